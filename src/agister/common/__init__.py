@@ -1,0 +1,1 @@
+"""Small pieces that every package may use. Nothing here imports the rest of Agister."""

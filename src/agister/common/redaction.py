@@ -1,0 +1,64 @@
+"""Take secrets out of what programs print, before it is written anywhere."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+MARK = "[REDACTED]"
+_SHORTEST = 8  # a shorter value, such as TOKEN=1, would blank out ordinary words
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|\w*PASSWORD|PASSWD|PASS"
+    r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)"
+)
+_NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|URL|HELPER|LIMIT|MS)$|^GIT_CONFIG_KEY_")
+
+
+def is_secret_name(name: str) -> bool:
+    name = name.upper()
+    return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
+
+
+@cache
+def _shapes() -> list[tuple[re.Pattern[str], str]]:
+    # Each starts with a literal and never backtracks far, so the time is linear in the text.
+    tokens = (
+        r"sk-(?<![A-Za-z0-9]sk-)[\w-]{20,}",
+        r"gh[pousr]_[A-Za-z0-9]{30,}",
+        r"github_pat_\w{22,}",
+        r"glpat-[\w-]{20,}",
+        r"xox[abeprs]-[\w-]{10,}",
+        r"A[KS]IA[A-Z0-9]{16}\b",
+        r"AIza[\w-]{35}",
+        r"npm_[A-Za-z0-9]{36}",
+        r"hf_[A-Za-z0-9]{30,}",
+        r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]+-----|\Z)",
+    )
+    return [
+        *((re.compile(token), MARK) for token in tokens),
+        (re.compile(r"([Bb]earer |uthorization: Basic )[\w.~+/=-]{12,}"), rf"\1{MARK}"),
+        (re.compile(r"(://[^\s/:@]{0,256}+:)[^\s/@]{1,256}+@"), rf"\1{MARK}@"),
+    ]
+
+
+class Redactor:
+    def __init__(self, environment: Mapping[str, str], known: Iterable[str] = ()) -> None:
+        named = (
+            v for name, v in environment.items() if len(v) >= _SHORTEST and is_secret_name(name)
+        )
+        self._secrets = sorted({*named, *known}, key=len, reverse=True)
+
+    def including(self, environment: Mapping[str, str]) -> "Redactor":
+        return Redactor(environment, self._secrets)
+
+    def values(self, text: str) -> str:
+        """Remove only the environment's secrets: an agent's answer may discuss token shapes."""
+        for secret in self._secrets:
+            text = text.replace(secret, MARK)
+        return text
+
+    def everything(self, text: str) -> str:
+        text = self.values(text)
+        for shape, replacement in _shapes():
+            text = shape.sub(replacement, text)
+        return text

@@ -1,0 +1,44 @@
+"""Shaping text for messages and terminals."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that text from a model cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def tidy(text: str) -> str:
+    """Drop the spaces at line ends, which nobody sees and editors add or remove."""
+    return "\n".join(line.rstrip(" \t") for line in text.split("\n"))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return shorten(" ".join(text[: limit * 8].split()), limit)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """The likely fix for a name that is not among `known`."""
+    import difflib
+
+    names = sorted(known)
+    if close := difflib.get_close_matches(name.lower(), names, n=1):
+        return f"did you mean {close[0]}?"
+    return otherwise or (f"use one of {listing(names, 20)}" if names else "there are none")
