@@ -1,0 +1,151 @@
+"""Run one program to its end. Whatever happens, nothing that it started is left."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from agister.supervisor.descendants import Family, mark_name
+
+Sink = Callable[[bytes], None]
+
+# SIGINT comes first because Claude Code then still reports what the turn cost.
+_ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
+_CHUNK = 256 * 1024
+_LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
+
+
+class Program(NamedTuple):
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    stdin: bytes = b""
+
+
+class Exit(NamedTuple):
+    code: int | None  # negative for a signal
+    stopped: bool  # it was still running when `stop` came
+    survivors: list[int]
+
+
+async def supervise(
+    program: Program, run_id: str, stop: asyncio.Event, stdout: Sink, stderr: Sink | None
+) -> Exit:
+    """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
+    mark = os.urandom(6).hex()
+    child = subprocess.Popen(
+        program.argv,
+        cwd=program.cwd,
+        env={**program.env, mark_name(run_id): mark},
+        stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+        bufsize=0,
+        start_new_session=True,
+    )
+    exited = _watch_exit(child)
+    pipes = _Pipes(child, program.stdin, stdout, stderr)
+    stopping = asyncio.ensure_future(stop.wait())
+    try:
+        endings: list[asyncio.Future[Any]] = [exited, stopping, pipes.fault]
+        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopping.cancel()
+        stopped = not exited.done()
+        try:
+            survivors = await _end(child, exited, Family(run_id, mark, child.pid))
+        finally:
+            pipes.close()
+    if pipes.fault.done():
+        raise pipes.fault.result()
+    return Exit(child.returncode, stopped, survivors)
+
+
+def _watch_exit(child: subprocess.Popen[bytes]) -> asyncio.Future[None]:
+    loop = asyncio.get_running_loop()
+    exited: asyncio.Future[None] = loop.create_future()
+
+    def wait() -> None:
+        child.wait()
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(exited.set_result, None)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return exited
+
+
+async def _end(
+    child: subprocess.Popen[bytes], exited: asyncio.Future[None], family: Family
+) -> list[int]:
+    # Listed before any signal: once a parent dies, its children are harder to trace.
+    known = [] if exited.done() else family.members()
+    for number, grace in _ESCALATION:
+        if exited.done():
+            break
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, number)
+        await asyncio.wait([exited], timeout=grace)
+    return await asyncio.to_thread(family.end, known)
+
+
+class _Pipes:
+    """Writes stdin while it drains the output, and never waits for an end of file."""
+
+    def __init__(
+        self, child: subprocess.Popen[bytes], stdin: bytes, stdout: Sink, stderr: Sink | None
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.fault: asyncio.Future[Exception] = self._loop.create_future()
+        self._stdin = child.stdin
+        self._unsent = memoryview(stdin)
+        pairs = ((child.stdout, stdout), (child.stderr, stderr))
+        self._sinks = {pipe: sink for pipe, sink in pairs if pipe and sink}
+        for pipe in self._sinks:
+            os.set_blocking(pipe.fileno(), False)
+            self._loop.add_reader(pipe, self._read, pipe)
+        if self._stdin:
+            os.set_blocking(self._stdin.fileno(), False)
+            self._loop.add_writer(self._stdin, self._write, self._stdin)
+
+    def _read(self, pipe: IO[bytes]) -> bool:
+        try:
+            chunk = os.read(pipe.fileno(), _CHUNK)
+        except BlockingIOError:
+            return False
+        if not chunk:
+            self._loop.remove_reader(pipe)
+        elif not self.fault.done():
+            try:
+                self._sinks[pipe](chunk)
+            except Exception as error:  # raised by `supervise` once the child has ended
+                self.fault.set_result(error)
+        return bool(chunk)
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        try:
+            self._unsent = self._unsent[os.write(pipe.fileno(), self._unsent[:_CHUNK]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._close_stdin()
+
+    def _close_stdin(self) -> None:
+        if self._stdin and not self._stdin.closed:
+            self._loop.remove_writer(self._stdin)
+            self._stdin.close()
+
+    def close(self) -> None:
+        self._close_stdin()
+        for pipe in self._sinks:
+            for _ in range(_LAST_READS):
+                if not self._read(pipe):
+                    break
+            self._loop.remove_reader(pipe)
+            pipe.close()

@@ -1,0 +1,1 @@
+"""Everything that asks git: content ids, patches, cleanliness and holds."""

@@ -1,0 +1,185 @@
+"""The content id: the tree that committing everything not ignored would give.
+
+It is taken with a private copy of the index and a scratch object store. The files of submodules
+and nested repositories stand in it as plain files, so one patch covers them too.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from agister.worktree.git import (
+    GitError,
+    Repository,
+    gitlinks,
+    join_paths,
+    line,
+    repository_at,
+    split_paths,
+)
+from agister.worktree.objects import GITLINK, Change, Objects
+
+_HIDDEN = re.compile(rb"\0([a-zS]) [^\t]*\t([^\0]*)")  # assume-unchanged or skip-worktree
+
+
+class Content:
+    """Takes the content id of one worktree, again and again.
+
+    Untracked files for which `aside` is true at the start never count, and nor do files that
+    were ignored then: un-ignoring `.env` must not put it in a patch.
+    """
+
+    def __init__(
+        self,
+        repository: Repository,
+        objects: Objects,
+        aside: Callable[[str], bool],
+        *,
+        writes: bool,
+    ) -> None:
+        self.repository = repository
+        self.objects = objects
+        self.head = repository.commit("HEAD")
+        self._aside = aside
+        self._writes = writes
+        self._index = objects.new_index(repository.root)
+        self._inner: dict[str, Content] = {}
+        self._linked: set[str] = set()  # gitlinks in the user's index
+        self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
+        self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
+        self._copied: dict[Path, object] = {}
+        self._tree = objects.tree_of(self.head)
+        self._copy()
+        untracked = self._git("ls-files", "-z", "-o", "--exclude-standard")
+        self._left_out = {path for path in split_paths(untracked) if aside(path)}
+        self._set_aside = sorted(self._left_out)
+        # A reader is not expected to un-ignore anything, so it does not pay to list node_modules.
+        whole = () if writes else ("--directory",)
+        self._ignored_listing = self._git("ls-files", "-z", "-oi", "--exclude-standard", *whole)
+
+    def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
+        root = self.repository.root
+        return self.objects.git(*arguments, root=root, index=index or self._index, stdin=stdin)
+
+    def take(self) -> str:
+        if not self._copied or any(_stamp(path) != was for path, was in self._copied.items()):
+            self._copy()
+        self._add()
+        tree = self._write()
+        changes = self.objects.changes(self._tree, tree)
+        if exposed := {c.path for c in changes if c.status == "A" and self._was_ignored(c.path)}:
+            self._left_out |= exposed
+            tree = self._write()
+        self._watch(changes)
+        self._tree = tree
+        return self.objects.graft(tree, self._take_inner(changes))
+
+    def of_commit(self, commit: str | None) -> str:
+        """The content id that a clean checkout of `commit` would have."""
+        tree = self.objects.tree_of(commit)
+        linked = {path: self.objects.linked_commit(tree, path) for path in self._inner}
+        grafts = {path: self._inner[path].of_commit(at) for path, at in linked.items() if at}
+        return self.objects.graft(tree, grafts)
+
+    def set_aside(self) -> list[str]:
+        inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
+        return [*self._set_aside, *inner]
+
+    def dirt(self) -> list[str]:
+        """Paths at which the user's index, or the content as last taken, differs from HEAD."""
+        head = self.objects.tree_of(self.head)
+        staged = self._git(
+            *("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", head),
+            index=self.repository.git_dir / "index",
+        )
+        changed = (change.path for change in self.objects.changes(head, self._tree))
+        inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.dirt())
+        return sorted({*split_paths(staged), *changed, *inner})
+
+    def _copy(self) -> None:
+        self._copied = {path: _stamp(path) for path in self._watched}
+        try:
+            # With its mtime, or git would trust entries of files edited in that same second.
+            shutil.copy2(self.repository.git_dir / "index", self._index)
+        except FileNotFoundError:
+            self._index.unlink(missing_ok=True)
+        listing = self._git("ls-files", "-s", "-v", "-z")
+        self._linked = set(gitlinks(listing))
+        hidden = [(flag, os.fsdecode(path)) for flag, path in _HIDDEN.findall(b"\0" + listing)]
+        self._clear("--no-assume-unchanged", [path for flag, path in hidden if flag.islower()])
+        # What a sparse checkout leaves out is absent, but not deleted.
+        skipped = (path for flag, path in hidden if flag in b"Ss")
+        root = self.repository.root
+        self._clear("--no-skip-worktree", [p for p in skipped if os.path.lexists(root / p)])
+
+    def _clear(self, option: str, paths: list[str] | set[str]) -> None:
+        if paths:
+            self._git("update-index", option, "-z", "--stdin", stdin=join_paths(paths))
+
+    def _add(self) -> None:
+        root = self.repository.root
+        self._unborn = {path for path in self._unborn if (root / path / ".git").exists()}
+        try:
+            self._git("add", "-A", "--sparse", *_all_but(self._unborn))
+        except GitError:
+            untracked = split_paths(self._git("ls-files", "-z", "-o", "--exclude-standard"))
+            self._unborn = {path[:-1] for path in untracked if path.endswith("/")}
+            self._git("add", "-A", "--sparse", *_all_but(self._unborn))
+
+    def _write(self) -> str:
+        self._clear("--force-remove", self._left_out)
+        return line(self._git("write-tree", "--missing-ok"))
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        return set(split_paths(self._ignored_listing))
+
+    def _was_ignored(self, path: str) -> bool:
+        folders = (f"{folder}/" for folder in Path(path).parents)
+        return not self._ignored.isdisjoint((path, f"{path}/", *folders))
+
+    def _watch(self, changes: list[Change]) -> None:
+        """Notice when the copy may hold other paths than a fresh one would."""
+        folders = {up for c in changes if c.status == "A" for up in Path(c.path).parents}
+        for rules in {self.repository.root / up / ".gitignore" for up in folders} - self._watched:
+            self._watched.add(rules)
+            self._copied[rules] = _stamp(rules)
+        if any(change.status == "D" for change in changes):
+            self._copied = {}  # a tracked file that matches an ignore rule may come back
+
+    def _take_inner(self, changes: list[Change]) -> dict[str, str]:
+        appeared = {change.path for change in changes if change.mode == GITLINK}
+        for path in (self._linked | self._unborn | appeared) - self._inner.keys():
+            inner = repository_at(self.repository.root / path)
+            if inner is None or self._was_ignored(path):
+                continue
+            if path in self._linked or inner.git_dir == inner.common_dir:  # not a linked worktree
+                self.objects.borrow(inner)
+                self._inner[path] = self._open_inner(path, inner)
+        self._inner = {
+            path: content
+            for path, content in self._inner.items()
+            if (content.repository.root / ".git").exists()
+        }
+        return {path: content.take() for path, content in self._inner.items()}
+
+    def _open_inner(self, top: str, inner: Repository) -> "Content":
+        def aside(path: str) -> bool:
+            return self._aside(f"{top}/{path}")
+
+        return Content(inner, self.objects, aside, writes=self._writes)
+
+
+def _all_but(paths: set[str]) -> list[str]:
+    return ["--", ".", *(f":(exclude,literal){path}" for path in sorted(paths))] if paths else []
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

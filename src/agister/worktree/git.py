@@ -1,0 +1,164 @@
+"""Run git without touching the user's index, hooks or objects."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from agister.common.errors import RunError
+from agister.common.text import one_line
+
+# A git hook that starts Agister passes these on, and they would point git at another place.
+REDIRECTS = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "NAMESPACE", "PREFIX", "DIFF_OPTS"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "EXTERNAL_DIFF", "SHALLOW_FILE"),
+        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
+    )
+)
+_CONFIG = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.quotePath=false",
+    "core.fsync=none",  # only scratch objects are ever written
+    "index.sparse=false",
+    "diff.suppressBlankEmpty=false",
+    "advice.addEmbeddedRepo=false",
+)
+_COMMAND = ["git", *(word for setting in _CONFIG for word in ("-c", setting))]
+NO_GIT = "git is not installed or not on PATH; install git and run again"
+
+
+class GitError(RunError):
+    def __init__(self, message: str) -> None:
+        super().__init__("worktree", message)
+
+
+def git(
+    directory: Path,
+    *arguments: str,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    into: IO[bytes] | None = None,
+) -> bytes:
+    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
+    try:
+        done = subprocess.run(
+            [*_COMMAND, "-C", str(directory), *arguments],
+            env={**inherited, "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **(env or {})},
+            input=stdin,
+            stdout=into or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # Ctrl-C must not end it: an interrupted run still records what it left.
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        raise GitError(NO_GIT) from None
+    if done.returncode:
+        said = one_line(done.stderr.decode(errors="replace"), 600)
+        raise GitError(f"git {arguments[0]} failed in {directory}: {said}")
+    return done.stdout or b""
+
+
+def line(output: bytes) -> str:
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def split_paths(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def join_paths(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+class Repository(NamedTuple):
+    """One git worktree."""
+
+    root: Path
+    git_dir: Path
+    common_dir: Path
+
+    def commit(self, revision: str) -> str | None:
+        """The commit that `revision` names, if it names one."""
+        if revision.startswith("-") or "\0" in revision:
+            return None
+        try:
+            found = line(git(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
+        except GitError:
+            return None
+        return found if found.isalnum() else None  # "^main" verifies too, as "^<commit>"
+
+    def require_commit(self, revision: str) -> str:
+        if found := self.commit(revision):
+            return found
+        if self.commit("HEAD") is None:
+            raise GitError(f"{self.root} has no commit yet; make a first commit and run again")
+        fix = self._shallow_hint() or "name a branch, tag or commit that it has"
+        raise RunError("input", f"{revision!r} is not a commit in {self.root}; {fix}")
+
+    def merge_base(self, one: str, other: str) -> str:
+        try:
+            return line(git(self.root, "merge-base", one, other))
+        except GitError:
+            fix = self._shallow_hint() or "choose another base, or set merge_base: false"
+            message = f"{one[:12]} and {other[:12]} have no common ancestor; {fix}"
+            raise RunError("input", message) from None
+
+    def _shallow_hint(self) -> str | None:
+        if not (self.common_dir / "shallow").exists():
+            return None
+        return (
+            "this is a shallow clone, so fetch the history and the base branch first "
+            "(git fetch --unshallow, or fetch-depth: 0 in GitHub Actions)"
+        )
+
+    def submodules(self) -> list["Repository"]:
+        """The checked-out submodules that the index tracks, at every depth."""
+        found = []
+        for path in gitlinks(git(self.root, "ls-files", "-s", "-v", "-z")):
+            if inner := repository_at(self.root / path):
+                found += [inner, *inner.submodules()]
+        return found
+
+    def enclosing(self) -> list["Repository"]:
+        return [outer for parent in self.root.parents if (outer := repository_at(parent))]
+
+
+def gitlinks(listing: bytes) -> list[str]:
+    """The submodule paths in the output of `ls-files -s -v -z`."""
+    if b" 160000 " not in listing:
+        return []
+    return [entry.partition("\t")[2] for entry in split_paths(listing) if entry[2:8] == "160000"]
+
+
+def find_repository(directory: Path) -> Repository | None:
+    """The worktree that holds `directory`, or None outside any."""
+    asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+    try:
+        root, git_dir, common = line(git(directory, "rev-parse", *asked)).split("\n")
+    except GitError as error:
+        if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
+            return None
+        if str(error) == NO_GIT and not _under_git(directory):
+            return None
+        raise
+    return Repository(Path(root).resolve(), Path(git_dir), (directory / common).resolve())
+
+
+def _under_git(directory: Path) -> bool:
+    return any((folder / ".git").exists() for folder in (directory, *directory.parents))
+
+
+def repository_at(root: Path) -> Repository | None:
+    """The worktree whose root is exactly `root`."""
+    try:
+        found = find_repository(root) if os.path.lexists(root / ".git") else None
+    except GitError:
+        return None
+    return found if found and found.root == root.resolve() else None

@@ -1,0 +1,143 @@
+"""A scratch object store over a repository's own: trees, their differences and their patches."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from agister.worktree.git import GitError, Repository, git, join_paths, line, split_paths
+
+GITLINK = "160000"
+_DIFF = (
+    *("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color"),
+    *("--ignore-submodules=none", "--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+class Change(NamedTuple):
+    status: str  # A, D, M or T
+    path: str
+    mode: str  # afterwards
+
+
+class Objects:
+    def __init__(self, repository: Repository, scratch: Path) -> None:
+        self.root = repository.root
+        self.scratch = scratch
+        self._folder = scratch / "objects"
+        (self._folder / "info").mkdir(parents=True)
+        self._empty: str | None = None
+        self.borrow(repository)
+
+    def borrow(self, repository: Repository) -> None:
+        with (self._folder / "info/alternates").open("ab") as alternates:
+            alternates.write(os.fsencode(repository.common_dir / "objects") + b"\n")
+
+    def git(
+        self,
+        *arguments: str,
+        root: Path | None = None,
+        index: Path | None = None,
+        stdin: bytes = b"",
+        into: IO[bytes] | None = None,
+    ) -> bytes:
+        env = {
+            "GIT_OBJECT_DIRECTORY": str(self._folder),
+            "GIT_INDEX_FILE": str(index or self.scratch / "no-index"),
+        }
+        return git(root or self.root, *arguments, env=env, stdin=stdin, into=into)
+
+    def empty_tree(self) -> str:
+        if self._empty is None:
+            self._empty = line(self.git("mktree"))
+        return self._empty
+
+    def tree_of(self, commit: str | None) -> str:
+        return line(self.git("rev-parse", f"{commit}^{{tree}}")) if commit else self.empty_tree()
+
+    def changes(
+        self, before: str, after: str, *, only: Sequence[str] = (), exclude: Sequence[str] = ()
+    ) -> list[Change]:
+        if before == after:
+            return []
+        raw = self.git(
+            *_DIFF, "--raw", "-z", "--no-renames", before, after, *_pathspecs(only, exclude)
+        )
+        fields = split_paths(raw)
+        pairs = zip(fields[::2], fields[1::2], strict=True)
+        return [Change(about[-1], path, about[8:14]) for about, path in pairs]
+
+    def write_patch(self, before: str, after: str, file: IO[bytes]) -> None:
+        self.git(*_DIFF, "-p", "-M", "-U3", "--binary", "--full-index", before, after, into=file)
+
+    def write_diff(self, before: str, after: str, exclude: Sequence[str], file: IO[bytes]) -> None:
+        """A diff for a reader: binary files are only named."""
+        self.git(
+            *_DIFF,
+            "-p",
+            "-M",
+            "-U3",
+            "--abbrev=12",
+            before,
+            after,
+            *_pathspecs((), exclude),
+            into=file,
+        )
+
+    def apply(self, tree: str, patch: Path, *, reverse: bool = False) -> str:
+        """The tree that `patch` makes of `tree`."""
+        direction = ["--reverse"] if reverse else []
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            index = Path(folder, "index")
+            self.git("read-tree", tree, index=index)
+            self.git(
+                "apply", "--cached", "--whitespace=nowarn", *direction, str(patch), index=index
+            )
+            return line(self.git("write-tree", "--missing-ok", index=index))
+
+    def graft(self, tree: str, grafts: Mapping[str, str | None]) -> str:
+        """`tree` with another tree, or with nothing, at each of the given paths."""
+        if not grafts:
+            return tree
+        entries = {e.partition("\t")[2]: e for e in split_paths(self.git("ls-tree", "-z", tree))}
+        for name in {path.partition("/")[0] for path in grafts}:
+            if name in grafts:
+                new = grafts[name]
+            else:
+                fields = entries.get(name, "").split(maxsplit=3)
+                old = fields[2] if fields[1:2] == ["tree"] else self.empty_tree()
+                below = {
+                    p[len(name) + 1 :]: t for p, t in grafts.items() if p.startswith(f"{name}/")
+                }
+                new = self.graft(old, below)
+            entries.pop(name, None)
+            if new and new != self.empty_tree():
+                entries[name] = f"040000 tree {new}\t{name}"
+        return line(self.git("mktree", "-z", "--missing", stdin=join_paths(entries.values())))
+
+    def linked_commit(self, tree: str, path: str) -> str | None:
+        """The commit at which `tree` has the submodule `path`, if its objects are here."""
+        fields = line(self.git("ls-tree", tree, "--", f":(literal){path}")).split(maxsplit=3)
+        if fields[:1] != [GITLINK]:
+            return None
+        try:
+            self.git("cat-file", "-e", fields[2])
+        except GitError:
+            return None
+        return fields[2]
+
+    def new_index(self, root: Path) -> Path:
+        return self.scratch / f"index-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+
+def _pathspecs(only: Sequence[str], exclude: Sequence[str]) -> list[str]:
+    """Patterns read as in .gitignore: one with no slash fits at any depth, a folder takes all."""
+    specs = ["--"]
+    for magic, patterns in (("glob", only), ("glob,exclude", exclude)):
+        for pattern in patterns:
+            body = pattern.removeprefix("./").strip("/")
+            body = body if "/" in pattern.rstrip("/") else f"**/{body}"
+            specs += [f":({magic}){body}", f":({magic}){body}/**"]
+    return specs
