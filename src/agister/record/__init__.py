@@ -1,0 +1,1 @@
+"""The event log, its fold into a record, and the store of run folders."""

@@ -1,0 +1,183 @@
+"""The one way from events to a record."""
+
+from datetime import datetime
+
+from msgspec import structs
+
+from agister.common.files import digest
+from agister.record import events as e
+from agister.record.types import (
+    Binding,
+    Call,
+    ContentIds,
+    Denial,
+    EventsHead,
+    Input,
+    Record,
+    Recovery,
+    Result,
+    Timing,
+    Touch,
+    Turn,
+)
+
+
+class Fold:
+    def __init__(self, first: e.RunStarted) -> None:
+        self.record = Record(
+            schema=first.schema,
+            run_id=first.run_id,
+            workflow=first.request.workflow,
+            agister_version=first.agister_version,
+            request=structs.replace(first.request, params=dict(first.request.params)),
+            result=Result(status="running", timing=Timing(first.time)),
+        )
+        self._running: dict[str | None, Call] = {}
+        self._touched: set[tuple[str, str]] = set()
+        self._param_digests = {
+            name: digest(value)
+            for name, value in first.request.params.items()
+            if isinstance(value, str)
+        }
+
+    def apply(self, event: e.Event, head: str) -> None:
+        """`head` is the hash of the event's line."""
+        self.record.events = EventsHead(event.seq, head)
+        if call := self._running.get(event.step):
+            self._apply_to_call(call, event)
+        self._apply_to_run(event)
+
+    def _apply_to_run(self, event: e.Event) -> None:
+        record, result = self.record, self.record.result
+        match event:
+            case e.RunPlanned():
+                record.layers, record.definitions = event.layers, event.definitions
+            case e.RunAdmitted():
+                record.in_place, record.links = structs.replace(event.in_place), event.links
+            case e.InputsResolved():
+                if event.step is None:
+                    record.inputs = event.inputs
+                self._shorten_params(event.inputs)
+            case e.CallStarted():
+                self._start_call(event)
+            case e.TurnEnded():
+                result.cost = result.cost.plus(event.cost)
+            case e.WarningRaised():
+                label = f"{event.step}: " if event.step else ""
+                result.warnings.append(label + event.message)
+            case e.ArtifactKept():
+                result.artifacts[event.name] = event.artifact
+            case e.RunFinished():
+                self._finish(event)
+
+    def _apply_to_call(self, call: Call, event: e.Event) -> None:
+        match event:
+            case e.InputsResolved():
+                call.inputs = [*call.inputs, *event.inputs]
+            case e.AgentFallback():
+                _bind(call, event.binding)
+            case e.TurnStarted():
+                call.turns.append(_turn(call, event))
+            case e.SessionStarted():
+                call.provider_session_id = event.provider_session_id
+                call.turns[-1].provider_session_id = event.provider_session_id
+                call.turns[-1].model = event.model
+                call.model = call.model or event.model
+            case e.Touched() if (call.step, event.path) not in self._touched:
+                self._touched.add((call.step, event.path))
+                call.trail.touched.append(Touch(event.path, event.tool))
+            case e.PermissionDenied():
+                call.trail.denied.append(Denial(event.tool, event.input))
+            case e.TurnEnded():
+                _end_turn(call, event)
+            case e.TurnStale(resumed=True):
+                call.recoveries.append(Recovery(event.limit, event.stale, len(call.turns) + 1))
+            case e.VerificationEnded() if event.attempt.number == 0:
+                call.baseline = event.attempt
+            case e.VerificationEnded():
+                call.attempts.append(event.attempt)
+            case e.WarningRaised():
+                call.result.warnings.append(event.message)
+            case e.ArtifactKept():
+                call.result.artifacts[event.name] = event.artifact
+            case e.StepEnded():
+                self._end_call(call, event)
+
+    def _start_call(self, event: e.CallStarted) -> None:
+        call = Call(
+            step=event.step or "",
+            process=event.process,
+            definitions=event.definitions,
+            head=event.head,
+            pinned=event.pinned,
+            content=ContentIds(event.content),
+            result=Result(status="running", timing=Timing(event.time)),
+        )
+        _bind(call, event.binding)
+        self._running[event.step] = call
+        self.record.running.append(call)
+
+    def _end_call(self, call: Call, event: e.StepEnded) -> None:
+        call.status = event.status
+        call.content.after, call.patch = event.content, event.patch
+        _conclude(call.result, event)
+        del self._running[call.step]
+        self.record.running = list(self._running.values())
+        self.record.calls.append(call)
+
+    def _finish(self, event: e.RunFinished) -> None:
+        record = self.record
+        for call in list(self._running.values()):  # only a runner that died leaves any
+            if call.turns and call.turns[-1].status == "running":
+                unknown = call.turns[-1].cost
+                cut = e.TurnEnded(event.status, event.error, None, unknown, time=event.time)
+                _end_turn(call, cut)
+                record.result.cost = record.result.cost.plus(unknown)
+            self._end_call(call, e.StepEnded(event.status, event.error, None, time=event.time))
+        record.status = event.status
+        _conclude(record.result, event)
+        if record.in_place:
+            record.in_place.content = ContentIds(record.in_place.content.before, event.content)
+
+    def _shorten_params(self, inputs: list[Input]) -> None:
+        """Once an artifact keeps a long param's text, the request names it by digest."""
+        kept = {item.digest for item in inputs if item.artifact}
+        self.record.request.params |= {n: d for n, d in self._param_digests.items() if d in kept}
+
+
+def _bind(call: Call, binding: Binding) -> None:
+    for name, value in structs.asdict(binding).items():
+        setattr(call, name, value)
+
+
+def _turn(call: Call, event: e.TurnStarted) -> Turn:
+    return Turn(
+        number=event.number,
+        kind=event.kind,
+        agent=call.agent or "",
+        message=event.message,
+        argv=event.argv,
+        resumed=event.resumed,
+        timing=Timing(event.time),
+    )
+
+
+def _end_turn(call: Call, event: e.TurnEnded) -> None:
+    turn = call.turns[-1]
+    turn.status, turn.error, turn.exit_code = event.status, event.error, event.exit_code
+    turn.cost, turn.session_cost, turn.answer = event.cost, event.session_cost, event.answer
+    turn.timing = _until(turn.timing, event.time)
+    call.result.cost = call.result.cost.plus(event.cost)
+    if call.recoveries and call.recoveries[-1].turn == turn.number:
+        call.recoveries[-1].status = event.status
+
+
+def _conclude(result: Result, event: e.StepEnded | e.RunFinished) -> None:
+    result.status, result.error, result.output = event.status, event.error, event.output
+    result.files_changed = event.files_changed
+    result.timing = _until(result.timing, event.time)
+
+
+def _until(timing: Timing, ended: str) -> Timing:
+    elapsed = datetime.fromisoformat(ended) - datetime.fromisoformat(timing.started)
+    return Timing(timing.started, ended, round(elapsed.total_seconds(), 3))

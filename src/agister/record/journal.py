@@ -1,0 +1,117 @@
+"""Write a run's folder. Whoever has `events.jsonl` locked owns the run."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from agister.common.errors import RunError, reason
+from agister.common.files import file_digest, hex_of, write_atomically
+from agister.record import log
+from agister.record.events import Event, RunFinished, RunStarted, StepEnded, TurnEnded
+from agister.record.fold import Fold
+from agister.record.types import Artifact, Record
+
+RECORD = "record.json"
+Observer = Callable[[Event, Record], None]
+Writer = Callable[[IO[bytes]], object]
+
+_SNAPSHOT_SECONDS = 1.0
+_SNAPSHOT_SHARE = 50  # rewriting the record takes at most about 1/50 of a long run
+
+
+def storage_error(error: OSError) -> RunError:
+    fix = "free some space, or choose a writable home with --home"
+    return RunError("storage", f"cannot write the run's record ({reason(error)}); {fix}")
+
+
+def record_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+class Journal:
+    def __init__(
+        self, folder: Path, descriptor: int, fold: Fold, observer: Observer | None = None
+    ) -> None:
+        self.folder = folder
+        self.failure: RunError | None = None
+        self._descriptor = descriptor
+        self._fold = fold
+        self._observer = observer
+        self._next_snapshot = 0.0
+
+    @classmethod
+    def begin(
+        cls, folder: Path, descriptor: int, first: RunStarted, observer: Observer | None
+    ) -> "Journal":
+        first.time = log.now()
+        stored = log.decode(log.encode(first))
+        assert isinstance(stored, RunStarted)
+        journal = cls(folder, descriptor, Fold(stored), observer)
+        journal.emit(first)
+        return journal
+
+    @property
+    def record(self) -> Record:
+        return self._fold.record
+
+    def emit(self, event: Event, step: str | None = None) -> None:
+        """Never raises: after a failed write, `failure` is set and the run winds down unlogged."""
+        head = self.record.events
+        event.seq, event.prev, event.step = head.count + 1, head.head, step
+        event.time = event.time or log.now()
+        line = log.encode(event)
+        event = log.decode(line)  # fold exactly what a later reader will
+        self._fold.apply(event, log.line_hash(line))
+        if self.failure is None:
+            try:
+                self._append(line, event)
+            except OSError as error:
+                self.failure = storage_error(error)
+        if self._observer:
+            self._observer(event, self.record)
+
+    def _append(self, line: bytes, event: Event) -> None:
+        unwritten = memoryview(line + b"\n")
+        while unwritten:
+            unwritten = unwritten[os.write(self._descriptor, unwritten) :]
+        if isinstance(event, StepEnded | RunFinished):
+            os.fsync(self._descriptor)
+        due = isinstance(event, StepEnded | TurnEnded) and time.monotonic() >= self._next_snapshot
+        if due or isinstance(event, RunStarted | RunFinished):
+            self.snapshot()
+
+    def snapshot(self) -> None:
+        started = time.monotonic()
+        write_atomically(self.folder / RECORD, record_json(self.record))
+        ended = time.monotonic()
+        self._next_snapshot = ended + max(_SNAPSHOT_SECONDS, (ended - started) * _SNAPSHOT_SHARE)
+
+    def write(self, relative: str, data: bytes | Writer, *, sync: bool = False) -> Artifact:
+        """Raises OSError."""
+        path = self.folder / relative
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                if isinstance(data, bytes):
+                    file.write(data)
+                else:
+                    data(file)
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
+        except BaseException:
+            if path.is_file():
+                path.unlink()
+            raise
+        return Artifact(relative, file_digest(path), path.stat().st_size)
+
+    def keep_definition(self, digest: str, data: bytes) -> None:
+        if not (self.folder / "definitions" / hex_of(digest)).exists():
+            self.write(f"definitions/{hex_of(digest)}", data)
+
+    def close(self) -> None:
+        os.close(self._descriptor)

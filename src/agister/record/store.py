@@ -1,0 +1,151 @@
+"""The runs of one home.
+
+`runs/<id>/` is a run's folder. `active/<id>/` exists while the run is unfinished and holds its
+scratch files, so admission never has to look through all the runs.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import AgisterError, reason
+from agister.common.home import state_folder
+from agister.common.locks import is_owned
+from agister.common.text import listing
+from agister.record import log
+from agister.record.events import RunFinished, RunStarted
+from agister.record.journal import RECORD, Journal, Observer
+from agister.record.types import LIVE, SCHEMA, Error, Record, Request
+
+_RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
+
+
+class NoSuchRun(AgisterError):
+    pass
+
+
+def lost_event() -> RunFinished:
+    message = "the runner died before the run ended; its changes are still in the worktree"
+    return RunFinished("lost", Error("lost", message))
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.runs = home / "runs"
+
+    def folder(self, run_id: str) -> Path:
+        return self.runs / run_id
+
+    def scratch(self, run_id: str) -> Path:
+        return self.home / "active" / run_id
+
+    def create(self, request: Request, version: str, observer: Observer | None) -> Journal:
+        """Raises OSError."""
+        run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
+        # Built under another name, so that no reader meets a run without its first event.
+        unseen = state_folder(self.home, "runs") / f".{run_id}"
+        unseen.mkdir(mode=0o700)
+        descriptor = os.open(unseen / log.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            first = RunStarted(run_id, request, version)
+            journal = Journal.begin(unseen, descriptor, first, observer)
+            if journal.failure:
+                raise journal.failure
+            journal.folder = unseen.rename(self.folder(run_id))
+            (state_folder(self.home, "active") / run_id).mkdir(mode=0o700)
+        except BaseException:
+            os.close(descriptor)
+            shutil.rmtree(unseen, ignore_errors=True)
+            raise
+        return journal
+
+    def retire(self, run_id: str) -> None:
+        shutil.rmtree(self.scratch(run_id), ignore_errors=True)
+
+    def unfinished(self) -> list[str]:
+        return _ids_in(self.home / "active")
+
+    def ids(self, limit: int | None = None, since: str = "") -> list[str]:
+        """Newest first, back to the second in which the run `since` started."""
+        ordered: list[str] = []
+        for second, group in groupby(reversed(_ids_in(self.runs)), key=lambda run_id: run_id[:16]):
+            if second < since[:16]:
+                break
+            same_second = list(group)
+            if len(same_second) > 1:
+                same_second.sort(key=self._started, reverse=True)
+            ordered += same_second
+            if limit is not None and len(ordered) >= limit:
+                break
+        return ordered[:limit]
+
+    def _started(self, run_id: str) -> str:
+        try:
+            with (self.folder(run_id) / log.EVENTS).open("rb") as file:
+                return log.decode(file.readline()).time
+        except (OSError, msgspec.DecodeError):
+            return ""
+
+    def find(self, name: str, *, besides: str | None = None) -> str:
+        """The id that `name` means: itself, `last`, or a unique prefix or suffix."""
+        if _RUN_ID.fullmatch(name) and self.folder(name).is_dir():
+            return name
+        if name == "last":
+            matches = [run_id for run_id in self.ids(2) if run_id != besides][:1]
+        else:
+            others = (run_id for run_id in _ids_in(self.runs) if name and run_id != besides)
+            matches = [
+                run_id for run_id in others if name in (run_id[: len(name)], run_id[-len(name) :])
+            ]
+        if len(matches) > 1:
+            raise NoSuchRun(
+                f"{name!r} fits several runs ({listing(matches, 3)}); give more of the id"
+            )
+        if not matches and name == "last":
+            raise NoSuchRun(f"there is no run in {self.runs} yet; start one with agister run")
+        if not matches:
+            raise NoSuchRun(
+                f"there is no run {name!r} in {self.runs}; agister runs list shows them"
+            )
+        return matches[0]
+
+    def read(self, run_id: str) -> Record:
+        return read_folder(self.folder(run_id))
+
+
+def _ids_in(folder: Path) -> list[str]:
+    try:
+        return sorted(entry.name for entry in os.scandir(folder) if _RUN_ID.fullmatch(entry.name))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def read_folder(folder: Path) -> Record:
+    """The run as it stands. One whose runner died reads as lost, though nothing is written."""
+    try:
+        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+        if record.status not in LIVE and record.schema == SCHEMA:
+            return record
+    except (OSError, ValueError, msgspec.DecodeError):
+        pass  # the log is the truth
+    try:
+        alive = is_owned(folder / log.EVENTS)  # asked first: it may finish while the log is read
+        replay = log.Replay(folder)
+        last = ""
+        for event in replay.advance():
+            last = event.time
+    except OSError as error:
+        raise log.DamagedRun(f"cannot read the run in {folder} ({reason(error)})") from None
+    if replay.fold.record.status in LIVE and not alive:
+        head, ending = replay.fold.record.events, lost_event()
+        ending.seq, ending.time = head.count, last
+        replay.fold.apply(ending, head.head or "")
+    return replay.fold.record

@@ -1,0 +1,276 @@
+"""The record of a run. These names are the stored format: add fields, never rename them."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+SCHEMA = "agister.run/v1"
+LIVE = ("running", "paused")
+
+
+class Request(Struct, kw_only=True):
+    """Everything that the caller asked for."""
+
+    workflow: str
+    params: dict[str, Any] = {}
+    text_params: list[str] = []  # params that hold a file's text instead of its path
+    cwd: str = ""
+    dir: str | None = None
+    timeout: float | None = None
+    max_cost_usd: float | None = None
+    allow_dirty: bool = False
+    wait: bool = False
+    agents: dict[str, str] = {}  # by node; "*" is every node
+    fail_if: str | None = None
+    settings_from: str | None = None
+    continue_run: str | None = field(default=None, name="continue")
+    goal: str | None = None
+    answers: str | None = None
+
+
+class Artifact(Struct):
+    """A file of the run. Its path is relative to the run's folder."""
+
+    path: str
+    digest: str
+    bytes: int
+
+
+class Layer(Struct):
+    name: str
+    path: str
+
+
+class Definition(Struct):
+    """One settings file, kept under `definitions/` by its digest."""
+
+    ref: str
+    layer: str
+    path: str
+    digest: str
+    fields: list[str] = []
+
+
+class Input(Struct, omit_defaults=True):
+    name: str
+    source: str
+    identity: str
+    digest: str
+    bytes: int
+    value: str | None = None
+    artifact: str | None = None
+    path: str | None = None
+    cache_path: str | None = None
+
+
+class Tokens(Struct):
+    """What the runtimes reported. `input` leaves out `cached`."""
+
+    input: int | None = None
+    cached: int | None = None
+    output: int | None = None
+
+
+class Cost(Struct):
+    usd: float | None = 0.0
+    known_usd: float = 0.0
+    estimated: bool = False
+    tokens: Tokens = field(default_factory=Tokens)
+
+    def plus(self, other: "Cost") -> "Cost":
+        def total(one: int | None, two: int | None) -> int | None:
+            return two if one is None else one + (two or 0)
+
+        mine, theirs = self.tokens, other.tokens
+        known = round(self.known_usd + other.known_usd, 10)
+        return Cost(
+            None if None in (self.usd, other.usd) else known,
+            known,
+            self.estimated or other.estimated,
+            Tokens(
+                total(mine.input, theirs.input),
+                total(mine.cached, theirs.cached),
+                total(mine.output, theirs.output),
+            ),
+        )
+
+
+class Timing(Struct):
+    started: str
+    ended: str | None = None
+    seconds: float | None = None
+
+
+class Error(Struct):
+    kind: str = field(name="class")
+    message: str
+    step: str | None = None
+    unknown: int = 0
+
+
+class Result(Struct, kw_only=True):
+    status: str
+    error: Error | None = None
+    output: Any = None
+    cost: Cost = field(default_factory=Cost)
+    timing: Timing
+    warnings: list[str] = []
+    artifacts: dict[str, Artifact] = {}
+    files_changed: list[str] = []
+
+
+class Permissions(Struct, kw_only=True):
+    role: str  # reader or writer
+    require: list[str]
+    declared: list[str]
+    deny: list[str]
+    granted: list[str]
+    extra: list[str]
+    withheld: list[str]
+    primitives: list[str]
+    enforced: bool
+    contract: str | None = None
+    scope: str | None = None
+    warnings: list[str] = []
+
+
+class Binding(Struct, kw_only=True):
+    """Who takes a call's turns."""
+
+    agent: str | None = None
+    runtime: str | None = None
+    runtime_version: str | None = None
+    model: str | None = None
+    model_family: str | None = None
+    effort: str | None = None
+    plan: Permissions | None = None
+    environment: dict[str, str] = {}
+
+
+class Turn(Struct, kw_only=True):
+    number: int
+    kind: str  # first, output_repair, verification_repair, recovery or retry
+    agent: str
+    message: Artifact | None
+    answer: Artifact | None = None
+    argv: list[str]
+    resumed: bool  # if not, the message held all that the agent knew
+    status: str = "running"
+    error: Error | None = None
+    exit_code: int | None = None
+    model: str | None = None
+    provider_session_id: str | None = None
+    cost: Cost = field(default_factory=lambda: Cost(None))
+    session_cost: Cost | None = None  # the runtime's running totals, if it reports those
+    timing: Timing
+
+
+class CommandRun(Struct, kw_only=True):
+    command: str
+    passed: bool
+    exit_code: int | None
+    seconds: float
+    log: Artifact | None
+    output_bytes: int
+    output_digest: str
+
+
+class Attempt(Struct, kw_only=True):
+    number: int  # 0 is the baseline
+    content: str
+    run: CommandRun | None = None
+    failure: str | None = None
+    stopped: str | None = None
+
+
+class Recovery(Struct):
+    limit: str
+    stale: str
+    turn: int
+    status: str = "running"
+
+
+class Touch(Struct):
+    path: str
+    tool: str
+
+
+class Denial(Struct):
+    tool: str
+    input: Any
+
+
+class Trail(Struct):
+    touched: list[Touch] = []
+    denied: list[Denial] = []
+
+
+class ContentIds(Struct):
+    before: str | None = None
+    after: str | None = None
+
+
+class Call(Binding, kw_only=True):
+    step: str
+    process: str | None = None
+    status: str = "running"
+    inputs: list[Input] = []
+    definitions: list[Definition] = []
+    head: str | None = None
+    pinned: bool = False
+    content: ContentIds = field(default_factory=ContentIds)
+    patch: Artifact | None = None
+    provider_session_id: str | None = None
+    turns: list[Turn] = []
+    baseline: Attempt | None = None
+    attempts: list[Attempt] = []
+    recoveries: list[Recovery] = []
+    trail: Trail = field(default_factory=Trail)
+    reused_from: str | None = None
+    result: Result
+
+
+class InPlace(Struct, kw_only=True):
+    """Where the run worked."""
+
+    path: str
+    repository: str | None = None  # git's common directory; null outside git
+    hold: str | None = None  # shared or exclusive
+    head: str | None = None
+    content: ContentIds = field(default_factory=ContentIds)
+    set_aside: list[str] = []  # untracked settings and inputs, which are not content
+
+
+class Link(Struct, omit_defaults=True):
+    run: str
+    input: str | None = None
+    digest: str | None = None
+    artifact: str | None = None
+
+
+class EventsHead(Struct):
+    count: int = 0
+    head: str | None = None
+
+
+class Record(Struct, kw_only=True):
+    """What a run did: the fold of its events."""
+
+    schema: str = SCHEMA
+    run_id: str
+    workflow: str
+    status: str = "running"
+    agister_version: str
+    request: Request
+    layers: list[Layer] = []
+    definitions: list[Definition] = []
+    inputs: list[Input] = []
+    in_place: InPlace | None = None
+    links: dict[str, Link] = {}
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+    calls: list[Call] = []
+    running: list[Call] = []
+    children: list[Any] = []
+    result: Result
+    events: EventsHead = field(default_factory=EventsHead)
