@@ -1,0 +1,185 @@
+"""What an adapter is given and what it gives back. Timeouts, kills and retries live elsewhere."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from agister.common.jsonvalues import parse_json
+from agister.common.text import one_line
+
+Json = dict[str, Any]
+
+
+class Facts(Struct, frozen=True, kw_only=True):
+    command: tuple[str, ...] = ()  # the default; without one, the agent must name its own
+    install: str = ""  # how to get the CLI; a runtime that has this is asked for its version
+    enforces: bool = True  # whether the permission plan becomes real flags
+    keeps_session: bool = True
+    reports_usd: bool = True
+    line_by_line: bool = True
+    max_message_bytes: int | None = None
+    max_message_chars: int | None = None
+    nesting_markers: tuple[str, ...] = ()  # variables that the CLI sets for its own children
+    instructions: tuple[tuple[str, ...], ...] = ()  # the first group with a file applies
+    loads_itself: tuple[str, ...] = ()  # instruction files that need no place in the message
+
+
+class Usage(NamedTuple):
+    """None is unknown. `input` leaves out `cached`."""
+
+    usd: float | None = None
+    input: int | None = None
+    cached: int | None = None
+    output: int | None = None
+
+    def since(self, earlier: "Usage | None") -> "Usage":
+        """This turn's share of a session's running totals."""
+        pairs = list(zip(self, earlier or Usage(), strict=True))
+        if any(now is not None and now < (then or 0) for now, then in pairs):
+            return self  # the count started over
+        shares: list[Any] = [None if now is None else now - (then or 0) for now, then in pairs]
+        return Usage(*shares)
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    message: str
+    step: str
+    number: int
+    cwd: Path
+    scratch: Path  # an empty private folder for this turn
+    env: Mapping[str, str]
+    command: tuple[str, ...]
+    model: str | None
+    effort: str | None
+    primitives: tuple[str, ...]
+    granted: frozenset[str]
+    schema: Any  # None for text
+    session: str | None
+    totals: Usage | None  # the session's running totals before this turn
+    max_cost_usd: float | None
+    script: Any
+
+
+class Session(NamedTuple):
+    id: str
+    model: str | None = None
+
+
+class ToolStarted(NamedTuple):
+    id: str
+    tool: str
+    summary: str
+    input: Any
+
+
+class ToolEnded(NamedTuple):
+    id: str
+    failed: bool
+
+
+class Touched(NamedTuple):
+    id: str
+    tool: str
+    path: str
+
+
+class Denied(NamedTuple):
+    tool: str
+    input: Any
+
+
+class Notice(NamedTuple):
+    text: str
+
+
+class Settled(NamedTuple):
+    """Whether the program has nothing left to say, and so should exit soon."""
+
+    done: bool = True
+
+
+class Hopeless(NamedTuple):
+    """The turn cannot succeed, though the program would go on trying."""
+
+
+Signal = Session | ToolStarted | ToolEnded | Touched | Denied | Notice | Settled | Hopeless
+
+
+class Fault(NamedTuple):
+    kind: str  # provider, auth, capacity, budget or invalid_output
+    message: str
+    resets_at: float | None = None
+    lasting: bool = False  # at capacity, and a short wait will not help
+
+
+class Ending(NamedTuple):
+    answer: str | None = None
+    fault: Fault | None = None
+    usage: Usage = Usage()
+    totals: Usage | None = None
+
+
+class Exchange(Protocol):
+    """One turn with one program, which gets the message on stdin."""
+
+    argv: list[str]
+    env: dict[str, str]  # added to the turn's
+
+    def read(self, output: bytes) -> Iterable[Signal]: ...
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending: ...
+
+
+class Adapter(Protocol):
+    FACTS: Facts
+
+    def takes_schema(self, schema: Any) -> bool:
+        """Whether the CLI can be given this schema. If not, it goes in the message."""
+
+    def start(self, turn: Turn) -> Exchange: ...
+
+
+def event_in(line: bytes) -> Json:
+    """A line's JSON object. Anything else, such as a wrapper's banner, is an empty one."""
+    try:
+        return mapping(parse_json(line)) if line.lstrip().startswith(b"{") else {}
+    except ValueError:
+        return {}
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def whole(value: Any) -> int:
+    return value if type(value) is int and 0 <= value < 2**53 else 0
+
+
+def amount(value: Any) -> float | None:
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def exit_in_words(exit_code: int | None) -> str:
+    if exit_code is not None and exit_code < 0:
+        return f"was killed by signal {-exit_code}"
+    return f"exited with code {exit_code}"
+
+
+def last_words(stderr: str) -> str:
+    return f": {one_line(stderr.strip()[-500:], 500)}" if stderr.strip() else ""
+
+
+def no_result(name: str, exit_code: int | None, stderr: str) -> Fault:
+    return Fault(
+        "provider", f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
+    )

@@ -1,0 +1,212 @@
+"""Claude Code, through `claude -p --output-format stream-json`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from agister.common.jsonvalues import as_text
+from agister.runtimes import base, logins, schemas
+from agister.runtimes.base import Ending, Facts, Fault, Json, Signal, Turn, Usage, mapping, text
+
+FACTS = Facts(
+    command=("claude",),
+    install="npm install -g @anthropic-ai/claude-code",
+    max_message_bytes=10_000_000,
+    nesting_markers=(
+        *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
+        *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SIMPLE", "CLAUDE_PROJECT_DIR"),
+    ),
+    # Shutting out the settings files drops these too, so they travel in the message.
+    instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
+)
+
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
+_SUMMARY_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query")
+_LONGEST_ARGUMENT = 100_000
+_LOG_IN = "run `claude` and sign in with /login, or set ANTHROPIC_API_KEY"
+_ENV = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or "@/some/file" in a value would inline that file
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # an unrecorded input, shared between worktrees
+}
+
+
+def takes_schema(schema: Any) -> bool:
+    adapted = schemas.portable(schema)
+    return adapted is not None and len(json.dumps(adapted)) < _LONGEST_ARGUMENT
+
+
+def start(turn: Turn) -> "Exchange":
+    return Exchange(turn)
+
+
+def _allow_rules(tools: tuple[str, ...]) -> list[str]:
+    # A bare "Write" rule would allow writing anywhere; "Edit(./**)" covers every writing tool.
+    rules = ("Edit(./**)" if t in _WRITING_TOOLS else t for t in tools if t not in _READING_TOOLS)
+    return list(dict.fromkeys(rules))
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._structured = turn.schema is not None and takes_schema(turn.schema)
+        login = logins.claude_login(turn.env)
+        self.env = login.env | _ENV
+        self.argv = [
+            *(*turn.command, "-p", "--output-format", "stream-json", "--verbose"),
+            *("--setting-sources", "", "--strict-mcp-config"),
+            *("--permission-mode", "dontAsk", "--tools", ",".join(turn.primitives)),
+        ]
+        if login.settings:
+            path = turn.scratch / "settings.json"
+            path.write_text(json.dumps(login.settings))
+            self.argv += ["--settings", str(path)]
+        options = {
+            "--allowedTools": ",".join(_allow_rules(turn.primitives)),
+            "--model": turn.model,
+            "--effort": turn.effort,
+            "--json-schema": self._structured and json.dumps(schemas.portable(turn.schema)),
+            "--max-budget-usd": turn.max_cost_usd
+            and f"{turn.max_cost_usd:.10f}".rstrip("0").rstrip("."),
+            "--resume": turn.session,
+        }
+        self.argv += [word for pair in options.items() if pair[1] for word in map(str, pair)]
+        self._results: list[Json] = []
+        self._open_tools: dict[str, tuple[str, Json]] = {}
+        self._denied: set[str] = set()
+        self._tasks: set[str] = set()
+        self._in_turn = False
+        self._error = ""
+        self._limit: Json = {}
+        self._rejections = 0
+
+    def read(self, output: bytes) -> Iterator[Signal]:
+        event = base.event_in(output)
+        blocks = base.mappings(mapping(event.get("message")).get("content"))
+        match event.get("type"):
+            case "system":
+                yield from self._system(event)
+            case "assistant":
+                self._error = text(event.get("error"))
+                self._rejections = self._rejections if self._error else 0
+                yield from (self._tool_started(b) for b in blocks if b.get("type") == "tool_use")
+            case "user":
+                for block in blocks:
+                    yield from self._tool_ended(block)
+            case "rate_limit_event":
+                self._limit = mapping(event.get("rate_limit_info"))
+            case "result":
+                self._results.append(event)
+                self._in_turn = False
+                for denial in base.mappings(event.get("permission_denials")):
+                    yield from self._denial(denial, denial.get("tool_input"))
+                yield base.Settled(not self._tasks)
+
+    def _system(self, event: Json) -> Iterator[Signal]:
+        match event.get("subtype"):
+            case "init":
+                self._in_turn = True
+                yield base.Settled(False)
+                if session := text(event.get("session_id")):
+                    yield base.Session(session, text(event.get("model")) or None)
+            case "permission_denied":
+                _, given = self._open_tools.get(text(event.get("tool_use_id")), ("", {}))
+                yield from self._denial(event, given)
+            case "api_retry" if event.get("error_status") == 401:
+                # It would retry for three minutes. One rejection may be a token being refreshed.
+                self._rejections += 1
+                if self._rejections > 1:
+                    yield base.Hopeless()
+            case "api_retry":
+                status = event.get("error_status") or "no answer"
+                yield base.Notice(f"Claude Code retried a request ({status})")
+            case "task_started":
+                self._tasks.add(text(event.get("task_id")))
+                yield base.Settled(False)
+            case "task_notification":
+                self._tasks.discard(text(event.get("task_id")))
+                yield base.Settled(not self._tasks and not self._in_turn and bool(self._results))
+
+    def _tool_started(self, block: Json) -> Signal:
+        name, given = text(block.get("name")), mapping(block.get("input"))
+        self._open_tools[text(block.get("id"))] = (name, given)
+        summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
+        return base.ToolStarted(text(block.get("id")), name, summary, given)
+
+    def _tool_ended(self, block: Json) -> Iterator[Signal]:
+        call = text(block.get("tool_use_id"))
+        if block.get("type") != "tool_result" or call not in self._open_tools:
+            return
+        name, given = self._open_tools.pop(call)
+        failed = bool(block.get("is_error"))
+        path = text(given.get("file_path") or given.get("notebook_path"))
+        if name in _WRITING_TOOLS and path and not failed:
+            yield base.Touched(call, name, path)
+        # A tool that the plan left out fails like any other, and is in no list of denials.
+        if failed and "No such tool available" in as_text(block.get("content")):
+            yield from self._denial({"tool_use_id": call, "tool_name": name}, given)
+        yield base.ToolEnded(call, failed)
+
+    def _denial(self, denial: Json, given: Any) -> Iterator[Signal]:
+        if (call := text(denial.get("tool_use_id"))) not in self._denied:
+            self._denied.add(call)
+            yield base.Denied(text(denial.get("tool_name")), given)
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        last = self._results[-1] if self._results else {}
+        totals = _usage([last.get("modelUsage")], last.get("total_cost_usd")) if last else None
+        usage = self._own_usage(totals)
+        if self._rejections > 1 or (last and last.get("is_error") is not False):
+            return Ending(None, self._fault(last), usage, totals)
+        if not last or self._in_turn:
+            return Ending(None, base.no_result("Claude Code", exit_code, stderr), usage, totals)
+        answer = text(last.get("result"))
+        if "structured_output" in last:
+            answer = json.dumps(last["structured_output"], ensure_ascii=False)
+        if self._structured:
+            answer = schemas.restore(answer, self._turn.schema, was_strict=False)
+        return Ending(answer, None, usage, totals)
+
+    def _own_usage(self, totals: Usage | None) -> Usage:
+        # Preferred to the totals, which lack what a killed turn of the session spent.
+        shares = [result.get("model_usage_since_last_result") for result in self._results]
+        if shares and all(isinstance(share, dict) for share in shares):
+            costs = [mapping(m).get("costUSD") for s in shares for m in mapping(s).values()]
+            known = [usd for usd in map(base.amount, costs) if usd is not None]
+            return _usage(shares, sum(known) if len(known) == len(costs) else None)
+        return totals.since(self._turn.totals) if totals else Usage()
+
+    def _fault(self, result: Json) -> Fault:
+        errors = result.get("errors")
+        said = text(result.get("result")) or "; ".join(
+            map(text, errors if isinstance(errors, list) else ())
+        )
+        status, subtype = result.get("api_error_status"), result.get("subtype")
+        if self._rejections > 1 or status == 401 or self._error == "authentication_failed":
+            return Fault("auth", f"Claude Code is not logged in, or its key was refused; {_LOG_IN}")
+        if subtype == "error_max_budget_usd":
+            return Fault("budget", said)
+        if subtype == "error_max_structured_output_retries":
+            return Fault("invalid_output", said)
+        if self._error == "billing_error":
+            return Fault("capacity", f"Claude Code is out of credit: {said}", lasting=True)
+        if self._limit.get("status") == "rejected" and status == 429:
+            resets = base.amount(self._limit.get("resetsAt"))
+            return Fault("capacity", f"Claude Code is at its usage limit: {said}", resets, True)
+        if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
+            state = "overloaded" if status in (503, 529) else "rate limited"
+            return Fault("capacity", f"Claude Code is {state}: {said}")
+        return Fault("provider", f"Claude Code failed: {said or subtype}")
+
+
+def _usage(by_model: list[Any], usd: Any) -> Usage:
+    if not all(isinstance(group, dict) for group in by_model):
+        return Usage(base.amount(usd))
+    models = [mapping(model) for group in by_model for model in group.values()]
+
+    def total(*names: str) -> int:
+        return sum(base.whole(model.get(name)) for model in models for name in names)
+
+    fresh = total("inputTokens", "cacheCreationInputTokens")
+    return Usage(base.amount(usd), fresh, total("cacheReadInputTokens"), total("outputTokens"))

@@ -1,0 +1,46 @@
+"""Any program as an agent: the message on stdin, the answer on stdout."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from agister.common.files import MIB
+from agister.runtimes.base import Ending, Facts, Fault, Signal, Turn, exit_in_words, last_words
+
+FACTS = Facts(enforces=False, keeps_session=False, reports_usd=False, line_by_line=False)
+
+_AT_CAPACITY = 75  # EX_TEMPFAIL
+_LONGEST_ANSWER = 16 * MIB
+
+
+def takes_schema(schema: Any) -> bool:
+    return False
+
+
+def start(turn: Turn) -> "Exchange":
+    return Exchange(turn)
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        self.argv = list(turn.command)
+        self.env = {"AGISTER_TURN": str(turn.number)}
+        if turn.schema is not None:
+            path = turn.scratch / "schema.json"
+            path.write_text(json.dumps(turn.schema))
+            self.env["AGISTER_OUTPUT_SCHEMA"] = str(path)
+        self._answer = bytearray()
+
+    def read(self, output: bytes) -> Iterable[Signal]:
+        if len(self._answer) <= _LONGEST_ANSWER:
+            self._answer += output
+        return ()
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        name = self.argv[0]
+        if exit_code == _AT_CAPACITY:
+            return Ending(fault=Fault("capacity", f"{name} is at capacity{last_words(stderr)}"))
+        if exit_code != 0:
+            said = f"{name} {exit_in_words(exit_code)}{last_words(stderr)}"
+            return Ending(fault=Fault("provider", said))
+        return Ending(self._answer.decode(errors="replace"))
