@@ -1,0 +1,1 @@
+"""Settings and what each runtime can do, resolved into the Plan that check, show and run share."""

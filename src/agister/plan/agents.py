@@ -1,0 +1,78 @@
+"""Resolve an agent into its Profile."""
+
+import os
+
+from agister.common.text import suggest
+from agister.plan.model import Profile
+from agister.plan.processes import check_env, check_permission_names, resolve_skills
+from agister.plan.trace import Trace
+from agister.runtimes import ADAPTERS
+from agister.settings.catalog import Document
+from agister.settings.documents import Agent, Runtime, Service
+from agister.settings.files import Ref
+
+
+def resolve_agent(trace: Trace, service: Service) -> Profile | None:
+    document = trace.take(trace.ref)
+    if document is None or document.value is None:
+        return None
+    agent: Agent = document.value
+
+    def refuse(field: str, message: str, fix: str, *, unknown: bool = False) -> None:
+        trace.refuse(document.problem((field,), message, fix, unknown=unknown))
+
+    skills = resolve_skills(trace, document)
+    check_env(trace, document, agent.env, ("env",))
+    if agent.fallback == trace.ref.name:
+        refuse("fallback", "names this same agent", "name another, or leave it out")
+    elif agent.fallback is not None:
+        trace.exists(Ref("agent", agent.fallback), document, ("fallback",))
+    runtime = trace.take(Ref("runtime", agent.runtime))
+    if runtime is None:
+        fix = suggest(agent.runtime, trace.settings.names("runtime"))
+        refuse("runtime", f"there is no runtime {agent.runtime!r}", fix, unknown=True)
+    if runtime is None or not check_mapping(trace, runtime, service):
+        return None
+    mapping: Runtime = runtime.value
+    adapter = ADAPTERS[mapping.adapter]
+    if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
+        said = f"{agent.runtime} has no effort {agent.effort!r}"
+        refuse("effort", said, suggest(agent.effort, mapping.efforts))
+    if bool(agent.script) != (mapping.adapter == "scripted"):
+        said = "is only for the scripted runtime" if agent.script else "is required"
+        refuse("script", said, "a scripted agent, and no other, lists the turns of each step there")
+    program, *arguments = agent.command or adapter.FACTS.command or ("",)
+    if not program:
+        refuse(
+            "command", "is required for this runtime", 'name the program, as command: ["./agent"]'
+        )
+    command = (os.path.expanduser(program), *arguments)  # noqa: PTH111 (Path would drop "./")
+    return Profile(
+        name=trace.ref.name,
+        agent=agent,
+        mapping=mapping,
+        adapter=adapter,
+        command=command,
+        skills=skills,
+    )
+
+
+def check_mapping(trace: Trace, document: Document, service: Service) -> bool:
+    mapping: Runtime | None = document.value
+    if mapping is None:
+        return False
+    if mapping.adapter not in ADAPTERS:
+        said, fix = (
+            f"{mapping.adapter!r} is not a known adapter",
+            suggest(mapping.adapter, ADAPTERS),
+        )
+        trace.refuse(document.problem(("adapter",), said, fix, unknown=True))
+        return False
+    if ADAPTERS[mapping.adapter].FACTS.install and not mapping.primitives.items:
+        said, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
+        trace.refuse(document.problem(("primitives", "items"), said, fix))
+    for name, item in mapping.primitives.items.items():
+        path = ("primitives", "items", name)
+        check_permission_names(trace, document, (*path, "grants"), item.grants, service)
+        check_permission_names(trace, document, (*path, "if_allowed"), item.if_allowed, service)
+    return True

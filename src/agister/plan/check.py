@@ -1,0 +1,78 @@
+"""Resolve every document as a run would, and list all that is wrong."""
+
+from msgspec import Struct
+
+from agister.plan.resolver import SERVICE, Resolver
+from agister.record.types import Layer
+from agister.settings.catalog import Settings
+from agister.settings.files import FOLDERS, Ref
+from agister.settings.problems import Problem, count_unknown
+
+
+class Diagnostic(Struct, frozen=True):
+    """A problem or a warning, and the documents that it refuses."""
+
+    file: str
+    line: int | None
+    field: str | None
+    message: str
+    fix: str | None
+    refuses: list[str]
+    unknown: bool
+
+    def __str__(self) -> str:
+        return str(
+            Problem(self.file, self.line or 0, self.field or "", self.message, self.fix or "")
+        )
+
+
+class Report(Struct, frozen=True):
+    """What `agister check` found."""
+
+    ok: bool
+    problems: list[Diagnostic]
+    warnings: list[Diagnostic]
+    unknown: int
+    layers: list[Layer]
+    documents: int
+
+
+def diagnostic(problem: Problem, refuses: list[str]) -> Diagnostic:
+    line, field, fix = problem.line or None, problem.field or None, problem.fix or None
+    return Diagnostic(problem.file, line, field, problem.message, fix, refuses, problem.unknown)
+
+
+def layers_of(settings: Settings) -> list[Layer]:
+    return [Layer(layer.name, str(layer.folder)) for layer in settings.layers]
+
+
+def all_refs(settings: Settings) -> list[Ref]:
+    return [SERVICE, *(Ref(kind, name) for kind in FOLDERS for name in settings.names(kind))]
+
+
+def check_settings(resolver: Resolver) -> Report:
+    settings = resolver.settings
+    problems: dict[Problem, dict[str, None]] = {p: {"every run": None} for p in settings.problems}
+    warnings: dict[Problem, dict[str, None]] = {
+        w: {} for la in settings.layers for w in la.warnings
+    }
+    refs = all_refs(settings)
+    for ref in refs:
+        _, trace = resolver.resolve(ref)
+        for problem, _, kind in trace.findings:
+            (problems if kind == "broken" else warnings).setdefault(problem, {})[str(ref)] = None
+        for warning in trace.warnings:
+            warnings.setdefault(warning, {})
+    for ref, (_, node) in settings.blocks.items():
+        if settings.get(ref) is None:
+            warnings[
+                node.problem((), f"blocks {ref}, which no layer defines", "check its name")
+            ] = {}
+
+    def ordered(found: dict[Problem, dict[str, None]]) -> list[Diagnostic]:
+        return [diagnostic(p, [*found[p]]) for p in sorted(found, key=lambda p: (p.file, p.line))]
+
+    unknown = count_unknown(problems)
+    return Report(
+        not problems, ordered(problems), ordered(warnings), unknown, layers_of(settings), len(refs)
+    )

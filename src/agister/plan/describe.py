@@ -1,0 +1,228 @@
+"""Resolved documents as plain data, for `list`, `show` and `check --tree`."""
+
+from typing import Any
+
+import msgspec
+
+from agister.common.redaction import MARK, is_secret_name
+from agister.plan.check import all_refs, diagnostic
+from agister.plan.model import Binding, CallStep, ParallelStep, Plan, Profile, Step, Work
+from agister.plan.permissions import required
+from agister.plan.resolver import Resolver
+from agister.plan.trace import Trace
+from agister.settings.catalog import Document
+from agister.settings.documents import Inputs
+from agister.settings.files import Ref
+
+Json = dict[str, Any]
+
+
+def _state(trace: Trace) -> Json:
+    # A missing verify document is the repository's to supply, and no fault of what names it.
+    findings = [finding for finding in trace.findings if finding.kind != "missing"]
+    if not findings:
+        return {"status": "base" if _is_base(trace) else "ok", "reason": None}
+    problem, route, kind = min(findings, key=lambda finding: finding.kind != "broken")
+    through = f"uses {route[-1]}: " if len(route) > 1 else ""
+    return {"status": kind, "reason": f"{through}{problem}"}
+
+
+def _is_base(trace: Trace) -> bool:
+    return trace.ref.kind == "process" and trace.ref.name in trace.settings.bases
+
+
+def entry(resolver: Resolver, ref: Ref) -> Json:
+    _, trace = resolver.resolve(ref)
+    document = trace.documents[ref]
+    described = document.node and document.node.fields.get("description")
+    return {
+        "name": ref.name,
+        "description": described.plain() if described else None,
+        "layers": [source.layer for source in document.sources],
+        **_state(trace),
+    }
+
+
+def details(resolver: Resolver, ref: Ref) -> Json:
+    resolved, trace = resolver.resolve(ref)
+    shown = entry(resolver, ref)
+    if isinstance(resolved, Plan):
+        shown |= _workflow(resolved)
+    elif isinstance(resolved, Work):
+        shown |= _process(resolved)
+    elif isinstance(resolved, Profile):
+        shown |= _agent(resolved)
+    if ref.kind == "process":
+        binding = [
+            n
+            for n in resolver.settings.names("workflow")
+            if ref in resolver.workflow(n)[1].documents
+        ]
+        shown["plan"] = {
+            "refused": "only a workflow's node binds a process to an agent",
+            "workflows": binding,
+        }
+    problems = dict.fromkeys(finding.problem for finding in trace.findings)
+    return shown | {
+        "documents": [
+            _document(d) for d in sorted(trace.documents.values(), key=lambda d: d.ref != ref)
+        ],
+        "refusals": [diagnostic(problem, [str(ref)]) for problem in problems],
+        "warnings": [diagnostic(warning, []) for warning in dict.fromkeys(trace.warnings)],
+    }
+
+
+def _inputs(inputs: Inputs) -> Json:
+    params = {
+        name: {"required": param.default is None, **msgspec.to_builtins(param)}
+        for name, param in inputs.params.items()
+    }
+    return {"params": params, "inputs": msgspec.to_builtins(inputs.values)}
+
+
+def _process(work: Work) -> Json:
+    process = work.process
+    return {
+        "extends": process.extends,
+        **_inputs(process.input),
+        "instruction": process.input.instruction,
+        "output": msgspec.to_builtins(process.output)
+        | {"format": "text" if work.schema is None else "json"},
+        "workspace": msgspec.to_builtins(process.workspace) | {"clean": work.needs_clean},
+        "permissions": {
+            "require": sorted(required(process)),
+            "allow": sorted({*process.tools.allow, *required(process)}),
+            "deny": process.isolation.deny,
+        },
+        "limits": {
+            "timeout": work.timeout,
+            "max_cost_usd": process.max_cost_usd,
+            "max_attempts": process.retry.max_attempts,
+            "stale": msgspec.to_builtins(process.stale),
+        },
+        "session": process.session,
+        "verification": msgspec.to_builtins(work.verification),
+        "prompt": process.prompt,
+        "guidance": process.guidance,
+        "skills": process.skills,
+        "texts": work.texts,
+    }
+
+
+def _agent(profile: Profile) -> Json:
+    agent = profile.agent
+    shown = (
+        "runtime",
+        "model",
+        "model_family",
+        "effort",
+        "skills",
+        "fallback",
+        "capacity_waits",
+        "prices",
+    )
+    return {name: msgspec.to_builtins(getattr(agent, name)) for name in shown} | {
+        "command": list(profile.command),
+        "env": list(agent.env),
+    }
+
+
+def _workflow(plan: Plan) -> Json:
+    return {
+        **_inputs(plan.input),
+        "hold": "exclusive" if plan.writes else "shared",
+        "timeout": plan.timeout,
+        "max_cost_usd": plan.max_cost_usd,
+        "steps": [_step(step) for step in plan.steps],
+    }
+
+
+def _step(step: Step) -> Json:
+    if isinstance(step, ParallelStep):
+        return {
+            "kind": "parallel",
+            "node": step.node or None,
+            "require": step.require,
+            "steps": [_step(s) for s in step.steps],
+        }
+    return _call(step)
+
+
+def _call(step: CallStep) -> Json:
+    return {
+        "kind": "call",
+        "node": step.node,
+        "process": step.work.name,
+        **_binding(step.binding),
+        "fallback": step.fallback and _binding(step.fallback),
+        "with": step.given,
+        "inputs": msgspec.to_builtins(step.work.process.input.values),
+    }
+
+
+def _binding(binding: Binding) -> Json:
+    profile = binding.profile
+    plan = msgspec.to_builtins(binding.permissions)
+    return {
+        "agent": profile.name,
+        "runtime": profile.agent.runtime,
+        "model": profile.agent.model,
+        "plan": plan,
+    }
+
+
+def _document(document: Document) -> Json:
+    files = [
+        {
+            "layer": s.layer,
+            "path": s.path,
+            "digest": s.digest,
+            "fields": document.fields_from(s),
+            "replaced": False,
+        }
+        for s in document.sources
+    ]
+    files += [
+        {"layer": layer, "path": path, "digest": None, "fields": [], "replaced": True}
+        for layer, path in document.replaced
+    ]
+    fields = {
+        name: {
+            "value": MARK if _is_secret(name) else node.plain(),
+            "layer": node.source.layer,
+            "file": node.source.path,
+            "line": node.line,
+            "base": node.base,
+        }
+        for name, node in (document.node.leaves() if document.node else ())
+    }
+    return {"ref": str(document.ref), "files": files, "fields": fields}
+
+
+def _is_secret(field: str) -> bool:
+    *owners, name = field.split(".")
+    return owners[-1:] == ["env"] and is_secret_name(name)
+
+
+def tree(resolver: Resolver) -> list[Json]:
+    """Each document that nothing else uses, with what it uses below it."""
+    refs = all_refs(resolver.settings)
+    traces = {ref: resolver.resolve(ref)[1] for ref in refs}
+    used = {
+        other for trace in traces.values() for others in trace.uses.values() for other in others
+    }
+
+    def branch(ref: Ref, trace: Trace, above: tuple[Ref, ...]) -> Json:
+        below = [r for r in trace.uses.get(ref, ()) if r not in above and r.kind != "service"]
+        files = _document(trace.documents[ref])["files"]
+        return {
+            "ref": str(ref),
+            "files": files,
+            "uses": [branch(r, trace, (*above, r)) for r in below],
+        }
+
+    roots = [ref for ref in refs if ref not in used or ref.kind in ("workflow", "service")]
+    return [
+        branch(ref, traces[ref], (ref,))
+        for ref in sorted(roots, key=lambda r: r.kind != "workflow")
+    ]

@@ -1,0 +1,111 @@
+"""Choose a runtime's primitives for a process, and say honestly what they grant."""
+
+from collections.abc import Iterable
+
+from agister.plan.model import Profile, Work
+from agister.record.types import Permissions
+from agister.settings.documents import Process, Service
+
+
+class Unsatisfiable(Exception):
+    pass
+
+
+def required(process: Process) -> set[str]:
+    writing = {"repository.write"} if process.workspace.access == "read-write" else set()
+    return {*process.tools.require, *writing}
+
+
+def forbidden(process: Process, service: Service) -> dict[str, str]:
+    """Each permission that the process is never granted, with the reason."""
+    writing = service.writing if process.workspace.access == "read-only" else ()
+    return {
+        **dict.fromkeys(writing, "a read-only process may not have"),
+        **dict.fromkeys(process.isolation.deny, "the process denies"),
+        **dict.fromkeys(service.state_reaching, "the service never grants"),
+    }
+
+
+def plan_permissions(work: Work, profile: Profile, service: Service) -> Permissions:
+    process = work.process
+    require = required(process)
+    declared = require | set(process.tools.allow)
+    banned = forbidden(process, service)
+    allowed = declared - banned.keys()
+    primitives = profile.mapping.primitives
+    offers = {
+        name: set(item.grants) | (set(item.if_allowed) & allowed)
+        for name, item in primitives.items.items()
+    }
+    safe = {name: grants for name, grants in offers.items() if grants.isdisjoint(banned)}
+    if not offers:  # a runtime with no primitives takes the process at its word
+        chosen, granted = [], allowed
+    else:
+        select = _one if primitives.select == "one" else _any
+        chosen = select(safe, require, declared)
+        granted = {permission for name in chosen for permission in safe[name]}
+        if require - granted or (primitives.select == "one" and not chosen):
+            raise Unsatisfiable(_why_not(profile, offers, safe, require, banned))
+
+    def ordered(permissions: Iterable[str]) -> list[str]:
+        return [name for name in service.permissions if name in permissions]
+
+    extra = ordered(granted - declared)
+    givers = " and ".join(name for name in chosen if safe[name] - declared)
+    beyond = (
+        f"{profile.agent.runtime}'s {givers} also grants {', '.join(extra)}, beyond tools.allow"
+    )
+    return Permissions(
+        role="writer" if work.verification or granted & set(service.writing) else "reader",
+        require=ordered(require),
+        declared=ordered(declared),
+        deny=ordered(process.isolation.deny),
+        granted=ordered(granted),
+        extra=extra,
+        withheld=ordered(declared - granted),
+        primitives=chosen,
+        enforced=profile.adapter.FACTS.enforces,
+        contract=profile.mapping.contract,
+        scope=process.workspace.scope,
+        warnings=[beyond] if extra else [],
+    )
+
+
+def _one(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> list[str]:
+    covering = [name for name, grants in safe.items() if require <= grants]
+    return sorted(covering, key=lambda name: len(safe[name]))[:1]
+
+
+def _any(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> list[str]:
+    chosen = {name for name, grants in safe.items() if grants <= declared}
+    needed: list[str] = []
+    for permission in sorted(require):
+        if not any(permission in safe[name] for name in (*chosen, *needed)):
+            needed += _one(safe, {permission}, declared)
+    for name in list(needed):  # a later, larger pick may have made an earlier one needless
+        others = {p for other in (*chosen, *needed) if other != name for p in safe[other]}
+        if require <= others:
+            needed.remove(name)
+    return [name for name in safe if name in chosen or name in needed]
+
+
+def _why_not(
+    profile: Profile,
+    offers: dict[str, set[str]],
+    safe: dict[str, set[str]],
+    require: set[str],
+    banned: dict[str, str],
+) -> str:
+    runtime = profile.agent.runtime
+    lacking = require - {permission for grants in safe.values() for permission in grants}
+    wanted = lacking or require
+    said = (
+        f"would withhold {', '.join(sorted(wanted))}, which it requires"
+        if wanted
+        else "has no safe mode"
+    )
+    unsafe = _one({n: g for n, g in offers.items() if n not in safe}, wanted, set())
+    if not unsafe:
+        return f"{runtime} {said}: none of its primitives grants that"
+    culprit = min(offers[unsafe[0]] & banned.keys())
+    return f"{runtime} {said}: its {unsafe[0]} also grants {culprit}, which {banned[culprit]}"

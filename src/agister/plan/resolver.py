@@ -1,0 +1,72 @@
+"""The one resolver. `check`, `show` and `run` all ask it, so they cannot disagree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from agister.plan.agents import check_mapping, resolve_agent
+from agister.plan.model import Plan, Profile, Work
+from agister.plan.processes import check_permission_names, check_verification, resolve_process
+from agister.plan.trace import Trace
+from agister.plan.values import check_form
+from agister.plan.workflows import WorkflowPlanner
+from agister.settings.catalog import Settings
+from agister.settings.documents import Service
+from agister.settings.files import Ref
+
+SERVICE = Ref("service", "service")
+
+
+class Resolver:
+    def __init__(self, settings: Settings, agents: Mapping[str, str] | None = None) -> None:
+        """`agents` rebinds nodes by name, or all of them as "*"."""
+        self.settings = settings
+        self.agents = agents or {}
+        self._resolved: dict[Ref, tuple[Any, Trace]] = {}
+        self._service = Trace(settings, SERVICE)
+        document = self._service.take(SERVICE)
+        assert document  # the built-in layer has it
+        # With a broken service, the built-in one still lets every other problem be found.
+        usable = document if document.value else Settings(settings.layers[:1]).get(SERVICE)
+        assert usable
+        self.service: Service = usable.value
+        for field in ("writing", "state_reaching"):
+            names = getattr(self.service, field)
+            check_permission_names(self._service, document, (field,), names, self.service)
+
+    def workflow(self, name: str) -> tuple[Plan | None, Trace]:
+        return self.resolve(Ref("workflow", name))
+
+    def process(self, name: str) -> tuple[Work | None, Trace]:
+        return self.resolve(Ref("process", name))
+
+    def agent(self, name: str) -> tuple[Profile | None, Trace]:
+        return self.resolve(Ref("agent", name))
+
+    def resolve(self, ref: Ref) -> tuple[Any, Trace]:
+        if ref == SERVICE:
+            return self.service, self._service
+        if ref not in self._resolved:
+            trace = Trace(self.settings, ref)
+            self._resolved[ref] = self._resolve(trace), trace
+        return self._resolved[ref]
+
+    def _resolve(self, trace: Trace) -> Any:
+        ref = trace.ref
+        if ref.kind == "workflow":
+            return WorkflowPlanner(self, trace).plan()
+        if ref.kind == "agent":
+            return resolve_agent(trace, self.service)
+        if ref.kind == "process":
+            trace.absorb(self._service)
+            if ref.name not in self.settings.bases:  # a base is checked in what extends it
+                return resolve_process(trace, self.service)
+        document = trace.take(ref)
+        if document is None or document.value is None or ref.kind == "process":
+            return None
+        if ref.kind == "runtime":
+            check_mapping(trace, document, self.service)
+        elif ref.kind == "verify":
+            check_verification(trace, document, (), document.value, self.service)
+        elif ref.kind == "brief":
+            check_form(trace, document)
+        return document.value

@@ -1,0 +1,94 @@
+"""What resolving a document met on the way: the documents it uses, and what refuses it."""
+
+from typing import Any, NamedTuple
+
+from agister.common.text import suggest
+from agister.plan.shapes import Scope, template_faults
+from agister.settings.catalog import Document, Settings
+from agister.settings.files import Ref
+from agister.settings.nodes import Path
+from agister.settings.problems import Problem, count_unknown
+
+
+class Finding(NamedTuple):
+    problem: Problem
+    route: tuple[str, ...]  # how the document being resolved reaches it
+    kind: str = "broken"  # or "blocked" or "missing", which refuse a run but do not fail `check`
+
+
+class Trace:
+    def __init__(self, settings: Settings, ref: Ref) -> None:
+        self.settings = settings
+        self.ref = ref
+        self.findings: list[Finding] = []
+        self.warnings: list[Problem] = []
+        self.documents: dict[Ref, Document] = {}
+        self.uses: dict[Ref, list[Ref]] = {ref: []}
+
+    def refuse(self, problem: Problem, *via: str, kind: str = "broken") -> None:
+        self.findings.append(Finding(problem, (str(self.ref), *via), kind))
+
+    def absorb(self, other: "Trace", *via: str) -> None:
+        for problem, route, kind in other.findings:
+            self.refuse(problem, *via, *route, kind=kind)
+        self.warnings += other.warnings
+        self.documents |= other.documents
+        self.uses = other.uses | self.uses
+        self._link(other.ref)
+
+    def _link(self, ref: Ref) -> None:
+        if ref != self.ref and ref not in self.uses[self.ref]:
+            self.uses[self.ref].append(ref)
+
+    def take(self, ref: Ref) -> Document | None:
+        """Use a document, and with it its problems and any block on it."""
+        document = self.settings.get(ref)
+        if document is None or ref in self.documents:
+            return document
+        self.documents[ref] = document
+        self._link(ref)
+        via = () if ref == self.ref else (str(ref),)
+        known = {finding.problem for finding in self.findings}
+        for problem in document.problems:
+            if problem not in known:
+                self.refuse(problem, *via)
+        self.warnings += document.warnings
+        if block := self.settings.blocks.get(ref):
+            reason, node = block
+            fix = "bind the node to another agent" if ref.kind in ("agent", "runtime") else ""
+            self.refuse(node.problem((), f"{ref} is blocked ({reason})", fix), *via, kind="blocked")
+        return document
+
+    def exists(self, ref: Ref, owner: Document, path: Path) -> bool:
+        if self.settings.get(ref):
+            return True
+        fix = suggest(ref.name, self.settings.names(ref.kind), f"create {ref.file_name} in a layer")
+        self.refuse(owner.problem(path, f"there is no {ref.kind} {ref.name!r}", fix))
+        return False
+
+    def named(self, kind: str, name: str, owner: Document, path: Path) -> Any:
+        """The value of the document that a field of `owner` names, or None."""
+        ref = Ref(kind, name.removeprefix(f"{kind}:"))
+        document = self.take(ref) if self.exists(ref, owner, path) else None
+        return document and document.value
+
+    def check_template(self, template: Any, scope: Scope, owner: Document, path: Path) -> None:
+        for inner, message, fix in template_faults(template, scope):
+            self.refuse(owner.problem((*path, *inner), message, fix))
+
+    def refusal(self) -> str:
+        """Each problem and how it is reached, for a caller who is being refused."""
+        routes: dict[Problem, tuple[str, ...]] = {}
+        for problem, route, _ in self.findings:
+            routes.setdefault(problem, route)
+        lines = [f"{problem} (reached by {' > '.join(route)})" for problem, route in routes.items()]
+        if len(lines) > 1:
+            lines = [
+                f"{len(lines)} settings problems refuse {self.ref}:",
+                *(f"  {n}" for n in lines),
+            ]
+        return "\n".join(lines)
+
+    @property
+    def unknown(self) -> int:
+        return count_unknown(finding.problem for finding in self.findings)

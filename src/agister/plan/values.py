@@ -1,0 +1,52 @@
+"""Check the params and values of a process or a workflow."""
+
+import msgspec
+
+from agister.common.text import suggest
+from agister.plan import shapes
+from agister.plan.trace import Trace
+from agister.settings.briefs import heading_level
+from agister.settings.catalog import Document
+from agister.settings.documents import Brief, FromFile, FromParam, Inputs
+from agister.settings.files import Ref
+
+
+def scope_of(inputs: Inputs) -> dict[str, shapes.Shape]:
+    return {
+        "param": shapes.named(inputs.params, "param"),
+        "value": shapes.named(inputs.values, "value"),
+    }
+
+
+def check_values(trace: Trace, owner: Document, inputs: Inputs) -> dict[str, Brief]:
+    """Returns the forms that the values name."""
+    forms: dict[str, Brief] = {}
+    for name in inputs.params:
+        if not name or "=" in name:
+            trace.refuse(
+                owner.problem(("input", "params", name), "cannot name a param", "leave out =")
+            )
+    earlier: list[str] = []
+    for name, value in inputs.values.items():
+        path = ("input", "values", name)
+        scope = scope_of(inputs) | {"value": shapes.named(earlier, "earlier value")}
+        if isinstance(value, FromParam) and (param := value.name or name) not in inputs.params:
+            fix = suggest(param, inputs.params, "declare it under input.params")
+            trace.refuse(owner.problem((*path, "name"), f"there is no param {param!r}", fix))
+        trace.check_template(msgspec.to_builtins(value), scope, owner, path)
+        for form in (value.form or ()) if isinstance(value, FromFile) else ():
+            if brief := trace.named("brief", form, owner, (*path, "form")):
+                check_form(trace, trace.documents[Ref("brief", form.removeprefix("brief:"))])
+                forms[form] = brief
+        earlier.append(name)
+    trace.check_template(inputs.instruction, scope_of(inputs), owner, ("input", "instruction"))
+    return forms
+
+
+def check_form(trace: Trace, document: Document) -> None:
+    via = () if document.ref == trace.ref else (str(document.ref),)
+    for index, part in enumerate(document.value.parts):
+        if heading_level(part.heading) is None:
+            said = f"{part.heading!r} is not a Markdown heading"
+            fix = 'write it in quotes with its level, as "## Goal"'
+            trace.refuse(document.problem(("parts", index, "heading"), said, fix), *via)

@@ -1,0 +1,150 @@
+"""Turn a workflow into steps. `call` and `fan_out` with `join` are shorthand for them."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from agister.plan import shapes
+from agister.plan.calls import Site, output_shape
+from agister.plan.model import CallStep, ParallelStep, Plan, Step, Work
+from agister.plan.processes import check_ceiling
+from agister.plan.trace import Trace
+from agister.plan.values import check_values, scope_of
+from agister.settings.documents import Call, FromCollection, Workflow
+from agister.settings.nodes import Path
+
+if TYPE_CHECKING:
+    from agister.plan.resolver import Resolver
+
+_NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+
+
+class WorkflowPlanner:
+    def __init__(self, resolver: "Resolver", trace: Trace) -> None:
+        self.resolver = resolver
+        self.trace = trace
+        document = trace.take(trace.ref)
+        assert document
+        self.document = document
+        self.workflow: Workflow = document.value
+        self._outputs: dict[str, shapes.Shape] = {}
+
+    def _refuse(self, path: Path, message: str, fix: str) -> None:
+        self.trace.refuse(self.document.problem(path, message, fix))
+
+    def plan(self) -> Plan | None:
+        """The Plan is for showing only, unless the trace has no findings."""
+        workflow = self.workflow
+        if workflow is None or not self._has_one_form():
+            return None
+        self.inputs = workflow.input
+        steps = self._single(workflow.call) if workflow.call else self._fan_out()
+        forms = check_values(self.trace, self.document, self.inputs)
+        for name, value in self.inputs.values.items():
+            if isinstance(value, FromCollection):
+                said = "a workflow has no collection when it starts"
+                self._refuse(
+                    ("input", "values", name), said, "give this value to the join's process"
+                )
+        check_ceiling(
+            self.trace, self.document, ("timeout",), workflow.timeout, self.resolver.service
+        )
+        self.trace.check_template(workflow.output, self._scope(), self.document, ("output",))
+        if steps is None:
+            return None
+        last = self._outputs[steps[-1].node]
+        return Plan(
+            name=self.trace.ref.name,
+            description=workflow.description,
+            input=self.inputs,
+            forms=forms,
+            steps=steps,
+            output=workflow.output,
+            output_shape=last
+            if workflow.output is None
+            else shapes.template_shape(workflow.output, self._scope()),
+            timeout=workflow.timeout,
+            max_cost_usd=workflow.max_cost_usd,
+        )
+
+    def _has_one_form(self) -> bool:
+        workflow = self.workflow
+        if workflow.call and (workflow.fan_out is not None or workflow.join):
+            fix = "keep one; in a partial, set the other to null"
+            self._refuse(("call",), "cannot stand beside fan_out or join", fix)
+        elif workflow.call or (workflow.fan_out and workflow.join):
+            return True
+        elif workflow.fan_out:
+            self._refuse(
+                ("fan_out",), "needs a join", "add join: {uses: process:<name>, agent: <name>}"
+            )
+        elif workflow.join:
+            self._refuse(("join",), "needs a fan_out with at least one node", "add the nodes")
+        else:
+            self._refuse(
+                (), "the workflow has nothing to run", "give it call, or fan_out with join"
+            )
+        return False
+
+    def _scope(self) -> shapes.Scope:
+        ended = {
+            node: shapes.record({"output": shape, "status": shapes.TEXT})
+            for node, shape in self._outputs.items()
+        }
+        return scope_of(self.inputs) | {"steps": shapes.record(ended, "earlier step")}
+
+    def _site(self, call: Call, path: Path, position: int) -> Site:
+        if call.node is not None and not _NODE.fullmatch(call.node):
+            fix = "use a letter, then up to 63 letters, digits, - or _"
+            self._refuse((*path, "node"), f"{call.node!r} cannot name a node", fix)
+        return Site(self.resolver, self.trace, self.document, path, call.node or str(position))
+
+    def _single(self, call: Call) -> list[Step] | None:
+        site = self._site(call, ("call",), 1)
+        work = site.work(call.uses)
+        passed: dict[str, Any] = {}
+        if work:  # a call takes its process's params
+            settled = call.given.keys() | self.inputs.values.keys()
+            taken = {k: v for k, v in work.process.input.params.items() if k not in settled}
+            self.inputs = structs.replace(self.inputs, params=taken | self.inputs.params)
+            passed = {name: f"${{param[{name!r}]}}" for name in taken}
+        step = self._call(site, call, work, passed, is_join=False)
+        self._outputs[site.node] = output_shape(work) if work else None
+        return [step] if step else None
+
+    def _fan_out(self) -> list[Step] | None:
+        nodes, join = self.workflow.fan_out or [], self.workflow.join
+        assert join
+        steps: list[CallStep | None] = []
+        outputs: dict[str, shapes.Shape] = {}
+        for index, call in enumerate([*nodes, join]):
+            is_join = call is join
+            if is_join:
+                self._outputs |= outputs
+            site = self._site(call, ("join",) if is_join else ("fan_out", index), index + 1)
+            if site.node.lower() in map(str.lower, outputs):
+                site.refuse("node", "another node has this name", "give each node its own")
+            work = site.work(call.uses)
+            steps.append(step := self._call(site, call, work, {}, is_join=is_join))
+            outputs[site.node] = output_shape(work) if work else None
+            if step and step.writes and not is_join and len(nodes) > 1:
+                said = f"process:{step.work.name} is a writer, which cannot run beside other nodes"
+                site.refuse("uses", said, "fan out only readers, and write in the join")
+        self._outputs |= outputs
+        if None in steps:
+            return None
+        *together, last = filter(None, steps)
+        return [ParallelStep(node="", steps=list(together), require=join.require), last]
+
+    def _call(
+        self, site: Site, call: Call, work: Work | None, passed: dict[str, Any], *, is_join: bool
+    ) -> CallStep | None:
+        given = call.given
+        if work:
+            self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
+            shared = [name for name in self.inputs.values if name in work.process.input.params]
+            given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
+            site.check_params(work, given, "give the workflow a value named {}, or set it in with")
+            site.check_collection(work, available=is_join)
+        return site.call(work, call.agent, given)

@@ -1,0 +1,76 @@
+"""Backups of home's settings, under `backups/<stamp>/`.
+
+A backup is complete on disk before the install changes anything, and is marked as pending until
+the install has finished. So after a kill, home is either untouched or restorable.
+"""
+
+import shutil
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import AgisterError
+from agister.common.files import write_atomically
+from agister.common.home import state_folder
+from agister.common.text import listing
+
+_KEPT = 5
+_MANIFEST = "backup.json"
+_PENDING = "pending"
+
+
+class _Manifest(msgspec.Struct):
+    schema: str
+    created: list[str]
+    replaced: list[str]
+
+
+def stamps(home: Path) -> list[str]:
+    """Oldest first."""
+    return sorted(path.parent.name for path in (home / "backups").glob(f"[0-9]*/{_MANIFEST}"))
+
+
+def cut_off(home: Path) -> list[str]:
+    return [stamp for stamp in stamps(home) if (home / "backups" / stamp / _PENDING).exists()]
+
+
+def make(home: Path, old: Mapping[str, bytes | None]) -> str:
+    stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
+    unseen = state_folder(home, "backups") / f".{stamp}"
+    replaced = {path: data for path, data in old.items() if data is not None}
+    manifest = _Manifest("agister.backup/v1", [p for p in old if p not in replaced], [*replaced])
+    for path, data in {**replaced, _PENDING: b"", _MANIFEST: msgspec.json.encode(manifest)}.items():
+        (unseen / path).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(unseen / path, data, sync=True)
+    unseen.rename(unseen.with_name(stamp))
+    return stamp
+
+
+def settle(home: Path) -> None:
+    """Home is as someone confirmed it: clear the marks, and keep the last backups only."""
+    folder = home / "backups"
+    for stamp in cut_off(home):
+        (folder / stamp / _PENDING).unlink()
+    for stamp in stamps(home)[:-_KEPT]:
+        (folder / stamp).rename(folder / f".{stamp}")  # half of a backup must not pass for one
+    for unseen in folder.glob(".[0-9]*"):
+        shutil.rmtree(unseen, ignore_errors=True)
+
+
+def read(home: Path, stamp: str) -> dict[str, bytes | None]:
+    """What each file held before that install. None means that it did not exist."""
+    if stamp not in (known := stamps(home)):
+        fix = f"the kept ones are {listing(known)}" if known else "none has been made"
+        raise AgisterError(f"there is no backup {stamp!r} in {home / 'backups'}; {fix}")
+    folder = home / "backups" / stamp
+    try:
+        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
+        paths = [Path(path) for path in (*manifest.created, *manifest.replaced)]
+        if any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise ValueError("it names a file outside home")
+        old = {path: (folder / path).read_bytes() for path in manifest.replaced}
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise AgisterError(f"the backup {folder} is damaged ({error}); restore another") from None
+    return {**dict.fromkeys(manifest.created), **old}

@@ -1,0 +1,110 @@
+"""Check the structure of a brief against a form. Its meaning is never judged."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.settings.documents import Brief, Part
+
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
+_FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,})")
+
+
+class Section(NamedTuple):
+    heading: str
+    line: int
+    body: str
+
+
+def heading_level(line: str) -> int | None:
+    return len(found[1]) if (found := _HEADING.match(line)) else None
+
+
+def sections(text: str) -> list[Section]:
+    """Each heading outside fenced code, with what follows up to the next of its level or above."""
+    lines = text.split("\n")
+    starts: list[tuple[int, int]] = []
+    ends: dict[int, int] = {}
+    unclosed: list[tuple[int, int]] = []
+    fence = ""
+    for number, line in enumerate(lines):
+        mark = _FENCE.match(line)
+        if fence:
+            if mark and mark[1].startswith(fence) and not line[mark.end() :].strip():
+                fence = ""
+        elif mark:
+            fence = mark[1]
+        elif level := heading_level(line):
+            while unclosed and unclosed[-1][1] >= level:
+                ends[unclosed.pop()[0]] = number
+            starts.append((number, level))
+            unclosed.append((number, level))
+    return [
+        Section(lines[at].strip(), at + 1, "\n".join(lines[at + 1 : ends.get(at)]).strip())
+        for at, _ in starts
+    ]
+
+
+def _same(one: str, other: str) -> bool:
+    # An accent is one character on most systems, and two in text from macOS.
+    return unicodedata.normalize("NFC", one.strip()) == unicodedata.normalize("NFC", other.strip())
+
+
+def faults(text: str, form: Brief, directory: Path) -> list[str]:
+    found = sections(text)
+    return [fault for part in form.parts if (fault := _fault(part, found, directory))]
+
+
+def referenced_files(text: str, form: Brief) -> list[str]:
+    headings = [part.heading for part in form.parts if part.reference]
+    referring = (s for s in sections(text) if any(_same(s.heading, h) for h in headings))
+    return [path for section in referring if (path := _first_path(section.body))]
+
+
+def _first_path(body: str) -> str | None:
+    return found[1] if (found := re.search(r"(?<!`)`([^`\n]+)`(?!`)", body)) else None
+
+
+def _fault(part: Part, found: list[Section], directory: Path) -> str | None:
+    own = [section for section in found if _same(section.heading, part.heading)]
+    name = repr(part.heading)
+    if not own:
+        return _missing(part, found)
+    if len(own) > 1:
+        return f"{name} is given twice (lines {own[0].line} and {own[1].line})"
+    body = own[0].body
+    if not body:
+        return f"{name} is empty" if part.required else None
+    if part.reads is not None and not _same(body, part.reads):
+        return f"{name} must read {part.reads!r} and nothing else"
+    if part.reference:
+        if not (path := _first_path(body)):
+            return f"{name} names no file in back quotes"
+        if not os.path.lexists(directory / path):
+            return f"{name} names `{path}`, which does not exist in {directory}"
+    return None
+
+
+def _missing(part: Part, found: list[Section]) -> str | None:
+    name = repr(part.heading)
+    for section in found:
+        near = f"line {section.line} has {section.heading!r}, which differs from {name}"
+        if _same(section.heading.casefold(), part.heading.casefold()):
+            return f"{near} only in letter case"
+        if part.required and _words(section.heading) == _words(part.heading):
+            return f"{name} is missing ({near} in its level, spacing or punctuation)"
+    return f"{name} is missing" if part.required else None
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"\w+", heading.casefold())
+
+
+def template(form: Brief) -> str:
+    def blank(part: Part) -> str:
+        hint = "`<path of a file>`" if part.reference else "<fill in>"
+        return part.reads or (hint if part.required else "<fill in, or remove this part>")
+
+    return form.template or "\n".join(f"{part.heading}\n\n{blank(part)}\n" for part in form.parts)

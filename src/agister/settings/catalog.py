@@ -1,0 +1,198 @@
+"""The composed settings. A document is read when asked for, so a broken one harms no other."""
+
+import re
+from functools import cached_property, reduce
+from typing import Any
+
+from msgspec import Struct
+
+from agister.common.text import suggest, tidy
+from agister.settings import documents
+from agister.settings.files import (
+    WHOLE_SUFFIXES,
+    Place,
+    Ref,
+    header_problems,
+    parse,
+    read_source,
+    text_of,
+)
+from agister.settings.json_schemas import read_schema
+from agister.settings.layers import Layer
+from agister.settings.nodes import Node, Path, Source, compose
+from agister.settings.problems import Problem, Unreadable
+from agister.settings.typed import Typer
+
+_OWN_ONLY = ("name", "extends")
+
+
+class Document(Struct):
+    ref: Ref
+    value: Any = None  # typed; a prompt's or skill's text; a schema's JSON
+    node: Node | None = None
+    sources: list[Source] = []  # nearest first
+    replaced: list[tuple[str, str]] = []  # the layer and path of farther files, if taken whole
+    base: "Document | None" = None
+    problems: list[Problem] = []
+    warnings: list[Problem] = []
+
+    def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
+        """A problem at the file and line that gave the field."""
+        node = self.node or Node(None, self.sources[0], 1)
+        return node.nearest(path).problem(path, message, fix, unknown=unknown)
+
+    def fields_from(self, source: Source) -> list[str]:
+        leaves = self.node.leaves() if self.node else ()
+        return [name for name, node in leaves if node.source.path == source.path]
+
+
+class _Files(Struct):
+    """One name's files in every layer, nearest first, parsed but not composed."""
+
+    sources: list[Source] = []
+    nodes: list[Node] = []
+    problems: list[Problem] = []
+
+    def composed(self) -> Node:
+        return reduce(compose, reversed(self.nodes))
+
+
+class Settings:
+    def __init__(self, layers: list[Layer]) -> None:
+        self.layers = layers
+        self.problems = [problem for layer in layers for problem in layer.problems]
+        self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
+        self._documents: dict[Ref, Document | None] = {}
+        self._files: dict[Ref, _Files] = {}
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(
+            {ref.name for layer in self.layers for ref in layer.files if ref.kind == kind}
+        )
+
+    def get(self, ref: Ref) -> Document | None:
+        if ref not in self._documents:
+            found = [(layer, layer.places(ref)) for layer in reversed(self.layers)]
+            places = [(layer.name, place) for layer, own in found for place in own]
+            if not places:
+                self._documents[ref] = None
+            elif ref.kind in WHOLE_SUFFIXES:
+                self._documents[ref] = _take_whole(ref, places)
+            else:
+                self._documents[ref] = self._compose(ref)
+        return self._documents[ref]
+
+    @cached_property
+    def bases(self) -> dict[str, list[str]]:
+        """Each process that is extended, with those that extend it."""
+        found: dict[str, list[str]] = {}
+        for name in self.names("process"):
+            ref = Ref("process", name)
+            if self._may_extend(ref):
+                nodes = self._read(ref).nodes
+                if base := next(filter(None, map(_base_name, nodes)), None):
+                    found.setdefault(base, []).append(name)
+        return found
+
+    def _may_extend(self, ref: Ref) -> bool:
+        """A look at the text, which spares a run from parsing every process."""
+        try:
+            places = (place for layer in self.layers for place in layer.places(ref))
+            return any("extends" in text_of(read_source(place, "")) for place in places)
+        except Unreadable:
+            return True
+
+    def _read(self, ref: Ref) -> _Files:
+        if ref in self._files:
+            return self._files[ref]
+        files = self._files[ref] = _Files()
+        for layer in reversed(self.layers):
+            places = layer.places(ref)
+            for twin in places[1:]:
+                said = f"{places[0].name} already defines {ref} in this layer"
+                files.problems.append(Problem(str(twin), 1, "", said, "keep one of the two files"))
+            for place in places[:1]:
+                try:
+                    files.sources.append(read_source(place, layer.name))
+                    files.nodes.append(parse(files.sources[-1], files.problems))
+                    files.problems += header_problems(files.nodes[-1], ref)
+                except Unreadable as error:
+                    files.problems.append(error.problem)
+        return files
+
+    def _compose(self, ref: Ref) -> Document:
+        files = self._read(ref)
+        document = Document(ref, sources=files.sources, problems=list(files.problems))
+        if not files.nodes:
+            return document
+        document.node = files.composed()
+        if ref.kind == "process":
+            self._extend(document, files)
+        # A base need not be whole, and what a broken file or base would have given is not missed.
+        partial = bool(document.problems) or (ref.kind == "process" and ref.name in self.bases)
+        typer = Typer(partial=partial)
+        value = typer.convert(document.node, documents.TYPES[ref.kind])
+        document.problems += typer.problems
+        document.warnings += typer.warnings
+        document.value = None if document.problems else value
+        return document
+
+    def _extend(self, document: Document, files: _Files) -> None:
+        naming = [node for node in files.nodes if "extends" in node.fields]
+        for node in naming:
+            if problem := self._extends_problem(node, is_farthest=node is files.nodes[-1]):
+                document.problems.append(problem)
+        if not naming or document.problems:
+            return
+        base_ref = Ref("process", _base_name(naming[0]) or "")
+        base = document.base = self.get(base_ref)
+        if base and base.node and document.node:
+            document.problems += base.problems
+            document.node = compose(
+                base.node.without(*_OWN_ONLY).inherited(str(base_ref)), document.node
+            )
+
+    def _extends_problem(self, node: Node, *, is_farthest: bool) -> Problem | None:
+        def problem(message: str, fix: str) -> Problem:
+            return node.fields["extends"].problem(("extends",), message, fix)
+
+        if not (name := _base_name(node)):
+            return problem("must name a process", "write extends: process:<name>")
+        base, layer = self._read(Ref("process", name)), node.source.layer
+        if base.problems:
+            return base.problems[0]
+        if not base.nodes:
+            return problem(f"there is no process {name!r}", suggest(name, self.names("process")))
+        if any("extends" in file.fields for file in base.nodes):
+            return problem(f"process:{name} itself extends a process", "a base extends nothing")
+        own = [file for file in base.nodes if file.source.layer == layer]
+        whole = any(file.fields.get("prompt") for file in (node, *own))
+        if not is_farthest and not whole:
+            return problem(
+                "a partial may not set extends", "remove it, or define the process whole"
+            )
+        if not own or not whole:
+            lack = "leaves prompt to another layer" if own else f"is not in the {layer} layer"
+            fix = f"give this layer a processes/{name}.yaml that, with this file, sets prompt"
+            return problem(f"the base process:{name} {lack}", f"{fix}, or do without extends")
+        return None
+
+
+def _base_name(node: Node) -> str | None:
+    named = node.fields.get("extends")
+    found = re.fullmatch(r"process:(.+)", str(named.value)) if named else None
+    return found[1] if found else None
+
+
+def _take_whole(ref: Ref, places: list[tuple[str, Place]]) -> Document:
+    (layer, place), *farther = places
+    document = Document(ref, replaced=[(name, str(other)) for name, other in farther])
+    try:
+        document.sources = [read_source(place, layer)]
+        text = text_of(document.sources[0])
+        document.value = (
+            read_schema(text, document.sources[0]) if ref.kind == "schema" else tidy(text)
+        )
+    except Unreadable as error:
+        document.problems = [error.problem]
+    return document

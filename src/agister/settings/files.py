@@ -1,0 +1,136 @@
+"""Which files of a folder are settings, and reading one."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
+
+from agister.common.errors import reason
+from agister.common.files import MIB, decode_text
+from agister.settings.nodes import Node, Source
+from agister.settings.problems import Problem, Unreadable
+
+MAX_DOCUMENT = MIB
+DOCUMENT_SUFFIXES = (".yaml", ".yml", ".toml")
+FOLDERS = {
+    "agent": "agents",
+    "process": "processes",
+    "workflow": "workflows",
+    "verify": "verifies",
+    "brief": "briefs",
+    "runtime": "runtimes",
+    "prompt": "prompts",
+    "schema": "schemas",
+    "skill": "skills",
+}
+WHOLE_SUFFIXES = {"prompt": ".md", "schema": ".json", "skill": "/SKILL.md"}
+SINGLES = ("service", "blocks", "layer")
+
+
+class Place(Protocol):
+    """A path on disk, or in a commit."""
+
+    @property
+    def name(self) -> str: ...
+    def __truediv__(self, name: str) -> Self: ...
+    def is_dir(self) -> bool: ...
+    def is_file(self) -> bool: ...
+    def iterdir(self) -> Iterator[Self]: ...
+    def read_bytes(self) -> bytes: ...
+
+
+class Ref(NamedTuple):
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return self.kind if self.kind in SINGLES else f"{self.kind}:{self.name}"
+
+    @property
+    def file_name(self) -> str:
+        """Where a layer would keep it."""
+        folder = "" if self.kind in SINGLES else f"{FOLDERS[self.kind]}/"
+        return folder + self.name + WHOLE_SUFFIXES.get(self.kind, ".yaml")
+
+
+def is_clutter(name: str) -> bool:
+    """Hidden files, editor backups and a README are nobody's settings."""
+    backup = name.endswith(("~", ".bak", ".orig", ".swp", ".swo", ".rej"))
+    return backup or name.startswith((".", "#")) or name.lower().partition(".")[0] == "readme"
+
+
+def listed(folder: Place) -> list[Place]:
+    if not folder.is_dir():
+        return []
+    return sorted((p for p in folder.iterdir() if not is_clutter(p.name)), key=lambda p: p.name)
+
+
+def scan(folder: Place) -> Iterator[tuple[Ref | None, Place]]:
+    """Each settings file of a layer, and with no ref what lies among them and is not one."""
+    for entry in listed(folder):
+        stem, dot, suffix = entry.name.rpartition(".")
+        if stem in SINGLES and dot + suffix in DOCUMENT_SUFFIXES:
+            yield Ref(stem, stem), entry
+    for kind, name in FOLDERS.items():
+        for entry in listed(folder / name):
+            stem, dot, suffix = entry.name.rpartition(".")
+            suffixes = (WHOLE_SUFFIXES[kind],) if kind in WHOLE_SUFFIXES else DOCUMENT_SUFFIXES
+            if kind == "skill" and (entry / "SKILL.md").is_file():
+                yield Ref(kind, entry.name), entry / "SKILL.md"
+            elif dot + suffix in suffixes and not entry.is_dir():
+                yield Ref(kind, stem), entry
+            else:
+                yield None, entry
+
+
+def read_source(place: Place, layer: str) -> Source:
+    def stop(message: str, fix: str) -> Unreadable:
+        return Unreadable(Problem(str(place), 1, "", message, fix))
+
+    if not place.is_file():
+        raise stop("is not a regular file", "replace it with one, or mend the link")
+    try:
+        if isinstance(place, Path):
+            with place.open("rb") as file:
+                data = file.read(MAX_DOCUMENT + 1)
+        else:
+            data = place.read_bytes()
+    except OSError as error:
+        raise stop(f"cannot be read ({reason(error)})", "make it readable") from None
+    if len(data) > MAX_DOCUMENT:
+        raise stop("is over the limit of 1 MiB for a document", "make it smaller")
+    return Source(layer, str(place), data)
+
+
+def text_of(source: Source) -> str:
+    try:
+        return decode_text(source.data)
+    except ValueError as error:
+        said, _, fix = str(error).rpartition("; ")
+        raise Unreadable(Problem(source.path, 1, "", said, fix)) from None
+
+
+def parse(source: Source, problems: list[Problem]) -> Node:
+    if source.path.endswith(".toml"):
+        from agister.settings.toml_reader import read_toml
+
+        return read_toml(text_of(source), source)
+    from agister.settings.yaml_reader import read_yaml
+
+    node = read_yaml(text_of(source), source, problems)
+    if not isinstance(node.value, dict):
+        fix = "write it as field: value lines, with a space after each colon"
+        raise Unreadable(node.problem((), "must be a map of fields", fix))
+    return node
+
+
+def header_problems(node: Node, ref: Ref) -> Iterator[Problem]:
+    """`schema` and `name` are optional, and must agree with the file that gives them."""
+    wanted = f"agister.{ref.kind}/v1alpha1"
+    if (schema := node.fields.get("schema")) and schema.value not in (None, wanted):
+        newer = str(schema.value).startswith(f"agister.{ref.kind}/")
+        said = f"{schema.plain()!r} is not " + ("a known version" if newer else "this file's kind")
+        yield schema.problem(("schema",), said, f"write {wanted}, or leave it out", unknown=newer)
+    name = node.fields.get("name")
+    if name and name.value is not None and (name.typed or name.value) != ref.name:
+        said = f"{name.plain()!r} is not the file's name"
+        yield name.problem(("name",), said, f"write {ref.name}, or rename the file")

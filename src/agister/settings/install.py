@@ -1,0 +1,167 @@
+"""Change the files of a settings folder: planned first, backed up, and restorable after a kill."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import AgisterError
+from agister.common.files import write_atomically
+from agister.common.text import listing
+from agister.settings import backups
+from agister.settings.files import Ref, listed, scan
+
+Files = dict[str, bytes]  # by path within the folder
+
+
+class Change(NamedTuple):
+    path: str
+    old: bytes | None
+    new: bytes | None
+
+
+class Installation(NamedTuple):
+    home: Path
+    seen: Files  # home's settings when this was planned
+    changes: list[Change]
+    notes: list[tuple[str, str]]  # what becomes of each file that is not changed, and its path
+
+    def result(self) -> Files:
+        changed = self.seen | {change.path: change.new for change in self.changes}
+        return {path: data for path, data in changed.items() if data is not None}
+
+
+def _documents(folder: Path) -> dict[str, Ref]:
+    found = ((ref, Path(str(place))) for ref, place in scan(folder))
+    return {
+        str(path.relative_to(folder)): ref
+        for ref, path in found
+        if ref and ref.kind not in ("blocks", "layer") and path.is_file()
+    }
+
+
+def settings_in(folder: Path) -> Files:
+    return {path: (folder / path).read_bytes() for path in _documents(folder)}
+
+
+def plan_install(home: Path, source: Path) -> Installation:
+    if not source.is_dir():
+        raise AgisterError(f"{source} is not a directory; name a folder laid out like the settings")
+    everything = list(_walk(source))
+    _check_skills(source)
+    if links := [str(path) for path in everything if path.is_symlink()]:
+        raise AgisterError(
+            f"{listing(links)}: a symbolic link cannot be installed; copy the file in"
+        )
+    offered, own, seen = _documents(source), _documents(home), settings_in(home)
+    if not offered:
+        raise AgisterError(
+            f"{source} holds no settings; name the folder that has workflows/ or agents/"
+        )
+    changes, notes = [], []
+    for path, data in settings_in(source).items():
+        if seen.get(path) == data:
+            notes.append(("unchanged", path))
+        else:
+            changes.append(Change(path, seen.get(path), data))
+    refs = set(offered.values())
+    for path in sorted(own.keys() - offered.keys()):
+        if own[path] in refs:  # the same document under another suffix
+            changes.append(Change(path, seen[path], None))
+        else:
+            notes.append(("keep (only in home)", path))
+    others = sorted({str(path.relative_to(source)) for path in everything} - offered.keys())
+    return Installation(home, seen, changes, notes + [("skip (not settings)", p) for p in others])
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink() or not path.is_dir():
+            yield path
+        elif path.name != ".git":
+            yield from _walk(path)
+
+
+def _check_skills(source: Path) -> None:
+    for skill in (Path(str(place)) for place in listed(source / "skills") if place.is_dir()):
+        text = skill / "SKILL.md"
+        if beside := sorted(p.name for p in skill.iterdir() if p != text and p.name != ".DS_Store"):
+            said = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
+            raise AgisterError(f"{said}; a skill is that one file, so move their text into it")
+        if text.is_symlink() or not text.is_file():
+            raise AgisterError(
+                f"the skill {skill.name} has no SKILL.md that is a regular file; give it one"
+            )
+
+
+def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> Installation:
+    """Like an install, but a document that home has is kept."""
+    present = {ref: path for path, ref in _documents(home).items()}
+    files = settings_in(examples) | dict(replacements)
+    offered = _documents(examples)
+    changes = [
+        Change(path, None, files[path]) for path, ref in offered.items() if ref not in present
+    ]
+    notes = [("keep (exists)", present[ref]) for ref in offered.values() if ref in present]
+    return Installation(home, settings_in(home), changes, notes)
+
+
+def plan_restore(home: Path, stamp: str) -> Installation:
+    seen = settings_in(home)
+    wanted = backups.read(home, stamp)
+    changes = [
+        Change(path, seen.get(path), old) for path, old in wanted.items() if seen.get(path) != old
+    ]
+    notes = [
+        ("unchanged", path)
+        for path, old in wanted.items()
+        if old is not None and seen.get(path) == old
+    ]
+    return Installation(home, seen, changes, notes)
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+
+
+def carry_out(installation: Installation) -> str:
+    """Returns the stamp of the backup that undoes it."""
+    home = installation.home
+    with _locked(home):
+        if settings_in(home) != installation.seen:
+            raise AgisterError(
+                "home's settings changed after the plan was shown; run the command again"
+            )
+        stamp = backups.make(home, {change.path: change.old for change in installation.changes})
+        for change in installation.changes:
+            _apply(home / change.path, change.new)
+        backups.settle(home)
+    return stamp
+
+
+def _apply(path: Path, data: bytes | None) -> None:
+    if data is None:
+        path.unlink(missing_ok=True)
+        if path.name == "SKILL.md":
+            with suppress(OSError):
+                path.parent.rmdir()
+        return
+    path = path.resolve()  # a link, such as one into a dotfiles repository, stays a link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    write_atomically(path, data, mode=mode, sync=True)
+
+
+@contextmanager
+def _locked(home: Path) -> Iterator[None]:
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor = os.open(home, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

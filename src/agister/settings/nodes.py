@@ -1,0 +1,87 @@
+"""A document as a tree in which every value knows its file and line."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, structs
+
+from agister.common.files import digest
+from agister.settings.problems import Problem
+
+MAX_DEPTH = 64
+MAX_NODES = 100_000
+Path = tuple[str | int, ...]
+
+
+class Source(Struct, frozen=True):
+    """One settings file."""
+
+    layer: str
+    path: str
+    data: bytes
+
+    @property
+    def digest(self) -> str:
+        return digest(self.data)
+
+
+class Node(Struct, frozen=True):
+    value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
+    source: Source
+    line: int
+    typed: str = ""  # a number or boolean as it was typed
+    base: str | None = None  # the process that it was inherited from
+
+    @property
+    def fields(self) -> "dict[str, Node]":
+        return self.value if isinstance(self.value, dict) else {}
+
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
+
+    def nearest(self, path: Path) -> "Node":
+        """The node at `path`, or the last one on the way there."""
+        node = self
+        for key in path:
+            if isinstance(key, str) and key in node.fields:
+                node = node.fields[key]
+            elif isinstance(key, int) and isinstance(node.value, list) and key < len(node.value):
+                node = node.value[key]
+            else:
+                break
+        return node
+
+    def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
+        return Problem(self.source.path, self.line, dotted(path), message, fix, unknown)
+
+    def leaves(self, path: Path = ()) -> "Iterator[tuple[str, Node]]":
+        """Each field that one layer gives whole: a scalar, a list or an empty map."""
+        if path and not self.fields:
+            yield dotted(path), self
+        for key, node in self.fields.items():
+            yield from node.leaves((*path, key))
+
+    def without(self, *keys: str) -> "Node":
+        return structs.replace(self, value={k: v for k, v in self.fields.items() if k not in keys})
+
+    def inherited(self, base: str) -> "Node":
+        fields = {key: node.inherited(base) for key, node in self.fields.items()}
+        return structs.replace(self, value=fields or self.value, base=base)
+
+
+def dotted(path: Path) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)[1:]
+
+
+def compose(farther: Node, nearer: Node) -> Node:
+    """Maps merge by key at every depth. Anything else is replaced whole."""
+    if not (isinstance(farther.value, dict) and isinstance(nearer.value, dict)):
+        return nearer
+    merged = dict(farther.value)
+    for key, node in nearer.value.items():
+        merged[key] = compose(merged[key], node) if key in merged else node
+    return structs.replace(nearer, value=merged)

@@ -1,0 +1,91 @@
+"""TOML into nodes. tomllib keeps no positions, so lines are found by a scan for keys."""
+
+import re
+import tomllib
+from typing import Any, NamedTuple
+
+from agister.settings.nodes import MAX_DEPTH, MAX_NODES, Node, Path, Source
+from agister.settings.problems import Problem, Unreadable
+
+_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
+_KEY = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
+_STATEMENT = re.compile(rf"[ \t]*(?:(\[\[?)[ \t]*({_KEY})[ \t]*\]|({_KEY})[ \t]*=)")
+_LONG_KEY = re.compile(rf"(?m)^[ \t\[]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}")
+_TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}"
+_TOO_MANY = f"is over the limit of {MAX_NODES:,} nodes"
+
+
+class _Float(NamedTuple):
+    typed: str
+
+
+def read_toml(text: str, source: Source) -> Node:
+    def stop(line: int, message: str, fix: str) -> Unreadable:
+        return Unreadable(Problem(source.path, line, "", message, fix))
+
+    # tomllib is slow on what is over the limits, so the plain cases are refused before it runs.
+    if long_key := _LONG_KEY.search(text):
+        raise stop(text.count("\n", 0, long_key.start()) + 1, _TOO_DEEP, "flatten it")
+    if len(text) > MAX_NODES and _separators(text) > MAX_NODES:
+        raise stop(1, _TOO_MANY, "make it smaller")
+    try:
+        document = tomllib.loads(text, parse_float=_Float)
+    except RecursionError:
+        raise stop(1, _TOO_DEEP, "flatten it") from None
+    except ValueError as error:
+        said, _, place = str(error).partition(" (at ")
+        line = int(at[1]) if (at := re.match(r"line (\d+)", place)) else text.count("\n") or 1
+        twice = said.startswith(("Cannot overwrite", "Cannot declare", "Duplicate"))
+        fix = "a key is given twice; keep one" if twice else "text needs quotes in TOML"
+        raise stop(line, f"is not valid TOML ({said})", fix) from None
+    lines = _lines(text)
+    count = 0
+
+    def build(value: Any, path: Path, line: int) -> Node:
+        nonlocal count
+        count += 1
+        line = lines.get(path, line)
+        if count > MAX_NODES:
+            raise stop(line, _TOO_MANY, "make it smaller")
+        if isinstance(value, _Float):
+            number = float(value.typed)
+            return Node(number if abs(number) < 1e300 else value.typed, source, line, value.typed)
+        if isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
+            raise stop(line, _TOO_DEEP, "flatten it")
+        if isinstance(value, dict):
+            return Node({k: build(v, (*path, k), line) for k, v in value.items()}, source, line)
+        if isinstance(value, list):
+            return Node([build(v, (*path, i), line) for i, v in enumerate(value)], source, line)
+        if isinstance(value, int) and abs(value) < 2**63:
+            return Node(value, source, line, str(value).lower())
+        return Node(str(value), source, line)
+
+    return build(document, (), 1)
+
+
+def _separators(text: str) -> int:
+    bare = re.sub(r'''(?s)""".*?"""|\'\'\'.*?\'\'\'|"[^"\n]*+"|'[^'\n]*+'|#[^\n]*+''', "", text)
+    return max(bare.count(","), bare.count("="), bare.count("["))
+
+
+def _lines(text: str) -> dict[Path, int]:
+    found: dict[Path, int] = {}
+    entries: dict[Path, int] = {}  # the latest index of each array of tables
+    table: Path = ()
+    in_string = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if not in_string and (statement := _STATEMENT.match(line)):
+            brackets, header, key = statement.groups()
+            path = () if header else table
+            parts = [part.strip("\"'") for part in re.findall(_PART, header or key)]
+            for position, part in enumerate(parts, 1):
+                path = (*path, part)
+                found.setdefault(path, number)
+                if brackets == "[[" and position == len(parts):
+                    entries[path] = entries.get(path, -1) + 1
+                if path in entries:
+                    path = (*path, entries[path])
+                    found.setdefault(path, number)
+            table = path if header else table
+        in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
+    return found

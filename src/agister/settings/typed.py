@@ -1,0 +1,182 @@
+"""Turn nodes into typed documents, and report every problem rather than the first."""
+
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from msgspec import Struct, structs
+
+from agister.common.durations import parse_duration
+from agister.common.text import shorten, suggest
+from agister.settings.documents import MISPLACED, OBSOLETE, Argv, Duration, Param, Pause
+from agister.settings.nodes import Node, Path
+from agister.settings.problems import Problem
+
+
+@cache
+def fields_of(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
+    return {info.encode_name: info for info in structs.fields(kind)}
+
+
+def choices_of(kind: Any) -> list[Any]:
+    """The members of a union, without None."""
+    members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    return [member for member in members if member is not NoneType]
+
+
+def is_struct(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Struct)
+
+
+class Typer:
+    """What it returns is of use only while `problems` stays empty."""
+
+    def __init__(self, *, partial: bool = False) -> None:
+        self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._partial = partial  # required fields may be missing
+
+    def convert(self, node: Node, kind: Any, path: Path = ()) -> Any:
+        choices = choices_of(kind)
+        if len(choices) > 1:
+            return self._union(node, choices, path)
+        kind = choices[0]
+        origin, arguments = get_origin(kind), get_args(kind)
+        if kind is Any:
+            return node.plain()
+        if is_struct(kind):
+            return self._struct(node, kind, path)
+        if origin is dict:
+            if not isinstance(node.value, dict):
+                return self._mismatch(node, path, "a map", "write it as name: value")
+            return {k: self.convert(v, arguments[1], (*path, k)) for k, v in node.value.items()}
+        if kind is Argv:
+            if isinstance(node.value, list):
+                return self.convert(node, list[str], path)
+            return [self._text(node, path)]
+        if origin is list:
+            if not isinstance(node.value, list):
+                return self._mismatch(node, path, "a list", "write it in [ ], or one - item a line")
+            return [self.convert(v, arguments[0], (*path, i)) for i, v in enumerate(node.value)]
+        return self._scalar(node, kind, path)
+
+    def _scalar(self, node: Node, kind: Any, path: Path) -> Any:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if origin is Annotated:
+            return self._number(node, arguments[0], arguments[1], path)
+        if kind is bool:
+            if isinstance(node.value, bool):
+                return node.value
+            return self._mismatch(node, path, "true or false", "write it without quotes")
+        text = self._text(node, path)
+        if text is None or kind is str:
+            return text
+        if kind is Duration or kind is Pause:
+            return self._duration(node, text, path, may_be_zero=kind is Pause)
+        assert origin is Literal
+        if text not in arguments:
+            self._add(node, path, f"cannot be {text!r}", suggest(text, arguments), unknown=True)
+        return text
+
+    def _text(self, node: Node, path: Path) -> Any:
+        if isinstance(node.value, str):
+            if "\0" in node.value:
+                self._add(node, path, "holds a NUL character", "remove it")
+            return node.value
+        if isinstance(node.value, int | float):
+            return node.typed
+        fix = "give it a value" if node.value is None else "quote text that starts with [ or {"
+        return self._mismatch(node, path, "text", fix)
+
+    def _duration(self, node: Node, text: str, path: Path, *, may_be_zero: bool) -> Any:
+        try:
+            seconds = parse_duration(text)
+        except ValueError as error:
+            said, _, fix = str(error).rpartition("; ")
+            return self._add(node, path, said, fix)
+        if not seconds and not may_be_zero:
+            self._add(node, path, "cannot be zero", "give a longer time, or leave it out")
+        return seconds
+
+    def _number(self, node: Node, kind: type, bounds: Any, path: Path) -> Any:
+        value: Any = node.value
+        if type(value) not in (int, kind):
+            wanted = "a whole number" if kind is int else "a number"
+            return self._mismatch(node, path, wanted, "write digits, with no quotes or unit")
+        if bounds.ge is not None and value < bounds.ge:
+            self._add(node, path, f"cannot be {node.typed}", f"give at least {bounds.ge}")
+        if bounds.gt is not None and value <= bounds.gt:
+            self._add(node, path, f"cannot be {node.typed}", f"give more than {bounds.gt}")
+        return kind(value)
+
+    def _union(self, node: Node, choices: list[Any], path: Path) -> Any:
+        if str in choices:
+            other = next(choice for choice in choices if choice is not str)
+            return self.convert(node, other if isinstance(node.value, dict) else str, path)
+        by_tag = {choice.__struct_config__.tag: choice for choice in choices}
+        key = choices[0].__struct_config__.tag_field
+        if not isinstance(node.value, dict):
+            return self._mismatch(node, path, "a map", f"write it as {{{key}: ...}}")
+        if key not in node.value:
+            if not self._partial:
+                self._add(node, (*path, key), "is missing", suggest("", by_tag))
+            return None
+        named = node.value[key]
+        tag = self._text(named, (*path, key))
+        if tag in by_tag:
+            return self._struct(node.without(key), by_tag[tag], path)
+        if tag == "prompt":
+            fix = "name it in the process's prompt or guidance instead"
+            self._add(named, (*path, key), "a prompt is not an input source", fix)
+        elif tag is not None:
+            said = f"{tag!r} is not a known {key}"
+            self._add(named, (*path, key), said, suggest(tag, by_tag), unknown=True)
+        return None
+
+    def _struct(self, node: Node, kind: type[Struct], path: Path) -> Any:
+        if node.value is None and kind is Param:
+            return Param()
+        if not isinstance(node.value, dict):
+            example = next(iter(fields_of(kind)), "name")
+            return self._mismatch(
+                node, path, "a map", f"write it as fields, such as {example}: ..."
+            )
+        known, before = fields_of(kind), len(self.problems)
+        values: dict[str, Any] = {}
+        meant = set()
+        for key, child in node.value.items():
+            if key not in known:
+                meant.add(self._stranger(child, kind, (*path, key)))
+            elif child.value is not None:  # null leaves a field unset
+                values[known[key].name] = self.convert(child, known[key].type, (*path, key))
+        if kind is Param and "default" in values:
+            values["default"] = _as_typed(node.value["default"])
+        missing = [key for key, info in known.items() if info.required and info.name not in values]
+        for key in missing:
+            if not self._partial and f"did you mean {key}?" not in meant:
+                self._add(node, (*path, key), "is required", f"add {key}: ...")
+        return None if missing or len(self.problems) > before else kind(**values)
+
+    def _stranger(self, node: Node, kind: type[Struct], path: Path) -> str:
+        key = str(path[-1])
+        if why := OBSOLETE.get((kind, key)):
+            self.warnings.append(node.problem(path, f"is obsolete and ignored: {why}", "remove it"))
+            return ""
+        fix = MISPLACED.get((kind, key)) or suggest(key, fields_of(kind))
+        self._add(node, path, "unknown field", fix, unknown=(kind, key) not in MISPLACED)
+        return fix
+
+    def _mismatch(self, node: Node, path: Path, wanted: str, fix: str) -> Any:
+        shapes = {dict: "a map", list: "a list", NoneType: "empty"}
+        found = shapes.get(type(node.value)) or shorten(node.typed or repr(node.value), 60)
+        return self._add(node, path, f"must be {wanted}, but is {found}", fix, unknown=True)
+
+    def _add(self, node: Node, path: Path, message: str, fix: str, *, unknown: bool = False) -> Any:
+        self.problems.append(node.problem(path, message, fix, unknown=unknown))
+
+
+def _as_typed(node: Node) -> Any:
+    """A default such as `1.10` or `007` would not survive being a number."""
+    if type(node.value) in (int, float) and str(node.value) != node.typed:
+        return node.typed
+    return node.plain()

@@ -1,0 +1,174 @@
+"""YAML into nodes, with YAML 1.2's scalars: `no`, `on` and `1:30` stay text.
+
+It walks the parser's events rather than a composed tree, so the limits hold before anything deep
+or vast is built.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import yaml
+from msgspec import structs
+
+from agister.common.text import tidy
+from agister.settings.nodes import MAX_DEPTH, MAX_NODES, Node, Source
+from agister.settings.problems import Problem, Unreadable
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,18}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]{1,2})?")
+_PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
+
+
+class _Built(NamedTuple):
+    node: Node
+    size: int = 1
+    height: int = 0
+
+
+def read_yaml(text: str, source: Source, problems: list[Problem]) -> Node:
+    try:
+        return _Walker(yaml.parse(text, _LOADER), source, problems).document()
+    except yaml.YAMLError as error:
+        raise Unreadable(_syntax_problem(error, text, source)) from None
+
+
+class _Walker:
+    def __init__(self, events: Iterator[yaml.Event], source: Source, problems: list[Problem]):
+        self._events = events
+        self._source = source
+        self._problems = problems
+        self._anchors: dict[str, _Built] = {}
+        self._count = 0
+
+    def document(self) -> Node:
+        root = None
+        for event in self._events:
+            if not isinstance(event, yaml.DocumentStartEvent):
+                continue
+            if root is not None:
+                fix = "split it into one file for each document"
+                raise self._stop(event, "must hold exactly one YAML document", fix)
+            root = self._build(next(self._events), 1, "").node
+        return root if root and root.value is not None else Node({}, self._source, 1)
+
+    def _stop(self, event: yaml.Event, message: str, fix: str, field: str = "") -> Unreadable:
+        return Unreadable(Problem(self._source.path, _line(event), field, message, fix))
+
+    def _build(self, event: yaml.Event, depth: int, field: str) -> _Built:
+        assert isinstance(event, yaml.NodeEvent)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                fix = "define the anchor above, or quote text that starts with *"
+                raise self._stop(event, f"*{event.anchor} names no anchor", fix, field)
+            built = self._anchors[event.anchor]
+            self._limit(event, built.size, depth + built.height - 1)
+            return built
+        if (tag := getattr(event, "tag", None)) not in _PLAIN_TAGS:
+            fix = "remove it, or quote text that starts with !"
+            raise self._stop(event, f"the tag {tag} is not supported", fix, field)
+        before = self._count
+        if isinstance(event, yaml.ScalarEvent):
+            self._limit(event, 1, 0)
+            built = _Built(self._scalar(event))
+        else:
+            self._limit(event, 1, depth)
+            is_map = isinstance(event, yaml.MappingStartEvent)
+            value, height = self._map(depth, field) if is_map else self._list(depth, field)
+            built = _Built(
+                Node(value, self._source, _line(event)), self._count - before, height + 1
+            )
+        if event.anchor:
+            self._anchors[event.anchor] = built
+        return built
+
+    def _limit(self, event: yaml.Event, nodes: int, depth: int) -> None:
+        self._count += nodes
+        if self._count > MAX_NODES:
+            message = f"is over the limit of {MAX_NODES:,} nodes, counting what aliases repeat"
+            raise self._stop(event, message, "make it smaller")
+        if depth > MAX_DEPTH:
+            raise self._stop(event, f"is nested past the depth limit of {MAX_DEPTH}", "flatten it")
+
+    def _scalar(self, event: yaml.ScalarEvent) -> Node:
+        text = event.value
+        value: str | int | float | bool | None = text
+        if not event.style and event.tag is None:
+            if text in _WORDS:
+                value = _WORDS[text]
+            elif _INTEGER.fullmatch(text):
+                value = int(text)
+            elif _FLOAT.fullmatch(text):
+                value = float(text)
+        elif event.style in ("|", ">"):
+            value = tidy(text)
+        return Node(value, self._source, _line(event), "" if isinstance(value, str) else text)
+
+    def _list(self, depth: int, field: str) -> tuple[list[Node], int]:
+        items: list[_Built] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.append(self._build(event, depth + 1, f"{field}[{len(items)}]"))
+        return [item.node for item in items], max((item.height for item in items), default=0)
+
+    def _map(self, depth: int, field: str) -> tuple[dict[str, Node], int]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        height = 0
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            name = self._build(event, depth + 1, field).node
+            if isinstance(name.value, dict | list):
+                fix = "quote a value that starts with { or ["
+                raise self._stop(event, "a key must be text", fix, field)
+            key = name.value if isinstance(name.value, str) else name.typed
+            inner = f"{field}.{key}" if field else key
+            built = self._build(next(self._events), depth + 1, inner)
+            height = max(height, built.height)
+            if key == "<<" and not getattr(event, "style", None):
+                merged = self._merged(event, built.node, inner) | merged
+            elif key in own:
+                message = f"is given twice (first on line {own[key].line})"
+                self._problems.append(
+                    Problem(self._source.path, name.line, inner, message, "keep one")
+                )
+            else:
+                own[key] = structs.replace(built.node, line=_line(event))
+        return merged | own, height
+
+    def _merged(self, event: yaml.Event, node: Node, field: str) -> dict[str, Node]:
+        maps = node.value if isinstance(node.value, list) else [node]
+        if not all(isinstance(item.value, dict) for item in maps):
+            raise self._stop(event, "a merge key takes maps", "name the anchor of a map", field)
+        return {key: inner for item in reversed(maps) for key, inner in item.fields.items()}
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
+
+
+def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        at = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
+        number = text.count("\n", 0, at.start()) + 1 if at else 1
+        return Problem(source.path, number, "", "holds a control character", "remove it")
+    lines = text.split("\n")
+    number = min(mark.line + 1, len(text.rstrip("\n").split("\n")))
+    line = lines[number - 1]
+    said = f"is not valid YAML ({getattr(error, 'problem', error)})"
+    if re.match(r"[ -]*\t", line):
+        said, fix = "is indented with a tab, which YAML forbids", "indent with spaces"
+    elif re.match(r" *[\xa0\u2000-\u200b\u3000]", line):
+        said, fix = "is indented with a non-breaking or wide space", "indent with plain spaces"
+    elif "${" in line:
+        fix = 'quote a value that holds ${...} inside { } or [ ], as in "${param.brief}"'
+    elif line.count(": ") > 1 and "{" not in line:
+        fix = 'quote a value that holds ": "'
+    else:
+        fix = "check the indentation, quotes and brackets on this line and the one before"
+    return Problem(source.path, number, "", said, fix)
