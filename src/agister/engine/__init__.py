@@ -1,0 +1,1 @@
+"""Admit a run, walk its steps, make its calls, verify and repair."""

@@ -1,0 +1,98 @@
+"""What every step of a run shares."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from agister.common.errors import RunError, reason
+from agister.common.redaction import Redactor
+from agister.engine.limits import Limits
+from agister.engine.workspace import Workspace
+from agister.record import events
+from agister.record.journal import Journal, Writer
+from agister.record.store import Store
+from agister.record.types import Artifact, Definition, Error, Request
+from agister.runtimes import ADAPTERS
+from agister.settings.catalog import Document
+from agister.worktree.git import REDIRECTS
+
+_NOT_INHERITED = frozenset(
+    (
+        *REDIRECTS,
+        *("AGISTER_TURN", "AGISTER_OUTPUT_SCHEMA"),
+        *(name for adapter in ADAPTERS.values() for name in adapter.FACTS.nesting_markers),
+    )
+)
+
+
+def inherited_env() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+
+
+class Run:
+    workspace: Workspace
+
+    def __init__(self, request: Request, store: Store, journal: Journal, limits: Limits) -> None:
+        self.request = request
+        self.store = store
+        self.journal = journal
+        self.limits = limits
+        self.id = journal.record.run_id
+        self.scratch = store.scratch(self.id)
+        self.env = inherited_env()
+        self.redactor = Redactor(self.env)
+        self.versions: dict[tuple[str, ...], str | None] = {}
+        self.kept_inputs: dict[str, Artifact] = {}  # by digest
+        self.streams: dict[Path, bytes] = {}  # input files that can be read only once
+        self.has_worked = False
+
+    def emit(self, event: events.Event, step: str | None = None) -> None:
+        self.journal.emit(event, step)
+        if self.journal.failure:
+            self.limits.stop(self.journal.failure)
+
+    def warn(self, message: str, step: str | None = None) -> None:
+        self.emit(events.WarningRaised(self.redactor.everything(message)), step)
+
+    def write(self, path: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:
+        """Keep a file in the run's folder. If that fails, the run says so and goes on."""
+        try:
+            return self.journal.write(path, data)
+        except (OSError, RunError) as error:
+            why = reason(error) if isinstance(error, OSError) else str(error)
+            self.emit(events.ArtifactFailed(path.removeprefix("artifacts/"), why), step)
+            self.warn(f"{path} could not be kept: {why}", step)
+            return None
+
+    def keep(self, name: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:
+        """Keep a file that the result lists by name."""
+        if artifact := self.write(f"artifacts/{name}", data, step):
+            self.emit(events.ArtifactKept(name, artifact), step)
+        return artifact
+
+    def child_env(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
+        own = {"PWD": str(self.workspace.root), "AGISTER_RUN_ID": self.id, "AGISTER_STEP": step}
+        return {**self.env, **declared, **own}
+
+    def error(self, error: RunError | None) -> Error | None:
+        if error is None:
+            return None
+        return Error(error.kind, self.redactor.everything(str(error)), error.step, error.unknown)
+
+
+def file_stem(step: str) -> str:
+    return step.replace("/", ".")
+
+
+def definitions_of(documents: list[Document]) -> list[Definition]:
+    return [
+        Definition(
+            str(document.ref),
+            source.layer,
+            source.path,
+            source.digest,
+            document.fields_from(source),
+        )
+        for document in documents
+        for source in document.sources
+    ]

@@ -1,0 +1,190 @@
+"""A call's turns with its agent, through stale turns, provider faults and capacity."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import RunError
+from agister.common.redaction import MARK, is_secret_name
+from agister.engine import message
+from agister.engine.context import Run
+from agister.engine.limits import Limits
+from agister.engine.staleness import Staleness
+from agister.engine.turn import TurnResult, TurnTaker
+from agister.plan.model import Binding, CallStep
+from agister.record import events, types
+from agister.runtimes.base import Fault, Turn, Usage
+
+_CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
+
+
+class Session(msgspec.Struct):
+    """What an agent already knows."""
+
+    id: str | None = None
+    totals: Usage | None = None
+    transcript: str = ""  # stands in for a session that cannot be resumed
+
+
+def describe_binding(run: Run, binding: Binding, env: dict[str, str]) -> types.Binding:
+    profile, agent = binding.profile, binding.profile.agent
+    declared = agent.env | env
+    redactor = run.redactor.including(declared)
+    return types.Binding(
+        agent=profile.name,
+        runtime=agent.runtime,
+        runtime_version=run.versions.get(profile.command),
+        model=None if agent.script else agent.model,
+        model_family=agent.model_family,
+        effort=agent.effort,
+        plan=binding.permissions,
+        environment={
+            name: MARK if is_secret_name(name) else redactor.everything(value)[:2000]
+            for name, value in declared.items()
+        },
+    )
+
+
+class Conversation:
+    def __init__(
+        self,
+        run: Run,
+        step: CallStep,
+        name: str,
+        limits: Limits,
+        env: dict[str, str],
+        opening: Callable[[Binding], str],
+        session: Session,
+    ) -> None:
+        """`opening` gives the first message for an agent, and records its inputs."""
+        self._run = run
+        self._step = step
+        self._name = name
+        self._limits = limits
+        self._env = env
+        self._opening = opening
+        self._session = session
+        self._binding = step.binding
+        self._before = run.workspace.current
+        self._turns = 0
+        self._tries = 1
+        self._has_spoken = False
+        self._waits = list(step.binding.profile.agent.capacity_waits)
+        self._went_stale: list[Staleness] = []
+
+    async def begin(self) -> str:
+        return await self.say(self._opening(self._binding), "first")
+
+    async def say(self, text: str, kind: str) -> str:
+        """The agent's answer. Raises once no further turn may be tried."""
+        while True:
+            result = await self._turn(text, kind)
+            if result.error is None:
+                self._remember(text, result)
+                return result.answer or ""
+            if result.error.kind == "invalid_output":
+                self._remember(text, result)
+                raise result.error
+            if result.stale:
+                self._allow_recovery(result.stale, result.error)
+                self._remember(text, result)
+                recover = self._step.work.process.stale.recover
+                said = f"Your last turn was stopped because {result.stale.what}."
+                text, kind = message.follow_up(said, recover.instruction), "recovery"
+                continue
+            if result.fault and result.fault.kind == "capacity":
+                if result.used_tools:
+                    self._remember(text, result)
+                    text = message.follow_up(_CUT_OFF)
+                fell_back = await self._wait_or_fall_back(result.fault, result.error)
+                if fell_back and not self._has_spoken:
+                    text = self._opening(self._binding)
+            elif not await self._may_retry(result.error):
+                raise result.error
+            kind = "retry"
+
+    def _remember(self, text: str, result: TurnResult) -> None:
+        session = self._session
+        self._has_spoken = True
+        session.transcript += message.answered(text, result.answer)
+        session.id = result.session or session.id
+        session.totals = result.totals or session.totals
+
+    async def _turn(self, text: str, kind: str) -> TurnResult:
+        self._limits.check()
+        run, profile, session = self._run, self._binding.profile, self._session
+        resumes = profile.adapter.FACTS.keeps_session and session.id is not None
+        usd_left = self._limits.usd_left()
+        self._turns += 1
+        with tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch:
+            turn = Turn(
+                message=text if resumes else session.transcript + text,
+                step=self._name,
+                number=self._turns,
+                cwd=run.workspace.root,
+                scratch=Path(scratch),
+                env=run.child_env(self._name, profile.agent.env | self._env),
+                command=profile.command,
+                model=profile.agent.model,
+                effort=profile.agent.effort,
+                primitives=tuple(self._binding.permissions.primitives),
+                granted=frozenset(self._binding.permissions.granted),
+                schema=self._step.work.schema,
+                session=session.id if resumes else None,
+                totals=session.totals if resumes else None,
+                max_cost_usd=usd_left,
+                script=msgspec.to_builtins(profile.agent.script),
+            )
+            result = await TurnTaker(run, profile, turn, kind).take(
+                self._limits, self._step.work.process.stale
+            )
+        if resumes:
+            session.totals = result.totals or session.totals
+        return result
+
+    def _allow_recovery(self, stale: Staleness, error: RunError) -> None:
+        """The same limit on the same thing twice ends the call."""
+        budget = self._step.work.process.stale.recover.max_resumes
+        allowed = len(self._went_stale) < budget and stale not in self._went_stale
+        self._went_stale.append(stale)
+        self._run.emit(events.TurnStale(stale.limit, stale.what, allowed), self._name)
+        if not allowed:
+            raise error
+
+    async def _may_retry(self, error: RunError) -> bool:
+        if error.kind != "provider" or self._tries >= self._step.work.process.retry.max_attempts:
+            return False
+        self._tries += 1
+        return await self._run.workspace.refresh() == self._before
+
+    async def _wait_or_fall_back(self, fault: Fault, error: RunError) -> bool:
+        """Returns whether another agent takes over."""
+        fallback = self._step.fallback if self._binding is self._step.binding else None
+        if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
+            self._run.emit(events.CapacityWait(seconds, str(error)), self._name)
+            await self._limits.wait_off_the_clock(seconds)
+            return False
+        if fallback is None:
+            raise RunError("capacity", f"{error}; try again later, or give the agent a fallback")
+        self._binding = fallback
+        self._waits = list(fallback.profile.agent.capacity_waits)
+        self._session.id = self._session.totals = None
+        described = describe_binding(self._run, fallback, self._env)
+        self._run.emit(events.AgentFallback(described, str(error)), self._name)
+        return True
+
+    def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:
+        if not self._waits:
+            return None
+        wait: float = self._waits.pop(0)
+        if not fault.lasting:
+            return wait
+        # A usage limit is waited out only when someone set a timeout long enough to mean that.
+        left = self._limits.outer_seconds_left()
+        if has_fallback or fault.resets_at is None or left is None:
+            return None
+        until_reset = max(fault.resets_at - time.time() + 1, wait)
+        return until_reset if until_reset < left else None

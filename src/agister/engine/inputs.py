@@ -1,0 +1,167 @@
+"""Make values from params, files and git."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agister.common.errors import RunError, reason
+from agister.common.files import MIB, decode_text
+from agister.common.jsonvalues import as_text
+from agister.engine.context import Run
+from agister.plan.expressions import Names, Text, as_param, render, render_text
+from agister.settings import briefs
+from agister.settings import documents as d
+
+MAX_INPUT = 16 * MIB
+
+
+class Value(NamedTuple):
+    name: str
+    source: str
+    value: Any
+    identity: str | None = None  # the digest, unless given
+    path: Path | None = None
+    sent: bool = True  # false if the runtime loads it by itself
+
+    @property
+    def text(self) -> str:
+        return as_text(self.value, indent=2 if self.source == "workflow.collection" else None)
+
+
+def with_defaults(declared: Mapping[str, d.Param], given: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = {name: p.default for name, p in declared.items() if p.default is not None}
+    return {name: as_param(value) for name, value in {**defaults, **given}.items()}
+
+
+class Values:
+    """The values of one workflow or call, resolved in the order declared."""
+
+    def __init__(self, run: Run, params: dict[str, Any], forms: Mapping[str, d.Brief]) -> None:
+        self._run = run
+        self._forms = forms
+        self.resolved: list[Value] = []
+        self.files: list[Path] = []  # those read, and those that a brief refers to
+        self.names: dict[str, Any] = {"param": params, "value": {}}
+
+    def add(self, name: str, source: d.Value, collection: Any = None) -> None:
+        try:
+            value = self._resolve(name, source, collection)
+            if len(value.text) > MAX_INPUT // 4 and len(value.text.encode()) > MAX_INPUT:
+                raise _too_long()
+        except RunError as error:
+            if error.kind != "input":
+                raise
+            raise RunError("input", f"input {name}: {error}") from None
+        self.resolved.append(value)
+        self.names["value"][name] = value.value
+
+    def _resolve(self, name: str, source: d.Value, collection: Any) -> Value:
+        tag = str(source.__struct_config__.tag)
+        match source:
+            case d.FromParam():
+                return Value(name, tag, render(f"${{param[{source.name or name!r}]}}", self.names))
+            case d.FromFile():
+                return self._file(name, source)
+            case d.FromRevision():
+                repository = self._run.workspace.need_git(f"input {name} is a git revision")
+                commit = repository.require_commit(render_text(source.rev, self.names))
+                return Value(name, tag, commit, commit)
+            case d.FromCollection():
+                return Value(name, tag, collection)
+        return Value(name, tag, self._changes(name, source))
+
+    def _file(self, name: str, source: d.FromFile) -> Value:
+        given, cwd = render(source.path, self.names), Path(self._run.request.cwd)
+        if isinstance(given, Text):
+            value = Value(name, "text", given)
+        else:
+            path = cwd / _expand_home(as_text(given))
+            self.files.append(path)
+            data = self._read(path, as_text(given))
+            try:
+                value = Value(name, "file", Text(decode_text(data)), path=path)
+            except ValueError as error:
+                raise RunError("input", f"{path} {error}") from None
+        if source.form:
+            self._check_form(value, source.form, cwd)
+        return value
+
+    def _read(self, path: Path, typed: str) -> bytes:
+        if path in self._run.streams:
+            return self._run.streams[path]
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_INPUT + 1)
+        except (FileNotFoundError, ValueError):
+            said = f"there is no file {typed[:200]!r} in {self._run.request.cwd}"
+            said = f"there is no file {typed[:200]!r}" if typed.startswith("/") else said
+            raise RunError(
+                "input", f"{said}; give a path that exists, or the text itself with --text"
+            ) from None
+        except OSError as error:
+            fix = "give a readable file, or the text itself with --text"
+            raise RunError(
+                "input", f"cannot read the file ({reason(error)[:300]}); {fix}"
+            ) from None
+        if len(data) > MAX_INPUT:
+            raise _too_long()
+        if not path.is_file():
+            self._run.streams[path] = data
+        return data
+
+    def _check_form(self, value: Value, names: list[str], cwd: Path) -> None:
+        wrong = []
+        for name in names:
+            if not (faults := briefs.faults(value.text, self._forms[name], cwd)):
+                self.files += [
+                    cwd / p for p in briefs.referenced_files(value.text, self._forms[name])
+                ]
+                return
+            wrong.append(f"as form {name}, {', and '.join(faults)}")
+        said = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"
+        raise RunError(
+            "input", f"{said}; fix the text (`agister brief {names[0]}` prints the template)"
+        )
+
+    def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
+        """The commits that a diff runs between. No second one means the content now."""
+        repository = self._run.workspace.need_git(f"input {name} is a git diff")
+        base = repository.require_commit(render_text(source.base, self.names))
+        named = render_text(source.head or "", self.names)
+        head = repository.require_commit(named or "HEAD")
+        if source.merge_base and base != head:
+            base = repository.merge_base(base, head)
+        return base, head if named else None
+
+    def _changes(self, name: str, source: d.FromChanges) -> Any:
+        base, head = self.span(name, source)
+        workspace = self._run.workspace
+        before = workspace.content.of_commit(base)
+        after = workspace.content.of_commit(head) if head else workspace.current or before
+        exclude = _patterns(source.exclude, self.names)
+        if isinstance(source, d.FromChangedFiles):
+            changes = workspace.objects.changes(before, after, exclude=exclude)
+            return [change.path.encode(errors="replace").decode() for change in changes]
+        with tempfile.TemporaryFile(dir=self._run.scratch) as file:
+            workspace.objects.write_diff(before, after, exclude, file)
+            file.seek(0)
+            diff = file.read(MAX_INPUT + 1)
+        if len(diff) > MAX_INPUT:
+            raise _too_long("choose a nearer base, or exclude generated files")
+        return Text(diff.decode(errors="replace"))
+
+
+def _patterns(templates: list[str], names: Names) -> list[str]:
+    rendered = render(templates, names)
+    flat = (item for each in rendered for item in (each if isinstance(each, list) else [each]))
+    return [pattern for pattern in map(as_text, flat) if pattern.strip("/")]
+
+
+def _expand_home(path: str) -> Path:
+    """A shell leaves the ~ in `--param brief=~/task.md` alone."""
+    return Path(path).expanduser() if path.startswith("~/") else Path(path)
+
+
+def _too_long(fix: str = "give less") -> RunError:
+    return RunError("input", f"it is over the limit of 16 MiB for an input; {fix}")

@@ -1,0 +1,44 @@
+"""The repository's own instructions for agents, such as AGENTS.md."""
+
+import re
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.files import MIB, decode_text
+from agister.engine.inputs import Value
+from agister.runtimes.base import Facts
+
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
+_CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
+_MOST_HOPS = 5
+
+
+def instruction_files(root: Path, facts: Facts) -> list[Value]:
+    for group in facts.instructions:
+        found: dict[Path, Value] = {}
+        for name in group:
+            _gather(root, root / name, found, sent=name not in facts.loads_itself)
+        if found:
+            return list(found.values())
+    return []
+
+
+def _gather(root: Path, path: Path, found: dict[Path, Value], *, sent: bool, hops: int = 0) -> None:
+    """A CLAUDE.md imports files as `@path`. Nothing outside the worktree is ever taken."""
+    try:
+        real = path.resolve()
+        if real in found or not real.is_relative_to(root) or not real.is_file():
+            return
+        if real.stat().st_size > 16 * MIB:
+            raise ValueError("is over the limit of 16 MiB for an input; make it smaller")
+        text = decode_text(real.read_bytes())
+    except (OSError, ValueError, RuntimeError) as error:
+        if hops:
+            return  # what follows an @ need not be an import
+        raise RunError("input", f"the instruction file {path} cannot be used: {error}") from None
+    name = real.relative_to(root) if hops else path.relative_to(root)
+    found[real] = Value(str(name), "instructions", text, path=path, sent=sent)
+    if hops < _MOST_HOPS and (hops or path.name == "CLAUDE.md"):
+        for target in _IMPORT.findall(_CODE.sub("", text)):
+            target = target.replace("\\ ", " ").rstrip(".,;:)")
+            _gather(root, path.parent / target, found, sent=sent, hops=hops + 1)

@@ -1,0 +1,57 @@
+"""Where a request was made, and so which worktree and settings it gets."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import AgisterError
+from agister.common.text import listing, suggest
+from agister.plan.resolver import Resolver
+from agister.settings.catalog import Settings
+from agister.settings.files import Place, Ref
+from agister.settings.layers import find_layers
+from agister.worktree.git import GitError, Repository, find_repository
+
+
+class Launch(NamedTuple):
+    directory: Path
+    repository: Repository | None
+    settings: Settings
+
+    @property
+    def root(self) -> Path:
+        return self.repository.root if self.repository else self.directory
+
+
+def launch_in(directory: Path, home: Path, settings_from: str | None = None) -> Launch:
+    if not directory.is_dir():
+        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    directory = directory.resolve()
+    repository = find_repository(directory)
+    root: Place | None = repository.root if repository else None
+    if settings_from is not None:
+        if repository is None:
+            raise GitError(f"--settings-from needs a git worktree, and {directory} is in none")
+        from agister.worktree.history import CommitPath
+
+        root = CommitPath.root_of(repository, repository.require_commit(settings_from))
+    inside = repository and directory.is_relative_to(repository.root)
+    below = directory.relative_to(repository.root).parts if repository and inside else ()
+    return Launch(directory, repository, Settings(find_layers(home, root, below)))
+
+
+def require_document(settings: Settings, ref: Ref) -> None:
+    if settings.get(ref):
+        return
+    names = settings.names(ref.kind)
+    process = Ref("process", ref.name)
+    if ref.kind == "workflow" and settings.get(process):
+        resolver = Resolver(settings)
+        binding = [name for name in names if process in resolver.workflow(name)[1].documents]
+        fix = (
+            f"run a workflow that binds it: {listing(binding)}"
+            if binding
+            else "no workflow binds it yet"
+        )
+        raise AgisterError(f"{ref.name} is a process, and only workflows run; {fix}")
+    fix = suggest(ref.name, names) if names else "run `agister init` to install the examples"
+    raise AgisterError(f"there is no {ref.kind} {ref.name!r}; {fix}")

@@ -1,0 +1,45 @@
+"""Links to earlier runs: the goal that a run serves and the judgement that it answers."""
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.text import listing
+from agister.engine.context import Run
+from agister.record.types import Link, Record
+
+
+def earlier_run(run: Run, flag: str, name: str) -> Record:
+    try:
+        return run.store.read(run.store.find(name, besides=run.id))
+    except AgisterError as error:
+        raise RunError("link", f"{flag}: {error}") from None
+
+
+def links_of(run: Run) -> dict[str, Link]:
+    links = {}
+    if run.request.goal is not None:
+        links["goal"] = _goal(run, run.request.goal)
+    if run.request.answers is not None:
+        judged = earlier_run(run, "--answers", run.request.answers)
+        if judged.status != "completed":
+            said = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
+            raise RunError("link", f"--answers: {said}; name one that completed")
+        links["judgement"] = Link(judged.run_id)
+    return links
+
+
+def _goal(run: Run, named: str) -> Link:
+    run_name, _, name = named.partition(":")
+    record, name = earlier_run(run, "--goal", run_name), name or "goal"
+    inputs = [
+        *record.inputs,
+        *(i for call in (*record.calls, *record.running) for i in call.inputs),
+    ]
+    found = next((item for item in inputs if item.name == name), None)
+    if found is None:
+        names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
+        fix = f"name one as {run_name}:<input> (it has {names})"
+        raise RunError("link", f"--goal: run {record.run_id} has no input {name!r}; {fix}")
+    folder = run.store.folder(record.run_id)
+    if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):
+        said = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
+        raise RunError("link", f"--goal: {said}; name another run")
+    return Link(record.run_id, name, found.digest, found.artifact)

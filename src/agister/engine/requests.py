@@ -1,0 +1,61 @@
+"""Build a request from what a caller gave, and reject what could not be recorded."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from agister.common.durations import parse_duration
+from agister.common.errors import AgisterError
+from agister.record.types import Request
+
+
+def make_request(
+    workflow: str,
+    params: Mapping[str, Any],
+    *,
+    text: Mapping[str, str] | None = None,
+    dir: str | os.PathLike[str] | None = None,
+    timeout: float | str | None = None,
+    max_cost_usd: float | None = None,
+    agent: str | Mapping[str, str] | None = None,
+    **others: Any,
+) -> Request:
+    text = text or {}
+    for name in params.keys() & text.keys():
+        raise AgisterError(f"{name} is given both as a param and as text; give it once")
+    if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
+        raise AgisterError("the cost limit must be a number of dollars above zero")
+    return Request(
+        workflow=workflow,
+        params={name: _as_json(name, value) for name, value in {**params, **text}.items()},
+        text_params=list(text),
+        cwd=str(Path.cwd()),
+        dir=None if dir is None else str(Path(dir).absolute()),
+        timeout=None if timeout is None else _seconds(timeout),
+        max_cost_usd=max_cost_usd,
+        agents={"*": agent} if isinstance(agent, str) else dict(agent or {}),
+        **others,
+    )
+
+
+def _as_json(name: str, value: Any) -> Any:
+    try:
+        return json.loads(
+            json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
+        )
+    except UnicodeEncodeError:
+        raise AgisterError(f"the param {name} is not UTF-8 text; convert it") from None
+    except (TypeError, ValueError):
+        raise AgisterError(f"the param {name} must be text, a path or a JSON value") from None
+
+
+def _seconds(timeout: float | str) -> float:
+    try:
+        seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
+    except ValueError as error:
+        raise AgisterError(f"timeout: {error}") from None
+    if not 0 < seconds < float("inf"):
+        raise AgisterError("the timeout must be longer than zero")
+    return seconds

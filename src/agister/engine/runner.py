@@ -1,0 +1,160 @@
+"""A run from its request to its last event."""
+
+import asyncio
+import os
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.text import listing
+from agister.common.version import VERSION
+from agister.engine.admission import admit
+from agister.engine.call import Outcome
+from agister.engine.context import Run
+from agister.engine.continuation import CHANGES
+from agister.engine.launch import Launch, launch_in, require_document
+from agister.engine.limits import Limits
+from agister.engine.walk import Walker
+from agister.engine.workspace import Workspace
+from agister.plan.expressions import holds
+from agister.record import events
+from agister.record.journal import Observer, storage_error
+from agister.record.store import Store
+from agister.record.types import Record, Request
+from agister.settings.files import Ref
+
+
+class Runner:
+    def __init__(
+        self,
+        request: Request,
+        home: Path,
+        observer: Observer | None = None,
+        outputs: Collection[Path] = (),
+    ) -> None:
+        """`outputs` are files that the caller is writing, such as its redirected stdout."""
+        self._request = request
+        self._store = Store(home)
+        self._observer = observer
+        self._outputs = outputs
+        self._limits = Limits()
+        self._aside: dict[str, object] = {}
+
+    def cancel(self, why: str = "the run was interrupted") -> None:
+        self._limits.stop(RunError("cancelled", f"{why}; its changes are still in the worktree"))
+
+    async def run(self) -> Record:
+        """A run that fails or is refused is returned like any other. Cancelling this ends it."""
+        task = asyncio.ensure_future(self._run())
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            self.cancel("the run was cancelled")
+            while not task.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([task])
+            raise
+
+    def _launch(self) -> Launch | RunError:
+        """Raises for a usage error, which leaves no run. A refusal is returned, to be recorded."""
+        request = self._request
+        try:
+            launch = launch_in(
+                Path(request.dir or request.cwd), self._store.home, request.settings_from
+            )
+        except RunError as refusal:
+            return refusal
+        if not launch.settings.problems:
+            require_document(launch.settings, Ref("workflow", request.workflow))
+        return launch
+
+    async def _run(self) -> Record:
+        launch = self._launch()
+        try:
+            journal = self._store.create(self._request, VERSION, self._observer)
+        except OSError as error:
+            raise storage_error(error) from None
+        run = Run(self._request, self._store, journal, self._limits)
+        with ExitStack() as held:
+            held.callback(journal.close)
+            if isinstance(launch, RunError):
+                run.workspace = Workspace(Path(self._request.cwd), None)
+                outcome = Outcome(error=launch)
+            else:
+                run.workspace = Workspace(launch.root, launch.repository)
+                outcome = await self._work(run, launch, held)
+            self._finish(run, outcome)
+        return journal.record
+
+    async def _work(self, run: Run, launch: Launch, held: ExitStack) -> Outcome:
+        request = self._request
+        try:
+            with self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits:
+                admitted = await admit(run, launch, self._outputs, limits, held)
+                self._aside = self._stamps(run)
+                walker = Walker(run, admitted.plan, admitted.session)
+                outcome = await walker.walk(admitted.params, limits)
+        except RunError as error:
+            return Outcome(error=error)
+        except OSError as error:
+            return Outcome(error=storage_error(error))
+        try:
+            if (
+                (rule := admitted.fail_if)
+                and not outcome.error
+                and holds(rule, {"output": outcome.output})
+            ):
+                raise RunError("rejected", f"the output meets --fail-if `{rule.source}`")
+        except RunError as error:
+            return Outcome(outcome.output, error)
+        return outcome
+
+    def _stamps(self, run: Run) -> dict[str, object]:
+        """Files that are set aside are in no patch, so a change to one is noticed here."""
+        place, stamps = run.journal.record.in_place, {}
+        for name in place.set_aside if place else ():
+            path = run.workspace.root / name
+            if path not in self._outputs:
+                status = path.lstat() if os.path.lexists(path) else None
+                stamps[name] = status and (status.st_size, status.st_mtime_ns)
+        return dict(stamps)
+
+    def _finish(self, run: Run, outcome: Outcome) -> None:
+        changed: list[str] = []
+        try:
+            if run.journal.record.calls:
+                changed = self._keep_changes(run)
+        except RunError as unkept:
+            outcome = Outcome(outcome.output, outcome.error or unkept)
+        error = run.journal.failure or outcome.error
+        status = error.status if error else "completed"
+        if status == "refused" and run.has_worked:
+            status = "failed"
+        content = run.workspace.current if run.journal.record.in_place else None
+        run.emit(events.RunFinished(status, run.error(error), outcome.output, content, changed))
+        if failure := run.journal.failure:  # perhaps at that last event
+            result = run.journal.record.result
+            run.journal.record.status = result.status = "failed"
+            result.error = run.error(failure)
+        self._store.retire(run.id)
+        if failure:
+            with suppress(OSError):  # clearing the scratch files may have made room
+                run.journal.snapshot()
+
+    def _keep_changes(self, run: Run) -> list[str]:
+        workspace = run.workspace
+        first, last = workspace.first, workspace.current
+        if edited := [name for name, now in self._stamps(run).items() if now != self._aside[name]]:
+            why = "the patch leaves out untracked settings and inputs"
+            run.warn(f"{listing(edited)} changed during the run, but {why}")
+        if first is None or last is None:
+            return []
+        if first == last:
+            run.emit(events.NoChanges())
+            return []
+        kept = run.keep(CHANGES, lambda file: workspace.objects.write_patch(first, last, file))
+        if kept is None and any(call.attempts for call in run.journal.record.calls):
+            said = "no patch of the verified changes could be kept; they are in the worktree"
+            raise RunError("storage", said)
+        return workspace.changed(first, last)

@@ -1,0 +1,230 @@
+"""One turn: start the agent's program, record what it reports, and end it."""
+
+import errno
+from typing import Any, NamedTuple
+
+from agister.common.errors import RunError, reason
+from agister.common.files import MIB
+from agister.common.jsonvalues import as_text, map_strings
+from agister.common.text import listing, one_line, shorten
+from agister.engine.context import Run, file_stem
+from agister.engine.limits import Limits
+from agister.engine.staleness import Staleness, Watch
+from agister.plan.model import Profile
+from agister.record import events
+from agister.record.types import Cost, Tokens
+from agister.runtimes import base
+from agister.runtimes.base import Ending, Fault, Turn, Usage
+from agister.settings.documents import Prices, Stale
+from agister.supervisor.capture import BoundedLog, Lines
+from agister.supervisor.process import Program, supervise
+
+_MAX_ANSWER = 16 * MIB
+_MOST_NOTICES = 10
+
+
+class TurnResult(NamedTuple):
+    answer: str | None
+    error: RunError | None
+    fault: Fault | None  # what the runtime said of the error
+    stale: Staleness | None
+    session: str | None
+    totals: Usage | None
+    used_tools: bool
+
+
+def cost_of(usage: Usage, prices: Prices | None) -> Cost:
+    tokens = Tokens(usage.input, usage.cached, usage.output)
+    if usage.usd is None and prices and usage.input is not None and usage.output is not None:
+        cached = (usage.cached or 0) * (prices.input if prices.cached is None else prices.cached)
+        usd = round((usage.input * prices.input + cached + usage.output * prices.output) / 1e6, 10)
+        return Cost(usd, usd, True, tokens)
+    usd_reported = None if usage.usd is None else round(usage.usd, 10)
+    return Cost(usd_reported, usd_reported or 0.0, False, tokens)
+
+
+def start_failure(program: Program, error: OSError | ValueError) -> RunError:
+    if isinstance(error, ValueError) or error.errno == errno.E2BIG:
+        said = "a value in env is too long for the system, or holds a NUL character"
+        return RunError("input", f"cannot start {program.argv[0]}: {said}; pass it as an input")
+    fix = "check that it is executable, and that its #! line names a program that exists"
+    return RunError("runtime", f"cannot start {program.argv[0]} ({reason(error)}); {fix}")
+
+
+class TurnTaker:
+    def __init__(self, run: Run, profile: Profile, turn: Turn, kind: str) -> None:
+        self._run = run
+        self._profile = profile
+        self._turn = turn
+        self._kind = kind
+        self._exchange = profile.adapter.start(turn)
+        self._env = {**turn.env, **self._exchange.env}
+        self._redactor = run.redactor.including(self._env)
+        self._stem = f"{file_stem(turn.step)}-{turn.number}"
+        self._session: str | None = None
+        self._wrong_session: RunError | None = None
+        self._used_tools = False
+        self._denied: list[str] = []
+        self._notices: set[str] = set()
+
+    def _emit(self, event: events.Event) -> None:
+        self._run.emit(event, self._turn.step)
+
+    def _clean(self, text: str, limit: int = 300) -> str:
+        # Cut after redacting, or half of a secret could be left.
+        return shorten(self._redactor.everything(text[: limit + 16_384]), limit)
+
+    async def take(self, limits: Limits, stale: Stale) -> TurnResult:
+        run, turn = self._run, self._turn
+        message = turn.message.encode(errors="replace")
+        self._check_size(message)
+        kept = run.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
+        argv = [self._clean(word, 2000) for word in self._exchange.argv]
+        self._emit(
+            events.TurnStarted(turn.number, self._kind, kept, argv, turn.session is not None)
+        )
+        program = Program(self._exchange.argv, turn.cwd, self._env, message)
+        stderr = BoundedLog()
+        with limits.narrowed() as self._limits:
+            self._watch = Watch(self._limits, stale)
+            try:
+                code, error = await self._supervise(program, stderr)
+            except (OSError, ValueError) as failure:
+                error = start_failure(program, failure)
+                return self._conclude(Ending(usage=Usage(0.0)), None, error, limits)
+            finally:
+                self._watch.close()
+        said = self._redactor.everything(stderr.text())
+        if said.strip():
+            run.keep(f"stderr-{self._stem}.log", said.encode(), turn.step)
+        return self._conclude(self._exchange.finish(code, said), code, error, limits)
+
+    def _check_size(self, message: bytes) -> None:
+        facts = self._profile.adapter.FACTS
+        sizes = (
+            (len(message), facts.max_message_bytes, "bytes"),
+            (len(self._turn.message), facts.max_message_chars, "characters"),
+        )
+        for size, limit, unit in sizes:
+            if limit and size > limit:
+                takes = f"{self._profile.agent.runtime} takes {limit:,} at most"
+                raise RunError("input", f"the message has {size:,} {unit}, and {takes}; give less")
+
+    async def _supervise(
+        self, program: Program, stderr: BoundedLog
+    ) -> tuple[int | None, RunError | None]:
+        lines = Lines(self._read)
+        by_line = self._profile.adapter.FACTS.line_by_line
+
+        def on_stdout(chunk: bytes) -> None:
+            self._watch.heard()
+            (lines.feed if by_line else self._read)(chunk)
+
+        def on_stderr(chunk: bytes) -> None:
+            if not by_line:  # a CLI's log lines are no sign of progress
+                self._watch.heard()
+            stderr.feed(chunk)
+
+        ended = await supervise(program, self._run.id, self._limits.stopped, on_stdout, on_stderr)
+        self._run.has_worked = True
+        lines.flush()
+        if lines.dropped:
+            self._run.warn(f"{lines.dropped} event(s) were too long to read", self._turn.step)
+        if ended.survivors:
+            pids = listing(map(str, ended.survivors))
+            self._run.warn(
+                f"processes {pids} could not be ended; end them yourself", self._turn.step
+            )
+        # A limit that was hit in the last output counts, though the program then exited by itself.
+        return ended.code, self._limits.reason if ended.stopped or self._watch.found else None
+
+    def _read(self, output: bytes) -> None:
+        for signal in self._exchange.read(output):
+            self._on(signal)
+
+    def _on(self, signal: base.Signal) -> None:
+        match signal:
+            case base.Session() if signal.id != self._session:
+                self._on_session(signal)
+            case base.ToolStarted():
+                self._used_tools = True
+                tool, summary = (
+                    self._clean(signal.tool, 100),
+                    one_line(self._clean(signal.summary), 300),
+                )
+                self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
+                self._watch.tool_started(signal, f"{tool} {summary}".strip())
+            case base.ToolEnded():
+                self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
+                self._watch.tool_ended(signal.id)
+            case base.Touched():
+                self._emit(
+                    events.Touched(
+                        self._clean(signal.path, 4096), signal.tool, self._clean(signal.id)
+                    )
+                )
+            case base.Denied():
+                self._denied.append(self._clean(signal.tool, 100))
+                self._emit(events.PermissionDenied(self._denied[-1], self._bounded(signal.input)))
+            case base.Notice() if (
+                signal.text not in self._notices and len(self._notices) < _MOST_NOTICES
+            ):
+                self._notices.add(signal.text)
+                self._run.warn(self._clean(signal.text), self._turn.step)
+            case base.Settled():
+                self._watch.settled(signal.done)
+            case base.Hopeless():
+                self._limits.stop(None)
+
+    def _on_session(self, session: base.Session) -> None:
+        if self._turn.session not in (None, session.id):
+            said = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
+            self._wrong_session = RunError("provider", f"{said}; run it afresh")
+            self._limits.stop(self._wrong_session)
+            return
+        self._session = session.id
+        self._emit(events.SessionStarted(session.id, session.model))
+
+    def _bounded(self, given: Any) -> Any:
+        try:
+            short = map_strings(given, lambda text: self._clean(text, 500))
+        except RecursionError:
+            return None
+        return short if len(as_text(short)) <= 2000 else shorten(as_text(short), 2000)
+
+    def _conclude(
+        self, ending: Ending, code: int | None, error: RunError | None, limits: Limits
+    ) -> TurnResult:
+        run, prices = self._run, self._profile.agent.prices
+        answer = None if ending.answer is None else self._redactor.values(ending.answer)
+        error = error or self._wrong_session
+        fault = None if error else ending.fault or self._fault_in(answer or "")
+        if fault:
+            error = RunError(fault.kind, self._clean(fault.message, 2000))
+        kept = None
+        if answer and len(data := answer.encode()) <= _MAX_ANSWER:
+            kept = run.write(f"artifacts/answer-{self._stem}.txt", data, self._turn.step)
+        cost = cost_of(ending.usage, prices)
+        limits.charge(cost.known_usd)
+        totals = cost_of(ending.totals, None) if ending.totals else None
+        status = error.status if error else "completed"
+        self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept))
+        stale = self._watch.found
+        return TurnResult(
+            answer if kept or not error else None,
+            error,
+            fault,
+            stale,
+            self._session,
+            ending.totals,
+            self._used_tools,
+        )
+
+    def _fault_in(self, answer: str) -> Fault | None:
+        if len(answer.encode()) > _MAX_ANSWER:
+            return Fault("invalid_output", "the answer is over the limit of 16 MiB")
+        if not answer.strip() and self._denied:
+            tools = listing(dict.fromkeys(self._denied))
+            fix = "allow what it needs in the process's tools"
+            return Fault("provider", f"the agent gave no answer after it was denied {tools}; {fix}")
+        return None

@@ -1,0 +1,160 @@
+"""Run a call's verification on what the agent left."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.durations import show_duration
+from agister.common.errors import RunError
+from agister.common.text import count, listing, one_line
+from agister.engine import message
+from agister.engine.context import Run, file_stem
+from agister.engine.limits import Limits
+from agister.engine.staleness import Watch
+from agister.engine.turn import start_failure
+from agister.record import events
+from agister.record.types import Attempt, CommandRun
+from agister.runtimes.base import exit_in_words
+from agister.settings.documents import Duration, Stale, Verification
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program, supervise
+from agister.worktree.git import GitError
+
+
+def committed_error(before: str | None, after: str | None) -> RunError:
+    moved = f"HEAD moved from {(before or 'nothing')[:12]} to {(after or 'nothing')[:12]}"
+    kept = f"the commit stays, and `git reset --soft {(before or 'HEAD~')[:12]}` takes it back"
+    return RunError("committed", f"{moved} during a call that pins its revision; {kept}")
+
+
+class Verifier(NamedTuple):
+    run: Run
+    name: str
+    limits: Limits
+    verification: Verification
+    env: dict[str, str]
+    no_output: Duration | None
+    head: str | None
+    before: str  # the content that `protect` and the patch start from
+
+    async def baseline(self) -> None:
+        attempt = Attempt(number=0, content=self.before)
+        log = await self._attempt(attempt)
+        if attempt.failure:
+            said = f"the verification is already failing before any change: {attempt.failure}"
+            raise RunError("baseline", f"{said}{self._evidence(attempt, log)}; fix that first")
+
+    async def repair_after(self, number: int) -> str | None:
+        """Verify. Returns None on a pass, or the message that asks for a repair."""
+        attempt = Attempt(number=number, content=await self.run.workspace.refresh() or "")
+        log = await self._attempt(attempt)
+        if attempt.failure is None:
+            return None
+        verification = self.verification
+        if number < verification.max_attempts:
+            command = verification.command
+            return message.verification_repair(
+                attempt.failure, command, log, verification.instruction
+            )
+        said = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
+        raise RunError("verification", said + self._evidence(attempt, log))
+
+    def _evidence(self, attempt: Attempt, log: str) -> str:
+        if not (attempt.run and attempt.run.log and log.strip()):
+            return ""
+        last = one_line(log.strip().rpartition("\n")[2])
+        return f" (last line: {last}; the log is {self.run.journal.folder / attempt.run.log.path})"
+
+    async def _attempt(self, attempt: Attempt) -> str:
+        workspace, verification = self.run.workspace, self.verification
+        self.run.emit(events.VerificationStarted(attempt.number, self._command), self.name)
+        try:
+            self._check_head()
+            protect = verification.protect
+            if touched := protect and workspace.changed(self.before, attempt.content, protect):
+                attempt.failure = (
+                    f"protected files changed and must be put back: {listing(touched)}"
+                )
+                return ""
+            log = await self._run_command(attempt)
+            changed = workspace.changed(attempt.content, await workspace.refresh())
+            self._check_head()
+            if changed and attempt.run and attempt.failure is None:
+                attempt.run.passed = False
+                attempt.failure = (
+                    f"the command itself changed {listing(changed)}, and it must leave the content "
+                    "as it is (add what it generates to .gitignore)"
+                )
+            if attempt.failure is None:
+                self._prove_patch(attempt.content)
+            return log
+        except RunError as error:
+            attempt.stopped = self.run.redactor.everything(str(error))
+            raise
+        finally:
+            self.run.emit(events.VerificationEnded(attempt), self.name)
+
+    @property
+    def _command(self) -> str:
+        return self.run.redactor.everything(self.verification.command)
+
+    def _check_head(self) -> None:
+        self.limits.check()
+        if self.run.workspace.head != self.head:
+            raise committed_error(self.head, self.run.workspace.head)
+
+    async def _run_command(self, attempt: Attempt) -> str:
+        run, verification = self.run, self.verification
+        env = run.child_env(self.name, self.env)
+        program = Program(["/bin/sh", "-c", verification.command], run.workspace.root, env)
+        output, started = BoundedLog(), time.monotonic()
+        with self.limits.narrowed("the verification command", verification.timeout) as limits:
+            watch = Watch(limits, Stale(no_event=self.no_output))
+
+            def take(chunk: bytes) -> None:
+                watch.heard()
+                output.feed(chunk)
+
+            try:
+                ended = await supervise(program, run.id, limits.stopped, take, None)
+            except (OSError, ValueError) as error:
+                raise start_failure(program, error) from None
+            finally:
+                watch.close()
+        log = run.redactor.including(self.env).everything(output.text())
+        label = attempt.number or "baseline"
+        attempt.run = CommandRun(
+            command=self._command,
+            passed=ended.code == 0 and not ended.stopped,
+            exit_code=ended.code,
+            seconds=round(time.monotonic() - started, 3),
+            log=run.keep(f"verify-{file_stem(self.name)}-{label}.log", log.encode(), self.name),
+            output_bytes=output.size,
+            output_digest=output.digest,
+        )
+        shown = f"`{one_line(self._command, 100)}`"
+        if ended.stopped and watch.found:
+            attempt.failure = (
+                f"{shown} printed nothing for {show_duration(self.no_output or 0)} and was ended"
+            )
+        elif ended.stopped:
+            limits.check()
+        elif ended.code != 0:
+            attempt.failure = f"{shown} {exit_in_words(ended.code)}"
+        return log
+
+    def _prove_patch(self, content: str) -> None:
+        objects = self.run.workspace.objects
+        if content == self.before:
+            return
+        with tempfile.NamedTemporaryFile(dir=self.run.scratch) as file:
+            try:
+                objects.write_patch(self.before, content, file)
+                rebuilt = objects.apply(self.before, Path(file.name))
+            except GitError as error:
+                rebuilt = str(error)
+        if rebuilt != content:
+            raise RunError(
+                "verification", f"the patch does not rebuild the content that passed ({rebuilt})"
+            )

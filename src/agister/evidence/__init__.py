@@ -1,0 +1,1 @@
+"""Questions asked of records. Nothing here calls a model."""

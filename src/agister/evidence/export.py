@@ -1,0 +1,149 @@
+"""Copy runs out of the store, byte for byte."""
+
+import filecmp
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from agister.common.errors import AgisterError, reason
+from agister.common.files import file_digest, hex_of
+from agister.common.locks import try_lock
+from agister.common.text import count
+from agister.record.log import EVENTS
+from agister.record.store import Store, read_folder
+from agister.record.types import LIVE, Artifact, Definition
+
+
+class ExportRefused(AgisterError):
+    exit_code = 3
+
+
+class Exported(NamedTuple):
+    run_id: str
+    outcome: str  # copied, kept, REFUSED or FAILED
+    detail: str
+
+
+def export_runs(store: Store, names: list[str], to: Path | None) -> Iterator[Exported]:
+    """Raises before anything is written, unless every run can be held."""
+    target = _target(store, to)
+    with ExitStack() as everything:
+        holds: dict[str, ExitStack] = {}
+        for name in names:
+            try:
+                run_id = store.find(name)
+            except AgisterError as error:
+                raise ExportRefused(str(error)) from None
+            if run_id not in holds:
+                holds[run_id] = everything.enter_context(_held(store, run_id))
+        for run_id, hold in holds.items():
+            with hold:
+                exported = _export(store.folder(run_id), target / run_id)
+            yield exported
+
+
+def _target(store: Store, to: Path | None) -> Path:
+    if to is None:
+        raise ExportRefused("no destination is given; name a directory with --to")
+    if not to.is_dir():
+        state = "is not a directory" if to.exists() else "does not exist"
+        raise ExportRefused(f"{to} {state}; give --to a directory that exists")
+    if to.resolve().is_relative_to(store.runs.resolve()):
+        raise ExportRefused(f"{to} is in the run store; give --to a directory outside {store.runs}")
+    return to
+
+
+def _held(store: Store, run_id: str) -> ExitStack:
+    with ExitStack() as hold:
+        try:
+            file = hold.enter_context((store.folder(run_id) / EVENTS).open("rb"))
+        except OSError as error:
+            raise ExportRefused(f"run {run_id} cannot be read ({reason(error)})") from None
+        if not try_lock(file.fileno(), exclusive=False):
+            live = store.read(run_id).status in LIVE
+            state = "is still running" if live else "is being recovered by another process"
+            raise ExportRefused(f"run {run_id} {state}; export it when that is done")
+        return hold.pop_all()
+
+
+def _export(source: Path, place: Path) -> Exported:
+    run_id = source.name
+    partial = place.with_name(f"{run_id}.partial-{os.urandom(4).hex()}")
+    try:
+        if os.path.lexists(place):
+            if differing := _difference(source, place):
+                return Exported(
+                    run_id, "REFUSED", f"{differing} differs, and a copy is never overwritten"
+                )
+            damage = _damage(place)
+            return Exported(
+                run_id, "FAILED" if damage else "kept", damage or f"{place} is identical"
+            )
+        files = _files(source)
+        partial.mkdir(mode=0o700)
+        for name in files:
+            _copy(source / name, partial / name)
+        if damage := _damage(partial):
+            return Exported(run_id, "FAILED", damage)
+        size = sum((partial / name).stat().st_size for name in files)
+        partial.rename(place)
+        return Exported(run_id, "copied", f"{count(len(files), 'file')}, {count(size, 'byte')}")
+    except OSError as error:
+        return Exported(run_id, "FAILED", reason(error))
+    except AgisterError as error:
+        return Exported(run_id, "FAILED", str(error).replace(str(partial), str(source)))
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with source.open("rb") as original, target.open("xb") as copy:
+        shutil.copyfileobj(original, copy)
+        copy.flush()
+        os.fsync(copy.fileno())
+    shutil.copymode(source, target)
+
+
+def _difference(source: Path, copy: Path) -> Path | None:
+    if not copy.is_dir():
+        return copy
+    for name in sorted({*_files(source), *_files(copy)}):
+        both = (source / name).is_file() and (copy / name).is_file()
+        if not both or not filecmp.cmp(source / name, copy / name, shallow=False):
+            return copy / name
+    return None
+
+
+def _damage(folder: Path) -> str | None:
+    for path, digest in dict(named_files(read_folder(folder))).items():
+        if (
+            not (folder / path).resolve().is_relative_to(folder.resolve())
+            or not (folder / path).is_file()
+        ):
+            return f"{path} is missing"
+        if file_digest(folder / path) != digest:
+            return f"{path} does not match its recorded digest"
+    return None
+
+
+def named_files(value: Any) -> Iterator[tuple[str, str]]:
+    """Every file that a record names, with its digest."""
+    if isinstance(value, Artifact):
+        yield value.path, value.digest
+    elif isinstance(value, Definition):
+        yield f"definitions/{hex_of(value.digest)}", value.digest
+    elif isinstance(value, msgspec.Struct):
+        yield from named_files(list(msgspec.structs.astuple(value)))
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from named_files(item)

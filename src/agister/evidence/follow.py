@@ -1,0 +1,24 @@
+"""Follow a run's events, from any process."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from agister.common.locks import is_owned
+from agister.record.events import Event
+from agister.record.log import Replay
+from agister.record.types import LIVE, Record
+
+_POLL = 0.1
+
+
+def follow(folder: Path) -> Iterator[tuple[Event, Record]]:
+    """Ends when the run does, or when its runner is gone."""
+    replay = Replay(folder)
+    while True:
+        alive = is_owned(replay.path)
+        for event in replay.advance():
+            yield event, replay.fold.record
+        if not alive or replay.fold.record.status not in LIVE:
+            return
+        time.sleep(_POLL)
