@@ -1,0 +1,30 @@
+"""Run declared workflows of coding-agent calls in a git worktree.
+
+Only the names in `__all__` are public. They load on first use, so the command line starts fast.
+"""
+
+from agister.common.version import VERSION as __version__
+
+TYPE_CHECKING = False  # importing typing would cost more than the rest of start-up
+if TYPE_CHECKING:
+    from agister.api import AgisterError, Record, Report, check, open_record, run, run_async
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'agister' has no attribute {name!r}")
+        from agister import api
+
+        return getattr(api, name)
+
+
+__all__ = [
+    "AgisterError",
+    "Record",
+    "Report",
+    "__version__",
+    "check",
+    "open_record",
+    "run",
+    "run_async",
+]

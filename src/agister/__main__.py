@@ -1,0 +1,3 @@
+from agister.cli.main import main
+
+raise SystemExit(main())

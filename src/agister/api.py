@@ -1,0 +1,80 @@
+"""The Python API: the same engine as the command line, with nothing printed."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.engine.launch import launch_in
+from agister.engine.requests import make_request
+from agister.engine.runner import Runner
+from agister.plan.check import Report, check_settings
+from agister.plan.resolver import Resolver
+from agister.record.log import EVENTS
+from agister.record.store import Store, read_folder
+from agister.record.types import Record
+
+__all__ = ["AgisterError", "Record", "Report", "check", "open_record", "run", "run_async"]
+
+StrPath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """Each means what the flag of `agister run` with the same name means."""
+
+    text: Mapping[str, str]
+    home: StrPath
+    dir: StrPath
+    timeout: float | str
+    max_cost_usd: float
+    allow_dirty: bool
+    wait: bool
+    agent: str | Mapping[str, str]
+    fail_if: str
+    settings_from: str
+    continue_run: str
+    goal: str
+    answers: str
+
+
+async def run_async(
+    workflow: str, params: Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> Record:
+    """Run a workflow and return its record, whatever its status.
+
+    Cancelling the task ends the agents and records the run as interrupted.
+    """
+    given: dict[str, Any] = dict(options)
+    home = find_home(given.pop("home", None))
+    return await Runner(make_request(workflow, params or {}, **given), home).run()
+
+
+def run(
+    workflow: str, params: Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> Record:
+    """`run_async` for a caller with no event loop."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise AgisterError("an event loop is running here; use `await agister.run_async(...)`")
+    return asyncio.run(run_async(workflow, params, **options))
+
+
+def check(*, dir: StrPath = ".", home: StrPath | None = None) -> Report:
+    """Every problem and warning in the settings that a run launched in `dir` would use."""
+    return check_settings(Resolver(launch_in(Path(dir), find_home(home)).settings))
+
+
+def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:
+    """The record of a run, named by its id, `last`, a unique part of its id, or its folder."""
+    if not isinstance(run, str) or os.sep in run:
+        if not Path(run, EVENTS).is_file():
+            raise AgisterError(f"{run} is not a run's folder: it has no {EVENTS}")
+        return read_folder(Path(run))
+    store = Store(find_home(home))
+    return store.read(store.find(run))

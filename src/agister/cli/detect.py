@@ -1,0 +1,84 @@
+"""Guess the command that tests a repository."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from agister.common.jsonvalues import parse_json
+from agister.runtimes.base import mapping, text
+from agister.worktree.git import git
+
+
+def detect_test_command(root: Path) -> str | None:
+    """A make target comes first, since it usually wraps the others."""
+    finders = (_make, _npm, _cargo, _go, _pytest)
+    return next(filter(None, (find(root) for find in finders)), None)
+
+
+def _read(root: Path, *names: str) -> str:
+    files = (root / name for name in names if (root / name).is_file())
+    return "\n".join(file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
+
+
+def _has_files(root: Path, *patterns: str) -> bool:
+    globs = (f":(glob)**/{pattern}" for pattern in patterns)
+    return bool(git(root, "ls-files", "-co", "--exclude-standard", "--", *globs))
+
+
+def has_python(root: Path) -> bool:
+    return _has_files(root, "*.py")
+
+
+def _make(root: Path) -> str | None:
+    rules = re.findall(
+        r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", _read(root, "GNUmakefile", "makefile", "Makefile")
+    )
+    targets = {target for rule in rules for target in rule.split()}
+    return next((f"make {name}" for name in ("test", "tests", "check") if name in targets), None)
+
+
+def _npm(root: Path) -> str | None:
+    try:
+        script = text(
+            mapping(mapping(parse_json(_read(root, "package.json"))).get("scripts")).get("test")
+        )
+    except ValueError:
+        return None
+    if not script or "no test specified" in script:  # what `npm init` writes
+        return None
+    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+    return next((tool for lock, tool in locks.items() if (root / lock).exists()), "npm") + " test"
+
+
+def _cargo(root: Path) -> str | None:
+    return "cargo test" if (root / "Cargo.toml").is_file() else None
+
+
+def _go(root: Path) -> str | None:
+    return "go test ./..." if (root / "go.mod").is_file() else None
+
+
+def _pytest(root: Path) -> str | None:
+    configured = "pytest" in _read(root, "pyproject.toml", "setup.cfg", "tox.ini")
+    if not configured and not _has_files(
+        root, "pytest.ini", "conftest.py", "test_*.py", "*_test.py"
+    ):
+        return None
+    for marker, runner in (
+        ("uv.lock", "uv run"),
+        ("poetry.lock", "poetry run"),
+        (".venv/bin/pytest", ".venv/bin/python -m"),
+    ):
+        if (root / marker).exists():
+            return f"{runner} pytest"
+    return "pytest" if shutil.which("pytest") and not _python_has_pytest() else "python3 -m pytest"
+
+
+def _python_has_pytest() -> bool:
+    try:
+        return not subprocess.run(
+            ["python3", "-c", "import pytest"], cwd="/", capture_output=True
+        ).returncode
+    except OSError:
+        return False

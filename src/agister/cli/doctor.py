@@ -1,0 +1,144 @@
+"""`agister doctor`: what this machine has, and how to fix what it lacks."""
+
+import os
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from agister.cli.output import command_line, emit, emit_json
+from agister.common.errors import RunError
+from agister.common.home import find_home
+from agister.common.text import count
+from agister.engine.launch import Launch, launch_in
+from agister.engine.survey import Surveyed, survey_agents
+from agister.plan.check import check_settings
+from agister.plan.resolver import Resolver
+from agister.settings import backups
+from agister.settings.catalog import Settings
+from agister.settings.files import Ref
+from agister.settings.layers import find_layers
+from agister.worktree.git import GitError, git, line
+
+_OLDEST_GIT = (2, 36)  # from here on, git notices files that appear outside a sparse checkout
+
+
+class Finding(Struct):
+    name: str
+    status: str  # ok, warning or problem
+    detail: str
+    fix: str | None = None
+
+
+def doctor(args: Namespace) -> int:
+    home, directory = find_home(args.home), Path(args.dir or ".")
+    findings = [_git(), _home(home)]
+    try:
+        launch = launch_in(directory, home)
+        findings.append(_repository(launch))
+    except RunError as error:
+        launch = Launch(directory, None, Settings(find_layers(home, None)))
+        findings.append(Finding("repository", "problem", str(error)))
+    resolver = Resolver(launch.settings)
+    findings += [_settings(resolver, home), *_agents(resolver, launch.root)]
+    healthy = all(finding.status != "problem" for finding in findings)
+    if args.json:
+        emit_json({"ok": healthy, "checks": findings})
+    else:
+        width = max(len(finding.name) for finding in findings)
+        for finding in findings:
+            emit(f"{finding.status:8}{finding.name:{width}}  {finding.detail}")
+            if finding.fix:
+                emit(f"{'':{width + 10}}fix: {finding.fix}")
+    return 0 if healthy else 1
+
+
+def _git() -> Finding:
+    try:
+        said = line(git(Path("/"), "version"))
+    except GitError:
+        return Finding("git", "problem", "not installed, or not on PATH", "install git")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        return Finding("git", "problem", said, "upgrade to git {}.{} or later".format(*_OLDEST_GIT))
+    return Finding("git", "ok", said)
+
+
+def _home(home: Path) -> Finding:
+    if not home.exists():
+        return Finding(
+            "home", "warning", f"{home} does not exist yet", f"run `{command_line(home, 'init')}`"
+        )
+    if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
+        return Finding(
+            "home",
+            "problem",
+            f"{home} is not a writable directory",
+            "mend it, or choose another with --home",
+        )
+    for stamp in backups.cut_off(home):
+        fix = f"install again, or run `{command_line(home, 'install', '--restore', stamp)}`"
+        return Finding("home", "problem", f"an install into {home} was cut off", fix)
+    return Finding("home", "ok", str(home))
+
+
+def _repository(launch: Launch) -> Finding:
+    if launch.repository is None:
+        return Finding(
+            "repository",
+            "warning",
+            f"{launch.root} is in no git worktree",
+            "run Agister inside one",
+        )
+    if launch.settings.get(Ref("verify", "repo")) is None:
+        return Finding(
+            "repository",
+            "warning",
+            f"{launch.root} has no verifies/repo.yaml",
+            "run `agister init --repo`",
+        )
+    return Finding("repository", "ok", str(launch.root))
+
+
+def _settings(resolver: Resolver, home: Path) -> Finding:
+    if problems := check_settings(resolver).problems:
+        return Finding(
+            "settings",
+            "problem",
+            count(len(problems), "problem"),
+            f"run `{command_line(home, 'check')}`",
+        )
+    if not (workflows := resolver.settings.names("workflow")):
+        return Finding(
+            "settings", "warning", "there is no workflow", f"run `{command_line(home, 'init')}`"
+        )
+    return Finding("settings", "ok", count(len(workflows), "workflow"))
+
+
+def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
+    surveyed = survey_agents(resolver, root, every_cli=True)
+    yield from map(_agent, surveyed)
+    if not any(found.path for found in surveyed):
+        yield Finding(
+            "agents", "problem", "no agent CLI is installed", "install one of those above"
+        )
+
+
+def _agent(found: Surveyed) -> Finding:
+    profile = found.profile
+    name, install = Path(profile.command[0]).name, profile.adapter.FACTS.install
+    if found.path is None:
+        fix = f"to use it, run `{install}`" if install else f"correct the command in {found.file}"
+        return Finding(
+            name, "warning", f"{profile.command[0]} is not installed, or not on PATH", fix
+        )
+    verified = sorted(
+        {v for item in profile.mapping.primitives.items.values() for v in item.verified}
+    )
+    if found.trouble:
+        pins = [f"run `{install}@{prefix.rstrip('.')}` for a verified one" for prefix in verified]
+        return Finding(name, "warning", found.trouble, pins[-1] if pins else None)
+    return Finding(
+        name, "ok", f"{found.version} (verified) at {found.path}" if found.version else found.path
+    )

@@ -1,0 +1,95 @@
+"""`agister init` and `agister init --repo`."""
+
+import json
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.detect import detect_test_command, has_python
+from agister.cli.install import confirm, offer
+from agister.cli.output import command_line, emit
+from agister.common.errors import AgisterError
+from agister.common.files import write_atomically
+from agister.common.home import find_home
+from agister.runtimes import ADAPTERS
+from agister.settings.files import DOCUMENT_SUFFIXES
+from agister.settings.install import Installation, plan_init
+from agister.settings.layers import FOLDER
+from agister.worktree.git import NO_GIT, GitError, find_repository
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+RUNTIMES = {"claude": "claude-code", "codex": "codex"}
+DEFAULT_AGENT = "agents/default.yaml"
+
+
+def init(args: Namespace) -> int:
+    home = find_home(args.home)
+    if args.repo:
+        _init_repository(Path(args.dir or "."), args.command, home, yes=args.yes)
+    elif args.command is not None or args.dir is not None:
+        raise AgisterError("--command and --dir set up a repository; add --repo")
+    else:
+        _init_home(home, yes=args.yes)
+    return 0
+
+
+def plan_examples(home: Path, default: str) -> Installation:
+    text = (
+        (EXAMPLES / DEFAULT_AGENT)
+        .read_text()
+        .replace("runtime: claude-code", f"runtime: {RUNTIMES[default]}")
+    )
+    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
+
+
+def _init_home(home: Path, *, yes: bool) -> None:
+    installed = [name for name in RUNTIMES if shutil.which(name)]
+    default = installed[0] if installed else "claude"
+    installation = plan_examples(home, default)
+    offer(installation, yes=yes)
+    if any(change.path == DEFAULT_AGENT for change in installation.changes):
+        found = (
+            f"found {' and '.join(installed)}" if installed else "found neither claude nor codex"
+        )
+        emit(f"{found}; the default agent runs on {RUNTIMES[default]} (see {home / DEFAULT_AGENT})")
+    if not installed:
+        emit(
+            "install one with "
+            + " or ".join(f"`{ADAPTERS[r].FACTS.install}`" for r in RUNTIMES.values())
+        )
+    emit(f"next, in a repository: {command_line(home, 'init', '--repo')}")
+
+
+def verify_document(command: str, *, python: bool) -> str:
+    # The command must leave the content unchanged, and not every repository ignores bytecode.
+    env = 'env: {PYTHONDONTWRITEBYTECODE: "1"}\n' if python else ""
+    return (
+        "# Runs at the worktree's root after the agent's turn. A failure goes back for repair.\n"
+        f"command: {json.dumps(command, ensure_ascii=False)}\n{env}timeout: 15m\nmax_attempts: 3\n"
+    )
+
+
+def _init_repository(directory: Path, command: str | None, home: Path, *, yes: bool) -> None:
+    if not directory.is_dir():
+        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    if (repository := find_repository(directory.resolve())) is None:
+        said = (
+            f"{directory.resolve()} is in no git worktree; run this inside one, or `git init` first"
+        )
+        raise GitError(said if shutil.which("git") else NO_GIT)
+    path = repository.root / FOLDER / "verifies/repo.yaml"
+    for existing in filter(Path.exists, map(path.with_suffix, DOCUMENT_SUFFIXES)):
+        emit(f"keep (exists)  {existing}\nnothing to write; edit that file to change the command")
+        return
+    if not (command := (command or "").strip() or detect_test_command(repository.root)):
+        said = f"found no make, pytest, npm, cargo or go tests in {repository.root}"
+        raise AgisterError(
+            f"{said}; name the test command with `agister init --repo --command '...'`"
+        )
+    text = verify_document(command, python=has_python(repository.root))
+    emit("\n".join([f"create  {path}", *(f"    {line}" for line in text.splitlines())]))
+    confirm("Write it?", yes=yes)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text.encode(), mode=0o666)
+    example = command_line(home, "run", "implement_default", "--text", "brief=What to change")
+    emit(f"wrote it; next: {example}")

@@ -1,0 +1,70 @@
+"""The one boundary between expected failures, interruptions and bugs."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+from agister.cli.parser import build_parser
+from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, reason
+from agister.common.version import VERSION
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    args = build_parser().parse_args(argv)
+    if args.handler is None:
+        args.parser.print_help(sys.stderr)
+        return EXIT_USAGE
+    from agister.cli.output import tell
+
+    try:
+        _require_cwd()
+        module, function = args.handler.split(":")
+        code: int = getattr(import_module(f"agister.cli.{module}"), function)(args)
+    except AgisterError as error:
+        tell(f"agister: {error}")
+        return error.exit_code
+    except KeyboardInterrupt:
+        tell("agister: interrupted")
+        return EXIT_CODES["interrupted"]
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            tell(f"agister: {reason(error)}; check that path and its permissions")
+            return EXIT_CODES["failed"]
+        log = _log_bug(args.home)
+        tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
+        return EXIT_BUG
+    return code
+
+
+def _require_cwd() -> None:
+    from pathlib import Path
+
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        raise AgisterError(
+            "the current directory no longer exists; change to one that does"
+        ) from None
+
+
+def _log_bug(home: str | None) -> str:
+    import tempfile
+    import traceback
+
+    from agister.common.home import find_home, state_folder
+    from agister.common.redaction import Redactor
+
+    report = (
+        f"agister {VERSION}, Python {sys.version} on {sys.platform}\n\n{traceback.format_exc()}"
+    )
+    try:
+        descriptor, path = tempfile.mkstemp(".log", "error-", state_folder(find_home(home), "logs"))
+    except OSError:
+        descriptor, path = tempfile.mkstemp(".log", "agister-error-")
+    with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as log:
+        log.write(Redactor(os.environ).everything(report))
+    return path

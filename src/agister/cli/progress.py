@@ -1,0 +1,105 @@
+"""Events as lines of text."""
+
+from agister.common.durations import show_duration
+from agister.common.jsonvalues import as_text
+from agister.common.text import count, one_line
+from agister.record import events as e
+from agister.record.types import Attempt, Binding, Cost, Record, Result
+from agister.settings.problems import newer_version_line
+
+_TURN_KINDS = {
+    "output_repair": "repairing its answer",
+    "verification_repair": "repairing in the same session",
+    "recovery": "resuming after going stale",
+    "retry": "trying again",
+}
+
+
+def show_cost(cost: Cost) -> str:
+    known = (
+        f"${cost.known_usd:.2f}"
+        if cost.known_usd >= 0.1 or not cost.known_usd
+        else f"${cost.known_usd:.4f}"
+    )
+    if cost.usd is None:
+        return f"at least {known}" if cost.known_usd else "cost unknown"
+    return f"about {known}" if cost.estimated else known
+
+
+def show_agent(binding: Binding) -> str:
+    runtime = "scripted, no model" if binding.runtime == "scripted" else binding.runtime
+    return f"{binding.agent} ({', '.join(filter(None, (runtime, binding.model)))})"
+
+
+def show_spend(result: Result) -> str:
+    tokens = result.cost.tokens
+    total = sum(filter(None, (tokens.input, tokens.cached, tokens.output)))
+    parts = (
+        show_duration(result.timing.seconds or 0),
+        show_cost(result.cost),
+        total and count(total, "token"),
+    )
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _attempt(attempt: Attempt) -> str:
+    what = f"verification {attempt.number}" if attempt.number else "baseline"
+    if attempt.stopped:
+        return f"{what} stopped"
+    return f"{what} failed: {attempt.failure}" if attempt.failure else f"{what} passed"
+
+
+def _words(event: e.Event, record: Record) -> str | None:
+    match event:
+        case e.RunWaiting():
+            return f"waiting: {event.reason}"
+        case e.WorktreeRunReaped():
+            return f"run {event.run_id} had lost its runner, and is now recorded as lost"
+        case e.RunAdmitted():
+            return f"run {record.run_id}: {record.workflow} in {event.in_place.path}"
+        case e.CallStarted():
+            return f"started {event.process} on {show_agent(event.binding)}"
+        case e.TurnStarted() if event.kind in _TURN_KINDS:
+            return f"turn {event.number}: {_TURN_KINDS[event.kind]}"
+        case e.ToolCalled():
+            return one_line(f"{event.tool} {event.summary}", 120)
+        case e.Touched():
+            return f"touched {one_line(event.path, 4096)}"
+        case e.PermissionDenied():
+            return f"denied {event.tool} {one_line(as_text(event.input), 200)}"
+        case e.OutputInvalid():
+            return f"invalid answer: {one_line(event.problem)}"
+        case e.TurnStale():
+            return f"stale: {event.stale}"
+        case e.CapacityWait():
+            return f"waiting {show_duration(event.seconds)}: {one_line(event.reason)}"
+        case e.AgentFallback():
+            return f"falling back to {show_agent(event.binding)}: {one_line(event.reason)}"
+        case e.VerificationStarted():
+            return f"verifying: {one_line(event.command, 120)}"
+        case e.VerificationEnded():
+            return _attempt(event.attempt)
+        case e.StepEnded() if record.calls and record.calls[-1].step == event.step:
+            return f"{event.status} ({show_spend(record.calls[-1].result)})"
+    return None
+
+
+def progress_line(event: e.Event, record: Record) -> str | None:
+    words = _words(event, record)
+    return f"[{event.step}] {words}" if words and event.step else words
+
+
+def summary(record: Record, *, quiet: bool = False) -> list[str]:
+    result, error = record.result, record.result.error
+    lines = [f"warning: {warning}" for warning in result.warnings]
+    if not quiet and record.status != "refused":
+        changed = (
+            f", {count(len(result.files_changed), 'file')} changed" if result.files_changed else ""
+        )
+        lines.append(f"run {record.run_id} {record.status} ({show_spend(result)}{changed})")
+    if error:
+        where = f" in {error.step}" if error.step and len(record.calls) > 1 else ""
+        lines.append(f"agister: {record.status}{where} ({error.kind}): {error.message}")
+        if error.unknown:
+            lines.append(newer_version_line(error.unknown))
+    return lines

@@ -1,0 +1,148 @@
+"""`agister run`."""
+
+import asyncio
+import os
+import signal
+import sys
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agister.cli.output import emit, emit_json, is_terminal, tell
+from agister.cli.progress import progress_line, summary
+from agister.common.errors import EXIT_CODES, AgisterError, RunError
+from agister.common.files import decode_text
+from agister.common.home import find_home
+from agister.engine.inputs import MAX_INPUT
+from agister.engine.requests import make_request
+from agister.engine.runner import Runner
+from agister.record.events import Event
+from agister.record.journal import Observer
+from agister.record.store import Store
+from agister.record.types import Record, Request
+
+_SIGNALS = {
+    signal.SIGINT: "the run was interrupted",
+    signal.SIGTERM: "the runner was told to end",
+    signal.SIGHUP: "the terminal closed",
+}
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    record = execute(_request(args), home, quiet=args.quiet)
+    output, error = record.result.output, record.result.error
+    if args.json:
+        emit_json(result_json(record, home))
+    elif not isinstance(output, str | None):
+        emit_json(output)
+    elif output and (error is None or error.kind == "rejected"):
+        emit(output)
+    for line in summary(record, quiet=args.quiet):
+        tell(line)
+    return EXIT_CODES[record.status]
+
+
+def result_json(record: Record, home: Path) -> dict[str, Any]:
+    folder = Store(home).folder(record.run_id)
+    paths = {name: str(folder / kept.path) for name, kept in record.result.artifacts.items()}
+    return {"run_id": record.run_id, **msgspec.to_builtins(record.result), "artifacts": paths}
+
+
+def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
+    async def until_signalled(runner: Runner) -> Record:
+        for number, why in _SIGNALS.items():
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
+        return await runner.run()
+
+    with _progress(quiet) as observer:
+        return asyncio.run(until_signalled(Runner(request, home, observer, _redirections())))
+
+
+def _progress(quiet: bool) -> AbstractContextManager[Observer | None]:
+    if quiet:
+        return nullcontext()
+    if is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
+        from agister.cli.live import LiveView
+
+        return LiveView()
+    return nullcontext(_plain)
+
+
+def _plain(event: Event, record: Record) -> None:
+    if line := progress_line(event, record):
+        tell(line)
+
+
+def _redirections() -> list[Path]:
+    """The files behind `> result.json` and `2> run.log`, which are no part of anyone's work."""
+    found = []
+    for descriptor in (1, 2):
+        try:
+            if sys.platform == "darwin":
+                import fcntl
+
+                name = fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0")
+                found.append(Path(os.fsdecode(name)))
+            else:
+                found.append(Path(f"/proc/self/fd/{descriptor}").readlink())
+        except OSError:
+            continue
+    return [path for path in found if path.is_absolute() and path.is_file()]
+
+
+def _pairs(flag: str, given: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not name or not equals:
+            raise AgisterError(f"{flag} {item[:60]!r} has no name; write {flag} NAME=VALUE")
+        if name in pairs:
+            raise AgisterError(f"{flag} {name} is given twice; give it once")
+        pairs[name] = value
+    return pairs
+
+
+def _request(args: Namespace) -> Request:
+    params, text = _pairs("--param", args.param), _pairs("--text", args.text)
+    piped = [name for name, value in params.items() if value == "-" and name not in text]
+    if len(piped) > 1:
+        raise AgisterError(f"{' and '.join(piped)} both read stdin; only one param can be -")
+    for name in piped:
+        del params[name]
+        text[name] = _stdin(name)
+    same = (
+        "dir",
+        "timeout",
+        "allow_dirty",
+        "wait",
+        "fail_if",
+        "settings_from",
+        "continue_run",
+        "goal",
+        "answers",
+    )
+    return make_request(
+        args.workflow,
+        params,
+        text=text,
+        max_cost_usd=args.max_cost,
+        agent=_pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+        **{name: getattr(args, name) for name in same},
+    )
+
+
+def _stdin(name: str) -> str:
+    if is_terminal(sys.stdin):
+        tell(f"reading {name} from the terminal; end it with Ctrl-D")
+    data = sys.stdin.buffer.read(MAX_INPUT + 1) if sys.stdin else b""
+    try:
+        if len(data) > MAX_INPUT:
+            raise ValueError("is over the limit of 16 MiB for an input; give less")
+        return decode_text(data)
+    except ValueError as error:
+        raise RunError("input", f"{name}, read from stdin, {error}") from None

@@ -1,0 +1,126 @@
+"""`agister runs list`, `show`, `watch` and `export`."""
+
+import signal
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.progress import progress_line, show_cost, summary
+from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
+from agister.common.home import find_home
+from agister.common.jsonvalues import parse_json
+from agister.common.text import printable, suggest
+from agister.record.log import DamagedRun
+from agister.record.store import Store
+from agister.record.types import Call
+
+
+def list_runs(args: Namespace) -> int:
+    if args.limit is not None and args.limit < 1:
+        raise AgisterError("--limit must be at least 1")
+    store = Store(find_home(args.home))
+    entries = [_entry(store, run_id) for run_id in store.ids(args.limit)]
+    if args.json:
+        emit_json(entries)
+    elif entries:
+        rows = [
+            (
+                e["run_id"],
+                e["workflow"] or "-",
+                ",".join(e["agents"]) or "-",
+                e["status"],
+                show_cost(e["cost"]) if e["cost"] else "-",
+            )
+            for e in entries
+        ]
+        emit("\n".join(table([("ID", "WORKFLOW", "AGENT", "STATUS", "COST"), *rows])))
+    else:
+        tell(f"there is no run in {store.runs} yet")
+    return 0
+
+
+def _entry(store: Store, run_id: str) -> dict[str, Any]:
+    try:
+        record = store.read(run_id)
+    except DamagedRun:
+        blank = dict.fromkeys(("workflow", "error", "cost", "timing", "path"))
+        return {"run_id": run_id, "status": "unreadable", "agents": [], **blank}
+    return {
+        "run_id": run_id,
+        "workflow": record.workflow,
+        "agents": list(dict.fromkeys(c.agent for c in (*record.calls, *record.running) if c.agent)),
+        "status": record.status,
+        "error": record.result.error,
+        "cost": record.result.cost,
+        "timing": record.result.timing,
+        "path": record.in_place and record.in_place.path,
+    }
+
+
+def show(args: Namespace) -> int:
+    store = Store(find_home(args.home))
+    record = store.read(store.find(args.run))
+    if args.step is None:
+        emit_json(record)
+        return 0
+    calls = {call.step: call for call in (*record.calls, *record.running)}
+    if args.step not in calls:
+        raise AgisterError(
+            f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"
+        )
+    emit_json(_with_output(calls[args.step], store.folder(record.run_id)))
+    return 0
+
+
+def _with_output(call: Call, folder: Path) -> Call:
+    """A long output is kept as an artifact, and shown in its place."""
+    for name, artifact in call.result.artifacts.items():
+        if name.startswith("output-"):
+            text = (folder / artifact.path).read_bytes().decode()
+            output = parse_json(text) if name.endswith(".json") else text
+            return msgspec.structs.replace(
+                call, result=msgspec.structs.replace(call.result, output=output)
+            )
+    return call
+
+
+def watch(args: Namespace) -> int:
+    from agister.evidence.follow import follow
+
+    store = Store(find_home(args.home))
+    run_id = store.find(args.run)
+    _interrupt_on_signals()
+    try:
+        for event, so_far in follow(store.folder(run_id)):
+            if line := progress_line(event, so_far):
+                emit(printable(line))
+    except KeyboardInterrupt:
+        tell(f"stopped watching; run {run_id} is not affected")
+        return EXIT_STOPPED
+    record = store.read(run_id)
+    emit(printable("\n".join(summary(record))))
+    return EXIT_CODES[record.status]
+
+
+def export(args: Namespace) -> int:
+    from agister.evidence.export import export_runs
+
+    _interrupt_on_signals()
+    outcomes = set()
+    for done in export_runs(
+        Store(find_home(args.home)), args.runs, Path(args.to) if args.to else None
+    ):
+        emit(f"{done.run_id}  {done.outcome}  {done.detail}")
+        outcomes.add(done.outcome)
+    status = (
+        "failed" if "FAILED" in outcomes else "refused" if "REFUSED" in outcomes else "completed"
+    )
+    return EXIT_CODES[status]
+
+
+def _interrupt_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)

@@ -1,0 +1,226 @@
+"""`list` and `show` for workflows, processes and agents; `brief`; `schema`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from agister.cli.check import diagnostic_lines, file_lines, launch_of
+from agister.cli.output import emit, emit_json, table, tell
+from agister.common.durations import show_duration
+from agister.common.errors import EXIT_USAGE, AgisterError
+from agister.common.jsonvalues import as_text
+from agister.common.text import one_line
+from agister.engine.launch import require_document
+from agister.plan import describe
+from agister.plan.resolver import Resolver
+from agister.settings import briefs
+from agister.settings.files import Ref
+from agister.settings.problems import newer_version_line
+
+Json = dict[str, Any]
+
+
+def _resolver(args: Namespace) -> Resolver:
+    settings = launch_of(args).settings
+    if settings.problems:
+        raise AgisterError("\n".join(map(str, settings.problems)))
+    return Resolver(settings)
+
+
+def list_documents(args: Namespace) -> int:
+    resolver = _resolver(args)
+    entries = [
+        describe.entry(resolver, Ref(args.kind, name))
+        for name in resolver.settings.names(args.kind)
+    ]
+    if args.json:
+        emit_json(entries)
+    elif entries:
+        emit("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
+    else:
+        tell(f"there is no {args.kind} yet; `agister init` installs the examples")
+    return 0
+
+
+def _about(entry: Json) -> str:
+    if entry["reason"]:
+        return f"({entry['status']}) {entry['reason']}"
+    return ("(base) " if entry["status"] == "base" else "") + one_line(
+        as_text(entry["description"] or "")
+    )
+
+
+def show(args: Namespace) -> int:
+    resolver, ref = _resolver(args), Ref(args.kind, args.name)
+    require_document(resolver.settings, ref)
+    shown = describe.details(resolver, ref)
+    if args.json:
+        emit_json(shown)
+    else:
+        emit("\n".join(_lines(ref, shown)))
+    return EXIT_USAGE if shown["status"] == "broken" else 0
+
+
+def brief(args: Namespace) -> int:
+    resolver, ref = _resolver(args), Ref("brief", args.form)
+    require_document(resolver.settings, ref)
+    form, trace = resolver.resolve(ref)
+    if trace.findings:
+        raise AgisterError(trace.refusal())
+    emit(briefs.template(form))
+    return 0
+
+
+def schema(args: Namespace) -> int:
+    from agister.settings.editor_schema import editor_schema
+
+    emit_json(editor_schema(args.kind))
+    return 0
+
+
+def _section(title: str, lines: Any) -> list[str]:
+    lines = list(lines)
+    return ["", f"{title}:", *(f"  {line}".rstrip() for line in lines)] if lines else []
+
+
+def _lines(ref: Ref, shown: Json) -> Iterator[str]:
+    yield f"{ref}" + (f" ({shown['status']})" if shown["status"] != "ok" else "")
+    if shown["description"]:
+        yield as_text(shown["description"]).strip()
+    yield from _section("params", table(_param(*pair) for pair in shown.get("params", {}).items()))
+    yield from _section("inputs", (_input(*pair) for pair in shown.get("inputs", {}).items()))
+    if "steps" in shown:
+        yield from _section(f"steps (the hold is {shown['hold']})", _steps(shown["steps"]))
+    if "permissions" in shown:
+        yield from _process(shown)
+    if "runtime" in shown:
+        names = ("runtime", "model", "effort", "command", "skills", "fallback", "env")
+        yield from _section("profile", table((n, _words(shown[n])) for n in names if shown[n]))
+    if plan := shown.get("plan"):
+        yield from ("", f"plan: refused, as {plan['refused']}")
+        yield f"  workflows that bind it: {', '.join(plan['workflows']) or 'none'}"
+    yield from _section("sources, nearest first", _sources(shown["documents"], ref))
+    if shown["warnings"] or shown["refusals"]:
+        yield ""
+    yield from diagnostic_lines("warning", shown["warnings"])
+    yield from diagnostic_lines("refused", shown["refusals"])
+    if unknown := sum(refusal.unknown for refusal in shown["refusals"]):
+        yield newer_version_line(unknown)
+
+
+def _words(value: Any) -> str:
+    return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def _param(name: str, param: Json) -> tuple[str, str, str]:
+    default = (
+        "required" if param["required"] else f"default {one_line(as_text(param['default']), 40)}"
+    )
+    return name, default, one_line(param["description"] or "")
+
+
+def _input(name: str, source: Json) -> str:
+    if source.get("form"):
+        return f"{name} <- file (form {', '.join(source['form'])})  {source['path']}"
+    fields = (
+        f"{key} {_words(value)}"
+        for key, value in source.items()
+        if key != "source" and value and value is not True
+    )
+    return f"{name} <- {source['source']}  {', '.join(fields)}"
+
+
+def _steps(steps: list[Json]) -> Iterator[str]:
+    for step in steps:
+        if step["kind"] == "parallel":
+            yield f"together, of which {step['require']} must complete:"
+            yield from (f"  {line}" for line in _steps(step["steps"]))
+            continue
+        yield f"{step['node']}: process {step['process']} on {_agent(step)}"
+        rows = [("receives", ", ".join(_plain_reference(k, v) for k, v in step["with"].items()))]
+        rows += [
+            ("input", _input(*pair))
+            for pair in step["inputs"].items()
+            if pair[1]["source"] != "param"
+        ]
+        plan = step["plan"]
+        how = " ".join(plan["primitives"]) or (
+            "as declared" if plan["enforced"] else "not enforced"
+        )
+        rows += [("plan", f"{plan['role']}: {how}")]
+        rows += [(name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")]
+        rows += [("fallback", step["fallback"] and _agent(step["fallback"]))]
+        yield from table((row for row in rows if row[1]), "    ")
+
+
+def _plain_reference(name: str, template: Any) -> str:
+    passed_on = template in (f"${{value[{name!r}]}}", f"${{param[{name!r}]}}")
+    return name if passed_on else f"{name}={one_line(as_text(template), 60)}"
+
+
+def _agent(binding: Json) -> str:
+    runs_on = ", ".join(filter(None, (binding["runtime"], binding["model"])))
+    return f"agent {binding['agent']} ({runs_on})"
+
+
+def _settings(fields: Json) -> str:
+    def shown(name: str, value: Any) -> str:
+        timed = name in ("timeout", "no_event", "tool_command", "no_output")
+        return (
+            show_duration(value)
+            if timed
+            else _settings(value)
+            if isinstance(value, dict)
+            else _words(value)
+        )
+
+    return ", ".join(f"{name} {shown(name, value)}" for name, value in fields.items() if value)
+
+
+def _process(shown: Json) -> Iterator[str]:
+    output, limits = shown["output"], dict(shown["limits"])
+    stale = dict(limits.pop("stale"))
+    stale["max_resumes"] = stale.pop("recover")["max_resumes"]
+    schema = f" under schema {output['schema']}" if output["schema"] else ""
+    repairs = f", at most {output['max_repairs']} repairs" if output["format"] == "json" else ""
+    rows = [
+        ("extends", shown["extends"]),
+        ("output", output["format"] + schema + repairs),
+        ("workspace", _settings(shown["workspace"])),
+        *((name, ", ".join(names)) for name, names in shown["permissions"].items()),
+        ("limits", _settings(limits)),
+        ("stale", _settings(stale)),
+        ("session", shown["session"]),
+        ("prompt", shown["prompt"]),
+        ("guidance", ", ".join(shown["guidance"])),
+        ("skills", ", ".join(shown["skills"])),
+    ]
+    yield from _section("call", table(row for row in rows if row[1]))
+    if verification := shown["verification"]:
+        named = ("timeout", "no_output", "max_attempts", "protect", "baseline")
+        yield from _section(
+            "verification",
+            (verification["command"], _settings({n: verification[n] for n in named})),
+        )
+    for name, text in shown["texts"].items():
+        yield from _section(name, (text or "").strip().split("\n"))
+
+
+def _sources(documents: list[Json], own: Ref) -> Iterator[str]:
+    for document in documents:
+        yield document["ref"]
+        yield from file_lines(document["files"], "  ")
+        fields = document["fields"]
+        # The built-in documents are long, and a workflow's processes have a `show` of their own.
+        plain = len(document["files"]) == 1 and (
+            own.kind == "workflow" or document["files"][0]["layer"] == "built-in"
+        )
+        if document["ref"] == str(own) or not plain:
+            yield from table((_field(*pair) for pair in fields.items()), "    ")
+
+
+def _field(name: str, field: Json) -> tuple[str, str, str]:
+    origin = f"{field['layer']}, line {field['line']}" + (
+        f", from {field['base']}" if field["base"] else ""
+    )
+    return name, one_line(as_text(field["value"]), 48), origin

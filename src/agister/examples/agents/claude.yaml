@@ -1,0 +1,4 @@
+description: Claude Code, with your own login and default model.
+runtime: claude-code
+# model: opus
+# effort: high

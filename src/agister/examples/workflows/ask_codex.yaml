@@ -1,0 +1,2 @@
+description: Ask Codex a question about this repository. It changes nothing.
+call: {node: ask, uses: process:ask, agent: codex}

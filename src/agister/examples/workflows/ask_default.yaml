@@ -1,0 +1,2 @@
+description: Ask the default agent a question about this repository. It changes nothing.
+call: {node: ask, uses: process:ask, agent: default}

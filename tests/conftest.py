@@ -1,0 +1,38 @@
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from support.box import Box, base_env, link_tools
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _never_the_real_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.delenv("AGISTER_HOME", raising=False)
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tools")
+    link_tools(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory, tools):
+    folder = tmp_path_factory.mktemp("template")
+    (folder / "README.md").write_text("A repository.\n")
+    commands = "git init -q -b main --template= . && git add -A && git commit -qm First"
+    subprocess.run(commands, shell=True, check=True, cwd=folder, env=base_env(folder, tools))
+    return folder
+
+
+@pytest.fixture
+def box(tmp_path, tools, template):
+    box = Box(tmp_path.resolve(), tools, template)
+    yield box
+    box.close()
