@@ -14,7 +14,11 @@ FACTS = Facts(
     max_message_bytes=10_000_000,
     nesting_markers=(
         *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
-        *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SIMPLE", "CLAUDE_PROJECT_DIR"),
+        *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SIMPLE", "CLAUDE_PROJECT_DIR", "CLAUDE_PID"),
+        *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_EXECPATH"),
+        *("CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_EFFORT"),
+        *("CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS"),
+        "AI_AGENT",
     ),
     # Shutting out the settings files drops these too, so they travel in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
@@ -186,7 +190,7 @@ class Exchange:
         if self._rejections > 1 or status == 401 or self._error == "authentication_failed":
             return Fault("auth", f"Claude Code is not logged in, or its key was refused; {_LOG_IN}")
         if subtype == "error_max_budget_usd":
-            return Fault("budget", said)
+            return Fault("budget", f"Claude Code stopped: {said}; raise max_cost_usd or --max-cost")
         if subtype == "error_max_structured_output_retries":
             return Fault("invalid_output", said)
         if self._error == "billing_error":

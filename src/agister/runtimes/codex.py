@@ -15,17 +15,16 @@ FACTS = Facts(
     reports_usd=False,
     max_message_chars=1_048_576,
     nesting_markers=(
-        "CODEX_THREAD_ID",
-        "CODEX_SANDBOX",
-        "CODEX_SANDBOX_NETWORK_DISABLED",
-        "CODEX_CI",
+        *("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "CODEX_VERSION", "CODEX_CI"),
+        *("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_MANAGED_BY_NPM"),
+        *("CODEX_MANAGED_PACKAGE_ROOT", "CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS"),
     ),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
 )
 
-# The first three act outside the sandbox; what subagents spend is not in the reported usage.
-_DISABLED = ("hooks", "plugins", "apps", "multi_agent", "unbounded_connection_retries")
+# All but the last act outside the sandbox.
+_DISABLED = ("hooks", "plugins", "apps", "image_generation", "unbounded_connection_retries")
 _TOOLS = {
     "command_execution": ("shell", "command"),
     "file_change": ("apply_patch", "changes"),
@@ -36,6 +35,8 @@ _LOGGED_OUT = (
     "Codex is not logged in, or its key was refused; run `codex login`, or set CODEX_API_KEY"
 )
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
+# Not over its WebSocket, which a gateway may refuse while it takes the same key over HTTP.
+_REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
 # Codex gives no error codes. These match only the start of its own failure message.
 _CAPACITY = (
     (r"You.ve hit your usage limit", "is at its usage limit", True),
@@ -68,6 +69,7 @@ def _toml(value: Any) -> str:
 def _plan_settings(turn: Turn) -> Json:
     settings: Json = {
         "approval_policy": "never",
+        "agents.enabled": False,  # what subagents spend is not in the reported usage
         "project_doc_max_bytes": 16 * 1024 * 1024,  # it would cut AGENTS.md at 32 KiB
         "sandbox_workspace_write.writable_roots": [],
         "sandbox_workspace_write.network_access": "network" in turn.granted,
@@ -84,10 +86,10 @@ class Exchange:
         self._structured = turn.schema is not None and takes_schema(turn.schema)
         login = logins.codex_login(turn.env)
         self.env = login.env
-        self._model = turn.model or text(login.settings.get("model")) or None
         # What the agent's own command sets wins over the user's configuration.
         own = {re.split(r"[.=]", word)[0] for word in turn.command[1:] if "=" in word}
         carried = {key: value for key, value in login.settings.items() if key not in own}
+        self._model = turn.model or text(carried.get("model")) or None
         self.argv = [
             *(*turn.command, "exec", "--json", "--ignore-user-config", "--ignore-rules"),
             *("--skip-git-repo-check", "-C", str(turn.cwd), "-s", turn.primitives[0]),
@@ -106,6 +108,7 @@ class Exchange:
         self._answer = ""
         self._last: Json = {}
         self._open_tools: set[str] = set()
+        self._rejections = 0
 
     def read(self, output: bytes) -> Iterator[Signal]:
         event = base.event_in(output)
@@ -114,6 +117,11 @@ class Exchange:
                 yield base.Session(event["thread_id"], self._model)
             case "item.started" | "item.completed":
                 yield from self._item(mapping(event.get("item")), event["type"] == "item.completed")
+            case "error" if re.match(_REJECTED, text(event.get("message"))):
+                # It would try six times. One rejection may be a token being refreshed.
+                self._rejections += 1
+                if self._rejections > 1:
+                    yield base.Hopeless()
             case "error" if text(event.get("message")).startswith("Reconnecting"):
                 yield base.Notice(f"Codex: {event['message']}")
             case "turn.completed" | "turn.failed":
@@ -122,6 +130,8 @@ class Exchange:
 
     def _item(self, item: Json, ended: bool) -> Iterator[Signal]:
         kind, call = text(item.get("type")), text(item.get("id"))
+        if kind != "error":
+            self._rejections = 0
         if kind == "agent_message" and ended:
             self._answer = text(item.get("text"))
         if kind == "error" and ended:
@@ -145,7 +155,7 @@ class Exchange:
         if self._last.get("type") == "turn.failed":
             return Ending(fault=_fault(text(mapping(self._last.get("error")).get("message"))))
         if not self._last:
-            if re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
+            if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
                 return Ending(fault=Fault("auth", _LOGGED_OUT))
             return Ending(fault=base.no_result("Codex", exit_code, stderr))
         totals = _totals(mapping(self._last.get("usage")))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.jsonvalues import as_text, parse_json
-from agister.runtimes.base import Json, mapping
+from agister.runtimes.base import Json, mapping, text
 
 _CLAUDE_SETTINGS = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
@@ -28,7 +28,7 @@ _CODEX_SETTINGS = (
     *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id"),
     *("analytics", "feedback", "check_for_update_on_startup"),
 )
-_CODEX_ENV_FILTERS = ("inherit", "exclude", "include_only", "ignore_default_excludes")
+_CODEX_ENV_FILTERS = ("inherit", "filters", "exclude", "include_only", "ignore_default_excludes")
 
 
 class Login(NamedTuple):
@@ -36,17 +36,19 @@ class Login(NamedTuple):
     env: dict[str, str]
 
 
-def _read(env: Mapping[str, str], variable: str, default: str, parse: Callable[[str], Any]) -> Json:
-    folder, name = default.split("/")
-    home = Path(env.get(variable) or Path(env.get("HOME") or Path.home(), folder))
+def _folder(env: Mapping[str, str], variable: str, default: str) -> Path:
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), default))
+
+
+def _read(path: Path, parse: Callable[[str], Any]) -> Json:
     try:
-        return mapping(parse((home / name).read_text(encoding="utf-8-sig")))
+        return mapping(parse(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError):
         return {}
 
 
 def claude_login(env: Mapping[str, str]) -> Login:
-    user = _read(env, "CLAUDE_CONFIG_DIR", ".claude/settings.json", parse_json)
+    user = _read(_folder(env, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json", parse_json)
     variables = {
         name: as_text(value)
         for name, value in mapping(user.get("env")).items()
@@ -56,9 +58,13 @@ def claude_login(env: Mapping[str, str]) -> Login:
 
 
 def codex_login(env: Mapping[str, str]) -> Login:
-    user = _read(env, "CODEX_HOME", ".codex/config.toml", tomllib.loads)
+    folder = _folder(env, "CODEX_HOME", ".codex")
+    user = _read(folder / "config.toml", tomllib.loads)
     user |= mapping(mapping(user.get("profiles")).get(str(user.get("profile"))))
     settings = {key: user[key] for key in _CODEX_SETTINGS if key in user}
+    catalog = text(settings.get("model_catalog_json"))
+    if catalog and not catalog.startswith("~"):  # in a flag, it would be relative to the worktree
+        settings["model_catalog_json"] = str(folder / catalog)
     # These only keep variables away from the model's commands.
     policy = mapping(user.get("shell_environment_policy"))
     if filters := {key: policy[key] for key in _CODEX_ENV_FILTERS if key in policy}:

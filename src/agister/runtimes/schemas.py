@@ -112,6 +112,10 @@ def _types(node: Json) -> list[str]:
     return [kinds] if isinstance(kinds, str) else list(kinds)
 
 
+def _takes_null(node: Json) -> bool:
+    return None in node["enum"] if "enum" in node else "null" in _types(node)
+
+
 def restore(answer: str, schema: Any, *, was_strict: bool) -> str:
     """Undo the adaptation in an answer."""
     try:
@@ -153,7 +157,7 @@ def _drop_nulls(value: Any, nodes: list[Any], root: Json) -> Any:
     for name, item in value.items():
         inner = [node["properties"][name] for node in options]
         required = any(name in node.get("required", ()) for node in options)
-        may_be_null = any("null" in _types(node) for node in _alternatives(inner, root))
+        may_be_null = any(map(_takes_null, _alternatives(inner, root)))
         if item is not None or not options or required or may_be_null:
             kept[name] = _drop_nulls(item, inner, root)
     return kept
