@@ -4,6 +4,7 @@ from pathlib import Path
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import file_digest
+from agister.common.text import listing
 from agister.engine import message
 from agister.engine.context import Run
 from agister.engine.conversation import Session
@@ -66,20 +67,31 @@ class Continuation:
         if not call.pinned or latest.in_place is None:
             return
         if workspace.head != call.head:
-            said = f"HEAD has moved since run {latest.run_id}, which worked on {(call.head or '')[:12]}"
+            revision = (call.head or "")[:12]
+            said = f"HEAD has moved since run {latest.run_id}, which worked on {revision}"
             raise _refusal("worktree", said)
         first, left = latest.in_place.content.before, latest.in_place.content.after
         patch = latest.result.artifacts.get(CHANGES)
         if left is None or (patch is None and left != first):
             raise _refusal("worktree", f"run {latest.run_id} did not capture what it left")
+        path = self._checked(patch) if patch else None
+        # The earlier run's trees went with its scratch files, so they are made again.
+        began_clean = workspace.content.of_commit(call.head) == first
         if workspace.current != left:
             said = f"the worktree no longer holds exactly what run {latest.run_id} left"
+            if first and began_clean:
+                was = workspace.objects.apply(first, path) if path else first
+                said += f" ({listing(workspace.changed(was, workspace.current), 5)})"
             raise _refusal("worktree", said, "undo the changes since, or start a fresh run")
-        if patch:
-            path = self._run.store.folder(latest.run_id) / patch.path
-            if not path.is_file() or file_digest(path) != patch.digest:
-                raise _refusal("link", f"{path} is not as run {latest.run_id} recorded it")
-            workspace.first = workspace.objects.apply(left, path, reverse=True)
+        if path and not began_clean:
+            first = workspace.objects.apply(left, path, reverse=True)
+        workspace.first = first
+
+    def _checked(self, patch: Artifact) -> Path:
+        path = self._run.store.folder(self.latest.run_id) / patch.path
+        if not path.is_file() or file_digest(path) != patch.digest:
+            raise _refusal("link", f"{path} is not as run {self.latest.run_id} recorded it")
+        return path
 
     def session(self) -> Session:
         session = Session(self._call.provider_session_id)

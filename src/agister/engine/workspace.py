@@ -57,6 +57,9 @@ class Workspace:
     def _take(self, repository: Repository) -> tuple[str, str | None]:
         return self.content.take(), repository.commit("HEAD")
 
+    def set_aside(self) -> list[str]:
+        return self.content.set_aside() if self.first else []
+
     def changed(self, before: str | None, after: str | None, only: Sequence[str] = ()) -> list[str]:
         if before is None or after is None:
             return []

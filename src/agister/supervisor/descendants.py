@@ -29,7 +29,7 @@ class Family(NamedTuple):
     session: int | None = None
 
     def members(self) -> list[psutil.Process]:
-        parents: dict[int, list[psutil.Process]] = {}
+        followers: dict[int, list[psutil.Process]] = {}  # by parent, and by session leader
         found = []
         for pid in set(psutil.pids()) - {os.getpid()}:
             with suppress(psutil.Error, OSError):
@@ -39,10 +39,11 @@ class Family(NamedTuple):
                 if self._claims(process):
                     found.append(process)
                 else:
-                    parents.setdefault(process.ppid(), []).append(process)
+                    for leader in {process.ppid(), os.getsid(pid)}:
+                        followers.setdefault(leader, []).append(process)
         for process in found:  # grows, to take in those that cleared their environment
-            found += parents.pop(process.pid, [])
-        return found
+            found += followers.pop(process.pid, [])
+        return list(dict.fromkeys(found))
 
     def _claims(self, process: psutil.Process) -> bool:
         if self.session is not None and os.getsid(process.pid) == self.session:

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -49,23 +50,38 @@ class Content:
         self._inner: dict[str, Content] = {}
         self._linked: set[str] = set()  # gitlinks in the user's index
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
+        self._nested: set[str] = set()  # gitlinks that only the private index has
+        self._gone: set[str] = set()
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
         self._copied: dict[Path, object] = {}
         self._tree = objects.tree_of(self.head)
         self._copy()
         untracked = self._git("ls-files", "-z", "-o", "--exclude-standard")
-        self._left_out = {path for path in split_paths(untracked) if aside(path)}
-        self._set_aside = sorted(self._left_out)
-        # A reader is not expected to un-ignore anything, so it does not pay to list node_modules.
-        whole = () if writes else ("--directory",)
-        self._ignored_listing = self._git("ls-files", "-z", "-oi", "--exclude-standard", *whole)
+        paths = (path.removesuffix("/") for path in split_paths(untracked))
+        self._left_out = set(filter(aside, paths))
+        self._ignored_listing = self._list_ignored()
 
     def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
         root = self.repository.root
         return self.objects.git(*arguments, root=root, index=index or self._index, stdin=stdin)
 
+    def _list_ignored(self) -> bytes:
+        listing = ("ls-files", "-z", "-oi", "--exclude-standard")
+        if self._writes:
+            return self._git(*listing)
+        # A reader is not expected to un-ignore anything, so it does not pay to list node_modules.
+        paths = split_paths(self._git(*listing, "--directory"))
+        kept = [path for path in paths if not path.endswith("/")]
+        # Git also lists a folder that no rule matches, if it holds only ignored files so far.
+        if folders := [f"./{path[:-1]}" for path in paths if path.endswith("/")]:
+            with suppress(GitError):  # it exits 1 when none matches
+                asked = ("check-ignore", "--no-index", "-z", "--stdin")
+                matched = split_paths(self._git(*asked, stdin=join_paths(folders)))
+                kept += [f"{path[2:]}/" for path in matched]
+        return join_paths(kept)
+
     def take(self) -> str:
-        if not self._copied or any(_stamp(path) != was for path, was in self._copied.items()):
+        if self._is_stale():
             self._copy()
         self._add()
         tree = self._write()
@@ -73,9 +89,10 @@ class Content:
         if exposed := {c.path for c in changes if c.status == "A" and self._was_ignored(c.path)}:
             self._left_out |= exposed
             tree = self._write()
+            changes = [change for change in changes if change.path not in exposed]
         self._watch(changes)
         self._tree = tree
-        return self.objects.graft(tree, self._take_inner(changes))
+        return self.objects.graft(tree, self._take_inner())
 
     def of_commit(self, commit: str | None) -> str:
         """The content id that a clean checkout of `commit` would have."""
@@ -85,8 +102,9 @@ class Content:
         return self.objects.graft(tree, grafts)
 
     def set_aside(self) -> list[str]:
+        """Paths that git does not ignore, and that still are not content."""
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
-        return [*self._set_aside, *inner]
+        return [*sorted(self._left_out), *inner]
 
     def dirt(self) -> list[str]:
         """Paths at which the user's index, or the content as last taken, differs from HEAD."""
@@ -99,7 +117,18 @@ class Content:
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.dirt())
         return sorted({*split_paths(staged), *changed, *inner})
 
+    def _is_stale(self) -> bool:
+        """Whether the private index may hold other paths than a fresh copy would."""
+        root = self.repository.root
+        return (
+            any(_stamp(path) != was for path, was in self._copied.items())
+            # `add` would not take back a tracked file that matches an ignore rule.
+            or any(os.path.lexists(root / path) for path in self._gone)
+            or any(not (root / path / ".git").exists() for path in self._nested)
+        )
+
     def _copy(self) -> None:
+        self._unborn = set()
         self._copied = {path: _stamp(path) for path in self._watched}
         try:
             # With its mtime, or git would trust entries of files edited in that same second.
@@ -110,10 +139,10 @@ class Content:
         self._linked = set(gitlinks(listing))
         hidden = [(flag, os.fsdecode(path)) for flag, path in _HIDDEN.findall(b"\0" + listing)]
         self._clear("--no-assume-unchanged", [path for flag, path in hidden if flag.islower()])
-        # What a sparse checkout leaves out is absent, but not deleted.
-        skipped = (path for flag, path in hidden if flag in b"Ss")
-        root = self.repository.root
-        self._clear("--no-skip-worktree", [p for p in skipped if os.path.lexists(root / p)])
+        skipped = [path for flag, path in hidden if flag in b"Ss"]
+        if skipped and self.repository.is_sparse():  # what it leaves out is absent, not deleted
+            skipped = [path for path in skipped if os.path.lexists(self.repository.root / path)]
+        self._clear("--no-skip-worktree", skipped)
 
     def _clear(self, option: str, paths: list[str] | set[str]) -> None:
         if paths:
@@ -142,19 +171,26 @@ class Content:
         return not self._ignored.isdisjoint((path, f"{path}/", *folders))
 
     def _watch(self, changes: list[Change]) -> None:
-        """Notice when the copy may hold other paths than a fresh one would."""
-        folders = {up for c in changes if c.status == "A" for up in Path(c.path).parents}
-        for rules in {self.repository.root / up / ".gitignore" for up in folders} - self._watched:
-            self._watched.add(rules)
-            self._copied[rules] = _stamp(rules)
-        if any(change.status == "D" for change in changes):
-            self._copied = {}  # a tracked file that matches an ignore rule may come back
+        """Note what `_is_stale` has to look at."""
+        root = self.repository.root
+        if folders := {up for c in changes if c.status == "A" for up in Path(c.path).parents}:
+            rules = {self._user_rules, *(root / up / ".gitignore" for up in folders)}
+            self._copied |= {path: _stamp(path) for path in rules - self._watched}
+            self._watched |= rules
+        self._gone |= {change.path for change in changes if change.status == "D"}
+        self._gone = {path for path in self._gone if not os.path.lexists(root / path)}
+        self._nested -= {change.path for change in changes}
+        self._nested |= {change.path for change in changes if change.mode == GITLINK} - self._linked
 
-    def _take_inner(self, changes: list[Change]) -> dict[str, str]:
-        appeared = {change.path for change in changes if change.mode == GITLINK}
-        for path in (self._linked | self._unborn | appeared) - self._inner.keys():
-            inner = repository_at(self.repository.root / path)
-            if inner is None or self._was_ignored(path):
+    @cached_property
+    def _user_rules(self) -> Path:
+        return self.repository.user_ignore_file()
+
+    def _take_inner(self) -> dict[str, str]:
+        self._left_out |= set(filter(self._was_ignored, self._unborn))
+        present = (self._linked | self._unborn | self._nested) - self._left_out
+        for path in present - self._inner.keys():
+            if (inner := repository_at(self.repository.root / path)) is None:
                 continue
             if path in self._linked or inner.git_dir == inner.common_dir:  # not a linked worktree
                 self.objects.borrow(inner)
@@ -162,7 +198,7 @@ class Content:
         self._inner = {
             path: content
             for path, content in self._inner.items()
-            if (content.repository.root / ".git").exists()
+            if path in present and (content.repository.root / ".git").exists()
         }
         return {path: content.take() for path, content in self._inner.items()}
 

@@ -15,6 +15,7 @@ REDIRECTS = frozenset(
     for name in (
         *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "NAMESPACE", "PREFIX", "DIFF_OPTS"),
         *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "EXTERNAL_DIFF", "SHALLOW_FILE"),
+        *("CONFIG", "GRAFT_FILE", "IMPLICIT_WORK_TREE", "QUARANTINE_PATH", "ATTR_SOURCE"),
         *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
     )
 )
@@ -117,6 +118,16 @@ class Repository(NamedTuple):
             "this is a shallow clone, so fetch the history and the base branch first "
             "(git fetch --unshallow, or fetch-depth: 0 in GitHub Actions)"
         )
+
+    def is_sparse(self) -> bool:
+        return self._setting("core.sparseCheckout", "bool", "false") == "true"
+
+    def user_ignore_file(self) -> Path:
+        default = f"{os.environ.get('XDG_CONFIG_HOME') or Path.home() / '.config'}/git/ignore"
+        return self.root / self._setting("core.excludesFile", "path", default)
+
+    def _setting(self, name: str, kind: str, default: str) -> str:
+        return line(git(self.root, "config", f"--type={kind}", f"--default={default}", name))
 
     def submodules(self) -> list["Repository"]:
         """The checked-out submodules that the index tracks, at every depth."""
