@@ -73,7 +73,10 @@ def test_code_review_is_judged_and_a_reviewer_that_writes_changes_nothing(agent,
 
 
 def test_a_2020_schema_with_an_array_root_and_optional_fields_is_adapted(agent, box, server):
-    fields = {"name": {"type": "string", "x-note": "kept out"}, "size": {"type": "integer"}}
+    fields = {
+        "name": {"type": "string", "x-note": "kept out", "pattern": "(?i)^É"},
+        "size": {"type": "integer"},
+    }
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "type": "array",
@@ -88,6 +91,7 @@ def test_a_2020_schema_with_an_array_root_and_optional_fields_is_adapted(agent, 
     assert box.run().output == [{"name": "é"}]
 
     (request,) = server.requests
+    assert "(?i)^É" in request.text
     if agent.name == "codex":
         item = request.body["text"]["format"]["schema"]["$defs"]["item"]
         assert (item["required"], item["additionalProperties"]) == (["name", "size"], False)

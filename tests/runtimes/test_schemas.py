@@ -46,3 +46,10 @@ def test_a_strict_answer_is_restored_to_fit_the_original(schema, given, restored
 def test_a_schema_that_a_cli_cannot_express_is_not_given_to_it(schema, portable):
     assert schemas.strict(schema) is None
     assert (schemas.portable(schema) is not None) == portable
+
+
+def test_bounds_and_patterns_that_a_cli_would_refuse_are_not_passed_as_keywords():
+    number = {"type": "number", "minimum": 0}
+    schema = thing(a=number | {"exclusiveMinimum": True}, b=TEXT | {"pattern": "(?i)x"})
+    described = TEXT | {"description": "Must match the regular expression (?i)x"}
+    assert schemas.portable(schema) == thing(a=number, b=described)

@@ -12,7 +12,7 @@ _LISTS = ("anyOf", "oneOf", "allOf")
 _SINGLES = ("items", "additionalProperties")
 _PLAIN = frozenset(
     (
-        *("type", "enum", "const", "required", "description", "title", "$ref", "pattern"),
+        *("type", "enum", "const", "required", "description", "title", "$ref"),
         *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
         *("minItems", "maxItems", "minLength", "maxLength", "uniqueItems"),
     )
@@ -79,8 +79,13 @@ def _walk(node: Any, change: Callable[[Json], Json]) -> Json:
             kept[key] = [_walk(inner, change) for inner in value]
         elif key in _SINGLES and not isinstance(value, bool):
             kept[key] = _walk(value, change)
+        elif key.startswith("exclusive") and isinstance(value, bool):
+            continue  # draft 4's form
         elif key in _PLAIN or key in _SINGLES:
             kept[key] = value
+    if "pattern" in node:  # each CLI has its own dialect, and refuses a pattern outside it
+        said = f"{node.get('description', '')} Must match the regular expression {node['pattern']}"
+        kept["description"] = said.lstrip()
     return change(kept)
 
 
