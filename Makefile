@@ -3,16 +3,20 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-agents lint lock
+.PHONY: demo test test-agents test-install lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --ignore tests/agents
+	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto tests/agents
+
+test-install: $(VENV)/.dev
+	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock
+	$(BIN)/pytest -q tests/install
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
