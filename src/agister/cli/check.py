@@ -12,7 +12,7 @@ from agister.common.errors import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, listing
 from agister.engine.launch import Launch, launch_in
-from agister.plan.check import Diagnostic, Report, check_settings
+from agister.plan.check import Diagnostic, Report, Withheld, check_settings
 from agister.plan.describe import tree
 from agister.plan.resolver import Resolver
 from agister.settings.problems import newer_version_line
@@ -35,12 +35,10 @@ def check(args: Namespace) -> int:
     if args.json:
         emit_json(msgspec.to_builtins(report) | ({"tree": tree(resolver)} if args.tree else {}))
     else:
-        branches = (
-            [line for root in tree(resolver) for line in (*_branch(root, ""), "")]
-            if args.tree
-            else []
-        )
-        emit("\n".join([*branches, *report_lines(report, launch.settings.names("workflow"))]))
+        branches = list(_tree_lines(tree(resolver))) if args.tree else []
+        notes = _withheld_lines(report.withheld)
+        workflows = launch.settings.names("workflow")
+        emit("\n".join([*branches, *notes, *report_lines(report, workflows)]))
     return 0 if report.ok else EXIT_USAGE
 
 
@@ -67,19 +65,40 @@ def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
         yield newer_version_line(report.unknown)
 
 
-def file_lines(files: list[dict[str, Any]], indent: str) -> Iterator[str]:
+def _withheld_lines(withheld: list[Withheld]) -> Iterator[str]:
+    nodes: dict[tuple[str, str, str], list[str]] = {}
+    for one in withheld:
+        nodes.setdefault((one.workflow, one.agent, ", ".join(one.permissions)), []).append(one.node)
+    for (workflow, agent, permissions), names in nodes.items():
+        binding = f"node{'s' * (len(names) > 1)} {', '.join(names)} on agent {agent}"
+        yield f"workflow:{workflow}: note: {binding}: withheld {permissions}"
+
+
+def document_lines(title: str, files: list[dict[str, Any]], rail: str = "") -> Iterator[str]:
     """Nearest first. The farthest file gave whatever the others did not."""
+    if len(files) == 1:
+        yield f"{title}  {files[0]['layer']}: {files[0]['path']}"
+        return
+    yield title
     composed = not any(file["replaced"] for file in files)
     for file in files:
-        yield f"{indent}{file['layer']}: {file['path']}" + (
-            " (replaced)" if file["replaced"] else ""
-        )
+        yield f"{rail}  {file['layer']}: {file['path']}{' (replaced)' * file['replaced']}"
         if composed and file is not files[-1]:
-            yield f"{indent}    {', '.join(file['fields']) or '(none)'}"
+            yield f"{rail}      {', '.join(file['fields']) or '(none)'}"
 
 
-def _branch(branch: dict[str, Any], indent: str) -> Iterator[str]:
-    yield indent + branch["ref"]
-    yield from file_lines(branch["files"], f"{indent}  | ")
+def _tree_lines(roots: list[dict[str, Any]]) -> Iterator[str]:
+    for root in roots:
+        yield from _branch(root)
+        if root["uses"] or root is roots[-1]:
+            yield ""
+
+
+def _branch(branch: dict[str, Any]) -> Iterator[str]:
+    title = branch["ref"] + " (unused)" * branch["unused"]
+    yield from document_lines(title, branch["files"], "│" if branch["uses"] else " ")
     for used in branch["uses"]:
-        yield from _branch(used, f"{indent}    ")
+        joint, rail = ("└─ ", "   ") if used is branch["uses"][-1] else ("├─ ", "│  ")
+        first, *rest = _branch(used)
+        yield joint + first
+        yield from (rail + line for line in rest)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from agister.cli.check import diagnostic_lines, file_lines, launch_of
+from agister.cli.check import diagnostic_lines, document_lines, launch_of
 from agister.cli.output import emit, emit_json, table, tell
 from agister.common.durations import show_duration
 from agister.common.errors import EXIT_USAGE, AgisterError
@@ -12,10 +12,11 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
 from agister.engine.launch import require_document
 from agister.plan import describe
+from agister.plan.expressions import Text, as_param
 from agister.plan.resolver import Resolver
 from agister.settings import briefs
 from agister.settings.files import Ref
-from agister.settings.problems import newer_version_line
+from agister.settings.problems import count_unknown, newer_version_line
 
 Json = dict[str, Any]
 
@@ -23,8 +24,12 @@ Json = dict[str, Any]
 def _resolver(args: Namespace) -> Resolver:
     settings = launch_of(args).settings
     if settings.problems:
-        raise AgisterError("\n".join(map(str, settings.problems)))
+        raise _refusal("\n".join(map(str, settings.problems)), count_unknown(settings.problems))
     return Resolver(settings)
+
+
+def _refusal(said: str, unknown: int) -> AgisterError:
+    return AgisterError(f"{said}\n{newer_version_line(unknown)}" if unknown else said)
 
 
 def list_documents(args: Namespace) -> int:
@@ -51,7 +56,7 @@ def _about(entry: Json) -> str:
 
 
 def show(args: Namespace) -> int:
-    resolver, ref = _resolver(args), Ref(args.kind, args.name)
+    resolver, ref = _resolver(args), Ref(args.kind, args.name.removeprefix(f"{args.kind}:"))
     require_document(resolver.settings, ref)
     shown = describe.details(resolver, ref)
     if args.json:
@@ -66,7 +71,7 @@ def brief(args: Namespace) -> int:
     require_document(resolver.settings, ref)
     form, trace = resolver.resolve(ref)
     if trace.findings:
-        raise AgisterError(trace.refusal())
+        raise _refusal(trace.refusal(), trace.unknown)
     emit(briefs.template(form))
     return 0
 
@@ -90,16 +95,22 @@ def _lines(ref: Ref, shown: Json) -> Iterator[str]:
     yield from _section("params", table(_param(*pair) for pair in shown.get("params", {}).items()))
     yield from _section("inputs", (_input(*pair) for pair in shown.get("inputs", {}).items()))
     if "steps" in shown:
-        yield from _section(f"steps (the hold is {shown['hold']})", _steps(shown["steps"]))
+        hold = "holds the worktree alone" if shown["hold"] == "exclusive" else "shares the worktree"
+        yield from _section(f"steps (a run {hold})", _steps(shown["steps"]))
+        limits = _settings({name: shown[name] for name in ("timeout", "max_cost_usd")})
+        yield from _section("limits", [limits] if limits else [])
     if "permissions" in shown:
         yield from _process(shown)
     if "runtime" in shown:
         names = ("runtime", "model", "effort", "command", "skills", "fallback", "env")
         yield from _section("profile", table((n, _words(shown[n])) for n in names if shown[n]))
-    if plan := shown.get("plan"):
+    if extenders := shown.get("extended_by"):
+        yield from ("", f"no node may bind a base; it is extended by {', '.join(extenders)}")
+    elif plan := shown.get("plan"):
         yield from ("", f"plan: refused, as {plan['refused']}")
         yield f"  workflows that bind it: {', '.join(plan['workflows']) or 'none'}"
-    yield from _section("sources, nearest first", _sources(shown["documents"], ref))
+    yield from _section("sources, nearest first", _sources(shown["documents"]))
+    yield from _provenance(shown["documents"], ref)
     if shown["warnings"] or shown["refusals"]:
         yield ""
     yield from diagnostic_lines("warning", shown["warnings"])
@@ -113,27 +124,29 @@ def _words(value: Any) -> str:
 
 
 def _param(name: str, param: Json) -> tuple[str, str, str]:
+    value = as_param(param["default"])
+    shown = one_line(as_text(value), 40)
     default = (
-        "required" if param["required"] else f"default {one_line(as_text(param['default']), 40)}"
+        f'default text "{shown}"' if isinstance(value, Text) else f"default {shown or '(empty)'}"
     )
-    return name, default, one_line(param["description"] or "")
+    return name, "required" if param["required"] else default, one_line(param["description"] or "")
 
 
 def _input(name: str, source: Json) -> str:
-    if source.get("form"):
-        return f"{name} <- file (form {', '.join(source['form'])})  {source['path']}"
+    form = f" (form {', '.join(source['form'])})" if source.get("form") else ""
     fields = (
         f"{key} {_words(value)}"
         for key, value in source.items()
-        if key != "source" and value and value is not True
+        if key not in ("source", "form") and value not in (None, [], True)
     )
-    return f"{name} <- {source['source']}  {', '.join(fields)}"
+    return f"{name} <- {source['source']}{form}  {', '.join(fields)}"
 
 
 def _steps(steps: list[Json]) -> Iterator[str]:
     for step in steps:
         if step["kind"] == "parallel":
-            yield f"together, of which {step['require']} must complete:"
+            enough = "all" if step["require"] == "all" else "at least one"
+            yield f"together, of which {enough} must complete:"
             yield from (f"  {line}" for line in _steps(step["steps"]))
             continue
         yield f"{step['node']}: process {step['process']} on {_agent(step)}"
@@ -183,6 +196,7 @@ def _process(shown: Json) -> Iterator[str]:
     stale["max_resumes"] = stale.pop("recover")["max_resumes"]
     schema = f" under schema {output['schema']}" if output["schema"] else ""
     repairs = f", at most {output['max_repairs']} repairs" if output["format"] == "json" else ""
+    repairs += "" if output["require_valid"] else ", kept even if invalid"
     rows = [
         ("extends", shown["extends"]),
         ("output", output["format"] + schema + repairs),
@@ -200,27 +214,32 @@ def _process(shown: Json) -> Iterator[str]:
         named = ("timeout", "no_output", "max_attempts", "protect", "baseline")
         yield from _section(
             "verification",
-            (verification["command"], _settings({n: verification[n] for n in named})),
+            (
+                *verification["command"].strip().split("\n"),
+                _settings({n: verification[n] for n in named}),
+            ),
         )
     for name, text in shown["texts"].items():
         yield from _section(name, (text or "").strip().split("\n"))
 
 
-def _sources(documents: list[Json], own: Ref) -> Iterator[str]:
+def _sources(documents: list[Json]) -> Iterator[str]:
     for document in documents:
-        yield document["ref"]
-        yield from file_lines(document["files"], "  ")
-        fields = document["fields"]
+        yield from document_lines(document["ref"], document["files"])
+
+
+def _provenance(documents: list[Json], own: Ref) -> Iterator[str]:
+    for document in documents:
+        files, ref = document["files"], document["ref"]
         # The built-in documents are long, and a workflow's processes have a `show` of their own.
-        plain = len(document["files"]) == 1 and (
-            own.kind == "workflow" or document["files"][0]["layer"] == "built-in"
-        )
-        if document["ref"] == str(own) or not plain:
-            yield from table((_field(*pair) for pair in fields.items()), "    ")
+        plain = len(files) == 1 and (own.kind == "workflow" or files[0]["layer"] == "built-in")
+        is_base = ref != str(own) and own.kind == "process" and ref.startswith("process:")
+        if ref == str(own) or not (plain or is_base):
+            rows = (_field(*pair) for pair in document["fields"].items())
+            yield from _section(f"fields of {ref}", table(rows))
 
 
 def _field(name: str, field: Json) -> tuple[str, str, str]:
-    origin = f"{field['layer']}, line {field['line']}" + (
-        f", from {field['base']}" if field["base"] else ""
-    )
+    base = f", from {field['base']}" if field["base"] else ""
+    origin = f"{field['layer']}, line {field['line']}{base}"
     return name, one_line(as_text(field["value"]), 48), origin

@@ -43,15 +43,13 @@ def require_document(settings: Settings, ref: Ref) -> None:
     if settings.get(ref):
         return
     names = settings.names(ref.kind)
-    process = Ref("process", ref.name)
-    if ref.kind == "workflow" and settings.get(process):
-        resolver = Resolver(settings)
-        binding = [name for name in names if process in resolver.workflow(name)[1].documents]
-        fix = (
-            f"run a workflow that binds it: {listing(binding)}"
-            if binding
-            else "no workflow binds it yet"
-        )
+    if ref.kind == "workflow" and settings.get(Ref("process", ref.name)):
+        if binding := Resolver(settings).workflows_binding(ref.name):
+            fix = f"run a workflow that binds it: {listing(binding)}"
+        elif extenders := settings.bases.get(ref.name):
+            fix = f"it is the base of {listing(extenders)}, so none can bind it"
+        else:
+            fix = f"write one with call: {{uses: process:{ref.name}, agent: <name>}}"
         raise AgisterError(f"{ref.name} is a process, and only workflows run; {fix}")
     fix = suggest(ref.name, names) if names else "run `agister init` to install the examples"
     raise AgisterError(f"there is no {ref.kind} {ref.name!r}; {fix}")

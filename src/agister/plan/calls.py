@@ -87,8 +87,9 @@ class Site:
             )
             return None
         for warning in permissions.warnings:
-            where = (*self.path, "agent")
-            self.trace.warnings.append(self.workflow.problem(where, f"node {self.node}: {warning}"))
+            said = f"node {self.node}: {warning}"
+            fix = f"to accept this, add them to tools.allow of process:{work.name}"
+            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
         return Binding(profile, permissions)
 
     def check_params(self, work: Work, given: Collection[str], fix: str) -> None:

@@ -1,5 +1,7 @@
 """Resolve every document as a run would, and list all that is wrong."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from agister.plan.resolver import SERVICE, Resolver
@@ -26,6 +28,15 @@ class Diagnostic(Struct, frozen=True):
         )
 
 
+class Withheld(Struct, frozen=True):
+    """What a node's process allows, and its agent's runtime does not give."""
+
+    workflow: str
+    node: str
+    agent: str
+    permissions: list[str]
+
+
 class Report(Struct, frozen=True):
     """What `agister check` found."""
 
@@ -35,6 +46,7 @@ class Report(Struct, frozen=True):
     unknown: int
     layers: list[Layer]
     documents: int
+    withheld: list[Withheld] = []
 
 
 def diagnostic(problem: Problem, refuses: list[str]) -> Diagnostic:
@@ -72,7 +84,21 @@ def check_settings(resolver: Resolver) -> Report:
     def ordered(found: dict[Problem, dict[str, None]]) -> list[Diagnostic]:
         return [diagnostic(p, [*found[p]]) for p in sorted(found, key=lambda p: (p.file, p.line))]
 
-    unknown = count_unknown(problems)
     return Report(
-        not problems, ordered(problems), ordered(warnings), unknown, layers_of(settings), len(refs)
+        ok=not problems,
+        problems=ordered(problems),
+        warnings=ordered(warnings),
+        unknown=count_unknown(problems),
+        layers=layers_of(settings),
+        documents=len(refs),
+        withheld=list(_withheld(resolver)),
     )
+
+
+def _withheld(resolver: Resolver) -> Iterator[Withheld]:
+    for name in resolver.settings.names("workflow"):
+        plan, _ = resolver.workflow(name)
+        for call in plan.calls() if plan else ():
+            for binding in call.bindings:
+                if permissions := binding.permissions.withheld:
+                    yield Withheld(name, call.node, binding.profile.name, permissions)

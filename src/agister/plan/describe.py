@@ -11,7 +11,7 @@ from agister.plan.permissions import required
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
 from agister.settings.catalog import Document
-from agister.settings.documents import Inputs
+from agister.settings.documents import Inputs, Verification
 from agister.settings.files import Ref
 
 Json = dict[str, Any]
@@ -53,14 +53,10 @@ def details(resolver: Resolver, ref: Ref) -> Json:
     elif isinstance(resolved, Profile):
         shown |= _agent(resolved)
     if ref.kind == "process":
-        binding = [
-            n
-            for n in resolver.settings.names("workflow")
-            if ref in resolver.workflow(n)[1].documents
-        ]
+        shown["extended_by"] = resolver.settings.bases.get(ref.name, [])
         shown["plan"] = {
             "refused": "only a workflow's node binds a process to an agent",
-            "workflows": binding,
+            "workflows": resolver.workflows_binding(ref.name),
         }
     problems = dict.fromkeys(finding.problem for finding in trace.findings)
     return shown | {
@@ -101,12 +97,17 @@ def _process(work: Work) -> Json:
             "stale": msgspec.to_builtins(process.stale),
         },
         "session": process.session,
-        "verification": msgspec.to_builtins(work.verification),
+        "verification": work.verification and _verification(work.verification),
         "prompt": process.prompt,
         "guidance": process.guidance,
         "skills": process.skills,
         "texts": work.texts,
     }
+
+
+def _verification(verification: Verification) -> Json:
+    env = {name: MARK if is_secret_name(name) else v for name, v in verification.env.items()}
+    return {**msgspec.to_builtins(verification), "env": env}
 
 
 def _agent(profile: Profile) -> Json:
@@ -217,6 +218,7 @@ def tree(resolver: Resolver) -> list[Json]:
         files = _document(trace.documents[ref])["files"]
         return {
             "ref": str(ref),
+            "unused": ref not in used and ref.kind not in ("workflow", "service"),
             "files": files,
             "uses": [branch(r, trace, (*above, r)) for r in below],
         }

@@ -103,6 +103,8 @@ def _verify_document(trace: Trace, process: Document, named: str) -> Document | 
         return found
     places = [str(layer.folder / ref.file_name) for layer in trace.settings.layers[1:]]
     own = f"{FOLDER}/{ref.file_name}"
+    if len(places) == 1:  # only home is a layer here
+        places.append(f"a repository's {own}")
     fix = f"write {own} with the command that tests this repository"
     if ref.name == "repo":
         fix = f"run `agister init --repo` in the repository to write {own}"

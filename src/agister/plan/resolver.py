@@ -42,6 +42,12 @@ class Resolver:
     def agent(self, name: str) -> tuple[Profile | None, Trace]:
         return self.resolve(Ref("agent", name))
 
+    def workflows_binding(self, process: str) -> list[str]:
+        if process in self.settings.bases:
+            return []
+        ref, names = Ref("process", process), self.settings.names("workflow")
+        return [name for name in names if ref in self.workflow(name)[1].documents]
+
     def resolve(self, ref: Ref) -> tuple[Any, Trace]:
         if ref == SERVICE:
             return self.service, self._service

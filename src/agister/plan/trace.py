@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from agister.common.text import suggest
+from agister.plan.references import references
 from agister.plan.shapes import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -51,11 +52,17 @@ class Trace:
         known = {finding.problem for finding in self.findings}
         for problem in document.problems:
             if problem not in known:
-                self.refuse(problem, *via)
+                base = document.base
+                inherited = (str(base.ref),) if base and problem in base.problems else ()
+                self.refuse(problem, *via, *inherited)
         self.warnings += document.warnings
+        if document.problems and ref == self.ref:
+            for named, path in references(document):
+                self.exists(named, document, path)
         if block := self.settings.blocks.get(ref):
             reason, node = block
-            fix = "bind the node to another agent" if ref.kind in ("agent", "runtime") else ""
+            rebind = ref.kind in ("agent", "runtime")
+            fix = "bind the node to another agent" if rebind else f"use another {ref.kind}"
             self.refuse(node.problem((), f"{ref} is blocked ({reason})", fix), *via, kind="blocked")
         return document
 

@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.common.text import tidy
 from agister.settings.documents import Brief, Part
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
@@ -24,7 +25,7 @@ def heading_level(line: str) -> int | None:
 
 def sections(text: str) -> list[Section]:
     """Each heading outside fenced code, with what follows up to the next of its level or above."""
-    lines = text.split("\n")
+    lines = text.removeprefix("\ufeff").split("\n")  # --text "$(cat file)" keeps a BOM
     starts: list[tuple[int, int]] = []
     ends: dict[int, int] = {}
     unclosed: list[tuple[int, int]] = []
@@ -54,7 +55,7 @@ def _same(one: str, other: str) -> bool:
 
 def faults(text: str, form: Brief, directory: Path) -> list[str]:
     found = sections(text)
-    return [fault for part in form.parts if (fault := _fault(part, found, directory))]
+    return [fault for part in form.parts if (fault := _fault(part, text, found, directory))]
 
 
 def referenced_files(text: str, form: Brief) -> list[str]:
@@ -67,35 +68,44 @@ def _first_path(body: str) -> str | None:
     return found[1] if (found := re.search(r"(?<!`)`([^`\n]+)`(?!`)", body)) else None
 
 
-def _fault(part: Part, found: list[Section], directory: Path) -> str | None:
+def _fault(part: Part, text: str, found: list[Section], directory: Path) -> str | None:
     own = [section for section in found if _same(section.heading, part.heading)]
-    name = repr(part.heading)
     if not own:
-        return _missing(part, found)
-    if len(own) > 1:
-        return f"{name} is given twice (lines {own[0].line} and {own[1].line})"
-    body = own[0].body
+        return _missing(part, text, found)
+    if part.required and len(own) > 1:
+        return f"{part.heading!r} is given twice (lines {own[0].line} and {own[1].line})"
+    return next(filter(None, (_body_fault(part, s.body, directory) for s in own)), None)
+
+
+def _body_fault(part: Part, body: str, directory: Path) -> str | None:
+    name = repr(part.heading)
     if not body:
         return f"{name} is empty" if part.required else None
-    if part.reads is not None and not _same(body, part.reads):
+    if part.reads is not None and not _same(tidy(body), part.reads):
         return f"{name} must read {part.reads!r} and nothing else"
     if part.reference:
         if not (path := _first_path(body)):
             return f"{name} names no file in back quotes"
-        if not os.path.lexists(directory / path):
+        if not os.path.exists(directory / path):  # noqa: PTH110 (Path raises for a long name)
             return f"{name} names `{path}`, which does not exist in {directory}"
     return None
 
 
-def _missing(part: Part, found: list[Section]) -> str | None:
+def _missing(part: Part, text: str, found: list[Section]) -> str | None:
     name = repr(part.heading)
     for section in found:
-        near = f"line {section.line} has {section.heading!r}, which differs from {name}"
         if _same(section.heading.casefold(), part.heading.casefold()):
-            return f"{near} only in letter case"
-        if part.required and _words(section.heading) == _words(part.heading):
-            return f"{name} is missing ({near} in its level, spacing or punctuation)"
-    return f"{name} is missing" if part.required else None
+            near = f"line {section.line} has {section.heading!r}"
+            return f"{near}, which differs from {name} only in letter case"
+    if not part.required:
+        return None
+    for number, line in enumerate(text.split("\n"), 1):
+        if "#" in line and _words(line) == _words(part.heading):
+            if _same(line, part.heading):
+                return f"{name} is missing (line {number} has it, but as fenced or indented code)"
+            near = f"line {number} has {line.strip()!r}"
+            return f"{name} is missing ({near}, which differs in level, spacing or punctuation)"
+    return f"{name} is missing"
 
 
 def _words(heading: str) -> list[str]:

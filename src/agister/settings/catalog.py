@@ -84,13 +84,17 @@ class Settings:
 
     @cached_property
     def bases(self) -> dict[str, list[str]]:
-        """Each process that is extended, with those that extend it."""
+        """Each process that is extended, with those that extend it.
+
+        A faulty `extends` makes no base, or it would refuse every workflow that binds its target.
+        """
         found: dict[str, list[str]] = {}
         for name in self.names("process"):
             ref = Ref("process", name)
             if self._may_extend(ref):
                 nodes = self._read(ref).nodes
-                if base := next(filter(None, map(_base_name, nodes)), None):
+                base = next(filter(None, map(_base_name, nodes)), None)
+                if base and not self._extends_problems(nodes):
                     found.setdefault(base, []).append(name)
         return found
 
@@ -139,18 +143,21 @@ class Settings:
 
     def _extend(self, document: Document, files: _Files) -> None:
         naming = [node for node in files.nodes if "extends" in node.fields]
-        for node in naming:
-            if problem := self._extends_problem(node, is_farthest=node is files.nodes[-1]):
-                document.problems.append(problem)
+        document.problems += self._extends_problems(files.nodes)
         if not naming or document.problems:
             return
         base_ref = Ref("process", _base_name(naming[0]) or "")
         base = document.base = self.get(base_ref)
+        document.problems += base.problems if base else ()
         if base and base.node and document.node:
-            document.problems += base.problems
             document.node = compose(
                 base.node.without(*_OWN_ONLY).inherited(str(base_ref)), document.node
             )
+
+    def _extends_problems(self, nodes: list[Node]) -> list[Problem]:
+        naming = (node for node in nodes if "extends" in node.fields)
+        found = (self._extends_problem(node, is_farthest=node is nodes[-1]) for node in naming)
+        return [problem for problem in found if problem]
 
     def _extends_problem(self, node: Node, *, is_farthest: bool) -> Problem | None:
         def problem(message: str, fix: str) -> Problem:
@@ -159,20 +166,20 @@ class Settings:
         if not (name := _base_name(node)):
             return problem("must name a process", "write extends: process:<name>")
         base, layer = self._read(Ref("process", name)), node.source.layer
-        if base.problems:
-            return base.problems[0]
-        if not base.nodes:
+        if not base.nodes and not base.problems:
             return problem(f"there is no process {name!r}", suggest(name, self.names("process")))
         if any("extends" in file.fields for file in base.nodes):
             return problem(f"process:{name} itself extends a process", "a base extends nothing")
+        if base.problems:  # they refuse this process too, and hide what the base would give
+            return None
         own = [file for file in base.nodes if file.source.layer == layer]
-        whole = any(file.fields.get("prompt") for file in (node, *own))
+        whole = any(file.plain().get("prompt") is not None for file in (node, *own))
         if not is_farthest and not whole:
             return problem(
                 "a partial may not set extends", "remove it, or define the process whole"
             )
         if not own or not whole:
-            lack = "leaves prompt to another layer" if own else f"is not in the {layer} layer"
+            lack = f"{'sets no prompt' if own else 'has no file'} in the {layer} layer"
             fix = f"give this layer a processes/{name}.yaml that, with this file, sets prompt"
             return problem(f"the base process:{name} {lack}", f"{fix}, or do without extends")
         return None

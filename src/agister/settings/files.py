@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 from agister.common.errors import reason
 from agister.common.files import MIB, decode_text
+from agister.common.text import tidy
 from agister.settings.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
 
@@ -55,7 +56,11 @@ class Ref(NamedTuple):
 def is_clutter(name: str) -> bool:
     """Hidden files, editor backups and a README are nobody's settings."""
     backup = name.endswith(("~", ".bak", ".orig", ".swp", ".swo", ".rej"))
-    return backup or name.startswith((".", "#")) or name.lower().partition(".")[0] == "readme"
+    readme = name.lower().partition(".")[0] == "readme"
+    readme = readme and not name.endswith(
+        (*DOCUMENT_SUFFIXES, ".json")
+    )  # a workflow may be called so
+    return backup or readme or name.startswith((".", "#")) or name in ("Thumbs.db", "desktop.ini")
 
 
 def listed(folder: Place) -> list[Place]:
@@ -86,9 +91,9 @@ def read_source(place: Place, layer: str) -> Source:
     def stop(message: str, fix: str) -> Unreadable:
         return Unreadable(Problem(str(place), 1, "", message, fix))
 
-    if not place.is_file():
-        raise stop("is not a regular file", "replace it with one, or mend the link")
     try:
+        if not place.is_file():
+            raise stop("is not a regular file", "replace it with one, or mend the link")
         if isinstance(place, Path):
             with place.open("rb") as file:
                 data = file.read(MAX_DOCUMENT + 1)
@@ -106,17 +111,19 @@ def text_of(source: Source) -> str:
         return decode_text(source.data)
     except ValueError as error:
         said, _, fix = str(error).rpartition("; ")
-        raise Unreadable(Problem(source.path, 1, "", said, fix)) from None
+        said, _, line = said.removesuffix(")").partition(" (see line ")
+        raise Unreadable(Problem(source.path, int(line or 1), "", said, fix)) from None
 
 
 def parse(source: Source, problems: list[Problem]) -> Node:
+    text = tidy(text_of(source))  # a tab on a blank line, or a space after a \\, is a syntax error
     if source.path.endswith(".toml"):
         from agister.settings.toml_reader import read_toml
 
-        return read_toml(text_of(source), source)
+        return read_toml(text, source)
     from agister.settings.yaml_reader import read_yaml
 
-    node = read_yaml(text_of(source), source, problems)
+    node = read_yaml(text, source, problems)
     if not isinstance(node.value, dict):
         fix = "write it as field: value lines, with a space after each colon"
         raise Unreadable(node.problem((), "must be a map of fields", fix))

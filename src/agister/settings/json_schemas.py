@@ -5,7 +5,7 @@ from typing import Any
 
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
-from agister.settings.nodes import MAX_DEPTH, Source
+from agister.settings.nodes import MAX_DEPTH, TOO_DEEP, Source
 from agister.settings.problems import Problem, Unreadable
 
 _MOST_ERRORS = 10
@@ -24,6 +24,8 @@ def read_schema(text: str, source: Source) -> Any:
     try:
         schema = parse_json(text)
     except ValueError as error:
+        if "nested too deeply" in str(error):
+            raise stop(1, "", TOO_DEEP, "flatten it") from None
         line, said = (
             (error.lineno, error.msg) if isinstance(error, json.JSONDecodeError) else (1, error)
         )
@@ -32,7 +34,7 @@ def read_schema(text: str, source: Source) -> Any:
     if not isinstance(schema, dict):
         raise stop(1, "", "is not a JSON Schema", 'write an object, such as {"type": "object"}')
     if depth_of(schema) > MAX_DEPTH:
-        raise stop(1, "", f"is nested past the depth limit of {MAX_DEPTH}", "flatten it")
+        raise stop(1, "", TOO_DEEP, "flatten it")
     try:
         _validator(schema)
     except Exception as error:  # the library raises several unrelated types

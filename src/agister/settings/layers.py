@@ -2,12 +2,14 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agister.common.errors import reason
 from agister.settings import backups, documents
 from agister.settings.files import (
+    FOLDERS,
     Place,
     Ref,
     header_problems,
@@ -22,6 +24,7 @@ from agister.settings.typed import Typer
 
 FOLDER = ".agister"
 BUILT_IN = Path(__file__).parent.parent / "defaults"
+_FOLDERS = FOLDERS | {name: name for name in FOLDERS.values()}  # by what one may be called instead
 _BLOCKABLE = ("process", "workflow", "agent", "runtime")
 
 
@@ -60,6 +63,8 @@ class Layer:
         for entry in listed(self.folder):
             if entry.name in ("workspace.yaml", "workspace.yml", "workspace.toml"):
                 self._ignore(entry, "it is obsolete, as Agister makes no checkout or setup")
+            elif (meant := _FOLDERS.get(entry.name.lower())) and not (self.folder / meant).is_dir():
+                self._ignore(entry, "no settings are read from it", f"rename it to {meant}")
 
     def _single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
         if len(places) > 1:
@@ -117,7 +122,8 @@ class Layer:
             and ".." not in ref.name.split("/")
         ):
             candidates = (folder / f"{ref.name}.md" for folder in self.prompt_folders)
-            found += [place for place in candidates if place.is_file()]
+            with suppress(OSError):  # such as a name too long for a file
+                found += [place for place in candidates if place.is_file()]
         return found
 
 

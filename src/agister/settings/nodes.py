@@ -10,6 +10,7 @@ from agister.settings.problems import Problem
 
 MAX_DEPTH = 64
 MAX_NODES = 100_000
+TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}"
 Path = tuple[str | int, ...]
 
 

@@ -4,14 +4,13 @@ import re
 import tomllib
 from typing import Any, NamedTuple
 
-from agister.settings.nodes import MAX_DEPTH, MAX_NODES, Node, Path, Source
+from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
 from agister.settings.problems import Problem, Unreadable
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _KEY = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
 _STATEMENT = re.compile(rf"[ \t]*(?:(\[\[?)[ \t]*({_KEY})[ \t]*\]|({_KEY})[ \t]*=)")
 _LONG_KEY = re.compile(rf"(?m)^[ \t\[]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}")
-_TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}"
 _TOO_MANY = f"is over the limit of {MAX_NODES:,} nodes"
 
 
@@ -20,24 +19,27 @@ class _Float(NamedTuple):
 
 
 def read_toml(text: str, source: Source) -> Node:
-    def stop(line: int, message: str, fix: str) -> Unreadable:
-        return Unreadable(Problem(source.path, line, "", message, fix))
+    def stop(line: int, message: str, fix: str, field: str = "") -> Unreadable:
+        return Unreadable(Problem(source.path, line, field, message, fix))
 
     # tomllib is slow on what is over the limits, so the plain cases are refused before it runs.
     if long_key := _LONG_KEY.search(text):
-        raise stop(text.count("\n", 0, long_key.start()) + 1, _TOO_DEEP, "flatten it")
+        raise stop(text.count("\n", 0, long_key.start()) + 1, TOO_DEEP, "flatten it")
     if len(text) > MAX_NODES and _separators(text) > MAX_NODES:
         raise stop(1, _TOO_MANY, "make it smaller")
     try:
         document = tomllib.loads(text, parse_float=_Float)
     except RecursionError:
-        raise stop(1, _TOO_DEEP, "flatten it") from None
+        raise stop(1, TOO_DEEP, "flatten it") from None
     except ValueError as error:
         said, _, place = str(error).partition(" (at ")
         line = int(at[1]) if (at := re.match(r"line (\d+)", place)) else text.count("\n") or 1
-        twice = said.startswith(("Cannot overwrite", "Cannot declare", "Duplicate"))
-        fix = "a key is given twice; keep one" if twice else "text needs quotes in TOML"
-        raise stop(line, f"is not valid TOML ({said})", fix) from None
+        statement = _STATEMENT.match(text.split("\n")[line - 1])
+        field = (statement[2] or statement[3]) if statement else ""
+        if said.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
+            raise stop(line, "is given twice", "keep one", field) from None
+        fix = 'write key = "text", with straight quotes, and close each quote and bracket'
+        raise stop(line, f"is not valid TOML ({said})", fix, field) from None
     lines = _lines(text)
     count = 0
 
@@ -51,7 +53,7 @@ def read_toml(text: str, source: Source) -> Node:
             number = float(value.typed)
             return Node(number if abs(number) < 1e300 else value.typed, source, line, value.typed)
         if isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
-            raise stop(line, _TOO_DEEP, "flatten it")
+            raise stop(line, TOO_DEEP, "flatten it")
         if isinstance(value, dict):
             return Node({k: build(v, (*path, k), line) for k, v in value.items()}, source, line)
         if isinstance(value, list):

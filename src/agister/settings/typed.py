@@ -124,7 +124,10 @@ class Typer:
         named = node.value[key]
         tag = self._text(named, (*path, key))
         if tag in by_tag:
-            return self._struct(node.without(key), by_tag[tag], path)
+            # A partial that changes the source sets the fields of the old one to null.
+            fields = {name for choice in choices for name in fields_of(choice)}
+            unset = (k for k, v in node.value.items() if v.value is None and k in fields)
+            return self._struct(node.without(key, *unset), by_tag[tag], path)
         if tag == "prompt":
             fix = "name it in the process's prompt or guidance instead"
             self._add(named, (*path, key), "a prompt is not an input source", fix)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import yaml
 from msgspec import structs
 
-from agister.common.text import tidy
-from agister.settings.nodes import MAX_DEPTH, MAX_NODES, Node, Source
+from agister.common.files import MIB
+from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Source
 from agister.settings.problems import Problem, Unreadable
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -23,6 +23,9 @@ _WORDS: dict[str, bool | None] = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,18}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]{1,2})?")
+_MOST_TEXT = 16 * MIB  # few aliases of one long text are a bomb too
+_ODD_SPACE = re.compile(r" *[\xa0\u2000-\u200b\u3000]")  # what a paste from a web page leaves
+_ODD_INDENT = ("is indented with a non-breaking or wide space", "indent with plain spaces")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
 
 
@@ -30,6 +33,7 @@ class _Built(NamedTuple):
     node: Node
     size: int = 1
     height: int = 0
+    text: int = 0
 
 
 def read_yaml(text: str, source: Source, problems: list[Problem]) -> Node:
@@ -46,6 +50,7 @@ class _Walker:
         self._problems = problems
         self._anchors: dict[str, _Built] = {}
         self._count = 0
+        self._text = 0
 
     def document(self) -> Node:
         root = None
@@ -68,33 +73,37 @@ class _Walker:
                 fix = "define the anchor above, or quote text that starts with *"
                 raise self._stop(event, f"*{event.anchor} names no anchor", fix, field)
             built = self._anchors[event.anchor]
-            self._limit(event, built.size, depth + built.height - 1)
+            self._limit(event, built.size, depth + built.height - 1, built.text)
             return built
         if (tag := getattr(event, "tag", None)) not in _PLAIN_TAGS:
             fix = "remove it, or quote text that starts with !"
+            tag = str(tag).replace("tag:yaml.org,2002:", "!!")
             raise self._stop(event, f"the tag {tag} is not supported", fix, field)
-        before = self._count
+        before, text_before = self._count, self._text
         if isinstance(event, yaml.ScalarEvent):
-            self._limit(event, 1, 0)
-            built = _Built(self._scalar(event))
+            self._limit(event, 1, 0, len(event.value))
+            built = _Built(self._scalar(event), text=len(event.value))
         else:
             self._limit(event, 1, depth)
             is_map = isinstance(event, yaml.MappingStartEvent)
             value, height = self._map(depth, field) if is_map else self._list(depth, field)
-            built = _Built(
-                Node(value, self._source, _line(event)), self._count - before, height + 1
-            )
+            node = Node(value, self._source, _line(event))
+            built = _Built(node, self._count - before, height + 1, self._text - text_before)
         if event.anchor:
             self._anchors[event.anchor] = built
         return built
 
-    def _limit(self, event: yaml.Event, nodes: int, depth: int) -> None:
+    def _limit(self, event: yaml.Event, nodes: int, depth: int, text: int = 0) -> None:
         self._count += nodes
+        self._text += text
+        if self._text > _MOST_TEXT:
+            message = "is over the limit of 16 MiB of text, counting what aliases repeat"
+            raise self._stop(event, message, "make it smaller")
         if self._count > MAX_NODES:
             message = f"is over the limit of {MAX_NODES:,} nodes, counting what aliases repeat"
             raise self._stop(event, message, "make it smaller")
         if depth > MAX_DEPTH:
-            raise self._stop(event, f"is nested past the depth limit of {MAX_DEPTH}", "flatten it")
+            raise self._stop(event, TOO_DEEP, "flatten it")
 
     def _scalar(self, event: yaml.ScalarEvent) -> Node:
         text = event.value
@@ -106,8 +115,6 @@ class _Walker:
                 value = int(text)
             elif _FLOAT.fullmatch(text):
                 value = float(text)
-        elif event.style in ("|", ">"):
-            value = tidy(text)
         return Node(value, self._source, _line(event), "" if isinstance(value, str) else text)
 
     def _list(self, depth: int, field: str) -> tuple[list[Node], int]:
@@ -126,6 +133,8 @@ class _Walker:
                 fix = "quote a value that starts with { or ["
                 raise self._stop(event, "a key must be text", fix, field)
             key = name.value if isinstance(name.value, str) else name.typed
+            if _ODD_SPACE.match(key) and not getattr(event, "style", None):
+                raise self._stop(event, *_ODD_INDENT)
             inner = f"{field}.{key}" if field else key
             built = self._build(next(self._events), depth + 1, inner)
             height = max(height, built.height)
@@ -163,8 +172,12 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem
     said = f"is not valid YAML ({getattr(error, 'problem', error)})"
     if re.match(r"[ -]*\t", line):
         said, fix = "is indented with a tab, which YAML forbids", "indent with spaces"
-    elif re.match(r" *[\xa0\u2000-\u200b\u3000]", line):
-        said, fix = "is indented with a non-breaking or wide space", "indent with plain spaces"
+    elif _ODD_SPACE.match(line):
+        said, fix = _ODD_INDENT
+    elif "nesting depth" in said:  # libyaml looks ahead, and so meets its own limit first
+        said, fix = TOO_DEEP, "flatten it"
+    elif re.search("[\u2018\u2019\u201c\u201d]", line):
+        fix = "replace the curly quotes with straight ones"
     elif "${" in line:
         fix = 'quote a value that holds ${...} inside { } or [ ], as in "${param.brief}"'
     elif line.count(": ") > 1 and "{" not in line:
