@@ -1,5 +1,6 @@
 """Take secrets out of what programs print, before it is written anywhere."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -41,12 +42,18 @@ def _shapes() -> list[tuple[re.Pattern[str], str]]:
     ]
 
 
+def _spellings(secret: str) -> set[str]:
+    """As it is, and as it looks inside a JSON string."""
+    return {secret, *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False))}
+
+
 class Redactor:
     def __init__(self, environment: Mapping[str, str], known: Iterable[str] = ()) -> None:
         named = (
             v for name, v in environment.items() if len(v) >= _SHORTEST and is_secret_name(name)
         )
-        self._secrets = sorted({*named, *known}, key=len, reverse=True)
+        spelt = (spelling for value in named for spelling in _spellings(value))
+        self._secrets = sorted({*spelt, *known}, key=len, reverse=True)
 
     def including(self, environment: Mapping[str, str]) -> "Redactor":
         return Redactor(environment, self._secrets)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.jsonvalues import parse_json
+from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.text import count
 from agister.engine import message
 from agister.engine.context import Run
@@ -32,6 +32,7 @@ async def output_of(
             if error.kind != "invalid_output":
                 raise
             output, problem = None, str(error)
+        output = map_strings(output, run.redactor.values)  # JSON has many spellings for a secret
         if problem is None:
             return output
         problem = run.redactor.everything(problem)

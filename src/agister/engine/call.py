@@ -70,6 +70,7 @@ class Call:
             env = render_env(work.process.env, values.names)
         except RunError as refusal:
             error, env = refusal, {}
+        run.redactor = run.redactor.including(env)
         binding = describe_binding(run, self._step.binding, env)
         definitions = definitions_of(self._step.documents)
         started = events.CallStarted(
@@ -163,6 +164,8 @@ class Call:
             )
         if error:
             error = RunError(error.kind, str(error), step=name)
+            if error.status == "refused" and self._has_worked():
+                error.status = "failed"
         outcome = Outcome(self._output, error)
         shown = self._output
         if len(text := as_text(shown)) > _LONG_OUTPUT:
@@ -173,6 +176,10 @@ class Call:
             events.StepEnded(outcome.status, run.error(error), shown, after, patch, changed), name
         )
         return outcome
+
+    def _has_worked(self) -> bool:
+        own = (call for call in self._run.journal.record.running if call.step == self._name)
+        return any(turn.exit_code is not None for call in own for turn in call.turns)
 
     def _judge(self, changed: list[str]) -> RunError | None:
         head, pins = self._run.workspace.head, self._work.pins

@@ -42,7 +42,7 @@ class Run:
         self.env = inherited_env()
         self.redactor = Redactor(self.env)
         self.versions: dict[tuple[str, ...], str | None] = {}
-        self.kept_inputs: dict[str, Artifact] = {}  # by digest
+        self.kept_inputs: dict[tuple[str, str], Artifact] = {}  # by file stem and digest
         self.streams: dict[Path, bytes] = {}  # input files that can be read only once
         self.has_worked = False
 
@@ -60,6 +60,7 @@ class Run:
             return self.journal.write(path, data)
         except (OSError, RunError) as error:
             why = reason(error) if isinstance(error, OSError) else str(error)
+            why = why.replace(f"{self.journal.folder}/", "")
             self.emit(events.ArtifactFailed(path.removeprefix("artifacts/"), why), step)
             self.warn(f"{path} could not be kept: {why}", step)
             return None

@@ -168,12 +168,15 @@ class Conversation:
             await self._limits.wait_off_the_clock(seconds)
             return False
         if fallback is None:
-            raise RunError("capacity", f"{error}; try again later, or give the agent a fallback")
+            other = "choose another with --agent" if self._step.fallback else "give it a fallback"
+            raise RunError("capacity", f"{error}; try that agent again later, or {other}")
         self._binding = fallback
         self._waits = list(fallback.profile.agent.capacity_waits)
         self._session.id = self._session.totals = None
         described = describe_binding(self._run, fallback, self._env)
         self._run.emit(events.AgentFallback(described, str(error)), self._name)
+        for warning in fallback.permissions.warnings:
+            self._run.warn(warning, self._name)
         return True
 
     def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:

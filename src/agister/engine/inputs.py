@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agister.common.errors import RunError, reason
+from agister.common.errors import RunError
 from agister.common.files import MIB, decode_text
 from agister.common.jsonvalues import as_text
 from agister.engine.context import Run
@@ -101,9 +101,8 @@ class Values:
             ) from None
         except OSError as error:
             fix = "give a readable file, or the text itself with --text"
-            raise RunError(
-                "input", f"cannot read the file ({reason(error)[:300]}); {fix}"
-            ) from None
+            said = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
+            raise RunError("input", f"{said}; {fix}") from None
         if len(data) > MAX_INPUT:
             raise _too_long()
         if not path.is_file():

@@ -38,15 +38,16 @@ def record_inputs(run: Run, values: list[Value], step: str | None) -> None:
 
 
 def _artifact(run: Run, stem: str, data: bytes, step: str | None) -> str | None:
-    """Text that several calls receive is kept once."""
-    if digest(data) not in run.kept_inputs:
+    """Text that several calls receive under one name is kept once."""
+    key = (stem, digest(data))
+    if key not in run.kept_inputs:
         taken = {name.casefold() for name in run.journal.record.result.artifacts}
         if f"{stem}.txt".casefold() in taken:
             stem = f"{stem}.{file_stem(step or '')}"
         if (artifact := run.keep(f"{stem}.txt", data, step)) is None:
             return None
-        run.kept_inputs[digest(data)] = artifact
-    return run.kept_inputs[digest(data)].path
+        run.kept_inputs[key] = artifact
+    return run.kept_inputs[key].path
 
 
 def _cached(run: Run, file_name: str, data: bytes, name: str, step: str | None) -> str | None:

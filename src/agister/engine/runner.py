@@ -132,7 +132,10 @@ class Runner:
         if status == "refused" and run.has_worked:
             status = "failed"
         content = run.workspace.current if run.journal.record.in_place else None
-        run.emit(events.RunFinished(status, run.error(error), outcome.output, content, changed))
+        aside = run.workspace.set_aside() if content else []
+        run.emit(
+            events.RunFinished(status, run.error(error), outcome.output, content, changed, aside)
+        )
         if failure := run.journal.failure:  # perhaps at that last event
             result = run.journal.record.result
             run.journal.record.status = result.status = "failed"

@@ -158,11 +158,8 @@ class TurnTaker:
                 self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
                 self._watch.tool_ended(signal.id)
             case base.Touched():
-                self._emit(
-                    events.Touched(
-                        self._clean(signal.path, 4096), signal.tool, self._clean(signal.id)
-                    )
-                )
+                path, tool = self._clean(signal.path, 4096), self._clean(signal.tool, 100)
+                self._emit(events.Touched(path, tool, self._clean(signal.id)))
             case base.Denied():
                 self._denied.append(self._clean(signal.tool, 100))
                 self._emit(events.PermissionDenied(self._denied[-1], self._bounded(signal.input)))
@@ -196,14 +193,15 @@ class TurnTaker:
         self, ending: Ending, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
         run, prices = self._run, self._profile.agent.prices
-        answer = None if ending.answer is None else self._redactor.values(ending.answer)
+        too_long = len((ending.answer or "").encode()) > _MAX_ANSWER
+        answer = None if too_long else ending.answer and self._redactor.values(ending.answer)
         error = error or self._wrong_session
-        fault = None if error else ending.fault or self._fault_in(answer or "")
+        fault = None if error else ending.fault or self._fault_in(answer or "", too_long)
         if fault:
             error = RunError(fault.kind, self._clean(fault.message, 2000))
         kept = None
-        if answer and len(data := answer.encode()) <= _MAX_ANSWER:
-            kept = run.write(f"artifacts/answer-{self._stem}.txt", data, self._turn.step)
+        if answer:
+            kept = run.write(f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step)
         cost = cost_of(ending.usage, prices)
         limits.charge(cost.known_usd)
         totals = cost_of(ending.totals, None) if ending.totals else None
@@ -211,7 +209,7 @@ class TurnTaker:
         self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept))
         stale = self._watch.found
         return TurnResult(
-            answer if kept or not error else None,
+            answer,
             error,
             fault,
             stale,
@@ -220,8 +218,8 @@ class TurnTaker:
             self._used_tools,
         )
 
-    def _fault_in(self, answer: str) -> Fault | None:
-        if len(answer.encode()) > _MAX_ANSWER:
+    def _fault_in(self, answer: str, too_long: bool) -> Fault | None:
+        if too_long:
             return Fault("invalid_output", "the answer is over the limit of 16 MiB")
         if not answer.strip() and self._denied:
             tools = listing(dict.fromkeys(self._denied))

@@ -64,7 +64,7 @@ class Verifier(NamedTuple):
         if not (attempt.run and attempt.run.log and log.strip()):
             return ""
         last = one_line(log.strip().rpartition("\n")[2])
-        return f" (last line: {last}; the log is {self.run.journal.folder / attempt.run.log.path})"
+        return f" (last line: {last}; the log is {attempt.run.log.path})"
 
     async def _attempt(self, attempt: Attempt) -> str:
         workspace, verification = self.run.workspace, self.verification

@@ -188,6 +188,7 @@ class RunFinished(Event):
     output: Any = None
     content: str | None = None
     files_changed: list[str] = []
+    set_aside: list[str] = []
 
 
 def type_of(event: Event) -> str:

@@ -76,6 +76,7 @@ class Fold:
                 call.inputs = [*call.inputs, *event.inputs]
             case e.AgentFallback():
                 _bind(call, event.binding)
+                call.provider_session_id = None
             case e.TurnStarted():
                 call.turns.append(_turn(call, event))
             case e.SessionStarted():
@@ -138,6 +139,7 @@ class Fold:
         _conclude(record.result, event)
         if record.in_place:
             record.in_place.content = ContentIds(record.in_place.content.before, event.content)
+            record.in_place.set_aside = event.set_aside or record.in_place.set_aside
 
     def _shorten_params(self, inputs: list[Input]) -> None:
         """Once an artifact keeps a long param's text, the request names it by digest."""

@@ -80,6 +80,8 @@ class Journal:
             unwritten = unwritten[os.write(self._descriptor, unwritten) :]
         if isinstance(event, StepEnded | RunFinished):
             os.fsync(self._descriptor)
+            if not os.fstat(self._descriptor).st_nlink:
+                raise OSError("its folder was removed during the run")
         due = isinstance(event, StepEnded | TurnEnded) and time.monotonic() >= self._next_snapshot
         if due or isinstance(event, RunStarted | RunFinished):
             self.snapshot()
