@@ -4,10 +4,9 @@ import time
 from contextlib import suppress
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.spinner import Spinner
-from rich.table import Table
 from rich.text import Text
 
 from agister.cli.progress import progress_line, show_agent, show_cost
@@ -18,27 +17,49 @@ from agister.record.types import Call, Record
 
 _ONLY_IN_A_ROW = (e.ToolCalled, e.Touched, e.CallStarted, e.StepEnded, e.VerificationStarted)
 _MOST_ENDED_ROWS = 12
+_ROOM_FOR_ACTIVITY = 20
+_STEP, _AGENT, _TIME, _COST = range(1, 5)
 
 
 class _Row:
     def __init__(self, call: Call) -> None:
         self.call = call
-        self.started = time.monotonic()
-        self.doing = "starting"
-        self.spinner = Spinner("dots", style="cyan")
+        self._started = time.monotonic()
+        self._doing = "starting"
+        self._tools: dict[str, str] = {}  # those still running
+        self._spinner = Spinner("dots")
 
-    def cells(self) -> list[Text | Spinner]:
-        call, running = self.call, self.call.status == "running"
-        mark = Text("✓", "green") if call.status == "completed" else Text("✗", "red")
-        seconds = time.monotonic() - self.started if running else call.result.timing.seconds or 0
+    def follow(self, event: e.Event) -> None:
+        match event:
+            case e.TurnStarted():
+                self._tools, self._doing = {}, "working"
+            case e.ToolCalled():
+                self._doing = self._tools[event.tool_use_id] = f"{event.tool} {event.summary}"
+            case e.ToolEnded():
+                self._tools.pop(event.tool_use_id, None)
+                self._doing = next(reversed(self._tools.values()), "working")
+            case e.VerificationStarted():
+                self._doing = f"verifying: {event.command}"
+            case e.CapacityWait():
+                self._doing = "waiting for capacity"
+
+    def cells(self, *, brief: bool) -> list[Text]:
+        call, now = self.call, time.monotonic()
+        if call.status == "running":
+            mark = Text(str(self._spinner.render(now)), "cyan")
+            seconds, doing = float(max(round(now - self._started), 1)), self._doing
+        else:
+            mark = Text("✓", "green") if call.status == "completed" else Text("✗", "red")
+            seconds, error = call.result.timing.seconds or 0, call.result.error
+            doing = f"{call.status}: {error.message}" if error else call.status
         paid = any(turn.status != "running" for turn in call.turns)
         return [
-            self.spinner if running else mark,
+            mark,
             Text(call.step, "bold"),
-            Text(printable(show_agent(call)), "dim"),
-            Text(show_duration(max(round(seconds), 1) if running else seconds)),
+            Text(printable((call.agent or "") if brief else show_agent(call)), "dim"),
+            Text(show_duration(seconds)),
             Text(show_cost(call.result.cost) if paid else ""),
-            Text(printable(one_line(self.doing)) if running else call.status),
+            Text(printable(one_line(doing))),
         ]
 
 
@@ -62,39 +83,30 @@ class LiveView:
             self._live.stop()
 
     def __call__(self, event: e.Event, record: Record) -> None:
-        if isinstance(event, e.CallStarted):
-            self._rows = self._rows | {
-                event.step: _Row(record.running[-1])
-            }  # drawn by another thread
+        if isinstance(event, e.CallStarted):  # a new dict, as another thread draws the old one
+            self._rows = self._rows | {event.step: _Row(record.running[-1])}
         if row := self._rows.get(event.step):
-            row.doing = _activity(event) or row.doing
+            row.follow(event)
         with suppress(OSError):
             if not isinstance(event, _ONLY_IN_A_ROW) and (line := progress_line(event, record)):
                 self._console.print(Text(printable(line), "dim"), soft_wrap=True)
             if self._rows:
                 self._live.start()
 
-    def _table(self) -> Table:
-        table = Table.grid(padding=(0, 2), expand=True)
-        for is_number in (False, False, False, True, True):
-            table.add_column(justify="right" if is_number else "left", no_wrap=True)
-        table.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+    def _table(self) -> Group:
         rows = list(self._rows.values())
         hidden = [row for row in rows if row.call.status != "running"][:-_MOST_ENDED_ROWS]
-        for row in rows:
-            if row not in hidden:
-                table.add_row(*row.cells())
-        return table
+        for brief in (False, True):  # a narrow terminal gives up the runtime and the model first
+            cells = [row.cells(brief=brief) for row in rows if row not in hidden]
+            widths = [max(c.cell_len for c in column) for column in zip(*cells, strict=True)]
+            if sum(width + 2 for width in widths[:-1]) + _ROOM_FOR_ACTIVITY <= self._console.width:
+                break
+        return Group(*(_line(row, widths) for row in cells))
 
 
-def _activity(event: e.Event) -> str | None:
-    match event:
-        case e.TurnStarted() | e.ToolEnded():
-            return "working"
-        case e.ToolCalled():
-            return f"{event.tool} {event.summary}"
-        case e.VerificationStarted():
-            return f"verifying: {event.command}"
-        case e.CapacityWait():
-            return "waiting for capacity"
-    return None
+def _line(cells: list[Text], widths: list[int]) -> Text:
+    """One line whatever the width: a wrapped row would push the others about."""
+    for column in (_STEP, _AGENT, _TIME, _COST):
+        cells[column].align("right" if column >= _TIME else "left", widths[column])
+    gap = Text("  ", no_wrap=True, overflow="ellipsis")
+    return gap.join(cell for cell, width in zip(cells, widths, strict=True) if width)

@@ -66,7 +66,7 @@ def _words(event: e.Event, record: Record) -> str | None:
         case e.Touched():
             return f"touched {one_line(event.path, 4096)}"
         case e.PermissionDenied():
-            return f"denied {event.tool} {one_line(as_text(event.input), 200)}"
+            return f"denied {one_line(event.tool)} {one_line(as_text(event.input), 200)}"
         case e.OutputInvalid():
             return f"invalid answer: {one_line(event.problem)}"
         case e.TurnStale():
@@ -80,7 +80,10 @@ def _words(event: e.Event, record: Record) -> str | None:
         case e.VerificationEnded():
             return _attempt(event.attempt)
         case e.StepEnded() if record.calls and record.calls[-1].step == event.step:
-            return f"{event.status} ({show_spend(record.calls[-1].result)})"
+            ended = f"{event.status} ({show_spend(record.calls[-1].result)})"
+            # The summary gives one error, and among several calls it may not be this one.
+            several = len(record.calls) + len(record.running) > 1
+            return f"{ended}: {one_line(event.error.message)}" if event.error and several else ended
     return None
 
 

@@ -21,8 +21,9 @@ from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record.events import Event
 from agister.record.journal import Observer
+from agister.record.log import now
 from agister.record.store import Store
-from agister.record.types import Record, Request
+from agister.record.types import Error, Record, Request, Result, Timing
 
 _SIGNALS = {
     signal.SIGINT: "the run was interrupted",
@@ -33,7 +34,10 @@ _SIGNALS = {
 
 def run(args: Namespace) -> int:
     home = find_home(args.home)
-    record = execute(_request(args), home, quiet=args.quiet)
+    try:
+        record = execute(_request(args), home, quiet=args.quiet)
+    except RunError as unrecorded:
+        return _report_unrecorded(unrecorded, as_json=args.json)
     output, error = record.result.output, record.result.error
     if args.json:
         emit_json(result_json(record, home))
@@ -41,9 +45,20 @@ def run(args: Namespace) -> int:
         emit_json(output)
     elif output and (error is None or error.kind == "rejected"):
         emit(output)
+    folder = Store(home).folder(record.run_id)
     for line in summary(record, quiet=args.quiet):
-        tell(line)
+        tell(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
     return EXIT_CODES[record.status]
+
+
+def _report_unrecorded(failure: RunError, *, as_json: bool) -> int:
+    """The run has no folder, and so no id, but a caller that reads JSON still gets a result."""
+    error = Error(failure.kind, str(failure))
+    if as_json:
+        result = Result(status=failure.status, error=error, timing=Timing(now(), now(), 0))
+        emit_json({"run_id": None, **msgspec.to_builtins(result)})
+    tell(f"agister: {failure.status} ({error.kind}): {error.message}")
+    return failure.exit_code
 
 
 def result_json(record: Record, home: Path) -> dict[str, Any]:
