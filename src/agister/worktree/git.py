@@ -138,7 +138,13 @@ class Repository(NamedTuple):
         return found
 
     def enclosing(self) -> list["Repository"]:
-        return [outer for parent in self.root.parents if (outer := repository_at(parent))]
+        found = []
+        for parent in self.root.parents:
+            if outer := repository_at(parent):
+                found.append(outer)
+            elif (parent / ".git").is_dir():  # git will not read it, yet it may be held
+                found.append(Repository(parent, parent / ".git", parent / ".git"))
+        return found
 
 
 def gitlinks(listing: bytes) -> list[str]:
@@ -152,13 +158,16 @@ def find_repository(directory: Path) -> Repository | None:
     """The worktree that holds `directory`, or None outside any."""
     asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
     try:
-        root, git_dir, common = line(git(directory, "rev-parse", *asked)).split("\n")
+        paths = line(git(directory, "rev-parse", *asked)).split("\n")
     except GitError as error:
         if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
             return None
         if str(error) == NO_GIT and not _under_git(directory):
             return None
         raise
+    if len(paths) != len(asked):
+        raise GitError("the repository's path has a line break in it; rename that folder")
+    root, git_dir, common = paths
     return Repository(Path(root).resolve(), Path(git_dir), (directory / common).resolve())
 
 
