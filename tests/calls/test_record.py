@@ -186,3 +186,7 @@ def test_a_disk_that_fills_ends_the_run_with_class_storage(box):
 def test_a_run_whose_folder_is_removed_does_not_complete(box):
     box.one_call('rm -r "$AGISTER_HOME/runs/$AGISTER_RUN_ID"')
     assert box.run(code=1).error["class"] == "storage"
+
+
+def test_a_home_under_an_unknown_user_is_a_usage_error(box):
+    assert "full path" in box.run(code=64, env={"AGISTER_HOME": "~no_such_user/a"}).err

@@ -3,9 +3,16 @@
 import os
 from pathlib import Path
 
+from agister.common.errors import AgisterError
+
 
 def find_home(chosen: str | os.PathLike[str] | None = None) -> Path:
-    return Path(chosen or os.environ.get("AGISTER_HOME") or "~/.agister").expanduser().resolve()
+    path = Path(chosen or os.environ.get("AGISTER_HOME") or "~/.agister")
+    try:
+        return path.expanduser().resolve()
+    except RuntimeError:
+        said = f"{path} names an unknown user's home, or a link that loops"
+        raise AgisterError(f"{said}; give --home a full path") from None
 
 
 def state_folder(home: Path, name: str) -> Path:
