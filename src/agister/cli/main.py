@@ -18,7 +18,7 @@ def main(argv: list[str] | None = None) -> int:
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
-    from agister.cli.output import tell
+    from agister.cli.output import tell, write_errors
 
     try:
         _require_cwd()
@@ -37,7 +37,7 @@ def main(argv: list[str] | None = None) -> int:
         log = _log_bug(args.home)
         tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
         return EXIT_BUG
-    return code
+    return code or (EXIT_CODES["failed"] if write_errors else 0)
 
 
 def _require_cwd() -> None:
@@ -63,7 +63,7 @@ def _log_bug(home: str | None) -> str:
     )
     try:
         descriptor, path = tempfile.mkstemp(".log", "error-", state_folder(find_home(home), "logs"))
-    except OSError:
+    except Exception:  # the bug may be in finding home
         descriptor, path = tempfile.mkstemp(".log", "agister-error-")
     with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as log:
         log.write(Redactor(os.environ).everything(report))

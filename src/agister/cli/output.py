@@ -10,16 +10,19 @@ from typing import TextIO
 from agister.common.home import find_home
 from agister.common.text import printable
 
+write_errors: list[OSError] = []  # of stdout; a result that was not written is no success
 
-def _write(stream: TextIO | None, text: str) -> None:
+
+def _write(stream: TextIO | None, text: str, end: str = "\n") -> None:
     if stream is None:
         return
     try:
-        stream.write(text if text.endswith("\n") else f"{text}\n")
+        stream.write(text if text.endswith(end) else text + end)
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the exit would flush again
         if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            write_errors.append(error)
             tell(f"agister: could not write to stdout ({error.strerror})")
 
 
@@ -35,11 +38,22 @@ def emit(text: str) -> None:
 def emit_json(value: object) -> None:
     import msgspec
 
-    emit(msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=2).decode())
+    from agister.common.jsonvalues import encodable, map_strings
+
+    try:
+        data = msgspec.json.encode(value, enc_hook=str)
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        data = msgspec.json.encode(map_strings(msgspec.to_builtins(value, enc_hook=str), encodable))
+    emit(msgspec.json.format(data, indent=2).decode())
 
 
 def tell(text: str) -> None:
     _write(sys.stderr, printable(text))
+
+
+def ask(question: str) -> None:
+    """On a terminal the answer is typed on the same line."""
+    _write(sys.stderr, printable(question), "" if is_terminal(sys.stdin) else "\n")
 
 
 def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:

@@ -1,7 +1,7 @@
 """Every command and flag. This module imports nothing heavy, so `--help` is quick."""
 
 import argparse
-import sys
+import os
 
 from agister.common.errors import EXIT_USAGE
 from agister.common.version import VERSION
@@ -34,8 +34,19 @@ exit codes: 0 completed, 1 failed, 2 interrupted, 3 refused, 4 lost,
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> "NoReturn":
-        print(f"{self.prog}: {message}; see `{self.prog} --help`", file=sys.stderr)
+        from agister.cli.output import tell
+
+        tell(f"{self.prog}: {message}; see `{self.prog} --help`")
         raise SystemExit(EXIT_USAGE)
+
+    def _print_message(self, message: str, file: "Any" = None) -> None:
+        """As argparse's, but a reader that has gone away is no error."""
+        if file is not None:
+            try:
+                file.write(message)
+                file.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
 
     def group(self) -> "argparse._SubParsersAction[Parser]":
         self.set_defaults(handler=None, parser=self)
@@ -48,10 +59,18 @@ class Parser(argparse.ArgumentParser):
         action = self.add_argument(name, metavar=metavar, help=help, **more)
         if completes:
             vars(action)["completes"] = completes
+        if completes == "directory":
+            action.type = _directory
 
     def reads_settings(self) -> None:
         self.value("--dir", "DIR", "use the layers of a call launched in DIR", "directory")
         self.flag("--json", help="print JSON")
+
+
+def _directory(text: str) -> str:
+    if not text:  # as from an unset variable; falling back would act on another directory
+        raise argparse.ArgumentTypeError("is empty, and must name a directory")
+    return text
 
 
 def _command(
@@ -196,3 +215,4 @@ def _add_setup(commands: "argparse._SubParsersAction[Parser]") -> None:
     )
     completion.value("shell", "SHELL", "bash or zsh", choices=("bash", "zsh"))
     completion.add_argument("--names", help=argparse.SUPPRESS)
+    completion.add_argument("--dir", default=".", help=argparse.SUPPRESS)
