@@ -11,6 +11,7 @@ from agister.cli.output import command_line, emit
 from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.common.home import find_home
+from agister.common.jsonvalues import encodable
 from agister.runtimes import ADAPTERS
 from agister.settings.files import DOCUMENT_SUFFIXES
 from agister.settings.install import Installation, plan_init
@@ -46,7 +47,7 @@ def _init_home(home: Path, *, yes: bool) -> None:
     installed = [name for name in RUNTIMES if shutil.which(name)]
     default = installed[0] if installed else "claude"
     installation = plan_examples(home, default)
-    offer(installation, yes=yes)
+    offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
         found = (
             f"found {' and '.join(installed)}" if installed else "found neither claude nor codex"
@@ -86,6 +87,8 @@ def _init_repository(directory: Path, command: str | None, home: Path, *, yes: b
         raise AgisterError(
             f"{said}; name the test command with `agister init --repo --command '...'`"
         )
+    if encodable(command) != command:
+        raise AgisterError("--command is not UTF-8 text; convert it")
     text = verify_document(command, python=has_python(repository.root))
     emit("\n".join([f"create  {path}", *(f"    {line}" for line in text.splitlines())]))
     confirm("Write it?", yes=yes)

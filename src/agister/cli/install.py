@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.cli.check import diagnostic_lines
-from agister.cli.output import command_line, emit, is_terminal, tell
+from agister.cli.output import ask, command_line, emit, tell
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.home import find_home
@@ -26,6 +26,7 @@ from agister.settings.install import (
     carry_out,
     plan_install,
     plan_restore,
+    require_room,
     write_files,
 )
 from agister.settings.layers import find_layers
@@ -52,25 +53,20 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> N
         emit(f"  {note}  {path}")
     if not installation.changes:
         if backups.cut_off(home):
-            backups.settle(home)
+            carry_out(installation)
         emit("nothing to write")
         return
+    require_room(installation)
     _check_staged(installation, must_pass=must_pass)
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
-    stamp = carry_out(installation)
-    undo = command_line(home, "install", "--restore", stamp)
+    undo = command_line(home, "install", "--restore", str(carry_out(installation)))
     emit(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
 
 
 def confirm(question: str, *, yes: bool) -> None:
     if yes:
         return
-    print(
-        f"{question} Type yes: ",
-        end="" if is_terminal(sys.stdin) else "\n",
-        file=sys.stderr,
-        flush=True,
-    )
+    ask(f"{question} Type yes: ")
     answer = sys.stdin.buffer.readline(100) if sys.stdin else b""
     if answer.strip() != b"yes":
         raise AgisterError("cancelled, and nothing was written; answer yes, or pass --yes")
@@ -96,7 +92,16 @@ def _problems(files: Files) -> list[Diagnostic]:
     with tempfile.TemporaryDirectory(prefix="agister-staged-") as staged:
         write_files(Path(staged), files)
         report = check_settings(Resolver(Settings(find_layers(Path(staged), None))))
-    return [structs.replace(p, file=p.file.removeprefix(f"{staged}/")) for p in report.problems]
+
+    def unstaged(text: str) -> str:
+        return text.replace(f"{staged}/", "")
+
+    return [
+        structs.replace(
+            p, file=unstaged(p.file), message=unstaged(p.message), fix=p.fix and unstaged(p.fix)
+        )
+        for p in report.problems
+    ]
 
 
 def _check_staged(installation: Installation, *, must_pass: bool) -> None:

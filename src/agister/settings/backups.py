@@ -5,7 +5,7 @@ the install has finished. So after a kill, home is either untouched or restorabl
 """
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from agister.common.home import state_folder
 from agister.common.text import listing
 
 _KEPT = 5
+_SCHEMA = "agister.backup/v1"
 _MANIFEST = "backup.json"
 _PENDING = "pending"
 
@@ -40,7 +41,7 @@ def make(home: Path, old: Mapping[str, bytes | None]) -> str:
     stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
     unseen = state_folder(home, "backups") / f".{stamp}"
     replaced = {path: data for path, data in old.items() if data is not None}
-    manifest = _Manifest("agister.backup/v1", [p for p in old if p not in replaced], [*replaced])
+    manifest = _Manifest(_SCHEMA, [p for p in old if p not in replaced], [*replaced])
     for path, data in {**replaced, _PENDING: b"", _MANIFEST: msgspec.json.encode(manifest)}.items():
         (unseen / path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(unseen / path, data, sync=True)
@@ -48,12 +49,13 @@ def make(home: Path, old: Mapping[str, bytes | None]) -> str:
     return stamp
 
 
-def settle(home: Path) -> None:
-    """Home is as someone confirmed it: clear the marks, and keep the last backups only."""
+def settle(home: Path, finished: Collection[str]) -> None:
+    """Clear the marks of `finished`, and keep the last backups and any that is still needed."""
     folder = home / "backups"
-    for stamp in cut_off(home):
+    needed = cut_off(home)
+    for stamp in finished:
         (folder / stamp / _PENDING).unlink()
-    for stamp in stamps(home)[:-_KEPT]:
+    for stamp in set(stamps(home)[:-_KEPT]).difference(needed):
         (folder / stamp).rename(folder / f".{stamp}")  # half of a backup must not pass for one
     for unseen in folder.glob(".[0-9]*"):
         shutil.rmtree(unseen, ignore_errors=True)
@@ -67,6 +69,8 @@ def read(home: Path, stamp: str) -> dict[str, bytes | None]:
     folder = home / "backups" / stamp
     try:
         manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
+        if manifest.schema != _SCHEMA:
+            raise AgisterError(f"{folder} is {manifest.schema}; upgrade Agister to restore it")
         paths = [Path(path) for path in (*manifest.created, *manifest.replaced)]
         if any(path.is_absolute() or ".." in path.parts for path in paths):
             raise ValueError("it names a file outside home")

@@ -1,19 +1,24 @@
 """Change the files of a settings folder: planned first, backed up, and restorable after a kill."""
 
 import fcntl
+import glob
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
 from agister.common.text import listing
 from agister.settings import backups
 from agister.settings.files import Ref, listed, scan
 
 Files = dict[str, bytes]  # by path within the folder
+
+
+class InstallFailed(AgisterError):
+    exit_code = 1
 
 
 class Change(NamedTuple):
@@ -27,6 +32,7 @@ class Installation(NamedTuple):
     seen: Files  # home's settings when this was planned
     changes: list[Change]
     notes: list[tuple[str, str]]  # what becomes of each file that is not changed, and its path
+    covers: set[str]  # the paths that are as asked for afterwards, changed or not
 
     def result(self) -> Files:
         changed = self.seen | {change.path: change.new for change in self.changes}
@@ -73,7 +79,8 @@ def plan_install(home: Path, source: Path) -> Installation:
         else:
             notes.append(("keep (only in home)", path))
     others = sorted({str(path.relative_to(source)) for path in everything} - offered.keys())
-    return Installation(home, seen, changes, notes + [("skip (not settings)", p) for p in others])
+    notes += [("skip (not settings)", path) for path in others]
+    return Installation(home, seen, changes, notes, set(offered))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -105,7 +112,9 @@ def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> 
         Change(path, None, files[path]) for path, ref in offered.items() if ref not in present
     ]
     notes = [("keep (exists)", present[ref]) for ref in offered.values() if ref in present]
-    return Installation(home, settings_in(home), changes, notes)
+    seen = settings_in(home)
+    covers = {c.path for c in changes} | {path for path in files if seen.get(path) == files[path]}
+    return Installation(home, seen, changes, notes, covers)
 
 
 def plan_restore(home: Path, stamp: str) -> Installation:
@@ -119,7 +128,7 @@ def plan_restore(home: Path, stamp: str) -> Installation:
         for path, old in wanted.items()
         if old is not None and seen.get(path) == old
     ]
-    return Installation(home, seen, changes, notes)
+    return Installation(home, seen, changes, notes, set(wanted))
 
 
 def write_files(folder: Path, files: Files) -> None:
@@ -128,27 +137,64 @@ def write_files(folder: Path, files: Files) -> None:
         (folder / path).write_bytes(data)
 
 
-def carry_out(installation: Installation) -> str:
-    """Returns the stamp of the backup that undoes it."""
+def require_room(installation: Installation) -> None:
+    """What is sure to stop the writing half way stops it before it starts."""
+    for change in installation.changes:
+        path = installation.home / change.path
+        if path.is_dir():
+            raise AgisterError(f"{path} is a directory, where a file must go; move it away")
+        nearest = next(filter(os.path.lexists, path.parents))
+        if not nearest.is_dir():
+            raise AgisterError(f"{nearest} is not a directory; move it away, or choose a --home")
+
+
+def carry_out(installation: Installation) -> str | None:
+    """Returns the stamp of the backup that undoes it, if it changes anything."""
     home = installation.home
     with _locked(home):
         if settings_in(home) != installation.seen:
             raise AgisterError(
                 "home's settings changed after the plan was shown; run the command again"
             )
-        stamp = backups.make(home, {change.path: change.old for change in installation.changes})
-        for change in installation.changes:
-            _apply(home / change.path, change.new)
-        backups.settle(home)
+        old = {change.path: change.old for change in installation.changes}
+        stamp = backups.make(home, old) if old else None
+        try:
+            for change in installation.changes:
+                _apply(home / change.path, change.new)
+        except OSError as error:
+            fix = f"mend that and install again, or undo it with --restore {stamp}"
+            raise InstallFailed(f"the install stopped part way ({reason(error)}); {fix}") from None
+        backups.settle(home, list(_finished(home, installation.covers)))
     return stamp
+
+
+def _finished(home: Path, covers: set[str]) -> Iterator[str]:
+    """An install that was cut off stays marked until all of its documents have been seen to."""
+    documents = {Path(path).with_suffix("") for path in covers}
+    for stamp in backups.cut_off(home):
+        try:
+            paths = list(backups.read(home, stamp))
+        except AgisterError:
+            paths = []  # nothing could ever clear its mark
+        if all(Path(path).with_suffix("") in documents for path in paths):
+            for path in paths:
+                _tidy(home / path)
+            yield stamp
+
+
+def _tidy(path: Path) -> None:
+    """Remove what a killed write left, and a skill's folder once it is empty."""
+    real = path.resolve()
+    for partial in real.parent.glob(f".{glob.escape(real.name[:100])}.*.partial"):
+        partial.unlink()
+    if path.name == "SKILL.md":
+        with suppress(OSError):
+            path.parent.rmdir()
 
 
 def _apply(path: Path, data: bytes | None) -> None:
     if data is None:
         path.unlink(missing_ok=True)
-        if path.name == "SKILL.md":
-            with suppress(OSError):
-                path.parent.rmdir()
         return
     path = path.resolve()  # a link, such as one into a dotfiles repository, stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
