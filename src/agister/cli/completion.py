@@ -14,12 +14,12 @@ _MOST_RUNS = 200
 _PREAMBLE = {
     "bash": """
 _agister_names() {
-  local i name home=()
-  for ((i = 1; i < COMP_CWORD; i++)); do
-    [[ ${COMP_WORDS[i]} == --home ]] && home=(--home "${COMP_WORDS[i + 1]}")
+  local i name where=()
+  for ((i = 1; i < COMP_CWORD - 1; i++)); do
+    case ${COMP_WORDS[i]} in --home | --dir) where+=("${COMP_WORDS[@]:i:2}") ;; esac
   done
   # Not compgen -W, which would run what a file's name holds in $(...).
-  agister "${home[@]}" completion bash --names "$1" 2>/dev/null | while IFS= read -r name; do
+  agister completion bash --names "$1" "${where[@]}" 2>/dev/null | while IFS= read -r name; do
     [[ $name == "$2"* ]] && printf '%s\\n' "$name"
   done
 }
@@ -27,25 +27,53 @@ _agister_names() {
     + "".join(f'_agister_{kind}() {{ _agister_names {kind} "$1"; }}\n' for kind in _KINDS),
     "zsh": """
 _agister_names() {
-  compadd -- ${(f)"$(agister completion zsh --names $1 2>/dev/null)"}
+  local i
+  local -a where typed=(${(Q)${(z)LBUFFER}})
+  for ((i = 2; i <= $#typed; i++)); do
+    case $typed[i] in
+      --home | --dir) where+=($typed[i,i+1]) ;;
+      --home=* | --dir=*) where+=($typed[i]) ;;
+    esac
+  done
+  compadd -- ${(f)"$(agister completion zsh --names $1 $where 2>/dev/null)"}
 }
 """
     + "".join(f"_agister_{kind}() {{ _agister_names {kind} }}\n" for kind in _KINDS),
 }
+# Bash splits words at `=`, which would make `--home=DIR` and `--param a=b` count as three.
+_BASH_ENTRY = """
+_agister() {
+  local word typed=()
+  for word in "${COMP_WORDS[@]:0:COMP_CWORD + 1}"; do
+    if [[ $word != = ]]; then
+      typed+=("$word")
+    elif [[ ${typed[${#typed[@]} - 1]} != --* ]]; then
+      unset "typed[${#typed[@]} - 1]"
+    fi
+  done
+  [[ $word == = ]] && typed+=("")
+  local COMP_WORDS=("${typed[@]}") COMP_CWORD=$((${#typed[@]} - 1))
+  _shtab_agister
+}
+complete -o bashdefault -F _agister agister
+"""
 
 
 def completion(args: argparse.Namespace) -> int:
     if args.names:
-        emit("\n".join(_names(args.names, find_home(args.home))))
+        emit("\n".join(_names(args.names, find_home(args.home), Path(args.dir))))
         return 0
     import shtab
 
     parser = build_parser()
     for action in _actions(parser):
+        if isinstance(action.metavar, str):
+            action.metavar = action.metavar.partition("[:")[0]  # to zsh, a colon ends a field
         if kind := vars(action).get("completes"):
             own = dict.fromkeys(_PREAMBLE, f"_agister_{kind}")
             vars(action)["complete"] = shtab.DIRECTORY if kind == "directory" else own
-    emit(shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell]))
+    script = shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell])
+    emit(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
     return 0
 
 
@@ -57,7 +85,7 @@ def _actions(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
                 yield from _actions(command)
 
 
-def _names(kind: str, home: Path) -> list[str]:
+def _names(kind: str, home: Path, directory: Path) -> list[str]:
     if kind == "run":
         from agister.record.store import Store
 
@@ -65,6 +93,6 @@ def _names(kind: str, home: Path) -> list[str]:
     from agister.engine.launch import launch_in
 
     try:
-        return launch_in(Path(), home).settings.names(kind)
-    except AgisterError:
+        return launch_in(directory.expanduser(), home).settings.names(kind)
+    except (AgisterError, RuntimeError):  # the second is an unknown ~user
         return []
