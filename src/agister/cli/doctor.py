@@ -40,7 +40,8 @@ def doctor(args: Namespace) -> int:
         findings.append(_repository(launch))
     except RunError as error:
         launch = Launch(directory, None, Settings(find_layers(home, None)))
-        findings.append(Finding("repository", "problem", str(error)))
+        said, _, fix = str(error).partition("; ")
+        findings.append(Finding("repository", "problem", said, fix or None))
     resolver = Resolver(launch.settings)
     findings += [_settings(resolver, home), *_agents(resolver, launch.root)]
     healthy = all(finding.status != "problem" for finding in findings)
