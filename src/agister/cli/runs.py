@@ -17,6 +17,8 @@ from agister.record.log import DamagedRun
 from agister.record.store import Store
 from agister.record.types import Call
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 def list_runs(args: Namespace) -> int:
     if args.limit is not None and args.limit < 1:
@@ -92,7 +94,8 @@ def watch(args: Namespace) -> int:
 
     store = Store(find_home(args.home))
     run_id = store.find(args.run)
-    _interrupt_on_signals()
+    for number in _STOPS:
+        signal.signal(number, signal.default_int_handler)
     try:
         for event, so_far in follow(store.folder(run_id)):
             if line := progress_line(event, so_far):
@@ -108,19 +111,20 @@ def watch(args: Namespace) -> int:
 def export(args: Namespace) -> int:
     from agister.evidence.export import export_runs
 
-    _interrupt_on_signals()
+    received: list[int] = []
+    for number in _STOPS:
+        signal.signal(number, lambda number, frame: received.append(number))
+
+    def checkpoint() -> None:
+        if received:
+            raise KeyboardInterrupt
+
     outcomes = set()
-    for done in export_runs(
-        Store(find_home(args.home)), args.runs, Path(args.to) if args.to else None
-    ):
+    to = Path(args.to) if args.to else None
+    for done in export_runs(Store(find_home(args.home)), args.runs, to, checkpoint):
         emit(f"{done.run_id}  {done.outcome}  {done.detail}")
         outcomes.add(done.outcome)
     status = (
         "failed" if "FAILED" in outcomes else "refused" if "REFUSED" in outcomes else "completed"
     )
     return EXIT_CODES[status]
-
-
-def _interrupt_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)

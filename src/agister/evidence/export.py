@@ -2,9 +2,10 @@
 
 import filecmp
 import os
+import resource
 import shutil
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +30,16 @@ class Exported(NamedTuple):
     detail: str
 
 
-def export_runs(store: Store, names: list[str], to: Path | None) -> Iterator[Exported]:
-    """Raises before anything is written, unless every run can be held."""
+def export_runs(
+    store: Store, names: list[str], to: Path | None, checkpoint: Callable[[], None]
+) -> Iterator[Exported]:
+    """Raises before anything is written, unless every run can be held.
+
+    `checkpoint` may raise to stop the export. It is never called between placing a copy and
+    reporting it.
+    """
     target = _target(store, to)
+    _allow_open_files(len(names) + 64)
     with ExitStack() as everything:
         holds: dict[str, ExitStack] = {}
         for name in names:
@@ -43,7 +51,7 @@ def export_runs(store: Store, names: list[str], to: Path | None) -> Iterator[Exp
                 holds[run_id] = everything.enter_context(_held(store, run_id))
         for run_id, hold in holds.items():
             with hold:
-                exported = _export(store.folder(run_id), target / run_id)
+                exported = _export(store.folder(run_id), target / run_id, checkpoint)
             yield exported
 
 
@@ -56,6 +64,14 @@ def _target(store: Store, to: Path | None) -> Path:
     if to.resolve().is_relative_to(store.runs.resolve()):
         raise ExportRefused(f"{to} is in the run store; give --to a directory outside {store.runs}")
     return to
+
+
+def _allow_open_files(number: int) -> None:
+    """Each hold is an open file, and the usual soft limit on macOS is 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < number:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (number, hard))
 
 
 def _held(store: Store, run_id: str) -> ExitStack:
@@ -71,7 +87,8 @@ def _held(store: Store, run_id: str) -> ExitStack:
         return hold.pop_all()
 
 
-def _export(source: Path, place: Path) -> Exported:
+def _export(source: Path, place: Path, checkpoint: Callable[[], None]) -> Exported:
+    checkpoint()
     run_id = source.name
     partial = place.with_name(f"{run_id}.partial-{os.urandom(4).hex()}")
     try:
@@ -87,10 +104,14 @@ def _export(source: Path, place: Path) -> Exported:
         files = _files(source)
         partial.mkdir(mode=0o700)
         for name in files:
+            checkpoint()
+            if not _is_regular(source / name):
+                return Exported(run_id, "FAILED", f"{name} is not a regular file")
             _copy(source / name, partial / name)
         if damage := _damage(partial):
             return Exported(run_id, "FAILED", damage)
         size = sum((partial / name).stat().st_size for name in files)
+        checkpoint()
         partial.rename(place)
         return Exported(run_id, "copied", f"{count(len(files), 'file')}, {count(size, 'byte')}")
     except OSError as error:
@@ -102,7 +123,12 @@ def _export(source: Path, place: Path) -> Exported:
 
 
 def _files(folder: Path) -> list[Path]:
-    return sorted(path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    found = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder) for path in found)
+
+
+def _is_regular(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -115,10 +141,10 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _difference(source: Path, copy: Path) -> Path | None:
-    if not copy.is_dir():
+    if copy.is_symlink() or not copy.is_dir():  # a link back into the store is no copy
         return copy
     for name in sorted({*_files(source), *_files(copy)}):
-        both = (source / name).is_file() and (copy / name).is_file()
+        both = _is_regular(source / name) and _is_regular(copy / name)
         if not both or not filecmp.cmp(source / name, copy / name, shallow=False):
             return copy / name
     return None

@@ -90,7 +90,7 @@ class Replay:
                     raise DamagedRun(f"{self.path} is {event.schema}; upgrade Agister to read it")
                 self._fold = Fold(event)
             self.fold.apply(event, line_hash(line))
-        except (msgspec.DecodeError, ValueError, IndexError) as error:
+        except (msgspec.DecodeError, ValueError, LookupError, RecursionError) as error:
             number = self._fold.record.events.count + 1 if self._fold else 1
             raise DamagedRun(f"{self.path}:{number} is damaged: {error}") from None
         return event

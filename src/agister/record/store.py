@@ -91,7 +91,7 @@ class Store:
         try:
             with (self.folder(run_id) / log.EVENTS).open("rb") as file:
                 return log.decode(file.readline()).time
-        except (OSError, msgspec.DecodeError):
+        except (OSError, ValueError, msgspec.DecodeError):
             return ""
 
     def find(self, name: str, *, besides: str | None = None) -> str:
