@@ -17,6 +17,9 @@ else:
 
         return getattr(api, name)
 
+    def __dir__():
+        return __all__
+
 
 __all__ = [
     "AgisterError",

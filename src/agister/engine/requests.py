@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
 from agister.record.types import Request
@@ -27,7 +29,7 @@ def make_request(
         raise AgisterError(f"{name} is given both as a param and as text; give it once")
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
         raise AgisterError("the cost limit must be a number of dollars above zero")
-    return Request(
+    request = Request(
         workflow=workflow,
         params={name: _as_json(name, value) for name, value in {**params, **text}.items()},
         text_params=list(text),
@@ -38,6 +40,12 @@ def make_request(
         agents={"*": agent} if isinstance(agent, str) else dict(agent or {}),
         **others,
     )
+    try:
+        return msgspec.convert(msgspec.to_builtins(request), Request)
+    except (TypeError, msgspec.ValidationError) as error:
+        raise AgisterError(f"an option has the wrong type: {error}") from None
+    except UnicodeEncodeError:
+        return request  # a path that is not UTF-8, which the log can spell out
 
 
 def _as_json(name: str, value: Any) -> Any:
