@@ -278,7 +278,9 @@ def test_obsolete_and_stray_settings_warn_and_are_ignored(box):
         {
             ".agister/workspace.yaml": "setup: exit 1",
             ".agister/agents/a.json": "{}",
-            ".agister/workflow/w.yaml": "",
+            ".agister/prompts/p.md": "",
+            ".agister/workflows/w.yaml": "input: {instruction: Hello.}",
+            ".agister/verify/repo.yaml": "",
         }
     )
     assert_exactly(
@@ -289,8 +291,10 @@ def test_obsolete_and_stray_settings_warn_and_are_ignored(box):
         "workspace.yaml:...obsolete",
         "layer.yaml:...only a repository or project",
         "blocks.yaml:...a repository's alone",
+        "p.md:1: -: is empty",
+        "w.yaml:1: input.instruction: is ignored",
         "a.json:...is not a settings file",
-        "workflow:...rename it to workflows",
+        "verify:...rename it to verifies",
     )
     assert box.run().json["status"] == "completed"
 

@@ -54,13 +54,15 @@ def test_numbers_and_booleans_are_their_text_as_typed_and_anchors_merge(box):
                 stale: {no_event: 90, no_output: 500ms}
                 input:
                   params: {v: &v {default: 3.10}, w: {<<: *v, description: Merged.}}
-                  values: {w: {source: param}}
+                  values: {v: {source: param}, w: {source: param}}
                 env: {<<: {V: 0, YES: true}, V: 1.10, BOND: 007, NO: no, TIME: 1:30}
             """
         }
     )
     box.files({".agister/processes/p.toml": "env.TOML = 2.50\nstale.no_output = 60\n"})
+    box.files({".agister/workflows/w.yaml": "call: {with: {v: 0.50}}"})
     output = box.run().output
+    assert "\n0.50\n" in output
     assert output.startswith("1.10 007 true no 1:30 2.50\n")
     assert "\n3.10\n" in output
     limits = show(box, "process", "p")["limits"]
@@ -91,6 +93,11 @@ def test_a_file_that_cannot_be_read_gets_its_cause(box):
             "agents/tab.yaml": b"runtime: codex\nenv:\n\tA: b\n",
             "agents/tabs.yaml": b"runtime: codex\nenv:\n  A: b\n\tB: c\n",
             "agents/nbsp.yaml": "runtime: codex\nenv:\n  A: b\n\xa0\xa0B: c\n".encode(),
+            "agents/fence.yaml": "```yaml\nruntime: codex\n```\n",
+            "agents/space.yaml": "runtime:\xa0codex\nmodel: m\n",
+            "agents/curly.toml": "runtime = \u201ccodex\u201d\n",
+            "schemas/fence.json": "```json\n{}\n```\n",
+            "schemas/empty.json": "",
             "agents/colon.yaml": "runtime: codex\ndescription: note: this\n",
             "agents/brace.yaml": "runtime: codex\nenv: {A: ${param.a}}\n",
             "agents/tight.yaml": "runtime:codex\n",
@@ -108,6 +115,11 @@ def test_a_file_that_cannot_be_read_gets_its_cause(box):
         "tab.yaml:3: -: is indented with a tab...spaces",
         "tabs.yaml:4: -: is indented with a tab",
         "nbsp.yaml:4: ...non-breaking",
+        "fence.yaml:1: ...remove the Markdown",
+        "space.yaml:2: ...non-breaking",
+        "curly.toml:1: ...curly quotes",
+        "fence.json:1: ...remove the Markdown",
+        "empty.json:1: -: is empty",
         "colon.yaml:2: ...quote a value",
         "brace.yaml:2: ...quote a value that holds ${",
         "tight.yaml:1: ...a space after each colon",
@@ -143,6 +155,8 @@ def test_each_limit_is_a_refusal_that_names_it(box):
             "workflows/wide.yaml": f"output: [{'1,' * 100_000}]",
             "agents/abyss.toml": f"a = {nested(40_000)}",
             "agents/dots.toml": f"{'a.' * 400_000}a = 1",
+            "agents/inline.toml": f"a = {{{'a.' * 40_000}a = 1}}",
+            "agents/keys.toml": "".join(f"{n}.a.b.c.d = 1\n" for n in range(30_000)),
             "agents/wide.toml": f"a = [{'1,' * 400_000}]",
             "schemas/abyss.json": nested(400_000),
             "schemas/deep.json": f'{{"const": {nested(64)}}}',
@@ -160,6 +174,8 @@ def test_each_limit_is_a_refusal_that_names_it(box):
         "deep.json:...depth limit of 64",
         "bomb.yaml:...100,000 nodes",
         "wide.yaml:...100,000 nodes",
+        "inline.toml:...depth limit of 64",
+        "keys.toml:...100,000 nodes",
         "wide.toml:...100,000 nodes",
         "echo.yaml:...16 MiB of text",
     )

@@ -37,7 +37,7 @@ def entry(resolver: Resolver, ref: Ref) -> Json:
     described = document.node and document.node.fields.get("description")
     return {
         "name": ref.name,
-        "description": described.plain() if described else None,
+        "description": described.as_typed() if described else None,
         "layers": [source.layer for source in document.sources],
         **_state(trace),
     }
@@ -189,7 +189,7 @@ def _document(document: Document) -> Json:
     ]
     fields = {
         name: {
-            "value": MARK if _is_secret(name) else node.plain(),
+            "value": MARK if _is_secret(name) else node.as_typed(),
             "layer": node.source.layer,
             "file": node.source.path,
             "line": node.line,

@@ -47,6 +47,9 @@ class WorkflowPlanner:
                 self._refuse(
                     ("input", "values", name), said, "give this value to the join's process"
                 )
+        if workflow.input.instruction:
+            said, fix = "is ignored: no agent reads a workflow's", "move it to the process"
+            self.trace.warnings.append(self.document.problem(("input", "instruction"), said, fix))
         check_ceiling(
             self.trace, self.document, ("timeout",), workflow.timeout, self.resolver.service
         )

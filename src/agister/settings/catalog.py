@@ -200,6 +200,8 @@ def _take_whole(ref: Ref, places: list[tuple[str, Place]]) -> Document:
         document.value = (
             read_schema(text, document.sources[0]) if ref.kind == "schema" else tidy(text)
         )
+        if not text.strip():
+            document.warnings = [Problem(str(place), 1, "", "is empty", "write it, or remove it")]
     except Unreadable as error:
         document.problems = [error.problem]
     return document

@@ -6,9 +6,10 @@ from typing import Any
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.settings.nodes import MAX_DEPTH, TOO_DEEP, Source
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _MOST_ERRORS = 10
+_EXAMPLE = 'write an object, such as {"type": "object"}'
 
 
 def _validator(schema: Any) -> Any:
@@ -21,6 +22,8 @@ def read_schema(text: str, source: Source) -> Any:
     def stop(line: int, field: str, message: str, fix: str) -> Unreadable:
         return Unreadable(Problem(source.path, line, field, message, fix))
 
+    if not text.strip():
+        raise stop(1, "", "is empty", _EXAMPLE)
     try:
         schema = parse_json(text)
     except ValueError as error:
@@ -29,10 +32,10 @@ def read_schema(text: str, source: Source) -> Any:
         line, said = (
             (error.lineno, error.msg) if isinstance(error, json.JSONDecodeError) else (1, error)
         )
-        fix = "JSON has no comments or trailing commas, and needs double quotes"
+        fix = paste_fix(text, line) or "JSON has no comments, trailing commas or single quotes"
         raise stop(line, "", f"is not valid JSON ({said})", fix) from None
     if not isinstance(schema, dict):
-        raise stop(1, "", "is not a JSON Schema", 'write an object, such as {"type": "object"}')
+        raise stop(1, "", "is not a JSON Schema", _EXAMPLE)
     if depth_of(schema) > MAX_DEPTH:
         raise stop(1, "", TOO_DEEP, "flatten it")
     try:

@@ -26,7 +26,7 @@ class Source(Struct, frozen=True):
         return digest(self.data)
 
 
-class Node(Struct, frozen=True):
+class Node(Struct, frozen=True, gc=False):
     value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
     source: Source
     line: int
@@ -43,6 +43,12 @@ class Node(Struct, frozen=True):
         if isinstance(self.value, list):
             return [node.plain() for node in self.value]
         return self.value
+
+    def as_typed(self) -> Any:
+        """Like `plain`, but `1.10` or `007`, which would not survive being a number, is text."""
+        if type(self.value) in (int, float) and str(self.value) != self.typed:
+            return self.typed
+        return self.plain()
 
     def nearest(self, path: Path) -> "Node":
         """The node at `path`, or the last one on the way there."""

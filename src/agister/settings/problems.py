@@ -1,5 +1,6 @@
 """What is wrong with a setting, where, and how to fix it."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -26,6 +27,18 @@ class Unreadable(Exception):
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
+
+
+def paste_fix(text: str, line: int) -> str | None:
+    """The fix for a syntax error at `line` that a paste from a page or a chat would explain."""
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown ``` lines around it"
+    near = "\n".join(text.split("\n")[max(line - 2, 0) : line])  # a parser may notice a line late
+    if re.search("[\xa0\u2000-\u200b\u3000]", near):
+        return "replace the non-breaking or wide space here with a plain one"
+    if re.search("[\u2018\u2019\u201c\u201d]", near):
+        return "replace the curly quotes here with straight ones"
+    return None
 
 
 def count_unknown(problems: Iterable[Problem]) -> int:

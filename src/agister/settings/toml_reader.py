@@ -5,12 +5,12 @@ import tomllib
 from typing import Any, NamedTuple
 
 from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _KEY = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
 _STATEMENT = re.compile(rf"[ \t]*(?:(\[\[?)[ \t]*({_KEY})[ \t]*\]|({_KEY})[ \t]*=)")
-_LONG_KEY = re.compile(rf"(?m)^[ \t\[]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}")
+_LONG_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}")
 _TOO_MANY = f"is over the limit of {MAX_NODES:,} nodes"
 
 
@@ -38,7 +38,7 @@ def read_toml(text: str, source: Source) -> Node:
         field = (statement[2] or statement[3]) if statement else ""
         if said.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
             raise stop(line, "is given twice", "keep one", field) from None
-        fix = 'write key = "text", with straight quotes, and close each quote and bracket'
+        fix = paste_fix(text, line) or "put text in quotes, and close each quote and bracket"
         raise stop(line, f"is not valid TOML ({said})", fix, field) from None
     lines = _lines(text)
     count = 0
@@ -67,7 +67,7 @@ def read_toml(text: str, source: Source) -> Node:
 
 def _separators(text: str) -> int:
     bare = re.sub(r'''(?s)""".*?"""|\'\'\'.*?\'\'\'|"[^"\n]*+"|'[^'\n]*+'|#[^\n]*+''', "", text)
-    return max(bare.count(","), bare.count("="), bare.count("["))
+    return max(bare.count(","), bare.count("=") + bare.count("."), bare.count("["))
 
 
 def _lines(text: str) -> dict[Path, int]:

@@ -153,7 +153,9 @@ class Typer:
             elif child.value is not None:  # null leaves a field unset
                 values[known[key].name] = self.convert(child, known[key].type, (*path, key))
         if kind is Param and "default" in values:
-            values["default"] = _as_typed(node.value["default"])
+            values["default"] = node.value["default"].as_typed()
+        if values.get("given"):
+            values["given"] = {k: v.as_typed() for k, v in node.value["with"].fields.items()}
         missing = [key for key, info in known.items() if info.required and info.name not in values]
         for key in missing:
             if not self._partial and f"did you mean {key}?" not in meant:
@@ -176,10 +178,3 @@ class Typer:
 
     def _add(self, node: Node, path: Path, message: str, fix: str, *, unknown: bool = False) -> Any:
         self.problems.append(node.problem(path, message, fix, unknown=unknown))
-
-
-def _as_typed(node: Node) -> Any:
-    """A default such as `1.10` or `007` would not survive being a number."""
-    if type(node.value) in (int, float) and str(node.value) != node.typed:
-        return node.typed
-    return node.plain()

@@ -6,14 +6,13 @@ or vast is built.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import yaml
-from msgspec import structs
+from msgspec import Struct, structs
 
 from agister.common.files import MIB
 from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Source
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | None] = {
@@ -29,7 +28,7 @@ _ODD_INDENT = ("is indented with a non-breaking or wide space", "indent with pla
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
 
 
-class _Built(NamedTuple):
+class _Built(Struct, gc=False):
     node: Node
     size: int = 1
     height: int = 0
@@ -176,8 +175,8 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem
         said, fix = _ODD_INDENT
     elif "nesting depth" in said:  # libyaml looks ahead, and so meets its own limit first
         said, fix = TOO_DEEP, "flatten it"
-    elif re.search("[\u2018\u2019\u201c\u201d]", line):
-        fix = "replace the curly quotes with straight ones"
+    elif pasted := paste_fix(text, number):
+        fix = pasted
     elif "${" in line:
         fix = 'quote a value that holds ${...} inside { } or [ ], as in "${param.brief}"'
     elif line.count(": ") > 1 and "{" not in line:
