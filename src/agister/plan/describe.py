@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 
 from agister.common.redaction import MARK, is_secret_name
+from agister.plan import model
 from agister.plan.check import all_refs, diagnostic
-from agister.plan.model import Binding, CallStep, ParallelStep, Plan, Profile, Step, Work
+from agister.plan.model import Binding, Plan, Profile, Work
 from agister.plan.permissions import required
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
@@ -138,25 +139,58 @@ def _workflow(plan: Plan) -> Json:
     }
 
 
-def _step(step: Step) -> Json:
-    if isinstance(step, ParallelStep):
-        return {
-            "kind": "parallel",
-            "node": step.node or None,
-            "require": step.require,
-            "steps": [_step(s) for s in step.steps],
-        }
-    return _call(step)
+def _step(step: model.Step) -> Json:
+    common = {
+        "kind": step.kind,
+        "node": step.node or None,
+        "if": step.condition and step.condition.source,
+        "on_failure": step.on_failure,
+        "reuse": step.reusable,
+    }
+    inner = {"steps": [*map(_step, step.inner)]} if isinstance(step, model.Group) else {}
+    return common | _own_fields(step) | inner
 
 
-def _call(step: CallStep) -> Json:
+def _own_fields(step: model.Step) -> Json:
+    match step:
+        case model.CallStep():
+            return _call(step)
+        case model.ChildStep():
+            return {
+                "workflow": step.plan.name,
+                "with": step.given,
+                "steps": [*map(_step, step.inner)],
+            }
+        case model.CommandStep():
+            return {
+                "run": step.run,
+                "access": step.access,
+                "env": [*step.env],
+                "timeout": step.timeout,
+            }
+        case model.ApprovalStep():
+            return {"question": step.question, "timeout": step.timeout}
+        case model.ParallelStep():
+            return {"max": step.most, "require": step.require}
+        case model.ForEachStep():
+            return {"in": step.items.source, "max": step.most, "require": step.require}
+        case model.RepeatStep():
+            until = step.until and step.until.source
+            return {"max": step.most, "until": until, "on_exhausted": step.on_exhausted}
+    assert isinstance(step, model.BranchStep)
+    arms = [
+        {"if": test and test.source, "steps": [*map(_step, steps)]} for test, steps in step.arms
+    ]
+    return {"arms": arms}
+
+
+def _call(step: model.CallStep) -> Json:
     return {
-        "kind": "call",
-        "node": step.node,
-        "process": step.work.name,
+        "process": None if step.work.is_ask else step.work.name,
         **_binding(step.binding),
         "fallback": step.fallback and _binding(step.fallback),
         "with": step.given,
+        "session": step.session if step.goes_on else None,
         "inputs": msgspec.to_builtins(step.work.process.input.values),
     }
 
@@ -218,7 +252,7 @@ def tree(resolver: Resolver) -> list[Json]:
         files = _document(trace.documents[ref])["files"]
         return {
             "ref": str(ref),
-            "unused": ref not in used and ref.kind not in ("workflow", "service"),
+            "unused": ref not in used and ref.kind not in ("workflow", "service", "test"),
             "files": files,
             "uses": [branch(r, trace, (*above, r)) for r in below],
         }

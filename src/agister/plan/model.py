@@ -1,15 +1,22 @@
 """The Plan: everything that a run may do, resolved before it spends anything."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from agister.plan.expressions import Expression
 from agister.plan.shapes import Shape
 from agister.record.types import Permissions
 from agister.runtimes.base import Adapter
 from agister.settings.catalog import Document
 from agister.settings.documents import Agent, Brief, Inputs, Process, Runtime, Verification
+
+DEFAULT_TIMEOUT = 1800.0
+MOST_PASSES = 10_000
+MOST_ITEMS = 10_000
+MOST_NESTING = 32
 
 
 class Work(Struct, frozen=True, kw_only=True):
@@ -24,6 +31,11 @@ class Work(Struct, frozen=True, kw_only=True):
     schema: Any  # None for text output
     verification: Verification | None
     timeout: float
+    is_ask: bool = False  # written in its step, whose expressions it shares
+
+    @property
+    def label(self) -> str:
+        return f"the ask step {self.name}" if self.is_ask else f"process:{self.name}"
 
     @property
     def pins(self) -> bool:
@@ -50,30 +62,120 @@ class Binding(Struct, frozen=True):
     permissions: Permissions
 
 
-class CallStep(Struct, frozen=True, kw_only=True):
+class Step(Struct, frozen=True, kw_only=True, dict=True):
+    kind: ClassVar[str]
     node: str
+    site: str = ""  # its workflow and nodes, the same in every pass and item
+    condition: Expression | None = None
+    on_failure: str = "stop"
+    reusable: bool = True
+
+    @property
+    def inner(self) -> "list[Step]":
+        return []
+
+    @cached_property
+    def writes(self) -> bool:
+        return self._writes() or any(step.writes for step in self.inner)
+
+    def _writes(self) -> bool:
+        return False
+
+    @cached_property
+    def height(self) -> int:
+        return 1 + max((step.height for step in self.inner), default=0)
+
+
+class CallStep(Step, frozen=True, kw_only=True):
+    kind = "call"
     work: Work
     binding: Binding
     fallback: Binding | None
     given: dict[str, Any]  # its params, as templates
     documents: list[Document]
+    session: str = ""  # the session that it begins, or with `goes_on` continues
+    goes_on: bool = False
 
     @property
     def bindings(self) -> list[Binding]:
         return [self.binding, self.fallback] if self.fallback else [self.binding]
 
-    @property
-    def writes(self) -> bool:
+    def _writes(self) -> bool:
         return any(binding.permissions.role == "writer" for binding in self.bindings)
 
 
-class ParallelStep(Struct, frozen=True, kw_only=True):
-    node: str
-    steps: "list[Step]"
+class CommandStep(Step, frozen=True, kw_only=True):
+    kind = "command"
+    run: str
+    env: dict[str, str]
+    stdin: str | None
+    access: str
+    timeout: float
+    gives_json: bool
+    check: bool
+
+    def _writes(self) -> bool:
+        return self.access == "read-write"
+
+
+class ApprovalStep(Step, frozen=True, kw_only=True):
+    kind = "approval"
+    question: str
+    timeout: float | None
+
+
+class ChildStep(Step, frozen=True, kw_only=True):
+    kind = "child"
+    plan: "Plan"
+    given: dict[str, Any]
+
+    @property
+    def inner(self) -> list[Step]:
+        return self.plan.steps
+
+
+class Group(Step, frozen=True, kw_only=True):
+    steps: list[Step]
+
+    @property
+    def inner(self) -> list[Step]:
+        return self.steps
+
+
+class ParallelStep(Group, frozen=True, kw_only=True):
+    """A fan-out is one with no node: its steps are named as if they stood beside it."""
+
+    kind = "parallel"
+    most: int | None = None
     require: str
 
 
-Step = CallStep | ParallelStep
+class ForEachStep(Group, frozen=True, kw_only=True):
+    kind = "for_each"
+    items: Expression
+    most: int
+    require: str
+
+
+class RepeatStep(Group, frozen=True, kw_only=True):
+    kind = "repeat"
+    most: int
+    until: Expression | None
+    on_exhausted: str
+
+
+class Arm(NamedTuple):
+    condition: Expression | None
+    steps: list[Step]
+
+
+class BranchStep(Step, frozen=True, kw_only=True):
+    kind = "branch"
+    arms: list[Arm]
+
+    @property
+    def inner(self) -> list[Step]:
+        return [step for arm in self.arms for step in arm.steps]
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -88,16 +190,21 @@ class Plan(Struct, frozen=True, kw_only=True):
     max_cost_usd: float | None
 
     def calls(self) -> Iterator[CallStep]:
-        return calls_in(self.steps)
+        return (step for step in steps_in(self.steps) if isinstance(step, CallStep))
 
     @property
     def writes(self) -> bool:
-        return any(call.writes for call in self.calls())
+        return any(step.writes for step in self.steps)
 
 
-def calls_in(steps: list[Step]) -> Iterator[CallStep]:
-    for step in steps:
-        if isinstance(step, CallStep):
-            yield step
-        else:
-            yield from calls_in(step.steps)
+def steps_in(steps: list[Step], *, children: bool = True) -> Iterator[Step]:
+    """Every step at any depth, in the order written. A child that is used twice counts once."""
+    entered: set[str] = set()
+    pending = steps[::-1]
+    while pending:
+        yield (step := pending.pop())
+        if isinstance(step, ChildStep):
+            if not children or step.plan.name in entered:
+                continue
+            entered.add(step.plan.name)
+        pending += step.inner[::-1]

@@ -4,8 +4,9 @@ from typing import Any
 
 from agister.common.durations import show_duration
 from agister.common.text import suggest
-from agister.plan.model import Work
+from agister.plan.model import DEFAULT_TIMEOUT, Work
 from agister.plan.permissions import forbidden, required
+from agister.plan.shapes import Scope
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
 from agister.settings.catalog import Document
@@ -13,8 +14,6 @@ from agister.settings.documents import FromParam, FromRevision, Process, Service
 from agister.settings.files import Ref
 from agister.settings.layers import FOLDER
 from agister.settings.nodes import Path
-
-DEFAULT_TIMEOUT = 1800.0
 
 
 def resolve_process(trace: Trace, service: Service) -> Work | None:
@@ -28,19 +27,28 @@ def resolve_process(trace: Trace, service: Service) -> Work | None:
     texts = {"prompt": trace.named("prompt", process.prompt, document, ("prompt",))}
     for index, name in enumerate(process.guidance):
         texts[f"guidance.{name}"] = trace.named("prompt", name, document, ("guidance", index))
+    return work_of(trace, document, service, texts, scope_of(process.input))
+
+
+def work_of(
+    trace: Trace, document: Document, service: Service, texts: dict[str, str], scope: Scope
+) -> Work:
+    """`scope` is what the process's expressions may read."""
+    process: Process = document.value
     work = Work(
         name=trace.ref.name,
+        is_ask=not texts,
         process=process,
         document=document,
         texts=texts,
         skills=resolve_skills(trace, document),
         forms=check_values(trace, document, process.input),
         schema=_schema(trace, document),
-        verification=_verification(trace, document, service),
+        verification=_verification(trace, document, service, scope),
         timeout=process.timeout or min(DEFAULT_TIMEOUT, service.max_timeout),
     )
     check_env(trace, document, process.env, ("env",))
-    trace.check_template(process.env, scope_of(process.input), document, ("env",))
+    trace.check_template(process.env, scope, document, ("env",))
     _check_workspace(trace, work)
     _check_permissions(trace, document, service)
     _check_limits(trace, work, service)
@@ -78,7 +86,9 @@ def _schema(trace: Trace, document: Document) -> Any:
     return trace.named("schema", output.schema, document, ("output", "schema"))
 
 
-def _verification(trace: Trace, document: Document, service: Service) -> Verification | None:
+def _verification(
+    trace: Trace, document: Document, service: Service, scope: Scope
+) -> Verification | None:
     process: Process = document.value
     verification, owner = process.verify, document
     path: Path = ("verify",)
@@ -89,7 +99,7 @@ def _verification(trace: Trace, document: Document, service: Service) -> Verific
     if not isinstance(verification, Verification):
         return None
     check_verification(trace, owner, path, verification, service)
-    trace.check_template(verification.env, scope_of(process.input), owner, (*path, "env"))
+    trace.check_template(verification.env, scope, owner, (*path, "env"))
     return verification
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from agister.plan.agents import check_mapping, resolve_agent
 from agister.plan.model import Plan, Profile, Work
 from agister.plan.processes import check_permission_names, check_verification, resolve_process
+from agister.plan.tests import check_test
 from agister.plan.trace import Trace
 from agister.plan.values import check_form
 from agister.plan.workflows import WorkflowPlanner
@@ -21,6 +22,7 @@ class Resolver:
         """`agents` rebinds nodes by name, or all of them as "*"."""
         self.settings = settings
         self.agents = agents or {}
+        self.under_way: list[str] = []  # the workflows being planned, outermost first
         self._resolved: dict[Ref, tuple[Any, Trace]] = {}
         self._service = Trace(settings, SERVICE)
         document = self._service.take(SERVICE)
@@ -59,7 +61,10 @@ class Resolver:
     def _resolve(self, trace: Trace) -> Any:
         ref = trace.ref
         if ref.kind == "workflow":
-            return WorkflowPlanner(self, trace).plan()
+            self.under_way.append(ref.name)
+            plan = WorkflowPlanner(self, trace).plan()
+            self.under_way.pop()
+            return plan
         if ref.kind == "agent":
             return resolve_agent(trace, self.service)
         if ref.kind == "process":
@@ -75,4 +80,6 @@ class Resolver:
             check_verification(trace, document, (), document.value, self.service)
         elif ref.kind == "brief":
             check_form(trace, document)
+        elif ref.kind == "test":
+            check_test(trace, document)
         return document.value

@@ -30,12 +30,25 @@ class Trace:
         self.findings.append(Finding(problem, (str(self.ref), *via), kind))
 
     def absorb(self, other: "Trace", *via: str) -> None:
+        """Use another document, with all that it uses."""
+        if other.ref not in self.uses[self.ref]:
+            self._merge(other, via, 0)
+            self.uses = other.uses | self.uses
+            self._link(other.ref)
+
+    def include(self, part: "Trace", *via: str) -> None:
+        """Take in what was met in one part of this same document."""
+        self._merge(part, via, 1)
+        for ref in part.documents:
+            self._link(ref)
+
+    def _merge(self, other: "Trace", via: tuple[str, ...], skip: int) -> None:
+        known = {finding.problem for finding in self.findings}
         for problem, route, kind in other.findings:
-            self.refuse(problem, *via, *route, kind=kind)
-        self.warnings += other.warnings
+            if problem not in known:
+                self.refuse(problem, *via, *route[skip:], kind=kind)
+        self.warnings += dict.fromkeys(w for w in other.warnings if w not in self.warnings)
         self.documents |= other.documents
-        self.uses = other.uses | self.uses
-        self._link(other.ref)
 
     def _link(self, ref: Ref) -> None:
         if ref != self.ref and ref not in self.uses[self.ref]:

@@ -1,23 +1,22 @@
 """Turn a workflow into steps. `call` and `fan_out` with `join` are shorthand for them."""
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from agister.plan import shapes
 from agister.plan.calls import Site, output_shape
-from agister.plan.model import CallStep, ParallelStep, Plan, Step, Work
+from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, Step, Work
 from agister.plan.processes import check_ceiling
+from agister.plan.steps import NODE, Place, StepPlanner, ended, last_shape
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
+from agister.settings import documents
 from agister.settings.documents import Call, FromCollection, Workflow
 from agister.settings.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver
-
-_NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
 class WorkflowPlanner:
@@ -39,7 +38,10 @@ class WorkflowPlanner:
         if workflow is None or not self._has_one_form():
             return None
         self.inputs = workflow.input
-        steps = self._single(workflow.call) if workflow.call else self._fan_out()
+        if workflow.steps is not None:
+            steps = self._steps(workflow.steps)
+        else:
+            steps = self._single(workflow.call) if workflow.call else self._fan_out()
         forms = check_values(self.trace, self.document, self.inputs)
         for name, value in self.inputs.values.items():
             if isinstance(value, FromCollection):
@@ -56,7 +58,11 @@ class WorkflowPlanner:
         self.trace.check_template(workflow.output, self._scope(), self.document, ("output",))
         if steps is None:
             return None
-        last = self._outputs[steps[-1].node]
+        last = (
+            last_shape(workflow.steps, self._outputs)
+            if workflow.steps
+            else self._outputs[steps[-1].node]
+        )
         return Plan(
             name=self.trace.ref.name,
             description=workflow.description,
@@ -73,10 +79,13 @@ class WorkflowPlanner:
 
     def _has_one_form(self) -> bool:
         workflow = self.workflow
-        if workflow.call and (workflow.fan_out is not None or workflow.join):
-            fix = "keep one; in a partial, set the other to null"
+        fans_out = workflow.fan_out is not None or workflow.join
+        fix = "keep one; in a partial, set the other to null"
+        if workflow.steps is not None and (workflow.call or fans_out):
+            self._refuse(("steps",), "cannot stand beside call, fan_out or join", fix)
+        elif workflow.call and fans_out:
             self._refuse(("call",), "cannot stand beside fan_out or join", fix)
-        elif workflow.call or (workflow.fan_out and workflow.join):
+        elif workflow.steps is not None or workflow.call or (workflow.fan_out and workflow.join):
             return True
         elif workflow.fan_out:
             self._refuse(
@@ -86,19 +95,26 @@ class WorkflowPlanner:
             self._refuse(("join",), "needs a fan_out with at least one node", "add the nodes")
         else:
             self._refuse(
-                (), "the workflow has nothing to run", "give it call, or fan_out with join"
+                (), "the workflow has nothing to run", "give it call, fan_out with join, or steps"
             )
         return False
 
     def _scope(self) -> shapes.Scope:
-        ended = {
-            node: shapes.record({"output": shape, "status": shapes.TEXT})
-            for node, shape in self._outputs.items()
-        }
-        return scope_of(self.inputs) | {"steps": shapes.record(ended, "earlier step")}
+        earlier = {node: ended(shape) for node, shape in self._outputs.items()}
+        return scope_of(self.inputs) | {"steps": shapes.record(earlier, "earlier step")}
+
+    def _steps(self, written: list[documents.Step]) -> list[Step] | None:
+        planner = StepPlanner(self.resolver, self.trace, self.document)
+        steps, self._outputs = planner.sequence(written, Place(("steps",), self._scope()))
+        for index, step in enumerate(steps or ()):
+            if step.height > MOST_NESTING:
+                said = f"is nested past the limit of {MOST_NESTING}, counting child workflows"
+                self._refuse(("steps", index), said, "flatten it")
+                return None
+        return steps
 
     def _site(self, call: Call, path: Path, position: int) -> Site:
-        if call.node is not None and not _NODE.fullmatch(call.node):
+        if call.node is not None and not NODE.fullmatch(call.node):
             fix = "use a letter, then up to 63 letters, digits, - or _"
             self._refuse((*path, "node"), f"{call.node!r} cannot name a node", fix)
         return Site(self.resolver, self.trace, self.document, path, call.node or str(position))
@@ -148,6 +164,11 @@ class WorkflowPlanner:
             self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
             shared = [name for name in self.inputs.values if name in work.process.input.params]
             given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
-            site.check_params(work, given, "give the workflow a value named {}, or set it in with")
+            site.check_params(
+                work.label,
+                work.process.input,
+                given,
+                "give the workflow a value named {}, or set it in with",
+            )
             site.check_collection(work, available=is_join)
         return site.call(work, call.agent, given)

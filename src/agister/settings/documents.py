@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 Duration = NewType("Duration", float)  # seconds, above zero
 Pause = NewType("Pause", float)  # seconds, which may be zero
 Argv = NewType("Argv", list[str])  # a string is one word
+Expression = NewType("Expression", str)
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Dollars = Annotated[float, Meta(gt=0)]
@@ -81,6 +82,7 @@ class FromFile(FromSource, frozen=True, kw_only=True, tag="file"):
 
     path: str
     form: Argv | None = None
+    allow_empty: bool = True
 
 
 class FromRevision(FromSource, frozen=True, kw_only=True, tag="git.revision"):
@@ -231,17 +233,120 @@ class Join(Call, frozen=True, kw_only=True):
     require: Literal["any", "all"] = "any"
 
 
+class Parallel(Fields, frozen=True, kw_only=True):
+    """Steps that run together, at most `max` at a time."""
+
+    steps: "list[Step]"
+    max: Positive | None = None
+    require: Literal["all", "any"] = "all"
+
+
+class ForEach(Fields, frozen=True, kw_only=True):
+    """Steps that run for each item of a list, one item at a time unless `max` says more."""
+
+    items: Expression = field(name="in")
+    steps: "list[Step]"
+    max: Positive = 1
+    require: Literal["all", "any"] = "all"
+
+
+class Arm(Fields, frozen=True, kw_only=True):
+    """The first arm whose `if` is true runs. The last may have none."""
+
+    condition: Expression | None = field(default=None, name="if")
+    steps: "list[Step]"
+
+
+class Repeat(Fields, frozen=True, kw_only=True):
+    """Steps that run again until a condition holds, at most `max` times."""
+
+    max: Positive
+    until: Expression | None = None
+    steps: "list[Step]"
+    on_exhausted: Literal["fail", "continue"] = "fail"
+
+
+class Step(Fields, frozen=True, kw_only=True):
+    """Has exactly one of uses, ask, run, parallel, for_each, branch, repeat and approve."""
+
+    node: str | None = None
+    description: str | None = None
+    condition: Expression | None = field(default=None, name="if")
+    reuse: bool = True
+    on_failure: Literal["stop", "continue", "revert"] = "stop"
+    uses: str | None = None
+    ask: str | None = None
+    run: str | None = None
+    parallel: Parallel | None = None
+    for_each: ForEach | None = None
+    branch: list[Arm] | None = None
+    repeat: Repeat | None = None
+    approve: str | None = None
+    agent: str | None = None
+    given: dict[str, Any] = field(default_factory=dict, name="with")
+    session: str | None = None
+    access: Access = "read-only"
+    output: Output = Output()
+    verify: str | Verification | None = None
+    tools: Tools = Tools()
+    timeout: Duration | None = None
+    env: dict[str, str] = {}
+    stdin: str | None = None
+    format: Literal["text", "json"] = "text"
+    check: bool = True
+
+
 class Workflow(Header, frozen=True, kw_only=True):
-    """What `agister run` runs: one call, or a fan-out with a join."""
+    """What `agister run` runs: one call, a fan-out with a join, or steps."""
 
     type: Literal["workflow"] | None = None
     input: Inputs = Inputs()
     call: Call | None = None
     fan_out: list[Call] | None = None
     join: Join | None = None
+    steps: list[Step] | None = None
     output: Any = None
     timeout: Duration | None = None
     max_cost_usd: Dollars | None = None
+
+
+class ScriptedCommand(Fields, frozen=True, kw_only=True):
+    """What a command step does in a test, in place of running."""
+
+    exit_code: Count = 0
+    stdout: str = ""
+    stderr: str = ""
+    write: dict[str, str] = {}
+    delete: list[str] = []
+
+
+Ending = Literal["completed", "failed", "interrupted", "refused"]
+StepEnding = Literal["completed", "failed", "interrupted", "refused", "skipped", "not run"]
+
+
+class Expectation(Fields, frozen=True, kw_only=True):
+    """What a test's run must come to. A file that must not exist is null."""
+
+    status: Ending = "completed"
+    error: str | None = None
+    steps: dict[str, StepEnding] = {}
+    output: Any = None
+    files: dict[str, Any] = {}
+
+
+class Test(Header, frozen=True, kw_only=True):
+    """Runs a workflow in a scratch repository, with a script for each step name or pattern."""
+
+    workflow: str
+    params: dict[str, Any] = {}
+    text: dict[str, str] = {}
+    files: dict[str, str] = {}
+    uncommitted: dict[str, str] = {}
+    script: dict[str, list[Scene]] = {}
+    commands: dict[str, ScriptedCommand] = {}
+    verifications: dict[str, list[Literal["pass", "fail"]]] = {}
+    approvals: dict[str, Literal["approve", "reject"]] = {}
+    expect: Expectation = Expectation()
 
 
 class Part(Fields, frozen=True, kw_only=True):
@@ -317,6 +422,7 @@ TYPES: dict[str, type[Fields]] = {
     "verify": Verify,
     "brief": Brief,
     "runtime": Runtime,
+    "test": Test,
     "service": Service,
     "blocks": Blocks,
     "layer": LayerOptions,

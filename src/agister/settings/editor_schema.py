@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from agister.common.durations import PATTERN
-from agister.settings.documents import OBSOLETE, TYPES, Argv, Duration, Param, Pause
+from agister.settings.documents import OBSOLETE, TYPES, Argv, Duration, Expression, Param, Pause
 from agister.settings.typed import choices_of, fields_of, is_struct
 
 Json = dict[str, Any]
@@ -50,6 +50,7 @@ def _of(kind: Any, definitions: Json) -> Json:
     plain: dict[Any, Json] = {
         Any: {},
         str: _TEXT,
+        Expression: _TEXT,
         bool: {"type": "boolean"},
         Duration: duration,
         Pause: duration,

@@ -19,6 +19,7 @@ FOLDERS = {
     "verify": "verifies",
     "brief": "briefs",
     "runtime": "runtimes",
+    "test": "tests",
     "prompt": "prompts",
     "schema": "schemas",
     "skill": "skills",

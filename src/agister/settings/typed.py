@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.text import shorten, suggest
-from agister.settings.documents import MISPLACED, OBSOLETE, Argv, Duration, Param, Pause
+from agister.settings.documents import MISPLACED, OBSOLETE, Argv, Duration, Expression, Param, Pause
 from agister.settings.nodes import Node, Path
 from agister.settings.problems import Problem
 
@@ -68,8 +68,12 @@ class Typer:
             if isinstance(node.value, bool):
                 return node.value
             return self._mismatch(node, path, "true or false", "write it without quotes")
+        if kind is Expression and isinstance(node.value, list | dict):
+            taken = "a list" if isinstance(node.value, list) else "a map"
+            said = f"is an expression, but YAML took it for {taken}"
+            return self._add(node, path, said, "put the whole expression in quotes")
         text = self._text(node, path)
-        if text is None or kind is str:
+        if text is None or kind is str or kind is Expression:
             return text
         if kind is Duration or kind is Pause:
             return self._duration(node, text, path, may_be_zero=kind is Pause)

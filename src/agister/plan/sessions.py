@@ -1,0 +1,87 @@
+"""Which calls of a workflow share a session.
+
+A session is named after the call that begins it, by that call's nodes without pass or item numbers.
+"""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from msgspec import structs
+
+from agister.common.text import suggest
+from agister.plan.calls import Site
+from agister.plan.model import CallStep, Step, steps_in
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._calls: dict[str, CallStep | None] = {}  # by site, in the order written
+
+    def join(
+        self, site: Site, call: CallStep | None, named: str | None, where: str, *, looping: bool
+    ) -> CallStep | None:
+        if call:
+            call = structs.replace(call, session=where)
+        if call and named is not None:
+            owner = self._owner(site, call, named, where, looping=looping)
+            if owner:
+                self._check(site, call, owner)
+                call = structs.replace(call, session=owner.session, goes_on=True)
+        self._calls[where] = call
+        return call
+
+    def _owner(
+        self, site: Site, call: CallStep, named: str, where: str, *, looping: bool
+    ) -> CallStep | None:
+        if named == site.node and looping:
+            return call
+        earlier = [
+            path for path in reversed(self._calls) if named in (path, path.rpartition("/")[2])
+        ]
+        if earlier:  # the nearest, if several have that name
+            return self._calls[max(earlier, key=lambda path: _shared_depth(path, where))]
+        if named == site.node:
+            site.refuse(
+                "session", "names itself", "only a step in a loop that runs one pass at a time can"
+            )
+        else:
+            nodes = {path.rpartition("/")[2] for path in self._calls}
+            site.refuse(
+                "session",
+                f"{named!r} is not an earlier call in this workflow",
+                suggest(named, nodes),
+            )
+        return None
+
+    def _check(self, site: Site, call: CallStep, owner: CallStep) -> None:
+        if owner.work.process.session != "resumable":
+            said = f"process:{owner.work.name} is fresh-only, so its session cannot go on"
+            site.refuse("session", said, "set session: resumable in that process")
+        mine, theirs = call.binding.profile.name, owner.binding.profile.name
+        if mine != theirs:
+            said = f"is on agent {mine}, but the session of {owner.node} is on agent {theirs}"
+            site.refuse("session", said, "bind both to one agent")
+
+    def shared_between(self, steps: list[Step]) -> Iterator[tuple[int, str]]:
+        users: dict[str, Step] = {}
+        for index, step in enumerate(steps):
+            for session in {call.session for call in _own_calls(step)}:
+                if (other := users.setdefault(session, step)) is not step:
+                    yield (
+                        index,
+                        f"steps {other.node} and {step.node} run together in one session",
+                    )
+
+    def shared_by_items(self, steps: list[Step], where: str) -> Iterator[tuple[int, str]]:
+        for index, step in enumerate(steps):
+            if any(not call.session.startswith(f"{where}/") for call in _own_calls(step)):
+                yield index, "the items run together, so they cannot share a session"
+
+
+def _own_calls(step: Step) -> Iterator[CallStep]:
+    return (inner for inner in steps_in([step], children=False) if isinstance(inner, CallStep))
+
+
+def _shared_depth(one: str, other: str) -> int:
+    pairs = zip(one.split("/")[:-1], other.split("/"), strict=False)
+    return len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
