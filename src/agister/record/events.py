@@ -10,6 +10,7 @@ from agister.record.types import (
     Artifact,
     Attempt,
     Binding,
+    Call,
     Cost,
     Definition,
     Error,
@@ -17,7 +18,10 @@ from agister.record.types import (
     Input,
     Layer,
     Link,
+    Message,
     Request,
+    Spend,
+    Transition,
 )
 
 
@@ -63,13 +67,162 @@ class InputsResolved(Event):
     inputs: list[Input]
 
 
+class RunResumed(Event):
+    carried: Spend
+
+
+class StepStarted(Event):
+    kind: str
+
+
+class ConditionEvaluated(Event):
+    field: str  # if, until or branch
+    expression: str
+    values: dict[str, Any]
+    result: bool
+    site: str
+
+
+class BranchTaken(Event):
+    arm: int | None
+    site: str
+
+
+class PassStarted(Event):
+    number: int
+
+
+class LoopStopped(Event):
+    passes: int
+    stopped: str  # until, max, or the status of the step that ended it
+    site: str
+
+
+class ItemStarted(Event):
+    number: int
+    item: Any
+
+
+class ChildStarted(Event):
+    workflow: str
+    params: dict[str, Any]
+
+
+class StepReused(Event):
+    call: Call
+
+
+class ReuseMissed(Event):
+    reason: str
+
+
+class StepWouldRun(Event):
+    """Only in a dry run, as are the next two."""
+
+
+class StepUndecided(Event):
+    needs: str
+
+
+class RewindNeeded(Event):
+    reason: str
+
+
+class StepTolerated(Event):
+    pass
+
+
+class StepReverted(Event):
+    pass
+
+
+class ContentChanged(Event):
+    transition: Transition
+
+
+class WorktreeSeen(Event):
+    head: str | None
+    content: str | None
+
+
+class RewindSaved(Event):
+    patch: Artifact
+    files: list[str]
+
+
+class WorktreeMoved(Event):
+    before: str
+    after: str
+
+
+class FilesSetAside(Event):
+    paths: list[str]
+
+
+class ApprovalRequested(Event):
+    question: str
+    answered: bool = False  # by an earlier run, or by a test
+
+
+class Ordered(Event, kw_only=True):
+    """What a run does on an order from outside, with the id that its sender waits for."""
+
+    order: str | None = None
+
+
+class ApprovalAnswered(Ordered):
+    decision: str
+    reason: str | None
+
+
+class CancelRequested(Ordered):
+    pass
+
+
+class RunPaused(Ordered):
+    pass
+
+
+class RunUnpaused(Ordered):
+    pass
+
+
+class MessageReceived(Ordered):
+    message: Message
+
+
+class OrderIgnored(Ordered):
+    reason: str
+
+
+class MessagesSent(Event):
+    numbers: list[int]
+
+
+class SessionInherited(Event):
+    history: Artifact
+
+
+class CommandEnded(Event):
+    exit_code: int | None
+    stdout_bytes: int
+    stdout_digest: str
+    stderr_bytes: int
+    stderr_digest: str
+
+
 class CallStarted(Event):
-    process: str
+    """Also of a command."""
+
+    process: str | None
     binding: Binding
     definitions: list[Definition]
     head: str | None
     pinned: bool
     content: str | None
+    writes: bool
+    key: dict[str, str]
+    command: str | None = None
 
 
 class TurnStarted(Event):
@@ -77,7 +230,7 @@ class TurnStarted(Event):
     kind: str
     message: Artifact | None
     argv: list[str]
-    resumed: bool
+    session: str | None  # the one that it resumes
 
 
 class SessionStarted(Event):
@@ -180,6 +333,8 @@ class StepEnded(Event):
     content: str | None = None
     patch: Artifact | None = None
     files_changed: list[str] = []
+    head: str | None = None
+    foreign: bool = False
 
 
 class RunFinished(Event):
@@ -188,11 +343,14 @@ class RunFinished(Event):
     output: Any = None
     content: str | None = None
     files_changed: list[str] = []
-    set_aside: list[str] = []
+    head: str | None = None
 
 
 def type_of(event: Event) -> str:
     return str(event.__struct_config__.tag)
 
 
-BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in Event.__subclasses__()}
+BY_TYPE = {
+    str(kind.__struct_config__.tag): kind
+    for kind in (*Event.__subclasses__(), *Ordered.__subclasses__())
+}

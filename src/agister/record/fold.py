@@ -1,11 +1,10 @@
 """The one way from events to a record."""
 
-from datetime import datetime
-
 from msgspec import structs
 
 from agister.common.files import digest
 from agister.record import events as e
+from agister.record.course import Course, until
 from agister.record.types import (
     Binding,
     Call,
@@ -32,6 +31,7 @@ class Fold:
             request=structs.replace(first.request, params=dict(first.request.params)),
             result=Result(status="running", timing=Timing(first.time)),
         )
+        self.course = Course(self.record)
         self._running: dict[str | None, Call] = {}
         self._touched: set[tuple[str, str]] = set()
         self._param_digests = {
@@ -46,6 +46,7 @@ class Fold:
         if call := self._running.get(event.step):
             self._apply_to_call(call, event)
         self._apply_to_run(event)
+        self.course.apply(event)
 
     def _apply_to_run(self, event: e.Event) -> None:
         record, result = self.record, self.record.result
@@ -60,6 +61,10 @@ class Fold:
                 self._shorten_params(event.inputs)
             case e.CallStarted():
                 self._start_call(event)
+            case e.StepReused():
+                record.calls.append(event.call)
+                result.artifacts |= event.call.result.artifacts
+                self._shorten_params(event.call.inputs)
             case e.TurnEnded():
                 result.cost = result.cost.plus(event.cost)
             case e.WarningRaised():
@@ -101,13 +106,21 @@ class Fold:
                 call.result.warnings.append(event.message)
             case e.ArtifactKept():
                 call.result.artifacts[event.name] = event.artifact
+            case e.MessagesSent():
+                call.messages = event.numbers
+            case e.SessionInherited():
+                call.history = event.history
             case e.StepEnded():
                 self._end_call(call, event)
 
     def _start_call(self, event: e.CallStarted) -> None:
         call = Call(
             step=event.step or "",
+            kind="call" if event.command is None else "command",
             process=event.process,
+            command=event.command,
+            writes=event.writes,
+            key=event.key,
             definitions=event.definitions,
             head=event.head,
             pinned=event.pinned,
@@ -121,6 +134,7 @@ class Fold:
     def _end_call(self, call: Call, event: e.StepEnded) -> None:
         call.status = event.status
         call.content.after, call.patch = event.content, event.patch
+        call.head_after, call.foreign = event.head, event.foreign
         _conclude(call.result, event)
         del self._running[call.step]
         self.record.running = list(self._running.values())
@@ -137,9 +151,6 @@ class Fold:
             self._end_call(call, e.StepEnded(event.status, event.error, None, time=event.time))
         record.status = event.status
         _conclude(record.result, event)
-        if record.in_place:
-            record.in_place.content = ContentIds(record.in_place.content.before, event.content)
-            record.in_place.set_aside = event.set_aside or record.in_place.set_aside
 
     def _shorten_params(self, inputs: list[Input]) -> None:
         """Once an artifact keeps a long param's text, the request names it by digest."""
@@ -159,7 +170,8 @@ def _turn(call: Call, event: e.TurnStarted) -> Turn:
         agent=call.agent or "",
         message=event.message,
         argv=event.argv,
-        resumed=event.resumed,
+        resumed=event.session is not None,
+        provider_session_id=event.session,
         timing=Timing(event.time),
     )
 
@@ -168,7 +180,7 @@ def _end_turn(call: Call, event: e.TurnEnded) -> None:
     turn = call.turns[-1]
     turn.status, turn.error, turn.exit_code = event.status, event.error, event.exit_code
     turn.cost, turn.session_cost, turn.answer = event.cost, event.session_cost, event.answer
-    turn.timing = _until(turn.timing, event.time)
+    turn.timing = until(turn.timing, event.time)
     call.result.cost = call.result.cost.plus(event.cost)
     if call.recoveries and call.recoveries[-1].turn == turn.number:
         call.recoveries[-1].status = event.status
@@ -177,9 +189,4 @@ def _end_turn(call: Call, event: e.TurnEnded) -> None:
 def _conclude(result: Result, event: e.StepEnded | e.RunFinished) -> None:
     result.status, result.error, result.output = event.status, event.error, event.output
     result.files_changed = event.files_changed
-    result.timing = _until(result.timing, event.time)
-
-
-def _until(timing: Timing, ended: str) -> Timing:
-    elapsed = datetime.fromisoformat(ended) - datetime.fromisoformat(timing.started)
-    return Timing(timing.started, ended, round(elapsed.total_seconds(), 3))
+    result.timing = until(result.timing, event.time)

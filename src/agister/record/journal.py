@@ -11,7 +11,15 @@ import msgspec
 from agister.common.errors import RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
 from agister.record import log
-from agister.record.events import Event, RunFinished, RunStarted, StepEnded, TurnEnded
+from agister.record.events import (
+    ApprovalRequested,
+    Event,
+    Ordered,
+    RunFinished,
+    RunStarted,
+    StepEnded,
+    TurnEnded,
+)
 from agister.record.fold import Fold
 from agister.record.types import Artifact, Record
 
@@ -58,6 +66,9 @@ class Journal:
     def record(self) -> Record:
         return self._fold.record
 
+    def is_open(self, step: str) -> bool:
+        return self._fold.course.is_open(step)
+
     def emit(self, event: Event, step: str | None = None) -> None:
         """Never raises: after a failed write, `failure` is set and the run winds down unlogged."""
         head = self.record.events
@@ -83,7 +94,7 @@ class Journal:
             if not os.fstat(self._descriptor).st_nlink:
                 raise OSError("its folder was removed during the run")
         due = isinstance(event, StepEnded | TurnEnded) and time.monotonic() >= self._next_snapshot
-        if due or isinstance(event, RunStarted | RunFinished):
+        if due or isinstance(event, RunStarted | RunFinished | ApprovalRequested | Ordered):
             self.snapshot()
 
     def snapshot(self) -> None:

@@ -26,9 +26,16 @@ class Request(Struct, kw_only=True):
     continue_run: str | None = field(default=None, name="continue")
     goal: str | None = None
     answers: str | None = None
+    reuse: str | None = None  # a run's id, or the path of an exported one
+    inherited_params: list[str] = []  # those that came from that run
+    rewind: bool = False
+    dry_run: bool = False
+    resume: str | None = None
+    accept_changes: bool = False  # `runs resume --allow-dirty`
+    replaced_limits: list[str] = []  # given to `runs resume`, in place of the workflow's own
 
 
-class Artifact(Struct):
+class Artifact(Struct, frozen=True):
     """A file of the run. Its path is relative to the run's folder."""
 
     path: str
@@ -95,6 +102,26 @@ class Cost(Struct):
         )
 
 
+class Spend(Struct):
+    cost: Cost = field(default_factory=Cost)
+    seconds: float = 0.0
+
+
+class Miss(Struct):
+    step: str
+    reason: str
+
+
+class Reuse(Struct):
+    """What was taken from an earlier run, and what that saved."""
+
+    run: str
+    calls: int = 0
+    commands: int = 0
+    saved: Spend = field(default_factory=Spend)
+    misses: list[Miss] = []
+
+
 class Timing(Struct):
     started: str
     ended: str | None = None
@@ -117,6 +144,7 @@ class Result(Struct, kw_only=True):
     warnings: list[str] = []
     artifacts: dict[str, Artifact] = {}
     files_changed: list[str] = []
+    reuse: Reuse | None = None
 
 
 class Permissions(Struct, kw_only=True):
@@ -212,22 +240,72 @@ class ContentIds(Struct):
 
 class Call(Binding, kw_only=True):
     step: str
+    kind: str = "call"  # or command
     process: str | None = None
+    command: str | None = None
     status: str = "running"
     inputs: list[Input] = []
     definitions: list[Definition] = []
     head: str | None = None
+    head_after: str | None = None
     pinned: bool = False
+    writes: bool = False
+    foreign: bool = False  # its patch may hold changes that are not its own
+    key: dict[str, str] = {}
     content: ContentIds = field(default_factory=ContentIds)
     patch: Artifact | None = None
     provider_session_id: str | None = None
+    history: Artifact | None = None  # the conversation that it took over from another run
+    messages: list[int] = []  # those of the run's messages that it was sent, counted from 1
     turns: list[Turn] = []
     baseline: Attempt | None = None
     attempts: list[Attempt] = []
     recoveries: list[Recovery] = []
     trail: Trail = field(default_factory=Trail)
     reused_from: str | None = None
+    made_by: str | None = None  # the run that really made a reused call
+    saved: Spend | None = None
     result: Result
+
+
+class StepState(Struct):
+    step: str
+    kind: str
+    status: str = "running"
+    tolerated: bool = False  # it failed, and the run went on
+    reverted: bool = False
+
+
+class Child(Struct, kw_only=True):
+    step: str
+    workflow: str
+    params: dict[str, Any]
+    inputs: list[Input] = []
+    status: str = "running"
+    output: Any = None
+    timing: Timing
+
+
+class Approval(Struct):
+    step: str
+    question: str
+    decision: str | None = None  # approved or rejected
+    reason: str | None = None
+
+
+class Message(Struct):
+    text: str
+    step: str | None = None
+
+
+class Transition(Struct, frozen=True):
+    """A change between two contents that is no call's: a person's, or one that was taken back."""
+
+    before: str
+    after: str
+    patch: Artifact
+    step: str | None
+    own: bool  # whether writing steps made it
 
 
 class InPlace(Struct, kw_only=True):
@@ -235,8 +313,10 @@ class InPlace(Struct, kw_only=True):
 
     path: str
     repository: str | None = None  # git's common directory; null outside git
+    worktree_id: str | None = None
     hold: str | None = None  # shared or exclusive
     head: str | None = None
+    head_after: str | None = None
     content: ContentIds = field(default_factory=ContentIds)
     set_aside: list[str] = []  # untracked settings and inputs, which are not content
 
@@ -271,6 +351,25 @@ class Record(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     calls: list[Call] = []
     running: list[Call] = []
-    children: list[Any] = []
+    children: list[Child] = []
+    steps: list[StepState] = []
+    approvals: list[Approval] = []
+    messages: list[Message] = []
+    transitions: list[Transition] = []
+    paused: bool = False
+    carried: Spend | None = None  # by the runs that this one resumes
     result: Result
     events: EventsHead = field(default_factory=EventsHead)
+
+
+def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
+    """The workflow's own values stand under None."""
+    children: dict[str | None, list[Input]] = {
+        child.step: child.inputs for child in record.children
+    }
+    calls = {call.step: call.inputs for call in (*record.calls, *record.running)}
+    return {None: record.inputs} | children | calls
+
+
+def all_inputs(record: Record) -> list[Input]:
+    return [item for inputs in inputs_by_step(record).values() for item in inputs]

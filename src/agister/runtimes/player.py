@@ -33,5 +33,14 @@ def play(scene: dict[str, Any]) -> None:
     time.sleep(pause)
 
 
+def stand_in_for_command(scene: dict[str, Any]) -> None:
+    for name, content in (*scene["write"].items(), *((name, None) for name in scene["delete"])):
+        edit(Path(name), content)
+    sys.stdout.buffer.write(scene["stdout"].encode())
+    sys.stderr.buffer.write(scene["stderr"].encode())
+    sys.exit(scene["exit_code"])
+
+
 if __name__ == "__main__":
-    play(json.loads(Path(sys.argv[1]).read_bytes()))
+    given = json.loads(Path(sys.argv[1]).read_bytes())
+    (stand_in_for_command if "exit_code" in given else play)(given)

@@ -2,15 +2,16 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import base
 from agister.runtimes.base import Ending, Facts, Fault, Json, Signal, Turn, Usage
 
+Entry = TypeVar("Entry")
 FACTS = Facts(command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("player.py"))))
 
 
@@ -22,11 +23,14 @@ def start(turn: Turn) -> "Exchange":
     return Exchange(turn)
 
 
+def entry_for(script: Mapping[str, Entry], step: str) -> Entry | None:
+    """The step's own entry, else that of the first pattern that fits its name."""
+    patterns = (name for name in script if fnmatchcase(step, name))
+    return script.get(step if step in script else next(patterns, step))
+
+
 def _scene(turn: Turn) -> Json | None:
-    """The step's own entry, else the first pattern that fits it."""
-    script = turn.script or {}
-    patterns = (name for name in script if fnmatchcase(turn.step, name))
-    scenes = script.get(turn.step, script.get(next(patterns, None), []))
+    scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
     return scenes[turn.number - 1] if turn.number <= len(scenes) else None
 
 

@@ -28,9 +28,13 @@ class BoundedLog:
     def digest(self) -> str:
         return "sha256:" + self._hash.hexdigest()
 
+    @property
+    def is_cut(self) -> bool:
+        return len(self._head) + len(self._tail) < self.size
+
     def text(self) -> str:
         head, tail = self._head, self._tail
-        if len(head) + len(tail) == self.size:
+        if not self.is_cut:
             return (head + tail).decode(errors="replace")
         # Cut at whole lines, or half of a secret would escape redaction.
         head = head[: head.rfind(b"\n", -4096) + 1 or -4096]

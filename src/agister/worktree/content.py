@@ -52,6 +52,8 @@ class Content:
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
         self._nested: set[str] = set()  # gitlinks that only the private index has
         self._gone: set[str] = set()
+        self._held: dict[str, str | None] = {}
+        self._really: dict[str, str | None] = {}
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
         self._copied: dict[Path, object] = {}
         self._tree = objects.tree_of(self.head)
@@ -92,7 +94,27 @@ class Content:
             changes = [change for change in changes if change.path not in exposed]
         self._watch(changes)
         self._tree = tree
-        return self.objects.graft(tree, self._take_inner())
+        return self.objects.graft(self.objects.graft(tree, self._take_inner()), self._held)
+
+    def hold_at_head(self, content: str, is_held: Callable[[str], bool]) -> str:
+        """From now on, the chosen paths at which `content` differs from HEAD count as HEAD's."""
+        head = self.of_commit(self.head)
+        paths = [
+            change.path for change in self.objects.changes(head, content) if is_held(change.path)
+        ]
+        self._held, self._really = (self.objects.entries(tree, paths) for tree in (head, content))
+        return self.objects.graft(content, self._held)
+
+    def with_held_edits(self, content: str) -> str:
+        return self.objects.graft(content, self._really)
+
+    def leave_out(self, paths: set[str]) -> None:
+        self._left_out |= paths
+
+    def count_again(self, paths: set[str]) -> None:
+        self._left_out -= paths
+        if paths:
+            self._ignored.difference_update(paths)
 
     def of_commit(self, commit: str | None) -> str:
         """The content id that a clean checkout of `commit` would have."""
@@ -104,7 +126,7 @@ class Content:
     def set_aside(self) -> list[str]:
         """Paths that git does not ignore, and that still are not content."""
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
-        return [*sorted(self._left_out), *inner]
+        return [*sorted({*self._left_out, *self._held}), *inner]
 
     def dirt(self) -> list[str]:
         """Paths at which the user's index, or the content as last taken, differs from HEAD."""

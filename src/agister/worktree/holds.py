@@ -27,6 +27,12 @@ def holders(repository: Repository) -> list[Holder]:
     return [Holder(note.stem, note.suffix == ".writer", is_owned(note), note) for note in notes]
 
 
+def worktree_id(repository: Repository) -> str:
+    """Tells a worktree from a later clone at the same path. Its lock file is never written to."""
+    status = (repository.git_dir / _LOCK).stat()
+    return f"{status.st_ino:x}-{status.st_mtime_ns:x}"
+
+
 class Hold:
     def __init__(self, repository: Repository, run_id: str, *, writes: bool) -> None:
         self.writes = writes

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -98,7 +98,7 @@ class Objects:
             return line(self.git("write-tree", "--missing-ok", index=index))
 
     def graft(self, tree: str, grafts: Mapping[str, str | None]) -> str:
-        """`tree` with another tree, or with nothing, at each of the given paths."""
+        """`tree` with another tree, one of `entries`, or nothing at each of the given paths."""
         if not grafts:
             return tree
         entries = {e.partition("\t")[2]: e for e in split_paths(self.git("ls-tree", "-z", tree))}
@@ -114,8 +114,22 @@ class Objects:
                 new = self.graft(old, below)
             entries.pop(name, None)
             if new and new != self.empty_tree():
-                entries[name] = f"040000 tree {new}\t{name}"
+                entries[name] = f"{new}\t{name}" if " " in new else f"040000 tree {new}\t{name}"
         return line(self.git("mktree", "-z", "--missing", stdin=join_paths(entries.values())))
+
+    def entries(self, tree: str, paths: Collection[str]) -> dict[str, str | None]:
+        """The mode, type and object that `tree` has at each path."""
+        specs = (f":(literal){path}" for path in paths)
+        rows = split_paths(self.git("ls-tree", "-z", tree, "--", *specs)) if paths else []
+        found = {path: about for about, _, path in (row.partition("\t") for row in rows)}
+        return {path: found.get(path) for path in paths}
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        """A file as a checkout would write it, or a link's target."""
+        about = self.entries(tree, [path])[path]
+        if about is None or " blob " not in about:
+            return None
+        return self.git("cat-file", "--filters", f"--path={path}", about.split()[2])
 
     def linked_commit(self, tree: str, path: str) -> str | None:
         """The commit at which `tree` has the submodule `path`, if its objects are here."""
