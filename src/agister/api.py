@@ -38,6 +38,8 @@ class Options(TypedDict, total=False):
     continue_run: str
     goal: str
     answers: str
+    reuse: StrPath
+    rewind: bool
 
 
 async def run_async(

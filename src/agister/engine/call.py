@@ -1,35 +1,26 @@
 """One call, from its inputs to its patch."""
 
-from typing import Any, NamedTuple
-
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
-from agister.common.text import listing
-from agister.engine import message
+from agister.engine import message, programs
 from agister.engine.answers import output_of
 from agister.engine.context import Run, definitions_of, file_stem
-from agister.engine.conversation import Conversation, Session, describe_binding
+from agister.engine.conversation import Conversation, describe_binding
+from agister.engine.earlier import Recorded, Stored
+from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.inputs import Value, Values, with_defaults
 from agister.engine.instructions import instruction_files
 from agister.engine.keeping import record_inputs
+from agister.engine.keys import call_key
+from agister.engine.leaf import Leaf
 from agister.engine.limits import Limits
-from agister.engine.verification import Verifier, committed_error
+from agister.engine.sessions import Session
+from agister.engine.verification import Verifier
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import Names, render, render_text
 from agister.plan.model import Binding, CallStep, Work
 from agister.record import events
-from agister.record.journal import storage_error
-
-_LONG_OUTPUT = 64 * 1024
-
-
-class Outcome(NamedTuple):
-    output: Any = None
-    error: RunError | None = None
-
-    @property
-    def status(self) -> str:
-        return self.error.status if self.error else "completed"
+from agister.settings.documents import FromCollection
 
 
 def check_pin(workspace: Workspace, work: Work, values: Values) -> None:
@@ -49,149 +40,162 @@ def render_env(env: dict[str, str], names: Names) -> dict[str, str]:
     return {name: render_text(value, names) for name, value in env.items()}
 
 
-class Call:
-    def __init__(self, run: Run, step: CallStep, name: str, session: Session | None) -> None:
-        """With a `session`, the call goes on after an earlier run's."""
-        self._run = run
-        self._step = step
+class Call(Leaf):
+    def __init__(
+        self,
+        run: Run,
+        step: CallStep,
+        name: str,
+        frame: Frame,
+        previous: Outcome,
+        continued: Session | None,
+    ) -> None:
+        """With `continued`, the call goes on after an earlier run's."""
+        super().__init__(run, step, name, frame)
+        self.step = step
+        self.pins = step.work.pins
         self._work = step.work
-        self._name = name
-        self._session = session
-        self._head = run.workspace.head
-        self._before = run.workspace.current
+        self._previous = previous
+        self._continued = continued
+        inherited = frame.sessions.get(step.session) if step.goes_on else None
+        self._session = continued or inherited or Session()
         self._recorded: set[str] = set()
-        self._output: Any = None
+        self._env: dict[str, str] = {}
 
-    async def make(self, scope: Names, collection: Any, outer: Limits) -> Outcome:
-        run, work = self._run, self._work
-        error = None
-        try:
-            values = self._values(scope, collection)
-            env = render_env(work.process.env, values.names)
-        except RunError as refusal:
-            error, env = refusal, {}
-        run.redactor = run.redactor.including(env)
-        binding = describe_binding(run, self._step.binding, env)
-        definitions = definitions_of(self._step.documents)
-        started = events.CallStarted(
-            work.name, binding, definitions, self._head, work.pins, self._before
+    def prepare(self) -> dict[str, str]:
+        run, work = self.run, self._work
+        if self._session.needs:
+            raise Undecided(self._session.needs)
+        self._values = self._resolve_values()
+        names = self.frame.names if work.is_ask else self._values.names
+        self._env = render_env(work.process.env, names)
+        self._verify_env = render_env(work.verification.env if work.verification else {}, names)
+        self._instruction = render_text(work.process.input.instruction or "", names)
+        run.redactor = run.redactor.including(self._env | self._verify_env)
+        self._inputs = self._inputs_for(self.step.binding)
+        rendered = {"its instruction": self._instruction, "its env": [self._env, self._verify_env]}
+        return call_key(
+            self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
-        run.emit(started, self._name)
-        for warning in self._step.binding.permissions.warnings:
-            run.warn(warning, self._name)
-        try:
-            if error is None:
-                with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
-                    await self._converse(values, env, limits)
-        except RunError as failure:
-            error = failure
-        except OSError as failure:
-            error = storage_error(failure)
-        return await self._finish(error)
 
-    def _values(self, scope: Names, collection: Any) -> Values:
-        inputs = self._work.process.input
-        params = with_defaults(inputs.params, render(self._step.given, scope))
-        values = Values(self._run, params, self._work.forms)
+    def _resolve_values(self) -> Values:
+        run, inputs = self.run, self._work.process.input
+        params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
+        standing = run.resume.values(self.name) if run.resume and self.cut_off else {}
+        values = Values(run, params, self._work.forms, standing)
         for name, source in inputs.values.items():
-            values.add(name, source, collection)
-        check_pin(self._run.workspace, self._work, values)
+            if isinstance(source, FromCollection) and self._previous.unknown:
+                raise Undecided(self._previous.unknown)
+            values.add(name, source, self._previous.output)
+        check_pin(run.workspace, self._work, values)
         return values
 
-    def _opening(self, values: Values, binding: Binding) -> str:
+    def _inputs_for(self, binding: Binding) -> list[Value]:
         work, profile = self._work, binding.profile
-        skills = profile.skills | work.skills
-        inputs = [
-            *values.resolved,
+        return [
+            *self._values.resolved,
             *(Value(name, "prompt", text) for name, text in work.texts.items()),
-            *(Value(f"skill.{name}", "skill", text) for name, text in skills.items()),
-            *instruction_files(self._run.workspace.root, profile.adapter.FACTS),
+            *(
+                Value(f"skill.{name}", "skill", text)
+                for name, text in (profile.skills | work.skills).items()
+            ),
+            *instruction_files(self.run.workspace, profile.adapter.FACTS),
         ]
-        if new := [value for value in inputs if value.name not in self._recorded]:
-            record_inputs(self._run, new, self._name)
-            self._recorded |= {value.name for value in new}
-        instruction = render_text(work.process.input.instruction or "", values.names)
-        native = all(b.profile.adapter.takes_schema(work.schema) for b in self._step.bindings)
-        return message.first_message(work, instruction, inputs, show_schema=not native)
 
-    async def _converse(self, values: Values, env: dict[str, str], limits: Limits) -> None:
-        run, work, name = self._run, self._work, self._name
-        session = self._session or Session()
-        talk = Conversation(
-            run, self._step, name, limits, env, lambda b: self._opening(values, b), session
+    def announce(self, key: dict[str, str]) -> None:
+        started = events.CallStarted(
+            process=None if self._work.is_ask else self._work.name,
+            binding=describe_binding(self.run, self.step.binding, self._env),
+            definitions=definitions_of(self.step.documents),
+            head=self.head,
+            pinned=self.pins,
+            content=self.before,
+            writes=self.step.writes,
+            key=key,
         )
-        verifier = self._verifier(values, env, limits)
-        if verifier and verifier.verification.baseline and self._session is None:
+        self.run.emit(started, self.name)
+        for warning in self.step.binding.permissions.warnings:
+            self.run.warn(warning, self.name)
+
+    async def perform(self) -> Outcome:
+        try:
+            outcome = await super().perform()
+        except Undecided as undecided:
+            self.frame.sessions[self.step.session] = Session(needs=undecided.step)
+            raise
+        calls = self.run.journal.record.calls
+        if outcome.unknown:
+            self.frame.sessions[self.step.session] = Session(needs=outcome.unknown)
+        elif self.step.session in self.frame.continued and calls and calls[-1].step == self.name:
+            own = Recorded(calls[-1], Stored(self.run.journal.record, self.run.journal.folder))
+            self.frame.sessions[self.step.session] = self._session.after(self.run, own)
+        return outcome
+
+    async def work(self, outer: Limits) -> None:
+        run, work = self.run, self._work
+        programs.locate(self.step.binding.profile, run.workspace.root, run.env)
+        with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
+            talk = Conversation(
+                run, self.step, self.name, limits, self._env, self._opening, self._session_now()
+            )
+            try:
+                await self._converse(talk, limits)
+            finally:
+                self.foreign |= talk.edited_meanwhile
+
+    def _session_now(self) -> Session:
+        run, session = self.run, self._session
+        if self.cut_off:
+            session = session.after(run, self.cut_off)
+        if session.made_by and session.transcript:
+            path = f"artifacts/history-{file_stem(self.name)}.txt"
+            if history := run.write(path, session.transcript.encode(), self.name):
+                run.emit(events.SessionInherited(history), self.name)
+        self._known = session.transcript
+        return session.usable_by(run, self.step.binding.profile.name)
+
+    def _opening(self, binding: Binding) -> str:
+        work = self._work
+        inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
+        if new := [value for value in inputs if value.name not in self._recorded]:
+            record_inputs(self.run, new, self.name)
+            self._recorded |= {value.name for value in new}
+        native = all(b.profile.adapter.takes_schema(work.schema) for b in self.step.bindings)
+        opening = message.first_message(work, self._instruction, inputs, show_schema=not native)
+        if not (
+            self.cut_off and self.cut_off.call.turns and (error := self.cut_off.call.result.error)
+        ):
+            return opening
+        # A turn that was cut off early may not have reached the provider's session at all.
+        call = self.cut_off.call
+        has_it = opening in self._known and any(turn.status == "completed" for turn in call.turns)
+        return message.going_on(error.message, None if has_it else opening)
+
+    async def _converse(self, talk: Conversation, limits: Limits) -> None:
+        run, work, name = self.run, self._work, self.name
+        verifier = self._verifier(limits)
+        untouched = self._continued is None and self.before == run.workspace.current
+        if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
-        self._output = await output_of(run, work, name, talk, talk.begin())
+        self.output = await output_of(run, work, name, talk, talk.begin())
         attempt = 1
         while verifier and (repair := await verifier.repair_after(attempt)):
             attempt += 1
-            self._output = await output_of(
+            self.output = await output_of(
                 run, work, name, talk, talk.say(repair, "verification_repair")
             )
 
-    def _verifier(self, values: Values, env: dict[str, str], limits: Limits) -> Verifier | None:
+    def _verifier(self, limits: Limits) -> Verifier | None:
         if (verification := self._work.verification) is None:
             return None
-        before = self._run.workspace.first if self._session else self._before
+        before = self.run.workspace.first if self.run.request.continue_run else self.before
         return Verifier(
-            run=self._run,
-            name=self._name,
+            run=self.run,
+            name=self.name,
             limits=limits,
             verification=verification,
-            env=env | render_env(verification.env, values.names),
+            env=self._env | self._verify_env,
             no_output=verification.no_output or self._work.process.stale.no_output,
-            head=self._head,
+            head=self.head,
             before=before or "",
         )
-
-    async def _finish(self, error: RunError | None) -> Outcome:
-        run, name, workspace = self._run, self._name, self._run.workspace
-        before, after, patch, changed = self._before, None, None, []
-        try:
-            after = await workspace.refresh()
-            changed = workspace.changed(before, after)
-            found = self._judge(changed)
-            error = error or found
-        except RunError as failure:
-            error = error or failure
-        if changed and before and after:
-            patch = run.write(
-                f"patches/{name}.patch",
-                lambda f: workspace.objects.write_patch(before, after, f),
-                name,
-            )
-        if error:
-            error = RunError(error.kind, str(error), step=name)
-            if error.status == "refused" and self._has_worked():
-                error.status = "failed"
-        outcome = Outcome(self._output, error)
-        shown = self._output
-        if len(text := as_text(shown)) > _LONG_OUTPUT:
-            kind = "txt" if isinstance(shown, str) else "json"
-            if run.keep(f"output-{file_stem(name)}.{kind}", text.encode(), name):
-                shown = None
-        run.emit(
-            events.StepEnded(outcome.status, run.error(error), shown, after, patch, changed), name
-        )
-        return outcome
-
-    def _has_worked(self) -> bool:
-        own = (call for call in self._run.journal.record.running if call.step == self._name)
-        return any(turn.exit_code is not None for call in own for turn in call.turns)
-
-    def _judge(self, changed: list[str]) -> RunError | None:
-        head, pins = self._run.workspace.head, self._work.pins
-        if head != self._head and pins:
-            self._run.emit(events.WorktreeCommitted(self._head, head), self._name)
-            return committed_error(self._head, head)
-        if not changed or self._step.writes:
-            return None
-        said = f"the worktree changed while this reader ran ({listing(changed)})"
-        if pins:
-            return RunError(
-                "content_changed", f"{said}; run it again while nothing else writes there"
-            )
-        self._run.warn(f"{said}, so its answer may be out of date", self._name)
-        return None

@@ -3,18 +3,27 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agister.common.errors import RunError, reason
+from agister.common.files import digest, hex_of
 from agister.common.redaction import Redactor
+from agister.engine.control import Control
 from agister.engine.limits import Limits
+from agister.engine.stand_ins import StandIns
+from agister.engine.timeline import Timeline
 from agister.engine.workspace import Workspace
 from agister.record import events
 from agister.record.journal import Journal, Writer
 from agister.record.store import Store
-from agister.record.types import Artifact, Definition, Error, Request
+from agister.record.types import Artifact, Definition, Error, InPlace, Request
 from agister.runtimes import ADAPTERS
 from agister.settings.catalog import Document
 from agister.worktree.git import REDIRECTS
+
+if TYPE_CHECKING:
+    from agister.engine.resuming import Resume
+    from agister.engine.reuse import Reuse
 
 _NOT_INHERITED = frozenset(
     (
@@ -32,7 +41,18 @@ def inherited_env() -> dict[str, str]:
 class Run:
     workspace: Workspace
 
-    def __init__(self, request: Request, store: Store, journal: Journal, limits: Limits) -> None:
+    def __init__(
+        self,
+        request: Request,
+        store: Store,
+        history: Store,
+        journal: Journal,
+        limits: Limits,
+        stand_ins: StandIns,
+    ) -> None:
+        """The run goes to `store`, and earlier ones are in `history`. A dry run has two."""
+        self.history = history
+        self.stand_ins = stand_ins
         self.request = request
         self.store = store
         self.journal = journal
@@ -44,7 +64,18 @@ class Run:
         self.versions: dict[tuple[str, ...], str | None] = {}
         self.kept_inputs: dict[tuple[str, str], Artifact] = {}  # by file stem and digest
         self.streams: dict[Path, bytes] = {}  # input files that can be read only once
-        self.has_worked = False
+        self.worktree_id: str | None = None
+        self.control = Control(self)
+        self.timeline = Timeline(self)
+        self.reuse: Reuse | None = None
+        self.resume: Resume | None = None
+        self.has_started = False  # some step was not taken from an earlier run
+        self.has_worked = False  # and its program really ran
+        self.unknown_since: str | None = None  # in a dry run, the writer that would run first
+
+    def is_same_worktree(self, place: InPlace | None) -> bool:
+        here = (str(self.workspace.root), self.worktree_id)
+        return place is not None and (place.path, place.worktree_id) == here
 
     def emit(self, event: events.Event, step: str | None = None) -> None:
         self.journal.emit(event, step)
@@ -82,7 +113,8 @@ class Run:
 
 
 def file_stem(step: str) -> str:
-    return step.replace("/", ".")
+    stem = step.replace("/", ".")
+    return stem if len(stem) <= 120 else f"{stem[:100]}.{hex_of(digest(stem))[:16]}"
 
 
 def definitions_of(documents: list[Document]) -> list[Definition]:

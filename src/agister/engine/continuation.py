@@ -5,13 +5,12 @@ from pathlib import Path
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import file_digest
 from agister.common.text import listing
-from agister.engine import message
 from agister.engine.context import Run
-from agister.engine.conversation import Session
+from agister.engine.earlier import Damaged, Recorded, Stored
 from agister.engine.links import earlier_run
-from agister.plan.model import Plan
-from agister.record.types import LIVE, Artifact, Call, Record
-from agister.runtimes.base import Usage
+from agister.engine.sessions import Session
+from agister.plan.model import CallStep, Plan
+from agister.record.types import LIVE, Artifact, Record
 
 CHANGES = "changes.patch"
 
@@ -23,11 +22,11 @@ def _refusal(kind: str, said: str, fix: str = "start a fresh run") -> RunError:
 class Continuation:
     def __init__(self, run: Run, plan: Plan, name: str) -> None:
         self._run = run
-        step, *others = plan.calls()
-        if others:
+        step, *others = plan.steps
+        if others or not isinstance(step, CallStep):
             raise _refusal(
                 "link",
-                f"workflow {plan.name} has several calls, and only one can go on",
+                f"workflow {plan.name} has several calls or steps; only one call can go on",
             )
         if step.work.process.session != "resumable":
             raise _refusal(
@@ -40,7 +39,7 @@ class Continuation:
         if len(latest.calls) != 1 or not latest.calls[0].turns or latest.in_place is None:
             raise _refusal("link", f"run {latest.run_id} is not one call that reached its agent")
         call, profile = latest.calls[0], step.binding.profile
-        if (call.process, call.agent, call.runtime) != (
+        if (call.process or call.step, call.agent, call.runtime) != (
             step.work.name,
             profile.name,
             profile.agent.runtime,
@@ -72,7 +71,7 @@ class Continuation:
             raise _refusal("worktree", said)
         first, left = latest.in_place.content.before, latest.in_place.content.after
         patch = latest.result.artifacts.get(CHANGES)
-        if left is None or (patch is None and left != first):
+        if left is None or latest.status == "lost" or (patch is None and left != first):
             raise _refusal("worktree", f"run {latest.run_id} did not capture what it left")
         path = self._checked(patch) if patch else None
         # The earlier run's trees went with its scratch files, so they are made again.
@@ -88,42 +87,25 @@ class Continuation:
         workspace.first = first
 
     def _checked(self, patch: Artifact) -> Path:
-        path = self._run.store.folder(self.latest.run_id) / patch.path
+        path = self._run.history.folder(self.latest.run_id) / patch.path
         if not path.is_file() or file_digest(path) != patch.digest:
             raise _refusal("link", f"{path} is not as run {self.latest.run_id} recorded it")
         return path
 
     def session(self) -> Session:
-        session = Session(self._call.provider_session_id)
-        for record in self._chain:
-            for call in record.calls:
-                _replay(session, call, self._run.store.folder(record.run_id))
-        return session
-
-
-def _replay(session: Session, call: Call, folder: Path) -> None:
-    def text(artifact: Artifact | None) -> str:
+        stored = Stored(self.latest, self._run.history.folder(self.latest.run_id))
         try:
-            return (folder / artifact.path).read_bytes().decode() if artifact else ""
-        except (OSError, ValueError):
-            raise _refusal("link", f"the conversation in {folder} is damaged") from None
-
-    for turn in call.turns:
-        if not turn.resumed:
-            session.transcript, session.totals = "", None
-        session.transcript += message.answered(text(turn.message), text(turn.answer))
-        if cost := turn.session_cost:
-            session.totals = Usage(
-                cost.usd, cost.tokens.input, cost.tokens.cached, cost.tokens.output
-            )
+            return Session().after(self._run, Recorded(self._call, stored))
+        except Damaged as damage:
+            raise _refusal("link", f"the conversation is damaged: {damage}") from None
 
 
 def _session_runs(run: Run, named: Record) -> list[Record]:
     """The named run and each that went on after it, oldest first."""
     chain = [named]
-    for run_id in reversed(run.store.ids(since=named.run_id)):
+    for run_id in reversed(run.history.ids(since=named.run_id)):
         try:
-            record = run.store.read(run_id)
+            record = run.history.read(run_id)
         except AgisterError:
             continue
         link = record.links.get("continued_from")

@@ -2,7 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import msgspec
@@ -12,27 +13,27 @@ from agister.common.redaction import MARK, is_secret_name
 from agister.engine import message
 from agister.engine.context import Run
 from agister.engine.limits import Limits
+from agister.engine.sessions import Session
 from agister.engine.staleness import Staleness
 from agister.engine.turn import TurnResult, TurnTaker
 from agister.plan.model import Binding, CallStep
 from agister.record import events, types
-from agister.runtimes.base import Fault, Turn, Usage
+from agister.runtimes.base import Fault, Turn
 
+_MOST_RESET_WAITS = 3
 _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
 
 
-class Session(msgspec.Struct):
-    """What an agent already knows."""
-
-    id: str | None = None
-    totals: Usage | None = None
-    transcript: str = ""  # stands in for a session that cannot be resumed
+def shown_env(run: Run, declared: dict[str, str]) -> dict[str, str]:
+    redactor = run.redactor.including(declared)
+    return {
+        name: MARK if is_secret_name(name) else redactor.everything(value)[:2000]
+        for name, value in declared.items()
+    }
 
 
 def describe_binding(run: Run, binding: Binding, env: dict[str, str]) -> types.Binding:
     profile, agent = binding.profile, binding.profile.agent
-    declared = agent.env | env
-    redactor = run.redactor.including(declared)
     return types.Binding(
         agent=profile.name,
         runtime=agent.runtime,
@@ -41,10 +42,7 @@ def describe_binding(run: Run, binding: Binding, env: dict[str, str]) -> types.B
         model_family=agent.model_family,
         effort=agent.effort,
         plan=binding.permissions,
-        environment={
-            name: MARK if is_secret_name(name) else redactor.everything(value)[:2000]
-            for name, value in declared.items()
-        },
+        environment=shown_env(run, agent.env | env),
     )
 
 
@@ -74,6 +72,8 @@ class Conversation:
         self._has_spoken = False
         self._waits = list(step.binding.profile.agent.capacity_waits)
         self._went_stale: list[Staleness] = []
+        self._reset_waits = _MOST_RESET_WAITS
+        self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
         return await self.say(self._opening(self._binding), "first")
@@ -102,9 +102,27 @@ class Conversation:
                 fell_back = await self._wait_or_fall_back(result.fault, result.error)
                 if fell_back and not self._has_spoken:
                     text = self._opening(self._binding)
+            elif self._session_is_gone(result):
+                self._session.id = self._session.totals = None
             elif not await self._may_retry(result.error):
                 raise result.error
             kind = "retry"
+
+    def _session_is_gone(self, result: TurnResult) -> bool:
+        """An earlier run's session may have been cleared away, or never have reached the disk."""
+        session = self._session
+        inherited = session.id and session.made_by and not self._run.request.continue_run
+        failed_at_once = result.session is None and result.error and result.error.kind == "provider"
+        return bool(inherited and failed_at_once and self._turns == 1)
+
+    @asynccontextmanager
+    async def _waiting(self) -> AsyncIterator[None]:
+        before = await self._run.workspace.refresh()
+        try:
+            with self._limits.off_the_clock():
+                yield
+        finally:
+            self.edited_meanwhile |= await self._run.workspace.refresh() != before
 
     def _remember(self, text: str, result: TurnResult) -> None:
         session = self._session
@@ -114,11 +132,17 @@ class Conversation:
         session.totals = result.totals or session.totals
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
-        self._limits.check()
         run, profile, session = self._run, self._binding.profile, self._session
+        while run.control.is_paused:
+            async with self._waiting():
+                await run.control.unpaused(self._limits)
+        self._limits.check()
         resumes = profile.adapter.FACTS.keeps_session and session.id is not None
         usd_left = self._limits.usd_left()
         self._turns += 1
+        if messages := run.control.messages_for(self._name):
+            run.emit(events.MessagesSent(list(messages)), self._name)
+            text = message.with_messages(text, messages.values())
         with tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch:
             turn = Turn(
                 message=text if resumes else session.transcript + text,
@@ -165,7 +189,8 @@ class Conversation:
         fallback = self._step.fallback if self._binding is self._step.binding else None
         if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
             self._run.emit(events.CapacityWait(seconds, str(error)), self._name)
-            await self._limits.wait_off_the_clock(seconds)
+            async with self._waiting():
+                await self._limits.sleep(seconds)
             return False
         if fallback is None:
             other = "choose another with --agent" if self._step.fallback else "give it a fallback"
@@ -180,14 +205,13 @@ class Conversation:
         return True
 
     def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:
-        if not self._waits:
-            return None
-        wait: float = self._waits.pop(0)
-        if not fault.lasting:
-            return wait
-        # A usage limit is waited out only when someone set a timeout long enough to mean that.
-        left = self._limits.outer_seconds_left()
-        if has_fallback or fault.resets_at is None or left is None:
-            return None
-        until_reset = max(fault.resets_at - time.time() + 1, wait)
-        return until_reset if until_reset < left else None
+        until_reset = fault.resets_at and fault.resets_at - time.time() + 1
+        if until_reset and until_reset > 1 and self._reset_waits:
+            # Hours are waited only when someone set a timeout long enough to mean that.
+            left = None if has_fallback else self._limits.outer_seconds_left()
+            if until_reset <= (sum(self._waits) if left is None else left):
+                self._reset_waits -= 1
+                return round(until_reset, 3)
+        # A short wait cannot help before a distant reset, or without credit.
+        in_vain = fault.lasting and (until_reset is None or until_reset > 1)
+        return self._waits.pop(0) if self._waits and not in_vain else None

@@ -37,7 +37,15 @@ def with_defaults(declared: Mapping[str, d.Param], given: Mapping[str, Any]) -> 
 class Values:
     """The values of one workflow or call, resolved in the order declared."""
 
-    def __init__(self, run: Run, params: dict[str, Any], forms: Mapping[str, d.Brief]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        params: dict[str, Any],
+        forms: Mapping[str, d.Brief],
+        standing: Mapping[str, Value] | None = None,
+    ) -> None:
+        """`standing` are the values that the run being resumed had resolved."""
+        self._standing = standing or {}
         self._run = run
         self._forms = forms
         self.resolved: list[Value] = []
@@ -58,6 +66,8 @@ class Values:
 
     def _resolve(self, name: str, source: d.Value, collection: Any) -> Value:
         tag = str(source.__struct_config__.tag)
+        if (stands := self._standing.get(name)) and stands.source.replace("text", "file") == tag:
+            return stands
         match source:
             case d.FromParam():
                 return Value(name, tag, render(f"${{param[{source.name or name!r}]}}", self.names))
@@ -83,6 +93,10 @@ class Values:
                 value = Value(name, "file", Text(decode_text(data)), path=path)
             except ValueError as error:
                 raise RunError("input", f"{path} {error}") from None
+        if not source.allow_empty and not value.text.strip():
+            raise RunError(
+                "input", f"{value.path or 'the text'} is empty; write what is to be done"
+            )
         if source.form:
             self._check_form(value, source.form, cwd)
         return value
@@ -91,9 +105,18 @@ class Values:
         if path in self._run.streams:
             return self._run.streams[path]
         try:
-            with path.open("rb") as file:
+            found = self._run.workspace.locate(path)
+            if found is None:
+                raise FileNotFoundError
+            if isinstance(found, bytes):
+                return found
+            with found.open("rb") as file:
                 data = file.read(MAX_INPUT + 1)
         except (FileNotFoundError, ValueError):
+            if self._run.reuse and (kept := self._run.reuse.untracked_input(path)) is not None:
+                self._run.streams[path] = kept
+                self._run.warn(f"{typed} is not here, so the earlier run's copy of it is used")
+                return kept
             said = f"there is no file {typed[:200]!r} in {self._run.request.cwd}"
             said = f"there is no file {typed[:200]!r}" if typed.startswith("/") else said
             raise RunError(
@@ -137,7 +160,8 @@ class Values:
         base, head = self.span(name, source)
         workspace = self._run.workspace
         before = workspace.content.of_commit(base)
-        after = workspace.content.of_commit(head) if head else workspace.current or before
+        now = workspace.content.with_held_edits(workspace.current or before)
+        after = workspace.content.of_commit(head) if head else now
         exclude = _patterns(source.exclude, self.names)
         if isinstance(source, d.FromChangedFiles):
             changes = workspace.objects.changes(before, after, exclude=exclude)

@@ -6,6 +6,7 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.files import MIB, decode_text
 from agister.engine.inputs import Value
+from agister.engine.workspace import Workspace
 from agister.runtimes.base import Facts
 
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
@@ -13,25 +14,41 @@ _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _MOST_HOPS = 5
 
 
-def instruction_files(root: Path, facts: Facts) -> list[Value]:
+def instruction_files(workspace: Workspace, facts: Facts) -> list[Value]:
     for group in facts.instructions:
         found: dict[Path, Value] = {}
         for name in group:
-            _gather(root, root / name, found, sent=name not in facts.loads_itself)
+            _gather(workspace, workspace.root / name, found, sent=name not in facts.loads_itself)
         if found:
             return list(found.values())
     return []
 
 
-def _gather(root: Path, path: Path, found: dict[Path, Value], *, sent: bool, hops: int = 0) -> None:
+def _read(workspace: Workspace, path: Path) -> bytes | None:
+    found = workspace.locate(path)
+    if not isinstance(found, Path):
+        return found
+    if not found.resolve().is_relative_to(workspace.root) or not found.is_file():
+        return None
+    if found.stat().st_size > 16 * MIB:
+        raise ValueError("is over the limit of 16 MiB for an input; make it smaller")
+    return found.read_bytes()
+
+
+def _gather(
+    workspace: Workspace, path: Path, found: dict[Path, Value], *, sent: bool, hops: int = 0
+) -> None:
     """A CLAUDE.md imports files as `@path`. Nothing outside the worktree is ever taken."""
+    root = workspace.root
     try:
         real = path.resolve()
-        if real in found or not real.is_relative_to(root) or not real.is_file():
+        if (
+            real in found
+            or not real.is_relative_to(root)
+            or (data := _read(workspace, path)) is None
+        ):
             return
-        if real.stat().st_size > 16 * MIB:
-            raise ValueError("is over the limit of 16 MiB for an input; make it smaller")
-        text = decode_text(real.read_bytes())
+        text = decode_text(data)
     except (OSError, ValueError, RuntimeError) as error:
         if hops:
             return  # what follows an @ need not be an import
@@ -41,4 +58,4 @@ def _gather(root: Path, path: Path, found: dict[Path, Value], *, sent: bool, hop
     if hops < _MOST_HOPS and (hops or path.name == "CLAUDE.md"):
         for target in _IMPORT.findall(_CODE.sub("", text)):
             target = target.replace("\\ ", " ").rstrip(".,;:)")
-            _gather(root, path.parent / target, found, sent=sent, hops=hops + 1)
+            _gather(workspace, path.parent / target, found, sent=sent, hops=hops + 1)

@@ -28,7 +28,7 @@ def record_inputs(run: Run, values: list[Value], step: str | None) -> None:
         else:
             own_name = names.count(names[position]) == 1 and _PLAIN_NAME.fullmatch(value.name)
             stem = f"input-{value.name}" if own_name else f"input.{position}"
-            kept.artifact = _artifact(run, stem, data, step)
+            kept.artifact = keep_input(run, stem, data, step)
         if value.path:
             kept.path = str(value.path)
         if value.source == "file" and value.path:
@@ -37,7 +37,7 @@ def record_inputs(run: Run, values: list[Value], step: str | None) -> None:
     run.emit(events.InputsResolved(inputs), step)
 
 
-def _artifact(run: Run, stem: str, data: bytes, step: str | None) -> str | None:
+def keep_input(run: Run, stem: str, data: bytes, step: str | None) -> str | None:
     """Text that several calls receive under one name is kept once."""
     key = (stem, digest(data))
     if key not in run.kept_inputs:

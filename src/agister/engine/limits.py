@@ -59,19 +59,53 @@ class Limits:
             if child._timer:
                 child._timer.cancel()
 
-    async def wait_off_the_clock(self, seconds: float) -> None:
-        """Wait without using up this scope's time. Outer scopes' clocks run on."""
-        if timer := self._timer:
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """Stop this scope's clock meanwhile. Outer scopes' clocks run on."""
+        loop, timer = asyncio.get_running_loop(), self._timer
+        left = timer.when() - loop.time() if timer else 0
+        if timer:
             timer.cancel()
-            self._timer = asyncio.get_running_loop().call_at(
-                timer.when() + seconds, self.stop, self._expiry
-            )
-        await self.sleep(seconds)
+        try:
+            yield
+        finally:
+            if timer:
+                self._timer = loop.call_later(left, self.stop, self._expiry)
+
+    def carry(self, usd: float, seconds: float) -> None:
+        """Count what the run being resumed had already used of this scope."""
+        self._spent += usd
+        if timer := self._timer:
+            loop = asyncio.get_running_loop()
+            timer.cancel()
+            self._timer = loop.call_at(timer.when() - seconds, self.stop, self._expiry)
+            if self._timer.when() <= loop.time():
+                self.stop(self._expiry)
 
     async def sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.stopped.wait(), seconds)
         self.check()
+
+    async def wait_for(self, event: asyncio.Event) -> None:
+        waits = [asyncio.ensure_future(either.wait()) for either in (event, self.stopped)]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for wait in waits:
+                wait.cancel()
+        if not event.is_set():
+            self.check()
+
+    def can_go_on_after(self, error: RunError) -> bool:
+        """False if what ended a step was this scope's own end, which no on_failure outlives."""
+        try:
+            self.check()
+            if error.kind == "budget":
+                self.usd_left()
+        except RunError:
+            return False
+        return True
 
     def outer_seconds_left(self) -> float | None:
         ends = [scope._timer.when() for scope in self._chain[1:] if scope._timer]

@@ -3,12 +3,12 @@
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
 from agister.engine.context import Run
-from agister.record.types import Link, Record
+from agister.record.types import Link, Record, all_inputs
 
 
 def earlier_run(run: Run, flag: str, name: str) -> Record:
     try:
-        return run.store.read(run.store.find(name, besides=run.id))
+        return run.history.read(run.history.find(name, besides=run.id))
     except AgisterError as error:
         raise RunError("link", f"{flag}: {error}") from None
 
@@ -29,16 +29,13 @@ def links_of(run: Run) -> dict[str, Link]:
 def _goal(run: Run, named: str) -> Link:
     run_name, _, name = named.partition(":")
     record, name = earlier_run(run, "--goal", run_name), name or "goal"
-    inputs = [
-        *record.inputs,
-        *(i for call in (*record.calls, *record.running) for i in call.inputs),
-    ]
+    inputs = all_inputs(record)
     found = next((item for item in inputs if item.name == name), None)
     if found is None:
         names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
         fix = f"name one as {run_name}:<input> (it has {names})"
         raise RunError("link", f"--goal: run {record.run_id} has no input {name!r}; {fix}")
-    folder = run.store.folder(record.run_id)
+    folder = run.history.folder(record.run_id)
     if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):
         said = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
         raise RunError("link", f"--goal: {said}; name another run")

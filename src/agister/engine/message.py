@@ -1,6 +1,7 @@
 """The words that an agent is sent."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from agister.engine.inputs import Value
@@ -81,3 +82,16 @@ def verification_repair(failure: str, command: str, log: str, instruction: str) 
 def answered(message: str, answer: str | None) -> str:
     """One exchange of a transcript, for a program that has no session to resume."""
     return f"{message}\n{section('your_answer', answer)}\n\n" if answer else f"{message}\n"
+
+
+def going_on(why: str, opening: str | None) -> str:
+    """For a call that an earlier run left unfinished."""
+    state = "Whatever you had changed is still in the worktree. See how far you got, and finish."
+    changed = opening and f"The step's instructions, as they now stand:\n\n{opening}"
+    return follow_up(f"Your work on it was cut short ({why}).", state, changed)
+
+
+def with_messages(text: str, messages: Iterable[str]) -> str:
+    said = [section("message", words) for words in messages]
+    intro = "Whoever runs this workflow has added the following to your instructions."
+    return "\n\n".join((text.rstrip("\n"), intro, *said)) + "\n" if said else text

@@ -10,7 +10,8 @@ from agister.common.text import suggest
 from agister.engine.call import check_pin
 from agister.engine.context import Run
 from agister.engine.inputs import Values, with_defaults
-from agister.plan.expressions import Expression, Malformed, Text, parse, render
+from agister.plan import model
+from agister.plan.expressions import Expression, Malformed, Names, Text, parse, render
 from agister.plan.model import Plan
 from agister.plan.shapes import expression_faults
 from agister.record.types import Request
@@ -20,7 +21,7 @@ from agister.settings import documents as d
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
     declared = plan.input.params
     for name in request.params:
-        if name not in declared:
+        if name not in declared and name not in request.inherited_params:
             fix = suggest(name, declared) if declared else "it takes none"
             raise RunError("input", f"workflow {plan.name} has no param {name!r}; {fix}")
     missing = [
@@ -37,7 +38,8 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
             "input", f"workflow {plan.name} needs {' and '.join(missing)}; pass {flags}{about}"
         )
     texts = {name: Text(request.params[name]) for name in request.text_params}
-    return with_defaults(declared, request.params | texts)
+    given = request.params | texts
+    return with_defaults(declared, {name: given[name] for name in given if name in declared})
 
 
 def rejection_rule(request: Request, plan: Plan) -> Expression | None:
@@ -53,35 +55,69 @@ def rejection_rule(request: Request, plan: Plan) -> Expression | None:
     return rule
 
 
-def try_inputs(run: Run, plan: Plan, params: dict[str, Any]) -> list[Path]:
-    """Resolve every input that is known already, and return the files that they read."""
-    for call in plan.calls():
-        if call.work.pins or call.work.needs_clean:
-            need = "needs a clean worktree" if call.work.needs_clean else "pins its revision"
-            run.workspace.need_git(f"process {call.work.name} {need}")
-    own = _known_values(Values(run, params, plan.forms), plan.input)
-    files = own.files
-    for call in plan.calls():
-        given = {}
-        for name, template in call.given.items():
-            with suppress(RunError):
-                given[name] = render(template, own.names)
-        inputs = call.work.process.input
-        settled = {k: v for k, v in inputs.params.items() if k in given or k not in call.given}
-        values = _known_values(Values(run, with_defaults(settled, given), call.work.forms), inputs)
-        check_pin(run.workspace, call.work, values)
-        files += values.files
-    return files
+class Trial:
+    """Resolves each input that is known before the run starts, and notes the files read."""
+
+    def __init__(self, run: Run, *, strict: bool) -> None:
+        self.files: list[Path] = []
+        self._run = run
+        self._strict = strict  # until a step may have changed what a later one finds
+
+    def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
+        values = self._values(Values(self._run, params, plan.forms), plan.input, certain)
+        self._steps(plan.steps, values.names, certain)
+
+    def _steps(self, steps: list[model.Step], names: Names, certain: bool) -> None:
+        for step in steps:
+            runs = certain and step.condition is None and step.on_failure == "stop"
+            if isinstance(step, model.CallStep):
+                params = _known_params(step.work.process.input, step.given, names)
+                values = self._values(
+                    Values(self._run, params, step.work.forms), step.work.process.input, runs
+                )
+                if self._strict and runs:
+                    check_pin(self._run.workspace, step.work, values)
+            elif isinstance(step, model.ChildStep):
+                self.workflow(
+                    step.plan, _known_params(step.plan.input, step.given, names), certain=runs
+                )
+            else:
+                self._steps(
+                    step.inner,
+                    names,
+                    runs and isinstance(step, model.ParallelStep | model.RepeatStep),
+                )
+            if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
+                self._strict = False
+
+    def _values(self, values: Values, inputs: d.Inputs, certain: bool) -> Values:
+        for name, source in inputs.values.items():
+            try:
+                if isinstance(source, d.FromChanges):
+                    values.span(name, source)
+                elif not isinstance(source, d.FromCollection):
+                    values.add(name, source)
+            except RunError as error:
+                # An expression fails here only because it needs what is not known yet.
+                if error.kind != "expression" and self._strict and certain:
+                    raise
+        self.files += values.files
+        return values
 
 
-def _known_values(values: Values, inputs: d.Inputs) -> Values:
-    for name, source in inputs.values.items():
-        try:
-            if isinstance(source, d.FromChanges):
-                values.span(name, source)
-            elif not isinstance(source, d.FromCollection):
-                values.add(name, source)
-        except RunError as error:
-            if error.kind != "expression":  # that only means it needs what is not known yet
-                raise
-    return values
+def check_git(run: Run, plan: Plan) -> None:
+    for step in model.steps_in(plan.steps):
+        if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
+            need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
+            run.workspace.need_git(f"process {step.work.name} {need}")
+        if step.on_failure == "revert" and step.writes:
+            run.workspace.need_git(f"step {step.node} has on_failure: revert")
+
+
+def _known_params(inputs: d.Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:
+    given = {}
+    for name, template in templates.items():
+        with suppress(RunError):
+            given[name] = render(template, names)
+    settled = {k: v for k, v in inputs.params.items() if k in given or k not in templates}
+    return with_defaults(settled, given)

@@ -27,15 +27,21 @@ def make_request(
     text = text or {}
     for name in params.keys() & text.keys():
         raise AgisterError(f"{name} is given both as a param and as text; give it once")
-    if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
-        raise AgisterError("the cost limit must be a number of dollars above zero")
+    seconds, max_cost_usd = checked_limits(timeout, max_cost_usd)
+    reuse = others["reuse"] = None if others.get("reuse") is None else str(others["reuse"])
+    if reuse is None and not workflow:
+        raise AgisterError("name the WORKFLOW; see `agister run --help`")
+    if reuse is None and others.get("rewind"):
+        raise AgisterError("--rewind drops what a reused run's later steps made; give --reuse too")
+    if reuse is not None and others.get("continue_run") is not None:
+        raise AgisterError("--reuse and --continue cannot be combined; give one of them")
     request = Request(
         workflow=workflow,
         params={name: _as_json(name, value) for name, value in {**params, **text}.items()},
         text_params=list(text),
         cwd=str(Path.cwd()),
         dir=None if dir is None else str(Path(dir).absolute()),
-        timeout=None if timeout is None else _seconds(timeout),
+        timeout=seconds,
         max_cost_usd=max_cost_usd,
         agents={"*": agent} if isinstance(agent, str) else dict(agent or {}),
         **others,
@@ -46,6 +52,14 @@ def make_request(
         raise AgisterError(f"an option has the wrong type: {error}") from None
     except UnicodeEncodeError:
         return request  # a path that is not UTF-8, which the log can spell out
+
+
+def checked_limits(
+    timeout: float | str | None, max_cost_usd: float | None
+) -> tuple[float | None, float | None]:
+    if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
+        raise AgisterError("the cost limit must be a number of dollars above zero")
+    return None if timeout is None else _seconds(timeout), max_cost_usd
 
 
 def _as_json(name: str, value: Any) -> Any:

@@ -2,19 +2,22 @@
 
 import asyncio
 import os
+import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agister.common.errors import RunError
-from agister.common.text import listing
+from agister.common.text import listing, one_line
 from agister.common.version import VERSION
-from agister.engine.admission import admit
-from agister.engine.call import Outcome
+from agister.engine.admission import Admitted, admit
 from agister.engine.context import Run
 from agister.engine.continuation import CHANGES
+from agister.engine.frames import Outcome
 from agister.engine.launch import Launch, launch_in, require_document
 from agister.engine.limits import Limits
+from agister.engine.repeating import reuse_request
+from agister.engine.stand_ins import StandIns
 from agister.engine.walk import Walker
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
@@ -32,8 +35,13 @@ class Runner:
         home: Path,
         observer: Observer | None = None,
         outputs: Collection[Path] = (),
+        *,
+        launch: Launch | None = None,
+        stand_ins: StandIns | None = None,
     ) -> None:
         """`outputs` are files that the caller is writing, such as its redirected stdout."""
+        self._given_launch = launch
+        self._stand_ins = stand_ins or StandIns()
         self._request = request
         self._store = Store(home)
         self._observer = observer
@@ -58,8 +66,12 @@ class Runner:
 
     def _launch(self) -> Launch | RunError:
         """Raises for a usage error, which leaves no run. A refusal is returned, to be recorded."""
-        request = self._request
+        if self._given_launch:
+            return self._given_launch
         try:
+            if self._request.reuse is not None and self._request.resume is None:
+                self._request = reuse_request(self._request, self._store)
+            request = self._request
             launch = launch_in(
                 Path(request.dir or request.cwd), self._store.home, request.settings_from
             )
@@ -71,13 +83,18 @@ class Runner:
 
     async def _run(self) -> Record:
         launch = self._launch()
-        try:
-            journal = self._store.create(self._request, VERSION, self._observer)
-        except OSError as error:
-            raise storage_error(error) from None
-        run = Run(self._request, self._store, journal, self._limits)
         with ExitStack() as held:
+            store = self._store
+            if self._request.dry_run:  # it leaves no run behind
+                store = Store(
+                    Path(held.enter_context(tempfile.TemporaryDirectory(prefix="agister-dry-")))
+                )
+            try:
+                journal = store.create(self._request, VERSION, self._observer)
+            except OSError as error:
+                raise storage_error(error) from None
             held.callback(journal.close)
+            run = Run(self._request, store, self._store, journal, self._limits, self._stand_ins)
             if isinstance(launch, RunError):
                 run.workspace = Workspace(Path(self._request.cwd), None)
                 outcome = Outcome(error=launch)
@@ -90,25 +107,45 @@ class Runner:
     async def _work(self, run: Run, launch: Launch, held: ExitStack) -> Outcome:
         request = self._request
         try:
-            with self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits:
+            with (
+                run.control.listening(),
+                self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits,
+            ):
                 admitted = await admit(run, launch, self._outputs, limits, held)
                 self._aside = self._stamps(run)
-                walker = Walker(run, admitted.plan, admitted.session)
-                outcome = await walker.walk(admitted.params, limits)
+                outcome = await self._walk(run, admitted, limits)
         except RunError as error:
             return Outcome(error=error)
         except OSError as error:
             return Outcome(error=storage_error(error))
         try:
-            if (
-                (rule := admitted.fail_if)
-                and not outcome.error
-                and holds(rule, {"output": outcome.output})
-            ):
+            await self._settle(run, outcome)
+            rule = None if outcome.error or outcome.unknown else admitted.fail_if
+            if rule and holds(rule, {"output": outcome.output}):
                 raise RunError("rejected", f"the output meets --fail-if `{rule.source}`")
         except RunError as error:
             return Outcome(outcome.output, error)
+        except OSError as error:
+            return Outcome(outcome.output, storage_error(error))
         return outcome
+
+    async def _walk(self, run: Run, admitted: Admitted, outer: Limits) -> Outcome:
+        plan, replaced = admitted.plan, self._request.replaced_limits
+        timeout = None if "timeout" in replaced else plan.timeout
+        max_usd = None if "max_cost_usd" in replaced else plan.max_cost_usd
+        with outer.narrowed("the workflow", timeout, max_usd) as limits:
+            if carried := run.journal.record.carried:
+                for scope in (outer, limits):
+                    scope.carry(carried.cost.known_usd, carried.seconds)
+            return await Walker(run, admitted.session).workflow(plan, admitted.params, limits)
+
+    async def _settle(self, run: Run, outcome: Outcome) -> None:
+        """A run that did not complete is no reason to drop later work."""
+        if self._request.dry_run:
+            if not outcome.error and not run.has_started:
+                run.timeline.forecast(None)
+        elif not outcome.error or not (run.timeline.must_go_back or self._limits.reason):
+            await run.timeline.settle(None)
 
     def _stamps(self, run: Run) -> dict[str, object]:
         """Files that are set aside are in no patch, so a change to one is noticed here."""
@@ -123,7 +160,7 @@ class Runner:
     def _finish(self, run: Run, outcome: Outcome) -> None:
         changed: list[str] = []
         try:
-            if run.journal.record.calls:
+            if run.journal.record.calls and not self._request.dry_run:
                 changed = self._keep_changes(run)
         except RunError as unkept:
             outcome = Outcome(outcome.output, outcome.error or unkept)
@@ -131,24 +168,29 @@ class Runner:
         status = error.status if error else "completed"
         if status == "refused" and run.has_worked:
             status = "failed"
-        content = run.workspace.current if run.journal.record.in_place else None
-        aside = run.workspace.set_aside() if content else []
+        content = run.workspace.actual if run.journal.record.in_place else None
+        _warn_of_unsent_messages(run)
         run.emit(
-            events.RunFinished(status, run.error(error), outcome.output, content, changed, aside)
+            events.RunFinished(
+                status, run.error(error), outcome.output, content, changed, run.workspace.head
+            )
         )
         if failure := run.journal.failure:  # perhaps at that last event
             result = run.journal.record.result
             run.journal.record.status = result.status = "failed"
             result.error = run.error(failure)
-        self._store.retire(run.id)
+        run.store.retire(run.id)
         if failure:
             with suppress(OSError):  # clearing the scratch files may have made room
                 run.journal.snapshot()
 
     def _keep_changes(self, run: Run) -> list[str]:
         workspace = run.workspace
-        first, last = workspace.first, workspace.current
-        if edited := [name for name, now in self._stamps(run).items() if now != self._aside[name]]:
+        run.timeline.note_set_aside()
+        first, last = workspace.first, workspace.actual
+        if edited := [
+            name for name, now in self._stamps(run).items() if now != self._aside.get(name, now)
+        ]:
             why = "the patch leaves out untracked settings and inputs"
             run.warn(f"{listing(edited)} changed during the run, but {why}")
         if first is None or last is None:
@@ -161,3 +203,13 @@ class Runner:
             said = "no patch of the verified changes could be kept; they are in the worktree"
             raise RunError("storage", said)
         return workspace.changed(first, last)
+
+
+def _warn_of_unsent_messages(run: Run) -> None:
+    record = run.journal.record
+    sent = {number for call in record.calls for number in call.messages}
+    for number, message in enumerate(record.messages, 1):
+        if number not in sent:
+            run.warn(
+                f"no turn came after the message {one_line(message.text, 60)!r}, so no agent got it"
+            )

@@ -80,9 +80,7 @@ class TurnTaker:
         self._check_size(message)
         kept = run.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
-        self._emit(
-            events.TurnStarted(turn.number, self._kind, kept, argv, turn.session is not None)
-        )
+        self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
         program = Program(self._exchange.argv, turn.cwd, self._env, message)
         stderr = BoundedLog()
         with limits.narrowed() as self._limits:

@@ -107,7 +107,8 @@ class Verifier(NamedTuple):
     async def _run_command(self, attempt: Attempt) -> str:
         run, verification = self.run, self.verification
         env = run.child_env(self.name, self.env)
-        program = Program(["/bin/sh", "-c", verification.command], run.workspace.root, env)
+        argv = run.stand_ins.verification(self.name, attempt.number)
+        program = Program(argv or ["/bin/sh", "-c", verification.command], run.workspace.root, env)
         output, started = BoundedLog(), time.monotonic()
         with self.limits.narrowed("the verification command", verification.timeout) as limits:
             watch = Watch(limits, Stale(no_event=self.no_output))

@@ -1,71 +1,237 @@
 """Walk a plan's steps."""
 
-import asyncio
+from collections.abc import Sequence
 from typing import Any
 
-from agister.engine.call import Call, Outcome
+from agister.common.errors import RunError
+from agister.common.jsonvalues import as_text, map_strings
+from agister.common.text import shorten
+from agister.engine import groups
+from agister.engine.call import Call
+from agister.engine.command import Command
 from agister.engine.context import Run
-from agister.engine.conversation import Session
-from agister.engine.inputs import Values
+from agister.engine.frames import Frame, Outcome, Undecided
+from agister.engine.inputs import Values, with_defaults
 from agister.engine.keeping import record_inputs
 from agister.engine.limits import Limits
-from agister.plan.expressions import render
-from agister.plan.model import CallStep, ParallelStep, Plan, Step
+from agister.engine.sessions import Session
+from agister.plan import model
+from agister.plan.expressions import Expression, holds, render, render_text, values_read
+from agister.record import events
+from agister.record.types import Approval
+
+_LONGEST_SHOWN = 2000
 
 
 class Walker:
-    def __init__(self, run: Run, plan: Plan, session: Session | None) -> None:
-        self._run = run
-        self._plan = plan
+    def __init__(self, run: Run, session: Session | None = None) -> None:
+        """`session` is the one that the run's only call goes on in."""
+        self.run = run
         self._session = session
-        self._ended: dict[str, Any] = {}
-        self._scope: dict[str, Any] = {"steps": self._ended}
 
-    async def walk(self, params: dict[str, Any], outer: Limits) -> Outcome:
-        plan = self._plan
-        with outer.narrowed("the workflow", plan.timeout, plan.max_cost_usd) as limits:
-            self._scope |= self._values(params).names
-            outcome = Outcome()
-            for step in plan.steps:
-                limits.check()
-                outcome = await self._step(step, outcome.output, limits)
-                if outcome.error:
-                    return outcome
-        return outcome if plan.output is None else Outcome(render(plan.output, self._scope))
+    async def workflow(
+        self,
+        plan: model.Plan,
+        params: dict[str, Any],
+        limits: Limits,
+        name: str | None = None,
+        *,
+        reusable: bool = True,
+    ) -> Outcome:
+        """The run's own workflow, or with a `name` a child."""
+        own = model.steps_in(plan.steps, children=False)
+        continued = frozenset(s.session for s in own if isinstance(s, model.CallStep) and s.goes_on)
+        names = {**self._values(plan, params, name).names, "steps": {}}
+        frame = Frame(f"{name}/" if name else "", names, limits, {}, continued, reusable)
+        outcome, ended = await self.sequence(plan.steps, frame)
+        if outcome.stops:
+            return outcome
+        if plan.output is None:
+            return Outcome(outcome.output, unknown=outcome.unknown)
+        try:
+            return Outcome(render(plan.output, names | {"steps": groups.for_expressions(ended)}))
+        except Undecided as undecided:
+            return Outcome(unknown=undecided.step)
 
-    def _values(self, params: dict[str, Any]) -> Values:
-        values = Values(self._run, params, self._plan.forms)
-        for name, source in self._plan.input.values.items():
-            values.add(name, source)
+    def _values(self, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
+        run = self.run
+        values = Values(run, params, plan.forms, run.resume.values(name) if run.resume else {})
+        for value_name, source in plan.input.values.items():
+            values.add(value_name, source)
         if values.resolved:
-            record_inputs(self._run, values.resolved, None)
+            record_inputs(run, values.resolved, name)
         for value in values.resolved:
             if value.source == "git.diff" and not value.value:
-                self._run.warn(f"{value.name} is empty: nothing differs from the base")
+                run.warn(f"{value.name} is empty: nothing differs from the base", name)
         return values
 
-    async def _step(self, step: Step, previous: Any, limits: Limits) -> Outcome:
-        if isinstance(step, CallStep):
-            call = Call(self._run, step, step.node, self._session)
-            outcome = await call.make(self._scope, previous, limits)
-            self._ended[step.node] = {"output": outcome.output, "status": outcome.status}
-            return outcome
-        return await self._together(step, limits)
+    async def sequence(
+        self, steps: Sequence[model.Step], frame: Frame
+    ) -> tuple[Outcome, dict[str, Outcome]]:
+        """The outcome of the last step that ran, and of each by its node."""
+        visible = dict(frame.names["steps"])
+        frame = frame._replace(names={**frame.names, "steps": visible})
+        last = previous = Outcome()
+        ended: dict[str, Outcome] = {}
+        for step in steps:
+            if isinstance(step, model.ParallelStep) and not step.node:
+                previous, nodes = await groups.fan_out(self, step, frame)
+            else:
+                previous = await self.step(step, frame, previous)
+                nodes = {step.node: previous}
+            ended |= nodes
+            visible |= groups.for_expressions(nodes)
+            last = last if previous.skipped else previous
+            if previous.stops:
+                break
+        return last, ended
 
-    async def _together(self, step: ParallelStep, limits: Limits) -> Outcome:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._step(inner, None, limits)) for inner in step.steps]
-        outcomes = [task.result() for task in tasks]
-        errors = [outcome.error for outcome in outcomes if outcome.error]
-        if errors:
-            limits.check()
-        if errors and (step.require == "all" or len(errors) == len(outcomes)):
-            return Outcome(error=errors[0])
-        for error in errors:
-            self._run.warn(f"did not complete, so the join goes on without it: {error}", error.step)
-        return Outcome([self._entry(i.node, o) for i, o in zip(step.steps, outcomes, strict=True)])
+    async def step(self, step: model.Step, frame: Frame, previous: Outcome) -> Outcome:
+        run, name = self.run, frame.prefix + step.node
+        try:
+            frame.limits.check()
+            if await run.control.unpaused(frame.limits):
+                await run.timeline.look_again(name)
+        except RunError as error:
+            return Outcome(error=error)
+        run.emit(events.StepStarted(step.kind), name)
+        edits, head = len(run.timeline.edits), run.workspace.head
+        frame = frame._replace(reusable=frame.reusable and step.reusable)
+        try:
+            if step.condition and not self.condition(step.condition, "if", name, step.site, frame):
+                outcome = Outcome(skipped=True)
+            else:
+                outcome = await self._perform(step, name, frame, previous)
+        except RunError as error:
+            outcome = Outcome(error=error)
+        except Undecided as undecided:
+            outcome = self.undecided(step, name, undecided)
+        if outcome.error and outcome.error.step is None:
+            outcome = outcome._replace(
+                error=RunError(outcome.error.kind, str(outcome.error), step=name)
+            )
+        if run.journal.is_open(name):  # a call or a command that started has ended itself
+            kept = (
+                outcome.output if isinstance(step, model.ChildStep | model.ApprovalStep) else None
+            )
+            run.emit(events.StepEnded(outcome.status, run.error(outcome.error), kept), name)
+        if (
+            outcome.error
+            and step.on_failure != "stop"
+            and frame.limits.can_go_on_after(outcome.error)
+        ):
+            return await self._go_on(step, name, outcome, edits, head)
+        return outcome
 
-    def _entry(self, node: str, outcome: Outcome) -> dict[str, Any]:
-        error = self._run.error(outcome.error)
-        said = error and {"class": error.kind, "message": error.message}
-        return {"node": node, "status": outcome.status, "output": outcome.output, "error": said}
+    def undecided(self, step: model.Step, name: str, undecided: Undecided) -> Outcome:
+        self.run.emit(events.StepUndecided(undecided.step), name)
+        self.run.has_started = True
+        if step.writes:
+            self.run.unknown_since = self.run.unknown_since or name
+        return Outcome(unknown=undecided.step)
+
+    async def _go_on(
+        self, step: model.Step, name: str, failed: Outcome, edits: int, head: str | None
+    ) -> Outcome:
+        run = self.run
+        reverts = step.on_failure == "revert" and step.writes
+        if reverts and run.workspace.head != head:
+            run.warn("HEAD moved during this step, so its changes cannot be taken back", name)
+            return failed
+        run.emit(events.StepTolerated(), name)
+        try:
+            if reverts:
+                await run.timeline.revert(name, edits)
+        except RunError as error:
+            return Outcome(
+                failed.output, RunError(error.kind, f"{failed.error}; {error}", step=name)
+            )
+        how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
+        run.warn(f"did not complete, so {how}: {failed.error}", name)
+        return failed._replace(tolerated=True)
+
+    def condition(
+        self, expression: Expression, field: str, name: str, site: str, frame: Frame
+    ) -> bool:
+        result = holds(expression, frame.names)
+        values = {
+            key: self.shown(value) for key, value in values_read(expression, frame.names).items()
+        }
+        self.run.emit(
+            events.ConditionEvaluated(field, expression.source, values, result, site), name
+        )
+        return result
+
+    def shown(self, value: Any) -> Any:
+        text = as_text(value)
+        short = (
+            value
+            if len(text) <= _LONGEST_SHOWN
+            else shorten(self.run.redactor.values(text), _LONGEST_SHOWN)
+        )
+        return map_strings(short, self.run.redactor.values)
+
+    async def _perform(
+        self, step: model.Step, name: str, frame: Frame, previous: Outcome
+    ) -> Outcome:
+        match step:
+            case model.CallStep():
+                return await Call(self.run, step, name, frame, previous, self._session).perform()
+            case model.CommandStep():
+                return await Command(self.run, step, name, frame).perform()
+            case model.ChildStep():
+                return await self._child(step, name, frame)
+            case model.ApprovalStep():
+                return await self._approval(step, name, frame)
+        return await groups.perform(self, step, name, frame)
+
+    async def _child(self, step: model.ChildStep, name: str, frame: Frame) -> Outcome:
+        run, plan = self.run, step.plan
+        if run.unknown_since:
+            raise Undecided(run.unknown_since)
+        params = with_defaults(plan.input.params, render(step.given, frame.names))
+        run.emit(
+            events.ChildStarted(plan.name, {k: self.shown(v) for k, v in params.items()}), name
+        )
+        with frame.limits.narrowed(
+            f"workflow {plan.name}", plan.timeout, plan.max_cost_usd
+        ) as limits:
+            if run.resume:
+                limits.carry(run.resume.spent_under(name), run.resume.seconds_in(name))
+            return await self.workflow(plan, params, limits, name, reusable=frame.reusable)
+
+    async def _approval(self, step: model.ApprovalStep, name: str, frame: Frame) -> Outcome:
+        run = self.run
+        question = run.redactor.values(render_text(step.question, frame.names))
+        if run.reuse:
+            run.emit(events.ReuseMissed("an approval is always asked again"), name)
+        if run.request.dry_run:
+            run.has_started = True
+            run.emit(events.StepWouldRun(), name)
+            return Outcome(unknown=name)
+        answer = run.resume.approval(name) if run.resume else None
+        if answer := answer or run.stand_ins.approval(name):
+            run.emit(events.ApprovalRequested(question, answered=True), name)
+            run.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)
+        else:
+            answer = await self._ask(step, name, question, frame.limits)
+        output = {"decision": answer.decision, "reason": answer.reason}
+        if answer.decision == "approved":
+            return Outcome(output)
+        because = f": {answer.reason}" if answer.reason else ""
+        return Outcome(output, RunError("rejected", f"the approval was rejected{because}"))
+
+    async def _ask(
+        self, step: model.ApprovalStep, name: str, question: str, outer: Limits
+    ) -> Approval:
+        run = self.run
+        if (
+            run.request.rewind or not run.timeline.must_go_back
+        ):  # a question is no reason to drop work
+            await run.timeline.settle(name)
+        run.has_started = True
+        try:
+            with outer.narrowed("the approval", step.timeout) as limits:
+                return await run.control.ask(name, question, limits)
+        finally:
+            await run.timeline.look_again(name)

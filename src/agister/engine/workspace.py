@@ -1,6 +1,7 @@
 """The worktree as a run sees it. Outside git it has a root and nothing else."""
 
 import asyncio
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from agister.common.errors import RunError
 from agister.worktree.content import Content
 from agister.worktree.git import NO_GIT, Repository
 from agister.worktree.objects import Objects
+
+_MOST_LINKS = 16
 
 
 class Workspace:
@@ -20,8 +23,10 @@ class Workspace:
         self.repository = repository
         self.head: str | None = None
         self.first: str | None = None  # the content that the run's patch starts from
-        self.current: str | None = None
-        self._lock = asyncio.Lock()
+        self.actual: str | None = None  # on disk, when last taken
+        self.current: str | None = None  # logical: it differs only while steps are being reused
+        self.is_settings: Callable[[str], bool] = lambda path: False
+        self.taking = asyncio.Lock()
         self._takes = 0
 
     def need_git(self, what: str) -> Repository:
@@ -37,28 +42,51 @@ class Workspace:
             self.objects = Objects(self.repository, scratch)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
             self.head = self.content.head
-            self.first = self.current = self.content.take()
+            # Settings count by their digests where they are used, so an edit to one is no content.
+            taken = self.content.hold_at_head(
+                self.content.take(), lambda p: self.is_settings(p) and aside(p)
+            )
+            self.first = self.current = self.actual = taken
 
     async def refresh(self) -> str | None:
         """Take the content id again. Steps that ask at the same time share one taking."""
         if self.repository is None:
             return None
         asked_at = self._takes
-        async with self._lock:
-            if self._takes == asked_at or self.current is None:
+        async with self.taking:
+            if self._takes == asked_at or self.actual is None:
                 self._takes += 1
+                was, taken = self.actual, None
                 try:
-                    self.current, self.head = await asyncio.to_thread(self._take, self.repository)
-                except RunError:
-                    self.current = None
-                    raise
-            return self.current
+                    taken, self.head = await asyncio.to_thread(self._take, self.repository)
+                finally:
+                    self.current = taken if self.current == was else self.current
+                    self.actual = taken
+            return self.actual
+
+    def locate(self, path: Path) -> Path | bytes | None:
+        """A file of the logical content: its place on disk, or else its bytes, or None."""
+        if self.current is None or self.current == self.actual:
+            return path
+        differing = set(self.changed(self.current, self.actual))
+        for _ in range(_MOST_LINKS):
+            path = path.parent.resolve() / path.name
+            name = str(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
+            if name is not None and name in differing:
+                data = self.objects.read(self.current, name)
+                if not (self.objects.entries(self.current, [name])[name] or "").startswith(
+                    "120000"
+                ):
+                    return data
+                path = path.parent / os.fsdecode(data or b"")
+            elif path.is_symlink() and name is not None:
+                path = path.parent / path.readlink()
+            else:
+                return path
+        return None
 
     def _take(self, repository: Repository) -> tuple[str, str | None]:
         return self.content.take(), repository.commit("HEAD")
-
-    def set_aside(self) -> list[str]:
-        return self.content.set_aside() if self.first else []
 
     def changed(self, before: str | None, after: str | None, only: Sequence[str] = ()) -> list[str]:
         if before is None or after is None:

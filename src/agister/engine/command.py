@@ -1,0 +1,110 @@
+"""A command step. Its text goes to the shell as written; values travel by env and stdin."""
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import parse_json
+from agister.common.text import one_line
+from agister.engine.call import render_env
+from agister.engine.context import Run, file_stem
+from agister.engine.conversation import shown_env
+from agister.engine.frames import Frame
+from agister.engine.inputs import Value
+from agister.engine.keeping import record_inputs
+from agister.engine.keys import command_key
+from agister.engine.leaf import Leaf
+from agister.engine.limits import Limits
+from agister.engine.turn import start_failure
+from agister.plan.expressions import render_text
+from agister.plan.model import CommandStep
+from agister.record import events
+from agister.record.types import Binding
+from agister.runtimes.base import exit_in_words, last_words
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program, supervise
+
+
+class Command(Leaf):
+    def __init__(self, run: Run, step: CommandStep, name: str, frame: Frame) -> None:
+        super().__init__(run, step, name, frame)
+        self.step = step
+        self._env: dict[str, str] = {}
+        self._stdin = ""
+
+    def prepare(self) -> dict[str, str]:
+        self._env = render_env(self.step.env, self.frame.names)
+        self._stdin = render_text(self.step.stdin or "", self.frame.names)
+        self.run.redactor = self.run.redactor.including(self._env)
+        return command_key(self.step, self._env, self._stdin, self.run.workspace, self.before)
+
+    def announce(self, key: dict[str, str]) -> None:
+        run = self.run
+        started = events.CallStarted(
+            process=None,
+            binding=Binding(environment=shown_env(run, self._env)),
+            definitions=[],
+            head=self.head,
+            pinned=False,
+            content=self.before,
+            writes=self.step.writes,
+            key=key,
+            command=run.redactor.everything(self.step.run),
+        )
+        run.emit(started, self.name)
+        if self._stdin:
+            record_inputs(run, [Value("stdin", "stdin", self._stdin)], self.name)
+
+    async def work(self, outer: Limits) -> None:
+        run, step = self.run, self.step
+        argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
+        program = Program(
+            argv,
+            run.workspace.root,
+            run.child_env(self.name, self._env),
+            self._stdin.encode(errors="replace"),
+        )
+        logs = {"stdout": BoundedLog(), "stderr": BoundedLog()}
+        with outer.narrowed("the command", step.timeout) as limits:
+            limits.check()
+            try:
+                ended = await supervise(
+                    program, run.id, limits.stopped, logs["stdout"].feed, logs["stderr"].feed
+                )
+            except (OSError, ValueError) as error:
+                raise start_failure(program, error) from None
+        run.has_worked = True
+        stdout, stderr = (self._keep(stream, log) for stream, log in logs.items())
+        lines = stdout.removesuffix("\n").split("\n") if stdout else []
+        self.output = {
+            "exit_code": ended.code,
+            "stdout": stdout,
+            "stderr": stderr,
+            "lines": [line.removesuffix("\r") for line in lines],
+            "json": None,
+        }
+        sizes = {stream: (log.size, log.digest) for stream, log in logs.items()}
+        run.emit(events.CommandEnded(ended.code, *sizes["stdout"], *sizes["stderr"]), self.name)
+        if ended.stopped:
+            limits.check()
+        shown = f"`{one_line(step.run, 100)}`"
+        if ended.code != 0 and step.check:
+            raise RunError(
+                "command", f"{shown} {exit_in_words(ended.code)}{last_words(stderr or stdout)}"
+            )
+        if step.gives_json:
+            try:
+                self.output["json"] = parse_json(stdout)
+            except ValueError as error:
+                if ended.code == 0:
+                    raise RunError(
+                        "invalid_output", f"{shown} has format: json, but printed no JSON ({error})"
+                    ) from None
+
+    def _keep(self, stream: str, log: BoundedLog) -> str:
+        text = self.run.redactor.everything(log.text())
+        if text:
+            self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
+        if log.is_cut:
+            self.run.warn(
+                f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail",
+                self.name,
+            )
+        return text

@@ -1,0 +1,171 @@
+"""Steps that hold steps: parallel, for_each, branch and repeat."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import as_text
+from agister.common.text import shorten
+from agister.engine.frames import Frame, Outcome, Unknown
+from agister.plan import model
+from agister.plan.expressions import evaluate
+from agister.record import events
+
+if TYPE_CHECKING:
+    from agister.engine.walk import Walker
+
+
+def for_expressions(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
+    return {node: outcome.for_expressions() for node, outcome in outcomes.items()}
+
+
+def _outputs(steps: list[model.Step], ended: Mapping[str, Outcome]) -> dict[str, Any]:
+    if unknown := next((outcome.unknown for outcome in ended.values() if outcome.unknown), None):
+        return Unknown(unknown, *(step.node for step in steps))
+    return {step.node: ended[step.node].output if step.node in ended else None for step in steps}
+
+
+async def perform(walker: "Walker", step: model.Step, name: str, frame: Frame) -> Outcome:
+    match step:
+        case model.ParallelStep():
+            return (await fan_out(walker, step, frame.under(name)))[0]
+        case model.ForEachStep():
+            return await _for_each(walker, step, name, frame)
+        case model.BranchStep():
+            return await _branch(walker, step, name, frame)
+    assert isinstance(step, model.RepeatStep)
+    return await _repeat(walker, step, name, frame)
+
+
+async def _pool(
+    count: int, most: int, require: str, frame: Frame, start: Callable[[int], Awaitable[Outcome]]
+) -> list[Outcome]:
+    """Once the whole cannot succeed, no more is started. What is under way may finish."""
+    outcomes = [Outcome(skipped=True)] * count
+    waiting = iter(range(count))
+    hopeless = False
+
+    async def worker(first: int) -> None:
+        nonlocal hopeless
+        index: int | None = first
+        while index is not None:
+            outcome = outcomes[index] = await start(index)
+            if outcome.error and outcome.stops:
+                hopeless |= require == "all" or not frame.limits.can_go_on_after(outcome.error)
+            index = None if hopeless else next(waiting, None)
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(min(most, count)):
+            group.create_task(worker(next(waiting)))
+    return outcomes
+
+
+def _gathered(
+    walker: "Walker",
+    outcomes: Mapping[str, Outcome],
+    require: str,
+    frame: Frame,
+    items: list[Any] | None = None,
+) -> Outcome:
+    run = walker.run
+    entries = []
+    for index, (node, outcome) in enumerate(outcomes.items()):
+        error = run.error(outcome.error)
+        said = error and {"class": error.kind, "message": error.message}
+        entry = {"node": node, "status": outcome.status, "output": outcome.output, "error": said}
+        entries.append(entry if items is None else entry | {"item": items[index]})
+    failed = {
+        node: outcome.error for node, outcome in outcomes.items() if outcome.error and outcome.stops
+    }
+    fatal = [error for error in failed.values() if not frame.limits.can_go_on_after(error)]
+    none_completed = not any(outcome.status == "completed" for outcome in outcomes.values())
+    if failed and (fatal or require == "all" or none_completed):
+        return Outcome(entries, [*fatal, *failed.values()][0])
+    for node, failure in failed.items():
+        run.emit(events.StepTolerated(), frame.prefix + node)
+        run.warn(f"did not complete, so the run goes on without it: {failure}", frame.prefix + node)
+    return Outcome(entries, unknown=next((o.unknown for o in outcomes.values() if o.unknown), None))
+
+
+async def fan_out(
+    walker: "Walker", step: model.ParallelStep, frame: Frame
+) -> tuple[Outcome, dict[str, Outcome]]:
+    steps = step.steps
+    ended = await _pool(
+        len(steps),
+        step.most or len(steps),
+        step.require,
+        frame,
+        lambda i: walker.step(steps[i], frame, Outcome()),
+    )
+    outcomes = {inner.node: outcome for inner, outcome in zip(steps, ended, strict=True)}
+    gathered = _gathered(walker, outcomes, step.require, frame)
+    if gathered.error and not step.node:  # the workflow's output is the join's, and there is none
+        gathered = gathered._replace(output=None)
+    return gathered, outcomes
+
+
+async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame: Frame) -> Outcome:
+    items = evaluate(step.items, frame.names)
+    if not isinstance(items, list):
+        gave = shorten(as_text([items])[1:-1], 80)
+        raise RunError("expression", f"`{step.items.source}` must give a list, but gave {gave}")
+    if len(items) > model.MOST_ITEMS:
+        said = f"gave {len(items):,} items, over the limit of {model.MOST_ITEMS:,}"
+        raise RunError("expression", f"`{step.items.source}` {said}")
+    previous = _outputs(step.steps, {})
+
+    async def one(index: int) -> Outcome:
+        nonlocal previous
+        number = index + 1
+        walker.run.emit(events.ItemStarted(number, walker.shown(items[index])), name)
+        inner = frame.under(
+            f"{name}/{number}", item=items[index], loop={"number": number, "previous": previous}
+        )
+        if step.most > 1:
+            inner = inner._replace(sessions=dict(frame.sessions))
+        outcome, ended = await walker.sequence(step.steps, inner)
+        previous = _outputs(step.steps, ended)
+        return outcome
+
+    ended = await _pool(len(items), step.most, step.require, frame, one)
+    outcomes = {str(number): outcome for number, outcome in enumerate(ended, 1)}
+    return _gathered(walker, outcomes, step.require, frame.under(name), items)
+
+
+async def _branch(walker: "Walker", step: model.BranchStep, name: str, frame: Frame) -> Outcome:
+    for number, (condition, steps) in enumerate(step.arms, 1):
+        if condition is None or walker.condition(condition, "branch", name, step.site, frame):
+            walker.run.emit(events.BranchTaken(number, step.site), name)
+            outcome, _ = await walker.sequence(steps, frame.under(name))
+            return outcome if outcome.stops else Outcome(outcome.output, unknown=outcome.unknown)
+    walker.run.emit(events.BranchTaken(None, step.site), name)
+    return Outcome()
+
+
+async def _repeat(walker: "Walker", step: model.RepeatStep, name: str, frame: Frame) -> Outcome:
+    run = walker.run
+    last, stopped, number = _outputs(step.steps, {}), "max", 0
+    for number in range(1, step.most + 1):
+        run.emit(events.PassStarted(number), name)
+        inner = frame.under(f"{name}/{number}", loop={"number": number, "previous": last})
+        outcome, ended = await walker.sequence(step.steps, inner)
+        if outcome.stops:
+            run.emit(events.LoopStopped(number, outcome.status, step.site), name)
+            return Outcome(error=outcome.error)
+        last = _outputs(step.steps, ended)
+        after = inner.under("", steps=inner.names["steps"] | for_expressions(ended))
+        if step.until and walker.condition(step.until, "until", name, step.site, after):
+            stopped = "until"
+            break
+    if isinstance(last, Unknown):
+        return Outcome(unknown=last.step)
+    run.emit(events.LoopStopped(number, stopped, step.site), name)
+    output = {"passes": number, "stopped": stopped, "last": last}
+    if step.until and stopped == "max" and step.on_exhausted == "fail":
+        said = f"`{step.until.source}` was still false after {number} passes"
+        return Outcome(
+            output, RunError("exhausted", f"{said}; raise max, or set on_exhausted: continue")
+        )
+    return Outcome(output)

@@ -1,0 +1,187 @@
+"""What a call and a command share: being taken from an earlier run, or made and recorded."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import as_text
+from agister.common.text import listing
+from agister.engine import copying
+from agister.engine.context import Run, file_stem
+from agister.engine.earlier import Damaged, Recorded
+from agister.engine.frames import Frame, Outcome, Undecided
+from agister.engine.limits import Limits
+from agister.engine.verification import committed_error
+from agister.plan.model import Step
+from agister.record import events
+from agister.record.journal import storage_error
+
+_LONG_OUTPUT = 64 * 1024
+
+
+class Leaf(ABC):
+    pins = False
+
+    def __init__(self, run: Run, step: Step, name: str, frame: Frame) -> None:
+        self.run = run
+        self.name = name
+        self.frame = frame
+        self.head = run.workspace.head
+        self.before = run.workspace.current
+        self.cut_off: Recorded | None = None
+        self.output: Any = None
+        self.foreign = False  # whether a person's edits may be among its changes
+        self._step = step
+
+    @abstractmethod
+    def prepare(self) -> dict[str, str]:
+        """Resolve what it is given, and return its key."""
+
+    @abstractmethod
+    def announce(self, key: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    async def work(self, outer: Limits) -> None: ...
+
+    async def perform(self) -> Outcome:
+        run, kind = self.run, self._step.kind
+        if run.resume:
+            if standing := run.resume.standing(self.name, kind):
+                return self._take(standing)
+            self._go_on_from(run.resume.cut_off(self.name, kind))
+        if run.unknown_since:
+            raise Undecided(run.unknown_since)
+        error, key = None, {}
+        try:
+            key = self.prepare()
+        except RunError as refusal:
+            if run.workspace.current != run.workspace.actual or run.request.dry_run:
+                raise  # the worktree is not at this step's content, so there is none to record
+            error = refusal
+        if error is None:
+            if taken := self._reused(key):
+                return taken
+            if run.request.dry_run:
+                return self._forecast()
+            await run.timeline.settle(self.name)
+            run.has_started = True
+        self.announce(key)
+        try:
+            if error is None:
+                await self.work(self.frame.limits)
+        except RunError as failure:
+            error = failure
+        except OSError as failure:
+            error = storage_error(failure)
+        return await self._finish(error)
+
+    def _go_on_from(self, cut_off: Recorded | None) -> None:
+        resume = self.run.resume
+        self.cut_off = cut_off
+        # Once other steps have run, what they did since would count as this one's own.
+        is_next = self._step.writes and not self.run.has_started
+        if resume and cut_off and is_next and resume.rebuilt(cut_off.call.content.before):
+            self.before = cut_off.call.content.before
+            self.foreign = resume.holds_a_persons_changes or cut_off.call.foreign
+
+    def _reused(self, key: dict[str, str]) -> Outcome | None:
+        run = self.run
+        if run.reuse is None:
+            return None
+        found = run.reuse.find(self.name, self._step, key, allowed=self.frame.reusable)
+        if isinstance(found, Recorded):
+            try:
+                outcome = self._take(found)
+            except Damaged as damage:
+                found = str(damage)
+            else:
+                run.timeline.advance(self.before, found.call.content.after)
+                return outcome
+        run.emit(events.ReuseMissed(found), self.name)
+        return None
+
+    def _take(self, recorded: Recorded) -> Outcome:
+        call = recorded.call
+        output = recorded.run.output(call)
+        copying.take(self.run, recorded)
+        if call.writes:
+            self.run.timeline.edited(call.content.before, call.content.after)
+        error = call.result.error
+        return Outcome(
+            output, RunError(error.kind, error.message, step=self.name) if error else None
+        )
+
+    def _forecast(self) -> Outcome:
+        run = self.run
+        run.emit(events.StepWouldRun(), self.name)
+        run.timeline.forecast(self.name)
+        run.has_started = True
+        if self._step.writes:
+            run.unknown_since = self.name
+        return Outcome(unknown=self.name)
+
+    async def _finish(self, error: RunError | None) -> Outcome:
+        run, name, workspace = self.run, self.name, self.run.workspace
+        before, after, patch, changed = self.before, None, None, []
+        try:
+            after = await workspace.refresh()
+            changed = workspace.changed(before, after)
+            found = self._judge(changed)
+            error = error or found
+        except RunError as failure:
+            error = error or failure
+        if changed and before and after:
+            run.timeline.note_set_aside()
+            patch = run.write(
+                f"patches/{name}.patch",
+                lambda f: workspace.objects.write_patch(before, after, f),
+                name,
+            )
+        if self._step.writes:
+            run.timeline.edited(before, after)
+        foreign = self.foreign or (bool(changed) and not self._step.writes)
+        if error:
+            error = RunError(error.kind, str(error), step=name)
+            if error.status == "refused" and self._has_worked():
+                error.status = "failed"
+        outcome = Outcome(self.output, error)
+        ended = events.StepEnded(
+            outcome.status, run.error(outcome.error), self._shown(), after, patch, changed
+        )
+        ended.head, ended.foreign = workspace.head, foreign
+        run.emit(ended, name)
+        return outcome
+
+    def _has_worked(self) -> bool:
+        own = (call for call in self.run.journal.record.running if call.step == self.name)
+        return any(turn.exit_code is not None for call in own for turn in call.turns)
+
+    def _shown(self) -> Any:
+        """A long output is kept as an artifact instead."""
+        text = as_text(self.output)
+        if len(text) <= _LONG_OUTPUT:
+            return self.output
+        suffix = "txt" if isinstance(self.output, str) else "json"
+        kept = self.run.keep(f"output-{file_stem(self.name)}.{suffix}", text.encode(), self.name)
+        return None if kept else self.output
+
+    def _judge(self, changed: list[str]) -> RunError | None:
+        head = self.run.workspace.head
+        if head != self.head and self.pins:
+            self.run.emit(events.WorktreeCommitted(self.head, head), self.name)
+            return committed_error(self.head, head)
+        if not changed or self._step.writes:
+            return None
+        said = f"the worktree changed while this reader ran ({listing(changed)})"
+        if self.pins:
+            return RunError(
+                "content_changed", f"{said}; run it again while nothing else writes there"
+            )
+        advice = "if the command writes, give it access: read-write"
+        self.run.warn(
+            f"{said}; {advice}"
+            if self._step.kind == "command"
+            else f"{said}, so its answer may be out of date",
+            self.name,
+        )
+        return None

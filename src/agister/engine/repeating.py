@@ -1,0 +1,108 @@
+"""The request of a run that reuses or resumes an earlier one."""
+
+from msgspec import structs
+
+from agister.common.errors import AgisterError, RunError
+from agister.engine.earlier import Stored
+from agister.engine.resuming import already_resumed, successor_of
+from agister.record import log
+from agister.record.events import RunStarted
+from agister.record.store import Store
+from agister.record.types import LIVE, Request
+
+_INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from")
+
+
+def as_asked(stored: Stored) -> Request:
+    """The record names a long param by its digest; the first event has its text."""
+    first = next(log.Replay(stored.folder).advance())
+    assert isinstance(first, RunStarted)
+    return first.request
+
+
+def reuse_request(request: Request, store: Store) -> Request:
+    """Raises RunError if there is no such run to reuse."""
+    assert request.reuse is not None
+    try:
+        source = Stored.find(store, request.reuse)
+        while (origin := _came_to_nothing(source)) is not None:
+            source = Stored.find(store, origin)
+    except AgisterError as error:
+        raise RunError("reuse", f"--reuse: {error}") from None
+    record = source.record
+    if record.status in LIVE:
+        raise RunError("reuse", f"--reuse: run {record.run_id} has not finished; wait for it")
+    in_store = source.folder == store.folder(
+        record.run_id
+    ).resolve() or source.folder == store.folder(record.run_id)
+    request = structs.replace(
+        request,
+        workflow=request.workflow or record.workflow,
+        reuse=record.run_id if in_store else str(source.folder),
+    )
+    if request.workflow != record.workflow:
+        return request
+    was = as_asked(source)
+    inherited = [name for name in was.params if name not in request.params]
+    return structs.replace(
+        request,
+        params={name: was.params[name] for name in inherited} | request.params,
+        text_params=[
+            *(name for name in was.text_params if name in inherited),
+            *request.text_params,
+        ],
+        inherited_params=inherited,
+        agents=request.agents if "*" in request.agents else was.agents | request.agents,
+        **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
+    )
+
+
+def _came_to_nothing(source: Stored) -> str | None:
+    """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
+    record = source.record
+    origin = record.request.resume or record.request.reuse
+    made_something = any(call.reused_from is None for call in record.calls)
+    if origin and record.status not in (*LIVE, "completed") and not made_something:
+        return origin
+    return None
+
+
+def resume_request(
+    store: Store,
+    name: str,
+    *,
+    timeout: float | None,
+    max_cost_usd: float | None,
+    allow_dirty: bool,
+    wait: bool,
+) -> Request:
+    stored = Stored.find(store, store.find(name))
+    while (origin := stored.record.request.resume) and (
+        stored.record.in_place is None or stored.record.status == "refused"
+    ):
+        stored = Stored.find(store, origin)  # that attempt was refused, so its forerunner is meant
+    record = stored.record
+    if record.status not in ("failed", "interrupted", "lost"):
+        fix = {
+            "completed": f"to run it again, pass --reuse {record.run_id}",
+            "refused": "run the workflow again",
+        }
+        said = f"run {record.run_id} is {record.status}, so there is nothing to resume"
+        raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
+    if successor := successor_of(store, record.run_id):
+        raise already_resumed(record.run_id, successor)
+    was = as_asked(stored)
+    limits = {
+        name: value
+        for name, value in (("timeout", timeout), ("max_cost_usd", max_cost_usd))
+        if value
+    }
+    return structs.replace(
+        was,
+        resume=record.run_id,
+        accept_changes=allow_dirty,
+        wait=wait or was.wait,
+        rewind=False,
+        replaced_limits=sorted({*was.replaced_limits, *limits}),
+        **limits,
+    )

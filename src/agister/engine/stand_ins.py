@@ -1,0 +1,16 @@
+"""What a workflow test puts in place of commands, verifications and people."""
+
+from agister.record.types import Approval
+
+
+class StandIns:
+    """In a real run there are none."""
+
+    def command(self, step: str) -> list[str] | None:
+        return None
+
+    def verification(self, step: str, attempt: int) -> list[str] | None:
+        return None
+
+    def approval(self, step: str) -> Approval | None:
+        return None

@@ -1,0 +1,164 @@
+"""The content that a run starts from: what is there, or where an earlier run leads."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.text import listing
+from agister.engine.context import Run
+from agister.engine.continuation import Continuation
+from agister.engine.earlier import Stored
+from agister.engine.links import links_of
+from agister.engine.preflight import Trial, check_git
+from agister.engine.resuming import Resume, already_resumed, successor_of
+from agister.engine.reuse import Reuse
+from agister.engine.sessions import Session
+from agister.plan.model import Plan
+from agister.record import events
+from agister.record.types import ContentIds, InPlace, Link, Record
+from agister.settings.layers import FOLDER
+
+
+class Start:
+    def __init__(self, run: Run, plan: Plan, params: dict[str, Any]) -> None:
+        self.session: Session | None = None
+        self._run = run
+        self._plan = plan
+        self._params = params
+        self._continuation: Continuation | None = None
+        request = run.request
+        if request.resume and (successor := successor_of(run.history, request.resume, run.id)):
+            raise already_resumed(request.resume, successor)
+        was = run.history.read(request.resume) if request.resume else None
+        self._links = was.links.copy() if was and was.in_place else links_of(run)
+        self._links.pop("reused_from", None)
+
+    def open(self, outputs: Collection[Path]) -> None:
+        """With the hold taken, so that neither the worktree nor an earlier run can change."""
+        run, plan, workspace = self._run, self._plan, self._run.workspace
+        earlier = self._find_earlier()
+        check_git(run, plan)
+        # After an earlier run, the worktree may be ahead of what the first steps are to read.
+        trial = Trial(run, strict=not (run.reuse or (run.resume and earlier)))
+        trial.workflow(plan, self._params)
+        inputs = [] if run.resume and earlier else trial.files
+        workspace.is_settings = _settings_test(run)
+        workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=plan.writes)
+        self._begin()
+        run.emit(events.RunAdmitted(self._in_place(), self._links))
+        self._keep_beginning()
+
+    def _find_earlier(self) -> list[Record]:
+        run, request = self._run, self._run.request
+        records = []
+        if request.resume:
+            run.resume = Resume(run, request.resume)
+            self._links["resumed_from"] = Link(request.resume)
+            records = [stored.record for stored in run.resume.runs if stored.record.in_place]
+        if request.reuse and not records:
+            try:
+                run.reuse = Reuse(run, Stored.find(run.history, request.reuse, run.id))
+            except AgisterError as error:
+                raise RunError("reuse", f"--reuse: {error}") from None
+            self._links["reused_from"] = Link(run.reuse.source.record.run_id)
+            return [run.reuse.source.record]
+        if request.continue_run is not None and not any(c.turns for r in records for c in r.calls):
+            link = self._links.get("continued_from")
+            self._continuation = Continuation(
+                run, self._plan, link.run if link else request.continue_run
+            )
+            self._links["continued_from"] = Link(self._continuation.latest.run_id)
+            return [self._continuation.latest]
+        return records
+
+    def _aside(self, files: list[Path], earlier: list[Record]) -> Callable[[str], bool]:
+        workspace = self._run.workspace
+        own = _relative(files, workspace.root)
+        made: set[str] = set()
+        for record in earlier:
+            own.update(record.in_place.set_aside if record.in_place else ())
+            made.update(record.result.files_changed if self._continuation else ())
+            made.update(
+                path for call in record.calls if call.writes for path in call.result.files_changed
+            )
+        return lambda path: (path in own or workspace.is_settings(path)) and path not in made
+
+    def _begin(self) -> None:
+        run = self._run
+        if self._continuation:
+            self._continuation.check_content()
+            self.session = self._continuation.session()
+        elif run.reuse:
+            goes_back = run.reuse.begin()
+            Trial(run, strict=True).workflow(self._plan, self._params)
+            if not (goes_back and run.reuse.source.record.request.allow_dirty):
+                self._check_clean(logically=goes_back)
+        elif not (run.resume and run.resume.begin()):
+            self._check_clean(logically=False)
+
+    def _check_clean(self, *, logically: bool) -> None:
+        workspace = self._run.workspace
+        needing = next(
+            (call.work.name for call in self._plan.calls() if call.work.needs_clean), None
+        )
+        if needing is None or self._run.request.allow_dirty:
+            return
+        if logically:
+            paths = workspace.changed(workspace.content.of_commit(workspace.head), workspace.first)
+        else:
+            paths = workspace.content.dirt()
+        if dirt := [path for path in paths if not workspace.is_settings(path)]:
+            said = f"process {needing} needs a clean worktree, and this one is not clean"
+            fix = "commit or stash that, or pass --allow-dirty"
+            if self._run.reuse and not logically:
+                fix = f"it holds nothing that the earlier run began with or left, so {fix}"
+            raise RunError("worktree", f"{said} ({listing(dirt, 5)}); {fix}")
+
+    def _in_place(self) -> InPlace:
+        run, workspace = self._run, self._run.workspace
+        if workspace.repository is None:
+            return InPlace(path=str(workspace.root))
+        return InPlace(
+            path=str(workspace.root),
+            repository=str(workspace.repository.common_dir),
+            worktree_id=run.worktree_id,
+            hold="exclusive" if self._plan.writes else "shared",
+            head=workspace.head,
+            head_after=workspace.head,
+            content=ContentIds(workspace.first, workspace.actual),
+            set_aside=workspace.content.set_aside(),
+        )
+
+    def _keep_beginning(self) -> None:
+        """A resume must be able to rebuild each content from HEAD, whatever a dead writer left."""
+        run, workspace = self._run, self._run.workspace
+        if run.resume:
+            run.resume.carry_over()
+        if workspace.first is None or not self._plan.writes or run.request.dry_run:
+            return
+        if not any(edge.after == workspace.first for edge in run.journal.record.transitions):
+            run.timeline.note_foreign(
+                workspace.content.of_commit(workspace.head), None, workspace.first
+            )
+        if self._continuation:
+            run.timeline.note_foreign(workspace.first, None)
+
+
+def _relative(paths: Collection[Path], root: Path) -> set[str]:
+    """Both a link and what it leads to."""
+    both = (p for path in paths for p in (path.resolve(), path.parent.resolve() / path.name))
+    return {str(path.relative_to(root)) for path in both if path.is_relative_to(root)}
+
+
+def _settings_test(run: Run) -> Callable[[str], bool]:
+    root = run.workspace.root
+    used = _relative(
+        [Path(d.path) for d in run.journal.record.definitions if d.path.startswith("/")], root
+    )
+    homes = tuple(f"{home}/" for home in _relative([run.history.home], root))
+
+    def is_settings(path: str) -> bool:
+        return f"/{FOLDER}/" in f"/{path}/" or path in used or path.startswith(homes)
+
+    return is_settings
