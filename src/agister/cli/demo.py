@@ -16,7 +16,8 @@ from agister.record.store import Store
 from agister.record.types import Record, Request
 from agister.settings.install import write_files
 from agister.settings.layers import FOLDER
-from agister.worktree.git import NO_GIT, GitError, git
+from agister.worktree.git import NO_GIT, GitError
+from agister.worktree.scratch import make_repository
 
 _DEMO = Path(__file__).parent.parent / "demo"
 _SCRIPTED = (
@@ -64,13 +65,7 @@ def _make_repository(root: Path) -> None:
         return (_DEMO / f"{name}.txt").read_bytes()
 
     write_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
-    # The user's own git settings could ask for a signing key, or ignore these files.
-    identity = {
-        f"GIT_{who}_{what}": "demo" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
-    }
-    plain = identity | {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
-    for command in (("init", "-q", "-b", "main"), ("add", "-Af"), ("commit", "-qm", "Add paging")):
-        git(root, *command, env=plain)
+    make_repository(root)
     verify = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True)
     write_files(
         root, {"task.md": source("task.md"), f"{FOLDER}/verifies/repo.yaml": verify.encode()}

@@ -25,7 +25,7 @@ class _Row:
     def __init__(self, call: Call) -> None:
         self.call = call
         self._started = time.monotonic()
-        self._doing = "starting"
+        self._doing = call.command or "starting"
         self._tools: dict[str, str] = {}  # those still running
         self._spinner = Spinner("dots")
 
@@ -56,7 +56,12 @@ class _Row:
         return [
             mark,
             Text(call.step, "bold"),
-            Text(printable((call.agent or "") if brief else show_agent(call)), "dim"),
+            Text(
+                printable(
+                    show_agent(call) if call.agent and not brief else call.agent or call.kind
+                ),
+                "dim",
+            ),
             Text(show_duration(seconds)),
             Text(show_cost(call.result.cost) if paid else ""),
             Text(printable(one_line(doing))),
@@ -66,8 +71,12 @@ class _Row:
 class LiveView:
     def __init__(self) -> None:
         self._rows: dict[str | None, _Row] = {}
+        self._held = False
         self._console = Console(stderr=True, highlight=False)
-        self._live = Live(
+        self._live = self._new_live()
+
+    def _new_live(self) -> Live:
+        return Live(
             console=self._console,
             get_renderable=self._table,
             refresh_per_second=4,
@@ -82,22 +91,32 @@ class LiveView:
         with suppress(OSError):  # the terminal may have closed
             self._live.stop()
 
+    def hold(self, held: bool) -> None:
+        """Leave the screen alone while a question is on it."""
+        self._held = held
+        if held:
+            with suppress(OSError):
+                self._live.stop()
+            self._rows = {s: row for s, row in self._rows.items() if row.call.status == "running"}
+            self._live = self._new_live()
+
     def __call__(self, event: e.Event, record: Record) -> None:
         if isinstance(event, e.CallStarted):  # a new dict, as another thread draws the old one
-            self._rows = self._rows | {event.step: _Row(record.running[-1])}
+            ended = [step for step, row in self._rows.items() if row.call.status != "running"]
+            kept = {s: row for s, row in self._rows.items() if s not in ended[:-_MOST_ENDED_ROWS]}
+            self._rows = kept | {event.step: _Row(record.running[-1])}
         if row := self._rows.get(event.step):
             row.follow(event)
         with suppress(OSError):
             if not isinstance(event, _ONLY_IN_A_ROW) and (line := progress_line(event, record)):
                 self._console.print(Text(printable(line), "dim"), soft_wrap=True)
-            if self._rows:
+            if self._rows and not self._held:
                 self._live.start()
 
     def _table(self) -> Group:
         rows = list(self._rows.values())
-        hidden = [row for row in rows if row.call.status != "running"][:-_MOST_ENDED_ROWS]
         for brief in (False, True):  # a narrow terminal gives up the runtime and the model first
-            cells = [row.cells(brief=brief) for row in rows if row not in hidden]
+            cells = [row.cells(brief=brief) for row in rows]
             widths = [max(c.cell_len for c in column) for column in zip(*cells, strict=True)]
             if sum(width + 2 for width in widths[:-1]) + _ROOM_FOR_ACTIVITY <= self._console.width:
                 break

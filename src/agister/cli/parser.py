@@ -17,6 +17,7 @@ SCHEMA_KINDS = (
     "verify",
     "brief",
     "runtime",
+    "test",
     "service",
     "blocks",
     "layer",
@@ -108,23 +109,72 @@ def build_parser() -> Parser:
     return parser
 
 
+def _add_result_flags(command: Parser) -> None:
+    command.flag("--json", help="print the whole result as JSON, not only the output")
+    command.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
+    command.flag("--wait", help="queue for a worktree that is in use")
+    command.flag("--detach", help="print the run's id once it is admitted, and leave it going")
+
+
+def _add_control(runs: "argparse._SubParsersAction[Parser]", which: str) -> None:
+    resume = _command(
+        runs, "resume", "go on with a paused, failed, interrupted or lost run", "control:resume"
+    )
+    resume.value("run", "RUN", which, "run")
+    resume.value("--timeout", "DURATION", "a new limit, which counts the time already used")
+    resume.value("--max-cost", "USD", "a new limit, which counts what is already spent", type=float)
+    resume.flag("--allow-dirty", help="go on although HEAD or the worktree has changed since")
+    _add_result_flags(resume)
+    verbs = {
+        "cancel": "end a live run; its changes stay in the worktree",
+        "pause": "let a live run start nothing new until it is resumed",
+        "approve": "answer a waiting approval with yes",
+        "reject": "answer a waiting approval with no",
+        "message": "add to the instructions of a live run's agents, from their next turn on",
+    }
+    for verb, about in verbs.items():
+        command = _command(runs, verb, about, "control:order")
+        command.set_defaults(verb=verb)
+        command.value("run", "RUN", which, "run")
+        if verb == "message":
+            command.value("text", "TEXT", "what to tell them")
+            command.value("--step", "NAME", "only this step, or those inside it")
+        elif verb in ("approve", "reject"):
+            command.value("--reason", "TEXT", "recorded, and given to later steps", dest="text")
+            command.value("--step", "NAME", "which approval, if several wait")
+
+
 def _add_run(commands: "argparse._SubParsersAction[Parser]") -> None:
     run = _command(commands, "run", "run a workflow in this worktree", "run:run")
     many: dict[str, object] = {"action": "append", "default": []}
-    run.value("workflow", "WORKFLOW", "its name; `agister workflow list` shows them", "workflow")
+    run.value(
+        "workflow",
+        "WORKFLOW",
+        "its name; `agister workflow list` shows them",
+        "workflow",
+        nargs="?",
+    )
     run.value(
         "--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin", "", **many
     )
     run.value("--text", "NAME=TEXT", "give a file param's text in place of a path", "", **many)
     run.value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
-    run.flag("--json", help="print the whole result as JSON, not only the output")
-    run.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
+    _add_result_flags(run)
     run.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
     run.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
     run.value("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent", **many)
     run.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
     run.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
-    run.flag("--wait", help="queue for a worktree that is in use")
+    run.value(
+        "--reuse",
+        "RUN",
+        "run that run's request again, taking each step that has not changed; an id or a folder",
+        "run",
+    )
+    run.flag(
+        "--rewind", help="with --reuse: drop what later steps wrote, after saving a patch of it"
+    )
+    run.flag("--dry-run", help="spend nothing; say what would be reused, what would run, and why")
     run.value("--settings-from", "REV", "read the repository's layers from this commit")
     run.value(
         "--continue",
@@ -138,7 +188,7 @@ def _add_run(commands: "argparse._SubParsersAction[Parser]") -> None:
 
 
 def _add_runs(commands: "argparse._SubParsersAction[Parser]") -> None:
-    runs = _command(commands, "runs", "list, show, watch and export runs").group()
+    runs = _command(commands, "runs", "list, show, steer and export runs").group()
     which = "a run's id, `last`, or a unique start or end of an id"
     listing = _command(runs, "list", "list the runs, newest first", "runs:list_runs")
     listing.value("--limit", "N", "list only the newest N", type=int)
@@ -156,6 +206,7 @@ def _add_runs(commands: "argparse._SubParsersAction[Parser]") -> None:
     )
     export.value("runs", "RUN", which, "run", nargs="+")
     export.value("--to", "DIR", "an existing directory; each run goes to DIR/<id>", "directory")
+    _add_control(runs, which)
 
 
 def _add_settings(commands: "argparse._SubParsersAction[Parser]") -> None:
@@ -172,9 +223,21 @@ def _add_settings(commands: "argparse._SubParsersAction[Parser]") -> None:
         )
         show = _command(group, "show", f"show one {kind} as a call would see it", "show:show")
         show.value("name", "NAME", f"the {kind}", kind)
+        if kind == "workflow":
+            show.flag("--mermaid", help="print its steps as a Mermaid flowchart")
         for command in (listing, show):
             command.reads_settings()
             command.set_defaults(kind=kind)
+    test = _command(
+        commands, "test", "run workflow tests, with scripts in place of agents", "test:test"
+    )
+    test.value(
+        "names", "NAME", "tests, or workflows whose tests to run (default: all)", "test", nargs="*"
+    )
+    test.value(
+        "--from", "RUN", "write a test, named NAME, that replays this run", "run", dest="from_run"
+    )
+    test.reads_settings()
     brief = _command(commands, "brief", "print the template of a brief form", "show:brief")
     brief.value("form", "FORM", "the name of a document in briefs/", "brief")
     brief.value("--dir", "DIR", "use the layers of a call launched in DIR", "directory")

@@ -1,10 +1,13 @@
 """Events as lines of text."""
 
+from pathlib import Path
+
+from agister.cli.output import command_line
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
-from agister.common.text import count, one_line
+from agister.common.text import count, listing, one_line
 from agister.record import events as e
-from agister.record.types import Attempt, Binding, Cost, Record, Result
+from agister.record.types import Attempt, Binding, Cost, Record, Result, Reuse
 from agister.settings.problems import newer_version_line
 
 _TURN_KINDS = {
@@ -57,8 +60,10 @@ def _words(event: e.Event, record: Record) -> str | None:
             return f"run {event.run_id} had lost its runner, and is now recorded as lost"
         case e.RunAdmitted():
             return f"run {record.run_id}: {record.workflow} in {event.in_place.path}"
+        case e.CallStarted() if event.command is not None:
+            return f"started `{one_line(event.command, 120)}`"
         case e.CallStarted():
-            return f"started {event.process} on {show_agent(event.binding)}"
+            return f"started {event.process or 'asking'} on {show_agent(event.binding)}"
         case e.TurnStarted() if event.kind in _TURN_KINDS:
             return f"turn {event.number}: {_TURN_KINDS[event.kind]}"
         case e.ToolCalled():
@@ -87,8 +92,58 @@ def _words(event: e.Event, record: Record) -> str | None:
     return None
 
 
+def _course(event: e.Event) -> str | None:
+    match event:
+        case e.StepEnded(status="skipped"):
+            return "skipped"
+        case e.PassStarted():
+            return f"pass {event.number}"
+        case e.ItemStarted():
+            return f"item {event.number}: {one_line(as_text(event.item), 120)}"
+        case e.BranchTaken():
+            return f"arm {event.arm}" if event.arm else "no arm fits"
+        case e.LoopStopped():
+            return f"stopped after pass {event.passes} ({event.stopped})"
+        case e.StepReused():
+            return (
+                "reused"
+                if event.call.status == "completed"
+                else f"{event.call.status} earlier, which stands"
+            )
+        case e.ReuseMissed():
+            return f"not reused: {event.reason}"
+        case e.RewindSaved():
+            return f"rewinding {listing(event.files)}; {event.patch.path} restores it"
+        case e.StepReverted():
+            return "its changes were taken back"
+        case e.ApprovalAnswered():
+            return event.decision + (f": {one_line(event.reason)}" if event.reason else "")
+        case e.RunPaused():
+            return "paused: nothing new starts until the run is resumed"
+        case e.RunUnpaused():
+            return "going on"
+        case e.MessageReceived():
+            return f"message for {event.message.step or 'all'}: {one_line(event.message.text)}"
+    return None
+
+
+def how_to_answer(home: Path, run_id: str, step: str, question: str) -> str:
+    commands = (
+        command_line(home, "runs", verb, run_id, "--step", step) for verb in ("approve", "reject")
+    )
+    return "\n    ".join((f"[{step}] waiting for approval: {question}", *commands))
+
+
+def show_saving(reuse: Reuse) -> str:
+    commands = f" and {count(reuse.commands, 'command')}" if reuse.commands else ""
+    cost = show_cost(reuse.saved.cost).replace("cost unknown", "an unknown cost")
+    return (
+        f"{count(reuse.calls, 'call')}{commands}, {cost} and {show_duration(reuse.saved.seconds)}"
+    )
+
+
 def progress_line(event: e.Event, record: Record) -> str | None:
-    words = _words(event, record)
+    words = _words(event, record) or _course(event)
     return f"[{event.step}] {words}" if words and event.step else words
 
 
@@ -96,6 +151,8 @@ def summary(record: Record, *, quiet: bool = False) -> list[str]:
     result, error = record.result, record.result.error
     lines = [f"warning: {warning}" for warning in result.warnings]
     if not quiet and record.status != "refused":
+        if result.reuse:
+            lines.append(f"reuse of run {result.reuse.run} saved {show_saving(result.reuse)}")
         changed = (
             f", {count(len(result.files_changed), 'file')} changed" if result.files_changed else ""
         )

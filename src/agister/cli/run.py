@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from agister.cli.output import emit, emit_json, is_terminal, tell
+from agister.cli.asking import Asker
+from agister.cli.output import command_line, emit, emit_json, is_terminal, tell
 from agister.cli.progress import progress_line, summary
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.files import decode_text
@@ -23,7 +24,7 @@ from agister.record.events import Event
 from agister.record.journal import Observer
 from agister.record.log import now
 from agister.record.store import Store
-from agister.record.types import Error, Record, Request, Result, Timing
+from agister.record.types import LIVE, Error, Record, Request, Result, Timing
 
 _SIGNALS = {
     signal.SIGINT: "the run was interrupted",
@@ -34,10 +35,52 @@ _SIGNALS = {
 
 def run(args: Namespace) -> int:
     home = find_home(args.home)
+    if args.dry_run and args.detach:
+        raise AgisterError("--dry-run starts nothing to detach from; give one of the two")
     try:
-        record = execute(_request(args), home, quiet=args.quiet)
+        request = _request(args)
     except RunError as unrecorded:
         return _report_unrecorded(unrecorded, as_json=args.json)
+    return (
+        _forecast(request, home, as_json=args.json)
+        if args.dry_run
+        else carry_out(request, home, args)
+    )
+
+
+def _forecast(request: Request, home: Path, *, as_json: bool) -> int:
+    from agister.cli.forecast import Forecast
+
+    forecast = Forecast()
+    record = _until_signalled(Runner(request, home, forecast, _redirections()))
+    forecast.show(record, as_json=as_json)
+    if error := record.result.error:
+        tell(f"agister: {record.status} ({error.kind}): {error.message}")
+    return EXIT_CODES[record.status]
+
+
+def carry_out(request: Request, home: Path, args: Namespace) -> int:
+    try:
+        if args.detach:
+            from agister.cli.detach import detached
+
+            outputs = _redirections()
+            record = detached(
+                lambda observer: _until_signalled(Runner(request, home, observer, outputs))
+            )
+        else:
+            record = execute(request, home, quiet=args.quiet)
+    except RunError as unrecorded:
+        return _report_unrecorded(unrecorded, as_json=args.json)
+    if record.status in LIVE:
+        if args.json:
+            emit_json(result_json(record, home))
+        else:
+            emit(record.run_id)
+        if not args.quiet:
+            watch = command_line(home, "runs", "watch", record.run_id)
+            tell(f"the run goes on; follow it with `{watch}`")
+        return 0
     output, error = record.result.output, record.result.error
     if args.json:
         emit_json(result_json(record, home))
@@ -48,7 +91,20 @@ def run(args: Namespace) -> int:
     folder = Store(home).folder(record.run_id)
     for line in summary(record, quiet=args.quiet):
         tell(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
+    if not args.quiet and _is_worth_resuming(record):
+        tell(
+            f"to go on from where it stopped: {command_line(home, 'runs', 'resume', record.run_id)}"
+        )
     return EXIT_CODES[record.status]
+
+
+def _is_worth_resuming(record: Record) -> bool:
+    ended_well = any(call.status == "completed" for call in record.calls)
+    error = record.result.error
+    unfinished = error is not None and error.kind not in ("rejected", "exhausted", "storage")
+    return (
+        unfinished and record.status != "refused" and (ended_well or record.status == "interrupted")
+    )
 
 
 def _report_unrecorded(failure: RunError, *, as_json: bool) -> int:
@@ -68,24 +124,31 @@ def result_json(record: Record, home: Path) -> dict[str, Any]:
 
 
 def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
-    async def until_signalled(runner: Runner) -> Record:
+    with ExitStack() as stack:
+        show: Observer | None = None if quiet else _plain
+        asker = Asker(home, lambda held: None)
+        if not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
+            from agister.cli.live import LiveView
+
+            show = view = stack.enter_context(LiveView())
+            asker = Asker(home, view.hold)
+
+        def observe(event: Event, record: Record) -> None:
+            if show:
+                show(event, record)
+            asker(event, record)
+
+        return _until_signalled(Runner(request, home, observe, _redirections()))
+
+
+def _until_signalled(runner: Runner) -> Record:
+    async def running() -> Record:
         for number, why in _SIGNALS.items():
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
         return await runner.run()
 
-    with _progress(quiet) as observer:
-        return asyncio.run(until_signalled(Runner(request, home, observer, _redirections())))
-
-
-def _progress(quiet: bool) -> AbstractContextManager[Observer | None]:
-    if quiet:
-        return nullcontext()
-    if is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
-        from agister.cli.live import LiveView
-
-        return LiveView()
-    return nullcontext(_plain)
+    return asyncio.run(running())
 
 
 def _plain(event: Event, record: Record) -> None:
@@ -140,9 +203,12 @@ def _request(args: Namespace) -> Request:
         "continue_run",
         "goal",
         "answers",
+        "reuse",
+        "rewind",
+        "dry_run",
     )
     return make_request(
-        args.workflow,
+        args.workflow or "",
         params,
         text=text,
         max_cost_usd=args.max_cost,

@@ -8,11 +8,12 @@ from typing import Any
 import msgspec
 
 from agister.cli.output import emit, emit_json, table, tell
-from agister.cli.progress import progress_line, show_cost, summary
+from agister.cli.progress import how_to_answer, progress_line, show_cost, summary
 from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
 from agister.common.jsonvalues import parse_json
 from agister.common.text import printable, suggest
+from agister.record.events import ApprovalRequested
 from agister.record.log import DamagedRun
 from agister.record.store import Store
 from agister.record.types import Call
@@ -98,7 +99,9 @@ def watch(args: Namespace) -> int:
         signal.signal(number, signal.default_int_handler)
     try:
         for event, so_far in follow(store.folder(run_id)):
-            if line := progress_line(event, so_far):
+            if isinstance(event, ApprovalRequested) and not event.answered:
+                emit(printable(how_to_answer(store.home, run_id, event.step or "", event.question)))
+            elif line := progress_line(event, so_far):
                 emit(printable(line))
     except KeyboardInterrupt:
         tell(f"stopped watching; run {run_id} is not affected")

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from agister.cli import drawing
 from agister.cli.check import diagnostic_lines, document_lines, launch_of
 from agister.cli.output import emit, emit_json, table, tell
 from agister.common.durations import show_duration
@@ -61,6 +62,8 @@ def show(args: Namespace) -> int:
     shown = describe.details(resolver, ref)
     if args.json:
         emit_json(shown)
+    elif vars(args).get("mermaid") and "steps" in shown:
+        emit(drawing.mermaid(shown["steps"]))
     else:
         emit("\n".join(_lines(ref, shown)))
     return EXIT_USAGE if shown["status"] == "broken" else 0
@@ -96,7 +99,7 @@ def _lines(ref: Ref, shown: Json) -> Iterator[str]:
     yield from _section("inputs", (_input(*pair) for pair in shown.get("inputs", {}).items()))
     if "steps" in shown:
         hold = "holds the worktree alone" if shown["hold"] == "exclusive" else "shares the worktree"
-        yield from _section(f"steps (a run {hold})", _steps(shown["steps"]))
+        yield from _section(f"steps (a run {hold})", drawing.tree(shown["steps"], _details))
         limits = _settings({name: shown[name] for name in ("timeout", "max_cost_usd")})
         yield from _section("limits", [limits] if limits else [])
     if "permissions" in shown:
@@ -142,28 +145,30 @@ def _input(name: str, source: Json) -> str:
     return f"{name} <- {source['source']}{form}  {', '.join(fields)}"
 
 
-def _steps(steps: list[Json]) -> Iterator[str]:
-    for step in steps:
-        if step["kind"] == "parallel":
-            enough = "all" if step["require"] == "all" else "at least one"
-            yield f"together, of which {enough} must complete:"
-            yield from (f"  {line}" for line in _steps(step["steps"]))
-            continue
-        yield f"{step['node']}: process {step['process']} on {_agent(step)}"
-        rows = [("receives", ", ".join(_plain_reference(k, v) for k, v in step["with"].items()))]
-        rows += [
-            ("input", _input(*pair))
-            for pair in step["inputs"].items()
-            if pair[1]["source"] != "param"
-        ]
+def _details(step: Json) -> list[str]:
+    rows: list[tuple[str, Any]] = [
+        ("if", step["if"] and one_line(step["if"], 160)),
+        ("on failure", step["on_failure"] != "stop" and step["on_failure"]),
+        ("reuse", not step["reuse"] and "never"),
+        ("receives", ", ".join(_plain_reference(k, v) for k, v in step.get("with", {}).items())),
+    ]
+    if step["kind"] == "call":
         plan = step["plan"]
         how = " ".join(plan["primitives"]) or (
             "as declared" if plan["enforced"] else "not enforced"
         )
-        rows += [("plan", f"{plan['role']}: {how}")]
-        rows += [(name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")]
-        rows += [("fallback", step["fallback"] and _agent(step["fallback"]))]
-        yield from table((row for row in rows if row[1]), "    ")
+        rows += [
+            *(
+                ("input", _input(*pair))
+                for pair in step["inputs"].items()
+                if pair[1]["source"] != "param"
+            ),
+            ("session", step["session"]),
+            ("plan", f"{plan['role']}: {how}"),
+            *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
+            ("fallback", step["fallback"] and _agent(step["fallback"])),
+        ]
+    return table(row for row in rows if row[1])
 
 
 def _plain_reference(name: str, template: Any) -> str:

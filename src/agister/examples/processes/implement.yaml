@@ -8,7 +8,7 @@ input:
     candidate: {default: HEAD, description: the commit to work on; HEAD must be at it}
   values:
     revision: {source: git.revision, rev: "${param.candidate}"}
-    brief: {source: file, path: "${param.brief}"}
+    brief: {source: file, path: "${param.brief}", allow_empty: false}
 workspace: {access: read-write, scope: candidate, revision: revision, clean: true}
 tools:
   # Codex runs commands in a sandbox. Claude Code's shell has none, so there process.execute also

@@ -1,0 +1,87 @@
+"""`agister runs resume`, `cancel`, `pause`, `approve`, `reject` and `message`."""
+
+from argparse import Namespace
+from contextlib import suppress
+
+from agister.cli.output import command_line, tell
+from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.home import find_home
+from agister.evidence.follow import follow
+from agister.record import events
+from agister.record.mailbox import Order, post
+from agister.record.store import Store
+from agister.record.types import LIVE, Record
+
+
+class OrderRefused(AgisterError):
+    exit_code = EXIT_CODES["refused"]
+
+
+def _deliver(store: Store, run_id: str, order: Order) -> Record:
+    """Returns once the run has recorded the order, or for a cancel once it has ended."""
+    record = store.read(run_id)
+    if record.status in LIVE:
+        with suppress(OSError):  # it has just ended, which the log will show
+            post(store.scratch(run_id), order)
+        heard = False
+        for event, record in follow(store.folder(run_id)):
+            if isinstance(event, events.Ordered) and event.order == order.id:
+                if isinstance(event, events.OrderIgnored):
+                    raise OrderRefused(f"run {run_id}: {event.reason}")
+                heard = True
+                if order.verb != "cancel":
+                    return record
+        record = store.read(run_id)
+        if heard:
+            return record
+    raise OrderRefused(
+        f"run {run_id} is {record.status}, so it takes no {order.verb}; name a live run"
+    )
+
+
+def order(args: Namespace) -> int:
+    home = find_home(args.home)
+    store = Store(home)
+    run_id = store.find(args.run)
+    text = vars(args).get("text")
+    if args.verb == "message" and not (text or "").strip():
+        raise AgisterError("the message is empty; give the text that the agent should get")
+    text = text and text.encode(errors="replace").decode()
+    record = _deliver(store, run_id, Order(args.verb, vars(args).get("step"), text))
+    said = {
+        "cancel": f"is {record.status}",
+        "pause": f"starts nothing new until `{command_line(home, 'runs', 'resume', run_id)}`",
+        "approve": "is approved",
+        "reject": "is rejected",
+        "message": "has the message, which goes out with the next turn",
+    }
+    tell(f"run {run_id} {said[args.verb]}")
+    return 0
+
+
+def resume(args: Namespace) -> int:
+    from agister.cli.run import carry_out
+    from agister.engine.repeating import resume_request
+    from agister.engine.requests import checked_limits
+
+    home = find_home(args.home)
+    store = Store(home)
+    record = store.read(store.find(args.run))
+    timeout, max_cost_usd = checked_limits(args.timeout, args.max_cost)
+    if record.status not in LIVE:
+        flags = {"allow_dirty": args.allow_dirty, "wait": args.wait}
+        request = resume_request(
+            store, record.run_id, timeout=timeout, max_cost_usd=max_cost_usd, **flags
+        )
+        return carry_out(request, home, args)
+    if timeout or max_cost_usd:
+        raise OrderRefused(
+            f"run {record.run_id} is live, and its limits cannot change; cancel it first"
+        )
+    if not record.paused:
+        waits = "waits for an approval; answer it with `agister runs approve` or `reject`"
+        state = waits if record.status == "paused" else "is running, so there is nothing to resume"
+        raise OrderRefused(f"run {record.run_id} {state}")
+    _deliver(store, record.run_id, Order("unpause"))
+    tell(f"run {record.run_id} goes on")
+    return 0

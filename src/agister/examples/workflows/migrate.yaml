@@ -1,0 +1,24 @@
+description: Change each file that a command lists, verify it, take it back if that fails, and report.
+input:
+  params:
+    brief: {description: "a file that says how to change each file, or the text itself with --text"}
+    files: {description: "a shell command that prints one path a line, such as git ls-files '*.py'"}
+  values:
+    brief: {source: file, path: "${param.brief}", allow_empty: false}
+steps:
+  - node: list
+    run: eval "$FILES"
+    env: {FILES: "${param.files}"}
+  - node: each
+    for_each:
+      in: "[path for path in steps.list.output.lines if path]"
+      steps:
+        - node: change
+          uses: process:migrate_file
+          agent: default
+          with: {brief: "${value.brief}", file: "${item}"}
+          on_failure: revert
+output:
+  migrated: ${[e.item for e in steps.each.output if e.status == "completed"]}
+  failed: >-
+    ${[{"file": e.item, "error": e.error} for e in steps.each.output if e.status != "completed"]}

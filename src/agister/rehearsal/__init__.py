@@ -1,0 +1,1 @@
+"""Workflow tests: run a workflow in a scratch repository, with scripts in place of agents."""
