@@ -3,13 +3,16 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-agents test-install lint lock
+.PHONY: demo test test-long test-agents test-install lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install
+	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install --ignore tests/long
+
+test-long: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto tests/long
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto tests/agents
