@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from agister.engine.context import Run
 
 
+_DECISIONS = {"approve": "approved", "reject": "rejected"}
+
+
+def cancelled(why: str) -> RunError:
+    return RunError("cancelled", f"{why}; its changes are still in the worktree")
+
+
 def names_step(target: str | None, step: str) -> bool:
     """A full name, a step that encloses it, or its node in any pass."""
     if target is None or f"{step}/".startswith(f"{target}/"):
@@ -51,49 +58,53 @@ class Control:
     def obey(self, order: Order) -> None:
         run = self._run
         text = run.redactor.values(order.text or "")
-        if order.verb == "cancel":
-            run.emit(events.CancelRequested(order=order.id))
-            run.limits.stop(
-                RunError(
-                    "cancelled", "the run was cancelled; its changes are still in the worktree"
-                )
-            )
-        elif order.verb == "pause":
-            self._going.clear()
-            run.emit(events.RunPaused(order=order.id))
-        elif order.verb == "unpause":
-            self._going.set()
-            run.emit(events.RunUnpaused(order=order.id))
-        elif refusal := self._refusal(order):
+        if refusal := self._refusal(order):
             run.emit(events.OrderIgnored(refusal, order=order.id))
-        elif order.verb == "message":
-            run.emit(events.MessageReceived(Message(text, order.step), order=order.id))
-        else:
-            (step,) = self._waiting(order)
-            decision = "approved" if order.verb == "approve" else "rejected"
-            self._answers[step] = Approval(step, "", decision, text or None)
-            run.emit(events.ApprovalAnswered(decision, text or None, order=order.id), step)
-            self._asked.pop(step).set()
+            return
+        match order.verb:
+            case "cancel":
+                run.emit(events.CancelRequested(order=order.id))
+                run.limits.stop(cancelled("the run was cancelled"))
+            case "pause":
+                self._going.clear()
+                run.emit(events.RunPaused(order=order.id))
+            case "unpause":
+                self._going.set()
+                run.emit(events.RunUnpaused(order=order.id))
+            case "message":
+                run.emit(events.MessageReceived(Message(text, order.step), order=order.id))
+            case _:
+                self._answer(order, text or None)
+
+    def _answer(self, order: Order, reason: str | None) -> None:
+        (step,) = self._waiting(order)
+        decision = _DECISIONS[order.verb]
+        self._answers[step] = Approval(step, "", decision, reason)
+        self._run.emit(events.ApprovalAnswered(decision, reason, order=order.id), step)
+        self._asked.pop(step).set()
 
     def _waiting(self, order: Order) -> list[str]:
-        return (
-            [order.step]
-            if order.step in self._asked
-            else [s for s in self._asked if names_step(order.step, s)]
-        )
+        if order.step in self._asked:
+            return [order.step]
+        return [step for step in self._asked if names_step(order.step, step)]
 
     def _refusal(self, order: Order) -> str | None:
+        if order.verb in ("cancel", "pause", "unpause"):
+            return None
         if order.verb == "message":
-            parts = (part for part in (order.step or "").split("/") if part and not part.isdigit())
-            strange = next((part for part in parts if self.nodes and part not in self.nodes), None)
-            return (
-                strange
-                and f"the workflow has no step {strange!r}; {suggest(strange, self.nodes or ())}"
-            )
+            return self._unknown_node(order.step) if order.step else None
+        if order.verb not in _DECISIONS:
+            return f"its runner is too old to know {order.verb!r}"
         if not self._asked:
             return "the run is not waiting for an approval"
         if len(self._waiting(order)) != 1:
             return f"the run is waiting at {listing(self._asked)}; name one of them with --step"
+        return None
+
+    def _unknown_node(self, step: str) -> str | None:
+        for part in step.split("/"):
+            if self.nodes and not part.isdigit() and part not in self.nodes:
+                return f"the workflow has no step {part!r}; {suggest(part, self.nodes)}"
         return None
 
     @property

@@ -12,7 +12,18 @@ from agister.engine.inputs import Value
 from agister.plan.expressions import Text
 from agister.record import events
 from agister.record.store import Store
-from agister.record.types import LIVE, Approval, Record, Spend, Transition, inputs_by_step
+from agister.record.types import (
+    LIVE,
+    Approval,
+    Record,
+    Spend,
+    Transition,
+    inputs_by_step,
+    spend_of,
+)
+
+# The other sources come out the same, or belong to today's settings.
+_STANDING_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
 
 
 def successor_of(store: Store, run_id: str, besides: str | None = None) -> Record | None:
@@ -33,50 +44,67 @@ def already_resumed(run_id: str, successor: Record) -> RunError:
     return RunError("link", f"{said}; go on with that one")
 
 
+def _lineage(store: Store, run_id: str) -> list[Stored]:
+    """Oldest first. A resume that died while it copied holds only part of the story."""
+    runs = [Stored.find(store, run_id)]
+    while (link := runs[0].record.links.get("resumed_from")) and store.folder(link.run).is_dir():
+        runs.insert(0, Stored.find(store, link.run))
+    return runs
+
+
+def _latest_calls(runs: list[Stored]) -> dict[str, Recorded]:
+    """A try that was stopped before its first turn does not hide the session of the one before."""
+    latest: dict[str, Recorded] = {}
+    for stored in runs:
+        for call in stored.record.calls:
+            if call.turns or call.kind == "command" or call.step not in latest:
+                latest[call.step] = Recorded(call, stored)
+    return latest
+
+
+def _gone_past(record: Record) -> Iterator[str]:
+    """The steps whose failure did not stop the run."""
+    yield from (state.step for state in record.steps if state.tolerated)
+    # `require: any` says so only when its last item ends. But nothing runs beside a writer, so
+    # work that was completed after a failure, where one of the two writes, shows it too.
+    any_after = writer_after = False
+    for call in reversed(record.calls):
+        if call.status == "completed":
+            any_after, writer_after = True, writer_after or call.writes
+        elif writer_after or (any_after and call.writes):
+            yield call.step
+
+
 class Resume:
     def __init__(self, run: Run, run_id: str) -> None:
         self._run = run
-        # A run that died while it copied from its own forerunner holds only part of the story.
-        self.runs = [Stored.find(run.history, run_id)]
-        while (link := self.runs[0].record.links.get("resumed_from")) and run.history.folder(
-            link.run
-        ).is_dir():
-            self.runs.insert(0, Stored.find(run.history, link.run))
+        self.runs = _lineage(run.history, run_id)
         self.source = self.runs[-1]
-        records = [stored.record for stored in self.runs]
-        self._calls: dict[str, Recorded] = {}
-        for stored in self.runs:
-            for call in stored.record.calls:
-                if (
-                    call.status == "completed"
-                    or call.turns
-                    or call.step not in self._calls
-                    or call.kind == "command"
-                ):
-                    self._calls[call.step] = Recorded(call, stored)
-        self._tolerated = {
-            step.step for record in records for step in record.steps if step.tolerated
-        }
+        self._records = records = [stored.record for stored in self.runs]
+        self._calls = _latest_calls(self.runs)
+        self._tolerated = {step for record in records for step in _gone_past(record)}
         self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
         self._trees: Trees | None = None
         self._foreign = False
+        self._head_moved = False
 
     @property
     def carried(self) -> Spend:
-        record = self.source.record
-        before = record.carried or Spend()
-        return Spend(
-            before.cost.plus(record.result.cost),
-            before.seconds + (record.result.timing.seconds or 0),
-        )
+        total = Spend()
+        for record in self._records:
+            total = (record.carried or total).plus(spend_of(record.result))
+        return total
 
     def spent_under(self, step: str) -> float:
-        calls = (call for stored in self.runs for call in stored.record.calls)
+        calls = (call for record in self._records for call in record.calls)
         return sum(call.result.cost.known_usd for call in calls if call.step.startswith(f"{step}/"))
 
     def seconds_in(self, step: str) -> float:
-        children = (child for stored in self.runs for child in stored.record.children)
-        return sum(child.timing.seconds or 0 for child in children if child.step == step)
+        """A child that completed in time must not time out while its steps are copied."""
+        tries = [c for record in self._records for c in record.children if c.step == step]
+        if any(child.status == "completed" for child in tries):
+            return 0
+        return sum(child.timing.seconds or 0 for child in tries)
 
     def begin(self) -> bool:
         """Returns whether the earlier run got as far as a first content."""
@@ -97,26 +125,24 @@ class Resume:
     def _check_worktree(self, record: Record) -> None:
         workspace, place = self._run.workspace, record.in_place
         assert place
+        # A runner that died while it took a step back may have moved the files and not said so.
+        expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
         last = record.calls[-1] if record.calls else None
-        logical = last.content.after if last else place.content.before
-        was_reusing = "reused_from" in record.links and (last is None or last.reused_from)
-        if was_reusing and logical not in (
-            place.content.after,
-            workspace.actual,
-            *(t.before for t in record.transitions),
-        ):
-            said = f"run {record.run_id} stopped while reusing, and resume never moves the worktree"
-            raise RunError("worktree", f"{said}; run it again with --reuse {record.run_id}")
+        if "reused_from" in record.links and (last is None or last.reused_from):
+            logical = last.content.after if last else place.content.before
+            if logical not in (
+                *expected,
+                workspace.actual,
+                *(t.before for t in record.transitions),
+            ):
+                said = f"run {record.run_id} stopped while reusing, and resume never moves files"
+                raise RunError("worktree", f"{said}; run it again with --reuse {record.run_id}")
+            expected.add(logical)
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
-        expected = {
-            place.content.after,
-            logical if was_reusing else None,
-            *(t.before for t in record.transitions[-1:] if t.own),
-        }
-        moved = workspace.head != place.head_after
-        self._foreign = moved or not (lost_writer or workspace.actual in expected)
+        self._head_moved = workspace.head != place.head_after
+        self._foreign = self._head_moved or not (lost_writer or workspace.actual in expected)
         if self._foreign and not self._run.request.accept_changes:
-            what = "HEAD has moved" if moved else "the worktree has changed"
+            what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             fix = "undo that, or pass --allow-dirty if it is meant"
             raise RunError("worktree", f"{what} since run {record.run_id} stopped; {fix}")
 
@@ -143,14 +169,9 @@ class Resume:
 
     def standing(self, step: str, kind: str) -> Recorded | None:
         """A step stands if it completed, or if the run went on past its failure."""
-        recorded = self._calls.get(step)
-        if (
-            recorded
-            and recorded.call.kind == kind
-            and (recorded.call.status == "completed" or self._was_tolerated(step))
-        ):
-            return recorded
-        return None
+        recorded = self.cut_off(step, kind)
+        stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(step))
+        return recorded if stands else None
 
     def cut_off(self, step: str, kind: str) -> Recorded | None:
         recorded = self._calls.get(step)
@@ -161,34 +182,34 @@ class Resume:
         return self._foreign
 
     def approval(self, step: str) -> Approval | None:
+        """The answer that stands. One that ended the run by saying no is asked for again."""
         answer = self._approvals.get(step)
-        return (
-            answer
-            if answer and (answer.decision == "approved" or self._was_tolerated(step))
-            else None
-        )
+        if not self._was_tolerated(step):
+            return answer if answer and answer.decision == "approved" else None
+        if answer is None and any(a.step == step for r in self._records for a in r.approvals):
+            raise RunError("timeout", "the approval got no answer in time in the earlier run")
+        return answer
 
     def revert_of(self, step: str) -> Transition | None:
-        return next(
-            (t for s in self.runs for t in s.record.transitions if t.own and t.step == step), None
-        )
+        transitions = (t for record in self._records for t in record.transitions)
+        return next((t for t in transitions if t.own and t.step == step), None)
 
     def was_reverted(self, step: str) -> bool:
-        return any(
-            state.reverted and state.step == step for s in self.runs for state in s.record.steps
-        )
+        return any(s.reverted and s.step == step for record in self._records for s in record.steps)
 
     def values(self, step: str | None) -> dict[str, Value]:
         """The values that a workflow or a call had resolved."""
-        return {value.name: value for stored in self.runs for value in _values(stored, step)}
+        values = {value.name: value for stored in self.runs for value in _values(stored, step)}
+        if self._head_moved and step in self._calls:  # or a pinned call could never go on
+            return {name: v for name, v in values.items() if v.source != "git.revision"}
+        return values
 
 
 def _values(stored: Stored, step: str | None) -> Iterator[Value]:
     for item in inputs_by_step(stored.record).get(step, ()):
-        if item.source not in ("file", "text", "git.revision", "git.diff", "git.changed_files"):
-            continue  # the others come out the same, or belong to today's settings
-        if item.artifact is None and item.value is None:
-            continue  # its text could not be kept
+        was_kept = item.artifact is not None or item.value is not None
+        if item.source not in _STANDING_SOURCES or not was_kept:
+            continue
         text = stored.input_text(item)
         if item.source == "git.revision":
             yield Value(item.name, item.source, text, text)

@@ -13,6 +13,7 @@ from agister.common.version import VERSION
 from agister.engine.admission import Admitted, admit
 from agister.engine.context import Run
 from agister.engine.continuation import CHANGES
+from agister.engine.control import cancelled
 from agister.engine.frames import Outcome
 from agister.engine.launch import Launch, launch_in, require_document
 from agister.engine.limits import Limits
@@ -50,7 +51,7 @@ class Runner:
         self._aside: dict[str, object] = {}
 
     def cancel(self, why: str = "the run was interrupted") -> None:
-        self._limits.stop(RunError("cancelled", f"{why}; its changes are still in the worktree"))
+        self._limits.stop(cancelled(why))
 
     async def run(self) -> Record:
         """A run that fails or is refused is returned like any other. Cancelling this ends it."""

@@ -12,7 +12,6 @@ from agister.record.types import (
     Miss,
     Record,
     Reuse,
-    Spend,
     StepState,
     Timing,
 )
@@ -131,6 +130,5 @@ class Course:
 def _count(reuse: Reuse, call: Call) -> None:
     reuse.calls += call.kind == "call"
     reuse.commands += call.kind == "command"
-    if saved := call.saved:
-        seconds = round(reuse.saved.seconds + saved.seconds, 3)
-        reuse.saved = Spend(reuse.saved.cost.plus(saved.cost), seconds)
+    if call.saved:
+        reuse.saved = reuse.saved.plus(call.saved)

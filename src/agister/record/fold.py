@@ -34,6 +34,7 @@ class Fold:
         self.course = Course(self.record)
         self._running: dict[str | None, Call] = {}
         self._touched: set[tuple[str, str]] = set()
+        self._last_time = first.time
         self._param_digests = {
             name: digest(value)
             for name, value in first.request.params.items()
@@ -43,6 +44,9 @@ class Fold:
     def apply(self, event: e.Event, head: str) -> None:
         """`head` is the hash of the event's line."""
         self.record.events = EventsHead(event.seq, head)
+        if isinstance(event, e.RunFinished) and event.status == "lost":
+            event = structs.replace(event, time=self._last_time)  # it may be noticed days later
+        self._last_time = event.time
         if call := self._running.get(event.step):
             self._apply_to_call(call, event)
         self._apply_to_run(event)

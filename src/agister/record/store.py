@@ -139,13 +139,11 @@ def read_folder(folder: Path) -> Record:
     try:
         alive = is_owned(folder / log.EVENTS)  # asked first: it may finish while the log is read
         replay = log.Replay(folder)
-        last = ""
-        for event in replay.advance():
-            last = event.time
+        replay.to_end()
     except OSError as error:
         raise log.DamagedRun(f"cannot read the run in {folder} ({reason(error)})") from None
     if replay.fold.record.status in LIVE and not alive:
         head, ending = replay.fold.record.events, lost_event()
-        ending.seq, ending.time = head.count, last
+        ending.seq = head.count
         replay.fold.apply(ending, head.head or "")
     return replay.fold.record

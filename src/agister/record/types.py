@@ -106,6 +106,9 @@ class Spend(Struct):
     cost: Cost = field(default_factory=Cost)
     seconds: float = 0.0
 
+    def plus(self, other: "Spend") -> "Spend":
+        return Spend(self.cost.plus(other.cost), round(self.seconds + other.seconds, 3))
+
 
 class Miss(Struct):
     step: str
@@ -360,6 +363,10 @@ class Record(Struct, kw_only=True):
     carried: Spend | None = None  # by the runs that this one resumes
     result: Result
     events: EventsHead = field(default_factory=EventsHead)
+
+
+def spend_of(result: Result) -> Spend:
+    return Spend(result.cost, result.timing.seconds or 0.0)
 
 
 def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
