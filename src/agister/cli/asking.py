@@ -3,15 +3,20 @@
 import asyncio
 import os
 import sys
-from collections.abc import Callable
+import termios
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agister.cli.output import is_terminal, tell
+from agister.cli.output import ask, is_terminal, tell
 from agister.cli.progress import how_to_answer
 from agister.record import events
 from agister.record.mailbox import Order, post
 from agister.record.store import Store
 from agister.record.types import Record
+
+if TYPE_CHECKING:
+    from agister.cli.live import LiveView
 
 _ANSWERS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
 
@@ -19,18 +24,16 @@ _ANSWERS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
 def _has_the_terminal() -> bool:
     if not (is_terminal(sys.stdin) and is_terminal(sys.stderr)):
         return False
-    try:
-        return (
-            os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-        )  # reading would stop a background job
+    try:  # reading would stop a background job
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except OSError:
         return True  # not its controlling terminal, so no job control applies
 
 
 class Asker:
-    def __init__(self, home: Path, hold_view: Callable[[bool], None]) -> None:
+    def __init__(self, home: Path, view: "LiveView | None") -> None:
         self._home = home
-        self._hold_view = hold_view
+        self._view = view
         self._run_id = ""
         self._waiting: dict[str, str] = {}  # the first is the one on the screen
 
@@ -52,22 +55,28 @@ class Asker:
                 self._ask()
 
     def _explain(self, step: str, question: str) -> None:
-        tell(how_to_answer(self._home, self._run_id, step, question))
+        say = self._view.say if self._view else tell
+        say(how_to_answer(self._home, self._run_id, step, question))
 
     def _ask(self) -> None:
         loop = asyncio.get_running_loop()
         loop.remove_reader(sys.stdin)
-        self._hold_view(bool(self._waiting))
+        if self._view:
+            self._view.hold(bool(self._waiting))
         if self._waiting:
             step, question = next(iter(self._waiting.items()))
+            with suppress(termios.error):  # what was typed before the question does not answer it
+                termios.tcflush(sys.stdin, termios.TCIFLUSH)
             tell(f"\n[{step}] {question}")
-            print(
-                "Approve? Type y or n, and a reason if you like: ",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            ask("Approve? Type y or n, and a reason if you like: ")
             loop.add_reader(sys.stdin, self._read, step)
+
+    def make_way(self, event: events.Event) -> None:
+        """End the prompt's line if the question is over and nothing was typed."""
+        ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
+        on_screen = ends and event.step == next(iter(self._waiting), None)
+        if on_screen and asyncio.get_running_loop().remove_reader(sys.stdin):
+            tell("")
 
     def _read(self, step: str) -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)
@@ -77,8 +86,10 @@ class Asker:
             line = ""
         word, _, why = line.strip().partition(" ")
         if verb := _ANSWERS.get(word.lower().rstrip(",.:")):
-            post(Store(self._home).scratch(self._run_id), Order(verb, step, why.strip() or None))
+            order = Order(verb, step, why.strip() or None)
+            post(Store(self._home).scratch(self._run_id), order)
         elif line:
             self._ask()
         else:  # an end of file is no answer
+            tell("")
             self._explain(step, self._waiting[step])

@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import suppress
 
 from agister.cli.output import command_line, tell
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.home import find_home
 from agister.evidence.follow import follow
 from agister.record import events
@@ -43,11 +43,13 @@ def order(args: Namespace) -> int:
     home = find_home(args.home)
     store = Store(home)
     run_id = store.find(args.run)
-    text = vars(args).get("text")
+    step, text = vars(args).get("step"), vars(args).get("text")
     if args.verb == "message" and not (text or "").strip():
         raise AgisterError("the message is empty; give the text that the agent should get")
-    text = text and text.encode(errors="replace").decode()
-    record = _deliver(store, run_id, Order(args.verb, vars(args).get("step"), text))
+    if step == "":  # as from an unset variable
+        raise AgisterError("--step is empty; name a step, or leave the flag out")
+    step, text = (given and given.encode(errors="replace").decode() for given in (step, text))
+    record = _deliver(store, run_id, Order(args.verb, step, text))
     said = {
         "cancel": f"is {record.status}",
         "pause": f"starts nothing new until `{command_line(home, 'runs', 'resume', run_id)}`",
@@ -60,7 +62,7 @@ def order(args: Namespace) -> int:
 
 
 def resume(args: Namespace) -> int:
-    from agister.cli.run import carry_out
+    from agister.cli.run import carry_out, report_unrecorded
     from agister.engine.repeating import resume_request
     from agister.engine.requests import checked_limits
 
@@ -68,20 +70,31 @@ def resume(args: Namespace) -> int:
     store = Store(home)
     record = store.read(store.find(args.run))
     timeout, max_cost_usd = checked_limits(args.timeout, args.max_cost)
-    if record.status not in LIVE:
-        flags = {"allow_dirty": args.allow_dirty, "wait": args.wait}
+    if record.status in LIVE:
+        return _unpause(store, record, new_limits=bool(timeout or max_cost_usd))
+    try:
         request = resume_request(
-            store, record.run_id, timeout=timeout, max_cost_usd=max_cost_usd, **flags
+            store,
+            record.run_id,
+            timeout=timeout,
+            max_cost_usd=max_cost_usd,
+            allow_dirty=args.allow_dirty,
+            wait=args.wait,
         )
-        return carry_out(request, home, args)
-    if timeout or max_cost_usd:
-        raise OrderRefused(
-            f"run {record.run_id} is live, and its limits cannot change; cancel it first"
-        )
+    except RunError as refusal:
+        return report_unrecorded(refusal, as_json=args.json)
+    return carry_out(request, home, args)
+
+
+def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
+    run = f"run {record.run_id}"
+    if new_limits:
+        raise OrderRefused(f"{run} is live, and its limits cannot change; cancel it first")
+    if record.status == "running":
+        raise OrderRefused(f"{run} is running, so there is nothing to resume")
     if not record.paused:
-        waits = "waits for an approval; answer it with `agister runs approve` or `reject`"
-        state = waits if record.status == "paused" else "is running, so there is nothing to resume"
-        raise OrderRefused(f"run {record.run_id} {state}")
+        fix = "answer it with `agister runs approve` or `reject`"
+        raise OrderRefused(f"{run} waits for an approval; {fix}")
     _deliver(store, record.run_id, Order("unpause"))
-    tell(f"run {record.run_id} goes on")
+    tell(f"{run} goes on")
     return 0

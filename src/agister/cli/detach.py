@@ -19,12 +19,13 @@ class _Word(msgspec.Struct):
     exit_code: int = EXIT_BUG
 
 
-def detached(run: Callable[[Observer], Record]) -> Record:
-    """The record as it stood at admission, or that of the refusal."""
+def detached(run: Callable[[Observer], Record], show: Observer) -> Record:
+    """The record as it stood at admission, or that of the refusal. `show` sees up to then."""
+    inherited = _open_descriptors()
     reading, writing = os.pipe()
     if os.fork() == 0:
         os.close(reading)
-        _go_on_alone(run, writing)
+        _go_on_alone(run, show, _Caller(writing, inherited))
     os.close(writing)
     with os.fdopen(reading, "rb") as pipe:
         data = pipe.readline()
@@ -40,24 +41,47 @@ def detached(run: Callable[[Observer], Record]) -> Record:
     return word.record
 
 
-def _go_on_alone(run: Callable[[Observer], Record], writing: int) -> None:
-    os.setsid()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    pipe = os.fdopen(writing, "wb")
+def _open_descriptors() -> list[int]:
+    found = []
+    for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
+        with suppress(OSError):  # the listing's own is closed by now
+            if os.get_inheritable(descriptor):
+                found.append(descriptor)
+    return found
 
-    def say(word: _Word) -> None:
-        if not pipe.closed:
-            with suppress(OSError), pipe:
-                pipe.write(msgspec.json.encode(word) + b"\n")
 
+class _Caller:
+    """Until it is left, its Ctrl-C reaches the run, and its pipes can be read as inputs."""
+
+    def __init__(self, writing: int, inherited: list[int]) -> None:
+        self._pipe = os.fdopen(writing, "wb")
+        self._inherited = inherited
+
+    @property
+    def waits(self) -> bool:
+        return not self._pipe.closed
+
+    def leave(self, word: _Word) -> None:
+        if not self.waits:
+            return
+        os.setsid()
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in self._inherited:
+            os.dup2(nowhere, descriptor)
+        with suppress(OSError), self._pipe:
+            self._pipe.write(msgspec.json.encode(word) + b"\n")
+
+
+def _go_on_alone(run: Callable[[Observer], Record], show: Observer, caller: _Caller) -> None:
     def observe(event: events.Event, record: Record) -> None:
-        if isinstance(event, events.RunAdmitted):
-            say(_Word(record))
+        # The warnings of admission, which the caller should see, come before the first step.
+        if record.in_place and (record.paused or isinstance(event, events.StepStarted)):
+            caller.leave(_Word(record))
+        elif caller.waits:
+            show(event, record)
 
     try:
-        say(_Word(run(observe)))
+        caller.leave(_Word(run(observe)))
     except AgisterError as error:
-        say(_Word(error=str(error), exit_code=error.exit_code))
+        caller.leave(_Word(error=str(error), exit_code=error.exit_code))
     sys.exit(0)

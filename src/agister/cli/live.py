@@ -107,11 +107,17 @@ class LiveView:
             self._rows = kept | {event.step: _Row(record.running[-1])}
         if row := self._rows.get(event.step):
             row.follow(event)
-        with suppress(OSError):
-            if not isinstance(event, _ONLY_IN_A_ROW) and (line := progress_line(event, record)):
-                self._console.print(Text(printable(line), "dim"), soft_wrap=True)
-            if self._rows and not self._held:
+        in_its_row = row is not None and isinstance(event, _ONLY_IN_A_ROW)
+        if not in_its_row and (line := progress_line(event, record)):
+            self.say(line, "yellow" if isinstance(event, e.WarningRaised) else "dim")
+        if self._rows and not self._held:
+            with suppress(OSError):
                 self._live.start()
+
+    def say(self, text: str, style: str = "") -> None:
+        """Print above the rows."""
+        with suppress(OSError):
+            self._console.print(Text(printable(text), style), soft_wrap=True)
 
     def _table(self) -> Group:
         rows = list(self._rows.values())

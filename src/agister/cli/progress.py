@@ -1,5 +1,6 @@
 """Events as lines of text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line
@@ -7,7 +8,7 @@ from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
 from agister.record import events as e
-from agister.record.types import Attempt, Binding, Cost, Record, Result, Reuse
+from agister.record.types import Attempt, Binding, Cost, Record, Result, Reuse, Spend, spend_of
 from agister.settings.problems import newer_version_line
 
 _TURN_KINDS = {
@@ -118,6 +119,8 @@ def _course(event: e.Event) -> str | None:
             return "its changes were taken back"
         case e.ApprovalAnswered():
             return event.decision + (f": {one_line(event.reason)}" if event.reason else "")
+        case e.CancelRequested():
+            return "cancelling"
         case e.RunPaused():
             return "paused: nothing new starts until the run is resumed"
         case e.RunUnpaused():
@@ -134,30 +137,48 @@ def how_to_answer(home: Path, run_id: str, step: str, question: str) -> str:
     return "\n    ".join((f"[{step}] waiting for approval: {question}", *commands))
 
 
-def show_saving(reuse: Reuse) -> str:
+def _steps_taken(reuse: Reuse) -> str:
     commands = f" and {count(reuse.commands, 'command')}" if reuse.commands else ""
-    cost = show_cost(reuse.saved.cost).replace("cost unknown", "an unknown cost")
-    return (
-        f"{count(reuse.calls, 'call')}{commands}, {cost} and {show_duration(reuse.saved.seconds)}"
-    )
+    return f"{count(reuse.calls, 'call')}{commands}"
+
+
+def _money_and_time(spend: Spend) -> str:
+    cost = show_cost(spend.cost).replace("cost unknown", "an unknown cost")
+    return f"{cost} and {show_duration(spend.seconds)}"
+
+
+def show_saving(reuse: Reuse) -> str:
+    return f"{_steps_taken(reuse)}, {_money_and_time(reuse.saved)}"
+
+
+def warning_line(event: e.Event) -> str | None:
+    if not isinstance(event, e.WarningRaised):
+        return None
+    return ": ".join(filter(None, ("warning", event.step, event.message)))
 
 
 def progress_line(event: e.Event, record: Record) -> str | None:
     words = _words(event, record) or _course(event)
-    return f"[{event.step}] {words}" if words and event.step else words
+    return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
+
+
+def _totals(record: Record) -> Iterator[str]:
+    result, reuse = record.result, record.result.reuse
+    if reuse and record.carried:
+        total = _money_and_time(record.carried.plus(spend_of(result)))
+        yield f"{_steps_taken(reuse)} stood from run {reuse.run}; {total} spent in all"
+    elif reuse:
+        yield f"reuse of run {reuse.run} saved {show_saving(reuse)}"
+    changed = (
+        f", {count(len(result.files_changed), 'file')} changed" if result.files_changed else ""
+    )
+    yield f"run {record.run_id} {record.status} ({show_spend(result)}{changed})"
 
 
 def summary(record: Record, *, quiet: bool = False) -> list[str]:
-    result, error = record.result, record.result.error
-    lines = [f"warning: {warning}" for warning in result.warnings]
-    if not quiet and record.status != "refused":
-        if result.reuse:
-            lines.append(f"reuse of run {result.reuse.run} saved {show_saving(result.reuse)}")
-        changed = (
-            f", {count(len(result.files_changed), 'file')} changed" if result.files_changed else ""
-        )
-        lines.append(f"run {record.run_id} {record.status} ({show_spend(result)}{changed})")
-    if error:
+    """Without the warnings, each of which was shown when it was raised."""
+    lines = [] if quiet or record.status == "refused" else list(_totals(record))
+    if error := record.result.error:
         where = f" in {error.step}" if error.step and len(record.calls) > 1 else ""
         lines.append(f"agister: {record.status}{where} ({error.kind}): {error.message}")
         if error.unknown:

@@ -13,7 +13,7 @@ import msgspec
 
 from agister.cli.asking import Asker
 from agister.cli.output import command_line, emit, emit_json, is_terminal, tell
-from agister.cli.progress import progress_line, summary
+from agister.cli.progress import progress_line, summary, warning_line
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     try:
         request = _request(args)
     except RunError as unrecorded:
-        return _report_unrecorded(unrecorded, as_json=args.json)
+        return report_unrecorded(unrecorded, as_json=args.json)
     return (
         _forecast(request, home, as_json=args.json)
         if args.dry_run
@@ -60,54 +60,71 @@ def _forecast(request: Request, home: Path, *, as_json: bool) -> int:
 
 
 def carry_out(request: Request, home: Path, args: Namespace) -> int:
+    start = _detach if args.detach else execute
     try:
-        if args.detach:
-            from agister.cli.detach import detached
-
-            outputs = _redirections()
-            record = detached(
-                lambda observer: _until_signalled(Runner(request, home, observer, outputs))
-            )
-        else:
-            record = execute(request, home, quiet=args.quiet)
+        record = start(request, home, quiet=args.quiet)
     except RunError as unrecorded:
-        return _report_unrecorded(unrecorded, as_json=args.json)
-    if record.status in LIVE:
-        if args.json:
-            emit_json(result_json(record, home))
-        else:
-            emit(record.run_id)
-        if not args.quiet:
-            watch = command_line(home, "runs", "watch", record.run_id)
-            tell(f"the run goes on; follow it with `{watch}`")
-        return 0
-    output, error = record.result.output, record.result.error
+        return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
         emit_json(result_json(record, home))
+    else:
+        _emit_output(record)
+    if record.status not in LIVE:
+        _conclude(record, home, quiet=args.quiet)
+        return EXIT_CODES[record.status]
+    if not args.quiet:
+        watch = command_line(home, "runs", "watch", record.run_id)
+        tell(f"the run goes on; follow it with `{watch}`")
+    return 0
+
+
+def _detach(request: Request, home: Path, *, quiet: bool) -> Record:
+    from agister.cli.detach import detached
+
+    outputs = _redirections()
+    return detached(
+        lambda observer: _until_signalled(Runner(request, home, observer, outputs)),
+        _warnings_only if quiet else _plain,
+    )
+
+
+def _emit_output(record: Record) -> None:
+    output, error = record.result.output, record.result.error
+    if record.status in LIVE:
+        emit(record.run_id)
     elif not isinstance(output, str | None):
         emit_json(output)
     elif output and (error is None or error.kind == "rejected"):
         emit(output)
+
+
+def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
     folder = Store(home).folder(record.run_id)
-    for line in summary(record, quiet=args.quiet):
+    for line in summary(record, quiet=quiet):
         tell(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
-    if not args.quiet and _is_worth_resuming(record):
-        tell(
-            f"to go on from where it stopped: {command_line(home, 'runs', 'resume', record.run_id)}"
-        )
-    return EXIT_CODES[record.status]
+    if not quiet and _is_worth_resuming(record):
+        command = command_line(home, "runs", "resume", record.run_id, *_limit_to_raise(record))
+        tell(f"to go on from where it stopped: {command}")
+
+
+def _limit_to_raise(record: Record) -> tuple[str, ...]:
+    """The run's own limits count what was spent, so a bare resume would stop again at once."""
+    error = record.result.error
+    if error is None or not error.message.startswith(("the run ", "the workflow ", "Claude Code")):
+        return ()
+    flags = {"timeout": ("--timeout", "DURATION"), "budget": ("--max-cost", "USD")}
+    return flags.get(error.kind, ())
 
 
 def _is_worth_resuming(record: Record) -> bool:
-    ended_well = any(call.status == "completed" for call in record.calls)
     error = record.result.error
-    unfinished = error is not None and error.kind not in ("rejected", "exhausted", "storage")
-    return (
-        unfinished and record.status != "refused" and (ended_well or record.status == "interrupted")
-    )
+    if error is None or error.kind in ("rejected", "exhausted", "storage"):
+        return False
+    ended_well = any(call.status == "completed" for call in record.calls)
+    return record.status == "interrupted" or (record.status == "failed" and ended_well)
 
 
-def _report_unrecorded(failure: RunError, *, as_json: bool) -> int:
+def report_unrecorded(failure: RunError, *, as_json: bool) -> int:
     """The run has no folder, and so no id, but a caller that reads JSON still gets a result."""
     error = Error(failure.kind, str(failure))
     if as_json:
@@ -125,17 +142,17 @@ def result_json(record: Record, home: Path) -> dict[str, Any]:
 
 def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
     with ExitStack() as stack:
-        show: Observer | None = None if quiet else _plain
-        asker = Asker(home, lambda held: None)
+        view = None
         if not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
             from agister.cli.live import LiveView
 
-            show = view = stack.enter_context(LiveView())
-            asker = Asker(home, view.hold)
+            view = stack.enter_context(LiveView())
+        show: Observer = view or (_warnings_only if quiet else _plain)
+        asker = Asker(home, view)
 
         def observe(event: Event, record: Record) -> None:
-            if show:
-                show(event, record)
+            asker.make_way(event)
+            show(event, record)
             asker(event, record)
 
         return _until_signalled(Runner(request, home, observe, _redirections()))
@@ -153,6 +170,11 @@ def _until_signalled(runner: Runner) -> Record:
 
 def _plain(event: Event, record: Record) -> None:
     if line := progress_line(event, record):
+        tell(line)
+
+
+def _warnings_only(event: Event, record: Record) -> None:
+    if line := warning_line(event):
         tell(line)
 
 
