@@ -1,5 +1,7 @@
 """Neither the user's configuration of a CLI nor the repository's widens the plan."""
 
+from pathlib import Path
+
 import pytest
 
 from agister.runtimes import ADAPTERS
@@ -125,6 +127,28 @@ def test_codex_has_the_network_and_temp_only_if_allowed_and_never_subagents(
     assert (box.root / "tmp" / "made").exists() == bool(allow)
     assert ("web__run" in server.requests[0].text) == bool(allow)
     assert "spawn_agent" not in server.requests[0].text
+
+
+@pytest.mark.parametrize(
+    "policy", ["", 'inherit = "core"\ninclude_only = ["PATH"]'], ids=["plain", "filtered"]
+)
+def test_codex_gets_a_private_temp_folder_so_pytest_leaves_nothing_in_the_patch(
+    codex, box, server, policy
+):
+    codex.configure(f"[shell_environment_policy]\n{policy}")
+    test = "def test_it(tmp_path):\n    (tmp_path / 'made').write_text('x')\n"
+    box.commit({"test_it.py": test})
+    codex.own_process(**WRITER)
+    closed = f'test ! -w /tmp && test ! -w "{box.root}/tmp" && test ! -w "$TMPDIR/.."'
+    command = f'python3 -B -m pytest -q && {closed} && echo "$TMPDIR" > where.txt'
+    server.script(codex.shell(command), say("Tested."))
+
+    done = box.run()
+
+    assert done.json["files_changed"] == ["where.txt"], server.requests[-1].text[-2000:]
+    private = Path((box.repo / "where.txt").read_text().strip())
+    assert private.is_relative_to(box.home / "active" / done.id)
+    assert not private.exists()
 
 
 def test_what_a_cli_sets_for_its_children_is_known_as_a_nesting_marker(agent, box, server):

@@ -143,6 +143,7 @@ def test_ctrl_c_during_a_shell_command_leaves_no_process(agent, box, server):
     done = running.finish(2)
     assert done.error["class"] == "cancelled"
     assert working_in(box.repo) == []
+    assert sorted(path.name for path in box.repo.iterdir()) == [".git", "README.md"]
     assert box.git("status", "--porcelain") == ""
 
 

@@ -58,8 +58,18 @@ def test_codex_gets_the_plans_sandbox(box, process, mode, network, temp):
         f'web_search="{"live" if network else "disabled"}"',
         f"sandbox_workspace_write.network_access={network}".lower(),
         f"sandbox_workspace_write.exclude_slash_tmp={not temp}".lower(),
-        "sandbox_workspace_write.writable_roots=[]",
     }
+    settings = dict(word.split("=", 1) for word in values(words, "-c"))
+    private = settings.get("shell_environment_policy.set.TMPDIR", "")
+    assert settings["sandbox_workspace_write.writable_roots"] == f"[{private}]"
+    assert (f"{box.home}/active/" in private) == (mode == "workspace-write" and not temp)
+
+
+def test_only_the_empty_folders_that_codexs_sandbox_made_are_removed(box):
+    (box.repo / ".agents").mkdir()
+    replay(box, "codex", "resume-first", then="mkdir .aws .codex; touch .codex/a", **WRITER)
+    assert box.run().json["files_changed"] == [".codex/a"]
+    assert ((box.repo / ".agents").is_dir(), (box.repo / ".aws").exists()) == (True, False)
 
 
 def test_a_parents_nesting_markers_are_dropped_and_only_login_variables_are_carried(box):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -25,6 +26,8 @@ FACTS = Facts(
 
 # All but the last act outside the sandbox.
 _DISABLED = ("hooks", "plugins", "apps", "image_generation", "unbounded_connection_retries")
+# The sandbox makes these in the worktree while a command runs, and a signal leaves them there.
+_MOUNT_POINTS = (".agents", ".aws", ".codex")
 _TOOLS = {
     "command_execution": ("shell", "command"),
     "file_change": ("apply_patch", "changes"),
@@ -80,6 +83,22 @@ def _plan_settings(turn: Turn) -> Json:
     return settings | ({"model_reasoning_effort": turn.effort} if turn.effort else {})
 
 
+def _private_temp(turn: Turn, carried: Json) -> Json:
+    """With no temp directory to write to, tools such as pytest use the worktree as one."""
+    if turn.primitives[0] != "workspace-write" or "host.write" in turn.granted:
+        return {}
+    folder = turn.scratch / "tmp"
+    folder.mkdir()
+    settings: Json = {
+        "sandbox_workspace_write.writable_roots": [str(folder)],
+        "shell_environment_policy.set.TMPDIR": str(folder),
+    }
+    only = mapping(carried.get("shell_environment_policy")).get("include_only")
+    if only and isinstance(only, list):  # it applies after `set`
+        settings["shell_environment_policy.include_only"] = [*only, "TMPDIR"]
+    return settings
+
+
 class Exchange:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -94,7 +113,7 @@ class Exchange:
             *(*turn.command, "exec", "--json", "--ignore-user-config", "--ignore-rules"),
             *("--skip-git-repo-check", "-C", str(turn.cwd), "-s", turn.primitives[0]),
         ]
-        for key, value in (carried | _plan_settings(turn)).items():
+        for key, value in (carried | _plan_settings(turn) | _private_temp(turn, carried)).items():
             self.argv += ["-c", f"{key}={_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
         if turn.model:
@@ -109,6 +128,8 @@ class Exchange:
         self._last: Json = {}
         self._open_tools: set[str] = set()
         self._rejections = 0
+        mounts = _MOUNT_POINTS if turn.primitives[0] == "workspace-write" else ()
+        self._litter = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
 
     def read(self, output: bytes) -> Iterator[Signal]:
         event = base.event_in(output)
@@ -152,6 +173,9 @@ class Exchange:
             yield base.ToolEnded(call, failed)
 
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        for folder in self._litter:
+            with suppress(OSError):  # absent, or not empty
+                folder.rmdir()
         if self._last.get("type") == "turn.failed":
             return Ending(fault=_fault(text(mapping(self._last.get("error")).get("message"))))
         if not self._last:

@@ -14,7 +14,7 @@ primitives:
     workspace-write:
       grants: [repository.read, repository.search, repository.diff, repository.history.read,
                repository.write, process.execute, host.read]
-      # Here host.write reaches the temp directories only.
+      # Here host.write reaches the temp directories only. Without it, a turn has a private one.
       if_allowed: [network, host.write]
       verified: *verified
     danger-full-access:
