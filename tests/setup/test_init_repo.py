@@ -27,7 +27,17 @@ def test_the_detected_command_is_written_at_the_root(box, files, command):
     assert command in done.out
     assert written(box)["command"] == command
     assert ("env" in written(box)) == ("pytest" in command)
+    program = command.split()[0]
+    assert (f"{program} is not installed" in done.err) == (program in ("npm", "cargo", "go"))
+    assert ("warning" in done.err) == (program in ("npm", "cargo", "go"))
     assert not box.home.exists()
+
+
+def test_it_warns_when_pytest_is_nowhere(box):
+    box.files({"test_a.py": ""})
+    box.program("python3", "exit 1")
+    assert "neither on PATH nor importable" in box.cli("init", "--repo", "--yes").err
+    assert written(box)["command"] == "python3 -m pytest"
 
 
 @pytest.mark.parametrize(
@@ -41,6 +51,8 @@ def test_the_detected_command_is_written_at_the_root(box, files, command):
         ({**NPM, "pnpm-lock.yaml": ""}, "pnpm test"),
         ({"pyproject.toml": "[tool.pytest.ini_options]\n", "uv.lock": ""}, "uv run pytest"),
         ({"conftest.py": "", ".venv/bin/pytest": ""}, ".venv/bin/python -m pytest"),
+        ({"conftest.py": "", "venv/bin/pytest": ""}, "venv/bin/python -m pytest"),
+        ({"Makefile": "check:\n\truff check\n", "Cargo.toml": ""}, "cargo test"),
         ({".gitignore": "vendor\n", "vendor/test_a.py": ""}, None),
     ],
 )
@@ -67,8 +79,15 @@ def test_a_given_command_is_kept_exactly_and_verifies_a_run(box):
 
 def test_an_existing_document_is_kept(box):
     box.files({".agister/verifies/repo.toml": 'command = "mine"\n'})
-    assert "keep (exists)" in box.cli("init", "--repo", "--yes", "--command", "true").out
+    assert "keep (exists)" in box.cli("init", "--repo", "--yes").out
+    refused = box.cli("init", "--repo", "--yes", "--command", "true", code=64)
+    assert "repo.toml exists, and init never overwrites; edit its command" in refused.err
     assert not (box.repo / VERIFY).exists()
+
+
+def test_giving_the_same_command_again_is_no_error(box):
+    box.cli("init", "--repo", "--yes", "--command", "echo é")
+    assert "keep (exists)" in box.cli("init", "--repo", "--yes", "--command", "echo é").out
 
 
 @pytest.mark.parametrize(

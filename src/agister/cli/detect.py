@@ -9,11 +9,22 @@ from agister.common.jsonvalues import parse_json
 from agister.runtimes.base import mapping, text
 from agister.worktree.git import git
 
+_PLAIN_PYTEST = "python3 -m pytest"
+
 
 def detect_test_command(root: Path) -> str | None:
-    """A make target comes first, since it usually wraps the others."""
-    finders = (_make, _npm, _cargo, _go, _pytest)
+    """`make test` usually wraps the others, while `make check` may be only a linter."""
+    finders = (_make_test, _npm, _cargo, _go, _pytest, _make_check)
     return next(filter(None, (find(root) for find in finders)), None)
+
+
+def why_it_cannot_run(root: Path, detected: str) -> str | None:
+    program = detected.split()[0]
+    if not shutil.which(root / program if "/" in program else program):
+        return f"{program} is not installed, or not on PATH"
+    if detected == _PLAIN_PYTEST and not _python_has_pytest():
+        return "pytest is neither on PATH nor importable by python3"
+    return None
 
 
 def _read(root: Path, *names: str) -> str:
@@ -30,12 +41,20 @@ def has_python(root: Path) -> bool:
     return _has_files(root, "*.py")
 
 
-def _make(root: Path) -> str | None:
+def _make_test(root: Path) -> str | None:
+    return _make(root, "test", "tests")
+
+
+def _make_check(root: Path) -> str | None:
+    return _make(root, "check")
+
+
+def _make(root: Path, *names: str) -> str | None:
     rules = re.findall(
         r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", _read(root, "GNUmakefile", "makefile", "Makefile")
     )
     targets = {target for rule in rules for target in rule.split()}
-    return next((f"make {name}" for name in ("test", "tests", "check") if name in targets), None)
+    return next((f"make {name}" for name in names if name in targets), None)
 
 
 def _npm(root: Path) -> str | None:
@@ -69,10 +88,11 @@ def _pytest(root: Path) -> str | None:
         ("uv.lock", "uv run"),
         ("poetry.lock", "poetry run"),
         (".venv/bin/pytest", ".venv/bin/python -m"),
+        ("venv/bin/pytest", "venv/bin/python -m"),
     ):
         if (root / marker).exists():
             return f"{runner} pytest"
-    return "pytest" if shutil.which("pytest") and not _python_has_pytest() else "python3 -m pytest"
+    return "pytest" if shutil.which("pytest") and not _python_has_pytest() else _PLAIN_PYTEST
 
 
 def _python_has_pytest() -> bool:

@@ -5,9 +5,9 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.detect import detect_test_command, has_python
+from agister.cli.detect import detect_test_command, has_python, why_it_cannot_run
 from agister.cli.install import confirm, offer
-from agister.cli.output import command_line, emit
+from agister.cli.output import command_line, emit, tell
 from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.common.home import find_home
@@ -66,8 +66,30 @@ def verify_document(command: str, *, python: bool) -> str:
     env = 'env: {PYTHONDONTWRITEBYTECODE: "1"}\n' if python else ""
     return (
         "# Runs at the worktree's root after the agent's turn. A failure goes back for repair.\n"
-        f"command: {json.dumps(command, ensure_ascii=False)}\n{env}timeout: 15m\nmax_attempts: 3\n"
+        f"{_command_field(command)}\n{env}timeout: 15m\nmax_attempts: 3\n"
     )
+
+
+def _command_field(command: str) -> str:
+    return f"command: {json.dumps(command, ensure_ascii=False)}"
+
+
+def _keep(existing: Path, command: str) -> None:
+    if command and _command_field(command) not in existing.read_text(errors="replace").splitlines():
+        raise AgisterError(
+            f"{existing} exists, and init never overwrites; edit its command, or delete it first"
+        )
+    emit(f"keep (exists)  {existing}\nnothing to write; edit that file to change the command")
+
+
+def _detect(root: Path) -> str:
+    name_it = "name the test command with `agister init --repo --command '...'`"
+    if (command := detect_test_command(root)) is None:
+        raise AgisterError(f"found no make, pytest, npm, cargo or go tests in {root}; {name_it}")
+    if why := why_it_cannot_run(root, command):
+        fix = "install it before a run, or use another command"
+        tell(f"warning: `{command}` would fail every verification, since {why}; {fix}")
+    return command
 
 
 def _init_repository(directory: Path, command: str | None, home: Path, *, yes: bool) -> None:
@@ -79,14 +101,11 @@ def _init_repository(directory: Path, command: str | None, home: Path, *, yes: b
         )
         raise GitError(said if shutil.which("git") else NO_GIT)
     path = repository.root / FOLDER / "verifies/repo.yaml"
+    command = (command or "").strip()
     for existing in filter(Path.exists, map(path.with_suffix, DOCUMENT_SUFFIXES)):
-        emit(f"keep (exists)  {existing}\nnothing to write; edit that file to change the command")
+        _keep(existing, command)
         return
-    if not (command := (command or "").strip() or detect_test_command(repository.root)):
-        said = f"found no make, pytest, npm, cargo or go tests in {repository.root}"
-        raise AgisterError(
-            f"{said}; name the test command with `agister init --repo --command '...'`"
-        )
+    command = command or _detect(repository.root)
     if encodable(command) != command:
         raise AgisterError("--command is not UTF-8 text; convert it")
     text = verify_document(command, python=has_python(repository.root))
