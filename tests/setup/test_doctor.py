@@ -41,6 +41,19 @@ def test_an_old_git_broken_settings_and_a_mute_cli_are_each_named(box):
         assert said in out
 
 
+def test_each_program_is_named_once_and_the_login_is_said_to_be_unchecked(box):
+    box.program("claude", "echo 2.1.7")
+    box.agent("one", "echo 1")
+    box.agent("two", "echo 2")
+    for name, command in {"a": [str(box.bin / "claude")], "b": ["claude", "--debug"]}.items():
+        box.settings({f"agents/{name}.yaml": {"runtime": "claude-code", "command": command}})
+    box.settings({"agents/c.yaml": {"runtime": "codex", "command": ["codex", "--oss"]}})
+    lines = box.cli("doctor").out.splitlines()
+    named = [line.split()[1] for line in lines if line.startswith(("ok", "warning"))]
+    assert [named.count(name) for name in ("claude", "codex", "sh")] == [1, 1, 1]
+    assert "not checked: whether an agent CLI is logged in" in lines[-1]
+
+
 def test_a_home_that_is_a_file_is_a_problem(box):
     box.home.write_text("")
     found = findings(box.cli("doctor", "--json", cwd=box.notes, code=1))

@@ -23,6 +23,7 @@ from agister.settings.layers import find_layers
 from agister.worktree.git import GitError, git, line
 
 _OLDEST_GIT = (2, 36)  # from here on, git notices files that appear outside a sparse checkout
+_NO_LOGIN = "not checked: whether an agent CLI is logged in; its first run will say"
 
 
 class Finding(Struct):
@@ -46,13 +47,14 @@ def doctor(args: Namespace) -> int:
     findings += [_settings(resolver, home), *_agents(resolver, launch.root)]
     healthy = all(finding.status != "problem" for finding in findings)
     if args.json:
-        emit_json({"ok": healthy, "checks": findings})
+        emit_json({"ok": healthy, "checks": findings, "note": _NO_LOGIN})
     else:
         width = max(len(finding.name) for finding in findings)
         for finding in findings:
             emit(f"{finding.status:8}{finding.name:{width}}  {finding.detail}")
             if finding.fix:
                 emit(f"{'':{width + 10}}fix: {finding.fix}")
+        emit(_NO_LOGIN)
     return 0 if healthy else 1
 
 
@@ -119,7 +121,11 @@ def _settings(resolver: Resolver, home: Path) -> Finding:
 
 def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
     surveyed = survey_agents(resolver, root, every_cli=True)
-    yield from map(_agent, surveyed)
+    programs: dict[object, Surveyed] = {}  # agents may run one program with different arguments
+    for found in surveyed:
+        installed = found.path and (os.path.realpath(found.path), found.version, found.trouble)
+        programs.setdefault(installed or found.profile.command[0], found)
+    yield from map(_agent, programs.values())
     if not any(found.path for found in surveyed):
         yield Finding(
             "agents", "problem", "no agent CLI is installed", "install one of those above"
