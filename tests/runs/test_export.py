@@ -1,4 +1,5 @@
 import fcntl
+import json
 import os
 import shlex
 import signal
@@ -7,6 +8,8 @@ from itertools import count
 
 import pytest
 
+from agister.record.journal import record_json
+from agister.record.log import Replay
 from support.box import AGISTER, write
 from support.runs import copy_run, cut_short, live_run, release
 from support.trees import tree
@@ -33,9 +36,17 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+def first_moment(sample, scratch):
+    """The files of a run that has only just started."""
+    first = (sample / "events.jsonl").read_bytes().splitlines(keepends=True)[0]
+    write(scratch, {"events.jsonl": first})
+    return {"events.jsonl": first, "record.json": record_json(Replay(scratch).to_end().record)}
+
+
 def test_runs_are_copied_byte_for_byte_and_an_identical_copy_is_kept(box, sample, to):
     files = tree(copy_run(box, sample, A))
-    cut_short(copy_run(box, sample, B))
+    cut_short(lost := copy_run(box, sample, B))
+    write(lost, {"record.json": first_moment(sample, box.notes)["record.json"]})
     copy_run(box, sample, C)
     store = tree(box.home)
     done = export(box, to, A, "bbb", "aaa")
@@ -117,9 +128,41 @@ def test_any_changed_or_missing_file_fails_its_run_and_leaves_no_copy(box, sampl
     assert names(to) == [A]
 
 
+def test_a_bad_record_or_a_broken_chain_of_events_fails_its_run(box, sample, to):
+    lines = (sample / "events.jsonl").read_bytes().splitlines(keepends=True)
+
+    def log(*kept):
+        return {"events.jsonl": b"".join(kept)}
+
+    def edited(line):
+        return json.dumps(json.loads(line) | {"time": "2001-01-01T00:00:00Z"}).encode() + b"\n"
+
+    cases = {
+        "record.json is missing": {"record.json": None},
+        "record.json is not a run's record (JSON": {"record.json": "junk"},
+        "record.json is not a run's record (Object": {"record.json": "{}"},
+        "events.jsonl:2 does not follow": log(lines[0], *lines[2:]),
+        "events.jsonl:3 does not follow": log(lines[0], edited(lines[1]), *lines[2:]),
+        "events.jsonl:4 is damaged": log(*lines[:3], b"junk\n", *lines[3:]),
+        f"events.jsonl:{len(lines)} does not match": log(*lines[:-1], edited(lines[-1])),
+        "events.jsonl ends at event 5": log(*lines[:5]),
+        "events.jsonl ends at event 0": log(),
+    }
+    runs = {f"20020101T000000Z-{number:06}": said for number, said in enumerate(cases)}
+    for run_id, said in runs.items():
+        write(copy_run(box, sample, run_id), cases[said])
+    write(copy_run(box, sample, A), log(*lines, b'{"seq'))
+    found = outcomes(export(box, to, *runs, A, code=1))
+    for run_id, said in runs.items():
+        assert found[run_id][0] == "FAILED", said
+        assert said in found[run_id][1]
+    assert names(to) == [A]
+
+
 def small_runs(box, sample, *run_ids):
-    first = (sample / "events.jsonl").read_bytes().splitlines(keepends=True)[0]
-    box.settings({f"runs/{run_id}/events.jsonl": first for run_id in run_ids})
+    files = first_moment(sample, box.notes)
+    for run_id in run_ids:
+        write(box.home / "runs" / run_id, files)
 
 
 def test_interrupted_at_any_point_it_has_printed_exactly_the_copies_it_made(box, sample, to):

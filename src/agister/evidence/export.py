@@ -7,17 +7,15 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from agister.common.errors import AgisterError, reason
-from agister.common.files import file_digest, hex_of
 from agister.common.locks import try_lock
 from agister.common.text import count
+from agister.evidence.damage import damage_in
 from agister.record.log import EVENTS
-from agister.record.store import Store, read_folder
-from agister.record.types import LIVE, Artifact, Definition
+from agister.record.store import Store
+from agister.record.types import LIVE
 
 
 class ExportRefused(AgisterError):
@@ -97,7 +95,7 @@ def _export(source: Path, place: Path, checkpoint: Callable[[], None]) -> Export
                 return Exported(
                     run_id, "REFUSED", f"{differing} differs, and a copy is never overwritten"
                 )
-            damage = _damage(place)
+            damage = damage_in(place)
             return Exported(
                 run_id, "FAILED" if damage else "kept", damage or f"{place} is identical"
             )
@@ -108,7 +106,7 @@ def _export(source: Path, place: Path, checkpoint: Callable[[], None]) -> Export
             if not _is_regular(source / name):
                 return Exported(run_id, "FAILED", f"{name} is not a regular file")
             _copy(source / name, partial / name)
-        if damage := _damage(partial):
+        if damage := damage_in(partial):
             return Exported(run_id, "FAILED", damage)
         size = sum((partial / name).stat().st_size for name in files)
         checkpoint()
@@ -148,28 +146,3 @@ def _difference(source: Path, copy: Path) -> Path | None:
         if not both or not filecmp.cmp(source / name, copy / name, shallow=False):
             return copy / name
     return None
-
-
-def _damage(folder: Path) -> str | None:
-    for path, digest in dict(named_files(read_folder(folder))).items():
-        if (
-            not (folder / path).resolve().is_relative_to(folder.resolve())
-            or not (folder / path).is_file()
-        ):
-            return f"{path} is missing"
-        if file_digest(folder / path) != digest:
-            return f"{path} does not match its recorded digest"
-    return None
-
-
-def named_files(value: Any) -> Iterator[tuple[str, str]]:
-    """Every file that a record names, with its digest."""
-    if isinstance(value, Artifact):
-        yield value.path, value.digest
-    elif isinstance(value, Definition):
-        yield f"definitions/{hex_of(value.digest)}", value.digest
-    elif isinstance(value, msgspec.Struct):
-        yield from named_files(list(msgspec.structs.astuple(value)))
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from named_files(item)
