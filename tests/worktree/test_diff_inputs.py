@@ -56,6 +56,18 @@ def test_changes_run_from_the_merge_base_to_the_content_or_to_a_head(box):
     assert not any(name in diff for name in ("on-main", "uv.lock", "task.md", ".agister", "a.o"))
 
 
+def test_a_change_cannot_blank_its_own_diff_with_attributes(box):
+    box.git("switch", "-qc", "change")
+    box.commit({".gitattributes": "* -diff\n", "README.md": "Committed.\n", "logo": b"\0PIXELS"})
+    box.files({"deep/.gitattributes": "* binary\n", "deep/code": "Uncommitted.\n"})
+    diff = {"source": "git.diff", "base": "main"}
+    got = diffs(box, now=diff, committed=diff | {"head": "HEAD"})
+    assert "+Uncommitted." in got["now"]
+    for text in got.values():
+        assert all(line in text for line in ("+* -diff", "+Committed.", "b/logo differ"))
+        assert "PIXELS" not in text
+
+
 def test_a_diff_shows_the_files_of_a_submodule_and_tracked_settings(box):
     lib = add_submodule(box)
     box.commit({".agister/prompts/p.md": "Old.\n"})

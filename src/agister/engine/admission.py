@@ -20,6 +20,7 @@ from agister.plan.check import layers_of
 from agister.plan.expressions import Expression
 from agister.plan.model import Plan, steps_in
 from agister.plan.resolver import Resolver
+from agister.plan.trace import Trace
 from agister.record import events
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -49,6 +50,7 @@ async def admit(
             programs.locate(call.binding.profile, launch.root, run.env)
     start = Start(run, plan, params)
     await _hold(run, plan, limits, held)
+    _check_agents_committed(run, plan)
     start.open(outputs)
     if not request.dry_run:
         await _warn_of_runtimes(run, plan, limits)
@@ -74,7 +76,7 @@ def _plan(run: Run, settings: Settings) -> Plan:
         run.journal.keep_definition(source.digest, source.data)
     run.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
     if trace.findings or plan is None:
-        raise RunError("settings", trace.refusal(), unknown=trace.unknown)
+        raise _refusal(run, trace)
     nodes = [call.node for call in plan.calls()]
     for node in request.agents.keys() - {"*", *nodes}:
         raise RunError(
@@ -84,6 +86,23 @@ def _plan(run: Run, settings: Settings) -> Plan:
         for binding in call.bindings:
             run.redactor = run.redactor.including(binding.profile.agent.env)
     return plan
+
+
+def _refusal(run: Run, trace: Trace) -> RunError:
+    if {finding.kind for finding in trace.findings} == {"missing"}:
+        run.workspace.need_git(f"workflow {run.request.workflow} verifies its work")
+        lacks = {f"{f.problem.message}; {f.problem.fix}" for f in trace.findings}
+        if len(lacks) == 1:  # no file is at fault, so its line and route would only hide the fix
+            return RunError("settings", lacks.pop())
+    return RunError("settings", trace.refusal(), unknown=trace.unknown)
+
+
+def _check_agents_committed(run: Run, plan: Plan) -> None:
+    revision, repository = run.request.settings_from, run.workspace.repository
+    if revision is not None and repository:
+        bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}
+        for profile in bound.values():
+            programs.check_committed(profile, repository, revision)
 
 
 async def _hold(run: Run, plan: Plan, limits: Limits, held: ExitStack) -> None:

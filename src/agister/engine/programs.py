@@ -11,6 +11,7 @@ from agister.engine.limits import Limits
 from agister.plan.model import Profile
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program, supervise
+from agister.worktree.git import Repository
 
 _PROBE_SECONDS = 20
 
@@ -29,6 +30,33 @@ def locate(profile: Profile, root: Path, env: Mapping[str, str]) -> str:
     elif install := profile.adapter.FACTS.install:
         fix = f"install it with `{install}`, or choose another agent with --agent"
     raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {said}; {fix}")
+
+
+def check_committed(profile: Profile, repository: Repository, revision: str) -> None:
+    """Under `--settings-from`, a change must not replace the script of the agent that judges it."""
+    from agister.worktree.history import CommitPath
+
+    root = repository.root
+    committed = CommitPath.root_of(repository, repository.require_commit(revision))
+    for name in _paths_named(profile.command, root):
+        was = (committed / name).read_bytes() if (committed / name).is_file() else None
+        if repository.file_differs(name, was):
+            said = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
+            fix = "have the agent run a copy outside the worktree"
+            raise RunError("worktree", f"--settings-from: {said}; {fix}")
+
+
+def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
+    """The places in the worktree that a word, or the value of a `--flag=value`, could name."""
+    words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
+    texts = [*words, *(word.partition("=")[2] for word in words)]
+    paths = [
+        Path(settle(root / text))
+        for text in texts
+        if text and "\0" not in text
+        for settle in (os.path.normpath, os.path.realpath)
+    ]
+    return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
 
 
 async def probe_version(

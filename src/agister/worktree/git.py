@@ -119,6 +119,23 @@ class Repository(NamedTuple):
             "(git fetch --unshallow, or fetch-depth: 0 in GitHub Actions)"
         )
 
+    def file_differs(self, name: str, committed: bytes | None) -> bool:
+        """An ignored file that was never committed, such as an installed tool, does not differ."""
+        if not os.path.isfile(self.root / name):  # noqa: PTH113 (Path raises for a long name)
+            return committed is not None
+        if committed is None:
+            return not self._ignores(name)
+        # Not through git's filters, which the worktree's own .gitattributes choose.
+        found = (self.root / name).read_bytes()
+        return found not in (committed, committed.replace(b"\n", b"\r\n"))
+
+    def _ignores(self, name: str) -> bool:
+        try:
+            git(self.root, "check-ignore", "-q", "--", f"./{name}")
+        except GitError:
+            return False
+        return True
+
     def is_sparse(self) -> bool:
         return self._setting("core.sparseCheckout", "bool", "false") == "true"
 

@@ -26,6 +26,7 @@ class Objects:
     def __init__(self, repository: Repository, scratch: Path) -> None:
         self.root = repository.root
         self.scratch = scratch
+        self._git_dir = repository.git_dir
         self._folder = scratch / "objects"
         (self._folder / "info").mkdir(parents=True)
         self._empty: str | None = None
@@ -43,11 +44,13 @@ class Objects:
         stdin: bytes = b"",
         into: IO[bytes] | None = None,
     ) -> bytes:
-        env = {
+        return git(root or self.root, *arguments, env=self._env(index), stdin=stdin, into=into)
+
+    def _env(self, index: Path | None = None) -> dict[str, str]:
+        return {
             "GIT_OBJECT_DIRECTORY": str(self._folder),
             "GIT_INDEX_FILE": str(index or self.scratch / "no-index"),
         }
-        return git(root or self.root, *arguments, env=env, stdin=stdin, into=into)
 
     def empty_tree(self) -> str:
         if self._empty is None:
@@ -73,18 +76,15 @@ class Objects:
         self.git(*_DIFF, "-p", "-M", "-U3", "--binary", "--full-index", before, after, into=file)
 
     def write_diff(self, before: str, after: str, exclude: Sequence[str], file: IO[bytes]) -> None:
-        """A diff for a reader: binary files are only named."""
-        self.git(
-            *_DIFF,
-            "-p",
-            "-M",
-            "-U3",
-            "--abbrev=12",
-            before,
-            after,
-            *_pathspecs((), exclude),
-            into=file,
-        )
+        """A diff for a reader: binary files are only named.
+
+        It is made in an empty work tree, or a change could hide itself with `* -diff` in its
+        .gitattributes.
+        """
+        asked = (*_DIFF, "-p", "-M", "-U3", "--abbrev=12", before, after, *_pathspecs((), exclude))
+        with tempfile.TemporaryDirectory(dir=self.scratch) as empty:
+            elsewhere = {"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": empty}
+            git(Path(empty), *asked, env=self._env() | elsewhere, into=file)
 
     def apply(self, tree: str, patch: Path, *, reverse: bool = False) -> str:
         """The tree that `patch` makes of `tree`."""

@@ -16,6 +16,7 @@ tools:
   # process.execute from require. To accept it, add what the warning names to allow.
   require: [repository.read, repository.write, process.execute]
   allow: [repository.search, repository.diff, repository.history.read, host.read]
+env: {PYTHONDONTWRITEBYTECODE: "1"}  # or bytecode that git does not ignore would enter the patch
 timeout: 1h
 stale:
   no_event: 15m
