@@ -125,6 +125,15 @@ def test_a_command_that_changes_the_content_fails(box):
     assert "the command itself changed n.txt" in done.error["message"]
 
 
+def test_what_the_command_made_is_warned_of_if_it_stays_in_the_patch_that_passes(box):
+    command = "test -e stays.log || touch stays.log removed.log"
+    verified(box, f"{WRITE_TURN}; rm -f removed.log", {"command": command, "max_attempts": 2})
+    done = box.run()
+    assert (passes(done), done.json["files_changed"]) == ([False, True], ["n.txt", "stays.log"])
+    (warning,) = done.json["warnings"]
+    assert "the patch holds stays.log, which the verification command made or changed" in warning
+
+
 def test_an_agent_that_commits_is_not_verified(box):
     verified(box, "git commit -q --allow-empty -m Mine", {"command": "true"})
     done = box.run(code=1)

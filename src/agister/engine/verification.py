@@ -3,7 +3,8 @@
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
@@ -28,7 +29,7 @@ def committed_error(before: str | None, after: str | None) -> RunError:
     return RunError("committed", f"{moved} during a call that pins its revision; {kept}")
 
 
-class Verifier(NamedTuple):
+class Verifier(Struct, frozen=True):
     run: Run
     name: str
     limits: Limits
@@ -37,6 +38,7 @@ class Verifier(NamedTuple):
     no_output: Duration | None
     head: str | None
     before: str  # the content that `protect` and the patch start from
+    own_changes: set[str] = field(default_factory=set)  # by the command, in any attempt
 
     async def baseline(self) -> None:
         attempt = Attempt(number=0, content=self.before)
@@ -50,6 +52,7 @@ class Verifier(NamedTuple):
         attempt = Attempt(number=number, content=await self.run.workspace.refresh() or "")
         log = await self._attempt(attempt)
         if attempt.failure is None:
+            self._warn_of_own_changes(attempt.content)
             return None
         verification = self.verification
         if number < verification.max_attempts:
@@ -59,6 +62,14 @@ class Verifier(NamedTuple):
             )
         said = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
         raise RunError("verification", said + self._evidence(attempt, log))
+
+    def _warn_of_own_changes(self, passed: str) -> None:
+        in_patch = self.run.workspace.changed(self.before, passed) if self.own_changes else []
+        if left := [path for path in in_patch if path in self.own_changes]:
+            said = (
+                f"the patch holds {listing(left)}, which the verification command made or changed"
+            )
+            self.run.warn(f"{said}; look at that, and add generated files to .gitignore", self.name)
 
     def _evidence(self, attempt: Attempt, log: str) -> str:
         if not (attempt.run and attempt.run.log and log.strip()):
@@ -79,6 +90,7 @@ class Verifier(NamedTuple):
                 return ""
             log = await self._run_command(attempt)
             changed = workspace.changed(attempt.content, await workspace.refresh())
+            self.own_changes.update(changed)
             self._check_head()
             if changed and attempt.run and attempt.failure is None:
                 attempt.run.passed = False
