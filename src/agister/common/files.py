@@ -32,7 +32,12 @@ def decode_text(data: bytes) -> str:
         raise ValueError(f"is not UTF-8 text (see line {line}); save it as UTF-8") from None
     if "\0" in text:
         raise ValueError("holds NUL bytes, so it is binary or UTF-16 with no BOM; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return plain_text(text)
+
+
+def plain_text(text: str) -> str:
+    """Without a BOM, and with LF line ends."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool = False) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
-from agister.common.files import MIB, decode_text
+from agister.common.files import MIB, decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.engine.context import Run
 from agister.plan.expressions import Names, Text, as_param, render, render_text
@@ -84,7 +84,7 @@ class Values:
     def _file(self, name: str, source: d.FromFile) -> Value:
         given, cwd = render(source.path, self.names), Path(self._run.request.cwd)
         if isinstance(given, Text):
-            value = Value(name, "text", given)
+            value = Value(name, "text", Text(plain_text(given)))
         else:
             path = cwd / _expand_home(as_text(given))
             self.files.append(path)

@@ -8,9 +8,18 @@ from agister.record.types import Link, Record, all_inputs
 
 def earlier_run(run: Run, flag: str, name: str) -> Record:
     try:
-        return run.history.read(run.history.find(name, besides=run.id))
+        named = run.history.read(run.history.find(name, besides=run.id))
+        return _last_admitted(run) if name == "last" and named.status == "refused" else named
     except AgisterError as error:
         raise RunError("link", f"{flag}: {error}") from None
+
+
+def _last_admitted(run: Run) -> Record:
+    """A refused run is recorded too, and must not be in the way of its own correction."""
+    for run_id in run.history.ids():
+        if run_id != run.id and (record := run.history.read(run_id)).status != "refused":
+            return record
+    raise AgisterError(f"every run in {run.history.runs} was refused; start a fresh one")
 
 
 def links_of(run: Run) -> dict[str, Link]:
@@ -33,7 +42,7 @@ def _goal(run: Run, named: str) -> Link:
     found = next((item for item in inputs if item.name == name), None)
     if found is None:
         names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
-        fix = f"name one as {run_name}:<input> (it has {names})"
+        fix = f"name one as {record.run_id}:<input> (it has {names})"
         raise RunError("link", f"--goal: run {record.run_id} has no input {name!r}; {fix}")
     folder = run.history.folder(record.run_id)
     if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):

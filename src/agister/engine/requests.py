@@ -10,7 +10,21 @@ import msgspec
 
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
+from agister.common.text import shorten, suggest
 from agister.record.types import Request
+
+_TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")
+_PATH = (str, os.PathLike), "a path"
+_OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
+    "text": ((Mapping,), "a mapping of names to text"),
+    "dir": _PATH,
+    "timeout": ((int, float, str), "a number of seconds, or a duration such as '10m'"),
+    "max_cost_usd": ((int, float), "a number of dollars"),
+    "agent": ((str, Mapping), "an agent's name, or a mapping of nodes to agents"),
+    "reuse": ((str, os.PathLike), "a run's id or folder"),
+    **dict.fromkeys(("fail_if", "settings_from", "continue_run", "goal", "answers"), _TEXT),
+    **dict.fromkeys(("allow_dirty", "wait", "rewind", "dry_run"), _SWITCH),
+}
 
 
 def make_request(
@@ -24,9 +38,11 @@ def make_request(
     agent: str | Mapping[str, str] | None = None,
     **others: Any,
 ) -> Request:
+    named = {"text": text, "dir": dir, "timeout": timeout, "max_cost_usd": max_cost_usd}
+    for name, value in {**named, "agent": agent, **others}.items():
+        _check_option(name, value)
     text = text or {}
-    for name in params.keys() & text.keys():
-        raise AgisterError(f"{name} is given both as a param and as text; give it once")
+    _check_params(workflow, params, text)
     seconds, max_cost_usd = checked_limits(timeout, max_cost_usd)
     reuse = others["reuse"] = None if others.get("reuse") is None else str(others["reuse"])
     if reuse is None and not workflow:
@@ -54,11 +70,32 @@ def make_request(
         return request  # a path that is not UTF-8, which the log can spell out
 
 
+def _check_option(name: str, value: Any) -> None:
+    if name not in _OPTIONS:
+        raise AgisterError(f"there is no option {name!r}; {suggest(name, _OPTIONS)}")
+    types, wanted = _OPTIONS[name]
+    fits = bool in types if isinstance(value, bool) else isinstance(value, types)
+    if fits and isinstance(value, Mapping):
+        fits = all(isinstance(part, str) for pair in value.items() for part in pair)
+    if value is not None and not fits:
+        raise AgisterError(f"the option {name} must be {wanted}, not {shorten(repr(value), 60)}")
+
+
+def _check_params(workflow: Any, params: Any, text: Mapping[str, str]) -> None:
+    if not isinstance(workflow, str):
+        raise AgisterError(f"the workflow must be a name, not {shorten(repr(workflow), 60)}")
+    if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
+        raise AgisterError("params must be a mapping of names to values")
+    for name in params.keys() & text.keys():
+        raise AgisterError(f"{name} is given both as a param and as text; give it once")
+
+
 def checked_limits(
     timeout: float | str | None, max_cost_usd: float | None
 ) -> tuple[float | None, float | None]:
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
-        raise AgisterError("the cost limit must be a number of dollars above zero")
+        said = "the run's cost limit (--max-cost) must be a number of dollars above zero"
+        raise AgisterError(f"{said}, not {max_cost_usd:g}")
     return None if timeout is None else _seconds(timeout), max_cost_usd
 
 
@@ -77,7 +114,9 @@ def _seconds(timeout: float | str) -> float:
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
     except ValueError as error:
-        raise AgisterError(f"timeout: {error}") from None
+        raise AgisterError(f"the run's time limit (--timeout): {error}") from None
     if not 0 < seconds < float("inf"):
-        raise AgisterError("the timeout must be longer than zero")
+        raise AgisterError(
+            f"the run's time limit (--timeout) must be longer than zero, not {timeout}"
+        )
     return seconds
