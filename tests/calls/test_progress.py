@@ -1,63 +1,13 @@
-import fcntl
 import os
-import pty
 import re
-import select
 import signal
-import struct
-import subprocess
-import termios
-from contextlib import contextmanager, suppress
 
-from support.box import AGISTER, is_alive, wait_for
+from support.box import is_alive, wait_for
 from support.canned import HANG, WRITES, claude, gate, result, tool, tool_result
+from support.terminal import terminal
 
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b2J"
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[39][0-8]")
-
-
-class Terminal:
-    def __init__(self, descriptor, process):
-        self.descriptor = descriptor
-        self.process = process
-        self.data = b""
-
-    @property
-    def raw(self):
-        with suppress(OSError):  # Linux reports the other end's closing as an error
-            while select.select([self.descriptor], [], [], 0)[0]:
-                if not (chunk := os.read(self.descriptor, 65536)):
-                    break
-                self.data += chunk
-        return self.data.decode(errors="replace")
-
-    def shows(self, pattern):
-        lines = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", self.raw).replace("\r", "\n")
-        return re.search(pattern, lines)
-
-    def finish(self):
-        wait_for(lambda: self.raw and self.process.poll() is not None)
-        return self.process.returncode
-
-
-@contextmanager
-def terminal(box, columns, **env):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    process = subprocess.Popen(
-        [*AGISTER, "run", "w"],
-        cwd=box.repo,
-        env=box.env | {"TERM": "xterm-256color", **env},
-        **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
-        start_new_session=True,
-    )
-    os.close(theirs)
-    try:
-        yield Terminal(ours, process)
-    finally:
-        process.terminate()
-        os.close(ours)
-        process.wait()
 
 
 def test_progress_is_plain_lines_without_a_terminal(box):

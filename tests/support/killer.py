@@ -1,0 +1,34 @@
+"""Kill a runner as soon as it has written an event. Loaded as its `sitecustomize`."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+
+def killed_at(box, event):
+    """The environment for that. `event` is a `seq`, a type, or a type and a step."""
+    site = box.root / "killer"
+    if not site.exists():
+        site.mkdir()
+        (site / "sitecustomize.py").symlink_to(Path(__file__))
+    kind, _, step = str(event).partition(" ")
+    named = f'"type":"{kind}"' + (f',"step":"{step}"' if step else "")
+    return {"PYTHONPATH": str(site), "KILL_AT": f'"seq":{kind},' if kind.isdigit() else named}
+
+
+def _arm(mark):
+    real_write = os.write
+    header = re.compile(rb'\{"seq":.*?"prev":')
+
+    def write(descriptor, data):
+        written = real_write(descriptor, data)
+        if (found := header.match(data)) and mark in found[0]:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return written
+
+    os.write = write
+
+
+if __name__ == "sitecustomize" and "KILL_AT" in os.environ:
+    _arm(os.environ.pop("KILL_AT").encode())
