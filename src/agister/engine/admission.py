@@ -18,7 +18,7 @@ from agister.engine.sessions import Session
 from agister.engine.start import Start
 from agister.plan.check import layers_of
 from agister.plan.expressions import Expression
-from agister.plan.model import Plan, steps_in
+from agister.plan.model import CallStep, ChildStep, Plan, steps_in
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
 from agister.record import events
@@ -108,13 +108,19 @@ def _check_agents_committed(run: Run, plan: Plan) -> None:
 async def _hold(run: Run, plan: Plan, limits: Limits, held: ExitStack) -> None:
     roots, locks = {run.workspace.root}, []
     if repository := run.workspace.repository:
-        hold = Hold(repository, run.id, writes=plan.writes and not run.request.dry_run)
+        moves = plan.writes or run.request.rewind  # even if today's plan has no writer
+        hold = Hold(repository, run.id, writes=moves and not run.request.dry_run)
         held.callback(hold.release)
         await take_hold(run, hold, limits)
         run.worktree_id = worktree_id(repository)
         roots, locks = {other.root for other in (*hold.held, *hold.enclosing)}, hold.locks
     held.enter_context(guarded(run.id, locks))
     await reap(run, roots, limits)
+
+
+def _under_a_budget(plan: Plan) -> list[CallStep]:
+    children = (step.plan for step in steps_in(plan.steps) if isinstance(step, ChildStep))
+    return [call for each in (plan, *children) if each.max_cost_usd for call in each.calls()]
 
 
 async def _warn_of_runtimes(run: Run, plan: Plan, limits: Limits) -> None:
@@ -129,6 +135,7 @@ async def _warn_of_runtimes(run: Run, plan: Plan, limits: Limits) -> None:
     run.versions = dict(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()
     warnings: dict[str | None, None] = {}
+    budgeted = {id(call) for call in _under_a_budget(plan)}
     for call, binding in pairs:
         profile, facts = binding.profile, binding.profile.adapter.FACTS
         if profile.command in clis:
@@ -136,7 +143,7 @@ async def _warn_of_runtimes(run: Run, plan: Plan, limits: Limits) -> None:
             warnings[programs.version_warning(profile, binding.permissions.primitives, version)] = (
                 None
             )
-        capped = limits.caps_cost or plan.max_cost_usd or call.work.process.max_cost_usd
+        capped = limits.caps_cost or id(call) in budgeted or call.work.process.max_cost_usd
         if capped and not facts.reports_usd and not (facts.line_by_line and profile.agent.prices):
             fix = "; give the agent prices" if facts.line_by_line else ""
             warnings[
