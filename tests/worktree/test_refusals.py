@@ -56,8 +56,8 @@ def test_every_kind_of_dirt_is_named_and_left_as_it_is(box):
     box.files({"staged": "1\n", "assumed": "2\n", "new/untracked": "1\n", "removed": None})
     (box.repo / "README.md").chmod(0o755)
     before = files_in(box.repo), git_state(box.repo / ".git")
-    box.one_call("rm -r new", **WITH_BRIEF)  # a tracked file is dirt even as an input
-    said = refusal(box.run("--param", "brief=README.md", code=3), "worktree")
+    box.one_call("rm -r new", **WITH_BRIEF)
+    said = refusal(box.run("--text", "brief=Do.", code=3), "worktree")
     assert all(n in said for n in ("README.md", "assumed", "new/untracked", "removed", "staged"))
     assert "commit or stash" in said
     assert "--allow-dirty" in said

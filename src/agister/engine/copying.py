@@ -1,5 +1,7 @@
 """Copy a recorded step into this run, which is then whole by itself."""
 
+from pathlib import Path
+
 from msgspec import structs
 
 from agister.common.files import hex_of
@@ -15,6 +17,10 @@ def copy_file(run: Run, source: Stored, artifact: Artifact) -> Artifact:
 
 
 def copy_input(run: Run, source: Stored, item: Input, step: str | None) -> Input:
+    place = source.record.in_place
+    if item.path and place and Path(item.path).is_relative_to(place.path):
+        here = run.workspace.root / Path(item.path).relative_to(place.path)
+        item = structs.replace(item, path=str(here))
     if item.artifact is None:
         return item
     stem = item.artifact.removeprefix("artifacts/").removesuffix(".txt")

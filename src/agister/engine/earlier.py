@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.files import digest
 from agister.common.jsonvalues import parse_json
 from agister.engine.workspace import Workspace
-from agister.record.log import EVENTS
+from agister.record.log import EVENTS, DamagedRun, Replay
 from agister.record.store import Store, read_folder
 from agister.record.types import Artifact, Call, Input, Record, Transition
 from agister.worktree.git import GitError
@@ -68,6 +69,21 @@ class Stored(NamedTuple):
                 )
         return call.result.output
 
+    def logged_calls(self) -> dict[str, Call]:
+        """As the events have them, as far as each line's hash is the one in the next."""
+        replay, head = Replay(self.folder), None
+        calls: list[Call] = []
+        sound = seen = 0
+        with suppress(DamagedRun, OSError):
+            for event in replay.advance():
+                if event.prev != head:
+                    break
+                head, calls = replay.fold.record.events.head, replay.fold.record.calls
+                sound, seen = seen, len(calls)
+            else:
+                sound = seen
+        return {call.step: call for call in calls[:sound]}
+
     def transitions(self) -> Iterator[Transition]:
         yield from self.record.transitions
         for call in self.record.calls:
@@ -105,9 +121,18 @@ class Trees:
     def add(self, content: str) -> None:
         self._known.add(content)
 
-    def joined_by_steps(self, one: str, other: str) -> bool:
-        """Whether only the changes of writing steps lie between two contents."""
-        return self._route(one, {other}, own_only=True) is not None
+    def edits_between(self, first: str, last: str) -> list[Transition] | None:
+        """A person's edits on the way, in order. None unless they can be told from the steps'."""
+        if self._route(last, {first}, own_only=True) is not None:
+            return []
+        if (route := self._route(last, {first}, own_only=False)) is None:
+            return None
+        edits = [(start, edge, run) for start, edge, run in route if not edge.own]
+        for start, edge, run in edits:
+            mixed = any(c.writes and c.patch == edge.patch for c in run.record.calls)
+            if mixed or edge.step is None or start != edge.before:
+                return None
+        return [edge for _, edge, _ in edits]
 
     def rebuild(self, content: str) -> bool:
         route = self._route(content, self._known, own_only=False)

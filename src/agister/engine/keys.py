@@ -3,32 +3,68 @@
 A key is a digest for each part, by the words that name the part in the reason for a miss.
 """
 
+import json
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 import msgspec
 
 from agister.common.files import digest
+from agister.engine.apart import relative
 from agister.engine.inputs import Value
 from agister.engine.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
-from agister.settings.documents import Header
+from agister.settings.catalog import Document
+from agister.settings.documents import Process
 
 _COSMETIC = ("schema", "name", "description", "type")
 _TEXTS = ("prompt", "skill")  # inputs that are settings files, and are named as such
+_BY_EFFECT = ("service", "runtime", "brief")  # these reach a call only through its other parts
+_ORDER = "the order of its inputs"
+
+
+def differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    parts = [part for part in {**one, **other} if one.get(part) != other.get(part)]
+    return [part for part in parts if part != _ORDER] or parts
 
 
 def _of(value: Any) -> str:
-    return digest(msgspec.json.encode(value, enc_hook=str, order="sorted"))
+    return digest(json.dumps(msgspec.to_builtins(value, enc_hook=str), sort_keys=True))
 
 
-def _resolved(value: Any) -> str:
-    """What a document means, so that a comment or a description can change freely."""
-    if not isinstance(value, msgspec.Struct):
-        return _of(value)
-    fields = msgspec.to_builtins(value)
-    cosmetic = _COSMETIC if isinstance(value, Header) or "description" in fields else ()
-    return _of({name: field for name, field in fields.items() if name not in cosmetic})
+def _meaning(value: Any) -> str:
+    """What a document says, so that a comment or a description can change freely."""
+    if not isinstance(value, msgspec.Struct):  # it is sent as it is, so even its order counts
+        return value if isinstance(value, str) else json.dumps(value)
+    fields = {k: v for k, v in msgspec.to_builtins(value).items() if k not in _COSMETIC}
+    if isinstance(value, Process):
+        for param in fields["input"]["params"].values():
+            del param["description"]
+    return json.dumps(fields, sort_keys=True, ensure_ascii=False)
+
+
+def _file_name(document: Document) -> str:
+    name = PurePath(document.ref.file_name)
+    return str(name.with_suffix(PurePath(document.sources[0].path).suffix))
+
+
+def _settings(step: CallStep) -> dict[str, str]:
+    """A process stands with its bases folded in."""
+    work = step.work
+    found = {
+        _file_name(document): _meaning(document.value)
+        for document in step.documents
+        if document.ref.kind not in _BY_EFFECT
+        and (document.ref.kind != "process" or document is work.document)
+    }
+    return found | {"the step's settings": _meaning(work.process)} if work.is_ask else found
+
+
+def _label(value: Value, step: CallStep) -> str:
+    if value.source == "instructions":
+        return value.name
+    return "its prompt" if step.work.is_ask and value.name == "prompt" else f"input {value.name}"
 
 
 def _state(workspace: Workspace, content: str | None) -> dict[str, str]:
@@ -43,21 +79,18 @@ def call_key(
     workspace: Workspace,
     content: str | None,
 ) -> dict[str, str]:
-    work = step.work
-    key = {}
-    for document in step.documents:
-        is_base = document.ref.kind == "process" and document is not work.document
-        if document.ref.kind not in ("service", "runtime", "brief") and not is_base:
-            key[document.ref.file_name] = _resolved(document.value)
-    if work.is_ask:
-        key["the step's settings"] = _resolved(work.process)
+    settings = _settings(step)
+    key = {part: digest(text) for part, text in settings.items()}
     key["the agent"] = _of([(b.profile.name, b.profile.mapping.adapter) for b in step.bindings])
     key["the permission plan"] = _of([binding.permissions for binding in step.bindings])
     values = [value for value in inputs if value.source not in _TEXTS]
     for value in values:
-        label = value.name if value.source == "instructions" else f"input {value.name}"
-        key[label] = digest(value.text)
-    key["the list of inputs"] = _of([value.name for value in values])
+        key[_label(value, step)] = digest(value.text)
+    key[_ORDER] = _of([value.name for value in values])
+    handed = relative((value.path for value in values if value.path), workspace.root)
+    written = "\n".join((*settings.values(), str(step.given)))
+    named = workspace.apart.named_in(written, [value.text for value in values])
+    key |= {name: found for name, found in named.items() if name not in handed}
     key |= {part: _of(value) for part, value in rendered.items()}
     key["the session that it continues"] = digest(transcript)
     return key | _state(workspace, content)
@@ -71,5 +104,6 @@ def command_key(
         "the step's settings": _of([step.access, step.timeout, step.gives_json, step.check]),
         "its env": _of(env),
         "its stdin": digest(stdin),
+        **workspace.apart.named_in("\n".join((step.run, *env.values()))),
         **_state(workspace, content),
     }

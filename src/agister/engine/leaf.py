@@ -1,5 +1,6 @@
 """What a call and a command share: being taken from an earlier run, or made and recorded."""
 
+import json
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -11,6 +12,7 @@ from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Damaged, Recorded
 from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.limits import Limits
+from agister.engine.reuse import unpatched_name
 from agister.engine.verification import committed_error
 from agister.plan.model import Step
 from agister.record import events
@@ -26,6 +28,7 @@ class Leaf(ABC):
         self.run = run
         self.name = name
         self.frame = frame
+        run.timeline.catch_up()
         self.head = run.workspace.head
         self.before = run.workspace.current
         self.cut_off: Recorded | None = None
@@ -66,14 +69,23 @@ class Leaf(ABC):
             await run.timeline.settle(self.name)
             run.has_started = True
         self.announce(key)
+        return await self._finish(error or await self._make())
+
+    async def _make(self) -> RunError | None:
+        apart = self.run.workspace.apart
+        before = apart.digests(apart.names if self._step.writes else ())
         try:
-            if error is None:
-                await self.work(self.frame.limits)
+            await self.work(self.frame.limits)
         except RunError as failure:
-            error = failure
+            return failure
         except OSError as failure:
-            error = storage_error(failure)
-        return await self._finish(error)
+            return storage_error(failure)
+        if left := {
+            name: now for name, now in apart.digests(before).items() if now != before[name]
+        }:
+            kept = self.run.keep(unpatched_name(self.name), json.dumps(left).encode(), self.name)
+            self.foreign |= kept is None
+        return None
 
     def _go_on_from(self, cut_off: Recorded | None) -> None:
         resume = self.run.resume

@@ -13,7 +13,7 @@ from agister.engine.inputs import Values, with_defaults
 from agister.plan import model
 from agister.plan.expressions import Expression, Malformed, Names, Text, parse, render
 from agister.plan.model import Plan
-from agister.plan.shapes import expression_faults
+from agister.plan.shapes import condition_faults
 from agister.record.types import Request
 from agister.settings import documents as d
 
@@ -50,7 +50,7 @@ def rejection_rule(request: Request, plan: Plan) -> Expression | None:
     except Malformed as error:
         example = """--fail-if 'output.verdict != "approve"'"""
         raise RunError("input", f"--fail-if: {error}; write it like {example}") from None
-    for said, fix in expression_faults(rule, {"output": plan.output_shape}):
+    for said, fix in condition_faults(rule, {"output": plan.output_shape}):
         raise RunError("input", f"--fail-if: {said}; {fix}")
     return rule
 
@@ -60,6 +60,7 @@ class Trial:
 
     def __init__(self, run: Run, *, strict: bool) -> None:
         self.files: list[Path] = []
+        self.handed: set[Path] = set()  # the others are only referred to by a brief
         self._run = run
         self._strict = strict  # until a step may have changed what a later one finds
 
@@ -102,6 +103,7 @@ class Trial:
                 if error.kind != "expression" and self._strict and certain:
                     raise
         self.files += values.files
+        self.handed |= {value.path for value in values.resolved if value.path}
         return values
 
 

@@ -1,13 +1,22 @@
 """`--reuse`: take a recorded step in place of making it. A wrong hit is far worse than a miss."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agister.common.files import digest, hex_of
+from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
-from agister.engine.context import Run
-from agister.engine.earlier import Recorded, Stored, Trees
+from agister.engine.context import Run, file_stem
+from agister.engine.earlier import Damaged, Recorded, Stored, Trees
+from agister.engine.keys import differences
 from agister.plan.model import Step
 from agister.record.types import Call, all_inputs
+
+
+def unpatched_name(step: str) -> str:
+    """The artifact with the digests of settings and inputs that changed while a writer ran."""
+    return f"unpatched-{file_stem(step)}.json"
 
 
 class Reuse:
@@ -15,7 +24,14 @@ class Reuse:
         self.source = source
         self._run = run
         self._calls = {call.step: call for call in source.record.calls}
+        self._logged = source.logged_calls()
         self._trees: Trees | None = None
+
+    @property
+    def began_as_allowed(self) -> bool:
+        """Whether any dirt in the earlier run's first content was accepted, then or before."""
+        record = self.source.record
+        return record.request.allow_dirty or "reused_from" in record.links
 
     def begin(self) -> bool:
         """Start, logically, from the earlier run's first content, if the worktree allows it."""
@@ -24,11 +40,14 @@ class Reuse:
             return False
         self._trees = Trees(workspace, [self.source])
         first = place.content.before
-        if workspace.head != place.head or not self._trees.joined_by_steps(workspace.actual, first):
+        edits = self._trees.edits_between(first, workspace.actual)
+        if workspace.head != place.head or edits is None:
             return False
-        if not self._trees.rebuild(first):
+        around = (content for edit in edits for content in (edit.before, edit.after))
+        if not all(map(self._trees.rebuild, (first, *around))):
             return False
         workspace.first = workspace.current = first
+        self._run.timeline.outside = edits
         return True
 
     def find(
@@ -38,15 +57,17 @@ class Reuse:
         call = self._calls.get(name)
         if not allowed:
             return "it has reuse: false"
-        if self._trees is None:
+        if self._run.workspace.repository is None:
             return "nothing is reused outside a git worktree"
         if call is None or call.kind != step.kind:
             return f"the earlier run has no such {step.kind}"
-        if changed := [part for part in {**call.key, **key} if call.key.get(part) != key.get(part)]:
-            return (
-                f"{listing(changed)} changed" if call.key else "it did not start in the earlier run"
-            )
-        if why := self._unfit(call):
+        if self._trees is None:
+            return "the earlier run was outside a git worktree"
+        if call != self._logged.get(name):
+            return "the earlier run's record of it is damaged"
+        if call.key and (changed := differences(call.key, key)):
+            return f"{listing(changed)} changed"
+        if why := self._unfit(call) or self._unpatched(call):
             return why
         before, after = call.content.before, call.content.after
         self._trees.add(before or "")
@@ -56,7 +77,7 @@ class Reuse:
 
     def _unfit(self, call: Call) -> str | None:
         run, place = self._run, self.source.record.in_place
-        if call.status != "completed":
+        if call.status != "completed" or not call.key:
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and run.control.messages_for(call.step)):
             return "it received a message"
@@ -70,15 +91,38 @@ class Reuse:
             return "a command is reused only until some step really runs"
         return None
 
+    def _unpatched(self, call: Call) -> str | None:
+        if (kept := call.result.artifacts.get(unpatched_name(call.step))) is None:
+            return None
+        try:
+            left = parse_json(self.source.text(kept))
+        except Damaged as damage:
+            return str(damage)
+        gone = differences(left, self._run.workspace.apart.digests(left))
+        return f"no patch holds its change to {listing(gone)}" if gone else None
+
     def untracked_input(self, path: Path) -> bytes | None:
         """The recorded text of an input that was never committed, and so is in no other clone."""
-        record, root = self.source.record, self._run.workspace.root
-        place = record.in_place
-        if place is None or self._run.is_same_worktree(place) or not path.is_relative_to(root):
+        root = self._run.workspace.root
+        if not (path := path.resolve()).is_relative_to(root):
             return None
         name = str(path.relative_to(root))
-        item = next((i for i in all_inputs(record) if i.path == str(Path(place.path, name))), None)
-        return self.source.input_text(item).encode() if item and name in place.set_aside else None
+        copy = f"borrowed-{hex_of(digest(name))[:12]}.txt"
+        if kept := self.source.record.result.artifacts.get(copy):
+            data: bytes | None = self.source.read(kept.path, kept.digest)
+        else:
+            data = self._set_aside_input(name)
+        if data is not None:
+            self._run.keep(copy, data)  # the file is no more here for a run that reuses this one
+        return data
+
+    def _set_aside_input(self, name: str) -> bytes | None:
+        record, place = self.source.record, self.source.record.in_place
+        if place is None or self._run.is_same_worktree(place) or name not in place.set_aside:
+            return None
+        wanted = os.path.normpath(Path(place.path, name))
+        inputs = (i for i in all_inputs(record) if i.path and os.path.normpath(i.path) == wanted)
+        return next((self.source.input_text(item).encode() for item in inputs), None)
 
     def writers_of(self, paths: list[str]) -> list[str]:
         """The earlier run's steps that changed these files, and that this run has not taken."""

@@ -54,7 +54,7 @@ class Session(Struct):
             try:
                 record = run.history.read(run_id)
             except AgisterError:
-                continue
+                return False  # that run may have gone on in it
             turns = (turn for call in (*record.calls, *record.running) for turn in call.turns)
             if any(
                 t.provider_session_id == self.id and t.timing.started > self.last_turn

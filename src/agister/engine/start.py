@@ -6,6 +6,7 @@ from typing import Any
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
+from agister.engine.apart import Apart, prefixes, relative, settings_test
 from agister.engine.context import Run
 from agister.engine.continuation import Continuation
 from agister.engine.earlier import Stored
@@ -17,7 +18,6 @@ from agister.engine.sessions import Session
 from agister.plan.model import Plan
 from agister.record import events
 from agister.record.types import ContentIds, InPlace, Link, Record
-from agister.settings.layers import FOLDER
 
 
 class Start:
@@ -27,6 +27,7 @@ class Start:
         self._plan = plan
         self._params = params
         self._continuation: Continuation | None = None
+        self._inputs: set[str] = set()
         request = run.request
         if request.resume and (successor := successor_of(run.history, request.resume, run.id)):
             raise already_resumed(request.resume, successor)
@@ -43,8 +44,11 @@ class Start:
         trial = Trial(run, strict=not (run.reuse or (run.resume and earlier)))
         trial.workflow(plan, self._params)
         inputs = [] if run.resume and earlier else trial.files
-        workspace.is_settings = _settings_test(run)
-        workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=plan.writes)
+        self._inputs = relative(trial.files, workspace.root)
+        workspace.is_settings = settings_test(run.journal.record, run.history.home, workspace.root)
+        writes = plan.writes or run.request.rewind
+        workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=writes)
+        self._note_apart(trial, outputs)
         self._begin()
         run.emit(events.RunAdmitted(self._in_place(), self._links))
         self._keep_beginning()
@@ -74,7 +78,7 @@ class Start:
 
     def _aside(self, files: list[Path], earlier: list[Record]) -> Callable[[str], bool]:
         workspace = self._run.workspace
-        own = _relative(files, workspace.root)
+        own = relative(files, workspace.root)
         made: set[str] = set()
         for record in earlier:
             own.update(record.in_place.set_aside if record.in_place else ())
@@ -84,6 +88,16 @@ class Start:
             )
         return lambda path: (path in own or workspace.is_settings(path)) and path not in made
 
+    def _note_apart(self, trial: Trial, outputs: Collection[Path]) -> None:
+        workspace, root = self._run.workspace, self._run.workspace.root
+        if workspace.repository is None:
+            return
+        home, written = prefixes([self._run.history.home], root), relative(outputs, root)
+        aside = {name for name in workspace.content.set_aside() if not name.startswith(home)}
+        names = {n for n in aside - written if n in self._inputs or workspace.is_settings(n)}
+        referred = names & (self._inputs - relative(trial.handed, root))
+        workspace.apart = Apart(root, sorted(names), sorted(referred))
+
     def _begin(self) -> None:
         run = self._run
         if self._continuation:
@@ -92,7 +106,7 @@ class Start:
         elif run.reuse:
             goes_back = run.reuse.begin()
             Trial(run, strict=True).workflow(self._plan, self._params)
-            if not (goes_back and run.reuse.source.record.request.allow_dirty):
+            if not (goes_back and run.reuse.began_as_allowed):
                 self._check_clean(logically=goes_back)
         elif not (run.resume and run.resume.begin()):
             self._check_clean(logically=False)
@@ -108,12 +122,20 @@ class Start:
             paths = workspace.changed(workspace.content.of_commit(workspace.head), workspace.first)
         else:
             paths = workspace.content.dirt()
-        if dirt := [path for path in paths if not workspace.is_settings(path)]:
+        if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
             said = f"process {needing} needs a clean worktree, and this one is not clean"
-            fix = "commit or stash that, or pass --allow-dirty"
-            if self._run.reuse and not logically:
-                fix = f"it holds nothing that the earlier run began with or left, so {fix}"
+            fix = (
+                "pass --allow-dirty, as the earlier run began so" if logically else self._fix(dirt)
+            )
             raise RunError("worktree", f"{said} ({listing(dirt, 5)}); {fix}")
+
+    def _fix(self, dirt: list[str]) -> str:
+        untracked = not self._run.workspace.content.untracked().isdisjoint(dirt)
+        ignore = ", list untracked files in .gitignore" if untracked else ""
+        fix = f"commit or stash that (`git stash -u`){ignore}, or pass --allow-dirty"
+        if self._run.reuse:
+            return f"it holds nothing that the earlier run began with or left, so {fix}"
+        return fix
 
     def _in_place(self) -> InPlace:
         run, workspace = self._run, self._run.workspace
@@ -123,7 +145,7 @@ class Start:
             path=str(workspace.root),
             repository=str(workspace.repository.common_dir),
             worktree_id=run.worktree_id,
-            hold="exclusive" if self._plan.writes else "shared",
+            hold="exclusive" if self._plan.writes or run.request.rewind else "shared",
             head=workspace.head,
             head_after=workspace.head,
             content=ContentIds(workspace.first, workspace.actual),
@@ -143,22 +165,3 @@ class Start:
             )
         if self._continuation:
             run.timeline.note_foreign(workspace.first, None)
-
-
-def _relative(paths: Collection[Path], root: Path) -> set[str]:
-    """Both a link and what it leads to."""
-    both = (p for path in paths for p in (path.resolve(), path.parent.resolve() / path.name))
-    return {str(path.relative_to(root)) for path in both if path.is_relative_to(root)}
-
-
-def _settings_test(run: Run) -> Callable[[str], bool]:
-    root = run.workspace.root
-    used = _relative(
-        [Path(d.path) for d in run.journal.record.definitions if d.path.startswith("/")], root
-    )
-    homes = tuple(f"{home}/" for home in _relative([run.history.home], root))
-
-    def is_settings(path: str) -> bool:
-        return f"/{FOLDER}/" in f"/{path}/" or path in used or path.startswith(homes)
-
-    return is_settings

@@ -4,6 +4,7 @@ Reused writers move the logical content on without touching a file. The worktree
 a step really has to run, and at the end.
 """
 
+import asyncio
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.record import events
+from agister.record.journal import storage_error
 from agister.record.types import Transition
 from agister.worktree.git import GitError
-from agister.worktree.moving import move
+from agister.worktree.moving import InTheWay, Move
 
 if TYPE_CHECKING:
     from agister.engine.context import Run
@@ -27,13 +29,25 @@ class Edit(NamedTuple):
 class Timeline:
     def __init__(self, run: "Run") -> None:
         self.edits: list[Edit] = []  # by writing steps, in order, less those that were taken back
+        self.outside: list[Transition] = []  # a person's edits on disk, logically still to come
         self._run = run
+        self._settling = asyncio.Lock()
+        self._has_forecast = False
         self._passed: set[str | None] = set()  # logical contents since the worktree last agreed
 
     def advance(self, before: str | None, after: str | None) -> None:
         """A reused step."""
         self._passed.add(before)
         self._run.workspace.current = after
+
+    def catch_up(self) -> None:
+        """Take in a person's edits at the step where they came in the earlier run."""
+        run = self._run
+        while self.outside and (edit := self.outside[0]).before == run.workspace.current:
+            if not any(state.step == edit.step for state in run.journal.record.steps):
+                return
+            self.advance(edit.before, self.outside.pop(0).after)
+            self.note_foreign(edit.before, edit.step, edit.after)
 
     def edited(self, before: str | None, after: str | None) -> None:
         if before and after and before != after:
@@ -44,84 +58,89 @@ class Timeline:
         workspace = self._run.workspace
         return workspace.current != workspace.actual and workspace.actual not in self._passed
 
-    def rewind_refusal(self, step: str | None) -> RunError:
+    def _refusal(self, step: str | None) -> RunError | None:
+        """Why the worktree may not go back to the logical content."""
         run, workspace = self._run, self._run.workspace
+        if not self.must_go_back:
+            return None
         paths = workspace.changed(workspace.current, workspace.actual)
+        edited = {p for edit in self.outside for p in workspace.changed(edit.before, edit.after)}
         writers = listing(run.reuse.writers_of(paths)) if run.reuse else ""
+        dropped = f"what {writers or 'later steps'} changed in {listing(paths)}"
+        fix = "pass --rewind, which first saves a patch that restores it"
+        if edited:
+            dropped = f"edits that no step made, in {listing(sorted(edited))}"
+            fix = "--rewind never does that, so run without --reuse"
+        elif settings := [path for path in paths if workspace.is_settings(path)]:
+            fix = f"--rewind never touches settings ({listing(settings)}), so run without --reuse"
+        elif run.request.rewind:
+            return None
         need = f"{step} has to run again, which" if step else "finishing"
-        said = f"{need} means dropping what {writers or 'later steps'} changed in {listing(paths)}"
-        return RunError(
-            "reuse", f"{said}; pass --rewind, which first saves a patch that restores it", step=step
-        )
+        return RunError("reuse", f"{need} means dropping {dropped}; {fix}", step=step)
 
     async def settle(self, step: str | None) -> None:
         """Bring the worktree to the logical content. A failure here ends the whole run."""
-        run, workspace = self._run, self._run.workspace
-        if workspace.current == workspace.actual:
-            self._passed.clear()
-            return
         try:
-            if self.must_go_back and not run.request.rewind:
-                raise self.rewind_refusal(step)
-            expected = (workspace.actual, workspace.head)
-            await workspace.refresh()
-            if workspace.current == workspace.actual:
-                return  # a step beside this one got here first
-            if (workspace.actual, workspace.head) != expected:
-                raise RunError(
-                    "reuse", "the worktree changed while the run was reusing steps; run it again"
-                )
-            if self.must_go_back:
-                self._save_for_rewind()
-            await self._move(step)
+            async with self._settling:  # steps that run together all come here
+                await self._settle(step)
+        except GitError as error:
+            failure = RunError("reuse", str(error), step=step)
         except RunError as error:
-            refusal = (
-                RunError("reuse", str(error), step=step) if isinstance(error, GitError) else error
-            )
-            run.limits.stop(refusal)
-            raise refusal from None
+            failure = error
+        except OSError as error:
+            failure = storage_error(error)
+        else:
+            return
+        self._run.limits.stop(failure)
+        raise failure
 
-    def _save_for_rewind(self) -> None:
+    async def _settle(self, step: str | None) -> None:
+        workspace = self._run.workspace
+        self.catch_up()
+        now, target, head = workspace.actual, workspace.current, workspace.head
+        if now and target and now != target:
+            if refusal := self._refusal(step):
+                raise refusal
+            if (await workspace.refresh(), workspace.head) != (now, head):
+                said = "the worktree changed while the run was reusing steps; run it again"
+                raise RunError("reuse", said)
+            move = Move(workspace.content, now, target)
+            if self.must_go_back:
+                self._save_for_rewind(now, target)
+            await self._move(move, now, target, step)
+        self._passed.clear()
+        self.outside.clear()
+
+    def _save_for_rewind(self, now: str, target: str) -> None:
         run, workspace = self._run, self._run.workspace
-        target, now = workspace.current or "", workspace.actual or ""
-        paths = workspace.changed(target, now)
-        if settings := [path for path in paths if workspace.is_settings(path)]:
-            raise RunError(
-                "reuse",
-                f"--rewind never touches settings; undo the change to {listing(settings)} by hand",
-            )
         patch = run.journal.write(
             "artifacts/rewind.patch",
             lambda file: workspace.objects.write_patch(target, now, file),
             sync=True,
         )
         run.emit(events.ArtifactKept("rewind.patch", patch))
-        run.emit(events.RewindSaved(patch, paths))
+        run.emit(events.RewindSaved(patch, workspace.changed(target, now)))
         run.limits.check()
 
-    async def _move(self, step: str | None) -> None:
+    async def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
         workspace = self._run.workspace
         async with workspace.taking:
-            now, target = workspace.actual, workspace.current
-            if now and target and now != target:
-                try:
-                    move(workspace.content, now, target)
-                    workspace.actual = target
-                except GitError:
-                    workspace.actual = workspace.content.take()
-                    raise
-                self.note_set_aside()
-                self._run.emit(events.WorktreeMoved(now, target), step)
+            try:
+                move.make()
+            except (GitError, OSError):
+                workspace.actual = workspace.content.take()
+                raise
+            workspace.actual = target
+            self.note_set_aside()
+            self._run.emit(events.WorktreeMoved(now, target), step)
         self._passed.clear()
 
     async def look_again(self, step: str | None) -> None:
         """After a wait, in which a person may have edited."""
         workspace = self._run.workspace
-        before, head, agreed = (
-            workspace.actual,
-            workspace.head,
-            workspace.actual == workspace.current,
-        )
+        self.catch_up()
+        before, head = workspace.actual, workspace.head
+        agreed = before == workspace.current
         await workspace.refresh()
         if before is None or (workspace.actual, workspace.head) == (before, head):
             return
@@ -153,10 +172,21 @@ class Timeline:
             run.emit(events.FilesSetAside(sorted(new)))
 
     def forecast(self, step: str | None) -> None:
-        run = self._run
-        if self.must_go_back and not run.request.rewind:
-            run.emit(events.RewindNeeded(str(self.rewind_refusal(step))), step)
-        self._passed.add(run.workspace.actual)  # said once is enough
+        """Say, once, what would refuse to bring the worktree to the logical content."""
+        run, workspace = self._run, self._run.workspace
+        self.catch_up()
+        now, target = workspace.actual, workspace.current
+        if self._has_forecast or not (now and target) or now == target:
+            return
+        refusal = self._refusal(step)
+        try:
+            Move(workspace.content, now, target)
+        except InTheWay as error:
+            refusal = refusal or error
+        if refusal:
+            run.emit(events.RewindNeeded(str(refusal)), step)
+        self._has_forecast = refusal is not None
+        self._passed.add(now)
 
     async def revert(self, step: str, since: int) -> None:
         """Take back the edits from number `since` on, which are all the step's own."""
@@ -178,9 +208,9 @@ class Timeline:
                 raise RunError("storage", "its changes stay, since no patch of them could be kept")
             on_disk, workspace.current = workspace.actual == now, target
             self._passed.add(now)
-            if on_disk:
+            if on_disk and now != target and not run.request.dry_run:
                 try:
-                    await self._move(step)
+                    await self._move(Move(workspace.content, now, target), now, target, step)
                 finally:
                     workspace.current = workspace.actual
         run.emit(events.StepReverted(), step)

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agister.common.errors import RunError
+from agister.engine.apart import Apart
 from agister.worktree.content import Content
 from agister.worktree.git import NO_GIT, Repository
 from agister.worktree.objects import Objects
 
 _MOST_LINKS = 16
+_LINK = "120000"
 
 
 class Workspace:
@@ -26,6 +28,7 @@ class Workspace:
         self.actual: str | None = None  # on disk, when last taken
         self.current: str | None = None  # logical: it differs only while steps are being reused
         self.is_settings: Callable[[str], bool] = lambda path: False
+        self.apart = Apart(root)
         self.taking = asyncio.Lock()
         self._takes = 0
 
@@ -68,22 +71,30 @@ class Workspace:
         """A file of the logical content: its place on disk, or else its bytes, or None."""
         if self.current is None or self.current == self.actual:
             return path
-        differing = set(self.changed(self.current, self.actual))
-        for _ in range(_MOST_LINKS):
-            path = path.parent.resolve() / path.name
-            name = str(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
-            if name is not None and name in differing:
-                data = self.objects.read(self.current, name)
-                if not (self.objects.entries(self.current, [name])[name] or "").startswith(
-                    "120000"
-                ):
-                    return data
-                path = path.parent / os.fsdecode(data or b"")
-            elif path.is_symlink() and name is not None:
-                path = path.parent / path.readlink()
-            else:
-                return path
-        return None
+        return self._follow(path, self.current, set(self.changed(self.current, self.actual)))
+
+    def _follow(self, path: Path, tree: str, differing: set[str]) -> Path | bytes | None:
+        """Part by part, since a link or a folder on the way may differ from the one on disk."""
+        here, pending, links, on_disk = Path("/"), list(path.parts), 0, True
+        while pending and links <= _MOST_LINKS:
+            here = Path(os.path.normpath(here / pending.pop(0)))
+            name = str(here.relative_to(self.root)) if here.is_relative_to(self.root) else ""
+            target = None
+            if name in differing:
+                entry = self.objects.entries(tree, [name])[name] or ""
+                data, on_disk = self.objects.read(tree, name), False
+                if entry.startswith(_LINK):
+                    target = Path(os.fsdecode(data or b""))
+                elif " tree " not in entry:
+                    return None if pending else data
+            elif on_disk and here.is_symlink():
+                target = here.readlink()
+            if target:
+                pending[:0] = (here.parent / target).parts
+                links, on_disk = links + 1, True
+        if pending or not on_disk:
+            return None
+        return path if path.resolve() == here else here  # a pipe opens only by its own path
 
     def _take(self, repository: Repository) -> tuple[str, str | None]:
         return self.content.take(), repository.commit("HEAD")

@@ -52,6 +52,7 @@ class Content:
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
         self._nested: set[str] = set()  # gitlinks that only the private index has
         self._gone: set[str] = set()
+        self._forced: set[str] = set()
         self._held: dict[str, str | None] = {}
         self._really: dict[str, str | None] = {}
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
@@ -116,6 +117,11 @@ class Content:
         if paths:
             self._ignored.difference_update(paths)
 
+    def count_anyway(self, paths: set[str]) -> None:
+        """Files that an ignore rule matches, which a step had added by force."""
+        self.count_again(paths)
+        self._forced |= {p for p in paths if not any(p.startswith(f"{t}/") for t in self._inner)}
+
     def of_commit(self, commit: str | None) -> str:
         """The content id that a clean checkout of `commit` would have."""
         tree = self.objects.tree_of(commit)
@@ -127,6 +133,17 @@ class Content:
         """Paths that git does not ignore, and that still are not content."""
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
         return [*sorted({*self._left_out, *self._held}), *inner]
+
+    def untracked(self, *, ignored: bool = False) -> set[str]:
+        """By the user's index and the rules as they now stand. A nested repository is one path."""
+        listing = ("ls-files", "-z", "-oi" if ignored else "-o", "--exclude-standard")
+        own = split_paths(self._git(*listing, index=self.repository.git_dir / "index"))
+        inner = (
+            f"{top}/{path}"
+            for top, content in self._inner.items()
+            for path in content.untracked(ignored=ignored)
+        )
+        return {*(path.removesuffix("/") for path in own), *inner}
 
     def dirt(self) -> list[str]:
         """Paths at which the user's index, or the content as last taken, differs from HEAD."""
@@ -181,6 +198,8 @@ class Content:
             self._git("add", "-A", "--sparse", *_all_but(self._unborn))
 
     def _write(self) -> str:
+        root = self.repository.root
+        self._clear("--add", [p for p in self._forced if (root / p).is_file()])
         self._clear("--force-remove", self._left_out)
         return line(self._git("write-tree", "--missing-ok"))
 

@@ -1,12 +1,13 @@
 """Change the worktree's files from one content to another, and nothing else in it."""
 
+import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from agister.common.text import listing
 from agister.worktree.content import Content
-from agister.worktree.git import GitError, join_paths, line, split_paths
+from agister.worktree.git import GitError, join_paths, line
 from agister.worktree.objects import GITLINK, Change, Objects
 
 
@@ -14,36 +15,48 @@ class InTheWay(GitError):
     pass
 
 
-def move(content: Content, now: str, target: str) -> None:
-    """Raises before it changes anything if a file outside the content would be overwritten."""
-    objects, root = content.objects, content.repository.root
-    changes = [change for change in objects.changes(now, target) if change.mode != GITLINK]
-    leaving = {change.path for change in changes if change.status == "D"}
-    present = {c.path for c in changes if c.status == "A" and _holds_already(objects, target, c)}
-    arriving = [c.path for c in changes if c.status == "A" and c.path not in present]
-    if blocked := sorted({found for path in arriving for found in _obstacles(root, path, leaving)}):
-        said = f"{listing(blocked)} would be overwritten, and is ignored, a setting or an input"
-        raise InTheWay(f"{said}; move it away and run again")
-    writing = {change.path for change in changes} - leaving - present
-    rules = {path for path in leaving | writing if path.rpartition("/")[2] == ".gitignore"}
-    rules -= {path for path in writing if any(str(up) in leaving for up in Path(path).parents)}
-    with tempfile.TemporaryDirectory(dir=objects.scratch) as folder:
-        index = Path(folder, "index")
-        objects.git("read-tree", target, index=index)
-        _change(objects, index, leaving & rules, writing & rules)
-        # A file may have left the content only because it came to be ignored. That one stays.
-        staying = _ignored(content, leaving - rules) if rules else set()
-        staying = {path for path in staying if not _collides(path, writing)}
-        _change(objects, index, leaving - rules - staying, writing - rules)
-    content.count_again(present)
-    # What the old rules ignored is no step's change, so it stays on disk and out of the content.
-    extra = objects.changes(target, content.take())
-    if exposed := {change.path for change in extra if change.status == "A"} if rules else set():
-        content.leave_out(exposed)
-        extra = objects.changes(target, content.take())
-    if extra:
-        paths = listing(change.path for change in extra)
-        raise GitError(f"the worktree could not be brought to the recorded content at {paths}")
+class Move:
+    """Raises, before anything changes, if a file outside the content would be overwritten."""
+
+    def __init__(self, content: Content, now: str, target: str) -> None:
+        self._content, self._objects, self._target = content, content.objects, target
+        changes = [c for c in content.objects.changes(now, target) if c.mode != GITLINK]
+        added = [change for change in changes if change.status == "A"]
+        self._leaving = {change.path for change in changes if change.status == "D"}
+        self._present = {c.path for c in added if _holds_already(self._objects, target, c)}
+        self._writing = {change.path for change in changes} - self._leaving - self._present
+        arriving = {change.path for change in added} - self._present
+        root = content.repository.root
+        if blocked := {found for p in arriving for found in _obstacles(root, p, self._leaving)}:
+            said = f"{listing(sorted(blocked))} would be overwritten"
+            raise InTheWay(f"{said}, and is ignored, a setting or an input; move it away first")
+
+    def make(self) -> None:
+        leaving, writing = self._leaving, self._writing
+        rules = {path for path in leaving | writing if path.rpartition("/")[2] == ".gitignore"}
+        first = rules - {p for p in writing if any(str(up) in leaving for up in Path(p).parents)}
+        with tempfile.TemporaryDirectory(dir=self._objects.scratch) as folder:
+            index = Path(folder, "index")
+            self._objects.git("read-tree", self._target, index=index)
+            _change(self._objects, index, leaving & first, writing & first)
+            # A file may have left the content only because it came to be ignored. That one stays.
+            ignored = leaving & self._content.untracked(ignored=True) if first else set()
+            staying = {path for path in ignored if not _collides(path, writing)}
+            _change(self._objects, index, leaving - first - staying, writing - first)
+        self._content.count_again(self._present)
+        self._check(rules_changed=bool(rules))
+
+    def _check(self, *, rules_changed: bool) -> None:
+        content = self._content
+        if extra := self._objects.changes(self._target, content.take()):
+            # What the old rules ignored is no step's change: it stays, and out of the content.
+            content.leave_out({c.path for c in extra if c.status == "A" and rules_changed})
+            unseen = {change.path for change in extra if change.status == "D"}
+            content.count_anyway(unseen & (self._writing | self._present))
+            extra = self._objects.changes(self._target, content.take())
+        if extra:
+            paths = listing(change.path for change in extra)
+            raise GitError(f"the worktree could not be brought to the recorded content at {paths}")
 
 
 def _collides(path: str, writing: set[str]) -> bool:
@@ -53,7 +66,9 @@ def _collides(path: str, writing: set[str]) -> bool:
 
 def _holds_already(objects: Objects, target: str, change: Change) -> bool:
     path = objects.root / change.path
-    if path.is_symlink() or not path.is_file():
+    if not path.is_file() or path.resolve() != path:
+        return False
+    if change.mode != ("100755" if path.stat().st_mode & stat.S_IXUSR else "100644"):
         return False
     wanted = objects.git("rev-parse", f"{target}:{change.path}")
     return line(objects.git("hash-object", "--", change.path)) == line(wanted)
@@ -67,18 +82,13 @@ def _obstacles(root: Path, path: str, leaving: set[str]) -> list[str]:
     return [name for found in inside if (name := str(found.relative_to(root))) not in leaving]
 
 
-def _ignored(content: Content, paths: set[str]) -> set[str]:
-    index = content.repository.git_dir / "index"  # what it tracks is never ignored
-    found = content.objects.git("ls-files", "-z", "-oi", "--exclude-standard", index=index)
-    return paths.intersection(split_paths(found))
-
-
 def _change(objects: Objects, index: Path, removing: set[str], writing: set[str]) -> None:
     for path in removing:
         if not (objects.root / path).is_dir() or (objects.root / path).is_symlink():
             (objects.root / path).unlink(missing_ok=True)
         with suppress(OSError):
             for folder in Path(path).parents[:-1]:
-                (objects.root / folder).rmdir()
+                if not (objects.root / folder).samefile("."):  # someone's shell stands there
+                    (objects.root / folder).rmdir()
     if writing:
         objects.git("checkout-index", "-f", "-z", "--stdin", index=index, stdin=join_paths(writing))
