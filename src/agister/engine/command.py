@@ -1,5 +1,7 @@
 """A command step. Its text goes to the shell as written; values travel by env and stdin."""
 
+from typing import Any
+
 from agister.common.errors import RunError
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
@@ -20,6 +22,20 @@ from agister.record.types import Binding
 from agister.runtimes.base import exit_in_words, last_words
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program, supervise
+
+
+def _lines(text: str) -> list[str]:
+    """Only a newline ends one: a file's name may hold what `splitlines` would also cut at."""
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return [line.removesuffix("\r") for line in lines]
+
+
+def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
+    failure = start_failure(program, error)
+    if failure.kind != "input":
+        return failure
+    said = "a value in env is too long for the system, or holds a NUL character"
+    return RunError("input", f"the command cannot start: {said}; pass it by stdin")
 
 
 class Command(Leaf):
@@ -55,48 +71,49 @@ class Command(Leaf):
     async def work(self, outer: Limits) -> None:
         run, step = self.run, self.step
         argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
-        program = Program(
-            argv,
-            run.workspace.root,
-            run.child_env(self.name, self._env),
-            self._stdin.encode(errors="replace"),
-        )
-        logs = {"stdout": BoundedLog(), "stderr": BoundedLog()}
+        env, stdin = run.child_env(self.name, self._env), self._stdin.encode(errors="replace")
+        program = Program(argv, run.workspace.root, env, stdin)
+        out, err = BoundedLog(), BoundedLog()
         with outer.narrowed("the command", step.timeout) as limits:
             limits.check()
             try:
-                ended = await supervise(
-                    program, run.id, limits.stopped, logs["stdout"].feed, logs["stderr"].feed
-                )
+                ended = await supervise(program, run.id, limits.stopped, out.feed, err.feed)
             except (OSError, ValueError) as error:
-                raise start_failure(program, error) from None
+                raise _start_failure(program, error) from None
         run.has_worked = True
-        stdout, stderr = (self._keep(stream, log) for stream, log in logs.items())
-        lines = stdout.removesuffix("\n").split("\n") if stdout else []
+        stdout, stderr = self._keep("stdout", out), self._keep("stderr", err)
         self.output = {
             "exit_code": ended.code,
             "stdout": stdout,
             "stderr": stderr,
-            "lines": [line.removesuffix("\r") for line in lines],
+            "lines": _lines(stdout),
             "json": None,
         }
-        sizes = {stream: (log.size, log.digest) for stream, log in logs.items()}
-        run.emit(events.CommandEnded(ended.code, *sizes["stdout"], *sizes["stderr"]), self.name)
+        sizes = (out.size, out.digest, err.size, err.digest)
+        run.emit(events.CommandEnded(ended.code, *sizes), self.name)
         if ended.stopped:
             limits.check()
-        shown = f"`{one_line(step.run, 100)}`"
+        run.stand_ins.after_command(self.name)
         if ended.code != 0 and step.check:
-            raise RunError(
-                "command", f"{shown} {exit_in_words(ended.code)}{last_words(stderr or stdout)}"
-            )
+            said = f"{exit_in_words(ended.code)}{last_words(stderr or stdout)}"
+            raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
-            try:
-                self.output["json"] = parse_json(stdout)
-            except ValueError as error:
-                if ended.code == 0:
-                    raise RunError(
-                        "invalid_output", f"{shown} has format: json, but printed no JSON ({error})"
-                    ) from None
+            self.output["json"] = self._json(stdout, cut=out.is_cut, required=ended.code == 0)
+
+    @property
+    def _quoted(self) -> str:
+        return f"`{one_line(self.step.run, 100)}`"
+
+    def _json(self, stdout: str, *, cut: bool, required: bool) -> Any:
+        try:
+            return parse_json(stdout)
+        except ValueError as error:
+            if not required:
+                return None
+            said = "more than a log keeps; print less" if cut else f"no JSON ({error})"
+            raise RunError(
+                "invalid_output", f"{self._quoted} has format: json, but printed {said}"
+            ) from None
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
         text = self.run.redactor.everything(log.text())

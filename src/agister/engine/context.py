@@ -63,6 +63,7 @@ class Run:
         self.redactor = Redactor(self.env)
         self.versions: dict[tuple[str, ...], str | None] = {}
         self.kept_inputs: dict[tuple[str, str], Artifact] = {}  # by file stem and digest
+        self.input_stems: set[str] = set()  # in one case, as some file systems see them
         self.streams: dict[Path, bytes] = {}  # input files that can be read only once
         self.worktree_id: str | None = None
         self.control = Control(self)

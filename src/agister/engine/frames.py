@@ -58,5 +58,8 @@ class Frame(NamedTuple):
     continued: frozenset[str]  # the sessions of this workflow that some step goes on in
     reusable: bool = True
 
-    def under(self, name: str, **roots: Any) -> "Frame":
-        return self._replace(prefix=f"{name}/" if name else "", names={**self.names, **roots})
+    def under(self, name: str) -> "Frame":
+        return self._replace(prefix=f"{name}/")
+
+    def seeing(self, **roots: Any) -> "Frame":
+        return self._replace(names={**self.names, **roots})

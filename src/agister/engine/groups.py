@@ -26,6 +26,10 @@ def _outputs(steps: list[model.Step], ended: Mapping[str, Outcome]) -> dict[str,
     return {step.node: ended[step.node].output if step.node in ended else None for step in steps}
 
 
+def _pass(frame: Frame, name: str, number: int, previous: dict[str, Any]) -> Frame:
+    return frame.under(f"{name}/{number}").seeing(loop={"number": number, "previous": previous})
+
+
 async def perform(walker: "Walker", step: model.Step, name: str, frame: Frame) -> Outcome:
     match step:
         case model.ParallelStep():
@@ -39,11 +43,11 @@ async def perform(walker: "Walker", step: model.Step, name: str, frame: Frame) -
 
 
 async def _pool(
-    count: int, most: int, require: str, frame: Frame, start: Callable[[int], Awaitable[Outcome]]
+    size: int, most: int, require: str, frame: Frame, start: Callable[[int], Awaitable[Outcome]]
 ) -> list[Outcome]:
     """Once the whole cannot succeed, no more is started. What is under way may finish."""
-    outcomes = [Outcome(skipped=True)] * count
-    waiting = iter(range(count))
+    outcomes = [Outcome(skipped=True)] * size
+    waiting = iter(range(size))
     hopeless = False
 
     async def worker(first: int) -> None:
@@ -56,7 +60,7 @@ async def _pool(
             index = None if hopeless else next(waiting, None)
 
     async with asyncio.TaskGroup() as group:
-        for _ in range(min(most, count)):
+        for _ in range(min(most, size)):
             group.create_task(worker(next(waiting)))
     return outcomes
 
@@ -106,23 +110,26 @@ async def fan_out(
     return gathered, outcomes
 
 
-async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame: Frame) -> Outcome:
+def _items(step: model.ForEachStep, frame: Frame) -> list[Any]:
     items = evaluate(step.items, frame.names)
     if not isinstance(items, list):
         gave = shorten(as_text([items])[1:-1], 80)
         raise RunError("expression", f"`{step.items.source}` must give a list, but gave {gave}")
     if len(items) > model.MOST_ITEMS:
         said = f"gave {len(items):,} items, over the limit of {model.MOST_ITEMS:,}"
-        raise RunError("expression", f"`{step.items.source}` {said}")
+        raise RunError("expression", f"`{step.items.source}` {said}; give it fewer")
+    return items
+
+
+async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame: Frame) -> Outcome:
+    items = _items(step, frame)
     previous = _outputs(step.steps, {})
 
     async def one(index: int) -> Outcome:
         nonlocal previous
         number = index + 1
         walker.run.emit(events.ItemStarted(number, walker.shown(items[index])), name)
-        inner = frame.under(
-            f"{name}/{number}", item=items[index], loop={"number": number, "previous": previous}
-        )
+        inner = _pass(frame, name, number, previous).seeing(item=items[index])
         if step.most > 1:
             inner = inner._replace(sessions=dict(frame.sessions))
         outcome, ended = await walker.sequence(step.steps, inner)
@@ -149,23 +156,37 @@ async def _repeat(walker: "Walker", step: model.RepeatStep, name: str, frame: Fr
     last, stopped, number = _outputs(step.steps, {}), "max", 0
     for number in range(1, step.most + 1):
         run.emit(events.PassStarted(number), name)
-        inner = frame.under(f"{name}/{number}", loop={"number": number, "previous": last})
+        inner = _pass(frame, name, number, last)
         outcome, ended = await walker.sequence(step.steps, inner)
-        if outcome.stops:
-            run.emit(events.LoopStopped(number, outcome.status, step.site), name)
-            return Outcome(error=outcome.error)
         last = _outputs(step.steps, ended)
-        after = inner.under("", steps=inner.names["steps"] | for_expressions(ended))
-        if step.until and walker.condition(step.until, "until", name, step.site, after):
-            stopped = "until"
-            break
+        try:
+            if outcome.error and outcome.stops:
+                raise outcome.error
+            if _until_holds(walker, step, name, inner, ended):
+                stopped = "until"
+                break
+        except RunError as error:
+            run.emit(events.LoopStopped(number, error.status, step.site), name)
+            return Outcome(error=error)
     if isinstance(last, Unknown):
         return Outcome(unknown=last.step)
     run.emit(events.LoopStopped(number, stopped, step.site), name)
     output = {"passes": number, "stopped": stopped, "last": last}
-    if step.until and stopped == "max" and step.on_exhausted == "fail":
-        said = f"`{step.until.source}` was still false after {number} passes"
-        return Outcome(
-            output, RunError("exhausted", f"{said}; raise max, or set on_exhausted: continue")
-        )
-    return Outcome(output)
+    return Outcome(output, _exhausted(step) if stopped == "max" else None)
+
+
+def _until_holds(
+    walker: "Walker", step: model.RepeatStep, name: str, frame: Frame, ended: Mapping[str, Outcome]
+) -> bool:
+    if step.until is None:
+        return False
+    after = frame.seeing(steps=frame.names["steps"] | for_expressions(ended))
+    return walker.condition(step.until, "until", name, step.site, after)
+
+
+def _exhausted(step: model.RepeatStep) -> RunError | None:
+    if step.until is None or step.on_exhausted == "continue":
+        return None
+    passes = "1 pass" if step.most == 1 else f"{step.most:,} passes"
+    said = f"`{step.until.source}` was still false after {passes}"
+    return RunError("exhausted", f"{said}; raise max, or set on_exhausted: continue")

@@ -41,9 +41,9 @@ def keep_input(run: Run, stem: str, data: bytes, step: str | None) -> str | None
     """Text that several calls receive under one name is kept once."""
     key = (stem, digest(data))
     if key not in run.kept_inputs:
-        taken = {name.casefold() for name in run.journal.record.result.artifacts}
-        if f"{stem}.txt".casefold() in taken:
+        if stem.casefold() in run.input_stems:
             stem = f"{stem}.{file_stem(step or '')}"
+        run.input_stems.add(stem.casefold())
         if (artifact := run.keep(f"{stem}.txt", data, step)) is None:
             return None
         run.kept_inputs[key] = artifact

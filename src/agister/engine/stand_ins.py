@@ -9,6 +9,9 @@ class StandIns:
     def command(self, step: str) -> list[str] | None:
         return None
 
+    def after_command(self, step: str) -> None:
+        """Raises if the command is to count as stopped."""
+
     def verification(self, step: str, attempt: int) -> list[str] | None:
         return None
 

@@ -1,5 +1,6 @@
 """Walk a plan's steps."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from agister.engine.sessions import Session
 from agister.plan import model
 from agister.plan.expressions import Expression, holds, render, render_text, values_read
 from agister.record import events
+from agister.record.journal import storage_error
 from agister.record.types import Approval
 
 _LONGEST_SHOWN = 2000
@@ -52,6 +54,8 @@ class Walker:
             return Outcome(render(plan.output, names | {"steps": groups.for_expressions(ended)}))
         except Undecided as undecided:
             return Outcome(unknown=undecided.step)
+        except RunError as error:
+            return Outcome(error=RunError(error.kind, f"the output of {plan.name}: {error}"))
 
     def _values(self, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
         run = self.run
@@ -70,7 +74,7 @@ class Walker:
     ) -> tuple[Outcome, dict[str, Outcome]]:
         """The outcome of the last step that ran, and of each by its node."""
         visible = dict(frame.names["steps"])
-        frame = frame._replace(names={**frame.names, "steps": visible})
+        frame = frame.seeing(steps=visible)
         last = previous = Outcome()
         ended: dict[str, Outcome] = {}
         for step in steps:
@@ -89,39 +93,47 @@ class Walker:
     async def step(self, step: model.Step, frame: Frame, previous: Outcome) -> Outcome:
         run, name = self.run, frame.prefix + step.node
         try:
-            frame.limits.check()
-            if await run.control.unpaused(frame.limits):
-                await run.timeline.look_again(name)
+            await self._wait_for_turn(name, frame.limits)
         except RunError as error:
             return Outcome(error=error)
         run.emit(events.StepStarted(step.kind), name)
         edits, head = len(run.timeline.edits), run.workspace.head
         frame = frame._replace(reusable=frame.reusable and step.reusable)
-        try:
-            if step.condition and not self.condition(step.condition, "if", name, step.site, frame):
-                outcome = Outcome(skipped=True)
-            else:
-                outcome = await self._perform(step, name, frame, previous)
-        except RunError as error:
-            outcome = Outcome(error=error)
-        except Undecided as undecided:
-            outcome = self.undecided(step, name, undecided)
-        if outcome.error and outcome.error.step is None:
-            outcome = outcome._replace(
-                error=RunError(outcome.error.kind, str(outcome.error), step=name)
-            )
-        if run.journal.is_open(name):  # a call or a command that started has ended itself
-            kept = (
-                outcome.output if isinstance(step, model.ChildStep | model.ApprovalStep) else None
-            )
-            run.emit(events.StepEnded(outcome.status, run.error(outcome.error), kept), name)
-        if (
-            outcome.error
-            and step.on_failure != "stop"
-            and frame.limits.can_go_on_after(outcome.error)
-        ):
+        outcome = await self._attempt(step, name, frame, previous)
+        if (failure := outcome.error) and failure.step is None:
+            outcome = outcome._replace(error=RunError(failure.kind, str(failure), step=name))
+        self._end(step, name, outcome)
+        if failure and step.on_failure != "stop" and frame.limits.can_go_on_after(failure):
             return await self._go_on(step, name, outcome, edits, head)
         return outcome
+
+    async def _wait_for_turn(self, name: str, limits: Limits) -> None:
+        await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
+        limits.check()
+        if await self.run.control.unpaused(limits):
+            await self.run.timeline.look_again(name)
+
+    async def _attempt(
+        self, step: model.Step, name: str, frame: Frame, previous: Outcome
+    ) -> Outcome:
+        try:
+            if step.condition and not self.condition(step.condition, "if", name, step.site, frame):
+                return Outcome(skipped=True)
+            return await self._perform(step, name, frame, previous)
+        except RunError as error:
+            return Outcome(error=error)
+        except OSError as error:  # a task group would wrap it, and it would pass for a bug
+            self.run.limits.stop(failure := storage_error(error))
+            return Outcome(error=failure)
+        except Undecided as undecided:
+            return self.undecided(step, name, undecided)
+
+    def _end(self, step: model.Step, name: str, outcome: Outcome) -> None:
+        run = self.run
+        if run.journal.is_open(name):  # a call or a command that started has ended itself
+            keeps_output = isinstance(step, model.ChildStep | model.ApprovalStep)
+            output = outcome.output if keeps_output else None
+            run.emit(events.StepEnded(outcome.status, run.error(outcome.error), output), name)
 
     def undecided(self, step: model.Step, name: str, undecided: Undecided) -> Outcome:
         self.run.emit(events.StepUndecided(undecided.step), name)
@@ -163,13 +175,11 @@ class Walker:
         return result
 
     def shown(self, value: Any) -> Any:
-        text = as_text(value)
-        short = (
-            value
-            if len(text) <= _LONGEST_SHOWN
-            else shorten(self.run.redactor.values(text), _LONGEST_SHOWN)
-        )
-        return map_strings(short, self.run.redactor.values)
+        """A value as an event holds it."""
+        redact = self.run.redactor.values
+        if len(text := as_text(value)) > _LONGEST_SHOWN:
+            return shorten(redact(text), _LONGEST_SHOWN)
+        return map_strings(value, redact)
 
     async def _perform(
         self, step: model.Step, name: str, frame: Frame, previous: Outcome
@@ -225,9 +235,8 @@ class Walker:
         self, step: model.ApprovalStep, name: str, question: str, outer: Limits
     ) -> Approval:
         run = self.run
-        if (
-            run.request.rewind or not run.timeline.must_go_back
-        ):  # a question is no reason to drop work
+        # A question is no reason to drop work.
+        if run.request.rewind or not run.timeline.must_go_back:
             await run.timeline.settle(name)
         run.has_started = True
         try:

@@ -1,0 +1,15 @@
+"""Write a workflow of steps, run it, and read its course."""
+
+
+def walk(box, workflow, *args, code=0, **options):
+    box.settings({"workflows/w.yaml": workflow})
+    return box.run(*args, code=code, **options)
+
+
+def statuses(done):
+    return {state["step"]: state["status"] for state in done.record["steps"]}
+
+
+def told(done, kind, *fields):
+    """Each event of a kind, as its step and those fields."""
+    return [(event["step"], *map(event.get, fields)) for event in done.events(kind)]
