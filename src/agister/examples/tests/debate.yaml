@@ -7,5 +7,5 @@ script:
   rounds/2/critic: [{answer: {verdict: accept, objections: []}}]
   "*/author": [{answer: Spaces.}]
 expect:
-  steps: {rounds/3/critic: not run}
+  steps: {rounds/1/author: skipped, rounds/2/author: completed, rounds/3/critic: not run}
   output: {answer: Spaces., accepted: true, objections: []}

@@ -20,6 +20,18 @@ steps:
       until: steps.critic.output.verdict == "accept"
       on_exhausted: continue
       steps:
+        # The critic has the last turn, so the answer given is always the one that it judged.
+        - node: author
+          if: loop.number > 1
+          agent: default
+          session: draft
+          tools: *reading
+          ask: |
+            The critic's objections are below. Weigh each: change your answer where it is right, and
+            hold your ground, with the reason, where it is not. Then give the whole answer again,
+            written for a reader who has seen none of this exchange.
+
+            ${loop.previous.critic.objections}
         - node: critic
           agent: default
           session: critic
@@ -35,18 +47,8 @@ steps:
             Drop those that the author has answered. Accept it once none is left, and not to be
             agreeable. The answer now reads:
 
-            ${loop.previous.author or steps.draft.output}
-        - node: author
-          agent: default
-          session: draft
-          tools: *reading
-          ask: |
-            The critic's reply is below. Weigh each objection: change your answer where it is right,
-            and hold your ground, with the reason, where it is not. Then give the whole answer again,
-            written for a reader who has seen none of this exchange.
-
-            ${steps.critic.output}
+            ${steps.author.output or steps.draft.output}
 output:
-  answer: ${steps.rounds.output.last.author}
+  answer: ${steps.rounds.output.last.author or steps.draft.output}
   accepted: ${steps.rounds.output.stopped == "until"}
   objections: ${steps.rounds.output.last.critic.objections}

@@ -8,7 +8,9 @@ input:
 steps:
   - node: list
     run: eval "$FILES"
-    env: {FILES: "${param.files}"}
+    env:
+      FILES: ${param.files}
+      GIT_CONFIG_PARAMETERS: "'core.quotePath=false'"  # or git would list é as \303\251
   - node: each
     for_each:
       in: "[path for path in steps.list.output.lines if path]"
