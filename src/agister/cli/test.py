@@ -1,109 +1,113 @@
 """`agister test`."""
 
+import re
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.check import launch_of
 from agister.cli.output import emit, emit_json, tell
-from agister.common.errors import EXIT_USAGE, AgisterError
+from agister.common.errors import EXIT_USAGE, AgisterError, reason
 from agister.common.home import find_home
 from agister.common.text import count, suggest
 from agister.engine.launch import Launch
 from agister.plan.resolver import Resolver
 from agister.record.store import Store
-from agister.rehearsal.coverage import Coverage
-from agister.rehearsal.rehearse import rehearse
+from agister.rehearsal.coverage import Branch, Coverage
+from agister.rehearsal.rehearse import Verdict, rehearse
+from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.layers import FOLDER
+
+_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
 def test(args: Namespace) -> int:
     launch = launch_of(args)
-    if args.from_run is not None:
-        return _record_test(args, launch)
     if launch.settings.problems:
         raise AgisterError("\n".join(map(str, launch.settings.problems)))
-    resolver = Resolver(launch.settings)
-    coverage = Coverage(resolver)
-    verdicts = []
-    for name in _chosen(resolver, args.names):
+    return _run_tests(args, launch.settings) if args.from_run is None else _write_test(args, launch)
+
+
+def _run_tests(args: Namespace, settings: Settings) -> int:
+    resolver, coverage, verdicts = Resolver(settings), Coverage(), []
+    for name in _chosen(settings, args.names):
         verdicts.append(verdict := rehearse(resolver, name, coverage))
         if not args.json:
-            emit(
-                "\n".join(
-                    [
-                        f"{verdict.status:6}  {name}",
-                        *(f"          {line}" for line in verdict.failures),
-                    ]
-                )
-            )
-    passed = sum(verdict.status == "passed" for verdict in verdicts)
-    untested = (
-        [] if args.names else sorted({*launch.settings.names("workflow")} - coverage.workflows)
-    )
+            emit("\n          ".join([f"{verdict.status:6}  {name}", *verdict.failures]))
+    tested = coverage.workflows | {verdict.workflow for verdict in verdicts}
+    untested = [] if args.names else [w for w in settings.names("workflow") if w not in tested]
+    statuses, missed = {verdict.status for verdict in verdicts}, coverage.not_taken()
+    ok = statuses == {"passed"}
     if args.json:
-        emit_json(
-            {
-                "ok": passed == len(verdicts),
-                "tests": verdicts,
-                "not_taken": coverage.not_taken(),
-                "untested": untested,
-            }
-        )
+        emit_json({"ok": ok, "tests": verdicts, "not_taken": missed, "untested": untested})
     else:
-        for branch in coverage.not_taken():
-            emit(f"no test took {branch.workflow}: {branch.step}, {branch.branch}")
-        if untested:
-            emit(f"no test runs {', '.join(untested)}")
-        emit(f"{passed} of {count(len(verdicts), 'test')} passed")
-    if any(verdict.status == "broken" for verdict in verdicts):
-        return EXIT_USAGE
-    return 0 if passed == len(verdicts) else 1
+        emit("\n".join(_summary(verdicts, missed, untested)))
+    return 0 if ok else EXIT_USAGE if "broken" in statuses else 1
 
 
-def _chosen(resolver: Resolver, names: list[str]) -> list[str]:
+def _summary(verdicts: list[Verdict], missed: list[Branch], untested: list[str]) -> Iterator[str]:
+    for branch in missed:
+        yield f"no test took {branch.workflow}: {branch.step}, {branch.branch}"
+    if untested:
+        yield f"no test runs {', '.join(untested)}"
+    passed = sum(verdict.status == "passed" for verdict in verdicts)
+    yield f"{passed} of {count(len(verdicts), 'test')} passed"
+
+
+def _chosen(settings: Settings, names: list[str]) -> list[str]:
     """A name is a test's, or a workflow's, which means all of its tests."""
-    tests = resolver.settings.names("test")
+    tests = settings.names("test")
     if not tests:
-        raise AgisterError(
-            f"there is no test; write {FOLDER}/tests/<name>.yaml, or make one with --from <run>"
-        )
+        fix = f"write {FOLDER}/tests/<name>.yaml, or make one with --from <run>"
+        raise AgisterError(f"there is no test; {fix}")
     chosen: dict[str, None] = {}
     for name in names:
-        documents = ((test, resolver.settings.get(Ref("test", test))) for test in tests)
-        fitting = [
-            t for t, d in documents if t == name or (d and d.value and d.value.workflow == name)
-        ]
+        fitting = [test for test in tests if name in (test, _workflow_of(settings, test))]
         if not fitting:
-            raise AgisterError(
-                f"there is no test of that name or workflow, {name!r}; {suggest(name, tests)}"
-            )
+            fix = suggest(name, tests)
+            raise AgisterError(f"no test is named {name!r}, or runs such a workflow; {fix}")
         chosen |= dict.fromkeys(fitting)
     return list(chosen) or tests
 
 
-def _record_test(args: Namespace, launch: Launch) -> int:
+def _workflow_of(settings: Settings, test: str) -> str | None:
+    document = settings.get(Ref("test", test))
+    return document.value.workflow if document and document.value else None
+
+
+def _write_test(args: Namespace, launch: Launch) -> int:
     from agister.rehearsal.recording import test_from
 
-    if len(args.names) > 1 or any("/" in name or name.startswith(".") for name in args.names):
-        raise AgisterError("with --from, give one plain name for the new test, or none")
+    if len(args.names) > 1 or not all(map(_NAME.fullmatch, args.names)):
+        raise AgisterError("with --from, give the new test one name of letters, digits, - and _")
     home = find_home(args.home)
     made = test_from(Store(home), args.from_run)
-    layer = launch.root / FOLDER if launch.repository else home
-    if len(launch.settings.layers) > 2:
-        layer = Path(str(launch.settings.layers[-1].folder))
     name = args.names[0] if args.names else made.name
-    path = layer / "tests" / f"{name}.yaml"
     if launch.settings.get(Ref("test", name)):
-        raise AgisterError(
-            f"there is a test named {name} already; give another name after --from {args.from_run}"
-        )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(made.text, encoding="utf-8")
-    for note in made.notes:
-        tell(f"warning: {note}")
+        fix = f"give another name after --from {args.from_run}"
+        raise AgisterError(f"there is a test named {name} already; {fix}")
+    path = _nearest_layer(launch, home) / "tests" / f"{name}.yaml"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(made.text, encoding="utf-8")
+    except OSError as error:
+        raise AgisterError(f"cannot write the test ({reason(error)}); clear its way") from None
+    tried = rehearse(Resolver(launch_of(args).settings), name, Coverage())
+    warnings = [*made.notes, *(f"the test needs an edit: {said}" for said in tried.failures)]
+    for warning in warnings:
+        tell(f"warning: {warning}")
     if args.json:
-        emit_json({"name": name, "path": str(path), "warnings": made.notes})
+        emit_json({"name": name, "path": str(path), "warnings": warnings})
     else:
         emit(f"wrote {path}; run it with `agister test {name}`")
     return 0
+
+
+def _nearest_layer(launch: Launch, home: Path) -> Path:
+    """In a repository the test goes beside the code, where it can be committed."""
+    if launch.repository is None:
+        return home
+    nearest = launch.settings.layers[-1].folder
+    is_inside = isinstance(nearest, Path) and nearest.is_relative_to(launch.root)
+    return Path(str(nearest)) if is_inside and nearest != home else launch.root / FOLDER

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from agister.plan import model
-from agister.plan.resolver import Resolver
 from agister.record import events
 from agister.record.types import Record
 
@@ -45,15 +44,20 @@ def _branches(step: model.Step) -> Iterator[str]:
 
 
 class Coverage:
-    def __init__(self, resolver: Resolver) -> None:
+    """Observes the runs of tests."""
+
+    def __init__(self) -> None:
         self.workflows: set[str] = set()
-        self._resolver = resolver
+        self._offered: dict[Branch, None] = {}
         self._taken: set[Branch] = set()
+
+    def offer(self, plan: model.Plan) -> None:
+        self.workflows.add(plan.name)
+        for step in model.steps_in(plan.steps):
+            self._offered |= dict.fromkeys(_branch(step.site, words) for words in _branches(step))
 
     def __call__(self, event: events.Event, record: Record) -> None:
         match event:
-            case events.RunStarted():
-                self.workflows.add(record.workflow)
             case events.ChildStarted():
                 self.workflows.add(event.workflow)
             case events.ConditionEvaluated(field="if"):
@@ -64,9 +68,4 @@ class Coverage:
                 self._taken.add(_branch(event.site, _stop(event.stopped)))
 
     def not_taken(self) -> list[Branch]:
-        plans = (self._resolver.workflow(name)[0] for name in sorted(self.workflows))
-        steps = (step for plan in plans if plan for step in model.steps_in(plan.steps))
-        offered = dict.fromkeys(
-            _branch(step.site, words) for step in steps for words in _branches(step)
-        )
-        return [branch for branch in offered if branch not in self._taken]
+        return [branch for branch in self._offered if branch not in self._taken]

@@ -1,6 +1,8 @@
 """Turn a real run into a workflow test that replays it."""
 
+import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +17,12 @@ from agister.engine.earlier import Stored, Trees
 from agister.engine.repeating import as_asked
 from agister.engine.workspace import Workspace
 from agister.record.store import Store
-from agister.record.types import Call, Turn, all_inputs
+from agister.record.types import Call, ContentIds, Input, Record, Turn, all_inputs
 from agister.worktree.git import repository_at
 
 Json = dict[str, Any]
+_ANSWERS = {"approved": "approve", "rejected": "reject", None: "timeout"}
+_WORDS = {frozenset(("class", "message")): "message", frozenset(("decision", "reason")): "reason"}
 
 
 class MadeTest(NamedTuple):
@@ -27,15 +31,22 @@ class MadeTest(NamedTuple):
     notes: list[str]
 
 
+def _style(text: str) -> str | None:
+    """Only quotes keep every character, and keep a text from being read as a number."""
+    lines = text.split("\n")
+    if not all(line.isprintable() and line == line.rstrip() for line in lines):
+        return '"'
+    if len(lines) > 1:
+        return "|" if lines[0] else '"'
+    return None if text[:1].isalpha() else '"'
+
+
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def text(self, value: str) -> yaml.ScalarNode:
-        # Plain only where no reader could take it for a number; a block loses spaces at line ends.
-        block = "\n" in value and not any(line != line.rstrip() for line in value.split("\n"))
-        style = "|" if block else None if value[:1].isalpha() and "\n" not in value else '"'
-        return self.represent_scalar("tag:yaml.org,2002:str", value, style)
+        return self.represent_scalar("tag:yaml.org,2002:str", value, _style(value))
 
 
 _Dumper.add_representer(str, _Dumper.text)
@@ -58,7 +69,9 @@ def test_from(store: Store, name: str) -> MadeTest:
         raise AgisterError(
             "the test would be over the limit of 1 MiB for a document; use a smaller run"
         )
-    return MadeTest(f"{record.workflow}_{record.run_id[-6:]}", text, recorder.notes)
+    return MadeTest(
+        f"{record.workflow}_{record.run_id[-6:]}", text, [*dict.fromkeys(recorder.notes)]
+    )
 
 
 class _Recorder:
@@ -77,65 +90,52 @@ class _Recorder:
 
     def test(self) -> Json:
         record = self._record
-        commands = {
-            call.step: self._command(call) for call in record.calls if call.kind == "command"
-        }
-        script = {call.step: self._scenes(call) for call in record.calls if call.kind == "call"}
-        self._keep_first_versions()
-        results = {
-            c.step: ["fail" if a.failure else "pass" for a in c.attempts] for c in record.calls
-        }
+        commands = {c.step: self._command(c) for c in record.calls if c.kind == "command"}
+        script = {c.step: self._scenes(c) for c in record.calls if c.kind == "call"}
+        contents = record.in_place.content if record.in_place else ContentIds()
+        self._files |= self._versions(contents.before)
         params, text = self._params()
-        error = record.result.error
-        rejected_by_flag = error is not None and error.kind == "rejected" and error.step is None
-        expect = {
-            "status": "completed" if rejected_by_flag else record.status,
-            "error": error.kind if error and not rejected_by_flag else None,
-            "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
-            "output": _without_messages(record.result.output),
-        }
         test = {
             "description": f"Replays a run of {record.workflow}.",
             "workflow": record.workflow,
             "params": params,
             "text": text,
-            "files": {
-                path: content for path, content in self._files.items() if content is not None
-            },
+            "files": {path: held for path, held in self._files.items() if held is not None},
             "script": script,
             "commands": commands,
-            "verifications": {step: each for step, each in results.items() if "fail" in each},
-            "approvals": {
-                a.step: "approve" if a.decision == "approved" else "reject"
-                for a in record.approvals
-                if a.decision
-            },
-            "expect": {key: value for key, value in expect.items() if value is not None},
+            "verifications": _verifications(record),
+            "approvals": {each.step: _ANSWERS[each.decision] for each in record.approvals},
+            "expect": _expectation(record, self._versions(contents.after)),
         }
         return {key: value for key, value in test.items() if value}
 
     def _params(self) -> tuple[Json, Json]:
         """The scratch repository has none of the run's files or commits."""
-        request, repository = as_asked(self._stored), self._workspace.repository
-        read = {item.path: item for item in all_inputs(self._record) if item.source == "file"}
-        uses_git = any(item.source.startswith("git.") for item in all_inputs(self._record))
+        request = as_asked(self._stored)
+        read = self._keep_files_read(Path(request.cwd))
         params, text = {}, {}
         for name, value in request.params.items():
             if name in request.text_params:
                 text[name] = value
-            elif isinstance(value, str) and (item := read.pop(str(Path(request.cwd, value)), None)):
+            elif isinstance(value, str) and (item := _file_named(value, request.cwd, read)):
                 text[name] = self._stored.input_text(item)
             else:
-                is_revision = (
-                    uses_git and isinstance(value, str) and repository and repository.commit(value)
-                )
-                params[name] = "HEAD" if is_revision else value
-        for path, item in read.items():
-            if Path(path or "").is_relative_to(request.cwd):
-                self._files.setdefault(
-                    str(Path(path or "").relative_to(request.cwd)), self._stored.input_text(item)
-                )
+                params[name] = "HEAD" if self._is_revision(value) else value
         return params, text
+
+    def _keep_files_read(self, cwd: Path) -> dict[Path, Input]:
+        """Keeps those below the launch directory, and returns them all by path."""
+        inputs = (item for item in all_inputs(self._record) if item.source == "file")
+        read = {Path(os.path.normpath(item.path)): item for item in inputs if item.path}
+        for path, item in read.items():
+            if path.is_relative_to(cwd):
+                self._files.setdefault(str(path.relative_to(cwd)), self._stored.input_text(item))
+        return read
+
+    def _is_revision(self, value: Any) -> bool:
+        repository = self._workspace.repository
+        uses_git = any(item.source.startswith("git.") for item in all_inputs(self._record))
+        return bool(uses_git and isinstance(value, str) and repository and repository.commit(value))
 
     def _blob(self, content: str, path: str) -> str | None:
         try:
@@ -161,11 +161,12 @@ class _Recorder:
         }
         return {key: value for key, value in edits.items() if value}
 
-    def _keep_first_versions(self) -> None:
-        first = self._record.in_place and self._record.in_place.content.before
-        if first and self._trees and self._trees.rebuild(first):
-            changed = (path for call in self._record.calls for path in call.result.files_changed)
-            self._files |= {path: self._blob(first, path) for path in changed}
+    def _versions(self, content: str | None) -> dict[str, str | None]:
+        """What the files that writers changed held in one content."""
+        if not (content and self._trees and self._trees.rebuild(content)):
+            return {}
+        changed = (path for c in self._record.calls if c.writes for path in c.result.files_changed)
+        return {path: self._blob(content, path) for path in dict.fromkeys(changed)}
 
     def _command(self, call: Call) -> Json:
         output = self._stored.output(call) or {"exit_code": 1}
@@ -174,6 +175,7 @@ class _Recorder:
             "exit_code": code if code is not None and code >= 0 else 1,
             "stdout": output.get("stdout"),
             "stderr": output.get("stderr"),
+            "error": "timeout" if call.status == "interrupted" else None,
         }
         return {key: value for key, value in scene.items() if value} | self._edits(call)
 
@@ -181,27 +183,51 @@ class _Recorder:
         """Waits and retries are not replayed: only answers, and the failure that ended the call."""
         turns = [t for t in call.turns if t.status == "completed" or t is call.turns[-1]]
         scenes = [self._scene(turn, call) for turn in turns] or [{}]
+        if call.status == "interrupted":  # perhaps in its verification, after a whole turn
+            scenes = [{"error": "timeout"}]
         return [scenes[0] | self._edits(call), *scenes[1:]]
 
     def _scene(self, turn: Turn, call: Call) -> Json:
-        if turn.error:
-            return {
-                "error": turn.error.kind if turn.error.kind in ("auth", "capacity") else "provider"
-            }
+        if error := turn.error:
+            return {"error": error.kind if error.kind in ("auth", "capacity") else "provider"}
         answer = self._stored.text(turn.answer)
-        try:
-            return {
-                "answer": answer
-                if isinstance(self._stored.output(call), str)
-                else parse_json(answer)
-            }
-        except ValueError:
-            return {"answer": answer}
+        output = self._stored.output(call)
+        with suppress(ValueError):  # JSON reads better as YAML than as one long string
+            if isinstance(output, dict | list) and parse_json(answer) == output:
+                return {"answer": output}
+        return {"answer": answer}
 
 
-def _without_messages(value: Any) -> Any:
-    """An error's message names files of the run that it happened in."""
+def _file_named(param: str, cwd: str, read: dict[Path, Input]) -> Input | None:
+    """The file that a param names by a path that the scratch repository cannot have."""
+    if not (param.startswith(("/", "~/")) or ".." in Path(param).parts):
+        return None
+    path = Path(param).expanduser() if param.startswith("~/") else Path(cwd, param)
+    return read.get(Path(os.path.normpath(path)))
+
+
+def _verifications(record: Record) -> Json:
+    failing = (call for call in record.calls if any(each.failure for each in call.attempts))
+    return {c.step: ["fail" if each.failure else "pass" for each in c.attempts] for c in failing}
+
+
+def _expectation(record: Record, files: dict[str, str | None]) -> Json:
+    error = record.result.error
+    if error and error.kind == "rejected" and error.step is None:  # by --fail-if
+        error = None
+    expect = {
+        "status": record.status if error else "completed",
+        "error": error and error.kind,
+        "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
+        "output": _without_words(record.result.output),
+        "files": files or None,
+    }
+    return {key: value for key, value in expect.items() if value is not None}
+
+
+def _without_words(value: Any) -> Any:
+    """A test replays neither an error's message nor the reason given for an approval."""
     if isinstance(value, dict):
-        skip = "message" if value.keys() == {"class", "message"} else None
-        return {key: _without_messages(item) for key, item in value.items() if key != skip}
-    return [_without_messages(item) for item in value] if isinstance(value, list) else value
+        skip = _WORDS.get(frozenset(value))
+        return {key: _without_words(item) for key, item in value.items() if key != skip}
+    return [_without_words(item) for item in value] if isinstance(value, list) else value

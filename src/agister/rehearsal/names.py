@@ -1,0 +1,71 @@
+"""Find the step names in a test that its workflow cannot have.
+
+Without this, a misspelt name under `commands` would run the real command, and a misspelt step that
+is expected not to run would always pass.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from agister.common.text import suggest
+from agister.plan import model
+from agister.settings.documents import Test
+
+_NUMBER = re.compile(r"[1-9][0-9]*")
+_PATTERN = re.compile(r"[*?[]")
+
+
+def unknown_names(test: Test, plan: model.Plan) -> Iterator[str]:
+    scripts: dict[str, tuple[Iterable[str], str]] = {
+        "script": (test.script, "call"),
+        "commands": (test.commands, "command"),
+        "verifications": (test.verifications, "call"),
+        "approvals": (test.approvals, "approval"),
+    }
+    for field, (names, kind) in scripts.items():
+        for name in names:
+            fault = _pattern_fault if _PATTERN.search(name) else _name_fault
+            if said := fault(name, plan, kind):
+                yield f"{field}: {said}"
+    for name in test.expect.steps:
+        if said := _name_fault(name, plan, None):
+            yield f"expect.steps: {said}"
+
+
+def _pattern_fault(pattern: str, plan: model.Plan, kind: str | None) -> str | None:
+    """A `*` may stand for any depth, so only the last segment is judged."""
+    last = pattern.rpartition("/")[2]
+    nodes = {step.node for step in model.steps_in(plan.steps) if step.kind == kind}
+    if "*" in last or any(fnmatchcase(node, last) for node in nodes):
+        return None
+    return f"no {kind} of {plan.name} fits {pattern}; {suggest(last, nodes)}"
+
+
+def _name_fault(name: str, plan: model.Plan, kind: str | None) -> str | None:
+    try:
+        found = _named(name.split("/"), plan.steps)
+    except LookupError as error:
+        return f"{plan.name} has no step {name}; {error}"
+    if kind and all(step.kind != kind for step in found):
+        return f"{name} is no {kind}, but a step of kind {found[0].kind}; move or remove it"
+    return None
+
+
+def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
+    """There may be several, as two arms of a branch may use one name."""
+    node, *rest = segments
+    here = [each for step in steps for each in ([step] if step.node else step.inner)]
+    found = [step for step in here if step.node == node]
+    if not found:
+        raise LookupError(suggest(node, [step.node for step in here]))
+    if not rest:
+        return found
+    inner = [each for step in found for each in step.inner]
+    if not inner:
+        raise LookupError(f"{node} holds no steps")
+    if not any(isinstance(step, model.RepeatStep | model.ForEachStep) for step in found):
+        return _named(rest, inner)
+    if len(rest) < 2 or not _NUMBER.fullmatch(rest[0]):
+        raise LookupError(f"{node} is a loop, so write a name like {node}/1/{inner[0].node}")
+    return _named(rest[1:], inner)
