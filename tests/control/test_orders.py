@@ -6,15 +6,11 @@ from support.box import events_in, is_alive, wait_for
 from support.canned import HANG, gate
 from support.control import (
     LOG,
-    MENDED,
     WRITER,
     ask,
     assert_folds,
     await_event,
-    command,
-    mend,
     ran,
-    resume,
     status,
     workflow,
 )
@@ -90,15 +86,3 @@ def test_approvals_print_their_command_and_only_a_yes_stands_in_a_resume(box):
     assert "[gates/code] approved: Reads well" in box.cli("runs", "watch", run_id).out
     assert "Mind the tests." in events_in(folder)[-1]["output"]
     assert_folds(folder)
-
-
-def test_an_edit_made_during_an_approval_is_no_steps_change_and_does_not_block_a_resume(box):
-    last = command("last", f"echo x > x.txt; {MENDED}", **WRITER)
-    workflow(box, {"node": "gate", "approve": "Go?"}, last)
-    started = box.start("run", "w", "--json")
-    await_event(box, "APPROVAL_REQUESTED")
-    box.files({"mine.txt": "mine\n"})
-    order(box, "approve")
-    started.finish(1)
-    mend(box)
-    assert resume(box).call["result"]["files_changed"] == ["x.txt"]

@@ -71,15 +71,6 @@ def test_a_call_cut_off_by_ctrl_c_goes_on_in_its_session_in_a_run_that_began_dir
     assert box.git("status", "--porcelain") == "?? mine.txt"
 
 
-def test_a_session_that_is_gone_is_replaced_by_the_conversation_so_far(box):
-    box.one_call()
-    claude(box, ["exit 1"], [], [result()])
-    (box.notes / "turn-2").write_text("echo 'No conversation found' >&2; exit 1\n")
-    box.run(code=1)
-    assert [turn["resumed"] for turn in resume(box).call["turns"]] == [True, False]
-    assert "Do the work." in message(box, 3)
-
-
 def test_a_persons_edit_or_commit_is_refused_until_it_is_meant_and_is_never_moved(box):
     pinned = {"values": {"at": {"source": "git.revision"}}}
     script = f"echo x >> work.txt; {MENDED} && echo ok"

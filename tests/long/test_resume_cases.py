@@ -1,4 +1,4 @@
-"""Resume where it meets sessions, verification, reuse, a pause, a rival and a folder without git."""
+"""Resume beside sessions, verification, reuse, a pause, a rival and a folder without git."""
 
 import shutil
 
@@ -124,3 +124,59 @@ def test_a_damaged_run_or_a_removed_worktree_is_refused_in_a_sentence(box):
     assert "stdout-one.log" in resume(box, code=3).error["message"]
     shutil.rmtree(box.repo)
     assert str(box.repo) in resume(box, cwd=box.root, code=None).err
+
+
+def test_after_a_lost_writer_only_head_must_match_and_the_command_runs_again(box):
+    workflow(box, command("add", "echo line >> log.txt", **WRITER))
+    kill(box, "COMMAND_ENDED")
+    head = box.git("rev-parse", "HEAD")
+    box.git("commit", "-q", "--allow-empty", "-m", "Elsewhere")
+    assert "HEAD has moved" in resume(box, code=3).error["message"]
+    box.git("reset", "-q", "--soft", head)
+    done = resume(box)
+    assert "+line\n+line\n" in (done.folder / "patches/add.patch").read_text()
+
+
+def test_an_item_that_the_run_went_past_is_not_tried_again(box):
+    step = command("do", f'echo x >> "$I.txt"; [ $I != a ] || {MENDED}', env={"I": "${item}"})
+    each = {"in": "['a', 'b', 'c']", "require": "any", "steps": [step | WRITER]}
+    workflow(box, {"node": "each", "for_each": each})
+    kill(box, "COMMAND_ENDED each/3/do")
+    ran(box)
+    mend(box)
+    done = resume(box)
+    assert ran(box) == ["each/3/do"]
+    assert [entry["status"] for entry in done.output] == ["failed", "completed", "completed"]
+    assert done.calls["each/3/do"]["result"]["files_changed"] == ["c.txt"]
+
+
+def test_a_session_that_is_gone_is_replaced_by_the_conversation_so_far(box):
+    box.one_call()
+    claude(box, ["exit 1"], [], [result()])
+    (box.notes / "turn-2").write_text("echo 'No conversation found' >&2; exit 1\n")
+    box.run(code=1)
+    assert [turn["resumed"] for turn in resume(box).call["turns"]] == [True, False]
+    assert "Do the work." in message(box, 3)
+
+
+def test_an_edit_made_during_an_approval_is_no_steps_change_and_does_not_block_a_resume(box):
+    last = command("last", f"echo x > x.txt; {MENDED}", **WRITER)
+    workflow(box, {"node": "gate", "approve": "Go?"}, last)
+    started = box.start("run", "w", "--json")
+    await_event(box, "APPROVAL_REQUESTED")
+    box.files({"mine.txt": "mine\n"})
+    box.cli("runs", "approve", "last")
+    started.finish(1)
+    mend(box)
+    assert resume(box).call["result"]["files_changed"] == ["x.txt"]
+
+
+def test_a_run_refused_for_want_of_rewind_claims_no_changes_and_is_not_resumed(box):
+    box.agent("a", 'echo x >> "$AGISTER_STEP.txt"; echo ok')
+    workflow(box, ask("one", **WRITER), ask("two", **WRITER))
+    box.run()
+    workflow(box, ask("one", **WRITER), ask("two", ask="Do it differently.", **WRITER))
+    refused = box.run("--reuse", "last", code=3)
+    assert refused.json["files_changed"] == []
+    assert "changes.patch" not in refused.json["artifacts"]
+    assert "is refused" in resume(box, code=3).error["message"]

@@ -61,6 +61,7 @@ class Call(Leaf):
         self._session = continued or inherited or Session()
         self._recorded: set[str] = set()
         self._env: dict[str, str] = {}
+        self._known = ""  # the conversation that it goes on from
 
     def prepare(self) -> dict[str, str]:
         run, work = self.run, self._work
@@ -162,14 +163,16 @@ class Call(Leaf):
             self._recorded |= {value.name for value in new}
         native = all(b.profile.adapter.takes_schema(work.schema) for b in self.step.bindings)
         opening = message.first_message(work, self._instruction, inputs, show_schema=not native)
-        if not (
-            self.cut_off and self.cut_off.call.turns and (error := self.cut_off.call.result.error)
-        ):
-            return opening
+        return self._going_on(opening) or opening
+
+    def _going_on(self, opening: str) -> str | None:
+        """The first message of a call that an earlier run left unfinished."""
+        call = self.cut_off.call if self.cut_off else None
+        if call is None or not call.turns or call.result.error is None:
+            return None
         # A turn that was cut off early may not have reached the provider's session at all.
-        call = self.cut_off.call
         has_it = opening in self._known and any(turn.status == "completed" for turn in call.turns)
-        return message.going_on(error.message, None if has_it else opening)
+        return message.going_on(call.result.error.message, None if has_it else opening)
 
     async def _converse(self, talk: Conversation, limits: Limits) -> None:
         run, work, name = self.run, self._work, self.name

@@ -32,9 +32,7 @@ def reuse_request(request: Request, store: Store) -> Request:
     record = source.record
     if record.status in LIVE:
         raise RunError("reuse", f"--reuse: run {record.run_id} has not finished; wait for it")
-    in_store = source.folder == store.folder(
-        record.run_id
-    ).resolve() or source.folder == store.folder(record.run_id)
+    in_store = source.folder.resolve() == store.folder(record.run_id).resolve()
     request = structs.replace(
         request,
         workflow=request.workflow or record.workflow,
@@ -67,6 +65,23 @@ def _came_to_nothing(source: Stored) -> str | None:
     return None
 
 
+def _resumable(store: Store, run_id: str) -> Stored:
+    stored = Stored.find(store, run_id)
+    record = stored.record
+    if record.request.resume and (record.in_place is None or record.status == "refused"):
+        return _resumable(store, record.request.resume)  # that try never began
+    if record.status not in ("failed", "interrupted", "lost"):
+        fix = {
+            "completed": f"to run it again, pass --reuse {run_id}",
+            "refused": "run the workflow again",
+        }
+        said = f"run {run_id} is {record.status}, so there is nothing to resume"
+        raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
+    if successor := successor_of(store, run_id):
+        raise already_resumed(run_id, successor)
+    return stored
+
+
 def resume_request(
     store: Store,
     name: str,
@@ -76,30 +91,13 @@ def resume_request(
     allow_dirty: bool,
     wait: bool,
 ) -> Request:
-    stored = Stored.find(store, store.find(name))
-    while (origin := stored.record.request.resume) and (
-        stored.record.in_place is None or stored.record.status == "refused"
-    ):
-        stored = Stored.find(store, origin)  # that attempt was refused, so its forerunner is meant
-    record = stored.record
-    if record.status not in ("failed", "interrupted", "lost"):
-        fix = {
-            "completed": f"to run it again, pass --reuse {record.run_id}",
-            "refused": "run the workflow again",
-        }
-        said = f"run {record.run_id} is {record.status}, so there is nothing to resume"
-        raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
-    if successor := successor_of(store, record.run_id):
-        raise already_resumed(record.run_id, successor)
+    stored = _resumable(store, store.find(name))
     was = as_asked(stored)
-    limits = {
-        name: value
-        for name, value in (("timeout", timeout), ("max_cost_usd", max_cost_usd))
-        if value
-    }
+    given = {"timeout": timeout, "max_cost_usd": max_cost_usd}
+    limits = {name: value for name, value in given.items() if value}
     return structs.replace(
         was,
-        resume=record.run_id,
+        resume=stored.record.run_id,
         accept_changes=allow_dirty,
         wait=wait or was.wait,
         rewind=False,

@@ -1,19 +1,17 @@
 """A run from its request to its last event."""
 
 import asyncio
-import os
 import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agister.common.errors import RunError
-from agister.common.text import listing, one_line
 from agister.common.version import VERSION
 from agister.engine.admission import Admitted, admit
 from agister.engine.context import Run
-from agister.engine.continuation import CHANGES
 from agister.engine.control import cancelled
+from agister.engine.ending import Ending
 from agister.engine.frames import Outcome
 from agister.engine.launch import Launch, launch_in, require_document
 from agister.engine.limits import Limits
@@ -22,7 +20,6 @@ from agister.engine.stand_ins import StandIns
 from agister.engine.walk import Walker
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
-from agister.record import events
 from agister.record.journal import Observer, storage_error
 from agister.record.store import Store
 from agister.record.types import Record, Request
@@ -48,7 +45,6 @@ class Runner:
         self._observer = observer
         self._outputs = outputs
         self._limits = Limits()
-        self._aside: dict[str, object] = {}
 
     def cancel(self, why: str = "the run was interrupted") -> None:
         self._limits.stop(cancelled(why))
@@ -96,16 +92,17 @@ class Runner:
                 raise storage_error(error) from None
             held.callback(journal.close)
             run = Run(self._request, store, self._store, journal, self._limits, self._stand_ins)
+            ending = Ending(run, self._outputs)
             if isinstance(launch, RunError):
                 run.workspace = Workspace(Path(self._request.cwd), None)
                 outcome = Outcome(error=launch)
             else:
                 run.workspace = Workspace(launch.root, launch.repository)
-                outcome = await self._work(run, launch, held)
-            self._finish(run, outcome)
+                outcome = await self._work(run, launch, held, ending)
+            ending.finish(outcome)
         return journal.record
 
-    async def _work(self, run: Run, launch: Launch, held: ExitStack) -> Outcome:
+    async def _work(self, run: Run, launch: Launch, held: ExitStack, ending: Ending) -> Outcome:
         request = self._request
         try:
             with (
@@ -113,7 +110,7 @@ class Runner:
                 self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits,
             ):
                 admitted = await admit(run, launch, self._outputs, limits, held)
-                self._aside = self._stamps(run)
+                ending.watch_set_aside()
                 outcome = await self._walk(run, admitted, limits)
         except RunError as error:
             return Outcome(error=error)
@@ -147,70 +144,3 @@ class Runner:
                 run.timeline.forecast(None)
         elif not outcome.error or not (run.timeline.must_go_back or self._limits.reason):
             await run.timeline.settle(None)
-
-    def _stamps(self, run: Run) -> dict[str, object]:
-        """Files that are set aside are in no patch, so a change to one is noticed here."""
-        place, stamps = run.journal.record.in_place, {}
-        for name in place.set_aside if place else ():
-            path = run.workspace.root / name
-            if path not in self._outputs:
-                status = path.lstat() if os.path.lexists(path) else None
-                stamps[name] = status and (status.st_size, status.st_mtime_ns)
-        return dict(stamps)
-
-    def _finish(self, run: Run, outcome: Outcome) -> None:
-        changed: list[str] = []
-        try:
-            if run.journal.record.calls and not self._request.dry_run:
-                changed = self._keep_changes(run)
-        except RunError as unkept:
-            outcome = Outcome(outcome.output, outcome.error or unkept)
-        error = run.journal.failure or outcome.error
-        status = error.status if error else "completed"
-        if status == "refused" and run.has_worked:
-            status = "failed"
-        content = run.workspace.actual if run.journal.record.in_place else None
-        _warn_of_unsent_messages(run)
-        run.emit(
-            events.RunFinished(
-                status, run.error(error), outcome.output, content, changed, run.workspace.head
-            )
-        )
-        if failure := run.journal.failure:  # perhaps at that last event
-            result = run.journal.record.result
-            run.journal.record.status = result.status = "failed"
-            result.error = run.error(failure)
-        run.store.retire(run.id)
-        if failure:
-            with suppress(OSError):  # clearing the scratch files may have made room
-                run.journal.snapshot()
-
-    def _keep_changes(self, run: Run) -> list[str]:
-        workspace = run.workspace
-        run.timeline.note_set_aside()
-        first, last = workspace.first, workspace.actual
-        if edited := [
-            name for name, now in self._stamps(run).items() if now != self._aside.get(name, now)
-        ]:
-            why = "the patch leaves out untracked settings and inputs"
-            run.warn(f"{listing(edited)} changed during the run, but {why}")
-        if first is None or last is None:
-            return []
-        if first == last:
-            run.emit(events.NoChanges())
-            return []
-        kept = run.keep(CHANGES, lambda file: workspace.objects.write_patch(first, last, file))
-        if kept is None and any(call.attempts for call in run.journal.record.calls):
-            said = "no patch of the verified changes could be kept; they are in the worktree"
-            raise RunError("storage", said)
-        return workspace.changed(first, last)
-
-
-def _warn_of_unsent_messages(run: Run) -> None:
-    record = run.journal.record
-    sent = {number for call in record.calls for number in call.messages}
-    for number, message in enumerate(record.messages, 1):
-        if number not in sent:
-            run.warn(
-                f"no turn came after the message {one_line(message.text, 60)!r}, so no agent got it"
-            )
