@@ -1,0 +1,69 @@
+"""Files as an earlier version wrote them must stay readable. Add samples; never remake these."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from agister.record import events, types
+from agister.record.log import Replay
+from support.box import events_in
+from support.control import assert_folds, await_event
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat", "approval"}
+
+
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def within(stored, read):
+    """`read`, less the fields that were added after `stored` was written."""
+    if isinstance(stored, dict) and isinstance(read, dict):
+        return {key: within(stored[key], read[key]) for key in stored if key in read}
+    if isinstance(stored, list) and isinstance(read, list):
+        return [within(one, other) for one, other in zip(stored, read, strict=True)]
+    return read
+
+
+@pytest.mark.parametrize("sample", sorted((FIXTURES / "runs").iterdir()), ids=lambda p: p.name)
+def test_a_stored_run_is_shown_folded_and_exported_whole(box, sample):
+    shutil.copytree(sample, box.home / "runs" / sample.name)
+    stored = json.loads((sample / "record.json").read_text())
+    assert within(stored, box.cli("runs", "show", "last").json) == stored
+
+    replay = Replay(sample)
+    read = [json.loads(msgspec.json.encode(event)) for event in replay.advance()]
+    assert within(events_in(sample), read) == events_in(sample)
+    assert within(stored, json.loads(msgspec.json.encode(replay.fold.record))) == stored
+
+    box.cli("runs", "export", "last", "--to", box.notes)
+    assert files_in(box.notes / sample.name) == files_in(sample)
+
+
+def test_stored_settings_pass_check_and_their_run_is_the_fold_of_its_events(box):
+    shutil.copytree(FIXTURES / "settings", box.repo / ".agister")
+    tree = box.cli("check", "--tree").out
+    unread = [str(path) for path in files_in(FIXTURES / "settings") if str(path) not in tree]
+    assert unread == ["layer.yaml"]  # the options of a layer, which are no document
+
+    started = box.start("run", "sample", "--json")
+    await_event(box, "APPROVAL_REQUESTED")
+    box.cli("runs", "approve", "last")
+    done = started.finish(0)
+    assert (done.output, {step["kind"] for step in done.record["steps"]}) == ("approved", KINDS)
+    assert_folds(done.folder)
+
+
+def test_the_page_on_the_record_names_every_event_and_field():
+    page = (FIXTURES.parents[1] / "docs/record.md").read_text()
+    named = set(re.findall(r"`(\w+)`", page))
+    unrecorded = {"STEP_WOULD_RUN", "STEP_UNDECIDED", "REWIND_NEEDED", "ORDERED"}
+    stored = [kind for name, kind in events.BY_TYPE.items() if name not in unrecorded]
+    structs = (*stored, types.Record, types.Request, types.Call, types.Result, types.InPlace)
+    fields = {field for struct in structs for field in struct.__struct_encode_fields__}
+    assert (fields - {"seq", "time"} | events.BY_TYPE.keys() - unrecorded) - named == set()
