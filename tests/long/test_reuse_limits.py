@@ -61,6 +61,48 @@ def test_edits_made_during_an_approval_are_kept_and_cost_no_call(box):
     assert files_in(box.repo) == left
 
 
+def test_settings_edited_during_an_approval_are_not_content(box):
+    box.commit({".agister/prompts/tracked.md": "Old.\n"})
+    gated(box)
+    edits = {".agister/prompts/tracked.md": "New.\n", ".agister/prompts/new.md": "New.\n"}
+    assert approved(box, meanwhile=edits).json["files_changed"] == ["one", "two"]
+    done = approved(box, "--reuse", "last", meanwhile={".agister/prompts/newer.md": "New.\n"})
+    assert list(misses(done)) == ["ok"]
+    assert len(list(box.repo.glob(".agister/prompts/*"))) == 3
+
+
+def test_an_exported_run_that_lies_in_the_worktree_is_not_content(box):
+    fresh = clone(box)
+    workflow(box, writer("w", "echo $h > new"))
+    shutil.copytree(exported(box, box.run()), fresh / "download")
+    done = again(box, run="download", cwd=fresh)
+    assert (misses(done), done.json["files_changed"]) == ({}, ["new"])
+
+
+def test_a_reused_writer_never_overwrites_settings_edited_during_an_approval(box):
+    box.commit({".agister/notes": "Old.\n"})
+    workflow(box, {"node": "ok", "approve": "Go on?"}, writer("w", "echo Step. >> .agister/notes"))
+    fresh = clone(box)
+    approved(box)
+    box.repo = fresh
+    approved(box, "--reuse", "last", meanwhile={".agister/notes": "Mine.\n"})
+    assert (fresh / ".agister/notes").read_text() == "Mine.\nStep.\n"
+
+
+def test_edits_made_during_a_pause_are_kept_and_cost_no_call(box):
+    workflow(box, ask("gate", f"DO {GATE}"), writer("w", "echo $h > new"))
+    started = box.start("run", "w", "--json")
+    run_id = box.note("id")
+    box.cli("runs", "pause", run_id)
+    (box.notes / "go").touch()
+    wait_for(lambda: events_in(box.home / "runs" / run_id, "STEP_ENDED"))
+    box.files({"mine": "Mine.\n"})
+    box.cli("runs", "resume", run_id)
+    started.finish(0)
+    left = files_in(box.repo)
+    assert (misses(again(box, "--rewind")), files_in(box.repo)) == ({}, left)
+
+
 def test_an_edit_while_the_worktree_is_ahead_stops_the_run_and_stays(box):
     gated(box)
     approved(box)

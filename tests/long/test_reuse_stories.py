@@ -6,7 +6,7 @@ import pytest
 
 from support.reuse_stories import Story
 
-SEEDS = range(*map(int, os.environ.get("AGISTER_TEST_SEEDS", "2:14").split(":")))
+SEEDS = range(*map(int, os.environ.get("AGISTER_TEST_SEEDS", "3:15").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

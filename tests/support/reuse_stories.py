@@ -221,7 +221,7 @@ class Story:
             index = (box.repo / ".git/index").read_bytes()
             apart = files_in(box.repo).items() - content(box.repo).items()
             done = self.reuse(done.id)
-            assert (done.output, content(box.repo)) == expected
+            assert (done.output, content(box.repo)) == expected, done.err
             assert files_in(box.repo).items() - content(box.repo).items() == apart
             assert (box.repo / ".git/index").read_bytes() == index
             self.check_nothing_is_lost()

@@ -86,7 +86,16 @@ class Start:
             made.update(
                 path for call in record.calls if call.writes for path in call.result.files_changed
             )
-        return lambda path: (path in own or workspace.is_settings(path)) and path not in made
+        reuse = self._run.reuse  # an exported run may have been put into the worktree
+        exported = tuple(
+            filter(None, prefixes([reuse.source.folder] if reuse else [], workspace.root))
+        )
+
+        def is_aside(path: str) -> bool:
+            apart = path in own or path.startswith(exported) or workspace.is_settings(path)
+            return apart and path not in made
+
+        return is_aside
 
     def _note_apart(self, trial: Trial, outputs: Collection[Path]) -> None:
         workspace, root = self._run.workspace, self._run.workspace.root

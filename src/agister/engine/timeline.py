@@ -142,6 +142,10 @@ class Timeline:
         before, head = workspace.actual, workspace.head
         agreed = before == workspace.current
         await workspace.refresh()
+        if before and workspace.actual != before and workspace.head == head:
+            async with workspace.taking:
+                workspace.hold_settings_edited_since(before)
+            self.note_set_aside()
         if before is None or (workspace.actual, workspace.head) == (before, head):
             return
         self.note_foreign(before, step)

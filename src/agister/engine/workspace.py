@@ -31,6 +31,7 @@ class Workspace:
         self.apart = Apart(root)
         self.taking = asyncio.Lock()
         self._takes = 0
+        self._is_held: Callable[[str], bool] = lambda path: False
 
     def need_git(self, what: str) -> Repository:
         if self.repository:
@@ -46,9 +47,8 @@ class Workspace:
             self.content = Content(self.repository, self.objects, aside, writes=writes)
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
-            taken = self.content.hold_at_head(
-                self.content.take(), lambda p: self.is_settings(p) and aside(p)
-            )
+            self._is_held = lambda path: self.is_settings(path) and aside(path)
+            taken = self.content.hold_at_head(self.content.take(), self._is_held)
             self.first = self.current = self.actual = taken
 
     async def refresh(self) -> str | None:
@@ -66,6 +66,14 @@ class Workspace:
                     self.current = taken if self.current == was else self.current
                     self.actual = taken
             return self.actual
+
+    def hold_settings_edited_since(self, before: str) -> None:
+        """As at the start, they are no content, unless a step had changed them already."""
+        agreed, head = self.current == self.actual, self.content.of_commit(self.head)
+        edited = set(filter(self._is_held, self.changed(before, self.actual)))
+        if self.actual and (edited := edited.difference(self.changed(head, before))):
+            self.actual = self.content.hold_at_head(self.actual, edited.__contains__)
+            self.current = self.actual if agreed else self.current
 
     def locate(self, path: Path) -> Path | bytes | None:
         """A file of the logical content: its place on disk, or else its bytes, or None."""

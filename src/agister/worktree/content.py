@@ -103,8 +103,13 @@ class Content:
         paths = [
             change.path for change in self.objects.changes(head, content) if is_held(change.path)
         ]
-        self._held, self._really = (self.objects.entries(tree, paths) for tree in (head, content))
+        self._held |= self.objects.entries(head, paths)
+        self._really |= self.objects.entries(content, paths)
         return self.objects.graft(content, self._held)
+
+    @property
+    def held(self) -> set[str]:
+        return set(self._held)
 
     def with_held_edits(self, content: str) -> str:
         return self.objects.graft(content, self._really)

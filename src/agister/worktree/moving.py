@@ -27,7 +27,9 @@ class Move:
         self._writing = {change.path for change in changes} - self._leaving - self._present
         arriving = {change.path for change in added} - self._present
         root = content.repository.root
-        if blocked := {found for p in arriving for found in _obstacles(root, p, self._leaving)}:
+        blocked = {found for path in arriving for found in _obstacles(root, path, self._leaving)}
+        # An edited settings file counts as HEAD's, so no content id would show its loss.
+        if blocked := blocked | (self._leaving | self._writing) & content.held:
             said = f"{listing(sorted(blocked))} would be overwritten"
             raise InTheWay(f"{said}, and is ignored, a setting or an input; move it away first")
 
