@@ -2,7 +2,7 @@
 
 import os
 
-from agister.common.text import suggest
+from agister.common.text import listing, suggest
 from agister.plan.model import Profile
 from agister.plan.processes import check_env, check_permission_names, resolve_skills
 from agister.plan.trace import Trace
@@ -29,9 +29,9 @@ def resolve_agent(trace: Trace, service: Service) -> Profile | None:
         trace.exists(Ref("agent", agent.fallback), document, ("fallback",))
     runtime = trace.take(Ref("runtime", agent.runtime))
     if runtime is None:
-        fix = suggest(agent.runtime, trace.settings.names("runtime"))
+        fix = f"use one that this version has: {listing(trace.settings.names('runtime'), 20)}"
         refuse("runtime", f"there is no runtime {agent.runtime!r}", fix, unknown=True)
-    if runtime is None or not check_mapping(trace, runtime, service):
+    if runtime is None or not check_mapping(trace, runtime, service) or runtime.problems:
         return None
     mapping: Runtime = runtime.value
     adapter = ADAPTERS[mapping.adapter]

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from agister.common.text import listing, suggest
 from agister.plan import shapes
-from agister.plan.model import MOST_NESTING, Binding, CallStep, Plan, Work
-from agister.plan.permissions import Unsatisfiable, plan_permissions
+from agister.plan.model import Binding, CallStep, Plan, Profile, Work
+from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.plan.processes import work_of
 from agister.plan.trace import Trace
 from agister.settings import documents as d
@@ -35,11 +37,13 @@ class Site:
         path = (*self.path, field) if field else self.path
         self.trace.refuse(self.workflow.problem(path, f"node {self.node}: {message}", fix))
 
-    def use(self, ref: Ref, field: str) -> Any:
+    def use(self, ref: Ref, field: str, fallback_of: str | None = None) -> Any:
         if not self.trace.exists(ref, self.workflow, (*self.path, field)):
             return None
         resolved, trace = self.resolver.resolve(ref)
-        self.trace.absorb(trace, f"node {self.node}")
+        self.trace.absorb(
+            trace.as_fallback_of(fallback_of) if fallback_of else trace, f"node {self.node}"
+        )
         self.documents |= trace.documents
         return resolved
 
@@ -72,8 +76,7 @@ class Site:
             verify=step.verify,
         )
         trace = Trace(self.trace.settings, Ref("ask", self.node))
-        node = self.workflow.node and self.workflow.node.nearest(self.path)
-        document = Document(trace.ref, process, node, self.workflow.sources)
+        document = structs.replace(self.workflow, ref=trace.ref, value=process, within=self.path)
         work = work_of(trace, document, self.resolver.service, {}, scope)
         self.trace.include(trace, f"node {self.node}")
         self.trace.absorb(self.resolver.resolve(Ref("service", "service"))[1])
@@ -81,20 +84,12 @@ class Site:
         return work
 
     def child(self, name: str) -> Plan | None:
-        under_way = self.resolver.under_way
-        if name in under_way:
-            cycle = " > ".join((*under_way[under_way.index(name) :], name))
-            self.refuse(
-                "uses", f"this makes a cycle of workflows ({cycle})", "loop with repeat instead"
-            )
-        elif len(under_way) >= MOST_NESTING:
-            self.refuse(
-                "uses", f"is nested past the limit of {MOST_NESTING}", "flatten the workflows"
-            )
-        else:
-            plan: Plan | None = self.use(Ref("workflow", name), "uses")
-            return plan
-        return None
+        if cycle := self.resolver.nesting.cycle(self.trace.ref.name, name):
+            said = f"this makes a cycle of workflows ({' > '.join(cycle)})"
+            self.refuse("uses", said, "loop with repeat instead")
+            return None
+        plan: Plan | None = self.use(Ref("workflow", name), "uses")
+        return plan
 
     def call(
         self, work: Work | None, agent: str, given: dict[str, Any], **common: Any
@@ -103,26 +98,31 @@ class Site:
         binding = self._bind(work, chosen.get(self.node, chosen.get("*", agent)))
         if work is None or binding is None:
             return None
-        second = binding.profile.agent.fallback
-        usable = (
-            second
-            and second != binding.profile.name
-            and self.trace.settings.get(Ref("agent", second))
-        )
+        fallback = self._fallback(work, binding.profile)
         return CallStep(
             **{"node": self.node, **common},
             work=work,
             binding=binding,
-            fallback=self._bind(work, second) if second and usable else None,
+            fallback=fallback,
             given=given,
             documents=list(self.documents.values()),
         )
 
-    def _bind(self, work: Work | None, agent: str) -> Binding | None:
-        profile = self.use(Ref("agent", agent.removeprefix("agent:")), "agent")
-        if work is None or profile is None:
+    def _fallback(self, work: Work, first: Profile) -> Binding | None:
+        """One that cannot be a fallback at all is a problem of the agent that names it."""
+        second = first.agent.fallback
+        if second and second != first.name and self.trace.settings.get(Ref("agent", second)):
+            return self._bind(work, second, first.name)
+        return None
+
+    def _bind(
+        self, work: Work | None, agent: str, fallback_of: str | None = None
+    ) -> Binding | None:
+        profile = self.use(Ref("agent", agent.removeprefix("agent:")), "agent", fallback_of)
+        if work is None or profile is None or not can_be_granted(work, self.resolver.service):
             return None
         on = f"{work.label} on agent:{profile.name}"
+        on += f", the fallback of agent:{fallback_of}" if fallback_of else ""
         try:
             permissions = plan_permissions(work, profile, self.resolver.service)
         except Unsatisfiable as error:
@@ -132,7 +132,8 @@ class Site:
             return None
         for warning in permissions.warnings:
             said = f"node {self.node}: {warning}"
-            fix = f"to accept this, add them to tools.allow of {work.label}"
+            owner = "step" if work.is_ask else "process"
+            fix = f"to accept this, add them to the {owner}'s tools.allow"
             self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
         return Binding(profile, permissions)
 
@@ -140,7 +141,12 @@ class Site:
         params = inputs.params
         for name in given:
             if name not in params:
-                self.refuse("with", f"{taker} has no param {name!r}", suggest(name, params))
+                declare = "" if params else f"declare it under input.params of {taker}"
+                self.refuse(
+                    "with", f"{taker} has no param {name!r}", suggest(name, params, declare)
+                )
+        if self.workflow.why_lost(*self.path, "with"):
+            return
         for name, param in params.items():
             if param.default is None and name not in given:
                 self.refuse("uses", f"{taker} requires the param {name!r}", fix.format(name))
@@ -155,6 +161,10 @@ class Site:
 
 
 def output_shape(work: Work) -> shapes.Shape:
+    if any(work.document.why_lost("output", field) for field in ("schema", "format")):
+        return None
+    if work.process.output.schema and work.schema is None:  # it is missing or broken
+        return None
     if work.schema is None:
         return shapes.TEXT
     return shapes.of_schema(work.schema) if work.process.output.require_valid else None

@@ -135,11 +135,23 @@ def _workflow(plan: Plan) -> Json:
         "hold": "exclusive" if plan.writes else "shared",
         "timeout": plan.timeout,
         "max_cost_usd": plan.max_cost_usd,
-        "steps": [_step(step) for step in plan.steps],
+        "steps": _steps(plan.steps, set()),
     }
 
 
-def _step(step: model.Step) -> Json:
+def _steps(steps: list[model.Step], entered: set[str]) -> list[Json]:
+    return [_step(step, entered) for step in steps]
+
+
+def _child(step: model.ChildStep, entered: set[str]) -> Json:
+    """Its steps are given at its first use only, or shared children would multiply."""
+    again = step.plan.name in entered
+    entered.add(step.plan.name)
+    steps = [] if again else _steps(step.inner, entered)
+    return {"workflow": step.plan.name, "with": step.given, "as_above": again, "steps": steps}
+
+
+def _step(step: model.Step, entered: set[str]) -> Json:
     common = {
         "kind": step.kind,
         "node": step.node or None,
@@ -147,20 +159,16 @@ def _step(step: model.Step) -> Json:
         "on_failure": step.on_failure,
         "reuse": step.reusable,
     }
-    inner = {"steps": [*map(_step, step.inner)]} if isinstance(step, model.Group) else {}
-    return common | _own_fields(step) | inner
+    inner = {"steps": _steps(step.inner, entered)} if isinstance(step, model.Group) else {}
+    return common | _own_fields(step, entered) | inner
 
 
-def _own_fields(step: model.Step) -> Json:
+def _own_fields(step: model.Step, entered: set[str]) -> Json:
     match step:
         case model.CallStep():
             return _call(step)
         case model.ChildStep():
-            return {
-                "workflow": step.plan.name,
-                "with": step.given,
-                "steps": [*map(_step, step.inner)],
-            }
+            return _child(step, entered)
         case model.CommandStep():
             return {
                 "run": step.run,
@@ -179,7 +187,7 @@ def _own_fields(step: model.Step) -> Json:
             return {"max": step.most, "until": until, "on_exhausted": step.on_exhausted}
     assert isinstance(step, model.BranchStep)
     arms = [
-        {"if": test and test.source, "steps": [*map(_step, steps)]} for test, steps in step.arms
+        {"if": test and test.source, "steps": _steps(steps, entered)} for test, steps in step.arms
     ]
     return {"arms": arms}
 
@@ -249,6 +257,8 @@ def tree(resolver: Resolver) -> list[Json]:
 
     def branch(ref: Ref, trace: Trace, above: tuple[Ref, ...]) -> Json:
         below = [r for r in trace.uses.get(ref, ()) if r not in above and r.kind != "service"]
+        if ref.kind == "workflow" and len(above) > 1:  # it has a tree of its own
+            below = []
         files = _document(trace.documents[ref])["files"]
         return {
             "ref": str(ref),

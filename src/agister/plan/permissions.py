@@ -26,6 +26,12 @@ def forbidden(process: Process, service: Service) -> dict[str, str]:
     }
 
 
+def can_be_granted(work: Work, service: Service) -> bool:
+    """If not, that is a problem of the process already, and no agent is to blame."""
+    possible = set(service.permissions) - forbidden(work.process, service).keys()
+    return required(work.process) <= possible
+
+
 def plan_permissions(work: Work, profile: Profile, service: Service) -> Permissions:
     process = work.process
     require = required(process)

@@ -13,7 +13,7 @@ from agister.settings.catalog import Document
 from agister.settings.documents import FromParam, FromRevision, Process, Service, Verification
 from agister.settings.files import Ref
 from agister.settings.layers import FOLDER
-from agister.settings.nodes import Path
+from agister.settings.nodes import Path, dotted
 
 
 def resolve_process(trace: Trace, service: Service) -> Work | None:
@@ -27,7 +27,7 @@ def resolve_process(trace: Trace, service: Service) -> Work | None:
     texts = {"prompt": trace.named("prompt", process.prompt, document, ("prompt",))}
     for index, name in enumerate(process.guidance):
         texts[f"guidance.{name}"] = trace.named("prompt", name, document, ("guidance", index))
-    return work_of(trace, document, service, texts, scope_of(process.input))
+    return work_of(trace, document, service, texts, scope_of(document, process.input))
 
 
 def work_of(
@@ -152,7 +152,8 @@ def check_verification(
 def _check_workspace(trace: Trace, work: Work) -> None:
     workspace, values = work.process.workspace, work.process.input.values
     revisions = [name for name, v in values.items() if isinstance(v, FromRevision | FromParam)]
-    if workspace.revision is not None and workspace.revision not in revisions:
+    known = workspace.revision in revisions or work.document.why_lost("input", "values")
+    if workspace.revision is not None and not known:
         fix = suggest(
             workspace.revision, revisions, "add one with source: git.revision to input.values"
         )
@@ -182,10 +183,19 @@ def _check_permissions(trace: Trace, document: Document, service: Service) -> No
     check_permission_names(trace, document, ("tools", "allow"), process.tools.allow, service)
     check_permission_names(trace, document, ("isolation", "deny"), process.isolation.deny, service)
     banned = forbidden(process, service)
+    access: Path = ("access",) if document.within else ("workspace", "access")
+    for name in sorted(required(process) - {*process.tools.require, *service.permissions}):
+        said, fix = (
+            f"needs {name}, which is not a permission",
+            "add it to the service's permissions",
+        )
+        trace.refuse(document.problem(access, said, fix))
     for name in sorted(required(process) & banned.keys()):
         read_only = name in service.writing and process.workspace.access == "read-only"
-        fix = "set workspace.access: read-write" if read_only else "drop one of the two"
-        path = ("tools", "require") if name in process.tools.require else ("workspace", "access")
+        if read_only and document.why_lost(*access):
+            continue
+        fix = f"set {dotted(access)}: read-write" if read_only else "drop one of the two"
+        path = ("tools", "require") if name in process.tools.require else access
         trace.refuse(document.problem(path, f"requires {name}, which {banned[name]}", fix))
 
 
@@ -195,7 +205,7 @@ def _check_limits(trace: Trace, work: Work, service: Service) -> None:
     if process.retry.max_attempts > service.max_attempts:
         said = f"is over the service's max_attempts of {service.max_attempts}"
         trace.refuse(document.problem(("retry", "max_attempts"), said, "lower it"))
-    if process.session == "resumable":
+    if process.session == "resumable" or document.why_lost("session"):
         return
     fix = "set session: resumable in the process"
     if work.verification and work.verification.max_attempts > 1:

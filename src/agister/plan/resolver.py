@@ -5,6 +5,7 @@ from typing import Any
 
 from agister.plan.agents import check_mapping, resolve_agent
 from agister.plan.model import Plan, Profile, Work
+from agister.plan.nesting import Nesting
 from agister.plan.processes import check_permission_names, check_verification, resolve_process
 from agister.plan.tests import check_test
 from agister.plan.trace import Trace
@@ -22,13 +23,13 @@ class Resolver:
         """`agents` rebinds nodes by name, or all of them as "*"."""
         self.settings = settings
         self.agents = agents or {}
-        self.under_way: list[str] = []  # the workflows being planned, outermost first
+        self.nesting = Nesting(settings)
         self._resolved: dict[Ref, tuple[Any, Trace]] = {}
         self._service = Trace(settings, SERVICE)
         document = self._service.take(SERVICE)
         assert document  # the built-in layer has it
         # With a broken service, the built-in one still lets every other problem be found.
-        usable = document if document.value else Settings(settings.layers[:1]).get(SERVICE)
+        usable = Settings(settings.layers[:1]).get(SERVICE) if document.problems else document
         assert usable
         self.service: Service = usable.value
         for field in ("writing", "state_reaching"):
@@ -54,17 +55,24 @@ class Resolver:
         if ref == SERVICE:
             return self.service, self._service
         if ref not in self._resolved:
-            trace = Trace(self.settings, ref)
-            self._resolved[ref] = self._resolve(trace), trace
+            for needed in self._inner_first(ref):
+                trace = Trace(self.settings, needed)
+                resolved = self._resolve(trace)
+                # What could be read of a broken document served to check it, and goes no further.
+                document = trace.documents.get(needed)
+                self._resolved[needed] = None if document and document.problems else resolved, trace
         return self._resolved[ref]
+
+    def _inner_first(self, ref: Ref) -> list[Ref]:
+        if ref.kind != "workflow":
+            return [ref]
+        names = self.nesting.innermost_first(ref.name, lambda n: (ref.kind, n) in self._resolved)
+        return [Ref(ref.kind, name) for name in names]
 
     def _resolve(self, trace: Trace) -> Any:
         ref = trace.ref
         if ref.kind == "workflow":
-            self.under_way.append(ref.name)
-            plan = WorkflowPlanner(self, trace).plan()
-            self.under_way.pop()
-            return plan
+            return WorkflowPlanner(self, trace).plan()
         if ref.kind == "agent":
             return resolve_agent(trace, self.service)
         if ref.kind == "process":

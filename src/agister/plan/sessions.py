@@ -11,11 +11,17 @@ from msgspec import structs
 from agister.common.text import suggest
 from agister.plan.calls import Site
 from agister.plan.model import CallStep, Step, steps_in
+from agister.plan.shapes import UNREAD
 
 
 class Sessions:
     def __init__(self) -> None:
-        self._calls: dict[str, CallStep | None] = {}  # by site, in the order written
+        self._calls: dict[str, CallStep | None] = {}  # by site; None if the step is broken
+        self._sites: dict[str, list[str]] = {}  # by node, in the order written
+
+    def add(self, where: str, call: CallStep | None) -> None:
+        self._calls[where] = call
+        self._sites.setdefault(where.rpartition("/")[2], []).append(where)
 
     def join(
         self, site: Site, call: CallStep | None, named: str | None, where: str, *, looping: bool
@@ -27,7 +33,7 @@ class Sessions:
             if owner:
                 self._check(site, call, owner)
                 call = structs.replace(call, session=owner.session, goes_on=True)
-        self._calls[where] = call
+        self.add(where, call)
         return call
 
     def _owner(
@@ -35,21 +41,18 @@ class Sessions:
     ) -> CallStep | None:
         if named == site.node and looping:
             return call
-        earlier = [
-            path for path in reversed(self._calls) if named in (path, path.rpartition("/")[2])
-        ]
+        earlier = self._sites.get(named, [named] if named in self._calls else [])[::-1]
         if earlier:  # the nearest, if several have that name
             return self._calls[max(earlier, key=lambda path: _shared_depth(path, where))]
         if named == site.node:
             site.refuse(
                 "session", "names itself", "only a step in a loop that runs one pass at a time can"
             )
-        else:
-            nodes = {path.rpartition("/")[2] for path in self._calls}
+        elif UNREAD not in self._sites:
             site.refuse(
                 "session",
                 f"{named!r} is not an earlier call in this workflow",
-                suggest(named, nodes),
+                suggest(named, self._sites),
             )
         return None
 
@@ -62,9 +65,9 @@ class Sessions:
             said = f"is on agent {mine}, but the session of {owner.node} is on agent {theirs}"
             site.refuse("session", said, "bind both to one agent")
 
-    def shared_between(self, steps: list[Step]) -> Iterator[tuple[int, str]]:
+    def shared_between(self, steps: dict[int, Step]) -> Iterator[tuple[int, str]]:
         users: dict[str, Step] = {}
-        for index, step in enumerate(steps):
+        for index, step in steps.items():
             for session in {call.session for call in _own_calls(step)}:
                 if (other := users.setdefault(session, step)) is not step:
                     yield (
@@ -72,8 +75,8 @@ class Sessions:
                         f"steps {other.node} and {step.node} run together in one session",
                     )
 
-    def shared_by_items(self, steps: list[Step], where: str) -> Iterator[tuple[int, str]]:
-        for index, step in enumerate(steps):
+    def shared_by_items(self, steps: dict[int, Step], where: str) -> Iterator[tuple[int, str]]:
+        for index, step in steps.items():
             if any(not call.session.startswith(f"{where}/") for call in _own_calls(step)):
                 yield index, "the items run together, so they cannot share a session"
 

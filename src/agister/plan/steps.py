@@ -1,13 +1,14 @@
 """Plan a list of steps, checking each expression against what it can see."""
 
 import re
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agister.common.text import listing, suggest
 from agister.plan import model, shapes
 from agister.plan.calls import Site, output_shape
-from agister.plan.expressions import Expression, Malformed, parse, strings_in
+from agister.plan.expressions import Expression, Malformed, parse
 from agister.plan.processes import check_ceiling, check_env
 from agister.plan.sessions import Sessions
 from agister.plan.shapes import TEXT, Scope, Shape, record
@@ -34,8 +35,10 @@ _FIELDS = {
 _INTERPOLATION = re.compile(
     r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
 )
-_COMPREHENSION = re.compile(r"\bfor \w+ in (?:(?:steps|param|value|loop)[.\[]|item\b|range\()")
-_NUMBER: Shape = {"type": "integer"}
+_NUMBER = shapes.INTEGER
+_STATUS = shapes.one_of("completed", "skipped", "failed", "interrupted", "refused")
+_ERROR = record({"class": TEXT, "message": TEXT})
+_APPROVAL = record({"decision": shapes.one_of("approved", "rejected"), "reason": TEXT})
 _COMMAND = record(
     {
         "exit_code": _NUMBER,
@@ -67,12 +70,36 @@ class Planned(NamedTuple):
     shape: Shape = None
 
 
+class Sequence(NamedTuple):
+    steps: list[model.Step | None]
+    outputs: dict[str, Shape]  # by node
+    last: Shape  # of the sequence's own output
+
+    @property
+    def sound(self) -> dict[int, model.Step]:
+        return {index: step for index, step in enumerate(self.steps) if step}
+
+    @property
+    def whole(self) -> list[model.Step] | None:
+        return [*self.sound.values()] if self.steps and all(self.steps) else None
+
+
+def _common_shape(found: list[Shape]) -> Shape:
+    return found[0] if found and found.count(found[0]) == len(found) else None
+
+
+def _seeing_steps(place: Place, own: dict[str, Shape], noun: str) -> Place:
+    """What is added to `own` later is seen too. Nothing is copied, as a workflow may be long."""
+    outer = (place.scope["steps"] or {})["properties"]
+    return place.seeing(steps={"type": "object", "properties": ChainMap(own, outer), "noun": noun})
+
+
 def ended(shape: Shape) -> Shape:
-    return record({"output": shape, "status": TEXT})
+    return record({"output": shape, "status": _STATUS})
 
 
 def _outcomes(output: Shape, *more: str) -> Shape:
-    fields = {"node": TEXT, "status": TEXT, "output": output, "error": None}
+    fields = {"node": TEXT, "status": _STATUS, "output": output, "error": _ERROR}
     return {"type": "array", "items": record(fields | dict.fromkeys(more))}
 
 
@@ -88,99 +115,109 @@ class StepPlanner:
 
     def _template(self, template: Any, place: Place) -> None:
         self._trace.check_template(template, place.scope, self._document, place.path)
-        for path, text in strings_in(template):
-            if (
-                path
-                and isinstance(path[-1], int)
-                and "${" not in text
-                and _COMPREHENSION.search(text)
-            ):
-                said = "YAML read this expression as a list"
-                self._refuse(place.at(*path[:-1]), said, 'write it in quotes, as "${[...]}"')
 
-    def _expression(self, source: str | None, place: Place) -> Expression | None:
-        if source is None:
-            return None
+    def _expression(
+        self, source: str, place: Place, faults: Callable[[Expression, Scope], list[shapes.Fault]]
+    ) -> Expression:
         try:
             expression = parse(source)
         except Malformed as error:
-            self._refuse(place, str(error), "write it as in Python, with ==, and, or and not")
-            return parse("false")
-        for message, fix in shapes.expression_faults(expression, place.scope):
+            self._refuse(place, str(error), shapes.syntax_fix(source))
+            return parse("null")
+        for message, fix in faults(expression, place.scope):
             self._refuse(place, message, fix)
         return expression
 
-    def sequence(
-        self, steps: list[d.Step], place: Place, *, together: bool = False
-    ) -> tuple[list[model.Step] | None, dict[str, Shape]]:
-        """The steps, and the shape of each one's output."""
+    def _condition(self, source: str | None, place: Place) -> Expression | None:
+        return None if source is None else self._expression(source, place, shapes.condition_faults)
+
+    def sequence(self, steps: list[d.Step], place: Place, *, together: bool = False) -> Sequence:
         if not steps:
             self._refuse(place, "is empty", "give at least one step")
         planned: list[model.Step | None] = []
         outputs: dict[str, Shape] = {}
-        taken: set[str] = set()
-        visible = dict((place.scope["steps"] or {})["properties"])
-        inside = place.seeing(
-            steps={"type": "object", "properties": visible, "noun": "earlier step"}
-        )
-        for index, step in enumerate(steps):
-            here, node = inside.at(index), step.node or str(index + 1)
-            if step.node is not None and not NODE.fullmatch(node):
-                fix = "use a letter, then up to 63 letters, digits, - or _"
-                self._refuse(here.at("node"), f"{node!r} cannot name a step", fix)
-            if node.lower() in taken:
-                self._refuse(
-                    here.at("node"), f"another step here is named {node}", "give each its own name"
-                )
-            taken.add(node.lower())
-            collects = (
-                index > 0
-                and not together
-                and bool(steps[index - 1].parallel or steps[index - 1].for_each)
-            )
-            one = self._step(step, node, here, collects=collects)
+        visible: dict[str, Shape] = {}
+        inside = _seeing_steps(place, visible, "earlier step")
+        collects = False
+        for index, (node, step) in enumerate(zip(self._nodes(steps, place), steps, strict=True)):
+            one = self._step(step, node, inside.at(index), collects=collects)
             planned.append(one.step)
             outputs[node] = one.shape
             if not together:
                 visible[node] = ended(one.shape)
-        whole = [step for step in planned if step]
-        return whole if planned and len(whole) == len(planned) else None, outputs
+                collects = bool(step.parallel or step.for_each) or self._is_lost(place.at(index))
+        # If the last step may be skipped, an earlier one may give the output.
+        return Sequence(
+            planned, outputs, one.shape if steps and steps[-1].condition is None else None
+        )
+
+    def _names(self, steps: list[d.Step], place: Place) -> list[str]:
+        return [
+            step.node
+            or (
+                shapes.UNREAD
+                if self._document.why_lost(*place.path, index, "node")
+                else str(index + 1)
+            )
+            for index, step in enumerate(steps)
+        ]
+
+    def _loop(self, steps: list[d.Step], place: Place, *, previous: bool) -> Shape:
+        names = self._names(steps, place.at("steps"))
+        before = {"previous": shapes.named(names, "step in the loop")} if previous else {}
+        return record({"number": _NUMBER, **before})
+
+    def _nodes(self, steps: list[d.Step], place: Place) -> list[str]:
+        nodes = self._names(steps, place)
+        taken: set[str] = set()
+        for index, node in enumerate(nodes):
+            here = place.at(index, "node")
+            if steps[index].node is not None and not NODE.fullmatch(steps[index].node or ""):
+                fix = "use a letter, then up to 63 letters, digits, - or _"
+                self._refuse(here, f"{steps[index].node!r} cannot name a step", fix)
+            if node.lower() in taken:
+                self._refuse(here, f"another step here is named {node}", "give each its own name")
+            taken.add(node.lower())
+        return nodes
+
+    def _is_lost(self, place: Place) -> bool:
+        """Whether the field that says what a step does could not be read."""
+        return any(self._document.why_lost(*place.path, kind) for kind in _FIELDS)
 
     def _kind(self, step: d.Step, place: Place) -> str | None:
-        node = self._document.node.nearest(place.path) if self._document.node else None
-        given = [
-            key for key, value in (node.fields if node else {}).items() if value.value is not None
-        ]
+        assert self._document.node
+        written = self._document.node.nearest(place.path).fields
+        given = [key for key, node in written.items() if node.value is not None]
         kinds = [key for key in given if key in _FIELDS]
-        if len(kinds) != 1:
+        if len(kinds) != 1 and not self._is_lost(place):
             said = f"has both {' and '.join(kinds)}" if kinds else "does not say what to do"
             self._refuse(place, f"the step {said}", f"give it exactly one of {listing(_FIELDS)}")
+        if len(kinds) != 1 or self._document.why_lost(*place.path, kinds[0]):
             return None
         (kind,) = kinds
         is_child = (step.uses or "").startswith("workflow:")
-        own = ("with",) if is_child else _FIELDS[kind]
+        own = (*(("with",) if is_child else _FIELDS[kind]), *_ANY_STEP)
+        what = "a child workflow" if is_child else f"a step with {kind}"
         for key in given:
-            if key not in (kind, *own, *_ANY_STEP):
-                what = "a child workflow" if is_child else f"a step with {kind}"
+            if key not in (kind, *own):
                 self._refuse(
-                    place.at(key),
-                    f"is not a field of {what}",
-                    f"it takes {listing((*own, *_ANY_STEP), 20)}",
+                    place.at(key), f"is not a field of {what}", f"it takes {listing(own, 20)}"
                 )
         return "child" if is_child else kind
 
     def _step(self, step: d.Step, node: str, place: Place, *, collects: bool) -> Planned:
         kind = self._kind(step, place)
-        if kind is None:
-            return Planned(None)
         place = place._replace(site=f"{place.site}/{node}".removeprefix("/"))
         common = {
             "node": node,
             "site": f"{self._trace.ref.name}:{place.site}",
-            "condition": self._expression(step.condition, place.at("if")),
+            "condition": self._condition(step.condition, place.at("if")),
             "on_failure": step.on_failure,
             "reusable": step.reuse,
         }
+        if kind is None:
+            self._sessions.add(place.site, None)
+            return Planned(None)
         if kind in ("uses", "ask"):
             return self._call(step, place, common, collects=collects)
         planners: dict[str, Callable[[Any, Place, dict[str, Any]], Planned]] = {
@@ -216,7 +253,7 @@ class StepPlanner:
         if step.agent is None:
             agents = suggest("", self._trace.settings.names("agent"))
             site.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
-        call = site.call(work, step.agent, given, **common) if step.agent else None
+        call = site.call(work, step.agent, given, **common) if step.agent is not None else None
         call = self._sessions.join(site, call, step.session, place.site, looping=place.looping)
         return Planned(call, output_shape(work) if work else None)
 
@@ -257,51 +294,46 @@ class StepPlanner:
     def _approval(self, step: d.Step, place: Place, common: dict[str, Any]) -> Planned:
         self._template(step.approve, place.at("approve"))
         approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **common)
-        return Planned(approval, record({"decision": TEXT, "reason": TEXT}))
+        return Planned(approval, _APPROVAL)
 
-    def _check_alone(self, steps: list[model.Step], place: Place, fix: str) -> None:
-        for index, step in enumerate(steps):
+    def _check_together(
+        self, inner: Sequence, place: Place, shared: Iterable[tuple[int, str]], fix: str
+    ) -> None:
+        for index, step in inner.sound.items():
             if step.writes:
                 said = f"step {step.node} is a writer, which cannot run beside another step"
                 self._refuse(place.at("steps", index), said, fix)
+        for index, said in shared:
+            self._refuse(place.at("steps", index), said, f"drop the session, or {fix}")
 
     def _parallel(self, spec: d.Parallel, place: Place, common: dict[str, Any]) -> Planned:
-        steps, outputs = self.sequence(spec.steps, place.at("steps"), together=True)
-        alike = [*outputs.values()]
-        shape = _outcomes(alike[0] if alike and alike.count(alike[0]) == len(alike) else None)
-        if steps is None:
+        inner = self.sequence(spec.steps, place.at("steps"), together=True)
+        if (
+            len(spec.steps) > 1
+            and spec.max != 1
+            and not self._document.why_lost(*place.path, "max")
+        ):
+            shared = self._sessions.shared_between(inner.sound)
+            self._check_together(inner, place, shared, "move it out of the parallel step")
+        shape = _outcomes(_common_shape([*inner.outputs.values()]))
+        if (steps := inner.whole) is None:
             return Planned(None, shape)
-        if len(steps) > 1 and spec.max != 1:
-            self._check_alone(steps, place, "move it out of the parallel step")
-            for index, said in self._sessions.shared_between(steps):
-                self._refuse(
-                    place.at("steps", index), said, "give each its own, or run them in turn"
-                )
         return Planned(
             model.ParallelStep(steps=steps, most=spec.max, require=spec.require, **common), shape
         )
 
     def _for_each(self, spec: d.ForEach, place: Place, common: dict[str, Any]) -> Planned:
-        items = self._expression(spec.items, place.at("in"))
-        assert items
-        listed = shapes.Checker().shape(items.tree, place.scope)
-        if listed and listed["type"] != "array":
-            self._refuse(
-                place.at("in"), "does not give a list", "for a command's output, use .lines"
-            )
-        inside = place.seeing(
-            item=(listed or {}).get("items"), loop=_loop(spec.steps, previous=spec.max == 1)
-        )
-        steps, outputs = self.sequence(
-            spec.steps, inside._replace(looping=spec.max == 1).at("steps")
-        )
-        shape = _outcomes(last_shape(spec.steps, outputs), "item")
-        if steps is None:
-            return Planned(None, shape)
+        items = self._expression(spec.items, place.at("in"), shapes.list_faults)
+        item = (shapes.Checker().shape(items.tree, place.scope) or {}).get("items")
+        inside = place.seeing(item=item, loop=self._loop(spec.steps, place, previous=spec.max == 1))
+        inner = self.sequence(spec.steps, inside._replace(looping=spec.max == 1).at("steps"))
         if spec.max > 1:
-            self._check_alone(steps, place, "leave out max, so that the items run one at a time")
-            for index, said in self._sessions.shared_by_items(steps, place.site):
-                self._refuse(place.at("steps", index), said, "leave out max, or drop the session")
+            shared = self._sessions.shared_by_items(inner.sound, place.site)
+            fix = "leave out max, so that the items run one at a time"
+            self._check_together(inner, place, shared, fix)
+        shape = _outcomes(inner.last, "item")
+        if (steps := inner.whole) is None:
+            return Planned(None, shape)
         each = model.ForEachStep(
             items=items, steps=steps, most=spec.max, require=spec.require, **common
         )
@@ -312,18 +344,21 @@ class StepPlanner:
             self._refuse(place, "is empty", "give at least one arm, as {if: ..., steps: [...]}")
         arms, found = [], []
         for index, arm in enumerate(spec):
-            if arm.condition is None and index + 1 < len(spec):
-                self._refuse(
-                    place.at(index), "has no if, so the arms after it can never run", "put it last"
-                )
-            condition = self._expression(arm.condition, place.at(index, "if"))
-            steps, outputs = self.sequence(arm.steps, place.at(index, "steps"))
-            found.append(last_shape(arm.steps, outputs))
-            arms += [model.Arm(condition, steps)] if steps else []
-        shape = found[0] if found and found.count(found[0]) == len(found) else None
+            is_last = index + 1 == len(spec)
+            if (
+                arm.condition is None
+                and not is_last
+                and not self._document.why_lost(*place.path, index, "if")
+            ):
+                said = "has no if, so the arms after it can never run"
+                self._refuse(place.at(index), said, "put it last")
+            condition = self._condition(arm.condition, place.at(index, "if"))
+            inner = self.sequence(arm.steps, place.at(index, "steps"))
+            found.append(inner.last)
+            arms += [model.Arm(condition, steps)] if (steps := inner.whole) else []
+        whole = spec and len(arms) == len(spec)
         return Planned(
-            model.BranchStep(arms=arms, **common) if spec and len(arms) == len(spec) else None,
-            shape,
+            model.BranchStep(arms=arms, **common) if whole else None, _common_shape(found)
         )
 
     def _repeat(self, spec: d.Repeat, place: Place, common: dict[str, Any]) -> Planned:
@@ -331,29 +366,18 @@ class StepPlanner:
             self._refuse(
                 place.at("max"), f"is over the limit of {model.MOST_PASSES:,} passes", "lower it"
             )
-        inside = place.seeing(loop=_loop(spec.steps, previous=True))._replace(looping=True)
-        steps, outputs = self.sequence(spec.steps, inside.at("steps"))
-        seen = (place.scope["steps"] or {})["properties"] | {
-            n: ended(s) for n, s in outputs.items()
-        }
-        until = self._expression(spec.until, inside.seeing(steps=record(seen, "step")).at("until"))
-        shape = record(
-            {"passes": _NUMBER, "stopped": TEXT, "last": record(outputs, "step in the loop")}
+        inside = place.seeing(loop=self._loop(spec.steps, place, previous=True))._replace(
+            looping=True
         )
-        if steps is None:
+        inner = self.sequence(spec.steps, inside.at("steps"))
+        after = _seeing_steps(inside, {n: ended(s) for n, s in inner.outputs.items()}, "step")
+        known = not self._document.why_lost(*place.path, "steps")
+        until = self._condition(spec.until, after.at("until")) if known else None
+        last = record(inner.outputs, "step in the loop") if known else None
+        shape = record({"passes": _NUMBER, "stopped": shapes.one_of("until", "max"), "last": last})
+        if (steps := inner.whole) is None:
             return Planned(None, shape)
         repeat = model.RepeatStep(
             most=spec.max, until=until, steps=steps, on_exhausted=spec.on_exhausted, **common
         )
         return Planned(repeat, shape)
-
-
-def _loop(steps: list[d.Step], *, previous: bool) -> Shape:
-    nodes = (step.node or str(position) for position, step in enumerate(steps, 1))
-    before = {"previous": shapes.named(nodes, "step in the loop")} if previous else {}
-    return record({"number": _NUMBER, **before})
-
-
-def last_shape(steps: list[d.Step], outputs: dict[str, Shape]) -> Shape:
-    """If the last step may be skipped, an earlier one may give the output."""
-    return [*outputs.values()][-1] if steps and steps[-1].condition is None else None

@@ -1,9 +1,11 @@
 """What resolving a document met on the way: the documents it uses, and what refuses it."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from agister.common.text import suggest
-from agister.plan.references import references
 from agister.plan.shapes import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -42,12 +44,25 @@ class Trace:
         for ref in part.documents:
             self._link(ref)
 
+    def as_fallback_of(self, agent: str) -> "Trace":
+        """No node names a fallback, so a block on one must say who does."""
+
+        def reworded(finding: Finding) -> Finding:
+            said = f"{finding.problem.message}, and {self.ref} is the fallback of agent:{agent}"
+            fix = f"set fallback: null in a partial agents/{agent}.yaml, or name another"
+            return finding._replace(problem=structs.replace(finding.problem, message=said, fix=fix))
+
+        other = copy(self)
+        other.findings = [reworded(f) if f.kind == "blocked" else f for f in self.findings]
+        return other
+
     def _merge(self, other: "Trace", via: tuple[str, ...], skip: int) -> None:
-        known = {finding.problem for finding in self.findings}
+        known = {finding.problem for finding in self.findings} if other.findings else set()
         for problem, route, kind in other.findings:
             if problem not in known:
                 self.refuse(problem, *via, *route[skip:], kind=kind)
-        self.warnings += dict.fromkeys(w for w in other.warnings if w not in self.warnings)
+        if other.warnings:
+            self.warnings = [*dict.fromkeys((*self.warnings, *other.warnings))]
         self.documents |= other.documents
 
     def _link(self, ref: Ref) -> None:
@@ -69,9 +84,6 @@ class Trace:
                 inherited = (str(base.ref),) if base and problem in base.problems else ()
                 self.refuse(problem, *via, *inherited)
         self.warnings += document.warnings
-        if document.problems and ref == self.ref:
-            for named, path in references(document):
-                self.exists(named, document, path)
         if block := self.settings.blocks.get(ref):
             reason, node = block
             rebind = ref.kind in ("agent", "runtime")
@@ -83,6 +95,8 @@ class Trace:
         if self.settings.get(ref):
             return True
         fix = suggest(ref.name, self.settings.names(ref.kind), f"create {ref.file_name} in a layer")
+        for layer in self.settings.layers:
+            fix = layer.misnamed.get(ref, fix)
         self.refuse(owner.problem(path, f"there is no {ref.kind} {ref.name!r}", fix))
         return False
 

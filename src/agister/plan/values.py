@@ -11,10 +11,12 @@ from agister.settings.documents import Brief, FromFile, FromParam, Inputs
 from agister.settings.files import Ref
 
 
-def scope_of(inputs: Inputs) -> dict[str, shapes.Shape]:
+def scope_of(owner: Document, inputs: Inputs) -> dict[str, shapes.Shape]:
+    params = shapes.named(inputs.params, "param", "declare it under input.params")
+    values = shapes.named(inputs.values, "value", "declare it under input.values")
     return {
-        "param": shapes.named(inputs.params, "param"),
-        "value": shapes.named(inputs.values, "value"),
+        "param": None if owner.why_lost("input", "params") else params,
+        "value": None if owner.why_lost("input", "values") else values,
     }
 
 
@@ -27,10 +29,14 @@ def check_values(trace: Trace, owner: Document, inputs: Inputs) -> dict[str, Bri
                 owner.problem(("input", "params", name), "cannot name a param", "leave out =")
             )
     earlier: list[str] = []
+    whole = scope_of(owner, inputs)
     for name, value in inputs.values.items():
         path = ("input", "values", name)
-        scope = scope_of(inputs) | {"value": shapes.named(earlier, "earlier value")}
-        if isinstance(value, FromParam) and (param := value.name or name) not in inputs.params:
+        scope = whole | {
+            "value": shapes.named(earlier, "earlier value", "declare it above this one")
+        }
+        param = (value.name or name) if isinstance(value, FromParam) else None
+        if param and whole["param"] and param not in inputs.params:
             fix = suggest(param, inputs.params, "declare it under input.params")
             trace.refuse(owner.problem((*path, "name"), f"there is no param {param!r}", fix))
         trace.check_template(msgspec.to_builtins(value), scope, owner, path)
@@ -39,7 +45,7 @@ def check_values(trace: Trace, owner: Document, inputs: Inputs) -> dict[str, Bri
                 check_form(trace, trace.documents[Ref("brief", form.removeprefix("brief:"))])
                 forms[form] = brief
         earlier.append(name)
-    trace.check_template(inputs.instruction, scope_of(inputs), owner, ("input", "instruction"))
+    trace.check_template(inputs.instruction, whole, owner, ("input", "instruction"))
     return forms
 
 

@@ -8,7 +8,7 @@ from agister.plan import shapes
 from agister.plan.calls import Site, output_shape
 from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, Step, Work
 from agister.plan.processes import check_ceiling
-from agister.plan.steps import NODE, Place, StepPlanner, ended, last_shape
+from agister.plan.steps import NODE, Place, StepPlanner, ended
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
 from agister.settings import documents
@@ -27,6 +27,7 @@ class WorkflowPlanner:
         assert document
         self.document = document
         self.workflow: Workflow = document.value
+        self._params_known = True  # a call takes its process's, and that may be broken
         self._outputs: dict[str, shapes.Shape] = {}
 
     def _refuse(self, path: Path, message: str, fix: str) -> None:
@@ -58,11 +59,6 @@ class WorkflowPlanner:
         self.trace.check_template(workflow.output, self._scope(), self.document, ("output",))
         if steps is None:
             return None
-        last = (
-            last_shape(workflow.steps, self._outputs)
-            if workflow.steps
-            else self._outputs[steps[-1].node]
-        )
         return Plan(
             name=self.trace.ref.name,
             description=workflow.description,
@@ -70,12 +66,15 @@ class WorkflowPlanner:
             forms=forms,
             steps=steps,
             output=workflow.output,
-            output_shape=last
-            if workflow.output is None
-            else shapes.template_shape(workflow.output, self._scope()),
+            output_shape=self._output_shape(steps[-1]),
             timeout=workflow.timeout,
             max_cost_usd=workflow.max_cost_usd,
         )
+
+    def _output_shape(self, last: Step) -> shapes.Shape:
+        if self.workflow.output is not None:
+            return shapes.template_shape(self.workflow.output, self._scope())
+        return None if last.condition else self._outputs[last.node]
 
     def _has_one_form(self) -> bool:
         workflow = self.workflow
@@ -87,6 +86,8 @@ class WorkflowPlanner:
             self._refuse(("call",), "cannot stand beside fan_out or join", fix)
         elif workflow.steps is not None or workflow.call or (workflow.fan_out and workflow.join):
             return True
+        elif any(map(self.document.why_lost, ("steps", "call", "fan_out", "join"))):
+            return False
         elif workflow.fan_out:
             self._refuse(
                 ("fan_out",), "needs a join", "add join: {uses: process:<name>, agent: <name>}"
@@ -99,19 +100,24 @@ class WorkflowPlanner:
             )
         return False
 
+    def _input_scope(self) -> dict[str, shapes.Shape]:
+        scope = scope_of(self.document, self.inputs)
+        return scope if self._params_known else scope | {"param": None}
+
     def _scope(self) -> shapes.Scope:
         earlier = {node: ended(shape) for node, shape in self._outputs.items()}
-        return scope_of(self.inputs) | {"steps": shapes.record(earlier, "earlier step")}
+        return self._input_scope() | {"steps": shapes.record(earlier, "earlier step")}
 
     def _steps(self, written: list[documents.Step]) -> list[Step] | None:
         planner = StepPlanner(self.resolver, self.trace, self.document)
-        steps, self._outputs = planner.sequence(written, Place(("steps",), self._scope()))
-        for index, step in enumerate(steps or ()):
-            if step.height > MOST_NESTING:
+        planned = planner.sequence(written, Place(("steps",), self._scope()))
+        self._outputs = planned.outputs
+        for index, step in enumerate(planned.steps):
+            if step and step.height > MOST_NESTING:
                 said = f"is nested past the limit of {MOST_NESTING}, counting child workflows"
                 self._refuse(("steps", index), said, "flatten it")
                 return None
-        return steps
+        return planned.whole
 
     def _site(self, call: Call, path: Path, position: int) -> Site:
         if call.node is not None and not NODE.fullmatch(call.node):
@@ -123,6 +129,7 @@ class WorkflowPlanner:
         site = self._site(call, ("call",), 1)
         work = site.work(call.uses)
         passed: dict[str, Any] = {}
+        self._params_known = work is not None
         if work:  # a call takes its process's params
             settled = call.given.keys() | self.inputs.values.keys()
             taken = {k: v for k, v in work.process.input.params.items() if k not in settled}
@@ -160,8 +167,8 @@ class WorkflowPlanner:
         self, site: Site, call: Call, work: Work | None, passed: dict[str, Any], *, is_join: bool
     ) -> CallStep | None:
         given = call.given
-        if work:
-            self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
+        self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
+        if work and not self.document.why_lost("input", "values"):
             shared = [name for name in self.inputs.values if name in work.process.input.params]
             given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
             site.check_params(

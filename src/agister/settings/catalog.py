@@ -28,18 +28,33 @@ _OWN_ONLY = ("name", "extends")
 
 class Document(Struct):
     ref: Ref
-    value: Any = None  # typed; a prompt's or skill's text; a schema's JSON
+    value: Any = (
+        None  # typed, as far as it can be read; a prompt's or skill's text; a schema's JSON
+    )
     node: Node | None = None
     sources: list[Source] = []  # nearest first
     replaced: list[tuple[str, str]] = []  # the layer and path of farther files, if taken whole
     base: "Document | None" = None
     problems: list[Problem] = []
     warnings: list[Problem] = []
+    lost: dict[Path, Problem] = {}  # the fields that could not be read, and why
+    within: Path = ()  # where `value` lies, if it is only a part of the files
 
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
-        """A problem at the file and line that gave the field."""
-        node = self.node or Node(None, self.sources[0], 1)
+        """A problem at the file and line that gave the field.
+
+        For a field that could not be read it is that first problem again, which is listed once.
+        """
+        if first := self.why_lost(*path):
+            return first
+        node, path = self.node or Node(None, self.sources[0], 1), (*self.within, *path)
         return node.nearest(path).problem(path, message, fix, unknown=unknown)
+
+    def why_lost(self, *path: str | int) -> Problem | None:
+        """A rule that depends on such a field has nothing to judge."""
+        path = (*self.within, *path)
+        heads = (path[:length] for length in range(len(path) + 1)) if self.lost else ()
+        return next((self.lost[head] for head in heads if head in self.lost), None)
 
     def fields_from(self, source: Source) -> list[str]:
         leaves = self.node.leaves() if self.node else ()
@@ -52,6 +67,7 @@ class _Files(Struct):
     sources: list[Source] = []
     nodes: list[Node] = []
     problems: list[Problem] = []
+    all_read: bool = True
 
     def composed(self) -> Node:
         return reduce(compose, reversed(self.nodes))
@@ -122,6 +138,7 @@ class Settings:
                     files.problems += header_problems(files.nodes[-1], ref)
                 except Unreadable as error:
                     files.problems.append(error.problem)
+                    files.all_read = False
         return files
 
     def _compose(self, ref: Ref) -> Document:
@@ -130,33 +147,38 @@ class Settings:
         if not files.nodes:
             return document
         document.node = files.composed()
-        if ref.kind == "process":
-            self._extend(document, files)
+        whole = (ref.kind != "process" or self._extend(document, files)) and files.all_read
         # A base need not be whole, and what a broken file or base would have given is not missed.
-        partial = bool(document.problems) or (ref.kind == "process" and ref.name in self.bases)
-        typer = Typer(partial=partial)
+        typer = Typer(partial=not whole or (ref.kind == "process" and ref.name in self.bases))
         value = typer.convert(document.node, documents.TYPES[ref.kind])
-        document.problems += typer.problems
+        said = {problem.field for problem in document.problems}
+        document.problems += (
+            p for p in typer.problems if p.field != "extends" or p.field not in said
+        )
         document.warnings += typer.warnings
-        document.value = None if document.problems else value
+        document.lost = typer.lost
+        document.value = value if whole and not document.why_lost("extends") else None
         return document
 
-    def _extend(self, document: Document, files: _Files) -> None:
-        naming = [node for node in files.nodes if "extends" in node.fields]
-        document.problems += self._extends_problems(files.nodes)
-        if not naming or document.problems:
-            return
+    def _extend(self, document: Document, files: _Files) -> bool:
+        """Put the base's fields under the document's. False if some could not be had."""
+        if not (naming := [node for node in files.nodes if _extends(node)]):
+            return True
+        document.problems += (problems := self._extends_problems(files.nodes))
+        if problems or not files.all_read:
+            return False
         base_ref = Ref("process", _base_name(naming[0]) or "")
         base = document.base = self.get(base_ref)
-        document.problems += base.problems if base else ()
-        if base and base.node and document.node:
-            document.node = compose(
-                base.node.without(*_OWN_ONLY).inherited(str(base_ref)), document.node
-            )
+        assert base
+        assert document.node
+        document.problems += base.problems
+        if base.node:
+            inherited = base.node.without(*_OWN_ONLY).inherited(str(base_ref))
+            document.node = compose(inherited, document.node)
+        return base.value is not None
 
     def _extends_problems(self, nodes: list[Node]) -> list[Problem]:
-        naming = (node for node in nodes if "extends" in node.fields)
-        found = (self._extends_problem(node, is_farthest=node is nodes[-1]) for node in naming)
+        found = (self._extends_problem(n, is_farthest=n is nodes[-1]) for n in nodes if _extends(n))
         return [problem for problem in found if problem]
 
     def _extends_problem(self, node: Node, *, is_farthest: bool) -> Problem | None:
@@ -168,12 +190,12 @@ class Settings:
         base, layer = self._read(Ref("process", name)), node.source.layer
         if not base.nodes and not base.problems:
             return problem(f"there is no process {name!r}", suggest(name, self.names("process")))
-        if any("extends" in file.fields for file in base.nodes):
+        if any(map(_extends, base.nodes)):
             return problem(f"process:{name} itself extends a process", "a base extends nothing")
         if base.problems:  # they refuse this process too, and hide what the base would give
             return None
         own = [file for file in base.nodes if file.source.layer == layer]
-        whole = any(file.plain().get("prompt") is not None for file in (node, *own))
+        whole = any(map(_sets_prompt, (node, *own)))
         if not is_farthest and not whole:
             return problem(
                 "a partial may not set extends", "remove it, or define the process whole"
@@ -183,6 +205,16 @@ class Settings:
             fix = f"give this layer a processes/{name}.yaml that, with this file, sets prompt"
             return problem(f"the base process:{name} {lack}", f"{fix}, or do without extends")
         return None
+
+
+def _extends(node: Node) -> bool:
+    return "extends" in node.fields and not node.fields["extends"].is_blank
+
+
+def _sets_prompt(node: Node) -> bool:
+    """A misspelt one counts: that is its own problem, and should not be a second."""
+    given = [key for key, field in node.fields.items() if field.value is not None]
+    return "prompt" in given or suggest("prompt", given).startswith("did you mean")
 
 
 def _base_name(node: Node) -> str | None:

@@ -40,7 +40,7 @@ class Scene(Fields, frozen=True, kw_only=True):
     write: dict[str, str] = {}
     delete: list[str] = []
     delay: Pause = Pause(0)
-    error: Literal["provider", "auth", "capacity"] | None = None
+    error: Literal["provider", "auth", "capacity", "timeout"] | None = None
     cost_usd: Price = 0.0
 
 
@@ -316,6 +316,7 @@ class ScriptedCommand(Fields, frozen=True, kw_only=True):
     exit_code: Count = 0
     stdout: str = ""
     stderr: str = ""
+    error: Literal["timeout"] | None = None
     write: dict[str, str] = {}
     delete: list[str] = []
 
@@ -345,7 +346,7 @@ class Test(Header, frozen=True, kw_only=True):
     script: dict[str, list[Scene]] = {}
     commands: dict[str, ScriptedCommand] = {}
     verifications: dict[str, list[Literal["pass", "fail"]]] = {}
-    approvals: dict[str, Literal["approve", "reject"]] = {}
+    approvals: dict[str, Literal["approve", "reject", "timeout"]] = {}
     expect: Expectation = Expectation()
 
 

@@ -36,6 +36,7 @@ class Layer:
         self.files: dict[Ref, list[Place]] = {}
         self.prompt_folders: list[Place] = []
         self.blocks: dict[Ref, tuple[str, Node]] = {}
+        self.misnamed: dict[Ref, str] = {}  # what a stray file was meant to be, and the fix
         self.sources: dict[Ref, Source] = {}  # its layer and blocks files
         self.problems: list[Problem] = []  # any of these makes the whole layer invalid
         self.warnings: list[Problem] = []
@@ -57,6 +58,8 @@ class Layer:
         for ref, place in scan(self.folder):
             if ref:
                 self.files.setdefault(ref, []).append(place)
+            elif str(place).endswith(f"/skills/{place.name}") and place.is_dir():
+                self._ignore_skill(place)
             else:
                 fix = "settings end in .yaml, .yml or .toml, prompts in .md and schemas in .json"
                 self._ignore(place, "it is not a settings file", fix)
@@ -65,6 +68,14 @@ class Layer:
                 self._ignore(entry, "it is obsolete, as Agister makes no checkout or setup")
             elif (meant := _FOLDERS.get(entry.name.lower())) and not (self.folder / meant).is_dir():
                 self._ignore(entry, "no settings are read from it", f"rename it to {meant}")
+
+    def _ignore_skill(self, folder: Place) -> None:
+        fix = "write the skill in a file of that name"
+        for entry in listed(folder):
+            if entry.name.lower() == "skill.md":
+                fix = f"rename {entry} to SKILL.md; letter case matters"
+                self.misnamed[Ref("skill", folder.name)] = fix
+        self._ignore(folder, "it has no SKILL.md", fix)
 
     def _single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
         if len(places) > 1:

@@ -30,12 +30,17 @@ class Node(Struct, frozen=True, gc=False):
     value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
     source: Source
     line: int
-    typed: str = ""  # a number or boolean as it was typed
+    typed: str = ""  # a number, boolean or null as it was typed
     base: str | None = None  # the process that it was inherited from
 
     @property
     def fields(self) -> "dict[str, Node]":
         return self.value if isinstance(self.value, dict) else {}
+
+    @property
+    def is_blank(self) -> bool:
+        """A key with nothing after it, as opposed to a typed null."""
+        return self.value is None and not self.typed
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):
@@ -86,6 +91,8 @@ def dotted(path: Path) -> str:
 
 def compose(farther: Node, nearer: Node) -> Node:
     """Maps merge by key at every depth. Anything else is replaced whole."""
+    if nearer.is_blank:  # commenting out a key's only child must not undo a farther layer's rules
+        return farther
     if not (isinstance(farther.value, dict) and isinstance(nearer.value, dict)):
         return nearer
     merged = dict(farther.value)

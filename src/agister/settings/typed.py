@@ -8,9 +8,23 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.text import shorten, suggest
-from agister.settings.documents import MISPLACED, OBSOLETE, Argv, Duration, Expression, Param, Pause
+from agister.settings.documents import (
+    MISPLACED,
+    OBSOLETE,
+    Argv,
+    Duration,
+    Expression,
+    FromRevision,
+    Param,
+    Pause,
+    Repeat,
+)
 from agister.settings.nodes import Node, Path
 from agister.settings.problems import Problem
+
+_REQUIRED: dict[tuple[type, str], str] = {
+    (Repeat, "max"): "add max: <the most passes>, so that the loop ends"
+}
 
 
 @cache
@@ -28,12 +42,24 @@ def is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
+def _stand_in(kind: Any) -> Any:
+    """What takes the place of a value that could not be read and cannot be left out."""
+    choices = choices_of(kind)
+    kind = FromRevision if FromRevision in choices else choices[0]  # the source that needs nothing
+    if is_struct(kind):
+        return kind(**{f.name: _stand_in(f.type) for f in fields_of(kind).values() if f.required})
+    if get_origin(kind) in (list, dict):
+        return get_origin(kind)()
+    return 1 if kind is Duration or get_origin(kind) is Annotated else ""
+
+
 class Typer:
-    """What it returns is of use only while `problems` stays empty."""
+    """With `problems`, it gives what could be read, which is good only for finding more of them."""
 
     def __init__(self, *, partial: bool = False) -> None:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
+        self.lost: dict[Path, Problem] = {}  # each field that was not read, and why
         self._partial = partial  # required fields may be missing
 
     def convert(self, node: Node, kind: Any, path: Path = ()) -> Any:
@@ -49,16 +75,24 @@ class Typer:
         if origin is dict:
             if not isinstance(node.value, dict):
                 return self._mismatch(node, path, "a map", "write it as name: value")
-            return {k: self.convert(v, arguments[1], (*path, k)) for k, v in node.value.items()}
+            return {k: self._entry(v, arguments[1], (*path, k)) for k, v in node.value.items()}
         if kind is Argv:
             if isinstance(node.value, list):
                 return self.convert(node, list[str], path)
             return [self._text(node, path)]
         if origin is list:
-            if not isinstance(node.value, list):
-                return self._mismatch(node, path, "a list", "write it in [ ], or one - item a line")
-            return [self.convert(v, arguments[0], (*path, i)) for i, v in enumerate(node.value)]
+            return self._list(node, arguments[0], path)
         return self._scalar(node, kind, path)
+
+    def _entry(self, node: Node, kind: Any, path: Path) -> Any:
+        """A bad entry keeps its place, since others are found by its name or position."""
+        value = self.convert(node, kind, path)
+        return _stand_in(kind) if path in self.lost else value
+
+    def _list(self, node: Node, kind: Any, path: Path) -> Any:
+        if not isinstance(node.value, list):
+            return self._mismatch(node, path, "a list", "write it in [ ], or one - item a line")
+        return [self._entry(item, kind, (*path, index)) for index, item in enumerate(node.value)]
 
     def _scalar(self, node: Node, kind: Any, path: Path) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
@@ -89,8 +123,9 @@ class Typer:
             return node.value
         if isinstance(node.value, int | float):
             return node.typed
-        fix = "give it a value" if node.value is None else "quote text that starts with [ or {"
-        return self._mismatch(node, path, "text", fix)
+        if node.value is None:
+            return self._mismatch(node, path, "text", 'give it a value, or "" for empty text')
+        return self._mismatch(node, path, "text", "quote text that starts with [ or {")
 
     def _duration(self, node: Node, text: str, path: Path, *, may_be_zero: bool) -> Any:
         try:
@@ -117,6 +152,12 @@ class Typer:
         if str in choices:
             other = next(choice for choice in choices if choice is not str)
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
+        value = self._tagged(node, choices, path)
+        if value is None and self.problems:
+            self.lost[path] = self.problems[-1]
+        return value
+
+    def _tagged(self, node: Node, choices: list[Any], path: Path) -> Any:
         by_tag = {choice.__struct_config__.tag: choice for choice in choices}
         key = choices[0].__struct_config__.tag_field
         if not isinstance(node.value, dict):
@@ -148,37 +189,56 @@ class Typer:
             return self._mismatch(
                 node, path, "a map", f"write it as fields, such as {example}: ..."
             )
-        known, before = fields_of(kind), len(self.problems)
+        known = fields_of(kind)
         values: dict[str, Any] = {}
-        meant = set()
         for key, child in node.value.items():
             if key not in known:
-                meant.add(self._stranger(child, kind, (*path, key)))
+                values |= self._stranger(node, kind, (*path, key))
             elif child.value is not None:  # null leaves a field unset
-                values[known[key].name] = self.convert(child, known[key].type, (*path, key))
-        if kind is Param and "default" in values:
-            values["default"] = node.value["default"].as_typed()
-        if values.get("given"):
-            values["given"] = {k: v.as_typed() for k, v in node.value["with"].fields.items()}
-        missing = [key for key, info in known.items() if info.required and info.name not in values]
-        for key in missing:
-            if not self._partial and f"did you mean {key}?" not in meant:
-                self._add(node, (*path, key), "is required", f"add {key}: ...")
-        return None if missing or len(self.problems) > before else kind(**values)
+                value = self._field(child, known[key], (*path, key))
+                values |= {} if (*path, key) in self.lost else {known[key].name: value}
+        partial = self._partial or ("extends",) in self.lost  # the base may have given the rest
+        for key, info in known.items():
+            if info.required and info.name not in values:
+                values[info.name] = _stand_in(info.type)
+                if not partial and (*path, key) not in self.lost:
+                    self._add(
+                        node,
+                        (*path, key),
+                        "is required",
+                        _REQUIRED.get((kind, key), f"add {key}: ..."),
+                    )
+        return kind(**values)
 
-    def _stranger(self, node: Node, kind: type[Struct], path: Path) -> str:
+    def _field(self, node: Node, info: structs.FieldInfo, path: Path) -> Any:
+        """A param keeps its number as typed, whether a default or a `with` gives it."""
+        if info.encode_name == "default":
+            return node.as_typed()
+        if info.encode_name == "with" and node.fields:
+            return {name: given.as_typed() for name, given in node.fields.items()}
+        return self.convert(node, info.type, path)
+
+    def _stranger(self, owner: Node, kind: type[Struct], path: Path) -> dict[str, Any]:
+        """Report an unknown field. A misspelt `node` still names its step for later ones."""
         key = str(path[-1])
+        node = owner.fields[key]
         if why := OBSOLETE.get((kind, key)):
             self.warnings.append(node.problem(path, f"is obsolete and ignored: {why}", "remove it"))
-            return ""
+            return {}
         fix = MISPLACED.get((kind, key)) or suggest(key, fields_of(kind))
         self._add(node, path, "unknown field", fix, unknown=(kind, key) not in MISPLACED)
-        return fix
+        meant = fix.removeprefix("did you mean ").removesuffix("?")
+        if meant not in fields_of(kind) or meant in owner.fields:
+            return {}
+        self.lost[*path[:-1], meant] = self.problems[-1]
+        return {"node": node.value} if meant == "node" and isinstance(node.value, str) else {}
 
     def _mismatch(self, node: Node, path: Path, wanted: str, fix: str) -> Any:
         shapes = {dict: "a map", list: "a list", NoneType: "empty"}
         found = shapes.get(type(node.value)) or shorten(node.typed or repr(node.value), 60)
-        return self._add(node, path, f"must be {wanted}, but is {found}", fix, unknown=True)
+        said = f"must be {wanted}, but is {found}"
+        return self._add(node, path, said, fix, unknown=node.value is not None)
 
     def _add(self, node: Node, path: Path, message: str, fix: str, *, unknown: bool = False) -> Any:
         self.problems.append(node.problem(path, message, fix, unknown=unknown))
+        self.lost[path] = self.problems[-1]

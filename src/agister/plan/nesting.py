@@ -1,0 +1,64 @@
+"""Which workflows use which, read from their files before any of them is planned.
+
+So a workflow's problems do not depend on which other one was planned first.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from agister.settings.catalog import Settings
+from agister.settings.documents import Step
+from agister.settings.files import Ref
+
+
+class Nesting:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._children: dict[str, list[str]] = {}
+        self._cycles: dict[tuple[str, str], list[str]] = {}
+
+    def children(self, name: str) -> list[str]:
+        if name not in self._children:
+            document = self._settings.get(Ref("workflow", name))
+            steps = document and document.value and document.value.steps
+            named = dict.fromkeys(_workflows_in(steps or []))
+            self._children[name] = [n for n in named if self._settings.get(Ref("workflow", n))]
+        return self._children[name]
+
+    def innermost_first(self, name: str, is_done: Callable[[str], bool]) -> Iterator[str]:
+        """Without recursion, since a chain of files may be of any length."""
+        seen, stack = {name}, [(name, iter(self.children(name)))]
+        while stack:
+            child = next((c for c in stack[-1][1] if c not in seen and not is_done(c)), None)
+            if child is None:
+                yield stack.pop()[0]
+            else:
+                seen.add(child)
+                stack.append((child, iter(self.children(child))))
+
+    def cycle(self, parent: str, child: str) -> list[str]:
+        """The shortest way from `parent` through `child` back to it, or nothing."""
+        if (parent, child) not in self._cycles:
+            way = self._way(child, parent)
+            self._cycles[parent, child] = way and [parent, *way]
+        return self._cycles[parent, child]
+
+    def _way(self, start: str, end: str) -> list[str]:
+        came_from, pending = {start: start}, deque([start])
+        while pending and end not in came_from:
+            name = pending.popleft()
+            fresh = [child for child in self.children(name) if child not in came_from]
+            came_from |= dict.fromkeys(fresh, name)
+            pending += fresh
+        way = [end] if end in came_from else []
+        while way and way[-1] != start:
+            way.append(came_from[way[-1]])
+        return way[::-1]
+
+
+def _workflows_in(steps: list[Step]) -> Iterator[str]:
+    for step in steps:
+        if step.uses and step.uses.startswith("workflow:"):
+            yield step.uses.removeprefix("workflow:")
+        for group in (step.parallel, step.for_each, step.repeat, *(step.branch or ())):
+            yield from _workflows_in(group.steps if group else [])
