@@ -224,7 +224,7 @@ def test_a_binding_that_withholds_a_required_permission_refuses_that_workflow_on
     assert report["withheld"] == [
         {"workflow": "less", "node": "n", "agent": "claude", "permissions": ["process.execute"]}
     ]
-    note = "workflow:less: note: node n on agent claude: withheld process.execute\n"
+    note = "note: withheld process.execute\n    on agent:claude, in less\n"
     assert note in box.cli("check", code=64).out
 
 

@@ -117,11 +117,12 @@ FIELDS = sorted(
 
 @quick
 @given(maps(st.sampled_from(FIELDS)))
-def test_any_map_is_typed_or_has_a_problem(document):
+def test_any_map_is_typed_and_each_field_that_is_left_out_has_a_problem(document):
     for kind in TYPES.values():
         typer = Typer()
         value = typer.convert(read(json.dumps(document, ensure_ascii=False)), kind)
-        assert isinstance(value, kind) != bool(typer.problems)
+        assert isinstance(value, kind)
+        assert set(typer.lost.values()) == set(typer.problems)
 
 
 prose = st.sampled_from(

@@ -11,7 +11,7 @@ from support.settings import EXAMPLES, binding, check, install_examples, show
 
 
 def squeezed(text):
-    return [" ".join(line.split()) for line in text.splitlines()]
+    return [" ".join(line.lstrip(" │├└─").split()) for line in text.splitlines()]
 
 
 def test_lists_give_what_the_layers_of_a_directory_define(box):
@@ -139,7 +139,11 @@ DEFAULTS = EXAMPLES.parent / "defaults"
 SAMPLES = {
     "agent": (EXAMPLES.glob("agents/*"), {"prices": {"inptu": 1}}),
     "process": (EXAMPLES.glob("processes/*"), {"input": {"values": {"x": {"source": "fiel"}}}}),
-    "workflow": (EXAMPLES.glob("workflows/*"), {"fan_out": [{"agnet": "a"}]}),
+    "workflow": (
+        EXAMPLES.glob("workflows/*"),
+        {"steps": [{"repeat": {"steps": [{"agnet": "a"}]}}]},
+    ),
+    "test": (EXAMPLES.glob("tests/*"), {"expect": {"steps": {"a": "done"}}}),
     "brief": (EXAMPLES.glob("briefs/*"), {"parts": [{"required": "sure"}]}),
     "runtime": (DEFAULTS.glob("runtimes/*"), {"primitives": {"select": "some"}}),
     "service": ([DEFAULTS / "service.toml"], {"max_timeout": "soon"}),
@@ -152,7 +156,8 @@ SAMPLES = {
 def loaded(sample):
     if isinstance(sample, dict):
         return sample
-    return (tomllib.loads if sample.suffix == ".toml" else yaml.safe_load)(sample.read_text())
+    text = sample.read_text()
+    return tomllib.loads(text) if sample.suffix == ".toml" else yaml.load(text, yaml.CSafeLoader)
 
 
 @pytest.mark.parametrize("kind", SAMPLES)

@@ -1,5 +1,6 @@
 """`agister check`."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ from agister.plan.check import Diagnostic, Report, Withheld, check_settings
 from agister.plan.describe import tree
 from agister.plan.resolver import Resolver
 from agister.settings.problems import newer_version_line
+
+_NODE = re.compile(r"^(node \S+): ")
 
 
 def launch_of(args: Namespace) -> Launch:
@@ -44,19 +47,44 @@ def check(args: Namespace) -> int:
 
 def diagnostic_lines(severity: str, diagnostics: list[Diagnostic]) -> Iterator[str]:
     for found in diagnostics:
-        place = f"{found.file}:{found.line}" if found.line else found.file
-        yield f"{place}: {severity}: " + ": ".join(filter(None, (found.field, found.message)))
-        if found.refuses:
-            yield f"    refuses: {listing(found.refuses, 12)}"
-        if found.fix:
-            yield f"    fix: {found.fix}"
+        yield from _lines(severity, found, [])
+
+
+def _lines(severity: str, first: Diagnostic, alike: list[Diagnostic]) -> Iterator[str]:
+    said = ": ".join(filter(None, (first.field, first.message)))
+    yield f"{_place(first.file, first.line)}: {severity}: {said}"
+    if alike:
+        yield f"    also: {listing(map(_briefly, alike), 12)}"
+    if refuses := dict.fromkeys(ref for found in (first, *alike) for ref in found.refuses):
+        yield f"    refuses: {listing(refuses, 12)}"
+    if first.fix:
+        yield f"    fix: {first.fix}"
+
+
+def _place(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if line else file
+
+
+def _briefly(found: Diagnostic) -> str:
+    node = _NODE.match(found.message)
+    return _place(Path(found.file).name, found.line) + (f" ({node[1]})" if node else "")
+
+
+def _grouped(warnings: list[Diagnostic]) -> list[list[Diagnostic]]:
+    """Those that say the same of the same field, at whatever node."""
+    groups: dict[tuple[str | None, ...], list[Diagnostic]] = {}
+    for found in warnings:
+        field = found.field.rpartition(".")[2] if found.field else found.file
+        groups.setdefault((field, _NODE.sub("", found.message), found.fix), []).append(found)
+    return list(groups.values())
 
 
 def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
-    yield from diagnostic_lines("warning", report.warnings)
+    for first, *alike in (warnings := _grouped(report.warnings)):
+        yield from _lines("warning", first, alike)
     yield from diagnostic_lines("error", report.problems)
     found = count(len(report.problems), "problem") if report.problems else "no problems"
-    warned = f", {count(len(report.warnings), 'warning')}" if report.warnings else ""
+    warned = f", {count(len(warnings), 'warning')}" if warnings else ""
     layers = ", ".join(layer.name for layer in report.layers)
     yield f"{found}{warned} in {count(report.documents, 'document')} ({layers})"
     if report.ok and not workflows:
@@ -66,12 +94,14 @@ def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
 
 
 def _withheld_lines(withheld: list[Withheld]) -> Iterator[str]:
-    nodes: dict[tuple[str, str, str], list[str]] = {}
+    """One note for each set of permissions. --json and `workflow show` give each node's."""
+    groups: dict[str, list[Withheld]] = {}
     for one in withheld:
-        nodes.setdefault((one.workflow, one.agent, ", ".join(one.permissions)), []).append(one.node)
-    for (workflow, agent, permissions), names in nodes.items():
-        binding = f"node{'s' * (len(names) > 1)} {', '.join(names)} on agent {agent}"
-        yield f"workflow:{workflow}: note: {binding}: withheld {permissions}"
+        groups.setdefault(", ".join(one.permissions), []).append(one)
+    for permissions, group in groups.items():
+        agents = listing(dict.fromkeys(f"agent:{one.agent}" for one in group))
+        yield f"note: withheld {permissions}"
+        yield f"    on {agents}, in {listing(dict.fromkeys(one.workflow for one in group))}"
 
 
 def document_lines(title: str, files: list[dict[str, Any]], rail: str = "") -> Iterator[str]:

@@ -23,16 +23,21 @@ def headline(step: Json) -> str:
             f", {most} at a time" if most > 1 else ""
         )
     if kind == "repeat":
-        return (
-            f"repeat at most {most} times, until {one_line(step['until'], 120)}"
-            if step["until"]
-            else f"repeat {most} times"
-        )
+        return _repeat(step)
     if kind == "command":
         return f"run {one_line(step['run'], 80)} ({step['access']})"
     if kind == "approval":
         return f"approve: {one_line(step['question'], 80)}"
-    return f"workflow {step['workflow']}" if kind == "child" else "branch"
+    if kind == "child":
+        return f"workflow {step['workflow']}" + (" (as above)" if step["as_above"] else "")
+    return "branch"
+
+
+def _repeat(step: Json) -> str:
+    if not step["until"]:
+        return f"repeat {step['max']} times"
+    anyway = ", then go on regardless" * (step["on_exhausted"] == "continue")
+    return f"repeat at most {step['max']} times, until {one_line(step['until'], 120)}{anyway}"
 
 
 def _title(step: Json) -> str:

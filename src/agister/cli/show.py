@@ -150,7 +150,7 @@ def _details(step: Json) -> list[str]:
         ("if", step["if"] and one_line(step["if"], 160)),
         ("on failure", step["on_failure"] != "stop" and step["on_failure"]),
         ("reuse", not step["reuse"] and "never"),
-        ("receives", ", ".join(_plain_reference(k, v) for k, v in step.get("with", {}).items())),
+        _given(step),
     ]
     if step["kind"] == "call":
         plan = step["plan"]
@@ -169,6 +169,13 @@ def _details(step: Json) -> list[str]:
             ("fallback", step["fallback"] and _agent(step["fallback"])),
         ]
     return table(row for row in rows if row[1])
+
+
+def _given(step: Json) -> tuple[str, str]:
+    given = step.get("with", {})
+    if step["kind"] == "call" and not step["process"]:
+        return "asks", one_line(given["ask"], 80)
+    return "receives", ", ".join(_plain_reference(*pair) for pair in given.items())
 
 
 def _plain_reference(name: str, template: Any) -> str:
