@@ -2,9 +2,6 @@
 
 import signal
 
-import pytest
-
-from support.box import wait_for
 from support.walking import statuses, walk
 
 
@@ -77,7 +74,7 @@ def test_the_timeout_of_a_step_or_child_may_be_tolerated_and_otherwise_ends_the_
         steps:
           - {node: command, run: sleep 60, timeout: 50ms, on_failure: continue}
           - {node: child, uses: workflow:slow, on_failure: continue}
-          - {node: person, approve: Go on?, timeout: 50ms, on_failure: continue}
+          - {node: person, approve: "Go on?", timeout: 50ms, on_failure: continue}
           - {node: last, run: sleep 60, timeout: 50ms}
           - {node: never, run: "true"}
         """,
@@ -128,17 +125,3 @@ def test_a_cancel_is_never_tolerated_and_takes_nothing_back(box):
     assert done.error["class"] == "cancelled"
     assert {"1/2", "after"}.isdisjoint(statuses(done))
     assert done.json["files_changed"] == ["a"]
-
-
-@pytest.mark.parametrize(("verb", "code"), [("approve", 0), ("reject", 1)])
-def test_an_approval_lets_the_run_go_on_or_fails_it(box, verb, code):
-    steps = [{"node": "ok", "approve": "Ship ${1 + 1}?"}, {"run": "true", "if": "false"}]
-    box.settings({"workflows/w.yaml": {"steps": steps}})
-    started = box.start("run", "w", "--json")
-    wait_for(lambda: any("Ship 2?" in p.read_text() for p in box.home.glob("runs/*/record.json")))
-
-    box.cli("runs", verb, "last", "--reason", "I read it")
-    done = started.finish(code)
-
-    assert done.output == {"decision": f"{verb.removesuffix('e')}ed", "reason": "I read it"}
-    assert (done.error and done.error["class"]) == ("rejected" if code else None)

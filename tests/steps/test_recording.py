@@ -50,7 +50,7 @@ def test_a_run_with_loops_writers_json_and_failures_becomes_a_test_that_passes(b
           - {node: bad, ask: Fail., agent: broken, access: read-write, on_failure: revert}
           - {node: bytes, run: printf '\377' > b.bin; touch "$NOTES/ran"; exit 3,
              access: read-write, check: false}
-          - {node: ok, approve: Go on?}
+          - {node: ok, approve: "Go on?"}
         output:
           data: ${steps.data.output}
           rest: ["${steps.loop.output}", "${steps.ok.output}", "${param.task}", "${value.other}"]

@@ -18,7 +18,7 @@ WORKFLOW = """
               on_failure: revert
       - node: pick
         branch:
-          - {if: param.mode == "quick", steps: [{node: ok, approve: Ship?, on_failure: continue}]}
+          - {if: param.mode == "quick", steps: [{node: ok, approve: "Ship?", on_failure: continue}]}
           - if: param.mode == "slow"
             steps: [{node: again, repeat: {max: 2, until: "true", steps: [{run: "true"}]}}]
       - {node: ship, if: param.mode != "dry", run: touch "$NOTES/shipped", access: read-write}

@@ -1,5 +1,5 @@
 workflow: ask_codex
-params: {question: Where does it start?}
+params: {question: "Where does it start?"}
 script:
   ask: [{answer: In main.py., write: {notes.txt: A reader may not write this.}}]
 expect:

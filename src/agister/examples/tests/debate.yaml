@@ -1,6 +1,6 @@
 description: The critic objects once, and then accepts.
 workflow: debate
-params: {topic: Tabs or spaces?}
+params: {topic: "Tabs or spaces?"}
 script:
   draft: [{answer: Tabs.}]
   rounds/1/critic: [{answer: {verdict: object, objections: [YAML forbids tabs.]}}]

@@ -1,6 +1,6 @@
 description: After three rounds the answer is given with the objections that stand.
 workflow: debate
-params: {topic: Tabs or spaces?}
+params: {topic: "Tabs or spaces?"}
 script:
   "*/critic": [{answer: {verdict: object, objections: [YAML forbids tabs.]}}]
   "*": [{answer: Tabs.}]
