@@ -48,7 +48,7 @@ class Sessions:
             site.refuse(
                 "session", "names itself", "only a step in a loop that runs one pass at a time can"
             )
-        elif UNREAD not in self._sites:
+        elif site.node != UNREAD and UNREAD not in self._sites:
             site.refuse(
                 "session",
                 f"{named!r} is not an earlier call in this workflow",
