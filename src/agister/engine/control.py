@@ -30,6 +30,10 @@ def names_step(target: str | None, step: str) -> bool:
     return not target.isdigit() and f"/{target}/" in f"/{step}/"
 
 
+def _withdrawal() -> RunError:
+    return RunError("cancelled", "the question was withdrawn, as a step beside it failed")
+
+
 class Control:
     def __init__(self, run: "Run") -> None:
         self.nodes: set[str] | None = None
@@ -37,6 +41,8 @@ class Control:
         self._going = asyncio.Event()
         self._going.set()
         self._asked: dict[str, asyncio.Event] = {}
+        self._waits: dict[str, Limits] = {}
+        self._withdrawn: tuple[str, ...] = ()
         self._answers: dict[str, Approval] = {}
 
     @contextmanager
@@ -119,13 +125,24 @@ class Control:
         return was_paused
 
     async def ask(self, step: str, question: str, limits: Limits) -> Approval:
+        if step.startswith(self._withdrawn):
+            raise _withdrawal()
         answered = self._asked[step] = asyncio.Event()
+        self._waits[step] = limits
         try:
             self._run.emit(events.ApprovalRequested(question), step)
             await limits.wait_for(answered)
         finally:
             self._asked.pop(step, None)
+            del self._waits[step]
         return self._answers.pop(step)
+
+    def withdraw(self, prefix: str) -> None:
+        """Ask nothing more under `prefix`, since no answer could save that group."""
+        self._withdrawn += (prefix,)
+        for step, limits in self._waits.items():
+            if step.startswith(prefix):
+                limits.stop(_withdrawal())
 
     def messages_for(self, step: str) -> dict[int, str]:
         """By number, from 1."""

@@ -43,7 +43,12 @@ async def perform(walker: "Walker", step: model.Step, name: str, frame: Frame) -
 
 
 async def _pool(
-    size: int, most: int, require: str, frame: Frame, start: Callable[[int], Awaitable[Outcome]]
+    walker: "Walker",
+    size: int,
+    most: int,
+    require: str,
+    frame: Frame,
+    start: Callable[[int], Awaitable[Outcome]],
 ) -> list[Outcome]:
     """Once the whole cannot succeed, no more is started. What is under way may finish."""
     outcomes = [Outcome(skipped=True)] * size
@@ -57,6 +62,8 @@ async def _pool(
             outcome = outcomes[index] = await start(index)
             if outcome.error and outcome.stops:
                 hopeless |= require == "all" or not frame.limits.can_go_on_after(outcome.error)
+                if hopeless:
+                    walker.run.control.withdraw(frame.prefix)
             index = None if hopeless else next(waiting, None)
 
     async with asyncio.TaskGroup() as group:
@@ -85,7 +92,9 @@ def _gathered(
     fatal = [error for error in failed.values() if not frame.limits.can_go_on_after(error)]
     none_completed = not any(outcome.status == "completed" for outcome in outcomes.values())
     if failed and (fatal or require == "all" or none_completed):
-        return Outcome(entries, [*fatal, *failed.values()][0])
+        # A withdrawn approval is cancelled, and is not the cause.
+        cause = min(failed.values(), key=lambda error: error.kind == "cancelled")
+        return Outcome(entries, fatal[0] if fatal else cause)
     for node, failure in failed.items():
         run.emit(events.StepTolerated(), frame.prefix + node)
         run.warn(f"did not complete, so the run goes on without it: {failure}", frame.prefix + node)
@@ -97,6 +106,7 @@ async def fan_out(
 ) -> tuple[Outcome, dict[str, Outcome]]:
     steps = step.steps
     ended = await _pool(
+        walker,
         len(steps),
         step.most or len(steps),
         step.require,
@@ -136,7 +146,7 @@ async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame:
         previous = _outputs(step.steps, ended)
         return outcome
 
-    ended = await _pool(len(items), step.most, step.require, frame, one)
+    ended = await _pool(walker, len(items), step.most, step.require, frame.under(name), one)
     outcomes = {str(number): outcome for number, outcome in enumerate(ended, 1)}
     return _gathered(walker, outcomes, step.require, frame.under(name), items)
 

@@ -88,7 +88,8 @@ def call_key(
         key[_label(value, step)] = digest(value.text)
     key[_ORDER] = _of([value.name for value in values])
     handed = relative((value.path for value in values if value.path), workspace.root)
-    written = "\n".join((*settings.values(), str(step.given)))
+    params = (value.text for value in values if value.source == "param")
+    written = "\n".join((*settings.values(), str(step.given), str(rendered), *params))
     named = workspace.apart.named_in(written, [value.text for value in values])
     key |= {name: found for name, found in named.items() if name not in handed}
     key |= {part: _of(value) for part, value in rendered.items()}
@@ -104,6 +105,6 @@ def command_key(
         "the step's settings": _of([step.access, step.timeout, step.gives_json, step.check]),
         "its env": _of(env),
         "its stdin": digest(stdin),
-        **workspace.apart.named_in("\n".join((step.run, *env.values()))),
+        **workspace.apart.named_in("\n".join((step.run, stdin, *env.values()))),
         **_state(workspace, content),
     }

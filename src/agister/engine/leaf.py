@@ -6,7 +6,7 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
-from agister.common.text import listing
+from agister.common.text import listing, one_line
 from agister.engine import copying
 from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Damaged, Recorded
@@ -14,7 +14,7 @@ from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.limits import Limits
 from agister.engine.reuse import unpatched_name
 from agister.engine.verification import committed_error
-from agister.plan.model import Step
+from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
 
@@ -50,6 +50,7 @@ class Leaf(ABC):
         run, kind = self.run, self._step.kind
         if run.resume:
             if standing := run.resume.standing(self.name, kind):
+                self._warn_if_another(standing)
                 return self._take(standing)
             self._go_on_from(run.resume.cut_off(self.name, kind))
         if run.unknown_since:
@@ -70,6 +71,23 @@ class Leaf(ABC):
             run.has_started = True
         self.announce(key)
         return await self._finish(error or await self._make())
+
+    def _warn_if_another(self, standing: Recorded) -> None:
+        """A step with no node goes by its position, which an edit to the workflow may shift."""
+        step, call = self._step, standing.call
+        if not step.node.isdigit():
+            return
+        now: str | None
+        if isinstance(step, CommandStep):
+            was, now = call.command, self.run.redactor.everything(step.run)
+        else:
+            assert isinstance(step, CallStep)
+            was, now = call.process, None if step.work.is_ask else step.work.name
+        if was != now:
+            said = f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
+            self.run.warn(
+                f"{said}; give steps a node, so that an edit cannot shift them", self.name
+            )
 
     async def _make(self) -> RunError | None:
         apart = self.run.workspace.apart

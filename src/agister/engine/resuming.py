@@ -67,10 +67,14 @@ def _gone_past(record: Record) -> Iterator[str]:
     yield from (state.step for state in record.steps if state.tolerated)
     # `require: any` says so only when its last item ends. But nothing runs beside a writer, so
     # work that was completed after a failure, where one of the two writes, shows it too.
+    groups = (state for state in record.steps if state.kind in ("for_each", "parallel"))
+    failed_groups = tuple(f"{state.step}/" for state in groups if state.status == "failed")
     any_after = writer_after = False
     for call in reversed(record.calls):
         if call.status == "completed":
             any_after, writer_after = True, writer_after or call.writes
+        elif call.step.startswith(failed_groups):
+            continue
         elif writer_after or (any_after and call.writes):
             yield call.step
 
@@ -141,7 +145,9 @@ class Resume:
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
         self._head_moved = workspace.head != place.head_after
         self._foreign = self._head_moved or not (lost_writer or workspace.actual in expected)
-        if self._foreign and not self._run.request.accept_changes:
+        if self._run.request.accept_changes:
+            self._foreign |= lost_writer  # its changes and a person's cannot be told apart
+        elif self._foreign:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             fix = "undo that, or pass --allow-dirty if it is meant"
             raise RunError("worktree", f"{what} since run {record.run_id} stopped; {fix}")
@@ -181,9 +187,11 @@ class Resume:
     def holds_a_persons_changes(self) -> bool:
         return self._foreign
 
-    def approval(self, step: str) -> Approval | None:
+    def approval(self, step: str, question: str) -> Approval | None:
         """The answer that stands. One that ended the run by saying no is asked for again."""
         answer = self._approvals.get(step)
+        if answer and answer.question != question:
+            return None
         if not self._was_tolerated(step):
             return answer if answer and answer.decision == "approved" else None
         if answer is None and any(a.step == step for r in self._records for a in r.approvals):

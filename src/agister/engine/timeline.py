@@ -26,6 +26,14 @@ class Edit(NamedTuple):
     after: str
 
 
+class Mark(NamedTuple):
+    """Where a run stood when a step began."""
+
+    edits: int
+    calls: int
+    head: str | None
+
+
 class Timeline:
     def __init__(self, run: "Run") -> None:
         self.edits: list[Edit] = []  # by writing steps, in order, less those that were taken back
@@ -192,6 +200,15 @@ class Timeline:
         self._has_forecast = refusal is not None
         self._passed.add(now)
 
+    def mark(self) -> Mark:
+        return Mark(len(self.edits), len(self._run.journal.record.calls), self._run.workspace.head)
+
+    def why_not_revert(self, since: Mark) -> str | None:
+        writers = [call for call in self._run.journal.record.calls[since.calls :] if call.writes]
+        if self._run.workspace.head != since.head or any(c.head != c.head_after for c in writers):
+            return "HEAD moved"
+        return "someone else edited the worktree" if any(c.foreign for c in writers) else None
+
     async def revert(self, step: str, since: int) -> None:
         """Take back the edits from number `since` on, which are all the step's own."""
         run, workspace = self._run, self._run.workspace
@@ -217,7 +234,16 @@ class Timeline:
                     await self._move(Move(workspace.content, now, target), now, target, step)
                 finally:
                     workspace.current = workspace.actual
+                self._warn_of_staged(workspace.changed(target, now), step)
         run.emit(events.StepReverted(), step)
+
+    def _warn_of_staged(self, paths: list[str], step: str) -> None:
+        """The index is the user's, so it is never touched."""
+        if staged := sorted({*paths}.intersection(self._run.workspace.content.staged())):
+            said = f"{listing(staged)} is still staged, and a commit would take it"
+            self._run.warn(
+                f"{said}; stage only what has passed, or run `git restore --staged`", step
+            )
 
     def _without(self, edits: list[Edit], content: str) -> str:
         run, objects = self._run, self._run.workspace.objects

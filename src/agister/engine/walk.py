@@ -16,6 +16,7 @@ from agister.engine.inputs import Values, with_defaults
 from agister.engine.keeping import record_inputs
 from agister.engine.limits import Limits
 from agister.engine.sessions import Session
+from agister.engine.timeline import Mark
 from agister.plan import model
 from agister.plan.expressions import Expression, holds, render, render_text, values_read
 from agister.record import events
@@ -97,14 +98,14 @@ class Walker:
         except RunError as error:
             return Outcome(error=error)
         run.emit(events.StepStarted(step.kind), name)
-        edits, head = len(run.timeline.edits), run.workspace.head
+        mark = run.timeline.mark()
         frame = frame._replace(reusable=frame.reusable and step.reusable)
         outcome = await self._attempt(step, name, frame, previous)
         if (failure := outcome.error) and failure.step is None:
             outcome = outcome._replace(error=RunError(failure.kind, str(failure), step=name))
         self._end(step, name, outcome)
         if failure and step.on_failure != "stop" and frame.limits.can_go_on_after(failure):
-            return await self._go_on(step, name, outcome, edits, head)
+            return await self._go_on(step, name, outcome, mark)
         return outcome
 
     async def _wait_for_turn(self, name: str, limits: Limits) -> None:
@@ -142,18 +143,16 @@ class Walker:
             self.run.unknown_since = self.run.unknown_since or name
         return Outcome(unknown=undecided.step)
 
-    async def _go_on(
-        self, step: model.Step, name: str, failed: Outcome, edits: int, head: str | None
-    ) -> Outcome:
+    async def _go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
         run = self.run
         reverts = step.on_failure == "revert" and step.writes
-        if reverts and run.workspace.head != head:
-            run.warn("HEAD moved during this step, so its changes cannot be taken back", name)
+        if reverts and (why := run.timeline.why_not_revert(mark)):
+            run.warn(f"{why} during this step, so its changes cannot be taken back", name)
             return failed
         run.emit(events.StepTolerated(), name)
         try:
             if reverts:
-                await run.timeline.revert(name, edits)
+                await run.timeline.revert(name, mark.edits)
         except RunError as error:
             return Outcome(
                 failed.output, RunError(error.kind, f"{failed.error}; {error}", step=name)
@@ -219,7 +218,7 @@ class Walker:
             run.has_started = True
             run.emit(events.StepWouldRun(), name)
             return Outcome(unknown=name)
-        answer = run.resume.approval(name) if run.resume else None
+        answer = run.resume.approval(name, question) if run.resume else None
         if answer := answer or run.stand_ins.approval(name):
             run.emit(events.ApprovalRequested(question, answered=True), name)
             run.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)

@@ -150,16 +150,18 @@ class Content:
         )
         return {*(path.removesuffix("/") for path in own), *inner}
 
+    def staged(self) -> list[str]:
+        """Paths at which the user's index differs from HEAD."""
+        asked = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
+        head = self.objects.tree_of(self.repository.commit("HEAD"))
+        return split_paths(self._git(*asked, head, index=self.repository.git_dir / "index"))
+
     def dirt(self) -> list[str]:
         """Paths at which the user's index, or the content as last taken, differs from HEAD."""
         head = self.objects.tree_of(self.head)
-        staged = self._git(
-            *("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none", head),
-            index=self.repository.git_dir / "index",
-        )
         changed = (change.path for change in self.objects.changes(head, self._tree))
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.dirt())
-        return sorted({*split_paths(staged), *changed, *inner})
+        return sorted({*self.staged(), *changed, *inner})
 
     def _is_stale(self) -> bool:
         """Whether the private index may hold other paths than a fresh copy would."""
