@@ -1,5 +1,7 @@
 """What Agister makes of the CLIs' real output."""
 
+import re
+
 import pytest
 
 from support.box import is_alive
@@ -77,7 +79,9 @@ def test_running_totals_are_charged_once_and_a_resume_restates_every_flag(box, c
     if cli == "claude":
         assert argv(box, 2) == [*argv(box), "--resume", session]
     else:
-        assert argv(box, 2) == [*argv(box)[:-1], "resume", session, "-"]
+        # Each turn has a temp folder of its own.
+        first, second = (re.sub(r"/tmp\w+/tmp\b", "/own", "\0".join(argv(box, n))) for n in (1, 2))
+        assert second.split("\0") == [*first.split("\0")[:-1], "resume", session, "-"]
 
 
 @both
