@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-long test-agents test-install lint lock
+.PHONY: demo chaos test-agents-all test test-long test-agents test-install lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
@@ -16,6 +16,13 @@ test-long: $(VENV)/.dev
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto tests/agents
+
+test-agents-all: export AGISTER_TEST_EVERY_AGENT = 1
+test-agents-all: test-agents
+
+CHAOS_RUNS ?= 1000
+chaos: $(VENV)/.dev
+	$(BIN)/python tests/chaos/main.py --runs $(CHAOS_RUNS)
 
 test-install: $(VENV)/.dev
 	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock

@@ -20,7 +20,7 @@ class Real:
         self.user = Path(box.env["HOME"])
         (box.bin / self.name).symlink_to(programs / self.name)
         (box.bin / "node").symlink_to(shutil.which("node"))
-        (box.root / "run").mkdir()
+        (box.root / "run").mkdir(exist_ok=True)
         box.env |= {
             "XDG_RUNTIME_DIR": str(box.root / "run"),
             # Whatever is meant for another host ends at the server, which refuses it.

@@ -17,7 +17,7 @@ from agister.runtimes import base
 from agister.runtimes.base import Ending, Fault, Turn, Usage
 from agister.settings.documents import Prices, Stale
 from agister.supervisor.capture import BoundedLog, Lines
-from agister.supervisor.process import Program, supervise
+from agister.supervisor.process import Inlet, Program, supervise
 
 _MAX_ANSWER = 16 * MIB
 _MOST_NOTICES = 10
@@ -63,6 +63,7 @@ class TurnTaker:
         self._stem = f"{file_stem(turn.step)}-{turn.number}"
         self._session: str | None = None
         self._wrong_session: RunError | None = None
+        self._stdin = Inlet()
         self._used_tools = False
         self._denied: list[str] = []
         self._notices: set[str] = set()
@@ -81,7 +82,8 @@ class TurnTaker:
         kept = run.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
         self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
-        program = Program(self._exchange.argv, turn.cwd, self._env, message)
+        self._on(self._exchange.opening)
+        program = Program(self._exchange.argv, turn.cwd, self._env, self._stdin)
         stderr = BoundedLog()
         with limits.narrowed() as self._limits:
             self._watch = Watch(self._limits, stale)
@@ -142,6 +144,8 @@ class TurnTaker:
 
     def _on(self, signal: base.Signal) -> None:
         match signal:
+            case base.Send():
+                self._stdin.send(signal.data, last=signal.last)
             case base.Session() if signal.id != self._session:
                 self._on_session(signal)
             case base.ToolStarted():

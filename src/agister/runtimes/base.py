@@ -18,6 +18,11 @@ class Facts(Struct, frozen=True, kw_only=True):
     enforces: bool = True  # whether the permission plan becomes real flags
     keeps_session: bool = True
     reports_usd: bool = True
+    reports_tokens: bool = True
+    reports_tools: bool = True  # as they start, which the stale limits on tools need
+    takes_model: bool = True
+    takes_effort: bool = True
+    shortfalls: tuple[str, ...] = ()  # anything else that it cannot do; `agent show` says these
     line_by_line: bool = True
     max_message_bytes: int | None = None
     max_message_chars: int | None = None
@@ -104,7 +109,18 @@ class Hopeless(NamedTuple):
     """The turn cannot succeed, though the program would go on trying."""
 
 
-Signal = Session | ToolStarted | ToolEnded | Touched | Denied | Notice | Settled | Hopeless
+class Send(NamedTuple):
+    """Bytes for the program's stdin, which is closed after the last."""
+
+    data: bytes
+    last: bool = False
+
+    @classmethod
+    def whole(cls, message: str) -> "Send":
+        return cls(message.encode(errors="replace"), last=True)
+
+
+Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | Settled | Hopeless
 
 
 class Fault(NamedTuple):
@@ -122,10 +138,11 @@ class Ending(NamedTuple):
 
 
 class Exchange(Protocol):
-    """One turn with one program, which gets the message on stdin."""
+    """One turn with one program."""
 
     argv: list[str]
     env: dict[str, str]  # added to the turn's
+    opening: Send
 
     def read(self, output: bytes) -> Iterable[Signal]: ...
 

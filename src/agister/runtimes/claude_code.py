@@ -6,7 +6,18 @@ from typing import Any
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import base, logins, schemas
-from agister.runtimes.base import Ending, Facts, Fault, Json, Signal, Turn, Usage, mapping, text
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    Usage,
+    mapping,
+    text,
+)
 
 FACTS = Facts(
     command=("claude",),
@@ -53,6 +64,7 @@ def _allow_rules(tools: tuple[str, ...]) -> list[str]:
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
         login = logins.claude_login(turn.env)

@@ -8,7 +8,18 @@ from datetime import datetime
 from typing import Any
 
 from agister.runtimes import base, logins, schemas
-from agister.runtimes.base import Ending, Facts, Fault, Json, Signal, Turn, Usage, mapping, text
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    Usage,
+    mapping,
+    text,
+)
 
 FACTS = Facts(
     command=("codex",),
@@ -101,6 +112,7 @@ def _private_temp(turn: Turn, carried: Json) -> Json:
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
         login = logins.codex_login(turn.env)

@@ -5,9 +5,25 @@ from collections.abc import Iterable
 from typing import Any
 
 from agister.common.files import MIB
-from agister.runtimes.base import Ending, Facts, Fault, Signal, Turn, exit_in_words, last_words
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Send,
+    Signal,
+    Turn,
+    exit_in_words,
+    last_words,
+)
 
-FACTS = Facts(enforces=False, keeps_session=False, reports_usd=False, line_by_line=False)
+FACTS = Facts(
+    enforces=False,
+    keeps_session=False,
+    reports_usd=False,
+    reports_tokens=False,
+    reports_tools=False,
+    line_by_line=False,
+)
 
 _AT_CAPACITY = 75  # EX_TEMPFAIL
 _LONGEST_ANSWER = 16 * MIB
@@ -23,6 +39,7 @@ def start(turn: Turn) -> "Exchange":
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
         self.argv = list(turn.command)
         self.env = {"AGISTER_TURN": str(turn.number)}
         if turn.schema is not None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import base
-from agister.runtimes.base import Ending, Facts, Fault, Json, Signal, Turn, Usage
+from agister.runtimes.base import Ending, Facts, Fault, Json, Send, Signal, Turn, Usage
 
 Entry = TypeVar("Entry")
 FACTS = Facts(command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("player.py"))))
@@ -36,6 +36,7 @@ def _scene(turn: Turn) -> Json | None:
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
         self._turn = turn
         self._scene = _scene(turn)
         path = turn.scratch / "scene.json"

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,11 +21,26 @@ _CHUNK = 256 * 1024
 _LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
 
 
+class Inlet:
+    """A program's stdin, which may be written to while it runs."""
+
+    def __init__(self) -> None:
+        self.unsent: deque[memoryview] = deque()
+        self.closed = False
+        self.wake: Callable[[], None] = lambda: None
+
+    def send(self, data: bytes, *, last: bool) -> None:
+        if not self.closed:
+            self.unsent.append(memoryview(data))
+            self.closed = last
+            self.wake()
+
+
 class Program(NamedTuple):
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
-    stdin: bytes = b""
+    stdin: bytes | Inlet = b""
 
 
 class Exit(NamedTuple):
@@ -97,12 +113,18 @@ class _Pipes:
     """Writes stdin while it drains the output, and never waits for an end of file."""
 
     def __init__(
-        self, child: subprocess.Popen[bytes], stdin: bytes, stdout: Sink, stderr: Sink | None
+        self,
+        child: subprocess.Popen[bytes],
+        stdin: bytes | Inlet,
+        stdout: Sink,
+        stderr: Sink | None,
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self.fault: asyncio.Future[Exception] = self._loop.create_future()
         self._stdin = child.stdin
-        self._unsent = memoryview(stdin)
+        self._inlet = stdin if isinstance(stdin, Inlet) else Inlet()
+        if isinstance(stdin, bytes):
+            self._inlet.send(stdin, last=True)
         pairs = ((child.stdout, stdout), (child.stderr, stderr))
         self._sinks = {pipe: sink for pipe, sink in pairs if pipe and sink}
         for pipe in self._sinks:
@@ -110,6 +132,11 @@ class _Pipes:
             self._loop.add_reader(pipe, self._read, pipe)
         if self._stdin:
             os.set_blocking(self._stdin.fileno(), False)
+            self._inlet.wake = self._await_room
+            self._await_room()
+
+    def _await_room(self) -> None:
+        if self._stdin and not self._stdin.closed:
             self._loop.add_writer(self._stdin, self._write, self._stdin)
 
     def _read(self, pipe: IO[bytes]) -> bool:
@@ -127,14 +154,21 @@ class _Pipes:
         return bool(chunk)
 
     def _write(self, pipe: IO[bytes]) -> None:
+        inlet = self._inlet
         try:
-            self._unsent = self._unsent[os.write(pipe.fileno(), self._unsent[:_CHUNK]) :]
+            while inlet.unsent and inlet.unsent[0]:
+                inlet.unsent[0] = inlet.unsent[0][os.write(pipe.fileno(), inlet.unsent[0]) :]
         except BlockingIOError:
             return
         except BrokenPipeError:
-            self._unsent = memoryview(b"")
-        if not self._unsent:
+            inlet.unsent.clear()
+            inlet.closed = True
+        if inlet.unsent:
+            inlet.unsent.popleft()
+        elif inlet.closed:
             self._close_stdin()
+        else:
+            self._loop.remove_writer(pipe)
 
     def _close_stdin(self) -> None:
         if self._stdin and not self._stdin.closed:
