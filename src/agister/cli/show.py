@@ -107,6 +107,7 @@ def _lines(ref: Ref, shown: Json) -> Iterator[str]:
     if "runtime" in shown:
         names = ("runtime", "model", "effort", "command", "skills", "fallback", "env")
         yield from _section("profile", table((n, _words(shown[n])) for n in names if shown[n]))
+        yield from _section("limits of its runtime", shown["cannot"])
     if extenders := shown.get("extended_by"):
         yield from ("", f"no node may bind a base; it is extended by {', '.join(extenders)}")
     elif plan := shown.get("plan"):

@@ -38,6 +38,13 @@ def resolve_agent(trace: Trace, service: Service) -> Profile | None:
     if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
         said = f"{agent.runtime} has no effort {agent.effort!r}"
         refuse("effort", said, suggest(agent.effort, mapping.efforts))
+    for field, taken in (
+        ("model", adapter.FACTS.takes_model),
+        ("effort", adapter.FACTS.takes_effort),
+    ):
+        if getattr(agent, field) and not taken:
+            said = f"cannot be passed to {agent.runtime}"
+            refuse(field, said, "remove it, and set it in that program's own configuration")
     if bool(agent.script) != (mapping.adapter == "scripted"):
         said = "is only for the scripted runtime" if agent.script else "is required"
         refuse("script", said, "a scripted agent, and no other, lists the turns of each step there")

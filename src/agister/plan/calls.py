@@ -135,6 +135,15 @@ class Site:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
             self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
+        stale = work.process.stale
+        if (
+            (stale.tool_command or stale.repeated_tool_calls)
+            and not profile.adapter.FACTS.reports_tools
+            and profile.adapter.FACTS.install
+        ):
+            said = f"node {self.node}: {profile.agent.runtime} does not report tools as they start"
+            fix = "only stale.no_event and the timeout can end a tool that hangs"
+            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
         return Binding(profile, permissions)
 
     def check_params(self, taker: str, inputs: d.Inputs, given: Collection[str], fix: str) -> None:

@@ -11,6 +11,7 @@ from agister.plan.model import Binding, Plan, Profile, Work
 from agister.plan.permissions import required
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
+from agister.runtimes.base import Facts
 from agister.settings.catalog import Document
 from agister.settings.documents import Inputs, Verification
 from agister.settings.files import Ref
@@ -111,6 +112,17 @@ def _verification(verification: Verification) -> Json:
     return {**msgspec.to_builtins(verification), "env": env}
 
 
+def _shortfalls(facts: Facts) -> list[str]:
+    abilities = {
+        "It does not enforce the permission plan.": facts.enforces,
+        "It keeps no session, so each turn is sent the conversation so far.": facts.keeps_session,
+        "It reports no cost.": facts.reports_usd,
+        "It reports no tokens.": facts.reports_tokens,
+        "It does not report tools as they start.": facts.reports_tools,
+    }
+    return [*(said for said, able in abilities.items() if not able), *facts.shortfalls]
+
+
 def _agent(profile: Profile) -> Json:
     agent = profile.agent
     shown = (
@@ -126,6 +138,7 @@ def _agent(profile: Profile) -> Json:
     return {name: msgspec.to_builtins(getattr(agent, name)) for name in shown} | {
         "command": list(profile.command),
         "env": list(agent.env),
+        "cannot": _shortfalls(profile.adapter.FACTS),
     }
 
 
