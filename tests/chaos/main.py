@@ -1,0 +1,253 @@
+"""Seeded chaos: racing writers, killed runners and agents, hangs, floods and garbage.
+
+The seed fixes what each trial does. The moment at which a signal lands is the scheduler's.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+
+import psutil
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from agister.common.errors import AgisterError
+from agister.common.locks import try_lock
+from agister.record.log import line_hash
+from agister.record.store import Store
+from support.box import AGISTER, Box, base_env, link_tools
+
+FAULTS = (
+    "unreadable records",
+    "completed steps lost",
+    "processes left",
+    "stuck holds",
+    "shared worktrees",
+    "crashes",
+)
+STEPS = ("one", "two", "three")
+MOODS = {
+    "fine": 8,
+    "slow": 3,
+    "detach": 3,
+    "garbage": 2,
+    "fail": 1,
+    "hang": 1,
+    "deaf": 1,
+    "flood": 0.5,
+}
+BLOWS = {None: 4, "SIGKILL": 5, "SIGTERM": 1, "SIGINT": 1, "SIGHUP": 1, "agent": 2}
+GRACE = 3.0
+PATIENCE = 120.0
+
+
+def pick(dice, weights):
+    return dice.choices(list(weights), list(weights.values()))[0]
+
+
+def set_up(root, dice):
+    tools, template = root / "tools", root / "template"
+    for folder in (tools, template):
+        folder.mkdir(parents=True)
+    link_tools(tools)
+    commands = "git init -q . && git commit -q --allow-empty -m First"
+    subprocess.run(commands, shell=True, check=True, cwd=template, env=base_env(root, tools))
+    box = Box(root, tools, template)
+    agent = {"command": [str(Path(__file__).with_name("agent.sh"))]}
+    steps = [
+        {"node": node, "uses": "process:p", "agent": "command", "on_failure": "continue"}
+        for node in STEPS
+    ]
+    box.settings(
+        {
+            "agents/command.yaml": agent | {"runtime": "command"},
+            "agents/claude.yaml": agent | {"runtime": "claude-code"},
+            "prompts/p.md": "Work.\n",
+            "processes/p.yaml": {
+                "prompt": "p",
+                "workspace": {"access": "read-write"},
+                "stale": {"no_event": "600ms"},
+            },
+            "workflows/w.yaml": {"steps": steps},
+        }
+    )
+    scraps = (b'{"type":"result"', b'{"type":"assistant","message":[]}\n', b"\x1b[2J\n", b"[" * 999)
+    (box.notes / "garbage").write_bytes(
+        b"".join(dice.randbytes(500) + dice.choice(scraps) for _ in range(40))
+    )
+    return box
+
+
+class Runner:
+    def __init__(self, box, dice, number):
+        self.box, self.blow = box, pick(dice, BLOWS)
+        self.progress = box.notes / f"progress-{number}"
+        self.after_lines, self.delay = dice.randrange(7), dice.random() * 0.08
+        moods = " ".join(f"{step}={pick(dice, MOODS)}" for step in STEPS)
+        flags = ["--agent", dice.choice(["command", "claude"]), *["--wait"] * (dice.random() < 0.7)]
+        with self.progress.open("wb") as progress:
+            self.process = subprocess.Popen(
+                [*AGISTER, "run", "w", *flags],
+                cwd=box.repo,
+                env=box.env | {"MOODS": moods},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=progress,
+                start_new_session=True,
+            )
+
+    @property
+    def said(self):
+        return self.progress.read_text(errors="replace")
+
+    def strike(self):
+        """Returns the blow if it landed."""
+        while (
+            self.blow and self.said.count("\n") <= self.after_lines and self.process.poll() is None
+        ):
+            time.sleep(0.01)
+        time.sleep(self.delay)
+        if self.blow is None or self.process.poll() is not None:
+            return None
+        if self.blow != "agent":
+            self.process.send_signal(signal.Signals[self.blow])
+            return self.blow
+        with suppress(psutil.Error):
+            for child in psutil.Process(self.process.pid).children():
+                if "AGISTER_STEP" in child.environ():
+                    child.kill()
+                    return self.blow
+        return None
+
+
+def stragglers(box):
+    """Found by the trial's own variable, not by the marks that the product uses."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("NOTES") == str(box.notes):
+                found.append(process)
+    return found
+
+
+def hold_is_free(box):
+    if not (path := box.repo / ".git/agister/hold").exists():
+        return True
+    with path.open() as file:
+        return try_lock(file.fileno(), exclusive=True)
+
+
+def read_run(store, run_id):
+    """The record, if it and every link of its log can be read."""
+    try:
+        json.loads((store.folder(run_id) / "record.json").read_bytes())
+        lines = (store.folder(run_id) / "events.jsonl").read_bytes().split(b"\n")[:-1]
+        links = [json.loads(line)["prev"] for line in lines]
+        return store.read(run_id) if links == [None, *map(line_hash, lines[:-1])] else None
+    except (OSError, ValueError, AgisterError):
+        return None
+
+
+def lost_steps(record, said, signatures):
+    """What was reported as completed, and what came before a step that an agent saw start."""
+    ended = {call.step: call.status for call in record.calls if call.status != "lost"}
+    reported = re.findall(r"(?m)^\[(\w+)\] completed", said)
+    begun = max(
+        (STEPS.index(step) for run, step, _ in signatures if run == record.run_id), default=0
+    )
+    return len(
+        {s for s in reported if ended.get(s) != "completed"} | (set(STEPS[:begun]) - ended.keys())
+    )
+
+
+def trial(box, dice, tally):
+    store = Store(box.home)
+    known = set(store.ids())
+    (box.notes / "writes").write_text("")
+    runners = [Runner(box, dice, number) for number in range(dice.choice([1, 1, 2, 3]))]
+    with ThreadPoolExecutor() as pool:
+        blows = [pool.submit(runner.strike) for runner in runners]
+        for runner in runners:
+            try:
+                runner.process.wait(PATIENCE)
+            except subprocess.TimeoutExpired:
+                runner.process.kill()
+                tally["crashes"] += 1
+    tally.update(f"blow: {blow.result()}" for blow in blows if blow.result())
+    deadline = time.monotonic() + GRACE
+    while (left := stragglers(box)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    tally["processes left"] += len(left)
+    tally["stuck holds"] += not hold_is_free(box)
+    for process in left:
+        with suppress(psutil.Error):
+            process.kill()
+    signatures = [line.split() for line in (box.notes / "writes").read_text().splitlines()]
+    spells = [run for run, _ in groupby(run for run, _, _ in signatures)]
+    tally["shared worktrees"] += len(spells) - len(set(spells))
+    tally["crashes"] += sum(r.process.returncode == 70 or "Traceback" in r.said for r in runners)
+    for run_id in set(store.ids()) - known:
+        tally["runs"] += 1
+        if (record := read_run(store, run_id)) is None:
+            tally["unreadable records"] += 1
+            continue
+        tally[f"status: {record.status}"] += 1
+        said = "".join(r.said for r in runners if f"run {run_id}: w in" in r.said)
+        tally["completed steps lost"] += lost_steps(record, said, signatures)
+
+
+def worker(root, seed, runs):
+    tally = Counter()
+    box = set_up(root, random.Random(seed))
+    number = 0
+    while tally["runs"] < runs and number < 2 * runs:
+        number += 1
+        faults = sum(tally[fault] for fault in FAULTS)
+        trial(box, random.Random(f"{seed}/{number}"), tally)
+        if sum(tally[fault] for fault in FAULTS) > faults:
+            print(f"trial {seed}/{number} has a fault", file=sys.stderr)
+            shutil.copytree(box.notes, root / f"notes-{number}")
+    # One calm run must be admitted, and must leave no dead run unfinished.
+    store = Store(box.home)
+    tally["stuck holds"] += box.run(code=None).code == 3 or bool(store.unfinished())
+    tally["unreadable records"] += sum(read_run(store, run_id) is None for run_id in store.ids())
+    return tally
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", default="1")
+    parser.add_argument("--workers", type=int, default=os.cpu_count() or 2)
+    args = parser.parse_args()
+    root, started = Path(tempfile.mkdtemp(prefix="agister-chaos-")).resolve(), time.monotonic()
+    share = -(-args.runs // args.workers)
+    with ThreadPoolExecutor(args.workers) as pool:
+        jobs = [
+            pool.submit(worker, root / str(n), f"{args.seed}/{n}", share)
+            for n in range(args.workers)
+        ]
+        tally = sum((job.result() for job in jobs), Counter())
+    print(f"{tally['runs']} runs in {time.monotonic() - started:.0f} s, seed {args.seed}")
+    for name in (*sorted(name for name in tally if ":" in name), *FAULTS):
+        print(f"{tally[name]:6}  {name}")
+    if tally["runs"] < args.runs or any(tally[fault] for fault in FAULTS):
+        sys.exit(f"chaos failed; its homes and repositories are in {root}")
+    shutil.rmtree(root)
+
+
+if __name__ == "__main__":
+    main()
