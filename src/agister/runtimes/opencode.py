@@ -1,0 +1,201 @@
+"""OpenCode, through `opencode run --format json`."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.runtimes import base
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    Usage,
+    mapping,
+    text,
+    whole,
+)
+
+FACTS = Facts(
+    command=("opencode",),
+    install="npm install -g opencode-ai",
+    reports_tools=False,  # only once they have ended
+    shortfalls=(
+        "reports no cost for a model that it has no prices for",
+        "lets its file tools follow a symbolic link out of the worktree",
+    ),
+    nesting_markers=("OPENCODE", "OPENCODE_PID"),
+    # With the project's configuration off, it loads none of these itself.
+    instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+)
+
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_SWITCHES = {
+    "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # it can run code, and OpenCode writes to it
+    "OPENCODE_PURE": "1",  # plugins act outside the permissions
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+}
+# Formatters and language servers are programs that the plan did not grant.
+_FIXED = {"share": "disabled", "snapshot": False, "formatter": False, "lsp": False}
+# Only its log tells of a retry, so the log joins the events.
+_WITH_LOG = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
+_FAILED_CALL = (
+    r'timestamp=\S+ level=ERROR \S+ message="stream error" '
+    r'.*?session\.id=(\w+) small=false .*?error\.error="?(?:AI_\w+: )?(.*?)"?$'
+)
+# The log has no status code. A refusal that this misses is classed once the retries end.
+_BUSY = r"(?i)\b(?:429|529)\b|rate.?limit|too many requests|overloaded|usage limit|quota"
+_SPENT = r"(?i)usage.?limit|insufficient.quota|current quota|credit balance"
+_REFUSED = ("The user rejected permission", "The user has specified a rule")
+_SUBJECTS = ("command", "filePath", "pattern", "url", "query")
+
+
+def takes_schema(schema: Any) -> bool:
+    return False
+
+
+def start(turn: Turn) -> "Exchange":
+    return Exchange(turn)
+
+
+def _permissions(turn: Turn) -> Json:
+    """The last rule that matches wins."""
+    harmless = ("invalid", "todowrite", "doom_loop")  # a loop is for the stale limits to judge
+    rules: Json = {"*": "deny", **dict.fromkeys((*harmless, *turn.primitives), "allow")}
+    if "host.write" in turn.granted:
+        rules["external_directory"] = "allow"
+    elif "edit" in rules:
+        rules["edit"] = {"*": "allow"} | dict.fromkeys((".git", ".git/*", "*/.git/*"), "deny")
+    return rules
+
+
+def _configuration(turn: Turn, agent: str) -> str:
+    try:
+        given = json.loads(turn.env.get(_CONFIG, "").strip() or "{}")
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        fix = "write it with no comments and no trailing commas"
+        raise RunError("input", f"{_CONFIG} is not a JSON object; {fix}")
+    own = {agent: {"mode": "primary", "permission": _permissions(turn)}}
+    agents = {"agent": mapping(given.get("agent")) | own, "default_agent": agent}
+    return json.dumps(given | _FIXED | agents)
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
+        # Agents of one name are merged, so this one has a name that no configuration can know.
+        agent = f"agister-{secrets.token_hex(4)}"
+        self.env = _SWITCHES | {_CONFIG: _configuration(turn, agent)}
+        self.argv = [
+            *(*_WITH_LOG, *turn.command, "run", "--format", "json", "--dir", str(turn.cwd)),
+            *("--agent", agent, "--print-logs", "--log-level", "ERROR"),
+            f"--title=Agister {turn.step}",  # or it asks the model for one
+        ]
+        options = {"--model": turn.model, "--variant": turn.effort, "--session": turn.session}
+        self.argv += [f"{flag}={value}" for flag, value in options.items() if value]
+        self._model = turn.model
+        self._texts: list[str] = []
+        self._reason = ""
+        self._fault: Fault | None = None
+        self._usage = Usage()
+        self._log = ""
+
+    def read(self, output: bytes) -> Iterator[Signal]:
+        event = base.event_in(output)
+        if not event:
+            yield from self._logged(output[:4000].decode(errors="replace").strip())
+        if session := text(event.get("sessionID")):
+            yield base.Session(session, self._model)
+        part = mapping(event.get("part"))
+        match event.get("type"):
+            case "step_start":
+                self._texts, self._reason, self._fault = [], "", None
+            case "text":
+                self._texts.append(text(part.get("text")))
+            case "tool_use":
+                yield from _tool(part)
+            case "step_finish":
+                self._reason = text(part.get("reason"))
+                self._usage = _added(self._usage, part)
+            case "error":  # the first is the cause
+                self._fault = self._fault or _fault(mapping(event.get("error")))
+
+    def _logged(self, line: str) -> Iterator[Signal]:
+        plain = re.sub(r"\x1b\[[\d;]*m|^timestamp=.*? message=| cause=.*", "", line)
+        self._log = f"{self._log}\n{plain}"[-8000:]
+        if not (failed := re.match(_FAILED_CALL, line)):
+            return
+        session, said = failed.groups()
+        yield base.Session(session, self._model)
+        if re.search(_BUSY, said):  # it would wait in silence, for as long as it is told to
+            self._fault = _at_capacity(said, said)
+            yield base.Hopeless()
+        else:
+            yield base.Notice(f"OpenCode: a model call failed: {said}")
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        fault = self._fault
+        if fault and fault.kind == "provider" and not self._reason:
+            fault = Fault("provider", fault.message + base.last_words(self._log))
+        elif not fault and self._reason in ("length", "content-filter", "error"):
+            fault = Fault("provider", f"OpenCode's model stopped short ({self._reason})")
+        elif not fault and (not self._reason or (self._reason != "stop" and exit_code != 0)):
+            fault = base.no_result("OpenCode", exit_code, self._log + stderr)
+        return Ending(None if fault else "\n\n".join(self._texts), fault, self._usage)
+
+
+def _tool(part: Json) -> Iterator[Signal]:
+    call, tool, state = text(part.get("callID")), text(part.get("tool")), mapping(part.get("state"))
+    given = mapping(state.get("input"))
+    failed = tool == "invalid" or state.get("status") != "completed"
+    denied = text(state.get("error")).startswith(_REFUSED)
+    if tool == "invalid":  # how it reports a call to a tool that the model was not given
+        tool, denied = text(given.get("tool")), "unavailable tool" in text(given.get("error"))
+    paths = [text(given.get("filePath"))] if tool in ("write", "edit") else []
+    if tool == "apply_patch":
+        header = r"(?m)^\*\*\* (?:\w+ File|Move to): *(.*\S)"
+        paths = re.findall(header, text(given.get("patchText")))
+    subject = next((text(given[key]) for key in _SUBJECTS if key in given), " ".join(paths))
+    yield base.ToolStarted(call, tool, subject, given)
+    if denied:
+        yield base.Denied(tool, given)
+    yield from (base.Touched(call, tool, path) for path in paths if path and not failed)
+    yield base.ToolEnded(call, failed)
+
+
+def _added(usage: Usage, step: Json) -> Usage:
+    tokens = mapping(step.get("tokens"))
+    cache = mapping(tokens.get("cache"))
+    shares = (
+        base.amount(step.get("cost")) or 0,
+        whole(tokens.get("input")) + whole(cache.get("write")),
+        whole(cache.get("read")),
+        whole(tokens.get("output")) + whole(tokens.get("reasoning")),
+    )
+    sums: list[Any] = [(so_far or 0) + share for so_far, share in zip(usage, shares, strict=True)]
+    # It writes 0 for a price or a count that it does not know.
+    return Usage(sums[0] or None, *sums[1:]) if any(sums) else Usage()
+
+
+def _at_capacity(said: str, details: str) -> Fault:
+    lasting = bool(re.search(_SPENT, details))
+    return Fault("capacity", f"OpenCode's provider is at capacity: {said}", lasting=lasting)
+
+
+def _fault(error: Json) -> Fault:
+    data, name = mapping(error.get("data")), text(error.get("name"))
+    said, status = text(data.get("message")) or name, whole(data.get("statusCode"))
+    if status == 401 or name == "ProviderAuthError":
+        fix = "run `opencode auth login`, or set the provider's key"
+        return Fault("auth", f"OpenCode is not logged in, or its key was refused; {fix}")
+    if status in (429, 503, 529):
+        return _at_capacity(said, said + text(data.get("responseBody")))
+    return Fault("provider", f"OpenCode failed: {said}")
