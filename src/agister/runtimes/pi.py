@@ -1,0 +1,166 @@
+"""Pi, through `pi -p --mode json`."""
+
+import json
+import re
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from agister.runtimes import base
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    Usage,
+    mapping,
+    text,
+)
+
+FACTS = Facts(
+    command=("pi",),
+    install="npm install -g @earendil-works/pi-coding-agent",
+    shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
+    nesting_markers=(
+        *("PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_MODEL", "PI_PROVIDER"),
+        *("PI_REASONING_LEVEL", "AI_AGENT"),
+    ),
+    instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+)
+
+_SHUT_OUT = ("--no-approve", "--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates")
+_REFUSED = r"Not permitted: |Tool \S+ not found"  # by the guard, or left out of --tools
+_LOGGED_OUT = (
+    "Pi is not logged in, or its key was refused; run `pi` and sign in with /login, "
+    "or set your provider's key"
+)
+_NO_KEY = r"(?m)^(?:Error: )?(?:No API key|No models available|Authentication failed|OAuth refresh)"
+# Pi gives no error codes, but its message starts with the HTTP status or holds the JSON error.
+_STATUS = r'^(?:[\w ]+ \()?(\d{3})\b|^\{.*?"code\\*": ?(\d{3})\b'
+_SPENT = r"insufficient_quota|usage_limit_reached|^You have hit your \w+ usage limit"
+
+
+def takes_schema(schema: Any) -> bool:
+    return False
+
+
+def start(turn: Turn) -> "Exchange":
+    return Exchange(turn)
+
+
+def _sessions(turn: Turn) -> str:
+    """Pi's default. Unless it is named, a repository's settings can move it into the worktree."""
+    if chosen := turn.env.get("PI_CODING_AGENT_SESSION_DIR"):
+        return chosen
+    home = turn.env.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+    name = re.sub(r"[/\\:]", "-", str(turn.cwd).lstrip("/"))
+    return str(Path(home, "sessions", f"--{name}--"))
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        self.opening = Send.whole(turn.message)
+        guard = turn.scratch / "guard.js"
+        guard.write_bytes(files(__package__).joinpath("pi_guard.js").read_bytes())
+        plan = {"root": str(turn.cwd), "tools": turn.primitives, "granted": sorted(turn.granted)}
+        self.env = {"AGISTER_PI_PLAN": json.dumps(plan), "PI_SKIP_VERSION_CHECK": "1"}
+        self.argv = [*turn.command, "-p", "--mode", "json", *_SHUT_OUT, "-e", str(guard)]
+        self.argv += ["--tools", ",".join(turn.primitives)] if turn.primitives else ["--no-tools"]
+        options = {
+            "--model": turn.model,
+            "--thinking": turn.effort,
+            "--session-dir": _sessions(turn),
+            "--session": turn.session,
+        }
+        self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
+        self._model = turn.model
+        self._last: Json = {}
+        self._spent: list[Json] = []
+        self._open_tools: dict[str, tuple[str, Json]] = {}
+
+    def read(self, output: bytes) -> Iterator[Signal]:
+        event = base.event_in(output)
+        message = mapping(event.get("message"))
+        match event.get("type"):
+            case "session" if text(event.get("id")):
+                yield base.Session(event["id"], self._model)
+            case "message_end" if message.get("role") == "assistant":
+                self._last = message
+                self._spent.append(mapping(message.get("usage")))  # other events repeat it
+            case "compaction_end":
+                self._spent.append(mapping(mapping(event.get("result")).get("usage")))
+            case "tool_execution_start":
+                call, name = text(event.get("toolCallId")), text(event.get("toolName"))
+                given = mapping(event.get("args"))
+                self._open_tools[call] = (name, given)
+                summary = given.get("command") or given.get("pattern") or given.get("path")
+                yield base.ToolStarted(call, name, text(summary), given)
+            case "tool_execution_end" if text(event.get("toolCallId")) in self._open_tools:
+                yield from self._tool_ended(event)
+            case "auto_retry_start":
+                said = text(event.get("errorMessage"))
+                if base.whole(event.get("attempt")) > 1 and _fault(said).kind != "provider":
+                    yield base.Hopeless()  # longer waits are the agent's capacity_waits
+                else:
+                    yield base.Notice(f"Pi retried a request ({said})")
+            case "agent_settled":
+                yield base.Settled()
+
+    def _tool_ended(self, event: Json) -> Iterator[Signal]:
+        call, failed = event["toolCallId"], bool(event.get("isError"))
+        name, given = self._open_tools.pop(call)
+        if failed and re.match(_REFUSED, _words(mapping(event.get("result")))):
+            yield base.Denied(name, given)
+        if not failed and name in ("write", "edit") and text(given.get("path")):
+            yield base.Touched(call, name, given["path"].removeprefix("@"))
+        yield base.ToolEnded(call, failed)
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        # Pi exits with 0 after a provider's error, so the last message decides.
+        usage, reason = _usage(self._spent), self._last.get("stopReason")
+        if reason in ("error", "aborted"):
+            return Ending(None, _fault(text(self._last.get("errorMessage")) or reason), usage)
+        if reason == "length":
+            said = "Pi's answer was cut off at the model's output limit; raise its maxTokens"
+            return Ending(None, Fault("provider", said), usage)
+        if reason == "stop":
+            return Ending(_words(self._last), None, usage)
+        if not self._last and re.search(_NO_KEY, stderr):
+            return Ending(None, Fault("auth", _LOGGED_OUT), usage)
+        return Ending(None, base.no_result("Pi", exit_code, stderr), usage)
+
+
+def _words(message: Json) -> str:
+    blocks = base.mappings(message.get("content"))
+    return "\n".join(text(block.get("text")) for block in blocks if block.get("type") == "text")
+
+
+def _usage(reports: list[Json]) -> Usage:
+    def total(*names: str) -> int:
+        return sum(base.whole(report.get(name)) for report in reports for name in names)
+
+    # Pi shows 0 for a server that counts no tokens, and for a model that has no prices.
+    used = [r for r in reports if base.whole(r.get("input")) or base.whole(r.get("output"))]
+    if not used:
+        return Usage()
+    costs = [base.amount(mapping(report.get("cost")).get("total")) or 0.0 for report in used]
+    usd = sum(costs) if all(costs) else None
+    return Usage(usd, total("input", "cacheWrite"), total("cacheRead"), total("output"))
+
+
+def _fault(said: str) -> Fault:
+    found = re.match(_STATUS, said[:2000])
+    status = found and (found[1] or found[2])
+    if status == "401" or re.match(_NO_KEY, said):
+        return Fault("auth", _LOGGED_OUT)
+    if status == "402" or re.search(_SPENT, said):
+        return Fault("capacity", f"Pi is out of credit or at its usage limit: {said}", lasting=True)
+    if status in ("429", "503", "529") or '"overloaded_error"' in said:
+        state = "rate limited" if status == "429" else "overloaded"
+        return Fault("capacity", f"Pi is {state}: {said}")
+    return Fault("provider", f"Pi failed: {said}")
