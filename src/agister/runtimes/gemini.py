@@ -1,0 +1,183 @@
+"""Gemini CLI, through `gemini -o stream-json`."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agister.runtimes import base
+from agister.runtimes.base import (
+    Ending,
+    Facts,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    Usage,
+    mapping,
+    text,
+)
+
+FACTS = Facts(
+    command=("gemini",),
+    install="npm install -g @google/gemini-cli",
+    reports_usd=False,
+    takes_effort=False,
+    shortfalls=("adds a worktree file that the message names as @path, whatever the plan",),
+    max_message_bytes=8_000_000,  # it cuts longer input short
+    nesting_markers=("GEMINI_CLI",),
+    # It loads none by itself in a folder that it does not trust.
+    instructions=(("GEMINI.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+)
+
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", ".env")
+_CARRIED = ("model", "modelConfigs", "privacy", "telemetry", "billing")
+_SETTINGS = {
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "experimental": {"enableAgents": False},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+}
+_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
+_SUMMARY_FIELDS = ("command", "file_path", "pattern", "dir_path", "query", "prompt")
+_REFUSALS = ("tool_not_registered", "policy_violation", "path_not_in_workspace")
+_LOGGED_OUT = (
+    "Gemini CLI is not logged in, or its key was refused; run `gemini` and sign in, "
+    "or set GEMINI_API_KEY"
+)
+_NO_LOGIN = 41
+# After a provider's error, the exit code is the HTTP status modulo 256.
+_STATUSES = {status % 256: status for status in (401, 429, 503)}
+
+
+def takes_schema(schema: Any) -> bool:
+    return False
+
+
+def start(turn: Turn) -> "Exchange":
+    return Exchange(turn)
+
+
+def _users_settings(folder: Path) -> Json:
+    try:
+        written = (folder / "settings.json").read_text()
+    except (OSError, ValueError):
+        return {}
+    return base.event_in(re.sub(_STRING_OR_COMMENT, r"\1", written).encode())
+
+
+def _private_home(turn: Turn) -> Path:
+    """No flag shuts out the user's settings, so a turn gets a home with just the login."""
+    users = Path(turn.env.get("GEMINI_CLI_HOME") or turn.env.get("HOME") or Path.home(), ".gemini")
+    own = turn.scratch / "home" / ".gemini"
+    own.mkdir(parents=True)
+    with suppress(OSError):
+        (users / "tmp").mkdir(parents=True, exist_ok=True)  # sessions outlive the turn there
+    for name in (*_LOGIN_FILES, "tmp"):
+        if (users / name).exists():
+            (own / name).symlink_to(users / name)
+    theirs = _users_settings(users)
+    # With the trust check off, it runs in an untrusted folder instead of refusing to start.
+    security = {
+        "auth": mapping(mapping(theirs.get("security")).get("auth")),
+        "folderTrust": {"enabled": False},
+    }
+    settings = {key: theirs[key] for key in _CARRIED if key in theirs} | _SETTINGS
+    (own / "settings.json").write_text(json.dumps(settings | {"security": security}))
+    return own.parent
+
+
+def _policy(tools: tuple[str, ...]) -> str:
+    # An approval mode is not enough: the model can leave plan mode, and then has every tool.
+    rules = [("*", "deny", 900), *((tool, "allow", 950) for tool in tools)]
+    return "".join(
+        f'[[rule]]\ntoolName = {json.dumps(tool)}\ndecision = "{decision}"\npriority = {priority}\n'
+        + "allowRedirection = true\n" * (tool == "run_shell_command")
+        for tool, decision, priority in rules
+    )
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        # A leading slash would make the message a command.
+        self.opening = Send.whole(" " * turn.message.startswith("/") + turn.message)
+        self.env = {
+            "GEMINI_CLI_HOME": str(_private_home(turn)),
+            "GEMINI_CLI_TRUST_WORKSPACE": "false",  # shuts out the repository's settings
+        }
+        policy = turn.scratch / "policy.toml"
+        policy.write_text(_policy(turn.primitives))
+        self.argv = [*turn.command, "-o", "stream-json", "--policy", str(policy)]
+        options = {"--model": turn.model, "--resume": turn.session}
+        self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
+        self._answer: list[str] = []
+        self._error = ""
+        self._result: Json = {}
+        self._open_tools: dict[str, tuple[str, Json]] = {}
+
+    def read(self, output: bytes) -> Iterator[Signal]:
+        event = base.event_in(output)
+        call = text(event.get("tool_id"))
+        match event.get("type"):
+            case "init" if text(event.get("session_id")):
+                yield base.Session(event["session_id"], text(event.get("model")) or None)
+            case "message" if event.get("role") == "assistant":
+                self._answer.append(text(event.get("content")))
+            case "tool_use":
+                self._answer.clear()  # what came before a tool call was not the answer
+                name, given = text(event.get("tool_name")), mapping(event.get("parameters"))
+                self._open_tools[call] = (name, given)
+                summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
+                yield base.ToolStarted(call, name, summary, given)
+            case "tool_result" if call in self._open_tools:
+                yield from self._tool_ended(call, event)
+            case "error":
+                self._error = text(event.get("message"))
+                yield base.Notice(f"Gemini CLI: {self._error}")
+            case "result":
+                self._result = event
+                yield base.Settled()
+
+    def _tool_ended(self, call: str, event: Json) -> Iterator[Signal]:
+        name, given = self._open_tools.pop(call)
+        failed, error = event.get("status") != "success", mapping(event.get("error"))
+        outside = text(error.get("message")).startswith("Path not in workspace")
+        if outside or error.get("type") in _REFUSALS:
+            yield base.Denied(name, given)
+        if not failed and name in ("write_file", "replace") and text(given.get("file_path")):
+            yield base.Touched(call, name, given["file_path"])
+        yield base.ToolEnded(call, failed)
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        usage = _usage(mapping(self._result.get("stats")))
+        if self._result.get("status") == "success":
+            return Ending("".join(self._answer), None, usage)
+        said = text(mapping(self._result.get("error")).get("message")) or self._error
+        status = _STATUSES.get(exit_code or 0)
+        # Google answers a bad key with 400.
+        if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", said):
+            fault = Fault("auth", _LOGGED_OUT)
+        elif not self._result:
+            fault = base.no_result("Gemini CLI", exit_code, stderr)
+        elif mapping(self._result.get("error")).get("type") == "TerminalQuotaError":
+            fault = Fault("capacity", f"Gemini CLI is at its usage limit: {said}", lasting=True)
+        elif status:
+            state = "rate limited" if status == 429 else "overloaded"
+            fault = Fault("capacity", f"Gemini CLI is {state}: {said}")
+        else:
+            fault = Fault("provider", f"Gemini CLI failed: {said}")
+        return Ending(None, fault, usage)
+
+
+def _usage(stats: Json) -> Usage:
+    if "input_tokens" not in stats:
+        return Usage()
+    prompt, cached = base.whole(stats["input_tokens"]), base.whole(stats.get("cached"))
+    # Thinking is billed as output, but shows only in the total.
+    output = max(
+        base.whole(stats.get("output_tokens")), base.whole(stats.get("total_tokens")) - prompt
+    )
+    return Usage(None, max(prompt - cached, 0), cached, output)
