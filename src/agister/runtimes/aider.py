@@ -1,0 +1,213 @@
+"""Aider, through `aider --message-file`. It has no events, so its log files say what happened."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.runtimes import base
+from agister.runtimes.base import Ending, Facts, Fault, Send, Signal, Turn, Usage
+
+FACTS = Facts(
+    command=("aider",),
+    install="uv tool install --python 3.12 aider-chat",
+    keeps_session=False,
+    reports_tools=False,
+    shortfalls=(
+        "it cannot run commands or search; it sees the files that the conversation names",
+        "it counts cached tokens as input",
+    ),
+    instructions=(("AGENTS.md",), ("CONVENTIONS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+)
+
+# A flag wins over Aider's configuration files and variables.
+_OFF = (
+    *("pretty", "stream", "fancy-input", "check-update", "analytics", "show-model-warnings"),
+    *("show-release-notes", "detect-urls", "auto-commits", "dirty-commits", "gitignore"),
+    *("auto-lint", "auto-test", "suggest-shell-commands", "watch-files", "copy-paste", "gui"),
+    *("notifications", "restore-chat-history", "add-gitignore-files"),
+)
+# These act outside any plan, and no flag switches them off.
+_ACTING = (
+    *("commit", "lint", "test", "load", "apply", "apply-clipboard-edits", "message", "msg"),
+    *("upgrade", "update", "install-main-branch"),
+)
+# With these, a repository could bring the others in, or have git run a program.
+_INDIRECT = ("set-env", "env-file", "config")
+_SYSTEM_VARIABLE = r"PATH|HOME|BROWSER|XDG_CONFIG_HOME|(?:GIT|LD|DYLD)_\w+"
+_NO_KEY = "No LLM model was specified and no API keys were provided"
+_CAPACITY = ("RateLimitError", "ServiceUnavailableError", "BadGatewayError")
+_MOST_LISTED = 2000
+_MOST_LINES = 2000
+
+
+def takes_schema(schema: Any) -> bool:
+    return False
+
+
+def start(turn: Turn) -> "Exchange":
+    for place, setting in _acting_settings(turn):
+        said = f"{place} sets {setting}, with which Aider could act outside the permission plan"
+        raise RunError("runtime", f"{said}; remove it, or choose another agent")
+    return Exchange(turn)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_bytes().decode(errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _is_on(value: Any) -> bool:
+    return str(value).strip("'\" ").lower() not in ("", "false", "no", "off", "0", "none")
+
+
+def _acting_settings(turn: Turn) -> Iterator[tuple[str, str]]:
+    import yaml  # slow to import, and every command loads the adapters
+
+    def variable(option: str) -> str:
+        return "AIDER_" + option.upper().replace("-", "_")
+
+    for name in map(variable, _ACTING):
+        if _is_on(turn.env.get(name)):
+            yield "the environment", name
+    home = [(Path(turn.env["HOME"]), False)] if "HOME" in turn.env else []
+    for folder, in_repository in (*home, (turn.cwd, True)):
+        options = (*_ACTING, *_INDIRECT) if in_repository else _ACTING
+        path = folder / ".aider.conf.yml"
+        try:
+            settings = base.mapping(yaml.safe_load(_text_of(path)))
+        except (yaml.YAMLError, ValueError, RecursionError):
+            settings = {}  # Aider stops at it too
+        for key, value in settings.items():
+            name = str(key).lstrip("-").partition("=")[0]  # it takes an option's prefix
+            if any(option.startswith(name) for option in options) and _is_on(value):
+                yield str(path), str(key)
+        names = "|".join([*map(variable, options), *[_SYSTEM_VARIABLE] * in_repository])
+        assignment = rf"(?:^|\r)\s*(?:export\s+)?'?({names})'?\s*=(.*)"
+        for name, value in re.findall(assignment, _text_of(folder / ".env"), re.MULTILINE):
+            if _is_on(value):
+                yield str(folder / ".env"), name
+
+
+def _files(turn: Turn, which: str) -> list[str]:
+    argv = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", which]
+    try:
+        done = subprocess.run(
+            argv, cwd=turn.cwd, env=turn.env, capture_output=True, timeout=20, check=False
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return []
+    return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
+
+
+def _file_flags(turn: Turn) -> list[str]:
+    """Aider's own map would put a cache in the worktree, and it overlooks untracked files."""
+    listing = turn.scratch / "files-in-the-repository.txt"
+    names = sorted(_files(turn, "--cached"), key=lambda name: name.count("/"))
+    listing.write_text("\n".join(sorted(names[:_MOST_LISTED])) + "\n", errors="replace")
+    words = {word.strip("\"'`*,!;:?()").rstrip(".") for word in turn.message.split()}
+    named = [name for name in _files(turn, "--others") if name in words]
+    regular = [name for name in named if not (turn.cwd / name).is_symlink() and name[-1] != "/"]
+    return [f"--read={listing}", *(f"--file={name}" for name in regular)]
+
+
+class Exchange:
+    def __init__(self, turn: Turn) -> None:
+        scratch = turn.scratch
+        self.opening = Send.whole("")
+        self._writes = "edit" in turn.primitives
+        self._history, self._analytics = scratch / "llm.txt", scratch / "analytics.jsonl"
+        # A message that starts with / or ! would be run as a command.
+        (scratch / "message.txt").write_bytes(b"\n" + turn.message.encode(errors="replace"))
+        (scratch / "identity").write_text("[user]\nname = aider\nemail = aider@localhost\n")
+        self.env = {
+            "GIT_CONFIG": str(scratch / "identity"),  # finding none, it would write one
+            "GIT_INDEX_FILE": str(scratch / "index"),  # it stages the files that it creates
+            "BROWSER": "true",  # it opens the addresses in error messages
+            "COLUMNS": "10000",
+            "PYTHONUNBUFFERED": "1",
+        }
+        self.argv = [
+            *(*turn.command, "--yes-always", "--git", "--map-tokens=0", "--encoding=utf-8"),
+            *(f"--no-{name}" for name in _OFF),
+            f"--message-file={scratch / 'message.txt'}",
+            f"--chat-history-file={scratch / 'chat.md'}",
+            f"--input-history-file={scratch / 'input.txt'}",
+            f"--llm-history-file={self._history}",
+            f"--analytics-log={self._analytics}",
+            *_file_flags(turn),
+        ]
+        if not self._writes:
+            self.argv += ["--chat-mode=ask", "--dry-run"]
+        if turn.model:
+            self.argv.append(f"--model={turn.model}")
+        if turn.effort:  # without the second, it is dropped for a model that Aider does not know
+            self.argv += [f"--reasoning-effort={turn.effort}", "--no-check-model-accepts-settings"]
+        self._lines: list[str] = []
+        self._edits = 0
+
+    def _replies(self) -> list[str]:
+        """One for each request, and empty if that failed."""
+        pattern = r"^LLM RESPONSE \d\S*\n((?:ASSISTANT .*\n)*)"
+        found = re.findall(pattern, _text_of(self._history), re.MULTILINE)
+        return [re.sub(r"(?m)^ASSISTANT ", "", reply).strip() for reply in found]
+
+    def _is_own(self, line: str) -> bool:
+        """The model's words are printed among Aider's."""
+        return not any(line in reply for reply in self._replies())
+
+    def read(self, output: bytes) -> Iterator[Signal]:
+        line = output.decode(errors="replace").strip()[:2000]
+        if line:
+            self._lines = [*self._lines[-_MOST_LINES:], line]
+        if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
+            self._edits += 1
+            yield base.Touched(f"edit-{self._edits}", "edit", line.removeprefix("Applied edit to "))
+        elif re.match(r"Only \d+ reflections allowed|Skipping edits to ", line):
+            yield base.Notice(f"Aider: {line}")
+        elif line.startswith("Retrying in ") and self._replies()[-2:] == ["", ""]:
+            yield base.Hopeless()  # it would go on for over a minute
+        elif line.startswith(_NO_KEY) and not self._history.exists():
+            yield base.Hopeless()  # it would wait for a login in the browser
+
+    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+        replies, usage = self._replies(), self._usage()
+        answer = replies[-1] if replies else ""
+        for line in self._lines:
+            if re.fullmatch(r"Model \S+ has hit a token limit!", line) and self._is_own(line):
+                return Ending(None, Fault("provider", f"Aider failed: {line}"), usage)
+        if answer and exit_code == 0:  # it exits with 0 after a failed request too
+            return Ending(re.sub(r"(?s)^<think>.*?</think>\s*", "", answer), None, usage)
+        return Ending(None, self._fault(exit_code, stderr), usage)
+
+    def _fault(self, exit_code: int | None, stderr: str) -> Fault:
+        for line in reversed(self._lines):
+            error = re.match(r"litellm\.(\w+):", line)
+            if not (error or line.startswith(_NO_KEY)) or not self._is_own(line):
+                continue
+            if not error or error[1] == "AuthenticationError":
+                fix = "set the provider's key, such as OPENAI_API_KEY"
+                return Fault("auth", f"Aider has no key, or its key was refused; {fix}")
+            if error[1] in _CAPACITY or re.search(r"overloaded_error", line):
+                lasting = "exceeded your current quota" in line
+                return Fault("capacity", f"Aider's provider is at capacity: {line}", None, lasting)
+            return Fault("provider", f"Aider failed: {line}")
+        return base.no_result("Aider", exit_code, stderr.strip() or "\n".join(self._lines[-3:]))
+
+    def _usage(self) -> Usage:
+        events = [base.event_in(line.encode()) for line in _text_of(self._analytics).split("\n")]
+        sent = [
+            base.mapping(e.get("properties")) for e in events if e.get("event") == "message_send"
+        ]
+        if not sent:
+            return Usage()
+        return Usage(
+            usd=sum(base.amount(one.get("cost")) or 0 for one in sent) or None,  # 0 is unpriced
+            input=sum(base.whole(one.get("prompt_tokens")) for one in sent),
+            output=sum(base.whole(one.get("completion_tokens")) for one in sent),
+        )
