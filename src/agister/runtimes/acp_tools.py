@@ -1,0 +1,122 @@
+"""The tool calls of an Agent Client Protocol agent, and which of them the plan allows."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from agister.runtimes import base
+from agister.runtimes.base import Json, Signal, Turn, mapping, mappings, text
+
+_READING = ("read", "search")
+_WRITING = ("edit", "delete", "move")
+_JUDGED = (*_READING, *_WRITING, "execute", "fetch")  # the other kinds are often harmless
+
+
+class Call(Struct):
+    """What the agent has said of one call, which comes in pieces."""
+
+    id: str
+    kind: str = "other"
+    title: str = ""
+    input: Json = {}
+    diffs: list[Json] = []
+    paths: list[str] = []
+    started: bool = False
+    asked: bool = False
+    ended: bool = False
+
+    def merge(self, update: Json) -> None:
+        self.kind = text(update.get("kind")) or self.kind
+        self.title = text(update.get("title")) or self.title
+        self.input = mapping(update.get("rawInput")) or self.input
+        diffs = [item for item in mappings(update.get("content")) if item.get("type") == "diff"]
+        self.diffs = diffs or self.diffs
+        named = (text(item.get("path")) for item in (*mappings(update.get("locations")), *diffs))
+        self.paths = [*dict.fromkeys([*self.paths, *filter(None, named)])]
+
+    @property
+    def given(self) -> Json:
+        return self.input or {"title": self.title, "paths": self.paths, "diffs": self.diffs}
+
+
+class Tools:
+    def __init__(self, turn: Turn) -> None:
+        self.denied = False
+        self._turn = turn
+        self._root = Path(os.path.realpath(turn.cwd))
+        self._calls: dict[str, Call] = {}
+
+    def update(self, update: Json) -> Iterator[Signal]:
+        name, status = text(update.get("toolCallId")), update.get("status")
+        if update.get("sessionUpdate") == "tool_call" and self._call(name).ended:
+            del self._calls[name]  # some local models give every call the same id
+        call = self._call(name)
+        if call.ended:
+            return
+        call.merge(update)
+        if status != "pending":  # until then its arguments may be missing, and all calls look alike
+            yield from self._start(call)
+        if status == "completed":
+            yield from self._completed(call)
+        if status in ("completed", "failed"):
+            self._calls[name] = Call(name, ended=True)
+            yield base.ToolEnded(name, status == "failed")
+
+    def ask(self, request: Json) -> tuple[Json, list[Signal]]:
+        """The outcome of a permission request, and what to record of it."""
+        described = mapping(request.get("toolCall"))
+        name = text(described.get("toolCallId"))
+        if self._call(name).ended:
+            del self._calls[name]
+        call = self._call(name)
+        call.merge(described)
+        call.asked = True
+        signals = [*self._start(call)]
+        options = {text(o.get("kind")): o.get("optionId") for o in mappings(request.get("options"))}
+        # Never an "always": the agent would stop asking, and may save that for its user.
+        allowed = self._allows(call) and "allow_once" in options
+        if not allowed:
+            self.denied = True
+            signals.append(base.Denied(call.kind, call.given))
+        choice = "allow_once" if allowed else "reject_once"
+        if choice not in options:
+            return {"outcome": "cancelled"}, signals
+        return {"outcome": "selected", "optionId": options[choice]}, signals
+
+    def _call(self, name: str) -> Call:
+        return self._calls.setdefault(name, Call(name))
+
+    def _start(self, call: Call) -> Iterator[Signal]:
+        if not call.started:
+            call.started = True
+            summary = text(call.input.get("command")) or " ".join(call.paths) or call.title
+            yield base.ToolStarted(call.id, call.kind, summary, call.given)
+
+    def _completed(self, call: Call) -> Iterator[Signal]:
+        if call.kind in _WRITING:
+            for path in dict.fromkeys(os.path.normpath(self._turn.cwd / p) for p in call.paths):
+                yield base.Touched(call.id, call.kind, path)
+        if call.kind in _JUDGED and not call.asked and not self._allows(call):
+            said = f"the agent used its {call.kind} tool beyond the plan, without asking"
+            yield base.Notice(f"{said}; configure it to ask first")
+
+    def _allows(self, call: Call) -> bool:
+        if call.kind not in self._turn.primitives:
+            return False
+        if call.kind not in (*_READING, *_WRITING):
+            return True
+        writes = call.kind in _WRITING
+        anywhere = ("host.write" if writes else "host.read") in self._turn.granted
+        if not call.paths:  # a search starts in the worktree; anything else could be anywhere
+            return anywhere or call.kind == "search"
+        try:
+            places = [Path(os.path.realpath(self._root / path)) for path in call.paths]
+        except (OSError, ValueError):
+            return False
+        inside = [p.relative_to(self._root) for p in places if p.is_relative_to(self._root)]
+        in_git = any(part.lower() == ".git" for place in inside for part in place.parts)
+        if writes and in_git and "repository.history.write" not in self._turn.granted:
+            return False
+        return anywhere or len(inside) == len(places)
