@@ -8,8 +8,8 @@ from functools import cache
 MARK = "[REDACTED]"
 _SHORTEST = 8  # a shorter value, such as TOKEN=1, would blank out ordinary words
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|\w*PASSWORD|PASSWD|PASS"
-    r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)"
+    r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|PASSWD|PASS"
+    r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)|PASSWORD(?:_|$)"
 )
 _NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|URL|HELPER|LIMIT|MS)$|^GIT_CONFIG_KEY_")
 

@@ -116,7 +116,7 @@ class Command(Leaf):
             ) from None
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
-        text = self.run.redactor.everything(log.text())
+        text = log.text(self.run.redactor.everything)
         if text:
             self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
         if log.is_cut:

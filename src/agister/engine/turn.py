@@ -94,7 +94,7 @@ class TurnTaker:
                 return self._conclude(Ending(usage=Usage(0.0)), None, error, limits)
             finally:
                 self._watch.close()
-        said = self._redactor.everything(stderr.text())
+        said = stderr.text(self._redactor.everything)
         if said.strip():
             run.keep(f"stderr-{self._stem}.log", said.encode(), turn.step)
         return self._conclude(self._exchange.finish(code, said), code, error, limits)

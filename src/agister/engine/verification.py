@@ -135,7 +135,7 @@ class Verifier(Struct, frozen=True):
                 raise start_failure(program, error) from None
             finally:
                 watch.close()
-        log = run.redactor.including(self.env).everything(output.text())
+        log = output.text(run.redactor.including(self.env).everything)
         label = attempt.number or "baseline"
         attempt.run = CommandRun(
             command=self._command,

@@ -5,6 +5,9 @@ from collections.abc import Callable
 
 from agister.common.files import MIB
 
+_MARGIN = 16 * 1024  # longer than a private key
+_LONGEST_LINE = 4096  # that a cut takes care to leave whole
+
 
 class BoundedLog:
     """Keeps the head and the tail of a stream, with the size and digest of the whole."""
@@ -32,15 +35,18 @@ class BoundedLog:
     def is_cut(self) -> bool:
         return len(self._head) + len(self._tail) < self.size
 
-    def text(self) -> str:
-        head, tail = self._head, self._tail
+    def text(self, redact: Callable[[str], str] = str) -> str:
         if not self.is_cut:
-            return (head + tail).decode(errors="replace")
-        # Cut at whole lines, or half of a secret would escape redaction.
-        head = head[: head.rfind(b"\n", -4096) + 1 or -4096]
-        tail = tail[tail.find(b"\n", 0, 4096) + 1 or 4096 :]
-        gap = f"\n[{self.size - len(head) - len(tail):,} bytes left out]\n"
-        return head.decode(errors="replace") + gap + tail.decode(errors="replace")
+            return redact((self._head + self._tail).decode(errors="replace"))
+        # The gap may have split a secret, which redaction then cannot know. So the text beside the
+        # gap is dropped too, and only after redacting, as that cut could split another.
+        head, tail = (redact(part.decode(errors="replace")) for part in (self._head, self._tail))
+        end = max(len(head) - _MARGIN, 0)
+        end = head.rfind("\n", max(end - _LONGEST_LINE, 0), end) + 1 or end
+        start = tail.find("\n", _MARGIN, _MARGIN + _LONGEST_LINE) + 1 or _MARGIN
+        dropped = len((head[end:] + tail[:start]).encode())
+        gap = self.size - len(self._head) - len(self._tail) + dropped
+        return f"{head[:end]}\n[{gap:,} bytes left out]\n{tail[start:]}"
 
 
 class Lines:

@@ -2,7 +2,7 @@
 
 Agent CLIs start tools in new sessions, and tools detach. So every child carries a mark in its
 environment, which its descendants inherit. The mark's name holds the run's id, so the children of
-a run started by an agent carry the marks of both runs.
+a run started by an agent carry the marks of both runs. On Linux a stamp backs the mark up.
 """
 
 import os
@@ -12,6 +12,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
+
+from agister.supervisor.stamps import is_stamped
 
 _TERM_GRACE = 0.5
 _KILL_GRACE = 2.0
@@ -25,7 +27,7 @@ class Family(NamedTuple):
     """One child and what it started, or with no `mark` every process of the run."""
 
     run_id: str
-    mark: str | None = None
+    mark: int | None = None
     session: int | None = None
 
     def members(self) -> list[psutil.Process]:
@@ -48,11 +50,13 @@ class Family(NamedTuple):
     def _claims(self, process: psutil.Process) -> bool:
         if self.session is not None and os.getsid(process.pid) == self.session:
             return True
+        if is_stamped(process.pid, self.run_id, self.mark):
+            return True
         try:
             mark = process.environ().get(mark_name(self.run_id))
         except psutil.AccessDenied:
             return False
-        return mark is not None and self.mark in (None, mark)
+        return mark is not None and (self.mark is None or mark == str(self.mark))
 
     def end(self, known: list[psutil.Process] | None = None) -> list[int]:
         """End them all, and return the ids of any that would not end."""

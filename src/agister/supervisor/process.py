@@ -1,6 +1,7 @@
 """Run one program to its end. Whatever happens, nothing that it started is left."""
 
 import asyncio
+import itertools
 import os
 import signal
 import subprocess
@@ -12,13 +13,16 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from agister.supervisor.descendants import Family, mark_name
+from agister.supervisor.stamps import stamper
 
 Sink = Callable[[bytes], None]
 
-# SIGINT comes first because Claude Code then still reports what the turn cost.
+# SIGINT comes first because Claude Code then still reports what the turn cost. The first two
+# waits and the family's own grace come to 2 s: all must be gone within 3.
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
 _CHUNK = 256 * 1024
 _LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
+_marks = itertools.count(1)
 
 
 class Inlet:
@@ -53,16 +57,17 @@ async def supervise(
     program: Program, run_id: str, stop: asyncio.Event, stdout: Sink, stderr: Sink | None
 ) -> Exit:
     """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
-    mark = os.urandom(6).hex()
+    mark = next(_marks)
     child = subprocess.Popen(
         program.argv,
         cwd=program.cwd,
-        env={**program.env, mark_name(run_id): mark},
+        env={**program.env, mark_name(run_id): str(mark)},
         stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,
+        preexec_fn=stamper(run_id, mark),  # any later, and its first children could miss it
     )
     exited = _watch_exit(child)
     pipes = _Pipes(child, program.stdin, stdout, stderr)
