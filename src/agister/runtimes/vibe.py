@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import RunError
+from agister.common.text import listing
 from agister.runtimes import base
 from agister.runtimes.base import (
     Ending,
@@ -31,6 +32,8 @@ FACTS = Facts(
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )
 
+_BUILT_IN_MODEL = "mistral-medium-3.5"
+_NO_KEY = r"Missing \w+ environment variable for |Can't read \w+ from the system keyring"
 _TOOLS = {
     "read": ("read_file",),
     "edit": ("read_file", "write_file", "edit"),
@@ -74,6 +77,16 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+def _check_model(model: str, settings: Json, path: Path) -> None:
+    """Given an alias that it does not know, Vibe sends the work to its hosted default."""
+    models = settings.get("models")
+    aliases = [text(entry.get("alias") or entry.get("name")) for entry in base.mappings(models)]
+    known = dict.fromkeys([*aliases, *mapping(models), _BUILT_IN_MODEL])
+    if model not in known:
+        fix = f"use one of {listing(known)}, or add it to {path}"
+        raise RunError("runtime", f"Vibe has no model with the alias {model}; {fix}")
+
+
 def _private_home(turn: Turn) -> dict[str, str]:
     """No flag switches off hooks, plugins or a trusted folder's files, so Vibe must find none."""
     user = Path(turn.env.get("HOME", "/"))
@@ -86,6 +99,8 @@ def _private_home(turn: Turn) -> dict[str, str]:
     except (OSError, ValueError) as error:
         said = f"cannot read {real / 'config.toml'} ({error})"
         raise RunError("runtime", f"{said}; correct it, so that Vibe can start") from None
+    if turn.model:
+        _check_model(turn.model, settings, real / "config.toml")
     home = turn.scratch / "home"
     home.mkdir()
     lines = [f"{key} = {_toml(settings[key])}\n" for key in _CARRIED if key in settings]
@@ -165,7 +180,7 @@ def _usage(export: Json) -> Usage:
 def _fault(export: Json) -> Fault:
     error = mapping(export.get("error"))
     code, said = text(error.get("code")), text(error.get("message")) or export["outcome"]
-    if code in ("invalid_api_key", "missing_api_key", "unauthorized"):
+    if code == "invalid_api_key" or re.match(_NO_KEY, said):
         fix = "run `vibe --setup`, or set the provider's key"
         return Fault("auth", f"Vibe has no key, or its key was refused ({said}); {fix}")
     if code == "rate_limit" or re.match(r"Server error '(?:503|529)", said):
