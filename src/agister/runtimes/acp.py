@@ -28,8 +28,8 @@ FACTS = Facts(
     # One agent counts its last model call, another the turn, a third the session.
     reports_tokens=False,
     shortfalls=(
-        "the plan holds only for what the agent asks about, which its own configuration decides",
-        "cost, model and effort work only if the agent offers them",
+        "The plan holds only for what the agent asks about, which its own configuration decides.",
+        "Cost, model and effort work only if the agent offers them.",
     ),
     instructions=(("AGENTS.md",),),  # not every agent loads it
 )
