@@ -83,8 +83,7 @@ def test_no_configuration_widens_the_plan(cli, box, server):
 
 
 def test_a_missing_login_is_an_auth_failure(cli, box):
-    box.env.pop("GEMINI_API_KEY", None)
-    cli.configure({".pi/agent/models.json": '{"providers": {}}'})
+    cli.configure({".pi/agent/models.json": '{"providers": {}}', ".gemini/.env": ""})
     runtime = type(cli).__module__.rpartition(".")[2]
     box.settings({"agents/a.yaml": {"runtime": runtime}})
     workflow(box, "read-only")

@@ -33,10 +33,12 @@ FACTS = Facts(
     instructions=(("GEMINI.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )
 
-_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", ".env")
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
+_LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""
 _CARRIED = ("model", "modelConfigs", "privacy", "telemetry", "billing")
 _SETTINGS = {
     "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "advanced": {"ignoreLocalEnv": True},
     "experimental": {"enableAgents": False},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
@@ -69,9 +71,16 @@ def _users_settings(folder: Path) -> Json:
     return base.event_in(re.sub(_STRING_OR_COMMENT, r"\1", written).encode())
 
 
-def _private_home(turn: Turn) -> Path:
+def _users_variables(folder: Path) -> dict[str, str]:
+    """In an untrusted worktree, it would not read the key that the user keeps here."""
+    for path in (folder / ".env", folder.parent / ".env"):
+        with suppress(OSError, ValueError):
+            return dict(re.findall(_LOGIN_VARIABLE, path.read_text()))
+    return {}
+
+
+def _private_home(turn: Turn, users: Path) -> Path:
     """No flag shuts out the user's settings, so a turn gets a home with just the login."""
-    users = Path(turn.env.get("GEMINI_CLI_HOME") or turn.env.get("HOME") or Path.home(), ".gemini")
     own = turn.scratch / "home" / ".gemini"
     own.mkdir(parents=True)
     with suppress(OSError):
@@ -104,8 +113,11 @@ class Exchange:
     def __init__(self, turn: Turn) -> None:
         # A leading slash would make the message a command.
         self.opening = Send.whole(" " * turn.message.startswith("/") + turn.message)
+        home = turn.env.get("GEMINI_CLI_HOME") or turn.env.get("HOME") or Path.home()
+        users = Path(home, ".gemini")
         self.env = {
-            "GEMINI_CLI_HOME": str(_private_home(turn)),
+            **{name: v for name, v in _users_variables(users).items() if name not in turn.env},
+            "GEMINI_CLI_HOME": str(_private_home(turn, users)),
             "GEMINI_CLI_TRUST_WORKSPACE": "false",  # shuts out the repository's settings
         }
         policy = turn.scratch / "policy.toml"

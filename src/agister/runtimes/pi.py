@@ -112,7 +112,7 @@ class Exchange:
                 yield base.Settled()
 
     def _tool_ended(self, event: Json) -> Iterator[Signal]:
-        call, failed = event["toolCallId"], bool(event.get("isError"))
+        call, failed = text(event.get("toolCallId")), bool(event.get("isError"))
         name, given = self._open_tools.pop(call)
         if failed and re.match(_REFUSED, _words(mapping(event.get("result")))):
             yield base.Denied(name, given)

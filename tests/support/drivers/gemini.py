@@ -11,8 +11,9 @@ SETTINGS = {
 class Driver(drivers.Driver):
     def set_up(self):
         self.from_npm("gemini", "gemini")
-        self.box.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.server.url}
+        self.box.env |= {"GOOGLE_GEMINI_BASE_URL": self.server.url}
         self.configure({".gemini/settings.json": json.dumps(SETTINGS)})
+        self.configure({".gemini/.env": 'GEMINI_API_KEY="dummy"\n'})
         return {"runtime": "gemini", "model": "gemini-2.5-flash"}
 
     def read(self, path):
