@@ -1,9 +1,12 @@
 """OpenCode, through `opencode run --format json`."""
 
 import json
+import os
 import re
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from agister.common.errors import RunError
@@ -28,7 +31,8 @@ FACTS = Facts(
     reports_tools=False,  # only once they have ended
     shortfalls=(
         "reports no cost for a model that it has no prices for",
-        "lets its file tools follow a symbolic link out of the worktree",
+        "searches only if ripgrep is on PATH, or can be downloaded",
+        "runs the plugins in your own OpenCode configuration, whatever the plan",
     ),
     nesting_markers=("OPENCODE", "OPENCODE_PID"),
     # With the project's configuration off, it loads none of these itself.
@@ -36,6 +40,9 @@ FACTS = Facts(
 )
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
+_FILES = ("opencode.json", "opencode.jsonc")
+# Git and OpenCode run what these name; node_modules has too many links to list.
+_NOT_EDITED = (".git", ".opencode", "node_modules", *_FILES)
 _SWITCHES = {
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # it can run code, and OpenCode writes to it
     "OPENCODE_PURE": "1",  # plugins act outside the permissions
@@ -61,7 +68,23 @@ def takes_schema(schema: Any) -> bool:
 
 
 def start(turn: Turn) -> "Exchange":
+    if "bash" not in turn.primitives and (plugin := next(_plugins(turn.cwd), None)):
+        said = f"OpenCode would run plugin code from {plugin}, which the plan does not allow"
+        raise RunError("runtime", f"{said}; remove it, or choose another agent with --agent")
     return Exchange(turn)
+
+
+def _plugins(cwd: Path) -> Iterator[Path]:
+    """The project's plugins. OpenCode has a second loader for them, which no switch turns off."""
+    for folder in (cwd, *cwd.parents):
+        yield from folder.glob(".opencode/plugin*/*.[jt]s")
+        for path in (place / name for place in (folder, folder / ".opencode") for name in _FILES):
+            with suppress(OSError):  # then OpenCode cannot read it either
+                # An escaped letter could spell the key.
+                if path.is_file() and re.search(rb'"plugins?"|\\u00[67]', path.read_bytes()):
+                    yield path
+        if (folder / ".git").exists():
+            return
 
 
 def _permissions(turn: Turn) -> Json:
@@ -71,8 +94,20 @@ def _permissions(turn: Turn) -> Json:
     if "host.write" in turn.granted:
         rules["external_directory"] = "allow"
     elif "edit" in rules:
-        rules["edit"] = {"*": "allow"} | dict.fromkeys((".git", ".git/*", "*/.git/*"), "deny")
+        names = (*_NOT_EDITED, *_links(turn.cwd))
+        closed = (f"{a}{name}{z}" for name in names for a in ("", "*/") for z in ("", "/*"))
+        rules["edit"] = {"*": "allow"} | dict.fromkeys(closed, "deny")
     return rules
+
+
+def _links(cwd: Path) -> Iterator[str]:
+    """A pattern for each symbolic link, since OpenCode judges a path by its spelling."""
+    for folder, folders, files in os.walk(cwd):
+        folders[:] = [name for name in folders if name not in _NOT_EDITED]
+        for path in (Path(folder, name) for name in (*folders, *files)):
+            if path.is_symlink():
+                # Braces would be expanded, and a key of digits alone would be sorted first.
+                yield re.sub(r"[^\w./-]|(?<=\d)$", "*", os.path.relpath(path, cwd), flags=re.ASCII)
 
 
 def _configuration(turn: Turn, agent: str) -> str:

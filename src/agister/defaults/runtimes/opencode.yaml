@@ -6,9 +6,10 @@ efforts: [none, minimal, low, medium, high, xhigh, max]
 primitives:
   select: any
   items:
-    read: {grants: [repository.read], verified: &verified ["1.19."]}
-    glob: {grants: [repository.search], verified: *verified}
-    grep: {grants: [repository.search, repository.read], verified: *verified}
+    # These three refuse a path outside the worktree, but follow a symbolic link that leads there.
+    read: {grants: [repository.read, host.read], verified: &verified ["1.19."]}
+    glob: {grants: [repository.search, host.read], verified: *verified}
+    grep: {grants: [repository.search, repository.read, host.read], verified: *verified}
     edit: {grants: [repository.write], verified: *verified}
     webfetch: {grants: [network], verified: *verified}
     # The shell is not confined, so it can do whatever its user can.
