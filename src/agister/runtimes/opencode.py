@@ -30,9 +30,9 @@ FACTS = Facts(
     install="npm install -g opencode-ai",
     reports_tools=False,  # only once they have ended
     shortfalls=(
-        "reports no cost for a model that it has no prices for",
-        "searches only if ripgrep is on PATH, or can be downloaded",
-        "runs the plugins in your own OpenCode configuration, whatever the plan",
+        "It reports no cost for a model that it has no prices for.",
+        "It searches only if ripgrep is on PATH, or can be downloaded.",
+        "It runs the plugins in your own OpenCode configuration, whatever the plan.",
     ),
     nesting_markers=("OPENCODE", "OPENCODE_PID"),
     # With the project's configuration off, it loads none of these itself.
