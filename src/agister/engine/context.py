@@ -1,5 +1,6 @@
 """What every step of a run shares."""
 
+import errno
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +15,7 @@ from agister.engine.stand_ins import StandIns
 from agister.engine.timeline import Timeline
 from agister.engine.workspace import Workspace
 from agister.record import events
-from agister.record.journal import Journal, Writer
+from agister.record.journal import Journal, Writer, storage_error
 from agister.record.store import Store
 from agister.record.types import Artifact, Definition, Error, InPlace, Request
 from agister.runtimes import ADAPTERS
@@ -70,6 +71,7 @@ class Run:
         self.timeline = Timeline(self)
         self.reuse: Reuse | None = None
         self.resume: Resume | None = None
+        self.disk_full: RunError | None = None
         self.has_started = False  # some step was not taken from an earlier run
         self.has_worked = False  # and its program really ran
         self.unknown_since: str | None = None  # in a dry run, the writer that would run first
@@ -87,7 +89,7 @@ class Run:
         self.emit(events.WarningRaised(self.redactor.everything(message)), step)
 
     def write(self, path: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:
-        """Keep a file in the run's folder. If that fails, the run says so and goes on."""
+        """Keep a file in the run's folder. If that fails, only a full disk ends the run."""
         try:
             return self.journal.write(path, data)
         except (OSError, RunError) as error:
@@ -95,6 +97,9 @@ class Run:
             why = why.replace(f"{self.journal.folder}/", "")
             self.emit(events.ArtifactFailed(path.removeprefix("artifacts/"), why), step)
             self.warn(f"{path} could not be kept: {why}", step)
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self.disk_full = storage_error(error)
+                self.limits.stop(self.disk_full)
             return None
 
     def keep(self, name: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:

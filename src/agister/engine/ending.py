@@ -34,7 +34,7 @@ class Ending:
         except RunError as unkept:
             error = error or unkept
         self._warn_of_unsent_messages()
-        self._record(outcome._replace(error=run.journal.failure or error), changed)
+        self._record(outcome._replace(error=run.journal.failure or run.disk_full or error), changed)
 
     def _record(self, outcome: Outcome, changed: list[str]) -> None:
         run, record, error = self._run, self._run.journal.record, outcome.error
@@ -45,6 +45,7 @@ class Ending:
         finished = events.RunFinished(
             status, run.error(error), outcome.output, content, changed, head
         )
+        run.store.free_reserve(run.id)
         run.emit(finished)
         run.store.retire(run.id)
         if failure := run.journal.failure:  # perhaps at that last event

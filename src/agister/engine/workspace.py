@@ -1,6 +1,7 @@
 """The worktree as a run sees it. Outside git it has a root and nothing else."""
 
 import asyncio
+import errno
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.engine.apart import Apart
+from agister.record.journal import storage_error
 from agister.worktree.content import Content
-from agister.worktree.git import NO_GIT, Repository
+from agister.worktree.git import NO_GIT, GitError, Repository
 from agister.worktree.objects import Objects
 
 _MOST_LINKS = 16
 _LINK = "120000"
+_NEARLY_FULL = 64 * 1024
 
 
 class Workspace:
@@ -48,7 +51,7 @@ class Workspace:
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
             self._is_held = lambda path: self.is_settings(path) and aside(path)
-            taken = self.content.hold_at_head(self.content.take(), self._is_held)
+            taken = self.content.hold_at_head(self._take_content(), self._is_held)
             self.first = self.current = self.actual = taken
 
     async def refresh(self) -> str | None:
@@ -105,9 +108,23 @@ class Workspace:
         return path if path.resolve() == here else here  # a pipe opens only by its own path
 
     def _take(self, repository: Repository) -> tuple[str, str | None]:
-        return self.content.take(), repository.commit("HEAD")
+        return self._take_content(), repository.commit("HEAD")
+
+    def _take_content(self) -> str:
+        try:
+            return self.content.take()
+        except GitError as error:
+            # Git writes only to the run's scratch folder, and does not always say why it could not.
+            full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if str(full.strerror) in str(error) or _is_nearly_full(self.objects.scratch):
+                raise storage_error(full) from None
+            raise
 
     def changed(self, before: str | None, after: str | None, only: Sequence[str] = ()) -> list[str]:
         if before is None or after is None:
             return []
         return [change.path for change in self.objects.changes(before, after, only=only)]
+
+
+def _is_nearly_full(folder: Path) -> bool:
+    return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL

@@ -8,6 +8,7 @@ import fcntl
 import os
 import re
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -24,6 +25,8 @@ from agister.record.journal import RECORD, Journal, Observer
 from agister.record.types import LIVE, SCHEMA, Error, Record, Request
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
+_RESERVE = "reserve"
+_RESERVED_BYTES = 256 * 1024
 
 
 class NoSuchRun(AgisterError):
@@ -65,7 +68,14 @@ class Store:
             os.close(descriptor)
             shutil.rmtree(unseen, ignore_errors=True)
             raise
+        with suppress(OSError):  # random, as a file system may compress zeros away
+            (self.scratch(run_id) / _RESERVE).write_bytes(os.urandom(_RESERVED_BYTES))
         return journal
+
+    def free_reserve(self, run_id: str) -> None:
+        """Give up the room that was kept for recording the run's end on a full disk."""
+        with suppress(OSError):
+            (self.scratch(run_id) / _RESERVE).unlink()
 
     def retire(self, run_id: str) -> None:
         shutil.rmtree(self.scratch(run_id), ignore_errors=True)
