@@ -13,7 +13,8 @@ from agister.common.files import MIB
 from agister.common.redaction import Redactor, is_secret_name
 from agister.supervisor.capture import BoundedLog
 from support.box import AGISTER
-from support.canned import claude, result, say, tool, tool_result
+from support.canned import COUNT_SCHEMA, claude, result, say, tool, tool_result
+from support.replay import capture, replay
 
 FLOOD = "head -c 400000000 /dev/zero"
 SECRET = "QWERTY" * 5
@@ -152,3 +153,12 @@ def test_escape_sequences_reach_no_terminal_from_a_run_or_its_record(box, fails)
     assert r"said \x1b]52" in shown
     parts = ("\x1b]", "\x07", "\x1b[2J", "\x9b", "\x1bc", "\x08", "\u202e")
     assert [part for part in parts if part in shown] == []
+
+
+def test_progress_that_also_fits_the_schema_is_not_the_answer(box):
+    *events, end = capture("codex", "recovered")
+    items = [{"type": "agent_message", "text": json.dumps({"n": n})} for n in (1, 2, 3)]
+    said = [{"type": "item.completed", "item": item} for item in items]
+    replay(box, "codex", [*events, *said, end], output={"schema": "count"})
+    box.settings({"schemas/count.json": COUNT_SCHEMA})
+    assert box.run().output == {"n": 3}
