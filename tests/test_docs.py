@@ -52,7 +52,7 @@ def test_the_examples_of_a_page_work(ready, page):
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     readme = ROOT / "README.md"
-    for page in (readme, *PAGES):
+    for page in (readme, *ROOT.glob("docs/**/*.md")):
         for path, _, anchor in (
             t.partition("#") for t in re.findall(r"\]\(([^):]+)\)", page.read_text())
         ):

@@ -122,7 +122,7 @@ def _settings(resolver: Resolver, home: Path) -> Finding:
 def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
     surveyed = survey_agents(resolver, root, every_cli=True)
     programs: dict[object, Surveyed] = {}  # agents may run one program with different arguments
-    for found in surveyed:
+    for found in sorted(surveyed, key=lambda found: not found.profile.adapter.FACTS.install):
         installed = found.path and (os.path.realpath(found.path), found.version, found.trouble)
         programs.setdefault(installed or found.profile.command[0], found)
     yield from map(_agent, programs.values())

@@ -20,6 +20,8 @@ from agister.worktree.git import NO_GIT, GitError, find_repository
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 RUNTIMES = {"claude": "claude-code", "codex": "codex"}
+# Aider is left out: it has no shell, which the implementer requires.
+OTHERS = ("opencode", "pi", "gemini", "vibe")
 DEFAULT_AGENT = "agents/default.yaml"
 
 
@@ -35,29 +37,23 @@ def init(args: Namespace) -> int:
 
 
 def plan_examples(home: Path, default: str) -> Installation:
-    text = (
-        (EXAMPLES / DEFAULT_AGENT)
-        .read_text()
-        .replace("runtime: claude-code", f"runtime: {RUNTIMES[default]}")
-    )
+    runtime = f"runtime: {RUNTIMES.get(default, default)}"
+    text = (EXAMPLES / DEFAULT_AGENT).read_text().replace("runtime: claude-code", runtime)
     return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
-    installed = [name for name in RUNTIMES if shutil.which(name)]
+    installed = [name for name in (*RUNTIMES, *OTHERS) if shutil.which(name)]
     default = installed[0] if installed else "claude"
     installation = plan_examples(home, default)
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
-        found = (
-            f"found {' and '.join(installed)}" if installed else "found neither claude nor codex"
-        )
-        emit(f"{found}; the default agent runs on {RUNTIMES[default]} (see {home / DEFAULT_AGENT})")
+        found = " and ".join(installed) or "neither claude nor codex"
+        runtime = RUNTIMES.get(default, default)
+        emit(f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})")
     if not installed:
-        emit(
-            "install one with "
-            + " or ".join(f"`{ADAPTERS[r].FACTS.install}`" for r in RUNTIMES.values())
-        )
+        commands = (f"`{ADAPTERS[runtime].FACTS.install}`" for runtime in RUNTIMES.values())
+        emit(f"install one with {' or '.join(commands)}")
     emit(f"next, in a repository: {command_line(home, 'init', '--repo')}")
 
 
