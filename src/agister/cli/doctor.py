@@ -125,8 +125,16 @@ def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
     for found in sorted(surveyed, key=lambda found: not found.profile.adapter.FACTS.install):
         installed = found.path and (os.path.realpath(found.path), found.version, found.trouble)
         programs.setdefault(installed or found.profile.command[0], found)
-    yield from map(_agent, programs.values())
-    if not any(found.path for found in surveyed):
+    plans = (resolver.workflow(name)[0] for name in resolver.settings.names("workflow"))
+    calls = (call for plan in plans if plan for call in plan.calls())
+    bound = {binding.profile.command[0] for call in calls for binding in call.bindings}
+    has_one = any(found.path for found in surveyed)
+    for found in programs.values():
+        finding = _agent(found)
+        if has_one and not found.path and found.profile.command[0] not in bound:
+            finding.status, finding.detail = "ok", "not installed, and no workflow uses it"
+        yield finding
+    if not has_one:
         yield Finding(
             "agents", "problem", "no agent CLI is installed", "install one of those above"
         )

@@ -17,8 +17,8 @@ FACTS = Facts(
     keeps_session=False,
     reports_tools=False,
     shortfalls=(
-        "it cannot run commands or search; it sees the files that the conversation names",
-        "it counts cached tokens as input",
+        "It cannot run commands or search, and sees the files that the conversation names.",
+        "It counts cached tokens as input.",
     ),
     instructions=(("AGENTS.md",), ("CONVENTIONS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )

@@ -28,7 +28,6 @@ FACTS = Facts(
     install="uv tool install mistral-vibe",
     reports_tools=False,
     takes_effort=False,
-    shortfalls=("it reports a tool call only once that has ended",),
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )
 
