@@ -1,6 +1,7 @@
 """What Aider and Vibe owe beyond the contract. They start slowly, so they run only on request."""
 
 import os
+import shutil
 
 import pytest
 
@@ -80,3 +81,23 @@ def test_vibe_does_not_swap_an_unknown_model_for_another(box, server):
 
     assert "misspelt" in box.run(code=None).error["message"]
     assert not server.requests
+
+
+def test_aider_makes_no_repository_where_there_is_none(box, server):
+    aider.Driver(box, server)
+    shutil.rmtree(box.repo / ".git")
+    workflow(box)
+    server.script(say("Looked."))
+
+    assert box.run().output == "Looked."
+    assert [path.name for path in box.repo.iterdir()] == ["README.md"]
+
+
+def test_aider_fails_when_none_of_its_edits_applies(box, server):
+    config = f"openai-api-base: {server.url}/v1\nedit-format: diff\n"
+    aider.Driver(box, server).configure({".aider.conf.yml": config})
+    workflow(box, workspace={"access": "read-write"})
+    edit = "README.md\n```\n<<<<<<< SEARCH\nnot there\n=======\nnew\n>>>>>>> REPLACE\n```\n"
+    server.script(*[say(f"Done.\n\n{edit}")] * 6)
+
+    assert "reflections" in box.run(code=1).error["message"]

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Misbehaves as $MOODS says for this step. Every process that it starts signs $NOTES/writes, so the
 # signatures of two runs interleave only if both were at work in the worktree.
-[ "$1" = --version ] && exec echo 2.1.0
+[ "$1" = --version ] && echo 2.1.0 && exit
 sign='echo "$AGISTER_RUN_ID $AGISTER_STEP $$" >> "$NOTES/writes"'
 eval "$sign"
 echo "$AGISTER_RUN_ID" > "$AGISTER_STEP.txt"

@@ -188,8 +188,9 @@ def trial(box, dice, tally):
                 tally["crashes"] += 1
     tally.update(f"blow: {blow.result()}" for blow in blows if blow.result())
     deadline = time.monotonic() + GRACE
-    while (left := stragglers(box)) and time.monotonic() < deadline:
+    while (not hold_is_free(box) or stragglers(box)) and time.monotonic() < deadline:
         time.sleep(0.05)
+    left = stragglers(box)
     tally["processes left"] += len(left)
     tally["stuck holds"] += not hold_is_free(box)
     for process in left:

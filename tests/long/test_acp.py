@@ -231,3 +231,16 @@ def test_a_turn_that_does_not_reach_its_end_fails(box, last, replies, said):
     fake(box, [say("Half"), last], replies=replies)
 
     assert said in box.run(code=1).error["message"]
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ([], "provider"),
+        (["Retrying (attempt 1/3, waiting 2s)...", "Retry finished, resuming."], "capacity"),
+    ],
+)
+def test_a_providers_error_behind_an_ordinary_end_is_no_success(box, said, kind):
+    fake(box, [say(words) for words in said])
+
+    assert box.run(code=1).error["class"] == kind

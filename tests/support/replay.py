@@ -33,7 +33,7 @@ def replay(box, cli, *turns, then="", version=None, agent=None, **process):
         """,
     )
     box.one_call(**process)
-    fields = {"runtime": RUNTIMES[cli], "capacity_waits": [], **(agent or {})}
+    fields = {"runtime": RUNTIMES.get(cli, cli), "capacity_waits": [], **(agent or {})}
     box.settings({"agents/a.yaml": fields})
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 MARK = "[REDACTED]"
@@ -11,6 +11,7 @@ _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|PASSWD|PASS"
     r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)|PASSWORD(?:_|$)"
 )
+_FIELD = re.compile(r'"([\w-]{1,64})"\s*+:\s*+"([^"{]*+)"')
 _NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|URL|HELPER|LIMIT|MS)$|^GIT_CONFIG_KEY_")
 
 
@@ -47,10 +48,18 @@ def _spellings(secret: str) -> set[str]:
     return {secret, *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False))}
 
 
+def _entries(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each variable, and each field of one that holds a CLI's configuration as JSON."""
+    for name, value in environment.items():
+        yield name, value
+        if value.lstrip().startswith("{"):
+            yield from ((key.replace("-", "_"), text) for key, text in _FIELD.findall(value))
+
+
 class Redactor:
     def __init__(self, environment: Mapping[str, str], known: Iterable[str] = ()) -> None:
         named = (
-            v for name, v in environment.items() if len(v) >= _SHORTEST and is_secret_name(name)
+            v for name, v in _entries(environment) if len(v) >= _SHORTEST and is_secret_name(name)
         )
         spelt = (spelling for value in named for spelling in _spellings(value))
         self._secrets = sorted({*spelt, *known}, key=len, reverse=True)

@@ -205,6 +205,16 @@ class TurnTaker:
         if answer:
             kept = run.write(f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step)
         cost = cost_of(ending.usage, prices)
+        if ending.partial:
+            cost.usd = None
+        elif (
+            self._turn.max_cost_usd
+            and cost.usd is None
+            and not error
+            and self._profile.adapter.FACTS.reports_usd
+        ):
+            said = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
+            run.warn(said, self._turn.step)
         limits.charge(cost.known_usd)
         totals = cost_of(ending.totals, None) if ending.totals else None
         status = error.status if error else "completed"

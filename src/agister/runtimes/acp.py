@@ -40,6 +40,9 @@ _LONGEST_ANSWER = 16 * MIB
 _MOST_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 # The protocol has a code only for a missing login. Gemini uses HTTP's, and Vibe its own.
+_ONLY_RETRIES = re.compile(
+    r"(?:\s*Retrying \(attempt \d+/\d+, waiting \w+\)\.{3})++\s*(?:Retry finished, resuming\.)?\s*"
+)
 _AUTH_CODES = (-32000, 401, -31002)
 _CAPACITY_CODES = (429, 503, 529, -31001)
 _AUTH_WORDS = re.compile(
@@ -213,8 +216,6 @@ class Exchange:
             self._totals = Usage(usd)
 
     def _answered(self, result: Json) -> Iterator[Signal]:
-        if self._turn.max_cost_usd and not self._totals:
-            yield base.Notice(f"{self._name} reported no cost, so the cost limit cannot hold it")
         if (reason := text(result.get("stopReason"))) == "end_turn":
             yield from self._end(None)
         else:
@@ -243,8 +244,15 @@ class Exchange:
         usage = self._totals.since(self._before) if self._totals else Usage()
         fault = self._fault if self._over else base.no_result(self._name, exit_code, stderr)
         if fault:
-            return Ending(None, fault, usage, self._totals)
+            return Ending(None, fault, usage, self._totals, partial=not self._over)
         # OpenCode ends its turn at a denial, and what it said on the way there is no answer.
         cut_short = self._tool_since_text and self._tools.denied
         answer = "" if cut_short else self._answer.decode()
-        return Ending(answer, None, usage, self._totals)
+        # pi-acp ends a turn in the ordinary way after a provider's error.
+        if _ONLY_RETRIES.fullmatch(answer):
+            fault = Fault("capacity", f"{self._name} gave up retrying its provider")
+        elif not answer.strip() and not self._tools.denied and not self._tool_since_text:
+            fault = Fault(
+                "provider", f"{self._name} ended with no answer; check that it is logged in"
+            )
+        return Ending(None if fault else answer, fault, usage, self._totals)

@@ -39,6 +39,7 @@ _ACTING = (
 _INDIRECT = ("set-env", "env-file", "config")
 _SYSTEM_VARIABLE = r"PATH|HOME|BROWSER|XDG_CONFIG_HOME|(?:GIT|LD|DYLD)_\w+"
 _NO_KEY = "No LLM model was specified and no API keys were provided"
+_GAVE_UP = r"Model \S+ has hit a token limit!|Only \d+ reflections allowed.*"
 _CAPACITY = ("RateLimitError", "ServiceUnavailableError", "BadGatewayError")
 _MOST_LISTED = 2000
 _MOST_LINES = 2000
@@ -132,8 +133,10 @@ class Exchange:
             "COLUMNS": "10000",
             "PYTHONUNBUFFERED": "1",
         }
+        # Outside a repository, it would make one.
+        git = "--git" if (turn.cwd / ".git").exists() else "--no-git"
         self.argv = [
-            *(*turn.command, "--yes-always", "--git", "--map-tokens=0", "--encoding=utf-8"),
+            *(*turn.command, "--yes-always", git, "--map-tokens=0", "--encoding=utf-8"),
             *(f"--no-{name}" for name in _OFF),
             f"--message-file={scratch / 'message.txt'}",
             f"--chat-history-file={scratch / 'chat.md'}",
@@ -168,7 +171,7 @@ class Exchange:
         if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
             self._edits += 1
             yield base.Touched(f"edit-{self._edits}", "edit", line.removeprefix("Applied edit to "))
-        elif re.match(r"Only \d+ reflections allowed|Skipping edits to ", line):
+        elif line.startswith("Skipping edits to "):
             yield base.Notice(f"Aider: {line}")
         elif line.startswith("Retrying in ") and self._replies()[-2:] == ["", ""]:
             yield base.Hopeless()  # it would go on for over a minute
@@ -179,7 +182,7 @@ class Exchange:
         replies, usage = self._replies(), self._usage()
         answer = replies[-1] if replies else ""
         for line in self._lines:
-            if re.fullmatch(r"Model \S+ has hit a token limit!", line) and self._is_own(line):
+            if re.fullmatch(_GAVE_UP, line) and self._is_own(line):
                 return Ending(None, Fault("provider", f"Aider failed: {line}"), usage)
         if answer and exit_code == 0:  # it exits with 0 after a failed request too
             return Ending(re.sub(r"(?s)^<think>.*?</think>\s*", "", answer), None, usage)

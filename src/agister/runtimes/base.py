@@ -135,6 +135,7 @@ class Ending(NamedTuple):
     fault: Fault | None = None
     usage: Usage = Usage()
     totals: Usage | None = None
+    partial: bool = False  # the program was cut off, and may have spent more than `usage`
 
 
 class Exchange(Protocol):

@@ -125,6 +125,7 @@ def _configuration(turn: Turn, agent: str) -> str:
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
+        self._denied = ""
         self.opening = Send.whole(turn.message)
         # Agents of one name are merged, so this one has a name that no configuration can know.
         agent = f"agister-{secrets.token_hex(4)}"
@@ -156,7 +157,9 @@ class Exchange:
             case "text":
                 self._texts.append(text(part.get("text")))
             case "tool_use":
-                yield from _tool(part)
+                for signal in _tool(part):
+                    self._denied = signal.tool if isinstance(signal, base.Denied) else self._denied
+                    yield signal
             case "step_finish":
                 self._reason = text(part.get("reason"))
                 self._usage = _added(self._usage, part)
@@ -184,6 +187,10 @@ class Exchange:
             fault = Fault("provider", f"OpenCode's model stopped short ({self._reason})")
         elif not fault and (not self._reason or (self._reason != "stop" and exit_code != 0)):
             fault = base.no_result("OpenCode", exit_code, self._log + stderr)
+            return Ending(None, fault, self._usage, partial=True)
+        elif not fault and self._reason == "tool-calls":
+            denied = f", after it was denied {self._denied}" if self._denied else ""
+            fault = Fault("provider", f"OpenCode stopped before it had answered{denied}")
         return Ending(None if fault else "\n\n".join(self._texts), fault, self._usage)
 
 

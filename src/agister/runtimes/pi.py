@@ -132,7 +132,7 @@ class Exchange:
             return Ending(_words(self._last), None, usage)
         if not self._last and re.search(_NO_KEY, stderr):
             return Ending(None, Fault("auth", _LOGGED_OUT), usage)
-        return Ending(None, base.no_result("Pi", exit_code, stderr), usage)
+        return Ending(None, base.no_result("Pi", exit_code, stderr), usage, partial=True)
 
 
 def _words(message: Json) -> str:

@@ -28,6 +28,7 @@ FACTS = Facts(
     install="uv tool install mistral-vibe",
     reports_tools=False,
     takes_effort=False,
+    shortfalls=("It adds a file that the message names as @path, whatever the plan.",),
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )
 

@@ -11,5 +11,5 @@ primitives:
       verified: &verified ["0.86."]
     # It writes to whatever path the model names.
     edit:
-      grants: [repository.read, repository.write, host.read, host.write]
+      grants: [repository.read, repository.write, repository.history.write, host.read, host.write]
       verified: *verified

@@ -6,7 +6,7 @@ primitives:
   items:
     read: {grants: [repository.read, host.read], verified: &verified ["3.0."]}
     edit:
-      grants: [repository.read, repository.write, host.read, host.write]
+      grants: [repository.read, repository.write, repository.history.write, host.read, host.write]
       verified: *verified
     shell:
       grants: [repository.read, repository.search, repository.diff, repository.history.read,
