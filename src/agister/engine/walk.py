@@ -104,9 +104,13 @@ class Walker:
         if (failure := outcome.error) and failure.step is None:
             outcome = outcome._replace(error=RunError(failure.kind, str(failure), step=name))
         self._end(step, name, outcome)
-        if failure and step.on_failure != "stop" and frame.limits.can_go_on_after(failure):
+        if failure is None or step.on_failure == "stop":
+            return outcome
+        if frame.limits.can_go_on_after(failure):
             return await self._go_on(step, name, outcome, mark)
-        return outcome
+        # The run would have gone on past this failure, so what stops it is the cause.
+        stop = frame.limits.reason or failure
+        return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
 
     async def _wait_for_turn(self, name: str, limits: Limits) -> None:
         await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
