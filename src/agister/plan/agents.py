@@ -49,7 +49,7 @@ def resolve_agent(trace: Trace, service: Service) -> Profile | None:
         said = "is only for the scripted runtime" if agent.script else "is required"
         refuse("script", said, "a scripted agent, and no other, lists the turns of each step there")
     program, *arguments = agent.command or adapter.FACTS.command or ("",)
-    if not program:
+    if not program and not document.problems:
         refuse(
             "command", "is required for this runtime", 'name the program, as command: ["./agent"]'
         )

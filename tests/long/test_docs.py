@@ -13,7 +13,7 @@ import yaml
 
 from support import obliging_cli
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = sorted(ROOT.glob("docs/*.md"))
 BLOCK = re.compile(r'(?ms)^(`{3,})(\w*)(?: title="([^"]+)")?\n(.*?)^\1$')
 RUNNERS = {"sh": ["sh", "-ec"], "python": ["python3", "-c"]}
