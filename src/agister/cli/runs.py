@@ -11,12 +11,11 @@ from agister.cli.output import emit, emit_json, table, tell
 from agister.cli.progress import how_to_answer, progress_line, show_cost, summary
 from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
-from agister.common.jsonvalues import parse_json
 from agister.common.text import printable, suggest
 from agister.record.events import ApprovalRequested
 from agister.record.log import DamagedRun
 from agister.record.store import Store
-from agister.record.types import Call
+from agister.record.types import Call, whole_output
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
@@ -79,15 +78,8 @@ def show(args: Namespace) -> int:
 
 
 def _with_output(call: Call, folder: Path) -> Call:
-    """A long output is kept as an artifact, and shown in its place."""
-    for name, artifact in call.result.artifacts.items():
-        if name.startswith("output-"):
-            text = (folder / artifact.path).read_bytes().decode()
-            output = parse_json(text) if name.endswith(".json") else text
-            return msgspec.structs.replace(
-                call, result=msgspec.structs.replace(call.result, output=output)
-            )
-    return call
+    output = whole_output(call, lambda kept: (folder / kept.path).read_bytes().decode())
+    return msgspec.structs.replace(call, result=msgspec.structs.replace(call.result, output=output))
 
 
 def watch(args: Namespace) -> int:

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import digest
-from agister.common.jsonvalues import parse_json
 from agister.engine.workspace import Workspace
 from agister.record.log import EVENTS, DamagedRun, Replay
 from agister.record.store import Store, read_folder
-from agister.record.types import Artifact, Call, Input, Record, Transition
+from agister.record.types import Artifact, Call, Input, Record, Transition, whole_output
 from agister.worktree.git import GitError
 
 
@@ -60,14 +59,7 @@ class Stored(NamedTuple):
         return self.read(item.artifact, item.digest).decode() if item.artifact else item.value or ""
 
     def output(self, call: Call) -> Any:
-        for name, artifact in call.result.artifacts.items():
-            if name.startswith("output-"):
-                return (
-                    parse_json(self.text(artifact))
-                    if name.endswith(".json")
-                    else self.text(artifact)
-                )
-        return call.result.output
+        return whole_output(call, self.text)
 
     def logged_calls(self) -> dict[str, Call]:
         """As the events have them, as far as each line's hash is the one in the next."""

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from agister.common.errors import RunError
-from agister.common.files import MIB, decode_text
-from agister.engine.inputs import Value
+from agister.common.files import decode_text
+from agister.engine.inputs import MAX_INPUT, Value
 from agister.engine.workspace import Workspace
 from agister.runtimes.base import Facts
 
@@ -30,7 +30,7 @@ def _read(workspace: Workspace, path: Path) -> bytes | None:
         return found
     if not found.resolve().is_relative_to(workspace.root) or not found.is_file():
         return None
-    if found.stat().st_size > 16 * MIB:
+    if found.stat().st_size > MAX_INPUT:
         raise ValueError("is over the limit of 16 MiB for an input; make it smaller")
     return found.read_bytes()
 

@@ -4,7 +4,6 @@ import errno
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError, reason
-from agister.common.files import MIB
 from agister.common.jsonvalues import as_text, map_strings
 from agister.common.text import listing, one_line, shorten
 from agister.engine.context import Run, file_stem
@@ -19,7 +18,6 @@ from agister.settings.documents import Prices, Stale
 from agister.supervisor.capture import BoundedLog, Lines
 from agister.supervisor.process import Inlet, Program, supervise
 
-_MAX_ANSWER = 16 * MIB
 _MOST_NOTICES = 10
 
 
@@ -195,7 +193,7 @@ class TurnTaker:
         self, ending: Ending, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
         run, prices = self._run, self._profile.agent.prices
-        too_long = len((ending.answer or "").encode()) > _MAX_ANSWER
+        too_long = len((ending.answer or "").encode()) > base.MAX_ANSWER
         answer = None if too_long else ending.answer and self._redactor.values(ending.answer)
         error = error or self._wrong_session
         fault = None if error else ending.fault or self._fault_in(answer or "", too_long)

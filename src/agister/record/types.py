@@ -1,8 +1,11 @@
 """The record of a run. These names are the stored format: add fields, never rename them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct, field
+
+from agister.common.jsonvalues import parse_json
 
 SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
@@ -380,3 +383,11 @@ def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
 
 def all_inputs(record: Record) -> list[Input]:
     return [item for inputs in inputs_by_step(record).values() for item in inputs]
+
+
+def whole_output(call: Call, read: Callable[[Artifact], str]) -> Any:
+    """A long output is kept as an artifact, not in the record."""
+    for name, artifact in call.result.artifacts.items():
+        if name.startswith("output-"):
+            return parse_json(read(artifact)) if name.endswith(".json") else read(artifact)
+    return call.result.output

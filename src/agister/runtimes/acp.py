@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agister.common.files import MIB
 from agister.common.text import listing
 from agister.runtimes import base
 from agister.runtimes.acp_tools import Tools
@@ -36,7 +35,6 @@ FACTS = Facts(
 
 _VERSION = 1
 _NO_SUCH_METHOD = -32601
-_LONGEST_ANSWER = 16 * MIB
 _MOST_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 # The protocol has a code only for a missing login. Gemini uses HTTP's, and Vibe its own.
@@ -207,7 +205,7 @@ class Exchange:
         if self._tool_since_text and words.strip():  # what came before was not the answer
             self._answer.clear()
             self._tool_since_text = False
-        if len(self._answer) <= _LONGEST_ANSWER:
+        if len(self._answer) <= base.MAX_ANSWER:
             self._answer += words.encode(errors="replace")
 
     def _count(self, cost: Json) -> None:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
+from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 
 Json = dict[str, Any]
+MAX_ANSWER = 16 * MIB
 
 
 class Facts(Struct, frozen=True, kw_only=True):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agister.common.files import MIB
 from agister.runtimes.base import (
+    MAX_ANSWER,
     Ending,
     Facts,
     Fault,
@@ -26,7 +26,6 @@ FACTS = Facts(
 )
 
 _AT_CAPACITY = 75  # EX_TEMPFAIL
-_LONGEST_ANSWER = 16 * MIB
 
 
 def takes_schema(schema: Any) -> bool:
@@ -49,7 +48,7 @@ class Exchange:
         self._answer = bytearray()
 
     def read(self, output: bytes) -> Iterable[Signal]:
-        if len(self._answer) <= _LONGEST_ANSWER:
+        if len(self._answer) <= MAX_ANSWER:
             self._answer += output
         return ()
 
