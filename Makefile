@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo chaos test-agents-all test test-long test-agents test-install lint lock
+.PHONY: bench demo chaos test-agents-all test test-long test-agents test-install lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
@@ -23,6 +23,10 @@ test-agents-all: test-agents
 CHAOS_RUNS ?= 1000
 chaos: $(VENV)/.dev
 	$(BIN)/python tests/chaos/main.py --runs $(CHAOS_RUNS)
+
+# Some of the cases: make bench CASES="steps help"
+bench: $(VENV)/.runtime
+	@$(BIN)/python -m bench $(CASES)
 
 test-install: $(VENV)/.dev
 	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock

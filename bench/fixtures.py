@@ -1,0 +1,72 @@
+"""Repositories and settings to measure on."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from bench.installing import cached
+from bench.measuring import call
+
+
+def write(folder: Path, files: Mapping[str, object]) -> None:
+    """Text is written as it is, and anything else as YAML."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else yaml.safe_dump(content))
+
+
+def source_file(number: int) -> str:
+    return f"package{number // 1000}/module{number // 25 % 40}/file{number}.py"
+
+
+def repository(cache: Path, files: int, env: Mapping[str, str]) -> Path:
+    """One commit, packed, of 25 small files to a folder."""
+
+    def build(root: Path) -> None:
+        # Git reads again every file that is as new as the index.
+        earlier = time.time() - 3600
+        for number in range(files):
+            write(root, {source_file(number): f"value = {number}\n" * 20})
+            os.utime(root / source_file(number), (earlier, earlier))
+        git = ("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com")
+        git_without_loose_objects = (*git, "-c", "core.bigFileThreshold=1", "-c", "gc.auto=0")
+        for command in ("init -q -b main", "add -A", "commit -qm First", "repack -adq"):
+            call(*git_without_loose_objects, *command.split(), cwd=root, env=env)
+
+    return cached(cache / f"repository-{files}", "25 files to a folder, packed", build)
+
+
+def no_op_workflow(steps: int) -> object:
+    return {"steps": [{"node": f"s{number}", "run": "true"} for number in range(steps)]}
+
+
+def documents(count: int) -> dict[str, object]:
+    """Groups of four: a workflow, and the process, prompt and agent that it uses."""
+    made: dict[str, object] = {}
+    for name in (f"job{number}" for number in range(count // 4)):
+        steps = [
+            {"node": "work", "uses": f"process:{name}", "agent": name},
+            {"node": "test", "run": "true", "if": "steps.work.status == 'completed'"},
+        ]
+        made |= {
+            f"prompts/{name}.md": f"Do {name}.\n",
+            f"processes/{name}.yaml": {"prompt": name, "timeout": "5m"},
+            f"agents/{name}.yaml": {"runtime": "command", "command": ["cat"]},
+            f"workflows/{name}.yaml": {"steps": steps},
+        }
+    return made
+
+
+def asking(agent: Mapping[str, object], at_once: int = 1) -> dict[str, object]:
+    """The workflow `w`, which calls that agent."""
+    asks = [{"node": f"n{number}", "ask": "Work.", "agent": "a"} for number in range(at_once)]
+    steps = asks if at_once == 1 else [{"node": "all", "parallel": {"steps": asks}}]
+    return {"agents/a.yaml": dict(agent), "workflows/w.yaml": {"steps": steps}}
+
+
+def shell_agent(script: str) -> dict[str, object]:
+    return {"runtime": "command", "command": ["sh", "-c", script]}
