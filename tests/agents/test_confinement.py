@@ -157,6 +157,6 @@ def test_what_a_cli_sets_for_its_children_is_known_as_a_nesting_marker(agent, bo
     done = box.run()
     names = {line.partition("=")[0] for line in (box.repo / "env.txt").read_text().splitlines()}
     own = {name for name in names - box.env.keys() if name.startswith(("CLAUDE", "CODEX"))}
-    markers = set(ADAPTERS[done.call["runtime"]].FACTS.nesting_markers)
+    markers = set(ADAPTERS[done.call["runtime"]])
     assert own & markers
     assert {name for name in own - markers if "_DISABLE_" not in name} == set()

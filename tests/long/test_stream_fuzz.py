@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agister.runtimes import ADAPTERS, base
+from agister.runtimes import adapter_named, base
 
 CAPTURES = Path(__file__).parent.parent / "runtimes/captures"
 FOLDERS = sorted(folder.name for folder in CAPTURES.iterdir() if folder.is_dir())
@@ -99,7 +99,7 @@ def turn(folder, dice):
 
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_parser_gives_typed_signals_and_an_ending_for_any_stream(name, tmp_path):
-    adapter = ADAPTERS[{"claude": "claude-code"}.get(name, name)]
+    adapter = adapter_named({"claude": "claude-code"}.get(name, name))
     files = sorted(
         path for path in (CAPTURES / name).iterdir() if path.suffix in (".jsonl", ".txt")
     )

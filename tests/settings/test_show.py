@@ -146,7 +146,7 @@ SAMPLES = {
     "test": (EXAMPLES.glob("tests/*"), {"expect": {"steps": {"a": "done"}}}),
     "brief": (EXAMPLES.glob("briefs/*"), {"parts": [{"required": "sure"}]}),
     "runtime": (DEFAULTS.glob("runtimes/*"), {"primitives": {"select": "some"}}),
-    "service": ([DEFAULTS / "service.toml"], {"max_timeout": "soon"}),
+    "service": ([DEFAULTS / "service.yaml"], {"max_timeout": "soon"}),
     "verify": ([{"command": "make test", "timeout": "1h30m"}], {"max_attempts": 0}),
     "blocks": ([{"blocks": [{"ref": "agent:a", "reason": "No"}]}], {"blocks": [{"rfe": "x"}]}),
     "layer": ([{"schema": "agister.layer/v1alpha1", "prompts": ["a"]}], {"prompts": "a"}),

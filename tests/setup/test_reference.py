@@ -6,7 +6,8 @@ from pathlib import Path
 
 import agister
 from agister.api import Options
-from agister.cli.parser import SCHEMA_KINDS, build_parser
+from agister.cli.flags.settings import SCHEMA_KINDS
+from agister.cli.parser import build_parser
 from agister.common import errors
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -14,7 +14,6 @@ from agister.common.home import find_home
 from agister.common.text import count, listing
 from agister.engine.launch import Launch, launch_in
 from agister.plan.check import Diagnostic, Report, Withheld, check_settings
-from agister.plan.describe import tree
 from agister.plan.resolver import Resolver
 from agister.settings.problems import newer_version_line
 
@@ -35,10 +34,15 @@ def check(args: Namespace) -> int:
         found = [finding for finding in survey_agents(resolver, launch.root) if finding.trouble]
         probed = [Diagnostic(f.file, None, None, f.trouble or "", None, [], False) for f in found]
         report = msgspec.structs.replace(report, warnings=[*report.warnings, *probed])
+    roots = []
+    if args.tree:
+        from agister.plan.describe import tree
+
+        roots = tree(resolver)
     if args.json:
-        emit_json(msgspec.to_builtins(report) | ({"tree": tree(resolver)} if args.tree else {}))
+        emit_json(msgspec.to_builtins(report) | ({"tree": roots} if args.tree else {}))
     else:
-        branches = list(_tree_lines(tree(resolver))) if args.tree else []
+        branches = _tree_lines(roots)
         notes = _withheld_lines(report.withheld)
         workflows = launch.settings.names("workflow")
         emit("\n".join([*branches, *notes, *report_lines(report, workflows)]))

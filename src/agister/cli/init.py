@@ -12,7 +12,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.common.home import find_home
 from agister.common.jsonvalues import encodable
-from agister.runtimes import ADAPTERS
+from agister.runtimes import adapter_named
 from agister.settings.files import DOCUMENT_SUFFIXES
 from agister.settings.install import Installation, plan_init
 from agister.settings.layers import FOLDER
@@ -52,7 +52,7 @@ def _init_home(home: Path, *, yes: bool) -> None:
         runtime = RUNTIMES.get(default, default)
         emit(f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})")
     if not installed:
-        commands = (f"`{ADAPTERS[runtime].FACTS.install}`" for runtime in RUNTIMES.values())
+        commands = (f"`{adapter_named(runtime).FACTS.install}`" for runtime in RUNTIMES.values())
         emit(f"install one with {' or '.join(commands)}")
     emit(f"next, in a repository: {command_line(home, 'init', '--repo')}")
 

@@ -1,23 +1,47 @@
 """The one boundary between expected failures, interruptions and bugs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
-from importlib import import_module
 
 from agister.cli.parser import build_parser
 from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, reason
 from agister.common.version import VERSION
 
+_OBJECTS_BEFORE_A_COLLECTION = 100_000
+
 
 def main(argv: list[str] | None = None) -> int:
+    """Without `argv` it is the whole program, and tunes the interpreter for a short life."""
+    if argv is not None:
+        return _carry_out(argv)
+    gc.set_threshold(_OBJECTS_BEFORE_A_COLLECTION)  # start-up makes many objects and no garbage
+    code: list[int] = []
+    atexit.register(_exit_at_once, code)  # registered first, so it runs after all the others
+    code.append(_carry_out(sys.argv[1:]))
+    return code[0]
+
+
+def _exit_at_once(code: list[int]) -> None:
+    """Taking every module apart would cost as much as a step does."""
+    if code:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(code[0])
+
+
+def _carry_out(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    args = build_parser().parse_args(argv)
+    args = build_parser(whole=False).parse_args(argv)
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
+    from importlib import import_module
+
     from agister.cli.output import tell, write_errors
 
     try:

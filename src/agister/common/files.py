@@ -1,7 +1,6 @@
 """Digests, decoding and atomic writes."""
 
 import codecs
-import hashlib
 import os
 from pathlib import Path
 
@@ -9,6 +8,8 @@ MIB = 1024 * 1024
 
 
 def digest(data: bytes | str) -> str:
+    import hashlib  # it loads OpenSSL, and `check` takes no digest
+
     raw = data.encode(errors="replace") if isinstance(data, str) else data
     return "sha256:" + hashlib.sha256(raw).hexdigest()
 
@@ -18,6 +19,8 @@ def hex_of(labelled: str) -> str:
 
 
 def file_digest(path: Path) -> str:
+    import hashlib
+
     with path.open("rb") as file:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -52,3 +55,12 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool =
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def stamp_of(path: Path) -> object:
+    """Changes when the file does. None if there is none."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

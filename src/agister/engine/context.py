@@ -30,7 +30,7 @@ _NOT_INHERITED = frozenset(
     (
         *REDIRECTS,
         *("AGISTER_TURN", "AGISTER_OUTPUT_SCHEMA"),
-        *(name for adapter in ADAPTERS.values() for name in adapter.FACTS.nesting_markers),
+        *(name for markers in ADAPTERS.values() for name in markers),
     )
 )
 

@@ -11,7 +11,7 @@ from agister.engine.context import inherited_env
 from agister.engine.limits import Limits
 from agister.plan.model import Profile
 from agister.plan.resolver import Resolver
-from agister.runtimes import ADAPTERS
+from agister.runtimes import adapter_named
 from agister.settings.documents import Agent
 from agister.settings.files import Ref
 
@@ -35,7 +35,11 @@ def survey_agents(resolver: Resolver, root: Path, *, every_cli: bool = False) ->
             )
     for name in resolver.settings.names("runtime") if every_cli else ():
         mapping, trace = resolver.resolve(Ref("runtime", name))
-        if mapping and not trace.findings and (adapter := ADAPTERS[mapping.adapter]).FACTS.install:
+        if (
+            mapping
+            and not trace.findings
+            and (adapter := adapter_named(mapping.adapter)).FACTS.install
+        ):
             command = adapter.FACTS.command
             bare = Profile(
                 name=command[0],

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agister.common.errors import RunError
+from agister.common.threads import in_thread
 from agister.engine.apart import Apart
 from agister.record.journal import storage_error
 from agister.worktree.content import Content
@@ -64,7 +65,7 @@ class Workspace:
                 self._takes += 1
                 was, taken = self.actual, None
                 try:
-                    taken, self.head = await asyncio.to_thread(self._take, self.repository)
+                    taken, self.head = await in_thread(self._take)
                 finally:
                     self.current = taken if self.current == was else self.current
                     self.actual = taken
@@ -107,8 +108,8 @@ class Workspace:
             return None
         return path if path.resolve() == here else here  # a pipe opens only by its own path
 
-    def _take(self, repository: Repository) -> tuple[str, str | None]:
-        return self._take_content(), repository.commit("HEAD")
+    def _take(self) -> tuple[str, str | None]:
+        return self._take_content(), self.content.head_now()
 
     def _take_content(self) -> str:
         try:

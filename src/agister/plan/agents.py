@@ -6,7 +6,7 @@ from agister.common.text import listing, suggest
 from agister.plan.model import Profile
 from agister.plan.processes import check_env, check_permission_names, resolve_skills
 from agister.plan.trace import Trace
-from agister.runtimes import ADAPTERS
+from agister.runtimes import ADAPTERS, adapter_named
 from agister.settings.catalog import Document
 from agister.settings.documents import Agent, Runtime, Service
 from agister.settings.files import Ref
@@ -34,7 +34,7 @@ def resolve_agent(trace: Trace, service: Service) -> Profile | None:
     if runtime is None or not check_mapping(trace, runtime, service) or runtime.problems:
         return None
     mapping: Runtime = runtime.value
-    adapter = ADAPTERS[mapping.adapter]
+    adapter = adapter_named(mapping.adapter)
     if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
         said = f"{agent.runtime} has no effort {agent.effort!r}"
         refuse("effort", said, suggest(agent.effort, mapping.efforts))
@@ -75,7 +75,7 @@ def check_mapping(trace: Trace, document: Document, service: Service) -> bool:
         )
         trace.refuse(document.problem(("adapter",), said, fix, unknown=True))
         return False
-    if ADAPTERS[mapping.adapter].FACTS.install and not mapping.primitives.items:
+    if adapter_named(mapping.adapter).FACTS.install and not mapping.primitives.items:
         said, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
         trace.refuse(document.problem(("primitives", "items"), said, fix))
     for name, item in mapping.primitives.items.items():

@@ -38,15 +38,15 @@ _NO_SUCH_METHOD = -32601
 _MOST_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 # The protocol has a code only for a missing login. Gemini uses HTTP's, and Vibe its own.
-_ONLY_RETRIES = re.compile(
+_ONLY_RETRIES = (
     r"(?:\s*Retrying \(attempt \d+/\d+, waiting \w+\)\.{3})++\s*(?:Retry finished, resuming\.)?\s*"
 )
 _AUTH_CODES = (-32000, 401, -31002)
 _CAPACITY_CODES = (429, 503, 529, -31001)
-_AUTH_WORDS = re.compile(
-    r"\b401\b|unauthori[sz]ed|unauthenticated|(invalid|incorrect|missing) (x-)?api.key", re.I
+_AUTH_WORDS = (
+    r"(?i)\b401\b|unauthori[sz]ed|unauthenticated|(invalid|incorrect|missing) (x-)?api.key"
 )
-_CAPACITY_WORDS = re.compile(r"\b(429|529)\b|rate.limit|too many requests|overloaded|quota", re.I)
+_CAPACITY_WORDS = r"(?i)\b(429|529)\b|rate.limit|too many requests|overloaded|quota"
 
 Then = Callable[[Json], Iterator[Signal]]
 
@@ -223,10 +223,10 @@ class Exchange:
         code, details = error.get("code"), text(mapping(error.get("data")).get("details"))
         said = f"{text(error.get('message'))} {details}".strip()
         coded = code in (*_AUTH_CODES, *_CAPACITY_CODES)
-        if code in _AUTH_CODES or (not coded and _AUTH_WORDS.search(said)):
+        if code in _AUTH_CODES or (not coded and re.search(_AUTH_WORDS, said)):
             fix = "log in with its own command, or set its key"
             return Fault("auth", f"{self._name} is not logged in ({said}); {fix}")
-        if coded or _CAPACITY_WORDS.search(said):
+        if coded or re.search(_CAPACITY_WORDS, said):
             return Fault("capacity", f"{self._name} is at capacity: {said}")
         return Fault("provider", f"{self._name} failed at {self._method}: {said}")
 
@@ -247,7 +247,7 @@ class Exchange:
         cut_short = self._tool_since_text and self._tools.denied
         answer = "" if cut_short else self._answer.decode()
         # pi-acp ends a turn in the ordinary way after a provider's error.
-        if _ONLY_RETRIES.fullmatch(answer):
+        if re.fullmatch(_ONLY_RETRIES, answer):
             fault = Fault("capacity", f"{self._name} gave up retrying its provider")
         elif not answer.strip() and not self._tools.denied and not self._tool_since_text:
             fault = Fault(

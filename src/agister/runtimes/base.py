@@ -28,7 +28,6 @@ class Facts(Struct, frozen=True, kw_only=True):
     line_by_line: bool = True
     max_message_bytes: int | None = None
     max_message_chars: int | None = None
-    nesting_markers: tuple[str, ...] = ()  # variables that the CLI sets for its own children
     instructions: tuple[tuple[str, ...], ...] = ()  # the first group with a file applies
     loads_itself: tuple[str, ...] = ()  # instruction files that need no place in the message
 
@@ -69,49 +68,49 @@ class Turn(Struct, frozen=True, kw_only=True):
     script: Any
 
 
-class Session(NamedTuple):
+class Session(Struct, frozen=True):
     id: str
     model: str | None = None
 
 
-class ToolStarted(NamedTuple):
+class ToolStarted(Struct, frozen=True):
     id: str
     tool: str
     summary: str
     input: Any
 
 
-class ToolEnded(NamedTuple):
+class ToolEnded(Struct, frozen=True):
     id: str
     failed: bool
 
 
-class Touched(NamedTuple):
+class Touched(Struct, frozen=True):
     id: str
     tool: str
     path: str
 
 
-class Denied(NamedTuple):
+class Denied(Struct, frozen=True):
     tool: str
     input: Any
 
 
-class Notice(NamedTuple):
+class Notice(Struct, frozen=True):
     text: str
 
 
-class Settled(NamedTuple):
+class Settled(Struct, frozen=True):
     """Whether the program has nothing left to say, and so should exit soon."""
 
     done: bool = True
 
 
-class Hopeless(NamedTuple):
+class Hopeless(Struct, frozen=True):
     """The turn cannot succeed, though the program would go on trying."""
 
 
-class Send(NamedTuple):
+class Send(Struct, frozen=True):
     """Bytes for the program's stdin, which is closed after the last."""
 
     data: bytes
@@ -125,14 +124,14 @@ class Send(NamedTuple):
 Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | Settled | Hopeless
 
 
-class Fault(NamedTuple):
+class Fault(Struct, frozen=True):
     kind: str  # provider, auth, capacity, budget or invalid_output
     message: str
     resets_at: float | None = None
     lasting: bool = False  # at capacity, and a short wait will not help
 
 
-class Ending(NamedTuple):
+class Ending(Struct, frozen=True):
     answer: str | None = None
     fault: Fault | None = None
     usage: Usage = Usage()

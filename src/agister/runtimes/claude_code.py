@@ -23,14 +23,6 @@ FACTS = Facts(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
     max_message_bytes=10_000_000,
-    nesting_markers=(
-        *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
-        *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SIMPLE", "CLAUDE_PROJECT_DIR", "CLAUDE_PID"),
-        *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_EXECPATH"),
-        *("CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_EFFORT"),
-        *("CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS"),
-        "AI_AGENT",
-    ),
     # Shutting out the settings files drops these too, so they travel in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
 )

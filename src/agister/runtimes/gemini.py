@@ -28,7 +28,6 @@ FACTS = Facts(
     takes_effort=False,
     shortfalls=("adds a worktree file that the message names as @path, whatever the plan",),
     max_message_bytes=8_000_000,  # it cuts longer input short
-    nesting_markers=("GEMINI_CLI",),
     # It loads none by itself in a folder that it does not trust.
     instructions=(("GEMINI.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )

@@ -4,7 +4,6 @@ Each CLI runs with its configuration files shut out, since their allow rules, ho
 and writable roots would widen the plan. What is listed here is handed back to it.
 """
 
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,6 +57,8 @@ def claude_login(env: Mapping[str, str]) -> Login:
 
 
 def codex_login(env: Mapping[str, str]) -> Login:
+    import tomllib  # `check` loads every adapter, and takes no turn
+
     folder = _folder(env, "CODEX_HOME", ".codex")
     user = _read(folder / "config.toml", tomllib.loads)
     user |= mapping(mapping(user.get("profiles")).get(str(user.get("profile"))))

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -34,7 +33,6 @@ FACTS = Facts(
         "It searches only if ripgrep is on PATH, or can be downloaded.",
         "It runs the plugins in your own OpenCode configuration, whatever the plan.",
     ),
-    nesting_markers=("OPENCODE", "OPENCODE_PID"),
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
 )
@@ -128,7 +126,7 @@ class Exchange:
         self._denied = ""
         self.opening = Send.whole(turn.message)
         # Agents of one name are merged, so this one has a name that no configuration can know.
-        agent = f"agister-{secrets.token_hex(4)}"
+        agent = f"agister-{os.urandom(4).hex()}"
         self.env = _SWITCHES | {_CONFIG: _configuration(turn, agent)}
         self.argv = [
             *(*_WITH_LOG, *turn.command, "run", "--format", "json", "--dir", str(turn.cwd)),

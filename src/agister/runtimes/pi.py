@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +24,6 @@ FACTS = Facts(
     command=("pi",),
     install="npm install -g @earendil-works/pi-coding-agent",
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
-    nesting_markers=(
-        *("PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_MODEL", "PI_PROVIDER"),
-        *("PI_REASONING_LEVEL", "AI_AGENT"),
-    ),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
 )
@@ -66,7 +61,7 @@ class Exchange:
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.whole(turn.message)
         guard = turn.scratch / "guard.js"
-        guard.write_bytes(files(__package__).joinpath("pi_guard.js").read_bytes())
+        guard.write_bytes(Path(__file__).with_name("pi_guard.js").read_bytes())
         plan = {"root": str(turn.cwd), "tools": turn.primitives, "granted": sorted(turn.granted)}
         self.env = {"AGISTER_PI_PLAN": json.dumps(plan), "PI_SKIP_VERSION_CHECK": "1"}
         self.argv = [*turn.command, "-p", "--mode", "json", *_SHUT_OUT, "-e", str(guard)]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -89,6 +88,8 @@ def _check_model(model: str, settings: Json, path: Path) -> None:
 
 def _private_home(turn: Turn) -> dict[str, str]:
     """No flag switches off hooks, plugins or a trusted folder's files, so Vibe must find none."""
+    import tomllib  # `check` loads every adapter, and takes no turn
+
     user = Path(turn.env.get("HOME", "/"))
     named = turn.env.get("VIBE_HOME") or "~/.vibe"
     real = turn.cwd / (user / named[2:] if named.startswith("~/") else named)

@@ -4,7 +4,6 @@ A backup is complete on disk before the install changes anything, and is marked 
 the install has finished. So after a kill, home is either untouched or restorable.
 """
 
-import shutil
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -58,6 +57,8 @@ def settle(home: Path, finished: Collection[str]) -> None:
     for stamp in set(stamps(home)[:-_KEPT]).difference(needed):
         (folder / stamp).rename(folder / f".{stamp}")  # half of a backup must not pass for one
     for unseen in folder.glob(".[0-9]*"):
+        import shutil  # every command imports this module, and few get here
+
         shutil.rmtree(unseen, ignore_errors=True)
 
 

@@ -32,10 +32,16 @@ def fields_of(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
     return {info.encode_name: info for info in structs.fields(kind)}
 
 
+@cache
 def choices_of(kind: Any) -> list[Any]:
     """The members of a union, without None."""
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     return [member for member in members if member is not NoneType]
+
+
+@cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
 
 
 def is_struct(kind: Any) -> bool:
@@ -63,11 +69,13 @@ class Typer:
         self._partial = partial  # required fields may be missing
 
     def convert(self, node: Node, kind: Any, path: Path = ()) -> Any:
+        if kind is str:
+            return self._text(node, path)
         choices = choices_of(kind)
         if len(choices) > 1:
             return self._union(node, choices, path)
         kind = choices[0]
-        origin, arguments = get_origin(kind), get_args(kind)
+        origin, arguments = _parts(kind)
         if kind is Any:
             return node.plain()
         if is_struct(kind):
@@ -95,7 +103,7 @@ class Typer:
         return [self._entry(item, kind, (*path, index)) for index, item in enumerate(node.value)]
 
     def _scalar(self, node: Node, kind: Any, path: Path) -> Any:
-        origin, arguments = get_origin(kind), get_args(kind)
+        origin, arguments = _parts(kind)
         if origin is Annotated:
             return self._number(node, arguments[0], arguments[1], path)
         if kind is bool:

@@ -37,7 +37,7 @@ class _Built(Struct, gc=False):
 
 def read_yaml(text: str, source: Source, problems: list[Problem]) -> Node:
     try:
-        return _Walker(yaml.parse(text, _LOADER), source, problems).document()
+        return _Walker(iter(_LOADER(text).get_event, None), source, problems).document()
     except yaml.YAMLError as error:
         raise Unreadable(_syntax_problem(error, text, source)) from None
 
@@ -66,6 +66,9 @@ class _Walker:
         return Unreadable(Problem(self._source.path, _line(event), field, message, fix))
 
     def _build(self, event: yaml.Event, depth: int, field: str) -> _Built:
+        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):  # most are
+            self._limit(event, 1, 0, size := len(event.value))
+            return _Built(self._scalar(event), 1, 0, size)
         assert isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -110,6 +113,8 @@ class _Walker:
         if not event.style and event.tag is None:
             if text in _WORDS:
                 value = _WORDS[text]
+            elif text[0] not in "+-.0123456789":
+                pass
             elif _INTEGER.fullmatch(text):
                 value = int(text)
             elif _FLOAT.fullmatch(text):

@@ -5,15 +5,16 @@ environment, which its descendants inherit. The mark's name holds the run's id, 
 a run started by an agent carry the marks of both runs. On Linux a stamp backs the mark up.
 """
 
-import os
 import signal
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import psutil
+from agister.supervisor import table
+from agister.supervisor.stamps import child_stamped, is_child
 
-from agister.supervisor.stamps import is_stamped
+if TYPE_CHECKING:
+    import psutil
 
 _TERM_GRACE = 0.5
 _KILL_GRACE = 2.0
@@ -29,36 +30,36 @@ class Family(NamedTuple):
     run_id: str
     mark: int | None = None
     session: int | None = None
+    since: int = 0  # when the child started; no older process can be its descendant
 
-    def members(self) -> list[psutil.Process]:
-        followers: dict[int, list[psutil.Process]] = {}  # by parent, and by session leader
+    def pids(self) -> list[int]:
+        followers: dict[int, list[int]] = {}  # by parent, and by session leader
         found = []
-        for pid in set(psutil.pids()) - {os.getpid()}:
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.status() == psutil.STATUS_ZOMBIE:
-                    continue
-                if self._claims(process):
-                    found.append(process)
-                else:
-                    for leader in {process.ppid(), os.getsid(pid)}:
-                        followers.setdefault(leader, []).append(process)
-        for process in found:  # grows, to take in those that cleared their environment
-            found += followers.pop(process.pid, [])
+        for pid in table.other_pids(self.since):
+            stamp = child_stamped(pid, self.run_id)
+            if stamp is not None and not is_child(stamp, self.mark):
+                continue  # another child's, of which a wide fan-out has many
+            entry = table.entry_of(pid)
+            if entry is None or entry.is_zombie:
+                continue
+            if stamp is not None or entry.session == self.session or self._has_marked(pid):
+                found.append(pid)
+            else:
+                for leader in {entry.parent, entry.session}:
+                    followers.setdefault(leader, []).append(pid)
+        for pid in found:  # grows, to take in those that cleared their environment
+            found += followers.pop(pid, [])
         return list(dict.fromkeys(found))
 
-    def _claims(self, process: psutil.Process) -> bool:
-        if self.session is not None and os.getsid(process.pid) == self.session:
-            return True
-        if is_stamped(process.pid, self.run_id, self.mark):
-            return True
-        try:
-            mark = process.environ().get(mark_name(self.run_id))
-        except psutil.AccessDenied:
-            return False
+    def _has_marked(self, pid: int) -> bool:
+        mark = table.variable_of(pid, mark_name(self.run_id))
         return mark is not None and (self.mark is None or mark == str(self.mark))
 
-    def end(self, known: list[psutil.Process] | None = None) -> list[int]:
+    def members(self) -> list["psutil.Process"]:
+        """As handles, which refuse to signal a later process that has the same pid."""
+        return [process for pid in self.pids() if (process := _handle(pid))]
+
+    def end(self, known: list["psutil.Process"] | None = None) -> list[int]:
         """End them all, and return the ids of any that would not end."""
         started = time.monotonic()
         alive = known or []
@@ -68,18 +69,30 @@ class Family(NamedTuple):
             if waited > _TERM_GRACE + _KILL_GRACE:
                 break
             for process in alive:
-                with suppress(psutil.Error):  # psutil refuses a pid that was reused
-                    if waited > _TERM_GRACE:
-                        process.send_signal(signal.SIGKILL)
-                    elif process not in warned:
-                        process.send_signal(signal.SIGTERM)
+                if waited > _TERM_GRACE:
+                    _send(process, signal.SIGKILL)
+                elif process not in warned:
+                    _send(process, signal.SIGTERM)
             warned.update(alive)
             time.sleep(0.02)
         return sorted(process.pid for process in alive)
 
 
-def _lives(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+def _handle(pid: int) -> "psutil.Process | None":
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid)
+    return None
+
+
+def _send(process: "psutil.Process", number: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        process.send_signal(number)
+
+
+def _lives(process: "psutil.Process") -> bool:
+    entry = table.entry_of(process.pid)
+    return entry is not None and not entry.is_zombie and process.is_running()

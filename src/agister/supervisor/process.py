@@ -12,8 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from agister.common.threads import in_thread
 from agister.supervisor.descendants import Family, mark_name
-from agister.supervisor.stamps import stamper
+from agister.supervisor.stamps import stamping
+from agister.supervisor.table import entry_of
 
 Sink = Callable[[bytes], None]
 
@@ -58,17 +60,20 @@ async def supervise(
 ) -> Exit:
     """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
     mark = next(_marks)
-    child = subprocess.Popen(
-        program.argv,
-        cwd=program.cwd,
-        env={**program.env, mark_name(run_id): str(mark)},
-        stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
-        bufsize=0,
-        start_new_session=True,
-        preexec_fn=stamper(run_id, mark),  # any later, and its first children could miss it
-    )
+    with stamping(run_id, mark) as stamp:
+        child = subprocess.Popen(
+            program.argv,
+            cwd=program.cwd,
+            env={**program.env, mark_name(run_id): str(mark)},
+            stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+            preexec_fn=stamp,  # any later, and its first children could miss it
+        )
+    born = entry_of(child.pid)
+    family = Family(run_id, mark, child.pid, born.started if born else 0)
     exited = _watch_exit(child)
     pipes = _Pipes(child, program.stdin, stdout, stderr)
     stopping = asyncio.ensure_future(stop.wait())
@@ -79,7 +84,7 @@ async def supervise(
         stopping.cancel()
         stopped = not exited.done()
         try:
-            survivors = await _end(child, exited, Family(run_id, mark, child.pid))
+            survivors = await _end(child, exited, family)
         finally:
             pipes.close()
     if pipes.fault.done():
@@ -96,7 +101,18 @@ def _watch_exit(child: subprocess.Popen[bytes]) -> asyncio.Future[None]:
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(exited.set_result, None)
 
-    threading.Thread(target=wait, daemon=True).start()
+    def reap() -> None:
+        loop.remove_reader(descriptor)
+        os.close(descriptor)
+        child.wait()
+        exited.set_result(None)
+
+    try:
+        descriptor = os.pidfd_open(child.pid)
+    except (AttributeError, OSError):  # only Linux 5.3 and later have it
+        threading.Thread(target=wait, daemon=True).start()
+    else:
+        loop.add_reader(descriptor, reap)
     return exited
 
 
@@ -111,7 +127,7 @@ async def _end(
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)
         await asyncio.wait([exited], timeout=grace)
-    return await asyncio.to_thread(family.end, known)
+    return await in_thread(lambda: family.end(known)) if known or family.pids() else []
 
 
 class _Pipes:

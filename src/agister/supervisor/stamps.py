@@ -7,13 +7,16 @@ exec, a new session and the loss of a parent, so a huge number in it can say who
 import hashlib
 import resource
 import sys
-from collections.abc import Callable
-from functools import partial
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
 
 _RLIMIT_LOCKS = 10
 _CHILD_BITS = 20
 
 
+@lru_cache
 def _of_run(run_id: str) -> int:
     """42 bits with the top one set, so no stamp is a limit that somebody would choose."""
     return 1 << 41 | int.from_bytes(hashlib.sha256(run_id.encode()).digest()[:5])
@@ -23,22 +26,39 @@ def _stamp(run_id: str, child: int) -> int:
     return _of_run(run_id) << _CHILD_BITS | child % (1 << _CHILD_BITS)
 
 
-def stamper(run_id: str, child: int) -> Callable[[], None] | None:
-    """What a child calls before its exec. It is one C call, so it needs no lock of any thread."""
-    if sys.platform != "linux" or resource.getrlimit(_RLIMIT_LOCKS)[1] != resource.RLIM_INFINITY:
-        return None
-    limits = (_stamp(run_id, child), resource.RLIM_INFINITY)
-    return partial(resource.setrlimit, _RLIMIT_LOCKS, limits)
+@contextmanager
+def stamping(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
+    """Start the child in here, with what this yields as its `preexec_fn`.
+
+    A `preexec_fn` costs a fork of the whole runner. So a runner with one thread, which can start
+    nothing else meanwhile, wears the stamp itself for the child to inherit.
+    """
+    own = resource.getrlimit(_RLIMIT_LOCKS) if sys.platform == "linux" else None
+    if own is None or own[1] != resource.RLIM_INFINITY:
+        yield None
+        return
+    wear = partial(resource.setrlimit, _RLIMIT_LOCKS, (_stamp(run_id, child), own[1]))
+    if threading.active_count() > 1:
+        yield wear  # one C call, so it needs no lock of any thread
+        return
+    try:
+        wear()
+        yield None
+    finally:
+        resource.setrlimit(_RLIMIT_LOCKS, own)
 
 
-def is_stamped(pid: int, run_id: str, child: int | None) -> bool:
-    """With no `child`, the stamp of any child of the run counts."""
+def child_stamped(pid: int, run_id: str) -> int | None:
+    """Which child of the run the process comes from, by its stamp."""
     if sys.platform != "linux":
-        return False
+        return None
     try:
         found = resource.prlimit(pid, _RLIMIT_LOCKS)[0]
     except OSError:  # it has gone, or is another user's
-        return False
-    if child is None:
-        return found >> _CHILD_BITS == _of_run(run_id)
-    return found == _stamp(run_id, child)
+        return None
+    return found % (1 << _CHILD_BITS) if found >> _CHILD_BITS == _of_run(run_id) else None
+
+
+def is_child(stamped: int, child: int | None) -> bool:
+    """With no `child`, any child of the run counts."""
+    return child is None or stamped == child % (1 << _CHILD_BITS)

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from agister.common.files import stamp_of
 from agister.worktree.git import (
     GitError,
     Repository,
@@ -21,8 +22,10 @@ from agister.worktree.git import (
     repository_at,
     split_paths,
 )
+from agister.worktree.head import Head
 from agister.worktree.objects import GITLINK, Change, Objects
 
+_ADD = ("add", "-A", "--sparse", "--verbose")
 _HIDDEN = re.compile(rb"\0([a-zS]) [^\t]*\t([^\0]*)")  # assume-unchanged or skip-worktree
 
 
@@ -43,7 +46,8 @@ class Content:
     ) -> None:
         self.repository = repository
         self.objects = objects
-        self.head = repository.commit("HEAD")
+        self.head_now = Head(repository).commit
+        self.head = self.head_now()
         self._aside = aside
         self._writes = writes
         self._index = objects.new_index(repository.root)
@@ -57,6 +61,7 @@ class Content:
         self._really: dict[str, str | None] = {}
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
         self._copied: dict[Path, object] = {}
+        self._written: set[str] | None = None  # what was left out when the index became `_tree`
         self._tree = objects.tree_of(self.head)
         self._copy()
         untracked = self._git("ls-files", "-z", "-o", "--exclude-standard")
@@ -86,7 +91,19 @@ class Content:
     def take(self) -> str:
         if self._is_stale():
             self._copy()
-        self._add()
+        if not self._is_as_written(self._add()):
+            self._take_tree()
+        return self.objects.graft(self.objects.graft(self._tree, self._take_inner()), self._held)
+
+    def _is_as_written(self, report: bytes) -> bool:
+        """Whether `add` changed nothing that counts, which spares writing the same tree again."""
+        if self._written != self._left_out or self._forced:
+            return False
+        uncounted = {b"add '%b'" % os.fsencode(path) for path in self._left_out} if report else ()
+        return all(said in uncounted for said in report.split(b"\n")[:-1])
+
+    def _take_tree(self) -> None:
+        self._written = None  # in case git fails
         tree = self._write()
         changes = self.objects.changes(self._tree, tree)
         if exposed := {c.path for c in changes if c.status == "A" and self._was_ignored(c.path)}:
@@ -94,8 +111,7 @@ class Content:
             tree = self._write()
             changes = [change for change in changes if change.path not in exposed]
         self._watch(changes)
-        self._tree = tree
-        return self.objects.graft(self.objects.graft(tree, self._take_inner()), self._held)
+        self._tree, self._written = tree, set(self._left_out)
 
     def hold_at_head(self, content: str, is_held: Callable[[str], bool]) -> str:
         """From now on, the chosen paths at which `content` differs from HEAD count as HEAD's."""
@@ -120,6 +136,7 @@ class Content:
     def count_again(self, paths: set[str]) -> None:
         self._left_out -= paths
         if paths:
+            self._copied[self.repository.git_dir / "index"] = "stale"  # the copy may hold them
             self._ignored.difference_update(paths)
 
     def count_anyway(self, paths: set[str]) -> None:
@@ -153,7 +170,7 @@ class Content:
     def staged(self) -> list[str]:
         """Paths at which the user's index differs from HEAD."""
         asked = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
-        head = self.objects.tree_of(self.repository.commit("HEAD"))
+        head = self.objects.tree_of(self.head_now())
         return split_paths(self._git(*asked, head, index=self.repository.git_dir / "index"))
 
     def dirt(self) -> list[str]:
@@ -167,15 +184,15 @@ class Content:
         """Whether the private index may hold other paths than a fresh copy would."""
         root = self.repository.root
         return (
-            any(_stamp(path) != was for path, was in self._copied.items())
+            any(stamp_of(path) != was for path, was in self._copied.items())
             # `add` would not take back a tracked file that matches an ignore rule.
             or any(os.path.lexists(root / path) for path in self._gone)
             or any(not (root / path / ".git").exists() for path in self._nested)
         )
 
     def _copy(self) -> None:
-        self._unborn = set()
-        self._copied = {path: _stamp(path) for path in self._watched}
+        self._unborn, self._written = set(), None
+        self._copied = {path: stamp_of(path) for path in self._watched}
         try:
             # With its mtime, or git would trust entries of files edited in that same second.
             shutil.copy2(self.repository.git_dir / "index", self._index)
@@ -194,15 +211,17 @@ class Content:
         if paths:
             self._git("update-index", option, "-z", "--stdin", stdin=join_paths(paths))
 
-    def _add(self) -> None:
+    def _add(self) -> bytes:
+        """Returns a line for each entry that it changed."""
         root = self.repository.root
         self._unborn = {path for path in self._unborn if (root / path / ".git").exists()}
         try:
-            self._git("add", "-A", "--sparse", *_all_but(self._unborn))
+            return self._git(*_ADD, *_all_but(self._unborn))
         except GitError:
+            self._written = None
             untracked = split_paths(self._git("ls-files", "-z", "-o", "--exclude-standard"))
             self._unborn = {path[:-1] for path in untracked if path.endswith("/")}
-            self._git("add", "-A", "--sparse", *_all_but(self._unborn))
+            return self._git(*_ADD, *_all_but(self._unborn))
 
     def _write(self) -> str:
         root = self.repository.root
@@ -223,7 +242,7 @@ class Content:
         root = self.repository.root
         if folders := {up for c in changes if c.status == "A" for up in Path(c.path).parents}:
             rules = {self._user_rules, *(root / up / ".gitignore" for up in folders)}
-            self._copied |= {path: _stamp(path) for path in rules - self._watched}
+            self._copied |= {path: stamp_of(path) for path in rules - self._watched}
             self._watched |= rules
         self._gone |= {change.path for change in changes if change.status == "D"}
         self._gone = {path for path in self._gone if not os.path.lexists(root / path)}
@@ -259,11 +278,3 @@ class Content:
 
 def _all_but(paths: set[str]) -> list[str]:
     return ["--", ".", *(f":(exclude,literal){path}" for path in sorted(paths))] if paths else []
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -30,6 +30,8 @@ class Objects:
         self._folder = scratch / "objects"
         (self._folder / "info").mkdir(parents=True)
         self._empty: str | None = None
+        self._trees: dict[str, str] = {}
+        self._last_diff: tuple[tuple[str, ...], bytes] = ((), b"")
         self.borrow(repository)
 
     def borrow(self, repository: Repository) -> None:
@@ -58,16 +60,21 @@ class Objects:
         return self._empty
 
     def tree_of(self, commit: str | None) -> str:
-        return line(self.git("rev-parse", f"{commit}^{{tree}}")) if commit else self.empty_tree()
+        """`commit` is an id, not a name."""
+        if commit and commit not in self._trees:
+            self._trees[commit] = line(self.git("rev-parse", f"{commit}^{{tree}}"))
+        return self._trees[commit] if commit else self.empty_tree()
 
     def changes(
         self, before: str, after: str, *, only: Sequence[str] = (), exclude: Sequence[str] = ()
     ) -> list[Change]:
         if before == after:
             return []
-        raw = self.git(
-            *_DIFF, "--raw", "-z", "--no-renames", before, after, *_pathspecs(only, exclude)
-        )
+        asked = (before, after, *_pathspecs(only, exclude))
+        last, raw = self._last_diff
+        if asked != last:  # taking a content id has often just asked the same
+            raw = self.git(*_DIFF, "--raw", "-z", "--no-renames", *asked)
+            self._last_diff = asked, raw
         fields = split_paths(raw)
         pairs = zip(fields[::2], fields[1::2], strict=True)
         return [Change(about[-1], path, about[8:14]) for about, path in pairs]

@@ -1,0 +1,53 @@
+"""The flags of `agister run`."""
+
+from agister.cli.parser import Parser
+
+
+def result_flags(command: Parser) -> None:
+    command.flag("--json", help="print the whole result as JSON, not only the output")
+    command.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
+    command.flag("--wait", help="queue for a worktree that is in use")
+    command.flag("--detach", help="print the run's id once it is admitted, and leave it going")
+
+
+def run(run: Parser) -> None:
+    run.set_defaults(handler="run:run")
+    many: dict[str, object] = {"action": "append", "default": []}
+    run.value(
+        "workflow",
+        "WORKFLOW",
+        "its name; `agister workflow list` shows them",
+        "workflow",
+        nargs="?",
+    )
+    run.value(
+        "--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin", "", **many
+    )
+    run.value("--text", "NAME=TEXT", "give a file param's text in place of a path", "", **many)
+    run.value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
+    result_flags(run)
+    run.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
+    run.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
+    run.value("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent", **many)
+    run.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
+    run.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
+    run.value(
+        "--reuse",
+        "RUN",
+        "run that run's request again, taking each step that has not changed; an id or a folder",
+        "run",
+    )
+    run.flag(
+        "--rewind", help="with --reuse: drop what later steps wrote, after saving a patch of it"
+    )
+    run.flag("--dry-run", help="spend nothing; say what would be reused, what would run, and why")
+    run.value("--settings-from", "REV", "read the repository's layers from this commit")
+    run.value(
+        "--continue",
+        "RUN",
+        "go on in the session of an earlier run's one call",
+        "run",
+        dest="continue_run",
+    )
+    run.value("--goal", "RUN[:INPUT]", "record that this run serves that run's goal", "run")
+    run.value("--answers", "RUN", "record that this run answers that run's judgement", "run")

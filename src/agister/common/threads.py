@@ -1,0 +1,27 @@
+"""Blocking work beside an event loop."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike a pool's, the thread ends with its work: a lone thread starts children faster."""
+    loop = asyncio.get_running_loop()
+    done: asyncio.Future[T] = loop.create_future()
+
+    def run() -> None:
+        try:
+            loop.call_soon_threadsafe(done.set_result, work())
+        except BaseException as error:
+            loop.call_soon_threadsafe(done.set_exception, error)
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        return await asyncio.shield(done)
+    finally:
+        thread.join()

@@ -1,0 +1,69 @@
+"""The machine's processes. On Linux they are read from /proc, at a tenth of psutil's cost."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+_HAS_PROC = sys.platform == "linux"
+# Spares reading every process after every step. A pid that is used again gets a new inode.
+_starts: dict[tuple[int, int], int | None] = {}
+
+
+class Entry(NamedTuple):
+    parent: int
+    session: int
+    started: int  # in ticks since boot; 0 where that is not known
+    is_zombie: bool
+
+
+def other_pids(since: int = 0) -> list[int]:
+    """All but this process, and on Linux but those that started before `since`."""
+    global _starts
+    if not _HAS_PROC:
+        import psutil
+
+        return [pid for pid in psutil.pids() if pid != os.getpid()]
+    with os.scandir("/proc") as listing:
+        present = [(int(each.name), each.inode()) for each in listing if each.name.isdigit()]
+    known, own = _starts, os.getpid()
+    _starts = starts = {key: known[key] if key in known else _start_of(key[0]) for key in present}
+    return [pid for (pid, _), at in starts.items() if pid != own and (at is None or at >= since)]
+
+
+def _start_of(pid: int) -> int | None:
+    entry = entry_of(pid)
+    return entry.started if entry else None
+
+
+def entry_of(pid: int) -> Entry | None:
+    """None for a process that has gone, or that hides."""
+    if _HAS_PROC:
+        with suppress(OSError, IndexError):
+            descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+            try:
+                # The name in brackets comes first, and may hold anything.
+                fields = os.read(descriptor, 2048).rpartition(b") ")[2].split(maxsplit=20)
+            finally:
+                os.close(descriptor)
+            return Entry(int(fields[1]), int(fields[3]), int(fields[19]), fields[0] == b"Z")
+        return None
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        return Entry(process.ppid(), os.getsid(pid), 0, process.status() == psutil.STATUS_ZOMBIE)
+    return None
+
+
+def variable_of(pid: int, name: str) -> str | None:
+    if _HAS_PROC:
+        with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:  # noqa: PTH123
+            _, found, rest = (b"\0" + file.read()).partition(f"\0{name}=".encode())
+            return os.fsdecode(rest.partition(b"\0")[0]) if found else None
+        return None
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ().get(name)
+    return None
