@@ -3,7 +3,7 @@
 import operator
 import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -45,8 +45,9 @@ class Row:
         return next(worst for worst in ("MISSED", "UNMEASURED", "met") if worst in verdicts)
 
 
-def times(what: str, ours: Usage, theirs: Usage, relation: str, limit: float) -> list[Target]:
+def times(what: str, pair: Iterable[Usage], relation: str, limit: float) -> list[Target]:
     """A target that names neither CPU nor wall time has to hold for both."""
+    ours, theirs = pair
     return [
         Target(f"CPU / {what}", ours.cpu / theirs.cpu, relation, limit),
         Target(f"wall / {what}", ours.wall / theirs.wall, relation, limit),

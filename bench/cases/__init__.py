@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import running, starting
+from bench.cases import agents, running, scale, starting
 from bench.lab import Lab
 from bench.report import Row
 
@@ -10,6 +10,11 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "help": starting.show_help,
     "check": starting.check,
     "steps": running.steps,
+    "content": scale.content_id,
     "long": running.long_run,
+    "parallel": agents.parallel,
+    "print": agents.printing,
     "reuse": running.reuse,
+    "store": scale.full_store,
+    "silent": agents.silent,
 }

@@ -42,7 +42,7 @@ def long_run(lab: Lab) -> Iterator[Row]:
     runs = {f"{count:,} steps": lab.user().no_op_run(count) for count in (long, short)}
     used = lab.compare(runs, 1, warm=False)  # thousands of steps are their own repetitions
     slow, fast = used.values()
-    targets = [*times("the short run's", slow, fast, "at most", 11), memory(slow, "under", 150)]
+    targets = [*times("the short run's", (slow, fast), "at most", 11), memory(slow, "under", 150)]
     yield Row(f"{long:,} steps against {short:,}", used, targets, "one run of each")
 
 
@@ -52,4 +52,4 @@ def reuse(lab: Lab) -> Iterator[Row]:
     earlier = json.loads(once(fresh).out)["run_id"]
     reused = user.run("--reuse", earlier, worked=completed(count, reused=True))
     used = lab.compare({"reused": reused, "run": fresh}, 5)
-    yield Row(f"{count} steps, all reused", used, times("the run's", *used.values(), "under", 1))
+    yield Row(f"{count} steps, all reused", used, times("the run's", used.values(), "under", 1))

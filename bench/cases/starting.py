@@ -20,7 +20,7 @@ def _bare_python(lab: Lab) -> Program:
 def show_help(lab: Lab) -> Iterator[Row]:
     ours = lab.user().agister("--help", worked=lambda out: out.startswith("usage: agister"))
     used = lab.compare({"Agister": ours, BARE: _bare_python(lab)}, 31)
-    yield Row("`agister --help`", used, times("Python's", *used.values(), "at most", 3))
+    yield Row("`agister --help`", used, times("Python's", used.values(), "at most", 3))
 
 
 def check(lab: Lab) -> Iterator[Row]:
@@ -28,7 +28,7 @@ def check(lab: Lab) -> Iterator[Row]:
     once(user.agister("init", "--yes", worked=lambda out: (user.home / "workflows").is_dir()))
     used = lab.compare({"Agister": _checking(user), BARE: _bare_python(lab)}, 15)
     yield Row(
-        "`check` on the shipped examples", used, times("Python's", *used.values(), "at most", 10)
+        "`check` on the shipped examples", used, times("Python's", used.values(), "at most", 10)
     )
     yield _many_documents(lab)
 
