@@ -83,7 +83,7 @@ class User:
         return self
 
     def agister(self, *arguments: str, worked: Callable[[str], bool], code: int = 0) -> Program:
-        argv = [self.lab.python.with_name("agister"), *arguments]
+        argv: list[str | Path] = [self.lab.python.with_name("agister"), *arguments]
         return Program(argv, self.lab.repository(), self.env, worked, code)
 
     def run(self, *arguments: str, worked: Callable[[Any], bool], code: int = 0) -> Program:
