@@ -15,18 +15,20 @@ from bench.report import Row, times
 _TAKES = {
     "unchanged": "nothing changed",
     "changed": "one file changed",
-    "first": "a run's first, set-up included",
 }
 
 
 def content_id(lab: Lab) -> Iterator[Row]:
     for files in lab.sizes.files:
         used = _takes(lab, files)
+        cpu, wall = used["first"].cpu / used["status"].cpu, used["first"].wall / used["status"].wall
+        set_up = f"a run's first, with its set-up: {cpu:.2f} of git's CPU, {wall:.2f} of its wall"
         for kind, words in _TAKES.items():
             yield Row(
                 f"Content id at {files:,} files: {words}",
                 {"Agister": used[kind], "`git status`": used["status"]},
                 times("git's", (used[kind], used["status"]), "at most", 2),
+                set_up if kind == "unchanged" else "",
             )
 
 

@@ -158,6 +158,8 @@ def warning_line(event: e.Event) -> str | None:
 
 
 def progress_line(event: e.Event, record: Record) -> str | None:
+    if isinstance(event, e.ToolEnded):  # the commonest of all
+        return None
     words = _words(event, record) or _course(event)
     return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 
 MARK = "[REDACTED]"
 _SHORTEST = 8  # a shorter value, such as TOKEN=1, would blank out ordinary words
@@ -20,27 +19,31 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _NAMES_A_PLACE.search(name)
 
 
-@cache
-def _shapes() -> list[tuple[re.Pattern[str], str]]:
-    # Each starts with a literal and never backtracks far, so the time is linear in the text.
-    tokens = (
-        r"sk-(?<![A-Za-z0-9]sk-)[\w-]{20,}",
-        r"gh[pousr]_[A-Za-z0-9]{30,}",
-        r"github_pat_\w{22,}",
-        r"glpat-[\w-]{20,}",
-        r"xox[abeprs]-[\w-]{10,}",
-        r"A[KS]IA[A-Z0-9]{16}\b",
-        r"AIza[\w-]{35}",
-        r"npm_[A-Za-z0-9]{36}",
-        r"hf_[A-Za-z0-9]{30,}",
-        r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+# What a text must hold for a shape to be worth trying, and the shape. Each starts with a literal
+# and never backtracks far, so the time is linear in the text. A first group is kept.
+_SHAPES = (
+    ("sk-", r"sk-(?<![A-Za-z0-9]sk-)[\w-]{20,}"),
+    ("gh", r"gh[pousr]_[A-Za-z0-9]{30,}"),
+    ("github_pat_", r"github_pat_\w{22,}"),
+    ("glpat-", r"glpat-[\w-]{20,}"),
+    ("xox", r"xox[abeprs]-[\w-]{10,}"),
+    ("IA", r"A[KS]IA[A-Z0-9]{16}\b"),
+    ("AIza", r"AIza[\w-]{35}"),
+    ("npm_", r"npm_[A-Za-z0-9]{36}"),
+    ("hf_", r"hf_[A-Za-z0-9]{30,}"),
+    ("eyJ", r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
+    (
+        "-----BEGIN ",
         r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]+-----|\Z)",
-    )
-    return [
-        *((re.compile(token), MARK) for token in tokens),
-        (re.compile(r"([Bb]earer |uthorization: Basic )[\w.~+/=-]{12,}"), rf"\1{MARK}"),
-        (re.compile(r"(://[^\s/:@]{0,256}+:)[^\s/@]{1,256}+@"), rf"\1{MARK}@"),
-    ]
+    ),
+    ("earer ", r"([Bb]earer )[\w.~+/=-]{12,}"),
+    ("uthorization: Basic ", r"(uthorization: Basic )[\w.~+/=-]{12,}"),
+    ("://", r"(://[^\s/:@]{0,256}+:)[^\s/@]{1,256}+(?=@)"),
+)
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return "".join(found.groups()) + MARK
 
 
 def _spellings(secret: str) -> set[str]:
@@ -75,6 +78,7 @@ class Redactor:
 
     def everything(self, text: str) -> str:
         text = self.values(text)
-        for shape, replacement in _shapes():
-            text = shape.sub(replacement, text)
+        for sign, shape in _SHAPES:
+            if sign in text:
+                text = re.sub(shape, _blanked, text)
         return text

@@ -23,6 +23,9 @@ from agister.runtimes.base import exit_in_words, last_words
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program, supervise
 
+# An output is copied many times, and short lines or escapes can make it twenty times as large.
+_OF_A_CUT_LOG = 512 * 1024
+
 
 def _lines(text: str) -> list[str]:
     """Only a newline ends one: a file's name may hold what `splitlines` would also cut at."""
@@ -119,9 +122,9 @@ class Command(Leaf):
         text = log.text(self.run.redactor.everything)
         if text:
             self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
-        if log.is_cut:
-            self.run.warn(
-                f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail",
-                self.name,
-            )
-        return text
+        if not log.is_cut:
+            return text
+        said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
+        self.run.warn(said, self.name)
+        log.narrow(_OF_A_CUT_LOG)
+        return log.text(self.run.redactor.everything)

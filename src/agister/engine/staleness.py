@@ -77,13 +77,18 @@ class Watch:
         return None
 
     def _arm(self) -> None:
-        self.close()
+        """A timer that rings early only looks again, so it is left to ring."""
         if upcoming := self._next():
             due, staleness = upcoming
             if due <= self._loop.time():
                 self._end(staleness)
-            else:
-                self._timer = self._loop.call_at(due, self._arm)
+            elif self._timer is None or due < self._timer.when():
+                self.close()
+                self._timer = self._loop.call_at(due, self._ring)
+
+    def _ring(self) -> None:
+        self._timer = None
+        self._arm()
 
     def _end(self, staleness: Staleness | None) -> None:
         if self._limits.stopped.is_set():

@@ -1,6 +1,5 @@
 """What resolving a document met on the way: the documents it uses, and what refuses it."""
 
-from copy import copy
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -51,6 +50,8 @@ class Trace:
             said = f"{finding.problem.message}, and {self.ref} is the fallback of agent:{agent}"
             fix = f"set fallback: null in a partial agents/{agent}.yaml, or name another"
             return finding._replace(problem=structs.replace(finding.problem, message=said, fix=fix))
+
+        from copy import copy
 
         other = copy(self)
         other.findings = [reworded(f) if f.kind == "blocked" else f for f in self.findings]

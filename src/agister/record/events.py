@@ -346,6 +346,10 @@ class RunFinished(Event):
     head: str | None = None
 
 
+# These change nothing in a record, and a busy agent makes thousands of them.
+TRACE_ONLY = (ToolCalled, ToolEnded)
+
+
 def type_of(event: Event) -> str:
     return str(event.__struct_config__.tag)
 

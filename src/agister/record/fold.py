@@ -44,6 +44,9 @@ class Fold:
     def apply(self, event: e.Event, head: str) -> None:
         """`head` is the hash of the event's line."""
         self.record.events = EventsHead(event.seq, head)
+        if isinstance(event, e.TRACE_ONLY):
+            self._last_time = event.time
+            return
         if isinstance(event, e.RunFinished) and event.status == "lost":
             event = structs.replace(event, time=self._last_time)  # it may be noticed days later
         self._last_time = event.time

@@ -12,6 +12,7 @@ from agister.common.errors import RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
 from agister.record import log
 from agister.record.events import (
+    TRACE_ONLY,
     ApprovalRequested,
     Event,
     Ordered,
@@ -75,7 +76,8 @@ class Journal:
         event.seq, event.prev, event.step = head.count + 1, head.head, step
         event.time = event.time or log.now()
         line = log.encode(event)
-        event = log.decode(line)  # fold exactly what a later reader will
+        if not isinstance(event, TRACE_ONLY):  # fold exactly what a later reader will
+            event = msgspec.json.decode(line, type=type(event))
         self._fold.apply(event, log.line_hash(line))
         if self.failure is None:
             try:
@@ -89,6 +91,8 @@ class Journal:
         unwritten = memoryview(line + b"\n")
         while unwritten:
             unwritten = unwritten[os.write(self._descriptor, unwritten) :]
+        if isinstance(event, TRACE_ONLY):
+            return
         if isinstance(event, StepEnded | RunFinished):
             os.fsync(self._descriptor)
             if not os.fstat(self._descriptor).st_nlink:

@@ -1,8 +1,9 @@
 """The lines of `events.jsonl`: each names the hash of the one before."""
 
 import hashlib
+import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -29,7 +30,13 @@ class _Header(msgspec.Struct):
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    second, micros = divmod(time.time_ns() // 1000, 1_000_000)
+    return f"{_to_the_second(second)}.{micros:06}Z"
+
+
+@lru_cache(1)
+def _to_the_second(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def line_hash(line: bytes) -> str:

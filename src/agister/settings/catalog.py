@@ -195,7 +195,7 @@ class Settings:
         if base.problems:  # they refuse this process too, and hide what the base would give
             return None
         own = [file for file in base.nodes if file.source.layer == layer]
-        whole = any(map(_sets_prompt, (node, *own)))
+        whole = _set_prompt([node, *own])
         if not is_farthest and not whole:
             return problem(
                 "a partial may not set extends", "remove it, or define the process whole"
@@ -211,9 +211,9 @@ def _extends(node: Node) -> bool:
     return "extends" in node.fields and not node.fields["extends"].is_blank
 
 
-def _sets_prompt(node: Node) -> bool:
+def _set_prompt(nodes: list[Node]) -> bool:
     """A misspelt one counts: that is its own problem, and should not be a second."""
-    given = [key for key, field in node.fields.items() if field.value is not None]
+    given = [key for node in nodes for key, field in node.fields.items() if field.value is not None]
     return "prompt" in given or suggest("prompt", given).startswith("did you mean")
 
 

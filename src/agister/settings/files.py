@@ -11,6 +11,7 @@ from agister.settings.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
 
 MAX_DOCUMENT = MIB
+_USUAL = 32 * 1024
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".toml")
 FOLDERS = {
     "agent": "agents",
@@ -97,7 +98,8 @@ def read_source(place: Place, layer: str) -> Source:
             raise stop("is not a regular file", "replace it with one, or mend the link")
         if isinstance(place, Path):
             with place.open("rb") as file:
-                data = file.read(MAX_DOCUMENT + 1)
+                data = file.read(_USUAL)  # asking for the limit would allocate it each time
+                data += file.read(MAX_DOCUMENT) if len(data) == _USUAL else b""
         else:
             data = place.read_bytes()
     except OSError as error:

@@ -23,7 +23,7 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,18}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]{1,2})?")
 _MOST_TEXT = 16 * MIB  # few aliases of one long text are a bomb too
-_ODD_SPACE = re.compile(r" *[\xa0\u2000-\u200b\u3000]")  # what a paste from a web page leaves
+_ODD_SPACE = r" *[\xa0\u2000-\u200b\u3000]"  # what a paste from a web page leaves
 _ODD_INDENT = ("is indented with a non-breaking or wide space", "indent with plain spaces")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
 
@@ -137,7 +137,11 @@ class _Walker:
                 fix = "quote a value that starts with { or ["
                 raise self._stop(event, "a key must be text", fix, field)
             key = name.value if isinstance(name.value, str) else name.typed
-            if _ODD_SPACE.match(key) and not getattr(event, "style", None):
+            if (
+                not key.isascii()
+                and re.match(_ODD_SPACE, key)
+                and not getattr(event, "style", None)
+            ):
                 raise self._stop(event, *_ODD_INDENT)
             inner = f"{field}.{key}" if field else key
             built = self._build(next(self._events), depth + 1, inner)
@@ -176,7 +180,7 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem
     said = f"is not valid YAML ({getattr(error, 'problem', error)})"
     if re.match(r"[ -]*\t", line):
         said, fix = "is indented with a tab, which YAML forbids", "indent with spaces"
-    elif _ODD_SPACE.match(line):
+    elif re.match(_ODD_SPACE, line):
         said, fix = _ODD_INDENT
     elif "nesting depth" in said:  # libyaml looks ahead, and so meets its own limit first
         said, fix = TOO_DEEP, "flatten it"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from agister.common.files import MIB
 
+_NOTHING = bytearray()
 _MARGIN = 16 * 1024  # longer than a private key
 _LONGEST_LINE = 4096  # that a cut takes care to leave whole
 
@@ -35,6 +36,11 @@ class BoundedLog:
     def is_cut(self) -> bool:
         return len(self._head) + len(self._tail) < self.size
 
+    def narrow(self, limit: int) -> None:
+        """Keep less of a stream that is cut anyway."""
+        if self.is_cut:
+            del self._head[limit // 2 :], self._tail[: -(limit // 2)]
+
     def text(self, redact: Callable[[str], str] = str) -> str:
         if not self.is_cut:
             return redact((self._head + self._tail).decode(errors="replace"))
@@ -61,8 +67,11 @@ class Lines:
     def feed(self, chunk: bytes) -> None:
         *ended, rest = chunk.split(b"\n")
         for piece in ended:
-            self._add(piece)
-            self.flush()
+            if piece and self._partial == _NOTHING and len(piece) <= self._limit:
+                self._take(piece)  # the whole line came at once
+            else:
+                self._add(piece)
+                self.flush()
         self._add(rest)
 
     def flush(self) -> None:

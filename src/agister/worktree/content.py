@@ -26,6 +26,7 @@ from agister.worktree.head import Head
 from agister.worktree.objects import GITLINK, Change, Objects
 
 _ADD = ("add", "-A", "--sparse", "--verbose")
+_REPORTED = re.compile(r"(?:add|remove) '(.*?)/?'")
 _HIDDEN = re.compile(rb"\0([a-zS]) [^\t]*\t([^\0]*)")  # assume-unchanged or skip-worktree
 
 
@@ -64,9 +65,8 @@ class Content:
         self._written: set[str] | None = None  # what was left out when the index became `_tree`
         self._tree = objects.tree_of(self.head)
         self._copy()
-        untracked = self._git("ls-files", "-z", "-o", "--exclude-standard")
-        paths = (path.removesuffix("/") for path in split_paths(untracked))
-        self._left_out = set(filter(aside, paths))
+        self._left_out: set[str] = set()
+        self._is_new = True
         self._ignored_listing = self._list_ignored()
 
     def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
@@ -91,9 +91,25 @@ class Content:
     def take(self) -> str:
         if self._is_stale():
             self._copy()
-        if not self._is_as_written(self._add()):
+        report = self._add()
+        if self._is_new:
+            self._is_new = False
+            self._find_aside(report)
+        if not self._is_as_written(report):
             self._take_tree()
         return self.objects.graft(self.objects.graft(self._tree, self._take_inner()), self._held)
+
+    def _find_aside(self, report: bytes) -> None:
+        """Listing untracked files is a walk of the worktree, so `add` is asked if there are any."""
+        lines = os.fsdecode(report).split("\n")[:-1]
+        named = (_REPORTED.fullmatch(said) for said in lines)  # not so a name with a line break
+        if self._unborn or any(not found or self._aside(found[1]) for found in named):
+            self._left_out |= set(filter(self._aside, self._own_untracked("-o")))
+
+    def _own_untracked(self, which: str) -> list[str]:
+        listing = ("ls-files", "-z", which, "--exclude-standard")
+        paths = split_paths(self._git(*listing, index=self.repository.git_dir / "index"))
+        return [path.removesuffix("/") for path in paths]
 
     def _is_as_written(self, report: bytes) -> bool:
         """Whether `add` changed nothing that counts, which spares writing the same tree again."""
@@ -158,14 +174,12 @@ class Content:
 
     def untracked(self, *, ignored: bool = False) -> set[str]:
         """By the user's index and the rules as they now stand. A nested repository is one path."""
-        listing = ("ls-files", "-z", "-oi" if ignored else "-o", "--exclude-standard")
-        own = split_paths(self._git(*listing, index=self.repository.git_dir / "index"))
         inner = (
             f"{top}/{path}"
             for top, content in self._inner.items()
             for path in content.untracked(ignored=ignored)
         )
-        return {*(path.removesuffix("/") for path in own), *inner}
+        return {*self._own_untracked("-oi" if ignored else "-o"), *inner}
 
     def staged(self) -> list[str]:
         """Paths at which the user's index differs from HEAD."""
