@@ -41,7 +41,7 @@ lint: $(VENV)/.dev
 # Needs uv. The locks hold versions and hashes only, so they install from any index.
 lock:
 	uv pip compile -q --universal --generate-hashes --no-header --python-version 3.11 \
-		pyproject.toml --group dev -o requirements-dev.lock
+		pyproject.toml --all-extras --group dev -o requirements-dev.lock
 	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
 		pyproject.toml -c requirements-dev.lock -o requirements.lock
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -40,6 +40,9 @@ class Options(TypedDict, total=False):
     answers: str
     reuse: StrPath
     rewind: bool
+    label: str
+    tags: Sequence[str]
+    metadata: Mapping[str, str]
 
 
 async def run_async(

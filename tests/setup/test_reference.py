@@ -33,11 +33,14 @@ def flags_in(text):
 
 def test_each_flag_is_documented_under_its_command():
     page, parser = (DOCS / "cli.md").read_text(), build_parser()
-    opening, *sections = page.split("\n## ")
+    opening = page.partition("\n## ")[0]
+    sections = [text for path in DOCS.glob("*.md") for text in path.read_text().split("\n## ")]
     assert flags(parser) <= flags_in(opening)
+    (filters,) = (text for text in sections if text.startswith("Filters\n"))
     for command in commands(parser):
         own = [text for text in sections if text.startswith(f"`{command.prog}`\n")]
         (place,) = own or re.findall(rf"(?m)^\|.*`{command.prog}[` ].*", page)
+        place += filters if "#filters)" in place else ""
         assert flags(command) - flags(parser) <= flags_in(place), command.prog
     assert flags_in(page) <= flags(parser).union(*map(flags, commands(parser)))
     assert all(f"`{kind}`" in page for kind in SCHEMA_KINDS)

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 # By name: the module of `flags` whose function of that name adds the flags, and what it does.
 _COMMANDS = {
     "run": ("run", "run a workflow in this worktree"),
-    "runs": ("runs", "list, show, steer and export runs"),
+    "exec": ("executing", "run any command, and record it as a run"),
+    "runs": ("runs", "list, steer, question and export runs"),
+    "mcp": ("serving", "serve runs and workflows to an agent, over MCP on stdio"),
     "check": ("settings", "list every problem in the composed settings"),
     "workflow": ("settings", "list or show workflows"),
     "process": ("settings", "list or show processes"),
@@ -87,6 +89,9 @@ class Parser(argparse.ArgumentParser):
             vars(action)["completes"] = completes
         if completes == "directory":
             action.type = _directory
+
+    def many(self, name: str, metavar: str, help: str, completes: str = "") -> None:
+        self.value(name, metavar, help, completes, action="append", default=[])
 
     def reads_settings(self) -> None:
         self.value("--dir", "DIR", "use the layers of a call launched in DIR", "directory")

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from agister.cli.arguments import marks_of, pairs
 from agister.cli.asking import Asker
 from agister.cli.output import command_line, emit, emit_json, is_terminal, tell
 from agister.cli.progress import progress_line, summary, warning_line
@@ -195,20 +196,8 @@ def _redirections() -> list[Path]:
     return [path for path in found if path.is_absolute() and path.is_file()]
 
 
-def _pairs(flag: str, given: list[str]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for item in given:
-        name, equals, value = item.partition("=")
-        if not name or not equals:
-            raise AgisterError(f"{flag} {item[:60]!r} has no name; write {flag} NAME=VALUE")
-        if name in pairs:
-            raise AgisterError(f"{flag} {name} is given twice; give it once")
-        pairs[name] = value
-    return pairs
-
-
 def _request(args: Namespace) -> Request:
-    params, text = _pairs("--param", args.param), _pairs("--text", args.text)
+    params, text = pairs("--param", args.param), pairs("--text", args.text)
     piped = [name for name, value in params.items() if value == "-" and name not in text]
     if len(piped) > 1:
         raise AgisterError(f"{' and '.join(piped)} both read stdin; only one param can be -")
@@ -234,7 +223,8 @@ def _request(args: Namespace) -> Request:
         params,
         text=text,
         max_cost_usd=args.max_cost,
-        agent=_pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+        agent=pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+        **marks_of(args),
         **{name: getattr(args, name) for name in same},
     )
 

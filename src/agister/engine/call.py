@@ -6,7 +6,7 @@ from agister.engine import message, programs
 from agister.engine.answers import output_of
 from agister.engine.context import Run, definitions_of, file_stem
 from agister.engine.conversation import Conversation, describe_binding
-from agister.engine.earlier import Recorded, Stored
+from agister.engine.earlier import Recorded
 from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.inputs import Value, Values, with_defaults
 from agister.engine.instructions import instruction_files
@@ -20,6 +20,7 @@ from agister.engine.workspace import Workspace
 from agister.plan.expressions import Names, render, render_text
 from agister.plan.model import Binding, CallStep, Work
 from agister.record import events
+from agister.record.stored import Stored
 from agister.settings.documents import FromCollection
 
 

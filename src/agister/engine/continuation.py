@@ -6,10 +6,11 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.engine.context import Run
-from agister.engine.earlier import Damaged, Recorded, Stored
+from agister.engine.earlier import Recorded
 from agister.engine.links import earlier_run
 from agister.engine.sessions import Session
 from agister.plan.model import CallStep, Plan
+from agister.record.stored import Damaged, Stored
 from agister.record.types import LIVE, Artifact, Record
 
 CHANGES = "changes.patch"

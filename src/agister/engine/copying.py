@@ -6,9 +6,10 @@ from msgspec import structs
 
 from agister.common.files import hex_of
 from agister.engine.context import Run
-from agister.engine.earlier import Recorded, Stored
+from agister.engine.earlier import Recorded
 from agister.engine.keeping import keep_input
 from agister.record import events
+from agister.record.stored import Stored
 from agister.record.types import Artifact, Call, Cost, Input, Spend
 
 

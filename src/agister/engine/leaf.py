@@ -9,7 +9,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import listing, one_line
 from agister.engine import copying
 from agister.engine.context import Run, file_stem
-from agister.engine.earlier import Damaged, Recorded
+from agister.engine.earlier import Recorded
 from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.limits import Limits
 from agister.engine.reuse import unpatched_name
@@ -17,6 +17,7 @@ from agister.engine.verification import committed_error
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
+from agister.record.stored import Damaged
 
 _LONG_OUTPUT = 64 * 1024
 

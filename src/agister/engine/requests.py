@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
 from agister.record.types import Request
 
+_LONGEST_MARK = 1000
 _TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")
 _PATH = (str, os.PathLike), "a path"
 _OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -23,6 +24,9 @@ _OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
     "agent": ((str, Mapping), "an agent's name, or a mapping of nodes to agents"),
     "reuse": ((str, os.PathLike), "a run's id or folder"),
     **dict.fromkeys(("fail_if", "settings_from", "continue_run", "goal", "answers"), _TEXT),
+    "label": _TEXT,
+    "tags": ((list, tuple), "a list of text"),
+    "metadata": ((Mapping,), "a mapping of names to text"),
     **dict.fromkeys(("allow_dirty", "wait", "rewind", "dry_run"), _SWITCH),
 }
 
@@ -43,6 +47,7 @@ def make_request(
         _check_option(name, value)
     text = text or {}
     _check_params(workflow, params, text)
+    others |= checked_marks(*(others.get(name) for name in ("label", "tags", "metadata")))
     seconds, max_cost_usd = checked_limits(timeout, max_cost_usd)
     reuse = others["reuse"] = None if others.get("reuse") is None else str(others["reuse"])
     if reuse is None and not workflow:
@@ -88,6 +93,22 @@ def _check_params(workflow: Any, params: Any, text: Mapping[str, str]) -> None:
         raise AgisterError("params must be a mapping of names to values")
     for name in params.keys() & text.keys():
         raise AgisterError(f"{name} is given both as a param and as text; give it once")
+
+
+def checked_marks(
+    label: str | None, tags: Iterable[str] | None, metadata: Mapping[str, str] | None
+) -> dict[str, Any]:
+    """What a caller marks a run with, to find it by later, as fields of a request."""
+    tags, metadata = list(tags or ()), dict(metadata or {})
+    if not all(isinstance(tag, str) and tag.strip() for tag in tags):
+        raise AgisterError("a tag (--tag) must be text, and not empty")
+    if any(not name.strip() or "=" in name for name in metadata):
+        raise AgisterError("a name in the metadata (--metadata) cannot be empty, or hold =")
+    for text in (label or "", *tags, *metadata, *metadata.values()):
+        if len(text) > _LONGEST_MARK:
+            said = f"a label, tag or metadata entry has {_LONGEST_MARK:,} characters at most"
+            raise AgisterError(f"{said}; shorten {shorten(text, 30)!r}")
+    return {"label": label or None, "tags": list(dict.fromkeys(tags)), "metadata": metadata}
 
 
 def checked_limits(

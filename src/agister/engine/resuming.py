@@ -7,11 +7,12 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import parse_json
 from agister.engine.context import Run
 from agister.engine.copying import copy_file
-from agister.engine.earlier import Recorded, Stored, Trees
+from agister.engine.earlier import Recorded, Trees
 from agister.engine.inputs import Value
 from agister.plan.expressions import Text
 from agister.record import events
 from agister.record.store import Store
+from agister.record.stored import Stored
 from agister.record.types import (
     LIVE,
     Approval,

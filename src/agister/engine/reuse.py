@@ -8,9 +8,10 @@ from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
 from agister.engine.context import Run, file_stem
-from agister.engine.earlier import Damaged, Recorded, Stored, Trees
+from agister.engine.earlier import Recorded, Trees
 from agister.engine.keys import differences
 from agister.plan.model import Step
+from agister.record.stored import Damaged, Stored
 from agister.record.types import Call, all_inputs
 
 

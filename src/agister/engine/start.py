@@ -9,7 +9,6 @@ from agister.common.text import listing
 from agister.engine.apart import Apart, prefixes, relative, settings_test
 from agister.engine.context import Run
 from agister.engine.continuation import Continuation
-from agister.engine.earlier import Stored
 from agister.engine.links import links_of
 from agister.engine.preflight import Trial, check_git
 from agister.engine.resuming import Resume, already_resumed, successor_of
@@ -17,6 +16,7 @@ from agister.engine.reuse import Reuse
 from agister.engine.sessions import Session
 from agister.plan.model import Plan
 from agister.record import events
+from agister.record.stored import Stored
 from agister.record.types import ContentIds, InPlace, Link, Record
 
 

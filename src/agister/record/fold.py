@@ -29,6 +29,9 @@ class Fold:
             workflow=first.request.workflow,
             agister_version=first.agister_version,
             request=structs.replace(first.request, params=dict(first.request.params)),
+            label=first.request.label,
+            tags=first.request.tags,
+            metadata=first.request.metadata,
             result=Result(status="running", timing=Timing(first.time)),
         )
         self.course = Course(self.record)

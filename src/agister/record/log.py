@@ -21,12 +21,20 @@ class DamagedRun(AgisterError):
     exit_code = 1
 
 
+class NewerRun(DamagedRun):
+    """A later version of Agister wrote it."""
+
+
 class _Header(msgspec.Struct):
     seq: int
     time: str
     type: str
     step: str | None = None
     prev: str | None = None
+
+
+class _Format(msgspec.Struct):
+    schema: str = SCHEMA
 
 
 def now() -> str:
@@ -89,12 +97,17 @@ class Replay:
             pass
         return self.fold
 
+    def _check_format(self, first: bytes) -> None:
+        """Apart from decoding, since a later format's first event may not fit this one's type."""
+        if (schema := msgspec.json.decode(first, type=_Format).schema) != SCHEMA:
+            raise NewerRun(f"{self.path} is {schema}; upgrade Agister to read it")
+
     def _apply(self, line: bytes) -> Event:
         try:
+            if self._fold is None:
+                self._check_format(line)
             event = decode(line)
             if isinstance(event, RunStarted):
-                if event.schema != SCHEMA:
-                    raise DamagedRun(f"{self.path} is {event.schema}; upgrade Agister to read it")
                 self._fold = Fold(event)
             self.fold.apply(event, line_hash(line))
         except (msgspec.DecodeError, ValueError, LookupError, RecursionError) as error:

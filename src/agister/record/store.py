@@ -8,7 +8,8 @@ import fcntl
 import os
 import re
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -25,8 +26,13 @@ from agister.record.journal import RECORD, Journal, Observer
 from agister.record.types import LIVE, SCHEMA, Error, Record, Request
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
+NEWS = "index/news"
 _RESERVE = "reserve"
 _RESERVED_BYTES = 256 * 1024
+
+
+def is_run_id(name: str) -> bool:
+    return bool(_RUN_ID.fullmatch(name))
 
 
 class NoSuchRun(AgisterError):
@@ -39,9 +45,11 @@ def lost_event() -> RunFinished:
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, exports: Path | None = None) -> None:
+        """With `exports`, it reads the runs in that folder in place of home's."""
         self.home = home
-        self.runs = home / "runs"
+        self.runs = exports or home / "runs"
+        self.is_exported = exports is not None
 
     def folder(self, run_id: str) -> Path:
         return self.runs / run_id
@@ -54,7 +62,8 @@ class Store:
         run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
         # Built under another name, so that no reader meets a run without its first event.
         unseen = state_folder(self.home, "runs") / f".{run_id}"
-        unseen.mkdir(mode=0o700)
+        with self.changing(run_id):
+            unseen.mkdir(mode=0o700)
         descriptor = os.open(unseen / log.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -62,7 +71,8 @@ class Store:
             journal = Journal.begin(unseen, descriptor, first, observer)
             if journal.failure:
                 raise journal.failure
-            journal.folder = unseen.rename(self.folder(run_id))
+            with self.changing(run_id):
+                journal.folder = unseen.rename(self.folder(run_id))
             (state_folder(self.home, "active") / run_id).mkdir(mode=0o700)
         except BaseException:
             os.close(descriptor)
@@ -71,6 +81,20 @@ class Store:
         with suppress(OSError):  # random, as a file system may compress zeros away
             (self.scratch(run_id) / _RESERVE).write_bytes(os.urandom(_RESERVED_BYTES))
         return journal
+
+    @contextmanager
+    def changing(self, run_id: str) -> Iterator[None]:
+        """Add or remove an entry of `runs/` in here, and the index need not list the folder."""
+        before = self.changed_at()
+        yield
+        with suppress(OSError), (self.home / NEWS).open("a") as news:  # if there is an index
+            news.write(f"{run_id} {before} {self.changed_at()}\n")
+
+    def changed_at(self) -> int:
+        try:
+            return self.runs.stat().st_ctime_ns
+        except OSError:
+            return 0
 
     def free_reserve(self, run_id: str) -> None:
         """Give up the room that was kept for recording the run's end on a full disk."""
@@ -82,6 +106,9 @@ class Store:
 
     def unfinished(self) -> list[str]:
         return _ids_in(self.home / "active")
+
+    def every_id(self) -> list[str]:
+        return _ids_in(self.runs)
 
     def ids(self, limit: int | None = None, since: str = "") -> list[str]:
         """Newest first, back to the second in which the run `since` started."""

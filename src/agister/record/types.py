@@ -36,6 +36,9 @@ class Request(Struct, kw_only=True):
     resume: str | None = None
     accept_changes: bool = False  # `runs resume --allow-dirty`
     replaced_limits: list[str] = []  # given to `runs resume`, in place of the workflow's own
+    label: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
 
 
 class Artifact(Struct, frozen=True):
@@ -353,6 +356,7 @@ class Record(Struct, kw_only=True):
     inputs: list[Input] = []
     in_place: InPlace | None = None
     links: dict[str, Link] = {}
+    label: str | None = None
     tags: list[str] = []
     metadata: dict[str, str] = {}
     calls: list[Call] = []

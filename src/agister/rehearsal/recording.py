@@ -13,10 +13,11 @@ from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.redaction import Redactor
 from agister.engine.context import inherited_env
-from agister.engine.earlier import Stored, Trees
+from agister.engine.earlier import Trees
 from agister.engine.repeating import as_asked
 from agister.engine.workspace import Workspace
 from agister.record.store import Store
+from agister.record.stored import Stored
 from agister.record.types import Call, ContentIds, Input, Record, Turn, all_inputs
 from agister.worktree.git import repository_at
 

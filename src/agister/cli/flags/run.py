@@ -12,7 +12,6 @@ def result_flags(command: Parser) -> None:
 
 def run(run: Parser) -> None:
     run.set_defaults(handler="run:run")
-    many: dict[str, object] = {"action": "append", "default": []}
     run.value(
         "workflow",
         "WORKFLOW",
@@ -20,15 +19,13 @@ def run(run: Parser) -> None:
         "workflow",
         nargs="?",
     )
-    run.value(
-        "--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin", "", **many
-    )
-    run.value("--text", "NAME=TEXT", "give a file param's text in place of a path", "", **many)
+    run.many("--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin")
+    run.many("--text", "NAME=TEXT", "give a file param's text in place of a path")
     run.value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
     result_flags(run)
     run.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
     run.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
-    run.value("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent", **many)
+    run.many("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent")
     run.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
     run.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
     run.value(
@@ -51,3 +48,10 @@ def run(run: Parser) -> None:
     )
     run.value("--goal", "RUN[:INPUT]", "record that this run serves that run's goal", "run")
     run.value("--answers", "RUN", "record that this run answers that run's judgement", "run")
+    mark_flags(run)
+
+
+def mark_flags(command: Parser) -> None:
+    command.value("--label", "TEXT", "a name for the run, shown in listings")
+    command.many("--tag", "TAG", "a word to find the run by; repeat for more")
+    command.many("--metadata", "KEY=VALUE", "a fact to find the run by; repeat for more")

@@ -1,5 +1,6 @@
 """The commands under `agister runs`."""
 
+from agister.cli.flags import cards, comparing, finding, keeping, reading, tracing
 from agister.cli.flags.run import result_flags
 from agister.cli.parser import Group, Parser
 
@@ -8,20 +9,22 @@ WHICH = "a run's id, `last`, or a unique start or end of an id"
 
 def runs(parser: Parser) -> None:
     runs = parser.group()
-    listing = runs.command("list", "list the runs, newest first", "runs:list_runs")
-    listing.value("--limit", "N", "list only the newest N", type=int)
+    listing = runs.command("list", "list or search the runs, newest first", "listing:list_runs")
+    finding.filter_flags(listing)
+    listing.value("--limit", "N", "list only N (on a terminal, 40 unless given)", type=int)
+    listing.value("--before", "RUN", "list only runs older than this one: the next page", "run")
+    listing.value("--offset", "N", "pass over the newest N", type=int, default=0)
     listing.flag("--json", help="print JSON")
     show = runs.command("show", "print a run's record as JSON", "runs:show")
-    show.value("run", "RUN", WHICH, "run")
+    show.value("run", "RUN", finding.WHICH, "run")
     show.value("--step", "NAME", "print only this step's call")
     show.flag("--json", help="the record is always JSON")
     watch = runs.command(
         "watch", "follow a run until it ends; Ctrl-C leaves it going", "runs:watch"
     )
     watch.value("run", "RUN", WHICH, "run")
-    export = runs.command("export", "copy runs out of the store, checking each file", "runs:export")
-    export.value("runs", "RUN", WHICH, "run", nargs="+")
-    export.value("--to", "DIR", "an existing directory; each run goes to DIR/<id>", "directory")
+    for part in (reading, comparing, cards, tracing, keeping):
+        part.add(runs)
     _control(runs)
 
 

@@ -1,0 +1,40 @@
+"""From the flags that choose runs to a store, a run or a filter."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.arguments import pairs
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.evidence.filters import make_filter
+from agister.record.entries import Filter
+from agister.record.log import EVENTS
+from agister.record.store import Store
+from agister.record.stored import Stored
+
+
+def store_of(args: Namespace) -> Store:
+    home, given = find_home(args.home), vars(args).get("exports")
+    if given is None:
+        return Store(home)
+    exports = Path(given).expanduser().resolve()
+    if not exports.is_dir():
+        raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
+    return Store(home, exports.parent if (exports / EVENTS).is_file() else exports)
+
+
+def run_of(args: Namespace, name: str | None = None) -> Stored:
+    return Stored.find(store_of(args), args.run if name is None else name)
+
+
+def filter_of(args: Namespace) -> Filter:
+    return make_filter(
+        workflows=args.workflow,
+        agents=args.agent,
+        statuses=args.status,
+        repository=args.repository,
+        since=args.since,
+        tags=args.tag,
+        metadata=pairs("--metadata", args.metadata),
+        search=args.search,
+    )
