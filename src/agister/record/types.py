@@ -11,6 +11,17 @@ SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
 
 
+class Exec(Struct, kw_only=True):
+    """The command of `agister exec`, as far as it is kept."""
+
+    program: str
+    argv_digest: str
+    argv: list[str] | None = None  # only if that was asked for
+    env: list[str] = []  # the names
+    permission_level: str = "standard"
+    confirmed: bool = False
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -39,6 +50,7 @@ class Request(Struct, kw_only=True):
     label: str | None = None
     tags: list[str] = []
     metadata: dict[str, str] = {}
+    exec: Exec | None = None
 
 
 class Artifact(Struct, frozen=True):
