@@ -1,42 +1,14 @@
 """`agister runs resume`, `cancel`, `pause`, `approve`, `reject` and `message`."""
 
 from argparse import Namespace
-from contextlib import suppress
 
 from agister.cli.output import command_line, tell
-from agister.common.errors import EXIT_CODES, AgisterError, RunError
+from agister.common.errors import AgisterError, RunError
 from agister.common.home import find_home
-from agister.evidence.follow import follow
-from agister.record import events
-from agister.record.mailbox import Order, post
+from agister.evidence.orders import OrderRefused, deliver
+from agister.record.mailbox import Order
 from agister.record.store import Store
 from agister.record.types import LIVE, Record
-
-
-class OrderRefused(AgisterError):
-    exit_code = EXIT_CODES["refused"]
-
-
-def _deliver(store: Store, run_id: str, order: Order) -> Record:
-    """Returns once the run has recorded the order, or for a cancel once it has ended."""
-    record = store.read(run_id)
-    if record.status in LIVE:
-        with suppress(OSError):  # it has just ended, which the log will show
-            post(store.scratch(run_id), order)
-        heard = False
-        for event, record in follow(store.folder(run_id)):
-            if isinstance(event, events.Ordered) and event.order == order.id:
-                if isinstance(event, events.OrderIgnored):
-                    raise OrderRefused(f"run {run_id}: {event.reason}")
-                heard = True
-                if order.verb != "cancel":
-                    return record
-        record = store.read(run_id)
-        if heard:
-            return record
-    raise OrderRefused(
-        f"run {run_id} is {record.status}, so it takes no {order.verb}; name a live run"
-    )
 
 
 def order(args: Namespace) -> int:
@@ -49,7 +21,7 @@ def order(args: Namespace) -> int:
     if step == "":  # as from an unset variable
         raise AgisterError("--step is empty; name a step, or leave the flag out")
     step, text = (given and given.encode(errors="replace").decode() for given in (step, text))
-    record = _deliver(store, run_id, Order(args.verb, step, text))
+    record = deliver(store, run_id, Order(args.verb, step, text))
     said = {
         "cancel": f"is {record.status}",
         "pause": f"starts nothing new until `{command_line(home, 'runs', 'resume', run_id)}`",
@@ -95,6 +67,6 @@ def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
     if not record.paused:
         fix = "answer it with `agister runs approve` or `reject`"
         raise OrderRefused(f"{run} waits for an approval; {fix}")
-    _deliver(store, record.run_id, Order("unpause"))
+    deliver(store, record.run_id, Order("unpause"))
     tell(f"{run} goes on")
     return 0

@@ -61,7 +61,7 @@ def _forecast(request: Request, home: Path, *, as_json: bool) -> int:
 
 
 def carry_out(request: Request, home: Path, args: Namespace) -> int:
-    start = _detach if args.detach else execute
+    start = detach if args.detach else execute
     try:
         record = start(request, home, quiet=args.quiet)
     except RunError as unrecorded:
@@ -79,7 +79,7 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
     return 0
 
 
-def _detach(request: Request, home: Path, *, quiet: bool) -> Record:
+def detach(request: Request, home: Path, *, quiet: bool) -> Record:
     from agister.cli.detach import detached
 
     outputs = _redirections()

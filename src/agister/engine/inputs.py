@@ -1,5 +1,6 @@
 """Make values from params, files and git."""
 
+import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -87,6 +88,8 @@ class Values:
             value = Value(name, "text", Text(plain_text(given)))
         else:
             path = cwd / _expand_home(as_text(given))
+            if self._run.request.confined and "${" in source.path:
+                _check_inside(path, self._run.workspace.root, as_text(given))
             self.files.append(path)
             data = self._read(path, as_text(given))
             try:
@@ -173,6 +176,14 @@ class Values:
         if len(diff) > MAX_INPUT:
             raise _too_long("choose a nearer base, or exclude generated files")
         return Text(diff.decode(errors="replace"))
+
+
+def _check_inside(path: Path, root: Path, typed: str) -> None:
+    """The git directory counts as outside: its configuration may hold a password."""
+    real = Path(os.path.realpath(str(path).replace("\0", "")))
+    if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
+        said = f"{typed[:200]!r} leads outside the worktree {root}"
+        raise RunError("input", f"{said}; name a file in it, or give the text itself")
 
 
 def _patterns(templates: list[str], names: Names) -> list[str]:

@@ -51,6 +51,7 @@ class Request(Struct, kw_only=True):
     tags: list[str] = []
     metadata: dict[str, str] = {}
     exec: Exec | None = None
+    confined: bool = False  # a param cannot name a file outside the worktree
 
 
 class Artifact(Struct, frozen=True):

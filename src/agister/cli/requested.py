@@ -1,0 +1,18 @@
+"""The runner behind `engine.background`: a request on stdin, and the run's id on stdout."""
+
+import sys
+from pathlib import Path
+
+import msgspec
+
+from agister.cli.output import emit_json
+from agister.cli.run import detach
+from agister.common.errors import AgisterError
+from agister.record.types import Request
+
+if __name__ == "__main__":
+    try:
+        request = msgspec.json.decode(sys.stdin.buffer.read(), type=Request)
+        emit_json({"run_id": detach(request, Path(sys.argv[1]), quiet=True).run_id})
+    except AgisterError as error:
+        emit_json({"error": str(error), "exit_code": error.exit_code})

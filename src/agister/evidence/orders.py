@@ -1,0 +1,36 @@
+"""Give a live run an order, and wait until its log shows what came of it."""
+
+from contextlib import suppress
+
+from agister.common.errors import EXIT_CODES, AgisterError
+from agister.evidence.follow import follow
+from agister.record import events
+from agister.record.mailbox import Order, post
+from agister.record.store import Store
+from agister.record.types import LIVE, Record
+
+
+class OrderRefused(AgisterError):
+    exit_code = EXIT_CODES["refused"]
+
+
+def deliver(store: Store, run_id: str, order: Order) -> Record:
+    """Returns once the run has recorded the order, or for a cancel once it has ended."""
+    record = store.read(run_id)
+    if record.status in LIVE:
+        with suppress(OSError):  # it has just ended, which the log will show
+            post(store.scratch(run_id), order)
+        heard = False
+        for event, record in follow(store.folder(run_id)):
+            if isinstance(event, events.Ordered) and event.order == order.id:
+                if isinstance(event, events.OrderIgnored):
+                    raise OrderRefused(f"run {run_id}: {event.reason}")
+                heard = True
+                if order.verb != "cancel":
+                    return record
+        record = store.read(run_id)
+        if heard:
+            return record
+    raise OrderRefused(
+        f"run {run_id} is {record.status}, so it takes no {order.verb}; name a live run"
+    )
