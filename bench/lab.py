@@ -24,9 +24,10 @@ class Sizes:
     printed_bytes: int = 1_000_000_000
     stored_runs: int = 100_000
     silent_seconds: float = 10
+    listed_runs: tuple[int, int] = (100, 100_000)
 
 
-QUICK = Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2)
+QUICK = Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30))
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,18 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 
-def fill(runs: Path, real: Path, count: int, *, distinct_every: int) -> None:
+def fill(runs: Path, real: Path, count: int, *, distinct_every: int, mark: int = 0) -> None:
     """Adds runs a minute apart, back from the real one.
 
     With `distinct_every=1` each is valid under its own id. Otherwise those in between are hard
-    links to the last valid one, which is enough for whatever does not read them.
+    links to the last valid one, which is enough for a listing. `mark` keeps apart the ids
+    of several fillings.
     """
     started = datetime.strptime(real.name[:16], "%Y%m%dT%H%M%SZ")
     for number in range(count):
-        folder = runs / f"{started - timedelta(minutes=number + 1):%Y%m%dT%H%M%SZ}-{number:06x}"
+        folder = (
+            runs / f"{started - timedelta(minutes=number + 1):%Y%m%dT%H%M%SZ}-{mark}{number:05x}"
+        )
         if number % distinct_every == 0:
             valid = _copy_as(real, folder)
             paths = sorted(path.relative_to(valid) for path in valid.rglob("*"))

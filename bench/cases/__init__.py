@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, running, scale, starting
+from bench.cases import agents, listing, running, scale, starting
 from bench.lab import Lab
 from bench.report import Row
 
@@ -17,4 +17,5 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "reuse": running.reuse,
     "store": scale.full_store,
     "silent": agents.silent,
+    "list": listing.pages,
 }

@@ -44,8 +44,10 @@ def test_a_run_is_named_by_its_id_last_or_a_unique_start_or_end(box, sample):
     for name in (sample.name, "last", sample.name[:8], sample.name[-6:]):
         assert box.cli("runs", "show", name).json == record
     assert f"several runs ({OLDER}, {OLD})" in box.cli("runs", "show", "2001", code=64).err
-    for name in ("", "T0000", f"../runs/{sample.name}"):
+    for name in ("", "T0000"):
         assert "agister runs list" in box.cli("runs", "show", name, code=64).err
+    assert box.cli("runs", "show", sample).json == record
+    assert "not a run's folder" in box.cli("runs", "show", f"../runs/{sample.name}", code=64).err
 
 
 def test_one_step_is_shown_with_its_whole_output(box):

@@ -46,6 +46,7 @@ def _carry_out(argv: list[str]) -> int:
 
     try:
         _require_cwd()
+        _import_msgspec()
         module, function = args.handler.split(":")
         code: int = getattr(import_module(f"agister.cli.{module}"), function)(args)
     except AgisterError as error:
@@ -62,6 +63,16 @@ def _carry_out(argv: list[str]) -> int:
         tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
         return EXIT_BUG
     return code or (EXIT_CODES["failed"] if write_errors else 0)
+
+
+def _import_msgspec() -> None:
+    """It would import typing_extensions, if that is installed, and needs it only before 3.11."""
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _require_cwd() -> None:

@@ -12,8 +12,8 @@ from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable, suggest
 from agister.record.events import ApprovalRequested
-from agister.record.store import Store
-from agister.record.stored import Stored
+from agister.record.store import Store, read_folder
+from agister.record.stored import Stored, folder_named
 from agister.record.types import Call, whole_output
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -42,11 +42,11 @@ def watch(args: Namespace) -> int:
     from agister.evidence.follow import follow
 
     store = Store(find_home(args.home))
-    run_id = store.find(args.run)
+    run_id = (folder := folder_named(store, args.run)).name
     for number in _STOPS:
         signal.signal(number, signal.default_int_handler)
     try:
-        for event, so_far in follow(store.folder(run_id)):
+        for event, so_far in follow(folder):
             if isinstance(event, ApprovalRequested) and not event.answered:
                 emit(printable(how_to_answer(store.home, run_id, event.step or "", event.question)))
             elif line := progress_line(event, so_far):
@@ -54,6 +54,6 @@ def watch(args: Namespace) -> int:
     except KeyboardInterrupt:
         tell(f"stopped watching; run {run_id} is not affected")
         return EXIT_STOPPED
-    record = store.read(run_id)
+    record = read_folder(folder)
     emit(printable("\n".join(summary(record))))
     return EXIT_CODES[record.status]

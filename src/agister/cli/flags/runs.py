@@ -22,7 +22,7 @@ def runs(parser: Parser) -> None:
     watch = runs.command(
         "watch", "follow a run until it ends; Ctrl-C leaves it going", "runs:watch"
     )
-    watch.value("run", "RUN", WHICH, "run")
+    watch.value("run", "RUN", finding.WHICH, "run")
     for part in (reading, comparing, cards, tracing, keeping):
         part.add(runs)
     _control(runs)
