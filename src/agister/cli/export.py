@@ -4,10 +4,11 @@ import signal
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.output import emit
+from agister.cli.output import emit, emit_json, tell
 from agister.common.errors import EXIT_CODES
 from agister.common.home import find_home
-from agister.evidence.export import export_runs
+from agister.common.text import listing, printable
+from agister.evidence.export import Exported, export_runs
 from agister.record.store import Store
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -22,12 +23,30 @@ def export(args: Namespace) -> int:
         if received:
             raise KeyboardInterrupt
 
-    outcomes = set()
-    to = Path(args.to) if args.to else None
-    for done in export_runs(Store(find_home(args.home)), args.runs, to, checkpoint):
-        emit(f"{done.run_id}  {done.outcome}  {done.detail}")
-        outcomes.add(done.outcome)
-    status = (
-        "failed" if "FAILED" in outcomes else "refused" if "REFUSED" in outcomes else "completed"
-    )
-    return EXIT_CODES[status]
+    store, to = Store(find_home(args.home)), Path(args.to) if args.to else None
+    runs = []
+    try:
+        for done in export_runs(store, args.runs, to, checkpoint, redact=args.redact):
+            runs.append(done)
+            if not args.json:
+                emit(_line(done))
+            _warn(done)
+    finally:
+        if args.json and runs:
+            emit_json({"runs": runs})
+    outcomes = {done.outcome for done in runs}
+    return EXIT_CODES[next((o for o in ("failed", "refused") if o in outcomes), "completed")]
+
+
+def _line(done: Exported) -> str:
+    outcome = done.outcome if done.path else done.outcome.upper()
+    return printable(f"{done.run_id}  {outcome}  {done.detail}")
+
+
+def _warn(done: Exported) -> None:
+    if done.secrets:
+        said = f"run {done.run_id} seems to hold a secret, in {listing(done.secrets)}"
+        tell(f"warning: {said}; to share it, export it to another directory with --redact")
+    if done.redacted and done.redacted.dropped:
+        files = listing(done.redacted.dropped)
+        tell(f"note: run {done.run_id} lacks what could not be inspected in {files}")

@@ -25,8 +25,9 @@ def reuse_request(request: Request, store: Store) -> Request:
     assert request.reuse is not None
     try:
         source = Stored.find(store, request.reuse)
-        while (origin := _came_to_nothing(source)) is not None:
+        while not source.record.redacted and (origin := _came_to_nothing(source)) is not None:
             source = Stored.find(store, origin)
+        _refuse_redacted(source)
     except AgisterError as error:
         raise RunError("reuse", f"--reuse: {error}") from None
     record = source.record
@@ -55,6 +56,12 @@ def reuse_request(request: Request, store: Store) -> Request:
     )
 
 
+def _refuse_redacted(source: Stored) -> None:
+    if source.record.redacted:
+        said = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
+        raise RunError("reuse", f"{said}; use the original, or an export made without --redact")
+
+
 def _came_to_nothing(source: Stored) -> str | None:
     """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
     record = source.record
@@ -68,6 +75,7 @@ def _came_to_nothing(source: Stored) -> str | None:
 def _resumable(store: Store, run_id: str) -> Stored:
     stored = Stored.find(store, run_id)
     record = stored.record
+    _refuse_redacted(stored)
     if record.request.resume and (record.in_place is None or record.status == "refused"):
         return _resumable(store, record.request.resume)  # that try never began
     if record.status not in ("failed", "interrupted", "lost"):

@@ -1,4 +1,4 @@
-"""Copy runs out of the store, byte for byte."""
+"""Copy runs out of the store: byte for byte, or without their secrets."""
 
 import filecmp
 import os
@@ -7,29 +7,41 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from agister.common.errors import AgisterError, reason
 from agister.common.locks import try_lock
-from agister.common.text import count
-from agister.evidence.damage import damage_in
+from agister.common.text import count, listing
+from agister.evidence.contents import files_in
+from agister.evidence.redacting import files_with_secrets, write_redacted
+from agister.evidence.verify import Verdict, verify_run
 from agister.record.log import EVENTS
-from agister.record.store import Store
-from agister.record.types import LIVE
+from agister.record.store import Store, is_run_id, read_folder
+from agister.record.stored import folder_named
+from agister.record.types import LIVE, Redacted
 
 
 class ExportRefused(AgisterError):
     exit_code = 3
 
 
-class Exported(NamedTuple):
+class Exported(Struct):
     run_id: str
-    outcome: str  # copied, kept, REFUSED or FAILED
+    outcome: str  # copied, kept, refused or failed
     detail: str
+    path: str | None = None
+    secrets: list[str] = []  # the files of a plain copy that seem to hold one
+    redacted: Redacted | None = None
 
 
 def export_runs(
-    store: Store, names: list[str], to: Path | None, checkpoint: Callable[[], None]
+    store: Store,
+    names: list[str],
+    to: Path | None,
+    checkpoint: Callable[[], None],
+    *,
+    redact: bool = False,
 ) -> Iterator[Exported]:
     """Raises before anything is written, unless every run can be held.
 
@@ -39,17 +51,19 @@ def export_runs(
     target = _target(store, to)
     _allow_open_files(len(names) + 64)
     with ExitStack() as everything:
-        holds: dict[str, ExitStack] = {}
+        holds: dict[Path, ExitStack] = {}
         for name in names:
             try:
-                run_id = store.find(name)
+                source = folder_named(store, name)
             except AgisterError as error:
                 raise ExportRefused(str(error)) from None
-            if run_id not in holds:
-                holds[run_id] = everything.enter_context(_held(store, run_id))
-        for run_id, hold in holds.items():
+            if target.resolve().is_relative_to(source.resolve()):
+                raise ExportRefused(f"{to} is in the run's folder; give --to another directory")
+            if source not in holds:
+                holds[source] = everything.enter_context(_held(source))
+        for source, hold in holds.items():
             with hold:
-                exported = _export(store.folder(run_id), target / run_id, checkpoint)
+                exported = _export(source, target, checkpoint, redact=redact)
             yield exported
 
 
@@ -72,61 +86,89 @@ def _allow_open_files(number: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (number, hard))
 
 
-def _held(store: Store, run_id: str) -> ExitStack:
+def _held(folder: Path) -> ExitStack:
     with ExitStack() as hold:
         try:
-            file = hold.enter_context((store.folder(run_id) / EVENTS).open("rb"))
+            descriptor = os.open(folder / EVENTS, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
-            raise ExportRefused(f"run {run_id} cannot be read ({reason(error)})") from None
-        if not try_lock(file.fileno(), exclusive=False):
-            live = store.read(run_id).status in LIVE
+            raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
+        hold.callback(os.close, descriptor)
+        if not try_lock(descriptor, exclusive=False):
+            live = read_folder(folder).status in LIVE
             state = "is still running" if live else "is being recovered by another process"
-            raise ExportRefused(f"run {run_id} {state}; export it when that is done")
+            raise ExportRefused(f"run {folder.name} {state}; export it when that is done")
         return hold.pop_all()
 
 
-def _export(source: Path, place: Path, checkpoint: Callable[[], None]) -> Exported:
+def _export(
+    source: Path, target: Path, checkpoint: Callable[[], None], *, redact: bool
+) -> Exported:
     checkpoint()
-    run_id = source.name
-    partial = place.with_name(f"{run_id}.partial-{os.urandom(4).hex()}")
+    run_id, partial = source.name, None
     try:
-        if os.path.lexists(place):
-            if differing := _difference(source, place):
-                return Exported(
-                    run_id, "REFUSED", f"{differing} differs, and a copy is never overwritten"
-                )
-            damage = damage_in(place)
-            return Exported(
-                run_id, "FAILED" if damage else "kept", damage or f"{place} is identical"
-            )
-        files = _files(source)
+        verdict = _sound(source)
+        if not is_run_id(run_id) and is_run_id(verdict.run_id):  # an export that was renamed
+            run_id = verdict.run_id
+        place = target / run_id
+        if os.path.lexists(place) and not redact:
+            return _beside(source, place, verdict, warn=True)
+        partial = target / f"{run_id}.partial-{os.urandom(4).hex()}"
         partial.mkdir(mode=0o700)
-        for name in files:
-            checkpoint()
-            if not _is_regular(source / name):
-                return Exported(run_id, "FAILED", f"{name} is not a regular file")
-            _copy(source / name, partial / name)
-        if damage := damage_in(partial):
-            return Exported(run_id, "FAILED", damage)
-        size = sum((partial / name).stat().st_size for name in files)
+        if redact:
+            write_redacted(source, partial)
+        else:
+            _copy_all(source, partial, checkpoint)
+        verdict = _sound(partial)
+        if os.path.lexists(place):
+            return _beside(partial, place, verdict, warn=False)
+        secrets = [] if redact else files_with_secrets(partial)
+        detail = _measure(partial, verdict)
         checkpoint()
         partial.rename(place)
-        return Exported(run_id, "copied", f"{count(len(files), 'file')}, {count(size, 'byte')}")
+        return Exported(run_id, "copied", detail, str(place), secrets, verdict.redacted)
     except OSError as error:
-        return Exported(run_id, "FAILED", reason(error))
+        return Exported(run_id, "failed", reason(error))
     except AgisterError as error:
-        return Exported(run_id, "FAILED", str(error).replace(str(partial), str(source)))
+        return Exported(run_id, "failed", str(error))
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        if partial:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
-def _files(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder) for path in found)
+def _sound(folder: Path) -> Verdict:
+    """A run whose log could not be written to its end is worth keeping as it is."""
+    verdict = verify_run(folder)
+    if verdict.faults:
+        raise AgisterError(listing(map(str, verdict.faults), 3))
+    if verdict.status == "newer":
+        raise AgisterError(verdict.notes[0])
+    return verdict
 
 
-def _is_regular(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
+def _beside(wanted: Path, place: Path, verdict: Verdict, *, warn: bool) -> Exported:
+    """The outcome when something is in the copy's place already."""
+    if differing := _difference(wanted, place):
+        said = f"{differing} differs, and a copy is never overwritten"
+        return Exported(place.name, "refused", said)
+    secrets = files_with_secrets(place) if warn else []
+    said = f"{place} is identical"
+    return Exported(place.name, "kept", said, str(place), secrets, verdict.redacted)
+
+
+def _measure(copy: Path, verdict: Verdict) -> str:
+    sizes = [(copy / name).stat().st_size for name in files_in(copy)]
+    said = f"{count(len(sizes), 'file')}, {count(sum(sizes), 'byte')}"
+    if verdict.redacted:
+        return f"{said}; redacted, {count(len(verdict.redacted.changed), 'file')} changed"
+    return said
+
+
+def _copy_all(source: Path, target: Path, checkpoint: Callable[[], None]) -> None:
+    for name, is_regular in files_in(source).items():
+        checkpoint()
+        if not is_regular:
+            raise AgisterError(f"{name} is not a regular file")
+        _copy(source / name, target / name)
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -141,8 +183,9 @@ def _copy(source: Path, target: Path) -> None:
 def _difference(source: Path, copy: Path) -> Path | None:
     if copy.is_symlink() or not copy.is_dir():  # a link back into the store is no copy
         return copy
-    for name in sorted({*_files(source), *_files(copy)}):
-        both = _is_regular(source / name) and _is_regular(copy / name)
+    ours, theirs = files_in(source), files_in(copy)
+    for name in sorted({*ours, *theirs}):
+        both = ours.get(name) and theirs.get(name)
         if not both or not filecmp.cmp(source / name, copy / name, shallow=False):
             return copy / name
     return None

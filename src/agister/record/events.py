@@ -19,6 +19,7 @@ from agister.record.types import (
     Layer,
     Link,
     Message,
+    Redacted,
     Request,
     Spend,
     Transition,
@@ -41,6 +42,7 @@ class RunStarted(Event):
     request: Request
     agister_version: str
     schema: str = SCHEMA
+    redacted: Redacted | None = None
 
 
 class RunPlanned(Event):

@@ -32,6 +32,7 @@ class Fold:
             label=first.request.label,
             tags=first.request.tags,
             metadata=first.request.metadata,
+            redacted=first.redacted,
             result=Result(status="running", timing=Timing(first.time)),
         )
         self.course = Course(self.record)

@@ -350,6 +350,14 @@ class Link(Struct, omit_defaults=True):
     artifact: str | None = None
 
 
+class Redacted(Struct):
+    """Marks a copy that was made to be shared."""
+
+    head: str  # of the original's log
+    changed: list[str] = []
+    dropped: list[str] = []  # files that were left out, wholly or in part, for want of inspection
+
+
 class EventsHead(Struct):
     count: int = 0
     head: str | None = None
@@ -381,6 +389,7 @@ class Record(Struct, kw_only=True):
     transitions: list[Transition] = []
     paused: bool = False
     carried: Spend | None = None  # by the runs that this one resumes
+    redacted: Redacted | None = None
     result: Result
     events: EventsHead = field(default_factory=EventsHead)
 

@@ -1,0 +1,73 @@
+"""`agister runs delete` and `agister runs prune`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from agister.cli.finding import filter_of, store_of
+from agister.cli.output import ask, emit, emit_json, table, tell
+from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.text import count, printable
+from agister.evidence.deleting import Doomed, carry_out, plan_delete, plan_prune
+from agister.evidence.filters import moment
+from agister.record.store import Store
+
+
+def delete(args: Namespace) -> int:
+    store = store_of(args)
+    return _offer(args, store, plan_delete(store, args.runs))
+
+
+def prune(args: Namespace) -> int:
+    store, before = store_of(args), moment("--older-than", args.older_than)
+    return _offer(args, store, plan_prune(store, filter_of(args), before))
+
+
+def _offer(args: Namespace, store: Store, runs: list[Doomed]) -> int:
+    going = [run for run in runs if run.outcome == "planned"]
+    acts = bool(going) and not args.dry_run
+    if runs and not args.json:
+        emit(printable("\n".join(_plan_lines(runs))))
+    if acts and not args.yes:
+        if args.json:
+            tell("\n".join(_plan_lines(runs)))
+        _confirm(f"Delete {_amount(going)} from {store.runs}, for good?")
+    if acts:
+        runs = list(carry_out(store, runs))
+    for run in runs:
+        if run.outcome in ("refused", "failed"):
+            tell(f"agister: {run.reason}")
+    if args.json:
+        emit_json({"runs": runs})
+    elif acts:
+        emit(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
+    else:
+        emit(f"would delete {_amount(going)}" if going else "nothing to delete")
+    outcomes = {run.outcome for run in runs}
+    return EXIT_CODES[next((o for o in ("failed", "refused") if o in outcomes), "completed")]
+
+
+def _confirm(question: str) -> None:
+    ask(f"{question} Type yes: ")
+    if not sys.stdin or sys.stdin.buffer.readline(100).strip() != b"yes":
+        raise AgisterError("cancelled, and nothing was deleted; answer yes, or pass --yes")
+
+
+def _amount(runs: list[Doomed]) -> str:
+    return f"{count(len(runs), 'run')} ({count(sum(run.bytes for run in runs), 'byte')})"
+
+
+def _plan_lines(runs: list[Doomed]) -> Iterator[str]:
+    rows = (
+        (
+            "keep" if run.reason else "delete",
+            run.run_id,
+            run.workflow or "-",
+            run.status,
+            run.reason or count(run.bytes, "byte"),
+        )
+        for run in runs
+    )
+    for run, line in zip(runs, table(rows), strict=True):
+        yield line
+        yield from (f"  warning: {warning}" for warning in run.warnings)

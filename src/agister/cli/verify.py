@@ -1,0 +1,36 @@
+"""`agister runs verify`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from agister.cli.finding import store_of
+from agister.cli.output import emit, emit_json
+from agister.common.text import count, listing, printable
+from agister.evidence.verify import Verdict, verify_run
+from agister.record.stored import folder_named
+
+_WORDS = {"intact": "intact", "damaged": "DAMAGED", "unverifiable": "CANNOT BE VERIFIED"}
+
+
+def verify(args: Namespace) -> int:
+    store = store_of(args)
+    folders = dict.fromkeys(folder_named(store, name) for name in args.runs)
+    verdicts = []
+    for folder in folders:
+        verdicts.append(verdict := verify_run(folder))
+        if not args.json:
+            emit("\n".join(printable(line).replace("\n", "\\n") for line in _lines(verdict)))
+    if args.json:
+        emit_json({"runs": verdicts})
+    return 0 if all(verdict.integrity == "intact" for verdict in verdicts) else 1
+
+
+def _lines(verdict: Verdict) -> Iterator[str]:
+    integrity = _WORDS[verdict.integrity] + (", redacted" if verdict.redacted else "")
+    checked = f"{count(verdict.events, 'event')}, {count(verdict.files, 'file')}"
+    facts = f"  ({checked}; outcome: {verdict.status or 'unknown'})"
+    yield f"{verdict.run_id}  {integrity}{'' if verdict.status == 'newer' else facts}"
+    yield from (f"  fault: {fault}" for fault in verdict.faults)
+    yield from (f"  note: {note}" for note in verdict.notes)
+    if verdict.unnamed:
+        yield f"  note: not checked, as nothing in the run names them: {listing(verdict.unnamed)}"
