@@ -1,0 +1,29 @@
+"""`agister runs handoff`, `next` and `context`."""
+
+from argparse import Namespace
+
+from agister.cli.finding import filter_of, run_of, store_of
+from agister.cli.output import emit, emit_json
+from agister.evidence.card_text import markdown
+from agister.evidence.card_types import Card
+from agister.evidence.cards import context_card, handoff_card, next_card
+
+
+def handoff(args: Namespace) -> int:
+    return _show(handoff_card(run_of(args), store_of(args)), args)
+
+
+def next_steps(args: Namespace) -> int:
+    return _show(next_card(run_of(args), store_of(args)), args)
+
+
+def context(args: Namespace) -> int:
+    return _show(context_card(store_of(args), filter_of(args), args.limit), args)
+
+
+def _show(card: Card, args: Namespace) -> int:
+    if args.json:
+        emit_json(card)
+    else:
+        emit(markdown(card))
+    return 0
