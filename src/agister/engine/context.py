@@ -72,6 +72,7 @@ class Run:
         self.reuse: Reuse | None = None
         self.resume: Resume | None = None
         self.disk_full: RunError | None = None
+        self.withheld: list[str] = []  # the changed files, if no patch of them may be kept
         self.has_started = False  # some step was not taken from an earlier run
         self.has_worked = False  # and its program really ran
         self.unknown_since: str | None = None  # in a dry run, the writer that would run first

@@ -63,6 +63,8 @@ class Ending:
         if first == last:
             run.emit(events.NoChanges())
             return []
+        if run.withheld:
+            return run.withheld
         kept = run.keep(CHANGES, lambda file: workspace.objects.write_patch(first, last, file))
         if kept is None and any(call.attempts for call in run.journal.record.calls):
             said = "no patch of the verified changes could be kept; they are in the worktree"

@@ -19,6 +19,7 @@ from agister.supervisor.descendants import Family
 from agister.worktree.git import Repository
 from agister.worktree.holds import Hold, holders
 
+UNHELD = ".watcher"  # ends the name of a note whose run keeps nobody out
 _POLL = 0.05
 _GUARDIAN_SECONDS = 5.0  # a dead runner's guardian keeps the hold while it ends what was left
 _READER_SECONDS = 1.0
@@ -28,7 +29,8 @@ async def take_hold(run: Run, hold: Hold, limits: Limits) -> None:
     patience = time.monotonic() + _GUARDIAN_SECONDS
     waiting = False
     while busy := hold.try_take():
-        live = [h for h in holders(busy) if h.alive and (h.writes or hold.writes)]
+        holding = (h for h in holders(busy) if h.note.suffix != UNHELD)
+        live = [h for h in holding if h.alive and (h.writes or hold.writes)]
         if live or time.monotonic() > patience:
             names = listing(
                 f"run {h.run_id} ({'a writer' if h.writes else 'a reader'})" for h in live
@@ -43,10 +45,10 @@ async def take_hold(run: Run, hold: Hold, limits: Limits) -> None:
             waiting = True
         await limits.sleep(_POLL)
     for repository in (*hold.held, *hold.enclosing):
-        await _clear_notes(repository)
+        await clear_notes(repository)
 
 
-async def _clear_notes(repository: Repository) -> None:
+async def clear_notes(repository: Repository) -> None:
     """Covers a run of another home whose guardian died with it."""
     for holder in holders(repository):
         if not holder.alive:

@@ -22,6 +22,7 @@ from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
 from agister.record.journal import Observer, storage_error
 from agister.record.store import Store
+from agister.record.stored import Stored
 from agister.record.types import Record, Request
 from agister.settings.files import Ref
 
@@ -69,6 +70,7 @@ class Runner:
             if self._request.reuse is not None and self._request.resume is None:
                 self._request = reuse_request(self._request, self._store)
             request = self._request
+            self._refuse_to_repeat_an_exec()
             launch = launch_in(
                 Path(request.dir or request.cwd), self._store.home, request.settings_from
             )
@@ -77,6 +79,16 @@ class Runner:
         if not launch.settings.problems:
             require_document(launch.settings, Ref("workflow", request.workflow))
         return launch
+
+    def _refuse_to_repeat_an_exec(self) -> None:
+        request = self._request
+        earlier = request.resume or request.reuse
+        if earlier and request.workflow == "exec":
+            record = Stored.find(self._store, earlier).record
+            if record.request.exec:
+                said = f"run {record.run_id} was made by `agister exec`, so it cannot be repeated"
+                fix = "give the command to `agister exec` again"
+                raise RunError("link" if request.resume else "reuse", f"{said}; {fix}")
 
     async def _run(self) -> Record:
         launch = self._launch()

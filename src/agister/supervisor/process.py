@@ -47,6 +47,7 @@ class Program(NamedTuple):
     cwd: Path
     env: Mapping[str, str]
     stdin: bytes | Inlet = b""
+    streams: tuple[int, int, int] | None = None  # descriptors, in place of `stdin` and the sinks
 
 
 class Exit(NamedTuple):
@@ -56,18 +57,23 @@ class Exit(NamedTuple):
 
 
 async def supervise(
-    program: Program, run_id: str, stop: asyncio.Event, stdout: Sink, stderr: Sink | None
+    program: Program, run_id: str, stop: asyncio.Event, stdout: Sink | None, stderr: Sink | None
 ) -> Exit:
     """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
     mark = next(_marks)
+    streams = program.streams or (
+        subprocess.PIPE if program.stdin else subprocess.DEVNULL,
+        subprocess.PIPE,
+        subprocess.PIPE if stderr else subprocess.STDOUT,
+    )
     with stamping(run_id, mark) as stamp:
         child = subprocess.Popen(
             program.argv,
             cwd=program.cwd,
             env={**program.env, mark_name(run_id): str(mark)},
-            stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
             bufsize=0,
             start_new_session=True,
             preexec_fn=stamp,  # any later, and its first children could miss it
@@ -137,7 +143,7 @@ class _Pipes:
         self,
         child: subprocess.Popen[bytes],
         stdin: bytes | Inlet,
-        stdout: Sink,
+        stdout: Sink | None,
         stderr: Sink | None,
     ) -> None:
         self._loop = asyncio.get_running_loop()

@@ -1,0 +1,64 @@
+"""`agister exec`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.arguments import marks_of, pairs
+from agister.cli.output import emit_json, tell
+from agister.cli.progress import progress_line, summary
+from agister.cli.run import _redirections, _until_signalled, report_unrecorded, result_json
+from agister.common.errors import EXIT_CODES, AgisterError, RunError
+from agister.common.home import find_home
+from agister.engine.exec.order import Order
+from agister.engine.exec.runner import ExecRunner, exec_request
+from agister.record.events import Event, RunWaiting, WarningRaised
+from agister.record.types import Record
+
+
+def execute(args: Namespace) -> int:
+    _fill_closed_streams()
+    home, order = find_home(args.home), _order(args)
+    options = {name: getattr(args, name) for name in ("dir", "timeout", "wait")}
+    request = exec_request(order, agent=args.agent or None, **options, **marks_of(args))
+
+    def show(event: Event, record: Record) -> None:
+        if isinstance(event, WarningRaised) or (isinstance(event, RunWaiting) and not args.quiet):
+            tell(progress_line(event, record) or "")
+
+    targets = (2 if args.json else 1, 2)
+    try:
+        record = _until_signalled(ExecRunner(order, request, home, show, _redirections(), targets))
+    except RunError as unrecorded:
+        return report_unrecorded(unrecorded, as_json=args.json)
+    if args.json:
+        emit_json(result_json(record, home))
+    return _conclude(record, quiet=args.quiet)
+
+
+def _conclude(record: Record, *, quiet: bool) -> int:
+    error, ending = record.result.error, record.result.output
+    is_commands_own = error is not None and error.kind == "command"
+    if not (quiet and is_commands_own and ending["started"]):
+        for line in summary(record, quiet=quiet):
+            tell(line)
+    return int(ending["exit_code"]) if is_commands_own else EXIT_CODES[record.status]
+
+
+def _order(args: Namespace) -> Order:
+    argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
+    if not argv:
+        raise AgisterError("name the command, as in `agister exec -- make test`")
+    if not all(item.find("=") > 0 for item in args.env):  # it may be a value, so it is not quoted
+        raise AgisterError("an --env has no name; write --env NAME=VALUE")
+    directory, env = Path(os.path.realpath(args.dir or ".")), pairs("--env", args.env)
+    return Order(
+        argv, directory, env, args.permission_level, args.confirm, args.include_command_args
+    )
+
+
+def _fill_closed_streams() -> None:
+    """Or the run's own files would take their numbers, and get the command's output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)

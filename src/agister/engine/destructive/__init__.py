@@ -1,0 +1,1 @@
+"""Tell a plainly destructive command by its words. It guards against accidents, not intent."""
