@@ -72,6 +72,8 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
         _emit_output(record)
     if record.status not in LIVE:
         _conclude(record, home, quiet=args.quiet)
+        if not args.detach:  # its own process has seen to that
+            _traced(record, home)
         return EXIT_CODES[record.status]
     if not args.quiet:
         watch = command_line(home, "runs", "watch", record.run_id)
@@ -84,9 +86,17 @@ def detach(request: Request, home: Path, *, quiet: bool) -> Record:
 
     outputs = _redirections()
     return detached(
-        lambda observer: _until_signalled(Runner(request, home, observer, outputs)),
+        lambda observer: _traced(_until_signalled(Runner(request, home, observer, outputs)), home),
         _warnings_only if quiet else _plain,
     )
+
+
+def _traced(record: Record, home: Path) -> Record:
+    if any(os.environ.get(f"OTEL_EXPORTER_OTLP_{part}ENDPOINT") for part in ("", "TRACES_")):
+        from agister.cli.tracing import after_run
+
+        after_run(record, home)
+    return record
 
 
 def _emit_output(record: Record) -> None:
