@@ -7,7 +7,7 @@ from pathlib import Path
 from agister.cli.arguments import marks_of, pairs
 from agister.cli.output import emit_json, tell
 from agister.cli.progress import progress_line, summary
-from agister.cli.run import _redirections, _until_signalled, report_unrecorded, result_json
+from agister.cli.run import _redirections, _traced, _until_signalled, report_unrecorded, result_json
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.home import find_home
 from agister.engine.exec.order import Order
@@ -33,7 +33,9 @@ def execute(args: Namespace) -> int:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
         emit_json(result_json(record, home))
-    return _conclude(record, quiet=args.quiet)
+    code = _conclude(record, quiet=args.quiet)
+    _traced(record, home)
+    return code
 
 
 def _conclude(record: Record, *, quiet: bool) -> int:
