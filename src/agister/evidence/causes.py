@@ -45,7 +45,8 @@ class Causes:
 
     def of_runs(self) -> Iterator[Difference]:
         a, b = self._a.record, self._b.record
-        self._changed(a.definitions, b.definitions)
+        if a.definitions and b.definitions:  # a run may be refused before it has read any
+            self._changed(a.definitions, b.definitions)
         yield from self._differ.fields("", _of_run(a), _of_run(b))
         if a.in_place and b.in_place:
             yield from self._differ.values("HEAD", a.in_place.head, b.in_place.head)

@@ -74,7 +74,9 @@ class _Run:
 
     def side(self, step: str) -> Side | None:
         if call := self.calls.get(step):
-            ending = self._ending(call.result) | ({"seconds": 0.0} if call.reused_from else {})
+            ending = self._ending(call.result)
+            if call.reused_from:
+                ending["seconds"] = 0.0
             return Side(status=call.status, reused_from=call.reused_from, **ending)
         return Side(status=self.states[step].status) if step in self.states else None
 
@@ -227,6 +229,9 @@ def _why(step: StepDiff, a: Side, b: Side) -> str:
         return f"it differs in {_names(step.causes)}"
     if not _both_ran(step):
         return f"{'A' if step.a.status == 'skipped' else 'B'} skipped it, as its `if` was false"
+    for name, side in (("A", step.a), ("B", step.b)):
+        if side.status in ("lost", "interrupted", "refused"):  # it did not get to answer
+            return f"it differs in {_names(step.outcomes)}; {name}: {side.error}"
     said = f"it differs in {_names(step.outcomes)}, though every recorded cause is equal"
     reasons = {
         "call": "an agent may answer the same message differently",
