@@ -18,6 +18,7 @@ from agister.record.types import Call, Record
 _ONLY_IN_A_ROW = (e.ToolCalled, e.Touched, e.CallStarted, e.StepEnded, e.VerificationStarted)
 _MOST_ENDED_ROWS = 12
 _ROOM_FOR_ACTIVITY = 20
+_LIVELY_SECONDS, _ROWS_A_SECOND = 2, 16
 _STEP, _AGENT, _TIME, _COST = range(1, 5)
 
 
@@ -68,6 +69,24 @@ class _Row:
         ]
 
 
+class _Screen(Live):
+    """While nothing happens it is drawn seldom, and the more rows it has the more seldom."""
+
+    rows = 0
+    news_at = _drawn_at = 0.0
+
+    def refresh(self) -> None:
+        now = time.monotonic()
+        is_quiet = now - self.news_at > _LIVELY_SECONDS
+        if not is_quiet or now - self._drawn_at > max(self.rows / _ROWS_A_SECOND, 0.9):
+            self._drawn_at = now
+            super().refresh()
+
+    def stop(self) -> None:
+        self.news_at = time.monotonic()
+        super().stop()
+
+
 class LiveView:
     def __init__(self) -> None:
         self._rows: dict[str | None, _Row] = {}
@@ -75,8 +94,8 @@ class LiveView:
         self._console = Console(stderr=True, highlight=False)
         self._live = self._new_live()
 
-    def _new_live(self) -> Live:
-        return Live(
+    def _new_live(self) -> _Screen:
+        return _Screen(
             console=self._console,
             get_renderable=self._table,
             refresh_per_second=4,
@@ -110,6 +129,7 @@ class LiveView:
         in_its_row = row is not None and isinstance(event, _ONLY_IN_A_ROW)
         if not in_its_row and (line := progress_line(event, record)):
             self.say(line, "yellow" if isinstance(event, e.WarningRaised) else "dim")
+        self._live.news_at, self._live.rows = time.monotonic(), len(self._rows)
         if self._rows and not self._held:
             with suppress(OSError):
                 self._live.start()

@@ -10,14 +10,15 @@ from agister.cli.parser import build_parser
 from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, reason
 from agister.common.version import VERSION
 
-_OBJECTS_BEFORE_A_COLLECTION = 100_000
+# How many new objects bring on a collection of garbage.
+_AT_START_UP, _AT_WORK = 100_000, 5_000
 
 
 def main(argv: list[str] | None = None) -> int:
     """Without `argv` it is the whole program, and tunes the interpreter for a short life."""
     if argv is not None:
         return _carry_out(argv)
-    gc.set_threshold(_OBJECTS_BEFORE_A_COLLECTION)  # start-up makes many objects and no garbage
+    gc.set_threshold(_AT_START_UP)  # start-up makes many objects and no garbage
     code: list[int] = []
     atexit.register(_exit_at_once, code)  # registered first, so it runs after all the others
     code.append(_carry_out(sys.argv[1:]))
@@ -48,7 +49,9 @@ def _carry_out(argv: list[str]) -> int:
         _require_cwd()
         _import_msgspec()
         module, function = args.handler.split(":")
-        code: int = getattr(import_module(f"agister.cli.{module}"), function)(args)
+        handler = getattr(import_module(f"agister.cli.{module}"), function)
+        _end_start_up()
+        code: int = handler(args)
     except AgisterError as error:
         tell(f"agister: {error}")
         return error.exit_code
@@ -63,6 +66,12 @@ def _carry_out(argv: list[str]) -> int:
         tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
         return EXIT_BUG
     return code or (EXIT_CODES["failed"] if write_errors else 0)
+
+
+def _end_start_up() -> None:
+    if gc.get_threshold()[0] == _AT_START_UP:
+        gc.freeze()
+        gc.set_threshold(_AT_WORK)
 
 
 def _import_msgspec() -> None:

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from agister.common.text import suggest
 from agister.plan.shapes import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -95,7 +94,7 @@ class Trace:
     def exists(self, ref: Ref, owner: Document, path: Path) -> bool:
         if self.settings.get(ref):
             return True
-        fix = suggest(ref.name, self.settings.names(ref.kind), f"create {ref.file_name} in a layer")
+        fix = self.settings.fix_for(ref)
         for layer in self.settings.layers:
             fix = layer.misnamed.get(ref, fix)
         self.refuse(owner.problem(path, f"there is no {ref.kind} {ref.name!r}", fix))

@@ -24,6 +24,7 @@ from agister.settings.problems import Problem, Unreadable
 from agister.settings.typed import Typer
 
 _OWN_ONLY = ("name", "extends")
+_MOST_SUGGESTIONS = 50
 
 
 class Document(Struct):
@@ -80,11 +81,20 @@ class Settings:
         self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
         self._documents: dict[Ref, Document | None] = {}
         self._files: dict[Ref, _Files] = {}
+        self._fixes: dict[Ref, str] = {}
 
     def names(self, kind: str) -> list[str]:
         return sorted(
             {ref.name for layer in self.layers for ref in layer.files if ref.kind == kind}
         )
+
+    def fix_for(self, missing: Ref) -> str:
+        """A suggestion looks at every name, so a flood of missing ones goes without."""
+        if missing not in self._fixes:
+            names = self.names(missing.kind) if len(self._fixes) < _MOST_SUGGESTIONS else []
+            create = f"create {missing.file_name} in a layer"
+            self._fixes[missing] = suggest(missing.name, names, create)
+        return self._fixes[missing]
 
     def get(self, ref: Ref) -> Document | None:
         if ref not in self._documents:
