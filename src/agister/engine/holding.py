@@ -20,14 +20,14 @@ from agister.worktree.git import Repository
 from agister.worktree.holds import Hold, holders
 
 UNHELD = ".watcher"  # ends the name of a note whose run keeps nobody out
-_POLL = 0.05
+_POLL, _SLOWEST_POLL = 0.05, 0.5  # a blocking flock could not be cancelled
 _GUARDIAN_SECONDS = 5.0  # a dead runner's guardian keeps the hold while it ends what was left
 _READER_SECONDS = 1.0
 
 
 async def take_hold(run: Run, hold: Hold, limits: Limits) -> None:
     patience = time.monotonic() + _GUARDIAN_SECONDS
-    waiting = False
+    waiting, pause = False, _POLL
     while busy := hold.try_take():
         holding = (h for h in holders(busy) if h.note.suffix != UNHELD)
         live = [h for h in holding if h.alive and (h.writes or hold.writes)]
@@ -42,8 +42,8 @@ async def take_hold(run: Run, hold: Hold, limits: Limits) -> None:
                 )
             if not waiting:
                 run.emit(events.RunWaiting(said))
-            waiting = True
-        await limits.sleep(_POLL)
+            waiting, pause = True, min(pause * 1.2, _SLOWEST_POLL)
+        await limits.sleep(pause)
     for repository in (*hold.held, *hold.enclosing):
         await clear_notes(repository)
 

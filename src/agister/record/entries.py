@@ -104,13 +104,14 @@ def describe(folder: Path, redactor: Redactor | None = None) -> tuple[Entry, str
 
 def entry_of(record: Record, run_id: str) -> Entry:
     calls, place = (*record.calls, *record.running), record.in_place
+    named = record.request.agents.values() if record.request.exec else ()  # even if refused
     asks = record.status == "paused"
     open_steps = {state.step for state in record.steps if asks and state.status == "running"}
     return Entry(
         run_id=run_id,
         workflow=record.workflow,
         label=record.label,
-        agents=list(dict.fromkeys(call.agent for call in calls if call.agent)),
+        agents=list(dict.fromkeys([*(call.agent for call in calls if call.agent), *named])),
         status=record.status,
         error=record.result.error,
         cost=record.result.cost,

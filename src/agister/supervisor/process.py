@@ -210,3 +210,4 @@ class _Pipes:
                     break
             self._loop.remove_reader(pipe)
             pipe.close()
+        self._sinks.clear()  # they hold whole logs, and the inlet holds this in a cycle
