@@ -120,7 +120,7 @@ def test_any_changed_or_missing_file_fails_its_run_and_leaves_no_copy(box, sampl
     copy_run(box, sample, A)
     os.mkfifo(copy_run(box, sample, B) / "pipe")
     write(copy_run(box, sample, C), {"record.json": None, "events.jsonl": "{\n"})
-    spoilt |= {B: "pipe", C: f"runs/{C}/events.jsonl"}
+    spoilt |= {B: "pipe", C: "events.jsonl:1"}
     found = outcomes(export(box, to, *spoilt, A, code=1))
     for run_id, name in spoilt.items():
         assert found[run_id][0] == "FAILED", name
@@ -147,11 +147,12 @@ def test_a_bad_record_or_a_broken_chain_of_events_fails_its_run(box, sample, to)
         f"events.jsonl:{len(lines)} does not match": log(*lines[:-1], edited(lines[-1])),
         "events.jsonl ends at event 5": log(*lines[:5]),
         "events.jsonl ends at event 0": log(),
+        "events.jsonl has bytes after the end": log(*lines, b'{"seq'),
     }
     runs = {f"20020101T000000Z-{number:06}": said for number, said in enumerate(cases)}
     for run_id, said in runs.items():
         write(copy_run(box, sample, run_id), cases[said])
-    write(copy_run(box, sample, A), log(*lines, b'{"seq'))
+    copy_run(box, sample, A)
     found = outcomes(export(box, to, *runs, A, code=1))
     for run_id, said in runs.items():
         assert found[run_id][0] == "FAILED", said

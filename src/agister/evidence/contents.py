@@ -19,7 +19,7 @@ class Named(NamedTuple):
 
 def files_in(folder: Path, under: str = "") -> dict[str, bool]:
     """Whether each is a regular file, by its relative path. No link is followed."""
-    found = {}
+    found: dict[str, bool] = {}
     for entry in sorted(os.scandir(folder / under), key=lambda entry: entry.name):
         if entry.is_dir(follow_symlinks=False):
             found |= files_in(folder, f"{under}{entry.name}/")

@@ -133,7 +133,7 @@ def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[D
 
 
 def _linked_to(store: Store, run_ids: list[str]) -> list[Entry]:
-    found = {}
+    found: dict[str, Entry] = {}
     for start in range(0, len(run_ids), _LINKS_AT_ONCE):
         page = find_runs(store, Filter(linked_to=run_ids[start : start + _LINKS_AT_ONCE]))
         found |= {entry.run_id: entry for entry in page.entries}
@@ -150,7 +150,8 @@ def _losses(store: Store, entry: Entry, going: dict[str, Entry]) -> Iterator[str
     if (earlier := stay.get("resumed_from")) and entry.status != "refused":
         yield f"it resumed run {earlier}, which can then be resumed again, repeating its work"
     if earlier := stay.get("continued_from"):
-        yield f"it continued run {earlier}; the agent's session keeps turns that no run will show"
+        said = f"it continued run {earlier}, whose session will keep turns that no run shows"
+        yield f"{said}; start afresh rather than continue or reuse that run"
     if entry.status == "lost" and store.scratch(entry.run_id).is_dir():
         yield "processes that it left are ended; its changes stay in the worktree"
     if entry.status == "newer":
