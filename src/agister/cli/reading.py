@@ -15,7 +15,7 @@ from agister.common.text import listing, one_line, printable
 from agister.evidence import reading
 from agister.record.log import DamagedRun
 from agister.record.stored import Stored
-from agister.record.types import Turn
+from agister.record.types import Artifact, Turn
 
 
 def logs(args: Namespace) -> int:
@@ -52,6 +52,7 @@ def patch(args: Namespace) -> int:
         _emit_exactly(data)
     else:
         tell("nothing was changed, so there is no patch")
+    _warn_if_redacted(run, [part.artifact for part in parts])
     if any(state.reverted and state.step == args.step for state in run.record.steps):
         tell(f"the changes of {args.step} were taken back")
     return 0
@@ -60,6 +61,7 @@ def patch(args: Namespace) -> int:
 def prompt(args: Namespace) -> int:
     run = run_of(args)
     turns = reading.turns_of(run.record, args.step, args.turn)
+    _warn_if_redacted(run, [turn.message for turn in turns if turn.message])
     if args.json:
         sent = [_sent(run, turn) for turn in turns]
         emit_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
@@ -70,6 +72,12 @@ def prompt(args: Namespace) -> int:
     if later := [f"{turn.number} ({turn.kind})" for turn in turns[1:]]:
         tell(f"later turns: {listing(later)}; --turn N prints one")
     return 0
+
+
+def _warn_if_redacted(run: Stored, files: list[Artifact]) -> None:
+    mark = run.record.redacted
+    if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in files}):
+        tell(f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original")
 
 
 def _about(part: reading.Part) -> dict[str, Any]:

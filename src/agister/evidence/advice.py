@@ -27,7 +27,8 @@ class Advice(NamedTuple):
 
 
 def advise(run: Stored, store: Store) -> Advice:
-    return _Adviser(run, store).advice()
+    words, steps = _Adviser(run, store).advice()
+    return Advice(words, [step for step in steps if step.command])
 
 
 class _Adviser:
@@ -88,8 +89,7 @@ class _Adviser:
 
     def elsewhere(self) -> Steps:
         record = self.record
-        redacted = getattr(record, "redacted", None)
-        if record.calls and not (record.request.exec or redacted or record.status in LIVE):
+        if record.calls and not (record.request.exec or record.redacted or record.status in LIVE):
             words = ("run", "--reuse", self.to.name)
             why = "In a clone at the run's commit, see what can be reused"
             yield Suggestion(why, agister(self.home, *words, "--dry-run"))

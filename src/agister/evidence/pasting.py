@@ -12,7 +12,7 @@ from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import Request
 
-_LONGEST_REQUEST = 1500
+_LONGEST_PART = 1000
 
 
 def agister(home: Path, *words: str) -> str:
@@ -49,18 +49,23 @@ class Commands:
         return self._run_with(["--reuse", self.name], flags)
 
     def again(self, *flags: str, fresh: bool = False) -> str:
-        """The same request. If `fresh`, without the runs that it named."""
+        """The same request. If `fresh`, without the runs that it named. Empty if none says it."""
         asked = self.asked()
         if asked.resume and not fresh:
             earlier = [flag for flag in flags if flag in ("--wait", "--allow-dirty")]
             earlier += ["--allow-dirty"] * asked.accept_changes + _limits(asked)
             return agister(self.home, "runs", "resume", asked.resume, *earlier)
-        words = [asked.workflow, *_params(asked), *_choices(asked)]
-        links = [] if fresh else _links(asked)
-        if not _can_be_typed(asked, words):  # the record gives the params, exactly
-            words = []
-            links = links if asked.reuse and not fresh else ["--reuse", self.name]
-        return self._run_with([*words, *links], flags)
+        words = [asked.workflow, *_params(asked)]
+        rest = [*_choices(asked), *([] if fresh else _links(asked))]
+        if _can_be_typed(asked, words):
+            return self._run_with([*words, *rest], flags)
+        # --reuse takes the params from a record, exactly. That of a refused reuse is passed over.
+        if asked.reuse or asked.resume:
+            inherited = not fresh and set(asked.params) <= set(asked.inherited_params)
+            return self._run_with(rest, flags) if inherited else ""
+        if asked.continue_run and not fresh:
+            return ""
+        return self._run_with(["--reuse", self.name, *rest], flags)
 
     def asked(self) -> Request:
         try:
@@ -98,10 +103,18 @@ def _choices(asked: Request) -> list[str]:
         *_limits(asked),
         *option("--fail-if", asked.fail_if),
         *option("--settings-from", asked.settings_from),
+        *_marks(asked),
+    ]
+
+
+def _marks(asked: Request) -> list[str]:
+    """They change nothing that a run does, so they are not worth losing the command for."""
+    words = [
         *option("--label", asked.label),
         *(word for tag in asked.tags for word in option("--tag", tag)),
         *_pairs("--metadata", dict(asked.metadata)),
     ]
+    return words if _is_plain(words) else []
 
 
 def _links(asked: Request) -> list[str]:
@@ -114,9 +127,12 @@ def _links(asked: Request) -> list[str]:
     ]
 
 
-def _can_be_typed(asked: Request, words: list[str]) -> bool:
+def _is_plain(words: list[str]) -> bool:
     line = " ".join(words)
-    if len(line) > _LONGEST_REQUEST or not line.isprintable() or line.startswith("-"):
-        return False
-    plain = all(isinstance(value, str) and value != "-" for value in asked.params.values())
-    return plain and Redactor(os.environ).everything(line) == line
+    short = len(line) <= _LONGEST_PART and line.isprintable()
+    return short and Redactor(os.environ).everything(line) == line
+
+
+def _can_be_typed(asked: Request, words: list[str]) -> bool:
+    texts = all(isinstance(value, str) and value != "-" for value in asked.params.values())
+    return texts and _is_plain(words) and not asked.workflow.startswith("-")

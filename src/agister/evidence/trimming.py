@@ -39,7 +39,11 @@ class Trimmer:
 
     def text(self, value: Any, most: int = 200, what: str = "the rest of long texts") -> str:
         # JSON's escapes would hide a secret's shape, so its strings are redacted first.
-        whole = as_text(map_strings(value, self._redact))
+        try:
+            whole = as_text(map_strings(value, self._redact))
+        except RecursionError:
+            self.leave_out("values that are nested too deeply", 1)
+            return "…"
         if len(whole) > self._length(most):
             self.leave_out(what, None)
         return shorten(whole, self._length(most))
