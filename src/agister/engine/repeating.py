@@ -83,6 +83,8 @@ def _resumable(store: Store, run_id: str) -> Stored:
             "completed": f"to run it again, pass --reuse {run_id}",
             "refused": "run the workflow again",
         }
+        if record.request.exec:
+            fix = dict.fromkeys(fix, "give the command to `agister exec` again")
         said = f"run {run_id} is {record.status}, so there is nothing to resume"
         raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
     if successor := successor_of(store, run_id):
