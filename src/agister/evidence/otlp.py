@@ -75,7 +75,7 @@ def send(trace: Trace, url: str, within: float | None = None) -> None:
                 batches = (spans[at : at + _BATCH] for at in range(0, len(spans), _BATCH))
                 if all(exporter.export(batch).name == "SUCCESS" for batch in batches):
                     taken.set()
-                exporter.shutdown()
+                exporter.shutdown()  # type: ignore[no-untyped-call]
             except Exception as error:  # a variable that the SDK cannot use
                 problems.append(str(error))
 
@@ -84,7 +84,8 @@ def send(trace: Trace, url: str, within: float | None = None) -> None:
         sender.start()
         sender.join(within)
     if not taken.is_set():
-        why = _without_secrets(problems[0], url) if problems else "no answer in time"
+        said = problems[0].partition(", retrying in")[0] if problems else "no answer in time"
+        why = _without_secrets(said, url)
         fix = "check the receiver and the OTEL_EXPORTER_OTLP_* variables"
         raise NotSent(f"{shown(url)} did not take the trace ({why}); {fix}")
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from agister.common.redaction import Redactor
 from agister.common.text import shorten
+from agister.evidence.paging import open_log
 from agister.record import events as e
 from agister.record.entries import microseconds
 from agister.record.log import DamagedRun, Replay
@@ -51,6 +52,7 @@ def trace_of(run: Stored, traceparent: str = "") -> Trace:
     """With a valid W3C `traceparent`, the run stands under that span, in its trace."""
     above = _TRACEPARENT.fullmatch(traceparent.strip())
     tree = _Tree(run.record, above[2] if above else None)
+    open_log(run.folder).close()  # refuses a link or a pipe in the log's place
     replay = Replay(run.folder)
     try:
         for event in replay.advance():
@@ -151,9 +153,8 @@ class _Tree:
             case e.VerificationStarted():
                 self._begin((step, "verify"), "verify", {"agister.verify.attempt": event.number})
             case e.VerificationEnded(attempt=attempt):
-                self._set(
-                    (step, "verify"), {"process.exit.code": attempt.run and attempt.run.exit_code}
-                )
+                code = attempt.run.exit_code if attempt.run else None
+                self._set((step, "verify"), {"process.exit.code": code})
                 passed = attempt.run is not None and attempt.run.passed and not attempt.failure
                 error = None if passed else Error("verification", "")
                 self._end((step, "verify"), "completed" if passed else "failed", error)
