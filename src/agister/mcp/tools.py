@@ -1,0 +1,99 @@
+"""A tool is a function from one Struct to another. Its schemas are those of the two types."""
+
+import inspect
+import os
+from collections.abc import Callable
+from itertools import islice
+from typing import Annotated, Any, NamedTuple, get_type_hints
+
+import msgspec
+
+from agister.common.errors import AgisterError
+from agister.common.jsonvalues import encodable, map_strings
+from agister.common.redaction import Redactor
+from agister.common.text import shorten
+from agister.mcp.served import Served
+
+Json = dict[str, Any]
+RunName = Annotated[
+    str,
+    msgspec.Meta(description="A run's id, a unique start or end of one, or `last`", max_length=64),
+]
+
+MAX_BYTES = 64 * 1024
+_CUTS = ((8000, 200), (2000, 100), (500, 50), (200, 20), (100, 5), (100, 1))  # characters, items
+_MOST_FIELDS = 64  # more than any Struct has, so only a free mapping loses keys
+_SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to fit the result"}
+
+
+class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Tool(NamedTuple):
+    function: Callable[[Served, Any], msgspec.Struct]  # gives the name and the description too
+    read_only: bool = True
+    paged: str | None = None  # a field that the function has bounded; a cut there would lose data
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((inspect.getdoc(self.function) or "").split())
+
+    def input_schema(self) -> Json:
+        return _schema(get_type_hints(self.function)["given"])
+
+    def output_schema(self) -> Json:
+        schema = _schema(get_type_hints(self.function)["return"])
+        schema["properties"]["shortened"] = _SHORTENED
+        return schema
+
+    def call(self, served: Served, arguments: Json) -> Json:
+        try:
+            given = msgspec.convert(arguments, get_type_hints(self.function)["given"])
+        except msgspec.ValidationError as error:
+            raise AgisterError(f"{error}; see the input schema of {self.name}") from None
+        return bounded(redacted(self.function(served, given)), self.paged)
+
+
+def _schema(kind: type) -> Json:
+    """MCP wants an object at the top, where msgspec puts a reference."""
+    schema = msgspec.json.schema(kind)
+    definitions = schema["$defs"]
+    top: Json = definitions.pop(schema["$ref"].rpartition("/")[2])
+    return top | {"$defs": definitions} if definitions else top
+
+
+def redacted(value: object) -> Any:
+    redactor = Redactor(os.environ)
+    plain = msgspec.to_builtins(value, enc_hook=str)
+    return map_strings(plain, lambda text: redactor.everything(encodable(text)))
+
+
+def size_of(value: object) -> int:
+    return len(msgspec.json.encode(value))
+
+
+def bounded(result: Json, paged: str | None = None) -> Json:
+    """Texts and lists are cut ever shorter, so the result still fits its schema."""
+    if size_of(whole := result | {"shortened": False}) <= MAX_BYTES:
+        return whole
+    for cut in _CUTS:
+        less = {k: v if k == paged else _cut(v, *cut) for k, v in result.items()}
+        if size_of(less := less | {"shortened": True}) <= MAX_BYTES:
+            return less
+    raise AgisterError(f"the result is over {MAX_BYTES:,} bytes even when cut; ask for less")
+
+
+def _cut(value: Any, characters: int, items: int) -> Any:
+    if isinstance(value, str):
+        return shorten(value, characters)
+    if isinstance(value, list):
+        return [_cut(item, characters, items) for item in value[:items]]
+    if isinstance(value, dict):
+        kept = islice(value.items(), max(items, _MOST_FIELDS))
+        return {shorten(key, characters): _cut(item, characters, items) for key, item in kept}
+    return value
