@@ -7,7 +7,7 @@ from pathlib import Path
 from agister.cli.arguments import marks_of, pairs
 from agister.cli.output import emit_json, tell
 from agister.cli.progress import progress_line, summary
-from agister.cli.run import _redirections, _traced, _until_signalled, report_unrecorded, result_json
+from agister.cli.run import redirections, report_unrecorded, result_json, traced, until_signalled
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.home import find_home
 from agister.engine.exec.order import Order
@@ -28,13 +28,13 @@ def execute(args: Namespace) -> int:
 
     targets = (2 if args.json else 1, 2)
     try:
-        record = _until_signalled(ExecRunner(order, request, home, show, _redirections(), targets))
+        record = until_signalled(ExecRunner(order, request, home, show, redirections(), targets))
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
         emit_json(result_json(record, home))
     code = _conclude(record, quiet=args.quiet)
-    _traced(record, home)
+    traced(record, home)
     return code
 
 

@@ -53,7 +53,7 @@ def _forecast(request: Request, home: Path, *, as_json: bool) -> int:
     from agister.cli.forecast import Forecast
 
     forecast = Forecast()
-    record = _until_signalled(Runner(request, home, forecast, _redirections()))
+    record = until_signalled(Runner(request, home, forecast, redirections()))
     forecast.show(record, as_json=as_json)
     if error := record.result.error:
         tell(f"agister: {record.status} ({error.kind}): {error.message}")
@@ -73,7 +73,7 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
     if record.status not in LIVE:
         _conclude(record, home, quiet=args.quiet)
         if not args.detach:  # its own process has seen to that
-            _traced(record, home)
+            traced(record, home)
         return EXIT_CODES[record.status]
     if not args.quiet:
         watch = command_line(home, "runs", "watch", record.run_id)
@@ -84,14 +84,14 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
 def detach(request: Request, home: Path, *, quiet: bool) -> Record:
     from agister.cli.detach import detached
 
-    outputs = _redirections()
+    outputs = redirections()
     return detached(
-        lambda observer: _traced(_until_signalled(Runner(request, home, observer, outputs)), home),
+        lambda observer: traced(until_signalled(Runner(request, home, observer, outputs)), home),
         _warnings_only if quiet else _plain,
     )
 
 
-def _traced(record: Record, home: Path) -> Record:
+def traced(record: Record, home: Path) -> Record:
     if any(os.environ.get(f"OTEL_EXPORTER_OTLP_{part}ENDPOINT") for part in ("", "TRACES_")):
         from agister.cli.tracing import after_run
 
@@ -166,10 +166,10 @@ def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
             show(event, record)
             asker(event, record)
 
-        return _until_signalled(Runner(request, home, observe, _redirections()))
+        return until_signalled(Runner(request, home, observe, redirections()))
 
 
-def _until_signalled(runner: Runner) -> Record:
+def until_signalled(runner: Runner) -> Record:
     async def running() -> Record:
         for number, why in _SIGNALS.items():
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
@@ -189,7 +189,7 @@ def _warnings_only(event: Event, record: Record) -> None:
         tell(line)
 
 
-def _redirections() -> list[Path]:
+def redirections() -> list[Path]:
     """The files behind `> result.json` and `2> run.log`, which are no part of anyone's work."""
     found = []
     for descriptor in (1, 2):
