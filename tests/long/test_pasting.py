@@ -75,7 +75,7 @@ def test_an_open_approval_is_on_the_card_and_can_be_answered(box):
     started = box.start("run", "w", "--json")
     await_event(box, "APPROVAL_REQUESTED")
     card = box.cli("runs", "handoff", "last", "--json").json
-    assert card["approvals"] == [{"step": "gate", "question": "Ship it?"}]
+    assert card["waiting"] == [{"step": "gate", "question": "Ship it?"}]
     paste(box, card["next"][0]["command"])
     started.finish(0)
 

@@ -45,7 +45,7 @@ def events(args: Namespace) -> int:
 def _list(folder: Path, args: Namespace) -> int:
     kept, more, problem = [], False, None
     with open_log(folder) as file:
-        reader = Reader(file)
+        reader = Reader(folder, file)
         lines = reader.lines(args.after or 0, args.step)
         try:
             for line in islice(lines, args.limit):
@@ -57,7 +57,8 @@ def _list(folder: Path, args: Namespace) -> int:
         except DamagedLine as damage:
             problem = str(damage)
     if args.json:
-        emit_json({"events": kept, "has_more": more, "torn_tail": reader.torn, "problem": problem})
+        page = {"events": kept, "has_more": more, "torn_tail": reader.torn, "problem": problem}
+        emit_json({"run_id": folder.name, **page})
     elif more:
         tell(f"there are more; go on with --after {line.event['seq']}")
     elif reader.torn:

@@ -8,7 +8,6 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.evidence.filters import make_filter
 from agister.record.entries import Filter
-from agister.record.log import EVENTS
 from agister.record.store import Store
 from agister.record.stored import Stored
 
@@ -20,7 +19,7 @@ def store_of(args: Namespace) -> Store:
     exports = Path(given).expanduser().resolve()
     if not exports.is_dir():
         raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
-    return Store(home, exports.parent if (exports / EVENTS).is_file() else exports)
+    return Store(home, exports)
 
 
 def run_of(args: Namespace, name: str | None = None) -> Stored:

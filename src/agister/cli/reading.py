@@ -10,10 +10,10 @@ from msgspec import structs
 
 from agister.cli.finding import run_of
 from agister.cli.output import emit, emit_json, is_terminal, tell, write_errors
-from agister.common.redaction import Redactor
 from agister.common.text import listing, one_line, printable
 from agister.evidence import reading
 from agister.record.log import DamagedRun
+from agister.record.outgoing import scrubber_of
 from agister.record.stored import Stored
 from agister.record.types import Artifact, Turn
 
@@ -22,10 +22,10 @@ def logs(args: Namespace) -> int:
     run = run_of(args)
     reading.check_step(run.record, args.step)
     parts = reading.logs_of(run.record, args.step)
-    redactor, shown, code = Redactor(os.environ), [], 0
+    scrubber, shown, code = scrubber_of(run.record.request), [], 0
     for part in parts:
         try:
-            text = redactor.everything(reading.read(run, part.artifact).decode(errors="replace"))
+            text = scrubber.text(reading.read(run, part.artifact).decode(errors="replace"))
         except DamagedRun as damage:  # the others are still worth reading
             tell(f"agister: {damage}")
             text, code = None, damage.exit_code

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agister.cli.finding import store_of
 from agister.cli.output import emit, emit_json
 from agister.common.text import count, listing, printable
-from agister.evidence.verify import Verdict, verify_run
+from agister.evidence.verify import Verdict, verify_as_named
 from agister.record.stored import folder_named
 
 _WORDS = {"intact": "intact", "damaged": "DAMAGED", "unverifiable": "CANNOT BE VERIFIED"}
@@ -17,7 +17,7 @@ def verify(args: Namespace) -> int:
     folders = dict.fromkeys(folder_named(store, name) for name in args.runs)
     verdicts = []
     for folder in folders:
-        verdicts.append(verdict := verify_run(folder))
+        verdicts.append(verdict := verify_as_named(folder))
         if not args.json:
             emit("\n".join(printable(line).replace("\n", "\\n") for line in _lines(verdict)))
     if args.json:

@@ -209,6 +209,9 @@ class _Adviser:
     def lost(self) -> Steps:
         yield Suggestion("See what it left", self.to.git("status", "--short"))
         yield self.go_on("To go on from there")
+        yield self.go_on(
+            "If you have since changed the worktree or HEAD on purpose", "--allow-dirty"
+        )
 
 
 BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {

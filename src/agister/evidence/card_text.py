@@ -61,7 +61,7 @@ def _at(step: str | None) -> str:
 
 
 def _run(run: c.RunBrief, more: Iterable[str] = ()) -> Blocks:
-    took = [] if run.seconds is None else [show_duration(run.seconds)]
+    took = [show_duration(run.timing.seconds)] if run.timing and run.timing.seconds else []
     spent = [*took, *([_cost(run.cost)] if run.cost else [])]
     marks = [*run.tags, *(f"{name}={value}" for name, value in run.metadata.items())]
     facts = {
@@ -69,7 +69,8 @@ def _run(run: c.RunBrief, more: Iterable[str] = ()) -> Blocks:
         "Workflow": run.workflow and _span(run.workflow),
         "Label": run.label and _span(run.label),
         "Marks": ", ".join(map(_span, marks)),
-        "Started": run.started and _span(run.started),
+        "Started": run.timing and _span(run.timing.started),
+        "Copy": "redacted, so it is not exact" if run.redacted else None,
         "Worktree": run.path and _span(run.path),
     }
     yield _bullets([*(f"{name}: {value}" for name, value in facts.items() if value), *more])
@@ -88,7 +89,7 @@ def _handoff(card: c.HandoffCard) -> Blocks:
     yield from _section("Running", [_bullets(map(_step, card.running))])
     yield from _section("Failed", (b for one in card.failed for b in _failure(one, card.run)))
     yield from _section("Changed", [_bullets(map(_span, card.files_changed))])
-    questions = (b for a in card.approvals for b in (f"{_span(a.step)} asks:", _fence(a.question)))
+    questions = (b for a in card.waiting for b in (f"{_span(a.step)} asks:", _fence(a.question)))
     yield from _section("Open approvals", questions)
     yield from _section("Warnings", [_bullets(map(_span, card.warnings))])
     yield from _section("Output", [_fence(card.output)])
@@ -101,7 +102,7 @@ def _handoff(card: c.HandoffCard) -> Blocks:
 def _step(step: c.StepBrief) -> str:
     by = f" by {_span(step.agent)}" if step.agent else ""
     output = f": {_span(step.output)}" if step.output else ""
-    return f"{_span(step.step)}{by}{' (reused)' * step.reused}{output}"
+    return f"{_span(step.step)}{by}{' (reused)' * bool(step.reused_from)}{output}"
 
 
 def _failure(failure: c.Failure, run: c.RunBrief) -> Blocks:

@@ -1,8 +1,8 @@
 """The cards. Every text in them is redacted, and may be cut."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from agister.record.types import Cost
+from agister.record.types import Cost, Timing
 
 
 class Suggestion(Struct):
@@ -17,7 +17,7 @@ class Omission(Struct):
 
 
 class Problem(Struct):
-    error_class: str
+    error_class: str = field(name="class")
     step: str | None
     message: str
 
@@ -27,13 +27,13 @@ class RunBrief(Struct, kw_only=True):
     workflow: str | None
     label: str | None
     status: str
-    started: str | None
-    seconds: float | None
+    timing: Timing | None
     cost: Cost | None
     path: str | None
     tags: list[str]
     metadata: dict[str, str]
     error: Problem | None
+    redacted: bool  # it is a redacted copy
     problem: str | None  # why it cannot be read
 
 
@@ -41,13 +41,13 @@ class StepBrief(Struct):
     step: str
     status: str
     agent: str | None
-    reused: bool
+    reused_from: str | None
     output: str | None
 
 
 class Failure(Struct):
     step: str
-    error_class: str
+    error_class: str = field(name="class")
     message: str
     tolerated: bool
     log: str | None
@@ -89,7 +89,7 @@ class HandoffCard(Struct, kw_only=True):
     running: list[StepBrief]
     failed: list[Failure]
     files_changed: list[str]
-    approvals: list[Question]
+    waiting: list[Question]
     warnings: list[str]
     output: str | None
     events: LatestEvents

@@ -15,9 +15,10 @@ from agister.evidence.trimming import Trimmer, fitted
 from agister.record.entries import Entry, Filter, entry_of
 from agister.record.index import find_runs
 from agister.record.log import DamagedRun
+from agister.record.outgoing import scrubber_of
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import Call, Error, Record
+from agister.record.types import Call, Error, Record, Timing
 
 MOST_RUNS = 50
 _LATEST = 10
@@ -36,7 +37,7 @@ def next_card(run: Stored, store: Store) -> c.NextCard:
             omitted=trim.omitted,
         )
 
-    return fitted(build)
+    return fitted(build, scrubber_of(run.record.request))
 
 
 def handoff_card(run: Stored, store: Store) -> c.HandoffCard:
@@ -58,7 +59,7 @@ def handoff_card(run: Stored, store: Store) -> c.HandoffCard:
             running=[_step(run, x, trim) for x in trim.first(record.running, 10, "running steps")],
             failed=[_failure(run, *x, trim, to) for x in trim.last(failed, 5, "earlier failures")],
             files_changed=[trim.text(x) for x in trim.first(_files(record), 40, "changed files")],
-            approvals=[
+            waiting=[
                 c.Question(trim.text(approval.step), trim.text(approval.question, 1000))
                 for approval in trim.first(entry.waiting, 5, "open approvals")
             ],
@@ -70,7 +71,7 @@ def handoff_card(run: Stored, store: Store) -> c.HandoffCard:
             omitted=trim.omitted,
         )
 
-    return fitted(build)
+    return fitted(build, scrubber_of(run.record.request))
 
 
 def context_card(store: Store, fitting: Filter, limit: int = 10) -> c.ContextCard:
@@ -93,7 +94,7 @@ def context_card(store: Store, fitting: Filter, limit: int = 10) -> c.ContextCar
             omitted=trim.omitted,
         )
 
-    return fitted(build)
+    return fitted(build, scrubber_of())
 
 
 def _filter_flags(store: Store, fitting: Filter) -> list[str]:
@@ -141,13 +142,14 @@ def _brief(entry: Entry, trim: Trimmer, longest: int) -> c.RunBrief:
         workflow=trim.maybe(entry.workflow),
         label=trim.maybe(entry.label),
         status=trim.text(entry.status),
-        started=trim.maybe(timing.started if timing else None),
-        seconds=timing.seconds if timing else None,
+        timing=timing
+        and Timing(trim.text(timing.started), trim.maybe(timing.ended), timing.seconds),
         cost=entry.cost,
         path=trim.maybe(entry.path, 1000),
         tags=[trim.text(tag, 100) for tag in trim.first(entry.tags, 12, "tags")],
         metadata=trim.mapping(entry.metadata, "metadata"),
         error=problem,
+        redacted=entry.redacted,
         problem=trim.maybe(entry.problem, longest),
     )
 
@@ -180,7 +182,7 @@ def _step(run: Stored, call: Call, trim: Trimmer) -> c.StepBrief:
         output = run.output(call)
     if call.kind == "command" and isinstance(output, dict):
         output = output.get("stdout") or None
-    reused, agent = call.reused_from is not None, trim.maybe(call.agent)
+    reused, agent = trim.maybe(call.reused_from), trim.maybe(call.agent)
     text = trim.maybe(output, 300)
     return c.StepBrief(trim.text(call.step), trim.text(call.status), agent, reused, text)
 
@@ -212,7 +214,7 @@ def _latest_events(run: Stored) -> list[dict[str, Any]]:
     latest: deque[dict[str, Any]] = deque(maxlen=_LATEST)
     total = run.record.events.count
     with suppress(DamagedRun), open_log(run.folder) as file:
-        lines = Reader(file, _LONGEST_LINE).lines(after=total - _LATEST)
+        lines = Reader(run.folder, file, _LONGEST_LINE).lines(after=total - _LATEST)
         latest.extend(line.event for line in lines if line.event["seq"] <= total)
     return list(latest)
 

@@ -18,7 +18,7 @@ from agister.common.locks import is_owned, try_lock
 from agister.common.text import listing
 from agister.evidence.contents import files_in
 from agister.record.entries import Entry, Filter, describe
-from agister.record.index import find_runs
+from agister.record.index import find_runs, forget_deleted
 from agister.record.log import EVENTS, DamagedRun
 from agister.record.store import NoSuchRun, Store, is_run_id
 from agister.record.types import LIVE, Record, all_inputs
@@ -205,7 +205,7 @@ def _tidy(store: Store) -> None:
     for hidden in store.runs.glob(f"{_HIDDEN}*"):
         with suppress(OSError):
             _remove(hidden)
-    find_runs(store, limit=1)
+    forget_deleted(store)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from agister.common.text import listing, one_line
 from agister.evidence.causes import Causes, DefinitionDiff
 from agister.evidence.differences import Differ, Difference
 from agister.evidence.step_order import order_of
+from agister.record.outgoing import scrubber_of
 from agister.record.stored import Damaged, Stored
 from agister.record.types import LIVE, Artifact, Call, Cost, Result, StepState
 
@@ -127,7 +128,7 @@ def diff_runs(a: Stored, b: Stored) -> RunDiff:
 
 class _Comparison:
     def __init__(self, a: Stored, b: Stored) -> None:
-        self._differ = Differ()
+        self._differ = Differ(scrubber_of(a.record.request, b.record.request))
         self._a, self._b = _Run(a, self._differ), _Run(b, self._differ)
         self._causes = Causes(a, b, self._differ)
         self._order = order_of(a.record, b.record)

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from agister.common.jsonvalues import as_text
-from agister.common.redaction import Redactor
+from agister.common.scrubbing import Scrubber
 from agister.common.text import one_line, shorten
 from agister.record.stored import Damaged
 
@@ -35,8 +34,8 @@ class Difference(Struct, frozen=True):
 class Differ:
     """All the diffs of one comparison share a bound."""
 
-    def __init__(self) -> None:
-        self.redact = Redactor(os.environ).everything
+    def __init__(self, scrubber: Scrubber) -> None:
+        self.redact = scrubber.text
         self._room = _OF_ALL
 
     def values(self, what: str, a: Any, b: Any) -> Iterator[Difference]:

@@ -12,9 +12,9 @@ import msgspec
 from agister.common.errors import AgisterError, reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
-from agister.common.redaction import Redactor
 from agister.common.text import shorten
 from agister.record.log import EVENTS, DamagedRun
+from agister.record.outgoing import scrubber_in
 
 MOST_EVENTS, FEWEST_BYTES, MOST_BYTES = 100, 1024, 65_536
 _FRAME = 300  # bytes of a page that are not its events
@@ -56,9 +56,10 @@ def open_log(folder: Path) -> BinaryIO:
 class Reader:
     """Reads whole lines from where the file stands. It knows no event type, so any will do."""
 
-    def __init__(self, file: BinaryIO, longest: int = -1) -> None:
+    def __init__(self, folder: Path, file: BinaryIO, longest: int = -1) -> None:
         self._file, self._longest = file, longest
-        self._redactor = Redactor(os.environ)
+        self._scrubber = scrubber_in(folder)
+        self._seq = 0 if file.tell() == 0 else None  # of the line before, if that is known
         self.offset = file.tell()  # the end of the last line that the caller has gone past
         self.torn = False
 
@@ -69,6 +70,8 @@ class Reader:
                 last = self._file.readline(self._longest)
                 size += len(last)
             if not last.endswith(b"\n"):
+                if self.offset == 0:  # a run appears only once its first event is whole
+                    self._parsed(b"")
                 self.torn = True
                 return
             whole = size == len(start)
@@ -83,14 +86,16 @@ class Reader:
         except ValueError:
             event = None
         if isinstance(event, dict) and type(event.get("seq")) is int and 0 < event["seq"] < 2**63:
-            return event
+            before, self._seq = self._seq, event["seq"]
+            if before in (None, event["seq"] - 1):
+                return event
         raise DamagedLine(f"{EVENTS} is damaged at byte {self.offset:,}; see agister runs verify")
 
     def _redacted(self, line: Line) -> Line:
         try:
-            return line._replace(event=map_strings(line.event, self._redactor.everything))
+            return line._replace(event=self._scrubber.value(line.event))
         except RecursionError:
-            header = map_strings(_header(line.event), self._redactor.everything)
+            header = self._scrubber.value(_header(line.event))
             return Line(header, line.size, whole=False)
 
 
@@ -110,7 +115,7 @@ def event_page(
     room, more, problem = max_bytes - _FRAME, False, None
     with open_log(folder) as file:
         file.seek(0 if cursor is None else _offset_of(file, cursor))
-        reader = Reader(file, MIB)
+        reader = Reader(folder, file, MIB)
         try:
             for line in reader.lines(after, step):
                 event = _fitted(line, max_bytes - _FRAME)

@@ -1,13 +1,12 @@
 """Commands about a run that work in any shell, from any directory."""
 
-import os
 import shlex
 from pathlib import Path
 
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.common.redaction import Redactor
 from agister.engine.repeating import as_asked
+from agister.record.outgoing import scrubber_of
 from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import Request
@@ -130,7 +129,7 @@ def _links(asked: Request) -> list[str]:
 def _is_plain(words: list[str]) -> bool:
     line = " ".join(words)
     short = len(line) <= _LONGEST_PART and line.isprintable()
-    return short and Redactor(os.environ).everything(line) == line
+    return short and scrubber_of().text(line) == line
 
 
 def _can_be_typed(asked: Request, words: list[str]) -> bool:

@@ -14,8 +14,8 @@ from msgspec import Struct, structs
 from agister.common.files import decode_text, digest, write_atomically
 from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK
+from agister.common.scrubbing import Scrubber, assigned_secrets, given_secrets
 from agister.evidence.contents import definition_path, files_in, named_files
-from agister.evidence.secrets import Scrubber, assigned_secrets, given_secrets
 from agister.record.events import Event, RunStarted
 from agister.record.journal import RECORD, record_json
 from agister.record.log import EVENTS, Replay, decode, encode, line_hash

@@ -5,18 +5,17 @@ quote any of them.
 """
 
 import hashlib
-import os
 import re
 from datetime import datetime
 
 from msgspec import Struct
 
-from agister.common.redaction import Redactor
 from agister.common.text import shorten
 from agister.evidence.paging import open_log
 from agister.record import events as e
 from agister.record.entries import microseconds
 from agister.record.log import DamagedRun, Replay
+from agister.record.outgoing import scrubber_of
 from agister.record.stored import Stored
 from agister.record.types import Binding, Cost, Error, Record
 
@@ -121,7 +120,7 @@ class _Tree:
         self._record, self._parent_id = record, parent_id
         self._open: dict[tuple[str, ...], Span] = {}
         self._bindings: dict[str, Binding] = {}
-        self._redactor = Redactor(os.environ)
+        self._scrubber = scrubber_of(record.request)
         self._now = 0
 
     def apply(self, event: e.Event) -> None:
@@ -228,4 +227,4 @@ class _Tree:
         span.end_ns, span.error = self._now, self._clean(error.kind) if error else None
 
     def _clean(self, text: str) -> str:
-        return shorten(self._redactor.everything(text), _LONGEST)
+        return shorten(self._scrubber.text(text), _LONGEST)

@@ -232,7 +232,7 @@ class _Tally:
             pass_rate=means["passed"].value,
             cost=self._cost,
             unknown_cost=counts["unknown"],
-            mean_usd=means["usd"].value,
+            mean_usd=means["usd"].value or (None if counts["unknown"] else means["usd"].value),
             seconds=round(self._seconds, 3),
             mean_seconds=means["seconds"].value,
             output_repairs=self._turns["output_repair"],

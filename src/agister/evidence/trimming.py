@@ -1,6 +1,5 @@
 """Redact, then cut, and keep count of what a card leaves out."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from agister.common.jsonvalues import as_text, encodable, map_strings
-from agister.common.redaction import Redactor
+from agister.common.scrubbing import Scrubber, without_named
 from agister.common.text import shorten
 from agister.evidence.card_text import markdown
 from agister.evidence.card_types import Card, Omission, Suggestion
@@ -68,7 +67,7 @@ class Trimmer:
         return self.first(items[::-1], most, what)[::-1]
 
     def mapping(self, given: Mapping[str, Any], what: str, most: int = 200) -> dict[str, str]:
-        pairs = self.first(list(given.items()), 12, what)
+        pairs = self.first(list(without_named(given).items()), 12, what)
         return {self.text(name, 100): self.text(value, most) for name, value in pairs}
 
     def suggestions(self, given: Sequence[Suggestion]) -> list[Suggestion]:
@@ -88,10 +87,9 @@ class Trimmer:
         return max(_SHORTEST, round(most * self.scale))
 
 
-def fitted(build: Callable[[Trimmer], C]) -> C:
+def fitted(build: Callable[[Trimmer], C], scrubber: Scrubber) -> C:
     """The fullest card that is within the bound, as Markdown and as indented JSON."""
-    redactor = Redactor(os.environ)
-    redact = cache(lambda text: encodable(redactor.everything(text)))
+    redact = cache(lambda text: encodable(scrubber.text(text)))
     for scale in _SCALES:
         card = build(Trimmer(scale, redact))
         forms = msgspec.json.format(msgspec.json.encode(card), indent=2), markdown(card).encode()

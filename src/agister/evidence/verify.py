@@ -20,6 +20,7 @@ from agister.evidence.chain import UNREADABLE, Chain, Fault
 from agister.evidence.contents import Named, files_in, named_files
 from agister.record.journal import RECORD
 from agister.record.log import EVENTS
+from agister.record.store import is_run_id
 from agister.record.types import LIVE, SCHEMA, Record, Redacted
 
 
@@ -209,3 +210,12 @@ def _schema_in(data: bytes) -> str | None:
 
 def _release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+
+
+def verify_as_named(folder: Path) -> Verdict:
+    """A folder that bears a run's id must also hold that run, and not another that is intact."""
+    verdict = verify_run(folder)
+    if is_run_id(folder.name) and verdict.run_id not in (None, folder.name):
+        verdict.faults.append(Fault(EVENTS, f"is that of another run, {verdict.run_id}"))
+        verdict.run_id, verdict.integrity, verdict.complete = folder.name, "damaged", False
+    return verdict

@@ -1,7 +1,6 @@
 """A tool is a function from one Struct to another. Its schemas are those of the two types."""
 
 import inspect
-import os
 from collections.abc import Callable
 from itertools import islice
 from typing import Annotated, Any, NamedTuple, get_type_hints
@@ -10,9 +9,10 @@ import msgspec
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import encodable, map_strings
-from agister.common.redaction import Redactor
 from agister.common.text import shorten
 from agister.mcp.served import Served
+from agister.record.outgoing import scrubber_of
+from agister.record.types import Request
 
 Json = dict[str, Any]
 RunName = Annotated[
@@ -67,10 +67,9 @@ def _schema(kind: type) -> Json:
     return top | {"$defs": definitions} if definitions else top
 
 
-def redacted(value: object) -> Any:
-    redactor = Redactor(os.environ)
+def redacted(value: object, *requests: Request) -> Any:
     plain = msgspec.to_builtins(value, enc_hook=str)
-    return map_strings(plain, lambda text: redactor.everything(encodable(text)))
+    return scrubber_of(*requests).value(map_strings(plain, encodable))
 
 
 def size_of(value: object) -> int:

@@ -1,17 +1,16 @@
 """A run as a listing shows it, and what it can be found by."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from agister.common.jsonvalues import as_text, encodable
-from agister.common.redaction import Redactor
 from agister.record.log import DamagedRun, NewerRun
+from agister.record.outgoing import scrubber_of
 from agister.record.store import read_folder
 from agister.record.types import Approval, Cost, Error, Record, Timing, all_inputs
 
@@ -38,6 +37,7 @@ class Entry(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     links: dict[str, str] = {}  # the run that each kind of link names
     waiting: list[Approval] = []
+    redacted: bool = False  # it is a redacted copy
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -90,7 +90,7 @@ def facets_of(entry: Entry) -> Iterator[str]:
     return (facet for choices in own.facets() for facet in choices)
 
 
-def describe(folder: Path, redactor: Redactor | None = None) -> tuple[Entry, str]:
+def describe(folder: Path) -> tuple[Entry, str]:
     """The entry, and the text that a search looks through. A damaged run is an entry too."""
     try:
         record = read_folder(folder)
@@ -98,8 +98,10 @@ def describe(folder: Path, redactor: Redactor | None = None) -> tuple[Entry, str
         status = "newer" if isinstance(error, NewerRun) else "unreadable"
         return Entry(run_id=folder.name, status=status, problem=encodable(str(error))), folder.name
     texts = dict.fromkeys(text[:_OF_ONE_TEXT] for text in _texts(record) if text)
-    text = (redactor or Redactor(os.environ)).everything("\n".join(texts)[:_OF_ALL_TEXTS])
-    return entry_of(record, folder.name), text
+    scrub, entry = scrubber_of(record.request).text, entry_of(record, folder.name)
+    if entry.error:
+        entry.error = structs.replace(entry.error, message=scrub(entry.error.message))
+    return entry, scrub("\n".join(texts)[:_OF_ALL_TEXTS])
 
 
 def entry_of(record: Record, run_id: str) -> Entry:
@@ -118,6 +120,7 @@ def entry_of(record: Record, run_id: str) -> Entry:
         timing=record.result.timing,
         path=place.path if place else None,
         repository=place.repository if place else None,
+        redacted=record.redacted is not None,
         tags=record.tags,
         metadata=record.metadata,
         links={kind: link.run for kind, link in record.links.items()},

@@ -52,6 +52,23 @@ def find_runs(
         raise AgisterError(f"the runs cannot be searched ({error}); {fix}") from None
 
 
+def forget_deleted(store: Store) -> None:
+    """A run may have been deleted for what it held."""
+    if (path := store.home / "index" / _FILE).is_file():
+        try:
+            with _opened(str(path)) as database:
+                indexer = Indexer(database, store, lasting=True)
+                indexer.catch_up()
+                indexer.forget()
+        except _DAMAGE:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _opened(place: str) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(place, _PATIENCE, isolation_level=None))
+
+
 def _from_file(store: Store, path: Path, query: _Query) -> Page:
     try:
         return _ask(store, str(path), query)
@@ -64,7 +81,7 @@ def _from_file(store: Store, path: Path, query: _Query) -> Page:
 
 
 def _ask(store: Store, place: str, query: _Query) -> Page:
-    with closing(sqlite3.connect(place, _PATIENCE, isolation_level=None)) as database:
+    with _opened(place) as database:
         indexer = Indexer(database, store, lasting=place != ":memory:")
         indexer.catch_up()
         rows = _select(database, query)

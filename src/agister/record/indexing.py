@@ -14,7 +14,6 @@ import msgspec
 
 from agister.common.files import stamp_of
 from agister.common.locks import is_owned
-from agister.common.redaction import Redactor
 from agister.record.entries import describe, facets_of, started_at
 from agister.record.journal import RECORD
 from agister.record.log import EVENTS
@@ -36,8 +35,8 @@ class Indexer:
         self._sql = database.execute
         self._store = store
         self._news = store.home / NEWS if lasting else None
-        self._redactor = Redactor(os.environ)
         self._checked: set[str] = set()
+        self._sql("PRAGMA secure_delete = ON")
         if not self._sql("PRAGMA user_version").fetchone()[0]:
             with self._writing():
                 for table in _TABLES:
@@ -64,6 +63,10 @@ class Indexer:
             with self._writing():
                 self._sql("DELETE FROM seen")
                 self._sql("INSERT INTO seen VALUES (?, ?)", [now, read])
+
+    def forget(self) -> None:
+        """Overwrite the words of runs that are gone, which a search index only marks as such."""
+        self._sql("INSERT INTO words (words) VALUES ('optimize')")
 
     def _ids(self, which: str = "") -> list[str]:
         return [run_id for (run_id,) in self._sql(f"SELECT id FROM runs {which}")]
@@ -109,7 +112,7 @@ class Indexer:
         folder, stamp = self._store.folder(run_id), self._stamp(run_id)
         if not os.path.lexists(folder):
             return
-        entry, text = describe(folder, self._redactor)
+        entry, text = describe(folder)
         rank = max(0, min(started_at(entry), 2**52)) * PER_MICROSECOND
         while self._sql("SELECT 1 FROM runs WHERE rank = ?", [rank]).fetchone():
             rank += 1

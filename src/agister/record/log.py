@@ -109,6 +109,8 @@ class Replay:
             event = decode(line)
             if isinstance(event, RunStarted):
                 self._fold = Fold(event)
+            if event.seq != self.fold.record.events.count + 1:
+                raise ValueError(f"it is event {event.seq}")
             self.fold.apply(event, line_hash(line))
         except (msgspec.DecodeError, ValueError, LookupError, RecursionError) as error:
             number = self._fold.record.events.count + 1 if self._fold else 1

@@ -49,6 +49,9 @@ class Store:
         """With `exports`, it reads the runs in that folder in place of home's."""
         self.home = home
         self.runs = exports or home / "runs"
+        self._only: str | None = None
+        if exports and (exports / log.EVENTS).is_file():  # one run, and not those beside it
+            self.runs, self._only = exports.parent, exports.name
         self.is_exported = exports is not None
 
     def folder(self, run_id: str) -> Path:
@@ -108,12 +111,12 @@ class Store:
         return _ids_in(self.home / "active")
 
     def every_id(self) -> list[str]:
-        return _ids_in(self.runs)
+        return [self._only] if self._only else _ids_in(self.runs)
 
     def ids(self, limit: int | None = None, since: str = "") -> list[str]:
         """Newest first, back to the second in which the run `since` started."""
         ordered: list[str] = []
-        for second, group in groupby(reversed(_ids_in(self.runs)), key=lambda run_id: run_id[:16]):
+        for second, group in groupby(reversed(self.every_id()), key=lambda run_id: run_id[:16]):
             if second < since[:16]:
                 break
             same_second = list(group)
@@ -133,12 +136,12 @@ class Store:
 
     def find(self, name: str, *, besides: str | None = None) -> str:
         """The id that `name` means: itself, `last`, or a unique prefix or suffix."""
-        if _RUN_ID.fullmatch(name) and self.folder(name).is_dir():
+        if _RUN_ID.fullmatch(name) and self._only in (None, name) and self.folder(name).is_dir():
             return name
         if name == "last":
             matches = [run_id for run_id in self.ids(2) if run_id != besides][:1]
         else:
-            others = (run_id for run_id in _ids_in(self.runs) if name and run_id != besides)
+            others = (run_id for run_id in self.every_id() if name and run_id != besides)
             matches = [
                 run_id for run_id in others if name in (run_id[: len(name)], run_id[-len(name) :])
             ]

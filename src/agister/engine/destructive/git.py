@@ -47,6 +47,8 @@ def _by_form(name: str, words: Words) -> str | None:
             return "+REF or :REF"
         case "checkout" if "--" in words.all[:-1] or {".", "./", ":/"} & {*words.operands}:
             return "-- PATH"
+        case "checkout" if len(words.operands) > 1 and not words.has("-b -B --orphan"):
+            return "REV PATH"
         case "restore" if words.has("-W --worktree") or not words.has("-S --staged"):
             return "PATH"
         case "branch" if forced and words.has("-d --delete"):

@@ -49,6 +49,18 @@ def given_secrets(params: Mapping[str, Any]) -> Iterator[str]:
             yield value
 
 
+def without_named(value: Any) -> Any:
+    """A JSON value without the texts that stand under a secret's name."""
+    if isinstance(value, list):
+        return [without_named(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: MARK if any(given_secrets({key: item})) else without_named(item)
+        for key, item in value.items()
+    }
+
+
 class Scrubber:
     def __init__(self, environment: Mapping[str, str], known: set[str]) -> None:
         # A patch puts a sign before each line, so a secret of several lines is not there whole.
@@ -68,17 +80,7 @@ class Scrubber:
 
     def value(self, value: Any) -> Any:
         """Of any JSON value."""
-        return map_strings(self._without_named(value), self.text)
-
-    def _without_named(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._without_named(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        return {
-            key: MARK if any(given_secrets({key: item})) else self._without_named(item)
-            for key, item in value.items()
-        }
+        return map_strings(without_named(value), self.text)
 
     def _json(self, text: str) -> str:
         value = json.loads(text)
