@@ -3,16 +3,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: bench demo chaos test-agents-all test test-long test-agents test-install lint lock
+.PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install --ignore tests/long
+	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install --ignore tests/long --ignore tests/browser
 
 test-long: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/long
+
+test-browser: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto tests/browser
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto tests/agents

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from agister.cli.finding import run_of
 from agister.cli.output import emit, emit_json, table
-from agister.cli.progress import show_cost
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
 from agister.evidence.diff import RunDiff, Side, StepDiff, diff_runs
 from agister.evidence.differences import Difference
+from agister.record.costs import show_cost
 from agister.record.types import LIVE
 
 _STATES = {"same": "same", "only_a": "only in A", "only_b": "only in B", "pending": "not yet known"}

@@ -9,12 +9,12 @@ from typing import Any
 
 from agister.cli.finding import store_of
 from agister.cli.output import emit, emit_json, table, tell
-from agister.cli.progress import show_cost
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line, printable
 from agister.evidence.paging import DamagedLine, Reader, open_log
 from agister.evidence.reading import check_step, record_at
+from agister.record.costs import show_cost
 from agister.record.log import DamagedRun
 from agister.record.store import read_folder
 from agister.record.stored import folder_named

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from agister.cli.finding import run_of, store_of
 from agister.cli.output import emit, emit_json
-from agister.cli.progress import show_cost
 from agister.common.text import one_line, printable
 from agister.evidence.lineage import Lineage, Relative, lineage_of
+from agister.record.costs import show_cost
 
 _DEEPEST = 20  # levels of indentation
 

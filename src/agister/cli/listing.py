@@ -5,9 +5,9 @@ from argparse import Namespace
 
 from agister.cli.finding import filter_of, store_of
 from agister.cli.output import emit, emit_json, is_terminal, table, tell
-from agister.cli.progress import show_cost
 from agister.common.errors import AgisterError
 from agister.common.text import one_line, printable
+from agister.record.costs import show_cost
 from agister.record.entries import Entry, Filter
 from agister.record.index import find_runs
 from agister.record.store import is_run_id

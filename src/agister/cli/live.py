@@ -9,10 +9,11 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from agister.cli.progress import progress_line, show_agent, show_cost
+from agister.cli.progress import progress_line, show_agent
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
 from agister.record import events as e
+from agister.record.costs import show_cost
 from agister.record.types import Call, Record
 
 _ONLY_IN_A_ROW = (e.ToolCalled, e.Touched, e.CallStarted, e.StepEnded, e.VerificationStarted)

@@ -8,7 +8,8 @@ from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
 from agister.record import events as e
-from agister.record.types import Attempt, Binding, Cost, Record, Result, Reuse, Spend, spend_of
+from agister.record.costs import show_cost
+from agister.record.types import Attempt, Binding, Record, Result, Reuse, Spend, spend_of
 from agister.settings.problems import newer_version_line
 
 _TURN_KINDS = {
@@ -17,17 +18,6 @@ _TURN_KINDS = {
     "recovery": "resuming after going stale",
     "retry": "trying again",
 }
-
-
-def show_cost(cost: Cost) -> str:
-    known = (
-        f"${cost.known_usd:.2f}"
-        if cost.known_usd >= 0.1 or not cost.known_usd
-        else f"${cost.known_usd:.4f}"
-    )
-    if cost.usd is None:
-        return f"at least {known}" if cost.known_usd else "cost unknown"
-    return f"about {known}" if cost.estimated else known
 
 
 def show_agent(binding: Binding) -> str:

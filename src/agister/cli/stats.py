@@ -6,11 +6,11 @@ from datetime import datetime
 
 from agister.cli.finding import filter_of, store_of
 from agister.cli.output import emit, emit_json, table
-from agister.cli.progress import show_cost
 from agister.common.durations import show_duration
 from agister.common.files import hex_of
 from agister.common.text import count, one_line, printable
 from agister.evidence.stats import Figures, Row, Stats, stats_of
+from agister.record.costs import show_cost
 from agister.record.types import Cost
 
 _NAMED = 20  # damaged runs; JSON has them all

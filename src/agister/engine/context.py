@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _NOT_INHERITED = frozenset(
     (
         *REDIRECTS,
-        *("AGISTER_TURN", "AGISTER_OUTPUT_SCHEMA"),
+        *("AGISTER_TURN", "AGISTER_OUTPUT_SCHEMA", "AGISTER_TOKEN"),
         *(name for markers in ADAPTERS.values() for name in markers),
     )
 )

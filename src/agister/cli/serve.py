@@ -1,0 +1,52 @@
+"""`agister serve`."""
+
+import os
+import re
+import secrets
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from agister.cli.output import emit, tell
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.engine.launch import launch_in
+from agister.record.store import Store
+
+
+def serve(args: Namespace) -> int:
+    home, here = find_home(args.home), Path.cwd()
+    given = [launch_in(Path(directory), home).directory for directory in args.dir]
+    # Outside a repository, the current directory is served only for want of any other.
+    own = [here] if not given or launch_in(here, home).repository else []
+    return serve_until_stopped(home, [*own, *given], args.port)
+
+
+def serve_until_stopped(
+    home: Path,
+    directories: Sequence[Path],
+    port: int | None,
+    on_link: Callable[[str], object] = lambda link: None,
+) -> int:
+    token = _token()
+    from agister.web import server  # slow, so after the checks
+    from agister.web.site import Site
+
+    with server.listen(port) as listener:
+        places = tuple(dict.fromkeys(directories))
+        site = Site(Store(home), places, token, listener.getsockname()[1])
+        tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C stops only the server")
+        emit(link := f"{site.address}/login?token={quote(token, safe='')}")
+        on_link(link)
+        server.serve(site, listener)
+    return 0
+
+
+def _token() -> str:
+    """It leaves the environment, or an agent could approve its own work."""
+    token = os.environ.pop("AGISTER_TOKEN", None) or secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[!-~]+", token):
+        fix = "use printable ASCII with no space, or unset it to have one made"
+        raise AgisterError(f"AGISTER_TOKEN cannot travel in a header; {fix}")
+    return token

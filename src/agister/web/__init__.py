@@ -1,0 +1,1 @@
+"""The web door: pages and an HTTP API over the same store and engine as the command line."""

@@ -1,0 +1,45 @@
+"""The routes of one server, put together."""
+
+from pathlib import Path
+
+from litestar import Litestar, Response, Router
+from litestar.di import Provide
+from litestar.static_files import create_static_files_router
+from litestar.types import ASGIApp
+
+from agister.web import api, pages
+from agister.web.api.document import OPENAPI
+from agister.web.errors import failure_of
+from agister.web.guard import API, MOST_BODY, AnyRequest, Guard, is_api
+from agister.web.notifying import notifying
+from agister.web.pages.rendering import page
+from agister.web.site import Site
+
+
+def make_app(site: Site) -> ASGIApp:
+    def the_site() -> Site:
+        return site
+
+    def on_error(request: AnyRequest, error: Exception) -> Response[object]:
+        status, failure = failure_of(error)
+        if is_api(request.scope["path"]):
+            allowed = getattr(error, "headers", None) or {}
+            return Response(
+                failure, status_code=status, headers=allowed, media_type="application/json"
+            )
+        return page("error.html", status=status, code=status, problem=failure.error)
+
+    static = create_static_files_router("/static", [Path(__file__).with_name("static")])
+    app = Litestar(
+        [
+            Router(API, route_handlers=api.ROUTES),
+            Router("/", route_handlers=[*pages.ROUTES, static], include_in_schema=False),
+        ],
+        dependencies={"site": Provide(the_site, sync_to_thread=False)},
+        exception_handlers={Exception: on_error},
+        lifespan=[notifying(site)],
+        openapi_config=OPENAPI,
+        request_max_body_size=MOST_BODY,
+        logging_config=None,
+    )
+    return Guard(app, site)

@@ -1,0 +1,9 @@
+"""The pages. They only read: what they change, they change through the API."""
+
+from agister.web.pages import charts, compare, inbox, run, runs, signing, templates, workflows
+
+ROUTES = [
+    route
+    for module in (compare, charts, inbox, run, runs, signing, templates, workflows)
+    for route in module.ROUTES
+]

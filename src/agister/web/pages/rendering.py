@@ -1,0 +1,83 @@
+"""Templates into pages. Whatever a template prints is redacted, then escaped."""
+
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from litestar import Response
+from markupsafe import Markup
+
+from agister.common.durations import show_duration
+from agister.common.jsonvalues import as_text, encodable
+from agister.common.scrubbing import Scrubber
+from agister.common.text import count, one_line, printable
+from agister.record.costs import show_cost
+from agister.record.outgoing import scrubber_of
+
+_WEB = Path(__file__).parent.parent
+
+
+def page(
+    template: str, *, status: int = 200, scrubber: Scrubber | None = None, **given: Any
+) -> Response[Any]:
+    """A page of one run passes that run's `scrubber`. Scrub a text yourself before you cut it."""
+    scrub = cache((scrubber or scrubber_of()).text)
+    html = _environment().get_template(template).render(given, _scrub=scrub)
+    return Response(encodable(html), status_code=status, media_type="text/html")
+
+
+@pass_context
+def _shown(context: Context, value: Any) -> Any:
+    if value is None:
+        return ""
+    if isinstance(value, Markup | int | float):
+        return value
+    # An imported macro sees no page's context, unless it is imported `with context`.
+    return printable(context.get("_scrub", _scrub_plainly)(str(value)))
+
+
+def _scrub_plainly(text: str) -> str:
+    return _plain_scrubber().text(text)
+
+
+_plain_scrubber = cache(scrubber_of)
+
+
+def _url(path: str, **query: Any) -> Markup:
+    """Leaves out what is empty. A list gives its name once for each item."""
+    pairs = {name: value for name, value in query.items() if value not in (None, "", [], False)}
+    encoded = urlencode(pairs, doseq=True, errors="replace")
+    return Markup.escape(f"{path}?{encoded}" if encoded else path)
+
+
+def _local(moment: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError):
+        return moment
+
+
+@cache
+def _environment() -> Environment:
+    made = Environment(
+        loader=FileSystemLoader(_WEB / "html"),
+        autoescape=True,
+        finalize=_shown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.filters |= {
+        "cost": show_cost,
+        "duration": show_duration,
+        "counted": count,
+        "local": _local,
+        "one_line": one_line,
+        "text": lambda value: as_text(value, indent=2),
+    }
+    made.globals |= {"url": _url, "assets": sorted(p.name for p in (_WEB / "static").iterdir())}
+    return made

@@ -1,0 +1,68 @@
+// A form that calls the API: <form data-api="POST /runs/x/pause">.
+//
+//   name="a.b"                 becomes {"a": {"b": ...}}; an empty field is left out
+//   data-as="number|list|json" on a field, says what its text is; a checkbox is true or absent
+//   a button's own name, value and data-api count when it is the one pressed
+//   data-confirm               asks first
+//   data-then="/runs/{run_id}" goes there with the answer's fields; "stay" leaves the page alone
+//
+// It fires `answered`, with the answer as its detail. A failure goes to the form's `.problem`.
+import { call, notice } from "./api.js";
+import { refresh } from "./morph.js";
+
+const READERS = {
+  number: Number,
+  json: JSON.parse,
+  list: (text) => text.split(",").map((item) => item.trim()).filter(Boolean),
+};
+
+export function bodyOf(form, pressed) {
+  const body = Object.create(null);
+  for (const field of form.elements) {
+    const isOff = field.matches(":disabled, [type=checkbox]:not(:checked), [type=radio]:not(:checked)");
+    if (!field.name || isOff || !field.value || (field.matches("button") && field !== pressed)) continue;
+    const value = field.type === "checkbox" || (READERS[field.dataset.as] ?? String)(field.value);
+    const [, outer, inner] = field.name.match(/^([^.]*)(?:\.(.*))?$/s);
+    if (inner === undefined) body[outer] = value;
+    else (body[outer] ??= Object.create(null))[inner] = value;
+  }
+  return body;
+}
+
+function report(form, error) {
+  for (const field of form.elements) {
+    field.ariaInvalid = error?.field && field.name === error.field ? "true" : null;
+  }
+  form.querySelector("[aria-invalid]")?.focus();
+  const place = form.querySelector(".problem");
+  if (place) place.textContent = error?.message ?? "";
+  else if (error) alert(error.message);
+}
+
+const busy = new WeakSet();
+
+addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  const { api, confirm: question, then } = { ...form.dataset, ...submitter?.dataset };
+  if (!api) return;
+  event.preventDefault();
+  if (busy.has(form) || (question && !confirm(question))) return;
+  busy.add(form);
+  form.ariaBusy = "true";
+  try {
+    const answer = await call(...api.split(" "), bodyOf(form, submitter));
+    report(form, null);
+    notice(null);
+    form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: answer }));
+    if (then === "stay") return;
+    if (then) return location.assign(then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(answer[name])));
+    form.reset();
+    await refresh();
+  } catch (error) {
+    if (error.status === 401) location.assign(`/login?next=${encodeURIComponent(location.pathname)}`);
+    else report(form, error);
+  } finally {
+    busy.delete(form);
+    form.ariaBusy = null;
+  }
+});

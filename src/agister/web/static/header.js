@@ -1,0 +1,32 @@
+// The bell, the theme, and the keys: / searches, and j and k move among the links marked data-row.
+import { call } from "./api.js";
+
+async function ring() {
+  const badge = document.getElementById("unread");
+  if (!badge || document.hidden) return;
+  const { count } = await call("GET", "/notifications/unread-count").catch(() => ({ count: 0 }));
+  Object.assign(badge, { textContent: count > 99 ? "99+" : count, hidden: !count });
+  badge.parentElement.ariaLabel = count ? `Notifications, ${count} unread` : "Notifications";
+}
+
+ring();
+setInterval(ring, 3000);
+addEventListener("answered", ring);
+
+document.getElementById("theme").addEventListener("click", () => {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.setItem("theme", (dataset.theme = isDark ? "light" : "dark"));
+});
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input:not([type=checkbox], [type=range]), textarea, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const rows = [...document.querySelectorAll("[data-row]")];
+  const at = rows.indexOf(document.activeElement);
+  const search = document.querySelector("[type=search]");
+  const next = { "/": search, j: rows[at + 1], k: rows[Math.max(at - 1, 0)] }[event.key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});

@@ -1,0 +1,110 @@
+// Every state of a page has a URL, so moving on and keeping up are one act: fetch it, and morph.
+//
+//   <a data-swap>, <form data-swap>   go there in place; a form does so as it is edited
+//   <main data-every="3">             fetch again every 3 seconds
+//   <main data-run data-seq>          fetch again when that run has events after that one
+//   data-keep                         leave this element as it is
+import { call, notice } from "./api.js";
+
+const main = document.getElementById("main");
+let latest = 0;
+let moving = 0;
+
+// What a person opened or typed is theirs, and outlives a refresh.
+const keeping = (isRefresh) => ({
+  ignoreActiveValue: true,
+  callbacks: {
+    beforeNodeMorphed: (node) => !node.hasAttribute?.("data-keep"),
+    beforeAttributeUpdated: (name) => !(isRefresh && ["open", "value", "checked", "selected"].includes(name)),
+  },
+});
+
+async function load(url, isRefresh) {
+  const mine = ++latest;
+  const response = await fetch(url).catch(() => null);
+  const page = response && new DOMParser().parseFromString(await response.text(), "text/html");
+  if (mine !== latest) return;
+  if (!page) return notice("The server does not answer. Runs go on without it.");
+  if (new URL(response.url).pathname === "/login") return location.assign(response.url);
+  notice(null);
+  document.title = page.title;
+  Idiomorph.morph(main, page.getElementById("main"), keeping(isRefresh));
+  follow();
+  main.dispatchEvent(new CustomEvent("morphed", { bubbles: true }));
+}
+
+export async function refresh() {
+  if (!moving) await load(location.href, true);
+}
+
+export async function go(url, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", url);
+  moving += 1;
+  await load(url, false).finally(() => (moving -= 1));
+}
+
+let stream = null;
+let isBehind = false;
+let due = 0;
+
+async function follow() {
+  // A browser has six connections to a server, so a hidden tab gives up its own.
+  const run = document.hidden ? undefined : main.dataset.run;
+  if (stream?.run === run) return;
+  stream?.source?.close();
+  const mine = (stream = run ? { run } : null);
+  if (!mine) return;
+  const { ticket } = await call("POST", `/runs/${run}/stream-ticket`).catch(() => ({}));
+  if (stream !== mine) return;
+  const fail = () => {
+    mine.source?.close();
+    if (stream === mine) [stream, isBehind, due] = [null, true, performance.now() + 500];
+  };
+  if (!ticket) return fail();
+  const query = new URLSearchParams({ ticket, after_seq: main.dataset.seq });
+  mine.source = new EventSource(`/api/v1/runs/${run}/events/stream?${query}`);
+  mine.source.onmessage = () => (isBehind = true);
+  mine.source.onerror = fail;
+}
+
+async function keepUp() {
+  let refreshed = performance.now();
+  for (;;) {
+    await new Promise((wake) => setTimeout(wake, 100));
+    const now = performance.now();
+    const isOld = now - refreshed > Number(main.dataset.every ?? (main.dataset.run ? 2 : Infinity)) * 1000;
+    if (document.hidden || now < due || !(isBehind || isOld) || !getSelection().isCollapsed) continue;
+    isBehind = false;
+    await refresh();
+    refreshed = performance.now();
+    due = refreshed + Math.max(150, 2 * (refreshed - now)); // a slow page must not hog the server
+  }
+}
+
+function submit(form) {
+  const pairs = [...new FormData(form)].filter(([, value]) => value !== "");
+  const path = form.getAttribute("action") ?? location.pathname;
+  go(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, { replace: true });
+}
+
+let typing;
+addEventListener("input", ({ target }) => {
+  if (!target.form?.matches("[data-swap]")) return;
+  clearTimeout(typing);
+  typing = setTimeout(submit, target.matches("[type=search], [type=text]") ? 200 : 40, target.form);
+});
+addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-swap]")) return;
+  event.preventDefault();
+  submit(event.target);
+});
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-swap]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});
+addEventListener("popstate", () => load(location.href, false));
+document.addEventListener("visibilitychange", follow);
+follow();
+keepUp();
