@@ -86,3 +86,20 @@ def test_approvals_print_their_command_and_only_a_yes_stands_in_a_resume(box):
     assert "[gates/code] approved: Reads well" in box.cli("runs", "watch", run_id).out
     assert "Mind the tests." in events_in(folder)[-1]["output"]
     assert_folds(folder)
+
+
+def test_a_held_step_waits_while_others_go_on(box):
+    box.agent("a", f"{LOG}; echo ok")
+    both = {"node": "both", "parallel": {"steps": [ask("slow"), ask("free")]}}
+    workflow(box, {"node": "first", "run": gate("go")}, both)
+    started = box.start("run", "w", "--json")
+    await_event(box, "CALL_STARTED")
+    assert "did you mean slow?" in order(box, "pause", "--step", "slo", code=3)
+    order(box, "pause", "--step", "slow")
+    (box.notes / "go").touch()
+    await_event(box, "TURN_ENDED")
+    assert (ran(box), box.cli("runs", "show", "last").json["held"]) == (["both/free"], ["slow"])
+    order(box, "resume")
+    done = started.finish(0)
+    assert (ran(box), done.record["held"]) == (["both/slow"], [])
+    assert_folds(done.folder)

@@ -21,15 +21,18 @@ def order(args: Namespace) -> int:
     if step == "":  # as from an unset variable
         raise AgisterError("--step is empty; name a step, or leave the flag out")
     step, text = (given and given.encode(errors="replace").decode() for given in (step, text))
-    record = deliver(store, run_id, Order(args.verb, step, text))
+    verb = "hold" if args.verb == "pause" and step else args.verb
+    record = deliver(store, run_id, Order(verb, step, text))
+    going_on = f"until `{command_line(home, 'runs', 'resume', run_id)}`"
     said = {
         "cancel": f"is {record.status}",
-        "pause": f"starts nothing new until `{command_line(home, 'runs', 'resume', run_id)}`",
+        "pause": f"starts nothing new {going_on}",
+        "hold": f"starts nothing new in {step} {going_on}",
         "approve": "is approved",
         "reject": "is rejected",
         "message": "has the message, which goes out with the next turn",
     }
-    tell(f"run {run_id} {said[args.verb]}")
+    tell(f"run {run_id} {said[verb]}")
     return 0
 
 
@@ -62,11 +65,12 @@ def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
     run = f"run {record.run_id}"
     if new_limits:
         raise OrderRefused(f"{run} is live, and its limits cannot change; cancel it first")
-    if record.status == "running":
+    if record.status == "running" and not record.held:
         raise OrderRefused(f"{run} is running, so there is nothing to resume")
-    if not record.paused:
+    if not (record.paused or record.held):
         fix = "answer it with `agister runs approve` or `reject`"
         raise OrderRefused(f"{run} waits for an approval; {fix}")
-    deliver(store, record.run_id, Order("unpause"))
+    for verb in ["release"] * bool(record.held) + ["unpause"] * record.paused:
+        deliver(store, record.run_id, Order(verb))
     tell(f"{run} goes on")
     return 0

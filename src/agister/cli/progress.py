@@ -113,6 +113,10 @@ def _course(event: e.Event) -> str | None:
             return "cancelling"
         case e.RunPaused():
             return "paused: nothing new starts until the run is resumed"
+        case e.StepHeld():
+            return f"holding {event.target}: it starts nothing new until it is released"
+        case e.StepsReleased() if event.targets:
+            return f"released {listing(event.targets)}"
         case e.RunUnpaused():
             return "going on"
         case e.MessageReceived():

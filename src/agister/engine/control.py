@@ -1,4 +1,4 @@
-"""A live run's side of cancel, pause, approve, reject and message."""
+"""A live run's side of cancel, pause, hold, approve, reject and message."""
 
 import asyncio
 from collections.abc import Iterator
@@ -38,8 +38,7 @@ class Control:
     def __init__(self, run: "Run") -> None:
         self.nodes: set[str] | None = None
         self._run = run
-        self._going = asyncio.Event()
-        self._going.set()
+        self._news = asyncio.Event()  # set and replaced at each order
         self._asked: dict[str, asyncio.Event] = {}
         self._waits: dict[str, Limits] = {}
         self._withdrawn: tuple[str, ...] = ()
@@ -72,15 +71,24 @@ class Control:
                 run.emit(events.CancelRequested(order=order.id))
                 run.limits.stop(cancelled("the run was cancelled"))
             case "pause":
-                self._going.clear()
                 run.emit(events.RunPaused(order=order.id))
             case "unpause":
-                self._going.set()
                 run.emit(events.RunUnpaused(order=order.id))
+            case "hold":
+                run.emit(events.StepHeld(order.step or "", order=order.id))
+            case "release":
+                if text:
+                    run.emit(events.MessageReceived(Message(text, order.step)))
+                run.emit(events.StepsReleased(self._held_by(order), order=order.id))
             case "message":
                 run.emit(events.MessageReceived(Message(text, order.step), order=order.id))
             case _:
                 self._answer(order, text or None)
+        self._news.set()
+        self._news = asyncio.Event()
+
+    def _held_by(self, order: Order) -> list[str]:
+        return [name for name in self._run.journal.record.held if names_step(order.step, name)]
 
     def _answer(self, order: Order, reason: str | None) -> None:
         (step,) = self._waiting(order)
@@ -97,7 +105,12 @@ class Control:
     def _refusal(self, order: Order) -> str | None:
         if order.verb in ("cancel", "pause", "unpause"):
             return None
-        if order.verb == "message":
+        if order.verb == "hold" and not order.step:
+            return "a hold needs a step; pause the run to hold them all"
+        if order.verb == "release" and order.step and not (order.text or self._held_by(order)):
+            held = listing(self._run.journal.record.held)
+            return f"{order.step} is not held; " + (f"release one of {held}" if held else "none is")
+        if order.verb in ("message", "hold", "release"):
             return self._unknown_node(order.step) if order.step else None
         if order.verb not in _DECISIONS:
             return f"its runner is too old to know {order.verb!r}"
@@ -113,15 +126,15 @@ class Control:
                 return f"the workflow has no step {part!r}; {suggest(part, self.nodes)}"
         return None
 
-    @property
-    def is_paused(self) -> bool:
-        return not self._going.is_set()
+    def is_paused(self, step: str = "") -> bool:
+        record = self._run.journal.record
+        return record.paused or any(names_step(target, step) for target in record.held)
 
-    async def unpaused(self, limits: Limits) -> bool:
-        """Wait out a pause. Returns whether there was one."""
-        was_paused = self.is_paused
-        while self.is_paused:
-            await limits.wait_for(self._going)
+    async def unpaused(self, limits: Limits, step: str = "") -> bool:
+        """Wait out a pause, or a hold on that step. Returns whether there was one."""
+        was_paused = self.is_paused(step)
+        while self.is_paused(step):
+            await limits.wait_for(self._news)
         return was_paused
 
     async def ask(self, step: str, question: str, limits: Limits) -> Approval:

@@ -133,9 +133,9 @@ class Conversation:
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
         run, profile, session = self._run, self._binding.profile, self._session
-        while run.control.is_paused:
+        while run.control.is_paused(self._name):
             async with self._waiting():
-                await run.control.unpaused(self._limits)
+                await run.control.unpaused(self._limits, self._name)
         self._limits.check()
         resumes = profile.adapter.FACTS.keeps_session and session.id is not None
         usd_left = self._limits.usd_left()

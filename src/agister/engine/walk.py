@@ -115,7 +115,7 @@ class Walker:
     async def _wait_for_turn(self, name: str, limits: Limits) -> None:
         await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
         limits.check()
-        if await self.run.control.unpaused(limits):
+        if await self.run.control.unpaused(limits, name):
             await self.run.timeline.look_again(name)
 
     async def _attempt(

@@ -100,7 +100,7 @@ class _Adviser:
             step = option("--step", approval.step)
             yield Suggestion("Answer the approval with yes", self.to.runs("approve", *step))
             yield Suggestion("Or with no", self.to.runs("reject", *step))
-        if self.record.paused:
+        if self.record.paused or self.record.held:
             yield Suggestion("Let it go on", self.to.runs("resume"))
         yield Suggestion("Follow it to its end", self.to.runs("watch"))
         yield Suggestion("Or stop it; its changes stay", self.to.runs("cancel"))

@@ -119,6 +119,11 @@ class Course:
                 self._waiting.pop(step, None)
             case e.RunPaused() | e.RunUnpaused() | e.RunFinished():
                 record.paused = isinstance(event, e.RunPaused)
+                record.held = [] if isinstance(event, e.RunFinished) else record.held
+            case e.StepHeld():
+                record.held = [*dict.fromkeys((*record.held, event.target))]
+            case e.StepsReleased():
+                record.held = [name for name in record.held if name not in event.targets]
             case e.MessageReceived():
                 record.messages.append(event.message)
         if record.status in LIVE:

@@ -189,6 +189,14 @@ class RunUnpaused(Ordered):
     pass
 
 
+class StepHeld(Ordered):
+    target: str
+
+
+class StepsReleased(Ordered):
+    targets: list[str]
+
+
 class MessageReceived(Ordered):
     message: Message
 

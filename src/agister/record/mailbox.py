@@ -12,7 +12,7 @@ from agister.common.files import write_atomically
 
 
 class Order(msgspec.Struct, frozen=True):
-    verb: str  # cancel, pause, unpause, approve, reject or message
+    verb: str  # cancel, pause, unpause, hold, release, approve, reject or message
     step: str | None = None
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")

@@ -388,6 +388,7 @@ class Record(Struct, kw_only=True):
     messages: list[Message] = []
     transitions: list[Transition] = []
     paused: bool = False
+    held: list[str] = []  # steps that start nothing new, as their holders named them
     carried: Spend | None = None  # by the runs that this one resumes
     redacted: Redacted | None = None
     result: Result

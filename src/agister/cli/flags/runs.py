@@ -51,6 +51,8 @@ def _control(runs: Group) -> None:
         if verb == "message":
             command.value("text", "TEXT", "what to tell them")
             command.value("--step", "NAME", "only this step, or those inside it")
+        elif verb == "pause":
+            command.value("--step", "NAME", "hold only this step, and those inside it")
         elif verb in ("approve", "reject"):
             command.value("--reason", "TEXT", "recorded, and given to later steps", dest="text")
             command.value("--step", "NAME", "which approval, if several wait")
