@@ -11,7 +11,7 @@ from agister.cli.init import DEFAULT_AGENT, plan_examples, verify_document
 from agister.cli.output import command_line, emit, tell
 from agister.cli.progress import summary
 from agister.cli.run import execute
-from agister.common.errors import EXIT_CODES
+from agister.common.errors import EXIT_CODES, AgisterError
 from agister.record.store import Store
 from agister.record.types import Record, Request
 from agister.settings.install import write_files
@@ -19,22 +19,30 @@ from agister.settings.layers import FOLDER
 from agister.worktree.git import NO_GIT, GitError
 from agister.worktree.scratch import make_repository
 
-_DEMO = Path(__file__).parent.parent / "demo"
-_SCRIPTED = (
+DEMO = Path(__file__).parent.parent / "demo"
+SCRIPTED = (
     "The agent is scripted: no model is asked, and nothing is spent.\n"
     "The engine, git, the tests and the record are real."
 )
 
 
 def demo(args: Namespace) -> int:
+    if args.serve and args.agent:
+        raise AgisterError("--serve shows scripted runs only; leave out --agent or --serve")
+    if args.port is not None and not args.serve:
+        raise AgisterError("--port is the port of the web app; give --serve too")
     if not shutil.which("git"):
         raise GitError(NO_GIT)
     folder = Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+    if args.serve:
+        from agister.cli.demo_site import serve_demo
+
+        return serve_demo(folder, args.port)
     home, repository = folder / "home", folder / "repo"
     _make_home(home, args.agent)
-    _make_repository(repository)
+    make_demo_repository(repository)
     emit(f"A scratch repository and home are in {folder}.")
-    emit(f"The agent is the real {args.agent}, so this costs money." if args.agent else _SCRIPTED)
+    emit(f"The agent is the real {args.agent}, so this costs money." if args.agent else SCRIPTED)
     emit(f"\nThe brief, task.md:\n\n{_indented((repository / 'task.md').read_text())}")
     records = []
     for title, workflow, params in (
@@ -56,13 +64,13 @@ def demo(args: Namespace) -> int:
 def _make_home(home: Path, agent: str | None) -> None:
     files = plan_examples(home, agent or "claude").result()
     if agent is None:
-        files[DEFAULT_AGENT] = (_DEMO / "agent.yaml").read_bytes()
+        files[DEFAULT_AGENT] = (DEMO / "agent.yaml").read_bytes()
     write_files(home, files)
 
 
-def _make_repository(root: Path) -> None:
+def make_demo_repository(root: Path) -> None:
     def source(name: str) -> bytes:
-        return (_DEMO / f"{name}.txt").read_bytes()
+        return (DEMO / f"{name}.txt").read_bytes()
 
     write_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
     make_repository(root)

@@ -33,6 +33,8 @@ def demo(demo: Parser) -> None:
     demo.set_defaults(handler="demo:demo")
     about = "use the real claude or codex, which costs money, in place of a script"
     demo.value("--agent", "AGENT", about, choices=("claude", "codex"))
+    demo.flag("--serve", help="open the web app on a few finished scripted runs and a live one")
+    demo.value("--port", "N", "with --serve: listen on this port of 127.0.0.1 (0 is any)", type=int)
 
 
 def completion(completion: Parser) -> None:
