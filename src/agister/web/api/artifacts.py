@@ -1,5 +1,88 @@
-"""Routes."""
+"""The files that a run's record names. No other path is ever opened."""
 
+import re
+from pathlib import PurePosixPath
+
+from litestar import Response, get
+from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
+from msgspec import Struct
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.files import MIB
+from agister.common.text import shorten
+from agister.evidence.contents import named_files
+from agister.record.outgoing import scrubber_of
+from agister.record.stored import Damaged, Stored
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.site import TheSite
+
+_MOST_TEXT = MIB
+_MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised
+_BINARY = "application/octet-stream"
+_FAILURES = failures(404, 409)
+
+
+class KeptFile(Struct):
+    path: str
+    digest: str
+    bytes: int | None  # the record does not give a definition's
+
+
+class KeptFiles(Struct):
+    artifacts: list[KeptFile]
+
+
+@get("/runs/{run_id:str}/artifacts", sync_to_thread=True, responses=_FAILURES)
+def list_artifacts(site: TheSite, run_id: FromPath[str]) -> KeptFiles:
+    """The run's logs, patches, messages, long inputs and outputs, and definitions."""
+    named = {file.path: file for file in named_files(site.run(run_id).record)}
+    return KeptFiles([KeptFile(*named[path]) for path in sorted(named)])
+
+
+@get(
+    "/runs/{run_id:str}/artifacts/content",
+    media_type="text/plain",
+    sync_to_thread=True,
+    responses=_FAILURES,
+)
+def artifact_content(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> str:
+    """One file as redacted text. Past 1 MiB it is cut, and its last line says so."""
+    run = site.run(run_id)
+    data = _read(run, path)
+    text = scrubber_of(run.record.request).text(data[:_MOST_TEXT].decode(errors="replace"))
+    if len(data) <= _MOST_TEXT:
+        return text
+    return f"{text[:-_MARGIN]}\n[cut here; download the file for all {len(data):,} bytes]\n"
+
+
+@get(
+    "/runs/{run_id:str}/artifacts/download",
+    media_type=_BINARY,
+    sync_to_thread=True,
+    responses=_FAILURES,
+)
+def download_artifact(
+    site: TheSite, run_id: FromPath[str], path: FromQuery[str]
+) -> Response[bytes]:
+    """One file, byte for byte as it was kept, and so not redacted again."""
+    data = _read(site.run(run_id), path)
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", PurePosixPath(path).name)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(data, media_type=_BINARY, headers=headers)
+
+
+def _read(run: Stored, path: str) -> bytes:
+    digests = dict.fromkeys(file.digest for file in named_files(run.record) if file.path == path)
+    if not digests:
+        said = f"run {run.record.run_id} has no artifact {shorten(path, 200)!r}"
+        raise Refusal(404, f"{said}; /artifacts lists them", "path")
+    try:
+        if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
+            raise Damaged(run.folder / path)
+        return run.read(path, [*digests][-1])
+    except Damaged as damage:
+        raise Refusal(409, f"{damage}; see agister runs verify", "path") from None
+
+
+ROUTES: list[ControllerRouterHandler] = [list_artifacts, artifact_content, download_artifact]

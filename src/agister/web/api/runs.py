@@ -1,5 +1,118 @@
-"""Routes."""
+"""Start, list, show and delete runs."""
 
+from typing import Annotated
+
+from litestar import delete, get, post
+from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.types import ControllerRouterHandler
+from msgspec import Struct
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.engine.forecast import Forecast
+from agister.evidence.deleting import DeleteFailed, DeleteRefused, delete_run
+from agister.evidence.filters import make_filter
+from agister.record.entries import Entry
+from agister.record.index import find_runs
+from agister.record.store import is_run_id
+from agister.record.types import Record
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.faults import about
+from agister.web.idempotency import HEADER
+from agister.web.redacting import redacted, redacted_record
+from agister.web.site import TheSite
+from agister.web.starting import (
+    ContinueBody,
+    RunBody,
+    Started,
+    continue_run,
+    forecast_run,
+    start_run,
+)
+
+_MOST = 1000
+
+
+class Runs(Struct):
+    runs: list[Entry]
+    has_more: bool
+
+
+@post("/runs", sync_to_thread=True, responses=failures(404, 409))
+def start(
+    site: TheSite, data: RunBody, key: Annotated[str | None, HeaderParameter(name=HEADER)] = None
+) -> Started:
+    """Start a run, and answer once it is admitted. The same key and body give the same run."""
+    return start_run(site, data, key)
+
+
+@post("/forecasts", status_code=200, sync_to_thread=True, responses=failures(404, 409))
+def forecast(site: TheSite, data: RunBody) -> Forecast:
+    """Say which steps would be reused and which would run. It spends and records nothing."""
+    return forecast_run(site, data)
+
+
+@post("/runs/{run_id:str}/continue", sync_to_thread=True, responses=failures(404, 409))
+def go_on(site: TheSite, run_id: FromPath[str], data: ContinueBody | None = None) -> Started:
+    """Go on from where a failed, interrupted or lost run stopped, in a new run."""
+    return continue_run(site, run_id, data or ContinueBody())
+
+
+@get("/runs", sync_to_thread=True, responses=failures(404))
+def list_runs(
+    site: TheSite,
+    *,
+    workflow: FromQuery[list[str] | None] = None,
+    agent: FromQuery[list[str] | None] = None,
+    status: FromQuery[list[str] | None] = None,
+    tag: FromQuery[list[str] | None] = None,
+    metadata: FromQuery[list[str] | None] = None,
+    repository: FromQuery[str | None] = None,
+    since: FromQuery[str | None] = None,
+    search: FromQuery[str | None] = None,
+    limit: Annotated[int, QueryParameter(ge=1, le=_MOST)] = 50,
+    before: FromQuery[str | None] = None,
+) -> Runs:
+    """List runs, newest first. For the next page, give the last run's id as `before`."""
+    with about("status"):
+        make_filter(statuses=status or ())
+    with about("since"):
+        make_filter(since=since)
+    with about("before"):
+        before = before if before is None or is_run_id(before) else site.run_id(before)
+    with about("repository"):
+        fitting = make_filter(
+            workflows=workflow or (),
+            agents=agent or (),
+            statuses=status or (),
+            repository=repository and str(site.directories[0] / repository),
+            since=since,
+            tags=tag or (),
+            metadata=_pairs(metadata or []),
+            search=search,
+        )
+    with about("search"):
+        return redacted(Runs(*find_runs(site.store, fitting, limit=limit, before=before)))
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in given):
+        raise Refusal(422, "write each metadata filter as name=value", "metadata")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+@get("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
+def show_run(site: TheSite, run_id: FromPath[str]) -> Record:
+    """The run's record as it stands, redacted."""
+    return redacted_record(site.run(run_id).record)
+
+
+@delete("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
+def remove_run(site: TheSite, run_id: FromPath[str]) -> None:
+    """Delete a run that has ended, and that no live run uses. Its worktree stays as it is."""
+    try:
+        delete_run(site.store, site.run_id(run_id))
+    except (DeleteRefused, DeleteFailed) as error:
+        raise Refusal(409, str(error), "run_id") from None
+
+
+ROUTES: list[ControllerRouterHandler] = [start, forecast, go_on, list_runs, show_run, remove_run]

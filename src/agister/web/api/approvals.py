@@ -1,0 +1,76 @@
+"""The questions that a run puts to a person."""
+
+from typing import Literal
+
+from litestar import get, post
+from litestar.params import FromPath
+from litestar.types import ControllerRouterHandler
+from msgspec import Struct
+
+from agister.common.text import suggest
+from agister.record.entries import entry_of
+from agister.record.mailbox import Order
+from agister.record.types import Record
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.ordering import give
+from agister.web.redacting import redacted
+from agister.web.site import TheSite
+from agister.web.starting import Started
+
+
+class Question(Struct):
+    id: str
+    step: str
+    question: str
+    decision: str | None
+    reason: str | None
+    waiting: bool  # one with no decision may have lapsed with its step
+
+
+class Questions(Struct):
+    approvals: list[Question]
+
+
+class Decision(Struct, forbid_unknown_fields=True):
+    decision: Literal["approve", "reject"]
+    reason: str | None = None
+
+
+def _questions(record: Record) -> list[Question]:
+    waiting = entry_of(record, record.run_id).waiting
+    return [
+        Question(a.step, a.step, a.question, a.decision, a.reason, a in waiting)
+        for a in record.approvals
+    ]
+
+
+@get("/runs/{run_id:str}/approvals", sync_to_thread=True, responses=failures(404, 409))
+def list_approvals(site: TheSite, run_id: FromPath[str]) -> Questions:
+    """Every approval that the run has asked for, and whether it still waits."""
+    record = site.run(run_id).record
+    return redacted(Questions(_questions(record)), record.request)
+
+
+@post(
+    "/runs/{run_id:str}/approvals/{approval_id:path}",
+    status_code=200,
+    sync_to_thread=True,
+    responses=failures(404, 409),
+)
+def decide(
+    site: TheSite, run_id: FromPath[str], approval_id: FromPath[str], data: Decision
+) -> Started:
+    """Approve or reject. The id is the step's full name, so a retry cannot answer a later pass."""
+    record, step = site.run(run_id).record, approval_id.strip("/")
+    asked = {question.id: question for question in _questions(record)}
+    if step not in asked:
+        fix = suggest(step, asked) if asked else "it has asked for none"
+        raise Refusal(404, f"run {record.run_id} has no approval {step!r}; {fix}", "approval_id")
+    if not asked[step].waiting:
+        fate = f"is already {was}" if (was := asked[step].decision) else "has lapsed"
+        raise Refusal(409, f"the approval {step} {fate}, so it takes no answer", "approval_id")
+    return give(site, record.run_id, Order(data.decision, step, data.reason))
+
+
+ROUTES: list[ControllerRouterHandler] = [list_approvals, decide]

@@ -1,0 +1,25 @@
+"""Give a live run orders, and wait only so long for its runner."""
+
+from agister.evidence.orders import OrderRefused, deliver
+from agister.record.mailbox import Order
+from agister.web.errors import Refusal
+from agister.web.site import Site
+from agister.web.starting import Started
+
+_PATIENCE = 10  # seconds
+
+
+def give(site: Site, name: str, *orders: Order) -> Started:
+    run_id = site.run_id(name)
+    for order in orders:
+        try:
+            record = deliver(site.store, run_id, order)
+        except OrderRefused as refused:
+            raise _refusal(str(refused), order) from None
+    return Started(run_id, record.status)
+
+
+def _refusal(said: str, order: Order) -> Refusal:
+    if "the workflow has no step" in said:
+        return Refusal(422, said, "target")
+    return Refusal(409, said, "target" if f"{order.step} is not held" in said else "run_id")
