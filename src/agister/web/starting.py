@@ -94,7 +94,7 @@ def continue_run(site: Site, name: str, body: ContinueBody) -> Started:
 
 def _start(site: Site, request: Request, locks: Sequence[int] = ()) -> Started:
     with about("workflow"):
-        record = start_detached(request, site.store.home, locks)
+        record = start_detached(request, site.store.home)
     if was_turned_away(record):
         raise refusal_of(record, request)
     return Started(record.run_id, record.status)
