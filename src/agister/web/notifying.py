@@ -1,11 +1,57 @@
-"""Watch the store for as long as the server lives."""
+"""Watch the store, and serve the webhooks, for as long as the server lives."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from threading import Event, Thread
 
+from agister.common.errors import reason
+from agister.web.hooks import take_hooks
+from agister.web.inbox import Inbox, warn
 from agister.web.site import Site
+from agister.web.watching import Watcher
+from agister.web.webhooks import deliver_due
+
+_POLL = 0.5
+_AFTER_A_FAULT = 5.0
+
+
+def notifying(site: Site) -> AbstractAsyncContextManager[None]:
+    """Reads the webhooks at once, so that a mistake in them stops the server before it starts."""
+    hooks, inbox = take_hooks(site.store.home), Inbox(site.store.home)
+    watcher = Watcher(site.store, hooks)
+    with suppress(OSError):  # the first look tells of it
+        watcher.begin()
+    return _repeating([watcher.look, *(partial(deliver_due, inbox, hook) for hook in hooks)], site)
 
 
 @asynccontextmanager
-async def notifying(site: Site) -> AsyncIterator[None]:
-    yield
+async def _repeating(jobs: list[Callable[[], None]], site: Site) -> AsyncIterator[None]:
+    """Each has a thread, so a slow receiver holds up nothing, not even the server's end."""
+    for job in jobs:
+        Thread(target=_repeat, args=(job, site.closing), daemon=True).start()
+    try:
+        yield
+    finally:
+        site.closing.set()
+
+
+def _repeat(job: Callable[[], None], closing: Event) -> None:
+    is_failing = False
+    while not closing.is_set():
+        try:
+            job()
+            is_failing = False
+        except Exception as error:
+            if not is_failing:
+                _report(error)
+            is_failing = True
+        closing.wait(_AFTER_A_FAULT if is_failing else _POLL)
+
+
+def _report(error: Exception) -> None:
+    if isinstance(error, OSError):
+        warn(f"notifications must wait ({reason(error)}); free some space, or make home writable")
+    else:
+        logging.getLogger("agister").error("internal error", exc_info=error)

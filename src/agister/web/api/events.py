@@ -1,5 +1,117 @@
-"""Routes."""
+"""A run's events: in pages, folded into a snapshot, and as they happen."""
 
+from typing import Annotated, Any
+
+import msgspec
+from litestar import Response, get, post
+from litestar.openapi import ResponseSpec
+from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
+from litestar.response import Stream
 from litestar.types import ControllerRouterHandler
+from msgspec import Struct
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.locks import is_owned
+from agister.record.outgoing import scrubber_of
+from agister.record.types import Record
+from agister.web import feeds, tickets
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.guard import AnyRequest, has_token
+from agister.web.site import TheSite
+from agister.web.tailing import Tail, record_at
+
+AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
+_ERRORS = failures(404, 409)
+_SSE = "text/event-stream"
+
+
+class Events(Struct):
+    events: list[dict[str, Any]]
+    has_more: bool
+
+
+class Ticket(Struct):
+    ticket: str
+
+
+@get("/runs/{run_id:str}/events", sync_to_thread=True, responses=_ERRORS, tags=["Events"])
+def list_events(
+    site: TheSite,
+    run_id: FromPath[str],
+    after_seq: AfterSeq = 0,
+    limit: Annotated[int, QueryParameter(ge=1, le=10_000)] = 1_000,
+) -> Events:
+    """The run's events, oldest first. With `has_more`, ask again after the last one."""
+    tail = Tail(site.store.folder(site.run_id(run_id)))
+    cursor = tail.after(after_seq)
+    found: list[dict[str, Any]] = []
+    while len(found) < limit and (batch := tail.read(cursor)).events:
+        found += (event for event in batch.events if event["seq"] > after_seq)
+        cursor = batch.end
+    if len(found) == limit:
+        return Events(found, tail.after(cursor.seq + 1).seq > cursor.seq)
+    return Events(found[:limit], len(found) > limit)
+
+
+@get("/runs/{run_id:str}/snapshot", sync_to_thread=True, responses=_ERRORS, tags=["Events"])
+def snapshot(
+    site: TheSite,
+    run_id: FromPath[str],
+    at_seq: Annotated[int | None, QueryParameter(ge=1)] = None,
+) -> Response[Record]:
+    """The record as it stood after the event `at_seq`, or without one as it stands now."""
+    found = site.run_id(run_id)
+    folder = site.store.folder(found)
+    record = site.store.read(found) if at_seq is None else record_at(folder, at_seq)
+    if at_seq and record.events.count < at_seq:
+        said = f"the run has no event {at_seq}; give at_seq from 1 to {record.events.count}"
+        raise Refusal(422, said, "at_seq")
+    # The first event has each param whole, where a later record has only a long one's digest.
+    scrubber = scrubber_of(record_at(folder, 1).request)
+    return Response(scrubber.value(msgspec.to_builtins(record)))
+
+
+@post(
+    "/runs/{run_id:str}/stream-ticket",
+    status_code=200,
+    sync_to_thread=True,
+    responses=_ERRORS,
+    tags=["Events"],
+)
+def stream_ticket(site: TheSite, run_id: FromPath[str]) -> Ticket:
+    """A ticket that opens this run's stream for an hour, without the token."""
+    return Ticket(tickets.ticket_for(site, site.run_id(run_id)))
+
+
+@get(
+    "/runs/{run_id:str}/events/stream",
+    sync_to_thread=True,
+    media_type=_SSE,
+    responses={204: ResponseSpec(None, False, "The run is over, and no event is left."), **_ERRORS},
+    tags=["Events"],
+)
+def stream_events(
+    site: TheSite,
+    request: AnyRequest,
+    run_id: FromPath[str],
+    ticket: FromQuery[str] = "",
+    after_seq: AfterSeq = 0,
+    last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
+) -> Stream:
+    """The events as Server-Sent Events, until the run ends. `Last-Event-ID` wins over `after_seq`.
+
+    It takes the token, or a ticket with the run's whole id.
+    """
+    if not has_token(request, site) and not tickets.admits(site, ticket, run_id):
+        fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
+        raise Refusal(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
+    after = after_seq if last_event_id is None else last_event_id
+    tail = Tail(site.store.folder(site.run_id(run_id)))
+    is_alive, cursor = is_owned(tail.path), tail.after(after)
+    if not tail.read(cursor, most=1).events and not is_alive:
+        return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
+    frames = feeds.stream(tail, cursor, after, site.closing)
+    return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})
+
+
+ROUTES: list[ControllerRouterHandler] = [list_events, snapshot, stream_ticket, stream_events]

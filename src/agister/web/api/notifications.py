@@ -1,5 +1,88 @@
-"""Routes."""
+"""What is behind the bell."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from litestar import get, post
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import ControllerRouterHandler
+from msgspec import Struct
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.errors import reason
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.inbox import MOST_KEPT, Inbox, Notification, State
+from agister.web.site import Site, TheSite
+
+_TAGS = ["Notifications"]
+_ERRORS = failures(404, 409)
+
+
+class Notifications(Struct):
+    notifications: list[Notification]
+    has_more: bool
+
+
+class Unread(Struct):
+    count: int
+
+
+@get("/notifications", sync_to_thread=True, responses=_ERRORS, tags=_TAGS)
+def list_notifications(
+    site: TheSite,
+    unread: FromQuery[bool] = False,
+    limit: Annotated[int, QueryParameter(ge=1, le=MOST_KEPT)] = MOST_KEPT,
+) -> Notifications:
+    """Newest first. With `unread`, only those that are not marked as read."""
+    kept = Inbox(site.store.home).read().notifications
+    found = [each for each in reversed(kept) if not (unread and each.read)]
+    return Notifications(found[:limit], len(found) > limit)
+
+
+@get("/notifications/unread-count", sync_to_thread=True, responses=_ERRORS, tags=_TAGS)
+def unread_count(site: TheSite) -> Unread:
+    """How many are not marked as read."""
+    return Unread(Inbox(site.store.home).read().unread)
+
+
+@post(
+    "/notifications/{notification_id:str}/read",
+    status_code=200,
+    sync_to_thread=True,
+    responses=_ERRORS,
+    tags=_TAGS,
+)
+def mark_read(site: TheSite, notification_id: FromPath[str]) -> Notification:
+    """Mark one as read."""
+    with _changing(site) as state:
+        for each in state.notifications:
+            if each.id == notification_id:
+                each.read = True
+                return each
+    said = f"there is no notification {notification_id!r}; GET /notifications lists them"
+    raise Refusal(404, said, "notification_id")
+
+
+@post(
+    "/notifications/read-all", status_code=200, sync_to_thread=True, responses=_ERRORS, tags=_TAGS
+)
+def mark_all_read(site: TheSite) -> Unread:
+    """Mark all as read. It answers with the new unread count."""
+    with _changing(site) as state:
+        for each in state.notifications:
+            each.read = True
+    return Unread(state.unread)
+
+
+@contextmanager
+def _changing(site: Site) -> Iterator[State]:
+    try:
+        with Inbox(site.store.home).changing() as state:
+            yield state
+    except OSError as error:
+        fix = "free some space, or make home writable"
+        raise Refusal(409, f"cannot write the inbox ({reason(error)}); {fix}") from None
+
+
+ROUTES: list[ControllerRouterHandler] = [list_notifications, unread_count, mark_read, mark_all_read]

@@ -1,5 +1,27 @@
-"""Routes."""
+"""The page behind the bell."""
 
+from typing import Any
+
+from litestar import Response, get
+from litestar.params import FromQuery
 from litestar.types import ControllerRouterHandler
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.web.inbox import Inbox
+from agister.web.pages.rendering import page
+from agister.web.site import TheSite
+
+_LOOKS = {  # the status whose colour it takes, and its words
+    "run.waiting": ("paused", "asked for approval"),
+    "webhook.failed": ("failed", "webhook failed"),
+}
+
+
+@get("/notifications", sync_to_thread=True)
+def notifications(site: TheSite, unread: FromQuery[bool] = False) -> Response[Any]:
+    state = Inbox(site.store.home).read()
+    shown = [each for each in reversed(state.notifications) if not (unread and each.read)]
+    rows = [(each, *_LOOKS.get(each.type, [each.type.partition(".")[2]] * 2)) for each in shown]
+    return page("inbox.html", rows=rows, unread=state.unread, only_unread=unread)
+
+
+ROUTES: list[ControllerRouterHandler] = [notifications]

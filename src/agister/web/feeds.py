@@ -1,0 +1,138 @@
+"""Server-Sent Events. All the streams of one run share one watcher and the batches that it read.
+
+A stream has a place in the log and no queue, so a slow client only falls behind in the file.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+import msgspec
+
+from agister.common.files import MIB, stamp_of
+from agister.common.locks import is_owned
+from agister.record.log import DamagedRun
+from agister.web.tailing import Cursor, Tail
+
+HEARTBEAT = 15.0
+_POLL = 0.05
+_MOST_BATCHES, _MOST_BYTES = 256, 4 * MIB
+
+
+class _Seen(NamedTuple):
+    is_alive: bool  # asked first: what a dead runner wrote is all there is
+    stamp: object
+
+
+class _Frames(NamedTuple):
+    each: list[bytes]
+    end: Cursor
+
+
+class _Feed:
+    def __init__(self, tail: Tail, closing: Event) -> None:
+        self.streams = 0
+        self.changed = asyncio.Event()  # set once, and then replaced
+        self._tail, self._closing = tail, closing
+        self.seen = self._look()
+        self._kept: dict[Cursor, _Frames] = {}
+        self._dry: tuple[Cursor, _Seen] | None = None
+        self._reading: dict[Cursor, asyncio.Task[_Frames | None]] = {}
+        self.watcher = asyncio.create_task(self._watch())
+
+    def _look(self) -> _Seen:
+        with suppress(OSError):
+            return _Seen(is_owned(self._tail.path), stamp_of(self._tail.path))
+        return _Seen(False, None)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL)
+            if (seen := self._look()) != self.seen or self._closing.is_set():
+                self.seen = seen
+                self.changed.set()
+                self.changed = asyncio.Event()
+
+    def is_dry(self, cursor: Cursor) -> bool:
+        """Whether no whole line follows, in the log as it was last seen."""
+        return self._dry == (cursor, self.seen)
+
+    async def frames_at(self, cursor: Cursor) -> _Frames | None:
+        """None if the log cannot be read there."""
+        if kept := self._kept.get(cursor):
+            await asyncio.sleep(0)  # a stream that is far behind must let the others run
+            return kept
+        if cursor not in self._reading:
+            self._reading[cursor] = asyncio.create_task(self._read(cursor))
+        return await asyncio.shield(self._reading[cursor])
+
+    async def _read(self, cursor: Cursor) -> _Frames | None:
+        seen = self.seen
+        try:
+            frames = await asyncio.to_thread(self._framed, cursor)
+        except DamagedRun:
+            return None
+        finally:
+            del self._reading[cursor]
+        if frames.each:
+            self._keep(cursor, frames)
+        else:
+            self._dry = (cursor, seen)
+        return frames
+
+    def _framed(self, cursor: Cursor) -> _Frames:
+        events, end = self._tail.read(cursor)
+        each = [b"id: %d\ndata: %b\n\n" % (e["seq"], msgspec.json.encode(e)) for e in events]
+        return _Frames(each, end)
+
+    def _keep(self, cursor: Cursor, frames: _Frames) -> None:
+        size = sum(kept.end.offset - start.offset for start, kept in self._kept.items())
+        while size > _MOST_BYTES or len(self._kept) >= _MOST_BATCHES:
+            oldest = next(iter(self._kept))
+            size -= self._kept.pop(oldest).end.offset - oldest.offset
+        self._kept[cursor] = frames
+
+
+_feeds: dict[tuple[Path, Event], _Feed] = {}
+
+
+@contextmanager
+def _shared(tail: Tail, closing: Event) -> Iterator[_Feed]:
+    key = (tail.path, closing)
+    feed = _feeds[key] = _feeds.get(key) or _Feed(tail, closing)
+    feed.streams += 1
+    try:
+        yield feed
+    finally:
+        feed.streams -= 1
+        if not feed.streams:
+            _feeds.pop(key).watcher.cancel()
+
+
+async def stream(
+    tail: Tail, cursor: Cursor, after_seq: int, closing: Event
+) -> AsyncIterator[bytes]:
+    """Ends with the run, at a damaged line, or when the server closes."""
+    yield b"retry: 1000\n\n"
+    with _shared(tail, closing) as feed:
+        while not closing.is_set():
+            if not feed.is_dry(cursor):
+                if (frames := await feed.frames_at(cursor)) is None:
+                    return
+                if wanted := frames.each[max(0, after_seq - cursor.seq) :]:
+                    yield b"".join(wanted)
+                cursor = frames.end
+            elif not feed.seen.is_alive:
+                return
+            elif not await _is_set_soon(feed.changed):
+                yield b": waiting\n\n"
+
+
+async def _is_set_soon(event: asyncio.Event) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(HEARTBEAT):
+            await event.wait()
+    return event.is_set()

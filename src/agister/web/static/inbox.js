@@ -1,0 +1,12 @@
+// Following a notification reads it.
+import { call } from "./api.js";
+
+addEventListener("click", async (event) => {
+  const link = event.target.closest("a[data-marks]");
+  if (!link) return;
+  const marking = call("POST", `/notifications/${link.dataset.marks}/read`).catch(() => null);
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  await marking; // leaving the page would cut the request off
+  location.assign(link.href);
+});
