@@ -1,5 +1,60 @@
-"""Routes."""
+"""The page of one run, and its files as text."""
 
+from typing import Annotated, Any
+
+from litestar import Response, get
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import ControllerRouterHandler
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.jsonvalues import encodable
+from agister.common.text import shorten
+from agister.evidence.contents import named_files
+from agister.record.journal import RECORD, record_json
+from agister.record.outgoing import scrubber_in
+from agister.record.stored import Stored
+from agister.web.errors import Refusal
+from agister.web.pages.rendering import page
+from agister.web.runview.reading import log_of
+from agister.web.runview.texts import kept_text
+from agister.web.runview.view import view_of
+from agister.web.site import TheSite
+
+Position = Annotated[int | None, QueryParameter(ge=1)]
+
+
+@get("/runs/{run_id:str}", sync_to_thread=True)
+def run_page(
+    site: TheSite,
+    run_id: FromPath[str],
+    step: FromQuery[str] = "",
+    at: Position = None,
+    tools: Position = None,
+) -> Response[Any]:
+    """`at` is the event to replay to, and `tools` the last of the step's tool calls to list."""
+    run_id = site.run_id(run_id)
+    with log_of(site.store.folder(run_id)) as log:
+        view = view_of(site.store, run_id, log, step, at)
+        return page("run.html", scrubber=view.scrubber, view=view, asked=step, tools=tools)
+
+
+@get("/runs/{run_id:str}/file", sync_to_thread=True)
+def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Response[str]:
+    run = site.run(run_id)
+    text = scrubber_in(run.folder).text(_whole(run, path))
+    return Response(encodable(text), media_type="text/plain")
+
+
+def _whole(run: Stored, path: str) -> str:
+    """Only the record, or a file that it names."""
+    if path == RECORD:
+        return record_json(run.record).decode()
+    named = [file for file in named_files(run.record) if file.path == path]
+    if not named:
+        raise Refusal(404, f"run {run.record.run_id} has no file {shorten(path, 200)!r}", "path")
+    if (text := kept_text(run, path, named[-1].digest)) is None:
+        said = f"{path} is missing, or is not as the run recorded it; see agister runs verify"
+        raise Refusal(409, said, "path")
+    return text
+
+
+ROUTES: list[ControllerRouterHandler] = [run_page, run_file]

@@ -1,0 +1,92 @@
+"""A run's files and values, redacted and cut to what a page can hold."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agister.common.jsonvalues import as_text, parse_json
+from agister.common.scrubbing import Scrubber
+from agister.common.text import one_line
+from agister.evidence.contents import definition_path
+from agister.record.journal import RECORD
+from agister.record.stored import Damaged, Stored
+from agister.record.types import Artifact, Call, Definition, Input
+
+_MOST_TEXT, _MOST_PATCH, _MOST_VALUE = 20_000, 100_000, 60_000
+_MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
+
+
+class Text(NamedTuple):
+    text: str
+    path: str  # where all of it is
+    cut: str | None = None  # the side that is missing: start or end
+    problem: str | None = None
+
+
+class Value(NamedTuple):
+    """JSON that is small enough to lay out, or else its text."""
+
+    value: Any
+    text: Text | None = None
+
+
+def kept_text(run: Stored, path: str, digest: str) -> str | None:
+    with suppress(Damaged, OSError):
+        if (run.folder / path).is_file():  # a pipe in its place would never be read to its end
+            return run.read(path, digest).decode(errors="replace")
+    return None
+
+
+class Texts:
+    def __init__(self, run: Stored, scrubber: Scrubber) -> None:
+        self._run, self._scrubber = run, scrubber
+
+    def file(self, artifact: Artifact) -> Text:
+        return self._read(artifact.path, artifact.digest)
+
+    def patch(self, artifact: Artifact) -> Text:
+        return self._read(artifact.path, artifact.digest, _MOST_PATCH)
+
+    def log(self, artifact: Artifact) -> Text:
+        """Its end, which is where a program says what went wrong."""
+        return self._read(artifact.path, artifact.digest, cut="start")
+
+    def definition(self, definition: Definition) -> Text:
+        return self._read(definition_path(definition.digest), definition.digest)
+
+    def input(self, item: Input) -> Text:
+        if item.artifact:
+            return self._read(item.artifact, item.digest)
+        return self._cut(self._scrubber.value({item.name: item.value or ""}).popitem()[1], RECORD)
+
+    def line(self, value: Any, most: int = 200) -> str:
+        return one_line(self._cut(as_text(value), RECORD, most * 8).text, most)
+
+    def value(self, value: Any, path: str = RECORD) -> Value:
+        if isinstance(value, str):
+            return Value(None, self._cut(value, path))
+        if len(text := as_text(value)) > _MOST_VALUE:
+            return Value(None, self._cut(text, path))
+        return Value(self._scrubber.value(value))
+
+    def output(self, call: Call) -> Value:
+        kept = (file for name, file in call.result.artifacts.items() if name.startswith("output-"))
+        if (file := next(kept, None)) is None:
+            return self.value(call.result.output)
+        text = self._read(file.path, file.digest, _MOST_VALUE)
+        if file.path.endswith(".json") and not (text.cut or text.problem):
+            with suppress(ValueError):
+                return Value(parse_json(text.text))
+        return Value(None, text)
+
+    def _read(self, path: str, digest: str, most: int = _MOST_TEXT, cut: str = "end") -> Text:
+        if (text := kept_text(self._run, path, digest)) is None:
+            return Text("", path, problem=f"{path} is missing, or is not as the run recorded it.")
+        return self._cut(text, path, most, cut)
+
+    def _cut(self, text: str, path: str, most: int = _MOST_TEXT, cut: str = "end") -> Text:
+        scrub, room = self._scrubber.text, most + _MARGIN
+        if len(text) <= room:
+            return Text(scrub(text), path)
+        if cut == "start":
+            return Text(scrub(text[-room:])[_MARGIN:], path, cut)
+        return Text(scrub(text[:room])[:-_MARGIN], path, cut)

@@ -1,0 +1,114 @@
+"""Everything that the page shows of a run, now or at one event."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from agister.common.scrubbing import Scrubber
+from agister.evidence.advice import Advice, advise
+from agister.evidence.reading import calls_of, logs_in
+from agister.record import events
+from agister.record.entries import Entry, Filter
+from agister.record.index import find_runs
+from agister.record.log import now
+from agister.record.outgoing import scrubber_in
+from agister.record.store import Store
+from agister.record.stored import Stored
+from agister.record.types import LIVE, Artifact, Call, Child, Error, Record
+from agister.web.runview import words
+from agister.web.runview.reading import Log
+from agister.web.runview.texts import Texts, Value
+from agister.web.runview.timeline import Row, Timeline
+from agister.web.runview.tree import Node
+
+_MOST_NOTES, _MOST_RELATED = 30, 12
+_STOPPED = ("failed", "interrupted", "lost")
+
+
+class Step(NamedTuple):
+    row: Row
+    call: Call | None
+    child: Child | None
+    error: Error | None
+    output: Value
+    logs: list[tuple[str, Artifact]]  # a command's own
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class View:
+    run_id: str
+    record: Record
+    timeline: Timeline
+    texts: Texts
+    scrubber: Scrubber
+    step: Step | None
+    at: int | None  # the event that it is replayed to
+    last: int
+    caption: str
+    damage: str | None
+    later: list[Entry]  # runs that link to this one
+    advice: Advice | None
+
+    @property
+    def is_live(self) -> bool:
+        return self.at is None and self.record.status in LIVE
+
+    @property
+    def is_over(self) -> bool:
+        return self.at is None and self.record.status not in LIVE
+
+    @property
+    def can_repeat(self) -> bool:
+        record = self.record
+        is_whole = not (record.request.exec or record.redacted)
+        return self.is_over and is_whole and record.status != "refused"
+
+    @property
+    def can_continue(self) -> bool:
+        resumes = (run for run in self.later if run.links.get("resumed_from") == self.run_id)
+        is_resumed = any(run.status != "refused" for run in resumes)
+        return self.can_repeat and self.record.status in _STOPPED and not is_resumed
+
+
+def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> View:
+    last = len(log.tree.marks)
+    at = at if at and at < last else None
+    tree = log.tree_at(at) if at else log.tree
+    chosen = tree.nodes.get(step) if step else None
+    is_going = last and not (tree.root.ended or log.damage) and log.has_runner
+    record = log.record(tree, chosen) if at or is_going else store.read(run_id)
+    run, scrubber = Stored(record, log.folder), scrubber_in(log.folder)
+    timeline = Timeline(tree, record, tree.marks[-1].time if at else now(), chosen)
+    texts, is_over = Texts(run, scrubber), not at and record.status not in LIVE
+    related = Filter(linked_to=[run_id])
+    return View(
+        run_id=run_id,
+        record=record,
+        timeline=timeline,
+        texts=texts,
+        scrubber=scrubber,
+        step=_step(chosen, record, log, timeline, texts) if chosen else None,
+        at=at,
+        last=last,
+        caption=words.caption(tree.marks[-1]) if last else "",
+        damage=log.damage,
+        later=find_runs(store, related, limit=_MOST_RELATED).entries if is_over else [],
+        advice=advise(run, store) if is_over and record.result.error else None,
+    )
+
+
+def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts) -> Step:
+    call = next((call for call in calls_of(record, node.name) if call.step == node.name), None)
+    told = [mark for mark in node.marks if mark.type not in ("TOUCHED", "ITEM_STARTED")]
+    own = log.events(told[-10 * _MOST_NOTES :])
+    end = next((event for event in own if isinstance(event, events.StepEnded)), None)
+    logs = logs_in(call) if call else []
+    return Step(
+        row=timeline.row(node),
+        call=call,
+        child=next((child for child in record.children if child.step == node.name), None),
+        error=call.result.error if call else end.error if end else None,
+        output=texts.output(call) if call else texts.value(end.output if end else None),
+        logs=[(part.kind, part.artifact) for part in logs if part.kind != "verify"],
+        notes=[texts.line(said, 600) for said in filter(None, map(words.note, own))][-_MOST_NOTES:],
+    )

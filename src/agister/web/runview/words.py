@@ -1,0 +1,40 @@
+"""Events in words."""
+
+from agister.common.durations import show_duration
+from agister.common.text import count
+from agister.record import events as e
+from agister.web.runview.tree import Mark
+
+_STOPS = {"until": "its condition held", "max": "it reached its limit"}
+
+
+def caption(mark: Mark) -> str:
+    what = mark.type.replace("_", " ").lower()
+    detail = mark.tool or mark.status or mark.number
+    return f"{mark.step + ': ' if mark.step else ''}{what}{f' ({detail})' if detail else ''}"
+
+
+def note(event: e.Event) -> str | None:
+    """Why a step took the course that it did."""
+    said = None
+    match event:
+        case e.ConditionEvaluated():
+            said = f"{event.field}: {event.expression} was {'true' if event.result else 'false'}"
+        case e.BranchTaken():
+            said = "No arm was taken." if event.arm is None else "An arm was taken."
+        case e.LoopStopped():
+            why = _STOPS.get(event.stopped, f"a step ended {event.stopped}")
+            said = f"The loop stopped after pass {event.passes}, as {why}."
+        case e.OutputInvalid():
+            said = f"The output was not valid: {event.problem}"
+        case e.TurnStale():
+            said = f"A turn went stale: {event.stale}"
+        case e.CapacityWait():
+            said = f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
+        case e.AgentFallback():
+            said = f"It fell back to {event.binding.agent}: {event.reason}"
+        case e.MessagesSent() if event.numbers:
+            said = f"It was sent {count(len(event.numbers), 'message')}."
+        case e.WarningRaised():
+            said = f"Warning: {event.message}"
+    return said
