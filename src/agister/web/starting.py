@@ -1,6 +1,5 @@
 """Start, foresee or continue a run for a caller, and only where the server may."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -13,9 +12,9 @@ from agister.engine.repeating import resume_request
 from agister.engine.requests import checked_limits, checked_marks, make_request
 from agister.record.types import Record, Request
 from agister.settings.files import Ref
+from agister.web.apart import forecast_apart, start_holding
 from agister.web.errors import Refusal
 from agister.web.faults import about, refusal_of, was_turned_away
-from agister.web.forecasting import forecast_apart
 from agister.web.idempotency import MARKS, Claim
 from agister.web.redacting import redacted
 from agister.web.site import Site
@@ -63,7 +62,7 @@ def start_run(site: Site, body: RunBody, idempotency_key: str | None = None) -> 
         if earlier := claim.earlier_run():
             return Started(earlier.run_id, earlier.status)
         marked = structs.replace(body, metadata=body.metadata | claim.marks)
-        return _start(site, _request(site, marked), [lock])
+        return _start(site, _request(site, marked), lock)
 
 
 def forecast_run(site: Site, body: RunBody) -> Forecast:
@@ -92,9 +91,12 @@ def continue_run(site: Site, name: str, body: ContinueBody) -> Started:
     return _start(site, structs.replace(request, confined=True, wait=False))
 
 
-def _start(site: Site, request: Request, locks: Sequence[int] = ()) -> Started:
+def _start(site: Site, request: Request, lock: int | None = None) -> Started:
+    home = site.store.home
     with about("workflow"):
-        record = start_detached(request, site.store.home)
+        record = (
+            start_detached(request, home) if lock is None else start_holding(request, home, lock)
+        )
     if was_turned_away(record):
         raise refusal_of(record, request)
     return Started(record.run_id, record.status)
@@ -134,7 +136,7 @@ def _check(body: RunBody) -> None:
     for name, value in body.params.items():
         if name in body.text:
             raise Refusal(422, f"{name} is in both params and text; give it once", f"params.{name}")
-        if _is_deeper(value, _DEEPEST):
+        if is_deeper(value, _DEEPEST):
             said = f"{name} is nested over {_DEEPEST} levels deep; give it as text"
             raise Refusal(422, said, f"params.{name}")
 
@@ -157,8 +159,8 @@ def _limits(body: RunBody | ContinueBody) -> tuple[float | None, float | None]:
         return checked_limits(body.timeout, body.max_cost_usd)
 
 
-def _is_deeper(value: Any, levels: int) -> bool:
+def is_deeper(value: Any, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+    return levels == 0 or any(is_deeper(item, levels - 1) for item in items)

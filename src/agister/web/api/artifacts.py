@@ -6,13 +6,14 @@ from pathlib import PurePosixPath
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
 from agister.common.files import MIB
 from agister.common.text import shorten
-from agister.evidence.contents import named_files
+from agister.evidence.contents import Named, named_files
 from agister.record.outgoing import scrubber_of
 from agister.record.stored import Damaged, Stored
+from agister.record.types import Record
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.site import TheSite
@@ -73,16 +74,23 @@ def download_artifact(
 
 
 def _read(run: Stored, path: str) -> bytes:
-    digests = dict.fromkeys(file.digest for file in named_files(run.record) if file.path == path)
-    if not digests:
-        said = f"run {run.record.run_id} has no artifact {shorten(path, 200)!r}"
-        raise Refusal(404, f"{said}; /artifacts lists them", "path")
+    kept = _named(run.record, path)
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             raise Damaged(run.folder / path)
-        return run.read(path, [*digests][-1])
+        return run.read(path, kept.digest)
     except Damaged as damage:
         raise Refusal(409, f"{damage}; see agister runs verify", "path") from None
+
+
+def _named(record: Record, path: str) -> Named:
+    # Encoding a call is much quicker than walking it, and a run may have thousands.
+    sought = json.encode(PurePosixPath(path).name)[1:-1]
+    likely = structs.replace(record, calls=[c for c in record.calls if sought in json.encode(c)])
+    if found := [file for file in named_files(likely) if file.path == path]:
+        return found[-1]
+    said = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
+    raise Refusal(404, f"{said}; /artifacts lists them", "path")
 
 
 ROUTES: list[ControllerRouterHandler] = [list_artifacts, artifact_content, download_artifact]

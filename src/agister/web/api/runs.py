@@ -1,8 +1,8 @@
 """Start, list, show and delete runs."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
-from litestar import delete, get, post
+from litestar import Response, delete, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
@@ -18,7 +18,8 @@ from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.faults import about
 from agister.web.idempotency import HEADER
-from agister.web.redacting import redacted, redacted_record
+from agister.web.records import record_json
+from agister.web.redacting import redacted
 from agister.web.site import TheSite
 from agister.web.starting import (
     ContinueBody,
@@ -101,9 +102,10 @@ def _pairs(given: list[str]) -> dict[str, str]:
 
 
 @get("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
-def show_run(site: TheSite, run_id: FromPath[str]) -> Record:
+def show_run(site: TheSite, run_id: FromPath[str]) -> Response[Record]:
     """The run's record as it stands, redacted."""
-    return redacted_record(site.run(run_id).record)
+    encoded = record_json(site.store.folder(site.run_id(run_id)))
+    return Response(cast(Record, encoded), media_type="application/json")
 
 
 @delete("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
