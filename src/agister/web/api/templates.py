@@ -1,5 +1,78 @@
-"""Routes."""
+"""Save, change and run templates."""
 
+from typing import Annotated
+
+from litestar import delete, get, post, put
+from litestar.params import FromPath, HeaderParameter
 from litestar.types import ControllerRouterHandler
+from msgspec import Struct
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.web import templates
+from agister.web.api.document import failures
+from agister.web.idempotency import HEADER
+from agister.web.redacting import redacted
+from agister.web.site import TheSite
+from agister.web.starting import Started, start_run
+from agister.web.templates import Template, TemplateBody
+
+_ONE = "/templates/{template_id:str}"
+
+
+class Templates(Struct):
+    templates: list[Template]
+
+
+class TemplateRunBody(Struct, forbid_unknown_fields=True):
+    variables: dict[str, str] = {}
+
+
+@get("/templates", sync_to_thread=True, responses=failures())
+def list_templates(site: TheSite) -> Templates:
+    """Every template by name, with the variables that it needs."""
+    return redacted(Templates(templates.all_templates(site.store.home)))
+
+
+@post("/templates", sync_to_thread=True, responses=failures(409))
+def create_template(site: TheSite, data: TemplateBody) -> Template:
+    """Save a run's set-up. Its workflow, params and directory are judged when it runs."""
+    return redacted(templates.create_template(site.store.home, data))
+
+
+@get(_ONE, sync_to_thread=True, responses=failures(404))
+def show_template(site: TheSite, template_id: FromPath[str]) -> Template:
+    """One template, with the variables that it needs."""
+    return redacted(templates.get_template(site.store.home, template_id))
+
+
+@put(_ONE, sync_to_thread=True, responses=failures(404, 409))
+def replace_template(site: TheSite, template_id: FromPath[str], data: TemplateBody) -> Template:
+    """Replace a template whole. One that a newer version wrote is left as it is."""
+    return redacted(templates.replace_template(site.store.home, template_id, data))
+
+
+@delete(_ONE, sync_to_thread=True, responses=failures(404, 409))
+def delete_template(site: TheSite, template_id: FromPath[str]) -> None:
+    """Delete a template. The runs that it started are kept."""
+    templates.delete_template(site.store.home, template_id)
+
+
+@post(f"{_ONE}/run", sync_to_thread=True, responses=failures(404, 409))
+def run_template(
+    site: TheSite,
+    template_id: FromPath[str],
+    data: TemplateRunBody | None = None,
+    key: Annotated[str | None, HeaderParameter(name=HEADER)] = None,
+) -> Started:
+    """Put the values in, and start the run as `POST /runs` does."""
+    template = templates.get_template(site.store.home, template_id)
+    return start_run(site, templates.run_body(template, data.variables if data else {}), key)
+
+
+ROUTES: list[ControllerRouterHandler] = [
+    list_templates,
+    create_template,
+    show_template,
+    replace_template,
+    delete_template,
+    run_template,
+]

@@ -1,5 +1,71 @@
-"""Routes."""
+"""The saved set-ups, each with the form that runs it, and the page that edits one."""
 
+from functools import cache
+from typing import Any
+
+from litestar import Response, get
+from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.errors import AgisterError
+from agister.common.jsonvalues import map_strings
+from agister.common.text import printable
+from agister.plan.model import Plan
+from agister.plan.resolver import Resolver
+from agister.settings.files import Ref
+from agister.web.errors import Refusal
+from agister.web.pages.fields import fields_of, paid_agents
+from agister.web.pages.rendering import page
+from agister.web.redacting import redacted
+from agister.web.site import Site, TheSite
+from agister.web.templates import Template, all_templates, get_template, set_up_of
+
+
+@get("/templates", sync_to_thread=True)
+def templates_page(site: TheSite) -> Response[Any]:
+    resolver_in = cache(lambda directory: _resolver(site, directory))
+    templates = [redacted(each) for each in all_templates(site.store.home)]
+    plans = {each.id: _plan(resolver_in(each.dir), each) for each in templates}
+    paid = {template_id: paid_agents(plan) for template_id, plan in plans.items()}
+    return page(
+        "templates.html", templates=templates, plans=plans, paid=paid, directory=site.directories[0]
+    )
+
+
+@get("/templates/{template_id:str}", sync_to_thread=True)
+def template_page(site: TheSite, template_id: FromPath[str]) -> Response[Any]:
+    saved = get_template(site.store.home, template_id)
+    if saved.problem:
+        raise Refusal(409, saved.problem)
+    resolver = _resolver(site, saved.dir)
+    return page(
+        "template.html",
+        saved=saved,
+        fields=fields_of(_plan(resolver, saved), saved),
+        agents=resolver.settings.names("agent") if resolver else [],
+        is_editable=_survives_a_form(saved),
+    )
+
+
+def _resolver(site: Site, directory: str | None) -> Resolver | None:
+    """None if the directory is a variable, or not served here."""
+    try:
+        return Resolver(site.launch(directory).settings)
+    except AgisterError:
+        return None
+
+
+def _plan(resolver: Resolver | None, template: Template) -> Plan | None:
+    if resolver and template.workflow and resolver.settings.get(Ref("workflow", template.workflow)):
+        return resolver.workflow(template.workflow)[0]
+    return None
+
+
+def _survives_a_form(template: Template) -> bool:
+    """A page hides secrets, and saving it would put the marks in their place."""
+    kept = [template.name, template.description, set_up_of(template)]
+    is_shown = redacted(template) == template and map_strings(kept, printable) == kept
+    return is_shown and all(template.text.values())
+
+
+ROUTES: list[ControllerRouterHandler] = [templates_page, template_page]
