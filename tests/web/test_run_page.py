@@ -120,9 +120,9 @@ def test_refused_and_exec_runs_offer_no_repeat(server, done):
     refused = box.run("--param", "unknown=1", workflow="varied", code=3)
     assert refused.error["message"][:30] in words(html(server, refused.id))
     assert 'id="again"' not in html(server, refused.id)
-    box.cli("exec", "--", "echo", "hello")
+    box.cli("exec", "--", "printf", "hello")
     shown = html(server, "last")
-    assert "Command echo" in words(shown)
+    assert "Command printf" in words(shown)
     assert 'id="again"' not in shown
 
 

@@ -9,7 +9,7 @@ from agister.record.types import Record
 from agister.web.runview.tree import Node, Span, Tree
 
 _ALL_OPEN, _WINDOW, _MOST_SPANS = 150, 40, 60
-_THINNEST = 0.6  # percent of the axis
+_THINNEST = 1.2  # percent of the axis
 _TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200)
 
 
