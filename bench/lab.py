@@ -25,9 +25,12 @@ class Sizes:
     stored_runs: int = 100_000
     silent_seconds: float = 10
     listed_runs: tuple[int, int] = (100, 100_000)
+    run_events: int = 50_000
+    streams: int = 100
+    followed_events: int = 4_000
 
 
-QUICK = Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30))
+QUICK = Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30), 20, 3, 10)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, listing, running, scale, starting
+from bench.cases import agents, listing, running, scale, starting, web
 from bench.lab import Lab
 from bench.report import Row
 
@@ -18,4 +18,5 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "store": scale.full_store,
     "silent": agents.silent,
     "list": listing.pages,
+    "web": web.web,
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 QUICK = ["--quick", "--cache"]
-CASES = "help check steps content long parallel print reuse store silent list"
+CASES = "help check steps content long parallel print reuse store silent list web"
 
 
 def python(box, *arguments):

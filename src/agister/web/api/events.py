@@ -1,5 +1,6 @@
 """A run's events: in pages, folded into a snapshot, and as they happen."""
 
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -96,7 +97,7 @@ def stream_events(
     run_id: FromPath[str],
     ticket: FromQuery[str] = "",
     after_seq: AfterSeq = 0,
-    last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
+    last_event_id: Annotated[str, HeaderParameter(name="Last-Event-ID")] = "",
 ) -> Stream:
     """The events as Server-Sent Events, until the run ends. `Last-Event-ID` wins over `after_seq`.
 
@@ -105,13 +106,20 @@ def stream_events(
     if not has_token(request, site) and not tickets.admits(site, ticket, run_id):
         fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
         raise Refusal(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
-    after = after_seq if last_event_id is None else last_event_id
+    after = _seq_in(last_event_id) if last_event_id else after_seq
     tail = Tail(site.store.folder(site.run_id(run_id)))
     is_alive, cursor = is_owned(tail.path), tail.after(after)
     if not tail.read(cursor, most=1).events and not is_alive:
         return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
     frames = feeds.stream(tail, cursor, after, site.closing)
     return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})
+
+
+def _seq_in(header: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", header):
+        said = "Last-Event-ID is not a number; give the seq of the last event that you got"
+        raise Refusal(422, said, "Last-Event-ID")
+    return int(header)
 
 
 ROUTES: list[ControllerRouterHandler] = [list_events, snapshot, stream_ticket, stream_events]
