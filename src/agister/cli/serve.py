@@ -36,10 +36,14 @@ def serve_until_stopped(
     with server.listen(port) as listener:
         places = tuple(dict.fromkeys(directories))
         site = Site(Store(home), places, token, listener.getsockname()[1])
-        tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C stops only the server")
-        emit(link := f"{site.address}/login?token={quote(token, safe='')}")
-        on_link(link)
-        server.serve(site, listener)
+
+        def announce() -> None:
+            where = ", ".join(map(str, places))
+            tell(f"runs can be started in {where}; Ctrl-C stops only the server")
+            emit(link := f"{site.address}/login?token={quote(token, safe='')}")
+            on_link(link)
+
+        server.serve(site, listener, announce)
     return 0
 
 

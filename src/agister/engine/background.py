@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -23,13 +24,17 @@ def confine_files(request: Request, directory: Path) -> Request:
     return msgspec.structs.replace(request, cwd=str(directory), dir=None, confined=True)
 
 
-def start_detached(request: Request, home: Path) -> Record:
-    """Blocks until the run is admitted or refused. Raises AgisterError if no run was recorded."""
+def start_detached(request: Request, home: Path, locks: Sequence[int] = ()) -> Record:
+    """Blocks until the run is admitted or refused. Raises AgisterError if no run was recorded.
+
+    The runner shares `locks` until then, in case this process dies first.
+    """
     done = subprocess.run(
         [sys.executable, "-P", "-m", "agister.cli.requested", str(home)],
         input=msgspec.json.encode(request),
         capture_output=True,
         cwd="/",
+        pass_fds=locks,
         start_new_session=True,
     )
     try:

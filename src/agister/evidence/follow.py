@@ -1,5 +1,6 @@
 """Follow a run's events, from any process."""
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +13,13 @@ from agister.record.types import LIVE, Record
 _POLL = 0.1
 
 
-def follow(folder: Path) -> Iterator[tuple[Event, Record]]:
-    """Ends when the run does, or when its runner is gone."""
+def follow(folder: Path, until: float = math.inf) -> Iterator[tuple[Event, Record]]:
+    """Ends when the run does, when its runner is gone, or at that monotonic time."""
     replay = Replay(folder)
     while True:
         alive = is_owned(replay.path)
         for event in replay.advance():
             yield event, replay.fold.record
-        if not alive or replay.fold.record.status not in LIVE:
+        if not alive or replay.fold.record.status not in LIVE or time.monotonic() > until:
             return
         time.sleep(_POLL)

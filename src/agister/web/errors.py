@@ -63,6 +63,8 @@ def _as_refusal(error: Exception) -> Refusal:
         case AgisterError() if error.exit_code in _BY_EXIT_CODE:
             kind = error.kind if isinstance(error, RunError) else None
             return Refusal(_BY_EXIT_CODE[error.exit_code], str(error), kind=kind)
+        case RecursionError():
+            return Refusal(422, "the body is nested too deeply; flatten it", "body")
         case ValidationException():
             return _invalid(error)
         case HTTPException() if error.status_code < 500:

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
@@ -35,7 +36,7 @@ class _Server(uvicorn.Server):
         self.site.closing.set()
 
 
-def serve(site: Site, listener: socket.socket) -> None:
+def serve(site: Site, listener: socket.socket, on_ready: Callable[[], object]) -> None:
     config = uvicorn.Config(
         make_app(site),
         access_log=False,  # a line would hold the token of a sign-in link
@@ -47,4 +48,5 @@ def serve(site: Site, listener: socket.socket) -> None:
     )
     server = _Server(config)
     server.site = site
+    on_ready()
     server.run([listener])
