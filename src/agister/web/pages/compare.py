@@ -1,5 +1,91 @@
-"""Routes."""
+"""Two runs side by side."""
 
+import re
+from collections.abc import Callable
+from typing import Any
+
+from litestar import Response, get
+from litestar.params import FromQuery
 from litestar.types import ControllerRouterHandler
 
-ROUTES: list[ControllerRouterHandler] = []
+from agister.common.jsonvalues import as_text
+from agister.common.scrubbing import Scrubber
+from agister.common.text import shorten
+from agister.evidence.diff import RunDiff, StepDiff, diff_runs
+from agister.record.entries import Entry, entry_of
+from agister.record.index import find_runs
+from agister.record.log import DamagedRun
+from agister.record.outgoing import scrubber_of
+from agister.record.store import NoSuchRun
+from agister.record.stored import Damaged, Stored
+from agister.record.types import LIVE
+from agister.web.pages.rendering import page
+from agister.web.site import Site, TheSite
+
+_OFFERED, _MOST_STEPS, _OF_AN_OUTPUT = 100, 300, 3000
+
+
+@get("/compare", sync_to_thread=True)
+def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") -> Response[Any]:
+    runs: dict[str, Stored] = {}
+    status, problem = 200, None
+    for side, name in (("a", a), ("b", b)):
+        try:
+            runs |= {side: site.run(name)} if name else {}
+        except (NoSuchRun, DamagedRun) as error:
+            status = 404 if isinstance(error, NoSuchRun) else 409
+            problem = f"{side.upper()}: {error}"
+    scrubber = scrubber_of(*(run.record.request for run in runs.values()))
+    found = diff_runs(runs["a"], runs["b"]) if len(runs) == 2 else None
+    chosen = {side: entry_of(run.record, run.folder.name) for side, run in runs.items()}
+    return page(
+        "compare.html",
+        status=status,
+        scrubber=scrubber,
+        problem=problem,
+        chosen=chosen,
+        offered=_offered(site, list(chosen.values())),
+        found=found,
+        steps=_shown_steps(found) if found else [],
+        outputs={side: _outputs(run, scrubber) for side, run in runs.items()},
+        is_live=any(run.status in LIVE for run in chosen.values()),
+        brief=_brief,
+    )
+
+
+def _offered(site: Site, chosen: list[Entry]) -> list[Entry]:
+    recent = find_runs(site.store, limit=_OFFERED).entries
+    return list({run.run_id: run for run in (*recent, *chosen) if not run.problem}.values())
+
+
+def _shown_steps(found: RunDiff) -> list[StepDiff]:
+    """In their order. Of too many, those that are the same go first."""
+    kept = sorted(found.steps, key=lambda step: step.state == "same")[:_MOST_STEPS]
+    names = {step.step for step in kept}
+    return [step for step in found.steps if step.step in names]
+
+
+def _outputs(run: Stored, scrubber: Scrubber) -> Callable[[str], str | None]:
+    """A step's output is read only if that step is shown."""
+    calls = {call.step: call for call in run.record.calls}
+
+    def output_of(step: str) -> str | None:
+        try:
+            output = run.output(calls[step]) if step in calls else None
+        except (Damaged, ValueError):
+            return "(its file is missing or changed)"
+        if output is None:
+            return None
+        return shorten(as_text(scrubber.value(output), indent=2), _OF_AN_OUTPUT)
+
+    return output_of
+
+
+def _brief(value: str | None) -> str:
+    if value is None:
+        return "(none)"
+    digest = re.fullmatch(r"sha256:([0-9a-f]{64})", value)
+    return digest[1][:12] if digest else value or '""'
+
+
+ROUTES: list[ControllerRouterHandler] = [compare_page]

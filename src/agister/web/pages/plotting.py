@@ -1,0 +1,104 @@
+"""Figures as the bars and ticks of a chart. A length is a percentage of the axis."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from agister.common.durations import show_duration
+from agister.evidence.stats import Figures
+from agister.record.costs import show_cost
+
+_CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1800, 3600)
+
+
+class Group(NamedTuple):
+    name: str
+    figures: Figures | None  # none on a day when nothing ran
+
+
+class Reading(NamedTuple):
+    value: float | None  # none has no bar, which is not a bar of zero
+    words: str
+    is_unknown: bool = False  # then `value` is only the part that is known
+
+
+class Bar(NamedTuple):
+    name: str
+    length: float | None
+    words: str
+    is_unknown: bool
+
+
+class Chart(NamedTuple):
+    key: str
+    title: str
+    ticks: list[tuple[float, str]]
+    bars: list[Bar]
+
+
+def charts_of(groups: Sequence[Group]) -> list[Chart]:
+    return [
+        _chart("cost", "Cost", groups, cost_of, _money_axis),
+        _chart("time", "Mean time", groups, time_of, _time_axis),
+        _chart("rate", "Pass rate", groups, rate_of, lambda _: {0: "0", 0.5: "50%", 1: "100%"}),
+    ]
+
+
+def cost_of(figures: Figures) -> Reading:
+    cost = figures.cost
+    if not figures.count:
+        return Reading(None, "–")
+    words = show_cost(cost).removeprefix("cost ")
+    if cost.usd is None:
+        return Reading(cost.known_usd or None, words, is_unknown=True)
+    return Reading(cost.usd, words)
+
+
+def time_of(figures: Figures) -> Reading:
+    seconds = figures.mean_seconds
+    return Reading(seconds, "–" if seconds is None else show_duration(seconds))
+
+
+def rate_of(figures: Figures) -> Reading:
+    rate = figures.pass_rate
+    return Reading(rate, "–" if rate is None else f"{rate:.0%}")
+
+
+def _chart(
+    key: str,
+    title: str,
+    groups: Sequence[Group],
+    read: Callable[[Figures], Reading],
+    axis: Callable[[float], dict[float, str]],
+) -> Chart:
+    readings = [read(g.figures) if g.figures else Reading(None, "no runs") for g in groups]
+    ticks = axis(max((reading.value or 0 for reading in readings), default=0) or 1)
+    top = max(ticks)
+    bars = [
+        Bar(group.name, None if value is None else round(100 * value / top, 2), words, is_unknown)
+        for group, (value, words, is_unknown) in zip(groups, readings, strict=True)
+    ]
+    return Chart(key, title, [(round(100 * v / top, 2), words) for v, words in ticks.items()], bars)
+
+
+def _money_axis(most: float) -> dict[float, str]:
+    step = _round_step(max(most / 4, 0.0001))
+    places = 0 if step >= 1 else 2 if step >= 0.01 else 4
+    return {value: f"${value:,.{places}f}" for value in _multiples(step, most)}
+
+
+def _time_axis(most: float) -> dict[float, str]:
+    least = max(most / 4, 0.001)
+    on_the_clock = (step for step in _CLOCK_STEPS if step >= least)
+    step = _round_step(least) if least <= 10 else next(on_the_clock, 0)
+    step = step or 3600 * _round_step(least / 3600)
+    return {value: show_duration(value) if value else "0" for value in _multiples(step, most)}
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+
+
+def _multiples(step: float, most: float) -> list[float]:
+    return [step * number for number in range(math.ceil(most / step) + 1)]
