@@ -34,7 +34,7 @@ def press(page, name, role="button"):
 def start_and_approve(page, task):
     press(page, "Workflows", "link")
     press(page, "w", "link")
-    page.get_by_label("task").fill(task)
+    page.get_by_label("task", exact=True).fill(task)
     press(page, "Start run")
     expect(page.locator("#run")).to_contain_text("Write it?")
     page.evaluate("() => window.isSamePage = true")

@@ -90,6 +90,16 @@ def test_a_form_is_saved_as_a_template_then_edited_run_and_deleted(server, visit
     expect(card).to_have_count(0)
 
 
+def test_a_param_without_a_default_can_be_given_as_json(server, visit):
+    steps = [{"node": "n", "run": "true", "access": "read-only"}]
+    server.box.settings({"workflows/any.yaml": {"input": {"params": {"x": {}}}, "steps": steps}})
+    page = visit(server, "/workflows/any")
+    button(page, "JSON").click()
+    page.keyboard.type("[1]")
+    page.keyboard.press("Control+Enter")
+    assert request_shown(server, page)["params"] == {"x": [1]}
+
+
 def test_editing_keeps_whatever_was_not_touched(server, visit):
     body = {
         "name": "Everything",

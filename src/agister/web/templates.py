@@ -13,7 +13,7 @@ from agister.common.files import write_atomically
 from agister.common.home import state_folder
 from agister.common.text import one_line, shorten
 from agister.web.errors import Refusal
-from agister.web.starting import RunBody
+from agister.web.starting import RunBody, is_deeper
 from agister.web.variables import filled, uses_in
 
 FORMAT = 1
@@ -130,7 +130,7 @@ def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     if not body.workflow and not body.reuse:
         raise Refusal(422, "a template needs something to run; name a workflow", "workflow")
     run = set_up_of(body)
-    if _is_too_deep(run):
+    if is_deeper(run, 64):
         raise Refusal(422, "a param is nested too deeply; flatten it", "params")
     kept = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
     data = msgspec.json.format(msgspec.json.encode(kept)) + b"\n"
@@ -140,13 +140,6 @@ def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     except OSError as error:
         raise _unwritable(home, error) from None
     return _read(path)
-
-
-def _is_too_deep(value: Any, room: int = 64) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return not room or any(_is_too_deep(item, room - 1) for item in items)
 
 
 def _unusable(template: Template) -> Refusal:

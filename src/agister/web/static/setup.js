@@ -2,13 +2,13 @@
 
 const shownIn = (field) => field.querySelector(":is(input, select, textarea):enabled");
 
-// A file param has a field for its text and one for its path. Only the one that shows is sent.
+// A param that can be given in two ways has a field for each. Only the one that shows is sent.
 addEventListener("click", ({ target }) => {
-  if (!target.dataset?.asText) return;
+  if (!target.dataset?.shows) return;
   const field = target.closest(".field");
-  for (const button of field.querySelectorAll("[data-as-text]")) button.ariaPressed = button === target;
-  for (const area of field.querySelectorAll("textarea")) {
-    area.hidden = area.disabled = String(area.name.startsWith("text.")) !== target.dataset.asText;
+  for (const button of field.querySelectorAll("[data-shows]")) button.ariaPressed = button === target;
+  for (const [index, area] of field.querySelectorAll("textarea").entries()) {
+    area.hidden = area.disabled = index !== Number(target.dataset.shows);
   }
   shownIn(field).focus();
 });
