@@ -40,4 +40,6 @@ def test_only_the_server_reads_the_file(box):
     box.files({"more/prompts/p.md": "Work.\n", "more/webhooks.yaml": "webhooks: []\n"})
     assert "webhooks" not in box.cli("check").err
     box.cli("install", "more", "--yes")
-    assert "webhooks.yaml:1: webhooks: must be a list" in box.cli("serve", "--port", 0, code=64).err
+    refused = box.cli("serve", "--port", 0, code=64)
+    assert "webhooks.yaml:1: webhooks: must be a list" in refused.err
+    assert refused.out == ""
