@@ -75,8 +75,7 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
     at = at if at and at < last else None
     tree = log.tree_at(at) if at else log.tree
     chosen = tree.nodes.get(step) if step else None
-    is_going = last and not (tree.root.ended or log.damage) and log.has_runner
-    record = log.record(tree, chosen) if at or is_going else store.read(run_id)
+    record = log.record(tree, chosen) if at else _record_now(store, run_id, log, chosen)
     run, scrubber = Stored(record, log.folder), scrubber_in(log.folder)
     timeline = Timeline(tree, record, tree.marks[-1].time if at else now(), chosen)
     texts, is_over = Texts(run, scrubber), not at and record.status not in LIVE
@@ -95,6 +94,15 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
         later=find_runs(store, related, limit=_MOST_RELATED).entries if is_over else [],
         advice=advise(run, store) if is_over and record.result.error else None,
     )
+
+
+def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Record:
+    """The whole record is slow to read, but advice and what reuse saved need every call."""
+    if log.tree.marks and not log.damage and (log.has_runner or log.tree.root.ended):
+        record = log.record(log.tree, chosen)
+        if record.status in LIVE or not (record.result.error or record.result.reuse):
+            return record
+    return store.read(run_id)
 
 
 def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts) -> Step:
