@@ -8,6 +8,7 @@ from agister.common.durations import show_duration
 from agister.evidence.stats import Figures
 from agister.record.costs import show_cost
 
+_NOTHING = "\N{EN DASH}"
 _CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
@@ -47,7 +48,7 @@ def charts_of(groups: Sequence[Group]) -> list[Chart]:
 def cost_of(figures: Figures) -> Reading:
     cost = figures.cost
     if not figures.count:
-        return Reading(None, "–")
+        return Reading(None, _NOTHING)
     words = show_cost(cost).removeprefix("cost ")
     if cost.usd is None:
         return Reading(cost.known_usd or None, words, is_unknown=True)
@@ -56,12 +57,12 @@ def cost_of(figures: Figures) -> Reading:
 
 def time_of(figures: Figures) -> Reading:
     seconds = figures.mean_seconds
-    return Reading(seconds, "–" if seconds is None else show_duration(seconds))
+    return Reading(seconds, _NOTHING if seconds is None else show_duration(seconds))
 
 
 def rate_of(figures: Figures) -> Reading:
     rate = figures.pass_rate
-    return Reading(rate, "–" if rate is None else f"{rate:.0%}")
+    return Reading(rate, _NOTHING if rate is None else f"{rate:.0%}")
 
 
 def _chart(
