@@ -1,5 +1,6 @@
 """Start, foresee or continue a run for a caller, and only where the server may."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -12,9 +13,9 @@ from agister.engine.repeating import resume_request
 from agister.engine.requests import checked_limits, checked_marks, make_request
 from agister.record.types import Record, Request
 from agister.settings.files import Ref
-from agister.web.apart import forecast_apart, start_holding
 from agister.web.errors import Refusal
 from agister.web.faults import about, refusal_of, was_turned_away
+from agister.web.forecasting import forecast_apart
 from agister.web.idempotency import MARKS, Claim
 from agister.web.redacting import redacted
 from agister.web.site import Site
@@ -62,7 +63,7 @@ def start_run(site: Site, body: RunBody, idempotency_key: str | None = None) -> 
         if earlier := claim.earlier_run():
             return Started(earlier.run_id, earlier.status)
         marked = structs.replace(body, metadata=body.metadata | claim.marks)
-        return _start(site, _request(site, marked), lock)
+        return _start(site, _request(site, marked), [lock])
 
 
 def forecast_run(site: Site, body: RunBody) -> Forecast:
@@ -91,12 +92,9 @@ def continue_run(site: Site, name: str, body: ContinueBody) -> Started:
     return _start(site, structs.replace(request, confined=True, wait=False))
 
 
-def _start(site: Site, request: Request, lock: int | None = None) -> Started:
-    home = site.store.home
+def _start(site: Site, request: Request, locks: Sequence[int] = ()) -> Started:
     with about("workflow"):
-        record = (
-            start_detached(request, home) if lock is None else start_holding(request, home, lock)
-        )
+        record = start_detached(request, site.store.home, locks)
     if was_turned_away(record):
         raise refusal_of(record, request)
     return Started(record.run_id, record.status)

@@ -1,4 +1,4 @@
-"""Work for a process of its own: a dry run, which takes a hold and may block, or a keyed start."""
+"""A dry run in a process of its own, since it takes a hold, starts programs and may block."""
 
 import asyncio
 import signal
@@ -12,54 +12,34 @@ import msgspec
 from agister.common.errors import EXIT_BUG, EXIT_CODES, AgisterError
 from agister.common.text import one_line
 from agister.engine.forecast import Forecast, Forecaster
-from agister.record.store import Store
-from agister.record.types import Record, Request
+from agister.record.types import Request
 
 _PATIENCE, _GRACE = 120, 2  # seconds
 
 
 class _Said(msgspec.Struct):
     forecast: Forecast | None = None
-    run_id: str | None = None
     error: str = ""
     exit_code: int = EXIT_BUG
 
 
 def forecast_apart(request: Request, home: Path) -> Forecast:
     """Raises AgisterError where `run --dry-run` would print no forecast."""
-    said = _ask(__name__, msgspec.structs.replace(request, dry_run=True), home, _PATIENCE)
+    said = _ask(msgspec.structs.replace(request, dry_run=True), home)
     if said.forecast is None:
-        raise _failure(said)
+        error = AgisterError(said.error)
+        error.exit_code = said.exit_code
+        raise error
     return said.forecast
 
 
-def start_holding(request: Request, home: Path, lock: int) -> Record:
-    """As `start_detached`, but the runner keeps `lock` until admission, whatever becomes of us."""
-    said = _ask("agister.cli.requested", request, home, None, lock)
-    if said.run_id is None:
-        raise _failure(said)
-    return Store(home).read(said.run_id)
-
-
-def _failure(said: _Said) -> AgisterError:
-    error = AgisterError(said.error)
-    error.exit_code = said.exit_code
-    return error
-
-
-def _ask(module: str, request: Request, home: Path, patience: float | None, *locks: int) -> _Said:
-    pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", module, str(home)]
+def _ask(request: Request, home: Path) -> _Said:
+    pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__, str(home)]
     with subprocess.Popen(
-        command,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        cwd="/",
-        start_new_session=True,
-        pass_fds=locks,
+        command, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", start_new_session=True
     ) as child:
         try:
-            out, err = child.communicate(msgspec.json.encode(request), patience)
+            out, err = child.communicate(msgspec.json.encode(request), _PATIENCE)
         except subprocess.TimeoutExpired:
             child.terminate()
             with suppress(subprocess.TimeoutExpired):
@@ -71,7 +51,7 @@ def _ask(module: str, request: Request, home: Path, patience: float | None, *loc
         return msgspec.json.decode(out, type=_Said)
     except msgspec.DecodeError:
         last_words = one_line(err.decode(errors="replace")[-300:], 300)
-        return _Said(error=f"the runner could not start: {last_words}")
+        return _Said(error=f"the forecast could not be made: {last_words}")
 
 
 async def _answer(request: Request, home: Path) -> _Said:
