@@ -64,7 +64,7 @@ class Texts:
     def value(self, value: Any, path: str = RECORD) -> Value:
         if isinstance(value, str):
             return Value(None, self._cut(value, path))
-        if len(text := as_text(value)) > _MOST_VALUE:
+        if len(text := as_text(value, indent=2)) > _MOST_VALUE:
             return Value(None, self._cut(text, path))
         return Value(self._scrubber.value(value))
 
