@@ -47,14 +47,13 @@ def serve_demo(folder: Path, port: int | None) -> int:
 
     def begin(link: str) -> None:
         start_detached(_request(busy, "ship", "Ship the paging fix", "release"), home)
-        tell("In the demo, stopping the server also cancels its runs.")
         if is_terminal(sys.stdout):  # in a thread, as a text browser would wait for the server
             Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
-        return serve_until_stopped(home, [repository, busy], port, begin)
+        return serve_until_stopped(home, [repository, busy], port, begin, "ends it and its runs")
     finally:
         _cancel_runs(Store(home))
 

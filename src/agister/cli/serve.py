@@ -28,6 +28,7 @@ def serve_until_stopped(
     directories: Sequence[Path],
     port: int | None,
     on_link: Callable[[str], object] = lambda link: None,
+    stopping: str = "stops only the server",
 ) -> int:
     token = _token()
     from agister.web import server  # slow, so after the checks
@@ -38,8 +39,7 @@ def serve_until_stopped(
         site = Site(Store(home), places, token, listener.getsockname()[1])
 
         def announce() -> None:
-            where = ", ".join(map(str, places))
-            tell(f"runs can be started in {where}; Ctrl-C stops only the server")
+            tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
             emit(link := f"{site.address}/login?token={quote(token, safe='')}")
             on_link(link)
 

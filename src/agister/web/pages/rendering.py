@@ -47,7 +47,7 @@ def _scrub_plainly(text: str) -> str:
 _plain_scrubber = cache(scrubber_of)
 
 
-def _url(path: str, **query: Any) -> Markup:
+def _url(path: str, /, **query: Any) -> Markup:
     """Leaves out what is empty. A list gives its name once for each item."""
     pairs = {name: value for name, value in query.items() if value not in (None, "", [], False)}
     encoded = urlencode(pairs, doseq=True, errors="replace")

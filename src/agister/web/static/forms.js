@@ -57,6 +57,7 @@ addEventListener("submit", async (event) => {
     if (then === "stay") return;
     if (then) return location.assign(then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(answer[name])));
     form.reset();
+    busy.delete(form); // the refresh may show its next button before it ends
     await refresh();
   } catch (error) {
     if (error.status === 401) location.assign(`/login?next=${encodeURIComponent(location.pathname)}`);
