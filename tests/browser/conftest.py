@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # its event loop would be in the way of other tests
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "these tests need chromium on PATH; on Debian: apt-get install chromium"

@@ -90,3 +90,15 @@ def test_a_token_is_made_if_none_is_given_and_a_busy_port_is_named(box):
         assert server.api.get("/openapi.json").status_code == 401
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in box.cli("serve", "--port", taken.getsockname()[1], code=64).err
+
+
+def test_a_misspelt_query_parameter_is_refused(server):
+    asked = server.api.get("/runs?stauts=failed")
+    assert (fault(asked), "did you mean status?" in asked.text) == ((422, "stauts"), True)
+
+
+def test_a_template_that_is_sent_back_redacted_keeps_its_secret(server):
+    body = {"name": "t", "workflow": "w", "params": {"api_key": "plainsecretvalue99"}}
+    made = server.api.post("/templates", json=body).json()
+    again = server.api.put(f"/templates/{made['id']}", json=body | {"params": made["params"]})
+    assert fault(again) == (422, "params")

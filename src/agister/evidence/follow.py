@@ -18,8 +18,11 @@ def follow(folder: Path, until: float = math.inf) -> Iterator[tuple[Event, Recor
     replay = Replay(folder)
     while True:
         alive = is_owned(replay.path)
-        for event in replay.advance():
-            yield event, replay.fold.record
+        try:
+            for event in replay.advance():
+                yield event, replay.fold.record
+        except FileNotFoundError:  # it has ended, and was deleted
+            return
         if not alive or replay.fold.record.status not in LIVE or time.monotonic() > until:
             return
         time.sleep(_POLL)

@@ -4,16 +4,28 @@ from pathlib import Path
 
 from litestar import Litestar, Response, Router
 from litestar.di import Provide
+from litestar.params import QueryParameter
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
+from agister.common.text import shorten, suggest
 from agister.web import api, pages
 from agister.web.api.document import OPENAPI
-from agister.web.errors import failure_of
+from agister.web.errors import Refusal, failure_of
 from agister.web.guard import API, MOST_BODY, AnyRequest, Guard, is_api
 from agister.web.notifying import notifying
 from agister.web.pages.rendering import page
 from agister.web.site import Site
+
+
+async def _refuse_unknown_query(request: AnyRequest) -> None:
+    """A misspelt filter must not choose every run."""
+    fields = request.route_handler.parsed_fn_signature.parameters
+    asked = {name: field.kwarg_definition for name, field in fields.items()}
+    known = [how.name or name for name, how in asked.items() if isinstance(how, QueryParameter)]
+    for name in request.query_params.keys() - known:
+        fix = suggest(name, known, "" if known else "this route takes none")
+        raise Refusal(422, f"there is no query parameter {shorten(name, 60)!r}; {fix}", name)
 
 
 def make_app(site: Site) -> ASGIApp:
@@ -32,7 +44,7 @@ def make_app(site: Site) -> ASGIApp:
     static = create_static_files_router("/static", [Path(__file__).with_name("static")])
     app = Litestar(
         [
-            Router(API, route_handlers=api.ROUTES),
+            Router(API, route_handlers=api.ROUTES, before_request=_refuse_unknown_query),
             Router("/", route_handlers=[*pages.ROUTES, static], include_in_schema=False),
         ],
         dependencies={"site": Provide(the_site, sync_to_thread=False)},

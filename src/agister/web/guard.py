@@ -96,7 +96,7 @@ class Guard:
         if request.method not in ("GET", "HEAD") or ".." in path:
             return False
         if is_api(path):
-            return bool(_BY_TICKET.fullmatch(path)) and b"ticket=" in request.scope["query_string"]
+            return bool(_BY_TICKET.fullmatch(path)) and "ticket" in request.query_params
         name, value = cookie_of(self._site)
         return bool(_OPEN.fullmatch(path)) or is_same(request.cookies.get(name), value)
 

@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
+from agister.common.redaction import MARK
 from agister.common.text import one_line, shorten
 from agister.web.errors import Refusal
 from agister.web.starting import RunBody, is_deeper
@@ -68,7 +69,16 @@ def replace_template(home: Path, template_id: str, body: TemplateBody) -> Templa
     with _changing:
         if (old := get_template(home, template_id)).status == "newer":
             raise _unusable(old)
+        _check_not_blanked(old, body)
         return _write(home, old.id, body)
+
+
+def _check_not_blanked(old: Template, new: TemplateBody) -> None:
+    """An answer hides secrets, so one that is sent back as it came would overwrite them."""
+    for name in new.__struct_fields__:
+        was, now = (msgspec.json.encode(getattr(each, name)).decode() for each in (old, new))
+        if now.count(MARK) > was.count(MARK):
+            raise Refusal(422, f"{name} holds {MARK}; send the secret itself again", name)
 
 
 def delete_template(home: Path, template_id: str) -> None:

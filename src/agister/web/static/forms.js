@@ -60,10 +60,19 @@ addEventListener("submit", async (event) => {
     busy.delete(form); // the refresh may show its next button before it ends
     await refresh();
   } catch (error) {
-    if (error.status === 401) location.assign(`/login?next=${encodeURIComponent(location.pathname)}`);
-    else report(form, error);
+    const signIn = "The server has a new token. Open its link in another tab, then press again.";
+    report(form, error.status === 401 ? new Error(signIn) : error);
   } finally {
     busy.delete(form);
     form.ariaBusy = null;
   }
 });
+
+// A replay takes a run's forms off the page. What was typed in them comes back with them.
+const drafts = new Map();
+const drafted = (within) => within.querySelectorAll("textarea[data-keep]");
+
+addEventListener("input", ({ target }) => target.matches("textarea[data-keep]") && drafts.set(target.id, target.value));
+addEventListener("reset", ({ target }) => drafted(target).forEach((area) => drafts.delete(area.id)));
+addEventListener("answered", ({ target }) => drafted(target).forEach((area) => drafts.delete(area.id)));
+addEventListener("morphed", () => drafted(document).forEach((area) => (area.value ||= drafts.get(area.id) ?? "")));

@@ -4,7 +4,8 @@ import { call } from "./api.js";
 async function ring() {
   const badge = document.getElementById("unread");
   if (!badge || document.hidden) return;
-  const { count } = await call("GET", "/notifications/unread-count").catch(() => ({ count: 0 }));
+  const { count } = await call("GET", "/notifications/unread-count").catch(() => ({}));
+  if (count === undefined) return;
   Object.assign(badge, { textContent: count > 99 ? "99+" : count, hidden: !count });
   badge.parentElement.ariaLabel = count ? `Notifications, ${count} unread` : "Notifications";
 }

@@ -10,16 +10,16 @@ const main = document.getElementById("main");
 let latest = 0;
 let moving = 0;
 
-// What a person opened or typed is theirs, and outlives a refresh.
-const keeping = (isRefresh) => ({
+// What a person opened or typed is theirs, and outlives a refresh and the answer to a form.
+const keeping = (keepsInput) => ({
   ignoreActiveValue: true,
   callbacks: {
     beforeNodeMorphed: (node) => !node.hasAttribute?.("data-keep"),
-    beforeAttributeUpdated: (name) => !(isRefresh && ["open", "value", "checked", "selected"].includes(name)),
+    beforeAttributeUpdated: (name) => !(keepsInput && ["open", "value", "checked", "selected"].includes(name)),
   },
 });
 
-async function load(url, isRefresh) {
+async function load(url, keepsInput) {
   const mine = ++latest;
   const response = await fetch(url).catch(() => null);
   const page = response && new DOMParser().parseFromString(await response.text(), "text/html");
@@ -28,7 +28,7 @@ async function load(url, isRefresh) {
   if (new URL(response.url).pathname === "/login") return location.assign(response.url);
   notice(null);
   document.title = page.title;
-  Idiomorph.morph(main, page.getElementById("main"), keeping(isRefresh));
+  Idiomorph.morph(main, page.getElementById("main"), keeping(keepsInput));
   follow();
   main.dispatchEvent(new CustomEvent("morphed", { bubbles: true }));
 }
@@ -37,10 +37,10 @@ export async function refresh() {
   if (!moving) await load(location.href, true);
 }
 
-export async function go(url, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", url);
+export async function go(url, { byForm = false } = {}) {
+  history[byForm ? "replaceState" : "pushState"](null, "", url);
   moving += 1;
-  await load(url, false).finally(() => (moving -= 1));
+  await load(url, byForm).finally(() => (moving -= 1));
 }
 
 let stream = null;
@@ -73,7 +73,7 @@ async function keepUp() {
     await new Promise((wake) => setTimeout(wake, 100));
     const now = performance.now();
     const isOld = now - refreshed > Number(main.dataset.every ?? (main.dataset.run ? 2 : Infinity)) * 1000;
-    if (document.hidden || now < due || !(isBehind || isOld) || !getSelection().isCollapsed) continue;
+    if (document.hidden || now < due || !(isBehind || isOld)) continue;
     isBehind = false;
     await refresh();
     refreshed = performance.now();
@@ -84,7 +84,7 @@ async function keepUp() {
 function submit(form) {
   const pairs = [...new FormData(form)].filter(([, value]) => value !== "");
   const path = form.getAttribute("action") ?? location.pathname;
-  go(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, { replace: true });
+  go(pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path, { byForm: true });
 }
 
 let typing;

@@ -30,5 +30,6 @@ if (bar) {
   bar.querySelector("a").addEventListener("click", () => sessionStorage.removeItem("picked"));
   addEventListener("morphed", show);
   addEventListener("pageshow", show);
-  show();
+  const early = [...document.querySelectorAll("[data-pick]:checked")].map((box) => box.value);
+  pick([...new Set([...picked(), ...early])]); // ticked before this script came
 }

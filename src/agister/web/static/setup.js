@@ -34,7 +34,7 @@ addEventListener("invalid", ({ target }) => target.closest("[data-setup] details
 
 addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !event.target.form?.matches("[data-setup]")) return;
-  if (!event.target.matches("input") && !event.ctrlKey && !event.metaKey) return;
+  if (!event.target.matches('input, textarea[rows="1"]') && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   event.target.form.querySelector(".primary:enabled").click();
 });
