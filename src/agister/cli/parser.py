@@ -16,6 +16,8 @@ _COMMANDS = {
     "run": ("run", "run a workflow in this worktree"),
     "exec": ("executing", "run any command, and record it as a run"),
     "runs": ("runs", "list, steer, question and export runs"),
+    "gate": ("gate", "take one step from an issue to reviewed commits"),
+    "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "serve": ("serving", "see and steer runs in a browser, or over HTTP"),
     "mcp": ("serving", "serve runs and workflows to an agent, over MCP on stdio"),
     "check": ("settings", "list every problem in the composed settings"),

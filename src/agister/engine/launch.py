@@ -6,9 +6,10 @@ from typing import NamedTuple
 from agister.common.errors import AgisterError
 from agister.common.text import listing, suggest
 from agister.plan.resolver import Resolver
+from agister.record.types import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Place, Ref
-from agister.settings.layers import find_layers
+from agister.settings.layers import Layer, find_layers
 from agister.worktree.git import GitError, Repository, find_repository
 
 
@@ -37,6 +38,18 @@ def launch_in(directory: Path, home: Path, settings_from: str | None = None) -> 
     inside = repository and directory.is_relative_to(repository.root)
     below = directory.relative_to(repository.root).parts if repository and inside else ()
     return Launch(directory, repository, Settings(find_layers(home, root, below)))
+
+
+def launch_for(request: Request, home: Path) -> Launch:
+    launch = launch_in(Path(request.dir or request.cwd), home, request.settings_from)
+    if request.settings_dir:
+        launch = launch._replace(settings=launch_in(Path(request.settings_dir), home).settings)
+    if request.documents:
+        from agister.settings.generated import GeneratedPath
+
+        own = Layer("request", GeneratedPath(request.documents))
+        launch = launch._replace(settings=Settings([*launch.settings.layers, own]))
+    return launch
 
 
 def require_document(settings: Settings, ref: Ref) -> None:

@@ -10,7 +10,7 @@ from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import LIVE, Request
 
-_INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from")
+_INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
 
 
 def as_asked(stored: Stored) -> Request:
@@ -51,6 +51,7 @@ def reuse_request(request: Request, store: Store) -> Request:
             *request.text_params,
         ],
         inherited_params=inherited,
+        documents=request.documents or was.documents,
         agents=request.agents if "*" in request.agents else was.agents | request.agents,
         **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
     )

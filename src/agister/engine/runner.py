@@ -13,7 +13,7 @@ from agister.engine.context import Run
 from agister.engine.control import cancelled
 from agister.engine.ending import Ending
 from agister.engine.frames import Outcome
-from agister.engine.launch import Launch, launch_in, require_document
+from agister.engine.launch import Launch, launch_for, require_document
 from agister.engine.limits import Limits
 from agister.engine.repeating import reuse_request
 from agister.engine.stand_ins import StandIns
@@ -71,9 +71,7 @@ class Runner:
                 self._request = reuse_request(self._request, self._store)
             request = self._request
             self._refuse_to_repeat_an_exec()
-            launch = launch_in(
-                Path(request.dir or request.cwd), self._store.home, request.settings_from
-            )
+            launch = launch_for(request, self._store.home)
         except RunError as refusal:
             return refusal
         if not launch.settings.problems:

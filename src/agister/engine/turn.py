@@ -216,7 +216,8 @@ class TurnTaker:
         limits.charge(cost.known_usd)
         totals = cost_of(ending.totals, None) if ending.totals else None
         status = error.status if error else "completed"
-        self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept))
+        resets_at = fault.resets_at if fault else None
+        self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept, resets_at))
         stale = self._watch.found
         return TurnResult(
             answer,

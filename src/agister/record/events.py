@@ -277,6 +277,7 @@ class TurnEnded(Event):
     cost: Cost
     session_cost: Cost | None = None
     answer: Artifact | None = None
+    resets_at: float | None = None
 
 
 class OutputInvalid(Event):

@@ -52,6 +52,9 @@ class Request(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     exec: Exec | None = None
     confined: bool = False  # a param cannot name a file outside the worktree
+    documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
+    settings_dir: str | None = None  # read the layers of this directory, and not the worktree's
+    agent_subpath: str | None = None  # where in the worktree agents start
 
 
 class Artifact(Struct, frozen=True):
@@ -212,6 +215,7 @@ class Turn(Struct, kw_only=True):
     provider_session_id: str | None = None
     cost: Cost = field(default_factory=lambda: Cost(None))
     session_cost: Cost | None = None  # the runtime's running totals, if it reports those
+    resets_at: float | None = None  # when its usage limit ends, in seconds since 1970
     timing: Timing
 
 

@@ -1,0 +1,7 @@
+"""The flags of `agister gate`."""
+
+from agister.cli.parser import Parser
+
+
+def gate(parser: Parser) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Callers above the engine. They alone commit, make worktrees and merge."""

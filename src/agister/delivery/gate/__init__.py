@@ -1,0 +1,1 @@
+"""One step from an issue to reviewed commits."""

@@ -1,0 +1,69 @@
+"""Git that changes the user's repository: with their settings, identity and hooks."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from agister.common.text import one_line
+from agister.worktree.git import NO_GIT, REDIRECTS, GitError, join_paths, line, split_paths
+
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_LITERAL_PATHSPECS": "1"}
+_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+def git(
+    directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> bytes:
+    """Raises GitError. It runs in a session of its own, so Ctrl-C never leaves it half done."""
+    inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
+    try:
+        done = subprocess.run(
+            ["git", "-C", str(directory), *arguments],
+            env={**inherited, **_UNATTENDED, "LC_MESSAGES": "C", **(env or {})},
+            input=stdin,
+            capture_output=True,
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        raise GitError(NO_GIT) from None
+    if done.returncode:
+        said = one_line((done.stderr + done.stdout).decode(errors="replace"), 600)
+        raise GitError(f"git {arguments[0]} failed in {directory}: {said}")
+    return done.stdout
+
+
+def head_of(directory: Path) -> str:
+    return line(git(directory, "rev-parse", "--verify", "HEAD"))
+
+
+def require_identity(directory: Path) -> None:
+    """Asked before any money is spent on work that could then not be committed."""
+    try:
+        for who in ("AUTHOR", "COMMITTER"):
+            git(directory, "var", f"GIT_{who}_IDENT")
+    except GitError:
+        fix = "set user.name and user.email with git config"
+        raise GitError(f"git does not know who commits in {directory}; {fix}") from None
+
+
+def uncommitted(root: Path) -> list[str]:
+    """Each path that is changed, staged or untracked."""
+    asked = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    return [entry[3:] for entry in split_paths(git(root, *asked, env={"GIT_OPTIONAL_LOCKS": "0"}))]
+
+
+def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
+    """Commit these paths as they are on disk, and nothing else, whatever is staged."""
+    git(
+        root,
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+        stdin=join_paths(paths),
+    )
+    git(root, "commit", "-q", "--only", "-m", message, *_FROM_STDIN, stdin=join_paths(paths))
+    return head_of(root)

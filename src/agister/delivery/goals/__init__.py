@@ -1,0 +1,1 @@
+"""A durable queue of requests, each taken to a branch that can be accepted."""

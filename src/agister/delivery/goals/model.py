@@ -1,0 +1,116 @@
+"""A goal as it is stored. These names are the stored format: add fields, never rename them."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from agister.record.types import Cost
+
+SCHEMA = "agister.goal/v1"
+ROLES = ("plan", "implement", "quality", "governance")  # the statuses in which a worker works
+STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
+
+
+class Item(Struct, kw_only=True):
+    """One line of a checklist."""
+
+    id: str  # `<skill>:<its own id>`
+    text: str
+    outcome: str | None = None  # from Implement: done or skipped
+    evidence: str | None = None
+
+
+class Finding(Struct, kw_only=True):
+    source: str  # the skill that raised it, or `verify`
+    title: str
+    file: str | None = None
+    evidence: str = ""
+
+
+class Verdict(Struct, kw_only=True):
+    """It counts for `commit`, and for no other."""
+
+    source: str  # a skill, or `verify`
+    status: str  # the goal's, when it was given
+    commit: str | None
+    passed: bool
+    summary: str = ""
+    findings: list[Finding] = []
+    run_id: str | None = None
+
+
+class Invocation(Struct, kw_only=True):
+    """One binding's work, or a setup or a verification. Each try at it is a run."""
+
+    key: str  # names it among all of the goal's, and is in the metadata of its runs
+    status: str  # the goal's
+    on: str  # enter or exit; setup or verify
+    skill: str | None = None
+    agent: str | None = None
+    commit: str | None = None
+    runs: list[str] = []
+    accepted: bool = False
+    result: Any = None
+    cost: Cost = field(default_factory=Cost)
+
+
+class Round(Struct, kw_only=True):
+    """One request and its evidence."""
+
+    number: int
+    kind: str  # request, recovery, decline, conflict or rebase
+    request: str
+    started: str
+    base: str | None = None  # the target's commit that the branch stands on
+    commit: str | None = None  # the candidate
+    checklist: list[Item] = []
+    invocations: list[Invocation] = []
+    verdicts: list[Verdict] = []
+    verify_only: bool = False  # a rebase that was verified again, and not judged again
+
+
+class Fault(Struct, kw_only=True):
+    """Why a goal failed."""
+
+    kind: str = field(name="class")  # a run's class, or setup, git, exhausted or repeated
+    message: str
+    status: str  # the one that it failed in, and that a retry returns to
+    run_id: str | None = None
+
+
+class Transition(Struct, kw_only=True):
+    time: str
+    status: str
+    round: int
+    note: str | None = None
+
+
+class Goal(Struct, kw_only=True):
+    schema: str = SCHEMA
+    goal_id: str
+    title: str
+    request: str
+    created: str
+    directory: str  # where it was added; its settings are read there
+    repository: str  # git's common directory
+    target: str  # the branch that it is for
+    branch: str
+    worktree: str | None = None  # while there is one
+    is_set_up: bool = False
+    after: list[str] = []
+    status: str = "todo"
+    paused: bool = False
+    accepting: bool = False  # merge it once it has passed
+    waits_until: str | None = None  # at a usage limit
+    recoveries: int = 0  # rounds of the budget that are spent
+    rounds: list[Round] = []
+    error: Fault | None = None
+    merged: str | None = None
+    history: list[Transition] = []
+
+    @property
+    def cost(self) -> Cost:
+        total = Cost()
+        for invocation in (each for round in self.rounds for each in round.invocations):
+            total = total.plus(invocation.cost)
+        return total
