@@ -49,6 +49,7 @@ class Invocation(Struct, kw_only=True):
     agent: str | None = None
     commit: str | None = None
     runs: list[str] = []
+    given_up: int = 0  # how many of those had failed when the goal was last retried
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
@@ -72,7 +73,7 @@ class Round(Struct, kw_only=True):
 class Fault(Struct, kw_only=True):
     """Why a goal failed."""
 
-    kind: str = field(name="class")  # a run's class, or setup, git, exhausted or repeated
+    kind: str = field(name="class")  # a run's class, or setup, git, no_change, exhausted or repeated
     message: str
     status: str  # the one that it failed in, and that a retry returns to
     run_id: str | None = None

@@ -1,0 +1,122 @@
+"""What a person does to a goal. Each is quick, and starts no agent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agister.common.errors import AgisterError
+from agister.common.jsonvalues import encodable
+from agister.common.text import one_line
+from agister.delivery.git import git
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.moves import FINISHED, add_round, move, now, recover
+from agister.delivery.goals.store import Goals
+from agister.worktree.git import GitError, Repository, find_repository, line
+
+
+class WrongStatus(AgisterError):
+    def __init__(self, goal: Goal, fix: str) -> None:
+        super().__init__(f"goal {goal.goal_id} has the status {goal.status}; {fix}")
+
+
+def repository_of(directory: Path) -> Repository:
+    if not directory.is_dir():
+        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    if (repository := find_repository(directory.resolve())) is None:
+        raise GitError(f"goals need a git repository, and {directory} is in none; change to one")
+    return repository
+
+
+def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) -> Goal:
+    if not request.strip():
+        raise AgisterError("the request is empty; say what is to be done")
+    goals, repository, request = Goals(home), repository_of(directory), encodable(request)
+    repository.require_commit("HEAD")
+    if not (target := line(git(repository.root, "branch", "--show-current"))):
+        raise GitError("HEAD is detached; switch to the branch that the goal is for")
+    waits_for = list(dict.fromkeys(map(goals.find, after)))
+    for other in map(goals.read, waits_for):
+        if other.status == "cancelled":
+            raise WrongStatus(other, "it will never be done, so leave it out of --after")
+    goal = Goal(
+        goal_id=(goal_id := goals.new_id()),
+        title=one_line(request.strip().splitlines()[0].lstrip("# ") or request, 72),
+        request=request,
+        created=now(),
+        directory=str(directory.resolve()),
+        repository=str(repository.common_dir),
+        target=target,
+        branch=f"agister/goal-{goal_id}",
+        after=waits_for,
+    )
+    add_round(goal, "request", request)
+    move(goal, "todo")
+    goals.create(goal)
+    return goal
+
+
+def pause(home: Path, goal_id: str) -> Goal:
+    with Goals(home).change(goal_id) as goal:
+        if goal.status in (*FINISHED, "failed"):
+            raise WrongStatus(goal, "there is nothing to pause")
+        goal.paused = True
+    return goal
+
+
+def cancel(home: Path, goal_id: str) -> Goal:
+    """A worker that has the goal sees this, ends its run and removes the worktree."""
+    goals = Goals(home)
+    with goals.change(goal_id) as goal:
+        _refuse_if_merged(goal)
+        if goal.status == "done":
+            raise WrongStatus(goal, "to take it back, revert its commits with git")
+        if goal.status != "cancelled":
+            goal.paused = goal.accepting = False
+            move(goal, "cancelled")
+    with goals.claim(goal_id) as is_mine:
+        if is_mine:
+            from agister.delivery.goals.tidying import tidy
+
+            tidy(goals, goal_id)
+    return goals.read(goal_id)
+
+
+def retry(home: Path, goal_id: str) -> Goal:
+    with Goals(home).change(goal_id) as goal:
+        fault = goal.error if goal.status == "failed" else None
+        if not (fault or goal.paused):
+            raise WrongStatus(goal, "only a failed or paused goal can be retried")
+        goal.paused, goal.error = False, None
+        if fault and fault.kind in ("exhausted", "repeated"):
+            goal.recoveries = 0
+            recover(goal)
+        elif fault and fault.kind == "no_change":
+            add_round(goal, "request", goal.rounds[-1].request)
+            move(goal, "plan", "retried")
+        elif fault:
+            for invocation in goal.rounds[-1].invocations:
+                if not invocation.accepted:
+                    invocation.given_up = len(invocation.runs)
+            move(goal, fault.status, "retried")
+    return goal
+
+
+def decline(home: Path, goal_id: str, reason: str) -> Goal:
+    if not reason.strip():
+        raise AgisterError("the reason is empty; say what the next round is to change")
+    with Goals(home).change(goal_id) as goal:
+        if goal.status != "review":
+            raise WrongStatus(goal, "only a goal in review can be declined")
+        _refuse_if_merged(goal)
+        goal.accepting, goal.recoveries = False, 0
+        add_round(goal, "decline", encodable(reason))
+        move(goal, "plan", "declined")
+    return goal
+
+
+def _refuse_if_merged(goal: Goal) -> None:
+    """A worker may have died between its merge and its note of it."""
+    if goal.status == "review" and goal.accepting and (commit := goal.rounds[-1].commit):
+        from agister.delivery.goals.merging import is_merged
+
+        if Path(goal.repository).is_dir() and is_merged(goal, commit):
+            raise WrongStatus(goal, "it is merged already, which `agister goals work` will note")

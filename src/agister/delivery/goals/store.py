@@ -1,0 +1,162 @@
+"""The goals of one home. `goals/<id>/` holds `goal.json`, and the files that are locked."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import AgisterError, reason
+from agister.common.files import write_atomically
+from agister.common.home import state_folder
+from agister.common.locks import is_owned, try_lock
+from agister.common.text import listing
+from agister.delivery.goals.model import SCHEMA, STATUSES, Goal
+
+_GOAL_ID = re.compile(r"[0-9a-f]{8}")
+_FILE = "goal.json"
+
+
+class NoSuchGoal(AgisterError):
+    pass
+
+
+class UnreadableGoal(AgisterError):
+    def __init__(self, goal: "Unreadable") -> None:
+        super().__init__(goal.problem)
+        self.goal = goal
+
+
+class Unreadable(msgspec.Struct, frozen=True):
+    goal_id: str
+    status: str  # damaged or newer
+    problem: str
+
+
+class _Header(msgspec.Struct):
+    schema: str
+
+
+class Goals:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def folder(self, goal_id: str) -> Path:
+        return self.home / "goals" / goal_id
+
+    def ids(self) -> list[str]:
+        names = (path.parent.name for path in (self.home / "goals").glob(f"*/{_FILE}"))
+        return sorted(filter(_GOAL_ID.fullmatch, names))
+
+    def find(self, name: str) -> str:
+        """The id that `name` means: itself, a unique part of it, or `last`."""
+        if name == "last":
+            matches = [goal.goal_id for goal in self.readable()[-1:]]
+        else:
+            matches = [goal_id for goal_id in self.ids() if name and name in goal_id]
+        if len(matches) > 1:
+            said = f"{name!r} fits several goals ({listing(matches, 3)})"
+            raise NoSuchGoal(f"{said}; give more of the id")
+        if not matches:
+            raise NoSuchGoal(f"there is no goal {name!r}; agister goals list shows them")
+        return matches[0]
+
+    def read(self, goal_id: str) -> Goal:
+        goal = self._load(goal_id)
+        if isinstance(goal, Unreadable):
+            raise UnreadableGoal(goal)
+        return goal
+
+    def all(self) -> list[Goal | Unreadable]:
+        """Oldest first, after any that cannot be read."""
+        found = map(self._load, self.ids())
+        return sorted(found, key=lambda goal: goal.created if isinstance(goal, Goal) else "")
+
+    def readable(self) -> list[Goal]:
+        return [goal for goal in self.all() if isinstance(goal, Goal)]
+
+    def _load(self, goal_id: str) -> Goal | Unreadable:
+        path = self.folder(goal_id) / _FILE
+        try:
+            data = path.read_bytes()
+            if (schema := msgspec.json.decode(data, type=_Header).schema) != SCHEMA:
+                said = f"goal {goal_id} is stored as {schema!r}; upgrade Agister to read it"
+                return Unreadable(goal_id, "newer", said)
+            goal = msgspec.json.decode(data, type=Goal)
+            if goal.goal_id == goal_id and goal.status in STATUSES:
+                return goal
+            why = "its id or status is wrong"
+        except OSError as error:
+            why = reason(error)
+        except (ValueError, msgspec.DecodeError) as error:
+            why = str(error)
+        said = f"{path} is damaged ({why}); restore it, or delete its folder"
+        return Unreadable(goal_id, "damaged", said)
+
+    def new_id(self) -> str:
+        goals = state_folder(self.home, "goals")
+        while (goals / (goal_id := os.urandom(4).hex())).exists():
+            pass
+        return goal_id
+
+    def create(self, goal: Goal) -> None:
+        self.folder(goal.goal_id).mkdir(mode=0o700)
+        self._write(goal)
+        _sync(self.home / "goals")
+
+    def _write(self, goal: Goal) -> None:
+        folder = self.folder(goal.goal_id)
+        data = msgspec.json.format(msgspec.json.encode(goal), indent=2)
+        write_atomically(folder / _FILE, data + b"\n", sync=True)
+        _sync(folder)
+
+    @contextmanager
+    def change(self, goal_id: str) -> Iterator[Goal]:
+        """Read, modify and write under the goal's lock. An exception writes nothing."""
+        with _opened(self.folder(goal_id) / "lock") as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            goal = self.read(goal_id)
+            before = msgspec.json.encode(goal)
+            yield goal
+            if msgspec.json.encode(goal) != before:
+                self._write(goal)
+
+    @contextmanager
+    def claim(self, goal_id: str) -> Iterator[bool]:
+        """Whether the caller now has the goal to itself."""
+        path = self.folder(goal_id) / "claim"
+        with _opened(path) as descriptor:
+            while not (is_mine := try_lock(descriptor, exclusive=True)) and not is_owned(path):
+                time.sleep(0.005)  # someone is only asking whether it is claimed
+            yield is_mine
+
+    def is_claimed(self, goal_id: str) -> bool:
+        return is_owned(self.folder(goal_id) / "claim")
+
+    @contextmanager
+    def merging(self) -> Iterator[None]:
+        """One merge at a time. Take it before a goal's own lock."""
+        with _opened(self.home / "goals" / "merging") as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
