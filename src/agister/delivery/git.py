@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 
 from agister.common.text import one_line
@@ -10,6 +11,8 @@ from agister.worktree.git import NO_GIT, REDIRECTS, GitError, join_paths, line, 
 
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_LITERAL_PATHSPECS": "1"}
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+# Git inherits these locks, so one that outlives its parent still keeps the next caller waiting.
+HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("HELD_LOCKS", default=())
 
 
 def git(
@@ -24,6 +27,7 @@ def git(
             input=stdin,
             capture_output=True,
             start_new_session=True,
+            pass_fds=HELD_LOCKS.get(),
         )
     except FileNotFoundError:
         raise GitError(NO_GIT) from None

@@ -1,0 +1,108 @@
+"""A goal's branch, and the locks and notes that are kept for it in the repository."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agister.common.errors import reason
+from agister.delivery.git import HELD_LOCKS, git
+from agister.delivery.goals.model import Goal
+from agister.worktree.git import GitError, line, split_paths
+
+_LONGEST_WAIT = 1800  # a commit hook may run a whole test suite
+
+
+def shared_git(goal: Goal, *arguments: str) -> bytes:
+    """For refs and objects, which belong to no checkout."""
+    return git(Path(goal.repository), *arguments, env={"GIT_DIR": goal.repository})
+
+
+def tip_of(goal: Goal, branch: str) -> str | None:
+    ref = f"refs/heads/{branch}"
+    listed = line(shared_git(goal, "for-each-ref", "--format=%(refname) %(objectname)", ref))
+    return dict(row.split(" ") for row in listed.split("\n") if row).get(ref)
+
+
+def target_commit(goal: Goal) -> str:
+    if found := tip_of(goal, goal.target):
+        return found
+    fix = f"make it again with `git branch {goal.target} <commit>`, or cancel the goal"
+    raise GitError(f"the target branch {goal.target} no longer exists; {fix}")
+
+
+def is_ancestor(goal: Goal, commit: str, of: str) -> bool:
+    return not shared_git(goal, "rev-list", "-1", commit, f"^{of}", "--")
+
+
+def dropped_base(goal: Goal, commit: str, target: str) -> str | None:
+    """The commit that the goal stands on, if the target was rewritten and has lost it."""
+    base = next((each.base for each in reversed(goal.rounds) if each.base), None)
+    if base and not is_ancestor(goal, base, target) and is_ancestor(goal, base, commit):
+        return base
+    return None
+
+
+def fork_point(goal: Goal, commit: str, target: str) -> str:
+    """Where the goal's own work begins."""
+    if dropped := dropped_base(goal, commit, target):
+        return dropped
+    try:
+        return line(shared_git(goal, "merge-base", commit, target))
+    except GitError:
+        said = f"{goal.branch} and {goal.target} have no commit in common"
+        raise GitError(f"{said}; cancel the goal and add it again") from None
+
+
+def changed_between(goal: Goal, old: str, new: str, *options: str) -> list[str]:
+    asked = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", *options)
+    return split_paths(shared_git(goal, *asked, old, new, "--"))
+
+
+def keep_reachable(goal: Goal, commit: str) -> None:
+    ref = f"refs/agister/goals/{goal.goal_id}/{commit}"
+    Path(goal.repository, f"{ref}.lock").unlink(missing_ok=True)
+    shared_git(goal, "update-ref", ref, commit)
+
+
+def note(goal: Goal, name: str) -> Path:
+    return Path(goal.repository, "agister-goals", goal.goal_id, name)
+
+
+def noted_paths(goal: Goal, name: str) -> list[str]:
+    path = note(goal, name)
+    return split_paths(path.read_bytes()) if path.exists() else []
+
+
+@contextmanager
+def locked(goal: Goal, *, shared: bool = False) -> Iterator[None]:
+    """The goal's own lock; with `shared`, the one for all goals, which is always taken second."""
+    if not Path(goal.repository, "HEAD").is_file():
+        fix = "put it back, or cancel the goal"
+        raise GitError(f"the goal's repository is no longer at {goal.repository}; {fix}")
+    own = note(goal, "lock")
+    path = own.parent.with_name("lock") if shared else own
+    try:
+        own.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            _acquire(file.fileno(), path)
+            token = HELD_LOCKS.set((*HELD_LOCKS.get(), file.fileno()))
+            try:
+                yield
+            finally:
+                HELD_LOCKS.reset(token)
+                fcntl.flock(file, fcntl.LOCK_UN)  # a daemon that a hook started has it open too
+    except OSError as error:
+        raise GitError(f"{reason(error)}; put that right and try again") from None
+
+
+def _acquire(descriptor: int, path: os.PathLike[str]) -> None:
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while time.monotonic() < deadline:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.02)
+    raise GitError(f"an earlier git command or hook still holds {path}; end it and try again")

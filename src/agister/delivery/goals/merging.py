@@ -1,0 +1,149 @@
+"""Fast-forward the target to a judged commit, or move the goal's work onto a target that moved."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.text import listing
+from agister.delivery.git import git, head_of, uncommitted
+from agister.delivery.goals.branch import (
+    dropped_base,
+    fork_point,
+    is_ancestor,
+    keep_reachable,
+    locked,
+    note,
+    shared_git,
+    target_commit,
+)
+from agister.delivery.goals.checkouts import checkout_of_target, in_the_way, is_already_staged
+from agister.delivery.goals.copies import refuse_committed_copies, withdraw_exposed
+from agister.delivery.goals.markers import (
+    TARGET_LABEL,
+    conflict_markers,
+    conflicts_in,
+    record_conflicts,
+)
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.worktrees import discard_changes, recover, worktree_of
+from agister.worktree.git import GitError, line, split_paths
+
+__all__ = ["Rebased", "conflict_markers", "is_merged", "merge", "rebase", "target_commit"]
+
+# One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
+# merge.autoStash or mergeOptions, and update-ref moves the branch only from the expected commit.
+_FAST_FORWARD = """!forward() {
+    trap '' PIPE
+    files() { git read-tree -m -u --no-recurse-submodules "$@"; }
+    git update-index -q --refresh >/dev/null
+    test "$(git symbolic-ref -q HEAD) $(git rev-parse HEAD)" = "$1 $2" ||
+        { echo "HEAD has just moved" >&2; return 1; }
+    files "$2" "$3" || return
+    git update-ref -m "$4" "$1" "$3" "$2" || { files "$3" "$2"; return 1; }
+}; forward"""
+
+
+class Rebased(NamedTuple):
+    base: str
+    commit: str
+    conflicts: list[str]  # `commit` holds these with their markers, for an agent to resolve
+
+
+def is_merged(goal: Goal, commit: str) -> bool:
+    return is_ancestor(goal, commit, target_commit(goal))
+
+
+def merge(goal: Goal, commit: str) -> bool:
+    """False if the target has moved. A refusal changes nothing."""
+    with locked(goal), locked(goal, shared=True):
+        old = target_commit(goal)
+        if is_ancestor(goal, commit, old):
+            return True
+        if not is_ancestor(goal, old, commit) or dropped_base(goal, commit, old):
+            return False
+        refuse_committed_copies(goal, commit, old)
+        if marked := conflict_markers(goal, commit):
+            fix = "decline the goal, and ask for them to be resolved"
+            raise GitError(f"conflict markers are left in {listing(marked)}; {fix}")
+        try:
+            _fast_forward(goal, old, commit)
+        except GitError:
+            if target_commit(goal) == old:
+                raise
+            return is_merged(goal, commit)
+        return True
+
+
+def _fast_forward(goal: Goal, old: str, new: str) -> None:
+    ref, why = f"refs/heads/{goal.target}", f"agister: accept goal {goal.goal_id}"
+    checkout = checkout_of_target(goal)
+    if checkout is None or is_already_staged(goal, checkout.root, old, new):
+        shared_git(goal, "update-ref", "-m", why, ref, new, old)
+        return
+    if paths := in_the_way(goal, checkout.root, old, new):
+        said = f"the merge would overwrite uncommitted work in {checkout.root}: {listing(paths)}"
+        raise GitError(f"{said}; commit it, stash it or move it away, and accept again")
+    alias = f"alias.agister-forward={_FAST_FORWARD}"
+    try:
+        git(checkout.root, "-c", alias, "agister-forward", ref, old, new, why)
+    except GitError as error:
+        said = str(error).replace("git -c failed", f"{goal.target} could not be moved", 1)
+        raise GitError(f"{said}; put that right, and accept again") from None
+
+
+def rebase(goal: Goal) -> Rebased:
+    """The goal's work becomes one commit on the target, and the worktree is left clean at it."""
+    with locked(goal):
+        root = worktree_of(goal)
+        recover(goal, root)
+        old, base = head_of(root), target_commit(goal)
+        fork = fork_point(goal, old, base)
+        if fork == base:
+            return Rebased(base, old, conflicts_in(goal, old))
+        withdraw_exposed(goal, root)
+        if dirty := uncommitted(root):
+            said = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
+            raise GitError(f"{said}; commit or remove them there, and retry the goal")
+        keep_reachable(goal, old)
+        note(goal, "rebasing").touch()
+        try:
+            return _replay(goal, root, fork, old, base)
+        finally:
+            discard_changes(goal, root)
+
+
+def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
+    """The branch moves once, at the end, so a kill leaves no rebase in progress."""
+    unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
+    conflicts = sorted({*_take_in(root, fork, base), *unresolved})
+    tree = line(git(root, "write-tree"))
+    commit = base  # if the target already has all of the work
+    if conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
+        asked = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
+        message = git(root, *asked, "--").strip() or os.fsencode(goal.title)
+        signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
+        options = ("-p", base, *(["-S"] if signs else []))
+        commit = line(git(root, "commit-tree", *options, tree, stdin=message + b"\n"))
+    if conflicts:
+        record_conflicts(goal, commit, conflicts)
+    keep_reachable(goal, commit)
+    git(root, "update-ref", "-m", "agister: rebase", f"refs/heads/{goal.branch}", commit, old)
+    return Rebased(base, commit, conflicts)
+
+
+def _take_in(root: Path, fork: str, base: str) -> list[str]:
+    """Stage what the target did since `fork`, and return the paths that conflict."""
+    change = line(git(root, "commit-tree", "-p", fork, "-m", TARGET_LABEL, f"{base}^{{tree}}"))
+    with suppress(GitError):
+        git(root, "update-index", "-q", "--refresh")
+    no_rerere = {"GIT_CONFIG_PARAMETERS": "'rerere.enabled=false'"}
+    try:
+        git(root, "cherry-pick", "--no-commit", change, env=no_rerere)
+    except GitError:
+        unmerged = split_paths(git(root, "ls-files", "-z", "--unmerged"))
+        if not unmerged:
+            raise
+        git(root, "add", "-u")
+        return [entry.partition("\t")[2] for entry in unmerged]
+    return []
