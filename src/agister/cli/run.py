@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -151,7 +152,9 @@ def result_json(record: Record, home: Path) -> dict[str, Any]:
     return {"run_id": record.run_id, **msgspec.to_builtins(record.result), "artifacts": paths}
 
 
-def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
+def execute(
+    request: Request, home: Path, *, quiet: bool = False, aside: Collection[Path] = ()
+) -> Record:
     with ExitStack() as stack:
         view = None
         if not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
@@ -166,7 +169,7 @@ def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
             show(event, record)
             asker(event, record)
 
-        return until_signalled(Runner(request, home, observe, redirections()))
+        return until_signalled(Runner(request, home, observe, [*redirections(), *aside]))
 
 
 def until_signalled(runner: Runner) -> Record:

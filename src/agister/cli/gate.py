@@ -1,0 +1,119 @@
+"""`agister gate`."""
+
+import signal
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+
+from agister.cli import progress
+from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.run import execute, redirections, traced
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.common.jsonvalues import as_text, encodable
+from agister.delivery.gate.model import Item, Options, StopError, Summary
+from agister.delivery.gate.step import drive
+from agister.record.types import Record, Request
+
+_PATHS = ("issue", "constraints", "decisions", "out")
+_TEXTS = ("title", "message", "implement", "review", "advisor")
+
+
+def gate(args: Namespace) -> int:
+    home = find_home(args.home)
+    summary = drive(_options(args, home), home, Runs(home))
+    if args.json:
+        emit_json(summary)
+    else:
+        emit(summary_text(summary))
+    return summary.exit_code
+
+
+class Runs:
+    """Makes the step's runs. A signal between two of them lets a commit finish, and then stops."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._signalled = False
+        ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        self._signals = [n for n in ending if signal.getsignal(n) != signal.SIG_IGN]
+        self._listen()
+
+    def __call__(self, request: Request, aside: Collection[Path]) -> Record:
+        if self._signalled:
+            raise StopError("the step was interrupted between two runs")
+        tell(f"== {request.metadata['gate_role']}: {request.workflow}")
+        try:
+            record = execute(request, self._home, aside=aside)
+        finally:
+            self._listen()  # a run takes the signals over
+        tell("\n".join(progress.summary(record)))
+        return traced(record, self._home)
+
+    def _listen(self) -> None:
+        for number in self._signals:
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self._signalled = True
+
+
+def _check(args: Namespace) -> None:
+    if args.start and args.base is None:
+        raise AgisterError("--from review needs the commit where the step started; give --base")
+    if args.reviews is not None and not args.start:
+        raise AgisterError("--reviews counts the reviews of a resumed step; give --from review too")
+    for name in (*_PATHS, *_TEXTS, "base"):
+        if (value := getattr(args, name)) is not None and not value.strip():
+            raise AgisterError(f"--{name} is empty; give it a value")
+        if value and encodable(value) != value:
+            raise AgisterError(f"--{name} is not UTF-8 text; convert it")
+
+
+def _options(args: Namespace, home: Path) -> Options:
+    _check(args)
+    directory = Path(args.dir or ".").resolve()
+    paths = {name: Path(getattr(args, name)).absolute() for name in _PATHS if getattr(args, name)}
+    if args.decisions:
+        paths["decisions"] = directory / args.decisions
+    texts = {name: getattr(args, name) for name in _TEXTS if getattr(args, name)}
+    words = [f"--{name}={value}" for name, value in {**paths, **texts, "dir": directory}.items()]
+    return Options(
+        issue=paths["issue"],
+        constraints=paths.get("constraints"),
+        decisions=paths.get("decisions"),
+        out=paths.get("out"),
+        directory=directory,
+        command=command_line(home, "gate", *words, *["--json"] * args.json),
+        base=args.base or "HEAD",
+        from_review=bool(args.start),
+        reviews=args.reviews or 0,
+        redirections=redirections(),
+        **texts,
+    )
+
+
+def _item(item: Item) -> str:
+    place = ":".join(str(item[key]) for key in ("file", "line") if item.get(key))
+    title = as_text(item.get("title", item)) + (f" ({place})" if place else "")
+    return "\n".join(
+        [title, *(as_text(item[key]) for key in ("reason", "action") if item.get(key))]
+    )
+
+
+def summary_text(summary: Summary) -> str:
+    lists = {
+        "runs": table((run.run_id, run.role, run.workflow, run.status) for run in summary.runs),
+        "commits": [f"{commit.commit[:12]}  {commit.subject}" for commit in summary.commits],
+        "majors": list(map(_item, summary.majors)),
+        "minors": list(map(_item, summary.minors)),
+        "deferred": list(map(_item, summary.deferred)),
+        "records": [f"{record.id}: {record.title} ({record.path})" for record in summary.records],
+        "open": summary.open,
+    }
+    facts = {"base": summary.base, "reviews": str(summary.reviews), "out": summary.out}
+    lines = [f"{name}: {value or 'none'}" for name, value in facts.items()]
+    for name, entries in lists.items():
+        lines.append(f"{name}:" if entries else f"{name}: none")
+        lines += ("  " + entry.replace("\n", "\n    ") for entry in entries)
+    return "\n".join([*lines, f"reason: {summary.reason}"])

@@ -1,0 +1,82 @@
+"""The texts that the gate hands over. Other people's words go in whole, and fenced."""
+
+import re
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct
+
+from agister.common.jsonvalues import as_text, encodable
+from agister.delivery.gate.model import Advice, Item
+
+
+def fenced(text: str) -> str:
+    """The fence is longer than any in the text, so nothing there can close it."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    body = text.removesuffix("\n")
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def _parts(parts: dict[str, str | None]) -> str:
+    return "\n".join(f"## {heading}\n\n{body}\n" for heading, body in parts.items() if body)
+
+
+def _fenced_if_any(text: str) -> str | None:
+    return fenced(text) if text.strip() else None
+
+
+def items_text(items: list[Item]) -> str:
+    """Not JSON, which would escape the judge's quotes and line breaks."""
+    texts = ("\n".join(f"{key}: {as_text(value)}" for key, value in i.items()) for i in items)
+    return "\n\n".join(map(fenced, texts))
+
+
+def next_decision(record: str) -> str:
+    return (
+        f"D-{1 + max(map(int, re.findall(r'(?<![A-Za-z0-9])D-([0-9]{1,9})', record)), default=0)}"
+    )
+
+
+def decision_text(name: str, title: str, point: str, advice: Advice, run_id: str) -> str:
+    said = {"Question": point, "Decision": advice.decision, "Reason": advice.reason}
+    body = "".join(f"\n{label}:\n\n{fenced(text)}\n" for label, text in said.items())
+    return f"## {name}: {title}\n\nStatus: Provisional (advisor)\n\nRun: {run_id}\n{body}"
+
+
+class Briefs(Struct, frozen=True):
+    folder: Path
+    title: str
+    issue: str
+    constraints: str
+
+    def goal(self) -> Path:
+        parts = {"Goal": fenced(self.title), "Done when": fenced(self.issue)}
+        return self._keep("goal", _parts(parts | {"Constraints": _fenced_if_any(self.constraints)}))
+
+    def step(self, name: str = "step", acts_on: str | None = None) -> Path:
+        parts = {
+            "Goal": f"`{self.goal()}`",
+            "Covers": fenced(self.issue),
+            # Repeated here, since an agent may not be let read the goal outside its worktree.
+            "Constraints": _fenced_if_any(self.constraints),
+            "Acts on": acts_on,
+            "Open": "None.",
+        }
+        return self._keep(name, _parts(parts))
+
+    def question(self, point: str, record: str) -> Path:
+        parts = {
+            "Question": fenced(point),
+            "Issue": fenced(self.issue),
+            "Constraints": _fenced_if_any(self.constraints),
+            "Decisions record": _fenced_if_any(record) or "It is empty.",
+        }
+        return self._keep("question", _parts(parts))
+
+    def _keep(self, name: str, text: str) -> Path:
+        """Never over another file: the folder may hold an earlier step's, or the issue itself."""
+        data = encodable(text).encode()
+        paths = (self.folder / (f"{name}.{n}.md" if n > 1 else f"{name}.md") for n in count(1))
+        path = next(p for p in paths if not p.exists() or (p.is_file() and p.read_bytes() == data))
+        path.write_bytes(data)
+        return path

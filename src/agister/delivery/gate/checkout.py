@@ -1,0 +1,96 @@
+"""The worktree that a step works in, and the commits that it makes there."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from agister.common.text import listing
+from agister.delivery.gate.model import Commit, StopError
+from agister.delivery.git import commit_files, git, head_of, require_identity, uncommitted
+from agister.engine.apart import prefixes, relative
+from agister.settings.layers import FOLDER
+from agister.worktree.git import GitError, find_repository, line, split_paths
+
+DECISION_TRAILER = "Gate-Decision"
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Checkout:
+    def __init__(self, directory: Path, home: Path, own: Iterable[Path]) -> None:
+        """`own` are the caller's files. Untracked, they are no part of the work, as in a run."""
+        if not directory.is_dir():
+            raise StopError(f"{directory} is not a directory; give --dir one that exists")
+        if (repository := find_repository(directory)) is None:
+            raise StopError(f"{directory} is in no git worktree; run the gate inside one")
+        self._repository = repository
+        self.root = root = repository.root
+        self.head = repository.require_commit("HEAD")
+        named, homes = relative(own, root), tuple(filter(None, prefixes([home], root)))
+        untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
+        self.aside = [root / name for name in untracked if name in named]
+        self._apart = {
+            name
+            for name in untracked
+            if name in named or name.startswith(homes) or f"/{FOLDER}/" in f"/{name}"
+        }
+
+    def require_ready(self) -> None:
+        if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
+            raise StopError("a merge, rebase or the like is under way; finish or abort it first")
+        if dirt := self._dirt():
+            fix = "commit or stash that (`git stash -u`)"
+            raise StopError(f"the worktree is not clean ({listing(dirt, 5)}); {fix}")
+        require_identity(self.root)
+
+    def pin(self, base: str) -> str:
+        commit = self._repository.require_commit(base)
+        if line(git(self.root, "rev-list", "-1", commit, f"^{self.head}", "--")):
+            raise StopError(f"--base {base} is no ancestor of HEAD; name where the step starts")
+        return commit
+
+    def ignores(self, path: Path) -> bool:
+        try:  # check-ignore takes no literal pathspecs
+            git(self.root, "check-ignore", "-q", str(path), env={"GIT_LITERAL_PATHSPECS": "0"})
+        except GitError:
+            return False
+        return True
+
+    def holds(self, path: Path) -> bool:
+        """Whether a file at this path would be a change to commit."""
+        inside = path.is_relative_to(self.root) and ".git" not in path.relative_to(self.root).parts
+        return inside and not self.ignores(path)
+
+    def has_decision_since(self, base: str) -> bool:
+        pattern = f"--grep=^{DECISION_TRAILER}: "
+        return bool(git(self.root, "rev-list", "-1", pattern, f"{base}..{self.head}", "--"))
+
+    def require_untouched(self, by: str) -> None:
+        self._require_head(by)
+        if dirt := self._dirt():
+            raise StopError(f"{by} left changes ({listing(dirt)}); commit or remove them")
+
+    def commit(self, reported: list[str], subject: str, body: str, by: str) -> Commit | None:
+        """All that changed, if all of it was reported; otherwise nothing. None for no change."""
+        self._require_head(by)
+        names = {os.path.relpath(self.root / name, self.root) for name in reported if name}
+        changed = [n for n in uncommitted(self.root) if n in names or n not in self._apart]
+        if unreported := [name for name in changed if name not in names]:
+            said = f"{by} did not report its change to {listing(unreported)}"
+            fix = "look at it, commit what belongs, and go on with --from review"
+            raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
+        if not (changed := sorted(set(changed))):
+            return None
+        try:
+            self.head = commit_files(self.root, changed, f"{subject}\n\n{body}")
+        except GitError as error:
+            raise StopError(f"{error}; the work of {by} is left uncommitted") from None
+        self._apart.difference_update(changed)
+        return Commit(self.head, subject, changed)
+
+    def _dirt(self) -> list[str]:
+        return [name for name in uncommitted(self.root) if name not in self._apart]
+
+    def _require_head(self, by: str) -> None:
+        if (now := head_of(self.root)) != self.head:
+            said = f"HEAD moved from {self.head} to {now} during {by}"
+            raise StopError(f"{said}; look at those commits before you go on")

@@ -1,0 +1,94 @@
+"""What the gate is asked, what its workflows answer, and its summary."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from agister.common.errors import AgisterError
+
+PASSED, STOPPED, ASK_OWNER, LIMITED, UNCLEAR = 0, 1, 3, 4, 5
+MOST_REVIEWS = 3
+
+Item = dict[str, Any]  # one of the judge's, as written
+
+
+class StopError(AgisterError):
+    """Ends the step. Its message is the summary's reason."""
+
+    def __init__(self, reason: str, code: int = STOPPED) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    issue: Path
+    directory: Path
+    command: str  # these options as a command line, but for where to start
+    title: str | None = None
+    constraints: Path | None = None
+    implement: str = "implement_default"
+    review: str = "code_review"
+    advisor: str = "advisor_default"
+    decisions: Path | None = None
+    base: str = "HEAD"
+    message: str | None = None
+    out: Path | None = None
+    from_review: bool = False
+    reviews: int = 0
+    redirections: list[Path] = []
+
+
+class Report(Struct, frozen=True):
+    files_changed: list[str]
+    open: list[str]
+
+
+class Advice(Struct, frozen=True):
+    title: str
+    decision: str
+    reason: str
+    conflict: str | None
+
+
+class Ruling(Struct, frozen=True):
+    severity: Literal["major", "minor"]
+    ruling: Literal["fix", "defer", "reject"]
+
+
+class Judgement(Struct, frozen=True):
+    items: list[Ruling]
+
+
+class RunMade(Struct, frozen=True):
+    run_id: str
+    role: str  # implement, fix, review or advisor
+    workflow: str
+    status: str
+
+
+class Commit(Struct, frozen=True):
+    commit: str
+    subject: str
+    files: list[str]
+
+
+class Decision(Struct, frozen=True):
+    id: str
+    title: str
+    path: str
+
+
+class Summary(Struct, kw_only=True):
+    exit_code: int = STOPPED
+    reason: str = ""
+    base: str | None = None
+    reviews: int = 0  # those that count
+    out: str | None = None
+    runs: list[RunMade] = []
+    commits: list[Commit] = []
+    majors: list[Item] = []
+    minors: list[Item] = []
+    deferred: list[Item] = []
+    records: list[Decision] = []
+    open: list[str] = []

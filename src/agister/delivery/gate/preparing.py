@@ -1,0 +1,75 @@
+"""Everything that is checked before the step spends anything."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import reason
+from agister.common.files import decode_text
+from agister.common.home import state_folder
+from agister.common.text import one_line
+from agister.delivery.gate.briefs import Briefs
+from agister.delivery.gate.checkout import Checkout
+from agister.delivery.gate.model import Options, StopError
+from agister.delivery.gate.workflows import Workflows
+
+
+class Prepared(NamedTuple):
+    checkout: Checkout
+    workflows: Workflows
+    briefs: Briefs
+    base: str
+    decisions: Path
+    subject: str
+
+
+def prepare(options: Options, home: Path) -> Prepared:
+    issue = text_of("--issue", options.issue)
+    if not issue.strip():
+        raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
+    constraints = text_of("--constraints", options.constraints) if options.constraints else ""
+    own = filter(None, (options.issue, options.constraints, *options.redirections))
+    checkout = Checkout(options.directory, home, own)
+    checkout.require_ready()
+    base = checkout.pin(options.base)
+    if options.from_review and base == checkout.head:
+        raise StopError("there is no commit since --base to review; name where the step started")
+    decisions = _decisions(options, checkout)
+    workflows = Workflows(options, home)
+    title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
+    briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
+    return Prepared(checkout, workflows, briefs, base, decisions, options.message or title)
+
+
+def text_of(flag: str, path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise StopError(f"{flag}: {reason(error)}; name a file that can be read") from None
+    except ValueError as error:
+        raise StopError(f"{flag} {path} {error}") from None
+
+
+def _decisions(options: Options, checkout: Checkout) -> Path:
+    path = (options.decisions or checkout.root / "DECISIONS.md").resolve()
+    if not checkout.holds(path):
+        said = f"--decisions {path} could not be committed"
+        raise StopError(f"{said}; name a file in the worktree that git does not ignore")
+    if path.exists():
+        text_of("--decisions", path)
+    return path
+
+
+def _folder(out: Path | None, checkout: Checkout, home: Path) -> Path:
+    if out is None:
+        stamp = time.strftime("%Y%m%dT%H%M%SZ-", time.gmtime())
+        return Path(tempfile.mkdtemp(prefix=stamp, dir=state_folder(home, "gates"))).resolve()
+    out = out.resolve()
+    if checkout.holds(out / "goal.md"):
+        fix = "name a folder outside it, or one that git ignores"
+        raise StopError(f"--out {out} would make the worktree unclean; {fix}")
+    if set(str(out)) & set("`\n"):
+        raise StopError("a brief cannot name a path with a back quote or line break; change --out")
+    out.mkdir(parents=True, exist_ok=True)
+    return out

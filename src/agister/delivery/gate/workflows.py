@@ -1,0 +1,103 @@
+"""Check that the three workflows can play their parts, before any of them runs."""
+
+import json
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec import structs
+
+from agister.delivery.gate.model import Advice, Options, Report, StopError
+from agister.engine.launch import launch_for, require_document
+from agister.engine.programs import locate
+from agister.plan.model import CallStep, Plan
+from agister.plan.resolver import Resolver
+from agister.plan.shapes import Shape
+from agister.record.types import Request
+from agister.settings.files import Ref
+
+_ASKED = {
+    "files_changed": "Every file that you added, changed or deleted, by its path from the"
+    " repository's root; for a rename, both paths. Only these are committed, and a change that"
+    " is not listed stops the work.",
+    "open": "Each question that the brief and the repository leave unanswered, and that you should"
+    " not settle yourself, with the options that you see. Usually empty.",
+}
+_REPORT = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["summary", *_ASKED],
+    "properties": {
+        "summary": {"type": "string", "description": "Your report for the reviewer."},
+        **{
+            name: {"type": "array", "items": {"type": "string"}, "description": about}
+            for name, about in _ASKED.items()
+        },
+    },
+}
+
+
+class Workflows:
+    """Holds a request for each, which lacks only its params and its links."""
+
+    def __init__(self, options: Options, home: Path) -> None:
+        self._home = home
+        blank = Request(workflow="", cwd=str(options.directory))
+        self.implement = self._reporting(structs.replace(blank, workflow=options.implement))
+        self.review = structs.replace(blank, workflow=options.review)
+        self.advisor = structs.replace(blank, workflow=options.advisor)
+        self._check("--implement", self.implement, ["brief"], Report.__struct_fields__)
+        judged = self._check("--review", self.review, ["base", "goal"], ["items"])
+        item = (_fields(judged).get("items") or {}).get("items")
+        _require_fields(f"--review: each item of {options.review}", item, ["severity", "ruling"])
+        self._check("--advisor", self.advisor, ["question"], Advice.__struct_fields__)
+
+    def _plan(self, request: Request) -> Plan:
+        launch = launch_for(request, self._home)
+        if launch.settings.problems:
+            raise StopError("\n".join(map(str, launch.settings.problems)))
+        require_document(launch.settings, Ref("workflow", request.workflow))
+        plan, trace = Resolver(launch.settings).workflow(request.workflow)
+        if trace.findings or plan is None:
+            raise StopError(trace.refusal())
+        for call in plan.calls():
+            locate(call.binding.profile, launch.root, os.environ)
+        return plan
+
+    def _reporting(self, request: Request) -> Request:
+        """A workflow that ends in a call which answers in text is asked for the report instead."""
+        last = self._plan(request).steps[-1]
+        if not isinstance(last, CallStep) or last.work.is_ask or last.work.schema is not None:
+            return request
+        output = {"output": {"format": "json", "schema": "gate_report"}}
+        documents = {
+            f"processes/{last.work.name}.yaml": json.dumps(output),
+            "schemas/gate_report.json": json.dumps(_REPORT),
+        }
+        return structs.replace(request, documents=documents)
+
+    def _check(
+        self, flag: str, request: Request, params: list[str], fields: Collection[str]
+    ) -> Shape:
+        plan = self._plan(request)
+        declared, who = plan.input.params, f"{flag}: workflow {plan.name}"
+        for name in params:
+            if name not in declared:
+                raise StopError(f"{who} has no param {name!r}; name one that takes it")
+        for name, param in declared.items():
+            if param.default is None and name not in params:
+                raise StopError(f"{who} needs {name!r}, which the gate lacks; give it a default")
+        _require_fields(f"{flag}: the output of {plan.name}", plan.output_shape, fields)
+        return plan.output_shape
+
+
+def _fields(shape: Shape) -> dict[str, Shape]:
+    return dict((shape or {}).get("properties", {}))
+
+
+def _require_fields(what: str, shape: Shape, names: Collection[str]) -> None:
+    """A shape that cannot be known beforehand is checked when the answer comes."""
+    if shape is None or shape == {"type": "object"}:
+        return
+    if missing := [name for name in names if name not in _fields(shape)]:
+        raise StopError(f"{what} lacks {', '.join(missing)}; give it a JSON schema with that")
