@@ -76,6 +76,8 @@ class Call(Leaf):
         run.redactor = run.redactor.including(self._env | self._verify_env)
         self._inputs = self._inputs_for(self.step.binding)
         rendered = {"its instruction": self._instruction, "its env": [self._env, self._verify_env]}
+        if subpath := run.request.agent_subpath:
+            rendered["agent_subpath"] = subpath
         return call_key(
             self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
@@ -101,7 +103,9 @@ class Call(Leaf):
                 Value(f"skill.{name}", "skill", text)
                 for name, text in (profile.skills | work.skills).items()
             ),
-            *instruction_files(self.run.workspace, profile.adapter.FACTS),
+            *instruction_files(
+                self.run.workspace, profile.adapter.FACTS, self.run.request.agent_subpath
+            ),
         ]
 
     def announce(self, key: dict[str, str]) -> None:

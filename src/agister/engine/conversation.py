@@ -2,8 +2,8 @@
 
 import tempfile
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -131,6 +131,18 @@ class Conversation:
         session.id = result.session or session.id
         session.totals = result.totals or session.totals
 
+    @contextmanager
+    def _place(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        """Where a turn starts, and the agent's command as seen from there."""
+        root, command = self._run.workspace.root, self._binding.profile.command
+        if not (subpath := self._run.request.agent_subpath):
+            yield root, command
+            return
+        from agister.engine.subpath import from_root, pinned
+
+        with pinned(root, subpath) as directory:
+            yield directory, from_root(command, root)
+
     async def _turn(self, text: str, kind: str) -> TurnResult:
         run, profile, session = self._run, self._binding.profile, self._session
         while run.control.is_paused(self._name):
@@ -143,15 +155,18 @@ class Conversation:
         if messages := run.control.messages_for(self._name):
             run.emit(events.MessagesSent(list(messages)), self._name)
             text = message.with_messages(text, messages.values())
-        with tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch:
+        with (
+            self._place() as (cwd, command),
+            tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch,
+        ):
             turn = Turn(
                 message=text if resumes else session.transcript + text,
                 step=self._name,
                 number=self._turns,
-                cwd=run.workspace.root,
+                cwd=cwd,
                 scratch=Path(scratch),
-                env=run.child_env(self._name, profile.agent.env | self._env),
-                command=profile.command,
+                env=run.child_env(self._name, profile.agent.env | self._env) | {"PWD": str(cwd)},
+                command=command,
                 model=profile.agent.model,
                 effort=profile.agent.effort,
                 primitives=tuple(self._binding.permissions.primitives),

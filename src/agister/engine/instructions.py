@@ -14,11 +14,22 @@ _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _MOST_HOPS = 5
 
 
-def instruction_files(workspace: Workspace, facts: Facts) -> list[Value]:
+def instruction_files(
+    workspace: Workspace, facts: Facts, subpath: str | None = None
+) -> list[Value]:
+    """The root's, and then those of each folder on the way to where the agent starts."""
+    folders = [workspace.root]
+    for part in Path(subpath).parts if subpath else ():
+        folders.append(folders[-1] / part)
+    found = (value for folder in folders for value in _in_folder(workspace, facts, folder))
+    return list({value.name: value for value in found}.values())
+
+
+def _in_folder(workspace: Workspace, facts: Facts, folder: Path) -> list[Value]:
     for group in facts.instructions:
         found: dict[Path, Value] = {}
         for name in group:
-            _gather(workspace, workspace.root / name, found, sent=name not in facts.loads_itself)
+            _gather(workspace, folder / name, found, sent=name not in facts.loads_itself)
         if found:
             return list(found.values())
     return []

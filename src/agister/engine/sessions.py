@@ -46,9 +46,11 @@ class Session(Struct):
 
     def _is_untouched(self, run: Run, made_by: str) -> bool:
         try:
-            if not run.is_same_worktree(run.history.read(made_by).in_place):
-                return False
+            maker = run.history.read(made_by)
         except AgisterError:
+            return False
+        same_folder = maker.request.agent_subpath == run.request.agent_subpath
+        if not (same_folder and run.is_same_worktree(maker.in_place)):
             return False
         for run_id in run.history.ids(since=made_by):
             try:
