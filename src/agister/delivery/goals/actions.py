@@ -89,13 +89,10 @@ def retry(home: Path, goal_id: str) -> Goal:
         if fault and fault.kind in ("exhausted", "repeated"):
             goal.recoveries = 0
             recover(goal)
-        elif fault and fault.kind == "no_change":
+        elif fault and fault.kind in ("no_change", "candidate"):
             add_round(goal, "request", goal.rounds[-1].request)
             move(goal, "plan", "retried")
         elif fault:
-            for invocation in goal.rounds[-1].invocations:
-                if not invocation.accepted:
-                    invocation.given_up = len(invocation.runs)
             move(goal, fault.status, "retried")
     return goal
 
@@ -110,6 +107,22 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
         goal.accepting, goal.recoveries = False, 0
         add_round(goal, "decline", encodable(reason))
         move(goal, "plan", "declined")
+    return goal
+
+
+def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
+    """Notes the acceptance. Whoever works on the goal next merges it."""
+    from agister.delivery.goals.accepting import require_judged
+
+    with Goals(home).change(goal_id) as goal:
+        if goal.status != "review":
+            raise WrongStatus(goal, "only a goal in review can be accepted")
+        candidate = goal.rounds[-1].commit or ""
+        if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
+            said = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
+            raise AgisterError(f"{said}; look at it again before you accept it")
+        require_judged(goal)
+        goal.accepting, goal.verify_only, goal.paused = True, verify_only, False
     return goal
 
 

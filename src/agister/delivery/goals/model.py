@@ -49,7 +49,7 @@ class Invocation(Struct, kw_only=True):
     agent: str | None = None
     commit: str | None = None
     runs: list[str] = []
-    given_up: int = 0  # how many of those had failed when the goal was last retried
+    given_up: int = 0  # how many of those failed the goal, and are not taken up again
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
@@ -73,7 +73,9 @@ class Round(Struct, kw_only=True):
 class Fault(Struct, kw_only=True):
     """Why a goal failed."""
 
-    kind: str = field(name="class")  # a run's class, or setup, git, no_change, exhausted or repeated
+    kind: str = field(
+        name="class"
+    )  # a run's class, or setup, git, no_change, candidate, exhausted or repeated
     message: str
     status: str  # the one that it failed in, and that a retry returns to
     run_id: str | None = None
@@ -102,6 +104,7 @@ class Goal(Struct, kw_only=True):
     status: str = "todo"
     paused: bool = False
     accepting: bool = False  # merge it once it has passed
+    verify_only: bool = False  # how it was accepted
     waits_until: str | None = None  # at a usage limit
     recoveries: int = 0  # rounds of the budget that are spent
     rounds: list[Round] = []

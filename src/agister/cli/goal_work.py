@@ -1,0 +1,117 @@
+"""`agister goals work` and `accept`, which may start agents."""
+
+import math
+import signal
+import threading
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.goals import report
+from agister.cli.output import emit, emit_json, table, tell
+from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.home import find_home
+from agister.common.text import one_line
+from agister.delivery.goals import actions
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.moves import FINISHED
+from agister.delivery.goals.shift import Purse, Shift
+from agister.delivery.goals.standing import standing_of
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.worker import Worker, see_through
+
+_SPEAKING = threading.Lock()
+_STOPS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
+
+
+def work(args: Namespace) -> int:
+    _check_flags(args)
+    goals = Goals(find_home(args.home))
+    shift = Shift(goals, _say, Purse(args.max_cost), args.auto_accept, args.verify_only)
+    worker = Worker(shift, actions.repository_of(Path(args.dir or ".")), args.parallel)
+    worker.check()
+    _stop_on_signals(shift)
+    worker.work()
+    stopped = "interrupted" if shift.stopping else "budget" if shift.purse.ran_out else None
+    shown = [g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED]
+    _conclude(shown, worker, shift, stopped, as_json=args.json)
+    has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in shown)
+    if stopped:
+        return EXIT_CODES["interrupted"]
+    return EXIT_CODES["failed"] if has_failed or worker.refused else 0
+
+
+def _check_flags(args: Namespace) -> None:
+    if args.parallel < 1:
+        raise AgisterError(f"--parallel is {args.parallel}; give 1 or more")
+    if args.max_cost is not None and not 0 < args.max_cost < math.inf:
+        raise AgisterError(f"--max-cost is {args.max_cost:g}; give an amount above 0")
+    if args.verify_only and not args.auto_accept:
+        raise AgisterError("--verify-only says how to accept; add --auto-accept, or leave it out")
+
+
+def _conclude(
+    shown: list[Goal], worker: Worker, shift: Shift, stopped: str | None, *, as_json: bool
+) -> None:
+    known = shift.goals.all()
+    statuses = {goal.goal_id: goal.status for goal in known}
+    notes = {g.goal_id: str(worker.refused.get(g.goal_id) or _note(g, statuses)) for g in shown}
+    if as_json:
+        notes = {goal_id: note for goal_id, note in notes.items() if note}
+        goals = [standing_of(shift.goals, goal.goal_id) for goal in shown]
+        emit_json({"stopped": stopped, "goals": goals, "notes": notes})
+    elif shown:
+        rows = [_row(goal, notes[goal.goal_id]) for goal in shown]
+        emit("\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows])))
+    else:
+        tell("this repository has no goal to work on; queue one with `agister goals add`")
+    for goal in known:
+        if isinstance(goal, Unreadable):
+            tell(f"warning: {goal.problem}")
+    if stopped:
+        tell(f"{_STOPS[stopped]}; `agister goals work` goes on from here")
+
+
+def _row(goal: Goal, note: str) -> tuple[str, ...]:
+    cost = goal.cost
+    spent = f"${cost.known_usd:.2f}{'+?' if cost.usd is None else ''}"
+    title = one_line(goal.title, 40)
+    return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 400)
+
+
+def _note(goal: Goal, statuses: dict[str, str]) -> str:
+    if goal.status == "failed" and goal.error:
+        return goal.error.message
+    if goal.paused:
+        return "paused"
+    for other in goal.after if goal.status == "todo" else ():
+        if (status := statuses.get(other, "gone")) in ("cancelled", "gone"):
+            return f"can never start, as goal {other} is {status}; cancel it and add it again"
+        if status != "done":
+            return f"waits for goal {other} ({status})"
+    return "accept or decline it" if goal.status == "review" else ""
+
+
+def accept(args: Namespace) -> int:
+    goals = Goals(find_home(args.home))
+    goal_id = goals.find(args.goal)
+    actions.accept(goals.home, goal_id, args.commit, args.verify_only)
+    shift = Shift(goals, _say)
+    _stop_on_signals(shift)
+    see_through(shift, goal_id)
+    report(goals.home, goal := goals.read(goal_id), as_json=args.json)
+    if goal.status == "done":
+        return 0
+    fix = "`agister goals work` goes on with it" if goal.status != "failed" else "retry it"
+    tell(f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}")
+    return EXIT_CODES["interrupted" if shift.stopping else "failed"]
+
+
+def _say(line: str) -> None:
+    with _SPEAKING:
+        tell(line)
+
+
+def _stop_on_signals(shift: Shift) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda *_: setattr(shift, "stopping", True))

@@ -1,0 +1,132 @@
+"""Take goals up, one thread each, until nothing is left that can be done."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from agister.common.errors import AgisterError
+from agister.delivery.git import require_identity
+from agister.delivery.goals.accepting import land
+from agister.delivery.goals.config import goal_settings
+from agister.delivery.goals.model import ROLES, Goal
+from agister.delivery.goals.moves import FINISHED, move
+from agister.delivery.goals.shift import POLL, Claimed, Halt, Shift
+from agister.delivery.goals.stages import Stage
+from agister.delivery.goals.tidying import tidy
+from agister.worktree.git import Repository
+
+
+def drive(shift: Shift, goal_id: str) -> None:
+    """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
+    while has_work(goal := shift.goals.read(goal_id), shift) and goal.status not in FINISHED:
+        claimed = Claimed(shift, goal)
+        with suppress(Halt):
+            if goal.status == "review":
+                _merge(claimed)
+            else:
+                Stage(claimed, goal_settings(Path(goal.directory), shift.goals.home)).work()
+        if shift.stopping or shift.purse.ran_out:
+            break
+    if shift.goals.read(goal_id).status in FINISHED:
+        tidy(shift.goals, goal_id)
+
+
+def _merge(claimed: Claimed) -> None:
+    if not claimed.goal.accepting:
+        with claimed.change() as goal:
+            goal.accepting, goal.verify_only = True, claimed.shift.verify_only
+    try:
+        land(claimed)
+    except AgisterError as refusal:
+        with claimed.change() as goal:
+            goal.accepting = False
+            move(goal, "review", f"not merged: {refusal}")
+        raise
+
+
+def has_work(goal: Goal, shift: Shift) -> bool:
+    if goal.status in FINISHED:
+        return goal.worktree is not None
+    if goal.status == "review":
+        return not goal.paused and (goal.accepting or shift.auto_accept)
+    return not goal.paused and goal.status in ("todo", *ROLES)
+
+
+def see_through(shift: Shift, goal_id: str) -> None:
+    """Drive an accepted goal, or wait while a worker does."""
+    while not shift.stopping:
+        with shift.goals.claim(goal_id) as is_mine:
+            if is_mine:
+                return drive(shift, goal_id)
+        time.sleep(POLL)
+    return None
+
+
+class Worker:
+    def __init__(self, shift: Shift, repository: Repository, parallel: int) -> None:
+        self._shift = shift
+        self._repository = repository
+        self._parallel = parallel
+        self._live: dict[Future[None], str] = {}
+        self.taken: set[str] = set()
+        self.refused: dict[str, AgisterError] = {}
+
+    def own_goals(self) -> list[Goal]:
+        here = str(self._repository.common_dir)
+        return [goal for goal in self._shift.goals.readable() if goal.repository == here]
+
+    def check(self) -> None:
+        """Raises for whatever would otherwise fail after money was spent."""
+        waiting = (g for g in self.own_goals() if has_work(g, self._shift))
+        for directory in {Path(g.directory) for g in waiting if g.status not in FINISHED}:
+            if directory.is_dir():  # if not, only its own goals are held up
+                goal_settings(directory, self._shift.goals.home)
+                require_identity(directory)
+
+    def work(self) -> None:
+        with ThreadPoolExecutor(self._parallel) as pool:
+            try:
+                while self._fill(pool):
+                    for ended in wait(self._live, 5 * POLL, FIRST_COMPLETED).done:
+                        self._collect(ended)
+            finally:
+                self._shift.stopping |= bool(self._live)  # after a bug, end the others' runs
+
+    def _fill(self, pool: ThreadPoolExecutor) -> bool:
+        claims: dict[str, ExitStack] = {}
+        for goal_id in self._ready():
+            claim = ExitStack()
+            if claim.enter_context(self._shift.goals.claim(goal_id)):
+                claims[goal_id] = claim
+            else:
+                claim.close()
+            if len(self._live) + len(claims) == self._parallel:
+                break
+        self._shift.purse.users = len(self._live) + len(claims)
+        for goal_id, claim in claims.items():
+            self.taken.add(goal_id)
+            self._live[pool.submit(self._drive, goal_id, claim)] = goal_id
+        return bool(self._live)
+
+    def _ready(self) -> Iterator[str]:
+        shift = self._shift
+        if shift.stopping or shift.purse.ran_out or len(self._live) == self._parallel:
+            return
+        done = {goal.goal_id for goal in shift.goals.readable() if goal.status == "done"}
+        for goal in self.own_goals():
+            is_free = goal.goal_id not in (*self.refused, *self._live.values())
+            if is_free and has_work(goal, shift) and done.issuperset(goal.after):
+                yield goal.goal_id
+
+    def _drive(self, goal_id: str, claim: ExitStack) -> None:
+        with claim:
+            drive(self._shift, goal_id)
+
+    def _collect(self, ended: Future[None]) -> None:
+        goal_id = self._live.pop(ended)
+        try:
+            ended.result()
+        except AgisterError as refusal:
+            self.refused[goal_id] = refusal
