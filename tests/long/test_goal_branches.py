@@ -75,8 +75,11 @@ def test_a_deleted_half_made_or_locked_worktree_is_mended(box, goal):
     box.git("switch", "-qc", "other", cwd=root)
     with pytest.raises(GitError, match="git switch goal/g1"):
         check_worktree(goal)
+    box.git("switch", "-q", goal.branch, cwd=root)
+    write(root, {"loose": "unfinished"})
     remove_worktree(goal)
     remove_worktree(goal)
+    assert box.git("show", "refs/agister/goals/g1/uncommitted:loose") == "unfinished"
     assert not root.exists()
     assert "g1" not in box.git("worktree", "list")
     assert b"+work" in diff_of(goal)
@@ -212,3 +215,30 @@ def test_markers_are_never_merged_and_leave_no_history(box, goal):
     assert conflict_markers(goal, resolved) == []
     assert merge(goal, resolved)
     assert (box.git("rev-parse", "main^"), (box.repo / "b").read_text()) == (base, "moved\n")
+
+
+def test_a_rebase_that_was_cut_off_starts_again(box, goal):
+    judged = candidate(box, goal, {"a": "goal\n"})
+    box.commit({"b": "moved\n", "new": "n"})
+    root = box.home / "worktrees/g1"
+    write(root, {"b": "half", "new": "half"})
+    with pytest.raises(GitError, match="uncommitted changes: b, new"):
+        rebase(goal)
+    note(goal, "rebasing").touch()
+    rebased = rebase(goal)
+    assert box.git("diff", "--name-only", judged, rebased.commit).split() == ["b", "new"]
+    assert (rebased.conflicts, (root / "b").read_text()) == ([], "moved\n")
+
+
+def test_a_repository_with_a_submodule_merges_and_so_does_the_submodule(box, goal):
+    shutil.copytree(box.repo, box.root / "library")
+    box.git("-c", "protocol.file.allow=always", "submodule", "add", box.root / "library", "lib")
+    box.git("config", "submodule.recurse", "true")
+    goal.rounds[0].base = box.commit()
+    box.files({"lib/b": "mine\n"})
+    assert merge(goal, candidate(box, goal, {"a": "outer\n"}))
+    goal.goal_id, goal.rounds = "g2", []
+    goal.directory, goal.repository = str(box.repo / "lib"), str(box.repo / ".git/modules/lib")
+    assert merge(goal, candidate(box, goal, {"a": "inner\n"}))
+    texts = [(box.repo / name).read_text() for name in ("a", "lib/a", "lib/b")]
+    assert texts == ["outer\n", "inner\n", "mine\n"]

@@ -61,8 +61,8 @@ def changed_between(goal: Goal, old: str, new: str, *options: str) -> list[str]:
     return split_paths(shared_git(goal, *asked, old, new, "--"))
 
 
-def keep_reachable(goal: Goal, commit: str) -> None:
-    ref = f"refs/agister/goals/{goal.goal_id}/{commit}"
+def keep_reachable(goal: Goal, commit: str, name: str | None = None) -> None:
+    ref = f"refs/agister/goals/{goal.goal_id}/{name or commit}"
     Path(goal.repository, f"{ref}.lock").unlink(missing_ok=True)
     shared_git(goal, "update-ref", ref, commit)
 

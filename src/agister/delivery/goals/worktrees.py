@@ -22,7 +22,7 @@ from agister.delivery.goals.branch import (
 from agister.delivery.goals.copies import copy_ignored, refuse_committed_copies, withdraw_exposed
 from agister.delivery.goals.markers import conflict_markers, conflicts_in
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, Repository, join_paths, repository_at, split_paths
+from agister.worktree.git import GitError, Repository, join_paths, line, repository_at, split_paths
 
 _COMMIT_TRIES = 3  # a formatter's hook changes files, or fails once, and is then content
 
@@ -164,13 +164,25 @@ def _stage(goal: Goal, root: Path) -> bytes:
 
 
 def remove_worktree(goal: Goal) -> None:
-    """The branch and the candidates stay."""
+    """The branch and the candidates stay, and so does uncommitted work, under a ref of its own."""
     with locked(goal):
-        if goal.worktree or noted_paths(goal, "path"):
-            note(goal, "making").touch()  # what a kill leaves of it must not be worked in
-            _delete(goal, worktree_of(goal))
-            _remove_tree(note(goal, "withdrawn"))
-            note(goal, "making").unlink()
+        if not (goal.worktree or noted_paths(goal, "path")):
+            return
+        root = worktree_of(goal)
+        if root.exists() and not note(goal, "making").exists():
+            recover(goal, root)
+            _keep_uncommitted(goal, root)
+        note(goal, "making").touch()  # what a kill leaves of it must not be worked in
+        _delete(goal, root)
+        _remove_tree(note(goal, "withdrawn"))
+        note(goal, "making").unlink()
+
+
+def _keep_uncommitted(goal: Goal, root: Path) -> None:
+    if uncommitted(root):
+        tree = line(_stage(goal, root))
+        commit = line(git(root, "commit-tree", "-p", "HEAD", "-m", "Uncommitted work", tree))
+        keep_reachable(goal, commit, "uncommitted")
 
 
 def _delete(goal: Goal, root: Path) -> None:
