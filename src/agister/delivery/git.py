@@ -59,15 +59,18 @@ def uncommitted(root: Path) -> list[str]:
 
 def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
     """Commit these paths as they are on disk, and nothing else, whatever is staged."""
-    git(
-        root,
-        "update-index",
-        "--add",
-        "--remove",
-        "--replace",
-        "-z",
-        "--stdin",
-        stdin=join_paths(paths),
-    )
-    git(root, "commit", "-q", "--only", "-m", message, *_FROM_STDIN, stdin=join_paths(paths))
+    folders = {name for name in paths if _is_plain_folder(root / name)}  # once files
+    for how, names in (("--force-remove", folders), ("--remove", set(paths) - folders)):
+        update = ("update-index", "--add", how, "--replace", "-z", "--stdin")
+        git(root, *update, stdin=join_paths(sorted(names)))
+    staged = split_paths(git(root, "diff-index", "--cached", "--name-only", "-z", "HEAD", "--"))
+    merging = (root / line(git(root, "rev-parse", "--git-path", "MERGE_HEAD"))).exists()
+    if merging or set(staged) - set(paths):
+        git(root, "commit", "-q", "--only", "-m", message, *_FROM_STDIN, stdin=join_paths(paths))
+    else:  # --only trips over a file that became a folder, and loses what a hook stages
+        git(root, "commit", "-q", "-m", message)
     return head_of(root)
+
+
+def _is_plain_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink() and not (path / ".git").exists()

@@ -65,13 +65,16 @@ class Briefs(Struct, frozen=True):
         return self._keep(name, _parts(parts))
 
     def question(self, point: str, record: str) -> Path:
+        return self._keep("question", self.question_text(point, record))
+
+    def question_text(self, point: str, record: str) -> str:
         parts = {
             "Question": fenced(point),
             "Issue": fenced(self.issue),
             "Constraints": _fenced_if_any(self.constraints),
             "Decisions record": _fenced_if_any(record) or "It is empty.",
         }
-        return self._keep("question", _parts(parts))
+        return _parts(parts)
 
     def _keep(self, name: str, text: str) -> Path:
         """Never over another file: the folder may hold an earlier step's, or the issue itself."""

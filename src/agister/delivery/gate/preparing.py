@@ -39,6 +39,8 @@ def prepare(options: Options, home: Path) -> Prepared:
     workflows = Workflows(options, home)
     title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
     briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
+    workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
+    workflows.require_form("--advisor", "question", briefs.question_text("A point.", ""))
     return Prepared(checkout, workflows, briefs, base, decisions, options.message or title)
 
 

@@ -14,6 +14,8 @@ from agister.plan.model import CallStep, Plan
 from agister.plan.resolver import Resolver
 from agister.plan.shapes import Shape
 from agister.record.types import Request
+from agister.settings.briefs import faults
+from agister.settings.documents import FromFile
 from agister.settings.files import Ref
 
 _ASKED = {
@@ -42,6 +44,8 @@ class Workflows:
 
     def __init__(self, options: Options, home: Path) -> None:
         self._home = home
+        self._directory = options.directory
+        self._plans: dict[str, Plan] = {}
         blank = Request(workflow="", cwd=str(options.directory))
         self.implement = self._reporting(structs.replace(blank, workflow=options.implement))
         self.review = structs.replace(blank, workflow=options.review)
@@ -51,6 +55,16 @@ class Workflows:
         item = (_fields(judged).get("items") or {}).get("items")
         _require_fields(f"--review: each item of {options.review}", item, ["severity", "ruling"])
         self._check("--advisor", self.advisor, ["question"], Advice.__struct_fields__)
+
+    def require_form(self, flag: str, param: str, text: str) -> None:
+        """Or the review would refuse its goal only once the work has been paid for."""
+        plan = self._plans[flag]
+        for source in plan.input.values.values():
+            if isinstance(source, FromFile) and source.path == f"${{param.{param}}}":
+                found = [faults(text, plan.forms[n], self._directory) for n in source.form or ()]
+                if found and all(found):
+                    said = f"{flag}: workflow {plan.name} would refuse the gate's {param}"
+                    raise StopError(f"{said} ({found[0][0]}); give it a form that fits")
 
     def _plan(self, request: Request) -> Plan:
         launch = launch_for(request, self._home)
@@ -79,7 +93,7 @@ class Workflows:
     def _check(
         self, flag: str, request: Request, params: list[str], fields: Collection[str]
     ) -> Shape:
-        plan = self._plan(request)
+        plan = self._plans[flag] = self._plan(request)
         declared, who = plan.input.params, f"{flag}: workflow {plan.name}"
         for name in params:
             if name not in declared:
