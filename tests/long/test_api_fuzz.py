@@ -19,7 +19,9 @@ def real_values(server):
     done = finished(server, "leak")
     runs = [done["run_id"], finished(server, "flaky")["run_id"], at_gate(server)]
     saved = server.api.post("/templates", json={"name": "t", "workflow": "w"}).json()
+    goal = server.box.cli("goals", "add", "Do it", "--json").json
     return {
+        "path.goal_id": [goal["goal_id"]],
         "path.run_id": runs,
         "path.approval_id": ["loop/1/gate"],
         "path.name": ["read", "gated"],

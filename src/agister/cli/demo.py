@@ -31,9 +31,29 @@ def demo(args: Namespace) -> int:
         raise AgisterError("--serve shows scripted runs only; leave out --agent or --serve")
     if args.port is not None and not args.serve:
         raise AgisterError("--port is the port of the web app; give --serve too")
+    if args.topic and args.agent:
+        raise AgisterError(f"the demo of {args.topic} is always scripted; leave out --agent")
+    if args.topic == "gate" and args.serve:
+        raise AgisterError("the demo of the gate has no page; leave out --serve")
     if not shutil.which("git"):
         raise GitError(NO_GIT)
-    folder = Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+    if args.topic == "gate":
+        from agister.cli.demo_gate import demo_gate
+
+        return demo_gate(args)
+    if args.topic == "goals":
+        from agister.cli.demo_goals import demo_goals
+
+        return demo_goals(args)
+    return _demo_runs(args)
+
+
+def scratch_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+
+
+def _demo_runs(args: Namespace) -> int:
+    folder = scratch_folder()
     if args.serve:
         from agister.cli.demo_site import serve_demo
 

@@ -47,8 +47,7 @@ def serve_demo(folder: Path, port: int | None) -> int:
 
     def begin(link: str) -> None:
         start_detached(_request(busy, "ship", "Ship the paging fix", "release"), home)
-        if is_terminal(sys.stdout):  # in a thread, as a text browser would wait for the server
-            Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        open_browser(link)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
@@ -56,6 +55,11 @@ def serve_demo(folder: Path, port: int | None) -> int:
         return serve_until_stopped(home, [repository, busy], port, begin, "ends it and its runs")
     finally:
         _cancel_runs(Store(home))
+
+
+def open_browser(link: str) -> None:
+    if is_terminal(sys.stdout):  # in a thread, as a text browser would wait for the server
+        Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
 
 def _cancel_runs(store: Store) -> None:

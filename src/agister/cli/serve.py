@@ -29,6 +29,7 @@ def serve_until_stopped(
     port: int | None,
     on_link: Callable[[str], object] = lambda link: None,
     stopping: str = "stops only the server",
+    page: str | None = None,
 ) -> int:
     token = _token()
     from agister.web import server  # slow, so after the checks
@@ -40,7 +41,8 @@ def serve_until_stopped(
 
         def announce() -> None:
             tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
-            emit(link := f"{site.address}/login?token={quote(token, safe='')}")
+            onward = f"&next={quote(page)}" if page else ""
+            emit(link := f"{site.address}/login?token={quote(token, safe='')}{onward}")
             on_link(link)
 
         server.serve(site, listener, announce)

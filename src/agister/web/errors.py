@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from agister.common.errors import EXIT_CODES, EXIT_USAGE, AgisterError, RunError
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
+from agister.delivery.goals.store import NoSuchGoal, UnreadableGoal
 from agister.record.log import DamagedRun
 from agister.record.outgoing import scrubber_of
 from agister.record.store import NoSuchRun
@@ -60,6 +61,10 @@ def _as_refusal(error: Exception) -> Refusal:
             return Refusal(404, str(error), "run_id")
         case DamagedRun():
             return Refusal(409, str(error), "run_id")
+        case NoSuchGoal():
+            return Refusal(404, str(error), "goal_id")
+        case UnreadableGoal():
+            return Refusal(409, str(error), "goal_id")
         case AgisterError() if error.exit_code in _BY_EXIT_CODE:
             kind = error.kind if isinstance(error, RunError) else None
             return Refusal(_BY_EXIT_CODE[error.exit_code], str(error), kind=kind)

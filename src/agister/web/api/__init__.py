@@ -5,14 +5,12 @@ from agister.web.api import (
     control,
     document,
     events,
+    goals,
     notifications,
     runs,
     templates,
     workflows,
 )
 
-ROUTES = [
-    route
-    for module in (artifacts, control, document, events, notifications, runs, templates, workflows)
-    for route in module.ROUTES
-]
+_MODULES = (artifacts, control, document, events, goals, notifications, runs, templates, workflows)
+ROUTES = [route for module in _MODULES for route in module.ROUTES]

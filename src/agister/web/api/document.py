@@ -24,7 +24,7 @@ _FAILURES = {
     401: "The token is missing or wrong",
     403: "The Host, the Origin or the directory is not allowed",
     404: "There is no such thing",
-    409: "The run or its worktree is in no state for this",
+    409: "The run, its worktree or the goal is in no state for this",
     413: "The body is too large",
     422: "A field is wrong, and the error names it",
 }

@@ -11,8 +11,8 @@ from agister.record.journal import RECORD
 from agister.record.stored import Damaged, Stored
 from agister.record.types import Artifact, Call, Definition, Input
 
-_MOST_TEXT, _MOST_PATCH, _MOST_VALUE = 20_000, 100_000, 60_000
-_MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
+_MOST_TEXT, MOST_PATCH, _MOST_VALUE = 20_000, 100_000, 60_000
+MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
 
 
 class Text(NamedTuple):
@@ -44,7 +44,7 @@ class Texts:
         return self._read(artifact.path, artifact.digest)
 
     def patch(self, artifact: Artifact) -> Text:
-        return self._read(artifact.path, artifact.digest, _MOST_PATCH)
+        return self._read(artifact.path, artifact.digest, MOST_PATCH)
 
     def log(self, artifact: Artifact) -> Text:
         """Its end, which is where a program says what went wrong."""
@@ -84,9 +84,9 @@ class Texts:
         return self._cut(text, path, most, cut)
 
     def _cut(self, text: str, path: str, most: int = _MOST_TEXT, cut: str = "end") -> Text:
-        scrub, room = self._scrubber.text, most + _MARGIN
+        scrub, room = self._scrubber.text, most + MARGIN
         if len(text) <= room:
             return Text(scrub(text), path)
         if cut == "start":
-            return Text(scrub(text[-room:])[_MARGIN:], path, cut)
-        return Text(scrub(text[:room])[:-_MARGIN], path, cut)
+            return Text(scrub(text[-room:])[MARGIN:], path, cut)
+        return Text(scrub(text[:room])[:-MARGIN], path, cut)

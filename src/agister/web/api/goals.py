@@ -1,0 +1,97 @@
+"""Read goals, and decide on them."""
+
+from typing import Annotated
+
+from litestar import get, post
+from litestar.params import FromPath
+from litestar.types import ControllerRouterHandler
+from msgspec import Meta, Struct
+
+from agister.delivery.goals import actions
+from agister.delivery.goals.standing import Standing, standing_of, standings
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.web import deciding
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.redacting import redacted
+from agister.web.site import Site, TheSite
+
+_FAILURES = failures(404, 409)
+
+
+class GoalList(Struct):
+    goals: list[Standing]
+    unreadable: list[Unreadable]
+
+
+class Acceptance(Struct, forbid_unknown_fields=True):
+    commit: Annotated[str, Meta(description="The candidate that you saw, whole")]
+    verify_only: Annotated[bool, Meta(description="After a rebase, do not judge again")] = False
+
+
+class Objection(Struct, forbid_unknown_fields=True):
+    reason: Annotated[str, Meta(description="The next round's request")]
+
+
+@get("/goals", sync_to_thread=True, responses=failures())
+def list_goals(site: TheSite) -> GoalList:
+    """Oldest first."""
+    found = standings(Goals(site.store.home))
+    goals = [goal for goal in found if isinstance(goal, Standing)]
+    return redacted(GoalList(goals, [goal for goal in found if isinstance(goal, Unreadable)]))
+
+
+@get("/goals/{goal_id:str}", sync_to_thread=True, responses=_FAILURES)
+def show_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    return _shown(site, goal_id)
+
+
+@post("/goals/{goal_id:str}/accept", status_code=200, sync_to_thread=True, responses=_FAILURES)
+def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Standing:
+    """Merge that commit. If the target has moved, the work goes on after the answer."""
+    with deciding.changing(site, goal_id) as goal:
+        deciding.accept(site.store.home, goal, data.commit, verify_only=data.verify_only)
+    return _shown(site, goal.goal_id)
+
+
+@post("/goals/{goal_id:str}/decline", status_code=200, sync_to_thread=True, responses=_FAILURES)
+def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
+    """Open a round, for a worker to take."""
+    if not data.reason.strip():
+        raise Refusal(422, "the reason is empty; say what the next round is to change", "reason")
+    with deciding.changing(site, goal_id) as goal:
+        actions.decline(site.store.home, goal.goal_id, data.reason)
+    return _shown(site, goal.goal_id)
+
+
+@post("/goals/{goal_id:str}/pause", status_code=200, sync_to_thread=True, responses=_FAILURES)
+def pause_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    with deciding.changing(site, goal_id) as goal:
+        actions.pause(site.store.home, goal.goal_id)
+    return _shown(site, goal.goal_id)
+
+
+@post("/goals/{goal_id:str}/cancel", status_code=200, sync_to_thread=True, responses=_FAILURES)
+def cancel_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    with deciding.changing(site, goal_id) as goal:
+        actions.cancel(site.store.home, goal.goal_id)
+    return _shown(site, goal.goal_id)
+
+
+@post("/goals/{goal_id:str}/retry", status_code=200, sync_to_thread=True, responses=_FAILURES)
+def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    """Give a failed or paused goal back to the workers."""
+    with deciding.changing(site, goal_id) as goal:
+        actions.retry(site.store.home, goal.goal_id)
+    return _shown(site, goal.goal_id)
+
+
+def _shown(site: Site, name: str) -> Standing:
+    goals = Goals(site.store.home)
+    return redacted(standing_of(goals, goals.find(name)))
+
+
+ROUTES: list[ControllerRouterHandler] = [
+    *(list_goals, show_goal),
+    *(accept_goal, decline_goal, pause_goal, cancel_goal, retry_goal),
+]
