@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agister.settings import briefs
-from agister.settings.documents import TYPES, Brief, Part
+from agister.settings.documents import Brief, Part
 from agister.settings.files import parse
+from agister.settings.kinds import TYPES
 from agister.settings.nodes import Source, compose
 from agister.settings.problems import Unreadable
 from agister.settings.typed import Typer, fields_of

@@ -59,7 +59,8 @@ def layers_of(settings: Settings) -> list[Layer]:
 
 
 def all_refs(settings: Settings) -> list[Ref]:
-    return [SERVICE, *(Ref(kind, name) for kind in FOLDERS for name in settings.names(kind))]
+    kinds = ("goals", *FOLDERS)
+    return [SERVICE, *(Ref(kind, name) for kind in kinds for name in settings.names(kind))]
 
 
 def check_settings(resolver: Resolver) -> Report:

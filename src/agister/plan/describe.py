@@ -275,7 +275,7 @@ def tree(resolver: Resolver) -> list[Json]:
         files = _document(trace.documents[ref])["files"]
         return {
             "ref": str(ref),
-            "unused": ref not in used and ref.kind not in ("workflow", "service", "test"),
+            "unused": ref not in used and ref.kind not in ("workflow", "service", "goals", "test"),
             "files": files,
             "uses": [branch(r, trace, (*above, r)) for r in below],
         }

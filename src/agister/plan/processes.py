@@ -93,7 +93,7 @@ def _verification(
     verification, owner = process.verify, document
     path: Path = ("verify",)
     if isinstance(verification, str):
-        if not (found := _verify_document(trace, document, verification)):
+        if not (found := verify_document(trace, document, verification)):
             return None
         verification, owner, path = found.value, found, ()
     if not isinstance(verification, Verification):
@@ -103,7 +103,7 @@ def _verification(
     return verification
 
 
-def _verify_document(trace: Trace, process: Document, named: str) -> Document | None:
+def verify_document(trace: Trace, process: Document, named: str) -> Document | None:
     if not named.startswith("verify:"):
         fix = "write verify:<name>, or give the command as verify.command"
         trace.refuse(process.problem(("verify",), f"{named!r} names no verify document", fix))

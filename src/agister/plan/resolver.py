@@ -90,4 +90,9 @@ class Resolver:
             check_form(trace, document)
         elif ref.kind == "test":
             check_test(trace, document)
+        elif ref.kind == "goals":
+            from agister.plan.goals import GoalsChecker
+
+            trace.absorb(self._service)
+            GoalsChecker(self, trace, document).check()
         return document.value

@@ -32,7 +32,7 @@ _FIELDS = {
     "repeat": (),
     "approve": ("timeout",),
 }
-_INTERPOLATION = re.compile(
+INTERPOLATION = re.compile(
     r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
 )
 _NUMBER = shapes.INTEGER
@@ -269,7 +269,7 @@ class StepPlanner:
         run = step.run or ""
         if not run.strip():
             self._refuse(place.at("run"), "is empty", "give a shell command")
-        if _INTERPOLATION.search(run):
+        if INTERPOLATION.search(run):
             fix = 'pass it by env or stdin, as in env: {NAME: "${param.name}"}, and use "$NAME"'
             self._refuse(
                 place.at("run"), "is never interpolated: ${...} there belongs to the shell", fix

@@ -29,16 +29,53 @@ def entry_for(script: Mapping[str, Entry], step: str) -> Entry | None:
     return script.get(step if step in script else next(patterns, step))
 
 
-def _scene(turn: Turn) -> Json | None:
-    scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
-    return scenes[turn.number - 1] if turn.number <= len(scenes) else None
+def _cue(turn: Turn, scenes: list[Json]) -> int | None:
+    """The first scene whose `when` fits. A repair has other words, so the session remembers it."""
+    fitting = (
+        index
+        for index, scene in enumerate(scenes)
+        if scene.get("when") and all(text in turn.message for text in scene["when"])
+    )
+    if (turn.number == 1 or not turn.session) and (found := next(fitting, None)) is not None:
+        return found
+    known = {_session(turn.step, i): i for i, scene in enumerate(scenes) if scene.get("when")}
+    return known.get(turn.session or "")
+
+
+def _session(step: str, cue: int | None) -> str:
+    return f"scripted:{step}" if cue is None else f"scripted:{step}:when-{cue}"
+
+
+def _scene(turn: Turn, scenes: list[Json], cue: int | None) -> Json | None:
+    when = None if cue is None else scenes[cue]["when"]
+    played = [scene for scene in scenes if (scene.get("when") or None) == when]
+    return played[turn.number - 1] if turn.number <= len(played) else None
+
+
+def _completed(answer: Any, schema: Any) -> Any:
+    """Fill in required fields: those with one possible value, and the rest from a `*` field."""
+    schema = base.mapping(schema)
+    if isinstance(answer, list):
+        return [_completed(item, schema.get("items")) for item in answer]
+    if not isinstance(answer, dict) or not (fields := base.mapping(schema.get("properties"))):
+        return answer
+    filled = {name: value for name, value in answer.items() if name != "*" or name in fields}
+    for name in schema.get("required", ()):
+        field = base.mapping(fields.get(name))
+        choices = [field["const"]] if "const" in field else field.get("enum", [])
+        if len(choices) == 1 or "*" in answer:
+            filled.setdefault(name, choices[0] if len(choices) == 1 else answer["*"])
+    return {name: _completed(value, fields.get(name)) for name, value in filled.items()}
 
 
 class Exchange:
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.whole(turn.message)
         self._turn = turn
-        self._scene = _scene(turn)
+        scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
+        cue = _cue(turn, scenes)
+        self._scene = _scene(turn, scenes, cue)
+        self._session = (cue is None and turn.session) or _session(turn.step, cue)
         path = turn.scratch / "scene.json"
         may_write = "repository.write" in turn.granted
         path.write_text(json.dumps({**(self._scene or {}), "may_write": may_write}))
@@ -48,7 +85,7 @@ class Exchange:
     def read(self, output: bytes) -> Iterator[Signal]:
         event = base.event_in(output)
         if "started" in event:
-            yield base.Session(self._turn.session or f"scripted:{self._turn.step}")
+            yield base.Session(self._session)
         elif "tool" in event:
             tool, path = event["tool"], event["path"]
             call = f"{self._turn.number}:{tool}:{path}"
@@ -70,4 +107,4 @@ class Exchange:
             return Ending(None, base.no_result("the script", exit_code, stderr), usage)
         if kind := scene.get("error"):
             return Ending(None, Fault(kind, f"scripted {kind} error"), usage)
-        return Ending(as_text(scene.get("answer", "")), None, usage)
+        return Ending(as_text(_completed(scene.get("answer", ""), turn.schema)), None, usage)

@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Struct
 
 from agister.common.text import suggest, tidy
-from agister.settings import documents
 from agister.settings.files import (
     WHOLE_SUFFIXES,
     Place,
@@ -18,6 +17,7 @@ from agister.settings.files import (
     text_of,
 )
 from agister.settings.json_schemas import read_schema
+from agister.settings.kinds import TYPES
 from agister.settings.layers import Layer
 from agister.settings.nodes import Node, Path, Source, compose
 from agister.settings.problems import Problem, Unreadable
@@ -160,7 +160,7 @@ class Settings:
         whole = (ref.kind != "process" or self._extend(document, files)) and files.all_read
         # A base need not be whole, and what a broken file or base would have given is not missed.
         typer = Typer(partial=not whole or (ref.kind == "process" and ref.name in self.bases))
-        value = typer.convert(document.node, documents.TYPES[ref.kind])
+        value = typer.convert(document.node, TYPES[ref.kind])
         said = {problem.field for problem in document.problems}
         document.problems += (
             p for p in typer.problems if p.field != "extends" or p.field not in said

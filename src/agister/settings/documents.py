@@ -34,8 +34,9 @@ class Prices(Fields, frozen=True, kw_only=True):
 
 
 class Scene(Fields, frozen=True, kw_only=True):
-    """One turn of a scripted agent."""
+    """One turn of a scripted agent. With `when`, of a call whose message holds those texts."""
 
+    when: Argv | None = None
     answer: Any = ""
     write: dict[str, str] = {}
     delete: list[str] = []
@@ -415,19 +416,6 @@ class LayerOptions(Header, frozen=True, kw_only=True):
 
     prompts: list[str] = []
 
-
-TYPES: dict[str, type[Fields]] = {
-    "agent": Agent,
-    "process": Process,
-    "workflow": Workflow,
-    "verify": Verify,
-    "brief": Brief,
-    "runtime": Runtime,
-    "test": Test,
-    "service": Service,
-    "blocks": Blocks,
-    "layer": LayerOptions,
-}
 
 _NO_COPY = "Agister works in your worktree and makes no checkout"
 OBSOLETE = {

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from agister.common.durations import PATTERN
-from agister.settings.documents import OBSOLETE, TYPES, Argv, Duration, Expression, Param, Pause
+from agister.settings.documents import OBSOLETE, Argv, Duration, Expression, Param, Pause
+from agister.settings.kinds import TYPES
 from agister.settings.typed import choices_of, fields_of, is_struct
 
 Json = dict[str, Any]

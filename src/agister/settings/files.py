@@ -26,7 +26,7 @@ FOLDERS = {
     "skill": "skills",
 }
 WHOLE_SUFFIXES = {"prompt": ".md", "schema": ".json", "skill": "/SKILL.md"}
-SINGLES = ("service", "blocks", "layer")
+SINGLES = ("service", "goals", "blocks", "layer")
 
 
 class Place(Protocol):

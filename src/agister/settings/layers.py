@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import reason
-from agister.settings import backups, documents
+from agister.settings import backups
 from agister.settings.files import (
     FOLDERS,
     Place,
@@ -18,6 +18,7 @@ from agister.settings.files import (
     read_source,
     scan,
 )
+from agister.settings.kinds import TYPES
 from agister.settings.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
 from agister.settings.typed import Typer
@@ -85,7 +86,7 @@ class Layer:
             source = self.sources[Ref(kind, kind)] = read_source(places[0], self.name)
             node = parse(source, typer.problems)
             typer.problems += header_problems(node, Ref(kind, kind))
-            value = typer.convert(node, documents.TYPES[kind])
+            value = typer.convert(node, TYPES[kind])
         except Unreadable as error:
             typer.problems.append(error.problem)
         self.problems += typer.problems

@@ -11,6 +11,7 @@ SCHEMA_KINDS = (
     "runtime",
     "test",
     "service",
+    "goals",
     "blocks",
     "layer",
 )

@@ -1,0 +1,111 @@
+"""The run that each invocation is: one generated workflow of one step."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from agister.delivery.git import head_of
+from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.context import context_of
+from agister.delivery.goals.contracts import Json, duty_of, schema_of
+from agister.delivery.goals.model import Goal
+from agister.plan.roles import role_at, step_at
+from agister.record.types import Request
+from agister.settings.goals import Binding, Bindings
+
+# Or bytecode that git does not ignore would enter the commit.
+_WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def bindings_at(settings: GoalSettings, status: str, on: str) -> list[Binding]:
+    bound = settings.bindings.get(status, Bindings())
+    return bound.enter if on == "enter" else bound.exit
+
+
+def binding_request(
+    goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str
+) -> Request:
+    role, step, round = role_at(status, on), step_at(status, on), goal.rounds[-1]
+    candidate = None if role in ("plan", "implement") else round.commit
+    commit = candidate or head_of(_worktree(goal))
+    name, context = f"goal.{step}", context_of(goal, role)
+    process = msgspec.to_builtins(settings.processes[role]) | {
+        "prompt": name,
+        "skills": [binding.skill],
+        "input": _input(goal, step, commit, context),
+        "output": {"format": "json", "schema": name, "max_repairs": 2},
+    }
+    process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
+    documents = {
+        f"prompts/{name}.md": duty_of(role),
+        f"schemas/{name}.json": json.dumps(schema_of(role, goal, commit)),
+    }
+    if role == "implement":
+        process["env"] = _WRITER_ENV
+        if settings.verification.max_attempts > 1:  # or it would only do the goal's check twice
+            process["verify"], process["workspace"]["clean"] = settings.verify, True
+            # A recovery round may well start from work that fails.
+            path = f"verifies/{settings.verify.removeprefix('verify:')}.yaml"
+            documents[path] = _text({"baseline": False})
+    documents[f"processes/{name}.yaml"] = _text(process)
+    call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
+    return msgspec.structs.replace(
+        _request(goal, step, {"call": call}, documents),
+        params=context,
+        allow_dirty=not candidate,
+        agent_subpath=settings.agent_subpath,
+    )
+
+
+def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
+    """People's and models' words travel as params, which are never expanded."""
+    round = goal.rounds[-1]
+    values: Json = {"commit": {"source": "git.revision", "rev": commit}}
+    values |= {name: {"source": "param"} for name in context}
+    if round.base and round.base != commit:
+        values["diff"] = {"source": "git.diff", "base": round.base, "head": commit}
+    return {
+        "instruction": f"This is the {step} step in round {round.number} of goal {goal.goal_id}.",
+        "params": {name: {} for name in context},
+        "values": values,
+    }
+
+
+def setup_request(goal: Goal, settings: GoalSettings) -> Request | None:
+    if settings.setup is None:
+        return None
+    step = {"node": "setup", "run": settings.setup, "timeout": settings.setup_timeout}
+    workflow = {"steps": [step | {"access": "read-write", "reuse": False}]}
+    return msgspec.structs.replace(_request(goal, "setup", workflow, {}), allow_dirty=True)
+
+
+def verify_request(goal: Goal, settings: GoalSettings) -> Request:
+    """The run completes whether the command passes or fails. A failed run is a fault."""
+    verification, round = settings.verification, goal.rounds[-1]
+    step = {"node": "verify", "run": verification.command, "env": _WRITER_ENV | verification.env}
+    limits = {"timeout": verification.timeout, "check": False, "reuse": False}
+    values: Json = {}
+    if verification.protect:
+        changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
+        values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
+    workflow = {"input": {"values": values}, "steps": [step | limits]}
+    return _request(goal, "verify", workflow, {})
+
+
+def _request(goal: Goal, step: str, workflow: Json, documents: dict[str, str]) -> Request:
+    return Request(
+        workflow=f"goal.{step}",
+        cwd=str(_worktree(goal)),
+        settings_dir=goal.directory,
+        documents=documents | {f"workflows/goal.{step}.yaml": _text(workflow)},
+    )
+
+
+def _worktree(goal: Goal) -> Path:
+    assert goal.worktree, "a goal gets its worktree before anything runs"
+    return Path(goal.worktree)
+
+
+def _text(document: Json) -> str:
+    return json.dumps(document, ensure_ascii=False, indent=1)

@@ -1,0 +1,56 @@
+"""The format of goals.yaml. These names are a contract, like those of the other documents."""
+
+from agister.settings.documents import Dollars, Duration, Fields, Header, Retry, Stale
+
+
+class Binding(Fields, frozen=True, kw_only=True):
+    """A skill from skills/, and the agent that follows it."""
+
+    skill: str
+    agent: str = "default"
+
+
+class Bindings(Fields, frozen=True, kw_only=True):
+    """What runs, in order, when a goal enters a status and before it leaves."""
+
+    enter: list[Binding] = []
+    exit: list[Binding] = []
+
+
+class RoleTools(Fields, frozen=True, kw_only=True):
+    """Each list that is given replaces the role's own."""
+
+    require: list[str] | None = None
+    allow: list[str] | None = None
+
+
+class Role(Fields, frozen=True, kw_only=True):
+    """The limits and tools of each call in a role, in place of its own."""
+
+    timeout: Duration | None = None
+    max_cost_usd: Dollars | None = None
+    tools: RoleTools = RoleTools()
+    stale: Stale | None = None
+    retry: Retry = Retry()
+
+
+class Roles(Fields, frozen=True, kw_only=True):
+    """`gate` is every binding that plays none of the four roles."""
+
+    plan: Role = Role()
+    implement: Role = Role()
+    quality: Role = Role()
+    governance: Role = Role()
+    gate: Role = Role()
+
+
+class Goals(Header, frozen=True, kw_only=True):
+    """How a goal's worktree is prepared, who works in it, and what checks the work."""
+
+    setup: str | None = None
+    setup_timeout: Duration | None = None
+    copy: list[str] = []
+    verify: str = "verify:repo"
+    agent_subpath: str | None = None
+    bindings: dict[str, Bindings] = {}
+    roles: Roles = Roles()

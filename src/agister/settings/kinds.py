@@ -1,0 +1,18 @@
+"""The type that reads each kind of document."""
+
+from agister.settings import documents as d
+from agister.settings.goals import Goals
+
+TYPES: dict[str, type[d.Fields]] = {
+    "agent": d.Agent,
+    "process": d.Process,
+    "workflow": d.Workflow,
+    "verify": d.Verify,
+    "brief": d.Brief,
+    "runtime": d.Runtime,
+    "test": d.Test,
+    "service": d.Service,
+    "goals": Goals,
+    "blocks": d.Blocks,
+    "layer": d.LayerOptions,
+}
