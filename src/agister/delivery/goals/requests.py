@@ -36,6 +36,7 @@ def binding_request(
         "input": _input(goal, step, commit, context),
         "output": {"format": "json", "schema": name, "max_repairs": 2},
     }
+    del process["extends"]  # even a null one is read as naming a base
     process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
     documents = {
         f"prompts/{name}.md": duty_of(role),
