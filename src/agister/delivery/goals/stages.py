@@ -152,7 +152,7 @@ class Stage:
     def _run(self, job: _Job) -> Stored:
         self._claimed.check()
         new = job.invocation
-        if not any(each.key == new.key and each.runs for each in self._round.invocations):
+        if not any(e.key == new.key and e.runs[e.given_up :] for e in self._round.invocations):
             self._check_place()
         with self._claimed.change() as goal:
             known = goal.rounds[-1].invocations

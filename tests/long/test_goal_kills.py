@@ -1,0 +1,55 @@
+"""`goals work` is killed at each transition, and started again."""
+
+import signal
+
+from support.goals import ROLES, set_up_goals
+from support.killer import killed_at
+from support.working import add, merges, statuses, stored, turns
+
+# Dies just before the write that would move the goal on, and just after it, each once.
+KILLER = """
+import json, os, pathlib, signal
+real = pathlib.Path.replace
+def die_once(name):
+    mark = pathlib.Path(os.environ["NOTES"], name)
+    if not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+def replace(self, target):
+    if not str(target).endswith("goal.json"):
+        return real(self, target)
+    status = json.loads(self.read_text())["status"]
+    if status != "todo":
+        die_once(f"before-{status}")
+    done = real(self, target)
+    if status != "todo":
+        die_once(f"after-{status}")
+    return done
+pathlib.Path.replace = replace
+"""
+
+
+def test_a_kill_at_each_transition_runs_and_merges_nothing_twice(box):
+    counted = f"echo x >> {box.notes}"
+    set_up_goals(box, setup=f"{counted}/setups", check=f"{counted}/checks")
+    goal_id = add(box)
+    (site := box.root / "site").mkdir()
+    (site / "sitecustomize.py").write_text(KILLER)
+    for _ in range(12):
+        box.cli(
+            "goals", "work", "--auto-accept", env={"PYTHONPATH": str(site)}, code=-signal.SIGKILL
+        )
+    box.cli("goals", "work", "--auto-accept")
+    goal = stored(box, goal_id)
+    assert statuses(goal) == ["todo", *ROLES, "review", "done"]
+    assert (turns(box), merges(box), goal["worktree"]) == (sorted(ROLES), 1, None)
+    assert box.note("setups") == box.note("checks") == "x"
+
+
+def test_a_run_that_ended_unnoticed_is_taken_as_it_is(box):
+    set_up_goals(box)
+    goal_id = add(box)
+    for event in ("RUN_STARTED", "RUN_FINISHED", "STEP_ENDED implement"):
+        box.cli("goals", "work", env=killed_at(box, event), code=-signal.SIGKILL)
+    box.cli("goals", "work")
+    assert (stored(box, goal_id)["status"], turns(box)) == ("review", sorted(ROLES))

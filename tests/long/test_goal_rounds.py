@@ -1,0 +1,43 @@
+"""Rounds after the first: recoveries, a decline, a rebase and a conflict."""
+
+from support.goals import fail, in_round, set_up_goals, work
+from support.working import add, kinds, merges, stored, turns
+
+
+def test_five_recoveries_are_the_budget_and_a_repeated_finding_stops_sooner(box):
+    faults = [fail(f"Fault {number}.", when=in_round(number)) for number in range(1, 7)]
+    set_up_goals(box, {"quality": [*faults, fail("Always.")]})
+    goal_id = add(box)
+    box.cli("goals", "work", code=1)
+    goal = stored(box, goal_id)
+    assert (goal["error"]["class"], len(goal["rounds"])) == ("exhausted", 6)
+    box.cli("goals", "retry", goal_id)
+    box.cli("goals", "work", code=1)
+    goal = stored(box, goal_id)
+    assert (goal["error"]["class"], len(goal["rounds"]), goal["recoveries"]) == ("repeated", 8, 2)
+
+
+def test_goals_that_change_the_same_lines_conflict_and_others_are_rebased(box):
+    scenes = [
+        work({"README.md": "one and two\n"}, when="conflict markers"),
+        work({"README.md": "one\n"}, when="Say one."),
+        work({"README.md": "two\n"}, when="Say two."),
+        work({"other": "three\n"}),
+    ]
+    set_up_goals(box, {"implement": scenes})
+    one, two, three = (add(box, f"Say {word}.") for word in ("one", "two", "three"))
+    box.cli("goals", "work", "--parallel", 3)
+    box.cli("goals", "accept", one)
+    box.cli("goals", "accept", two, code=1)
+    goal = stored(box, two)
+    assert (goal["status"], kinds(goal), merges(box)) == ("review", ["request", "conflict"], 1)
+
+    before = turns(box)
+    rebased = box.cli("goals", "accept", three, "--verify-only", "--json").json["rounds"][-1]
+    assert (rebased["verify_only"], turns(box)) == (True, before)
+
+    goal = box.cli("goals", "accept", two, "--json").json
+    assert turns(box) == sorted([*before, "quality", "governance"])
+    assert {v["commit"] for v in goal["rounds"][-1]["verdicts"]} == {box.git("rev-parse", "HEAD")}
+    assert (box.repo / "README.md").read_text() == "one and two\n"
+    assert (box.repo / "other").exists()

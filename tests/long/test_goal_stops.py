@@ -1,0 +1,74 @@
+"""What ends or holds up the work on a goal."""
+
+import signal
+
+from support.box import is_alive, wait_for
+from support.goals import PLAN, ROLES, set_up_goals, work
+from support.working import add, held_until, kinds, merges, statuses, stored, turns
+
+
+def test_a_second_worker_leaves_a_taken_goal_alone_and_ctrl_c_gives_it_up(box):
+    set_up_goals(box, check=held_until(box, "go"))
+    goal_id = add(box)
+    first = box.start("goals", "work")
+    box.note("started")
+    box.cli("goals", "work")
+    first.process.send_signal(signal.SIGINT)
+    first.finish(2)
+    assert stored(box, goal_id)["status"] == "implement"
+    (box.notes / "go").touch()
+    box.cli("goals", "work")
+    assert (stored(box, goal_id)["status"], turns(box)) == ("review", sorted(ROLES))
+
+
+def test_a_result_that_comes_after_a_cancel_does_not_undo_it(box):
+    set_up_goals(box, check=held_until(box, "go"))
+    goal_id = add(box)
+    worker = box.start("goals", "work", "--auto-accept")
+    command = int(box.note("started"))
+    worker.process.send_signal(signal.SIGSTOP)
+    try:
+        box.cli("goals", "cancel", goal_id)
+        (box.notes / "go").touch()
+        wait_for(lambda: not is_alive(command))
+    finally:
+        worker.process.send_signal(signal.SIGCONT)
+    worker.finish(0)
+    goal = stored(box, goal_id)
+    assert (statuses(goal)[-2:], goal["worktree"]) == (["implement", "cancelled"], None)
+    assert (goal["rounds"][0]["verdicts"], merges(box)) == ([], 0)
+    assert box.git("show", f"{goal['branch']}:work.txt") == "done"
+
+
+def test_the_worker_sleeps_at_a_usage_limit_and_goes_on(box):
+    set_up_goals(box, bindings={"plan": {"enter": [{"skill": "plan", "agent": "limited"}]}})
+    box.agent("limited", "exit 75", capacity_waits=[])
+    goal_id = add(box)
+    worker = box.start("goals", "work")
+    wait_for(lambda: stored(box, goal_id)["waits_until"])
+    box.settings({"agents/limited.yaml": {"runtime": "scripted", "script": {"plan": [PLAN] * 3}}})
+    assert "usage limit" in worker.finish(0).err
+    goal = stored(box, goal_id)
+    assert (goal["status"], goal["recoveries"], goal["waits_until"]) == ("review", 0, None)
+
+
+def test_the_cost_cap_holds_across_goals_and_leaves_them_to_go_on(box):
+    set_up_goals(box, {"plan": [PLAN | {"cost_usd": 1}]})
+    goals = [add(box), add(box)]
+    stopped = box.cli("goals", "work", "--parallel", 2, "--max-cost", 2, "--json", code=2).json
+    assert (stopped["stopped"], turns(box)) == ("budget", ["plan", "plan"])
+    box.cli("goals", "work", "--parallel", 2)
+    assert [stored(box, goal)["status"] for goal in goals] == ["review", "review"]
+    assert turns(box) == sorted(ROLES * 2)
+
+
+def test_a_failed_setup_spends_no_round_and_no_change_is_no_success(box):
+    set_up_goals(box, {"implement": [work({})]}, setup=f"test -e {box.notes}/ready")
+    goal_id = add(box)
+    box.cli("goals", "work", code=1)
+    assert (stored(box, goal_id)["error"]["class"], turns(box)) == ("setup", [])
+    (box.notes / "ready").touch()
+    box.cli("goals", "retry", goal_id)
+    box.cli("goals", "work", code=1)
+    goal = stored(box, goal_id)
+    assert (goal["error"]["class"], kinds(goal)) == ("no_change", ["request"])

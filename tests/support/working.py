@@ -1,0 +1,37 @@
+"""Add goals, work on them, and look at what that left."""
+
+import json
+
+from support.box import events_in
+
+
+def add(box, request="Do the work.", *flags):
+    return box.cli("goals", "add", request, *flags).out.strip()
+
+
+def stored(box, goal_id):
+    return json.loads((box.home / "goals" / goal_id / "goal.json").read_text())
+
+
+def statuses(goal):
+    return [step["status"] for step in goal["history"]]
+
+
+def kinds(goal):
+    return [round["kind"] for round in goal["rounds"]]
+
+
+def turns(box):
+    """The step of each turn that an agent was asked to take."""
+    folders = (box.home / "runs").glob("2*")
+    return sorted(event["step"] for run in folders for event in events_in(run, "TURN_STARTED"))
+
+
+def merges(box):
+    return box.git("reflog", "--format=%gs", "HEAD").count("accept goal")
+
+
+def held_until(box, name):
+    """A command that says it has started, and waits for `$NOTES/<name>`."""
+    notes = box.notes
+    return f"echo $$ > {notes}/started; until test -e {notes}/{name}; do sleep 0.05; done"
