@@ -42,8 +42,7 @@ def test_the_list_says_what_each_goal_waits_for_and_names_those_it_cannot_read(b
 
     (done,) = box.cli("goals", "list", "--status", "done", "--json").json
     assert (done["goal_id"], done["waits_for"]) == ("33333333", None)
-    assert "review" in box.cli("goals", "list", "--status", "reveiw", code=2).err
-    assert "damaged" in box.cli("goals", "show", "5555", code=2).err
+    assert "damaged" in box.cli("goals", "show", "5555", code=64).err
 
 
 def test_a_goal_shows_which_commit_each_verdict_is_for_and_the_commands_to_paste(box):

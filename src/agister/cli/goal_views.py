@@ -7,8 +7,8 @@ from pathlib import Path
 from agister.cli.output import command_line, emit, emit_json, table, tell
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.common.text import count, one_line, printable, suggest
-from agister.delivery.goals.model import STATUSES, Round, Verdict
+from agister.common.text import count, one_line, printable
+from agister.delivery.goals.model import Round, Verdict
 from agister.delivery.goals.moves import FINISHED
 from agister.delivery.goals.standing import (
     Standing,
@@ -25,9 +25,6 @@ _MOST_LINES = 12  # of one text; --json has all of it
 
 
 def list_goals(args: Namespace) -> int:
-    known = (*STATUSES, "damaged", "newer")
-    for status in (name for name in args.status or () if name not in known):
-        raise AgisterError(f"no goal can have the status {status!r}; {suggest(status, known)}")
     home = find_home(args.home)
     found = standings(Goals(home))
     shown = [goal for goal in found if _is_asked_for(goal.status, args)]
