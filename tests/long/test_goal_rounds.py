@@ -41,3 +41,15 @@ def test_goals_that_change_the_same_lines_conflict_and_others_are_rebased(box):
     assert {v["commit"] for v in goal["rounds"][-1]["verdicts"]} == {box.git("rev-parse", "HEAD")}
     assert (box.repo / "README.md").read_text() == "one and two\n"
     assert (box.repo / "other").exists()
+
+
+def test_two_workers_that_accept_unasked_merge_each_goal_once(box):
+    names = ["one", "two", "three"]
+    set_up_goals(box, {"implement": [work({name: "x\n"}, when=f"Say {name}.") for name in names]})
+    goals = [add(box, f"Say {name}.") for name in names]
+    flags = ("--parallel", 2, "--auto-accept", "--verify-only")
+    for worker in [box.start("goals", "work", *flags) for _ in range(2)]:
+        worker.finish(0)
+    assert {stored(box, goal)["status"] for goal in goals} == {"done"}
+    assert (merges(box), turns(box).count("implement")) == (3, 3)
+    assert box.git("ls-files").split() == sorted(["README.md", *names])

@@ -1,6 +1,9 @@
 """What ends or holds up the work on a goal."""
 
+import json
 import signal
+import time
+from datetime import datetime
 
 from support.box import is_alive, wait_for
 from support.goals import PLAN, ROLES, set_up_goals, work
@@ -72,3 +75,30 @@ def test_a_failed_setup_spends_no_round_and_no_change_is_no_success(box):
     box.cli("goals", "work", code=1)
     goal = stored(box, goal_id)
     assert (goal["error"]["class"], kinds(goal)) == ("no_change", ["request"])
+
+
+def test_a_limit_is_slept_out_until_its_reset_and_cancel_still_works(box):
+    reset = int(time.time()) + 5 * 3600
+    lines = [
+        {"type": "system", "subtype": "init", "session_id": "s"},
+        {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": reset}},
+        {
+            "type": "result",
+            "subtype": "success",
+            "is_error": True,
+            "api_error_status": 429,
+            "result": "Usage limit reached",
+        },
+    ]
+    stream = "\n".join(map(json.dumps, lines))
+    box.program("claude", f"test \"$1\" = --version && exec echo 2.1.200\necho '{stream}'; exit 1")
+    set_up_goals(box, bindings={"plan": {"enter": [{"skill": "plan", "agent": "limited"}]}})
+    box.settings({"agents/limited.yaml": {"runtime": "claude-code"}})
+    goal_id = add(box)
+    worker = box.start("goals", "work")
+    wait_for(lambda: stored(box, goal_id)["waits_until"] or worker.process.poll() is not None)
+    until = stored(box, goal_id)["waits_until"]
+    box.cli("goals", "cancel", goal_id)
+    worker.finish(0)
+    assert datetime.fromisoformat(until).timestamp() == reset + 1
+    assert turns(box) == ["plan"]
