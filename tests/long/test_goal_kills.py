@@ -2,9 +2,9 @@
 
 import signal
 
-from support.goals import ROLES, set_up_goals
+from support.goals import PASS, ROLES, fail, in_round, set_up_goals, work
 from support.killer import killed_at
-from support.working import add, merges, statuses, stored, turns
+from support.working import add, kinds, merges, statuses, stored, turns
 
 # Dies just before the write that would move the goal on, and just after it, each once.
 KILLER = """
@@ -53,3 +53,28 @@ def test_a_run_that_ended_unnoticed_is_taken_as_it_is(box):
         box.cli("goals", "work", env=killed_at(box, event), code=-signal.SIGKILL)
     box.cli("goals", "work")
     assert (stored(box, goal_id)["status"], turns(box)) == ("review", sorted(ROLES))
+
+
+def test_a_kill_at_the_start_of_each_kind_of_round_repeats_nothing(box):
+    scenes = [work({"README.md": "both\n"}, when="conflict markers"), work({"README.md": "mine\n"})]
+    set_up_goals(box, {"implement": scenes, "quality": [fail("No.", when=in_round(1)), PASS]})
+    goal_id = add(box)
+    (site := box.root / "site").mkdir()
+    by_round = (
+        """(g := json.loads(self.read_text()))["rounds"][-1]["kind"] + str(len(g["rounds"]))"""
+    )
+    killer = KILLER.replace('json.loads(self.read_text())["status"]', by_round)
+    (site / "sitecustomize.py").write_text(killer)
+
+    def work_through_kills(*flags):
+        env = {"PYTHONPATH": str(site)}
+        codes = (box.cli("goals", "work", *flags, env=env, code=None).code for _ in range(9))
+        return next(kills for kills, code in enumerate(codes) if code != -signal.SIGKILL)
+
+    assert work_through_kills() == 4  # around the request and the recovery
+    box.commit({"README.md": "theirs\n"})
+    assert work_through_kills("--auto-accept") == 4  # around the rebase and its conflict
+    goal = stored(box, goal_id)
+    assert (goal["status"], kinds(goal)) == ("done", ["request", "recovery", "conflict"])
+    assert (turns(box), merges(box)) == (sorted(ROLES * 3)[1:], 1)  # round 1 had no governance
+    assert (box.repo / "README.md").read_text() == "both\n"

@@ -1,6 +1,6 @@
 """Rounds after the first: recoveries, a decline, a rebase and a conflict."""
 
-from support.goals import fail, in_round, set_up_goals, work
+from support.goals import PASS, fail, in_round, set_up_goals, work
 from support.working import add, kinds, merges, stored, turns
 
 
@@ -53,3 +53,34 @@ def test_two_workers_that_accept_unasked_merge_each_goal_once(box):
     assert {stored(box, goal)["status"] for goal in goals} == {"done"}
     assert (merges(box), turns(box).count("implement")) == (3, 3)
     assert box.git("ls-files").split() == sorted(["README.md", *names])
+
+
+def test_gates_of_todo_and_review_run_in_their_places_and_one_can_stop_a_merge(box):
+    gate = [{"skill": "quality", "agent": "player"}]
+    both = {"enter": gate, "exit": gate}
+    script = {"review_exit": [fail("Not now.", when=in_round(1)), PASS], "*": [PASS]}
+    set_up_goals(box, script, bindings={"todo": both, "review": both})
+    goal_id = add(box)
+    box.cli("goals", "work")
+    box.cli("goals", "accept", goal_id, code=1)
+    goal = stored(box, goal_id)
+    keys = [each["key"].rsplit("/", 1)[0] for each in goal["rounds"][0]["invocations"]]
+    assert keys[:2] + keys[-2:] == [
+        "1/todo/enter",
+        "1/todo/exit",
+        "1/review/enter",
+        "1/review/exit",
+    ]
+    assert (kinds(goal), merges(box)) == (["request", "recovery"], 0)
+    box.cli("goals", "work", "--auto-accept")
+    assert merges(box) == 1
+
+
+def test_a_failed_verification_opens_a_round_before_any_judge_is_paid(box):
+    scenes = [work({"a": "bad\n"}, when=in_round(1)), work({"a": "good\n"})]
+    set_up_goals(box, {"implement": scenes}, check="grep good a")
+    goal_id = add(box)
+    box.cli("goals", "work")
+    goal = stored(box, goal_id)
+    assert (goal["status"], kinds(goal)) == ("review", ["request", "recovery"])
+    assert turns(box) == ["governance", "implement", "implement", "plan", "plan", "quality"]

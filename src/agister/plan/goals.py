@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from agister.plan.resolver import Resolver
 
 GOALS = Ref("goals", "goals")
-# Where a verdict can still hold a goal back.
-_PLACES = dict.fromkeys(ROLES, ("enter", "exit"))
+# Where a verdict can still hold a goal back. The other statuses are ends, and come at once.
+_PLACES = dict.fromkeys(("todo", *ROLES, "review"), ("enter", "exit"))
 _STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
 
 
@@ -92,8 +92,8 @@ class GoalsChecker:
     def _bindings(self, status: str, on: str, bindings: list[Binding], work: Work) -> None:
         path = ("bindings", status, on)
         if bindings and on not in _PLACES.get(status, ()):
-            fix = f"bind it to the entry or exit of one of {listing(ROLES)}"
-            self._refuse(path, "would never run, as no agent works there", fix)
+            fix = f"bind it to the entry or exit of one of {listing(_PLACES)}"
+            self._refuse(path, "would never run, as the goal has ended there", fix)
             return
         for index, binding in enumerate(bindings):
             where = (*path, index)

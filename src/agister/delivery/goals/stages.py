@@ -1,6 +1,6 @@
 """The work of each status. Any of it may be cut off and begun again: what is settled stands."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,13 +42,7 @@ class Stage:
 
     def work(self) -> None:
         """Take the goal out of its status. Raises Halt if it is to stay there."""
-        try:
-            moves_on = self._passes()
-        except AgisterError as error:
-            with self._claimed.change() as goal:
-                fail(goal, _class_of(error), str(error))
-            return
-        if moves_on:
+        if self._unless_it_fails(self._passes):
             following = STATUSES[STATUSES.index(self._status) + 1]
             with self._claimed.change() as goal:
                 if goal.rounds[-1].verify_only:
@@ -56,9 +50,26 @@ class Stage:
                 else:
                     move(goal, following)
 
+    def lets_it_merge(self) -> bool:
+        """The exit gates of review, which run once the goal is accepted."""
+        if self._round.verify_only or not requests.bindings_at(self._settings, "review", "exit"):
+            return True
+        return self._unless_it_fails(lambda: self._prepare() and self._bindings("exit"))
+
+    def _unless_it_fails(self, passes: Callable[[], bool]) -> bool:
+        try:
+            return passes()
+        except AgisterError as error:
+            with self._claimed.change() as goal:
+                fail(goal, _class_of(error), str(error))
+            return False
+
     def _passes(self) -> bool:
         if not self._prepare():
             return False
+        if self._status == "governance":  # a goal in review is a person's, so it comes there ready
+            own = self._bindings("enter") and self._bindings("exit")
+            return own and self._bindings("enter", "review")
         if self._status != "implement":
             return self._bindings("enter") and self._bindings("exit")
         if self._round.kind == "rebase":
@@ -113,11 +124,11 @@ class Stage:
         request = requests.verify_request(self._goal, self._settings)
         return self._settle([_Job(self._invocation("verify"), request)])
 
-    def _bindings(self, on: str) -> bool:
-        goal, settings, status = self._goal, self._settings, self._status
+    def _bindings(self, on: str, status: str | None = None) -> bool:
+        goal, settings, status = self._goal, self._settings, status or self._status
         jobs = [
             _Job(
-                self._invocation(on, binding.skill, binding.agent),
+                self._invocation(on, binding.skill, binding.agent, status),
                 requests.binding_request(goal, settings, binding, status, on),
             )
             for binding in requests.bindings_at(settings, status, on)
@@ -125,13 +136,12 @@ class Stage:
         return self._settle(jobs)
 
     def _invocation(
-        self, on: str, skill: str | None = None, agent: str | None = None
+        self, on: str, skill: str | None = None, agent: str | None = None, status: str | None = None
     ) -> Invocation:
-        key = "/".join(filter(None, (str(self._round.number), self._status, on, skill)))
+        status = status or self._status
+        key = "/".join(filter(None, (str(self._round.number), status, on, skill)))
         commit = self._round.commit
-        return Invocation(
-            key=key, status=self._status, on=on, skill=skill, agent=agent, commit=commit
-        )
+        return Invocation(key=key, status=status, on=on, skill=skill, agent=agent, commit=commit)
 
     def _settle(self, jobs: list[_Job]) -> bool:
         """Whether all passed. Results are taken together, so none is in another's context."""

@@ -38,7 +38,9 @@ def _merge(claimed: Claimed) -> None:
         with claimed.change() as goal:
             goal.accepting, goal.verify_only = True, claimed.shift.verify_only
     try:
-        land(claimed)
+        settings = goal_settings(Path(claimed.goal.directory), claimed.shift.goals.home)
+        if Stage(claimed, settings).lets_it_merge():
+            land(claimed)
     except AgisterError as refusal:
         with claimed.change() as goal:
             goal.accepting = False
