@@ -1,5 +1,6 @@
 """`agister gate`."""
 
+import os
 import signal
 from argparse import Namespace
 from collections.abc import Collection
@@ -72,7 +73,7 @@ def _check(args: Namespace) -> None:
 
 def _options(args: Namespace, home: Path) -> Options:
     _check(args)
-    directory = Path(args.dir or ".").resolve()
+    directory = Path(os.path.realpath(args.dir or "."))
     paths = {name: Path(getattr(args, name)).absolute() for name in _PATHS if getattr(args, name)}
     if args.decisions:
         paths["decisions"] = directory / args.decisions

@@ -1,5 +1,6 @@
 """The texts that the gate hands over. Other people's words go in whole, and fenced."""
 
+import codecs
 import re
 from itertools import count
 from pathlib import Path
@@ -8,6 +9,13 @@ from msgspec import Struct
 
 from agister.common.jsonvalues import as_text, encodable
 from agister.delivery.gate.model import Advice, Item
+
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def storable(text: str) -> str:
+    """A model can say NUL, which git refuses in a message and which makes a text file binary."""
+    return encodable(text).replace("\0", "\ufffd")
 
 
 def fenced(text: str) -> str:
@@ -41,6 +49,17 @@ def decision_text(name: str, title: str, point: str, advice: Advice, run_id: str
     said = {"Question": point, "Decision": advice.decision, "Reason": advice.reason}
     body = "".join(f"\n{label}:\n\n{fenced(text)}\n" for label, text in said.items())
     return f"## {name}: {title}\n\nStatus: Provisional (advisor)\n\nRun: {run_id}\n{body}"
+
+
+def append_decision(path: Path, entry: str, earlier: str) -> None:
+    """In the record's own encoding and line ends."""
+    data = path.read_bytes() if path.exists() else b""
+    encoding = _WIDE.get(data[:2], "utf-8")
+    newline = "\r\n" if "\r\n" in data.decode(encoding) else "\n"
+    gap = ("\n" if earlier.endswith("\n") else "\n\n") if earlier else "# Decisions\n\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding=encoding, newline=newline) as record:
+        record.write(gap + storable(entry))
 
 
 class Briefs(Struct, frozen=True):
@@ -78,7 +97,7 @@ class Briefs(Struct, frozen=True):
 
     def _keep(self, name: str, text: str) -> Path:
         """Never over another file: the folder may hold an earlier step's, or the issue itself."""
-        data = encodable(text).encode()
+        data = storable(text).encode()
         paths = (self.folder / (f"{name}.{n}.md" if n > 1 else f"{name}.md") for n in count(1))
         path = next(p for p in paths if not p.exists() or (p.is_file() and p.read_bytes() == data))
         path.write_bytes(data)

@@ -16,8 +16,10 @@ _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", 
 
 
 class Checkout:
-    def __init__(self, directory: Path, home: Path, own: Iterable[Path]) -> None:
-        """`own` are the caller's files. Untracked, they are no part of the work, as in a run."""
+    def __init__(
+        self, directory: Path, home: Path, own: Iterable[Path], logs: Iterable[Path]
+    ) -> None:
+        """`own` and `logs` are the caller's files. Untracked, they are no part of the work."""
         if not directory.is_dir():
             raise StopError(f"{directory} is not a directory; give --dir one that exists")
         if (repository := find_repository(directory)) is None:
@@ -25,7 +27,8 @@ class Checkout:
         self._repository = repository
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
-        named, homes = relative(own, root), tuple(filter(None, prefixes([home], root)))
+        growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
+        named = {*relative(own, root), *growing}
         untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
         self.aside = [root / name for name in untracked if name in named]
         self._apart = {
@@ -33,6 +36,8 @@ class Checkout:
             for name in untracked
             if name in named or name.startswith(homes) or f"/{FOLDER}/" in f"/{name}"
         }
+        still = (name for name in self._apart if name not in growing and not name.startswith(homes))
+        self._as_found = {name: _content(root / name) for name in still}
 
     def require_ready(self) -> None:
         if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
@@ -73,7 +78,7 @@ class Checkout:
         """All that changed, if all of it was reported; otherwise nothing. None for no change."""
         self._require_head(by)
         names = {os.path.relpath(self.root / name, self.root) for name in reported if name}
-        changed = [n for n in uncommitted(self.root) if n in names or n not in self._apart]
+        changed = [n for n in uncommitted(self.root) if n in names or not self._is_apart(n)]
         if unreported := [name for name in changed if name not in names]:
             said = f"{by} did not report its change to {listing(unreported)}"
             fix = "look at it, commit what belongs, and go on with --from review"
@@ -88,9 +93,18 @@ class Checkout:
         return Commit(self.head, subject, changed)
 
     def _dirt(self) -> list[str]:
-        return [name for name in uncommitted(self.root) if name not in self._apart]
+        return [name for name in uncommitted(self.root) if not self._is_apart(name)]
+
+    def _is_apart(self, name: str) -> bool:
+        """An edit to the issue or the settings is a change like any other."""
+        edited = name in self._as_found and self._as_found[name] != _content(self.root / name)
+        return name in self._apart and not edited
 
     def _require_head(self, by: str) -> None:
         if (now := head_of(self.root)) != self.head:
             said = f"HEAD moved from {self.head} to {now} during {by}"
             raise StopError(f"{said}; look at those commits before you go on")
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None

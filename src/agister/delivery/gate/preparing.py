@@ -1,5 +1,6 @@
 """Everything that is checked before the step spends anything."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -29,8 +30,8 @@ def prepare(options: Options, home: Path) -> Prepared:
     if not issue.strip():
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
     constraints = text_of("--constraints", options.constraints) if options.constraints else ""
-    own = filter(None, (options.issue, options.constraints, *options.redirections))
-    checkout = Checkout(options.directory, home, own)
+    own = filter(None, (options.issue, options.constraints))
+    checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
     base = checkout.pin(options.base)
     if options.from_review and base == checkout.head:
@@ -54,11 +55,14 @@ def text_of(flag: str, path: Path) -> str:
 
 
 def _decisions(options: Options, checkout: Checkout) -> Path:
-    path = (options.decisions or checkout.root / "DECISIONS.md").resolve()
+    path = Path(os.path.realpath(options.decisions or checkout.root / "DECISIONS.md"))
+    folder = next(parent for parent in path.parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        raise StopError(f"--decisions: {folder} is not a directory; name another file")
     if not checkout.holds(path):
         said = f"--decisions {path} could not be committed"
         raise StopError(f"{said}; name a file in the worktree that git does not ignore")
-    if path.exists():
+    if os.path.lexists(path):
         text_of("--decisions", path)
     return path
 
@@ -67,7 +71,7 @@ def _folder(out: Path | None, checkout: Checkout, home: Path) -> Path:
     if out is None:
         stamp = time.strftime("%Y%m%dT%H%M%SZ-", time.gmtime())
         return Path(tempfile.mkdtemp(prefix=stamp, dir=state_folder(home, "gates"))).resolve()
-    out = out.resolve()
+    out = Path(os.path.realpath(out))
     if checkout.holds(out / "goal.md"):
         fix = "name a folder outside it, or one that git ignores"
         raise StopError(f"--out {out} would make the worktree unclean; {fix}")

@@ -7,9 +7,16 @@ from typing import TypeVar
 import msgspec
 
 from agister.common.errors import AgisterError, reason
-from agister.common.text import count, one_line
+from agister.common.text import count, listing, one_line
 from agister.delivery.gate import model
-from agister.delivery.gate.briefs import decision_text, fenced, items_text, next_decision
+from agister.delivery.gate.briefs import (
+    append_decision,
+    decision_text,
+    fenced,
+    items_text,
+    next_decision,
+    storable,
+)
 from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.preparing import Prepared, prepare, text_of
@@ -91,9 +98,9 @@ class _Step:
             raise StopError(f"{said}; ask the owner", model.ASK_OWNER)
         if not advice.decision.strip():
             raise StopError(f"the advisor decided nothing; read run {record.run_id}")
-        name, title = next_decision(earlier), one_line(advice.title, 100)
+        name, title = next_decision(earlier), one_line(storable(advice.title), 100)
         entry = decision_text(name, title, point, advice, record.run_id)
-        _append(path, entry, earlier)
+        append_decision(path, entry, earlier)
         where = str(path.relative_to(self._checkout.root))
         self._summary.records.append(model.Decision(name, title, where))
         self._summary.open.remove(point)
@@ -119,16 +126,28 @@ class _Step:
             return
         limits = [e for e in errors if e.kind == "capacity" and review.status != "interrupted"]
         what = "hit a provider limit" if limits else "is incomplete"
-        start = f"--from review --reviews {self._summary.reviews} --base {self._ready.base}"
         raise StopError(
             f"review {review.run_id} {what} and does not count ({(limits or errors)[0].message});"
-            f" resume with: {self._options.command} {start}",
+            f" resume with: {self._resume_command()}",
             model.LIMITED if limits else model.STOPPED,
         )
+
+    def _resume_command(self) -> str:
+        start = f"--from review --reviews {self._summary.reviews} --base {self._ready.base}"
+        return f"{self._options.command} {start}"
+
+    def _require_same_settings(self, blank: Request) -> None:
+        """Or a step could rewrite its own judge."""
+        if changed := self._workflows.changed_settings(blank):
+            raise StopError(
+                f"the settings of {blank.workflow} changed during the step ({listing(changed)});"
+                f" keep or undo that, then resume with: {self._resume_command()}"
+            )
 
     def _run(
         self, role: str, blank: Request, params: dict[str, str], answers: str | None = None
     ) -> Record:
+        self._require_same_settings(blank)
         request = msgspec.structs.replace(
             blank,
             params=params,
@@ -162,13 +181,6 @@ def _answer(record: Record, kind: type[Answer]) -> Answer:
         raise StopError(
             f"{who} gave an output of another shape ({wrong}); fix its schema"
         ) from None
-
-
-def _append(path: Path, entry: str, earlier: str) -> None:
-    gap = ("\n" if earlier.endswith("\n") else "\n\n") if earlier else "# Decisions\n\n"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a", encoding="utf-8", errors="replace") as record:
-        record.write(gap + entry)
 
 
 def _take_items(summary: Summary, items: list[Item]) -> None:

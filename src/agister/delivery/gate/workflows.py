@@ -15,8 +15,10 @@ from agister.plan.resolver import Resolver
 from agister.plan.shapes import Shape
 from agister.record.types import Request
 from agister.settings.briefs import faults
+from agister.settings.catalog import Document
 from agister.settings.documents import FromFile
 from agister.settings.files import Ref
+from agister.settings.nodes import Source
 
 _ASKED = {
     "files_changed": "Every file that you added, changed or deleted, by its path from the"
@@ -46,6 +48,7 @@ class Workflows:
         self._home = home
         self._directory = options.directory
         self._plans: dict[str, Plan] = {}
+        self._digests: dict[str, set[tuple[str, str]]] = {}  # by workflow, as at the start
         blank = Request(workflow="", cwd=str(options.directory))
         self.implement = self._reporting(structs.replace(blank, workflow=options.implement))
         self.review = structs.replace(blank, workflow=options.review)
@@ -66,7 +69,12 @@ class Workflows:
                     said = f"{flag}: workflow {plan.name} would refuse the gate's {param}"
                     raise StopError(f"{said} ({found[0][0]}); give it a form that fits")
 
-    def _plan(self, request: Request) -> Plan:
+    def changed_settings(self, request: Request) -> list[str]:
+        """The files that this workflow uses, or used, and that differ from the step's start."""
+        differing = self._resolve(request)[1] ^ self._digests[request.workflow]
+        return sorted({path for path, _ in differing})
+
+    def _resolve(self, request: Request) -> tuple[Plan, set[tuple[str, str]]]:
         launch = launch_for(request, self._home)
         if launch.settings.problems:
             raise StopError("\n".join(map(str, launch.settings.problems)))
@@ -76,11 +84,12 @@ class Workflows:
             raise StopError(trace.refusal())
         for call in plan.calls():
             locate(call.binding.profile, launch.root, os.environ)
-        return plan
+        sources = (source for used in trace.documents.values() for source in _sources(used))
+        return plan, {(s.path, s.digest) for s in sources if s.layer != "request"}
 
     def _reporting(self, request: Request) -> Request:
         """A workflow that ends in a call which answers in text is asked for the report instead."""
-        last = self._plan(request).steps[-1]
+        last = self._resolve(request)[0].steps[-1]
         if not isinstance(last, CallStep) or last.work.is_ask or last.work.schema is not None:
             return request
         output = {"output": {"format": "json", "schema": "gate_report"}}
@@ -93,7 +102,8 @@ class Workflows:
     def _check(
         self, flag: str, request: Request, params: list[str], fields: Collection[str]
     ) -> Shape:
-        plan = self._plans[flag] = self._plan(request)
+        plan, self._digests[request.workflow] = self._resolve(request)
+        self._plans[flag] = plan
         declared, who = plan.input.params, f"{flag}: workflow {plan.name}"
         for name in params:
             if name not in declared:
@@ -103,6 +113,10 @@ class Workflows:
                 raise StopError(f"{who} needs {name!r}, which the gate lacks; give it a default")
         _require_fields(f"{flag}: the output of {plan.name}", plan.output_shape, fields)
         return plan.output_shape
+
+
+def _sources(document: Document | None) -> list[Source]:
+    return [*document.sources, *_sources(document.base)] if document else []
 
 
 def _fields(shape: Shape) -> dict[str, Shape]:
