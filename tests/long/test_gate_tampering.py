@@ -63,3 +63,23 @@ def test_a_path_that_leads_nowhere_is_refused_before_any_run(box):
         summary = gate(box, flag, path, code=1)
         assert str(path).removesuffix("/d.md") in summary["reason"]
         assert summary["runs"] == []
+
+
+def test_work_is_not_committed_to_a_branch_that_the_agent_chose(box):
+    set_up(box, implement=[work("git checkout -qb other; echo a > a.txt")])
+
+    summary = gate(box, code=1)
+
+    assert "to other during run" in summary["reason"]
+    assert (summary["commits"], (box.repo / "a.txt").exists()) == ([], True)
+
+
+def test_a_silent_hook_is_suspected_and_what_a_hook_stages_is_listed(box):
+    set_up(box, implement=[work()] * 2, judge=[ruled()])
+    box.files({".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
+    (box.repo / ".git/hooks/pre-commit").chmod(0o755)
+    assert "a hook may have refused" in gate(box, code=1)["reason"]
+
+    box.git("rm", "-f", "a.txt")
+    box.files({".git/hooks/pre-commit": "#!/bin/sh\ntouch made; git add made\n"})
+    assert gate(box)["commits"][0]["files"] == ["a.txt", "made"]

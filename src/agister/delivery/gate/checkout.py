@@ -27,6 +27,7 @@ class Checkout:
         self._repository = repository
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
+        self._branch = self._branch_now()
         growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
         named = {*relative(own, root), *growing}
         untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
@@ -88,9 +89,15 @@ class Checkout:
         try:
             self.head = commit_files(self.root, changed, f"{subject}\n\n{body}")
         except GitError as error:
-            raise StopError(f"{error}; the work of {by} is left uncommitted") from None
+            said = f"{error}a hook may have refused" if str(error).endswith(": ") else error
+            raise StopError(f"{said}; the work of {by} is left uncommitted") from None
         self._apart.difference_update(changed)
-        return Commit(self.head, subject, changed)
+        asked = ("diff-tree", "-r", "--no-commit-id", "--no-renames", "--name-only", "-z")
+        held = split_paths(git(self.root, *asked, self.head, "--"))  # a hook may have staged more
+        return Commit(self.head, subject, sorted(held))
+
+    def _branch_now(self) -> str:
+        return line(git(self.root, "branch", "--show-current")) or "a detached HEAD"
 
     def _dirt(self) -> list[str]:
         return [name for name in uncommitted(self.root) if not self._is_apart(name)]
@@ -104,6 +111,9 @@ class Checkout:
         if (now := head_of(self.root)) != self.head:
             said = f"HEAD moved from {self.head} to {now} during {by}"
             raise StopError(f"{said}; look at those commits before you go on")
+        if (branch := self._branch_now()) != self._branch:
+            said = f"the worktree went from {self._branch} to {branch} during {by}"
+            raise StopError(f"{said}; switch back, and commit any work there")
 
 
 def _content(path: Path) -> bytes | None:
