@@ -1,5 +1,11 @@
 """Rounds after the first: recoveries, a decline, a rebase and a conflict."""
 
+import shutil
+from pathlib import Path
+
+from agister.delivery.goals.moves import add_round, move
+from agister.delivery.goals.store import Goals
+from support.box import write
 from support.goals import PASS, fail, in_round, set_up_goals, work
 from support.working import add, kinds, merges, stored, turns
 
@@ -84,3 +90,31 @@ def test_a_failed_verification_opens_a_round_before_any_judge_is_paid(box):
     goal = stored(box, goal_id)
     assert (goal["status"], kinds(goal)) == ("review", ["request", "recovery"])
     assert turns(box) == ["governance", "implement", "implement", "plan", "plan", "quality"]
+
+
+def test_a_commit_that_comes_after_the_accept_is_never_rebased_into_the_target(box):
+    set_up_goals(box, check="echo x > report.xml")
+    goal_id = add(box)
+    assert "report.xml, which was undone" in box.cli("goals", "work").err
+    box.commit({"moved": "on\n"})
+    with Goals(box.home).change(goal_id) as goal:  # as a worker that was killed here leaves it
+        goal.accepting = add_round(goal, "rebase", goal.request).verify_only = True
+        move(goal, "implement")
+    write(Path(goal.worktree), {"unjudged": "x"})
+    box.git("add", "-A", cwd=goal.worktree)
+    box.git("commit", "-qm", "Unjudged", cwd=goal.worktree)
+    box.cli("goals", "work", code=1)
+    assert (stored(box, goal_id)["error"]["class"], merges(box)) == ("candidate", 0)
+    assert not box.cli("goals", "retry", goal_id, "--json").json["accepting"]
+
+
+def test_goals_are_judged_again_once_at_most_and_not_at_all_if_nothing_is_left(box):
+    scenes = [work({name: "x\n"}, when=f"Make {name}.") for name in "abc"]
+    set_up_goals(box, {"implement": scenes})
+    ids = [add(box, f"Make {name}.") for name in "abca"]
+    box.cli("goals", "work", "--parallel", 4)
+    shutil.rmtree(stored(box, ids[0])["worktree"])
+    box.commit({"moved": "on\n"})
+    box.cli("goals", "work", "--parallel", 4, "--auto-accept")
+    assert [kinds(stored(box, goal_id)) for goal_id in ids] == [["request", "rebase"]] * 4
+    assert (turns(box).count("quality"), merges(box)) == (4 + 3, 3)

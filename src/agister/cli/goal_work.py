@@ -18,6 +18,7 @@ from agister.delivery.goals.shift import Purse, Shift
 from agister.delivery.goals.standing import standing_of
 from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.worker import Worker, see_through
+from agister.record.costs import show_cost
 
 _SPEAKING = threading.Lock()
 _STOPS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
@@ -73,7 +74,7 @@ def _conclude(
 
 def _row(goal: Goal, note: str) -> tuple[str, ...]:
     cost = goal.cost
-    spent = f"${cost.known_usd:.2f}{'+?' if cost.usd is None else ''}"
+    spent = show_cost(cost)
     title = one_line(goal.title, 40)
     return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 400)
 

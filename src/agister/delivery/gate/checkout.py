@@ -89,7 +89,7 @@ class Checkout:
         try:
             self.head = commit_files(self.root, changed, f"{subject}\n\n{body}")
         except GitError as error:
-            said = f"{error}a hook may have refused" if str(error).endswith(": ") else error
+            said = f"{error}a hook may have refused" if str(error).endswith(": ") else str(error)
             raise StopError(f"{said}; the work of {by} is left uncommitted") from None
         self._apart.difference_update(changed)
         asked = ("diff-tree", "-r", "--no-commit-id", "--no-renames", "--name-only", "-z")

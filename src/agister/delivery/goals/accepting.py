@@ -5,6 +5,7 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
+from agister.delivery.goals.branch import tip_of
 from agister.delivery.goals.merging import is_merged, merge, rebase
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.moves import add_round, move
@@ -21,11 +22,14 @@ _RESOLVE = (
 
 def require_candidate(goal: Goal) -> None:
     """The branch and the worktree hold the round's commit, and nothing else."""
-    check_worktree(goal)
     worktree = Path(goal.worktree or "")
-    if (tip := head_of(worktree)) != goal.rounds[-1].commit:
+    is_gone = goal.status == "review" and not worktree.exists()  # a merge needs only the branch
+    if not is_gone:
+        check_worktree(goal)
+    tip = tip_of(goal, goal.branch) or "nothing" if is_gone else head_of(worktree)
+    if tip != goal.rounds[-1].commit:
         said = f"{goal.branch} has moved to {tip[:12]}, which is not the commit under judgement"
-    elif changed := uncommitted(worktree):
+    elif changed := [] if is_gone else uncommitted(worktree):
         said = f"{worktree} has changes that are not in the candidate ({listing(changed, 3)})"
     else:
         return
@@ -66,11 +70,15 @@ def land(claimed: Claimed) -> None:
 
 
 def catch_up(claimed: Claimed) -> bool:
-    """Rebase. False after a conflict, which has then become the round's request."""
-    rebased = rebase(claimed.goal)
+    """Rebase. False if nothing is left to merge, or a conflict has become the round's request."""
+    rebased = rebase(claimed.goal, claimed.goal.rounds[-2].commit)
     with claimed.change() as goal:
         round = goal.rounds[-1]
         round.base = rebased.base
+        if rebased.commit == rebased.base:
+            round.commit, goal.merged, goal.accepting = rebased.commit, rebased.commit, False
+            move(goal, "done", f"{goal.target} already has all of it")
+            return False
         if not rebased.conflicts:
             round.commit = rebased.commit
             return True

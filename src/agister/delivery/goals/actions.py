@@ -90,6 +90,7 @@ def retry(home: Path, goal_id: str) -> Goal:
             goal.recoveries = 0
             recover(goal)
         elif fault and fault.kind in ("no_change", "candidate"):
+            goal.accepting = False  # what was accepted is about to change
             add_round(goal, "request", goal.rounds[-1].request)
             move(goal, "plan", "retried")
         elif fault:
@@ -113,6 +114,7 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
     """Notes the acceptance. Whoever works on the goal next merges it."""
     from agister.delivery.goals.accepting import require_judged
+    from agister.delivery.goals.config import settings_of
 
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
@@ -122,6 +124,7 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
             said = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
             raise AgisterError(f"{said}; look at it again before you accept it")
         require_judged(goal)
+        settings_of(goal, home)  # a mistake in them must leave the goal as it is
         goal.accepting, goal.verify_only, goal.paused = True, verify_only, False
     return goal
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from agister.common.errors import AgisterError
+from agister.delivery.goals.model import Goal
 from agister.engine.launch import launch_in
 from agister.plan.goals import GOALS, skill_of
 from agister.plan.resolver import Resolver
@@ -23,6 +24,13 @@ class GoalSettings(Struct, frozen=True, kw_only=True):
     agent_subpath: str | None
     bindings: dict[str, Bindings]
     processes: dict[str, Process]  # by role
+
+
+def settings_of(goal: Goal, home: Path) -> GoalSettings:
+    if not (directory := Path(goal.directory)).is_dir():
+        said = f"goal {goal.goal_id} takes its settings from {directory}, which is gone"
+        raise AgisterError(f"{said}; make it again, or switch back to {goal.target}")
+    return goal_settings(directory, home)
 
 
 def goal_settings(directory: Path, home: Path) -> GoalSettings:

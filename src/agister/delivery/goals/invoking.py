@@ -73,7 +73,7 @@ class Invoker:
             invocation = invocation_in(goal, self._key)
             invocation.runs += [r.run_id for r in records if r.run_id not in invocation.runs]
             invocation.cost = _cost_of(records)
-        given_up = invocation.runs[: invocation.given_up]
+        given_up = invocation.runs[: invocation.runs_given_up]
         return [record for record in records if record.run_id not in given_up]
 
     def _next_request(self, tries: list[Record], share: float | None) -> Request:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git, head_of, uncommitted
 from agister.delivery.goals.branch import (
@@ -92,12 +93,20 @@ def _fast_forward(goal: Goal, old: str, new: str) -> None:
         raise GitError(f"{said}; put that right, and accept again") from None
 
 
-def rebase(goal: Goal) -> Rebased:
-    """The goal's work becomes one commit on the target, and the worktree is left clean at it."""
+def rebase(goal: Goal, judged: str | None = None) -> Rebased:
+    """The goal's work becomes one commit on the target, and the worktree is left clean at it.
+
+    With `judged`, the branch must be at that commit, or at what a rebase has made of it.
+    """
     with locked(goal):
         root = worktree_of(goal)
         recover(goal, root)
         old, base = head_of(root), target_commit(goal)
+        if judged and old != judged and not note(goal, f"rebased-{old}").exists():
+            said = f"{goal.branch} has moved to {old[:12]}, which nobody accepted"
+            raise RunError(
+                "candidate", f"{said}; `agister goals retry` takes that into a new round"
+            )
         fork = fork_point(goal, old, base)
         if fork == base:
             return Rebased(base, old, conflicts_in(goal, old))
@@ -128,6 +137,10 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
     if conflicts:
         record_conflicts(goal, commit, conflicts)
     keep_reachable(goal, commit)
+    for earlier in note(goal, "").glob("rebased-*"):
+        if earlier.name != f"rebased-{old}":
+            earlier.unlink()
+    note(goal, f"rebased-{commit}").touch()
     git(root, "update-ref", "-m", "agister: rebase", f"refs/heads/{goal.branch}", commit, old)
     return Rebased(base, commit, conflicts)
 

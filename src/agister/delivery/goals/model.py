@@ -49,7 +49,7 @@ class Invocation(Struct, kw_only=True):
     agent: str | None = None
     commit: str | None = None
     runs: list[str] = []
-    given_up: int = 0  # how many of those failed the goal, and are not taken up again
+    runs_given_up: int = 0  # how many of those failed the goal, and are not taken up again
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
@@ -99,7 +99,7 @@ class Goal(Struct, kw_only=True):
     target: str  # the branch that it is for
     branch: str
     worktree: str | None = None  # while there is one
-    is_set_up: bool = False
+    set_up: bool = False
     after: list[str] = []
     status: str = "todo"
     paused: bool = False

@@ -60,6 +60,8 @@ class Shift:
     purse: Purse = field(default_factory=lambda: Purse(None))
     auto_accept: bool = False
     verify_only: bool = False
+    # Held from a rebase to its merge, or each merge would void the others' paid verdicts.
+    landing: threading.Lock = field(default_factory=threading.Lock)
     stopping: bool = False  # a plain flag, since a signal handler sets it
 
 

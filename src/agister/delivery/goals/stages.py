@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.errors import AgisterError, RunError
-from agister.delivery.git import git, head_of
+from agister.common.text import listing
+from agister.delivery.git import git, head_of, uncommitted
 from agister.delivery.goals import requests
 from agister.delivery.goals.accepting import catch_up, require_candidate
 from agister.delivery.goals.config import GoalSettings
@@ -15,7 +16,12 @@ from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Ro
 from agister.delivery.goals.moves import act_on_findings, fail, findings_of, move
 from agister.delivery.goals.results import has_result, take_result
 from agister.delivery.goals.shift import Claimed
-from agister.delivery.goals.worktrees import check_worktree, commit_candidate, ensure_worktree
+from agister.delivery.goals.worktrees import (
+    check_worktree,
+    commit_candidate,
+    discard_changes,
+    ensure_worktree,
+)
 from agister.record.stored import Stored
 from agister.record.types import Request
 from agister.worktree.git import GitError
@@ -82,10 +88,10 @@ class Stage:
 
     def _prepare(self) -> bool:
         """At first, and again if someone has deleted the worktree."""
-        if self._goal.is_set_up and Path(self._goal.worktree or "").exists():
+        if self._goal.set_up and Path(self._goal.worktree or "").exists():
             return True
         with self._claimed.change() as goal:
-            goal.is_set_up = False
+            goal.set_up = False
         path = ensure_worktree(self._goal, self._claimed.shift.goals.home, self._settings.copy)
         with self._claimed.shift.goals.change(self._goal.goal_id) as goal:  # even if cancelled
             goal.worktree = str(path)
@@ -98,7 +104,7 @@ class Stage:
         if request:
             return self._settle([_Job(setup, request)])
         with self._claimed.change() as goal:
-            goal.is_set_up = True
+            goal.set_up = True
         return True
 
     def _commit(self) -> bool:
@@ -148,13 +154,15 @@ class Stage:
         accepted = {each.key for each in self._round.invocations if each.accepted}
         runs = {j.invocation.key: self._run(j) for j in jobs if j.invocation.key not in accepted}
         faults = {key: fault for key, run in runs.items() if (fault := self._fault_of(key, run))}
+        for key, run in runs.items():
+            self._mind_leftovers(invocation_in(self._goal, key).on, run)
         if runs and not faults:
             self._check_place()
             faults = self._take(runs)
         if faults:
             with self._claimed.change() as goal:
                 for invocation in (invocation_in(goal, key) for key in faults):
-                    invocation.given_up = len(invocation.runs)
+                    invocation.runs_given_up = len(invocation.runs)
                 key, fault = next(iter(faults.items()))
                 fail(goal, fault.kind, f"{key}: {fault}", runs[key].record.run_id)
         return self._goal.status == self._status
@@ -162,7 +170,7 @@ class Stage:
     def _run(self, job: _Job) -> Stored:
         self._claimed.check()
         new = job.invocation
-        if not any(e.key == new.key and e.runs[e.given_up :] for e in self._round.invocations):
+        if not any(e.key == new.key and e.runs[e.runs_given_up :] for e in self._round.invocations):
             self._check_place()
         with self._claimed.change() as goal:
             known = goal.rounds[-1].invocations
@@ -171,6 +179,16 @@ class Stage:
             invocation_in(goal, new.key).agent = new.agent
         check_worktree(self._goal)
         return Invoker(self._claimed, new.key, job.request).settle()
+
+    def _mind_leftovers(self, on: str, run: Stored) -> None:
+        """What a check writes is no part of the candidate. Its run keeps the patch."""
+        root, written = Path(self._goal.worktree or ""), run.record.result.files_changed
+        names, fix = listing(written, 5), "list what it writes in .gitignore"
+        if on == "setup" and written:
+            self._claimed.say(f"  setup changed {names}, which will be in the candidate; {fix}")
+        elif on == "verify" and written and {*uncommitted(root)} <= {*written}:
+            discard_changes(self._goal, root)
+            self._claimed.say(f"  the verification changed {names}, which was undone; {fix}")
 
     def _check_place(self) -> None:
         (require_candidate if self._round.commit else check_worktree)(self._goal)
@@ -188,7 +206,7 @@ class Stage:
                 for key, run in runs.items():
                     invocation = invocation_in(goal, key)
                     take_result(goal, invocation, run)
-                    goal.is_set_up |= invocation.on == "setup"
+                    goal.set_up |= invocation.on == "setup"
                     invocation.accepted = True
                 if findings_of(goal.rounds[-1]):
                     act_on_findings(goal)

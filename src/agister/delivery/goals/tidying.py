@@ -22,6 +22,6 @@ def tidy(goals: Goals, goal_id: str) -> None:
 
 def _has_unsaved_work(goal: Goal) -> bool:
     """A worktree that is half made or half removed holds none."""
-    if not (goal.is_set_up and goal.worktree) or note(goal, "making").exists():
+    if not (goal.set_up and goal.worktree) or note(goal, "making").exists():
         return False
     return Path(goal.worktree).exists() and bool(uncommitted(Path(goal.worktree)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from agister.common.errors import AgisterError
 from agister.delivery.git import require_identity
 from agister.delivery.goals.accepting import land
-from agister.delivery.goals.config import goal_settings
+from agister.delivery.goals.config import goal_settings, settings_of
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.moves import FINISHED, move
 from agister.delivery.goals.shift import POLL, Claimed, Halt, Shift
@@ -20,26 +20,32 @@ from agister.worktree.git import Repository
 
 def drive(shift: Shift, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
-    while has_work(goal := shift.goals.read(goal_id), shift) and goal.status not in FINISHED:
-        claimed = Claimed(shift, goal)
-        with suppress(Halt):
-            if goal.status == "review":
-                _merge(claimed)
+    with ExitStack() as turn:
+        has_turn = False
+        while has_work(goal := shift.goals.read(goal_id), shift) and goal.status not in FINISHED:
+            if (goal.status == "review" or goal.accepting) != has_turn:
+                has_turn = not has_turn
+                turn.enter_context(shift.landing) if has_turn else turn.close()
             else:
-                Stage(claimed, goal_settings(Path(goal.directory), shift.goals.home)).work()
-        if shift.stopping or shift.purse.ran_out:
-            break
+                _advance(Claimed(shift, goal))
+            if shift.stopping or shift.purse.ran_out:
+                break
     if shift.goals.read(goal_id).status in FINISHED:
         tidy(shift.goals, goal_id)
 
 
-def _merge(claimed: Claimed) -> None:
+def _advance(claimed: Claimed) -> None:
+    stage = Stage(claimed, settings_of(claimed.goal, claimed.shift.goals.home))
+    with suppress(Halt):
+        _merge(claimed, stage) if claimed.goal.status == "review" else stage.work()
+
+
+def _merge(claimed: Claimed, stage: Stage) -> None:
     if not claimed.goal.accepting:
         with claimed.change() as goal:
             goal.accepting, goal.verify_only = True, claimed.shift.verify_only
     try:
-        settings = goal_settings(Path(claimed.goal.directory), claimed.shift.goals.home)
-        if Stage(claimed, settings).lets_it_merge():
+        if stage.lets_it_merge():
             land(claimed)
     except AgisterError as refusal:
         with claimed.change() as goal:

@@ -37,7 +37,7 @@ def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
             note(goal, "making").unlink()
         else:
             recover(goal, root)
-            if not goal.is_set_up:  # `copy` may have been corrected after a failed setup
+            if not goal.set_up:  # `copy` may have been corrected after a failed setup
                 copy_ignored(goal, root, home, copy)
     return root
 
