@@ -18,6 +18,7 @@ _COMMANDS = {
     "runs": ("runs", "list, steer, question and export runs"),
     "gate": ("gate", "take one step from an issue to reviewed commits"),
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
+    "council": ("council", "have several agents argue to a text that they sign"),
     "serve": ("serving", "see and steer runs in a browser, or over HTTP"),
     "mcp": ("serving", "serve runs and workflows to an agent, over MCP on stdio"),
     "check": ("settings", "list every problem in the composed settings"),

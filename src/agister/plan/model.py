@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from agister.plan.expressions import Expression
 from agister.plan.shapes import Shape
+from agister.record.council import Guardrails
 from agister.record.types import Permissions
 from agister.runtimes.base import Adapter
 from agister.settings.catalog import Document
@@ -162,6 +163,29 @@ class RepeatStep(Group, frozen=True, kw_only=True):
     most: int
     until: Expression | None
     on_exhausted: str
+
+
+class Seat(Struct, frozen=True, kw_only=True):
+    name: str
+    role: str
+    description: str | None
+    debates: bool
+    calls: dict[str, CallStep]  # by task; the node of each is the member's name
+
+
+class CouncilStep(Step, frozen=True, kw_only=True):
+    kind = "council"
+    name: str | None  # None for one that was seated for this run alone
+    mode: str
+    guardrails: Guardrails  # the mode's, then the council's; the run's come on top
+    seats: list[Seat]
+    chair: str
+    scribe: str
+    given: dict[str, Any]  # topic, description and documents, as templates
+
+    @property
+    def inner(self) -> list[Step]:
+        return [call for seat in self.seats for call in seat.calls.values()]
 
 
 class Arm(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from agister.common.jsonvalues import parse_json
+from agister.record.council import Council
 
 SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
@@ -55,6 +56,8 @@ class Request(Struct, kw_only=True):
     documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
     settings_dir: str | None = None  # read the layers of this directory, and not the worktree's
     agent_subpath: str | None = None  # where in the worktree agents start
+    guardrails: dict[str, Any] = {}  # fields of `Guardrails`, over those of every council
+    outputs: list[str] = []  # the formats that a council delivers besides md
 
 
 class Artifact(Struct, frozen=True):
@@ -387,6 +390,7 @@ class Record(Struct, kw_only=True):
     calls: list[Call] = []
     running: list[Call] = []
     children: list[Child] = []
+    councils: list[Council] = []
     steps: list[StepState] = []
     approvals: list[Approval] = []
     messages: list[Message] = []
