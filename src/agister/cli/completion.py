@@ -9,7 +9,7 @@ from agister.cli.parser import build_parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 
-_KINDS = ("workflow", "process", "agent", "brief", "test", "run")
+_KINDS = ("workflow", "process", "agent", "council", "brief", "test", "run")
 _MOST_RUNS = 200
 _PREAMBLE = {
     "bash": """

@@ -30,6 +30,9 @@ def headline(step: Json) -> str:
         return f"approve: {one_line(step['question'], 80)}"
     if kind == "child":
         return f"workflow {step['workflow']}" + (" (as above)" if step["as_above"] else "")
+    if kind == "council":
+        members = ", ".join(member["name"] for member in step["members"])
+        return f"council {step['council']} in {step['mode']} mode ({members})"
     return "branch"
 
 

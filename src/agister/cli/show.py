@@ -169,7 +169,19 @@ def _details(step: Json) -> list[str]:
             *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
             ("fallback", step["fallback"] and _agent(step["fallback"])),
         ]
+    if step["kind"] == "council":
+        limits = {
+            k: str(v).lower() if not v or v is True else v for k, v in step["guardrails"].items()
+        }
+        rows += [*map(_member, step["members"]), ("guardrails", _settings(limits))]
     return table(row for row in rows if row[1])
+
+
+def _member(member: Json) -> tuple[str, str]:
+    plan = member["plan"]
+    fallback = f", else {_agent(member['fallback'])}" if member["fallback"] else ""
+    seat = f"{member['name']} ({one_line(member['role'], 40)}) on {_agent(member)}{fallback}"
+    return "member", f"{seat}; {plan['role']}: {' '.join(plan['primitives']) or 'as declared'}"
 
 
 def _given(step: Json) -> tuple[str, str]:

@@ -49,7 +49,9 @@ class Site:
 
     def work(self, uses: str) -> Work | None:
         kind, _, name = uses.partition(":")
-        if kind != "process" or not name:
+        if kind == "council":
+            self.refuse("uses", f"{uses} cannot stand here", "make it the join, or use steps")
+        elif kind != "process" or not name:
             self.refuse(
                 "uses",
                 f"{uses!r} names no process",
@@ -95,7 +97,13 @@ class Site:
         self, work: Work | None, agent: str, given: dict[str, Any], **common: Any
     ) -> CallStep | None:
         chosen = self.resolver.agents
-        binding = self._bind(work, chosen.get(self.node, chosen.get("*", agent)))
+        return self.call_on(work, chosen.get(self.node, chosen.get("*", agent)), given, **common)
+
+    def call_on(
+        self, work: Work | None, agent: str, given: dict[str, Any], **common: Any
+    ) -> CallStep | None:
+        """On this very agent, whatever the request rebinds."""
+        binding = self._bind(work, agent)
         if work is None or binding is None:
             return None
         fallback = self._fallback(work, binding.profile)

@@ -99,7 +99,11 @@ def check_settings(resolver: Resolver) -> Report:
 def _withheld(resolver: Resolver) -> Iterator[Withheld]:
     for name in resolver.settings.names("workflow"):
         plan, _ = resolver.workflow(name)
-        for call in plan.calls() if plan else ():
-            for binding in call.bindings:
-                if permissions := binding.permissions.withheld:
-                    yield Withheld(name, call.node, binding.profile.name, permissions)
+        found = (  # a council's member has a call for each task
+            (call.site, call.node, binding.profile.name, *binding.permissions.withheld)
+            for call in (plan.calls() if plan else ())
+            for binding in call.bindings
+        )
+        for _, node, agent, *permissions in dict.fromkeys(found):
+            if permissions:
+                yield Withheld(name, node, agent, permissions)

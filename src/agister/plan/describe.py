@@ -17,6 +17,7 @@ from agister.settings.documents import Inputs, Verification
 from agister.settings.files import Ref
 
 Json = dict[str, Any]
+_RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
 def _state(trace: Trace) -> Json:
@@ -182,6 +183,8 @@ def _own_fields(step: model.Step, entered: set[str]) -> Json:
             return _call(step)
         case model.ChildStep():
             return _child(step, entered)
+        case model.CouncilStep():
+            return _council(step)
         case model.CommandStep():
             return {
                 "run": step.run,
@@ -203,6 +206,30 @@ def _own_fields(step: model.Step, entered: set[str]) -> Json:
         {"if": test and test.source, "steps": _steps(steps, entered)} for test, steps in step.arms
     ]
     return {"arms": arms}
+
+
+def _council(step: model.CouncilStep) -> Json:
+    return {
+        "council": step.name,
+        "mode": step.mode,
+        "guardrails": msgspec.to_builtins(step.guardrails),
+        "chair": step.chair,
+        "scribe": step.scribe,
+        "with": step.given,
+        "members": [_seat(seat) for seat in step.seats],
+    }
+
+
+def _seat(seat: model.Seat) -> Json:
+    """With the widest permissions that any of its tasks has."""
+    call = max(seat.calls.values(), key=lambda call: call.writes)
+    return {
+        "name": seat.name,
+        "role": seat.role,
+        "debates": seat.debates,
+        **_binding(call.binding),
+        "fallback": call.fallback and _binding(call.fallback),
+    }
 
 
 def _call(step: model.CallStep) -> Json:
@@ -275,7 +302,7 @@ def tree(resolver: Resolver) -> list[Json]:
         files = _document(trace.documents[ref])["files"]
         return {
             "ref": str(ref),
-            "unused": ref not in used and ref.kind not in ("workflow", "service", "goals", "test"),
+            "unused": ref not in used and ref.kind not in _RUN_DIRECTLY,
             "files": files,
             "uses": [branch(r, trace, (*above, r)) for r in below],
         }

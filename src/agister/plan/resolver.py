@@ -90,6 +90,10 @@ class Resolver:
             check_form(trace, document)
         elif ref.kind == "test":
             check_test(trace, document)
+        elif ref.kind == "council":
+            from agister.plan.councils import check_council
+
+            check_council(self, trace, document)
         elif ref.kind == "goals":
             from agister.plan.goals import GoalsChecker
 

@@ -7,14 +7,12 @@ ROLES = ("plan", "implement", "quality", "governance")
 GATE = "gate"
 _LOOKING = ["repository.search", "repository.diff", "repository.history.read", "host.read"]
 # Codex reads files through a sandboxed shell, so a reader must be allowed one.
-_READER = d.Tools(
+READER = d.Tools(
     require=["repository.read"], allow=["repository.read", *_LOOKING, "process.execute"]
 )
-_WRITER = d.Tools(
-    require=["repository.read", "repository.write", "process.execute"], allow=_LOOKING
-)
-_READER_STALE = d.Stale(no_event=d.Duration(600))
-_WRITER_STALE = d.Stale(no_event=d.Duration(1200), recover=d.Recover(max_resumes=1))
+WRITER = d.Tools(require=["repository.read", "repository.write", "process.execute"], allow=_LOOKING)
+READER_STALE = d.Stale(no_event=d.Duration(600))
+WRITER_STALE = d.Stale(no_event=d.Duration(1200), recover=d.Recover(max_resumes=1))
 
 
 def role_at(status: str, on: str) -> str:
@@ -30,7 +28,7 @@ def role_process(goals: Goals, role: str, service: d.Service) -> d.Process:
     """The role's permissions and limits. Whoever calls it adds the words and the values."""
     given: Role = getattr(goals.roles, role)
     writes = role == "implement"
-    tools = _WRITER if writes else _READER
+    tools = WRITER if writes else READER
     return d.Process(
         prompt="",
         session="resumable",
@@ -41,6 +39,6 @@ def role_process(goals: Goals, role: str, service: d.Service) -> d.Process:
         ),
         timeout=given.timeout or d.Duration(min(3600 if writes else 1200, service.max_timeout)),
         max_cost_usd=given.max_cost_usd,
-        stale=given.stale or (_WRITER_STALE if writes else _READER_STALE),
+        stale=given.stale or (WRITER_STALE if writes else READER_STALE),
         retry=given.retry,
     )

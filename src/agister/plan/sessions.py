@@ -82,7 +82,9 @@ class Sessions:
 
 
 def _own_calls(step: Step) -> Iterator[CallStep]:
-    return (inner for inner in steps_in([step], children=False) if isinstance(inner, CallStep))
+    """A council's calls have no session to share."""
+    inside = steps_in([step], children=False)
+    return (inner for inner in inside if isinstance(inner, CallStep) and inner.session)
 
 
 def _shared_depth(one: str, other: str) -> int:

@@ -32,6 +32,7 @@ _FIELDS = {
     "repeat": (),
     "approve": ("timeout",),
 }
+_WHOLES = {"workflow:": ("child", "a child workflow"), "council:": ("council", "a council step")}
 INTERPOLATION = re.compile(
     r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
 )
@@ -138,14 +139,15 @@ class StepPlanner:
         outputs: dict[str, Shape] = {}
         visible: dict[str, Shape] = {}
         inside = _seeing_steps(place, visible, "earlier step")
-        collects = False
+        collects = None  # the node just before, if it ran steps together
         for index, (node, step) in enumerate(zip(self._nodes(steps, place), steps, strict=True)):
             one = self._step(step, node, inside.at(index), collects=collects)
             planned.append(one.step)
             outputs[node] = one.shape
             if not together:
                 visible[node] = ended(one.shape)
-                collects = bool(step.parallel or step.for_each) or self._is_lost(place.at(index))
+                gathers = step.parallel or step.for_each or self._is_lost(place.at(index))
+                collects = node if gathers else None
         # If the last step may be skipped, an earlier one may give the output.
         return Sequence(
             planned, outputs, one.shape if steps and steps[-1].condition is None else None
@@ -195,17 +197,17 @@ class StepPlanner:
         if len(kinds) != 1 or self._document.why_lost(*place.path, kinds[0]):
             return None
         (kind,) = kinds
-        is_child = (step.uses or "").startswith("workflow:")
-        own = (*(("with",) if is_child else _FIELDS[kind]), *_ANY_STEP)
-        what = "a child workflow" if is_child else f"a step with {kind}"
+        used, colon, _ = (step.uses or "").partition(":")
+        whole, what = _WHOLES.get(used + colon, (None, f"a step with {kind}"))
+        own = (*(("with",) if whole else _FIELDS[kind]), *_ANY_STEP)
         for key in given:
             if key not in (kind, *own):
                 self._refuse(
                     place.at(key), f"is not a field of {what}", f"it takes {listing(own, 20)}"
                 )
-        return "child" if is_child else kind
+        return whole or kind
 
-    def _step(self, step: d.Step, node: str, place: Place, *, collects: bool) -> Planned:
+    def _step(self, step: d.Step, node: str, place: Place, *, collects: str | None) -> Planned:
         kind = self._kind(step, place)
         place = place._replace(site=f"{place.site}/{node}".removeprefix("/"))
         common = {
@@ -219,7 +221,9 @@ class StepPlanner:
             self._sessions.add(place.site, None)
             return Planned(None)
         if kind in ("uses", "ask"):
-            return self._call(step, place, common, collects=collects)
+            return self._call(step, place, common, collects=collects is not None)
+        if kind == "council":
+            return self._council(step, place, common, collects)
         planners: dict[str, Callable[[Any, Place, dict[str, Any]], Planned]] = {
             "child": self._child,
             "run": self._command,
@@ -264,6 +268,15 @@ class StepPlanner:
             return Planned(None)
         site.check_params(f"workflow:{plan.name}", plan.input, step.given, "set {} in with")
         return Planned(model.ChildStep(plan=plan, given=step.given, **common), plan.output_shape)
+
+    def _council(
+        self, step: d.Step, place: Place, common: dict[str, Any], collects: str | None
+    ) -> Planned:
+        from agister.plan.seating import OUTPUT, council_step
+
+        self._template(step.given, place.at("with"))
+        site, outcomes = self._site(place, common), collects and f"${{steps[{collects!r}].output}}"
+        return Planned(council_step(site, step.uses or "", step.given, outcomes, **common), OUTPUT)
 
     def _command(self, step: d.Step, place: Place, common: dict[str, Any]) -> Planned:
         run = step.run or ""

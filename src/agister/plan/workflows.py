@@ -8,7 +8,7 @@ from agister.plan import shapes
 from agister.plan.calls import Site, output_shape
 from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, Step, Work
 from agister.plan.processes import check_ceiling
-from agister.plan.steps import NODE, Place, StepPlanner, ended
+from agister.plan.steps import NODE, Place, Planned, StepPlanner, ended
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
 from agister.settings import documents
@@ -142,7 +142,7 @@ class WorkflowPlanner:
     def _fan_out(self) -> list[Step] | None:
         nodes, join = self.workflow.fan_out or [], self.workflow.join
         assert join
-        steps: list[CallStep | None] = []
+        steps: list[Step | None] = []
         outputs: dict[str, shapes.Shape] = {}
         for index, call in enumerate([*nodes, join]):
             is_join = call is join
@@ -151,6 +151,10 @@ class WorkflowPlanner:
             site = self._site(call, ("join",) if is_join else ("fan_out", index), index + 1)
             if site.node.lower() in map(str.lower, outputs):
                 site.refuse("node", "another node has this name", "give each node its own")
+            if is_join and call.uses.startswith("council:"):
+                council, outputs[site.node] = self._council(site, call, list(outputs))
+                steps.append(council)
+                continue
             work = site.work(call.uses)
             steps.append(step := self._call(site, call, work, {}, is_join=is_join))
             outputs[site.node] = output_shape(work) if work else None
@@ -162,6 +166,18 @@ class WorkflowPlanner:
             return None
         *together, last = filter(None, steps)
         return [ParallelStep(node="", steps=list(together), require=join.require), last]
+
+    def _council(self, site: Site, join: Call, nodes: list[str]) -> Planned:
+        from agister.plan.seating import OUTPUT, council_step
+
+        if join.agent:
+            site.refuse("agent", "a council's members have their own agents", "remove it")
+        self.trace.check_template(join.given, self._scope(), self.document, (*site.path, "with"))
+        outcomes = "\n\n".join(
+            f"## {node} (${{steps[{node!r}].status}})\n\n${{steps[{node!r}].output}}"
+            for node in nodes
+        )
+        return Planned(council_step(site, join.uses, join.given, outcomes), OUTPUT)
 
     def _call(
         self, site: Site, call: Call, work: Work | None, passed: dict[str, Any], *, is_join: bool
@@ -178,4 +194,7 @@ class WorkflowPlanner:
                 "give the workflow a value named {}, or set it in with",
             )
             site.check_collection(work, available=is_join)
+        if not call.agent:
+            site.refuse("agent", "names no agent", "add agent: <name>")
+            return None
         return site.call(work, call.agent, given)

@@ -149,6 +149,8 @@ class Settings:
                 except Unreadable as error:
                     files.problems.append(error.problem)
                     files.all_read = False
+            if places and layer.name == "request" and ref.kind in ("workflow", "council"):
+                break  # it is whole, and a user's file of the same name is no part of it
         return files
 
     def _compose(self, ref: Ref) -> Document:

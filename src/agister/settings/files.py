@@ -17,6 +17,7 @@ FOLDERS = {
     "agent": "agents",
     "process": "processes",
     "workflow": "workflows",
+    "council": "councils",
     "verify": "verifies",
     "brief": "briefs",
     "runtime": "runtimes",

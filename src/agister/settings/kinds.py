@@ -7,6 +7,7 @@ TYPES: dict[str, type[d.Fields]] = {
     "agent": d.Agent,
     "process": d.Process,
     "workflow": d.Workflow,
+    "council": d.Council,
     "verify": d.Verify,
     "brief": d.Brief,
     "runtime": d.Runtime,

@@ -6,6 +6,7 @@ SCHEMA_KINDS = (
     "agent",
     "process",
     "workflow",
+    "council",
     "verify",
     "brief",
     "runtime",
