@@ -32,7 +32,7 @@ _INPUTS = d.Inputs(
 
 
 def council_step(
-    site: Site, uses: str, given: Mapping[str, Any], outcomes: str | None, **common: Any
+    site: Site, uses: str, given: Mapping[str, Any], outcomes: str | None, /, **common: Any
 ) -> CouncilStep | None:
     """`outcomes` is a template for what the steps that ran together just before came to."""
     ref = Ref("council", uses.removeprefix("council:"))
