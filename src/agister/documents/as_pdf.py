@@ -1,0 +1,20 @@
+"""PDF, by Typst. The tree goes to a fixed template as JSON, so no text is ever Typst source."""
+
+from importlib.resources import files
+from tempfile import TemporaryDirectory
+
+import msgspec
+import typst
+
+from agister.common.errors import AgisterError
+from agister.documents.tree import Document
+
+
+def write(document: Document) -> bytes:
+    template = files("agister.documents").joinpath("page.typ").read_bytes()
+    inputs = {"document": msgspec.json.encode(document).decode()}
+    with TemporaryDirectory() as empty:  # all that Typst could read
+        try:
+            return typst.compile(template, root=empty, sys_inputs=inputs)
+        except RuntimeError as error:
+            raise AgisterError(f"Typst could not make the pdf ({error}); try html") from error

@@ -1,0 +1,73 @@
+"""The formats. Each has a module with `write(document)`, imported only when it is asked for."""
+
+import re
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import msgspec
+
+from agister.common.errors import AgisterError
+from agister.common.files import digest, hex_of
+from agister.common.jsonvalues import encodable, map_strings
+from agister.common.scrubbing import Scrubber
+from agister.record.council import Council
+from agister.record.outgoing import scrubber_of
+
+
+class _Format(NamedTuple):
+    writer: str
+    suffix: str
+    media_type: str
+    needs: str | None = None  # a module of the `documents` extra
+
+
+_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_FORMATS = {
+    "md": _Format("as_markdown", "md", "text/markdown"),
+    "txt": _Format("as_text", "txt", "text/plain"),
+    "html": _Format("as_html", "html", "text/html"),
+    "latex": _Format("as_latex", "tex", "application/x-tex"),
+    "json": _Format("as_markdown", "json", "application/json"),
+    "pdf": _Format("as_pdf", "pdf", "application/pdf", "typst"),
+    "docx": _Format("as_docx", "docx", _WORD, "docx"),
+}
+
+
+def require_format(format: str) -> None:
+    if format not in _FORMATS:
+        raise AgisterError(f"{format!r} is not a format; choose from {', '.join(_FORMATS)}")
+    if (needs := _FORMATS[format].needs) and find_spec(needs) is None:
+        fix = "install Agister with it, as `agister[documents]`, or choose another format"
+        raise AgisterError(f"{format} needs the `documents` extra; {fix}")
+
+
+def media_type(format: str) -> str:
+    return _FORMATS[format].media_type
+
+
+def file_name(council: Council, format: str) -> str:
+    """After its step, so that the councils of one run never share a name."""
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", council.step).strip("-")[:80]
+    if stem != council.step:
+        stem = f"{stem or 'council'}-{hex_of(digest(council.step))[:6]}"
+    return f"{stem}.{_FORMATS[format].suffix}"
+
+
+def deliverable(council: Council, scrubber: Scrubber | None = None) -> str:
+    return export(council, "md", scrubber).decode()
+
+
+def export(council: Council, format: str, scrubber: Scrubber | None = None) -> bytes:
+    """Redacted: by the run's scrubber if it is given, else by what the environment holds."""
+    from agister.documents.account import document_of
+
+    require_format(format)
+    scrub = (scrubber or scrubber_of()).text
+    plain = map_strings(msgspec.to_builtins(council), lambda text: scrub(encodable(text)))
+    writer = import_module(f"agister.documents.{_FORMATS[format].writer}")
+    data: bytes = writer.write(document_of(msgspec.convert(plain, Council)))
+    if format != "json":
+        return data
+    whole = {"markdown": data.decode(), "council": plain}
+    return msgspec.json.format(msgspec.json.encode(whole)) + b"\n"

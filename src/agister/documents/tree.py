@@ -1,0 +1,85 @@
+"""A document as every writer gets it. No node holds markup, so a writer escapes all text."""
+
+import re
+
+from msgspec import Struct
+
+# Controls, marks that reorder a line, and what XML cannot hold.
+_UNSHOWN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+class Span(Struct, frozen=True):
+    text: str  # a newline, in a paragraph only, is a span of its own
+    bold: bool = False
+    italic: bool = False
+    code: bool = False
+    link: str | None = None
+
+
+class Heading(Struct, frozen=True, tag=True):
+    level: int  # 1 and 2 are never a model's
+    spans: list[Span]
+
+
+class Paragraph(Struct, frozen=True, tag=True):
+    spans: list[Span]
+
+
+class Verdict(Struct, frozen=True, tag=True):
+    """Whether it is signed. No Markdown parses to this."""
+
+    signed: bool
+    spans: list[Span]
+
+
+class Code(Struct, frozen=True, tag=True):
+    text: str
+    language: str = ""
+
+
+class Quote(Struct, frozen=True, tag=True):
+    blocks: "list[Block]"
+
+
+class Items(Struct, frozen=True, tag=True):
+    items: "list[list[Block]]"
+    start: int | None = None  # None for bullets
+
+    def marker(self, index: int, bullet: str) -> str:
+        return bullet if self.start is None else f"{self.start + index}."
+
+
+class Table(Struct, frozen=True, tag=True):
+    rows: list[list[list[Span]]]  # the first is the header
+
+    def shares(self) -> list[float]:
+        """Of the page's width, for each column."""
+        longest = (max(len(words_of(cell)) for cell in c) for c in zip(*self.rows, strict=True))
+        widths = [min(length, 40) + 5 for length in longest]
+        return [width / sum(widths) for width in widths]
+
+
+class Rule(Struct, frozen=True, tag=True):
+    pass
+
+
+Block = Heading | Paragraph | Verdict | Code | Quote | Items | Table | Rule
+
+
+class Document(Struct, frozen=True):
+    title: str
+    blocks: list[Block]
+
+
+def shown(text: str) -> str:
+    return _UNSHOWN.sub("\ufffd", text)
+
+
+def plain(text: str, *, bold: bool = False, italic: bool = False) -> Span:
+    return Span(shown(re.sub(r"[\t\r\n]+", " ", text)), bold, italic)
+
+
+def words_of(spans: list[Span]) -> str:
+    return "".join(span.text for span in spans)
