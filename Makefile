@@ -12,7 +12,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install --ignore tests/long --ignore tests/browser
 
 test-long: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto tests/long
+	$(BIN)/pytest -q -n auto --dist worksteal tests/long
 
 test-browser: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/browser
