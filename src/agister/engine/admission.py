@@ -18,7 +18,7 @@ from agister.engine.sessions import Session
 from agister.engine.start import Start
 from agister.plan.check import layers_of
 from agister.plan.expressions import Expression
-from agister.plan.model import CallStep, ChildStep, Plan, steps_in
+from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
 from agister.record import events
@@ -45,6 +45,7 @@ async def admit(
     params = preflight.params_of(request, plan)
     fail_if = preflight.rejection_rule(request, plan)
     run.control.nodes = {step.node for step in steps_in(plan.steps)}
+    run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
     if request.reuse is None and not request.dry_run:  # else a step looks only if it really runs
         for call in plan.calls():
             programs.locate(call.binding.profile, launch.root, run.env)
@@ -77,7 +78,7 @@ def _plan(run: Run, settings: Settings) -> Plan:
     run.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
     if trace.findings or plan is None:
         raise _refusal(run, trace)
-    nodes = [call.node for call in plan.calls()]
+    nodes = [step.node for step in steps_in(plan.steps) if step.kind in ("call", "council")]
     for node in request.agents.keys() - {"*", *nodes}:
         raise RunError(
             "input", f"--agent: workflow {plan.name} has no node {node!r}; {suggest(node, nodes)}"
@@ -118,9 +119,15 @@ async def _hold(run: Run, plan: Plan, limits: Limits, held: ExitStack) -> None:
     await reap(run, roots, limits)
 
 
+def _seats(plan: Plan) -> list[Seat]:
+    councils = (step for step in steps_in(plan.steps) if isinstance(step, CouncilStep))
+    return [seat for council in councils for seat in council.seats]
+
+
 def _under_a_budget(plan: Plan) -> list[CallStep]:
     children = (step.plan for step in steps_in(plan.steps) if isinstance(step, ChildStep))
-    return [call for each in (plan, *children) if each.max_cost_usd for call in each.calls()]
+    capped = [call for each in (plan, *children) if each.max_cost_usd for call in each.calls()]
+    return capped + [call for seat in _seats(plan) for call in seat.calls.values()]
 
 
 async def _warn_of_runtimes(run: Run, plan: Plan, limits: Limits) -> None:

@@ -1,5 +1,7 @@
 """The request of a run that reuses or resumes an earlier one."""
 
+from typing import Any
+
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
@@ -52,6 +54,8 @@ def reuse_request(request: Request, store: Store) -> Request:
         ],
         inherited_params=inherited,
         documents=request.documents or was.documents,
+        guardrails=was.guardrails | request.guardrails,
+        outputs=request.outputs or was.outputs,
         agents=request.agents if "*" in request.agents else was.agents | request.agents,
         **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
     )
@@ -101,13 +105,16 @@ def resume_request(
     max_cost_usd: float | None,
     allow_dirty: bool,
     wait: bool,
+    guardrails: dict[str, Any] | None = None,
 ) -> Request:
     stored = _resumable(store, store.find(name))
     was = as_asked(stored)
     given = {"timeout": timeout, "max_cost_usd": max_cost_usd}
     limits = {name: value for name, value in given.items() if value}
+    kept = {name: value for name, value in was.guardrails.items() if name not in limits}
     return structs.replace(
         was,
+        guardrails=kept | (guardrails or {}),
         resume=stored.record.run_id,
         accept_changes=allow_dirty,
         wait=wait or was.wait,
