@@ -16,7 +16,9 @@ def add(runs: Group) -> None:
         "export", "copy runs out of the store, checking each file", "export:export"
     )
     export.value("runs", "RUN", WHICH, "run", nargs="+")
-    export.value("--to", "DIR", "an existing directory; each run goes to DIR/<id>", "directory")
+    export.value(
+        "--to", "DIR", "required: an existing directory; each run goes to DIR/<id>", "directory"
+    )
     export.flag("--redact", help="make a copy to share, without the secrets that can be found")
     export.flag("--json", help="print JSON")
 
@@ -25,9 +27,9 @@ def add(runs: Group) -> None:
     _asks_first(delete)
 
     prune = runs.command("prune", "delete old runs from the store, after asking", "deleting:prune")
-    about = "the runs that started before a date, or longer ago than this (30d)"
+    about = "the runs that started before a date, or longer ago than an age like 30d"
     prune.value("--older-than", "WHEN", about, required=True)
-    filter_flags(prune)
+    filter_flags(prune, takes_exports=False)
     _asks_first(prune)
 
 

@@ -15,7 +15,7 @@ def run(run: Parser) -> None:
     run.value(
         "workflow",
         "WORKFLOW",
-        "its name; `agister workflow list` shows them",
+        "its name, as in `agister workflow list`; with --reuse it may be left out",
         "workflow",
         nargs="?",
     )
@@ -31,7 +31,7 @@ def run(run: Parser) -> None:
     run.value(
         "--reuse",
         "RUN",
-        "run that run's request again, taking each step that has not changed; an id or a folder",
+        "repeat RUN (an id, `last` or an exported folder), taking each step that has not changed",
         "run",
     )
     run.flag(
@@ -42,11 +42,16 @@ def run(run: Parser) -> None:
     run.value(
         "--continue",
         "RUN",
-        "go on in the session of an earlier run's one call",
+        "give the agent of an earlier one-call run more to do, in the same session",
         "run",
         dest="continue_run",
     )
-    run.value("--goal", "RUN[:INPUT]", "record that this run serves that run's goal", "run")
+    run.value(
+        "--goal",
+        "RUN[:INPUT]",
+        "record that this run serves that run's INPUT (default: goal)",
+        "run",
+    )
     run.value("--answers", "RUN", "record that this run answers that run's judgement", "run")
     mark_flags(run)
 

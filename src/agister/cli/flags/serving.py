@@ -9,7 +9,10 @@ def serve(parser: Parser) -> None:
     about = "listen on this port of 127.0.0.1 (default: 7420 or the next free one; 0 is any)"
     parser.value("--port", "N", about, type=int)
     parser.many(
-        "--dir", "DIR", "also let runs start in this repository; repeat for more", "directory"
+        "--dir",
+        "DIR",
+        "let runs start in this repository too, beside the current one; repeat for more",
+        "directory",
     )
 
 
