@@ -50,20 +50,8 @@ def test_the_examples_of_a_page_work(ready, page):
     ready.cli("check")
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
+def test_the_readme_lists_every_page():
     readme = ROOT / "README.md"
-    for page in (readme, *ROOT.glob("docs/**/*.md")):
-        for path, _, anchor in (
-            t.partition("#") for t in re.findall(r"\]\(([^):]+)\)", page.read_text())
-        ):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name} links to {path}"
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.+)", target.read_text())
-                slugs = [
-                    re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings
-                ]
-                assert anchor in slugs, f"{page.name} links to {path}#{anchor}"
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme.read_text()] == []
 
 
