@@ -1,5 +1,5 @@
 """A council's deliverable, made from its record alone."""
 
-from agister.documents.formats import deliverable, export, file_name, media_type, require_format
+from agister.documents.formats import deliverable, export, file_name, format_of, require_format
 
-__all__ = ["deliverable", "export", "file_name", "media_type", "require_format"]
+__all__ = ["deliverable", "export", "file_name", "format_of", "require_format"]

@@ -18,19 +18,17 @@ from agister.record.outgoing import scrubber_of
 class _Format(NamedTuple):
     writer: str
     suffix: str
-    media_type: str
     needs: str | None = None  # a module of the `documents` extra
 
 
-_WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _FORMATS = {
-    "md": _Format("as_markdown", "md", "text/markdown"),
-    "txt": _Format("as_text", "txt", "text/plain"),
-    "html": _Format("as_html", "html", "text/html"),
-    "latex": _Format("as_latex", "tex", "application/x-tex"),
-    "json": _Format("as_markdown", "json", "application/json"),
-    "pdf": _Format("as_pdf", "pdf", "application/pdf", "typst"),
-    "docx": _Format("as_docx", "docx", _WORD, "docx"),
+    "md": _Format("as_markdown", "md"),
+    "txt": _Format("as_text", "txt"),
+    "html": _Format("as_html", "html"),
+    "latex": _Format("as_latex", "tex"),
+    "json": _Format("as_markdown", "json"),
+    "pdf": _Format("as_pdf", "pdf", "typst"),
+    "docx": _Format("as_docx", "docx", "docx"),
 }
 
 
@@ -42,8 +40,9 @@ def require_format(format: str) -> None:
         raise AgisterError(f"{format} needs the `documents` extra; {fix}")
 
 
-def media_type(format: str) -> str:
-    return _FORMATS[format].media_type
+def format_of(path: str) -> str | None:
+    """By its suffix."""
+    return next((n for n, f in _FORMATS.items() if path.lower().endswith(f".{f.suffix}")), None)
 
 
 def file_name(council: Council, format: str) -> str:

@@ -1,4 +1,4 @@
-"""The flags of `runs events`, `logs`, `patch` and `prompt`."""
+"""The flags of `runs events`, `logs`, `patch`, `prompt` and `render`."""
 
 from agister.cli.flags.finding import one_run
 from agister.cli.parser import Group
@@ -22,3 +22,8 @@ def add(runs: Group) -> None:
     one_run(prompt)
     prompt.value("step", "STEP", "the step's full name")
     prompt.value("--turn", "N", "this turn, in place of the first", type=int)
+    render = runs.command("render", "make a council's deliverable, in any format", "render:render")
+    one_run(render)
+    render.many("--format", "FORMAT", "md (the default), txt, html, latex, json, pdf or docx")
+    render.value("--to", "PATH", "write to this file or directory, in place of printing")
+    render.value("--step", "NAME", "the council's step, if the run has several")

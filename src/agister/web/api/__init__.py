@@ -5,6 +5,7 @@ from agister.web.api import (
     control,
     document,
     events,
+    exports,
     goals,
     notifications,
     runs,
@@ -12,5 +13,16 @@ from agister.web.api import (
     workflows,
 )
 
-_MODULES = (artifacts, control, document, events, goals, notifications, runs, templates, workflows)
+_MODULES = (
+    artifacts,
+    control,
+    document,
+    events,
+    exports,
+    goals,
+    notifications,
+    runs,
+    templates,
+    workflows,
+)
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

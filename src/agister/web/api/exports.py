@@ -1,0 +1,50 @@
+"""A council's deliverable, in any format. The answer is the file, so the run stays as it is."""
+
+from typing import Annotated
+
+from litestar import Response, post
+from litestar.params import FromPath
+from litestar.types import ControllerRouterHandler
+from msgspec import Meta, Struct
+
+from agister.common.errors import AgisterError
+from agister.documents import require_format
+from agister.evidence.rendering import council_of, rendered
+from agister.record.council import FORMATS
+from agister.web.api.document import failures
+from agister.web.errors import Refusal
+from agister.web.site import TheSite
+
+_BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
+
+
+class Export(Struct, forbid_unknown_fields=True):
+    format: Annotated[str, Meta(description=f"One of {', '.join(FORMATS)}")] = "md"
+    step: Annotated[str | None, Meta(description="The council's, if the run has several")] = None
+
+
+@post(
+    "/runs/{run_id:str}/exports",
+    status_code=200,
+    media_type=_BINARY,
+    sync_to_thread=True,
+    responses=failures(404, 409),
+)
+def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Response[bytes]:
+    """Make a council's deliverable again from the record, and answer with the redacted file."""
+    record = site.run(run_id).record
+    try:
+        require_format(data.format)
+    except AgisterError as error:
+        raise Refusal(422, str(error), "format") from None
+    try:
+        council = council_of(record, data.step)
+    except AgisterError as error:
+        is_step = record.councils and (data.step is not None or len(record.councils) > 1)
+        raise Refusal(409, str(error), "step" if is_step else "run_id") from None
+    file = rendered(record, council, data.format)
+    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.data, media_type=_BINARY, headers=headers)
+
+
+ROUTES: list[ControllerRouterHandler] = [export_deliverable]
