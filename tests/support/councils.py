@@ -49,3 +49,32 @@ def script(member, scenes=None):
 
 def agent(member, scenes=None):
     return {"runtime": "scripted", "script": script(member, scenes)}
+
+
+def seat(box, scenes=None, names=("ana", "ben", "cy"), **council):
+    """Council `c`, chaired by the first name, and workflow `w`, which asks it at step `c`."""
+    roles = ("chair", *["analyst"] * len(names))
+    members = [{"name": n, "role": r, "agent": "a"} for n, r in zip(names, roles, strict=False)]
+    asking = {"node": "c", "uses": "council:c", "with": {"topic": "${param.topic}"}}
+    topic = {"topic": {"default": "Which queue?"}}
+    box.settings(
+        {
+            "agents/a.yaml": agent(names[0], scenes),
+            "councils/c.yaml": {"members": members, **council},
+            "workflows/w.yaml": {"input": {"params": topic}, "steps": [asking]},
+        }
+    )
+
+
+def council_of(done):
+    (council,) = done.record["councils"]
+    return council
+
+
+def sent(done, step, turn=0):
+    return (done.folder / done.calls[step]["turns"][turn]["message"]["path"]).read_text()
+
+
+def made(done):
+    """The calls that really had a turn in this run."""
+    return {step for step, call in done.calls.items() if call["turns"] and not call["reused_from"]}

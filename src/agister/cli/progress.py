@@ -124,6 +124,36 @@ def _course(event: e.Event) -> str | None:
     return None
 
 
+def _council(event: e.Event) -> str | None:
+    match event:
+        case e.CouncilSeated(council):
+            seated = f"seated {listing(member.name for member in council.members)}"
+            pick = council.devils_advocate and f"{council.devils_advocate} is the devil's advocate"
+            notes = council.notes and f"{count(len(council.notes), 'note')} inherited"
+            return "; ".join(str(part) for part in (seated, pick, notes) if part)
+        case e.CouncilChanged():
+            return "; ".join(_council_news(event)) or None
+    return None
+
+
+def _council_news(event: e.CouncilChanged) -> Iterator[str]:
+    for claim in event.claims.values():
+        against = [challenge.member for challenge in claim.challenges if challenge.open]
+        marks = (
+            "revised" if claim.earlier_texts else None,
+            "conceded" if claim.conceded else against and f"challenged by {listing(against)}",
+            claim.status,
+        )
+        yield f"{claim.id} of {claim.member}: {', '.join(str(mark) for mark in marks if mark)}"
+    for draft in event.drafts.values():
+        if draft.votes:
+            yield f"draft {draft.number}: {', '.join(f'{v.member} {v.vote}' for v in draft.votes)}"
+    for said in event.acknowledgements.values():
+        yield f"{said.member} acknowledges message {said.message}: {one_line(said.text)}"
+    if event.signed is not None:
+        yield "delivered signed" if event.signed else "delivered unsigned"
+
+
 def how_to_answer(home: Path, run_id: str, step: str, question: str) -> str:
     commands = (
         command_line(home, "runs", verb, run_id, "--step", step) for verb in ("approve", "reject")
@@ -154,7 +184,7 @@ def warning_line(event: e.Event) -> str | None:
 def progress_line(event: e.Event, record: Record) -> str | None:
     if isinstance(event, e.ToolEnded):  # the commonest of all
         return None
-    words = _words(event, record) or _course(event)
+    words = _words(event, record) or _course(event) or _council(event)
     return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
 
 

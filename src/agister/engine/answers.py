@@ -1,7 +1,7 @@
 """Get a usable output from an agent's answer, asking for repairs within a bound."""
 
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agister.common.errors import RunError
@@ -19,7 +19,12 @@ _DEEPEST = 200
 
 
 async def output_of(
-    run: Run, work: Work, name: str, conversation: Conversation, answering: Awaitable[str]
+    run: Run,
+    work: Work,
+    name: str,
+    conversation: Conversation,
+    answering: Awaitable[str],
+    check: Callable[[Any], str | None] | None = None,
 ) -> Any:
     if work.schema is None:
         return await answering
@@ -33,6 +38,8 @@ async def output_of(
                 raise
             output, problem = None, str(error)
         output = map_strings(output, run.redactor.values)  # JSON has many spellings for a secret
+        if problem is None and check:
+            problem = check(output)
         if problem is None:
             return output
         problem = run.redactor.everything(problem)

@@ -185,12 +185,12 @@ class Call(Leaf):
         untouched = self._continued is None and self.before == run.workspace.current
         if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
-        self.output = await output_of(run, work, name, talk, talk.begin())
+        self.output = await output_of(run, work, name, talk, talk.begin(), self.frame.check)
         attempt = 1
         while verifier and (repair := await verifier.repair_after(attempt)):
             attempt += 1
             self.output = await output_of(
-                run, work, name, talk, talk.say(repair, "verification_repair")
+                run, work, name, talk, talk.say(repair, "verification_repair"), self.frame.check
             )
 
     def _verifier(self, limits: Limits) -> Verifier | None:

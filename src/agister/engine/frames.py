@@ -1,6 +1,6 @@
 """Where in a run a step stands, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
@@ -57,6 +57,7 @@ class Frame(NamedTuple):
     sessions: dict[str, Session]
     continued: frozenset[str]  # the sessions of this workflow that some step goes on in
     reusable: bool = True
+    check: Callable[[Any], str | None] | None = None  # what is wrong with an answer that fits
 
     def under(self, name: str) -> "Frame":
         return self._replace(prefix=f"{name}/")

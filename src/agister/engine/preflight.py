@@ -82,6 +82,8 @@ class Trial:
                 self.workflow(
                     step.plan, _known_params(step.plan.input, step.given, names), certain=runs
                 )
+            elif isinstance(step, model.CouncilStep):
+                self._council(step, names, runs)
             else:
                 self._steps(
                     step.inner,
@@ -90,6 +92,13 @@ class Trial:
                 )
             if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
                 self._strict = False
+
+    def _council(self, step: model.CouncilStep, names: Names, certain: bool) -> None:
+        from agister.engine.council.opening import check_known, check_request
+
+        check_request(self._run, step)
+        if self._strict and certain:
+            check_known(step, names)
 
     def _values(self, values: Values, inputs: d.Inputs, certain: bool) -> Values:
         for name, source in inputs.values.items():

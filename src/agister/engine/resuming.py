@@ -11,6 +11,7 @@ from agister.engine.earlier import Recorded, Trees
 from agister.engine.inputs import Value
 from agister.plan.expressions import Text
 from agister.record import events
+from agister.record.course import until
 from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import (
@@ -110,6 +111,18 @@ class Resume:
         if any(child.status == "completed" for child in tries):
             return 0
         return sum(child.timing.seconds or 0 for child in tries)
+
+    def seconds_under(self, step: str) -> float:
+        """The same for a council: in each run, from the first call that it made to the last."""
+        total = 0.0
+        for record in self._records:
+            if any(state.step == step and state.status == "completed" for state in record.steps):
+                return 0
+            own = (c for c in record.calls if c.step.startswith(f"{step}/") and not c.reused_from)
+            if timings := [call.result.timing for call in own]:
+                first = min(timings, key=lambda timing: timing.started)
+                total += until(first, max(t.ended or t.started for t in timings)).seconds or 0
+        return total
 
     def begin(self) -> bool:
         """Returns whether the earlier run got as far as a first content."""

@@ -107,7 +107,7 @@ class Walker:
         if failure is None or step.on_failure == "stop":
             return outcome
         if frame.limits.can_go_on_after(failure):
-            return await self._go_on(step, name, outcome, mark)
+            return await self.go_on(step, name, outcome, mark)
         # The run would have gone on past this failure, so what stops it is the cause.
         stop = frame.limits.reason or failure
         return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
@@ -147,7 +147,7 @@ class Walker:
             self.run.unknown_since = self.run.unknown_since or name
         return Outcome(unknown=undecided.step)
 
-    async def _go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
+    async def go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
         run = self.run
         reverts = step.on_failure == "revert" and step.writes
         if reverts and (why := run.timeline.why_not_revert(mark)):
@@ -196,6 +196,10 @@ class Walker:
                 return await self._child(step, name, frame)
             case model.ApprovalStep():
                 return await self._approval(step, name, frame)
+            case model.CouncilStep():
+                from agister.engine.council.course import convene
+
+                return await convene(self, step, name, frame)
         return await groups.perform(self, step, name, frame)
 
     async def _child(self, step: model.ChildStep, name: str, frame: Frame) -> Outcome:

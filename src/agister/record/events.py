@@ -5,6 +5,16 @@ from typing import Any
 
 from msgspec import Struct
 
+from agister.record.council import (
+    Acknowledgement,
+    Claim,
+    Council,
+    Draft,
+    Member,
+    Note,
+    Source,
+    Task,
+)
 from agister.record.types import (
     SCHEMA,
     Artifact,
@@ -108,6 +118,25 @@ class ItemStarted(Event):
 class ChildStarted(Event):
     workflow: str
     params: dict[str, Any]
+
+
+class CouncilSeated(Event):
+    council: Council
+
+
+class CouncilChanged(Event):
+    """Each mapping holds the entries of that list that are new or changed, by their place in it."""
+
+    phase: str
+    rounds: int
+    signed: bool | None
+    members: dict[int, Member] = {}
+    tasks: dict[int, Task] = {}
+    notes: dict[int, Note] = {}
+    claims: dict[int, Claim] = {}
+    sources: dict[int, Source] = {}
+    drafts: dict[int, Draft] = {}
+    acknowledgements: dict[int, Acknowledgement] = {}
 
 
 class StepReused(Event):

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from agister.common.files import digest
 from agister.record import events as e
+from agister.record.councils import fold_council
 from agister.record.course import Course, until
 from agister.record.types import (
     Binding,
@@ -83,6 +84,8 @@ class Fold:
                 result.warnings.append(label + event.message)
             case e.ArtifactKept():
                 result.artifacts[event.name] = event.artifact
+            case e.CouncilSeated() | e.CouncilChanged():
+                fold_council(record.councils, event)
             case e.RunFinished():
                 self._finish(event)
 
