@@ -45,8 +45,9 @@ def resume(args: Namespace) -> int:
     store = Store(home)
     record = store.read(store.find(args.run))
     timeout, max_cost_usd = checked_limits(args.timeout, args.max_cost)
+    guardrails = _guardrails(args)
     if record.status in LIVE:
-        return _unpause(store, record, new_limits=bool(timeout or max_cost_usd))
+        return _unpause(store, record, new_limits=bool(timeout or max_cost_usd or guardrails))
     try:
         request = resume_request(
             store,
@@ -55,10 +56,19 @@ def resume(args: Namespace) -> int:
             max_cost_usd=max_cost_usd,
             allow_dirty=args.allow_dirty,
             wait=args.wait,
+            guardrails=guardrails,
         )
     except RunError as refusal:
         return report_unrecorded(refusal, as_json=args.json)
     return carry_out(request, home, args)
+
+
+def _guardrails(args: Namespace) -> dict[str, int]:
+    if args.max_calls is None and args.max_rounds is None:
+        return {}
+    from agister.engine.council.asking import checked_guardrails
+
+    return checked_guardrails({"max_calls": args.max_calls, "max_rounds": args.max_rounds})
 
 
 def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:

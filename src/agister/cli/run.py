@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -104,14 +105,35 @@ def _emit_output(record: Record) -> None:
     output, error = record.result.output, record.result.error
     if record.status in LIVE:
         emit(record.run_id)
+    elif _is_a_council(record) and record.status == "completed":
+        emit(output["text"])
     elif not isinstance(output, str | None):
         emit_json(output)
     elif output and (error is None or error.kind == "rejected"):
         emit(output)
 
 
+def _is_a_council(record: Record) -> bool:
+    """One that was asked directly, which a resume or a reuse of it is too."""
+    return bool(record.councils) and "workflows/council.yaml" in record.request.documents
+
+
+def _delivered(record: Record, folder: Path) -> Iterator[str]:
+    from agister.documents import file_name
+
+    for council in record.councils:
+        of = f" of {council.step}" * (len(record.councils) > 1)
+        if council.devils_advocate:
+            yield f"the devil's advocate{of} was {council.devils_advocate}"
+        for format in ("md", *record.request.outputs):
+            if kept := record.result.artifacts.get(file_name(council, format)):
+                yield f"{format}{of}: {folder / kept.path}"
+
+
 def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
     folder = Store(home).folder(record.run_id)
+    for line in _delivered(record, folder) if record.councils and not quiet else ():
+        tell(line)
     for line in summary(record, quiet=quiet):
         tell(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
     if not quiet and _is_worth_resuming(record):
@@ -122,8 +144,11 @@ def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
 def _limit_to_raise(record: Record) -> tuple[str, ...]:
     """The run's own limits count what was spent, so a bare resume would stop again at once."""
     error = record.result.error
-    if error is None or not error.message.startswith(("the run ", "the workflow ", "Claude Code")):
+    owners = ("the run ", "the workflow ", "the council ", "Claude Code")
+    if error is None or not error.message.startswith(owners):
         return ()
+    if error.kind == "budget" and re.match(r"the council .* limit of \d+ call", error.message):
+        return "--max-calls", "N"
     flags = {"timeout": ("--timeout", "DURATION"), "budget": ("--max-cost", "USD")}
     return flags.get(error.kind, ())
 

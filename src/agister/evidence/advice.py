@@ -158,8 +158,8 @@ class _Adviser:
         return (self.record.carried or Spend()).plus(spend_of(self.record.result))
 
     def is_the_runs_limit(self) -> bool:
-        """The flags of a resume replace only the limits of the run and its own workflow."""
-        return self.said.startswith(("the run ", "the workflow "))
+        """The flags of a resume replace only the limits of the run, workflow and councils."""
+        return self.said.startswith(("the run ", "the workflow ", "the council "))
 
     def own_limit(self) -> Steps:
         command = self.to.here("workflow", "show", self.record.workflow)
@@ -180,6 +180,9 @@ class _Adviser:
     def budget(self) -> Steps:
         if not self.is_the_runs_limit():
             yield from self.own_limit()
+            return
+        if calls := re.search(r"limit of (\d+) call", self.said):
+            yield self.go_on("With twice the calls", "--max-calls", str(2 * int(calls[1])))
             return
         used = max(self.record.request.max_cost_usd or 0, self.spent().cost.known_usd, 0.005)
         yield self.go_on("With twice the money", "--max-cost", f"{math.ceil(used * 200) / 100:.2f}")
@@ -230,7 +233,7 @@ BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {
     "cancelled": ("The run was cancelled.", _Adviser.later),
     "timeout": ("A time limit was reached.", _Adviser.timeout),
     "stale": ("The agent stopped making progress.", _Adviser.answer),
-    "budget": ("A cost limit was reached.", _Adviser.budget),
+    "budget": ("A limit on cost or calls was reached.", _Adviser.budget),
     "settings": ("The settings have a problem.", _Adviser.settings),
     "input": ("A param or an input file cannot be used.", _Adviser.workflow),
     "in_use": ("Another run holds the worktree.", _Adviser.in_use),

@@ -287,6 +287,10 @@ def _is_secret(field: str) -> bool:
     return owners[-1:] == ["env"] and is_secret_name(name)
 
 
+def _is_built_in(document: Document) -> bool:
+    return [source.layer for source in document.sources] == ["built-in"]
+
+
 def tree(resolver: Resolver) -> list[Json]:
     """Each document that nothing else uses, with what it uses below it."""
     refs = all_refs(resolver.settings)
@@ -307,7 +311,12 @@ def tree(resolver: Resolver) -> list[Json]:
             "uses": [branch(r, trace, (*above, r)) for r in below],
         }
 
-    roots = [ref for ref in refs if ref not in used or ref.kind in ("workflow", "service")]
+    def is_root(ref: Ref) -> bool:
+        if ref.kind in ("prompt", "schema") and _is_built_in(traces[ref].documents[ref]):
+            return False  # a council's, which nobody has to use
+        return ref not in used or ref.kind in ("workflow", "service")
+
+    roots = filter(is_root, refs)
     return [
         branch(ref, traces[ref], (ref,))
         for ref in sorted(roots, key=lambda r: r.kind != "workflow")

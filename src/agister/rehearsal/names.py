@@ -61,6 +61,8 @@ def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
         raise LookupError(suggest(node, [step.node for step in here]))
     if not rest:
         return found
+    if isinstance(found[0], model.CouncilStep):
+        return [_seated(rest, found[0])]
     inner = [each for step in found for each in step.inner]
     if not inner:
         raise LookupError(f"{node} holds no steps")
@@ -69,3 +71,18 @@ def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
     if len(rest) < 2 or not _NUMBER.fullmatch(rest[0]):
         raise LookupError(f"{node} is a loop, so write a name like {node}/1/{inner[0].node}")
     return _named(rest[1:], inner)
+
+
+def _seated(segments: list[str], council: model.CouncilStep) -> model.Step:
+    task, member = segments[0], segments[-1]
+    seats = {seat.name: seat for seat in council.seats}
+    between = [] if task in ("plan", "claim") else ["<id>" if task == "execute" else "1"]
+    if len(segments) > 1 and member not in seats:
+        raise LookupError(f"it has no member {member}; {suggest(member, seats)}")
+    calls = seats.get(member, seats[council.chair]).calls
+    if task not in calls:
+        raise LookupError(f"{member} gets no task {task}; {suggest(task, calls)}")
+    if len(segments) != len(between) + 2:
+        like = "/".join((council.node, task, *between, council.chair))
+        raise LookupError(f"write a name like {like}")
+    return calls[task]

@@ -35,6 +35,10 @@ def _control(runs: Group) -> None:
     resume.value("run", "RUN", WHICH, "run")
     resume.value("--timeout", "DURATION", "a new limit, which counts the time already used")
     resume.value("--max-cost", "USD", "a new limit, which counts what is already spent", type=float)
+    resume.value(
+        "--max-calls", "N", "a council's new limit, which counts its calls so far", type=int
+    )
+    resume.value("--max-rounds", "N", "a council's new limit on its rounds of debate", type=int)
     resume.flag("--allow-dirty", help="go on although HEAD or the worktree has changed since")
     result_flags(resume)
     verbs = {
