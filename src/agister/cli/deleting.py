@@ -1,12 +1,11 @@
 """`agister runs delete` and `agister runs prune`."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
 from agister.cli.finding import filter_of, store_of
-from agister.cli.output import ask, emit, emit_json, table, tell
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.cli.output import confirm, emit, emit_json, table, tell
+from agister.common.errors import worst_exit_code
 from agister.common.text import count, printable
 from agister.evidence.deleting import Doomed, carry_out, plan_delete, plan_prune
 from agister.evidence.filters import moment
@@ -28,11 +27,11 @@ def _offer(args: Namespace, store: Store, runs: list[Doomed]) -> int:
     acts = bool(going) and not args.dry_run
     if runs and not args.json:
         emit(printable("\n".join(_plan_lines(runs))))
-    if acts and not args.yes:
-        if args.json:
-            tell("\n".join(_plan_lines(runs)))
-        _confirm(f"Delete {_amount(going)} from {store.runs}, for good?")
     if acts:
+        if args.json and not args.yes:
+            tell("\n".join(_plan_lines(runs)))
+        question = f"Delete {_amount(going)} from {store.runs}, for good?"
+        confirm(question, yes=args.yes, otherwise="nothing was deleted")
         runs = list(carry_out(store, runs))
     for run in runs:
         if run.outcome in ("refused", "failed"):
@@ -43,14 +42,7 @@ def _offer(args: Namespace, store: Store, runs: list[Doomed]) -> int:
         emit(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
     else:
         emit(f"would delete {_amount(going)}" if going else "nothing to delete")
-    outcomes = {run.outcome for run in runs}
-    return EXIT_CODES[next((o for o in ("failed", "refused") if o in outcomes), "completed")]
-
-
-def _confirm(question: str) -> None:
-    ask(f"{question} Type yes: ")
-    if not sys.stdin or sys.stdin.buffer.readline(100).strip() != b"yes":
-        raise AgisterError("cancelled, and nothing was deleted; answer yes, or pass --yes")
+    return worst_exit_code({run.outcome for run in runs})
 
 
 def _amount(runs: list[Doomed]) -> str:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.output import emit, emit_json, tell
-from agister.common.errors import EXIT_CODES
+from agister.common.errors import worst_exit_code
 from agister.common.home import find_home
 from agister.common.text import listing, printable
 from agister.evidence.export import Exported, export_runs
@@ -34,8 +34,7 @@ def export(args: Namespace) -> int:
     finally:
         if args.json and runs:
             emit_json({"runs": runs})
-    outcomes = {done.outcome for done in runs}
-    return EXIT_CODES[next((o for o in ("failed", "refused") if o in outcomes), "completed")]
+    return worst_exit_code({done.outcome for done in runs})
 
 
 def _line(done: Exported) -> str:

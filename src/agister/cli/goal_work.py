@@ -73,9 +73,7 @@ def _conclude(
 
 
 def _row(goal: Goal, note: str) -> tuple[str, ...]:
-    cost = goal.cost
-    spent = show_cost(cost)
-    title = one_line(goal.title, 40)
+    spent, title = show_cost(goal.cost), one_line(goal.title, 40)
     return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 400)
 
 

@@ -6,10 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.detect import detect_test_command, has_python, why_it_cannot_run
-from agister.cli.install import confirm, offer
-from agister.cli.output import command_line, emit, tell
+from agister.cli.install import offer
+from agister.cli.output import command_line, confirm, emit, tell
 from agister.common.errors import AgisterError
-from agister.common.files import write_atomically
+from agister.common.files import require_directory, write_atomically
 from agister.common.home import find_home
 from agister.common.jsonvalues import encodable
 from agister.runtimes import adapter_named
@@ -89,8 +89,7 @@ def _detect(root: Path) -> str:
 
 
 def _init_repository(directory: Path, command: str | None, home: Path, *, yes: bool) -> None:
-    if not directory.is_dir():
-        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    require_directory(directory)
     if (repository := find_repository(directory.resolve())) is None:
         said = (
             f"{directory.resolve()} is in no git worktree; run this inside one, or `git init` first"

@@ -1,7 +1,6 @@
-"""`agister install`, and the plan, check and question that `init` shares with it."""
+"""`agister install`, and the offer of a plan that `init` shares with it."""
 
 import difflib
-import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.cli.check import diagnostic_lines
-from agister.cli.output import ask, command_line, emit, tell
+from agister.cli.output import command_line, confirm, emit, tell
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.home import find_home
@@ -61,15 +60,6 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> N
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
     undo = command_line(home, "install", "--restore", str(carry_out(installation)))
     emit(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
-
-
-def confirm(question: str, *, yes: bool) -> None:
-    if yes:
-        return
-    ask(f"{question} Type yes: ")
-    answer = sys.stdin.buffer.readline(100) if sys.stdin else b""
-    if answer.strip() != b"yes":
-        raise AgisterError("cancelled, and nothing was written; answer yes, or pass --yes")
 
 
 def _change_lines(change: Change) -> Iterator[str]:

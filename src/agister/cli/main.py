@@ -7,7 +7,7 @@ import os
 import sys
 
 from agister.cli.parser import build_parser
-from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, reason
+from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, path_trouble
 from agister.common.version import VERSION
 
 # How many new objects bring on a collection of garbage.
@@ -60,7 +60,7 @@ def _carry_out(argv: list[str]) -> int:
         return EXIT_CODES["interrupted"]
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
-            tell(f"agister: {reason(error)}; check that path and its permissions")
+            tell(f"agister: {path_trouble(error)}")
             return EXIT_CODES["failed"]
         log = _log_bug(args.home)
         tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")

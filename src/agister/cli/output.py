@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable
 
@@ -20,10 +21,14 @@ def _write(stream: TextIO | None, text: str, end: str = "\n") -> None:
         stream.write(text if text.endswith(end) else text + end)
         stream.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the exit would flush again
-        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
-            write_errors.append(error)
-            tell(f"agister: could not write to stdout ({error.strerror})")
+        _give_up(stream, error)
+
+
+def _give_up(stream: TextIO, error: OSError) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the exit would flush again
+    if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+        write_errors.append(error)
+        tell(f"agister: could not write to stdout ({error.strerror})")
 
 
 def is_terminal(stream: TextIO | None) -> bool:
@@ -33,6 +38,18 @@ def is_terminal(stream: TextIO | None) -> bool:
 def emit(text: str) -> None:
     """A pipe gets the text exactly; a terminal gets it with control characters spelt out."""
     _write(sys.stdout, printable(text) if is_terminal(sys.stdout) else text)
+
+
+def emit_exactly(data: bytes) -> None:
+    """A pipe or a file gets these very bytes, with no newline added."""
+    if sys.stdout is None or is_terminal(sys.stdout):
+        emit(data.decode(errors="backslashreplace"))
+        return
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        _give_up(sys.stdout, error)
 
 
 def emit_json(value: object) -> None:
@@ -54,6 +71,14 @@ def tell(text: str) -> None:
 def ask(question: str) -> None:
     """On a terminal the answer is typed on the same line."""
     _write(sys.stderr, printable(question), "" if is_terminal(sys.stdin) else "\n")
+
+
+def confirm(question: str, *, yes: bool, otherwise: str = "nothing was written") -> None:
+    if yes:
+        return
+    ask(f"{question} Type yes: ")
+    if not sys.stdin or sys.stdin.buffer.readline(100).strip() != b"yes":
+        raise AgisterError(f"cancelled, and {otherwise}; answer yes, or pass --yes")
 
 
 def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:

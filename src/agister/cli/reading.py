@@ -1,15 +1,13 @@
 """`agister runs logs`, `patch` and `prompt`."""
 
 import base64
-import os
-import sys
 from argparse import Namespace
 from typing import Any
 
 from msgspec import structs
 
 from agister.cli.finding import run_of
-from agister.cli.output import emit, emit_json, is_terminal, tell, write_errors
+from agister.cli.output import emit, emit_exactly, emit_json, tell
 from agister.common.text import listing, one_line, printable
 from agister.evidence import reading
 from agister.record.log import DamagedRun
@@ -49,7 +47,7 @@ def patch(args: Namespace) -> int:
         files = [_about(part) for part in parts]
         emit_json({"run_id": run.record.run_id, "patches": files, **_content(data)})
     elif parts:
-        _emit_exactly(data)
+        emit_exactly(data)
     else:
         tell("nothing was changed, so there is no patch")
     _warn_if_redacted(run, [part.artifact for part in parts])
@@ -66,7 +64,7 @@ def prompt(args: Namespace) -> int:
         sent = [_sent(run, turn) for turn in turns]
         emit_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
         return 0
-    _emit_exactly(reading.message_of(run, turns[0]))
+    emit_exactly(reading.message_of(run, turns[0]))
     if turns[0].resumed:
         tell("this turn went on in a session, so the agent also knew what was said before")
     if later := [f"{turn.number} ({turn.kind})" for turn in turns[1:]]:
@@ -95,18 +93,3 @@ def _content(data: bytes) -> dict[str, str | None]:
         return {"text": data.decode(), "base64": None}
     except UnicodeDecodeError:
         return {"text": None, "base64": base64.b64encode(data).decode()}
-
-
-def _emit_exactly(data: bytes) -> None:
-    """A pipe or a file gets these very bytes, with no newline added."""
-    if sys.stdout is None or is_terminal(sys.stdout):
-        emit(data.decode(errors="backslashreplace"))
-        return
-    try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            write_errors.append(error)
-            tell(f"agister: could not write to stdout ({error.strerror})")

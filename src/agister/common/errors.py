@@ -34,3 +34,12 @@ def reason(error: OSError) -> str:
     """An OS error in words, without its number."""
     words = (error.strerror or str(error)).lower()
     return f"{words}: {error.filename}" if error.filename else words
+
+
+def path_trouble(error: OSError) -> str:
+    return f"{reason(error)}; check that path and its permissions"
+
+
+def worst_exit_code(outcomes: set[str]) -> int:
+    """Of a command that acts on several runs, each with an outcome of its own."""
+    return EXIT_CODES[next((o for o in ("failed", "refused") if o in outcomes), "completed")]

@@ -1,8 +1,10 @@
-"""Digests, decoding and atomic writes."""
+"""Digests, decoding, atomic writes and looks at a path."""
 
 import codecs
 import os
 from pathlib import Path
+
+from agister.common.errors import AgisterError
 
 MIB = 1024 * 1024
 
@@ -55,6 +57,11 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool =
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_directory(directory: Path) -> None:
+    if not directory.is_dir():
+        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
 
 
 def stamp_of(path: Path) -> object:

@@ -26,6 +26,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return shorten(" ".join(text[: limit * 8].split()), limit)
 
 
+def ticks_around(text: str, least: int = 3) -> str:
+    """More back quotes than the text has in a row, so that nothing in it can close them."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -41,6 +41,11 @@ def head_of(directory: Path) -> str:
     return line(git(directory, "rev-parse", "--verify", "HEAD"))
 
 
+def branch_of(directory: Path) -> str:
+    """Empty if HEAD is detached."""
+    return line(git(directory, "branch", "--show-current"))
+
+
 def require_identity(directory: Path) -> None:
     """Asked before any money is spent on work that could then not be committed."""
     try:
@@ -55,6 +60,11 @@ def uncommitted(root: Path) -> list[str]:
     """Each path that is changed, staged or untracked."""
     asked = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
     return [entry[3:] for entry in split_paths(git(root, *asked, env={"GIT_OPTIONAL_LOCKS": "0"}))]
+
+
+def untracked(root: Path) -> list[str]:
+    """Without what git ignores. A nested repository is named with a slash at its end."""
+    return split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
 def commit_files(root: Path, paths: Sequence[str], message: str) -> str:

@@ -1,10 +1,9 @@
 """A card as Markdown. All that comes from a run stands in a code span or a fence."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from agister.common.durations import show_duration
-from agister.common.text import count, printable
+from agister.common.text import count, printable, ticks_around
 from agister.evidence import card_types as c
 from agister.record.costs import show_cost
 
@@ -23,20 +22,16 @@ def markdown(card: c.Card) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
 def _span(text: str) -> str:
     text = printable(" ".join(text.splitlines())) or " "
-    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    ticks, pad = ticks_around(text, 1), " " * ("`" in text)
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
 def _fence(text: str | None, language: str = "text") -> str:
     if not text:
         return ""
-    ticks = _ticks(text, 3)
+    ticks = ticks_around(text)
     return f"{ticks}{language}\n{printable(text).rstrip()}\n{ticks}"
 
 

@@ -18,7 +18,7 @@ from agister.record.log import DamagedRun
 from agister.record.outgoing import scrubber_of
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import Call, Error, Record, Timing
+from agister.record.types import LIVE, Call, Error, Record, Timing
 
 MOST_RUNS = 50
 _LATEST = 10
@@ -171,7 +171,7 @@ def _command(record: Record) -> str | None:
 
 def _files(record: Record) -> list[str]:
     """A run that did not reach its end has only its steps' word for it."""
-    if record.status not in ("running", "paused", "lost"):
+    if record.status not in (*LIVE, "lost"):
         return record.result.files_changed
     return sorted({path for call in record.calls for path in call.result.files_changed})
 

@@ -215,7 +215,7 @@ def _release(version: str) -> list[int]:
 def verify_as_named(folder: Path) -> Verdict:
     """A folder that bears a run's id must also hold that run, and not another that is intact."""
     verdict = verify_run(folder)
-    if is_run_id(folder.name) and verdict.run_id not in (None, folder.name):
+    if is_run_id(folder.name) and verdict.run_id != folder.name:
         verdict.faults.append(Fault(EVENTS, f"is that of another run, {verdict.run_id}"))
         verdict.run_id, verdict.integrity, verdict.complete = folder.name, "damaged", False
     return verdict

@@ -103,9 +103,8 @@ def shown(run: Stored, step: str | None = None, offset: int = 0) -> Run:
     if step is not None and step not in calls:
         raise AgisterError(f"run {record.run_id} has no step {step!r}; {suggest(step, calls)}")
     output = record.result.output if step is None else run.output(calls[step])
-    text = as_text(
-        redacted(output, record.request)
-    )  # first, or a secret could lie across two pages
+    # Redacted first, or a secret could lie across two pages.
+    text = as_text(redacted(output, record.request))
     page = text[offset : offset + _PAGE_BYTES]
     while size_of(page) > _PAGE_BYTES:
         page = page[: len(page) * 3 // 4]

@@ -10,7 +10,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agister.common.errors import AgisterError, reason
+from agister.common.errors import AgisterError, path_trouble
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
 from agister.mcp import control, questions, runs, workflows
@@ -68,7 +68,7 @@ def _explained(error: Exception) -> str:
     if isinstance(error, AgisterError):
         return str(error)
     if isinstance(error, OSError):
-        return f"{reason(error)}; check that path and its permissions"
+        return path_trouble(error)
     print(redacted(traceback.format_exc()), file=sys.stderr, flush=True)
     return f"internal error ({type(error).__name__}); please report it with the server's stderr"
 

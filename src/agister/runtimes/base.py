@@ -1,5 +1,6 @@
 """What an adapter is given and what it gives back. Timeouts, kills and retries live elsewhere."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -186,6 +187,16 @@ def whole(value: Any) -> int:
 
 def amount(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{" + ",".join(f"{as_toml(key)}={as_toml(item)}" for key, item in value.items()) + "}"
+        )
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def exit_in_words(exit_code: int | None) -> str:

@@ -17,6 +17,7 @@ from agister.runtimes.base import (
     Signal,
     Turn,
     Usage,
+    as_toml,
     mapping,
     text,
 )
@@ -67,14 +68,6 @@ def start(turn: Turn) -> "Exchange":
     return Exchange(turn)
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
 def _plan_settings(turn: Turn) -> Json:
     settings: Json = {
         "approval_policy": "never",
@@ -121,7 +114,7 @@ class Exchange:
             *("--skip-git-repo-check", "-C", str(turn.cwd), "-s", turn.primitives[0]),
         ]
         for key, value in (carried | _plan_settings(turn) | _private_temp(turn, carried)).items():
-            self.argv += ["-c", f"{key}={_toml(value)}"]
+            self.argv += ["-c", f"{key}={as_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
         if turn.model:
             self.argv += ["-m", turn.model]

@@ -1,6 +1,5 @@
 """Mistral Vibe, through `vibe -p --output streaming` and the export that it writes at exit."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from agister.runtimes.base import (
     Signal,
     Turn,
     Usage,
+    as_toml,
     mapping,
     text,
 )
@@ -68,14 +68,6 @@ def start(turn: Turn) -> "Exchange":
     return Exchange(turn)
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
 def _check_model(model: str, settings: Json, path: Path) -> None:
     """Given an alias that it does not know, Vibe sends the work to its hosted default."""
     models = settings.get("models")
@@ -104,7 +96,7 @@ def _private_home(turn: Turn) -> dict[str, str]:
         _check_model(turn.model, settings, real / "config.toml")
     home = turn.scratch / "home"
     home.mkdir()
-    lines = [f"{key} = {_toml(settings[key])}\n" for key in _CARRIED if key in settings]
+    lines = [f"{key} = {as_toml(settings[key])}\n" for key in _CARRIED if key in settings]
     (home / "config.toml").write_text("".join(lines))
     if (real / ".env").exists():
         (home / ".env").symlink_to(real / ".env")

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agister.common.jsonvalues import as_text, encodable
+from agister.common.text import ticks_around
 from agister.delivery.gate.model import Advice, Item
 
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -19,9 +20,7 @@ def storable(text: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """The fence is longer than any in the text, so nothing there can close it."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    body = text.removesuffix("\n")
+    fence, body = ticks_around(text), text.removesuffix("\n")
     return f"{fence}text\n{body}\n{fence}"
 
 

@@ -4,9 +4,18 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from agister.common.files import require_directory
 from agister.common.text import listing
 from agister.delivery.gate.model import Commit, StopError
-from agister.delivery.git import commit_files, git, head_of, require_identity, uncommitted
+from agister.delivery.git import (
+    branch_of,
+    commit_files,
+    git,
+    head_of,
+    require_identity,
+    uncommitted,
+    untracked,
+)
 from agister.engine.apart import prefixes, relative
 from agister.settings.layers import FOLDER
 from agister.worktree.git import GitError, find_repository, line, split_paths
@@ -20,8 +29,7 @@ class Checkout:
         self, directory: Path, home: Path, own: Iterable[Path], logs: Iterable[Path]
     ) -> None:
         """`own` and `logs` are the caller's files. Untracked, they are no part of the work."""
-        if not directory.is_dir():
-            raise StopError(f"{directory} is not a directory; give --dir one that exists")
+        require_directory(directory)
         if (repository := find_repository(directory)) is None:
             raise StopError(f"{directory} is in no git worktree; run the gate inside one")
         self._repository = repository
@@ -30,11 +38,11 @@ class Checkout:
         self._branch = self._branch_now()
         growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
         named = {*relative(own, root), *growing}
-        untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-        self.aside = [root / name for name in untracked if name in named]
+        loose = untracked(root)
+        self.aside = [root / name for name in loose if name in named]
         self._apart = {
             name
-            for name in untracked
+            for name in loose
             if name in named or name.startswith(homes) or f"/{FOLDER}/" in f"/{name}"
         }
         still = (name for name in self._apart if name not in growing and not name.startswith(homes))
@@ -97,7 +105,7 @@ class Checkout:
         return Commit(self.head, subject, sorted(held))
 
     def _branch_now(self) -> str:
-        return line(git(self.root, "branch", "--show-current")) or "a detached HEAD"
+        return branch_of(self.root) or "a detached HEAD"
 
     def _dirt(self) -> list[str]:
         return [name for name in uncommitted(self.root) if not self._is_apart(name)]

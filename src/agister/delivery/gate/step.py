@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from agister.common.errors import AgisterError, reason
+from agister.common.errors import AgisterError, path_trouble
 from agister.common.text import count, listing, one_line
 from agister.delivery.gate import model
 from agister.delivery.gate.briefs import (
@@ -37,7 +37,7 @@ def drive(options: Options, home: Path, execute: Execute) -> Summary:
     except AgisterError as error:
         summary.reason = str(error)
     except OSError as error:
-        summary.reason = f"{reason(error)}; check that path and its permissions"
+        summary.reason = path_trouble(error)
     return summary
 
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agister.common.errors import AgisterError
+from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
 from agister.common.text import one_line
-from agister.delivery.git import git
+from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.moves import FINISHED, add_round, move, now, recover
 from agister.delivery.goals.store import Goals
-from agister.worktree.git import GitError, Repository, find_repository, line
+from agister.worktree.git import GitError, Repository, find_repository
 
 
 class WrongStatus(AgisterError):
@@ -19,8 +20,7 @@ class WrongStatus(AgisterError):
 
 
 def repository_of(directory: Path) -> Repository:
-    if not directory.is_dir():
-        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    require_directory(directory)
     if (repository := find_repository(directory.resolve())) is None:
         raise GitError(f"goals need a git repository, and {directory} is in none; change to one")
     return repository
@@ -31,7 +31,7 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
         raise AgisterError("the request is empty; say what is to be done")
     goals, repository, request = Goals(home), repository_of(directory), encodable(request)
     repository.require_commit("HEAD")
-    if not (target := line(git(repository.root, "branch", "--show-current"))):
+    if not (target := branch_of(repository.root)):
         raise GitError("HEAD is detached; switch to the branch that the goal is for")
     waits_for = list(dict.fromkeys(map(goals.find, after)))
     for other in map(goals.read, waits_for):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agister.common.errors import reason
+from agister.common.locks import try_lock
 from agister.delivery.git import HELD_LOCKS, git
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, line, split_paths
@@ -101,8 +102,7 @@ def locked(goal: Goal, *, shared: bool = False) -> Iterator[None]:
 def _acquire(descriptor: int, path: os.PathLike[str]) -> None:
     deadline = time.monotonic() + _LONGEST_WAIT
     while time.monotonic() < deadline:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.02)
+        if try_lock(descriptor, exclusive=True):
+            return
+        time.sleep(0.02)
     raise GitError(f"an earlier git command or hook still holds {path}; end it and try again")

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from agister.common.files import write_atomically
 from agister.common.text import listing
-from agister.delivery.git import git
+from agister.delivery.git import git, untracked
 from agister.delivery.goals.branch import changed_between, fork_point, note, noted_paths
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, find_repository, join_paths, split_paths
@@ -76,8 +76,7 @@ def withdraw_exposed(goal: Goal, root: Path) -> None:
     staged = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", "HEAD", "--")
     if forced := copied.intersection(split_paths(git(root, *staged))):
         git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(forced))
-    untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-    for name in copied.intersection(untracked):
+    for name in copied.intersection(untracked(root)):
         aside = note(goal, "withdrawn") / name
         aside.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):

@@ -73,9 +73,8 @@ class Round(Struct, kw_only=True):
 class Fault(Struct, kw_only=True):
     """Why a goal failed."""
 
-    kind: str = field(
-        name="class"
-    )  # a run's class, or setup, git, no_change, candidate, exhausted or repeated
+    # A run's class, or setup, git, no_change, candidate, exhausted or repeated.
+    kind: str = field(name="class")
     message: str
     status: str  # the one that it failed in, and that a retry returns to
     run_id: str | None = None

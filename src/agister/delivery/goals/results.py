@@ -9,7 +9,7 @@ from agister.delivery.goals.contracts import Json, identity_of, keyed
 from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
 from agister.plan.roles import role_at
 from agister.record.stored import Stored
-from agister.record.types import Call, whole_output
+from agister.record.types import Call
 from agister.runtimes.base import exit_in_words, last_words
 
 _CANNOT_START = (126, 127)  # the shell's codes for a program that is not executable, or not there
@@ -29,7 +29,7 @@ def take_result(goal: Goal, invocation: Invocation, run: Stored) -> None:
     if not (has_result(run) and run.record.calls):
         raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")
     round, call = goal.rounds[-1], run.record.calls[-1]
-    output = whole_output(call, run.text)
+    output = run.output(call)
     role = role_at(invocation.status, invocation.on)
     source = invocation.skill or "verify"
     if role not in ("plan", "implement"):
@@ -103,12 +103,7 @@ def _give(
 
 
 def _protected(run: Stored) -> list[Finding]:
-    paths = {
-        value.name: parse_json(
-            run.read(value.artifact, value.digest).decode() if value.artifact else value.value or ""
-        )
-        for value in run.record.inputs
-    }
+    paths = {value.name: parse_json(run.input_text(value)) for value in run.record.inputs}
     touched = sorted({*paths.get("changed", ())} - {*paths.get("unprotected", ())})
     title = f"Protected files changed and must be put back: {listing(touched)}" if touched else ""
     return [Finding(source="verify", title=title, evidence="\n".join(touched))] if touched else []

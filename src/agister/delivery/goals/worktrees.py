@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.common.text import listing
-from agister.delivery.git import git, head_of, uncommitted
+from agister.delivery.git import branch_of, git, head_of, uncommitted, untracked
 from agister.delivery.goals.branch import (
     fork_point,
     keep_reachable,
@@ -22,7 +22,7 @@ from agister.delivery.goals.branch import (
 from agister.delivery.goals.copies import copy_ignored, refuse_committed_copies, withdraw_exposed
 from agister.delivery.goals.markers import conflict_markers, conflicts_in
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, Repository, join_paths, line, repository_at, split_paths
+from agister.worktree.git import GitError, Repository, join_paths, line, repository_at
 
 _COMMIT_TRIES = 3  # a formatter's hook changes files, or fails once, and is then content
 
@@ -90,7 +90,7 @@ def _checked(goal: Goal, root: Path) -> Repository:
         raise GitError(f"{said}; move that folder away if it is there, and retry the goal")
     if _registered_at(found.git_dir) != found.root:
         raise GitError(f"git has not registered {root}; run `git worktree repair` there")
-    if git(root, "branch", "--show-current") != os.fsencode(f"{goal.branch}\n"):
+    if branch_of(root) != goal.branch:
         fix = f"run `git switch {goal.branch}` there, and retry the goal"
         raise GitError(f"{root} is no longer on the goal's branch; {fix}")
     return found
@@ -155,8 +155,7 @@ def _commit_all(goal: Goal, root: Path, message: str, *, amend: bool) -> None:
 
 def _stage(goal: Goal, root: Path) -> bytes:
     withdraw_exposed(goal, root)
-    untracked = split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-    if nested := [name for name in untracked if name.endswith("/")]:
+    if nested := [name for name in untracked(root) if name.endswith("/")]:
         said = f"{listing(nested)} in {root} is a repository, so no commit would hold its files"
         raise GitError(f"{said}; remove its .git or ignore it, and retry the goal")
     git(root, "add", "-A")
