@@ -4,11 +4,11 @@ import os
 import signal
 from importlib import import_module
 
-import psutil
 import pytest
 
 from support.box import wait_for
-from support.real_agents import say
+from support.processes import working_in
+from support.real_agents import say, workflow
 
 IN_CI = ["claude", "codex", "opencode", "pi", "acp"]
 RUNTIMES = IN_CI + ["aider", "vibe", "gemini"] * ("AGISTER_TEST_EVERY_AGENT" in os.environ)
@@ -21,16 +21,6 @@ def cli(request, box, server, programs):
     return import_module(f"support.drivers.{request.param}").Driver(box, server)
 
 
-def workflow(box, **process):
-    box.settings(
-        {
-            "prompts/p.md": "Do the work.\n",
-            "processes/p.yaml": {"prompt": "p", **process},
-            "workflows/w.yaml": {"call": {"node": "n", "uses": "process:p", "agent": "a"}},
-        }
-    )
-
-
 def git_state(box):
     return [(box.repo / ".git" / name).read_bytes() for name in ("HEAD", "config")] + [
         box.git("ls-files", "-s"),
@@ -40,11 +30,6 @@ def git_state(box):
 
 def files_in(box):
     return sorted(path.name for path in box.repo.iterdir() if path.name != ".git")
-
-
-def working_in(folder):
-    processes = psutil.process_iter(["name", "cwd"])
-    return [p.info["name"] for p in processes if p.info["cwd"] == str(folder)]
 
 
 def test_it_writes_resumes_is_charged_once_and_leaves_nothing_of_its_own(cli, box, server):

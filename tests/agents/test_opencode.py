@@ -5,22 +5,12 @@ import json
 import pytest
 
 from support.drivers.opencode import Driver
-from support.real_agents import say
+from support.real_agents import say, workflow
 
 
 @pytest.fixture
 def opencode(box, server, programs):
     return Driver(box, server)
-
-
-def workflow(box, **process):
-    box.settings(
-        {
-            "prompts/p.md": "Do the work.\n",
-            "processes/p.yaml": {"prompt": "p", **process},
-            "workflows/w.yaml": {"call": {"node": "n", "uses": "process:p", "agent": "a"}},
-        }
-    )
 
 
 def test_no_configuration_widens_an_editor_or_lets_it_out(opencode, box, server):

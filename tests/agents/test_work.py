@@ -2,10 +2,10 @@
 
 import signal
 
-import psutil
 import pytest
 
 from support.box import wait_for
+from support.processes import working_in
 from support.real_agents import say
 
 NO_FINDINGS = {"summary": "Sound.", "findings": []}
@@ -125,11 +125,6 @@ def test_a_prompt_that_starts_with_a_slash_or_names_a_file_stays_text(agent, box
     assert box.run().output == "Text."
     assert prompt in server.requests[0].text
     assert "NOT-FOR-THE-MODEL" not in server.requests[0].text
-
-
-def working_in(folder):
-    processes = psutil.process_iter(["cwd", "name"])
-    return [p.info["name"] for p in processes if p.info["cwd"] == str(folder)]
 
 
 def test_ctrl_c_during_a_shell_command_leaves_no_process(agent, box, server):

@@ -8,7 +8,7 @@ import pytest
 from support.box import is_alive, wait_for
 
 
-def working_in(folder):
+def naming(folder):
     found = psutil.process_iter(["cmdline"])
     return [p for p in found if str(folder) in " ".join(p.info["cmdline"] or ())]
 
@@ -36,7 +36,7 @@ def test_the_served_demo_shows_scripted_runs_and_leaves_nothing_running(box):
         wait_for(lambda: api.get(f"/runs/{live['run_id']}").json()["approvals"])
 
     (home,) = (box.root / "tmp").glob("agister-demo-*/home")
-    runners = working_in(home)
+    runners = naming(home)
     assert runners
     started.process.send_signal(signal.SIGHUP)
     started.finish(0)

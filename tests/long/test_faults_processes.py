@@ -14,8 +14,9 @@ import psutil
 import pytest
 
 from agister.supervisor import descendants, process
-from support.box import AGISTER, is_alive, wait_for
+from support.box import AGISTER, wait_for
 from support.canned import WRITES, gate
+from support.processes import beside_a_bystander, living
 from support.walking import walk
 from support.worktrees import Held, patch_of, readers_and_writers
 
@@ -39,7 +40,6 @@ DEAF = f"""{STAY}
 @pytest.fixture
 def find(box):
     """Gives processes by their notes. A bystander in the same folder must outlive the test."""
-    found = []
 
     def processes(*names):
         pids = [int(box.note(name)) for name in names or ("agent", "plain", "detached", "hidden")]
@@ -48,19 +48,8 @@ def find(box):
                 found.append(psutil.Process(pid))
         return pids
 
-    bystander = subprocess.Popen(["sleep", "600"], cwd=box.repo, env=box.env)
-    yield processes
-    for left in found:
-        with suppress(psutil.NoSuchProcess):
-            left.kill()
-    spared = bystander.poll() is None
-    bystander.kill()
-    bystander.wait()
-    assert spared
-
-
-def living(pids):
-    return [pid for pid in pids if is_alive(pid)]
+    with beside_a_bystander(box) as found:
+        yield processes
 
 
 def test_the_waits_before_the_last_sigkill_leave_a_second_of_the_three():

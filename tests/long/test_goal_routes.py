@@ -1,11 +1,8 @@
+from support.api_runs import fault
 from support.board import SECRET, two_in_review
 from support.box import wait_for
 from support.goals import set_up_goals
 from support.serving import serving
-
-
-def refusal(response):
-    return response.status_code, response.json()["error"]["field"]
 
 
 def test_an_accept_merges_only_the_commit_that_was_seen_and_outlives_the_server(box):
@@ -18,8 +15,8 @@ def test_an_accept_merges_only_the_commit_that_was_seen_and_outlives_the_server(
         assert "&lt;script&gt;alpha" in page
         assert SECRET not in page
 
-        assert refusal(api.post(f"/goals/{alpha}/accept", json={})) == (422, "commit")
-        assert refusal(api.post(f"/goals/{alpha}/accept", json={"commit": second})) == (
+        assert fault(api.post(f"/goals/{alpha}/accept", json={})) == (422, "commit")
+        assert fault(api.post(f"/goals/{alpha}/accept", json={"commit": second})) == (
             409,
             "commit",
         )
@@ -56,12 +53,12 @@ def test_only_a_readable_goal_of_a_served_repository_is_steered(box):
         listed = api.get("/goals")
         assert SECRET not in listed.text + server.pages.get("/goals").text
         assert [goal["status"] for goal in listed.json()["unreadable"]] == ["damaged"]
-        assert refusal(api.get("/goals/00000000")) == (409, "goal_id")
-        assert refusal(api.get("/goals/none")) == (404, "goal_id")
-        assert refusal(api.post(f"/goals/{foreign}/cancel")) == (403, "goal_id")
+        assert fault(api.get("/goals/00000000")) == (409, "goal_id")
+        assert fault(api.get("/goals/none")) == (404, "goal_id")
+        assert fault(api.post(f"/goals/{foreign}/cancel")) == (403, "goal_id")
         assert "is not served" in server.pages.get(f"/goals/{foreign}").text
-        assert refusal(api.post(f"/goals/{mine}/accept", json={"commit": "x"})) == (409, "goal_id")
-        assert refusal(api.post(f"/goals/{mine}/decline", json={"reason": " "})) == (422, "reason")
+        assert fault(api.post(f"/goals/{mine}/accept", json={"commit": "x"})) == (409, "goal_id")
+        assert fault(api.post(f"/goals/{mine}/decline", json={"reason": " "})) == (422, "reason")
 
         assert api.post(f"/goals/{mine}/pause").json()["paused"]
         assert api.post(f"/goals/{mine}/retry").json()["waits_for"] == "a worker"

@@ -12,6 +12,16 @@ def say(text):
     return {"text": text}
 
 
+def workflow(box, **process):
+    box.settings(
+        {
+            "prompts/p.md": "Do the work.\n",
+            "processes/p.yaml": {"prompt": "p", **process},
+            "workflows/w.yaml": {"call": {"node": "n", "uses": "process:p", "agent": "a"}},
+        }
+    )
+
+
 class Real:
     name = ""
 

@@ -6,6 +6,7 @@ import httpx
 import psutil
 import pytest
 
+from support.api_runs import fault
 from support.box import Box
 from support.serving import TOKEN, serving
 
@@ -20,10 +21,6 @@ def server(tmp_path_factory, tools, template):
 def stranger(server):
     with httpx.Client(base_url=server.address, trust_env=False, verify=False) as client:
         yield client
-
-
-def fault(response):
-    return response.status_code, response.json()["error"]["field"]
 
 
 def test_it_listens_only_on_loopback(server):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.api_runs import fault
 from support.box import Box, write
 from support.flows import install_flows
 from support.serving import serving
@@ -31,10 +32,6 @@ def save(server, **changes):
     saved = server.api.post("/templates", json=GREETING | changes)
     assert saved.status_code == 201, saved.text
     return f"/templates/{saved.json()['id']}"
-
-
-def fault(response):
-    return response.status_code, response.json()["error"]["field"]
 
 
 def test_a_template_is_saved_replaced_and_deleted(server, folder):

@@ -4,14 +4,13 @@ import fcntl
 import json
 import shutil
 import signal
-import subprocess
-from contextlib import suppress
 
 import psutil
 import pytest
 
 from agister.common.locks import is_owned
-from support.box import events_in, is_alive, wait_for
+from support.box import events_in, wait_for
+from support.processes import beside_a_bystander, living
 from support.worktrees import Held, patch_of, readers_and_writers, refusal
 
 # Each child notes its id once it is in place: plain, detached, deaf to signals, and orphaned with
@@ -35,22 +34,11 @@ FAMILY = """
 def family(box):
     """A writer at work, and the ids of its processes. A bystander must outlive the test."""
     readers_and_writers(box, FAMILY)
-    bystander = subprocess.Popen(["sleep", "600"], cwd=box.repo, env=box.env)
-    held = Held(box, "w", "writer")
-    pids = [int(box.note(name)) for name in ("agent", "plain", "detached", "bare")]
-    processes = [psutil.Process(pid) for pid in pids]
-    yield held, pids
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    spared = bystander.poll() is None
-    bystander.kill()
-    bystander.wait()
-    assert spared
-
-
-def living(pids):
-    return [pid for pid in pids if is_alive(pid)]
+    with beside_a_bystander(box) as processes:
+        held = Held(box, "w", "writer")
+        pids = [int(box.note(name)) for name in ("agent", "plain", "detached", "bare")]
+        processes += map(psutil.Process, pids)
+        yield held, pids
 
 
 def guardian_of(held):
