@@ -1,5 +1,8 @@
 import json
 import shlex
+import subprocess
+
+from support.box import AGISTER
 
 OLD, NEW = "a" * 40, "b" * 40
 
@@ -67,3 +70,9 @@ def test_a_goal_shows_which_commit_each_verdict_is_for_and_the_commands_to_paste
     box.cli(*shlex.split(shown.splitlines()[-1])[1:])
     stored = json.loads((box.home / "goals/11111111/goal.json").read_text())
     assert stored["rounds"][-1]["kind"] == "decline"
+
+
+def test_a_request_from_a_closed_stdin_is_an_empty_one(box):
+    closed = ["sh", "-c", '"$@" <&-', "sh", *AGISTER, "goals", "add", "--file", "-"]
+    done = subprocess.run(closed, cwd=box.repo, env=box.env, capture_output=True, text=True)
+    assert (done.returncode, "the request is empty" in done.stderr) == (64, True)

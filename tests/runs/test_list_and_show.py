@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 from support.box import wait_for, write
 from support.runs import copy_run, cut_short, live_run, release
@@ -57,6 +58,13 @@ def test_one_step_is_shown_with_its_whole_output(box):
     assert (call["step"], call["turns"]) == ("n", done.call["turns"])
     assert call["result"]["output"].split() == [str(n) for n in range(1, 100001)]
     assert "no step 'm'" in box.cli("runs", "show", "last", "--step", "m", code=64).err
+    Path(done.json["artifacts"]["output-n.txt"]).write_text("Another answer.")
+    altered = box.cli("runs", "show", "last", "--step", "n", code=1)
+    assert (altered.out, "not as its run recorded it" in altered.err) == ("", True)
+
+
+def test_exports_in_an_unknown_users_home_are_no_directory(box):
+    assert "is not a directory" in box.cli("runs", "list", "--from", "~no-such-user/x", code=64).err
 
 
 def test_a_live_run_is_shown_as_it_stands(box):

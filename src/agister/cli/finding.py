@@ -1,6 +1,7 @@
 """From the flags that choose runs to a store, a run or a filter."""
 
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from agister.cli.arguments import pairs
@@ -16,10 +17,10 @@ def store_of(args: Namespace) -> Store:
     home, given = find_home(args.home), vars(args).get("exports")
     if given is None:
         return Store(home)
-    exports = Path(given).expanduser().resolve()
-    if not exports.is_dir():
-        raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
-    return Store(home, exports)
+    with suppress(RuntimeError):  # an unknown user's home, or a link that loops
+        if (exports := Path(given).expanduser().resolve()).is_dir():
+            return Store(home, exports)
+    raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
 
 
 def run_of(args: Namespace, name: str | None = None) -> Stored:

@@ -32,8 +32,9 @@ def _request(args: Namespace) -> str:
     if args.file is None:
         return str(args.request)
     try:
-        data = sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
-        return decode_text(data)
+        if args.file != "-":
+            return decode_text(Path(args.file).read_bytes())
+        return decode_text(sys.stdin.buffer.read()) if sys.stdin else ""
     except OSError as error:
         raise AgisterError(f"cannot read --file ({reason(error)}); check the path") from None
     except ValueError as error:

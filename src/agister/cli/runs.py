@@ -2,7 +2,6 @@
 
 import signal
 from argparse import Namespace
-from pathlib import Path
 
 import msgspec
 
@@ -12,15 +11,17 @@ from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable, suggest
 from agister.record.events import ApprovalRequested
+from agister.record.log import DamagedRun
 from agister.record.store import Store, read_folder
-from agister.record.stored import Stored, folder_named
-from agister.record.types import Call, whole_output
+from agister.record.stored import Damaged, Stored, folder_named
+from agister.record.types import Call
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def show(args: Namespace) -> int:
-    record, folder = Stored.find(Store(find_home(args.home)), args.run)
+    run = Stored.find(Store(find_home(args.home)), args.run)
+    record = run.record
     if args.step is None:
         emit_json(record)
         return 0
@@ -29,12 +30,15 @@ def show(args: Namespace) -> int:
         raise AgisterError(
             f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"
         )
-    emit_json(_with_output(calls[args.step], folder))
+    emit_json(_with_output(calls[args.step], run))
     return 0
 
 
-def _with_output(call: Call, folder: Path) -> Call:
-    output = whole_output(call, lambda kept: (folder / kept.path).read_bytes().decode())
+def _with_output(call: Call, run: Stored) -> Call:
+    try:
+        output = run.output(call)
+    except Damaged as damage:
+        raise DamagedRun(f"{damage}; see agister runs verify") from None
     return msgspec.structs.replace(call, result=msgspec.structs.replace(call.result, output=output))
 
 
