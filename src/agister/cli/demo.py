@@ -45,6 +45,10 @@ def demo(args: Namespace) -> int:
         from agister.cli.demo_goals import demo_goals
 
         return demo_goals(args)
+    if args.topic == "council":
+        from agister.cli.demo_council import demo_council
+
+        return demo_council(args)
     return _demo_runs(args)
 
 
@@ -123,7 +127,7 @@ def _conclude(implemented: Record, reviewed: Record, home: Path, *, scripted: bo
         command_line(home, "workflow", "show", "code_review"),
     ]
     real = ["agister demo --agent claude    # or codex: the same, with a real agent"] * scripted
-    yours = ["agister init && agister init --repo    # in a repository of yours"]
+    yours = [f"agister init && {program} init --repo    # in a repository of yours"]
     emit("\n== Try next")
     for command in (*own, *real, *yours):
         emit(f"  {program}{command.removeprefix('agister')}")

@@ -22,10 +22,16 @@ from agister.web.site import Site
 
 _DEEPEST = 50
 Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration such as 10m")]
+Guardrails = Annotated[
+    dict[str, bool | int | float | str | dict[str, bool] | None],
+    Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
+]
+_OF_A_COUNCIL = ("description", "mode", "council_id", "size")
+_OF_A_WORKFLOW = ("workflow", "params", "text", "reuse")
 
 
 class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
-    workflow: Annotated[str | None, Meta(description="May be left out with `reuse`")] = None
+    workflow: Annotated[str | None, Meta(description="Not needed with `reuse` or `topic`")] = None
     params: Annotated[
         dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
     ] = {}
@@ -40,12 +46,20 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     metadata: dict[str, str] = {}
     reuse: Annotated[str | None, Meta(description="The id of a run to take steps from")] = None
     rewind: bool = False
+    topic: Annotated[str | None, Meta(description="Ask a council, in place of a workflow")] = None
+    description: Annotated[str | None, Meta(description="More about the topic")] = None
+    mode: Annotated[str | None, Meta(description="general, chat, research or coding")] = None
+    council_id: Annotated[str | None, Meta(description="The name of a saved council")] = None
+    size: Annotated[int | None, Meta(description="Members to seat for this run alone")] = None
+    outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
+    guardrails: Guardrails = {}
 
 
 class ContinueBody(Struct, kw_only=True, forbid_unknown_fields=True):
     timeout: Timeout = None
     max_cost_usd: float | None = None
     allow_dirty: Annotated[bool, Meta(description="Changes since it stopped are meant")] = False
+    guardrails: Guardrails = {}
 
 
 class Started(Struct):
@@ -77,6 +91,7 @@ def continue_run(site: Site, name: str, body: ContinueBody) -> Started:
     stopped = site.run(name).record
     site.launch(_place_of(stopped))
     timeout, usd = _limits(body)
+    guardrails = _guardrails(body.guardrails)
     try:
         request = resume_request(
             site.store,
@@ -85,6 +100,7 @@ def continue_run(site: Site, name: str, body: ContinueBody) -> Started:
             max_cost_usd=usd,
             allow_dirty=body.allow_dirty,
             wait=False,
+            guardrails=guardrails or None,
         )
     except RunError as error:
         raise Refusal(409, str(error), "run_id", kind=error.kind) from None
@@ -101,6 +117,8 @@ def _start(site: Site, request: Request, locks: Sequence[int] = ()) -> Started:
 
 
 def _request(site: Site, body: RunBody) -> Request:
+    if body.topic is not None:
+        return _council_request(site, body, body.topic)
     with about("reuse"):
         earlier = None if body.reuse is None else site.run(body.reuse).record
     launch = site.launch(body.dir or (_place_of(earlier) if earlier else None))
@@ -116,7 +134,53 @@ def _request(site: Site, body: RunBody) -> Request:
             reuse=earlier and earlier.run_id,
             **{name: getattr(body, name) for name in same},
         )
-    return confine_files(request, launch.directory)
+    return confine_files(_for_councils(request, body), launch.directory)
+
+
+def _council_request(site: Site, body: RunBody, topic: str) -> Request:
+    from agister.web.convening import convene
+
+    directory, guardrails = site.launch(body.dir).directory, _guardrails(body.guardrails)
+    request = convene(
+        site.store.home,
+        directory,
+        topic,
+        agent=body.agents.get("*"),
+        description=body.description,
+        council=body.council_id,
+        mode=body.mode,
+        size=body.size,
+        outputs=body.outputs,
+        guardrails={"timeout": body.timeout, "max_cost_usd": body.max_cost_usd} | guardrails,
+    )
+    same = ("allow_dirty", "label", "tags", "metadata")
+    with about("agents"):
+        plain = make_request(
+            "council", {}, agent=body.agents, **{n: getattr(body, n) for n in same}
+        )
+    given = {name: value for name in same if (value := getattr(plain, name))}
+    agents = request.agents | {node: name for node, name in plain.agents.items() if node != "*"}
+    return confine_files(structs.replace(request, agents=agents, **given), directory)
+
+
+def _for_councils(request: Request, body: RunBody) -> Request:
+    """A workflow may have councils among its steps."""
+    for name in body.outputs:
+        from agister.documents import require_format
+
+        with about("outputs"):
+            require_format(name)
+    return structs.replace(request, outputs=body.outputs, guardrails=_guardrails(body.guardrails))
+
+
+def _guardrails(given: dict[str, Any]) -> dict[str, Any]:
+    checked: dict[str, Any] = {}
+    for name, value in given.items():
+        from agister.engine.council.asking import checked_guardrails
+
+        with about(f"guardrails.{name}"):
+            checked |= checked_guardrails({name: value})
+    return checked
 
 
 def _place_of(record: Record) -> str:
@@ -125,8 +189,7 @@ def _place_of(record: Record) -> str:
 
 def _check(body: RunBody) -> None:
     """Field by field, so that a refusal can name the one at fault."""
-    if body.reuse is None and not body.workflow:
-        raise Refusal(422, "name the workflow, or a run to reuse", "workflow")
+    _check_kind(body)
     if body.reuse is None and body.rewind:
         raise Refusal(422, "rewind drops what a reused run made; give reuse too", "rewind")
     _limits(body)
@@ -137,6 +200,17 @@ def _check(body: RunBody) -> None:
         if is_deeper(value, _DEEPEST):
             said = f"{name} is nested over {_DEEPEST} levels deep; give it as text"
             raise Refusal(422, said, f"params.{name}")
+
+
+def _check_kind(body: RunBody) -> None:
+    if body.topic is not None:
+        for name in (name for name in _OF_A_WORKFLOW if getattr(body, name)):
+            raise Refusal(422, f"a topic starts a council; leave out {name} or topic", name)
+        return
+    for name in (name for name in _OF_A_COUNCIL if getattr(body, name) is not None):
+        raise Refusal(422, f"{name} is for a council; give a topic, or leave it out", "topic")
+    if body.reuse is None and not body.workflow:
+        raise Refusal(422, "name the workflow, a run to reuse, or a council's topic", "workflow")
 
 
 def _check_marks(body: RunBody) -> None:

@@ -99,9 +99,11 @@ def run_body(template: Template, variables: dict[str, str]) -> RunBody:
 
 
 def set_up_of(body: RunBody) -> dict[str, Any]:
-    """The fields of a run that are set."""
+    """The fields of a run that are set. Only with a topic is the description the run's too."""
     blank = RunBody()
     given = {name: getattr(body, name) for name in RunBody.__struct_fields__}
+    if body.topic is None:
+        del given["description"]
     return {name: value for name, value in given.items() if value != getattr(blank, name)}
 
 
@@ -131,14 +133,15 @@ def _read(path: Path) -> Template:
 def _as_template(template_id: str, file: _File) -> Template:
     set_up = set_up_of(file.run)
     about: dict[str, Any] = {"id": template_id, "name": file.name, "description": file.description}
-    return Template(**about, **set_up, variables=list(uses_in(set_up)))
+    return Template(**(set_up | about), variables=list(uses_in(set_up)))
 
 
 def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     if not body.name.strip():
         raise Refusal(422, "the name is blank; give the template one", "name")
-    if not body.workflow and not body.reuse:
-        raise Refusal(422, "a template needs something to run; name a workflow", "workflow")
+    if not (body.workflow or body.reuse or body.topic):
+        said = "a template needs something to run; name a workflow, or a council's topic"
+        raise Refusal(422, said, "workflow")
     run = set_up_of(body)
     if is_deeper(run, 64):
         raise Refusal(422, "a param is nested too deeply; flatten it", "params")

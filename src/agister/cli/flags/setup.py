@@ -31,11 +31,11 @@ def doctor(doctor: Parser) -> None:
 
 def demo(demo: Parser) -> None:
     demo.set_defaults(handler="demo:demo")
-    about = "gate or goals: show that, in place of plain runs"
-    demo.value("topic", "TOPIC", about, choices=("gate", "goals"), nargs="?")
+    about = "gate, goals or council: show that, in place of plain runs"
+    demo.value("topic", "TOPIC", about, choices=("gate", "goals", "council"), nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     demo.value("--agent", "AGENT", about, choices=("claude", "codex"))
-    demo.flag("--serve", help="open the web app on scripted runs, or on goals that wait for you")
+    demo.flag("--serve", help="open the web app on the scripted runs, goals or council")
     demo.value("--port", "N", "with --serve: listen on this port of 127.0.0.1 (0 is any)", type=int)
 
 

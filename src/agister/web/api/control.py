@@ -19,12 +19,15 @@ _FAILURES = failures(404, 409)
 
 
 class Target(Struct, forbid_unknown_fields=True):
-    step: str
+    """Give one of the two."""
+
+    step: str | None = None
+    member_id: Annotated[str | None, Meta(description="The name of a council's member")] = None
 
 
 class Intervention(Struct, forbid_unknown_fields=True):
     kind: Literal["message", "hold", "release", "correct", "halt_all", "release_all"]
-    target: Annotated[str | Target | None, Meta(description="A step, or its node")] = None
+    target: Annotated[str | Target | None, Meta(description="A step, node or member")] = None
     text: Annotated[str | None, Meta(description="Goes out with the next turn")] = None
 
 
@@ -56,7 +59,7 @@ def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
 @post("/runs/{run_id:str}/interventions", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Started:
     """Send a message to a step or to all, hold a step, or let it go on."""
-    step = data.target.step if isinstance(data.target, Target) else data.target
+    step = _named(data.target) if isinstance(data.target, Target) else data.target
     text = data.text if data.text and data.text.strip() else None
     _check(data.kind, step, text)
     record = site.run(run_id).record
@@ -72,6 +75,13 @@ def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Start
         case _:
             orders = [Order("release", step, text)]
     return give(site, record.run_id, *orders)
+
+
+def _named(target: Target) -> str | None:
+    """A member's name is the node of each of its calls."""
+    if (target.step is None) == (target.member_id is None):
+        raise Refusal(422, "the target must have a step or a member_id; give one", "target")
+    return target.member_id if target.step is None else target.step
 
 
 def _check(kind: str, step: str | None, text: str | None) -> None:

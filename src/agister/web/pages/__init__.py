@@ -3,6 +3,7 @@
 from agister.web.pages import (
     charts,
     compare,
+    councils,
     goals,
     inbox,
     run,
@@ -12,8 +13,5 @@ from agister.web.pages import (
     workflows,
 )
 
-ROUTES = [
-    route
-    for module in (compare, charts, goals, inbox, run, runs, signing, templates, workflows)
-    for route in module.ROUTES
-]
+_MODULES = (compare, charts, councils, goals, inbox, run, runs, signing, templates, workflows)
+ROUTES = [route for module in _MODULES for route in module.ROUTES]

@@ -85,8 +85,8 @@ class Node(Struct, eq=False):
         return [*self.parent.lineage(), self] if self.parent else [self]
 
     def outcome(self) -> tuple[str, str | None]:
-        """Its status and its end. No event ends a pass or an item, so those are its steps'."""
-        if self.kind not in ("pass", "item") or self.parent is None:
+        """Its status and its end. No event ends a pass, item or task, so those are its steps'."""
+        if self.kind not in ("pass", "item", "task") or self.parent is None:
             return self.status, self.ended
         if not self.children:
             return self.parent.outcome()
@@ -104,6 +104,7 @@ class Tree:
         self.marks: list[Mark] = []
         self.shared: list[Mark] = []  # steps' events that the run as a whole shows
         self._tools: dict[tuple[str, str], Tool] = {}
+        self._councils: list[Node] = []
 
     def add(self, mark: Mark) -> None:
         self.marks.append(mark)
@@ -125,15 +126,27 @@ class Tree:
 
     def _node(self, name: str, kind: str, time: str) -> Node:
         if name not in self.nodes:
-            parent = self._node(name.rpartition("/")[0], "item", time)
-            self.nodes[name] = Node(name, kind, time, parent)
-            parent.children.append(self.nodes[name])
+            self._place(name, kind, time, self._above(name.rpartition("/")[0], time))
         return self.nodes[name]
+
+    def _above(self, name: str, time: str) -> Node:
+        """A council's task is one group, even if its name has a round in it: `stance/2`."""
+        if name not in self.nodes:
+            for council in self._councils:
+                if name.startswith(f"{council.name}/"):
+                    self._place(name, "task", time, council)
+        return self._node(name, "item", time)
+
+    def _place(self, name: str, kind: str, time: str, parent: Node) -> None:
+        self.nodes[name] = Node(name, kind, time, parent)
+        parent.children.append(self.nodes[name])
 
     def _follow(self, node: Node, mark: Mark) -> None:
         match mark.type:
             case "STEP_STARTED":
                 node.kind = str(mark.kind)
+                if node.kind == "council":
+                    self._councils.append(node)
             case "STEP_ENDED":
                 _end(node, str(mark.status), mark.time)
             case "CALL_STARTED" | "AGENT_FALLBACK" if mark.binding:
@@ -165,7 +178,7 @@ class Tree:
             case "RUN_FINISHED":  # a lost run may be noticed days later
                 last = self.marks[-2:][0] if mark.status == "lost" else mark
                 self.close(str(mark.status), last.time)
-            case kind if kind in _FOR_THE_RUN and mark.step:
+            case kind if mark.step and (kind in _FOR_THE_RUN or kind.startswith("COUNCIL_")):
                 self.shared.append(mark)
 
 

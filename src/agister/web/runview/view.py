@@ -1,7 +1,7 @@
 """Everything that the page shows of a run, now or at one event."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agister.common.scrubbing import Scrubber
 from agister.evidence.advice import Advice, advise
@@ -18,7 +18,10 @@ from agister.web.runview import words
 from agister.web.runview.reading import Log
 from agister.web.runview.texts import Texts, Value
 from agister.web.runview.timeline import Row, Timeline
-from agister.web.runview.tree import Node
+from agister.web.runview.tree import Node, Tree
+
+if TYPE_CHECKING:
+    from agister.web.runview.chamber import Chamber
 
 _MOST_NOTES, _MOST_RELATED = 30, 12
 _STOPPED = ("failed", "interrupted", "lost")
@@ -48,6 +51,7 @@ class View:
     damage: str | None
     later: list[Entry]  # runs that link to this one
     advice: Advice | None
+    chambers: "list[Chamber]"
 
     @property
     def is_live(self) -> bool:
@@ -93,7 +97,16 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
         damage=log.damage,
         later=find_runs(store, related, limit=_MOST_RELATED).entries if is_over else [],
         advice=advise(run, store) if is_over and record.result.error else None,
+        chambers=_chambers(record, tree, scrubber, chosen),
     )
+
+
+def _chambers(record: Record, tree: Tree, scrubber: Scrubber, at: Node | None) -> "list[Chamber]":
+    if not record.councils:
+        return []
+    from agister.web.runview.chamber import chambers_of
+
+    return chambers_of(record, tree, scrubber, at.name if at else "")
 
 
 def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Record:

@@ -16,8 +16,8 @@ addEventListener("click", ({ target }) => (wantsDetail = Boolean(target.closest(
 
 addEventListener("morphed", () => {
   if (byId("replay")?.matches("[data-now]") && performance.now() - slid > 300) byId("at").value = byId("at").max;
-  const top = wantsDetail && byId("detail")?.getBoundingClientRect().top;
-  if (top && (top < 0 || top > innerHeight * 0.8)) byId("detail").scrollIntoView();
+  const top = wantsDetail && byId("shown")?.getBoundingClientRect().top;
+  if (top && (top < 0 || top > innerHeight * 0.8)) byId("shown").scrollIntoView();
   wantsDetail = false;
 });
 

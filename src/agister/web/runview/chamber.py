@@ -1,0 +1,82 @@
+"""A council as its page shows it."""
+
+import re
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from agister.common.errors import AgisterError
+from agister.common.scrubbing import Scrubber
+from agister.common.text import printable
+from agister.documents import export, require_format
+from agister.engine.control import names_step
+from agister.record.council import FORMATS, PHASES, Council, Member
+from agister.record.types import LIVE, Record
+from agister.web.runview.tree import Node, Tree
+
+_MOST_DELIVERED = 200_000
+_HEADING = re.compile(r"(</?h)([1-6])>")
+
+
+class Seat(NamedTuple):
+    member: Member
+    state: str  # held, working, absent or idle
+    step: str | None  # its latest call
+    holds: list[str]
+
+
+class Chamber(NamedTuple):
+    council: Council
+    phases: tuple[str, ...]
+    is_sitting: bool
+    seats: list[Seat]
+    document: Markup | None  # None until it has delivered, or if it is too long for a page
+    formats: list[str]
+
+
+def chambers_of(record: Record, tree: Tree, scrubber: Scrubber, step: str) -> list[Chamber]:
+    """The council of the chosen step, or with none chosen, all of them."""
+    shown = (each for each in record.councils if step in ("", each.step))
+    return [_chamber(council, record, tree, scrubber) for council in shown]
+
+
+def _chamber(council: Council, record: Record, tree: Tree, scrubber: Scrubber) -> Chamber:
+    inside = [node for name, node in tree.nodes.items() if name.startswith(f"{council.step}/")]
+    calls = {node.name.rpartition("/")[2]: node for node in inside if not node.children}
+    calls |= {n.name.rpartition("/")[2]: n for n in inside if not (n.children or n.ended)}
+    own = tree.nodes.get(council.step)
+    is_sitting = record.status in LIVE and council.signed is None and not (own and own.ended)
+    holds = record.held if is_sitting else None
+    seats = [_seat(council, member, calls.get(member.name), holds) for member in council.members]
+    if council.signed is None:
+        return Chamber(council, PHASES, is_sitting, seats, None, [])
+    document = _as_html(council, scrubber)
+    return Chamber(council, PHASES, False, seats, document, [*filter(_can_export, FORMATS)])
+
+
+def _seat(council: Council, member: Member, call: Node | None, held: list[str] | None) -> Seat:
+    """`held` is None once the council has risen."""
+    is_working = held is not None and call is not None and call.ended is None
+    step = call.name if call and is_working else f"{council.step}/{member.name}"
+    holds = [target for target in held or () if names_step(target, step)]
+    is_absent = call is not None and call.name in member.absences
+    state = "held" if holds else "working" if is_working else "absent" if is_absent else "idle"
+    return Seat(member, state, call.name if call else None, holds)
+
+
+def _can_export(name: str) -> bool:
+    try:
+        require_format(name)
+    except AgisterError:
+        return False
+    return True
+
+
+def _as_html(council: Council, scrubber: Scrubber) -> Markup | None:
+    """The body of its HTML export, in which a member's markup is already text."""
+    whole = printable(export(council, "html", scrubber).decode())
+    body = whole.partition("<main>")[2].rpartition("</main>")[0]
+    if len(body) > _MOST_DELIVERED:
+        return None
+    # Its headings go below the page's own.
+    return Markup(_HEADING.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}>", body))
