@@ -66,12 +66,13 @@ def completion(args: argparse.Namespace) -> int:
     import shtab
 
     parser = build_parser()
+    paths = {"directory": shtab.DIRECTORY, "file": shtab.FILE}
     for action in _actions(parser):
         if isinstance(action.metavar, str):
             action.metavar = action.metavar.partition("[:")[0]  # to zsh, a colon ends a field
         if kind := vars(action).get("completes"):
             own = dict.fromkeys(_PREAMBLE, f"_agister_{kind}")
-            vars(action)["complete"] = shtab.DIRECTORY if kind == "directory" else own
+            vars(action)["complete"] = paths.get(kind, own)
     script = shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell])
     emit(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
     return 0
