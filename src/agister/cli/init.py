@@ -48,7 +48,7 @@ def _init_home(home: Path, *, yes: bool) -> None:
     installation = plan_examples(home, default)
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
-        found = " and ".join(installed) or "neither claude nor codex"
+        found = " and ".join(installed) or "no agent CLI"
         runtime = RUNTIMES.get(default, default)
         emit(f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})")
     if not installed:
