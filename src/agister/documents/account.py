@@ -1,6 +1,9 @@
 """The deliverable: the last draft, between what code says of it from the record."""
 
+import re
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from agister.documents.parsing import ACCOUNT, SOURCES, blocks_of, reference_of, spans_of
 from agister.documents.tree import (
@@ -51,7 +54,9 @@ def _line(text: str) -> Paragraph:
 
 
 def _quoted(text: str) -> list[Span]:
-    return [plain("“"), *spans_of(text), plain("”")]
+    """Its own quotation marks are made straight, so that it cannot seem to end early."""
+    spans = [replace(span, text=re.sub("[“”]", '"', span.text)) for span in spans_of(text)]
+    return [plain("“"), *spans, plain("”")]
 
 
 def _said(lead: str, text: str | None) -> Paragraph:
@@ -147,7 +152,8 @@ def _draft(draft: Draft) -> Iterator[Block]:
             [[plain(vote.member)], [plain(vote.vote)], _quoted(vote.reason) if vote.reason else []]
             for vote in draft.votes
         ]
-        yield Table([header, *rows])
+        columns = 3 if any(vote.reason for vote in draft.votes) else 2
+        yield Table([row[:columns] for row in (header, *rows)])
 
 
 def _inherited(council: Council) -> Iterator[Block]:

@@ -35,7 +35,12 @@ def _blank(title: str) -> Any:
     file.styles["Normal"].paragraph_format.space_after = Pt(6)
     code = file.styles.add_style("Code", WD_STYLE_TYPE.PARAGRAPH)
     code.base_style, code.font.name, code.font.size = file.styles["Normal"], _MONOSPACE, Pt(9)
+    code.element.get_or_add_pPr().append(_shade())
     return file
+
+
+def _shade() -> Any:
+    return OxmlElement("w:shd", {qn("w:val"): "clear", qn("w:fill"): "F2F1EC"})
 
 
 def _block(file: Any, block: Block, depth: int, style: str | None) -> None:
@@ -81,16 +86,17 @@ def _item(file: Any, marker: str, blocks: list[Block], depth: int, style: str | 
 
 
 def _table(file: Any, table: tree.Table) -> None:
-    made = file.add_table(0, 0, "Light List Accent 1")
+    made = file.add_table(0, 0, "Table Grid")
     made.autofit = False
-    made._tbl.tblPr.find(qn("w:tblLook")).attrib.update(
-        {qn("w:firstColumn"): "0", qn("w:val"): "0420"}  # or the first column would be bold
-    )
     for share in table.shares():
         made.add_column(Mm(_PAGE * share))
     for row in table.rows:
         for cell, spans in zip(made.add_row().cells, row, strict=True):
             _spans(cell.paragraphs[0], spans)
+    for cell in made.rows[0].cells:
+        cell._tc.get_or_add_tcPr().append(_shade())
+        for run in cell.paragraphs[0].runs:
+            run.bold = True
     file.add_paragraph().paragraph_format.space_after = Pt(0)
 
 

@@ -1,6 +1,7 @@
 """PDF, by Typst. The tree goes to a fixed template as JSON, so no text is ever Typst source."""
 
 from importlib.resources import files
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
@@ -13,8 +14,9 @@ from agister.documents.tree import Document
 def write(document: Document) -> bytes:
     template = files("agister.documents").joinpath("page.typ").read_bytes()
     inputs = {"document": msgspec.json.encode(document).decode()}
-    with TemporaryDirectory() as empty:  # all that Typst could read
+    with TemporaryDirectory() as root:  # all that Typst could read
+        (main := Path(root, "page.typ")).write_bytes(template)
         try:
-            return typst.compile(template, root=empty, sys_inputs=inputs)
+            return typst.compile(str(main), root=root, sys_inputs=inputs)
         except RuntimeError as error:
             raise AgisterError(f"Typst could not make the pdf ({error}); try html") from error
