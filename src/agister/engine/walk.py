@@ -94,7 +94,7 @@ class Walker:
     async def step(self, step: model.Step, frame: Frame, previous: Outcome) -> Outcome:
         run, name = self.run, frame.prefix + step.node
         try:
-            await self._wait_for_turn(name, frame.limits)
+            await self.wait_for_turn(name, frame.limits)
         except RunError as error:
             return Outcome(error=error)
         run.emit(events.StepStarted(step.kind), name)
@@ -112,7 +112,7 @@ class Walker:
         stop = frame.limits.reason or failure
         return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
 
-    async def _wait_for_turn(self, name: str, limits: Limits) -> None:
+    async def wait_for_turn(self, name: str, limits: Limits) -> None:
         await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
         limits.check()
         if await self.run.control.unpaused(limits, name):

@@ -152,6 +152,7 @@ class Floor:
         given = {name: f"${{param.{name}}}" for name in params}
         call = structs.replace(job.seat.calls[job.task], given=given)
         frame = self._frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
+        await self._walker.wait_for_turn(self.name_of(job), frame.limits)
         mark = self.run.timeline.mark()
         self._track(job, "running")
         outcome = await self._walker.step(call, frame._replace(check=form.problem), Outcome())

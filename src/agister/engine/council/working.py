@@ -1,14 +1,11 @@
 """Plan and execute: the chair's steps, in waves."""
 
-import re
-
 from agister.engine.council import moves
 from agister.engine.council.floor import Floor, Form, Job
 from agister.engine.council.rules import number_sources, plan_faults
 from agister.record.council import Council, Note, Task
 
 _MOST_STEERS = 2
-_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 
 
 async def work(floor: Floor) -> None:
@@ -43,10 +40,8 @@ def _tasks(council: Council, answer: moves.Steps) -> list[Task]:
 def _faults(council: Council, new: list[Task]) -> list[str]:
     """An id is part of a step's name, where a message for a member must not find it."""
     names = [member.name for member in council.members]
-    return plan_faults([*council.tasks, *new], names) or [
-        f"the id {task.id!r} must be up to 40 letters, digits, - and _, and no member's name"
-        for task in new
-        if task.id in names or not _ID.fullmatch(task.id)
+    return plan_faults([*council.tasks, *new], names) + [
+        f"the id {task.id!r} is a member's name; choose another" for task in new if task.id in names
     ]
 
 
