@@ -14,12 +14,23 @@ from agister.plan.processes import work_of
 from agister.plan.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.shapes import BOOLEAN, TEXT, record
 from agister.plan.trace import Trace
-from agister.record.council import MODES, Guardrails
+from agister.record.council import MODES, Claim, Guardrails
 from agister.settings import documents as d
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 
-OUTPUT = record({"text": TEXT, "signed": BOOLEAN, "claims": None, "dissent": None})
+_CLAIM = dict.fromkeys(Claim.__struct_fields__) | {
+    "status": shapes.one_of("agreed", "contested", "rejected")
+}
+_DISSENT = {"member": TEXT, "vote": shapes.one_of("amend", "block"), "reason": TEXT}
+OUTPUT = record(
+    {
+        "text": TEXT,
+        "signed": BOOLEAN,
+        "claims": {"type": "array", "items": record(_CLAIM)},
+        "dissent": {"type": "array", "items": record(_DISSENT)},
+    }
+)
 _TAKES = d.Inputs(
     params={"topic": d.Param()}
     | dict.fromkeys(("description", "documents", "mode"), d.Param(default=""))

@@ -8,7 +8,7 @@ def council(parser: Parser) -> None:
     parser.set_defaults(handler="council:council")
     parser.value("topic", "TOPIC", "what to work on, in at most 500 characters")
     parser.value("--description", "TEXT", "the goal, constraints and context")
-    parser.many("--file", "PATH", "a text document to consider; repeat for more")
+    parser.many("--file", "PATH", "a text document to consider; repeat for more", "file")
     parser.value("--mode", "MODE", "general, chat, research or coding; it sets the permissions")
     parser.value("--council", "NAME", "a saved council, from councils/", "council")
     parser.value("--size", "N", "seat this many members, in place of a saved council", type=int)
