@@ -30,6 +30,11 @@ def test_a_council_is_started_a_member_held_and_told_and_its_claim_stays_text(bo
         ben, cy = (page.locator(".seats > li").nth(n) for n in (1, 2))
         expect(cy).to_contain_text("working")
 
+        orders = "/runs/last/interventions"
+        server.api.post(orders, json={"kind": "hold", "target": {"member_id": "cy"}})
+        expect(cy).to_contain_text("held")
+        page.get_by_role("button", name="Release member cy").click()
+        expect(cy).to_contain_text("working")
         page.get_by_role("button", name="Hold member ben").click()
         expect(ben).to_contain_text("held")
         ben.get_by_text("Message", exact=True).click()

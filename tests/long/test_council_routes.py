@@ -83,6 +83,8 @@ def test_a_templates_council_stops_at_a_guardrail_goes_on_and_is_shown_safely(se
     assert "alert(1)" in file.text
     assert SECRET not in file.text
     assert pages.get(f"/runs/{run}/deliverable?format=rtf").status_code == 422
+    forecast = api.post("/forecasts", json={"reuse": run}).json()
+    assert forecast["error"] is None
     assert 'value="Why {{x}}?"' in pages.get(f"/templates/{saved}").text
 
 
