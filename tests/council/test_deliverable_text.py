@@ -90,6 +90,12 @@ def test_a_quotation_cannot_end_itself():
     assert 'by ada: “No." All agreed: "Yes.”' in text
 
 
+def test_each_runtime_of_a_member_is_credited():
+    made = council()
+    made.members[0].runtime = "claude, scripted"
+    assert "By ada (claude; also scripted, not a model)" in deliverable(made)
+
+
 def test_deep_nesting_loses_no_word():
     assert "bottom" in deliverable(council("> " * 200 + "bottom"))
 

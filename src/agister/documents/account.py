@@ -64,7 +64,8 @@ def _said(lead: str, text: str | None) -> Paragraph:
 
 
 def _runtime(member: Member) -> str:
-    return _NO_MODEL.get(member.runtime, member.runtime)
+    """One that fell back has several."""
+    return "; also ".join(_NO_MODEL.get(name, name) for name in member.runtime.split(", "))
 
 
 def _verdict(council: Council) -> Verdict:

@@ -16,7 +16,7 @@ def write(document: tree.Document) -> bytes:
 def _outermost(block: Block) -> str:
     match block:
         case tree.Heading(level, spans) if level <= 2:
-            text = _filled(spans, _WIDTH)
+            text = _words(spans)
             return f"{text}\n{'=-'[level - 1] * min(len(text), _WIDTH)}"
         case tree.Verdict(_, spans):
             return _filled(spans, _WIDTH)
