@@ -11,7 +11,7 @@ def test_init_lists_each_file_writes_after_yes_and_passes_check(box):
     assert {line.split()[1] for line in done.out.splitlines() if "  create  " in line} == {*written}
     assert {"workflows/code_review.yaml", "workflows/implement_codex.yaml"} < written.keys()
     assert "Type yes" in done.err
-    assert "found neither claude nor codex" in done.out
+    assert "found no agent CLI" in done.out
     assert "npm install" in done.out
     assert box.home.stat().st_mode & 0o777 == 0o700
     assert box.cli("check", "--json").json["problems"] == []

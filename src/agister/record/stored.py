@@ -18,7 +18,7 @@ def folder_named(store: Store, name: str, besides: str | None = None) -> Path:
     """By an id, `last`, a part of an id, or a path. The run is not read, so it may be damaged."""
     if "/" not in name and not os.path.isfile(Path(name, EVENTS)):  # noqa: PTH113
         return store.folder(store.find(name, besides=besides))
-    folder = Path(name).expanduser().resolve()
+    folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (that raises for ~nobody)
     if not any((folder / part).is_file() for part in (EVENTS, RECORD)):
         raise AgisterError(f"{name} is not a run's folder; name the one that holds {EVENTS}")
     return folder

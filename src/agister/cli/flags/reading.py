@@ -13,7 +13,9 @@ def add(runs: Group) -> None:
     events.value("--step", "NAME", _WITHIN)
     events.value("--limit", "N", "print only the first N", type=int)
     events.value("--at", "N", "print the run's state as it was at event N", type=int)
-    logs = runs.command("logs", "print the logs of commands, agents and checks", "reading:logs")
+    logs = runs.command(
+        "logs", "print the logs of commands, agents and verifications", "reading:logs"
+    )
     patch = runs.command("patch", "print what a run changed, for git apply", "reading:patch")
     for command in (logs, patch):
         one_run(command)
