@@ -45,7 +45,7 @@ def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """The likely fix for a name that is not among `known`."""
     import difflib
 
-    names = sorted(known)
+    names = sorted(set(known))
     if close := difflib.get_close_matches(name.lower(), names, n=1):
         return f"did you mean {close[0]}?"
     return otherwise or (f"use one of {listing(names, 20)}" if names else "there are none")
