@@ -52,6 +52,19 @@ def test_absent_members_are_replaced_and_never_sign(box):
     assert council["members"][0]["absences"][0] == "c/plan/ana"
 
 
+def test_a_council_that_fell_back_says_so_and_can_be_exported_redacted(box):
+    seat(box, names=["ana"], mode="chat")
+    busy = {"runtime": "scripted", "script": {"*": [{"error": "capacity"}]}, "capacity_waits": []}
+    box.settings({"agents/a.yaml": busy | {"fallback": "b"}})
+    answer = '{"text": "Hi.", "sources": [], "acknowledgements": []}'
+    ballot = '{"vote": "sign", "reason": "", "acknowledgements": []}'
+    box.agent("b", f"case $AGISTER_STEP in */vote/*) echo '{ballot}';; *) echo '{answer}';; esac")
+    done = box.run()
+    assert council_of(done)["members"][0]["runtime"] == "scripted, command"
+    box.cli("runs", "export", done.id, "--to", box.notes, "--redact")
+    assert "intact" in box.cli("runs", "verify", box.notes / done.id).out
+
+
 def test_a_cancel_is_no_absence(box):
     seat(box)
     box.agent("a", 'echo up > "$NOTES/up"; sleep 60')

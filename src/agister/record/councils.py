@@ -20,7 +20,7 @@ def fold_council(councils: list[Council], event: CouncilSeated | CouncilChanged)
     elif council := council_at(councils, event.step):
         council.phase, council.rounds, council.signed = event.phase, event.rounds, event.signed
         for name in _LISTS:
-            entries = dict(enumerate(getattr(council, name))) | getattr(event, name)
+            entries = _changed([], getattr(council, name)) | getattr(event, name)
             setattr(council, name, list(entries.values()))
 
 
@@ -33,4 +33,4 @@ def change_between(was: Council, now: Council) -> CouncilChanged | None:
 
 
 def _changed(was: list[Any], now: list[Any]) -> Any:
-    return {at: entry for at, entry in enumerate(now) if was[at : at + 1] != [entry]}
+    return {str(at): entry for at, entry in enumerate(now) if was[at : at + 1] != [entry]}

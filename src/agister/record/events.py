@@ -130,13 +130,13 @@ class CouncilChanged(Event):
     phase: str
     rounds: int
     signed: bool | None
-    members: dict[int, Member] = {}
-    tasks: dict[int, Task] = {}
-    notes: dict[int, Note] = {}
-    claims: dict[int, Claim] = {}
-    sources: dict[int, Source] = {}
-    drafts: dict[int, Draft] = {}
-    acknowledgements: dict[int, Acknowledgement] = {}
+    members: dict[str, Member] = {}
+    tasks: dict[str, Task] = {}
+    notes: dict[str, Note] = {}
+    claims: dict[str, Claim] = {}
+    sources: dict[str, Source] = {}
+    drafts: dict[str, Draft] = {}
+    acknowledgements: dict[str, Acknowledgement] = {}
 
 
 class StepReused(Event):

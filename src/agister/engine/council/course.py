@@ -21,6 +21,7 @@ from agister.engine.frames import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep
 from agister.record import events
 from agister.record.council import Council
+from agister.record.outgoing import scrubber_of
 
 if TYPE_CHECKING:
     from agister.engine.walk import Walker
@@ -46,7 +47,7 @@ async def convene(walker: "Walker", step: CouncilStep, name: str, frame: Frame) 
     if not run.request.dry_run:
         await _keep(run, council)
     output = {
-        "text": deliverable(council),
+        "text": deliverable(council, scrubber_of(run.request)),
         "signed": council.signed,
         "claims": council.claims,
         "dissent": dissent(council.drafts[-1]),
@@ -66,10 +67,12 @@ async def _sit(floor: Floor) -> None:
 
 async def _keep(run: Run, council: Council) -> None:
     """A format that cannot be made does not cost the conclusion."""
+    scrubber = scrubber_of(run.request)
     for wanted in dict.fromkeys(("md", *run.request.outputs)):
         name = file_name(council, wanted)
         try:
-            run.keep(name, await asyncio.to_thread(export, council, wanted), council.step)
+            data = await asyncio.to_thread(export, council, wanted, scrubber)
+            run.keep(name, data, council.step)
         except AgisterError as error:
             run.emit(events.ArtifactFailed(name, str(error)), council.step)
             run.warn(f"{name} could not be made: {error}", council.step)

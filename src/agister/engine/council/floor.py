@@ -13,7 +13,7 @@ from agister.engine.council.moves import Answer
 from agister.engine.frames import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep, Seat
 from agister.record import events
-from agister.record.council import Acknowledgement, Council, Task
+from agister.record.council import Acknowledgement, Council, Member, Task
 from agister.record.councils import change_between, council_at
 
 if TYPE_CHECKING:
@@ -182,10 +182,13 @@ class Floor:
             job.planned.status, job.planned.step = status, self.name_of(job)
             self.publish()
 
+    def _member(self, job: Job) -> Member:
+        return next(member for member in self.council.members if member.name == job.seat.name)
+
     def _excuse(self, job: Job, outcome: Outcome) -> None:
         """From here on the course depends on this absence, so a resume must keep it."""
         name = self.name_of(job)
-        next(m for m in self.council.members if m.name == job.seat.name).absences.append(name)
+        self._member(job).absences.append(name)
         if not outcome.tolerated:
             self.run.emit(events.StepTolerated(), name)
             self.run.warn(f"{job.seat.name} counts as absent: {outcome.error}", name)
@@ -194,6 +197,9 @@ class Floor:
         answer = msgspec.convert(outcome.output, form.kind)
         name, member, kept = self.name_of(job), job.seat.name, self.council.acknowledgements
         call = next(call for call in reversed(self.run.journal.record.calls) if call.step == name)
+        seated = self._member(job)
+        if call.runtime and call.runtime not in seated.runtime.split(", "):  # it fell back
+            seated.runtime += f", {call.runtime}"
         replies = dict(zip(call.messages, answer.acknowledgements, strict=False))
         known = {each.message for each in kept if each.member == member}
         for number in (number for number in call.messages if number not in known):
