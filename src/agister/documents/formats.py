@@ -36,7 +36,7 @@ def require_format(format: str) -> None:
     if format not in _FORMATS:
         raise AgisterError(f"{format!r} is not a format; choose from {', '.join(_FORMATS)}")
     if (needs := _FORMATS[format].needs) and find_spec(needs) is None:
-        fix = "install Agister with it, as `agister[documents]`, or choose another format"
+        fix = 'run `pip install ".[documents]"` in a clone of Agister, or choose another format'
         raise AgisterError(f"{format} needs the `documents` extra; {fix}")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.errors import AgisterError
+from agister.common.files import require_directory
 from agister.common.text import listing, suggest
 from agister.plan.resolver import Resolver
 from agister.record.types import Request
@@ -24,8 +25,7 @@ class Launch(NamedTuple):
 
 
 def launch_in(directory: Path, home: Path, settings_from: str | None = None) -> Launch:
-    if not directory.is_dir():
-        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+    require_directory(directory)
     directory = directory.resolve()
     repository = find_repository(directory)
     root: Place | None = repository.root if repository else None
