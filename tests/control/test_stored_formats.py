@@ -67,3 +67,15 @@ def test_the_page_on_the_record_names_every_event_and_field():
     structs = (*stored, types.Record, types.Request, types.Call, types.Result, types.InPlace)
     fields = {field for struct in structs for field in struct.__struct_encode_fields__}
     assert (fields - {"seq", "time"} | events.BY_TYPE.keys() - unrecorded) - named == set()
+
+
+def test_a_stored_council_verifies_and_renders_and_its_settings_check(box):
+    (run,) = (FIXTURES / "councils-v1").glob("2*")
+    stored = json.loads((run / "record.json").read_text())
+    assert within(stored, box.cli("runs", "show", run).json) == stored
+    assert "intact" in box.cli("runs", "verify", run).out
+    assert "3 of 3 signed draft 2" in box.cli("runs", "render", run).out
+
+    box.cli("init", "--yes")
+    shutil.copytree(FIXTURES / "councils-v1/settings", box.repo / ".agister")
+    assert box.cli("check", "--json").json["problems"] == []

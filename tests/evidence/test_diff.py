@@ -13,7 +13,7 @@ from support.box import Box
 from support.comparing import by_name, workflow
 from support.runs import cut_short, live_run, release
 
-SAMPLE = next((Path(__file__).parents[1] / "fixtures" / "runs").iterdir())
+SAMPLE = min((Path(__file__).parents[1] / "fixtures" / "runs").iterdir())
 TOKEN = "sk-abcdefghij0123456789abcd"
 
 

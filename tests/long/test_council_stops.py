@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from support.councils import claims, council_of, made, said, seat, sent, step, vote
+from support.councils import claims, council_of, made, said, seat, sent, stances, step, vote
 
 QUIET = {"debate": {"enabled": False}}
 
@@ -147,3 +147,18 @@ def test_writers_take_turns_and_work_that_fails_verification_is_taken_back(box):
     assert done.json["files_changed"] == ["good.txt"]
     bad, good = (first.calls[f"c/execute/{n}"]["result"]["timing"] for n in ("bad/ben", "good/cy"))
     assert datetime.fromisoformat(bad["ended"]) <= datetime.fromisoformat(good["started"])
+
+
+def test_a_settled_claim_stays_settled_and_no_member_is_named_like_a_task(box):
+    late = {
+        "*/claim/ana": claims("Settled."),
+        "*/claim/ben": claims("Open."),
+        "*/stance/1/*": stances(C1="endorse"),
+        "*/challenge/2/cy": said(challenges=[{"claim": "C1", "text": "Late."}]),
+        "*/stance/2/*": stances(C1="oppose"),
+    }
+    seat(box, late)
+    first, second = council_of(box.run())["claims"]
+    assert (first["status"], first["challenges"], second["status"]) == ("agreed", [], "contested")
+    seat(box, {}, names=("ana", "sign", "cy"))
+    assert "names a task" in box.run(code=3).error["message"]

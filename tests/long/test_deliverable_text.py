@@ -137,7 +137,7 @@ def test_json_holds_the_document_and_the_record():
 
 def test_a_missing_extra_names_the_fix(monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
-    with pytest.raises(AgisterError, match=r"pdf needs .*agister\[documents\]"):
+    with pytest.raises(AgisterError, match=r'pdf needs .*pip install "\.\[documents\]"'):
         require_format("pdf")
 
 

@@ -80,7 +80,8 @@ def _verdict(council: Council) -> Verdict:
         names = f" ({', '.join(signers)})" if signers else ""
         rest += f" {len(signers)} of {len(votes)} signed draft {council.drafts[-1].number}{names}."
         if blockers := [vote.member for vote in votes if vote.vote == "block"]:
-            rest += f" Blocked by {', '.join(blockers)}."
+            how = "Against it, and outvoted:" if council.signed else "Blocked by"
+            rest += f" {how} {', '.join(blockers)}."
     if absent := [member.name for member in council.members if member.absences]:
         rest += f" Absent at some steps: {', '.join(absent)}."
     return Verdict(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
@@ -97,7 +98,7 @@ def _seats(council: Council) -> Iterator[Block]:
     if council.rounds:
         facts.append(f"Rounds of debate: {council.rounds}.")
     else:
-        facts.append("There was no debate.")
+        facts.append("No claim was made." if council.devils_advocate else "There was no debate.")
     for member in council.members:
         if council.rounds and not member.debates:
             facts.append(f"{member.name} did not debate.")

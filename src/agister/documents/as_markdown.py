@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from agister.common.text import ticks_around
 from agister.documents import tree
 from agister.documents.tree import Block, Span
 
@@ -30,7 +31,7 @@ def _block(block: Block) -> str:
             lines = (line.strip() for line in _spans(spans).split("\n"))
             return _BLOCK_START.sub(r"\1\\", "\\\n".join(filter(None, lines)))
         case tree.Code(text, language):
-            fence = _ticks(text, 3)
+            fence = ticks_around(text, 3)
             return f"{fence}{language}\n{text}\n{fence}"
         case tree.Quote(blocks):
             return "\n".join(f"> {line}".rstrip() for line in _blocks(blocks).split("\n"))
@@ -47,10 +48,6 @@ def _item(marker: str, blocks: list[Block]) -> str:
     return f"{marker} " + re.sub(r"\n(?=.)", "\n" + " " * (len(marker) + 1), _blocks(blocks))
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall(r"`+", text))])
-
-
 def _spans(spans: list[Span]) -> str:
     parts = []
     for link, group in groupby(spans, lambda span: span.link):
@@ -64,7 +61,7 @@ def _styled(style: Span, text: str) -> str:
     if not (core := text.strip()):
         return text
     if style.code:
-        ticks, pad = _ticks(core, 1), " " * ("`" in core)
+        ticks, pad = ticks_around(core, 1), " " * ("`" in core)
         body = f"{ticks}{pad}{core}{pad}{ticks}"
     else:
         body = _SPECIAL.sub(lambda found: found[1] or f"\\{found[0]}", core).replace("<", "&lt;")

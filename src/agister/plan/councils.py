@@ -26,7 +26,8 @@ def question_fault(field: str, text: str) -> str | None:
         return f"is empty; say in 1 to {most} characters what the council is to work on"
     if len(text) > most:
         rest = "the description" if field == "topic" else "a document"
-        return f"has {len(text):,} characters, over the limit of {most:,}; move the rest to {rest}"
+        fix = f"shorten it, or move the rest to {rest}"
+        return f"has {len(text):,} characters, over the limit of {most:,}; {fix}"
     return None
 
 
@@ -49,10 +50,14 @@ def check_council(resolver: "Resolver", trace: Trace, document: Document) -> Non
         if not NODE.fullmatch(member.name):
             fix = "use a letter, then up to 63 letters, digits, - or _"
             refuse((index, "name"), f"{member.name!r} cannot name a member", fix)
+        elif member.name in (*TASKS, "council"):  # a message for it would reach every member
+            refuse((index, "name"), f"{member.name!r} names a task of councils", "choose another")
         elif member.name.lower() in names:
             refuse((index, "name"), f"another member is named {member.name}", "give each its own")
         if member.role in ("chair", "scribe") and member.role in roles:
             refuse((index, "role"), f"another member is the {member.role}", "keep one")
+        if (role := member.role.lower()) != member.role and role in ("chair", "scribe", "overseer"):
+            refuse((index, "role"), f"{member.role!r} would be an ordinary role", f"write {role}")
         names.add(member.name.lower())
         roles.add(member.role)
         chosen = resolver.agents.get(member.name, resolver.agents.get("*", member.agent))

@@ -67,7 +67,7 @@ class Debate:
         for job, answer in await floor.ask(jobs, Form(moves.Objections)):
             for move in answer.challenges:
                 claim = self._claims.get(move.claim)
-                if claim is None or claim.conceded or claim.member == job.seat.name:
+                if claim is None or claim.id not in ids[job.seat.name]:
                     floor.ignore(job, f"{move.claim!r} is no standing claim of another member")
                     continue
                 number = len(self._challenges) + 1
@@ -78,13 +78,14 @@ class Debate:
     async def _answer(self) -> None:
         ids: dict[str, list[str]] = {}
         for claim, challenge in self._challenges.values():
-            if challenge.open and not claim.conceded:
+            if challenge.open and claim.status == "contested":
                 ids.setdefault(claim.member, []).append(challenge.id)
         jobs = self._jobs("answer", "Answer these challenges", ids)
         for job, answer in await self._floor.ask(jobs, Form(moves.Replies)):
+            revised: set[str] = set()
             for move in answer.answers:
                 if move.challenge in ids[job.seat.name]:
-                    _reply(*self._challenges[move.challenge], move)
+                    _reply(*self._challenges[move.challenge], move, revised)
                 else:
                     said = f"{move.challenge!r} is no open challenge to a claim of {job.seat.name}"
                     self._floor.ignore(job, said)
@@ -95,8 +96,10 @@ class Debate:
         jobs = self._jobs("stance", "Take a stance on these claims", ids)
         for job, answer in await floor.ask(jobs, Form(moves.Stances)):
             for move in answer.stances:
-                if claim := self._claims.get(move.claim):
-                    claim.stances[job.seat.name] = move.stance
+                if move.claim in contested:
+                    self._claims[move.claim].stances[job.seat.name] = move.stance
+                elif move.claim in self._claims:
+                    floor.ignore(job, f"claim {move.claim} is settled")
                 else:
                     floor.ignore(job, f"there is no claim {move.claim!r}")
             for name in answer.close:
@@ -107,9 +110,11 @@ class Debate:
                     floor.ignore(job, f"{name!r} is no challenge that {job.seat.name} made")
 
 
-def _reply(claim: Claim, challenge: Challenge, move: moves.Reply) -> None:
+def _reply(claim: Claim, challenge: Challenge, move: moves.Reply, revised: set[str]) -> None:
+    """Of several revisions in one answer the last stands, and nobody has seen the others."""
     challenge.answer, challenge.reply = move.answer, move.reply
     claim.conceded |= move.answer == "concede"
     if move.answer == "revise" and move.text != claim.text:
-        claim.earlier_texts.append(claim.text)
+        claim.earlier_texts += [] if claim.id in revised else [claim.text]
+        revised.add(claim.id)
         claim.text, claim.stances = move.text, {claim.member: "endorse"}

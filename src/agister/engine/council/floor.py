@@ -174,7 +174,7 @@ class Floor:
     def _count(self) -> None:
         if self._calls >= (most := self.council.guardrails.max_calls):
             said = f"the council has reached its limit of {most} calls"
-            raise RunError("budget", f"{said}; resume it with a larger max_calls")
+            raise RunError("budget", f"{said}; resume it with a larger max_calls (--max-calls)")
         self._calls += 1
 
     def _track(self, job: Job, status: str) -> None:
