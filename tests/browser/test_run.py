@@ -51,6 +51,10 @@ def test_a_live_run_is_steered_and_approved_and_its_patch_read(server, visit):
     expect(status).to_have_text("running")
     (box.notes / "go").touch()
     page.get_by_label("Reason").fill("Looks right")
+    page.get_by_role("slider").press("Home")  # a look back takes the forms away, but not the drafts
+    expect(page.get_by_label("Reason")).to_have_count(0)
+    page.get_by_role("slider").press("End")
+    expect(page.get_by_label("Reason")).to_have_value("Looks right")
     expect(page.get_by_label("Message")).to_have_value("Use tabs")
     press(page, "Send to all")
     expect(page.locator("#message")).to_contain_text("1 message sent")

@@ -9,7 +9,7 @@ from agister.engine.instructions import instruction_files
 from agister.engine.runner import Runner
 from agister.engine.subpath import agent_directory
 from agister.engine.workspace import Workspace
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.runtimes import codex
 
 

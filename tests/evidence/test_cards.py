@@ -15,9 +15,10 @@ from agister.common.errors import RunError
 from agister.evidence.advice import BY_CLASS
 from agister.evidence.card_text import markdown
 from agister.evidence.cards import handoff_card, next_card
+from agister.record.request import Exec
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import Error, Exec
+from agister.record.types import Error
 from support.box import Box
 from support.control import WRITER, ask, command, workflow
 

@@ -8,7 +8,8 @@ from html import unescape
 from agister.record import events as e
 from agister.record.journal import record_json
 from agister.record.log import Replay, encode, line_hash, now
-from agister.record.types import Binding, Cost, Request
+from agister.record.request import Request
+from agister.record.types import Binding, Cost
 from support.control import WRITER, ask, command, workflow
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -1,5 +1,6 @@
 """Who may ask the server, and what it tells a browser."""
 
+import os
 import socket
 
 import httpx
@@ -99,3 +100,11 @@ def test_a_template_that_is_sent_back_redacted_keeps_its_secret(server):
     made = server.api.post("/templates", json=body).json()
     again = server.api.put(f"/templates/{made['id']}", json=body | {"params": made["params"]})
     assert fault(again) == (422, "params")
+
+
+def test_a_pipe_is_no_file_param(server):
+    values = {"brief": {"source": "file", "path": "${param.brief}"}}
+    server.box.one_call(input={"params": {"brief": {}}, "values": values})
+    os.mkfifo(server.box.repo / "pipe")
+    asked = server.api.post("/runs", json={"workflow": "w", "params": {"brief": "pipe"}})
+    assert (asked.status_code, "is a pipe" in asked.text) == (422, True)

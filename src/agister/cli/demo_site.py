@@ -21,8 +21,9 @@ from agister.common.errors import EXIT_CODES, AgisterError
 from agister.engine.background import start_detached
 from agister.evidence.orders import deliver
 from agister.record.mailbox import Order
+from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Record, Request
+from agister.record.types import Record
 from agister.settings.install import write_files
 from agister.worktree.git import git
 

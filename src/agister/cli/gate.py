@@ -14,7 +14,8 @@ from agister.common.home import find_home
 from agister.common.jsonvalues import as_text, encodable
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.step import drive
-from agister.record.types import Record, Request
+from agister.record.request import Request
+from agister.record.types import Record
 
 _PATHS = ("issue", "constraints", "decisions", "out")
 _TEXTS = ("title", "message", "implement", "review", "advisor")

@@ -8,7 +8,7 @@ import msgspec
 from agister.cli.output import emit_json
 from agister.cli.run import detach
 from agister.common.errors import AgisterError
-from agister.record.types import Request
+from agister.record.request import Request
 
 if __name__ == "__main__":
     try:

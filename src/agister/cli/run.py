@@ -26,8 +26,9 @@ from agister.engine.runner import Runner
 from agister.record.events import Event
 from agister.record.journal import Observer
 from agister.record.log import now
+from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import LIVE, Error, Record, Request, Result, Timing
+from agister.record.types import LIVE, Error, Record, Result, Timing
 
 _SIGNALS = {
     signal.SIGINT: "the run was interrupted",

@@ -16,8 +16,9 @@ from agister.engine.timeline import Timeline
 from agister.engine.workspace import Workspace
 from agister.record import events
 from agister.record.journal import Journal, Writer, storage_error
+from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Artifact, Definition, Error, InPlace, Request
+from agister.record.types import Artifact, Definition, Error, InPlace
 from agister.runtimes import ADAPTERS
 from agister.settings.catalog import Document
 from agister.worktree.git import REDIRECTS

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -184,6 +185,9 @@ def _check_inside(path: Path, root: Path, typed: str) -> None:
     if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
         said = f"{typed[:200]!r} leads outside the worktree {root}"
         raise RunError("input", f"{said}; name a file in it, or give the text itself")
+    with suppress(OSError):  # reading will say what is wrong
+        if real.is_fifo():  # it would keep the caller waiting for ever
+            raise RunError("input", f"{typed[:200]!r} is a pipe; name a file, or give its text")
 
 
 def _patterns(templates: list[str], names: Names) -> list[str]:

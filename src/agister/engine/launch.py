@@ -7,7 +7,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import require_directory
 from agister.common.text import listing, suggest
 from agister.plan.resolver import Resolver
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Place, Ref
 from agister.settings.layers import Layer, find_layers

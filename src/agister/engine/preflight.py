@@ -14,7 +14,7 @@ from agister.plan import model
 from agister.plan.expressions import Expression, Malformed, Names, Text, parse, render
 from agister.plan.model import Plan
 from agister.plan.shapes import condition_faults
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.settings import documents as d
 
 

@@ -8,9 +8,10 @@ from agister.common.errors import AgisterError, RunError
 from agister.engine.resuming import already_resumed, successor_of
 from agister.record import log
 from agister.record.events import RunStarted
+from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import LIVE, Request
+from agister.record.types import LIVE
 
 _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
 

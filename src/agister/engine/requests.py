@@ -11,7 +11,7 @@ import msgspec
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
-from agister.record.types import Request
+from agister.record.request import Request
 
 _LONGEST_MARK = 1000
 _TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")

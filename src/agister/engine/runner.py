@@ -21,9 +21,10 @@ from agister.engine.walk import Walker
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
 from agister.record.journal import Observer, storage_error
+from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import Record, Request
+from agister.record.types import Record
 from agister.settings.files import Ref
 
 

@@ -7,9 +7,9 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.engine.repeating import as_asked
 from agister.record.outgoing import scrubber_of
+from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import Request
 
 _LONGEST_PART = 1000
 

@@ -12,7 +12,7 @@ from agister.common.jsonvalues import encodable, map_strings
 from agister.common.text import shorten
 from agister.mcp.served import Served
 from agister.record.outgoing import scrubber_of
-from agister.record.types import Request
+from agister.record.request import Request
 
 Json = dict[str, Any]
 RunName = Annotated[

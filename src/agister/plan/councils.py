@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from agister.plan.processes import check_ceiling
 from agister.plan.steps import NODE
 from agister.plan.trace import Trace
-from agister.settings import documents as d
+from agister.settings import councils
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.nodes import Path
@@ -31,12 +31,12 @@ def question_fault(field: str, text: str) -> str | None:
     return None
 
 
-def debates(member: d.Member) -> bool:
+def debates(member: councils.Member) -> bool:
     return member.role not in ("scribe", "overseer")
 
 
 def check_council(resolver: "Resolver", trace: Trace, document: Document) -> None:
-    council: d.Council = document.value
+    council: councils.Council = document.value
 
     def refuse(path: Path, message: str, fix: str) -> None:
         trace.refuse(document.problem(("members", *path), message, fix))

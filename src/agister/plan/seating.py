@@ -15,6 +15,7 @@ from agister.plan.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.shapes import BOOLEAN, TEXT, record
 from agister.plan.trace import Trace
 from agister.record.council import MODES, Claim, Guardrails
+from agister.settings import councils
 from agister.settings import documents as d
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -47,7 +48,7 @@ def council_step(
 ) -> CouncilStep | None:
     """`outcomes` is a template for what the steps that ran together just before came to."""
     ref = Ref("council", uses.removeprefix("council:"))
-    council: d.Council | None = site.use(ref, "uses")
+    council: councils.Council | None = site.use(ref, "uses")
     site.check_params(str(ref), _TAKES, given, "set {} in with")
     if not _is_sound(site, given) or council is None:
         return None
@@ -101,11 +102,11 @@ def _question(given: Mapping[str, Any], outcomes: str | None) -> dict[str, Any]:
     return question
 
 
-def _with_role(members: list[d.Member], role: str) -> d.Member | None:
+def _with_role(members: list[councils.Member], role: str) -> councils.Member | None:
     return next((member for member in members if member.role == role), None)
 
 
-def _guardrails(mode: str, written: d.Guardrails) -> Guardrails:
+def _guardrails(mode: str, written: councils.Guardrails) -> Guardrails:
     own = structs.asdict(written)
     own |= {"debate": own["debate"].enabled, "inherit_board": own.pop("graph").inherit_board}
     of_mode = Guardrails(debate=mode != "chat")
@@ -148,7 +149,7 @@ class _Seating:
         site.trace.include(trace, f"node {site.node}")
         return work, list(trace.documents.values())
 
-    def seat(self, member: d.Member) -> Seat | None:
+    def seat(self, member: councils.Member) -> Seat | None:
         """Any member may have to take over from an absent chair or scribe."""
         tasks = [task for task in TASKS if debates(member) or task not in DEBATING]
         chosen = self._site.resolver.agents

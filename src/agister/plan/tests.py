@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 from agister.plan.trace import Trace
 from agister.settings.catalog import Document
-from agister.settings.documents import Test
 from agister.settings.files import Ref
+from agister.settings.tests import Test
 
 
 def check_test(trace: Trace, document: Document) -> None:

@@ -15,6 +15,7 @@ from agister.record.council import (
     Source,
     Task,
 )
+from agister.record.request import Request
 from agister.record.types import (
     SCHEMA,
     Artifact,
@@ -30,7 +31,6 @@ from agister.record.types import (
     Link,
     Message,
     Redacted,
-    Request,
     Spend,
     Transition,
 )

@@ -8,7 +8,7 @@ import msgspec
 
 from agister.common.scrubbing import Scrubber, given_secrets
 from agister.record.log import EVENTS
-from agister.record.types import Request
+from agister.record.request import Request
 
 _LONGEST_START = 64 * 1024 * 1024
 

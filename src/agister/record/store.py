@@ -23,7 +23,8 @@ from agister.common.text import listing
 from agister.record import log
 from agister.record.events import RunFinished, RunStarted
 from agister.record.journal import RECORD, Journal, Observer
-from agister.record.types import LIVE, SCHEMA, Error, Record, Request
+from agister.record.request import Request
+from agister.record.types import LIVE, SCHEMA, Error, Record
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
 NEWS = "index/news"

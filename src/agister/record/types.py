@@ -7,57 +7,10 @@ from msgspec import Struct, field
 
 from agister.common.jsonvalues import parse_json
 from agister.record.council import Council
+from agister.record.request import Request
 
 SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
-
-
-class Exec(Struct, kw_only=True):
-    """The command of `agister exec`, as far as it is kept."""
-
-    program: str
-    argv_digest: str
-    argv: list[str] | None = None  # only if that was asked for
-    env: list[str] = []  # the names
-    permission_level: str = "standard"
-    confirmed: bool = False
-
-
-class Request(Struct, kw_only=True):
-    """Everything that the caller asked for."""
-
-    workflow: str
-    params: dict[str, Any] = {}
-    text_params: list[str] = []  # params that hold a file's text instead of its path
-    cwd: str = ""
-    dir: str | None = None
-    timeout: float | None = None
-    max_cost_usd: float | None = None
-    allow_dirty: bool = False
-    wait: bool = False
-    agents: dict[str, str] = {}  # by node; "*" is every node
-    fail_if: str | None = None
-    settings_from: str | None = None
-    continue_run: str | None = field(default=None, name="continue")
-    goal: str | None = None
-    answers: str | None = None
-    reuse: str | None = None  # a run's id, or the path of an exported one
-    inherited_params: list[str] = []  # those that came from that run
-    rewind: bool = False
-    dry_run: bool = False
-    resume: str | None = None
-    accept_changes: bool = False  # `runs resume --allow-dirty`
-    replaced_limits: list[str] = []  # given to `runs resume`, in place of the workflow's own
-    label: str | None = None
-    tags: list[str] = []
-    metadata: dict[str, str] = {}
-    exec: Exec | None = None
-    confined: bool = False  # a param cannot name a file outside the worktree
-    documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
-    settings_dir: str | None = None  # read the layers of this directory, and not the worktree's
-    agent_subpath: str | None = None  # where in the worktree agents start
-    guardrails: dict[str, Any] = {}  # fields of `Guardrails`, over those of every council
-    outputs: list[str] = []  # the formats that a council delivers besides md
 
 
 class Artifact(Struct, frozen=True):

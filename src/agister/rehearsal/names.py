@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from agister.common.text import suggest
 from agister.plan import model
-from agister.settings.documents import Test
+from agister.settings.tests import Test
 
 _NUMBER = re.compile(r"[1-9][0-9]*")
 _PATTERN = re.compile(r"[*?[]")

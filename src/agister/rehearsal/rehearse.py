@@ -11,16 +11,17 @@ from agister.common.errors import AgisterError, reason
 from agister.engine.launch import Launch
 from agister.engine.runner import Runner
 from agister.plan.resolver import Resolver
-from agister.record.types import Record, Request
+from agister.record.request import Request
+from agister.record.types import Record
 from agister.rehearsal.coverage import Coverage
 from agister.rehearsal.expecting import unmet
 from agister.rehearsal.names import unknown_names
 from agister.rehearsal.scripts import AGENTS, Scripts, with_scripts
 from agister.runtimes.scripted import entry_for
 from agister.settings.catalog import Settings
-from agister.settings.documents import Test
 from agister.settings.files import Ref
 from agister.settings.install import write_files
+from agister.settings.tests import Test
 from agister.worktree.git import find_repository
 from agister.worktree.scratch import make_repository
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from agister.common.errors import EXIT_USAGE, AgisterError
 from agister.engine.council.asking import council_request
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.web.errors import Refusal
 
 _FIELDS = {"council": "council_id", "agent": "agents"}

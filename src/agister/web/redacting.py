@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 from agister.common.jsonvalues import map_strings
 from agister.common.scrubbing import without_named
 from agister.record.outgoing import scrubber_of
-from agister.record.types import Call, Record, Request
+from agister.record.request import Request
+from agister.record.types import Call, Record
 
 _Shown = TypeVar("_Shown", bound=Struct)
 

@@ -11,7 +11,8 @@ from agister.engine.forecast import Forecast
 from agister.engine.launch import require_document
 from agister.engine.repeating import resume_request
 from agister.engine.requests import checked_limits, checked_marks, make_request
-from agister.record.types import Record, Request
+from agister.record.request import Request
+from agister.record.types import Record
 from agister.settings.files import Ref
 from agister.web.errors import Refusal
 from agister.web.faults import about, refusal_of, was_turned_away

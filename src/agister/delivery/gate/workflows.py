@@ -13,7 +13,7 @@ from agister.engine.programs import locate
 from agister.plan.model import CallStep, Plan
 from agister.plan.resolver import Resolver
 from agister.plan.shapes import Shape
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
 from agister.settings.documents import FromFile

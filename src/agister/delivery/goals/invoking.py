@@ -17,9 +17,10 @@ from agister.engine.runner import Runner
 from agister.record.entries import Filter
 from agister.record.events import Event, RunStarted, WarningRaised
 from agister.record.index import find_runs
+from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.stored import Stored
-from agister.record.types import LIVE, Cost, Record, Request
+from agister.record.types import LIVE, Cost, Record
 
 _CUT_OFF = ("lost", "cancelled", "budget", "capacity")
 _BACK_OFF = (2, 15, 60, 300, *[900] * 24)  # seconds; about six hours in all

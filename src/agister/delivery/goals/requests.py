@@ -11,7 +11,7 @@ from agister.delivery.goals.context import context_of
 from agister.delivery.goals.contracts import Json, duty_of, schema_of
 from agister.delivery.goals.model import Goal
 from agister.plan.roles import role_at, step_at
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.settings.goals import Binding, Bindings
 
 # Or bytecode that git does not ignore would enter the commit.

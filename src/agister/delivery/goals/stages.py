@@ -22,8 +22,8 @@ from agister.delivery.goals.worktrees import (
     discard_changes,
     ensure_worktree,
 )
+from agister.record.request import Request
 from agister.record.stored import Stored
-from agister.record.types import Request
 from agister.worktree.git import GitError
 
 

@@ -15,7 +15,7 @@ from agister.engine.launch import launch_in, require_document
 from agister.engine.requests import checked_limits, make_request
 from agister.plan.councils import MOST_MEMBERS, question_fault
 from agister.record.council import MODES, Guardrails
-from agister.record.types import Request
+from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 

@@ -11,7 +11,7 @@ from agister.common.errors import RunError
 from agister.common.files import digest, hex_of
 from agister.engine.destructive.judging import harm_of
 from agister.engine.exec.hiding import Hider
-from agister.record.types import Exec
+from agister.record.request import Exec
 
 NAME = "exec"  # of the workflow, and of its one step
 _RUN_NOTHING = ("readonly", "safe")

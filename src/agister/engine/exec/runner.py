@@ -22,7 +22,8 @@ from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record import events
 from agister.record.journal import Observer, storage_error
-from agister.record.types import ContentIds, InPlace, Request
+from agister.record.request import Request
+from agister.record.types import ContentIds, InPlace
 from agister.settings.catalog import Settings
 from agister.supervisor.descendants import mark_name
 from agister.supervisor.guardian import guarded

@@ -1,0 +1,46 @@
+"""The format of a workflow test. These names are a contract, like those of the other documents."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
+
+from typing import Any, Literal
+
+from agister.settings.documents import Count, Fields, Header, Scene
+
+
+class ScriptedCommand(Fields, frozen=True, kw_only=True):
+    """What a command step does in a test, in place of running."""
+
+    exit_code: Count = 0
+    stdout: str = ""
+    stderr: str = ""
+    error: Literal["timeout"] | None = None
+    write: dict[str, str] = {}
+    delete: list[str] = []
+
+
+Ending = Literal["completed", "failed", "interrupted", "refused"]
+StepEnding = Literal["completed", "failed", "interrupted", "refused", "skipped", "not run"]
+
+
+class Expectation(Fields, frozen=True, kw_only=True):
+    """What a test's run must come to. A file that must not exist is null."""
+
+    status: Ending = "completed"
+    error: str | None = None
+    steps: dict[str, StepEnding] = {}
+    output: Any = None
+    files: dict[str, Any] = {}
+
+
+class Test(Header, frozen=True, kw_only=True):
+    """Runs a workflow in a scratch repository, with a script for each step name or pattern."""
+
+    workflow: str
+    params: dict[str, Any] = {}
+    text: dict[str, str] = {}
+    files: dict[str, str] = {}
+    uncommitted: dict[str, str] = {}
+    script: dict[str, list[Scene]] = {}
+    commands: dict[str, ScriptedCommand] = {}
+    verifications: dict[str, list[Literal["pass", "fail"]]] = {}
+    approvals: dict[str, Literal["approve", "reject", "timeout"]] = {}
+    expect: Expectation = Expectation()
