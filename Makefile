@@ -9,13 +9,13 @@ demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --ignore tests/agents --ignore tests/install --ignore tests/long --ignore tests/browser
+	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents install long web browser)
 
 test-long: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal tests/long
 
 test-browser: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto tests/browser
+	$(BIN)/pytest -q -n auto tests/web tests/browser
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto tests/agents
