@@ -9,7 +9,8 @@ import pytest
 
 from agister.common.locks import is_owned
 from agister.delivery.goals.branch import note
-from agister.delivery.goals.merging import conflict_markers, is_merged, merge, rebase
+from agister.delivery.goals.markers import conflict_markers
+from agister.delivery.goals.merging import is_merged, merge, rebase
 from agister.delivery.goals.model import Goal, Round
 from agister.delivery.goals.worktrees import (
     check_worktree,

@@ -18,7 +18,7 @@ from agister.record.costs import show_cost
 from agister.record.log import DamagedRun
 from agister.record.store import read_folder
 from agister.record.stored import folder_named
-from agister.record.types import Record
+from agister.record.types import Record, calls_by_step
 
 # These fields are for --json. Of one that is a structure, a line shows the part that names it.
 _UNSHOWN = {
@@ -105,7 +105,7 @@ def _state(folder: Path, args: Namespace) -> int:
 def _state_lines(record: Record) -> Iterator[str]:
     state = f"{record.status}, {show_cost(record.result.cost)} in ended turns"
     yield f"run {record.run_id} ({record.workflow}) at event {record.events.count}: {state}"
-    calls = {call.step: call for call in (*record.calls, *record.running)}
+    calls = calls_by_step(record)
     asked = {a.step: f"asks: {one_line(a.question)}" for a in record.approvals if not a.decision}
     turns = {
         step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls.items() if c.turns

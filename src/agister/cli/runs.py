@@ -14,7 +14,7 @@ from agister.record.events import ApprovalRequested
 from agister.record.log import DamagedRun
 from agister.record.store import Store, read_folder
 from agister.record.stored import Damaged, Stored, folder_named
-from agister.record.types import Call
+from agister.record.types import Call, calls_by_step
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
@@ -25,7 +25,7 @@ def show(args: Namespace) -> int:
     if args.step is None:
         emit_json(record)
         return 0
-    calls = {call.step: call for call in (*record.calls, *record.running)}
+    calls = calls_by_step(record)
     if args.step not in calls:
         raise AgisterError(
             f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"

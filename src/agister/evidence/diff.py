@@ -11,7 +11,7 @@ from agister.evidence.differences import Differ, Difference
 from agister.evidence.step_order import order_of
 from agister.record.outgoing import scrubber_of
 from agister.record.stored import Damaged, Stored
-from agister.record.types import LIVE, Artifact, Call, Cost, Result, StepState
+from agister.record.types import LIVE, Artifact, Call, Cost, Result, StepState, calls_by_step
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -59,7 +59,7 @@ class _Run:
 
     def __init__(self, stored: Stored, differ: Differ) -> None:
         self.stored, self.record, self._redact = stored, stored.record, differ.redact
-        self.calls = {call.step: call for call in (*self.record.calls, *self.record.running)}
+        self.calls = calls_by_step(self.record)
         self.children = {child.step: child for child in self.record.children}
         self.approvals = {approval.step: approval for approval in self.record.approvals}
         self.states = {s: StepState(s, call.kind, call.status) for s, call in self.calls.items()}

@@ -14,7 +14,7 @@ from agister.record.entries import STATUSES, Entry, Filter, entry_of
 from agister.record.index import find_runs
 from agister.record.store import is_run_id
 from agister.record.stored import Stored
-from agister.record.types import Call, Cost, Error
+from agister.record.types import Call, Cost, Error, calls_by_step
 
 _PAGE_BYTES = MAX_BYTES // 2
 
@@ -99,7 +99,7 @@ def show_run(served: Served, given: Showing) -> Run:
 
 def shown(run: Stored, step: str | None = None, offset: int = 0) -> Run:
     record = run.record
-    calls = {call.step: call for call in (*record.calls, *record.running)}
+    calls = calls_by_step(record)
     if step is not None and step not in calls:
         raise AgisterError(f"run {record.run_id} has no step {step!r}; {suggest(step, calls)}")
     output = record.result.output if step is None else run.output(calls[step])

@@ -360,12 +360,17 @@ def spend_of(result: Result) -> Spend:
     return Spend(result.cost, result.timing.seconds or 0.0)
 
 
+def calls_by_step(record: Record) -> dict[str, Call]:
+    """Those that have ended, then those that have not."""
+    return {call.step: call for call in (*record.calls, *record.running)}
+
+
 def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
     """The workflow's own values stand under None."""
     children: dict[str | None, list[Input]] = {
         child.step: child.inputs for child in record.children
     }
-    calls = {call.step: call.inputs for call in (*record.calls, *record.running)}
+    calls = {step: call.inputs for step, call in calls_by_step(record).items()}
     return {None: record.inputs} | children | calls
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from agister.common.threads import in_thread
+from agister.supervisor.capture import CHUNK, LAST_READS
 from agister.supervisor.descendants import Family, mark_name
 from agister.supervisor.stamps import stamping
 from agister.supervisor.table import entry_of
@@ -22,8 +23,6 @@ Sink = Callable[[bytes], None]
 # SIGINT comes first because Claude Code then still reports what the turn cost. The first two
 # waits and the family's own grace come to 2 s: all must be gone within 3.
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
-_CHUNK = 256 * 1024
-_LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
 _marks = itertools.count(1)
 
 
@@ -168,7 +167,7 @@ class _Pipes:
 
     def _read(self, pipe: IO[bytes]) -> bool:
         try:
-            chunk = os.read(pipe.fileno(), _CHUNK)
+            chunk = os.read(pipe.fileno(), CHUNK)
         except BlockingIOError:
             return False
         if not chunk:
@@ -205,7 +204,7 @@ class _Pipes:
     def close(self) -> None:
         self._close_stdin()
         for pipe in self._sinks:
-            for _ in range(_LAST_READS):
+            for _ in range(LAST_READS):
                 if not self._read(pipe):
                     break
             self._loop.remove_reader(pipe)

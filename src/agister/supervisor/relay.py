@@ -5,10 +5,7 @@ import select
 import threading
 from contextlib import suppress
 
-from agister.supervisor.capture import BoundedLog
-
-_CHUNK = 256 * 1024
-_LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
+from agister.supervisor.capture import CHUNK, LAST_READS, BoundedLog
 
 
 class Relay:
@@ -33,11 +30,11 @@ class Relay:
         return not self._thread.is_alive()
 
     def _relay(self) -> None:
-        reads_left = _LAST_READS
+        reads_left = LAST_READS
         try:
             while reads_left:
                 ready = select.select([self._source, self._ended], [], [])[0]
-                if self._source not in ready or not (chunk := os.read(self._source, _CHUNK)):
+                if self._source not in ready or not (chunk := os.read(self._source, CHUNK)):
                     break
                 reads_left -= self._ended in ready
                 self.log.feed(chunk)

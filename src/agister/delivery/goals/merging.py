@@ -30,8 +30,6 @@ from agister.delivery.goals.model import Goal
 from agister.delivery.goals.worktrees import discard_changes, recover, worktree_of
 from agister.worktree.git import GitError, line, split_paths
 
-__all__ = ["Rebased", "conflict_markers", "is_merged", "merge", "rebase", "target_commit"]
-
 # One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
 # merge.autoStash or mergeOptions, and update-ref moves the branch only from the expected commit.
 _FAST_FORWARD = """!forward() {

@@ -11,7 +11,7 @@ from agister.delivery.goals import requests
 from agister.delivery.goals.accepting import catch_up, require_candidate
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.invoking import Invoker, invocation_in
-from agister.delivery.goals.merging import conflict_markers
+from agister.delivery.goals.markers import conflict_markers
 from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Round, Verdict
 from agister.delivery.goals.moves import act_on_findings, fail, findings_of, move
 from agister.delivery.goals.results import has_result, take_result

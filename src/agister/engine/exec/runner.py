@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import AgisterError, RunError
+from agister.common.errors import RunError
+from agister.common.files import require_directory
 from agister.engine.apart import prefixes, relative
 from agister.engine.context import Run
 from agister.engine.ending import Ending
@@ -33,8 +34,7 @@ from agister.worktree.holds import Hold, holders, worktree_id
 
 def exec_request(order: Order, **options: Any) -> Request:
     """`options` are those of `make_request`."""
-    if not order.directory.is_dir():
-        raise AgisterError(f"{order.directory} is not a directory; give --dir one that exists")
+    require_directory(order.directory)
     request, hider = make_request(NAME, {}, **options), Hider(order.env)
     hide = hider.redactor.values
     request.exec = order.as_kept(hider)

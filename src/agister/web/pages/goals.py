@@ -9,7 +9,7 @@ from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.delivery.goals import standing
-from agister.delivery.goals.merging import target_commit
+from agister.delivery.goals.branch import target_commit
 from agister.delivery.goals.model import ROLES, Verdict
 from agister.delivery.goals.moves import FINISHED
 from agister.delivery.goals.standing import Standing, is_open_to_decision
