@@ -1,6 +1,5 @@
-"""Everything that can happen in a run. An event's `type` is its class name in upper snake case."""
+"""Everything that can happen in a run. An event's tag is its stored `type`, and never changes."""
 
-import re
 from typing import Any
 
 from msgspec import Struct
@@ -36,18 +35,14 @@ from agister.record.types import (
 )
 
 
-def _upper_snake(name: str) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).upper()
-
-
-class Event(Struct, kw_only=True, tag=_upper_snake):
+class Event(Struct, kw_only=True, tag="EVENT"):
     seq: int = 0
     time: str = ""
     step: str | None = None
     prev: str | None = None
 
 
-class RunStarted(Event):
+class RunStarted(Event, tag="RUN_STARTED"):
     run_id: str
     request: Request
     agister_version: str
@@ -55,39 +50,39 @@ class RunStarted(Event):
     redacted: Redacted | None = None
 
 
-class RunPlanned(Event):
+class RunPlanned(Event, tag="RUN_PLANNED"):
     layers: list[Layer]
     definitions: list[Definition]
 
 
-class RunWaiting(Event):
+class RunWaiting(Event, tag="RUN_WAITING"):
     reason: str
 
 
-class WorktreeRunReaped(Event):
+class WorktreeRunReaped(Event, tag="WORKTREE_RUN_REAPED"):
     run_id: str
 
 
-class RunAdmitted(Event):
+class RunAdmitted(Event, tag="RUN_ADMITTED"):
     in_place: InPlace
     links: dict[str, Link]
 
 
-class InputsResolved(Event):
+class InputsResolved(Event, tag="INPUTS_RESOLVED"):
     """The workflow's own values, or with a `step` the inputs of that call."""
 
     inputs: list[Input]
 
 
-class RunResumed(Event):
+class RunResumed(Event, tag="RUN_RESUMED"):
     carried: Spend
 
 
-class StepStarted(Event):
+class StepStarted(Event, tag="STEP_STARTED"):
     kind: str
 
 
-class ConditionEvaluated(Event):
+class ConditionEvaluated(Event, tag="CONDITION_EVALUATED"):
     field: str  # if, until or branch
     expression: str
     values: dict[str, Any]
@@ -95,36 +90,36 @@ class ConditionEvaluated(Event):
     site: str
 
 
-class BranchTaken(Event):
+class BranchTaken(Event, tag="BRANCH_TAKEN"):
     arm: int | None
     site: str
 
 
-class PassStarted(Event):
+class PassStarted(Event, tag="PASS_STARTED"):
     number: int
 
 
-class LoopStopped(Event):
+class LoopStopped(Event, tag="LOOP_STOPPED"):
     passes: int
     stopped: str  # until, max, or the status of the step that ended it
     site: str
 
 
-class ItemStarted(Event):
+class ItemStarted(Event, tag="ITEM_STARTED"):
     number: int
     item: Any
 
 
-class ChildStarted(Event):
+class ChildStarted(Event, tag="CHILD_STARTED"):
     workflow: str
     params: dict[str, Any]
 
 
-class CouncilSeated(Event):
+class CouncilSeated(Event, tag="COUNCIL_SEATED"):
     council: Council
 
 
-class CouncilChanged(Event):
+class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     """Each mapping holds the entries of that list that are new or changed, by their place in it."""
 
     phase: str
@@ -139,110 +134,110 @@ class CouncilChanged(Event):
     acknowledgements: dict[str, Acknowledgement] = {}
 
 
-class StepReused(Event):
+class StepReused(Event, tag="STEP_REUSED"):
     call: Call
 
 
-class ReuseMissed(Event):
+class ReuseMissed(Event, tag="REUSE_MISSED"):
     reason: str
 
 
-class StepWouldRun(Event):
+class StepWouldRun(Event, tag="STEP_WOULD_RUN"):
     """Only in a dry run, as are the next two."""
 
 
-class StepUndecided(Event):
+class StepUndecided(Event, tag="STEP_UNDECIDED"):
     needs: str
 
 
-class RewindNeeded(Event):
+class RewindNeeded(Event, tag="REWIND_NEEDED"):
     reason: str
 
 
-class StepTolerated(Event):
+class StepTolerated(Event, tag="STEP_TOLERATED"):
     pass
 
 
-class StepReverted(Event):
+class StepReverted(Event, tag="STEP_REVERTED"):
     pass
 
 
-class ContentChanged(Event):
+class ContentChanged(Event, tag="CONTENT_CHANGED"):
     transition: Transition
 
 
-class WorktreeSeen(Event):
+class WorktreeSeen(Event, tag="WORKTREE_SEEN"):
     head: str | None
     content: str | None
 
 
-class RewindSaved(Event):
+class RewindSaved(Event, tag="REWIND_SAVED"):
     patch: Artifact
     files: list[str]
 
 
-class WorktreeMoved(Event):
+class WorktreeMoved(Event, tag="WORKTREE_MOVED"):
     before: str
     after: str
 
 
-class FilesSetAside(Event):
+class FilesSetAside(Event, tag="FILES_SET_ASIDE"):
     paths: list[str]
 
 
-class ApprovalRequested(Event):
+class ApprovalRequested(Event, tag="APPROVAL_REQUESTED"):
     question: str
     answered: bool = False  # by an earlier run, or by a test
 
 
-class Ordered(Event, kw_only=True):
+class Ordered(Event, kw_only=True, tag="ORDERED"):
     """What a run does on an order from outside, with the id that its sender waits for."""
 
     order: str | None = None
 
 
-class ApprovalAnswered(Ordered):
+class ApprovalAnswered(Ordered, tag="APPROVAL_ANSWERED"):
     decision: str
     reason: str | None
 
 
-class CancelRequested(Ordered):
+class CancelRequested(Ordered, tag="CANCEL_REQUESTED"):
     pass
 
 
-class RunPaused(Ordered):
+class RunPaused(Ordered, tag="RUN_PAUSED"):
     pass
 
 
-class RunUnpaused(Ordered):
+class RunUnpaused(Ordered, tag="RUN_UNPAUSED"):
     pass
 
 
-class StepHeld(Ordered):
+class StepHeld(Ordered, tag="STEP_HELD"):
     target: str
 
 
-class StepsReleased(Ordered):
+class StepsReleased(Ordered, tag="STEPS_RELEASED"):
     targets: list[str]
 
 
-class MessageReceived(Ordered):
+class MessageReceived(Ordered, tag="MESSAGE_RECEIVED"):
     message: Message
 
 
-class OrderIgnored(Ordered):
+class OrderIgnored(Ordered, tag="ORDER_IGNORED"):
     reason: str
 
 
-class MessagesSent(Event):
+class MessagesSent(Event, tag="MESSAGES_SENT"):
     numbers: list[int]
 
 
-class SessionInherited(Event):
+class SessionInherited(Event, tag="SESSION_INHERITED"):
     history: Artifact
 
 
-class CommandEnded(Event):
+class CommandEnded(Event, tag="COMMAND_ENDED"):
     exit_code: int | None
     stdout_bytes: int
     stdout_digest: str
@@ -250,7 +245,7 @@ class CommandEnded(Event):
     stderr_digest: str
 
 
-class CallStarted(Event):
+class CallStarted(Event, tag="CALL_STARTED"):
     """Also of a command."""
 
     process: str | None
@@ -264,7 +259,7 @@ class CallStarted(Event):
     command: str | None = None
 
 
-class TurnStarted(Event):
+class TurnStarted(Event, tag="TURN_STARTED"):
     number: int
     kind: str
     message: Artifact | None
@@ -272,34 +267,34 @@ class TurnStarted(Event):
     session: str | None  # the one that it resumes
 
 
-class SessionStarted(Event):
+class SessionStarted(Event, tag="SESSION_STARTED"):
     provider_session_id: str
     model: str | None
 
 
-class ToolCalled(Event):
+class ToolCalled(Event, tag="TOOL_CALLED"):
     tool: str
     tool_use_id: str
     summary: str
 
 
-class ToolEnded(Event):
+class ToolEnded(Event, tag="TOOL_ENDED"):
     tool_use_id: str
     failed: bool
 
 
-class Touched(Event):
+class Touched(Event, tag="TOUCHED"):
     path: str
     tool: str
     tool_use_id: str
 
 
-class PermissionDenied(Event):
+class PermissionDenied(Event, tag="PERMISSION_DENIED"):
     tool: str
     input: Any
 
 
-class TurnEnded(Event):
+class TurnEnded(Event, tag="TURN_ENDED"):
     status: str
     error: Error | None
     exit_code: int | None
@@ -309,32 +304,32 @@ class TurnEnded(Event):
     resets_at: float | None = None
 
 
-class OutputInvalid(Event):
+class OutputInvalid(Event, tag="OUTPUT_INVALID"):
     problem: str
 
 
-class TurnStale(Event):
+class TurnStale(Event, tag="TURN_STALE"):
     limit: str
     stale: str
     resumed: bool
 
 
-class CapacityWait(Event):
+class CapacityWait(Event, tag="CAPACITY_WAIT"):
     seconds: float
     reason: str
 
 
-class AgentFallback(Event):
+class AgentFallback(Event, tag="AGENT_FALLBACK"):
     binding: Binding
     reason: str
 
 
-class VerificationStarted(Event):
+class VerificationStarted(Event, tag="VERIFICATION_STARTED"):
     number: int
     command: str
 
 
-class VerificationEnded(Event):
+class VerificationEnded(Event, tag="VERIFICATION_ENDED"):
     attempt: Attempt
 
 
@@ -342,31 +337,31 @@ class WarningRaised(Event, tag="WARNING"):
     message: str
 
 
-class ArtifactKept(Event):
+class ArtifactKept(Event, tag="ARTIFACT_KEPT"):
     name: str
     artifact: Artifact
 
 
-class ArtifactFailed(Event):
+class ArtifactFailed(Event, tag="ARTIFACT_FAILED"):
     name: str
     reason: str
 
 
-class CacheFailed(Event):
+class CacheFailed(Event, tag="CACHE_FAILED"):
     name: str
     reason: str
 
 
-class WorktreeCommitted(Event):
+class WorktreeCommitted(Event, tag="WORKTREE_COMMITTED"):
     before: str | None
     after: str | None
 
 
-class NoChanges(Event):
+class NoChanges(Event, tag="NO_CHANGES"):
     pass
 
 
-class StepEnded(Event):
+class StepEnded(Event, tag="STEP_ENDED"):
     status: str
     error: Error | None
     output: Any
@@ -377,7 +372,7 @@ class StepEnded(Event):
     foreign: bool = False
 
 
-class RunFinished(Event):
+class RunFinished(Event, tag="RUN_FINISHED"):
     status: str
     error: Error | None
     output: Any = None
@@ -394,7 +389,18 @@ def type_of(event: Event) -> str:
     return str(event.__struct_config__.tag)
 
 
-BY_TYPE = {
-    str(kind.__struct_config__.tag): kind
-    for kind in (*Event.__subclasses__(), *Ordered.__subclasses__())
-}
+# An event that is not listed here is written, but read back with its header alone.
+_KINDS: tuple[type[Event], ...] = (
+    *(RunStarted, RunPlanned, RunWaiting, WorktreeRunReaped, RunAdmitted, InputsResolved),
+    *(RunResumed, StepStarted, ConditionEvaluated, BranchTaken, PassStarted, LoopStopped),
+    *(ItemStarted, ChildStarted, CouncilSeated, CouncilChanged, StepReused, ReuseMissed),
+    *(StepWouldRun, StepUndecided, RewindNeeded, StepTolerated, StepReverted, ContentChanged),
+    *(WorktreeSeen, RewindSaved, WorktreeMoved, FilesSetAside, ApprovalRequested),
+    *(ApprovalAnswered, CancelRequested, RunPaused, RunUnpaused, StepHeld, StepsReleased),
+    *(MessageReceived, OrderIgnored, MessagesSent, SessionInherited, CommandEnded),
+    *(CallStarted, TurnStarted, SessionStarted, ToolCalled, ToolEnded, Touched),
+    *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
+    *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
+    *(CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
+)
+BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}
