@@ -13,6 +13,7 @@ import msgspec
 from agister.common.files import digest
 from agister.engine.apart import relative
 from agister.engine.inputs import Value
+from agister.engine.key_fields import for_key
 from agister.engine.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
 from agister.settings.catalog import Document
@@ -30,14 +31,14 @@ def differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
 
 
 def _of(value: Any) -> str:
-    return digest(json.dumps(msgspec.to_builtins(value, enc_hook=str), sort_keys=True))
+    return digest(json.dumps(for_key(value), sort_keys=True))
 
 
 def _meaning(value: Any) -> str:
     """What a document says, so that a comment or a description can change freely."""
     if not isinstance(value, msgspec.Struct):  # it is sent as it is, so even its order counts
         return value if isinstance(value, str) else json.dumps(value)
-    fields = {k: v for k, v in msgspec.to_builtins(value).items() if k not in _COSMETIC}
+    fields = {k: v for k, v in for_key(value).items() if k not in _COSMETIC}
     if isinstance(value, Process):
         for param in fields["input"]["params"].values():
             del param["description"]
