@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import emit
-from agister.cli.parser import build_parser
+from agister.cli.parser import Parser, build_parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 
@@ -67,7 +67,7 @@ def completion(args: argparse.Namespace) -> int:
 
     parser = build_parser()
     paths = {"directory": shtab.DIRECTORY, "file": shtab.FILE}
-    for action in _actions(parser):
+    for action in _values(parser):
         if isinstance(action.metavar, str):
             action.metavar = action.metavar.partition("[:")[0]  # to zsh, a colon ends a field
         if kind := vars(action).get("completes"):
@@ -78,12 +78,10 @@ def completion(args: argparse.Namespace) -> int:
     return 0
 
 
-def _actions(parser: argparse.ArgumentParser) -> Iterator[argparse.Action]:
-    for action in parser._actions:
-        yield action
-        if isinstance(action, argparse._SubParsersAction):
-            for command in action.choices.values():
-                yield from _actions(command)
+def _values(parser: Parser) -> Iterator[argparse.Action]:
+    yield from parser.values
+    for command in parser.commands:
+        yield from _values(command)
 
 
 def _names(kind: str, home: Path, directory: Path) -> list[str]:

@@ -1,6 +1,5 @@
 """The one boundary between expected failures, interruptions and bugs."""
 
-import atexit
 import gc
 import io
 import os
@@ -19,25 +18,14 @@ def main(argv: list[str] | None = None) -> int:
     if argv is not None:
         return _carry_out(argv)
     gc.set_threshold(_AT_START_UP)  # start-up makes many objects and no garbage
-    code: list[int] = []
-    atexit.register(_exit_at_once, code)  # registered first, so it runs after all the others
-    code.append(_carry_out(sys.argv[1:]))
-    return code[0]
-
-
-def _exit_at_once(code: list[int]) -> None:
-    """Taking every module apart would cost as much as a step does."""
-    if code:
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(code[0])
+    return _carry_out(sys.argv[1:])
 
 
 def _carry_out(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    args = build_parser(whole=False).parse_args(argv)
+    args = build_parser(argv).parse_args(argv)
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
@@ -47,7 +35,6 @@ def _carry_out(argv: list[str]) -> int:
 
     try:
         _require_cwd()
-        _import_msgspec()
         module, function = args.handler.split(":")
         handler = getattr(import_module(f"agister.cli.{module}"), function)
         _end_start_up()
@@ -72,16 +59,6 @@ def _end_start_up() -> None:
     if gc.get_threshold()[0] == _AT_START_UP:
         gc.freeze()
         gc.set_threshold(_AT_WORK)
-
-
-def _import_msgspec() -> None:
-    """It would import typing_extensions, if that is installed, and needs it only before 3.11."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def _require_cwd() -> None:

@@ -3,12 +3,14 @@
 import argparse
 import os
 import sys
+from importlib import import_module
 
 from agister.common.errors import EXIT_USAGE
 from agister.common.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
     from typing import Any, NoReturn
 
 # By name: the module of `flags` whose function of that name adds the flags, and what it does.
@@ -63,6 +65,9 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: "Any") -> None:
         # An abbreviation that works today would break when a later flag shares its start.
         super().__init__(formatter_class=_Formatter, allow_abbrev=False, **options)
+        # Completion reads these two, since argparse has no public list of either.
+        self.values: list[argparse.Action] = []
+        self.commands: list[Parser] = []
 
     def error(self, message: str) -> "NoReturn":
         from agister.cli.output import tell
@@ -70,25 +75,25 @@ class Parser(argparse.ArgumentParser):
         tell(f"{self.prog}: {message}; see `{self.prog} --help`")
         raise SystemExit(EXIT_USAGE)
 
-    def _print_message(self, message: str, file: "Any" = None) -> None:
-        """As argparse's, but a reader that has gone away is no error."""
-        if file is not None:
+    def exit(self, status: int = 0, message: str | None = None) -> "NoReturn":
+        """Flush the help or the version, so that a reader that has gone away is no error."""
+        if sys.stdout is not None:
             try:
-                file.write(message)
-                file.flush()
+                sys.stdout.flush()
             except OSError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        super().exit(status, message)
 
-    def group(self, make: "Any" = None) -> "Group":
+    def group(self) -> "Group":
         self.set_defaults(handler=None, parser=self)
-        make = make or _command
-        return Group(self.add_subparsers(metavar="COMMAND", prog=self.prog, parser_class=make))
+        return Group(self, self.add_subparsers(metavar="COMMAND", prog=self.prog).add_parser)
 
     def flag(self, *names: str, help: str) -> None:
         self.add_argument(*names, action="store_true", help=help)
 
     def value(self, name: str, metavar: str, help: str, completes: str = "", **more: "Any") -> None:
         action = self.add_argument(name, metavar=metavar, help=help, **more)
+        self.values.append(action)
         if completes:
             vars(action)["completes"] = completes
         if completes == "directory":
@@ -103,8 +108,9 @@ class Parser(argparse.ArgumentParser):
 
 
 class Group:
-    def __init__(self, commands: "argparse._SubParsersAction[Parser]") -> None:
-        self._commands = commands
+    def __init__(self, parent: Parser, add_parser: "Callable[..., Parser]") -> None:
+        self._parent = parent
+        self._add_parser = add_parser
 
     def command(self, name: str, help: str, handler: str | None = None) -> Parser:
         """`handler` is `module:function`, in this package."""
@@ -114,7 +120,10 @@ class Group:
 
     def add(self, name: str, help: str) -> Parser:
         description = f"{help[0].upper()}{help[1:]}."
-        return self._commands.add_parser(name, help=help, description=description)
+        parser = self._add_parser(name, help=help, description=description)
+        _home(parser, argparse.SUPPRESS)
+        self._parent.commands.append(parser)
+        return parser
 
 
 def _directory(text: str) -> str:
@@ -128,32 +137,8 @@ def _home(parser: Parser, default: object) -> None:
     parser.value("--home", "DIR", about, "directory", default=default)
 
 
-def _command(**options: "Any") -> Parser:
-    parser = Parser(**options)
-    _home(parser, argparse.SUPPRESS)
-    return parser
-
-
-def _with_flags(**options: "Any") -> Parser:
-    parser = _command(**options)
-    name = parser.prog.rpartition(" ")[2]
-    __import__(module := f"agister.cli.flags.{_COMMANDS[name][0]}")
-    getattr(sys.modules[module], name)(parser)
-    return parser
-
-
-class _Unbuilt:
-    """Stands for a command's parser until argparse hands it the rest of the line."""
-
-    def __init__(self, **options: "Any") -> None:
-        self._options = options
-
-    def parse_known_args(self, *given: "Any") -> "Any":
-        return _with_flags(**self._options).parse_known_args(*given)
-
-
-def build_parser(*, whole: bool = True) -> Parser:
-    """Unless it is `whole`, it can only parse."""
+def build_parser(words: "Collection[str] | None" = None) -> Parser:
+    """Given the `words` of a command line, only the commands among them get their flags."""
     parser = Parser(
         prog="agister",
         description="Run declared workflows of coding-agent calls in a git worktree.",
@@ -161,7 +146,9 @@ def build_parser(*, whole: bool = True) -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"agister {VERSION}")
     _home(parser, None)
-    commands = parser.group(_with_flags if whole else _Unbuilt)
-    for name, (_, about) in _COMMANDS.items():
-        commands.add(name, about)
+    commands = parser.group()
+    for name, (module, about) in _COMMANDS.items():
+        command = commands.add(name, about)
+        if words is None or name in words:
+            getattr(import_module(f"agister.cli.flags.{module}"), name)(command)
     return parser

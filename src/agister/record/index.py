@@ -66,7 +66,7 @@ def forget_deleted(store: Store) -> None:
 
 
 def _opened(place: str) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(place, _PATIENCE, isolation_level=None))
+    return closing(sqlite3.connect(place, timeout=_PATIENCE, isolation_level=None))
 
 
 def _from_file(store: Store, path: Path, query: _Query) -> Page:
