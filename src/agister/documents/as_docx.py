@@ -94,7 +94,8 @@ def _table(file: Any, table: tree.Table) -> None:
         for cell, spans in zip(made.add_row().cells, row, strict=True):
             _spans(cell.paragraphs[0], spans)
     for cell in made.rows[0].cells:
-        cell._tc.get_or_add_tcPr().append(_shade())
+        cell_element = cell.paragraphs[0].paragraph_format.element.getparent()
+        cell_element.get_or_add_tcPr().append(_shade())
         for run in cell.paragraphs[0].runs:
             run.bold = True
     file.add_paragraph().paragraph_format.space_after = Pt(0)
@@ -110,5 +111,5 @@ def _spans(paragraph: Any, spans: list[Span]) -> None:
             run.font.color.rgb, run.underline = _LINK, True
             target = paragraph.part.relate_to(span.link, RELATIONSHIP_TYPE.HYPERLINK, True)
             link = OxmlElement("w:hyperlink", {qn("r:id"): target})
-            paragraph._p.append(link)
-            link.append(run._r)
+            run.font.element.addprevious(link)
+            link.append(run.font.element)
