@@ -61,7 +61,7 @@ def benchmark(names: list[str], lab: Lab) -> int:
         "cases": {name: [report.as_json(row) for row in case] for name, case in cases.items()},
     }
     (lab.cache / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-    return int(any(row.verdict != "met" for row in rows))
+    return int(any(row.verdict in ("MISSED", "UNMEASURED") for row in rows))
 
 
 def main() -> int:

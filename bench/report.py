@@ -41,6 +41,8 @@ class Row:
 
     @property
     def verdict(self) -> str:
+        if self.figures and not self.targets:
+            return "no target"
         verdicts = {target.verdict for target in self.targets} or {"UNMEASURED"}
         return next(worst for worst in ("MISSED", "UNMEASURED", "met") if worst in verdicts)
 

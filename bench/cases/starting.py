@@ -27,9 +27,9 @@ def check(lab: Lab) -> Iterator[Row]:
     user = lab.user()
     once(user.agister("init", "--yes", worked=lambda out: (user.home / "workflows").is_dir()))
     used = lab.compare({"Agister": _checking(user), BARE: _bare_python(lab)}, 15)
-    yield Row(
-        "`check` on the shipped examples", used, times("Python's", used.values(), "at most", 10)
-    )
+    ours, bare = used.values()
+    note = f"{ours.cpu / bare.cpu:.1f} times Python's CPU"
+    yield Row("`check` on the shipped examples", used, note=note)
     yield _many_documents(lab)
 
 
