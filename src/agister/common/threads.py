@@ -1,6 +1,7 @@
 """Blocking work beside an event loop."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -19,7 +20,7 @@ async def in_thread(work: Callable[[], T]) -> T:
         except BaseException as error:
             loop.call_soon_threadsafe(done.set_exception, error)
 
-    thread = threading.Thread(target=run)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(run,))
     thread.start()
     try:
         return await asyncio.shield(done)
