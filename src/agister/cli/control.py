@@ -5,6 +5,7 @@ from argparse import Namespace
 from agister.cli.output import command_line, tell
 from agister.common.errors import AgisterError, RunError
 from agister.common.home import find_home
+from agister.common.text import is_blank
 from agister.evidence.orders import OrderRefused, deliver
 from agister.record.mailbox import Order
 from agister.record.store import Store
@@ -16,7 +17,7 @@ def order(args: Namespace) -> int:
     store = Store(home)
     run_id = store.find(args.run)
     step, text = vars(args).get("step"), vars(args).get("text")
-    if args.verb == "message" and not (text or "").strip():
+    if args.verb == "message" and is_blank(text or ""):
         raise AgisterError("the message is empty; give the text that the agent should get")
     if step == "":  # as from an unset variable
         raise AgisterError("--step is empty; name a step, or leave the flag out")

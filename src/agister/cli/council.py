@@ -7,11 +7,11 @@ from msgspec import structs
 
 from agister.cli.arguments import marks_of
 from agister.cli.run import carry_out
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
+from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
 from agister.engine.council.asking import council_request
-from agister.engine.inputs import MAX_INPUT
 from agister.engine.requests import checked_marks
 
 
@@ -22,7 +22,7 @@ def council(args: Namespace) -> int:
         Path(args.dir or ".").absolute(),
         args.topic,
         description=args.description,
-        documents={name: _read(name) for name in args.file},
+        documents=_documents(args.file),
         mode=args.mode,
         council=args.council,
         size=args.size,
@@ -40,13 +40,19 @@ def council(args: Namespace) -> int:
     return carry_out(request, home, args)
 
 
+def _documents(names: list[str]) -> dict[str, str]:
+    documents, size = {}, 0
+    for name in dict.fromkeys(names):
+        documents[name] = _read(name)
+        size += len(documents[name].encode())
+        if size > MAX_INPUT:
+            raise RunError("input", f"--file: the text of all documents {TooLarge(MAX_INPUT)}")
+    return documents
+
+
 def _read(name: str) -> str:
     try:
-        with Path(name).expanduser().open("rb") as file:
-            data = file.read(MAX_INPUT + 1)
-        if len(data) > MAX_INPUT:
-            raise ValueError("is over the limit of 16 MiB for an input; give less")
-        return decode_text(data)
+        return decode_text(read_limited(Path(name).expanduser(), MAX_INPUT))
     except OSError as error:
         why = (error.strerror or "").lower()
         raise AgisterError(f"--file: cannot read {name!r} ({why}); name a text file") from None

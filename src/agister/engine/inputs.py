@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
-from agister.common.files import MIB, decode_text, plain_text
+from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
+from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
+from agister.common.text import is_blank
 from agister.engine.context import Run
 from agister.plan.expressions import Names, Text, as_param, render, render_text
 from agister.settings import briefs
 from agister.settings import documents as d
 
-MAX_INPUT = 16 * MIB
+
+class EmptyText(RunError):
+    """A text that was given, not read from a file, is empty. No earlier step can change that."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("input", f"input {name}: the text is empty; write what is to be done")
 
 
 class Value(NamedTuple):
@@ -57,10 +64,10 @@ class Values:
     def add(self, name: str, source: d.Value, collection: Any = None) -> None:
         try:
             value = self._resolve(name, source, collection)
-            if len(value.text) > MAX_INPUT // 4 and len(value.text.encode()) > MAX_INPUT:
+            if not is_within(value.text, MAX_INPUT):
                 raise _too_long()
         except RunError as error:
-            if error.kind != "input":
+            if error.kind != "input" or isinstance(error, EmptyText):
                 raise
             raise RunError("input", f"input {name}: {error}") from None
         self.resolved.append(value)
@@ -72,7 +79,10 @@ class Values:
             return stands
         match source:
             case d.FromParam():
-                return Value(name, tag, render(f"${{param[{source.name or name!r}]}}", self.names))
+                given = render(f"${{param[{source.name or name!r}]}}", self.names)
+                if not source.allow_empty and (given is None or is_blank(as_text(given))):
+                    raise EmptyText(name)
+                return Value(name, tag, given)
             case d.FromFile():
                 return self._file(name, source)
             case d.FromRevision():
@@ -97,10 +107,10 @@ class Values:
                 value = Value(name, "file", Text(decode_text(data)), path=path)
             except ValueError as error:
                 raise RunError("input", f"{path} {error}") from None
-        if not source.allow_empty and not value.text.strip():
-            raise RunError(
-                "input", f"{value.path or 'the text'} is empty; write what is to be done"
-            )
+        if not source.allow_empty and is_blank(value.text):
+            if value.path is None:
+                raise EmptyText(name)
+            raise RunError("input", f"{value.path} is empty; write what is to be done")
         if source.form:
             self._check_form(value, source.form, cwd)
         return value
@@ -114,8 +124,9 @@ class Values:
                 raise FileNotFoundError
             if isinstance(found, bytes):
                 return found
-            with found.open("rb") as file:
-                data = file.read(MAX_INPUT + 1)
+            data = read_limited(found, MAX_INPUT, self._run.request.timeout)
+        except TooLarge:
+            raise _too_long() from None
         except (FileNotFoundError, ValueError):
             if self._run.reuse and (kept := self._run.reuse.untracked_input(path)) is not None:
                 self._run.streams[path] = kept
@@ -130,8 +141,6 @@ class Values:
             fix = "give a readable file, or the text itself with --text"
             said = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
             raise RunError("input", f"{said}; {fix}") from None
-        if len(data) > MAX_INPUT:
-            raise _too_long()
         if not path.is_file():
             self._run.streams[path] = data
         return data
@@ -173,10 +182,10 @@ class Values:
         with tempfile.TemporaryFile(dir=self._run.scratch) as file:
             workspace.objects.write_diff(before, after, exclude, file)
             file.seek(0)
-            diff = file.read(MAX_INPUT + 1)
-        if len(diff) > MAX_INPUT:
-            raise _too_long("choose a nearer base, or exclude generated files")
-        return Text(diff.decode(errors="replace"))
+            try:
+                return Text(read_limited(file, MAX_INPUT).decode(errors="replace"))
+            except TooLarge:
+                raise _too_long("choose a nearer base, or exclude generated files") from None
 
 
 def _check_inside(path: Path, root: Path, typed: str) -> None:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.files import decode_text
-from agister.engine.inputs import MAX_INPUT, Value
+from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
+from agister.engine.inputs import Value
 from agister.engine.workspace import Workspace
 from agister.runtimes.base import Facts
 
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
 _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
 _MOST_HOPS = 5
+_MOST_IMPORTS = 10_000
 
 
 def instruction_files(
@@ -38,12 +40,12 @@ def _in_folder(workspace: Workspace, facts: Facts, folder: Path) -> list[Value]:
 def _read(workspace: Workspace, path: Path) -> bytes | None:
     found = workspace.locate(path)
     if not isinstance(found, Path):
+        if found and len(found) > MAX_INPUT:
+            raise TooLarge(MAX_INPUT)
         return found
     if not found.resolve().is_relative_to(workspace.root) or not found.is_file():
         return None
-    if found.stat().st_size > MAX_INPUT:
-        raise ValueError("is over the limit of 16 MiB for an input; make it smaller")
-    return found.read_bytes()
+    return read_limited(found, MAX_INPUT)
 
 
 def _gather(
@@ -67,6 +69,10 @@ def _gather(
     name = real.relative_to(root) if hops else path.relative_to(root)
     found[real] = Value(str(name), "instructions", text, path=path, sent=sent)
     if hops < _MOST_HOPS and (hops or path.name == "CLAUDE.md"):
-        for target in _IMPORT.findall(_CODE.sub("", text)):
+        targets = dict.fromkeys(_IMPORT.findall(_CODE.sub("", text)))
+        if len(targets) > _MOST_IMPORTS:
+            said = f"the instruction file {path} is over the limit of {_MOST_IMPORTS:,} @ imports"
+            raise RunError("input", f"{said}; put those that name no file in back quotes")
+        for target in targets:
             target = target.replace("\\ ", " ").rstrip(".,;:)")
             _gather(workspace, path.parent / target, found, sent=sent, hops=hops + 1)

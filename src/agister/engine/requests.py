@@ -2,6 +2,7 @@
 
 import json
 import os
+import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ import msgspec
 
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
+from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
 from agister.record.request import Request
 
 _LONGEST_MARK = 1000
+_MOST_MARKS = 1000
+_MOST_PARAM_ITEMS = 2_000_000
 _TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")
 _PATH = (str, os.PathLike), "a path"
 _OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -83,16 +87,26 @@ def _check_option(name: str, value: Any) -> None:
     if fits and isinstance(value, Mapping):
         fits = all(isinstance(part, str) for pair in value.items() for part in pair)
     if value is not None and not fits:
-        raise AgisterError(f"the option {name} must be {wanted}, not {shorten(repr(value), 60)}")
+        raise AgisterError(f"the option {name} must be {wanted}, not {reprlib.repr(value)}")
+    if name not in ("text", "label", "tags", "metadata"):  # these have limits of their own
+        require_within(f"the option {name}", str(value), MAX_SUBJECT)
 
 
 def _check_params(workflow: Any, params: Any, text: Mapping[str, str]) -> None:
     if not isinstance(workflow, str):
-        raise AgisterError(f"the workflow must be a name, not {shorten(repr(workflow), 60)}")
+        raise AgisterError(f"the workflow must be a name, not {reprlib.repr(workflow)}")
+    require_within("the workflow's name", workflow, MAX_SUBJECT)
     if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
         raise AgisterError("params must be a mapping of names to values")
     for name in params.keys() & text.keys():
         raise AgisterError(f"{name} is given both as a param and as text; give it once")
+    items, characters = measure({**params, **text}, _MOST_PARAM_ITEMS)
+    if items > _MOST_PARAM_ITEMS:
+        raise AgisterError(
+            f"the params are over the limit of {_MOST_PARAM_ITEMS:,} items; give fewer"
+        )
+    if characters > MAX_REQUEST:
+        raise AgisterError(f"the text of all params {TooLarge(MAX_REQUEST)}")
 
 
 def checked_marks(
@@ -100,6 +114,9 @@ def checked_marks(
 ) -> dict[str, Any]:
     """What a caller marks a run with, to find it by later, as fields of a request."""
     tags, metadata = list(tags or ()), dict(metadata or {})
+    if max(len(tags), len(metadata)) > _MOST_MARKS:
+        said = f"a run's tags, or its metadata entries, are over the limit of {_MOST_MARKS:,}"
+        raise AgisterError(f"{said}; give fewer")
     if not all(isinstance(tag, str) and tag.strip() for tag in tags):
         raise AgisterError("a tag (--tag) must be text, and not empty")
     if any(not name.strip() or "=" in name for name in metadata):
@@ -127,6 +144,8 @@ def _as_json(name: str, value: Any) -> Any:
         )
     except UnicodeEncodeError:
         raise AgisterError(f"the param {name} is not UTF-8 text; convert it") from None
+    except RecursionError:
+        raise AgisterError(f"the param {name} is nested too deeply; flatten it") from None
     except (TypeError, ValueError):
         raise AgisterError(f"the param {name} must be text, a path or a JSON value") from None
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.sizes import MAX_NOTE, require_within
 from agister.evidence.follow import follow
 from agister.record import events
 from agister.record.mailbox import Order, post
@@ -18,6 +19,7 @@ class OrderRefused(AgisterError):
 
 def deliver(store: Store, run_id: str, order: Order, patience: float = math.inf) -> Record:
     """Returns once the run has recorded the order, or for a cancel once it has ended."""
+    require_within("the message or reason", order.text or "", MAX_NOTE)
     record = store.read(run_id)
     if record.status in LIVE:
         with suppress(OSError):  # it has just ended, which the log will show

@@ -1,16 +1,19 @@
 """The tools, on the MCP SDK's stdio transport."""
 
 import asyncio
+import io
 import sys
 import traceback
 from typing import Any
 
+import anyio
 import msgspec
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agister.common.errors import AgisterError, path_trouble
+from agister.common.sizes import MAX_REQUEST, TooLarge
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
 from agister.mcp import control, questions, runs, workflows
@@ -73,6 +76,17 @@ def _explained(error: Exception) -> str:
     return f"internal error ({type(error).__name__}); please report it with the server's stderr"
 
 
+class _Lines(io.StringIO):
+    """The lines of stdin, up to one that is over the limit. The SDK would read on without end."""
+
+    is_over_limit = False
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = sys.stdin.buffer.readline(MAX_REQUEST + 1)
+        self.is_over_limit = len(line) > MAX_REQUEST
+        return "" if self.is_over_limit else line.decode(errors="replace")
+
+
 async def serve(served: Served) -> None:
     """Until stdin closes."""
 
@@ -89,8 +103,11 @@ async def serve(served: Served) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    lines = _Lines()
     try:
-        async with stdio_server() as (reading, writing):
+        async with stdio_server(anyio.wrap_file(lines)) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
     finally:
         served.closing.set()
+    if lines.is_over_limit:
+        raise AgisterError(f"a message on stdin {TooLarge(MAX_REQUEST)}")

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from agister.common.text import is_blank
 from agister.plan.processes import check_ceiling
 from agister.plan.steps import NODE
 from agister.plan.trace import Trace
@@ -22,7 +23,7 @@ TASKS = ("plan", "execute", "steer", *DEBATING, "compile", "synthesise", "vote")
 def question_fault(field: str, text: str) -> str | None:
     """What is wrong with a topic or a description, and the fix."""
     most = LONGEST[field]
-    if field == "topic" and not text.strip():
+    if field == "topic" and is_blank(text):
         return f"is empty; say in 1 to {most} characters what the council is to work on"
     if len(text) > most:
         rest = "the description" if field == "topic" else "a document"

@@ -76,6 +76,7 @@ class FromParam(FromSource, frozen=True, kw_only=True, tag="param"):
     """A param as text; a list or map as JSON. Without a name, the param of the value's name."""
 
     name: str | None = None
+    allow_empty: bool = True
 
 
 class FromFile(FromSource, frozen=True, kw_only=True, tag="file"):

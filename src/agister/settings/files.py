@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from agister.common.errors import reason
-from agister.common.files import MIB, decode_text
+from agister.common.files import decode_text
+from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import tidy
 from agister.settings.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
 
-MAX_DOCUMENT = MIB
-_USUAL = 32 * 1024
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".toml")
 FOLDERS = {
     "agent": "agents",
@@ -40,6 +39,13 @@ class Place(Protocol):
     def is_file(self) -> bool: ...
     def iterdir(self) -> Iterator[Self]: ...
     def read_bytes(self) -> bytes: ...
+
+
+@runtime_checkable
+class _Measurable(Protocol):
+    """A place that is not on disk, and can tell its size before it is read."""
+
+    def size(self) -> int: ...
 
 
 class Ref(NamedTuple):
@@ -98,15 +104,15 @@ def read_source(place: Place, layer: str) -> Source:
         if not place.is_file():
             raise stop("is not a regular file", "replace it with one, or mend the link")
         if isinstance(place, Path):
-            with place.open("rb") as file:
-                data = file.read(_USUAL)  # asking for the limit would allocate it each time
-                data += file.read(MAX_DOCUMENT) if len(data) == _USUAL else b""
+            data = read_limited(place, MAX_DOCUMENT)
+        elif isinstance(place, _Measurable) and place.size() > MAX_DOCUMENT:
+            raise TooLarge(MAX_DOCUMENT)
         else:
             data = place.read_bytes()
     except OSError as error:
         raise stop(f"cannot be read ({reason(error)})", "make it readable") from None
-    if len(data) > MAX_DOCUMENT:
-        raise stop("is over the limit of 1 MiB for a document", "make it smaller")
+    except TooLarge:
+        raise stop("is over the limit of 1 MiB for a document", "make it smaller") from None
     return Source(layer, str(place), data)
 
 

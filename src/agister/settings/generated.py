@@ -29,6 +29,9 @@ class GeneratedPath:
         below = (name.removeprefix(start) for name in self._files if name.startswith(start))
         return (self / name for name in dict.fromkeys(name.partition("/")[0] for name in below))
 
+    def size(self) -> int:
+        return len(self.read_bytes())
+
     def read_bytes(self) -> bytes:
         if not self.is_file():
             raise FileNotFoundError(errno.ENOENT, "No such file", str(self))

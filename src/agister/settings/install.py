@@ -5,11 +5,13 @@ import glob
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
+from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import listing
 from agister.settings import backups
 from agister.settings.files import Ref, listed, scan
@@ -19,6 +21,9 @@ Files = dict[str, bytes]  # by path within the folder
 
 class InstallFailed(AgisterError):
     exit_code = 1
+
+
+_MOST_FILES = 100_000
 
 
 class Change(NamedTuple):
@@ -55,7 +60,10 @@ def settings_in(folder: Path) -> Files:
 def plan_install(home: Path, source: Path) -> Installation:
     if not source.is_dir():
         raise AgisterError(f"{source} is not a directory; name a folder laid out like the settings")
-    everything = list(_walk(source))
+    everything = list(islice(_walk(source), _MOST_FILES + 1))
+    if len(everything) > _MOST_FILES:
+        said = f"{source} is over the limit of {_MOST_FILES:,} files"
+        raise AgisterError(f"{said}; name the folder that has workflows/ or agents/")
     _check_skills(source)
     if links := [str(path) for path in everything if path.is_symlink()]:
         raise AgisterError(
@@ -67,7 +75,8 @@ def plan_install(home: Path, source: Path) -> Installation:
             f"{source} holds no settings; name the folder that has workflows/ or agents/"
         )
     changes, notes = [], []
-    for path, data in settings_in(source).items():
+    for path in offered:
+        data = _offered_file(source / path)
         if seen.get(path) == data:
             notes.append(("unchanged", path))
         else:
@@ -81,6 +90,13 @@ def plan_install(home: Path, source: Path) -> Installation:
     others = sorted({str(path.relative_to(source)) for path in everything} - offered.keys())
     notes += [("skip (not settings)", path) for path in others]
     return Installation(home, seen, changes, notes, set(offered))
+
+
+def _offered_file(path: Path) -> bytes:
+    try:
+        return read_limited(path, MAX_DOCUMENT)
+    except TooLarge as error:
+        raise AgisterError(f"{path} {error}") from None
 
 
 def _walk(folder: Path) -> Iterator[Path]:

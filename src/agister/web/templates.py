@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
 from agister.common.redaction import MARK
+from agister.common.sizes import MAX_INPUT, read_limited
 from agister.common.text import one_line, shorten
 from agister.web.errors import Refusal
 from agister.web.starting import RunBody, is_deeper
@@ -120,7 +121,7 @@ def _path_of(home: Path, template_id: str) -> Path:
 
 def _read(path: Path) -> Template:
     try:
-        data = path.read_bytes()
+        data = read_limited(path, MAX_INPUT)
         if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
             said = f"{path} has format {found}, and this version reads {FORMAT}; upgrade Agister"
             return Template(id=path.stem, status="newer", problem=said)

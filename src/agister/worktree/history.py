@@ -38,6 +38,9 @@ class CommitPath:
     def iterdir(self) -> Iterator["CommitPath"]:
         return (self / name for name in self._snapshot.entries(self._snapshot.find(self._path)[1]))
 
+    def size(self) -> int:
+        return self._snapshot.size(self._snapshot.find(self._path)[1])
+
     def read_bytes(self) -> bytes:
         if not self.is_file():
             raise FileNotFoundError(errno.ENOENT, "No such file", str(self))
@@ -57,6 +60,9 @@ class _Snapshot:
             )
             self._trees[tree] = {name: (about[:6], about.split()[2]) for about, _, name in rows}
         return self._trees[tree]
+
+    def size(self, name: str) -> int:
+        return int(git(self.root, "cat-file", "-s", name))
 
     def blob(self, name: str) -> bytes:
         return git(self.root, "cat-file", "blob", name)

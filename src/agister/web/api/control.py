@@ -7,6 +7,7 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
+from agister.common.text import is_blank
 from agister.record.mailbox import Order
 from agister.web.api import approvals
 from agister.web.api.document import failures
@@ -60,7 +61,7 @@ def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
 def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Started:
     """Send a message to a step or to all, hold a step, or let it go on."""
     step = _named(data.target) if isinstance(data.target, Target) else data.target
-    text = data.text if data.text and data.text.strip() else None
+    text = data.text if data.text and not is_blank(data.text) else None
     _check(data.kind, step, text)
     record = site.run(run_id).record
     match data.kind:

@@ -7,6 +7,7 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
+from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.standing import Standing, standing_of, standings
 from agister.delivery.goals.store import Goals, Unreadable
@@ -57,7 +58,7 @@ def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Stan
 @post("/goals/{goal_id:str}/decline", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
     """Open a round, for a worker to take."""
-    if not data.reason.strip():
+    if is_blank(data.reason):
         raise Refusal(422, "the reason is empty; say what the next round is to change", "reason")
     with deciding.changing(site, goal_id) as goal:
         actions.decline(site.store.home, goal.goal_id, data.reason)
