@@ -12,6 +12,7 @@ from agister.cli.run import execute, redirections, traced
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.jsonvalues import as_text, encodable
+from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.step import drive
 from agister.record.request import Request
@@ -79,6 +80,8 @@ def _options(args: Namespace, home: Path) -> Options:
     if args.decisions:
         paths["decisions"] = directory / args.decisions
     texts = {name: getattr(args, name) for name in _TEXTS if getattr(args, name)}
+    for name, text in texts.items():
+        require_within(f"--{name}", text, MAX_SUBJECT)
     words = [f"--{name}={value}" for name, value in {**paths, **texts, "dir": directory}.items()]
     return Options(
         issue=paths["issue"],

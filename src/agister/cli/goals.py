@@ -9,6 +9,7 @@ from agister.cli.output import command_line, emit, emit_json, tell
 from agister.common.errors import AgisterError, reason
 from agister.common.files import decode_text
 from agister.common.home import find_home
+from agister.common.sizes import MAX_BRIEF, read_limited
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.standing import standing_of
@@ -33,12 +34,12 @@ def _request(args: Namespace) -> str:
         return str(args.request)
     try:
         if args.file != "-":
-            return decode_text(Path(args.file).read_bytes())
-        return decode_text(sys.stdin.buffer.read()) if sys.stdin else ""
+            return decode_text(read_limited(Path(args.file), MAX_BRIEF))
+        return decode_text(read_limited(sys.stdin.buffer, MAX_BRIEF)) if sys.stdin else ""
     except OSError as error:
         raise AgisterError(f"cannot read --file ({reason(error)}); check the path") from None
     except ValueError as error:
-        raise AgisterError(f"{args.file} {error}") from None
+        raise AgisterError(f"{'stdin' if args.file == '-' else args.file} {error}") from None
 
 
 def pause(args: Namespace) -> int:

@@ -44,6 +44,8 @@ _ALWAYS: dict[type, str] = {
         "warnings"
     ),
 }
+# These only refuse a call. They change nothing about one that is made.
+_NEVER = {(d.FromParam, "allow_empty")}
 
 
 def for_key(value: Any) -> Any:
@@ -57,6 +59,8 @@ def for_key(value: Any) -> Any:
     config, always = value.__struct_config__, _ALWAYS.get(type(value), "").split()
     kept: dict[str, Any] = {config.tag_field: config.tag} if config.tag_field else {}
     for field in msgspec.structs.fields(value):
+        if (type(value), field.name) in _NEVER:
+            continue
         item = getattr(value, field.name)
         if field.name in always or item != _default(field):
             kept[field.encode_name] = for_key(item)

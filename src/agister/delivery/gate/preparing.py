@@ -9,7 +9,8 @@ from typing import NamedTuple
 from agister.common.errors import reason
 from agister.common.files import decode_text
 from agister.common.home import state_folder
-from agister.common.text import one_line
+from agister.common.sizes import MAX_BRIEF, read_limited
+from agister.common.text import is_blank, one_line
 from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import Options, StopError
@@ -27,7 +28,7 @@ class Prepared(NamedTuple):
 
 def prepare(options: Options, home: Path) -> Prepared:
     issue = text_of("--issue", options.issue)
-    if not issue.strip():
+    if is_blank(issue):
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
     constraints = text_of("--constraints", options.constraints) if options.constraints else ""
     own = filter(None, (options.issue, options.constraints))
@@ -47,7 +48,7 @@ def prepare(options: Options, home: Path) -> Prepared:
 
 def text_of(flag: str, path: Path) -> str:
     try:
-        return decode_text(path.read_bytes())
+        return decode_text(read_limited(path, MAX_BRIEF))
     except OSError as error:
         raise StopError(f"{flag}: {reason(error)}; name a file that can be read") from None
     except ValueError as error:

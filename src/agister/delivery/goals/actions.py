@@ -6,7 +6,8 @@ from pathlib import Path
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
-from agister.common.text import one_line
+from agister.common.sizes import MAX_BRIEF, MAX_NOTE, require_within
+from agister.common.text import is_blank, one_line
 from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.moves import FINISHED, add_round, move, now, recover
@@ -27,8 +28,9 @@ def repository_of(directory: Path) -> Repository:
 
 
 def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) -> Goal:
-    if not request.strip():
+    if is_blank(request):
         raise AgisterError("the request is empty; say what is to be done")
+    require_within("the request", request, MAX_BRIEF)
     goals, repository, request = Goals(home), repository_of(directory), encodable(request)
     repository.require_commit("HEAD")
     if not (target := branch_of(repository.root)):
@@ -99,8 +101,9 @@ def retry(home: Path, goal_id: str) -> Goal:
 
 
 def decline(home: Path, goal_id: str, reason: str) -> Goal:
-    if not reason.strip():
+    if is_blank(reason):
         raise AgisterError("the reason is empty; say what the next round is to change")
+    require_within("the reason", reason, MAX_NOTE)
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
             raise WrongStatus(goal, "only a goal in review can be declined")
