@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from agister.common.processes.descendants import mark_name
 from agister.evidence.deleting import delete_run
 from agister.record.store import NoSuchRun, Store
-from agister.supervisor.descendants import mark_name
 from support.box import is_alive, wait_for, write
 from support.control import MENDED, command, kill, mend, resume, workflow
 from support.runs import copy_run, finished_run, live_run, release

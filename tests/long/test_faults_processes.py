@@ -13,7 +13,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from agister.supervisor import descendants, process
+from agister.common.processes import descendants
+from agister.supervisor import process
 from support.box import AGISTER, wait_for
 from support.canned import WRITES, gate
 from support.processes import beside_a_bystander, living

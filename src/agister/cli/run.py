@@ -20,7 +20,7 @@ from agister.cli.progress import progress_line, summary, warning_line
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
-from agister.engine.inputs import MAX_INPUT
+from agister.common.sizes import MAX_INPUT
 from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record.events import Event
@@ -30,7 +30,7 @@ from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.types import LIVE, Error, Record, Result, Timing
 
-_SIGNALS = {
+_SIGNALS: dict[int, str] = {
     signal.SIGINT: "the run was interrupted",
     signal.SIGTERM: "the runner was told to end",
     signal.SIGHUP: "the terminal closed",
@@ -203,6 +203,8 @@ def until_signalled(runner: Runner) -> Record:
         for number, why in _SIGNALS.items():
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
+                # The loop still hears of the signal, but only once a blocking call has returned.
+                signal.signal(number, lambda received, _: runner.note_signal(_SIGNALS[received]))
         return await runner.run()
 
     return asyncio.run(running())

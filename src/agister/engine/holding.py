@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.locks import is_owned, try_lock
+from agister.common.processes.descendants import Family
 from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.context import Run
@@ -15,7 +16,6 @@ from agister.record import events, log
 from agister.record.journal import Journal
 from agister.record.store import lost_event
 from agister.record.types import LIVE, Record
-from agister.supervisor.descendants import Family
 from agister.worktree.git import Repository
 from agister.worktree.holds import Hold, holders
 

@@ -5,6 +5,7 @@ left, all on its ordinary path.
 """
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -37,6 +38,13 @@ class Limits:
     def check(self) -> None:
         if self.reason:
             raise RunError(self.reason.kind, str(self.reason))
+
+    def due(self) -> RunError | None:
+        """Why this scope must stop, for code that keeps the event loop from firing its timers."""
+        for scope in self._chain:
+            if scope.reason or (scope._timer and scope._timer.when() <= time.monotonic()):
+                return scope.reason or scope._expiry
+        return None
 
     @contextmanager
     def narrowed(

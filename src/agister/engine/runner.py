@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agister.common.errors import RunError
+from agister.common.processes.blocking import stopping_when
 from agister.common.version import VERSION
 from agister.engine.admission import Admitted, admit
 from agister.engine.context import Run
@@ -21,11 +22,14 @@ from agister.engine.walk import Walker
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
 from agister.record.journal import Observer, storage_error
+from agister.record.mailbox import waiting_cancel
 from agister.record.request import Request
 from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import Record
 from agister.settings.files import Ref
+
+_GIT_GRACE = 3.0  # after a stop, git may still record what the run left
 
 
 class Runner:
@@ -47,13 +51,27 @@ class Runner:
         self._observer = observer
         self._outputs = outputs
         self._limits = Limits()
+        self._timed = self._limits  # the innermost scope that covers the whole run
+        self._interruption: RunError | None = None
+        self._scratch: Path | None = None
 
     def cancel(self, why: str = "the run was interrupted") -> None:
         self._limits.stop(cancelled(why))
 
+    def note_signal(self, why: str) -> None:
+        """Stop git, which may be keeping the event loop from calling `cancel`. Safe anywhere."""
+        self._interruption = self._interruption or cancelled(why)
+
+    def _reason_to_stop(self) -> RunError | None:
+        if reason := self._timed.due() or self._interruption:
+            return reason
+        is_cancelled = self._scratch and waiting_cancel(self._scratch)
+        return cancelled("the run was cancelled") if is_cancelled else None
+
     async def run(self) -> Record:
         """A run that fails or is refused is returned like any other. Cancelling this ends it."""
-        task = asyncio.ensure_future(self._run())
+        with stopping_when(self._reason_to_stop, _GIT_GRACE):
+            task = asyncio.ensure_future(self._run())
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
@@ -103,6 +121,7 @@ class Runner:
                 raise storage_error(error) from None
             held.callback(journal.close)
             run = Run(self._request, store, self._store, journal, self._limits, self._stand_ins)
+            self._scratch = run.scratch
             ending = Ending(run, self._outputs)
             if isinstance(launch, RunError):
                 run.workspace = Workspace(Path(self._request.cwd), None)
@@ -110,6 +129,8 @@ class Runner:
             else:
                 run.workspace = Workspace(launch.root, launch.repository)
                 outcome = await self._work(run, launch, held, ending)
+            if outcome.error and (unheard := waiting_cancel(run.scratch)):
+                run.control.obey(unheard)
             ending.finish(outcome)
         return journal.record
 
@@ -120,6 +141,7 @@ class Runner:
                 run.control.listening(),
                 self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits,
             ):
+                self._timed = limits
                 admitted = await admit(run, launch, self._outputs, limits, held)
                 ending.watch_set_aside()
                 outcome = await self._walk(run, admitted, limits)
@@ -143,6 +165,7 @@ class Runner:
         timeout = None if "timeout" in replaced else plan.timeout
         max_usd = None if "max_cost_usd" in replaced else plan.max_cost_usd
         with outer.narrowed("the workflow", timeout, max_usd) as limits:
+            self._timed = limits
             if carried := run.journal.record.carried:
                 for scope in (outer, limits):
                     scope.carry(carried.cost.known_usd, carried.seconds)

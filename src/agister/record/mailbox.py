@@ -29,6 +29,15 @@ def post(scratch: Path, order: Order) -> None:
             os.close(bell)
 
 
+def waiting_cancel(scratch: Path) -> Order | None:
+    """A cancel that the run has not collected yet. It stays in the inbox."""
+    for path in scratch.glob("*.order"):
+        with suppress(OSError, msgspec.DecodeError):
+            if (order := msgspec.json.decode(path.read_bytes(), type=Order)).verb == "cancel":
+                return order
+    return None
+
+
 class Mailbox:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch

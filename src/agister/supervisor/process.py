@@ -1,7 +1,6 @@
 """Run one program to its end. Whatever happens, nothing that it started is left."""
 
 import asyncio
-import itertools
 import os
 import signal
 import subprocess
@@ -12,18 +11,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from agister.common.processes.descendants import Family, mark_name
+from agister.common.processes.guardian import current_guardian, marks
+from agister.common.processes.stamps import stamping
+from agister.common.processes.table import start_of
 from agister.common.threads import in_thread
 from agister.supervisor.capture import CHUNK, LAST_READS
-from agister.supervisor.descendants import Family, mark_name
-from agister.supervisor.stamps import stamping
-from agister.supervisor.table import entry_of
 
 Sink = Callable[[bytes], None]
 
 # SIGINT comes first because Claude Code then still reports what the turn cost. The first two
 # waits and the family's own grace come to 2 s: all must be gone within 3.
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
-_marks = itertools.count(1)
 
 
 class Inlet:
@@ -59,7 +58,7 @@ async def supervise(
     program: Program, run_id: str, stop: asyncio.Event, stdout: Sink | None, stderr: Sink | None
 ) -> Exit:
     """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
-    mark = next(_marks)
+    guardian, mark = current_guardian(), next(marks)
     streams = program.streams or (
         subprocess.PIPE if program.stdin else subprocess.DEVNULL,
         subprocess.PIPE,
@@ -77,10 +76,15 @@ async def supervise(
             start_new_session=True,
             preexec_fn=stamp,  # any later, and its first children could miss it
         )
-    born = entry_of(child.pid)
-    family = Family(run_id, mark, child.pid, born.started if born else 0)
+    with guardian.watching(child.pid):
+        family = Family(run_id, mark, (child.pid,), start_of(child.pid))
+        return await _watch(child, family, _Pipes(child, program.stdin, stdout, stderr), stop)
+
+
+async def _watch(
+    child: subprocess.Popen[bytes], family: Family, pipes: "_Pipes", stop: asyncio.Event
+) -> Exit:
     exited = _watch_exit(child)
-    pipes = _Pipes(child, program.stdin, stdout, stderr)
     stopping = asyncio.ensure_future(stop.wait())
     try:
         endings: list[asyncio.Future[Any]] = [exited, stopping, pipes.fault]

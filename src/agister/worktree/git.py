@@ -1,12 +1,12 @@
 """Run git without touching the user's index, hooks or objects."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from agister.common.errors import RunError
+from agister.common.processes.blocking import run_child
 from agister.common.text import one_line
 
 # A git hook that starts Agister passes these on, and they would point git at another place.
@@ -46,24 +46,25 @@ def git(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     into: IO[bytes] | None = None,
+    critical: bool = False,
 ) -> bytes:
+    """Raises GitError, or Stopped if the run ends meanwhile. See `run_child` for `critical`."""
     inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
     try:
-        done = subprocess.run(
+        done = run_child(
             [*_COMMAND, "-C", str(directory), *arguments],
             env={**inherited, "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **(env or {})},
-            input=stdin,
-            stdout=into or subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            # Ctrl-C must not end it: an interrupted run still records what it left.
-            start_new_session=True,
+            name=f"git {arguments[0]}",
+            stdin=stdin,
+            into=into,
+            critical=critical,
         )
     except FileNotFoundError:
         raise GitError(NO_GIT) from None
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 600)
         raise GitError(f"git {arguments[0]} failed in {directory}: {said}")
-    return done.stdout or b""
+    return done.stdout
 
 
 def line(output: bytes) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.files import require_directory
+from agister.common.processes.descendants import mark_name
+from agister.common.processes.guardian import guarded
 from agister.engine.apart import prefixes, relative
 from agister.engine.context import Run
 from agister.engine.ending import Ending
@@ -26,8 +28,6 @@ from agister.record.journal import Observer, storage_error
 from agister.record.request import Request
 from agister.record.types import ContentIds, InPlace
 from agister.settings.catalog import Settings
-from agister.supervisor.descendants import mark_name
-from agister.supervisor.guardian import guarded
 from agister.worktree.git import Repository, find_repository
 from agister.worktree.holds import Hold, holders, worktree_id
 
@@ -75,6 +75,7 @@ class ExecRunner(Runner):
                 run.control.listening(),
                 self._limits.narrowed("the run", run.request.timeout) as limits,
             ):
+                self._timed = limits
                 presence = await _enter(run, limits, held)
                 await run.control.unpaused(limits)
                 run.emit(events.RunAdmitted(self._open(run, holds=presence is None), {}))

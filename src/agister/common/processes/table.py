@@ -31,6 +31,11 @@ def other_pids(since: int = 0) -> list[int]:
     return [pid for (pid, _), at in starts.items() if pid != own and (at is None or at >= since)]
 
 
+def start_of(pid: int) -> int:
+    """A value for `since`. It is 0 where start times are not known."""
+    return (_start_of(pid) or 0) if _HAS_PROC else 0
+
+
 def _start_of(pid: int) -> int | None:
     entry = entry_of(pid)
     return entry.started if entry else None

@@ -1,0 +1,1 @@
+"""Find and end child processes. Git and the programs of a run both need that."""

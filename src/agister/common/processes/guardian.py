@@ -1,0 +1,143 @@
+"""End Agister's children when Agister dies without doing so.
+
+A run's guardian shares its hold, so the worktree stays held until nothing can write to it. Children
+outside any run have one guardian for the whole process. A guardian waits as a shell, which costs
+almost nothing, and becomes Python only when there is work.
+"""
+
+import atexit
+import itertools
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+from agister.common.processes.descendants import Family, interrupt, is_running
+from agister.common.processes.table import start_of
+
+CRITICAL_SECONDS = 30.0  # how long a critical command may go on after a stop or Agister's death
+
+# Each line on stdin lists the children that are running, as SESSION:ENDING.
+_WAIT = """trap "" INT HUP TERM
+while read -r line; do [ "$line" = done ] && exit; children=$line; done
+exec "$0" -P -m agister.common.processes.guardian "$1" $children"""
+
+marks = itertools.count(1)  # tell one child's descendants from another's
+
+
+class Guardian:
+    def __init__(self, owner: str, locks: Sequence[int] = ()) -> None:
+        """`owner` is the id in the mark that every child of this guardian carries."""
+        self.owner = owner
+        self._children: dict[int, str] = {}
+        self._lock = threading.Lock()
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", _WAIT, sys.executable, owner],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            pass_fds=locks,
+            cwd="/",
+            start_new_session=True,
+        )
+
+    @property
+    def has_children(self) -> bool:
+        return bool(self._children)
+
+    @contextmanager
+    def watching(self, session: int, ending: str = "terminate") -> Iterator[None]:
+        """Tell the guardian a child's session, since macOS hides the mark of system programs.
+
+        `ending` is "terminate", "interrupt" for SIGINT first, or "finish" to wait for it first.
+        """
+        self._update(lambda: self._children.update({session: ending}))
+        try:
+            yield
+        finally:
+            self._update(lambda: self._children.pop(session, None))
+
+    def _update(self, change: Callable[[], object]) -> None:
+        with self._lock:
+            change()
+            self._send(" ".join(f"{session}:{how}" for session, how in self._children.items()))
+
+    def _send(self, line: str) -> None:
+        if self._process.stdin:
+            with suppress(OSError, ValueError):  # it was killed, or has been closed
+                self._process.stdin.write(f"{line}\n".encode())
+
+    def close(self, *, end_children: bool = False) -> None:
+        if not end_children:
+            self._send("done")
+        self.disown()
+        self._process.wait()
+
+    def disown(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
+
+
+_of_run: ContextVar[Guardian | None] = ContextVar("guardian", default=None)
+_of_process: list[Guardian] = []
+_starting = threading.Lock()
+
+
+@contextmanager
+def guarded(run_id: str, locks: Sequence[int]) -> Iterator[None]:
+    """Give a run its own guardian, and end whatever the run has left when it is over."""
+    guardian, born = Guardian(run_id, locks), start_of(os.getpid())
+    token, is_clean = _of_run.set(guardian), False
+    try:
+        yield
+        Family(run_id, since=born).end()  # such as a daemon of one of git's filters
+        is_clean = True
+    finally:
+        _of_run.reset(token)
+        guardian.close(end_children=not is_clean)
+
+
+def current_guardian() -> Guardian:
+    """The run's, or outside a run the process's own, which is started when first needed."""
+    if guardian := _of_run.get():
+        return guardian
+    with _starting:
+        if not _of_process:
+            _of_process.append(Guardian(f"process-{os.urandom(8).hex()}"))
+        return _of_process[0]
+
+
+@atexit.register
+def _close() -> None:
+    for guardian in _of_process:
+        guardian.close(end_children=guardian.has_children)
+
+
+def _forget_after_fork() -> None:
+    """A fork's copy of the pipe would keep the parent's guardian from seeing the parent die."""
+    while _of_process:
+        _of_process.pop().disown()
+
+
+os.register_at_fork(after_in_child=_forget_after_fork)
+
+
+def _end_orphans(owner: str, children: list[str]) -> None:
+    endings = {int(session): how for session, _, how in (c.partition(":") for c in children)}
+    critical = [session for session, how in endings.items() if how == "finish"]
+    patience = time.monotonic() + CRITICAL_SECONDS
+    while any(map(is_running, critical)) and time.monotonic() < patience:
+        time.sleep(0.02)
+    family = Family(owner, sessions=tuple(endings))
+    known = family.members()
+    interrupt([session for session, how in endings.items() if how != "terminate"], known)
+    family.end(known)
+
+
+if __name__ == "__main__":
+    _end_orphans(sys.argv[1], sys.argv[2:])
