@@ -228,4 +228,6 @@ def base_env(root, path):
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CEILING_DIRECTORIES": str(root),
         **{f"GIT_{role}_{k}": v for role in ("AUTHOR", "COMMITTER") for k, v in who.items()},
+        # Under `make coverage`, this has each child process measured too.
+        **{k: v for k, v in os.environ.items() if k == "COVERAGE_PROCESS_CONFIG"},
     }
