@@ -3,13 +3,14 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install lint lock
+.PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install
+.PHONY: test-projects coverage lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents install long web browser)
+	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents projects install long web browser)
 
 test-long: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal tests/long
@@ -22,6 +23,18 @@ test-agents: $(VENV)/.dev
 
 test-agents-all: export AGISTER_TEST_EVERY_AGENT = 1
 test-agents-all: test-agents
+
+test-projects: $(VENV)/.dev
+	tests/projects/fetch $(BIN)/python
+	tests/agents/run $(BIN)/pytest -q -n auto tests/projects
+
+# Some of the tests: make coverage TESTS=tests/reuse
+TESTS ?= $(addprefix --ignore tests/,agents projects install)
+coverage: export COVERAGE_FILE = $(CURDIR)/.cache/coverage/data
+coverage: $(VENV)/.dev
+	rm -rf .cache/coverage
+	$(BIN)/coverage run -m pytest -q -n auto --dist worksteal $(TESTS); tested=$$?; \
+		$(BIN)/coverage combine -q && $(BIN)/coverage report && exit $$tested
 
 CHAOS_RUNS ?= 1000
 chaos: $(VENV)/.dev
@@ -47,6 +60,8 @@ lock:
 		pyproject.toml --all-extras --group dev -o requirements-dev.lock
 	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
 		pyproject.toml -c requirements-dev.lock -o requirements.lock
+	uv pip compile -q --universal --generate-hashes --no-header --no-annotate --python-version 3.11 \
+		tests/projects/requirements.in -o tests/projects/requirements.lock
 
 $(VENV)/.runtime: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Agister needs Python 3.11 or later: make PYTHON=python3.11")'

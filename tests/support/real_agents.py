@@ -25,11 +25,12 @@ def workflow(box, **process):
 class Real:
     name = ""
 
-    def __init__(self, box, server, programs):
+    def __init__(self, box, server, programs, init=True):
         self.box, self.server = box, server
         self.user = Path(box.env["HOME"])
         (box.bin / self.name).symlink_to(programs / self.name)
-        (box.bin / "node").symlink_to(shutil.which("node"))
+        if not (box.bin / "node").exists():
+            (box.bin / "node").symlink_to(shutil.which("node"))
         (box.root / "run").mkdir(exist_ok=True)
         box.env |= {
             "XDG_RUNTIME_DIR": str(box.root / "run"),
@@ -39,7 +40,8 @@ class Real:
             "NO_PROXY": "127.0.0.1",
         }
         self.log_in()
-        box.cli("init", "--yes")
+        if init:
+            box.cli("init", "--yes")
 
     def program(self, *args):
         """The CLI by itself, as its user would run it."""
@@ -122,7 +124,8 @@ class Codex(Real):
         write(self.user, {".codex/config.toml": "\n".join(lines).encode()})
 
     def write(self, path, line):
-        patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
+        added = line.replace("\n", "\n+")
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+{added}\n*** End Patch\n"
         return {"tool": "exec", "input": f"text(await tools.apply_patch({json.dumps(patch)}))"}
 
     def shell(self, command):

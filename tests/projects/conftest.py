@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.model_server import ModelServer
+from support.real_agents import Claude, Codex
+from support.real_projects import NpmProject, PipProject, UvProject, link_programs
+
+
+@pytest.fixture
+def cache():
+    if "AGISTER_TEST_CACHE" not in os.environ:
+        pytest.fail("run these with `make test-projects`, which fetches the projects", False)
+    return Path(os.environ["AGISTER_TEST_CACHE"], "projects")
+
+
+@pytest.fixture(params=[UvProject, PipProject, NpmProject], ids=["uv", "pip", "npm"])
+def project(request, box, cache):
+    link_programs(box, cache)
+    return request.param(box, cache)
+
+
+@pytest.fixture(params=[Claude, Codex], ids=["claude", "codex"])
+def agent(request, box, project):
+    """The only agent CLI on PATH, logged in. Agister's home is not made yet."""
+    server = ModelServer()
+    yield request.param(box, server, Path(os.environ["AGISTER_TEST_AGENTS"]), init=False)
+    server.close()
