@@ -67,10 +67,11 @@ class Site:
 
     def asked(self, step: d.Step, scope: shapes.Scope) -> Work:
         """The process that an ask step is."""
+        prompt = d.FromParam(name="ask", allow_empty=False)
         process = d.Process(
             prompt="",
             session="resumable",
-            input=d.Inputs(params={"ask": d.Param()}, values={"prompt": d.FromParam(name="ask")}),
+            input=d.Inputs(params={"ask": d.Param()}, values={"prompt": prompt}),
             workspace=d.Workspace(access=step.access),
             tools=step.tools,
             timeout=step.timeout,

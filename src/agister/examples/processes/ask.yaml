@@ -5,7 +5,7 @@ input:
   params:
     question: {description: what you want to know}
   values:
-    question: {source: param, name: question}
+    question: {source: param, name: question, allow_empty: false}
 workspace: {access: read-only, scope: repository}
 tools:
   require: [repository.read]

@@ -6,7 +6,7 @@ input:
     brief: {description: how to change each file}
     file: {description: the path of this one}
   values:
-    brief: {source: param, name: brief}
+    brief: {source: param, name: brief, allow_empty: false}
     file: {source: param, name: file}
 workspace: {access: read-write, scope: candidate, clean: true}
 tools:

@@ -2,6 +2,8 @@ description: An author drafts an answer, then a critic and the author take turns
 input:
   params:
     topic: {description: the question or decision to argue out}
+  values:
+    topic: {source: param, allow_empty: false}
 steps:
   - node: draft
     agent: default
