@@ -48,7 +48,7 @@ FAILURES = {
     "[a for a, b in [[1]]]": "does not fit",
     "range(10 ** 9)": "over the limit",
     "999999 ** 999999": "too large",
-    "'a' * 10 ** 9": "that long",
+    "'a' * 10 ** 9": "over the limit of 100,000 items or characters",
 }
 OUTSIDE_THE_LANGUAGE = [
     "item.__class__",

@@ -23,6 +23,7 @@ MAX_REQUEST = 64 * MIB
 WRITER_SECONDS = 5
 
 _CHUNK = 64 * 1024
+_TEXTS, _LISTS = (str, bytes), (list, tuple)
 
 
 class TooLarge(ValueError):
@@ -106,11 +107,11 @@ def measure(value: Any, most_items: int) -> tuple[int, int]:
     pending: list[Iterable[Any]] = [[value]]
     while pending and items <= most_items:
         for item in pending.pop():
-            if isinstance(item, str | bytes):
+            if isinstance(item, _TEXTS):
                 characters += len(item)
             elif isinstance(item, int):
                 characters += item.bit_length() // 3
-            elif isinstance(item, list | tuple):
+            elif isinstance(item, _LISTS):
                 items += len(item)
                 pending.append(item)
             elif isinstance(item, dict):

@@ -1,19 +1,23 @@
 """Expressions, a safe subset of Python, and text that embeds them as `${...}`."""
 
 import ast
+import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.common.text import shorten, suggest
+from agister.plan.allowance import Allowance, OverLimit, check_length, check_result
 
 Names = Mapping[str, Any]
 _REFERENCE = re.compile(r"(param|value)\.([A-Za-z_]\w*(?:-[A-Za-z]\w*)*)")
 _MARK = re.compile(r"\$\$\{|\$\{")
 _LONGEST = 10_000
+_MOST_SHOWN = 20
 
 
 class Text(str):
@@ -81,14 +85,32 @@ def strings_in(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[A
 
 def render(template: Any, names: Names) -> Any:
     """Fill each `${...}`, at any depth. A string that is exactly one keeps the value's type."""
+    try:
+        value = _fill(template, names, Allowance())
+        if isinstance(template, dict | list):
+            check_result(value)
+    except OverLimit as error:
+        raise RunError(
+            "expression", f"`{shorten(as_text(template), 200)}` failed: {error}"
+        ) from None
+    return value
+
+
+def _fill(template: Any, names: Names, allowance: Allowance) -> Any:
+    """The expressions of one field share an allowance, or many of them would have no limit."""
     if isinstance(template, dict):
-        return {key: render(item, names) for key, item in template.items()}
+        return {key: _fill(item, names, allowance) for key, item in template.items()}
     if isinstance(template, list):
-        return [render(item, names) for item in template]
+        return [_fill(item, names, allowance) for item in template]
     if not isinstance(template, str):
         return template
-    values = [p if isinstance(p, str) else evaluate(p, names) for p in split(template)]
-    return values[0] if len(values) == 1 else "".join(map(as_text, values))
+    values = [p if isinstance(p, str) else evaluate(p, names, allowance) for p in split(template)]
+    if len(values) == 1:
+        return values[0]
+    items, characters = allowance.visit(values)
+    check_length(characters)
+    allowance.allocate(characters + 8 * items)
+    return "".join(map(as_text, values))
 
 
 def render_text(template: str, names: Names) -> str:
@@ -104,11 +126,22 @@ def as_param(value: Any) -> Any:
 def field_of(value: Any, key: Any) -> Any:
     if isinstance(value, Mapping):
         if key not in value:
-            raise LookupError(f"there is no field {key!r}; {suggest(str(key), value)}")
+            known = (shorten(str(name), 80) for name in islice(value, 1000))
+            fix = suggest(shorten(str(key), 80), known)
+            raise LookupError(f"there is no field {shorten(repr(key), 80)}; {fix}")
         return value[key]
     if isinstance(key, str):
-        raise LookupError(f"{shorten(as_text([value])[1:-1], 60)} has no field {key!r}")
+        raise LookupError(f"{_preview(value, 60)} has no field {shorten(repr(key), 80)}")
     return value[key]
+
+
+def _preview(value: Any, length: int) -> str:
+    """The start of a value as JSON. The rest is never written, as it may be endless."""
+    text = ""
+    for piece in json.JSONEncoder(ensure_ascii=False, default=str).iterencode(value):
+        if len(text := text + piece[: length + 1]) > length:
+            break
+    return shorten(text, length)
 
 
 def chain(node: ast.expr) -> list[Any] | None:
@@ -147,20 +180,22 @@ def values_read(expression: Expression, names: Names) -> dict[str, Any]:
 
 
 def _failure(expression: Expression, names: Names, problem: str) -> RunError:
-    read = values_read(expression, names).items()
-    shown = ", ".join(f"{name} = {shorten(as_text([value])[1:-1], 200)}" for name, value in read)
+    read = islice(values_read(expression, names).items(), _MOST_SHOWN)
+    shown = ", ".join(f"{name} = {_preview(value, 200)}" for name, value in read)
     return RunError(
         "expression", f"`{expression.source}` {problem}" + (shown and f" (with {shown})")
     )
 
 
-def evaluate(expression: Expression, names: Names) -> Any:
+def evaluate(expression: Expression, names: Names, allowance: Allowance | None = None) -> Any:
     try:
         if (keys := chain(expression.tree)) and keys[0] in names:
             return _follow(keys, names)
         from agister.plan.evaluator import compute
 
-        return compute(expression.tree, names)
+        return compute(expression.tree, names, allowance or Allowance())
+    except (RecursionError, MemoryError):
+        raise _failure(expression, names, "failed: it is too deep or too large") from None
     except Exception as error:  # whatever an operator raises is the expression's fault
         raise _failure(expression, names, f"failed: {error}") from None
 
@@ -168,6 +203,6 @@ def evaluate(expression: Expression, names: Names) -> Any:
 def holds(expression: Expression, names: Names) -> bool:
     value = evaluate(expression, names)
     if not isinstance(value, bool):
-        said = f"must give true or false, but gave {shorten(as_text([value])[1:-1], 60)}"
+        said = f"must give true or false, but gave {_preview(value, 60)}"
         raise _failure(expression, names, said)
     return value
