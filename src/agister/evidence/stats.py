@@ -15,12 +15,14 @@ from agister.record.entries import Entry, Filter
 from agister.record.index import find_runs
 from agister.record.log import DamagedRun
 from agister.record.store import Store
-from agister.record.stored import Stored
+from agister.record.stored import Damaged, Stored
 from agister.record.types import Call, Cost, Result
 
 GROUPINGS = ("workflow", "step", "agent", "prompt", "day")
 _OF_CALLS = {"step", "agent", "prompt"}
 _FAILURES = ("failed", "interrupted", "lost")
+_CANNOT_START = (126, 127)  # a shell's codes for a program that is not executable, or not there
+_GOAL_CHECK = "goal.verify"  # a goal's verification, whose run completes even if the check fails
 _DAMAGE = ["unreadable", "newer"]
 
 
@@ -79,6 +81,7 @@ class _Work(NamedTuple):
 
     result: Result
     calls: list[Call]
+    check_failed: bool  # even if it completed
     is_reused: bool = False
 
 
@@ -137,7 +140,7 @@ def _pieces(run: Stored, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
     calls = [*record.calls, *record.running]
     if _OF_CALLS.isdisjoint(by):
         of_run = {"workflow": record.workflow, "day": _day(record.result)}
-        yield tuple(of_run[name] for name in by), _Work(record.result, calls)
+        yield tuple(of_run[name] for name in by), _Work(record.result, calls, _ends_badly(run))
         return
     for call in calls:
         if call.kind == "command" and ("agent" in by or "prompt" in by):
@@ -150,7 +153,27 @@ def _pieces(run: Stored, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
             "prompt": prompts.of(call) if "prompt" in by else None,
             "day": _day(record.result if is_reused else call.result),
         }
-        yield tuple(groups[name] for name in by), _Work(call.result, [call], is_reused)
+        work = _Work(call.result, [call], bool(_exit_code(run, call)), is_reused)
+        yield tuple(groups[name] for name in by), work
+
+
+def _exit_code(run: Stored, call: Call) -> int | None:
+    """Of a command. With `check: false`, its step completes whatever the code is."""
+    if call.kind != "command":
+        return None
+    try:
+        output = run.output(call)
+    except Damaged:
+        return None
+    return output.get("exit_code") if isinstance(output, dict) else None
+
+
+def _ends_badly(run: Stored) -> bool:
+    """Whether the run is a goal's failed check, or ends in a command that could not start."""
+    calls = run.record.calls
+    if run.record.workflow == _GOAL_CHECK:
+        return any(_exit_code(run, call) for call in calls)
+    return bool(calls) and _exit_code(run, calls[-1]) in _CANNOT_START
 
 
 def _day(result: Result) -> str | None:
@@ -205,7 +228,7 @@ class _Tally:
             return
         result, cost = work.result, _cost(work.result, own)
         turns = Counter(turn.kind for call in own for turn in call.turns)
-        started, verdict = result.timing.started, _verdict(result.status)
+        started, verdict = result.timing.started, _verdict(work)
         self.first, self._last = min(self.first or started, started), max(self._last or "", started)
         self._counts.update(["count", verdict, *(["unknown"] if cost.usd is None else [])])
         self._turns += turns
@@ -242,8 +265,9 @@ class _Tally:
         )
 
 
-def _verdict(status: str) -> str:
-    if status in _FAILURES:
+def _verdict(work: _Work) -> str:
+    status = work.result.status
+    if status in _FAILURES or (status == "completed" and work.check_failed):
         return "failed"
     return {"completed": "passed", "refused": "refused"}.get(status, "live")
 
