@@ -20,7 +20,7 @@ def test_a_bare_machine_gets_a_fix_for_each_lack(box):
 def test_versions_are_held_against_the_verified_ones(box):
     box.one_call()
     box.settings({"runtimes/claude-code.yaml": "description: Mine\n"})
-    box.files({".agister/verifies/repo.yaml": "command: make\n"})
+    box.files({".agister/verifies/repo.yaml": "command: ls\n"})
     box.program("claude", "echo '2.1.7 (Claude Code)'")
     box.program("codex", "echo codex-cli 9.0.1")
     done = box.cli("doctor", "--json", "--dir", box.repo, cwd=box.root)

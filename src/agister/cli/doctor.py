@@ -11,13 +11,18 @@ from msgspec import Struct
 from agister.cli.output import command_line, emit, emit_json
 from agister.common.errors import RunError
 from agister.common.home import find_home
-from agister.common.text import count
+from agister.common.redaction import Redactor
+from agister.common.text import count, one_line
+from agister.engine.checks_ahead import obstacle_ahead
+from agister.engine.context import inherited_env
 from agister.engine.launch import Launch, launch_in
 from agister.engine.survey import Surveyed, survey_agents
 from agister.plan.check import check_settings
+from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
 from agister.settings import backups
 from agister.settings.catalog import Settings
+from agister.settings.documents import Verification
 from agister.settings.files import Ref
 from agister.settings.layers import find_layers
 from agister.worktree.git import GitError, git, line
@@ -44,7 +49,10 @@ def doctor(args: Namespace) -> int:
         said, _, fix = str(error).partition("; ")
         findings.append(Finding("repository", "problem", said, fix or None))
     resolver = Resolver(launch.settings)
-    findings += [_settings(resolver, home), *_agents(resolver, launch.root)]
+    findings.append(_settings(resolver, home))
+    if launch.repository:
+        findings += _checks(resolver, launch.root)
+    findings += _agents(resolver, launch.root)
     healthy = all(finding.status != "problem" for finding in findings)
     if args.json:
         emit_json({"ok": healthy, "checks": findings, "note": _NO_LOGIN})
@@ -119,14 +127,41 @@ def _settings(resolver: Resolver, home: Path) -> Finding:
     return Finding("settings", "ok", count(len(workflows), "workflow"))
 
 
+def _checks(resolver: Resolver, root: Path) -> Iterator[Finding]:
+    """Say whether each verification could start. Only `verify:repo` is surely meant for here."""
+    settings, env = resolver.settings, inherited_env()
+    named = {f"verify:{name}": Ref("verify", name) for name in settings.names("verify")}
+    checks = {name: found.value for name, ref in named.items() if (found := settings.get(ref))}
+    for plan in _plans(resolver):
+        for call in plan.calls():
+            if call.work.verification and call.work.verification not in checks.values():
+                checks[call.work.label] = call.work.verification
+    for name, check in checks.items():
+        if not isinstance(check, Verification):
+            continue  # the settings' own finding covers it
+        redact = Redactor(env).including(check.env).everything
+        shown = f"`{one_line(redact(check.command), 100)}`"
+        obstacle = obstacle_ahead(check.command, root, env, check.env)
+        if obstacle is None:
+            yield Finding(name, "ok", f"found nothing that keeps {shown} from starting")
+            continue
+        status = "problem" if obstacle.certain and name == "verify:repo" else "warning"
+        detail = redact(f"{shown} cannot start: {obstacle.reason}")
+        yield Finding(name, status, detail, f"{obstacle.fix}, or change the check's command")
+
+
+def _plans(resolver: Resolver) -> list[Plan]:
+    plans = (resolver.workflow(name)[0] for name in resolver.settings.names("workflow"))
+    return [plan for plan in plans if plan]
+
+
 def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
     surveyed = survey_agents(resolver, root, every_cli=True)
     programs: dict[object, Surveyed] = {}  # agents may run one program with different arguments
     for found in sorted(surveyed, key=lambda found: not found.profile.adapter.FACTS.install):
         installed = found.path and (os.path.realpath(found.path), found.version, found.trouble)
         programs.setdefault(installed or found.profile.command[0], found)
-    plans = (resolver.workflow(name)[0] for name in resolver.settings.names("workflow"))
-    calls = (call for plan in plans if plan for call in plan.calls())
+    calls = (call for plan in _plans(resolver) for call in plan.calls())
     bound = {binding.profile.command[0] for call in calls for binding in call.bindings}
     has_one = any(found.path for found in surveyed)
     for found in programs.values():

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
+from agister.common.processes.guardian import guarded
 from agister.common.text import suggest
 from agister.engine import preflight, programs
+from agister.engine.checks_ahead import examine_checks
 from agister.engine.context import Run, definitions_of
 from agister.engine.holding import reap, take_hold
 from agister.engine.launch import Launch
@@ -25,7 +27,6 @@ from agister.record import events
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
 from agister.settings.problems import count_unknown
-from agister.supervisor.guardian import guarded
 from agister.worktree.holds import Hold, worktree_id
 
 
@@ -53,6 +54,9 @@ async def admit(
     await _hold(run, plan, limits, held)
     _check_agents_committed(run, plan)
     start.open(outputs)
+    # A step that is taken from an earlier run needs no check, so there each call looks for itself.
+    if not (request.dry_run or run.reuse or run.resume or run.stand_ins.is_test):
+        examine_checks(run, plan)
     if not request.dry_run:
         await _warn_of_runtimes(run, plan, limits)
     return Admitted(plan, params, fail_if, start.session)

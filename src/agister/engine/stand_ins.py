@@ -6,6 +6,8 @@ from agister.record.types import Approval
 class StandIns:
     """In a real run there are none."""
 
+    is_test = False
+
     def command(self, step: str) -> list[str] | None:
         return None
 

@@ -10,6 +10,8 @@ from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.text import count, listing, one_line
 from agister.engine import message
+from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
+from agister.engine.checks_ahead import cannot_start, must_refuse
 from agister.engine.context import Run, file_stem
 from agister.engine.limits import Limits
 from agister.engine.staleness import Watch
@@ -40,6 +42,15 @@ class Verifier(Struct, frozen=True):
     before: str  # the content that `protect` and the patch start from
     own_changes: set[str] = field(default_factory=set)  # by the command, in any attempt
 
+    def require_start(self) -> None:
+        """Refuse the call if its check cannot start. Earlier steps have now had their effect."""
+        run, command = self.run, self.verification.command
+        if run.stand_ins.is_test:
+            return
+        obstacle = obstacle_before(command, run.workspace.root, run.child_env(self.name, self.env))
+        if obstacle and must_refuse(run, obstacle):
+            raise RunError("baseline", cannot_start(command, obstacle))
+
     async def baseline(self) -> None:
         attempt = Attempt(number=0, content=self.before)
         log = await self._attempt(attempt)
@@ -55,6 +66,8 @@ class Verifier(Struct, frozen=True):
             self._warn_of_own_changes(attempt.content)
             return None
         verification = self.verification
+        if obstacle := self._obstacle(attempt, log):
+            raise RunError("verification", cannot_start(verification.command, obstacle))
         if number < verification.max_attempts:
             command = verification.command
             return message.verification_repair(
@@ -62,6 +75,16 @@ class Verifier(Struct, frozen=True):
             )
         said = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
         raise RunError("verification", said + self._evidence(attempt, log))
+
+    def _obstacle(self, attempt: Attempt, log: str) -> Obstacle | None:
+        """Find what kept the command from starting, unless the agent caused it and can mend it."""
+        run, command = self.run, self.verification.command
+        if run.stand_ins.is_test or attempt.run is None or (attempt.run.exit_code or 0) <= 0:
+            return None
+        changed = run.workspace.changed(run.workspace.first, attempt.content)
+        changed += run.workspace.changed(self.before, attempt.content)
+        env, code = run.child_env(self.name, self.env), attempt.run.exit_code or 0
+        return obstacle_after(command, run.workspace.root, env, code, log, changed)
 
     def _warn_of_own_changes(self, passed: str) -> None:
         in_patch = self.run.workspace.changed(self.before, passed) if self.own_changes else []

@@ -22,6 +22,8 @@ _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write
 
 
 class Scripts(StandIns):
+    is_test = True
+
     def __init__(self, test: Test, folder: Path) -> None:
         self.unanswered: list[str] = []
         self._test = test

@@ -1,0 +1,66 @@
+"""Whether a Python, or the environment of uv or Poetry, has the tool that it is asked to run."""
+
+import re
+from pathlib import Path
+
+from agister.common.text import one_line
+from agister.engine.check_start.files import locate, missing
+from agister.engine.check_start.model import Obstacle, Place, exists, read_small
+
+INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*")
+# Any other module may be the project's own, which an agent is about to write.
+TOOLS = frozenset(
+    {"black", "coverage", "flake8", "mypy", "nox", "pylint", "pyright", "pytest", "ruff", "tox"}
+)
+_ABSENT = 86
+_FIND = f"import importlib.util as u, sys; sys.exit(0 if u.find_spec(sys.argv[1]) else {_ABSENT})"
+
+
+def python_obstacle(python: Path, arguments: list[str], place: Place) -> Obstacle | None:
+    match [word for word in arguments if word not in ("-B", "-u", "-b", "-bb")]:
+        case ["-m", module, *_] if module in TOOLS:
+            answer = place.probe(str(python), "-c", _FIND, module)
+            if answer and answer.returncode == _ABSENT:
+                return no_module(python, module, place)
+        case [script, *_] if script.endswith(".py") and not script.startswith("-"):
+            if not exists(place.path(script)):
+                return missing(place.path(script), place)
+    return None
+
+
+def no_module(python: Path, module: str, place: Place) -> Obstacle:
+    reason = f"{place.shown(python)} has no module {one_line(module)}"
+    return place.obstacle(reason, "install it for that Python", in_worktree=place.holds(python))
+
+
+def runner_obstacle(runner: Path, arguments: list[str], place: Place) -> Obstacle | None:
+    """Judge `uv run TOOL` and `poetry run TOOL`, which fall back on PATH."""
+    match arguments:
+        case ["run", tool, *_] if tool in TOOLS and isinstance(locate(tool, place), Obstacle):
+            has_it = _uv_may_have if runner.name == "uv" else _poetry_may_have
+            if not has_it(runner, tool, place):
+                return not_in_environment(runner.name, tool, place)
+    return None
+
+
+def not_in_environment(runner: str, tool: str, place: Place) -> Obstacle:
+    reason = f"{one_line(tool)} is not in the environment of {runner}"
+    place = place.reading(place.cwd / "pyproject.toml")
+    return place.obstacle(reason, "install it there, as one of the project's dependencies")
+
+
+def _uv_may_have(_: Path, tool: str, place: Place) -> bool:
+    """`uv run` installs what the project declares before it runs anything."""
+    texts = [read_small(place.cwd / name) for name in ("uv.lock", "pyproject.toml")]
+    if texts[0] is None or texts[1] is None or "UV_PROJECT_ENVIRONMENT" in place.env:
+        return True
+    is_declared = f'name = "{tool}"' in texts[0] or re.search(rf"""["']{tool}\b""", texts[1])
+    return bool(is_declared) or exists(place.cwd / ".venv/bin" / tool)
+
+
+def _poetry_may_have(poetry: Path, tool: str, place: Place) -> bool:
+    if (answer := place.probe(str(poetry), "env", "info", "--path")) is None:
+        return True
+    if answer.returncode != 0:  # without a word, if the project has no environment yet
+        return bool(answer.stdout or answer.stderr)
+    return exists(Path(answer.stdout.strip(), "bin", tool))

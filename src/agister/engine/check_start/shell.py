@@ -1,0 +1,64 @@
+"""Read the plain commands at the start of a shell script, which run whatever happens."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"(?:\\.|[^"\\`])*"|\\.)++"""
+_TOKEN = re.compile(
+    rf"""(?P<blank>[ \t]+|\\\n|\#[^\n]*)
+    |(?P<redirection>\d?(?:>>|>&|>|<)[ \t]*{_WORD})
+    |(?P<operator>&&|\|\||[|;\n])
+    |(?P<word>{_WORD})""",
+    re.VERBOSE | re.DOTALL,
+)
+_SINGLE_QUOTED = re.compile(r"""^(?:[\w=./-]|'[^']*')*$""")
+_EXPANDS = re.compile(r"[$*?\[{~]")
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+
+
+class Word(NamedTuple):
+    text: str  # without its quotes
+    is_literal: bool  # false if the shell would expand it
+
+
+class Command(NamedTuple):
+    words: list[Word]
+    ending: str  # `&&`, `|`, `;`, or nothing for the last of the script
+
+
+def leading_commands(script: str) -> tuple[list[Command], bool]:
+    """Return the commands up to the first `||`, subshell or the like, and whether that is all."""
+    commands: list[Command] = []
+    words: list[Word] = []
+    for kind, text in _tokens(script):
+        if kind == "word":
+            words.append(_word(text))
+        elif kind == "other" or text == "||":
+            while commands and commands[-1].ending != ";":  # their failure may be handled
+                commands.pop()
+            return commands, False
+        elif kind == "operator" and words:
+            commands.append(Command(words, ";" if text == "\n" else text))
+            words = []
+    if words:
+        commands.append(Command(words, ""))
+    elif commands:
+        commands[-1] = commands[-1]._replace(ending="")
+    return commands, True
+
+
+def _tokens(script: str) -> Iterator[tuple[str | None, str]]:
+    position = 0
+    while position < len(script):
+        if (found := _TOKEN.match(script, position)) is None:
+            yield "other", script[position]
+            return
+        yield found.lastgroup, found[0]
+        position = found.end()
+
+
+def _word(raw: str) -> Word:
+    is_literal = raw in ("[", "[[") or not _EXPANDS.search(raw) or bool(_SINGLE_QUOTED.match(raw))
+    return Word("".join(shlex.split(raw.replace("\\\n", ""))), is_literal)
