@@ -11,6 +11,7 @@ from agister.common.files import digest, hex_of
 from agister.common.redaction import Redactor
 from agister.engine.control import Control
 from agister.engine.limits import Limits
+from agister.engine.reach import Reach
 from agister.engine.stand_ins import StandIns
 from agister.engine.timeline import Timeline
 from agister.engine.workspace import Workspace
@@ -70,6 +71,7 @@ class Run:
         self.worktree_id: str | None = None
         self.control = Control(self)
         self.timeline = Timeline(self)
+        self.reach = Reach(self)
         self.reuse: Reuse | None = None
         self.resume: Resume | None = None
         self.disk_full: RunError | None = None

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from agister.common.files import hex_of
+from agister.engine import reach
 from agister.evidence.differences import Differ, Difference
 from agister.record.stored import Stored
 from agister.record.types import Call, Definition, Input, Record
@@ -63,6 +64,9 @@ class Causes:
             *self.inputs(a.inputs, b.inputs, besides=edited),
         ]
         parts = [p for p in {**a.key, **b.key} if a.key and b.key and a.key.get(p) != b.key.get(p)]
+        # What a command may have read is a cause only if it then ended otherwise.
+        may_count = ended_apart and all(part in c.key for c in (a, b) for part in reach.PARTS)
+        parts = [part for part in parts if may_count or part not in reach.PARTS]
         if not (found or parts or ended_apart):
             return []
         same = [part for part in a.key if a.key[part] == b.key.get(part)]
