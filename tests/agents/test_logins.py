@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from agister.runtimes import logins
+from agister.runtimes.config import codex as codex_config
 from support.box import write
 from support.real_agents import say
 
@@ -86,16 +86,18 @@ def test_codex_accepts_every_setting_that_is_carried_over(codex, box, server):
     done = codex.ask(env=colours)
 
     passed = {word.partition("=")[0] for word in done.call["turns"][0]["argv"]}
-    assert passed >= set(logins._CODEX_SETTINGS)
+    assert passed >= set(codex_config.CARRIED)
     assert re.findall("=(mauve|teal|ochre)", server.requests[1].text) == ["teal"]
 
 
-def test_a_cli_that_is_not_logged_in_says_so_in_one_sentence(agent, server):
+def test_a_cli_that_is_not_logged_in_says_so_in_one_line(agent, server):
     agent.log_out()
     server.script({"status": 401})
     done = agent.ask(code=1)
     assert done.error["class"] == "auth"
-    assert re.fullmatch(r"[\w ]+ is not logged in, [^.\n]+login[^.\n]+", done.error["message"])
+    assert re.fullmatch(
+        r"[\w ]+ is not logged in, .+; run [^.\n]+login[^.\n]+", done.error["message"]
+    )
 
 
 def test_a_refused_key_is_not_retried_at_length(agent, server):

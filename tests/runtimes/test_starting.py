@@ -14,12 +14,12 @@ WRITING = "Read,Glob,Grep,Edit,Write,NotebookEdit"
     [
         ({}, "Read,Glob,Grep", []),
         ({"tools": {"allow": []}}, "", []),
-        (WRITER, WRITING, ["Edit(./**)"]),
+        (WRITER, WRITING, ["Edit(/**)"]),
         ({"tools": {"allow": ["network"]}}, "WebFetch,WebSearch", ["WebFetch,WebSearch"]),
         (
             WRITER | {"tools": {"require": ["process.execute"], "allow": []}},
             "Edit,Write,NotebookEdit,Bash",
-            ["Edit(./**),Bash"],
+            ["Edit(/**),Bash"],
         ),
     ],
 )
@@ -79,7 +79,7 @@ def test_a_parents_nesting_markers_are_dropped_and_only_login_variables_are_carr
     done = box.run(env={"CLAUDECODE": "1", "CODEX_THREAD_ID": "t", "AWS_REGION": "shell"})
     env = dict(line.partition("=")[::2] for line in box.note("env-1").splitlines())
     assert not env.keys() & {"CLAUDECODE", "CODEX_THREAD_ID", "BASH_ENV"}
-    assert (env["ANTHROPIC_MODEL"], env["AWS_REGION"]) == ("settings", "shell")
+    assert (env["ANTHROPIC_MODEL"], env["AWS_REGION"]) == ("settings", "settings")
     assert (env["AGISTER_RUN_ID"], env["AGISTER_STEP"]) == (done.id, "n")
 
 

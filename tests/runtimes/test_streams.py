@@ -84,14 +84,6 @@ def test_running_totals_are_charged_once_and_a_resume_restates_every_flag(box, c
         assert second.split("\0") == [*first.split("\0")[:-1], "resume", session, "-"]
 
 
-@both
-def test_a_resume_that_starts_another_session_fails(box, cli):
-    replay(box, cli, "resume-first", "structured", output=JSON)
-    done = box.run(code=1)
-    assert done.error["class"] == "provider"
-    assert f"asked to resume session {done.call['provider_session_id']}" in done.error["message"]
-
-
 def test_reconnect_notices_are_warnings_and_the_last_message_is_the_answer(box):
     *events, end = capture("codex", "recovered")
     last = {"type": "agent_message", "text": "Rate limit: see lines 418-429"}
@@ -114,6 +106,7 @@ def test_a_result_while_a_background_task_lives_is_not_the_last(box):
 def test_claudes_denials_are_listed_once_and_named_when_there_is_no_answer(box):
     events = capture("claude", "denied")
     events[-1]["result"] = ""
+    del events[-2]  # the model's last message
     replay(box, "claude", events)
     done = box.run(code=1)
     assert "denied Write and Bash" in done.error["message"].replace(",", " and")

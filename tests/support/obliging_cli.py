@@ -63,6 +63,8 @@ def main(name, *arguments):
     if arguments == ("--version",):
         print(VERSIONS[name])
         return
+    if arguments[0] == "sandbox":
+        return
     options = dict(pairwise(arguments))
     Path(os.environ["NOTES"], os.environ["AGISTER_STEP"].replace("/", ".")).write_bytes(
         sys.stdin.buffer.read()

@@ -24,6 +24,7 @@ def replay(box, cli, *turns, then="", version=None, agent=None, **process):
         cli,
         f"""
         [ "$1" = --version ] && echo "{version or VERSIONS[cli]}" && exit
+        [ "$1" = sandbox ] && exit
         n=1; while [ -e "$NOTES/message-$n" ]; do n=$((n + 1)); done
         cat > "$NOTES/message-$n"
         printf '%s\\n' "$@" > "$NOTES/argv-$n"

@@ -2,7 +2,7 @@
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
-from agister.engine import message, programs
+from agister.engine import agent_setup, message, programs
 from agister.engine.answers import output_of
 from agister.engine.context import Run, definitions_of, file_stem
 from agister.engine.conversation import Conversation, describe_binding
@@ -140,6 +140,8 @@ class Call(Leaf):
     async def work(self, outer: Limits) -> None:
         run, work = self.run, self._work
         programs.locate(self.step.binding.profile, run.workspace.root, run.env)
+        if run.reuse or run.resume:  # admission cannot tell which of its calls will really run
+            await agent_setup.check_sandboxes(run, [self.step.binding], outer)
         with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
             talk = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()

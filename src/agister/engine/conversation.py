@@ -10,7 +10,8 @@ import msgspec
 
 from agister.common.errors import RunError
 from agister.common.redaction import MARK, is_secret_name
-from agister.engine import message
+from agister.common.text import one_line
+from agister.engine import agent_setup, message
 from agister.engine.context import Run
 from agister.engine.limits import Limits
 from agister.engine.sessions import Session
@@ -21,6 +22,9 @@ from agister.record import events, types
 from agister.runtimes.base import Fault, Turn
 
 _MOST_RESET_WAITS = 3
+# Bytes of the conversation that a new session is given. No CLI tells the size of its context.
+_MOST_HISTORY = 400_000
+_LEAST_HISTORY = 40_000
 _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
 
 
@@ -70,6 +74,7 @@ class Conversation:
         self._turns = 0
         self._tries = 1
         self._has_spoken = False
+        self._has_replaced_session = False
         self._waits = list(step.binding.profile.agent.capacity_waits)
         self._went_stale: list[Staleness] = []
         self._reset_waits = _MOST_RESET_WAITS
@@ -81,6 +86,7 @@ class Conversation:
     async def say(self, text: str, kind: str) -> str:
         """The agent's answer. Raises once no further turn may be tried."""
         while True:
+            was_resumed = self._resumes()
             result = await self._turn(text, kind)
             if result.error is None:
                 self._remember(text, result)
@@ -102,18 +108,53 @@ class Conversation:
                 fell_back = await self._wait_or_fall_back(result.fault, result.error)
                 if fell_back and not self._has_spoken:
                     text = self._opening(self._binding)
-            elif self._session_is_gone(result):
-                self._session.id = self._session.totals = None
-            elif not await self._may_retry(result.error):
-                raise result.error
+            else:
+                may_replace = self._may_replace_session(result, was_resumed=was_resumed)
+                # A fault that may pass is first retried in the session, which knows more.
+                is_dead = result.session is None or (result.fault and result.fault.context_full)
+                if (may_replace and is_dead) or not await self._may_retry(result.error):
+                    if not may_replace:
+                        raise result.error
+                    text = self._replace_session(text, result)
             kind = "retry"
 
-    def _session_is_gone(self, result: TurnResult) -> bool:
-        """An earlier run's session may have been cleared away, or never have reached the disk."""
-        session = self._session
-        inherited = session.id and session.made_by and not self._run.request.continue_run
-        failed_at_once = result.session is None and result.error and result.error.kind == "provider"
-        return bool(inherited and failed_at_once and self._turns == 1)
+    def _resumes(self) -> bool:
+        return self._binding.profile.adapter.FACTS.keeps_session and self._session.id is not None
+
+    def _may_replace_session(self, result: TurnResult, *, was_resumed: bool) -> bool:
+        """CLIs have many words for a session that cannot go on, so any provider fault counts."""
+        filled_up = result.used_tools and result.fault is not None and result.fault.context_full
+        is_faulty = result.error is not None and result.error.kind == "provider"
+        has_history = was_resumed or filled_up
+        return is_faulty and has_history and not (result.is_final or self._has_replaced_session)
+
+    def _replace_session(self, text: str, result: TurnResult) -> str:
+        """Leave the session for a new one, and return what to say after the conversation so far."""
+        session, old = self._session, self._session.id or result.session
+        self._has_replaced_session = True
+        if not session.id:  # it filled up within its first turn
+            self._remember(text, result)
+            text = message.follow_up(_CUT_OFF)
+        room = _MOST_HISTORY
+        if result.session:  # it opened and then failed, perhaps because it is full
+            room = max(min(len(session.transcript), room) // 2, _LEAST_HISTORY)
+        history = message.shortened(session.transcript, room)
+        given = "so far" if history == session.transcript else "so far, less its middle"
+        session.id = session.totals = None
+        session.transcript = history + message.NEW_SESSION
+        said = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
+        self._run.warn(f"{said}, so a new one is given the conversation {given}", self._name)
+        return text
+
+    def _with_history(self, text: str) -> str:
+        """The conversation so far and `text`, within what the runtime takes."""
+        facts, session = self._binding.profile.adapter.FACTS, self._session
+        if limit := facts.max_message_bytes or facts.max_message_chars:
+            room = limit - len(text.encode(errors="replace"))
+            if (history := message.shortened(session.transcript, room)) != session.transcript:
+                session.transcript = history
+                self._run.warn("the conversation so far is cut to fit one message", self._name)
+        return session.transcript + text
 
     @asynccontextmanager
     async def _waiting(self) -> AsyncIterator[None]:
@@ -149,7 +190,7 @@ class Conversation:
             async with self._waiting():
                 await run.control.unpaused(self._limits, self._name)
         self._limits.check()
-        resumes = profile.adapter.FACTS.keeps_session and session.id is not None
+        resumes = self._resumes()
         usd_left = self._limits.usd_left()
         self._turns += 1
         if messages := run.control.messages_for(self._name):
@@ -160,7 +201,7 @@ class Conversation:
             tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch,
         ):
             turn = Turn(
-                message=text if resumes else session.transcript + text,
+                message=text if resumes else self._with_history(text),
                 step=self._name,
                 number=self._turns,
                 cwd=cwd,
@@ -176,8 +217,15 @@ class Conversation:
                 totals=session.totals if resumes else None,
                 max_cost_usd=usd_left,
                 script=msgspec.to_builtins(profile.agent.script),
+                declared=frozenset(profile.agent.env | self._env),
+                root=run.workspace.root,
+                main_checkout=agent_setup.main_checkout(run.workspace.repository),
             )
-            result = await TurnTaker(run, profile, turn, kind).take(
+            for warning in agent_setup.left_out(profile, turn.place, guards=True):
+                if run.redactor.everything(warning) not in run.journal.record.result.warnings:
+                    run.warn(warning)
+            is_reader = self._binding.permissions.role == "reader"
+            result = await TurnTaker(run, profile, turn, kind, is_reader=is_reader).take(
                 self._limits, self._step.work.process.stale
             )
         if resumes:
@@ -210,6 +258,7 @@ class Conversation:
         if fallback is None:
             other = "choose another with --agent" if self._step.fallback else "give it a fallback"
             raise RunError("capacity", f"{error}; try that agent again later, or {other}")
+        await agent_setup.check_sandboxes(self._run, [fallback], self._limits)
         self._binding = fallback
         self._waits = list(fallback.profile.agent.capacity_waits)
         self._session.id = self._session.totals = None

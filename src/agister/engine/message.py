@@ -10,6 +10,11 @@ from agister.plan.model import Work
 # Every message starts with a fixed line: Claude Code would run one that starts with "/".
 _OPENING = "You are working on one step of an Agister workflow, and nobody can answer questions."
 _FOLLOW_UP = "Agister has more to tell you about this step."
+NEW_SESSION = (
+    "That is the conversation so far, without your tool calls. Its session could not go on, so "
+    "this is a new one. Whatever you had changed is still in the worktree.\n\n"
+)
+_LEFT_OUT = "\n\n[The middle of the conversation is left out, for lack of room.]\n\n"
 _SCOPES = {
     "candidate": "Your scope is the candidate: the change at hand, and the code that it touches.",
     "repository": "Your scope is the whole repository.",
@@ -82,6 +87,18 @@ def verification_repair(failure: str, command: str, log: str, instruction: str) 
 def answered(message: str, answer: str | None) -> str:
     """One exchange of a transcript, for a program that has no session to resume."""
     return f"{message}\n{section('your_answer', answer)}\n\n" if answer else f"{message}\n"
+
+
+def shortened(transcript: str, room: int) -> str:
+    """The transcript in at most `room` bytes: its start, with the task, and its latest turns."""
+    data = transcript.encode(errors="replace")
+    if len(data) <= room:
+        return transcript
+    kept = max(room - len(_LEFT_OUT), 0)
+    head, tail = data[: kept // 3], data[len(data) - (kept - kept // 3) :]
+    return (
+        f"{head.decode(errors='ignore')}{_LEFT_OUT}{tail.decode(errors='ignore')}" if kept else ""
+    )
 
 
 def going_on(why: str, opening: str | None) -> str:

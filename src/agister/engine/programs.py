@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from agister.common.errors import RunError
 from agister.engine.limits import Limits
@@ -59,19 +60,38 @@ def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
     return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
 
 
+class Probed(NamedTuple):
+    code: int | None  # None if it could not start
+    stdout: str = ""
+    stderr: str = ""
+
+
+async def probe(
+    profile: Profile,
+    arguments: tuple[str, ...],
+    root: Path,
+    env: Mapping[str, str],
+    run_id: str,
+    limits: Limits,
+) -> Probed:
+    """Run an agent's CLI briefly, with no model."""
+    stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
+    program = Program([*profile.command, *arguments], root, {**env, **profile.agent.env})
+    with limits.narrowed(timeout=_PROBE_SECONDS) as own:
+        try:
+            ended = await supervise(program, run_id, own.stopped, stdout.feed, stderr.feed)
+        except OSError:
+            return Probed(None)
+    return Probed(ended.code, stdout.text(), stderr.text())
+
+
 async def probe_version(
     profile: Profile, root: Path, env: Mapping[str, str], run_id: str, limits: Limits
 ) -> str | None:
     """A probe only observes: whatever goes wrong, the version is just unknown."""
-    output = BoundedLog(64 * 1024)
-    program = Program([*profile.command, "--version"], root, {**env, **profile.agent.env})
-    with limits.narrowed(timeout=_PROBE_SECONDS) as own:
-        try:
-            ended = await supervise(program, run_id, own.stopped, output.feed, lambda chunk: None)
-        except OSError:
-            return None
-    found = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", output.text().strip().partition("\n")[0])
-    return found[0] if found and ended.code == 0 else None
+    probed = await probe(profile, ("--version",), root, env, run_id, limits)
+    found = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
+    return found[0] if found and probed.code == 0 else None
 
 
 def version_warning(profile: Profile, primitives: list[str], version: str | None) -> str | None:

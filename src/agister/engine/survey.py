@@ -2,18 +2,21 @@
 
 import asyncio
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.errors import RunError
-from agister.engine import programs
+from agister.engine import agent_setup, programs
 from agister.engine.context import inherited_env
 from agister.engine.limits import Limits
 from agister.plan.model import Profile
 from agister.plan.resolver import Resolver
 from agister.runtimes import adapter_named
+from agister.runtimes.base import Place
 from agister.settings.documents import Agent
 from agister.settings.files import Ref
+from agister.worktree.git import Repository
 
 
 class Surveyed(NamedTuple):
@@ -22,6 +25,7 @@ class Surveyed(NamedTuple):
     path: str | None = None
     version: str | None = None
     trouble: str | None = None
+    sandbox_trouble: str | None = None
 
 
 def survey_agents(resolver: Resolver, root: Path, *, every_cli: bool = False) -> list[Surveyed]:
@@ -65,6 +69,30 @@ async def _survey(profile: Profile, file: str, root: Path) -> Surveyed:
         return Surveyed(profile, file, trouble=str(error))
     if not profile.adapter.FACTS.install:
         return Surveyed(profile, file, path)
-    version = await programs.probe_version(profile, root, env, f"probe{os.getpid()}", Limits())
+    probe_id = f"probe{os.getpid()}"
+    version = await programs.probe_version(profile, root, env, probe_id, Limits())
     trouble = programs.version_warning(profile, list(profile.mapping.primitives.items), version)
-    return Surveyed(profile, file, path, version, trouble)
+    sandbox = await agent_setup.sandbox_trouble(profile, root, env, probe_id, Limits())
+    return Surveyed(profile, file, path, version, trouble, sandbox)
+
+
+class SetupFinding(NamedTuple):
+    name: str
+    status: str  # ok, warning or problem
+    detail: str
+    fix: str | None = None
+
+
+def setup_findings(
+    found: Surveyed, root: Path, repository: Repository | None, *, is_used: bool
+) -> Iterator[SetupFinding]:
+    """For `doctor`: a CLI's broken sandbox, and the configuration that it runs without."""
+    profile, name = found.profile, Path(found.profile.command[0]).name
+    if found.sandbox_trouble:
+        said, _, fix = found.sandbox_trouble.rpartition("; ")
+        yield SetupFinding(f"{name} sandbox", "problem" if is_used else "warning", said, fix)
+    env = inherited_env() | profile.agent.env
+    place = Place(env, root, root, agent_setup.main_checkout(repository))
+    for status, guards in (("warning", True), ("ok", False)) if found.path else ():
+        for said in agent_setup.left_out(profile, place, guards=guards):
+            yield SetupFinding(f"{name} settings", status, said)

@@ -3,12 +3,15 @@
 import errno
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from agister.common.errors import RunError, reason
 from agister.common.jsonvalues import as_text, map_strings
 from agister.common.text import listing, one_line, shorten
 from agister.engine.context import Run, file_stem
 from agister.engine.limits import Limits
 from agister.engine.staleness import Staleness, Watch
+from agister.engine.turn_outcome import outcome_of
 from agister.plan.model import Profile
 from agister.record import events
 from agister.record.types import Cost, Tokens
@@ -29,6 +32,7 @@ class TurnResult(NamedTuple):
     session: str | None
     totals: Usage | None
     used_tools: bool
+    is_final: bool  # a new session would fail in the same way
 
 
 def cost_of(usage: Usage, prices: Prices | None) -> Cost:
@@ -50,16 +54,20 @@ def start_failure(program: Program, error: OSError | ValueError) -> RunError:
 
 
 class TurnTaker:
-    def __init__(self, run: Run, profile: Profile, turn: Turn, kind: str) -> None:
+    def __init__(
+        self, run: Run, profile: Profile, turn: Turn, kind: str, *, is_reader: bool
+    ) -> None:
         self._run = run
         self._profile = profile
         self._turn = turn
         self._kind = kind
+        self._must_answer = is_reader and profile.adapter.FACTS.is_model
         self._exchange = profile.adapter.start(turn)
         self._env = {**turn.env, **self._exchange.env}
         self._redactor = run.redactor.including(self._env)
         self._stem = f"{file_stem(turn.step)}-{turn.number}"
         self._session: str | None = None
+        self._model: str | None = None
         self._wrong_session: RunError | None = None
         self._stdin = Inlet()
         self._used_tools = False
@@ -144,7 +152,7 @@ class TurnTaker:
         match signal:
             case base.Send():
                 self._stdin.send(signal.data, last=signal.last)
-            case base.Session() if signal.id != self._session:
+            case base.Session() if (signal.id, signal.model) != (self._session, self._model):
                 self._on_session(signal)
             case base.ToolStarted():
                 self._used_tools = True
@@ -176,10 +184,10 @@ class TurnTaker:
     def _on_session(self, session: base.Session) -> None:
         if self._turn.session not in (None, session.id):
             said = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
-            self._wrong_session = RunError("provider", f"{said}; run it afresh")
+            self._wrong_session = RunError("provider", said)
             self._limits.stop(self._wrong_session)
             return
-        self._session = session.id
+        self._session, self._model = session.id, session.model
         self._emit(events.SessionStarted(session.id, session.model))
 
     def _bounded(self, given: Any) -> Any:
@@ -193,15 +201,27 @@ class TurnTaker:
         self, ending: Ending, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
         run, prices = self._run, self._profile.agent.prices
-        too_long = len((ending.answer or "").encode()) > base.MAX_ANSWER
-        answer = None if too_long else ending.answer and self._redactor.values(ending.answer)
         error = error or self._wrong_session
-        fault = None if error else ending.fault or self._fault_in(answer or "", too_long)
+        outcome = outcome_of(
+            ending,
+            self._denied,
+            wants_json=self._turn.schema is not None,
+            must_answer=self._must_answer,
+        )
+        answer = outcome.answer and self._redactor.values(outcome.answer)
+        fault = None if error else outcome.fault
         if fault:
             error = RunError(fault.kind, self._clean(fault.message, 2000))
         kept = None
         if answer:
             kept = run.write(f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step)
+        for warning in () if error else outcome.warnings:
+            run.warn(self._clean(warning, 1000), self._turn.step)
+        if kept and fault and fault.kind != "invalid_output":
+            run.warn(
+                f"what the agent said before its turn failed is in {kept.path}", self._turn.step
+            )
+        ending = self._with_true_usage(ending, code, fault)
         cost = cost_of(ending.usage, prices)
         if ending.partial:
             cost.usd = None
@@ -227,13 +247,15 @@ class TurnTaker:
             self._session,
             ending.totals,
             self._used_tools,
+            outcome.is_final,
         )
 
-    def _fault_in(self, answer: str, too_long: bool) -> Fault | None:
-        if too_long:
-            return Fault("invalid_output", "the answer is over the limit of 16 MiB")
-        if not answer.strip() and self._denied:
-            tools = listing(dict.fromkeys(self._denied))
-            fix = "allow what it needs in the process's tools"
-            return Fault("provider", f"the agent gave no answer after it was denied {tools}; {fix}")
-        return None
+    def _with_true_usage(self, ending: Ending, code: int | None, fault: Fault | None) -> Ending:
+        """Correct what a turn that could not resume its session reports."""
+        if self._wrong_session:  # the totals are another session's
+            return structs.replace(ending, totals=None, partial=True)
+        never_began = self._turn.session and self._session is None and not self._used_tools
+        gave_up = fault and fault.kind == "provider" and code is not None and code >= 0
+        if never_began and gave_up and ending.usage == Usage():
+            return structs.replace(ending, usage=Usage(0.0), partial=False)
+        return ending

@@ -90,6 +90,7 @@ class Exchange:
         self._prompted = False
         self._over = False
         self._fault: Fault | None = None
+        self._cut_short: str | None = None
         self._answer = bytearray()
         self._tool_since_text = False
         self._retries = 0
@@ -144,7 +145,7 @@ class Exchange:
             where["sessionId"] = self._turn.session
             yield self._request("session/load", where, self._opened)
         else:
-            yield from self._fail("can no longer load a session; run it afresh")
+            yield from self._fail("can no longer load a session")
 
     def _opened(self, result: Json) -> Iterator[Signal]:
         self._session = self._turn.session or text(result.get("sessionId"))
@@ -214,10 +215,9 @@ class Exchange:
             self._totals = Usage(usd)
 
     def _answered(self, result: Json) -> Iterator[Signal]:
-        if (reason := text(result.get("stopReason"))) == "end_turn":
-            yield from self._end(None)
-        else:
-            yield from self._fail(f"stopped before it was done ({reason or 'no reason given'})")
+        if (reason := text(result.get("stopReason"))) != "end_turn":
+            self._cut_short = reason or "no reason given"
+        yield from self._end(None)
 
     def _refusal(self, error: Json) -> Fault:
         code, details = error.get("code"), text(mapping(error.get("data")).get("details"))
@@ -241,16 +241,17 @@ class Exchange:
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         usage = self._totals.since(self._before) if self._totals else Usage()
         fault = self._fault if self._over else base.no_result(self._name, exit_code, stderr)
-        if fault:
-            return Ending(None, fault, usage, self._totals, partial=not self._over)
+        said = self._answer.decode()
+        if fault or self._cut_short:
+            partial = not self._over
+            return Ending(said, fault, usage, self._totals, partial, cut_short=self._cut_short)
         # OpenCode ends its turn at a denial, and what it said on the way there is no answer.
-        cut_short = self._tool_since_text and self._tools.denied
-        answer = "" if cut_short else self._answer.decode()
+        answer, earlier = ("", said) if self._tool_since_text else (said, "")
         # pi-acp ends a turn in the ordinary way after a provider's error.
-        if re.fullmatch(_ONLY_RETRIES, answer):
-            fault = Fault("capacity", f"{self._name} gave up retrying its provider")
+        if re.fullmatch(_ONLY_RETRIES, said):
+            answer, fault = "", Fault("capacity", f"{self._name} gave up retrying its provider")
         elif not answer.strip() and not self._tools.denied and not self._tool_since_text:
             fault = Fault(
                 "provider", f"{self._name} ended with no answer; check that it is logged in"
             )
-        return Ending(None if fault else answer, fault, usage, self._totals)
+        return Ending(answer, fault, usage, self._totals, earlier=earlier)

@@ -2,12 +2,12 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from agister.common.errors import RunError
+from agister.common.processes.blocking import Stopped, run_child
 from agister.runtimes import base
 from agister.runtimes.base import Ending, Facts, Fault, Send, Signal, Turn, Usage
 
@@ -98,10 +98,8 @@ def _acting_settings(turn: Turn) -> Iterator[tuple[str, str]]:
 def _files(turn: Turn, which: str) -> list[str]:
     argv = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", which]
     try:
-        done = subprocess.run(
-            argv, cwd=turn.cwd, env=turn.env, capture_output=True, timeout=20, check=False
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+        done = run_child(argv, env=turn.env, cwd=turn.cwd, timeout=20, name="git ls-files")
+    except (OSError, ValueError, Stopped):
         return []
     return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
 
@@ -180,13 +178,13 @@ class Exchange:
 
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         replies, usage = self._replies(), self._usage()
-        answer = replies[-1] if replies else ""
+        answer = re.sub(r"(?s)^<think>.*?</think>\s*", "", replies[-1]) if replies else ""
         for line in self._lines:
             if re.fullmatch(_GAVE_UP, line) and self._is_own(line):
-                return Ending(None, Fault("provider", f"Aider failed: {line}"), usage)
+                return Ending(answer, None, usage, cut_short=line)
         if answer and exit_code == 0:  # it exits with 0 after a failed request too
-            return Ending(re.sub(r"(?s)^<think>.*?</think>\s*", "", answer), None, usage)
-        return Ending(None, self._fault(exit_code, stderr), usage)
+            return Ending(answer, None, usage)
+        return Ending(answer, self._fault(exit_code, stderr), usage)
 
     def _fault(self, exit_code: int | None, stderr: str) -> Fault:
         for line in reversed(self._lines):

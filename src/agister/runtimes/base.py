@@ -1,7 +1,7 @@
 """What an adapter is given and what it gives back. Timeouts, kills and retries live elsewhere."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,30 @@ from agister.common.text import one_line
 
 Json = dict[str, Any]
 MAX_ANSWER = 16 * MIB
+
+
+class Place(NamedTuple):
+    """Where a CLI would look for its user's and the project's configuration."""
+
+    env: Mapping[str, str]
+    cwd: Path
+    root: Path
+    main_checkout: Path | None = None  # of a linked worktree, which lacks its untracked files
+
+
+class LeftOut(NamedTuple):
+    """A part of that configuration that the CLI runs without."""
+
+    file: Path
+    name: str
+    is_guard: bool  # it holds the agent back, or decides where a key goes
+
+
+class Sandbox(NamedTuple):
+    probe: tuple[str, ...]  # arguments that run a trivial command in it
+    failure: str  # matches what it prints when it cannot start
+    fix: str
+    unused_by: tuple[str, ...]  # primitives, and flags in an agent's command, that go without it
 
 
 class Facts(Struct, frozen=True, kw_only=True):
@@ -31,6 +55,9 @@ class Facts(Struct, frozen=True, kw_only=True):
     max_message_chars: int | None = None
     instructions: tuple[tuple[str, ...], ...] = ()  # the first group with a file applies
     loads_itself: tuple[str, ...] = ()  # instruction files that need no place in the message
+    is_model: bool = True  # if not, it may have nothing to say
+    sandbox: Sandbox | None = None
+    left_out: Callable[[Place], Iterable[LeftOut]] | None = None
 
 
 class Usage(NamedTuple):
@@ -67,11 +94,19 @@ class Turn(Struct, frozen=True, kw_only=True):
     totals: Usage | None  # the session's running totals before this turn
     max_cost_usd: float | None
     script: Any
+    declared: frozenset[str] = frozenset()  # the names in `env` that Agister's own files set
+    root: Path | None = None  # of the worktree
+    main_checkout: Path | None = None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.env, self.cwd, self.root or self.cwd, self.main_checkout)
 
 
 class Session(Struct, frozen=True):
     id: str
     model: str | None = None
+    key_source: str | None = None  # the CLI's word for where its API key came from
 
 
 class ToolStarted(Struct, frozen=True):
@@ -126,18 +161,24 @@ Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | 
 
 
 class Fault(Struct, frozen=True):
-    kind: str  # provider, auth, capacity, budget or invalid_output
+    kind: str  # provider, auth, capacity, budget, runtime or invalid_output
     message: str
     resets_at: float | None = None
     lasting: bool = False  # at capacity, and a short wait will not help
+    context_full: bool = False
 
 
 class Ending(Struct, frozen=True):
-    answer: str | None = None
+    """What the CLI reported. Whether that is a success is for the engine to say."""
+
+    answer: str | None = None  # with a fault, as much of it as had arrived
     fault: Fault | None = None
     usage: Usage = Usage()
     totals: Usage | None = None
     partial: bool = False  # the program was cut off, and may have spent more than `usage`
+    earlier: str = ""  # the last words before the answer's place, as before a last tool call
+    cut_short: str | None = None  # why the CLI stopped the model before it was done
+    unfinished: tuple[str, ...] = ()  # commands and tasks that the CLI's exit ended
 
 
 class Exchange(Protocol):

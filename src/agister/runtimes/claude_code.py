@@ -1,11 +1,14 @@
 """Claude Code, through `claude -p --output-format stream-json`."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes import base, logins, schemas
+from agister.runtimes import base, schemas
 from agister.runtimes.base import (
     Ending,
     Facts,
@@ -18,6 +21,7 @@ from agister.runtimes.base import (
     mapping,
     text,
 )
+from agister.runtimes.config import claude_code as config
 
 FACTS = Facts(
     command=("claude",),
@@ -25,6 +29,7 @@ FACTS = Facts(
     max_message_bytes=10_000_000,
     # Shutting out the settings files drops these too, so they travel in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
+    left_out=config.left_out,
 )
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -32,6 +37,17 @@ _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without
 _SUMMARY_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query")
 _LONGEST_ARGUMENT = 100_000
 _LOG_IN = "run `claude` and sign in with /login, or set ANTHROPIC_API_KEY"
+# Signing in again does not help with these, and Claude Code's own words say what does.
+_ACCOUNT_ERRORS = (
+    *("oauth_org_not_allowed", "account_on_hold", "verification_required"),
+    "cloud_credential_error",
+)
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY")
+_SPEND_LIMIT = r"(?i)you have reached your specified (?:workspace )?API usage limits"
+_REGAINED = r"(?i)regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC"
+_CUT_OFF_REASONS = ("max_tokens", "refusal", "model_context_window_exceeded", "pause_turn")
+_ANSWERED_OVER_BUDGET = ("error_max_budget_usd", "end_turn")
+_GO_ON = "Output token limit hit"  # how it asks the model for the rest of an answer
 _ENV = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or "@/some/file" in a value would inline that file
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -49,8 +65,9 @@ def start(turn: Turn) -> "Exchange":
 
 
 def _allow_rules(tools: tuple[str, ...]) -> list[str]:
-    # A bare "Write" rule would allow writing anywhere; "Edit(./**)" covers every writing tool.
-    rules = ("Edit(./**)" if t in _WRITING_TOOLS else t for t in tools if t not in _READING_TOOLS)
+    # A bare "Write" rule would allow writing anywhere. "Edit" covers every writing tool, and in
+    # a flag "/" is where the turn began, whereas "./" would follow the shell's `cd`.
+    rules = ("Edit(/**)" if t in _WRITING_TOOLS else t for t in tools if t not in _READING_TOOLS)
     return list(dict.fromkeys(rules))
 
 
@@ -59,16 +76,15 @@ class Exchange:
         self.opening = Send.whole(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
-        login = logins.claude_login(turn.env)
-        self.env = login.env | _ENV
+        self.env = config.variables(turn) | _ENV
         self.argv = [
             *(*turn.command, "-p", "--output-format", "stream-json", "--verbose"),
             *("--setting-sources", "", "--strict-mcp-config"),
             *("--permission-mode", "dontAsk", "--tools", ",".join(turn.primitives)),
         ]
-        if login.settings:
+        if settings := config.settings(turn.place):
             path = turn.scratch / "settings.json"
-            path.write_text(json.dumps(login.settings))
+            path.write_text(json.dumps(settings))
             self.argv += ["--settings", str(path)]
         options = {
             "--allowedTools": ",".join(_allow_rules(turn.primitives)),
@@ -83,7 +99,11 @@ class Exchange:
         self._results: list[Json] = []
         self._open_tools: dict[str, tuple[str, Json]] = {}
         self._denied: set[str] = set()
-        self._tasks: set[str] = set()
+        self._tasks: dict[str, str] = {}
+        self._killed: list[str] = []
+        self._said: list[str] = []  # the model's text since its last tool call
+        self._earlier = ""
+        self._was_continued = False
         self._in_turn = False
         self._error = ""
         self._limit: Json = {}
@@ -98,8 +118,14 @@ class Exchange:
             case "assistant":
                 self._error = text(event.get("error"))
                 self._rejections = self._rejections if self._error else 0
+                if not self._error and not event.get("parent_tool_use_id"):
+                    self._hear(blocks)
                 yield from (self._tool_started(b) for b in blocks if b.get("type") == "tool_use")
             case "user":
+                if any(text(block.get("text")).startswith(_GO_ON) for block in blocks):
+                    self._was_continued = True
+                elif not event.get("parent_tool_use_id"):
+                    self._begin_answer()
                 for block in blocks:
                     yield from self._tool_ended(block)
             case "rate_limit_event":
@@ -111,13 +137,36 @@ class Exchange:
                     yield from self._denial(denial, denial.get("tool_input"))
                 yield base.Settled(not self._tasks)
 
+    def _hear(self, blocks: list[Json]) -> None:
+        for block in blocks:
+            if block.get("type") == "tool_use":
+                self._begin_answer()
+            elif block.get("type") == "text":
+                self._said.append(text(block.get("text")))
+
+    def _begin_answer(self) -> None:
+        if "".join(self._said).strip():
+            self._earlier = "".join(self._said)
+        self._said, self._was_continued = [], False
+
+    def _started(self, event: Json) -> Iterator[Signal]:
+        source = text(event.get("apiKeySource")) or None
+        if session := text(event.get("session_id")):
+            yield base.Session(session, text(event.get("model")) or None, source)
+        if source == "ANTHROPIC_API_KEY" and config.has_subscription(self._turn.place):
+            fix = "unset it to use the login"
+            yield base.Notice(f"Claude Code bills ANTHROPIC_API_KEY, not your stored login; {fix}")
+
     def _system(self, event: Json) -> Iterator[Signal]:
         match event.get("subtype"):
             case "init":
                 self._in_turn = True
                 yield base.Settled(False)
-                if session := text(event.get("session_id")):
-                    yield base.Session(session, text(event.get("model")) or None)
+                self._begin_answer()
+                yield from self._started(event)
+            case "model_fallback":
+                was, now = text(event.get("original_model")), text(event.get("fallback_model"))
+                yield base.Notice(f"Claude Code switched from {was} to {now}")
             case "permission_denied":
                 _, given = self._open_tools.get(text(event.get("tool_use_id")), ("", {}))
                 yield from self._denial(event, given)
@@ -130,10 +179,13 @@ class Exchange:
                 status = event.get("error_status") or "no answer"
                 yield base.Notice(f"Claude Code retried a request ({status})")
             case "task_started":
-                self._tasks.add(text(event.get("task_id")))
+                task = text(event.get("task_id"))
+                self._tasks[task] = text(event.get("description")) or f"task {task}"
                 yield base.Settled(False)
             case "task_notification":
-                self._tasks.discard(text(event.get("task_id")))
+                task = self._tasks.pop(text(event.get("task_id")), "")
+                if task and not self._in_turn and event.get("status") in ("stopped", "killed"):
+                    self._killed.append(task)
                 yield base.Settled(not self._tasks and not self._in_turn and bool(self._results))
 
     def _tool_started(self, block: Json) -> Signal:
@@ -165,16 +217,39 @@ class Exchange:
         last = self._results[-1] if self._results else {}
         totals = _usage([last.get("modelUsage")], last.get("total_cost_usd")) if last else None
         usage = self._own_usage(totals)
-        if self._rejections > 1 or (last and last.get("is_error") is not False):
-            return Ending(None, self._fault(last), usage, totals)
-        if not last or self._in_turn:
-            return Ending(None, base.no_result("Claude Code", exit_code, stderr), usage, totals)
-        answer = text(last.get("result"))
-        if "structured_output" in last:
-            answer = json.dumps(last["structured_output"], ensure_ascii=False)
+        answer, fault, cut_short = self._answer(last), None, None
+        # It checks the budget after each reply, and so also after the one that ends the work.
+        paid_for = (last.get("subtype"), last.get("stop_reason")) == _ANSWERED_OVER_BUDGET
+        paid_for = paid_for and bool(answer.strip()) and not self._structured
+        if self._rejections > 1 or (last and last.get("is_error") is not False and not paid_for):
+            fault = self._fault(last)
+        elif not last or self._in_turn:
+            fault = base.no_result("Claude Code", exit_code, stderr)
+        elif last.get("stop_reason") in _CUT_OFF_REASONS:
+            cut_short = last["stop_reason"]
+        elif text(last.get("terminal_reason")) not in ("", "completed") and not paid_for:
+            cut_short = last["terminal_reason"]
+        unfinished = (*self._killed, *self._tasks.values())
+        return Ending(
+            answer,
+            fault,
+            usage,
+            totals,
+            earlier=self._earlier,
+            cut_short=cut_short,
+            unfinished=unfinished,
+        )
+
+    def _answer(self, result: Json) -> str:
+        """The result's text may be empty, or only the last part of an answer that was continued."""
+        answer = text(result.get("result")) if result.get("is_error") is False else ""
+        if "structured_output" in result:
+            answer = json.dumps(result["structured_output"], ensure_ascii=False)
+        elif self._was_continued or not answer.strip():
+            answer = "".join(self._said) or answer
         if self._structured:
-            answer = schemas.restore(answer, self._turn.schema, was_strict=False)
-        return Ending(answer, None, usage, totals)
+            return schemas.restore(answer, self._turn.schema, was_strict=False)
+        return answer
 
     def _own_usage(self, totals: Usage | None) -> Usage:
         # Preferred to the totals, which lack what a killed turn of the session spent.
@@ -191,8 +266,13 @@ class Exchange:
             map(text, errors if isinstance(errors, list) else ())
         )
         status, subtype = result.get("api_error_status"), result.get("subtype")
+        if self._error in _ACCOUNT_ERRORS or status == 403:
+            return Fault("auth", f"Claude Code was refused: {said}")
         if self._rejections > 1 or status == 401 or self._error == "authentication_failed":
-            return Fault("auth", f"Claude Code is not logged in, or its key was refused; {_LOG_IN}")
+            return self._logged_out(said)
+        if re.search(_SPEND_LIMIT, said):
+            at_limit = f"Claude Code is at its usage limit: {said}"
+            return Fault("capacity", at_limit, _regained(said), lasting=True)
         if subtype == "error_max_budget_usd":
             return Fault("budget", f"Claude Code stopped: {said}; raise max_cost_usd or --max-cost")
         if subtype == "error_max_structured_output_retries":
@@ -205,7 +285,24 @@ class Exchange:
         if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
             state = "overloaded" if status in (503, 529) else "rate limited"
             return Fault("capacity", f"Claude Code is {state}: {said}")
-        return Fault("provider", f"Claude Code failed: {said or subtype}")
+        full = result.get("terminal_reason") == "prompt_too_long" or "context window limit" in said
+        return Fault("provider", f"Claude Code failed: {said or subtype}", context_full=full)
+
+    def _logged_out(self, said: str) -> Fault:
+        env, words = {**self._turn.env, **self.env}, f" ({said})" if said else ""
+        if any(env.get(f"CLAUDE_CODE_USE_{cloud}", "0") not in ("", "0") for cloud in _CLOUDS):
+            fix = "refresh your cloud provider's credentials"
+            return Fault("auth", f"Claude Code's credentials were refused{words}; {fix}")
+        return Fault(
+            "auth", f"Claude Code is not logged in, or its key was refused{words}; {_LOG_IN}"
+        )
+
+
+def _regained(said: str) -> float | None:
+    if found := re.search(_REGAINED, said):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{found[1]}T{found[2]}Z").timestamp()
+    return None
 
 
 def _usage(by_model: list[Any], usd: Any) -> Usage:

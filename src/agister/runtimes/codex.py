@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from agister.runtimes import base, logins, schemas
+from agister.runtimes import base, schemas
 from agister.runtimes.base import (
     Ending,
     Facts,
@@ -21,7 +21,19 @@ from agister.runtimes.base import (
     mapping,
     text,
 )
+from agister.runtimes.codex_sandbox import UNCONFINED, confinement
+from agister.runtimes.config import codex as config
 
+_SANDBOX = base.Sandbox(
+    probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
+    failure=r"(?m)^(?:bwrap|sandbox-exec): .*|^.*panicked at \S*linux-sandbox.*",
+    fix=(
+        "allow unprivileged user namespaces (on Ubuntu, with the sysctl "
+        "kernel.apparmor_restrict_unprivileged_userns=0), run it outside any other sandbox, "
+        "or choose another agent with --agent"
+    ),
+    unused_by=(UNCONFINED, "--dangerously-bypass-approvals-and-sandbox", "--yolo"),
+)
 FACTS = Facts(
     command=("codex",),
     install="npm install -g @openai/codex",
@@ -29,6 +41,8 @@ FACTS = Facts(
     max_message_chars=1_048_576,
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
+    sandbox=_SANDBOX,
+    left_out=config.left_out,
 )
 
 # All but the last act outside the sandbox.
@@ -41,18 +55,16 @@ _TOOLS = {
     "web_search": ("web_search", "query"),
     "mcp_tool_call": ("mcp", "tool"),
 }
-_LOGGED_OUT = (
-    "Codex is not logged in, or its key was refused; run `codex login`, or set CODEX_API_KEY"
-)
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
 # Not over its WebSocket, which a gateway may refuse while it takes the same key over HTTP.
 _REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
 # Codex gives no error codes. These match only the start of its own failure message.
 _CAPACITY = (
     (r"You.ve hit your usage limit", "is at its usage limit", True),
-    (r"Quota exceeded", "is out of credit", True),
+    (r"You hit your spend cap", "is at its usage limit", True),
+    (r"Quota exceeded|Your workspace is out of credits", "is out of credit", True),
     (
-        rf"{_STATUS}429|(?:stream disconnected before completion: )?[Rr]ate limit",
+        rf"{_STATUS}429|(?:stream disconnected before completion: )?rate limit",
         "is rate limited",
         False,
     ),
@@ -73,29 +85,9 @@ def _plan_settings(turn: Turn) -> Json:
         "approval_policy": "never",
         "agents.enabled": False,  # what subagents spend is not in the reported usage
         "project_doc_max_bytes": 16 * 1024 * 1024,  # it would cut AGENTS.md at 32 KiB
-        "sandbox_workspace_write.writable_roots": [],
-        "sandbox_workspace_write.network_access": "network" in turn.granted,
-        "sandbox_workspace_write.exclude_slash_tmp": "host.write" not in turn.granted,
-        "sandbox_workspace_write.exclude_tmpdir_env_var": "host.write" not in turn.granted,
         "web_search": "live" if "network" in turn.granted else "disabled",
     }
     return settings | ({"model_reasoning_effort": turn.effort} if turn.effort else {})
-
-
-def _private_temp(turn: Turn, carried: Json) -> Json:
-    """With no temp directory to write to, tools such as pytest use the worktree as one."""
-    if turn.primitives[0] != "workspace-write" or "host.write" in turn.granted:
-        return {}
-    folder = turn.scratch / "tmp"
-    folder.mkdir()
-    settings: Json = {
-        "sandbox_workspace_write.writable_roots": [str(folder)],
-        "shell_environment_policy.set.TMPDIR": str(folder),
-    }
-    only = mapping(carried.get("shell_environment_policy")).get("include_only")
-    if only and isinstance(only, list):  # it applies after `set`
-        settings["shell_environment_policy.include_only"] = [*only, "TMPDIR"]
-    return settings
 
 
 class Exchange:
@@ -103,17 +95,14 @@ class Exchange:
         self.opening = Send.whole(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
-        login = logins.codex_login(turn.env)
-        self.env = login.env
-        # What the agent's own command sets wins over the user's configuration.
-        own = {re.split(r"[.=]", word)[0] for word in turn.command[1:] if "=" in word}
-        carried = {key: value for key, value in login.settings.items() if key not in own}
+        carried, self.env = config.login(turn.place, turn.command)
         self._model = turn.model or text(carried.get("model")) or None
+        self._confinement = confinement(turn, carried)
         self.argv = [
-            *(*turn.command, "exec", "--json", "--ignore-user-config", "--ignore-rules"),
-            *("--skip-git-repo-check", "-C", str(turn.cwd), "-s", turn.primitives[0]),
+            *(*turn.command, "exec", "--json", "--ignore-user-config", "--skip-git-repo-check"),
+            *("-C", str(turn.cwd), *self._confinement.flags),
         ]
-        for key, value in (carried | _plan_settings(turn) | _private_temp(turn, carried)).items():
+        for key, value in (carried | _plan_settings(turn) | self._confinement.settings).items():
             self.argv += ["-c", f"{key}={as_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
         if turn.model:
@@ -124,9 +113,12 @@ class Exchange:
             self.argv += ["--output-schema", str(path)]
         # A resumed thread forgets its flags, and takes them only before `resume`.
         self.argv += ["resume", turn.session, "-"] if turn.session else ["-"]
-        self._answer = ""
+        self._thread = ""
+        self._answer = self._earlier = ""
+        self._has_run_a_command = False
+        self._sandbox_failure = ""
         self._last: Json = {}
-        self._open_tools: set[str] = set()
+        self._open_tools: dict[str, str] = {}
         self._rejections = 0
         mounts = _MOUNT_POINTS if turn.primitives[0] == "workspace-write" else ()
         self._litter = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
@@ -135,7 +127,9 @@ class Exchange:
         event = base.event_in(output)
         match event.get("type"):
             case "thread.started" if text(event.get("thread_id")):
-                yield base.Session(event["thread_id"], self._model)
+                self._thread = event["thread_id"]
+                yield base.Session(self._thread, self._model)
+                yield from map(base.Notice, self._confinement.notices)
             case "item.started" | "item.completed":
                 yield from self._item(mapping(event.get("item")), event["type"] == "item.completed")
             case "error" if re.match(_REJECTED, text(event.get("message"))):
@@ -147,6 +141,8 @@ class Exchange:
                 yield base.Notice(f"Codex: {event['message']}")
             case "turn.completed" | "turn.failed":
                 self._last = event
+                if not self._model and (model := config.model_of(self._turn.place, self._thread)):
+                    yield base.Session(self._thread, model)
                 yield base.Settled()
 
     def _item(self, item: Json, ended: bool) -> Iterator[Signal]:
@@ -154,7 +150,10 @@ class Exchange:
         if kind != "error":
             self._rejections = 0
         if kind == "agent_message" and ended:
+            self._earlier = self._answer if self._answer.strip() else self._earlier
             self._answer = text(item.get("text"))
+        if kind == "command_execution" and ended:
+            yield from self._command_ended(item)
         if kind == "error" and ended:
             yield base.Notice(f"Codex: {text(item.get('message'))}")
         if kind not in _TOOLS:
@@ -162,36 +161,56 @@ class Exchange:
         tool, field = _TOOLS[kind]
         paths = [text(change.get("path")) for change in base.mappings(item.get("changes"))]
         if call not in self._open_tools:
-            self._open_tools.add(call)
+            self._open_tools[call] = text(item.get(field)) or tool
+            # What came before a tool call was not the answer.
+            self._earlier = self._answer if self._answer.strip() else self._earlier
+            self._answer = ""
             # A patch's text is not reported, so two patches to one file must not look the same.
             given = call if paths else item.get(field)
             yield base.ToolStarted(call, tool, " ".join(paths) or text(given), given)
         if ended:
-            self._open_tools.discard(call)
+            del self._open_tools[call]
             failed = item.get("status") in ("failed", "declined")
             yield from (base.Touched(call, tool, path) for path in paths if path and not failed)
             yield base.ToolEnded(call, failed)
+
+    def _command_ended(self, item: Json) -> Iterator[Signal]:
+        failure = re.match(_SANDBOX.failure, text(item.get("aggregated_output"))[:2000].lstrip())
+        is_own = re.search("bwrap|sandbox-exec", text(item.get("command")))
+        if item.get("status") == "failed" and failure and not is_own:
+            self._sandbox_failure = failure[0]
+            yield base.Notice(f"Codex's sandbox failed for a command ({failure[0]})")
+        else:
+            self._has_run_a_command = True
 
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         for folder in self._litter:
             with suppress(OSError):  # absent, or not empty
                 folder.rmdir()
-        if self._last.get("type") == "turn.failed":
-            return Ending(fault=_fault(text(mapping(self._last.get("error")).get("message"))))
-        if not self._last:
-            if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
-                return Ending(fault=Fault("auth", _LOGGED_OUT))
-            return Ending(fault=base.no_result("Codex", exit_code, stderr))
+        answer, earlier = self._answer, self._earlier
+        if self._structured:
+            answer, earlier = (
+                schemas.restore(said, self._turn.schema, was_strict=True)
+                for said in (answer, earlier)
+            )
         totals = _totals(mapping(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
-        refusal = re.search(r"patch rejected: .*", stderr)
-        if not self._answer.strip() and refusal:
-            fault = Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
-            return Ending(None, fault, usage, totals)
-        answer = self._answer
-        if self._structured:
-            answer = schemas.restore(answer, self._turn.schema, was_strict=True)
-        return Ending(answer, None, usage, totals)
+        fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
+        return Ending(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
+
+    def _failure(self, exit_code: int | None, stderr: str) -> Fault | None:
+        if self._last.get("type") == "turn.failed":
+            return _fault(text(mapping(self._last.get("error")).get("message")))
+        if not self._last:
+            if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
+                return _logged_out("")
+            return base.no_result("Codex", exit_code, stderr)
+        if self._sandbox_failure and not self._has_run_a_command:
+            said = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
+            return Fault("runtime", f"{said}; {_SANDBOX.fix}")
+        if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
+            return Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
+        return None
 
 
 def _totals(usage: Json) -> Usage | None:
@@ -202,20 +221,26 @@ def _totals(usage: Json) -> Usage | None:
     return Usage(None, fresh, cached, base.whole(usage.get("output_tokens")))
 
 
+def _logged_out(said: str) -> Fault:
+    words, fix = f" ({said})" if said else "", "run `codex login`, or set CODEX_API_KEY"
+    return Fault("auth", f"Codex is not logged in, or its key was refused{words}; {fix}")
+
+
 def _fault(said: str) -> Fault:
     if re.match(rf"{_STATUS}401|Your access token could not be refreshed", said):
-        return Fault("auth", _LOGGED_OUT)
+        return _logged_out(said)
     if missing := re.match(r"Missing environment variable: `(\w+)`", said):
         return Fault("auth", f"Codex has no key for its model provider; set {missing[1]}")
     for pattern, state, lasting in _CAPACITY:
-        if re.match(pattern, said):
+        if re.match(pattern, said, re.IGNORECASE):
             return Fault("capacity", f"Codex {state}: {said}", _reset_time(said), lasting)
-    return Fault("provider", f"Codex failed: {said}")
+    full = said.startswith("Codex ran out of room")
+    return Fault("provider", f"Codex failed: {said}", context_full=full)
 
 
 def _reset_time(said: str) -> float | None:
     """The notice gives a local time to the minute, with a date only if it is not today."""
-    found = re.search(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", said)
+    found = re.search(r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", said)
     if not found:
         return None
     try:

@@ -23,6 +23,7 @@ FACTS = Facts(
     reports_tokens=False,
     reports_tools=False,
     line_by_line=False,
+    is_model=False,
 )
 
 _AT_CAPACITY = 75  # EX_TEMPFAIL

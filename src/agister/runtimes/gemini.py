@@ -1,10 +1,7 @@
 """Gemini CLI, through `gemini -o stream-json`."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from agister.runtimes import base
@@ -20,6 +17,7 @@ from agister.runtimes.base import (
     mapping,
     text,
 )
+from agister.runtimes.config import gemini as config
 
 FACTS = Facts(
     command=("gemini",),
@@ -30,19 +28,9 @@ FACTS = Facts(
     max_message_bytes=8_000_000,  # it cuts longer input short
     # It loads none by itself in a folder that it does not trust.
     instructions=(("GEMINI.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    left_out=config.left_out,
 )
 
-_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
-_LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""
-_CARRIED = ("model", "modelConfigs", "privacy", "telemetry", "billing")
-_SETTINGS = {
-    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    "advanced": {"ignoreLocalEnv": True},
-    "experimental": {"enableAgents": False},
-    "hooksConfig": {"enabled": False},
-    "skills": {"enabled": False},
-}
-_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
 _SUMMARY_FIELDS = ("command", "file_path", "pattern", "dir_path", "query", "prompt")
 _REFUSALS = ("tool_not_registered", "policy_violation", "path_not_in_workspace")
 _LOGGED_OUT = (
@@ -62,69 +50,22 @@ def start(turn: Turn) -> "Exchange":
     return Exchange(turn)
 
 
-def _users_settings(folder: Path) -> Json:
-    try:
-        written = (folder / "settings.json").read_text()
-    except (OSError, ValueError):
-        return {}
-    return base.event_in(re.sub(_STRING_OR_COMMENT, r"\1", written).encode())
-
-
-def _users_variables(folder: Path) -> dict[str, str]:
-    """In an untrusted worktree, it would not read the key that the user keeps here."""
-    for path in (folder / ".env", folder.parent / ".env"):
-        with suppress(OSError, ValueError):
-            return dict(re.findall(_LOGIN_VARIABLE, path.read_text()))
-    return {}
-
-
-def _private_home(turn: Turn, users: Path) -> Path:
-    """No flag shuts out the user's settings, so a turn gets a home with just the login."""
-    own = turn.scratch / "home" / ".gemini"
-    own.mkdir(parents=True)
-    with suppress(OSError):
-        (users / "tmp").mkdir(parents=True, exist_ok=True)  # sessions outlive the turn there
-    for name in (*_LOGIN_FILES, "tmp"):
-        if (users / name).exists():
-            (own / name).symlink_to(users / name)
-    theirs = _users_settings(users)
-    # With the trust check off, it runs in an untrusted folder instead of refusing to start.
-    security = {
-        "auth": mapping(mapping(theirs.get("security")).get("auth")),
-        "folderTrust": {"enabled": False},
-    }
-    settings = {key: theirs[key] for key in _CARRIED if key in theirs} | _SETTINGS
-    (own / "settings.json").write_text(json.dumps(settings | {"security": security}))
-    return own.parent
-
-
-def _policy(tools: tuple[str, ...]) -> str:
-    # An approval mode is not enough: the model can leave plan mode, and then has every tool.
-    rules = [("*", "deny", 900), *((tool, "allow", 950) for tool in tools)]
-    return "".join(
-        f'[[rule]]\ntoolName = {json.dumps(tool)}\ndecision = "{decision}"\npriority = {priority}\n'
-        + "allowRedirection = true\n" * (tool == "run_shell_command")
-        for tool, decision, priority in rules
-    )
-
-
 class Exchange:
     def __init__(self, turn: Turn) -> None:
         # A leading slash would make the message a command.
         self.opening = Send.whole(" " * turn.message.startswith("/") + turn.message)
-        home = turn.env.get("GEMINI_CLI_HOME") or turn.env.get("HOME") or Path.home()
-        users = Path(home, ".gemini")
         self.env = {
-            **{name: v for name, v in _users_variables(users).items() if name not in turn.env},
-            "GEMINI_CLI_HOME": str(_private_home(turn, users)),
+            **config.variables(turn.place),
+            "GEMINI_CLI_HOME": str(config.private_home(turn)),
             "GEMINI_CLI_TRUST_WORKSPACE": "false",  # shuts out the repository's settings
         }
         policy = turn.scratch / "policy.toml"
-        policy.write_text(_policy(turn.primitives))
+        policy.write_text(config.policy(turn.place, turn.primitives))
         self.argv = [*turn.command, "-o", "stream-json", "--policy", str(policy)]
         options = {"--model": turn.model, "--resume": turn.session}
         self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
         self._answer: list[str] = []
+        self._earlier = ""
         self._error = ""
         self._result: Json = {}
         self._open_tools: dict[str, tuple[str, Json]] = {}
@@ -138,6 +79,7 @@ class Exchange:
             case "message" if event.get("role") == "assistant":
                 self._answer.append(text(event.get("content")))
             case "tool_use":
+                self._earlier = "".join(self._answer).strip() or self._earlier
                 self._answer.clear()  # what came before a tool call was not the answer
                 name, given = text(event.get("tool_name")), mapping(event.get("parameters"))
                 self._open_tools[call] = (name, given)
@@ -165,7 +107,7 @@ class Exchange:
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         usage = _usage(mapping(self._result.get("stats")))
         if self._result.get("status") == "success":
-            return Ending("".join(self._answer), None, usage)
+            return Ending("".join(self._answer), None, usage, earlier=self._earlier)
         said = text(mapping(self._result.get("error")).get("message")) or self._error
         status = _STATUSES.get(exit_code or 0)
         # Google answers a bad key with 400.
@@ -180,7 +122,7 @@ class Exchange:
             fault = Fault("capacity", f"Gemini CLI is {state}: {said}")
         else:
             fault = Fault("provider", f"Gemini CLI failed: {said}")
-        return Ending(None, fault, usage)
+        return Ending("".join(self._answer), fault, usage)
 
 
 def _usage(stats: Json) -> Usage:

@@ -23,6 +23,7 @@ from agister.runtimes.base import (
     text,
     whole,
 )
+from agister.runtimes.config import opencode as config
 
 FACTS = Facts(
     command=("opencode",),
@@ -35,10 +36,11 @@ FACTS = Facts(
     ),
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    left_out=config.left_out,
 )
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_FILES = ("opencode.json", "opencode.jsonc")
+_FILES = config.NAMES
 # Git and OpenCode run what these name; node_modules has too many links to list.
 _NOT_EDITED = (".git", ".opencode", "node_modules", *_FILES)
 _SWITCHES = {
@@ -85,17 +87,19 @@ def _plugins(cwd: Path) -> Iterator[Path]:
             return
 
 
-def _permissions(turn: Turn) -> Json:
+def _permissions(turn: Turn, inline: Json) -> Json:
     """The last rule that matches wins."""
     harmless = ("invalid", "todowrite", "doom_loop")  # a loop is for the stale limits to judge
-    rules: Json = {"*": "deny", **dict.fromkeys((*harmless, *turn.primitives), "allow")}
-    if "host.write" in turn.granted:
-        rules["external_directory"] = "allow"
-    elif "edit" in rules:
+    outside = ["external_directory"] if "host.write" in turn.granted else []
+    rules = config.permissions(turn.place, [*turn.primitives, *outside], inline)
+    if "edit" in rules and not outside:
         names = (*_NOT_EDITED, *_links(turn.cwd))
-        closed = (f"{a}{name}{z}" for name in names for a in ("", "*/") for z in ("", "/*"))
-        rules["edit"] = {"*": "allow"} | dict.fromkeys(closed, "deny")
-    return rules
+        closed = [f"{a}{name}{z}" for name in names for a in ("", "*/") for z in ("", "/*")]
+        last = dict.fromkeys(closed, "deny")
+        rules["edit"] = {key: rule for key, rule in rules["edit"].items() if key not in last} | last
+    # webfetch takes no patterns.
+    plain = {tool: rule["*"] for tool, rule in rules.items() if len(rule) == 1}
+    return {"*": "deny", **dict.fromkeys(harmless, "allow"), **rules, **plain}
 
 
 def _links(cwd: Path) -> Iterator[str]:
@@ -116,7 +120,7 @@ def _configuration(turn: Turn, agent: str) -> str:
     if not isinstance(given, dict):
         fix = "write it with no comments and no trailing commas"
         raise RunError("input", f"{_CONFIG} is not a JSON object; {fix}")
-    own = {agent: {"mode": "primary", "permission": _permissions(turn)}}
+    own = {agent: {"mode": "primary", "permission": _permissions(turn, given)}}
     agents = {"agent": mapping(given.get("agent")) | own, "default_agent": agent}
     return json.dumps(given | _FIXED | agents)
 
@@ -137,6 +141,7 @@ class Exchange:
         self.argv += [f"{flag}={value}" for flag, value in options.items() if value]
         self._model = turn.model
         self._texts: list[str] = []
+        self._earlier = ""
         self._reason = ""
         self._fault: Fault | None = None
         self._usage = Usage()
@@ -151,6 +156,7 @@ class Exchange:
         part = mapping(event.get("part"))
         match event.get("type"):
             case "step_start":
+                self._earlier = "\n\n".join(self._texts).strip() or self._earlier
                 self._texts, self._reason, self._fault = [], "", None
             case "text":
                 self._texts.append(text(part.get("text")))
@@ -178,18 +184,20 @@ class Exchange:
             yield base.Notice(f"OpenCode: a model call failed: {said}")
 
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
-        fault = self._fault
+        fault, cut_short, partial = self._fault, None, False
         if fault and fault.kind == "provider" and not self._reason:
             fault = Fault("provider", fault.message + base.last_words(self._log))
         elif not fault and self._reason in ("length", "content-filter", "error"):
-            fault = Fault("provider", f"OpenCode's model stopped short ({self._reason})")
+            cut_short = self._reason
         elif not fault and (not self._reason or (self._reason != "stop" and exit_code != 0)):
-            fault = base.no_result("OpenCode", exit_code, self._log + stderr)
-            return Ending(None, fault, self._usage, partial=True)
+            fault, partial = base.no_result("OpenCode", exit_code, self._log + stderr), True
         elif not fault and self._reason == "tool-calls":
             denied = f", after it was denied {self._denied}" if self._denied else ""
             fault = Fault("provider", f"OpenCode stopped before it had answered{denied}")
-        return Ending(None if fault else "\n\n".join(self._texts), fault, self._usage)
+        answer = "\n\n".join(self._texts)
+        return Ending(
+            answer, fault, self._usage, partial=partial, earlier=self._earlier, cut_short=cut_short
+        )
 
 
 def _tool(part: Json) -> Iterator[Signal]:

@@ -19,6 +19,7 @@ from agister.runtimes.base import (
     mapping,
     text,
 )
+from agister.runtimes.config import pi as config
 
 FACTS = Facts(
     command=("pi",),
@@ -26,6 +27,7 @@ FACTS = Facts(
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+    left_out=config.left_out,
 )
 
 _SHUT_OUT = ("--no-approve", "--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates")
@@ -37,7 +39,11 @@ _LOGGED_OUT = (
 _NO_KEY = r"(?m)^(?:Error: )?(?:No API key|No models available|Authentication failed|OAuth refresh)"
 # Pi gives no error codes, but its message starts with the HTTP status or holds the JSON error.
 _STATUS = r'^(?:[\w ]+ \()?(\d{3})\b|^\{.*?"code\\*": ?(\d{3})\b'
-_SPENT = r"insufficient_quota|usage_limit_reached|^You have hit your \w+ usage limit"
+_SPENT = (
+    r"(?i)insufficient_quota|usage_?limit_?(?:reached|exceeded|error)|usage limit reached"
+    r"|^You have hit your \w+ usage limit|reached your specified (?:workspace )?API usage limits"
+    r"|credit balance is too low|out of budget"
+)
 
 
 def takes_schema(schema: Any) -> bool:
@@ -75,6 +81,7 @@ class Exchange:
         self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
         self._model = turn.model
         self._last: Json = {}
+        self._earlier = ""
         self._spent: list[Json] = []
         self._open_tools: dict[str, tuple[str, Json]] = {}
 
@@ -85,6 +92,7 @@ class Exchange:
             case "session" if text(event.get("id")):
                 yield base.Session(event["id"], self._model)
             case "message_end" if message.get("role") == "assistant":
+                self._earlier = _words(self._last).strip() or self._earlier
                 self._last = message
                 self._spent.append(mapping(message.get("usage")))  # other events repeat it
             case "compaction_end":
@@ -118,13 +126,13 @@ class Exchange:
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         # Pi exits with 0 after a provider's error, so the last message decides.
         usage, reason = _usage(self._spent), self._last.get("stopReason")
+        answer = _words(self._last)
         if reason in ("error", "aborted"):
-            return Ending(None, _fault(text(self._last.get("errorMessage")) or reason), usage)
+            return Ending(answer, _fault(text(self._last.get("errorMessage")) or reason), usage)
         if reason == "length":
-            said = "Pi's answer was cut off at the model's output limit; raise its maxTokens"
-            return Ending(None, Fault("provider", said), usage)
+            return Ending(answer, None, usage, cut_short="the model's output limit, maxTokens")
         if reason == "stop":
-            return Ending(_words(self._last), None, usage)
+            return Ending(answer, None, usage, earlier=self._earlier)
         if not self._last and re.search(_NO_KEY, stderr):
             return Ending(None, Fault("auth", _LOGGED_OUT), usage)
         return Ending(None, base.no_result("Pi", exit_code, stderr), usage, partial=True)
@@ -152,7 +160,7 @@ def _fault(said: str) -> Fault:
     found = re.match(_STATUS, said[:2000])
     status = found and (found[1] or found[2])
     if status == "401" or re.match(_NO_KEY, said):
-        return Fault("auth", _LOGGED_OUT)
+        return Fault("auth", f"{_LOGGED_OUT} ({said})")
     if status == "402" or re.search(_SPENT, said):
         return Fault("capacity", f"Pi is out of credit or at its usage limit: {said}", lasting=True)
     if status in ("429", "503", "529") or '"overloaded_error"' in said:

@@ -25,6 +25,7 @@ _SHAPING = frozenset(
     )
 )
 _NOT_STRICT = ("minLength", "maxLength", "uniqueItems")
+_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
 class _Unfit(Exception):
@@ -97,6 +98,8 @@ def _tighten(node: Json) -> Json:
         node["anyOf"] = node.pop("oneOf")
     if "allOf" in node or not node.keys() & {"type", "enum", "const", "anyOf"}:
         raise _Unfit
+    if "type" not in node and node.keys() & {"enum", "const"}:
+        node["type"] = _type_of(node["enum"] if "enum" in node else [node["const"]])
     kinds = _types(node)
     if "array" in kinds and not isinstance(node.get("items"), dict):
         raise _Unfit
@@ -110,6 +113,14 @@ def _tighten(node: Json) -> Json:
         for name, inner in properties.items()
     }
     return node | {"properties": nullable, "required": [*properties], "additionalProperties": False}
+
+
+def _type_of(values: list[Any]) -> str | list[str]:
+    """Strict mode wants a type beside an `enum` or a `const`."""
+    if not values or any(type(value) not in _SCALARS for value in values):
+        raise _Unfit
+    kinds = list(dict.fromkeys(_SCALARS[type(value)] for value in values))
+    return kinds[0] if len(kinds) == 1 else kinds
 
 
 def _types(node: Json) -> list[str]:

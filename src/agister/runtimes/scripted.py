@@ -12,7 +12,9 @@ from agister.runtimes import base
 from agister.runtimes.base import Ending, Facts, Fault, Json, Send, Signal, Turn, Usage
 
 Entry = TypeVar("Entry")
-FACTS = Facts(command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("player.py"))))
+FACTS = Facts(
+    command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("player.py"))), is_model=False
+)
 
 
 def takes_schema(schema: Any) -> bool:

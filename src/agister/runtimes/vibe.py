@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from agister.common.errors import RunError
-from agister.common.text import listing
 from agister.runtimes import base
 from agister.runtimes.base import (
     Ending,
@@ -17,10 +14,10 @@ from agister.runtimes.base import (
     Signal,
     Turn,
     Usage,
-    as_toml,
     mapping,
     text,
 )
+from agister.runtimes.config import vibe as config
 
 FACTS = Facts(
     command=("vibe",),
@@ -29,22 +26,15 @@ FACTS = Facts(
     takes_effort=False,
     shortfalls=("It adds a file that the message names as @path, whatever the plan.",),
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    left_out=config.left_out,
 )
 
-_BUILT_IN_MODEL = "mistral-medium-3.5"
 _NO_KEY = r"Missing \w+ environment variable for |Can't read \w+ from the system keyring"
 _TOOLS = {
     "read": ("read_file",),
     "edit": ("read_file", "write_file", "edit"),
     "shell": ("read_file", "write_file", "edit", "bash"),
 }
-# What is taken from the user's configuration: how to reach a model, and what not to report.
-_CARRIED = (
-    *("active_model", "providers", "models", "allowed_models", "compaction_model"),
-    *("vision_model", "utility_models", "auto_compact_threshold", "api_timeout"),
-    *("api_stream_idle_timeout", "enable_system_trust_store", "enable_telemetry"),
-    *("console_base_url", "vibe_base_url", "experiments"),
-)
 # As variables, these also win over those that the user has set.
 _FIXED = {
     "VIBE_ENABLE_MCP": "false",
@@ -68,47 +58,12 @@ def start(turn: Turn) -> "Exchange":
     return Exchange(turn)
 
 
-def _check_model(model: str, settings: Json, path: Path) -> None:
-    """Given an alias that it does not know, Vibe sends the work to its hosted default."""
-    models = settings.get("models")
-    aliases = [text(entry.get("alias") or entry.get("name")) for entry in base.mappings(models)]
-    known = dict.fromkeys([*aliases, *mapping(models), _BUILT_IN_MODEL])
-    if model not in known:
-        fix = f"use one of {listing(known)}, or add it to {path}"
-        raise RunError("runtime", f"Vibe has no model with the alias {model}; {fix}")
-
-
-def _private_home(turn: Turn) -> dict[str, str]:
-    """No flag switches off hooks, plugins or a trusted folder's files, so Vibe must find none."""
-    import tomllib  # `check` loads every adapter, and takes no turn
-
-    user = Path(turn.env.get("HOME", "/"))
-    named = turn.env.get("VIBE_HOME") or "~/.vibe"
-    real = turn.cwd / (user / named[2:] if named.startswith("~/") else named)
-    try:
-        settings = tomllib.loads((real / "config.toml").read_text())
-    except FileNotFoundError:
-        settings = {}
-    except (OSError, ValueError) as error:
-        said = f"cannot read {real / 'config.toml'} ({error})"
-        raise RunError("runtime", f"{said}; correct it, so that Vibe can start") from None
-    if turn.model:
-        _check_model(turn.model, settings, real / "config.toml")
-    home = turn.scratch / "home"
-    home.mkdir()
-    lines = [f"{key} = {as_toml(settings[key])}\n" for key in _CARRIED if key in settings]
-    (home / "config.toml").write_text("".join(lines))
-    if (real / ".env").exists():
-        (home / ".env").symlink_to(real / ".env")
-    return {"VIBE_HOME": str(home), "VIBE_SESSION_LOGGING__SAVE_DIR": str(real / "logs/session")}
-
-
 class Exchange:
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.whole(turn.message)
         self._turn = turn
         self._export = turn.scratch / "out" / "export.json"
-        self.env = _FIXED | _private_home(turn)
+        self.env = _FIXED | config.private_home(turn)
         if turn.model:
             self.env["VIBE_ACTIVE_MODEL"] = turn.model
         self.argv = [
@@ -122,12 +77,13 @@ class Exchange:
             self.argv += ["--max-price", str(turn.max_cost_usd)]
         if turn.session:
             self.argv += ["--resume", turn.session]
-        self._answer = ""
+        self._answer = self._earlier = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
         event = base.event_in(output)
         if session := text(event.get("sessionId")):
             yield base.Session(session, self._turn.model)
+        self._earlier = self._answer.strip() or self._earlier
         if event.get("type") == "message" and event.get("role") == "assistant":
             parts = base.mappings(event.get("content"))
             self._answer = "".join(text(part.get("text")) for part in parts)
@@ -141,10 +97,10 @@ class Exchange:
         except OSError:
             export = {}
         if not text(export.get("outcome")):
-            return Ending(fault=base.no_result("Vibe", exit_code, stderr))
+            return Ending(self._answer, base.no_result("Vibe", exit_code, stderr))
         if export["outcome"] == "finished":
-            return Ending(self._answer, None, _usage(export))
-        return Ending(None, _fault(export), _usage(export))
+            return Ending(self._answer, None, _usage(export), earlier=self._earlier)
+        return Ending(self._answer, _fault(export), _usage(export))
 
 
 def _effect(event: Json) -> Iterator[Signal]:

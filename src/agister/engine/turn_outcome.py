@@ -1,0 +1,47 @@
+"""Decide whether a turn gave an answer. The rule is the same for every runtime."""
+
+from typing import NamedTuple
+
+from agister.common.text import listing, one_line
+from agister.runtimes.base import MAX_ANSWER, Ending, Fault
+
+
+class TurnOutcome(NamedTuple):
+    answer: str | None  # with a fault, as much as had arrived
+    fault: Fault | None = None
+    warnings: tuple[str, ...] = ()
+    is_final: bool = False  # the session is sound, and a new one would end the same way
+
+
+def outcome_of(
+    ending: Ending, denied: list[str], *, wants_json: bool, must_answer: bool
+) -> TurnOutcome:
+    """`must_answer` is for a model that changes nothing, whose answer is all of its work."""
+    answer = ending.answer or ""
+    if len((answer if answer.strip() else ending.earlier).encode()) > MAX_ANSWER:
+        too_long = Fault("invalid_output", "the answer is over the limit of 16 MiB")
+        return TurnOutcome(None, ending.fault or too_long)
+    if ending.fault:
+        return TurnOutcome(answer or None, ending.fault)
+    if ending.cut_short:
+        said = f"the agent stopped before it was done ({ending.cut_short})"
+        return TurnOutcome(answer or None, Fault("provider", f"{said}; ask for less in one step"))
+    warnings: tuple[str, ...] = ()
+    if ending.unfinished:
+        running = listing(f"`{one_line(name, 80)}`" for name in ending.unfinished)
+        warnings += (f"the agent answered while {running} still ran, and that was then ended",)
+    if answer.strip():
+        return TurnOutcome(answer, None, warnings)
+    if denied:
+        said = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
+        fault = Fault("provider", f"{said}; allow what it needs in the process's tools")
+        return TurnOutcome(ending.earlier or None, fault, is_final=True)
+    if ending.earlier.strip():
+        said = "the agent ended with no answer, so the last thing that it said stands for one"
+        return TurnOutcome(ending.earlier, None, (*warnings, said))
+    if wants_json:  # it is asked to repair that
+        return TurnOutcome(answer, None, warnings)
+    if must_answer:
+        fix = "run it again, or give the process a retry.max_attempts above 1"
+        return TurnOutcome(None, Fault("provider", f"the agent gave an empty answer; {fix}"))
+    return TurnOutcome(answer, None, (*warnings, "the agent gave an empty answer"))

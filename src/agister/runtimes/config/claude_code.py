@@ -1,0 +1,149 @@
+"""Claude Code's settings files: the login, the preferences and the deny rules."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from agister.common.jsonvalues import as_text, parse_json
+from agister.runtimes.base import Json, LeftOut, Place, Turn, mapping
+from agister.runtimes.config import files
+from agister.runtimes.config.files import ConfigFile
+
+_LOGIN = (
+    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
+    *("forceLoginMethod", "forceLoginOrgUUID"),
+)
+# With its type, since one value of another type makes Claude Code ignore a whole file.
+_CARRIED: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys((*_LOGIN, "model"), str),
+    "forceLoginOrgUUID": (str, list),
+    "modelOverrides": dict,
+    "modelSettings": dict,
+}
+_EFFORT_VARIABLE = "CLAUDE_CODE_EFFORT_LEVEL"
+_VARIABLES = (
+    *("ANTHROPIC_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "VERTEX_", "CLOUD_ML_REGION"),
+    *("CLAUDE_CODE_USE_", "CLAUDE_CODE_SKIP_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_CLIENT_"),
+    *("CLAUDE_CODE_API_KEY_", "CLAUDE_CODE_MAX_", "CLAUDE_CODE_DISABLE_", "DISABLE_"),
+    *("API_TIMEOUT_MS", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"),
+    _EFFORT_VARIABLE,
+)
+# A user's top-level effortLevel applies to these alone. In --settings it would apply to all.
+_OLDER_MODELS = (
+    *("claude-opus-4-5", "claude-opus-4-6", "claude-opus-4-7", "claude-opus-4-8", "claude-opus-5"),
+    *("claude-sonnet-4-6", "claude-sonnet-5", "claude-fable-5", "claude-fable-5-1"),
+)
+_RULE_KINDS = ("deny", "ask")  # nobody can be asked, so `ask` denies too
+_PATH_RULE = r"(?s)(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((.+)\)"
+_GUARDING_HOOKS = ("PreToolUse", "UserPromptSubmit")
+
+
+def _folder(place: Place) -> Path:
+    return files.user_folder(place, "CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _user_file(place: Place) -> ConfigFile:
+    return files.read(_folder(place) / "settings.json", parse_json)
+
+
+def _project_files(place: Place) -> list[tuple[Path, ConfigFile]]:
+    return [
+        (folder, files.read(path, parse_json))
+        for folder in files.project_folders(place)
+        for name in ("settings.json", "settings.local.json")
+        if (path := folder / ".claude" / name) != _folder(place) / "settings.json"
+    ]
+
+
+def has_subscription(place: Place) -> bool:
+    """Whether a login is stored, where that can be seen: macOS keeps it in the keychain."""
+    return (_folder(place) / ".credentials.json").is_file()
+
+
+def variables(turn: Turn) -> dict[str, str]:
+    """As in Claude Code, the settings win over the shell. What Agister's files declare wins."""
+    carried = {
+        name: as_text(value)
+        for name, value in mapping(_user_file(turn.place).values.get("env")).items()
+        if name.upper().startswith(_VARIABLES) and name not in turn.declared
+    }
+    if turn.effort and _EFFORT_VARIABLE in (carried.keys() | turn.env.keys()) - turn.declared:
+        carried[_EFFORT_VARIABLE] = turn.effort  # the variable wins over --effort
+    return carried
+
+
+def settings(place: Place) -> Json:
+    """What goes in `--settings`."""
+    user = _user_file(place)
+    carried = {
+        key: user.values[key]
+        for key, kind in _CARRIED.items()
+        if isinstance(user.values.get(key), kind)
+    }
+    if effort := user.values.get("effortLevel"):
+        own = carried.get("modelSettings", {})
+        older = {name: {"effortLevel": effort} | mapping(own.get(name)) for name in _OLDER_MODELS}
+        carried["modelSettings"] = own | older
+    if permissions := _permissions(place, user):
+        carried["permissions"] = permissions
+    return carried
+
+
+def _rules(file: ConfigFile, kind: str) -> list[str]:
+    return files.strings(mapping(file.values.get("permissions")).get(kind))
+
+
+def _permissions(place: Place, user: ConfigFile) -> Json:
+    projects = _project_files(place)
+    found: Json = {}
+    for kind in _RULE_KINDS:
+        groups = [[_anchored(rule, user.path.parent) for rule in _rules(user, kind)]]
+        for folder, file in projects:
+            groups.append([r for rule in _rules(file, kind) for r in _moved(rule, folder, place)])
+        # A `!` pattern is an exception to the rules before it, which must be its own file's.
+        groups.sort(key=lambda rules: not any("(!" in rule for rule in rules))
+        if rules := [rule for group in dict.fromkeys(map(tuple, groups)) for rule in group]:
+            found[kind] = rules
+    return found
+
+
+def _anchored(rule: str, folder: Path, *, relative_too: bool = False) -> str:
+    """Spell out a `/path`, which Claude Code would take to start beside the `--settings` file."""
+    found = re.fullmatch(_PATH_RULE, rule)
+    if not found or found[2].startswith(("//", "~", "!")):
+        return rule
+    tool, pattern = found.groups()
+    if not pattern.startswith("/"):
+        if not relative_too:
+            return rule
+        pattern = pattern.removeprefix("./")
+        pattern = f"/{pattern}" if "/" in pattern.rstrip("/") else f"/**/{pattern}"
+    literal = re.sub(r"[\[\]*?\\()]", r"\\\g<0>", str(folder))
+    return f"{tool}(/{literal}{pattern})"
+
+
+def _moved(rule: str, folder: Path, place: Place) -> list[str]:
+    """A project's rule, for where the agent starts and for the checkout that it came from."""
+    others = [] if folder == place.cwd else [folder, place.root]
+    elsewhere = [_anchored(rule, other, relative_too=True) for other in others]
+    return list(dict.fromkeys([_anchored(rule, place.cwd), *elsewhere]))
+
+
+def left_out(place: Place) -> Iterator[LeftOut]:
+    user = _user_file(place)
+    for file in (user, *(file for _, file in _project_files(place))):
+        values, permissions = file.values, mapping(file.values.get("permissions"))
+        env = list(mapping(values.get("env")))
+        login = [f"env.{name}" for name in env if name.upper().startswith(_VARIABLES)]
+        names = [key for key in values if key not in ("permissions", "env")]
+        names += [f"permissions.{key}" for key in permissions if key not in _RULE_KINDS]
+        names += [f"env.{name}" for name in env]
+        guards = [f"hooks.{e}" for e in _GUARDING_HOOKS if mapping(values.get("hooks")).get(e)]
+        guards += [f"permissions.{k}" for k, on in permissions.items() if k[:5] == "block" and on]
+        if mapping(values.get("sandbox")).get("enabled"):
+            guards.append("sandbox")
+        if file is user:
+            names = [name for name in names if name not in (*_CARRIED, "effortLevel", *login)]
+        else:  # a repository must not be able to send the user's key elsewhere
+            guards += [*(key for key in _LOGIN if key in values), *login]
+        yield from files.report(file, names, guards)

@@ -1,0 +1,187 @@
+"""Codex's `config.toml` and `.rules` files: the provider, the preferences and what is forbidden."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agister.common.jsonvalues import as_text
+from agister.runtimes import base
+from agister.runtimes.base import Json, LeftOut, Place, mapping, text
+from agister.runtimes.config import files
+from agister.runtimes.config.files import ConfigFile
+
+CARRIED = (
+    *("model", "model_provider", "model_providers", "model_reasoning_effort", "service_tier"),
+    *("model_context_window", "model_catalog_json", "openai_base_url", "chatgpt_base_url"),
+    *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id"),
+    *("analytics", "feedback", "check_for_update_on_startup"),
+)
+# `-c` rejects an unknown key, which config.toml tolerates. So only known keys are carried.
+_PROVIDER_KEYS = (
+    *("name", "base_url", "wire_api", "env_key", "env_key_instructions", "auth", "aws"),
+    *("experimental_bearer_token", "gateway_oauth", "credential_file", "location", "project_id"),
+    *("query_params", "http_headers", "env_http_headers", "model_catalog_url", "capabilities"),
+    *("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms"),
+    *("websocket_connect_timeout_ms", "requires_openai_auth", "supports_websockets"),
+    "supports_standalone_web_search",
+)
+_TABLES = {
+    "analytics": ("enabled",),
+    "feedback": ("enabled",),
+    # These only keep variables away from the model's commands.
+    "shell_environment_policy": (
+        *("inherit", "filters", "exclude", "include_only", "ignore_default_excludes"),
+    ),
+}
+_DENYING = ("deny", "none")
+_RESTRICTING_RULE = r"""(?m)^[^#\n]*["'](?:forbidden|prompt)["']"""
+
+
+class Login(NamedTuple):
+    settings: Json
+    env: dict[str, str]
+
+
+def _folder(place: Place) -> Path:
+    return files.user_folder(place, "CODEX_HOME", ".codex")
+
+
+def _read(folder: Path) -> ConfigFile:
+    file = files.read(folder / "config.toml", files.parse_toml)
+    chosen = mapping(mapping(file.values.get("profiles")).get(str(file.values.get("profile"))))
+    return file._replace(values=file.values | chosen)
+
+
+def _project_folders(place: Place) -> list[Path]:
+    folders = (folder / ".codex" for folder in files.project_folders(place))
+    return [folder for folder in folders if folder != _folder(place)]
+
+
+def _only(table: Any, keys: tuple[str, ...]) -> Json:
+    return {key: value for key, value in mapping(table).items() if key in keys}
+
+
+def login(place: Place, command: tuple[str, ...]) -> Login:
+    """What the agent's own command sets wins over the user's configuration."""
+    folder = _folder(place)
+    user = _read(folder).values
+    settings = _only(user, CARRIED) | {key: _only(user.get(key), _TABLES[key]) for key in _TABLES}
+    catalog = text(settings.get("model_catalog_json"))
+    if catalog and not catalog.startswith("~"):  # in a flag, it would be relative to the worktree
+        settings["model_catalog_json"] = str(folder / catalog)
+    own = dict(word.removeprefix("--config=").partition("=")[::2] for word in command[1:])
+    name = own.get("model_provider", text(user.get("model_provider"))).strip("\"' ")
+    provider = _only(mapping(user.get("model_providers")).get(name), _PROVIDER_KEYS)
+    secrets = _take_secrets(provider)
+    settings["model_providers"] = {name: provider} if provider else {}
+    taken = {key.partition(".")[0] for key, value in own.items() if value}
+    return Login({k: v for k, v in settings.items() if v != {} and k not in taken}, secrets)
+
+
+def _take_secrets(provider: Json) -> dict[str, str]:
+    """Move a provider's secrets to variables: settings travel in argv, which others can read."""
+    secrets: dict[str, str] = {}
+
+    def by_name(value: Any) -> str:
+        name = f"AGISTER_CODEX_SECRET_{len(secrets) + 1}"
+        secrets[name] = as_text(value)
+        return name
+
+    if "experimental_bearer_token" in provider:
+        provider.setdefault("env_key", by_name(provider.pop("experimental_bearer_token")))
+    for header, value in mapping(provider.pop("http_headers", None)).items():
+        provider.setdefault("env_http_headers", {}).setdefault(header, by_name(value))
+    return secrets
+
+
+def _profiles(values: Json, defined: Json) -> list[Json]:
+    """The permission profile that a file selects, and those that it extends."""
+    found: Json = {}
+    name = text(values.get("default_permissions"))
+    while name in defined and name not in found:
+        found[name] = mapping(defined[name])
+        name = text(found[name].get("extends"))
+    return list(found.values())
+
+
+def denied_paths(place: Place) -> Json:
+    """The `deny` entries of the user's and the project's profile, as a `filesystem` table."""
+    user = _read(_folder(place)).values
+    denied: Json = {}
+    for values in (user, *(_read(folder).values for folder in _project_folders(place))):
+        defined = mapping(user.get("permissions")) | mapping(values.get("permissions"))
+        for profile in _profiles(values, defined):
+            for path, access in mapping(profile.get("filesystem")).items():
+                if below := {k: "deny" for k, v in mapping(access).items() if v in _DENYING}:
+                    if denied.get(path) != "deny":
+                        denied[path] = denied.get(path, {}) | below
+                elif access in _DENYING and not path.startswith(":"):
+                    denied[path] = "deny"
+    return denied
+
+
+def _rule_files(folder: Path) -> dict[Path, bool]:
+    """Each execpolicy file, and whether it forbids a command or asks about one."""
+    found = (files.read(p, lambda s: {"text": s}) for p in sorted(folder.glob("rules/*.rules")))
+    return {
+        file.path: bool(file.problem or re.search(_RESTRICTING_RULE, file.values.get("text", "")))
+        for file in found
+    }
+
+
+def forbids_commands(place: Place) -> bool:
+    return any(_rule_files(_folder(place)).values())
+
+
+def model_of(place: Place, thread: str) -> str | None:
+    """The model that a thread last used, which Codex writes to its session file alone."""
+    model = None
+    if re.fullmatch(r"[\w-]{1,100}", thread):
+        for path in _folder(place).glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
+            with suppress(OSError), path.open("rb") as lines:
+                for line in lines:
+                    event = base.event_in(line) if b'"turn_context"' in line else {}
+                    model = text(mapping(event.get("payload")).get("model")) or model
+    return model
+
+
+def _profile_guards(values: Json) -> Iterator[str]:
+    """The limits of a permission profile that are not paths denied."""
+    for profile in _profiles(values, mapping(values.get("permissions"))):
+        if "deny" in mapping(mapping(profile.get("network")).get("domains")).values():
+            yield "the domains that its permission profile denies"
+        filesystem = mapping(profile.get("filesystem"))
+        if ":minimal" in filesystem or any(
+            filesystem[path] in _DENYING for path in filesystem if path.startswith(":")
+        ):
+            yield "its permission profile's limit on reading outside the worktree"
+        if "read" in (v for below in filesystem.values() for v in mapping(below).values()):
+            yield "the paths that its permission profile makes read-only"
+
+
+def left_out(place: Place) -> Iterator[LeftOut]:
+    own = _folder(place)
+    for folder in (own, *_project_folders(place)):
+        file = _read(folder)
+        kept = (*CARRIED, *_TABLES, "profile", "profiles") if folder == own else ()
+        names = [key for key in file.values if key not in (*kept, "default_permissions")]
+        if folder == own:
+            chosen = text(file.values.get("model_provider"))
+            provider = mapping(mapping(file.values.get("model_providers")).get(chosen))
+            names += [f"model_providers.{chosen}.{k}" for k in provider if k not in _PROVIDER_KEYS]
+        names = ["permissions, except paths denied" if n == "permissions" else n for n in names]
+        guards = [*_hook_guards(file), *dict.fromkeys(_profile_guards(file.values))]
+        yield from files.report(file, names, guards)
+        hooks = files.read(folder / "hooks.json", files.parse_jsonc)
+        yield from files.report(hooks, hooks.values, _hook_guards(hooks))
+        for path, restricts in _rule_files(folder).items():
+            if folder != own:  # Codex loads them only with the project's MCP servers
+                yield LeftOut(path, "its rules", restricts)
+            elif not forbids_commands(place):
+                yield LeftOut(path, "its allow rules", False)
+
+
+def _hook_guards(file: ConfigFile) -> list[str]:
+    return ["hooks.PreToolUse"] if mapping(file.values.get("hooks")).get("PreToolUse") else []

@@ -1,0 +1,70 @@
+"""Find and read an agent CLI's configuration files."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agister.common.errors import reason
+from agister.common.files import MIB
+from agister.common.jsonvalues import parse_json
+from agister.runtimes.base import Json, LeftOut, Place, mapping
+
+_LARGEST = 4 * MIB
+_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
+_STRING_OR_LAST_COMMA = r'(?s)("(?:\\.|[^"\\])*+")|,(?=\s*+[\]}])'
+
+
+class ConfigFile(NamedTuple):
+    path: Path
+    values: Json
+    problem: str | None = None  # why it could not be read
+
+
+def parse_jsonc(written: str) -> Any:
+    """JSON that may have comments and trailing commas."""
+    plain = re.sub(_STRING_OR_COMMENT, r"\1", written)
+    return parse_json(re.sub(_STRING_OR_LAST_COMMA, r"\1", plain))
+
+
+def parse_toml(written: str) -> Json:
+    import tomllib  # `check` loads every adapter, and takes no turn
+
+    return tomllib.loads(written)
+
+
+def read(path: Path, parse: Callable[[str], Any]) -> ConfigFile:
+    """A file that is absent or blank has no values, and no problem."""
+    try:
+        if not path.is_file():
+            return ConfigFile(path, {})
+        if path.stat().st_size > _LARGEST:
+            return ConfigFile(path, {}, f"it is over the limit of {_LARGEST // MIB} MiB")
+        written = path.read_text(encoding="utf-8-sig")
+        return ConfigFile(path, mapping(parse(written)) if written.strip() else {})
+    except OSError as error:
+        return ConfigFile(path, {}, reason(error))
+    except (ValueError, RecursionError) as error:
+        return ConfigFile(path, {}, str(error))
+
+
+def user_folder(place: Place, variable: str, default: str) -> Path:
+    return Path(place.env.get(variable) or Path(place.env.get("HOME") or Path.home(), default))
+
+
+def project_folders(place: Place) -> list[Path]:
+    """Where a project's configuration may lie, from the main checkout to the agent's own folder."""
+    return list(dict.fromkeys(filter(None, (place.main_checkout, place.root, place.cwd))))
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def report(file: ConfigFile, names: Iterable[str], guards: Iterable[str] = ()) -> Iterator[LeftOut]:
+    """What is left out of one file. `guards` are those that hold the agent back."""
+    if file.problem:
+        yield LeftOut(file.path, f"everything, since it cannot be read ({file.problem})", True)
+    guarding = list(guards)
+    yield from (LeftOut(file.path, name, True) for name in guarding)
+    yield from (LeftOut(file.path, n, False) for n in names if n not in (*guarding, "$schema"))

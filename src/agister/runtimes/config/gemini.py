@@ -1,0 +1,124 @@
+"""Gemini CLI's settings and policies: the login, the preferences and what is denied."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from agister.runtimes.base import Json, LeftOut, Place, Turn, as_toml, mapping, mappings, text
+from agister.runtimes.config import files
+from agister.runtimes.config.files import ConfigFile
+
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
+_LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""
+_CARRIED = ("model", "modelConfigs", "privacy", "telemetry", "billing")
+_SETTINGS = {
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "advanced": {"ignoreLocalEnv": True},
+    "experimental": {"enableAgents": False},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+}
+_SHELL = "run_shell_command"
+_CONDITIONS = ("commandPrefix", "commandRegex", "argsPattern")
+_HIGHEST = 999
+
+
+def _folder(place: Place) -> Path:
+    return files.user_folder(place, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _settings_files(place: Place) -> list[ConfigFile]:
+    """The user's comes first."""
+    folders = (_folder(place), *(folder / ".gemini" for folder in files.project_folders(place)))
+    return [files.read(f / "settings.json", files.parse_jsonc) for f in dict.fromkeys(folders)]
+
+
+def _policy_files(place: Place) -> list[ConfigFile]:
+    paths = sorted(_folder(place).glob("policies/*.toml"))
+    return [files.read(path, files.parse_toml) for path in paths]
+
+
+def variables(place: Place) -> dict[str, str]:
+    """In an untrusted worktree, it would not read the key that the user keeps here."""
+    for path in (_folder(place) / ".env", _folder(place).parent / ".env"):
+        with suppress(OSError, ValueError):
+            found = re.findall(_LOGIN_VARIABLE, path.read_text())
+            return {name: value for name, value in found if name not in place.env}
+    return {}
+
+
+def private_home(turn: Turn) -> Path:
+    """No flag shuts out the user's settings, so a turn gets a home with just the login."""
+    users, own = _folder(turn.place), turn.scratch / "home" / ".gemini"
+    own.mkdir(parents=True)
+    with suppress(OSError):
+        (users / "tmp").mkdir(parents=True, exist_ok=True)  # sessions outlive the turn there
+    for name in (*_LOGIN_FILES, "tmp"):
+        if (users / name).exists():
+            (own / name).symlink_to(users / name)
+    theirs = _settings_files(turn.place)[0].values
+    # With the trust check off, it runs in an untrusted folder instead of refusing to start.
+    security = {
+        "auth": mapping(mapping(theirs.get("security")).get("auth")),
+        "folderTrust": {"enabled": False},
+    }
+    settings = {key: theirs[key] for key in _CARRIED if key in theirs} | _SETTINGS
+    (own / "settings.json").write_text(json.dumps(settings | {"security": security}))
+    return own.parent
+
+
+def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
+    """Weakest first. An allow rule is kept only as an exception within the plan's tools."""
+    rules = [rule for file in _policy_files(place) for rule in mappings(file.values.get("rule"))]
+    for rule in sorted(rules, key=lambda r: r["priority"] if type(r.get("priority")) is int else 0):
+        named = files.strings(rule.get("toolName")) or [text(rule.get("toolName")) or "*"]
+        within = [tool for tool in tools if tool in named or "*" in named]
+        is_narrow = any(key in rule for key in _CONDITIONS)
+        if "mcpName" in rule or not within:
+            continue
+        # The plan answers a question about a whole tool. Nobody can answer a narrower one.
+        denies = rule.get("decision") == "deny" or (
+            rule.get("decision") == "ask_user" and is_narrow
+        )
+        for tool in within:
+            if tool == _SHELL or not rule.keys() & {"commandPrefix", "commandRegex"}:
+                yield rule | {"toolName": tool, "decision": "deny" if denies else "allow"}
+
+
+def _excluded(place: Place) -> Iterator[Json]:
+    for file in _settings_files(place):
+        for entry in files.strings(mapping(file.values.get("tools")).get("exclude")):
+            tool, _, command = entry.removesuffix(")").partition("(")
+            name = _SHELL if tool == "ShellTool" else tool
+            prefix = {"commandPrefix": command} if command and name == _SHELL else {}
+            yield {"toolName": name, "decision": "deny", **prefix}
+
+
+def policy(place: Place, tools: tuple[str, ...]) -> str:
+    """The plan, then the user's denials. The model could leave a mere approval mode."""
+    rules: list[Json] = [{"toolName": "*", "decision": "deny"}]
+    rules += [{"toolName": tool, "decision": "allow"} for tool in tools]
+    rules += [*_users_rules(place, tools), *_excluded(place)]
+    lines = []
+    for index, rule in enumerate(rules):
+        fields = rule | {"priority": max(_HIGHEST - len(rules) + 1 + index, min(index, 1))}
+        if (rule["toolName"], rule["decision"]) == (_SHELL, "allow"):
+            fields["allowRedirection"] = True
+        lines += ["[[rule]]", *(f"{as_toml(k)} = {as_toml(v)}" for k, v in fields.items())]
+    return "\n".join(lines) + "\n"
+
+
+def left_out(place: Place) -> Iterator[LeftOut]:
+    for file in _policy_files(place):
+        yield from files.report(file, (), (key for key in file.values if key != "rule"))
+    for index, file in enumerate(_settings_files(place)):
+        tools, carried = mapping(file.values.get("tools")), () if index else (*_CARRIED, "security")
+        names = [key for key in file.values if key not in (*carried, "tools")]
+        names += [f"tools.{key}" for key in tools if key != "exclude"]
+        guards = [f"tools.{key}" for key in ("core", "sandbox") if tools.get(key)]
+        guards += [key for key in ("policyPaths",) if file.values.get(key)]
+        if mapping(file.values.get("hooks")).get("BeforeTool"):
+            guards.append("hooks.BeforeTool")
+        yield from files.report(file, names, guards)
