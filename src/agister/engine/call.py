@@ -183,8 +183,10 @@ class Call(Leaf):
 
     async def _converse(self, talk: Conversation, limits: Limits) -> None:
         run, work, name = self.run, self._work, self.name
-        verifier = self._verifier(limits)
+        verifier = self.verifier(limits)
         untouched = self._continued is None and self.before == run.workspace.current
+        if verifier:
+            verifier.require_start()
         if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
         self.output = await output_of(run, work, name, talk, talk.begin(), self.frame.check)
@@ -195,7 +197,7 @@ class Call(Leaf):
                 run, work, name, talk, talk.say(repair, "verification_repair"), self.frame.check
             )
 
-    def _verifier(self, limits: Limits) -> Verifier | None:
+    def verifier(self, limits: Limits) -> Verifier | None:
         if (verification := self._work.verification) is None:
             return None
         before = self.run.workspace.first if self.run.request.continue_run else self.before
