@@ -86,6 +86,12 @@ class Verifier(Struct, frozen=True):
         env, code = run.child_env(self.name, self.env), attempt.run.exit_code or 0
         return obstacle_after(command, run.workspace.root, env, code, log, changed)
 
+    async def failure_now(self, label: str) -> str | None:
+        """Run the command for a call that is to be reused. `label` ends the name of its log."""
+        attempt = Attempt(number=0, content=self.before)
+        log = await self._run_command(attempt, label)
+        return attempt.failure and attempt.failure + self._evidence(attempt, log)
+
     def _warn_of_own_changes(self, passed: str) -> None:
         in_patch = self.run.workspace.changed(self.before, passed) if self.own_changes else []
         if left := [path for path in in_patch if path in self.own_changes]:
@@ -139,7 +145,7 @@ class Verifier(Struct, frozen=True):
         if self.run.workspace.head != self.head:
             raise committed_error(self.head, self.run.workspace.head)
 
-    async def _run_command(self, attempt: Attempt) -> str:
+    async def _run_command(self, attempt: Attempt, label: str = "") -> str:
         run, verification = self.run, self.verification
         env = run.child_env(self.name, self.env)
         argv = run.stand_ins.verification(self.name, attempt.number)
@@ -159,7 +165,7 @@ class Verifier(Struct, frozen=True):
             finally:
                 watch.close()
         log = output.text(run.redactor.including(self.env).everything)
-        label = attempt.number or "baseline"
+        label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(
             command=self._command,
             passed=ended.code == 0 and not ended.stopped,
