@@ -1,11 +1,14 @@
 """Guess the command that tests a repository."""
 
+import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 from agister.common.jsonvalues import parse_json
+from agister.engine.check_start.model import Place
+from agister.engine.project_setup.python import uv_prefix
+from agister.engine.project_setup.tools import node_manager
 from agister.runtimes.base import mapping, text
 from agister.worktree.git import git
 
@@ -18,13 +21,8 @@ def detect_test_command(root: Path) -> str | None:
     return next(filter(None, (find(root) for find in finders)), None)
 
 
-def why_it_cannot_run(root: Path, detected: str) -> str | None:
-    program = detected.split()[0]
-    if not shutil.which(root / program if "/" in program else program):
-        return f"{program} is not installed, or not on PATH"
-    if detected == _PLAIN_PYTEST and not _python_has_pytest():
-        return "pytest is neither on PATH nor importable by python3"
-    return None
+def lacks_pytest(detected: str) -> bool:
+    return detected == _PLAIN_PYTEST and not _python_has_pytest()
 
 
 def _read(root: Path, *names: str) -> str:
@@ -66,8 +64,7 @@ def _npm(root: Path) -> str | None:
         return None
     if not script or "no test specified" in script:  # what `npm init` writes
         return None
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-    return next((tool for lock, tool in locks.items() if (root / lock).exists()), "npm") + " test"
+    return f"{node_manager(root)} test"
 
 
 def _cargo(root: Path) -> str | None:
@@ -85,7 +82,7 @@ def _pytest(root: Path) -> str | None:
     ):
         return None
     for marker, runner in (
-        ("uv.lock", "uv run"),
+        ("uv.lock", f"{uv_prefix()}uv run"),
         ("poetry.lock", "poetry run"),
         (".venv/bin/pytest", ".venv/bin/python -m"),
         ("venv/bin/pytest", "venv/bin/python -m"),
@@ -96,9 +93,5 @@ def _pytest(root: Path) -> str | None:
 
 
 def _python_has_pytest() -> bool:
-    try:
-        return not subprocess.run(
-            ["python3", "-c", "import pytest"], cwd="/", capture_output=True
-        ).returncode
-    except OSError:
-        return False
+    answer = Place(Path("/"), Path("/"), os.environ).probe("python3", "-c", "import pytest")
+    return answer is not None and answer.returncode == 0

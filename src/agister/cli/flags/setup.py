@@ -8,7 +8,7 @@ from agister.cli.parser import Parser
 def init(init: Parser) -> None:
     init.set_defaults(handler="init:init")
     init.flag(
-        "--repo", help="write .agister/verifies/repo.yaml with this repository's test command"
+        "--repo", help="write this repository's test command, and its goals' setup, to .agister/"
     )
     init.value(
         "--command", "COMMAND", "with --repo: the test command, in place of the detected one"
