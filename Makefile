@@ -10,10 +10,10 @@ demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents projects install long web browser)
+	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents projects install long advice web browser)
 
 test-long: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal tests/long
+	$(BIN)/pytest -q -n auto --dist worksteal $(wildcard tests/long tests/advice)
 
 test-browser: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto tests/web tests/browser
