@@ -108,6 +108,7 @@ class LoopStopped(Event, tag="LOOP_STOPPED"):
 class ItemStarted(Event, tag="ITEM_STARTED"):
     number: int
     item: Any
+    digest: str | None = None  # of the whole item, which `item` may shorten or redact
 
 
 class ChildStarted(Event, tag="CHILD_STARTED"):
@@ -136,6 +137,12 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
 
 class StepReused(Event, tag="STEP_REUSED"):
     call: Call
+
+
+class VerificationRepeated(Event, tag="VERIFICATION_REPEATED"):
+    """The verification of a recorded call runs again, before the call is taken."""
+
+    reason: str
 
 
 class ReuseMissed(Event, tag="REUSE_MISSED"):
@@ -401,6 +408,6 @@ _KINDS: tuple[type[Event], ...] = (
     *(CallStarted, TurnStarted, SessionStarted, ToolCalled, ToolEnded, Touched),
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
-    *(CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
+    *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}
