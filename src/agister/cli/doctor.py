@@ -16,7 +16,7 @@ from agister.common.text import count, one_line
 from agister.engine.checks_ahead import obstacle_ahead
 from agister.engine.context import inherited_env
 from agister.engine.launch import Launch, launch_in
-from agister.engine.survey import Surveyed, survey_agents
+from agister.engine.survey import Surveyed, setup_findings, survey_agents
 from agister.plan.check import check_settings
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
@@ -52,7 +52,7 @@ def doctor(args: Namespace) -> int:
     findings.append(_settings(resolver, home))
     if launch.repository:
         findings += _checks(resolver, launch.root)
-    findings += _agents(resolver, launch.root)
+    findings += _agents(resolver, launch)
     healthy = all(finding.status != "problem" for finding in findings)
     if args.json:
         emit_json({"ok": healthy, "checks": findings, "note": _NO_LOGIN})
@@ -155,8 +155,8 @@ def _plans(resolver: Resolver) -> list[Plan]:
     return [plan for plan in plans if plan]
 
 
-def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
-    surveyed = survey_agents(resolver, root, every_cli=True)
+def _agents(resolver: Resolver, launch: Launch) -> Iterator[Finding]:
+    surveyed = survey_agents(resolver, launch.root, every_cli=True)
     programs: dict[object, Surveyed] = {}  # agents may run one program with different arguments
     for found in sorted(surveyed, key=lambda found: not found.profile.adapter.FACTS.install):
         installed = found.path and (os.path.realpath(found.path), found.version, found.trouble)
@@ -169,6 +169,9 @@ def _agents(resolver: Resolver, root: Path) -> Iterator[Finding]:
         if has_one and not found.path and found.profile.command[0] not in bound:
             finding.status, finding.detail = "ok", "not installed, and no workflow uses it"
         yield finding
+        is_used = found.profile.command[0] in bound
+        for more in setup_findings(found, launch.root, launch.repository, is_used=is_used):
+            yield Finding(*more)
     if not has_one:
         yield Finding(
             "agents", "problem", "no agent CLI is installed", "install one of those above"

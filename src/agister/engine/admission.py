@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agister.common.errors import RunError
 from agister.common.processes.guardian import guarded
 from agister.common.text import suggest
-from agister.engine import preflight, programs
+from agister.engine import agent_setup, preflight, programs
 from agister.engine.checks_ahead import examine_checks
 from agister.engine.context import Run, definitions_of
 from agister.engine.holding import reap, take_hold
@@ -57,6 +57,7 @@ async def admit(
     # A step that is taken from an earlier run needs no check, so there each call looks for itself.
     if not (request.dry_run or run.reuse or run.resume or run.stand_ins.is_test):
         examine_checks(run, plan)
+        await agent_setup.check_sandboxes(run, (call.binding for call in plan.calls()), limits)
     if not request.dry_run:
         await _warn_of_runtimes(run, plan, limits)
     return Admitted(plan, params, fail_if, start.session)
