@@ -1,0 +1,45 @@
+"""Spell the commands that messages advise, so that they work when pasted where the user typed.
+
+Advice that drops the user's `--home` or `--dir` acts on another home, or another repository.
+"""
+
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+# A process carries out one command line, and an error can arise in any layer or thread of it.
+_given: dict[str, str | None] = {}
+
+
+def remember_flags(home: str | None, directory: str | None) -> None:
+    """Note the `--home` and `--dir` that the user typed."""
+    _given.update({"--home": home, "--dir": directory})
+
+
+def agister_command(*words: str) -> str:
+    """Spell a command that reaches the same home."""
+    return shlex.join(("agister", *_flag("--home"), *words))
+
+
+def agister_command_here(*words: str) -> str:
+    """Spell a command that takes `--dir`, and reaches the same home and directory."""
+    return agister_command(*words, *_flag("--dir"))
+
+
+def git_command(root: Path, *words: str) -> str:
+    """Spell a command for the worktree at `root`. Its paths count from that root."""
+    is_there = os.path.realpath(root) == os.path.realpath(os.curdir)
+    return shlex.join(("git", *(() if is_there else ("-C", str(root))), *words))
+
+
+def stash_command(root: Path, needed: Iterable[str]) -> str:
+    """Spell a stash of all changes but the `needed` settings and inputs, which may be untracked."""
+    kept = {"".join(path.partition(".agister/")[:2]).rstrip("/") for path in needed}
+    others = ("--", ".", *(f":!{path}" for path in sorted(kept))) if kept else ()
+    return git_command(root, "stash", "-u", *others)
+
+
+def _flag(name: str) -> tuple[str, ...]:
+    value = _given.get(name)
+    return (name, os.path.abspath(os.path.expanduser(value))) if value else ()  # noqa: PTH100, PTH111
