@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from agister.cli.output import emit, emit_json
+from agister.common.advice import agister_command
 from agister.common.errors import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, listing
@@ -92,7 +93,7 @@ def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
     layers = ", ".join(layer.name for layer in report.layers)
     yield f"{found}{warned} in {count(report.documents, 'document')} ({layers})"
     if report.ok and not workflows:
-        yield "there is no workflow yet; `agister init` installs the examples"
+        yield f"there is no workflow yet; `{agister_command('init')}` installs the examples"
     if report.unknown:
         yield newer_version_line(report.unknown)
 

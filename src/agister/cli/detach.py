@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
+from agister.common.advice import agister_command
 from agister.common.errors import EXIT_BUG, AgisterError
 from agister.record import events
 from agister.record.journal import Observer
@@ -32,7 +33,7 @@ def detached(run: Callable[[Observer], Record], show: Observer) -> Record:
     word = (
         msgspec.json.decode(data, type=_Word)
         if data
-        else _Word(error="the detached runner died; see `agister runs list`")
+        else _Word(error=f"the detached runner died; see `{agister_command('runs', 'list')}`")
     )
     if word.record is None:
         error = AgisterError(word.error)

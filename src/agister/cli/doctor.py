@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agister.cli.output import command_line, emit, emit_json
+from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
 from agister.common.home import find_home
 from agister.common.redaction import Redactor
@@ -107,7 +108,7 @@ def _repository(launch: Launch) -> Finding:
             "repository",
             "warning",
             f"{launch.root} has no verifies/repo.yaml",
-            "run `agister init --repo`",
+            f"run `{agister_command_here('init', '--repo')}`",
         )
     return Finding("repository", "ok", str(launch.root))
 
@@ -118,7 +119,7 @@ def _settings(resolver: Resolver, home: Path) -> Finding:
             "settings",
             "problem",
             count(len(problems), "problem"),
-            f"run `{command_line(home, 'check')}`",
+            f"run `{agister_command_here('check')}`",
         )
     if not (workflows := resolver.settings.names("workflow")):
         return Finding(

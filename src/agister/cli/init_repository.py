@@ -9,7 +9,8 @@ from typing import NamedTuple
 import yaml
 
 from agister.cli.detect import detect_test_command, has_python, lacks_pytest
-from agister.cli.output import command_line, confirm, emit, tell
+from agister.cli.output import confirm, emit, tell
+from agister.common.advice import agister_command_here, git_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory, write_atomically
 from agister.common.jsonvalues import encodable
@@ -47,7 +48,7 @@ def init_repository(directory: Path, command: str | None, home: Path, *, yes: bo
     if existing := _existing(root, "verifies/repo"):
         command = _keep_check(existing, command, Settings(find_layers(home, root)))
     else:
-        command = command or _detect(root, home)
+        command = command or _detect(root)
         _warn_if_it_cannot_start(command, root)
         text = verify_document(command, python=has_python(root))
         changes.append(_Change(root / FOLDER / "verifies/repo.yaml", text))
@@ -65,17 +66,15 @@ def init_repository(directory: Path, command: str | None, home: Path, *, yes: bo
         path.parent.mkdir(parents=True, exist_ok=True)
         mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
         write_atomically(path.resolve(), kept + added.encode(), mode=mode)
-    place = () if Path.cwd().is_relative_to(root) else ("--dir", str(root))
-    example = ("run", "implement_default", *place, "--text", "brief=What to change")
-    emit(f"wrote {them}; next: {command_line(home, *example)}")
+    example = agister_command_here("run", "implement_default", "--text", "brief=What to change")
+    emit(f"wrote {them}; next: {example}")
 
 
 def _root_of(directory: Path) -> Path:
     require_directory(directory)
     if (repository := find_repository(directory.resolve())) is None:
-        said = (
-            f"{directory.resolve()} is in no git worktree; run this inside one, or `git init` first"
-        )
+        fix = f"run this inside one, or `{git_command(directory.resolve(), 'init')}` first"
+        said = f"{directory.resolve()} is in no git worktree; {fix}"
         raise GitError(said if shutil.which("git") else NO_GIT)
     return repository.root
 
@@ -101,10 +100,9 @@ def _keep_check(existing: Path, asked: str, settings: Settings) -> str:
     return command
 
 
-def _detect(root: Path, home: Path) -> str:
+def _detect(root: Path) -> str:
     if (command := detect_test_command(root)) is None:
-        place = () if Path.cwd().is_relative_to(root) else ("--dir", str(root))
-        fix = command_line(home, "init", "--repo", *place)
+        fix = agister_command_here("init", "--repo")
         raise AgisterError(
             f"found no make, pytest, npm, cargo or go tests in {root}; "
             f"name the test command with `{fix} --command '...'`"

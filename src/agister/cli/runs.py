@@ -7,6 +7,7 @@ import msgspec
 
 from agister.cli.output import emit, emit_json, tell
 from agister.cli.progress import how_to_answer, progress_line, summary
+from agister.common.advice import verify_advice
 from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable, suggest
@@ -38,7 +39,7 @@ def _with_output(call: Call, run: Stored) -> Call:
     try:
         output = run.output(call)
     except Damaged as damage:
-        raise DamagedRun(f"{damage}; see agister runs verify") from None
+        raise DamagedRun(f"{damage}; {verify_advice(run.folder)}") from None
     return msgspec.structs.replace(call, result=msgspec.structs.replace(call.result, output=output))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from agister.cli import drawing
 from agister.cli.check import diagnostic_lines, document_lines, launch_of
 from agister.cli.output import emit, emit_json, table, tell
+from agister.common.advice import agister_command
 from agister.common.durations import show_duration
 from agister.common.errors import EXIT_USAGE, AgisterError
 from agister.common.jsonvalues import as_text
@@ -44,7 +45,7 @@ def list_documents(args: Namespace) -> int:
     elif entries:
         emit("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
     else:
-        tell(f"there is no {args.kind} yet; `agister init` installs the examples")
+        tell(f"there is no {args.kind} yet; `{agister_command('init')}` installs the examples")
     return 0
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agister.cli.check import launch_of
 from agister.cli.output import emit, emit_json, tell
+from agister.common.advice import agister_command_here
 from agister.common.errors import EXIT_USAGE, AgisterError, reason
 from agister.common.home import find_home
 from agister.common.text import count, suggest
@@ -100,7 +101,7 @@ def _write_test(args: Namespace, launch: Launch) -> int:
     if args.json:
         emit_json({"name": name, "path": str(path), "warnings": warnings})
     else:
-        emit(f"wrote {path}; run it with `agister test {name}`")
+        emit(f"wrote {path}; run it with `{agister_command_here('test', name)}`")
     return 0
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 _given: dict[str, str | None] = {}
 
 
-def remember_flags(home: str | None, directory: str | None) -> None:
-    """Note the `--home` and `--dir` that the user typed."""
-    _given.update({"--home": home, "--dir": directory})
+def remember_flags(home: str | None, directory: str | list[str] | None) -> None:
+    """Note the `--home` and `--dir` that the user typed. Those of `serve` name no one place."""
+    _given.update({"--home": home, "--dir": directory if isinstance(directory, str) else None})
 
 
 def agister_command(*words: str) -> str:
@@ -29,8 +29,17 @@ def agister_command_here(*words: str) -> str:
 
 def git_command(root: Path, *words: str) -> str:
     """Spell a command for the worktree at `root`. Its paths count from that root."""
-    is_there = os.path.realpath(root) == os.path.realpath(os.curdir)
-    return shlex.join(("git", *(() if is_there else ("-C", str(root))), *words))
+    return shlex.join(("git", *(() if _is_current(root) else ("-C", str(root))), *words))
+
+
+def path_from_here(root: Path, name: str) -> str:
+    """Quote a path that counts from `root`, so that a shell in the current directory finds it."""
+    return shlex.quote(name if _is_current(root) else str(root / name))
+
+
+def verify_advice(folder: Path) -> str:
+    """Point to the command that says how the run in `folder` is damaged."""
+    return f"see `{agister_command('runs', 'verify', str(folder))}`"
 
 
 def stash_command(root: Path, needed: Iterable[str]) -> str:
@@ -38,6 +47,13 @@ def stash_command(root: Path, needed: Iterable[str]) -> str:
     kept = {"".join(path.partition(".agister/")[:2]).rstrip("/") for path in needed}
     others = ("--", ".", *(f":!{path}" for path in sorted(kept))) if kept else ()
     return git_command(root, "stash", "-u", *others)
+
+
+def _is_current(folder: Path) -> bool:
+    try:
+        return folder.samefile(".")
+    except OSError:
+        return False
 
 
 def _flag(name: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory
 from agister.common.text import listing, suggest
@@ -64,5 +65,6 @@ def require_document(settings: Settings, ref: Ref) -> None:
         else:
             fix = f"write one with call: {{uses: process:{ref.name}, agent: <name>}}"
         raise AgisterError(f"{ref.name} is a process, and only workflows run; {fix}")
-    fix = suggest(ref.name, names) if names else "run `agister init` to install the examples"
+    install = f"run `{agister_command('init')}` to install the examples"
+    fix = suggest(ref.name, names) if names else install
     raise AgisterError(f"there is no {ref.kind} {ref.name!r}; {fix}")

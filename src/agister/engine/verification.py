@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from agister.common.advice import git_command
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.text import count, listing, one_line
@@ -25,9 +26,10 @@ from agister.supervisor.process import Program, supervise
 from agister.worktree.git import GitError
 
 
-def committed_error(before: str | None, after: str | None) -> RunError:
+def committed_error(before: str | None, after: str | None, root: Path = Path()) -> RunError:
     moved = f"HEAD moved from {(before or 'nothing')[:12]} to {(after or 'nothing')[:12]}"
-    kept = f"the commit stays, and `git reset --soft {(before or 'HEAD~')[:12]}` takes it back"
+    undo = git_command(root, "reset", "--soft", (before or "HEAD~")[:12])
+    kept = f"the commit stays, and `{undo}` takes it back"
     return RunError("committed", f"{moved} during a call that pins its revision; {kept}")
 
 
@@ -143,7 +145,7 @@ class Verifier(Struct, frozen=True):
     def _check_head(self) -> None:
         self.limits.check()
         if self.run.workspace.head != self.head:
-            raise committed_error(self.head, self.run.workspace.head)
+            raise committed_error(self.head, self.run.workspace.head, self.run.workspace.root)
 
     async def _run_command(self, attempt: Attempt, label: str = "") -> str:
         run, verification = self.run, self.verification

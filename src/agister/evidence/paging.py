@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
+from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError, reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
@@ -57,7 +58,7 @@ class Reader:
     """Reads whole lines from where the file stands. It knows no event type, so any will do."""
 
     def __init__(self, folder: Path, file: BinaryIO, longest: int = -1) -> None:
-        self._file, self._longest = file, longest
+        self._folder, self._file, self._longest = folder, file, longest
         self._scrubber = scrubber_in(folder)
         self._seq = 0 if file.tell() == 0 else None  # of the line before, if that is known
         self.offset = file.tell()  # the end of the last line that the caller has gone past
@@ -89,7 +90,8 @@ class Reader:
             before, self._seq = self._seq, event["seq"]
             if before in (None, event["seq"] - 1):
                 return event
-        raise DamagedLine(f"{EVENTS} is damaged at byte {self.offset:,}; see agister runs verify")
+        damage = f"{EVENTS} is damaged at byte {self.offset:,}"
+        raise DamagedLine(f"{damage}; {verify_advice(self._folder)}")
 
     def _redacted(self, line: Line) -> Line:
         try:

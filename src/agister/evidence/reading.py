@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.text import count, listing, suggest
 from agister.evidence.paging import is_within, open_log
@@ -43,7 +44,7 @@ def read(run: Stored, artifact: Artifact) -> bytes:
     try:
         return run.read(artifact.path, artifact.digest)
     except Damaged as damage:
-        raise DamagedRun(f"{damage}; see agister runs verify") from None
+        raise DamagedRun(f"{damage}; {verify_advice(run.folder)}") from None
 
 
 def record_at(folder: Path, seq: int) -> Record:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agister.common.advice import agister_command_here
 from agister.common.durations import show_duration
 from agister.common.text import suggest
 from agister.plan.model import DEFAULT_TIMEOUT, Work
@@ -117,7 +118,7 @@ def verify_document(trace: Trace, process: Document, named: str) -> Document | N
         places.append(f"a repository's {own}")
     fix = f"write {own} with the command that tests this repository"
     if ref.name == "repo":
-        fix = f"run `agister init --repo` in the repository to write {own}"
+        fix = f"run `{agister_command_here('init', '--repo')}` in the repository to write {own}"
     said = f"{ref.file_name} is missing (looked for {' and '.join(places)})"
     trace.refuse(process.problem(("verify",), said, fix), kind="missing")
     return None

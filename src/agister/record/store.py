@@ -16,6 +16,7 @@ from pathlib import Path
 
 import msgspec
 
+from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import AgisterError, reason
 from agister.common.home import state_folder
 from agister.common.locks import is_owned
@@ -151,11 +152,11 @@ class Store:
                 f"{name!r} fits several runs ({listing(matches, 3)}); give more of the id"
             )
         if not matches and name == "last":
-            raise NoSuchRun(f"there is no run in {self.runs} yet; start one with agister run")
+            fix = f"start one with `{agister_command_here('run', 'WORKFLOW')}`"
+            raise NoSuchRun(f"there is no run in {self.runs} yet; {fix}")
         if not matches:
-            raise NoSuchRun(
-                f"there is no run {name!r} in {self.runs}; agister runs list shows them"
-            )
+            fix = f"`{agister_command('runs', 'list')}` shows them"
+            raise NoSuchRun(f"there is no run {name!r} in {self.runs}; {fix}")
         return matches[0]
 
     def read(self, run_id: str) -> Record:

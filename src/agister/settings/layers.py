@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agister.common.advice import agister_command
 from agister.common.errors import reason
 from agister.settings import backups
 from agister.settings.files import (
@@ -153,7 +154,7 @@ def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> li
     """Farthest first. `below` leads from the worktree's root to the launch directory."""
     layers = [Layer("built-in", BUILT_IN), Layer("home", home)]
     for stamp in backups.cut_off(home):
-        fix = f"install again, or undo it with `agister install --restore {stamp}`"
+        fix = f"install again, or undo it with `{agister_command('install', '--restore', stamp)}`"
         layers[1].warnings.append(Problem(str(home), 0, "", "an install was cut off part way", fix))
     if root is None:
         return layers

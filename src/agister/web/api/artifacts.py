@@ -8,6 +8,7 @@ from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct, json, structs
 
+from agister.common.advice import verify_advice
 from agister.common.files import MIB
 from agister.common.text import shorten
 from agister.evidence.contents import Named, named_files
@@ -80,7 +81,7 @@ def _read(run: Stored, path: str) -> bytes:
             raise Damaged(run.folder / path)
         return run.read(path, kept.digest)
     except Damaged as damage:
-        raise Refusal(409, f"{damage}; see agister runs verify", "path") from None
+        raise Refusal(409, f"{damage}; {verify_advice(run.folder)}", "path") from None
 
 
 def _named(record: Record, path: str) -> Named:

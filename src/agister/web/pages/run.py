@@ -6,6 +6,7 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import ControllerRouterHandler
 
+from agister.common.advice import verify_advice
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
 from agister.evidence.contents import named_files
@@ -52,8 +53,8 @@ def _whole(run: Stored, path: str) -> str:
     if not named:
         raise Refusal(404, f"run {run.record.run_id} has no file {shorten(path, 200)!r}", "path")
     if (text := kept_text(run, path, named[-1].digest)) is None:
-        said = f"{path} is missing, or is not as the run recorded it; see agister runs verify"
-        raise Refusal(409, said, "path")
+        said = f"{path} is missing, or is not as the run recorded it"
+        raise Refusal(409, f"{said}; {verify_advice(run.folder)}", "path")
     return text
 
 
