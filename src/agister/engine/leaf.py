@@ -13,11 +13,13 @@ from agister.engine.earlier import Recorded
 from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.limits import Limits
 from agister.engine.reuse import unpatched_name
+from agister.engine.step_files import StepFiles, recorded_changes
 from agister.engine.verification import committed_error
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.stored import Damaged
+from agister.worktree.states import FileChanges
 
 _LONG_OUTPUT = 64 * 1024
 
@@ -36,6 +38,8 @@ class Leaf(ABC):
         self.output: Any = None
         self.foreign = False  # whether a person's edits may be among its changes
         self._step = step
+        self._files = StepFiles(run, name)
+        self._goes_on = False  # from the content that its cut-off try began with
 
     @abstractmethod
     def prepare(self) -> dict[str, str]:
@@ -52,7 +56,7 @@ class Leaf(ABC):
         if run.resume:
             if standing := run.resume.standing(self.name, kind):
                 self._warn_if_another(standing)
-                return self._take(standing)
+                return self._take(standing, recorded_changes(run, standing))
             self._go_on_from(run.resume.cut_off(self.name, kind))
         if run.unknown_since:
             raise Undecided(run.unknown_since)
@@ -94,6 +98,8 @@ class Leaf(ABC):
         apart = self.run.workspace.apart
         before = apart.digests(apart.names if self._step.writes else ())
         try:
+            if self._step.writes and self.run.workspace.repository:
+                await self._files.begin(self.cut_off if self._goes_on else None)
             await self.work(self.frame.limits)
         except RunError as failure:
             return failure
@@ -112,31 +118,44 @@ class Leaf(ABC):
         # Once other steps have run, what they did since would count as this one's own.
         is_next = self._step.writes and not self.run.has_started
         if resume and cut_off and is_next and resume.rebuilt(cut_off.call.content.before):
-            self.before = cut_off.call.content.before
+            self.before, self._goes_on = cut_off.call.content.before, True
             self.foreign = resume.holds_a_persons_changes or cut_off.call.foreign
 
     def _reused(self, key: dict[str, str]) -> Outcome | None:
         run = self.run
         if run.reuse is None:
             return None
+        found: Recorded | Outcome | str
         found = run.reuse.find(self.name, self._step, key, allowed=self.frame.reusable)
         if isinstance(found, Recorded):
             try:
-                outcome = self._take(found)
+                found = self._replay(found)
             except Damaged as damage:
                 found = str(damage)
-            else:
-                run.timeline.advance(self.before, found.call.content.after)
-                return outcome
+        if isinstance(found, Outcome):
+            return found
         run.emit(events.ReuseMissed(found), self.name)
         return None
 
-    def _take(self, recorded: Recorded) -> Outcome:
+    def _replay(self, recorded: Recorded) -> Outcome | str:
+        """Take a step whose key matches, or say why its files cannot be written exactly."""
+        run, files = self.run, self.run.workspace.files
+        changes = recorded_changes(run, recorded)
+        if edited := files.conflicts(changes):
+            return f"{listing(edited)} changed in a way that git does not see"
+        if missing := files.unavailable(changes):
+            return f"git's filters do not give the bytes that it wrote to {listing(missing)}"
+        outcome = self._take(recorded, changes)
+        run.timeline.advance(self.before, recorded.call.content.after)
+        files.follow(changes)
+        return outcome
+
+    def _take(self, recorded: Recorded, changes: FileChanges) -> Outcome:
         call = recorded.call
         output = recorded.run.output(call)
         copying.take(self.run, recorded)
         if call.writes:
-            self.run.timeline.edited(call.content.before, call.content.after)
+            self.run.timeline.edited(call.content.before, call.content.after, changes)
         error = call.result.error
         return Outcome(
             output, RunError(error.kind, error.message, step=self.name) if error else None
@@ -154,13 +173,17 @@ class Leaf(ABC):
     async def _finish(self, error: RunError | None) -> Outcome:
         run, name, workspace = self.run, self.name, self.run.workspace
         before, after, patch, changed = self.before, None, None, []
+        files: FileChanges | None = None
         try:
             after = await workspace.refresh()
             changed = workspace.changed(before, after)
+            files = await self._files.finish()
             found = self._judge(changed)
             error = error or found
         except RunError as failure:
             error = error or failure
+        except OSError as failure:
+            error = error or storage_error(failure)
         if changed and before and after:
             run.timeline.note_set_aside()
             patch = run.write(
@@ -169,7 +192,8 @@ class Leaf(ABC):
                 name,
             )
         if self._step.writes:
-            run.timeline.edited(before, after)
+            run.timeline.edited(before, after, files or {})
+            self.foreign |= files is None  # so that it is neither replayed nor taken back
         foreign = self.foreign or (bool(changed) and not self._step.writes)
         if error:
             error = RunError(error.kind, str(error), step=name)

@@ -1,23 +1,27 @@
 """The content that a run starts from: what is there, or where an earlier run leads."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import AgisterError, RunError
+from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
 from agister.engine.apart import Apart, prefixes, relative, settings_test
 from agister.engine.context import Run
 from agister.engine.continuation import Continuation
+from agister.engine.earlier import Recorded
 from agister.engine.links import links_of
 from agister.engine.preflight import Trial, check_git
 from agister.engine.resuming import Resume, already_resumed, successor_of
 from agister.engine.reuse import Reuse
 from agister.engine.sessions import Session
+from agister.engine.step_files import recorded_changes
 from agister.plan.model import Plan
 from agister.record import events
-from agister.record.stored import Stored
+from agister.record.stored import Damaged, Stored
 from agister.record.types import ContentIds, InPlace, Link, Record
+from agister.worktree.swapping import Swap
 
 
 class Start:
@@ -39,12 +43,14 @@ class Start:
         """With the hold taken, so that neither the worktree nor an earlier run can change."""
         run, plan, workspace = self._run, self._plan, self._run.workspace
         earlier = self._find_earlier()
+        self._undo_unfinished_move()
         check_git(run, plan)
         # After an earlier run, the worktree may be ahead of what the first steps are to read.
         trial = Trial(run, strict=not (run.reuse or (run.resume and earlier)))
         trial.workflow(plan, self._params)
         inputs = [] if run.resume and earlier else trial.files
         self._inputs = relative(trial.files, workspace.root)
+        run.reach.inputs = trial.files
         workspace.is_settings = settings_test(run.journal.record, run.history.home, workspace.root)
         writes = plan.writes or run.request.rewind
         workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=writes)
@@ -52,6 +58,21 @@ class Start:
         self._begin()
         run.emit(events.RunAdmitted(self._in_place(), self._links))
         self._keep_beginning()
+
+    def _undo_unfinished_move(self) -> None:
+        run, repository = self._run, self._run.workspace.repository
+        if repository is None or run.request.dry_run:
+            return
+        said = "an earlier run died while it replaced files"
+        try:
+            undone = Swap.undo_unfinished(repository)
+        except OSError as error:
+            failed = f"{said}, and they cannot be put back ({reason(error)})"
+            raise RunError("worktree", f"{failed}; mend that and run again") from None
+        if undone.paths:
+            run.warn(f"{said}; {listing(undone.paths)} is now as it was before that")
+        for path, older in undone.edited.items():
+            run.warn(f"{said}; {path} was edited since and stays, and what it held is in {older}")
 
     def _find_earlier(self) -> list[Record]:
         run, request = self._run, self._run.request
@@ -113,12 +134,25 @@ class Start:
             self._continuation.check_content()
             self.session = self._continuation.session()
         elif run.reuse:
-            goes_back = run.reuse.begin()
+            goes_back = run.reuse.begin() and self._files_go_back(run.reuse.source)
             Trial(run, strict=True).workflow(self._plan, self._params)
             if not (goes_back and run.reuse.began_as_allowed):
                 self._check_clean(logically=goes_back)
         elif not (run.resume and run.resume.begin()):
             self._check_clean(logically=False)
+
+    def _files_go_back(self, source: Stored) -> bool:
+        """An edit that git does not see counts as any other: the run starts from what is there."""
+        run, workspace, steps = self._run, self._run.workspace, []
+        for call in source.record.calls:
+            with suppress(Damaged):  # that step will miss
+                steps.append(recorded_changes(run, Recorded(call, source)))
+        is_here = run.is_same_worktree(source.record.in_place)
+        if workspace.files.go_back_before(steps, same_worktree=is_here):
+            return True
+        workspace.first = workspace.current = workspace.actual
+        run.timeline.outside = []
+        return False
 
     def _check_clean(self, *, logically: bool) -> None:
         workspace = self._run.workspace

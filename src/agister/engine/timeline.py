@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agister.common.errors import RunError
 from agister.common.text import listing
+from agister.engine.file_records import REWIND, FileRecord, artifacts_for
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.types import Transition
 from agister.worktree.git import GitError
-from agister.worktree.moving import InTheWay, Move
+from agister.worktree.logical import in_one
+from agister.worktree.moving import WITHOUT_REUSE, InTheWay, Move
+from agister.worktree.states import FileChange, FileChanges, FileState
 
 if TYPE_CHECKING:
     from agister.engine.context import Run
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 class Edit(NamedTuple):
     before: str
     after: str
+    files: FileChanges
 
 
 class Mark(NamedTuple):
@@ -39,12 +43,14 @@ class Timeline:
         self.edits: list[Edit] = []  # by writing steps, in order, less those that were taken back
         self.outside: list[Transition] = []  # a person's edits on disk, logically still to come
         self._run = run
-        self._settling = asyncio.Lock()
+        self.settling = asyncio.Lock()
         self._has_forecast = False
+        self._moved_aside: FileChanges = {}
+        self._edits_when_aside = 0
         self._passed: set[str | None] = set()  # logical contents since the worktree last agreed
 
     def advance(self, before: str | None, after: str | None) -> None:
-        """A reused step."""
+        """Move the logical content past a reused step, without touching the disk."""
         self._passed.add(before)
         self._run.workspace.current = after
 
@@ -57,21 +63,22 @@ class Timeline:
             self.advance(edit.before, self.outside.pop(0).after)
             self.note_foreign(edit.before, edit.step, edit.after)
 
-    def edited(self, before: str | None, after: str | None) -> None:
-        if before and after and before != after:
-            self.edits.append(Edit(before, after))
+    def edited(self, before: str | None, after: str | None, files: FileChanges) -> None:
+        if before and after and (before != after or files):
+            self.edits.append(Edit(before, after, files))
 
     @property
     def must_go_back(self) -> bool:
         workspace = self._run.workspace
-        return workspace.current != workspace.actual and workspace.actual not in self._passed
+        is_ahead = workspace.current != workspace.actual and workspace.actual not in self._passed
+        return is_ahead or bool(workspace.files.ahead)
 
     def _refusal(self, step: str | None) -> RunError | None:
         """Why the worktree may not go back to the logical content."""
         run, workspace = self._run, self._run.workspace
         if not self.must_go_back:
             return None
-        paths = workspace.changed(workspace.current, workspace.actual)
+        paths = workspace.changed(workspace.current, workspace.actual) + workspace.files.ahead
         edited = {p for edit in self.outside for p in workspace.changed(edit.before, edit.after)}
         writers = listing(run.reuse.writers_of(paths)) if run.reuse else ""
         dropped = f"what {writers or 'later steps'} changed in {listing(paths)}"
@@ -89,7 +96,7 @@ class Timeline:
     async def settle(self, step: str | None) -> None:
         """Bring the worktree to the logical content. A failure here ends the whole run."""
         try:
-            async with self._settling:  # steps that run together all come here
+            async with self.settling:  # steps that run together all come here
                 await self._settle(step)
         except GitError as error:
             failure = RunError("reuse", str(error), step=step)
@@ -106,42 +113,71 @@ class Timeline:
         workspace = self._run.workspace
         self.catch_up()
         now, target, head = workspace.actual, workspace.current, workspace.head
-        if now and target and now != target:
+        if now and target and (now != target or workspace.files.pending):
             if refusal := self._refusal(step):
                 raise refusal
-            if (await workspace.refresh(), workspace.head) != (now, head):
+            is_same = (await workspace.refresh(), workspace.head) == (now, head)
+            if not is_same or workspace.files.edited_meanwhile():
                 said = "the worktree changed while the run was reusing steps; run it again"
                 raise RunError("reuse", said)
-            move = Move(workspace.content, now, target)
+            move = self._plan_move(now, target, workspace.files.pending)
             if self.must_go_back:
-                self._save_for_rewind(now, target)
+                self._save_for_rewind(move, now, target)
             await self._move(move, now, target, step)
+        workspace.files.settled()
         self._passed.clear()
         self.outside.clear()
 
-    def _save_for_rewind(self, now: str, target: str) -> None:
+    def _plan_move(self, now: str, target: str, wanted: dict[str, FileState]) -> Move:
+        workspace, files = self._run.workspace, self._run.workspace.files
+        disk = workspace.disk()
+        return Move(workspace.content, disk, (now, target), wanted, files.is_recorded)
+
+    def _save_for_rewind(self, move: Move, now: str, target: str) -> None:
         run, workspace = self._run, self._run.workspace
+        dropped = FileRecord(_reversed(move.changes))
+        for name, data in artifacts_for(REWIND, dropped, workspace.saved.to_keep):
+            kept = run.journal.write(f"artifacts/{name}", data, sync=True)
+            run.emit(events.ArtifactKept(name, kept))
         patch = run.journal.write(
             "artifacts/rewind.patch",
             lambda file: workspace.objects.write_patch(target, now, file),
             sync=True,
         )
         run.emit(events.ArtifactKept("rewind.patch", patch))
-        run.emit(events.RewindSaved(patch, workspace.changed(target, now)))
+        run.emit(events.RewindSaved(patch, workspace.changed(target, now) + workspace.files.ahead))
         run.limits.check()
 
     async def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
         workspace = self._run.workspace
         async with workspace.taking:
-            try:
+            if now != target or move.changes:
                 move.make()
-            except (GitError, OSError):
-                workspace.actual = workspace.content.take()
-                raise
             workspace.actual = target
             self.note_set_aside()
             self._run.emit(events.WorktreeMoved(now, target), step)
-        self._passed.clear()
+
+    async def move_aside(self, target: str, step: str, further: FileChanges | None = None) -> None:
+        """Put `target` on disk until `move_back`, for a caller that holds `settling`.
+
+        It is the logical content, or else the one that the `further` changes make of that.
+        """
+        workspace = self._run.workspace
+        self._moved_aside, self._edits_when_aside = {}, len(self.edits)
+        wanted = workspace.files.pending | {p: c.after for p, c in (further or {}).items()}
+        if (now := workspace.actual) and (now != target or wanted):
+            move = self._plan_move(now, target, wanted)
+            await self._move(move, now, target, step)
+            self._moved_aside = move.changes
+
+    async def move_back(self, home: str, step: str) -> None:
+        """Undo `move_aside`. What a writer has changed since then stays logically."""
+        workspace = self._run.workspace
+        written, _ = in_one(edit.files for edit in self.edits[self._edits_when_aside :])
+        wanted = {path: change.before for path, change in (written | self._moved_aside).items()}
+        if (now := workspace.actual) and (now != home or wanted):
+            await self._move(self._plan_move(now, home, wanted), now, home, step)
+        workspace.files.follow(written)
 
     async def look_again(self, step: str | None) -> None:
         """After a wait, in which a person may have edited."""
@@ -187,12 +223,12 @@ class Timeline:
         """Say, once, what would refuse to bring the worktree to the logical content."""
         run, workspace = self._run, self._run.workspace
         self.catch_up()
-        now, target = workspace.actual, workspace.current
-        if self._has_forecast or not (now and target) or now == target:
+        now, target, pending = workspace.actual, workspace.current, workspace.files.pending
+        if self._has_forecast or not (now and target) or (now == target and not pending):
             return
         refusal = self._refusal(step)
         try:
-            Move(workspace.content, now, target)
+            self._plan_move(now, target, pending)
         except InTheWay as error:
             refusal = refusal or error
         if refusal:
@@ -217,25 +253,50 @@ class Timeline:
             run.emit(events.StepReverted(), step)
             return
         now = workspace.current
-        begun = run.resume.revert_of(step) if run.resume else None
-        if now and edits and not (begun and begun.before == now):
-            target = self._without(edits, now)
-            if patch := run.write(
-                f"patches/{step}.reverted.patch",
-                lambda f: workspace.objects.write_patch(target, now, f),
-            ):
-                run.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
-            else:
-                raise RunError("storage", "its changes stay, since no patch of them could be kept")
-            on_disk, workspace.current = workspace.actual == now, target
-            self._passed.add(now)
-            if on_disk and now != target and not run.request.dry_run:
-                try:
-                    await self._move(Move(workspace.content, now, target), now, target, step)
-                finally:
-                    workspace.current = workspace.actual
-                self._warn_of_staged(workspace.changed(target, now), step)
+        if now and edits:
+            await self._take_back(edits, now, step)
         run.emit(events.StepReverted(), step)
+
+    async def _take_back(self, edits: list[Edit], now: str, step: str) -> None:
+        run, workspace, files = self._run, self._run.workspace, self._run.workspace.files
+        begun = run.resume.revert_of(step) if run.resume else None
+        whole, edited = in_one(edit.files for edit in edits)
+        if begun and begun.before == now and begun.after != now:  # the files have moved already
+            return
+        target = self._without(edits, now)
+        if edited := edited + files.conflicts(_reversed(whole)):
+            said = f"its changes stay, since {listing(edited)} has been edited since"
+            raise RunError("worktree", f"{said}, in a way that git does not see")
+        on_disk = workspace.actual == now and not files.ahead and not run.request.dry_run
+        files.follow(_reversed(whole))
+        self._passed.add(now)
+        if not on_disk:
+            self._keep_reverted(target, now, step)
+            workspace.current = target
+            return
+        try:
+            move = self._plan_move(now, target, files.pending)
+            self._keep_reverted(target, now, step)
+            await self._move(move, now, target, step)
+            self._passed.clear()
+        except GitError as error:
+            said = str(error).removesuffix(WITHOUT_REUSE)
+            raise RunError("worktree", f"its changes stay, since {said}") from None
+        finally:
+            workspace.current = workspace.actual
+            files.settled()
+        self._warn_of_staged(workspace.changed(target, now), step)
+
+    def _keep_reverted(self, target: str, now: str, step: str) -> None:
+        run, objects = self._run, self._run.workspace.objects
+        if target == now:
+            return
+        patch = run.write(
+            f"patches/{step}.reverted.patch", lambda file: objects.write_patch(target, now, file)
+        )
+        if patch is None:
+            raise RunError("storage", "its changes stay, since no patch of them could be kept")
+        run.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
 
     def _warn_of_staged(self, paths: list[str], step: str) -> None:
         """The index is the user's, so it is never touched."""
@@ -247,7 +308,9 @@ class Timeline:
 
     def _without(self, edits: list[Edit], content: str) -> str:
         run, objects = self._run, self._run.workspace.objects
-        for before, after in reversed(edits):
+        for before, after, _ in reversed(edits):
+            if before == after:
+                continue
             if run.resume:
                 run.resume.rebuilt(before)
                 run.resume.rebuilt(after)
@@ -263,3 +326,7 @@ class Timeline:
                         "worktree", "its changes stay, since later edits touch the same lines"
                     ) from None
         return content
+
+
+def _reversed(changes: FileChanges) -> FileChanges:
+    return {path: FileChange(after, before) for path, (before, after) in changes.items()}

@@ -12,8 +12,12 @@ from agister.common.threads import in_thread
 from agister.engine.apart import Apart
 from agister.record.journal import storage_error
 from agister.worktree.content import Content
+from agister.worktree.disk import Disk
 from agister.worktree.git import NO_GIT, GitError, Repository
+from agister.worktree.logical import LogicalFiles
 from agister.worktree.objects import Objects
+from agister.worktree.saved import Saved
+from agister.worktree.states import UNKNOWN
 
 _MOST_LINKS = 16
 _LINK = "120000"
@@ -23,6 +27,7 @@ _NEARLY_FULL = 64 * 1024
 class Workspace:
     content: Content
     objects: Objects
+    saved: Saved
 
     def __init__(self, root: Path, repository: Repository | None) -> None:
         self.root = root
@@ -34,6 +39,8 @@ class Workspace:
         self.is_settings: Callable[[str], bool] = lambda path: False
         self.apart = Apart(root)
         self.taking = asyncio.Lock()
+        self.files = LogicalFiles(self.disk)
+        self._disk: Disk | None = None
         self._takes = 0
         self._is_held: Callable[[str], bool] = lambda path: False
 
@@ -49,6 +56,7 @@ class Workspace:
         if self.repository:
             self.objects = Objects(self.repository, scratch)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
+            self.saved = Saved(self.content)
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
             self._is_held = lambda path: self.is_settings(path) and aside(path)
@@ -71,6 +79,15 @@ class Workspace:
                     self.actual = taken
             return self.actual
 
+    def disk(self) -> Disk:
+        """The exact state of the files, at the content that was last taken."""
+        tree = self.actual or self._take_content()
+        if self._disk is None:
+            self._disk = Disk(self.content, self.saved, tree)
+        else:
+            self._disk.look(tree)
+        return self._disk
+
     def hold_settings_edited_since(self, before: str) -> None:
         """As at the start, they are no content, unless a step had changed them already."""
         agreed, head = self.current == self.actual, self.content.of_commit(self.head)
@@ -81,9 +98,18 @@ class Workspace:
 
     def locate(self, path: Path) -> Path | bytes | None:
         """A file of the logical content: its place on disk, or else its bytes, or None."""
-        if self.current is None or self.current == self.actual:
+        pending = {name for name, state in self.files.pending.items() if state.blob}
+        if self.current is None or (self.current == self.actual and not pending):
             return path
-        return self._follow(path, self.current, set(self.changed(self.current, self.actual)))
+        return self._follow(
+            path, self.current, {*self.changed(self.current, self.actual), *pending}
+        )
+
+    def _read_logical(self, tree: str, name: str, entry: str) -> bytes | None:
+        state = self.files.wanted.get(name)
+        if state and state.blob and state.form != UNKNOWN and entry.endswith(state.blob):
+            return self.saved.read(name, state)
+        return self.objects.read(tree, name)
 
     def _follow(self, path: Path, tree: str, differing: set[str]) -> Path | bytes | None:
         """Part by part, since a link or a folder on the way may differ from the one on disk."""
@@ -94,7 +120,7 @@ class Workspace:
             target = None
             if name in differing:
                 entry = self.objects.entries(tree, [name])[name] or ""
-                data, on_disk = self.objects.read(tree, name), False
+                data, on_disk = self._read_logical(tree, name, entry), False
                 if entry.startswith(_LINK):
                     target = Path(os.fsdecode(data or b""))
                 elif " tree " not in entry:

@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
 from agister.common.locks import is_owned, try_lock
+from agister.common.processes.descendants import Family
 from agister.common.text import listing
 from agister.evidence.contents import files_in
 from agister.record.entries import Entry, Filter, describe
@@ -22,7 +23,6 @@ from agister.record.index import find_runs, forget_deleted
 from agister.record.log import EVENTS, DamagedRun
 from agister.record.store import NoSuchRun, Store, is_run_id
 from agister.record.types import LIVE, Record, all_inputs
-from agister.supervisor.descendants import Family
 
 _HIDDEN = ".deleted-"
 _READER_SECONDS = 0.3  # whoever asks whether a run is live has its lock for an instant

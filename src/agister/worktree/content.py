@@ -60,6 +60,7 @@ class Content:
         self._forced: set[str] = set()
         self._held: dict[str, str | None] = {}
         self._really: dict[str, str | None] = {}
+        self._pinned: dict[str, tuple[object, str | None]] = {}
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
         self._copied: dict[Path, object] = {}
         self._written: set[str] | None = None  # what was left out when the index became `_tree`
@@ -97,7 +98,55 @@ class Content:
             self._find_aside(report)
         if not self._is_as_written(report):
             self._take_tree()
-        return self.objects.graft(self.objects.graft(self._tree, self._take_inner()), self._held)
+        whole = self.objects.graft(self._tree, self._take_inner())
+        return self.objects.graft(whole, self._still_pinned() | self._held)
+
+    def pin(self, tree: str, paths: set[str]) -> None:
+        """Count these files as `tree` has them, until they change.
+
+        Git can make another blob of the same bytes once they are written again: it does not read
+        a file that looks unchanged, so the first blob may stem from other settings.
+        """
+        for path, entry in self.objects.entries(tree, paths).items():
+            self._pinned[path] = stamp_of(self.repository.root / path), entry
+
+    def _still_pinned(self) -> dict[str, str | None]:
+        root = self.repository.root
+        self._pinned = {p: pin for p, pin in self._pinned.items() if stamp_of(root / p) == pin[0]}
+        return {path: entry for path, (_, entry) in self._pinned.items()}
+
+    @property
+    def index(self) -> Path:
+        """The private index, which is fresh after each `take`."""
+        return self._index
+
+    def parts(self) -> dict[str, "Content"]:
+        """This worktree and those inside it, each by the prefix of its paths."""
+        inner = {
+            f"{top}/{prefix}": part
+            for top, content in self._inner.items()
+            for prefix, part in content.parts().items()
+        }
+        return {"": self, **inner}
+
+    def owner_of(self, path: str) -> tuple[Repository, str]:
+        """The innermost repository that holds `path`, and the path within it."""
+        for top, content in self._inner.items():
+            if path.startswith(f"{top}/"):
+                return content.owner_of(path[len(top) + 1 :])
+        return self.repository, path
+
+    def uncounted(self) -> list[str]:
+        """The files that were ignored at the start, and those that are left out."""
+        return [
+            prefix + path
+            for prefix, part in self.parts().items()
+            for path in (*part._left_out, *split_paths(part._ignored_listing))
+        ]
+
+    def copy_index_again(self) -> None:
+        for part in self.parts().values():
+            part._copied[part.repository.git_dir / "index"] = "stale"
 
     def _find_aside(self, report: bytes) -> None:
         """Listing untracked files is a walk of the worktree, so `add` is asked if there are any."""
@@ -152,7 +201,7 @@ class Content:
     def count_again(self, paths: set[str]) -> None:
         self._left_out -= paths
         if paths:
-            self._copied[self.repository.git_dir / "index"] = "stale"  # the copy may hold them
+            self.copy_index_again()  # the user's may hold them
             self._ignored.difference_update(paths)
 
     def count_anyway(self, paths: set[str]) -> None:

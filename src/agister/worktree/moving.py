@@ -1,14 +1,32 @@
-"""Change the worktree's files from one content to another, and nothing else in it."""
+"""Change the worktree's files from one content to another, exactly or not at all."""
 
+import os
+import shutil
 import stat
-import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from agister.common.errors import reason
+from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.worktree.content import Content
-from agister.worktree.git import GitError, join_paths, line
-from agister.worktree.objects import GITLINK, Change, Objects
+from agister.worktree.disk import Disk
+from agister.worktree.git import GitError, line
+from agister.worktree.objects import GITLINK, Change
+from agister.worktree.states import (
+    ABSENT,
+    CRLF,
+    PLAIN,
+    UNKNOWN,
+    FileChange,
+    FileChanges,
+    FileState,
+    is_folder,
+    usual_mode,
+)
+from agister.worktree.swapping import Swap
+
+WITHOUT_REUSE = "; run without --reuse"  # advice that does not apply to a revert
 
 
 class InTheWay(GitError):
@@ -16,49 +34,195 @@ class InTheWay(GitError):
 
 
 class Move:
-    """Raises, before anything changes, if a file outside the content would be overwritten."""
+    """Raises, before anything changes, if bytes that are saved nowhere would be overwritten.
 
-    def __init__(self, content: Content, now: str, target: str) -> None:
-        self._content, self._objects, self._target = content, content.objects, target
-        changes = [c for c in content.objects.changes(now, target) if c.mode != GITLINK]
-        added = [change for change in changes if change.status == "A"]
-        self._leaving = {change.path for change in changes if change.status == "D"}
-        self._present = {c.path for c in added if _holds_already(self._objects, target, c)}
-        self._writing = {change.path for change in changes} - self._leaving - self._present
-        arriving = {change.path for change in added} - self._present
-        root = content.repository.root
-        blocked = {found for path in arriving for found in _obstacles(root, path, self._leaving)}
+    `wanted` has the recorded state of each path, and `is_recorded` says whether a run holds the
+    bytes that a path has now. Where no state is recorded, the file is written as git would.
+    """
+
+    def __init__(
+        self,
+        content: Content,
+        disk: Disk,
+        contents: tuple[str, str],
+        wanted: Mapping[str, FileState],
+        is_recorded: Callable[[str, FileState], bool],
+    ) -> None:
+        self._content, self._disk, self._saved = content, disk, disk.saved
+        self._root = content.repository.root
+        self._now, self._target = contents
+        in_git = {c.path: c for c in content.objects.changes(*contents) if c.mode != GITLINK}
+        self.changes: FileChanges = {}
+        for path in sorted({*in_git, *wanted}):
+            state = self._wanted_state(path, wanted.get(path), in_git.get(path))
+            if state != disk.state(path):
+                self.changes[path] = FileChange(disk.state(path), state)
+        files = {path: change for path, change in self.changes.items() if not is_folder(path)}
+        self._leaving = {p for p, (was, new) in files.items() if was.mode and not new.mode}
+        arriving = {p for p, (was, new) in files.items() if new.mode and not was.mode}
+        self._present = set(filter(self._holds_already, arriving))
+        self._writing = {p for p, (_, new) in files.items() if new.mode} - self._present
+        self._refuse_obstacles(arriving - self._present)
+        self._refuse_losses(is_recorded)
+
+    def _wanted_state(
+        self, path: str, recorded: FileState | None, change: Change | None
+    ) -> FileState:
+        now = self._disk.state(path)
+        blob = change.blob if change else now.blob
+        if recorded is not None and recorded.blob == blob and recorded.form != UNKNOWN:
+            return recorded
+        if change is None:
+            return now
+        if not blob:
+            return ABSENT
+        mode = usual_mode(change.mode, self._disk.umask)
+        if stat.S_ISREG(now.mode) and stat.S_ISREG(mode):
+            executable = (now.mode & 0o444) >> 2 if mode & stat.S_IXUSR else 0
+            mode = now.mode & ~0o111 | executable if (now.mode ^ mode) & stat.S_IXUSR else now.mode
+        return FileState(mode, blob, UNKNOWN)
+
+    def _holds_already(self, path: str) -> bool:
+        """Whether a file that is not content, such as an ignored one, is the one to be written."""
+        file, wanted = self._root / path, self.changes[path].after
+        if not file.is_file() or file.resolve() != file:
+            return False
+        status = file.stat()
+        if wanted.form != UNKNOWN:
+            return self._saved.read_state(path, wanted.blob, status) == wanted
+        same_mode = stat.S_ISREG(wanted.mode) and not (status.st_mode ^ wanted.mode) & stat.S_IXUSR
+        return same_mode and wanted.blob == line(
+            self._content.objects.git("hash-object", "--", path)
+        )
+
+    def _refuse_obstacles(self, arriving: set[str]) -> None:
+        leaving = self._leaving
+        blocked = {found for path in arriving for found in _obstacles(self._root, path, leaving)}
         # An edited settings file counts as HEAD's, so no content id would show its loss.
-        if blocked := blocked | (self._leaving | self._writing) & content.held:
+        if blocked := blocked | (leaving | self._writing) & self._content.held:
             said = f"{listing(sorted(blocked))} would be overwritten"
             raise InTheWay(f"{said}, and is ignored, a setting or an input; move it away first")
 
+    def _refuse_losses(self, is_recorded: Callable[[str, FileState], bool]) -> None:
+        unsaved, missing = [], []
+        for path in sorted(self._leaving | self._writing):
+            now, wanted = self.changes[path]
+            is_saved = wanted.form != UNKNOWN and is_recorded(path, now)
+            if not is_saved and not self._saved.git_restores(path, now):
+                unsaved.append(path)
+            if wanted.digest and not self._saved.find(path, wanted):
+                missing.append(path)
+        if unsaved:
+            said = f"{listing(unsaved)} would be overwritten, and holds bytes that git does not see"
+            raise InTheWay(f"{said} and that could not be put back{WITHOUT_REUSE}")
+        if missing:
+            said = f"git's filters do not give the recorded bytes of {listing(missing)} here"
+            raise InTheWay(f"{said}{WITHOUT_REUSE}")
+
     def make(self) -> None:
+        """If this raises, the files are as they were."""
+        swap = Swap(self._content.repository, sorted(self._leaving | self._writing))
+        try:
+            self._make(swap)
+        except OSError as error:
+            _undo(swap)
+            said = f"the worktree's files could not be replaced ({reason(error)})"
+            raise GitError(f"{said}, so they are as they were; mend that and try again") from None
+        except BaseException:
+            _undo(swap)
+            raise
+        swap.finish()
+
+    def _make(self, swap: Swap) -> None:
         leaving, writing = self._leaving, self._writing
-        rules = {path for path in leaving | writing if path.rpartition("/")[2] == ".gitignore"}
+        modes = {p: new.mode for p, (_, new) in self.changes.items() if is_folder(p) and new.mode}
+        swap.open()
+        self._write_new_files(swap)
+        swap.begin(modes)
+        rules = {path for path in leaving | writing if _is_named(path, ".gitignore")}
         first = rules - {p for p in writing if any(str(up) in leaving for up in Path(p).parents)}
-        with tempfile.TemporaryDirectory(dir=self._objects.scratch) as folder:
-            index = Path(folder, "index")
-            self._objects.git("read-tree", self._target, index=index)
-            _change(self._objects, index, leaving & first, writing & first)
-            # A file may have left the content only because it came to be ignored. That one stays.
-            ignored = leaving & self._content.untracked(ignored=True) if first else set()
-            staying = {path for path in ignored if not _collides(path, writing)}
-            _change(self._objects, index, leaving - first - staying, writing - first)
-        self._content.count_again(self._present)
+        swap.replace(leaving & first, writing & first)
+        # A file may have left the content only because it came to be ignored. That one stays.
+        ignored = leaving & self._content.untracked(ignored=True) if first else set()
+        staying = {p for p in ignored if self.changes[p].before.blob and not _collides(p, writing)}
+        swap.replace(leaving - first - staying, writing - first)
+        swap.set_modes(modes)
+        self._content.count_again({path for path in self._present if self.changes[path].after.blob})
         self._check(rules_changed=bool(rules))
 
+    def _write_new_files(self, swap: Swap) -> None:
+        from_blobs = {}
+        for path in self._writing:
+            wanted = self.changes[path].after
+            if wanted.digest:
+                source = self._saved.find(path, wanted)
+                if (
+                    not source
+                    or file_digest(shutil.copyfile(source, swap.new(path))) != wanted.form
+                ):
+                    raise GitError(f"the saved bytes of {path} are damaged{WITHOUT_REUSE}")
+            elif wanted.form == UNKNOWN and self._needs_checkout(path):
+                self._saved.check_out(path, wanted.blob, swap.new(path))
+            else:
+                from_blobs[path] = wanted
+        blobs = self._content.objects.read_blobs([state.blob for state in from_blobs.values()])
+        for (path, wanted), data in zip(from_blobs.items(), blobs, strict=True):
+            if stat.S_ISLNK(wanted.mode):
+                swap.new(path).symlink_to(os.fsdecode(data))
+            else:
+                is_crlf = wanted.form == CRLF
+                swap.new(path).write_bytes(data.replace(b"\n", b"\r\n") if is_crlf else data)
+        for path in self._writing:
+            if stat.S_ISREG(mode := self.changes[path].after.mode):
+                swap.new(path).chmod(stat.S_IMODE(mode))
+
+    def _needs_checkout(self, path: str) -> bool:
+        """A file that git would convert, and that the user has unconverted, stays unconverted."""
+        now, wanted = self.changes[path]
+        if stat.S_ISLNK(wanted.mode):
+            return False
+        is_plain = stat.S_ISREG(now.mode) and now.form == PLAIN
+        return not (is_plain and self._saved.checkout_alters(path, now.blob))
+
+    def _differences(self) -> list[Change]:
+        return self._content.objects.changes(self._target, self._content.take())
+
     def _check(self, *, rules_changed: bool) -> None:
-        content = self._content
-        if extra := self._objects.changes(self._target, content.take()):
+        content, written = self._content, self._writing | self._present
+        if extra := self._differences():
             # What the old rules ignored is no step's change: it stays, and out of the content.
-            content.leave_out({c.path for c in extra if c.status == "A" and rules_changed})
-            unseen = {change.path for change in extra if change.status == "D"}
-            content.count_anyway(unseen & (self._writing | self._present))
-            extra = self._objects.changes(self._target, content.take())
+            added = {change.path for change in extra if change.status == "A"}
+            content.leave_out(added if rules_changed else added & written)
+            content.count_anyway(
+                {change.path for change in extra if change.status == "D"} & written
+            )
+            content.copy_index_again()  # it knows what a sparse checkout leaves out
+            extra = self._differences()
+        if read_otherwise := {c.path for c in extra if c.status in "MT" and self._is_exact(c.path)}:
+            content.pin(self._target, read_otherwise)
+            extra = self._differences()
         if extra:
             paths = listing(change.path for change in extra)
-            raise GitError(f"the worktree could not be brought to the recorded content at {paths}")
+            said = f"the worktree could not be brought to the recorded content at {paths}"
+            raise GitError(f"{said}, so its files are as they were")
+
+    def _is_exact(self, path: str) -> bool:
+        if path in self.changes:
+            wanted = self.changes[path].after
+            return bool(wanted.mode) and wanted.form != UNKNOWN
+        return any(_is_named(changed, ".gitattributes") for changed in self.changes)
+
+
+def _undo(swap: Swap) -> None:
+    try:
+        swap.undo()
+    except OSError as error:
+        said = f"the worktree is half changed, and could not be put back ({reason(error)})"
+        raise GitError(f"{said}; mend that, and the next run here will put it back") from None
+
+
+def _is_named(path: str, name: str) -> bool:
+    return path.rpartition("/")[2] == name
 
 
 def _collides(path: str, writing: set[str]) -> bool:
@@ -66,31 +230,11 @@ def _collides(path: str, writing: set[str]) -> bool:
     return not writing.isdisjoint(folders) or any(new.startswith(f"{path}/") for new in writing)
 
 
-def _holds_already(objects: Objects, target: str, change: Change) -> bool:
-    path = objects.root / change.path
-    if not path.is_file() or path.resolve() != path:
-        return False
-    if change.mode != ("100755" if path.stat().st_mode & stat.S_IXUSR else "100644"):
-        return False
-    wanted = objects.git("rev-parse", f"{target}:{change.path}")
-    return line(objects.git("hash-object", "--", change.path)) == line(wanted)
-
-
 def _obstacles(root: Path, path: str, leaving: set[str]) -> list[str]:
     for step in (*reversed(Path(path).parents[:-1]), Path(path)):
-        if (root / step).is_symlink() or (root / step).is_file():
+        if (root / step).is_symlink() or (
+            os.path.lexists(root / step) and not (root / step).is_dir()
+        ):
             return [] if str(step) in leaving else [str(step)]
     inside = (p for p in (root / path).rglob("*") if p.is_symlink() or not p.is_dir())
     return [name for found in inside if (name := str(found.relative_to(root))) not in leaving]
-
-
-def _change(objects: Objects, index: Path, removing: set[str], writing: set[str]) -> None:
-    for path in removing:
-        if not (objects.root / path).is_dir() or (objects.root / path).is_symlink():
-            (objects.root / path).unlink(missing_ok=True)
-        with suppress(OSError):
-            for folder in Path(path).parents[:-1]:
-                if not (objects.root / folder).samefile("."):  # someone's shell stands there
-                    (objects.root / folder).rmdir()
-    if writing:
-        objects.git("checkout-index", "-f", "-z", "--stdin", index=index, stdin=join_paths(writing))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -20,6 +20,7 @@ class Change(NamedTuple):
     status: str  # A, D, M or T
     path: str
     mode: str  # afterwards
+    blob: str  # afterwards; empty if there is no file or link then
 
 
 class Objects:
@@ -77,7 +78,32 @@ class Objects:
             self._last_diff = asked, raw
         fields = split_paths(raw)
         pairs = zip(fields[::2], fields[1::2], strict=True)
-        return [Change(about[-1], path, about[8:14]) for about, path in pairs]
+        return [_change(about, path) for about, path in pairs]
+
+    def blobs(self, tree: str) -> dict[str, str]:
+        """The blob of each file and link in `tree`."""
+        rows = (row.partition("\t") for row in split_paths(self.git("ls-tree", "-r", "-z", tree)))
+        return {path: about[12:] for about, _, path in rows if about[7] == "b"}
+
+    def sizes(self, blobs: Iterable[str]) -> list[int]:
+        """-1 for a blob that is missing."""
+        asked = ("cat-file", "--buffer", "--batch-check=%(objectsize)")
+        rows = self.git(*asked, stdin="\n".join(blobs).encode()).splitlines()
+        return [int(row) if row.isdigit() else -1 for row in rows]
+
+    def read_blobs(self, blobs: Collection[str]) -> Iterator[bytes]:
+        """Each blob's bytes in turn, from one git process and with only one in memory."""
+        if not blobs:
+            return
+        with tempfile.TemporaryFile(dir=self.scratch) as file:
+            asked = ("cat-file", "--buffer", "--batch=%(objectsize)")
+            self.git(*asked, stdin="\n".join(blobs).encode(), into=file)
+            file.seek(0)
+            for blob in blobs:
+                if not (size := file.readline().strip()).isdigit():
+                    raise GitError(f"the repository lacks the object {blob}; run `git fsck`")
+                yield file.read(int(size))
+                file.readline()
 
     def write_patch(self, before: str, after: str, file: IO[bytes]) -> None:
         self.git(*_DIFF, "-p", "-M", "-U3", "--binary", "--full-index", before, after, into=file)
@@ -151,6 +177,11 @@ class Objects:
 
     def new_index(self, root: Path) -> Path:
         return self.scratch / f"index-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
+
+
+def _change(about: str, path: str) -> Change:
+    _, mode, _, blob, status = about.split()
+    return Change(status, path, mode, "" if status == "D" or mode == GITLINK else blob)
 
 
 def _pathspecs(only: Sequence[str], exclude: Sequence[str]) -> list[str]:

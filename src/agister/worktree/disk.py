@@ -1,0 +1,202 @@
+"""The exact state of each file of the content, followed from step to step.
+
+A file's bytes must be known before a step overwrites them. Most are their blob's, which shows in
+their size and attributes, so only the others are read.
+"""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator
+
+from agister.worktree.content import Content
+from agister.worktree.git import join_paths, split_paths
+from agister.worktree.ignored import IgnoredFiles
+from agister.worktree.saved import Saved
+from agister.worktree.stamps import IndexStamps
+from agister.worktree.states import (
+    ABSENT,
+    FileChange,
+    FileChanges,
+    FileState,
+    folders_of,
+    is_folder,
+    usual_mode,
+)
+
+# Line endings are not among them, since converting those always changes a file's size.
+_CONVERSIONS = ("filter", "ident", "working-tree-encoding")
+_LFS_POINTER = re.compile(rb"version https://\S+\noid (sha256:[0-9a-f]{64})\nsize (\d+)\n")
+_LARGEST_POINTER = 1024
+_SECOND = 10**9
+_CLOCK_TICK = _SECOND // 50
+
+
+class Disk:
+    """`tree` is always the content id that was just taken."""
+
+    def __init__(self, content: Content, saved: Saved, tree: str) -> None:
+        self.saved = saved
+        self.ignored = IgnoredFiles(content.repository.root, content.uncounted())
+        self.umask = os.umask(0o077)
+        os.umask(self.umask)
+        self.unusual: dict[str, FileState] = {}  # all that differ from a plain checkout
+        self._usual = {usual_mode(mode, self.umask) for mode in ("100644", "100755", "120000")}
+        self._usual.add(stat.S_IFDIR | 0o777 & ~self.umask)
+        self._content, self._tree = content, tree
+        self._prefix = f"{content.repository.root}/"
+        self._states: dict[str, FileState] = {}
+        self._marked: dict[str, FileState] = {}  # as they were at the mark
+        self._watched: dict[str, object] = {}  # looked at each time; with the stamp when last read
+        self._outside: set[str] = set()  # followed, though they are not content
+        self._indexes = {prefix: IndexStamps(part) for prefix, part in content.parts().items()}
+        self._survey()
+        for prefix in filter(None, self._indexes):
+            self.follow_outside(f"{prefix}.git")  # a submodule's link to its history
+
+    def state(self, path: str) -> FileState:
+        if is_folder(path) and path not in self._states:
+            self._read(path, "")
+        return self._states.get(path, ABSENT)
+
+    def follow_outside(self, path: str) -> None:
+        """From now on, follow a file that is not content."""
+        if path not in self._outside and not self.state(path).blob:
+            self._outside.add(path)
+            self._read(path, "")
+
+    def mark(self) -> None:
+        """Count changes from here."""
+        self._marked = {}
+
+    def changes(self, earlier: FileChanges) -> FileChanges:
+        """What has changed since the mark as of the last `look`, on top of `earlier` changes."""
+        before = self._marked | {path: change.before for path, change in earlier.items()}
+        found = {path: FileChange(was, self.state(path)) for path, was in before.items()}
+        held = self._content.held
+        found = {p: c for p, c in found.items() if p not in held and _is_change(c)}
+        written = [p for p, c in found.items() if c.after.blob and stat.S_ISREG(c.after.mode)]
+        for moved in self.ignored.moved_to(written):
+            if not self.state(moved.path).blob:
+                was = FileState(moved.mode, "", self.saved.keep_start_of(moved.to, moved.size))
+                self.follow_outside(moved.path)
+                found[moved.path] = FileChange(was, self.state(moved.path))
+        return found
+
+    def look(self, tree: str) -> None:
+        """Bring every state up to date."""
+        changed = {c.path: c.blob for c in self._content.objects.changes(self._tree, tree)}
+        self._watched |= dict.fromkeys(changed)
+        for path in (*folders_of(changed), *self._touched()):
+            self._watched.setdefault(path, None)
+        for path, stamp in self._watched.items():
+            if stamp is None or stamp != _stamp(self._status(path)):
+                was = self._states.get(path, ABSENT)
+                self._marked.setdefault(path, was)
+                self._read(path, changed.get(path, was.blob))
+        self._tree = tree
+
+    def _touched(self) -> Iterable[str]:
+        if len(self._watched) >= len(self._states) and self._watched.keys() >= self._states.keys():
+            return ()
+        found: list[str] = []
+        for prefix, index in self._indexes.items():
+            if (touched := index.touched()) is None:
+                return list(self._states)
+            found += [prefix + path for path in touched]
+        return found
+
+    def _status(self, path: str) -> os.stat_result | None:
+        try:
+            return os.lstat(self._prefix + path.removesuffix("/"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def _read(self, path: str, blob: str) -> None:
+        status = self._status(path)
+        if status and is_folder(path):
+            state = FileState(status.st_mode) if stat.S_ISDIR(status.st_mode) else ABSENT
+        elif status and (blob or path in self._outside):
+            state = self.saved.read_state(path, blob, status)
+        else:
+            state = FileState(0, blob)
+        self._set(path, state)
+        self._watched[path] = _settled_stamp(status)
+
+    def _set(self, path: str, state: FileState) -> None:
+        self._states[path] = state
+        if state.form or (state.mode and state.mode not in self._usual):
+            self.unusual[path] = state
+        else:
+            self.unusual.pop(path, None)
+
+    def _survey(self) -> None:
+        objects, recently = self._content.objects, time.time_ns() - 2 * _SECOND
+        blobs, sizes = objects.blobs(self._tree), {}
+        for path, blob in blobs.items():
+            if (status := self._status(path)) is None:  # a sparse checkout leaves it out
+                self._states[path] = FileState(0, blob)
+            elif not stat.S_ISREG(status.st_mode):
+                self._read(path, blob)
+            else:
+                sizes[path] = status.st_size
+                self._set(path, FileState(status.st_mode, blob))
+                if status.st_ctime_ns > recently:
+                    self._watched[path] = _settled_stamp(status)
+        stored = dict(zip(sizes, objects.sizes(blobs[path] for path in sizes), strict=True))
+        converted = set(self._converted(sizes))
+        small = [path for path in converted if 0 < stored[path] <= _LARGEST_POINTER]
+        unread = converted.union(path for path in sizes if sizes[path] != stored[path])
+        for path, data in zip(small, objects.read_blobs([blobs[p] for p in small]), strict=True):
+            if found := self._lfs_digest(path, data, sizes[path]):
+                self._set(path, FileState(self._states[path].mode, blobs[path], found))
+                unread.remove(path)
+        for path in unread:
+            self._set(path, self.saved.read_state(path, blobs[path], os.lstat(self._prefix + path)))
+        for folder in folders_of(blobs):
+            self._read(folder, "")
+
+    def _converted(self, paths: Iterable[str]) -> Iterator[str]:
+        """Those whose attributes may make their blob differ from them at the same size."""
+        for prefix, part in self._content.parts().items():
+            own = (path[len(prefix) :] for path in paths if path.startswith(prefix))
+            fields = split_paths(
+                self._content.objects.git(
+                    *("check-attr", "--all", "-z", "--stdin"),
+                    root=part.repository.root,
+                    stdin=join_paths(own),
+                )
+            )
+            for path, attribute in zip(fields[::3], fields[1::3], strict=True):
+                if attribute in _CONVERSIONS:
+                    yield prefix + path
+
+    def _lfs_digest(self, path: str, blob: bytes, size: int) -> str | None:
+        """The digest that an LFS pointer gives, which spares reading a large file."""
+        pointer = _LFS_POINTER.fullmatch(blob)
+        if pointer is None or int(pointer[2]) != size or size <= _LARGEST_POINTER:
+            return None
+        return pointer[1].decode() if self.saved.lfs_object(path, pointer[1].decode()) else None
+
+
+def _is_change(change: FileChange) -> bool:
+    """Which files a sparse checkout shows is git's own state, like the index."""
+    before, after = change
+    only_shown = before.blob and before.blob == after.blob and not (before.mode and after.mode)
+    return before != after and not only_shown
+
+
+def _stamp(status: os.stat_result | None) -> object:
+    if status is None:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _settled_stamp(status: os.stat_result | None) -> object:
+    """None while another write could still get the same times, by the file system's clock."""
+    if status:
+        tick = _CLOCK_TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
+        if time.time_ns() - status.st_ctime_ns < tick:
+            return None
+    return _stamp(status)

@@ -1,0 +1,154 @@
+"""Replace files so that it can be undone, even by the next run after this one was killed.
+
+The new files are first written to a hidden folder in the worktree. After that there are only
+renames: each old file into that folder, and each new one out of it.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.files import write_atomically
+from agister.worktree.git import Repository
+from agister.worktree.states import folders_of
+
+_POINTER = "agister/moving"  # in the git directory; it names the hidden folder
+_PLAN = "plan.json"  # in the hidden folder, from the first rename until all is well
+
+
+class Undone(NamedTuple):
+    paths: list[str]
+    edited: dict[str, Path]  # those that someone changed meanwhile, with their older files
+
+
+class Swap:
+    def __init__(self, repository: Repository, paths: Iterable[str], name: str = "") -> None:
+        self._root = repository.root
+        self._pointer = repository.git_dir / _POINTER
+        self._folder = self._root / (name or f".agister-move-{os.urandom(4).hex()}")
+        self._numbers = {path: number for number, path in enumerate(paths)}
+        self._placed: dict[str, list[int] | None] = {}  # the stamp of each new file
+        self._modes: dict[str, int] = {}  # of the folders that were there
+
+    def open(self) -> None:
+        write_atomically(self._pointer, self._folder.name.encode(), mode=0o644, sync=True)
+        self._folder.mkdir(mode=0o700)
+        (self._folder / ".gitignore").write_text("*\n")
+
+    def new(self, path: str) -> Path:
+        """Where to write the file that is to be at `path`."""
+        return self._folder / f"new-{self._numbers[path]}"
+
+    def _old(self, path: str) -> Path:
+        return self._folder / f"old-{self._numbers[path]}"
+
+    def begin(self, folders: Iterable[str]) -> None:
+        """Call this once the new files are written. `folders` are to get other modes."""
+        self._placed = {path: _stamp(self.new(path)) for path in self._numbers}
+        for folder in {*folders, *folders_of(self._numbers)}:
+            if self._is_folder(folder):
+                self._modes[folder] = (self._root / folder).stat().st_mode
+        plan = json.dumps({"placed": self._placed, "modes": self._modes})
+        write_atomically(self._folder / _PLAN, plan.encode(), sync=True)
+
+    def replace(self, removing: Collection[str], writing: Collection[str]) -> None:
+        for path in sorted(removing):
+            self._put_aside(path)
+        self._prune(folders_of(removing) - folders_of(writing))
+        for path in sorted(writing):
+            self._put_aside(path)
+            self._place(self.new(path), path)
+
+    def set_modes(self, modes: dict[str, int]) -> None:
+        """Folders that are not named keep their modes, also if they had to be made again."""
+        for folder, mode in sorted((self._modes | modes).items(), reverse=True):
+            if self._is_folder(folder) and (self._root / folder).stat().st_mode != mode:
+                (self._root / folder).chmod(stat.S_IMODE(mode))
+
+    def finish(self) -> None:
+        (self._folder / _PLAN).unlink(missing_ok=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._pointer.unlink(missing_ok=True)
+
+    def undo(self) -> Undone:
+        """Put back every old file, except where someone has changed the path since."""
+        self.set_modes({})
+        ours = [p for p, stamp in self._placed.items() if stamp and stamp == _stamp(self._root / p)]
+        for path in ours:
+            (self._root / path).unlink()
+        self._prune(folders_of(self._placed) - self._modes.keys())
+        moved, edited = [path for path in self._placed if os.path.lexists(self._old(path))], {}
+        for path in moved:
+            if self._is_taken(path):
+                edited[path] = self._old(path)
+            else:
+                self._place(self._old(path), path)
+        self.set_modes({})
+        if edited:
+            self._pointer.unlink()
+        else:
+            self.finish()
+        return Undone(sorted({*ours, *moved} - edited.keys()), edited)
+
+    def _is_folder(self, path: str) -> bool:
+        folder = self._root / path
+        return folder.is_dir() and folder.resolve() == folder
+
+    def _is_taken(self, path: str) -> bool:
+        present = (p for p in (path, *folders_of([path])) if os.path.lexists(self._root / p))
+        if not all(map(self._is_folder, present)):
+            return True
+        return any(p.is_symlink() or not p.is_dir() for p in (self._root / path).rglob("*"))
+
+    def _put_aside(self, path: str) -> None:
+        if os.path.lexists(self._root / path) and not self._is_folder(path):
+            (self._root / path).rename(self._old(path))
+
+    def _place(self, file: Path, path: str) -> None:
+        target = self._root / path
+        if self._is_folder(path):
+            for folder in (*sorted(target.rglob("*"), reverse=True), target):
+                folder.rmdir()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(target)
+
+    def _prune(self, folders: set[str]) -> None:
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                if not (self._root / folder).samefile("."):  # someone's shell stands there
+                    (self._root / folder).rmdir()
+
+    @classmethod
+    def undo_unfinished(cls, repository: Repository) -> Undone:
+        """Undo the swap of a runner that was killed. Call it with a hold on the worktree."""
+        try:
+            pointer = (repository.git_dir / _POINTER).open()
+        except FileNotFoundError:
+            return Undone([], {})
+        with pointer:
+            fcntl.flock(pointer, fcntl.LOCK_EX)  # readers share their hold
+            name = pointer.read()
+            if not os.fstat(pointer.fileno()).st_nlink:
+                return Undone([], {})
+            try:
+                plan = json.loads((repository.root / name / _PLAN).read_bytes())
+            except FileNotFoundError:
+                plan = {"placed": {}, "modes": {}}
+            swap = cls(repository, plan["placed"], name)
+            swap._placed, swap._modes = plan["placed"], plan["modes"]
+            return swap.undo()
+
+
+def _stamp(file: Path) -> list[int] | None:
+    """A rename leaves it as it is."""
+    try:
+        status = file.lstat()
+    except OSError:
+        return None
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_mode]
