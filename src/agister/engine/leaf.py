@@ -224,7 +224,7 @@ class Leaf(ABC):
         head = self.run.workspace.head
         if head != self.head and self.pins:
             self.run.emit(events.WorktreeCommitted(self.head, head), self.name)
-            return committed_error(self.head, head)
+            return committed_error(self.head, head, self.run.workspace.root)
         if not changed or self._step.writes:
             return None
         said = f"the worktree changed while this reader ran ({listing(changed)})"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agister.common.advice import stash_command
 from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
 from agister.engine.apart import Apart, prefixes, relative, settings_test
@@ -167,15 +168,16 @@ class Start:
             paths = workspace.content.dirt()
         if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
             said = f"process {needing} needs a clean worktree, and this one is not clean"
-            fix = (
-                "pass --allow-dirty, as the earlier run began so" if logically else self._fix(dirt)
-            )
+            fix = "pass --allow-dirty, as the earlier run began so"
+            fix = fix if logically else self._fix(dirt, {*paths} - {*dirt})
             raise RunError("worktree", f"{said} ({listing(dirt, 5)}); {fix}")
 
-    def _fix(self, dirt: list[str]) -> str:
-        untracked = not self._run.workspace.content.untracked().isdisjoint(dirt)
+    def _fix(self, dirt: list[str], needed: set[str]) -> str:
+        workspace = self._run.workspace
+        stash = stash_command(workspace.root, needed.union(workspace.content.set_aside()))
+        untracked = not workspace.content.untracked().isdisjoint(dirt)
         ignore = ", list untracked files in .gitignore" if untracked else ""
-        fix = f"commit or stash that (`git stash -u`){ignore}, or pass --allow-dirty"
+        fix = f"commit or stash that (`{stash}`){ignore}, or pass --allow-dirty"
         if self._run.reuse:
             return f"it holds nothing that the earlier run began with or left, so {fix}"
         return fix

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from agister.common.advice import git_command
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.engine.file_records import REWIND, FileRecord, artifacts_for
@@ -302,9 +303,9 @@ class Timeline:
         """The index is the user's, so it is never touched."""
         if staged := sorted({*paths}.intersection(self._run.workspace.content.staged())):
             said = f"{listing(staged)} is still staged, and a commit would take it"
-            self._run.warn(
-                f"{said}; stage only what has passed, or run `git restore --staged`", step
-            )
+            named = staged if len(staged) <= 20 else ["."]
+            unstage = git_command(self._run.workspace.root, "restore", "--staged", "--", *named)
+            self._run.warn(f"{said}; stage only what has passed, or run `{unstage}`", step)
 
     def _without(self, edits: list[Edit], content: str) -> str:
         run, objects = self._run, self._run.workspace.objects
