@@ -32,9 +32,11 @@ def _carry_out(argv: list[str]) -> int:
     from importlib import import_module
 
     from agister.cli.output import tell, write_errors
+    from agister.common.advice import remember_flags
 
     try:
         _require_cwd()
+        remember_flags(args.home, getattr(args, "dir", None))
         module, function = args.handler.split(":")
         handler = getattr(import_module(f"agister.cli.{module}"), function)
         _end_start_up()
