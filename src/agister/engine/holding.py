@@ -12,6 +12,7 @@ from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.context import Run
 from agister.engine.limits import Limits
+from agister.engine.step_files import keep_for_lost_step
 from agister.record import events, log
 from agister.record.journal import Journal
 from agister.record.store import lost_event
@@ -107,6 +108,7 @@ async def _reap_one(run: Run, run_id: str, roots: set[Path], limits: Limits) -> 
         journal = Journal(folder, descriptor, replay.to_end())
         if journal.record.status in LIVE:
             os.ftruncate(descriptor, replay.offset)  # drops a torn last line
+            keep_for_lost_step(journal, run.store.scratch(run_id))
             journal.emit(lost_event())
             place = journal.record.in_place
             if place and Path(place.path) in roots:
