@@ -234,7 +234,8 @@ def redirections() -> list[Path]:
                 found.append(Path(f"/proc/self/fd/{descriptor}").readlink())
         except OSError:
             continue
-    return [path for path in found if path.is_absolute() and path.is_file()]
+    # Unlike Path's, this is_file is false in a folder that this user may not enter.
+    return [path for path in found if path.is_absolute() and os.path.isfile(path)]  # noqa: PTH113
 
 
 def _request(args: Namespace) -> Request:

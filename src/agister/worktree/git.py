@@ -156,13 +156,23 @@ class Repository(NamedTuple):
         return found
 
     def enclosing(self) -> list["Repository"]:
+        """The worktrees around this one, less those whose holds this user may not look at."""
         found = []
         for parent in self.root.parents:
             if outer := repository_at(parent):
                 found.append(outer)
-            elif (parent / ".git").is_dir():  # git will not read it, yet it may be held
+            elif os.path.isdir(parent / ".git"):  # noqa: PTH112 (Path raises in a closed folder)
+                # Git will not read it, yet it may be held.
                 found.append(Repository(parent, parent / ".git", parent / ".git"))
-        return found
+        return [outer for outer in found if _may_look_into(outer.git_dir / "agister")]
+
+
+def _may_look_into(folder: Path) -> bool:
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return True
 
 
 def gitlinks(listing: bytes) -> list[str]:
@@ -190,7 +200,7 @@ def find_repository(directory: Path) -> Repository | None:
 
 
 def _under_git(directory: Path) -> bool:
-    return any((folder / ".git").exists() for folder in (directory, *directory.parents))
+    return any(os.path.lexists(folder / ".git") for folder in (directory, *directory.parents))
 
 
 def repository_at(root: Path) -> Repository | None:
