@@ -1,13 +1,16 @@
 """A command step. Its text goes to the shell as written; values travel by env and stdin."""
 
+import json
 from typing import Any
 
 from agister.common.errors import RunError
+from agister.common.exact_text import exact_bytes
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.call import render_env
 from agister.engine.context import Run, file_stem
 from agister.engine.conversation import shown_env
+from agister.engine.earlier import Recorded
 from agister.engine.frames import Frame
 from agister.engine.inputs import Value
 from agister.engine.keeping import record_inputs
@@ -33,6 +36,10 @@ def _lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in lines]
 
 
+def _readable(text: str) -> str:
+    return exact_bytes(text).decode(errors="replace")
+
+
 def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
     failure = start_failure(program, error)
     if failure.kind != "input":
@@ -54,6 +61,17 @@ class Command(Leaf):
         self.run.redactor = self.run.redactor.including(self._env)
         return command_key(self.step, self._env, self._stdin, self.run.workspace, self.before)
 
+    def recorded_output(self, recorded: Recorded) -> Any:
+        output = super().recorded_output(recorded)
+        if exact := recorded.call.result.artifacts.get(self._exact_name):
+            stdout = json.loads(recorded.run.text(exact))
+            return output | {"stdout": stdout, "lines": _lines(stdout)}
+        return output
+
+    @property
+    def _exact_name(self) -> str:
+        return f"exact-stdout-{file_stem(self.name)}.json"
+
     def announce(self, key: dict[str, str]) -> None:
         run = self.run
         started = events.CallStarted(
@@ -74,7 +92,7 @@ class Command(Leaf):
     async def work(self, outer: Limits) -> None:
         run, step = self.run, self.step
         argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
-        env, stdin = run.child_env(self.name, self._env), self._stdin.encode(errors="replace")
+        env, stdin = run.child_env(self.name, self._env), exact_bytes(self._stdin)
         program = Program(argv, run.workspace.root, env, stdin)
         out, err = BoundedLog(), BoundedLog()
         with outer.narrowed("the command", step.timeout) as limits:
@@ -85,6 +103,9 @@ class Command(Leaf):
                 raise _start_failure(program, error) from None
         run.has_worked = True
         stdout, stderr = self._keep("stdout", out), self._keep("stderr", err)
+        if stdout != (readable := _readable(stdout)):  # which is all that the event log can hold
+            run.keep(self._exact_name, json.dumps(stdout).encode(), self.name)
+        stderr = _readable(stderr)
         self.output = {
             "exit_code": ended.code,
             "stdout": stdout,
@@ -98,10 +119,10 @@ class Command(Leaf):
             limits.check()
         run.stand_ins.after_command(self.name)
         if ended.code != 0 and step.check:
-            said = f"{exit_in_words(ended.code)}{last_words(stderr or stdout)}"
+            said = f"{exit_in_words(ended.code)}{last_words(stderr or readable)}"
             raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
-            self.output["json"] = self._json(stdout, cut=out.is_cut, required=ended.code == 0)
+            self.output["json"] = self._json(readable, cut=out.is_cut, required=ended.code == 0)
 
     @property
     def _quoted(self) -> str:
@@ -119,12 +140,14 @@ class Command(Leaf):
             ) from None
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
-        text = log.text(self.run.redactor.everything)
+        text = log.text(self.run.redactor.everything, "surrogateescape")
         if text:
-            self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
+            self.run.keep(
+                f"{stream}-{file_stem(self.name)}.log", _readable(text).encode(), self.name
+            )
         if not log.is_cut:
             return text
         said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
         self.run.warn(said, self.name)
         log.narrow(_OF_A_CUT_LOG)
-        return log.text(self.run.redactor.everything)
+        return log.text(self.run.redactor.everything, "surrogateescape")

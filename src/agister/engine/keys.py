@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from agister.common.exact_text import exact_bytes
 from agister.common.files import digest
 from agister.engine.apart import relative
 from agister.engine.inputs import Value
@@ -105,7 +106,7 @@ def command_key(
         "the command": digest(step.run),
         "the step's settings": _of([step.access, step.timeout, step.gives_json, step.check]),
         "its env": _of(env),
-        "its stdin": digest(stdin),
+        "its stdin": digest(exact_bytes(stdin)),
         **workspace.apart.named_in("\n".join((step.run, stdin, *env.values()))),
         **_state(workspace, content),
     }

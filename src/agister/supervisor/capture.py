@@ -43,16 +43,17 @@ class BoundedLog:
         if self.is_cut:
             del self._head[limit // 2 :], self._tail[: -(limit // 2)]
 
-    def text(self, redact: Callable[[str], str] = str) -> str:
+    def text(self, redact: Callable[[str], str] = str, errors: str = "replace") -> str:
+        """`errors` says what becomes of bytes that are not UTF-8, as for `bytes.decode`."""
         if not self.is_cut:
-            return redact((self._head + self._tail).decode(errors="replace"))
+            return redact((self._head + self._tail).decode(errors=errors))
         # The gap may have split a secret, which redaction then cannot know. So the text beside the
         # gap is dropped too, and only after redacting, as that cut could split another.
-        head, tail = (redact(part.decode(errors="replace")) for part in (self._head, self._tail))
+        head, tail = (redact(part.decode(errors=errors)) for part in (self._head, self._tail))
         end = max(len(head) - _MARGIN, 0)
         end = head.rfind("\n", max(end - _LONGEST_LINE, 0), end) + 1 or end
         start = tail.find("\n", _MARGIN, _MARGIN + _LONGEST_LINE) + 1 or _MARGIN
-        dropped = len((head[end:] + tail[:start]).encode())
+        dropped = len((head[end:] + tail[:start]).encode(errors=errors))
         gap = self.size - len(self._head) - len(self._tail) + dropped
         return f"{head[:end]}\n[{gap:,} bytes left out]\n{tail[start:]}"
 
