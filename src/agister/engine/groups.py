@@ -8,6 +8,7 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.common.text import shorten
 from agister.engine.frames import Frame, Outcome, Unknown
+from agister.engine.item_numbers import item_digest
 from agister.plan import model
 from agister.plan.expressions import evaluate
 from agister.record import events
@@ -133,13 +134,16 @@ def _items(step: model.ForEachStep, frame: Frame) -> list[Any]:
 
 async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame: Frame) -> Outcome:
     items = _items(step, frame)
+    numbers = list(range(1, len(items) + 1))
+    if resume := walker.run.resume:
+        numbers = resume.item_numbers(name, items, walker.shown)
     previous = _outputs(step.steps, {})
 
     async def one(index: int) -> Outcome:
         nonlocal previous
-        number = index + 1
-        walker.run.emit(events.ItemStarted(number, walker.shown(items[index])), name)
-        inner = _pass(frame, name, number, previous).seeing(item=items[index])
+        number, item = numbers[index], items[index]
+        walker.run.emit(events.ItemStarted(number, walker.shown(item), item_digest(item)), name)
+        inner = _pass(frame, name, number, previous).seeing(item=item)
         if step.most > 1:
             inner = inner._replace(sessions=dict(frame.sessions))
         outcome, ended = await walker.sequence(step.steps, inner)
@@ -147,13 +151,15 @@ async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame:
         return outcome
 
     ended = await _pool(walker, len(items), step.most, step.require, frame.under(name), one)
-    outcomes = {str(number): outcome for number, outcome in enumerate(ended, 1)}
+    outcomes = dict(zip(map(str, numbers), ended, strict=True))
     return _gathered(walker, outcomes, step.require, frame.under(name), items)
 
 
 async def _branch(walker: "Walker", step: model.BranchStep, name: str, frame: Frame) -> Outcome:
     for number, (condition, steps) in enumerate(step.arms, 1):
         if condition is None or walker.condition(condition, "branch", name, step.site, frame):
+            if resume := walker.run.resume:
+                resume.refuse_another_arm(name, number, steps)
             walker.run.emit(events.BranchTaken(number, step.site), name)
             outcome, _ = await walker.sequence(steps, frame.under(name))
             return outcome if outcome.stops else Outcome(outcome.output, unknown=outcome.unknown)

@@ -1,17 +1,23 @@
 """`runs resume`: go on from where an earlier run stopped. It never moves the worktree."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from agister.common.errors import AgisterError, RunError
-from agister.common.jsonvalues import parse_json
 from agister.engine.context import Run
 from agister.engine.copying import copy_file
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.inputs import Value
+from agister.engine.item_numbers import item_numbers
+from agister.engine.shifted_steps import refuse_shifted_steps, shift_error, workflows_of
 from agister.plan.expressions import Text
+from agister.plan.model import Plan, Step
 from agister.record import events
 from agister.record.course import until
+from agister.record.log import Replay
 from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import (
@@ -23,6 +29,7 @@ from agister.record.types import (
     inputs_by_step,
     spend_of,
 )
+from agister.settings.catalog import Settings
 
 # The other sources come out the same, or belong to today's settings.
 _STANDING_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
@@ -44,6 +51,15 @@ def successor_of(store: Store, run_id: str, besides: str | None = None) -> Recor
 def already_resumed(run_id: str, successor: Record) -> RunError:
     said = f"run {run_id} was resumed already, as run {successor.run_id} ({successor.status})"
     return RunError("link", f"{said}; go on with that one")
+
+
+def ended_on_a_repeated_command(record: Record) -> bool:
+    """Whether its last step ran at its own content, and the worktree was then put back."""
+    last, place = record.calls[-1] if record.calls else None, record.in_place
+    if "reused_from" not in record.links or not (last and place) or last.kind != "command":
+        return False
+    on_disk = (content for edge in record.transitions for content in (edge.before, edge.after))
+    return not last.reused_from and last.content.after not in (None, place.content.after, *on_disk)
 
 
 def _lineage(store: Store, run_id: str) -> list[Stored]:
@@ -146,7 +162,8 @@ class Resume:
         # A runner that died while it took a step back may have moved the files and not said so.
         expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
         last = record.calls[-1] if record.calls else None
-        if "reused_from" in record.links and (last is None or last.reused_from):
+        was_reusing = last is None or last.reused_from or ended_on_a_repeated_command(record)
+        if "reused_from" in record.links and was_reusing:
             logical = last.content.after if last else place.content.before
             if logical not in (
                 *expected,
@@ -197,6 +214,40 @@ class Resume:
         recorded = self._calls.get(step)
         return recorded if recorded and recorded.call.kind == kind else None
 
+    def refuse_shifted_steps(self, plan: Plan, settings: Settings) -> None:
+        for stored in self.runs:
+            standing = [c.step for c in stored.record.calls if self.standing(c.step, c.kind)]
+            refuse_shifted_steps(stored, standing, plan, settings, self._run.journal.record)
+
+    @cached_property
+    def _choices(self) -> tuple[dict[str, dict[int, events.ItemStarted]], dict[str, int | None]]:
+        """The items that each loop started, by number, and the arm that each branch took."""
+        items: dict[str, dict[int, events.ItemStarted]] = {}
+        arms: dict[str, int | None] = {}
+        for stored in self.runs:
+            for event in Replay(stored.folder).advance():
+                if isinstance(event, events.ItemStarted):
+                    items.setdefault(event.step or "", {})[event.number] = event
+                elif isinstance(event, events.BranchTaken):
+                    arms[event.step or ""] = event.arm
+        return items, arms
+
+    def item_numbers(self, loop: str, items: list[Any], shown: Callable[[Any], Any]) -> list[int]:
+        today = workflows_of(self._run.journal.record)
+        is_unedited = all(workflows_of(record) == today for record in self._records)
+        return item_numbers(items, self._choices[0].get(loop, {}), shown if is_unedited else None)
+
+    def refuse_another_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
+        """Two arms may have steps of one name, and one's answer is not the other's."""
+        if self._choices[1].get(branch, arm) == arm:
+            return
+        names = tuple(f"{branch}/{step.node}/" for step in steps)
+        for name, recorded in self._calls.items():
+            if f"{name}/".startswith(names) and self.standing(name, recorded.call.kind):
+                why = f"{branch} now takes another arm"
+                self._run.limits.stop(error := shift_error(name, why, self._run.request))
+                raise error
+
     @property
     def holds_a_persons_changes(self) -> bool:
         return self._foreign
@@ -236,7 +287,7 @@ def _values(stored: Stored, step: str | None) -> Iterator[Value]:
         if item.source == "git.revision":
             yield Value(item.name, item.source, text, text)
         elif item.source == "git.changed_files":
-            yield Value(item.name, item.source, parse_json(text))
+            yield Value(item.name, item.source, json.loads(text))  # keeps a name that is not UTF-8
         else:
             yield Value(
                 item.name, item.source, Text(text), path=Path(item.path) if item.path else None

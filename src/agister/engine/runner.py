@@ -143,6 +143,8 @@ class Runner:
             ):
                 self._timed = limits
                 admitted = await admit(run, launch, self._outputs, limits, held)
+                if run.resume:
+                    run.resume.refuse_shifted_steps(admitted.plan, launch.settings)
                 ending.watch_set_aside()
                 outcome = await self._walk(run, admitted, limits)
         except RunError as error:
