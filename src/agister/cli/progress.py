@@ -103,6 +103,8 @@ def _course(event: e.Event) -> str | None:
             )
         case e.ReuseMissed():
             return f"not reused: {event.reason}"
+        case e.VerificationRepeated():
+            return f"verifying again: {event.reason}"
         case e.RewindSaved():
             return f"rewinding {listing(event.files)}; {event.patch.path} restores it"
         case e.StepReverted():

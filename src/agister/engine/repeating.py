@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
-from agister.engine.resuming import already_resumed, successor_of
+from agister.engine.resuming import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record import log
 from agister.record.events import RunStarted
 from agister.record.request import Request
@@ -72,7 +72,9 @@ def _came_to_nothing(source: Stored) -> str | None:
     """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
     record = source.record
     origin = record.request.resume or record.request.reuse
-    made_something = any(call.reused_from is None for call in record.calls)
+    made = [call for call in record.calls if call.reused_from is None]
+    only_repeated = ended_on_a_repeated_command(record) and all(c.kind == "command" for c in made)
+    made_something = made and not only_repeated
     if origin and record.status not in (*LIVE, "completed") and not made_something:
         return origin
     return None

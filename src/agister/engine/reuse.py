@@ -7,6 +7,7 @@ from pathlib import Path
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
+from agister.engine import reach
 from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.keys import differences
@@ -18,6 +19,16 @@ from agister.record.types import Call, all_inputs
 def unpatched_name(step: str) -> str:
     """The artifact with the digests of settings and inputs that changed while a writer ran."""
     return f"unpatched-{file_stem(step)}.json"
+
+
+def reach_changes_name(step: str) -> str:
+    """The artifact that lists which parts of git's state and the settings changed during a step."""
+    return f"also-changed-{file_stem(step)}.json"
+
+
+def _own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    own = ({part: key[part] for part in key if part not in reach.PARTS} for key in (one, other))
+    return differences(*own)
 
 
 class Reuse:
@@ -66,9 +77,11 @@ class Reuse:
             return "the earlier run was outside a git worktree"
         if call != self._logged.get(name):
             return "the earlier run's record of it is damaged"
-        if call.key and (changed := differences(call.key, key)):
+        if call.key and (changed := _own_differences(call.key, key)):
             return f"{listing(changed)} changed"
         if why := self._unfit(call) or self._unpatched(call):
+            return why
+        if call.kind == "command" and (why := self.why_run_again(call, key)):
             return why
         before, after = call.content.before, call.content.after
         self._trees.add(before or "")
@@ -77,7 +90,7 @@ class Reuse:
         return Recorded(call, self.source)
 
     def _unfit(self, call: Call) -> str | None:
-        run, place = self._run, self.source.record.in_place
+        run = self._run
         if call.status != "completed" or not call.key:
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and run.control.messages_for(call.step)):
@@ -86,11 +99,29 @@ class Reuse:
             return "the content changed under it in the earlier run"
         if call.head_after != call.head:
             return "it moved HEAD"
-        if call.kind == "command" and not run.is_same_worktree(place):
-            return "a command is reused only in the worktree that recorded it"
-        if call.kind == "command" and run.has_started:
-            return "a command is reused only until some step really runs"
         return None
+
+    def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
+        """Why a command, or a call's verification, might now end otherwise than it did."""
+        if not self._run.is_same_worktree(self.source.record.in_place):
+            return "a command is reused only in the worktree that recorded it"
+        if self._run.has_started:
+            return "a command is reused only until some step really runs"
+        if not all(part in call.key for part in reach.PARTS):
+            return "the earlier run did not record the index, refs and settings that it saw"
+        if changed := [part for part in reach.PARTS if call.key[part] != key.get(part)]:
+            return f"{listing(changed)} changed"
+        if reach_changes_name(call.step) in call.result.artifacts:
+            return "git's state, a settings file or an input changed while it ran"
+        return None
+
+    def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
+        """Whether a command that missed is the recorded one, and changed nothing but content."""
+        call = self._calls.get(name)
+        if call is None or call.kind != "command" or self._unfit(call):
+            return False
+        changed_more = reach_changes_name(name) in call.result.artifacts
+        return not (changed_more or _own_differences(call.key, key))
 
     def _unpatched(self, call: Call) -> str | None:
         if (kept := call.result.artifacts.get(unpatched_name(call.step))) is None:
