@@ -31,10 +31,10 @@ class Stage:
     def run(self, status, on="enter", index=0):
         settings, skill = goal_settings(self.box.repo, self.box.home), None
         if on == "verify":
-            request = requests.verify_request(self.goal, settings)
+            request = requests.verify_request(self.goal, settings, self.box.repo, {}, {})
         else:
             binding = requests.bindings_at(settings, status, on)[index]
-            request = requests.binding_request(self.goal, settings, binding, status, on)
+            request = requests.binding_request(self.goal, settings, binding, status, on, {})
             skill = binding.skill
         runner = Runner(request, self.box.home)
         record = asyncio.run(runner.run())
@@ -81,7 +81,7 @@ def test_plans_are_independent_and_implement_accounts_for_them_all(box, stage):
     assert "Do it." not in told
     assert kinds(run) == ["first", "output_repair"]
     accounted = [(item.id, item.text, item.outcome) for item in stage.round.checklist]
-    assert accounted == [("plan:1", "Do it.", "done"), ("quality:1", "Test it.", "done")]
+    assert accounted == [("plan.1", "Do it.", "done"), ("quality.1", "Test it.", "done")]
     assert box.git("status", "--short") == "?? a.txt"
     for role in ("plan", "implement", "quality"):
         assert schemas.strict(schema_of(role, stage.goal, "c"))
@@ -122,7 +122,7 @@ def test_a_verdict_that_contradicts_itself_fails(box, stage):
     assert found == [(False, "Leaks"), (False, "Too risky.")]
 
 
-def test_verification_finds_failures_and_protected_files_but_not_a_missing_program(box, stage):
+def test_verification_finds_failures_and_protected_files(box, stage):
     verify = {"env": {"WORD": "broken"}, "protect": ["tests/"]}
     set_up_goals(box, check='echo "$WORD"; false', verify=verify)
     stage.round.commit = box.commit({"tests/t.txt": "x", "a.txt": "a"})
@@ -131,10 +131,6 @@ def test_verification_finds_failures_and_protected_files_but_not_a_missing_progr
 
     protected, failed = stage.round.verdicts[0].findings
     assert (protected.evidence, failed.evidence) == ("tests/t.txt", "broken\n")
-    set_up_goals(box, check="no-such-program")
-    with pytest.raises(RunError, match="could not start"):
-        stage.take("implement", "verify")
-    assert len(stage.round.verdicts) == 1
 
 
 def test_work_that_still_fails_after_its_own_repairs_is_a_result(box, stage):

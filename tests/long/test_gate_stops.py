@@ -92,7 +92,7 @@ def test_a_conflict_in_the_record_is_quoted_and_nothing_is_recorded(box):
 
 
 def test_a_hook_that_refuses_the_commit_leaves_the_work(box):
-    set_up(box, implement=[work()])
+    set_up(box, implement=[work(), work(":", [])])
     box.files({".git/hooks/pre-commit": "#!/bin/sh\necho not today; exit 1\n"})
     (box.repo / ".git/hooks/pre-commit").chmod(0o755)
 

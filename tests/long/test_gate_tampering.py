@@ -74,11 +74,11 @@ def test_work_is_not_committed_to_a_branch_that_the_agent_chose(box):
     assert (summary["commits"], (box.repo / "a.txt").exists()) == ([], True)
 
 
-def test_a_silent_hook_is_suspected_and_what_a_hook_stages_is_listed(box):
-    set_up(box, implement=[work()] * 2, judge=[ruled()])
+def test_a_silent_hook_is_named_and_what_a_hook_stages_is_listed(box):
+    set_up(box, implement=[work()] * 4, judge=[ruled()])
     box.files({".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
     (box.repo / ".git/hooks/pre-commit").chmod(0o755)
-    assert "a hook may have refused" in gate(box, code=1)["reason"]
+    assert "a hook refused the commit" in gate(box, code=1)["reason"]
 
     box.git("rm", "-f", "a.txt")
     box.files({".git/hooks/pre-commit": "#!/bin/sh\ntouch made; git add made\n"})

@@ -2,25 +2,23 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from agister.common.locks import is_owned
 from agister.delivery.goals.branch import note
+from agister.delivery.goals.candidate import commit_candidate
 from agister.delivery.goals.markers import conflict_markers
 from agister.delivery.goals.merging import is_merged, merge, rebase
 from agister.delivery.goals.model import Goal, Round
 from agister.delivery.goals.worktrees import (
     check_worktree,
-    commit_candidate,
     diff_of,
     ensure_worktree,
     remove_worktree,
 )
 from agister.worktree.git import GitError
-from support.box import wait_for, write
+from support.box import write
+from support.goals import hook
 
 
 @pytest.fixture
@@ -44,11 +42,6 @@ def goal(box, monkeypatch):
 def candidate(box, goal, files):
     write(ensure_worktree(goal, box.home, []), files)
     return commit_candidate(goal, "Work")
-
-
-def hook(box, name, script):
-    write(box.repo, {f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
-    (box.repo / ".git/hooks" / name).chmod(0o755)
 
 
 def state(box):
@@ -110,25 +103,6 @@ def test_a_hook_s_changes_are_in_the_candidate_and_its_refusal_counts(box, goal)
     with pytest.raises(GitError, match="lint says no"):
         candidate(box, goal, {"b": "bad\n"})
     assert box.git("rev-parse", goal.branch) == commit
-
-
-def test_git_that_outlives_its_parent_is_waited_for(box, goal):
-    hook(box, "pre-commit", 'echo x >> "$NOTES/in"; until [ -e "$NOTES/go" ]; do sleep 0.02; done')
-    write(ensure_worktree(goal, box.home, []), {"a": "work\n"})
-    code = (
-        "from agister.delivery.goals.worktrees import *\n"
-        f"from agister.delivery.goals.model import *\ncommit_candidate({goal!r}, 'Work')"
-    )
-    with subprocess.Popen([sys.executable, "-c", code], env=os.environ) as first:
-        try:
-            wait_for(lambda: (box.notes / "in").exists() or first.poll() is not None)
-            first.kill()
-            first.wait()
-            assert is_owned(note(goal, "lock"))
-        finally:
-            (box.notes / "go").touch()
-    assert commit_candidate(goal, "Work") == box.git("rev-parse", goal.branch)
-    assert box.note("in") == "x"
 
 
 def test_unrelated_work_stays_as_it_is(box, goal):

@@ -43,7 +43,7 @@ def test_a_kill_at_each_transition_runs_and_merges_nothing_twice(box):
     goal = stored(box, goal_id)
     assert statuses(goal) == ["todo", *ROLES, "review", "done"]
     assert (turns(box), merges(box), goal["worktree"]) == (sorted(ROLES), 1, None)
-    assert box.note("setups") == box.note("checks") == "x"
+    assert (box.note("setups"), box.note("checks")) == ("x\nx", "x")  # one setup in each checkout
 
 
 def test_a_run_that_ended_unnoticed_is_taken_as_it_is(box):

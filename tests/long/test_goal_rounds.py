@@ -95,7 +95,7 @@ def test_a_failed_verification_opens_a_round_before_any_judge_is_paid(box):
 def test_a_commit_that_comes_after_the_accept_is_never_rebased_into_the_target(box):
     set_up_goals(box, check="echo x > report.xml")
     goal_id = add(box)
-    assert "report.xml, which was undone" in box.cli("goals", "work").err
+    assert "report.xml, which is not in the candidate" in box.cli("goals", "work").err
     box.commit({"moved": "on\n"})
     with Goals(box.home).change(goal_id) as goal:  # as a worker that was killed here leaves it
         goal.accepting = add_round(goal, "rebase", goal.request).verify_only = True

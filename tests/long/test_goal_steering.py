@@ -2,8 +2,10 @@
 
 import shutil
 
+import pytest
+
 from support.box import is_alive
-from support.goals import PASS, ROLES, fail, in_round, set_up_goals
+from support.goals import PASS, ROLES, fail, in_round, set_up_goals, shell_goals
 from support.working import add, held_until, kinds, statuses, stored, turns
 
 
@@ -36,8 +38,13 @@ def test_cancel_ends_the_live_run_and_keeps_uncommitted_work(box):
     assert box.git("show", f"{goal['branch']}:half.txt") == "half"
 
 
-def test_a_run_that_lost_its_worker_is_resumed(box):
-    set_up_goals(box, check=held_until(box, "go"))
+@pytest.mark.parametrize("held", ["agent", "check"])
+def test_a_run_that_lost_its_worker_is_resumed_and_a_check_starts_in_a_new_checkout(box, held):
+    waiting = f"touch left-over; {held_until(box, 'go')}"
+    if held == "agent":
+        shell_goals(box, implement=waiting)
+    else:
+        set_up_goals(box, check=f"test ! -e left-over && {{ {waiting}; }}")
     goal_id = add(box)
     worker = box.start("goals", "work")
     box.note("started")
@@ -45,10 +52,10 @@ def test_a_run_that_lost_its_worker_is_resumed(box):
     (box.notes / "go").touch()
     box.cli("goals", "work")
     goal = stored(box, goal_id)
-    (check,) = (each for each in goal["rounds"][0]["invocations"] if each["on"] == "verify")
-    lost, resumed = check["runs"]
-    assert box.cli("runs", "show", resumed).json["links"]["resumed_from"]["run"] == lost
-    assert (goal["status"], turns(box)) == ("review", sorted(ROLES))
+    ((lost, again),) = (e["runs"] for e in goal["rounds"][0]["invocations"] if e["runs"][1:])
+    resumed = box.cli("runs", "show", again).json["links"].get("resumed_from", {}).get("run")
+    assert resumed == (lost if held == "agent" else None)
+    assert (goal["status"], len(goal["rounds"])) == ("review", 1)
 
 
 def test_a_decline_opens_a_round_even_if_the_worktree_was_deleted(box):
@@ -60,7 +67,7 @@ def test_a_decline_opens_a_round_even_if_the_worktree_was_deleted(box):
     box.cli("goals", "work")
     goal = stored(box, goal_id)
     assert (goal["status"], kinds(goal)) == ("review", ["request", "decline"])
-    assert (goal["rounds"][1]["request"], box.note("setups")) == ("Say it better.", "x\nx")
+    assert (goal["rounds"][1]["request"], box.note("setups")) == ("Say it better.", "x\nx\nx\nx")
 
 
 def test_every_exit_gate_runs_before_a_finding_holds_the_goal_back(box):

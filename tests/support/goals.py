@@ -1,5 +1,7 @@
 """Settings and agents that play goals."""
 
+import sys
+
 from support.box import write
 
 ROLES = ("plan", "implement", "quality", "governance")
@@ -37,3 +39,41 @@ def set_up_goals(box, script=None, check="true", verify=None, **goals):
             "goals.yaml": goals | {"bindings": bindings | goals.get("bindings", {})},
         }
     )
+
+
+SHELL_AGENT = """
+import json, os, subprocess, sys
+from pathlib import Path
+notes, step, message = Path(os.environ["NOTES"]), os.environ["AGISTER_STEP"], sys.stdin.read()
+schema = json.loads(Path(os.environ["AGISTER_OUTPUT_SCHEMA"]).read_text())
+def fill(part):
+    if "enum" in part:
+        return part["enum"][0]
+    if part["type"] == "object":
+        return {name: fill(part["properties"][name]) for name in part["required"]}
+    return ["x"] * part.get("minItems", 0) if part["type"] == "array" else "x"
+answer = fill(schema)
+(notes / f"{step}-{answer['round']}").write_text(message)
+if step == "implement":
+    env = os.environ | {"ROUND": str(answer["round"])}
+    script = ["sh", "-e", notes / "implement.sh"]
+    printed = subprocess.run(script, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+    answer |= {"commit_message": printed} if printed else {}
+print(json.dumps(answer))
+"""
+
+
+def shell_goals(box, implement="echo done > work.txt", **options):
+    """Every role passes, and Implement runs a script with `$ROUND` set.
+
+    What the script prints is its `commit_message`. `$NOTES/<step>-<round>` gets each message.
+    """
+    set_up_goals(box, **options)
+    write(box.notes, {"implement.sh": implement})
+    command = [sys.executable, "-ISc", SHELL_AGENT]
+    box.settings({"agents/player.yaml": {"runtime": "command", "command": command}})
+
+
+def hook(box, name, script, folder=".git/hooks"):
+    write(box.repo, {f"{folder}/{name}": f"#!/bin/sh\n{script}\n"})
+    (box.repo / folder / name).chmod(0o755)

@@ -35,3 +35,16 @@ def held_until(box, name):
     """A command that says it has started, and waits for `$NOTES/<name>`."""
     notes = box.notes
     return f"echo $$ > {notes}/started; until test -e {notes}/{name}; do sleep 0.05; done"
+
+
+def worked(box, *flags, code=0, **options):
+    """Add a goal, work on it, and return it as stored."""
+    goal_id = add(box)
+    box.cli("goals", "work", *flags, code=code, **options)
+    return stored(box, goal_id)
+
+
+def retried(box, *flags, code=0, **options):
+    goal_id = box.cli("goals", "retry", "last", "--json").json["goal_id"]
+    box.cli("goals", "work", *flags, code=code, **options)
+    return stored(box, goal_id)

@@ -12,6 +12,7 @@ from agister.cli.run import execute, redirections, traced
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.jsonvalues import as_text, encodable
+from agister.common.processes.blocking import stopping_when
 from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.step import drive
@@ -24,7 +25,9 @@ _TEXTS = ("title", "message", "implement", "review", "advisor")
 
 def gate(args: Namespace) -> int:
     home = find_home(args.home)
-    summary = drive(_options(args, home), home, Runs(home))
+    options, runs = _options(args, home), Runs(home)
+    with stopping_when(lambda: runs.signalled):
+        summary = drive(options, home, runs)
     if args.json:
         emit_json(summary)
     else:
@@ -33,17 +36,17 @@ def gate(args: Namespace) -> int:
 
 
 class Runs:
-    """Makes the step's runs. A signal between two of them lets a commit finish, and then stops."""
+    """Makes the step's runs. A signal between two of them is noted, and stops git and the step."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._signalled = False
+        self.signalled = False
         ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
         self._signals = [n for n in ending if signal.getsignal(n) != signal.SIG_IGN]
         self._listen()
 
     def __call__(self, request: Request, aside: Collection[Path]) -> Record:
-        if self._signalled:
+        if self.signalled:
             raise StopError("the step was interrupted between two runs")
         tell(f"== {request.metadata['gate_role']}: {request.workflow}")
         try:
@@ -58,7 +61,7 @@ class Runs:
             signal.signal(number, self._note)
 
     def _note(self, *_: object) -> None:
-        self._signalled = True
+        self.signalled = True
 
 
 def _check(args: Namespace) -> None:

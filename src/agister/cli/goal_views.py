@@ -83,6 +83,7 @@ def _heading(goal: Standing) -> list[str]:
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
         "worktree": goal.worktree,
+        "kept": goal.kept,
         "after": ", ".join(goal.after),
         "merged" if goal.merged else "candidate": goal.merged or goal.candidate,
         "cost": show_cost(goal.cost),

@@ -47,7 +47,13 @@ def pause(args: Namespace) -> int:
 
 
 def cancel(args: Namespace) -> int:
-    return _act(args, actions.cancel)
+    from agister.delivery.goals.tidying import kept_notice
+
+    home = find_home(args.home)
+    report(home, goal := actions.cancel(home, Goals(home).find(args.goal)), as_json=args.json)
+    if goal.kept:
+        tell(kept_notice(goal))
+    return 0
 
 
 def retry(args: Namespace) -> int:

@@ -1,40 +1,66 @@
 """Git that changes the user's repository: with their settings, identity and hooks."""
 
 import os
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
+from agister.common.processes.blocking import run_child
+from agister.common.redaction import Redactor
 from agister.common.text import one_line
-from agister.worktree.git import NO_GIT, REDIRECTS, GitError, join_paths, line, split_paths
+from agister.worktree.git import NO_GIT, REDIRECTS, GitError, line, split_paths
 
-_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_LITERAL_PATHSPECS": "1"}
-_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+LONGEST = 1800.0  # seconds for one command: a checkout may have to fetch large files
+_RUN_HOOKS = ("commit", "hook")
 # Git inherits these locks, so one that outlives its parent still keeps the next caller waiting.
 HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("HELD_LOCKS", default=())
 
 
+class GitFailed(GitError):
+    """Git exited with `code`. `output` is what it and its hooks printed, without secrets."""
+
+    def __init__(self, command: str, directory: Path, code: int, printed: bytes) -> None:
+        self.code = code
+        self.output = Redactor(os.environ).everything(printed.decode(errors="replace"))
+        super().__init__(f"git {command} failed in {directory}: {one_line(self.output, 600)}")
+
+
 def git(
-    directory: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    directory: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    config: Mapping[str, str] | None = None,
+    timeout: float = LONGEST,
+    critical: bool = False,
 ) -> bytes:
-    """Raises GitError. It runs in a session of its own, so Ctrl-C never leaves it half done."""
+    """Run git in the user's own environment, which its hooks and filters inherit.
+
+    Raises GitError, or Stopped. A `critical` command may finish after a stop request or a kill.
+    """
     inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
+    settings = [word for item in (config or {}).items() for word in ("-c", "=".join(item))]
     try:
-        done = subprocess.run(
-            ["git", "-C", str(directory), *arguments],
-            env={**inherited, **_UNATTENDED, "LC_MESSAGES": "C", **(env or {})},
-            input=stdin,
-            capture_output=True,
-            start_new_session=True,
+        done = run_child(
+            ["git", "-C", str(directory), *settings, *arguments],
+            env={**inherited, **(env or {})},
+            name=f"git {arguments[0]}",
+            stdin=stdin,
             pass_fds=HELD_LOCKS.get(),
+            timeout=timeout,
+            runs_hooks=arguments[0] in _RUN_HOOKS,
+            critical=critical,
         )
     except FileNotFoundError:
         raise GitError(NO_GIT) from None
     if done.returncode:
-        said = one_line((done.stderr + done.stdout).decode(errors="replace"), 600)
-        raise GitError(f"git {arguments[0]} failed in {directory}: {said}")
+        raise GitFailed(arguments[0], directory, done.returncode, done.stderr + done.stdout)
     return done.stdout
+
+
+def git_path(root: Path, name: str) -> Path:
+    """Where git keeps `name`, such as hooks or index, for this worktree."""
+    return Path(os.path.normpath(root / line(git(root, "rev-parse", "--git-path", name))))
 
 
 def head_of(directory: Path) -> str:
@@ -65,22 +91,3 @@ def uncommitted(root: Path) -> list[str]:
 def untracked(root: Path) -> list[str]:
     """Without what git ignores. A nested repository is named with a slash at its end."""
     return split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-
-
-def commit_files(root: Path, paths: Sequence[str], message: str) -> str:
-    """Commit these paths as they are on disk, and nothing else, whatever is staged."""
-    folders = {name for name in paths if _is_plain_folder(root / name)}  # once files
-    for how, names in (("--force-remove", folders), ("--remove", set(paths) - folders)):
-        update = ("update-index", "--add", how, "--replace", "-z", "--stdin")
-        git(root, *update, stdin=join_paths(sorted(names)))
-    staged = split_paths(git(root, "diff-index", "--cached", "--name-only", "-z", "HEAD", "--"))
-    merging = (root / line(git(root, "rev-parse", "--git-path", "MERGE_HEAD"))).exists()
-    if merging or set(staged) - set(paths):
-        git(root, "commit", "-q", "--only", "-m", message, *_FROM_STDIN, stdin=join_paths(paths))
-    else:  # --only trips over a file that became a folder, and loses what a hook stages
-        git(root, "commit", "-q", "-m", message)
-    return head_of(root)
-
-
-def _is_plain_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink() and not (path / ".git").exists()

@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from agister.common.errors import RunError
 from agister.common.files import require_directory
 from agister.common.text import listing
+from agister.delivery.commits import HookRefusal, commit_with_hooks
 from agister.delivery.gate.model import Commit, StopError
 from agister.delivery.git import (
+    GitFailed,
     branch_of,
-    commit_files,
     git,
     head_of,
     require_identity,
@@ -18,7 +20,7 @@ from agister.delivery.git import (
 )
 from agister.engine.apart import prefixes, relative
 from agister.settings.layers import FOLDER
-from agister.worktree.git import GitError, find_repository, line, split_paths
+from agister.worktree.git import find_repository, join_paths, line, split_paths
 
 DECISION_TRAILER = "Gate-Decision"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -36,6 +38,7 @@ class Checkout:
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
         self._branch = self._branch_now()
+        self._refused: set[str] = set()  # the paths of a commit that a hook refused
         growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
         named = {*relative(own, root), *growing}
         loose = untracked(root)
@@ -49,8 +52,7 @@ class Checkout:
         self._as_found = {name: _content(root / name) for name in still}
 
     def require_ready(self) -> None:
-        if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
-            raise StopError("a merge, rebase or the like is under way; finish or abort it first")
+        self._require_no_merge()
         if dirt := self._dirt():
             fix = "commit or stash that (`git stash -u`)"
             raise StopError(f"the worktree is not clean ({listing(dirt, 5)}); {fix}")
@@ -63,9 +65,9 @@ class Checkout:
         return commit
 
     def ignores(self, path: Path) -> bool:
-        try:  # check-ignore takes no literal pathspecs
-            git(self.root, "check-ignore", "-q", str(path), env={"GIT_LITERAL_PATHSPECS": "0"})
-        except GitError:
+        try:
+            git(self.root, "check-ignore", "-q", str(path))
+        except GitFailed:
             return False
         return True
 
@@ -83,26 +85,48 @@ class Checkout:
         if dirt := self._dirt():
             raise StopError(f"{by} left changes ({listing(dirt)}); commit or remove them")
 
-    def commit(self, reported: list[str], subject: str, body: str, by: str) -> Commit | None:
-        """All that changed, if all of it was reported; otherwise nothing. None for no change."""
+    def commit(self, reported: list[str], message: str, by: str, timeout: float) -> Commit | None:
+        """Commit all that changed, if all of it was reported. None for no change.
+
+        After a HookRefusal the work stays staged, and a later commit needs no new report of it.
+        """
         self._require_head(by)
+        self._require_no_merge()
         names = {os.path.relpath(self.root / name, self.root) for name in reported if name}
         changed = [n for n in uncommitted(self.root) if n in names or not self._is_apart(n)]
-        if unreported := [name for name in changed if name not in names]:
+        if unreported := [name for name in changed if name not in names | self._refused]:
             said = f"{by} did not report its change to {listing(unreported)}"
             fix = "look at it, commit what belongs, and go on with --from review"
             raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
-        if not (changed := sorted(set(changed))):
-            return None
-        try:
-            self.head = commit_files(self.root, changed, f"{subject}\n\n{body}")
-        except GitError as error:
-            said = f"{error}a hook may have refused" if str(error).endswith(": ") else str(error)
-            raise StopError(f"{said}; the work of {by} is left uncommitted") from None
         self._apart.difference_update(changed)
-        asked = ("diff-tree", "-r", "--no-commit-id", "--no-renames", "--name-only", "-z")
-        held = split_paths(git(self.root, *asked, self.head, "--"))  # a hook may have staged more
-        return Commit(self.head, subject, sorted(held))
+        try:
+            commit_with_hooks(self.root, self._stage, message, timeout=timeout)
+        except HookRefusal:
+            self._refused = set(self._dirt())
+            raise
+        except RunError as error:
+            raise StopError(f"{error}; the work of {by} is left uncommitted") from None
+        before, self.head, self._refused = self.head, head_of(self.root), set()
+        if self.head == before:
+            return None
+        asked = ("diff-tree", "-r", "--no-renames", "--name-only", "-z", before, self.head, "--")
+        subject = git(self.root, "log", "-1", "--no-show-signature", "--format=%s", self.head, "--")
+        held = sorted(split_paths(git(self.root, *asked)))  # a hook may have staged more
+        return Commit(self.head, subject.decode(errors="replace").strip(), held)
+
+    def _stage(self) -> None:
+        """Stage the work as it is on disk, and none of the caller's own files."""
+        changed = set(uncommitted(self.root))
+        left_out = {name for name in changed if self._is_apart(name)}
+        folders = {name for name in changed if _is_plain_folder(self.root / name)}  # once files
+        removed = folders | left_out
+        for how, names in (("--force-remove", removed), ("--remove", changed - removed)):
+            update = ("update-index", "--add", how, "--replace", "-z", "--stdin")
+            git(self.root, *update, stdin=join_paths(sorted(names)))
+
+    def _require_no_merge(self) -> None:
+        if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
+            raise StopError("a merge, rebase or the like is under way; finish or abort it first")
 
     def _branch_now(self) -> str:
         return branch_of(self.root) or "a detached HEAD"
@@ -126,3 +150,7 @@ class Checkout:
 
 def _content(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
+
+
+def _is_plain_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink() and not (path / ".git").exists()

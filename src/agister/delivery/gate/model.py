@@ -9,6 +9,7 @@ from agister.common.errors import AgisterError
 
 PASSED, STOPPED, ASK_OWNER, LIMITED, UNCLEAR = 0, 1, 3, 4, 5
 MOST_REVIEWS = 3
+MOST_HOOK_FIXES = 2  # for one commit
 
 Item = dict[str, Any]  # one of the judge's, as written
 
@@ -42,6 +43,7 @@ class Options(Struct, frozen=True, kw_only=True):
 class Report(Struct, frozen=True):
     files_changed: list[str]
     open: list[str]
+    commit_message: str | None = None
 
 
 class Advice(Struct, frozen=True):

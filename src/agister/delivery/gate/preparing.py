@@ -11,6 +11,7 @@ from agister.common.files import decode_text
 from agister.common.home import state_folder
 from agister.common.sizes import MAX_BRIEF, read_limited
 from agister.common.text import is_blank, one_line
+from agister.delivery.commits import HookRefusal, require_accepted_message
 from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import Options, StopError
@@ -39,11 +40,21 @@ def prepare(options: Options, home: Path) -> Prepared:
         raise StopError("there is no commit since --base to review; name where the step started")
     decisions = _decisions(options, checkout)
     workflows = Workflows(options, home)
+    if options.message and not options.from_review:
+        _check_message(options.message, checkout.root, workflows.commit_timeout)
     title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
     briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
     workflows.require_form("--advisor", "question", briefs.question_text("A point.", ""))
     return Prepared(checkout, workflows, briefs, base, decisions, options.message or title)
+
+
+def _check_message(subject: str, root: Path, timeout: float) -> None:
+    """No agent can mend a refusal of this message, so it is found before one is paid."""
+    try:
+        require_accepted_message(root, f"{subject}\n\nAgister-Run: none", timeout)
+    except HookRefusal as refusal:
+        raise StopError(f"--message: {refusal}; give another, or leave it to the agent") from None
 
 
 def text_of(flag: str, path: Path) -> str:

@@ -8,6 +8,7 @@ import msgspec
 
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.text import count, listing, one_line
+from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.gate import model
 from agister.delivery.gate.briefs import (
     append_decision,
@@ -48,6 +49,7 @@ class _Step:
         self._checkout, self._workflows, self._briefs = ready[:3]
         self._ready = ready
         self._goal: str | None = None
+        self._uncommitted_trailers: list[str] = []  # of a decision whose commit a hook refused
         self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
         summary.base, summary.out = ready.base, str(ready.briefs.folder)
 
@@ -76,11 +78,28 @@ class _Step:
             raise StopError("the fix changed nothing, so the majors stand; read its run's report")
 
     def _implement(self, role: str, brief: Path, subject: str, answers: str | None = None) -> None:
-        record = self._run(role, self._workflows.implement, {"brief": str(brief)}, answers)
-        report = _answer(record, model.Report)
-        points = self._summary.open
-        points += (point for point in report.open if point.strip() and point not in points)
-        self._commit(report.files_changed, subject, f"Agister-Run: {record.run_id}", record)
+        """Run the implementer and commit its work. A hook's refusal goes back to it."""
+        fixed = self._options.message if role == "implement" else None
+        points, refusals = self._summary.open, list[str]()
+        while True:
+            is_dirty = bool(refusals or self._uncommitted_trailers)
+            blank = msgspec.structs.replace(self._workflows.implement, allow_dirty=is_dirty)
+            record = self._run(role, blank, {"brief": str(brief)}, answers)
+            report = _answer(record, model.Report)
+            points += (point for point in report.open if point.strip() and point not in points)
+            subject = fixed or usable_message(report.commit_message) or subject
+            try:
+                self._commit(report.files_changed, subject, record, *self._uncommitted_trailers)
+                break
+            except HookRefusal as refusal:
+                is_stuck = refusal.evidence in refusals and not record.result.files_changed
+                if is_stuck or len(refusals) == model.MOST_HOOK_FIXES:
+                    left = f"the work of run {record.run_id} is left uncommitted"
+                    raise StopError(f"{refusal}; {left}") from None
+                refusals.append(refusal.evidence)
+            finding = f"A hook refused the commit of the work so far:\n\n{fenced(refusals[-1])}"
+            role, brief, answers = "fix", self._briefs.step("fix-commit", finding), None
+        self._uncommitted_trailers = []
         if points and self._has_asked:
             said = "a second point was left open, so the issue does not say enough"
             raise StopError(f"{said}; ask the owner what it means", model.UNCLEAR)
@@ -105,8 +124,11 @@ class _Step:
         where = str(path.relative_to(self._checkout.root))
         self._summary.records.append(model.Decision(name, title, where))
         self._summary.open.remove(point)
-        trailers = f"Agister-Run: {record.run_id}\n{DECISION_TRAILER}: {name}"
-        self._commit([where], f"Record {name}: {title}", trailers, record)
+        trailer = f"{DECISION_TRAILER}: {name}"
+        try:
+            self._commit([where], f"Record {name}: {title}", record, trailer)
+        except HookRefusal:  # it goes into the fix's commit, whose message an agent can word
+            self._uncommitted_trailers = [trailer]
         brief = self._briefs.step(f"fix-{name}", f"`{where}`, {name}:\n\n{fenced(entry)}")
         self._implement("fix", brief, f"Apply {name}: {title}", record.run_id)
 
@@ -165,8 +187,10 @@ class _Step:
             self._goal = f"{record.run_id}:{name}"
         return record
 
-    def _commit(self, files: list[str], subject: str, trailers: str, record: Record) -> None:
-        if commit := self._checkout.commit(files, subject, trailers, f"run {record.run_id}"):
+    def _commit(self, files: list[str], subject: str, record: Record, *trailers: str) -> None:
+        message = "\n".join([subject, "", f"Agister-Run: {record.run_id}", *trailers])
+        by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
+        if commit := self._checkout.commit(files, message, by, timeout):
             self._summary.commits.append(commit)
             self._checkout.require_untouched("a commit hook")
 

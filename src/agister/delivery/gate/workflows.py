@@ -7,10 +7,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from agister.delivery.gate.model import Advice, Options, Report, StopError
+from agister.delivery.commits import MESSAGE_FIELD
+from agister.delivery.gate.model import Advice, Options, StopError
 from agister.engine.launch import launch_for, require_document
 from agister.engine.programs import locate
-from agister.plan.model import CallStep, Plan
+from agister.plan.model import DEFAULT_TIMEOUT, CallStep, Plan
 from agister.plan.resolver import Resolver
 from agister.plan.shapes import Shape
 from agister.record.request import Request
@@ -37,6 +38,7 @@ _REPORT = {
             name: {"type": "array", "items": {"type": "string"}, "description": about}
             for name, about in _ASKED.items()
         },
+        "commit_message": MESSAGE_FIELD,
     },
 }
 
@@ -53,11 +55,17 @@ class Workflows:
         self.implement = self._reporting(structs.replace(blank, workflow=options.implement))
         self.review = structs.replace(blank, workflow=options.review)
         self.advisor = structs.replace(blank, workflow=options.advisor)
-        self._check("--implement", self.implement, ["brief"], Report.__struct_fields__)
+        self._check("--implement", self.implement, ["brief"], _ASKED)
         judged = self._check("--review", self.review, ["base", "goal"], ["items"])
         item = (_fields(judged).get("items") or {}).get("items")
         _require_fields(f"--review: each item of {options.review}", item, ["severity", "ruling"])
         self._check("--advisor", self.advisor, ["question"], Advice.__struct_fields__)
+
+    @property
+    def commit_timeout(self) -> float:
+        """A commit, with its hooks, may take as long as the implementer may."""
+        calls = self._plans["--implement"].calls()
+        return max((call.work.timeout for call in calls), default=DEFAULT_TIMEOUT)
 
     def require_form(self, flag: str, param: str, text: str) -> None:
         """Or the review would refuse its goal only once the work has been paid for."""

@@ -4,14 +4,14 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agister.common.errors import reason
 from agister.common.locks import try_lock
 from agister.delivery.git import HELD_LOCKS, git
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, line, split_paths
+from agister.worktree.git import GitError, Repository, find_repository, line, split_paths
 
 _LONGEST_WAIT = 1800  # a commit hook may run a whole test suite
 
@@ -19,6 +19,12 @@ _LONGEST_WAIT = 1800  # a commit hook may run a whole test suite
 def shared_git(goal: Goal, *arguments: str) -> bytes:
     """For refs and objects, which belong to no checkout."""
     return git(Path(goal.repository), *arguments, env={"GIT_DIR": goal.repository})
+
+
+def users_checkout(goal: Goal) -> Repository | None:
+    """The checkout in which the goal was added, if it is still there."""
+    directory = Path(goal.directory)
+    return find_repository(directory) if directory.is_dir() else None
 
 
 def tip_of(goal: Goal, branch: str) -> str | None:
@@ -32,6 +38,13 @@ def target_commit(goal: Goal) -> str:
         return found
     fix = f"make it again with `git branch {goal.target} <commit>`, or cancel the goal"
     raise GitError(f"the target branch {goal.target} no longer exists; {fix}")
+
+
+def listed_worktrees(goal: Goal) -> list[dict[str, str]]:
+    """What git says of each worktree of the repository: its `worktree`, `branch` and so on."""
+    listed = os.fsdecode(shared_git(goal, "worktree", "list", "--porcelain", "-z"))
+    records = (record.split("\0") for record in listed.split("\0\0")[:-1])
+    return [dict(fact.partition(" ")[::2] for fact in record) for record in records]
 
 
 def is_ancestor(goal: Goal, commit: str, of: str) -> bool:
@@ -64,8 +77,14 @@ def changed_between(goal: Goal, old: str, new: str, *options: str) -> list[str]:
 
 def keep_reachable(goal: Goal, commit: str, name: str | None = None) -> None:
     ref = f"refs/agister/goals/{goal.goal_id}/{name or commit}"
-    Path(goal.repository, f"{ref}.lock").unlink(missing_ok=True)
+    unlock_ref(goal, ref)
     shared_git(goal, "update-ref", ref, commit)
+
+
+def unlock_ref(goal: Goal, ref: str) -> None:
+    """Remove the lock that a killed git left on one of the goal's own refs."""
+    with suppress(NotADirectoryError):  # a reftable has no file for each ref
+        Path(goal.repository, f"{ref}.lock").unlink(missing_ok=True)
 
 
 def note(goal: Goal, name: str) -> Path:

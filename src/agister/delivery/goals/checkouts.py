@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from agister.delivery.git import git, uncommitted
-from agister.delivery.goals.branch import changed_between, shared_git
+from agister.delivery.goals.branch import changed_between, listed_worktrees
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, Repository, find_repository, split_paths
 
@@ -31,9 +31,7 @@ _RETURNING = {
 def checkout_of_target(goal: Goal) -> Repository | None:
     """Raises if git is in the middle of something on that branch."""
     ref, found = f"refs/heads/{goal.target}", []
-    listed = os.fsdecode(shared_git(goal, "worktree", "list", "--porcelain", "-z"))
-    for record in listed.split("\0\0")[:-1]:
-        facts = dict(fact.partition(" ")[::2] for fact in record.split("\0"))
+    for facts in listed_worktrees(goal):
         is_ours = facts.get("branch") == ref
         if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
             _refuse_under_way(goal, checkout, is_on_target=is_ours)

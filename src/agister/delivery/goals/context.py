@@ -14,6 +14,9 @@ def context_of(goal: Goal, role: str) -> dict[str, str]:
     texts = {
         "goal": goal.request,
         "request": current.request,
+        "corrections": "\n\n".join(
+            f"Round {each.number}: {each.request}" for each in earlier if each.kind == "decline"
+        ),
         "findings": "\n".join(line for each in earlier for line in _findings(each)),
         "checklists": "\n".join(lists),
     }

@@ -2,43 +2,105 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from agister.common.files import write_atomically
+from agister.common.errors import reason
+from agister.common.files import decode_text, write_atomically
+from agister.common.sizes import MAX_DOCUMENT, read_limited
 from agister.common.text import listing
-from agister.delivery.git import git, untracked
-from agister.delivery.goals.branch import changed_between, fork_point, note, noted_paths
+from agister.delivery.git import GitFailed, git, untracked
+from agister.delivery.goals.branch import (
+    changed_between,
+    fork_point,
+    note,
+    noted_paths,
+    users_checkout,
+)
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, find_repository, join_paths, split_paths
+from agister.worktree.git import GitError, join_paths, split_paths
+
+_INCLUDE = ".worktreeinclude"
+_IGNORED = ("ls-files", "-z", "--others", "--ignored")
+
+
+def _source(goal: Goal) -> Path:
+    if (checkout := users_checkout(goal)) is None:
+        raise GitError(f"copy: {goal.directory} is no longer in a git checkout; put it back")
+    return checkout.root
+
+
+def include_patterns(goal: Goal) -> str:
+    """The text of the user's .worktreeinclude, which has the form of a .gitignore."""
+    if (checkout := users_checkout(goal)) is None:
+        return ""
+    path = checkout.root / _INCLUDE
+    try:
+        return decode_text(read_limited(path, MAX_DOCUMENT)) if path.is_file() else ""
+    except OSError as error:
+        raise GitError(f"{reason(error)}; make that file readable") from None
+    except ValueError as error:
+        raise GitError(f"{path} {error}") from None
 
 
 def copy_ignored(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> None:
-    """A file that the worktree already has is left alone, and so is one that it would commit."""
-    if not patterns:
-        return
-    checkout = find_repository(Path(goal.directory))
-    if checkout is None:
-        raise GitError(f"copy: {goal.directory} is no longer in a git checkout; put it back")
-    source = checkout.root
-    found = [name for name in _matching(source, patterns) if _may_copy(name, source, root, home)]
-    names = _ignored_among(root, found)
-    known = dict.fromkeys([*noted_paths(goal, "copied"), *names])
-    write_atomically(note(goal, "copied"), join_paths(known), sync=True)
+    """Copy into the goal's worktree, and note the names so that no commit takes them."""
+    if names := ignored_to_copy(goal, root, home, patterns):
+        known = noted_paths(goal, "copied")
+        write_atomically(note(goal, "copied"), join_paths({*known, *names}), sync=True)
+        copied = copy_files(goal, root, names)
+        write_atomically(note(goal, "copied"), join_paths({*known, *copied}), sync=True)
+
+
+def ignored_to_copy(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> list[str]:
+    """The ignored files that `copy` and .worktreeinclude name, and that `root` lacks."""
+    if not ((included := include_patterns(goal)) or patterns):
+        return []
+    source = _source(goal)
+    named = dict.fromkeys([*_matching(source, patterns), *_included(source, included)])
+    return [name for name in named if _may_copy(name, source, root, home)]
+
+
+def copy_files(goal: Goal, root: Path, names: Sequence[str]) -> set[str]:
+    """Copy those that `root` ignores. Some folders, such as .husky/_, hold their own .gitignore."""
+    if not names:
+        return set()
+    source = _source(goal)
+    rules = [name for name in names if PurePosixPath(name).name == ".gitignore"]
+    for name in rules:
+        _copy(source / name, root / name, root)
+    ignored = set(_ignored_among(root, names))
+    for name in set(rules) - ignored:
+        (root / name).unlink()
+    for name in ignored.difference(rules):
+        _copy(source / name, root / name, root)
+    return ignored
+
+
+def _copy(source: Path, target: Path, root: Path) -> None:
     partial = root.with_name(f".{root.name}.partial")
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        partial.unlink(missing_ok=True)
-        shutil.copy2(source / name, partial, follow_symlinks=False)
-        partial.replace(root / name)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial.unlink(missing_ok=True)
+    shutil.copy2(source, partial, follow_symlinks=False)
+    partial.replace(target)
 
 
 def _matching(source: Path, patterns: Sequence[str]) -> list[str]:
     """Git lists them, so no link is followed and nothing tracked or merely untracked is taken."""
-    asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
     specs = [spec for pattern in patterns for spec in _pathspecs(pattern)]
-    return split_paths(git(source, *asked, *specs, env={"GIT_LITERAL_PATHSPECS": "0"}))
+    return split_paths(git(source, *_IGNORED, "--exclude-standard", "--", *specs)) if specs else []
+
+
+def _included(source: Path, patterns: str) -> list[str]:
+    if not patterns:
+        return []
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(patterns.encode())
+        file.flush()
+        named = split_paths(git(source, *_IGNORED, f"--exclude-from={file.name}"))
+    return _ignored_among(source, named)
 
 
 def _pathspecs(pattern: str) -> Iterator[str]:
@@ -61,9 +123,9 @@ def _may_copy(name: str, source: Path, root: Path, home: Path) -> bool:
 def _ignored_among(root: Path, names: Sequence[str]) -> list[str]:
     asked, given = ("check-ignore", "-z", "--stdin"), join_paths(f"./{name}" for name in names)
     try:
-        found = git(root, *asked, stdin=given, env={"GIT_LITERAL_PATHSPECS": "0"})
-    except GitError as error:
-        if str(error).endswith(": "):  # it exits with 1, silently, when none is ignored
+        found = git(root, *asked, stdin=given)
+    except GitFailed as failure:
+        if failure.code == 1:  # none is ignored
             return []
         raise
     return [name.removeprefix("./") for name in split_paths(found)]

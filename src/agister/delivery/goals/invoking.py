@@ -2,13 +2,16 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import structs
 
 from agister.common.errors import AgisterError
 from agister.common.text import one_line
+from agister.delivery.git import head_of
 from agister.delivery.goals.model import Goal, Invocation
 from agister.delivery.goals.moves import stamp
 from agister.delivery.goals.shift import POLL, Claimed
@@ -22,6 +25,8 @@ from agister.record.store import Store
 from agister.record.stored import Stored
 from agister.record.types import LIVE, Cost, Record
 
+Around = Callable[[], AbstractContextManager[object]]
+
 _CUT_OFF = ("lost", "cancelled", "budget", "capacity")
 _BACK_OFF = (2, 15, 60, 300, *[900] * 24)  # seconds; about six hours in all
 
@@ -31,9 +36,10 @@ def invocation_in(goal: Goal, key: str) -> Invocation:
 
 
 class Invoker:
-    def __init__(self, claimed: Claimed, key: str, request: Request) -> None:
+    def __init__(self, claimed: Claimed, key: str, request: Request, around: Around) -> None:
+        """Each new run is made inside `around()`."""
         goal = claimed.goal
-        self._claimed, self._key = claimed, key
+        self._claimed, self._key, self._around = claimed, key, around
         self._store = Store(claimed.shift.goals.home)
         self._marks = {"goal": goal.goal_id, "invocation": key}
         self._waits = iter(_BACK_OFF)
@@ -56,7 +62,7 @@ class Invoker:
             if tries and _ending(tries[-1]) not in _CUT_OFF:
                 return self._stored(tries[-1])
             self._sleep_until_reset()
-            with self._claimed.shift.purse.share(self._claimed.check) as share:
+            with self._claimed.shift.purse.share(self._claimed.check) as share, self._around():
                 record = asyncio.run(self._run(self._next_request(tries, share)))
                 self._claimed.shift.purse.charge(record.result.cost.known_usd)
             self._tries()
@@ -79,14 +85,19 @@ class Invoker:
 
     def _next_request(self, tries: list[Record], share: float | None) -> Request:
         begun = [record for record in tries if record.in_place and record.status != "refused"]
-        if not begun:
+        if not (begun and self._can_resume(last := begun[-1])):
             return structs.replace(self._request, max_cost_usd=share)
-        last = begun[-1]
         request = resume_request(
             self._store, last.run_id, timeout=None, max_cost_usd=None, allow_dirty=True, wait=True
         )
         carried = _cost_of(begun).known_usd  # a resumed run's limit counts that too
         return structs.replace(request, max_cost_usd=share and carried + share)
+
+    def _can_resume(self, record: Record) -> bool:
+        """A command starts again, with today's settings. So does an agent that has committed."""
+        if invocation_in(self._claimed.goal, self._key).skill is None or record.in_place is None:
+            return False
+        return record.in_place.head == head_of(Path(self._request.cwd))
 
     async def _run(self, request: Request) -> Record:
         runner = Runner(request, self._store.home, self._observe)

@@ -15,11 +15,11 @@ from agister.delivery.goals.branch import (
     keep_reachable,
     locked,
     note,
-    shared_git,
     target_commit,
 )
-from agister.delivery.goals.checkouts import checkout_of_target, in_the_way, is_already_staged
 from agister.delivery.goals.copies import refuse_committed_copies, withdraw_exposed
+from agister.delivery.goals.fast_forward import fast_forward
+from agister.delivery.goals.kept_files import keep_written
 from agister.delivery.goals.markers import (
     TARGET_LABEL,
     conflict_markers,
@@ -29,18 +29,6 @@ from agister.delivery.goals.markers import (
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.worktrees import discard_changes, recover, worktree_of
 from agister.worktree.git import GitError, line, split_paths
-
-# One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
-# merge.autoStash or mergeOptions, and update-ref moves the branch only from the expected commit.
-_FAST_FORWARD = """!forward() {
-    trap '' PIPE
-    files() { git read-tree -m -u --no-recurse-submodules "$@"; }
-    git update-index -q --refresh >/dev/null
-    test "$(git symbolic-ref -q HEAD) $(git rev-parse HEAD)" = "$1 $2" ||
-        { echo "HEAD has just moved" >&2; return 1; }
-    files "$2" "$3" || return
-    git update-ref -m "$4" "$1" "$3" "$2" || { files "$3" "$2"; return 1; }
-}; forward"""
 
 
 class Rebased(NamedTuple):
@@ -66,29 +54,12 @@ def merge(goal: Goal, commit: str) -> bool:
             fix = "decline the goal, and ask for them to be resolved"
             raise GitError(f"conflict markers are left in {listing(marked)}; {fix}")
         try:
-            _fast_forward(goal, old, commit)
+            fast_forward(goal, old, commit)
         except GitError:
             if target_commit(goal) == old:
                 raise
             return is_merged(goal, commit)
         return True
-
-
-def _fast_forward(goal: Goal, old: str, new: str) -> None:
-    ref, why = f"refs/heads/{goal.target}", f"agister: accept goal {goal.goal_id}"
-    checkout = checkout_of_target(goal)
-    if checkout is None or is_already_staged(goal, checkout.root, old, new):
-        shared_git(goal, "update-ref", "-m", why, ref, new, old)
-        return
-    if paths := in_the_way(goal, checkout.root, old, new):
-        said = f"the merge would overwrite uncommitted work in {checkout.root}: {listing(paths)}"
-        raise GitError(f"{said}; commit it, stash it or move it away, and accept again")
-    alias = f"alias.agister-forward={_FAST_FORWARD}"
-    try:
-        git(checkout.root, "-c", alias, "agister-forward", ref, old, new, why)
-    except GitError as error:
-        said = str(error).replace("git -c failed", f"{goal.target} could not be moved", 1)
-        raise GitError(f"{said}; put that right, and accept again") from None
 
 
 def rebase(goal: Goal, judged: str | None = None) -> Rebased:
@@ -113,6 +84,7 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
             said = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
             raise GitError(f"{said}; commit or remove them there, and retry the goal")
         keep_reachable(goal, old)
+        keep_written(goal, root, old)  # the target may have a file where an ignored one lies
         note(goal, "rebasing").touch()
         try:
             return _replay(goal, root, fork, old, base)
@@ -148,13 +120,12 @@ def _take_in(root: Path, fork: str, base: str) -> list[str]:
     change = line(git(root, "commit-tree", "-p", fork, "-m", TARGET_LABEL, f"{base}^{{tree}}"))
     with suppress(GitError):
         git(root, "update-index", "-q", "--refresh")
-    no_rerere = {"GIT_CONFIG_PARAMETERS": "'rerere.enabled=false'"}
     try:
-        git(root, "cherry-pick", "--no-commit", change, env=no_rerere)
+        git(root, "cherry-pick", "--no-commit", change, config={"rerere.enabled": "false"})
     except GitError:
         unmerged = split_paths(git(root, "ls-files", "-z", "--unmerged"))
         if not unmerged:
             raise
-        git(root, "add", "-u")
+        git(root, "add", "-u", "--sparse")
         return [entry.partition("\t")[2] for entry in unmerged]
     return []

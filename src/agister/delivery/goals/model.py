@@ -14,14 +14,14 @@ STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
 class Item(Struct, kw_only=True):
     """One line of a checklist."""
 
-    id: str  # `<skill>:<its own id>`
+    id: str  # `<skill>.<number>`; the first release stored a colon for the dot
     text: str
     outcome: str | None = None  # from Implement: done or skipped
     evidence: str | None = None
 
 
 class Finding(Struct, kw_only=True):
-    source: str  # the skill that raised it, or `verify`
+    source: str  # the skill that raised it, `verify` or `hook`
     title: str
     file: str | None = None
     evidence: str = ""
@@ -30,7 +30,7 @@ class Finding(Struct, kw_only=True):
 class Verdict(Struct, kw_only=True):
     """It counts for `commit`, and for no other."""
 
-    source: str  # a skill, or `verify`
+    source: str  # a skill, `verify` or `hook`
     status: str  # the goal's, when it was given
     commit: str | None
     passed: bool
@@ -68,6 +68,7 @@ class Round(Struct, kw_only=True):
     invocations: list[Invocation] = []
     verdicts: list[Verdict] = []
     verify_only: bool = False  # a rebase that was verified again, and not judged again
+    commit_message: str | None = None  # from Implement
 
 
 class Fault(Struct, kw_only=True):
@@ -109,6 +110,7 @@ class Goal(Struct, kw_only=True):
     rounds: list[Round] = []
     error: Fault | None = None
     merged: str | None = None
+    kept: str | None = None  # the folder with what its worktree held, and no commit does
     history: list[Transition] = []
 
     @property

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
+from agister.delivery.goals.progress import is_repeat
 
 BUDGET = 5  # recovery rounds
 FINISHED = ("done", "cancelled")
@@ -71,13 +72,6 @@ def _as_text(finding: Finding) -> str:
 def _repeated(goal: Goal) -> Finding | None:
     if goal.rounds[-1].kind != "recovery":
         return None
-    before = set(map(_identity, findings_of(goal.rounds[-2])))
-    return next((f for f in findings_of(goal.rounds[-1]) if _identity(f) in before), None)
-
-
-def _identity(finding: Finding) -> tuple[str, str | None, str]:
-    """Every failed verification has one title, so its output, less its numbers, tells it apart."""
-    words = finding.title
-    if finding.source == "verify":
-        words += "".join(c for c in finding.evidence if not c.isdigit())
-    return finding.source, finding.file, " ".join(words.casefold().split())
+    before = findings_of(goal.rounds[-2])
+    now = findings_of(goal.rounds[-1])
+    return next((one for one in now if any(is_repeat(other, one) for other in before)), None)

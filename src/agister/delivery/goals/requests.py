@@ -1,6 +1,7 @@
 """The run that each invocation is: one generated workflow of one step."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ from agister.plan.roles import role_at, step_at
 from agister.record.request import Request
 from agister.settings.goals import Binding, Bindings
 
+Env = Mapping[str, str]
+
 # Or bytecode that git does not ignore would enter the commit.
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -24,7 +27,7 @@ def bindings_at(settings: GoalSettings, status: str, on: str) -> list[Binding]:
 
 
 def binding_request(
-    goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str
+    goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str, env: Env
 ) -> Request:
     role, step, round = role_at(status, on), step_at(status, on), goal.rounds[-1]
     candidate = None if role in ("plan", "implement") else round.commit
@@ -37,13 +40,15 @@ def binding_request(
         "output": {"format": "json", "schema": name, "max_repairs": 2},
     }
     del process["extends"]  # even a null one is read as naming a base
-    process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
+    process["env"] = _literal(env)
+    if role != "implement":  # which may commit
+        process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
     documents = {
         f"prompts/{name}.md": duty_of(role),
         f"schemas/{name}.json": json.dumps(schema_of(role, goal, commit)),
     }
     if role == "implement":
-        process["env"] = _WRITER_ENV
+        process["env"] |= _WRITER_ENV
         if settings.verification.max_attempts > 1:  # or it would only do the goal's check twice
             process["verify"], process["workspace"]["clean"] = settings.verify, True
             # A recovery round may well start from work that fails.
@@ -73,25 +78,40 @@ def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
     }
 
 
-def setup_request(goal: Goal, settings: GoalSettings) -> Request | None:
-    if settings.setup is None:
-        return None
+def setup_request(goal: Goal, settings: GoalSettings, root: Path, env: Env) -> Request:
+    return _commands(goal, "setup", root, {"steps": [_setup_step(settings, env)]})
+
+
+def _setup_step(settings: GoalSettings, env: Env) -> Json:
     step = {"node": "setup", "run": settings.setup, "timeout": settings.setup_timeout}
-    workflow = {"steps": [step | {"access": "read-write", "reuse": False}]}
-    return msgspec.structs.replace(_request(goal, "setup", workflow, {}), allow_dirty=True)
+    return step | {"env": _literal(env), "access": "read-write", "reuse": False}
 
 
-def verify_request(goal: Goal, settings: GoalSettings) -> Request:
-    """The run completes whether the command passes or fails. A failed run is a fault."""
+def verify_request(
+    goal: Goal, settings: GoalSettings, root: Path, setup_env: Env, env: Env
+) -> Request:
+    """Set up `root`, then check it. The run completes whether they pass or fail."""
     verification, round = settings.verification, goal.rounds[-1]
-    step = {"node": "verify", "run": verification.command, "env": _WRITER_ENV | verification.env}
-    limits = {"timeout": verification.timeout, "check": False, "reuse": False}
+    step: Json = {"node": "verify", "run": verification.command, "timeout": verification.timeout}
+    step["env"] = _WRITER_ENV | _literal(env) | verification.env
+    steps = [step | {"access": "read-write", "check": False, "reuse": False}]
+    if settings.setup is not None:
+        passed = {"if": "steps.setup.output.exit_code == 0"}
+        steps = [_setup_step(settings, setup_env) | {"check": False}, steps[0] | passed]
     values: Json = {}
     if verification.protect:
         changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
         values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
-    workflow = {"input": {"values": values}, "steps": [step | limits]}
-    return _request(goal, "verify", workflow, {})
+    return _commands(goal, "verify", root, {"input": {"values": values}, "steps": steps})
+
+
+def _commands(goal: Goal, step: str, root: Path, workflow: Json) -> Request:
+    request = _request(goal, step, workflow, {})
+    return msgspec.structs.replace(request, cwd=str(root), allow_dirty=True)
+
+
+def _literal(env: Env) -> dict[str, str]:
+    return {name: value.replace("${", "$${") for name, value in env.items()}
 
 
 def _request(goal: Goal, step: str, workflow: Json, documents: dict[str, str]) -> Request:

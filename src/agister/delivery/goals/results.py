@@ -5,28 +5,30 @@ from typing import Any
 from agister.common.errors import RunError
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing, one_line
-from agister.delivery.goals.contracts import Json, identity_of, keyed
+from agister.delivery.commits import usable_message
+from agister.delivery.goals.contracts import Json, identity_of, item_id, keyed
 from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
 from agister.plan.roles import role_at
 from agister.record.stored import Stored
 from agister.record.types import Call
-from agister.runtimes.base import exit_in_words, last_words
+from agister.runtimes.base import exit_in_words
 
-_CANNOT_START = (126, 127)  # the shell's codes for a program that is not executable, or not there
 _LOG_TAIL = 6_000
 
 
-def has_result(run: Stored) -> bool:
-    """Work that still fails after Implement's own repairs is a result: the check will find it."""
-    error = run.record.result.error
-    return run.record.status == "completed" or bool(error and error.kind == "verification")
+def has_result(invocation: Invocation, run: Stored) -> bool:
+    """Implement's work is a result even if it still fails its repairs, or it was committed."""
+    if (error := run.record.result.error) is None:
+        return run.record.status == "completed"
+    is_implement = role_at(invocation.status, invocation.on) == "implement"
+    return is_implement and error.kind in ("verification", "committed")
 
 
 def take_result(goal: Goal, invocation: Invocation, run: Stored) -> None:
     """Taking the same result again changes nothing."""
     if invocation.on == "setup":
         return
-    if not (has_result(run) and run.record.calls):
+    if not (has_result(invocation, run) and run.record.calls):
         raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")
     round, call = goal.rounds[-1], run.record.calls[-1]
     output = run.output(call)
@@ -41,9 +43,11 @@ def take_result(goal: Goal, invocation: Invocation, run: Stored) -> None:
         return
     _require_identity(output, identity_of(goal, call.head))
     if role == "plan":
-        _plan(round, source, output["checklist"])
+        if invocation.result is None:
+            _plan(round, source, output["checklist"])
     elif role == "implement":
         _account(round, output.get("items", {}))
+        round.commit_message = usable_message(output.get("commit_message")) or round.commit_message
     else:
         _give(round, invocation, run, output["summary"], _findings(source, output))
     invocation.result = output
@@ -63,14 +67,14 @@ def _require_identity(output: Any, identity: Json) -> None:
 
 
 def _plan(round: Round, skill: str, texts: list[str]) -> None:
-    others = [item for item in round.checklist if item.id.rpartition(":")[0] != skill]
-    own = [Item(id=f"{skill}:{number}", text=text) for number, text in enumerate(texts, 1)]
-    round.checklist = others + own
+    for number, text in enumerate(texts, 1):
+        name = item_id(f"{skill}.{number}", len(round.checklist) + 1)
+        round.checklist.append(Item(id=name, text=text))
 
 
 def _account(round: Round, accounts: Json) -> None:
     items = keyed(round.checklist)
-    if missing := [item.id for name, item in items.items() if name not in accounts]:
+    if missing := [name for name in items if name not in accounts]:
         raise RunError("invalid_output", f"the result does not account for {listing(missing)}")
     for name, item in items.items():
         # What one skill did stays done, though the next had no part in it.
@@ -113,10 +117,8 @@ def _failure(call: Call, output: Json) -> list[Finding]:
     code, shown = output["exit_code"], f"`{one_line(call.command or '', 100)}`"
     if code == 0:
         return []
-    if code in _CANNOT_START:
-        said = f"the verification {shown} could not start{last_words(output['stderr'])}"
-        raise RunError(
-            "command", f"{said}; install what it needs, or do that in goals.yaml's setup"
-        )
     log = "\n".join(output[name][-_LOG_TAIL:] for name in ("stdout", "stderr") if output[name])
-    return [Finding(source="verify", title=f"{shown} {exit_in_words(code)}", evidence=log)]
+    title = f"{shown} {exit_in_words(code)}"
+    if call.step == "setup":
+        title = f"In a new checkout of this commit, the setup {title}"
+    return [Finding(source="verify", title=title, evidence=log)]

@@ -1,35 +1,28 @@
 """The work of each status. Any of it may be cut off and begun again: what is settled stands."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from agister.common.errors import AgisterError, RunError
-from agister.common.text import listing
-from agister.delivery.git import git, head_of, uncommitted
+from agister.common.processes.blocking import Stopped
+from agister.delivery.commits import HookRefusal, usable_message
+from agister.delivery.git import LONGEST, git
 from agister.delivery.goals import requests
-from agister.delivery.goals.accepting import catch_up, require_candidate
+from agister.delivery.goals.accepting import catch_up
+from agister.delivery.goals.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.invoking import Invoker, invocation_in
+from agister.delivery.goals.isolation.environment import agent_env
+from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
+from agister.delivery.goals.jobs import Job, Jobs
 from agister.delivery.goals.markers import conflict_markers
-from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Round, Verdict
-from agister.delivery.goals.moves import act_on_findings, fail, findings_of, move
-from agister.delivery.goals.results import has_result, take_result
-from agister.delivery.goals.shift import Claimed
-from agister.delivery.goals.worktrees import (
-    check_worktree,
-    commit_candidate,
-    discard_changes,
-    ensure_worktree,
-)
-from agister.record.request import Request
-from agister.record.stored import Stored
+from agister.delivery.goals.model import STATUSES, Finding, Goal, Round, Verdict
+from agister.delivery.goals.moves import act_on_findings, fail, move
+from agister.delivery.goals.preparation import Preparation
+from agister.delivery.goals.shift import Claimed, Halt
+from agister.delivery.goals.verification import Verification
+from agister.delivery.goals.worktrees import worktree_of
+from agister.record.store import Store
 from agister.worktree.git import GitError
-
-
-class _Job(NamedTuple):
-    invocation: Invocation
-    request: Request
 
 
 class Stage:
@@ -37,6 +30,8 @@ class Stage:
         self._claimed = claimed
         self._settings = settings
         self._status = claimed.goal.status
+        self._jobs = Jobs(claimed)
+        self._preparation = Preparation(claimed, settings, self._jobs)
 
     @property
     def _goal(self) -> Goal:
@@ -60,19 +55,23 @@ class Stage:
         """The exit gates of review, which run once the goal is accepted."""
         if self._round.verify_only or not requests.bindings_at(self._settings, "review", "exit"):
             return True
-        return self._unless_it_fails(lambda: self._prepare() and self._bindings("exit"))
+        return self._unless_it_fails(lambda: self._preparation.prepare() and self._bindings("exit"))
 
     def _unless_it_fails(self, passes: Callable[[], bool]) -> bool:
         try:
             return passes()
         except AgisterError as error:
+            if isinstance(error, Stopped) and self._claimed.must_end_run():
+                raise Halt from None
             with self._claimed.change() as goal:
                 fail(goal, _class_of(error), str(error))
             return False
 
     def _passes(self) -> bool:
-        if not self._prepare():
+        if not self._preparation.prepare():
             return False
+        if self._status == "todo" and (fault := self._preparation.check().fault_before()):
+            raise fault
         if self._status == "governance":  # a goal in review is a person's, so it comes there ready
             own = self._bindings("enter") and self._bindings("exit")
             return own and self._bindings("enter", "review")
@@ -82,150 +81,84 @@ class Stage:
             has_candidate = bool(self._round.commit) or catch_up(self._claimed)
         else:
             has_candidate = self._bindings("enter") and self._commit()
-        return (
-            has_candidate and self._verify() and (self._round.verify_only or self._bindings("exit"))
-        )
-
-    def _prepare(self) -> bool:
-        """At first, and again if someone has deleted the worktree."""
-        if self._goal.set_up and Path(self._goal.worktree or "").exists():
-            return True
-        with self._claimed.change() as goal:
-            goal.set_up = False
-        path = ensure_worktree(self._goal, self._claimed.shift.goals.home, self._settings.copy)
-        with self._claimed.shift.goals.change(self._goal.goal_id) as goal:  # even if cancelled
-            goal.worktree = str(path)
-            goal.rounds[-1].base = goal.rounds[-1].base or head_of(path)
-        self._claimed.check()
-        request = requests.setup_request(self._goal, self._settings)
-        setup = self._invocation("setup")
-        if earlier := sum(e.on == "setup" and e.accepted for e in self._round.invocations):
-            setup.key += f"/{earlier + 1}"
-        if request:
-            return self._settle([_Job(setup, request)])
-        with self._claimed.change() as goal:
-            goal.set_up = True
-        return True
+        if not (has_candidate and Verification(self._claimed, self._settings, self._jobs).passes()):
+            return False
+        return self._round.verify_only or self._bindings("exit")
 
     def _commit(self) -> bool:
         if self._round.commit:
             return True
         self._claimed.check()
-        body = f"Goal {self._goal.goal_id}, round {self._round.number} ({self._round.kind})."
-        commit = commit_candidate(self._goal, f"{self._goal.title}\n\n{body}")
+        onto = self._start_of_agents_commits()
+        timeout = self._settings.processes["implement"].timeout or LONGEST
+        try:
+            commit = commit_candidate(self._goal, self._message(), timeout=timeout, onto=onto)
+        except HookRefusal as refusal:
+            title = "A hook refused the commit"
+            self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
+            return False
         trees = (f"{each}^{{tree}}" for each in (self._round.base, commit))
-        before, after = git(Path(self._goal.worktree or ""), "rev-parse", *trees).split()
+        before, after = git(worktree_of(self._goal), "rev-parse", *trees).split()
         if before == after:
             said = "nothing was changed, so there is nothing to judge"
             raise RunError("no_change", f"{said}; retry the goal, or cancel it")
-        marked = conflict_markers(self._goal, commit)
+        if marked := conflict_markers(self._goal, commit):
+            title = "Conflict markers are left"
+            self._send_back(commit, [Finding(source="verify", title=title, file=p) for p in marked])
+            return False
         with self._claimed.change() as goal:
             goal.rounds[-1].commit = commit
-            if marked:
-                goal.rounds[-1].verdicts.append(_unresolved(commit, marked))
-                act_on_findings(goal)
-        return not marked
+        return True
 
-    def _verify(self) -> bool:
-        request = requests.verify_request(self._goal, self._settings)
-        return self._settle([_Job(self._invocation("verify"), request)])
+    def _start_of_agents_commits(self) -> str | None:
+        """Where they start, if they are to be made again. Their messages become the round's."""
+        implementing = (e for e in self._round.invocations if e.status == "implement" and e.skill)
+        store = Store(self._claimed.shift.goals.home)
+        runs = (run for each in implementing for run in each.runs if store.folder(run).exists())
+        places = filter(None, (store.read(run).in_place for run in runs))
+        start = next((place.head for place in places), None)
+        if start is None or (messages := messages_to_redo(self._goal, start)) is None:
+            return None
+        with self._claimed.change() as goal:
+            round = goal.rounds[-1]
+            round.commit_message = round.commit_message or usable_message(messages)
+        return start
+
+    def _message(self) -> str:
+        """The last message that Implement gave, since the hooks have perhaps taught it the form."""
+        goal, round = self._goal, self._round
+        given = (each.commit_message for each in reversed(goal.rounds))
+        body = f"Goal {goal.goal_id}, round {round.number} ({round.kind})."
+        return f"{next(filter(None, given), goal.title).removesuffix(body).strip()}\n\n{body}"
+
+    def _send_back(self, commit: str | None, findings: list[Finding]) -> None:
+        verdict = Verdict(
+            source=findings[0].source,
+            status="implement",
+            commit=commit,
+            passed=False,
+            summary=findings[0].title,
+            findings=findings,
+        )
+        with self._claimed.change() as goal:
+            goal.rounds[-1].commit = commit
+            goal.rounds[-1].verdicts.append(verdict)
+            act_on_findings(goal)
 
     def _bindings(self, on: str, status: str | None = None) -> bool:
         goal, settings, status = self._goal, self._settings, status or self._status
+        if not (bindings := requests.bindings_at(settings, status, on)):
+            return True
+        home, root = self._claimed.shift.goals.home, Path(goal.worktree or "")
+        env = agent_env(OtherCheckouts(goal, home, root))
         jobs = [
-            _Job(
-                self._invocation(on, binding.skill, binding.agent, status),
-                requests.binding_request(goal, settings, binding, status, on),
+            Job(
+                self._jobs.invocation(on, binding.skill, binding.agent, status),
+                requests.binding_request(goal, settings, binding, status, on, env),
             )
-            for binding in requests.bindings_at(settings, status, on)
+            for binding in bindings
         ]
-        return self._settle(jobs)
-
-    def _invocation(
-        self, on: str, skill: str | None = None, agent: str | None = None, status: str | None = None
-    ) -> Invocation:
-        status = status or self._status
-        key = "/".join(filter(None, (str(self._round.number), status, on, skill)))
-        commit = self._round.commit
-        return Invocation(key=key, status=status, on=on, skill=skill, agent=agent, commit=commit)
-
-    def _settle(self, jobs: list[_Job]) -> bool:
-        """Whether all passed. Results are taken together, so none is in another's context."""
-        accepted = {each.key for each in self._round.invocations if each.accepted}
-        runs = {j.invocation.key: self._run(j) for j in jobs if j.invocation.key not in accepted}
-        faults = {key: fault for key, run in runs.items() if (fault := self._fault_of(key, run))}
-        for key, run in runs.items():
-            self._mind_leftovers(invocation_in(self._goal, key).on, run)
-        if runs and not faults:
-            self._check_place()
-            faults = self._take(runs)
-        if faults:
-            with self._claimed.change() as goal:
-                for invocation in (invocation_in(goal, key) for key in faults):
-                    invocation.runs_given_up = len(invocation.runs)
-                key, fault = next(iter(faults.items()))
-                fail(goal, fault.kind, f"{key}: {fault}", runs[key].record.run_id)
-        return self._goal.status == self._status
-
-    def _run(self, job: _Job) -> Stored:
-        self._claimed.check()
-        new = job.invocation
-        if not any(e.key == new.key and e.runs[e.runs_given_up :] for e in self._round.invocations):
-            self._check_place()
-        with self._claimed.change() as goal:
-            known = goal.rounds[-1].invocations
-            if all(each.key != new.key for each in known):
-                known.append(new)
-            invocation_in(goal, new.key).agent = new.agent
-        check_worktree(self._goal)
-        return Invoker(self._claimed, new.key, job.request).settle()
-
-    def _mind_leftovers(self, on: str, run: Stored) -> None:
-        """What a check writes is no part of the candidate. Its run keeps the patch."""
-        root, written = Path(self._goal.worktree or ""), run.record.result.files_changed
-        names, fix = listing(written, 5), "list what it writes in .gitignore"
-        if on == "setup" and written:
-            self._claimed.say(f"  setup changed {names}, which will be in the candidate; {fix}")
-        elif on == "verify" and written and {*uncommitted(root)} <= {*written}:
-            discard_changes(self._goal, root)
-            self._claimed.say(f"  the verification changed {names}, which was undone; {fix}")
-
-    def _check_place(self) -> None:
-        (require_candidate if self._round.commit else check_worktree)(self._goal)
-
-    def _fault_of(self, key: str, run: Stored) -> RunError | None:
-        error, on = run.record.result.error, invocation_in(self._goal, key).on
-        if error is None or has_result(run):
-            return None
-        return RunError("setup" if on == "setup" else error.kind, error.message)
-
-    def _take(self, runs: Mapping[str, Stored]) -> dict[str, RunError]:
-        """All of the results, and what follows from their findings, in one write; or none."""
-        try:
-            with self._claimed.change() as goal:
-                for key, run in runs.items():
-                    invocation = invocation_in(goal, key)
-                    take_result(goal, invocation, run)
-                    goal.set_up |= invocation.on == "setup"
-                    invocation.accepted = True
-                if findings_of(goal.rounds[-1]):
-                    act_on_findings(goal)
-        except RunError as fault:
-            return {key: fault}
-        return {}
-
-
-def _unresolved(commit: str, paths: list[str]) -> Verdict:
-    title = "Conflict markers are left"
-    findings = [Finding(source="verify", title=title, file=path) for path in paths]
-    return Verdict(
-        source="verify",
-        status="implement",
-        commit=commit,
-        passed=False,
-        summary=title,
-        findings=findings,
-    )
+        return self._jobs.settle(jobs)
 
 
 def _class_of(error: AgisterError) -> str:

@@ -1,23 +1,36 @@
-"""Remove a finished goal's worktree. Whatever was in it stays on the branch."""
+"""Remove a finished goal's worktree, and save what only it holds."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from agister.delivery.git import uncommitted
 from agister.delivery.goals.branch import note
+from agister.delivery.goals.candidate import commit_candidate
+from agister.delivery.goals.fast_forward import undo_unfinished
+from agister.delivery.goals.kept_files import kept_folder
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
-from agister.delivery.goals.worktrees import commit_candidate, remove_worktree
+from agister.delivery.goals.worktrees import remove_worktree
+from agister.worktree.git import GitError
 
 
-def tidy(goals: Goals, goal_id: str) -> None:
+def tidy(goals: Goals, goal_id: str) -> Goal:
     """For whoever has claimed the goal. Raises GitError, and then the worktree is kept."""
     goal = goals.read(goal_id)
     if Path(goal.repository).is_dir():
-        if _has_unsaved_work(goal):
-            commit_candidate(goal, f"{goal.title}\n\nUnjudged work of goal {goal_id}.")
+        undo_unfinished(goal)
+        with suppress(GitError):  # the work is then saved under a ref of its own, or as files
+            if _has_unsaved_work(goal):
+                commit_candidate(goal, f"{goal.title}\n\nUnjudged work of goal {goal_id}.")
         remove_worktree(goal)
     with goals.change(goal_id) as goal:
         goal.worktree = None
+        goal.kept = str(kept_folder(goal)) if kept_folder(goal).exists() else None
+    return goal
+
+
+def kept_notice(goal: Goal) -> str:
+    return f"what no commit holds is kept in {goal.kept}; delete that when you no longer need it"
 
 
 def _has_unsaved_work(goal: Goal) -> bool:

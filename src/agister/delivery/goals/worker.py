@@ -7,14 +7,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agister.common.errors import AgisterError
+from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.git import require_identity
 from agister.delivery.goals.accepting import land
 from agister.delivery.goals.config import goal_settings, settings_of
+from agister.delivery.goals.fast_forward import undo_unfinished
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.moves import FINISHED, move
 from agister.delivery.goals.shift import POLL, Claimed, Halt, Shift
 from agister.delivery.goals.stages import Stage
-from agister.delivery.goals.tidying import tidy
+from agister.delivery.goals.tidying import kept_notice, tidy
 from agister.worktree.git import Repository
 
 
@@ -31,12 +33,16 @@ def drive(shift: Shift, goal_id: str) -> None:
             if shift.stopping or shift.purse.ran_out:
                 break
     if shift.goals.read(goal_id).status in FINISHED:
-        tidy(shift.goals, goal_id)
+        with stopping_when(lambda: shift.stopping):
+            goal = tidy(shift.goals, goal_id)
+        if goal.kept:
+            shift.say(f"{goal_id}  {kept_notice(goal)}")
 
 
 def _advance(claimed: Claimed) -> None:
     stage = Stage(claimed, settings_of(claimed.goal, claimed.shift.goals.home))
-    with suppress(Halt):
+    with suppress(Halt), stopping_when(claimed.must_end_run):
+        undo_unfinished(claimed.goal)
         _merge(claimed, stage) if claimed.goal.status == "review" else stage.work()
 
 
@@ -48,6 +54,8 @@ def _merge(claimed: Claimed, stage: Stage) -> None:
         if stage.lets_it_merge():
             land(claimed)
     except AgisterError as refusal:
+        if isinstance(refusal, Stopped) and claimed.must_end_run():
+            raise Halt from None
         with claimed.change() as goal:
             goal.accepting = False
             move(goal, "review", f"not merged: {refusal}")

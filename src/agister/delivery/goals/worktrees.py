@@ -1,14 +1,13 @@
-"""A goal's worktree and its candidates. Each function may be called again after a kill."""
+"""Make, check and remove a goal's worktree. Each function may be called again after a kill."""
 
 import os
-import shutil
-import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.common.text import listing
-from agister.delivery.git import branch_of, git, head_of, uncommitted, untracked
+from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
 from agister.delivery.goals.branch import (
     fork_point,
     keep_reachable,
@@ -18,52 +17,56 @@ from agister.delivery.goals.branch import (
     shared_git,
     target_commit,
     tip_of,
+    unlock_ref,
 )
-from agister.delivery.goals.copies import copy_ignored, refuse_committed_copies, withdraw_exposed
-from agister.delivery.goals.markers import conflict_markers, conflicts_in
+from agister.delivery.goals.copies import copy_ignored, withdraw_exposed
+from agister.delivery.goals.files import remove_tree
+from agister.delivery.goals.hooks import hook_patterns
+from agister.delivery.goals.isolation.check_checkout import remove_check_checkout
+from agister.delivery.goals.isolation.private_git import copy_filter_keys, reattach, setup_git_dir
+from agister.delivery.goals.kept_commits import keep_own_commits, keep_submodule_commits
+from agister.delivery.goals.kept_files import keep_written, preparing
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, Repository, join_paths, line, repository_at
-
-_COMMIT_TRIES = 3  # a formatter's hook changes files, or fails once, and is then content
 
 
 def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
     home = home.resolve()
     root = Path(goal.worktree) if goal.worktree else (home / "worktrees").resolve() / goal.goal_id
+    patterns = [*copy, *hook_patterns(goal)]
     with locked(goal):
         if note(goal, "making").exists() or not root.exists():
             _make(goal, root)
-            copy_ignored(goal, root, home, copy)
+            with preparing(goal, root):
+                discard_changes(goal, root)
+                copy_ignored(goal, root, home, patterns)
             note(goal, "making").unlink()
         else:
             recover(goal, root)
-            if not goal.set_up:  # `copy` may have been corrected after a failed setup
-                copy_ignored(goal, root, home, copy)
+            if not goal.set_up:  # `copy` may have changed
+                with preparing(goal, root):
+                    copy_ignored(goal, root, home, patterns)
     return root
 
 
 def _make(goal: Goal, root: Path) -> None:
+    """Register an empty worktree on the goal's branch."""
     write_atomically(note(goal, "path"), join_paths([str(root)]), sync=True)
-    note(goal, "making").touch()
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(root.parent / ".gitignore", b"*\n")
     _delete(goal, root)
-    _unlock_branch(goal)
+    unlock_ref(goal, f"refs/heads/{goal.branch}")
     with locked(goal, shared=True):  # git trips over another worktree that is half registered
         if tip_of(goal, goal.branch) is None:
             start = _last_commit(goal) or target_commit(goal)
             shared_git(goal, "branch", "--no-track", "--", goal.branch, start)
         shared_git(goal, "worktree", "add", "-q", "--no-checkout", str(root), goal.branch)
-    discard_changes(goal, root)
+    copy_filter_keys(goal, git_path(root, "HEAD").parent)
 
 
 def _last_commit(goal: Goal) -> str | None:
     commits = (each.commit or each.base for each in reversed(goal.rounds))
     return next(filter(None, commits), None)
-
-
-def _unlock_branch(goal: Goal) -> None:
-    Path(goal.repository, "refs/heads", f"{goal.branch}.lock").unlink(missing_ok=True)
 
 
 def discard_changes(goal: Goal, root: Path) -> None:
@@ -106,106 +109,76 @@ def _registered_at(git_dir: Path) -> Path | None:
 
 def recover(goal: Goal, root: Path) -> None:
     """Call it under the goal's lock: then no git of ours is alive, and its lock files are stale."""
-    for stale in _checked(goal, root).git_dir.glob("*.lock"):
+    reattach(goal, root)
+    git_dir = _checked(goal, root).git_dir
+    for stale in (*git_dir.glob("*.lock"), *git_dir.glob("reftable/*.lock")):
         stale.unlink(missing_ok=True)
-    _unlock_branch(goal)
+    unlock_ref(goal, f"refs/heads/{goal.branch}")
     if note(goal, "rebasing").exists():  # it began in a clean worktree, so nothing is lost
         discard_changes(goal, root)
 
 
-def commit_candidate(goal: Goal, message: str) -> str:
-    """Commit all that is not ignored. The worktree is then exactly the commit that is returned."""
-    with locked(goal):
-        root = worktree_of(goal)
-        recover(goal, root)
-        head = head_of(root)
-        # A commit with conflict markers is replaced, so that the target's history never has it.
-        _commit_all(goal, root, message, amend=_is_unresolved(goal, head))
-        _checked(goal, root)
-        commit = head_of(root)
-        refuse_committed_copies(goal, commit, target_commit(goal))
-        keep_reachable(goal, commit)
-        return commit
-
-
-def _is_unresolved(goal: Goal, commit: str) -> bool:
-    return bool(conflicts_in(goal, commit) or conflict_markers(goal, commit))
-
-
-def _commit_all(goal: Goal, root: Path, message: str, *, amend: bool) -> None:
-    refusal, refused_tree = None, None
-    for _ in range(_COMMIT_TRIES):
-        tree = _stage(goal, root)
-        if tree == git(root, "rev-parse", "HEAD^{tree}") and not uncommitted(root):
-            return
-        if tree == refused_tree:
-            break
-        options = ("-q", "--allow-empty", "--cleanup=whitespace", *(["--amend"] if amend else []))
-        try:
-            git(root, "commit", *options, "-F", "-", stdin=message.encode(errors="replace"))
-            refusal, amend = None, True
-        except GitError as error:
-            refusal, refused_tree = error, tree
-    if refusal:
-        raise GitError(f"{refusal}; put that right in the worktree, and retry the goal")
-    if left := uncommitted(root):
-        said = f"{listing(left)} in {root} still differ after a commit"
-        raise GitError(f"{said}; look for a hook that rewrites them, or changes in a submodule")
-
-
-def _stage(goal: Goal, root: Path) -> bytes:
+def stage_all(goal: Goal, root: Path) -> None:
     withdraw_exposed(goal, root)
     if nested := [name for name in untracked(root) if name.endswith("/")]:
         said = f"{listing(nested)} in {root} is a repository, so no commit would hold its files"
         raise GitError(f"{said}; remove its .git or ignore it, and retry the goal")
-    git(root, "add", "-A")
-    return git(root, "write-tree")
+    git(root, "add", "-A", "--sparse")
 
 
 def remove_worktree(goal: Goal) -> None:
-    """The branch and the candidates stay, and so does uncommitted work, under a ref of its own."""
+    """The branch and the candidates stay. What only the worktree holds is saved first."""
     with locked(goal):
         if not (goal.worktree or noted_paths(goal, "path")):
             return
         root = worktree_of(goal)
         if root.exists() and not note(goal, "making").exists():
             recover(goal, root)
-            _keep_uncommitted(goal, root)
-        note(goal, "making").touch()  # what a kill leaves of it must not be worked in
+            keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
         _delete(goal, root)
-        _remove_tree(note(goal, "withdrawn"))
+        remove_check_checkout(goal)
+        remove_tree(note(goal, "withdrawn"))
         note(goal, "making").unlink()
 
 
-def _keep_uncommitted(goal: Goal, root: Path) -> None:
-    if uncommitted(root):
-        tree = line(_stage(goal, root))
-        commit = line(git(root, "commit-tree", "-p", "HEAD", "-m", "Uncommitted work", tree))
-        keep_reachable(goal, commit, "uncommitted")
+def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
+    """Commit it under a ref of its own. What git cannot commit is kept as files instead."""
+    with suppress(GitError):
+        if uncommitted(root):
+            stage_all(goal, root)
+            tree = line(git(root, "write-tree"))
+            commit = line(git(root, "commit-tree", "-p", "HEAD", "-m", "Uncommitted work", tree))
+            keep_reachable(goal, commit)
+            keep_reachable(goal, commit, "uncommitted")
+            return commit
+    return None
 
 
 def _delete(goal: Goal, root: Path) -> None:
     """Not by `git worktree prune`, which would also forget the user's own absent worktrees."""
     if root.name != goal.goal_id or root.is_symlink():
         raise GitError(f"{root} was not made for goal {goal.goal_id}, so remove it yourself")
-    _remove_tree(root)
+    if not note(goal, "making").exists():
+        keep_submodule_commits(goal, setup_git_dir(goal))
+        for entry in _entries_of(goal, root):
+            keep_submodule_commits(goal, entry)
+            if (entry / "commondir").exists():
+                keep_own_commits(goal, entry)
+    note(goal, "making").touch()  # what a kill leaves of it must not be worked in
+    remove_tree(root)
+    remove_tree(setup_git_dir(goal))
+    note(goal, "link").unlink(missing_ok=True)
     with locked(goal, shared=True):
-        for entry in Path(goal.repository, "worktrees").glob("*"):
-            place = _registered_at(entry)
-            if place == root.resolve() or (place is None and entry.name == root.name):
-                _remove_tree(entry)
+        for entry in _entries_of(goal, root):
+            remove_tree(entry)
 
 
-def _remove_tree(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if not root.exists():
-        return
-    root.chmod(stat.S_IRWXU)
-    for parent, folders, _ in os.walk(root):  # some package managers make folders read-only
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(root)
+def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
+    """The git directories that are registered for the worktree, or half so."""
+    for entry in Path(goal.repository, "worktrees").glob("*"):
+        place = _registered_at(entry)
+        if place == root.resolve() or (place is None and entry.name == root.name):
+            yield entry
 
 
 def diff_of(goal: Goal) -> bytes:

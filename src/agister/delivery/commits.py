@@ -1,0 +1,109 @@
+"""Make a commit as a person would: through their hooks, staging again what a hook rewrites."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from agister.common.jsonvalues import encodable
+from agister.common.text import is_blank, one_line
+from agister.delivery.git import GitFailed, git, git_path, head_of
+from agister.worktree.git import GitError
+
+_TRIES = 3  # a formatter's hook changes files, or fails once, and then passes
+_OUTPUT_TAIL = 6_000
+_REFUSED = 1  # git's own failures, such as a full disk or a missing signing key, exit with 128
+_CANNOT_START = re.compile(
+    r"^\S*(?:sh|env|hooks/\S+|husky/\S+): .*(?:: (?:command )?not found|No such file or directory)$"
+    r"|^(?:error|fatal): cannot (?:run|exec) "
+    r"|^Executable `.*` not found|^`pre-commit` not found|^No \.pre-commit-config\.yaml file",
+    re.MULTILINE,
+)
+MESSAGE_FIELD = {
+    "type": ["string", "null"],
+    "description": "Optional. The message for the commit of this work, in the form that the"
+    " repository's log and hooks ask for.",
+}
+
+
+class HookRefusal(GitError):
+    """A hook looked at the work or its message, and said no. An agent may be able to mend that."""
+
+    def __init__(self, message: str, output: str) -> None:
+        printed = output.strip()[-_OUTPUT_TAIL:] or "It printed nothing."
+        super().__init__(f"a hook refused the commit: {one_line(printed, 600)}")
+        self.evidence = (
+            f"{printed}\n\nThe commit's subject was: {message.splitlines()[0]}\n"
+            "Mend the work, or answer another `commit_message` if the message was refused. The work"
+            " is still in the worktree. Do not commit it yourself, and leave the hooks as they are."
+        )
+
+
+def usable_message(answered: str | None) -> str | None:
+    """An agent's commit message as git can store it, or None if it gave none."""
+    if answered is None or is_blank(answered):
+        return None
+    return encodable(answered).replace("\0", "\ufffd").strip()
+
+
+def commit_with_hooks(
+    root: Path,
+    stage: Callable[[], object],
+    message: str,
+    *,
+    timeout: float,
+    amend: bool = False,
+    hooks: Path | None = None,
+) -> None:
+    """Commit what `stage` stages, if anything. After a HookRefusal, HEAD is where it was."""
+    start, refusal, refused_tree = head_of(root), None, None
+    for tries_left in range(_TRIES, -1, -1):
+        stage()
+        tree = git(root, "write-tree")
+        if tree == git(root, "rev-parse", "HEAD^{tree}"):
+            return
+        if tree == refused_tree or not tries_left:
+            break
+        try:
+            _commit(root, message, timeout, amend or head_of(root) != start, hooks)
+            refusal = None
+        except HookRefusal as error:
+            refusal, refused_tree = error, tree
+    if head_of(root) != start:
+        git(root, "reset", "-q", "--soft", start)
+    if refusal:
+        raise refusal
+    said = f"a hook changed files in {root} again at each of {_TRIES} commits"
+    raise GitError(f"{said}; have it stage what it changes, or change a file only once")
+
+
+def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path | None) -> None:
+    options = ["-q", "--allow-empty", "--cleanup=whitespace", *(["--amend"] if amend else [])]
+    config = {"maintenance.auto": "false"}  # it would start in the background, and then be ended
+    if hooks:
+        config["core.hooksPath"] = str(hooks)
+    text = message.encode(errors="replace")
+    try:
+        git(root, "commit", *options, "-F", "-", stdin=text, config=config, timeout=timeout)
+    except GitFailed as failure:
+        if failure.code != _REFUSED:
+            raise
+        if missing := _CANNOT_START.search(failure.output):
+            rest = failure.output[missing.start() :].partition("\n")[0]
+            said = f"a commit hook could not start in {root}: {one_line(rest)}"
+            raise GitError(f"{said}; install what it needs") from None
+        raise HookRefusal(message, failure.output) from None
+
+
+def require_accepted_message(root: Path, message: str, timeout: float) -> None:
+    """Ask the hooks that read a commit's message, without committing. Raises HookRefusal."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "COMMIT_EDITMSG")
+        file.write_text(f"{message}\n", encoding="utf-8")
+        env = {"GIT_EDITOR": ":", "GIT_INDEX_FILE": str(git_path(root, "index"))}  # as git's own
+        for hook, *more in (("prepare-commit-msg", "message"), ("commit-msg",)):
+            asked = ("hook", "run", "--ignore-missing", hook, "--", str(file), *more)
+            try:
+                git(root, *asked, env=env, timeout=timeout)
+            except GitFailed as failure:
+                raise HookRefusal(message, failure.output) from None

@@ -1,0 +1,71 @@
+"""The repository's check in one checkout, and what makes its result no verdict."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.text import one_line
+from agister.delivery.goals.branch import users_checkout
+from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.isolation.environment import activated, setup_env
+from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
+from agister.delivery.goals.isolation.outside_code import ways_out
+from agister.delivery.goals.model import Goal
+from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
+from agister.engine.context import inherited_env
+from agister.engine.project_setup import propose_setup, setup_line
+
+
+class Check:
+    def __init__(
+        self, goal: Goal, settings: GoalSettings, home: Path, root: Path, git_dir: Path
+    ) -> None:
+        self._goal, self._settings, self._root = goal, settings, root
+        self._command = settings.verification.command
+        self._others = OtherCheckouts(goal, home, root)
+        self.setup_env = setup_env(self._others, git_dir)
+        self.env = activated(self.setup_env, root, Path(goal.worktree or ""))
+        self._whole_env = inherited_env() | self.env | settings.verification.env
+
+    def fault_before(self) -> RunError | None:
+        """Asked of a prepared checkout, before any agent is paid."""
+        if fault := self._leaves_checkout(""):
+            return fault
+        found = obstacle_before(self._command, self._root, self._whole_env)
+        return self._cannot_start(found) if found and found.certain else None
+
+    def fault_after(self, code: int, output: str, changed: Collection[str]) -> RunError | None:
+        """Asked once the check has run on a commit that `changed` these paths."""
+        if fault := self._leaves_checkout(output if code else ""):
+            return fault
+        found = obstacle_after(self._command, self._root, self._whole_env, code, output, changed)
+        return self._cannot_start(found) if found else None
+
+    def _leaves_checkout(self, output: str) -> RunError | None:
+        written = "\n".join([self._command, *self._settings.verification.env.values()])
+        way = next(ways_out(written, self._whole_env, self._others), None)
+        if way is None and (path := self._others.named_in(output)):
+            way = f"its output names {path}"
+        if way is None:
+            return None
+        said = f"the check would test code from outside its own checkout: {way}"
+        fix = (
+            f"give each checkout its own dependencies with {self._setup_advice()}, keep"
+            " environments out of `copy`, name the check's files by their paths from the root"
+        )
+        return RunError("setup", f"{said}; {fix}, and retry the goal")
+
+    def _cannot_start(self, obstacle: Obstacle) -> RunError:
+        shown = one_line(self._command, 100)
+        said = f"the verification `{shown}` could not start: {obstacle.reason}"
+        fix = f"install what it needs in each new checkout, with {self._setup_advice()}"
+        if not obstacle.in_worktree:
+            fix = f"{obstacle.fix}, or {fix}"
+        return RunError("command", f"{said}; {fix}, and retry the goal")
+
+    def _setup_advice(self) -> str:
+        checkout = users_checkout(self._goal)
+        proposed = checkout and propose_setup(checkout.root, self._command)
+        if not proposed or proposed == self._settings.setup:
+            return "`setup` in .agister/goals.yaml"
+        return f"`{setup_line(proposed)}` in .agister/goals.yaml"

@@ -1,0 +1,75 @@
+"""Remove folders, and tell which files on disk git could not give back."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from agister.delivery.git import GitFailed, git
+from agister.worktree.git import split_paths
+
+
+def remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if not root.exists():
+        return
+    root.chmod(stat.S_IRWXU)
+    for parent, folders, _ in os.walk(root):  # some package managers make folders read-only
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(stat.S_IRWXU)
+    shutil.rmtree(root)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """A hard link takes no room, and git replaces a file without writing into it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError:
+        partial = target.with_name(f".{os.urandom(4).hex()}.partial")
+        try:
+            shutil.copy2(source, partial, follow_symlinks=False)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def blobs_of(root: Path, commit: str) -> dict[str, str]:
+    """The id of each file of the commit, by its path."""
+    rows = (row.partition("\t") for row in split_paths(git(root, "ls-tree", "-r", "-z", commit)))
+    return {name: facts.split()[2] for facts, _, name in rows if facts.split()[1] == "blob"}
+
+
+def checked_out_bytes(root: Path, name: str, blob: str) -> bytes | None:
+    """What git writes for this blob at this path, or None if a filter fails."""
+    try:
+        return git(root, "cat-file", "--filters", f"--path={name}", blob)
+    except GitFailed:
+        return None
+
+
+def bytes_of(path: Path) -> bytes:
+    return os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+
+
+def not_in_commit(folder: Path, names: Iterable[str], root: Path, commit: str) -> list[str]:
+    """The files under `folder` that checking out `commit` in `root` would not give back.
+
+    Line ends apart. Git's own comparison will not do: it misses what a clean filter strips.
+    """
+    blobs = blobs_of(root, commit)
+    return [name for name in names if not _is_blob(folder / name, name, blobs.get(name), root)]
+
+
+def _is_blob(path: Path, name: str, blob: str | None, root: Path) -> bool:
+    if blob is None or not (path.is_symlink() or os.access(path, os.R_OK)):
+        return False
+    data = bytes_of(path)
+    hashing = hashlib.sha1 if len(blob) == 40 else hashlib.sha256
+    if hashing(b"blob %d\0" % len(data) + data).hexdigest() == blob:
+        return True
+    expected = checked_out_bytes(root, name, blob)
+    return expected is not None and expected.replace(b"\r\n", b"\n") == data.replace(b"\r\n", b"\n")

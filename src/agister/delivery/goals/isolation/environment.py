@@ -1,0 +1,38 @@
+"""The variables that a goal's programs get on top of the user's own."""
+
+import os
+from pathlib import Path
+
+from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
+from agister.delivery.goals.isolation.private_git import private_env
+
+_VIRTUALENVS = (".venv", "venv")
+
+
+def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
+    """What led into the user's checkout now leads into this one."""
+    moved = others.moved_variables(os.environ, every=True)
+    if "VIRTUAL_ENV" in moved:  # or a pip that is further down PATH would install for everyone
+        moved["PIP_REQUIRE_VIRTUALENV"] = "1"
+    return moved | private_env(git_dir)
+
+
+def agent_env(others: OtherCheckouts) -> dict[str, str]:
+    """An agent's own program and login may lie in the user's checkout, and must still be found."""
+    moved = others.moved_variables(os.environ, every=False)
+    if "PATH" in moved:
+        moved["PATH"] = _search_path(moved["PATH"], os.environ["PATH"])
+    return activated(moved, others.root, others.root)
+
+
+def activated(env: dict[str, str], root: Path, worktree: Path) -> dict[str, str]:
+    """Activate the virtualenv of `root`. It will have one if the goal's `worktree` has."""
+    name = next((name for name in _VIRTUALENVS if (worktree / name / "pyvenv.cfg").exists()), None)
+    if name is None:
+        return env
+    path = env.get("PATH", os.environ.get("PATH", os.defpath))
+    return env | {"VIRTUAL_ENV": str(root / name), "PATH": _search_path(f"{root / name}/bin", path)}
+
+
+def _search_path(*paths: str) -> str:
+    return os.pathsep.join(dict.fromkeys(os.pathsep.join(paths).split(os.pathsep)))

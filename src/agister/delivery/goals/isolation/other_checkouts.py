@@ -1,0 +1,83 @@
+"""The repository's other checkouts, and the paths and variables that lead into them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from agister.common.redaction import is_secret_name
+from agister.delivery.goals.branch import listed_worktrees, users_checkout
+from agister.delivery.goals.model import Goal
+
+_FINDS_CODE = re.compile(
+    r"(?:|PYTHON|NODE_|GO|GEM_|CLASS|(?:DY)?LD_LIBRARY_|PKG_CONFIG_)PATH|VIRTUAL_ENV|CONDA_PREFIX"
+    r"|UV_PROJECT_ENVIRONMENT|PERL5LIB|RUBYLIB|GEM_HOME|BUNDLE_GEMFILE|GOWORK|CARGO_TARGET_DIR"
+)
+_NEVER_MOVED = re.compile(r"PWD|OLDPWD|_|HOME|TMPDIR|(?:AGISTER|GIT|DIRENV)_.*")
+_REST = r"""[^\s"'`:;,=()<>|&\\]*"""
+_START = r"(?:(?<![\w./~$})-])|(?<=file://))"
+
+
+class OtherCheckouts:
+    """Every checkout of the goal's repository but `root`."""
+
+    def __init__(self, goal: Goal, home: Path, root: Path) -> None:
+        self.root = root
+        common = Path(goal.repository).resolve()
+        found = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(goal)}
+        if checkout := users_checkout(goal):
+            found.add(checkout.root)
+        self._roots = found - {root, common}
+        self._no_checkout = {root, common, home.resolve()}  # though they may lie inside one
+        known = "|".join(re.escape(str(each)) for each in sorted(self._roots, reverse=True))
+        self._path = re.compile(rf"{_START}(?:{known or '/'}|(?:~|\$HOME|\$\{{HOME\}})?/){_REST}")
+
+    def enclosing(self) -> Path | None:
+        """The other checkout that this one lies in."""
+        return next((folder for folder in self.root.parents if folder in self._roots), None)
+
+    def holder_of(self, path: Path) -> Path | None:
+        """The other checkout that `path` lies in, or that it leads into as a link."""
+        return next((holder for holder, _ in self._places(path)), None)
+
+    def _places(self, path: Path) -> Iterator[tuple[Path, Path]]:
+        for real in (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))):
+            for folder in (real, *real.parents):
+                if folder in self._roots and not _is_users_tool(real, folder):
+                    yield folder, real.relative_to(folder)
+                if folder in self._roots or folder in self._no_checkout:
+                    break
+
+    def named_in(self, text: str) -> Path | None:
+        """The first path in `text` that exists in another checkout."""
+        for named in dict.fromkeys(self._path.findall(text.replace("\0", " "))):
+            if os.path.lexists(path := _expanded(named)) and self.holder_of(path):
+                return path
+        return None
+
+    def moved_variables(self, env: Mapping[str, str], *, every: bool) -> dict[str, str]:
+        """The variables that lead into another checkout, changed to lead into this one.
+
+        Without `every`, only those by which programs and modules are found.
+        """
+        moved = {}
+        for name, value in env.items():
+            is_wanted = every and not (_NEVER_MOVED.fullmatch(name) or is_secret_name(name))
+            if is_wanted or _FINDS_CODE.fullmatch(name):
+                moved[name] = self._path.sub(self._moved, value)
+        return {name: value for name, value in moved.items() if value != env[name]}
+
+    def _moved(self, named: re.Match[str]) -> str:
+        place = next(self._places(_expanded(named[0])), None)
+        return str(self.root / place[1]) if place else named[0]
+
+
+def _expanded(named: str) -> Path:
+    return Path(re.sub(r"^(?:~|\$HOME|\$\{HOME\})", lambda _: str(Path.home()), named))
+
+
+def _is_users_tool(path: Path, checkout: Path) -> bool:
+    """Where the home folder is itself a checkout, its hidden folders hold the user's tools."""
+    home = Path.home().resolve()
+    is_in_home = home.is_relative_to(checkout) and home in path.parents
+    return is_in_home and path.relative_to(home).parts[0].startswith(".")

@@ -1,0 +1,46 @@
+"""Ask a Python where it imports from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+
+from agister.common.processes.blocking import run_child
+
+_SECONDS = 60
+_PRINT_PATH = "import sys; sys.stdout.write('\\0' + '\\0'.join(sys.path))"
+
+
+class _Origin(msgspec.Struct):
+    """An installed package's direct_url.json."""
+
+    url: str
+    dir_info: dict[str, bool] | None = None  # only if it was installed from a folder
+
+
+def import_sources(python: Path, root: Path, env: Mapping[str, str]) -> Iterator[tuple[Path, bool]]:
+    """Each place that it takes code from, and whether a package was installed from there."""
+    try:
+        done = run_child([str(python), "-Bc", _PRINT_PATH], cwd=root, env=env, timeout=_SECONDS)
+    except OSError:
+        return  # then the check cannot run it either
+    for folder in (root / name for name in os.fsdecode(done.stdout).split("\0")[1:] if name):
+        yield folder, False
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                if entry.is_symlink():
+                    yield entry, False
+                elif entry.suffix == ".dist-info" and (source := _installed_from(entry)):
+                    yield source, True
+
+
+def _installed_from(metadata: Path) -> Path | None:
+    """An editable install may leave no other trace, and any other is a copy of that folder."""
+    try:
+        origin = msgspec.json.decode((metadata / "direct_url.json").read_bytes(), type=_Origin)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return None if origin.dir_info is None else Path(unquote(urlsplit(origin.url).path))

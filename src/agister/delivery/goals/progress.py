@@ -1,0 +1,34 @@
+"""Tell a finding that came back unchanged from one that is getting smaller."""
+
+import re
+
+from agister.delivery.goals.model import Finding
+
+_PROGRAMS = ("verify", "hook")  # their findings have one title, so the output tells them apart
+_FAULTS = r"(?:error|fail|problem|warning|issue|violation|offen[cs]e|finding|file|test)\w*"
+_COUNT = re.compile(
+    rf"(?<![\w.:])(\d{{1,9}})(?= (?:[a-z]+ ){{0,2}}{_FAULTS})"
+    rf"|\b{_FAULTS}[:= ] *(\d{{1,9}})\b(?!\.\d)"
+    r"|^ *(\d{1,9}) *$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def is_repeat(before: Finding, now: Finding) -> bool:
+    if _identity(before) != _identity(now):
+        return False
+    pairs = zip(_counts(before), _counts(now), strict=False)
+    return now.source not in _PROGRAMS or not any(later < earlier for earlier, later in pairs)
+
+
+def _identity(finding: Finding) -> tuple[str, str | None, str]:
+    """Without a program's numbers, since times, ports and line numbers differ in each run."""
+    words = finding.title
+    if finding.source in _PROGRAMS:
+        words += "".join(c for c in finding.evidence if not c.isdigit())
+    return finding.source, finding.file, " ".join(words.casefold().split())
+
+
+def _counts(finding: Finding) -> list[int]:
+    """The numbers that count faults, as in "Found 3 errors", "2 failed" or "failures=1"."""
+    return [int("".join(groups)) for groups in _COUNT.findall(finding.evidence)]

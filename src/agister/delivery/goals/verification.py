@@ -1,0 +1,90 @@
+"""Verify a goal's candidate in a new checkout of that commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.text import listing
+from agister.delivery.goals.branch import changed_between, locked
+from agister.delivery.goals.check import Check
+from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.files import blobs_of
+from agister.delivery.goals.isolation.check_checkout import (
+    check_git_dir,
+    check_root,
+    make_check_checkout,
+    remove_check_checkout,
+)
+from agister.delivery.goals.jobs import Job, Jobs
+from agister.delivery.goals.kept_files import written_files
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.moves import findings_of
+from agister.delivery.goals.requests import setup_request, verify_request
+from agister.delivery.goals.shift import Claimed
+from agister.record.stored import Stored
+
+
+class Verification:
+    def __init__(self, claimed: Claimed, settings: GoalSettings, jobs: Jobs) -> None:
+        self._claimed, self._settings, self._jobs = claimed, settings, jobs
+        goal, self._home = claimed.goal, claimed.shift.goals.home
+        self._round = goal.rounds[-1]
+        self._root = check_root(goal, self._home)
+        self._check = Check(goal, settings, self._home, self._root, check_git_dir(goal))
+
+    def passes(self) -> bool:
+        goal, check = self._claimed.goal, self._check
+        if not self._root.exists():  # a result is taken only while its checkout can be inspected
+            self._jobs.give_up("verify")
+        request = verify_request(goal, self._settings, self._root, check.setup_env, check.env)
+        around = partial(self._checkout, self._round.commit or "")
+        job = Job(self._jobs.invocation("verify"), request, around, self._inspect)
+        passed = self._jobs.settle([job], self._name_files_left_out)
+        with locked(goal):
+            remove_check_checkout(goal)
+        return passed
+
+    @contextmanager
+    def _checkout(self, commit: str) -> Iterator[None]:
+        with locked(goal := self._claimed.goal):
+            make_check_checkout(goal, self._root, commit, self._home, self._settings.copy)
+        yield
+
+    def _inspect(self, run: Stored) -> RunError | None:
+        last = run.record.calls[-1]
+        if last.step == "setup":
+            return self._setup_fault()
+        if written := last.result.files_changed:
+            said = f"the verification changed {listing(written, 5)}, which is not in the candidate"
+            self._claimed.say(f"  {said}; list what it writes in .gitignore")
+        output = run.output(last)
+        commits = (self._round.base or "", self._round.commit or "")
+        changed = changed_between(self._claimed.goal, *commits)
+        printed = output["stdout"] + output["stderr"]
+        return self._check.fault_after(output["exit_code"], printed, changed)
+
+    def _setup_fault(self) -> RunError | None:
+        """A setup that fails on the base as well is not the agent's to mend, and buys no round."""
+        invocation = self._jobs.invocation("setup")
+        invocation.key, invocation.commit = f"{invocation.key}/base", self._round.base
+        env = self._check.setup_env
+        request = setup_request(self._claimed.goal, self._settings, self._root, env)
+        self._jobs.give_up("setup")
+        around = partial(self._checkout, self._round.base or "")
+        error = self._jobs.run(Job(invocation, request, around)).record.result.error
+        said = "setup fails in a new checkout, also without the goal's work"
+        return RunError("setup", f"{said}: {error.message}") if error else None
+
+    def _name_files_left_out(self, goal: Goal) -> None:
+        """The check may have passed for the agent only because of a file that git ignores."""
+        if not (findings := findings_of(goal.rounds[-1])):
+            return
+        worktree = Path(goal.worktree or "")
+        committed = blobs_of(worktree, self._round.commit or "")
+        if left_out := [name for name in written_files(goal, worktree) if name not in committed]:
+            findings[-1].evidence += (
+                "\nThe check ran in a new checkout of the commit. Git ignores these files of the"
+                f" worktree, so they were not there: {listing(left_out, 20)}"
+            )
