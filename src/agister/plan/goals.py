@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from agister.common.advice import agister_command
 from agister.common.text import listing, suggest
 from agister.plan.calls import Site
 from agister.plan.model import Work
@@ -44,7 +45,7 @@ class GoalsChecker:
             for on, bindings in (("enter", bound.enter), ("exit", bound.exit)):
                 self._bindings(status, on, bindings, works[role_at(status, on)])
         if not ((bound_to := self._goals.bindings.get("implement")) and bound_to.enter):
-            fix = "bind one, or run `agister init` to install a skill for each role"
+            fix = f"bind one, or run `{agister_command('init')}` to install a skill for each role"
             path = ("bindings", "implement", "enter")
             kind = "broken" if self._document.why_lost(*path) else "missing"
             self._trace.refuse(self._document.problem(path, "binds no skill", fix), kind=kind)

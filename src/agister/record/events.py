@@ -277,6 +277,7 @@ class TurnStarted(Event, tag="TURN_STARTED"):
 class SessionStarted(Event, tag="SESSION_STARTED"):
     provider_session_id: str
     model: str | None
+    key_source: str | None = None
 
 
 class ToolCalled(Event, tag="TOOL_CALLED"):

@@ -101,7 +101,7 @@ class Fold:
             case e.SessionStarted():
                 call.provider_session_id = event.provider_session_id
                 call.turns[-1].provider_session_id = event.provider_session_id
-                call.turns[-1].model = event.model
+                call.turns[-1].model, call.turns[-1].key_source = event.model, event.key_source
                 call.model = call.model or event.model
             case e.Touched() if (call.step, event.path) not in self._touched:
                 self._touched.add((call.step, event.path))

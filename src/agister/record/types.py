@@ -169,6 +169,7 @@ class Turn(Struct, kw_only=True):
     exit_code: int | None = None
     model: str | None = None
     provider_session_id: str | None = None
+    key_source: str | None = None  # the runtime's word for where its API key came from
     cost: Cost = field(default_factory=lambda: Cost(None))
     session_cost: Cost | None = None  # the runtime's running totals, if it reports those
     resets_at: float | None = None  # when its usage limit ends, in seconds since 1970
