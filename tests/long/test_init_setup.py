@@ -69,7 +69,8 @@ BUILT = "[build-system]\n[project]\nname = 'a'\n"
         (
             {**NPM, "uv.lock": "", "Cargo.lock": "", "go.mod": "", ".gitmodules": "\tpath = a\n"},
             None,
-            f"{SUBMODULES} && uv sync --frozen && npm ci && cargo fetch --locked && go mod download",
+            f"{SUBMODULES} && uv sync --frozen && npm ci"
+            " && cargo fetch --locked && go mod download",
         ),
         (
             {"a b/uv.lock": "", "apps/web/package-lock.json": "", "examples/a/uv.lock": ""},
@@ -103,7 +104,7 @@ def test_a_repository_that_has_only_its_check_gains_the_setup_once(box):
     assert yaml.safe_load((box.repo / GOALS).read_text()) == {"setup": "npm ci"}
     assert "nothing to write" in box.cli("init", "--repo").out
     box.cli("init", "--yes")
-    assert box.cli("check", "--json").json["warnings"] == []
+    assert box.cli("check", "--json").json["problems"] == []
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from agister.cli.arguments import marks_of, pairs
 from agister.cli.output import emit_json, tell
 from agister.cli.progress import progress_line, summary
 from agister.cli.run import redirections, report_unrecorded, result_json, traced, until_signalled
+from agister.common.advice import agister_command_here
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.home import find_home
 from agister.engine.exec.order import Order
@@ -50,7 +51,8 @@ def _conclude(record: Record, *, quiet: bool) -> int:
 def _order(args: Namespace) -> Order:
     argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
     if not argv:
-        raise AgisterError("name the command, as in `agister exec -- make test`")
+        example = f"{agister_command_here('exec')} -- make test"
+        raise AgisterError(f"name the command, as in `{example}`")
     if not all(item.find("=") > 0 for item in args.env):  # it may be a value, so it is not quoted
         raise AgisterError("an --env has no name; write --env NAME=VALUE")
     directory, env = Path(os.path.realpath(args.dir or ".")), pairs("--env", args.env)

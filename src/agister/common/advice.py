@@ -5,6 +5,7 @@ Advice that drops the user's `--home` or `--dir` acts on another home, or anothe
 
 import os
 import shlex
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -47,6 +48,15 @@ def stash_command(root: Path, needed: Iterable[str]) -> str:
     kept = {"".join(path.partition(".agister/")[:2]).rstrip("/") for path in needed}
     others = ("--", ".", *(f":!{path}" for path in sorted(kept))) if kept else ()
     return git_command(root, "stash", "-u", *others)
+
+
+def extra_advice(extra: str) -> str:
+    """Say how to add an extra to this very Python. The `pip` on PATH is seldom its own."""
+    from importlib.util import find_spec
+
+    python, wanted = shlex.quote(sys.executable), f'pip install ".[{extra}]"'
+    command = f"{python} -m {wanted}" if find_spec("pip") else f"uv {wanted} --python {python}"
+    return f"run `{command}` in a clone of Agister"
 
 
 def _is_current(folder: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import encodable, map_strings
@@ -36,7 +37,7 @@ def require_format(format: str) -> None:
     if format not in _FORMATS:
         raise AgisterError(f"{format!r} is not a format; choose from {', '.join(_FORMATS)}")
     if (needs := _FORMATS[format].needs) and find_spec(needs) is None:
-        fix = 'run `pip install ".[documents]"` in a clone of Agister, or choose another format'
+        fix = f"{extra_advice('documents')}, or choose another format"
         raise AgisterError(f"{format} needs the `documents` extra; {fix}")
 
 

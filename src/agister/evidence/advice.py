@@ -143,6 +143,16 @@ class _Adviser:
         yield Suggestion("See the worktree", self.to.git("status", "--short"))
         yield self.go_on("If the change is meant", "--allow-dirty")
 
+    def committed(self) -> Steps:
+        """A resumed call stays pinned to the commit that it began on."""
+        yield Suggestion("See the latest commits", self.to.git("log", "--oneline", "-5"))
+        heads = [call.head for call in self.record.calls if call.step == self.step]
+        if heads and heads[-1]:
+            undo = self.to.git("reset", "--soft", heads[-1][:12])
+            yield Suggestion("Take the commit back, and keep its changes", undo)
+            yield self.go_on("After that", "--allow-dirty")
+        yield Suggestion("Or keep the commit, and run it again", self.to.again(fresh=True))
+
     def rejected(self) -> Steps:
         yield from (*self.patch(), self.show())
         if any(approval.decision == "rejected" for approval in self.record.approvals):
@@ -223,7 +233,7 @@ BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {
     "capacity": ("The agent stayed at its provider's limit. Give it time.", _Adviser.later),
     "invalid_output": ("The agent gave no valid answer.", _Adviser.answer),
     "verification": ("The work does not pass its verification.", _Adviser.mend_files),
-    "committed": ("HEAD moved during a call that pins its revision.", _Adviser.moved),
+    "committed": ("HEAD moved during a call that pins its revision.", _Adviser.committed),
     "content_changed": ("The files changed while a step read them.", _Adviser.moved),
     "command": ("A command failed.", _Adviser.mend_files),
     "expression": ("An expression could not be evaluated.", _Adviser.settings),

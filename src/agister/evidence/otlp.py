@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
+from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError
 from agister.common.redaction import Redactor
 from agister.common.text import one_line
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.trace import ReadableSpan
 
 _BATCH = 512
-_NO_EXTRA = (
-    'sending traces needs the otel extra; run `pip install ".[otel]"` in a clone of Agister, or '
-    "`pipx inject agister opentelemetry-sdk opentelemetry-exporter-otlp-proto-http`"
-)
 
 
 class NotSent(AgisterError):
@@ -65,7 +62,8 @@ def send(trace: Trace, url: str, within: float | None = None) -> None:
 
             spans = list(_for_the_sdk(trace))
         except ImportError:
-            raise AgisterError(_NO_EXTRA) from None
+            fix = extra_advice("otel")
+            raise AgisterError(f"sending traces needs the otel extra; {fix}") from None
         problems.clear()
         taken = threading.Event()
 

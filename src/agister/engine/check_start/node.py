@@ -26,10 +26,14 @@ def nearest_package(place: Place) -> Path | None:
 
 
 def install_command(manager: str, folder: Path) -> str:
-    """Spell the command so that it works from any folder."""
-    has_lock = is_file(folder / "package-lock.json")
-    verb = "ci" if manager == "npm" and has_lock else "install"
-    return f"cd {shlex.quote(str(folder))} && {manager} {verb}"
+    """Spell a command that works from any folder, and leaves no new lock file in the worktree."""
+    if manager == "npm":
+        words = "ci" if is_file(folder / "package-lock.json") else "install --no-package-lock"
+    else:
+        lock = "yarn.lock" if manager == "yarn" else "pnpm-lock.yaml"
+        has_lock = any(is_file(each / lock) for each in (folder, *folder.parents))
+        words = "install" if has_lock else "install --no-lockfile"
+    return f"cd {shlex.quote(str(folder))} && {manager} {words}"
 
 
 def package_scripts(
