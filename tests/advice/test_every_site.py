@@ -1,0 +1,109 @@
+"""Each message that names a command has a case that follows it, or a stated reason why not.
+
+To add a case, write a test in this folder, mark it `@follows("<site>")` with the site that the
+failure below prints, provoke the message with `user.types`, and pass it to `user.follows`.
+"""
+
+import ast
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from support.advice_sites import SOURCE, sites_in
+from support.box import write
+
+TESTS = Path(__file__).parents[1]
+
+# Sites that advise nothing about a failure.
+NO_ADVICE = (
+    "common/advice.py *",  # these two spell the commands of other sites
+    "evidence/pasting.py *",
+    "cli/completion.py -: *",  # comments in the scripts
+    "cli/demo*",  # narration
+    "cli/flags/*",  # help
+    "cli/parser.py -: *",
+)
+
+# Sites whose advice a test of another folder follows.
+FOLLOWED_ELSEWHERE = {
+    "documents/formats.py require_format: pip install": (
+        "install/test_extras.py::test_an_extra_is_installed_as_advised"
+    ),
+    "evidence/otlp.py send: pip install": (
+        "install/test_extras.py::test_an_extra_is_installed_as_advised"
+    ),
+    "evidence/advice.py elsewhere: *": (
+        "long/test_pasting.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
+    ),
+    "evidence/advice.py exported: *": (
+        "long/test_pasting.py::test_a_redacted_copy_is_read_but_not_offered_for_reuse"
+    ),
+    "evidence/advice.py live: ?": (
+        "long/test_pasting.py::test_an_open_approval_is_on_the_card_and_can_be_answered"
+    ),
+    "evidence/advice.py advice: *": (
+        "long/test_pasting.py::test_a_failed_run_is_read_resumed_and_then_points_to_its_successor"
+    ),
+}
+
+# Sites whose advice no test can follow, and why.
+NOT_FOLLOWED = {
+    "runtimes/* *: claude": "needs a person's login at the provider",
+    "runtimes/* *: codex login": "needs a person's login at the provider",
+    "runtimes/* *: gemini": "needs a person's login at the provider",
+    "runtimes/* *: opencode auth login": "needs a person's login at the provider",
+    "runtimes/* *: pi": "needs a person's login at the provider",
+    "runtimes/* *: vibe": "needs a person's key from the provider",
+    "web/forecasting.py _ask: agister run": "shown only after a long wait; it names a flag to add",
+}
+
+
+def marked_sites():
+    trees = (ast.parse(path.read_text()) for path in TESTS.glob("advice/test_*.py"))
+    functions = (node for tree in trees for node in tree.body if isinstance(node, ast.FunctionDef))
+    marks = (mark for function in functions for mark in function.decorator_list)
+    calls = (mark for mark in marks if ast.unparse(mark).startswith("follows("))
+    return [argument.value for call in calls for argument in call.args]
+
+
+def test_every_site_is_accounted_for_and_every_entry_has_a_site():
+    sites = sites_in(SOURCE)
+    entries = [*marked_sites(), *NO_ADVICE, *FOLLOWED_ELSEWHERE, *NOT_FOLLOWED]
+    matches = {
+        entry: {site for site in sites if fnmatchcase(site, entry.replace("?", "[?]"))}
+        for entry in entries
+    }
+    without_a_case = sorted(sites.difference(*matches.values()))
+    assert not without_a_case, "\n".join(["these have no case:", *without_a_case])
+    gone = [entry for entry, found in matches.items() if not found]
+    assert not gone, "\n".join(["these are no longer in the source:", *gone])
+
+
+def test_the_tests_that_are_pointed_to_exist():
+    for pointer in FOLLOWED_ELSEWHERE.values():
+        file, name = pointer.split("::")
+        assert f"\ndef {name}(" in (TESTS / file).read_text(), pointer
+
+
+def test_each_way_of_naming_a_command_is_found(tmp_path):
+    source = '''
+        """Run `git status`, says a docstring."""
+        FIX = "run `npm ci`"
+        def quoted(path):
+            raise Error(f"{path} is odd; try `git worktree repair {path}`")
+        def bare():
+            return "see agister runs verify", "set it with git config", "git failed"
+        def spelt(root, goal):
+            return agister_command("goals", "retry", goal), git_command(root, "switch", "x")
+        def computed(fix):
+            return f"finish it or run `{fix}`"
+    '''
+    write(tmp_path, {"a.py": source})
+    assert sites_in(tmp_path) == {
+        "a.py -: npm ci",
+        "a.py quoted: git worktree repair",
+        "a.py bare: agister runs verify",
+        "a.py bare: git config",
+        "a.py spelt: agister goals retry",
+        "a.py spelt: git switch",
+        "a.py computed: ?",
+    }
