@@ -20,8 +20,8 @@ _BARE = re.compile(rf"(?<![`\w/.-])(agister(?= [a-z]+\b)|{_AFTER_A_VERB}){_WORDS
 _COMPUTED = re.compile(r"(?:\b(?:run|with|or|try|see|then|by) `|; `| \(`|\bwith: )\{(?!\d)")
 # The functions that spell a command, and the words that they begin it with.
 _SPELLERS = {
-    **dict.fromkeys(("agister", "agister_command", "agister_command_here"), "agister"),
-    "command_line": "agister",
+    **dict.fromkeys(("agister_command", "agister_command_here", "agister_command_in"), "agister"),
+    **dict.fromkeys(("agister", "command_line"), "agister"),
     "git_command": "git",
     "stash_command": "git stash",
     "verify_advice": "agister runs verify",

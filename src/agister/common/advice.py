@@ -28,6 +28,11 @@ def agister_command_here(*words: str) -> str:
     return agister_command(*words, *_flag("--dir"))
 
 
+def agister_command_in(directory: str, *words: str) -> str:
+    """Spell a command that takes `--dir`, for a directory that the user may not be in."""
+    return agister_command(*words, *(() if _is_current(Path(directory)) else ("--dir", directory)))
+
+
 def git_command(root: Path, *words: str) -> str:
     """Spell a command for the worktree at `root`. Its paths count from that root."""
     return shlex.join(("git", *(() if _is_current(root) else ("-C", str(root))), *words))
