@@ -67,7 +67,7 @@ def test_a_deleted_half_made_or_locked_worktree_is_mended(box, goal):
     ensure_worktree(goal, home, [])
     assert commit_candidate(goal, "Again") == commit
     box.git("switch", "-qc", "other", cwd=root)
-    with pytest.raises(GitError, match="git switch goal/g1"):
+    with pytest.raises(GitError, match="switch goal/g1"):
         check_worktree(goal)
     box.git("switch", "-q", goal.branch, cwd=root)
     write(root, {"loose": "unfinished"})
@@ -147,7 +147,7 @@ def test_a_bisect_of_the_target_refuses(box, goal):
     commit = candidate(box, goal, {"a": "work\n"})
     box.git("bisect", "start")
     box.git("checkout", "-q", "--detach")
-    with pytest.raises(GitError, match="git bisect reset"):
+    with pytest.raises(GitError, match="bisect reset"):
         merge(goal, commit)
 
 

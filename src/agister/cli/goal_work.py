@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agister.cli.goals import report
 from agister.cli.output import emit, emit_json, table, tell
+from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import EXIT_CODES, AgisterError
 from agister.common.home import find_home
 from agister.common.text import one_line
@@ -64,17 +65,18 @@ def _conclude(
         rows = [_row(goal, notes[goal.goal_id]) for goal in shown]
         emit("\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows])))
     else:
-        tell("this repository has no goal to work on; queue one with `agister goals add`")
+        add = agister_command_here("goals", "add", "REQUEST")
+        tell(f"this repository has no goal to work on; queue one with `{add}`")
     for goal in known:
         if isinstance(goal, Unreadable):
             tell(f"warning: {goal.problem}")
     if stopped:
-        tell(f"{_STOPS[stopped]}; `agister goals work` goes on from here")
+        tell(f"{_STOPS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here")
 
 
 def _row(goal: Goal, note: str) -> tuple[str, ...]:
     spent, title = show_cost(goal.cost), one_line(goal.title, 40)
-    return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 400)
+    return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 1000)
 
 
 def _note(goal: Goal, statuses: dict[str, str]) -> str:
@@ -100,7 +102,8 @@ def accept(args: Namespace) -> int:
     report(goals.home, goal := goals.read(goal_id), as_json=args.json)
     if goal.status == "done":
         return 0
-    fix = "`agister goals work` goes on with it" if goal.status != "failed" else "retry it"
+    work = agister_command("goals", "work", "--dir", goal.directory)
+    fix = f"`{work}` goes on with it" if goal.status != "failed" else "retry it"
     tell(f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}")
     return EXIT_CODES["interrupted" if shift.stopping else "failed"]
 

@@ -5,7 +5,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from agister.cli.output import command_line, emit, emit_json, tell
+from agister.cli.output import emit, emit_json, tell
+from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, reason
 from agister.common.files import decode_text
 from agister.common.home import find_home
@@ -23,7 +24,7 @@ def add(args: Namespace) -> int:
         report(home, goal, as_json=True)
     else:
         emit(goal.goal_id)
-        tell(f"queued for {goal.target}; `{command_line(home, 'goals', 'work')}` takes it up")
+        tell(f"queued for {goal.target}; `{agister_command_here('goals', 'work')}` takes it up")
     return 0
 
 

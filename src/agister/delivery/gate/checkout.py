@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from agister.common.advice import stash_command
 from agister.common.errors import RunError
 from agister.common.files import require_directory
 from agister.common.text import listing
@@ -54,7 +55,7 @@ class Checkout:
     def require_ready(self) -> None:
         self._require_no_merge()
         if dirt := self._dirt():
-            fix = "commit or stash that (`git stash -u`)"
+            fix = f"commit or stash that (`{stash_command(self.root, self._apart)}`)"
             raise StopError(f"the worktree is not clean ({listing(dirt, 5)}); {fix}")
         require_identity(self.root)
 

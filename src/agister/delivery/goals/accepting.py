@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from agister.common.advice import agister_command
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
@@ -33,8 +34,10 @@ def require_candidate(goal: Goal) -> None:
         said = f"{worktree} has changes that are not in the candidate ({listing(changed, 3)})"
     else:
         return
-    verb = "decline" if goal.status == "review" else "retry"
-    raise RunError("candidate", f"{said}; `agister goals {verb}` takes that into a new round")
+    fix = agister_command("goals", "retry", goal.goal_id)
+    if goal.status == "review":
+        fix = agister_command("goals", "decline", goal.goal_id, "--reason", "Judge it as it is.")
+    raise RunError("candidate", f"{said}; `{fix}` takes that into a new round")
 
 
 def require_judged(goal: Goal) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
@@ -138,4 +139,5 @@ def _refuse_if_merged(goal: Goal) -> None:
         from agister.delivery.goals.merging import is_merged
 
         if Path(goal.repository).is_dir() and is_merged(goal, commit):
-            raise WrongStatus(goal, "it is merged already, which `agister goals work` will note")
+            work = agister_command("goals", "work", "--dir", goal.directory)
+            raise WrongStatus(goal, f"it is merged already, which `{work}` will note")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from agister.common.advice import git_command
 from agister.common.errors import reason
 from agister.common.locks import try_lock
 from agister.delivery.git import HELD_LOCKS, git
@@ -36,7 +37,8 @@ def tip_of(goal: Goal, branch: str) -> str | None:
 def target_commit(goal: Goal) -> str:
     if found := tip_of(goal, goal.target):
         return found
-    fix = f"make it again with `git branch {goal.target} <commit>`, or cancel the goal"
+    again = git_command(Path(goal.directory), "branch", goal.target)
+    fix = f"make it again with `{again} <commit>`, or cancel the goal"
     raise GitError(f"the target branch {goal.target} no longer exists; {fix}")
 
 

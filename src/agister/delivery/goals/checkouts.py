@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from agister.common.advice import git_command
 from agister.delivery.git import git, uncommitted
 from agister.delivery.goals.branch import changed_between, listed_worktrees
 from agister.delivery.goals.model import Goal
@@ -63,7 +64,7 @@ def _refuse_under_way(goal: Goal, checkout: Repository, *, is_on_target: bool) -
     for name, command in (_UNDER_WAY if is_on_target else _RETURNING).items():
         path = checkout.git_dir / name
         if path.exists() and (is_on_target or names.intersection(path.read_bytes().split())):
-            end = "git bisect reset" if command == "bisect" else f"git {command} --abort"
+            end = git_command(checkout.root, command, "reset" if command == "bisect" else "--abort")
             said = f"a git {command} of {goal.target} is in progress in {checkout.root}"
             raise GitError(f"{said}; finish it or run `{end}`, and accept again")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.delivery.goals.model import Goal
 from agister.engine.launch import launch_in
@@ -38,7 +39,9 @@ def goal_settings(directory: Path, home: Path) -> GoalSettings:
     if settings.problems:
         raise AgisterError("\n".join(map(str, settings.problems)))
     if settings.get(GOALS) is None:
-        raise AgisterError("there is no goals.yaml; run `agister init` to install one")
+        raise AgisterError(
+            f"there is no goals.yaml; run `{agister_command('init')}` to install one"
+        )
     resolver = Resolver(settings)
     goals: Goals
     goals, trace = resolver.resolve(GOALS)

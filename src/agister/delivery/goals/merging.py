@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.common.advice import agister_command
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git, head_of, uncommitted
@@ -73,9 +74,8 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
         old, base = head_of(root), target_commit(goal)
         if judged and old != judged and not note(goal, f"rebased-{old}").exists():
             said = f"{goal.branch} has moved to {old[:12]}, which nobody accepted"
-            raise RunError(
-                "candidate", f"{said}; `agister goals retry` takes that into a new round"
-            )
+            retry = agister_command("goals", "retry", goal.goal_id)
+            raise RunError("candidate", f"{said}; `{retry}` takes that into a new round")
         fork = fork_point(goal, old, base)
         if fork == base:
             return Rebased(base, old, conflicts_in(goal, old))

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from agister.common.advice import agister_command
 from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
 from agister.delivery.goals.progress import is_repeat
 
@@ -46,7 +47,7 @@ def findings_of(round: Round) -> list[Finding]:
 
 def act_on_findings(goal: Goal) -> None:
     findings = findings_of(goal.rounds[-1])
-    fix = "`agister goals retry` gives it more rounds"
+    fix = f"`{agister_command('goals', 'retry', goal.goal_id)}` gives it more rounds"
     if again := _repeated(goal):
         fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}; {fix}")
     elif goal.recoveries >= BUDGET:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
@@ -62,7 +63,8 @@ class Goals:
             said = f"{name!r} fits several goals ({listing(matches, 3)})"
             raise NoSuchGoal(f"{said}; give more of the id")
         if not matches:
-            raise NoSuchGoal(f"there is no goal {name!r}; agister goals list shows them")
+            listing_all = agister_command("goals", "list", "--all")
+            raise NoSuchGoal(f"there is no goal {name!r}; `{listing_all}` shows them")
         return matches[0]
 
     def read(self, goal_id: str) -> Goal:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from agister.common.advice import agister_command_here, git_command
 from agister.common.files import write_atomically
 from agister.common.text import listing
 from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
@@ -79,7 +80,8 @@ def discard_changes(goal: Goal, root: Path) -> None:
 def worktree_of(goal: Goal) -> Path:
     if found := goal.worktree or next(iter(noted_paths(goal, "path")), None):
         return Path(found)
-    raise GitError(f"goal {goal.goal_id} has no worktree; run `agister goals work` to make it")
+    work = agister_command_here("goals", "work")
+    raise GitError(f"goal {goal.goal_id} has no worktree; run `{work}` to make it")
 
 
 def check_worktree(goal: Goal) -> None:
@@ -92,9 +94,10 @@ def _checked(goal: Goal, root: Path) -> Repository:
         said = f"{root} is no longer a worktree of {goal.repository}"
         raise GitError(f"{said}; move that folder away if it is there, and retry the goal")
     if _registered_at(found.git_dir) != found.root:
-        raise GitError(f"git has not registered {root}; run `git worktree repair` there")
+        fix = f"run `{git_command(root, 'worktree', 'repair')}`, and retry the goal"
+        raise GitError(f"git has not registered {root}; {fix}")
     if branch_of(root) != goal.branch:
-        fix = f"run `git switch {goal.branch}` there, and retry the goal"
+        fix = f"run `{git_command(root, 'switch', goal.branch)}`, and retry the goal"
         raise GitError(f"{root} is no longer on the goal's branch; {fix}")
     return found
 
