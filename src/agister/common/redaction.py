@@ -3,9 +3,23 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from urllib.parse import quote, quote_plus
 
-MARK = "[REDACTED]"
-_SHORTEST = 8  # a shorter value, such as TOKEN=1, would blank out ordinary words
+from agister.common.assignments import secret_spans
+from agister.common.credentials import (
+    MARK,
+    SHORTEST,
+    has_letters_and_digits,
+    is_made_of_words,
+    is_placeholder,
+)
+
+__all__ = ["MARK", "Redactor", "assigned_secrets", "is_secret_name"]
+
+_FEW = 200  # up to this many secrets, one search for each is quicker than one pass for all
+_LONGEST_INDEXED = 256
+_LONG_PHRASE = 20
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|PASSWD|PASS"
     r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)|PASSWORD(?:_|$)"
@@ -34,7 +48,9 @@ _SHAPES = (
     ("eyJ", r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}"),
     (
         "-----BEGIN ",
-        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z ]+-----|\Z)",
+        r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        r"""(?!["'](?:\)| in ))"""  # code that looks for this line holds no key
+        r".*?(?:-----END [A-Z ]+-----|\Z)",
     ),
     ("earer ", r"([Bb]earer )[\w.~+/=-]{12,}"),
     ("uthorization: Basic ", r"(uthorization: Basic )[\w.~+/=-]{12,}"),
@@ -43,12 +59,35 @@ _SHAPES = (
 
 
 def _blanked(found: re.Match[str]) -> str:
-    return "".join(found.groups()) + MARK
+    kept = "".join(found.groups())
+    value = found[0].removeprefix(kept)
+    if kept.endswith("earer ") and is_made_of_words(value.rstrip(".")):
+        is_header = found.string.endswith("uthorization: ", 0, found.start())
+        if not is_header or value.isalpha() or is_placeholder(value):
+            return found[0]  # "Add Bearer authentication"
+    if kept.startswith("://") and is_placeholder(value):
+        return found[0]
+    return kept + MARK
 
 
 def _spellings(secret: str) -> set[str]:
     """As it is, and as it looks inside a JSON string."""
     return {secret, *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False))}
+
+
+def _printings(secret: str) -> Iterator[str]:
+    """As Python, a shell's trace, a URL or a patch may hold it, and each of its longer lines."""
+    secret = secret.strip()
+    yield repr(secret)[1:-1]
+    yield from (secret.replace("'", escaped) for escaped in ("'", "'\\''", "'\"'\"'"))
+    yield from (encode(secret, safe="", errors="replace") for encode in (quote, quote_plus))
+    yield from (secret.replace("\n", end) for end in ("\n+", "\n-", "\n ", "\r\n"))
+    yield from map(str.strip, secret.splitlines())
+
+
+def _is_no_word(value: str) -> bool:
+    """Whether a secret can be taken out wherever it stands, without blanking ordinary text."""
+    return len(value) >= SHORTEST and has_letters_and_digits(value)
 
 
 def _entries(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -59,26 +98,99 @@ def _entries(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             yield from ((key.replace("-", "_"), text) for key, text in _FIELD.findall(value))
 
 
+class _Literals:
+    """Texts to take out wherever they stand. However many there are, the time stays linear."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.texts = set(texts)
+        indexed = {t for t in self.texts if SHORTEST <= len(t) <= _LONGEST_INDEXED}
+        indexed = indexed if len(indexed) > _FEW else set()
+        self._one_by_one = sorted(self.texts - indexed, key=len, reverse=True)
+        self._lengths: dict[str, set[int]] = {}
+        for text in indexed:
+            self._lengths.setdefault(text[:SHORTEST], set()).add(len(text))
+
+    def removed_from(self, text: str) -> str:
+        for secret in self._one_by_one:
+            text = text.replace(secret, MARK)
+        return _without(text, self._spans(text)) if self._lengths else text
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        end, lengths = 0, self._lengths
+        for at in range(len(text)):
+            if at >= end and (start := text[at : at + SHORTEST]) in lengths:
+                found = [n for n in lengths[start] if text[at : at + n] in self.texts]
+                if found:
+                    yield at, (end := at + max(found))
+
+
+def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    kept, at = [], 0
+    for start, end in spans:
+        kept.append(text[at:start])
+        at = end
+    return MARK.join([*kept, text[at:]])
+
+
+def _repeatable(text: str, spans: Iterable[tuple[int, int]]) -> set[str]:
+    values = (text[start:end] for start, end in spans if end - start <= _LONGEST_INDEXED)
+    return {v for v in values if MARK not in v and (_is_no_word(v) or len(v) >= _LONG_PHRASE)}
+
+
+def assigned_secrets(text: str) -> set[str]:
+    """Those that the text assigns to a secret's name, and that can be taken out elsewhere too."""
+    return _repeatable(text, secret_spans(text))
+
+
 class Redactor:
+    """Each of `values`, `tokens` and `everything` takes out more than the one before."""
+
     def __init__(self, environment: Mapping[str, str], known: Iterable[str] = ()) -> None:
-        named = (
-            v for name, v in _entries(environment) if len(v) >= _SHORTEST and is_secret_name(name)
-        )
-        spelt = (spelling for value in named for spelling in _spellings(value))
-        self._secrets = sorted({*spelt, *known}, key=len, reverse=True)
+        self._named = {
+            v for name, v in _entries(environment) if len(v) >= SHORTEST and is_secret_name(name)
+        }
+        self._known = set(known)
 
     def including(self, environment: Mapping[str, str]) -> "Redactor":
-        return Redactor(environment, self._secrets)
+        wider = Redactor(environment, self._known)
+        if wider._named <= self._named:
+            return self
+        wider._named |= self._named
+        return wider
+
+    @cached_property
+    def _values(self) -> _Literals:
+        lines = (line.strip() for value in self._named for line in value.splitlines())
+        telling = {line for line in lines if _is_no_word(line) and " " not in line}
+        spelt = (spelling for value in self._named | telling for spelling in _spellings(value))
+        return _Literals({*spelt, *self._known})
+
+    @cached_property
+    def _printed(self) -> _Literals:
+        printed = (text for value in self._named for text in _printings(value))
+        spelt = (
+            spelling for text in printed if len(text) >= SHORTEST for spelling in _spellings(text)
+        )
+        return _Literals({*spelt, *self._values.texts})
 
     def values(self, text: str) -> str:
         """Remove only the environment's secrets: an agent's answer may discuss token shapes."""
-        for secret in self._secrets:
-            text = text.replace(secret, MARK)
-        return text
+        return self._values.removed_from(text)
+
+    def tokens(self, text: str) -> str:
+        """Also remove what has the shape of a token. This much is kept from later steps."""
+        return _without_shapes(self.values(text))
 
     def everything(self, text: str) -> str:
-        text = self.values(text)
-        for sign, shape in _SHAPES:
-            if sign in text:
-                text = re.sub(shape, _blanked, text)
-        return text
+        """Also remove what is assigned to a secret's name. For logs, which no work is made from."""
+        text = _without_shapes(self._printed.removed_from(text))
+        if not (spans := list(secret_spans(text))):
+            return text
+        return _Literals(_repeatable(text, spans)).removed_from(_without(text, spans))
+
+
+def _without_shapes(text: str) -> str:
+    for sign, shape in _SHAPES:
+        if sign in text:
+            text = re.sub(shape, _blanked, text)
+    return text

@@ -13,8 +13,8 @@ from msgspec import Struct, structs
 
 from agister.common.files import decode_text, digest, write_atomically
 from agister.common.jsonvalues import encodable
-from agister.common.redaction import MARK
-from agister.common.scrubbing import Scrubber, assigned_secrets, given_secrets
+from agister.common.redaction import MARK, assigned_secrets
+from agister.common.scrubbing import Scrubber, given_secrets, is_named_secret
 from agister.evidence.contents import definition_path, files_in, named_files
 from agister.record.events import Event, RunStarted
 from agister.record.journal import RECORD, record_json
@@ -51,7 +51,8 @@ def _scrubber(folder: Path) -> Scrubber:
     known = {secret for _, text in _texts(folder) for secret in assigned_secrets(text)}
     first = next(Replay(folder).advance())
     assert isinstance(first, RunStarted)
-    return Scrubber(os.environ, {*known, *given_secrets(first.request.params)})
+    given = (*given_secrets(first.request.params), *given_secrets(first.request.metadata))
+    return Scrubber(os.environ, {*known, *given})
 
 
 def files_with_secrets(folder: Path) -> list[str]:
@@ -137,7 +138,7 @@ class _Redaction:
         if isinstance(value, dict):
             pairs = ((key, self._clean(item)) for key, item in value.items())
             return {
-                self._clean(key): MARK if any(given_secrets({key: item})) else item
+                self._clean(key): MARK if is_named_secret(key, item) else item
                 for key, item in pairs
             }
         return self._string(value) if isinstance(value, str) else value
