@@ -3,10 +3,12 @@
 from argparse import Namespace
 
 from agister.cli.output import command_line, tell
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
 from agister.common.home import find_home
 from agister.common.text import is_blank
 from agister.evidence.orders import OrderRefused, deliver
+from agister.record.entries import entry_of
 from agister.record.mailbox import Order
 from agister.record.store import Store
 from agister.record.types import LIVE, Record
@@ -79,7 +81,12 @@ def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
     if record.status == "running" and not record.held:
         raise OrderRefused(f"{run} is running, so there is nothing to resume")
     if not (record.paused or record.held):
-        fix = "answer it with `agister runs approve` or `reject`"
+        step = entry_of(record, record.run_id).waiting[0].step
+        yes, no = (
+            agister_command("runs", verb, record.run_id, "--step", step)
+            for verb in ("approve", "reject")
+        )
+        fix = f"answer it with `{yes}` or `{no}`"
         raise OrderRefused(f"{run} waits for an approval; {fix}")
     for verb in ["release"] * bool(record.held) + ["unpause"] * record.paused:
         deliver(store, record.run_id, Order(verb))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
@@ -155,9 +156,8 @@ class Values:
                 return
             wrong.append(f"as form {name}, {', and '.join(faults)}")
         said = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"
-        raise RunError(
-            "input", f"{said}; fix the text (`agister brief {names[0]}` prints the template)"
-        )
+        template = agister_command_here("brief", names[0])
+        raise RunError("input", f"{said}; fix the text (`{template}` prints the template)")
 
     def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
         """The commits that a diff runs between. No second one means the content now."""
