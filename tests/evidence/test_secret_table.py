@@ -27,6 +27,11 @@ def test_code_and_messages_stay_as_they_are(text):
     assert shown(json.dumps({"text": text})) == json.dumps({"text": text})
 
 
+def test_a_long_value_goes_to_its_end():
+    for length in range(195, 205):
+        assert stored(f"token={'a1' * 400:.{length}}.{'b2' * 5000} next") == f"token={MARK} next"
+
+
 def test_rows_do_not_reach_into_each_other():
     text = "\n".join(READABLE)
     assert stored(text) == text

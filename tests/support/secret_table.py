@@ -10,6 +10,7 @@ DB_PASSWORD="«Tr0b$dor&3xyzzy»"
 DB_PASSWORD=«Tr0b$dor&3;xy#zzy!»
 DB_PASSWORD='«this is my passphrase»'
 DB_PASSWORD=«correct horse battery»
+AUTH_TOKEN=«Zk3mQ9xT7vB2»; make deploy
 DB_PASS=«p@ss(w0rd»
 SMTP_PASSWORD='«it'\''s a 9ood one»'
 STRIPE_KEY=«rk9live4abcdef»

@@ -32,8 +32,8 @@ _NAME_AND_SIGN = (
     rf"|>|[ ](?![-=:])){_GAP})"
 )
 _OPENING = r"""[rbu]?(\"\"\"|'''|\\{0,3}["'])"""
-_BARE = r"""(?:[^\s"'`\\\x1b]|\\(?![nrt"'\\])|["'`](?=\w))++"""
-_LINE_START = r"[+-]?[ \t]*(?:- |export )?"
+_BARE_LETTER = r"""[^\s"'`\\\x1b]|\\(?![nrt"'\\])|["'`](?=\w)"""
+_LINE_START = r"[-+ ]{0,2}[ \t]*(?:- |export )?"
 _LINE_END = r"[ \t]*(?:\r?\n|\\n|\Z| #)"
 _PHRASE = rf"[^\W\d_]++(?: [\w!$&'-]++)++(?={_LINE_END})"
 _CODE = r"[&*!@:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*"
@@ -112,7 +112,7 @@ def _block(text: str, site: _Site, start: int) -> Span | None:
     """YAML's `name: |`, whose value is the lines that are indented more. A patch signs each."""
     if not site.starts_line or ":" not in site.between or kind_of(site.name) == "maybe":
         return None
-    indent = rf"[-+ ][ ]{{{len(site.before)},}}+" if site.before else "[ ]++"
+    indent = rf"[-+ ]{{{len(site.before)}}}[ ]++"
     lines = rf"{indent}(\S[^\r\n]*+(?:\r?\n{indent}[^\r\n]*+)*+)"
     found = re.compile(lines).match(text, start)
     return found.span(1) if found and is_credential(site.name, found[1], is_variable=True) else None
@@ -125,31 +125,25 @@ def _bare(text: str, site: _Site) -> Span | None:
     if scheme := re.compile(r"(?:Bearer|Basic|[Tt]oken) (?=\S)").match(text, start):
         start = scheme.end()
     head = text[start : start + JUDGED]
-    if not (word := re.match(_BARE, head)):
+    if not (value := _word(head, site, 0)):
         return None
     phrase = site.starts_line and not scheme and re.match(_PHRASE, head)
     if phrase and _is_passphrase(site, phrase[0]):
         return start, start + phrase.end()
-    value = _trimmed(site, word[0])
     if not _is_literal(site, value, head[len(value) :]):
         return None
     if not is_credential(site.name, value, is_variable=site.is_variable):
         return None
-    if len(word[0]) == JUDGED and (whole := re.compile(_BARE).match(text, start)):
-        value = _trimmed(site, whole[0]) if value == word[0] else value
-    return start, start + len(value)
+    return start, start + len(_word(text, site, start))
 
 
-def _trimmed(site: _Site, word: str) -> str:
-    """Without what follows it in a query, a connection string or a list."""
-    if site.before.endswith(("?", "&")):
-        word = word.partition("&")[0]
-    if not site.is_variable:
-        word = re.split(r"[;&,][A-Za-z_]{2,32}+=", word, maxsplit=1)[0]
-    if site.is_variable and site.starts_line:
-        return word.rstrip(",;")
-    before, mark, rest = word.rpartition(MARK)
-    return before + mark + rest.rstrip(",;)}]>.")
+def _word(text: str, site: _Site, start: int) -> str:
+    """An unquoted value, without what follows it in a query, a connection string or a list."""
+    end = "(?!)" if site.is_variable else "[;&,][A-Za-z_]{2,32}+="
+    end = "&" if site.before.endswith(("?", "&")) else end
+    found = re.compile(rf"(?:(?!{end})(?:{_BARE_LETTER}))*+").match(text, start)
+    before, mark, rest = (found[0] if found else "").rpartition(MARK)
+    return before + mark + rest.rstrip(",;" if site.is_variable and site.starts_line else ",;)}]>.")
 
 
 def _is_passphrase(site: _Site, phrase: str) -> bool:

@@ -81,8 +81,9 @@ def _printings(secret: str) -> Iterator[str]:
     yield repr(secret)[1:-1]
     yield from (secret.replace("'", escaped) for escaped in ("'", "'\\''", "'\"'\"'"))
     yield from (encode(secret, safe="", errors="replace") for encode in (quote, quote_plus))
-    yield from (secret.replace("\n", end) for end in ("\n+", "\n-", "\n ", "\r\n"))
-    yield from map(str.strip, secret.splitlines())
+    yield from (lines := [line.strip() for line in secret.splitlines()])
+    if any(len(line) < SHORTEST for line in lines):  # such a line goes only with the others
+        yield from (secret.replace("\n", end) for end in ("\n+", "\n-", "\n ", "\r\n"))
 
 
 def _is_no_word(value: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from agister.common.assignments import secret_spans
 from agister.common.credentials import SHORTEST, is_credential
 from agister.common.jsonvalues import map_strings
 from agister.common.redaction import MARK, Redactor, is_secret_name
@@ -31,10 +32,22 @@ def is_named_secret(name: Any, value: Any) -> bool:
     return isinstance(name, str) and isinstance(value, str) and is_credential(name, value)
 
 
+def without_split_secrets(items: list[Any]) -> list[Any]:
+    """If a list holds a text's lines, take out each value that lies over several of them."""
+    if len(items) < 2 or not all(isinstance(item, str) and "\n" not in item for item in items):
+        return items
+    text, kept, at = "\n".join(items), [], 0
+    for start, end in secret_spans(text):
+        if breaks := text.count("\n", start, end):
+            kept += (text[at:start], "\n".join([MARK] * (breaks + 1)))
+            at = end
+    return "".join((*kept, text[at:])).split("\n") if kept else items
+
+
 def without_named(value: Any) -> Any:
     """A JSON value without the texts that stand under a secret's name."""
     if isinstance(value, list):
-        return [without_named(item) for item in value]
+        return [without_named(item) for item in without_split_secrets(value)]
     if not isinstance(value, dict):
         return value
     return {

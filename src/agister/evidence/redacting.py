@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from agister.common.files import decode_text, digest, write_atomically
 from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK, assigned_secrets
-from agister.common.scrubbing import Scrubber, given_secrets, is_named_secret
+from agister.common.scrubbing import Scrubber, given_secrets, is_named_secret, without_split_secrets
 from agister.evidence.contents import definition_path, files_in, named_files
 from agister.record.events import Event, RunStarted
 from agister.record.journal import RECORD, record_json
@@ -134,7 +134,7 @@ class _Redaction:
         if isinstance(value, Struct):
             return self._fields(value)
         if isinstance(value, list):
-            return [self._clean(item) for item in value]
+            return [self._clean(item) for item in without_split_secrets(value)]
         if isinstance(value, dict):
             pairs = ((key, self._clean(item)) for key, item in value.items())
             return {
