@@ -178,7 +178,7 @@ class Values:
         exclude = _patterns(source.exclude, self.names)
         if isinstance(source, d.FromChangedFiles):
             changes = workspace.objects.changes(before, after, exclude=exclude)
-            return [change.path.encode(errors="replace").decode() for change in changes]
+            return [change.path for change in changes]
         with tempfile.TemporaryFile(dir=self._run.scratch) as file:
             workspace.objects.write_diff(before, after, exclude, file)
             file.seek(0)

@@ -18,12 +18,14 @@ def record_inputs(run: Run, values: list[Value], step: str | None) -> None:
     names = [value.name.casefold() for value in values]
     inputs = []
     for position, value in enumerate(values):
-        data = value.text.encode(errors="replace")
+        # A name that is not UTF-8 becomes a JSON escape, so that a resume can read it back.
+        is_names = value.source == "git.changed_files"
+        data = value.text.encode(errors="backslashreplace" if is_names else "replace")
         kept = Input(
             value.name, value.source, value.identity or digest(data), digest(data), len(data)
         )
         if len(data) <= _SHORT:
-            kept.value = value.text
+            kept.value = data.decode()
             kept.identity = value.text if value.source == "param" else kept.identity
         else:
             own_name = names.count(names[position]) == 1 and _PLAIN_NAME.fullmatch(value.name)
