@@ -36,7 +36,8 @@ def without_split_secrets(items: list[Any]) -> list[Any]:
     """If a list holds a text's lines, take out each value that lies over several of them."""
     if len(items) < 2 or not all(isinstance(item, str) and "\n" not in item for item in items):
         return items
-    text, kept, at = "\n".join(items), [], 0
+    text, at = "\n".join(items), 0
+    kept: list[str] = []
     for start, end in secret_spans(text):
         if breaks := text.count("\n", start, end):
             kept += (text[at:start], "\n".join([MARK] * (breaks + 1)))
