@@ -32,7 +32,7 @@ def test_a_name_in_a_commands_output_reaches_the_next_also_on_resume_and_reuse(b
         return command("list", "LC_ALL=C ls caf*"), piped, shown, each
 
     workflow(box, *steps("one"), output="${steps.list.output.lines}")
-    box.run(code=1)
+    assert "caf\ufffd.txt" in box.run(code=1).calls["shown"]["result"]["output"]
     assert (box.notes / "piped").read_bytes() == b"caf\xe8.txt\ncaf\xe9.txt\n"
     mend(box)
     ran(box)
@@ -50,7 +50,7 @@ def test_a_name_in_a_commands_output_reaches_the_next_also_on_resume_and_reuse(b
 
 def test_a_long_output_with_such_a_name_is_recorded(box):
     workflow(box, command("list", r"seq 20000; printf 'caf\351\n'"))
-    assert box.run().output["lines"][-1] == "caf?"
+    assert box.run().output["lines"][-1] == "caf\ufffd"
 
 
 def test_a_name_among_the_changed_files_reaches_a_command_also_on_resume(box):

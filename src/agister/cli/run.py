@@ -20,7 +20,7 @@ from agister.cli.progress import progress_line, summary, warning_line
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
-from agister.common.sizes import MAX_INPUT
+from agister.common.sizes import MAX_INPUT, read_limited
 from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record.events import Event
@@ -274,10 +274,7 @@ def _request(args: Namespace) -> Request:
 def _stdin(name: str) -> str:
     if is_terminal(sys.stdin):
         tell(f"reading {name} from the terminal; end it with Ctrl-D")
-    data = sys.stdin.buffer.read(MAX_INPUT + 1) if sys.stdin else b""
     try:
-        if len(data) > MAX_INPUT:
-            raise ValueError("is over the limit of 16 MiB for an input; give less")
-        return decode_text(data)
+        return decode_text(read_limited(sys.stdin.buffer, MAX_INPUT)) if sys.stdin else ""
     except ValueError as error:
         raise RunError("input", f"{name}, read from stdin, {error}") from None

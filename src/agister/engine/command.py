@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.exact_text import exact_bytes
+from agister.common.exact_text import exact_bytes, readable
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.call import render_env
 from agister.engine.context import Run, file_stem
 from agister.engine.conversation import shown_env
 from agister.engine.earlier import Recorded
-from agister.engine.frames import Frame
+from agister.engine.frames import Frame, Outcome
 from agister.engine.inputs import Value
 from agister.engine.keeping import record_inputs
 from agister.engine.keys import command_key
@@ -28,6 +28,7 @@ from agister.supervisor.process import Program, supervise
 
 # An output is copied many times, and short lines or escapes can make it twenty times as large.
 _OF_A_CUT_LOG = 512 * 1024
+EXACT_STDOUT = "exact-stdout-"  # begins the name of the artifact for a stdout that is not UTF-8
 
 
 def _lines(text: str) -> list[str]:
@@ -36,8 +37,8 @@ def _lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in lines]
 
 
-def _readable(text: str) -> str:
-    return exact_bytes(text).decode(errors="replace")
+def _with_stdout(output: dict[str, Any], stdout: str) -> dict[str, Any]:
+    return output | {"stdout": stdout, "lines": _lines(stdout)}
 
 
 def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
@@ -54,6 +55,13 @@ class Command(Leaf):
         self.step = step
         self._env: dict[str, str] = {}
         self._stdin = ""
+        self._exact_stdout: str | None = None  # if it is not UTF-8, which the event log must be
+
+    async def perform(self) -> Outcome:
+        outcome = await super().perform()
+        if self._exact_stdout is None:
+            return outcome
+        return outcome._replace(output=_with_stdout(outcome.output, self._exact_stdout))
 
     def prepare(self) -> dict[str, str]:
         self._env = render_env(self.step.env, self.frame.names)
@@ -64,13 +72,12 @@ class Command(Leaf):
     def recorded_output(self, recorded: Recorded) -> Any:
         output = super().recorded_output(recorded)
         if exact := recorded.call.result.artifacts.get(self._exact_name):
-            stdout = json.loads(recorded.run.text(exact))
-            return output | {"stdout": stdout, "lines": _lines(stdout)}
+            return _with_stdout(output, json.loads(recorded.run.text(exact)))
         return output
 
     @property
     def _exact_name(self) -> str:
-        return f"exact-stdout-{file_stem(self.name)}.json"
+        return f"{EXACT_STDOUT}{file_stem(self.name)}.json"
 
     def announce(self, key: dict[str, str]) -> None:
         run = self.run
@@ -102,10 +109,10 @@ class Command(Leaf):
             except (OSError, ValueError) as error:
                 raise _start_failure(program, error) from None
         run.has_worked = True
-        stdout, stderr = self._keep("stdout", out), self._keep("stderr", err)
-        if stdout != (readable := _readable(stdout)):  # which is all that the event log can hold
-            run.keep(self._exact_name, json.dumps(stdout).encode(), self.name)
-        stderr = _readable(stderr)
+        exact, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
+        if (stdout := readable(exact)) != exact:
+            self._exact_stdout = exact
+            run.keep(self._exact_name, json.dumps(exact).encode(), self.name)
         self.output = {
             "exit_code": ended.code,
             "stdout": stdout,
@@ -119,10 +126,10 @@ class Command(Leaf):
             limits.check()
         run.stand_ins.after_command(self.name)
         if ended.code != 0 and step.check:
-            said = f"{exit_in_words(ended.code)}{last_words(stderr or readable)}"
+            said = f"{exit_in_words(ended.code)}{last_words(stderr or stdout)}"
             raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
-            self.output["json"] = self._json(readable, cut=out.is_cut, required=ended.code == 0)
+            self.output["json"] = self._json(stdout, cut=out.is_cut, required=ended.code == 0)
 
     @property
     def _quoted(self) -> str:
@@ -143,7 +150,7 @@ class Command(Leaf):
         text = log.text(self.run.redactor.everything, "surrogateescape")
         if text:
             self.run.keep(
-                f"{stream}-{file_stem(self.name)}.log", _readable(text).encode(), self.name
+                f"{stream}-{file_stem(self.name)}.log", readable(text).encode(), self.name
             )
         if not log.is_cut:
             return text

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
 from agister.engine.resuming import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record import log
@@ -92,7 +93,7 @@ def _resumable(store: Store, run_id: str) -> Stored:
             "refused": "run the workflow again",
         }
         if record.request.exec:
-            fix = dict.fromkeys(fix, "give the command to `agister exec` again")
+            fix = dict.fromkeys(fix, f"give the command to `{agister_command('exec')}` again")
         said = f"run {run_id} is {record.status}, so there is nothing to resume"
         raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
     if successor := successor_of(store, run_id):

@@ -6,10 +6,14 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import map_strings
 from agister.common.processes.blocking import stopping_when
 from agister.common.version import VERSION
 from agister.engine.admission import Admitted, admit
+from agister.engine.command import EXACT_STDOUT
 from agister.engine.context import Run
 from agister.engine.control import cancelled
 from agister.engine.ending import Ending
@@ -104,7 +108,7 @@ class Runner:
             record = Stored.find(self._store, earlier).record
             if record.request.exec:
                 said = f"run {record.run_id} was made by `agister exec`, so it cannot be repeated"
-                fix = "give the command to `agister exec` again"
+                fix = f"give the command to `{agister_command_here('exec')}` again"
                 raise RunError("link" if request.resume else "reuse", f"{said}; {fix}")
 
     async def _run(self) -> Record:
@@ -131,6 +135,8 @@ class Runner:
                 outcome = await self._work(run, launch, held, ending)
             if outcome.error and (unheard := waiting_cancel(run.scratch)):
                 run.control.obey(unheard)
+            if any(name.startswith(EXACT_STDOUT) for name in journal.record.result.artifacts):
+                outcome = outcome._replace(output=map_strings(outcome.output, readable))
             ending.finish(outcome)
         return journal.record
 

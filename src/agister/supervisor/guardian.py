@@ -1,5 +1,0 @@
-"""Moved to `agister.common.processes.guardian`."""
-
-from agister.common.processes.guardian import guarded
-
-__all__ = ["guarded"]
