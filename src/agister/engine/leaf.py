@@ -14,6 +14,7 @@ from agister.engine.frames import Frame, Outcome, Undecided
 from agister.engine.limits import Limits
 from agister.engine.reuse import unpatched_name
 from agister.engine.step_files import StepFiles, recorded_changes
+from agister.engine.unseen import why_not_replay
 from agister.engine.verification import committed_error
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
@@ -141,10 +142,8 @@ class Leaf(ABC):
         """Take a step whose key matches, or say why its files cannot be written exactly."""
         run, files = self.run, self.run.workspace.files
         changes = recorded_changes(run, recorded)
-        if edited := files.conflicts(changes):
-            return f"{listing(edited)} changed in a way that git does not see"
-        if missing := files.unavailable(changes):
-            return f"git's filters do not give the bytes that it wrote to {listing(missing)}"
+        if why := why_not_replay(run, recorded, changes):
+            return why
         outcome = self._take(recorded, changes)
         run.timeline.advance(self.before, recorded.call.content.after)
         files.follow(changes)

@@ -1,7 +1,6 @@
 """The content that a run starts from: what is there, or where an earlier run leads."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,15 @@ from agister.common.text import listing
 from agister.engine.apart import Apart, prefixes, relative, settings_test
 from agister.engine.context import Run
 from agister.engine.continuation import Continuation
-from agister.engine.earlier import Recorded
 from agister.engine.links import links_of
 from agister.engine.preflight import Trial, check_git
 from agister.engine.resuming import Resume, already_resumed, successor_of
 from agister.engine.reuse import Reuse
 from agister.engine.sessions import Session
-from agister.engine.step_files import recorded_changes
+from agister.engine.unseen import go_back_before
 from agister.plan.model import Plan
 from agister.record import events
-from agister.record.stored import Damaged, Stored
+from agister.record.stored import Stored
 from agister.record.types import ContentIds, InPlace, Link, Record
 from agister.worktree.swapping import Swap
 
@@ -135,25 +133,12 @@ class Start:
             self._continuation.check_content()
             self.session = self._continuation.session()
         elif run.reuse:
-            goes_back = run.reuse.begin() and self._files_go_back(run.reuse.source)
+            goes_back = go_back_before(run, run.reuse.source, content_went_back=run.reuse.begin())
             Trial(run, strict=True).workflow(self._plan, self._params)
             if not (goes_back and run.reuse.began_as_allowed):
                 self._check_clean(logically=goes_back)
         elif not (run.resume and run.resume.begin()):
             self._check_clean(logically=False)
-
-    def _files_go_back(self, source: Stored) -> bool:
-        """An edit that git does not see counts as any other: the run starts from what is there."""
-        run, workspace, steps = self._run, self._run.workspace, []
-        for call in source.record.calls:
-            with suppress(Damaged):  # that step will miss
-                steps.append(recorded_changes(run, Recorded(call, source)))
-        is_here = run.is_same_worktree(source.record.in_place)
-        if workspace.files.go_back_before(steps, same_worktree=is_here):
-            return True
-        workspace.first = workspace.current = workspace.actual
-        run.timeline.outside = []
-        return False
 
     def _check_clean(self, *, logically: bool) -> None:
         workspace = self._run.workspace

@@ -265,7 +265,7 @@ class Timeline:
         if begun and begun.before == now and begun.after != now:  # the files have moved already
             return
         target = self._without(edits, now)
-        if edited := edited + files.conflicts(_reversed(whole)):
+        if edited := edited + files.conflicts(_reversed(whole), unless_done=True):
             said = f"its changes stay, since {listing(edited)} has been edited since"
             raise RunError("worktree", f"{said}, in a way that git does not see")
         on_disk = workspace.actual == now and not files.ahead and not run.request.dry_run

@@ -12,6 +12,7 @@ class LogicalFiles:
     def __init__(self, disk: Callable[[], Disk]) -> None:
         """`disk` gives the tracker, up to date. A run that never writes does not pay for it."""
         self.wanted: dict[str, FileState] = {}
+        self.earlier: dict[str, FileChanges] = {}  # by each step of the run that is reused
         self._disk = disk
         self._seen: dict[str, FileState] = {}  # on disk, when the path came to be wanted
         self._ahead: set[str] = set()  # the disk has a state that the run has not reached yet
@@ -43,10 +44,10 @@ class LogicalFiles:
     def settled(self) -> None:
         self.wanted, self._seen, self._ahead = {}, {}, set()
 
-    def go_back_before(self, steps: Iterable[FileChanges], *, same_worktree: bool) -> bool:
-        """Start from before these steps. False if a person has since edited what they wrote."""
+    def go_back(self, *, same_worktree: bool) -> bool:
+        """Start from before the earlier steps. False if a person has since edited what they wrote."""
         histories: dict[str, list[FileChange]] = defaultdict(list)
-        for changes in steps:
+        for changes in self.earlier.values():
             self.note_recorded(changes)
             for path, change in changes.items():
                 histories[path].append(change)
@@ -68,7 +69,7 @@ class LogicalFiles:
             self._ahead.add(path)
         return True
 
-    def conflicts(self, changes: FileChanges) -> list[str]:
+    def conflicts(self, changes: FileChanges, *, unless_done: bool = False) -> list[str]:
         """The files that hold bytes of their own, other than those that the changes start from."""
         if not changes:
             return []
@@ -76,6 +77,7 @@ class LogicalFiles:
         for path, change in changes.items():
             now = self.wanted.get(path, _on_disk(disk, path, change))
             is_same = now.bytes_id == change.before.bytes_id or change.before.form == UNKNOWN
+            is_same |= unless_done and now.bytes_id == change.after.bytes_id
             differs_unseen = not is_same and now.blob == change.before.blob
             if differs_unseen and not disk.saved.git_restores(path, now):
                 found.append(path)
