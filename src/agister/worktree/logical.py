@@ -45,7 +45,7 @@ class LogicalFiles:
         self.wanted, self._seen, self._ahead = {}, {}, set()
 
     def go_back(self, *, same_worktree: bool) -> bool:
-        """Start from before the earlier steps. False if a person has since edited what they wrote."""
+        """Start from before the earlier steps. False if a person has edited their files since."""
         histories: dict[str, list[FileChange]] = defaultdict(list)
         for changes in self.earlier.values():
             self.note_recorded(changes)
