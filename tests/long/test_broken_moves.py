@@ -14,7 +14,7 @@ from support.renames import broken_at_rename
 from support.reusing import again, ask, refused, workflow, writer
 from support.shapes import SHAPES, exact_files
 
-SWAPS = "echo $h >> conf; rm -r private; echo $h > private; rm shared; mkdir -p shared/a; : > shared/a/b"
+SWAPS = "echo $h >> conf; rm -r private shared; echo $h > private; mkdir -p shared/a; : >shared/a/b"
 RENAMES = 6  # that it takes to go back over SWAPS
 
 

@@ -11,11 +11,13 @@ from agister.engine import copying
 from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Recorded
 from agister.engine.frames import Frame, Outcome, Undecided
+from agister.engine.keys import differences
 from agister.engine.limits import Limits
-from agister.engine.reuse import unpatched_name
+from agister.engine.rechecking import verified_again, visiting
+from agister.engine.reuse import reach_changes_name, unpatched_name
 from agister.engine.step_files import StepFiles, recorded_changes
 from agister.engine.unseen import why_not_replay
-from agister.engine.verification import committed_error
+from agister.engine.verification import Verifier, committed_error
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
@@ -39,6 +41,7 @@ class Leaf(ABC):
         self.output: Any = None
         self.foreign = False  # whether a person's edits may be among its changes
         self._step = step
+        self._reach: dict[str, str] = {}
         self._files = StepFiles(run, name)
         self._goes_on = False  # from the content that its cut-off try began with
 
@@ -52,6 +55,12 @@ class Leaf(ABC):
     @abstractmethod
     async def work(self, outer: Limits) -> None: ...
 
+    def recorded_output(self, recorded: Recorded) -> Any:
+        return recorded.run.output(recorded.call)
+
+    def verifier(self, limits: Limits) -> Verifier | None:
+        return None
+
     async def perform(self) -> Outcome:
         run, kind = self.run, self._step.kind
         if run.resume:
@@ -63,20 +72,33 @@ class Leaf(ABC):
             raise Undecided(run.unknown_since)
         error, key = None, {}
         try:
-            key = self.prepare()
+            self._reach = run.reach.key(self._step)
+            key = self.prepare() | self._reach
         except RunError as refusal:
             if run.workspace.current != run.workspace.actual or run.request.dry_run:
                 raise  # the worktree is not at this step's content, so there is none to record
             error = refusal
         if error is None:
-            if taken := self._reused(key):
+            if taken := await self._reused(key):
                 return taken
+            visits = self._only_visits(key)
             if run.request.dry_run:
-                return self._forecast()
+                return self._forecast(visits=visits)
+            if visits and self.before:
+                run.has_started = True
+                async with visiting(run, self.before, self.name, writes=self._step.writes):
+                    self.announce(key)
+                    return await self._finish(await self._make())
             await run.timeline.settle(self.name)
             run.has_started = True
         self.announce(key)
         return await self._finish(error or await self._make())
+
+    def _only_visits(self, key: dict[str, str]) -> bool:
+        """Whether it runs again at its own content, after which the later steps' work returns."""
+        run = self.run
+        is_repeated = run.reuse is not None and run.reuse.is_only_repeated(self.name, key)
+        return is_repeated and run.timeline.must_go_back and not run.request.rewind
 
     def _warn_if_another(self, standing: Recorded) -> None:
         """A step with no node goes by its position, which an edit to the workflow may shift."""
@@ -111,6 +133,9 @@ class Leaf(ABC):
         }:
             kept = self.run.keep(unpatched_name(self.name), json.dumps(left).encode(), self.name)
             self.foreign |= kept is None
+        if changed := differences(self._reach, self.run.reach.key(self._step)):
+            name = reach_changes_name(self.name)
+            self.foreign |= self.run.keep(name, json.dumps(changed).encode(), self.name) is None
         return None
 
     def _go_on_from(self, cut_off: Recorded | None) -> None:
@@ -122,7 +147,7 @@ class Leaf(ABC):
             self.before, self._goes_on = cut_off.call.content.before, True
             self.foreign = resume.holds_a_persons_changes or cut_off.call.foreign
 
-    def _reused(self, key: dict[str, str]) -> Outcome | None:
+    async def _reused(self, key: dict[str, str]) -> Outcome | None:
         run = self.run
         if run.reuse is None:
             return None
@@ -130,7 +155,7 @@ class Leaf(ABC):
         found = run.reuse.find(self.name, self._step, key, allowed=self.frame.reusable)
         if isinstance(found, Recorded):
             try:
-                found = self._replay(found)
+                found = await self._replay(found, key)
             except Damaged as damage:
                 found = str(damage)
         if isinstance(found, Outcome):
@@ -138,12 +163,17 @@ class Leaf(ABC):
         run.emit(events.ReuseMissed(found), self.name)
         return None
 
-    def _replay(self, recorded: Recorded) -> Outcome | str:
-        """Take a step whose key matches, or say why its files cannot be written exactly."""
+    async def _replay(self, recorded: Recorded, key: dict[str, str]) -> Outcome | str:
+        """Take a step whose key matches, or say why it cannot be taken after all."""
         run, files = self.run, self.run.workspace.files
         changes = recorded_changes(run, recorded)
         if why := why_not_replay(run, recorded, changes):
             return why
+        if verifier := self.verifier(self.frame.limits):
+            verified = await verified_again(run, recorded, changes, key, verifier)
+            if isinstance(verified, str):
+                return verified
+            recorded = verified
         outcome = self._take(recorded, changes)
         run.timeline.advance(self.before, recorded.call.content.after)
         files.follow(changes)
@@ -151,7 +181,7 @@ class Leaf(ABC):
 
     def _take(self, recorded: Recorded, changes: FileChanges) -> Outcome:
         call = recorded.call
-        output = recorded.run.output(call)
+        output = self.recorded_output(recorded)
         copying.take(self.run, recorded)
         if call.writes:
             self.run.timeline.edited(call.content.before, call.content.after, changes)
@@ -160,10 +190,11 @@ class Leaf(ABC):
             output, RunError(error.kind, error.message, step=self.name) if error else None
         )
 
-    def _forecast(self) -> Outcome:
+    def _forecast(self, *, visits: bool) -> Outcome:
         run = self.run
         run.emit(events.StepWouldRun(), self.name)
-        run.timeline.forecast(self.name)
+        if not visits:
+            run.timeline.forecast(self.name)
         run.has_started = True
         if self._step.writes:
             run.unknown_since = self.name
@@ -216,7 +247,8 @@ class Leaf(ABC):
         if len(text) <= _LONG_OUTPUT:
             return self.output
         suffix = "txt" if isinstance(self.output, str) else "json"
-        kept = self.run.keep(f"output-{file_stem(self.name)}.{suffix}", text.encode(), self.name)
+        data = text.encode(errors="replace")  # a command's output may not be UTF-8
+        kept = self.run.keep(f"output-{file_stem(self.name)}.{suffix}", data, self.name)
         return None if kept else self.output
 
     def _judge(self, changed: list[str]) -> RunError | None:
