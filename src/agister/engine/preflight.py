@@ -9,7 +9,7 @@ from agister.common.errors import RunError
 from agister.common.text import suggest
 from agister.engine.call import check_pin
 from agister.engine.context import Run
-from agister.engine.inputs import Values, with_defaults
+from agister.engine.inputs import EmptyText, Values, with_defaults
 from agister.plan import model
 from agister.plan.expressions import Expression, Malformed, Names, Text, parse, render
 from agister.plan.model import Plan
@@ -63,10 +63,13 @@ class Trial:
         self.handed: set[Path] = set()  # the others are only referred to by a brief
         self._run = run
         self._strict = strict  # until a step may have changed what a later one finds
+        self._names_are_final = strict  # the workflow's values were resolved before any such step
 
     def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
         values = self._values(Values(self._run, params, plan.forms), plan.input, certain)
+        outside, self._names_are_final = self._names_are_final, self._strict
         self._steps(plan.steps, values.names, certain)
+        self._names_are_final = outside
 
     def _steps(self, steps: list[model.Step], names: Names, certain: bool) -> None:
         for step in steps:
@@ -109,7 +112,8 @@ class Trial:
                     values.add(name, source)
             except RunError as error:
                 # An expression fails here only because it needs what is not known yet.
-                if error.kind != "expression" and self._strict and certain:
+                is_final = self._names_are_final if isinstance(error, EmptyText) else self._strict
+                if error.kind != "expression" and is_final and certain:
                     raise
         self.files += values.files
         self.handed |= {value.path for value in values.resolved if value.path}
