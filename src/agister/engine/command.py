@@ -8,6 +8,7 @@ from agister.common.exact_text import exact_bytes, readable
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.call import render_env
+from agister.engine.command_output import as_a_log, is_redacted, lines_of, lost_output
 from agister.engine.context import Run, file_stem
 from agister.engine.conversation import shown_env
 from agister.engine.earlier import Recorded
@@ -31,14 +32,8 @@ _OF_A_CUT_LOG = 512 * 1024
 EXACT_STDOUT = "exact-stdout-"  # begins the name of the artifact for a stdout that is not UTF-8
 
 
-def _lines(text: str) -> list[str]:
-    """Only a newline ends one: a file's name may hold what `splitlines` would also cut at."""
-    lines = text.removesuffix("\n").split("\n") if text else []
-    return [line.removesuffix("\r") for line in lines]
-
-
 def _with_stdout(output: dict[str, Any], stdout: str) -> dict[str, Any]:
-    return output | {"stdout": stdout, "lines": _lines(stdout)}
+    return output | {"stdout": stdout, "lines": lines_of(stdout)}
 
 
 def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
@@ -59,6 +54,8 @@ class Command(Leaf):
 
     async def perform(self) -> Outcome:
         outcome = await super().perform()
+        if is_redacted(outcome.output) and self.run.readers.read(self.name):
+            return Outcome(error=lost_output(self.name, self.run.id))
         if self._exact_stdout is None:
             return outcome
         return outcome._replace(output=_with_stdout(outcome.output, self._exact_stdout))
@@ -97,6 +94,21 @@ class Command(Leaf):
             record_inputs(run, [Value("stdin", "stdin", self._stdin)], self.name)
 
     async def work(self, outer: Limits) -> None:
+        try:
+            await self._execute(outer)
+        finally:
+            if self.output:
+                self._settle_output()
+
+    def _settle_output(self) -> None:
+        if not self.run.readers.read(self.name):
+            self.output = as_a_log(self.output, self.run.redactor)
+        stdout = self.output["stdout"]
+        if stdout != readable(stdout):
+            self._exact_stdout, self.output = stdout, _with_stdout(self.output, readable(stdout))
+            self.run.keep(self._exact_name, json.dumps(stdout).encode(), self.name)
+
+    async def _execute(self, outer: Limits) -> None:
         run, step = self.run, self.step
         argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
         env, stdin = run.child_env(self.name, self._env), exact_bytes(self._stdin)
@@ -109,15 +121,12 @@ class Command(Leaf):
             except (OSError, ValueError) as error:
                 raise _start_failure(program, error) from None
         run.has_worked = True
-        exact, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
-        if (stdout := readable(exact)) != exact:
-            self._exact_stdout = exact
-            run.keep(self._exact_name, json.dumps(exact).encode(), self.name)
+        stdout, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
         self.output = {
             "exit_code": ended.code,
             "stdout": stdout,
             "stderr": stderr,
-            "lines": _lines(stdout),
+            "lines": lines_of(stdout),
             "json": None,
         }
         sizes = (out.size, out.digest, err.size, err.digest)
@@ -126,10 +135,13 @@ class Command(Leaf):
             limits.check()
         run.stand_ins.after_command(self.name)
         if ended.code != 0 and step.check:
-            said = f"{exit_in_words(ended.code)}{last_words(stderr or stdout)}"
+            words = last_words(run.redactor.everything(stderr or readable(stdout)))
+            said = f"{exit_in_words(ended.code)}{words}"
             raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
-            self.output["json"] = self._json(stdout, cut=out.is_cut, required=ended.code == 0)
+            self.output["json"] = self._json(
+                readable(stdout), cut=out.is_cut, required=ended.code == 0
+            )
 
     @property
     def _quoted(self) -> str:
@@ -147,14 +159,11 @@ class Command(Leaf):
             ) from None
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
-        text = log.text(self.run.redactor.everything, "surrogateescape")
-        if text:
-            self.run.keep(
-                f"{stream}-{file_stem(self.name)}.log", readable(text).encode(), self.name
-            )
-        if not log.is_cut:
-            return text
-        said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
-        self.run.warn(said, self.name)
-        log.narrow(_OF_A_CUT_LOG)
-        return log.text(self.run.redactor.everything, "surrogateescape")
+        """Store the log, and return the text that a later step would get."""
+        if text := log.text(self.run.redactor.everything):
+            self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
+        if log.is_cut:
+            said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
+            self.run.warn(said, self.name)
+            log.narrow(_OF_A_CUT_LOG)
+        return log.text(self.run.redactor.tokens, "surrogateescape")

@@ -15,6 +15,7 @@ from agister.engine.reach import Reach
 from agister.engine.stand_ins import StandIns
 from agister.engine.timeline import Timeline
 from agister.engine.workspace import Workspace
+from agister.plan.readers import Readers
 from agister.record import events
 from agister.record.journal import Journal, Writer, storage_error
 from agister.record.request import Request
@@ -64,6 +65,7 @@ class Run:
         self.scratch = store.scratch(self.id)
         self.env = inherited_env()
         self.redactor = Redactor(self.env)
+        self.readers = Readers()
         self.versions: dict[tuple[str, ...], str | None] = {}
         self.kept_inputs: dict[tuple[str, str], Artifact] = {}  # by file stem and digest
         self.input_stems: set[str] = set()  # in one case, as some file systems see them

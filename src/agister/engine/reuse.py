@@ -8,6 +8,7 @@ from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
 from agister.engine import reach
+from agister.engine.command_output import is_redacted
 from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.keys import differences
@@ -83,6 +84,8 @@ class Reuse:
             return why
         if call.kind == "command" and (why := self.why_run_again(call, key)):
             return why
+        if self._lacks_its_secrets(call):
+            return "its output was stored without its secrets, and a later step now reads it"
         before, after = call.content.before, call.content.after
         self._trees.add(before or "")
         if after is None or not self._trees.rebuild(after):
@@ -122,6 +125,14 @@ class Reuse:
             return False
         changed_more = reach_changes_name(name) in call.result.artifacts
         return not (changed_more or _own_differences(call.key, key))
+
+    def _lacks_its_secrets(self, call: Call) -> bool:
+        if call.kind != "command" or not self._run.readers.read(call.step):
+            return False
+        try:
+            return is_redacted(self.source.output(call))
+        except Damaged:
+            return False  # taking the step says so
 
     def _unpatched(self, call: Call) -> str | None:
         if (kept := call.result.artifacts.get(unpatched_name(call.step))) is None:

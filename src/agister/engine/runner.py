@@ -25,6 +25,7 @@ from agister.engine.stand_ins import StandIns
 from agister.engine.walk import Walker
 from agister.engine.workspace import Workspace
 from agister.plan.expressions import holds
+from agister.plan.readers import Readers
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
 from agister.record.request import Request
@@ -151,6 +152,7 @@ class Runner:
                 admitted = await admit(run, launch, self._outputs, limits, held)
                 if run.resume:
                     run.resume.refuse_shifted_steps(admitted.plan, launch.settings)
+                run.readers = Readers(admitted.plan)
                 ending.watch_set_aside()
                 outcome = await self._walk(run, admitted, limits)
         except RunError as error:
