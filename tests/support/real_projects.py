@@ -139,13 +139,15 @@ class UvProject(PythonProject):
 
 
 class PipProject(PythonProject):
-    _install = "python3 -m venv .venv && .venv/bin/pip install -r requirements-dev.txt"
+    _install = "python3 -m venv .venv && .venv/bin/pip install -r requirements/dev.txt -e ."
     install_and_test = f"{_install} && .venv/bin/pytest -v"
 
     def install(self):
         config = f"[global]\nno-index = true\nfind-links = {(self.cache / 'wheels').as_uri()}\n"
         write(self.user, {".config/pip/pip.conf": config})
-        self.box.files({"requirements-dev.txt": "\n".join(("-e .", *self.tools, ""))})
+        # The release pins tools that are older than the newest Python.
+        shutil.rmtree(self.box.repo / "requirements")
+        self.box.files({"requirements/dev.txt": "\n".join((*self.tools, ""))})
         self.shell(self._install)
 
 
