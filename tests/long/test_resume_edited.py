@@ -165,3 +165,20 @@ def test_mending_the_failed_step_and_adding_one_at_the_end_is_no_shift(box):
     fail_first(box, A, {"for_each": {"in": "['x']", "steps": [C, BAD]}})
     workflow(box, A, {"for_each": {"in": "['x']", "steps": [C, about("b")]}}, D)
     assert (resume(box).output, asked(box)) == ("about d", ["b", "d"])
+
+
+@pytest.mark.parametrize("uses", ["process:p", "workflow:child"])
+def test_a_step_that_takes_a_failed_ones_place_gets_neither_its_input_nor_its_session(box, uses):
+    def step(name):
+        agent = {"agent": "a"} if uses == "process:p" else {}
+        return {"uses": uses, "with": {"file": f"{name}.md"}, **agent}
+
+    given = {"params": {"file": {}}, "values": {"v": {"source": "file", "path": "${param.file}"}}}
+    box.settings({"prompts/p.md": "Do it.", "processes/p.yaml": {"prompt": "p", "input": given}})
+    workflow(box, {"node": "s", "ask": "${value.v}", "agent": "a"}, name="child", input=given)
+    box.commit({f"{name}.md": f"ITEM-{name}" for name in ("a", "bad", "c")})
+    fail_first(box, step("a"), step("bad"), step("c"))
+    workflow(box, step("a"), step("c"))
+    done = resume(box)
+    assert (done.output, asked(box)) == ("about c", ["c"])
+    assert done.record["calls"][-1]["history"] is None

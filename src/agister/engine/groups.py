@@ -159,7 +159,7 @@ async def _branch(walker: "Walker", step: model.BranchStep, name: str, frame: Fr
     for number, (condition, steps) in enumerate(step.arms, 1):
         if condition is None or walker.condition(condition, "branch", name, step.site, frame):
             if resume := walker.run.resume:
-                resume.refuse_another_arm(name, number, steps)
+                resume.check_arm(name, number, steps)
             walker.run.emit(events.BranchTaken(number, step.site), name)
             outcome, _ = await walker.sequence(steps, frame.under(name))
             return outcome if outcome.stops else Outcome(outcome.output, unknown=outcome.unknown)

@@ -12,7 +12,7 @@ from agister.engine.copying import copy_file
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.inputs import Value
 from agister.engine.item_numbers import item_numbers
-from agister.engine.shifted_steps import refuse_shifted_steps, shift_error, workflows_of
+from agister.engine.shifted_steps import shift_error, shifted_steps, workflows_of
 from agister.plan.expressions import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
@@ -106,6 +106,7 @@ class Resume:
         self._calls = _latest_calls(self.runs)
         self._tolerated = {step for record in records for step in _gone_past(record)}
         self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
+        self._disowned: set[str] = set()
         self._trees: Trees | None = None
         self._foreign = False
         self._head_moved = False
@@ -214,10 +215,22 @@ class Resume:
         recorded = self._calls.get(step)
         return recorded if recorded and recorded.call.kind == kind else None
 
-    def refuse_shifted_steps(self, plan: Plan, settings: Settings) -> None:
+    def check_for_shifts(self, plan: Plan, settings: Settings) -> None:
         for stored in self.runs:
-            standing = [c.step for c in stored.record.calls if self.standing(c.step, c.kind)]
-            refuse_shifted_steps(stored, standing, plan, settings, self._run.journal.record)
+            names = shifted_steps(stored, plan, settings, self._run.journal.record)
+            self._disown(names, "steps that have no node were added, removed or moved")
+
+    def _disown(self, names: list[str], why: str) -> None:
+        """These names now mean other steps, which must get no answer, session or input of theirs.
+
+        An unfinished step is forgotten. One that stands would be paid for twice, so it is refused.
+        """
+        for name in names:
+            if (recorded := self._calls.get(name)) and self.standing(name, recorded.call.kind):
+                self._run.limits.stop(error := shift_error(name, why, self._run.request))
+                raise error
+            self._calls.pop(name, None)
+            self._disowned.add(name)
 
     @cached_property
     def _choices(self) -> tuple[dict[str, dict[int, events.ItemStarted]], dict[str, int | None]]:
@@ -237,16 +250,13 @@ class Resume:
         is_unedited = all(workflows_of(record) == today for record in self._records)
         return item_numbers(items, self._choices[0].get(loop, {}), shown if is_unedited else None)
 
-    def refuse_another_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
+    def check_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
         """Two arms may have steps of one name, and one's answer is not the other's."""
-        if self._choices[1].get(branch, arm) == arm:
-            return
-        names = tuple(f"{branch}/{step.node}/" for step in steps)
-        for name, recorded in self._calls.items():
-            if f"{name}/".startswith(names) and self.standing(name, recorded.call.kind):
-                why = f"{branch} now takes another arm"
-                self._run.limits.stop(error := shift_error(name, why, self._run.request))
-                raise error
+        if self._choices[1].get(branch, arm) != arm:
+            own = tuple(f"{branch}/{step.node}/" for step in steps)
+            recorded = (state.step for record in self._records for state in record.steps)
+            names = [name for name in recorded if f"{name}/".startswith(own)]
+            self._disown(names, f"{branch} now takes another arm")
 
     @property
     def holds_a_persons_changes(self) -> bool:
@@ -272,6 +282,8 @@ class Resume:
 
     def values(self, step: str | None) -> dict[str, Value]:
         """The values that a workflow or a call had resolved."""
+        if step in self._disowned:
+            return {}
         values = {value.name: value for stored in self.runs for value in _values(stored, step)}
         if self._head_moved and step in self._calls:  # or a pinned call could never go on
             return {name: v for name, v in values.items() if v.source != "git.revision"}

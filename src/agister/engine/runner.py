@@ -151,7 +151,7 @@ class Runner:
                 self._timed = limits
                 admitted = await admit(run, launch, self._outputs, limits, held)
                 if run.resume:
-                    run.resume.refuse_shifted_steps(admitted.plan, launch.settings)
+                    run.resume.check_for_shifts(admitted.plan, launch.settings)
                 run.readers = Readers(admitted.plan)
                 ending.watch_set_aside()
                 outcome = await self._walk(run, admitted, limits)

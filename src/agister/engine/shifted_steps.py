@@ -1,10 +1,10 @@
-"""Refuse a resume in which a recorded step would stand for another one.
+"""Find the recorded steps whose names an edit to the workflow has given to other steps.
 
 A step with no node is named by its position, so adding, removing or reordering steps can give its
 name to another step. The earlier run kept its workflow files, which show whether that happened.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -39,19 +39,18 @@ def shift_error(step: str, why: str, request: Request) -> RunError:
     return RunError("link", f"{said}; {fix}")
 
 
-def refuse_shifted_steps(
-    earlier: Stored, standing: Iterable[str], plan: model.Plan, settings: Settings, now: Record
-) -> None:
-    """`standing` are the names of the earlier run's steps that the resume would take."""
-    if workflows_of(earlier.record) == workflows_of(now):
-        return
+def shifted_steps(earlier: Stored, plan: model.Plan, settings: Settings, now: Record) -> list[str]:
+    """The names of the earlier run's calls, commands and children that now mean another step."""
+    record = earlier.record
+    if workflows_of(record) == workflows_of(now):
+        return []
     if (old := _earlier_plan(earlier, settings)) is None:
-        return
+        return []
     comparison = _Comparison()
-    for name in standing:
-        if comparison.has_shifted(old.steps, plan.steps, name.split("/")):
-            why = "steps that have no node were added, removed or moved"
-            raise shift_error(name, why, now.request)
+    names = [call.step for call in record.calls] + [child.step for child in record.children]
+    return [
+        name for name in names if comparison.has_shifted(old.steps, plan.steps, name.split("/"))
+    ]
 
 
 def _earlier_plan(earlier: Stored, settings: Settings) -> model.Plan | None:
