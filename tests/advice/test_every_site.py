@@ -31,6 +31,10 @@ FOLLOWED_ELSEWHERE = {
     "evidence/otlp.py send: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
+    "engine/command_output.py lost_output: agister run": (
+        "long/test_stored_secrets.py"
+        "::test_a_resume_does_not_hand_on_a_redacted_output_and_its_advice_works"
+    ),
     "evidence/advice.py elsewhere: *": (
         "long/test_pasting.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
     ),
@@ -53,6 +57,8 @@ NOT_FOLLOWED = {
     "runtimes/* *: opencode auth login": "needs a person's login at the provider",
     "runtimes/* *: pi": "needs a person's login at the provider",
     "runtimes/* *: vibe": "needs a person's key from the provider",
+    "delivery/goals/worktrees.py worktree_of: *": "guards a state that no command leads to",
+    "worktree/objects.py read_blobs: git fsck": "git's own error about a lost object comes first",
     "web/forecasting.py _ask: agister run": "shown only after a long wait; it names a flag to add",
 }
 

@@ -201,3 +201,14 @@ def test_verify_names_the_damage_that_the_server_met(box, user, damaged):
         ]
     for text in (answers[0].json()["error"]["message"], html.unescape(answers[1].text)):
         assert "output-n" in user.follows(text, "agister runs verify", code=1)
+
+
+@follows("engine/shifted_steps.py shift_error: agister run")
+def test_reuse_takes_over_where_steps_have_shifted(box, user):
+    steps = [{"run": "echo one"}, {"run": MENDED}]
+    workflow(box, *steps)
+    user.types("run", "w", code=1)
+    mend(box)
+    workflow(box, {"run": "echo new"}, *steps)
+    text = user.types("runs", "resume", "last", code=3).text
+    assert "completed" in user.follows(text, "agister run --reuse")
