@@ -26,7 +26,7 @@ from agister.supervisor.process import Program, supervise
 from agister.worktree.git import GitError
 
 
-def committed_error(before: str | None, after: str | None, root: Path = Path()) -> RunError:
+def committed_error(before: str | None, after: str | None, root: Path) -> RunError:
     moved = f"HEAD moved from {(before or 'nothing')[:12]} to {(after or 'nothing')[:12]}"
     undo = git_command(root, "reset", "--soft", (before or "HEAD~")[:12])
     kept = f"the commit stays, and `{undo}` takes it back"
