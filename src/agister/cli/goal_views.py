@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.text import count, one_line, printable
@@ -145,6 +146,6 @@ def _next(goal: Standing, home: Path) -> list[str]:
             commands.append(("runs", "show", goal.error.run_id))
         commands.append(("goals", "retry", name))
     elif goal.waits_for == "a worker":
-        commands.append(("goals", "work"))
+        return ["\nNext", f"  {agister_command_in(goal.directory, 'goals', 'work')}"]
     lines = [f"  {command_line(home, *words)}" for words in commands]
     return ["\nNext", *lines] if lines else []

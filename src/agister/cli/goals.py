@@ -30,7 +30,8 @@ def add(args: Namespace) -> int:
 
 def _request(args: Namespace) -> str:
     if (args.request is None) == (args.file is None):
-        raise AgisterError('give the request once: as in `agister goals add "..."`, or by --file')
+        example = agister_command_here("goals", "add", "REQUEST")
+        raise AgisterError(f"give the request once: as in `{example}`, or by --file")
     if args.file is None:
         return str(args.request)
     try:

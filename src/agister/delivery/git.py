@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
+from agister.common.advice import git_command
 from agister.common.processes.blocking import run_child
 from agister.common.redaction import Redactor
 from agister.common.text import one_line
@@ -78,7 +79,9 @@ def require_identity(directory: Path) -> None:
         for who in ("AUTHOR", "COMMITTER"):
             git(directory, "var", f"GIT_{who}_IDENT")
     except GitError:
-        fix = "set user.name and user.email with git config"
+        name = git_command(directory, "config", "user.name", "NAME")
+        email = git_command(directory, "config", "user.email", "ADDRESS")
+        fix = f"set user.name and user.email with `{name}` and `{email}`"
         raise GitError(f"git does not know who commits in {directory}; {fix}") from None
 
 

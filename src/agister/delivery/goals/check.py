@@ -7,6 +7,7 @@ from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.delivery.goals.branch import users_checkout
 from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.copies import ignored_among
 from agister.delivery.goals.isolation.environment import activated, setup_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.outside_code import ways_out
@@ -32,7 +33,9 @@ class Check:
         if fault := self._leaves_checkout(""):
             return fault
         found = obstacle_before(self._command, self._root, self._whole_env)
-        return self._cannot_start(found) if found and found.certain else None
+        # The goal may be to add a missing script, but no commit can add one that git ignores.
+        is_certain = found and (found.certain or ignored_among(self._root, found.files[-1:]))
+        return self._cannot_start(found) if found and is_certain else None
 
     def fault_after(self, code: int, output: str, changed: Collection[str]) -> RunError | None:
         """Asked once the check has run on a commit that `changed` these paths."""

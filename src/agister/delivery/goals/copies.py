@@ -71,7 +71,7 @@ def copy_files(goal: Goal, root: Path, names: Sequence[str]) -> set[str]:
     rules = [name for name in names if PurePosixPath(name).name == ".gitignore"]
     for name in rules:
         _copy(source / name, root / name, root)
-    ignored = set(_ignored_among(root, names))
+    ignored = set(ignored_among(root, names))
     for name in set(rules) - ignored:
         (root / name).unlink()
     for name in ignored.difference(rules):
@@ -100,7 +100,7 @@ def _included(source: Path, patterns: str) -> list[str]:
         file.write(patterns.encode())
         file.flush()
         named = split_paths(git(source, *_IGNORED, f"--exclude-from={file.name}"))
-    return _ignored_among(source, named)
+    return ignored_among(source, named)
 
 
 def _pathspecs(pattern: str) -> Iterator[str]:
@@ -120,7 +120,7 @@ def _may_copy(name: str, source: Path, root: Path, home: Path) -> bool:
     return not os.path.lexists(root / name) and Path(os.path.realpath(folder)) == folder
 
 
-def _ignored_among(root: Path, names: Sequence[str]) -> list[str]:
+def ignored_among(root: Path, names: Sequence[str]) -> list[str]:
     asked, given = ("check-ignore", "-z", "--stdin"), join_paths(f"./{name}" for name in names)
     try:
         found = git(root, *asked, stdin=given)
