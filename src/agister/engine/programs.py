@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.common.advice import path_from_here
 from agister.common.errors import RunError
 from agister.engine.limits import Limits
 from agister.plan.model import Profile
@@ -25,7 +26,7 @@ def locate(profile: Profile, root: Path, env: Mapping[str, str]) -> str:
     said = "is not installed or not on PATH"
     fix = "install it, or correct the agent's command"
     if (root / program).is_file() and os.sep in program:
-        said, fix = "is not executable", f"run chmod +x {program}"
+        said, fix = "is not executable", f"run `chmod +x {path_from_here(root, program)}`"
     elif " " in program and len(profile.command) == 1:
         fix = "a command given as one string is one word, so write its arguments as a list"
     elif install := profile.adapter.FACTS.install:

@@ -188,7 +188,7 @@ class TurnTaker:
             self._limits.stop(self._wrong_session)
             return
         self._session, self._model = session.id, session.model
-        self._emit(events.SessionStarted(session.id, session.model))
+        self._emit(events.SessionStarted(session.id, session.model, session.key_source))
 
     def _bounded(self, given: Any) -> Any:
         try:

@@ -193,7 +193,7 @@ class Exchange:
                 continue
             if not error or error[1] == "AuthenticationError":
                 fix = "set the provider's key, such as OPENAI_API_KEY"
-                return Fault("auth", f"Aider has no key, or its key was refused; {fix}")
+                return Fault("auth", f"Aider has no key, or its key was refused ({line}); {fix}")
             if error[1] in _CAPACITY or re.search(r"overloaded_error", line):
                 lasting = "exceeded your current quota" in line
                 return Fault("capacity", f"Aider's provider is at capacity: {line}", None, lasting)

@@ -254,3 +254,9 @@ def no_result(name: str, exit_code: int | None, stderr: str) -> Fault:
     return Fault(
         "provider", f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
     )
+
+
+def logged_out(name: str, said: str, fix: str) -> Fault:
+    """`said` is the CLI's own account of it, if it gave one."""
+    words = f" ({one_line(said, 500)})" if said else ""
+    return Fault("auth", f"{name} is not logged in, or its key was refused{words}; {fix}")

@@ -289,13 +289,10 @@ class Exchange:
         return Fault("provider", f"Claude Code failed: {said or subtype}", context_full=full)
 
     def _logged_out(self, said: str) -> Fault:
-        env, words = {**self._turn.env, **self.env}, f" ({said})" if said else ""
-        if any(env.get(f"CLAUDE_CODE_USE_{cloud}", "0") not in ("", "0") for cloud in _CLOUDS):
-            fix = "refresh your cloud provider's credentials"
-            return Fault("auth", f"Claude Code's credentials were refused{words}; {fix}")
-        return Fault(
-            "auth", f"Claude Code is not logged in, or its key was refused{words}; {_LOG_IN}"
-        )
+        env = {**self._turn.env, **self.env}
+        in_cloud = any(env.get(f"CLAUDE_CODE_USE_{name}", "") not in ("", "0") for name in _CLOUDS)
+        fix = "refresh your cloud provider's credentials" if in_cloud else _LOG_IN
+        return base.logged_out("Claude Code", said, fix)
 
 
 def _regained(said: str) -> float | None:

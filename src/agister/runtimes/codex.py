@@ -55,6 +55,7 @@ _TOOLS = {
     "web_search": ("web_search", "query"),
     "mcp_tool_call": ("mcp", "tool"),
 }
+_LOG_IN = "run `codex login`, or set CODEX_API_KEY"
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
 # Not over its WebSocket, which a gateway may refuse while it takes the same key over HTTP.
 _REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
@@ -203,7 +204,7 @@ class Exchange:
             return _fault(text(mapping(self._last.get("error")).get("message")))
         if not self._last:
             if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
-                return _logged_out("")
+                return base.logged_out("Codex", "", _LOG_IN)
             return base.no_result("Codex", exit_code, stderr)
         if self._sandbox_failure and not self._has_run_a_command:
             said = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
@@ -221,14 +222,9 @@ def _totals(usage: Json) -> Usage | None:
     return Usage(None, fresh, cached, base.whole(usage.get("output_tokens")))
 
 
-def _logged_out(said: str) -> Fault:
-    words, fix = f" ({said})" if said else "", "run `codex login`, or set CODEX_API_KEY"
-    return Fault("auth", f"Codex is not logged in, or its key was refused{words}; {fix}")
-
-
 def _fault(said: str) -> Fault:
     if re.match(rf"{_STATUS}401|Your access token could not be refreshed", said):
-        return _logged_out(said)
+        return base.logged_out("Codex", said, _LOG_IN)
     if missing := re.match(r"Missing environment variable: `(\w+)`", said):
         return Fault("auth", f"Codex has no key for its model provider; set {missing[1]}")
     for pattern, state, lasting in _CAPACITY:

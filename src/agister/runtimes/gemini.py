@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from agister.runtimes import base
@@ -33,10 +35,6 @@ FACTS = Facts(
 
 _SUMMARY_FIELDS = ("command", "file_path", "pattern", "dir_path", "query", "prompt")
 _REFUSALS = ("tool_not_registered", "policy_violation", "path_not_in_workspace")
-_LOGGED_OUT = (
-    "Gemini CLI is not logged in, or its key was refused; run `gemini` and sign in, "
-    "or set GEMINI_API_KEY"
-)
 _NO_LOGIN = 41
 # After a provider's error, the exit code is the HTTP status modulo 256.
 _STATUSES = {status % 256: status for status in (401, 429, 503)}
@@ -54,14 +52,17 @@ class Exchange:
     def __init__(self, turn: Turn) -> None:
         # A leading slash would make the message a command.
         self.opening = Send.whole(" " * turn.message.startswith("/") + turn.message)
+        self._telemetry = turn.scratch / "telemetry.json"
         self.env = {
             **config.variables(turn.place),
-            "GEMINI_CLI_HOME": str(config.private_home(turn)),
+            "GEMINI_CLI_HOME": str(config.private_home(turn, self._telemetry)),
             "GEMINI_CLI_TRUST_WORKSPACE": "false",  # shuts out the repository's settings
         }
-        policy = turn.scratch / "policy.toml"
-        policy.write_text(config.policy(turn.place, turn.primitives))
-        self.argv = [*turn.command, "-o", "stream-json", "--policy", str(policy)]
+        self.argv = [*turn.command, "-o", "stream-json"]
+        # An approval mode is not enough: the model can leave plan mode, and then has every tool.
+        for name, rules in config.policies(turn.place, turn.primitives).items():
+            (turn.scratch / name).write_text(rules)
+            self.argv += ["--policy", str(turn.scratch / name)]
         options = {"--model": turn.model, "--resume": turn.session}
         self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
         self._answer: list[str] = []
@@ -107,12 +108,15 @@ class Exchange:
     def finish(self, exit_code: int | None, stderr: str) -> Ending:
         usage = _usage(mapping(self._result.get("stats")))
         if self._result.get("status") == "success":
-            return Ending("".join(self._answer), None, usage, earlier=self._earlier)
+            answer, cut_short = "".join(self._answer), _cut_short(self._telemetry)
+            return Ending(answer, None, usage, earlier=self._earlier, cut_short=cut_short)
         said = text(mapping(self._result.get("error")).get("message")) or self._error
         status = _STATUSES.get(exit_code or 0)
         # Google answers a bad key with 400.
         if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", said):
-            fault = Fault("auth", _LOGGED_OUT)
+            fault = base.logged_out(
+                "Gemini CLI", said, "run `gemini` and sign in, or set GEMINI_API_KEY"
+            )
         elif not self._result:
             fault = base.no_result("Gemini CLI", exit_code, stderr)
         elif mapping(self._result.get("error")).get("type") == "TerminalQuotaError":
@@ -123,6 +127,17 @@ class Exchange:
         else:
             fault = Fault("provider", f"Gemini CLI failed: {said}")
         return Ending("".join(self._answer), fault, usage)
+
+
+def _cut_short(telemetry: Path) -> str | None:
+    """Why the last reply ended, unless the model had finished."""
+    reasons, is_next = [], False
+    with suppress(OSError), telemetry.open(errors="replace") as lines:
+        for line in map(str.strip, lines):
+            if is_next:
+                reasons.append(line.strip('",'))
+            is_next = line == '"gen_ai.response.finish_reasons": ['
+    return reasons[-1] if reasons and reasons[-1] in ("length", "content_filter") else None
 
 
 def _usage(stats: Json) -> Usage:

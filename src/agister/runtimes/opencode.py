@@ -243,7 +243,7 @@ def _fault(error: Json) -> Fault:
     said, status = text(data.get("message")) or name, whole(data.get("statusCode"))
     if status == 401 or name == "ProviderAuthError":
         fix = "run `opencode auth login`, or set the provider's key"
-        return Fault("auth", f"OpenCode is not logged in, or its key was refused; {fix}")
+        return base.logged_out("OpenCode", said, fix)
     if status in (429, 503, 529):
         return _at_capacity(said, said + text(data.get("responseBody")))
     return Fault("provider", f"OpenCode failed: {said}")

@@ -32,10 +32,7 @@ FACTS = Facts(
 
 _SHUT_OUT = ("--no-approve", "--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates")
 _REFUSED = r"Not permitted: |Tool \S+ not found"  # by the guard, or left out of --tools
-_LOGGED_OUT = (
-    "Pi is not logged in, or its key was refused; run `pi` and sign in with /login, "
-    "or set your provider's key"
-)
+_LOG_IN = "run `pi` and sign in with /login, or set your provider's key"
 _NO_KEY = r"(?m)^(?:Error: )?(?:No API key|No models available|Authentication failed|OAuth refresh)"
 # Pi gives no error codes, but its message starts with the HTTP status or holds the JSON error.
 _STATUS = r'^(?:[\w ]+ \()?(\d{3})\b|^\{.*?"code\\*": ?(\d{3})\b'
@@ -134,7 +131,7 @@ class Exchange:
         if reason == "stop":
             return Ending(answer, None, usage, earlier=self._earlier)
         if not self._last and re.search(_NO_KEY, stderr):
-            return Ending(None, Fault("auth", _LOGGED_OUT), usage)
+            return Ending(None, base.logged_out("Pi", "", _LOG_IN), usage)
         return Ending(None, base.no_result("Pi", exit_code, stderr), usage, partial=True)
 
 
@@ -160,7 +157,7 @@ def _fault(said: str) -> Fault:
     found = re.match(_STATUS, said[:2000])
     status = found and (found[1] or found[2])
     if status == "401" or re.match(_NO_KEY, said):
-        return Fault("auth", f"{_LOGGED_OUT} ({said})")
+        return base.logged_out("Pi", said, _LOG_IN)
     if status == "402" or re.search(_SPENT, said):
         return Fault("capacity", f"Pi is out of credit or at its usage limit: {said}", lasting=True)
     if status in ("429", "503", "529") or '"overloaded_error"' in said:

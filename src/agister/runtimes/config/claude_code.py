@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from agister.common.jsonvalues import as_text, parse_json
 from agister.runtimes.base import Json, LeftOut, Place, Turn, mapping
@@ -14,10 +18,10 @@ _LOGIN = (
     *("forceLoginMethod", "forceLoginOrgUUID"),
 )
 # With its type, since one value of another type makes Claude Code ignore a whole file.
-_CARRIED: dict[str, type | tuple[type, ...]] = {
+_CARRIED: dict[str, Any] = {
     **dict.fromkeys((*_LOGIN, "model"), str),
-    "forceLoginOrgUUID": (str, list),
-    "modelOverrides": dict,
+    "forceLoginOrgUUID": str | list[str],
+    "modelOverrides": dict[str, str],
     "modelSettings": dict,
 }
 _EFFORT_VARIABLE = "CLAUDE_CODE_EFFORT_LEVEL"
@@ -72,14 +76,18 @@ def variables(turn: Turn) -> dict[str, str]:
     return carried
 
 
+def _well_typed(values: Json) -> Json:
+    carried = {}
+    for key, kind in _CARRIED.items():
+        with suppress(msgspec.ValidationError):
+            carried[key] = msgspec.convert(values.get(key), kind)
+    return carried
+
+
 def settings(place: Place) -> Json:
     """What goes in `--settings`."""
     user = _user_file(place)
-    carried = {
-        key: user.values[key]
-        for key, kind in _CARRIED.items()
-        if isinstance(user.values.get(key), kind)
-    }
+    carried = _well_typed(user.values)
     if effort := user.values.get("effortLevel"):
         own = carried.get("modelSettings", {})
         older = {name: {"effortLevel": effort} | mapping(own.get(name)) for name in _OLDER_MODELS}
@@ -143,7 +151,8 @@ def left_out(place: Place) -> Iterator[LeftOut]:
         if mapping(values.get("sandbox")).get("enabled"):
             guards.append("sandbox")
         if file is user:
-            names = [name for name in names if name not in (*_CARRIED, "effortLevel", *login)]
+            carried = (*_well_typed(values), "effortLevel", *login)
+            names = [name for name in names if name not in carried]
         else:  # a repository must not be able to send the user's key elsewhere
             guards += [*(key for key in _LOGIN if key in values), *login]
         yield from files.report(file, names, guards)

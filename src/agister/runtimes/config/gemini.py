@@ -22,7 +22,7 @@ _SETTINGS = {
 }
 _SHELL = "run_shell_command"
 _CONDITIONS = ("commandPrefix", "commandRegex", "argsPattern")
-_HIGHEST = 999
+_PLAN, _HIGHEST = 500, 999  # priorities of policy rules
 
 
 def _folder(place: Place) -> Path:
@@ -49,7 +49,7 @@ def variables(place: Place) -> dict[str, str]:
     return {}
 
 
-def private_home(turn: Turn) -> Path:
+def private_home(turn: Turn, telemetry: Path) -> Path:
     """No flag shuts out the user's settings, so a turn gets a home with just the login."""
     users, own = _folder(turn.place), turn.scratch / "home" / ".gemini"
     own.mkdir(parents=True)
@@ -65,6 +65,10 @@ def private_home(turn: Turn) -> Path:
         "folderTrust": {"enabled": False},
     }
     settings = {key: theirs[key] for key in _CARRIED if key in theirs} | _SETTINGS
+    # Only its telemetry tells why the model stopped. A user's own has to keep its destination.
+    if not mapping(theirs.get("telemetry")).get("enabled"):
+        local = {"target": "local", "outfile": str(telemetry), "logPrompts": False}
+        settings["telemetry"] = {"enabled": True, **local}
     (own / "settings.json").write_text(json.dumps(settings | {"security": security}))
     return own.parent
 
@@ -96,16 +100,20 @@ def _excluded(place: Place) -> Iterator[Json]:
             yield {"toolName": name, "decision": "deny", **prefix}
 
 
-def policy(place: Place, tools: tuple[str, ...]) -> str:
-    """The plan, then the user's denials. The model could leave a mere approval mode."""
-    rules: list[Json] = [{"toolName": "*", "decision": "deny"}]
-    rules += [{"toolName": tool, "decision": "allow"} for tool in tools]
-    rules += [*_users_rules(place, tools), *_excluded(place)]
+def policies(place: Place, tools: tuple[str, ...]) -> dict[str, str]:
+    """Policy files by name. They are two, so that a fault in the user's cannot void the plan."""
+    plan = [{"toolName": "*", "decision": "deny", "priority": _PLAN}]
+    plan += [{"toolName": tool, "decision": "allow", "priority": _PLAN + 1} for tool in tools]
+    ranked = enumerate((*_users_rules(place, tools), *_excluded(place)), _PLAN + 2)
+    users = [rule | {"priority": min(priority, _HIGHEST)} for priority, rule in ranked]
+    return {"plan.toml": _as_policy(plan)} | ({"user.toml": _as_policy(users)} if users else {})
+
+
+def _as_policy(rules: list[Json]) -> str:
     lines = []
-    for index, rule in enumerate(rules):
-        fields = rule | {"priority": max(_HIGHEST - len(rules) + 1 + index, min(index, 1))}
-        if (rule["toolName"], rule["decision"]) == (_SHELL, "allow"):
-            fields["allowRedirection"] = True
+    for rule in rules:
+        allows_shell = (rule["toolName"], rule["decision"]) == (_SHELL, "allow")
+        fields = rule | ({"allowRedirection": True} if allows_shell else {})
         lines += ["[[rule]]", *(f"{as_toml(k)} = {as_toml(v)}" for k, v in fields.items())]
     return "\n".join(lines) + "\n"
 
