@@ -14,10 +14,12 @@ from agister.common.errors import AgisterError
 from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
 from agister.record.request import Request
+from agister.settings.json_schemas import depth_of
 
 _LONGEST_MARK = 1000
 _MOST_MARKS = 1000
 _MOST_PARAM_ITEMS = 2_000_000
+_DEEPEST_PARAM = 200
 _TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")
 _PATH = (str, os.PathLike), "a path"
 _OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -138,14 +140,15 @@ def checked_limits(
 
 
 def _as_json(name: str, value: Any) -> Any:
+    if depth_of(value) > _DEEPEST_PARAM:
+        said = f"the param {name} is over the limit of {_DEEPEST_PARAM} levels"
+        raise AgisterError(f"{said}; flatten it")
     try:
         return json.loads(
             json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
         )
     except UnicodeEncodeError:
         raise AgisterError(f"the param {name} is not UTF-8 text; convert it") from None
-    except RecursionError:
-        raise AgisterError(f"the param {name} is nested too deeply; flatten it") from None
     except (TypeError, ValueError):
         raise AgisterError(f"the param {name} must be text, a path or a JSON value") from None
 
