@@ -137,13 +137,15 @@ def test_a_settings_file_in_a_commit_or_an_install_source_is_limited(box):
     box.commit({".agister/workflows/w.yaml": "#" * MIB + "\nsteps: [{run: 'true'}]"})
     assert_over("limit of 1 MiB", refusal(box, "run", "w", "--settings-from", "HEAD"))
     huge(box.root / "source/prompts/p.md")
-    assert_over("limit of 1 MiB", refusal(box, "settings", "install", box.root / "source", "--yes"))
+    assert_over("limit of 1 MiB", refusal(box, "install", box.root / "source", "--yes"))
 
 
 def test_the_files_of_a_repository_that_are_handed_to_an_agent_are_limited(box):
     set_up(box)
     box.commit({"DECISIONS.md": "x" * (4 * MIB + 1)})
     assert_over("limit of 4 MiB", refusal(box, *GATE))
+    box.program("claude", "exit 1")  # only a runtime like this one is handed instruction files
+    box.settings({"agents/a.yaml": {"runtime": "claude-code"}})
     box.commit({"AGENTS.md": "x" * (16 * MIB + 1)})
     assert_over("limit of 16 MiB", refusal(box, *RUN))
     assert_over("limit of 16 MiB", refusal(box, "run", "code_review", "--param", "base=HEAD~2"))
@@ -213,10 +215,10 @@ def test_the_server_limits_bodies_messages_reasons_and_templates(box):
         assert_over("limit of 16 MiB", server.api.get("/templates").text)
 
 
-def nested(depth):
+def nested(depth, kind=list):
     value = []
     for _ in range(depth):
-        value = [value]
+        value = kind([value])
     return value
 
 
@@ -228,6 +230,7 @@ CALLS = {
     "shared lists": ({"brief": [[[0] * 1000] * 1000] * 1000}, "limit of 2,000,000 items"),
     "a list in itself": ({"brief": ITSELF}, "limit of 2,000,000 items"),
     "deep lists": ({"brief": nested(100_000)}, "limit of 200 levels"),
+    "deep tuples": ({"brief": nested(100_000, tuple)}, "limit of 200 levels"),
     "lists that JSON can still hold": ({"brief": nested(600)}, "limit of 200 levels"),
 }
 

@@ -56,7 +56,7 @@ def read_schema(text: str, source: Source) -> Any:
 
 def depth_of(value: Any) -> int:
     depth, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list)]:
+    while level := [item for item in level if isinstance(item, dict | list | tuple)]:
         depth += 1
         level = [i for item in level for i in (item.values() if isinstance(item, dict) else item)]
     return depth
