@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
@@ -36,7 +37,8 @@ class Value(NamedTuple):
 
     @property
     def text(self) -> str:
-        return as_text(self.value, indent=2 if self.source == "workflow.collection" else None)
+        text = as_text(self.value, indent=2 if self.source == "workflow.collection" else None)
+        return text if self.source == "git.changed_files" else readable(text)
 
 
 def with_defaults(declared: Mapping[str, d.Param], given: Mapping[str, Any]) -> dict[str, Any]:
