@@ -48,6 +48,7 @@ secret = "«super-secret-password»"
 SECRET_KEY = '«django-insecure-)x$8(v&k=2%r»'
 password: str = "«hunter2hunter2»"
 const apiToken: string = '«9f8e7d6c5b4a»';
+const password = `«hunter2 hunter2»`;
 token := "«9f8e7d6c5b4a»"
 'password' => '«hunter2hunter2»',
 os.environ["API_KEY"] = "«9f8e7d6c5b4a»"
@@ -78,6 +79,15 @@ Authorization: Bearer $GITHUB_TOKEN
 headers = {"Authorization": f"Bearer {token}"}
 headers["Authorization"] = "Bearer " + token
 token = oauth2_token
+request.headers["Authorization"] = f"Bearer {tokens.access_token}"
+token = `${scheme}:${user2}`
+TOKEN=`cat token2.txt`
+_token = r"[A-Za-z0-9_]+"
+private_key: Ed25519PrivateKey | None
+META_KEY = "io.example.protocol/subscriptionId"
+if(n.password){n.password=null;let t=z(8),this.flowKey=!1,this.level=0}
+getByRole('textbox', { name: 'Password' }).press('Enter2');
+<input type="password">Confirm2024</input>
 token = tokens[index2]
 token = self.read_token()
 token = base64.b64encode(raw).decode()

@@ -25,13 +25,13 @@ _QUOTE = r"""\\{0,3}["']"""
 # It starts with a word in each of its cases, since a search for literals is by far the quickest.
 _NAME_AND_SIGN = (
     "(?:" + "|".join(case for hint in _HINTS for case in (hint, hint.title(), hint.upper())) + ")"
-    rf"[\w-]{{0,40}}+(?P<between>(?:{_QUOTE}\]?)?(?:"
+    rf"[\w-]{{0,40}}+(?P<between>(?:(?:{_QUOTE}\]?)?(?:"
     rf""",?\s{{1,40}}+[+]?\s{{0,40}}+"?value"?:"""  # a list of names and values
     rf"|:{_GAP}[\w&.\[\]<>|? ]{{1,40}}? =(?= {_QUOTE})"  # a declaration with a type
     rf"|{_GAP}(?:=>|[:?]?=(?![=~])|:(?!:))"
-    rf"|>|[ ](?![-=:])){_GAP})"
+    rf")|>|[ ](?![-=:])){_GAP})"
 )
-_OPENING = r"""[rbu]?(\"\"\"|'''|\\{0,3}["'])"""
+_OPENING = r"""[rbuf]{0,2}(`|\"\"\"|'''|\\{0,3}["'])"""
 _BARE_LETTER = r"""[^\s"'`\\\x1b]|\\(?![nrt"'\\])|["'`](?=\w)"""
 _LINE_START = r"[-+ ]{0,2}[ \t]*(?:- |export )?"
 _LINE_END = r"[ \t]*(?:\r?\n|\\n|\Z| #)"
@@ -86,7 +86,9 @@ def _value(text: str, site: _Site) -> Span | None:
         found = re.compile(r"[^<>\n]*+(?=</)").match(text, site.start)
         return found.span() if found and is_credential(site.name, found[0]) else None
     if opening := re.compile(_OPENING).match(text, site.start):
-        return _quoted(text, site, opening[1], opening.end())
+        span = _quoted(text, site, opening[1], opening.end())
+        head = text[span[0] : span[1]] if span else ""
+        return None if _is_computed(site, opening[0], head) else span
     if block := re.compile(r"[|>][+-]?[ \t]*\r?\n").match(text, site.start):
         return _block(text, site, block.end())
     return _bare(text, site)
@@ -106,6 +108,13 @@ def _quoted(text: str, site: _Site, quote: str, start: int) -> Span | None:
     assert found
     is_secret = is_credential(site.name, found[0], is_variable=site.is_variable)
     return found.span() if is_secret else None
+
+
+def _is_computed(site: _Site, opening: str, value: str) -> bool:
+    """Whether it is an f-string, a template, a regular expression or a shell's command."""
+    if opening == "`":
+        return site.is_variable or "${" in value
+    return ("f" in opening and "{" in value) or ("r" in opening and bool({"\\", "["} & {*value}))
 
 
 def _block(text: str, site: _Site, start: int) -> Span | None:
@@ -139,8 +148,12 @@ def _bare(text: str, site: _Site) -> Span | None:
 
 def _word(text: str, site: _Site, start: int) -> str:
     """An unquoted value, without what follows it in a query, a connection string or a list."""
-    end = "(?!)" if site.is_variable else "[;&,][A-Za-z_]{2,32}+="
-    end = "&" if site.before.endswith(("?", "&")) else end
+    if site.before.endswith(("?", "&")):
+        end = "&"
+    elif site.is_variable:
+        end = "(?!)"
+    else:
+        end = "[;&,][A-Za-z_]{2,32}+=" + ("" if site.starts_line else "|[,;}]")
     found = re.compile(rf"(?:(?!{end})(?:{_BARE_LETTER}))*+").match(text, start)
     before, mark, rest = (found[0] if found else "").rpartition(MARK)
     return before + mark + rest.rstrip(",;" if site.is_variable and site.starts_line else ",;)}]>.")
@@ -164,8 +177,8 @@ def _is_literal(site: _Site, value: str, after: str) -> bool:
         is_bracketed = value.startswith(("(", "[", "{", "/", "<")) and not site.is_variable
         return not is_bracketed or (has_letters_and_digits(value) and value[0] == "/")
     name = re.sub(r"\?\.|::|->", ".", code[0].lstrip("&*!@:$"))
-    if not is_made_of_words(name):
-        return True
+    if not is_made_of_words(name):  # but `Ed25519PrivateKey` is a type
+        return site.is_variable or not re.search(r"[a-z\d](?:_key|_token|Key|Token)$", name)
     return _is_a_word_as_text(site, name, after)
 
 

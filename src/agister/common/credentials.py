@@ -78,6 +78,10 @@ def is_made_of_words(value: str) -> bool:
     return len(words) < 3 or sum(map(len, words)) >= 3 * len(words)
 
 
+def _is_long_and_opaque(value: str) -> bool:
+    return len(value) >= 32 and value.isalnum() and not is_made_of_words(value)
+
+
 def is_placeholder(value: str) -> bool:
     return value == MARK or bool(re.match(_PLACEHOLDER, value))
 
@@ -126,7 +130,8 @@ def is_credential(name: str, value: str, *, is_variable: bool = False) -> bool:
         return kind == "password" and len(value) >= 4 and is_telling
     if kind == "maybe":
         is_generated = has_letters_and_digits(value) and not is_made_of_words(value)
-        return is_variable or (" " not in value and (is_generated or len(value) >= 32))
+        is_one_piece = bool(re.fullmatch(r"[\w+/=.:~-]+", value))
+        return is_variable or (is_one_piece and (is_generated or _is_long_and_opaque(value)))
     if not any(map(str.isdigit, value)):
         names_a_variable = re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value) and kind_of(value)
         if names_a_variable or repeats_its_name(name, value):
