@@ -1,5 +1,6 @@
 """Seeded chaos: racing writers, killed runners and agents, hangs, floods and garbage.
 
+Each repository is drawn from awkward shapes, and ends with struck reverts, rewinds and replays.
 The seed fixes what each trial does. The moment at which a signal lands is the scheduler's.
 """
 
@@ -24,11 +25,14 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from chaos.moves import Moves
+
 from agister.common.errors import AgisterError
 from agister.common.locks import try_lock
 from agister.record.log import line_hash
 from agister.record.store import Store
 from support.box import AGISTER, Box, base_env, link_tools
+from support.shapes import draw_shapes, exact_files
 
 FAULTS = (
     "unreadable records",
@@ -37,6 +41,8 @@ FAULTS = (
     "stuck holds",
     "shared worktrees",
     "crashes",
+    "files not restored",
+    "other files changed",
 )
 STEPS = ("one", "two", "three")
 MOODS = {
@@ -50,6 +56,7 @@ MOODS = {
     "flood": 0.5,
 }
 BLOWS = {None: 4, "SIGKILL": 5, "SIGTERM": 1, "SIGINT": 1, "SIGHUP": 1, "agent": 2}
+TRIALS_A_REPOSITORY = 10
 GRACE = 3.0
 PATIENCE = 120.0
 
@@ -210,21 +217,41 @@ def trial(box, dice, tally):
         tally["completed steps lost"] += lost_steps(record, said, signatures)
 
 
-def worker(root, seed, runs):
-    tally = Counter()
-    box = set_up(root, random.Random(seed))
-    number = 0
-    while tally["runs"] < runs and number < 2 * runs:
-        number += 1
+def untouched_files(box):
+    """The agents write only a file for each step."""
+    own = {f"{step}.txt" for step in STEPS}
+    return {name: file for name, file in exact_files(box.repo).items() if name not in own}
+
+
+def in_one_repository(root, seed, tally):
+    dice = random.Random(seed)
+    box = set_up(root, dice)
+    shapes, scripts = draw_shapes(box, dice)
+    start, store = untouched_files(box), Store(box.home)
+
+    def noting_faults(number, work, *arguments):
         faults = sum(tally[fault] for fault in FAULTS)
-        trial(box, random.Random(f"{seed}/{number}"), tally)
+        work(*arguments)
         if sum(tally[fault] for fault in FAULTS) > faults:
-            print(f"trial {seed}/{number} has a fault", file=sys.stderr)
+            print(f"trial {seed}/{number} has a fault, in {', '.join(shapes)}", file=sys.stderr)
             shutil.copytree(box.notes, root / f"notes-{number}")
+
+    for number in range(TRIALS_A_REPOSITORY):
+        noting_faults(number, trial, box, random.Random(f"{seed}/{number}"), tally)
+    tally["other files changed"] += untouched_files(box) != start
+    earlier = len(store.ids())
+    noting_faults("moves", Moves(box, scripts, dice, tally).play)
+    tally["runs"] += len(store.ids()) - earlier
     # One calm run must be admitted, and must leave no dead run unfinished.
-    store = Store(box.home)
     tally["stuck holds"] += box.run(code=None).code == 3 or bool(store.unfinished())
     tally["unreadable records"] += sum(read_run(store, run_id) is None for run_id in store.ids())
+
+
+def worker(root, seed, runs):
+    tally = Counter()
+    for number in range(runs):
+        if tally["runs"] < runs:
+            in_one_repository(root / str(number), f"{seed}/{number}", tally)
     return tally
 
 

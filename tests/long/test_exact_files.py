@@ -2,13 +2,26 @@
 
 import json
 import os
+import re
 import shutil
 import time
 
 import pytest
 
+from agister.engine.file_records import decode
 from support.box import wait_for, write
-from support.reusing import again, ask, calls_made, clone, misses, refused, workflow, writer
+from support.reusing import (
+    again,
+    ask,
+    calls_made,
+    clone,
+    misses,
+    process,
+    refused,
+    uses,
+    workflow,
+    writer,
+)
 from support.shapes import NEEDING_PROGRAMS, OWN_OUTPUT, SHAPES, exact_files
 from support.trees import tree
 from support.worktrees import add_submodule, new_repository
@@ -228,3 +241,55 @@ def test_a_step_that_was_cut_off_is_still_reverted_exactly(box, signals):
     box.cli("runs", "verify", *(folder.name for folder in box.home.glob("runs/2*")))
     assert len(done.events("STEP_REVERTED")) == 1
     assert len(calls_made(box)) == len(signals) + 1
+
+
+def test_without_a_record_of_the_files_a_rewind_keeps_what_it_can_and_else_refuses(box):
+    """As for a run of the first release, which kept only patches."""
+    for shape in ("lossy_filter", "autocrlf", "modes"):
+        SHAPES[shape](box)
+    start = exact_files(box.repo)
+
+    def rewind(script, code):
+        workflow(box, writer("w", script))
+        (box.run().folder / "artifacts/files-w.json").unlink()
+        left = exact_files(box.repo)
+        workflow(box, writer("w", "true"))
+        return left, again(box, "--rewind", code=code)
+
+    rewind("echo x >> lf.sh; echo x >> conf; printf 'c\\r\\n' >> crlf.txt", code=0)
+    assert exact_files(box.repo) == start
+    left, done = rewind("echo x >> conf; echo x >> x.nb", code=3)
+    assert "x.nb would be overwritten, and holds bytes that git does not see" in refused(done)
+    assert exact_files(box.repo) == left
+
+
+def test_a_command_that_only_runs_again_leaves_later_steps_bytes_as_they_were(box):
+    script = "; ".join(shape_up(box, name) for name in ("lossy_filter", "autocrlf", "modes"))
+    look = 'cat x.nb lf.sh; echo OUT: look >> y.nb; echo ran >> "$NOTES/looks"'
+    workflow(box, {"node": "look", "run": look, "access": "read-write"}, writer("w", script))
+    first = box.run()
+    left = exact_files(box.repo)
+    box.git("tag", "new")
+    done = again(box)
+    assert (list(misses(done)), exact_files(box.repo)) == (["look"], left)
+    assert done.calls["look"]["result"]["output"] == first.calls["look"]["result"]["output"]
+
+
+def test_an_input_is_read_with_the_bytes_that_the_reused_step_wrote(box):
+    SHAPES["lossy_filter"](box)
+    values = {"book": {"source": "file", "path": "x.nb"}}
+    box.settings(process("read", input={"values": values}))
+    steps = [writer(name, f"echo OUT: {name} >> x.nb") for name in ("one", "two")]
+    workflow(box, steps[0], uses("read"), steps[1])
+    box.run()
+    assert misses(again(box)) == {}
+
+
+@pytest.mark.parametrize("path", ["../out", "/out", ".git/config", "a/.GIT/hooks/x", "a/../../b"])
+def test_a_record_of_files_cannot_name_a_path_outside_the_worktree(path):
+    def record(name):
+        return json.dumps({"files": {name: {"before": {}, "after": {"mode": "100644"}}}}).encode()
+
+    assert list(decode(record("a/b")).changes) == ["a/b"]
+    with pytest.raises(ValueError, match=re.escape(path)):
+        decode(record(path))

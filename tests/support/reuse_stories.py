@@ -1,6 +1,7 @@
 """Seeded stories of a workflow, edits to it, and a person at work in the same worktree.
 
 After each edit, the run with --reuse is held against one from scratch in a copy of the repository.
+The repository is drawn from awkward shapes, and what is compared is bytes and modes on disk.
 """
 
 import random
@@ -8,7 +9,7 @@ import shutil
 
 from support.box import write
 from support.reusing import VIEW, again, ask, calls_made, process, refused, uses, workflow
-from support.worktrees import files_in
+from support.shapes import draw_shapes, exact_files
 
 CHANGES = (
     "echo $h > a.txt",
@@ -34,7 +35,7 @@ VALUES = (
 
 
 def content(root):
-    files = files_in(root).items()
+    files = exact_files(root).items()
     return {n: f for n, f in files if not n.startswith((".agister/", "task.md")) and n[-2:] != ".o"}
 
 
@@ -48,6 +49,7 @@ class Story:
         self.lines, self.ignored, self.commits = [], {}, []
         self.seen = {"hits": 0, "calls": 0, "rewinds": 0}
         box.commit({".gitignore": "*.o\n"})
+        self.seen["shapes"], self.awkward_changes = draw_shapes(box, self.random)
         self.steps = [self.step() for _ in range(self.random.randint(3, 6))]
         self.save()
         if self.random.random() < 0.5:
@@ -59,8 +61,12 @@ class Story:
         self.count += 1
         return f"n{self.count}"
 
+    def change(self):
+        awkward = self.random.sample(self.awkward_changes, self.random.randint(0, 3))
+        return "; ".join([self.random.choice(CHANGES), *awkward])
+
     def prompt(self, writes):
-        change = self.random.choice(CHANGES) if writes else "true"
+        change = self.change() if writes else "true"
         answer = self.random.choice(["", "; h=same"])  # so that later steps can still be taken
         return f"Do {self.name()}.\nDO {change}{answer}"
 
@@ -86,7 +92,7 @@ class Story:
         return {"uses": f"workflow:{name}"}
 
     def command(self, access):
-        change = self.random.choice(CHANGES) if access == "read-write" else "true"
+        change = self.change() if access == "read-write" else "true"
         return {
             "run": f"h=$({VIEW} | git hash-object --stdin); {change}; echo $h",
             "access": access,
@@ -168,6 +174,7 @@ class Story:
                 file.write(f"mine-{line}\n")
             self.lines.append((name, f"mine-{line}\n"))
         elif kind == "commit":
+            box.git("add", "-A", "--sparse")
             self.commits.append(box.commit())
             self.task_is_content = True
         elif kind == "ignored":
@@ -181,7 +188,8 @@ class Story:
         copy = self.box.root / self.name()
         shutil.copytree(self.box.repo, copy, symlinks=True)
         for name in content(copy):
-            (copy / name).unlink()
+            if not name.endswith("/"):
+                (copy / name).unlink()
         shutil.rmtree(copy / "s", ignore_errors=True)
         shutil.copytree(start, copy, symlinks=True, dirs_exist_ok=True)
         done = self.box.run("--param", f"p={self.param}", cwd=copy)
@@ -193,7 +201,7 @@ class Story:
         return shutil.copytree(self.box.repo, self.box.root / self.name(), True, skip)
 
     def reuse(self, earlier):
-        box, before = self.box, files_in(self.box.repo)
+        box, before = self.box, exact_files(self.box.repo)
         options = ["--param", f"p={self.param}"]
         if self.random.random() < 0.5:
             done = again(box, *options, run=earlier, code=None)
@@ -201,7 +209,7 @@ class Story:
                 assert "rewind.patch" not in done.json["artifacts"]
                 return done
             assert "pass --rewind" in refused(done)
-            assert (files_in(box.repo), calls_made(box)) == (before, [])
+            assert (exact_files(box.repo), calls_made(box)) == (before, [])
             earlier = "last"
         return again(box, *options, "--rewind", run=earlier)
 
@@ -219,13 +227,23 @@ class Story:
                 start = self.snapshot()
             expected = self.from_scratch(start)
             index = (box.repo / ".git/index").read_bytes()
-            apart = files_in(box.repo).items() - content(box.repo).items()
+            apart = exact_files(box.repo).items() - content(box.repo).items()
             done = self.reuse(done.id)
             assert (done.output, content(box.repo)) == expected, done.err
-            assert files_in(box.repo).items() - content(box.repo).items() == apart
+            assert exact_files(box.repo).items() - content(box.repo).items() == apart
             assert (box.repo / ".git/index").read_bytes() == index
             self.check_nothing_is_lost()
             self.seen["hits"] += done.json["reuse"]["calls"]
             self.seen["calls"] += len(calls_made(box))
             self.seen["rewinds"] += "rewind.patch" in done.json["artifacts"]
+        self.check_an_unseen_edit_stays(done.id)
         return self.seen
+
+    def check_an_unseen_edit_stays(self, earlier):
+        """The clean filter hides this line, so the content id is the same with it."""
+        if "lossy_filter" in self.seen["shapes"]:
+            with (self.box.repo / "x.nb").open("a") as file:
+                file.write("OUT: by hand\n")
+            self.edit_settings()
+            self.reuse(earlier)
+            assert "OUT: by hand\n" in (self.box.repo / "x.nb").read_text()

@@ -179,7 +179,7 @@ NEEDING_PROGRAMS = {"git-lfs": lfs, "git-crypt": git_crypt}
 
 
 def draw_shapes(box, dice):
-    """Give the repository a few shapes at once. Returns their scripts."""
-    chosen = dice.sample(list(SHAPES), dice.randint(3, 6))
-    print("shapes:", *chosen)
-    return [script for name, shape in SHAPES.items() if name in chosen for script in shape(box)]
+    """Give the repository a few shapes at once. Returns their names and their scripts."""
+    drawn = dice.sample(list(SHAPES), dice.randint(3, 6))
+    names = [name for name in SHAPES if name in drawn]
+    return names, [script for name in names for script in SHAPES[name](box)]

@@ -19,7 +19,7 @@ from agister.record.types import Transition
 from agister.worktree.git import GitError
 from agister.worktree.logical import in_one
 from agister.worktree.moving import WITHOUT_REUSE, InTheWay, Move
-from agister.worktree.states import FileChange, FileChanges, FileState
+from agister.worktree.states import ABSENT, FileChange, FileChanges, FileState, folders_of
 
 if TYPE_CHECKING:
     from agister.engine.context import Run
@@ -168,8 +168,10 @@ class Timeline:
         wanted = workspace.files.pending | {p: c.after for p, c in (further or {}).items()}
         if (now := workspace.actual) and (now != target or wanted):
             move = self._plan_move(now, target, wanted)
+            disk = workspace.disk()  # a folder goes with its last file, and must get its mode back
+            folders = {p: FileChange(disk.state(p), ABSENT) for p in folders_of(move.changes)}
             await self._move(move, now, target, step)
-            self._moved_aside = move.changes
+            self._moved_aside = folders | move.changes
 
     async def move_back(self, home: str, step: str) -> None:
         """Undo `move_aside`. What a writer has changed since then stays logically."""

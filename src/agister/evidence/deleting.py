@@ -18,6 +18,7 @@ from agister.common.locks import is_owned, try_lock
 from agister.common.processes.descendants import Family
 from agister.common.text import listing
 from agister.evidence.contents import files_in
+from agister.evidence.only_copies import OnlyCopies
 from agister.record.entries import Entry, Filter, describe
 from agister.record.index import find_runs, forget_deleted
 from agister.record.log import EVENTS, DamagedRun
@@ -113,6 +114,9 @@ def _in_store(store: Store, name: str) -> str:
 def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[Doomed]:
     going = {entry.run_id: entry for entry in entries if entry.run_id not in kept}
     warnings = {run_id: list(_losses(store, entry, going)) for run_id, entry in going.items()}
+    only_copies = OnlyCopies(store, going)
+    for run_id in going:
+        warnings[run_id] += only_copies.warnings(run_id)
     for later in _linked_to(store, list(going)):
         for kind, run_id in later.links.items():
             if run_id in going and later.run_id not in going:
