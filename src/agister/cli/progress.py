@@ -57,6 +57,8 @@ def _words(event: e.Event, record: Record) -> str | None:
             return f"started {event.process or 'asking'} on {show_agent(event.binding)}"
         case e.TurnStarted() if event.kind in _TURN_KINDS:
             return f"turn {event.number}: {_TURN_KINDS[event.kind]}"
+        case e.SessionStarted() if event.key_source not in (None, "none"):
+            return f"paying with the key from {one_line(event.key_source or '')}"
         case e.ToolCalled():
             return one_line(f"{event.tool} {event.summary}", 120)
         case e.Touched():
