@@ -14,7 +14,7 @@ ALLOW_FILES = "git -c protocol.file.allow=always"
 
 
 def files_in(folder):
-    paths = (p for p in Path(folder).rglob("*") if p.is_file() and ".git" not in p.parts[-9:])
+    paths = (p for p in folder.rglob("*") if p.is_file() and ".git" not in p.parts)
     return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
 
 

@@ -57,8 +57,10 @@ answer = fill(schema)
 if step == "implement":
     env = os.environ | {"ROUND": str(answer["round"])}
     script = ["sh", "-e", notes / "implement.sh"]
-    printed = subprocess.run(script, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
-    answer |= {"commit_message": printed} if printed else {}
+    done = subprocess.run(script, env=env, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(done.returncode)
+    answer |= {"commit_message": done.stdout} if done.stdout else {}
 print(json.dumps(answer))
 """
 
