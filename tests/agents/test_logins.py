@@ -58,7 +58,9 @@ def test_codex_uses_a_custom_provider_whose_secrets_stay_out_of_argv(codex, serv
     assert (headers["authorization"], headers["x-team"]) == ("Bearer dummy-bearer", "dummy-team")
     assert (body["model"], body["reasoning"]["effort"]) == ("gpt-5.5", "high")
     assert "dummy-" not in json.dumps(done.events())
-    assert "AGISTER_CODEX_SECRET_1" in " ".join(done.call["turns"][0]["argv"])
+    argv = " ".join(done.call["turns"][0]["argv"])
+    assert all(key in argv for key in ('"env_key"=', '"X-Team"="AGISTER_CODEX_SECRET_2"'))
+    assert "experimental_bearer_token" not in argv
 
 
 def test_codex_accepts_every_setting_that_is_carried_over(codex, box, server):
