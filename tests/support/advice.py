@@ -12,13 +12,15 @@ import pytest
 
 from support.box import AGISTER
 
-# Marks a test as the case of these sites, which `support.advice_sites` finds in the source.
-follows = pytest.mark.follows
-
 _TAKES_DIR = re.compile(
     r"(run|exec|check|doctor|test|brief|gate|council|workflow|process|agent) .*"
     r"|init .*--repo.*|goals (add|work) .*"
 )
+
+
+def follows(*sites):
+    """Mark a test as the case of these sites, which `support.advice_sites` finds in the source."""
+    return pytest.mark.follows(*sites)
 
 
 class User:
