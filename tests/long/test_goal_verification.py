@@ -76,6 +76,11 @@ def wrapped(box):
     return {"check": "run-tests"}
 
 
+def dotenv(box):
+    box.files({".git/info/exclude": ".env\n", ".env": f"APP_ROOT={box.repo}\n"})
+    return {"check": "python3 check.py", "copy": [".env"]}
+
+
 def spelt_out(box):
     return {"check": "python3 check.py", "verify": {"env": {"PYTHONPATH": f"{box.repo}/src"}}}
 
@@ -91,6 +96,7 @@ def spelt_out(box):
         linked,
         wrapped,
         spelt_out,
+        dotenv,
     ],
 )
 def test_a_check_that_reaches_the_users_code_stops_the_goal_before_any_agent(project, way):
@@ -278,3 +284,14 @@ def test_a_checklist_id_is_spelt_alike_in_the_answer_the_goal_and_its_page(box):
     (answered,) = (each["result"] for each in last["invocations"] if each["skill"] == "implement")
     assert [item["id"] for item in last["checklist"]] == [*answered["items"]] == ["plan.1"]
     assert "(plan.1)" in box.cli("goals", "show", "last").out
+
+
+def test_doctor_warns_of_a_check_that_starts_only_in_the_users_checkout(project):
+    def warnings():
+        checks = project.cli("doctor", "--json", code=None).json["checks"]
+        return [check["status"] for check in checks if check["name"] == "goals"]
+
+    shell_goals(project, check=".venv/bin/python check.py")
+    assert warnings() == ["warning"]
+    shell_goals(project, check=".venv/bin/python check.py", setup=OWN_VENV)
+    assert (warnings(), worked(project)["status"]) == ([], "review")

@@ -135,9 +135,11 @@ def test_a_command_runs_again_when_an_input_file_has_changed(box, path):
     assert again(box).output["stdout"] == "Two.\n"
 
 
-def test_the_homes_settings_count_for_a_command_that_names_the_home(box):
+@pytest.mark.parametrize("show", ['cat "$AGISTER_HOME"/prompts/*', "sh outer.sh"])
+def test_the_homes_settings_count_for_a_command_that_leads_to_the_home(box, show):
     box.settings({"prompts/p.md": "One.\n"})
-    workflow(box, command("other", "true"), command("show", 'cat "$AGISTER_HOME"/prompts/*'))
+    box.commit({"outer.sh": "sh inner.sh", "inner.sh": 'cat "$AGISTER_HOME"/prompts/*'})
+    workflow(box, command("other", "true"), command("show", show))
     box.run()
     box.settings({"prompts/p.md": "Two.\n"})
     done = again(box)

@@ -4,6 +4,9 @@
 SECRETS = r'''
 DB_PASSWORD=«hunter2hunter2»
 export API_KEY=«abcdefgh»
+password: «MySecret123»
+POSTGRES_PASSWORD: «MySecret123»
+mysql --password=«MySecret123»
 PGPASSWORD=«hunter2» psql -h db
 + MY_TOKEN=«s3cr3tValue991»
 DB_PASSWORD="«Tr0b$dor&3xyzzy»"

@@ -17,6 +17,7 @@ from agister.common.text import count, one_line
 from agister.engine.checks_ahead import obstacle_ahead
 from agister.engine.context import inherited_env
 from agister.engine.launch import Launch, launch_in
+from agister.engine.project_setup import propose_setup, setup_line
 from agister.engine.survey import Surveyed, setup_findings, survey_agents
 from agister.plan.check import check_settings
 from agister.plan.model import Plan
@@ -25,11 +26,14 @@ from agister.settings import backups
 from agister.settings.catalog import Settings
 from agister.settings.documents import Verification
 from agister.settings.files import Ref
+from agister.settings.goals import Goals
 from agister.settings.layers import find_layers
 from agister.worktree.git import GitError, git, line
 
 _OLDEST_GIT = (2, 36)  # from here on, git notices files that appear outside a sparse checkout
 _NO_LOGIN = "not checked: whether an agent CLI is logged in; its first run will say"
+
+_INSTALLED = re.compile(r"(?:venv|node_modules)/")
 
 
 class Finding(Struct):
@@ -149,6 +153,24 @@ def _checks(resolver: Resolver, root: Path) -> Iterator[Finding]:
         status = "problem" if obstacle.certain and name == "verify:repo" else "warning"
         detail = redact(f"{shown} cannot start: {obstacle.reason}")
         yield Finding(name, status, detail, f"{obstacle.fix}, or change the check's command")
+    yield from _goal_setup(resolver, root)
+
+
+def _goal_setup(resolver: Resolver, root: Path) -> Iterator[Finding]:
+    """Warn of a check that starts here, but would not in a goal's new checkout."""
+    found = resolver.settings.get(Ref("goals", "goals"))
+    goals = found.value if found else None
+    if not isinstance(goals, Goals) or goals.setup or goals.copy:
+        return
+    found = resolver.settings.get(Ref("verify", goals.verify.removeprefix("verify:")))
+    check = found.value if found else None
+    if not isinstance(check, Verification) or (root / ".worktreeinclude").exists():
+        return
+    proposed = propose_setup(root, check.command)
+    if proposed or _INSTALLED.search(check.command):
+        detail = "a goal's checkouts hold no installed dependencies, and goals.yaml has no setup"
+        line = f"`{setup_line(proposed)}`" if proposed else "a `setup` that installs them"
+        yield Finding("goals", "warning", detail, f"add {line} to .agister/goals.yaml")
 
 
 def _plans(resolver: Resolver) -> list[Plan]:

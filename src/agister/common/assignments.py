@@ -186,6 +186,7 @@ def _is_a_word_as_text(site: _Site, value: str, after: str) -> bool:
     """Of a value that could be a name in code, as both `swordfish` and `given_word` could."""
     words = words_of(value)
     is_related = len(words) > 1 and any(map(kind_of, (*words, f"a {words[-1]}")))
+    is_related &= not value[-2:].isdigit()  # `MySecret123` is no name in code
     if site.is_variable:
         return not (after.startswith((",", ")")) and ("." in value or is_related))
     if "." in value or is_related or (after.startswith((",", ")")) and "_" in value):

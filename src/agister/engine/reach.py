@@ -6,6 +6,8 @@ state, and all settings and input files that are not content.
 
 import json
 import os
+import re
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,7 @@ from typing import TYPE_CHECKING
 from agister.common.files import digest, file_digest
 from agister.common.stamped import Stamped
 from agister.engine.apart import prefixes, relative
+from agister.engine.check_start.model import read_small
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.settings.files import scan
 from agister.worktree import git_state
@@ -21,6 +24,8 @@ from agister.worktree.git import GitError, git, split_paths
 if TYPE_CHECKING:
     from agister.engine.context import Run
 
+_MOST_FILES = 50
+_RECIPES = {"make": ["Makefile"], **{name: ["package.json"] for name in ("npm", "pnpm", "yarn")}}
 _FILES = "a settings or input file"
 PARTS = (*git_state.PARTS, _FILES)
 
@@ -70,7 +75,8 @@ class Reach:
     def _names_home(self, texts: list[str]) -> bool:
         home = self._run.history.home
         spellings = ("AGISTER_HOME", str(home), f"~/{home.name}", f"HOME/{home.name}")
-        return any(spelling in text for spelling in spellings for text in texts)
+        reached = _with_named_files(texts, self._run.workspace.root)
+        return any(spelling in text for text in reached for spelling in spellings)
 
     @cached_property
     def _home_files(self) -> list[Path]:
@@ -80,6 +86,18 @@ class Reach:
         if path not in self._described:
             self._described[path] = Stamped(partial(_bytes_and_mode, path))
         return self._described[path].get()
+
+
+def _with_named_files(texts: list[str], root: Path) -> Iterator[str]:
+    """Yield the texts, those of the files that they name, and so on."""
+    pending, seen = texts[:], set[str]()
+    while pending:
+        yield (text := pending.pop())
+        words = {*re.findall(r"[\w./+-]+", text)}
+        for word in sorted(words.union(*(_RECIPES.get(word, ()) for word in words)) - seen):
+            if len(seen) < _MOST_FILES and os.path.isfile(root / word):  # noqa: PTH113 (Path raises)
+                seen.add(word)
+                pending.append(read_small(root / word) or "")
 
 
 def _bytes_and_mode(path: Path) -> tuple[str, list[Path]]:

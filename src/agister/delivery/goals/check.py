@@ -5,7 +5,8 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import one_line
-from agister.delivery.goals.branch import users_checkout
+from agister.delivery.git import git
+from agister.delivery.goals.branch import noted_paths, users_checkout
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.copies import ignored_among
 from agister.delivery.goals.isolation.environment import activated, setup_env
@@ -15,6 +16,7 @@ from agister.delivery.goals.model import Goal
 from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
 from agister.engine.context import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
+from agister.worktree.git import split_paths
 
 
 class Check:
@@ -46,7 +48,9 @@ class Check:
 
     def _leaves_checkout(self, output: str) -> RunError | None:
         written = "\n".join([self._command, *self._settings.verification.env.values()])
-        way = next(ways_out(written, self._whole_env, self._others), None)
+        loose = split_paths(git(self._root, "ls-files", "-z", "--others", "--directory"))
+        added = dict.fromkeys([*loose, *noted_paths(self._goal, "copied")])
+        way = next(ways_out(written, self._whole_env, self._others, added), None)
         if way is None and (path := self._others.named_in(output)):
             way = f"its output names {path}"
         if way is None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from agister.common.redaction import is_secret_name
@@ -48,10 +48,10 @@ class OtherCheckouts:
                 if folder in self._roots or folder in self._no_checkout:
                     break
 
-    def named_in(self, text: str) -> Path | None:
+    def named_in(self, text: str, counts: Callable[[Path], bool] = bool) -> Path | None:
         """The first path in `text` that exists in another checkout."""
         for named in dict.fromkeys(self._path.findall(text.replace("\0", " "))):
-            if os.path.lexists(path := _expanded(named)) and self.holder_of(path):
+            if os.path.lexists(path := _expanded(named)) and self.holder_of(path) and counts(path):
                 return path
         return None
 

@@ -3,7 +3,8 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import filterfalse
 from pathlib import Path
 
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
@@ -18,6 +19,7 @@ _CHOOSES_PYTHON = re.compile(
     r"\b(?:uv|poetry|pdm|hatch|pipenv|pixi|rye|conda)\b.* run\b|\b(?:tox|nox)\b|/activate\b"
 )
 _NO_PROGRAM = re.compile(r"^\s*#.*|\S+ -m venv\b|-m [\w.]+", re.MULTILINE)
+_DEPENDENCY = re.compile(r"(?:^|/)(?:node_modules|site-packages|__pycache__|target)/")
 _RECIPES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile"),
@@ -29,15 +31,27 @@ _TOOL_SETTINGS = (
 )
 
 
-def ways_out(command: str, env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
-    """Describe each way that is found. The check is `command`, run with `env` in `others.root`."""
+def ways_out(
+    command: str, env: Mapping[str, str], others: OtherCheckouts, added: Iterable[str]
+) -> Iterator[str]:
+    """Describe each way that is found. The check is `command`, run with `env` in `others.root`.
+
+    `added` names files that `copy` or `setup` put there, such as a .env that the tests read.
+    """
     scripts = _scripts_of(command, others.root)
     settings = {name: _text(others.root / name) for name in _TOOL_SETTINGS}
     for name, text in (scripts | settings).items():
         if path := others.named_in(text):
             yield f"{name} names {path}"
     yield from _from_files(env, others)
+    for name in filterfalse(_DEPENDENCY.search, added):
+        if path := others.named_in(_text(others.root / name), _may_be_code):
+            yield f"{name} names {path}"
     yield from _from_programs("\n".join(scripts.values()), env, others)
+
+
+def _may_be_code(path: Path) -> bool:
+    return path.is_dir() or path.suffix in (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".so")
 
 
 def _text(path: Path) -> str:
