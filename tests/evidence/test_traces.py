@@ -175,4 +175,4 @@ def test_a_silent_receiver_or_a_missing_extra_costs_a_run_one_warning(box, recei
     bare = receiver.env | {"PYTHONPATH": str(box.root / "bare")}
     (warning,) = box.run("--quiet", env=bare).err.splitlines()
     assert 'pip install ".[otel]"' in warning
-    assert "pipx inject" in box.cli("runs", "trace", "last", env=bare, code=64).err
+    assert 'pip install ".[otel]"' in box.cli("runs", "trace", "last", env=bare, code=64).err

@@ -33,11 +33,11 @@ def test_a_refusal_goes_to_a_fix_and_all_of_the_work_is_one_commit(box):
 
 
 @pytest.mark.parametrize("code", [0, 1])
-def test_what_a_hook_rewrites_is_staged_again_and_costs_no_run(box, code):
+def test_what_a_hook_rewrites_is_staged_again_and_verified_again(box, code):
     set_up(box, implement=[work("echo a > a.txt; git add -A")], judge=[ruled()])
     hook(box, "pre-commit", f"grep -q neat a.txt || {{ echo neat > a.txt; exit {code}; }}")
 
-    assert roles(gate(box)) == ["implement", "review"]
+    assert roles(gate(box)) == ["implement", "verify", "review"]
     assert (subjects(box), box.git("show", "HEAD:a.txt")) == (["Say hello"], "neat")
     assert box.git("status", "--porcelain") == "?? .agister/\n?? issue.md"
 
@@ -82,3 +82,23 @@ def test_a_hook_that_hangs_is_ended_and_the_work_stays(box, how):
 
     wait_for(lambda: not is_alive(pid) and not (box.repo / ".git/index.lock").exists())
     assert ((box.repo / "a.txt").read_text(), subjects(box)) == ("more\n", [])
+
+
+def test_a_rewrite_that_breaks_the_check_stops_the_step(box):
+    set_up(box, implement=[work()])
+    box.files({".agister/verifies/repo.yaml": {"command": "grep more a.txt"}})
+    hook(box, "pre-commit", "echo less > a.txt; git add a.txt")
+
+    summary = gate(box, code=1)
+
+    assert (roles(summary), "does not pass" in summary["reason"]) == (["implement", "verify"], True)
+
+
+@pytest.mark.parametrize("name", [".env", "private/key"])
+def test_a_file_of_the_users_that_is_no_longer_ignored_is_not_committed(box, name):
+    box.commit({".gitignore": ".env\nprivate/\n"})
+    box.files({name: "secret"})
+    set_up(box, implement=[work(": > .gitignore", [".gitignore", name])])
+
+    assert f"no longer ignores your {name}" in gate(box, code=1)["reason"]
+    assert subjects(box) == ["Change"]

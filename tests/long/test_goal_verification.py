@@ -250,6 +250,7 @@ def test_a_setup_that_fails_is_a_finding_only_if_the_commit_is_the_cause(box):
     [
         ("Found $n errors.", 4),
         ("FAILED (failures=$n) in 0.$$s", 4),
+        ("<object at 0x$n$(echo $n | tr 123 abc)> in tmp$(echo $n | tr 123 xyz)", 2),
         ("$n failed, $((9 - n)) passed", 4),
         ("Found 3 errors in 0.${n}s on port 80$n, at a.py:$n", 2),
     ],
@@ -295,3 +296,11 @@ def test_doctor_warns_of_a_check_that_starts_only_in_the_users_checkout(project)
     assert warnings() == ["warning"]
     shell_goals(project, check=".venv/bin/python check.py", setup=OWN_VENV)
     assert (warnings(), worked(project)["status"]) == ([], "review")
+
+
+@pytest.mark.parametrize(("script", "fault"), [("echo bad > made", "repeated"), (":", "no_change")])
+def test_a_tracked_file_that_setup_rewrites_neither_hides_a_fault_nor_is_work(box, script, fault):
+    box.commit({"made": "old\n"})
+    shell_goals(box, script, setup="echo good > made", check="grep good made")
+
+    assert worked(box, "--auto-accept", code=1)["error"]["class"] == fault

@@ -1,6 +1,7 @@
 """The worktree that a step works in, and the commits that it makes there."""
 
 import os
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -39,6 +40,10 @@ class Checkout:
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
         self._branch = self._branch_now()
+        self.was_rewritten = False  # whether hooks changed the last commit's content
+        self._started = time.time()
+        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        self._ignored = set(split_paths(git(root, *ignored)))
         self._refused: set[str] = set()  # the paths of a commit that a hook refused
         growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
         named = {*relative(own, root), *growing}
@@ -99,8 +104,14 @@ class Checkout:
             said = f"{by} did not report its change to {listing(unreported)}"
             fix = "look at it, commit what belongs, and go on with --from review"
             raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
+        if exposed := list(filter(self._was_ignored, changed)):
+            said = f"after {by}, git no longer ignores your {listing(exposed)}"
+            fix = "ignore that again, commit what belongs, and go on with --from review"
+            raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
         self._apart.difference_update(changed)
         try:
+            self._stage()
+            verified = git(self.root, "write-tree")
             commit_with_hooks(self.root, self._stage, message, timeout=timeout)
         except HookRefusal:
             self._refused = set(self._dirt())
@@ -108,12 +119,21 @@ class Checkout:
         except RunError as error:
             raise StopError(f"{error}; the work of {by} is left uncommitted") from None
         before, self.head, self._refused = self.head, head_of(self.root), set()
+        self.was_rewritten = verified != git(self.root, "rev-parse", "HEAD^{tree}")
         if self.head == before:
             return None
         asked = ("diff-tree", "-r", "--no-renames", "--name-only", "-z", before, self.head, "--")
         subject = git(self.root, "log", "-1", "--no-show-signature", "--format=%s", self.head, "--")
         held = sorted(split_paths(git(self.root, *asked)))  # a hook may have staged more
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
+
+    def _was_ignored(self, name: str) -> bool:
+        """Whether it is an ignored file that the user had before the step, such as .env."""
+        if not os.path.lexists(self.root / name):
+            return False
+        is_inside = any(f"{folder}/" in self._ignored for folder in Path(name).parents)
+        is_older = is_inside and (self.root / name).lstat().st_mtime < self._started
+        return name in self._ignored or is_older
 
     def _stage(self) -> None:
         """Stage the work as it is on disk, and none of the caller's own files."""

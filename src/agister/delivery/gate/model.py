@@ -64,7 +64,7 @@ class Judgement(Struct, frozen=True):
 
 class RunMade(Struct, frozen=True):
     run_id: str
-    role: str  # implement, fix, review or advisor
+    role: str  # implement, fix, review, advisor or verify
     workflow: str
     status: str
 

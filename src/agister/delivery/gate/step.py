@@ -193,6 +193,15 @@ class _Step:
         if commit := self._checkout.commit(files, message, by, timeout):
             self._summary.commits.append(commit)
             self._checkout.require_untouched("a commit hook")
+            if self._checkout.was_rewritten:
+                self._verify_again(commit.commit)
+
+    def _verify_again(self, commit: str) -> None:
+        """The verification passed on the work as it was before a hook rewrote it."""
+        request = self._workflows.verification()
+        if request and (error := self._run("verify", request, {}).result.error):
+            said = f"a hook rewrote the work, and {commit[:12]} does not pass: {error.message}"
+            raise StopError(f"{said}; mend and commit, then resume with: {self._resume_command()}")
 
 
 def _answer(record: Record, kind: type[Answer]) -> Answer:

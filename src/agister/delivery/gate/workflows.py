@@ -67,6 +67,19 @@ class Workflows:
         calls = self._plans["--implement"].calls()
         return max((call.work.timeout for call in calls), default=DEFAULT_TIMEOUT)
 
+    def verification(self) -> Request | None:
+        """A run of the implementer's verification alone, if it has one that needs no params."""
+        checks = [call.work.verification for call in self._plans["--implement"].calls()]
+        check = next(filter(None, reversed(checks)), None)
+        if check is None or any("${" in value for value in check.env.values()):
+            return None
+        step = {"node": "verify", "run": check.command, "timeout": check.timeout}
+        workflow = {"steps": [step | {"env": {"PYTHONDONTWRITEBYTECODE": "1", **check.env}}]}
+        documents = {"workflows/gate.verify.yaml": json.dumps(workflow)}
+        request = Request(workflow="gate.verify", cwd=str(self._directory), documents=documents)
+        self._digests.setdefault(request.workflow, self._resolve(request)[1])
+        return request
+
     def require_form(self, flag: str, param: str, text: str) -> None:
         """Or the review would refuse its goal only once the work has been paid for."""
         plan = self._plans[flag]

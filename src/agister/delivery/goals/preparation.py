@@ -109,7 +109,7 @@ class Preparation:
             return RunError("setup", f"{said}; {fix}")
         if written:
             said = f"setup changed {listing(written, 5)}, which will be in the candidate"
-            self._claimed.say(f"  {said}; list what it writes in .gitignore")
+            self._claimed.say(f"  {said}; have it write only what git ignores")
         return None
 
 

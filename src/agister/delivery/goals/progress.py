@@ -5,6 +5,7 @@ import re
 from agister.delivery.goals.model import Finding
 
 _PROGRAMS = ("verify", "hook")  # their findings have one title, so the output tells them apart
+_VARYING = re.compile(r"\b0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\btmp[\w.-]+|\d+")
 _FAULTS = r"(?:error|fail|problem|warning|issue|violation|offen[cs]e|finding|file|test)\w*"
 _COUNT = re.compile(
     rf"(?<![\w.:])(\d{{1,9}})(?= (?:[a-z]+ ){{0,2}}{_FAULTS})"
@@ -22,10 +23,10 @@ def is_repeat(before: Finding, now: Finding) -> bool:
 
 
 def _identity(finding: Finding) -> tuple[str, str | None, str]:
-    """Without a program's numbers, since times, ports and line numbers differ in each run."""
+    """Without a program's numbers, addresses and temporary names, which differ in each run."""
     words = finding.title
     if finding.source in _PROGRAMS:
-        words += "".join(c for c in finding.evidence if not c.isdigit())
+        words += _VARYING.sub("", finding.evidence)
     return finding.source, finding.file, " ".join(words.casefold().split())
 
 

@@ -17,6 +17,8 @@ from agister.settings.goals import Binding, Bindings
 
 Env = Mapping[str, str]
 
+# A setup may rewrite a tracked file, and the check must see the commit's.
+_RESTORE = "git update-index -q --refresh >/dev/null; git checkout-index --all --force"
 # Or bytecode that git does not ignore would enter the commit.
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
 
@@ -97,7 +99,9 @@ def verify_request(
     steps = [step | {"access": "read-write", "check": False, "reuse": False}]
     if settings.setup is not None:
         passed = {"if": "steps.setup.output.exit_code == 0"}
-        steps = [_setup_step(settings, setup_env) | {"check": False}, steps[0] | passed]
+        restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
+        setup = _setup_step(settings, setup_env) | {"check": False}
+        steps = [setup, restore | passed, steps[0] | passed]
     values: Json = {}
     if verification.protect:
         changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}

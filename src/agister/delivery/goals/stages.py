@@ -1,27 +1,28 @@
 """The work of each status. Any of it may be cut off and begun again: what is settled stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import Stopped
 from agister.delivery.commits import HookRefusal, usable_message
-from agister.delivery.git import LONGEST, git
+from agister.delivery.git import LONGEST
 from agister.delivery.goals import requests
 from agister.delivery.goals.accepting import catch_up
+from agister.delivery.goals.branch import changed_between
 from agister.delivery.goals.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.jobs import Job, Jobs
 from agister.delivery.goals.markers import conflict_markers
-from agister.delivery.goals.model import STATUSES, Finding, Goal, Round, Verdict
+from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Round, Verdict
 from agister.delivery.goals.moves import act_on_findings, fail, move
 from agister.delivery.goals.preparation import Preparation
 from agister.delivery.goals.shift import Claimed, Halt
 from agister.delivery.goals.verification import Verification
-from agister.delivery.goals.worktrees import worktree_of
 from agister.record.store import Store
+from agister.record.types import Record
 from agister.worktree.git import GitError
 
 
@@ -97,9 +98,8 @@ class Stage:
             title = "A hook refused the commit"
             self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
             return False
-        trees = (f"{each}^{{tree}}" for each in (self._round.base, commit))
-        before, after = git(worktree_of(self._goal), "rev-parse", *trees).split()
-        if before == after:
+        changed = changed_between(self._goal, self._round.base or commit, commit)
+        if self._written_only_by_setup().issuperset(changed):
             said = "nothing was changed, so there is nothing to judge"
             raise RunError("no_change", f"{said}; retry the goal, or cancel it")
         if marked := conflict_markers(self._goal, commit):
@@ -110,12 +110,23 @@ class Stage:
             goal.rounds[-1].commit = commit
         return True
 
+    def _records(self, invocations: Iterable[Invocation]) -> Iterator[Record]:
+        store = Store(self._claimed.shift.goals.home)
+        runs = (run for each in invocations for run in each.runs)
+        return (store.read(run) for run in runs if store.folder(run).exists())
+
+    def _written_only_by_setup(self) -> set[str]:
+        def written(invocations: Iterable[Invocation]) -> set[str]:
+            return {name for run in self._records(invocations) for name in run.result.files_changed}
+
+        made = [each for round in self._goal.rounds for each in round.invocations]
+        by_setup = written(each for each in made if each.on == "setup")
+        return by_setup and by_setup - written(each for each in made if each.skill)
+
     def _start_of_agents_commits(self) -> str | None:
         """Where they start, if they are to be made again. Their messages become the round's."""
         implementing = (e for e in self._round.invocations if e.status == "implement" and e.skill)
-        store = Store(self._claimed.shift.goals.home)
-        runs = (run for each in implementing for run in each.runs if store.folder(run).exists())
-        places = filter(None, (store.read(run).in_place for run in runs))
+        places = filter(None, (record.in_place for record in self._records(implementing)))
         start = next((place.head for place in places), None)
         if start is None or (messages := messages_to_redo(self._goal, start)) is None:
             return None

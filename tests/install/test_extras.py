@@ -1,0 +1,36 @@
+"""The advice for a missing extra, followed in an install that lacks it."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support.advice import command_in
+from support.otlp_receiver import Receiver
+
+ROOT = Path(__file__).parents[2]
+NEEDS_DOCX = "from agister.documents.formats import require_format; require_format('docx')"
+
+
+def test_an_extra_is_installed_as_advised(box):
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, box.repo)
+    shutil.copytree(ROOT / "src", box.repo / "src")
+    box.one_call()
+    box.run()
+    receiver, python = Receiver(), box.root / "my venv/bin/python"
+    wheels = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": (ROOT / ".cache/wheels").as_uri()}
+
+    def call(*argv):
+        env = box.env | wheels | receiver.env
+        return subprocess.run(argv, cwd=box.repo, env=env, capture_output=True, text=True)
+
+    call(sys.executable, "-m", "venv", python.parents[1]).check_returncode()
+    call(python, "-m", "pip", "install", ".").check_returncode()
+    try:
+        for needing in (("-m", "agister", "runs", "trace", "last"), ("-c", NEEDS_DOCX)):
+            advised = command_in(call(python, *needing).stderr, "pip install")
+            call("sh", "-c", advised).check_returncode()
+            call(python, *needing).check_returncode()
+    finally:
+        receiver.close()
