@@ -63,6 +63,7 @@ class Move:
         self._present = set(filter(self._holds_already, arriving))
         self._writing = {p for p, (_, new) in files.items() if new.mode} - self._present
         self._refuse_obstacles(arriving - self._present)
+        self._refuse_moved_repositories(arriving)
         self._refuse_losses(is_recorded)
 
     def _wanted_state(
@@ -102,6 +103,19 @@ class Move:
         if blocked := blocked | (leaving | self._writing) & self._content.held:
             said = f"{listing(sorted(blocked))} would be overwritten"
             raise InTheWay(f"{said}, and is ignored, a setting or an input; move it away first")
+
+    def _refuse_moved_repositories(self, arriving: set[str]) -> None:
+        """Only files are moved, so a nested repository's .git would be left behind."""
+        coming = {self.changes[path].after.blob: path for path in arriving}
+        for path in sorted(self._leaving):
+            if not (blob := self.changes[path].before.blob) or blob not in coming:
+                continue
+            for folder in Path(path).parents[:-1]:
+                other = coming[blob].removesuffix(f"/{Path(path).relative_to(folder)}")
+                here, there = (self._root / place / ".git" for place in (folder, other))
+                if other != coming[blob] and here.exists() and not there.exists():
+                    said = f"the repository {other} was moved to {folder}"
+                    raise InTheWay(f"{said}; move it back yourself")
 
     def _refuse_losses(self, is_recorded: Callable[[str, FileState], bool]) -> None:
         unsaved, missing = [], []
