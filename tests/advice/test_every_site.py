@@ -25,6 +25,9 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "delivery/gate/step.py _verify_again: ?": (
+        "long/test_gate_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
+    ),
     "documents/formats.py require_format: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),

@@ -1,5 +1,6 @@
 """The gate's commits go through the user's hooks, as a person's do."""
 
+import shlex
 import signal
 
 import pytest
@@ -85,13 +86,17 @@ def test_a_hook_that_hangs_is_ended_and_the_work_stays(box, how):
 
 
 def test_a_rewrite_that_breaks_the_check_stops_the_step(box):
-    set_up(box, implement=[work()])
+    set_up(box, implement=[work()], judge=[ruled()])
     box.files({".agister/verifies/repo.yaml": {"command": "grep more a.txt"}})
     hook(box, "pre-commit", "echo less > a.txt; git add a.txt")
 
     summary = gate(box, code=1)
 
     assert (roles(summary), "does not pass" in summary["reason"]) == (["implement", "verify"], True)
+    box.files({"a.txt": "more\n"})
+    box.git("commit", "-qnam", "Mend")
+    resume = shlex.split(summary["reason"].partition("resume with: ")[2])
+    assert roles(box.cli(*resume[1:]).json) == ["review"]
 
 
 @pytest.mark.parametrize("name", [".env", "private/key"])

@@ -108,7 +108,7 @@ class Runner:
         if earlier and request.workflow == "exec":
             record = Stored.find(self._store, earlier).record
             if record.request.exec:
-                said = f"run {record.run_id} was made by `agister exec`, so it cannot be repeated"
+                said = f"run {record.run_id} was made by agister exec, so it cannot be repeated"
                 fix = f"give the command to `{agister_command_here('exec')}` again"
                 raise RunError("link" if request.resume else "reuse", f"{said}; {fix}")
 
