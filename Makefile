@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV := .venv
+SETUPS := tests/install/test_proposed_setups.py
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install
-.PHONY: test-projects coverage lint lock
+.PHONY: test-projects test-setups coverage lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
@@ -46,7 +47,10 @@ bench: $(VENV)/.runtime
 
 test-install: $(VENV)/.dev
 	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock
-	$(BIN)/pytest -q tests/install
+	$(BIN)/pytest -q tests/install --ignore $(SETUPS)
+
+test-setups: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto $(SETUPS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
