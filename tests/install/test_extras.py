@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.advice import command_in
 from support.otlp_receiver import Receiver
 
@@ -12,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 NEEDS_DOCX = "from agister.documents.formats import require_format; require_format('docx')"
 
 
+@pytest.mark.timeout(900)  # three installs
 def test_an_extra_is_installed_as_advised(box):
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, box.repo)
