@@ -16,6 +16,7 @@ def call(*command, **options):
     return done.stdout
 
 
+@pytest.mark.timeout(600)  # a whole install
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_outside_the_checkout(box, source):
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
