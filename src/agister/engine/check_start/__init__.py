@@ -12,10 +12,8 @@ from agister.engine.check_start.walk import first_obstacle
 
 __all__ = [
     "Obstacle",
-    "failed_to_start",
     "obstacle_after",
     "obstacle_before",
-    "why_check_cannot_start",
 ]
 
 
@@ -42,22 +40,3 @@ def obstacle_after(
     script = Script(command, Place(root, root, env))
     found = first_obstacle(script) or obstacle_in_output(script, exit_code, output)
     return None if found is None or found.is_caused_by(changed) else found
-
-
-def why_check_cannot_start(command: str, root: Path, env: Mapping[str, str]) -> str | None:
-    """Give the reason only if it is certain: an agent may be about to write a missing script."""
-    found = obstacle_before(command, root, env)
-    return found.reason if found and found.certain else None
-
-
-def failed_to_start(
-    command: str,
-    root: Path,
-    env: Mapping[str, str],
-    exit_code: int,
-    output: str,
-    changed: Collection[str] = (),
-) -> str | None:
-    """Give the reason of `obstacle_after`."""
-    found = obstacle_after(command, root, env, exit_code, output, changed)
-    return found.reason if found else None
