@@ -63,6 +63,10 @@ Server=db;Password=«Sw0rd!fish»;Database=app
 GET /items?access_token=«9f8e7d6c5b4a»&page=2
 login --password «hunter2hunter2» --user me
 login --api-key=«9f8e7d6c5b4a»
+curl -s -u deploy:«hunter2hunter2» https://example.com
+curl --user 'me@example.com:«swordfish»' https://example.com
+machine example.com login me password «swordfish»
++machine example.com⏎+  login me⏎+  password «swordfish»
 X-Api-Key: «9f8e7d6c5b4a»
 Authorization: Token «9f8e7d6c5b4a»
 Authorization: Bearer «opaque-access-value»
@@ -154,6 +158,10 @@ token: ${{ secrets.GITHUB_TOKEN }}
 password: "{{ vault_db_password }}"
 postgres://me:${DB_PASSWORD}@db/app
 arn:aws:secretsmanager:eu-west-1:1234:secret:prod/db-a1b2c3
+curl -u "me:$API_TOKEN" https://example.com
+curl -u user:password https://example.com
+docker run -u 1000:1000 image curl https://example.com
+machine example.com login me password <password>
 grep "PASSWORD=" settings.env
 login --password-stdin --token-file ./token2.txt
   --password PASSWORD  the password to log in with

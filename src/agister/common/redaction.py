@@ -20,6 +20,7 @@ __all__ = ["MARK", "Redactor", "assigned_secrets", "is_secret_name"]
 _FEW = 200  # up to this many secrets, one search for each is quicker than one pass for all
 _LONGEST_INDEXED = 256
 _LONG_PHRASE = 20
+_LABELS = ("pass", "password", "token")  # as in a manual's `curl -u user:password`
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|PRIVATE|SECRET)?KEY|(?:AUTH)?TOKEN|SECRETS?|PASSWD|PASS"
     r"|PASSPHRASE|CREDENTIALS?|PAT|COOKIE|AUTHORIZATION|HEADERS?)(?:_|$)|PASSWORD(?:_|$)"
@@ -54,6 +55,13 @@ _SHAPES = (
     ),
     ("earer ", r"([Bb]earer )[\w.~+/=-]{12,}"),
     ("uthorization: Basic ", r"(uthorization: Basic )[\w.~+/=-]{12,}"),
+    (
+        "curl ",
+        r"""( (?:-u|-U|--user|--proxy-user)[ =]?["']?[\w.@+-]{1,256}+:)"""
+        r"""(?!\d++\s|(?:root|nobody|nogroup|users|staff)\b)"""  # docker's -u names a group
+        r"""[^\s"']{4,256}+""",
+    ),
+    ("machine ", r"(machine \S{1,256}+[\s+]++login \S{1,256}+[\s+]++password )\S++"),  # .netrc
     ("://", r"(://[^\s/:@]{0,256}+:)[^\s/@]{1,256}+(?=@)"),
 )
 
@@ -65,7 +73,9 @@ def _blanked(found: re.Match[str]) -> str:
         is_header = found.string.endswith("uthorization: ", 0, found.start())
         if not is_header or value.isalpha() or is_placeholder(value):
             return found[0]  # "Add Bearer authentication"
-    if kept.startswith("://") and is_placeholder(value):
+    if kept.startswith(("://", " -", "machine")) and is_placeholder(value):
+        return found[0]
+    if kept.startswith((" -", "machine")) and value.lower() in _LABELS:
         return found[0]
     return kept + MARK
 
