@@ -107,3 +107,14 @@ def test_a_file_of_the_users_that_is_no_longer_ignored_is_not_committed(box, nam
 
     assert f"no longer ignores your {name}" in gate(box, code=1)["reason"]
     assert subjects(box) == ["Change"]
+
+
+def test_the_summary_names_new_ignored_files_but_not_caches_or_older_ones(box):
+    box.commit({".gitignore": ".env\nbuild/\n__pycache__/\nbriefs/\n"})
+    box.files({".env": "mine"})
+    made = "mkdir build __pycache__; touch build/h.sh __pycache__/a.pyc; echo . build/h.sh > a.txt"
+    set_up(box, implement=[work(made)], judge=[ruled()])
+
+    said = box.cli("gate", "--issue", "issue.md", "--out", "briefs").out
+
+    assert "no commit holds them (build/)" in said

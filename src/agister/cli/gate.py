@@ -14,6 +14,7 @@ from agister.common.home import find_home
 from agister.common.jsonvalues import as_text, encodable
 from agister.common.processes.blocking import stopping_when
 from agister.common.sizes import MAX_SUBJECT, require_within
+from agister.common.text import listing
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.step import drive
 from agister.record.request import Request
@@ -124,4 +125,9 @@ def summary_text(summary: Summary) -> str:
     for name, entries in lists.items():
         lines.append(f"{name}:" if entries else f"{name}: none")
         lines += ("  " + entry.replace("\n", "\n    ") for entry in entries)
+    if summary.ignored:
+        lines.append(
+            "warning: the verification saw new files that git ignores, so no commit holds them"
+            f" ({listing(summary.ignored)}); if the work needs them, stop ignoring and commit them"
+        )
     return "\n".join([*lines, f"reason: {summary.reason}"])

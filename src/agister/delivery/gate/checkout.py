@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from agister.common.advice import stash_command
@@ -30,7 +30,7 @@ _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", 
 
 class Checkout:
     def __init__(
-        self, directory: Path, home: Path, own: Iterable[Path], logs: Iterable[Path]
+        self, directory: Path, home: Path, own: Collection[Path], logs: Collection[Path]
     ) -> None:
         """`own` and `logs` are the caller's files. Untracked, they are no part of the work."""
         require_directory(directory)
@@ -42,8 +42,8 @@ class Checkout:
         self._branch = self._branch_now()
         self.was_rewritten = False  # whether hooks changed the last commit's content
         self._started = time.time()
-        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        self._ignored = set(split_paths(git(root, *ignored)))
+        self._ignored = self._ignored_now()
+        self._own = [home, *own, *logs]
         self._refused: set[str] = set()  # the paths of a commit that a hook refused
         growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
         named = {*relative(own, root), *growing}
@@ -127,6 +127,18 @@ class Checkout:
         held = sorted(split_paths(git(self.root, *asked)))  # a hook may have staged more
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
 
+    def new_ignored(self) -> list[str]:
+        """The ignored files and folders made since the start, other than caches and our own."""
+        made = self._ignored_now() - self._ignored
+        return sorted(n for n in made if not _is_cache(self.root / n) and not self._holds_own(n))
+
+    def _ignored_now(self) -> set[str]:
+        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return set(split_paths(git(self.root, *asked)))
+
+    def _holds_own(self, name: str) -> bool:
+        return any(path.is_relative_to(self.root / name) for path in self._own)
+
     def _was_ignored(self, name: str) -> bool:
         """Whether it is an ignored file that the user had before the step, such as .env."""
         if not os.path.lexists(self.root / name):
@@ -171,6 +183,10 @@ class Checkout:
 
 def _content(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
+
+
+def _is_cache(path: Path) -> bool:
+    return path.name == "__pycache__" or os.path.lexists(path / "CACHEDIR.TAG")
 
 
 def _is_plain_folder(path: Path) -> bool:

@@ -94,3 +94,4 @@ class Summary(Struct, kw_only=True):
     deferred: list[Item] = []
     records: list[Decision] = []
     open: list[str] = []
+    ignored: list[str] = []  # made during the step; the verification saw them, no commit has them

@@ -32,7 +32,7 @@ def prepare(options: Options, home: Path) -> Prepared:
     if is_blank(issue):
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
     constraints = text_of("--constraints", options.constraints) if options.constraints else ""
-    own = filter(None, (options.issue, options.constraints))
+    own = [path for path in (options.issue, options.constraints) if path]
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
     base = checkout.pin(options.base)

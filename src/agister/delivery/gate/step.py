@@ -192,9 +192,14 @@ class _Step:
         by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
         if commit := self._checkout.commit(files, message, by, timeout):
             self._summary.commits.append(commit)
+            made = self._checkout.new_ignored()
+            self._summary.ignored = [name for name in made if not self._is_brief(name)]
             self._checkout.require_untouched("a commit hook")
             if self._checkout.was_rewritten:
                 self._verify_again(commit.commit)
+
+    def _is_brief(self, name: str) -> bool:
+        return self._briefs.folder.is_relative_to(self._checkout.root / name)
 
     def _verify_again(self, commit: str) -> None:
         """The verification passed on the work as it was before a hook rewrote it."""
