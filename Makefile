@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 SETUPS := tests/install/test_proposed_setups.py
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
 
 .PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install
 .PHONY: test-projects test-setups coverage lint lock
@@ -17,17 +17,18 @@ test-long: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal $(wildcard tests/long tests/advice)
 
 test-browser: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto tests/web tests/browser
+	$(BIN)/pytest -q -n auto --dist worksteal tests/web tests/browser
 
 test-agents: $(VENV)/.dev
-	tests/agents/run $(BIN)/pytest -q -n auto tests/agents
+	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/agents
 
 test-agents-all: export AGISTER_TEST_EVERY_AGENT = 1
 test-agents-all: test-agents
 
+# Some of the projects: make test-projects PROJECTS="uv or npm"
 test-projects: $(VENV)/.dev
 	tests/projects/fetch $(BIN)/python
-	tests/agents/run $(BIN)/pytest -q -n auto tests/projects
+	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/projects -k "$(PROJECTS)"
 
 # Some of the tests: make coverage TESTS=tests/reuse
 TESTS ?= $(addprefix --ignore tests/,agents projects install)
@@ -47,7 +48,7 @@ bench: $(VENV)/.runtime
 
 test-install: $(VENV)/.dev
 	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock
-	$(BIN)/pytest -q tests/install --ignore $(SETUPS)
+	$(BIN)/pytest -q -n auto tests/install --ignore $(SETUPS)
 
 test-setups: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto $(SETUPS)

@@ -29,7 +29,7 @@ def test_an_extra_is_installed_as_advised(box):
         return subprocess.run(argv, cwd=box.repo, env=env, capture_output=True, text=True)
 
     call(sys.executable, "-m", "venv", python.parents[1]).check_returncode()
-    call(python, "-m", "pip", "install", ".").check_returncode()
+    call(python, "-m", "pip", "install", "--no-compile", ".").check_returncode()
     try:
         for needing in (("-m", "agister", "runs", "trace", "last"), ("-c", NEEDS_DOCX)):
             advised = command_in(call(python, *needing).stderr, "pip install")

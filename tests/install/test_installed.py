@@ -30,7 +30,8 @@ def test_the_demo_runs_outside_the_checkout(box, source):
     venv = box.root / "my venv"
     call(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = (sys.executable, "-m", "pip", "--python", venv / "bin/python")
-    call(*pip, "install", "--no-index", "--find-links", ROOT / ".cache/wheels", wanted)
+    offline = ("--no-index", "--find-links", ROOT / ".cache/wheels")
+    call(*pip, "install", "--no-compile", *offline, wanted)
     shutil.rmtree(box.repo)
 
     said = call(venv / "bin/agister", "demo", cwd=box.notes, env=box.env)
