@@ -200,6 +200,12 @@ def test_the_agents_own_bug_is_repaired(box, command, files, breaks):
     assert kinds(box.run().call) == ["first", "verification_repair"]
 
 
+def test_a_baseline_finds_what_shows_only_when_it_runs_before_the_first_turn(box):
+    check(box, "if true; then pytst; fi", baseline=True)
+    assert "cannot start: pytst is not installed" in box.run(code=3).error["message"]
+    assert turns(box) == 0
+
+
 def steps(box, *listed):
     box.agent("b", PAID)
     box.settings({"workflows/w.yaml": {"steps": list(listed)}})
@@ -264,10 +270,17 @@ def test_a_command_that_did_not_start_is_no_pass_in_stats(box):
     assert passes(box, "workflow") == {"w": (1, 1)}
 
 
-@pytest.mark.parametrize("command", ["ls && python3 -S -m mypy", "false"])
-def test_a_goals_check_that_did_not_pass_is_no_pass_in_stats(box, command):
+@pytest.mark.parametrize(
+    ("command", "workflow"),
+    [
+        ("ls && python3 -S -m mypy", "goal.trial"),
+        ("ls work.txt && python3 -S -m mypy", "goal.verify"),
+        ("false", "goal.verify"),
+    ],
+)
+def test_a_goals_check_that_did_not_pass_is_no_pass_in_stats(box, command, workflow):
     set_up_goals(box, check=command)
     box.cli("goals", "add", "Do it")
     box.cli("goals", "work", code=1)
-    passed, failed = passes(box, "workflow")["goal.verify"]
+    passed, failed = passes(box, "workflow")[workflow]
     assert (passed, failed > 0) == (0, True)

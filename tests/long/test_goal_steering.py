@@ -6,11 +6,11 @@ import pytest
 
 from support.box import is_alive
 from support.goals import PASS, ROLES, fail, in_round, set_up_goals, shell_goals
-from support.working import add, held_until, kinds, statuses, stored, turns
+from support.working import add, held_until, kinds, on_the_candidate, statuses, stored, turns
 
 
 def test_a_paused_goal_starts_nothing_and_one_added_meanwhile_is_taken_up(box):
-    set_up_goals(box, check=held_until(box, "go"))
+    set_up_goals(box, check=on_the_candidate(held_until(box, "go")))
     paused = add(box)
     worker = box.start("goals", "work")
     box.note("started")
@@ -38,13 +38,14 @@ def test_cancel_ends_the_live_run_and_keeps_uncommitted_work(box):
     assert box.git("show", f"{goal['branch']}:half.txt") == "half"
 
 
-@pytest.mark.parametrize("held", ["agent", "check"])
+@pytest.mark.parametrize("held", ["agent", "trial", "check"])
 def test_a_run_that_lost_its_worker_is_resumed_and_a_check_starts_in_a_new_checkout(box, held):
     waiting = f"touch left-over; {held_until(box, 'go')}"
     if held == "agent":
         shell_goals(box, implement=waiting)
     else:
-        set_up_goals(box, check=f"test ! -e left-over && {{ {waiting}; }}")
+        check = f"test ! -e left-over && {{ {waiting}; }}"
+        set_up_goals(box, check=check if held == "trial" else on_the_candidate(check))
     goal_id = add(box)
     worker = box.start("goals", "work")
     box.note("started")

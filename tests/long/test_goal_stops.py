@@ -7,11 +7,20 @@ from datetime import datetime
 
 from support.box import is_alive, wait_for
 from support.goals import PLAN, ROLES, set_up_goals, work
-from support.working import add, held_until, kinds, merges, statuses, stored, turns
+from support.working import (
+    add,
+    held_until,
+    kinds,
+    merges,
+    on_the_candidate,
+    statuses,
+    stored,
+    turns,
+)
 
 
 def test_a_second_worker_leaves_a_taken_goal_alone_and_ctrl_c_gives_it_up(box):
-    set_up_goals(box, check=held_until(box, "go"))
+    set_up_goals(box, check=on_the_candidate(held_until(box, "go")))
     goal_id = add(box)
     first = box.start("goals", "work")
     box.note("started")
@@ -25,7 +34,7 @@ def test_a_second_worker_leaves_a_taken_goal_alone_and_ctrl_c_gives_it_up(box):
 
 
 def test_a_result_that_comes_after_a_cancel_does_not_undo_it(box):
-    set_up_goals(box, check=held_until(box, "go"))
+    set_up_goals(box, check=on_the_candidate(held_until(box, "go")))
     goal_id = add(box)
     worker = box.start("goals", "work", "--auto-accept")
     command = int(box.note("started"))

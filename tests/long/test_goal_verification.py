@@ -1,6 +1,7 @@
 """A goal's pass means that commit, by itself."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -81,6 +82,17 @@ def dotenv(box):
     return {"check": "python3 check.py", "copy": [".env"]}
 
 
+def climbed(box):
+    way = os.path.relpath(box.repo, box.home / "worktrees/any")
+    box.commit({"t.sh": f'PYTHONPATH="$(dirname "$0")/{way}/src" python3 check.py\n'})
+    return {"check": "sh t.sh"}
+
+
+def aliased(box):
+    box.commit({"jest.config.js": f"module.exports = {{roots: ['{box.repo}/src']}}\n"})
+    return {"check": "true"}
+
+
 def spelt_out(box):
     return {"check": "python3 check.py", "verify": {"env": {"PYTHONPATH": f"{box.repo}/src"}}}
 
@@ -97,6 +109,8 @@ def spelt_out(box):
         wrapped,
         spelt_out,
         dotenv,
+        climbed,
+        aliased,
     ],
 )
 def test_a_check_that_reaches_the_users_code_stops_the_goal_before_any_agent(project, way):

@@ -37,6 +37,11 @@ def held_until(box, name):
     return f"echo $$ > {notes}/started; until test -e {notes}/{name}; do sleep 0.05; done"
 
 
+def on_the_candidate(command):
+    """A check that runs `command` only on the agent's work, and not in its trial on the base."""
+    return f"test ! -e work.txt || {{ {command}; }}"
+
+
 def worked(box, *flags, code=0, **options):
     """Add a goal, work on it, and return it as stored."""
     goal_id = add(box)

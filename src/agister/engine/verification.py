@@ -57,6 +57,8 @@ class Verifier(Struct, frozen=True):
         attempt = Attempt(number=0, content=self.before)
         log = await self._attempt(attempt)
         if attempt.failure:
+            if obstacle := self._obstacle(attempt, log):
+                raise RunError("baseline", cannot_start(self.verification.command, obstacle))
             said = f"the verification is already failing before any change: {attempt.failure}"
             raise RunError("baseline", f"{said}{self._evidence(attempt, log)}; fix that first")
 

@@ -22,7 +22,7 @@ GROUPINGS = ("workflow", "step", "agent", "prompt", "day")
 _OF_CALLS = {"step", "agent", "prompt"}
 _FAILURES = ("failed", "interrupted", "lost")
 _CANNOT_START = (126, 127)  # a shell's codes for a program that is not executable, or not there
-_GOAL_CHECK = "goal.verify"  # a goal's verification, whose run completes even if the check fails
+_GOAL_CHECKS = ("goal.verify", "goal.trial")  # these runs complete even if the check fails
 _DAMAGE = ["unreadable", "newer"]
 
 
@@ -171,7 +171,7 @@ def _exit_code(run: Stored, call: Call) -> int | None:
 def _ends_badly(run: Stored) -> bool:
     """Whether the run is a goal's failed check, or ends in a command that could not start."""
     calls = run.record.calls
-    if run.record.workflow == _GOAL_CHECK:
+    if run.record.workflow in _GOAL_CHECKS:
         return any(_exit_code(run, call) for call in calls)
     return bool(calls) and _exit_code(run, calls[-1]) in _CANNOT_START
 

@@ -10,10 +10,17 @@ from agister.delivery.goals.branch import noted_paths, users_checkout
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.copies import ignored_among
 from agister.delivery.goals.isolation.environment import activated, setup_env
+from agister.delivery.goals.isolation.loaded_modules import loaded_from_outside, recording_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.outside_code import ways_out
 from agister.delivery.goals.model import Goal
-from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
+from agister.engine.check_start import (
+    Obstacle,
+    obstacle_after,
+    obstacle_before,
+    obstacle_shown,
+    only_a_run_can_tell,
+)
 from agister.engine.context import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.worktree.git import split_paths
@@ -27,14 +34,28 @@ class Check:
         self._command = settings.verification.command
         self._others = OtherCheckouts(goal, home, root)
         self.setup_env = setup_env(self._others, git_dir)
-        self.env = activated(self.setup_env, root, Path(goal.worktree or ""))
-        self._whole_env = inherited_env() | self.env | settings.verification.env
+        env = activated(self.setup_env, root, Path(goal.worktree or ""))
+        self.env = env | recording_env(goal)
+        self._whole_env = inherited_env() | env | settings.verification.env
 
     def fault_before(self) -> RunError | None:
         """Asked of a prepared checkout, before any agent is paid."""
         if fault := self._leaves_checkout(""):
             return fault
-        found = obstacle_before(self._command, self._root, self._whole_env)
+        return self._fault_on_base(obstacle_before(self._command, self._root, self._whole_env))
+
+    def needs_trial(self) -> bool:
+        """Whether it must run once on the base, to show that it starts."""
+        return only_a_run_can_tell(self._command, self._root, self._whole_env)
+
+    def fault_after_trial(self, code: int, output: str) -> RunError | None:
+        """Asked once the check has run on the base, where an ordinary failure is no fault."""
+        if fault := self._leaves_checkout(output if code else ""):
+            return fault
+        found = obstacle_shown(self._command, self._root, self._whole_env, code, output)
+        return self._fault_on_base(found)
+
+    def _fault_on_base(self, found: Obstacle | None) -> RunError | None:
         # The goal may be to add a missing script, but no commit can add one that git ignores.
         is_certain = found and (found.certain or ignored_among(self._root, found.files[-1:]))
         return self._cannot_start(found) if found and is_certain else None
@@ -53,6 +74,8 @@ class Check:
         way = next(ways_out(written, self._whole_env, self._others, added), None)
         if way is None and (path := self._others.named_in(output)):
             way = f"its output names {path}"
+        if way is None and (path := loaded_from_outside(self._goal, self._others)):
+            way = f"Python imported {path}"
         if way is None:
             return None
         said = f"the check would test code from outside its own checkout: {way}"

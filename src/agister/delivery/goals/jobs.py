@@ -71,7 +71,7 @@ class Jobs:
         return Invoker(self._claimed, new.key, job.request, job.around).settle()
 
     def give_up(self, on: str) -> None:
-        """Pass over the runs of setup or verify whose results were not taken."""
+        """Pass over the runs of setup, trial or verify whose results were not taken."""
         with self._claimed.change() as goal:
             for invocation in goal.rounds[-1].invocations:
                 if invocation.on == on and not invocation.accepted:

@@ -44,7 +44,7 @@ class Invocation(Struct, kw_only=True):
 
     key: str  # names it among all of the goal's, and is in the metadata of its runs
     status: str  # the goal's
-    on: str  # enter or exit; setup or verify
+    on: str  # enter or exit; setup, trial or verify
     skill: str | None = None
     agent: str | None = None
     commit: str | None = None

@@ -94,19 +94,34 @@ def verify_request(
 ) -> Request:
     """Set up `root`, then check it. The run completes whether they pass or fail."""
     verification, round = settings.verification, goal.rounds[-1]
+    values: Json = {}
+    if verification.protect:
+        changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
+        values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
+    steps = _check_steps(settings, setup_env, env)
+    return _commands(goal, "verify", root, {"input": {"values": values}, "steps": steps})
+
+
+def trial_request(
+    goal: Goal, settings: GoalSettings, root: Path, setup_env: Env, env: Env
+) -> Request:
+    """Set up `root`, then run the check to see it start. The goal may be to mend its timeout."""
+    *before, check = _check_steps(settings, setup_env, env)
+    steps = [*before, check | {"node": "trial", "on_failure": "continue"}]
+    return _commands(goal, "trial", root, {"steps": steps})
+
+
+def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]:
+    verification = settings.verification
     step: Json = {"node": "verify", "run": verification.command, "timeout": verification.timeout}
-    step["env"] = _WRITER_ENV | _literal(env) | verification.env
+    step["env"] = _literal(env) | verification.env
     steps = [step | {"access": "read-write", "check": False, "reuse": False}]
     if settings.setup is not None:
         passed = {"if": "steps.setup.output.exit_code == 0"}
         restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
         setup = _setup_step(settings, setup_env) | {"check": False}
         steps = [setup, restore | passed, steps[0] | passed]
-    values: Json = {}
-    if verification.protect:
-        changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
-        values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
-    return _commands(goal, "verify", root, {"input": {"values": values}, "steps": steps})
+    return steps
 
 
 def _commands(goal: Goal, step: str, root: Path, workflow: Json) -> Request:

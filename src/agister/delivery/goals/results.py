@@ -26,7 +26,7 @@ def has_result(invocation: Invocation, run: Stored) -> bool:
 
 def take_result(goal: Goal, invocation: Invocation, run: Stored) -> None:
     """Taking the same result again changes nothing."""
-    if invocation.on == "setup":
+    if invocation.on in ("setup", "trial"):
         return
     if not (has_result(invocation, run) and run.record.calls):
         raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")

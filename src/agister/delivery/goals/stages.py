@@ -71,8 +71,8 @@ class Stage:
     def _passes(self) -> bool:
         if not self._preparation.prepare():
             return False
-        if self._status == "todo" and (fault := self._preparation.check().fault_before()):
-            raise fault
+        if self._status == "todo" and not self._check_starts():
+            return False
         if self._status == "governance":  # a goal in review is a person's, so it comes there ready
             own = self._bindings("enter") and self._bindings("exit")
             return own and self._bindings("enter", "review")
@@ -85,6 +85,14 @@ class Stage:
         if not (has_candidate and Verification(self._claimed, self._settings, self._jobs).passes()):
             return False
         return self._round.verify_only or self._bindings("exit")
+
+    def _check_starts(self) -> bool:
+        check = self._preparation.check()
+        if fault := check.fault_before():
+            raise fault
+        if not check.needs_trial():
+            return True
+        return Verification(self._claimed, self._settings, self._jobs).starts()
 
     def _commit(self) -> bool:
         if self._round.commit:

@@ -1,6 +1,6 @@
-"""Verify a goal's candidate in a new checkout of that commit."""
+"""Run a goal's check in a new checkout: of its candidate, or of its base to see it start."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from agister.delivery.goals.jobs import Job, Jobs
 from agister.delivery.goals.kept_files import written_files
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.moves import findings_of
-from agister.delivery.goals.requests import setup_request, verify_request
+from agister.delivery.goals.requests import setup_request, trial_request, verify_request
 from agister.delivery.goals.shift import Claimed
 from agister.record.stored import Stored
 
@@ -32,17 +32,31 @@ class Verification:
         goal, self._home = claimed.goal, claimed.shift.goals.home
         self._round = goal.rounds[-1]
         self._root = check_root(goal, self._home)
-        self._check = Check(goal, settings, self._home, self._root, check_git_dir(goal))
+        self._check = Check(goal, settings, self._home, self._root, check_git_dir(self._root))
 
     def passes(self) -> bool:
         goal, check = self._claimed.goal, self._check
-        if not self._root.exists():  # a result is taken only while its checkout can be inspected
-            self._jobs.give_up("verify")
         request = verify_request(goal, self._settings, self._root, check.setup_env, check.env)
         around = partial(self._checkout, self._round.commit or "")
         job = Job(self._jobs.invocation("verify"), request, around, self._inspect)
-        passed = self._jobs.settle([job], self._name_files_left_out)
-        with locked(goal):
+        return self._settle(job, self._name_files_left_out)
+
+    def starts(self) -> bool:
+        """Run the check on the base. It may fail there, as long as it starts."""
+        goal, check = self._claimed.goal, self._check
+        invocation = self._jobs.invocation("trial")
+        invocation.commit = self._round.base
+        if earlier := sum(e.on == "trial" and e.accepted for e in self._round.invocations):
+            invocation.key += f"/{earlier + 1}"  # after a retry, the base or the check may differ
+        request = trial_request(goal, self._settings, self._root, check.setup_env, check.env)
+        around = partial(self._checkout, self._round.base or "")
+        return self._settle(Job(invocation, request, around, self._inspect_trial))
+
+    def _settle(self, job: Job, taken: Callable[[Goal], None] = lambda _: None) -> bool:
+        if not self._root.exists():  # a result is taken only while its checkout can be inspected
+            self._jobs.give_up(job.invocation.on)
+        passed = self._jobs.settle([job], taken)
+        with locked(goal := self._claimed.goal):
             remove_check_checkout(goal)
         return passed
 
@@ -51,6 +65,16 @@ class Verification:
         with locked(goal := self._claimed.goal):
             make_check_checkout(goal, self._root, commit, self._home, self._settings.copy)
         yield
+
+    def _inspect_trial(self, run: Stored) -> RunError | None:
+        last = run.record.calls[-1]
+        if last.step == "setup":
+            return self._setup_fault()
+        if last.result.error:  # it ran out of time, so it had started
+            return None
+        output = run.output(last)
+        printed = output["stdout"] + output["stderr"]
+        return self._check.fault_after_trial(output["exit_code"], printed)
 
     def _inspect(self, run: Stored) -> RunError | None:
         last = run.record.calls[-1]

@@ -7,19 +7,45 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from agister.engine.check_start.model import Obstacle, Place, Script
-from agister.engine.check_start.output import obstacle_in_output
-from agister.engine.check_start.walk import first_obstacle
+from agister.engine.check_start.output import obstacle_in_output, starts_files
+from agister.engine.check_start.shell import leading_commands
+from agister.engine.check_start.walk import SHELLS, first_obstacle, is_read_to_its_end
 
 __all__ = [
     "Obstacle",
     "obstacle_after",
     "obstacle_before",
+    "obstacle_shown",
+    "only_a_run_can_tell",
 ]
+
+# What these start or load is not all found by reading the command.
+_LAUNCHERS = frozenset({*SHELLS, "env", "eval", "exec", "node", "npx", "poetry", "uv"})
 
 
 def obstacle_before(command: str, root: Path, env: Mapping[str, str]) -> Obstacle | None:
     """Find what would keep the command from starting in `root`, without running it."""
     return first_obstacle(Script(command, Place(root, root, env)))
+
+
+def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> bool:
+    """Whether running the command could show an obstacle that `obstacle_before` misses."""
+    script = Script(command, Place(root, root, env))
+    if is_read_to_its_end(script):
+        return False
+    commands, is_whole = leading_commands(command)
+    if not is_whole or len(commands) != 1 or starts_files(script):
+        return True
+    words = commands[0].words
+    return any(not word.is_literal or Path(word.text).name in _LAUNCHERS for word in words)
+
+
+def obstacle_shown(
+    command: str, root: Path, env: Mapping[str, str], exit_code: int, output: str
+) -> Obstacle | None:
+    """Find the obstacle that a run's own output shows."""
+    script = Script(command, Place(root, root, env))
+    return obstacle_in_output(script, exit_code, output) if exit_code else None
 
 
 def obstacle_after(

@@ -48,6 +48,11 @@ def obstacle_in_output(script: Script, exit_code: int, output: str) -> Obstacle 
     return _missing_package(output, words, place)
 
 
+def starts_files(script: Script) -> bool:
+    """Whether the check runs a shell script, a Makefile or a package.json."""
+    return len(_definition(script)[1]) > 1
+
+
 def _definition(script: Script) -> tuple[Place, list[str]]:
     """Return the texts that say what the check runs: its own, and the files that it starts."""
     place, texts = script.place, [script.text[:_LONGEST_SCRIPT]]

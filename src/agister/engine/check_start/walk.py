@@ -46,6 +46,11 @@ def first_obstacle(script: Script) -> Obstacle | None:
     return next(_script(script, 0), None)
 
 
+def is_read_to_its_end(script: Script) -> bool:
+    """Whether every command was followed, and none has an obstacle."""
+    return len(script.text) <= _LONGEST and not any(True for _ in _script(script, 0))
+
+
 def _script(script: Script, depth: int) -> _Findings:
     if depth > _DEEPEST or "\0" in script.text:
         yield None

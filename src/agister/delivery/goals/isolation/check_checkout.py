@@ -9,6 +9,7 @@ from agister.delivery.git import git
 from agister.delivery.goals.branch import changed_between, note, noted_paths
 from agister.delivery.goals.copies import copy_files, ignored_to_copy
 from agister.delivery.goals.files import remove_tree
+from agister.delivery.goals.isolation.loaded_modules import bytecode_tree
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.private_git import make_private
 from agister.delivery.goals.model import Goal
@@ -23,8 +24,9 @@ def check_root(goal: Goal, home: Path) -> Path:
     return worktree.with_name(f"{goal.goal_id}-check")
 
 
-def check_git_dir(goal: Goal) -> Path:
-    return note(goal, "check.git")
+def check_git_dir(root: Path) -> Path:
+    """Inside the checkout, so that code which looks for the main checkout from it finds `root`."""
+    return root / ".git"
 
 
 def make_check_checkout(
@@ -33,7 +35,7 @@ def make_check_checkout(
     remove_check_checkout(goal)
     root.mkdir(mode=0o700)
     write_atomically(note(goal, "check-path"), join_paths([str(root)]), sync=True)
-    make_private(goal, Path(goal.worktree or ""), check_git_dir(goal), root, commit)
+    make_private(goal, Path(goal.worktree or ""), check_git_dir(root), root, commit)
     git(root, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
     # A sparse checkout stays as the user has it, and gains the files that the goal changed.
     changed = changed_between(goal, goal.rounds[-1].base or commit, commit, "--diff-filter=d")
@@ -45,5 +47,5 @@ def make_check_checkout(
 def remove_check_checkout(goal: Goal) -> None:
     for path in noted_paths(goal, "check-path"):
         remove_tree(Path(path))
-    remove_tree(check_git_dir(goal))
+    remove_tree(bytecode_tree(goal))
     note(goal, "check-path").unlink(missing_ok=True)

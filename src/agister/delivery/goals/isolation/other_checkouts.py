@@ -15,6 +15,7 @@ _FINDS_CODE = re.compile(
 )
 _NEVER_MOVED = re.compile(r"PWD|OLDPWD|_|HOME|TMPDIR|(?:AGISTER|GIT|DIRENV)_.*")
 _REST = r"""[^\s"'`:;,=()<>|&\\]*"""
+_CLIMBS = re.compile(rf"(?<![\w.])\.\./{_REST}")
 _START = r"(?:(?<![\w./~$})-])|(?<=file://))"
 
 
@@ -54,6 +55,14 @@ class OtherCheckouts:
             if os.path.lexists(path := _expanded(named)) and self.holder_of(path) and counts(path):
                 return path
         return None
+
+    def climbed_to(self, text: str) -> Path | None:
+        """The first `../` path in `text` that leads from this checkout into another."""
+        if self.enclosing():  # then the check runs elsewhere
+            return None
+        named = dict.fromkeys(_CLIMBS.findall(text.replace("\0", " ")))
+        paths = (Path(os.path.normpath(self.root / each)) for each in named)
+        return next((p for p in paths if os.path.lexists(p) and self.holder_of(p)), None)
 
     def moved_variables(self, env: Mapping[str, str], *, every: bool) -> dict[str, str]:
         """The variables that lead into another checkout, changed to lead into this one.

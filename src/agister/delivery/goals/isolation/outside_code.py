@@ -28,6 +28,12 @@ _RECIPES = {
 _TOOL_SETTINGS = (
     *("pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "conftest.py", "package.json"),
     *("go.mod", "go.work", "Cargo.toml", ".cargo/config.toml"),
+    "tsconfig.json",
+    *(
+        f"{tool}.config.{suffix}"
+        for tool in ("jest", "vite", "vitest")
+        for suffix in ("js", "cjs", "mjs", "ts", "mts", "json")
+    ),
 )
 
 
@@ -41,7 +47,7 @@ def ways_out(
     scripts = _scripts_of(command, others.root)
     settings = {name: _text(others.root / name) for name in _TOOL_SETTINGS}
     for name, text in (scripts | settings).items():
-        if path := others.named_in(text):
+        if path := others.named_in(text) or others.climbed_to(text):
             yield f"{name} names {path}"
     yield from _from_files(env, others)
     for name in filterfalse(_DEPENDENCY.search, added):

@@ -52,7 +52,8 @@ def make_private(goal: Goal, worktree: Path, git_dir: Path, root: Path, commit: 
     copy_filter_keys(goal, git_dir)
     _configure(goal, worktree, git_dir, [common / "config", linked / "config.worktree"])
     (git_dir / _GLOBAL).write_bytes(_including(_global_files()))
-    _point(root, b"gitdir: " + os.fsencode(git_dir) + b"\n")
+    if git_dir != root / ".git":
+        _point(root, b"gitdir: " + os.fsencode(git_dir) + b"\n")
 
 
 def _copy_refs(goal: Goal, git_dir: Path, commit: str) -> None:
