@@ -139,12 +139,78 @@ def test_an_ignored_file_that_a_step_only_deleted_is_in_no_record(box):
     assert (holders(box, "precious"), (box.repo / ".env").exists()) == ([], False)
 
 
-def test_a_deleted_submodule_comes_back_as_a_submodule(box):
-    add_submodule(box)
+@pytest.mark.parametrize("script", ["rm -rf lib", "git rm -qf lib; git reset -q"])
+def test_a_deleted_submodule_comes_back_as_a_submodule(box, script):
+    write(add_submodule(box), {"notes": "unsaved\n"})
+    start, status = exact_files(box.repo), box.git("status", "--porcelain")
+    assert "git directory" not in revert(box, script).err
+    assert exact_files(box.repo) == start
+    assert (box.git("status", "--porcelain"), (box.repo / "lib/.git").is_file()) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "script"),
+    [
+        ("clean", "rm -rf lib"),
+        ("edited", "rm -rf lib"),
+        ("edited", "rm -rf lib; git init -q lib"),
+        ("gitlink", "rm -rf lib"),
+        ("gitlink", "rm -rf lib/.git; echo more >> lib/code.txt"),
+        ("submodule", "rm -rf lib .git/modules/lib"),
+        ("submodule", "git submodule deinit -qf lib; git rm -qf lib; rm -rf .git/modules/lib"),
+    ],
+)
+def test_the_files_of_a_deleted_repository_come_back(box, kind, script):
+    box.commit({".gitignore": "*.log\n"})
+    if kind == "submodule":
+        inner = add_submodule(box)
+    else:
+        inner = new_repository(box, box.repo / "lib", {"code.txt": "one\n", "a.log": "tracked\n"})
+        new_repository(box, inner / "deep", {"d": "deep\n"})
+    if kind == "gitlink":
+        box.commit()
+    if kind != "clean":
+        write(inner, {"notes": "unsaved\n", "code.txt": "staged\n"})
+        box.git("add", "code.txt", cwd=inner)
+        (inner / "notes").chmod(0o600)
+    start = exact_files(box.repo)
+    done = revert(box, script)
+    assert exact_files(box.repo) == start
+    assert "could not be kept" not in done.err
+    box.git("status")
+    box.cli("runs", "verify", done.id)
+    if "git init" not in script:
+        assert "deleted or moved the git directory of lib" in done.err
+        assert f"saved in {done.folder / 'patches'}" in done.err
+        assert "code.txt" in (done.folder / "patches/undone.patch").read_text()
+
+
+def test_a_repository_that_changed_branch_before_it_was_deleted_is_reverted_and_rewound(box):
+    inner = new_repository(box, box.repo / "lib", {"code.txt": "one\n"})
+    box.git("switch", "-qc", "other", cwd=inner)
+    write(inner, {"code.txt": "two\n"})
+    box.git("commit", "-qam", "Second", cwd=inner)
+    start = exact_files(box.repo)
+    workflow(box, writer("w", "git -C lib switch -q main"), reverting("rm -rf lib"))
+    box.run()
+    assert (inner / "code.txt").read_text() == "one\n"
+    workflow(box, writer("w", "true"))
+    again(box, "--rewind")
+    assert exact_files(box.repo) == start
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
+@pytest.mark.parametrize("is_submodule", [True, False])
+def test_an_lfs_file_of_a_deleted_repository_comes_back(box, is_submodule):
+    shape_up(box, "git-lfs")
+    inner = add_submodule(box) if is_submodule else new_repository(box, box.repo / "lib", {"a": ""})
+    box.git("lfs", "install", "--local", "--skip-repo", cwd=inner)
+    write(inner, {".gitattributes": "big filter=lfs -text\n", "big": os.urandom(5000)})
+    box.git("add", "-A", cwd=inner)
+    box.git("commit", "-qm", "Large", cwd=inner)
     start = exact_files(box.repo)
     revert(box, "rm -rf lib")
     assert exact_files(box.repo) == start
-    assert (box.git("status", "--porcelain"), (box.repo / "lib/.git").is_file()) == ("", True)
 
 
 def test_a_nested_repository_has_its_own_filters(box):

@@ -5,6 +5,7 @@ a step really has to run, and at the end.
 """
 
 import asyncio
+import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -37,6 +38,7 @@ class Mark(NamedTuple):
     edits: int
     calls: int
     head: str | None
+    repositories: set[Path]  # the roots of those that had their git directory
 
 
 class Timeline:
@@ -240,7 +242,26 @@ class Timeline:
         self._passed.add(now)
 
     def mark(self) -> Mark:
-        return Mark(len(self.edits), len(self._run.journal.record.calls), self._run.workspace.head)
+        calls, head = len(self._run.journal.record.calls), self._run.workspace.head
+        return Mark(len(self.edits), calls, head, self._repositories())
+
+    def _repositories(self) -> set[Path]:
+        if self._run.workspace.repository is None:
+            return set()
+        objects = self._run.workspace.objects
+        return {found.root for found in objects.borrowed} - objects.deleted_repositories()
+
+    def warn_of_deleted_repositories(self, since: Mark, step: str) -> None:
+        """Say what no revert can bring back, and where the files are saved."""
+        run = self._run
+        if gone := since.repositories - self._repositories():
+            names = listing(sorted(os.path.relpath(root, run.workspace.root) for root in gone))
+            run.warn(
+                f"deleted or moved the git directory of {names}, and a revert cannot bring back "
+                f"its commits, branches or index; the files that the step deleted, less ignored "
+                f"ones, are saved in {run.journal.folder / 'patches'}",
+                step,
+            )
 
     def why_not_revert(self, since: Mark) -> str | None:
         writers = [call for call in self._run.journal.record.calls[since.calls :] if call.writes]

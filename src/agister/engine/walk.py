@@ -150,6 +150,8 @@ class Walker:
     async def go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
         run = self.run
         reverts = step.on_failure == "revert" and step.writes
+        if reverts:
+            run.timeline.warn_of_deleted_repositories(mark, name)
         if reverts and (why := run.timeline.why_not_revert(mark)):
             run.warn(f"{why} during this step, so its changes cannot be taken back", name)
             return failed

@@ -56,6 +56,7 @@ class Content:
         self._linked: set[str] = set()  # gitlinks in the user's index
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
         self._nested: set[str] = set()  # gitlinks that only the private index has
+        self._inner_copied: dict[str, str] = {}  # the content whose objects were last copied
         self._gone: set[str] = set()
         self._forced: set[str] = set()
         self._held: dict[str, str | None] = {}
@@ -251,7 +252,18 @@ class Content:
             # `add` would not take back a tracked file that matches an ignore rule.
             or any(os.path.lexists(root / path) for path in self._gone)
             or any(not (root / path / ".git").exists() for path in self._nested)
+            or bool(self._links_to_plain_files())
         )
+
+    def _links_to_plain_files(self) -> set[str]:
+        """Gitlinks whose git directory was deleted, and whose files `add` would pass over."""
+        root, deleted = self.repository.root, self.objects.deleted_repositories()
+        folders = {path: root / path for path in self._linked if root / path in deleted}
+        return {
+            path
+            for path, folder in folders.items()
+            if folder.is_dir() and any(folder.iterdir()) and not (folder / ".git").exists()
+        }
 
     def _copy(self) -> None:
         self._unborn, self._written = set(), None
@@ -269,6 +281,9 @@ class Content:
         if skipped and self.repository.is_sparse():  # what it leaves out is absent, not deleted
             skipped = [path for path in skipped if os.path.lexists(self.repository.root / path)]
         self._clear("--no-skip-worktree", skipped)
+        plain = self._links_to_plain_files()
+        self._clear("--force-remove", plain)
+        self._linked -= plain
 
     def _clear(self, option: str, paths: list[str] | set[str]) -> None:
         if paths:
@@ -330,7 +345,20 @@ class Content:
             for path, content in self._inner.items()
             if path in present and (content.repository.root / ".git").exists()
         }
-        return {path: content.take() for path, content in self._inner.items()}
+        taken = {path: content.take() for path, content in self._inner.items()}
+        if self._writes:
+            self._copy_inner_objects(taken)
+        return taken
+
+    def _copy_inner_objects(self, taken: dict[str, str]) -> None:
+        """A step may delete an inner repository, and patches and a revert then need its objects."""
+        for path, tree in taken.items():
+            inner, last = self._inner[path], self._inner_copied.get(path)
+            if last is None:
+                self.objects.copy_in([tree, inner._tree, self.objects.tree_of(inner.head)], [])
+            elif last != tree:
+                self.objects.copy_in([tree, inner._tree], [last])
+            self._inner_copied[path] = tree
 
     def _open_inner(self, top: str, inner: Repository) -> "Content":
         def aside(path: str) -> bool:

@@ -149,7 +149,7 @@ class Disk:
         small = [path for path in converted if 0 < stored[path] <= _LARGEST_POINTER]
         unread = converted.union(path for path in sizes if sizes[path] != stored[path])
         for path, data in zip(small, objects.read_blobs([blobs[p] for p in small]), strict=True):
-            if found := self._lfs_digest(path, data, sizes[path]):
+            if found := self._lfs_digest(data, sizes[path]):
                 self._set(path, FileState(self._states[path].mode, blobs[path], found))
                 unread.remove(path)
         for path in unread:
@@ -172,12 +172,12 @@ class Disk:
                 if attribute in _CONVERSIONS:
                     yield prefix + path
 
-    def _lfs_digest(self, path: str, blob: bytes, size: int) -> str | None:
+    def _lfs_digest(self, blob: bytes, size: int) -> str | None:
         """The digest that an LFS pointer gives, which spares reading a large file."""
         pointer = _LFS_POINTER.fullmatch(blob)
         if pointer is None or int(pointer[2]) != size or size <= _LARGEST_POINTER:
             return None
-        return pointer[1].decode() if self.saved.lfs_object(path, pointer[1].decode()) else None
+        return pointer[1].decode() if self.saved.lfs_object(pointer[1].decode()) else None
 
 
 def _is_change(change: FileChange) -> bool:

@@ -53,7 +53,10 @@ class Move:
         self._now, self._target = contents
         in_git = {c.path: c for c in content.objects.changes(*contents) if c.mode != GITLINK}
         self.changes: FileChanges = {}
-        for path in sorted({*in_git, *wanted}):
+        # A submodule's link to a git directory that is gone would make every git command fail.
+        deleted = content.objects.deleted_repositories()
+        dangling = {os.path.relpath(root / ".git", self._root) for root in deleted}
+        for path in sorted({*in_git, *wanted} - dangling):
             state = self._wanted_state(path, wanted.get(path), in_git.get(path))
             if state != disk.state(path):
                 self.changes[path] = FileChange(disk.state(path), state)

@@ -30,14 +30,29 @@ class Objects:
         self._git_dir = repository.git_dir
         self._folder = scratch / "objects"
         (self._folder / "info").mkdir(parents=True)
+        (self._folder / "pack").mkdir()
         self._empty: str | None = None
         self._trees: dict[str, str] = {}
         self._last_diff: tuple[tuple[str, ...], bytes] = ((), b"")
+        self.borrowed: list[Repository] = []
         self.borrow(repository)
 
     def borrow(self, repository: Repository) -> None:
+        self.borrowed.append(repository)
         with (self._folder / "info/alternates").open("ab") as alternates:
             alternates.write(os.fsencode(repository.common_dir / "objects") + b"\n")
+
+    def copy_in(self, trees: Iterable[str], copied: Iterable[str]) -> None:
+        """Copy the objects of `trees`, less those of `copied`, so they outlast their repository."""
+        wanted = "".join(f"{name}\n" for name in (*trees, *(f"^{tree}" for tree in copied)))
+        quickly = ("--window=0", "--compression=1")
+        asked = ("pack-objects", "-q", "--revs", "--non-empty", "--missing=allow-any", *quickly)
+        self.git(*asked, str(self._folder / "pack/pack"), stdin=wanted.encode())
+
+    def deleted_repositories(self) -> set[Path]:
+        """The roots of the borrowed repositories whose git directory is gone."""
+        roots = {found.root for found in self.borrowed}
+        return roots - {found.root for found in self.borrowed if found.git_dir.exists()}
 
     def git(
         self,

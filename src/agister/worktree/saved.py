@@ -35,7 +35,7 @@ class Saved:
         if blob and (form := _form_of_blob(file, status.st_size, blob)) is not None:
             return FileState(status.st_mode, blob, form)
         found = file_digest(file)
-        if not (self._folder / hex_of(found)).exists() and not self.lfs_object(path, found):
+        if not (self._folder / hex_of(found)).exists() and not self.lfs_object(found):
             found = self.keep_start_of(path, status.st_size)
         return FileState(status.st_mode, blob, found)
 
@@ -48,11 +48,16 @@ class Saved:
         partial.rename(self._folder / hex_of(found))
         return found
 
-    def lfs_object(self, path: str, wanted: str) -> Path | None:
-        """The copy that Git LFS has of these bytes."""
-        name, repository = hex_of(wanted), self._content.owner_of(path)[0]
-        file = repository.common_dir / "lfs/objects" / name[:2] / name[2:4] / name
-        return file if file.is_file() else None
+    def lfs_object(self, wanted: str) -> Path | None:
+        """The copy that Git LFS has of these bytes, in the git directory or a submodule's there.
+
+        A nested repository's copy does not count, since it is deleted with its folder.
+        """
+        name, own = hex_of(wanted), self._content.repository.common_dir
+        stores = (found.common_dir for found in self._content.objects.borrowed)
+        place = Path("lfs/objects", name[:2], name[2:4], name)
+        files = (store / place for store in stores if store.is_relative_to(own))
+        return next(filter(Path.is_file, files), None)
 
     def add_recorded(self, wanted: str, file: Path) -> None:
         """Note that a file in a run's folder has these bytes."""
@@ -74,7 +79,7 @@ class Saved:
             return False
         if (path, state.form) not in self._from_git:
             self._from_git[path, state.form] = bool(
-                self.lfs_object(path, state.form) or self._smudged(path, state)
+                self.lfs_object(state.form) or self._smudged(path, state)
             )
         return self._from_git[path, state.form]
 
@@ -83,7 +88,7 @@ class Saved:
         for file in (self._folder / hex_of(state.form), self._recorded.get(state.form)):
             if file and file.is_file():
                 return file
-        return self.lfs_object(path, state.form) or self._smudged(path, state)
+        return self.lfs_object(state.form) or self._smudged(path, state)
 
     def read(self, path: str, state: FileState) -> bytes | None:
         if state.digest:
