@@ -33,7 +33,7 @@ def test_what_the_agent_wrote_and_no_commit_holds_is_kept_and_nothing_else(box):
     box.commit({".gitignore": "*.env\ndeps/\nout/\n__pycache__/\n"})
     box.files({"same.env": "same", "edited.env": "old"})
     script = """
-        mkdir out __pycache__; echo result > out/r; echo x > __pycache__/c; echo new > edited.env
+        mkdir out __pycache__; echo result > out/r; echo x >__pycache__/c.pyc; echo new >edited.env
         echo patched > deps/b; echo more >> x.nb; echo OUT >> x.nb; echo done > work.txt
     """
     shell_goals(box, script, copy=["*.env"], setup="mkdir deps; echo a > deps/a; echo b > deps/b")
@@ -49,6 +49,28 @@ def test_what_the_agent_wrote_and_no_commit_holds_is_kept_and_nothing_else(box):
     }
     assert goal["kept"] in told
     assert goal["kept"] in box.cli("goals", "show", goal_id).out
+
+
+def test_a_file_in_a_cache_folder_is_kept_unless_it_is_the_tools_own_output(box):
+    box.commit({".gitignore": "target/\n.venv/\n.*_cache/\n__pycache__/\n"})
+    written = ["__pycache__/notes", ".pytest_cache/notes", ".venv/lib/patched.py"]
+    written += ["target/report.md", "target/debug/app.txt"]
+    built = ["__pycache__/a.cpython-311.pyc", ".pytest_cache/v/cache/nodeids"]
+    built += [".mypy_cache/3.11/a.data.json", ".ruff_cache/0.6.9/123", ".ruff_cache/CACHEDIR.TAG"]
+    built += ["target/CACHEDIR.TAG", "target/.rustc_info.json"]
+    built += [f"target/debug/{name}" for name in (".cargo-lock", ".fingerprint/a", "deps/a.rlib")]
+    built += ["target/debug/app", "target/debug/app.d"]
+
+    def writing(names, text):
+        return f"for f in {' '.join(names)}; do mkdir -p $(dirname $f); echo {text} > $f; done"
+
+    installed = [".venv/CACHEDIR.TAG", ".venv/lib/patched.py", ".venv/lib/untouched.py"]
+    script = writing([*written, *built, "work.txt"], "written")
+    shell_goals(box, script, setup=writing(installed, "old"))
+
+    goal = worked(box, "--auto-accept")
+
+    assert kept(goal) == {f"worktree/{name}": "written\n" for name in written}
 
 
 def test_a_rebase_does_not_overwrite_the_only_copy_of_an_ignored_file(box):

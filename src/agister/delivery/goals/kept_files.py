@@ -3,6 +3,7 @@
 import filecmp
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -14,6 +15,21 @@ from agister.delivery.goals.files import link_or_copy, not_in_commit
 from agister.delivery.goals.model import Goal
 
 _Stamps = dict[str, list[int]]  # by path: the size, and the time of the last change
+
+# Only what these tools write themselves. A CACHEDIR.TAG alone proves nothing about the other files
+# in its folder: an agent may put a report in target/, or patch a package in .venv/.
+_REGENERABLE = re.compile(
+    r"""(?:^|/)(?:
+        __pycache__/[^/]+\.pyc
+      | \.(?:pytest|mypy|ruff)_cache/(?:CACHEDIR\.TAG|\.gitignore)
+      | \.pytest_cache/(?:README\.md|v/)
+      | \.mypy_cache/(?:missing_stubs|\d[\d.]*/)
+      | \.ruff_cache/\d[\d.]*/
+      | target/(?:[^/]+/)?CACHEDIR\.TAG
+      | target/\.rustc_info\.json
+    )\Z""",
+    re.VERBOSE,
+)
 
 
 def kept_folder(goal: Goal) -> Path:
@@ -43,7 +59,7 @@ def written_files(goal: Goal, root: Path) -> list[str]:
 
 
 def _stamps(root: Path) -> _Stamps:
-    """Without caches, which say so by their name or by a CACHEDIR.TAG."""
+    """Of every file but those that a tool makes again."""
     stamps, pending = {}, [""]
     while pending:
         prefix = pending.pop()
@@ -52,15 +68,28 @@ def _stamps(root: Path) -> _Stamps:
                 entries = list(listed)
         except (FileNotFoundError, PermissionError):
             continue
-        if prefix and any(entry.name == "CACHEDIR.TAG" for entry in entries):
-            continue
+        if {".cargo-lock", ".fingerprint"} <= {entry.name for entry in entries}:
+            entries = [entry for entry in entries if not _is_built_by_cargo(entry)]
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                pending += [] if entry.name == "__pycache__" else [f"{prefix}{entry.name}/"]
-            elif (entry.is_symlink() or entry.is_file()) and prefix + entry.name != ".git":
+            is_folder = entry.is_dir(follow_symlinks=False)
+            name = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
+            if name == ".git" or _REGENERABLE.search(name):
+                continue
+            if is_folder:
+                pending.append(name)
+            elif entry.is_symlink() or entry.is_file():
                 status = entry.stat(follow_symlinks=False)
-                stamps[prefix + entry.name] = [status.st_size, status.st_mtime_ns]
+                stamps[name] = [status.st_size, status.st_mtime_ns]
     return stamps
+
+
+def _is_built_by_cargo(entry: os.DirEntry[str]) -> bool:
+    """For an entry of a folder such as target/debug. Cargo writes a .d file beside each product."""
+    if entry.is_dir(follow_symlinks=False):
+        return entry.name in (".fingerprint", "build", "deps", "examples", "incremental")
+    path = Path(entry.path)
+    is_product = path.suffix in ("", ".d", ".rlib", ".a", ".so", ".dylib")
+    return path.name.startswith(".cargo-") or (is_product and path.with_suffix(".d").is_file())
 
 
 def keep_written(goal: Goal, root: Path, commit: str) -> None:
