@@ -39,6 +39,22 @@ def test_a_refusal_goes_back_to_the_agent_wherever_the_hook_is_installed(box, pl
     assert (box.git("show", "main:x.js"), goal["kept"]) == ("fine", None)
 
 
+@pytest.mark.parametrize("name", ["reference-transaction", "post-index-change"])
+def test_a_hook_outside_a_commit_may_tidy_up_when_the_worker_is_stopped(box, name):
+    shell_goals(box)
+    add(box)
+    tidy = """trap 'echo 1 > "$NOTES/tidied"; exit 1' INT"""
+    wait = 'echo 1 > "$NOTES/up"; sleep 600 & wait'
+    hook(box, name, f'[ -e "$NOTES/up" ] || {{ {tidy}; {wait}; }}')
+    started = box.start("goals", "work")
+    box.note("up")
+
+    started.process.terminate()
+    started.finish()
+
+    assert (box.notes / "tidied").exists()
+
+
 def test_a_hook_has_the_users_environment_and_its_secrets_are_not_stored(box):
     shell_goals(box)
     box.env["MY_TOKEN"] = "s3cr3tValue991"

@@ -12,7 +12,14 @@ from agister.common.text import one_line
 from agister.worktree.git import NO_GIT, REDIRECTS, GitError, line, split_paths
 
 LONGEST = 1800.0  # seconds for one command: a checkout may have to fetch large files
-_RUN_HOOKS = ("commit", "hook")
+# Not only a commit runs hooks: moving a ref runs reference-transaction, and writing the index
+# runs post-index-change.
+_RUN_HOOKS = frozenset(
+    (
+        *("commit", "hook", "branch", "update-ref", "worktree", "fetch", "reset", "cherry-pick"),
+        *("add", "read-tree", "write-tree", "update-index", "checkout-index", "agister-forward"),
+    )
+)
 # Git inherits these locks, so one that outlives its parent still keeps the next caller waiting.
 HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("HELD_LOCKS", default=())
 
