@@ -12,7 +12,9 @@ import agister
 from agister.common.files import MIB
 from support.box import AGISTER, Box, wait_for, write
 from support.control import await_event, workflow
+from support.goals import shell_goals
 from support.serving import serving
+from support.working import retried, stored, turns, worked
 
 BRIEF = {"params": {"brief": {}}, "values": {"brief": {"source": "file", "path": "${param.brief}"}}}
 PAID = 'wc -c >"$NOTES/paid"; echo done'
@@ -138,6 +140,36 @@ def test_a_settings_file_in_a_commit_or_an_install_source_is_limited(box):
     assert_over("limit of 1 MiB", refusal(box, "run", "w", "--settings-from", "HEAD"))
     huge(box.root / "source/prompts/p.md")
     assert_over("limit of 1 MiB", refusal(box, "install", box.root / "source", "--yes"))
+
+
+def test_an_install_source_with_too_many_files_is_refused(box):
+    write(source := box.root / "source", {"prompts/p.md": "Go."})
+    for number in range(100_000):  # links to a few files are quicker to make than files
+        if number % 1000 == 0:
+            (first := source / str(number)).touch()
+        else:
+            os.link(first, source / str(number))
+    assert_over("limit of 100,000 files", refusal(box, "install", source, "--yes"))
+    assert not (box.home / "prompts/p.md").exists()
+
+
+def test_a_goals_worktreeinclude_and_the_reason_for_a_decline_are_limited(box):
+    shell_goals(box)
+    huge(box.repo / ".worktreeinclude", MIB + 1)
+    message = worked(box, code=1)["error"]["message"]
+    assert ".worktreeinclude" in message
+    assert_over("limit of 1 MiB", message)
+    assert turns(box) == []
+
+    box.files({".worktreeinclude": "#" * MIB})
+    goal = retried(box)
+    with serving(box) as server:  # no command line holds a word of this size
+        route = f"/goals/{goal['goal_id']}/decline"
+        refused = server.api.post(route, json={"reason": "x" * (MIB + 1)})
+        assert refused.is_client_error
+        assert_over("limit of 1 MiB", refused.text)
+        assert stored(box, goal["goal_id"]) == goal
+        assert server.api.post(route, json={"reason": "x" * MIB}).status_code == 200
 
 
 def test_the_files_of_a_repository_that_are_handed_to_an_agent_are_limited(box):
