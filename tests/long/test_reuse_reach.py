@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -144,6 +145,40 @@ def test_the_homes_settings_count_for_a_command_that_leads_to_the_home(box, show
     box.settings({"prompts/p.md": "Two.\n"})
     done = again(box)
     assert (misses(done), done.output["stdout"]) == ({"show": FILES}, "Two.\n")
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        'sh "$AGISTER_HOME/check.sh"',
+        'sh "${HOME}"/link/check.sh',
+        "sh ~/link/che*",
+        "sh ~/outer.sh",
+        "sh ../notes/link/check.sh",
+    ],
+)
+def test_any_file_of_the_home_counts_for_a_command_that_leads_there(box, check):
+    user = Path(box.env["HOME"])
+    write(box.home, {"check.sh": '. "$AGISTER_HOME/lib/deep/part"\n'})
+    write(box.notes, {"lib/deep/part": "true\n"})
+    write(user, {"outer.sh": "sh ~/link/check.sh\n"})
+    (box.home / "lib").symlink_to(box.notes / "lib")
+    for folder in (user, box.notes, box.notes / "lib"):
+        (folder / "link").symlink_to(box.home)
+    workflow(box, command("other", "true"), command("check", check))
+    box.run()
+    assert misses(again(box)) == {}
+    write(box.notes, {"lib/deep/part": "false\n"})
+    assert misses(again(box, code=1)) == {"check": FILES}
+
+
+def test_a_verification_runs_again_when_its_script_in_the_home_has_changed(box):
+    write(box.home, {"check.sh": "true\n"})
+    verify = VERIFY | {"command": 'sh "$AGISTER_HOME/check.sh"'}
+    workflow(box, writer("w", "echo $h > one", verify=verify))
+    box.run()
+    write(box.home, {"check.sh": "false\n"})
+    assert misses(again(box, "--rewind", code=1))["w"].startswith("its verification no longer")
 
 
 def pipeline(box, early="sh .agister/check.sh; ls", verify=VERIFY):

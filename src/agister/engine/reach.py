@@ -6,7 +6,6 @@ state, and all settings and input files that are not content.
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,17 +14,19 @@ from typing import TYPE_CHECKING
 from agister.common.files import digest, file_digest
 from agister.common.stamped import Stamped
 from agister.engine.apart import prefixes, relative
-from agister.engine.check_start.model import read_small
+from agister.engine.named_files import named_files, words_in
 from agister.plan.model import CallStep, CommandStep, Step
-from agister.settings.files import scan
 from agister.worktree import git_state
 from agister.worktree.git import GitError, git, split_paths
 
 if TYPE_CHECKING:
     from agister.engine.context import Run
 
-_MOST_FILES = 50
-_RECIPES = {"make": ["Makefile"], **{name: ["package.json"] for name in ("npm", "pnpm", "yarn")}}
+# The folders of the home that Agister writes by itself.
+STATE_FOLDERS = (
+    *("active", "backups", "cache", "gates", "goals", "index", "logs", "runs", "starting"),
+    *("templates", "worktrees"),
+)
 _FILES = "a settings or input file"
 PARTS = (*git_state.PARTS, _FILES)
 
@@ -41,7 +42,7 @@ class Reach:
         texts = _command_texts(step)
         if not texts or self._git is None:
             return {}
-        files = self._files + (self._home_files if self._names_home(texts) else [])
+        files = self._files + (self._home_files() if self._names_home(texts) else [])
         described = [(str(path), self._describe(path)) for path in files]
         return self._git.digests() | {_FILES: digest(json.dumps(described))}
 
@@ -73,14 +74,21 @@ class Reach:
         return [name for name in found if not name.startswith(home)]
 
     def _names_home(self, texts: list[str]) -> bool:
-        home = self._run.history.home
-        spellings = ("AGISTER_HOME", str(home), f"~/{home.name}", f"HOME/{home.name}")
-        reached = _with_named_files(texts, self._run.workspace.root)
-        return any(spelling in text for text in reached for spelling in spellings)
+        home, root = self._run.history.home, self._run.workspace.root
+        reached = "\n".join([*texts, *named_files(texts, root).values()])
+        if "AGISTER_HOME" in reached or str(home) in reached:
+            return True
+        paths = {root / word for word in words_in(reached) if "/" in word or word == home.name}
+        real = (Path(os.path.realpath(path)) for path in paths)
+        home = home.resolve()
+        # A goal's worktree lies in the home, and its own files are content.
+        own = root if root.is_relative_to(home) else None
+        return any(p.is_relative_to(home) and not (own and p.is_relative_to(own)) for p in real)
 
-    @cached_property
     def _home_files(self) -> list[Path]:
-        return sorted(Path(str(place)) for _, place in scan(self._run.history.home))
+        home = self._run.history.home.resolve()
+        skipped = {self._run.workspace.root, *((home / n).resolve() for n in STATE_FOLDERS)}
+        return sorted(_files_below(home, skipped))
 
     def _describe(self, path: Path) -> str:
         if path not in self._described:
@@ -88,16 +96,17 @@ class Reach:
         return self._described[path].get()
 
 
-def _with_named_files(texts: list[str], root: Path) -> Iterator[str]:
-    """Yield the texts, those of the files that they name, and so on."""
-    pending, seen = texts[:], set[str]()
-    while pending:
-        yield (text := pending.pop())
-        words = {*re.findall(r"[\w./+-]+", text)}
-        for word in sorted(words.union(*(_RECIPES.get(word, ()) for word in words)) - seen):
-            if len(seen) < _MOST_FILES and os.path.isfile(root / word):  # noqa: PTH113 (Path raises)
-                seen.add(word)
-                pending.append(read_small(root / word) or "")
+def _files_below(top: Path, skipped: set[Path]) -> Iterator[Path]:
+    """Links to folders are followed, each folder once: a home often links into dotfiles."""
+    seen = set(skipped)
+    for folder, inner, names in os.walk(top, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen or real.name == ".git":
+            inner.clear()
+            continue
+        seen.add(real)
+        inner.sort()
+        yield from (Path(folder, name) for name in names)
 
 
 def _bytes_and_mode(path: Path) -> tuple[str, list[Path]]:

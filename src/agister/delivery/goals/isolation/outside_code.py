@@ -9,9 +9,8 @@ from pathlib import Path
 
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.python_paths import import_sources
+from agister.engine.named_files import RECIPES, named_files, start_of
 
-_HEAD = 256 * 1024  # how much of a file is read
-_MOST_SCRIPTS = 100
 _WORD = re.compile(r"[\w./+-]+")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 # These choose the Python that runs, whichever is first on PATH.
@@ -20,11 +19,6 @@ _CHOOSES_PYTHON = re.compile(
 )
 _NO_PROGRAM = re.compile(r"^\s*#.*|\S+ -m venv\b|-m [\w.]+", re.MULTILINE)
 _DEPENDENCY = re.compile(r"(?:^|/)(?:node_modules|site-packages|__pycache__|target)/")
-_RECIPES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile"),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
-}
 _TOOL_SETTINGS = (
     *("pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "conftest.py", "package.json"),
     *("go.mod", "go.work", "Cargo.toml", ".cargo/config.toml"),
@@ -44,14 +38,14 @@ def ways_out(
 
     `added` names files that `copy` or `setup` put there, such as a .env that the tests read.
     """
-    scripts = _scripts_of(command, others.root)
-    settings = {name: _text(others.root / name) for name in _TOOL_SETTINGS}
+    scripts = {"the check": command} | named_files([command], others.root, _is_script)
+    settings = {name: start_of(others.root / name) for name in _TOOL_SETTINGS}
     for name, text in (scripts | settings).items():
         if path := others.named_in(text) or others.climbed_to(text):
             yield f"{name} names {path}"
     yield from _from_files(env, others)
     for name in filterfalse(_DEPENDENCY.search, added):
-        if path := others.named_in(_text(others.root / name), _may_be_code):
+        if path := others.named_in(start_of(others.root / name), _may_be_code):
             yield f"{name} names {path}"
     yield from _from_programs("\n".join(scripts.values()), env, others)
 
@@ -60,29 +54,9 @@ def _may_be_code(path: Path) -> bool:
     return path.is_dir() or path.suffix in (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".so")
 
 
-def _text(path: Path) -> str:
-    if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
-        return ""
-    try:
-        with path.open("rb") as file:
-            return os.fsdecode(file.read(_HEAD))
-    except OSError:
-        return ""
-
-
-def _scripts_of(command: str, root: Path) -> dict[str, str]:
-    """The command, and by name the shell scripts and recipes that it leads to."""
-    found, pending = {"the check": command}, [command]
-    while pending and len(found) < _MOST_SCRIPTS:
-        words = _WORD.findall(pending.pop())
-        for name in dict.fromkeys(each for word in words for each in _RECIPES.get(word, [word])):
-            text = "" if name in found else _text(root / name)
-            is_recipe = any(name in names for names in _RECIPES.values())
-            is_shell = name.endswith((".sh", ".mk", ".env")) or re.match(r"#!.*sh\b", text)
-            if text and (is_recipe or is_shell):
-                found[name] = text
-                pending.append(text)
-    return found
+def _is_script(name: str, text: str) -> bool:
+    is_recipe = any(name in names for names in RECIPES.values())
+    return is_recipe or name.endswith((".sh", ".mk", ".env")) or bool(re.match(r"#!.*sh\b", text))
 
 
 def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
@@ -110,7 +84,7 @@ def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]
 
 
 def _started_by(program: Path, others: OtherCheckouts) -> Path | None:
-    script = _text(program)
+    script = start_of(program)
     return others.named_in(script) if script.startswith("#!") else None
 
 
@@ -146,7 +120,7 @@ def _python_of(program: Path, env: Mapping[str, str]) -> Path | None:
         return program
     if program.parent.name == "shims" and program.name.startswith(("py", "coverage", "nose")):
         return program.with_name("python")  # pyenv, asdf or mise
-    script = _text(program)
+    script = start_of(program)
     words = _WORD.findall(script.partition("\n")[0]) if script.startswith("#!") else []
     named = next((word for word in words if _PYTHON.fullmatch(Path(word).name)), None)
     found = named and shutil.which(named, path=env.get("PATH"))
