@@ -10,6 +10,7 @@ from agister.common.errors import RunError, reason
 from agister.common.files import digest, hex_of
 from agister.common.redaction import Redactor
 from agister.engine.control import Control
+from agister.engine.ignored_watch import IgnoredWatch
 from agister.engine.limits import Limits
 from agister.engine.reach import Reach
 from agister.engine.stand_ins import StandIns
@@ -74,6 +75,7 @@ class Run:
         self.control = Control(self)
         self.timeline = Timeline(self)
         self.reach = Reach(self)
+        self.ignored = IgnoredWatch(self)
         self.reuse: Reuse | None = None
         self.resume: Resume | None = None
         self.disk_full: RunError | None = None

@@ -26,24 +26,27 @@ class Ending:
     def finish(self, outcome: Outcome) -> None:
         run, error = self._run, outcome.error
         changed: list[str] = []
+        ignored = None
         try:
             if run.journal.record.calls and not run.request.dry_run:
                 run.timeline.note_set_aside()
                 self._warn_of_edits_aside()
                 changed = self._keep_changes()
+                ignored = run.ignored.to_record()
         except RunError as unkept:
             error = error or unkept
         self._warn_of_unsent_messages()
-        self._record(outcome._replace(error=run.journal.failure or run.disk_full or error), changed)
+        error = run.journal.failure or run.disk_full or error
+        self._record(outcome._replace(error=error), changed, ignored)
 
-    def _record(self, outcome: Outcome, changed: list[str]) -> None:
+    def _record(self, outcome: Outcome, changed: list[str], ignored: str | None) -> None:
         run, record, error = self._run, self._run.journal.record, outcome.error
         status = error.status if error else "completed"
         if status == "refused" and run.has_worked:
             status = "failed"
         content, head = run.workspace.actual if record.in_place else None, run.workspace.head
         finished = events.RunFinished(
-            status, run.error(error), outcome.output, content, changed, head
+            status, run.error(error), outcome.output, content, changed, head, ignored
         )
         run.store.free_reserve(run.id)
         run.emit(finished)

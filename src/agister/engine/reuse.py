@@ -116,7 +116,7 @@ class Reuse:
             return f"{listing(changed)} changed"
         if reach_changes_name(call.step) in call.result.artifacts:
             return "git's state, a settings file or an input changed while it ran"
-        return None
+        return self._run.ignored.why_not_as_left_by(self.source)
 
     def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
         """Whether a command that missed is the recorded one, and changed nothing but content."""

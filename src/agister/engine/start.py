@@ -49,7 +49,7 @@ class Start:
         trial.workflow(plan, self._params)
         inputs = [] if run.resume and earlier else trial.files
         self._inputs = relative(trial.files, workspace.root)
-        run.reach.inputs = trial.files
+        run.reach.inputs, run.ignored.outputs = trial.files, outputs
         workspace.is_settings = settings_test(run.journal.record, run.history.home, workspace.root)
         writes = plan.writes or run.request.rewind
         workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=writes)

@@ -116,6 +116,7 @@ class Walker:
         await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
         limits.check()
         if await self.run.control.unpaused(limits, name):
+            self.run.ignored.is_in_doubt = True
             await self.run.timeline.look_again(name)
 
     async def _attempt(
@@ -249,7 +250,7 @@ class Walker:
             await run.timeline.settle(name)
         run.has_started = True
         try:
-            with outer.narrowed("the approval", step.timeout) as limits:
+            with run.ignored.waiting(), outer.narrowed("the approval", step.timeout) as limits:
                 return await run.control.ask(name, question, limits)
         finally:
             await run.timeline.look_again(name)

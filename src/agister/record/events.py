@@ -387,6 +387,7 @@ class RunFinished(Event, tag="RUN_FINISHED"):
     content: str | None = None
     files_changed: list[str] = []
     head: str | None = None
+    ignored: str | None = None  # a digest of the ignored files that it left
 
 
 # These change nothing in a record, and a busy agent makes thousands of them.
