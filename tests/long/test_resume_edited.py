@@ -161,6 +161,36 @@ def test_steps_without_a_node_that_shift_are_refused(box, before, after, way_out
         assert box.cli(*advised).out == box.cli("run", "w").out
 
 
+def test_a_shift_in_a_nearer_layers_file_of_the_workflow_is_refused(box):
+    def nearer(*steps):
+        box.files({".agister/workflows/w.yaml": json.dumps({"steps": steps})})
+
+    nearer(A, BAD)
+    fail_first(box, D)
+    nearer(C, A, BAD)
+    assert resume(box, code=3).error["class"] == "link"
+    nearer(A, C)
+    assert (resume(box).output, asked(box)) == ("about c", ["c"])
+
+
+@pytest.mark.parametrize("way_out", ["settings", "reuse"])
+def test_positions_are_not_trusted_if_the_earlier_workflow_no_longer_resolves(box, way_out):
+    box.agent("gone", AGENT)
+    named = each(["x"], about("${item}", node="s"))
+    fail_first(box, named, A, BAD | {"agent": "gone"})
+    (file,) = (box.home / "agents").glob("gone.*")
+    file.rename(box.notes / "gone")
+    workflow(box, named, *([C] if way_out == "reuse" else [A, C]))
+    message = resume(box, code=3).error["message"]
+    assert "step 2 might stand for another step; put back the settings" in message
+    if way_out == "settings":
+        (box.notes / "gone").rename(file)
+        assert resume(box).output == "about c"
+    else:
+        assert "about c" in box.cli(*shlex.split(re.search("`agister (.*)`", message)[1])).out
+    assert asked(box) == ["c"]
+
+
 def test_mending_the_failed_step_and_adding_one_at_the_end_is_no_shift(box):
     fail_first(box, A, {"for_each": {"in": "['x']", "steps": [C, BAD]}})
     workflow(box, A, {"for_each": {"in": "['x']", "steps": [C, about("b")]}}, D)

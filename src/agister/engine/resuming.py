@@ -12,7 +12,7 @@ from agister.engine.copying import copy_file
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.inputs import Value
 from agister.engine.item_numbers import item_numbers
-from agister.engine.shifted_steps import shift_error, shifted_steps, workflows_of
+from agister.engine.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
 from agister.plan.expressions import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
@@ -148,6 +148,7 @@ class Resume:
         if place is None or place.content.before is None or workspace.actual is None:
             return False
         self._check_worktree(record)
+        run.ignored.go_on_from(self.source)
         self._trees = Trees(workspace, self.runs)
         if self._trees.rebuild(place.content.before):
             workspace.first = place.content.before
@@ -217,17 +218,16 @@ class Resume:
 
     def check_for_shifts(self, plan: Plan, settings: Settings) -> None:
         for stored in self.runs:
-            names = shifted_steps(stored, plan, settings, self._run.journal.record)
-            self._disown(names, "steps that have no node were added, removed or moved")
+            self._disown(*shifted_steps(stored, plan, settings, self._run.journal.record))
 
-    def _disown(self, names: list[str], why: str) -> None:
+    def _disown(self, names: list[str], cause: Cause) -> None:
         """These names now mean other steps, which must get no answer, session or input of theirs.
 
         An unfinished step is forgotten. One that stands would be paid for twice, so it is refused.
         """
         for name in names:
             if (recorded := self._calls.get(name)) and self.standing(name, recorded.call.kind):
-                self._run.limits.stop(error := shift_error(name, why, self._run.request))
+                self._run.limits.stop(error := shift_error(name, cause, self._run.request))
                 raise error
             self._calls.pop(name, None)
             self._disowned.add(name)
@@ -256,7 +256,7 @@ class Resume:
             own = tuple(f"{branch}/{step.node}/" for step in steps)
             recorded = (state.step for record in self._records for state in record.steps)
             names = [name for name in recorded if f"{name}/".startswith(own)]
-            self._disown(names, f"{branch} now takes another arm")
+            self._disown(names, Cause(f"{branch} now takes another arm"))
 
     @property
     def holds_a_persons_changes(self) -> bool:

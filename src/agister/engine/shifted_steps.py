@@ -5,8 +5,9 @@ name to another step. The earlier run kept its workflow files, which show whethe
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from agister.common.advice import agister_command
 from agister.common.errors import RunError
@@ -15,58 +16,91 @@ from agister.plan import model
 from agister.plan.resolver import Resolver
 from agister.record.request import Request
 from agister.record.stored import Damaged, Stored
-from agister.record.types import Definition, Record
+from agister.record.types import Record
 from agister.settings.catalog import Settings
 from agister.settings.generated import GeneratedPath
 from agister.settings.layers import Layer
 
 
-def workflows_of(record: Record) -> dict[str, tuple[str, ...]]:
-    """The digest and suffix of each workflow file that the run used, by the workflow's name."""
-    files = (d for d in record.definitions if d.ref.startswith("workflow:"))
-    return {d.ref.removeprefix("workflow:"): _file(d) for d in files}
+class Cause(NamedTuple):
+    what: str
+    modal: str = "would"  # "might", if the shift is not certain
+    undo: str = "undo that edit to the workflow"
 
 
-def _file(definition: Definition) -> tuple[str, str]:
-    return definition.digest, PurePath(definition.path).suffix
+_MOVED = Cause("steps that have no node were added, removed or moved")
+_UNKNOWN = Cause(
+    "the workflow was edited, and its earlier version no longer resolves with today's settings",
+    "might",
+    "put back the settings that it used",
+)
 
 
-def shift_error(step: str, why: str, request: Request) -> RunError:
+def workflows_of(record: Record) -> dict[str, list[tuple[str, str]]]:
+    """By name, the digest and suffix of each file of the run's workflows, the nearest first."""
+    found: dict[str, list[tuple[str, str]]] = {}
+    for file in record.definitions:
+        if file.ref.startswith("workflow:"):
+            name = file.ref.removeprefix("workflow:")
+            found.setdefault(name, []).append((file.digest, PurePath(file.path).suffix))
+    return found
+
+
+def shift_error(step: str, cause: Cause, request: Request) -> RunError:
     run_id, root = request.resume or "", request.dir
-    said = f"{why}, so what run {run_id} recorded as step {step} would stand for another step"
+    risk = f"what run {run_id} recorded as step {step} {cause.modal} stand for another step"
     reuse = agister_command("run", "--reuse", run_id, *(("--dir", root) if root else ()))
-    fix = f"undo that edit to the workflow, or start again with `{reuse}`"
-    return RunError("link", f"{said}; {fix}")
+    return RunError("link", f"{cause.what}, so {risk}; {cause.undo}, or start again with `{reuse}`")
 
 
-def shifted_steps(earlier: Stored, plan: model.Plan, settings: Settings, now: Record) -> list[str]:
-    """The names of the earlier run's calls, commands and children that now mean another step."""
+def shifted_steps(
+    earlier: Stored, plan: model.Plan, settings: Settings, now: Record
+) -> tuple[list[str], Cause]:
+    """The names of the earlier run's calls, commands and children that now mean another step.
+
+    If the earlier plan cannot be made again, that is each name that holds a position.
+    """
     record = earlier.record
     if workflows_of(record) == workflows_of(now):
-        return []
-    if (old := _earlier_plan(earlier, settings)) is None:
-        return []
-    comparison = _Comparison()
+        return [], _MOVED
     names = [call.step for call in record.calls] + [child.step for child in record.children]
-    return [
-        name for name in names if comparison.has_shifted(old.steps, plan.steps, name.split("/"))
-    ]
+    if (old := _earlier_plan(earlier, settings)) is None:
+        return [name for name in names if _has_position(plan.steps, name.split("/"))], _UNKNOWN
+    has_shifted = _Comparison().has_shifted
+    return [name for name in names if has_shifted(old.steps, plan.steps, name.split("/"))], _MOVED
 
 
 def _earlier_plan(earlier: Stored, settings: Settings) -> model.Plan | None:
     """The recorded workflows among today's other settings. None if they no longer fit."""
     try:
-        files = {
-            f"workflows/{name}{suffix}": decode_text(
-                earlier.read(f"definitions/{hex_of(digest)}", digest)
-            )
-            for name, (digest, suffix) in workflows_of(earlier.record).items()
-        }
+        workflows = [
+            [
+                (f"workflows/{name}{suffix}", _definition(earlier, digest))
+                for digest, suffix in reversed(files)
+            ]
+            for name, files in workflows_of(earlier.record).items()
+        ]
     except (Damaged, ValueError):
         return None
-    then = Settings([*settings.layers, Layer("request", GeneratedPath(files))])
+    by_layer = (dict(filter(None, files)) for files in zip_longest(*workflows))
+    layers = [Layer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
-    return Resolver(then, request.agents).workflow(request.workflow)[0]
+    resolver = Resolver(Settings([*settings.layers, *layers]), request.agents)
+    return resolver.workflow(request.workflow)[0]
+
+
+def _definition(earlier: Stored, digest: str) -> str:
+    return decode_text(earlier.read(f"definitions/{hex_of(digest)}", digest))
+
+
+def _has_position(steps: Sequence[model.Step], parts: list[str]) -> bool:
+    """Whether this full name leads through a step of the plan that has no node."""
+    named = [step for step in _siblings(steps) if parts and step.node == parts[0]]
+    if not named:
+        return False
+    is_loop = any(isinstance(step, model.ForEachStep | model.RepeatStep) for step in named)
+    inner = [each for step in named for each in step.inner]
+    return parts[0].isdigit() or _has_position(inner, parts[2 if is_loop else 1 :])
 
 
 class _Comparison:
