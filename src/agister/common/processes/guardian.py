@@ -127,7 +127,7 @@ def _forget_after_fork() -> None:
 os.register_at_fork(after_in_child=_forget_after_fork)
 
 
-def _end_orphans(owner: str, children: list[str]) -> None:
+def end_orphans(owner: str, children: list[str]) -> None:
     endings = {int(session): how for session, _, how in (c.partition(":") for c in children)}
     critical = [session for session, how in endings.items() if how == "finish"]
     patience = time.monotonic() + CRITICAL_SECONDS
@@ -140,4 +140,4 @@ def _end_orphans(owner: str, children: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    _end_orphans(sys.argv[1], sys.argv[2:])
+    end_orphans(sys.argv[1], sys.argv[2:])
