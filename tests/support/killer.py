@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 
-def killed_at(box, event):
+def killed_at(box, event, how=signal.SIGKILL):
     """The environment for that. `event` is a `seq`, a type, or a type and a step."""
     site = box.root / "killer"
     if not site.exists():
@@ -14,21 +14,22 @@ def killed_at(box, event):
         (site / "sitecustomize.py").symlink_to(Path(__file__))
     kind, _, step = str(event).partition(" ")
     named = f'"type":"{kind}"' + (f',"step":"{step}"' if step else "")
-    return {"PYTHONPATH": str(site), "KILL_AT": f'"seq":{kind},' if kind.isdigit() else named}
+    mark = f'"seq":{kind},' if kind.isdigit() else named
+    return {"PYTHONPATH": str(site), "KILL_AT": f"{int(how)} {mark}"}
 
 
-def _arm(mark):
+def _arm(how, mark):
     real_write = os.write
     header = re.compile(rb'\{"seq":.*?"prev":')
 
     def write(descriptor, data):
         written = real_write(descriptor, data)
         if (found := header.match(data)) and mark in found[0]:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), int(how))
         return written
 
     os.write = write
 
 
 if __name__ == "sitecustomize" and "KILL_AT" in os.environ:
-    _arm(os.environ.pop("KILL_AT").encode())
+    _arm(*os.environ.pop("KILL_AT").encode().split(b" ", 1))

@@ -59,6 +59,7 @@ def test_a_step_that_changes_nothing_costs_one_git_process(box):
         box.run()
         return len((box.notes / "git").read_text())
 
+    processes(1)  # the first run adds a folder to .git, and a stamp that new is not trusted
     assert processes(6) - processes(1) == 5
 
 

@@ -32,7 +32,8 @@ async def take_hold(run: Run, hold: Hold, limits: Limits) -> None:
     while busy := hold.try_take():
         holding = (h for h in holders(busy) if h.note.suffix != UNHELD)
         live = [h for h in holding if h.alive and (h.writes or hold.writes)]
-        if live or time.monotonic() > patience:
+        is_working = any(not run.history.has_ended(holder.run_id) for holder in live)
+        if is_working or time.monotonic() > patience:
             names = listing(
                 f"run {h.run_id} ({'a writer' if h.writes else 'a reader'})" for h in live
             )

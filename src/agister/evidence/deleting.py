@@ -27,6 +27,7 @@ from agister.record.types import LIVE, Record, all_inputs
 
 _HIDDEN = ".deleted-"
 _READER_SECONDS = 0.3  # whoever asks whether a run is live has its lock for an instant
+_EXIT_SECONDS = 5.0  # for a runner to let go of a run whose end it has recorded
 _LINKS_AT_ONCE = 200
 _USES = {
     "goal": "takes its goal from it",
@@ -226,19 +227,21 @@ def _held(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
         descriptor = None
     try:
         if descriptor is not None:
-            _lock(descriptor, path, run_id)
+            _lock(descriptor, store, run_id)
         yield
     finally:
         if descriptor is not None:
             os.close(descriptor)
 
 
-def _lock(descriptor: int, path: Path, run_id: str) -> None:
-    patience = time.monotonic() + _READER_SECONDS
+def _lock(descriptor: int, store: Store, run_id: str) -> None:
+    started = last_owned = time.monotonic()
     while not try_lock(descriptor, exclusive=True):
-        if is_owned(path):
-            raise DeleteRefused(f"run {run_id} is still running; cancel it, or wait for it")
-        if time.monotonic() > patience:
+        if is_owned(store.folder(run_id) / EVENTS):
+            last_owned = time.monotonic()
+            if not store.has_ended(run_id) or last_owned > started + _EXIT_SECONDS:
+                raise DeleteRefused(f"run {run_id} is still running; cancel it, or wait for it")
+        elif time.monotonic() > last_owned + _READER_SECONDS:
             raise DeleteRefused(f"run {run_id} is being exported; delete it when that is done")
         time.sleep(0.01)
 

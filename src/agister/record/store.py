@@ -162,6 +162,13 @@ class Store:
     def read(self, run_id: str) -> Record:
         return read_folder(self.folder(run_id))
 
+    def has_ended(self, run_id: str) -> bool:
+        """Whether the run's end is recorded. Its runner keeps its locks for a moment longer."""
+        try:
+            return self.read(run_id).status not in LIVE
+        except log.DamagedRun:
+            return False
+
 
 def _ids_in(folder: Path) -> list[str]:
     try:
