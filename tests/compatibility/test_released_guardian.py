@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from agister.common.processes.descendants import mark_name
+from agister.common.processes.process_tree import mark_name
 
 RUN_ID = "20261225T141013Z-b12ce3"
 

@@ -10,7 +10,7 @@ from agister.engine.runner import Runner
 from agister.engine.subpath import agent_directory
 from agister.engine.workspace import Workspace
 from agister.record.request import Request
-from agister.runtimes import codex
+from agister.runtimes.adapters import codex
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from agister.common.processes.descendants import mark_name
+from agister.common.processes.process_tree import mark_name
 from agister.evidence.deleting import delete_run
 from agister.record.store import NoSuchRun, Store
 from support.box import is_alive, wait_for, write

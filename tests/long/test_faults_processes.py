@@ -13,7 +13,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from agister.common.processes import descendants
+from agister.common.processes import process_tree
 from agister.supervisor import process
 from support.box import AGISTER, wait_for
 from support.canned import WRITES, gate
@@ -55,7 +55,7 @@ def find(box):
 
 def test_the_waits_before_the_last_sigkill_leave_a_second_of_the_three():
     polite = sum(wait for number, wait in process._ESCALATION if number != signal.SIGKILL)
-    assert polite + descendants._TERM_GRACE <= 2
+    assert polite + process_tree._TERM_GRACE <= 2
 
 
 def test_a_timeout_ends_a_deaf_family(box, find):

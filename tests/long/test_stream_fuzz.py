@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agister.runtimes import adapter_named, base
+from agister.runtimes import adapter_named, protocol
 
 CAPTURES = Path(__file__).parent.parent / "runtimes/captures"
 FOLDERS = sorted(folder.name for folder in CAPTURES.iterdir() if folder.is_dir())
@@ -77,7 +77,7 @@ def what_the_agent_said(path):
 
 
 def turn(folder, dice):
-    return base.Turn(
+    return protocol.Turn(
         message="Work.",
         step="n",
         number=1,
@@ -91,7 +91,7 @@ def turn(folder, dice):
         granted=frozenset({"repository.read"}),
         schema=dice.choice([None, {"type": "object", "properties": {"n": {"type": "integer"}}}]),
         session=None,
-        totals=dice.choice([None, base.Usage(0.1, 5, 5, 5)]),
+        totals=dice.choice([None, protocol.Usage(0.1, 5, 5, 5)]),
         max_cost_usd=None,
         script=None,
     )
@@ -110,7 +110,7 @@ def test_a_parser_gives_typed_signals_and_an_ending_for_any_stream(name, tmp_pat
         exchange = adapter.start(turn(folder, dice))
         lines = mutated(dice, dice.choice(streams))
         for signal in (signal for line in lines for signal in exchange.read(line)):
-            assert isinstance(signal, base.Signal)
+            assert isinstance(signal, protocol.Signal)
             texts = (name for name, kind in type(signal).__annotations__.items() if kind is str)
             assert all(isinstance(getattr(signal, name), str) for name in texts), signal
         ending = exchange.finish(dice.choice([0, 1, -9]), "")

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agister.settings import briefs
-from agister.settings.documents import Brief, Part
 from agister.settings.files import parse
-from agister.settings.kinds import TYPES
-from agister.settings.nodes import Source, compose
+from agister.settings.formats.documents import Brief, Part
+from agister.settings.formats.kinds import TYPES
+from agister.settings.parse.convert import Converter, fields_of
+from agister.settings.parse.nodes import Source, compose
 from agister.settings.problems import Unreadable
-from agister.settings.typed import Typer, fields_of
 
 quick = settings(max_examples=40)
 scalars = st.none() | st.booleans() | st.integers(-99, 99) | st.text("ab :#-'\"é日", max_size=5)
@@ -120,7 +120,7 @@ FIELDS = sorted(
 @given(maps(st.sampled_from(FIELDS)))
 def test_any_map_is_typed_and_each_field_that_is_left_out_has_a_problem(document):
     for kind in TYPES.values():
-        typer = Typer()
+        typer = Converter()
         value = typer.convert(read(json.dumps(document, ensure_ascii=False)), kind)
         assert isinstance(value, kind)
         assert set(typer.lost.values()) == set(typer.problems)

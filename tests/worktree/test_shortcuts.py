@@ -68,7 +68,7 @@ def test_a_step_that_changes_nothing_costs_one_git_process(box):
     [
         (["--help"], {"msgspec", "typing", "pathlib", "agister.cli.flags"}),
         (["check"], {"asyncio", "rich", "psutil", "sqlite3"}),
-        (["run", "w"], {"psutil", "rich", "jsonschema_rs", "agister.runtimes.codex"}),
+        (["run", "w"], {"psutil", "rich", "jsonschema_rs", "agister.runtimes.adapters.codex"}),
     ],
 )
 def test_a_command_imports_only_what_it_uses(box, words, unused):

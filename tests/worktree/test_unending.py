@@ -8,7 +8,7 @@ import subprocess
 import psutil
 import pytest
 
-from agister.common.processes.descendants import mark_name
+from agister.common.processes.process_tree import mark_name
 from support.box import AGISTER, is_alive, wait_for
 from support.worktrees import Held, readers_and_writers
 

@@ -18,7 +18,7 @@ from agister.record.types import Record
 from agister.settings.install import write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import NO_GIT, GitError
-from agister.worktree.scratch import make_repository
+from agister.worktree.temp_repository import make_repository
 
 DEMO = Path(__file__).parent.parent / "demo"
 SCRIPTED = (

@@ -19,7 +19,7 @@ from agister.documents import deliverable
 from agister.engine.council.asking import council_request
 from agister.record.council import Claim, Council
 from agister.settings.install import write_files
-from agister.worktree.scratch import make_repository
+from agister.worktree.temp_repository import make_repository
 
 _SCRIPTED = (
     "The members are scripted: no model is asked, and nothing is spent.\n"

@@ -16,7 +16,7 @@ from agister.common.errors import AgisterError
 from agister.delivery.goals.store import Goals
 from agister.settings.install import write_files
 from agister.worktree.git import git
-from agister.worktree.scratch import make_repository
+from agister.worktree.temp_repository import make_repository
 
 Json = dict[str, Any]
 # Whatever the user's own git settings are, these commits need no key and run no hook.

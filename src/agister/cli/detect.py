@@ -9,7 +9,7 @@ from agister.common.jsonvalues import parse_json
 from agister.engine.check_start.model import Place
 from agister.engine.project_setup.python import uv_prefix
 from agister.engine.project_setup.tools import node_manager
-from agister.runtimes.base import mapping, text
+from agister.runtimes.protocol import mapping, text
 from agister.worktree.git import git
 
 _PLAIN_PYTEST = "python3 -m pytest"

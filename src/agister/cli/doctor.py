@@ -24,9 +24,9 @@ from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
 from agister.settings import backups
 from agister.settings.catalog import Settings
-from agister.settings.documents import Verification
 from agister.settings.files import Ref
-from agister.settings.goals import Goals
+from agister.settings.formats.documents import Verification
+from agister.settings.formats.goals import Goals
 from agister.settings.layers import find_layers
 from agister.worktree.git import GitError, git, line
 

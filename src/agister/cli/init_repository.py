@@ -17,8 +17,8 @@ from agister.common.jsonvalues import encodable
 from agister.engine.check_start import Obstacle, obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.settings.catalog import Settings
-from agister.settings.documents import Verification
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref
+from agister.settings.formats.documents import Verification
 from agister.settings.layers import FOLDER, find_layers
 from agister.worktree.git import NO_GIT, GitError, find_repository
 

@@ -11,7 +11,7 @@ from agister.engine.context import Run
 from agister.engine.limits import Limits
 from agister.engine.programs import probe
 from agister.plan.model import Binding, Profile
-from agister.runtimes.base import LeftOut, Place
+from agister.runtimes.protocol import LeftOut, Place
 from agister.worktree.git import GitError, Repository, git, line
 
 

@@ -21,7 +21,7 @@ from agister.plan.expressions import Names, render, render_text
 from agister.plan.model import Binding, CallStep, Work
 from agister.record import events
 from agister.record.stored import Stored
-from agister.settings.documents import FromCollection
+from agister.settings.formats.documents import FromCollection
 
 
 def check_pin(workspace: Workspace, work: Work, values: Values) -> None:

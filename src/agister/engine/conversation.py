@@ -19,7 +19,7 @@ from agister.engine.staleness import Staleness
 from agister.engine.turn import TurnResult, TurnTaker
 from agister.plan.model import Binding, CallStep
 from agister.record import events, types
-from agister.runtimes.base import Fault, Turn
+from agister.runtimes.protocol import Fault, Turn
 
 _MOST_RESET_WAITS = 3
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.

@@ -19,8 +19,8 @@ from agister.common.files import hex_of
 from agister.record.journal import Writer
 from agister.record.stored import Damaged, Stored
 from agister.record.types import Artifact
-from agister.worktree.ignored import Fingerprint
-from agister.worktree.states import FileChange, FileChanges, FileState, is_folder
+from agister.worktree.file_state import FileChange, FileChanges, FileState, is_folder
+from agister.worktree.ignored_moves import Fingerprint
 
 REWIND = "rewind.json"
 _LEAVES_WORKTREE = re.compile(r"(?i)^/|//|\0|(^|/)\.\.?(/|$)|(^|/)\.git/|^\.git$|^$")

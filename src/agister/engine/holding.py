@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.locks import is_owned, try_lock
-from agister.common.processes.descendants import Family
+from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.context import Run
@@ -54,7 +54,7 @@ async def clear_notes(repository: Repository) -> None:
     """Covers a run of another home whose guardian died with it."""
     for holder in holders(repository):
         if not holder.alive:
-            survivors = await in_thread(Family(holder.run_id).end)
+            survivors = await in_thread(ProcessTree(holder.run_id).end)
             if survivors and holder.writes:
                 raise _cannot_end(holder.run_id, survivors)
             with suppress(OSError):
@@ -75,7 +75,7 @@ async def reap(run: Run, roots: set[Path], limits: Limits) -> None:
         try:
             await _reap_one(run, run_id, roots, limits)
         except (FileNotFoundError, log.DamagedRun):  # deleted or damaged: only its scratch is left
-            await in_thread(Family(run_id).end)
+            await in_thread(ProcessTree(run_id).end)
             run.store.retire(run_id)
         except OSError:
             continue
@@ -102,7 +102,7 @@ async def _reap_one(run: Run, run_id: str, roots: set[Path], limits: Limits) -> 
                 )
                 raise RunError("in_use", f"{said}; run again when its export is done")
             await limits.sleep(_POLL)
-        if survivors := await in_thread(Family(run_id).end):
+        if survivors := await in_thread(ProcessTree(run_id).end):
             if overlaps:
                 raise _cannot_end(run_id, survivors)
             return

@@ -17,7 +17,7 @@ from agister.common.text import is_blank
 from agister.engine.context import Run
 from agister.plan.expressions import Names, Text, as_param, render, render_text
 from agister.settings import briefs
-from agister.settings import documents as d
+from agister.settings.formats import documents as d
 
 
 class EmptyText(RunError):

@@ -8,7 +8,7 @@ from agister.common.files import decode_text
 from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
 from agister.engine.inputs import Value
 from agister.engine.workspace import Workspace
-from agister.runtimes.base import Facts
+from agister.runtimes.protocol import Capabilities
 
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
 _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
@@ -17,7 +17,7 @@ _MOST_IMPORTS = 10_000
 
 
 def instruction_files(
-    workspace: Workspace, facts: Facts, subpath: str | None = None
+    workspace: Workspace, facts: Capabilities, subpath: str | None = None
 ) -> list[Value]:
     """The root's, and then those of each folder on the way to where the agent starts."""
     folders = [workspace.root]
@@ -27,7 +27,7 @@ def instruction_files(
     return list({value.name: value for value in found}.values())
 
 
-def _in_folder(workspace: Workspace, facts: Facts, folder: Path) -> list[Value]:
+def _in_folder(workspace: Workspace, facts: Capabilities, folder: Path) -> list[Value]:
     for group in facts.instructions:
         found: dict[Path, Value] = {}
         for name in group:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from agister.record.types import Permissions
-from agister.settings import documents as d
+from agister.settings.formats import documents as d
 
 # The first release digested these even at their defaults. Never add to them or remove from them.
 _ALWAYS: dict[type, str] = {

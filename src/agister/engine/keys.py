@@ -18,7 +18,7 @@ from agister.engine.key_fields import for_key
 from agister.engine.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
 from agister.settings.catalog import Document
-from agister.settings.documents import Process
+from agister.settings.formats.documents import Process
 
 _COSMETIC = ("schema", "name", "description", "type")
 _TEXTS = ("prompt", "skill")  # inputs that are settings files, and are named as such

@@ -33,7 +33,7 @@ def launch_in(directory: Path, home: Path, settings_from: str | None = None) -> 
     if settings_from is not None:
         if repository is None:
             raise GitError(f"--settings-from needs a git worktree, and {directory} is in none")
-        from agister.worktree.history import CommitPath
+        from agister.worktree.commit_files import CommitPath
 
         root = CommitPath.root_of(repository, repository.require_commit(settings_from))
     inside = repository and directory.is_relative_to(repository.root)
@@ -46,7 +46,7 @@ def launch_for(request: Request, home: Path) -> Launch:
     if request.settings_dir:
         launch = launch._replace(settings=launch_in(Path(request.settings_dir), home).settings)
     if request.documents:
-        from agister.settings.generated import GeneratedPath
+        from agister.settings.request_layer import GeneratedPath
 
         own = Layer("request", GeneratedPath(request.documents))
         launch = launch._replace(settings=Settings([*launch.settings.layers, own]))

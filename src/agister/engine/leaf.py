@@ -22,7 +22,7 @@ from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.stored import Damaged
-from agister.worktree.states import FileChanges
+from agister.worktree.file_state import FileChanges
 
 _LONG_OUTPUT = 64 * 1024
 

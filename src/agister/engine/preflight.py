@@ -15,7 +15,7 @@ from agister.plan.expressions import Expression, Malformed, Names, Text, parse, 
 from agister.plan.model import Plan
 from agister.plan.shapes import condition_faults
 from agister.record.request import Request
-from agister.settings import documents as d
+from agister.settings.formats import documents as d
 
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:

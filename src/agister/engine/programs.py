@@ -36,7 +36,7 @@ def locate(profile: Profile, root: Path, env: Mapping[str, str]) -> str:
 
 def check_committed(profile: Profile, repository: Repository, revision: str) -> None:
     """Under `--settings-from`, a change must not replace the script of the agent that judges it."""
-    from agister.worktree.history import CommitPath
+    from agister.worktree.commit_files import CommitPath
 
     root = repository.root
     committed = CommitPath.root_of(repository, repository.require_commit(revision))

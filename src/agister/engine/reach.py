@@ -11,8 +11,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agister.common.file_cache import Stamped
 from agister.common.files import digest, file_digest
-from agister.common.stamped import Stamped
 from agister.engine.apart import prefixes, relative
 from agister.engine.named_files import named_files, words_in
 from agister.plan.model import CallStep, CommandStep, Step

@@ -20,8 +20,8 @@ from agister.engine.verification import Verifier
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.types import Artifact, Call
+from agister.worktree.file_state import FileChanges
 from agister.worktree.git import GitError
-from agister.worktree.states import FileChanges
 
 _SAVED = "set-back.patch"
 

@@ -6,7 +6,7 @@ from agister.common.errors import AgisterError
 from agister.engine import message
 from agister.engine.context import Run
 from agister.engine.earlier import Recorded
-from agister.runtimes.base import Usage
+from agister.runtimes.protocol import Usage
 
 
 class Session(Struct):

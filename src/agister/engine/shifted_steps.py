@@ -18,8 +18,8 @@ from agister.record.request import Request
 from agister.record.stored import Damaged, Stored
 from agister.record.types import Record
 from agister.settings.catalog import Settings
-from agister.settings.generated import GeneratedPath
 from agister.settings.layers import Layer
+from agister.settings.request_layer import GeneratedPath
 
 
 class Cause(NamedTuple):

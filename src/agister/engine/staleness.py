@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.engine.limits import Limits
-from agister.runtimes.base import ToolStarted
-from agister.settings.documents import Stale
+from agister.runtimes.protocol import ToolStarted
+from agister.settings.formats.documents import Stale
 
 _GRACE_AFTER_RESULT = 2.0
 

@@ -20,7 +20,7 @@ from agister.plan.model import Plan
 from agister.record import events
 from agister.record.stored import Stored
 from agister.record.types import ContentIds, InPlace, Link, Record
-from agister.worktree.swapping import Swap
+from agister.worktree.replace_files import Swap
 
 
 class Start:

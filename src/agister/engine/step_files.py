@@ -19,9 +19,16 @@ from agister.engine.file_records import (
 from agister.record import events
 from agister.record.journal import Journal
 from agister.record.stored import Damaged
-from agister.worktree.ignored import starts_as
-from agister.worktree.saved import SAVED
-from agister.worktree.states import ABSENT, UNKNOWN, FileChange, FileChanges, FileState, usual_mode
+from agister.worktree.file_state import (
+    ABSENT,
+    UNKNOWN,
+    FileChange,
+    FileChanges,
+    FileState,
+    usual_mode,
+)
+from agister.worktree.ignored_moves import starts_as
+from agister.worktree.saved_bytes import SAVED
 
 _BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run lost
 

@@ -13,9 +13,9 @@ from agister.engine.limits import Limits
 from agister.plan.model import Profile
 from agister.plan.resolver import Resolver
 from agister.runtimes import adapter_named
-from agister.runtimes.base import Place
-from agister.settings.documents import Agent
+from agister.runtimes.protocol import Place
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Agent
 from agister.worktree.git import Repository
 
 

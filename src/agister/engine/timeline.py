@@ -17,10 +17,10 @@ from agister.engine.file_records import REWIND, FileRecord, artifacts_for
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.types import Transition
+from agister.worktree.apply import WITHOUT_REUSE, InTheWay, Move
+from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
 from agister.worktree.git import GitError
-from agister.worktree.logical import in_one
-from agister.worktree.moving import WITHOUT_REUSE, InTheWay, Move
-from agister.worktree.states import ABSENT, FileChange, FileChanges, FileState, folders_of
+from agister.worktree.logical_files import in_one
 
 if TYPE_CHECKING:
     from agister.engine.context import Run

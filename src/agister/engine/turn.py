@@ -15,11 +15,11 @@ from agister.engine.turn_outcome import outcome_of
 from agister.plan.model import Profile
 from agister.record import events
 from agister.record.types import Cost, Tokens
-from agister.runtimes import base
-from agister.runtimes.base import Ending, Fault, Turn, Usage
-from agister.settings.documents import Prices, Stale
+from agister.runtimes import protocol
+from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
+from agister.settings.formats.documents import Prices, Stale
 from agister.supervisor.capture import BoundedLog, Lines
-from agister.supervisor.process import Inlet, Program, supervise
+from agister.supervisor.process import Program, StdinQueue, supervise
 
 _MOST_NOTICES = 10
 
@@ -69,7 +69,7 @@ class TurnTaker:
         self._session: str | None = None
         self._model: str | None = None
         self._wrong_session: RunError | None = None
-        self._stdin = Inlet()
+        self._stdin = StdinQueue()
         self._used_tools = False
         self._denied: list[str] = []
         self._notices: set[str] = set()
@@ -97,7 +97,7 @@ class TurnTaker:
                 code, error = await self._supervise(program, stderr)
             except (OSError, ValueError) as failure:
                 error = start_failure(program, failure)
-                return self._conclude(Ending(usage=Usage(0.0)), None, error, limits)
+                return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
             finally:
                 self._watch.close()
         said = stderr.text(self._redactor.everything)
@@ -148,13 +148,13 @@ class TurnTaker:
         for signal in self._exchange.read(output):
             self._on(signal)
 
-    def _on(self, signal: base.Signal) -> None:
+    def _on(self, signal: protocol.Signal) -> None:
         match signal:
-            case base.Send():
+            case protocol.Send():
                 self._stdin.send(signal.data, last=signal.last)
-            case base.Session() if (signal.id, signal.model) != (self._session, self._model):
+            case protocol.Session() if (signal.id, signal.model) != (self._session, self._model):
                 self._on_session(signal)
-            case base.ToolStarted():
+            case protocol.ToolStarted():
                 self._used_tools = True
                 tool, summary = (
                     self._clean(signal.tool, 100),
@@ -162,26 +162,26 @@ class TurnTaker:
                 )
                 self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
                 self._watch.tool_started(signal, f"{tool} {summary}".strip())
-            case base.ToolEnded():
+            case protocol.ToolEnded():
                 self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
                 self._watch.tool_ended(signal.id)
-            case base.Touched():
+            case protocol.Touched():
                 path, tool = self._clean(signal.path, 4096), self._clean(signal.tool, 100)
                 self._emit(events.Touched(path, tool, self._clean(signal.id)))
-            case base.Denied():
+            case protocol.Denied():
                 self._denied.append(self._clean(signal.tool, 100))
                 self._emit(events.PermissionDenied(self._denied[-1], self._bounded(signal.input)))
-            case base.Notice() if (
+            case protocol.Notice() if (
                 signal.text not in self._notices and len(self._notices) < _MOST_NOTICES
             ):
                 self._notices.add(signal.text)
                 self._run.warn(self._clean(signal.text), self._turn.step)
-            case base.Settled():
+            case protocol.ResultSeen():
                 self._watch.settled(signal.done)
-            case base.Hopeless():
+            case protocol.Abort():
                 self._limits.stop(None)
 
-    def _on_session(self, session: base.Session) -> None:
+    def _on_session(self, session: protocol.Session) -> None:
         if self._turn.session not in (None, session.id):
             said = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
             self._wrong_session = RunError("provider", said)
@@ -198,7 +198,7 @@ class TurnTaker:
         return short if len(as_text(short)) <= 2000 else shorten(as_text(short), 2000)
 
     def _conclude(
-        self, ending: Ending, code: int | None, error: RunError | None, limits: Limits
+        self, ending: TurnReport, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
         run, prices = self._run, self._profile.agent.prices
         error = error or self._wrong_session
@@ -250,7 +250,9 @@ class TurnTaker:
             outcome.is_final,
         )
 
-    def _with_true_usage(self, ending: Ending, code: int | None, fault: Fault | None) -> Ending:
+    def _with_true_usage(
+        self, ending: TurnReport, code: int | None, fault: Fault | None
+    ) -> TurnReport:
         """Correct what a turn that could not resume its session reports."""
         if self._wrong_session:  # the totals are another session's
             return structs.replace(ending, totals=None, partial=True)

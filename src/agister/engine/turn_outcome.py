@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agister.common.text import listing, one_line
-from agister.runtimes.base import MAX_ANSWER, Ending, Fault
+from agister.runtimes.protocol import MAX_ANSWER, Fault, TurnReport
 
 
 class TurnOutcome(NamedTuple):
@@ -14,7 +14,7 @@ class TurnOutcome(NamedTuple):
 
 
 def outcome_of(
-    ending: Ending, denied: list[str], *, wants_json: bool, must_answer: bool
+    ending: TurnReport, denied: list[str], *, wants_json: bool, must_answer: bool
 ) -> TurnOutcome:
     """`must_answer` is for a model that changes nothing, whose answer is all of its work."""
     answer = ending.answer or ""

@@ -12,8 +12,8 @@ from agister.engine.context import Run
 from agister.engine.earlier import Recorded
 from agister.engine.step_files import recorded_changes
 from agister.record.stored import Damaged, Stored
-from agister.worktree.logical import in_one
-from agister.worktree.states import FileChange, FileChanges, is_folder
+from agister.worktree.file_state import FileChange, FileChanges, is_folder
+from agister.worktree.logical_files import in_one
 
 
 def go_back_before(run: Run, source: Stored, *, content_went_back: bool) -> bool:

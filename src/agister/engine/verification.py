@@ -19,8 +19,8 @@ from agister.engine.staleness import Watch
 from agister.engine.turn import start_failure
 from agister.record import events
 from agister.record.types import Attempt, CommandRun
-from agister.runtimes.base import exit_in_words
-from agister.settings.documents import Duration, Stale, Verification
+from agister.runtimes.protocol import exit_in_words
+from agister.settings.formats.documents import Duration, Stale, Verification
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program, supervise
 from agister.worktree.git import GitError

@@ -12,12 +12,12 @@ from agister.common.threads import in_thread
 from agister.engine.apart import Apart
 from agister.record.journal import storage_error
 from agister.worktree.content import Content
-from agister.worktree.disk import Disk
+from agister.worktree.disk_files import Disk
+from agister.worktree.file_state import UNKNOWN
 from agister.worktree.git import NO_GIT, GitError, Repository
-from agister.worktree.logical import LogicalFiles
+from agister.worktree.logical_files import LogicalFiles
 from agister.worktree.objects import Objects
-from agister.worktree.saved import Saved
-from agister.worktree.states import UNKNOWN
+from agister.worktree.saved_bytes import Saved
 
 _MOST_LINKS = 16
 _LINK = "120000"

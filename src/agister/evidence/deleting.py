@@ -15,7 +15,7 @@ from msgspec import Struct, structs
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
 from agister.common.locks import is_owned, try_lock
-from agister.common.processes.descendants import Family
+from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.evidence.contents import files_in
 from agister.evidence.only_copies import OnlyCopies
@@ -250,7 +250,7 @@ def _end_leftovers(store: Store, run_id: str) -> None:
     """As the next run would have, had this one stayed."""
     if not store.scratch(run_id).is_dir():
         return
-    if survivors := Family(run_id).end():
+    if survivors := ProcessTree(run_id).end():
         said = f"run {run_id} left processes that cannot be ended"
         raise DeleteRefused(f"{said} ({listing(map(str, survivors))}); end them first")
     store.retire(run_id)

@@ -9,7 +9,7 @@ from agister.common.files import digest
 from agister.evidence.causes import definition_text
 from agister.record.stored import Damaged, Stored
 from agister.record.types import Call
-from agister.settings.nodes import Node, Source
+from agister.settings.parse.nodes import Node, Source
 from agister.settings.problems import Unreadable
 
 _LOOPS = ("repeat", "for_each")
@@ -69,8 +69,8 @@ class Prompts:
 
 @lru_cache(64)
 def _asks_in(text: str, *, is_toml: bool) -> dict[str, str]:
-    from agister.settings.toml_reader import read_toml
-    from agister.settings.yaml_reader import read_yaml
+    from agister.settings.parse.toml import read_toml
+    from agister.settings.parse.yaml import read_yaml
 
     source = Source("", "", b"")
     return dict(_asks(read_toml(text, source) if is_toml else read_yaml(text, source, []), ""))

@@ -8,8 +8,8 @@ from agister.plan.processes import check_env, check_permission_names, resolve_sk
 from agister.plan.trace import Trace
 from agister.runtimes import ADAPTERS, adapter_named
 from agister.settings.catalog import Document
-from agister.settings.documents import Agent, Runtime, Service
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Agent, Runtime, Service
 
 
 def resolve_agent(trace: Trace, service: Service) -> Profile | None:

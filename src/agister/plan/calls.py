@@ -11,10 +11,10 @@ from agister.plan.model import Binding, CallStep, Plan, Profile, Work
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.plan.processes import work_of
 from agister.plan.trace import Trace
-from agister.settings import documents as d
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.nodes import Path
+from agister.settings.formats import documents as d
+from agister.settings.parse.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver

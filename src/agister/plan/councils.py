@@ -6,10 +6,10 @@ from agister.common.text import is_blank
 from agister.plan.processes import check_ceiling
 from agister.plan.steps import NODE
 from agister.plan.trace import Trace
-from agister.settings import councils
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.nodes import Path
+from agister.settings.formats import council as councils
+from agister.settings.parse.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver

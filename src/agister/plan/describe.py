@@ -11,10 +11,10 @@ from agister.plan.model import Binding, Plan, Profile, Work
 from agister.plan.permissions import required
 from agister.plan.resolver import Resolver
 from agister.plan.trace import Trace
-from agister.runtimes.base import Facts
+from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
-from agister.settings.documents import Inputs, Verification
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Inputs, Verification
 
 Json = dict[str, Any]
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
@@ -113,7 +113,7 @@ def _verification(verification: Verification) -> Json:
     return {**msgspec.to_builtins(verification), "env": env}
 
 
-def _shortfalls(facts: Facts) -> list[str]:
+def _shortfalls(facts: Capabilities) -> list[str]:
     abilities = {
         "It does not enforce the permission plan.": facts.enforces,
         "It keeps no session, so each turn is sent the conversation so far.": facts.keeps_session,

@@ -14,8 +14,8 @@ from agister.plan.steps import INTERPOLATION
 from agister.plan.trace import Trace
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.goals import Binding, Goals
-from agister.settings.nodes import Path
+from agister.settings.formats.goals import Binding, Goals
+from agister.settings.parse.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver

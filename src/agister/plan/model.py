@@ -10,9 +10,9 @@ from agister.plan.expressions import Expression
 from agister.plan.shapes import Shape
 from agister.record.council import Guardrails
 from agister.record.types import Permissions
-from agister.runtimes.base import Adapter
+from agister.runtimes.protocol import Adapter
 from agister.settings.catalog import Document
-from agister.settings.documents import Agent, Brief, Inputs, Process, Runtime, Verification
+from agister.settings.formats.documents import Agent, Brief, Inputs, Process, Runtime, Verification
 
 DEFAULT_TIMEOUT = 1800.0
 MOST_PASSES = 10_000

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from agister.settings.catalog import Settings
-from agister.settings.documents import Step
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Step
 
 
 class Nesting:

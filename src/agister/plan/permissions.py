@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from agister.plan.model import Profile, Work
 from agister.record.types import Permissions
-from agister.settings.documents import Process, Service
+from agister.settings.formats.documents import Process, Service
 
 
 class Unsatisfiable(Exception):

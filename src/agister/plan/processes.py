@@ -11,10 +11,16 @@ from agister.plan.shapes import Scope
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
 from agister.settings.catalog import Document
-from agister.settings.documents import FromParam, FromRevision, Process, Service, Verification
 from agister.settings.files import Ref
+from agister.settings.formats.documents import (
+    FromParam,
+    FromRevision,
+    Process,
+    Service,
+    Verification,
+)
 from agister.settings.layers import FOLDER
-from agister.settings.nodes import Path, dotted
+from agister.settings.parse.nodes import Path, dotted
 
 
 def resolve_process(trace: Trace, service: Service) -> Work | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from agister.plan import model
 from agister.plan.expressions import Expression, chain, split, strings_in
-from agister.settings.documents import FromCollection
+from agister.settings.formats.documents import FromCollection
 
 _ANY = "*"
 _HOLDS_NO_TEXT = (["status"], ["output", "exit_code"])

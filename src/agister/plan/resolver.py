@@ -12,8 +12,8 @@ from agister.plan.trace import Trace
 from agister.plan.values import check_form
 from agister.plan.workflows import WorkflowPlanner
 from agister.settings.catalog import Settings
-from agister.settings.documents import Service
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Service
 
 SERVICE = Ref("service", "service")
 

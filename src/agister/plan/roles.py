@@ -1,7 +1,7 @@
 """What each role of a goal may do, and for how long."""
 
-from agister.settings import documents as d
-from agister.settings.goals import Goals, Role
+from agister.settings.formats import documents as d
+from agister.settings.formats.goals import Goals, Role
 
 ROLES = ("plan", "implement", "quality", "governance")
 GATE = "gate"

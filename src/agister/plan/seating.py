@@ -15,10 +15,10 @@ from agister.plan.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.shapes import BOOLEAN, TEXT, record
 from agister.plan.trace import Trace
 from agister.record.council import MODES, Claim, Guardrails
-from agister.settings import councils
-from agister.settings import documents as d
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
+from agister.settings.formats import council as councils
+from agister.settings.formats import documents as d
 
 _CLAIM = dict.fromkeys(Claim.__struct_fields__) | {
     "status": shapes.one_of("agreed", "contested", "rejected")

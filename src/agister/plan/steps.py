@@ -13,9 +13,9 @@ from agister.plan.processes import check_ceiling, check_env
 from agister.plan.sessions import Sessions
 from agister.plan.shapes import TEXT, Scope, Shape, record
 from agister.plan.trace import Trace
-from agister.settings import documents as d
 from agister.settings.catalog import Document
-from agister.settings.nodes import Path
+from agister.settings.formats import documents as d
+from agister.settings.parse.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from agister.plan.trace import Trace
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.tests import Test
+from agister.settings.formats.test import Test
 
 
 def check_test(trace: Trace, document: Document) -> None:

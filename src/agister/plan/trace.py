@@ -7,7 +7,7 @@ from msgspec import structs
 from agister.plan.shapes import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
-from agister.settings.nodes import Path
+from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem, count_unknown
 
 

@@ -7,8 +7,8 @@ from agister.plan import shapes
 from agister.plan.trace import Trace
 from agister.settings.briefs import heading_level
 from agister.settings.catalog import Document
-from agister.settings.documents import Brief, FromFile, FromParam, Inputs
 from agister.settings.files import Ref
+from agister.settings.formats.documents import Brief, FromFile, FromParam, Inputs
 
 
 def scope_of(owner: Document, inputs: Inputs) -> dict[str, shapes.Shape]:

@@ -11,9 +11,9 @@ from agister.plan.processes import check_ceiling
 from agister.plan.steps import NODE, Place, Planned, StepPlanner, ended
 from agister.plan.trace import Trace
 from agister.plan.values import check_values, scope_of
-from agister.settings import documents
-from agister.settings.documents import Call, FromCollection, Workflow
-from agister.settings.nodes import Path
+from agister.settings.formats import documents
+from agister.settings.formats.documents import Call, FromCollection, Workflow
+from agister.settings.parse.nodes import Path
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver

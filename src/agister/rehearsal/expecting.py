@@ -7,7 +7,7 @@ from typing import Any
 from agister.common.jsonvalues import as_text
 from agister.common.text import shorten, suggest
 from agister.record.types import Record
-from agister.settings.tests import Expectation
+from agister.settings.formats.test import Expectation
 
 _NOT_RUN = "not run"
 _LONGEST_SHOWN = 200

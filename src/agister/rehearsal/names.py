@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from agister.common.text import suggest
 from agister.plan import model
-from agister.settings.tests import Test
+from agister.settings.formats.test import Test
 
 _NUMBER = re.compile(r"[1-9][0-9]*")
 _PATTERN = re.compile(r"[*?[]")

@@ -17,13 +17,13 @@ from agister.rehearsal.coverage import Coverage
 from agister.rehearsal.expecting import unmet
 from agister.rehearsal.names import unknown_names
 from agister.rehearsal.scripts import AGENTS, Scripts, with_scripts
-from agister.runtimes.scripted import entry_for
+from agister.runtimes.adapters.scripted import entry_for
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
+from agister.settings.formats.test import Test
 from agister.settings.install import write_files
-from agister.settings.tests import Test
 from agister.worktree.git import find_repository
-from agister.worktree.scratch import make_repository
+from agister.worktree.temp_repository import make_repository
 
 
 class Verdict(msgspec.Struct):

@@ -10,12 +10,12 @@ import msgspec
 from agister.common.errors import RunError
 from agister.engine.stand_ins import StandIns
 from agister.record.types import Approval
-from agister.runtimes import scripted
+from agister.runtimes.adapters import scripted
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
+from agister.settings.formats.test import Test
 from agister.settings.install import write_files
 from agister.settings.layers import Layer
-from agister.settings.tests import Test
 
 AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it

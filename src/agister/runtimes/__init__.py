@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from agister.runtimes import (
+    from agister.runtimes.adapters import (
         acp,
         aider,
         claude_code,
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         scripted,
         vibe,
     )
-    from agister.runtimes.base import Adapter
+    from agister.runtimes.protocol import Adapter
 
     _TYPE_CHECKED: list[Adapter] = [
         claude_code,
@@ -62,4 +62,4 @@ ADAPTERS: dict[str, tuple[str, ...]] = {
 
 
 def adapter_named(name: str) -> "Adapter":
-    return cast("Adapter", import_module(f"{__name__}.{name.replace('-', '_')}"))
+    return cast("Adapter", import_module(f"{__name__}.adapters.{name.replace('-', '_')}"))

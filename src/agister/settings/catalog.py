@@ -16,12 +16,12 @@ from agister.settings.files import (
     read_source,
     text_of,
 )
+from agister.settings.formats.kinds import TYPES
 from agister.settings.json_schemas import read_schema
-from agister.settings.kinds import TYPES
 from agister.settings.layers import Layer
-from agister.settings.nodes import Node, Path, Source, compose
+from agister.settings.parse.convert import Converter
+from agister.settings.parse.nodes import Node, Path, Source, compose
 from agister.settings.problems import Problem, Unreadable
-from agister.settings.typed import Typer
 
 _OWN_ONLY = ("name", "extends")
 _MOST_SUGGESTIONS = 50
@@ -161,7 +161,7 @@ class Settings:
         document.node = files.composed()
         whole = (ref.kind != "process" or self._extend(document, files)) and files.all_read
         # A base need not be whole, and what a broken file or base would have given is not missed.
-        typer = Typer(partial=not whole or (ref.kind == "process" and ref.name in self.bases))
+        typer = Converter(partial=not whole or (ref.kind == "process" and ref.name in self.bases))
         value = typer.convert(document.node, TYPES[ref.kind])
         said = {problem.field for problem in document.problems}
         document.problems += (

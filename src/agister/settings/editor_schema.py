@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from agister.common.durations import PATTERN
-from agister.settings.documents import OBSOLETE, Argv, Duration, Expression, Param, Pause
-from agister.settings.kinds import TYPES
-from agister.settings.typed import choices_of, fields_of, is_struct
+from agister.settings.formats.documents import OBSOLETE, Argv, Duration, Expression, Param, Pause
+from agister.settings.formats.kinds import TYPES
+from agister.settings.parse.convert import choices_of, fields_of, is_struct
 
 Json = dict[str, Any]
 _TEXT: Json = {"type": ["string", "number", "boolean"]}  # a number where text goes is its text

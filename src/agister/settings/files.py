@@ -8,7 +8,7 @@ from agister.common.errors import reason
 from agister.common.files import decode_text
 from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import tidy
-from agister.settings.nodes import Node, Source
+from agister.settings.parse.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
 
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".toml")
@@ -128,10 +128,10 @@ def text_of(source: Source) -> str:
 def parse(source: Source, problems: list[Problem]) -> Node:
     text = tidy(text_of(source))  # a tab on a blank line, or a space after a \\, is a syntax error
     if source.path.endswith(".toml"):
-        from agister.settings.toml_reader import read_toml
+        from agister.settings.parse.toml import read_toml
 
         return read_toml(text, source)
-    from agister.settings.yaml_reader import read_yaml
+    from agister.settings.parse.yaml import read_yaml
 
     node = read_yaml(text, source, problems)
     if not isinstance(node.value, dict):

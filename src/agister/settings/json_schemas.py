@@ -5,7 +5,7 @@ from typing import Any
 
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
-from agister.settings.nodes import MAX_DEPTH, TOO_DEEP, Source
+from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, Source
 from agister.settings.plain_schemas import is_plain
 from agister.settings.problems import Problem, Unreadable, paste_fix
 

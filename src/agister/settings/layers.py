@@ -19,10 +19,10 @@ from agister.settings.files import (
     read_source,
     scan,
 )
-from agister.settings.kinds import TYPES
-from agister.settings.nodes import Node, Source
+from agister.settings.formats.kinds import TYPES
+from agister.settings.parse.convert import Converter
+from agister.settings.parse.nodes import Node, Source
 from agister.settings.problems import Problem, Unreadable
-from agister.settings.typed import Typer
 
 FOLDER = ".agister"
 BUILT_IN = Path(__file__).parent.parent / "defaults"
@@ -82,7 +82,7 @@ class Layer:
     def _single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
         if len(places) > 1:
             self._invalid(places[1], f"repeats {places[0].name}", "keep one of them")
-        typer = Typer()
+        typer = Converter()
         try:
             source = self.sources[Ref(kind, kind)] = read_source(places[0], self.name)
             node = parse(source, typer.problems)

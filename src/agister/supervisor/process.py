@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from agister.common.processes.descendants import Family, mark_name
 from agister.common.processes.guardian import current_guardian, marks
-from agister.common.processes.stamps import stamping
-from agister.common.processes.table import start_of
+from agister.common.processes.process_table import start_of
+from agister.common.processes.process_tree import ProcessTree, mark_name
+from agister.common.processes.rlimit_mark import stamping
 from agister.common.threads import in_thread
 from agister.supervisor.capture import CHUNK, LAST_READS
 
@@ -25,7 +25,7 @@ Sink = Callable[[bytes], None]
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
 
 
-class Inlet:
+class StdinQueue:
     """A program's stdin, which may be written to while it runs."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Program(NamedTuple):
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
-    stdin: bytes | Inlet = b""
+    stdin: bytes | StdinQueue = b""
     streams: tuple[int, int, int] | None = None  # descriptors, in place of `stdin` and the sinks
 
 
@@ -77,12 +77,12 @@ async def supervise(
             preexec_fn=stamp,  # any later, and its first children could miss it
         )
     with guardian.watching(child.pid):
-        family = Family(run_id, mark, (child.pid,), start_of(child.pid))
+        family = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
         return await _watch(child, family, _Pipes(child, program.stdin, stdout, stderr), stop)
 
 
 async def _watch(
-    child: subprocess.Popen[bytes], family: Family, pipes: "_Pipes", stop: asyncio.Event
+    child: subprocess.Popen[bytes], family: ProcessTree, pipes: "_Pipes", stop: asyncio.Event
 ) -> Exit:
     exited = _watch_exit(child)
     stopping = asyncio.ensure_future(stop.wait())
@@ -126,7 +126,7 @@ def _watch_exit(child: subprocess.Popen[bytes]) -> asyncio.Future[None]:
 
 
 async def _end(
-    child: subprocess.Popen[bytes], exited: asyncio.Future[None], family: Family
+    child: subprocess.Popen[bytes], exited: asyncio.Future[None], family: ProcessTree
 ) -> list[int]:
     # Listed before any signal: once a parent dies, its children are harder to trace.
     known = [] if exited.done() else family.members()
@@ -145,14 +145,14 @@ class _Pipes:
     def __init__(
         self,
         child: subprocess.Popen[bytes],
-        stdin: bytes | Inlet,
+        stdin: bytes | StdinQueue,
         stdout: Sink | None,
         stderr: Sink | None,
     ) -> None:
         self._loop = asyncio.get_running_loop()
         self.fault: asyncio.Future[Exception] = self._loop.create_future()
         self._stdin = child.stdin
-        self._inlet = stdin if isinstance(stdin, Inlet) else Inlet()
+        self._inlet = stdin if isinstance(stdin, StdinQueue) else StdinQueue()
         if isinstance(stdin, bytes):
             self._inlet.send(stdin, last=True)
         pairs = ((child.stdout, stdout), (child.stderr, stderr))

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from agister.common.errors import AgisterError
-from agister.settings.documents import Duration, Pause
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
-from agister.settings.nodes import Node
+from agister.settings.formats.documents import Duration, Pause
+from agister.settings.parse.convert import Converter
+from agister.settings.parse.nodes import Node
 from agister.settings.problems import Problem, Unreadable
-from agister.settings.typed import Typer
 from agister.web.inbox import RunNews, id_of
 
 _NAME = "webhooks"
@@ -68,7 +68,7 @@ def take_hooks(home: Path) -> list[Hook]:
 
 
 def _read(path: Path) -> list[_Webhook]:
-    typer = Typer()
+    typer = Converter()
     try:
         node = parse(read_source(path, "home"), typer.problems)
     except Unreadable as error:

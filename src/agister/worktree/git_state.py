@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from agister.common.file_cache import Stamped
 from agister.common.files import digest
-from agister.common.stamped import Stamped
 from agister.worktree.git import GitError, Repository, git, gitlinks, repository_at, split_paths
 
 PARTS = ("the index", "the refs", "the current branch", "git's configuration")

@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
-from agister.common.processes.descendants import Family, group_exists, interrupt, mark_name
 from agister.common.processes.guardian import CRITICAL_SECONDS, current_guardian, marks
-from agister.common.processes.table import start_of
+from agister.common.processes.process_table import start_of
+from agister.common.processes.process_tree import ProcessTree, group_exists, interrupt, mark_name
 
 ShouldStop = Callable[[], RunError | bool | None]
 
@@ -109,7 +109,7 @@ def run_child(
         finally:
             for inlet in output.inlets:
                 os.close(inlet)
-        family = Family(guardian.owner, mark, (child.pid,), start_of(child.pid))
+        family = ProcessTree(guardian.owner, mark, (child.pid,), start_of(child.pid))
         ending = "finish" if critical else "interrupt" if runs_hooks else "terminate"
         with guardian.watching(child.pid, ending):
             try:
@@ -238,7 +238,7 @@ def _write(descriptor: int, unsent: memoryview) -> memoryview:
 
 
 def _end(
-    child: subprocess.Popen[bytes], family: Family, output: _Output, *, runs_hooks: bool
+    child: subprocess.Popen[bytes], family: ProcessTree, output: _Output, *, runs_hooks: bool
 ) -> None:
     """SIGTERM comes before SIGKILL, so that git removes its lock files."""
     if child.poll() is None:

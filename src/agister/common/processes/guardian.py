@@ -16,8 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-from agister.common.processes.descendants import Family, interrupt, is_running
-from agister.common.processes.table import start_of
+from agister.common.processes.process_table import start_of
+from agister.common.processes.process_tree import ProcessTree, interrupt, is_running
 
 CRITICAL_SECONDS = 30.0  # how long a critical command may go on after a stop or Agister's death
 
@@ -95,7 +95,7 @@ def guarded(run_id: str, locks: Sequence[int]) -> Iterator[None]:
     token, is_clean = _of_run.set(guardian), False
     try:
         yield
-        Family(run_id, since=born).end()  # such as a daemon of one of git's filters
+        ProcessTree(run_id, since=born).end()  # such as a daemon of one of git's filters
         is_clean = True
     finally:
         _of_run.reset(token)
@@ -133,7 +133,7 @@ def end_orphans(owner: str, children: list[str]) -> None:
     patience = time.monotonic() + CRITICAL_SECONDS
     while any(map(is_running, critical)) and time.monotonic() < patience:
         time.sleep(0.02)
-    family = Family(owner, sessions=tuple(endings))
+    family = ProcessTree(owner, sessions=tuple(endings))
     known = family.members()
     interrupt([session for session, how in endings.items() if how != "terminate"], known)
     family.end(known)

@@ -17,9 +17,9 @@ from agister.plan.shapes import Shape
 from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
-from agister.settings.documents import FromFile
 from agister.settings.files import Ref
-from agister.settings.nodes import Source
+from agister.settings.formats.documents import FromFile
+from agister.settings.parse.nodes import Source
 
 _ASKED = {
     "files_changed": "Every file that you added, changed or deleted, by its path from the"

@@ -11,9 +11,9 @@ from agister.engine.launch import launch_in
 from agister.plan.goals import GOALS, skill_of
 from agister.plan.resolver import Resolver
 from agister.plan.roles import GATE, ROLES, role_process
-from agister.settings.documents import Process, Verification
 from agister.settings.files import Ref
-from agister.settings.goals import Binding, Bindings, Goals
+from agister.settings.formats.documents import Process, Verification
+from agister.settings.formats.goals import Binding, Bindings, Goals
 
 
 class GoalSettings(Struct, frozen=True, kw_only=True):

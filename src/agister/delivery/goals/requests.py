@@ -13,7 +13,7 @@ from agister.delivery.goals.contracts import Json, duty_of, schema_of
 from agister.delivery.goals.model import Goal
 from agister.plan.roles import role_at, step_at
 from agister.record.request import Request
-from agister.settings.goals import Binding, Bindings
+from agister.settings.formats.goals import Binding, Bindings
 
 Env = Mapping[str, str]
 

@@ -11,7 +11,7 @@ from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round,
 from agister.plan.roles import role_at
 from agister.record.stored import Stored
 from agister.record.types import Call
-from agister.runtimes.base import exit_in_words
+from agister.runtimes.protocol import exit_in_words
 
 _LOG_TAIL = 6_000
 

@@ -8,7 +8,7 @@ from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.check_start.files import missing
 from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
-from agister.runtimes.base import mapping, text
+from agister.runtimes.protocol import mapping, text
 
 MANAGERS = ("npm", "pnpm", "yarn")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.files import require_directory
-from agister.common.processes.descendants import mark_name
 from agister.common.processes.guardian import guarded
+from agister.common.processes.process_tree import mark_name
 from agister.engine.apart import prefixes, relative
 from agister.engine.context import Run
 from agister.engine.ending import Ending

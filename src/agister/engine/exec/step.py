@@ -18,7 +18,7 @@ from agister.engine.frames import Outcome
 from agister.engine.limits import Limits
 from agister.record import events
 from agister.record.types import Artifact, Binding
-from agister.runtimes.base import exit_in_words
+from agister.runtimes.protocol import exit_in_words
 from agister.supervisor.process import Program, supervise
 from agister.supervisor.relay import Relay
 

@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from agister.engine.project_setup.project import Project
-from agister.runtimes.base import mapping
+from agister.runtimes.protocol import mapping
 from agister.worktree.git import GitError, git
 
 # Poetry would install into an activated environment, or leave one in its cache for each checkout.

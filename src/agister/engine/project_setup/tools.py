@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agister.engine.check_start.node import MANAGERS, read_package
 from agister.engine.project_setup.project import Project
-from agister.runtimes.base import text
+from agister.runtimes.protocol import text
 
 _NODE_LOCKS = {
     "pnpm": ("pnpm-lock.yaml",),

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from agister.common.jsonvalues import as_text, parse_json
-from agister.runtimes.base import Json, LeftOut, Place, Turn, mapping
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
+from agister.runtimes.protocol import Json, LeftOut, Place, Turn, mapping
 
 _LOGIN = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes import base
-from agister.runtimes.base import Json, LeftOut, Place, mapping, text
+from agister.runtimes import protocol
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
+from agister.runtimes.protocol import Json, LeftOut, Place, mapping, text
 
 CARRIED = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "service_tier"),
@@ -142,7 +142,7 @@ def model_of(place: Place, thread: str) -> str | None:
         for path in _folder(place).glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
             with suppress(OSError), path.open("rb") as lines:
                 for line in lines:
-                    event = base.event_in(line) if b'"turn_context"' in line else {}
+                    event = protocol.event_in(line) if b'"turn_context"' in line else {}
                     model = text(mapping(event.get("payload")).get("model")) or model
     return model
 

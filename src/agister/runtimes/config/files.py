@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from agister.common.errors import reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
-from agister.runtimes.base import Json, LeftOut, Place, mapping
+from agister.runtimes.protocol import Json, LeftOut, Place, mapping
 
 _LARGEST = 4 * MIB
 _STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agister.runtimes.base import Json, LeftOut, Place, Turn, as_toml, mapping, mappings, text
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
+from agister.runtimes.protocol import Json, LeftOut, Place, Turn, as_toml, mapping, mappings, text
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
 _LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""

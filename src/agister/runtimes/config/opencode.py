@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.runtimes import base
-from agister.runtimes.base import Json, LeftOut, Place, mapping, text
+from agister.runtimes import protocol
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
+from agister.runtimes.protocol import Json, LeftOut, Place, mapping, text
 
 NAMES = ("opencode.json", "opencode.jsonc")
 # OpenCode's own default.
@@ -67,7 +67,7 @@ def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:
 
 def permissions(place: Place, tools: list[str], inline: Json) -> dict[str, dict[str, str]]:
     """For each tool that the plan allows, its rules with the user's and the project's denials."""
-    variable = {"permission": base.event_in(place.env.get("OPENCODE_PERMISSION", "").encode())}
+    variable = {"permission": protocol.event_in(place.env.get("OPENCODE_PERMISSION", "").encode())}
     owners = [[_ENV_FILES, *(file.values for file in _user_files(place)), inline, variable]]
     owners += [[f.values for f in _project_files(p)] for p in files.project_folders(place)]
     allowed: dict[str, dict[str, str]] = {}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from agister.runtimes.base import LeftOut, Place
 from agister.runtimes.config import files
+from agister.runtimes.protocol import LeftOut, Place
 
 
 def left_out(place: Place) -> Iterator[LeftOut]:

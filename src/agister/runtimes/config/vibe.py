@@ -5,10 +5,10 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
-from agister.runtimes import base
-from agister.runtimes.base import LeftOut, Place, Turn, as_toml, mapping, text
+from agister.runtimes import protocol
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
+from agister.runtimes.protocol import LeftOut, Place, Turn, as_toml, mapping, text
 
 _BUILT_IN_MODEL = "mistral-medium-3.5"
 # How to reach a model, and what not to report.
@@ -31,7 +31,7 @@ def _config_files(place: Place) -> list[ConfigFile]:
 def _check_model(model: str, user: ConfigFile) -> None:
     """Given an alias that it does not know, Vibe sends the work to its hosted default."""
     models = user.values.get("models")
-    aliases = [text(entry.get("alias") or entry.get("name")) for entry in base.mappings(models)]
+    aliases = [text(entry.get("alias") or entry.get("name")) for entry in protocol.mappings(models)]
     known = dict.fromkeys([*aliases, *mapping(models), _BUILT_IN_MODEL])
     if model not in known:
         fix = f"use one of {listing(known)}, or add it to {user.path}"

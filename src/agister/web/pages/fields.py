@@ -10,7 +10,7 @@ from msgspec import Struct
 from agister.common.jsonvalues import as_text
 from agister.plan.expressions import Text, as_param
 from agister.plan.model import CallStep, ChildStep, Plan, steps_in
-from agister.settings.documents import FromFile, Inputs, Param
+from agister.settings.formats.documents import FromFile, Inputs, Param
 from agister.web.starting import RunBody
 
 _WHOLE_PARAM = re.compile(r"\$\{\s*param(?:\.(\w+)|\[['\"](.+?)['\"]\])\s*\}")

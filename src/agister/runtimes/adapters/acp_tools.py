@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agister.runtimes import base
-from agister.runtimes.base import Json, Signal, Turn, mapping, mappings, text
+from agister.runtimes import protocol
+from agister.runtimes.protocol import Json, Signal, Turn, mapping, mappings, text
 
 _READING = ("read", "search")
 _WRITING = ("edit", "delete", "move")
@@ -62,7 +62,7 @@ class Tools:
             yield from self._completed(call)
         if status in ("completed", "failed"):
             self._calls[name] = Call(name, ended=True)
-            yield base.ToolEnded(name, status == "failed")
+            yield protocol.ToolEnded(name, status == "failed")
 
     def ask(self, request: Json) -> tuple[Json, list[Signal]]:
         """The outcome of a permission request, and what to record of it."""
@@ -79,7 +79,7 @@ class Tools:
         allowed = self._allows(call) and "allow_once" in options
         if not allowed:
             self.denied = True
-            signals.append(base.Denied(call.kind, call.given))
+            signals.append(protocol.Denied(call.kind, call.given))
         choice = "allow_once" if allowed else "reject_once"
         if choice not in options:
             return {"outcome": "cancelled"}, signals
@@ -92,15 +92,15 @@ class Tools:
         if not call.started:
             call.started = True
             summary = text(call.input.get("command")) or " ".join(call.paths) or call.title
-            yield base.ToolStarted(call.id, call.kind, summary, call.given)
+            yield protocol.ToolStarted(call.id, call.kind, summary, call.given)
 
     def _completed(self, call: Call) -> Iterator[Signal]:
         if call.kind in _WRITING:
             for path in dict.fromkeys(os.path.normpath(self._turn.cwd / p) for p in call.paths):
-                yield base.Touched(call.id, call.kind, path)
+                yield protocol.Touched(call.id, call.kind, path)
         if call.kind in _JUDGED and not call.asked and not self._allows(call):
             said = f"the agent used its {call.kind} tool beyond the plan, without asking"
-            yield base.Notice(f"{said}; configure it to ask first")
+            yield protocol.Notice(f"{said}; configure it to ask first")
 
     def _allows(self, call: Call) -> bool:
         if call.kind not in self._turn.primitives:

@@ -10,10 +10,8 @@ from agister.common.errors import reason
 from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.worktree.content import Content
-from agister.worktree.disk import Disk
-from agister.worktree.git import GitError, line
-from agister.worktree.objects import GITLINK, Change
-from agister.worktree.states import (
+from agister.worktree.disk_files import Disk
+from agister.worktree.file_state import (
     ABSENT,
     CRLF,
     PLAIN,
@@ -24,7 +22,9 @@ from agister.worktree.states import (
     is_folder,
     usual_mode,
 )
-from agister.worktree.swapping import Swap
+from agister.worktree.git import GitError, line
+from agister.worktree.objects import GITLINK, Change
+from agister.worktree.replace_files import Swap
 
 WITHOUT_REUSE = "; run without --reuse"  # advice that does not apply to a revert
 

@@ -8,12 +8,22 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes import base
-from agister.runtimes.base import Ending, Facts, Fault, Json, Send, Signal, Turn, Usage
+from agister.runtimes import protocol
+from agister.runtimes.protocol import (
+    Capabilities,
+    Fault,
+    Json,
+    Send,
+    Signal,
+    Turn,
+    TurnReport,
+    Usage,
+)
 
 Entry = TypeVar("Entry")
-FACTS = Facts(
-    command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("player.py"))), is_model=False
+FACTS = Capabilities(
+    command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_player.py"))),
+    is_model=False,
 )
 
 
@@ -56,14 +66,14 @@ def _scene(turn: Turn, scenes: list[Json], cue: int | None) -> Json | None:
 
 def _completed(answer: Any, schema: Any) -> Any:
     """Fill in required fields: those with one possible value, and the rest from a `*` field."""
-    schema = base.mapping(schema)
+    schema = protocol.mapping(schema)
     if isinstance(answer, list):
         return [_completed(item, schema.get("items")) for item in answer]
-    if not isinstance(answer, dict) or not (fields := base.mapping(schema.get("properties"))):
+    if not isinstance(answer, dict) or not (fields := protocol.mapping(schema.get("properties"))):
         return answer
     filled = {name: value for name, value in answer.items() if name != "*" or name in fields}
     for name in schema.get("required", ()):
-        field = base.mapping(fields.get(name))
+        field = protocol.mapping(fields.get(name))
         choices = [field["const"]] if "const" in field else field.get("enum", [])
         if len(choices) == 1 or "*" in answer:
             filled.setdefault(name, choices[0] if len(choices) == 1 else answer["*"])
@@ -85,28 +95,28 @@ class Exchange:
         self.env: dict[str, str] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         if "started" in event:
-            yield base.Session(self._session)
+            yield protocol.Session(self._session)
         elif "tool" in event:
             tool, path = event["tool"], event["path"]
             call = f"{self._turn.number}:{tool}:{path}"
-            yield base.ToolStarted(call, tool, path, call)
+            yield protocol.ToolStarted(call, tool, path, call)
             yield (
-                base.Touched(call, tool, path)
+                protocol.Touched(call, tool, path)
                 if event["done"]
-                else base.Denied(tool, {"path": path})
+                else protocol.Denied(tool, {"path": path})
             )
-            yield base.ToolEnded(call, not event["done"])
+            yield protocol.ToolEnded(call, not event["done"])
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         turn, scene = self._turn, self._scene or {}
         usage = Usage(scene.get("cost_usd", 0.0))
         if self._scene is None:
             said = f"the script has no turn {turn.number} for step {turn.step}; add one to it"
-            return Ending(None, Fault("provider", said), usage)
+            return TurnReport(None, Fault("provider", said), usage)
         if exit_code != 0:
-            return Ending(None, base.no_result("the script", exit_code, stderr), usage)
+            return TurnReport(None, protocol.no_result("the script", exit_code, stderr), usage)
         if kind := scene.get("error"):
-            return Ending(None, Fault(kind, f"scripted {kind} error"), usage)
-        return Ending(as_text(_completed(scene.get("answer", ""), turn.schema)), None, usage)
+            return TurnReport(None, Fault(kind, f"scripted {kind} error"), usage)
+        return TurnReport(as_text(_completed(scene.get("answer", ""), turn.schema)), None, usage)

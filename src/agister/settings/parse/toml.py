@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any, NamedTuple
 
-from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
+from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
 from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""

@@ -1,7 +1,7 @@
 """The format of goals.yaml. These names are a contract, like those of the other documents."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from agister.settings.documents import Dollars, Duration, Fields, Header, Retry, Stale
+from agister.settings.formats.documents import Dollars, Duration, Fields, Header, Retry, Stale
 
 
 class Binding(Fields, frozen=True, kw_only=True):

@@ -12,8 +12,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from agister.common.processes import table
-from agister.common.processes.stamps import child_stamped, is_child
+from agister.common.processes import process_table
+from agister.common.processes.rlimit_mark import child_stamped, is_child
 
 if TYPE_CHECKING:
     import psutil
@@ -27,7 +27,7 @@ def mark_name(run_id: str) -> str:
     return "AGISTER_OWNER_" + run_id.replace("-", "_")
 
 
-class Family(NamedTuple):
+class ProcessTree(NamedTuple):
     """One child and what it started, or with no `mark` every process of the run."""
 
     run_id: str
@@ -38,11 +38,11 @@ class Family(NamedTuple):
     def pids(self) -> list[int]:
         followers: dict[int, list[int]] = {}  # by parent, and by session leader
         found = []
-        for pid in table.other_pids(self.since):
+        for pid in process_table.other_pids(self.since):
             stamp = child_stamped(pid, self.run_id)
             if stamp is not None and not is_child(stamp, self.mark):
                 continue  # another child's, of which a wide fan-out has many
-            entry = table.entry_of(pid)
+            entry = process_table.entry_of(pid)
             if entry is None or entry.is_zombie:
                 continue
             if stamp is not None or entry.session in self.sessions or self._has_marked(pid):
@@ -55,7 +55,7 @@ class Family(NamedTuple):
         return list(dict.fromkeys(found))
 
     def _has_marked(self, pid: int) -> bool:
-        mark = table.variable_of(pid, mark_name(self.run_id))
+        mark = process_table.variable_of(pid, mark_name(self.run_id))
         return mark is not None and (self.mark is None or mark == str(self.mark))
 
     def members(self) -> list["psutil.Process"]:
@@ -100,7 +100,7 @@ def group_exists(group: int) -> bool:
 
 
 def is_running(pid: int) -> bool:
-    entry = table.entry_of(pid)
+    entry = process_table.entry_of(pid)
     return entry is not None and not entry.is_zombie
 
 

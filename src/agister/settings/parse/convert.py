@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.text import shorten, suggest
-from agister.settings.documents import (
+from agister.settings.formats.documents import (
     MISPLACED,
     OBSOLETE,
     Argv,
@@ -19,7 +19,7 @@ from agister.settings.documents import (
     Pause,
     Repeat,
 )
-from agister.settings.nodes import Node, Path
+from agister.settings.parse.nodes import Node, Path
 from agister.settings.problems import Problem
 
 _REQUIRED: dict[tuple[type, str], str] = {
@@ -59,7 +59,7 @@ def _stand_in(kind: Any) -> Any:
     return 1 if kind is Duration or get_origin(kind) is Annotated else ""
 
 
-class Typer:
+class Converter:
     """With `problems`, it gives what could be read, which is good only for finding more of them."""
 
     def __init__(self, *, partial: bool = False) -> None:

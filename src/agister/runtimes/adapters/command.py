@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agister.runtimes.base import (
+from agister.runtimes.protocol import (
     MAX_ANSWER,
-    Ending,
-    Facts,
+    Capabilities,
     Fault,
     Send,
     Signal,
     Turn,
+    TurnReport,
     exit_in_words,
     last_words,
 )
 
-FACTS = Facts(
+FACTS = Capabilities(
     enforces=False,
     keeps_session=False,
     reports_usd=False,
@@ -53,11 +53,11 @@ class Exchange:
             self._answer += output
         return ()
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         name = self.argv[0]
         if exit_code == _AT_CAPACITY:
-            return Ending(fault=Fault("capacity", f"{name} is at capacity{last_words(stderr)}"))
+            return TurnReport(fault=Fault("capacity", f"{name} is at capacity{last_words(stderr)}"))
         if exit_code != 0:
             said = f"{name} {exit_in_words(exit_code)}{last_words(stderr)}"
-            return Ending(fault=Fault("provider", said))
-        return Ending(self._answer.decode(errors="replace"))
+            return TurnReport(fault=Fault("provider", said))
+        return TurnReport(self._answer.decode(errors="replace"))

@@ -9,23 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.runtimes import base
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol
+from agister.runtimes.config import opencode as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     text,
     whole,
 )
-from agister.runtimes.config import opencode as config
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("opencode",),
     install="npm install -g opencode-ai",
     reports_tools=False,  # only once they have ended
@@ -148,11 +148,11 @@ class Exchange:
         self._log = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         if not event:
             yield from self._logged(output[:4000].decode(errors="replace").strip())
         if session := text(event.get("sessionID")):
-            yield base.Session(session, self._model)
+            yield protocol.Session(session, self._model)
         part = mapping(event.get("part"))
         match event.get("type"):
             case "step_start":
@@ -162,7 +162,9 @@ class Exchange:
                 self._texts.append(text(part.get("text")))
             case "tool_use":
                 for signal in _tool(part):
-                    self._denied = signal.tool if isinstance(signal, base.Denied) else self._denied
+                    self._denied = (
+                        signal.tool if isinstance(signal, protocol.Denied) else self._denied
+                    )
                     yield signal
             case "step_finish":
                 self._reason = text(part.get("reason"))
@@ -176,26 +178,26 @@ class Exchange:
         if not (failed := re.match(_FAILED_CALL, line)):
             return
         session, said = failed.groups()
-        yield base.Session(session, self._model)
+        yield protocol.Session(session, self._model)
         if re.search(_BUSY, said):  # it would wait in silence, for as long as it is told to
             self._fault = _at_capacity(said, said)
-            yield base.Hopeless()
+            yield protocol.Abort()
         else:
-            yield base.Notice(f"OpenCode: a model call failed: {said}")
+            yield protocol.Notice(f"OpenCode: a model call failed: {said}")
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         fault, cut_short, partial = self._fault, None, False
         if fault and fault.kind == "provider" and not self._reason:
-            fault = Fault("provider", fault.message + base.last_words(self._log))
+            fault = Fault("provider", fault.message + protocol.last_words(self._log))
         elif not fault and self._reason in ("length", "content-filter", "error"):
             cut_short = self._reason
         elif not fault and (not self._reason or (self._reason != "stop" and exit_code != 0)):
-            fault, partial = base.no_result("OpenCode", exit_code, self._log + stderr), True
+            fault, partial = protocol.no_result("OpenCode", exit_code, self._log + stderr), True
         elif not fault and self._reason == "tool-calls":
             denied = f", after it was denied {self._denied}" if self._denied else ""
             fault = Fault("provider", f"OpenCode stopped before it had answered{denied}")
         answer = "\n\n".join(self._texts)
-        return Ending(
+        return TurnReport(
             answer, fault, self._usage, partial=partial, earlier=self._earlier, cut_short=cut_short
         )
 
@@ -212,18 +214,18 @@ def _tool(part: Json) -> Iterator[Signal]:
         header = r"(?m)^\*\*\* (?:\w+ File|Move to): *(.*\S)"
         paths = re.findall(header, text(given.get("patchText")))
     subject = next((text(given[key]) for key in _SUBJECTS if key in given), " ".join(paths))
-    yield base.ToolStarted(call, tool, subject, given)
+    yield protocol.ToolStarted(call, tool, subject, given)
     if denied:
-        yield base.Denied(tool, given)
-    yield from (base.Touched(call, tool, path) for path in paths if path and not failed)
-    yield base.ToolEnded(call, failed)
+        yield protocol.Denied(tool, given)
+    yield from (protocol.Touched(call, tool, path) for path in paths if path and not failed)
+    yield protocol.ToolEnded(call, failed)
 
 
 def _added(usage: Usage, step: Json) -> Usage:
     tokens = mapping(step.get("tokens"))
     cache = mapping(tokens.get("cache"))
     shares = (
-        base.amount(step.get("cost")) or 0,
+        protocol.amount(step.get("cost")) or 0,
         whole(tokens.get("input")) + whole(cache.get("write")),
         whole(cache.get("read")),
         whole(tokens.get("output")) + whole(tokens.get("reasoning")),
@@ -243,7 +245,7 @@ def _fault(error: Json) -> Fault:
     said, status = text(data.get("message")) or name, whole(data.get("statusCode"))
     if status == 401 or name == "ProviderAuthError":
         fix = "run `opencode auth login`, or set the provider's key"
-        return base.logged_out("OpenCode", said, fix)
+        return protocol.logged_out("OpenCode", said, fix)
     if status in (429, 503, 529):
         return _at_capacity(said, said + text(data.get("responseBody")))
     return Fault("provider", f"OpenCode failed: {said}")

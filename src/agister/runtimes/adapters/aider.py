@@ -8,10 +8,10 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.processes.blocking import Stopped, run_child
-from agister.runtimes import base
-from agister.runtimes.base import Ending, Facts, Fault, Send, Signal, Turn, Usage
+from agister.runtimes import protocol
+from agister.runtimes.protocol import Capabilities, Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("aider",),
     install="uv tool install --python 3.12 aider-chat",
     keeps_session=False,
@@ -81,7 +81,7 @@ def _acting_settings(turn: Turn) -> Iterator[tuple[str, str]]:
         options = (*_ACTING, *_INDIRECT) if in_repository else _ACTING
         path = folder / ".aider.conf.yml"
         try:
-            settings = base.mapping(yaml.safe_load(_text_of(path)))
+            settings = protocol.mapping(yaml.safe_load(_text_of(path)))
         except (yaml.YAMLError, ValueError, RecursionError):
             settings = {}  # Aider stops at it too
         for key, value in settings.items():
@@ -168,23 +168,25 @@ class Exchange:
             self._lines = [*self._lines[-_MOST_LINES:], line]
         if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
             self._edits += 1
-            yield base.Touched(f"edit-{self._edits}", "edit", line.removeprefix("Applied edit to "))
+            yield protocol.Touched(
+                f"edit-{self._edits}", "edit", line.removeprefix("Applied edit to ")
+            )
         elif line.startswith("Skipping edits to "):
-            yield base.Notice(f"Aider: {line}")
+            yield protocol.Notice(f"Aider: {line}")
         elif line.startswith("Retrying in ") and self._replies()[-2:] == ["", ""]:
-            yield base.Hopeless()  # it would go on for over a minute
+            yield protocol.Abort()  # it would go on for over a minute
         elif line.startswith(_NO_KEY) and not self._history.exists():
-            yield base.Hopeless()  # it would wait for a login in the browser
+            yield protocol.Abort()  # it would wait for a login in the browser
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         replies, usage = self._replies(), self._usage()
         answer = re.sub(r"(?s)^<think>.*?</think>\s*", "", replies[-1]) if replies else ""
         for line in self._lines:
             if re.fullmatch(_GAVE_UP, line) and self._is_own(line):
-                return Ending(answer, None, usage, cut_short=line)
+                return TurnReport(answer, None, usage, cut_short=line)
         if answer and exit_code == 0:  # it exits with 0 after a failed request too
-            return Ending(answer, None, usage)
-        return Ending(answer, self._fault(exit_code, stderr), usage)
+            return TurnReport(answer, None, usage)
+        return TurnReport(answer, self._fault(exit_code, stderr), usage)
 
     def _fault(self, exit_code: int | None, stderr: str) -> Fault:
         for line in reversed(self._lines):
@@ -198,17 +200,21 @@ class Exchange:
                 lasting = "exceeded your current quota" in line
                 return Fault("capacity", f"Aider's provider is at capacity: {line}", None, lasting)
             return Fault("provider", f"Aider failed: {line}")
-        return base.no_result("Aider", exit_code, stderr.strip() or "\n".join(self._lines[-3:]))
+        return protocol.no_result("Aider", exit_code, stderr.strip() or "\n".join(self._lines[-3:]))
 
     def _usage(self) -> Usage:
-        events = [base.event_in(line.encode()) for line in _text_of(self._analytics).split("\n")]
+        events = [
+            protocol.event_in(line.encode()) for line in _text_of(self._analytics).split("\n")
+        ]
         sent = [
-            base.mapping(e.get("properties")) for e in events if e.get("event") == "message_send"
+            protocol.mapping(e.get("properties"))
+            for e in events
+            if e.get("event") == "message_send"
         ]
         if not sent:
             return Usage()
         return Usage(
-            usd=sum(base.amount(one.get("cost")) or 0 for one in sent) or None,  # 0 is unpriced
-            input=sum(base.whole(one.get("prompt_tokens")) for one in sent),
-            output=sum(base.whole(one.get("completion_tokens")) for one in sent),
+            usd=sum(protocol.amount(one.get("cost")) or 0 for one in sent) or None,  # 0 is unpriced
+            input=sum(protocol.whole(one.get("prompt_tokens")) for one in sent),
+            output=sum(protocol.whole(one.get("completion_tokens")) for one in sent),
         )

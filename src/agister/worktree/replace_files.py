@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.files import write_atomically
+from agister.worktree.file_state import folders_of
 from agister.worktree.git import Repository
-from agister.worktree.states import folders_of
 
 _POINTER = "agister/moving"  # in the git directory; it names the hidden folder
 _PLAN = "plan.json"  # in the hidden folder, from the first rename until all is well

@@ -6,22 +6,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agister.runtimes import base
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol
+from agister.runtimes.config import gemini as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     text,
 )
-from agister.runtimes.config import gemini as config
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("gemini",),
     install="npm install -g @google/gemini-cli",
     reports_usd=False,
@@ -72,11 +72,11 @@ class Exchange:
         self._open_tools: dict[str, tuple[str, Json]] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         call = text(event.get("tool_id"))
         match event.get("type"):
             case "init" if text(event.get("session_id")):
-                yield base.Session(event["session_id"], text(event.get("model")) or None)
+                yield protocol.Session(event["session_id"], text(event.get("model")) or None)
             case "message" if event.get("role") == "assistant":
                 self._answer.append(text(event.get("content")))
             case "tool_use":
@@ -85,40 +85,40 @@ class Exchange:
                 name, given = text(event.get("tool_name")), mapping(event.get("parameters"))
                 self._open_tools[call] = (name, given)
                 summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
-                yield base.ToolStarted(call, name, summary, given)
+                yield protocol.ToolStarted(call, name, summary, given)
             case "tool_result" if call in self._open_tools:
                 yield from self._tool_ended(call, event)
             case "error":
                 self._error = text(event.get("message"))
-                yield base.Notice(f"Gemini CLI: {self._error}")
+                yield protocol.Notice(f"Gemini CLI: {self._error}")
             case "result":
                 self._result = event
-                yield base.Settled()
+                yield protocol.ResultSeen()
 
     def _tool_ended(self, call: str, event: Json) -> Iterator[Signal]:
         name, given = self._open_tools.pop(call)
         failed, error = event.get("status") != "success", mapping(event.get("error"))
         outside = text(error.get("message")).startswith("Path not in workspace")
         if outside or error.get("type") in _REFUSALS:
-            yield base.Denied(name, given)
+            yield protocol.Denied(name, given)
         if not failed and name in ("write_file", "replace") and text(given.get("file_path")):
-            yield base.Touched(call, name, given["file_path"])
-        yield base.ToolEnded(call, failed)
+            yield protocol.Touched(call, name, given["file_path"])
+        yield protocol.ToolEnded(call, failed)
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         usage = _usage(mapping(self._result.get("stats")))
         if self._result.get("status") == "success":
             answer, cut_short = "".join(self._answer), _cut_short(self._telemetry)
-            return Ending(answer, None, usage, earlier=self._earlier, cut_short=cut_short)
+            return TurnReport(answer, None, usage, earlier=self._earlier, cut_short=cut_short)
         said = text(mapping(self._result.get("error")).get("message")) or self._error
         status = _STATUSES.get(exit_code or 0)
         # Google answers a bad key with 400.
         if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", said):
-            fault = base.logged_out(
+            fault = protocol.logged_out(
                 "Gemini CLI", said, "run `gemini` and sign in, or set GEMINI_API_KEY"
             )
         elif not self._result:
-            fault = base.no_result("Gemini CLI", exit_code, stderr)
+            fault = protocol.no_result("Gemini CLI", exit_code, stderr)
         elif mapping(self._result.get("error")).get("type") == "TerminalQuotaError":
             fault = Fault("capacity", f"Gemini CLI is at its usage limit: {said}", lasting=True)
         elif status:
@@ -126,7 +126,7 @@ class Exchange:
             fault = Fault("capacity", f"Gemini CLI is {state}: {said}")
         else:
             fault = Fault("provider", f"Gemini CLI failed: {said}")
-        return Ending("".join(self._answer), fault, usage)
+        return TurnReport("".join(self._answer), fault, usage)
 
 
 def _cut_short(telemetry: Path) -> str | None:
@@ -143,9 +143,10 @@ def _cut_short(telemetry: Path) -> str | None:
 def _usage(stats: Json) -> Usage:
     if "input_tokens" not in stats:
         return Usage()
-    prompt, cached = base.whole(stats["input_tokens"]), base.whole(stats.get("cached"))
+    prompt, cached = protocol.whole(stats["input_tokens"]), protocol.whole(stats.get("cached"))
     # Thinking is billed as output, but shows only in the total.
     output = max(
-        base.whole(stats.get("output_tokens")), base.whole(stats.get("total_tokens")) - prompt
+        protocol.whole(stats.get("output_tokens")),
+        protocol.whole(stats.get("total_tokens")) - prompt,
     )
     return Usage(None, max(prompt - cached, 0), cached, output)

@@ -3,7 +3,7 @@
 
 from typing import Any, Literal
 
-from agister.settings.documents import Count, Fields, Header, Scene
+from agister.settings.formats.documents import Count, Fields, Header, Scene
 
 
 class ScriptedCommand(Fields, frozen=True, kw_only=True):

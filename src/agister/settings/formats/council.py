@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agister.settings.documents import Count, Dollars, Duration, Fields, Header, Positive
+from agister.settings.formats.documents import Count, Dollars, Duration, Fields, Header, Positive
 
 
 class Member(Fields, frozen=True, kw_only=True):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from agister.worktree.disk import Disk
-from agister.worktree.states import UNKNOWN, FileChange, FileChanges, FileState, is_folder
+from agister.worktree.disk_files import Disk
+from agister.worktree.file_state import UNKNOWN, FileChange, FileChanges, FileState, is_folder
 
 
 class LogicalFiles:

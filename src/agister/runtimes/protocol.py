@@ -39,7 +39,7 @@ class Sandbox(NamedTuple):
     unused_by: tuple[str, ...]  # primitives, and flags in an agent's command, that go without it
 
 
-class Facts(Struct, frozen=True, kw_only=True):
+class Capabilities(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()  # the default; without one, the agent must name its own
     install: str = ""  # how to get the CLI; a runtime that has this is asked for its version
     enforces: bool = True  # whether the permission plan becomes real flags
@@ -136,13 +136,13 @@ class Notice(Struct, frozen=True):
     text: str
 
 
-class Settled(Struct, frozen=True):
+class ResultSeen(Struct, frozen=True):
     """Whether the program has nothing left to say, and so should exit soon."""
 
     done: bool = True
 
 
-class Hopeless(Struct, frozen=True):
+class Abort(Struct, frozen=True):
     """The turn cannot succeed, though the program would go on trying."""
 
 
@@ -157,7 +157,7 @@ class Send(Struct, frozen=True):
         return cls(message.encode(errors="replace"), last=True)
 
 
-Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | Settled | Hopeless
+Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | ResultSeen | Abort
 
 
 class Fault(Struct, frozen=True):
@@ -168,7 +168,7 @@ class Fault(Struct, frozen=True):
     context_full: bool = False
 
 
-class Ending(Struct, frozen=True):
+class TurnReport(Struct, frozen=True):
     """What the CLI reported. Whether that is a success is for the engine to say."""
 
     answer: str | None = None  # with a fault, as much of it as had arrived
@@ -190,11 +190,11 @@ class Exchange(Protocol):
 
     def read(self, output: bytes) -> Iterable[Signal]: ...
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending: ...
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport: ...
 
 
 class Adapter(Protocol):
-    FACTS: Facts
+    FACTS: Capabilities
 
     def takes_schema(self, schema: Any) -> bool:
         """Whether the CLI can be given this schema. If not, it goes in the message."""

@@ -11,7 +11,7 @@ import yaml
 from msgspec import Struct, structs
 
 from agister.common.files import MIB
-from agister.settings.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Source
+from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Source
 from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

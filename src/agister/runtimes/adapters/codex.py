@@ -7,24 +7,24 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from agister.runtimes import base, schemas
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol, schemas
+from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
+from agister.runtimes.config import codex as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     as_toml,
     mapping,
     text,
 )
-from agister.runtimes.codex_sandbox import UNCONFINED, confinement
-from agister.runtimes.config import codex as config
 
-_SANDBOX = base.Sandbox(
+_SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
     failure=r"(?m)^(?:bwrap|sandbox-exec): .*|^.*panicked at \S*linux-sandbox.*",
     fix=(
@@ -34,7 +34,7 @@ _SANDBOX = base.Sandbox(
     ),
     unused_by=(UNCONFINED, "--dangerously-bypass-approvals-and-sandbox", "--yolo"),
 )
-FACTS = Facts(
+FACTS = Capabilities(
     command=("codex",),
     install="npm install -g @openai/codex",
     reports_usd=False,
@@ -125,26 +125,26 @@ class Exchange:
         self._litter = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         match event.get("type"):
             case "thread.started" if text(event.get("thread_id")):
                 self._thread = event["thread_id"]
-                yield base.Session(self._thread, self._model)
-                yield from map(base.Notice, self._confinement.notices)
+                yield protocol.Session(self._thread, self._model)
+                yield from map(protocol.Notice, self._confinement.notices)
             case "item.started" | "item.completed":
                 yield from self._item(mapping(event.get("item")), event["type"] == "item.completed")
             case "error" if re.match(_REJECTED, text(event.get("message"))):
                 # It would try six times. One rejection may be a token being refreshed.
                 self._rejections += 1
                 if self._rejections > 1:
-                    yield base.Hopeless()
+                    yield protocol.Abort()
             case "error" if text(event.get("message")).startswith("Reconnecting"):
-                yield base.Notice(f"Codex: {event['message']}")
+                yield protocol.Notice(f"Codex: {event['message']}")
             case "turn.completed" | "turn.failed":
                 self._last = event
                 if not self._model and (model := config.model_of(self._turn.place, self._thread)):
-                    yield base.Session(self._thread, model)
-                yield base.Settled()
+                    yield protocol.Session(self._thread, model)
+                yield protocol.ResultSeen()
 
     def _item(self, item: Json, ended: bool) -> Iterator[Signal]:
         kind, call = text(item.get("type")), text(item.get("id"))
@@ -156,11 +156,11 @@ class Exchange:
         if kind == "command_execution" and ended:
             yield from self._command_ended(item)
         if kind == "error" and ended:
-            yield base.Notice(f"Codex: {text(item.get('message'))}")
+            yield protocol.Notice(f"Codex: {text(item.get('message'))}")
         if kind not in _TOOLS:
             return
         tool, field = _TOOLS[kind]
-        paths = [text(change.get("path")) for change in base.mappings(item.get("changes"))]
+        paths = [text(change.get("path")) for change in protocol.mappings(item.get("changes"))]
         if call not in self._open_tools:
             self._open_tools[call] = text(item.get(field)) or tool
             # What came before a tool call was not the answer.
@@ -168,23 +168,23 @@ class Exchange:
             self._answer = ""
             # A patch's text is not reported, so two patches to one file must not look the same.
             given = call if paths else item.get(field)
-            yield base.ToolStarted(call, tool, " ".join(paths) or text(given), given)
+            yield protocol.ToolStarted(call, tool, " ".join(paths) or text(given), given)
         if ended:
             del self._open_tools[call]
             failed = item.get("status") in ("failed", "declined")
-            yield from (base.Touched(call, tool, path) for path in paths if path and not failed)
-            yield base.ToolEnded(call, failed)
+            yield from (protocol.Touched(call, tool, path) for path in paths if path and not failed)
+            yield protocol.ToolEnded(call, failed)
 
     def _command_ended(self, item: Json) -> Iterator[Signal]:
         failure = re.match(_SANDBOX.failure, text(item.get("aggregated_output"))[:2000].lstrip())
         is_own = re.search("bwrap|sandbox-exec", text(item.get("command")))
         if item.get("status") == "failed" and failure and not is_own:
             self._sandbox_failure = failure[0]
-            yield base.Notice(f"Codex's sandbox failed for a command ({failure[0]})")
+            yield protocol.Notice(f"Codex's sandbox failed for a command ({failure[0]})")
         else:
             self._has_run_a_command = True
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         for folder in self._litter:
             with suppress(OSError):  # absent, or not empty
                 folder.rmdir()
@@ -197,15 +197,15 @@ class Exchange:
         totals = _totals(mapping(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
-        return Ending(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
+        return TurnReport(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
 
     def _failure(self, exit_code: int | None, stderr: str) -> Fault | None:
         if self._last.get("type") == "turn.failed":
             return _fault(text(mapping(self._last.get("error")).get("message")))
         if not self._last:
             if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
-                return base.logged_out("Codex", "", _LOG_IN)
-            return base.no_result("Codex", exit_code, stderr)
+                return protocol.logged_out("Codex", "", _LOG_IN)
+            return protocol.no_result("Codex", exit_code, stderr)
         if self._sandbox_failure and not self._has_run_a_command:
             said = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
             return Fault("runtime", f"{said}; {_SANDBOX.fix}")
@@ -217,14 +217,14 @@ class Exchange:
 def _totals(usage: Json) -> Usage | None:
     if "input_tokens" not in usage:
         return None
-    cached = base.whole(usage.get("cached_input_tokens"))
-    fresh = max(base.whole(usage["input_tokens"]) - cached, 0)
-    return Usage(None, fresh, cached, base.whole(usage.get("output_tokens")))
+    cached = protocol.whole(usage.get("cached_input_tokens"))
+    fresh = max(protocol.whole(usage["input_tokens"]) - cached, 0)
+    return Usage(None, fresh, cached, protocol.whole(usage.get("output_tokens")))
 
 
 def _fault(said: str) -> Fault:
     if re.match(rf"{_STATUS}401|Your access token could not be refreshed", said):
-        return base.logged_out("Codex", said, _LOG_IN)
+        return protocol.logged_out("Codex", said, _LOG_IN)
     if missing := re.match(r"Missing environment variable: `(\w+)`", said):
         return Fault("auth", f"Codex has no key for its model provider; set {missing[1]}")
     for pattern, state, lasting in _CAPACITY:

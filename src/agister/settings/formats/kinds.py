@@ -1,15 +1,15 @@
 """The type that reads each kind of document."""
 
-from agister.settings import councils
-from agister.settings import documents as d
-from agister.settings.goals import Goals
-from agister.settings.tests import Test
+from agister.settings.formats import council
+from agister.settings.formats import documents as d
+from agister.settings.formats.goals import Goals
+from agister.settings.formats.test import Test
 
 TYPES: dict[str, type[d.Fields]] = {
     "agent": d.Agent,
     "process": d.Process,
     "workflow": d.Workflow,
-    "council": councils.Council,
+    "council": council.Council,
     "verify": d.Verify,
     "brief": d.Brief,
     "runtime": d.Runtime,

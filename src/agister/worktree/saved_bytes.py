@@ -9,8 +9,8 @@ from pathlib import Path
 
 from agister.common.files import MIB, file_digest, hex_of
 from agister.worktree.content import Content
+from agister.worktree.file_state import CRLF, LINK_MODE, PLAIN, UNKNOWN, FileState
 from agister.worktree.git import GitError
-from agister.worktree.states import CRLF, LINK_MODE, PLAIN, UNKNOWN, FileState
 
 SAVED = "bytes"  # a folder of the run's scratch folder, with each file under its digest
 _LARGEST_TEXT = 16 * MIB  # a larger file is copied without a look at its line endings

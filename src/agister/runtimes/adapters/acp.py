@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agister.common.text import listing
-from agister.runtimes import base
-from agister.runtimes.acp_tools import Tools
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol
+from agister.runtimes.adapters.acp_tools import Tools
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     mappings,
     text,
 )
 
-FACTS = Facts(
+FACTS = Capabilities(
     enforces=False,
     # One agent counts its last model call, another the turn, a third the session.
     reports_tokens=False,
@@ -105,7 +105,7 @@ class Exchange:
         return _line(id=self._requests, method=method, params=params)
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        message = base.event_in(output)
+        message = protocol.event_in(output)
         method, params = text(message.get("method")), mapping(message.get("params"))
         if method == "session/update":
             yield from self._update(params)
@@ -117,7 +117,7 @@ class Exchange:
             self._retries += 1  # Vibe would go on for five minutes
             if self._retries >= _MOST_RETRIES:
                 yield from self._end(Fault("capacity", f"{self._name} is rate limited"))
-                yield base.Hopeless()
+                yield protocol.Abort()
         elif not method and message.get("id") == self._requests:
             if message.get("error") is not None:
                 yield from self._end(self._refusal(mapping(message["error"])))
@@ -175,13 +175,13 @@ class Exchange:
             self._model = value
             yield self._request("session/set_model", {**session, "modelId": value}, self._configure)
         else:
-            yield base.Notice(f"{self._name} offers no choice of {setting}, so it uses its own")
+            yield protocol.Notice(f"{self._name} offers no choice of {setting}, so it uses its own")
             yield from self._configure({})
 
     def _prompt(self) -> Iterator[Signal]:
         if self._can_load:  # given no session, the engine replays the conversation
             chosen = text(_option(self._options, "model").get("currentValue"))
-            yield base.Session(self._session, chosen or self._model)
+            yield protocol.Session(self._session, chosen or self._model)
         self._prompted = True
         prompt = [{"type": "text", "text": self._turn.message.encode(errors="replace").decode()}]
         params = {"sessionId": self._session, "prompt": prompt}
@@ -206,12 +206,12 @@ class Exchange:
         if self._tool_since_text and words.strip():  # what came before was not the answer
             self._answer.clear()
             self._tool_since_text = False
-        if len(self._answer) <= base.MAX_ANSWER:
+        if len(self._answer) <= protocol.MAX_ANSWER:
             self._answer += words.encode(errors="replace")
 
     def _count(self, cost: Json) -> None:
         # An agent that has no price for its model says 0.
-        if cost.get("currency") == "USD" and (usd := base.amount(cost.get("amount"))):
+        if cost.get("currency") == "USD" and (usd := protocol.amount(cost.get("amount"))):
             self._totals = Usage(usd)
 
     def _answered(self, result: Json) -> Iterator[Signal]:
@@ -236,15 +236,15 @@ class Exchange:
     def _end(self, fault: Fault | None) -> Iterator[Signal]:
         self._over, self._fault = True, fault
         yield Send(b"", last=True)
-        yield base.Settled()
+        yield protocol.ResultSeen()
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         usage = self._totals.since(self._before) if self._totals else Usage()
-        fault = self._fault if self._over else base.no_result(self._name, exit_code, stderr)
+        fault = self._fault if self._over else protocol.no_result(self._name, exit_code, stderr)
         said = self._answer.decode()
         if fault or self._cut_short:
             partial = not self._over
-            return Ending(said, fault, usage, self._totals, partial, cut_short=self._cut_short)
+            return TurnReport(said, fault, usage, self._totals, partial, cut_short=self._cut_short)
         # OpenCode ends its turn at a denial, and what it said on the way there is no answer.
         answer, earlier = ("", said) if self._tool_since_text else (said, "")
         # pi-acp ends a turn in the ordinary way after a provider's error.
@@ -254,4 +254,4 @@ class Exchange:
             fault = Fault(
                 "provider", f"{self._name} ended with no answer; check that it is logged in"
             )
-        return Ending(answer, fault, usage, self._totals, earlier=earlier)
+        return TurnReport(answer, fault, usage, self._totals, earlier=earlier)

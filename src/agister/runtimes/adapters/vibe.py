@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from agister.runtimes import base
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol
+from agister.runtimes.config import vibe as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     text,
 )
-from agister.runtimes.config import vibe as config
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("vibe",),
     install="uv tool install mistral-vibe",
     reports_tools=False,
@@ -80,27 +80,27 @@ class Exchange:
         self._answer = self._earlier = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         if session := text(event.get("sessionId")):
-            yield base.Session(session, self._turn.model)
+            yield protocol.Session(session, self._turn.model)
         self._earlier = self._answer.strip() or self._earlier
         if event.get("type") == "message" and event.get("role") == "assistant":
-            parts = base.mappings(event.get("content"))
+            parts = protocol.mappings(event.get("content"))
             self._answer = "".join(text(part.get("text")) for part in parts)
         elif event.get("type") == "effect":
             self._answer = ""
             yield from _effect(event)
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         try:
-            export = base.event_in(self._export.read_bytes())
+            export = protocol.event_in(self._export.read_bytes())
         except OSError:
             export = {}
         if not text(export.get("outcome")):
-            return Ending(self._answer, base.no_result("Vibe", exit_code, stderr))
+            return TurnReport(self._answer, protocol.no_result("Vibe", exit_code, stderr))
         if export["outcome"] == "finished":
-            return Ending(self._answer, None, _usage(export), earlier=self._earlier)
-        return Ending(self._answer, _fault(export), _usage(export))
+            return TurnReport(self._answer, None, _usage(export), earlier=self._earlier)
+        return TurnReport(self._answer, _fault(export), _usage(export))
 
 
 def _effect(event: Json) -> Iterator[Signal]:
@@ -108,22 +108,22 @@ def _effect(event: Json) -> Iterator[Signal]:
     call, given = text(event.get("id")), mapping(detail.get("input"))
     tool, path = text(detail.get("toolName")).rpartition(".")[2], text(given.get("filePath"))
     failed = state.get("status") != "completed"
-    yield base.ToolStarted(call, tool, path or text(given.get("command")), given)
+    yield protocol.ToolStarted(call, tool, path or text(given.get("command")), given)
     if mapping(state.get("error")).get("code") == "tool_denied":
-        yield base.Denied(tool, given)
+        yield protocol.Denied(tool, given)
     if path and not failed and detail.get("kind") in ("file_write", "file_edit"):
-        yield base.Touched(call, tool, path)
-    yield base.ToolEnded(call, failed)
+        yield protocol.Touched(call, tool, path)
+    yield protocol.ToolEnded(call, failed)
 
 
 def _usage(export: Json) -> Usage:
     usage = mapping(export.get("usage"))
     if "input_tokens" not in usage:
         return Usage()
-    cached = base.whole(usage.get("cached_input_tokens"))
-    fresh = max(base.whole(usage["input_tokens"]) - cached, 0)
-    usd = base.amount(export.get("cost_usd")) or None  # 0 is a model with no prices
-    return Usage(usd, fresh, cached, base.whole(usage.get("output_tokens")))
+    cached = protocol.whole(usage.get("cached_input_tokens"))
+    fresh = max(protocol.whole(usage["input_tokens"]) - cached, 0)
+    usd = protocol.amount(export.get("cost_usd")) or None  # 0 is a model with no prices
+    return Usage(usd, fresh, cached, protocol.whole(usage.get("output_tokens")))
 
 
 def _fault(export: Json) -> Fault:

@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agister.runtimes import base
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol
+from agister.runtimes.config import pi as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     text,
 )
-from agister.runtimes.config import pi as config
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("pi",),
     install="npm install -g @earendil-works/pi-coding-agent",
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
@@ -83,11 +83,11 @@ class Exchange:
         self._open_tools: dict[str, tuple[str, Json]] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
+        event = protocol.event_in(output)
         message = mapping(event.get("message"))
         match event.get("type"):
             case "session" if text(event.get("id")):
-                yield base.Session(event["id"], self._model)
+                yield protocol.Session(event["id"], self._model)
             case "message_end" if message.get("role") == "assistant":
                 self._earlier = _words(self._last).strip() or self._earlier
                 self._last = message
@@ -99,56 +99,56 @@ class Exchange:
                 given = mapping(event.get("args"))
                 self._open_tools[call] = (name, given)
                 summary = given.get("command") or given.get("pattern") or given.get("path")
-                yield base.ToolStarted(call, name, text(summary), given)
+                yield protocol.ToolStarted(call, name, text(summary), given)
             case "tool_execution_end" if text(event.get("toolCallId")) in self._open_tools:
                 yield from self._tool_ended(event)
             case "auto_retry_start":
                 said = text(event.get("errorMessage"))
-                if base.whole(event.get("attempt")) > 1 and _fault(said).kind != "provider":
-                    yield base.Hopeless()  # longer waits are the agent's capacity_waits
+                if protocol.whole(event.get("attempt")) > 1 and _fault(said).kind != "provider":
+                    yield protocol.Abort()  # longer waits are the agent's capacity_waits
                 else:
-                    yield base.Notice(f"Pi retried a request ({said})")
+                    yield protocol.Notice(f"Pi retried a request ({said})")
             case "agent_settled":
-                yield base.Settled()
+                yield protocol.ResultSeen()
 
     def _tool_ended(self, event: Json) -> Iterator[Signal]:
         call, failed = text(event.get("toolCallId")), bool(event.get("isError"))
         name, given = self._open_tools.pop(call)
         if failed and re.match(_REFUSED, _words(mapping(event.get("result")))):
-            yield base.Denied(name, given)
+            yield protocol.Denied(name, given)
         if not failed and name in ("write", "edit") and text(given.get("path")):
-            yield base.Touched(call, name, given["path"].removeprefix("@"))
-        yield base.ToolEnded(call, failed)
+            yield protocol.Touched(call, name, given["path"].removeprefix("@"))
+        yield protocol.ToolEnded(call, failed)
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         # Pi exits with 0 after a provider's error, so the last message decides.
         usage, reason = _usage(self._spent), self._last.get("stopReason")
         answer = _words(self._last)
         if reason in ("error", "aborted"):
-            return Ending(answer, _fault(text(self._last.get("errorMessage")) or reason), usage)
+            return TurnReport(answer, _fault(text(self._last.get("errorMessage")) or reason), usage)
         if reason == "length":
-            return Ending(answer, None, usage, cut_short="the model's output limit, maxTokens")
+            return TurnReport(answer, None, usage, cut_short="the model's output limit, maxTokens")
         if reason == "stop":
-            return Ending(answer, None, usage, earlier=self._earlier)
+            return TurnReport(answer, None, usage, earlier=self._earlier)
         if not self._last and re.search(_NO_KEY, stderr):
-            return Ending(None, base.logged_out("Pi", "", _LOG_IN), usage)
-        return Ending(None, base.no_result("Pi", exit_code, stderr), usage, partial=True)
+            return TurnReport(None, protocol.logged_out("Pi", "", _LOG_IN), usage)
+        return TurnReport(None, protocol.no_result("Pi", exit_code, stderr), usage, partial=True)
 
 
 def _words(message: Json) -> str:
-    blocks = base.mappings(message.get("content"))
+    blocks = protocol.mappings(message.get("content"))
     return "\n".join(text(block.get("text")) for block in blocks if block.get("type") == "text")
 
 
 def _usage(reports: list[Json]) -> Usage:
     def total(*names: str) -> int:
-        return sum(base.whole(report.get(name)) for report in reports for name in names)
+        return sum(protocol.whole(report.get(name)) for report in reports for name in names)
 
     # Pi shows 0 for a server that counts no tokens, and for a model that has no prices.
-    used = [r for r in reports if base.whole(r.get("input")) or base.whole(r.get("output"))]
+    used = [r for r in reports if protocol.whole(r.get("input")) or protocol.whole(r.get("output"))]
     if not used:
         return Usage()
-    costs = [base.amount(mapping(report.get("cost")).get("total")) or 0.0 for report in used]
+    costs = [protocol.amount(mapping(report.get("cost")).get("total")) or 0.0 for report in used]
     usd = sum(costs) if all(costs) else None
     return Usage(usd, total("input", "cacheWrite"), total("cacheRead"), total("output"))
 
@@ -157,7 +157,7 @@ def _fault(said: str) -> Fault:
     found = re.match(_STATUS, said[:2000])
     status = found and (found[1] or found[2])
     if status == "401" or re.match(_NO_KEY, said):
-        return base.logged_out("Pi", said, _LOG_IN)
+        return protocol.logged_out("Pi", said, _LOG_IN)
     if status == "402" or re.search(_SPENT, said):
         return Fault("capacity", f"Pi is out of credit or at its usage limit: {said}", lasting=True)
     if status in ("429", "503", "529") or '"overloaded_error"' in said:

@@ -8,22 +8,22 @@ from datetime import datetime
 from typing import Any
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes import base, schemas
-from agister.runtimes.base import (
-    Ending,
-    Facts,
+from agister.runtimes import protocol, schemas
+from agister.runtimes.config import claude_code as config
+from agister.runtimes.protocol import (
+    Capabilities,
     Fault,
     Json,
     Send,
     Signal,
     Turn,
+    TurnReport,
     Usage,
     mapping,
     text,
 )
-from agister.runtimes.config import claude_code as config
 
-FACTS = Facts(
+FACTS = Capabilities(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
     max_message_bytes=10_000_000,
@@ -110,8 +110,8 @@ class Exchange:
         self._rejections = 0
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = base.event_in(output)
-        blocks = base.mappings(mapping(event.get("message")).get("content"))
+        event = protocol.event_in(output)
+        blocks = protocol.mappings(mapping(event.get("message")).get("content"))
         match event.get("type"):
             case "system":
                 yield from self._system(event)
@@ -133,9 +133,9 @@ class Exchange:
             case "result":
                 self._results.append(event)
                 self._in_turn = False
-                for denial in base.mappings(event.get("permission_denials")):
+                for denial in protocol.mappings(event.get("permission_denials")):
                     yield from self._denial(denial, denial.get("tool_input"))
-                yield base.Settled(not self._tasks)
+                yield protocol.ResultSeen(not self._tasks)
 
     def _hear(self, blocks: list[Json]) -> None:
         for block in blocks:
@@ -152,21 +152,23 @@ class Exchange:
     def _started(self, event: Json) -> Iterator[Signal]:
         source = text(event.get("apiKeySource")) or None
         if session := text(event.get("session_id")):
-            yield base.Session(session, text(event.get("model")) or None, source)
+            yield protocol.Session(session, text(event.get("model")) or None, source)
         if source == "ANTHROPIC_API_KEY" and config.has_subscription(self._turn.place):
             fix = "unset it to use the login"
-            yield base.Notice(f"Claude Code bills ANTHROPIC_API_KEY, not your stored login; {fix}")
+            yield protocol.Notice(
+                f"Claude Code bills ANTHROPIC_API_KEY, not your stored login; {fix}"
+            )
 
     def _system(self, event: Json) -> Iterator[Signal]:
         match event.get("subtype"):
             case "init":
                 self._in_turn = True
-                yield base.Settled(False)
+                yield protocol.ResultSeen(False)
                 self._begin_answer()
                 yield from self._started(event)
             case "model_fallback":
                 was, now = text(event.get("original_model")), text(event.get("fallback_model"))
-                yield base.Notice(f"Claude Code switched from {was} to {now}")
+                yield protocol.Notice(f"Claude Code switched from {was} to {now}")
             case "permission_denied":
                 _, given = self._open_tools.get(text(event.get("tool_use_id")), ("", {}))
                 yield from self._denial(event, given)
@@ -174,25 +176,27 @@ class Exchange:
                 # It would retry for three minutes. One rejection may be a token being refreshed.
                 self._rejections += 1
                 if self._rejections > 1:
-                    yield base.Hopeless()
+                    yield protocol.Abort()
             case "api_retry":
                 status = event.get("error_status") or "no answer"
-                yield base.Notice(f"Claude Code retried a request ({status})")
+                yield protocol.Notice(f"Claude Code retried a request ({status})")
             case "task_started":
                 task = text(event.get("task_id"))
                 self._tasks[task] = text(event.get("description")) or f"task {task}"
-                yield base.Settled(False)
+                yield protocol.ResultSeen(False)
             case "task_notification":
                 task = self._tasks.pop(text(event.get("task_id")), "")
                 if task and not self._in_turn and event.get("status") in ("stopped", "killed"):
                     self._killed.append(task)
-                yield base.Settled(not self._tasks and not self._in_turn and bool(self._results))
+                yield protocol.ResultSeen(
+                    not self._tasks and not self._in_turn and bool(self._results)
+                )
 
     def _tool_started(self, block: Json) -> Signal:
         name, given = text(block.get("name")), mapping(block.get("input"))
         self._open_tools[text(block.get("id"))] = (name, given)
         summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
-        return base.ToolStarted(text(block.get("id")), name, summary, given)
+        return protocol.ToolStarted(text(block.get("id")), name, summary, given)
 
     def _tool_ended(self, block: Json) -> Iterator[Signal]:
         call = text(block.get("tool_use_id"))
@@ -202,18 +206,18 @@ class Exchange:
         failed = bool(block.get("is_error"))
         path = text(given.get("file_path") or given.get("notebook_path"))
         if name in _WRITING_TOOLS and path and not failed:
-            yield base.Touched(call, name, path)
+            yield protocol.Touched(call, name, path)
         # A tool that the plan left out fails like any other, and is in no list of denials.
         if failed and "No such tool available" in as_text(block.get("content")):
             yield from self._denial({"tool_use_id": call, "tool_name": name}, given)
-        yield base.ToolEnded(call, failed)
+        yield protocol.ToolEnded(call, failed)
 
     def _denial(self, denial: Json, given: Any) -> Iterator[Signal]:
         if (call := text(denial.get("tool_use_id"))) not in self._denied:
             self._denied.add(call)
-            yield base.Denied(text(denial.get("tool_name")), given)
+            yield protocol.Denied(text(denial.get("tool_name")), given)
 
-    def finish(self, exit_code: int | None, stderr: str) -> Ending:
+    def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         last = self._results[-1] if self._results else {}
         totals = _usage([last.get("modelUsage")], last.get("total_cost_usd")) if last else None
         usage = self._own_usage(totals)
@@ -224,13 +228,13 @@ class Exchange:
         if self._rejections > 1 or (last and last.get("is_error") is not False and not paid_for):
             fault = self._fault(last)
         elif not last or self._in_turn:
-            fault = base.no_result("Claude Code", exit_code, stderr)
+            fault = protocol.no_result("Claude Code", exit_code, stderr)
         elif last.get("stop_reason") in _CUT_OFF_REASONS:
             cut_short = last["stop_reason"]
         elif text(last.get("terminal_reason")) not in ("", "completed") and not paid_for:
             cut_short = last["terminal_reason"]
         unfinished = (*self._killed, *self._tasks.values())
-        return Ending(
+        return TurnReport(
             answer,
             fault,
             usage,
@@ -256,7 +260,7 @@ class Exchange:
         shares = [result.get("model_usage_since_last_result") for result in self._results]
         if shares and all(isinstance(share, dict) for share in shares):
             costs = [mapping(m).get("costUSD") for s in shares for m in mapping(s).values()]
-            known = [usd for usd in map(base.amount, costs) if usd is not None]
+            known = [usd for usd in map(protocol.amount, costs) if usd is not None]
             return _usage(shares, sum(known) if len(known) == len(costs) else None)
         return totals.since(self._turn.totals) if totals else Usage()
 
@@ -280,7 +284,7 @@ class Exchange:
         if self._error == "billing_error":
             return Fault("capacity", f"Claude Code is out of credit: {said}", lasting=True)
         if self._limit.get("status") == "rejected" and status == 429:
-            resets = base.amount(self._limit.get("resetsAt"))
+            resets = protocol.amount(self._limit.get("resetsAt"))
             return Fault("capacity", f"Claude Code is at its usage limit: {said}", resets, True)
         if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
             state = "overloaded" if status in (503, 529) else "rate limited"
@@ -292,7 +296,7 @@ class Exchange:
         env = {**self._turn.env, **self.env}
         in_cloud = any(env.get(f"CLAUDE_CODE_USE_{name}", "") not in ("", "0") for name in _CLOUDS)
         fix = "refresh your cloud provider's credentials" if in_cloud else _LOG_IN
-        return base.logged_out("Claude Code", said, fix)
+        return protocol.logged_out("Claude Code", said, fix)
 
 
 def _regained(said: str) -> float | None:
@@ -304,11 +308,11 @@ def _regained(said: str) -> float | None:
 
 def _usage(by_model: list[Any], usd: Any) -> Usage:
     if not all(isinstance(group, dict) for group in by_model):
-        return Usage(base.amount(usd))
+        return Usage(protocol.amount(usd))
     models = [mapping(model) for group in by_model for model in group.values()]
 
     def total(*names: str) -> int:
-        return sum(base.whole(model.get(name)) for model in models for name in names)
+        return sum(protocol.whole(model.get(name)) for model in models for name in names)
 
     fresh = total("inputTokens", "cacheCreationInputTokens")
-    return Usage(base.amount(usd), fresh, total("cacheReadInputTokens"), total("outputTokens"))
+    return Usage(protocol.amount(usd), fresh, total("cacheReadInputTokens"), total("outputTokens"))

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from agister.runtimes.base import Json, Turn, mapping
 from agister.runtimes.config import codex as config
+from agister.runtimes.protocol import Json, Turn, mapping
 
 UNCONFINED = "danger-full-access"
 _PROFILES = {"read-only": ":read-only", "workspace-write": ":workspace"}

@@ -10,12 +10,9 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 
+from agister.worktree.changed_files import IndexStamps
 from agister.worktree.content import Content
-from agister.worktree.git import join_paths, split_paths
-from agister.worktree.ignored import IgnoredFiles
-from agister.worktree.saved import Saved
-from agister.worktree.stamps import IndexStamps
-from agister.worktree.states import (
+from agister.worktree.file_state import (
     ABSENT,
     FileChange,
     FileChanges,
@@ -24,6 +21,9 @@ from agister.worktree.states import (
     is_folder,
     usual_mode,
 )
+from agister.worktree.git import join_paths, split_paths
+from agister.worktree.ignored_moves import IgnoredFiles
+from agister.worktree.saved_bytes import Saved
 
 # Line endings are not among them, since converting those always changes a file's size.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
