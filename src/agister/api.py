@@ -13,9 +13,9 @@ from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
-from agister.record.log import EVENTS
+from agister.record.log.codec import EVENTS
+from agister.record.model import Record
 from agister.record.store import Store, read_folder
-from agister.record.types import Record
 
 __all__ = ["AgisterError", "Record", "Report", "check", "open_record", "run", "run_async"]
 

@@ -16,7 +16,7 @@ TESTS = Path(__file__).parents[1]
 # Sites that advise nothing about a failure.
 NO_ADVICE = (
     "common/advice.py *",  # these two spell the commands of other sites
-    "evidence/pasting.py *",
+    "reports/cards/commands.py *",
     "cli/completion.py -: *",  # comments in the scripts
     "cli/demo*",  # narration
     "cli/flags/*",  # help
@@ -28,26 +28,26 @@ FOLLOWED_ELSEWHERE = {
     "delivery/gate/step.py _verify_again: ?": (
         "long/test_gate_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
-    "documents/formats.py require_format: pip install": (
+    "deliverables/formats.py require_format: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
-    "evidence/otlp.py send: pip install": (
+    "reports/otel/export.py send: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
     "engine/command_output.py lost_output: agister run": (
         "long/test_stored_secrets.py"
         "::test_a_resume_does_not_hand_on_a_redacted_output_and_its_advice_works"
     ),
-    "evidence/advice.py elsewhere: *": (
+    "reports/cards/advice.py elsewhere: *": (
         "long/test_pasting.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
     ),
-    "evidence/advice.py exported: *": (
+    "reports/cards/advice.py exported: *": (
         "long/test_pasting.py::test_a_redacted_copy_is_read_but_not_offered_for_reuse"
     ),
-    "evidence/advice.py live: ?": (
+    "reports/cards/advice.py live: ?": (
         "long/test_pasting.py::test_an_open_approval_is_on_the_card_and_can_be_answered"
     ),
-    "evidence/advice.py advice: *": (
+    "reports/cards/advice.py advice: *": (
         "long/test_pasting.py::test_a_failed_run_is_read_resumed_and_then_points_to_its_successor"
     ),
 }

@@ -19,12 +19,12 @@ def take_every_step(user, last_words):
 
 
 @follows(
-    "evidence/advice.py go_on: ?",
-    "evidence/advice.py look: ?",
-    "evidence/advice.py patch: ?",
-    "evidence/advice.py agent: ?",
-    "evidence/advice.py answer: ?",
-    "evidence/advice.py own_limit: ?",
+    "reports/cards/advice.py go_on: ?",
+    "reports/cards/advice.py look: ?",
+    "reports/cards/advice.py patch: ?",
+    "reports/cards/advice.py agent: ?",
+    "reports/cards/advice.py answer: ?",
+    "reports/cards/advice.py own_limit: ?",
 )
 @pytest.mark.parametrize(
     ("fault", "process", "kind"),
@@ -44,7 +44,7 @@ def test_a_failed_call_is_looked_at_and_resumed(box, user, fault, process, kind)
     assert "completed" in take_every_step(user, "resume")
 
 
-@follows("evidence/advice.py committed: ?")
+@follows("reports/cards/advice.py committed: ?")
 @pytest.mark.parametrize("keeps_it", [False, True])
 def test_an_agents_commit_is_taken_back_or_kept(box, user, keeps_it):
     commits = f"{MENDED} || {{ touch a; git add a; git commit -qm Mine; }}; echo done"
@@ -58,7 +58,7 @@ def test_an_agents_commit_is_taken_back_or_kept(box, user, keeps_it):
     assert ("Mine" in box.git("log")) == keeps_it
 
 
-@follows("evidence/advice.py moved: ?")
+@follows("reports/cards/advice.py moved: ?")
 def test_a_reader_goes_on_after_the_files_changed(box, user):
     inputs = {"values": {"at": {"source": "git.revision"}}}
     box.one_call(f"{MENDED} || touch a; echo done", input=inputs, workspace={"revision": "at"})
@@ -67,7 +67,7 @@ def test_a_reader_goes_on_after_the_files_changed(box, user):
     assert "completed" in take_every_step(user, "resume")
 
 
-@follows("evidence/advice.py settings: ?", "evidence/advice.py workflow: ?")
+@follows("reports/cards/advice.py settings: ?", "reports/cards/advice.py workflow: ?")
 @pytest.mark.parametrize("kind", ["settings", "input"])
 def test_a_refused_run_is_made_again_once_it_is_mended(box, user, kind):
     box.one_call(input={"values": {"a": {"source": "file", "path": str(box.notes / "a")}}})
@@ -78,7 +78,7 @@ def test_a_refused_run_is_made_again_once_it_is_mended(box, user, kind):
     assert "completed" in take_every_step(user, "run w")
 
 
-@follows("evidence/advice.py worktree: ?")
+@follows("reports/cards/advice.py worktree: ?")
 def test_a_dirty_worktree_is_allowed(box, user):
     verified(box, "echo done", {"command": "true"})
     box.files({"dirt": ""})
@@ -86,7 +86,7 @@ def test_a_dirty_worktree_is_allowed(box, user):
     assert "completed" in take_every_step(user, "--allow-dirty")
 
 
-@follows("evidence/advice.py in_use: ?", "evidence/advice.py in_use: agister")
+@follows("reports/cards/advice.py in_use: ?", "reports/cards/advice.py in_use: agister")
 def test_a_held_worktree_is_queued_for(box, user):
     workflow(box, command("hold", gate("open"), **WRITES))
     holder = user.start("run", "w")
@@ -97,14 +97,14 @@ def test_a_held_worktree_is_queued_for(box, user):
     assert "completed" in take_every_step(user, "--wait")
 
 
-@follows("evidence/advice.py link: ?", "evidence/advice.py link: agister runs list")
+@follows("reports/cards/advice.py link: ?", "reports/cards/advice.py link: agister runs list")
 def test_a_run_is_made_without_the_link_that_failed(box, user):
     box.one_call()
     assert user.types("run", "w", "--goal", "nothing", "--json", code=3).error["class"] == "link"
     assert "completed" in take_every_step(user, "run w")
 
 
-@follows("evidence/advice.py reuse: ?")
+@follows("reports/cards/advice.py reuse: ?")
 def test_rewind_lets_an_edited_step_run_again(box, user):
     workflow(box, command("one", "echo 1 > a", **WRITES), command("two", "echo 2 > b", **WRITES))
     user.types("run", "w")
@@ -114,14 +114,14 @@ def test_rewind_lets_an_edited_step_run_again(box, user):
     assert (box.repo / "a").read_text() == "3\n"
 
 
-@follows("evidence/advice.py lost: ?")
+@follows("reports/cards/advice.py lost: ?")
 def test_a_lost_run_goes_on(box, user):
     workflow(box, command("one", "echo 1 > a", **WRITES), command("two"))
     user.types("run", "w", env=killed_at(box, "STEP_ENDED"), code=-9)
     assert "completed" in take_every_step(user, "resume")
 
 
-@follows("evidence/advice.py storage: ?")
+@follows("reports/cards/advice.py storage: ?")
 def test_a_run_that_could_not_be_stored_goes_on(box, user):
     box.env["RUNS"] = str(box.home / "runs")
     blocks = 'mkdir -p "$RUNS/$AGISTER_RUN_ID/artifacts/changes.patch/in-the-way"'
@@ -132,9 +132,9 @@ def test_a_run_that_could_not_be_stored_goes_on(box, user):
 
 
 @follows(
-    "evidence/advice.py rejected: ?",
-    "evidence/advice.py completed: ?",
-    "evidence/advice.py show: ?",
+    "reports/cards/advice.py rejected: ?",
+    "reports/cards/advice.py completed: ?",
+    "reports/cards/advice.py show: ?",
 )
 def test_a_rejected_output_is_made_again_after_an_edit(box, user):
     box.one_call("printf no")
@@ -145,8 +145,8 @@ def test_a_rejected_output_is_made_again_after_an_edit(box, user):
 
 
 @follows(
-    "evidence/cards.py _where_to_begin: agister runs",
-    "evidence/cards.py context_card: agister runs list",
+    "reports/cards/build.py _where_to_begin: agister runs",
+    "reports/cards/build.py context_card: agister runs list",
 )
 def test_the_context_card_leads_to_its_runs(box, user):
     workflow(box, command("one", "false"))

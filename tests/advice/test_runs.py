@@ -176,8 +176,8 @@ def damaged(box, user):
 
 @follows(
     "cli/runs.py _with_output: agister runs verify",
-    "evidence/reading.py read: agister runs verify",
-    "evidence/paging.py _parsed: agister runs verify",
+    "reports/files.py read: agister runs verify",
+    "record/log/paging.py _parsed: agister runs verify",
 )
 @pytest.mark.parametrize("words", [["show", "--step", "n"], ["prompt", "n"], ["events"]])
 def test_verify_names_the_damage_that_a_reader_met(user, damaged, words):

@@ -6,7 +6,7 @@ import stat
 import subprocess
 
 from agister.record.journal import record_json
-from agister.record.log import Replay
+from agister.record.log.codec import Replay
 from support.box import AGISTER
 from support.canned import WRITES, claude, result, say, tool, tool_result, verified
 

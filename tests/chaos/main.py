@@ -29,7 +29,7 @@ from chaos.moves import Moves
 
 from agister.common.errors import AgisterError
 from agister.common.locks import try_lock
-from agister.record.log import line_hash
+from agister.record.log.codec import line_hash
 from agister.record.store import Store
 from support.box import AGISTER, Box, base_env, link_tools
 from support.shapes import draw_shapes, exact_files

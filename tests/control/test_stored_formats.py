@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from agister.record import events, types
-from agister.record.log import Replay
+from agister.record import events, model
+from agister.record.log.codec import Replay
 from support.box import events_in
 from support.control import assert_folds, await_event
 
@@ -64,7 +64,7 @@ def test_the_page_on_the_record_names_every_event_and_field():
     named = set(re.findall(r"`(\w+)`", page))
     unrecorded = {"STEP_WOULD_RUN", "STEP_UNDECIDED", "REWIND_NEEDED"}
     stored = [kind for name, kind in events.BY_TYPE.items() if name not in unrecorded]
-    structs = (*stored, types.Record, types.Request, types.Call, types.Result, types.InPlace)
+    structs = (*stored, model.Record, model.Request, model.Call, model.Result, model.InPlace)
     fields = {field for struct in structs for field in struct.__struct_encode_fields__}
     assert (fields - {"seq", "time"} | events.BY_TYPE.keys() - unrecorded) - named == set()
 

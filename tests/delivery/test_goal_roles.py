@@ -12,8 +12,8 @@ from agister.delivery.goals.contracts import schema_of
 from agister.delivery.goals.model import Goal, Invocation, Round
 from agister.delivery.goals.results import take_result
 from agister.engine.runner import Runner
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
 from agister.runtimes import schemas
 from support.goals import PASS, PLAN, fail, in_round, set_up_goals, work
 
@@ -38,7 +38,7 @@ class Stage:
             skill = binding.skill
         runner = Runner(request, self.box.home)
         record = asyncio.run(runner.run())
-        run = Stored.find(Store(self.box.home), record.run_id)
+        run = RunFolder.find(Store(self.box.home), record.run_id)
         return Invocation(key="k", status=status, on=on, skill=skill), run
 
     def take(self, *place):

@@ -12,13 +12,13 @@ import pytest
 
 from agister.cli.parser import build_parser
 from agister.common.errors import RunError
-from agister.evidence.advice import BY_CLASS
-from agister.evidence.card_text import markdown
-from agister.evidence.cards import handoff_card, next_card
+from agister.record.model import Error
 from agister.record.request import Exec
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import Error
+from agister.reports.cards.advice import BY_CLASS
+from agister.reports.cards.build import handoff_card, next_card
+from agister.reports.cards.markdown import markdown
 from support.box import Box
 from support.control import WRITER, ask, command, workflow
 
@@ -45,7 +45,7 @@ def made(tmp_path_factory, tools, template):
 
 @pytest.fixture
 def run(made):
-    return Stored.find(Store(made[0].home), made[1].id)
+    return RunFolder.find(Store(made[0].home), made[1].id)
 
 
 def own_words(text):
@@ -116,7 +116,7 @@ def test_a_recorded_command_is_never_resumed_or_reused(made, run, tmp_path):
         record.status = status
         for home in (made[0].home, tmp_path):
             commands = [
-                one.command for one in next_card(Stored(record, run.folder), Store(home)).next
+                one.command for one in next_card(RunFolder(record, run.folder), Store(home)).next
             ]
             assert commands
             assert not re.search("runs resume|--reuse", " ".join(commands))

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from agister.archive.delete import delete_run
 from agister.common.processes.process_tree import mark_name
-from agister.evidence.deleting import delete_run
 from agister.record.store import NoSuchRun, Store
 from support.box import is_alive, wait_for, write
 from support.control import MENDED, command, kill, mend, resume, workflow

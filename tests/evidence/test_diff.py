@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agister.evidence.differences import unified
+from agister.reports.diff.text import unified
 from support.box import Box
 from support.comparing import by_name, workflow
 from support.runs import cut_short, live_run, release

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from agister.record.indexing import FEW
+from agister.record.index.update import FEW
 from support.box import wait_for
 from support.runs import live_run
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from agister.evidence.verify import verify_run
+from agister.archive.verify import verify_run
 from agister.record.journal import record_json
-from agister.record.log import Replay, line_hash
+from agister.record.log.codec import Replay, line_hash
 from support.box import write
 from support.control import kill
 from support.runs import finished_run, live_run, release

@@ -11,7 +11,7 @@ from support.advice import command_in
 from support.otlp_receiver import Receiver
 
 ROOT = Path(__file__).parents[2]
-NEEDS_DOCX = "from agister.documents.formats import require_format; require_format('docx')"
+NEEDS_DOCX = "from agister.deliverables.formats import require_format; require_format('docx')"
 
 
 @pytest.mark.timeout(900)  # three installs

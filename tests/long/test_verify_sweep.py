@@ -2,7 +2,7 @@
 
 import random
 
-from agister.evidence.verify import verify_run
+from agister.archive.verify import verify_run
 from support.box import write
 from support.control import MENDED, WRITER, ask, command, mend, resume, workflow
 from support.runs import LONG

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from agister.record.journal import record_json
-from agister.record.log import Replay
+from agister.record.log.codec import Replay
 from support.box import AGISTER, write
 from support.runs import copy_run, cut_short, live_run, release
 from support.trees import tree

@@ -3,7 +3,7 @@
 import json
 
 from agister.record.journal import record_json
-from agister.record.log import Replay
+from agister.record.log.codec import Replay
 from agister.record.store import Store
 from support.box import events_in, wait_for
 from support.killer import killed_at

@@ -7,9 +7,9 @@ from html import unescape
 
 from agister.record import events as e
 from agister.record.journal import record_json
-from agister.record.log import Replay, encode, line_hash, now
+from agister.record.log.codec import Replay, encode, line_hash, now
+from agister.record.model import Binding, Cost
 from agister.record.request import Request
-from agister.record.types import Binding, Cost
 from support.control import WRITER, ask, command, workflow
 
 MARKUP = "<img src=x onerror=alert(1)>"

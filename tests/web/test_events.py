@@ -10,10 +10,10 @@ from threading import Event
 import httpx
 import pytest
 
+from agister.record.log.tail import Cursor, Tail
 from agister.record.store import Store
 from agister.web import feeds, tickets
 from agister.web.site import Site
-from agister.web.tailing import Cursor, Tail
 from support.box import Box
 from support.control import workflow
 from support.serving import TOKEN, serving

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from agister.cli.output import ask, is_terminal, tell
 from agister.cli.progress import how_to_answer
 from agister.record import events
-from agister.record.mailbox import Order, post
+from agister.record.mailbox import ControlMessage, post
+from agister.record.model import Record
 from agister.record.store import Store
-from agister.record.types import Record
 
 if TYPE_CHECKING:
     from agister.cli.live import LiveView
@@ -86,7 +86,7 @@ class Asker:
             line = ""
         word, _, why = line.strip().partition(" ")
         if verb := _ANSWERS.get(word.lower().rstrip(",.:")):
-            order = Order(verb, step, why.strip() or None)
+            order = ControlMessage(verb, step, why.strip() or None)
             post(Store(self._home).scratch(self._run_id), order)
         elif line:
             self._ask()

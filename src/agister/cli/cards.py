@@ -4,9 +4,9 @@ from argparse import Namespace
 
 from agister.cli.finding import filter_of, run_of, store_of
 from agister.cli.output import emit, emit_json
-from agister.evidence.card_text import markdown
-from agister.evidence.card_types import Card
-from agister.evidence.cards import context_card, handoff_card, next_card
+from agister.reports.cards.build import context_card, handoff_card, next_card
+from agister.reports.cards.markdown import markdown
+from agister.reports.cards.model import Card
 
 
 def handoff(args: Namespace) -> int:

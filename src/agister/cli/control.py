@@ -7,11 +7,11 @@ from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
 from agister.common.home import find_home
 from agister.common.text import is_blank
-from agister.evidence.orders import OrderRefused, deliver
-from agister.record.entries import entry_of
-from agister.record.mailbox import Order
+from agister.operations.control import OrderRefused, deliver
+from agister.record.index.entries import entry_of
+from agister.record.mailbox import ControlMessage
+from agister.record.model import LIVE, Record
 from agister.record.store import Store
-from agister.record.types import LIVE, Record
 
 
 def order(args: Namespace) -> int:
@@ -25,7 +25,7 @@ def order(args: Namespace) -> int:
         raise AgisterError("--step is empty; name a step, or leave the flag out")
     step, text = (given and given.encode(errors="replace").decode() for given in (step, text))
     verb = "hold" if args.verb == "pause" and step else args.verb
-    record = deliver(store, run_id, Order(verb, step, text))
+    record = deliver(store, run_id, ControlMessage(verb, step, text))
     going_on = f"until `{command_line(home, 'runs', 'resume', run_id)}`"
     said = {
         "cancel": f"is {record.status}",
@@ -89,6 +89,6 @@ def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
         fix = f"answer it with `{yes}` or `{no}`"
         raise OrderRefused(f"{run} waits for an approval; {fix}")
     for verb in ["release"] * bool(record.held) + ["unpause"] * record.paused:
-        deliver(store, record.run_id, Order(verb))
+        deliver(store, record.run_id, ControlMessage(verb))
     tell(f"{run} goes on")
     return 0

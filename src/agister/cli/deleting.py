@@ -3,13 +3,13 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
+from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
 from agister.cli.finding import filter_of, store_of
 from agister.cli.output import confirm, emit, emit_json, table, tell
 from agister.common.errors import worst_exit_code
 from agister.common.text import count, printable
-from agister.evidence.deleting import Doomed, carry_out, plan_delete, plan_prune
-from agister.evidence.filters import moment
 from agister.record.store import Store
+from agister.reports.filters import moment
 
 
 def delete(args: Namespace) -> int:
@@ -22,7 +22,7 @@ def prune(args: Namespace) -> int:
     return _offer(args, store, plan_prune(store, filter_of(args), before))
 
 
-def _offer(args: Namespace, store: Store, runs: list[Doomed]) -> int:
+def _offer(args: Namespace, store: Store, runs: list[Deletion]) -> int:
     going = [run for run in runs if run.outcome == "planned"]
     acts = bool(going) and not args.dry_run
     if runs and not args.json:
@@ -45,11 +45,11 @@ def _offer(args: Namespace, store: Store, runs: list[Doomed]) -> int:
     return worst_exit_code({run.outcome for run in runs})
 
 
-def _amount(runs: list[Doomed]) -> str:
+def _amount(runs: list[Deletion]) -> str:
     return f"{count(len(runs), 'run')} ({count(sum(run.bytes for run in runs), 'byte')})"
 
 
-def _plan_lines(runs: list[Doomed]) -> Iterator[str]:
+def _plan_lines(runs: list[Deletion]) -> Iterator[str]:
     rows = (
         (
             "keep" if run.reason else "delete",

@@ -12,9 +12,9 @@ from agister.cli.output import command_line, emit, tell
 from agister.cli.progress import summary
 from agister.cli.run import execute
 from agister.common.errors import EXIT_CODES, AgisterError
+from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Record
 from agister.settings.install import write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import NO_GIT, GitError

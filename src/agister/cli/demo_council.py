@@ -15,7 +15,7 @@ from agister.cli.output import command_line, emit, tell
 from agister.cli.progress import summary
 from agister.cli.run import execute
 from agister.common.errors import EXIT_CODES
-from agister.documents import deliverable
+from agister.deliverables import deliverable
 from agister.engine.council.asking import council_request
 from agister.record.council import Claim, Council
 from agister.settings.install import write_files

@@ -17,8 +17,8 @@ from agister.cli.output import command_line, emit
 from agister.delivery.gate.model import Options
 from agister.delivery.gate.step import drive
 from agister.delivery.git import git
+from agister.record.model import Record
 from agister.record.request import Request
-from agister.record.types import Record
 from agister.settings.install import write_files
 from agister.worktree.git import NO_GIT, GitError
 

@@ -19,11 +19,11 @@ from agister.cli.serve import serve_until_stopped
 from agister.common.durations import parse_duration
 from agister.common.errors import EXIT_CODES, AgisterError
 from agister.engine.background import start_detached
-from agister.evidence.orders import deliver
-from agister.record.mailbox import Order
+from agister.operations.control import deliver
+from agister.record.mailbox import ControlMessage
+from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Record
 from agister.settings.install import write_files
 from agister.worktree.git import git
 
@@ -66,7 +66,7 @@ def open_browser(link: str) -> None:
 def _cancel_runs(store: Store) -> None:
     for run_id in store.unfinished():
         with suppress(AgisterError):  # it has just ended
-            deliver(store, run_id, Order("cancel"))
+            deliver(store, run_id, ControlMessage("cancel"))
 
 
 def _request(root: Path, workflow: str, label: str, tag: str, **more: Any) -> Request:

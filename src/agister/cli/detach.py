@@ -11,7 +11,7 @@ from agister.common.advice import agister_command
 from agister.common.errors import EXIT_BUG, AgisterError
 from agister.record import events
 from agister.record.journal import Observer
-from agister.record.types import Record
+from agister.record.model import Record
 
 
 class _Word(msgspec.Struct):

@@ -8,10 +8,10 @@ from agister.cli.finding import run_of
 from agister.cli.output import emit, emit_json, table
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
-from agister.evidence.diff import RunDiff, Side, StepDiff, diff_runs
-from agister.evidence.differences import Difference
 from agister.record.costs import show_cost
-from agister.record.types import LIVE
+from agister.record.model import LIVE
+from agister.reports.diff.runs import RunDiff, Side, StepDiff, diff_runs
+from agister.reports.diff.text import Difference
 
 _STATES = {"same": "same", "only_a": "only in A", "only_b": "only in B", "pending": "not yet known"}
 

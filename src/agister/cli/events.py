@@ -12,13 +12,13 @@ from agister.cli.output import emit, emit_json, table, tell
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line, printable
-from agister.evidence.paging import DamagedLine, Reader, open_log
-from agister.evidence.reading import check_step, record_at
 from agister.record.costs import show_cost
-from agister.record.log import DamagedRun
+from agister.record.log.codec import DamagedRun
+from agister.record.log.paging import DamagedLine, Reader, open_log
+from agister.record.model import Record, calls_by_step
+from agister.record.run_folder import folder_named
 from agister.record.store import read_folder
-from agister.record.stored import folder_named
-from agister.record.types import Record, calls_by_step
+from agister.reports.files import check_step, record_at
 
 # These fields are for --json. Of one that is a structure, a line shows the part that names it.
 _UNSHOWN = {

@@ -14,7 +14,7 @@ from agister.common.home import find_home
 from agister.engine.exec.order import Order
 from agister.engine.exec.runner import ExecRunner, exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
-from agister.record.types import Record
+from agister.record.model import Record
 
 
 def execute(args: Namespace) -> int:

@@ -4,11 +4,11 @@ import signal
 from argparse import Namespace
 from pathlib import Path
 
+from agister.archive.export import Exported, export_runs
 from agister.cli.output import emit, emit_json, tell
 from agister.common.errors import worst_exit_code
 from agister.common.home import find_home
 from agister.common.text import listing, printable
-from agister.evidence.export import Exported, export_runs
 from agister.record.store import Store
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)

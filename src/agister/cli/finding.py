@@ -7,10 +7,10 @@ from pathlib import Path
 from agister.cli.arguments import pairs
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.evidence.filters import make_filter
-from agister.record.entries import Filter
+from agister.record.index.entries import Filter
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
+from agister.reports.filters import make_filter
 
 
 def store_of(args: Namespace) -> Store:
@@ -23,8 +23,8 @@ def store_of(args: Namespace) -> Store:
     raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
 
 
-def run_of(args: Namespace, name: str | None = None) -> Stored:
-    return Stored.find(store_of(args), args.run if name is None else name)
+def run_of(args: Namespace, name: str | None = None) -> RunFolder:
+    return RunFolder.find(store_of(args), args.run if name is None else name)
 
 
 def filter_of(args: Namespace) -> Filter:

@@ -5,7 +5,7 @@ from collections import Counter
 from agister.cli.output import emit, emit_json, table
 from agister.cli.progress import show_saving
 from agister.engine.forecast import Forecaster
-from agister.record.types import Record
+from agister.record.model import Record
 
 
 class Forecast(Forecaster):

@@ -17,8 +17,8 @@ from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.common.text import listing
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.step import drive
+from agister.record.model import Record
 from agister.record.request import Request
-from agister.record.types import Record
 
 _PATHS = ("issue", "constraints", "decisions", "out")
 _TEXTS = ("title", "message", "implement", "review", "advisor")

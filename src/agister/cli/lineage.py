@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from agister.cli.finding import run_of, store_of
 from agister.cli.output import emit, emit_json
 from agister.common.text import one_line, printable
-from agister.evidence.lineage import Lineage, Relative, lineage_of
 from agister.record.costs import show_cost
+from agister.reports.lineage import Lineage, Relative, lineage_of
 
 _DEEPEST = 20  # levels of indentation
 

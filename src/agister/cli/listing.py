@@ -8,8 +8,8 @@ from agister.cli.output import emit, emit_json, is_terminal, table, tell
 from agister.common.errors import AgisterError
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
-from agister.record.entries import Entry, Filter
-from agister.record.index import find_runs
+from agister.record.index.entries import Entry, Filter
+from agister.record.index.query import find_runs
 from agister.record.store import is_run_id
 
 _A_SCREENFUL = 40

@@ -14,7 +14,7 @@ from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
 from agister.record import events as e
 from agister.record.costs import show_cost
-from agister.record.types import Call, Record
+from agister.record.model import Call, Record
 
 _ONLY_IN_A_ROW = (e.ToolCalled, e.Touched, e.CallStarted, e.StepEnded, e.VerificationStarted)
 _MOST_ENDED_ROWS = 12

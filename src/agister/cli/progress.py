@@ -9,7 +9,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
 from agister.record import events as e
 from agister.record.costs import show_cost
-from agister.record.types import Attempt, Binding, Record, Result, Reuse, Spend, spend_of
+from agister.record.model import Attempt, Binding, Record, Result, Reuse, Spend, spend_of
 from agister.settings.problems import newer_version_line
 
 _TURN_KINDS = {

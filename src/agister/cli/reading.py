@@ -9,11 +9,11 @@ from msgspec import structs
 from agister.cli.finding import run_of
 from agister.cli.output import emit, emit_exactly, emit_json, tell
 from agister.common.text import listing, one_line, printable
-from agister.evidence import reading
-from agister.record.log import DamagedRun
-from agister.record.outgoing import scrubber_of
-from agister.record.stored import Stored
-from agister.record.types import Artifact, Turn
+from agister.record.log.codec import DamagedRun
+from agister.record.model import Artifact, Turn
+from agister.record.redact import scrubber_of
+from agister.record.run_folder import RunFolder
+from agister.reports import files as reading
 
 
 def logs(args: Namespace) -> int:
@@ -72,7 +72,7 @@ def prompt(args: Namespace) -> int:
     return 0
 
 
-def _warn_if_redacted(run: Stored, files: list[Artifact]) -> None:
+def _warn_if_redacted(run: RunFolder, files: list[Artifact]) -> None:
     mark = run.record.redacted
     if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in files}):
         tell(f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original")
@@ -82,7 +82,7 @@ def _about(part: reading.Part) -> dict[str, Any]:
     return {"step": part.step, "kind": part.kind, **structs.asdict(part.artifact)}
 
 
-def _sent(run: Stored, turn: Turn) -> dict[str, Any]:
+def _sent(run: RunFolder, turn: Turn) -> dict[str, Any]:
     facts = ("number", "kind", "agent", "model", "resumed", "argv", "message")
     text = reading.message_of(run, turn).decode(errors="replace") if turn.message else None
     return {name: getattr(turn, name) for name in facts} | {"text": text}

@@ -10,10 +10,10 @@ from agister.cli.output import emit, emit_json, tell
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
 from agister.common.text import printable
-from agister.documents import format_of, require_format
-from agister.evidence.rendering import Rendered, council_of, rendered
+from agister.deliverables import format_of, require_format
 from agister.record.journal import RECORD
-from agister.record.log import EVENTS
+from agister.record.log.codec import EVENTS
+from agister.reports.deliverable import Rendered, council_of, rendered
 
 
 def render(args: Namespace) -> int:

@@ -25,10 +25,10 @@ from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record.events import Event
 from agister.record.journal import Observer
-from agister.record.log import now
+from agister.record.log.codec import now
+from agister.record.model import LIVE, Error, Record, Result, Timing
 from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import LIVE, Error, Record, Result, Timing
 
 _SIGNALS: dict[int, str] = {
     signal.SIGINT: "the run was interrupted",
@@ -120,7 +120,7 @@ def _is_a_council(record: Record) -> bool:
 
 
 def _delivered(record: Record, folder: Path) -> Iterator[str]:
-    from agister.documents import file_name
+    from agister.deliverables import file_name
 
     for council in record.councils:
         of = f" of {council.step}" * (len(record.councils) > 1)

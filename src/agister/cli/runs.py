@@ -12,16 +12,16 @@ from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable, suggest
 from agister.record.events import ApprovalRequested
-from agister.record.log import DamagedRun
+from agister.record.log.codec import DamagedRun
+from agister.record.model import Call, calls_by_step
+from agister.record.run_folder import Damaged, RunFolder, folder_named
 from agister.record.store import Store, read_folder
-from agister.record.stored import Damaged, Stored, folder_named
-from agister.record.types import Call, calls_by_step
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def show(args: Namespace) -> int:
-    run = Stored.find(Store(find_home(args.home)), args.run)
+    run = RunFolder.find(Store(find_home(args.home)), args.run)
     record = run.record
     if args.step is None:
         emit_json(record)
@@ -35,7 +35,7 @@ def show(args: Namespace) -> int:
     return 0
 
 
-def _with_output(call: Call, run: Stored) -> Call:
+def _with_output(call: Call, run: RunFolder) -> Call:
     try:
         output = run.output(call)
     except Damaged as damage:
@@ -44,7 +44,7 @@ def _with_output(call: Call, run: Stored) -> Call:
 
 
 def watch(args: Namespace) -> int:
-    from agister.evidence.follow import follow
+    from agister.record.log.follow import follow
 
     store = Store(find_home(args.home))
     run_id = (folder := folder_named(store, args.run)).name

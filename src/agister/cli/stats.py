@@ -9,9 +9,9 @@ from agister.cli.output import emit, emit_json, table
 from agister.common.durations import show_duration
 from agister.common.files import hex_of
 from agister.common.text import count, one_line, printable
-from agister.evidence.stats import Figures, Row, Stats, stats_of
 from agister.record.costs import show_cost
-from agister.record.types import Cost
+from agister.record.model import Cost
+from agister.reports.stats import Figures, Row, Stats, stats_of
 
 _NAMED = 20  # damaged runs; JSON has them all
 

@@ -14,11 +14,11 @@ from agister.common.text import count, suggest
 from agister.engine.launch import Launch
 from agister.plan.resolver import Resolver
 from agister.record.store import Store
-from agister.rehearsal.coverage import Branch, Coverage
-from agister.rehearsal.rehearse import Verdict, rehearse
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.layers import FOLDER
+from agister.workflow_tests.coverage import Branch, Coverage
+from agister.workflow_tests.run import Verdict, rehearse
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
@@ -78,7 +78,7 @@ def _workflow_of(settings: Settings, test: str) -> str | None:
 
 
 def _write_test(args: Namespace, launch: Launch) -> int:
-    from agister.rehearsal.recording import test_from
+    from agister.workflow_tests.from_run import test_from
 
     if len(args.names) > 1 or not all(map(_NAME.fullmatch, args.names)):
         raise AgisterError("with --from, give the new test one name of letters, digits, - and _")

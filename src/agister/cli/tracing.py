@@ -8,19 +8,19 @@ from agister.cli.finding import run_of
 from agister.cli.output import command_line, emit, emit_json, tell
 from agister.common.errors import AgisterError
 from agister.common.text import count, one_line
-from agister.evidence import otlp
-from agister.evidence.spans import trace_of
+from agister.record.model import Record
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import Record
+from agister.reports.otel import export
+from agister.reports.otel.spans import trace_of
 
 _SECONDS_AFTER_A_RUN = 3
 
 
 def trace(args: Namespace) -> int:
     run = run_of(args)
-    made, url, sent_to = trace_of(run), otlp.endpoint(), None
-    if variable := otlp.turned_off_by():
+    made, url, sent_to = trace_of(run), export.endpoint(), None
+    if variable := export.turned_off_by():
         tell(f"nothing was sent, as {variable} turns traces off")
     elif url is None:
         said = (
@@ -30,8 +30,8 @@ def trace(args: Namespace) -> int:
             raise AgisterError(f"{said}, or pass --json to see the spans")
         tell(said)
     else:
-        otlp.send(made, url)
-        sent_to = otlp.shown(url)
+        export.send(made, url)
+        sent_to = export.shown(url)
     if args.json:
         about = {"run_id": run.record.run_id, "trace_id": made.trace_id, "sent_to": sent_to}
         emit_json({**about, "spans": made.spans})
@@ -42,12 +42,12 @@ def trace(args: Namespace) -> int:
 
 def after_run(record: Record, home: Path) -> None:
     """The run's outcome stands, whatever happens here."""
-    url = otlp.endpoint()
-    if url is None or otlp.turned_off_by():
+    url = export.endpoint()
+    if url is None or export.turned_off_by():
         return
     try:
-        run = Stored(record, Store(home).folder(record.run_id))
-        otlp.send(trace_of(run, os.environ.get("TRACEPARENT", "")), url, _SECONDS_AFTER_A_RUN)
+        run = RunFolder(record, Store(home).folder(record.run_id))
+        export.send(trace_of(run, os.environ.get("TRACEPARENT", "")), url, _SECONDS_AFTER_A_RUN)
     except (Exception, KeyboardInterrupt) as error:
         again = command_line(home, "runs", "trace", record.run_id)
         why = one_line(str(error), 700) or "interrupted"

@@ -3,11 +3,11 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
+from agister.archive.verify import Verdict, verify_as_named
 from agister.cli.finding import store_of
 from agister.cli.output import emit, emit_json
 from agister.common.text import count, listing, printable
-from agister.evidence.verify import Verdict, verify_as_named
-from agister.record.stored import folder_named
+from agister.record.run_folder import folder_named
 
 _WORDS = {"intact": "intact", "damaged": "DAMAGED", "unverifiable": "CANNOT BE VERIFIED"}
 

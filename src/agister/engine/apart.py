@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.files import file_digest
-from agister.record.types import Record
+from agister.record.model import Record
 from agister.settings.files import is_clutter
 from agister.settings.layers import FOLDER, Layer
 

@@ -9,9 +9,9 @@ import msgspec
 
 from agister.common.errors import EXIT_BUG, AgisterError
 from agister.common.text import one_line
+from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Record
 
 
 class _Said(msgspec.Struct):

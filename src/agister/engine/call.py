@@ -20,7 +20,7 @@ from agister.engine.workspace import Workspace
 from agister.plan.expressions import Names, render, render_text
 from agister.plan.model import Binding, CallStep, Work
 from agister.record import events
-from agister.record.stored import Stored
+from agister.record.run_folder import RunFolder
 from agister.settings.formats.documents import FromCollection
 
 
@@ -133,7 +133,7 @@ class Call(Leaf):
         if outcome.unknown:
             self.frame.sessions[self.step.session] = Session(needs=outcome.unknown)
         elif self.step.session in self.frame.continued and calls and calls[-1].step == self.name:
-            own = Recorded(calls[-1], Stored(self.run.journal.record, self.run.journal.folder))
+            own = Recorded(calls[-1], RunFolder(self.run.journal.record, self.run.journal.folder))
             self.frame.sessions[self.step.session] = self._session.after(self.run, own)
         return outcome
 

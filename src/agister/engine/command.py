@@ -22,7 +22,7 @@ from agister.engine.turn import start_failure
 from agister.plan.expressions import render_text
 from agister.plan.model import CommandStep
 from agister.record import events
-from agister.record.types import Binding
+from agister.record.model import Binding
 from agister.runtimes.protocol import exit_in_words, last_words
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program, supervise

@@ -19,9 +19,9 @@ from agister.engine.workspace import Workspace
 from agister.plan.readers import Readers
 from agister.record import events
 from agister.record.journal import Journal, Writer, storage_error
+from agister.record.model import Artifact, Definition, Error, InPlace
 from agister.record.request import Request
 from agister.record.store import Store
-from agister.record.types import Artifact, Definition, Error, InPlace
 from agister.runtimes import ADAPTERS
 from agister.settings.catalog import Document
 from agister.worktree.git import REDIRECTS

@@ -10,8 +10,8 @@ from agister.engine.earlier import Recorded
 from agister.engine.links import earlier_run
 from agister.engine.sessions import Session
 from agister.plan.model import CallStep, Plan
-from agister.record.stored import Damaged, Stored
-from agister.record.types import LIVE, Artifact, Record
+from agister.record.model import LIVE, Artifact, Record
+from agister.record.run_folder import Damaged, RunFolder
 
 CHANGES = "changes.patch"
 
@@ -94,7 +94,7 @@ class Continuation:
         return path
 
     def session(self) -> Session:
-        stored = Stored(self.latest, self._run.history.folder(self.latest.run_id))
+        stored = RunFolder(self.latest, self._run.history.folder(self.latest.run_id))
         try:
             return Session().after(self._run, Recorded(self._call, stored))
         except Damaged as damage:

@@ -9,8 +9,8 @@ from agister.common.errors import RunError
 from agister.common.text import listing, suggest
 from agister.engine.limits import Limits
 from agister.record import events
-from agister.record.mailbox import Mailbox, Order
-from agister.record.types import Approval, Message
+from agister.record.mailbox import ControlMessage, Mailbox
+from agister.record.model import Approval, Message
 
 if TYPE_CHECKING:
     from agister.engine.context import Run
@@ -60,7 +60,7 @@ class Control:
             loop.remove_reader(mailbox.bell)
             mailbox.close()
 
-    def obey(self, order: Order) -> None:
+    def obey(self, order: ControlMessage) -> None:
         run = self._run
         text = run.redactor.values(order.text or "")
         if refusal := self._refusal(order):
@@ -87,22 +87,22 @@ class Control:
         self._news.set()
         self._news = asyncio.Event()
 
-    def _held_by(self, order: Order) -> list[str]:
+    def _held_by(self, order: ControlMessage) -> list[str]:
         return [name for name in self._run.journal.record.held if names_step(order.step, name)]
 
-    def _answer(self, order: Order, reason: str | None) -> None:
+    def _answer(self, order: ControlMessage, reason: str | None) -> None:
         (step,) = self._waiting(order)
         decision = _DECISIONS[order.verb]
         self._answers[step] = Approval(step, "", decision, reason)
         self._run.emit(events.ApprovalAnswered(decision, reason, order=order.id), step)
         self._asked.pop(step).set()
 
-    def _waiting(self, order: Order) -> list[str]:
+    def _waiting(self, order: ControlMessage) -> list[str]:
         if order.step in self._asked:
             return [order.step]
         return [step for step in self._asked if names_step(order.step, step)]
 
-    def _refusal(self, order: Order) -> str | None:
+    def _refusal(self, order: ControlMessage) -> str | None:
         if order.verb in ("cancel", "pause", "unpause"):
             return None
         if order.verb == "hold" and not order.step:

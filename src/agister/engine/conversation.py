@@ -18,7 +18,8 @@ from agister.engine.sessions import Session
 from agister.engine.staleness import Staleness
 from agister.engine.turn import TurnResult, TurnTaker
 from agister.plan.model import Binding, CallStep
-from agister.record import events, types
+from agister.record import events
+from agister.record import model as types
 from agister.runtimes.protocol import Fault, Turn
 
 _MOST_RESET_WAITS = 3

@@ -9,15 +9,15 @@ from agister.engine.context import Run
 from agister.engine.earlier import Recorded
 from agister.engine.keeping import keep_input
 from agister.record import events
-from agister.record.stored import Stored
-from agister.record.types import Artifact, Call, Cost, Input, Spend
+from agister.record.model import Artifact, Call, Cost, Input, Spend
+from agister.record.run_folder import RunFolder
 
 
-def copy_file(run: Run, source: Stored, artifact: Artifact) -> Artifact:
+def copy_file(run: Run, source: RunFolder, artifact: Artifact) -> Artifact:
     return run.journal.write(artifact.path, source.read(artifact.path, artifact.digest))
 
 
-def copy_input(run: Run, source: Stored, item: Input, step: str | None) -> Input:
+def copy_input(run: Run, source: RunFolder, item: Input, step: str | None) -> Input:
     place = source.record.in_place
     if item.path and place and Path(item.path).is_relative_to(place.path):
         here = run.workspace.root / Path(item.path).relative_to(place.path)

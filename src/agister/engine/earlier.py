@@ -5,22 +5,22 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agister.engine.workspace import Workspace
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Call, Transition
+from agister.record.model import Call, Transition
+from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.git import GitError
 
 
 class Recorded(NamedTuple):
     call: Call
-    run: Stored
+    run: RunFolder
 
 
 class Trees:
     """Rebuilds recorded contents in the scratch store, by applying patches either way."""
 
-    def __init__(self, workspace: Workspace, runs: Iterable[Stored]) -> None:
+    def __init__(self, workspace: Workspace, runs: Iterable[RunFolder]) -> None:
         self._objects = workspace.objects
-        self._links: dict[str, list[tuple[str, Transition, Stored]]] = {}
+        self._links: dict[str, list[tuple[str, Transition, RunFolder]]] = {}
         self._known = {workspace.actual or ""}
         for run in runs:
             place = run.record.in_place
@@ -68,8 +68,8 @@ class Trees:
 
     def _route(
         self, goal: str, starts: set[str], *, own_only: bool
-    ) -> list[tuple[str, Transition, Stored]] | None:
-        onward: dict[str, tuple[str, Transition, Stored] | None] = {goal: None}
+    ) -> list[tuple[str, Transition, RunFolder]] | None:
+        onward: dict[str, tuple[str, Transition, RunFolder] | None] = {goal: None}
         pending = deque([goal])
         while pending:
             here = pending.popleft()

@@ -17,8 +17,8 @@ import msgspec
 
 from agister.common.files import hex_of
 from agister.record.journal import Writer
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Artifact
+from agister.record.model import Artifact
+from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.file_state import FileChange, FileChanges, FileState, is_folder
 from agister.worktree.ignored_moves import Fingerprint
 
@@ -85,7 +85,7 @@ def decode(data: bytes) -> FileRecord:
     return FileRecord(changes, displaced)
 
 
-def read_record(run: Stored, artifact: Artifact) -> FileRecord:
+def read_record(run: RunFolder, artifact: Artifact) -> FileRecord:
     """Raises Damaged."""
     try:
         return decode(run.read(artifact.path, artifact.digest))

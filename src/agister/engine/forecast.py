@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from agister.record import events
-from agister.record.types import Error, Record, Reuse
+from agister.record.model import Error, Record, Reuse
 
 
 class Foreseen(Struct):

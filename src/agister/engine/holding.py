@@ -13,10 +13,11 @@ from agister.common.threads import in_thread
 from agister.engine.context import Run
 from agister.engine.limits import Limits
 from agister.engine.step_files import keep_for_lost_step
-from agister.record import events, log
+from agister.record import events
 from agister.record.journal import Journal
+from agister.record.log import codec
+from agister.record.model import LIVE, Record
 from agister.record.store import lost_event
-from agister.record.types import LIVE, Record
 from agister.worktree.git import Repository
 from agister.worktree.holds import Hold, holders
 
@@ -69,12 +70,15 @@ def _cannot_end(run_id: str, survivors: list[int]) -> RunError:
 async def reap(run: Run, roots: set[Path], limits: Limits) -> None:
     """Finish this home's runs whose runner died. `roots` are the worktrees that `run` overlaps."""
     for run_id in run.store.unfinished():
-        path = run.store.folder(run_id) / log.EVENTS
+        path = run.store.folder(run_id) / codec.EVENTS
         if run_id == run.id or is_owned(path):
             continue
         try:
             await _reap_one(run, run_id, roots, limits)
-        except (FileNotFoundError, log.DamagedRun):  # deleted or damaged: only its scratch is left
+        except (
+            FileNotFoundError,
+            codec.DamagedRun,
+        ):  # deleted or damaged: only its scratch is left
             await in_thread(ProcessTree(run_id).end)
             run.store.retire(run_id)
         except OSError:
@@ -88,7 +92,7 @@ def _wrote_in(record: Record, roots: set[Path]) -> bool:
 
 async def _reap_one(run: Run, run_id: str, roots: set[Path], limits: Limits) -> None:
     folder = run.store.folder(run_id)
-    replay = log.Replay(folder)
+    replay = codec.Replay(folder)
     overlaps = _wrote_in(replay.to_end().record, roots)
     descriptor = os.open(replay.path, os.O_WRONLY | os.O_APPEND)
     try:

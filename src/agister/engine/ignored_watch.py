@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from agister.common.files import digest
 from agister.engine import reach
 from agister.record import events
-from agister.record.log import DamagedRun, Replay
-from agister.record.stored import Stored
-from agister.record.types import Record
+from agister.record.log.codec import DamagedRun, Replay
+from agister.record.model import Record
+from agister.record.run_folder import RunFolder
 from agister.worktree.git import GitError
 from agister.worktree.ignored_state import ignored_digest
 
@@ -30,7 +30,7 @@ class IgnoredWatch:
         self._run = run
         self._compared: tuple[str | None, str] | None = None
 
-    def why_not_as_left_by(self, earlier: Stored) -> str | None:
+    def why_not_as_left_by(self, earlier: RunFolder) -> str | None:
         """Ask this only until some step really runs, since the worktree is read once."""
         left, now = self._compared = self._compared or (_left_by(earlier), self._digest())
         if left is None:
@@ -38,7 +38,7 @@ class IgnoredWatch:
         is_same = left == now and not self.is_in_doubt
         return None if is_same else "an ignored file or an empty folder changed"
 
-    def go_on_from(self, resumed: Stored) -> None:
+    def go_on_from(self, resumed: RunFolder) -> None:
         if _has_commands(resumed.record) and self.why_not_as_left_by(resumed):
             self.is_in_doubt = True
 
@@ -70,7 +70,7 @@ class IgnoredWatch:
             return digest(os.urandom(16))
 
 
-def _left_by(earlier: Stored) -> str | None:
+def _left_by(earlier: RunFolder) -> str | None:
     with suppress(DamagedRun, OSError):
         for event in Replay(earlier.folder).advance():
             if isinstance(event, events.RunFinished):

@@ -8,7 +8,7 @@ from agister.common.home import state_folder
 from agister.engine.context import Run, file_stem
 from agister.engine.inputs import Value
 from agister.record import events
-from agister.record.types import Input
+from agister.record.model import Input
 
 _SHORT = 2000
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from agister.record.types import Permissions
+from agister.record.model import Permissions
 from agister.settings.formats import documents as d
 
 # The first release digested these even at their defaults. Never add to them or remove from them.

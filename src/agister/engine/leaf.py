@@ -21,7 +21,7 @@ from agister.engine.verification import Verifier, committed_error
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.journal import storage_error
-from agister.record.stored import Damaged
+from agister.record.run_folder import Damaged
 from agister.worktree.file_state import FileChanges
 
 _LONG_OUTPUT = 64 * 1024

@@ -3,7 +3,7 @@
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
 from agister.engine.context import Run
-from agister.record.types import Link, Record, all_inputs
+from agister.record.model import Link, Record, all_inputs
 
 
 def earlier_run(run: Run, flag: str, name: str) -> Record:

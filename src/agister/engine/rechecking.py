@@ -19,7 +19,7 @@ from agister.engine.reuse import reach_changes_name
 from agister.engine.verification import Verifier
 from agister.record import events
 from agister.record.journal import storage_error
-from agister.record.types import Artifact, Call
+from agister.record.model import Artifact, Call
 from agister.worktree.file_state import FileChanges
 from agister.worktree.git import GitError
 

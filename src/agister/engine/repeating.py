@@ -7,19 +7,19 @@ from msgspec import structs
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
 from agister.engine.resuming import already_resumed, ended_on_a_repeated_command, successor_of
-from agister.record import log
 from agister.record.events import RunStarted
+from agister.record.log import codec
+from agister.record.model import LIVE
 from agister.record.request import Request
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import LIVE
 
 _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
 
 
-def as_asked(stored: Stored) -> Request:
+def as_asked(stored: RunFolder) -> Request:
     """The record names a long param by its digest; the first event has its text."""
-    first = next(log.Replay(stored.folder).advance())
+    first = next(codec.Replay(stored.folder).advance())
     assert isinstance(first, RunStarted)
     return first.request
 
@@ -28,9 +28,9 @@ def reuse_request(request: Request, store: Store) -> Request:
     """Raises RunError if there is no such run to reuse."""
     assert request.reuse is not None
     try:
-        source = Stored.find(store, request.reuse)
+        source = RunFolder.find(store, request.reuse)
         while not source.record.redacted and (origin := _came_to_nothing(source)) is not None:
-            source = Stored.find(store, origin)
+            source = RunFolder.find(store, origin)
         _refuse_redacted(source)
     except AgisterError as error:
         raise RunError("reuse", f"--reuse: {error}") from None
@@ -63,13 +63,13 @@ def reuse_request(request: Request, store: Store) -> Request:
     )
 
 
-def _refuse_redacted(source: Stored) -> None:
+def _refuse_redacted(source: RunFolder) -> None:
     if source.record.redacted:
         said = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
         raise RunError("reuse", f"{said}; use the original, or an export made without --redact")
 
 
-def _came_to_nothing(source: Stored) -> str | None:
+def _came_to_nothing(source: RunFolder) -> str | None:
     """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
     record = source.record
     origin = record.request.resume or record.request.reuse
@@ -81,8 +81,8 @@ def _came_to_nothing(source: Stored) -> str | None:
     return None
 
 
-def _resumable(store: Store, run_id: str) -> Stored:
-    stored = Stored.find(store, run_id)
+def _resumable(store: Store, run_id: str) -> RunFolder:
+    stored = RunFolder.find(store, run_id)
     record = stored.record
     _refuse_redacted(stored)
     if record.request.resume and (record.in_place is None or record.status == "refused"):

@@ -16,11 +16,9 @@ from agister.engine.shifted_steps import Cause, shift_error, shifted_steps, work
 from agister.plan.expressions import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
-from agister.record.course import until
-from agister.record.log import Replay
-from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import (
+from agister.record.fold.steps import until
+from agister.record.log.codec import Replay
+from agister.record.model import (
     LIVE,
     Approval,
     Record,
@@ -29,6 +27,8 @@ from agister.record.types import (
     inputs_by_step,
     spend_of,
 )
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
 from agister.settings.catalog import Settings
 
 # The other sources come out the same, or belong to today's settings.
@@ -62,15 +62,15 @@ def ended_on_a_repeated_command(record: Record) -> bool:
     return not last.reused_from and last.content.after not in (None, place.content.after, *on_disk)
 
 
-def _lineage(store: Store, run_id: str) -> list[Stored]:
+def _lineage(store: Store, run_id: str) -> list[RunFolder]:
     """Oldest first. A resume that died while it copied holds only part of the story."""
-    runs = [Stored.find(store, run_id)]
+    runs = [RunFolder.find(store, run_id)]
     while (link := runs[0].record.links.get("resumed_from")) and store.folder(link.run).is_dir():
-        runs.insert(0, Stored.find(store, link.run))
+        runs.insert(0, RunFolder.find(store, link.run))
     return runs
 
 
-def _latest_calls(runs: list[Stored]) -> dict[str, Recorded]:
+def _latest_calls(runs: list[RunFolder]) -> dict[str, Recorded]:
     """A try that was stopped before its first turn does not hide the session of the one before."""
     latest: dict[str, Recorded] = {}
     for stored in runs:
@@ -290,7 +290,7 @@ class Resume:
         return values
 
 
-def _values(stored: Stored, step: str | None) -> Iterator[Value]:
+def _values(stored: RunFolder, step: str | None) -> Iterator[Value]:
     for item in inputs_by_step(stored.record).get(step, ()):
         was_kept = item.artifact is not None or item.value is not None
         if item.source not in _STANDING_SOURCES or not was_kept:

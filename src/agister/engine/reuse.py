@@ -13,8 +13,8 @@ from agister.engine.context import Run, file_stem
 from agister.engine.earlier import Recorded, Trees
 from agister.engine.keys import differences
 from agister.plan.model import Step
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Call, all_inputs
+from agister.record.model import Call, all_inputs
+from agister.record.run_folder import Damaged, RunFolder
 
 
 def unpatched_name(step: str) -> str:
@@ -33,7 +33,7 @@ def _own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[s
 
 
 class Reuse:
-    def __init__(self, run: Run, source: Stored) -> None:
+    def __init__(self, run: Run, source: RunFolder) -> None:
         self.source = source
         self._run = run
         self._calls = {call.step: call for call in source.record.calls}

@@ -28,10 +28,10 @@ from agister.plan.expressions import holds
 from agister.plan.readers import Readers
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
+from agister.record.model import Record
 from agister.record.request import Request
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import Record
 from agister.settings.files import Ref
 
 _GIT_GRACE = 3.0  # after a stop, git may still record what the run left
@@ -106,7 +106,7 @@ class Runner:
         request = self._request
         earlier = request.resume or request.reuse
         if earlier and request.workflow == "exec":
-            record = Stored.find(self._store, earlier).record
+            record = RunFolder.find(self._store, earlier).record
             if record.request.exec:
                 said = f"run {record.run_id} was made by agister exec, so it cannot be repeated"
                 fix = f"give the command to `{agister_command_here('exec')}` again"

@@ -14,9 +14,9 @@ from agister.common.errors import RunError
 from agister.common.files import decode_text, hex_of
 from agister.plan import model
 from agister.plan.resolver import Resolver
+from agister.record.model import Record
 from agister.record.request import Request
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Record
+from agister.record.run_folder import Damaged, RunFolder
 from agister.settings.catalog import Settings
 from agister.settings.layers import Layer
 from agister.settings.request_layer import GeneratedPath
@@ -54,7 +54,7 @@ def shift_error(step: str, cause: Cause, request: Request) -> RunError:
 
 
 def shifted_steps(
-    earlier: Stored, plan: model.Plan, settings: Settings, now: Record
+    earlier: RunFolder, plan: model.Plan, settings: Settings, now: Record
 ) -> tuple[list[str], Cause]:
     """The names of the earlier run's calls, commands and children that now mean another step.
 
@@ -70,7 +70,7 @@ def shifted_steps(
     return [name for name in names if has_shifted(old.steps, plan.steps, name.split("/"))], _MOVED
 
 
-def _earlier_plan(earlier: Stored, settings: Settings) -> model.Plan | None:
+def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     """The recorded workflows among today's other settings. None if they no longer fit."""
     try:
         workflows = [
@@ -89,7 +89,7 @@ def _earlier_plan(earlier: Stored, settings: Settings) -> model.Plan | None:
     return resolver.workflow(request.workflow)[0]
 
 
-def _definition(earlier: Stored, digest: str) -> str:
+def _definition(earlier: RunFolder, digest: str) -> str:
     return decode_text(earlier.read(f"definitions/{hex_of(digest)}", digest))
 
 

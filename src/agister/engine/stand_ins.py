@@ -1,6 +1,6 @@
 """What a workflow test puts in place of commands, verifications and people."""
 
-from agister.record.types import Approval
+from agister.record.model import Approval
 
 
 class StandIns:

@@ -18,8 +18,8 @@ from agister.engine.sessions import Session
 from agister.engine.unseen import go_back_before
 from agister.plan.model import Plan
 from agister.record import events
-from agister.record.stored import Stored
-from agister.record.types import ContentIds, InPlace, Link, Record
+from agister.record.model import ContentIds, InPlace, Link, Record
+from agister.record.run_folder import RunFolder
 from agister.worktree.replace_files import Swap
 
 
@@ -82,7 +82,7 @@ class Start:
             records = [stored.record for stored in run.resume.runs if stored.record.in_place]
         if request.reuse and not records:
             try:
-                run.reuse = Reuse(run, Stored.find(run.history, request.reuse, run.id))
+                run.reuse = Reuse(run, RunFolder.find(run.history, request.reuse, run.id))
             except AgisterError as error:
                 raise RunError("reuse", f"--reuse: {error}") from None
             self._links["reused_from"] = Link(run.reuse.source.record.run_id)

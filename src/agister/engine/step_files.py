@@ -18,7 +18,7 @@ from agister.engine.file_records import (
 )
 from agister.record import events
 from agister.record.journal import Journal
-from agister.record.stored import Damaged
+from agister.record.run_folder import Damaged
 from agister.worktree.file_state import (
     ABSENT,
     UNKNOWN,

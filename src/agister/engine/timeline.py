@@ -16,7 +16,7 @@ from agister.common.text import listing
 from agister.engine.file_records import REWIND, FileRecord, artifacts_for
 from agister.record import events
 from agister.record.journal import storage_error
-from agister.record.types import Transition
+from agister.record.model import Transition
 from agister.worktree.apply import WITHOUT_REUSE, InTheWay, Move
 from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
 from agister.worktree.git import GitError

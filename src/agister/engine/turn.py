@@ -14,7 +14,7 @@ from agister.engine.staleness import Staleness, Watch
 from agister.engine.turn_outcome import outcome_of
 from agister.plan.model import Profile
 from agister.record import events
-from agister.record.types import Cost, Tokens
+from agister.record.model import Cost, Tokens
 from agister.runtimes import protocol
 from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
 from agister.settings.formats.documents import Prices, Stale

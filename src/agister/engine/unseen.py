@@ -11,12 +11,12 @@ from agister.common.text import listing
 from agister.engine.context import Run
 from agister.engine.earlier import Recorded
 from agister.engine.step_files import recorded_changes
-from agister.record.stored import Damaged, Stored
+from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.file_state import FileChange, FileChanges, is_folder
 from agister.worktree.logical_files import in_one
 
 
-def go_back_before(run: Run, source: Stored, *, content_went_back: bool) -> bool:
+def go_back_before(run: Run, source: RunFolder, *, content_went_back: bool) -> bool:
     """Start the files from before the earlier run's steps, as the content has.
 
     An edit that git does not see counts as any other: the run then starts from what is there, and

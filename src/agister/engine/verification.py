@@ -18,7 +18,7 @@ from agister.engine.limits import Limits
 from agister.engine.staleness import Watch
 from agister.engine.turn import start_failure
 from agister.record import events
-from agister.record.types import Attempt, CommandRun
+from agister.record.model import Attempt, CommandRun
 from agister.runtimes.protocol import exit_in_words
 from agister.settings.formats.documents import Duration, Stale, Verification
 from agister.supervisor.capture import BoundedLog

@@ -21,7 +21,7 @@ from agister.plan import model
 from agister.plan.expressions import Expression, holds, render, render_text, values_read
 from agister.record import events
 from agister.record.journal import storage_error
-from agister.record.types import Approval
+from agister.record.model import Approval
 
 _LONGEST_SHOWN = 2000
 

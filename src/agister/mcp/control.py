@@ -10,12 +10,12 @@ from agister.common.errors import AgisterError
 from agister.common.text import listing
 from agister.engine.background import confine_files, start_detached
 from agister.engine.requests import make_request
-from agister.evidence.orders import deliver
 from agister.mcp.runs import Run, shown
 from agister.mcp.served import Served
 from agister.mcp.tools import Arguments, RunName, Tool
-from agister.record.mailbox import Order
-from agister.record.stored import Stored
+from agister.operations.control import deliver
+from agister.record.mailbox import ControlMessage
+from agister.record.run_folder import RunFolder
 
 _POLL = 0.2
 
@@ -58,7 +58,7 @@ def start_run(served: Served, given: Starting) -> Run:
         metadata=given.metadata,
     )
     record = start_detached(confine_files(request, served.directory), served.store.home)
-    return shown(Stored(record, served.store.folder(record.run_id)))
+    return shown(RunFolder(record, served.store.folder(record.run_id)))
 
 
 def run_status(served: Served, given: Waiting) -> Run:
@@ -76,7 +76,7 @@ def cancel_run(served: Served, given: Cancelling) -> Run:
     """Stop a live run of an allowed workflow. Returns once it has ended. Its changes so far stay
     in the worktree."""
     folder = _own_run(served, given.run).folder
-    return shown(Stored(deliver(served.store, folder.name, Order("cancel")), folder))
+    return shown(RunFolder(deliver(served.store, folder.name, ControlMessage("cancel")), folder))
 
 
 def _require_allowed(served: Served, workflow: str) -> None:
@@ -85,7 +85,7 @@ def _require_allowed(served: Served, workflow: str) -> None:
         raise AgisterError(f"{said}; its user can add a workflow with --allow-run")
 
 
-def _own_run(served: Served, name: str) -> Stored:
+def _own_run(served: Served, name: str) -> RunFolder:
     """In another worktree, the same name may be another workflow."""
     run = served.run(name)
     record, root = run.record, served.launch().root

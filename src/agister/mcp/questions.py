@@ -4,10 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from agister.evidence import card_types, cards, diff, paging
 from agister.mcp.runs import Filters
 from agister.mcp.served import Served
 from agister.mcp.tools import Arguments, RunName, Tool
+from agister.record.log import paging
+from agister.reports.cards import build, model
+from agister.reports.diff import runs as diff
 
 
 class OneRun(Arguments):
@@ -15,7 +17,7 @@ class OneRun(Arguments):
 
 
 class Recent(Filters):
-    limit: Annotated[int, Meta(ge=1, le=cards.MOST_RUNS)] = 10
+    limit: Annotated[int, Meta(ge=1, le=build.MOST_RUNS)] = 10
 
 
 class TwoRuns(Arguments):
@@ -32,19 +34,19 @@ class Paging(Arguments):
     max_bytes: Annotated[int, Meta(ge=paging.FEWEST_BYTES, le=paging.MOST_BYTES)] = 32768
 
 
-def handoff_card(served: Served, given: OneRun) -> card_types.HandoffCard:
+def handoff_card(served: Served, given: OneRun) -> model.HandoffCard:
     """What another agent needs to carry on from a run: what was asked, done and left."""
-    return cards.handoff_card(served.run(given.run), served.store)
+    return build.handoff_card(served.run(given.run), served.store)
 
 
-def next_card(served: Served, given: OneRun) -> card_types.NextCard:
+def next_card(served: Served, given: OneRun) -> model.NextCard:
     """What to do after a run, for its status and error class, with commands to paste."""
-    return cards.next_card(served.run(given.run), served.store)
+    return build.next_card(served.run(given.run), served.store)
 
 
-def context_card(served: Served, given: Recent) -> card_types.ContextCard:
+def context_card(served: Served, given: Recent) -> model.ContextCard:
     """A digest of the latest runs that fit the filters, to read before starting work."""
-    return cards.context_card(served.store, given.filter(served), given.limit)
+    return build.context_card(served.store, given.filter(served), given.limit)
 
 
 def diff_runs(served: Served, given: TwoRuns) -> diff.RunDiff:

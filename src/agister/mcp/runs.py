@@ -7,14 +7,14 @@ from msgspec import Meta, Struct
 from agister.common.errors import EXIT_CODES, AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import suggest
-from agister.evidence.filters import make_filter
 from agister.mcp.served import Served
 from agister.mcp.tools import MAX_BYTES, Arguments, RunName, Tool, redacted, size_of
-from agister.record.entries import STATUSES, Entry, Filter, entry_of
-from agister.record.index import find_runs
+from agister.record.index.entries import STATUSES, Entry, Filter, entry_of
+from agister.record.index.query import find_runs
+from agister.record.model import Call, Cost, Error, calls_by_step
+from agister.record.run_folder import RunFolder
 from agister.record.store import is_run_id
-from agister.record.stored import Stored
-from agister.record.types import Call, Cost, Error, calls_by_step
+from agister.reports.filters import make_filter
 
 _PAGE_BYTES = MAX_BYTES // 2
 
@@ -97,7 +97,7 @@ def show_run(served: Served, given: Showing) -> Run:
     return shown(served.run(given.run), given.step, given.offset)
 
 
-def shown(run: Stored, step: str | None = None, offset: int = 0) -> Run:
+def shown(run: RunFolder, step: str | None = None, offset: int = 0) -> Run:
     record = run.record
     calls = calls_by_step(record)
     if step is not None and step not in calls:

@@ -8,8 +8,8 @@ from agister.common.errors import AgisterError
 from agister.common.text import listing
 from agister.engine.launch import Launch, launch_in
 from agister.plan.resolver import Resolver
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,6 @@ class Served:
             raise AgisterError("a run is not named by a path; give its id, part of it, or `last`")
         return self.store.find(name)
 
-    def run(self, name: str) -> Stored:
+    def run(self, name: str) -> RunFolder:
         run_id = self.run_id(name)
-        return Stored(self.store.read(run_id), self.store.folder(run_id))
+        return RunFolder(self.store.read(run_id), self.store.folder(run_id))

@@ -11,7 +11,7 @@ from agister.common.errors import AgisterError
 from agister.common.jsonvalues import encodable, map_strings
 from agister.common.text import shorten
 from agister.mcp.served import Served
-from agister.record.outgoing import scrubber_of
+from agister.record.redact import scrubber_of
 from agister.record.request import Request
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from agister.plan.resolver import SERVICE, Resolver
-from agister.record.types import Layer
+from agister.record.model import Layer
 from agister.settings.catalog import Settings
 from agister.settings.files import FOLDERS, Ref
 from agister.settings.problems import Problem, count_unknown

@@ -9,7 +9,7 @@ from msgspec import Struct
 from agister.plan.expressions import Expression
 from agister.plan.shapes import Shape
 from agister.record.council import Guardrails
-from agister.record.types import Permissions
+from agister.record.model import Permissions
 from agister.runtimes.protocol import Adapter
 from agister.settings.catalog import Document
 from agister.settings.formats.documents import Agent, Brief, Inputs, Process, Runtime, Verification

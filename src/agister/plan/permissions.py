@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from agister.plan.model import Profile, Work
-from agister.record.types import Permissions
+from agister.record.model import Permissions
 from agister.settings.formats.documents import Process, Service
 
 

@@ -1,6 +1,6 @@
 """A cost in words. Unknown is never shown as zero."""
 
-from agister.record.types import Cost
+from agister.record.model import Cost
 
 
 def show_cost(cost: Cost) -> str:

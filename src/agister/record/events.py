@@ -14,8 +14,7 @@ from agister.record.council import (
     Source,
     Task,
 )
-from agister.record.request import Request
-from agister.record.types import (
+from agister.record.model import (
     SCHEMA,
     Artifact,
     Attempt,
@@ -33,6 +32,7 @@ from agister.record.types import (
     Spend,
     Transition,
 )
+from agister.record.request import Request
 
 
 class Event(Struct, kw_only=True, tag="EVENT"):

@@ -10,7 +10,6 @@ import msgspec
 
 from agister.common.errors import RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
-from agister.record import log
 from agister.record.events import (
     TRACE_ONLY,
     ApprovalRequested,
@@ -21,8 +20,9 @@ from agister.record.events import (
     StepEnded,
     TurnEnded,
 )
-from agister.record.fold import Fold
-from agister.record.types import Artifact, Record
+from agister.record.fold.run import Fold
+from agister.record.log import codec
+from agister.record.model import Artifact, Record
 
 RECORD = "record.json"
 Observer = Callable[[Event, Record], None]
@@ -56,8 +56,8 @@ class Journal:
     def begin(
         cls, folder: Path, descriptor: int, first: RunStarted, observer: Observer | None
     ) -> "Journal":
-        first.time = log.now()
-        stored = log.decode(log.encode(first))
+        first.time = codec.now()
+        stored = codec.decode(codec.encode(first))
         assert isinstance(stored, RunStarted)
         journal = cls(folder, descriptor, Fold(stored), observer)
         journal.emit(first)
@@ -74,11 +74,11 @@ class Journal:
         """Never raises: after a failed write, `failure` is set and the run winds down unlogged."""
         head = self.record.events
         event.seq, event.prev, event.step = head.count + 1, head.head, step
-        event.time = event.time or log.now()
-        line = log.encode(event)
+        event.time = event.time or codec.now()
+        line = codec.encode(event)
         if not isinstance(event, TRACE_ONLY):  # fold exactly what a later reader will
             event = msgspec.json.decode(line, type=type(event))
-        self._fold.apply(event, log.line_hash(line))
+        self._fold.apply(event, codec.line_hash(line))
         if self.failure is None:
             try:
                 self._append(line, event)

@@ -11,14 +11,14 @@ import msgspec
 from agister.common.files import write_atomically
 
 
-class Order(msgspec.Struct, frozen=True):
+class ControlMessage(msgspec.Struct, frozen=True):
     verb: str  # cancel, pause, unpause, hold, release, approve, reject or message
     step: str | None = None
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")
 
 
-def post(scratch: Path, order: Order) -> None:
+def post(scratch: Path, order: ControlMessage) -> None:
     """Raises OSError if the run has ended."""
     write_atomically(scratch / f"{order.id}.order", msgspec.json.encode(order))
     with suppress(FileNotFoundError):  # a run that is only starting looks in its inbox anyway
@@ -29,11 +29,13 @@ def post(scratch: Path, order: Order) -> None:
             os.close(bell)
 
 
-def waiting_cancel(scratch: Path) -> Order | None:
+def waiting_cancel(scratch: Path) -> ControlMessage | None:
     """A cancel that the run has not collected yet. It stays in the inbox."""
     for path in scratch.glob("*.order"):
         with suppress(OSError, msgspec.DecodeError):
-            if (order := msgspec.json.decode(path.read_bytes(), type=Order)).verb == "cancel":
+            if (
+                order := msgspec.json.decode(path.read_bytes(), type=ControlMessage)
+            ).verb == "cancel":
                 return order
     return None
 
@@ -45,14 +47,14 @@ class Mailbox:
         self.bell = os.open(scratch / "new-bell", os.O_RDWR | os.O_NONBLOCK)
         (scratch / "new-bell").rename(scratch / "bell")
 
-    def collect(self) -> Iterator[Order]:
+    def collect(self) -> Iterator[ControlMessage]:
         with suppress(BlockingIOError):
             os.read(self.bell, 65536)
         for path in sorted(self._scratch.glob("*.order")):
             data = path.read_bytes()
             path.unlink()
             with suppress(msgspec.DecodeError):
-                yield msgspec.json.decode(data, type=Order)
+                yield msgspec.json.decode(data, type=ControlMessage)
 
     def close(self) -> None:
         os.close(self.bell)

@@ -21,11 +21,11 @@ from agister.common.errors import AgisterError, reason
 from agister.common.home import state_folder
 from agister.common.locks import is_owned
 from agister.common.text import listing
-from agister.record import log
 from agister.record.events import RunFinished, RunStarted
 from agister.record.journal import RECORD, Journal, Observer
+from agister.record.log import codec
+from agister.record.model import LIVE, SCHEMA, Error, Record
 from agister.record.request import Request
-from agister.record.types import LIVE, SCHEMA, Error, Record
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
 NEWS = "index/news"
@@ -52,7 +52,7 @@ class Store:
         self.home = home
         self.runs = exports or home / "runs"
         self._only: str | None = None
-        if exports and (exports / log.EVENTS).is_file():  # one run, and not those beside it
+        if exports and (exports / codec.EVENTS).is_file():  # one run, and not those beside it
             self.runs, self._only = exports.parent, exports.name
         self.is_exported = exports is not None
 
@@ -69,7 +69,7 @@ class Store:
         unseen = state_folder(self.home, "runs") / f".{run_id}"
         with self.changing(run_id):
             unseen.mkdir(mode=0o700)
-        descriptor = os.open(unseen / log.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        descriptor = os.open(unseen / codec.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             first = RunStarted(run_id, request, version)
@@ -131,8 +131,8 @@ class Store:
 
     def _started(self, run_id: str) -> str:
         try:
-            with (self.folder(run_id) / log.EVENTS).open("rb") as file:
-                return log.decode(file.readline()).time
+            with (self.folder(run_id) / codec.EVENTS).open("rb") as file:
+                return codec.decode(file.readline()).time
         except (OSError, ValueError, msgspec.DecodeError):
             return ""
 
@@ -166,7 +166,7 @@ class Store:
         """Whether the run's end is recorded. Its runner keeps its locks for a moment longer."""
         try:
             return self.read(run_id).status not in LIVE
-        except log.DamagedRun:
+        except codec.DamagedRun:
             return False
 
 
@@ -186,11 +186,11 @@ def read_folder(folder: Path) -> Record:
     except (OSError, ValueError, msgspec.DecodeError):
         pass  # the log is the truth
     try:
-        alive = is_owned(folder / log.EVENTS)  # asked first: it may finish while the log is read
-        replay = log.Replay(folder)
+        alive = is_owned(folder / codec.EVENTS)  # asked first: it may finish while the log is read
+        replay = codec.Replay(folder)
         replay.to_end()
     except OSError as error:
-        raise log.DamagedRun(f"cannot read the run in {folder} ({reason(error)})") from None
+        raise codec.DamagedRun(f"cannot read the run in {folder} ({reason(error)})") from None
     if replay.fold.record.status in LIVE and not alive:
         head, ending = replay.fold.record.events, lost_event()
         ending.seq = head.count

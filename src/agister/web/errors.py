@@ -10,8 +10,8 @@ from agister.common.errors import EXIT_CODES, EXIT_USAGE, AgisterError, RunError
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
 from agister.delivery.goals.store import NoSuchGoal, UnreadableGoal
-from agister.record.log import DamagedRun
-from agister.record.outgoing import scrubber_of
+from agister.record.log.codec import DamagedRun
+from agister.record.redact import scrubber_of
 from agister.record.store import NoSuchRun
 
 _NAMED = re.compile(

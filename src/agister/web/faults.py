@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agister.common.errors import EXIT_USAGE, AgisterError
-from agister.record.outgoing import scrubber_of
+from agister.record.model import Error, Record
+from agister.record.redact import scrubber_of
 from agister.record.request import Request
 from agister.record.store import NoSuchRun
-from agister.record.types import Error, Record
 from agister.web.errors import Refusal
 
 _PARAM = re.compile(r"workflow \S+ (?:has no param ['\"](.*?)['\"];|needs (.*?)(?: and |; pass ))")

@@ -14,8 +14,8 @@ import msgspec
 
 from agister.common.files import MIB, stamp_of
 from agister.common.locks import is_owned
-from agister.record.log import DamagedRun
-from agister.web.tailing import Cursor, Tail
+from agister.record.log.codec import DamagedRun
+from agister.record.log.tail import Cursor, Tail
 
 HEARTBEAT = 15.0
 _POLL = 0.05

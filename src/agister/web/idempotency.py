@@ -10,11 +10,11 @@ import msgspec
 from agister.common.files import digest, hex_of
 from agister.common.home import state_folder
 from agister.common.locks import try_lock
-from agister.record.entries import Filter
-from agister.record.index import find_runs
-from agister.record.log import DamagedRun
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
+from agister.record.log.codec import DamagedRun
+from agister.record.model import Record
 from agister.record.store import Store
-from agister.record.types import Record
 from agister.web.errors import Refusal
 from agister.web.faults import was_turned_away
 

@@ -1,7 +1,7 @@
 """Give a live run orders, and wait only so long for its runner."""
 
-from agister.evidence.orders import OrderRefused, deliver
-from agister.record.mailbox import Order
+from agister.operations.control import OrderRefused, deliver
+from agister.record.mailbox import ControlMessage
 from agister.web.errors import Refusal
 from agister.web.site import Site
 from agister.web.starting import Started
@@ -9,7 +9,7 @@ from agister.web.starting import Started
 _PATIENCE = 10  # seconds
 
 
-def give(site: Site, name: str, *orders: Order) -> Started:
+def give(site: Site, name: str, *orders: ControlMessage) -> Started:
     run_id = site.run_id(name)
     for order in orders:
         try:
@@ -19,7 +19,7 @@ def give(site: Site, name: str, *orders: Order) -> Started:
     return Started(run_id, record.status)
 
 
-def _refusal(said: str, order: Order) -> Refusal:
+def _refusal(said: str, order: ControlMessage) -> Refusal:
     if "the workflow has no step" in said:
         return Refusal(422, said, "target")
     return Refusal(409, said, "target" if f"{order.step} is not held" in said else "run_id")

@@ -8,8 +8,8 @@ from threading import Event
 from litestar.di import NamedDependency
 
 from agister.engine.launch import Launch, launch_in
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
 from agister.web.errors import Refusal
 
 
@@ -33,9 +33,9 @@ class Site:
         """An id, `last` or a part of an id. Unlike on the command line, never a path."""
         return self.store.find(name)
 
-    def run(self, name: str) -> Stored:
+    def run(self, name: str) -> RunFolder:
         run_id = self.run_id(name)
-        return Stored(self.store.read(run_id), self.store.folder(run_id))
+        return RunFolder(self.store.read(run_id), self.store.folder(run_id))
 
     def launch(self, directory: str | None = None) -> Launch:
         """Where a run may start, with its settings as they are now."""

@@ -11,14 +11,14 @@ from agister.engine.forecast import Forecast
 from agister.engine.launch import require_document
 from agister.engine.repeating import resume_request
 from agister.engine.requests import checked_limits, checked_marks, make_request
+from agister.record.model import Record
+from agister.record.redact_json import redacted
 from agister.record.request import Request
-from agister.record.types import Record
 from agister.settings.files import Ref
 from agister.web.errors import Refusal
 from agister.web.faults import about, refusal_of, was_turned_away
 from agister.web.forecasting import forecast_apart
 from agister.web.idempotency import MARKS, Claim
-from agister.web.redacting import redacted
 from agister.web.site import Site
 
 _DEEPEST = 50
@@ -167,7 +167,7 @@ def _council_request(site: Site, body: RunBody, topic: str) -> Request:
 def _for_councils(request: Request, body: RunBody) -> Request:
     """A workflow may have councils among its steps."""
     for name in body.outputs:
-        from agister.documents import require_format
+        from agister.deliverables import require_format
 
         with about("outputs"):
             require_format(name)

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from agister.common.files import stamp_of
 from agister.common.locks import is_owned
 from agister.common.text import shorten
-from agister.record import log
 from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
-from agister.record.outgoing import scrubber_of
+from agister.record.log import codec
+from agister.record.log.tail import record_at
+from agister.record.model import LIVE, Record
+from agister.record.redact import scrubber_of
 from agister.record.store import Store
-from agister.record.types import LIVE, Record
 from agister.web.hooks import Hook
 from agister.web.inbox import MOST_KEPT, Inbox, Notification, State, id_of
-from agister.web.tailing import record_at
 from agister.web.webhooks import queue
 
 _MARGIN = 600  # seconds; a run's folder appears a moment after the time in its id
@@ -30,7 +30,7 @@ _LONGEST_TEXT = 1_000
 class Watcher:
     def __init__(self, store: Store, hooks: Sequence[Hook]) -> None:
         self._store, self._hooks, self._inbox = store, hooks, Inbox(store.home)
-        self._started = log.now()
+        self._started = codec.now()
         self._listed_at: int | None = None
         self._offsets: dict[str, int] = {}  # how far each live run's log was searched
         self._stamps: dict[str, object] = {}
@@ -62,11 +62,11 @@ class Watcher:
         self._offsets = {run_id: offsets.get(run_id, 0) for run_id in state.watching}
 
     def _stamp(self, run_id: str) -> object:
-        return self._is_alive(run_id), stamp_of(self._store.folder(run_id) / log.EVENTS)
+        return self._is_alive(run_id), stamp_of(self._store.folder(run_id) / codec.EVENTS)
 
     def _is_alive(self, run_id: str) -> bool:
         with suppress(OSError):
-            return is_owned(self._store.folder(run_id) / log.EVENTS)
+            return is_owned(self._store.folder(run_id) / codec.EVENTS)
         return False
 
     def _discover(self, state: State) -> None:
@@ -86,7 +86,7 @@ class Watcher:
 
     def _of(self, state: State, run_id: str, offsets: dict[str, int]) -> Iterator[Notification]:
         folder, is_alive = self._store.folder(run_id), self._is_alive(run_id)
-        with suppress(log.DamagedRun, OSError, ValueError, msgspec.DecodeError, RecursionError):
+        with suppress(codec.DamagedRun, OSError, ValueError, msgspec.DecodeError, RecursionError):
             events, offsets[run_id] = _approvals_in(folder, offsets.get(run_id, 0))
             for asked in _waits(events, self._started):
                 if asked.seq > state.watching[run_id]:
@@ -109,13 +109,13 @@ def _as_id(moment: float) -> str:
 def _approvals_in(folder: Path, offset: int) -> tuple[list[Event], int]:
     """Only the lines that may bear on an approval are decoded."""
     events = []
-    with (folder / log.EVENTS).open("rb") as file:
+    with (folder / codec.EVENTS).open("rb") as file:
         file.seek(offset)
         while (line := file.readline()).endswith(b"\n"):
             offset += len(line)
             if b'"APPROVAL_' in line or b'"RUN_FINISHED"' in line:
                 with suppress(ValueError, msgspec.DecodeError):
-                    events.append(log.decode(line))
+                    events.append(codec.decode(line))
     return events, offset
 
 
@@ -145,7 +145,7 @@ def _about(record: Record, run_id: str, step: str | None, message: str | None) -
     return Notification(
         id=id_of(run_id, "end"),
         type=f"run.{record.status}",
-        time=record.result.timing.ended or log.now(),
+        time=record.result.timing.ended or codec.now(),
         run_id=run_id,
         workflow=scrub(record.workflow),
         label=record.label and shorten(scrub(record.label), _LONGEST_TEXT),

@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 from agister.common.errors import reason
 from agister.common.text import count
 from agister.common.version import VERSION
-from agister.record.log import now
+from agister.record.log.codec import now
 from agister.web.hooks import Hook
 from agister.web.inbox import MOST_KEPT, Delivery, Inbox, Notification, State, id_of, warn
 

@@ -21,8 +21,8 @@ from agister.delivery.gate.briefs import (
 from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.preparing import Prepared, prepare, text_of
+from agister.record.model import Record, all_inputs
 from agister.record.request import Request
-from agister.record.types import Record, all_inputs
 
 Answer = TypeVar("Answer")
 Execute = Callable[[Request, Collection[Path]], Record]  # the paths are no part of the work

@@ -17,13 +17,13 @@ from agister.delivery.goals.moves import stamp
 from agister.delivery.goals.shift import POLL, Claimed
 from agister.engine.repeating import resume_request
 from agister.engine.runner import Runner
-from agister.record.entries import Filter
 from agister.record.events import Event, RunStarted, WarningRaised
-from agister.record.index import find_runs
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
+from agister.record.model import LIVE, Cost, Record
 from agister.record.request import Request
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import LIVE, Cost, Record
 
 Around = Callable[[], AbstractContextManager[object]]
 
@@ -51,7 +51,7 @@ class Invoker:
             wait=True,  # for a dead worker's guardian
         )
 
-    def settle(self) -> Stored:
+    def settle(self) -> RunFolder:
         """Its last run, which completed or failed for good. Raises Halt."""
         while True:
             tries = self._tries()
@@ -69,8 +69,8 @@ class Invoker:
             if not self._goes_on_after(record, share):
                 return self._stored(record)
 
-    def _stored(self, record: Record) -> Stored:
-        return Stored(record, self._store.folder(record.run_id))
+    def _stored(self, record: Record) -> RunFolder:
+        return RunFolder(record, self._store.folder(record.run_id))
 
     def _tries(self) -> list[Record]:
         """Oldest first. What they cost is noted, even for a cancelled goal."""

@@ -13,14 +13,14 @@ from agister.delivery.goals.results import has_result, take_result
 from agister.delivery.goals.shift import Claimed
 from agister.delivery.goals.worktrees import check_worktree
 from agister.record.request import Request
-from agister.record.stored import Stored
+from agister.record.run_folder import RunFolder
 
 
 class Job(NamedTuple):
     invocation: Invocation
     request: Request
     around: Around = nullcontext  # each of its runs is made inside this
-    inspect: Callable[[Stored], RunError | None] = lambda _: None  # may find its result a fault
+    inspect: Callable[[RunFolder], RunError | None] = lambda _: None  # may find its result a fault
 
 
 class Jobs:
@@ -57,7 +57,7 @@ class Jobs:
                 fail(goal, fault.kind, f"{key}: {fault}", runs[key].record.run_id)
         return self._claimed.goal.status == self._status
 
-    def run(self, job: Job) -> Stored:
+    def run(self, job: Job) -> RunFolder:
         self._claimed.check()
         new = job.invocation
         if not any(e.key == new.key and e.runs[e.runs_given_up :] for e in self._invocations):
@@ -86,7 +86,7 @@ class Jobs:
         (require_candidate if goal.rounds[-1].commit else check_worktree)(goal)
 
     def _take(
-        self, runs: Mapping[str, Stored], taken: Callable[[Goal], None]
+        self, runs: Mapping[str, RunFolder], taken: Callable[[Goal], None]
     ) -> dict[str, RunError]:
         """All of the results, and what follows from their findings, in one write; or none."""
         try:
@@ -103,7 +103,7 @@ class Jobs:
         return {}
 
 
-def _fault_of(job: Job, run: Stored) -> RunError | None:
+def _fault_of(job: Job, run: RunFolder) -> RunError | None:
     error = run.record.result.error
     if error is None or has_result(job.invocation, run):
         return job.inspect(run)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from agister.record.types import Cost
+from agister.record.model import Cost
 
 SCHEMA = "agister.goal/v1"
 ROLES = ("plan", "implement", "quality", "governance")  # the statuses in which a worker works

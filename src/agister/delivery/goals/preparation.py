@@ -21,7 +21,7 @@ from agister.delivery.goals.model import Goal
 from agister.delivery.goals.requests import setup_request
 from agister.delivery.goals.shift import Claimed
 from agister.delivery.goals.worktrees import ensure_worktree, remove_worktree
-from agister.record.stored import Stored
+from agister.record.run_folder import RunFolder
 
 
 class Preparation:
@@ -99,7 +99,7 @@ class Preparation:
         with preparing(self._goal, self._root), detached(self._goal, self._root):
             yield
 
-    def _inspect_setup(self, run: Stored) -> RunError | None:
+    def _inspect_setup(self, run: RunFolder) -> RunError | None:
         written, dirty = run.record.result.files_changed, set(uncommitted(self._root))
         before = dirty if self._dirty_before is None else self._dirty_before
         # Setup saw these as unchanged or ignored, through git settings that were its own.

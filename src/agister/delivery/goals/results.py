@@ -9,14 +9,14 @@ from agister.delivery.commits import usable_message
 from agister.delivery.goals.contracts import Json, identity_of, item_id, keyed
 from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
 from agister.plan.roles import role_at
-from agister.record.stored import Stored
-from agister.record.types import Call
+from agister.record.model import Call
+from agister.record.run_folder import RunFolder
 from agister.runtimes.protocol import exit_in_words
 
 _LOG_TAIL = 6_000
 
 
-def has_result(invocation: Invocation, run: Stored) -> bool:
+def has_result(invocation: Invocation, run: RunFolder) -> bool:
     """Implement's work is a result even if it still fails its repairs, or it was committed."""
     if (error := run.record.result.error) is None:
         return run.record.status == "completed"
@@ -24,7 +24,7 @@ def has_result(invocation: Invocation, run: Stored) -> bool:
     return is_implement and error.kind in ("verification", "committed")
 
 
-def take_result(goal: Goal, invocation: Invocation, run: Stored) -> None:
+def take_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
     """Taking the same result again changes nothing."""
     if invocation.on in ("setup", "trial"):
         return
@@ -92,7 +92,7 @@ def _findings(skill: str, output: Json) -> list[Finding]:
 
 
 def _give(
-    round: Round, invocation: Invocation, run: Stored, summary: str, findings: list[Finding]
+    round: Round, invocation: Invocation, run: RunFolder, summary: str, findings: list[Finding]
 ) -> None:
     verdict = Verdict(
         source=invocation.skill or "verify",
@@ -106,7 +106,7 @@ def _give(
     round.verdicts = [*(v for v in round.verdicts if v.run_id != verdict.run_id), verdict]
 
 
-def _protected(run: Stored) -> list[Finding]:
+def _protected(run: RunFolder) -> list[Finding]:
     paths = {value.name: parse_json(run.input_text(value)) for value in run.record.inputs}
     touched = sorted({*paths.get("changed", ())} - {*paths.get("unprotected", ())})
     title = f"Protected files changed and must be put back: {listing(touched)}" if touched else ""

@@ -21,8 +21,8 @@ from agister.delivery.goals.moves import act_on_findings, fail, move
 from agister.delivery.goals.preparation import Preparation
 from agister.delivery.goals.shift import Claimed, Halt
 from agister.delivery.goals.verification import Verification
+from agister.record.model import Record
 from agister.record.store import Store
-from agister.record.types import Record
 from agister.worktree.git import GitError
 
 

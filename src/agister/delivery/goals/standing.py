@@ -7,7 +7,7 @@ from msgspec import field, structs
 from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
 from agister.delivery.goals.moves import FINISHED
 from agister.delivery.goals.store import Goals, Unreadable
-from agister.record.types import Cost
+from agister.record.model import Cost
 
 
 class Standing(Goal, kw_only=True):

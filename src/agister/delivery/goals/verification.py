@@ -23,7 +23,7 @@ from agister.delivery.goals.model import Goal
 from agister.delivery.goals.moves import findings_of
 from agister.delivery.goals.requests import setup_request, trial_request, verify_request
 from agister.delivery.goals.shift import Claimed
-from agister.record.stored import Stored
+from agister.record.run_folder import RunFolder
 
 
 class Verification:
@@ -66,7 +66,7 @@ class Verification:
             make_check_checkout(goal, self._root, commit, self._home, self._settings.copy)
         yield
 
-    def _inspect_trial(self, run: Stored) -> RunError | None:
+    def _inspect_trial(self, run: RunFolder) -> RunError | None:
         last = run.record.calls[-1]
         if last.step == "setup":
             return self._setup_fault()
@@ -76,7 +76,7 @@ class Verification:
         printed = output["stdout"] + output["stderr"]
         return self._check.fault_after_trial(output["exit_code"], printed)
 
-    def _inspect(self, run: Stored) -> RunError | None:
+    def _inspect(self, run: RunFolder) -> RunError | None:
         last = run.record.calls[-1]
         if last.step == "setup":
             return self._setup_fault()

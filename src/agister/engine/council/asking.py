@@ -116,7 +116,7 @@ def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]
 
 
 def _formats(outputs: Iterable[str]) -> list[str]:
-    from agister.documents import require_format
+    from agister.deliverables import require_format
 
     formats = list(dict.fromkeys(outputs))
     for name in formats:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from agister.common.errors import AgisterError
-from agister.documents import deliverable, export, file_name
+from agister.deliverables import deliverable, export, file_name
 from agister.engine.context import Run
 from agister.engine.council.debating import Debate
 from agister.engine.council.floor import Floor
@@ -21,7 +21,7 @@ from agister.engine.frames import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep
 from agister.record import events
 from agister.record.council import Council
-from agister.record.outgoing import scrubber_of
+from agister.record.redact import scrubber_of
 
 if TYPE_CHECKING:
     from agister.engine.walk import Walker

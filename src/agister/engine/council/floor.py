@@ -14,7 +14,7 @@ from agister.engine.frames import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep, Seat
 from agister.record import events
 from agister.record.council import Acknowledgement, Council, Member, Task
-from agister.record.councils import change_between, council_at
+from agister.record.fold.council import change_between, council_at
 
 if TYPE_CHECKING:
     from agister.engine.walk import Walker

@@ -9,16 +9,16 @@ from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import as_text
-from agister.documents import require_format
+from agister.deliverables import require_format
 from agister.engine.context import Run
 from agister.plan.councils import LONGEST, question_fault
 from agister.plan.expressions import Names, render
 from agister.plan.model import CouncilStep, Seat
 from agister.record.council import Council, Guardrails, Member, Note
-from agister.record.councils import council_at
-from agister.record.entries import Filter
-from agister.record.index import find_runs
-from agister.record.types import LIVE
+from agister.record.fold.council import council_at
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
+from agister.record.model import LIVE
 
 _INHERITED_NOTES = 40
 

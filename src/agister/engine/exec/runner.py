@@ -25,8 +25,8 @@ from agister.engine.requests import make_request
 from agister.engine.runner import Runner
 from agister.record import events
 from agister.record.journal import Observer, storage_error
+from agister.record.model import ContentIds, InPlace
 from agister.record.request import Request
-from agister.record.types import ContentIds, InPlace
 from agister.settings.catalog import Settings
 from agister.worktree.git import Repository, find_repository
 from agister.worktree.holds import Hold, holders, worktree_id

@@ -17,7 +17,7 @@ from agister.engine.exec.presence import Presence
 from agister.engine.frames import Outcome
 from agister.engine.limits import Limits
 from agister.record import events
-from agister.record.types import Artifact, Binding
+from agister.record.model import Artifact, Binding
 from agister.runtimes.protocol import exit_in_words
 from agister.supervisor.process import Program, supervise
 from agister.supervisor.relay import Relay

@@ -8,13 +8,13 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.text import suggest
-from agister.record.entries import entry_of
-from agister.record.mailbox import Order
-from agister.record.types import Record
+from agister.record.index.entries import entry_of
+from agister.record.mailbox import ControlMessage
+from agister.record.model import Record
+from agister.record.redact_json import redacted
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.ordering import give
-from agister.web.redacting import redacted
 from agister.web.site import TheSite
 from agister.web.starting import Started
 
@@ -70,7 +70,7 @@ def decide(
     if not asked[step].waiting:
         fate = f"is already {was}" if (was := asked[step].decision) else "has lapsed"
         raise Refusal(409, f"the approval {step} {fate}, so it takes no answer", "approval_id")
-    return give(site, record.run_id, Order(data.decision, step, data.reason))
+    return give(site, record.run_id, ControlMessage(data.decision, step, data.reason))
 
 
 ROUTES: list[ControllerRouterHandler] = [list_approvals, decide]

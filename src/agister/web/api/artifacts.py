@@ -8,13 +8,13 @@ from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct, json, structs
 
+from agister.archive.manifest import Named, named_files
 from agister.common.advice import verify_advice
 from agister.common.files import MIB
 from agister.common.text import shorten
-from agister.evidence.contents import Named, named_files
-from agister.record.outgoing import scrubber_of
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Record
+from agister.record.model import Record
+from agister.record.redact import scrubber_of
+from agister.record.run_folder import Damaged, RunFolder
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.site import TheSite
@@ -74,7 +74,7 @@ def download_artifact(
     return Response(data, media_type=_BINARY, headers=headers)
 
 
-def _read(run: Stored, path: str) -> bytes:
+def _read(run: RunFolder, path: str) -> bytes:
     kept = _named(run.record, path)
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end

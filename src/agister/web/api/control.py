@@ -8,7 +8,7 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.common.text import is_blank
-from agister.record.mailbox import Order
+from agister.record.mailbox import ControlMessage
 from agister.web.api import approvals
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
@@ -35,7 +35,7 @@ class Intervention(Struct, forbid_unknown_fields=True):
 @post("/runs/{run_id:str}/pause", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def pause(site: TheSite, run_id: FromPath[str]) -> Started:
     """Start no new turn or command. Those under way finish."""
-    return give(site, run_id, Order("pause"))
+    return give(site, run_id, ControlMessage("pause"))
 
 
 @post("/runs/{run_id:str}/resume", status_code=200, sync_to_thread=True, responses=_FAILURES)
@@ -48,13 +48,13 @@ def resume(site: TheSite, run_id: FromPath[str]) -> Started:
             "paused": "waits for an approval or a release; give it that",
         }.get(record.status, f"is {record.status}; a run that stopped early goes on by /continue")
         raise Refusal(409, f"run {record.run_id} {said}", "run_id")
-    return give(site, record.run_id, Order("unpause"))
+    return give(site, record.run_id, ControlMessage("unpause"))
 
 
 @post("/runs/{run_id:str}/cancel", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
     """Stop a run, and answer once it has ended. Its changes so far stay in the worktree."""
-    return give(site, run_id, Order("cancel"))
+    return give(site, run_id, ControlMessage("cancel"))
 
 
 @post("/runs/{run_id:str}/interventions", status_code=200, sync_to_thread=True, responses=_FAILURES)
@@ -66,15 +66,21 @@ def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Start
     record = site.run(run_id).record
     match data.kind:
         case "message":
-            orders = [Order("message", step, text)]
+            orders = [ControlMessage("message", step, text)]
         case "hold" if text is None:
-            orders = [Order("hold", step)]
+            orders = [ControlMessage("hold", step)]
         case "halt_all":
-            orders = [Order("pause"), *([Order("message", None, text)] if text else [])]
+            orders = [
+                ControlMessage("pause"),
+                *([ControlMessage("message", None, text)] if text else []),
+            ]
         case "release_all":
-            orders = [Order("release", None, text), *([Order("unpause")] if record.paused else [])]
+            orders = [
+                ControlMessage("release", None, text),
+                *([ControlMessage("unpause")] if record.paused else []),
+            ]
         case _:
-            orders = [Order("release", step, text)]
+            orders = [ControlMessage("release", step, text)]
     return give(site, record.run_id, *orders)
 
 

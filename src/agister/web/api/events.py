@@ -12,14 +12,14 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.locks import is_owned
-from agister.record.outgoing import scrubber_of
-from agister.record.types import Record
+from agister.record.log.tail import Tail, record_at
+from agister.record.model import Record
+from agister.record.redact import scrubber_of
 from agister.web import feeds, tickets
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.guard import AnyRequest, has_token
 from agister.web.site import TheSite
-from agister.web.tailing import Tail, record_at
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
 _ERRORS = failures(404, 409)

@@ -8,9 +8,9 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
-from agister.documents import require_format
-from agister.evidence.rendering import council_of, rendered
+from agister.deliverables import require_format
 from agister.record.council import FORMATS
+from agister.reports.deliverable import council_of, rendered
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.site import TheSite

@@ -11,10 +11,10 @@ from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.standing import Standing, standing_of, standings
 from agister.delivery.goals.store import Goals, Unreadable
+from agister.record.redact_json import redacted
 from agister.web import deciding
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
-from agister.web.redacting import redacted
 from agister.web.site import Site, TheSite
 
 _FAILURES = failures(404, 409)

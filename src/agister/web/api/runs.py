@@ -7,19 +7,19 @@ from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
+from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
 from agister.engine.forecast import Forecast
-from agister.evidence.deleting import DeleteFailed, DeleteRefused, delete_run
-from agister.evidence.filters import make_filter
-from agister.record.entries import Entry
-from agister.record.index import find_runs
+from agister.record.fold.cache import record_json
+from agister.record.index.entries import Entry
+from agister.record.index.query import find_runs
+from agister.record.model import Record
+from agister.record.redact_json import redacted
 from agister.record.store import is_run_id
-from agister.record.types import Record
+from agister.reports.filters import make_filter
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
 from agister.web.faults import about
 from agister.web.idempotency import HEADER
-from agister.web.records import record_json
-from agister.web.redacting import redacted
 from agister.web.site import TheSite
 from agister.web.starting import (
     ContinueBody,

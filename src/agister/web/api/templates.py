@@ -7,10 +7,10 @@ from litestar.params import FromPath, HeaderParameter
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
+from agister.record.redact_json import redacted
 from agister.web import templates
 from agister.web.api.document import failures
 from agister.web.idempotency import HEADER
-from agister.web.redacting import redacted
 from agister.web.site import TheSite
 from agister.web.starting import Started, start_run
 from agister.web.templates import Template, TemplateBody

@@ -13,10 +13,10 @@ from agister.common.text import listing
 from agister.engine.launch import require_document
 from agister.plan import describe
 from agister.plan.resolver import Resolver
+from agister.record.redact_json import redacted
 from agister.settings.files import Ref
 from agister.web.api.document import failures
 from agister.web.errors import Refusal
-from agister.web.redacting import redacted
 from agister.web.site import Site, TheSite
 
 

@@ -10,9 +10,9 @@ from litestar.types import ControllerRouterHandler
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
 from agister.common.text import suggest
-from agister.evidence.stats import GROUPINGS, Row, Stats, stats_of
-from agister.record.entries import Filter
+from agister.record.index.entries import Filter
 from agister.record.store import Store
+from agister.reports.stats import GROUPINGS, Row, Stats, stats_of
 from agister.web.guard import AnyRequest
 from agister.web.pages import plotting
 from agister.web.pages.filtering import Asked, choices_of, in_form_words

@@ -11,14 +11,14 @@ from litestar.types import ControllerRouterHandler
 from agister.common.jsonvalues import as_text
 from agister.common.scrubbing import Scrubber
 from agister.common.text import shorten
-from agister.evidence.diff import RunDiff, StepDiff, diff_runs
-from agister.record.entries import Entry, entry_of
-from agister.record.index import find_runs
-from agister.record.log import DamagedRun
-from agister.record.outgoing import scrubber_of
+from agister.record.index.entries import Entry, entry_of
+from agister.record.index.query import find_runs
+from agister.record.log.codec import DamagedRun
+from agister.record.model import LIVE
+from agister.record.redact import scrubber_of
+from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import NoSuchRun
-from agister.record.stored import Damaged, Stored
-from agister.record.types import LIVE
+from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
 from agister.web.pages.rendering import page
 from agister.web.site import Site, TheSite
 
@@ -27,7 +27,7 @@ _OFFERED, _MOST_STEPS, _OF_AN_OUTPUT = 100, 300, 3000
 
 @get("/compare", sync_to_thread=True)
 def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") -> Response[Any]:
-    runs: dict[str, Stored] = {}
+    runs: dict[str, RunFolder] = {}
     status, problem = 200, None
     for side, name in (("a", a), ("b", b)):
         try:
@@ -65,7 +65,7 @@ def _shown_steps(found: RunDiff) -> list[StepDiff]:
     return [step for step in found.steps if step.step in names]
 
 
-def _outputs(run: Stored, scrubber: Scrubber) -> Callable[[str], str | None]:
+def _outputs(run: RunFolder, scrubber: Scrubber) -> Callable[[str], str | None]:
     """A step's output is read only if that step is shown."""
     calls = {call.step: call for call in run.record.calls}
 

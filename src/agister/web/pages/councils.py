@@ -7,7 +7,7 @@ from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 
 from agister.record.council import MODES
-from agister.record.outgoing import scrubber_in
+from agister.record.redact import scrubber_in
 from agister.web.errors import Refusal
 from agister.web.faults import about
 from agister.web.pages.rendering import page
@@ -30,7 +30,7 @@ def council_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[A
 def deliverable_file(
     site: TheSite, run_id: FromPath[str], step: FromQuery[str] = "", format: FromQuery[str] = "md"
 ) -> Response[bytes]:
-    from agister.documents import export, file_name
+    from agister.deliverables import export, file_name
 
     run = site.run(run_id)
     found = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]

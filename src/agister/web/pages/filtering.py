@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from agister.common.errors import AgisterError
-from agister.evidence.filters import make_filter
-from agister.record.entries import STATUSES, Filter
-from agister.record.index import find_runs
+from agister.record.index.entries import STATUSES, Filter
+from agister.record.index.query import find_runs
 from agister.record.store import Store
+from agister.reports.filters import make_filter
 from agister.web.guard import AnyRequest
 
 ALL_TIME = "all"

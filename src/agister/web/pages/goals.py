@@ -15,7 +15,7 @@ from agister.delivery.goals.moves import FINISHED
 from agister.delivery.goals.standing import Standing, is_open_to_decision
 from agister.delivery.goals.store import Goals
 from agister.delivery.goals.worktrees import diff_of
-from agister.record.outgoing import scrubber_of
+from agister.record.redact import scrubber_of
 from agister.web.deciding import is_served
 from agister.web.pages.rendering import page
 from agister.web.runview.texts import MARGIN, MOST_PATCH

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agister.common.durations import show_duration
-from agister.evidence.stats import Figures
 from agister.record.costs import show_cost
+from agister.reports.stats import Figures
 
 _NOTHING = "\N{EN DASH}"
 _CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1800, 3600)

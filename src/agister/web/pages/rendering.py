@@ -16,7 +16,7 @@ from agister.common.jsonvalues import as_text, encodable
 from agister.common.scrubbing import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.record.costs import show_cost
-from agister.record.outgoing import scrubber_of
+from agister.record.redact import scrubber_of
 
 _WEB = Path(__file__).parent.parent
 

@@ -6,13 +6,13 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import ControllerRouterHandler
 
+from agister.archive.manifest import named_files
 from agister.common.advice import verify_advice
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
-from agister.evidence.contents import named_files
 from agister.record.journal import RECORD, record_json
-from agister.record.outgoing import scrubber_in
-from agister.record.stored import Stored
+from agister.record.redact import scrubber_in
+from agister.record.run_folder import RunFolder
 from agister.web.errors import Refusal
 from agister.web.pages.rendering import page
 from agister.web.runview.reading import log_of
@@ -45,7 +45,7 @@ def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Resp
     return Response(encodable(text), media_type="text/plain")
 
 
-def _whole(run: Stored, path: str) -> str:
+def _whole(run: RunFolder, path: str) -> str:
     """Only the record, or a file that it names."""
     if path == RECORD:
         return record_json(run.record).decode()

@@ -9,11 +9,11 @@ from litestar.types import ControllerRouterHandler
 from msgspec import structs
 
 from agister.common.errors import AgisterError
-from agister.record.entries import Entry, Filter, microseconds, started_at
-from agister.record.index import Page, find_runs
-from agister.record.outgoing import scrubber_of
+from agister.record.index.entries import Entry, Filter, microseconds, started_at
+from agister.record.index.query import Page, find_runs
+from agister.record.model import LIVE, Cost
+from agister.record.redact import scrubber_of
 from agister.record.store import is_run_id
-from agister.record.types import LIVE, Cost
 from agister.web.guard import AnyRequest
 from agister.web.pages.filtering import Asked, choices_of, in_form_words
 from agister.web.pages.rendering import page

@@ -12,11 +12,11 @@ from agister.common.jsonvalues import map_strings
 from agister.common.text import printable
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
+from agister.record.redact_json import redacted
 from agister.settings.files import Ref
 from agister.web.errors import Refusal
 from agister.web.pages.fields import fields_of, paid_agents
 from agister.web.pages.rendering import page
-from agister.web.redacting import redacted
 from agister.web.site import Site, TheSite
 from agister.web.templates import Template, all_templates, get_template, set_up_of
 

@@ -11,8 +11,8 @@ from agister.engine.launch import require_document
 from agister.plan import describe
 from agister.plan.check import check_settings
 from agister.plan.resolver import Resolver
-from agister.record.entries import Filter
-from agister.record.index import find_runs
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
 from agister.settings.files import WHOLE_SUFFIXES, Ref
 from agister.web.errors import Refusal
 from agister.web.pages.fields import fields_of, paid_agents

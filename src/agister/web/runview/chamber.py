@@ -8,11 +8,11 @@ from markupsafe import Markup
 from agister.common.errors import AgisterError
 from agister.common.scrubbing import Scrubber
 from agister.common.text import printable
-from agister.documents import export, require_format
+from agister.deliverables import export, require_format
 from agister.engine.control import names_step
 from agister.record.council import FORMATS, PHASES, Council, Member
-from agister.record.types import LIVE, Record
-from agister.web.runview.tree import Node, Tree
+from agister.record.fold.tree import Node, Tree
+from agister.record.model import LIVE, Record
 
 _MOST_DELIVERED = 200_000
 _HEADING = re.compile(r"(</?h)([1-6])>")

@@ -9,12 +9,12 @@ from threading import Lock
 import msgspec
 
 from agister.common.locks import is_owned
-from agister.evidence.paging import open_log
 from agister.record.events import Event, RunStarted
-from agister.record.fold import Fold
-from agister.record.log import EVENTS, DamagedRun, decode
-from agister.record.types import SCHEMA, Record
-from agister.web.runview.tree import Mark, Node, Tree
+from agister.record.fold.run import Fold
+from agister.record.fold.tree import Mark, Node, Tree
+from agister.record.log.codec import EVENTS, DamagedRun, decode
+from agister.record.log.paging import open_log
+from agister.record.model import SCHEMA, Record
 
 _MARK = msgspec.json.Decoder(Mark)
 _UNREADABLE = (msgspec.DecodeError, ValueError, LookupError, RecursionError)

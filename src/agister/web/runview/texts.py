@@ -3,13 +3,13 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from agister.archive.manifest import definition_path
 from agister.common.jsonvalues import as_text, parse_json
 from agister.common.scrubbing import Scrubber
 from agister.common.text import one_line
-from agister.evidence.contents import definition_path
 from agister.record.journal import RECORD
-from agister.record.stored import Damaged, Stored
-from agister.record.types import Artifact, Call, Definition, Input
+from agister.record.model import Artifact, Call, Definition, Input
+from agister.record.run_folder import Damaged, RunFolder
 
 _MOST_TEXT, MOST_PATCH, _MOST_VALUE = 20_000, 100_000, 60_000
 MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
@@ -29,7 +29,7 @@ class Value(NamedTuple):
     text: Text | None = None
 
 
-def kept_text(run: Stored, path: str, digest: str) -> str | None:
+def kept_text(run: RunFolder, path: str, digest: str) -> str | None:
     with suppress(Damaged, OSError):
         if (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             return run.read(path, digest).decode(errors="replace")
@@ -37,7 +37,7 @@ def kept_text(run: Stored, path: str, digest: str) -> str | None:
 
 
 class Texts:
-    def __init__(self, run: Stored, scrubber: Scrubber) -> None:
+    def __init__(self, run: RunFolder, scrubber: Scrubber) -> None:
         self._run, self._scrubber = run, scrubber
 
     def file(self, artifact: Artifact) -> Text:

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agister.engine.control import names_step
-from agister.record.types import Record
-from agister.web.runview.tree import Node, Span, Tree
+from agister.record.fold.tree import Node, Span, Tree
+from agister.record.model import Record
 
 _ALL_OPEN, _WINDOW, _MOST_SPANS = 150, 40, 60
 _THINNEST = 1.2  # percent of the axis

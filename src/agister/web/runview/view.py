@@ -4,21 +4,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from agister.common.scrubbing import Scrubber
-from agister.evidence.advice import Advice, advise
-from agister.evidence.reading import calls_of, logs_in
 from agister.record import events
-from agister.record.entries import Entry, Filter
-from agister.record.index import find_runs
-from agister.record.log import now
-from agister.record.outgoing import scrubber_in
+from agister.record.fold.tree import Node, Tree
+from agister.record.index.entries import Entry, Filter
+from agister.record.index.query import find_runs
+from agister.record.log.codec import now
+from agister.record.model import LIVE, Artifact, Call, Child, Error, Record
+from agister.record.redact import scrubber_in
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.record.stored import Stored
-from agister.record.types import LIVE, Artifact, Call, Child, Error, Record
+from agister.reports.cards.advice import Advice, advise
+from agister.reports.files import calls_of, logs_in
 from agister.web.runview import words
 from agister.web.runview.reading import Log
 from agister.web.runview.texts import Texts, Value
 from agister.web.runview.timeline import Row, Timeline
-from agister.web.runview.tree import Node, Tree
 
 if TYPE_CHECKING:
     from agister.web.runview.chamber import Chamber
@@ -80,7 +80,7 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
     tree = log.tree_at(at) if at else log.tree
     chosen = tree.nodes.get(step) if step else None
     record = log.record(tree, chosen) if at else _record_now(store, run_id, log, chosen)
-    run, scrubber = Stored(record, log.folder), scrubber_in(log.folder)
+    run, scrubber = RunFolder(record, log.folder), scrubber_in(log.folder)
     timeline = Timeline(tree, record, tree.marks[-1].time if at else now(), chosen)
     texts, is_over = Texts(run, scrubber), not at and record.status not in LIVE
     related = Filter(linked_to=[run_id])

@@ -3,7 +3,7 @@
 from agister.common.durations import show_duration
 from agister.common.text import count
 from agister.record import events as e
-from agister.web.runview.tree import Mark
+from agister.record.fold.tree import Mark
 
 _STOPS = {"until": "its condition held", "max": "it reached its limit"}
 

@@ -1,0 +1,1 @@
+"""Verify, export and delete run folders."""

@@ -1,0 +1,282 @@
+"""Take runs out of the store. A live run is never taken, nor one that is being read."""
+
+import errno
+import os
+import re
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from agister.archive.manifest import files_in
+from agister.archive.only_copies import OnlyCopies
+from agister.common.errors import AgisterError, reason
+from agister.common.files import hex_of
+from agister.common.locks import is_owned, try_lock
+from agister.common.processes.process_tree import ProcessTree
+from agister.common.text import listing
+from agister.record.index.entries import Entry, Filter, describe
+from agister.record.index.query import find_runs, forget_deleted
+from agister.record.log.codec import EVENTS, DamagedRun
+from agister.record.model import LIVE, Record, all_inputs
+from agister.record.store import NoSuchRun, Store, is_run_id
+
+_HIDDEN = ".deleted-"
+_READER_SECONDS = 0.3  # whoever asks whether a run is live has its lock for an instant
+_EXIT_SECONDS = 5.0  # for a runner to let go of a run whose end it has recorded
+_LINKS_AT_ONCE = 200
+_USES = {
+    "goal": "takes its goal from it",
+    "judgement": "answers its judgement",
+    "continued_from": "continued it",
+    "reused_from": "reused it",
+    "resumed_from": "resumed it",
+}
+
+
+class DeleteRefused(AgisterError):
+    exit_code = 3
+
+
+class DeleteFailed(AgisterError):
+    exit_code = 1
+
+
+class Deletion(Struct, kw_only=True):
+    run_id: str
+    workflow: str | None
+    status: str
+    bytes: int
+    outcome: str = "planned"  # then deleted; or kept, refused or failed, with a reason
+    reason: str | None = None
+    warnings: list[str] = []
+
+
+def plan_delete(store: Store, names: Iterable[str]) -> list[Deletion]:
+    """Raises, unless every one of them can go."""
+    run_ids = list(dict.fromkeys(_in_store(store, name) for name in names))
+    live = _live_runs(store)
+    for run_id in run_ids:
+        with _held(store, run_id, live):
+            pass
+    return _planned(store, [describe(store.folder(run_id))[0] for run_id in run_ids], {})
+
+
+def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion]:
+    """The runs that started before then, oldest first. Those that must stay are `kept`."""
+    _require_home(store)
+    entries = find_runs(store, structs.replace(fitting, until=before)).entries[::-1]
+    live, kept = _live_runs(store), {}
+    for entry in entries:
+        if entry.status == "newer":
+            kept[entry.run_id] = "a later version of Agister wrote it; prune it with that one"
+        elif entry.status in LIVE:
+            kept[entry.run_id] = "it is still running"
+        elif user := _user_of(entry.run_id, live):
+            kept[entry.run_id] = f"run {user} is using it"
+    return _planned(store, entries, kept)
+
+
+def carry_out(store: Store, plan: Iterable[Deletion]) -> Iterator[Deletion]:
+    """Each run is looked at again, since the question may have waited long for its answer."""
+    try:
+        for doomed in plan:
+            yield _attempted(store, doomed) if doomed.outcome == "planned" else doomed
+    finally:
+        _tidy(store)
+
+
+def delete_run(store: Store, run_id: str) -> None:
+    """Asks nothing. Raises NoSuchRun, DeleteRefused or DeleteFailed."""
+    _require_home(store)
+    if not is_run_id(run_id) or not os.path.lexists(store.folder(run_id)):
+        raise NoSuchRun(f"there is no run {run_id!r} in {store.runs}")
+    _delete(store, run_id)
+    _tidy(store)
+
+
+def _require_home(store: Store) -> None:
+    if store.is_exported:
+        said = "only runs in home's store are deleted"
+        raise AgisterError(f"{said}; remove an exported run's folder yourself")
+
+
+def _in_store(store: Store, name: str) -> str:
+    _require_home(store)
+    if "/" in name:
+        raise AgisterError(f"{name} is a path, and only runs in the store are deleted; give an id")
+    return store.find(name)
+
+
+def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[Deletion]:
+    going = {entry.run_id: entry for entry in entries if entry.run_id not in kept}
+    warnings = {run_id: list(_losses(store, entry, going)) for run_id, entry in going.items()}
+    only_copies = OnlyCopies(store, going)
+    for run_id in going:
+        warnings[run_id] += only_copies.warnings(run_id)
+    for later in _linked_to(store, list(going)):
+        for kind, run_id in later.links.items():
+            if run_id in going and later.run_id not in going:
+                use = _USES.get(kind, "links to it")
+                warnings[run_id].append(f"run {later.run_id} {use}, and will name a missing run")
+    return [
+        Deletion(
+            run_id=entry.run_id,
+            workflow=entry.workflow,
+            status=entry.status,
+            bytes=_size(store.folder(entry.run_id)),
+            outcome="kept" if entry.run_id in kept else "planned",
+            reason=kept.get(entry.run_id),
+            warnings=warnings.get(entry.run_id, []),
+        )
+        for entry in entries
+    ]
+
+
+def _linked_to(store: Store, run_ids: list[str]) -> list[Entry]:
+    found: dict[str, Entry] = {}
+    for start in range(0, len(run_ids), _LINKS_AT_ONCE):
+        page = find_runs(store, Filter(linked_to=run_ids[start : start + _LINKS_AT_ONCE]))
+        found |= {entry.run_id: entry for entry in page.entries}
+    return list(found.values())
+
+
+def _losses(store: Store, entry: Entry, going: dict[str, Entry]) -> Iterator[str]:
+    """What only this run knows about the runs that stay."""
+    stay = {
+        kind: run_id
+        for kind, run_id in entry.links.items()
+        if run_id not in going and is_run_id(run_id) and store.folder(run_id).is_dir()
+    }
+    if (earlier := stay.get("resumed_from")) and entry.status != "refused":
+        yield f"it resumed run {earlier}, which can then be resumed again, repeating its work"
+    if earlier := stay.get("continued_from"):
+        said = f"it continued run {earlier}, whose session will keep turns that no run shows"
+        yield f"{said}; start afresh rather than continue or reuse that run"
+    if entry.status == "lost" and store.scratch(entry.run_id).is_dir():
+        yield "processes that it left are ended; its changes stay in the worktree"
+    if entry.status == "newer":
+        yield "a later version of Agister wrote it"
+
+
+def _size(folder: Path) -> int:
+    with suppress(OSError):
+        if not folder.is_symlink():
+            return sum((folder / name).lstat().st_size for name in files_in(folder))
+    return 0
+
+
+def _attempted(store: Store, doomed: Deletion) -> Deletion:
+    try:
+        _delete(store, doomed.run_id)
+    except (DeleteRefused, DeleteFailed) as error:
+        outcome = "refused" if isinstance(error, DeleteRefused) else "failed"
+        return structs.replace(doomed, outcome=outcome, reason=str(error))
+    return structs.replace(doomed, outcome="deleted")
+
+
+def _delete(store: Store, run_id: str) -> None:
+    folder, hidden = store.folder(run_id), store.runs / f"{_HIDDEN}{run_id}-{os.urandom(3).hex()}"
+    live = _live_runs(store)
+    with _held(store, run_id, live):
+        _end_leftovers(store, run_id)
+        cached = _cached_by(_records(store, [run_id])) - _cached_by(live)
+        try:
+            with suppress(FileNotFoundError), store.changing(run_id):  # another caller was quicker
+                folder.rename(hidden)
+            with store.changing(run_id):
+                _remove(hidden)
+            for name in cached:
+                _remove(store.home / "cache" / name)
+        except OSError as error:
+            said = f"run {run_id} could not be removed in full ({reason(error)})"
+            raise DeleteFailed(f"{said}; check the permissions in {store.home}") from None
+
+
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if path.is_symlink() or not path.is_dir():
+            path.unlink()
+        else:
+            shutil.rmtree(path)
+
+
+def _tidy(store: Store) -> None:
+    """Finish what a killed deletion left, and take the deleted runs' words out of the index."""
+    for hidden in store.runs.glob(f"{_HIDDEN}*"):
+        with suppress(OSError):
+            _remove(hidden)
+    forget_deleted(store)
+
+
+@contextmanager
+def _held(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
+    if user := _user_of(run_id, live):
+        raise DeleteRefused(f"run {run_id} is in use by run {user}; wait for that one to end")
+    path = store.folder(run_id) / EVENTS
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            said = f"run {run_id} may be live, for its log cannot be opened ({reason(error)})"
+            raise DeleteRefused(f"{said}; check its permissions") from None
+        descriptor = None
+    try:
+        if descriptor is not None:
+            _lock(descriptor, store, run_id)
+        yield
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _lock(descriptor: int, store: Store, run_id: str) -> None:
+    started = last_owned = time.monotonic()
+    while not try_lock(descriptor, exclusive=True):
+        if is_owned(store.folder(run_id) / EVENTS):
+            last_owned = time.monotonic()
+            if not store.has_ended(run_id) or last_owned > started + _EXIT_SECONDS:
+                raise DeleteRefused(f"run {run_id} is still running; cancel it, or wait for it")
+        elif time.monotonic() > last_owned + _READER_SECONDS:
+            raise DeleteRefused(f"run {run_id} is being exported; delete it when that is done")
+        time.sleep(0.01)
+
+
+def _end_leftovers(store: Store, run_id: str) -> None:
+    """As the next run would have, had this one stayed."""
+    if not store.scratch(run_id).is_dir():
+        return
+    if survivors := ProcessTree(run_id).end():
+        said = f"run {run_id} left processes that cannot be ended"
+        raise DeleteRefused(f"{said} ({listing(map(str, survivors))}); end them first")
+    store.retire(run_id)
+
+
+def _records(store: Store, run_ids: Iterable[str]) -> Iterator[Record]:
+    for run_id in run_ids:
+        with suppress(DamagedRun):
+            yield store.read(run_id)
+
+
+def _live_runs(store: Store) -> list[Record]:
+    return [record for record in _records(store, store.unfinished()) if record.status in LIVE]
+
+
+def _user_of(run_id: str, live: list[Record]) -> str | None:
+    """A live run copies from the run that it reuses, resumes or continues as it goes."""
+    for record in live:
+        request, continued = record.request, record.links.get("continued_from")
+        if run_id in (request.reuse, request.resume, continued and continued.run):
+            return record.run_id
+    return None
+
+
+def _cached_by(records: Iterable[Record]) -> set[str]:
+    """By digest, never by the recorded path, which may be anything in a stranger's run."""
+    inputs = (item for record in records for item in all_inputs(record) if item.cache_path)
+    names = {hex_of(item.digest) for item in inputs}
+    return {name for name in names if re.fullmatch(r"[0-9a-f]{64}", name)}

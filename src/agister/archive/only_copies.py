@@ -1,0 +1,145 @@
+"""Find what a person wrote that only a run's folder still holds."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import AgisterError
+from agister.common.text import listing
+from agister.engine.file_records import bytes_name, read_record
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
+from agister.record.model import Artifact
+from agister.record.run_folder import Damaged, RunFolder
+from agister.record.store import Store
+from agister.worktree.git import GitError, git, line
+
+_FILE_START = re.compile(rb"(?m)^(?=diff --git )")
+_NEW_BLOB = re.compile(rb"(?m)^index [0-9a-f]+\.\.([0-9a-f]+)")
+_NEW_NAME = re.compile(rb'(?m)^\+\+\+ "?b/(.*?)"?\t?$|^diff --git "?a/.* "?b/(.*?)"?$')
+_ESCAPE = re.compile(rb"\\(?:[0-7]{3}|.)")
+_ADDED = re.compile(rb"(?m)^\+(.*)$")
+_YOURS = "it holds the only copy of your edit to {files}, in {place}"
+_DROPPED = (
+    "it holds what {what} dropped from {files}, in {place}, "
+    "which may be the only copy of an edit that you made while that step ran"
+)
+
+
+class Version(NamedTuple):
+    """A file as a run's folder holds it."""
+
+    path: str
+    id: str  # its blob, or the digest of its bytes
+    lines: frozenset[bytes] | None  # what it brings; None if it is not text
+    place: str
+    dropped_by: str | None = None  # None if it is known to be a person's
+
+
+class OnlyCopies:
+    def __init__(self, store: Store, going: Collection[str]) -> None:
+        self._store, self._going = store, going
+        self._staying: dict[str, set[tuple[str, str]]] = {}
+
+    def warnings(self, run_id: str) -> Iterator[str]:
+        run = self._read(run_id)
+        if run is None or run.record.in_place is None:
+            return
+        root = run.record.in_place.path
+        found: dict[tuple[str, str | None], list[str]] = {}
+        for version in _versions(run):
+            if not _survives(Path(root), version) and version[:2] not in self._held_by_others(root):
+                found.setdefault((version.place, version.dropped_by), []).append(version.path)
+        for (place, what), paths in found.items():
+            said = _DROPPED if what else _YOURS
+            yield said.format(files=listing(sorted({*paths})), place=run.folder / place, what=what)
+
+    def _read(self, run_id: str) -> RunFolder | None:
+        try:
+            return RunFolder(self._store.read(run_id), self._store.folder(run_id))
+        except AgisterError:
+            return None
+
+    def _held_by_others(self, root: str) -> set[tuple[str, str]]:
+        """What the runs that stay would be warned of in their turn."""
+        if root not in self._staying:
+            entries = find_runs(self._store, Filter(places=[root])).entries
+            runs = (self._read(e.run_id) for e in entries if e.run_id not in self._going)
+            self._staying[root] = {v[:2] for run in runs if run for v in _versions(run)}
+        return self._staying[root]
+
+
+def _versions(run: RunFolder) -> Iterator[Version]:
+    for edge in run.transitions():
+        if not edge.own:
+            yield from _in_patch(run, edge.patch, None)
+    for edge in run.record.transitions:
+        if edge.own:
+            yield from _in_patch(run, edge.patch, "a revert")
+    if patch := run.record.result.artifacts.get("rewind.patch"):
+        yield from _in_patch(run, patch, "--rewind")
+    yield from _unseen_by_git(run)
+
+
+def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterator[Version]:
+    try:
+        parts = _FILE_START.split(run.read(patch.path, patch.digest))
+    except Damaged:
+        return
+    for part in parts:
+        header, _, hunks = part.partition(b"\n@@")
+        blob, names = _NEW_BLOB.search(header), _NEW_NAME.findall(header)
+        if blob and names and blob[1].strip(b"0"):
+            lines = None if b"\nGIT binary patch\n" in header else frozenset(_ADDED.findall(hunks))
+            yield Version(
+                _unquoted(max(names[-1])), blob[1].decode(), lines, patch.path, dropped_by
+            )
+
+
+def _unquoted(name: bytes) -> str:
+    raw = _ESCAPE.sub(lambda found: found[0].decode("unicode_escape").encode("latin-1"), name)
+    return os.fsdecode(raw)
+
+
+def _unseen_by_git(run: RunFolder) -> Iterator[Version]:
+    """The saved bytes that a step found on disk, where no step had written them."""
+    artifacts, written = run.record.result.artifacts, set()
+    for call in run.record.calls:
+        records = (
+            kept for name, kept in call.result.artifacts.items() if name.startswith("files-")
+        )
+        for kept in records:
+            with suppress(Damaged):
+                for path, (before, after) in read_record(run, kept).changes.items():
+                    saved = artifacts.get(bytes_name(before.form))
+                    if saved and before.form not in written:
+                        data = run.read(saved.path, saved.digest)
+                        yield Version(path, saved.digest, frozenset(data.split(b"\n")), saved.path)
+                    written |= {before.form, after.form}
+
+
+def _survives(root: Path, version: Version) -> bool:
+    """Whether the file still has every line of it, or the repository has all of it."""
+    file = root / version.path
+    with suppress(OSError):
+        if version.lines is not None:
+            data = file.read_bytes() if file.is_file() else b""
+            if _trimmed(version.lines) <= _trimmed(data.split(b"\n")):
+                return True
+    if version.id.startswith("sha256:") or not (root / ".git").exists():
+        return False
+    with suppress(GitError):
+        if file.is_file() and line(git(root, "hash-object", "--", version.path)) == version.id:
+            return True
+    with suppress(GitError):
+        git(root, "cat-file", "-e", version.id)  # spares a search of the whole history
+        # That is not enough, since whatever was once staged lies there until git prunes it.
+        return bool(git(root, "log", "--all", "-1", "--format=%H", f"--find-object={version.id}"))
+    return False
+
+
+def _trimmed(lines: Collection[bytes]) -> set[bytes]:
+    return {text.removesuffix(b"\r") for text in lines} - {b""}

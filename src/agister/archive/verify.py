@@ -1,0 +1,221 @@
+"""Whether a run's folder is as it was written: its log, its record and the files they name."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from agister.archive.damaged_log import UNREADABLE, Chain, Fault
+from agister.archive.manifest import Named, files_in, named_files
+from agister.common.errors import reason
+from agister.common.files import file_digest
+from agister.common.jsonvalues import encodable
+from agister.common.locks import is_owned
+from agister.common.text import count, listing
+from agister.common.version import VERSION
+from agister.record.journal import RECORD
+from agister.record.log.codec import EVENTS
+from agister.record.model import LIVE, SCHEMA, Record, Redacted
+from agister.record.store import is_run_id
+
+
+class Verdict(Struct, kw_only=True):
+    run_id: str
+    folder: str
+    integrity: str = "intact"  # or damaged, or unverifiable
+    status: str | None = None  # the run's outcome, which has no bearing on its integrity
+    complete: bool = False  # whether the record vouches for the log up to the run's end
+    redacted: Redacted | None = None
+    events: int = 0
+    head: str | None = None
+    files: int = 0
+    faults: list[Fault] = []
+    unnamed: list[str] = []
+    notes: list[str] = []
+
+
+def verify_run(folder: Path) -> Verdict:
+    """Never raises for what the folder holds, and follows no link in it."""
+    verdict = Verdict(run_id=encodable(folder.name), folder=encodable(str(folder)))
+    try:
+        _Inspection(folder, verdict).run()
+    except OSError as error:
+        verdict.faults.append(Fault(".", f"cannot be read ({encodable(reason(error))})"))
+    if verdict.faults:
+        verdict.integrity, verdict.complete = "damaged", False
+    return verdict
+
+
+class _Inspection:
+    def __init__(self, folder: Path, verdict: Verdict) -> None:
+        self._folder, self._verdict = folder, verdict
+        self._faults = verdict.faults
+        self._present = files_in(folder)
+
+    def run(self) -> None:
+        has_log = self._present.get(EVENTS, False)
+        # In this order, since a live run writes a file, then its event, then the record.
+        alive = has_log and is_owned(self._folder / EVENTS)
+        data = (self._folder / RECORD).read_bytes() if self._present.get(RECORD) else None
+        if has_log and (schema := self._later_format(data)):
+            self._verdict.status = "newer"
+            self._give_up(f"its format is {schema}; upgrade Agister to verify it")
+            return
+        record = None if data is None else self._decoded(data)
+        chain = Chain(record.events.count if record else 0)
+        if has_log:
+            chain.read(self._folder / EVENTS)
+            self._faults += chain.faults
+        if has_log and record and data:
+            self._check_end(chain, record, data)
+        elif has_log and not chain.count:
+            self._faults.append(Fault(EVENTS, "holds no event"))
+        self._check_files({**chain.named, **dict.fromkeys(named_files(record))})
+        self._describe(chain, record, alive=alive)
+
+    def _give_up(self, why: str) -> None:
+        self._verdict.integrity = "unverifiable"
+        self._verdict.notes.append(why)
+
+    def _later_format(self, record: bytes | None) -> str | None:
+        """If the record is of this format and the log is not, one of them was changed."""
+        with (self._folder / EVENTS).open("rb") as file:
+            schema = _schema_in(file.readline())
+        return schema if SCHEMA not in (schema, _schema_in(record or b"")) else None
+
+    def _decoded(self, data: bytes) -> Record | None:
+        try:
+            record = msgspec.json.decode(data, type=Record)
+            json.loads(data, object_pairs_hook=_without_twins)
+        except UNREADABLE as error:
+            self._faults.append(Fault(RECORD, f"is not a run's record ({error})"))
+            return None
+        if msgspec.json.format(data, indent=2) + b"\n" != data:
+            self._faults.append(Fault(RECORD, "is not spaced as it was written"))
+        return record
+
+    def _check_end(self, chain: Chain, record: Record, data: bytes) -> None:
+        number, error = record.events.count, record.result.error
+        if number > chain.count:
+            said = f"ends at event {chain.count}, and {RECORD} counts {number}"
+            if error and error.kind == "storage" and chain.count and not chain.finished:
+                self._give_up(f"{EVENTS} {said} and says that the rest could not be written")
+            else:
+                self._faults.append(Fault(EVENTS, said))
+        elif number < 1:
+            self._faults.append(Fault(RECORD, "counts no event"))
+        elif chain.hash_at_mark != record.events.head:
+            self._faults.append(Fault(EVENTS, f"does not match its hash in {RECORD}", number))
+        elif chain.fold_at_mark is not None:
+            self._check_fold(chain.fold_at_mark, record, data)
+
+    def _check_fold(self, fold: Any, record: Record, data: bytes) -> None:
+        # Decoding gives a field that an older record lacks its default, and drops an unknown one.
+        known = msgspec.to_builtins(record)
+        fields = [*_differences(known, fold), *_differences(json.loads(data), known, added=True)]
+        if not fields:
+            return
+        said = f"is not the fold of the events: it differs in {listing(dict.fromkeys(fields))}"
+        if _release(fold["agister_version"]) > _release(VERSION):
+            fix = f"upgrade Agister to {fold['agister_version']}, which wrote it"
+            self._give_up(f"{RECORD} {said}; {fix}")
+        else:
+            self._faults.append(Fault(RECORD, said))
+
+    def _check_files(self, named: Iterable[Named]) -> None:
+        present = files_in(self._folder)
+        claims: dict[str, list[Named]] = {EVENTS: [], RECORD: []}
+        for item in named:
+            claims.setdefault(item.path, []).append(item)
+        for name in sorted({*claims, *present}):
+            if name not in present:
+                self._faults.append(Fault(name, "is missing"))
+            elif not present[name]:
+                self._faults.append(Fault(encodable(name), "is not a regular file"))
+            elif name not in claims:
+                self._verdict.unnamed.append(encodable(name))
+            elif claims[name] and (problem := _mismatch(self._folder / name, claims[name])):
+                self._faults.append(Fault(name, problem))
+        self._verdict.files = len(claims) - 2
+
+    def _describe(self, chain: Chain, record: Record | None, *, alive: bool) -> None:
+        verdict = self._verdict
+        verdict.events, verdict.head = chain.count, chain.head
+        folded = chain.fold.record if chain.fold and not chain.faults else None
+        # A log that stops short of its record does not make the run a lost one.
+        behind = record is not None and record.events.count > chain.count
+        if (known := record if behind else folded or record) is None:
+            return
+        verdict.run_id, verdict.redacted = known.run_id, known.redacted
+        verdict.status = "lost" if known.status in LIVE and not alive else known.status
+        if record and not verdict.faults and verdict.integrity == "intact":
+            verdict.complete = chain.finished and record.events.count == chain.count
+            if not verdict.complete:
+                verdict.notes += _how_far(chain, record, alive=alive)
+
+
+def _how_far(chain: Chain, record: Record, *, alive: bool) -> Iterator[str]:
+    state = "the run is still going" if alive else "its runner died"
+    yield f"{state}, so it is checked as far as it goes"
+    if later := chain.count - record.events.count:
+        yield f"{RECORD} is {count(later, 'event')} behind the log, so nothing vouches for the last"
+    if chain.torn and not alive:
+        yield "the log ends in a torn line, which is passed over"
+
+
+def _mismatch(path: Path, claims: list[Named]) -> str | None:
+    try:
+        size, found = path.stat().st_size, file_digest(path)
+    except OSError as error:
+        return f"cannot be read ({(error.strerror or '').lower()})"
+    for claim in claims:
+        if claim.size not in (None, size):
+            return f"has {count(size, 'byte')}, and was recorded with {claim.size:,}"
+        if claim.digest != found:
+            return "does not match its recorded digest"
+    return None
+
+
+def _differences(one: Any, other: Any, at: str = "", *, added: bool = False) -> Iterator[str]:
+    """The places where two JSON values differ; with `added`, only the keys that `other` lacks."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in one if added else one | other:
+            place = f"{at}.{key}" if at else key
+            if key in one and key in other:
+                yield from _differences(one[key], other[key], place, added=added)
+            else:
+                yield place
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        for number, pair in enumerate(zip(one, other, strict=True)):
+            yield from _differences(*pair, f"{at}[{number}]", added=added)
+    elif not added and (one != other or isinstance(one, bool) != isinstance(other, bool)):
+        yield at
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> None:
+    if len(dict(pairs)) != len(pairs):
+        raise ValueError("it has a field twice")
+
+
+def _schema_in(data: bytes) -> str | None:
+    with suppress(*UNREADABLE):
+        return str(msgspec.json.decode(data)["schema"])
+    return None
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+
+
+def verify_as_named(folder: Path) -> Verdict:
+    """A folder that bears a run's id must also hold that run, and not another that is intact."""
+    verdict = verify_run(folder)
+    if is_run_id(folder.name) and verdict.run_id != folder.name:
+        verdict.faults.append(Fault(EVENTS, f"is that of another run, {verdict.run_id}"))
+        verdict.run_id, verdict.integrity, verdict.complete = folder.name, "damaged", False
+    return verdict

@@ -1,0 +1,172 @@
+"""The deliverable: the last draft, between what code says of it from the record."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of, spans_of
+from agister.deliverables.tree import (
+    Block,
+    Document,
+    Heading,
+    Items,
+    Paragraph,
+    Span,
+    Table,
+    Verdict,
+    plain,
+)
+from agister.record.council import Challenge, Claim, Council, Draft, Member
+
+_NO_MODEL = {"scripted": "scripted, not a model", "command": "a command"}
+_ANSWERS = {"defend": "defended it", "concede": "conceded", "revise": "revised it"}
+_STANCES = {"endorse": "Endorsed by", "oppose": "Opposed by", "abstain": "Abstained:"}
+
+
+def document_of(council: Council) -> Document:
+    title = plain(council.topic.strip())
+    authors = ", ".join(f"{member.name} ({_runtime(member)})" for member in council.members)
+    text = blocks_of(council.drafts[-1].text) if council.drafts else []
+    blocks = [
+        Heading(1, [title]),
+        Paragraph([plain(f"By {authors}", italic=True)]),
+        _verdict(council),
+        _heading(2, "Conclusion"),
+        *(text or [_line("No text was written.")]),
+        _heading(2, ACCOUNT),
+        _line("Agister wrote this section from the run's record. Quoted words are the members'."),
+        *_seats(council),
+        *_claims(council),
+        *(block for draft in council.drafts for block in _draft(draft)),
+        *_inherited(council),
+        *_sources(council),
+    ]
+    return Document(title.text, blocks)
+
+
+def _heading(level: int, text: str) -> Heading:
+    return Heading(level, [plain(text)])
+
+
+def _line(text: str) -> Paragraph:
+    return Paragraph([plain(text)])
+
+
+def _quoted(text: str) -> list[Span]:
+    """Its own quotation marks are made straight, so that it cannot seem to end early."""
+    spans = [replace(span, text=re.sub("[“”]", '"', span.text)) for span in spans_of(text)]
+    return [plain("“"), *spans, plain("”")]
+
+
+def _said(lead: str, text: str | None) -> Paragraph:
+    return Paragraph([plain(f"{lead}: "), *_quoted(text)]) if text else _line(f"{lead}.")
+
+
+def _runtime(member: Member) -> str:
+    """One that fell back has several."""
+    return "; also ".join(_NO_MODEL.get(name, name) for name in member.runtime.split(", "))
+
+
+def _verdict(council: Council) -> Verdict:
+    if council.signed is None:
+        word, rest = "Unsigned.", "The council has not finished."
+    elif council.signed:
+        word, rest = "Signed.", ""
+    else:
+        word, rest = "Unsigned.", "The council did not agree to this text."
+    if council.drafts and (votes := council.drafts[-1].votes):
+        signers = [vote.member for vote in votes if vote.vote == "sign"]
+        names = f" ({', '.join(signers)})" if signers else ""
+        rest += f" {len(signers)} of {len(votes)} signed draft {council.drafts[-1].number}{names}."
+        if blockers := [vote.member for vote in votes if vote.vote == "block"]:
+            how = "Against it, and outvoted:" if council.signed else "Blocked by"
+            rest += f" {how} {', '.join(blockers)}."
+    if absent := [member.name for member in council.members if member.absences]:
+        rest += f" Absent at some steps: {', '.join(absent)}."
+    return Verdict(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
+
+
+def _seats(council: Council) -> Iterator[Block]:
+    yield _heading(3, "Members")
+    rows = [("Member", "Role", "Agent", "Runtime")]
+    rows += [(m.name, m.role, m.agent, _runtime(m)) for m in council.members]
+    yield Table([[[plain(cell)] for cell in row] for row in rows])
+    facts = [f"Mode: {council.mode}. Chair: {council.chair}."]
+    if council.devils_advocate:
+        facts.append(f"Devil's advocate, drawn by lot: {council.devils_advocate}.")
+    if council.rounds:
+        facts.append(f"Rounds of debate: {council.rounds}.")
+    else:
+        facts.append("No claim was made." if council.devils_advocate else "There was no debate.")
+    for member in council.members:
+        if council.rounds and not member.debates:
+            facts.append(f"{member.name} did not debate.")
+        if member.absences:
+            steps = ", ".join(member.absences)
+            facts.append(f"{member.name} was absent, with no usable answer, at {steps}.")
+    yield Items([[_line(fact)] for fact in facts])
+
+
+def _claims(council: Council) -> Iterator[Block]:
+    debaters = [member.name for member in council.members if member.debates]
+    for status in ("agreed", "contested", "rejected"):
+        if claims := [claim for claim in council.claims if claim.status == status]:
+            yield _heading(3, f"{status.capitalize()} claims")
+            yield Items([_claim(claim, debaters) for claim in claims])
+
+
+def _claim(claim: Claim, debaters: list[str]) -> list[Block]:
+    cited = "".join(f" [{number}]" for number in claim.sources)
+    lead = [plain(claim.id, bold=True), plain(f" by {claim.member}: ")]
+    lines = [_said("Evidence", claim.evidence)] if claim.evidence else []
+    lines += [_said("Revised from", text) for text in claim.earlier_texts]
+    lines += [_challenge(challenge, claim.member) for challenge in claim.challenges]
+    lines.append(
+        _line(f"Conceded by {claim.member}." if claim.conceded else _sides(claim, debaters))
+    )
+    return [Paragraph([*lead, *_quoted(claim.text), plain(cited)]), Items([[x] for x in lines])]
+
+
+def _challenge(challenge: Challenge, author: str) -> Paragraph:
+    state = "still open" if challenge.open else "closed"
+    asked = _said(f"Challenged by {challenge.member} ({state})", challenge.text)
+    answer = _said(
+        f" {author} {_ANSWERS.get(challenge.answer or '', 'did not answer')}", challenge.reply
+    )
+    return Paragraph([*asked.spans, *answer.spans])
+
+
+def _sides(claim: Claim, debaters: list[str]) -> str:
+    sides: dict[str, list[str]] = {lead: [] for lead in (*_STANCES.values(), "No stance:")}
+    for name in debaters:
+        sides[_STANCES.get(claim.stances.get(name, ""), "No stance:")].append(name)
+    return " ".join(f"{lead} {', '.join(names)}." for lead, names in sides.items() if names)
+
+
+def _draft(draft: Draft) -> Iterator[Block]:
+    yield _heading(3, f"Draft {draft.number}: {'signed' if draft.signed else 'not signed'}")
+    by = f"Written by {draft.writer}." if draft.writer else "Put together by code, with no writer."
+    yield _line(by if draft.votes else f"{by} No vote was taken.")
+    if draft.votes:
+        header = [[plain(word)] for word in ("Member", "Vote", "Reason")]
+        rows = [
+            [[plain(vote.member)], [plain(vote.vote)], _quoted(vote.reason) if vote.reason else []]
+            for vote in draft.votes
+        ]
+        columns = 3 if any(vote.reason for vote in draft.votes) else 2
+        yield Table([row[:columns] for row in (header, *rows)])
+
+
+def _inherited(council: Council) -> Iterator[Block]:
+    if notes := [note for note in council.notes if note.earlier_run]:
+        yield _heading(3, "Notes inherited from earlier runs")
+        yield Items([[_said(f"{n.member}, in run {n.earlier_run}", n.text)] for n in notes])
+
+
+def _sources(council: Council) -> Iterator[Block]:
+    if council.sources:
+        yield _heading(2, SOURCES)
+        yield _line("As the members cited them. Agister has not checked them.")
+    for source in council.sources:
+        yield Paragraph([plain(f"[{source.number}] "), reference_of(source.reference)])

@@ -1,0 +1,73 @@
+"""The formats. Each has a module with `write(document)`, imported only when it is asked for."""
+
+import re
+from importlib import import_module
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import msgspec
+
+from agister.common.advice import extra_advice
+from agister.common.errors import AgisterError
+from agister.common.files import digest, hex_of
+from agister.common.jsonvalues import encodable, map_strings
+from agister.common.scrubbing import Scrubber
+from agister.record.council import Council
+from agister.record.redact import scrubber_of
+
+
+class _Format(NamedTuple):
+    writer: str
+    suffix: str
+    needs: str | None = None  # a module of the `documents` extra
+
+
+_FORMATS = {
+    "md": _Format("markdown", "md"),
+    "txt": _Format("text", "txt"),
+    "html": _Format("html", "html"),
+    "latex": _Format("latex", "tex"),
+    "json": _Format("markdown", "json"),
+    "pdf": _Format("pdf", "pdf", "typst"),
+    "docx": _Format("docx", "docx", "docx"),
+}
+
+
+def require_format(format: str) -> None:
+    if format not in _FORMATS:
+        raise AgisterError(f"{format!r} is not a format; choose from {', '.join(_FORMATS)}")
+    if (needs := _FORMATS[format].needs) and find_spec(needs) is None:
+        fix = f"{extra_advice('documents')}, or choose another format"
+        raise AgisterError(f"{format} needs the `documents` extra; {fix}")
+
+
+def format_of(path: str) -> str | None:
+    """By its suffix."""
+    return next((n for n, f in _FORMATS.items() if path.lower().endswith(f".{f.suffix}")), None)
+
+
+def file_name(council: Council, format: str) -> str:
+    """After its step, so that the councils of one run never share a name."""
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", council.step).strip("-")[:80]
+    if stem != council.step:
+        stem = f"{stem or 'council'}-{hex_of(digest(council.step))[:6]}"
+    return f"{stem}.{_FORMATS[format].suffix}"
+
+
+def deliverable(council: Council, scrubber: Scrubber | None = None) -> str:
+    return export(council, "md", scrubber).decode()
+
+
+def export(council: Council, format: str, scrubber: Scrubber | None = None) -> bytes:
+    """Redacted: by the run's scrubber if it is given, else by what the environment holds."""
+    from agister.deliverables.build import document_of
+
+    require_format(format)
+    scrub = (scrubber or scrubber_of()).text
+    plain = map_strings(msgspec.to_builtins(council), lambda text: scrub(encodable(text)))
+    writer = import_module(f"agister.deliverables.writers.{_FORMATS[format].writer}")
+    data: bytes = writer.write(document_of(msgspec.convert(plain, Council)))
+    if format != "json":
+        return data
+    whole = {"markdown": data.decode(), "council": plain}
+    return msgspec.json.format(msgspec.json.encode(whole)) + b"\n"

@@ -1,1 +1,0 @@
-"""Questions asked of records. Nothing here calls a model."""

@@ -1,0 +1,139 @@
+"""The part of the fold that follows a run's course: its steps, its worktree, and its control."""
+
+from datetime import datetime
+
+from agister.record import events as e
+from agister.record.model import (
+    LIVE,
+    Approval,
+    Call,
+    Child,
+    ContentIds,
+    Miss,
+    Record,
+    Reuse,
+    StepState,
+    Timing,
+)
+
+
+def until(timing: Timing, ended: str) -> Timing:
+    elapsed = datetime.fromisoformat(ended) - datetime.fromisoformat(timing.started)
+    return Timing(timing.started, ended, round(elapsed.total_seconds(), 3))
+
+
+class StepFold:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._steps: dict[str, StepState] = {}
+        self._children: dict[str, Child] = {}
+        self._waiting: dict[str, Approval] = {}
+
+    def is_open(self, step: str) -> bool:
+        return self._steps[step].status == "running"
+
+    def apply(self, event: e.Event) -> None:
+        step = event.step or ""
+        self._follow_steps(event, step)
+        self._follow_reuse(event, step)
+        self._follow_worktree(event)
+        self._follow_control(event, step)
+
+    def _follow_steps(self, event: e.Event, step: str) -> None:
+        match event:
+            case e.StepStarted():
+                self._steps[step] = StepState(step, event.kind)
+                self._record.steps.append(self._steps[step])
+            case e.ChildStarted():
+                child = Child(
+                    step=step,
+                    workflow=event.workflow,
+                    params=event.params,
+                    timing=Timing(event.time),
+                )
+                self._children[step] = child
+                self._record.children.append(child)
+            case e.InputsResolved() if step in self._children:
+                self._children[step].inputs = event.inputs
+            case e.StepEnded():
+                self._end(step, event)
+            case e.StepReused():
+                self._steps[step].status = event.call.status
+            case e.StepTolerated():  # an item of a for_each is tolerated, but is no step
+                if step not in self._steps:
+                    self._steps[step] = StepState(step, "item", "failed")
+                    self._record.steps.append(self._steps[step])
+                self._steps[step].tolerated = True
+            case e.StepReverted():
+                self._steps[step].reverted = True
+            case e.RunFinished():
+                for name in filter(self.is_open, self._steps):
+                    self._end(name, e.StepEnded(event.status, event.error, None, time=event.time))
+
+    def _end(self, step: str, event: e.StepEnded) -> None:
+        self._steps[step].status = event.status
+        if child := self._children.pop(step, None):
+            child.status, child.output = event.status, event.output
+            child.timing = until(child.timing, event.time)
+
+    def _follow_reuse(self, event: e.Event, step: str) -> None:
+        result = self._record.result
+        match event:
+            case e.RunAdmitted():
+                if link := event.links.get("resumed_from") or event.links.get("reused_from"):
+                    result.reuse = Reuse(link.run)
+            case e.RunResumed():
+                self._record.carried = event.carried
+            case e.StepReused() if result.reuse:
+                _count(result.reuse, event.call)
+            case e.ReuseMissed() if result.reuse:
+                result.reuse.misses.append(Miss(step, event.reason))
+
+    def _follow_worktree(self, event: e.Event) -> None:
+        """`content.after` and `head_after` are always what was last seen on disk."""
+        if (place := self._record.in_place) is None:
+            return
+        first = place.content.before
+        match event:
+            case e.StepEnded(content=str()) | e.WorktreeSeen():
+                place.content, place.head_after = ContentIds(first, event.content), event.head
+            case e.RunFinished() if event.status != "lost":
+                place.content, place.head_after = ContentIds(first, event.content), event.head
+            case e.WorktreeMoved():
+                place.content = ContentIds(first, event.after)
+            case e.ContentChanged():
+                self._record.transitions.append(event.transition)
+            case e.FilesSetAside():
+                place.set_aside = [*place.set_aside, *event.paths]
+
+    def _follow_control(self, event: e.Event, step: str) -> None:
+        record = self._record
+        match event:
+            case e.ApprovalRequested():
+                self._waiting[step] = Approval(step, event.question)
+                record.approvals.append(self._waiting[step])
+            case e.ApprovalAnswered():
+                approval = self._waiting.pop(step)
+                approval.decision, approval.reason = event.decision, event.reason
+            case e.StepEnded():
+                self._waiting.pop(step, None)
+            case e.RunPaused() | e.RunUnpaused() | e.RunFinished():
+                record.paused = isinstance(event, e.RunPaused)
+                record.held = [] if isinstance(event, e.RunFinished) else record.held
+            case e.StepHeld():
+                record.held = [*dict.fromkeys((*record.held, event.target))]
+            case e.StepsReleased():
+                record.held = [name for name in record.held if name not in event.targets]
+            case e.MessageReceived():
+                record.messages.append(event.message)
+        if record.status in LIVE:
+            record.status = record.result.status = (
+                "paused" if record.paused or self._waiting else "running"
+            )
+
+
+def _count(reuse: Reuse, call: Call) -> None:
+    reuse.calls += call.kind == "call"
+    reuse.commands += call.kind == "command"
+    if call.saved:
+        reuse.saved = reuse.saved.plus(call.saved)

@@ -1,0 +1,192 @@
+"""A run's steps as a tree in time. The record has neither passes, tool calls nor groups' times."""
+
+from functools import reduce
+from typing import Any
+
+from msgspec import Struct, field
+
+from agister.record.model import Cost
+
+_FOR_THE_RUN = ("WARNING", "APPROVAL_REQUESTED", "APPROVAL_ANSWERED")
+
+
+class _Who(Struct, gc=False):
+    agent: str | None = None
+    status: str = "completed"
+
+
+class _Attempt(Struct, gc=False):
+    failure: str | None = None
+    stopped: str | None = None
+
+
+class Mark(Struct, gc=False):
+    """As much of an event as the tree needs, which is far quicker to read than all of it."""
+
+    seq: int
+    time: str
+    type: str
+    step: str | None = None
+    offset: int = 0  # of its line in the log
+    schema: Any = None
+    kind: Any = None
+    number: Any = None
+    status: Any = None
+    reason: Any = None
+    item: Any = None
+    tool: Any = None
+    tool_use_id: Any = None
+    summary: Any = None
+    failed: Any = None
+    cost: Cost | None = None
+    call: _Who | None = None
+    binding: _Who | None = None
+    attempt: _Attempt | None = None
+
+
+class Span(Struct, gc=False):
+    kind: str  # turn or verification
+    number: int
+    started: str
+    ended: str | None = None
+    status: str = "running"
+
+
+class Tool(Struct, gc=False):
+    name: str
+    summary: str
+    status: str = "running"
+
+
+class Node(Struct, eq=False):
+    name: str
+    kind: str
+    started: str
+    parent: "Node | None" = None
+    ended: str | None = None
+    status: str = "running"
+    agent: str | None = None
+    item: Any = None
+    miss: str | None = None
+    reused: bool = False
+    tolerated: bool = False
+    reverted: bool = False
+    children: "list[Node]" = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    tools: list[Tool] = field(default_factory=list)
+    costs: list[Cost] = field(default_factory=list)  # of its turns, at any depth
+    marks: list[Mark] = field(default_factory=list)  # its own, but for tool calls
+
+    @property
+    def cost(self) -> Cost:
+        return reduce(Cost.plus, self.costs, Cost())
+
+    def lineage(self) -> "list[Node]":
+        return [*self.parent.lineage(), self] if self.parent else [self]
+
+    def outcome(self) -> tuple[str, str | None]:
+        """Its status and its end. No event ends a pass, item or task, so those are its steps'."""
+        if self.kind not in ("pass", "item", "task") or self.parent is None:
+            return self.status, self.ended
+        if not self.children:
+            return self.parent.outcome()
+        if any(child.ended is None for child in self.children):
+            return "running", None
+        counted = (child.status for child in self.children if not child.tolerated)
+        bad = next((status for status in counted if status not in ("completed", "skipped")), None)
+        return bad or "completed", max(child.ended or "" for child in self.children)
+
+
+class Tree:
+    def __init__(self) -> None:
+        self.root = Node("", "run", "")
+        self.nodes = {"": self.root}
+        self.marks: list[Mark] = []
+        self.shared: list[Mark] = []  # steps' events that the run as a whole shows
+        self._tools: dict[tuple[str, str], Tool] = {}
+        self._councils: list[Node] = []
+
+    def add(self, mark: Mark) -> None:
+        self.marks.append(mark)
+        node = self.nodes.get(mark.step or "") or self._node(mark.step or "", "item", mark.time)
+        if mark.type == "TOOL_CALLED":
+            node.tools.append(Tool(str(mark.tool), str(mark.summary)))
+            self._tools[node.name, str(mark.tool_use_id)] = node.tools[-1]
+        elif mark.type == "TOOL_ENDED":
+            if tool := self._tools.pop((node.name, str(mark.tool_use_id)), None):
+                tool.status = "failed" if mark.failed else "completed"
+        else:
+            node.marks.append(mark)
+            self._follow(node, mark)
+
+    def close(self, status: str, time: str) -> None:
+        for node in self.nodes.values():
+            if node.ended is None:
+                _end(node, status, time)
+
+    def _node(self, name: str, kind: str, time: str) -> Node:
+        if name not in self.nodes:
+            self._place(name, kind, time, self._above(name.rpartition("/")[0], time))
+        return self.nodes[name]
+
+    def _above(self, name: str, time: str) -> Node:
+        """A council's task is one group, even if its name has a round in it: `stance/2`."""
+        if name not in self.nodes:
+            for council in self._councils:
+                if name.startswith(f"{council.name}/"):
+                    self._place(name, "task", time, council)
+        return self._node(name, "item", time)
+
+    def _place(self, name: str, kind: str, time: str, parent: Node) -> None:
+        self.nodes[name] = Node(name, kind, time, parent)
+        parent.children.append(self.nodes[name])
+
+    def _follow(self, node: Node, mark: Mark) -> None:
+        match mark.type:
+            case "STEP_STARTED":
+                node.kind = str(mark.kind)
+                if node.kind == "council":
+                    self._councils.append(node)
+            case "STEP_ENDED":
+                _end(node, str(mark.status), mark.time)
+            case "CALL_STARTED" | "AGENT_FALLBACK" if mark.binding:
+                node.agent = mark.binding.agent
+            case "TURN_STARTED":
+                node.spans.append(Span("turn", mark.number, mark.time))
+            case "TURN_ENDED":
+                _end_span(node, str(mark.status), mark.time)
+                for holder in node.lineage():
+                    holder.costs.append(mark.cost or Cost(None))
+            case "VERIFICATION_STARTED":
+                node.spans.append(Span("verification", mark.number, mark.time))
+            case "VERIFICATION_ENDED" if mark.attempt:
+                _end_span(node, "failed" if mark.attempt.failure else "completed", mark.time)
+            case "PASS_STARTED" | "ITEM_STARTED":
+                kind = "pass" if mark.type == "PASS_STARTED" else "item"
+                self._node(f"{node.name}/{mark.number}", kind, mark.time).item = mark.item
+            case "STEP_REUSED" if mark.call:
+                node.reused, node.agent = True, mark.call.agent
+                _end(node, mark.call.status, mark.time)
+            case "REUSE_MISSED":
+                node.miss = str(mark.reason)
+            case "STEP_TOLERATED":
+                node.tolerated = True
+            case "STEP_REVERTED":
+                node.reverted = True
+            case "RUN_STARTED":
+                node.started = mark.time
+            case "RUN_FINISHED":  # a lost run may be noticed days later
+                last = self.marks[-2:][0] if mark.status == "lost" else mark
+                self.close(str(mark.status), last.time)
+            case kind if mark.step and (kind in _FOR_THE_RUN or kind.startswith("COUNCIL_")):
+                self.shared.append(mark)
+
+
+def _end(node: Node, status: str, time: str) -> None:
+    node.status, node.ended = status, time
+    _end_span(node, status, time)
+
+
+def _end_span(node: Node, status: str, time: str) -> None:
+    if node.spans and (span := node.spans[-1]).ended is None:
+        span.status, span.ended = status, time

@@ -1,0 +1,160 @@
+"""A run as a listing shows it, and what it can be found by."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from agister.common.jsonvalues import as_text, encodable
+from agister.record.log.codec import DamagedRun, NewerRun
+from agister.record.model import Approval, Cost, Error, Record, Timing, all_inputs
+from agister.record.redact import scrubber_of
+from agister.record.store import read_folder
+
+STATUSES = (
+    *("running", "paused", "completed", "failed", "interrupted", "refused", "lost"),
+    *("unreadable", "newer"),
+)
+_OF_ONE_TEXT, _OF_ALL_TEXTS = 16_000, 64_000  # characters that a search looks through
+
+
+class Entry(Struct, kw_only=True):
+    run_id: str
+    workflow: str | None = None
+    label: str | None = None
+    agents: list[str] = []
+    status: str
+    problem: str | None = None  # why it is unreadable or newer
+    error: Error | None = None
+    cost: Cost | None = None
+    timing: Timing | None = None
+    path: str | None = None
+    repository: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+    links: dict[str, str] = {}  # the run that each kind of link names
+    waiting: list[Approval] = []
+    redacted: bool = False  # it is a redacted copy
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    """A run must fit every field, and have all of `tags` and `metadata`. Of other lists, one."""
+
+    workflows: list[str] = []
+    agents: list[str] = []
+    statuses: list[str] = []
+    places: list[str] = []  # a worktree's root, or a repository's common git directory
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+    linked_to: list[str] = []
+    text: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def facets(self) -> Iterator[list[str]]:
+        """A run must have one facet of each list."""
+        choices = {
+            "workflow": self.workflows,
+            "agent": self.agents,
+            "status": self.statuses,
+            "place": self.places,
+            "link": self.linked_to,
+        }
+        yield from ([_facet(kind, v) for v in values] for kind, values in choices.items() if values)
+        yield from ([facet] for facet in _marks(self.tags, self.metadata))
+
+
+def _facet(*parts: str) -> str:
+    """One word, whatever the parts hold."""
+    return hashlib.sha256(encodable("\0".join(parts)).encode()).hexdigest()[:24]
+
+
+def _marks(tags: list[str], metadata: dict[str, str]) -> Iterator[str]:
+    yield from (_facet("tag", tag) for tag in tags)
+    yield from (_facet("metadata", *pair) for pair in metadata.items())
+
+
+def facets_of(entry: Entry) -> Iterator[str]:
+    own = Filter(
+        workflows=[entry.workflow or ""],
+        agents=entry.agents,
+        statuses=[entry.status],
+        places=[place for place in (entry.path, entry.repository) if place],
+        tags=entry.tags,
+        metadata=entry.metadata,
+        linked_to=list(entry.links.values()),
+    )
+    return (facet for choices in own.facets() for facet in choices)
+
+
+def describe(folder: Path) -> tuple[Entry, str]:
+    """The entry, and the text that a search looks through. A damaged run is an entry too."""
+    try:
+        record = read_folder(folder)
+    except DamagedRun as error:
+        status = "newer" if isinstance(error, NewerRun) else "unreadable"
+        return Entry(run_id=folder.name, status=status, problem=encodable(str(error))), folder.name
+    texts = dict.fromkeys(text[:_OF_ONE_TEXT] for text in _texts(record) if text)
+    scrub, entry = scrubber_of(record.request).text, entry_of(record, folder.name)
+    if entry.error:
+        entry.error = structs.replace(entry.error, message=scrub(entry.error.message))
+    return entry, scrub("\n".join(texts)[:_OF_ALL_TEXTS])
+
+
+def entry_of(record: Record, run_id: str) -> Entry:
+    calls, place = (*record.calls, *record.running), record.in_place
+    named = record.request.agents.values() if record.request.exec else ()  # even if refused
+    asks = record.status == "paused"
+    open_steps = {state.step for state in record.steps if asks and state.status == "running"}
+    return Entry(
+        run_id=run_id,
+        workflow=record.workflow,
+        label=record.label,
+        agents=list(dict.fromkeys([*(call.agent for call in calls if call.agent), *named])),
+        status=record.status,
+        error=record.result.error,
+        cost=record.result.cost,
+        timing=record.result.timing,
+        path=place.path if place else None,
+        repository=place.repository if place else None,
+        redacted=record.redacted is not None,
+        tags=record.tags,
+        metadata=record.metadata,
+        links={kind: link.run for kind, link in record.links.items()},
+        waiting=[a for a in record.approvals if a.decision is None and a.step in open_steps],
+    )
+
+
+def _texts(record: Record) -> Iterator[str]:
+    result = record.result
+    yield from (record.run_id, record.workflow, record.label or "", *record.tags)
+    yield from (*record.metadata.values(), result.error.message if result.error else "")
+    yield from (_words(value) for value in (*record.request.params.values(), result.output))
+    yield "\n".join(result.files_changed)
+    yield from (item.value or "" for item in all_inputs(record) if item.source in ("file", "param"))
+    for call in record.calls:
+        yield from (call.command or "", _words(call.result.output))
+
+
+def _words(value: object) -> str:
+    """Not JSON, whose `\\n` would run into the word after it."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return "\n".join(dict.fromkeys(map(_words, items)))
+    return "" if value is None else as_text(value)
+
+
+def microseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 1_000_000)
+
+
+def started_at(entry: Entry) -> int:
+    """In microseconds. The id gives the second, which even a damaged run has."""
+    second = micros = 0
+    with suppress(ValueError):
+        second = microseconds(datetime.fromisoformat(entry.run_id[:16]).astimezone(UTC))
+        micros = datetime.fromisoformat(entry.timing.started).microsecond if entry.timing else 0
+    return second + micros

@@ -1,0 +1,1 @@
+"""Write and read the lines of `events.jsonl`."""

@@ -1,0 +1,88 @@
+"""A run with its folder, in the store or exported, and checked reads of its files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.files import digest
+from agister.record.journal import RECORD
+from agister.record.log.codec import EVENTS, DamagedRun, Replay
+from agister.record.model import Artifact, Call, Input, Record, Transition, whole_output
+from agister.record.store import Store, read_folder
+
+
+def folder_named(store: Store, name: str, besides: str | None = None) -> Path:
+    """By an id, `last`, a part of an id, or a path. The run is not read, so it may be damaged."""
+    if "/" not in name and not os.path.isfile(Path(name, EVENTS)):  # noqa: PTH113
+        return store.folder(store.find(name, besides=besides))
+    folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (that raises for ~nobody)
+    if not any((folder / part).is_file() for part in (EVENTS, RECORD)):
+        raise AgisterError(f"{name} is not a run's folder; name the one that holds {EVENTS}")
+    return folder
+
+
+class Damaged(RunError):
+    def __init__(self, path: Path) -> None:
+        super().__init__("reuse", f"{path} is missing, or is not as its run recorded it")
+
+
+class RunFolder(NamedTuple):
+    """A run with its folder, which may be an exported one."""
+
+    record: Record
+    folder: Path
+
+    @classmethod
+    def find(cls, store: Store, name: str, besides: str | None = None) -> "RunFolder":
+        folder = folder_named(store, name, besides)
+        return cls(read_folder(folder), folder)
+
+    def read(self, path: str, expected: str) -> bytes:
+        file = self.folder / path
+        try:
+            inside = (
+                file.resolve().is_relative_to(self.folder.resolve())
+                and ".." not in Path(path).parts
+            )
+            data = file.read_bytes() if inside and not path.startswith("/") else None
+        except (OSError, ValueError):
+            data = None
+        if data is None or digest(data) != expected:
+            raise Damaged(file)
+        return data
+
+    def text(self, artifact: Artifact | None) -> str:
+        return self.read(artifact.path, artifact.digest).decode() if artifact else ""
+
+    def input_text(self, item: Input) -> str:
+        return self.read(item.artifact, item.digest).decode() if item.artifact else item.value or ""
+
+    def output(self, call: Call) -> Any:
+        return whole_output(call, self.text)
+
+    def logged_calls(self) -> dict[str, Call]:
+        """As the events have them, as far as each line's hash is the one in the next."""
+        replay, head = Replay(self.folder), None
+        calls: list[Call] = []
+        sound = seen = 0
+        with suppress(DamagedRun, OSError):
+            for event in replay.advance():
+                if event.prev != head:
+                    break
+                head, calls = replay.fold.record.events.head, replay.fold.record.calls
+                sound, seen = seen, len(calls)
+            else:
+                sound = seen
+        return {call.step: call for call in calls[:sound]}
+
+    def transitions(self) -> Iterator[Transition]:
+        yield from self.record.transitions
+        for call in self.record.calls:
+            before, after = call.content.before, call.content.after
+            if call.patch and before and after:
+                yield Transition(
+                    before, after, call.patch, call.step, call.writes and not call.foreign
+                )

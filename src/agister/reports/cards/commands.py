@@ -1,0 +1,137 @@
+"""Commands about a run that work in any shell, from any directory."""
+
+import shlex
+from pathlib import Path
+
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.engine.repeating import as_asked
+from agister.record.redact import scrubber_of
+from agister.record.request import Request
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+
+_LONGEST_PART = 1000
+
+
+def agister(home: Path, *words: str) -> str:
+    """The shell that it is pasted into may not have this one's $AGISTER_HOME."""
+    usual = home == find_home() == find_home("~/.agister")
+    return shlex.join(("agister", *(() if usual else ("--home", str(home))), *words))
+
+
+def option(flag: str, value: object) -> list[str]:
+    if value is None:
+        return []
+    text = str(value)
+    return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+
+
+class Commands:
+    def __init__(self, run: RunFolder, store: Store) -> None:
+        self._run, self._request, self.home = run, run.record.request, store.home
+        self.is_exported = run.folder.resolve().parent != (store.home / "runs").resolve()
+        self.name = str(run.folder.resolve()) if self.is_exported else run.folder.name
+        self.directory = self._request.dir or self._request.cwd
+
+    def runs(self, verb: str, *words: str) -> str:
+        return agister(self.home, "runs", verb, self.name, *words)
+
+    def here(self, *words: str) -> str:
+        """For a command that reads the run's settings."""
+        return agister(self.home, *words, *option("--dir", self.directory))
+
+    def git(self, *words: str) -> str:
+        return shlex.join(("git", "-C", self.directory, *words))
+
+    def reuse(self, *flags: str) -> str:
+        return self._run_with(["--reuse", self.name], flags)
+
+    def again(self, *flags: str, fresh: bool = False) -> str:
+        """The same request. If `fresh`, without the runs that it named. Empty if none says it."""
+        asked = self.asked()
+        if asked.resume and not fresh:
+            earlier = [flag for flag in flags if flag in ("--wait", "--allow-dirty")]
+            earlier += ["--allow-dirty"] * asked.accept_changes + _limits(asked)
+            return agister(self.home, "runs", "resume", asked.resume, *earlier)
+        words = [asked.workflow, *_params(asked)]
+        rest = [*_choices(asked), *([] if fresh else _links(asked))]
+        if _can_be_typed(asked, words):
+            return self._run_with([*words, *rest], flags)
+        # --reuse takes the params from a record, exactly. That of a refused reuse is passed over.
+        if asked.reuse or asked.resume:
+            inherited = not fresh and set(asked.params) <= set(asked.inherited_params)
+            return self._run_with(rest, flags) if inherited else ""
+        if asked.continue_run and not fresh:
+            return ""
+        return self._run_with(["--reuse", self.name, *rest], flags)
+
+    def asked(self) -> Request:
+        try:
+            return as_asked(self._run)
+        except (AgisterError, OSError, StopIteration):
+            return self._request
+
+    def _run_with(self, words: list[str], flags: tuple[str, ...]) -> str:
+        """A param's relative path counts from where the run was typed."""
+        asked = self._request
+        switches = dict.fromkeys([*["--allow-dirty"] * asked.allow_dirty, *flags])
+        line = agister(self.home, "run", *words, *option("--dir", asked.dir), *switches)
+        return f"(cd {shlex.quote(asked.cwd)} && {line})"
+
+
+def _pairs(flag: str, pairs: dict[str, object]) -> list[str]:
+    return [word for name, value in pairs.items() for word in option(flag, f"{name}={value}")]
+
+
+def _params(asked: Request) -> list[str]:
+    texts = {name: value for name, value in asked.params.items() if name in asked.text_params}
+    others = {name: value for name, value in asked.params.items() if name not in texts}
+    return [*_pairs("--param", others), *_pairs("--text", texts)]
+
+
+def _limits(asked: Request) -> list[str]:
+    timeout = asked.timeout and f"{asked.timeout:.3f}".rstrip("0").rstrip(".") + "s"
+    return [*option("--timeout", timeout), *option("--max-cost", asked.max_cost_usd)]
+
+
+def _choices(asked: Request) -> list[str]:
+    return [
+        *option("--agent", asked.agents.get("*")),
+        *_pairs("--agent", {node: agent for node, agent in asked.agents.items() if node != "*"}),
+        *_limits(asked),
+        *option("--fail-if", asked.fail_if),
+        *option("--settings-from", asked.settings_from),
+        *_marks(asked),
+    ]
+
+
+def _marks(asked: Request) -> list[str]:
+    """They change nothing that a run does, so they are not worth losing the command for."""
+    words = [
+        *option("--label", asked.label),
+        *(word for tag in asked.tags for word in option("--tag", tag)),
+        *_pairs("--metadata", dict(asked.metadata)),
+    ]
+    return words if _is_plain(words) else []
+
+
+def _links(asked: Request) -> list[str]:
+    return [
+        *option("--reuse", asked.reuse),
+        *["--rewind"] * asked.rewind,
+        *option("--continue", asked.continue_run),
+        *option("--goal", asked.goal),
+        *option("--answers", asked.answers),
+    ]
+
+
+def _is_plain(words: list[str]) -> bool:
+    line = " ".join(words)
+    short = len(line) <= _LONGEST_PART and line.isprintable()
+    return short and scrubber_of().text(line) == line
+
+
+def _can_be_typed(asked: Request, words: list[str]) -> bool:
+    texts = all(isinstance(value, str) and value != "-" for value in asked.params.values())
+    return texts and _is_plain(words) and not asked.workflow.startswith("-")

@@ -1,0 +1,50 @@
+"""Steps in the workflow's order, whatever the order in which they ran."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agister.record.model import Record
+
+
+class StepOrder(NamedTuple):
+    steps: list[str]  # of both runs, each group before what it holds; passes and items too
+    moved: set[str]  # those that have another place among the siblings that both runs have
+
+
+def order_of(a: Record, b: Record) -> StepOrder:
+    one, two = _siblings(a), _siblings(b)
+    order, waiting = StepOrder([], set()), [""]
+    while waiting:
+        parent = waiting.pop()
+        order.steps.append(parent)
+        order.moved.update(_moved(one[parent], two[parent]))
+        waiting += reversed(_merged(one[parent], two[parent]))
+    return order
+
+
+def _siblings(record: Record) -> defaultdict[str, dict[str, None]]:
+    """Siblings start in the order in which they are declared, though what they hold interleaves."""
+    found: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for name in (*(s.step for s in record.steps), *(call.step for call in record.calls)):
+        while name and name not in found[parent := name.rpartition("/")[0]]:
+            found[parent][name] = None
+            name = parent
+    return found
+
+
+def _merged(one: dict[str, None], two: dict[str, None]) -> list[str]:
+    """A step that only the second has goes before the next one that both have."""
+    before: dict[str, list[str]] = {}
+    extra: list[str] = []
+    for name in two:
+        if name in one:
+            before[name], extra = extra, []
+        else:
+            extra.append(name)
+    return [*(step for name in one for step in (*before.get(name, ()), name)), *extra]
+
+
+def _moved(one: dict[str, None], two: dict[str, None]) -> Iterator[str]:
+    pairs = zip((n for n in one if n in two), (n for n in two if n in one), strict=True)
+    return (first for first, second in pairs if first != second)

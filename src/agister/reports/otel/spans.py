@@ -1,0 +1,230 @@
+"""A run as spans, named by OpenTelemetry's GenAI conventions.
+
+No prompt, answer, command or tool input goes into one. Nor does an error's message, which may
+quote any of them.
+"""
+
+import hashlib
+import re
+from datetime import datetime
+
+from msgspec import Struct
+
+from agister.common.text import shorten
+from agister.record import events as e
+from agister.record.index.entries import microseconds
+from agister.record.log.codec import DamagedRun, Replay
+from agister.record.log.paging import open_log
+from agister.record.model import Binding, Cost, Error, Record
+from agister.record.redact import scrubber_of
+from agister.record.run_folder import RunFolder
+
+Value = str | bool | int | float | list[str]
+_Attributes = dict[str, Value | None]
+
+_LONGEST = 1000
+_PROVIDERS = {
+    "claude-code": "anthropic",
+    "codex": "openai",
+    "gemini": "gcp.gemini",
+    "vibe": "mistral_ai",
+}
+_TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}")
+
+
+class Span(Struct, kw_only=True):
+    span_id: str
+    parent_id: str | None
+    name: str
+    start_ns: int
+    end_ns: int
+    error: str | None = None  # its class
+    attributes: dict[str, Value] = {}
+
+
+class Trace(Struct):
+    trace_id: str
+    spans: list[Span]  # in the order they began, the run's first
+
+
+def trace_of(run: RunFolder, traceparent: str = "") -> Trace:
+    """With a valid W3C `traceparent`, the run stands under that span, in its trace."""
+    above = _TRACEPARENT.fullmatch(traceparent.strip())
+    tree = _Tree(run.record, above[2] if above else None)
+    open_log(run.folder).close()  # refuses a link or a pipe in the log's place
+    replay = Replay(run.folder)
+    try:
+        for event in replay.advance():
+            tree.apply(event)
+    except (ValueError, OverflowError) as error:
+        raise DamagedRun(f"{replay.path} holds a time that cannot be read: {error}") from None
+    if not tree.spans:
+        raise DamagedRun(f"{replay.path} holds no event")
+    tree.finish()
+    return Trace(above[1] if above else _id(run.record.run_id, 32), tree.spans)
+
+
+def _id(name: str, digits: int) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:digits]
+
+
+def _cost(prefix: str, cost: Cost) -> _Attributes:
+    if cost.usd is None:
+        return {}
+    return {f"{prefix}.usd": float(cost.usd), f"{prefix}.estimated": cost.estimated}
+
+
+def _usage(cost: Cost) -> _Attributes:
+    """The conventions count cached tokens as input; the record does not."""
+    tokens = cost.tokens
+    read = None if tokens.input is None else tokens.input + (tokens.cached or 0)
+    return {
+        "gen_ai.usage.input_tokens": read,
+        "gen_ai.usage.cache_read.input_tokens": tokens.cached,
+        "gen_ai.usage.output_tokens": tokens.output,
+        **_cost("agister.cost", cost),
+    }
+
+
+def _of_run(record: Record) -> _Attributes:
+    return {
+        "gen_ai.operation.name": "invoke_workflow",
+        "gen_ai.workflow.name": record.workflow,
+        "agister.run.id": record.run_id,
+        "agister.run.label": record.label,
+        "agister.run.tags": record.tags or None,
+        **{f"agister.run.metadata.{name}": value for name, value in record.metadata.items()},
+        **{f"agister.run.link.{kind}": link.run for kind, link in record.links.items()},
+        **_cost("agister.run.cost", record.result.cost),
+    }
+
+
+def _of_turn(binding: Binding, event: e.TurnStarted) -> _Attributes:
+    return {
+        "gen_ai.operation.name": "invoke_agent",
+        "gen_ai.provider.name": _PROVIDERS.get(binding.runtime or "", binding.runtime),
+        "gen_ai.agent.name": binding.agent,
+        "gen_ai.request.model": binding.model,
+        "gen_ai.conversation.id": event.session,
+        "agister.runtime": binding.runtime,
+        "agister.turn.number": event.number,
+        "agister.turn.kind": event.kind,
+    }
+
+
+class _Tree:
+    """Open spans are found by a key: (), (step,), (step, "turn"), (step, "turn", tool's id)."""
+
+    def __init__(self, record: Record, parent_id: str | None) -> None:
+        self.spans: list[Span] = []
+        self._record, self._parent_id = record, parent_id
+        self._open: dict[tuple[str, ...], Span] = {}
+        self._bindings: dict[str, Binding] = {}
+        self._scrubber = scrubber_of(record.request)
+        self._now = 0
+
+    def apply(self, event: e.Event) -> None:
+        if not (isinstance(event, e.RunFinished) and event.status == "lost"):  # noticed later
+            self._now = max(self._now, microseconds(datetime.fromisoformat(event.time)) * 1000)
+        if not self.spans:
+            self._begin((), f"invoke_workflow {self._record.workflow}", _of_run(self._record))
+        if event.step:
+            self._follow_step(event, event.step)
+            self._follow_turn(event, event.step)
+
+    def finish(self) -> None:
+        """What a lost run left open ends as the run did, and a live run's spans end for now."""
+        for key in list(self._open):
+            self._end(key, self._record.status, self._record.result.error, with_inner=False)
+
+    def _follow_step(self, event: e.Event, step: str) -> None:
+        match event:
+            case e.StepStarted():
+                about: _Attributes = {"agister.step.name": step, "agister.step.kind": event.kind}
+                self._begin((step,), f"step {step}", about)
+            case e.CommandEnded():
+                self._set((step,), {"process.exit.code": event.exit_code})
+            case e.StepReused():
+                self._set((step,), {"agister.step.reused_from": event.call.reused_from})
+                self._end((step,), event.call.status, event.call.result.error)
+            case e.StepEnded():
+                self._end((step,), event.status, event.error)
+            case e.VerificationStarted():
+                self._begin((step, "verify"), "verify", {"agister.verify.attempt": event.number})
+            case e.VerificationEnded(attempt=attempt):
+                code = attempt.run.exit_code if attempt.run else None
+                self._set((step, "verify"), {"process.exit.code": code})
+                passed = attempt.run is not None and attempt.run.passed and not attempt.failure
+                error = None if passed else Error("verification", "")
+                self._end((step, "verify"), "completed" if passed else "failed", error)
+
+    def _follow_turn(self, event: e.Event, step: str) -> None:
+        turn = (step, "turn")
+        match event:
+            case e.CallStarted() | e.AgentFallback():
+                self._bindings[step] = event.binding
+            case e.TurnStarted():
+                binding = self._bindings.get(step, Binding())
+                self._begin(turn, f"invoke_agent {binding.agent}", _of_turn(binding, event))
+            case e.SessionStarted():
+                self._set(turn, {"gen_ai.conversation.id": event.provider_session_id})
+                self._set(turn, {"gen_ai.response.model": event.model})
+            case e.ToolCalled() if (*turn, event.tool_use_id) not in self._open:
+                about: _Attributes = {
+                    "gen_ai.operation.name": "execute_tool",
+                    "gen_ai.tool.name": event.tool,
+                    "gen_ai.tool.call.id": event.tool_use_id,
+                }
+                self._begin((*turn, event.tool_use_id), f"execute_tool {event.tool}", about)
+            case e.ToolEnded(failed=True):
+                self._end((*turn, event.tool_use_id), "failed", Error("tool", ""))
+            case e.ToolEnded():
+                self._end((*turn, event.tool_use_id), "completed", None)
+            case e.TurnEnded():
+                self._set(turn, _usage(event.cost) | {"process.exit.code": event.exit_code})
+                self._end(turn, event.status, event.error)
+
+    def _begin(self, key: tuple[str, ...], name: str, attributes: _Attributes) -> None:
+        self._open[key] = span = Span(
+            span_id=_id(f"{self._record.run_id}/{len(self.spans)}", 16),
+            parent_id=self._above(key).span_id if key else self._parent_id,
+            name=self._clean(name),
+            start_ns=self._now,
+            end_ns=self._now,
+        )
+        self.spans.append(span)
+        self._set(key, attributes)
+
+    def _above(self, key: tuple[str, ...]) -> Span:
+        """A step's name holds those of the groups around it, and the numbers of their passes."""
+        while key:
+            outer = key[0].rpartition("/")[0]
+            key = key[:-1] or ((outer,) if outer else ())
+            if key in self._open:
+                break
+        return self._open[key]
+
+    def _set(self, key: tuple[str, ...], attributes: _Attributes) -> None:
+        if (span := self._open.get(key)) is None:
+            return
+        for name, value in attributes.items():
+            if isinstance(value, str):
+                value = self._clean(value)
+            elif isinstance(value, list):
+                value = [self._clean(item) for item in value]
+            if value is not None:
+                span.attributes[self._clean(name)] = value
+
+    def _end(
+        self, key: tuple[str, ...], status: str, error: Error | None, *, with_inner: bool = True
+    ) -> None:
+        if key not in self._open:
+            return
+        for inner in [k for k in self._open if with_inner and k != key and k[: len(key)] == key]:
+            self._end(inner, "unknown", None, with_inner=False)  # its end was never reported
+        self._set(key, {"agister.status": status, "error.type": error.kind if error else None})
+        span = self._open.pop(key)
+        span.end_ns, span.error = self._now, self._clean(error.kind) if error else None
+
+    def _clean(self, text: str) -> str:
+        return shorten(self._scrubber.text(text), _LONGEST)

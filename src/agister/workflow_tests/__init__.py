@@ -1,0 +1,1 @@
+"""`agister test`: run workflows with scripts in place of agents."""

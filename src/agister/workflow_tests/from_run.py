@@ -1,0 +1,234 @@
+"""Turn a real run into a workflow test that replays it."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from agister.common.errors import AgisterError
+from agister.common.files import MIB
+from agister.common.jsonvalues import map_strings, parse_json
+from agister.common.redaction import Redactor
+from agister.engine.context import inherited_env
+from agister.engine.earlier import Trees
+from agister.engine.repeating import as_asked
+from agister.engine.workspace import Workspace
+from agister.record.model import Call, ContentIds, Input, Record, Turn, all_inputs
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+from agister.worktree.git import repository_at
+
+Json = dict[str, Any]
+_ANSWERS = {"approved": "approve", "rejected": "reject", None: "timeout"}
+_WORDS = {frozenset(("class", "message")): "message", frozenset(("decision", "reason")): "reason"}
+
+
+class MadeTest(NamedTuple):
+    name: str
+    text: str
+    notes: list[str]
+
+
+def _style(text: str) -> str | None:
+    """Only quotes keep every character, and keep a text from being read as a number."""
+    lines = text.split("\n")
+    if not all(line.isprintable() and line == line.rstrip() for line in lines):
+        return '"'
+    if len(lines) > 1:
+        return "|" if lines[0] else '"'
+    return None if text[:1].isalpha() else '"'
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def text(self, value: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", value, _style(value))
+
+
+_Dumper.add_representer(str, _Dumper.text)
+
+
+def test_from(store: Store, name: str) -> MadeTest:
+    stored = RunFolder.find(store, name)
+    record = stored.record
+    if record.status not in ("completed", "failed"):
+        raise AgisterError(
+            f"run {record.run_id} is {record.status}; name one that completed or failed"
+        )
+    with tempfile.TemporaryDirectory(prefix="agister-test-") as scratch:
+        recorder = _Recorder(stored, Path(scratch))
+        test = recorder.test()
+    # A test is meant to be committed, and a run keeps its inputs and patches unredacted.
+    test = map_strings(test, Redactor(inherited_env()).everything)
+    text = yaml.dump(test, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+    if len(text.encode()) > MIB:
+        raise AgisterError(
+            "the test would be over the limit of 1 MiB for a document; use a smaller run"
+        )
+    return MadeTest(
+        f"{record.workflow}_{record.run_id[-6:]}", text, [*dict.fromkeys(recorder.notes)]
+    )
+
+
+class _Recorder:
+    def __init__(self, stored: RunFolder, scratch: Path) -> None:
+        self.notes: list[str] = []
+        self._stored = stored
+        self._record = record = stored.record
+        self._files: dict[str, str | None] = {}  # what the changed and read files held at first
+        self._trees: Trees | None = None
+        place = record.in_place
+        root = Path(place.path if place else record.request.cwd)
+        self._workspace = Workspace(root, repository_at(root) if root.is_dir() else None)
+        if self._workspace.repository:
+            self._workspace.open(scratch, lambda path: False, writes=False)
+            self._trees = Trees(self._workspace, [stored])
+
+    def test(self) -> Json:
+        record = self._record
+        commands = {c.step: self._command(c) for c in record.calls if c.kind == "command"}
+        script = {c.step: self._scenes(c) for c in record.calls if c.kind == "call"}
+        contents = record.in_place.content if record.in_place else ContentIds()
+        self._files |= self._versions(contents.before)
+        params, text = self._params()
+        test = {
+            "description": f"Replays a run of {record.workflow}.",
+            "workflow": record.workflow,
+            "params": params,
+            "text": text,
+            "files": {path: held for path, held in self._files.items() if held is not None},
+            "script": script,
+            "commands": commands,
+            "verifications": _verifications(record),
+            "approvals": {each.step: _ANSWERS[each.decision] for each in record.approvals},
+            "expect": _expectation(record, self._versions(contents.after)),
+        }
+        return {key: value for key, value in test.items() if value}
+
+    def _params(self) -> tuple[Json, Json]:
+        """The scratch repository has none of the run's files or commits."""
+        request = as_asked(self._stored)
+        read = self._keep_files_read(Path(request.cwd))
+        params, text = {}, {}
+        for name, value in request.params.items():
+            if name in request.text_params:
+                text[name] = value
+            elif isinstance(value, str) and (item := _file_named(value, request.cwd, read)):
+                text[name] = self._stored.input_text(item)
+            else:
+                params[name] = "HEAD" if self._is_revision(value) else value
+        return params, text
+
+    def _keep_files_read(self, cwd: Path) -> dict[Path, Input]:
+        """Keeps those below the launch directory, and returns them all by path."""
+        inputs = (item for item in all_inputs(self._record) if item.source == "file")
+        read = {Path(os.path.normpath(item.path)): item for item in inputs if item.path}
+        for path, item in read.items():
+            if path.is_relative_to(cwd):
+                self._files.setdefault(str(path.relative_to(cwd)), self._stored.input_text(item))
+        return read
+
+    def _is_revision(self, value: Any) -> bool:
+        repository = self._workspace.repository
+        uses_git = any(item.source.startswith("git.") for item in all_inputs(self._record))
+        return bool(uses_git and isinstance(value, str) and repository and repository.commit(value))
+
+    def _blob(self, content: str, path: str) -> str | None:
+        try:
+            data = self._workspace.objects.read(content, path)
+            return None if data is None else data.decode()
+        except UnicodeDecodeError:
+            self.notes.append(f"{path} is not text, so the test leaves its content out")
+            return ""
+
+    def _edits(self, call: Call) -> Json:
+        after = call.content.after
+        if not call.result.files_changed or not call.writes:
+            return {}
+        if after is None or self._trees is None or not self._trees.rebuild(after):
+            self.notes.append(
+                f"the edits of {call.step} are left out, since they need the run's repository"
+            )
+            return {}
+        files = {path: self._blob(after, path) for path in call.result.files_changed}
+        edits = {
+            "write": {path: text for path, text in files.items() if text is not None},
+            "delete": [path for path, text in files.items() if text is None],
+        }
+        return {key: value for key, value in edits.items() if value}
+
+    def _versions(self, content: str | None) -> dict[str, str | None]:
+        """What the files that writers changed held in one content."""
+        if not (content and self._trees and self._trees.rebuild(content)):
+            return {}
+        changed = (path for c in self._record.calls if c.writes for path in c.result.files_changed)
+        return {path: self._blob(content, path) for path in dict.fromkeys(changed)}
+
+    def _command(self, call: Call) -> Json:
+        output = self._stored.output(call) or {"exit_code": 1}
+        code = output.get("exit_code")
+        scene = {
+            "exit_code": code if code is not None and code >= 0 else 1,
+            "stdout": output.get("stdout"),
+            "stderr": output.get("stderr"),
+            "error": "timeout" if call.status == "interrupted" else None,
+        }
+        return {key: value for key, value in scene.items() if value} | self._edits(call)
+
+    def _scenes(self, call: Call) -> list[Json]:
+        """Waits and retries are not replayed: only answers, and the failure that ended the call."""
+        turns = [t for t in call.turns if t.status == "completed" or t is call.turns[-1]]
+        scenes = [self._scene(turn, call) for turn in turns] or [{}]
+        if call.status == "interrupted":  # perhaps in its verification, after a whole turn
+            scenes = [{"error": "timeout"}]
+        return [scenes[0] | self._edits(call), *scenes[1:]]
+
+    def _scene(self, turn: Turn, call: Call) -> Json:
+        if error := turn.error:
+            return {"error": error.kind if error.kind in ("auth", "capacity") else "provider"}
+        answer = self._stored.text(turn.answer)
+        output = self._stored.output(call)
+        with suppress(ValueError):  # JSON reads better as YAML than as one long string
+            if isinstance(output, dict | list) and parse_json(answer) == output:
+                return {"answer": output}
+        return {"answer": answer}
+
+
+def _file_named(param: str, cwd: str, read: dict[Path, Input]) -> Input | None:
+    """The file that a param names by a path that the scratch repository cannot have."""
+    if not (param.startswith(("/", "~/")) or ".." in Path(param).parts):
+        return None
+    path = Path(param).expanduser() if param.startswith("~/") else Path(cwd, param)
+    return read.get(Path(os.path.normpath(path)))
+
+
+def _verifications(record: Record) -> Json:
+    failing = (call for call in record.calls if any(each.failure for each in call.attempts))
+    return {c.step: ["fail" if each.failure else "pass" for each in c.attempts] for c in failing}
+
+
+def _expectation(record: Record, files: dict[str, str | None]) -> Json:
+    error = record.result.error
+    if error and error.kind == "rejected" and error.step is None:  # by --fail-if
+        error = None
+    expect = {
+        "status": record.status if error else "completed",
+        "error": error and error.kind,
+        "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
+        "output": _without_words(record.result.output),
+        "files": files or None,
+    }
+    return {key: value for key, value in expect.items() if value is not None}
+
+
+def _without_words(value: Any) -> Any:
+    """A test replays neither an error's message nor the reason given for an approval."""
+    if isinstance(value, dict):
+        skip = _WORDS.get(frozenset(value))
+        return {key: _without_words(item) for key, item in value.items() if key != skip}
+    return [_without_words(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,77 @@
+"""What a test puts in place of agents, commands, verifications and people."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from agister.common.errors import RunError
+from agister.engine.stand_ins import StandIns
+from agister.record.model import Approval
+from agister.runtimes.adapters import scripted
+from agister.settings.catalog import Settings
+from agister.settings.files import Ref
+from agister.settings.formats.test import Test
+from agister.settings.install import write_files
+from agister.settings.layers import Layer
+
+AGENTS = {"*": "test-script"}
+_VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
+
+
+class Scripts(StandIns):
+    is_test = True
+
+    def __init__(self, test: Test, folder: Path) -> None:
+        self.unanswered: list[str] = []
+        self._test = test
+        self._folder = folder
+
+    def command(self, step: str) -> list[str] | None:
+        if (scene := scripted.entry_for(self._test.commands, step)) is None:
+            return None
+        with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as file:
+            json.dump(msgspec.to_builtins(scene), file)
+        return [*scripted.FACTS.command, file.name]
+
+    def after_command(self, step: str) -> None:
+        if (scene := scripted.entry_for(self._test.commands, step)) and getattr(
+            scene, "error", None
+        ):
+            raise RunError("timeout", "scripted timeout")
+
+    def verification(self, step: str, attempt: int) -> list[str]:
+        """The repository's own command would find nothing to test in a scratch repository."""
+        results = scripted.entry_for(self._test.verifications, step) or ["pass"]
+        fails = attempt > 0 and results[min(attempt, len(results)) - 1] == "fail"
+        return ["/bin/sh", "-c", "echo scripted failure; exit 1" if fails else "exit 0"]
+
+    def approval(self, step: str) -> Approval:
+        answer = scripted.entry_for(self._test.approvals, step)
+        if answer is None:
+            self.unanswered.append(step)
+            raise RunError("settings", "the test does not answer this approval")
+        if answer == "timeout":
+            raise RunError("timeout", "scripted timeout")
+        return Approval(step, "", "approved" if answer == "approve" else "rejected")
+
+
+def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
+    """The settings under one more layer, which has the agent that plays the test's script."""
+    script: dict[str, Any] = msgspec.to_builtins(test.script) or {"": []}
+    agent = {"runtime": "scripted", "capacity_waits": [], "script": script}
+    files = {f"agents/{AGENTS['*']}.yaml": _yaml(agent)}
+    if settings.get(Ref("verify", "repo")) is None:
+        files["verifies/repo.yaml"] = _yaml(_VERIFY)
+    write_files(folder, files)
+    return Settings([*settings.layers, Layer("test", folder)])
+
+
+def _yaml(value: Any) -> bytes:
+    """JSON is YAML, once what YAML takes for a control character or a line break is escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(
+        c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in text
+    ).encode()

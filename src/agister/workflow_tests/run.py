@@ -1,0 +1,92 @@
+"""Run one workflow test."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import AgisterError, reason
+from agister.engine.launch import Launch
+from agister.engine.runner import Runner
+from agister.plan.resolver import Resolver
+from agister.record.model import Record
+from agister.record.request import Request
+from agister.runtimes.adapters.scripted import entry_for
+from agister.settings.catalog import Settings
+from agister.settings.files import Ref
+from agister.settings.formats.test import Test
+from agister.settings.install import write_files
+from agister.workflow_tests.coverage import Coverage
+from agister.workflow_tests.expectations import unmet
+from agister.workflow_tests.overrides import AGENTS, Scripts, with_scripts
+from agister.workflow_tests.step_names import unknown_names
+from agister.worktree.git import find_repository
+from agister.worktree.temp_repository import make_repository
+
+
+class Verdict(msgspec.Struct):
+    name: str
+    workflow: str | None
+    status: str  # passed, failed or broken
+    failures: list[str]
+
+
+class _Broken(AgisterError):
+    """The test cannot be run at all."""
+
+
+def rehearse(resolver: Resolver, name: str, coverage: Coverage) -> Verdict:
+    test, trace = resolver.resolve(Ref("test", name))
+    try:
+        if trace.findings or test is None:
+            raise _Broken(trace.refusal())
+        with tempfile.TemporaryDirectory(prefix="agister-test-") as scratch:
+            failures = _failures(test, resolver.settings, Path(scratch).resolve(), coverage)
+    except _Broken as broken:
+        return Verdict(name, test and test.workflow, "broken", str(broken).split("\n"))
+    return Verdict(name, test.workflow, "failed" if failures else "passed", failures)
+
+
+def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) -> list[str]:
+    settings = with_scripts(settings, test, folder / "layer")
+    plan, trace = Resolver(settings, AGENTS).workflow(test.workflow)
+    if trace.findings or plan is None:
+        raise _Broken(trace.refusal())
+    if unknown := list(unknown_names(test, plan)):
+        raise _Broken("\n".join(unknown))
+    coverage.offer(plan)
+    root, scripts = _repository(test, folder / "repo"), Scripts(test, folder)
+    request = Request(
+        workflow=test.workflow,
+        params=test.params | test.text,
+        text_params=list(test.text),
+        cwd=str(root),
+        agents=AGENTS,
+    )
+    launch = Launch(root, find_repository(root), settings)
+    runner = Runner(request, folder / "home", coverage, launch=launch, stand_ins=scripts)
+    record = asyncio.run(runner.run())
+    return list(_unscripted(test, record, scripts)) or list(unmet(test.expect, record, root))
+
+
+def _repository(test: Test, root: Path) -> Path:
+    root.mkdir()
+    try:
+        write_files(root, {path: text.encode() for path, text in test.files.items()})
+        make_repository(root)
+        write_files(root, {path: text.encode() for path, text in test.uncommitted.items()})
+    except (OSError, ValueError) as error:
+        why = reason(error).replace(f"{root}/", "") if isinstance(error, OSError) else error
+        raise _Broken(f"its files cannot be written ({why}); give each a path of its own") from None
+    return root
+
+
+def _unscripted(test: Test, record: Record, scripts: Scripts) -> Iterator[str]:
+    """The workflow may tolerate such a step's failure, and so hide the gap in its test."""
+    for call in record.calls:
+        if call.turns and not entry_for(test.script, call.step):
+            yield f"step {call.step} has no answer; add script: {{{call.step}: [{{answer: ...}}]}}"
+    for step in scripts.unanswered:
+        yield f"step {step} has no answer; add approvals: {{{step}: approve}}"
