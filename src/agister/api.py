@@ -8,9 +8,9 @@ from typing import Any, TypedDict, Unpack
 
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.engine.launch import launch_in
-from agister.engine.requests import make_request
+from agister.engine.project import project_in
 from agister.engine.runner import Runner
+from agister.operations.request import make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
 from agister.record.log.codec import EVENTS
@@ -72,7 +72,7 @@ def run(
 
 def check(*, dir: StrPath = ".", home: StrPath | None = None) -> Report:
     """Every problem and warning in the settings that a run launched in `dir` would use."""
-    return check_settings(Resolver(launch_in(Path(dir), find_home(home)).settings))
+    return check_settings(Resolver(project_in(Path(dir), find_home(home)).settings))
 
 
 def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:

@@ -34,7 +34,7 @@ FOLLOWED_ELSEWHERE = {
     "reports/otel/export.py send: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
-    "engine/command_output.py lost_output: agister run": (
+    "engine/steps/command_output.py lost_output: agister run": (
         "long/test_stored_secrets.py"
         "::test_a_resume_does_not_hand_on_a_redacted_output_and_its_advice_works"
     ),

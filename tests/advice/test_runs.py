@@ -24,12 +24,12 @@ def test_a_run_that_is_not_there_can_be_started_or_listed(box, user):
     )
 
 
-@follows("engine/requests.py make_request: agister run")
+@follows("operations/request.py make_request: agister run")
 def test_help_says_how_to_name_the_workflow(user):
     assert "WORKFLOW" in user.follows(user.types("run", code=64).text, "agister run --help")
 
 
-@follows("engine/start.py _fix: git stash")
+@follows("engine/admission/starting_state.py _fix: git stash")
 @pytest.mark.parametrize("inside", [False, True])
 def test_a_stash_cleans_the_worktree_and_leaves_the_settings_and_the_brief(box, user, inside):
     box.commit({"deep/a": "", "gone": ""})
@@ -46,7 +46,7 @@ def test_a_stash_cleans_the_worktree_and_leaves_the_settings_and_the_brief(box, 
     assert (box.repo / "new file").exists()
 
 
-@follows("engine/verification.py committed_error: git reset")
+@follows("engine/agent/verification.py committed_error: git reset")
 def test_a_reset_takes_back_the_agents_commit_and_keeps_its_work(box, user):
     head = box.git("rev-parse", "HEAD")
     commits = f"{MENDED} || {{ echo a > a; git add a; git commit -qm Mine; }}; echo done"
@@ -57,7 +57,7 @@ def test_a_reset_takes_back_the_agents_commit_and_keeps_its_work(box, user):
     user.types("run", "w", "--allow-dirty")
 
 
-@follows("engine/timeline.py _warn_of_staged: git restore")
+@follows("engine/workspace/content_tracker.py _warn_of_staged: git restore")
 def test_restore_unstages_what_a_reverted_step_staged(box, user):
     stages = "echo bad > 'bad [1].txt'; git add -A; exit 1"
     workflow(box, command("bad", stages, on_failure="revert", **WRITES))
@@ -131,7 +131,7 @@ def test_an_approval_is_answered(box, user, told_by, verb, code):
 
 @follows(
     "cli/executing.py _order: agister exec",
-    "engine/repeating.py _resumable: agister exec",
+    "engine/replay/request.py _resumable: agister exec",
     "engine/runner.py _refuse_to_repeat_an_exec: agister exec",
 )
 def test_exec_takes_a_command_and_takes_it_again(box, user):
@@ -203,7 +203,7 @@ def test_verify_names_the_damage_that_the_server_met(box, user, damaged):
         assert "output-n" in user.follows(text, "agister runs verify", code=1)
 
 
-@follows("engine/shifted_steps.py shift_error: agister run")
+@follows("engine/replay/shifted_steps.py shift_error: agister run")
 def test_reuse_takes_over_where_steps_have_shifted(box, user):
     steps = [{"run": "echo one"}, {"run": MENDED}]
     workflow(box, *steps)

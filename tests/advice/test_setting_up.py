@@ -21,7 +21,7 @@ IMPLEMENT = ("run", "implement_default", "--text", "brief=Do it")
 @follows(
     "cli/check.py report_lines: agister init",
     "cli/show.py list_documents: agister init",
-    "engine/launch.py require_document: agister init",
+    "engine/project.py require_document: agister init",
     "cli/doctor.py _home: agister init",
     "cli/doctor.py _settings: agister init",
 )
@@ -56,7 +56,7 @@ def test_each_step_of_the_first_use_leads_to_the_next(box, user):
 
 
 @follows(
-    "plan/processes.py verify_document: agister init",
+    "plan/documents/process.py verify_document: agister init",
     "cli/doctor.py _repository: agister init",
     "cli/init_repository.py _detect: agister init",
 )
@@ -78,7 +78,7 @@ def test_git_init_makes_the_repository(box, user):
     user.types(*words)
 
 
-@follows("plan/goals.py check: agister init")
+@follows("plan/documents/goals.py check: agister init")
 def test_init_binds_the_skills_that_a_repositorys_goals_lack(box, user):
     box.files({".agister/goals.yaml": "setup: ls\n", ".agister/verifies/repo.yaml": "command: ls"})
     text = user.types("check").text
@@ -113,7 +113,7 @@ def test_restore_undoes_an_install(box, user, told_by):
     assert "cut off" not in user.types("doctor", code=None).text
 
 
-@follows("engine/programs.py locate: chmod")
+@follows("engine/admission/agent_programs.py locate: chmod")
 def test_chmod_lets_an_agents_script_start(box, user):
     box.one_call()
     box.commit({"my agent": "#!/bin/sh\necho done\n"})
@@ -122,7 +122,7 @@ def test_chmod_lets_an_agents_script_start(box, user):
     user.types("run", "w")
 
 
-@follows("engine/programs.py locate: ?", "cli/doctor.py _agent: ?")
+@follows("engine/admission/agent_programs.py locate: ?", "cli/doctor.py _agent: ?")
 @pytest.mark.parametrize(
     "runtime", [name for name in ADAPTERS if adapter_named(name).FACTS.install]
 )

@@ -3,8 +3,8 @@
 import pytest
 
 from agister.common.errors import AgisterError
-from agister.engine.council.asking import council_request
-from agister.engine.launch import launch_for
+from agister.engine.project import project_for
+from agister.operations.council import council_request
 from agister.plan.resolver import Resolver
 
 MEMBERS = [
@@ -26,7 +26,7 @@ def judge(**given):
 
 def planned(box, topic="Why?", **options):
     request = council_request(box.home, box.repo, topic, **options)
-    plan, trace = Resolver(launch_for(request, box.home).settings, request.agents).workflow(
+    plan, trace = Resolver(project_for(request, box.home).settings, request.agents).workflow(
         "council"
     )
     assert trace.findings == []

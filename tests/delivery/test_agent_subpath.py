@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from agister.common.errors import RunError
-from agister.engine.instructions import instruction_files
+from agister.engine.agent.instructions import instruction_files
+from agister.engine.agent.subpath import agent_directory
 from agister.engine.runner import Runner
-from agister.engine.subpath import agent_directory
-from agister.engine.workspace import Workspace
+from agister.engine.workspace.workspace import Workspace
 from agister.record.request import Request
 from agister.runtimes.adapters import codex
 

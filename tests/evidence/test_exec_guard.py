@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from agister.engine.destructive.judging import harm_of
+from agister.policy.destructive.wrappers import harm_of
 
 DESTRUCTIVE = r"""
 rm -rf x | rm -fr x | rm -r -f x | rm -Rf x | rm x -rfv | rm --recursive --force x | rm --rec x

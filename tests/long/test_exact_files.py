@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from agister.engine.file_records import decode
+from agister.engine.workspace.file_records import decode
 from support.box import wait_for, write
 from support.reusing import (
     again,

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agister.common.errors import RunError
-from agister.plan.expressions import evaluate, parse, render
-from agister.plan.shapes import expression_faults
+from agister.plan.expressions.syntax import evaluate, parse, render
+from agister.plan.expressions.typecheck import expression_faults
 from support.box import AGISTER
 
 MIB = 1024 * 1024

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from agister.common.errors import RunError
-from agister.plan.expressions import evaluate, holds, parse, render
-from agister.plan.shapes import expression_faults
+from agister.plan.expressions.syntax import evaluate, holds, parse, render
+from agister.plan.expressions.typecheck import expression_faults
 
 NAMES = {
     "r": {"items": [{"n": 2, "tag": "b"}, {"n": 1, "tag": "a"}], "keys": "k", "none": None},

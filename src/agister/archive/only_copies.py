@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
-from agister.engine.file_records import bytes_name, read_record
+from agister.engine.workspace.file_records import bytes_name, read_record
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.model import Artifact

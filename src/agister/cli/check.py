@@ -13,7 +13,7 @@ from agister.common.advice import agister_command
 from agister.common.errors import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, listing
-from agister.engine.launch import Launch, launch_in
+from agister.engine.project import Project, project_in
 from agister.plan.check import Diagnostic, Report, Withheld, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.problems import newer_version_line
@@ -21,8 +21,8 @@ from agister.settings.problems import newer_version_line
 _NODE = re.compile(r"^(node \S+): ")
 
 
-def launch_of(args: Namespace) -> Launch:
-    return launch_in(Path(args.dir or "."), find_home(args.home))
+def launch_of(args: Namespace) -> Project:
+    return project_in(Path(args.dir or "."), find_home(args.home))
 
 
 def check(args: Namespace) -> int:
@@ -30,7 +30,7 @@ def check(args: Namespace) -> int:
     resolver = Resolver(launch.settings)
     report = check_settings(resolver)
     if args.probe:
-        from agister.engine.survey import survey_agents
+        from agister.operations.doctor import survey_agents
 
         found = [finding for finding in survey_agents(resolver, launch.root) if finding.trouble]
         probed = [Diagnostic(f.file, None, None, f.trouble or "", None, [], False) for f in found]

@@ -89,9 +89,9 @@ def _names(kind: str, home: Path, directory: Path) -> list[str]:
         from agister.record.store import Store
 
         return ["last", *Store(home).ids(_MOST_RUNS)]
-    from agister.engine.launch import launch_in
+    from agister.engine.project import project_in
 
     try:
-        return launch_in(directory.expanduser(), home).settings.names(kind)
+        return project_in(directory.expanduser(), home).settings.names(kind)
     except (AgisterError, RuntimeError):  # the second is an unknown ~user
         return []

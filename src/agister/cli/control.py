@@ -41,8 +41,8 @@ def order(args: Namespace) -> int:
 
 def resume(args: Namespace) -> int:
     from agister.cli.run import carry_out, report_unrecorded
-    from agister.engine.repeating import resume_request
-    from agister.engine.requests import checked_limits
+    from agister.engine.replay.request import resume_request
+    from agister.operations.request import checked_limits
 
     home = find_home(args.home)
     store = Store(home)
@@ -69,7 +69,7 @@ def resume(args: Namespace) -> int:
 def _guardrails(args: Namespace) -> dict[str, int]:
     if args.max_calls is None and args.max_rounds is None:
         return {}
-    from agister.engine.council.asking import checked_guardrails
+    from agister.operations.council import checked_guardrails
 
     return checked_guardrails({"max_calls": args.max_calls, "max_rounds": args.max_rounds})
 

@@ -11,8 +11,8 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
-from agister.engine.council.asking import council_request
-from agister.engine.requests import checked_marks
+from agister.operations.council import council_request
+from agister.operations.request import checked_marks
 
 
 def council(args: Namespace) -> int:

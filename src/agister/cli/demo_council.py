@@ -16,7 +16,7 @@ from agister.cli.progress import summary
 from agister.cli.run import execute
 from agister.common.errors import EXIT_CODES
 from agister.deliverables import deliverable
-from agister.engine.council.asking import council_request
+from agister.operations.council import council_request
 from agister.record.council import Claim, Council
 from agister.settings.install import write_files
 from agister.worktree.temp_repository import make_repository

@@ -18,8 +18,8 @@ from agister.cli.run import execute
 from agister.cli.serve import serve_until_stopped
 from agister.common.durations import parse_duration
 from agister.common.errors import EXIT_CODES, AgisterError
-from agister.engine.background import start_detached
 from agister.operations.control import deliver
+from agister.operations.launcher import start_detached
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record
 from agister.record.request import Request

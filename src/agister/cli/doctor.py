@@ -14,11 +14,11 @@ from agister.common.errors import RunError
 from agister.common.home import find_home
 from agister.common.redaction import Redactor
 from agister.common.text import count, one_line
-from agister.engine.checks_ahead import obstacle_ahead
+from agister.engine.admission.unstartable_checks import obstacle_ahead
 from agister.engine.context import inherited_env
-from agister.engine.launch import Launch, launch_in
+from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
-from agister.engine.survey import Surveyed, setup_findings, survey_agents
+from agister.operations.doctor import Surveyed, setup_findings, survey_agents
 from agister.plan.check import check_settings
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
@@ -47,10 +47,10 @@ def doctor(args: Namespace) -> int:
     home, directory = find_home(args.home), Path(args.dir or ".")
     findings = [_git(), _home(home)]
     try:
-        launch = launch_in(directory, home)
+        launch = project_in(directory, home)
         findings.append(_repository(launch))
     except RunError as error:
-        launch = Launch(directory, None, Settings(find_layers(home, None)))
+        launch = Project(directory, None, Settings(find_layers(home, None)))
         said, _, fix = str(error).partition("; ")
         findings.append(Finding("repository", "problem", said, fix or None))
     resolver = Resolver(launch.settings)
@@ -99,7 +99,7 @@ def _home(home: Path) -> Finding:
     return Finding("home", "ok", str(home))
 
 
-def _repository(launch: Launch) -> Finding:
+def _repository(launch: Project) -> Finding:
     if launch.repository is None:
         return Finding(
             "repository",
@@ -178,7 +178,7 @@ def _plans(resolver: Resolver) -> list[Plan]:
     return [plan for plan in plans if plan]
 
 
-def _agents(resolver: Resolver, launch: Launch) -> Iterator[Finding]:
+def _agents(resolver: Resolver, launch: Project) -> Iterator[Finding]:
     surveyed = survey_agents(resolver, launch.root, every_cli=True)
     programs: dict[object, Surveyed] = {}  # agents may run one program with different arguments
     for found in sorted(surveyed, key=lambda found: not found.profile.adapter.FACTS.install):

@@ -11,7 +11,7 @@ from agister.cli.run import redirections, report_unrecorded, result_json, traced
 from agister.common.advice import agister_command_here
 from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.home import find_home
-from agister.engine.exec.order import Order
+from agister.engine.exec.command import ExecCommand
 from agister.engine.exec.runner import ExecRunner, exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
 from agister.record.model import Record
@@ -48,7 +48,7 @@ def _conclude(record: Record, *, quiet: bool) -> int:
     return int(ending["exit_code"]) if is_commands_own else EXIT_CODES[record.status]
 
 
-def _order(args: Namespace) -> Order:
+def _order(args: Namespace) -> ExecCommand:
     argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
     if not argv:
         example = f"{agister_command_here('exec')} -- make test"
@@ -56,7 +56,7 @@ def _order(args: Namespace) -> Order:
     if not all(item.find("=") > 0 for item in args.env):  # it may be a value, so it is not quoted
         raise AgisterError("an --env has no name; write --env NAME=VALUE")
     directory, env = Path(os.path.realpath(args.dir or ".")), pairs("--env", args.env)
-    return Order(
+    return ExecCommand(
         argv, directory, env, args.permission_level, args.confirm, args.include_command_args
     )
 

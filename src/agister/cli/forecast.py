@@ -4,7 +4,7 @@ from collections import Counter
 
 from agister.cli.output import emit, emit_json, table
 from agister.cli.progress import show_saving
-from agister.engine.forecast import Forecaster
+from agister.engine.replay.dry_run import Forecaster
 from agister.record.model import Record
 
 

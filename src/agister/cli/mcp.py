@@ -10,7 +10,7 @@ from pathlib import Path
 from agister.cli.finding import store_of
 from agister.cli.output import emit, emit_json, is_terminal, tell
 from agister.common.errors import AgisterError
-from agister.engine.launch import launch_in, require_document
+from agister.engine.project import project_in, require_document
 from agister.mcp.served import Served
 from agister.plan import describe
 from agister.settings.files import Ref
@@ -42,7 +42,7 @@ def _served(args: Namespace) -> Served:
     if store.is_exported and store.runs != Path(args.exports).expanduser().resolve():
         fix = "give --from the folder that holds it, whose runs are all served"
         raise AgisterError(f"{args.exports} is one run; {fix}")
-    directory = launch_in(Path(args.dir or "."), store.home).directory
+    directory = project_in(Path(args.dir or "."), store.home).directory
     served = Served(store, directory, tuple(dict.fromkeys(args.allow_run)))
     for name in served.allowed:
         resolver, ref = served.resolver(), Ref("workflow", name)

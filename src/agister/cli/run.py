@@ -21,8 +21,8 @@ from agister.common.errors import EXIT_CODES, AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, read_limited
-from agister.engine.requests import make_request
 from agister.engine.runner import Runner
+from agister.operations.request import make_request
 from agister.record.events import Event
 from agister.record.journal import Observer
 from agister.record.log.codec import now

@@ -11,15 +11,15 @@ from urllib.parse import quote
 from agister.cli.output import emit, tell
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.engine.launch import launch_in
+from agister.engine.project import project_in
 from agister.record.store import Store
 
 
 def serve(args: Namespace) -> int:
     home, here = find_home(args.home), Path.cwd()
-    given = [launch_in(Path(directory), home).directory for directory in args.dir]
+    given = [project_in(Path(directory), home).directory for directory in args.dir]
     # Outside a repository, the current directory is served only for want of any other.
-    own = [here] if not given or launch_in(here, home).repository else []
+    own = [here] if not given or project_in(here, home).repository else []
     return serve_until_stopped(home, [*own, *given], args.port)
 
 

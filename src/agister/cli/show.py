@@ -12,9 +12,9 @@ from agister.common.durations import show_duration
 from agister.common.errors import EXIT_USAGE, AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
-from agister.engine.launch import require_document
+from agister.engine.project import require_document
 from agister.plan import describe
-from agister.plan.expressions import Text, as_param
+from agister.plan.expressions.syntax import Text, as_param
 from agister.plan.resolver import Resolver
 from agister.settings import briefs
 from agister.settings.files import Ref

@@ -11,7 +11,7 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import EXIT_USAGE, AgisterError, reason
 from agister.common.home import find_home
 from agister.common.text import count, suggest
-from agister.engine.launch import Launch
+from agister.engine.project import Project
 from agister.plan.resolver import Resolver
 from agister.record.store import Store
 from agister.settings.catalog import Settings
@@ -77,7 +77,7 @@ def _workflow_of(settings: Settings, test: str) -> str | None:
     return document.value.workflow if document and document.value else None
 
 
-def _write_test(args: Namespace, launch: Launch) -> int:
+def _write_test(args: Namespace, launch: Project) -> int:
     from agister.workflow_tests.from_run import test_from
 
     if len(args.names) > 1 or not all(map(_NAME.fullmatch, args.names)):
@@ -105,7 +105,7 @@ def _write_test(args: Namespace, launch: Launch) -> int:
     return 0
 
 
-def _nearest_layer(launch: Launch, home: Path) -> Path:
+def _nearest_layer(launch: Project, home: Path) -> Path:
     """In a repository the test goes beside the code, where it can be committed."""
     if launch.repository is None:
         return home

@@ -10,13 +10,13 @@ from agister.common.errors import RunError, reason
 from agister.common.files import digest, hex_of
 from agister.common.redaction import Redactor
 from agister.engine.control import Control
-from agister.engine.ignored_watch import IgnoredWatch
 from agister.engine.limits import Limits
-from agister.engine.reach import Reach
-from agister.engine.stand_ins import StandIns
-from agister.engine.timeline import Timeline
-from agister.engine.workspace import Workspace
-from agister.plan.readers import Readers
+from agister.engine.overrides import TestOverrides
+from agister.engine.replay.command_inputs import Reach
+from agister.engine.workspace.content_tracker import ContentTracker
+from agister.engine.workspace.ignored_watch import IgnoredWatch
+from agister.engine.workspace.workspace import Workspace
+from agister.plan.steps.output_readers import Readers
 from agister.record import events
 from agister.record.journal import Journal, Writer, storage_error
 from agister.record.model import Artifact, Definition, Error, InPlace
@@ -27,8 +27,8 @@ from agister.settings.catalog import Document
 from agister.worktree.git import REDIRECTS
 
 if TYPE_CHECKING:
-    from agister.engine.resuming import Resume
-    from agister.engine.reuse import Reuse
+    from agister.engine.replay.resume import Resume
+    from agister.engine.replay.reuse import Reuse
 
 _NOT_INHERITED = frozenset(
     (
@@ -43,7 +43,7 @@ def inherited_env() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
 
 
-class Run:
+class RunContext:
     workspace: Workspace
 
     def __init__(
@@ -53,7 +53,7 @@ class Run:
         history: Store,
         journal: Journal,
         limits: Limits,
-        stand_ins: StandIns,
+        stand_ins: TestOverrides,
     ) -> None:
         """The run goes to `store`, and earlier ones are in `history`. A dry run has two."""
         self.history = history
@@ -73,7 +73,7 @@ class Run:
         self.streams: dict[Path, bytes] = {}  # input files that can be read only once
         self.worktree_id: str | None = None
         self.control = Control(self)
-        self.timeline = Timeline(self)
+        self.timeline = ContentTracker(self)
         self.reach = Reach(self)
         self.ignored = IgnoredWatch(self)
         self.reuse: Reuse | None = None

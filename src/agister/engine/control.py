@@ -13,7 +13,7 @@ from agister.record.mailbox import ControlMessage, Mailbox
 from agister.record.model import Approval, Message
 
 if TYPE_CHECKING:
-    from agister.engine.context import Run
+    from agister.engine.context import RunContext
 
 
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
@@ -35,7 +35,7 @@ def _withdrawal() -> RunError:
 
 
 class Control:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: "RunContext") -> None:
         self.nodes: set[str] | None = None
         self._run = run
         self._news = asyncio.Event()  # set and replaced at each order

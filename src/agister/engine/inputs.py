@@ -14,8 +14,8 @@ from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
 from agister.common.text import is_blank
-from agister.engine.context import Run
-from agister.plan.expressions import Names, Text, as_param, render, render_text
+from agister.engine.context import RunContext
+from agister.plan.expressions.syntax import Names, Text, as_param, render, render_text
 from agister.settings import briefs
 from agister.settings.formats import documents as d
 
@@ -51,7 +51,7 @@ class Values:
 
     def __init__(
         self,
-        run: Run,
+        run: RunContext,
         params: dict[str, Any],
         forms: Mapping[str, d.Brief],
         standing: Mapping[str, Value] | None = None,

@@ -12,20 +12,20 @@ from agister.common.exact_text import readable
 from agister.common.jsonvalues import map_strings
 from agister.common.processes.blocking import stopping_when
 from agister.common.version import VERSION
-from agister.engine.admission import Admitted, admit
-from agister.engine.command import EXACT_STDOUT
-from agister.engine.context import Run
+from agister.engine.admission.admit import Admitted, admit
+from agister.engine.context import RunContext
 from agister.engine.control import cancelled
-from agister.engine.ending import Ending
-from agister.engine.frames import Outcome
-from agister.engine.launch import Launch, launch_for, require_document
+from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
-from agister.engine.repeating import reuse_request
-from agister.engine.stand_ins import StandIns
-from agister.engine.walk import Walker
-from agister.engine.workspace import Workspace
-from agister.plan.expressions import holds
-from agister.plan.readers import Readers
+from agister.engine.overrides import TestOverrides
+from agister.engine.project import Project, project_for, require_document
+from agister.engine.replay.request import reuse_request
+from agister.engine.steps.command import EXACT_STDOUT
+from agister.engine.steps.scope import Outcome
+from agister.engine.steps.walker import Walker
+from agister.engine.workspace.workspace import Workspace
+from agister.plan.expressions.syntax import holds
+from agister.plan.steps.output_readers import Readers
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
 from agister.record.model import Record
@@ -45,12 +45,12 @@ class Runner:
         observer: Observer | None = None,
         outputs: Collection[Path] = (),
         *,
-        launch: Launch | None = None,
-        stand_ins: StandIns | None = None,
+        launch: Project | None = None,
+        stand_ins: TestOverrides | None = None,
     ) -> None:
         """`outputs` are files that the caller is writing, such as its redirected stdout."""
         self._given_launch = launch
-        self._stand_ins = stand_ins or StandIns()
+        self._stand_ins = stand_ins or TestOverrides()
         self._request = request
         self._store = Store(home)
         self._observer = observer
@@ -86,7 +86,7 @@ class Runner:
                     await asyncio.wait([task])
             raise
 
-    def _launch(self) -> Launch | RunError:
+    def _launch(self) -> Project | RunError:
         """Raises for a usage error, which leaves no run. A refusal is returned, to be recorded."""
         if self._given_launch:
             return self._given_launch
@@ -95,7 +95,7 @@ class Runner:
                 self._request = reuse_request(self._request, self._store)
             request = self._request
             self._refuse_to_repeat_an_exec()
-            launch = launch_for(request, self._store.home)
+            launch = project_for(request, self._store.home)
         except RunError as refusal:
             return refusal
         if not launch.settings.problems:
@@ -125,9 +125,11 @@ class Runner:
             except OSError as error:
                 raise storage_error(error) from None
             held.callback(journal.close)
-            run = Run(self._request, store, self._store, journal, self._limits, self._stand_ins)
+            run = RunContext(
+                self._request, store, self._store, journal, self._limits, self._stand_ins
+            )
             self._scratch = run.scratch
-            ending = Ending(run, self._outputs)
+            ending = RunFinisher(run, self._outputs)
             if isinstance(launch, RunError):
                 run.workspace = Workspace(Path(self._request.cwd), None)
                 outcome = Outcome(error=launch)
@@ -141,7 +143,9 @@ class Runner:
             ending.finish(outcome)
         return journal.record
 
-    async def _work(self, run: Run, launch: Launch, held: ExitStack, ending: Ending) -> Outcome:
+    async def _work(
+        self, run: RunContext, launch: Project, held: ExitStack, ending: RunFinisher
+    ) -> Outcome:
         request = self._request
         try:
             with (
@@ -170,7 +174,7 @@ class Runner:
             return Outcome(outcome.output, storage_error(error))
         return outcome
 
-    async def _walk(self, run: Run, admitted: Admitted, outer: Limits) -> Outcome:
+    async def _walk(self, run: RunContext, admitted: Admitted, outer: Limits) -> Outcome:
         plan, replaced = admitted.plan, self._request.replaced_limits
         timeout = None if "timeout" in replaced else plan.timeout
         max_usd = None if "max_cost_usd" in replaced else plan.max_cost_usd
@@ -181,7 +185,7 @@ class Runner:
                     scope.carry(carried.cost.known_usd, carried.seconds)
             return await Walker(run, admitted.session).workflow(plan, admitted.params, limits)
 
-    async def _settle(self, run: Run, outcome: Outcome) -> None:
+    async def _settle(self, run: RunContext, outcome: Outcome) -> None:
         """A run that did not complete is no reason to drop later work."""
         if self._request.dry_run:
             if not outcome.error and not run.has_started:

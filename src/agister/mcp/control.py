@@ -8,12 +8,12 @@ from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
-from agister.engine.background import confine_files, start_detached
-from agister.engine.requests import make_request
 from agister.mcp.runs import Run, shown
 from agister.mcp.served import Served
 from agister.mcp.tools import Arguments, RunName, Tool
 from agister.operations.control import deliver
+from agister.operations.launcher import confine_files, start_detached
+from agister.operations.request import make_request
 from agister.record.mailbox import ControlMessage
 from agister.record.run_folder import RunFolder
 

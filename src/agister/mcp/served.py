@@ -6,7 +6,7 @@ from threading import Event
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
-from agister.engine.launch import Launch, launch_in
+from agister.engine.project import Project, project_in
 from agister.plan.resolver import Resolver
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -19,9 +19,9 @@ class Served:
     allowed: tuple[str, ...]  # the workflows that may be started
     closing: Event = field(default_factory=Event)
 
-    def launch(self) -> Launch:
+    def launch(self) -> Project:
         """Read anew each time, as settings are edited while a server lives."""
-        return launch_in(self.directory, self.store.home)
+        return project_in(self.directory, self.store.home)
 
     def resolver(self) -> Resolver:
         settings = self.launch().settings

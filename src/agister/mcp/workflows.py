@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from agister.engine.launch import require_document
+from agister.engine.project import require_document
 from agister.mcp.served import Served
 from agister.mcp.tools import Arguments, Tool
 from agister.plan import describe

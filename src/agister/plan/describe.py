@@ -7,10 +7,10 @@ import msgspec
 from agister.common.redaction import MARK, is_secret_name
 from agister.plan import model
 from agister.plan.check import all_refs, diagnostic
-from agister.plan.model import Binding, Plan, Profile, Work
+from agister.plan.model import Binding, Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import required
+from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
-from agister.plan.trace import Trace
 from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -20,7 +20,7 @@ Json = dict[str, Any]
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
-def _state(trace: Trace) -> Json:
+def _state(trace: Resolution) -> Json:
     # A missing verify document is the repository's to supply, and no fault of what names it.
     findings = [finding for finding in trace.findings if finding.kind != "missing"]
     if not findings:
@@ -30,7 +30,7 @@ def _state(trace: Trace) -> Json:
     return {"status": kind, "reason": f"{through}{problem}"}
 
 
-def _is_base(trace: Trace) -> bool:
+def _is_base(trace: Resolution) -> bool:
     return trace.ref.kind == "process" and trace.ref.name in trace.settings.bases
 
 
@@ -51,9 +51,9 @@ def details(resolver: Resolver, ref: Ref) -> Json:
     shown = entry(resolver, ref)
     if isinstance(resolved, Plan):
         shown |= _workflow(resolved)
-    elif isinstance(resolved, Work):
+    elif isinstance(resolved, ResolvedProcess):
         shown |= _process(resolved)
-    elif isinstance(resolved, Profile):
+    elif isinstance(resolved, ResolvedAgent):
         shown |= _agent(resolved)
     if ref.kind == "process":
         shown["extended_by"] = resolver.settings.bases.get(ref.name, [])
@@ -79,7 +79,7 @@ def _inputs(inputs: Inputs) -> Json:
     return {"params": params, "inputs": msgspec.to_builtins(inputs.values)}
 
 
-def _process(work: Work) -> Json:
+def _process(work: ResolvedProcess) -> Json:
     process = work.process
     return {
         "extends": process.extends,
@@ -124,7 +124,7 @@ def _shortfalls(facts: Capabilities) -> list[str]:
     return [*(said for said, able in abilities.items() if not able), *facts.shortfalls]
 
 
-def _agent(profile: Profile) -> Json:
+def _agent(profile: ResolvedAgent) -> Json:
     agent = profile.agent
     shown = (
         "runtime",
@@ -299,7 +299,7 @@ def tree(resolver: Resolver) -> list[Json]:
         other for trace in traces.values() for others in trace.uses.values() for other in others
     }
 
-    def branch(ref: Ref, trace: Trace, above: tuple[Ref, ...]) -> Json:
+    def branch(ref: Ref, trace: Resolution, above: tuple[Ref, ...]) -> Json:
         below = [r for r in trace.uses.get(ref, ()) if r not in above and r.kind != "service"]
         if ref.kind == "workflow" and len(above) > 1:  # it has a tree of its own
             below = []

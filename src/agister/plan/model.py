@@ -6,8 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
-from agister.plan.expressions import Expression
-from agister.plan.shapes import Shape
+from agister.plan.expressions.syntax import Expression
+from agister.plan.expressions.typecheck import Shape
 from agister.record.council import Guardrails
 from agister.record.model import Permissions
 from agister.runtimes.protocol import Adapter
@@ -20,7 +20,7 @@ MOST_ITEMS = 10_000
 MOST_NESTING = 32
 
 
-class Work(Struct, frozen=True, kw_only=True):
+class ResolvedProcess(Struct, frozen=True, kw_only=True):
     """A process with everything that it names."""
 
     name: str
@@ -47,7 +47,7 @@ class Work(Struct, frozen=True, kw_only=True):
         return bool(self.process.workspace.clean or self.verification)
 
 
-class Profile(Struct, frozen=True, kw_only=True):
+class ResolvedAgent(Struct, frozen=True, kw_only=True):
     """An agent with everything that it names."""
 
     name: str
@@ -59,7 +59,7 @@ class Profile(Struct, frozen=True, kw_only=True):
 
 
 class Binding(Struct, frozen=True):
-    profile: Profile
+    profile: ResolvedAgent
     permissions: Permissions
 
 
@@ -89,7 +89,7 @@ class Step(Struct, frozen=True, kw_only=True, dict=True):
 
 class CallStep(Step, frozen=True, kw_only=True):
     kind = "call"
-    work: Work
+    work: ResolvedProcess
     binding: Binding
     fallback: Binding | None
     given: dict[str, Any]  # its params, as templates

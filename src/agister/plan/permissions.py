@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agister.plan.model import Profile, Work
+from agister.plan.model import ResolvedAgent, ResolvedProcess
 from agister.record.model import Permissions
 from agister.settings.formats.documents import Process, Service
 
@@ -26,13 +26,15 @@ def forbidden(process: Process, service: Service) -> dict[str, str]:
     }
 
 
-def can_be_granted(work: Work, service: Service) -> bool:
+def can_be_granted(work: ResolvedProcess, service: Service) -> bool:
     """If not, that is a problem of the process already, and no agent is to blame."""
     possible = set(service.permissions) - forbidden(work.process, service).keys()
     return required(work.process) <= possible
 
 
-def plan_permissions(work: Work, profile: Profile, service: Service) -> Permissions:
+def plan_permissions(
+    work: ResolvedProcess, profile: ResolvedAgent, service: Service
+) -> Permissions:
     process = work.process
     require = required(process)
     declared = require | set(process.tools.allow)
@@ -96,7 +98,7 @@ def _any(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> li
 
 
 def _why_not(
-    profile: Profile,
+    profile: ResolvedAgent,
     offers: dict[str, set[str]],
     safe: dict[str, set[str]],
     require: set[str],

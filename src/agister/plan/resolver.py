@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agister.plan.agents import check_mapping, resolve_agent
-from agister.plan.model import Plan, Profile, Work
-from agister.plan.nesting import Nesting
-from agister.plan.processes import check_permission_names, check_verification, resolve_process
-from agister.plan.tests import check_test
-from agister.plan.trace import Trace
-from agister.plan.values import check_form
-from agister.plan.workflows import WorkflowPlanner
+from agister.plan.documents.agent import check_mapping, resolve_agent
+from agister.plan.documents.child_cycles import Nesting
+from agister.plan.documents.process import (
+    check_permission_names,
+    check_verification,
+    resolve_process,
+)
+from agister.plan.documents.test import check_test
+from agister.plan.documents.values import check_form
+from agister.plan.documents.workflow import WorkflowPlanner
+from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.resolution import Resolution
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.documents import Service
@@ -24,8 +28,8 @@ class Resolver:
         self.settings = settings
         self.agents = agents or {}
         self.nesting = Nesting(settings)
-        self._resolved: dict[Ref, tuple[Any, Trace]] = {}
-        self._service = Trace(settings, SERVICE)
+        self._resolved: dict[Ref, tuple[Any, Resolution]] = {}
+        self._service = Resolution(settings, SERVICE)
         document = self._service.take(SERVICE)
         assert document  # the built-in layer has it
         # With a broken service, the built-in one still lets every other problem be found.
@@ -36,13 +40,13 @@ class Resolver:
             names = getattr(self.service, field)
             check_permission_names(self._service, document, (field,), names, self.service)
 
-    def workflow(self, name: str) -> tuple[Plan | None, Trace]:
+    def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))
 
-    def process(self, name: str) -> tuple[Work | None, Trace]:
+    def process(self, name: str) -> tuple[ResolvedProcess | None, Resolution]:
         return self.resolve(Ref("process", name))
 
-    def agent(self, name: str) -> tuple[Profile | None, Trace]:
+    def agent(self, name: str) -> tuple[ResolvedAgent | None, Resolution]:
         return self.resolve(Ref("agent", name))
 
     def workflows_binding(self, process: str) -> list[str]:
@@ -51,12 +55,12 @@ class Resolver:
         ref, names = Ref("process", process), self.settings.names("workflow")
         return [name for name in names if ref in self.workflow(name)[1].documents]
 
-    def resolve(self, ref: Ref) -> tuple[Any, Trace]:
+    def resolve(self, ref: Ref) -> tuple[Any, Resolution]:
         if ref == SERVICE:
             return self.service, self._service
         if ref not in self._resolved:
             for needed in self._inner_first(ref):
-                trace = Trace(self.settings, needed)
+                trace = Resolution(self.settings, needed)
                 resolved = self._resolve(trace)
                 # What could be read of a broken document served to check it, and goes no further.
                 document = trace.documents.get(needed)
@@ -69,7 +73,7 @@ class Resolver:
         names = self.nesting.innermost_first(ref.name, lambda n: (ref.kind, n) in self._resolved)
         return [Ref(ref.kind, name) for name in names]
 
-    def _resolve(self, trace: Trace) -> Any:
+    def _resolve(self, trace: Resolution) -> Any:
         ref = trace.ref
         if ref.kind == "workflow":
             return WorkflowPlanner(self, trace).plan()
@@ -91,11 +95,11 @@ class Resolver:
         elif ref.kind == "test":
             check_test(trace, document)
         elif ref.kind == "council":
-            from agister.plan.councils import check_council
+            from agister.plan.documents.council import check_council
 
             check_council(self, trace, document)
         elif ref.kind == "goals":
-            from agister.plan.goals import GoalsChecker
+            from agister.plan.documents.goals import GoalsChecker
 
             trace.absorb(self._service)
             GoalsChecker(self, trace, document).check()

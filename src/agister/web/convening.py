@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import EXIT_USAGE, AgisterError
-from agister.engine.council.asking import council_request
+from agister.operations.council import council_request
 from agister.record.request import Request
 from agister.web.errors import Refusal
 

@@ -11,7 +11,7 @@ import msgspec
 
 from agister.common.errors import EXIT_BUG, EXIT_CODES, AgisterError
 from agister.common.text import one_line
-from agister.engine.forecast import Forecast, Forecaster
+from agister.engine.replay.dry_run import Forecast, Forecaster
 from agister.record.request import Request
 
 _PATIENCE, _GRACE = 120, 2  # seconds

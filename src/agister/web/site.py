@@ -7,7 +7,7 @@ from threading import Event
 
 from litestar.di import NamedDependency
 
-from agister.engine.launch import Launch, launch_in
+from agister.engine.project import Project, project_in
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.web.errors import Refusal
@@ -37,7 +37,7 @@ class Site:
         run_id = self.run_id(name)
         return RunFolder(self.store.read(run_id), self.store.folder(run_id))
 
-    def launch(self, directory: str | None = None) -> Launch:
+    def launch(self, directory: str | None = None) -> Project:
         """Where a run may start, with its settings as they are now."""
         first = self.directories[0]
         try:
@@ -45,7 +45,7 @@ class Site:
             is_near = any(map(asked.is_relative_to, self._roots())) and asked.is_dir()
         except (OSError, ValueError, RuntimeError):
             is_near = False
-        launch = launch_in(asked, self.store.home) if is_near else None
+        launch = project_in(asked, self.store.home) if is_near else None
         # A repository that lies inside a served one has settings that nobody chose to trust.
         if launch is None or (launch.repository and launch.root not in self._roots()):
             said = f"runs start only in {', '.join(map(str, self.directories))}"

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 
 from agister.common.errors import RunError
-from agister.engine.background import confine_files, start_detached
-from agister.engine.forecast import Forecast
-from agister.engine.launch import require_document
-from agister.engine.repeating import resume_request
-from agister.engine.requests import checked_limits, checked_marks, make_request
+from agister.engine.project import require_document
+from agister.engine.replay.dry_run import Forecast
+from agister.engine.replay.request import resume_request
+from agister.operations.launcher import confine_files, start_detached
+from agister.operations.request import checked_limits, checked_marks, make_request
 from agister.record.model import Record
 from agister.record.redact_json import redacted
 from agister.record.request import Request
@@ -177,7 +177,7 @@ def _for_councils(request: Request, body: RunBody) -> Request:
 def _guardrails(given: dict[str, Any]) -> dict[str, Any]:
     checked: dict[str, Any] = {}
     for name, value in given.items():
-        from agister.engine.council.asking import checked_guardrails
+        from agister.operations.council import checked_guardrails
 
         with about(f"guardrails.{name}"):
             checked |= checked_guardrails({name: value})

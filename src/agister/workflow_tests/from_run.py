@@ -13,9 +13,9 @@ from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.redaction import Redactor
 from agister.engine.context import inherited_env
-from agister.engine.earlier import Trees
-from agister.engine.repeating import as_asked
-from agister.engine.workspace import Workspace
+from agister.engine.replay.rebuild import Trees
+from agister.engine.replay.request import as_asked
+from agister.engine.workspace.workspace import Workspace
 from agister.record.model import Call, ContentIds, Input, Record, Turn, all_inputs
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store

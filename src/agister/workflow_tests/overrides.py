@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from agister.common.errors import RunError
-from agister.engine.stand_ins import StandIns
+from agister.engine.overrides import TestOverrides
 from agister.record.model import Approval
 from agister.runtimes.adapters import scripted
 from agister.settings.catalog import Settings
@@ -21,7 +21,7 @@ AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
 
 
-class Scripts(StandIns):
+class Scripts(TestOverrides):
     is_test = True
 
     def __init__(self, test: Test, folder: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from agister.common.errors import AgisterError, reason
-from agister.engine.launch import Launch
+from agister.engine.project import Project
 from agister.engine.runner import Runner
 from agister.plan.resolver import Resolver
 from agister.record.model import Record
@@ -65,7 +65,7 @@ def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) 
         cwd=str(root),
         agents=AGENTS,
     )
-    launch = Launch(root, find_repository(root), settings)
+    launch = Project(root, find_repository(root), settings)
     runner = Runner(request, folder / "home", coverage, launch=launch, stand_ins=scripts)
     record = asyncio.run(runner.run())
     return list(_unscripted(test, record, scripts)) or list(unmet(test.expect, record, root))

@@ -20,7 +20,7 @@ from agister.delivery.git import (
     uncommitted,
     untracked,
 )
-from agister.engine.apart import prefixes, relative
+from agister.engine.workspace.excluded_files import prefixes, relative
 from agister.settings.layers import FOLDER
 from agister.worktree.git import find_repository, join_paths, line, split_paths
 

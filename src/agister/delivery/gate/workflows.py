@@ -9,11 +9,11 @@ from msgspec import structs
 
 from agister.delivery.commits import MESSAGE_FIELD
 from agister.delivery.gate.model import Advice, Options, StopError
-from agister.engine.launch import launch_for, require_document
-from agister.engine.programs import locate
+from agister.engine.admission.agent_programs import locate
+from agister.engine.project import project_for, require_document
+from agister.plan.expressions.typecheck import Shape
 from agister.plan.model import DEFAULT_TIMEOUT, CallStep, Plan
 from agister.plan.resolver import Resolver
-from agister.plan.shapes import Shape
 from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
@@ -96,7 +96,7 @@ class Workflows:
         return sorted({path for path, _ in differing})
 
     def _resolve(self, request: Request) -> tuple[Plan, set[tuple[str, str]]]:
-        launch = launch_for(request, self._home)
+        launch = project_for(request, self._home)
         if launch.settings.problems:
             raise StopError("\n".join(map(str, launch.settings.problems)))
         require_document(launch.settings, Ref("workflow", request.workflow))

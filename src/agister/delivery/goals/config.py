@@ -7,10 +7,10 @@ from msgspec import Struct, structs
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.delivery.goals.model import Goal
-from agister.engine.launch import launch_in
-from agister.plan.goals import GOALS, skill_of
+from agister.engine.project import project_in
+from agister.plan.documents.goals import GOALS, skill_of
+from agister.plan.documents.roles import GATE, ROLES, role_process
 from agister.plan.resolver import Resolver
-from agister.plan.roles import GATE, ROLES, role_process
 from agister.settings.files import Ref
 from agister.settings.formats.documents import Process, Verification
 from agister.settings.formats.goals import Binding, Bindings, Goals
@@ -35,7 +35,7 @@ def settings_of(goal: Goal, home: Path) -> GoalSettings:
 
 
 def goal_settings(directory: Path, home: Path) -> GoalSettings:
-    settings = launch_in(directory, home).settings
+    settings = project_in(directory, home).settings
     if settings.problems:
         raise AgisterError("\n".join(map(str, settings.problems)))
     if settings.get(GOALS) is None:

@@ -15,7 +15,7 @@ from agister.delivery.git import head_of
 from agister.delivery.goals.model import Goal, Invocation
 from agister.delivery.goals.moves import stamp
 from agister.delivery.goals.shift import POLL, Claimed
-from agister.engine.repeating import resume_request
+from agister.engine.replay.request import resume_request
 from agister.engine.runner import Runner
 from agister.record.events import Event, RunStarted, WarningRaised
 from agister.record.index.entries import Filter

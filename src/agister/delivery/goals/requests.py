@@ -11,7 +11,7 @@ from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.context import context_of
 from agister.delivery.goals.contracts import Json, duty_of, schema_of
 from agister.delivery.goals.model import Goal
-from agister.plan.roles import role_at, step_at
+from agister.plan.documents.roles import role_at, step_at
 from agister.record.request import Request
 from agister.settings.formats.goals import Binding, Bindings
 

@@ -8,7 +8,7 @@ from agister.common.text import listing, one_line
 from agister.delivery.commits import usable_message
 from agister.delivery.goals.contracts import Json, identity_of, item_id, keyed
 from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
-from agister.plan.roles import role_at
+from agister.plan.documents.roles import role_at
 from agister.record.model import Call
 from agister.record.run_folder import RunFolder
 from agister.runtimes.protocol import exit_in_words

@@ -13,7 +13,7 @@ from agister.engine.check_start.files import locate, missing, not_on_path
 from agister.engine.check_start.make import makefile_in
 from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
 from agister.engine.check_start.walk import is_shell_script
-from agister.engine.destructive.shell import commands_in
+from agister.policy.destructive.shell import commands_in
 from agister.runtimes.protocol import mapping
 
 _LONGEST_SCRIPT = 64 * 1024

@@ -10,19 +10,19 @@ from agister.common.errors import RunError
 from agister.common.files import require_directory
 from agister.common.processes.guardian import guarded
 from agister.common.processes.process_tree import mark_name
-from agister.engine.apart import prefixes, relative
-from agister.engine.context import Run
-from agister.engine.ending import Ending
-from agister.engine.exec.hiding import Hider
-from agister.engine.exec.order import NAME, Order
-from agister.engine.exec.presence import Presence
+from agister.engine.admission.worktree_lock import UNHELD, clear_notes, reap, take_hold
+from agister.engine.context import RunContext
+from agister.engine.exec.command import NAME, ExecCommand
+from agister.engine.exec.env_redactor import EnvRedactor
+from agister.engine.exec.other_runs import Presence
 from agister.engine.exec.step import ExecStep
-from agister.engine.frames import Outcome
-from agister.engine.holding import UNHELD, clear_notes, reap, take_hold
-from agister.engine.launch import Launch
+from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
-from agister.engine.requests import make_request
+from agister.engine.project import Project
 from agister.engine.runner import Runner
+from agister.engine.steps.scope import Outcome
+from agister.engine.workspace.excluded_files import prefixes, relative
+from agister.operations.request import make_request
 from agister.record import events
 from agister.record.journal import Observer, storage_error
 from agister.record.model import ContentIds, InPlace
@@ -32,10 +32,10 @@ from agister.worktree.git import Repository, find_repository
 from agister.worktree.holds import Hold, holders, worktree_id
 
 
-def exec_request(order: Order, **options: Any) -> Request:
+def exec_request(order: ExecCommand, **options: Any) -> Request:
     """`options` are those of `make_request`."""
     require_directory(order.directory)
-    request, hider = make_request(NAME, {}, **options), Hider(order.env)
+    request, hider = make_request(NAME, {}, **options), EnvRedactor(order.env)
     hide = hider.redactor.values
     request.exec = order.as_kept(hider)
     request.label = request.label and hide(request.label)
@@ -47,7 +47,7 @@ def exec_request(order: Order, **options: Any) -> Request:
 class ExecRunner(Runner):
     def __init__(
         self,
-        order: Order,
+        order: ExecCommand,
         request: Request,
         home: Path,
         observer: Observer | None,
@@ -59,15 +59,17 @@ class ExecRunner(Runner):
         self._order = order
         self._targets = targets
 
-    def _launch(self) -> Launch | RunError:
+    def _launch(self) -> Project | RunError:
         directory = self._order.directory
         try:
-            return Launch(directory, find_repository(directory), Settings([]))
+            return Project(directory, find_repository(directory), Settings([]))
         except RunError as refusal:
             return refusal
 
-    async def _work(self, run: Run, launch: Launch, held: ExitStack, ending: Ending) -> Outcome:
-        hider = Hider(self._order.env)
+    async def _work(
+        self, run: RunContext, launch: Project, held: ExitStack, ending: RunFinisher
+    ) -> Outcome:
+        hider = EnvRedactor(self._order.env)
         try:
             self._order.check_permitted()
             run.redactor = hider.redactor
@@ -86,7 +88,7 @@ class ExecRunner(Runner):
         except OSError as error:
             return Outcome(error=storage_error(error))
 
-    def _open(self, run: Run, *, holds: bool) -> InPlace:
+    def _open(self, run: RunContext, *, holds: bool) -> InPlace:
         workspace, root = run.workspace, run.workspace.root
         if workspace.repository is None:
             return InPlace(path=str(root))
@@ -106,7 +108,7 @@ class ExecRunner(Runner):
         )
 
 
-async def _enter(run: Run, limits: Limits, held: ExitStack) -> Presence | None:
+async def _enter(run: RunContext, limits: Limits, held: ExitStack) -> Presence | None:
     """Only `--wait` takes a hold: the caller may be inside a run, and the command may start one."""
     repository, presence, locks = run.workspace.repository, None, []
     if repository and run.request.wait:

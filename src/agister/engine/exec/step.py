@@ -10,12 +10,12 @@ from typing import Any
 from agister.common.errors import RunError, reason
 from agister.common.redaction import MARK
 from agister.common.threads import in_thread
-from agister.engine.context import Run
-from agister.engine.exec.hiding import Hider
-from agister.engine.exec.order import NAME, Order, shown
-from agister.engine.exec.presence import Presence
-from agister.engine.frames import Outcome
+from agister.engine.context import RunContext
+from agister.engine.exec.command import NAME, ExecCommand, shown
+from agister.engine.exec.env_redactor import EnvRedactor
+from agister.engine.exec.other_runs import Presence
 from agister.engine.limits import Limits
+from agister.engine.steps.scope import Outcome
 from agister.record import events
 from agister.record.model import Artifact, Binding
 from agister.runtimes.protocol import exit_in_words
@@ -36,7 +36,9 @@ def _ending(code: int | None, *, started: bool = True) -> dict[str, Any]:
 
 
 class ExecStep:
-    def __init__(self, run: Run, order: Order, hider: Hider, targets: tuple[int, int]) -> None:
+    def __init__(
+        self, run: RunContext, order: ExecCommand, hider: EnvRedactor, targets: tuple[int, int]
+    ) -> None:
         assert run.request.exec
         self._run = run
         self._order = order

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.engine.repeating import as_asked
+from agister.engine.replay.request import as_asked
 from agister.record.redact import scrubber_of
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from agister.common.files import hex_of
-from agister.engine import reach
+from agister.engine.replay import command_inputs
 from agister.record.model import Call, Definition, Input, Record
 from agister.record.run_folder import RunFolder
 from agister.reports.diff.text import Differ, Difference
@@ -65,8 +65,10 @@ class Causes:
         ]
         parts = [p for p in {**a.key, **b.key} if a.key and b.key and a.key.get(p) != b.key.get(p)]
         # What a command may have read is a cause only if it then ended otherwise.
-        may_count = ended_apart and all(part in c.key for c in (a, b) for part in reach.PARTS)
-        parts = [part for part in parts if may_count or part not in reach.PARTS]
+        may_count = ended_apart and all(
+            part in c.key for c in (a, b) for part in command_inputs.PARTS
+        )
+        parts = [part for part in parts if may_count or part not in command_inputs.PARTS]
         if not (found or parts or ended_apart):
             return []
         same = [part for part in a.key if a.key[part] == b.key.get(part)]

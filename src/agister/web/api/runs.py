@@ -8,7 +8,7 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
-from agister.engine.forecast import Forecast
+from agister.engine.replay.dry_run import Forecast
 from agister.record.fold.cache import record_json
 from agister.record.index.entries import Entry
 from agister.record.index.query import find_runs

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
-from agister.engine.launch import require_document
+from agister.engine.project import require_document
 from agister.plan import describe
 from agister.plan.resolver import Resolver
 from agister.record.redact_json import redacted

@@ -7,7 +7,7 @@ from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
-from agister.engine.launch import require_document
+from agister.engine.project import require_document
 from agister.plan import describe
 from agister.plan.check import check_settings
 from agister.plan.resolver import Resolver

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.python_paths import import_sources
-from agister.engine.named_files import RECIPES, named_files, start_of
+from agister.engine.workspace.named_files import RECIPES, named_files, start_of
 
 _WORD = re.compile(r"[\w./+-]+")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*")

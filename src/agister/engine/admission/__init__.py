@@ -1,0 +1,1 @@
+"""Everything that is checked between a request and its first step."""

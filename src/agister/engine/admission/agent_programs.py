@@ -1,0 +1,115 @@
+"""Find the agent CLIs, and ask them for their versions."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.advice import path_from_here
+from agister.common.errors import RunError
+from agister.engine.limits import Limits
+from agister.plan.model import ResolvedAgent
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program, supervise
+from agister.worktree.git import Repository
+
+_PROBE_SECONDS = 20
+
+
+def locate(profile: ResolvedAgent, root: Path, env: Mapping[str, str]) -> str:
+    program = profile.command[0]
+    path = profile.agent.env.get("PATH", env.get("PATH"))
+    if found := shutil.which(str(root / program) if os.sep in program else program, path=path):
+        return found
+    said = "is not installed or not on PATH"
+    fix = "install it, or correct the agent's command"
+    if (root / program).is_file() and os.sep in program:
+        said, fix = "is not executable", f"run `chmod +x {path_from_here(root, program)}`"
+    elif " " in program and len(profile.command) == 1:
+        fix = "a command given as one string is one word, so write its arguments as a list"
+    elif install := profile.adapter.FACTS.install:
+        fix = f"install it with `{install}`, or choose another agent with --agent"
+    raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {said}; {fix}")
+
+
+def check_committed(profile: ResolvedAgent, repository: Repository, revision: str) -> None:
+    """Under `--settings-from`, a change must not replace the script of the agent that judges it."""
+    from agister.worktree.commit_files import CommitPath
+
+    root = repository.root
+    committed = CommitPath.root_of(repository, repository.require_commit(revision))
+    for name in _paths_named(profile.command, root):
+        was = (committed / name).read_bytes() if (committed / name).is_file() else None
+        if repository.file_differs(name, was):
+            said = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
+            fix = "have the agent run a copy outside the worktree"
+            raise RunError("worktree", f"--settings-from: {said}; {fix}")
+
+
+def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
+    """The places in the worktree that a word, or the value of a `--flag=value`, could name."""
+    words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
+    texts = [*words, *(word.partition("=")[2] for word in words)]
+    paths = [
+        Path(settle(root / text))
+        for text in texts
+        if text and "\0" not in text
+        for settle in (os.path.normpath, os.path.realpath)
+    ]
+    return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
+
+
+class Probed(NamedTuple):
+    code: int | None  # None if it could not start
+    stdout: str = ""
+    stderr: str = ""
+
+
+async def probe(
+    profile: ResolvedAgent,
+    arguments: tuple[str, ...],
+    root: Path,
+    env: Mapping[str, str],
+    run_id: str,
+    limits: Limits,
+) -> Probed:
+    """Run an agent's CLI briefly, with no model."""
+    stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
+    program = Program([*profile.command, *arguments], root, {**env, **profile.agent.env})
+    with limits.narrowed(timeout=_PROBE_SECONDS) as own:
+        try:
+            ended = await supervise(program, run_id, own.stopped, stdout.feed, stderr.feed)
+        except OSError:
+            return Probed(None)
+    return Probed(ended.code, stdout.text(), stderr.text())
+
+
+async def probe_version(
+    profile: ResolvedAgent, root: Path, env: Mapping[str, str], run_id: str, limits: Limits
+) -> str | None:
+    """A probe only observes: whatever goes wrong, the version is just unknown."""
+    probed = await probe(profile, ("--version",), root, env, run_id, limits)
+    found = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
+    return found[0] if found and probed.code == 0 else None
+
+
+def version_warning(
+    profile: ResolvedAgent, primitives: list[str], version: str | None
+) -> str | None:
+    items = profile.mapping.primitives.items
+    runtime = profile.agent.runtime
+    if version is None:
+        return f"`{profile.command[0]} --version` gave no version, so {runtime} is unverified"
+    unverified = [
+        name for name in primitives if not version.startswith(tuple(items[name].verified))
+    ]
+    if not unverified:
+        return None
+    known = sorted({prefix for name in unverified for prefix in items[name].verified})
+    tried = ", ".join(prefix + "x" * prefix.endswith(".") for prefix in known) or "none"
+    return (
+        f"{runtime} {version} is unverified for {', '.join(unverified)} (verified: {tried}), "
+        "so they may grant more or less than the plan says"
+    )

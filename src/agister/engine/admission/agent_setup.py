@@ -1,0 +1,71 @@
+"""What an agent's CLI lacks on this machine: a working sandbox, or parts of its configuration."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.text import listing, one_line
+from agister.engine.admission.agent_programs import probe
+from agister.engine.context import RunContext
+from agister.engine.limits import Limits
+from agister.plan.model import Binding, ResolvedAgent
+from agister.runtimes.protocol import LeftOut, Place
+from agister.worktree.git import GitError, Repository, git, line
+
+
+async def sandbox_trouble(
+    profile: ResolvedAgent, root: Path, env: Mapping[str, str], run_id: str, limits: Limits
+) -> str | None:
+    """Why the CLI's sandbox cannot start, and the fix. Any other failure of the probe is none."""
+    sandbox = profile.adapter.FACTS.sandbox
+    if sandbox is None or set(sandbox.unused_by) & set(profile.command):
+        return None
+    probed = await probe(profile, sandbox.probe, root, env, run_id, limits)
+    if probed.code and (found := re.search(sandbox.failure, probed.stderr)):
+        said = f"the sandbox of {profile.command[0]} cannot start ({one_line(found[0], 300)})"
+        return f"{said}, so it could run no command; {sandbox.fix}"
+    return None
+
+
+async def check_sandboxes(run: RunContext, bindings: Iterable[Binding], limits: Limits) -> None:
+    """Refuse agents whose sandbox cannot start: they would answer without reading anything."""
+    profiles = {
+        (b.profile.command, tuple(b.profile.agent.env.items())): b.profile
+        for b in bindings
+        if (sandbox := b.profile.adapter.FACTS.sandbox)
+        and not set(sandbox.unused_by) & set(b.permissions.primitives)
+    }
+    for profile in profiles.values():
+        trouble = await sandbox_trouble(profile, run.workspace.root, run.env, run.id, limits)
+        limits.check()
+        if trouble:
+            raise RunError("runtime", f"agent {profile.name}: {trouble}")
+
+
+def main_checkout(repository: Repository | None) -> Path | None:
+    """The checkout that a linked worktree was made from."""
+    if repository is None or repository.git_dir == repository.common_dir:
+        return None
+    common = repository.common_dir
+    if common.name == ".git":
+        return common.parent
+    with suppress(GitError):  # a submodule's repository names its checkout, and a bare one has none
+        named = git(repository.root, "config", "--file", str(common / "config"), "core.worktree")
+        return (common / line(named)).resolve()
+    return None
+
+
+def left_out(profile: ResolvedAgent, place: Place, *, guards: bool) -> list[str]:
+    """A sentence for each file: either its guards that are left out, or its other settings."""
+    find = profile.adapter.FACTS.left_out
+    by_file: dict[Path, list[LeftOut]] = {}
+    for item in find(place) if find else ():
+        if item.is_guard == guards:
+            by_file.setdefault(item.file, []).append(item)
+    program = Path(profile.command[0]).name
+    return [
+        f"{program} runs without this from {file}: {listing((item.name for item in items), 30)}"
+        for file, items in by_file.items()
+    ]

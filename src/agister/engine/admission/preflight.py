@@ -1,0 +1,138 @@
+"""Find what would refuse a later step before the first one spends anything."""
+
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.common.text import suggest
+from agister.engine.context import RunContext
+from agister.engine.inputs import EmptyText, Values, with_defaults
+from agister.engine.steps.call import check_pin
+from agister.plan import model
+from agister.plan.expressions.syntax import Expression, Malformed, Names, Text, parse, render
+from agister.plan.expressions.typecheck import condition_faults
+from agister.plan.model import Plan
+from agister.record.request import Request
+from agister.settings.formats import documents as d
+
+
+def params_of(request: Request, plan: Plan) -> dict[str, Any]:
+    declared = plan.input.params
+    for name in request.params:
+        if name not in declared and name not in request.inherited_params:
+            fix = suggest(name, declared) if declared else "it takes none"
+            raise RunError("input", f"workflow {plan.name} has no param {name!r}; {fix}")
+    missing = [
+        name for name, p in declared.items() if p.default is None and name not in request.params
+    ]
+    if missing:
+        flags = " ".join(f"--param {shlex.quote(name)}=..." for name in missing)
+        about = "".join(
+            f" ({name}: {declared[name].description})"
+            for name in missing
+            if declared[name].description
+        )
+        raise RunError(
+            "input", f"workflow {plan.name} needs {' and '.join(missing)}; pass {flags}{about}"
+        )
+    texts = {name: Text(request.params[name]) for name in request.text_params}
+    given = request.params | texts
+    return with_defaults(declared, {name: given[name] for name in given if name in declared})
+
+
+def rejection_rule(request: Request, plan: Plan) -> Expression | None:
+    if request.fail_if is None:
+        return None
+    try:
+        rule = parse(request.fail_if)
+    except Malformed as error:
+        example = """--fail-if 'output.verdict != "approve"'"""
+        raise RunError("input", f"--fail-if: {error}; write it like {example}") from None
+    for said, fix in condition_faults(rule, {"output": plan.output_shape}):
+        raise RunError("input", f"--fail-if: {said}; {fix}")
+    return rule
+
+
+class InputPrecheck:
+    """Resolves each input that is known before the run starts, and notes the files read."""
+
+    def __init__(self, run: RunContext, *, strict: bool) -> None:
+        self.files: list[Path] = []
+        self.handed: set[Path] = set()  # the others are only referred to by a brief
+        self._run = run
+        self._strict = strict  # until a step may have changed what a later one finds
+        self._names_are_final = strict  # the workflow's values were resolved before any such step
+
+    def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
+        values = self._values(Values(self._run, params, plan.forms), plan.input, certain)
+        outside, self._names_are_final = self._names_are_final, self._strict
+        self._steps(plan.steps, values.names, certain)
+        self._names_are_final = outside
+
+    def _steps(self, steps: list[model.Step], names: Names, certain: bool) -> None:
+        for step in steps:
+            runs = certain and step.condition is None and step.on_failure == "stop"
+            if isinstance(step, model.CallStep):
+                params = _known_params(step.work.process.input, step.given, names)
+                values = self._values(
+                    Values(self._run, params, step.work.forms), step.work.process.input, runs
+                )
+                if self._strict and runs:
+                    check_pin(self._run.workspace, step.work, values)
+            elif isinstance(step, model.ChildStep):
+                self.workflow(
+                    step.plan, _known_params(step.plan.input, step.given, names), certain=runs
+                )
+            elif isinstance(step, model.CouncilStep):
+                self._council(step, names, runs)
+            else:
+                self._steps(
+                    step.inner,
+                    names,
+                    runs and isinstance(step, model.ParallelStep | model.RepeatStep),
+                )
+            if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
+                self._strict = False
+
+    def _council(self, step: model.CouncilStep, names: Names, certain: bool) -> None:
+        from agister.engine.council.setup import check_known, check_request
+
+        check_request(self._run, step)
+        if self._strict and certain:
+            check_known(step, names)
+
+    def _values(self, values: Values, inputs: d.Inputs, certain: bool) -> Values:
+        for name, source in inputs.values.items():
+            try:
+                if isinstance(source, d.FromChanges):
+                    values.span(name, source)
+                elif not isinstance(source, d.FromCollection):
+                    values.add(name, source)
+            except RunError as error:
+                # An expression fails here only because it needs what is not known yet.
+                is_final = self._names_are_final if isinstance(error, EmptyText) else self._strict
+                if error.kind != "expression" and is_final and certain:
+                    raise
+        self.files += values.files
+        self.handed |= {value.path for value in values.resolved if value.path}
+        return values
+
+
+def check_git(run: RunContext, plan: Plan) -> None:
+    for step in model.steps_in(plan.steps):
+        if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
+            need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
+            run.workspace.need_git(f"process {step.work.name} {need}")
+        if step.on_failure == "revert" and step.writes:
+            run.workspace.need_git(f"step {step.node} has on_failure: revert")
+
+
+def _known_params(inputs: d.Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:
+    given = {}
+    for name, template in templates.items():
+        with suppress(RunError):
+            given[name] = render(template, names)
+    settled = {k: v for k, v in inputs.params.items() if k in given or k not in templates}
+    return with_defaults(settled, given)

@@ -1,0 +1,106 @@
+"""Refuse a run whose check cannot start, before any agent is paid."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import RunError
+from agister.common.text import one_line
+from agister.engine.check_start import Obstacle, obstacle_before
+from agister.engine.check_start.model import LOCATES_PROGRAMS
+from agister.engine.context import RunContext
+from agister.plan import model
+
+
+class _Check(NamedTuple):
+    node: str
+    command: str
+    env: Mapping[str, str]
+    is_required: bool  # whether the run cannot complete unless it passes
+    follows_a_writer: bool
+
+
+def cannot_start(command: str, obstacle: Obstacle) -> str:
+    """Word an obstacle, with its fix."""
+    cause = f"the check `{one_line(command, 100)}` cannot start: {obstacle.reason}"
+    return f"{cause}; {obstacle.fix}, or change the check's command"
+
+
+def must_refuse(run: RunContext, obstacle: Obstacle) -> bool:
+    """Unfinished work may be what broke the check's own files, and the agent can mend those."""
+    request, workspace = run.request, run.workspace
+    goes_on = request.allow_dirty or request.resume or request.continue_run is not None
+    if not obstacle.certain or (obstacle.files and goes_on):
+        return False
+    return not obstacle.is_caused_by(workspace.changed(workspace.first, workspace.current))
+
+
+def examine_checks(run: RunContext, plan: model.Plan) -> None:
+    """Refuse the run, or warn, for each check that no step before it could set up."""
+    seen: dict[object, Obstacle | None] = {}
+    for check in _Survey().checks(plan.steps, certain=True):
+        key = (check.command, *check.env.items())
+        is_new = key not in seen
+        if is_new:
+            seen[key] = obstacle_ahead(check.command, run.workspace.root, run.env, check.env)
+        if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
+            continue
+        if check.is_required and must_refuse(run, obstacle):
+            raise RunError("baseline", cannot_start(check.command, obstacle), step=check.node)
+        if is_new:
+            run.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
+
+
+def obstacle_ahead(
+    command: str, root: Path, inherited: Mapping[str, str], templates: Mapping[str, str]
+) -> Obstacle | None:
+    """Judge a check whose `env` has not been filled in, unless that may move its programs."""
+    for name, value in templates.items():
+        if "${" in value and LOCATES_PROGRAMS.search(name):
+            return None
+    return obstacle_before(command, root, {**inherited, **templates})
+
+
+class _Survey:
+    """Lists the verifications, and the command steps that come after an agent."""
+
+    def __init__(self) -> None:
+        self._has_paid = False
+        self._has_writer = False
+        self._is_over = False  # a command, or a person at an approval, may install anything
+        self._entered: set[str] = set()
+
+    def checks(self, steps: list[model.Step], *, certain: bool) -> Iterator[_Check]:
+        for step in steps:
+            if self._is_over:
+                return
+            runs = certain and step.condition is None and step.on_failure == "stop"
+            if isinstance(step, model.CallStep):
+                if verification := step.work.verification:
+                    env = step.work.process.env | verification.env
+                    yield _Check(step.node, verification.command, env, runs, self._has_writer)
+                self._has_paid = True
+                self._has_writer |= step.writes
+            elif isinstance(step, model.CommandStep):
+                if self._has_paid:
+                    required = runs and step.check
+                    yield _Check(step.node, step.run, step.env, required, self._has_writer)
+                self._is_over = True
+            elif isinstance(step, model.ApprovalStep):
+                self._is_over = True
+            elif self._is_new(step):
+                yield from self.checks(step.inner, certain=runs and _runs_all(step))
+
+    def _is_new(self, step: model.Step) -> bool:
+        if not isinstance(step, model.ChildStep):
+            return True
+        is_new = step.plan.name not in self._entered
+        self._entered.add(step.plan.name)
+        return is_new
+
+
+def _runs_all(step: model.Step) -> bool:
+    """Whether every step inside is sure to run, and its failure fails this one."""
+    if isinstance(step, model.ParallelStep):
+        return step.require == "all"
+    return isinstance(step, model.ChildStep | model.RepeatStep)

@@ -1,0 +1,1 @@
+"""The turns of one agent call: prompts, answers, retries, verification and repair."""

@@ -1,0 +1,283 @@
+"""A call's turns with its agent, through stale turns, provider faults and capacity."""
+
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import RunError
+from agister.common.redaction import MARK, is_secret_name
+from agister.common.text import one_line
+from agister.engine.admission import agent_setup
+from agister.engine.agent import prompts
+from agister.engine.agent.session import Session
+from agister.engine.agent.stall import Staleness
+from agister.engine.agent.turn import TurnResult, TurnTaker
+from agister.engine.context import RunContext
+from agister.engine.limits import Limits
+from agister.plan.model import Binding, CallStep
+from agister.record import events
+from agister.record import model as types
+from agister.runtimes.protocol import Fault, Turn
+
+_MOST_RESET_WAITS = 3
+# Bytes of the conversation that a new session is given. No CLI tells the size of its context.
+_MOST_HISTORY = 400_000
+_LEAST_HISTORY = 40_000
+_CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
+
+
+def shown_env(run: RunContext, declared: dict[str, str]) -> dict[str, str]:
+    redactor = run.redactor.including(declared)
+    return {
+        name: MARK if is_secret_name(name) else redactor.everything(value)[:2000]
+        for name, value in declared.items()
+    }
+
+
+def describe_binding(run: RunContext, binding: Binding, env: dict[str, str]) -> types.Binding:
+    profile, agent = binding.profile, binding.profile.agent
+    return types.Binding(
+        agent=profile.name,
+        runtime=agent.runtime,
+        runtime_version=run.versions.get(profile.command),
+        model=None if agent.script else agent.model,
+        model_family=agent.model_family,
+        effort=agent.effort,
+        plan=binding.permissions,
+        environment=shown_env(run, agent.env | env),
+    )
+
+
+class Conversation:
+    def __init__(
+        self,
+        run: RunContext,
+        step: CallStep,
+        name: str,
+        limits: Limits,
+        env: dict[str, str],
+        opening: Callable[[Binding], str],
+        session: Session,
+    ) -> None:
+        """`opening` gives the first message for an agent, and records its inputs."""
+        self._run = run
+        self._step = step
+        self._name = name
+        self._limits = limits
+        self._env = env
+        self._opening = opening
+        self._session = session
+        self._binding = step.binding
+        self._before = run.workspace.current
+        self._turns = 0
+        self._tries = 1
+        self._has_spoken = False
+        self._has_replaced_session = False
+        self._waits = list(step.binding.profile.agent.capacity_waits)
+        self._went_stale: list[Staleness] = []
+        self._reset_waits = _MOST_RESET_WAITS
+        self.edited_meanwhile = False  # by someone else, while this call waited
+
+    async def begin(self) -> str:
+        return await self.say(self._opening(self._binding), "first")
+
+    async def say(self, text: str, kind: str) -> str:
+        """The agent's answer. Raises once no further turn may be tried."""
+        while True:
+            was_resumed = self._resumes()
+            result = await self._turn(text, kind)
+            if result.error is None:
+                self._remember(text, result)
+                return result.answer or ""
+            if result.error.kind == "invalid_output":
+                self._remember(text, result)
+                raise result.error
+            if result.stale:
+                self._allow_recovery(result.stale, result.error)
+                self._remember(text, result)
+                recover = self._step.work.process.stale.recover
+                said = f"Your last turn was stopped because {result.stale.what}."
+                text, kind = prompts.follow_up(said, recover.instruction), "recovery"
+                continue
+            if result.fault and result.fault.kind == "capacity":
+                if result.used_tools:
+                    self._remember(text, result)
+                    text = prompts.follow_up(_CUT_OFF)
+                fell_back = await self._wait_or_fall_back(result.fault, result.error)
+                if fell_back and not self._has_spoken:
+                    text = self._opening(self._binding)
+            else:
+                may_replace = self._may_replace_session(result, was_resumed=was_resumed)
+                # A fault that may pass is first retried in the session, which knows more.
+                is_dead = result.session is None or (result.fault and result.fault.context_full)
+                if (may_replace and is_dead) or not await self._may_retry(result.error):
+                    if not may_replace:
+                        raise result.error
+                    text = self._replace_session(text, result)
+            kind = "retry"
+
+    def _resumes(self) -> bool:
+        return self._binding.profile.adapter.FACTS.keeps_session and self._session.id is not None
+
+    def _may_replace_session(self, result: TurnResult, *, was_resumed: bool) -> bool:
+        """CLIs have many words for a session that cannot go on, so any provider fault counts."""
+        filled_up = result.used_tools and result.fault is not None and result.fault.context_full
+        is_faulty = result.error is not None and result.error.kind == "provider"
+        has_history = was_resumed or filled_up
+        return is_faulty and has_history and not (result.is_final or self._has_replaced_session)
+
+    def _replace_session(self, text: str, result: TurnResult) -> str:
+        """Leave the session for a new one, and return what to say after the conversation so far."""
+        session, old = self._session, self._session.id or result.session
+        self._has_replaced_session = True
+        if not session.id:  # it filled up within its first turn
+            self._remember(text, result)
+            text = prompts.follow_up(_CUT_OFF)
+        room = _MOST_HISTORY
+        if result.session:  # it opened and then failed, perhaps because it is full
+            room = max(min(len(session.transcript), room) // 2, _LEAST_HISTORY)
+        history = prompts.shortened(session.transcript, room)
+        given = "so far" if history == session.transcript else "so far, less its middle"
+        session.id = session.totals = None
+        session.transcript = history + prompts.NEW_SESSION
+        said = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
+        self._run.warn(f"{said}, so a new one is given the conversation {given}", self._name)
+        return text
+
+    def _with_history(self, text: str) -> str:
+        """The conversation so far and `text`, within what the runtime takes."""
+        facts, session = self._binding.profile.adapter.FACTS, self._session
+        if limit := facts.max_message_bytes or facts.max_message_chars:
+            room = limit - len(text.encode(errors="replace"))
+            if (history := prompts.shortened(session.transcript, room)) != session.transcript:
+                session.transcript = history
+                self._run.warn("the conversation so far is cut to fit one message", self._name)
+        return session.transcript + text
+
+    @asynccontextmanager
+    async def _waiting(self) -> AsyncIterator[None]:
+        before = await self._run.workspace.refresh()
+        try:
+            with self._limits.off_the_clock():
+                yield
+        finally:
+            self.edited_meanwhile |= await self._run.workspace.refresh() != before
+
+    def _remember(self, text: str, result: TurnResult) -> None:
+        session = self._session
+        self._has_spoken = True
+        session.transcript += prompts.answered(text, result.answer)
+        session.id = result.session or session.id
+        session.totals = result.totals or session.totals
+
+    @contextmanager
+    def _place(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        """Where a turn starts, and the agent's command as seen from there."""
+        root, command = self._run.workspace.root, self._binding.profile.command
+        if not (subpath := self._run.request.agent_subpath):
+            yield root, command
+            return
+        from agister.engine.agent.subpath import from_root, pinned
+
+        with pinned(root, subpath) as directory:
+            yield directory, from_root(command, root)
+
+    async def _turn(self, text: str, kind: str) -> TurnResult:
+        run, profile, session = self._run, self._binding.profile, self._session
+        while run.control.is_paused(self._name):
+            async with self._waiting():
+                await run.control.unpaused(self._limits, self._name)
+        self._limits.check()
+        resumes = self._resumes()
+        usd_left = self._limits.usd_left()
+        self._turns += 1
+        if messages := run.control.messages_for(self._name):
+            run.emit(events.MessagesSent(list(messages)), self._name)
+            text = prompts.with_messages(text, messages.values())
+        with (
+            self._place() as (cwd, command),
+            tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch,
+        ):
+            turn = Turn(
+                message=text if resumes else self._with_history(text),
+                step=self._name,
+                number=self._turns,
+                cwd=cwd,
+                scratch=Path(scratch),
+                env=run.child_env(self._name, profile.agent.env | self._env) | {"PWD": str(cwd)},
+                command=command,
+                model=profile.agent.model,
+                effort=profile.agent.effort,
+                primitives=tuple(self._binding.permissions.primitives),
+                granted=frozenset(self._binding.permissions.granted),
+                schema=self._step.work.schema,
+                session=session.id if resumes else None,
+                totals=session.totals if resumes else None,
+                max_cost_usd=usd_left,
+                script=msgspec.to_builtins(profile.agent.script),
+                declared=frozenset(profile.agent.env | self._env),
+                root=run.workspace.root,
+                main_checkout=agent_setup.main_checkout(run.workspace.repository),
+            )
+            for warning in agent_setup.left_out(profile, turn.place, guards=True):
+                if run.redactor.everything(warning) not in run.journal.record.result.warnings:
+                    run.warn(warning)
+            is_reader = self._binding.permissions.role == "reader"
+            result = await TurnTaker(run, profile, turn, kind, is_reader=is_reader).take(
+                self._limits, self._step.work.process.stale
+            )
+        if resumes:
+            session.totals = result.totals or session.totals
+        return result
+
+    def _allow_recovery(self, stale: Staleness, error: RunError) -> None:
+        """The same limit on the same thing twice ends the call."""
+        budget = self._step.work.process.stale.recover.max_resumes
+        allowed = len(self._went_stale) < budget and stale not in self._went_stale
+        self._went_stale.append(stale)
+        self._run.emit(events.TurnStale(stale.limit, stale.what, allowed), self._name)
+        if not allowed:
+            raise error
+
+    async def _may_retry(self, error: RunError) -> bool:
+        if error.kind != "provider" or self._tries >= self._step.work.process.retry.max_attempts:
+            return False
+        self._tries += 1
+        return await self._run.workspace.refresh() == self._before
+
+    async def _wait_or_fall_back(self, fault: Fault, error: RunError) -> bool:
+        """Returns whether another agent takes over."""
+        fallback = self._step.fallback if self._binding is self._step.binding else None
+        if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
+            self._run.emit(events.CapacityWait(seconds, str(error)), self._name)
+            async with self._waiting():
+                await self._limits.sleep(seconds)
+            return False
+        if fallback is None:
+            other = "choose another with --agent" if self._step.fallback else "give it a fallback"
+            raise RunError("capacity", f"{error}; try that agent again later, or {other}")
+        await agent_setup.check_sandboxes(self._run, [fallback], self._limits)
+        self._binding = fallback
+        self._waits = list(fallback.profile.agent.capacity_waits)
+        self._session.id = self._session.totals = None
+        described = describe_binding(self._run, fallback, self._env)
+        self._run.emit(events.AgentFallback(described, str(error)), self._name)
+        for warning in fallback.permissions.warnings:
+            self._run.warn(warning, self._name)
+        return True
+
+    def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:
+        until_reset = fault.resets_at and fault.resets_at - time.time() + 1
+        if until_reset and until_reset > 1 and self._reset_waits:
+            # Hours are waited only when someone set a timeout long enough to mean that.
+            left = None if has_fallback else self._limits.outer_seconds_left()
+            if until_reset <= (sum(self._waits) if left is None else left):
+                self._reset_waits -= 1
+                return round(until_reset, 3)
+        # A short wait cannot help before a distant reset, or without credit.
+        in_vain = fault.lasting and (until_reset is None or until_reset > 1)
+        return self._waits.pop(0) if self._waits and not in_vain else None

@@ -1,0 +1,70 @@
+"""Get a usable output from an agent's answer, asking for repairs within a bound."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import map_strings, parse_json
+from agister.common.text import count
+from agister.engine.agent import prompts
+from agister.engine.agent.conversation import Conversation
+from agister.engine.context import RunContext
+from agister.plan.model import ResolvedProcess
+from agister.record import events
+from agister.settings.json_schemas import depth_of, violations
+
+_FENCED = re.compile(r"(?ms)^```(?:json)?[ \t]*\r?\n(.*?)^```")
+_DEEPEST = 200
+
+
+async def output_of(
+    run: RunContext,
+    work: ResolvedProcess,
+    name: str,
+    conversation: Conversation,
+    answering: Awaitable[str],
+    check: Callable[[Any], str | None] | None = None,
+) -> Any:
+    if work.schema is None:
+        return await answering
+    rules = work.process.output
+    repairs = 0
+    while True:
+        try:
+            output, problem = _read(await answering, work.schema)
+        except RunError as error:
+            if error.kind != "invalid_output":
+                raise
+            output, problem = None, str(error)
+        output = map_strings(output, run.redactor.values)  # JSON has many spellings for a secret
+        if problem is None and check:
+            problem = check(output)
+        if problem is None:
+            return output
+        problem = run.redactor.everything(problem)
+        run.emit(events.OutputInvalid(problem), name)
+        if repairs == rules.max_repairs:
+            break
+        repairs += 1
+        answering = conversation.say(prompts.output_repair(problem), "output_repair")
+    said = f"the answer is not valid after {count(repairs, 'repair')}: {problem}"
+    if rules.require_valid:
+        raise RunError("invalid_output", said)
+    run.warn(said, name)
+    return output
+
+
+def _read(answer: str, schema: Any) -> tuple[Any, str | None]:
+    """The JSON value, or else the text, and what is wrong with it."""
+    try:
+        value = parse_json(answer)
+    except ValueError as error:
+        try:
+            value = parse_json(_FENCED.findall(answer)[-1])  # models like to fence their JSON
+        except (IndexError, ValueError):
+            return answer, f"it is not JSON ({error})" if answer.strip() else "it is empty"
+    if depth_of(value) > _DEEPEST:
+        return answer, f"it is nested more than {_DEEPEST} deep"
+    faults = violations(schema, value) if schema else []
+    return value, f"it does not fit the schema ({'; '.join(faults)})" if faults else None

@@ -1,0 +1,98 @@
+"""Notice a program that has stopped moving, and end it before its timeout."""
+
+import asyncio
+from typing import Any, NamedTuple
+
+from agister.common.durations import show_duration
+from agister.common.errors import RunError
+from agister.engine.limits import Limits
+from agister.runtimes.protocol import ToolStarted
+from agister.settings.formats.documents import Stale
+
+_GRACE_AFTER_RESULT = 2.0
+
+
+class Staleness(NamedTuple):
+    limit: str
+    what: str
+
+
+class StallDetector:
+    """Keeps one timer, for the limit that applies now. Output only moves a mark."""
+
+    def __init__(self, limits: Limits, stale: Stale) -> None:
+        self.found: Staleness | None = None
+        self._limits = limits
+        self._stale = stale
+        self._loop = asyncio.get_running_loop()
+        self._heard = self._loop.time()
+        self._tools: dict[str, tuple[float, str]] = {}
+        self._last_call: Any = None
+        self._repeats = 0
+        self._settled: float | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._arm()
+
+    def heard(self) -> None:
+        self._heard = self._loop.time()
+
+    def tool_started(self, tool: ToolStarted, label: str) -> None:
+        self._tools[tool.id] = (self._loop.time(), label)
+        call = (tool.tool, tool.input)
+        self._repeats = self._repeats + 1 if call == self._last_call else 1
+        self._last_call = call
+        if self._repeats == self._stale.repeated_tool_calls:
+            self._end(
+                Staleness(
+                    "repeated_tool_calls", f"{label} was called {self._repeats} times in a row"
+                )
+            )
+        self._arm()
+
+    def tool_ended(self, call: str) -> None:
+        self._tools.pop(call, None)
+        self._arm()
+
+    def settled(self, done: bool) -> None:
+        self._settled = self._loop.time() if done else None
+        self._arm()
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _next(self) -> tuple[float, Staleness | None] | None:
+        stale = self._stale
+        if self._settled is not None:
+            return self._settled + _GRACE_AFTER_RESULT, None
+        if self._tools:  # a tool may be silent for as long as it runs
+            if not stale.tool_command:
+                return None
+            started, label = min(self._tools.values())
+            said = f"{label} ran for {show_duration(stale.tool_command)}"
+            return started + stale.tool_command, Staleness("tool_command", said)
+        if stale.no_event:
+            said = f"nothing was heard for {show_duration(stale.no_event)}"
+            return self._heard + stale.no_event, Staleness("no_event", said)
+        return None
+
+    def _arm(self) -> None:
+        """A timer that rings early only looks again, so it is left to ring."""
+        if upcoming := self._next():
+            due, staleness = upcoming
+            if due <= self._loop.time():
+                self._end(staleness)
+            elif self._timer is None or due < self._timer.when():
+                self.close()
+                self._timer = self._loop.call_at(due, self._ring)
+
+    def _ring(self) -> None:
+        self._timer = None
+        self._arm()
+
+    def _end(self, staleness: Staleness | None) -> None:
+        if self._limits.stopped.is_set():
+            return
+        self.found = staleness
+        said = staleness and f"the turn went stale: {staleness.what} (stale.{staleness.limit})"
+        self._limits.stop(RunError("stale", said) if said else None)

@@ -1,0 +1,263 @@
+"""One turn: start the agent's program, record what it reports, and end it."""
+
+import errno
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from agister.common.errors import RunError, reason
+from agister.common.jsonvalues import as_text, map_strings
+from agister.common.text import listing, one_line, shorten
+from agister.engine.agent.stall import Staleness, StallDetector
+from agister.engine.agent.turn_outcome import outcome_of
+from agister.engine.context import RunContext, file_stem
+from agister.engine.limits import Limits
+from agister.plan.model import ResolvedAgent
+from agister.record import events
+from agister.record.model import Cost, Tokens
+from agister.runtimes import protocol
+from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
+from agister.settings.formats.documents import Prices, Stale
+from agister.supervisor.capture import BoundedLog, Lines
+from agister.supervisor.process import Program, StdinQueue, supervise
+
+_MOST_NOTICES = 10
+
+
+class TurnResult(NamedTuple):
+    answer: str | None
+    error: RunError | None
+    fault: Fault | None  # what the runtime said of the error
+    stale: Staleness | None
+    session: str | None
+    totals: Usage | None
+    used_tools: bool
+    is_final: bool  # a new session would fail in the same way
+
+
+def cost_of(usage: Usage, prices: Prices | None) -> Cost:
+    tokens = Tokens(usage.input, usage.cached, usage.output)
+    if usage.usd is None and prices and usage.input is not None and usage.output is not None:
+        cached = (usage.cached or 0) * (prices.input if prices.cached is None else prices.cached)
+        usd = round((usage.input * prices.input + cached + usage.output * prices.output) / 1e6, 10)
+        return Cost(usd, usd, True, tokens)
+    usd_reported = None if usage.usd is None else round(usage.usd, 10)
+    return Cost(usd_reported, usd_reported or 0.0, False, tokens)
+
+
+def start_failure(program: Program, error: OSError | ValueError) -> RunError:
+    if isinstance(error, ValueError) or error.errno == errno.E2BIG:
+        said = "a value in env is too long for the system, or holds a NUL character"
+        return RunError("input", f"cannot start {program.argv[0]}: {said}; pass it as an input")
+    fix = "check that it is executable, and that its #! line names a program that exists"
+    return RunError("runtime", f"cannot start {program.argv[0]} ({reason(error)}); {fix}")
+
+
+class TurnTaker:
+    def __init__(
+        self, run: RunContext, profile: ResolvedAgent, turn: Turn, kind: str, *, is_reader: bool
+    ) -> None:
+        self._run = run
+        self._profile = profile
+        self._turn = turn
+        self._kind = kind
+        self._must_answer = is_reader and profile.adapter.FACTS.is_model
+        self._exchange = profile.adapter.start(turn)
+        self._env = {**turn.env, **self._exchange.env}
+        self._redactor = run.redactor.including(self._env)
+        self._stem = f"{file_stem(turn.step)}-{turn.number}"
+        self._session: str | None = None
+        self._model: str | None = None
+        self._wrong_session: RunError | None = None
+        self._stdin = StdinQueue()
+        self._used_tools = False
+        self._denied: list[str] = []
+        self._notices: set[str] = set()
+
+    def _emit(self, event: events.Event) -> None:
+        self._run.emit(event, self._turn.step)
+
+    def _clean(self, text: str, limit: int = 300) -> str:
+        # Cut after redacting, or half of a secret could be left.
+        return shorten(self._redactor.everything(text[: limit + 16_384]), limit)
+
+    async def take(self, limits: Limits, stale: Stale) -> TurnResult:
+        run, turn = self._run, self._turn
+        message = turn.message.encode(errors="replace")
+        self._check_size(message)
+        kept = run.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
+        argv = [self._clean(word, 2000) for word in self._exchange.argv]
+        self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
+        self._on(self._exchange.opening)
+        program = Program(self._exchange.argv, turn.cwd, self._env, self._stdin)
+        stderr = BoundedLog()
+        with limits.narrowed() as self._limits:
+            self._watch = StallDetector(self._limits, stale)
+            try:
+                code, error = await self._supervise(program, stderr)
+            except (OSError, ValueError) as failure:
+                error = start_failure(program, failure)
+                return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
+            finally:
+                self._watch.close()
+        said = stderr.text(self._redactor.everything)
+        if said.strip():
+            run.keep(f"stderr-{self._stem}.log", said.encode(), turn.step)
+        return self._conclude(self._exchange.finish(code, said), code, error, limits)
+
+    def _check_size(self, message: bytes) -> None:
+        facts = self._profile.adapter.FACTS
+        sizes = (
+            (len(message), facts.max_message_bytes, "bytes"),
+            (len(self._turn.message), facts.max_message_chars, "characters"),
+        )
+        for size, limit, unit in sizes:
+            if limit and size > limit:
+                takes = f"{self._profile.agent.runtime} takes {limit:,} at most"
+                raise RunError("input", f"the message has {size:,} {unit}, and {takes}; give less")
+
+    async def _supervise(
+        self, program: Program, stderr: BoundedLog
+    ) -> tuple[int | None, RunError | None]:
+        lines = Lines(self._read)
+        by_line = self._profile.adapter.FACTS.line_by_line
+
+        def on_stdout(chunk: bytes) -> None:
+            self._watch.heard()
+            (lines.feed if by_line else self._read)(chunk)
+
+        def on_stderr(chunk: bytes) -> None:
+            if not by_line:  # a CLI's log lines are no sign of progress
+                self._watch.heard()
+            stderr.feed(chunk)
+
+        ended = await supervise(program, self._run.id, self._limits.stopped, on_stdout, on_stderr)
+        self._run.has_worked = True
+        lines.flush()
+        if lines.dropped:
+            self._run.warn(f"{lines.dropped} event(s) were too long to read", self._turn.step)
+        if ended.survivors:
+            pids = listing(map(str, ended.survivors))
+            self._run.warn(
+                f"processes {pids} could not be ended; end them yourself", self._turn.step
+            )
+        # A limit that was hit in the last output counts, though the program then exited by itself.
+        return ended.code, self._limits.reason if ended.stopped or self._watch.found else None
+
+    def _read(self, output: bytes) -> None:
+        for signal in self._exchange.read(output):
+            self._on(signal)
+
+    def _on(self, signal: protocol.Signal) -> None:
+        match signal:
+            case protocol.Send():
+                self._stdin.send(signal.data, last=signal.last)
+            case protocol.Session() if (signal.id, signal.model) != (self._session, self._model):
+                self._on_session(signal)
+            case protocol.ToolStarted():
+                self._used_tools = True
+                tool, summary = (
+                    self._clean(signal.tool, 100),
+                    one_line(self._clean(signal.summary), 300),
+                )
+                self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
+                self._watch.tool_started(signal, f"{tool} {summary}".strip())
+            case protocol.ToolEnded():
+                self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
+                self._watch.tool_ended(signal.id)
+            case protocol.Touched():
+                path, tool = self._clean(signal.path, 4096), self._clean(signal.tool, 100)
+                self._emit(events.Touched(path, tool, self._clean(signal.id)))
+            case protocol.Denied():
+                self._denied.append(self._clean(signal.tool, 100))
+                self._emit(events.PermissionDenied(self._denied[-1], self._bounded(signal.input)))
+            case protocol.Notice() if (
+                signal.text not in self._notices and len(self._notices) < _MOST_NOTICES
+            ):
+                self._notices.add(signal.text)
+                self._run.warn(self._clean(signal.text), self._turn.step)
+            case protocol.ResultSeen():
+                self._watch.settled(signal.done)
+            case protocol.Abort():
+                self._limits.stop(None)
+
+    def _on_session(self, session: protocol.Session) -> None:
+        if self._turn.session not in (None, session.id):
+            said = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
+            self._wrong_session = RunError("provider", said)
+            self._limits.stop(self._wrong_session)
+            return
+        self._session, self._model = session.id, session.model
+        self._emit(events.SessionStarted(session.id, session.model, session.key_source))
+
+    def _bounded(self, given: Any) -> Any:
+        try:
+            short = map_strings(given, lambda text: self._clean(text, 500))
+        except RecursionError:
+            return None
+        return short if len(as_text(short)) <= 2000 else shorten(as_text(short), 2000)
+
+    def _conclude(
+        self, ending: TurnReport, code: int | None, error: RunError | None, limits: Limits
+    ) -> TurnResult:
+        run, prices = self._run, self._profile.agent.prices
+        error = error or self._wrong_session
+        outcome = outcome_of(
+            ending,
+            self._denied,
+            wants_json=self._turn.schema is not None,
+            must_answer=self._must_answer,
+        )
+        answer = outcome.answer and self._redactor.values(outcome.answer)
+        fault = None if error else outcome.fault
+        if fault:
+            error = RunError(fault.kind, self._clean(fault.message, 2000))
+        kept = None
+        if answer:
+            kept = run.write(f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step)
+        for warning in () if error else outcome.warnings:
+            run.warn(self._clean(warning, 1000), self._turn.step)
+        if kept and fault and fault.kind != "invalid_output":
+            run.warn(
+                f"what the agent said before its turn failed is in {kept.path}", self._turn.step
+            )
+        ending = self._with_true_usage(ending, code, fault)
+        cost = cost_of(ending.usage, prices)
+        if ending.partial:
+            cost.usd = None
+        elif (
+            self._turn.max_cost_usd
+            and cost.usd is None
+            and not error
+            and self._profile.adapter.FACTS.reports_usd
+        ):
+            said = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
+            run.warn(said, self._turn.step)
+        limits.charge(cost.known_usd)
+        totals = cost_of(ending.totals, None) if ending.totals else None
+        status = error.status if error else "completed"
+        resets_at = fault.resets_at if fault else None
+        self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept, resets_at))
+        stale = self._watch.found
+        return TurnResult(
+            answer,
+            error,
+            fault,
+            stale,
+            self._session,
+            ending.totals,
+            self._used_tools,
+            outcome.is_final,
+        )
+
+    def _with_true_usage(
+        self, ending: TurnReport, code: int | None, fault: Fault | None
+    ) -> TurnReport:
+        """Correct what a turn that could not resume its session reports."""
+        if self._wrong_session:  # the totals are another session's
+            return structs.replace(ending, totals=None, partial=True)
+        never_began = self._turn.session and self._session is None and not self._used_tools
+        gave_up = fault and fault.kind == "provider" and code is not None and code >= 0
+        if never_began and gave_up and ending.usage == Usage():
+            return structs.replace(ending, usage=Usage(0.0), partial=False)
+        return ending

@@ -1,0 +1,206 @@
+"""Run a call's verification on what the agent left."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from agister.common.advice import git_command
+from agister.common.durations import show_duration
+from agister.common.errors import RunError
+from agister.common.text import count, listing, one_line
+from agister.engine.admission.unstartable_checks import cannot_start, must_refuse
+from agister.engine.agent import prompts
+from agister.engine.agent.stall import StallDetector
+from agister.engine.agent.turn import start_failure
+from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
+from agister.engine.context import RunContext, file_stem
+from agister.engine.limits import Limits
+from agister.record import events
+from agister.record.model import Attempt, CommandRun
+from agister.runtimes.protocol import exit_in_words
+from agister.settings.formats.documents import Duration, Stale, Verification
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program, supervise
+from agister.worktree.git import GitError
+
+
+def committed_error(before: str | None, after: str | None, root: Path) -> RunError:
+    moved = f"HEAD moved from {(before or 'nothing')[:12]} to {(after or 'nothing')[:12]}"
+    undo = git_command(root, "reset", "--soft", (before or "HEAD~")[:12])
+    kept = f"the commit stays, and `{undo}` takes it back"
+    return RunError("committed", f"{moved} during a call that pins its revision; {kept}")
+
+
+class Verifier(Struct, frozen=True):
+    run: RunContext
+    name: str
+    limits: Limits
+    verification: Verification
+    env: dict[str, str]
+    no_output: Duration | None
+    head: str | None
+    before: str  # the content that `protect` and the patch start from
+    own_changes: set[str] = field(default_factory=set)  # by the command, in any attempt
+
+    def require_start(self) -> None:
+        """Refuse the call if its check cannot start. Earlier steps have now had their effect."""
+        run, command = self.run, self.verification.command
+        if run.stand_ins.is_test:
+            return
+        obstacle = obstacle_before(command, run.workspace.root, run.child_env(self.name, self.env))
+        if obstacle and must_refuse(run, obstacle):
+            raise RunError("baseline", cannot_start(command, obstacle))
+
+    async def baseline(self) -> None:
+        attempt = Attempt(number=0, content=self.before)
+        log = await self._attempt(attempt)
+        if attempt.failure:
+            if obstacle := self._obstacle(attempt, log):
+                raise RunError("baseline", cannot_start(self.verification.command, obstacle))
+            said = f"the verification is already failing before any change: {attempt.failure}"
+            raise RunError("baseline", f"{said}{self._evidence(attempt, log)}; fix that first")
+
+    async def repair_after(self, number: int) -> str | None:
+        """Verify. Returns None on a pass, or the message that asks for a repair."""
+        attempt = Attempt(number=number, content=await self.run.workspace.refresh() or "")
+        log = await self._attempt(attempt)
+        if attempt.failure is None:
+            self._warn_of_own_changes(attempt.content)
+            return None
+        verification = self.verification
+        if obstacle := self._obstacle(attempt, log):
+            raise RunError("verification", cannot_start(verification.command, obstacle))
+        if number < verification.max_attempts:
+            command = verification.command
+            return prompts.verification_repair(
+                attempt.failure, command, log, verification.instruction
+            )
+        said = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
+        raise RunError("verification", said + self._evidence(attempt, log))
+
+    def _obstacle(self, attempt: Attempt, log: str) -> Obstacle | None:
+        """Find what kept the command from starting, unless the agent caused it and can mend it."""
+        run, command = self.run, self.verification.command
+        if run.stand_ins.is_test or attempt.run is None or (attempt.run.exit_code or 0) <= 0:
+            return None
+        changed = run.workspace.changed(run.workspace.first, attempt.content)
+        changed += run.workspace.changed(self.before, attempt.content)
+        env, code = run.child_env(self.name, self.env), attempt.run.exit_code or 0
+        return obstacle_after(command, run.workspace.root, env, code, log, changed)
+
+    async def failure_now(self, label: str) -> str | None:
+        """Run the command for a call that is to be reused. `label` ends the name of its log."""
+        attempt = Attempt(number=0, content=self.before)
+        log = await self._run_command(attempt, label)
+        return attempt.failure and attempt.failure + self._evidence(attempt, log)
+
+    def _warn_of_own_changes(self, passed: str) -> None:
+        in_patch = self.run.workspace.changed(self.before, passed) if self.own_changes else []
+        if left := [path for path in in_patch if path in self.own_changes]:
+            said = (
+                f"the patch holds {listing(left)}, which the verification command made or changed"
+            )
+            self.run.warn(f"{said}; look at that, and add generated files to .gitignore", self.name)
+
+    def _evidence(self, attempt: Attempt, log: str) -> str:
+        if not (attempt.run and attempt.run.log and log.strip()):
+            return ""
+        last = one_line(log.strip().rpartition("\n")[2])
+        return f" (last line: {last}; the log is {attempt.run.log.path})"
+
+    async def _attempt(self, attempt: Attempt) -> str:
+        workspace, verification = self.run.workspace, self.verification
+        self.run.emit(events.VerificationStarted(attempt.number, self._command), self.name)
+        try:
+            self._check_head()
+            protect = verification.protect
+            if touched := protect and workspace.changed(self.before, attempt.content, protect):
+                attempt.failure = (
+                    f"protected files changed and must be put back: {listing(touched)}"
+                )
+                return ""
+            log = await self._run_command(attempt)
+            changed = workspace.changed(attempt.content, await workspace.refresh())
+            self.own_changes.update(changed)
+            self._check_head()
+            if changed and attempt.run and attempt.failure is None:
+                attempt.run.passed = False
+                attempt.failure = (
+                    f"the command itself changed {listing(changed)}, and it must leave the content "
+                    "as it is (add what it generates to .gitignore)"
+                )
+            if attempt.failure is None:
+                self._prove_patch(attempt.content)
+            return log
+        except RunError as error:
+            attempt.stopped = self.run.redactor.everything(str(error))
+            raise
+        finally:
+            self.run.emit(events.VerificationEnded(attempt), self.name)
+
+    @property
+    def _command(self) -> str:
+        return self.run.redactor.everything(self.verification.command)
+
+    def _check_head(self) -> None:
+        self.limits.check()
+        if self.run.workspace.head != self.head:
+            raise committed_error(self.head, self.run.workspace.head, self.run.workspace.root)
+
+    async def _run_command(self, attempt: Attempt, label: str = "") -> str:
+        run, verification = self.run, self.verification
+        env = run.child_env(self.name, self.env)
+        argv = run.stand_ins.verification(self.name, attempt.number)
+        program = Program(argv or ["/bin/sh", "-c", verification.command], run.workspace.root, env)
+        output, started = BoundedLog(), time.monotonic()
+        with self.limits.narrowed("the verification command", verification.timeout) as limits:
+            watch = StallDetector(limits, Stale(no_event=self.no_output))
+
+            def take(chunk: bytes) -> None:
+                watch.heard()
+                output.feed(chunk)
+
+            try:
+                ended = await supervise(program, run.id, limits.stopped, take, None)
+            except (OSError, ValueError) as error:
+                raise start_failure(program, error) from None
+            finally:
+                watch.close()
+        log = output.text(run.redactor.including(self.env).everything)
+        label = label or str(attempt.number or "baseline")
+        attempt.run = CommandRun(
+            command=self._command,
+            passed=ended.code == 0 and not ended.stopped,
+            exit_code=ended.code,
+            seconds=round(time.monotonic() - started, 3),
+            log=run.keep(f"verify-{file_stem(self.name)}-{label}.log", log.encode(), self.name),
+            output_bytes=output.size,
+            output_digest=output.digest,
+        )
+        shown = f"`{one_line(self._command, 100)}`"
+        if ended.stopped and watch.found:
+            attempt.failure = (
+                f"{shown} printed nothing for {show_duration(self.no_output or 0)} and was ended"
+            )
+        elif ended.stopped:
+            limits.check()
+        elif ended.code != 0:
+            attempt.failure = f"{shown} {exit_in_words(ended.code)}"
+        return log
+
+    def _prove_patch(self, content: str) -> None:
+        objects = self.run.workspace.objects
+        if content == self.before:
+            return
+        with tempfile.NamedTemporaryFile(dir=self.run.scratch) as file:
+            try:
+                objects.write_patch(self.before, content, file)
+                rebuilt = objects.apply(self.before, Path(file.name))
+            except GitError as error:
+                rebuilt = str(error)
+        if rebuilt != content:
+            raise RunError(
+                "verification", f"the patch does not rebuild the content that passed ({rebuilt})"
+            )

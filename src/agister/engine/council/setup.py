@@ -1,0 +1,133 @@
+"""Seat a council: its subject, its guardrails, and what is drawn or inherited."""
+
+import random
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.jsonvalues import as_text
+from agister.deliverables import require_format
+from agister.engine.context import RunContext
+from agister.plan.documents.council import LONGEST, question_fault
+from agister.plan.expressions.syntax import Names, render
+from agister.plan.model import CouncilStep, Seat
+from agister.record.council import Council, Guardrails, Member, Note
+from agister.record.fold.council import council_at
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
+from agister.record.model import LIVE
+
+_INHERITED_NOTES = 40
+
+
+def check_request(run: RunContext, step: CouncilStep) -> None:
+    _guardrails(run, step, None)
+    for wanted in run.request.outputs:
+        try:
+            require_format(wanted)
+        except AgisterError as error:
+            raise RunError("input", str(error)) from None
+
+
+def check_known(step: CouncilStep, names: Names) -> None:
+    """What depends on an earlier step is checked when the council starts."""
+    for name in LONGEST:
+        try:
+            _text(step, name, names)
+        except RunError as error:
+            if error.kind != "expression":
+                raise
+
+
+def subject_of(step: CouncilStep, names: Names) -> dict[str, str]:
+    return {name: _text(step, name, names) for name in ("topic", "description", "documents")}
+
+
+def _text(step: CouncilStep, name: str, names: Names) -> str:
+    value = render(step.given.get(name, ""), names)
+    parts = value if isinstance(value, list) else [value]
+    text = "\n\n".join(as_text(part) for part in parts if part is not None)
+    if name in LONGEST and (fault := question_fault(name, text)):
+        raise RunError("input", f"the council's {name} {fault}")
+    return text
+
+
+def debates(council: Council) -> bool:
+    enough = sum(member.debates for member in council.members) > 1
+    return enough and council.guardrails.debate and council.mode != "chat"
+
+
+def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> Council:
+    earlier = _earlier(run, name)
+    council = Council(
+        step=name,
+        name=step.name,
+        topic=run.redactor.values(topic),
+        mode=step.mode,
+        guardrails=_guardrails(run, step, earlier),
+        members=[_member(seat) for seat in step.seats],
+        chair=step.chair,
+        phase="compile" if step.mode == "chat" else "plan",
+    )
+    pool = [seat.name for seat in step.seats if seat.debates and seat.name != step.chair]
+    if debates(council):
+        kept = earlier.devils_advocate if earlier else None
+        council.devils_advocate = kept if kept in pool else random.choice(pool)
+    if step.name and council.guardrails.inherit_board:
+        kept_notes = [note for note in earlier.notes if note.earlier_run] if earlier else None
+        council.notes = _latest_board(run, step.name) if kept_notes is None else kept_notes
+    return council
+
+
+def _member(seat: Seat) -> Member:
+    profile = next(iter(seat.calls.values())).binding.profile
+    return Member(
+        name=seat.name,
+        role=seat.role,
+        agent=profile.name,
+        runtime=profile.agent.runtime,
+        debates=seat.debates,
+    )
+
+
+def _earlier(run: RunContext, name: str) -> Council | None:
+    """This council in the run that is resumed or reused."""
+    runs = run.resume.runs[::-1] if run.resume else []
+    runs += [run.reuse.source] if run.reuse else []
+    return next(filter(None, (council_at(stored.record.councils, name) for stored in runs)), None)
+
+
+def _guardrails(run: RunContext, step: CouncilStep, earlier: Council | None) -> Guardrails:
+    request = run.request
+    replaced = {name: getattr(request, name) for name in request.replaced_limits}
+    merged = structs.asdict(step.guardrails) | replaced | request.guardrails
+    try:
+        return msgspec.convert(merged | _settled(earlier if run.resume else None), Guardrails)
+    except msgspec.ValidationError as error:
+        raise RunError("input", f"a guardrail is not valid ({error}); correct it") from None
+
+
+def _settled(resumed: Council | None) -> dict[str, Any]:
+    """A draft that stands must still rest on the debate that it was written from."""
+    if resumed is None or not resumed.drafts:
+        return {}
+    return {"debate": resumed.guardrails.debate, "max_rounds": resumed.guardrails.max_rounds}
+
+
+def _latest_board(run: RunContext, saved: str) -> list[Note]:
+    place = run.journal.record.in_place
+    assert place
+    for entry in find_runs(run.history, Filter(places=[place.repository or place.path])).entries:
+        if entry.status in LIVE:
+            continue
+        with suppress(AgisterError):  # a damaged run has no board to give
+            for council in reversed(run.history.read(entry.run_id).councils):
+                if council.name == saved:
+                    return [
+                        structs.replace(note, earlier_run=note.earlier_run or entry.run_id)
+                        for note in council.notes[-_INHERITED_NOTES:]
+                    ]
+    return []

@@ -1,0 +1,64 @@
+"""The command as it was given, which is never stored, and the request that stands for it."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.errors import RunError
+from agister.common.files import digest, hex_of
+from agister.engine.exec.env_redactor import EnvRedactor
+from agister.policy.destructive.wrappers import harm_of
+from agister.record.request import Exec
+
+NAME = "exec"  # of the workflow, and of its one step
+_RUN_NOTHING = ("readonly", "safe")
+
+
+class ExecCommand(NamedTuple):
+    argv: Sequence[str]
+    directory: Path  # resolved
+    env: Mapping[str, str]
+    level: str = "standard"
+    confirm: str | None = None
+    keeps_arguments: bool = False
+
+    @property
+    def token(self) -> str:
+        return hex_of(_digest_of([str(self.directory), *self.argv]))[:16]
+
+    def as_kept(self, hider: EnvRedactor) -> Exec:
+        # A whole command line or an assignment may have been given as the first word.
+        first = re.split(r"[\s=]", hider.text(self.argv[0]).strip())[0]
+        return Exec(
+            program=first.rpartition("/")[2] or first,
+            argv_digest=_digest_of(self.argv),
+            argv=hider.arguments(self.argv) if self.keeps_arguments else None,
+            env=list(self.env),
+            permission_level=self.level,
+            confirmed=self.confirm == self.token,
+        )
+
+    def check_permitted(self) -> None:
+        if self.level == "operator" or self.confirm == self.token:
+            return
+        if harm := harm_of(self.argv):
+            said, level = f"the command is destructive ({harm})", "operator"
+        elif self.level in _RUN_NOTHING:
+            said, level = f"the level {self.level} runs no command unconfirmed", "standard"
+        else:
+            return
+        if self.confirm is not None:
+            said += ", and the token is for another command or directory"
+        fix = f"if you mean it, pass --confirm {self.token} or --permission-level {level}"
+        raise RunError("input", f"{said}, so it was not run; {fix}")
+
+
+def _digest_of(words: Sequence[str]) -> str:
+    return digest(b"".join(os.fsencode(word) + b"\0" for word in words))
+
+
+def shown(kept: Exec) -> str:
+    return kept.program if kept.argv is None else shlex.join(kept.argv)

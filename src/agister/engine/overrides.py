@@ -1,0 +1,21 @@
+"""What a workflow test puts in place of commands, verifications and people."""
+
+from agister.record.model import Approval
+
+
+class TestOverrides:
+    """In a real run there are none."""
+
+    is_test = False
+
+    def command(self, step: str) -> list[str] | None:
+        return None
+
+    def after_command(self, step: str) -> None:
+        """Raises if the command is to count as stopped."""
+
+    def verification(self, step: str, attempt: int) -> list[str] | None:
+        return None
+
+    def approval(self, step: str) -> Approval | None:
+        return None

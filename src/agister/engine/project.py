@@ -1,0 +1,70 @@
+"""Where a request was made, and so which worktree and settings it gets."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.advice import agister_command
+from agister.common.errors import AgisterError
+from agister.common.files import require_directory
+from agister.common.text import listing, suggest
+from agister.plan.resolver import Resolver
+from agister.record.request import Request
+from agister.settings.catalog import Settings
+from agister.settings.files import Place, Ref
+from agister.settings.layers import Layer, find_layers
+from agister.worktree.git import GitError, Repository, find_repository
+
+
+class Project(NamedTuple):
+    directory: Path
+    repository: Repository | None
+    settings: Settings
+
+    @property
+    def root(self) -> Path:
+        return self.repository.root if self.repository else self.directory
+
+
+def project_in(directory: Path, home: Path, settings_from: str | None = None) -> Project:
+    require_directory(directory)
+    directory = directory.resolve()
+    repository = find_repository(directory)
+    root: Place | None = repository.root if repository else None
+    if settings_from is not None:
+        if repository is None:
+            raise GitError(f"--settings-from needs a git worktree, and {directory} is in none")
+        from agister.worktree.commit_files import CommitPath
+
+        root = CommitPath.root_of(repository, repository.require_commit(settings_from))
+    inside = repository and directory.is_relative_to(repository.root)
+    below = directory.relative_to(repository.root).parts if repository and inside else ()
+    return Project(directory, repository, Settings(find_layers(home, root, below)))
+
+
+def project_for(request: Request, home: Path) -> Project:
+    launch = project_in(Path(request.dir or request.cwd), home, request.settings_from)
+    if request.settings_dir:
+        launch = launch._replace(settings=project_in(Path(request.settings_dir), home).settings)
+    if request.documents:
+        from agister.settings.request_layer import GeneratedPath
+
+        own = Layer("request", GeneratedPath(request.documents))
+        launch = launch._replace(settings=Settings([*launch.settings.layers, own]))
+    return launch
+
+
+def require_document(settings: Settings, ref: Ref) -> None:
+    if settings.get(ref):
+        return
+    names = settings.names(ref.kind)
+    if ref.kind == "workflow" and settings.get(Ref("process", ref.name)):
+        if binding := Resolver(settings).workflows_binding(ref.name):
+            fix = f"run a workflow that binds it: {listing(binding)}"
+        elif extenders := settings.bases.get(ref.name):
+            fix = f"it is the base of {listing(extenders)}, so none can bind it"
+        else:
+            fix = f"write one with call: {{uses: process:{ref.name}, agent: <name>}}"
+        raise AgisterError(f"{ref.name} is a process, and only workflows run; {fix}")
+    install = f"run `{agister_command('init')}` to install the examples"
+    fix = suggest(ref.name, names) if names else install
+    raise AgisterError(f"there is no {ref.kind} {ref.name!r}; {fix}")

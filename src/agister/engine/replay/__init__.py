@@ -1,0 +1,1 @@
+"""Take steps from an earlier run: reuse, resume, continue and dry runs."""

@@ -1,0 +1,116 @@
+"""`--continue`: go on in the session of an earlier run's one call."""
+
+from pathlib import Path
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.files import file_digest
+from agister.common.text import listing
+from agister.engine.admission.links import earlier_run
+from agister.engine.agent.session import Session
+from agister.engine.context import RunContext
+from agister.engine.replay.rebuild import EarlierCall
+from agister.plan.model import CallStep, Plan
+from agister.record.model import LIVE, Artifact, Record
+from agister.record.run_folder import Damaged, RunFolder
+
+CHANGES = "changes.patch"
+
+
+def _refusal(kind: str, said: str, fix: str = "start a fresh run") -> RunError:
+    return RunError(kind, f"--continue: {said}; {fix}")
+
+
+class Continuation:
+    def __init__(self, run: RunContext, plan: Plan, name: str) -> None:
+        self._run = run
+        step, *others = plan.steps
+        if others or not isinstance(step, CallStep):
+            raise _refusal(
+                "link",
+                f"workflow {plan.name} has several calls or steps; only one call can go on",
+            )
+        if step.work.process.session != "resumable":
+            raise _refusal(
+                "link", f"process {step.work.name} is fresh-only", "give it session: resumable"
+            )
+        self._chain = _session_runs(run, earlier_run(run, "--continue", name))
+        self.latest = latest = self._chain[-1]
+        if latest.status in LIVE:
+            raise _refusal("link", f"run {latest.run_id} has not finished", "wait for it")
+        if len(latest.calls) != 1 or not latest.calls[0].turns or latest.in_place is None:
+            raise _refusal("link", f"run {latest.run_id} is not one call that reached its agent")
+        call, profile = latest.calls[0], step.binding.profile
+        if (call.process or call.step, call.agent, call.runtime) != (
+            step.work.name,
+            profile.name,
+            profile.agent.runtime,
+        ):
+            was = f"run {latest.run_id} was {call.process} on agent {call.agent} ({call.runtime})"
+            raise _refusal(
+                "link", was, f"continue it with workflow {latest.workflow}, on that agent"
+            )
+        if profile.adapter.FACTS.keeps_session and call.provider_session_id is None:
+            raise _refusal("link", f"run {latest.run_id} ended before its session began")
+        place, repository = latest.in_place, run.workspace.repository
+        here = (str(run.workspace.root), repository and str(repository.common_dir))
+        if (place.path, place.repository) != here:
+            raise _refusal(
+                "worktree",
+                f"run {latest.run_id} worked in {place.path}",
+                "run there, or name it with --dir",
+            )
+        self._call = call
+
+    def check_content(self) -> None:
+        """Afterwards the run's patch starts where the session's first run started."""
+        workspace, latest, call = self._run.workspace, self.latest, self._call
+        if not call.pinned or latest.in_place is None:
+            return
+        if workspace.head != call.head:
+            revision = (call.head or "")[:12]
+            said = f"HEAD has moved since run {latest.run_id}, which worked on {revision}"
+            raise _refusal("worktree", said)
+        first, left = latest.in_place.content.before, latest.in_place.content.after
+        patch = latest.result.artifacts.get(CHANGES)
+        if left is None or latest.status == "lost" or (patch is None and left != first):
+            raise _refusal("worktree", f"run {latest.run_id} did not capture what it left")
+        path = self._checked(patch) if patch else None
+        # The earlier run's trees went with its scratch files, so they are made again.
+        began_clean = workspace.content.of_commit(call.head) == first
+        if workspace.current != left:
+            said = f"the worktree no longer holds exactly what run {latest.run_id} left"
+            if first and began_clean:
+                was = workspace.objects.apply(first, path) if path else first
+                said += f" ({listing(workspace.changed(was, workspace.current), 5)})"
+            raise _refusal("worktree", said, "undo the changes since, or start a fresh run")
+        if path and not began_clean:
+            first = workspace.objects.apply(left, path, reverse=True)
+        workspace.first = first
+
+    def _checked(self, patch: Artifact) -> Path:
+        path = self._run.history.folder(self.latest.run_id) / patch.path
+        if not path.is_file() or file_digest(path) != patch.digest:
+            raise _refusal("link", f"{path} is not as run {self.latest.run_id} recorded it")
+        return path
+
+    def session(self) -> Session:
+        stored = RunFolder(self.latest, self._run.history.folder(self.latest.run_id))
+        try:
+            return Session().after(self._run, EarlierCall(self._call, stored))
+        except Damaged as damage:
+            raise _refusal("link", f"the conversation is damaged: {damage}") from None
+
+
+def _session_runs(run: RunContext, named: Record) -> list[Record]:
+    """The named run and each that went on after it, oldest first."""
+    chain = [named]
+    for run_id in reversed(run.history.ids(since=named.run_id)):
+        try:
+            record = run.history.read(run_id)
+        except AgisterError:
+            continue
+        link = record.links.get("continued_from")
+        took_part = record.status in LIVE or any(call.turns for call in record.calls)
+        if link and link.run == chain[-1].run_id and took_part and run_id != run.id:
+            chain.append(record)
+    return chain

@@ -1,0 +1,65 @@
+"""Copy a recorded step into this run, which is then whole by itself."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from agister.common.files import hex_of
+from agister.engine.context import RunContext
+from agister.engine.input_records import keep_input
+from agister.engine.replay.rebuild import EarlierCall
+from agister.record import events
+from agister.record.model import Artifact, Call, Cost, Input, Spend
+from agister.record.run_folder import RunFolder
+
+
+def copy_file(run: RunContext, source: RunFolder, artifact: Artifact) -> Artifact:
+    return run.journal.write(artifact.path, source.read(artifact.path, artifact.digest))
+
+
+def copy_input(run: RunContext, source: RunFolder, item: Input, step: str | None) -> Input:
+    place = source.record.in_place
+    if item.path and place and Path(item.path).is_relative_to(place.path):
+        here = run.workspace.root / Path(item.path).relative_to(place.path)
+        item = structs.replace(item, path=str(here))
+    if item.artifact is None:
+        return item
+    stem = item.artifact.removeprefix("artifacts/").removesuffix(".txt")
+    return structs.replace(
+        item, artifact=keep_input(run, stem, source.read(item.artifact, item.digest), step)
+    )
+
+
+def _own_files(call: Call) -> list[Artifact]:
+    inputs = {item.artifact for item in call.inputs}
+    listed = (
+        artifact for artifact in call.result.artifacts.values() if artifact.path not in inputs
+    )
+    turns = (artifact for turn in call.turns for artifact in (turn.message, turn.answer))
+    return [artifact for artifact in (call.patch, call.history, *listed, *turns) if artifact]
+
+
+def take(run: RunContext, recorded: EarlierCall) -> None:
+    """Raises Damaged before it records anything."""
+    call, source = recorded
+    files = {artifact: source.read(artifact.path, artifact.digest) for artifact in _own_files(call)}
+    definitions = {
+        d.digest: source.read(f"definitions/{hex_of(d.digest)}", d.digest) for d in call.definitions
+    }
+    for item in call.inputs:
+        if item.artifact:
+            source.read(item.artifact, item.digest)
+    for artifact, data in files.items():
+        run.journal.write(artifact.path, data)
+    for name, data in definitions.items():
+        run.journal.keep_definition(name, data)
+    artifacts = {name: kept for name, kept in call.result.artifacts.items() if kept in files}
+    copy = structs.replace(
+        call,
+        inputs=[copy_input(run, source, item, call.step) for item in call.inputs],
+        reused_from=source.record.run_id,
+        made_by=call.made_by or source.record.run_id,
+        saved=call.saved or Spend(call.result.cost, call.result.timing.seconds or 0.0),
+        result=structs.replace(call.result, cost=Cost(), artifacts=artifacts),
+    )
+    run.emit(events.StepReused(copy), call.step)

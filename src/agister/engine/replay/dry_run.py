@@ -1,0 +1,48 @@
+"""What a dry run foresees: which steps would be reused, which would run, and why."""
+
+from msgspec import Struct
+
+from agister.record import events
+from agister.record.model import Error, Record, Reuse
+
+
+class StepForecast(Struct):
+    step: str
+    action: str  # reuse, run or undecided
+    reason: str | None = None
+
+
+class Forecast(Struct):
+    dry_run: bool
+    reuse: Reuse | None
+    steps: list[StepForecast]
+    rewind: str | None
+    error: Error | None
+
+
+class Forecaster:
+    """Observes a dry run."""
+
+    def __init__(self) -> None:
+        self._steps: list[StepForecast] = []
+        self._misses: dict[str | None, str] = {}
+        self._rewind: str | None = None
+
+    def __call__(self, event: events.Event, record: Record) -> None:
+        step = event.step or ""
+        match event:
+            case events.StepReused():
+                self._steps.append(StepForecast(step, "reuse"))
+            case events.ReuseMissed():
+                self._misses[step] = event.reason
+            case events.StepWouldRun():
+                why = self._misses.get(step, "no earlier run is given with --reuse")
+                self._steps.append(StepForecast(step, "run", why))
+            case events.StepUndecided():
+                why = f"it depends on what {event.needs} gives"
+                self._steps.append(StepForecast(step, "undecided", why))
+            case events.RewindNeeded():
+                self._rewind = event.reason
+
+    def forecast(self, record: Record) -> Forecast:
+        return Forecast(True, record.result.reuse, self._steps, self._rewind, record.result.error)

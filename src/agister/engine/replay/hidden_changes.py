@@ -1,0 +1,84 @@
+"""Reuse where git does not see everything: the same content id can stand for other files.
+
+A step's key holds the content id. What the id leaves out, bytes that a filter drops and modes, is
+compared here for every file that a step of either run has written.
+"""
+
+import stat
+from contextlib import suppress
+
+from agister.common.text import listing
+from agister.engine.context import RunContext
+from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.workspace.step_files import recorded_changes
+from agister.record.run_folder import Damaged, RunFolder
+from agister.worktree.file_state import FileChange, FileChanges, is_folder
+from agister.worktree.logical_files import in_one
+
+
+def go_back_before(run: RunContext, source: RunFolder, *, content_went_back: bool) -> bool:
+    """Start the files from before the earlier run's steps, as the content has.
+
+    An edit that git does not see counts as any other: the run then starts from what is there, and
+    this returns False.
+    """
+    workspace, files = run.workspace, run.workspace.files
+    for call in source.record.calls:
+        with suppress(Damaged):  # that step will miss
+            files.earlier[call.step] = recorded_changes(run, EarlierCall(call, source))
+    if not content_went_back:
+        return False
+    if files.go_back(same_worktree=run.is_same_worktree(source.record.in_place)):
+        return True
+    workspace.first = workspace.current = workspace.actual
+    run.timeline.outside = []
+    return False
+
+
+def why_not_replay(run: RunContext, recorded: EarlierCall, changes: FileChanges) -> str | None:
+    """Why a step whose key matches still has to run. `changes` are what it did."""
+    files = run.workspace.files
+    if edited := sorted({*files.conflicts(changes), *_written_otherwise(run, recorded)}):
+        return f"{listing(edited)} changed in a way that git does not see"
+    if missing := files.unavailable(changes):
+        return f"git's filters do not give the bytes that it wrote to {listing(missing)}"
+    return None
+
+
+def _written_otherwise(run: RunContext, recorded: EarlierCall) -> list[str]:
+    """The files that the steps before this one left otherwise in the earlier run."""
+    then, _ = in_one(_steps_before(run, recorded))
+    now, _ = in_one(edit.files for edit in run.timeline.edits)
+    if then == now:
+        return []
+    disk, found = run.workspace.disk(), []
+    is_here = run.is_same_worktree(recorded.run.record.in_place)
+    for path in then.keys() | now.keys():
+        expected = then[path].after if path in then else now[path].before
+        state = run.workspace.files.wanted.get(path, disk.state(path))
+        if state.blob != expected.blob or not (state.blob or is_folder(path)):
+            continue  # the key covers the first, and ignored files are in no key
+        has_new_mode = _sets_mode(then.get(path)) or _sets_mode(now.get(path))
+        # Whether the group may write is a matter of each user's umask.
+        other_mode = state.mode and expected.mode and (state.mode ^ expected.mode) & ~stat.S_IWGRP
+        other_bytes = state.form != expected.form and (
+            is_here or not disk.saved.git_restores(path, state)
+        )
+        if (has_new_mode and other_mode) or other_bytes:
+            found.append(path)
+    return found
+
+
+def _sets_mode(change: FileChange | None) -> bool:
+    return change is not None and change.before.mode != change.after.mode
+
+
+def _steps_before(run: RunContext, recorded: EarlierCall) -> list[FileChanges]:
+    """Less those that had been taken back by then."""
+    earlier, step = run.workspace.files.earlier, recorded.call.step
+    if not any(earlier.values()):
+        return []
+    reverted = (f"{state.step}/" for state in recorded.run.record.steps if state.reverted)
+    gone = tuple(prefix for prefix in reverted if not f"{step}/".startswith(prefix))
+    before = list(earlier)[: list(earlier).index(step)] if step in earlier else []
+    return [earlier[name] for name in before if not f"{name}/".startswith(gone)]

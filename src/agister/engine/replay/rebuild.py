@@ -1,0 +1,86 @@
+"""An earlier run, as reuse and resume need it: its calls, and the contents that it went through."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agister.engine.workspace.workspace import Workspace
+from agister.record.model import Call, Transition
+from agister.record.run_folder import Damaged, RunFolder
+from agister.worktree.git import GitError
+
+
+class EarlierCall(NamedTuple):
+    call: Call
+    run: RunFolder
+
+
+class Trees:
+    """Rebuilds recorded contents in the scratch store, by applying patches either way."""
+
+    def __init__(self, workspace: Workspace, runs: Iterable[RunFolder]) -> None:
+        self._objects = workspace.objects
+        self._links: dict[str, list[tuple[str, Transition, RunFolder]]] = {}
+        self._known = {workspace.actual or ""}
+        for run in runs:
+            place = run.record.in_place
+            if (
+                place
+                and workspace.repository
+                and (place.head is None or workspace.repository.commit(place.head))
+            ):
+                self._known.add(workspace.content.of_commit(place.head))
+            for edge in run.transitions():
+                self._links.setdefault(edge.before, []).append((edge.after, edge, run))
+                self._links.setdefault(edge.after, []).append((edge.before, edge, run))
+
+    def add(self, content: str) -> None:
+        self._known.add(content)
+
+    def edits_between(self, first: str, last: str) -> list[Transition] | None:
+        """A person's edits on the way, in order. None unless they can be told from the steps'."""
+        if self._route(last, {first}, own_only=True) is not None:
+            return []
+        if (route := self._route(last, {first}, own_only=False)) is None:
+            return None
+        edits = [(start, edge, run) for start, edge, run in route if not edge.own]
+        for start, edge, run in edits:
+            mixed = any(c.writes and c.patch == edge.patch for c in run.record.calls)
+            if mixed or edge.step is None or start != edge.before:
+                return None
+        return [edge for _, edge, _ in edits]
+
+    def rebuild(self, content: str) -> bool:
+        route = self._route(content, self._known, own_only=False)
+        for start, edge, run in route or ():
+            end = edge.after if start == edge.before else edge.before
+            try:
+                run.read(edge.patch.path, edge.patch.digest)
+                built = self._objects.apply(
+                    start, run.folder / edge.patch.path, reverse=start != edge.before
+                )
+            except (Damaged, GitError):
+                return False
+            if built != end:
+                return False
+            self._known.add(end)
+        return route is not None
+
+    def _route(
+        self, goal: str, starts: set[str], *, own_only: bool
+    ) -> list[tuple[str, Transition, RunFolder]] | None:
+        onward: dict[str, tuple[str, Transition, RunFolder] | None] = {goal: None}
+        pending = deque([goal])
+        while pending:
+            here = pending.popleft()
+            if here in starts:
+                route = []
+                while hop := onward[here]:
+                    route.append((here, hop[1], hop[2]))
+                    here = hop[0]
+                return route
+            for there, edge, run in self._links.get(here, ()):
+                if there not in onward and (edge.own or not own_only):
+                    onward[there] = (here, edge, run)
+                    pending.append(there)
+        return None

@@ -1,0 +1,128 @@
+"""The request of a run that reuses or resumes an earlier one."""
+
+from typing import Any
+
+from msgspec import structs
+
+from agister.common.advice import agister_command
+from agister.common.errors import AgisterError, RunError
+from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
+from agister.record.events import RunStarted
+from agister.record.log import codec
+from agister.record.model import LIVE
+from agister.record.request import Request
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+
+_INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
+
+
+def as_asked(stored: RunFolder) -> Request:
+    """The record names a long param by its digest; the first event has its text."""
+    first = next(codec.Replay(stored.folder).advance())
+    assert isinstance(first, RunStarted)
+    return first.request
+
+
+def reuse_request(request: Request, store: Store) -> Request:
+    """Raises RunError if there is no such run to reuse."""
+    assert request.reuse is not None
+    try:
+        source = RunFolder.find(store, request.reuse)
+        while not source.record.redacted and (origin := _came_to_nothing(source)) is not None:
+            source = RunFolder.find(store, origin)
+        _refuse_redacted(source)
+    except AgisterError as error:
+        raise RunError("reuse", f"--reuse: {error}") from None
+    record = source.record
+    if record.status in LIVE:
+        raise RunError("reuse", f"--reuse: run {record.run_id} has not finished; wait for it")
+    in_store = source.folder.resolve() == store.folder(record.run_id).resolve()
+    request = structs.replace(
+        request,
+        workflow=request.workflow or record.workflow,
+        reuse=record.run_id if in_store else str(source.folder),
+    )
+    if request.workflow != record.workflow:
+        return request
+    was = as_asked(source)
+    inherited = [name for name in was.params if name not in request.params]
+    return structs.replace(
+        request,
+        params={name: was.params[name] for name in inherited} | request.params,
+        text_params=[
+            *(name for name in was.text_params if name in inherited),
+            *request.text_params,
+        ],
+        inherited_params=inherited,
+        documents=request.documents or was.documents,
+        guardrails=was.guardrails | request.guardrails,
+        outputs=request.outputs or was.outputs,
+        agents=request.agents if "*" in request.agents else was.agents | request.agents,
+        **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
+    )
+
+
+def _refuse_redacted(source: RunFolder) -> None:
+    if source.record.redacted:
+        said = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
+        raise RunError("reuse", f"{said}; use the original, or an export made without --redact")
+
+
+def _came_to_nothing(source: RunFolder) -> str | None:
+    """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
+    record = source.record
+    origin = record.request.resume or record.request.reuse
+    made = [call for call in record.calls if call.reused_from is None]
+    only_repeated = ended_on_a_repeated_command(record) and all(c.kind == "command" for c in made)
+    made_something = made and not only_repeated
+    if origin and record.status not in (*LIVE, "completed") and not made_something:
+        return origin
+    return None
+
+
+def _resumable(store: Store, run_id: str) -> RunFolder:
+    stored = RunFolder.find(store, run_id)
+    record = stored.record
+    _refuse_redacted(stored)
+    if record.request.resume and (record.in_place is None or record.status == "refused"):
+        return _resumable(store, record.request.resume)  # that try never began
+    if record.status not in ("failed", "interrupted", "lost"):
+        fix = {
+            "completed": f"to run it again, pass --reuse {run_id}",
+            "refused": "run the workflow again",
+        }
+        if record.request.exec:
+            fix = dict.fromkeys(fix, f"give the command to `{agister_command('exec')}` again")
+        said = f"run {run_id} is {record.status}, so there is nothing to resume"
+        raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
+    if successor := successor_of(store, run_id):
+        raise already_resumed(run_id, successor)
+    return stored
+
+
+def resume_request(
+    store: Store,
+    name: str,
+    *,
+    timeout: float | None,
+    max_cost_usd: float | None,
+    allow_dirty: bool,
+    wait: bool,
+    guardrails: dict[str, Any] | None = None,
+) -> Request:
+    stored = _resumable(store, store.find(name))
+    was = as_asked(stored)
+    given = {"timeout": timeout, "max_cost_usd": max_cost_usd}
+    limits = {name: value for name, value in given.items() if value}
+    kept = {name: value for name, value in was.guardrails.items() if name not in limits}
+    return structs.replace(
+        was,
+        guardrails=kept | (guardrails or {}),
+        resume=stored.record.run_id,
+        accept_changes=allow_dirty,
+        wait=wait or was.wait,
+        rewind=False,
+        replaced_limits=sorted({*was.replaced_limits, *limits}),
+        **limits,
+    )

@@ -1,0 +1,306 @@
+"""`runs resume`: go on from where an earlier run stopped. It never moves the worktree."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from agister.common.errors import AgisterError, RunError
+from agister.engine.context import RunContext
+from agister.engine.inputs import Value
+from agister.engine.replay.copy_step import copy_file
+from agister.engine.replay.item_numbers import item_numbers
+from agister.engine.replay.rebuild import EarlierCall, Trees
+from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
+from agister.plan.expressions.syntax import Text
+from agister.plan.model import Plan, Step
+from agister.record import events
+from agister.record.fold.steps import until
+from agister.record.log.codec import Replay
+from agister.record.model import (
+    LIVE,
+    Approval,
+    Record,
+    Spend,
+    Transition,
+    inputs_by_step,
+    spend_of,
+)
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+from agister.settings.catalog import Settings
+
+# The other sources come out the same, or belong to today's settings.
+_STANDING_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
+
+
+def successor_of(store: Store, run_id: str, besides: str | None = None) -> Record | None:
+    """The first run that resumed this one. One that was refused does not count."""
+    for later in reversed(store.ids(since=run_id)):
+        try:
+            record = store.read(later)
+        except AgisterError:
+            continue
+        went_on = record.in_place is not None or record.status in LIVE
+        if record.request.resume == run_id and went_on and record.status != "refused":
+            return None if later == besides else record
+    return None
+
+
+def already_resumed(run_id: str, successor: Record) -> RunError:
+    said = f"run {run_id} was resumed already, as run {successor.run_id} ({successor.status})"
+    return RunError("link", f"{said}; go on with that one")
+
+
+def ended_on_a_repeated_command(record: Record) -> bool:
+    """Whether its last step ran at its own content, and the worktree was then put back."""
+    last, place = record.calls[-1] if record.calls else None, record.in_place
+    if "reused_from" not in record.links or not (last and place) or last.kind != "command":
+        return False
+    on_disk = (content for edge in record.transitions for content in (edge.before, edge.after))
+    return not last.reused_from and last.content.after not in (None, place.content.after, *on_disk)
+
+
+def _lineage(store: Store, run_id: str) -> list[RunFolder]:
+    """Oldest first. A resume that died while it copied holds only part of the story."""
+    runs = [RunFolder.find(store, run_id)]
+    while (link := runs[0].record.links.get("resumed_from")) and store.folder(link.run).is_dir():
+        runs.insert(0, RunFolder.find(store, link.run))
+    return runs
+
+
+def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
+    """A try that was stopped before its first turn does not hide the session of the one before."""
+    latest: dict[str, EarlierCall] = {}
+    for stored in runs:
+        for call in stored.record.calls:
+            if call.turns or call.kind == "command" or call.step not in latest:
+                latest[call.step] = EarlierCall(call, stored)
+    return latest
+
+
+def _gone_past(record: Record) -> Iterator[str]:
+    """The steps whose failure did not stop the run."""
+    yield from (state.step for state in record.steps if state.tolerated)
+    # `require: any` says so only when its last item ends. But nothing runs beside a writer, so
+    # work that was completed after a failure, where one of the two writes, shows it too.
+    groups = (state for state in record.steps if state.kind in ("for_each", "parallel"))
+    failed_groups = tuple(f"{state.step}/" for state in groups if state.status == "failed")
+    any_after = writer_after = False
+    for call in reversed(record.calls):
+        if call.status == "completed":
+            any_after, writer_after = True, writer_after or call.writes
+        elif call.step.startswith(failed_groups):
+            continue
+        elif writer_after or (any_after and call.writes):
+            yield call.step
+
+
+class Resume:
+    def __init__(self, run: RunContext, run_id: str) -> None:
+        self._run = run
+        self.runs = _lineage(run.history, run_id)
+        self.source = self.runs[-1]
+        self._records = records = [stored.record for stored in self.runs]
+        self._calls = _latest_calls(self.runs)
+        self._tolerated = {step for record in records for step in _gone_past(record)}
+        self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
+        self._disowned: set[str] = set()
+        self._trees: Trees | None = None
+        self._foreign = False
+        self._head_moved = False
+
+    @property
+    def carried(self) -> Spend:
+        total = Spend()
+        for record in self._records:
+            total = (record.carried or total).plus(spend_of(record.result))
+        return total
+
+    def spent_under(self, step: str) -> float:
+        calls = (call for record in self._records for call in record.calls)
+        return sum(call.result.cost.known_usd for call in calls if call.step.startswith(f"{step}/"))
+
+    def seconds_in(self, step: str) -> float:
+        """A child that completed in time must not time out while its steps are copied."""
+        tries = [c for record in self._records for c in record.children if c.step == step]
+        if any(child.status == "completed" for child in tries):
+            return 0
+        return sum(child.timing.seconds or 0 for child in tries)
+
+    def seconds_under(self, step: str) -> float:
+        """The same for a council: in each run, from the first call that it made to the last."""
+        total = 0.0
+        for record in self._records:
+            if any(state.step == step and state.status == "completed" for state in record.steps):
+                return 0
+            own = (c for c in record.calls if c.step.startswith(f"{step}/") and not c.reused_from)
+            if timings := [call.result.timing for call in own]:
+                first = min(timings, key=lambda timing: timing.started)
+                total += until(first, max(t.ended or t.started for t in timings)).seconds or 0
+        return total
+
+    def begin(self) -> bool:
+        """Returns whether the earlier run got as far as a first content."""
+        run, record = self._run, self.source.record
+        workspace, place = run.workspace, record.in_place
+        if place is None or place.content.before is None or workspace.actual is None:
+            return False
+        self._check_worktree(record)
+        run.ignored.go_on_from(self.source)
+        self._trees = Trees(workspace, self.runs)
+        if self._trees.rebuild(place.content.before):
+            workspace.first = place.content.before
+        elif any(call.writes for stored in self.runs for call in stored.record.calls):
+            raise RunError(
+                "worktree", f"the patches of run {record.run_id} are damaged; start a fresh run"
+            )
+        return True
+
+    def _check_worktree(self, record: Record) -> None:
+        workspace, place = self._run.workspace, record.in_place
+        assert place
+        # A runner that died while it took a step back may have moved the files and not said so.
+        expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
+        last = record.calls[-1] if record.calls else None
+        was_reusing = last is None or last.reused_from or ended_on_a_repeated_command(record)
+        if "reused_from" in record.links and was_reusing:
+            logical = last.content.after if last else place.content.before
+            if logical not in (
+                *expected,
+                workspace.actual,
+                *(t.before for t in record.transitions),
+            ):
+                said = f"run {record.run_id} stopped while reusing, and resume never moves files"
+                raise RunError("worktree", f"{said}; run it again with --reuse {record.run_id}")
+            expected.add(logical)
+        lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
+        self._head_moved = workspace.head != place.head_after
+        self._foreign = self._head_moved or not (lost_writer or workspace.actual in expected)
+        if self._run.request.accept_changes:
+            self._foreign |= lost_writer  # its changes and a person's cannot be told apart
+        elif self._foreign:
+            what = "HEAD has moved" if self._head_moved else "the worktree has changed"
+            fix = "undo that, or pass --allow-dirty if it is meant"
+            raise RunError("worktree", f"{what} since run {record.run_id} stopped; {fix}")
+
+    def carry_over(self) -> None:
+        """Record what stands from the earlier run besides its steps."""
+        run, record = self._run, self.source.record
+        run.emit(events.RunResumed(self.carried))
+        messages = max((stored.record.messages for stored in self.runs), key=len)
+        for message in messages:
+            run.emit(events.MessageReceived(message))
+        for edge, stored in {t: s for s in self.runs for t in s.record.transitions}.items():
+            copy_file(run, stored, edge.patch)
+            run.emit(events.ContentChanged(edge))
+        last = record.in_place and record.in_place.content.after
+        if self._foreign and last and self.rebuilt(last):
+            run.timeline.note_foreign(last, None)
+
+    def rebuilt(self, content: str | None) -> bool:
+        return content is not None and self._trees is not None and self._trees.rebuild(content)
+
+    def _was_tolerated(self, step: str) -> bool:
+        parts = step.split("/")
+        return any("/".join(parts[:end]) in self._tolerated for end in range(1, len(parts) + 1))
+
+    def standing(self, step: str, kind: str) -> EarlierCall | None:
+        """A step stands if it completed, or if the run went on past its failure."""
+        recorded = self.cut_off(step, kind)
+        stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(step))
+        return recorded if stands else None
+
+    def cut_off(self, step: str, kind: str) -> EarlierCall | None:
+        recorded = self._calls.get(step)
+        return recorded if recorded and recorded.call.kind == kind else None
+
+    def check_for_shifts(self, plan: Plan, settings: Settings) -> None:
+        for stored in self.runs:
+            self._disown(*shifted_steps(stored, plan, settings, self._run.journal.record))
+
+    def _disown(self, names: list[str], cause: Cause) -> None:
+        """These names now mean other steps, which must get no answer, session or input of theirs.
+
+        An unfinished step is forgotten. One that stands would be paid for twice, so it is refused.
+        """
+        for name in names:
+            if (recorded := self._calls.get(name)) and self.standing(name, recorded.call.kind):
+                self._run.limits.stop(error := shift_error(name, cause, self._run.request))
+                raise error
+            self._calls.pop(name, None)
+            self._disowned.add(name)
+
+    @cached_property
+    def _choices(self) -> tuple[dict[str, dict[int, events.ItemStarted]], dict[str, int | None]]:
+        """The items that each loop started, by number, and the arm that each branch took."""
+        items: dict[str, dict[int, events.ItemStarted]] = {}
+        arms: dict[str, int | None] = {}
+        for stored in self.runs:
+            for event in Replay(stored.folder).advance():
+                if isinstance(event, events.ItemStarted):
+                    items.setdefault(event.step or "", {})[event.number] = event
+                elif isinstance(event, events.BranchTaken):
+                    arms[event.step or ""] = event.arm
+        return items, arms
+
+    def item_numbers(self, loop: str, items: list[Any], shown: Callable[[Any], Any]) -> list[int]:
+        today = workflows_of(self._run.journal.record)
+        is_unedited = all(workflows_of(record) == today for record in self._records)
+        return item_numbers(items, self._choices[0].get(loop, {}), shown if is_unedited else None)
+
+    def check_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
+        """Two arms may have steps of one name, and one's answer is not the other's."""
+        if self._choices[1].get(branch, arm) != arm:
+            own = tuple(f"{branch}/{step.node}/" for step in steps)
+            recorded = (state.step for record in self._records for state in record.steps)
+            names = [name for name in recorded if f"{name}/".startswith(own)]
+            self._disown(names, Cause(f"{branch} now takes another arm"))
+
+    @property
+    def holds_a_persons_changes(self) -> bool:
+        return self._foreign
+
+    def approval(self, step: str, question: str) -> Approval | None:
+        """The answer that stands. One that ended the run by saying no is asked for again."""
+        answer = self._approvals.get(step)
+        if answer and answer.question != question:
+            return None
+        if not self._was_tolerated(step):
+            return answer if answer and answer.decision == "approved" else None
+        if answer is None and any(a.step == step for r in self._records for a in r.approvals):
+            raise RunError("timeout", "the approval got no answer in time in the earlier run")
+        return answer
+
+    def revert_of(self, step: str) -> Transition | None:
+        transitions = (t for record in self._records for t in record.transitions)
+        return next((t for t in transitions if t.own and t.step == step), None)
+
+    def was_reverted(self, step: str) -> bool:
+        return any(s.reverted and s.step == step for record in self._records for s in record.steps)
+
+    def values(self, step: str | None) -> dict[str, Value]:
+        """The values that a workflow or a call had resolved."""
+        if step in self._disowned:
+            return {}
+        values = {value.name: value for stored in self.runs for value in _values(stored, step)}
+        if self._head_moved and step in self._calls:  # or a pinned call could never go on
+            return {name: v for name, v in values.items() if v.source != "git.revision"}
+        return values
+
+
+def _values(stored: RunFolder, step: str | None) -> Iterator[Value]:
+    for item in inputs_by_step(stored.record).get(step, ()):
+        was_kept = item.artifact is not None or item.value is not None
+        if item.source not in _STANDING_SOURCES or not was_kept:
+            continue
+        text = stored.input_text(item)
+        if item.source == "git.revision":
+            yield Value(item.name, item.source, text, text)
+        elif item.source == "git.changed_files":
+            yield Value(item.name, item.source, json.loads(text))  # keeps a name that is not UTF-8
+        else:
+            yield Value(
+                item.name, item.source, Text(text), path=Path(item.path) if item.path else None
+            )

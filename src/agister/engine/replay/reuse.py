@@ -1,0 +1,179 @@
+"""`--reuse`: take a recorded step in place of making it. A wrong hit is far worse than a miss."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from agister.common.files import digest, hex_of
+from agister.common.jsonvalues import parse_json
+from agister.common.text import listing
+from agister.engine.context import RunContext, file_stem
+from agister.engine.replay import command_inputs
+from agister.engine.replay.keys import differences
+from agister.engine.replay.rebuild import EarlierCall, Trees
+from agister.engine.steps.command_output import is_redacted
+from agister.plan.model import Step
+from agister.record.model import Call, all_inputs
+from agister.record.run_folder import Damaged, RunFolder
+
+
+def unpatched_name(step: str) -> str:
+    """The artifact with the digests of settings and inputs that changed while a writer ran."""
+    return f"unpatched-{file_stem(step)}.json"
+
+
+def reach_changes_name(step: str) -> str:
+    """The artifact that lists which parts of git's state and the settings changed during a step."""
+    return f"also-changed-{file_stem(step)}.json"
+
+
+def _own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    own = (
+        {part: key[part] for part in key if part not in command_inputs.PARTS}
+        for key in (one, other)
+    )
+    return differences(*own)
+
+
+class Reuse:
+    def __init__(self, run: RunContext, source: RunFolder) -> None:
+        self.source = source
+        self._run = run
+        self._calls = {call.step: call for call in source.record.calls}
+        self._logged = source.logged_calls()
+        self._trees: Trees | None = None
+
+    @property
+    def began_as_allowed(self) -> bool:
+        """Whether any dirt in the earlier run's first content was accepted, then or before."""
+        record = self.source.record
+        return record.request.allow_dirty or "reused_from" in record.links
+
+    def begin(self) -> bool:
+        """Start, logically, from the earlier run's first content, if the worktree allows it."""
+        workspace, place = self._run.workspace, self.source.record.in_place
+        if workspace.actual is None or place is None or place.content.before is None:
+            return False
+        self._trees = Trees(workspace, [self.source])
+        first = place.content.before
+        edits = self._trees.edits_between(first, workspace.actual)
+        if workspace.head != place.head or edits is None:
+            return False
+        around = (content for edit in edits for content in (edit.before, edit.after))
+        if not all(map(self._trees.rebuild, (first, *around))):
+            return False
+        workspace.first = workspace.current = first
+        self._run.timeline.outside = edits
+        return True
+
+    def find(
+        self, name: str, step: Step, key: Mapping[str, str], *, allowed: bool
+    ) -> EarlierCall | str:
+        """The recorded step, or why there is none to take."""
+        call = self._calls.get(name)
+        if not allowed:
+            return "it has reuse: false"
+        if self._run.workspace.repository is None:
+            return "nothing is reused outside a git worktree"
+        if call is None or call.kind != step.kind:
+            return f"the earlier run has no such {step.kind}"
+        if self._trees is None:
+            return "the earlier run was outside a git worktree"
+        if call != self._logged.get(name):
+            return "the earlier run's record of it is damaged"
+        if call.key and (changed := _own_differences(call.key, key)):
+            return f"{listing(changed)} changed"
+        if why := self._unfit(call) or self._unpatched(call):
+            return why
+        if call.kind == "command" and (why := self.why_run_again(call, key)):
+            return why
+        if self._lacks_its_secrets(call):
+            return "its output was stored without its secrets, and a later step now reads it"
+        before, after = call.content.before, call.content.after
+        self._trees.add(before or "")
+        if after is None or not self._trees.rebuild(after):
+            return "its recorded patch is missing or damaged"
+        return EarlierCall(call, self.source)
+
+    def _unfit(self, call: Call) -> str | None:
+        run = self._run
+        if call.status != "completed" or not call.key:
+            return f"it did not complete in the earlier run ({call.status})"
+        if call.messages or (call.kind == "call" and run.control.messages_for(call.step)):
+            return "it received a message"
+        if call.foreign:
+            return "the content changed under it in the earlier run"
+        if call.head_after != call.head:
+            return "it moved HEAD"
+        return None
+
+    def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
+        """Why a command, or a call's verification, might now end otherwise than it did."""
+        if not self._run.is_same_worktree(self.source.record.in_place):
+            return "a command is reused only in the worktree that recorded it"
+        if self._run.has_started:
+            return "a command is reused only until some step really runs"
+        if not all(part in call.key for part in command_inputs.PARTS):
+            return "the earlier run did not record the index, refs and settings that it saw"
+        if changed := [part for part in command_inputs.PARTS if call.key[part] != key.get(part)]:
+            return f"{listing(changed)} changed"
+        if reach_changes_name(call.step) in call.result.artifacts:
+            return "git's state, a settings file or an input changed while it ran"
+        return self._run.ignored.why_not_as_left_by(self.source)
+
+    def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
+        """Whether a command that missed is the recorded one, and changed nothing but content."""
+        call = self._calls.get(name)
+        if call is None or call.kind != "command" or self._unfit(call):
+            return False
+        changed_more = reach_changes_name(name) in call.result.artifacts
+        return not (changed_more or _own_differences(call.key, key))
+
+    def _lacks_its_secrets(self, call: Call) -> bool:
+        if call.kind != "command" or not self._run.readers.read(call.step):
+            return False
+        try:
+            return is_redacted(self.source.output(call))
+        except Damaged:
+            return False  # taking the step says so
+
+    def _unpatched(self, call: Call) -> str | None:
+        if (kept := call.result.artifacts.get(unpatched_name(call.step))) is None:
+            return None
+        try:
+            left = parse_json(self.source.text(kept))
+        except Damaged as damage:
+            return str(damage)
+        gone = differences(left, self._run.workspace.apart.digests(left))
+        return f"no patch holds its change to {listing(gone)}" if gone else None
+
+    def untracked_input(self, path: Path) -> bytes | None:
+        """The recorded text of an input that was never committed, and so is in no other clone."""
+        root = self._run.workspace.root
+        if not (path := path.resolve()).is_relative_to(root):
+            return None
+        name = str(path.relative_to(root))
+        copy = f"borrowed-{hex_of(digest(name))[:12]}.txt"
+        if kept := self.source.record.result.artifacts.get(copy):
+            data: bytes | None = self.source.read(kept.path, kept.digest)
+        else:
+            data = self._set_aside_input(name)
+        if data is not None:
+            self._run.keep(copy, data)  # the file is no more here for a run that reuses this one
+        return data
+
+    def _set_aside_input(self, name: str) -> bytes | None:
+        record, place = self.source.record, self.source.record.in_place
+        if place is None or self._run.is_same_worktree(place) or name not in place.set_aside:
+            return None
+        wanted = os.path.normpath(Path(place.path, name))
+        inputs = (i for i in all_inputs(record) if i.path and os.path.normpath(i.path) == wanted)
+        return next((self.source.input_text(item).encode() for item in inputs), None)
+
+    def writers_of(self, paths: list[str]) -> list[str]:
+        """The earlier run's steps that changed these files, and that this run has not taken."""
+        taken = {call.step for call in self._run.journal.record.calls}
+        writers = (call for call in self._calls.values() if call.writes and call.step not in taken)
+        return [
+            call.step for call in writers if not set(paths).isdisjoint(call.result.files_changed)
+        ]

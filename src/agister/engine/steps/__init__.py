@@ -1,0 +1,1 @@
+"""Run each kind of step."""

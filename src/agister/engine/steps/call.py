@@ -1,0 +1,216 @@
+"""One call, from its inputs to its patch."""
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import as_text
+from agister.engine.admission import agent_programs, agent_setup
+from agister.engine.agent import prompts
+from agister.engine.agent.conversation import Conversation, describe_binding
+from agister.engine.agent.instructions import instruction_files
+from agister.engine.agent.output import output_of
+from agister.engine.agent.session import Session
+from agister.engine.agent.verification import Verifier
+from agister.engine.context import RunContext, definitions_of, file_stem
+from agister.engine.input_records import record_inputs
+from agister.engine.inputs import Value, Values, with_defaults
+from agister.engine.limits import Limits
+from agister.engine.replay.keys import call_key
+from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.steps.recorded_step import RecordedStep
+from agister.engine.steps.scope import Frame, Outcome, Undecided
+from agister.engine.workspace.workspace import Workspace
+from agister.plan.expressions.syntax import Names, render, render_text
+from agister.plan.model import Binding, CallStep, ResolvedProcess
+from agister.record import events
+from agister.record.run_folder import RunFolder
+from agister.settings.formats.documents import FromCollection
+
+
+def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
+    if not work.pins:
+        return
+    repository = workspace.need_git(f"process {work.name} pins its revision")
+    name = work.process.workspace.revision
+    head = repository.require_commit("HEAD")
+    if name is None or (named := values.names["value"].get(name)) in (None, head):
+        return
+    if (pinned := repository.require_commit(as_text(named))) != head:
+        said = f"process {work.name} works on {pinned[:12]}, but HEAD is at {head[:12]}"
+        raise RunError("worktree", f"{said}; check out that commit, or pass HEAD as the revision")
+
+
+def render_env(env: dict[str, str], names: Names) -> dict[str, str]:
+    return {name: render_text(value, names) for name, value in env.items()}
+
+
+class Call(RecordedStep):
+    def __init__(
+        self,
+        run: RunContext,
+        step: CallStep,
+        name: str,
+        frame: Frame,
+        previous: Outcome,
+        continued: Session | None,
+    ) -> None:
+        """With `continued`, the call goes on after an earlier run's."""
+        super().__init__(run, step, name, frame)
+        self.step = step
+        self.pins = step.work.pins
+        self._work = step.work
+        self._previous = previous
+        self._continued = continued
+        inherited = frame.sessions.get(step.session) if step.goes_on else None
+        self._session = continued or inherited or Session()
+        self._recorded: set[str] = set()
+        self._env: dict[str, str] = {}
+        self._known = ""  # the conversation that it goes on from
+
+    def prepare(self) -> dict[str, str]:
+        run, work = self.run, self._work
+        if self._session.needs:
+            raise Undecided(self._session.needs)
+        self._values = self._resolve_values()
+        names = self.frame.names if work.is_ask else self._values.names
+        self._env = render_env(work.process.env, names)
+        self._verify_env = render_env(work.verification.env if work.verification else {}, names)
+        self._instruction = render_text(work.process.input.instruction or "", names)
+        run.redactor = run.redactor.including(self._env | self._verify_env)
+        self._inputs = self._inputs_for(self.step.binding)
+        rendered = {"its instruction": self._instruction, "its env": [self._env, self._verify_env]}
+        if subpath := run.request.agent_subpath:
+            rendered["agent_subpath"] = subpath
+        return call_key(
+            self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
+        )
+
+    def _resolve_values(self) -> Values:
+        run, inputs = self.run, self._work.process.input
+        params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
+        standing = run.resume.values(self.name) if run.resume and self.cut_off else {}
+        values = Values(run, params, self._work.forms, standing)
+        for name, source in inputs.values.items():
+            if isinstance(source, FromCollection) and self._previous.unknown:
+                raise Undecided(self._previous.unknown)
+            values.add(name, source, self._previous.output)
+        check_pin(run.workspace, self._work, values)
+        return values
+
+    def _inputs_for(self, binding: Binding) -> list[Value]:
+        work, profile = self._work, binding.profile
+        return [
+            *self._values.resolved,
+            *(Value(name, "prompt", text) for name, text in work.texts.items()),
+            *(
+                Value(f"skill.{name}", "skill", text)
+                for name, text in (profile.skills | work.skills).items()
+            ),
+            *instruction_files(
+                self.run.workspace, profile.adapter.FACTS, self.run.request.agent_subpath
+            ),
+        ]
+
+    def announce(self, key: dict[str, str]) -> None:
+        started = events.CallStarted(
+            process=None if self._work.is_ask else self._work.name,
+            binding=describe_binding(self.run, self.step.binding, self._env),
+            definitions=definitions_of(self.step.documents),
+            head=self.head,
+            pinned=self.pins,
+            content=self.before,
+            writes=self.step.writes,
+            key=key,
+        )
+        self.run.emit(started, self.name)
+        for warning in self.step.binding.permissions.warnings:
+            self.run.warn(warning, self.name)
+
+    async def perform(self) -> Outcome:
+        try:
+            outcome = await super().perform()
+        except Undecided as undecided:
+            self.frame.sessions[self.step.session] = Session(needs=undecided.step)
+            raise
+        calls = self.run.journal.record.calls
+        if outcome.unknown:
+            self.frame.sessions[self.step.session] = Session(needs=outcome.unknown)
+        elif self.step.session in self.frame.continued and calls and calls[-1].step == self.name:
+            own = EarlierCall(
+                calls[-1], RunFolder(self.run.journal.record, self.run.journal.folder)
+            )
+            self.frame.sessions[self.step.session] = self._session.after(self.run, own)
+        return outcome
+
+    async def work(self, outer: Limits) -> None:
+        run, work = self.run, self._work
+        agent_programs.locate(self.step.binding.profile, run.workspace.root, run.env)
+        if run.reuse or run.resume:  # admission cannot tell which of its calls will really run
+            await agent_setup.check_sandboxes(run, [self.step.binding], outer)
+        with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
+            talk = Conversation(
+                run, self.step, self.name, limits, self._env, self._opening, self._session_now()
+            )
+            try:
+                await self._converse(talk, limits)
+            finally:
+                self.foreign |= talk.edited_meanwhile
+
+    def _session_now(self) -> Session:
+        run, session = self.run, self._session
+        if self.cut_off:
+            session = session.after(run, self.cut_off)
+        if session.made_by and session.transcript:
+            path = f"artifacts/history-{file_stem(self.name)}.txt"
+            if history := run.write(path, session.transcript.encode(), self.name):
+                run.emit(events.SessionInherited(history), self.name)
+        self._known = session.transcript
+        return session.usable_by(run, self.step.binding.profile.name)
+
+    def _opening(self, binding: Binding) -> str:
+        work = self._work
+        inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
+        if new := [value for value in inputs if value.name not in self._recorded]:
+            record_inputs(self.run, new, self.name)
+            self._recorded |= {value.name for value in new}
+        native = all(b.profile.adapter.takes_schema(work.schema) for b in self.step.bindings)
+        opening = prompts.first_message(work, self._instruction, inputs, show_schema=not native)
+        return self._going_on(opening) or opening
+
+    def _going_on(self, opening: str) -> str | None:
+        """The first message of a call that an earlier run left unfinished."""
+        call = self.cut_off.call if self.cut_off else None
+        if call is None or not call.turns or call.result.error is None:
+            return None
+        # A turn that was cut off early may not have reached the provider's session at all.
+        has_it = opening in self._known and any(turn.status == "completed" for turn in call.turns)
+        return prompts.going_on(call.result.error.message, None if has_it else opening)
+
+    async def _converse(self, talk: Conversation, limits: Limits) -> None:
+        run, work, name = self.run, self._work, self.name
+        verifier = self.verifier(limits)
+        untouched = self._continued is None and self.before == run.workspace.current
+        if verifier:
+            verifier.require_start()
+        if verifier and verifier.verification.baseline and untouched:
+            await verifier.baseline()
+        self.output = await output_of(run, work, name, talk, talk.begin(), self.frame.check)
+        attempt = 1
+        while verifier and (repair := await verifier.repair_after(attempt)):
+            attempt += 1
+            self.output = await output_of(
+                run, work, name, talk, talk.say(repair, "verification_repair"), self.frame.check
+            )
+
+    def verifier(self, limits: Limits) -> Verifier | None:
+        if (verification := self._work.verification) is None:
+            return None
+        before = self.run.workspace.first if self.run.request.continue_run else self.before
+        return Verifier(
+            run=self.run,
+            name=self.name,
+            limits=limits,
+            verification=verification,
+            env=self._env | self._verify_env,
+            no_output=verification.no_output or self._work.process.stale.no_output,
+            head=self.head,
+            before=before or "",
+        )

@@ -1,0 +1,169 @@
+"""A command step. Its text goes to the shell as written; values travel by env and stdin."""
+
+import json
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.common.exact_text import exact_bytes, readable
+from agister.common.jsonvalues import parse_json
+from agister.common.text import one_line
+from agister.engine.agent.conversation import shown_env
+from agister.engine.agent.turn import start_failure
+from agister.engine.context import RunContext, file_stem
+from agister.engine.input_records import record_inputs
+from agister.engine.inputs import Value
+from agister.engine.limits import Limits
+from agister.engine.replay.keys import command_key
+from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.steps.call import render_env
+from agister.engine.steps.command_output import as_a_log, is_redacted, lines_of, lost_output
+from agister.engine.steps.recorded_step import RecordedStep
+from agister.engine.steps.scope import Frame, Outcome
+from agister.plan.expressions.syntax import render_text
+from agister.plan.model import CommandStep
+from agister.record import events
+from agister.record.model import Binding
+from agister.runtimes.protocol import exit_in_words, last_words
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program, supervise
+
+# An output is copied many times, and short lines or escapes can make it twenty times as large.
+_OF_A_CUT_LOG = 512 * 1024
+EXACT_STDOUT = "exact-stdout-"  # begins the name of the artifact for a stdout that is not UTF-8
+
+
+def _with_stdout(output: dict[str, Any], stdout: str) -> dict[str, Any]:
+    return output | {"stdout": stdout, "lines": lines_of(stdout)}
+
+
+def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
+    failure = start_failure(program, error)
+    if failure.kind != "input":
+        return failure
+    said = "a value in env is too long for the system, or holds a NUL character"
+    return RunError("input", f"the command cannot start: {said}; pass it by stdin")
+
+
+class Command(RecordedStep):
+    def __init__(self, run: RunContext, step: CommandStep, name: str, frame: Frame) -> None:
+        super().__init__(run, step, name, frame)
+        self.step = step
+        self._env: dict[str, str] = {}
+        self._stdin = ""
+        self._exact_stdout: str | None = None  # if it is not UTF-8, which the event log must be
+
+    async def perform(self) -> Outcome:
+        outcome = await super().perform()
+        if is_redacted(outcome.output) and self.run.readers.read(self.name):
+            return Outcome(error=lost_output(self.name, self.run.id))
+        if self._exact_stdout is None:
+            return outcome
+        return outcome._replace(output=_with_stdout(outcome.output, self._exact_stdout))
+
+    def prepare(self) -> dict[str, str]:
+        self._env = render_env(self.step.env, self.frame.names)
+        self._stdin = render_text(self.step.stdin or "", self.frame.names)
+        self.run.redactor = self.run.redactor.including(self._env)
+        return command_key(self.step, self._env, self._stdin, self.run.workspace, self.before)
+
+    def recorded_output(self, recorded: EarlierCall) -> Any:
+        output = super().recorded_output(recorded)
+        if exact := recorded.call.result.artifacts.get(self._exact_name):
+            return _with_stdout(output, json.loads(recorded.run.text(exact)))
+        return output
+
+    @property
+    def _exact_name(self) -> str:
+        return f"{EXACT_STDOUT}{file_stem(self.name)}.json"
+
+    def announce(self, key: dict[str, str]) -> None:
+        run = self.run
+        started = events.CallStarted(
+            process=None,
+            binding=Binding(environment=shown_env(run, self._env)),
+            definitions=[],
+            head=self.head,
+            pinned=False,
+            content=self.before,
+            writes=self.step.writes,
+            key=key,
+            command=run.redactor.everything(self.step.run),
+        )
+        run.emit(started, self.name)
+        if self._stdin:
+            record_inputs(run, [Value("stdin", "stdin", self._stdin)], self.name)
+
+    async def work(self, outer: Limits) -> None:
+        try:
+            await self._execute(outer)
+        finally:
+            if self.output:
+                self._settle_output()
+
+    def _settle_output(self) -> None:
+        if not self.run.readers.read(self.name):
+            self.output = as_a_log(self.output, self.run.redactor)
+        stdout = self.output["stdout"]
+        if stdout != readable(stdout):
+            self._exact_stdout, self.output = stdout, _with_stdout(self.output, readable(stdout))
+            self.run.keep(self._exact_name, json.dumps(stdout).encode(), self.name)
+
+    async def _execute(self, outer: Limits) -> None:
+        run, step = self.run, self.step
+        argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
+        env, stdin = run.child_env(self.name, self._env), exact_bytes(self._stdin)
+        program = Program(argv, run.workspace.root, env, stdin)
+        out, err = BoundedLog(), BoundedLog()
+        with outer.narrowed("the command", step.timeout) as limits:
+            limits.check()
+            try:
+                ended = await supervise(program, run.id, limits.stopped, out.feed, err.feed)
+            except (OSError, ValueError) as error:
+                raise _start_failure(program, error) from None
+        run.has_worked = True
+        stdout, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
+        self.output = {
+            "exit_code": ended.code,
+            "stdout": stdout,
+            "stderr": stderr,
+            "lines": lines_of(stdout),
+            "json": None,
+        }
+        sizes = (out.size, out.digest, err.size, err.digest)
+        run.emit(events.CommandEnded(ended.code, *sizes), self.name)
+        if ended.stopped:
+            limits.check()
+        run.stand_ins.after_command(self.name)
+        if ended.code != 0 and step.check:
+            words = last_words(run.redactor.everything(stderr or readable(stdout)))
+            said = f"{exit_in_words(ended.code)}{words}"
+            raise RunError("command", f"{self._quoted} {said}")
+        if step.gives_json:
+            self.output["json"] = self._json(
+                readable(stdout), cut=out.is_cut, required=ended.code == 0
+            )
+
+    @property
+    def _quoted(self) -> str:
+        return f"`{one_line(self.step.run, 100)}`"
+
+    def _json(self, stdout: str, *, cut: bool, required: bool) -> Any:
+        try:
+            return parse_json(stdout)
+        except ValueError as error:
+            if not required:
+                return None
+            said = "more than a log keeps; print less" if cut else f"no JSON ({error})"
+            raise RunError(
+                "invalid_output", f"{self._quoted} has format: json, but printed {said}"
+            ) from None
+
+    def _keep(self, stream: str, log: BoundedLog) -> str:
+        """Store the log, and return the text that a later step would get."""
+        if text := log.text(self.run.redactor.everything):
+            self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
+        if log.is_cut:
+            said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
+            self.run.warn(said, self.name)
+            log.narrow(_OF_A_CUT_LOG)
+        return log.text(self.run.redactor.tokens, "surrogateescape")

@@ -1,0 +1,85 @@
+"""Tell whether the ignored files are still as an earlier run left them.
+
+No patch holds an ignored file, and a command may have passed only because of one. So a run that
+has commands ends by noting their digest, which a later run needs in order to take the commands.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agister.common.files import digest
+from agister.engine.replay import command_inputs
+from agister.record import events
+from agister.record.log.codec import DamagedRun, Replay
+from agister.record.model import Record
+from agister.record.run_folder import RunFolder
+from agister.worktree.git import GitError
+from agister.worktree.ignored_state import ignored_digest
+
+if TYPE_CHECKING:
+    from agister.engine.context import RunContext
+
+
+class IgnoredWatch:
+    def __init__(self, run: "RunContext") -> None:
+        self.outputs: Collection[Path] = ()  # written after the run has ended
+        self.is_in_doubt = False  # a person may have changed them after some command had run
+        self._run = run
+        self._compared: tuple[str | None, str] | None = None
+
+    def why_not_as_left_by(self, earlier: RunFolder) -> str | None:
+        """Ask this only until some step really runs, since the worktree is read once."""
+        left, now = self._compared = self._compared or (_left_by(earlier), self._digest())
+        if left is None:
+            return "the earlier run did not record the ignored files that it left"
+        is_same = left == now and not self.is_in_doubt
+        return None if is_same else "an ignored file or an empty folder changed"
+
+    def go_on_from(self, resumed: RunFolder) -> None:
+        if _has_commands(resumed.record) and self.why_not_as_left_by(resumed):
+            self.is_in_doubt = True
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Notice a change that a person makes during this block."""
+        before = self._digest() if _has_commands(self._run.journal.record) else None
+        try:
+            yield
+        finally:
+            if before and before != self._digest():
+                self.is_in_doubt = True
+
+    def to_record(self) -> str | None:
+        """The digest for the run's last event. Without one, its commands run again."""
+        is_needed = _has_commands(self._run.journal.record)
+        return self._digest() if is_needed and not self.is_in_doubt else None
+
+    def _digest(self) -> str:
+        workspace = self._run.workspace
+        home = self._run.history.home.resolve()
+        is_inside = home.is_relative_to(workspace.root)
+        state = (
+            tuple(f"{home / name}/" for name in command_inputs.STATE_FOLDERS) if is_inside else ()
+        )
+        outputs = {str(path.resolve()) for path in self.outputs}
+        roots = (part.repository.root for part in workspace.content.parts().values())
+        try:
+            return ignored_digest(roots, lambda path: path in outputs or path.startswith(state))
+        except GitError:  # what is not known must match nothing
+            return digest(os.urandom(16))
+
+
+def _left_by(earlier: RunFolder) -> str | None:
+    with suppress(DamagedRun, OSError):
+        for event in Replay(earlier.folder).advance():
+            if isinstance(event, events.RunFinished):
+                return event.ignored
+    return None
+
+
+def _has_commands(record: Record) -> bool:
+    """Whether any step so far is a command or has a verification, in a git worktree."""
+    return any(command_inputs.PARTS[0] in call.key for call in record.calls)

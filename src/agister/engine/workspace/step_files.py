@@ -1,0 +1,149 @@
+"""Record exactly what a writing step does to files, and read such a record of an earlier run."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from agister.common.files import hex_of, write_atomically
+from agister.common.threads import in_thread
+from agister.engine.context import RunContext, file_stem
+from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.workspace.file_records import (
+    FileRecord,
+    artifacts_for,
+    bytes_name,
+    decode,
+    encode,
+    read_record,
+    record_name,
+)
+from agister.record import events
+from agister.record.journal import Journal
+from agister.record.run_folder import Damaged
+from agister.worktree.file_state import (
+    ABSENT,
+    UNKNOWN,
+    FileChange,
+    FileChanges,
+    FileState,
+    usual_mode,
+)
+from agister.worktree.ignored_moves import starts_as
+from agister.worktree.saved_bytes import SAVED
+
+_BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run lost
+
+
+def recorded_files(run: RunContext, recorded: EarlierCall) -> FileRecord | None:
+    """None if the step changed nothing, or ran before runs kept this. Raises Damaged."""
+    call, source = recorded
+    artifact = call.result.artifacts.get(record_name(file_stem(call.step)))
+    if artifact is None or run.workspace.repository is None:
+        return None
+    record = read_record(source, artifact)
+    for state in (state for change in record.changes.values() for state in change):
+        if state.digest and bytes_name(state.form) in call.result.artifacts:
+            file = source.folder / "artifacts" / bytes_name(state.form)
+            run.workspace.saved.add_recorded(state.form, file)
+    return record
+
+
+def recorded_changes(run: RunContext, recorded: EarlierCall) -> FileChanges:
+    """Raises Damaged."""
+    record = recorded_files(run, recorded)
+    return record.changes if record else {}
+
+
+class StepFiles:
+    """Follows the files through one writing step."""
+
+    def __init__(self, run: RunContext, step: str) -> None:
+        self._run, self._step = run, step
+        self._earlier: FileChanges = {}  # by the try that was cut off
+        self._has_begun = False
+
+    async def begin(self, cut_off: EarlierCall | None) -> None:
+        """Save what the step could overwrite. It goes on from `cut_off`, if that is given."""
+        workspace = self._run.workspace
+        async with workspace.taking:
+            disk = await in_thread(workspace.disk)
+        disk.mark()
+        if cut_off:
+            self._earlier = self._changes_of(cut_off)
+        unusual = {path: FileChange(state, state) for path, state in disk.unusual.items()}
+        before = FileRecord(unusual | self._earlier, disk.ignored.small)
+        write_atomically(self._run.scratch / _BEFORE, encode(before))
+        self._has_begun = True
+
+    def _changes_of(self, cut_off: EarlierCall) -> FileChanges:
+        """A lost step's record has only the states that a plain checkout would not give."""
+        workspace, record = self._run.workspace, None
+        disk, began = workspace.disk(), cut_off.call.content.before
+        with suppress(Damaged):
+            record = recorded_files(self._run, cut_off)
+        assert workspace.actual
+        assert began
+        before = {
+            change.path: FileState(
+                usual_mode(change.mode, disk.umask), change.blob, "" if record else UNKNOWN
+            )
+            if change.blob
+            else ABSENT
+            for change in workspace.objects.changes(workspace.actual, began)
+        }
+        if record:
+            before |= {path: change.before for path, change in record.changes.items()}
+            disk.ignored.small |= record.displaced
+        for path, state in before.items():
+            if state.digest and not state.blob:
+                disk.follow_outside(path)
+            disk.saved.copy_recorded(state)  # this try may be lost too
+        return {path: FileChange(state, disk.state(path)) for path, state in before.items()}
+
+    async def finish(self) -> FileChanges | None:
+        """Record the changes, once the content id is taken. None if they could not be kept."""
+        run, workspace = self._run, self._run.workspace
+        if not self._has_begun:
+            return {}
+        async with workspace.taking:
+            changes = await in_thread(lambda: workspace.disk().changes(self._earlier))
+        kept = artifacts_for(
+            record_name(file_stem(self._step)), FileRecord(changes), workspace.saved.to_keep
+        )
+        if changes and not all(run.keep(name, data, self._step) for name, data in kept):
+            return None
+        workspace.files.note_recorded(changes)
+        return changes
+
+
+def keep_for_lost_step(journal: Journal, scratch: Path) -> None:
+    """Move what a lost writer overwrote from the scratch folder into the run's, for a resume.
+
+    Raises OSError, and the scratch folder must then stay.
+    """
+    record, file = journal.record, scratch / _BEFORE
+    writer = next((call for call in record.running if call.writes), None)
+    if writer is None or record.in_place is None or not file.is_file():
+        return
+    root, since = Path(record.in_place.path), file.stat().st_mtime_ns
+    try:
+        before = decode(file.read_bytes())
+    except ValueError:
+        return
+
+    def is_touched(path: str, change: FileChange) -> bool:
+        try:
+            return change.after != change.before or (root / path).lstat().st_ctime_ns >= since
+        except OSError:
+            return True
+
+    def source_of(path: str, state: FileState) -> Path | None:
+        saved = scratch / SAVED / hex_of(state.form)
+        return saved if saved.is_file() else None
+
+    touched = FileRecord(
+        {p: FileChange(c.before, ABSENT) for p, c in before.changes.items() if is_touched(p, c)},
+        {p: was for p, was in before.displaced.items() if not starts_as(root / p, was)},
+    )
+    for name, data in artifacts_for(record_name(file_stem(writer.step)), touched, source_of):
+        artifact = journal.write(f"artifacts/{name}", data, sync=True)
+        journal.emit(events.ArtifactKept(name, artifact), writer.step)

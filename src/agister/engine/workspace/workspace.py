@@ -1,0 +1,157 @@
+"""The worktree as a run sees it. Outside git it has a root and nothing else."""
+
+import asyncio
+import errno
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.threads import in_thread
+from agister.engine.workspace.excluded_files import ExcludedFiles
+from agister.record.journal import storage_error
+from agister.worktree.content import Content
+from agister.worktree.disk_files import Disk
+from agister.worktree.file_state import UNKNOWN
+from agister.worktree.git import NO_GIT, GitError, Repository
+from agister.worktree.logical_files import LogicalFiles
+from agister.worktree.objects import Objects
+from agister.worktree.saved_bytes import Saved
+
+_MOST_LINKS = 16
+_LINK = "120000"
+_NEARLY_FULL = 64 * 1024
+
+
+class Workspace:
+    content: Content
+    objects: Objects
+    saved: Saved
+
+    def __init__(self, root: Path, repository: Repository | None) -> None:
+        self.root = root
+        self.repository = repository
+        self.head: str | None = None
+        self.first: str | None = None  # the content that the run's patch starts from
+        self.actual: str | None = None  # on disk, when last taken
+        self.current: str | None = None  # logical: it differs only while steps are being reused
+        self.is_settings: Callable[[str], bool] = lambda path: False
+        self.apart = ExcludedFiles(root)
+        self.taking = asyncio.Lock()
+        self.files = LogicalFiles(self.disk)
+        self._disk: Disk | None = None
+        self._takes = 0
+        self._is_held: Callable[[str], bool] = lambda path: False
+
+    def need_git(self, what: str) -> Repository:
+        if self.repository:
+            return self.repository
+        if not shutil.which("git"):
+            raise RunError("worktree", f"{what}, but {NO_GIT}")
+        fix = "run it inside a git repository, or name one with --dir"
+        raise RunError("worktree", f"{what}, but {self.root} is in no git worktree; {fix}")
+
+    def open(self, scratch: Path, aside: Callable[[str], bool], *, writes: bool) -> None:
+        if self.repository:
+            self.objects = Objects(self.repository, scratch)
+            self.content = Content(self.repository, self.objects, aside, writes=writes)
+            self.saved = Saved(self.content)
+            self.head = self.content.head
+            # Settings count by their digests where they are used, so an edit to one is no content.
+            self._is_held = lambda path: self.is_settings(path) and aside(path)
+            taken = self.content.hold_at_head(self._take_content(), self._is_held)
+            self.first = self.current = self.actual = taken
+
+    async def refresh(self) -> str | None:
+        """Take the content id again. Steps that ask at the same time share one taking."""
+        if self.repository is None:
+            return None
+        asked_at = self._takes
+        async with self.taking:
+            if self._takes == asked_at or self.actual is None:
+                self._takes += 1
+                was, taken = self.actual, None
+                try:
+                    taken, self.head = await in_thread(self._take)
+                finally:
+                    self.current = taken if self.current == was else self.current
+                    self.actual = taken
+            return self.actual
+
+    def disk(self) -> Disk:
+        """The exact state of the files, at the content that was last taken."""
+        tree = self.actual or self._take_content()
+        if self._disk is None:
+            self._disk = Disk(self.content, self.saved, tree)
+        else:
+            self._disk.look(tree)
+        return self._disk
+
+    def hold_settings_edited_since(self, before: str) -> None:
+        """As at the start, they are no content, unless a step had changed them already."""
+        agreed, head = self.current == self.actual, self.content.of_commit(self.head)
+        edited = set(filter(self._is_held, self.changed(before, self.actual)))
+        if self.actual and (edited := edited.difference(self.changed(head, before))):
+            self.actual = self.content.hold_at_head(self.actual, edited.__contains__)
+            self.current = self.actual if agreed else self.current
+
+    def locate(self, path: Path) -> Path | bytes | None:
+        """A file of the logical content: its place on disk, or else its bytes, or None."""
+        pending = {name for name, state in self.files.pending.items() if state.blob}
+        if self.current is None or (self.current == self.actual and not pending):
+            return path
+        return self._follow(
+            path, self.current, {*self.changed(self.current, self.actual), *pending}
+        )
+
+    def _read_logical(self, tree: str, name: str, entry: str) -> bytes | None:
+        state = self.files.wanted.get(name)
+        if state and state.blob and state.form != UNKNOWN and entry.endswith(state.blob):
+            return self.saved.read(name, state)
+        return self.objects.read(tree, name)
+
+    def _follow(self, path: Path, tree: str, differing: set[str]) -> Path | bytes | None:
+        """Part by part, since a link or a folder on the way may differ from the one on disk."""
+        here, pending, links, on_disk = Path("/"), list(path.parts), 0, True
+        while pending and links <= _MOST_LINKS:
+            here = Path(os.path.normpath(here / pending.pop(0)))
+            name = str(here.relative_to(self.root)) if here.is_relative_to(self.root) else ""
+            target = None
+            if name in differing:
+                entry = self.objects.entries(tree, [name])[name] or ""
+                data, on_disk = self._read_logical(tree, name, entry), False
+                if entry.startswith(_LINK):
+                    target = Path(os.fsdecode(data or b""))
+                elif " tree " not in entry:
+                    return None if pending else data
+            elif on_disk and here.is_symlink():
+                target = here.readlink()
+            if target:
+                pending[:0] = (here.parent / target).parts
+                links, on_disk = links + 1, True
+        if pending or not on_disk:
+            return None
+        return path if path.resolve() == here else here  # a pipe opens only by its own path
+
+    def _take(self) -> tuple[str, str | None]:
+        return self._take_content(), self.content.head_now()
+
+    def _take_content(self) -> str:
+        try:
+            return self.content.take()
+        except GitError as error:
+            # Git writes only to the run's scratch folder, and does not always say why it could not.
+            full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if str(full.strerror) in str(error) or _is_nearly_full(self.objects.scratch):
+                raise storage_error(full) from None
+            raise
+
+    def changed(self, before: str | None, after: str | None, only: Sequence[str] = ()) -> list[str]:
+        if before is None or after is None:
+            return []
+        return [change.path for change in self.objects.changes(before, after, only=only)]
+
+
+def _is_nearly_full(folder: Path) -> bool:
+    return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL

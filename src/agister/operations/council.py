@@ -1,0 +1,152 @@
+"""The request for a council that is asked directly: one generated workflow of one step."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from agister.common.errors import AgisterError
+from agister.common.text import shorten, suggest
+from agister.engine.project import project_in, require_document
+from agister.operations.request import checked_limits, make_request
+from agister.plan.documents.council import MOST_MEMBERS, question_fault
+from agister.record.council import MODES, Guardrails
+from agister.record.request import Request
+from agister.settings.catalog import Settings
+from agister.settings.files import Ref
+
+NAME = "council"  # of the workflow, and of its step
+_SEATED = "seated_for_this_run"
+_ROLES = {
+    "general": ("analyst", "critic"),
+    "research": ("researcher", "critic"),
+    "coding": ("coder", "tester"),
+    "chat": ("overseer",),
+}
+_SWITCHES = {"debate": ("enabled", "debate"), "graph": ("inherit_board", "inherit_board")}
+_LEAST = {"max_calls": 1, "max_rounds": 1, "max_revisions": 0, "max_parallel_agents": 1}
+
+
+def council_request(
+    home: Path,
+    directory: Path,
+    topic: str,
+    *,
+    description: str | None = None,
+    documents: Mapping[str, str] | None = None,
+    mode: str | None = None,
+    council: str | None = None,
+    size: int | None = None,
+    agent: str | Sequence[str] | None = None,
+    outputs: Iterable[str] | None = None,
+    guardrails: Mapping[str, Any] | None = None,
+) -> Request:
+    """`documents` are texts by name. Several agents take the seats in turn."""
+    params = _question(topic, description or "", documents or {})
+    if mode is not None and mode not in MODES:
+        raise AgisterError(f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}")
+    if council is not None and size is not None:
+        raise AgisterError("a saved council has its own size; give the council or a size, not both")
+    settings = project_in(directory, home).settings
+    agents = [agent] if isinstance(agent, str) else list(agent or ())
+    for name in agents or ["default"] * (council is None):
+        require_document(settings, Ref("agent", name))
+    files = {f"workflows/{NAME}.yaml": _workflow(_SEATED if council is None else council, mode)}
+    if council is None:
+        members = _members(mode or "general", size, agents or ["default"])
+        files[f"councils/{_SEATED}.yaml"] = {"members": members}
+    rebound = None if council is None else _rebound(settings, council, agents)
+    return structs.replace(
+        make_request(NAME, params, dir=directory, agent=rebound),
+        documents={path: json.dumps(value, ensure_ascii=False) for path, value in files.items()},
+        outputs=_formats(outputs or ()),
+        guardrails=checked_guardrails(guardrails or {}),
+    )
+
+
+def _question(topic: str, description: str, documents: Mapping[str, str]) -> dict[str, str]:
+    params = {"topic": topic, "description": description}
+    for field, text in params.items():
+        if fault := question_fault(field, text):
+            raise AgisterError(f"the {field} {fault}")
+    return params | {"documents": "\n\n".join(f"# {n}\n\n{t}" for n, t in documents.items())}
+
+
+def _workflow(council: str, mode: str | None) -> dict[str, Any]:
+    """The question travels as params, so that a `${...}` in it stays text."""
+    params = {"topic": {}, "description": {"default": ""}, "documents": {"default": ""}}
+    given = {name: f"${{param.{name}}}" for name in params} | ({"mode": mode} if mode else {})
+    step = {"node": NAME, "uses": f"council:{council}", "with": given}
+    return {"input": {"params": params}, "steps": [step]}
+
+
+def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, str]]:
+    roles = _ROLES[mode]
+    size = min(max(1 + len(roles), len(agents)), MOST_MEMBERS) if size is None else size
+    if not 1 <= size <= MOST_MEMBERS:
+        raise AgisterError(f"a council's size is from 1 to {MOST_MEMBERS}, not {size}")
+    _check_room(agents, size)
+    seats = [("chair", "chair")]
+    for index in range(size - 1):
+        lap, place = divmod(index, len(roles))
+        seats.append((f"{roles[place]}{lap + 1 if lap else ''}", roles[place]))
+    return [
+        {"name": name, "role": role, "agent": agent}
+        for (name, role), agent in zip(seats, cycle(agents))
+    ]
+
+
+def _check_room(agents: list[str], size: int) -> None:
+    if len(agents) > size:
+        raise AgisterError(f"there are {len(agents)} agents for a council of {size}; name fewer")
+
+
+def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]:
+    require_document(settings, ref := Ref("council", name))
+    document = settings.get(ref)
+    if not agents or document is None or document.problems:  # the run says what is broken
+        return {}
+    names = [member.name for member in document.value.members]
+    _check_room(agents, len(names))
+    return dict(zip(names, cycle(agents)))
+
+
+def _formats(outputs: Iterable[str]) -> list[str]:
+    from agister.deliverables import require_format
+
+    formats = list(dict.fromkeys(outputs))
+    for name in formats:
+        require_format(name)
+    return [name for name in formats if name != "md"]
+
+
+def checked_guardrails(given: Mapping[str, Any]) -> dict[str, Any]:
+    """As fields of `Guardrails`. The two switches may be nested, as in a council's document."""
+    flat = dict(_flat(name, value) for name, value in given.items() if value is not None)
+    for name in flat:
+        if name not in (known := Guardrails.__struct_fields__):
+            raise AgisterError(f"there is no guardrail {name!r}; {suggest(name, known)}")
+    if isinstance(flat.get("timeout"), str):
+        flat["timeout"], _ = checked_limits(flat["timeout"], None)
+    try:
+        typed = msgspec.convert(flat, Guardrails)
+    except msgspec.ValidationError as error:
+        raise AgisterError(f"a guardrail has the wrong type: {error}") from None
+    checked_limits(typed.timeout, typed.max_cost_usd)
+    for name, least in _LEAST.items():
+        if (value := getattr(typed, name)) < least:
+            raise AgisterError(f"the guardrail {name} must be at least {least}, not {value}")
+    return {name: getattr(typed, name) for name in flat}
+
+
+def _flat(name: str, value: Any) -> tuple[str, Any]:
+    if name not in _SWITCHES or not isinstance(value, Mapping):
+        return name, value
+    inner, field = _SWITCHES[name]
+    if value.keys() != {inner}:
+        raise AgisterError(f"the guardrail {name} takes only {inner}, which is true or false")
+    return field, value[inner]

@@ -1,0 +1,1 @@
+"""Resolve and check each kind of settings document."""

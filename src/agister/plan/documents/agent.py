@@ -1,0 +1,85 @@
+"""Resolve an agent into its Profile."""
+
+import os
+
+from agister.common.text import listing, suggest
+from agister.plan.documents.process import check_env, check_permission_names, resolve_skills
+from agister.plan.model import ResolvedAgent
+from agister.plan.resolution import Resolution
+from agister.runtimes import ADAPTERS, adapter_named
+from agister.settings.catalog import Document
+from agister.settings.files import Ref
+from agister.settings.formats.documents import Agent, Runtime, Service
+
+
+def resolve_agent(trace: Resolution, service: Service) -> ResolvedAgent | None:
+    document = trace.take(trace.ref)
+    if document is None or document.value is None:
+        return None
+    agent: Agent = document.value
+
+    def refuse(field: str, message: str, fix: str, *, unknown: bool = False) -> None:
+        trace.refuse(document.problem((field,), message, fix, unknown=unknown))
+
+    skills = resolve_skills(trace, document)
+    check_env(trace, document, agent.env, ("env",))
+    if agent.fallback == trace.ref.name:
+        refuse("fallback", "names this same agent", "name another, or leave it out")
+    elif agent.fallback is not None:
+        trace.exists(Ref("agent", agent.fallback), document, ("fallback",))
+    runtime = trace.take(Ref("runtime", agent.runtime))
+    if runtime is None:
+        fix = f"use one that this version has: {listing(trace.settings.names('runtime'), 20)}"
+        refuse("runtime", f"there is no runtime {agent.runtime!r}", fix, unknown=True)
+    if runtime is None or not check_mapping(trace, runtime, service) or runtime.problems:
+        return None
+    mapping: Runtime = runtime.value
+    adapter = adapter_named(mapping.adapter)
+    if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
+        said = f"{agent.runtime} has no effort {agent.effort!r}"
+        refuse("effort", said, suggest(agent.effort, mapping.efforts))
+    for field, taken in (
+        ("model", adapter.FACTS.takes_model),
+        ("effort", adapter.FACTS.takes_effort),
+    ):
+        if getattr(agent, field) and not taken:
+            said = f"cannot be passed to {agent.runtime}"
+            refuse(field, said, "remove it, and set it in that program's own configuration")
+    if bool(agent.script) != (mapping.adapter == "scripted"):
+        said = "is only for the scripted runtime" if agent.script else "is required"
+        refuse("script", said, "a scripted agent, and no other, lists the turns of each step there")
+    program, *arguments = agent.command or adapter.FACTS.command or ("",)
+    if not program and not document.problems:
+        refuse(
+            "command", "is required for this runtime", 'name the program, as command: ["./agent"]'
+        )
+    command = (os.path.expanduser(program), *arguments)  # noqa: PTH111 (Path would drop "./")
+    return ResolvedAgent(
+        name=trace.ref.name,
+        agent=agent,
+        mapping=mapping,
+        adapter=adapter,
+        command=command,
+        skills=skills,
+    )
+
+
+def check_mapping(trace: Resolution, document: Document, service: Service) -> bool:
+    mapping: Runtime | None = document.value
+    if mapping is None:
+        return False
+    if mapping.adapter not in ADAPTERS:
+        said, fix = (
+            f"{mapping.adapter!r} is not a known adapter",
+            suggest(mapping.adapter, ADAPTERS),
+        )
+        trace.refuse(document.problem(("adapter",), said, fix, unknown=True))
+        return False
+    if adapter_named(mapping.adapter).FACTS.install and not mapping.primitives.items:
+        said, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
+        trace.refuse(document.problem(("primitives", "items"), said, fix))
+    for name, item in mapping.primitives.items.items():
+        path = ("primitives", "items", name)
+        check_permission_names(trace, document, (*path, "grants"), item.grants, service)
+        check_permission_names(trace, document, (*path, "if_allowed"), item.if_allowed, service)
+    return True

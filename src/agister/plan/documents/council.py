@@ -1,0 +1,72 @@
+"""Check a council's document, and the question that a council is asked."""
+
+from typing import TYPE_CHECKING
+
+from agister.common.text import is_blank
+from agister.plan.documents.process import check_ceiling
+from agister.plan.resolution import Resolution
+from agister.plan.steps.planner import NODE
+from agister.settings.catalog import Document
+from agister.settings.files import Ref
+from agister.settings.formats import council as councils
+from agister.settings.parse.nodes import Path
+
+if TYPE_CHECKING:
+    from agister.plan.resolver import Resolver
+
+LONGEST = {"topic": 500, "description": 20_000}
+MOST_MEMBERS = 32
+DEBATING = ("claim", "challenge", "answer", "stance", "sign")
+TASKS = ("plan", "execute", "steer", *DEBATING, "compile", "synthesise", "vote")
+
+
+def question_fault(field: str, text: str) -> str | None:
+    """What is wrong with a topic or a description, and the fix."""
+    most = LONGEST[field]
+    if field == "topic" and is_blank(text):
+        return f"is empty; say in 1 to {most} characters what the council is to work on"
+    if len(text) > most:
+        rest = "the description" if field == "topic" else "a document"
+        fix = f"shorten it, or move the rest to {rest}"
+        return f"has {len(text):,} characters, over the limit of {most:,}; {fix}"
+    return None
+
+
+def debates(member: councils.Member) -> bool:
+    return member.role not in ("scribe", "overseer")
+
+
+def check_council(resolver: "Resolver", trace: Resolution, document: Document) -> None:
+    council: councils.Council = document.value
+
+    def refuse(path: Path, message: str, fix: str) -> None:
+        trace.refuse(document.problem(("members", *path), message, fix))
+
+    if len(council.members) > MOST_MEMBERS:
+        refuse((), f"is over the limit of {MOST_MEMBERS} members", "seat fewer")
+    if not any(map(debates, council.members)):
+        refuse((), "has no one who can chair", "add a member who is no scribe or overseer")
+    names, roles = set(), set()
+    for index, member in enumerate(council.members):
+        if not NODE.fullmatch(member.name):
+            fix = "use a letter, then up to 63 letters, digits, - or _"
+            refuse((index, "name"), f"{member.name!r} cannot name a member", fix)
+        elif member.name in (*TASKS, "council"):  # a message for it would reach every member
+            refuse((index, "name"), f"{member.name!r} names a task of councils", "choose another")
+        elif member.name.lower() in names:
+            refuse((index, "name"), f"another member is named {member.name}", "give each its own")
+        if member.role in ("chair", "scribe") and member.role in roles:
+            refuse((index, "role"), f"another member is the {member.role}", "keep one")
+        if (role := member.role.lower()) != member.role and role in ("chair", "scribe", "overseer"):
+            refuse((index, "role"), f"{member.role!r} would be an ordinary role", f"write {role}")
+        names.add(member.name.lower())
+        roles.add(member.role)
+        chosen = resolver.agents.get(member.name, resolver.agents.get("*", member.agent))
+        agent = Ref("agent", chosen.removeprefix("agent:"))
+        if trace.exists(agent, document, ("members", index, "agent")):
+            trace.absorb(resolver.resolve(agent)[1], f"member {member.name}")
+    timeout = council.guardrails.timeout
+    check_ceiling(trace, document, ("guardrails", "timeout"), timeout, resolver.service)
+    for task in TASKS:
+        for kind in ("prompt", "schema"):
+            trace.named(kind, f"council_{task}", document, ())

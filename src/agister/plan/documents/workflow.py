@@ -1,0 +1,208 @@
+"""Turn a workflow into steps. `call` and `fan_out` with `join` are shorthand for them."""
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from agister.plan.documents.process import check_ceiling
+from agister.plan.documents.values import check_values, scope_of
+from agister.plan.expressions import typecheck
+from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
+from agister.plan.resolution import Resolution
+from agister.plan.steps.call import NodePlanner, output_shape
+from agister.plan.steps.planner import NODE, Place, Planned, StepPlanner, ended
+from agister.settings.formats import documents
+from agister.settings.formats.documents import Call, FromCollection, Workflow
+from agister.settings.parse.nodes import Path
+
+if TYPE_CHECKING:
+    from agister.plan.resolver import Resolver
+
+
+class WorkflowPlanner:
+    def __init__(self, resolver: "Resolver", trace: Resolution) -> None:
+        self.resolver = resolver
+        self.trace = trace
+        document = trace.take(trace.ref)
+        assert document
+        self.document = document
+        self.workflow: Workflow = document.value
+        self._params_known = True  # a call takes its process's, and that may be broken
+        self._outputs: dict[str, typecheck.Shape] = {}
+
+    def _refuse(self, path: Path, message: str, fix: str) -> None:
+        self.trace.refuse(self.document.problem(path, message, fix))
+
+    def plan(self) -> Plan | None:
+        """The Plan is for showing only, unless the trace has no findings."""
+        workflow = self.workflow
+        if workflow is None or not self._has_one_form():
+            return None
+        self.inputs = workflow.input
+        if workflow.steps is not None:
+            steps = self._steps(workflow.steps)
+        else:
+            steps = self._single(workflow.call) if workflow.call else self._fan_out()
+        forms = check_values(self.trace, self.document, self.inputs)
+        for name, value in self.inputs.values.items():
+            if isinstance(value, FromCollection):
+                said = "a workflow has no collection when it starts"
+                self._refuse(
+                    ("input", "values", name), said, "give this value to the join's process"
+                )
+        if workflow.input.instruction:
+            said, fix = "is ignored: no agent reads a workflow's", "move it to the process"
+            self.trace.warnings.append(self.document.problem(("input", "instruction"), said, fix))
+        check_ceiling(
+            self.trace, self.document, ("timeout",), workflow.timeout, self.resolver.service
+        )
+        self.trace.check_template(workflow.output, self._scope(), self.document, ("output",))
+        if steps is None:
+            return None
+        return Plan(
+            name=self.trace.ref.name,
+            description=workflow.description,
+            input=self.inputs,
+            forms=forms,
+            steps=steps,
+            output=workflow.output,
+            output_shape=self._output_shape(steps[-1]),
+            timeout=workflow.timeout,
+            max_cost_usd=workflow.max_cost_usd,
+        )
+
+    def _output_shape(self, last: Step) -> typecheck.Shape:
+        if self.workflow.output is not None:
+            return typecheck.template_shape(self.workflow.output, self._scope())
+        return None if last.condition else self._outputs[last.node]
+
+    def _has_one_form(self) -> bool:
+        workflow = self.workflow
+        fans_out = workflow.fan_out is not None or workflow.join
+        fix = "keep one; in a partial, set the other to null"
+        if workflow.steps is not None and (workflow.call or fans_out):
+            self._refuse(("steps",), "cannot stand beside call, fan_out or join", fix)
+        elif workflow.call and fans_out:
+            self._refuse(("call",), "cannot stand beside fan_out or join", fix)
+        elif workflow.steps is not None or workflow.call or (workflow.fan_out and workflow.join):
+            return True
+        elif any(map(self.document.why_lost, ("steps", "call", "fan_out", "join"))):
+            return False
+        elif workflow.fan_out:
+            self._refuse(
+                ("fan_out",), "needs a join", "add join: {uses: process:<name>, agent: <name>}"
+            )
+        elif workflow.join:
+            self._refuse(("join",), "needs a fan_out with at least one node", "add the nodes")
+        else:
+            self._refuse(
+                (), "the workflow has nothing to run", "give it call, fan_out with join, or steps"
+            )
+        return False
+
+    def _input_scope(self) -> dict[str, typecheck.Shape]:
+        scope = scope_of(self.document, self.inputs)
+        return scope if self._params_known else scope | {"param": None}
+
+    def _scope(self) -> typecheck.Scope:
+        earlier = {node: ended(shape) for node, shape in self._outputs.items()}
+        return self._input_scope() | {"steps": typecheck.record(earlier, "earlier step")}
+
+    def _steps(self, written: list[documents.Step]) -> list[Step] | None:
+        planner = StepPlanner(self.resolver, self.trace, self.document)
+        planned = planner.sequence(written, Place(("steps",), self._scope()))
+        self._outputs = planned.outputs
+        for index, step in enumerate(planned.steps):
+            if step and step.height > MOST_NESTING:
+                said = f"is nested past the limit of {MOST_NESTING}, counting child workflows"
+                self._refuse(("steps", index), said, "flatten it")
+                return None
+        return planned.whole
+
+    def _site(self, call: Call, path: Path, position: int) -> NodePlanner:
+        if call.node is not None and not NODE.fullmatch(call.node):
+            fix = "use a letter, then up to 63 letters, digits, - or _"
+            self._refuse((*path, "node"), f"{call.node!r} cannot name a node", fix)
+        return NodePlanner(
+            self.resolver, self.trace, self.document, path, call.node or str(position)
+        )
+
+    def _single(self, call: Call) -> list[Step] | None:
+        site = self._site(call, ("call",), 1)
+        work = site.work(call.uses)
+        passed: dict[str, Any] = {}
+        self._params_known = work is not None
+        if work:  # a call takes its process's params
+            settled = call.given.keys() | self.inputs.values.keys()
+            taken = {k: v for k, v in work.process.input.params.items() if k not in settled}
+            self.inputs = structs.replace(self.inputs, params=taken | self.inputs.params)
+            passed = {name: f"${{param[{name!r}]}}" for name in taken}
+        step = self._call(site, call, work, passed, is_join=False)
+        self._outputs[site.node] = output_shape(work) if work else None
+        return [step] if step else None
+
+    def _fan_out(self) -> list[Step] | None:
+        nodes, join = self.workflow.fan_out or [], self.workflow.join
+        assert join
+        steps: list[Step | None] = []
+        outputs: dict[str, typecheck.Shape] = {}
+        for index, call in enumerate([*nodes, join]):
+            is_join = call is join
+            if is_join:
+                self._outputs |= outputs
+            site = self._site(call, ("join",) if is_join else ("fan_out", index), index + 1)
+            if site.node.lower() in map(str.lower, outputs):
+                site.refuse("node", "another node has this name", "give each node its own")
+            if is_join and call.uses.startswith("council:"):
+                council, outputs[site.node] = self._council(site, call, list(outputs))
+                steps.append(council)
+                continue
+            work = site.work(call.uses)
+            steps.append(step := self._call(site, call, work, {}, is_join=is_join))
+            outputs[site.node] = output_shape(work) if work else None
+            if step and step.writes and not is_join and len(nodes) > 1:
+                said = f"process:{step.work.name} is a writer, which cannot run beside other nodes"
+                site.refuse("uses", said, "fan out only readers, and write in the join")
+        self._outputs |= outputs
+        if None in steps:
+            return None
+        *together, last = filter(None, steps)
+        return [ParallelStep(node="", steps=list(together), require=join.require), last]
+
+    def _council(self, site: NodePlanner, join: Call, nodes: list[str]) -> Planned:
+        from agister.plan.steps.council import OUTPUT, council_step
+
+        if join.agent:
+            site.refuse("agent", "a council's members have their own agents", "remove it")
+        self.trace.check_template(join.given, self._scope(), self.document, (*site.path, "with"))
+        outcomes = "\n\n".join(
+            f"## {node} (${{steps[{node!r}].status}})\n\n${{steps[{node!r}].output}}"
+            for node in nodes
+        )
+        return Planned(council_step(site, join.uses, join.given, outcomes), OUTPUT)
+
+    def _call(
+        self,
+        site: NodePlanner,
+        call: Call,
+        work: ResolvedProcess | None,
+        passed: dict[str, Any],
+        *,
+        is_join: bool,
+    ) -> CallStep | None:
+        given = call.given
+        self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
+        if work and not self.document.why_lost("input", "values"):
+            shared = [name for name in self.inputs.values if name in work.process.input.params]
+            given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
+            site.check_params(
+                work.label,
+                work.process.input,
+                given,
+                "give the workflow a value named {}, or set it in with",
+            )
+            site.check_collection(work, available=is_join)
+        if not call.agent:
+            site.refuse("agent", "names no agent", "add agent: <name>")
+            return None
+        return site.call(work, call.agent, given)

@@ -1,0 +1,1 @@
+"""Turn the steps of a workflow into the steps of a Plan."""

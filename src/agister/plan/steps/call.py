@@ -1,0 +1,188 @@
+"""Bind a process to an agent at one node of a workflow."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from agister.common.text import listing, suggest
+from agister.plan.documents.process import work_of
+from agister.plan.expressions import typecheck
+from agister.plan.model import Binding, CallStep, Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
+from agister.plan.resolution import Resolution
+from agister.settings.catalog import Document
+from agister.settings.files import Ref
+from agister.settings.formats import documents as d
+from agister.settings.parse.nodes import Path
+
+if TYPE_CHECKING:
+    from agister.plan.resolver import Resolver
+
+
+class NodePlanner:
+    """One node, with the place in its workflow's file."""
+
+    def __init__(
+        self, resolver: "Resolver", trace: Resolution, workflow: Document, path: Path, node: str
+    ) -> None:
+        self.resolver = resolver
+        self.trace = trace
+        self.workflow = workflow
+        self.path = path
+        self.node = node
+        self.documents: dict[Ref, Document] = {}
+
+    def refuse(self, field: str, message: str, fix: str) -> None:
+        path = (*self.path, field) if field else self.path
+        self.trace.refuse(self.workflow.problem(path, f"node {self.node}: {message}", fix))
+
+    def use(self, ref: Ref, field: str, fallback_of: str | None = None) -> Any:
+        if not self.trace.exists(ref, self.workflow, (*self.path, field)):
+            return None
+        resolved, trace = self.resolver.resolve(ref)
+        self.trace.absorb(
+            trace.as_fallback_of(fallback_of) if fallback_of else trace, f"node {self.node}"
+        )
+        self.documents |= trace.documents
+        return resolved
+
+    def work(self, uses: str) -> ResolvedProcess | None:
+        kind, _, name = uses.partition(":")
+        if kind == "council":
+            self.refuse("uses", f"{uses} cannot stand here", "make it the join, or use steps")
+        elif kind != "process" or not name:
+            self.refuse(
+                "uses",
+                f"{uses!r} names no process",
+                f"write process:{name or kind}, or in steps workflow:{name or kind}",
+            )
+        elif extenders := self.resolver.settings.bases.get(name):
+            fix = f"bind a process that extends it ({listing(extenders)})"
+            self.refuse("uses", f"{uses} is a base, which is not work", fix)
+        else:
+            work: ResolvedProcess | None = self.use(Ref("process", name), "uses")
+            return work
+        return None
+
+    def asked(self, step: d.Step, scope: typecheck.Scope) -> ResolvedProcess:
+        """The process that an ask step is."""
+        prompt = d.FromParam(name="ask", allow_empty=False)
+        process = d.Process(
+            prompt="",
+            session="resumable",
+            input=d.Inputs(params={"ask": d.Param()}, values={"prompt": prompt}),
+            workspace=d.Workspace(access=step.access),
+            tools=step.tools,
+            timeout=step.timeout,
+            output=step.output,
+            verify=step.verify,
+        )
+        trace = Resolution(self.trace.settings, Ref("ask", self.node))
+        document = structs.replace(self.workflow, ref=trace.ref, value=process, within=self.path)
+        work = work_of(trace, document, self.resolver.service, {}, scope)
+        self.trace.include(trace, f"node {self.node}")
+        self.trace.absorb(self.resolver.resolve(Ref("service", "service"))[1])
+        self.documents |= trace.documents
+        return work
+
+    def child(self, name: str) -> Plan | None:
+        if cycle := self.resolver.nesting.cycle(self.trace.ref.name, name):
+            said = f"this makes a cycle of workflows ({' > '.join(cycle)})"
+            self.refuse("uses", said, "loop with repeat instead")
+            return None
+        plan: Plan | None = self.use(Ref("workflow", name), "uses")
+        return plan
+
+    def call(
+        self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
+    ) -> CallStep | None:
+        chosen = self.resolver.agents
+        return self.call_on(work, chosen.get(self.node, chosen.get("*", agent)), given, **common)
+
+    def call_on(
+        self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
+    ) -> CallStep | None:
+        """On this very agent, whatever the request rebinds."""
+        binding = self._bind(work, agent)
+        if work is None or binding is None:
+            return None
+        fallback = self._fallback(work, binding.profile)
+        return CallStep(
+            **{"node": self.node, **common},
+            work=work,
+            binding=binding,
+            fallback=fallback,
+            given=given,
+            documents=list(self.documents.values()),
+        )
+
+    def _fallback(self, work: ResolvedProcess, first: ResolvedAgent) -> Binding | None:
+        """One that cannot be a fallback at all is a problem of the agent that names it."""
+        second = first.agent.fallback
+        if second and second != first.name and self.trace.settings.get(Ref("agent", second)):
+            return self._bind(work, second, first.name)
+        return None
+
+    def _bind(
+        self, work: ResolvedProcess | None, agent: str, fallback_of: str | None = None
+    ) -> Binding | None:
+        profile = self.use(Ref("agent", agent.removeprefix("agent:")), "agent", fallback_of)
+        if work is None or profile is None or not can_be_granted(work, self.resolver.service):
+            return None
+        on = f"{work.label} on agent:{profile.name}"
+        on += f", the fallback of agent:{fallback_of}" if fallback_of else ""
+        try:
+            permissions = plan_permissions(work, profile, self.resolver.service)
+        except Unsatisfiable as error:
+            self.refuse(
+                "agent", f"{on}: {error}", "bind another agent, or change what the process asks for"
+            )
+            return None
+        for warning in permissions.warnings:
+            said = f"node {self.node}: {warning}"
+            owner = "step" if work.is_ask else "process"
+            fix = f"to accept this, add them to the {owner}'s tools.allow"
+            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
+        stale = work.process.stale
+        if (
+            (stale.tool_command or stale.repeated_tool_calls)
+            and not profile.adapter.FACTS.reports_tools
+            and profile.adapter.FACTS.install
+        ):
+            said = f"node {self.node}: {profile.agent.runtime} does not report tools as they start"
+            fix = "only stale.no_event and the timeout can end a tool that hangs"
+            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
+        return Binding(profile, permissions)
+
+    def check_params(self, taker: str, inputs: d.Inputs, given: Collection[str], fix: str) -> None:
+        params = inputs.params
+        for name in given:
+            if name not in params:
+                declare = "" if params else f"declare it under input.params of {taker}"
+                self.refuse(
+                    "with", f"{taker} has no param {name!r}", suggest(name, params, declare)
+                )
+        if self.workflow.why_lost(*self.path, "with"):
+            return
+        for name, param in params.items():
+            if param.default is None and name not in given:
+                self.refuse("uses", f"{taker} requires the param {name!r}", fix.format(name))
+
+    def check_collection(self, work: ResolvedProcess, *, available: bool) -> None:
+        wants = any(isinstance(v, d.FromCollection) for v in work.process.input.values.values())
+        if wants and not available:
+            said = f"process:{work.name} has a workflow.collection input, so it runs only as a join"
+            self.refuse(
+                "uses", said, "make it the join of a fan_out, or put it just after a parallel step"
+            )
+
+
+def output_shape(work: ResolvedProcess) -> typecheck.Shape:
+    if any(work.document.why_lost("output", field) for field in ("schema", "format")):
+        return None
+    if work.process.output.schema and work.schema is None:  # it is missing or broken
+        return None
+    if work.schema is None:
+        return typecheck.TEXT
+    return typecheck.of_schema(work.schema) if work.process.output.require_valid else None

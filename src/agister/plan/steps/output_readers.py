@@ -1,0 +1,74 @@
+"""Which steps' outputs a later step can be handed, as far as a plan tells before it runs."""
+
+import ast
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from agister.plan import model
+from agister.plan.expressions.syntax import Expression, chain, split, strings_in
+from agister.settings.formats.documents import FromCollection
+
+_ANY = "*"
+_HOLDS_NO_TEXT = (["status"], ["output", "exit_code"])
+
+
+class Readers:
+    """It may say that an output is read when it is not, but never the reverse."""
+
+    def __init__(self, plan: model.Plan | None = None) -> None:
+        self._nodes = set(_read_nodes(plan)) if plan else set()
+
+    def read(self, step: str) -> bool:
+        """`step` is a full name. Whoever reads a group or a child workflow reads all in it."""
+        return not self._nodes.isdisjoint((_ANY, *step.split("/")))
+
+
+def _read_nodes(plan: model.Plan) -> Iterator[str]:
+    steps = list(model.steps_in(plan.steps))
+    for step in steps:
+        for expression in _expressions(step):
+            yield from _named_in(expression.tree)
+    for sequence in (plan.steps, *(step.inner for step in steps)):
+        for earlier, step in pairwise(sequence):
+            values = step.work.process.input.values if isinstance(step, model.CallStep) else {}
+            if any(isinstance(source, FromCollection) for source in values.values()):
+                yield from (each.node for each in (earlier, *earlier.inner))
+
+
+def _expressions(step: model.Step) -> list[Expression]:
+    bare: list[Expression | None] = [step.condition]
+    templates: Any = None
+    match step:
+        case model.CallStep():
+            verification = step.work.verification  # an ask step's sees the workflow's names
+            templates = [step.given, verification and verification.env]
+        case model.ChildStep() | model.CouncilStep():
+            templates = step.given
+        case model.CommandStep():
+            templates = [step.env, step.stdin]
+        case model.ApprovalStep():
+            templates = step.question
+        case model.ForEachStep():
+            bare.append(step.items)
+        case model.RepeatStep():
+            bare.append(step.until)
+        case model.BranchStep():
+            bare += (arm.condition for arm in step.arms)
+    parts = (part for _, text in strings_in(templates) for part in split(text))
+    return [part for part in (*bare, *parts) if isinstance(part, Expression)]
+
+
+def _named_in(tree: ast.AST) -> Iterator[str]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        match chain(node) if isinstance(node, ast.expr) else None:
+            case ["steps", name, *fields] if fields not in _HOLDS_NO_TEXT:
+                yield str(name)
+            case ["loop", "previous", name, *fields] if fields != ["exit_code"]:
+                yield str(name)
+            case ["steps"] | ["loop"] | ["loop", "previous"]:
+                yield _ANY
+            case None:
+                pending += ast.iter_child_nodes(node)

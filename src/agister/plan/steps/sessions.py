@@ -1,0 +1,98 @@
+"""Which calls of a workflow share a session.
+
+A session is named after the call that begins it, by that call's nodes without pass or item numbers.
+"""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from msgspec import structs
+
+from agister.common.text import suggest
+from agister.plan.expressions.typecheck import UNREAD
+from agister.plan.model import CallStep, Step, steps_in
+from agister.plan.steps.call import NodePlanner
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._calls: dict[str, CallStep | None] = {}  # by site; None if the step is broken
+        self._sites: dict[str, list[str]] = {}  # by node, in the order written
+
+    def add(self, where: str, call: CallStep | None) -> None:
+        self._calls[where] = call
+        self._sites.setdefault(where.rpartition("/")[2], []).append(where)
+
+    def join(
+        self,
+        site: NodePlanner,
+        call: CallStep | None,
+        named: str | None,
+        where: str,
+        *,
+        looping: bool,
+    ) -> CallStep | None:
+        if call:
+            call = structs.replace(call, session=where)
+        if call and named is not None:
+            owner = self._owner(site, call, named, where, looping=looping)
+            if owner:
+                self._check(site, call, owner)
+                call = structs.replace(call, session=owner.session, goes_on=True)
+        self.add(where, call)
+        return call
+
+    def _owner(
+        self, site: NodePlanner, call: CallStep, named: str, where: str, *, looping: bool
+    ) -> CallStep | None:
+        if named == site.node and looping:
+            return call
+        earlier = self._sites.get(named, [named] if named in self._calls else [])[::-1]
+        if earlier:  # the nearest, if several have that name
+            return self._calls[max(earlier, key=lambda path: _shared_depth(path, where))]
+        if named == site.node:
+            site.refuse(
+                "session", "names itself", "only a step in a loop that runs one pass at a time can"
+            )
+        elif site.node != UNREAD and UNREAD not in self._sites:
+            site.refuse(
+                "session",
+                f"{named!r} is not an earlier call in this workflow",
+                suggest(named, self._sites),
+            )
+        return None
+
+    def _check(self, site: NodePlanner, call: CallStep, owner: CallStep) -> None:
+        if owner.work.process.session != "resumable":
+            said = f"process:{owner.work.name} is fresh-only, so its session cannot go on"
+            site.refuse("session", said, "set session: resumable in that process")
+        mine, theirs = call.binding.profile.name, owner.binding.profile.name
+        if mine != theirs:
+            said = f"is on agent {mine}, but the session of {owner.node} is on agent {theirs}"
+            site.refuse("session", said, "bind both to one agent")
+
+    def shared_between(self, steps: dict[int, Step]) -> Iterator[tuple[int, str]]:
+        users: dict[str, Step] = {}
+        for index, step in steps.items():
+            for session in {call.session for call in _own_calls(step)}:
+                if (other := users.setdefault(session, step)) is not step:
+                    yield (
+                        index,
+                        f"steps {other.node} and {step.node} run together in one session",
+                    )
+
+    def shared_by_items(self, steps: dict[int, Step], where: str) -> Iterator[tuple[int, str]]:
+        for index, step in steps.items():
+            if any(not call.session.startswith(f"{where}/") for call in _own_calls(step)):
+                yield index, "the items run together, so they cannot share a session"
+
+
+def _own_calls(step: Step) -> Iterator[CallStep]:
+    """A council's calls have no session to share."""
+    inside = steps_in([step], children=False)
+    return (inner for inner in inside if isinstance(inner, CallStep) and inner.session)
+
+
+def _shared_depth(one: str, other: str) -> int:
+    pairs = zip(one.split("/")[:-1], other.split("/"), strict=False)
+    return len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
