@@ -25,7 +25,7 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
-    "delivery/gate/step.py _verify_again: ?": (
+    "delivery/gate/loop.py _verify_again: ?": (
         "long/test_gate_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
     "deliverables/formats.py require_format: pip install": (
@@ -60,9 +60,9 @@ NOT_FOLLOWED = {
     "runtimes/* *: opencode auth login": "needs a person's login at the provider",
     "runtimes/* *: pi": "needs a person's login at the provider",
     "runtimes/* *: vibe": "needs a person's key from the provider",
-    "delivery/goals/worktrees.py worktree_of: *": "guards a state that no command leads to",
+    "delivery/goals/git/worktree.py worktree_of: *": "guards a state that no command leads to",
     "worktree/objects.py read_blobs: git fsck": "git's own error about a lost object comes first",
-    "web/forecasting.py _ask: agister run": "shown only after a long wait; it names a flag to add",
+    "operations/forecast.py _ask: agister run": "shown only after a long wait; it names a flag to add",
 }
 
 

@@ -24,8 +24,8 @@ def test_a_stash_leaves_the_issue_and_the_settings(box, user):
 
 @follows(
     "cli/gate.py _options: agister gate",
-    "delivery/gate/step.py _require_whole: ?",
-    "delivery/gate/step.py _require_same_settings: ?",
+    "delivery/gate/loop.py _require_whole: ?",
+    "delivery/gate/loop.py _require_same_settings: ?",
 )
 @pytest.mark.parametrize("cause", ["a failed reviewer", "changed settings"])
 def test_a_stopped_step_is_resumed(box, user, cause):

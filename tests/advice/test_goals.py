@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agister.delivery.goals.moves import add_round, move
 from agister.delivery.goals.store import Goals
+from agister.delivery.goals.transitions import add_round, move
 from support.advice import follows
 from support.canned import gate
 from support.goals import PASS, PLAN, fail, in_round, set_up_goals, work
@@ -87,7 +87,7 @@ def test_git_is_told_who_commits(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/moves.py act_on_findings: agister goals retry")
+@follows("delivery/goals/transitions.py act_on_findings: agister goals retry")
 def test_retry_gives_more_rounds(box, user):
     set_up_goals(box, {"quality": [fail("Odd.", when=in_round(n)) for n in (1, 2)] + [PASS]})
     goal_id = add(user)
@@ -123,7 +123,7 @@ def test_work_finishes_an_accept_that_was_interrupted(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/accepting.py require_candidate: agister goals decline")
+@follows("delivery/goals/git/accept.py require_candidate: agister goals decline")
 def test_decline_takes_a_persons_edit_into_a_new_round(box, user):
     goal_id, worktree = in_review(box, user)
     (worktree / "mine.txt").write_text("Mine.\n")
@@ -132,7 +132,7 @@ def test_decline_takes_a_persons_edit_into_a_new_round(box, user):
     assert (box.repo / "mine.txt").exists()
 
 
-@follows("delivery/goals/accepting.py require_candidate: agister goals retry")
+@follows("delivery/goals/git/accept.py require_candidate: agister goals retry")
 def test_retry_takes_an_edit_made_between_two_judges_into_a_new_round(box, user):
     set_up_goals(box, {"governance": [{"error": "provider"}]})
     goal_id = add(user)
@@ -145,7 +145,7 @@ def test_retry_takes_an_edit_made_between_two_judges_into_a_new_round(box, user)
     assert (box.repo / "mine.txt").exists()
 
 
-@follows("delivery/goals/checkouts.py _refuse_under_way: git")
+@follows("delivery/goals/git/target_checkout.py _refuse_under_way: git")
 @pytest.mark.parametrize(
     "begun", [["bisect", "start"], ["merge", "--no-ff", "--no-commit", "side"]]
 )
@@ -160,7 +160,7 @@ def test_what_git_has_under_way_is_ended_before_an_accept(box, user, begun):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/branch.py target_commit: git branch")
+@follows("delivery/goals/git/branch.py target_commit: git branch")
 def test_a_target_branch_is_made_again(box, user):
     set_up_goals(box)
     goal_id = add(user)
@@ -172,8 +172,8 @@ def test_a_target_branch_is_made_again(box, user):
 
 
 @follows(
-    "delivery/goals/worktrees.py _checked: git switch",
-    "delivery/goals/worktrees.py _checked: git worktree",
+    "delivery/goals/git/worktree.py _checked: git switch",
+    "delivery/goals/git/worktree.py _checked: git worktree",
 )
 def test_a_worktree_is_put_back_on_its_branch_and_registered_again(box, user):
     goal_id, worktree = in_review(box, user)
@@ -196,7 +196,7 @@ def test_work_notes_a_merge_that_a_dead_worker_made(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/merging.py rebase: agister goals retry")
+@follows("delivery/goals/git/merge.py rebase: agister goals retry")
 def test_retry_takes_a_commit_that_nobody_accepted_into_a_new_round(box, user):
     goal_id, worktree = in_review(box, user)
     box.commit({"later.txt": ""})

@@ -6,11 +6,11 @@ import os
 import pytest
 
 from agister.common.errors import RunError
-from agister.delivery.goals import requests
 from agister.delivery.goals.config import goal_settings
-from agister.delivery.goals.contracts import schema_of
 from agister.delivery.goals.model import Goal, Invocation, Round
-from agister.delivery.goals.results import take_result
+from agister.delivery.goals.runs import requests
+from agister.delivery.goals.runs.prompts import schema_of
+from agister.delivery.goals.runs.results import take_result
 from agister.engine.runner import Runner
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store

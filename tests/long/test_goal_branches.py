@@ -5,17 +5,17 @@ import shutil
 
 import pytest
 
-from agister.delivery.goals.branch import note
-from agister.delivery.goals.candidate import commit_candidate
-from agister.delivery.goals.markers import conflict_markers
-from agister.delivery.goals.merging import is_merged, merge, rebase
-from agister.delivery.goals.model import Goal, Round
-from agister.delivery.goals.worktrees import (
+from agister.delivery.goals.git.branch import note
+from agister.delivery.goals.git.candidate import commit_candidate
+from agister.delivery.goals.git.conflict_markers import conflict_markers
+from agister.delivery.goals.git.merge import is_merged, merge, rebase
+from agister.delivery.goals.git.worktree import (
     check_worktree,
     diff_of,
     ensure_worktree,
     remove_worktree,
 )
+from agister.delivery.goals.model import Goal, Round
 from agister.worktree.git import GitError
 from support.box import write
 from support.goals import hook

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from agister.delivery.goals.moves import add_round, move
 from agister.delivery.goals.store import Goals
+from agister.delivery.goals.transitions import add_round, move
 from support.box import write
 from support.goals import PASS, fail, in_round, set_up_goals, work
 from support.working import add, kinds, merges, stored, turns

@@ -9,7 +9,7 @@ from threading import Event, Thread
 
 import pytest
 
-from agister.web.inbox import Inbox
+from agister.notifications.inbox import Inbox
 from support.box import wait_for
 from support.control import workflow
 from support.serving import Server, serving

@@ -10,10 +10,10 @@ from threading import Event
 import httpx
 import pytest
 
+from agister.operations.scope import ServerScope
 from agister.record.log.tail import Cursor, Tail
 from agister.record.store import Store
-from agister.web import feeds, tickets
-from agister.web.site import Site
+from agister.web import sse, tickets
 from support.box import Box
 from support.control import workflow
 from support.serving import TOKEN, serving
@@ -73,7 +73,7 @@ def test_a_ticket_opens_one_runs_stream_for_a_while(served, monkeypatch):
     server, run = served
     other, _ = cut_copy(run, 1, 3)
     ticket = server.api.post(f"/runs/{run.id[-6:]}/stream-ticket").json()["ticket"]
-    site = Site(Store(Path()), (), TOKEN, 0)
+    site = ServerScope(Store(Path()), (), TOKEN, 0)
     elsewhere = tickets.ticket_for(site, run.id)
     monkeypatch.setattr(tickets, "LIFETIME", -1)
     expired = tickets.ticket_for(site, run.id)
@@ -139,10 +139,10 @@ def test_damaged_and_newer_runs_are_refused_by_name(served):
 
 def test_a_quiet_stream_has_a_heartbeat_and_ends_with_the_server(served, monkeypatch):
     folder, _ = cut_copy(served[1], 5, 1)
-    monkeypatch.setattr(feeds, "HEARTBEAT", 0.01)
+    monkeypatch.setattr(sse, "HEARTBEAT", 0.01)
 
     async def listen():
-        chunks = feeds.stream(Tail(folder), Cursor(0, 0), 1, closing := Event())
+        chunks = sse.stream(Tail(folder), Cursor(0, 0), 1, closing := Event())
         heard = [await anext(chunks) for _ in range(3)]
         closing.set()
         return heard[1:], [chunk async for chunk in chunks]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from agister.notifications.inbox import MOST_KEPT, Inbox
+from agister.notifications.watcher import Watcher
 from agister.record.store import Store
-from agister.web.inbox import MOST_KEPT, Inbox
-from agister.web.watching import Watcher
 from support.control import await_event, kill, workflow
 from support.serving import serving
 from support.streaming import GATE, inbox, told

@@ -3,7 +3,7 @@
 import pytest
 
 from agister.common.errors import AgisterError
-from agister.web.hooks import take_hooks
+from agister.notifications.webhook_settings import take_hooks
 
 GOOD = "url: http://127.0.0.1:1/a\n    secret_env: SIGNING"
 

@@ -14,8 +14,8 @@ from agister.cli.demo import DEMO, SCRIPTED, make_demo_repository
 from agister.cli.gate import Runs, summary_text
 from agister.cli.init import DEFAULT_AGENT, plan_examples
 from agister.cli.output import command_line, emit
+from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Options
-from agister.delivery.gate.step import drive
 from agister.delivery.git import git
 from agister.record.model import Record
 from agister.record.request import Request

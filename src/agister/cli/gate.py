@@ -15,8 +15,8 @@ from agister.common.jsonvalues import as_text, encodable
 from agister.common.processes.blocking import stopping_when
 from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.common.text import listing
+from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Item, Options, StopError, Summary
-from agister.delivery.gate.step import drive
 from agister.record.model import Record
 from agister.record.request import Request
 

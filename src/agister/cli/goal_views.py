@@ -10,8 +10,9 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Round, Verdict
-from agister.delivery.goals.moves import FINISHED
-from agister.delivery.goals.standing import (
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import (
     Standing,
     is_earlier,
     is_open_to_decision,
@@ -19,7 +20,6 @@ from agister.delivery.goals.standing import (
     standing_of,
     standings,
 )
-from agister.delivery.goals.store import Goals, Unreadable
 from agister.record.costs import show_cost
 
 _MOST_LINES = 12  # of one text; --json has all of it
@@ -65,7 +65,7 @@ def show(args: Namespace) -> int:
     if args.json:
         emit_json(goal)
     elif args.diff:
-        from agister.delivery.goals.worktrees import diff_of
+        from agister.delivery.goals.git.worktree import diff_of
 
         if patch := goal.candidate and diff_of(goal):
             emit(patch.decode(errors="replace"))

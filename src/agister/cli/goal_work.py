@@ -14,11 +14,11 @@ from agister.common.home import find_home
 from agister.common.text import one_line
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.moves import FINISHED
-from agister.delivery.goals.shift import Purse, Shift
-from agister.delivery.goals.standing import standing_of
 from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import standing_of
 from agister.delivery.goals.worker import Worker, see_through
+from agister.delivery.goals.worker_state import SharedBudget, WorkerState
 from agister.record.costs import show_cost
 
 _SPEAKING = threading.Lock()
@@ -28,7 +28,9 @@ _STOPS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
 def work(args: Namespace) -> int:
     _check_flags(args)
     goals = Goals(find_home(args.home))
-    shift = Shift(goals, _say, Purse(args.max_cost), args.auto_accept, args.verify_only)
+    shift = WorkerState(
+        goals, _say, SharedBudget(args.max_cost), args.auto_accept, args.verify_only
+    )
     worker = Worker(shift, actions.repository_of(Path(args.dir or ".")), args.parallel)
     worker.check()
     _stop_on_signals(shift)
@@ -52,7 +54,7 @@ def _check_flags(args: Namespace) -> None:
 
 
 def _conclude(
-    shown: list[Goal], worker: Worker, shift: Shift, stopped: str | None, *, as_json: bool
+    shown: list[Goal], worker: Worker, shift: WorkerState, stopped: str | None, *, as_json: bool
 ) -> None:
     known = shift.goals.all()
     statuses = {goal.goal_id: goal.status for goal in known}
@@ -96,7 +98,7 @@ def accept(args: Namespace) -> int:
     goals = Goals(find_home(args.home))
     goal_id = goals.find(args.goal)
     actions.accept(goals.home, goal_id, args.commit, args.verify_only)
-    shift = Shift(goals, _say)
+    shift = WorkerState(goals, _say)
     _stop_on_signals(shift)
     see_through(shift, goal_id)
     report(goals.home, goal := goals.read(goal_id), as_json=args.json)
@@ -113,7 +115,7 @@ def _say(line: str) -> None:
         tell(line)
 
 
-def _stop_on_signals(shift: Shift) -> None:
+def _stop_on_signals(shift: WorkerState) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda *_: setattr(shift, "stopping", True))

@@ -13,8 +13,8 @@ from agister.common.home import find_home
 from agister.common.sizes import MAX_BRIEF, read_limited
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.standing import standing_of
 from agister.delivery.goals.store import Goals
+from agister.delivery.goals.view import standing_of
 
 
 def add(args: Namespace) -> int:
@@ -49,7 +49,7 @@ def pause(args: Namespace) -> int:
 
 
 def cancel(args: Namespace) -> int:
-    from agister.delivery.goals.tidying import kept_notice
+    from agister.delivery.goals.git.cleanup import kept_notice
 
     home = find_home(args.home)
     report(home, goal := actions.cancel(home, Goals(home).find(args.goal)), as_json=args.json)

@@ -32,12 +32,12 @@ def serve_until_stopped(
     page: str | None = None,
 ) -> int:
     token = _token()
+    from agister.operations.scope import ServerScope
     from agister.web import server  # slow, so after the checks
-    from agister.web.site import Site
 
     with server.listen(port) as listener:
         places = tuple(dict.fromkeys(directories))
-        site = Site(Store(home), places, token, listener.getsockname()[1])
+        site = ServerScope(Store(home), places, token, listener.getsockname()[1])
 
         def announce() -> None:
             tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")

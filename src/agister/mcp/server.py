@@ -16,9 +16,9 @@ from agister.common.errors import AgisterError, path_trouble
 from agister.common.sizes import MAX_REQUEST, TooLarge
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
-from agister.mcp import control, questions, runs, workflows
 from agister.mcp.served import Served
-from agister.mcp.tools import Json, Tool, redacted
+from agister.mcp.tool import Json, Tool, redacted
+from agister.mcp.tools import control, reports, runs, workflows
 
 _INSTRUCTIONS = (
     "Agister runs workflows of coding-agent calls in a git worktree, and records each run. "
@@ -29,7 +29,7 @@ _LONGEST_ERROR = 1000
 
 
 def tools_of(served: Served) -> dict[str, Tool]:
-    reading = [*workflows.TOOLS, *runs.TOOLS, *questions.TOOLS]
+    reading = [*workflows.TOOLS, *runs.TOOLS, *reports.TOOLS]
     return {tool.name: tool for tool in reading + (control.TOOLS if served.allowed else [])}
 
 

@@ -9,13 +9,13 @@ from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
 from agister.common.text import shorten, suggest
+from agister.notifications.service import notifying
+from agister.operations.scope import ServerScope
 from agister.web import api, pages
-from agister.web.api.document import OPENAPI
+from agister.web.api.openapi import OPENAPI
+from agister.web.auth import API, MOST_BODY, AnyRequest, Guard, is_api
 from agister.web.errors import Refusal, failure_of
-from agister.web.guard import API, MOST_BODY, AnyRequest, Guard, is_api
-from agister.web.notifying import notifying
-from agister.web.pages.rendering import page
-from agister.web.site import Site
+from agister.web.pages.jinja import page
 
 
 async def _refuse_unknown_query(request: AnyRequest) -> None:
@@ -28,8 +28,8 @@ async def _refuse_unknown_query(request: AnyRequest) -> None:
         raise Refusal(422, f"there is no query parameter {shorten(name, 60)!r}; {fix}", name)
 
 
-def make_app(site: Site) -> ASGIApp:
-    def the_site() -> Site:
+def make_app(site: ServerScope) -> ASGIApp:
+    def the_site() -> ServerScope:
         return site
 
     def on_error(request: AnyRequest, error: Exception) -> Response[object]:

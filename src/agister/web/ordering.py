@@ -1,15 +1,15 @@
 """Give a live run orders, and wait only so long for its runner."""
 
 from agister.operations.control import OrderRefused, deliver
+from agister.operations.scope import ServerScope
+from agister.operations.start import Started
 from agister.record.mailbox import ControlMessage
 from agister.web.errors import Refusal
-from agister.web.site import Site
-from agister.web.starting import Started
 
 _PATIENCE = 10  # seconds
 
 
-def give(site: Site, name: str, *orders: ControlMessage) -> Started:
+def give(site: ServerScope, name: str, *orders: ControlMessage) -> Started:
     run_id = site.run_id(name)
     for order in orders:
         try:

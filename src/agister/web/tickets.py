@@ -2,21 +2,21 @@
 
 import time
 
-from agister.web.guard import is_same
-from agister.web.site import Site
+from agister.operations.scope import ServerScope
+from agister.web.auth import is_same
 
 LIFETIME = 3600  # seconds; an EventSource shows the same ticket each time that it reconnects
 
 
-def ticket_for(site: Site, run_id: str) -> str:
+def ticket_for(site: ServerScope, run_id: str) -> str:
     return _signed(site, run_id, str(int(time.time()) + LIFETIME))
 
 
-def admits(site: Site, ticket: str, run_id: str) -> bool:
+def admits(site: ServerScope, ticket: str, run_id: str) -> bool:
     expiry = ticket.partition(".")[0]
     is_ours = ticket.isascii() and is_same(ticket, _signed(site, run_id, expiry))
     return is_ours and time.time() < int(expiry)
 
 
-def _signed(site: Site, run_id: str, expiry: str) -> str:
+def _signed(site: ServerScope, run_id: str, expiry: str) -> str:
     return f"{expiry}.{site.signed(f'stream {run_id} {expiry}')}"

@@ -11,8 +11,8 @@ from agister.common.sizes import MAX_BRIEF, MAX_NOTE, require_within
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.moves import FINISHED, add_round, move, now, recover
 from agister.delivery.goals.store import Goals
+from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover
 from agister.worktree.git import GitError, Repository, find_repository
 
 
@@ -77,7 +77,7 @@ def cancel(home: Path, goal_id: str) -> Goal:
             move(goal, "cancelled")
     with goals.claim(goal_id) as is_mine:
         if is_mine:
-            from agister.delivery.goals.tidying import tidy
+            from agister.delivery.goals.git.cleanup import tidy
 
             tidy(goals, goal_id)
     return goals.read(goal_id)
@@ -117,8 +117,8 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
 
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
     """Notes the acceptance. Whoever works on the goal next merges it."""
-    from agister.delivery.goals.accepting import require_judged
     from agister.delivery.goals.config import settings_of
+    from agister.delivery.goals.git.accept import require_judged
 
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
@@ -136,7 +136,7 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
 def _refuse_if_merged(goal: Goal) -> None:
     """A worker may have died between its merge and its note of it."""
     if goal.status == "review" and goal.accepting and (commit := goal.rounds[-1].commit):
-        from agister.delivery.goals.merging import is_merged
+        from agister.delivery.goals.git.merge import is_merged
 
         if Path(goal.repository).is_dir() and is_merged(goal, commit):
             work = agister_command("goals", "work", "--dir", goal.directory)

@@ -6,9 +6,9 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.delivery.git import git
-from agister.delivery.goals.branch import noted_paths, users_checkout
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.copies import ignored_among
+from agister.delivery.goals.git.branch import noted_paths, users_checkout
+from agister.delivery.goals.git.ignored_files import ignored_among
 from agister.delivery.goals.isolation.environment import activated, setup_env
 from agister.delivery.goals.isolation.loaded_modules import loaded_from_outside, recording_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts

@@ -7,27 +7,27 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import Stopped
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.git import LONGEST
-from agister.delivery.goals import requests
-from agister.delivery.goals.accepting import catch_up
-from agister.delivery.goals.branch import changed_between
-from agister.delivery.goals.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.git.accept import catch_up
+from agister.delivery.goals.git.branch import changed_between
+from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
+from agister.delivery.goals.git.conflict_markers import conflict_markers
+from agister.delivery.goals.git.worktree_setup import Preparation
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.jobs import Job, Jobs
-from agister.delivery.goals.markers import conflict_markers
 from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Round, Verdict
-from agister.delivery.goals.moves import act_on_findings, fail, move
-from agister.delivery.goals.preparation import Preparation
-from agister.delivery.goals.shift import Claimed, Halt
+from agister.delivery.goals.runs import requests
+from agister.delivery.goals.runs.jobs import Job, Jobs
+from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import Verification
+from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.record.model import Record
 from agister.record.store import Store
 from agister.worktree.git import GitError
 
 
 class Stage:
-    def __init__(self, claimed: Claimed, settings: GoalSettings) -> None:
+    def __init__(self, claimed: LockedGoal, settings: GoalSettings) -> None:
         self._claimed = claimed
         self._settings = settings
         self._status = claimed.goal.status

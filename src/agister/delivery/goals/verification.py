@@ -7,27 +7,27 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
-from agister.delivery.goals.branch import changed_between, locked
 from agister.delivery.goals.check import Check
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.files import blobs_of
+from agister.delivery.goals.git.branch import changed_between, locked
+from agister.delivery.goals.git.files import blobs_of
+from agister.delivery.goals.git.kept_files import written_files
 from agister.delivery.goals.isolation.check_checkout import (
     check_git_dir,
     check_root,
     make_check_checkout,
     remove_check_checkout,
 )
-from agister.delivery.goals.jobs import Job, Jobs
-from agister.delivery.goals.kept_files import written_files
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.moves import findings_of
-from agister.delivery.goals.requests import setup_request, trial_request, verify_request
-from agister.delivery.goals.shift import Claimed
+from agister.delivery.goals.runs.jobs import Job, Jobs
+from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
+from agister.delivery.goals.transitions import findings_of
+from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.run_folder import RunFolder
 
 
 class Verification:
-    def __init__(self, claimed: Claimed, settings: GoalSettings, jobs: Jobs) -> None:
+    def __init__(self, claimed: LockedGoal, settings: GoalSettings, jobs: Jobs) -> None:
         self._claimed, self._settings, self._jobs = claimed, settings, jobs
         goal, self._home = claimed.goal, claimed.shift.goals.home
         self._round = goal.rounds[-1]

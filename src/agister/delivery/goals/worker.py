@@ -9,18 +9,18 @@ from pathlib import Path
 from agister.common.errors import AgisterError
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.git import require_identity
-from agister.delivery.goals.accepting import land
 from agister.delivery.goals.config import goal_settings, settings_of
-from agister.delivery.goals.fast_forward import undo_unfinished
+from agister.delivery.goals.git.accept import land
+from agister.delivery.goals.git.cleanup import kept_notice, tidy
+from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.model import ROLES, Goal
-from agister.delivery.goals.moves import FINISHED, move
-from agister.delivery.goals.shift import POLL, Claimed, Halt, Shift
 from agister.delivery.goals.stages import Stage
-from agister.delivery.goals.tidying import kept_notice, tidy
+from agister.delivery.goals.transitions import FINISHED, move
+from agister.delivery.goals.worker_state import POLL, Halt, LockedGoal, WorkerState
 from agister.worktree.git import Repository
 
 
-def drive(shift: Shift, goal_id: str) -> None:
+def drive(shift: WorkerState, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
     with ExitStack() as turn:
         has_turn = False
@@ -29,7 +29,7 @@ def drive(shift: Shift, goal_id: str) -> None:
                 has_turn = not has_turn
                 turn.enter_context(shift.landing) if has_turn else turn.close()
             else:
-                _advance(Claimed(shift, goal))
+                _advance(LockedGoal(shift, goal))
             if shift.stopping or shift.purse.ran_out:
                 break
     if shift.goals.read(goal_id).status in FINISHED:
@@ -39,14 +39,14 @@ def drive(shift: Shift, goal_id: str) -> None:
             shift.say(f"{goal_id}  {kept_notice(goal)}")
 
 
-def _advance(claimed: Claimed) -> None:
+def _advance(claimed: LockedGoal) -> None:
     stage = Stage(claimed, settings_of(claimed.goal, claimed.shift.goals.home))
     with suppress(Halt), stopping_when(claimed.must_end_run):
         undo_unfinished(claimed.goal)
         _merge(claimed, stage) if claimed.goal.status == "review" else stage.work()
 
 
-def _merge(claimed: Claimed, stage: Stage) -> None:
+def _merge(claimed: LockedGoal, stage: Stage) -> None:
     if not claimed.goal.accepting:
         with claimed.change() as goal:
             goal.accepting, goal.verify_only = True, claimed.shift.verify_only
@@ -62,7 +62,7 @@ def _merge(claimed: Claimed, stage: Stage) -> None:
         raise
 
 
-def has_work(goal: Goal, shift: Shift) -> bool:
+def has_work(goal: Goal, shift: WorkerState) -> bool:
     if goal.status in FINISHED:
         return goal.worktree is not None
     if goal.status == "review":
@@ -70,7 +70,7 @@ def has_work(goal: Goal, shift: Shift) -> bool:
     return not goal.paused and goal.status in ("todo", *ROLES)
 
 
-def see_through(shift: Shift, goal_id: str) -> None:
+def see_through(shift: WorkerState, goal_id: str) -> None:
     """Drive an accepted goal, or wait while a worker does."""
     while not shift.stopping:
         with shift.goals.claim(goal_id) as is_mine:
@@ -81,7 +81,7 @@ def see_through(shift: Shift, goal_id: str) -> None:
 
 
 class Worker:
-    def __init__(self, shift: Shift, repository: Repository, parallel: int) -> None:
+    def __init__(self, shift: WorkerState, repository: Repository, parallel: int) -> None:
         self._shift = shift
         self._repository = repository
         self._parallel = parallel

@@ -3,11 +3,11 @@
 from agister.web.api import (
     artifacts,
     control,
-    document,
     events,
     exports,
     goals,
     notifications,
+    openapi,
     runs,
     templates,
     workflows,
@@ -16,7 +16,7 @@ from agister.web.api import (
 _MODULES = (
     artifacts,
     control,
-    document,
+    openapi,
     events,
     exports,
     goals,

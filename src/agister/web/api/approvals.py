@@ -8,15 +8,15 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.text import suggest
+from agister.operations.scope import TheSite
+from agister.operations.start import Started
 from agister.record.index.entries import entry_of
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record
 from agister.record.redact_json import redacted
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
 from agister.web.ordering import give
-from agister.web.site import TheSite
-from agister.web.starting import Started
 
 
 class Question(Struct):

@@ -12,12 +12,12 @@ from agister.archive.manifest import Named, named_files
 from agister.common.advice import verify_advice
 from agister.common.files import MIB
 from agister.common.text import shorten
+from agister.operations.scope import TheSite
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
-from agister.web.site import TheSite
 
 _MOST_TEXT = MIB
 _MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised

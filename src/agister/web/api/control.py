@@ -8,13 +8,13 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.common.text import is_blank
+from agister.operations.scope import TheSite
+from agister.operations.start import Started
 from agister.record.mailbox import ControlMessage
 from agister.web.api import approvals
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
 from agister.web.ordering import give
-from agister.web.site import TheSite
-from agister.web.starting import Started
 
 _FAILURES = failures(404, 409)
 

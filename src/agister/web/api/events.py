@@ -12,14 +12,14 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.locks import is_owned
+from agister.operations.scope import TheSite
 from agister.record.log.tail import Tail, record_at
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
-from agister.web import feeds, tickets
-from agister.web.api.document import failures
+from agister.web import sse, tickets
+from agister.web.api.openapi import failures
+from agister.web.auth import AnyRequest, has_token
 from agister.web.errors import Refusal
-from agister.web.guard import AnyRequest, has_token
-from agister.web.site import TheSite
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
 _ERRORS = failures(404, 409)
@@ -111,7 +111,7 @@ def stream_events(
     is_alive, cursor = is_owned(tail.path), tail.after(after)
     if not tail.read(cursor, most=1).events and not is_alive:
         return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
-    frames = feeds.stream(tail, cursor, after, site.closing)
+    frames = sse.stream(tail, cursor, after, site.closing)
     return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})
 
 

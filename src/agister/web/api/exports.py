@@ -9,11 +9,11 @@ from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
 from agister.deliverables import require_format
+from agister.operations.scope import TheSite
 from agister.record.council import FORMATS
 from agister.reports.deliverable import council_of, rendered
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
-from agister.web.site import TheSite
 
 _BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
 

@@ -9,13 +9,13 @@ from msgspec import Meta, Struct
 
 from agister.common.text import is_blank
 from agister.delivery.goals import actions
-from agister.delivery.goals.standing import Standing, standing_of, standings
 from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.view import Standing, standing_of, standings
+from agister.operations import goals as deciding
+from agister.operations.scope import ServerScope, TheSite
 from agister.record.redact_json import redacted
-from agister.web import deciding
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
-from agister.web.site import Site, TheSite
 
 _FAILURES = failures(404, 409)
 
@@ -87,7 +87,7 @@ def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     return _shown(site, goal.goal_id)
 
 
-def _shown(site: Site, name: str) -> Standing:
+def _shown(site: ServerScope, name: str) -> Standing:
     goals = Goals(site.store.home)
     return redacted(standing_of(goals, goals.find(name)))
 

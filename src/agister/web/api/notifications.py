@@ -10,10 +10,10 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.errors import reason
-from agister.web.api.document import failures
+from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State
+from agister.operations.scope import ServerScope, TheSite
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
-from agister.web.inbox import MOST_KEPT, Inbox, Notification, State
-from agister.web.site import Site, TheSite
 
 _TAGS = ["Notifications"]
 _ERRORS = failures(404, 409)
@@ -76,7 +76,7 @@ def mark_all_read(site: TheSite) -> Unread:
 
 
 @contextmanager
-def _changing(site: Site) -> Iterator[State]:
+def _changing(site: ServerScope) -> Iterator[State]:
     try:
         with Inbox(site.store.home).changing() as state:
             yield state

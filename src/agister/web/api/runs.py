@@ -9,19 +9,9 @@ from msgspec import Struct
 
 from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
 from agister.engine.replay.dry_run import Forecast
-from agister.record.fold.cache import record_json
-from agister.record.index.entries import Entry
-from agister.record.index.query import find_runs
-from agister.record.model import Record
-from agister.record.redact_json import redacted
-from agister.record.store import is_run_id
-from agister.reports.filters import make_filter
-from agister.web.api.document import failures
-from agister.web.errors import Refusal
-from agister.web.faults import about
-from agister.web.idempotency import HEADER
-from agister.web.site import TheSite
-from agister.web.starting import (
+from agister.operations.idempotency import HEADER
+from agister.operations.scope import TheSite
+from agister.operations.start import (
     ContinueBody,
     RunBody,
     Started,
@@ -29,6 +19,16 @@ from agister.web.starting import (
     forecast_run,
     start_run,
 )
+from agister.record.fold.cache import record_json
+from agister.record.index.entries import Entry
+from agister.record.index.query import find_runs
+from agister.record.model import Record
+from agister.record.redact_json import redacted
+from agister.record.store import is_run_id
+from agister.reports.filters import make_filter
+from agister.web.api.openapi import failures
+from agister.web.errors import Refusal
+from agister.web.faults import about
 
 _MOST = 1000
 

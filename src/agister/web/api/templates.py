@@ -7,13 +7,13 @@ from litestar.params import FromPath, HeaderParameter
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
+from agister.operations import templates
+from agister.operations.idempotency import HEADER
+from agister.operations.scope import TheSite
+from agister.operations.start import Started, start_run
+from agister.operations.templates import Template, TemplateBody
 from agister.record.redact_json import redacted
-from agister.web import templates
-from agister.web.api.document import failures
-from agister.web.idempotency import HEADER
-from agister.web.site import TheSite
-from agister.web.starting import Started, start_run
-from agister.web.templates import Template, TemplateBody
+from agister.web.api.openapi import failures
 
 _ONE = "/templates/{template_id:str}"
 

@@ -11,13 +11,13 @@ from msgspec import Meta, Struct
 from agister.common.errors import AgisterError
 from agister.common.text import listing
 from agister.engine.project import require_document
+from agister.operations.scope import ServerScope, TheSite
 from agister.plan import describe
 from agister.plan.resolver import Resolver
 from agister.record.redact_json import redacted
 from agister.settings.files import Ref
-from agister.web.api.document import failures
+from agister.web.api.openapi import failures
 from agister.web.errors import Refusal
-from agister.web.site import Site, TheSite
 
 
 class Workflow(Struct, kw_only=True):
@@ -67,7 +67,7 @@ def show_workflow(
     return redacted(msgspec.convert(details, WorkflowDetails))
 
 
-def _resolver(site: Site, directory: str | None) -> Resolver:
+def _resolver(site: ServerScope, directory: str | None) -> Resolver:
     settings = site.launch(directory).settings
     if settings.problems:
         raise Refusal(409, listing(map(str, settings.problems), 3), "dir", kind="settings")

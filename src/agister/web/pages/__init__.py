@@ -6,12 +6,12 @@ from agister.web.pages import (
     councils,
     goals,
     inbox,
+    login,
     run,
     runs,
-    signing,
     templates,
     workflows,
 )
 
-_MODULES = (compare, charts, councils, goals, inbox, run, runs, signing, templates, workflows)
+_MODULES = (compare, charts, councils, goals, inbox, run, runs, login, templates, workflows)
 ROUTES = [route for module in _MODULES for route in module.ROUTES]

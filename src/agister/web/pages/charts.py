@@ -10,15 +10,15 @@ from litestar.types import ControllerRouterHandler
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
 from agister.common.text import suggest
+from agister.operations.scope import TheSite
 from agister.record.index.entries import Filter
 from agister.record.store import Store
 from agister.reports.stats import GROUPINGS, Row, Stats, stats_of
-from agister.web.guard import AnyRequest
-from agister.web.pages import plotting
-from agister.web.pages.filtering import Asked, choices_of, in_form_words
-from agister.web.pages.plotting import Group, charts_of
-from agister.web.pages.rendering import page
-from agister.web.site import TheSite
+from agister.web.auth import AnyRequest
+from agister.web.pages import chart_layout
+from agister.web.pages.chart_layout import Group, charts_of
+from agister.web.pages.filter_form import Asked, choices_of, in_form_words
+from agister.web.pages.jinja import page
 
 _BY = [name for name in GROUPINGS if name != "day"]
 _USUAL_PERIOD = "30d"
@@ -43,7 +43,7 @@ def charts_page(
         problem=problem,
         by=by,
         groupings=_BY,
-        read=plotting,
+        read=chart_layout,
         **shown,
     )
 

@@ -11,6 +11,7 @@ from litestar.types import ControllerRouterHandler
 from agister.common.jsonvalues import as_text
 from agister.common.scrubbing import Scrubber
 from agister.common.text import shorten
+from agister.operations.scope import ServerScope, TheSite
 from agister.record.index.entries import Entry, entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
@@ -19,8 +20,7 @@ from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
-from agister.web.pages.rendering import page
-from agister.web.site import Site, TheSite
+from agister.web.pages.jinja import page
 
 _OFFERED, _MOST_STEPS, _OF_AN_OUTPUT = 100, 300, 3000
 
@@ -53,7 +53,7 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
     )
 
 
-def _offered(site: Site, chosen: list[Entry]) -> list[Entry]:
+def _offered(site: ServerScope, chosen: list[Entry]) -> list[Entry]:
     recent = find_runs(site.store, limit=_OFFERED).entries
     return list({run.run_id: run for run in (*recent, *chosen) if not run.problem}.values())
 

@@ -6,12 +6,12 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 
+from agister.operations.scope import TheSite
 from agister.record.council import MODES
 from agister.record.redact import scrubber_in
 from agister.web.errors import Refusal
 from agister.web.faults import about
-from agister.web.pages.rendering import page
-from agister.web.site import TheSite
+from agister.web.pages.jinja import page
 
 
 @get("/council", sync_to_thread=True)

@@ -8,18 +8,18 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
-from agister.delivery.goals import standing
-from agister.delivery.goals.branch import target_commit
+from agister.delivery.goals import view
+from agister.delivery.goals.git.branch import target_commit
+from agister.delivery.goals.git.worktree import diff_of
 from agister.delivery.goals.model import ROLES, Verdict
-from agister.delivery.goals.moves import FINISHED
-from agister.delivery.goals.standing import Standing, is_open_to_decision
 from agister.delivery.goals.store import Goals
-from agister.delivery.goals.worktrees import diff_of
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import Standing, is_open_to_decision
+from agister.operations.goals import is_served
+from agister.operations.scope import TheSite
 from agister.record.redact import scrubber_of
-from agister.web.deciding import is_served
-from agister.web.pages.rendering import page
+from agister.web.pages.jinja import page
 from agister.web.runview.texts import MARGIN, MOST_PATCH
-from agister.web.site import TheSite
 
 _MOST_FINISHED = 20
 _COLUMNS = (
@@ -47,7 +47,7 @@ class Diff(NamedTuple):
 
 @get("/goals", sync_to_thread=True)
 def board(site: TheSite) -> Response[Any]:
-    found = standing.standings(Goals(site.store.home))
+    found = view.standings(Goals(site.store.home))
     goals = [goal for goal in found if isinstance(goal, Standing)]
     return page(
         "goals.html",
@@ -73,7 +73,7 @@ def _tone(goal: Standing) -> str:
 @get("/goals/{goal_id:str}", sync_to_thread=True)
 def goal_page(site: TheSite, goal_id: FromPath[str]) -> Response[Any]:
     goals = Goals(site.store.home)
-    goal = standing.standing_of(goals, goals.find(goal_id))
+    goal = view.standing_of(goals, goals.find(goal_id))
     undecided = is_open_to_decision(goal) and goal.candidate is not None
     return page(
         "goal.html",
@@ -82,9 +82,9 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Response[Any]:
         undecided=undecided,
         has_moved=undecided and _has_moved(goal),
         is_served=is_served(site, goal),
-        is_pausable=standing.is_pausable(goal),
-        is_earlier=standing.is_earlier,
-        kind_of=standing.kind_of,
+        is_pausable=view.is_pausable(goal),
+        is_earlier=view.is_earlier,
+        kind_of=view.kind_of,
         findings_of=_findings_of,
         tone=_tone,
     )

@@ -6,9 +6,9 @@ from litestar import Response, get
 from litestar.params import FromQuery
 from litestar.types import ControllerRouterHandler
 
-from agister.web.inbox import Inbox
-from agister.web.pages.rendering import page
-from agister.web.site import TheSite
+from agister.notifications.inbox import Inbox
+from agister.operations.scope import TheSite
+from agister.web.pages.jinja import page
 
 _LOOKS = {  # the status whose colour it takes, and its words
     "run.waiting": ("paused", "asked for approval"),

@@ -10,15 +10,15 @@ from agister.archive.manifest import named_files
 from agister.common.advice import verify_advice
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
+from agister.operations.scope import TheSite
 from agister.record.journal import RECORD, record_json
 from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
 from agister.web.errors import Refusal
-from agister.web.pages.rendering import page
-from agister.web.runview.reading import log_of
+from agister.web.pages.jinja import page
+from agister.web.runview.log_cache import log_of
 from agister.web.runview.texts import kept_text
 from agister.web.runview.view import view_of
-from agister.web.site import TheSite
 
 Position = Annotated[int | None, QueryParameter(ge=1)]
 

@@ -8,6 +8,8 @@ from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.engine.project import require_document
+from agister.operations.scope import TheSite
+from agister.operations.start import RunBody
 from agister.plan import describe
 from agister.plan.check import check_settings
 from agister.plan.resolver import Resolver
@@ -15,10 +17,8 @@ from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.settings.files import WHOLE_SUFFIXES, Ref
 from agister.web.errors import Refusal
-from agister.web.pages.fields import fields_of, paid_agents
-from agister.web.pages.rendering import page
-from agister.web.site import TheSite
-from agister.web.starting import RunBody
+from agister.web.pages.jinja import page
+from agister.web.pages.start_form import fields_of, paid_agents
 
 _RECENT = 8
 

@@ -15,13 +15,13 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.advice import Advice, advise
 from agister.reports.files import calls_of, logs_in
-from agister.web.runview import words
-from agister.web.runview.reading import Log
+from agister.web.runview import captions
+from agister.web.runview.log_cache import Log
 from agister.web.runview.texts import Texts, Value
 from agister.web.runview.timeline import Row, Timeline
 
 if TYPE_CHECKING:
-    from agister.web.runview.chamber import Chamber
+    from agister.web.runview.council import Chamber
 
 _MOST_NOTES, _MOST_RELATED = 30, 12
 _STOPPED = ("failed", "interrupted", "lost")
@@ -93,7 +93,7 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
         step=_step(chosen, record, log, timeline, texts) if chosen else None,
         at=at,
         last=last,
-        caption=words.caption(tree.marks[-1]) if last else "",
+        caption=captions.caption(tree.marks[-1]) if last else "",
         damage=log.damage,
         later=find_runs(store, related, limit=_MOST_RELATED).entries if is_over else [],
         advice=advise(run, store) if is_over and record.result.error else None,
@@ -104,7 +104,7 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
 def _chambers(record: Record, tree: Tree, scrubber: Scrubber, at: Node | None) -> "list[Chamber]":
     if not record.councils:
         return []
-    from agister.web.runview.chamber import chambers_of
+    from agister.web.runview.council import chambers_of
 
     return chambers_of(record, tree, scrubber, at.name if at else "")
 
@@ -131,5 +131,7 @@ def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts
         error=call.result.error if call else end.error if end else None,
         output=texts.output(call) if call else texts.value(end.output if end else None),
         logs=[(part.kind, part.artifact) for part in logs if part.kind != "verify"],
-        notes=[texts.line(said, 600) for said in filter(None, map(words.note, own))][-_MOST_NOTES:],
+        notes=[texts.line(said, 600) for said in filter(None, map(captions.note, own))][
+            -_MOST_NOTES:
+        ],
     )

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.delivery.git import git
-from agister.delivery.goals.branch import changed_between, note, noted_paths
-from agister.delivery.goals.copies import copy_files, ignored_to_copy
-from agister.delivery.goals.files import remove_tree
+from agister.delivery.goals.git.branch import changed_between, note, noted_paths
+from agister.delivery.goals.git.files import remove_tree
+from agister.delivery.goals.git.ignored_files import copy_files, ignored_to_copy
 from agister.delivery.goals.isolation.loaded_modules import bytecode_tree
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.private_git import make_private

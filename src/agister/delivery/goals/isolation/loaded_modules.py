@@ -6,7 +6,7 @@ absolute path. That tree is a list of what was imported, and no code is added to
 
 from pathlib import Path
 
-from agister.delivery.goals.branch import note
+from agister.delivery.goals.git.branch import note
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import Goal
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from agister.common.redaction import is_secret_name
-from agister.delivery.goals.branch import listed_worktrees, users_checkout
+from agister.delivery.goals.git.branch import listed_worktrees, users_checkout
 from agister.delivery.goals.model import Goal
 
 _FINDS_CODE = re.compile(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.delivery.git import git, git_path
-from agister.delivery.goals.branch import note, shared_git, users_checkout
+from agister.delivery.goals.git.branch import note, shared_git, users_checkout
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import line
 

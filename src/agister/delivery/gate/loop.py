@@ -1,0 +1,235 @@
+"""One step: implement, review, fix, and review again."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from agister.common.errors import AgisterError, path_trouble
+from agister.common.text import count, listing, one_line
+from agister.delivery.commits import HookRefusal, usable_message
+from agister.delivery.gate import model
+from agister.delivery.gate.briefs import (
+    append_decision,
+    decision_text,
+    fenced,
+    items_text,
+    next_decision,
+    storable,
+)
+from agister.delivery.gate.checkout import DECISION_TRAILER
+from agister.delivery.gate.model import Item, Options, StopError, Summary
+from agister.delivery.gate.preflight import Prepared, prepare, text_of
+from agister.record.model import Record, all_inputs
+from agister.record.request import Request
+
+Answer = TypeVar("Answer")
+Execute = Callable[[Request, Collection[Path]], Record]  # the paths are no part of the work
+
+
+def drive(options: Options, home: Path, execute: Execute) -> Summary:
+    """However the step ends, the summary says what it did until then."""
+    summary = Summary(reviews=options.reviews)
+    try:
+        _Step(options, prepare(options, home), execute, summary).take()
+        summary.exit_code, summary.reason = model.PASSED, "no major is left"
+    except StopError as stop:
+        summary.exit_code, summary.reason = stop.code, str(stop)
+    except AgisterError as error:
+        summary.reason = str(error)
+    except OSError as error:
+        summary.reason = path_trouble(error)
+    return summary
+
+
+class _Step:
+    def __init__(self, options: Options, ready: Prepared, execute: Execute, summary: Summary):
+        self._options, self._execute, self._summary = options, execute, summary
+        self._checkout, self._workflows, self._briefs = ready[:3]
+        self._ready = ready
+        self._goal: str | None = None
+        self._uncommitted_trailers: list[str] = []  # of a decision whose commit a hook refused
+        self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
+        summary.base, summary.out = ready.base, str(ready.briefs.folder)
+
+    def take(self) -> None:
+        summary = self._summary
+        if not self._options.from_review:
+            self._implement("implement", self._briefs.step(), self._ready.subject)
+            if self._checkout.head == self._ready.base:
+                raise StopError("the implementer changed nothing; read its run's report")
+        while True:
+            judged = self._review()
+            if not summary.majors:
+                return
+            if summary.reviews == model.MOST_REVIEWS:
+                left = count(len(summary.majors), "major")
+                raise StopError(
+                    f"{left} left after the third review; ask the owner", model.ASK_OWNER
+                )
+            self._fix(judged)
+
+    def _fix(self, judged: str) -> None:
+        number, before = self._summary.reviews, self._checkout.head
+        brief = self._briefs.step(f"fix-{number}", items_text(self._summary.majors))
+        self._implement("fix", brief, f"Fix review {number}: {self._ready.subject}", judged)
+        if self._checkout.head == before:  # to ask again would only hope for a kinder judge
+            raise StopError("the fix changed nothing, so the majors stand; read its run's report")
+
+    def _implement(self, role: str, brief: Path, subject: str, answers: str | None = None) -> None:
+        """Run the implementer and commit its work. A hook's refusal goes back to it."""
+        fixed = self._options.message if role == "implement" else None
+        points, refusals = self._summary.open, list[str]()
+        while True:
+            is_dirty = bool(refusals or self._uncommitted_trailers)
+            blank = msgspec.structs.replace(self._workflows.implement, allow_dirty=is_dirty)
+            record = self._run(role, blank, {"brief": str(brief)}, answers)
+            report = _answer(record, model.Report)
+            points += (point for point in report.open if point.strip() and point not in points)
+            subject = fixed or usable_message(report.commit_message) or subject
+            try:
+                self._commit(report.files_changed, subject, record, *self._uncommitted_trailers)
+                break
+            except HookRefusal as refusal:
+                is_stuck = refusal.evidence in refusals and not record.result.files_changed
+                if is_stuck or len(refusals) == model.MOST_HOOK_FIXES:
+                    left = f"the work of run {record.run_id} is left uncommitted"
+                    raise StopError(f"{refusal}; {left}") from None
+                refusals.append(refusal.evidence)
+            finding = f"A hook refused the commit of the work so far:\n\n{fenced(refusals[-1])}"
+            role, brief, answers = "fix", self._briefs.step("fix-commit", finding), None
+        self._uncommitted_trailers = []
+        if points and self._has_asked:
+            said = "a second point was left open, so the issue does not say enough"
+            raise StopError(f"{said}; ask the owner what it means", model.UNCLEAR)
+        if points:
+            self._ask(points[0])
+
+    def _ask(self, point: str) -> None:
+        self._has_asked, path = True, self._ready.decisions
+        earlier = text_of("--decisions", path) if path.exists() else ""
+        question = {"question": str(self._briefs.question(point, earlier))}
+        record = self._run("advisor", self._workflows.advisor, question)
+        advice = _answer(record, model.Advice)
+        self._checkout.require_untouched(f"run {record.run_id}")
+        if advice.conflict and advice.conflict.strip():
+            said = f'the advisor found a conflict in the record: "{advice.conflict}"'
+            raise StopError(f"{said}; ask the owner", model.ASK_OWNER)
+        if not advice.decision.strip():
+            raise StopError(f"the advisor decided nothing; read run {record.run_id}")
+        name, title = next_decision(earlier), one_line(storable(advice.title), 100)
+        entry = decision_text(name, title, point, advice, record.run_id)
+        append_decision(path, entry, earlier)
+        where = str(path.relative_to(self._checkout.root))
+        self._summary.records.append(model.Decision(name, title, where))
+        self._summary.open.remove(point)
+        trailer = f"{DECISION_TRAILER}: {name}"
+        try:
+            self._commit([where], f"Record {name}: {title}", record, trailer)
+        except HookRefusal:  # it goes into the fix's commit, whose message an agent can word
+            self._uncommitted_trailers = [trailer]
+        brief = self._briefs.step(f"fix-{name}", f"`{where}`, {name}:\n\n{fenced(entry)}")
+        self._implement("fix", brief, f"Apply {name}: {title}", record.run_id)
+
+    def _review(self) -> str:
+        params = {"base": self._ready.base, "goal": str(self._briefs.goal())}
+        record = self._run("review", self._workflows.review, params)
+        self._require_whole(record)
+        _answer(record, model.Judgement)
+        self._checkout.require_untouched(f"run {record.run_id}")
+        self._summary.reviews += 1
+        _take_items(self._summary, record.result.output["items"])
+        return record.run_id
+
+    def _require_whole(self, review: Record) -> None:
+        """A judge rules even when a reviewer has failed, and a missing review is not approval."""
+        failed = [call.result.error for call in review.calls if call.kind == "call"]
+        if not (errors := [error for error in (review.result.error, *failed) if error]):
+            return
+        limits = [e for e in errors if e.kind == "capacity" and review.status != "interrupted"]
+        what = "hit a provider limit" if limits else "is incomplete"
+        raise StopError(
+            f"review {review.run_id} {what} and does not count ({(limits or errors)[0].message});"
+            f" resume with: {self._resume_command()}",
+            model.LIMITED if limits else model.STOPPED,
+        )
+
+    def _resume_command(self) -> str:
+        start = f"--from review --reviews {self._summary.reviews} --base {self._ready.base}"
+        return f"{self._options.command} {start}"
+
+    def _require_same_settings(self, blank: Request) -> None:
+        """Or a step could rewrite its own judge."""
+        if changed := self._workflows.changed_settings(blank):
+            raise StopError(
+                f"the settings of {blank.workflow} changed during the step ({listing(changed)});"
+                f" keep or undo that, then resume with: {self._resume_command()}"
+            )
+
+    def _run(
+        self, role: str, blank: Request, params: dict[str, str], answers: str | None = None
+    ) -> Record:
+        self._require_same_settings(blank)
+        request = msgspec.structs.replace(
+            blank,
+            params=params,
+            goal=self._goal,
+            answers=answers,
+            label=one_line(self._briefs.title),
+            tags=["gate"],
+            metadata={"gate_role": role, "gate_base": self._ready.base},
+        )
+        record = self._execute(request, self._checkout.aside)
+        self._summary.runs.append(model.RunMade(record.run_id, role, blank.workflow, record.status))
+        kept = (i.name for i in all_inputs(record) if i.value is not None or i.artifact)
+        if not self._goal and (name := next((n for n in kept if n in ("goal", "brief")), None)):
+            self._goal = f"{record.run_id}:{name}"
+        return record
+
+    def _commit(self, files: list[str], subject: str, record: Record, *trailers: str) -> None:
+        message = "\n".join([subject, "", f"Agister-Run: {record.run_id}", *trailers])
+        by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
+        if commit := self._checkout.commit(files, message, by, timeout):
+            self._summary.commits.append(commit)
+            made = self._checkout.new_ignored()
+            self._summary.ignored = [name for name in made if not self._is_brief(name)]
+            self._checkout.require_untouched("a commit hook")
+            if self._checkout.was_rewritten:
+                self._verify_again(commit.commit)
+
+    def _is_brief(self, name: str) -> bool:
+        return self._briefs.folder.is_relative_to(self._checkout.root / name)
+
+    def _verify_again(self, commit: str) -> None:
+        """The verification passed on the work as it was before a hook rewrote it."""
+        request = self._workflows.verification()
+        if request and (error := self._run("verify", request, {}).result.error):
+            said = f"a hook rewrote the work, and {commit[:12]} does not pass: {error.message}"
+            raise StopError(f"{said}; mend and commit, then resume with: {self._resume_command()}")
+
+
+def _answer(record: Record, kind: type[Answer]) -> Answer:
+    who = f"run {record.run_id} of {record.workflow}"
+    if error := record.result.error:
+        left = "; its changes are left uncommitted" if record.result.files_changed else ""
+        raise StopError(f"{who}: {record.status} ({error.kind}): {error.message}{left}")
+    try:
+        return msgspec.convert(record.result.output, kind)
+    except msgspec.ValidationError as wrong:
+        raise StopError(
+            f"{who} gave an output of another shape ({wrong}); fix its schema"
+        ) from None
+
+
+def _take_items(summary: Summary, items: list[Item]) -> None:
+    """Nobody fixed an earlier review's minors, so they stay unless this one rules on them again."""
+    ruled = [_identity(item) for item in items]
+    summary.majors = [i for i in items if i["severity"] == "major" and i["ruling"] != "reject"]
+    for kept, ruling in ((summary.minors, "fix"), (summary.deferred, "defer")):
+        kept[:] = [item for item in kept if _identity(item) not in ruled]
+        kept.extend(i for i in items if i["severity"] == "minor" and i["ruling"] == ruling)
+
+
+def _identity(item: Item) -> object:
+    return (item["title"], item.get("file")) if "title" in item else item

@@ -1,0 +1,1 @@
+"""A goal's branch and worktree, and the merge into its target."""

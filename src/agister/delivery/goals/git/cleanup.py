@@ -1,0 +1,40 @@
+"""Remove a finished goal's worktree, and save what only it holds."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from agister.delivery.git import uncommitted
+from agister.delivery.goals.git.branch import note
+from agister.delivery.goals.git.candidate import commit_candidate
+from agister.delivery.goals.git.fast_forward import undo_unfinished
+from agister.delivery.goals.git.kept_files import kept_folder
+from agister.delivery.goals.git.worktree import remove_worktree
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.store import Goals
+from agister.worktree.git import GitError
+
+
+def tidy(goals: Goals, goal_id: str) -> Goal:
+    """For whoever has claimed the goal. Raises GitError, and then the worktree is kept."""
+    goal = goals.read(goal_id)
+    if Path(goal.repository).is_dir():
+        undo_unfinished(goal)
+        with suppress(GitError):  # the work is then saved under a ref of its own, or as files
+            if _has_unsaved_work(goal):
+                commit_candidate(goal, f"{goal.title}\n\nUnjudged work of goal {goal_id}.")
+        remove_worktree(goal)
+    with goals.change(goal_id) as goal:
+        goal.worktree = None
+        goal.kept = str(kept_folder(goal)) if kept_folder(goal).exists() else None
+    return goal
+
+
+def kept_notice(goal: Goal) -> str:
+    return f"what no commit holds is kept in {goal.kept}; delete that when you no longer need it"
+
+
+def _has_unsaved_work(goal: Goal) -> bool:
+    """A worktree that is half made or half removed holds none."""
+    if not (goal.set_up and goal.worktree) or note(goal, "making").exists():
+        return False
+    return Path(goal.worktree).exists() and bool(uncommitted(Path(goal.worktree)))

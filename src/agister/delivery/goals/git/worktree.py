@@ -1,0 +1,194 @@
+"""Make, check and remove a goal's worktree. Each function may be called again after a kill."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from agister.common.advice import agister_command_here, git_command
+from agister.common.files import write_atomically
+from agister.common.text import listing
+from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
+from agister.delivery.goals.git.branch import (
+    fork_point,
+    keep_reachable,
+    locked,
+    note,
+    noted_paths,
+    shared_git,
+    target_commit,
+    tip_of,
+    unlock_ref,
+)
+from agister.delivery.goals.git.files import remove_tree
+from agister.delivery.goals.git.hooks import hook_patterns
+from agister.delivery.goals.git.ignored_files import copy_ignored, withdraw_exposed
+from agister.delivery.goals.git.kept_commits import keep_own_commits, keep_submodule_commits
+from agister.delivery.goals.git.kept_files import keep_written, preparing
+from agister.delivery.goals.isolation.check_checkout import remove_check_checkout
+from agister.delivery.goals.isolation.private_git import copy_filter_keys, reattach, setup_git_dir
+from agister.delivery.goals.model import Goal
+from agister.worktree.git import GitError, Repository, join_paths, line, repository_at
+
+
+def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
+    home = home.resolve()
+    root = Path(goal.worktree) if goal.worktree else (home / "worktrees").resolve() / goal.goal_id
+    patterns = [*copy, *hook_patterns(goal)]
+    with locked(goal):
+        if note(goal, "making").exists() or not root.exists():
+            _make(goal, root)
+            with preparing(goal, root):
+                discard_changes(goal, root)
+                copy_ignored(goal, root, home, patterns)
+            note(goal, "making").unlink()
+        else:
+            recover(goal, root)
+            if not goal.set_up:  # `copy` may have changed
+                with preparing(goal, root):
+                    copy_ignored(goal, root, home, patterns)
+    return root
+
+
+def _make(goal: Goal, root: Path) -> None:
+    """Register an empty worktree on the goal's branch."""
+    write_atomically(note(goal, "path"), join_paths([str(root)]), sync=True)
+    root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(root.parent / ".gitignore", b"*\n")
+    _delete(goal, root)
+    unlock_ref(goal, f"refs/heads/{goal.branch}")
+    with locked(goal, shared=True):  # git trips over another worktree that is half registered
+        if tip_of(goal, goal.branch) is None:
+            start = _last_commit(goal) or target_commit(goal)
+            shared_git(goal, "branch", "--no-track", "--", goal.branch, start)
+        shared_git(goal, "worktree", "add", "-q", "--no-checkout", str(root), goal.branch)
+    copy_filter_keys(goal, git_path(root, "HEAD").parent)
+
+
+def _last_commit(goal: Goal) -> str | None:
+    commits = (each.commit or each.base for each in reversed(goal.rounds))
+    return next(filter(None, commits), None)
+
+
+def discard_changes(goal: Goal, root: Path) -> None:
+    git(root, "reset", "-q", "--hard", "--no-recurse-submodules")
+    withdraw_exposed(goal, root)
+    git(root, "clean", "-q", "-f", "-d")
+    note(goal, "rebasing").unlink(missing_ok=True)
+
+
+def worktree_of(goal: Goal) -> Path:
+    if found := goal.worktree or next(iter(noted_paths(goal, "path")), None):
+        return Path(found)
+    work = agister_command_here("goals", "work")
+    raise GitError(f"goal {goal.goal_id} has no worktree; run `{work}` to make it")
+
+
+def check_worktree(goal: Goal) -> None:
+    _checked(goal, worktree_of(goal))
+
+
+def _checked(goal: Goal, root: Path) -> Repository:
+    found = repository_at(root)
+    if not found or found.common_dir != Path(goal.repository).resolve():
+        said = f"{root} is no longer a worktree of {goal.repository}"
+        raise GitError(f"{said}; move that folder away if it is there, and retry the goal")
+    if _registered_at(found.git_dir) != found.root:
+        fix = f"run `{git_command(root, 'worktree', 'repair')}`, and retry the goal"
+        raise GitError(f"git has not registered {root}; {fix}")
+    if branch_of(root) != goal.branch:
+        fix = f"run `{git_command(root, 'switch', goal.branch)}`, and retry the goal"
+        raise GitError(f"{root} is no longer on the goal's branch; {fix}")
+    return found
+
+
+def _registered_at(git_dir: Path) -> Path | None:
+    try:
+        named = os.fsdecode((git_dir / "gitdir").read_bytes()).removesuffix("\n")
+    except OSError:
+        return None
+    return (git_dir / named).parent.resolve() if named else None
+
+
+def recover(goal: Goal, root: Path) -> None:
+    """Call it under the goal's lock: then no git of ours is alive, and its lock files are stale."""
+    reattach(goal, root)
+    git_dir = _checked(goal, root).git_dir
+    for stale in (*git_dir.glob("*.lock"), *git_dir.glob("reftable/*.lock")):
+        stale.unlink(missing_ok=True)
+    unlock_ref(goal, f"refs/heads/{goal.branch}")
+    if note(goal, "rebasing").exists():  # it began in a clean worktree, so nothing is lost
+        discard_changes(goal, root)
+
+
+def stage_all(goal: Goal, root: Path) -> None:
+    withdraw_exposed(goal, root)
+    if nested := [name for name in untracked(root) if name.endswith("/")]:
+        said = f"{listing(nested)} in {root} is a repository, so no commit would hold its files"
+        raise GitError(f"{said}; remove its .git or ignore it, and retry the goal")
+    git(root, "add", "-A", "--sparse")
+
+
+def remove_worktree(goal: Goal) -> None:
+    """The branch and the candidates stay. What only the worktree holds is saved first."""
+    with locked(goal):
+        if not (goal.worktree or noted_paths(goal, "path")):
+            return
+        root = worktree_of(goal)
+        if root.exists() and not note(goal, "making").exists():
+            recover(goal, root)
+            keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
+        _delete(goal, root)
+        remove_check_checkout(goal)
+        remove_tree(note(goal, "withdrawn"))
+        note(goal, "making").unlink()
+
+
+def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
+    """Commit it under a ref of its own. What git cannot commit is kept as files instead."""
+    with suppress(GitError):
+        if uncommitted(root):
+            stage_all(goal, root)
+            tree = line(git(root, "write-tree"))
+            commit = line(git(root, "commit-tree", "-p", "HEAD", "-m", "Uncommitted work", tree))
+            keep_reachable(goal, commit)
+            keep_reachable(goal, commit, "uncommitted")
+            return commit
+    return None
+
+
+def _delete(goal: Goal, root: Path) -> None:
+    """Not by `git worktree prune`, which would also forget the user's own absent worktrees."""
+    if root.name != goal.goal_id or root.is_symlink():
+        raise GitError(f"{root} was not made for goal {goal.goal_id}, so remove it yourself")
+    if not note(goal, "making").exists():
+        keep_submodule_commits(goal, setup_git_dir(goal))
+        for entry in _entries_of(goal, root):
+            keep_submodule_commits(goal, entry)
+            if (entry / "commondir").exists():
+                keep_own_commits(goal, entry)
+    note(goal, "making").touch()  # what a kill leaves of it must not be worked in
+    remove_tree(root)
+    remove_tree(setup_git_dir(goal))
+    note(goal, "link").unlink(missing_ok=True)
+    with locked(goal, shared=True):
+        for entry in _entries_of(goal, root):
+            remove_tree(entry)
+
+
+def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
+    """The git directories that are registered for the worktree, or half so."""
+    for entry in Path(goal.repository, "worktrees").glob("*"):
+        place = _registered_at(entry)
+        if place == root.resolve() or (place is None and entry.name == root.name):
+            yield entry
+
+
+def diff_of(goal: Goal) -> bytes:
+    """The goal's own committed change. It needs no worktree."""
+    last = next((each for each in reversed(goal.rounds) if each.commit), None)
+    commit = goal.merged or (last.commit if last else tip_of(goal, goal.branch))
+    if commit is None:
+        return b""
+    base = (last and last.base) or fork_point(goal, commit, target_commit(goal))
+    return shared_git(goal, "diff-tree", "-p", "-M", base, commit, "--")

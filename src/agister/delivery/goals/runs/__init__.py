@@ -1,0 +1,1 @@
+"""The runs that a goal makes: their requests, prompts and results."""

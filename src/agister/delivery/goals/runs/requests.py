@@ -1,0 +1,151 @@
+"""The run that each invocation is: one generated workflow of one step."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from agister.delivery.git import head_of
+from agister.delivery.goals.config import GoalSettings
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.runs.prompt_context import context_of
+from agister.delivery.goals.runs.prompts import Json, duty_of, schema_of
+from agister.plan.documents.roles import role_at, step_at
+from agister.record.request import Request
+from agister.settings.formats.goals import Binding, Bindings
+
+Env = Mapping[str, str]
+
+# A setup may rewrite a tracked file, and the check must see the commit's.
+_RESTORE = "git update-index -q --refresh >/dev/null; git checkout-index --all --force"
+# Or bytecode that git does not ignore would enter the commit.
+_WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def bindings_at(settings: GoalSettings, status: str, on: str) -> list[Binding]:
+    bound = settings.bindings.get(status, Bindings())
+    return bound.enter if on == "enter" else bound.exit
+
+
+def binding_request(
+    goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str, env: Env
+) -> Request:
+    role, step, round = role_at(status, on), step_at(status, on), goal.rounds[-1]
+    candidate = None if role in ("plan", "implement") else round.commit
+    commit = candidate or head_of(_worktree(goal))
+    name, context = f"goal.{step}", context_of(goal, role)
+    process = msgspec.to_builtins(settings.processes[role]) | {
+        "prompt": name,
+        "skills": [binding.skill],
+        "input": _input(goal, step, commit, context),
+        "output": {"format": "json", "schema": name, "max_repairs": 2},
+    }
+    del process["extends"]  # even a null one is read as naming a base
+    process["env"] = _literal(env)
+    if role != "implement":  # which may commit
+        process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
+    documents = {
+        f"prompts/{name}.md": duty_of(role),
+        f"schemas/{name}.json": json.dumps(schema_of(role, goal, commit)),
+    }
+    if role == "implement":
+        process["env"] |= _WRITER_ENV
+        if settings.verification.max_attempts > 1:  # or it would only do the goal's check twice
+            process["verify"], process["workspace"]["clean"] = settings.verify, True
+            # A recovery round may well start from work that fails.
+            path = f"verifies/{settings.verify.removeprefix('verify:')}.yaml"
+            documents[path] = _text({"baseline": False})
+    documents[f"processes/{name}.yaml"] = _text(process)
+    call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
+    return msgspec.structs.replace(
+        _request(goal, step, {"call": call}, documents),
+        params=context,
+        allow_dirty=not candidate,
+        agent_subpath=settings.agent_subpath,
+    )
+
+
+def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
+    """People's and models' words travel as params, which are never expanded."""
+    round = goal.rounds[-1]
+    values: Json = {"commit": {"source": "git.revision", "rev": commit}}
+    values |= {name: {"source": "param"} for name in context}
+    if round.base and round.base != commit:
+        values["diff"] = {"source": "git.diff", "base": round.base, "head": commit}
+    return {
+        "instruction": f"This is the {step} step in round {round.number} of goal {goal.goal_id}.",
+        "params": {name: {} for name in context},
+        "values": values,
+    }
+
+
+def setup_request(goal: Goal, settings: GoalSettings, root: Path, env: Env) -> Request:
+    return _commands(goal, "setup", root, {"steps": [_setup_step(settings, env)]})
+
+
+def _setup_step(settings: GoalSettings, env: Env) -> Json:
+    step = {"node": "setup", "run": settings.setup, "timeout": settings.setup_timeout}
+    return step | {"env": _literal(env), "access": "read-write", "reuse": False}
+
+
+def verify_request(
+    goal: Goal, settings: GoalSettings, root: Path, setup_env: Env, env: Env
+) -> Request:
+    """Set up `root`, then check it. The run completes whether they pass or fail."""
+    verification, round = settings.verification, goal.rounds[-1]
+    values: Json = {}
+    if verification.protect:
+        changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
+        values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
+    steps = _check_steps(settings, setup_env, env)
+    return _commands(goal, "verify", root, {"input": {"values": values}, "steps": steps})
+
+
+def trial_request(
+    goal: Goal, settings: GoalSettings, root: Path, setup_env: Env, env: Env
+) -> Request:
+    """Set up `root`, then run the check to see it start. The goal may be to mend its timeout."""
+    *before, check = _check_steps(settings, setup_env, env)
+    steps = [*before, check | {"node": "trial", "on_failure": "continue"}]
+    return _commands(goal, "trial", root, {"steps": steps})
+
+
+def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]:
+    verification = settings.verification
+    step: Json = {"node": "verify", "run": verification.command, "timeout": verification.timeout}
+    step["env"] = _literal(env) | verification.env
+    steps = [step | {"access": "read-write", "check": False, "reuse": False}]
+    if settings.setup is not None:
+        passed = {"if": "steps.setup.output.exit_code == 0"}
+        restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
+        setup = _setup_step(settings, setup_env) | {"check": False}
+        steps = [setup, restore | passed, steps[0] | passed]
+    return steps
+
+
+def _commands(goal: Goal, step: str, root: Path, workflow: Json) -> Request:
+    request = _request(goal, step, workflow, {})
+    return msgspec.structs.replace(request, cwd=str(root), allow_dirty=True)
+
+
+def _literal(env: Env) -> dict[str, str]:
+    return {name: value.replace("${", "$${") for name, value in env.items()}
+
+
+def _request(goal: Goal, step: str, workflow: Json, documents: dict[str, str]) -> Request:
+    return Request(
+        workflow=f"goal.{step}",
+        cwd=str(_worktree(goal)),
+        settings_dir=goal.directory,
+        documents=documents | {f"workflows/goal.{step}.yaml": _text(workflow)},
+    )
+
+
+def _worktree(goal: Goal) -> Path:
+    assert goal.worktree, "a goal gets its worktree before anything runs"
+    return Path(goal.worktree)
+
+
+def _text(document: Json) -> str:
+    return json.dumps(document, ensure_ascii=False, indent=1)

@@ -1,0 +1,124 @@
+"""Take what a run found into the goal's last round."""
+
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.common.jsonvalues import parse_json
+from agister.common.text import listing, one_line
+from agister.delivery.commits import usable_message
+from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
+from agister.delivery.goals.runs.prompts import Json, identity_of, item_id, keyed
+from agister.plan.documents.roles import role_at
+from agister.record.model import Call
+from agister.record.run_folder import RunFolder
+from agister.runtimes.protocol import exit_in_words
+
+_LOG_TAIL = 6_000
+
+
+def has_result(invocation: Invocation, run: RunFolder) -> bool:
+    """Implement's work is a result even if it still fails its repairs, or it was committed."""
+    if (error := run.record.result.error) is None:
+        return run.record.status == "completed"
+    is_implement = role_at(invocation.status, invocation.on) == "implement"
+    return is_implement and error.kind in ("verification", "committed")
+
+
+def take_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
+    """Taking the same result again changes nothing."""
+    if invocation.on in ("setup", "trial"):
+        return
+    if not (has_result(invocation, run) and run.record.calls):
+        raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")
+    round, call = goal.rounds[-1], run.record.calls[-1]
+    output = run.output(call)
+    role = role_at(invocation.status, invocation.on)
+    source = invocation.skill or "verify"
+    if role not in ("plan", "implement"):
+        _require_commit(call, round.commit, invocation.commit)
+    if invocation.on == "verify":
+        findings = [*_protected(run), *_failure(call, output)]
+        summary = findings[0].title if findings else f"`{one_line(call.command or '')}` passed"
+        _give(round, invocation, run, summary, findings)
+        return
+    _require_identity(output, identity_of(goal, call.head))
+    if role == "plan":
+        if invocation.result is None:
+            _plan(round, source, output["checklist"])
+    elif role == "implement":
+        _account(round, output.get("items", {}))
+        round.commit_message = usable_message(output.get("commit_message")) or round.commit_message
+    else:
+        _give(round, invocation, run, output["summary"], _findings(source, output))
+    invocation.result = output
+
+
+def _require_commit(call: Call, *commits: str | None) -> None:
+    for commit in filter(None, commits):
+        if call.head != commit or call.head_after not in (None, commit):
+            said = f"the {call.step} step did not run on {commit[:12]}, so it does not count for it"
+            raise RunError("invalid_output", said)
+
+
+def _require_identity(output: Any, identity: Json) -> None:
+    for name, value in identity.items():
+        if not isinstance(output, dict) or output.get(name) != value:
+            raise RunError("invalid_output", f"the result is not for {name} {value}")
+
+
+def _plan(round: Round, skill: str, texts: list[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        name = item_id(f"{skill}.{number}", len(round.checklist) + 1)
+        round.checklist.append(Item(id=name, text=text))
+
+
+def _account(round: Round, accounts: Json) -> None:
+    items = keyed(round.checklist)
+    if missing := [name for name in items if name not in accounts]:
+        raise RunError("invalid_output", f"the result does not account for {listing(missing)}")
+    for name, item in items.items():
+        # What one skill did stays done, though the next had no part in it.
+        if item.outcome != "done" or accounts[name]["outcome"] == "done":
+            item.outcome, item.evidence = accounts[name]["outcome"], accounts[name]["evidence"]
+
+
+def _findings(skill: str, output: Json) -> list[Finding]:
+    """An answer that contradicts itself fails: only a pass with no findings approves."""
+    findings = [Finding(source=skill, **finding) for finding in output["findings"]]
+    if findings or output["verdict"] == "pass":
+        return findings
+    title = one_line(output["summary"]).strip() or f"{skill} failed the work and gave no reason"
+    return [Finding(source=skill, title=title, evidence=output["summary"])]
+
+
+def _give(
+    round: Round, invocation: Invocation, run: RunFolder, summary: str, findings: list[Finding]
+) -> None:
+    verdict = Verdict(
+        source=invocation.skill or "verify",
+        status=invocation.status,
+        commit=run.record.calls[-1].head,
+        passed=not findings,
+        summary=summary,
+        findings=findings,
+        run_id=run.record.run_id,
+    )
+    round.verdicts = [*(v for v in round.verdicts if v.run_id != verdict.run_id), verdict]
+
+
+def _protected(run: RunFolder) -> list[Finding]:
+    paths = {value.name: parse_json(run.input_text(value)) for value in run.record.inputs}
+    touched = sorted({*paths.get("changed", ())} - {*paths.get("unprotected", ())})
+    title = f"Protected files changed and must be put back: {listing(touched)}" if touched else ""
+    return [Finding(source="verify", title=title, evidence="\n".join(touched))] if touched else []
+
+
+def _failure(call: Call, output: Json) -> list[Finding]:
+    code, shown = output["exit_code"], f"`{one_line(call.command or '', 100)}`"
+    if code == 0:
+        return []
+    log = "\n".join(output[name][-_LOG_TAIL:] for name in ("stdout", "stderr") if output[name])
+    title = f"{shown} {exit_in_words(code)}"
+    if call.step == "setup":
+        title = f"In a new checkout of this commit, the setup {title}"
+    return [Finding(source="verify", title=title, evidence=log)]

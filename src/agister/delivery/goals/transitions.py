@@ -1,0 +1,78 @@
+"""Changes of status and round, made to a goal in memory."""
+
+from datetime import UTC, datetime
+
+from agister.common.advice import agister_command
+from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
+from agister.delivery.goals.repeated_findings import is_repeat
+
+BUDGET = 5  # recovery rounds
+FINISHED = ("done", "cancelled")
+
+
+def now() -> str:
+    return stamp(datetime.now(UTC))
+
+
+def stamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def move(goal: Goal, status: str, note: str | None = None) -> None:
+    goal.status, goal.waits_until = status, None
+    goal.history.append(Transition(time=now(), status=status, round=len(goal.rounds), note=note))
+
+
+def fail(goal: Goal, kind: str, message: str, run_id: str | None = None) -> None:
+    goal.error = Fault(kind=kind, message=message, status=goal.status, run_id=run_id)
+    move(goal, "failed", message)
+
+
+def add_round(goal: Goal, kind: str, request: str) -> Round:
+    base = goal.rounds[-1].base if goal.rounds else None
+    number = len(goal.rounds) + 1
+    goal.rounds.append(Round(number=number, kind=kind, request=request, started=now(), base=base))
+    return goal.rounds[-1]
+
+
+def findings_of(round: Round) -> list[Finding]:
+    """A verdict that fails without naming a finding is one itself."""
+    return [
+        finding
+        for verdict in round.verdicts
+        if not verdict.passed
+        for finding in verdict.findings or [Finding(source=verdict.source, title=verdict.summary)]
+    ]
+
+
+def act_on_findings(goal: Goal) -> None:
+    findings = findings_of(goal.rounds[-1])
+    fix = f"`{agister_command('goals', 'retry', goal.goal_id)}` gives it more rounds"
+    if again := _repeated(goal):
+        fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}; {fix}")
+    elif goal.recoveries >= BUDGET:
+        said = f"{BUDGET} recovery rounds are spent, and a finding is left: {findings[0].title}"
+        fail(goal, "exhausted", f"{said}; {fix}")
+    else:
+        recover(goal)
+
+
+def recover(goal: Goal) -> None:
+    findings = findings_of(goal.rounds[-1])
+    add_round(goal, "recovery", "\n\n".join(["Fix these findings.", *map(_as_text, findings)]))
+    goal.recoveries += 1
+    goal.accepting = False  # what was accepted is about to change
+    move(goal, "plan", f"{findings[0].source} found: {findings[0].title}")
+
+
+def _as_text(finding: Finding) -> str:
+    where = f" ({finding.file})" if finding.file else ""
+    return f"From {finding.source}: {finding.title}{where}\n{finding.evidence}".rstrip()
+
+
+def _repeated(goal: Goal) -> Finding | None:
+    if goal.rounds[-1].kind != "recovery":
+        return None
+    before = findings_of(goal.rounds[-2])
+    now = findings_of(goal.rounds[-1])
+    return next((one for one in now if any(is_repeat(other, one) for other in before)), None)

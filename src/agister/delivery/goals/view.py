@@ -1,0 +1,72 @@
+"""Where a goal stands, as the command line and the web app both tell it."""
+
+from collections.abc import Mapping
+
+from msgspec import field, structs
+
+from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.transitions import FINISHED
+from agister.record.model import Cost
+
+
+class Standing(Goal, kw_only=True):
+    """A stored goal, and what follows from it and from the others."""
+
+    candidate: str | None
+    waits_for: str | None  # in words; None if it has ended or is being worked on
+    total: Cost = field(name="cost")
+
+
+def standings(goals: Goals) -> list[Standing | Unreadable]:
+    found = goals.all()
+    statuses = {goal.goal_id: goal.status for goal in found}
+    return [_stand(goals, goal, statuses) if isinstance(goal, Goal) else goal for goal in found]
+
+
+def standing_of(goals: Goals, goal_id: str) -> Standing:
+    goal = goals.read(goal_id)
+    return _stand(goals, goal, {g.goal_id: g.status for g in goals.all()} if goal.after else {})
+
+
+def _stand(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> Standing:
+    waits = _waits_for(goals, goal, statuses)
+    stored = structs.asdict(goal)
+    return Standing(**stored, candidate=candidate_of(goal), waits_for=waits, total=goal.cost)
+
+
+def candidate_of(goal: Goal) -> str | None:
+    return goal.rounds[-1].commit if goal.rounds else None
+
+
+def is_open_to_decision(goal: Goal) -> bool:
+    return goal.status == "review" and not goal.accepting
+
+
+def _waits_for(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> str | None:
+    if goal.status in FINISHED:
+        return None
+    if goal.status == "failed":
+        return "a retry"
+    if is_open_to_decision(goal):
+        return "your decision"
+    if goal.paused:
+        return "a retry, as it is paused"
+    if ahead := [name for name in goal.after if statuses.get(name) != "done"]:
+        return ", ".join(f"goal {name} ({statuses.get(name, 'missing')})" for name in ahead)
+    if goal.waits_until:
+        return f"a usage limit to end, at {goal.waits_until}"
+    return None if goals.is_claimed(goal.goal_id) else "a worker"
+
+
+def is_pausable(goal: Goal) -> bool:
+    return goal.status in ("todo", *ROLES) and not goal.paused
+
+
+def is_earlier(verdict: Verdict, goal: Goal) -> bool:
+    """Whether it is about another commit than the candidate, and so does not count for it."""
+    return verdict.commit is not None and verdict.commit != candidate_of(goal)
+
+
+def kind_of(round: Round) -> str:
+    return f"{round.kind}, verified again and not judged again" if round.verify_only else round.kind

@@ -1,0 +1,76 @@
+"""The tools for cards, diffs and events."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from agister.mcp.served import Served
+from agister.mcp.tool import Arguments, RunName, Tool
+from agister.mcp.tools.runs import Filters
+from agister.record.log import paging
+from agister.reports.cards import build, model
+from agister.reports.diff import runs as diff
+
+
+class OneRun(Arguments):
+    run: RunName
+
+
+class Recent(Filters):
+    limit: Annotated[int, Meta(ge=1, le=build.MOST_RUNS)] = 10
+
+
+class TwoRuns(Arguments):
+    a: RunName
+    b: RunName
+
+
+class Paging(Arguments):
+    run: RunName
+    cursor: Annotated[str | None, Meta(description="A `next_cursor` or `resume_cursor`")] = None
+    after: Annotated[int, Meta(ge=0, description="Only events with a greater `seq`")] = 0
+    step: str | None = None
+    limit: Annotated[int, Meta(ge=1, le=paging.MOST_EVENTS)] = 50
+    max_bytes: Annotated[int, Meta(ge=paging.FEWEST_BYTES, le=paging.MOST_BYTES)] = 32768
+
+
+def handoff_card(served: Served, given: OneRun) -> model.HandoffCard:
+    """What another agent needs to carry on from a run: what was asked, done and left."""
+    return build.handoff_card(served.run(given.run), served.store)
+
+
+def next_card(served: Served, given: OneRun) -> model.NextCard:
+    """What to do after a run, for its status and error class, with commands to paste."""
+    return build.next_card(served.run(given.run), served.store)
+
+
+def context_card(served: Served, given: Recent) -> model.ContextCard:
+    """A digest of the latest runs that fit the filters, to read before starting work."""
+    return build.context_card(served.store, given.filter(served), given.limit)
+
+
+def diff_runs(served: Served, given: TwoRuns) -> diff.RunDiff:
+    """What differed between two runs and what came of it, from the first step where they part."""
+    return diff.diff_runs(served.run(given.a), served.run(given.b))
+
+
+def list_events(served: Served, given: Paging) -> paging.EventPage:
+    """One page of a run's events. Follow `next_cursor` until it is null; `resume_cursor` gets
+    what a live run writes later."""
+    return paging.event_page(
+        served.store.folder(served.run_id(given.run)),
+        cursor=given.cursor,
+        after=given.after,
+        step=given.step,
+        limit=given.limit,
+        max_bytes=given.max_bytes,
+    )
+
+
+TOOLS = [
+    Tool(handoff_card),
+    Tool(next_card),
+    Tool(context_card),
+    Tool(diff_runs),
+    Tool(list_events, paged="events"),
+]

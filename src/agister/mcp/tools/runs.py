@@ -1,0 +1,128 @@
+"""The tools that list and show runs."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.jsonvalues import as_text
+from agister.common.text import suggest
+from agister.mcp.served import Served
+from agister.mcp.tool import MAX_BYTES, Arguments, RunName, Tool, redacted, size_of
+from agister.record.index.entries import STATUSES, Entry, Filter, entry_of
+from agister.record.index.query import find_runs
+from agister.record.model import Call, Cost, Error, calls_by_step
+from agister.record.run_folder import RunFolder
+from agister.record.store import is_run_id
+from agister.reports.filters import make_filter
+
+_PAGE_BYTES = MAX_BYTES // 2
+
+
+class Filters(Arguments, Struct):
+    workflows: list[str] = []
+    agents: list[str] = []
+    statuses: Annotated[list[str], Meta(description=f"Any of: {', '.join(STATUSES)}")] = []
+    this_repository: Annotated[bool, Meta(description="Only runs in the served one")] = False
+    since: Annotated[str | None, Meta(description="A date, a time, or an age such as 7d")] = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+    search: Annotated[str | None, Meta(description="Words in params, outputs or errors")] = None
+
+    def filter(self, served: Served) -> Filter:
+        return make_filter(
+            workflows=self.workflows,
+            agents=self.agents,
+            statuses=self.statuses,
+            repository=str(served.directory) if self.this_repository else None,
+            since=self.since,
+            tags=self.tags,
+            metadata=self.metadata,
+            search=self.search,
+        )
+
+
+class Listing(Filters):
+    limit: Annotated[int, Meta(ge=1, le=100)] = 20
+    before: Annotated[str | None, Meta(description="The last page's `next_before`")] = None
+
+
+class Runs(Struct):
+    runs: list[Entry]
+    next_before: str | None
+
+
+class Showing(Arguments):
+    run: RunName
+    step: Annotated[str | None, Meta(description="Give this call's output, not the run's")] = None
+    offset: Annotated[int, Meta(ge=0, description="The last result's `next_offset`")] = 0
+
+
+class CallSummary(Struct):
+    step: str
+    status: str
+    agent: str | None
+    model: str | None
+    error: Error | None
+    cost: Cost
+    seconds: float | None
+    reused_from: str | None
+
+
+class Run(Struct, kw_only=True):
+    run: Entry
+    exit_code: Annotated[int | None, Meta(description="Null while the run is live")]
+    output: Annotated[str | None, Meta(description="Text, or JSON as text; one page of it")]
+    next_offset: Annotated[int | None, Meta(description="Where show_run goes on in the output")]
+    files_changed: list[str]
+    warnings: list[str]
+    calls: list[CallSummary]
+
+
+def list_runs(served: Served, given: Listing) -> Runs:
+    """List runs, newest first. A run must fit every filter given. A damaged run has the status
+    `unreadable`, and one from a later version `newer`."""
+    before = given.before
+    if before is not None and not is_run_id(before):
+        before = served.run_id(before)
+    found, more = find_runs(served.store, given.filter(served), limit=given.limit, before=before)
+    while len(found) > 1 and size_of(redacted(found)) > _PAGE_BYTES:
+        found, more = found[: len(found) * 3 // 4], True
+    return Runs(found, found[-1].run_id if more else None)
+
+
+def show_run(served: Served, given: Showing) -> Run:
+    """Show a run's status, error, cost, changed files and calls, and its output or one step's.
+    A cost of null is unknown, not zero."""
+    return shown(served.run(given.run), given.step, given.offset)
+
+
+def shown(run: RunFolder, step: str | None = None, offset: int = 0) -> Run:
+    record = run.record
+    calls = calls_by_step(record)
+    if step is not None and step not in calls:
+        raise AgisterError(f"run {record.run_id} has no step {step!r}; {suggest(step, calls)}")
+    output = record.result.output if step is None else run.output(calls[step])
+    # Redacted first, or a secret could lie across two pages.
+    text = as_text(redacted(output, record.request))
+    page = text[offset : offset + _PAGE_BYTES]
+    while size_of(page) > _PAGE_BYTES:
+        page = page[: len(page) * 3 // 4]
+    return Run(
+        run=entry_of(record, run.folder.name),
+        exit_code=EXIT_CODES.get(record.status),
+        output=None if output is None else page,
+        next_offset=offset + len(page) if offset + len(page) < len(text) else None,
+        files_changed=record.result.files_changed,
+        warnings=record.result.warnings,
+        calls=[_summary(call) for call in calls.values()],
+    )
+
+
+def _summary(call: Call) -> CallSummary:
+    result = call.result
+    ending = (result.error, result.cost, result.timing.seconds, call.reused_from)
+    return CallSummary(call.step, call.status, call.agent, call.model, *ending)
+
+
+TOOLS = [Tool(list_runs), Tool(show_run, paged="output")]

@@ -1,0 +1,1 @@
+"""Notice what runs do, and tell the inbox and webhooks."""

@@ -1,0 +1,57 @@
+"""Watch the store, and serve the webhooks, for as long as the server lives."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from threading import Event, Thread
+
+from agister.common.errors import reason
+from agister.notifications.inbox import Inbox, warn
+from agister.notifications.watcher import Watcher
+from agister.notifications.webhook_sender import deliver_due
+from agister.notifications.webhook_settings import take_hooks
+from agister.operations.scope import ServerScope
+
+_POLL = 0.5
+_AFTER_A_FAULT = 5.0
+
+
+def notifying(site: ServerScope) -> AbstractAsyncContextManager[None]:
+    """Reads the webhooks at once, so that a mistake in them stops the server before it starts."""
+    hooks, inbox = take_hooks(site.store.home), Inbox(site.store.home)
+    watcher = Watcher(site.store, hooks)
+    with suppress(OSError):  # the first look tells of it
+        watcher.begin()
+    return _repeating([watcher.look, *(partial(deliver_due, inbox, hook) for hook in hooks)], site)
+
+
+@asynccontextmanager
+async def _repeating(jobs: list[Callable[[], None]], site: ServerScope) -> AsyncIterator[None]:
+    """Each has a thread, so a slow receiver holds up nothing, not even the server's end."""
+    for job in jobs:
+        Thread(target=_repeat, args=(job, site.closing), daemon=True).start()
+    try:
+        yield
+    finally:
+        site.closing.set()
+
+
+def _repeat(job: Callable[[], None], closing: Event) -> None:
+    is_failing = False
+    while not closing.is_set():
+        try:
+            job()
+            is_failing = False
+        except Exception as error:
+            if not is_failing:
+                _report(error)
+            is_failing = True
+        closing.wait(_AFTER_A_FAULT if is_failing else _POLL)
+
+
+def _report(error: Exception) -> None:
+    if isinstance(error, OSError):
+        warn(f"notifications must wait ({reason(error)}); free some space, or make home writable")
+    else:
+        logging.getLogger("agister").error("internal error", exc_info=error)

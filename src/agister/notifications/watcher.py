@@ -1,0 +1,154 @@
+"""Notice what the runs of a store do, whoever started them, and tell each thing once."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from agister.common.files import stamp_of
+from agister.common.locks import is_owned
+from agister.common.text import shorten
+from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State, id_of
+from agister.notifications.webhook_sender import queue
+from agister.notifications.webhook_settings import Hook
+from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
+from agister.record.log import codec
+from agister.record.log.tail import record_at
+from agister.record.model import LIVE, Record
+from agister.record.redact import scrubber_of
+from agister.record.store import Store
+
+_MARGIN = 600  # seconds; a run's folder appears a moment after the time in its id
+_STEADY = 2 * 10**9  # nanoseconds; two changes of a folder within one tick get the same time
+_LONGEST_TEXT = 1_000
+
+
+class Watcher:
+    def __init__(self, store: Store, hooks: Sequence[Hook]) -> None:
+        self._store, self._hooks, self._inbox = store, hooks, Inbox(store.home)
+        self._started = codec.now()
+        self._listed_at: int | None = None
+        self._offsets: dict[str, int] = {}  # how far each live run's log was searched
+        self._stamps: dict[str, object] = {}
+
+    def begin(self) -> None:
+        """What has ended before a home's first server is history. Raises OSError."""
+        if self._inbox.read().horizon is None:
+            with self._inbox.changing() as state:
+                if state.horizon is None:
+                    self._discover(state)
+
+    def look(self) -> None:
+        """While nothing changes, it only asks for a few files' times. Raises OSError."""
+        known, changed_at = self._inbox.read(), self._store.changed_at()
+        is_steady = time.time_ns() - changed_at > _STEADY
+        must_list = known.horizon is None or changed_at != self._listed_at
+        stamps = {run_id: self._stamp(run_id) for run_id in known.watching}
+        if not must_list and stamps == self._stamps:
+            return
+        offsets = dict(self._offsets)
+        with self._inbox.changing() as state:
+            if must_list or state.horizon is None:
+                self._discover(state)
+            news = [n for run_id in list(state.watching) for n in self._of(state, run_id, offsets)]
+            for notification in sorted(news, key=attrgetter("time")):
+                state.notifications.append(notification)
+                queue(state, self._hooks, notification)
+        self._listed_at, self._stamps = changed_at if is_steady else None, stamps
+        self._offsets = {run_id: offsets.get(run_id, 0) for run_id in state.watching}
+
+    def _stamp(self, run_id: str) -> object:
+        return self._is_alive(run_id), stamp_of(self._store.folder(run_id) / codec.EVENTS)
+
+    def _is_alive(self, run_id: str) -> bool:
+        with suppress(OSError):
+            return is_owned(self._store.folder(run_id) / codec.EVENTS)
+        return False
+
+    def _discover(self, state: State) -> None:
+        now, is_first = time.time(), state.horizon is None
+        unfinished, present = set(self._store.unfinished()), set(self._store.every_id())
+        lately = _as_id(now - _MARGIN)
+        horizon = min(state.horizon or lately, _as_id(now))  # the clock may have been set back
+        recent = {run_id for run_id in present if run_id >= horizon} | (unfinished & present)
+        new = sorted(recent - {*state.settled, *state.watching})
+        worth_telling = set() if is_first else set(new[-MOST_KEPT:])
+        state.watching |= {each: 0 for each in new if each in worth_telling or self._is_alive(each)}
+        state.horizon = max(horizon, lately)
+        ended = (recent | (present & set(state.settled))) - state.watching.keys()
+        state.settled = sorted(e for e in ended if e >= state.horizon or e in unfinished)
+        # A run may have been deleted for what it held.
+        state.notifications = [each for each in state.notifications if each.run_id in present]
+
+    def _of(self, state: State, run_id: str, offsets: dict[str, int]) -> Iterator[Notification]:
+        folder, is_alive = self._store.folder(run_id), self._is_alive(run_id)
+        with suppress(codec.DamagedRun, OSError, ValueError, msgspec.DecodeError, RecursionError):
+            events, offsets[run_id] = _approvals_in(folder, offsets.get(run_id, 0))
+            for asked in _waits(events, self._started):
+                if asked.seq > state.watching[run_id]:
+                    state.watching[run_id] = asked.seq
+                    yield _of_wait(record_at(folder, 1), run_id, asked)
+            if not is_alive:
+                record = self._store.read(run_id)
+                is_alive = record.status in LIVE  # another run is just marking it as lost
+                if not is_alive and record.status != "refused":
+                    yield _of_end(record, run_id)
+        if not is_alive:
+            del state.watching[run_id]
+            state.settled.append(run_id)
+
+
+def _as_id(moment: float) -> str:
+    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(moment))
+
+
+def _approvals_in(folder: Path, offset: int) -> tuple[list[Event], int]:
+    """Only the lines that may bear on an approval are decoded."""
+    events = []
+    with (folder / codec.EVENTS).open("rb") as file:
+        file.seek(offset)
+        while (line := file.readline()).endswith(b"\n"):
+            offset += len(line)
+            if b'"APPROVAL_' in line or b'"RUN_FINISHED"' in line:
+                with suppress(ValueError, msgspec.DecodeError):
+                    events.append(codec.decode(line))
+    return events, offset
+
+
+def _waits(events: list[Event], since: str) -> Iterator[ApprovalRequested]:
+    """One that was over before `since` is no news."""
+    earlier = [event for event in events if event.time < since]
+    if any(isinstance(event, RunFinished) for event in earlier):
+        return
+    answered = {event.step for event in earlier if isinstance(event, ApprovalAnswered)}
+    for event in events:
+        if isinstance(event, ApprovalRequested) and not (event.answered or event.step in answered):
+            yield event
+
+
+def _of_wait(record: Record, run_id: str, asked: ApprovalRequested) -> Notification:
+    plain = _about(record, run_id, asked.step, asked.question)
+    return replace(plain, id=id_of(run_id, asked.seq), type="run.waiting", time=asked.time)
+
+
+def _of_end(record: Record, run_id: str) -> Notification:
+    error = record.result.error
+    return _about(record, run_id, *((error.step, error.message) if error else (None, None)))
+
+
+def _about(record: Record, run_id: str, step: str | None, message: str | None) -> Notification:
+    scrub = scrubber_of(record.request).text
+    return Notification(
+        id=id_of(run_id, "end"),
+        type=f"run.{record.status}",
+        time=record.result.timing.ended or codec.now(),
+        run_id=run_id,
+        workflow=scrub(record.workflow),
+        label=record.label and shorten(scrub(record.label), _LONGEST_TEXT),
+        step=step and scrub(step),
+        message=message and shorten(scrub(message), _LONGEST_TEXT),
+    )

@@ -1,0 +1,136 @@
+"""Deliver notifications to webhooks. What is owed lies in the inbox, and so outlives the server."""
+
+import base64
+import hmac
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from threading import Timer
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from agister.common.errors import reason
+from agister.common.text import count
+from agister.common.version import VERSION
+from agister.notifications.inbox import MOST_KEPT, Delivery, Inbox, Notification, State, id_of, warn
+from agister.notifications.webhook_settings import Hook
+from agister.record.log.codec import now
+
+_GRACE = 5  # seconds beyond its timeout in which an attempt is still its server's
+_ORPHANED = 7 * 86_400  # seconds for which a delivery waits for a hook that no server has
+
+
+def queue(state: State, hooks: Sequence[Hook], about: Notification) -> None:
+    known, moment = {hook.id for hook in hooks}, time.time()
+    state.deliveries = [
+        d for d in state.deliveries if d.hook in known or d.due > moment - _ORPHANED
+    ]
+    for hook in (hook for hook in hooks if about.type in hook.events):
+        name = f"msg_{id_of(about.id, hook.id)}"
+        state.deliveries.append(Delivery(id=name, hook=hook.id, about=about, due=moment))
+        if len(owed := _owed(state, hook)) > MOST_KEPT:
+            _give_up(state, hook, owed[0], f"{MOST_KEPT} newer ones are waiting")
+
+
+def deliver_due(inbox: Inbox, hook: Hook) -> None:
+    """Raises OSError if the inbox cannot be written."""
+    while _first_due(inbox.read(), hook) and (delivery := _claim(inbox, hook)):
+        failure = _attempt(hook, delivery)
+        with inbox.changing() as state:
+            if kept := next((d for d in state.deliveries if d.id == delivery.id), None):
+                _settle(state, hook, kept, failure)
+
+
+def _owed(state: State, hook: Hook) -> list[Delivery]:
+    name = hook.id
+    return [delivery for delivery in state.deliveries if delivery.hook == name]
+
+
+def _first_due(state: State, hook: Hook) -> Delivery | None:
+    return next((each for each in _owed(state, hook) if each.due <= time.time()), None)
+
+
+def _claim(inbox: Inbox, hook: Hook) -> Delivery | None:
+    """Put off until the attempt must be over, so that no other server makes it too."""
+    with inbox.changing() as state:
+        while delivery := _first_due(state, hook):
+            if delivery.attempts <= len(hook.waits):
+                delivery.attempts += 1
+                delivery.due = time.time() + hook.timeout + _GRACE
+                return delivery
+            _give_up(state, hook, delivery, "the server stopped during the last one")
+    return None
+
+
+def _settle(state: State, hook: Hook, delivery: Delivery, failure: str | None) -> None:
+    if failure is None:
+        state.deliveries.remove(delivery)
+    elif delivery.attempts > len(hook.waits):
+        _give_up(state, hook, delivery, failure)
+    else:
+        delivery.due = time.time() + hook.waits[delivery.attempts - 1]
+
+
+def _give_up(state: State, hook: Hook, delivery: Delivery, why: str) -> None:
+    about, tries = delivery.about, count(delivery.attempts, "attempt")
+    said = f"{about.type} did not reach the webhook at {hook.host} in {tries} ({why})"
+    warn(f"run {about.run_id}: {said}")
+    state.deliveries.remove(delivery)
+    failed = replace(about, id=id_of(delivery.id), type="webhook.failed", time=now(), message=said)
+    state.notifications.append(replace(failed, step=None, read=False))
+
+
+def signature(key: bytes, delivery_id: str, timestamp: str, body: bytes) -> str:
+    signed = hmac.digest(key, f"{delivery_id}.{timestamp}.".encode() + body, "sha256")
+    return f"v1,{base64.b64encode(signed).decode()}"
+
+
+def _attempt(hook: Hook, delivery: Delivery) -> str | None:
+    """Why it failed, if it did."""
+    data, timestamp = asdict(delivery.about), str(int(time.time()))
+    del data["read"]
+    body = msgspec.json.encode(
+        {"type": data.pop("type"), "timestamp": data.pop("time"), "data": data}
+    )
+    headers = {
+        "Content-Type": "application/json",
+        "User-Agent": f"agister/{VERSION}",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": signature(hook.key, delivery.id, timestamp, body),
+    }
+    deadline = time.monotonic() + hook.timeout
+    try:
+        status = _post(hook, body, headers)
+        failure = None if 200 <= status < 300 else f"it answered {status}"
+    except (OSError, HTTPException) as error:
+        failure = reason(error) if isinstance(error, OSError) else "its answer was not HTTP"
+    return "it did not answer in time" if failure and time.monotonic() >= deadline else failure
+
+
+def _post(hook: Hook, body: bytes, headers: dict[str, str]) -> int:
+    """It follows no redirect, uses no proxy, and reads no body."""
+    url = urlsplit(hook.url)
+    kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
+    with closing(kind(url.netloc, timeout=hook.timeout)) as connection:
+        # A socket's own timeout starts again with each byte.
+        timer = Timer(hook.timeout, _cut, [connection])
+        timer.daemon = True
+        timer.start()
+        try:
+            target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+            connection.request("POST", target, body, headers)
+            with connection.getresponse() as response:
+                return response.status
+        finally:
+            timer.cancel()
+
+
+def _cut(connection: HTTPConnection) -> None:
+    if line := connection.sock:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)

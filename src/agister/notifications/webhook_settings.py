@@ -1,0 +1,136 @@
+"""The webhooks that the user wrote in home. No repository and no request can add one."""
+
+import base64
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, get_args
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from agister.common.errors import AgisterError
+from agister.notifications.inbox import RunNews, id_of
+from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
+from agister.settings.formats.documents import Duration, Pause
+from agister.settings.parse.convert import Converter
+from agister.settings.parse.nodes import Node
+from agister.settings.problems import Problem, Unreadable
+
+_NAME = "webhooks"
+_USUAL_WAITS = (5.0, 30.0, 300.0, 1800.0)
+_MOST_RETRIES, _LONGEST_WAIT, _LONGEST_TIMEOUT = 10, 86_400, 300
+_SHORTEST_KEY = 16
+
+
+class _Webhook(Struct, kw_only=True):
+    url: str
+    secret_env: str
+    events: list[RunNews] | None = None
+    timeout: Duration | None = None
+    retry_after: list[Pause] | None = None
+
+
+class _Document(Struct, kw_only=True):
+    schema: str | None = None
+    webhooks: list[_Webhook] = []
+
+
+class Hook(NamedTuple):
+    url: str
+    key: bytes
+    events: tuple[str, ...]
+    timeout: float
+    waits: tuple[float, ...]  # before each retry
+
+    @property
+    def id(self) -> str:
+        return id_of(self.url)
+
+    @property
+    def host(self) -> str:
+        """All that is ever shown of it: many services put a secret in the path."""
+        return urlsplit(self.url).netloc
+
+
+def take_hooks(home: Path) -> list[Hook]:
+    """Their secrets leave the environment, or an agent could sign what it likes."""
+    paths = [path for end in DOCUMENT_SUFFIXES if os.path.lexists(path := home / f"{_NAME}{end}")]
+    if len(paths) > 1:
+        raise AgisterError(f"{paths[1]} repeats {paths[0].name}; keep one of them")
+    written = _read(paths[0]) if paths else []
+    hooks = list(map(_hook, written))
+    for each in written:
+        os.environ.pop(each.secret_env, None)
+    return hooks
+
+
+def _read(path: Path) -> list[_Webhook]:
+    typer = Converter()
+    try:
+        node = parse(read_source(path, "home"), typer.problems)
+    except Unreadable as error:
+        raise AgisterError(str(error.problem)) from None
+    typer.problems += header_problems(node, Ref(_NAME, _NAME))
+    document: _Document = typer.convert(node, _Document)
+    if problems := typer.problems or list(_problems(document.webhooks, node)):
+        raise AgisterError("\n".join(map(str, problems)))
+    return document.webhooks
+
+
+def _problems(written: list[_Webhook], node: Node) -> Iterator[Problem]:
+    for index, each in enumerate(written):
+        for field, said, fix in _faults(each, written[:index]):
+            where = (_NAME, index, field)
+            yield node.nearest(where).problem(where, said, fix)
+
+
+def _faults(hook: _Webhook, earlier: list[_Webhook]) -> Iterator[tuple[str, str, str]]:
+    """Neither the URL nor `secret_env` is quoted: a secret may have been pasted there."""
+    if not _is_usable(hook.url):
+        yield "url", "is not usable", "write http(s)://host/path in ASCII, with no user or space"
+    elif any(other.url == hook.url for other in earlier):
+        yield "url", "repeats an earlier one", "list all its events in one entry"
+    if not (secret := os.environ.get(hook.secret_env)):
+        fix = "give the name of a variable, and export the secret in it before the server starts"
+        yield "secret_env", "names no variable that is set", fix
+    elif len(_key_of(secret)) < _SHORTEST_KEY:
+        fix = f"use {_SHORTEST_KEY} bytes or more, as plain text or as whsec_ and base64"
+        yield "secret_env", f"the secret in {hook.secret_env} is too short or malformed", fix
+    if hook.events == []:
+        yield "events", "is empty", "name some, or leave it out for all"
+    if (hook.timeout or 0) > _LONGEST_TIMEOUT:
+        yield "timeout", "is too long", "give at most 5m"
+    waits = hook.retry_after or []
+    if len(waits) > _MOST_RETRIES or any(wait > _LONGEST_WAIT for wait in waits):
+        yield "retry_after", "is too long", f"give at most {_MOST_RETRIES} waits, of at most 24h"
+
+
+def _is_usable(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        has_host = bool((parts.hostname or "").encode("idna")) and parts.port != 0
+        return has_host and "@" not in parts.netloc and bool(re.fullmatch(r"https?://[!-~]+", url))
+    return False
+
+
+def _key_of(secret: str) -> bytes:
+    """Standard Webhooks writes a key as `whsec_` and base64."""
+    if not secret.startswith("whsec_"):
+        return os.fsencode(secret)
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    with suppress(ValueError):
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    return b""
+
+
+def _hook(written: _Webhook) -> Hook:
+    return Hook(
+        written.url,
+        _key_of(os.environ[written.secret_env]),
+        tuple(written.events or get_args(RunNews)),
+        written.timeout or 10,
+        _USUAL_WAITS if written.retry_after is None else tuple(written.retry_after),
+    )

@@ -1,0 +1,165 @@
+"""Saved run set-ups, one file each under <home>/templates/."""
+
+import re
+import secrets
+from pathlib import Path
+from threading import Lock
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from agister.common.files import write_atomically
+from agister.common.home import state_folder
+from agister.common.redaction import MARK
+from agister.common.sizes import MAX_INPUT, read_limited
+from agister.common.text import one_line, shorten
+from agister.operations.start import RunBody, is_deeper
+from agister.operations.template_variables import filled, uses_in
+from agister.web.errors import Refusal
+
+FORMAT = 1
+_ID = re.compile(r"[0-9a-f]{12}")
+_UNUSABLE = (OSError, ValueError, RecursionError, msgspec.MsgspecError)
+_changing = Lock()  # or a replacement could bring back what was just deleted
+
+
+class TemplateBody(RunBody, kw_only=True, forbid_unknown_fields=True):
+    """A run's set-up, whose texts may hold {{variables}}."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=200)]
+    description: Annotated[str, Meta(max_length=2000)] | None = None
+
+
+class Template(RunBody, kw_only=True, omit_defaults=False):
+    """Of one that is unreadable or newer, only the id, the status and the problem are known."""
+
+    id: str
+    name: str | None = None
+    description: str | None = None
+    variables: list[str] = msgspec.field(default_factory=list)
+    status: Literal["ok", "unreadable", "newer"] = "ok"
+    problem: str | None = None
+
+
+class _Header(Struct):
+    format: Annotated[int, Meta(ge=1)]
+
+
+class _File(_Header, kw_only=True):
+    name: str
+    description: str | None = None
+    run: RunBody
+
+
+def all_templates(home: Path) -> list[Template]:
+    """By name, with those that cannot be read last."""
+    found = [_read(path) for path in (home / "templates").glob("*.json") if _is_template(path)]
+    return sorted(found, key=lambda t: (t.name is None, (t.name or "").casefold(), t.id))
+
+
+def get_template(home: Path, template_id: str) -> Template:
+    return _read(_path_of(home, template_id))
+
+
+def create_template(home: Path, body: TemplateBody) -> Template:
+    return _write(home, secrets.token_hex(6), body)
+
+
+def replace_template(home: Path, template_id: str, body: TemplateBody) -> Template:
+    with _changing:
+        if (old := get_template(home, template_id)).status == "newer":
+            raise _unusable(old)
+        _check_not_blanked(old, body)
+        return _write(home, old.id, body)
+
+
+def _check_not_blanked(old: Template, new: TemplateBody) -> None:
+    """An answer hides secrets, so one that is sent back as it came would overwrite them."""
+    for name in new.__struct_fields__:
+        was, now = (msgspec.json.encode(getattr(each, name)).decode() for each in (old, new))
+        if now.count(MARK) > was.count(MARK):
+            raise Refusal(422, f"{name} holds {MARK}; send the secret itself again", name)
+
+
+def delete_template(home: Path, template_id: str) -> None:
+    with _changing:
+        try:
+            _path_of(home, template_id).unlink(missing_ok=True)
+        except OSError as error:
+            raise _unwritable(home, error) from None
+
+
+def run_body(template: Template, variables: dict[str, str]) -> RunBody:
+    if template.status != "ok":
+        raise _unusable(template)
+    try:
+        return msgspec.convert(filled(set_up_of(template), variables), RunBody)
+    except msgspec.ValidationError as error:
+        raise Refusal(422, f"the values make no valid run: {error}", "variables") from None
+
+
+def set_up_of(body: RunBody) -> dict[str, Any]:
+    """The fields of a run that are set. Only with a topic is the description the run's too."""
+    blank = RunBody()
+    given = {name: getattr(body, name) for name in RunBody.__struct_fields__}
+    if body.topic is None:
+        del given["description"]
+    return {name: value for name, value in given.items() if value != getattr(blank, name)}
+
+
+def _is_template(path: Path) -> bool:
+    return bool(_ID.fullmatch(path.stem)) and path.is_file()
+
+
+def _path_of(home: Path, template_id: str) -> Path:
+    if _ID.fullmatch(template_id) and (path := home / f"templates/{template_id}.json").is_file():
+        return path
+    said = f"there is no template {shorten(template_id, 60)!r}"
+    raise Refusal(404, f"{said}; give an id from the list of templates", "template_id")
+
+
+def _read(path: Path) -> Template:
+    try:
+        data = read_limited(path, MAX_INPUT)
+        if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
+            said = f"{path} has format {found}, and this version reads {FORMAT}; upgrade Agister"
+            return Template(id=path.stem, status="newer", problem=said)
+        return _as_template(path.stem, msgspec.json.decode(data, type=_File))
+    except _UNUSABLE as error:
+        said = f"{path} cannot be read ({one_line(str(error))}); mend the file, or delete it"
+        return Template(id=path.stem, status="unreadable", problem=said)
+
+
+def _as_template(template_id: str, file: _File) -> Template:
+    set_up = set_up_of(file.run)
+    about: dict[str, Any] = {"id": template_id, "name": file.name, "description": file.description}
+    return Template(**(set_up | about), variables=list(uses_in(set_up)))
+
+
+def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
+    if not body.name.strip():
+        raise Refusal(422, "the name is blank; give the template one", "name")
+    if not (body.workflow or body.reuse or body.topic):
+        said = "a template needs something to run; name a workflow, or a council's topic"
+        raise Refusal(422, said, "workflow")
+    run = set_up_of(body)
+    if is_deeper(run, 64):
+        raise Refusal(422, "a param is nested too deeply; flatten it", "params")
+    kept = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
+    data = msgspec.json.format(msgspec.json.encode(kept)) + b"\n"
+    try:
+        path = state_folder(home, "templates") / f"{template_id}.json"
+        write_atomically(path, data, sync=True)
+    except OSError as error:
+        raise _unwritable(home, error) from None
+    return _read(path)
+
+
+def _unusable(template: Template) -> Refusal:
+    return Refusal(409, template.problem or "", "template_id")
+
+
+def _unwritable(home: Path, error: OSError) -> Refusal:
+    said = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
+    return Refusal(409, f"{said}; make it a writable folder, with room on its disk")

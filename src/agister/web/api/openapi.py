@@ -1,0 +1,38 @@
+"""The OpenAPI document."""
+
+from litestar.openapi import OpenAPIConfig, ResponseSpec
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.types import ControllerRouterHandler
+
+from agister.common.version import VERSION
+from agister.web.auth import API
+from agister.web.errors import Failure
+
+OPENAPI = OpenAPIConfig(
+    "Agister",
+    VERSION,
+    path=API,
+    render_plugins=[JsonRenderPlugin()],  # the others load their pages from outside
+    use_handler_docstrings=True,
+    components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+    security=[{"token": []}],
+)
+ROUTES: list[ControllerRouterHandler] = []
+_FAILURES = {
+    400: "The request cannot be read",
+    401: "The token is missing or wrong",
+    403: "The Host, the Origin or the directory is not allowed",
+    404: "There is no such thing",
+    409: "The run, its worktree or the goal is in no state for this",
+    413: "The body is too large",
+    422: "A field is wrong, and the error names it",
+}
+
+
+def failures(*statuses: int) -> dict[int, ResponseSpec]:
+    """For a handler's `responses`: these, and those that any request can meet."""
+    return {
+        status: ResponseSpec(Failure, description=_FAILURES[status], generate_examples=False)
+        for status in sorted({400, 401, 403, 413, 422, *statuses})
+    }

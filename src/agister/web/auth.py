@@ -1,0 +1,114 @@
+"""Who may ask. This server starts programs, so each request is judged before it is routed.
+
+The API takes only the token, which a browser never sends by itself. The cookie opens pages, and no
+page changes anything, so a forged request has no write to make.
+"""
+
+import hmac
+import re
+from urllib.parse import quote
+
+import msgspec
+from litestar import Request
+from litestar.datastructures import State
+from litestar.enums import ScopeType
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from agister.common.files import MIB
+from agister.operations.scope import ServerScope
+from agister.web.errors import Refusal, failure_of
+
+API = "/api/v1"
+MOST_BODY = 2 * MIB
+_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
+_OPEN = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
+_BY_TICKET = re.compile(rf"{API}/runs/[\w-]+/events/stream")  # its handler checks the ticket
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    b"content-security-policy": _POLICY.encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cross-origin-opener-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+AnyRequest = Request[object, object, State]
+
+
+def is_same(given: str | None, expected: str) -> bool:
+    return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
+
+
+def cookie_of(site: ServerScope) -> tuple[str, str]:
+    """A browser sends it to every port of this host, so it must not be the token."""
+    return f"agister-{site.port}", site.signed("pages")
+
+
+def has_token(request: AnyRequest, site: ServerScope) -> bool:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and is_same(given.strip(), site.token)
+
+
+def is_api(path: str) -> bool:
+    return path.lstrip("/ ").startswith("api")  # the router passes over extra slashes
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, site: ServerScope) -> None:
+        self._app, self._site = app, site
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != ScopeType.HTTP:
+            return await self._app(scope, receive, send)
+
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = dict(message["headers"])
+                more = [pair for pair in _HEADERS.items() if pair[0] not in own]
+                message["headers"] = [*message["headers"], *more]
+            await send(message)
+
+        try:
+            self._judge(Request(scope), scope["path"])
+        except Refusal as refusal:
+            return await _refuse(refusal, scope, send_safely)
+        return await self._app(scope, receive, send_safely)
+
+    def _judge(self, request: AnyRequest, path: str) -> None:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        if not _HOST.fullmatch(host):
+            raise Refusal(403, f"this server answers only at {self._site.address}", "Host")
+        if origin is not None and origin.lower() != f"http://{host.lower()}":
+            raise Refusal(403, "requests from other sites are not taken", "Origin")
+        if not self._is_admitted(request, path):
+            fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
+            raise Refusal(401, f"the token is missing or wrong; {fix}", "Authorization")
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and (len(length) > 12 or int(length) > MOST_BODY):
+            raise Refusal(413, "the body is over the limit of 2 MiB; name a file instead", "body")
+
+    def _is_admitted(self, request: AnyRequest, path: str) -> bool:
+        if has_token(request, self._site):
+            return True
+        if request.method not in ("GET", "HEAD") or ".." in path:
+            return False
+        if is_api(path):
+            return bool(_BY_TICKET.fullmatch(path)) and "ticket" in request.query_params
+        name, value = cookie_of(self._site)
+        return bool(_OPEN.fullmatch(path)) or is_same(request.cookies.get(name), value)
+
+
+async def _refuse(refusal: Refusal, scope: Scope, send: Send) -> None:
+    status, failure = failure_of(refusal)
+    headers = {b"content-type": b"application/json"}
+    if status == 401 and scope.get("method") == "GET" and not is_api(scope["path"]):
+        wanted = scope["raw_path"] + b"?" * bool(scope["query_string"]) + scope["query_string"]
+        status, headers[b"location"] = 303, f"/login?next={quote(wanted)}".encode()
+    elif status == 401:
+        headers[b"www-authenticate"] = b"Bearer"
+    await send({"type": "http.response.start", "status": status, "headers": [*headers.items()]})
+    body = msgspec.json.encode(failure)
+    await send({"type": "http.response.body", "body": body, "more_body": False})

@@ -1,0 +1,73 @@
+"""The filter form that the runs and the charts share."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+
+from agister.common.errors import AgisterError
+from agister.record.index.entries import STATUSES, Filter
+from agister.record.index.query import find_runs
+from agister.record.store import Store
+from agister.reports.filters import make_filter
+from agister.web.auth import AnyRequest
+
+ALL_TIME = "all"
+_RECENT = 200  # runs whose names the form offers; the search finds those of any other
+_PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days"}
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The form's fields, named as the flags of `runs list` are."""
+
+    search: str = ""
+    status: str = ""
+    workflow: str = ""
+    agent: str = ""
+    tag: str = ""
+    since: str = ""
+
+    @classmethod
+    def of(cls, request: AnyRequest) -> "Asked":
+        return cls(**{name: request.query_params.get(name, "") for name in asdict(cls())})
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+    def as_filter(self, usual_period: str = ALL_TIME) -> Filter:
+        since = self.since or usual_period
+        return make_filter(
+            search=self.search.strip(),
+            statuses=_given([self.status]),
+            workflows=_given([self.workflow]),
+            agents=_given([self.agent]),
+            tags=_given([self.tag]),
+            since=None if since == ALL_TIME else since,
+        )
+
+
+def choices_of(store: Store, asked: Asked) -> dict[str, dict[str, str]]:
+    """For each list of the form, its values and their words. What was asked is always one."""
+    recent = find_runs(store, limit=_RECENT).entries
+    names = {
+        "status": [*STATUSES, asked.status],
+        "workflow": sorted({asked.workflow, *(run.workflow or "" for run in recent)}),
+        "agent": sorted({asked.agent, *(agent for run in recent for agent in run.agents)}),
+        "tag": sorted({asked.tag, *(tag for run in recent for tag in run.tags)}),
+    }
+    periods = {age: f"Last {words}" for age, words in _PERIODS.items()} | {ALL_TIME: "All time"}
+    if asked.since:
+        periods.setdefault(asked.since, f"Since {asked.since}")
+    return {field: {n: n for n in _given(found)} for field, found in names.items()} | {
+        "since": periods
+    }
+
+
+def in_form_words(error: AgisterError) -> str:
+    """A page has fields where the command line has flags."""
+    return re.sub(r"^--", "", str(error))
+
+
+def _given(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name]

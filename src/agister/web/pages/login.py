@@ -1,0 +1,30 @@
+"""Signing in: the token becomes a cookie for pages, and the page's script keeps it for the API."""
+
+import re
+from typing import Any
+
+from litestar import Response, get
+from litestar.params import FromQuery
+from litestar.types import ControllerRouterHandler
+
+from agister.operations.scope import TheSite
+from agister.web.auth import cookie_of, is_same
+from agister.web.pages.jinja import page
+
+_OWN_PATH = re.compile(r"/(?![/\\]|login)[!-~]*")
+_A_MONTH = 30 * 86400
+
+
+@get("/login", sync_to_thread=True)
+def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/") -> Response[Any]:
+    is_right = is_same(token.strip(), site.token)
+    is_wrong = bool(token) and not is_right
+    onward = next if _OWN_PATH.fullmatch(next) else "/"
+    status = 401 if is_wrong else 200
+    shown = page("login.html", status=status, is_right=is_right, is_wrong=is_wrong, onward=onward)
+    if is_right:
+        shown.set_cookie(*cookie_of(site), max_age=_A_MONTH, httponly=True, samesite="strict")
+    return shown
+
+
+ROUTES: list[ControllerRouterHandler] = [login]

@@ -1,0 +1,86 @@
+"""The fields of the form that sets a run up, from a workflow's params and a template's values."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from agister.common.jsonvalues import as_text
+from agister.operations.start import RunBody
+from agister.plan.expressions.syntax import Text, as_param
+from agister.plan.model import CallStep, ChildStep, Plan, steps_in
+from agister.settings.formats.documents import FromFile, Inputs, Param
+
+_WHOLE_PARAM = re.compile(r"\$\{\s*param(?:\.(\w+)|\[['\"](.+?)['\"]\])\s*\}")
+
+
+class Field(Struct, frozen=True, kw_only=True):
+    name: str
+    kind: Literal["plain", "json", "file"]
+    description: str | None
+    required: bool
+    default: str
+    value: str
+    is_text: bool  # a file is given as its text, and not as a path
+
+
+def fields_of(plan: Plan | None, saved: RunBody) -> list[Field]:
+    """A saved value keeps its field even if the workflow no longer takes it."""
+    declared = plan.input.params if plan else {}
+    files = {*saved.text, *(_file_params(plan, {}) if plan else ())}
+    names = dict.fromkeys([*declared, *saved.params, *saved.text])
+    return [_field(name, declared.get(name), saved, is_file=name in files) for name in names]
+
+
+def paid_agents(plan: Plan | None) -> list[str]:
+    """Only a scripted agent is known to cost nothing."""
+    profiles = (b.profile for call in (plan.calls() if plan else ()) for b in call.bindings)
+    return sorted({each.name for each in profiles if each.agent.runtime != "scripted"})
+
+
+def _field(name: str, param: Param | None, saved: RunBody, *, is_file: bool) -> Field:
+    default = as_param(param.default) if param else None
+    given = {**saved.params, **saved.text}
+    if name in saved.params:  # a form leaves an empty field out, so an empty text goes as JSON
+        is_json = not isinstance(given[name], str) or not given[name]
+    else:
+        is_json = name not in given and not isinstance(default, str | None)
+    value = json.dumps(given.get(name), ensure_ascii=False) if is_json else given.get(name)
+    is_path = name in saved.params or not isinstance(default, Text | None)
+    return Field(
+        name=name,
+        kind="json" if is_json else "file" if is_file else "plain",
+        description=param.description if param else None,
+        required=param is not None and param.default is None,
+        default="" if default is None else as_text(default),
+        value=str(value) if name in given else "",
+        is_text=name in saved.text or not is_path,
+    )
+
+
+def _file_params(plan: Plan, known: dict[str, set[str]]) -> set[str]:
+    """Those that it reads as a file, or hands whole to a step that does."""
+    if plan.name not in known:
+        found = set(_read_as_files(plan.input))
+        for step in steps_in(plan.steps, children=False):
+            if isinstance(step, CallStep):
+                found.update(_handed(step.given, set(_read_as_files(step.work.process.input))))
+            elif isinstance(step, ChildStep):
+                found.update(_handed(step.given, _file_params(step.plan, known)))
+        known[plan.name] = found
+    return known[plan.name]
+
+
+def _read_as_files(inputs: Inputs) -> Iterator[str]:
+    return _params_named([v.path for v in inputs.values.values() if isinstance(v, FromFile)])
+
+
+def _handed(given: Mapping[str, Any], names: set[str]) -> Iterator[str]:
+    return _params_named([given.get(name) for name in names])
+
+
+def _params_named(templates: list[Any]) -> Iterator[str]:
+    matches = (_WHOLE_PARAM.fullmatch(each) for each in templates if isinstance(each, str))
+    return (found[1] or found[2] for found in matches if found)
