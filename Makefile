@@ -1,23 +1,25 @@
 PYTHON ?= python3
 VENV := .venv
 SETUPS := tests/install/test_proposed_setups.py
+WEB := tests/web tests/notifications
+OWN_TARGET := $(addprefix --ignore tests/,agents projects install browser)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
 
-.PHONY: bench demo chaos test-agents-all test test-long test-browser test-agents test-install
+.PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
 .PHONY: test-projects test-setups coverage lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal $(addprefix --ignore tests/,agents projects install long advice web browser)
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
 
-test-long: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal $(wildcard tests/long tests/advice)
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow $(OWN_TARGET)
 
 test-browser: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal tests/web tests/browser
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(WEB) tests/browser
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/agents
@@ -30,7 +32,7 @@ test-projects: $(VENV)/.dev
 	tests/projects/fetch $(BIN)/python
 	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/projects -k "$(PROJECTS)"
 
-# Some of the tests: make coverage TESTS=tests/reuse
+# Some of the tests: make coverage TESTS=tests/engine
 TESTS ?= $(addprefix --ignore tests/,agents projects install)
 coverage: export COVERAGE_FILE = $(CURDIR)/.cache/coverage/data
 coverage: $(VENV)/.dev

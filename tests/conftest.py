@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from support.box import Box, base_env, link_tools
+from support.runs import finished_run
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -36,3 +37,8 @@ def box(tmp_path, tools, template):
     box = Box(tmp_path.resolve(), tools, template)
     yield box
     box.close()
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory, tools, template):
+    return finished_run(tmp_path_factory.mktemp("sample").resolve(), tools, template)

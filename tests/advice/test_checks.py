@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from support.advice import follows
-from support.canned import verified
+from support.fakes.claude_turns import verified
+
+pytestmark = pytest.mark.slow
 
 
 @follows("engine/check_start/files.py _trouble_with: chmod")

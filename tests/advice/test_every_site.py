@@ -26,7 +26,7 @@ NO_ADVICE = (
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
     "delivery/gate/loop.py _verify_again: ?": (
-        "long/test_gate_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
+        "delivery/gate/test_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
     "deliverables/formats.py require_format: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
@@ -35,20 +35,20 @@ FOLLOWED_ELSEWHERE = {
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
     "engine/steps/command_output.py lost_output: agister run": (
-        "long/test_stored_secrets.py"
+        "record/test_stored_secrets.py"
         "::test_a_resume_does_not_hand_on_a_redacted_output_and_its_advice_works"
     ),
     "reports/cards/advice.py elsewhere: *": (
-        "long/test_pasting.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
+        "reports/test_card_commands.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
     ),
     "reports/cards/advice.py exported: *": (
-        "long/test_pasting.py::test_a_redacted_copy_is_read_but_not_offered_for_reuse"
+        "reports/test_card_commands.py::test_a_redacted_copy_is_read_but_not_offered_for_reuse"
     ),
     "reports/cards/advice.py live: ?": (
-        "long/test_pasting.py::test_an_open_approval_is_on_the_card_and_can_be_answered"
+        "reports/test_card_commands.py::test_an_open_approval_is_on_the_card_and_can_be_answered"
     ),
     "reports/cards/advice.py advice: *": (
-        "long/test_pasting.py::test_a_failed_run_is_read_resumed_and_then_points_to_its_successor"
+        "reports/test_card_commands.py::test_a_failed_run_is_read_resumed_and_then_points_to_its_successor"
     ),
 }
 

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from support.advice import follows
-from support.gate import fail_one_reviewer, ruled, set_up, work
+from support.delivery.gate import fail_one_reviewer, ruled, set_up, work
+
+pytestmark = pytest.mark.slow
 
 LENS = ".agister/prompts/lens_design.md"
 

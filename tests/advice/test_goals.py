@@ -8,9 +8,11 @@ import pytest
 from agister.delivery.goals.store import Goals
 from agister.delivery.goals.transitions import add_round, move
 from support.advice import follows
-from support.canned import gate
-from support.goals import PASS, PLAN, fail, in_round, set_up_goals, work
-from support.working import stored
+from support.delivery.goals import PASS, PLAN, fail, in_round, set_up_goals, work
+from support.delivery.worker import stored
+from support.fakes.claude_turns import gate
+
+pytestmark = pytest.mark.slow
 
 WORK = ("goals", "work", "--auto-accept")
 SCRIPT = {"plan": [PLAN], "implement": [work({"work.txt": "done\n"})], "*": [PASS]}

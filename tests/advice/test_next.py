@@ -3,9 +3,11 @@
 import pytest
 
 from support.advice import follows
-from support.canned import WRITES, gate, verified
 from support.control import MENDED, await_event, command, mend, workflow
-from support.killer import killed_at
+from support.fakes.claude_turns import WRITES, gate, verified
+from support.faults.kill_at_event import killed_at
+
+pytestmark = pytest.mark.slow
 
 
 def take_every_step(user, last_words):

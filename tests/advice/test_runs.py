@@ -5,11 +5,13 @@ import html
 import pytest
 
 from support.advice import follows
-from support.canned import WRITES, gate, verified
 from support.control import MENDED, ask, await_event, command, mend, workflow
-from support.killer import killed_at
-from support.otlp_receiver import Receiver
-from support.serving import serving
+from support.fakes.claude_turns import WRITES, gate, verified
+from support.fakes.otlp_receiver import Receiver
+from support.faults.kill_at_event import killed_at
+from support.web.server import serving
+
+pytestmark = pytest.mark.slow
 
 
 @follows("record/store.py find: agister run", "record/store.py find: agister runs list")

@@ -9,7 +9,9 @@ import pytest
 from agister.runtimes import ADAPTERS, adapter_named
 from support.advice import follows
 from support.box import write
-from support.tripwire import tripwire
+from support.faults.signal_at_file_operation import tripwire
+
+pytestmark = pytest.mark.slow
 
 PINNED = "".join(
     (Path(__file__).parents[1] / "agents" / name).read_text()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.model_server import ModelServer
+from support.fakes.model_server import ModelServer
 from support.real_agents import Claude, Codex
 
 

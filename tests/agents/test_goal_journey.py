@@ -2,7 +2,7 @@
 
 import json
 
-from support.goals import PASS, PLAN
+from support.delivery.goals import PASS, PLAN
 
 
 def test_a_goal_is_planned_implemented_judged_and_merged(agent, box, server):

@@ -2,8 +2,8 @@
 
 import json
 
-from support import canned
 from support.box import AGISTER, write
+from support.fakes import claude_turns
 from support.real_agents import say
 
 
@@ -18,7 +18,7 @@ def results(request):
 
 def test_claude_code_finds_the_skill_starts_a_run_and_reads_it(box, server, claude):
     box.one_call()
-    canned.scripted(box, {"answer": "The answer of the inner run."})
+    claude_turns.scripted(box, {"answer": "The answer of the inner run."})
     agister = {"command": AGISTER[0], "args": [*AGISTER[1:], "mcp", "--allow-run", "w"]}
     write(box.root, {"mcp.json": {"mcpServers": {"agister": agister}}})
     skill = box.cli("mcp", "--skill").out.encode()

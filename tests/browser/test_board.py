@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from support.board import two_in_review
-from support.serving import serving
+from support.web.goals_in_review import two_in_review
+from support.web.server import serving
 
 
 def test_one_goal_is_accepted_and_another_declined_from_the_board(box, visit):

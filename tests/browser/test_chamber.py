@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from support.councils import agent, claims, said, step
-from support.serving import serving
+from support.web.server import serving
 
 CLAIM = '<img src=x onerror="document.title=1"> is <b>enough</b>'
 

@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from support.control import await_event, workflow
-from support.serving import serving
-from support.streaming import GATE, inbox
+from support.web.event_streams import GATE, inbox
+from support.web.server import serving
 
 
 def test_the_bell_counts_and_following_a_notification_reads_it(box, visit):

@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from support.flows import MARKUP
-from support.serving import serving
+from support.web.server import serving
+from support.web.workflows import MARKUP
 
 AGENT = """
     name=$(grep -o '<img.*2">' | head -n 1)

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.listed import MARKUP, listed
+from support.web.listed_runs import MARKUP, listed
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from support.box import Box, events_in
 from support.control import WRITER, ask, command, mend, workflow
-from support.run_pages import MARKUP, varied
-from support.serving import serving
+from support.web.run_pages import MARKUP, varied
+from support.web.server import serving
 
 GATE = 'until [ -e "$NOTES/{}" ]; do sleep 0.02; done'
 

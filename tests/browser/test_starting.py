@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from support.box import Box
-from support.flows import MARKUP, install_flows
-from support.serving import serving
+from support.web.server import serving
+from support.web.workflows import MARKUP, install_flows
 
 
 @pytest.fixture(scope="module")

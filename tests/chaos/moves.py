@@ -3,7 +3,7 @@
 import signal
 import time
 
-from support.renames import broken_at_rename
+from support.faults.kill_at_rename import broken_at_rename
 from support.shapes import exact_files
 
 BLOWS = ("SIGKILL", "SIGKILL", "SIGTERM", "SIGINT", "kill", "kill", "fail")

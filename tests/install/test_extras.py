@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.advice import command_in
-from support.otlp_receiver import Receiver
+from support.fakes.otlp_receiver import Receiver
 
 ROOT = Path(__file__).parents[2]
 NEEDS_DOCX = "from agister.deliverables.formats import require_format; require_format('docx')"

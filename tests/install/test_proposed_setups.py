@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from support.box import write
-from support.goals import set_up_goals, work
-from support.working import add, stored
+from support.delivery.goals import set_up_goals, work
+from support.delivery.worker import add, stored
 
 pytestmark = pytest.mark.timeout(600)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.box import write
-from support.replay import argv, replay, values
+from support.fakes.captured_cli import argv, replay, values
 
 WRITER = {"workspace": {"access": "read-write"}}
 WRITING = "Read,Glob,Grep,Edit,Write,NotebookEdit"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.box import is_alive
-from support.replay import argv, capture, replay, values
+from support.fakes.captured_cli import argv, capture, replay, values
 
 both = pytest.mark.parametrize("cli", ["claude", "codex"])
 JSON = {"format": "json"}

@@ -6,7 +6,7 @@ from agister.record.journal import record_json
 from agister.record.log.codec import Replay
 from agister.record.store import Store
 from support.box import events_in, wait_for
-from support.killer import killed_at
+from support.faults.kill_at_event import killed_at
 
 LOG = 'echo "$AGISTER_STEP" >> "$NOTES/ran"'
 WRITER = {"access": "read-write"}

@@ -9,7 +9,7 @@ from agister.cli.parser import build_parser
 from agister.common import errors
 from agister.record import events
 from support.mcp_client import connected
-from support.serving import serving
+from support.web.server import serving
 
 PROSE = ("description", "summary", "title", "examples", "version")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from support.api_runs import at_gate, fault, finished, shared_server
 from support.box import wait_for
 from support.control import mend
-from support.serving import TOKEN
+from support.web.api_runs import at_gate, fault, finished, shared_server
+from support.web.server import TOKEN
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.api_runs import SECRET, fault, finished, shared_server
+from support.web.api_runs import SECRET, fault, finished, shared_server
 
 
 @pytest.fixture(scope="module")

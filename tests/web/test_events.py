@@ -16,8 +16,8 @@ from agister.record.store import Store
 from agister.web import sse, tickets
 from support.box import Box
 from support.control import workflow
-from support.serving import TOKEN, serving
-from support.streaming import events_of, seqs, until
+from support.web.event_streams import events_of, seqs, until
+from support.web.server import TOKEN, serving
 
 SECRET = "known-only-to-the-server"
 

@@ -7,9 +7,9 @@ import httpx
 import psutil
 import pytest
 
-from support.api_runs import fault
 from support.box import Box
-from support.serving import TOKEN, serving
+from support.web.api_runs import fault
+from support.web.server import TOKEN, serving
 
 
 @pytest.fixture(scope="module")

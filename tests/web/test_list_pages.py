@@ -3,7 +3,7 @@ from html import unescape
 
 import pytest
 
-from support.listed import DAMAGED, SECRET, listed
+from support.web.listed_runs import DAMAGED, SECRET, listed
 
 
 @pytest.fixture(scope="module")

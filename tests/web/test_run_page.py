@@ -7,8 +7,8 @@ import pytest
 
 from support.box import Box, events_in
 from support.control import command, kill, mend, workflow
-from support.run_pages import MARKUP, huge_run, lanes, varied, words
-from support.serving import serving
+from support.web.run_pages import MARKUP, huge_run, lanes, varied, words
+from support.web.server import serving
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 SECRET = "swordfish-4471-swordfish"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support.api_runs import fault
 from support.box import Box, write
-from support.flows import install_flows
-from support.serving import serving
+from support.web.api_runs import fault
+from support.web.server import serving
+from support.web.workflows import install_flows
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/templates-v1/5f0c2a9be417.json"
 GREETING = {"name": "../Greet", "workflow": "say", "text": {"words": "{{a}} and {{ b }}, {{a}}"}}

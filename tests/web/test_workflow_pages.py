@@ -6,8 +6,8 @@ import re
 import pytest
 
 from support.box import Box, write
-from support.flows import install_flows
-from support.serving import serving
+from support.web.server import serving
+from support.web.workflows import install_flows
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from importlib.resources import files
 import msgspec
 
 from support import drivers
-from support.model_server import Handler
+from support.fakes.model_server import Handler
 
 
 class NoWaiting(Handler):

@@ -1,0 +1,1 @@
+"""Settings and agents for the gate and goals."""

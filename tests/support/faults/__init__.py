@@ -1,0 +1,1 @@
+"""Stop Agister at a chosen moment."""

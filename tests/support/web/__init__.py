@@ -1,0 +1,1 @@
+"""A running server, and runs and workflows for it to show."""
