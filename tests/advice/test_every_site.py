@@ -62,7 +62,7 @@ NOT_FOLLOWED = {
     "runtimes/* *: vibe": "needs a person's key from the provider",
     "delivery/goals/git/worktree.py worktree_of: *": "guards a state that no command leads to",
     "worktree/objects.py read_blobs: git fsck": "git's own error about a lost object comes first",
-    "operations/forecast.py _ask: agister run": "shown only after a long wait; it names a flag to add",
+    "operations/forecast.py _ask: agister run": "shown only after a long wait",
 }
 
 

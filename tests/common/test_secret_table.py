@@ -9,7 +9,7 @@ from agister.common.redaction import MARK, Redactor
 from agister.common.scrubbing import Scrubber
 from support.secret_table import READABLE, SECRETS
 
-stored, shown = Redactor({}).everything, Scrubber({}, set()).text
+stored, shown = Redactor({}).redact_all, Scrubber({}, set()).text
 
 
 @pytest.mark.parametrize("row", SECRETS)
@@ -43,4 +43,4 @@ def test_rows_do_not_reach_into_each_other():
     ids=["a patch", "a terminal", "a URL", "a shell's trace"],
 )
 def test_a_variable_goes_however_a_program_prints_it(printed):
-    assert Redactor({"MY_SECRET": "it's 9 o&c\nab"}).everything(printed).lstrip("+") == MARK
+    assert Redactor({"MY_SECRET": "it's 9 o&c\nab"}).redact_all(printed).lstrip("+") == MARK

@@ -179,9 +179,9 @@ UNITS += ["token: a ", 'secret="""x', "password=a.", "--token ", "Bearer ", "tok
 def test_text_made_to_slow_redaction_does_not_hang_it(unit):
     """At this size a quadratic search would run for many minutes."""
     text = unit * (MIB // 2 // len(unit))
-    assert SECRET not in Redactor({}).everything(f'{text}\n\n\'"""\nDB_PASSWORD={SECRET}\n')
+    assert SECRET not in Redactor({}).redact_all(f'{text}\n\n\'"""\nDB_PASSWORD={SECRET}\n')
 
 
 def test_many_different_secrets_are_each_taken_out_everywhere_in_one_pass():
     text = "".join(f"API_TOKEN=v{n}x{n:07}\nsent v{n}x{n:07}.\n" for n in range(50_000))
-    assert Redactor({}).everything(text) == f"API_TOKEN={MARK}\nsent {MARK}.\n" * 50_000
+    assert Redactor({}).redact_all(text) == f"API_TOKEN={MARK}\nsent {MARK}.\n" * 50_000

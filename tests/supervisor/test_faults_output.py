@@ -106,7 +106,7 @@ def test_a_secret_that_lies_over_the_cut_of_a_log_is_redacted(box, unit):
 
 @pytest.mark.parametrize("unit", [SECRET + ".", "ghp_" + SECRET + " ", KEY], ids=range(3))
 def test_no_place_of_the_cut_leaves_a_part_of_a_secret(unit):
-    redact = Redactor({"MY_TOKEN": SECRET}).everything
+    redact = Redactor({"MY_TOKEN": SECRET}).redact_all
     for shift in range(0, len(unit), len(unit) // 30):
         log, padding = BoundedLog(128 * 1024), "." * shift
         log.feed(f"{padding} {f'{unit}{chr(32) * 40}' * (200_000 // len(unit))}{padding}".encode())
@@ -116,7 +116,7 @@ def test_no_place_of_the_cut_leaves_a_part_of_a_secret(unit):
 def test_text_made_to_slow_redaction_does_not_hang_it():
     """At this size a quadratic pattern would run for hours."""
     units = ["a", "sk-", "eyJ", "-eyJaaaaaaaa", "://", "://a:", "-----BEGIN ", "-----END ", "_"]
-    redact = Redactor({"MY_TOKEN": "a" * 200 + "b"}).everything
+    redact = Redactor({"MY_TOKEN": "a" * 200 + "b"}).redact_all
     for unit in units:
         text = unit * (2 * MIB // len(unit))
         assert redact(f"{text} {KEY}").endswith("[REDACTED]\n")

@@ -144,7 +144,7 @@ def _checks(resolver: Resolver, root: Path) -> Iterator[Finding]:
     for name, check in checks.items():
         if not isinstance(check, Verification):
             continue  # the settings' own finding covers it
-        redact = Redactor(env).including(check.env).everything
+        redact = Redactor(env).including(check.env).redact_all
         shown = f"`{one_line(redact(check.command), 100)}`"
         obstacle = obstacle_ahead(check.command, root, env, check.env)
         if obstacle is None:

@@ -89,5 +89,5 @@ def _log_bug(home: str | None) -> str:
     except Exception:  # the bug may be in finding home
         descriptor, path = tempfile.mkstemp(".log", "agister-error-")
     with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as log:
-        log.write(Redactor(os.environ).everything(report))
+        log.write(Redactor(os.environ).redact_all(report))
     return path

@@ -184,15 +184,15 @@ class Redactor:
         )
         return _Literals({*spelt, *self._values.texts})
 
-    def values(self, text: str) -> str:
+    def redact_known(self, text: str) -> str:
         """Remove only the environment's secrets: an agent's answer may discuss token shapes."""
         return self._values.removed_from(text)
 
-    def tokens(self, text: str) -> str:
+    def redact_tokens(self, text: str) -> str:
         """Also remove what has the shape of a token. This much is kept from later steps."""
-        return _without_shapes(self.values(text))
+        return _without_shapes(self.redact_known(text))
 
-    def everything(self, text: str) -> str:
+    def redact_all(self, text: str) -> str:
         """Also remove what is assigned to a secret's name. For logs, which no work is made from."""
         text = _without_shapes(self._printed.removed_from(text))
         if not (spans := list(secret_spans(text))):

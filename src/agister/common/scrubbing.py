@@ -77,12 +77,12 @@ class Scrubber:
     def _json(self, text: str) -> str:
         value = json.loads(text)
         cleaned = self.value(value)
-        if cleaned == value and self._redactor.tokens(text) == text:
+        if cleaned == value and self._redactor.redact_tokens(text) == text:
             return text
         return json.dumps(cleaned, indent=2 if "\n" in text.strip() else None)
 
     def _plain(self, text: str) -> str:
-        text = self._redactor.everything(text)
+        text = self._redactor.redact_all(text)
         if "\\" in text:  # in quoted text, the n of a \n hides where a token starts
-            text = "".join(map(self._redactor.tokens, _ESCAPE.split(text)))
+            text = "".join(map(self._redactor.redact_tokens, _ESCAPE.split(text)))
         return text

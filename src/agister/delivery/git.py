@@ -29,7 +29,7 @@ class GitFailed(GitError):
 
     def __init__(self, command: str, directory: Path, code: int, printed: bytes) -> None:
         self.code = code
-        self.output = Redactor(os.environ).everything(printed.decode(errors="replace"))
+        self.output = Redactor(os.environ).redact_all(printed.decode(errors="replace"))
         super().__init__(f"git {command} failed in {directory}: {one_line(self.output, 600)}")
 
 

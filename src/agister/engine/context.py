@@ -94,7 +94,7 @@ class RunContext:
             self.limits.stop(self.journal.failure)
 
     def warn(self, message: str, step: str | None = None) -> None:
-        self.emit(events.WarningRaised(self.redactor.everything(message)), step)
+        self.emit(events.WarningRaised(self.redactor.redact_all(message)), step)
 
     def write(self, path: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:
         """Keep a file in the run's folder. If that fails, only a full disk ends the run."""
@@ -123,7 +123,7 @@ class RunContext:
     def error(self, error: RunError | None) -> Error | None:
         if error is None:
             return None
-        return Error(error.kind, self.redactor.everything(str(error)), error.step, error.unknown)
+        return Error(error.kind, self.redactor.redact_all(str(error)), error.step, error.unknown)
 
 
 def file_stem(step: str) -> str:

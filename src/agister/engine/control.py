@@ -62,7 +62,7 @@ class Control:
 
     def obey(self, order: ControlMessage) -> None:
         run = self._run
-        text = run.redactor.values(order.text or "")
+        text = run.redactor.redact_known(order.text or "")
         if refusal := self._refusal(order):
             run.emit(events.OrderIgnored(refusal, order=order.id))
             return

@@ -64,7 +64,7 @@ def test_from(store: Store, name: str) -> MadeTest:
         recorder = _Recorder(stored, Path(scratch))
         test = recorder.test()
     # A test is meant to be committed, and a run keeps its inputs and patches unredacted.
-    test = map_strings(test, Redactor(inherited_env()).everything)
+    test = map_strings(test, Redactor(inherited_env()).redact_all)
     text = yaml.dump(test, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
     if len(text.encode()) > MIB:
         raise AgisterError(

@@ -33,7 +33,7 @@ _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you sto
 def shown_env(run: RunContext, declared: dict[str, str]) -> dict[str, str]:
     redactor = run.redactor.including(declared)
     return {
-        name: MARK if is_secret_name(name) else redactor.everything(value)[:2000]
+        name: MARK if is_secret_name(name) else redactor.redact_all(value)[:2000]
         for name, value in declared.items()
     }
 
@@ -224,7 +224,7 @@ class Conversation:
                 main_checkout=agent_setup.main_checkout(run.workspace.repository),
             )
             for warning in agent_setup.left_out(profile, turn.place, guards=True):
-                if run.redactor.everything(warning) not in run.journal.record.result.warnings:
+                if run.redactor.redact_all(warning) not in run.journal.record.result.warnings:
                     run.warn(warning)
             is_reader = self._binding.permissions.role == "reader"
             result = await TurnTaker(run, profile, turn, kind, is_reader=is_reader).take(

@@ -37,12 +37,14 @@ async def output_of(
             if error.kind != "invalid_output":
                 raise
             output, problem = None, str(error)
-        output = map_strings(output, run.redactor.values)  # JSON has many spellings for a secret
+        output = map_strings(
+            output, run.redactor.redact_known
+        )  # JSON has many spellings for a secret
         if problem is None and check:
             problem = check(output)
         if problem is None:
             return output
-        problem = run.redactor.everything(problem)
+        problem = run.redactor.redact_all(problem)
         run.emit(events.OutputInvalid(problem), name)
         if repairs == rules.max_repairs:
             break

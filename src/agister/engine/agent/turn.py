@@ -79,7 +79,7 @@ class TurnTaker:
 
     def _clean(self, text: str, limit: int = 300) -> str:
         # Cut after redacting, or half of a secret could be left.
-        return shorten(self._redactor.everything(text[: limit + 16_384]), limit)
+        return shorten(self._redactor.redact_all(text[: limit + 16_384]), limit)
 
     async def take(self, limits: Limits, stale: Stale) -> TurnResult:
         run, turn = self._run, self._turn
@@ -100,7 +100,7 @@ class TurnTaker:
                 return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
             finally:
                 self._watch.close()
-        said = stderr.text(self._redactor.everything)
+        said = stderr.text(self._redactor.redact_all)
         if said.strip():
             run.keep(f"stderr-{self._stem}.log", said.encode(), turn.step)
         return self._conclude(self._exchange.finish(code, said), code, error, limits)
@@ -208,7 +208,7 @@ class TurnTaker:
             wants_json=self._turn.schema is not None,
             must_answer=self._must_answer,
         )
-        answer = outcome.answer and self._redactor.values(outcome.answer)
+        answer = outcome.answer and self._redactor.redact_known(outcome.answer)
         fault = None if error else outcome.fault
         if fault:
             error = RunError(fault.kind, self._clean(fault.message, 2000))

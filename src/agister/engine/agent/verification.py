@@ -135,14 +135,14 @@ class Verifier(Struct, frozen=True):
                 self._prove_patch(attempt.content)
             return log
         except RunError as error:
-            attempt.stopped = self.run.redactor.everything(str(error))
+            attempt.stopped = self.run.redactor.redact_all(str(error))
             raise
         finally:
             self.run.emit(events.VerificationEnded(attempt), self.name)
 
     @property
     def _command(self) -> str:
-        return self.run.redactor.everything(self.verification.command)
+        return self.run.redactor.redact_all(self.verification.command)
 
     def _check_head(self) -> None:
         self.limits.check()
@@ -168,7 +168,7 @@ class Verifier(Struct, frozen=True):
                 raise start_failure(program, error) from None
             finally:
                 watch.close()
-        log = output.text(run.redactor.including(self.env).everything)
+        log = output.text(run.redactor.including(self.env).redact_all)
         label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(
             command=self._command,

@@ -65,7 +65,7 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
     council = Council(
         step=name,
         name=step.name,
-        topic=run.redactor.values(topic),
+        topic=run.redactor.redact_known(topic),
         mode=step.mode,
         guardrails=_guardrails(run, step, earlier),
         members=[_member(seat) for seat in step.seats],

@@ -41,7 +41,7 @@ class EnvRedactor:
         self.redactor = Redactor(os.environ, self._long).including(env)
 
     def text(self, text: str) -> str:
-        text = self.redactor.everything(_as_printed(text))
+        text = self.redactor.redact_all(_as_printed(text))
         return self._short.sub(MARK, text) if self._short else text
 
     def finds(self, data: bytes) -> bool:

@@ -36,7 +36,7 @@ def exec_request(order: ExecCommand, **options: Any) -> Request:
     """`options` are those of `make_request`."""
     require_directory(order.directory)
     request, hider = make_request(NAME, {}, **options), EnvRedactor(order.env)
-    hide = hider.redactor.values
+    hide = hider.redactor.redact_known
     request.exec = order.as_kept(hider)
     request.label = request.label and hide(request.label)
     request.tags = [hide(tag) for tag in request.tags]

@@ -87,7 +87,7 @@ class Command(RecordedStep):
             content=self.before,
             writes=self.step.writes,
             key=key,
-            command=run.redactor.everything(self.step.run),
+            command=run.redactor.redact_all(self.step.run),
         )
         run.emit(started, self.name)
         if self._stdin:
@@ -135,7 +135,7 @@ class Command(RecordedStep):
             limits.check()
         run.stand_ins.after_command(self.name)
         if ended.code != 0 and step.check:
-            words = last_words(run.redactor.everything(stderr or readable(stdout)))
+            words = last_words(run.redactor.redact_all(stderr or readable(stdout)))
             said = f"{exit_in_words(ended.code)}{words}"
             raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
@@ -160,10 +160,10 @@ class Command(RecordedStep):
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
         """Store the log, and return the text that a later step would get."""
-        if text := log.text(self.run.redactor.everything):
+        if text := log.text(self.run.redactor.redact_all):
             self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
         if log.is_cut:
             said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
             self.run.warn(said, self.name)
             log.narrow(_OF_A_CUT_LOG)
-        return log.text(self.run.redactor.tokens, "surrogateescape")
+        return log.text(self.run.redactor.redact_tokens, "surrogateescape")

@@ -22,9 +22,9 @@ def lines_of(text: str) -> list[str]:
 
 def as_a_log(output: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     """The output without its secret assignments, and with `redacted: true` if it had any."""
-    stdout, stderr = (redactor.everything(output[stream]) for stream in ("stdout", "stderr"))
+    stdout, stderr = (redactor.redact_all(output[stream]) for stream in ("stdout", "stderr"))
     try:
-        value = map_strings(without_named(output["json"]), redactor.everything)
+        value = map_strings(without_named(output["json"]), redactor.redact_all)
     except RecursionError:
         value = None
     if (stdout, stderr, value) == (output["stdout"], output["stderr"], output["json"]):

@@ -107,7 +107,7 @@ class RecordedStep(ABC):
             return
         now: str | None
         if isinstance(step, CommandStep):
-            was, now = call.command, self.run.redactor.everything(step.run)
+            was, now = call.command, self.run.redactor.redact_all(step.run)
         else:
             assert isinstance(step, CallStep)
             was, now = call.process, None if step.work.is_ask else step.work.name

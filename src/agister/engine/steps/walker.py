@@ -182,7 +182,7 @@ class Walker:
 
     def shown(self, value: Any) -> Any:
         """A value as an event holds it."""
-        redact = self.run.redactor.values
+        redact = self.run.redactor.redact_known
         if len(text := as_text(value)) > _LONGEST_SHOWN:
             return shorten(redact(text), _LONGEST_SHOWN)
         return map_strings(value, redact)
@@ -222,7 +222,7 @@ class Walker:
 
     async def _approval(self, step: model.ApprovalStep, name: str, frame: Frame) -> Outcome:
         run = self.run
-        question = run.redactor.values(render_text(step.question, frame.names))
+        question = run.redactor.redact_known(render_text(step.question, frame.names))
         if run.reuse:
             run.emit(events.ReuseMissed("an approval is always asked again"), name)
         if run.request.dry_run:

@@ -105,7 +105,7 @@ def _check(url: str) -> None:
 def _without_secrets(said: str, url: str) -> str:
     headers = (entry.partition("=")[2].strip() for entry in _setting("HEADERS").split(","))
     known = [urlsplit(url).query, *(repr(unquote(value))[1:-1] for value in headers)]
-    return one_line(Redactor(os.environ, [k for k in known if len(k) > 3]).everything(said), 300)
+    return one_line(Redactor(os.environ, [k for k in known if len(k) > 3]).redact_all(said), 300)
 
 
 @contextmanager
