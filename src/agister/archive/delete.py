@@ -39,11 +39,11 @@ _USES = {
 
 
 class DeleteRefused(AgisterError):
-    exit_code = 3
+    category = "conflict"
 
 
 class DeleteFailed(AgisterError):
-    exit_code = 1
+    category = "failed"
 
 
 class Deletion(Struct, kw_only=True):

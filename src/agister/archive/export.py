@@ -23,7 +23,7 @@ from agister.record.store import Store, is_run_id, read_folder
 
 
 class ExportRefused(AgisterError):
-    exit_code = 3
+    category = "conflict"
 
 
 class Exported(Struct):

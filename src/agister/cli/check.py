@@ -10,7 +10,7 @@ import msgspec
 
 from agister.cli.output import emit, emit_json
 from agister.common.advice import agister_command
-from agister.common.errors import EXIT_USAGE
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, listing
 from agister.engine.project import Project, project_in

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
 from agister.cli.finding import filter_of, store_of
 from agister.cli.output import confirm, emit, emit_json, table, tell
-from agister.common.errors import worst_exit_code
+from agister.common.exit_codes import worst_exit_code
 from agister.common.text import count, printable
 from agister.record.store import Store
 from agister.reports.filters import moment

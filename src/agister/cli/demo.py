@@ -11,7 +11,8 @@ from agister.cli.init import DEFAULT_AGENT, plan_examples, verify_document
 from agister.cli.output import command_line, emit, tell
 from agister.cli.progress import summary
 from agister.cli.run import execute
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
 from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store

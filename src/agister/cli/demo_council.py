@@ -14,7 +14,7 @@ from agister.cli.demo import DEMO, scratch_folder
 from agister.cli.output import command_line, emit, tell
 from agister.cli.progress import summary
 from agister.cli.run import execute
-from agister.common.errors import EXIT_CODES
+from agister.common.exit_codes import EXIT_CODES
 from agister.deliverables import deliverable
 from agister.operations.council import council_request
 from agister.record.council import Claim, Council

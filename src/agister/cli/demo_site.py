@@ -17,7 +17,8 @@ from agister.cli.output import is_terminal, tell
 from agister.cli.run import execute
 from agister.cli.serve import serve_until_stopped
 from agister.common.durations import parse_duration
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
 from agister.operations.control import deliver
 from agister.operations.launcher import start_detached
 from agister.record.mailbox import ControlMessage

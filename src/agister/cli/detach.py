@@ -8,7 +8,8 @@ from contextlib import suppress
 import msgspec
 
 from agister.common.advice import agister_command
-from agister.common.errors import EXIT_BUG, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_BUG
 from agister.record import events
 from agister.record.journal import Observer
 from agister.record.model import Record

@@ -9,7 +9,8 @@ from agister.cli.output import emit_json, tell
 from agister.cli.progress import progress_line, summary
 from agister.cli.run import redirections, report_unrecorded, result_json, traced, until_signalled
 from agister.common.advice import agister_command_here
-from agister.common.errors import EXIT_CODES, AgisterError, RunError
+from agister.common.errors import AgisterError, RunError
+from agister.common.exit_codes import EXIT_CODES
 from agister.common.home import find_home
 from agister.engine.exec.command import ExecCommand
 from agister.engine.exec.runner import ExecRunner, exec_request

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agister.archive.export import Exported, export_runs
 from agister.cli.output import emit, emit_json, tell
-from agister.common.errors import worst_exit_code
+from agister.common.exit_codes import worst_exit_code
 from agister.common.home import find_home
 from agister.common.text import listing, printable
 from agister.record.store import Store

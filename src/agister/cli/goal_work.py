@@ -9,7 +9,8 @@ from pathlib import Path
 from agister.cli.goals import report
 from agister.cli.output import emit, emit_json, table, tell
 from agister.common.advice import agister_command, agister_command_here
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
 from agister.common.home import find_home
 from agister.common.text import one_line
 from agister.delivery.goals import actions

@@ -6,7 +6,7 @@ import os
 import sys
 
 from agister.cli.parser import build_parser
-from agister.common.errors import EXIT_BUG, EXIT_CODES, EXIT_USAGE, AgisterError, path_trouble
+from agister.common.exit_codes import EXIT_BUG, EXIT_CODES, EXIT_USAGE
 from agister.common.version import VERSION
 
 # How many new objects bring on a collection of garbage.
@@ -33,6 +33,7 @@ def _carry_out(argv: list[str]) -> int:
 
     from agister.cli.output import tell, write_errors
     from agister.common.advice import remember_flags
+    from agister.common.errors import AgisterError, path_trouble
 
     try:
         _require_cwd()
@@ -65,6 +66,8 @@ def _end_start_up() -> None:
 
 def _require_cwd() -> None:
     from pathlib import Path
+
+    from agister.common.errors import AgisterError
 
     try:
         Path.cwd()

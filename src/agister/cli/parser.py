@@ -5,7 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from agister.common.errors import EXIT_USAGE
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.version import VERSION
 
 TYPE_CHECKING = False

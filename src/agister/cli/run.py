@@ -17,7 +17,8 @@ from agister.cli.arguments import marks_of, pairs
 from agister.cli.asking import Asker
 from agister.cli.output import command_line, emit, emit_json, is_terminal, tell
 from agister.cli.progress import progress_line, summary, warning_line
-from agister.common.errors import EXIT_CODES, AgisterError, RunError
+from agister.common.errors import AgisterError, RunError
+from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, read_limited

@@ -8,7 +8,8 @@ import msgspec
 from agister.cli.output import emit, emit_json, tell
 from agister.cli.progress import how_to_answer, progress_line, summary
 from agister.common.advice import verify_advice
-from agister.common.errors import EXIT_CODES, EXIT_STOPPED, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
 from agister.common.home import find_home
 from agister.common.text import printable, suggest
 from agister.record.events import ApprovalRequested

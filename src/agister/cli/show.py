@@ -9,7 +9,8 @@ from agister.cli.check import diagnostic_lines, document_lines, launch_of
 from agister.cli.output import emit, emit_json, table, tell
 from agister.common.advice import agister_command
 from agister.common.durations import show_duration
-from agister.common.errors import EXIT_USAGE, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
 from agister.engine.project import require_document

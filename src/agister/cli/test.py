@@ -8,7 +8,8 @@ from pathlib import Path
 from agister.cli.check import launch_of
 from agister.cli.output import emit, emit_json, tell
 from agister.common.advice import agister_command_here
-from agister.common.errors import EXIT_USAGE, AgisterError, reason
+from agister.common.errors import AgisterError, reason
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, suggest
 from agister.engine.project import Project

@@ -18,6 +18,7 @@ from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.steps.output_readers import Readers
 from agister.record import events
+from agister.record.errors import stored_error
 from agister.record.journal import Journal, Writer, storage_error
 from agister.record.model import Artifact, Definition, Error, InPlace
 from agister.record.request import Request
@@ -123,7 +124,7 @@ class RunContext:
     def error(self, error: RunError | None) -> Error | None:
         if error is None:
             return None
-        return Error(error.kind, self.redactor.redact_all(str(error)), error.step, error.unknown)
+        return stored_error(error, self.redactor.redact_all)
 
 
 def file_stem(step: str) -> str:

@@ -4,7 +4,7 @@ import math
 import time
 from contextlib import suppress
 
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
 from agister.common.sizes import MAX_NOTE, require_within
 from agister.record import events
 from agister.record.log.follow import follow
@@ -14,7 +14,7 @@ from agister.record.store import Store
 
 
 class OrderRefused(AgisterError):
-    exit_code = EXIT_CODES["refused"]
+    category = "conflict"
 
 
 def deliver(store: Store, run_id: str, order: ControlMessage, patience: float = math.inf) -> Record:

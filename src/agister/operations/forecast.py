@@ -9,7 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from agister.common.errors import EXIT_BUG, EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_BUG, EXIT_CODES
 from agister.common.text import one_line
 from agister.engine.replay.dry_run import Forecast, Forecaster
 from agister.record.request import Request

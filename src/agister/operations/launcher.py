@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from agister.common.errors import EXIT_BUG, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_BUG
 from agister.common.text import one_line
 from agister.record.model import Record
 from agister.record.request import Request

@@ -12,7 +12,7 @@ from agister.common.files import write_atomically
 
 
 class ControlMessage(msgspec.Struct, frozen=True):
-    verb: str  # cancel, pause, unpause, hold, release, approve, reject or message
+    verb: str  # a ControlVerb, unless a later version sent it
     step: str | None = None
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct, field
+import msgspec
+from msgspec import UNSET, Struct, UnsetType, field
 
+from agister.common.errors import Fix, Limit
 from agister.common.jsonvalues import parse_json
 from agister.record.council import Council
 from agister.record.request import Request
@@ -110,10 +112,15 @@ class Timing(Struct):
 
 
 class Error(Struct):
-    kind: str = field(name="class")
+    kind: str = msgspec.field(name="class")
     message: str
     step: str | None = None
     unknown: int = 0
+    # Absent from older records, and where there is nothing to say. Read them by `details_of`.
+    cause: str | UnsetType = UNSET  # `message` without the fixes
+    fixes: list[Fix] | UnsetType = UNSET
+    field: str | UnsetType = UNSET
+    limit: Limit | UnsetType = UNSET
 
 
 class Result(Struct, kw_only=True):

@@ -38,7 +38,8 @@ def is_run_id(name: str) -> bool:
 
 
 class NoSuchRun(AgisterError):
-    pass
+    category = "not_found"
+    field = "run_id"
 
 
 def lost_event() -> RunFinished:

@@ -14,7 +14,7 @@ from agister.record.run_folder import Damaged, RunFolder
 
 
 class NotKept(AgisterError):
-    exit_code = 1
+    category = "failed"
 
 
 class Part(Struct):

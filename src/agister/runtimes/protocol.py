@@ -10,6 +10,7 @@ from msgspec import Struct
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
+from agister.common.vocabulary import ErrorClass
 
 Json = dict[str, Any]
 MAX_ANSWER = 16 * MIB
@@ -161,7 +162,7 @@ Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | 
 
 
 class Fault(Struct, frozen=True):
-    kind: str  # provider, auth, capacity, budget, runtime or invalid_output
+    kind: ErrorClass  # provider, auth, capacity, budget, runtime or invalid_output
     message: str
     resets_at: float | None = None
     lasting: bool = False  # at capacity, and a short wait will not help

@@ -20,7 +20,7 @@ Files = dict[str, bytes]  # by path within the folder
 
 
 class InstallFailed(AgisterError):
-    exit_code = 1
+    category = "failed"
 
 
 _MOST_FILES = 100_000

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import EXIT_USAGE, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_USAGE
 from agister.operations.council import council_request
 from agister.record.request import Request
 from agister.web.errors import Refusal

@@ -6,7 +6,8 @@ import re
 from litestar.exceptions import HTTPException, ValidationException
 from msgspec import Struct, field
 
-from agister.common.errors import EXIT_CODES, EXIT_USAGE, AgisterError, RunError
+from agister.common.errors import AgisterError, RunError
+from agister.common.exit_codes import EXIT_CODES, EXIT_USAGE
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
 from agister.delivery.goals.store import NoSuchGoal, UnreadableGoal

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agister.common.errors import EXIT_USAGE, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_USAGE
 from agister.record.model import Error, Record
 from agister.record.redact import scrubber_of
 from agister.record.request import Request

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.processes.blocking import run_child
 from agister.common.text import one_line
 
@@ -36,8 +36,8 @@ NO_GIT = "git is not installed or not on PATH; install git and run again"
 
 
 class GitError(RunError):
-    def __init__(self, message: str) -> None:
-        super().__init__("worktree", message)
+    def __init__(self, cause: str, *fixes: str | Fix, field: str | None = None) -> None:
+        super().__init__("worktree", cause, *fixes, field=field)
 
 
 def git(

@@ -5,6 +5,7 @@ from pathlib import Path
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import file_digest
 from agister.common.text import listing
+from agister.common.vocabulary import ErrorClass
 from agister.engine.admission.links import earlier_run
 from agister.engine.agent.session import Session
 from agister.engine.context import RunContext
@@ -16,7 +17,7 @@ from agister.record.run_folder import Damaged, RunFolder
 CHANGES = "changes.patch"
 
 
-def _refusal(kind: str, said: str, fix: str = "start a fresh run") -> RunError:
+def _refusal(kind: ErrorClass, said: str, fix: str = "start a fresh run") -> RunError:
     return RunError(kind, f"--continue: {said}; {fix}")
 
 

@@ -20,6 +20,7 @@ from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
+from agister.record.errors import raised_again
 from agister.record.journal import storage_error
 from agister.record.run_folder import Damaged
 from agister.worktree.file_state import FileChanges
@@ -186,9 +187,7 @@ class RecordedStep(ABC):
         if call.writes:
             self.run.timeline.edited(call.content.before, call.content.after, changes)
         error = call.result.error
-        return Outcome(
-            output, RunError(error.kind, error.message, step=self.name) if error else None
-        )
+        return Outcome(output, raised_again(error, self.name) if error else None)
 
     def _forecast(self, *, visits: bool) -> Outcome:
         run = self.run

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from agister.common.errors import EXIT_CODES, AgisterError
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
 from agister.common.jsonvalues import as_text
 from agister.common.text import suggest
 from agister.mcp.served import Served

@@ -18,7 +18,7 @@ EVENTS = "events.jsonl"
 
 
 class DamagedRun(AgisterError):
-    exit_code = 1
+    category = "failed"
 
 
 class NewerRun(DamagedRun):

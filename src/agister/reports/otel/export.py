@@ -22,7 +22,7 @@ _BATCH = 512
 
 
 class NotSent(AgisterError):
-    exit_code = 1
+    category = "failed"
 
 
 def _setting(name: str) -> str:

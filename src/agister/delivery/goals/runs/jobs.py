@@ -12,6 +12,7 @@ from agister.delivery.goals.runs.invoker import Around, Invoker, invocation_in
 from agister.delivery.goals.runs.results import has_result, take_result
 from agister.delivery.goals.transitions import act_on_findings, fail, findings_of
 from agister.delivery.goals.worker_state import LockedGoal
+from agister.record.errors import raised_again
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 
@@ -108,4 +109,4 @@ def _fault_of(job: Job, run: RunFolder) -> RunError | None:
     if error is None or has_result(job.invocation, run):
         return job.inspect(run)
     is_setup = "setup" in (job.invocation.on, error.step)
-    return RunError("setup" if is_setup else error.kind, error.message)
+    return RunError("setup", error.message) if is_setup else raised_again(error)
