@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
 from agister.common.sizes import MAX_BRIEF, MAX_NOTE, require_within
@@ -17,8 +18,10 @@ from agister.worktree.git import GitError, Repository, find_repository
 
 
 class WrongStatus(AgisterError):
+    category, field, exit_code = "conflict", "goal_id", EXIT_USAGE
+
     def __init__(self, goal: Goal, fix: str) -> None:
-        super().__init__(f"goal {goal.goal_id} has the status {goal.status}; {fix}")
+        super().__init__(f"goal {goal.goal_id} has the status {goal.status}", fix)
 
 
 def repository_of(directory: Path) -> Repository:
@@ -30,7 +33,7 @@ def repository_of(directory: Path) -> Repository:
 
 def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) -> Goal:
     if is_blank(request):
-        raise AgisterError("the request is empty; say what is to be done")
+        raise AgisterError("the request is empty", "say what is to be done", field="request")
     require_within("the request", request, MAX_BRIEF)
     goals, repository, request = Goals(home), repository_of(directory), encodable(request)
     repository.require_commit("HEAD")
@@ -103,7 +106,8 @@ def retry(home: Path, goal_id: str) -> Goal:
 
 def decline(home: Path, goal_id: str, reason: str) -> Goal:
     if is_blank(reason):
-        raise AgisterError("the reason is empty; say what the next round is to change")
+        fix = "say what the next round is to change"
+        raise AgisterError("the reason is empty", fix, field="reason")
     require_within("the reason", reason, MAX_NOTE)
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
@@ -125,8 +129,8 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
             raise WrongStatus(goal, "only a goal in review can be accepted")
         candidate = goal.rounds[-1].commit or ""
         if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
-            said = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
-            raise AgisterError(f"{said}; look at it again before you accept it")
+            cause = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
+            raise AgisterError(cause, "look at it again before you accept it", field="commit")
         require_judged(goal)
         settings_of(goal, home)  # a mistake in them must leave the goal as it is
         goal.accepting, goal.verify_only, goal.paused = True, verify_only, False

@@ -12,6 +12,7 @@ import msgspec
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, reason
+from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
 from agister.common.locks import is_owned, try_lock
@@ -23,10 +24,12 @@ _FILE = "goal.json"
 
 
 class NoSuchGoal(AgisterError):
-    pass
+    category, field = "not_found", "goal_id"
 
 
 class UnreadableGoal(AgisterError):
+    category, field, exit_code = "conflict", "goal_id", EXIT_USAGE
+
     def __init__(self, goal: "Unreadable") -> None:
         super().__init__(goal.problem)
         self.goal = goal
@@ -60,11 +63,11 @@ class Goals:
         else:
             matches = [goal_id for goal_id in self.ids() if name and name in goal_id]
         if len(matches) > 1:
-            said = f"{name!r} fits several goals ({listing(matches, 3)})"
-            raise NoSuchGoal(f"{said}; give more of the id")
+            cause = f"{name!r} fits several goals ({listing(matches, 3)})"
+            raise NoSuchGoal(cause, "give more of the id")
         if not matches:
             listing_all = agister_command("goals", "list", "--all")
-            raise NoSuchGoal(f"there is no goal {name!r}; `{listing_all}` shows them")
+            raise NoSuchGoal(f"there is no goal {name!r}", f"`{listing_all}` shows them")
         return matches[0]
 
     def read(self, goal_id: str) -> Goal:
