@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from agister.record.journal import record_json
-from agister.record.log.codec import Replay
+from agister.record.log.reader import LogReader
 from support.box import AGISTER, write
 from support.faults.signal_at_file_operation import tripwire
 from support.runs import copy_run, cut_short, live_run, release
@@ -40,7 +40,7 @@ def first_moment(sample, scratch):
     """The files of a run that has only just started."""
     first = (sample / "events.jsonl").read_bytes().splitlines(keepends=True)[0]
     write(scratch, {"events.jsonl": first})
-    return {"events.jsonl": first, "record.json": record_json(Replay(scratch).to_end().record)}
+    return {"events.jsonl": first, "record.json": record_json(LogReader(scratch).record())}
 
 
 def test_runs_are_copied_byte_for_byte_and_an_identical_copy_is_kept(box, sample, to):

@@ -7,7 +7,8 @@ import pytest
 
 from agister.archive.verify import verify_run
 from agister.record.journal import record_json
-from agister.record.log.codec import Replay, line_hash
+from agister.record.log.codec import line_hash
+from agister.record.log.reader import LogReader
 from support.box import write
 from support.control import kill
 from support.runs import finished_run, live_run, release
@@ -151,7 +152,7 @@ def test_a_file_outside_the_folder_does_not_count(run):
     log = (run / "events.jsonl").read_bytes().replace(b'"patches/', b'"../patches/')
     write(run, {"events.jsonl": log})
     rewrite_start(run)
-    write(run, {"record.json": record_json(Replay(run).to_end().record)})
+    write(run, {"record.json": record_json(LogReader(run).record())})
     assert faults(run) == ["../patches/n.patch is missing"]
 
 

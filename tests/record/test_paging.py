@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from agister.common.errors import AgisterError
-from agister.record.log.paging import event_page
+from agister.record.log.pages import event_page
 
 TOKEN = "ghp_" + "a1" * 18
 

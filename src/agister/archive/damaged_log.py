@@ -9,8 +9,7 @@ from agister.archive.manifest import Named, named_files
 from agister.record.events import Event, RunFinished, RunStarted
 from agister.record.fold.run import Fold
 from agister.record.log.codec import EVENTS, decode, line_hash
-
-UNREADABLE = (msgspec.MsgspecError, ValueError, LookupError, TypeError, RecursionError)
+from agister.record.log.reader import UNREADABLE, LogReader
 
 
 class Fault(msgspec.Struct, frozen=True):
@@ -37,13 +36,11 @@ class Chain:
         self._mark = mark
         self._seq = 0
 
-    def read(self, path: Path) -> None:
-        with path.open("rb") as file:
-            for line in file:
-                if not line.endswith(b"\n"):
-                    self.torn = True
-                    break
-                self._take(line[:-1])
+    def read(self, folder: Path) -> None:
+        reader = LogReader(folder)
+        for line in reader.lines():
+            self._take(line)
+        self.torn = reader.torn
         if self.torn and self.finished:
             self.faults.append(Fault(EVENTS, "has bytes after the end of the run"))
 

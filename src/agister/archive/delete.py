@@ -6,7 +6,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -16,12 +16,12 @@ from agister.archive.manifest import files_in
 from agister.archive.only_copies import OnlyCopies
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
-from agister.common.locks import is_owned, try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.record.index.entries import Entry, Filter, describe
 from agister.record.index.query import find_runs, forget_deleted
-from agister.record.log.codec import EVENTS, DamagedRun
+from agister.record.log.codec import DamagedRun
+from agister.record.log.lock import LogLock
 from agister.record.model import LIVE, Record, all_inputs
 from agister.record.store import NoSuchRun, Store, is_run_id
 
@@ -217,27 +217,23 @@ def _tidy(store: Store) -> None:
 def _held(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
     if user := _user_of(run_id, live):
         raise DeleteRefused(f"run {run_id} is in use by run {user}; wait for that one to end")
-    path = store.folder(run_id) / EVENTS
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError as error:
-        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-            said = f"run {run_id} may be live, for its log cannot be opened ({reason(error)})"
-            raise DeleteRefused(f"{said}; check its permissions") from None
-        descriptor = None
-    try:
-        if descriptor is not None:
-            _lock(descriptor, store, run_id)
+    with ExitStack() as held:
+        try:
+            lock = LogLock(store.folder(run_id))
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                cause = f"run {run_id} may be live, for its log cannot be opened ({reason(error)})"
+                raise DeleteRefused(cause, "check its permissions") from None
+        else:
+            held.callback(lock.close)
+            _wait_for_lock(lock, store, run_id)
         yield
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)
 
 
-def _lock(descriptor: int, store: Store, run_id: str) -> None:
+def _wait_for_lock(lock: LogLock, store: Store, run_id: str) -> None:
     started = last_owned = time.monotonic()
-    while not try_lock(descriptor, exclusive=True):
-        if is_owned(store.folder(run_id) / EVENTS):
+    while not lock.try_take(exclusive=True):
+        if store.is_live(run_id):
             last_owned = time.monotonic()
             if not store.has_ended(run_id) or last_owned > started + _EXIT_SECONDS:
                 raise DeleteRefused(f"run {run_id} is still running; cancel it, or wait for it")

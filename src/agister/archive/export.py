@@ -14,9 +14,8 @@ from agister.archive.manifest import files_in
 from agister.archive.redacted_copy import files_with_secrets, write_redacted
 from agister.archive.verify import Verdict, verify_run
 from agister.common.errors import AgisterError, reason
-from agister.common.locks import try_lock
 from agister.common.text import count, listing
-from agister.record.log.codec import EVENTS
+from agister.record.log.lock import LogLock
 from agister.record.model import LIVE, Redacted
 from agister.record.run_folder import folder_named
 from agister.record.store import Store, is_run_id, read_folder
@@ -89,11 +88,11 @@ def _allow_open_files(number: int) -> None:
 def _held(folder: Path) -> ExitStack:
     with ExitStack() as hold:
         try:
-            descriptor = os.open(folder / EVENTS, os.O_RDONLY | os.O_NONBLOCK)
+            lock = LogLock(folder)
         except OSError as error:
             raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
-        hold.callback(os.close, descriptor)
-        if not try_lock(descriptor, exclusive=False):
+        hold.callback(lock.close)
+        if not lock.try_take(exclusive=False):
             live = read_folder(folder).status in LIVE
             state = "is still running" if live else "is being recovered by another process"
             raise ExportRefused(f"run {folder.name} {state}; export it when that is done")

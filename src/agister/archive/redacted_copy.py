@@ -16,20 +16,16 @@ from agister.common.files import decode_text, digest, write_atomically
 from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK, assigned_secrets
 from agister.common.scrubbing import Scrubber, given_secrets, is_named_secret, without_split_secrets
-from agister.record.events import Event, RunStarted
+from agister.record.events import Event
 from agister.record.journal import RECORD, record_json
-from agister.record.log.codec import EVENTS, Replay, decode, encode, line_hash
+from agister.record.log.codec import EVENTS, decode, encode, line_hash
+from agister.record.log.reader import LogReader
 from agister.record.model import Artifact, Input, Redacted
 
 _BINARY_PATCH = re.compile(r"(?m)^GIT binary patch\n(?:(?!diff --git ).*\n?)*+")
 _NO_BINARY = f"{MARK} binary data, which cannot be inspected\n"
 # Agister's own words and clocks. A secret that happens to read the same must not break them.
 _OWN = ("time", "started", "ended", "schema", "status", "kind", "run_id", "agister_version")
-
-
-def _lines(folder: Path) -> list[bytes]:
-    """Without a torn last one."""
-    return (folder / EVENTS).read_bytes().split(b"\n")[:-1]
 
 
 def _text_of(data: bytes) -> str | None:
@@ -49,8 +45,7 @@ def _texts(folder: Path) -> Iterator[tuple[str, str]]:
 def _scrubber(folder: Path) -> Scrubber:
     """A secret that is named in one file is taken out of all."""
     known = {secret for _, text in _texts(folder) for secret in assigned_secrets(text)}
-    first = next(Replay(folder).advance())
-    assert isinstance(first, RunStarted)
+    first = LogReader(folder).first_event()
     given = (*given_secrets(first.request.params), *given_secrets(first.request.metadata))
     return Scrubber(os.environ, {*known, *given})
 
@@ -79,7 +74,7 @@ class _Redaction:
         self._dropped: set[str] = set()
 
     def write(self) -> None:
-        lines = _lines(self._source)
+        lines = list(LogReader(self._source).lines())
         events = [decode(line) for line in lines]
         named = {item.path for item in named_files(events)} - {EVENTS, RECORD}
         for name in sorted(named):
@@ -93,7 +88,7 @@ class _Redaction:
             self._dropped.add(EVENTS)
         cleaned[0].redacted = self._mark(cleaned[0].redacted or Redacted(line_hash(lines[-1])))
         self._put(EVENTS, b"".join(_chained(cleaned, lines)))
-        self._put(RECORD, record_json(Replay(self._target).to_end().record))
+        self._put(RECORD, record_json(LogReader(self._target).record()))
 
     def _mark(self, earlier: Redacted) -> Redacted:
         changed, dropped = {*earlier.changed, *self._changed}, {*earlier.dropped, *self._dropped}

@@ -10,18 +10,18 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agister.archive.damaged_log import UNREADABLE, Chain, Fault
+from agister.archive.damaged_log import Chain, Fault
 from agister.archive.manifest import Named, files_in, named_files
 from agister.common.errors import reason
 from agister.common.files import file_digest
 from agister.common.jsonvalues import encodable
-from agister.common.locks import is_owned
 from agister.common.text import count, listing
 from agister.common.version import VERSION
 from agister.record.journal import RECORD
-from agister.record.log.codec import EVENTS
+from agister.record.log.codec import EVENTS, DamagedRun
+from agister.record.log.reader import UNREADABLE, LogReader, UnreadableLog
 from agister.record.model import LIVE, SCHEMA, Record, Redacted
-from agister.record.store import is_run_id
+from agister.record.store import Store, is_run_id
 
 
 class Verdict(Struct, kw_only=True):
@@ -46,6 +46,10 @@ def verify_run(folder: Path) -> Verdict:
         _Inspection(folder, verdict).run()
     except OSError as error:
         verdict.faults.append(Fault(".", f"cannot be read ({encodable(reason(error))})"))
+    except UnreadableLog as error:
+        verdict.faults.append(Fault(".", f"cannot be read ({encodable(error.reason)})"))
+    except DamagedRun:  # it was deleted meanwhile
+        verdict.faults.append(Fault(EVENTS, "is missing"))
     if verdict.faults:
         verdict.integrity, verdict.complete = "damaged", False
     return verdict
@@ -60,7 +64,7 @@ class _Inspection:
     def run(self) -> None:
         has_log = self._present.get(EVENTS, False)
         # In this order, since a live run writes a file, then its event, then the record.
-        alive = has_log and is_owned(self._folder / EVENTS)
+        alive = has_log and Store.around(self._folder).is_live(self._folder.name)
         data = (self._folder / RECORD).read_bytes() if self._present.get(RECORD) else None
         if has_log and (schema := self._later_format(data)):
             self._verdict.status = "newer"
@@ -69,7 +73,7 @@ class _Inspection:
         record = None if data is None else self._decoded(data)
         chain = Chain(record.events.count if record else 0)
         if has_log:
-            chain.read(self._folder / EVENTS)
+            chain.read(self._folder)
             self._faults += chain.faults
         if has_log and record and data:
             self._check_end(chain, record, data)
@@ -84,8 +88,7 @@ class _Inspection:
 
     def _later_format(self, record: bytes | None) -> str | None:
         """If the record is of this format and the log is not, one of them was changed."""
-        with (self._folder / EVENTS).open("rb") as file:
-            schema = _schema_in(file.readline())
+        schema = _schema_in(next(LogReader(self._folder).lines_at([0])))
         return schema if SCHEMA not in (schema, _schema_in(record or b"")) else None
 
     def _decoded(self, data: bytes) -> Record | None:

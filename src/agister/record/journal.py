@@ -8,8 +8,9 @@ from typing import IO
 
 import msgspec
 
-from agister.common.errors import RunError, reason
+from agister.common.errors import Fix, RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
+from agister.common.threads import in_thread
 from agister.record.events import (
     TRACE_ONLY,
     ApprovalRequested,
@@ -22,7 +23,7 @@ from agister.record.events import (
 )
 from agister.record.fold.run import Fold
 from agister.record.log import codec
-from agister.record.model import Artifact, Record
+from agister.record.model import LIVE, Artifact, Record
 
 RECORD = "record.json"
 Observer = Callable[[Event, Record], None]
@@ -33,8 +34,12 @@ _SNAPSHOT_SHARE = 50  # rewriting the record takes at most about 1/50 of a long 
 
 
 def storage_error(error: OSError) -> RunError:
-    fix = "free some space, or choose a writable home with --home"
-    return RunError("storage", f"cannot write the run's record ({reason(error)}); {fix}")
+    return RunError(
+        "storage",
+        f"cannot write the run's record ({reason(error)})",
+        "free some space",
+        Fix("choose a writable home with {option}", "home"),
+    )
 
 
 def record_json(value: object) -> bytes:
@@ -51,6 +56,7 @@ class Journal:
         self._fold = fold
         self._observer = observer
         self._next_snapshot = 0.0
+        self._last_end = self._synced = 0  # the seq of the last end of a step or run; on disk
 
     @classmethod
     def begin(
@@ -94,12 +100,29 @@ class Journal:
         if isinstance(event, TRACE_ONLY):
             return
         if isinstance(event, StepEnded | RunFinished):
-            os.fsync(self._descriptor)
-            if not os.fstat(self._descriptor).st_nlink:
-                raise OSError("its folder was removed during the run")
+            self._fsync()
         due = isinstance(event, StepEnded | TurnEnded) and time.monotonic() >= self._next_snapshot
         if due or isinstance(event, RunStarted | RunFinished | ApprovalRequested | Ordered):
             self.snapshot()
+
+    async def sync(self) -> None:
+        """Wait until every end of a step or of the run is on disk. Like `emit`, it never raises."""
+        last_end = self._last_end
+        if self.failure or self._synced >= last_end:
+            return
+        try:
+            await in_thread(self._fsync)
+            self._synced = max(self._synced, last_end)
+            # Only now, so that the record never claims an end that a power cut could undo.
+            if self.record.status not in LIVE or time.monotonic() >= self._next_snapshot:
+                self.snapshot()
+        except OSError as error:
+            self.failure = storage_error(error)
+
+    def _fsync(self) -> None:
+        os.fsync(self._descriptor)
+        if not os.fstat(self._descriptor).st_nlink:
+            raise OSError("its folder was removed during the run")
 
     def snapshot(self) -> None:
         started = time.monotonic()

@@ -364,6 +364,11 @@ class Record(Struct, kw_only=True):
     events: EventsHead = field(default_factory=EventsHead)
 
 
+def is_within(name: object, step: str | None) -> bool:
+    """Whether `name` is that step, or one inside it. Everything is within no step."""
+    return step is None or (isinstance(name, str) and f"{name}/".startswith(f"{step}/"))
+
+
 def spend_of(result: Result) -> Spend:
     return Spend(result.cost, result.timing.seconds or 0.0)
 

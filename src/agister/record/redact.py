@@ -1,32 +1,94 @@
-"""What leaves a run by a card, a diff, a trace, a tool or a page is redacted again."""
+"""Redact again whatever leaves a run by a card, a diff, a trace, a tool or a page."""
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct, structs
 
-from agister.common.scrubbing import Scrubber, given_secrets
-from agister.record.log.codec import EVENTS
+from agister.common.jsonvalues import encodable, map_strings
+from agister.common.scrubbing import Scrubber, given_secrets, without_named
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import LogReader
+from agister.record.model import Call, Record
 from agister.record.request import Request
 
-_LONGEST_START = 64 * 1024 * 1024
+_MAX_FIRST_LINE = 64 * 1024 * 1024
+_Shown = TypeVar("_Shown", bound=Struct)
 
 
-class _Start(msgspec.Struct):
+class _FirstEvent(Struct):
     request: Request
 
 
 def scrubber_of(*requests: Request) -> Scrubber:
-    """It also knows the params and metadata that these requests give under a secret's name."""
-    given = (named for request in requests for named in (request.params, request.metadata))
-    return Scrubber(os.environ, {secret for named in given for secret in given_secrets(named)})
+    """Return a scrubber that also knows the secrets in these requests' params and metadata."""
+    fields = (named for request in requests for named in (request.params, request.metadata))
+    return Scrubber(os.environ, {secret for named in fields for secret in given_secrets(named)})
 
 
 def scrubber_in(folder: Path) -> Scrubber:
-    with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
-        if (folder / EVENTS).is_file():
-            with (folder / EVENTS).open("rb") as file:
-                start = msgspec.json.decode(file.readline(_LONGEST_START), type=_Start)
-            return scrubber_of(start.request)
+    """Return the scrubber for the run in that folder, even if it is damaged or newer."""
+    parse = msgspec.json.Decoder(_FirstEvent).decode
+    with suppress(DamagedRun, StopIteration):
+        return scrubber_of(next(LogReader(folder).read(parse, _MAX_FIRST_LINE)).request)
     return scrubber_of()
+
+
+def redacted_json(value: object, *requests: Request) -> Any:
+    """Return any value as plain JSON without its secrets. Its paths need not be UTF-8."""
+    plain = msgspec.to_builtins(value, enc_hook=str)
+    return scrubber_of(*requests).value(map_strings(plain, encodable))
+
+
+def redacted(value: _Shown, *requests: Request) -> _Shown:
+    """Return the struct without its secrets."""
+    return _Cleaner(*requests).struct(value)
+
+
+def redacted_record(record: Record) -> Record:
+    """Like `redacted`, but quick for a run of thousands of calls."""
+    cleaner = _Cleaner(record.request)
+    rest = cleaner.struct(structs.replace(record, calls=[], steps=[]))
+    calls = [call if cleaner.has_no_secret(call) else cleaner.struct(call) for call in record.calls]
+    return structs.replace(rest, calls=calls, steps=record.steps)
+
+
+class _Cleaner:
+    """Redacts structs. Calls repeat each other's texts, so each text is searched only once."""
+
+    def __init__(self, *requests: Request) -> None:
+        self._text = cache(scrubber_of(*requests).text)
+        self._is_clean = cache(self._holds_no_secret)
+
+    def struct(self, value: _Shown) -> _Shown:
+        plain = msgspec.to_builtins(value)
+        cleaned = self._value(plain)
+        return value if cleaned == plain else msgspec.convert(cleaned, type(value))
+
+    def has_no_secret(self, call: Call) -> bool:
+        return all(self._is_clean(msgspec.json.encode(part)) for part in _free_texts(call) if part)
+
+    def _value(self, plain: Any) -> Any:
+        return map_strings(without_named(plain), self._text)
+
+    def _holds_no_secret(self, encoded: bytes) -> bool:
+        plain = msgspec.json.decode(encoded)
+        return bool(self._value(plain) == plain)
+
+
+def _free_texts(call: Call) -> tuple[Any, ...]:
+    """Return what a caller, a setting or a program wrote. The rest is digests, times and names."""
+    result, attempts = call.result, filter(None, (call.baseline, *call.attempts))
+    return (
+        (call.command, call.environment, call.model, call.runtime_version, call.plan),
+        (call.trail, result.error, result.warnings, result.files_changed, call.recoveries),
+        result.output,
+        call.provider_session_id,
+        [(i.value, i.path, i.identity != i.digest and i.identity) for i in call.inputs],
+        [(turn.argv, turn.error, turn.model) for turn in call.turns],
+        [(a.run and a.run.command, a.failure, a.stopped) for a in attempts],
+    )

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import digest
 from agister.record.journal import RECORD
-from agister.record.log.codec import EVENTS, DamagedRun, Replay
+from agister.record.log.codec import EVENTS, DamagedRun
+from agister.record.log.reader import LogReader, has_log
 from agister.record.model import Artifact, Call, Input, Record, Transition, whole_output
 from agister.record.store import Store, read_folder
 
 
 def folder_named(store: Store, name: str, besides: str | None = None) -> Path:
     """By an id, `last`, a part of an id, or a path. The run is not read, so it may be damaged."""
-    if "/" not in name and not os.path.isfile(Path(name, EVENTS)):  # noqa: PTH113
+    if "/" not in name and not has_log(Path(name)):
         return store.folder(store.find(name, besides=besides))
     folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (that raises for ~nobody)
     if not any((folder / part).is_file() for part in (EVENTS, RECORD)):
@@ -65,14 +66,14 @@ class RunFolder(NamedTuple):
 
     def logged_calls(self) -> dict[str, Call]:
         """As the events have them, as far as each line's hash is the one in the next."""
-        replay, head = Replay(self.folder), None
+        reader, head = LogReader(self.folder), None
         calls: list[Call] = []
         sound = seen = 0
-        with suppress(DamagedRun, OSError):
-            for event in replay.advance():
+        with suppress(DamagedRun):
+            for event in reader.replay():
                 if event.prev != head:
                     break
-                head, calls = replay.fold.record.events.head, replay.fold.record.calls
+                head, calls = reader.fold.record.events.head, reader.fold.record.calls
                 sound, seen = seen, len(calls)
             else:
                 sound = seen

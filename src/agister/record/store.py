@@ -5,11 +5,13 @@ scratch files, so admission never has to look through all the runs.
 """
 
 import fcntl
+import math
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -17,18 +19,20 @@ from pathlib import Path
 import msgspec
 
 from agister.common.advice import agister_command, agister_command_here
-from agister.common.errors import AgisterError, reason
+from agister.common.errors import AgisterError
 from agister.common.home import state_folder
-from agister.common.locks import is_owned
+from agister.common.locks import is_owned, try_lock
 from agister.common.text import listing
-from agister.record.events import RunFinished, RunStarted
+from agister.record.events import Event, RunFinished, RunStarted
 from agister.record.journal import RECORD, Journal, Observer
 from agister.record.log import codec
+from agister.record.log.reader import UNREADABLE, LogReader, has_log
 from agister.record.model import LIVE, SCHEMA, Error, Record
 from agister.record.request import Request
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
 NEWS = "index/news"
+_POLL_SECONDS = 0.1
 _RESERVE = "reserve"
 _RESERVED_BYTES = 256 * 1024
 
@@ -53,9 +57,16 @@ class Store:
         self.home = home
         self.runs = exports or home / "runs"
         self._only: str | None = None
-        if exports and (exports / codec.EVENTS).is_file():  # one run, and not those beside it
+        if exports and has_log(exports):  # one run, and not those beside it
             self.runs, self._only = exports.parent, exports.name
         self.is_exported = exports is not None
+
+    @classmethod
+    def around(cls, folder: Path) -> "Store":
+        """Return a store for reading the run in any folder, under the folder's name."""
+        store = cls(folder.parent, folder.parent)
+        store.runs, store._only = folder.parent, folder.name
+        return store
 
     def folder(self, run_id: str) -> Path:
         return self.runs / run_id
@@ -87,6 +98,28 @@ class Store:
         with suppress(OSError):  # random, as a file system may compress zeros away
             (self.scratch(run_id) / _RESERVE).write_bytes(os.urandom(_RESERVED_BYTES))
         return journal
+
+    def take_over(self, run_id: str) -> Journal | None:
+        """Lock the log of a run that has no runner, so that the caller can record its end.
+
+        Returns None while another process has the lock. Raises OSError or DamagedRun.
+        """
+        folder = self.folder(run_id)
+        with ExitStack() as on_failure:
+            descriptor = os.open(folder / codec.EVENTS, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK)
+            on_failure.callback(os.close, descriptor)
+            if not try_lock(descriptor, exclusive=True):
+                return None
+            reader = LogReader(folder)
+            if reader.record().status in LIVE:
+                os.ftruncate(descriptor, reader.offset)  # drops a torn last line
+            on_failure.pop_all()
+        return Journal(folder, descriptor, reader.fold)
+
+    def is_live(self, run_id: str) -> bool:
+        """Whether a process owns the run: its runner, or one that is finishing or deleting it."""
+        folder = self.folder(run_id)
+        return has_log(folder) and is_owned(folder / codec.EVENTS)
 
     @contextmanager
     def changing(self, run_id: str) -> Iterator[None]:
@@ -132,9 +165,8 @@ class Store:
 
     def _started(self, run_id: str) -> str:
         try:
-            with (self.folder(run_id) / codec.EVENTS).open("rb") as file:
-                return codec.decode(file.readline()).time
-        except (OSError, ValueError, msgspec.DecodeError):
+            return LogReader(self.folder(run_id)).first_event().time
+        except codec.DamagedRun:
             return ""
 
     def find(self, name: str, *, besides: str | None = None) -> str:
@@ -161,7 +193,36 @@ class Store:
         return matches[0]
 
     def read(self, run_id: str) -> Record:
-        return read_folder(self.folder(run_id))
+        """Return the run as it stands. If its runner died it is lost, though nothing is written."""
+        folder = self.folder(run_id)
+        with suppress(OSError, *UNREADABLE):  # the log is the truth
+            record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
+            if record.status not in LIVE and record.schema == SCHEMA:
+                return record
+        is_live = self.is_live(run_id)  # asked first, as the run may end while its log is read
+        reader = LogReader(folder)
+        record = reader.record()
+        if record.status in LIVE and not is_live:
+            ending = lost_event()
+            ending.seq = record.events.count
+            reader.fold.apply(ending, record.events.head or "")
+        return record
+
+    def follow(self, run_id: str, until: float = math.inf) -> Iterator[tuple[Event, Record]]:
+        """Yield events as they come, until the run or its runner ends, or that monotonic time."""
+        reader = LogReader(self.folder(run_id))
+        while True:
+            is_live = self.is_live(run_id)
+            try:
+                for event in reader.replay():
+                    yield event, reader.fold.record
+            except codec.DamagedRun:
+                if has_log(reader.folder):
+                    raise
+                return  # it has ended, and was deleted
+            if not is_live or reader.fold.record.status not in LIVE or time.monotonic() > until:
+                return
+            time.sleep(_POLL_SECONDS)
 
     def has_ended(self, run_id: str) -> bool:
         """Whether the run's end is recorded. Its runner keeps its locks for a moment longer."""
@@ -179,21 +240,5 @@ def _ids_in(folder: Path) -> list[str]:
 
 
 def read_folder(folder: Path) -> Record:
-    """The run as it stands. One whose runner died reads as lost, though nothing is written."""
-    try:
-        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=Record)
-        if record.status not in LIVE and record.schema == SCHEMA:
-            return record
-    except (OSError, ValueError, msgspec.DecodeError):
-        pass  # the log is the truth
-    try:
-        alive = is_owned(folder / codec.EVENTS)  # asked first: it may finish while the log is read
-        replay = codec.Replay(folder)
-        replay.to_end()
-    except OSError as error:
-        raise codec.DamagedRun(f"cannot read the run in {folder} ({reason(error)})") from None
-    if replay.fold.record.status in LIVE and not alive:
-        head, ending = replay.fold.record.events, lost_event()
-        ending.seq = head.count
-        replay.fold.apply(ending, head.head or "")
-    return replay.fold.record
+    """Return the run in any folder, such as an exported one."""
+    return Store.around(folder).read(folder.name)

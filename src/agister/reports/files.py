@@ -7,9 +7,9 @@ from msgspec import Struct
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.text import count, listing, suggest
-from agister.record.log.codec import DamagedRun, Replay
-from agister.record.log.paging import is_within, open_log
-from agister.record.model import LIVE, Artifact, Call, Record, Turn
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import LogReader
+from agister.record.model import LIVE, Artifact, Call, Record, Turn, is_within
 from agister.record.run_folder import Damaged, RunFolder
 
 
@@ -49,13 +49,11 @@ def read(run: RunFolder, artifact: Artifact) -> bytes:
 
 def record_at(folder: Path, seq: int) -> Record:
     """The record as it stood once that event was written."""
-    open_log(folder).close()
-    replay = Replay(folder)
-    for event in replay.advance():
-        if event.seq == seq:
-            return replay.fold.record
-    last = replay.fold.record.events.count
-    raise AgisterError(f"the run has no event {seq}; give a number from 1 to {last}")
+    record = LogReader(folder).record(at=seq)
+    if record.events.count != seq:
+        fix = f"give a number from 1 to {record.events.count}"
+        raise AgisterError(f"the run has no event {seq}", fix, field="at")
+    return record
 
 
 def logs_in(call: Call) -> list[Part]:

@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 
 from agister.record.index.entries import Entry, Filter, describe, entry_of
 from agister.record.index.query import find_runs
-from agister.record.log.codec import EVENTS
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import UNREADABLE, LogReader
 from agister.record.model import Cost, Link
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store, is_run_id
@@ -144,11 +145,11 @@ def _unindexed(store: Store) -> Iterator[Entry]:
 
 def _with_links(entry: Entry, folder: Path) -> Entry:
     """A damaged log may still have the early line that holds its links."""
-    if entry.problem is None or not (folder / EVENTS).is_file():
+    if entry.problem is None:
         return entry
-    with suppress(OSError), (folder / EVENTS).open("rb") as log:
-        for line in islice(log, _BEFORE_ADMISSION):
-            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+    with suppress(DamagedRun):
+        for line in islice(LogReader(folder).lines(), _BEFORE_ADMISSION):
+            with suppress(*UNREADABLE):
                 if links := msgspec.json.decode(line, type=_Linking).links:
                     return structs.replace(entry, links={k: v.run for k, v in links.items()})
     return entry

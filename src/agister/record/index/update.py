@@ -13,7 +13,6 @@ from contextlib import contextmanager
 import msgspec
 
 from agister.common.files import stamp_of
-from agister.common.locks import is_owned
 from agister.record.index.entries import describe, facets_of, started_at
 from agister.record.journal import RECORD
 from agister.record.log.codec import EVENTS
@@ -98,7 +97,7 @@ class Indexer:
         row = self._sql("SELECT stamp, live FROM runs WHERE id = ?", [run_id]).fetchone()
         if row is None:
             return os.path.lexists(self._store.folder(run_id))
-        died = row[1] and not is_owned(self._store.folder(run_id) / EVENTS)
+        died = row[1] and not self._store.is_live(run_id)
         return bool(died or row[0] != self._stamp(run_id))
 
     def _stamp(self, run_id: str) -> str:

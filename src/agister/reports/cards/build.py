@@ -9,7 +9,8 @@ from agister.common.errors import AgisterError
 from agister.record.index.entries import Entry, Filter, entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
-from agister.record.log.paging import Reader, open_log
+from agister.record.log.pages import json_events
+from agister.record.log.reader import LogReader
 from agister.record.model import LIVE, Call, Error, Record, Timing
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
@@ -213,8 +214,8 @@ def _failure(run: RunFolder, call: Call, error: Error, trim: Trimmer, to: Comman
 def _latest_events(run: RunFolder) -> list[dict[str, Any]]:
     latest: deque[dict[str, Any]] = deque(maxlen=_LATEST)
     total = run.record.events.count
-    with suppress(DamagedRun), open_log(run.folder) as file:
-        lines = Reader(run.folder, file, _LONGEST_LINE).lines(after=total - _LATEST)
+    with suppress(DamagedRun):
+        lines = json_events(LogReader(run.folder), total - _LATEST, longest=_LONGEST_LINE)
         latest.extend(line.event for line in lines if line.event["seq"] <= total)
     return list(latest)
 

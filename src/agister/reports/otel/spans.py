@@ -13,8 +13,8 @@ from msgspec import Struct
 from agister.common.text import shorten
 from agister.record import events as e
 from agister.record.index.entries import microseconds
-from agister.record.log.codec import DamagedRun, Replay
-from agister.record.log.paging import open_log
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import LogReader
 from agister.record.model import Binding, Cost, Error, Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
@@ -51,15 +51,15 @@ def trace_of(run: RunFolder, traceparent: str = "") -> Trace:
     """With a valid W3C `traceparent`, the run stands under that span, in its trace."""
     above = _TRACEPARENT.fullmatch(traceparent.strip())
     tree = _Tree(run.record, above[2] if above else None)
-    open_log(run.folder).close()  # refuses a link or a pipe in the log's place
-    replay = Replay(run.folder)
+    reader = LogReader(run.folder)
     try:
-        for event in replay.advance():
+        for event in reader.replay():
             tree.apply(event)
     except (ValueError, OverflowError) as error:
-        raise DamagedRun(f"{replay.path} holds a time that cannot be read: {error}") from None
+        cause = f"the log in {run.folder} holds a time that cannot be read: {error}"
+        raise DamagedRun(cause) from None
     if not tree.spans:
-        raise DamagedRun(f"{replay.path} holds no event")
+        raise DamagedRun(f"the log in {run.folder} holds no event")
     tree.finish()
     return Trace(above[1] if above else _id(run.record.run_id, 32), tree.spans)
 
