@@ -17,9 +17,9 @@ TESTS = Path(__file__).parents[1]
 NO_ADVICE = (
     "common/advice.py *",  # these two spell the commands of other sites
     "reports/cards/commands.py *",
-    "cli/completion.py -: *",  # comments in the scripts
-    "cli/demo*",  # narration
-    "cli/flags/*",  # help
+    "cli/commands/completion.py -: *",  # comments in the scripts
+    "cli/commands/demo/*",  # narration
+    "cli/commands/* add_arguments: *",  # help
     "cli/parser.py -: *",
 )
 

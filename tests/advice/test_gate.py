@@ -25,7 +25,7 @@ def test_a_stash_leaves_the_issue_and_the_settings(box, user):
 
 
 @follows(
-    "cli/gate.py _options: agister gate",
+    "cli/commands/gate.py _options: agister gate",
     "delivery/gate/loop.py _require_whole: ?",
     "delivery/gate/loop.py _require_same_settings: ?",
 )

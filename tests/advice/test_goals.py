@@ -35,10 +35,10 @@ def is_done(box, goal_id):
 
 
 @follows(
-    "cli/goal_work.py _conclude: agister goals add",
-    "cli/goals.py _request: agister goals add",
-    "cli/goal_views.py list_goals: agister goals add",
-    "cli/goals.py add: agister goals work",
+    "cli/commands/goals/work.py _conclude: agister goals add",
+    "cli/commands/goals/add.py _request: agister goals add",
+    "cli/commands/goals/list.py run: agister goals add",
+    "cli/commands/goals/add.py run: agister goals work",
 )
 @pytest.mark.parametrize(("verb", "code"), [("work", 0), ("add", 64), ("list", 0)])
 def test_a_first_goal_is_added_and_taken_up(box, user, verb, code):
@@ -51,9 +51,9 @@ def test_a_first_goal_is_added_and_taken_up(box, user, verb, code):
 
 @follows(
     "delivery/goals/store.py find: agister goals list",
-    "cli/goal_views.py list_goals: agister goals show",
-    "cli/goal_views.py _next: agister goals work",
-    "cli/goal_views.py _next: agister",
+    "cli/commands/goals/list.py run: agister goals show",
+    "cli/commands/goals/show.py _next: agister goals work",
+    "cli/commands/goals/show.py _next: agister",
 )
 def test_the_views_lead_from_a_wrong_id_to_a_merge(box, user):
     set_up_goals(box)
@@ -98,7 +98,7 @@ def test_retry_gives_more_rounds(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("cli/goal_work.py _conclude: agister goals work")
+@follows("cli/commands/goals/work.py _conclude: agister goals work")
 def test_work_goes_on_after_an_interruption(box, user):
     set_up_goals(box, setup=HELD)
     goal_id = add(user)
@@ -111,7 +111,7 @@ def test_work_goes_on_after_an_interruption(box, user):
     assert stored(box, goal_id)["status"] == "review"
 
 
-@follows("cli/goal_work.py accept: agister goals work")
+@follows("cli/commands/goals/accept.py run: agister goals work")
 def test_work_finishes_an_accept_that_was_interrupted(box, user):
     check = f"test ! -e later.txt || {{ {HELD}; }}"
     goal_id, _ = in_review(box, user, check=check)

@@ -79,7 +79,7 @@ def test_the_template_of_a_form_makes_a_brief_that_fits(box, user):
     user.types("run", "w", "--text", f"brief={filled}")
 
 
-@follows("cli/run.py _conclude: agister runs resume")
+@follows("cli/foreground.py _conclude: agister runs resume")
 @pytest.mark.parametrize(
     ("limit", "code", "fill"),
     [
@@ -100,7 +100,10 @@ def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code, fill)
     assert "completed" in user.follows(text, "agister runs resume", fill=fill)
 
 
-@follows("cli/run.py carry_out: agister runs watch", "cli/control.py order: agister runs resume")
+@follows(
+    "cli/foreground.py carry_out: agister runs watch",
+    "cli/commands/runs/control.py run: agister runs resume",
+)
 def test_a_detached_run_is_let_go_on_and_watched(box, user):
     workflow(box, command("first", gate("open")), command("second"))
     started = user.types("run", "w", "--detach").text
@@ -117,7 +120,10 @@ def test_the_list_shows_a_detached_run_that_died(box, user):
     assert "lost" in user.follows(text, "agister runs list")
 
 
-@follows("cli/control.py _unpause: agister runs", "cli/progress.py how_to_answer: agister runs")
+@follows(
+    "cli/commands/runs/resume.py _unpause: agister runs",
+    "cli/terminal/progress.py how_to_answer: agister runs",
+)
 @pytest.mark.parametrize(("verb", "code"), [("approve", 0), ("reject", 1)])
 @pytest.mark.parametrize("told_by", ["run", "resume"])
 def test_an_approval_is_answered(box, user, told_by, verb, code):
@@ -132,7 +138,7 @@ def test_an_approval_is_answered(box, user, told_by, verb, code):
 
 
 @follows(
-    "cli/executing.py _order: agister exec",
+    "cli/commands/exec.py _order: agister exec",
     "engine/replay/request.py _resumable: agister exec",
     "engine/runner.py _refuse_to_repeat_an_exec: agister exec",
 )
@@ -145,7 +151,7 @@ def test_exec_takes_a_command_and_takes_it_again(box, user):
         assert "tested" in user.follows(text, "agister exec", add="-- make test")
 
 
-@follows("cli/test.py _write_test: agister test")
+@follows("cli/commands/test.py _write_test: agister test")
 def test_a_test_that_was_made_from_a_run_is_run(box, user):
     box.one_call()
     box.commit({".agister/prompts/p.md": "Mine.\n"})
@@ -153,7 +159,7 @@ def test_a_test_that_was_made_from_a_run_is_run(box, user):
     assert "made" in user.follows(user.types("test", "made", "--from", "last").text, "agister test")
 
 
-@follows("cli/tracing.py after_run: agister runs trace")
+@follows("cli/commands/runs/trace.py after_run: agister runs trace")
 def test_a_trace_that_was_not_sent_is_sent_again(box, user):
     box.one_call()
     receiver = Receiver()
@@ -177,7 +183,7 @@ def damaged(box, user):
 
 
 @follows(
-    "cli/runs.py _with_output: agister runs verify",
+    "cli/commands/runs/show.py _with_output: agister runs verify",
     "reports/files.py read: agister runs verify",
     "record/log/paging.py _parsed: agister runs verify",
 )

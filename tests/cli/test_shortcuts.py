@@ -66,7 +66,7 @@ def test_a_step_that_changes_nothing_costs_one_git_process(box):
 @pytest.mark.parametrize(
     ("words", "unused"),
     [
-        (["--help"], {"msgspec", "typing", "pathlib", "agister.cli.flags"}),
+        (["--help"], {"msgspec", "typing", "pathlib", "agister.cli.commands"}),
         (["check"], {"asyncio", "rich", "psutil", "sqlite3"}),
         (["run", "w"], {"psutil", "rich", "jsonschema_rs", "agister.runtimes.adapters.codex"}),
     ],

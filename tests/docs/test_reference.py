@@ -6,7 +6,7 @@ from pathlib import Path
 
 import agister
 from agister.api import Options
-from agister.cli.flags.settings import SCHEMA_KINDS
+from agister.cli.commands.schema import SCHEMA_KINDS
 from agister.cli.parser import build_parser
 from agister.common import errors
 

@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from argparse import Namespace
 
 from agister.cli.parser import build_parser
 from agister.common.exit_codes import EXIT_BUG, EXIT_CODES, EXIT_USAGE
@@ -25,37 +26,45 @@ def _carry_out(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    args = build_parser(argv).parse_args(argv)
+    args = Namespace(home=None)
+    try:
+        build_parser(lazy=True).parse_args(argv, args)
+        return _run_command(args)
+    except (Exception, KeyboardInterrupt) as error:
+        return _report(error, args.home)
+
+
+def _run_command(args: Namespace) -> int:
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
-    from importlib import import_module
-
-    from agister.cli.output import tell, write_errors
+    from agister.cli.output import write_errors
     from agister.common.advice import remember_flags
+
+    _require_cwd()
+    remember_flags(args.home, getattr(args, "dir", None))
+    _end_start_up()
+    code: int = args.handler(args)
+    return code or (EXIT_CODES["failed"] if write_errors else 0)
+
+
+def _report(error: BaseException, home: str | None) -> int:
+    """Print what ended the command, and return the exit code."""
+    from agister.cli.output import tell
     from agister.common.errors import AgisterError, path_trouble
 
-    try:
-        _require_cwd()
-        remember_flags(args.home, getattr(args, "dir", None))
-        module, function = args.handler.split(":")
-        handler = getattr(import_module(f"agister.cli.{module}"), function)
-        _end_start_up()
-        code: int = handler(args)
-    except AgisterError as error:
+    if isinstance(error, AgisterError):
         tell(f"agister: {error}")
         return error.exit_code
-    except KeyboardInterrupt:
+    if isinstance(error, KeyboardInterrupt):
         tell("agister: interrupted")
         return EXIT_CODES["interrupted"]
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename:
-            tell(f"agister: {path_trouble(error)}")
-            return EXIT_CODES["failed"]
-        log = _log_bug(args.home)
-        tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
-        return EXIT_BUG
-    return code or (EXIT_CODES["failed"] if write_errors else 0)
+    if isinstance(error, OSError) and error.filename:
+        tell(f"agister: {path_trouble(error)}")
+        return EXIT_CODES["failed"]
+    log = _log_bug(home)
+    tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
+    return EXIT_BUG
 
 
 def _end_start_up() -> None:

@@ -1,4 +1,4 @@
-"""The commands. Only the one that is typed gets its flags, so that start-up stays quick."""
+"""The commands. Only the one that is typed is imported, so that start-up stays quick."""
 
 import argparse
 import os
@@ -10,31 +10,31 @@ from agister.common.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Mapping
     from typing import Any, NoReturn
 
-# By name: the module of `flags` whose function of that name adds the flags, and what it does.
+# By name: the module of `commands` that holds the command, and what it does.
 _COMMANDS = {
     "run": ("run", "run a workflow in this worktree"),
-    "exec": ("executing", "run any command, and record it as a run"),
+    "exec": ("exec", "run any command, and record it as a run"),
     "runs": ("runs", "list, steer, question and export runs"),
     "gate": ("gate", "take one step from an issue to reviewed commits"),
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "council": ("council", "have several agents argue to a text that they sign"),
-    "serve": ("serving", "see and steer runs in a browser, or over HTTP"),
-    "mcp": ("serving", "serve runs and workflows to an agent, over MCP on stdio"),
-    "check": ("settings", "list every problem in the composed settings"),
+    "serve": ("serve", "see and steer runs in a browser, or over HTTP"),
+    "mcp": ("mcp", "serve runs and workflows to an agent, over MCP on stdio"),
+    "check": ("check", "list every problem in the composed settings"),
     "workflow": ("settings", "list or show workflows"),
     "process": ("settings", "list or show processes"),
     "agent": ("settings", "list or show agents"),
-    "test": ("settings", "run workflow tests, with scripts in place of agents"),
-    "brief": ("settings", "print the template of a brief form"),
-    "schema": ("settings", "print a JSON Schema for editors"),
-    "init": ("setup", "write example settings to home, or set up a repository"),
-    "install": ("setup", "install a folder of settings into home"),
-    "doctor": ("setup", "check git, home and the agent CLIs"),
-    "demo": ("setup", "run implement, verify, repair and review in a scratch repository"),
-    "completion": ("setup", "print a shell's completion script"),
+    "test": ("test", "run workflow tests, with scripts in place of agents"),
+    "brief": ("brief", "print the template of a brief form"),
+    "schema": ("schema", "print a JSON Schema for editors"),
+    "init": ("init", "write example settings to home, or set up a repository"),
+    "install": ("install", "install a folder of settings into home"),
+    "doctor": ("doctor", "check git, home and the agent CLIs"),
+    "demo": ("demo", "run implement, verify, repair and review in a scratch repository"),
+    "completion": ("completion", "print a shell's completion script"),
 }
 _EPILOG = """\
 to begin:
@@ -68,6 +68,20 @@ class Parser(argparse.ArgumentParser):
         # Completion reads these two, since argparse has no public list of either.
         self.values: list[argparse.Action] = []
         self.commands: list[Parser] = []
+        self.name = self.prog.rpartition(" ")[2]
+        self._module: str | None = None  # the one that defines this command, until it is loaded
+        self._add_parser: Callable[..., Parser] | None = None
+
+    def load(self) -> None:
+        """Import this command's module, and let it add its arguments."""
+        if self._module is not None:
+            module, self._module = import_module(self._module), None
+            self.set_defaults(handler=getattr(module, "run", None))
+            module.add_arguments(self)
+
+    def parse_known_args(self, args: "Any" = None, namespace: "Any" = None) -> "Any":
+        self.load()  # argparse calls this method only on the command that was typed
+        return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> "NoReturn":
         from agister.cli.output import tell
@@ -84,9 +98,20 @@ class Parser(argparse.ArgumentParser):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         super().exit(status, message)
 
-    def group(self) -> "Group":
-        self.set_defaults(handler=None, parser=self)
-        return Group(self, self.add_subparsers(metavar="COMMAND", prog=self.prog).add_parser)
+    def add_command(self, name: str, help: str) -> "Parser":
+        if self._add_parser is None:
+            self.set_defaults(handler=None, parser=self)
+            self._add_parser = self.add_subparsers(metavar="COMMAND", prog=self.prog).add_parser
+        command = self._add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.")
+        command.set_defaults(verb=name)
+        _home(command, argparse.SUPPRESS)
+        self.commands.append(command)
+        return command
+
+    def add_commands(self, package: str, commands: "Mapping[str, tuple[str, str]]") -> None:
+        """Add commands by name, each with its module in `package` and its help."""
+        for name, (module, help) in commands.items():
+            self.add_command(name, help)._module = f"{package}.{module}"
 
     def flag(self, *names: str, help: str) -> None:
         self.add_argument(*names, action="store_true", help=help)
@@ -107,25 +132,6 @@ class Parser(argparse.ArgumentParser):
         self.flag("--json", help="print JSON")
 
 
-class Group:
-    def __init__(self, parent: Parser, add_parser: "Callable[..., Parser]") -> None:
-        self._parent = parent
-        self._add_parser = add_parser
-
-    def command(self, name: str, help: str, handler: str | None = None) -> Parser:
-        """`handler` is `module:function`, in this package."""
-        parser = self.add(name, help)
-        parser.set_defaults(handler=handler)
-        return parser
-
-    def add(self, name: str, help: str) -> Parser:
-        description = f"{help[0].upper()}{help[1:]}."
-        parser = self._add_parser(name, help=help, description=description)
-        _home(parser, argparse.SUPPRESS)
-        self._parent.commands.append(parser)
-        return parser
-
-
 def _directory(text: str) -> str:
     if not text:  # as from an unset variable; falling back would act on another directory
         raise argparse.ArgumentTypeError("is empty, and must name a directory")
@@ -137,8 +143,8 @@ def _home(parser: Parser, default: object) -> None:
     parser.value("--home", "DIR", about, "directory", default=default)
 
 
-def build_parser(words: "Collection[str] | None" = None) -> Parser:
-    """Given the `words` of a command line, only the commands among them get their flags."""
+def build_parser(*, lazy: bool = False) -> Parser:
+    """Build the parser of every command. A `lazy` one loads only the command that it parses."""
     parser = Parser(
         prog="agister",
         description="Run declared workflows of coding-agent calls in a git worktree.",
@@ -146,9 +152,13 @@ def build_parser(words: "Collection[str] | None" = None) -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"agister {VERSION}")
     _home(parser, None)
-    commands = parser.group()
-    for name, (module, about) in _COMMANDS.items():
-        command = commands.add(name, about)
-        if words is None or name in words:
-            getattr(import_module(f"agister.cli.flags.{module}"), name)(command)
+    parser.add_commands("agister.cli.commands", _COMMANDS)
+    if not lazy:
+        _load_all(parser)
     return parser
+
+
+def _load_all(parser: Parser) -> None:
+    parser.load()
+    for command in parser.commands:
+        _load_all(command)

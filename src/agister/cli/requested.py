@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
+from agister.cli.foreground import detach
 from agister.cli.output import emit_json
-from agister.cli.run import detach
 from agister.common.errors import AgisterError
 from agister.record.request import Request
 

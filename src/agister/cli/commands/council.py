@@ -1,0 +1,84 @@
+"""`agister council`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from msgspec import structs
+
+from agister.cli.foreground import carry_out
+from agister.cli.options import (
+    add_label_flags,
+    add_result_flags,
+    marks_of,
+)
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError, RunError
+from agister.common.files import decode_text
+from agister.common.home import find_home
+from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
+from agister.operations.council import council_request
+from agister.operations.request import checked_marks
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("topic", "TOPIC", "what to work on, in at most 500 characters")
+    parser.value("--description", "TEXT", "the goal, constraints and context")
+    parser.many("--file", "PATH", "a text document to consider; repeat for more", "file")
+    parser.value("--mode", "MODE", "general, chat, research or coding; it sets the permissions")
+    parser.value("--council", "NAME", "a saved council, from councils/", "council")
+    parser.value("--size", "N", "seat this many members, in place of a saved council", type=int)
+    parser.many("--agent", "AGENT", "the members' agent; several take the seats in turn", "agent")
+    parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
+    parser.value("--dir", "DIR", "work in the worktree that holds DIR", "directory")
+    add_result_flags(parser)
+    parser.value("--timeout", "DURATION", "stop after this long, such as 90s or 1h30m")
+    parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
+    parser.value("--max-calls", "N", "stop after this many calls", type=int)
+    parser.value("--max-rounds", "N", "debate for at most this many rounds", type=int)
+    parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
+    add_label_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    request = council_request(
+        home,
+        Path(args.dir or ".").absolute(),
+        args.topic,
+        description=args.description,
+        documents=_documents(args.file),
+        mode=args.mode,
+        council=args.council,
+        size=args.size,
+        agent=args.agent,
+        outputs=[name.strip() for given in args.output for name in given.split(",")],
+        guardrails={
+            "timeout": args.timeout,
+            "max_cost_usd": args.max_cost,
+            "max_calls": args.max_calls,
+            "max_rounds": args.max_rounds,
+        },
+    )
+    marks = checked_marks(**marks_of(args))
+    request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
+    return carry_out(request, home, args)
+
+
+def _documents(names: list[str]) -> dict[str, str]:
+    documents, size = {}, 0
+    for name in dict.fromkeys(names):
+        documents[name] = _read(name)
+        size += len(documents[name].encode())
+        if size > MAX_INPUT:
+            raise RunError("input", f"--file: the text of all documents {TooLarge(MAX_INPUT)}")
+    return documents
+
+
+def _read(name: str) -> str:
+    try:
+        return decode_text(read_limited(Path(name).expanduser(), MAX_INPUT))
+    except OSError as error:
+        why = (error.strerror or "").lower()
+        raise AgisterError(f"--file: cannot read {name!r} ({why}); name a text file") from None
+    except (ValueError, RuntimeError) as error:  # the second is an unknown ~user
+        raise AgisterError(f"--file: {name!r} {error}") from None

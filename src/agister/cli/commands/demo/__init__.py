@@ -1,0 +1,36 @@
+"""`agister demo`: the real engine, on scripted agents in a scratch repository."""
+
+import shutil
+from argparse import Namespace
+from importlib import import_module
+
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.worktree.git import NO_GIT, GitError
+
+
+def add_arguments(parser: Parser) -> None:
+    about = "gate, goals or council: show that, in place of plain runs"
+    parser.value("topic", "TOPIC", about, choices=("gate", "goals", "council"), nargs="?")
+    about = "use the real claude or codex, which costs money, in place of a script"
+    parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
+    parser.flag("--serve", help="open the web app on the scripted runs, goals or council")
+    parser.value(
+        "--port", "N", "with --serve: listen on this port of 127.0.0.1 (0 is any)", type=int
+    )
+
+
+def run(args: Namespace) -> int:
+    if args.serve and args.agent:
+        raise AgisterError("--serve shows scripted runs only; leave out --agent or --serve")
+    if args.port is not None and not args.serve:
+        raise AgisterError("--port is the port of the web app; give --serve too")
+    if args.topic and args.agent:
+        raise AgisterError(f"the demo of {args.topic} is always scripted; leave out --agent")
+    if args.topic == "gate" and args.serve:
+        raise AgisterError("the demo of the gate has no page; leave out --serve")
+    if not shutil.which("git"):
+        raise GitError(NO_GIT)
+    topic = args.topic or ("serve" if args.serve else "runs")
+    code: int = import_module(f"{__name__}.{topic}").run(args)
+    return code

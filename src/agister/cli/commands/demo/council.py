@@ -1,0 +1,96 @@
+"""`agister demo council`: scripted members revise a claim, block a draft, and then sign."""
+
+import json
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec import structs
+
+from agister.cli.commands.demo.scratch import DEMO, scratch_folder
+from agister.cli.foreground import execute
+from agister.cli.output import command_line, emit, tell
+from agister.cli.terminal.progress import summary
+from agister.common.exit_codes import EXIT_CODES
+from agister.deliverables import deliverable
+from agister.operations.council import council_request
+from agister.record.council import Claim, Council
+from agister.settings.install import write_files
+from agister.worktree.temp_repository import make_repository
+
+_SCRIPTED = (
+    "The members are scripted: no model is asked, and nothing is spent.\n"
+    "The engine, the tallies and the record are real."
+)
+
+
+def run(args: Namespace) -> int:
+    folder, story = scratch_folder(), yaml.safe_load((DEMO / "council.yaml").read_bytes())
+    home, root, topic = folder / "home", folder / "repo", story["topic"]
+    _make_home(home, story)
+    write_files(root, {"README.md": f"{story['description']}\n".encode()})
+    make_repository(root)
+    emit(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
+    emit(f"\n$ agister council {shlex.quote(topic)} --council scripted")
+    asked = council_request(home, root, topic, description=story["description"], council="scripted")
+    record = execute(structs.replace(asked, tags=["scripted"]), home, quiet=True)
+    if record.status != "completed":
+        tell("\n".join(summary(record)))
+        return EXIT_CODES[record.status]
+    if args.serve:
+        from agister.cli.commands.demo.serve import open_browser
+        from agister.cli.commands.serve import serve_until_stopped
+
+        page = f"/runs/{record.run_id}"
+        return serve_until_stopped(home, [root], args.port, open_browser, page=page)
+
+    emit("\n".join(_told(record.councils[0])))
+    emit(f"== Try next\n  {command_line(home, 'runs', 'show', 'last')}")
+    emit("  agister demo council --serve    # replay the same council in the web app")
+    return 0
+
+
+def _make_home(home: Path, story: dict[str, Any]) -> None:
+    """It names no real agent, so nothing that is started from a page can cost money."""
+    script = {
+        step: [{"answer": answer | {"acknowledgements": []}}]
+        for step, answer in story["script"].items()
+    }
+    members = [
+        {"name": name, "role": role, "agent": "scripted"} for name, role in story["members"].items()
+    ]
+    documents = {
+        "agents/scripted.yaml": {"runtime": "scripted", "script": script},
+        "councils/scripted.yaml": {"members": members},
+    }
+    write_files(home, {name: json.dumps(d, indent=2).encode() for name, d in documents.items()})
+
+
+def _told(council: Council) -> Iterator[str]:
+    """From the record, and not from the story."""
+    yield f"\n== The plan of {council.chair}, the chair"
+    for task in council.tasks:
+        yield f"  {task.assignee}: {task.title}"
+    yield f"\n== The debate, with {council.devils_advocate} drawn as the devil's advocate"
+    for claim in council.claims:
+        yield from _argued(claim)
+    yield "\n== The votes"
+    for draft in council.drafts:
+        votes = ", ".join(f"{vote.member}: {vote.vote}" for vote in draft.votes)
+        yield f"  Draft {draft.number} is {'signed' if draft.signed else 'not signed'} ({votes})"
+        yield from (f"    {vote.member}: {vote.reason}" for vote in draft.votes if vote.reason)
+    yield f"\n== The deliverable, from scripted members\n{deliverable(council)}"
+
+
+def _argued(claim: Claim) -> Iterator[str]:
+    yield f"  {claim.id}, {claim.member} claims: {[*claim.earlier_texts, claim.text][0]}"
+    for challenge in claim.challenges:
+        yield f"    {challenge.member} challenges: {challenge.text}"
+        if challenge.answer:
+            yield f"    {claim.member} {challenge.answer}s: {challenge.reply}"
+    if claim.earlier_texts:
+        yield f"    It now reads: {claim.text}"
+    yield f"    It is {claim.status}."

@@ -1,0 +1,90 @@
+"""`agister demo gate`: a step whose first review finds a major, on scripted agents."""
+
+import json
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from agister.cli.commands.demo.scratch import (
+    DEMO,
+    SCRIPTED,
+    make_demo_repository,
+    scratch_folder,
+    set_git_identity,
+)
+from agister.cli.commands.gate import Runs, summary_text
+from agister.cli.commands.init import DEFAULT_AGENT, plan_examples
+from agister.cli.output import command_line, emit
+from agister.delivery.gate.loop import drive
+from agister.delivery.gate.model import Options
+from agister.record.model import Record
+from agister.record.request import Request
+from agister.settings.install import write_files
+
+_MAJOR = {
+    "title": "A full last page is followed by an empty one",
+    "severity": "major",
+    "ruling": "fix",
+    "file": "pages.py",
+    "line": 5,
+    "reason": "Three items in pages of three count as two pages. The tests only use a size of 2.",
+    "action": "Round up for every size.",
+    "raised_by": ["correctness"],
+}
+_FINDING = {key: _MAJOR[key] for key in ("title", "severity", "file", "line")} | {
+    "evidence": _MAJOR["reason"],
+    "suggestion": _MAJOR["action"],
+}
+
+
+def _counting(pages: str) -> dict[str, Any]:
+    code = (DEMO / "pages.py.txt").read_text().replace("len(items) // size", pages)
+    report = {"summary": f"page_count is now {pages}.", "files_changed": ["pages.py"], "open": []}
+    return {"implement": [{"write": {"pages.py": code}, "answer": report}]}
+
+
+def _review(*, sound: bool) -> dict[str, Any]:
+    nothing = {"summary": "Nothing found.", "findings": []}
+    found = {"summary": "It is right only for a size of 2.", "findings": [_FINDING]}
+    approve = {"verdict": "approve", "summary": "It rounds up for every size.", "items": []}
+    revise = {"verdict": "revise", "summary": found["summary"], "items": [_MAJOR]}
+    return {
+        "correctness": [{"answer": nothing if sound else found}],
+        "judge": [{"answer": approve if sound else revise}],
+        "*": [{"answer": nothing}],
+    }
+
+
+def _make(home: Path, repository: Path) -> None:
+    files = plan_examples(home, "claude").result()
+    write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
+    make_demo_repository(repository)
+    set_git_identity(repository)
+
+
+def run(args: Namespace) -> int:
+    folder = scratch_folder()
+    home, repository = folder / "home", folder / "repo"
+    _make(home, repository)
+    first, fixed = "(len(items) + 2 * size - 3) // size", "(len(items) + size - 1) // size"
+    scripts = [_counting(first), _review(sound=False), _counting(fixed), _review(sound=True)]
+    runs = Runs(home)
+
+    def scripted(request: Request, aside: Collection[Path]) -> Record:
+        agent = {DEFAULT_AGENT: json.dumps({"script": scripts.pop(0)})}
+        return runs(structs.replace(request, documents=request.documents | agent), aside)
+
+    title, command = "Count a last page that is not full", "agister gate --issue task.md"
+    emit(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+    emit(f"\n$ {command} --title '{title}'")
+    issue = repository / "task.md"
+    options = Options(issue=issue, directory=repository, title=title, command=command)
+    summary = drive(options, home, scripted)
+    if summary.exit_code == 0:
+        emit(f"\n== The fix brief\n{Path(summary.out or '', 'fix-1.md').read_text()}")
+    emit(f"\n== The summary\n{summary_text(summary)}")
+    emit(f"\n== Try next\n  {command_line(home, 'runs', 'list', '--tag', 'gate')}")
+    return summary.exit_code

@@ -1,0 +1,115 @@
+"""`agister demo goals`: the real commands, on a scripted agent in a scratch repository."""
+
+import shlex
+import subprocess
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, scratch_folder, set_git_identity
+from agister.cli.commands.init import plan_examples, verify_document
+from agister.cli.output import command_line, emit
+from agister.common.errors import AgisterError
+from agister.delivery.goals.store import Goals
+from agister.settings.install import write_files
+from agister.worktree.git import git
+from agister.worktree.temp_repository import make_repository
+
+Json = dict[str, Any]
+
+
+def run(args: Namespace) -> int:
+    folder, story = scratch_folder(), yaml.safe_load((DEMO / "goals.yaml").read_bytes())
+    home, root = folder / "home", folder / "repo"
+    _make_home(home, story["goals"])
+    _make_repository(root, story["files"])
+    emit(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+
+    emit("\n== In the evening: add goals, and leave a worker to them")
+    for goal in story["goals"]:
+        _goals(home, root, "add", goal["request"])
+    _goals(home, root, "work", "--parallel", "3")
+    emit("\n== In the morning: one of them needed a second round")
+    _goals(home, root, "list")
+    if args.serve:
+        from agister.cli.commands.demo.serve import open_browser
+        from agister.cli.commands.serve import serve_until_stopped
+
+        return serve_until_stopped(home, [root], args.port, open_browser, page="/goals")
+
+    first, second, third = (goal.goal_id for goal in Goals(home).readable())
+    _goals(home, root, "show", second)
+    emit("\n== Accept the first: exactly the judged commit is merged")
+    _goals(home, root, "accept", first)
+    emit("\n== main has moved, so the second is rebased and judged again")
+    _goals(home, root, "accept", second)
+    emit("\n== The third is rebased and only verified again, which its round records")
+    _goals(home, root, "accept", third, "--verify-only")
+    _goals(home, root, "list", "--all")
+    emit(f"\n$ git log --oneline\n{git(root, 'log', '--format=%h %s').decode(errors='replace')}")
+    emit(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
+    emit("  agister demo goals --serve    # decide on the same goals in the web app")
+    return 0
+
+
+def _goals(home: Path, root: Path, *words: str) -> None:
+    emit(f"\n$ {(shown := shlex.join(('agister', 'goals', *words)))}")
+    command = [sys.executable, "-P", "-m", "agister", "--home", str(home), "goals", *words]
+    # Unlike `run`, this does not kill it at Ctrl-C, so it ends its own agents.
+    with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL) as process:
+        code = process.wait()
+    if code:
+        error = AgisterError(f"the demo ends here, as `{shown}` did not succeed")
+        error.exit_code = code if code > 0 else 128 - code
+        raise error
+
+
+def _make_repository(root: Path, files: dict[str, str]) -> None:
+    write_files(root, {name: text.encode() for name, text in files.items()})
+    make_repository(root)
+    set_git_identity(root)
+
+
+def _make_home(home: Path, goals: list[Json]) -> None:
+    """It names no real agent, so nothing that is started from a page can cost money."""
+    files = {
+        name: data.replace(b"agent: default", b"agent: scripted")
+        for name, data in plan_examples(home, "claude").result().items()
+        if name == "goals.yaml" or name.startswith("skills/goal_")
+    }
+    agent = {"runtime": "scripted", "script": _script(goals)}
+    verify = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True)
+    files["agents/scripted.yaml"] = yaml.safe_dump(agent, sort_keys=False).encode()
+    write_files(home, files | {"verifies/repo.yaml": verify.encode()})
+
+
+def _script(goals: list[Json]) -> dict[str, list[Json]]:
+    def passing(summary: str) -> list[Json]:
+        return [{"answer": {"summary": summary, "verdict": "pass", "findings": []}}]
+
+    def done(evidence: str) -> Json:
+        return {"summary": evidence, "items": {"*": {"outcome": "done", "evidence": evidence}}}
+
+    # A scene with no `when` plays the rounds that the story does not have, as after a decline.
+    script: dict[str, list[Json]] = {
+        "plan": [{"answer": {"summary": "One step.", "checklist": ["Note the request"]}}],
+        "implement": [
+            {"write": {"NOTES.md": "A script cannot follow a request.\n"}, "answer": done("Noted.")}
+        ],
+        "quality": passing("The change does what was asked."),
+        "governance": passing("It stays within the request, and adds no dependency."),
+    }
+    for goal in goals:
+        for number, round in enumerate(goal["rounds"], 1):
+            cue = {"when": [goal["request"], f"in round {number} of goal"]}
+            plan = {"summary": "One step.", "checklist": [round["item"]]}
+            answer = done(f"See {', '.join(round['write'])}.")
+            script["plan"].append(cue | {"answer": plan})
+            script["implement"].append(cue | {"write": round["write"], "answer": answer})
+            if found := round.get("finding"):
+                verdict = {"summary": "One case is wrong.", "verdict": "fail", "findings": [found]}
+                script["quality"].append(cue | {"answer": verdict})
+    return script

@@ -1,0 +1,46 @@
+"""The scratch folders and repositories in which the demos work."""
+
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from agister.cli.commands.init import verify_document
+from agister.settings.install import write_files
+from agister.settings.layers import FOLDER
+from agister.worktree.git import git
+from agister.worktree.temp_repository import make_repository
+
+DEMO = Path(__file__).parent / "data"
+SCRIPTED = (
+    "The agent is scripted: no model is asked, and nothing is spent.\n"
+    "The engine, git, the tests and the record are real."
+)
+# Whatever the user's own git settings are, a demo's commits need no key and run no hook.
+_GIT_SETTINGS = {
+    "user.name": "agister",
+    "user.email": "agister",
+    "commit.gpgSign": "false",
+    "core.hooksPath": "/dev/null",
+}
+
+
+def scratch_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+
+
+def make_demo_repository(root: Path) -> None:
+    def source(name: str) -> bytes:
+        return (DEMO / f"{name}.txt").read_bytes()
+
+    write_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
+    make_repository(root)
+    verify = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True)
+    write_files(
+        root, {"task.md": source("task.md"), f"{FOLDER}/verifies/repo.yaml": verify.encode()}
+    )
+
+
+def set_git_identity(root: Path) -> None:
+    for name, value in _GIT_SETTINGS.items():
+        git(root, "config", name, value)

@@ -1,0 +1,107 @@
+"""`agister exec`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.foreground import (
+    redirections,
+    report_unrecorded,
+    result_json,
+    traced,
+    until_signalled,
+)
+from agister.cli.options import (
+    add_label_flags,
+    marks_of,
+    pairs,
+)
+from agister.cli.output import emit_json, tell
+from agister.cli.parser import Parser
+from agister.cli.terminal.progress import progress_line, summary
+from agister.common.advice import agister_command_here
+from agister.common.errors import AgisterError, RunError
+from agister.common.exit_codes import EXIT_CODES
+from agister.common.home import find_home
+from agister.engine.exec.command import ExecCommand
+from agister.engine.exec.runner import ExecRunner, exec_request
+from agister.record.events import Event, RunWaiting, WarningRaised
+from agister.record.model import Record
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.usage = "%(prog)s [FLAG ...] -- COMMAND [ARGUMENT ...]"
+    parser.value(
+        "argv", "COMMAND", "the program and its arguments; no shell reads them", nargs="..."
+    )
+    parser.value("--dir", "DIR", "run the command in DIR", "directory")
+    parser.many("--env", "NAME=VALUE", "set a variable; its value is never recorded")
+    parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
+    parser.value(
+        "--permission-level",
+        "LEVEL",
+        "readonly and safe run nothing unconfirmed, standard (the default) nothing plainly "
+        "destructive, operator anything",
+        choices=("readonly", "safe", "standard", "operator"),
+        default="standard",
+    )
+    parser.value("--confirm", "TOKEN", "run the command whose refusal printed this token")
+    parser.flag(
+        "--include-command-args", help="record the arguments, redacted, beside their digest"
+    )
+    parser.flag("--wait", help="queue for the worktree, and keep other runs out of it meanwhile")
+    parser.flag("--json", help="print the result as JSON; the command's stdout goes to stderr")
+    parser.flag("--quiet", "-q", help="add nothing to the command's output but warnings and errors")
+    parser.value("--agent", "NAME", "who ran it: a label that `runs list --agent` finds")
+    add_label_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    _fill_closed_streams()
+    home, order = find_home(args.home), _order(args)
+    options = {name: getattr(args, name) for name in ("dir", "timeout", "wait")}
+    request = exec_request(order, agent=args.agent or None, **options, **marks_of(args))
+
+    def show(event: Event, record: Record) -> None:
+        if isinstance(event, WarningRaised) or (isinstance(event, RunWaiting) and not args.quiet):
+            tell(progress_line(event, record) or "")
+
+    targets = (2 if args.json else 1, 2)
+    try:
+        record = until_signalled(ExecRunner(order, request, home, show, redirections(), targets))
+    except RunError as unrecorded:
+        return report_unrecorded(unrecorded, as_json=args.json)
+    if args.json:
+        emit_json(result_json(record, home))
+    code = _conclude(record, quiet=args.quiet)
+    traced(record, home)
+    return code
+
+
+def _conclude(record: Record, *, quiet: bool) -> int:
+    error, ending = record.result.error, record.result.output
+    is_commands_own = error is not None and error.kind == "command"
+    if not (quiet and is_commands_own and ending["started"]):
+        for line in summary(record, quiet=quiet):
+            tell(line)
+    return int(ending["exit_code"]) if is_commands_own else EXIT_CODES[record.status]
+
+
+def _order(args: Namespace) -> ExecCommand:
+    argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
+    if not argv:
+        example = f"{agister_command_here('exec')} -- make test"
+        raise AgisterError(f"name the command, as in `{example}`")
+    if not all(item.find("=") > 0 for item in args.env):  # it may be a value, so it is not quoted
+        raise AgisterError("an --env has no name; write --env NAME=VALUE")
+    directory, env = Path(os.path.realpath(args.dir or ".")), pairs("--env", args.env)
+    return ExecCommand(
+        argv, directory, env, args.permission_level, args.confirm, args.include_command_args
+    )
+
+
+def _fill_closed_streams() -> None:
+    """Or the run's own files would take their numbers, and get the command's output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)

@@ -1,0 +1,170 @@
+"""`agister gate`."""
+
+import os
+import signal
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+
+from agister.cli.foreground import execute, redirections, traced
+from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.cli.terminal import progress
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.common.jsonvalues import as_text, encodable
+from agister.common.processes.blocking import stopping_when
+from agister.common.sizes import MAX_SUBJECT, require_within
+from agister.common.text import listing
+from agister.delivery.gate.loop import drive
+from agister.delivery.gate.model import Item, Options, StopError, Summary
+from agister.record.model import Record
+from agister.record.request import Request
+
+_PATHS = ("issue", "constraints", "decisions", "out")
+_TEXTS = ("title", "message", "implement", "review", "advisor")
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.epilog = (
+        "exit codes: 0 no major is left, 1 something else stopped the step, 3 ask the owner,\n"
+        "            4 a review hit a provider limit, 5 a second point was left open,\n"
+        "            64 usage"
+    )
+    value = parser.value
+    value("--issue", "FILE", "the issue's text that the step makes true, as written", required=True)
+    value("--title", "TEXT", "the step's name (default: the issue's first line)")
+    value("--constraints", "FILE", "what the owner said of the step, as written")
+    for flag, about, default in (
+        ("--implement", "implements and fixes", "implement_default"),
+        ("--review", "reviews", "code_review"),
+        ("--advisor", "decides an open point", "advisor_default"),
+    ):
+        about = f"the workflow that {about} (default: {default})"
+        value(flag, "WORKFLOW", about, "workflow", default=default)
+    value("--decisions", "FILE", "the decisions record (default: DECISIONS.md at the root)")
+    value("--base", "REV", "review the commits since this one (default: HEAD at the start)")
+    value("--message", "TEXT", "the subject of the step's commit (default: the title)")
+    value(
+        "--out", "DIR", "where the briefs go (default: a new folder in <home>/gates)", "directory"
+    )
+    about = "with --base: start at the review of what is committed"
+    value("--from", "review", about, choices=("review",), dest="start")
+    value(
+        "--reviews",
+        "N",
+        "with --from: how many reviews have counted, 0 to 2",
+        type=int,
+        choices=range(3),
+    )
+    value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
+    parser.flag("--json", help="print the summary as JSON")
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    options, runs = _options(args, home), Runs(home)
+    with stopping_when(lambda: runs.signalled):
+        summary = drive(options, home, runs)
+    if args.json:
+        emit_json(summary)
+    else:
+        emit(summary_text(summary))
+    return summary.exit_code
+
+
+class Runs:
+    """Makes the step's runs. A signal between two of them is noted, and stops git and the step."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self.signalled = False
+        ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        self._signals = [n for n in ending if signal.getsignal(n) != signal.SIG_IGN]
+        self._listen()
+
+    def __call__(self, request: Request, aside: Collection[Path]) -> Record:
+        if self.signalled:
+            raise StopError("the step was interrupted between two runs")
+        tell(f"== {request.metadata['gate_role']}: {request.workflow}")
+        try:
+            record = execute(request, self._home, aside=aside)
+        finally:
+            self._listen()  # a run takes the signals over
+        tell("\n".join(progress.summary(record)))
+        return traced(record, self._home)
+
+    def _listen(self) -> None:
+        for number in self._signals:
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.signalled = True
+
+
+def _check(args: Namespace) -> None:
+    if args.start and args.base is None:
+        raise AgisterError("--from review needs the commit where the step started; give --base")
+    if args.reviews is not None and not args.start:
+        raise AgisterError("--reviews counts the reviews of a resumed step; give --from review too")
+    for name in (*_PATHS, *_TEXTS, "base"):
+        if (value := getattr(args, name)) is not None and not value.strip():
+            raise AgisterError(f"--{name} is empty; give it a value")
+        if value and encodable(value) != value:
+            raise AgisterError(f"--{name} is not UTF-8 text; convert it")
+
+
+def _options(args: Namespace, home: Path) -> Options:
+    _check(args)
+    directory = Path(os.path.realpath(args.dir or "."))
+    paths = {name: Path(getattr(args, name)).absolute() for name in _PATHS if getattr(args, name)}
+    if args.decisions:
+        paths["decisions"] = directory / args.decisions
+    texts = {name: getattr(args, name) for name in _TEXTS if getattr(args, name)}
+    for name, text in texts.items():
+        require_within(f"--{name}", text, MAX_SUBJECT)
+    words = [f"--{name}={value}" for name, value in {**paths, **texts, "dir": directory}.items()]
+    return Options(
+        issue=paths["issue"],
+        constraints=paths.get("constraints"),
+        decisions=paths.get("decisions"),
+        out=paths.get("out"),
+        directory=directory,
+        command=command_line(home, "gate", *words, *["--json"] * args.json),
+        base=args.base or "HEAD",
+        from_review=bool(args.start),
+        reviews=args.reviews or 0,
+        redirections=redirections(),
+        **texts,
+    )
+
+
+def _item(item: Item) -> str:
+    place = ":".join(str(item[key]) for key in ("file", "line") if item.get(key))
+    title = as_text(item.get("title", item)) + (f" ({place})" if place else "")
+    return "\n".join(
+        [title, *(as_text(item[key]) for key in ("reason", "action") if item.get(key))]
+    )
+
+
+def summary_text(summary: Summary) -> str:
+    lists = {
+        "runs": table((run.run_id, run.role, run.workflow, run.status) for run in summary.runs),
+        "commits": [f"{commit.commit[:12]}  {commit.subject}" for commit in summary.commits],
+        "majors": list(map(_item, summary.majors)),
+        "minors": list(map(_item, summary.minors)),
+        "deferred": list(map(_item, summary.deferred)),
+        "records": [f"{record.id}: {record.title} ({record.path})" for record in summary.records],
+        "open": summary.open,
+    }
+    facts = {"base": summary.base, "reviews": str(summary.reviews), "out": summary.out}
+    lines = [f"{name}: {value or 'none'}" for name, value in facts.items()]
+    for name, entries in lists.items():
+        lines.append(f"{name}:" if entries else f"{name}: none")
+        lines += ("  " + entry.replace("\n", "\n    ") for entry in entries)
+    if summary.ignored:
+        lines.append(
+            "warning: the verification saw new files that git ignores, so no commit holds them"
+            f" ({listing(summary.ignored)}); if the work needs them, stop ignoring and commit them"
+        )
+    return "\n".join([*lines, f"reason: {summary.reason}"])

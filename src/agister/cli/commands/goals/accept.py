@@ -1,0 +1,40 @@
+"""`agister goals accept`."""
+
+from argparse import Namespace
+
+from agister.cli.commands.goals.control import report
+from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress, stop_on_signals
+from agister.cli.options import (
+    add_goal_and_json,
+)
+from agister.cli.output import tell
+from agister.cli.parser import Parser
+from agister.common.advice import agister_command
+from agister.common.exit_codes import EXIT_CODES
+from agister.common.home import find_home
+from agister.delivery.goals import actions
+from agister.delivery.goals.store import Goals
+from agister.delivery.goals.worker import see_through
+from agister.delivery.goals.worker_state import WorkerState
+
+
+def add_arguments(parser: Parser) -> None:
+    add_goal_and_json(parser)
+    parser.value("--commit", "SHA", "refuse unless this is the goal's candidate")
+    parser.flag("--verify-only", help=VERIFY_ONLY_HELP)
+
+
+def run(args: Namespace) -> int:
+    goals = Goals(find_home(args.home))
+    goal_id = goals.find(args.goal)
+    actions.accept(goals.home, goal_id, args.commit, args.verify_only)
+    shift = WorkerState(goals, print_progress)
+    stop_on_signals(shift)
+    see_through(shift, goal_id)
+    report(goals.home, goal := goals.read(goal_id), as_json=args.json)
+    if goal.status == "done":
+        return 0
+    work = agister_command("goals", "work", "--dir", goal.directory)
+    fix = f"`{work}` goes on with it" if goal.status != "failed" else "retry it"
+    tell(f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}")
+    return EXIT_CODES["interrupted" if shift.stopping else "failed"]

@@ -1,0 +1,50 @@
+"""`agister goals add`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.commands.goals.control import report
+from agister.cli.output import emit, tell
+from agister.cli.parser import Parser
+from agister.common.advice import agister_command_here
+from agister.common.errors import AgisterError, reason
+from agister.common.files import decode_text
+from agister.common.home import find_home
+from agister.common.sizes import MAX_BRIEF, read_limited
+from agister.delivery.goals import actions
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.flag("--json", help="print JSON")
+    parser.value("request", "REQUEST", "what is to be done", nargs="?")
+    parser.value("--file", "FILE", "read the request from FILE, or from stdin if it is -", "file")
+    parser.many("--after", "GOAL", "start only when this goal is done; repeat for more")
+    parser.value("--dir", "DIR", "add it to the repository of DIR", "directory")
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    goal = actions.add(home, Path(args.dir or "."), _request(args), args.after)
+    if args.json:
+        report(home, goal, as_json=True)
+    else:
+        emit(goal.goal_id)
+        tell(f"queued for {goal.target}; `{agister_command_here('goals', 'work')}` takes it up")
+    return 0
+
+
+def _request(args: Namespace) -> str:
+    if (args.request is None) == (args.file is None):
+        example = agister_command_here("goals", "add", "REQUEST")
+        raise AgisterError(f"give the request once: as in `{example}`, or by --file")
+    if args.file is None:
+        return str(args.request)
+    try:
+        if args.file != "-":
+            return decode_text(read_limited(Path(args.file), MAX_BRIEF))
+        return decode_text(read_limited(sys.stdin.buffer, MAX_BRIEF)) if sys.stdin else ""
+    except OSError as error:
+        raise AgisterError(f"cannot read --file ({reason(error)}); check the path") from None
+    except ValueError as error:
+        raise AgisterError(f"{'stdin' if args.file == '-' else args.file} {error}") from None

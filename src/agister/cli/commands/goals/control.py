@@ -1,0 +1,44 @@
+"""`agister goals pause`, `cancel`, `retry` and `decline`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.options import (
+    add_goal_and_json,
+)
+from agister.cli.output import emit, emit_json, tell
+from agister.cli.parser import Parser
+from agister.common.home import find_home
+from agister.delivery.goals import actions
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.store import Goals
+from agister.delivery.goals.view import standing_of
+
+
+def add_arguments(parser: Parser) -> None:
+    add_goal_and_json(parser)
+    if parser.name == "decline":
+        parser.value("--reason", "TEXT", "the next round's request", required=True)
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    goal_id = Goals(home).find(args.goal)
+    if args.verb == "decline":
+        goal = actions.decline(home, goal_id, args.reason)
+    else:
+        action = {"pause": actions.pause, "cancel": actions.cancel, "retry": actions.retry}
+        goal = action[args.verb](home, goal_id)
+    report(home, goal, as_json=args.json)
+    if args.verb == "cancel" and goal.kept:
+        from agister.delivery.goals.git.cleanup import kept_notice
+
+        tell(kept_notice(goal))
+    return 0
+
+
+def report(home: Path, goal: Goal, *, as_json: bool) -> None:
+    if as_json:
+        emit_json(standing_of(Goals(home), goal.goal_id))
+    else:
+        emit(f"{goal.goal_id}  {goal.status}{' (paused)' if goal.paused else ''}  {goal.title}")

@@ -1,0 +1,55 @@
+"""`agister goals list`."""
+
+from argparse import Namespace
+
+from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.common.home import find_home
+from agister.common.text import count, printable
+from agister.delivery.goals.model import STATUSES
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import (
+    Standing,
+    standings,
+)
+from agister.record.costs import show_cost
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.flag("--json", help="print JSON")
+    about = f"only goals of this status, or of any if repeated: {', '.join(STATUSES)}"
+    parser.value("--status", "STATUS", about, action="append", default=[], choices=STATUSES)
+    parser.flag("--all", help="also those that are done or cancelled")
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    found = standings(Goals(home))
+    shown = [goal for goal in found if _is_asked_for(goal.status, args)]
+    if args.json:
+        emit_json(shown)
+        return 0
+    if not found:
+        tell(f"there is no goal yet; add one with {command_line(home, 'goals', 'add', 'REQUEST')}")
+    elif shown:
+        heads = ["ID", "STATUS", "ROUND", "COST", "WAITS FOR", "TITLE"]
+        emit("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in shown)])))
+    elif args.status:
+        tell("no goal fits")
+    if not args.status and (hidden := len(found) - len(shown)):
+        tell(f"--all also lists {count(hidden, 'finished goal')}")
+    if first := next((g for g in shown if g.status in ("review", "failed")), None):
+        tell(f"next: {command_line(home, 'goals', 'show', first.goal_id)}")
+    return 0
+
+
+def _is_asked_for(status: str, args: Namespace) -> bool:
+    return status in args.status if args.status else args.all or status not in FINISHED
+
+
+def _row(goal: Standing | Unreadable) -> list[str]:
+    if isinstance(goal, Unreadable):
+        return [goal.goal_id, goal.status, "-", "-", "-", goal.problem]
+    rounds, cost = str(len(goal.rounds)), show_cost(goal.cost)
+    return [goal.goal_id, goal.status, rounds, cost, goal.waits_for or "-", goal.title]

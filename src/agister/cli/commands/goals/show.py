@@ -1,0 +1,126 @@
+"""`agister goals show`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from agister.cli.options import (
+    add_goal_and_json,
+)
+from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.common.advice import agister_command_in
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.common.text import count, one_line, printable
+from agister.delivery.goals.model import Round, Verdict
+from agister.delivery.goals.store import Goals
+from agister.delivery.goals.view import (
+    Standing,
+    is_earlier,
+    is_open_to_decision,
+    kind_of,
+    standing_of,
+)
+from agister.record.costs import show_cost
+
+_MOST_LINES = 12  # of one text; --json has all of it
+
+
+def add_arguments(parser: Parser) -> None:
+    add_goal_and_json(parser)
+    parser.flag("--diff", help="print its changes instead")
+
+
+def run(args: Namespace) -> int:
+    if args.diff and args.json:
+        raise AgisterError("--diff prints a patch, which is not JSON; leave out --diff or --json")
+    goals = Goals(find_home(args.home))
+    goal = standing_of(goals, goals.find(args.goal))
+    if args.json:
+        emit_json(goal)
+    elif args.diff:
+        from agister.delivery.goals.git.worktree import diff_of
+
+        if patch := goal.candidate and diff_of(goal):
+            emit(patch.decode(errors="replace"))
+        else:
+            tell(f"goal {goal.goal_id} has no committed change in its last round")
+    else:
+        rounds = (line for round in goal.rounds for line in _round(round, goal))
+        emit(printable("\n".join([*_heading(goal), *rounds, *_next(goal, goals.home)])))
+    return 0
+
+
+def _heading(goal: Standing) -> list[str]:
+    fault = goal.error
+    facts = {
+        "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
+        "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
+        "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
+        "worktree": goal.worktree,
+        "kept": goal.kept,
+        "after": ", ".join(goal.after),
+        "merged" if goal.merged else "candidate": goal.merged or goal.candidate,
+        "cost": show_cost(goal.cost),
+    }
+    rows = ([name, said] for name, said in facts.items() if said)
+    return [f"Goal {goal.goal_id}: {goal.title}", *table(rows, "  ")]
+
+
+def _round(round: Round, goal: Standing) -> Iterator[str]:
+    yield f"\nRound {round.number} ({kind_of(round)})"
+    yield from _quoted(round.request, "  > ")
+    if round.checklist:
+        yield "  Checklist"
+    for item in round.checklist:
+        yield f"    {item.outcome or 'open':7}  {one_line(item.text)} ({item.id})"
+        yield from _quoted(item.evidence or "", " " * 13)
+    if round.verdicts:
+        yield "  Verdicts"
+    for verdict in round.verdicts:
+        yield from _verdict(verdict, goal)
+    if round.invocations:
+        yield "  Runs"
+    runs = (
+        [each.skill or each.on, each.agent or "-", show_cost(each.cost), " ".join(each.runs)]
+        for each in round.invocations
+    )
+    yield from table(runs, "    ")
+
+
+def _verdict(verdict: Verdict, goal: Standing) -> Iterator[str]:
+    commit = f" on {verdict.commit[:10]}" if verdict.commit else ""
+    earlier = " (an earlier commit)" * is_earlier(verdict, goal)
+    yield f"    {'passed' if verdict.passed else 'failed':7}  {verdict.source}{commit}{earlier}"
+    yield from _quoted(verdict.summary, " " * 13)
+    for finding in verdict.findings:
+        place = f" ({finding.file})" if finding.file else ""
+        yield f"{' ' * 13}finding: {one_line(finding.title)}{place}"
+        yield from _quoted(finding.evidence, " " * 15)
+
+
+def _quoted(text: str, margin: str) -> Iterator[str]:
+    lines = text.strip().splitlines()
+    yield from (f"{margin}{line}".rstrip() for line in lines[:_MOST_LINES])
+    if lines[_MOST_LINES:]:
+        yield f"{margin}... and {count(len(lines) - _MOST_LINES, 'more line')}; see --json"
+
+
+def _next(goal: Standing, home: Path) -> list[str]:
+    name = goal.goal_id
+    commands: list[tuple[str, ...]] = []
+    if is_open_to_decision(goal) and goal.candidate:
+        commands += [
+            ("goals", "show", name, "--diff"),
+            ("goals", "accept", name, "--commit", goal.candidate),
+            ("goals", "decline", name, "--reason", "what should change"),
+        ]
+    elif goal.status == "failed" or goal.paused:
+        if goal.error and goal.error.run_id:
+            commands.append(("runs", "show", goal.error.run_id))
+        commands.append(("goals", "retry", name))
+    elif goal.waits_for == "a worker":
+        return ["\nNext", f"  {agister_command_in(goal.directory, 'goals', 'work')}"]
+    lines = [f"  {command_line(home, *words)}" for words in commands]
+    return ["\nNext", *lines] if lines else []

@@ -1,0 +1,118 @@
+"""`agister goals work`."""
+
+import math
+import signal
+import threading
+from argparse import Namespace
+from pathlib import Path
+
+from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.common.advice import agister_command_here
+from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
+from agister.common.home import find_home
+from agister.common.text import one_line
+from agister.delivery.goals import actions
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import standing_of
+from agister.delivery.goals.worker import Worker
+from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+from agister.record.costs import show_cost
+
+VERIFY_ONLY_HELP = "if the target has moved, rebase and verify again, but do not judge again"
+_SPEAKING = threading.Lock()
+_STOPS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.flag("--json", help="print JSON")
+    parser.value("--parallel", "N", "work on N goals at once (default: 1)", type=int, default=1)
+    parser.flag("--auto-accept", help="merge each goal that passes, unasked")
+    parser.flag("--verify-only", help=f"with --auto-accept: {VERIFY_ONLY_HELP}")
+    parser.value(
+        "--max-cost", "USD", "start no turn once this command has spent this much", type=float
+    )
+    parser.value("--dir", "DIR", "work on the goals of the repository of DIR", "directory")
+
+
+def run(args: Namespace) -> int:
+    _check_flags(args)
+    goals = Goals(find_home(args.home))
+    shift = WorkerState(
+        goals, print_progress, SharedBudget(args.max_cost), args.auto_accept, args.verify_only
+    )
+    worker = Worker(shift, actions.repository_of(Path(args.dir or ".")), args.parallel)
+    worker.check()
+    stop_on_signals(shift)
+    worker.work()
+    stopped = "interrupted" if shift.stopping else "budget" if shift.purse.ran_out else None
+    shown = [g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED]
+    _conclude(shown, worker, shift, stopped, as_json=args.json)
+    has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in shown)
+    if stopped:
+        return EXIT_CODES["interrupted"]
+    return EXIT_CODES["failed"] if has_failed or worker.refused else 0
+
+
+def _check_flags(args: Namespace) -> None:
+    if args.parallel < 1:
+        raise AgisterError(f"--parallel is {args.parallel}; give 1 or more")
+    if args.max_cost is not None and not 0 < args.max_cost < math.inf:
+        raise AgisterError(f"--max-cost is {args.max_cost:g}; give an amount above 0")
+    if args.verify_only and not args.auto_accept:
+        raise AgisterError("--verify-only says how to accept; add --auto-accept, or leave it out")
+
+
+def _conclude(
+    shown: list[Goal], worker: Worker, shift: WorkerState, stopped: str | None, *, as_json: bool
+) -> None:
+    known = shift.goals.all()
+    statuses = {goal.goal_id: goal.status for goal in known}
+    notes = {g.goal_id: str(worker.refused.get(g.goal_id) or _note(g, statuses)) for g in shown}
+    if as_json:
+        notes = {goal_id: note for goal_id, note in notes.items() if note}
+        goals = [standing_of(shift.goals, goal.goal_id) for goal in shown]
+        emit_json({"stopped": stopped, "goals": goals, "notes": notes})
+    elif shown:
+        rows = [_row(goal, notes[goal.goal_id]) for goal in shown]
+        emit("\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows])))
+    else:
+        add = agister_command_here("goals", "add", "REQUEST")
+        tell(f"this repository has no goal to work on; queue one with `{add}`")
+    for goal in known:
+        if isinstance(goal, Unreadable):
+            tell(f"warning: {goal.problem}")
+    if stopped:
+        tell(f"{_STOPS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here")
+
+
+def _row(goal: Goal, note: str) -> tuple[str, ...]:
+    spent, title = show_cost(goal.cost), one_line(goal.title, 40)
+    return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 1000)
+
+
+def _note(goal: Goal, statuses: dict[str, str]) -> str:
+    if goal.status == "failed" and goal.error:
+        return goal.error.message
+    if goal.paused:
+        return "paused"
+    for other in goal.after if goal.status == "todo" else ():
+        if (status := statuses.get(other, "gone")) in ("cancelled", "gone"):
+            return f"can never start, as goal {other} is {status}; cancel it and add it again"
+        if status != "done":
+            return f"waits for goal {other} ({status})"
+    return "accept or decline it" if goal.status == "review" else ""
+
+
+def print_progress(line: str) -> None:
+    with _SPEAKING:
+        tell(line)
+
+
+def stop_on_signals(shift: WorkerState) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda *_: setattr(shift, "stopping", True))

@@ -1,0 +1,65 @@
+"""`agister mcp`."""
+
+import asyncio
+import signal
+import sys
+from argparse import Namespace
+from importlib.resources import files
+from pathlib import Path
+
+from agister.cli.options import (
+    add_exports_flag,
+    store_of,
+)
+from agister.cli.output import emit, emit_json, is_terminal, tell
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.engine.project import project_in, require_document
+from agister.mcp.served import Served
+from agister.plan import describe
+from agister.settings.files import Ref
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("--dir", "DIR", "serve the workflows and the worktree of DIR", "directory")
+    about = "let the client start, follow and cancel this workflow; repeat for more"
+    parser.many("--allow-run", "WORKFLOW", about, "workflow")
+    add_exports_flag(parser)
+    parser.flag("--skill", help="print the skill that teaches an agent to use Agister, and exit")
+    parser.flag("--json", help="print the tools and their schemas, or the skill, and exit")
+
+
+def run(args: Namespace) -> int:
+    if args.skill:
+        skill = files("agister.mcp").joinpath("SKILL.md").read_text("utf-8")
+        emit_json({"skill": skill}) if args.json else emit(skill)
+        return 0
+    served = _served(args)
+    from agister.mcp.server import described, serve  # slow, so after the checks
+
+    if args.json:
+        as_sent = (t.model_dump(by_alias=True, exclude_none=True) for t in described(served))
+        emit_json({"tools": list(as_sent)})
+        return 0
+    if is_terminal(sys.stdin):
+        tell("serving MCP on stdin and stdout, for a client to start; Ctrl-C ends it")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be cancelled
+    asyncio.run(serve(served))
+    return 0
+
+
+def _served(args: Namespace) -> Served:
+    store = store_of(args)
+    if store.is_exported and args.allow_run:
+        raise AgisterError("--from serves exports, and a new run is not among them; give only one")
+    if store.is_exported and store.runs != Path(args.exports).expanduser().resolve():
+        fix = "give --from the folder that holds it, whose runs are all served"
+        raise AgisterError(f"{args.exports} is one run; {fix}")
+    directory = project_in(Path(args.dir or "."), store.home).directory
+    served = Served(store, directory, tuple(dict.fromkeys(args.allow_run)))
+    for name in served.allowed:
+        resolver, ref = served.resolver(), Ref("workflow", name)
+        require_document(resolver.settings, ref)
+        if problem := describe.entry(resolver, ref)["reason"]:
+            raise AgisterError(f"--allow-run {name}: it cannot run: {problem}")
+    return served

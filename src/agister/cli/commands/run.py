@@ -1,0 +1,152 @@
+"""`agister run`."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from agister.cli.foreground import carry_out, redirections, report_unrecorded, until_signalled
+from agister.cli.options import (
+    add_label_flags,
+    add_result_flags,
+    marks_of,
+    pairs,
+)
+from agister.cli.output import emit, emit_json, is_terminal, table, tell
+from agister.cli.parser import Parser
+from agister.cli.terminal.progress import show_saving
+from agister.common.errors import AgisterError, RunError
+from agister.common.exit_codes import EXIT_CODES
+from agister.common.files import decode_text
+from agister.common.home import find_home
+from agister.common.sizes import MAX_INPUT, read_limited
+from agister.engine.runner import Runner
+from agister.operations.request import make_request
+from agister.record.request import Request
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value(
+        "workflow",
+        "WORKFLOW",
+        "its name, as in `agister workflow list`; with --reuse it may be left out",
+        "workflow",
+        nargs="?",
+    )
+    parser.many("--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin")
+    parser.many("--text", "NAME=TEXT", "give a file param's text in place of a path")
+    parser.value(
+        "--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory"
+    )
+    add_result_flags(parser)
+    parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
+    parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
+    parser.many("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent")
+    parser.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
+    parser.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
+    parser.value(
+        "--reuse",
+        "RUN",
+        "repeat RUN (an id, `last` or an exported folder), taking each step that has not changed",
+        "run",
+    )
+    parser.flag(
+        "--rewind", help="with --reuse: drop what later steps wrote, after saving a patch of it"
+    )
+    parser.flag(
+        "--dry-run", help="spend nothing; say what would be reused, what would run, and why"
+    )
+    parser.value("--settings-from", "REV", "read the repository's layers from this commit")
+    parser.value(
+        "--continue",
+        "RUN",
+        "give the agent of an earlier one-call run more to do, in the same session",
+        "run",
+        dest="continue_run",
+    )
+    parser.value(
+        "--goal",
+        "RUN[:INPUT]",
+        "record that this run serves that run's INPUT (default: goal)",
+        "run",
+    )
+    parser.value("--answers", "RUN", "record that this run answers that run's judgement", "run")
+    add_label_flags(parser)
+
+
+def run(args: Namespace) -> int:
+    home = find_home(args.home)
+    if args.dry_run and args.detach:
+        raise AgisterError("--dry-run starts nothing to detach from; give one of the two")
+    try:
+        request = _request(args)
+    except RunError as unrecorded:
+        return report_unrecorded(unrecorded, as_json=args.json)
+    return (
+        _dry_run(request, home, as_json=args.json)
+        if args.dry_run
+        else carry_out(request, home, args)
+    )
+
+
+def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
+    from agister.engine.replay.dry_run import Forecaster
+
+    forecaster = Forecaster()
+    record = until_signalled(Runner(request, home, forecaster, redirections()))
+    forecast = forecaster.forecast(record)
+    if as_json:
+        emit_json(forecast)
+    elif record.status != "refused":
+        counts = Counter(entry.action for entry in forecast.steps)
+        lines = table((entry.action, entry.step, entry.reason or "") for entry in forecast.steps)
+        unsure = f", {counts['undecided']} cannot be told yet" if counts["undecided"] else ""
+        lines.append(f"{counts['reuse']} would be reused, {counts['run']} would run{unsure}")
+        if forecast.reuse and counts["reuse"]:
+            lines.append(f"reuse would save {show_saving(forecast.reuse)}")
+        emit("\n".join([*lines, *filter(None, [forecast.rewind])]))
+    if error := record.result.error:
+        tell(f"agister: {record.status} ({error.kind}): {error.message}")
+    return EXIT_CODES[record.status]
+
+
+def _request(args: Namespace) -> Request:
+    params, text = pairs("--param", args.param), pairs("--text", args.text)
+    piped = [name for name, value in params.items() if value == "-" and name not in text]
+    if len(piped) > 1:
+        raise AgisterError(f"{' and '.join(piped)} both read stdin; only one param can be -")
+    for name in piped:
+        del params[name]
+        text[name] = _stdin(name)
+    same = (
+        "dir",
+        "timeout",
+        "allow_dirty",
+        "wait",
+        "fail_if",
+        "settings_from",
+        "continue_run",
+        "goal",
+        "answers",
+        "reuse",
+        "rewind",
+        "dry_run",
+    )
+    return make_request(
+        args.workflow or "",
+        params,
+        text=text,
+        max_cost_usd=args.max_cost,
+        agent=pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+        **marks_of(args),
+        **{name: getattr(args, name) for name in same},
+    )
+
+
+def _stdin(name: str) -> str:
+    if is_terminal(sys.stdin):
+        tell(f"reading {name} from the terminal; end it with Ctrl-D")
+    try:
+        return decode_text(read_limited(sys.stdin.buffer, MAX_INPUT)) if sys.stdin else ""
+    except ValueError as error:
+        raise RunError("input", f"{name}, read from stdin, {error}") from None

@@ -1,0 +1,42 @@
+"""The commands under `agister runs`."""
+
+from agister.cli.parser import Parser
+
+# By name: the module that holds the command, and what it does.
+_COMMANDS = {
+    "list": ("list", "list or search the runs, newest first"),
+    "show": ("show", "print a run's record as JSON"),
+    "watch": ("watch", "follow a run until it ends; Ctrl-C leaves it going"),
+    "events": ("events", "print a run's events, or its state at one"),
+    "logs": ("logs", "print the logs of commands, agents and verifications"),
+    "patch": ("patch", "print what a run changed, for git apply"),
+    "prompt": ("prompt", "print exactly what an agent was sent"),
+    "render": ("render", "make a council's deliverable, in any format"),
+    "diff": ("diff", "compare two runs, from the step where they part"),
+    "lineage": ("lineage", "show a run's ancestors and descendants"),
+    "stats": ("stats", "sum up cost, time, pass rate and repairs"),
+    "handoff": ("cards", "print a card from which to take over a run"),
+    "next": ("cards", "print the commands that carry a run on"),
+    "context": ("cards", "print a card of the newest runs"),
+    "trace": (
+        "trace",
+        "send a run as OpenTelemetry spans, to where OTEL_EXPORTER_OTLP_ENDPOINT says",
+    ),
+    "verify": ("verify", "check that runs are as they were written"),
+    "export": ("export", "copy runs out of the store, checking each file"),
+    "delete": ("delete", "delete runs from the store, after asking"),
+    "prune": ("delete", "delete old runs from the store, after asking"),
+    "resume": ("resume", "go on with a paused, failed, interrupted or lost run"),
+    "cancel": ("control", "end a live run; its changes stay in the worktree"),
+    "pause": ("control", "let a live run start nothing new until it is resumed"),
+    "approve": ("control", "answer a waiting approval with yes"),
+    "reject": ("control", "answer a waiting approval with no"),
+    "message": (
+        "control",
+        "add to the instructions of a live run's agents, from their next turn on",
+    ),
+}
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_commands(__name__, _COMMANDS)

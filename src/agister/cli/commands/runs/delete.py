@@ -1,0 +1,81 @@
+"""`agister runs delete` and `agister runs prune`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
+from agister.cli.options import (
+    STORED_RUN_HELP,
+    add_filter_flags,
+    filter_of,
+    store_of,
+)
+from agister.cli.output import confirm, emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.common.exit_codes import worst_exit_code
+from agister.common.text import count, printable
+from agister.record.store import Store
+from agister.reports.filters import moment
+
+
+def add_arguments(parser: Parser) -> None:
+    if parser.name == "delete":
+        parser.value("runs", "RUN", STORED_RUN_HELP, "run", nargs="+")
+    else:
+        about = "the runs that started before a date, or longer ago than an age like 30d"
+        parser.value("--older-than", "WHEN", about, required=True)
+        add_filter_flags(parser, takes_exports=False)
+    parser.flag("--yes", help="do not ask")
+    parser.flag("--dry-run", help="only show what would be deleted")
+    parser.flag("--json", help="print JSON")
+
+
+def run(args: Namespace) -> int:
+    store = store_of(args)
+    if args.verb == "delete":
+        return _offer(args, store, plan_delete(store, args.runs))
+    before = moment("--older-than", args.older_than)
+    return _offer(args, store, plan_prune(store, filter_of(args), before))
+
+
+def _offer(args: Namespace, store: Store, runs: list[Deletion]) -> int:
+    going = [run for run in runs if run.outcome == "planned"]
+    acts = bool(going) and not args.dry_run
+    if runs and not args.json:
+        emit(printable("\n".join(_plan_lines(runs))))
+    if acts:
+        if args.json and not args.yes:
+            tell("\n".join(_plan_lines(runs)))
+        question = f"Delete {_amount(going)} from {store.runs}, for good?"
+        confirm(question, yes=args.yes, otherwise="nothing was deleted")
+        runs = list(carry_out(store, runs))
+    for run in runs:
+        if run.outcome in ("refused", "failed"):
+            tell(f"agister: {run.reason}")
+    if args.json:
+        emit_json({"runs": runs})
+    elif acts:
+        emit(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
+    else:
+        emit(f"would delete {_amount(going)}" if going else "nothing to delete")
+    return worst_exit_code({run.outcome for run in runs})
+
+
+def _amount(runs: list[Deletion]) -> str:
+    return f"{count(len(runs), 'run')} ({count(sum(run.bytes for run in runs), 'byte')})"
+
+
+def _plan_lines(runs: list[Deletion]) -> Iterator[str]:
+    rows = (
+        (
+            "keep" if run.reason else "delete",
+            run.run_id,
+            run.workflow or "-",
+            run.status,
+            run.reason or count(run.bytes, "byte"),
+        )
+        for run in runs
+    )
+    for run, line in zip(runs, table(rows), strict=True):
+        yield line
+        yield from (f"  warning: {warning}" for warning in run.warnings)

@@ -1,0 +1,134 @@
+"""`agister runs diff`."""
+
+import re
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+
+from agister.cli.options import (
+    RUN_HELP,
+    add_exports_flag,
+    run_of,
+)
+from agister.cli.output import emit, emit_json, table
+from agister.cli.parser import Parser
+from agister.common.durations import show_duration
+from agister.common.text import one_line, printable
+from agister.record.costs import show_cost
+from agister.record.model import LIVE
+from agister.reports.diff.runs import RunDiff, Side, StepDiff, diff_runs
+from agister.reports.diff.text import Difference
+
+_STATES = {"same": "same", "only_a": "only in A", "only_b": "only in B", "pending": "not yet known"}
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("a", "A", RUN_HELP, "run")
+    parser.value("b", "B", "the run to compare it with", "run")
+    add_exports_flag(parser)
+    parser.flag("--json", help="print JSON")
+
+
+def run(args: Namespace) -> int:
+    found = diff_runs(run_of(args, args.a), run_of(args, args.b))
+    if args.json:
+        emit_json(found)
+    else:
+        emit(printable("\n\n".join("\n".join(part) for part in _parts(found) if part)))
+    return 0
+
+
+def _parts(found: RunDiff) -> Iterator[list[str]]:
+    yield [_headline(found)]
+    runs = {"A": found.a, "B": found.b}
+    yield table([n, _cell(r.run_id), _cell(r.workflow), _summary(r)] for n, r in runs.items())
+    first = found.parting and found.parting.step
+    yield from (_step(step) for step in found.steps if step.step == first)
+    files = (
+        Difference(f"{file.ref} ({file.path})", file.a, file.b, file.diff, file.note)
+        for file in found.definitions
+    )
+    yield _section("Definitions", _differences(files))
+    yield _section("Request and inputs", _differences(found.causes))
+    yield _section("Steps", _steps(found.steps))
+    yield from (_step(s) for s in found.steps if s.state == "differs" and s.step != first)
+    yield _section("Result", [*_differences(found.outcomes), *_errors(found.a, found.b)])
+
+
+def _headline(found: RunDiff) -> str:
+    if found.parting is None:
+        so_far = (
+            " so far; a run is still live" if {found.a.status, found.b.status} & {*LIVE} else ""
+        )
+        return f"The runs do not part{so_far}."
+    if found.parting.step is None:
+        return f"No step differs, but {found.parting.why}."
+    return f"The runs part at step {_cell(found.parting.step)}: {found.parting.why}."
+
+
+def _cell(text: str) -> str:
+    return printable(one_line(text, 300))
+
+
+def _summary(side: Side | None) -> str:
+    if side is None:
+        return "-"
+    if side.reused_from:
+        return _cell(f"{side.status}, reused")
+    seconds = None if side.seconds is None else show_duration(side.seconds)
+    # A turn that is under way has not reported its cost, so the sum so far would read as less.
+    cost = show_cost(side.cost) if side.cost and side.status not in LIVE else None
+    return _cell(", ".join(filter(None, (side.status, cost, seconds))))
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    body = [f"  {line}" for line in lines]
+    return [title, *body] if body else []
+
+
+def _steps(steps: list[StepDiff]) -> list[str]:
+    rows = [[_cell(s.step), _summary(s.a), _summary(s.b), _verdict(s)] for s in steps]
+    return table([["STEP", "A", "B", ""], *rows]) if rows else []
+
+
+def _verdict(step: StepDiff) -> str:
+    if step.state != "differs":
+        return _STATES[step.state]
+    if not step.outcomes:
+        return "other causes, same outcome"
+    return "other causes, other outcome" if step.causes else "other outcome"
+
+
+def _step(step: StepDiff) -> list[str]:
+    return _section(
+        f"Step {_cell(step.step)}",
+        [
+            *_section("What differed", _differences(step.causes)),
+            *_section("What came of it", [*_differences(step.outcomes), *_errors(step.a, step.b)]),
+        ],
+    )
+
+
+def _errors(a: Side | None, b: Side | None) -> list[str]:
+    return [
+        f"error in {n}: {side.error}" for n, side in (("A", a), ("B", b)) if side and side.error
+    ]
+
+
+def _differences(differences: Iterable[Difference]) -> Iterator[str]:
+    for found in differences:
+        if found.diff:
+            yield f"{found.what}:"
+            yield from (f"  {line}" for line in found.diff.removesuffix("\n").split("\n"))
+        elif found.a is None and found.b is None:
+            yield found.what
+        else:
+            yield f"{found.what}: {_value(found.a)} → {_value(found.b)}"
+        if found.note:
+            yield f"  ({found.note})"
+
+
+def _value(text: str | None) -> str:
+    if text is None:
+        return "(none)"
+    is_digest = re.fullmatch(r"sha256:([0-9a-f]{64})|([0-9a-f]{40})", text)
+    return (is_digest[1] or is_digest[2])[:12] if is_digest else text or '""'

@@ -1,0 +1,130 @@
+"""`agister runs events`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from agister.cli.options import (
+    add_run_and_json,
+    store_of,
+)
+from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.common.jsonvalues import as_text
+from agister.common.text import one_line, printable
+from agister.record.costs import show_cost
+from agister.record.log.codec import DamagedRun
+from agister.record.log.paging import DamagedLine, Reader, open_log
+from agister.record.model import Record, calls_by_step
+from agister.record.run_folder import folder_named
+from agister.record.store import read_folder
+from agister.reports.files import check_step, record_at
+
+# These fields are for --json. Of one that is a structure, a line shows the part that names it.
+_UNSHOWN = {
+    *("seq", "time", "type", "step", "prev", "schema", "agister_version", "key", "argv", "site"),
+    *("layers", "content", "head", "order", "tool_use_id", "session_cost"),
+    *("stdout_digest", "stderr_digest"),
+}
+_NAMING = ("message", "failure", "workflow", "name", "ref", "agent", "path", "text", "usd", "step")
+
+
+def add_arguments(parser: Parser) -> None:
+    add_run_and_json(parser)
+    parser.value("--after", "N", "only events after number N", type=int)
+    parser.value("--step", "NAME", "only this step, and those inside it")
+    parser.value("--limit", "N", "print only the first N", type=int)
+    parser.value("--at", "N", "print the run's state as it was at event N", type=int)
+
+
+def run(args: Namespace) -> int:
+    folder = folder_named(store_of(args), args.run)
+    if args.at is not None:
+        return _state(folder, args)
+    for flag, value, least in (("--after", args.after, 0), ("--limit", args.limit, 1)):
+        if value is not None and not least <= value < 2**63:
+            raise AgisterError(f"{flag} must be a count from {least}, not {value}")
+    if args.step is not None:
+        with suppress(DamagedRun):  # what is left of its events can still be shown
+            check_step(read_folder(folder), args.step)
+    return _list(folder, args)
+
+
+def _list(folder: Path, args: Namespace) -> int:
+    kept, more, problem = [], False, None
+    with open_log(folder) as file:
+        reader = Reader(folder, file)
+        lines = reader.lines(args.after or 0, args.step)
+        try:
+            for line in islice(lines, args.limit):
+                if args.json:
+                    kept.append(line.event)
+                else:
+                    emit(printable(_line(line.event)))
+            more = next(lines, None) is not None
+        except DamagedLine as damage:
+            problem = str(damage)
+    if args.json:
+        page = {"events": kept, "has_more": more, "torn_tail": reader.torn, "problem": problem}
+        emit_json({"run_id": folder.name, **page})
+    elif more:
+        tell(f"there are more; go on with --after {line.event['seq']}")
+    elif reader.torn:
+        tell("the last line is not whole: it is being written, or the runner died")
+    if problem:
+        raise DamagedRun(problem)
+    return 0
+
+
+def _line(event: dict[str, Any]) -> str:
+    clock, kind = as_text(event.get("time"))[11:23], one_line(as_text(event.get("type")), 40)
+    step = f"[{one_line(as_text(event['step']))}] " if event.get("step") else ""
+    fields = ((name, _gist(value)) for name, value in event.items() if name not in _UNSHOWN)
+    said = "  ".join(f"{name}={one_line(gist, 100)}" for name, gist in fields if gist)
+    return f"{event['seq']:>4}  {clock}  {kind:<20}  {step}{one_line(said, 240)}".rstrip()
+
+
+def _gist(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_gist, value[:20]))
+    if isinstance(value, dict):
+        if "usd" in value:
+            return "unknown" if value["usd"] is None else f"${value['usd']}"
+        if named := next((value[name] for name in _NAMING if value.get(name)), None):
+            return as_text(named)
+        if "agent" in value or "failure" in value:  # a command's binding, or a check that passed
+            return "passed" if "failure" in value and not value.get("stopped") else ""
+    return "" if value is None or value is False or value == {} else as_text(value)
+
+
+def _state(folder: Path, args: Namespace) -> int:
+    if any(given is not None for given in (args.after, args.step, args.limit)):
+        raise AgisterError(
+            "--at shows the whole run at one event; give no --after, --step, --limit"
+        )
+    record = record_at(folder, args.at)
+    if args.json:
+        emit_json(record)
+    else:
+        emit(printable("\n".join(_state_lines(record))))
+    return 0
+
+
+def _state_lines(record: Record) -> Iterator[str]:
+    state = f"{record.status}, {show_cost(record.result.cost)} in ended turns"
+    yield f"run {record.run_id} ({record.workflow}) at event {record.events.count}: {state}"
+    calls = calls_by_step(record)
+    asked = {a.step: f"asks: {one_line(a.question)}" for a in record.approvals if not a.decision}
+    turns = {
+        step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls.items() if c.turns
+    }
+    notes = turns | asked
+    yield from table(
+        ((s.step, s.kind, s.status, notes.get(s.step, "")) for s in record.steps), "  "
+    )
+    if error := record.result.error:
+        yield f"{error.kind}: {error.message}"

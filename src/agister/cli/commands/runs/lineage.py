@@ -1,0 +1,78 @@
+"""`agister runs lineage`."""
+
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from agister.cli.options import (
+    add_exports_flag,
+    add_run_and_json,
+    run_of,
+    store_of,
+)
+from agister.cli.output import emit, emit_json
+from agister.cli.parser import Parser
+from agister.common.text import one_line, printable
+from agister.record.costs import show_cost
+from agister.reports.lineage import Lineage, Relative, lineage_of
+
+_DEEPEST = 20  # levels of indentation
+
+
+def add_arguments(parser: Parser) -> None:
+    add_run_and_json(parser)
+    add_exports_flag(parser)
+
+
+def run(args: Namespace) -> int:
+    found = lineage_of(store_of(args), run_of(args))
+    if args.json:
+        emit_json(found)
+    else:
+        emit(printable("\n".join(_lines(found))))
+    return 0
+
+
+def _lines(found: Lineage) -> Iterator[str]:
+    nodes = {node.run_id: node for node in found.nodes}
+    yield _described(nodes[found.run_id])
+    directions = {
+        "Ancestors": ((edge.child, edge.parent, edge.kind) for edge in found.edges),
+        "Descendants": ((edge.parent, edge.child, edge.kind) for edge in found.edges),
+    }
+    for title, edges in directions.items():
+        tree = list(_tree(found.run_id, edges, nodes))
+        yield from ("", title, *tree) if tree else ("", f"{title}: none")
+
+
+def _tree(
+    root: str, edges: Iterable[tuple[str, str, str]], nodes: dict[str, Relative]
+) -> Iterator[str]:
+    """Without recursion: a chain of runs may be longer than the stack is deep."""
+    branches: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
+    for start, end, kind in edges:
+        branches[start].setdefault(end, []).append(one_line(kind, 30))
+    seen, waiting = {root}, _twigs(branches[root], "")
+    while waiting:
+        run_id, kinds, indent, is_last = waiting.pop()
+        about = (
+            f"{one_line(run_id)}  (shown above)" if run_id in seen else _described(nodes[run_id])
+        )
+        yield f"{indent}{'└─' if is_last else '├─'} {kinds}: {about}"
+        if run_id not in seen:
+            seen.add(run_id)
+            deeper = indent + ("   " if is_last else "│  ")
+            waiting += _twigs(branches[run_id], deeper[: 3 * _DEEPEST])
+
+
+def _twigs(branch: dict[str, list[str]], indent: str) -> list[tuple[str, str, str, bool]]:
+    """The last comes first, for a stack."""
+    ends = enumerate(reversed(branch.items()))
+    return [(run_id, ", ".join(kinds), indent, n == 0) for n, (run_id, kinds) in ends]
+
+
+def _described(node: Relative) -> str:
+    cost = node.cost and show_cost(node.cost)
+    problem = node.problem and f"({node.problem})"
+    parts = (node.run_id, node.workflow, node.status, cost, node.label, problem)
+    return "  ".join(one_line(part, 300) for part in parts if part)

@@ -1,0 +1,70 @@
+"""`agister runs list`."""
+
+import sys
+from argparse import Namespace
+
+from agister.cli.options import (
+    add_filter_flags,
+    filter_of,
+    store_of,
+)
+from agister.cli.output import emit, emit_json, is_terminal, table, tell
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.common.text import one_line, printable
+from agister.record.costs import show_cost
+from agister.record.index.entries import Entry, Filter
+from agister.record.index.query import find_runs
+from agister.record.store import is_run_id
+
+_A_SCREENFUL = 40
+
+
+def add_arguments(parser: Parser) -> None:
+    add_filter_flags(parser)
+    parser.value("--limit", "N", "list only N (on a terminal, 40 unless given)", type=int)
+    parser.value("--before", "RUN", "list only runs older than this one: the next page", "run")
+    parser.value("--offset", "N", "pass over the newest N", type=int, default=0)
+    parser.flag("--json", help="print JSON")
+
+
+def run(args: Namespace) -> int:
+    if args.limit is not None and args.limit < 1:
+        raise AgisterError("--limit must be at least 1")
+    if args.offset < 0:
+        raise AgisterError("--offset cannot be below 0")
+    store, fitting, before = store_of(args), filter_of(args), args.before
+    if before is not None and not is_run_id(before):
+        before = store.find(before)
+    limit = args.limit or (_A_SCREENFUL if is_terminal(sys.stdout) and not args.json else None)
+    entries, has_more = find_runs(store, fitting, limit=limit, offset=args.offset, before=before)
+    if args.json:
+        emit_json(entries)
+    elif entries:
+        emit("\n".join(_table(entries)))
+        if has_more:
+            tell(f"there are more; for the next page, pass --before {entries[-1].run_id}")
+    elif fitting != Filter() or before or args.offset:
+        tell("no run fits")
+    else:
+        tell(f"there is no run in {store.runs} yet")
+    return 0
+
+
+def _table(entries: list[Entry]) -> list[str]:
+    rows = [["ID", "WORKFLOW", "AGENT", "STATUS", "COST", "LABEL"], *map(_row, entries)]
+    width = 6 if any(row[5] for row in rows[1:]) else 5
+    return table(row[:width] for row in rows)
+
+
+def _row(entry: Entry) -> list[str]:
+    marks = [one_line(entry.label or "", 60), *(f"#{one_line(tag, 30)}" for tag in entry.tags)]
+    cells = (
+        entry.run_id,
+        entry.workflow or "-",
+        ",".join(entry.agents) or "-",
+        entry.status,
+        show_cost(entry.cost) if entry.cost else "-",
+        " ".join(filter(None, marks)),
+    )
+    return [printable(cell) for cell in cells]

@@ -1,0 +1,43 @@
+"""`agister runs logs`."""
+
+from argparse import Namespace
+
+from agister.cli.commands.runs.patch import part_json
+from agister.cli.options import (
+    add_run_and_json,
+    run_of,
+)
+from agister.cli.output import emit, emit_json, tell
+from agister.cli.parser import Parser
+from agister.common.text import one_line, printable
+from agister.record.log.codec import DamagedRun
+from agister.record.redact import scrubber_of
+from agister.reports import files as reading
+
+
+def add_arguments(parser: Parser) -> None:
+    add_run_and_json(parser)
+    parser.value("--step", "NAME", "only this step, and those inside it")
+
+
+def run(args: Namespace) -> int:
+    run = run_of(args)
+    reading.check_step(run.record, args.step)
+    parts = reading.logs_of(run.record, args.step)
+    scrubber, shown, code = scrubber_of(run.record.request), [], 0
+    for part in parts:
+        try:
+            text = scrubber.text(reading.read(run, part.artifact).decode(errors="replace"))
+        except DamagedRun as damage:  # the others are still worth reading
+            tell(f"agister: {damage}")
+            text, code = None, damage.exit_code
+        if args.json:
+            shown.append(part_json(part) | {"text": text})
+        elif text is not None:
+            title = one_line(f"{part.step}: {part.artifact.path}", 500)
+            emit(printable(f"==> {title} <==\n{text}"))
+    if args.json:
+        emit_json({"run_id": run.record.run_id, "logs": shown})
+    elif not parts:
+        tell("there are no logs; one is kept when a program that printed something ends")
+    return code

@@ -1,0 +1,57 @@
+"""`agister runs patch`."""
+
+import base64
+from argparse import Namespace
+from typing import Any
+
+from msgspec import structs
+
+from agister.cli.options import (
+    add_run_and_json,
+    run_of,
+)
+from agister.cli.output import emit_exactly, emit_json, tell
+from agister.cli.parser import Parser
+from agister.common.text import listing
+from agister.record.model import Artifact
+from agister.record.run_folder import RunFolder
+from agister.reports import files as reading
+
+
+def add_arguments(parser: Parser) -> None:
+    add_run_and_json(parser)
+    parser.value("--step", "NAME", "only this step, and those inside it")
+
+
+def run(args: Namespace) -> int:
+    run = run_of(args)
+    parts = reading.patches_of(run.record, args.step)
+    data = b"".join(reading.read(run, part.artifact) for part in parts)
+    if args.json:
+        files = [part_json(part) for part in parts]
+        emit_json({"run_id": run.record.run_id, "patches": files, **_content(data)})
+    elif parts:
+        emit_exactly(data)
+    else:
+        tell("nothing was changed, so there is no patch")
+    warn_if_redacted(run, [part.artifact for part in parts])
+    if any(state.reverted and state.step == args.step for state in run.record.steps):
+        tell(f"the changes of {args.step} were taken back")
+    return 0
+
+
+def warn_if_redacted(run: RunFolder, files: list[Artifact]) -> None:
+    mark = run.record.redacted
+    if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in files}):
+        tell(f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original")
+
+
+def part_json(part: reading.Part) -> dict[str, Any]:
+    return {"step": part.step, "kind": part.kind, **structs.asdict(part.artifact)}
+
+
+def _content(data: bytes) -> dict[str, str | None]:
+    try:
+        return {"text": data.decode(), "base64": None}
+    except UnicodeDecodeError:
+        return {"text": None, "base64": base64.b64encode(data).decode()}

@@ -1,0 +1,44 @@
+"""`agister runs prompt`."""
+
+from argparse import Namespace
+from typing import Any
+
+from agister.cli.commands.runs.patch import warn_if_redacted
+from agister.cli.options import (
+    add_run_and_json,
+    run_of,
+)
+from agister.cli.output import emit_exactly, emit_json, tell
+from agister.cli.parser import Parser
+from agister.common.text import listing
+from agister.record.model import Turn
+from agister.record.run_folder import RunFolder
+from agister.reports import files as reading
+
+
+def add_arguments(parser: Parser) -> None:
+    add_run_and_json(parser)
+    parser.value("step", "STEP", "the step's full name")
+    parser.value("--turn", "N", "this turn, in place of the first", type=int)
+
+
+def run(args: Namespace) -> int:
+    run = run_of(args)
+    turns = reading.turns_of(run.record, args.step, args.turn)
+    warn_if_redacted(run, [turn.message for turn in turns if turn.message])
+    if args.json:
+        sent = [_sent(run, turn) for turn in turns]
+        emit_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
+        return 0
+    emit_exactly(reading.message_of(run, turns[0]))
+    if turns[0].resumed:
+        tell("this turn went on in a session, so the agent also knew what was said before")
+    if later := [f"{turn.number} ({turn.kind})" for turn in turns[1:]]:
+        tell(f"later turns: {listing(later)}; --turn N prints one")
+    return 0
+
+
+def _sent(run: RunFolder, turn: Turn) -> dict[str, Any]:
+    facts = ("number", "kind", "agent", "model", "resumed", "argv", "message")
+    text = reading.message_of(run, turn).decode(errors="replace") if turn.message else None
+    return {name: getattr(turn, name) for name in facts} | {"text": text}

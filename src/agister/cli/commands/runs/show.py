@@ -1,0 +1,48 @@
+"""`agister runs show`."""
+
+from argparse import Namespace
+
+import msgspec
+
+from agister.cli.options import (
+    RUN_HELP,
+)
+from agister.cli.output import emit_json
+from agister.cli.parser import Parser
+from agister.common.advice import verify_advice
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.common.text import suggest
+from agister.record.log.codec import DamagedRun
+from agister.record.model import Call, calls_by_step
+from agister.record.run_folder import Damaged, RunFolder
+from agister.record.store import Store
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("run", "RUN", RUN_HELP, "run")
+    parser.value("--step", "NAME", "print only this step's call")
+    parser.flag("--json", help="the record is always JSON")
+
+
+def run(args: Namespace) -> int:
+    run = RunFolder.find(Store(find_home(args.home)), args.run)
+    record = run.record
+    if args.step is None:
+        emit_json(record)
+        return 0
+    calls = calls_by_step(record)
+    if args.step not in calls:
+        raise AgisterError(
+            f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"
+        )
+    emit_json(_with_output(calls[args.step], run))
+    return 0
+
+
+def _with_output(call: Call, run: RunFolder) -> Call:
+    try:
+        output = run.output(call)
+    except Damaged as damage:
+        raise DamagedRun(f"{damage}; {verify_advice(run.folder)}") from None
+    return msgspec.structs.replace(call, result=msgspec.structs.replace(call.result, output=output))

@@ -1,0 +1,108 @@
+"""`agister runs stats`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from datetime import datetime
+
+from agister.cli.options import (
+    add_filter_flags,
+    filter_of,
+    store_of,
+)
+from agister.cli.output import emit, emit_json, table
+from agister.cli.parser import Parser
+from agister.common.durations import show_duration
+from agister.common.files import hex_of
+from agister.common.text import count, one_line, printable
+from agister.record.costs import show_cost
+from agister.record.model import Cost
+from agister.reports.stats import Figures, Row, Stats, stats_of
+
+_NAMED = 20  # damaged runs; JSON has them all
+
+
+def add_arguments(parser: Parser) -> None:
+    about = "group by workflow (the default), step, agent, prompt or day; repeat to combine"
+    parser.many("--by", "WHAT", about)
+    add_filter_flags(parser)
+    parser.flag("--json", help="print JSON")
+
+
+def run(args: Namespace) -> int:
+    found = stats_of(store_of(args), filter_of(args), args.by)
+    if args.json:
+        emit_json(found)
+    else:
+        lines = _table(found) if found.rows else [f"No {found.unit} fits."]
+        notes = list(_notes(found))
+        emit(printable("\n".join([*lines, "", *notes] if notes else lines)))
+    return 0
+
+
+def _table(found: Stats) -> list[str]:
+    rows = [_names(row, found.by) | _cells(row.figures, found.unit) for row in found.rows]
+    if len(rows) > 1:
+        blank = dict.fromkeys(rows[0], "") | {found.by[0].upper(): "total"}
+        rows.append(blank | _cells(found.total, found.unit))
+    titles = [title for title in rows[0] if title != "REUSED" or found.total.reused]
+    return table([titles, *([printable(row[title]) for title in titles] for row in rows)])
+
+
+def _names(row: Row, by: list[str]) -> dict[str, str]:
+    cells = {}
+    for name in by:
+        cells[name.upper()] = one_line(getattr(row, name) or "-")
+        if name == "prompt":
+            cells["DIGEST"] = one_line(hex_of(row.prompt_digest or "-")[:8])
+            cells["FIRST USED"] = _when(row.figures.first_used)
+            cells["LAST USED"] = _when(row.figures.last_used)
+    return cells
+
+
+def _when(time: str | None) -> str:
+    try:
+        return f"{datetime.fromisoformat(time or '').astimezone():%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError, OSError):
+        return "-"
+
+
+def _cells(figures: Figures, unit: str) -> dict[str, str]:
+    each, ended = f"/{unit.upper()}", figures.passed + figures.failed
+    rate, seconds = figures.pass_rate, figures.mean_seconds
+    repairs = figures.mean_output_repairs, figures.mean_verification_repairs
+    return {
+        f"{unit.upper()}S": f"{figures.count:,}",
+        "REUSED": f"{figures.reused:,}",
+        "PASSED": "-" if rate is None else f"{rate:.0%} ({figures.passed}/{ended})",
+        "COST": _money(figures.cost) if figures.count else "-",
+        f"COST{each}": _mean_cost(figures) if ended else "-",
+        "TIME": show_duration(figures.seconds) if figures.seconds else "-",
+        f"TIME{each}": "-" if seconds is None else show_duration(seconds),
+        f"REPAIRS{each}": "{:.2f} + {:.2f}".format(*repairs) if ended else "-",
+    }
+
+
+def _money(cost: Cost) -> str:
+    return show_cost(cost).removeprefix("cost ")
+
+
+def _mean_cost(figures: Figures) -> str:
+    return _money(Cost(figures.mean_usd, figures.mean_usd or 0, figures.cost.estimated))
+
+
+def _notes(found: Stats) -> Iterator[str]:
+    total, unit = found.total, found.unit
+    if found.rows:
+        output, verification = total.output_repairs, total.verification_repairs
+        yield f"Repairs read output + verification: {output:,} + {verification:,} in all."
+    if total.unknown_cost:
+        yield f"The mean cost leaves out {count(total.unknown_cost, unit)} of unknown cost."
+    apart = {"refused": total.refused, "live": total.live}
+    if said := " and ".join(count(n, f"{what} {unit}") for what, n in apart.items() if n):
+        yield f"Rates and means leave out {said}."
+    if found.damaged:
+        yield f"{count(len(found.damaged), 'run')} could not be read, so no figure has them:"
+        for run in found.damaged[:_NAMED]:
+            yield f"  {run.run_id}  {run.status}: {one_line(run.problem or '', 300)}"
+    if len(found.damaged) > _NAMED:
+        yield f"  and {len(found.damaged) - _NAMED:,} more, which --json names"

@@ -1,0 +1,44 @@
+"""`agister runs watch`."""
+
+import signal
+from argparse import Namespace
+
+from agister.cli.options import (
+    RUN_HELP,
+)
+from agister.cli.output import emit, tell
+from agister.cli.parser import Parser
+from agister.cli.terminal.progress import how_to_answer, progress_line, summary
+from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
+from agister.common.home import find_home
+from agister.common.text import printable
+from agister.record.events import ApprovalRequested
+from agister.record.run_folder import folder_named
+from agister.record.store import Store, read_folder
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("run", "RUN", RUN_HELP, "run")
+
+
+def run(args: Namespace) -> int:
+    from agister.record.log.follow import follow
+
+    store = Store(find_home(args.home))
+    run_id = (folder := folder_named(store, args.run)).name
+    for number in _STOPS:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        for event, so_far in follow(folder):
+            if isinstance(event, ApprovalRequested) and not event.answered:
+                emit(printable(how_to_answer(store.home, run_id, event.step or "", event.question)))
+            elif line := progress_line(event, so_far):
+                emit(printable(line))
+    except KeyboardInterrupt:
+        tell(f"stopped watching; run {run_id} is not affected")
+        return EXIT_STOPPED
+    record = read_folder(folder)
+    emit(printable("\n".join(summary(record))))
+    return EXIT_CODES[record.status]

@@ -1,0 +1,32 @@
+"""`agister schema`."""
+
+from argparse import Namespace
+
+from agister.cli.output import emit_json
+from agister.cli.parser import Parser
+
+SCHEMA_KINDS = (
+    "agent",
+    "process",
+    "workflow",
+    "council",
+    "verify",
+    "brief",
+    "runtime",
+    "test",
+    "service",
+    "goals",
+    "blocks",
+    "layer",
+)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.value("kind", "KIND", f"one of {', '.join(SCHEMA_KINDS)}", choices=SCHEMA_KINDS)
+
+
+def run(args: Namespace) -> int:
+    from agister.settings.editor_schema import editor_schema
+
+    emit_json(editor_schema(args.kind))
+    return 0

@@ -1,0 +1,70 @@
+"""`agister serve`."""
+
+import os
+import re
+import secrets
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from agister.cli.output import emit, tell
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.engine.project import project_in
+from agister.record.store import Store
+
+
+def add_arguments(parser: Parser) -> None:
+    about = "listen on this port of 127.0.0.1 (default: 7420 or the next free one; 0 is any)"
+    parser.value("--port", "N", about, type=int)
+    parser.many(
+        "--dir",
+        "DIR",
+        "let runs start in this repository too, beside the current one; repeat for more",
+        "directory",
+    )
+
+
+def run(args: Namespace) -> int:
+    home, here = find_home(args.home), Path.cwd()
+    given = [project_in(Path(directory), home).directory for directory in args.dir]
+    # Outside a repository, the current directory is served only for want of any other.
+    own = [here] if not given or project_in(here, home).repository else []
+    return serve_until_stopped(home, [*own, *given], args.port)
+
+
+def serve_until_stopped(
+    home: Path,
+    directories: Sequence[Path],
+    port: int | None,
+    on_link: Callable[[str], object] = lambda link: None,
+    stopping: str = "stops only the server",
+    page: str | None = None,
+) -> int:
+    token = _token()
+    from agister.operations.scope import ServerScope
+    from agister.web import server  # slow, so after the checks
+
+    with server.listen(port) as listener:
+        places = tuple(dict.fromkeys(directories))
+        site = ServerScope(Store(home), places, token, listener.getsockname()[1])
+
+        def announce() -> None:
+            tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
+            onward = f"&next={quote(page)}" if page else ""
+            emit(link := f"{site.address}/login?token={quote(token, safe='')}{onward}")
+            on_link(link)
+
+        server.serve(site, listener, announce)
+    return 0
+
+
+def _token() -> str:
+    """It leaves the environment, or an agent could approve its own work."""
+    token = os.environ.pop("AGISTER_TOKEN", None) or secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[!-~]+", token):
+        fix = "use printable ASCII with no space, or unset it to have one made"
+        raise AgisterError(f"AGISTER_TOKEN cannot travel in a header; {fix}")
+    return token

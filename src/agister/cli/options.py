@@ -1,0 +1,109 @@
+"""The flags that several commands share, and the values that they stand for."""
+
+from argparse import SUPPRESS, Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from agister.cli.parser import Parser
+from agister.common.errors import AgisterError
+from agister.common.home import find_home
+from agister.record.index.entries import Filter
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+
+RUN_HELP = "a run's id, `last`, a unique start or end of an id, or an exported run's folder"
+STORED_RUN_HELP = "a run's id, `last`, or a unique start or end of an id"
+_ANY, _ALL = "; repeat for any of several", "; repeat for all of several"
+
+
+def add_result_flags(parser: Parser) -> None:
+    parser.flag("--json", help="print the whole result as JSON, not only the output")
+    parser.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
+    parser.flag("--wait", help="queue for a worktree that is in use")
+    parser.flag("--detach", help="print the run's id once it is admitted, and leave it going")
+
+
+def add_label_flags(parser: Parser) -> None:
+    parser.value("--label", "TEXT", "a name for the run, shown in listings")
+    parser.many("--tag", "TAG", "a word to find the run by; repeat for more")
+    parser.many("--metadata", "KEY=VALUE", "a fact to find the run by; repeat for more")
+
+
+def add_run_and_json(parser: Parser) -> None:
+    parser.value("run", "RUN", RUN_HELP, "run")
+    parser.flag("--json", help="print JSON")
+
+
+def add_goal_and_json(parser: Parser) -> None:
+    parser.flag("--json", help="print JSON")
+    parser.value("goal", "GOAL", "a goal's id, a unique part of it, or `last`")
+
+
+def add_exports_flag(parser: Parser) -> None:
+    about = "read the runs that were exported to DIR, in place of home's"
+    parser.value("--from", "DIR", about, "directory", dest="exports")
+
+
+def add_filter_flags(parser: Parser, *, takes_exports: bool = True) -> None:
+    parser.many("--workflow", "NAME", f"only runs of this workflow{_ANY}", "workflow")
+    parser.many("--agent", "NAME", f"only runs that called this agent{_ANY}", "agent")
+    parser.many("--status", "STATUS", f"only runs with this status, such as failed{_ANY}")
+    parser.value("--repository", "DIR", "only runs in the repository that holds DIR", "directory")
+    parser.value("--since", "WHEN", "only runs started since a date, a time, or an age like 7d")
+    parser.many("--tag", "TAG", f"only runs with this tag{_ALL}")
+    parser.many("--metadata", "KEY=VALUE", f"only runs with this entry{_ALL}")
+    parser.value(
+        "--search",
+        "WORDS",
+        "only runs with each word in a label, tag, param, output, error or changed path",
+    )
+    if takes_exports:
+        add_exports_flag(parser)
+    else:  # parsed all the same, so that the command can say why it refuses
+        parser.value("--from", "DIR", SUPPRESS, "directory", dest="exports")
+
+
+def pairs(flag: str, given: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in given:
+        name, equals, value = item.partition("=")
+        if not name or not equals:
+            raise AgisterError(f"{flag} {item[:60]!r} has no name; write {flag} NAME=VALUE")
+        if name in found:
+            raise AgisterError(f"{flag} {name} is given twice; give it once")
+        found[name] = value
+    return found
+
+
+def marks_of(args: Namespace) -> dict[str, Any]:
+    return {"label": args.label, "tags": args.tag, "metadata": pairs("--metadata", args.metadata)}
+
+
+def store_of(args: Namespace) -> Store:
+    home, given = find_home(args.home), vars(args).get("exports")
+    if given is None:
+        return Store(home)
+    with suppress(RuntimeError):  # an unknown user's home, or a link that loops
+        if (exports := Path(given).expanduser().resolve()).is_dir():
+            return Store(home, exports)
+    raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
+
+
+def run_of(args: Namespace, name: str | None = None) -> RunFolder:
+    return RunFolder.find(store_of(args), args.run if name is None else name)
+
+
+def filter_of(args: Namespace) -> Filter:
+    from agister.reports.filters import make_filter
+
+    return make_filter(
+        workflows=args.workflow,
+        agents=args.agent,
+        statuses=args.status,
+        repository=args.repository,
+        since=args.since,
+        tags=args.tag,
+        metadata=pairs("--metadata", args.metadata),
+        search=args.search,
+    )

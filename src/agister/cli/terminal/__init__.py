@@ -1,0 +1,1 @@
+"""How runs and workflows are shown to a person."""

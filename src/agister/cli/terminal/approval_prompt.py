@@ -1,0 +1,95 @@
+"""An approval asks in place on a terminal, and elsewhere says how to answer it."""
+
+import asyncio
+import os
+import sys
+import termios
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agister.cli.output import ask, is_terminal, tell
+from agister.cli.terminal.progress import how_to_answer
+from agister.record import events
+from agister.record.mailbox import ControlMessage, post
+from agister.record.model import Record
+from agister.record.store import Store
+
+if TYPE_CHECKING:
+    from agister.cli.terminal.live import LiveView
+
+_ANSWERS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
+
+
+def _has_the_terminal() -> bool:
+    if not (is_terminal(sys.stdin) and is_terminal(sys.stderr)):
+        return False
+    try:  # reading would stop a background job
+        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except OSError:
+        return True  # not its controlling terminal, so no job control applies
+
+
+class Asker:
+    def __init__(self, home: Path, view: "LiveView | None") -> None:
+        self._home = home
+        self._view = view
+        self._run_id = ""
+        self._waiting: dict[str, str] = {}  # the first is the one on the screen
+
+    def __call__(self, event: events.Event, record: Record) -> None:
+        self._run_id, step = record.run_id, event.step or ""
+        if isinstance(event, events.ApprovalRequested) and not event.answered:
+            if not _has_the_terminal():
+                self._explain(step, event.question)
+                return
+            self._waiting[step] = event.question
+            if len(self._waiting) == 1:
+                self._ask()
+        elif (
+            isinstance(event, events.ApprovalAnswered | events.StepEnded) and step in self._waiting
+        ):
+            was_on_screen = step == next(iter(self._waiting))
+            del self._waiting[step]
+            if was_on_screen:
+                self._ask()
+
+    def _explain(self, step: str, question: str) -> None:
+        say = self._view.say if self._view else tell
+        say(how_to_answer(self._home, self._run_id, step, question))
+
+    def _ask(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.remove_reader(sys.stdin)
+        if self._view:
+            self._view.hold(bool(self._waiting))
+        if self._waiting:
+            step, question = next(iter(self._waiting.items()))
+            with suppress(termios.error):  # what was typed before the question does not answer it
+                termios.tcflush(sys.stdin, termios.TCIFLUSH)
+            tell(f"\n[{step}] {question}")
+            ask("Approve? Type y or n, and a reason if you like: ")
+            loop.add_reader(sys.stdin, self._read, step)
+
+    def make_way(self, event: events.Event) -> None:
+        """End the prompt's line if the question is over and nothing was typed."""
+        ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
+        on_screen = ends and event.step == next(iter(self._waiting), None)
+        if on_screen and asyncio.get_running_loop().remove_reader(sys.stdin):
+            tell("")
+
+    def _read(self, step: str) -> None:
+        asyncio.get_running_loop().remove_reader(sys.stdin)
+        try:
+            line = os.read(sys.stdin.fileno(), 4096).decode(errors="replace")
+        except OSError:
+            line = ""
+        word, _, why = line.strip().partition(" ")
+        if verb := _ANSWERS.get(word.lower().rstrip(",.:")):
+            order = ControlMessage(verb, step, why.strip() or None)
+            post(Store(self._home).scratch(self._run_id), order)
+        elif line:
+            self._ask()
+        else:  # an end of file is no answer
+            tell("")
+            self._explain(step, self._waiting[step])
