@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from agister.cli.output import command_line, emit, emit_json, is_terminal, tell
+from agister.cli.output import command_line, is_terminal, print_json, print_note, print_result
 from agister.cli.terminal.approval_prompt import Asker
 from agister.cli.terminal.progress import progress_line, summary, warning_line
 from agister.common.errors import RunError
@@ -40,7 +40,7 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
-        emit_json(result_json(record, home))
+        print_json(result_json(record, home))
     else:
         _emit_output(record)
     if record.status not in LIVE:
@@ -50,7 +50,7 @@ def carry_out(request: Request, home: Path, args: Namespace) -> int:
         return EXIT_CODES[record.status]
     if not args.quiet:
         watch = command_line(home, "runs", "watch", record.run_id)
-        tell(f"the run goes on; follow it with `{watch}`")
+        print_note(f"the run goes on; follow it with `{watch}`")
     return 0
 
 
@@ -75,13 +75,13 @@ def traced(record: Record, home: Path) -> Record:
 def _emit_output(record: Record) -> None:
     output, error = record.result.output, record.result.error
     if record.status in LIVE:
-        emit(record.run_id)
+        print_result(record.run_id)
     elif _is_a_council(record) and record.status == "completed":
-        emit(output["text"])
+        print_result(output["text"])
     elif not isinstance(output, str | None):
-        emit_json(output)
+        print_json(output)
     elif output and (error is None or error.kind == "rejected"):
-        emit(output)
+        print_result(output)
 
 
 def _is_a_council(record: Record) -> bool:
@@ -104,12 +104,12 @@ def _delivered(record: Record, folder: Path) -> Iterator[str]:
 def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
     folder = Store(home).folder(record.run_id)
     for line in _delivered(record, folder) if record.councils and not quiet else ():
-        tell(line)
+        print_note(line)
     for line in summary(record, quiet=quiet):
-        tell(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
+        print_note(line.replace("the log is artifacts/", f"the log is {folder}/artifacts/"))
     if not quiet and _is_worth_resuming(record):
         command = command_line(home, "runs", "resume", record.run_id, *_limit_to_raise(record))
-        tell(f"to go on from where it stopped: {command}")
+        print_note(f"to go on from where it stopped: {command}")
 
 
 def _limit_to_raise(record: Record) -> tuple[str, ...]:
@@ -137,8 +137,8 @@ def report_unrecorded(failure: RunError, *, as_json: bool) -> int:
     error = Error(failure.kind, str(failure))
     if as_json:
         result = Result(status=failure.status, error=error, timing=Timing(now(), now(), 0))
-        emit_json({"run_id": None, **msgspec.to_builtins(result)})
-    tell(f"agister: {failure.status} ({error.kind}): {error.message}")
+        print_json({"run_id": None, **msgspec.to_builtins(result)})
+    print_note(f"agister: {failure.status} ({error.kind}): {error.message}")
     return failure.exit_code
 
 
@@ -182,12 +182,12 @@ def until_signalled(runner: Runner) -> Record:
 
 def _plain(event: Event, record: Record) -> None:
     if line := progress_line(event, record):
-        tell(line)
+        print_note(line)
 
 
 def _warnings_only(event: Event, record: Record) -> None:
     if line := warning_line(event):
-        tell(line)
+        print_note(line)
 
 
 def redirections() -> list[Path]:

@@ -50,20 +50,20 @@ def _run_command(args: Namespace) -> int:
 
 def _report(error: BaseException, home: str | None) -> int:
     """Print what ended the command, and return the exit code."""
-    from agister.cli.output import tell
+    from agister.cli.output import print_note
     from agister.common.errors import AgisterError, path_trouble
 
     if isinstance(error, AgisterError):
-        tell(f"agister: {error}")
+        print_note(f"agister: {error}")
         return error.exit_code
     if isinstance(error, KeyboardInterrupt):
-        tell("agister: interrupted")
+        print_note("agister: interrupted")
         return EXIT_CODES["interrupted"]
     if isinstance(error, OSError) and error.filename:
-        tell(f"agister: {path_trouble(error)}")
+        print_note(f"agister: {path_trouble(error)}")
         return EXIT_CODES["failed"]
     log = _log_bug(home)
-    tell(f"agister: internal error ({type(error).__name__}); please report it with {log}")
+    print_note(f"agister: internal error ({type(error).__name__}); please report it with {log}")
     return EXIT_BUG
 
 

@@ -28,22 +28,22 @@ def _give_up(stream: TextIO, error: OSError) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the exit would flush again
     if stream is sys.stdout and not isinstance(error, BrokenPipeError):
         write_errors.append(error)
-        tell(f"agister: could not write to stdout ({error.strerror})")
+        print_note(f"agister: could not write to stdout ({error.strerror})")
 
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
 
 
-def emit(text: str) -> None:
+def print_result(text: str) -> None:
     """A pipe gets the text exactly; a terminal gets it with control characters spelt out."""
     _write(sys.stdout, printable(text) if is_terminal(sys.stdout) else text)
 
 
-def emit_exactly(data: bytes) -> None:
+def print_bytes(data: bytes) -> None:
     """A pipe or a file gets these very bytes, with no newline added."""
     if sys.stdout is None or is_terminal(sys.stdout):
-        emit(data.decode(errors="backslashreplace"))
+        print_result(data.decode(errors="backslashreplace"))
         return
     try:
         sys.stdout.buffer.write(data)
@@ -52,7 +52,7 @@ def emit_exactly(data: bytes) -> None:
         _give_up(sys.stdout, error)
 
 
-def emit_json(value: object) -> None:
+def print_json(value: object) -> None:
     import msgspec
 
     from agister.common.jsonvalues import encodable, map_strings
@@ -61,10 +61,10 @@ def emit_json(value: object) -> None:
         data = msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:  # a file name that is not UTF-8
         data = msgspec.json.encode(map_strings(msgspec.to_builtins(value, enc_hook=str), encodable))
-    emit(msgspec.json.format(data, indent=2).decode())
+    print_result(msgspec.json.format(data, indent=2).decode())
 
 
-def tell(text: str) -> None:
+def print_note(text: str) -> None:
     _write(sys.stderr, printable(text))
 
 

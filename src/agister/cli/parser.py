@@ -84,9 +84,9 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> "NoReturn":
-        from agister.cli.output import tell
+        from agister.cli.output import print_note
 
-        tell(f"{self.prog}: {message}; see `{self.prog} --help`")
+        print_note(f"{self.prog}: {message}; see `{self.prog} --help`")
         raise SystemExit(EXIT_USAGE)
 
     def exit(self, status: int = 0, message: str | None = None) -> "NoReturn":

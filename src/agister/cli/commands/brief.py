@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from agister.cli.commands.settings import resolver_of, settings_error
-from agister.cli.output import emit
+from agister.cli.output import print_result
 from agister.cli.parser import Parser
 from agister.engine.project import require_document
 from agister.settings import briefs
@@ -21,5 +21,5 @@ def run(args: Namespace) -> int:
     form, trace = resolver.resolve(ref)
     if trace.findings:
         raise settings_error(trace.refusal(), trace.unknown)
-    emit(briefs.template(form))
+    print_result(briefs.template(form))
     return 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from agister.cli.output import emit, emit_json
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_USAGE
@@ -48,12 +48,12 @@ def run(args: Namespace) -> int:
 
         roots = tree(resolver)
     if args.json:
-        emit_json(msgspec.to_builtins(report) | ({"tree": roots} if args.tree else {}))
+        print_json(msgspec.to_builtins(report) | ({"tree": roots} if args.tree else {}))
     else:
         branches = _tree_lines(roots)
         notes = _withheld_lines(report.withheld)
         workflows = launch.settings.names("workflow")
-        emit("\n".join([*branches, *notes, *report_lines(report, workflows)]))
+        print_result("\n".join([*branches, *notes, *report_lines(report, workflows)]))
     return 0 if report.ok else EXIT_USAGE
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.cli.output import emit
+from agister.cli.output import print_result
 from agister.cli.parser import Parser, build_parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
@@ -67,7 +67,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.names:
-        emit("\n".join(_names(args.names, find_home(args.home), Path(args.dir))))
+        print_result("\n".join(_names(args.names, find_home(args.home), Path(args.dir))))
         return 0
     import shtab
 
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
             own = dict.fromkeys(_PREAMBLE, f"_agister_{kind}")
             vars(action)["complete"] = paths.get(kind, own)
     script = shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell])
-    emit(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
+    print_result(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
     return 0
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agister.cli.output import command_line, emit, emit_json
+from agister.cli.output import command_line, print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
@@ -65,14 +65,14 @@ def run(args: Namespace) -> int:
     findings += _agents(resolver, launch)
     healthy = all(finding.status != "problem" for finding in findings)
     if args.json:
-        emit_json({"ok": healthy, "checks": findings, "note": _NO_LOGIN})
+        print_json({"ok": healthy, "checks": findings, "note": _NO_LOGIN})
     else:
         width = max(len(finding.name) for finding in findings)
         for finding in findings:
-            emit(f"{finding.status:8}{finding.name:{width}}  {finding.detail}")
+            print_result(f"{finding.status:8}{finding.name:{width}}  {finding.detail}")
             if finding.fix:
-                emit(f"{'':{width + 10}}fix: {finding.fix}")
-        emit(_NO_LOGIN)
+                print_result(f"{'':{width + 10}}fix: {finding.fix}")
+        print_result(_NO_LOGIN)
     return 0 if healthy else 1
 
 

@@ -16,7 +16,7 @@ from agister.cli.options import (
     marks_of,
     pairs,
 )
-from agister.cli.output import emit_json, tell
+from agister.cli.output import print_json, print_note
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import progress_line, summary
 from agister.common.advice import agister_command_here
@@ -64,7 +64,7 @@ def run(args: Namespace) -> int:
 
     def show(event: Event, record: Record) -> None:
         if isinstance(event, WarningRaised) or (isinstance(event, RunWaiting) and not args.quiet):
-            tell(progress_line(event, record) or "")
+            print_note(progress_line(event, record) or "")
 
     targets = (2 if args.json else 1, 2)
     try:
@@ -72,7 +72,7 @@ def run(args: Namespace) -> int:
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
-        emit_json(result_json(record, home))
+        print_json(result_json(record, home))
     code = _conclude(record, quiet=args.quiet)
     traced(record, home)
     return code
@@ -83,7 +83,7 @@ def _conclude(record: Record, *, quiet: bool) -> int:
     is_commands_own = error is not None and error.kind == "command"
     if not (quiet and is_commands_own and ending["started"]):
         for line in summary(record, quiet=quiet):
-            tell(line)
+            print_note(line)
     return int(ending["exit_code"]) if is_commands_own else EXIT_CODES[record.status]
 
 

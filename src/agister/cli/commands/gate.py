@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from agister.cli.foreground import execute, redirections, traced
-from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal import progress
 from agister.common.errors import AgisterError
@@ -67,9 +67,9 @@ def run(args: Namespace) -> int:
     with stopping_when(lambda: runs.signalled):
         summary = drive(options, home, runs)
     if args.json:
-        emit_json(summary)
+        print_json(summary)
     else:
-        emit(summary_text(summary))
+        print_result(summary_text(summary))
     return summary.exit_code
 
 
@@ -86,12 +86,12 @@ class Runs:
     def __call__(self, request: Request, aside: Collection[Path]) -> Record:
         if self.signalled:
             raise StopError("the step was interrupted between two runs")
-        tell(f"== {request.metadata['gate_role']}: {request.workflow}")
+        print_note(f"== {request.metadata['gate_role']}: {request.workflow}")
         try:
             record = execute(request, self._home, aside=aside)
         finally:
             self._listen()  # a run takes the signals over
-        tell("\n".join(progress.summary(record)))
+        print_note("\n".join(progress.summary(record)))
         return traced(record, self._home)
 
     def _listen(self) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from agister.cli.commands.init_repository import init_repository
 from agister.cli.commands.init_repository import verify_document as verify_document
 from agister.cli.commands.install import offer
-from agister.cli.output import command_line, emit
+from agister.cli.output import command_line, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
@@ -57,8 +57,10 @@ def _init_home(home: Path, *, yes: bool) -> None:
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
         found = " and ".join(installed) or "no agent CLI"
         runtime = RUNTIMES.get(default, default)
-        emit(f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})")
+        print_result(
+            f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})"
+        )
     if not installed:
         commands = (f"`{adapter_named(runtime).FACTS.install}`" for runtime in RUNTIMES.values())
-        emit(f"install one with {' or '.join(commands)}")
-    emit(f"next, in a repository: {command_line(home, 'init', '--repo')}")
+        print_result(f"install one with {' or '.join(commands)}")
+    print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import yaml
 
 from agister.cli.detect import detect_test_command, has_python, lacks_pytest
-from agister.cli.output import confirm, emit, tell
+from agister.cli.output import confirm, print_note, print_result
 from agister.common.advice import agister_command_here, git_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory, write_atomically
@@ -55,11 +55,11 @@ def init_repository(directory: Path, command: str | None, home: Path, *, yes: bo
     if (setup := propose_setup(root, command)) and (change := _setup_change(root, setup)):
         changes.append(change)
     if not changes:
-        emit("nothing to write; edit that file to change the command")
+        print_result("nothing to write; edit that file to change the command")
         return
     for path, added, kept in changes:
         lines = (f"    {line}" for line in added.splitlines() if line)
-        emit("\n".join([f"{'add to ' if kept else 'create '} {path}", *lines]))
+        print_result("\n".join([f"{'add to ' if kept else 'create '} {path}", *lines]))
     them = "it" if len(changes) == 1 else "them"
     confirm(f"Write {them}?", yes=yes)
     for path, added, kept in changes:
@@ -67,7 +67,7 @@ def init_repository(directory: Path, command: str | None, home: Path, *, yes: bo
         mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
         write_atomically(path.resolve(), kept + added.encode(), mode=mode)
     example = agister_command_here("run", "implement_default", "--text", "brief=What to change")
-    emit(f"wrote {them}; next: {example}")
+    print_result(f"wrote {them}; next: {example}")
 
 
 def _root_of(directory: Path) -> Path:
@@ -96,7 +96,7 @@ def _keep_check(existing: Path, asked: str, settings: Settings) -> str:
         raise AgisterError(
             f"{existing} exists, and init never overwrites; edit its command, or delete it first"
         )
-    emit(f"keep (exists)  {existing}")
+    print_result(f"keep (exists)  {existing}")
     return command
 
 
@@ -116,7 +116,7 @@ def _warn_if_it_cannot_start(command: str, root: Path) -> None:
         obstacle = Obstacle("pytest is neither on PATH nor importable by python3", "install it")
     if obstacle:
         fix = f"before a run, {obstacle.fix}, or use another command"
-        tell(f"warning: `{command}` cannot start: {obstacle.reason}; {fix}")
+        print_note(f"warning: `{command}` cannot start: {obstacle.reason}; {fix}")
 
 
 def _setup_change(root: Path, setup: str) -> _Change | None:
@@ -132,7 +132,7 @@ def _setup_change(root: Path, setup: str) -> _Change | None:
     if wanted and _fields(kept + added.encode()) == wanted:
         return _Change(path, added, kept)
     if before is None or before.get("setup") != setup:
-        emit(f"keep (exists)  {path}\n    the setup that fits this repository is: {setup}")
+        print_result(f"keep (exists)  {path}\n    the setup that fits this repository is: {setup}")
     return None
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.cli.commands.check import diagnostic_lines
-from agister.cli.output import command_line, confirm, emit, tell
+from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
@@ -52,21 +52,21 @@ def run(args: Namespace) -> int:
 
 def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> None:
     home = installation.home
-    emit(f"plan for {home}:")
+    print_result(f"plan for {home}:")
     for change in installation.changes:
-        emit("\n".join(_change_lines(change)))
+        print_result("\n".join(_change_lines(change)))
     for note, path in installation.notes:
-        emit(f"  {note}  {path}")
+        print_result(f"  {note}  {path}")
     if not installation.changes:
         if backups.cut_off(home):
             carry_out(installation)
-        emit("nothing to write")
+        print_result("nothing to write")
         return
     require_room(installation)
     _check_staged(installation, must_pass=must_pass)
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
     undo = command_line(home, "install", "--restore", str(carry_out(installation)))
-    emit(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
+    print_result(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
 
 
 def _change_lines(change: Change) -> Iterator[str]:
@@ -110,9 +110,9 @@ def _check_staged(installation: Installation, *, must_pass: bool) -> None:
     known = {(p.file, p.field, p.message) for p in _problems(installation.seen)}
     new = [p for p in problems if p.file in written or (p.file, p.field, p.message) not in known]
     if not new or not must_pass:
-        emit("\n".join(diagnostic_lines("warning", problems)))
+        print_result("\n".join(diagnostic_lines("warning", problems)))
         return
-    tell("\n".join(diagnostic_lines("error", new)))
+    print_note("\n".join(diagnostic_lines("error", new)))
     said = f"the result would have {count(len(new), 'problem')}, so nothing was written"
     unknown = sum(problem.unknown for problem in new)
     raise AgisterError(f"{said}\n{newer_version_line(unknown)}" if unknown else said)

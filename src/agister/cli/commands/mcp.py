@@ -11,7 +11,7 @@ from agister.cli.options import (
     add_exports_flag,
     store_of,
 )
-from agister.cli.output import emit, emit_json, is_terminal, tell
+from agister.cli.output import is_terminal, print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.engine.project import project_in, require_document
@@ -32,17 +32,17 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     if args.skill:
         skill = files("agister.mcp").joinpath("SKILL.md").read_text("utf-8")
-        emit_json({"skill": skill}) if args.json else emit(skill)
+        print_json({"skill": skill}) if args.json else print_result(skill)
         return 0
     served = _served(args)
     from agister.mcp.server import described, serve  # slow, so after the checks
 
     if args.json:
         as_sent = (t.model_dump(by_alias=True, exclude_none=True) for t in described(served))
-        emit_json({"tools": list(as_sent)})
+        print_json({"tools": list(as_sent)})
         return 0
     if is_terminal(sys.stdin):
-        tell("serving MCP on stdin and stdout, for a client to start; Ctrl-C ends it")
+        print_note("serving MCP on stdin and stdout, for a client to start; Ctrl-C ends it")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be cancelled
     asyncio.run(serve(served))
     return 0

@@ -12,7 +12,7 @@ from agister.cli.options import (
     marks_of,
     pairs,
 )
-from agister.cli.output import emit, emit_json, is_terminal, table, tell
+from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import show_saving
 from agister.common.errors import AgisterError, RunError
@@ -96,7 +96,7 @@ def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
     record = until_signalled(Runner(request, home, forecaster, redirections()))
     forecast = forecaster.forecast(record)
     if as_json:
-        emit_json(forecast)
+        print_json(forecast)
     elif record.status != "refused":
         counts = Counter(entry.action for entry in forecast.steps)
         lines = table((entry.action, entry.step, entry.reason or "") for entry in forecast.steps)
@@ -104,9 +104,9 @@ def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
         lines.append(f"{counts['reuse']} would be reused, {counts['run']} would run{unsure}")
         if forecast.reuse and counts["reuse"]:
             lines.append(f"reuse would save {show_saving(forecast.reuse)}")
-        emit("\n".join([*lines, *filter(None, [forecast.rewind])]))
+        print_result("\n".join([*lines, *filter(None, [forecast.rewind])]))
     if error := record.result.error:
-        tell(f"agister: {record.status} ({error.kind}): {error.message}")
+        print_note(f"agister: {record.status} ({error.kind}): {error.message}")
     return EXIT_CODES[record.status]
 
 
@@ -145,7 +145,7 @@ def _request(args: Namespace) -> Request:
 
 def _stdin(name: str) -> str:
     if is_terminal(sys.stdin):
-        tell(f"reading {name} from the terminal; end it with Ctrl-D")
+        print_note(f"reading {name} from the terminal; end it with Ctrl-D")
     try:
         return decode_text(read_limited(sys.stdin.buffer, MAX_INPUT)) if sys.stdin else ""
     except ValueError as error:

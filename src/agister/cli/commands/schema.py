@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from agister.cli.output import emit_json
+from agister.cli.output import print_json
 from agister.cli.parser import Parser
 
 SCHEMA_KINDS = (
@@ -28,5 +28,5 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     from agister.settings.editor_schema import editor_schema
 
-    emit_json(editor_schema(args.kind))
+    print_json(editor_schema(args.kind))
     return 0

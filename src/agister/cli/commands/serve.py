@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from agister.cli.output import emit, tell
+from agister.cli.output import print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
@@ -52,9 +52,9 @@ def serve_until_stopped(
         site = ServerScope(Store(home), places, token, listener.getsockname()[1])
 
         def announce() -> None:
-            tell(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
+            print_note(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
             onward = f"&next={quote(page)}" if page else ""
-            emit(link := f"{site.address}/login?token={quote(token, safe='')}{onward}")
+            print_result(link := f"{site.address}/login?token={quote(token, safe='')}{onward}")
             on_link(link)
 
         server.serve(site, listener, announce)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agister.cli.commands.check import diagnostic_lines, document_lines, launch_of
-from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.output import print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal import step_tree
 from agister.common.advice import agister_command
@@ -61,11 +61,13 @@ def _list(args: Namespace) -> int:
         for name in resolver.settings.names(args.kind)
     ]
     if args.json:
-        emit_json(entries)
+        print_json(entries)
     elif entries:
-        emit("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
+        print_result("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
     else:
-        tell(f"there is no {args.kind} yet; `{agister_command('init')}` installs the examples")
+        print_note(
+            f"there is no {args.kind} yet; `{agister_command('init')}` installs the examples"
+        )
     return 0
 
 
@@ -82,11 +84,11 @@ def _show(args: Namespace) -> int:
     require_document(resolver.settings, ref)
     shown = describe.details(resolver, ref)
     if args.json:
-        emit_json(shown)
+        print_json(shown)
     elif vars(args).get("mermaid") and "steps" in shown:
-        emit(step_tree.mermaid(shown["steps"]))
+        print_result(step_tree.mermaid(shown["steps"]))
     else:
-        emit("\n".join(_lines(ref, shown)))
+        print_result("\n".join(_lines(ref, shown)))
     return EXIT_USAGE if shown["status"] == "broken" else 0
 
 

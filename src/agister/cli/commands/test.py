@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.commands.check import launch_of
-from agister.cli.output import emit, emit_json, tell
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, reason
@@ -47,15 +47,15 @@ def _run_tests(args: Namespace, settings: Settings) -> int:
     for name in _chosen(settings, args.names):
         verdicts.append(verdict := rehearse(resolver, name, coverage))
         if not args.json:
-            emit("\n          ".join([f"{verdict.status:6}  {name}", *verdict.failures]))
+            print_result("\n          ".join([f"{verdict.status:6}  {name}", *verdict.failures]))
     tested = coverage.workflows | {verdict.workflow for verdict in verdicts}
     untested = [] if args.names else [w for w in settings.names("workflow") if w not in tested]
     statuses, missed = {verdict.status for verdict in verdicts}, coverage.not_taken()
     ok = statuses == {"passed"}
     if args.json:
-        emit_json({"ok": ok, "tests": verdicts, "not_taken": missed, "untested": untested})
+        print_json({"ok": ok, "tests": verdicts, "not_taken": missed, "untested": untested})
     else:
-        emit("\n".join(_summary(verdicts, missed, untested)))
+        print_result("\n".join(_summary(verdicts, missed, untested)))
     return 0 if ok else EXIT_USAGE if "broken" in statuses else 1
 
 
@@ -109,11 +109,11 @@ def _write_test(args: Namespace, launch: Project) -> int:
     tried = rehearse(Resolver(launch_of(args).settings), name, Coverage())
     warnings = [*made.notes, *(f"the test needs an edit: {said}" for said in tried.failures)]
     for warning in warnings:
-        tell(f"warning: {warning}")
+        print_note(f"warning: {warning}")
     if args.json:
-        emit_json({"name": name, "path": str(path), "warnings": warnings})
+        print_json({"name": name, "path": str(path), "warnings": warnings})
     else:
-        emit(f"wrote {path}; run it with `{agister_command_here('test', name)}`")
+        print_result(f"wrote {path}; run it with `{agister_command_here('test', name)}`")
     return 0
 
 

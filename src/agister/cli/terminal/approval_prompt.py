@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agister.cli.output import ask, is_terminal, tell
+from agister.cli.output import ask, is_terminal, print_note
 from agister.cli.terminal.progress import how_to_answer
 from agister.record import events
 from agister.record.mailbox import ControlMessage, post
@@ -55,7 +55,7 @@ class Asker:
                 self._ask()
 
     def _explain(self, step: str, question: str) -> None:
-        say = self._view.say if self._view else tell
+        say = self._view.say if self._view else print_note
         say(how_to_answer(self._home, self._run_id, step, question))
 
     def _ask(self) -> None:
@@ -67,7 +67,7 @@ class Asker:
             step, question = next(iter(self._waiting.items()))
             with suppress(termios.error):  # what was typed before the question does not answer it
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            tell(f"\n[{step}] {question}")
+            print_note(f"\n[{step}] {question}")
             ask("Approve? Type y or n, and a reason if you like: ")
             loop.add_reader(sys.stdin, self._read, step)
 
@@ -76,7 +76,7 @@ class Asker:
         ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
         on_screen = ends and event.step == next(iter(self._waiting), None)
         if on_screen and asyncio.get_running_loop().remove_reader(sys.stdin):
-            tell("")
+            print_note("")
 
     def _read(self, step: str) -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)
@@ -91,5 +91,5 @@ class Asker:
         elif line:
             self._ask()
         else:  # an end of file is no answer
-            tell("")
+            print_note("")
             self._explain(step, self._waiting[step])

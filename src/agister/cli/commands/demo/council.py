@@ -12,7 +12,7 @@ from msgspec import structs
 
 from agister.cli.commands.demo.scratch import DEMO, scratch_folder
 from agister.cli.foreground import execute
-from agister.cli.output import command_line, emit, tell
+from agister.cli.output import command_line, print_note, print_result
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
 from agister.deliverables import deliverable
@@ -33,12 +33,12 @@ def run(args: Namespace) -> int:
     _make_home(home, story)
     write_files(root, {"README.md": f"{story['description']}\n".encode()})
     make_repository(root)
-    emit(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
-    emit(f"\n$ agister council {shlex.quote(topic)} --council scripted")
+    print_result(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
+    print_result(f"\n$ agister council {shlex.quote(topic)} --council scripted")
     asked = council_request(home, root, topic, description=story["description"], council="scripted")
     record = execute(structs.replace(asked, tags=["scripted"]), home, quiet=True)
     if record.status != "completed":
-        tell("\n".join(summary(record)))
+        print_note("\n".join(summary(record)))
         return EXIT_CODES[record.status]
     if args.serve:
         from agister.cli.commands.demo.serve import open_browser
@@ -47,9 +47,9 @@ def run(args: Namespace) -> int:
         page = f"/runs/{record.run_id}"
         return serve_until_stopped(home, [root], args.port, open_browser, page=page)
 
-    emit("\n".join(_told(record.councils[0])))
-    emit(f"== Try next\n  {command_line(home, 'runs', 'show', 'last')}")
-    emit("  agister demo council --serve    # replay the same council in the web app")
+    print_result("\n".join(_told(record.councils[0])))
+    print_result(f"== Try next\n  {command_line(home, 'runs', 'show', 'last')}")
+    print_result("  agister demo council --serve    # replay the same council in the web app")
     return 0
 
 

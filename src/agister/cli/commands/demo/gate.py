@@ -17,7 +17,7 @@ from agister.cli.commands.demo.scratch import (
 )
 from agister.cli.commands.gate import Runs, summary_text
 from agister.cli.commands.init import DEFAULT_AGENT, plan_examples
-from agister.cli.output import command_line, emit
+from agister.cli.output import command_line, print_result
 from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Options
 from agister.record.model import Record
@@ -78,13 +78,13 @@ def run(args: Namespace) -> int:
         return runs(structs.replace(request, documents=request.documents | agent), aside)
 
     title, command = "Count a last page that is not full", "agister gate --issue task.md"
-    emit(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
-    emit(f"\n$ {command} --title '{title}'")
+    print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+    print_result(f"\n$ {command} --title '{title}'")
     issue = repository / "task.md"
     options = Options(issue=issue, directory=repository, title=title, command=command)
     summary = drive(options, home, scripted)
     if summary.exit_code == 0:
-        emit(f"\n== The fix brief\n{Path(summary.out or '', 'fix-1.md').read_text()}")
-    emit(f"\n== The summary\n{summary_text(summary)}")
-    emit(f"\n== Try next\n  {command_line(home, 'runs', 'list', '--tag', 'gate')}")
+        print_result(f"\n== The fix brief\n{Path(summary.out or '', 'fix-1.md').read_text()}")
+    print_result(f"\n== The summary\n{summary_text(summary)}")
+    print_result(f"\n== Try next\n  {command_line(home, 'runs', 'list', '--tag', 'gate')}")
     return summary.exit_code

@@ -11,7 +11,7 @@ import yaml
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, scratch_folder, set_git_identity
 from agister.cli.commands.init import plan_examples, verify_document
-from agister.cli.output import command_line, emit
+from agister.cli.output import command_line, print_result
 from agister.common.errors import AgisterError
 from agister.delivery.goals.store import Goals
 from agister.settings.install import write_files
@@ -26,13 +26,13 @@ def run(args: Namespace) -> int:
     home, root = folder / "home", folder / "repo"
     _make_home(home, story["goals"])
     _make_repository(root, story["files"])
-    emit(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+    print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
 
-    emit("\n== In the evening: add goals, and leave a worker to them")
+    print_result("\n== In the evening: add goals, and leave a worker to them")
     for goal in story["goals"]:
         _goals(home, root, "add", goal["request"])
     _goals(home, root, "work", "--parallel", "3")
-    emit("\n== In the morning: one of them needed a second round")
+    print_result("\n== In the morning: one of them needed a second round")
     _goals(home, root, "list")
     if args.serve:
         from agister.cli.commands.demo.serve import open_browser
@@ -42,21 +42,23 @@ def run(args: Namespace) -> int:
 
     first, second, third = (goal.goal_id for goal in Goals(home).readable())
     _goals(home, root, "show", second)
-    emit("\n== Accept the first: exactly the judged commit is merged")
+    print_result("\n== Accept the first: exactly the judged commit is merged")
     _goals(home, root, "accept", first)
-    emit("\n== main has moved, so the second is rebased and judged again")
+    print_result("\n== main has moved, so the second is rebased and judged again")
     _goals(home, root, "accept", second)
-    emit("\n== The third is rebased and only verified again, which its round records")
+    print_result("\n== The third is rebased and only verified again, which its round records")
     _goals(home, root, "accept", third, "--verify-only")
     _goals(home, root, "list", "--all")
-    emit(f"\n$ git log --oneline\n{git(root, 'log', '--format=%h %s').decode(errors='replace')}")
-    emit(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
-    emit("  agister demo goals --serve    # decide on the same goals in the web app")
+    print_result(
+        f"\n$ git log --oneline\n{git(root, 'log', '--format=%h %s').decode(errors='replace')}"
+    )
+    print_result(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
+    print_result("  agister demo goals --serve    # decide on the same goals in the web app")
     return 0
 
 
 def _goals(home: Path, root: Path, *words: str) -> None:
-    emit(f"\n$ {(shown := shlex.join(('agister', 'goals', *words)))}")
+    print_result(f"\n$ {(shown := shlex.join(('agister', 'goals', *words)))}")
     command = [sys.executable, "-P", "-m", "agister", "--home", str(home), "goals", *words]
     # Unlike `run`, this does not kill it at Ctrl-C, so it ends its own agents.
     with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL) as process:

@@ -9,7 +9,7 @@ from pathlib import Path
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
 from agister.cli.commands.init import DEFAULT_AGENT, plan_examples
 from agister.cli.foreground import execute
-from agister.cli.output import command_line, emit, tell
+from agister.cli.output import command_line, print_note, print_result
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
 from agister.record.model import Record
@@ -23,20 +23,22 @@ def run(args: Namespace) -> int:
     home, repository = folder / "home", folder / "repo"
     _make_home(home, args.agent)
     make_demo_repository(repository)
-    emit(f"A scratch repository and home are in {folder}.")
-    emit(f"The agent is the real {args.agent}, so this costs money." if args.agent else SCRIPTED)
-    emit(f"\nThe brief, task.md:\n\n{_indented((repository / 'task.md').read_text())}")
+    print_result(f"A scratch repository and home are in {folder}.")
+    print_result(
+        f"The agent is the real {args.agent}, so this costs money." if args.agent else SCRIPTED
+    )
+    print_result(f"\nThe brief, task.md:\n\n{_indented((repository / 'task.md').read_text())}")
     records = []
     for title, workflow, params in (
         ("Implement, verify and repair", "implement_default", {"brief": "task.md"}),
         ("Review in parallel, then judge", "code_review", {"base": "HEAD", "goal": "task.md"}),
     ):
         flags = " ".join(f"--param {name}={value}" for name, value in params.items())
-        emit(f"\n== {title}\n$ agister run {workflow} {flags}")
+        print_result(f"\n== {title}\n$ agister run {workflow} {flags}")
         records.append(
             execute(Request(workflow=workflow, params=params, cwd=str(repository)), home)
         )
-        tell("\n".join(summary(records[-1])))
+        print_note("\n".join(summary(records[-1])))
         if records[-1].status != "completed":
             return EXIT_CODES[records[-1].status]
     _conclude(records[0], records[1], home, scripted=not args.agent)
@@ -56,16 +58,16 @@ def _indented(text: str) -> str:
 
 def _conclude(implemented: Record, reviewed: Record, home: Path, *, scripted: bool) -> None:
     store, judgement = Store(home), reviewed.result.output
-    emit(f"\n== The judge's verdict: {judgement['verdict']}\n{judgement['summary']}")
+    print_result(f"\n== The judge's verdict: {judgement['verdict']}\n{judgement['summary']}")
     for item in judgement["items"]:
-        emit(f"  {item['severity']}, {item['ruling']}: {item['title']} ({item['file']})")
-    emit("\n== The patch")
+        print_result(f"  {item['severity']}, {item['ruling']}: {item['title']} ({item['file']})")
+    print_result("\n== The patch")
     patch = implemented.result.artifacts.get("changes.patch")
     path = patch and store.folder(implemented.run_id) / patch.path
-    emit(path.read_text(errors="replace") if path else "The agent changed nothing.")
-    emit("\n== The records")
+    print_result(path.read_text(errors="replace") if path else "The agent changed nothing.")
+    print_result("\n== The records")
     for record in (implemented, reviewed):
-        emit(f"  {record.workflow}: {store.folder(record.run_id)}")
+        print_result(f"  {record.workflow}: {store.folder(record.run_id)}")
     # `make demo` runs a copy that is not on PATH.
     program = "agister" if shutil.which("agister") else f"{shlex.quote(sys.executable)} -m agister"
     own = [
@@ -74,6 +76,6 @@ def _conclude(implemented: Record, reviewed: Record, home: Path, *, scripted: bo
     ]
     real = ["agister demo --agent claude    # or codex: the same, with a real agent"] * scripted
     yours = [f"agister init && {program} init --repo    # in a repository of yours"]
-    emit("\n== Try next")
+    print_result("\n== Try next")
     for command in (*own, *real, *yours):
-        emit(f"  {program}{command.removeprefix('agister')}")
+        print_result(f"  {program}{command.removeprefix('agister')}")

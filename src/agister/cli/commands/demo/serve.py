@@ -16,7 +16,7 @@ from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_reposito
 from agister.cli.commands.init import plan_examples
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
-from agister.cli.output import is_terminal, tell
+from agister.cli.output import is_terminal, print_note
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
@@ -42,11 +42,11 @@ def run(args: Namespace) -> int:
     _make_home(home)
     for root in (repository, busy):
         make_demo_repository(root)
-    tell(f"A scratch home and two repositories are in {folder}.\n{SCRIPTED}")
+    print_note(f"A scratch home and two repositories are in {folder}.\n{SCRIPTED}")
     for record in _finished_runs(home, repository):
-        tell(f"  {record.status}: {record.label}")
+        print_note(f"  {record.status}: {record.label}")
         if record.status in ("interrupted", "refused"):
-            tell(f"agister: {record.result.error and record.result.error.message}")
+            print_note(f"agister: {record.result.error and record.result.error.message}")
             return EXIT_CODES[record.status]
 
     def begin(link: str) -> None:

@@ -7,7 +7,7 @@ from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress, st
 from agister.cli.options import (
     add_goal_and_json,
 )
-from agister.cli.output import tell
+from agister.cli.output import print_note
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_CODES
@@ -36,5 +36,7 @@ def run(args: Namespace) -> int:
         return 0
     work = agister_command("goals", "work", "--dir", goal.directory)
     fix = f"`{work}` goes on with it" if goal.status != "failed" else "retry it"
-    tell(f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}")
+    print_note(
+        f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}"
+    )
     return EXIT_CODES["interrupted" if shift.stopping else "failed"]

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.commands.goals.control import report
-from agister.cli.output import emit, tell
+from agister.cli.output import print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, reason
@@ -29,8 +29,10 @@ def run(args: Namespace) -> int:
     if args.json:
         report(home, goal, as_json=True)
     else:
-        emit(goal.goal_id)
-        tell(f"queued for {goal.target}; `{agister_command_here('goals', 'work')}` takes it up")
+        print_result(goal.goal_id)
+        print_note(
+            f"queued for {goal.target}; `{agister_command_here('goals', 'work')}` takes it up"
+        )
     return 0
 
 

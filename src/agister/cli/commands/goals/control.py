@@ -6,7 +6,7 @@ from pathlib import Path
 from agister.cli.options import (
     add_goal_and_json,
 )
-from agister.cli.output import emit, emit_json, tell
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.home import find_home
 from agister.delivery.goals import actions
@@ -33,12 +33,14 @@ def run(args: Namespace) -> int:
     if args.verb == "cancel" and goal.kept:
         from agister.delivery.goals.git.cleanup import kept_notice
 
-        tell(kept_notice(goal))
+        print_note(kept_notice(goal))
     return 0
 
 
 def report(home: Path, goal: Goal, *, as_json: bool) -> None:
     if as_json:
-        emit_json(standing_of(Goals(home), goal.goal_id))
+        print_json(standing_of(Goals(home), goal.goal_id))
     else:
-        emit(f"{goal.goal_id}  {goal.status}{' (paused)' if goal.paused else ''}  {goal.title}")
+        print_result(
+            f"{goal.goal_id}  {goal.status}{' (paused)' if goal.paused else ''}  {goal.title}"
+        )

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.home import find_home
 from agister.common.text import count, printable
@@ -28,19 +28,21 @@ def run(args: Namespace) -> int:
     found = standings(Goals(home))
     shown = [goal for goal in found if _is_asked_for(goal.status, args)]
     if args.json:
-        emit_json(shown)
+        print_json(shown)
         return 0
     if not found:
-        tell(f"there is no goal yet; add one with {command_line(home, 'goals', 'add', 'REQUEST')}")
+        print_note(
+            f"there is no goal yet; add one with {command_line(home, 'goals', 'add', 'REQUEST')}"
+        )
     elif shown:
         heads = ["ID", "STATUS", "ROUND", "COST", "WAITS FOR", "TITLE"]
-        emit("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in shown)])))
+        print_result("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in shown)])))
     elif args.status:
-        tell("no goal fits")
+        print_note("no goal fits")
     if not args.status and (hidden := len(found) - len(shown)):
-        tell(f"--all also lists {count(hidden, 'finished goal')}")
+        print_note(f"--all also lists {count(hidden, 'finished goal')}")
     if first := next((g for g in shown if g.status in ("review", "failed")), None):
-        tell(f"next: {command_line(home, 'goals', 'show', first.goal_id)}")
+        print_note(f"next: {command_line(home, 'goals', 'show', first.goal_id)}")
     return 0
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from agister.cli.options import (
     add_goal_and_json,
 )
-from agister.cli.output import command_line, emit, emit_json, table, tell
+from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
@@ -38,17 +38,17 @@ def run(args: Namespace) -> int:
     goals = Goals(find_home(args.home))
     goal = standing_of(goals, goals.find(args.goal))
     if args.json:
-        emit_json(goal)
+        print_json(goal)
     elif args.diff:
         from agister.delivery.goals.git.worktree import diff_of
 
         if patch := goal.candidate and diff_of(goal):
-            emit(patch.decode(errors="replace"))
+            print_result(patch.decode(errors="replace"))
         else:
-            tell(f"goal {goal.goal_id} has no committed change in its last round")
+            print_note(f"goal {goal.goal_id} has no committed change in its last round")
     else:
         rounds = (line for round in goal.rounds for line in _round(round, goal))
-        emit(printable("\n".join([*_heading(goal), *rounds, *_next(goal, goals.home)])))
+        print_result(printable("\n".join([*_heading(goal), *rounds, *_next(goal, goals.home)])))
     return 0
 
 

@@ -6,7 +6,7 @@ import threading
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.output import print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
@@ -75,18 +75,22 @@ def _conclude(
     if as_json:
         notes = {goal_id: note for goal_id, note in notes.items() if note}
         goals = [standing_of(shift.goals, goal.goal_id) for goal in shown]
-        emit_json({"stopped": stopped, "goals": goals, "notes": notes})
+        print_json({"stopped": stopped, "goals": goals, "notes": notes})
     elif shown:
         rows = [_row(goal, notes[goal.goal_id]) for goal in shown]
-        emit("\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows])))
+        print_result(
+            "\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows]))
+        )
     else:
         add = agister_command_here("goals", "add", "REQUEST")
-        tell(f"this repository has no goal to work on; queue one with `{add}`")
+        print_note(f"this repository has no goal to work on; queue one with `{add}`")
     for goal in known:
         if isinstance(goal, Unreadable):
-            tell(f"warning: {goal.problem}")
+            print_note(f"warning: {goal.problem}")
     if stopped:
-        tell(f"{_STOPS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here")
+        print_note(
+            f"{_STOPS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here"
+        )
 
 
 def _row(goal: Goal, note: str) -> tuple[str, ...]:
@@ -109,7 +113,7 @@ def _note(goal: Goal, statuses: dict[str, str]) -> str:
 
 def print_progress(line: str) -> None:
     with _SPEAKING:
-        tell(line)
+        print_note(line)
 
 
 def stop_on_signals(shift: WorkerState) -> None:

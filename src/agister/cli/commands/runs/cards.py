@@ -9,7 +9,7 @@ from agister.cli.options import (
     run_of,
     store_of,
 )
-from agister.cli.output import emit, emit_json
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.reports.cards.build import context_card, handoff_card, next_card
 from agister.reports.cards.markdown import markdown
@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
     else:
         card = handoff_card(run_of(args), store_of(args))
     if args.json:
-        emit_json(card)
+        print_json(card)
     else:
-        emit(markdown(card))
+        print_result(markdown(card))
     return 0

@@ -5,7 +5,7 @@ from argparse import Namespace
 from agister.cli.options import (
     STORED_RUN_HELP,
 )
-from agister.cli.output import command_line, tell
+from agister.cli.output import command_line, print_note
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
@@ -48,5 +48,5 @@ def run(args: Namespace) -> int:
         "reject": "is rejected",
         "message": "has the message, which goes out with the next turn",
     }
-    tell(f"run {run_id} {said[verb]}")
+    print_note(f"run {run_id} {said[verb]}")
     return 0

@@ -10,7 +10,7 @@ from agister.cli.options import (
     filter_of,
     store_of,
 )
-from agister.cli.output import confirm, emit, emit_json, table, tell
+from agister.cli.output import confirm, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code
 from agister.common.text import count, printable
@@ -42,22 +42,22 @@ def _offer(args: Namespace, store: Store, runs: list[Deletion]) -> int:
     going = [run for run in runs if run.outcome == "planned"]
     acts = bool(going) and not args.dry_run
     if runs and not args.json:
-        emit(printable("\n".join(_plan_lines(runs))))
+        print_result(printable("\n".join(_plan_lines(runs))))
     if acts:
         if args.json and not args.yes:
-            tell("\n".join(_plan_lines(runs)))
+            print_note("\n".join(_plan_lines(runs)))
         question = f"Delete {_amount(going)} from {store.runs}, for good?"
         confirm(question, yes=args.yes, otherwise="nothing was deleted")
         runs = list(carry_out(store, runs))
     for run in runs:
         if run.outcome in ("refused", "failed"):
-            tell(f"agister: {run.reason}")
+            print_note(f"agister: {run.reason}")
     if args.json:
-        emit_json({"runs": runs})
+        print_json({"runs": runs})
     elif acts:
-        emit(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
+        print_result(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
     else:
-        emit(f"would delete {_amount(going)}" if going else "nothing to delete")
+        print_result(f"would delete {_amount(going)}" if going else "nothing to delete")
     return worst_exit_code({run.outcome for run in runs})
 
 

@@ -9,7 +9,7 @@ from agister.cli.options import (
     add_exports_flag,
     run_of,
 )
-from agister.cli.output import emit, emit_json, table
+from agister.cli.output import print_json, print_result, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
@@ -31,9 +31,9 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     found = diff_runs(run_of(args, args.a), run_of(args, args.b))
     if args.json:
-        emit_json(found)
+        print_json(found)
     else:
-        emit(printable("\n\n".join("\n".join(part) for part in _parts(found) if part)))
+        print_result(printable("\n\n".join("\n".join(part) for part in _parts(found) if part)))
     return 0
 
 

@@ -11,7 +11,7 @@ from agister.cli.options import (
     add_run_and_json,
     store_of,
 )
-from agister.cli.output import emit, emit_json, table, tell
+from agister.cli.output import print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
@@ -64,17 +64,17 @@ def _list(folder: Path, args: Namespace) -> int:
                 if args.json:
                     kept.append(line.event)
                 else:
-                    emit(printable(_line(line.event)))
+                    print_result(printable(_line(line.event)))
             more = next(lines, None) is not None
         except DamagedLine as damage:
             problem = str(damage)
     if args.json:
         page = {"events": kept, "has_more": more, "torn_tail": reader.torn, "problem": problem}
-        emit_json({"run_id": folder.name, **page})
+        print_json({"run_id": folder.name, **page})
     elif more:
-        tell(f"there are more; go on with --after {line.event['seq']}")
+        print_note(f"there are more; go on with --after {line.event['seq']}")
     elif reader.torn:
-        tell("the last line is not whole: it is being written, or the runner died")
+        print_note("the last line is not whole: it is being written, or the runner died")
     if problem:
         raise DamagedRun(problem)
     return 0
@@ -108,9 +108,9 @@ def _state(folder: Path, args: Namespace) -> int:
         )
     record = record_at(folder, args.at)
     if args.json:
-        emit_json(record)
+        print_json(record)
     else:
-        emit(printable("\n".join(_state_lines(record))))
+        print_result(printable("\n".join(_state_lines(record))))
     return 0
 
 

@@ -8,7 +8,7 @@ from agister.archive.export import Exported, export_runs
 from agister.cli.options import (
     RUN_HELP,
 )
-from agister.cli.output import emit, emit_json, tell
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code
 from agister.common.home import find_home
@@ -42,11 +42,11 @@ def run(args: Namespace) -> int:
         for done in export_runs(store, args.runs, to, checkpoint, redact=args.redact):
             runs.append(done)
             if not args.json:
-                emit(_line(done))
+                print_result(_line(done))
             _warn(done)
     finally:
         if args.json and runs:
-            emit_json({"runs": runs})
+            print_json({"runs": runs})
     return worst_exit_code({done.outcome for done in runs})
 
 
@@ -58,7 +58,7 @@ def _line(done: Exported) -> str:
 def _warn(done: Exported) -> None:
     if done.secrets:
         said = f"run {done.run_id} seems to hold a secret, in {listing(done.secrets)}"
-        tell(f"warning: {said}; to share it, export it to another directory with --redact")
+        print_note(f"warning: {said}; to share it, export it to another directory with --redact")
     if done.redacted and done.redacted.dropped:
         files = listing(done.redacted.dropped)
-        tell(f"note: run {done.run_id} lacks what could not be inspected in {files}")
+        print_note(f"note: run {done.run_id} lacks what could not be inspected in {files}")

@@ -10,7 +10,7 @@ from agister.cli.options import (
     run_of,
     store_of,
 )
-from agister.cli.output import emit, emit_json
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
@@ -27,9 +27,9 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     found = lineage_of(store_of(args), run_of(args))
     if args.json:
-        emit_json(found)
+        print_json(found)
     else:
-        emit(printable("\n".join(_lines(found))))
+        print_result(printable("\n".join(_lines(found))))
     return 0
 
 

@@ -8,7 +8,7 @@ from agister.cli.options import (
     filter_of,
     store_of,
 )
-from agister.cli.output import emit, emit_json, is_terminal, table, tell
+from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.text import one_line, printable
@@ -39,15 +39,15 @@ def run(args: Namespace) -> int:
     limit = args.limit or (_A_SCREENFUL if is_terminal(sys.stdout) and not args.json else None)
     entries, has_more = find_runs(store, fitting, limit=limit, offset=args.offset, before=before)
     if args.json:
-        emit_json(entries)
+        print_json(entries)
     elif entries:
-        emit("\n".join(_table(entries)))
+        print_result("\n".join(_table(entries)))
         if has_more:
-            tell(f"there are more; for the next page, pass --before {entries[-1].run_id}")
+            print_note(f"there are more; for the next page, pass --before {entries[-1].run_id}")
     elif fitting != Filter() or before or args.offset:
-        tell("no run fits")
+        print_note("no run fits")
     else:
-        tell(f"there is no run in {store.runs} yet")
+        print_note(f"there is no run in {store.runs} yet")
     return 0
 
 

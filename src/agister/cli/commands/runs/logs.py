@@ -7,7 +7,7 @@ from agister.cli.options import (
     add_run_and_json,
     run_of,
 )
-from agister.cli.output import emit, emit_json, tell
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.text import one_line, printable
 from agister.record.log.codec import DamagedRun
@@ -29,15 +29,15 @@ def run(args: Namespace) -> int:
         try:
             text = scrubber.text(reading.read(run, part.artifact).decode(errors="replace"))
         except DamagedRun as damage:  # the others are still worth reading
-            tell(f"agister: {damage}")
+            print_note(f"agister: {damage}")
             text, code = None, damage.exit_code
         if args.json:
             shown.append(part_json(part) | {"text": text})
         elif text is not None:
             title = one_line(f"{part.step}: {part.artifact.path}", 500)
-            emit(printable(f"==> {title} <==\n{text}"))
+            print_result(printable(f"==> {title} <==\n{text}"))
     if args.json:
-        emit_json({"run_id": run.record.run_id, "logs": shown})
+        print_json({"run_id": run.record.run_id, "logs": shown})
     elif not parts:
-        tell("there are no logs; one is kept when a program that printed something ends")
+        print_note("there are no logs; one is kept when a program that printed something ends")
     return code

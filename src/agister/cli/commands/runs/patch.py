@@ -10,7 +10,7 @@ from agister.cli.options import (
     add_run_and_json,
     run_of,
 )
-from agister.cli.output import emit_exactly, emit_json, tell
+from agister.cli.output import print_bytes, print_json, print_note
 from agister.cli.parser import Parser
 from agister.common.text import listing
 from agister.record.model import Artifact
@@ -29,21 +29,23 @@ def run(args: Namespace) -> int:
     data = b"".join(reading.read(run, part.artifact) for part in parts)
     if args.json:
         files = [part_json(part) for part in parts]
-        emit_json({"run_id": run.record.run_id, "patches": files, **_content(data)})
+        print_json({"run_id": run.record.run_id, "patches": files, **_content(data)})
     elif parts:
-        emit_exactly(data)
+        print_bytes(data)
     else:
-        tell("nothing was changed, so there is no patch")
+        print_note("nothing was changed, so there is no patch")
     warn_if_redacted(run, [part.artifact for part in parts])
     if any(state.reverted and state.step == args.step for state in run.record.steps):
-        tell(f"the changes of {args.step} were taken back")
+        print_note(f"the changes of {args.step} were taken back")
     return 0
 
 
 def warn_if_redacted(run: RunFolder, files: list[Artifact]) -> None:
     mark = run.record.redacted
     if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in files}):
-        tell(f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original")
+        print_note(
+            f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original"
+        )
 
 
 def part_json(part: reading.Part) -> dict[str, Any]:

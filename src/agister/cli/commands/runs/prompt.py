@@ -8,7 +8,7 @@ from agister.cli.options import (
     add_run_and_json,
     run_of,
 )
-from agister.cli.output import emit_exactly, emit_json, tell
+from agister.cli.output import print_bytes, print_json, print_note
 from agister.cli.parser import Parser
 from agister.common.text import listing
 from agister.record.model import Turn
@@ -28,13 +28,13 @@ def run(args: Namespace) -> int:
     warn_if_redacted(run, [turn.message for turn in turns if turn.message])
     if args.json:
         sent = [_sent(run, turn) for turn in turns]
-        emit_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
+        print_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
         return 0
-    emit_exactly(reading.message_of(run, turns[0]))
+    print_bytes(reading.message_of(run, turns[0]))
     if turns[0].resumed:
-        tell("this turn went on in a session, so the agent also knew what was said before")
+        print_note("this turn went on in a session, so the agent also knew what was said before")
     if later := [f"{turn.number} ({turn.kind})" for turn in turns[1:]]:
-        tell(f"later turns: {listing(later)}; --turn N prints one")
+        print_note(f"later turns: {listing(later)}; --turn N prints one")
     return 0
 
 

@@ -9,7 +9,7 @@ from agister.cli.options import (
     add_run_and_json,
     run_of,
 )
-from agister.cli.output import emit, emit_json, tell
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
@@ -35,13 +35,15 @@ def run(args: Namespace) -> int:
     paths = [_write(file, args.to, len(made)) if args.to else None for file in made]
     if args.json:
         about = {"run_id": record.run_id, "step": council.step, "signed": council.signed}
-        emit_json(about | {"files": list(map(_about, made, paths))})
+        print_json(about | {"files": list(map(_about, made, paths))})
     elif args.to:
-        emit("\n".join(printable(str(path)) for path in paths))
+        print_result("\n".join(printable(str(path)) for path in paths))
     else:
-        emit(made[0].data.decode().removesuffix("\n"))
+        print_result(made[0].data.decode().removesuffix("\n"))
     if council.signed is None:
-        tell("note: the council has not finished, so this is its latest draft, marked unsigned")
+        print_note(
+            "note: the council has not finished, so this is its latest draft, marked unsigned"
+        )
     return 0
 
 

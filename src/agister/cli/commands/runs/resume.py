@@ -6,7 +6,7 @@ from agister.cli.options import (
     STORED_RUN_HELP,
     add_result_flags,
 )
-from agister.cli.output import tell
+from agister.cli.output import print_note
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command
 from agister.common.errors import RunError
@@ -81,5 +81,5 @@ def _unpause(store: Store, record: Record, *, new_limits: bool) -> int:
         raise OrderRefused(f"{run} waits for an approval; {fix}")
     for verb in ["release"] * bool(record.held) + ["unpause"] * record.paused:
         deliver(store, record.run_id, ControlMessage(verb))
-    tell(f"{run} goes on")
+    print_note(f"{run} goes on")
     return 0

@@ -7,7 +7,7 @@ import msgspec
 from agister.cli.options import (
     RUN_HELP,
 )
-from agister.cli.output import emit_json
+from agister.cli.output import print_json
 from agister.cli.parser import Parser
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
@@ -29,14 +29,14 @@ def run(args: Namespace) -> int:
     run = RunFolder.find(Store(find_home(args.home)), args.run)
     record = run.record
     if args.step is None:
-        emit_json(record)
+        print_json(record)
         return 0
     calls = calls_by_step(record)
     if args.step not in calls:
         raise AgisterError(
             f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"
         )
-    emit_json(_with_output(calls[args.step], run))
+    print_json(_with_output(calls[args.step], run))
     return 0
 
 

@@ -9,7 +9,7 @@ from agister.cli.options import (
     filter_of,
     store_of,
 )
-from agister.cli.output import emit, emit_json, table
+from agister.cli.output import print_json, print_result, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration
 from agister.common.files import hex_of
@@ -31,11 +31,11 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     found = stats_of(store_of(args), filter_of(args), args.by)
     if args.json:
-        emit_json(found)
+        print_json(found)
     else:
         lines = _table(found) if found.rows else [f"No {found.unit} fits."]
         notes = list(_notes(found))
-        emit(printable("\n".join([*lines, "", *notes] if notes else lines)))
+        print_result(printable("\n".join([*lines, "", *notes] if notes else lines)))
     return 0
 
 

@@ -9,7 +9,7 @@ from agister.cli.options import (
     add_run_and_json,
     run_of,
 )
-from agister.cli.output import command_line, emit, emit_json, tell
+from agister.cli.output import command_line, print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.text import count, one_line
@@ -31,22 +31,22 @@ def run(args: Namespace) -> int:
     run = run_of(args)
     made, url, sent_to = trace_of(run), export.endpoint(), None
     if variable := export.turned_off_by():
-        tell(f"nothing was sent, as {variable} turns traces off")
+        print_note(f"nothing was sent, as {variable} turns traces off")
     elif url is None:
         said = (
             "nothing was sent; set OTEL_EXPORTER_OTLP_ENDPOINT to the URL of an OTLP/HTTP receiver"
         )
         if not args.json:
             raise AgisterError(f"{said}, or pass --json to see the spans")
-        tell(said)
+        print_note(said)
     else:
         export.send(made, url)
         sent_to = export.shown(url)
     if args.json:
         about = {"run_id": run.record.run_id, "trace_id": made.trace_id, "sent_to": sent_to}
-        emit_json({**about, "spans": made.spans})
+        print_json({**about, "spans": made.spans})
     elif sent_to:
-        emit(f"sent {count(len(made.spans), 'span')} to {sent_to} as trace {made.trace_id}")
+        print_result(f"sent {count(len(made.spans), 'span')} to {sent_to} as trace {made.trace_id}")
     return 0
 
 
@@ -61,4 +61,4 @@ def after_run(record: Record, home: Path) -> None:
     except (Exception, KeyboardInterrupt) as error:
         again = command_line(home, "runs", "trace", record.run_id)
         why = one_line(str(error), 700) or "interrupted"
-        tell(f"warning: the trace was not sent: {why}. To try again: {again}")
+        print_note(f"warning: the trace was not sent: {why}. To try again: {again}")

@@ -9,7 +9,7 @@ from agister.cli.options import (
     add_exports_flag,
     store_of,
 )
-from agister.cli.output import emit, emit_json
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.text import count, listing, printable
 from agister.record.run_folder import folder_named
@@ -30,9 +30,11 @@ def run(args: Namespace) -> int:
     for folder in folders:
         verdicts.append(verdict := verify_as_named(folder))
         if not args.json:
-            emit("\n".join(printable(line).replace("\n", "\\n") for line in _lines(verdict)))
+            print_result(
+                "\n".join(printable(line).replace("\n", "\\n") for line in _lines(verdict))
+            )
     if args.json:
-        emit_json({"runs": verdicts})
+        print_json({"runs": verdicts})
     return 0 if all(verdict.integrity == "intact" for verdict in verdicts) else 1
 
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from agister.cli.options import (
     RUN_HELP,
 )
-from agister.cli.output import emit, tell
+from agister.cli.output import print_note, print_result
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import how_to_answer, progress_line, summary
 from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
@@ -33,12 +33,14 @@ def run(args: Namespace) -> int:
     try:
         for event, so_far in follow(folder):
             if isinstance(event, ApprovalRequested) and not event.answered:
-                emit(printable(how_to_answer(store.home, run_id, event.step or "", event.question)))
+                print_result(
+                    printable(how_to_answer(store.home, run_id, event.step or "", event.question))
+                )
             elif line := progress_line(event, so_far):
-                emit(printable(line))
+                print_result(printable(line))
     except KeyboardInterrupt:
-        tell(f"stopped watching; run {run_id} is not affected")
+        print_note(f"stopped watching; run {run_id} is not affected")
         return EXIT_STOPPED
     record = read_folder(folder)
-    emit(printable("\n".join(summary(record))))
+    print_result(printable("\n".join(summary(record))))
     return EXIT_CODES[record.status]
