@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from agister.plan.resolver import SERVICE, Resolver
 from agister.record.model import Layer
@@ -11,7 +11,7 @@ from agister.settings.files import FOLDERS, Ref
 from agister.settings.problems import Problem, count_unknown
 
 
-class Diagnostic(Struct, frozen=True):
+class Diagnostic(Struct, frozen=True, omit_defaults=True):
     """A problem or a warning, and the documents that it refuses."""
 
     file: str
@@ -21,6 +21,8 @@ class Diagnostic(Struct, frozen=True):
     fix: str | None
     refuses: list[str]
     unknown: bool
+    node: str | None = None  # the workflow's node that `message` starts by naming
+    cause: str | None = None  # with a `node`, the rest of `message`
 
     def __str__(self) -> str:
         return str(
@@ -51,7 +53,20 @@ class Report(Struct, frozen=True):
 
 def diagnostic(problem: Problem, refuses: list[str]) -> Diagnostic:
     line, field, fix = problem.line or None, problem.field or None, problem.fix or None
-    return Diagnostic(problem.file, line, field, problem.message, fix, refuses, problem.unknown)
+    return Diagnostic(
+        problem.file, line, field, problem.full_message, fix, refuses, problem.unknown
+    )
+
+
+def _ordered(problems: dict[Problem, dict[str, None]]) -> list[Diagnostic]:
+    """List problems by file and line, each with the documents that it refuses."""
+    diagnostics = []
+    for problem in sorted(problems, key=lambda p: (p.file, p.line)):
+        entry = diagnostic(problem, [*problems[problem]])
+        if problem.node:
+            entry = structs.replace(entry, node=problem.node, cause=problem.message)
+        diagnostics.append(entry)
+    return diagnostics
 
 
 def layers_of(settings: Settings) -> list[Layer]:
@@ -82,13 +97,10 @@ def check_settings(resolver: Resolver) -> Report:
                 node.problem((), f"blocks {ref}, which no layer defines", "check its name")
             ] = {}
 
-    def ordered(found: dict[Problem, dict[str, None]]) -> list[Diagnostic]:
-        return [diagnostic(p, [*found[p]]) for p in sorted(found, key=lambda p: (p.file, p.line))]
-
     return Report(
         ok=not problems,
-        problems=ordered(problems),
-        warnings=ordered(warnings),
+        problems=_ordered(problems),
+        warnings=_ordered(warnings),
         unknown=count_unknown(problems),
         layers=layers_of(settings),
         documents=len(refs),

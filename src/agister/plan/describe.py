@@ -1,22 +1,19 @@
 """Resolved documents as plain data, for `list`, `show` and `check --tree`."""
 
-from typing import Any
-
 import msgspec
 
 from agister.common.redaction import MARK, is_secret_name
-from agister.plan import model
 from agister.plan.check import all_refs, diagnostic
-from agister.plan.model import Binding, Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import required
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
+from agister.plan.step_view import Json, step_views
 from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.documents import Inputs, Verification
 
-Json = dict[str, Any]
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
@@ -149,108 +146,7 @@ def _workflow(plan: Plan) -> Json:
         "hold": "exclusive" if plan.writes else "shared",
         "timeout": plan.timeout,
         "max_cost_usd": plan.max_cost_usd,
-        "steps": _steps(plan.steps, set()),
-    }
-
-
-def _steps(steps: list[model.Step], entered: set[str]) -> list[Json]:
-    return [_step(step, entered) for step in steps]
-
-
-def _child(step: model.ChildStep, entered: set[str]) -> Json:
-    """Its steps are given at its first use only, or shared children would multiply."""
-    again = step.plan.name in entered
-    entered.add(step.plan.name)
-    steps = [] if again else _steps(step.inner, entered)
-    return {"workflow": step.plan.name, "with": step.given, "as_above": again, "steps": steps}
-
-
-def _step(step: model.Step, entered: set[str]) -> Json:
-    common = {
-        "kind": step.kind,
-        "node": step.node or None,
-        "if": step.condition and step.condition.source,
-        "on_failure": step.on_failure,
-        "reuse": step.reusable,
-    }
-    inner = {"steps": _steps(step.inner, entered)} if isinstance(step, model.Group) else {}
-    return common | _own_fields(step, entered) | inner
-
-
-def _own_fields(step: model.Step, entered: set[str]) -> Json:
-    match step:
-        case model.CallStep():
-            return _call(step)
-        case model.ChildStep():
-            return _child(step, entered)
-        case model.CouncilStep():
-            return _council(step)
-        case model.CommandStep():
-            return {
-                "run": step.run,
-                "access": step.access,
-                "env": [*step.env],
-                "timeout": step.timeout,
-            }
-        case model.ApprovalStep():
-            return {"question": step.question, "timeout": step.timeout}
-        case model.ParallelStep():
-            return {"max": step.most, "require": step.require}
-        case model.ForEachStep():
-            return {"in": step.items.source, "max": step.most, "require": step.require}
-        case model.RepeatStep():
-            until = step.until and step.until.source
-            return {"max": step.most, "until": until, "on_exhausted": step.on_exhausted}
-    assert isinstance(step, model.BranchStep)
-    arms = [
-        {"if": test and test.source, "steps": _steps(steps, entered)} for test, steps in step.arms
-    ]
-    return {"arms": arms}
-
-
-def _council(step: model.CouncilStep) -> Json:
-    return {
-        "council": step.name,
-        "mode": step.mode,
-        "guardrails": msgspec.to_builtins(step.guardrails),
-        "chair": step.chair,
-        "scribe": step.scribe,
-        "with": step.given,
-        "members": [_seat(seat) for seat in step.seats],
-    }
-
-
-def _seat(seat: model.Seat) -> Json:
-    """With the widest permissions that any of its tasks has."""
-    call = max(seat.calls.values(), key=lambda call: call.writes)
-    return {
-        "name": seat.name,
-        "role": seat.role,
-        "debates": seat.debates,
-        **_binding(call.binding),
-        "fallback": call.fallback and _binding(call.fallback),
-    }
-
-
-def _call(step: model.CallStep) -> Json:
-    return {
-        "process": None if step.work.is_ask else step.work.name,
-        **_binding(step.binding),
-        "fallback": step.fallback and _binding(step.fallback),
-        "with": step.given,
-        "session": step.session if step.goes_on else None,
-        "inputs": msgspec.to_builtins(step.work.process.input.values),
-    }
-
-
-def _binding(binding: Binding) -> Json:
-    profile = binding.profile
-    plan = msgspec.to_builtins(binding.permissions)
-    return {
-        "agent": profile.name,
-        "runtime": profile.agent.runtime,
-        "model": profile.agent.model,
-        "plan": plan,
+        "steps": [view.data for view in step_views(plan)],
     }
 
 

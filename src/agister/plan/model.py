@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from msgspec import Struct
 
+from agister.common.vocabulary import StepKind
 from agister.plan.expressions.syntax import Expression
 from agister.plan.expressions.typecheck import Shape
 from agister.record.council import Guardrails
@@ -63,8 +64,8 @@ class Binding(Struct, frozen=True):
     permissions: Permissions
 
 
-class Step(Struct, frozen=True, kw_only=True, dict=True):
-    kind: ClassVar[str]
+class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
+    kind: ClassVar[StepKind]
     node: str
     site: str = ""  # its workflow and nodes, the same in every pass and item
     condition: Expression | None = None
@@ -87,7 +88,7 @@ class Step(Struct, frozen=True, kw_only=True, dict=True):
         return 1 + max((step.height for step in self.inner), default=0)
 
 
-class CallStep(Step, frozen=True, kw_only=True):
+class CallStep(BaseStep, frozen=True, kw_only=True):
     kind = "call"
     work: ResolvedProcess
     binding: Binding
@@ -105,7 +106,7 @@ class CallStep(Step, frozen=True, kw_only=True):
         return any(binding.permissions.role == "writer" for binding in self.bindings)
 
 
-class CommandStep(Step, frozen=True, kw_only=True):
+class CommandStep(BaseStep, frozen=True, kw_only=True):
     kind = "command"
     run: str
     env: dict[str, str]
@@ -119,27 +120,27 @@ class CommandStep(Step, frozen=True, kw_only=True):
         return self.access == "read-write"
 
 
-class ApprovalStep(Step, frozen=True, kw_only=True):
+class ApprovalStep(BaseStep, frozen=True, kw_only=True):
     kind = "approval"
     question: str
     timeout: float | None
 
 
-class ChildStep(Step, frozen=True, kw_only=True):
+class ChildStep(BaseStep, frozen=True, kw_only=True):
     kind = "child"
     plan: "Plan"
     given: dict[str, Any]
 
     @property
-    def inner(self) -> list[Step]:
+    def inner(self) -> "list[Step]":
         return self.plan.steps
 
 
-class Group(Step, frozen=True, kw_only=True):
-    steps: list[Step]
+class Group(BaseStep, frozen=True, kw_only=True):
+    steps: "list[Step]"
 
     @property
-    def inner(self) -> list[Step]:
+    def inner(self) -> "list[Step]":
         return self.steps
 
 
@@ -173,7 +174,7 @@ class Seat(Struct, frozen=True, kw_only=True):
     calls: dict[str, CallStep]  # by task; the node of each is the member's name
 
 
-class CouncilStep(Step, frozen=True, kw_only=True):
+class CouncilStep(BaseStep, frozen=True, kw_only=True):
     kind = "council"
     name: str | None  # None for one that was seated for this run alone
     mode: str
@@ -184,22 +185,36 @@ class CouncilStep(Step, frozen=True, kw_only=True):
     given: dict[str, Any]  # topic, description and documents, as templates
 
     @property
-    def inner(self) -> list[Step]:
+    def inner(self) -> "list[Step]":
         return [call for seat in self.seats for call in seat.calls.values()]
 
 
 class Arm(NamedTuple):
     condition: Expression | None
-    steps: list[Step]
+    steps: "list[Step]"
 
 
-class BranchStep(Step, frozen=True, kw_only=True):
+class BranchStep(BaseStep, frozen=True, kw_only=True):
     kind = "branch"
     arms: list[Arm]
 
     @property
-    def inner(self) -> list[Step]:
+    def inner(self) -> "list[Step]":
         return [step for arm in self.arms for step in arm.steps]
+
+
+# Every kind of step. A `match` over it ends in `assert_never`, so mypy names one that lacks a kind.
+Step = (
+    CallStep
+    | CommandStep
+    | ApprovalStep
+    | ChildStep
+    | CouncilStep
+    | ParallelStep
+    | ForEachStep
+    | RepeatStep
+    | BranchStep
+)
 
 
 class Plan(Struct, frozen=True, kw_only=True):

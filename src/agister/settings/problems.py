@@ -15,10 +15,15 @@ class Problem(Struct, frozen=True):
     message: str
     fix: str = ""
     unknown: bool = False  # it names something that a newer version might know
+    node: str = ""  # the workflow's node that it is about
+
+    @property
+    def full_message(self) -> str:
+        return f"node {self.node}: {self.message}" if self.node else self.message
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
-        said = ": ".join(part for part in (place, self.field, self.message) if part)
+        said = ": ".join(part for part in (place, self.field, self.full_message) if part)
         return f"{said}; {self.fix}" if self.fix else said
 
 

@@ -15,6 +15,7 @@ from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats import documents as d
 from agister.settings.parse.nodes import Path
+from agister.settings.problems import Problem
 
 if TYPE_CHECKING:
     from agister.plan.resolver import Resolver
@@ -34,8 +35,14 @@ class NodePlanner:
         self.documents: dict[Ref, Document] = {}
 
     def refuse(self, field: str, message: str, fix: str) -> None:
-        path = (*self.path, field) if field else self.path
-        self.trace.refuse(self.workflow.problem(path, f"node {self.node}: {message}", fix))
+        self.trace.refuse(self._problem(field, message, fix))
+
+    def _problem(self, field: str, message: str, fix: str) -> Problem:
+        path = (*self.path, field)
+        problem = self.workflow.problem(path, message, fix)
+        return (
+            problem if self.workflow.why_lost(*path) else structs.replace(problem, node=self.node)
+        )
 
     def use(self, ref: Ref, field: str, fallback_of: str | None = None) -> Any:
         if not self.trace.exists(ref, self.workflow, (*self.path, field)):
@@ -140,19 +147,18 @@ class NodePlanner:
             )
             return None
         for warning in permissions.warnings:
-            said = f"node {self.node}: {warning}"
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
-            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
+            self.trace.warnings.append(self._problem("agent", warning, fix))
         stale = work.process.stale
         if (
             (stale.tool_command or stale.repeated_tool_calls)
             and not profile.adapter.FACTS.reports_tools
             and profile.adapter.FACTS.install
         ):
-            said = f"node {self.node}: {profile.agent.runtime} does not report tools as they start"
+            said = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
-            self.trace.warnings.append(self.workflow.problem((*self.path, "agent"), said, fix))
+            self.trace.warnings.append(self._problem("agent", said, fix))
         return Binding(profile, permissions)
 
     def check_params(self, taker: str, inputs: d.Inputs, given: Collection[str], fix: str) -> None:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, assert_never
 
 from agister.plan import model
 from agister.plan.expressions.syntax import Expression, chain, split, strings_in
@@ -55,6 +55,10 @@ def _expressions(step: model.Step) -> list[Expression]:
             bare.append(step.until)
         case model.BranchStep():
             bare += (arm.condition for arm in step.arms)
+        case model.ParallelStep():
+            pass
+        case _:
+            assert_never(step)
     parts = (part for _, text in strings_in(templates) for part in split(text))
     return [part for part in (*bare, *parts) if isinstance(part, Expression)]
 
