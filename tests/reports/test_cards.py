@@ -99,7 +99,7 @@ def test_every_suggested_command_parses_and_reaches_the_same_home(made, run):
     for kind in BY_CLASS:
         for status in {RunError(kind, "").status, "failed"}:
             run.record.status = status
-            run.record.result.error = Error(kind, "the run says: pass --rewind", "write")
+            run.record.result.error = Error(kind, "the run stopped; pass --rewind", "write")
             card = next_card(run, Store(home))
             assert not card.omitted, kind
             assert any(re.search(" (run|resume) ", one.command) for one in card.next), kind

@@ -5,12 +5,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, cast
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from agister.common.durations import parse_duration
 from agister.common.errors import Fix, Limit, OptionNames, RunError, message_for
 from agister.common.vocabulary import ErrorClass
 from agister.record.model import Error
+
+_OLDER_LIMITS: tuple[tuple[str, str, Callable[[str], float]], ...] = (
+    ("timeout", r"timeout of (\w[\w.]*);", parse_duration),
+    ("max_calls", r"limit of (\d+) call", int),
+    ("max_cost_usd", r"of its \$([\d.e+-]+) limit", float),
+)
 
 
 class ErrorDetails(NamedTuple):
@@ -28,17 +34,31 @@ class ErrorDetails(NamedTuple):
 
 
 def stored_error(error: RunError, redact: Callable[[str], str] = str) -> Error:
-    fixes = [Fix(redact(fix.text), fix.option) for fix in error.fixes]
-    return Error(
+    stored = Error(
         error.kind,
-        redact(str(error)),
+        str(error),
         error.step,
         error.unknown,
-        cause=redact(error.cause),
-        fixes=fixes or UNSET,
+        cause=error.cause,
+        fixes=error.fixes or UNSET,
         field=error.field or UNSET,
         limit=error.limit or UNSET,
     )
+    return redacted_error(stored, redact)
+
+
+def redacted_error(error: Error, redact: Callable[[str], str]) -> Error:
+    """Apply `redact` to every free text of a stored error."""
+    fixes = error.fixes and [Fix(redact(fix.text), fix.option) for fix in error.fixes]
+    cause, field = error.cause and redact(error.cause), error.field and redact(error.field)
+    return structs.replace(
+        error, message=redact(error.message), cause=cause, fixes=fixes, field=field
+    )
+
+
+def message_of(error: Error, names: OptionNames | None = None) -> str:
+    """Word a stored error for a front end with those options. No `names` is the command line."""
+    return error.message if names is None else details_of(error).message(names)
 
 
 def raised_again(error: Error, step: str | None = None) -> RunError:
@@ -70,16 +90,17 @@ def _read_older_message(error: Error) -> ErrorDetails:
             fixes.append(Fix(text.replace(flag[0], "{option}"), flag[1].replace("-", "_")))
     if not cause or not any(fix.option for fix in fixes):
         cause, fixes = error.message, []
+    return ErrorDetails(cause, fixes, None, _read_older_limit(error))
 
-    limit = None
-    if error.kind in ("timeout", "budget"):
-        whose = re.match(r"the (run|workflow|council) ", error.message)
-        scope = whose[1] if whose else "step"
-        if seconds := re.search(r"timeout of (\w[\w.]*);", error.message):
-            with suppress(ValueError):
-                limit = Limit(scope, "timeout", parse_duration(seconds[1]))
-        elif calls := re.search(r"limit of (\d+) call", error.message):
-            limit = Limit(scope, "max_calls", int(calls[1]))
-        elif dollars := re.search(r"of its \$([\d.e+-]+) limit", error.message):
-            limit = Limit(scope, "max_cost_usd", float(dollars[1]))
-    return ErrorDetails(cause, fixes, None, limit)
+
+def _read_older_limit(error: Error) -> Limit | None:
+    if error.kind not in ("timeout", "budget"):
+        return None
+    owner = re.match(r"the (run|workflow|council) ", error.message)
+    scope = owner[1] if owner else "step"
+    for name, pattern, parse in _OLDER_LIMITS:
+        number = re.search(pattern, error.message)
+        with suppress(ValueError):
+            if number:
+                return Limit(scope, name, parse(number[1]))
+    return None

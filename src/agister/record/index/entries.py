@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from agister.common.jsonvalues import as_text, encodable
+from agister.record.errors import redacted_error
 from agister.record.log.codec import DamagedRun, NewerRun
 from agister.record.model import Approval, Cost, Error, Record, Timing, all_inputs
 from agister.record.redact import scrubber_of
@@ -100,7 +101,7 @@ def describe(folder: Path) -> tuple[Entry, str]:
     texts = dict.fromkeys(text[:_OF_ONE_TEXT] for text in _texts(record) if text)
     scrub, entry = scrubber_of(record.request).text, entry_of(record, folder.name)
     if entry.error:
-        entry.error = structs.replace(entry.error, message=scrub(entry.error.message))
+        entry.error = redacted_error(entry.error, scrub)
     return entry, scrub("\n".join(texts)[:_OF_ALL_TEXTS])
 
 

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from contextlib import suppress
 from typing import Any
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, OptionNames
 from agister.record.index.entries import Entry, Filter, entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
@@ -26,39 +26,41 @@ _LATEST = 10
 _LONGEST_LINE = 65_536
 
 
-def next_card(run: RunFolder, store: Store) -> c.NextCard:
+def next_card(run: RunFolder, store: Store, names: OptionNames | None = None) -> c.NextCard:
     advice, entry = advise(run, store), entry_of(run.record, run.record.run_id)
 
     def build(trim: Trimmer) -> c.NextCard:
         trim.shown_by = Commands(run, store).runs("show")
         return c.NextCard(
-            run=_brief(entry, trim, 2000),
+            run=_run_brief(entry, trim, 2000),
             advice=advice.words,
             next=trim.suggestions(advice.steps),
             omitted=trim.omitted,
         )
 
-    return fitted(build, scrubber_of(run.record.request))
+    return fitted(build, scrubber_of(run.record.request), names)
 
 
-def handoff_card(run: RunFolder, store: Store) -> c.HandoffCard:
-    record, to, advice = run.record, Commands(run, store), advise(run, store)
+def handoff_card(run: RunFolder, store: Store, names: OptionNames | None = None) -> c.HandoffCard:
+    record, commands, advice = run.record, Commands(run, store), advise(run, store)
     entry, events = entry_of(record, record.run_id), _latest_events(run)
     done = [call for call in record.calls if call.status == "completed"]
     failed = [(call, call.result.error) for call in record.calls if call.result.error]
     failed.sort(key=lambda pair: pair[1] == record.result.error)  # the cause is kept longest
 
     def build(trim: Trimmer) -> c.HandoffCard:
-        trim.shown_by = to.runs("show")
+        trim.shown_by = commands.runs("show")
         return c.HandoffCard(
-            run=_brief(entry, trim, 2000),
-            params=_params(trim, to),
+            run=_run_brief(entry, trim, 2000),
+            params=_params(trim, commands),
             command=trim.maybe(_command(record), 1000),
             head=trim.maybe(record.in_place.head if record.in_place else None),
             links=trim.mapping(entry.links, "links"),
             done=[_step(run, call, trim) for call in trim.last(done, 20, "earlier steps")],
             running=[_step(run, x, trim) for x in trim.first(record.running, 10, "running steps")],
-            failed=[_failure(run, *x, trim, to) for x in trim.last(failed, 5, "earlier failures")],
+            failed=[
+                _failure(run, *x, trim, commands) for x in trim.last(failed, 5, "earlier failures")
+            ],
             files_changed=[trim.text(x) for x in trim.first(_files(record), 40, "changed files")],
             waiting=[
                 c.Question(trim.text(approval.step), trim.text(approval.question, 1000))
@@ -66,25 +68,28 @@ def handoff_card(run: RunFolder, store: Store) -> c.HandoffCard:
             ],
             warnings=[trim.text(x, 300) for x in trim.last(record.result.warnings, 5, "warnings")],
             output=trim.maybe(record.result.output, 4000),
-            events=_events(events, record.events.count, trim, to),
+            events=_events(events, record.events.count, trim, commands),
             advice=advice.words,
             next=trim.suggestions(advice.steps),
             omitted=trim.omitted,
         )
 
-    return fitted(build, scrubber_of(run.record.request))
+    return fitted(build, scrubber_of(run.record.request), names)
 
 
-def context_card(store: Store, fitting: Filter, limit: int = 10) -> c.ContextCard:
+def context_card(
+    store: Store, fitting: Filter, limit: int = 10, names: OptionNames | None = None
+) -> c.ContextCard:
     if not 1 <= limit <= MOST_RUNS:
-        raise AgisterError(f"a card holds from 1 to {MOST_RUNS} runs; give a limit in that range")
+        cause = f"a card holds from 1 to {MOST_RUNS} runs"
+        raise AgisterError(cause, "give a limit in that range", field="limit")
     page = find_runs(store, fitting, limit=limit)
     listing = agister(store.home, "runs", "list", *_filter_flags(store, fitting), "--json")
 
     def build(trim: Trimmer) -> c.ContextCard:
         trim.shown_by = listing
         shown = trim.first(page.entries, MOST_RUNS, "runs that did not fit")
-        runs = [_brief(entry, trim, 300) for entry in shown]
+        runs = [_run_brief(entry, trim, 300) for entry in shown]
         if page.has_more:
             trim.leave_out("older runs", None)
         return c.ContextCard(
@@ -95,12 +100,12 @@ def context_card(store: Store, fitting: Filter, limit: int = 10) -> c.ContextCar
             omitted=trim.omitted,
         )
 
-    return fitted(build, scrubber_of())
+    return fitted(build, scrubber_of(), names)
 
 
 def _filter_flags(store: Store, fitting: Filter) -> list[str]:
-    given: dict[str, list[Any]] = {
-        "--from": [store.runs] * store.is_exported,
+    values_by_flag: dict[str, list[Any]] = {
+        "--from": [store.runs] if store.is_exported else [],
         "--workflow": fitting.workflows,
         "--agent": fitting.agents,
         "--status": fitting.statuses,
@@ -110,7 +115,9 @@ def _filter_flags(store: Store, fitting: Filter) -> list[str]:
         "--metadata": [f"{name}={value}" for name, value in fitting.metadata.items()],
         "--search": [fitting.text],
     }
-    return [word for flag, values in given.items() for v in values for word in option(flag, v)]
+    return [
+        word for flag, values in values_by_flag.items() for v in values for word in option(flag, v)
+    ]
 
 
 def _where_to_begin(store: Store, entries: list[Entry]) -> list[c.Suggestion]:
@@ -133,10 +140,10 @@ def _where_to_begin(store: Store, entries: list[Entry]) -> list[c.Suggestion]:
     ]
 
 
-def _brief(entry: Entry, trim: Trimmer, longest: int) -> c.RunBrief:
+def _run_brief(entry: Entry, trim: Trimmer, longest: int) -> c.RunBrief:
     error, timing, problem = entry.error, entry.timing, None
     if error:
-        message = trim.text(error.message, longest)
+        message = trim.error(error, longest)
         problem = c.Problem(trim.text(error.kind), trim.maybe(error.step), message)
     return c.RunBrief(
         run_id=trim.text(entry.run_id),
@@ -155,10 +162,10 @@ def _brief(entry: Entry, trim: Trimmer, longest: int) -> c.RunBrief:
     )
 
 
-def _params(trim: Trimmer, to: Commands) -> dict[str, str]:
-    """The record names a long param by its digest, and the first event has its text."""
-    usual, trim.shown_by = trim.shown_by, to.runs("events", "--limit", "1", "--json")
-    params = trim.first(list(to.asked().params.items()), 12, "params")
+def _params(trim: Trimmer, commands: Commands) -> dict[str, str]:
+    """Return the params from the first event, as the record has only a long one's digest."""
+    usual, trim.shown_by = trim.shown_by, commands.runs("events", "--limit", "1", "--json")
+    params = trim.first(list(commands.asked().params.items()), 12, "params")
     shown = {trim.text(k, 100): trim.text(v, 2000, "the rest of long params") for k, v in params}
     trim.shown_by = usual
     return shown
@@ -171,7 +178,7 @@ def _command(record: Record) -> str | None:
 
 
 def _files(record: Record) -> list[str]:
-    """A run that did not reach its end has only its steps' word for it."""
+    """Return the changed files. For a run that never ended, they are those of its steps."""
     if record.status not in (*LIVE, "lost"):
         return record.result.files_changed
     return sorted({path for call in record.calls for path in call.result.files_changed})
@@ -188,23 +195,26 @@ def _step(run: RunFolder, call: Call, trim: Trimmer) -> c.StepBrief:
     return c.StepBrief(trim.text(call.step), trim.text(call.status), agent, reused, text)
 
 
-def _failure(run: RunFolder, call: Call, error: Error, trim: Trimmer, to: Commands) -> c.Failure:
+def _failure(
+    run: RunFolder, call: Call, error: Error, trim: Trimmer, commands: Commands
+) -> c.Failure:
     logs = [log for log in logs_in(call) if log.artifact.bytes]
     checks = [log for log in logs if log.kind == "verify"]
-    by_a_check = error.kind in ("verification", "baseline") or "verification" in error.message
+    attempt = call.attempts[-1] if call.attempts else call.baseline
+    by_a_check = error.kind in ("verification", "baseline") or (attempt and attempt.stopped)
     logs = checks if by_a_check else [log for log in logs if log.kind != "verify"]
     # A command may say why on either stream.
     logs = logs[-2:] if call.kind == "command" else logs[-1:]
     try:
         texts = (read(run, log.artifact).decode(errors="replace") for log in logs)
-        tail = "\n".join(trim.tail(text, 2000, to.runs("logs")) for text in texts)
+        tail = "\n".join(trim.tail(text, 2000, commands.runs("logs")) for text in texts)
     except DamagedRun:
         tail = ""
-        trim.leave_out("damaged logs", 1, to.runs("verify"))
+        trim.leave_out("damaged logs", 1, commands.runs("verify"))
     return c.Failure(
         trim.text(call.step),
         trim.text(error.kind),
-        trim.text(error.message, 1000),
+        trim.error(error, 1000),
         any(state.tolerated and state.step == call.step for state in run.record.steps),
         trim.maybe(", ".join(log.artifact.path for log in logs) or None, 400),
         tail or None,
@@ -221,7 +231,7 @@ def _latest_events(run: RunFolder) -> list[dict[str, Any]]:
 
 
 def _events(
-    events: list[dict[str, Any]], total: int, trim: Trimmer, to: Commands
+    events: list[dict[str, Any]], total: int, trim: Trimmer, commands: Commands
 ) -> c.LatestEvents:
     latest = [
         c.EventBrief(
@@ -230,5 +240,5 @@ def _events(
         for e in events[::-1][: round(_LATEST * trim.scale)][::-1]
     ]
     if omitted := max(0, total - len(latest)):
-        trim.leave_out("earlier events", omitted, to.runs("events"))
+        trim.leave_out("earlier events", omitted, commands.runs("events"))
     return c.LatestEvents(total, omitted, latest)
