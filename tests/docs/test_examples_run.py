@@ -16,7 +16,7 @@ from support.fakes import valid_answers_cli
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 BLOCK = re.compile(r'(?ms)^(`{3,})(\w*)(?: title="([^"]+)")?\n(.*?)^\1$')
 RUNNERS = {"sh": ["sh", "-ec"], "python": ["python3", "-c"]}
 
@@ -54,11 +54,11 @@ def test_the_examples_of_a_page_work(ready, page):
 
 def test_the_readme_lists_every_page():
     readme = ROOT / "README.md"
-    assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme.read_text()] == []
+    assert [p for p in ROOT.glob("docs/*/*.md") if f"/{p.name})" not in readme.read_text()] == []
 
 
 def test_the_ci_recipe_fails_on_a_major_finding_and_explains_a_shallow_clone(ready):
-    blocks = BLOCK.findall((ROOT / "docs/ci.md").read_text())
+    blocks = BLOCK.findall((ROOT / "docs/guide/review-in-ci.md").read_text())
     (recipe,) = (code for _, _, title, code in blocks if title.startswith(".github/"))
     (step,) = (
         s for s in yaml.safe_load(recipe)["jobs"]["review"]["steps"] if s.get("name") == "Review"

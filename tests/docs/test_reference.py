@@ -10,7 +10,7 @@ from agister.cli.commands.schema import SCHEMA_KINDS
 from agister.cli.parser import build_parser
 from agister.common import errors
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 
 
 def commands(parser):
@@ -32,7 +32,7 @@ def flags_in(text):
 
 
 def test_each_flag_is_documented_under_its_command():
-    page, parser = (DOCS / "cli.md").read_text(), build_parser()
+    page, parser = (DOCS / "command-line.md").read_text(), build_parser()
     opening = page.partition("\n## ")[0]
     sections = [text for path in DOCS.glob("*.md") for text in path.read_text().split("\n## ")]
     assert flags(parser) <= flags_in(opening)
@@ -48,10 +48,10 @@ def test_each_flag_is_documented_under_its_command():
 
 def test_each_exit_code_is_documented():
     codes = {*errors.EXIT_CODES.values(), errors.EXIT_USAGE, errors.EXIT_BUG, errors.EXIT_STOPPED}
-    rows = re.findall(r"(?m)^\| (\d+) \|", (DOCS / "cli.md").read_text())
+    rows = re.findall(r"(?m)^\| (\d+) \|", (DOCS / "command-line.md").read_text())
     assert set(map(int, rows)) == codes
 
 
 def test_each_public_name_and_option_is_documented():
-    cells = "".join(re.findall(r"(?m)^\|[^|]+", (DOCS / "api.md").read_text()))
+    cells = "".join(re.findall(r"(?m)^\|[^|]+", (DOCS / "python-api.md").read_text()))
     assert set(re.findall(r"`(\w+)", cells)) == {*agister.__all__, *Options.__annotations__}

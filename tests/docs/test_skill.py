@@ -11,7 +11,7 @@ from agister.cli.parser import build_parser
 
 pytestmark = pytest.mark.slow
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 
 
 def test_every_command_of_the_skill_parses_and_every_error_class_has_advice(box):
@@ -23,7 +23,7 @@ def test_every_command_of_the_skill_parses_and_every_error_class_has_advice(box)
         assert parser.parse_args(shlex.split(command)).handler, command
     run_flags = box.cli("run", "--help").out + "--allow-run"
     assert not [flag for flag in re.findall(r"`(--[a-z-]+)", skill) if flag not in run_flags]
-    statuses = (DOCS / "record.md").read_text().split("## Statuses")[1].split("\n## ")[0]
+    statuses = (DOCS / "run-record.md").read_text().split("## Statuses")[1].split("\n## ")[0]
     cells = re.findall(r"(?m)^\|[^|]*\|[^|]*\|([^|]*)\|", statuses)
     classes = re.findall(r"`\w+`", "".join(cells))
     assert len(classes) > 20
