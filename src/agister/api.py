@@ -1,19 +1,21 @@
 """The Python API: the same engine as the command line, with nothing printed."""
 
 import asyncio
+import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
+from agister.engine.launcher import InProcess
 from agister.engine.project import project_in
-from agister.engine.runner import Runner
 from agister.operations.request import make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
-from agister.record.log.codec import EVENTS
+from agister.record.events import Event
+from agister.record.log.codec import EVENTS, encode
 from agister.record.model import Record
 from agister.record.store import Store, read_folder
 
@@ -46,21 +48,44 @@ class Options(TypedDict, total=False):
 
 
 async def run_async(
-    workflow: str, params: Mapping[str, Any] | None = None, **options: Unpack[Options]
+    workflow: str,
+    params: Mapping[str, Any] | None = None,
+    *,
+    on_event: Callable[[dict[str, Any]], object] | None = None,
+    **options: Unpack[Options],
 ) -> Record:
     """Run a workflow and return its record, whatever its status.
 
-    Cancelling the task ends the agents and records the run as interrupted.
+    Cancelling the task ends the agents and records the run as interrupted. `on_event` is called
+    with each event, as the log has it. If it raises, the run is cancelled and this raises too.
     """
-    given: dict[str, Any] = dict(options)
-    home = find_home(given.pop("home", None))
-    return await Runner(make_request(workflow, params or {}, **given), home).run()
+    launcher = InProcess(find_home(options.pop("home", None)))
+    request = make_request(workflow, params or {}, **options)
+    failures: list[Exception] = []
+
+    def observe(event: Event, record: Record) -> None:
+        try:
+            if on_event and not failures:
+                on_event(json.loads(encode(event)))
+        except Exception as error:
+            failures.append(error)
+            task.cancel()
+
+    async def start_and_wait() -> Record:
+        return await (await launcher.start(request, observe)).wait()
+
+    task = asyncio.ensure_future(start_and_wait())
+    try:
+        return await task
+    finally:
+        if failures:
+            raise failures[0]
 
 
 def run(
     workflow: str, params: Mapping[str, Any] | None = None, **options: Unpack[Options]
 ) -> Record:
-    """`run_async` for a caller with no event loop."""
+    """Do what `run_async` does, for a caller with no event loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -71,12 +96,12 @@ def run(
 
 
 def check(*, dir: StrPath = ".", home: StrPath | None = None) -> Report:
-    """Every problem and warning in the settings that a run launched in `dir` would use."""
+    """Return every problem and warning in the settings that a run launched in `dir` would use."""
     return check_settings(Resolver(project_in(Path(dir), find_home(home)).settings))
 
 
 def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:
-    """The record of a run, named by its id, `last`, a unique part of its id, or its folder."""
+    """Return a run's record, named by its id, `last`, a unique part of its id, or its folder."""
     if not isinstance(run, str) or os.sep in run:
         if not Path(run, EVENTS).is_file():
             raise AgisterError(f"{run} is not a run's folder: it has no {EVENTS}")

@@ -28,7 +28,7 @@ def runner_among(processes, box):
     """Only a process that was given this box's home."""
     for process in processes:
         try:
-            if process.cmdline()[-2:] == ["agister.cli.requested", str(box.home)]:
+            if process.cmdline()[-3::2] == ["agister.operations.child_main", str(box.home)]:
                 return process
         except psutil.Error:
             continue

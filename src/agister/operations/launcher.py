@@ -1,51 +1,195 @@
-"""Start a run for a server. It gets a process of its own, and goes on if the server stops."""
+"""Start a run, or a dry run, in a process of its own. The other end is `child_main`."""
 
+import asyncio
+import json
+import math
+import os
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, structs
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.common.exit_codes import EXIT_BUG
 from agister.common.text import one_line
-from agister.record.model import Record
+from agister.common.vocabulary import ErrorCategory, ErrorClass
+from agister.engine.replay.dry_run import Forecast
+from agister.record.journal import Observer
+from agister.record.log.codec import decode
+from agister.record.mailbox import ControlMessage, post
+from agister.record.model import LIVE, Record
 from agister.record.request import Request
 from agister.record.store import Store
 
-
-class _Said(msgspec.Struct):
-    run_id: str | None = None
-    error: str = ""
-    exit_code: int = EXIT_BUG
+_FORECAST_TIMEOUT, _KILL_GRACE, _POLL = 120, 2, 0.1  # seconds
 
 
-def confine_files(request: Request, directory: Path) -> Request:
-    """The request as made in `directory`, by a caller who may read nothing outside its worktree."""
-    return msgspec.structs.replace(request, cwd=str(directory), dir=None, confined=True)
+class SentError(Struct):
+    """An AgisterError on its way from the child process."""
+
+    cause: str
+    fixes: list[Fix]
+    field: str | None
+    category: ErrorCategory
+    exit_code: int
+    kind: ErrorClass | None = None
+    limit: Limit | None = None
+
+    @classmethod
+    def of(cls, error: AgisterError) -> "SentError":
+        sent = cls(error.cause, error.fixes, error.field, error.category, error.exit_code)
+        if isinstance(error, RunError):
+            sent.kind, sent.limit = error.kind, error.limit
+        return sent
+
+    def rebuilt(self) -> AgisterError:
+        error = (
+            RunError(self.kind, self.cause, *self.fixes, limit=self.limit)
+            if self.kind
+            else AgisterError(self.cause, *self.fixes)
+        )
+        error.field, error.category, error.exit_code = self.field, self.category, self.exit_code
+        return error
 
 
-def start_detached(request: Request, home: Path, locks: Sequence[int] = ()) -> Record:
-    """Blocks until the run is admitted or refused. Raises AgisterError if no run was recorded.
+class ChildReport(Struct, omit_defaults=True):
+    """One line of the child's output. The first without an event is its last."""
 
-    The runner shares `locks` until then, in case this process dies first.
-    """
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", "agister.cli.requested", str(home)],
-        input=msgspec.json.encode(request),
-        capture_output=True,
-        cwd="/",
-        pass_fds=locks,
-        start_new_session=True,
-    )
-    try:
-        said = msgspec.json.decode(done.stdout, type=_Said)
-    except msgspec.DecodeError:
-        last_words = one_line(done.stderr.decode(errors="replace")[-300:], 300)
-        said = _Said(error=f"the runner could not start: {last_words}")
-    if said.run_id is None:
-        error = AgisterError(said.error)
-        error.exit_code = said.exit_code
-        raise error
-    return Store(home).read(said.run_id)
+    event: str | None = None  # as a line of the log
+    record: Record | None = None
+    forecast: Forecast | None = None
+    error: SentError | None = None
+
+
+@dataclass(frozen=True)
+class DetachedRun:
+    store: Store
+    record: Record  # as it stood at admission, or at the refusal
+
+    @property
+    def run_id(self) -> str:
+        return self.record.run_id
+
+    def send(self, message: ControlMessage) -> None:
+        with suppress(OSError):
+            post(self.store.scratch(self.run_id), message)
+
+    async def wait(self, timeout: float | None = None) -> Record:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            record = await asyncio.to_thread(self.store.read, self.run_id)
+            if record.status not in LIVE or time.monotonic() >= deadline:
+                return record
+            await asyncio.sleep(_POLL)
+
+
+@dataclass(frozen=True)
+class Detached:
+    """Starts runs that go on when the caller has gone. An observer sees events until admission."""
+
+    home: Path
+    outputs: Collection[Path] = ()  # files that the caller is writing, such as its stdout
+    locks: Collection[int] = ()  # held by the child until admission, in case the caller dies
+    # Until admission, the child gets the caller's Ctrl-C and can read its pipes as inputs.
+    shares_terminal: bool = False
+    typed_flags: tuple[str | None, str | None] = (None, None)  # home and dir, for advice to repeat
+
+    async def start(self, request: Request, observer: Observer | None = None) -> DetachedRun:
+        return await asyncio.to_thread(self.start_blocking, request, observer)
+
+    def start_blocking(self, request: Request, observer: Observer | None = None) -> DetachedRun:
+        """Return once the run is admitted or refused. Raise AgisterError if it leaves no run."""
+        with self._child(request) as child:
+            assert child.stdout is not None
+            for report in _reports(child.stdout, "the runner could not start"):
+                assert report.record is not None
+                if report.event is None:
+                    return DetachedRun(Store(self.home), report.record)
+                if observer:
+                    observer(decode(report.event.encode()), report.record)
+        raise AssertionError("the reports end with an error")
+
+    def forecast(self, request: Request) -> Forecast:
+        """Make a dry run, which takes a hold, starts programs and may block."""
+        with self._child(structs.replace(request, dry_run=True)) as child:
+            try:
+                output, _ = child.communicate(timeout=_FORECAST_TIMEOUT)
+            except subprocess.TimeoutExpired:
+                child.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_KILL_GRACE)
+                child.kill()
+                cause = f"the forecast took over {_FORECAST_TIMEOUT} s"
+                fix = "make it with `agister run --dry-run`"
+                raise AgisterError(cause, fix, category="failed") from None
+        forecast = next(_reports(output.splitlines(), "the forecast could not be made")).forecast
+        assert forecast is not None
+        return forecast
+
+    @contextmanager
+    def _child(self, request: Request) -> Iterator[subprocess.Popen[bytes]]:
+        job = {
+            "request": structs.asdict(request),
+            "outputs": [str(path) for path in self.outputs],
+            "flags": self.typed_flags,
+        }
+        shared = inheritable_descriptors() if self.shares_terminal else []
+        reading, writing = os.pipe()
+        command = ["-P", "-m", "agister.operations.child_main", str(reading), str(self.home)]
+        try:
+            child = subprocess.Popen(
+                [sys.executable, *command],
+                stdin=None if self.shares_terminal else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=None if self.shares_terminal else "/",
+                pass_fds=[reading, *self.locks, *(number for number in shared if number > 2)],
+                start_new_session=not self.shares_terminal,
+            )
+        except OSError:
+            os.close(writing)
+            raise
+        finally:
+            os.close(reading)
+        with child:
+            # Unlike msgspec, json can carry a path that is not UTF-8.
+            with suppress(BrokenPipeError), os.fdopen(writing, "w") as pipe:
+                json.dump(job, pipe)
+            yield child
+
+
+def _reports(lines: Iterable[bytes], failure: str) -> Iterator[ChildReport]:
+    """Decode the child's output. Raise the error that it sends, or its last words if it dies."""
+    last_words = b""
+    for line in lines:
+        try:
+            report = msgspec.json.decode(line, type=ChildReport)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            last_words = (last_words + line)[-300:]
+            continue
+        if report.error:
+            raise report.error.rebuilt()
+        yield report
+    words = one_line(last_words.decode(errors="replace"), 300) or "its process died"
+    error = AgisterError(f"{failure}: {words}", category="failed")
+    error.exit_code = EXIT_BUG
+    raise error
+
+
+def inheritable_descriptors() -> list[int]:
+    descriptors = []
+    for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
+        with suppress(OSError):  # the listing's own is closed by now
+            if os.get_inheritable(descriptor):
+                descriptors.append(descriptor)
+    return descriptors
+
+
+def start_detached(request: Request, home: Path) -> Record:
+    return Detached(home).start_blocking(request).record

@@ -1,97 +1,125 @@
-"""Build a request from what a caller gave, and reject what could not be recorded."""
+"""Build a request from a caller's options, and reject what could not be recorded."""
 
 import json
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, Fix
+from agister.common.files import require_directory
 from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
+from agister.engine.exec import command
+from agister.engine.exec.env_redactor import EnvRedactor
 from agister.record.request import Request
 from agister.settings.json_schemas import depth_of
 
-_LONGEST_MARK = 1000
-_MOST_MARKS = 1000
-_MOST_PARAM_ITEMS = 2_000_000
-_DEEPEST_PARAM = 200
-_TEXT, _SWITCH = ((str,), "text"), ((bool,), "True or False")
-_PATH = (str, os.PathLike), "a path"
-_OPTIONS: dict[str, tuple[tuple[type, ...], str]] = {
-    "text": ((Mapping,), "a mapping of names to text"),
-    "dir": _PATH,
-    "timeout": ((int, float, str), "a number of seconds, or a duration such as '10m'"),
-    "max_cost_usd": ((int, float), "a number of dollars"),
-    "agent": ((str, Mapping), "an agent's name, or a mapping of nodes to agents"),
-    "reuse": ((str, os.PathLike), "a run's id or folder"),
-    **dict.fromkeys(("fail_if", "settings_from", "continue_run", "goal", "answers"), _TEXT),
-    "label": _TEXT,
-    "tags": ((list, tuple), "a list of text"),
-    "metadata": ((Mapping,), "a mapping of names to text"),
-    **dict.fromkeys(("allow_dirty", "wait", "rewind", "dry_run"), _SWITCH),
-}
+_MAX_MARK_LENGTH = 1000
+_MAX_MARKS = 1000
+_MAX_PARAM_ITEMS = 2_000_000
+_MAX_PARAM_DEPTH = 200
 
 
-def make_request(
-    workflow: str,
-    params: Mapping[str, Any],
-    *,
-    text: Mapping[str, str] | None = None,
-    dir: str | os.PathLike[str] | None = None,
-    timeout: float | str | None = None,
-    max_cost_usd: float | None = None,
-    agent: str | Mapping[str, str] | None = None,
-    **others: Any,
-) -> Request:
-    named = {"text": text, "dir": dir, "timeout": timeout, "max_cost_usd": max_cost_usd}
-    for name, value in {**named, "agent": agent, **others}.items():
-        _check_option(name, value)
-    text = text or {}
-    _check_params(workflow, params, text)
-    others |= checked_marks(*(others.get(name) for name in ("label", "tags", "metadata")))
-    seconds, max_cost_usd = checked_limits(timeout, max_cost_usd)
-    reuse = others["reuse"] = None if others.get("reuse") is None else str(others["reuse"])
-    if reuse is None and not workflow:
-        raise AgisterError("name the WORKFLOW; see `agister run --help`")
-    if reuse is None and others.get("rewind"):
-        raise AgisterError("--rewind drops what a reused run's later steps made; give --reuse too")
-    if reuse is not None and others.get("continue_run") is not None:
-        raise AgisterError("--reuse and --continue cannot be combined; give one of them")
-    request = Request(
+class RunOptions(Struct, kw_only=True):
+    """What a caller may ask of a run. An option reaches the field of `Request` with its name."""
+
+    text: dict[str, str] = {}
+    dir: str | None = None
+    timeout: float | str | None = None
+    max_cost_usd: float | None = None
+    allow_dirty: bool = False
+    wait: bool = False
+    agent: str | dict[str, str] = {}
+    fail_if: str | None = None
+    settings_from: str | None = None
+    continue_run: str | None = None
+    goal: str | None = None
+    answers: str | None = None
+    reuse: str | None = None
+    rewind: bool = False
+    dry_run: bool = False
+    label: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+
+
+def options_of(parsed: object) -> dict[str, Any]:
+    """Pick the run options out of parsed arguments or a request body, by their names."""
+    return {name: getattr(parsed, name, None) for name in RunOptions.__struct_fields__}
+
+
+def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Request:
+    """Check a request. `options` are fields of `RunOptions`, and None means the default."""
+    run = _checked_options(options)
+    _check_params(workflow, params, run.text)
+    fields = structs.asdict(run) | checked_marks(run.label, run.tags, run.metadata)
+    fields["timeout"], _ = checked_limits(run.timeout, run.max_cost_usd)
+    fields["dir"] = None if run.dir is None else str(Path(run.dir).absolute())
+    del fields["text"], fields["agent"]
+    _check_reuse(workflow, run)
+    return Request(
         workflow=workflow,
-        params={name: _as_json(name, value) for name, value in {**params, **text}.items()},
-        text_params=list(text),
+        params={name: _as_json(name, value) for name, value in {**params, **run.text}.items()},
+        text_params=list(run.text),
         cwd=str(Path.cwd()),
-        dir=None if dir is None else str(Path(dir).absolute()),
-        timeout=seconds,
-        max_cost_usd=max_cost_usd,
-        agents={"*": agent} if isinstance(agent, str) else dict(agent or {}),
-        **others,
+        agents={"*": run.agent} if isinstance(run.agent, str) else dict(run.agent),
+        **fields,
     )
-    try:
-        return msgspec.convert(msgspec.to_builtins(request), Request)
-    except (TypeError, msgspec.ValidationError) as error:
-        raise AgisterError(f"an option has the wrong type: {error}") from None
-    except UnicodeEncodeError:
-        return request  # a path that is not UTF-8, which the log can spell out
 
 
-def _check_option(name: str, value: Any) -> None:
-    if name not in _OPTIONS:
-        raise AgisterError(f"there is no option {name!r}; {suggest(name, _OPTIONS)}")
-    types, wanted = _OPTIONS[name]
-    fits = bool in types if isinstance(value, bool) else isinstance(value, types)
-    if fits and isinstance(value, Mapping):
-        fits = all(isinstance(part, str) for pair in value.items() for part in pair)
-    if value is not None and not fits:
-        raise AgisterError(f"the option {name} must be {wanted}, not {reprlib.repr(value)}")
-    if name not in ("text", "label", "tags", "metadata"):  # these have limits of their own
-        require_within(f"the option {name}", str(value), MAX_SUBJECT)
+def exec_request(to_run: command.ExecCommand, **options: Any) -> Request:
+    """Make the request of `agister exec`, with the values of the command's variables redacted."""
+    require_directory(to_run.directory)
+    request, env_redactor = make_request(command.NAME, {}, **options), EnvRedactor(to_run.env)
+    redact = env_redactor.redactor.redact_known
+    request.exec = to_run.as_kept(env_redactor)
+    request.label = request.label and redact(request.label)
+    request.tags = [redact(tag) for tag in request.tags]
+    request.metadata = {name: redact(value) for name, value in request.metadata.items()}
+    return request
+
+
+def confine_files(request: Request, directory: Path) -> Request:
+    """Return the request as made in `directory`, by one who may read only its worktree."""
+    return structs.replace(request, cwd=str(directory), dir=None, confined=True)
+
+
+def _checked_options(options: Mapping[str, Any]) -> RunOptions:
+    known, checked = RunOptions.__struct_fields__, {}
+    for name, value in options.items():
+        if name not in known:
+            raise AgisterError(f"there is no option {name!r}", suggest(name, known), field=name)
+        if value is None:
+            continue
+        is_path = name in ("dir", "reuse") and isinstance(value, os.PathLike)
+        checked[name] = os.fspath(value) if is_path else value
+        try:
+            with suppress(UnicodeEncodeError):  # text that is not UTF-8, which the log spells out
+                checked[name] = getattr(msgspec.convert({name: checked[name]}, RunOptions), name)
+        except msgspec.ValidationError as error:
+            cause = f"the option {name} cannot be {reprlib.repr(value)}: {error}"
+            raise AgisterError(cause, field=name) from None
+        if name not in ("text", "label", "tags", "metadata"):  # these have limits of their own
+            require_within(f"the option {name}", str(value), MAX_SUBJECT)
+    return RunOptions(**checked)
+
+
+def _check_reuse(workflow: str, run: RunOptions) -> None:
+    if run.reuse is None and not workflow:
+        raise AgisterError("name the WORKFLOW", "see `agister run --help`", field="workflow")
+    if run.reuse is None and run.rewind:
+        cause = "a rewind drops what a reused run's later steps made"
+        raise AgisterError(cause, Fix("give {option} too", "reuse"), field="rewind")
+    if run.reuse is not None and run.continue_run is not None:
+        fixes = Fix("leave out {option}", "reuse"), Fix("leave out {option}", "continue")
+        raise AgisterError("reusing a run and continuing one cannot be combined", *fixes)
 
 
 def _check_params(workflow: Any, params: Any, text: Mapping[str, str]) -> None:
@@ -100,66 +128,72 @@ def _check_params(workflow: Any, params: Any, text: Mapping[str, str]) -> None:
     require_within("the workflow's name", workflow, MAX_SUBJECT)
     if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
         raise AgisterError("params must be a mapping of names to values")
-    for name in params.keys() & text.keys():
-        raise AgisterError(f"{name} is given both as a param and as text; give it once")
-    items, characters = measure({**params, **text}, _MOST_PARAM_ITEMS)
-    if items > _MOST_PARAM_ITEMS:
-        raise AgisterError(
-            f"the params are over the limit of {_MOST_PARAM_ITEMS:,} items; give fewer"
-        )
+    if twice := params.keys() & text.keys():
+        cause = f"{min(twice)} is given both as a param and as text"
+        raise AgisterError(cause, "give it once", field=f"params.{min(twice)}")
+    items, characters = measure({**params, **text}, _MAX_PARAM_ITEMS)
+    if items > _MAX_PARAM_ITEMS:
+        cause = f"the params are over the limit of {_MAX_PARAM_ITEMS:,} items"
+        raise AgisterError(cause, "give fewer", field="params")
     if characters > MAX_REQUEST:
-        raise AgisterError(f"the text of all params {TooLarge(MAX_REQUEST)}")
+        raise AgisterError(f"the text of all params {TooLarge(MAX_REQUEST)}", field="params")
 
 
 def checked_marks(
     label: str | None, tags: Iterable[str] | None, metadata: Mapping[str, str] | None
 ) -> dict[str, Any]:
-    """What a caller marks a run with, to find it by later, as fields of a request."""
+    """Check what a run is marked with, to be found by later. Return fields of a request."""
     tags, metadata = list(tags or ()), dict(metadata or {})
-    if max(len(tags), len(metadata)) > _MOST_MARKS:
-        said = f"a run's tags, or its metadata entries, are over the limit of {_MOST_MARKS:,}"
-        raise AgisterError(f"{said}; give fewer")
+    if max(len(tags), len(metadata)) > _MAX_MARKS:
+        cause = f"a run's tags, or its metadata entries, are over the limit of {_MAX_MARKS:,}"
+        field = "tags" if len(tags) > _MAX_MARKS else "metadata"
+        raise AgisterError(cause, "give fewer", field=field)
     if not all(isinstance(tag, str) and tag.strip() for tag in tags):
-        raise AgisterError("a tag (--tag) must be text, and not empty")
+        fix = Fix("change {option}", "tag")
+        raise AgisterError("a tag must be text, and not empty", fix, field="tags")
     if any(not name.strip() or "=" in name for name in metadata):
-        raise AgisterError("a name in the metadata (--metadata) cannot be empty, or hold =")
-    for text in (label or "", *tags, *metadata, *metadata.values()):
-        if len(text) > _LONGEST_MARK:
-            said = f"a label, tag or metadata entry has {_LONGEST_MARK:,} characters at most"
-            raise AgisterError(f"{said}; shorten {shorten(text, 30)!r}")
+        cause = "a name in the metadata cannot be empty, or hold ="
+        raise AgisterError(cause, Fix("change {option}", "metadata"), field="metadata")
+    texts = {"label": [label or ""], "tags": tags, "metadata": [*metadata, *metadata.values()]}
+    for field, marks in texts.items():
+        longest = max(marks, key=len, default="")
+        if len(longest) > _MAX_MARK_LENGTH:
+            cause = f"a label, tag or metadata entry has {_MAX_MARK_LENGTH:,} characters at most"
+            raise AgisterError(cause, f"shorten {shorten(longest, 30)!r}", field=field)
     return {"label": label or None, "tags": list(dict.fromkeys(tags)), "metadata": metadata}
 
 
 def checked_limits(
     timeout: float | str | None, max_cost_usd: float | None
 ) -> tuple[float | None, float | None]:
+    """Return a run's limits in seconds and dollars."""
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
-        said = "the run's cost limit (--max-cost) must be a number of dollars above zero"
-        raise AgisterError(f"{said}, not {max_cost_usd:g}")
+        cause = f"the run's cost limit must be a number of dollars above zero, not {max_cost_usd:g}"
+        raise AgisterError(cause, Fix("change {option}", "max_cost"), field="max_cost_usd")
     return None if timeout is None else _seconds(timeout), max_cost_usd
-
-
-def _as_json(name: str, value: Any) -> Any:
-    if depth_of(value) > _DEEPEST_PARAM:
-        said = f"the param {name} is over the limit of {_DEEPEST_PARAM} levels"
-        raise AgisterError(f"{said}; flatten it")
-    try:
-        return json.loads(
-            json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
-        )
-    except UnicodeEncodeError:
-        raise AgisterError(f"the param {name} is not UTF-8 text; convert it") from None
-    except (TypeError, ValueError):
-        raise AgisterError(f"the param {name} must be text, a path or a JSON value") from None
 
 
 def _seconds(timeout: float | str) -> float:
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
     except ValueError as error:
-        raise AgisterError(f"the run's time limit (--timeout): {error}") from None
+        raise AgisterError(f"the run's timeout: {error}", field="timeout") from None
     if not 0 < seconds < float("inf"):
-        raise AgisterError(
-            f"the run's time limit (--timeout) must be longer than zero, not {timeout}"
-        )
+        cause = f"the run's time limit must be longer than zero, not {seconds:g}"
+        raise AgisterError(cause, Fix("change {option}", "timeout"), field="timeout")
     return seconds
+
+
+def _as_json(name: str, value: Any) -> Any:
+    param, field = f"the param {name}", f"params.{name}"
+    if depth_of(value) > _MAX_PARAM_DEPTH:
+        cause = f"{param} is over the limit of {_MAX_PARAM_DEPTH} levels"
+        raise AgisterError(cause, "flatten it", field=field)
+    try:
+        return json.loads(
+            json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
+        )
+    except UnicodeEncodeError:
+        raise AgisterError(f"{param} is not UTF-8 text", "convert it", field=field) from None
+    except (TypeError, ValueError):
+        raise AgisterError(f"{param} must be text, a path or a JSON value", field=field) from None

@@ -9,10 +9,9 @@ from agister.common.errors import RunError
 from agister.engine.project import require_document
 from agister.engine.replay.dry_run import Forecast
 from agister.engine.replay.request import resume_request
-from agister.operations.forecast import forecast_apart
 from agister.operations.idempotency import MARKS, Claim
-from agister.operations.launcher import confine_files, start_detached
-from agister.operations.request import checked_limits, checked_marks, make_request
+from agister.operations.launcher import Detached
+from agister.operations.request import checked_limits, checked_marks, confine_files, make_request
 from agister.operations.scope import ServerScope
 from agister.record.model import Record
 from agister.record.redact_json import redacted
@@ -85,7 +84,7 @@ def forecast_run(site: ServerScope, body: RunBody) -> Forecast:
     _check(body)
     request = _request(site, body)
     with about("workflow"):
-        return redacted(forecast_apart(request, site.store.home), request)
+        return redacted(Detached(site.store.home).forecast(request), request)
 
 
 def continue_run(site: ServerScope, name: str, body: ContinueBody) -> Started:
@@ -111,7 +110,7 @@ def continue_run(site: ServerScope, name: str, body: ContinueBody) -> Started:
 
 def _start(site: ServerScope, request: Request, locks: Sequence[int] = ()) -> Started:
     with about("workflow"):
-        record = start_detached(request, site.store.home, locks)
+        record = Detached(site.store.home, locks=locks).start_blocking(request).record
     if was_turned_away(record):
         raise refusal_of(record, request)
     return Started(record.run_id, record.status)

@@ -12,8 +12,8 @@ from agister.mcp.served import Served
 from agister.mcp.tool import Arguments, RunName, Tool
 from agister.mcp.tools.runs import Run, shown
 from agister.operations.control import deliver
-from agister.operations.launcher import confine_files, start_detached
-from agister.operations.request import make_request
+from agister.operations.launcher import start_detached
+from agister.operations.request import confine_files, make_request
 from agister.record.mailbox import ControlMessage
 from agister.record.run_folder import RunFolder
 

@@ -1,0 +1,85 @@
+"""The process that `Detached` starts: it reads one request, and reports on stdout."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agister.common.advice import remember_flags
+from agister.common.errors import AgisterError, path_trouble
+from agister.common.jsonvalues import encodable, map_strings
+from agister.engine.launcher import InProcess
+from agister.engine.replay.dry_run import Forecaster
+from agister.operations.launcher import ChildReport, SentError, inheritable_descriptors
+from agister.operations.tracing import send_trace
+from agister.record import events
+from agister.record.log.codec import encode
+from agister.record.model import Record
+from agister.record.request import Request
+
+
+class _Caller:
+    """The process that started this one, and waits for admission."""
+
+    def __init__(self) -> None:
+        self._inherited = inheritable_descriptors()
+        self._is_waiting = True
+
+    def observe(self, event: events.Event, record: Record) -> None:
+        # The warnings of admission, which the caller should see, come before the first step.
+        if record.in_place and (record.paused or isinstance(event, events.StepStarted)):
+            self.leave(ChildReport(record=record))
+        elif self._is_waiting:
+            _write(1, ChildReport(encode(event).decode(), record))
+
+    def leave(self, report: ChildReport) -> None:
+        """Give up the caller's terminal, pipes and locks, and send the last report."""
+        if not self._is_waiting:
+            return
+        self._is_waiting = False
+        with suppress(PermissionError):  # a dry run leads its session already
+            os.setsid()
+        pipe, nowhere = os.dup(1), os.open(os.devnull, os.O_RDWR)
+        for descriptor in self._inherited:
+            os.dup2(nowhere, descriptor)
+        _write(pipe, report)
+        os.close(pipe)
+
+
+def _write(descriptor: int, report: ChildReport) -> None:
+    fields = map_strings(msgspec.to_builtins(report), encodable)  # a path need not be UTF-8
+    with suppress(OSError), os.fdopen(descriptor, "wb", closefd=False) as pipe:
+        pipe.write(msgspec.json.encode(fields) + b"\n")
+
+
+def _run(launcher: InProcess, request: Request, caller: _Caller) -> ChildReport:
+    if request.dry_run:
+        forecaster = Forecaster()
+        record = launcher.run_in_foreground(request, forecaster)
+        return ChildReport(forecast=forecaster.forecast(record))
+    if os.fork():  # so that the run is no descendant of the caller, and need not be reaped by it
+        os._exit(0)
+    record = launcher.run_in_foreground(request, caller.observe)
+    send_trace(record, launcher.home)
+    return ChildReport(record=record)
+
+
+def main(job_descriptor: str, home: str) -> None:
+    with os.fdopen(int(job_descriptor)) as pipe:
+        job = json.load(pipe)
+    remember_flags(*job["flags"])
+    launcher, caller = InProcess(Path(home), [Path(path) for path in job["outputs"]]), _Caller()
+    try:
+        caller.leave(_run(launcher, Request(**job["request"]), caller))
+    except AgisterError as error:
+        caller.leave(ChildReport(error=SentError.of(error)))
+    except OSError as error:
+        failure = AgisterError(path_trouble(error), category="failed")
+        caller.leave(ChildReport(error=SentError.of(failure)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
