@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(autouse=True)
 def _question(box, monkeypatch):
-    box.files({".agister/workflows/ask.yaml": "steps: [{node: ask, approval: Go on?}]"})
+    box.files({".agister/workflows/ask.yaml": 'steps: [{node: ask, approve: "Go on?"}]'})
     for name in os.environ.keys() - box.env.keys():
         monkeypatch.delenv(name)
     for name, value in box.env.items():
