@@ -5,6 +5,15 @@ SECRETS = r'''
 DB_PASSWORD=«hunter2hunter2»
 export API_KEY=«abcdefgh»
 password: «MySecret123»
+const apiKey =⏎  "«a8f3k29dk3ls02kd»";
+  apiKey:⏎    "«a8f3k29dk3ls02kd»",
+API_KEY = (⏎    "«a8f3k29dk3ls02kd»"⏎)
+define('DB_PASSWORD', '«a8f3k29dk3ls02kd»');
+System.setProperty("db.password", "«a8f3k29dk3ls02kd»");
+#define API_KEY "«a8f3k29dk3ls02kd»"
+password:«a8f3k29dk3ls02kd»
+_auth=«a8f3k29dk3ls02kd»
+{"auth": "«a8f3k29dk3ls02kd»"}
 POSTGRES_PASSWORD: «MySecret123»
 mysql --password=«MySecret123»
 PGPASSWORD=«hunter2» psql -h db
@@ -80,6 +89,12 @@ READABLE = r"""
 token = self.oauth2_token
 {"password": "Password is too short"}
 Add Bearer authentication
+fields = ["password", "sha256_of_email"]
+#define MAX_TOKEN 0x7fffffff
+token:refresh_v2
+secret:⏎  "database-01": true
+auth = oauth2_session
+author: Jane Doe 1990
 Use bearer token-based access, or Bearer authentication.
 Authorization: Bearer YOUR_ACCESS_TOKEN
 Authorization: Bearer $GITHUB_TOKEN

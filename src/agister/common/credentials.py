@@ -20,7 +20,7 @@ _SECRET = (
     r"(?:secret|token|credentials?|authorization|(?:api|access|private|secret|signing|encryption"
     r"|master|licen[sc]e|auth|account|app) ?key|secret key base)$"
 )
-_MAYBE = r"\b(?:password|passwd|pwd|secrets?|token|apikey|cookie)\b|. (?:key|pass|pat)\b"
+_MAYBE = r"\b(?:password|passwd|pwd|secrets?|token|apikey|cookie)\b|. (?:key|pass|pat)\b|^auth$"
 _ABOUT_ONE = (
     r" (?:name|type|kind|id|url|uri|file|path|dir|label|field|env|var|header|prefix|pattern|regex"
     r"|length|len|count|limit|size|error|message|hint|prompt|endpoint|ttl|at|expiry|expires|ms"
@@ -46,7 +46,7 @@ _PROSE_WORD = r"\b(?:the|a|an|to|of|for|or|if|be|denied|refused|found|error|your
 
 
 def words_of(name: str) -> list[str]:
-    """`dbPassword2` and `DB_PASSWORD` both give db and password."""
+    """Split a name: `dbPassword2` and `DB_PASSWORD` both give db and password."""
     return [word.lower() for word in re.findall(_WORD, name)]
 
 
@@ -67,7 +67,7 @@ def has_letters_and_digits(value: str) -> bool:
 
 
 def is_made_of_words(value: str) -> bool:
-    """As a name in code is, such as `self.oauth2_token`, and a generated value is not."""
+    """Whether it reads like a name in code, as `self.oauth2_token` does, and not as generated."""
     if not re.fullmatch(r"[A-Za-z_][\w./-]*", value) or re.search(
         r"\d{4}|(?<![A-Za-z\d])\d", value
     ):
@@ -87,7 +87,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def repeats_its_name(name: str, value: str) -> bool:
-    """As in `autocomplete`'s "new-password", or `password = password1`."""
+    """Whether the value only repeats the name, as in `password = password1`."""
     words = set(words_of(value))
     return (
         bool(words) and words <= {*words_of(name), *_QUALIFIERS.split()} and is_made_of_words(value)
@@ -109,12 +109,12 @@ def is_message(value: str) -> bool:
 
 
 def is_prose(value: str) -> bool:
-    """Wider than `is_message`, for unquoted words, which are more often a comment or an error."""
+    """Whether unquoted words read as a comment or an error. It is wider than `is_message`."""
     return bool(re.search(f"{_PROSE_WORD}|{_SUBJECT}|{_COMPLAINT}", value.lower()))
 
 
 def is_credential(name: str, value: str, *, is_variable: bool = False) -> bool:
-    """Of a value that is surely text, as one in quotes is.
+    """Whether a value that is surely text, as one in quotes is, is a credential.
 
     `is_variable` is for `NAME=value` as a shell or a .env file has it, which is never a message.
     """
@@ -126,8 +126,8 @@ def is_credential(name: str, value: str, *, is_variable: bool = False) -> bool:
     if kind is None or is_placeholder(value) or re.fullmatch(_ORDINARY, value.lower()):
         return False
     if len(value) < SHORTEST:
-        is_telling = is_variable or has_letters_and_digits(value) or value.isdigit()
-        return kind == "password" and len(value) >= 4 and is_telling
+        looks_chosen = is_variable or has_letters_and_digits(value) or value.isdigit()
+        return kind == "password" and len(value) >= 4 and looks_chosen
     if kind == "maybe":
         is_generated = has_letters_and_digits(value) and not is_made_of_words(value)
         is_one_piece = bool(re.fullmatch(r"[\w+/=.:~-]+", value))
