@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from agister.record import events, model
-from agister.record.log.codec import Replay
+from agister.record.log.reader import LogReader
 from support.box import events_in
 from support.control import assert_folds, await_event
 
@@ -36,8 +36,8 @@ def test_a_stored_run_is_shown_folded_and_exported_whole(box, sample):
     stored = json.loads((sample / "record.json").read_text())
     assert within(stored, box.cli("runs", "show", "last").json) == stored
 
-    replay = Replay(sample)
-    read = [json.loads(msgspec.json.encode(event)) for event in replay.advance()]
+    replay = LogReader(sample)
+    read = [json.loads(msgspec.json.encode(event)) for event in replay.replay()]
     assert within(events_in(sample), read) == events_in(sample)
     assert within(stored, json.loads(msgspec.json.encode(replay.fold.record))) == stored
 

@@ -133,10 +133,16 @@ def test_a_critical_command_is_left_to_finish(box, stop):
 
 
 def test_the_guardian_ends_a_program_whose_marks_it_cannot_see(box):
-    """As on macOS, which has no stamp and hides the environment of its own programs."""
+    """As on macOS, which has no rlimit mark and hides the environment of its own programs."""
     hiding = """
-        from agister.common.processes import descendants, table
-        table.variable_of = descendants.child_stamped = lambda *_: None
+        import os
+        from unittest.mock import patch
+
+        try:
+            for name in ("process_table.variable_of", "process_tree.marked_child"):
+                patch(f"agister.common.processes.{name}", return_value=None).start()
+        except Exception:
+            os._exit(9)  # Python would only warn of it
     """
     write(box.root, {"hiding/sitecustomize.py": hiding})
     workflow(box, command("wait", 'sleep 600 & echo $$ $! > "$NOTES/pids"; wait'))

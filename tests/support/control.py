@@ -3,7 +3,7 @@
 import json
 
 from agister.record.journal import record_json
-from agister.record.log.codec import Replay
+from agister.record.log.reader import LogReader
 from agister.record.store import Store
 from support.box import events_in, wait_for
 from support.faults.kill_at_event import killed_at
@@ -63,7 +63,7 @@ def status(folder):
 
 
 def assert_folds(folder):
-    assert (folder / "record.json").read_bytes() == record_json(Replay(folder).to_end().record)
+    assert (folder / "record.json").read_bytes() == record_json(LogReader(folder).record())
 
 
 def composed(box):

@@ -6,7 +6,7 @@ import agister
 from agister.api import Options
 from agister.cli.commands.schema import SCHEMA_KINDS
 from agister.cli.parser import build_parser
-from agister.common import errors
+from agister.common import exit_codes
 from agister.record import events
 from support.mcp_client import connected
 from support.web.server import serving
@@ -31,8 +31,12 @@ def _arguments(parser):
 
 
 def command_line(box):
-    others = {"usage": errors.EXIT_USAGE, "bug": errors.EXIT_BUG, "stopped": errors.EXIT_STOPPED}
-    return {"commands": _arguments(build_parser()), "exit codes": errors.EXIT_CODES | others}
+    others = {
+        "usage": exit_codes.EXIT_USAGE,
+        "bug": exit_codes.EXIT_BUG,
+        "stopped": exit_codes.EXIT_STOPPED,
+    }
+    return {"commands": _arguments(build_parser()), "exit codes": exit_codes.EXIT_CODES | others}
 
 
 def python_api(box):

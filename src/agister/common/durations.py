@@ -2,6 +2,8 @@
 
 import re
 
+from agister.common.errors import BadValue
+
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _NUMBER = r"\d{1,12}(?:\.\d+)?"
 _PART = rf"({_NUMBER}) ?(ms|s|m|h|d) ?"
@@ -11,7 +13,7 @@ PATTERN = rf"^(?:{_NUMBER}|(?:{_PART})+)$"
 def parse_duration(text: str) -> float:
     text = text.strip()
     if not re.match(PATTERN, text):
-        raise ValueError(f"{text!r} is not a duration; write it like 500ms, 90s, 10m or 1h30m")
+        raise BadValue(f"{text!r} is not a duration", "write it like 500ms, 90s, 10m or 1h30m")
     parts = re.findall(_PART, text) or [(text, "s")]
     return sum(float(number) * _SECONDS[unit] for number, unit in parts)
 

@@ -108,6 +108,14 @@ class RunError(AgisterError):
         self.exit_code = EXIT_CODES[self.status]
 
 
+class BadValue(ValueError):
+    """A text or a file that cannot be used. The caller adds which one it is."""
+
+    def __init__(self, cause: str, fix: str, line: int | None = None) -> None:
+        super().__init__(f"{cause} (see line {line}); {fix}" if line else f"{cause}; {fix}")
+        self.cause, self.fix, self.line = cause, fix, line
+
+
 def status_of(kind: str) -> Status:
     """Return the status of a run that ends with an error of that class."""
     if kind in get_args(InterruptedClass):

@@ -1,10 +1,10 @@
-"""Digests, decoding, atomic writes and looks at a path."""
+"""Digest, decode and atomically write files."""
 
 import codecs
 import os
 from pathlib import Path
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, BadValue, Fix
 
 MIB = 1024 * 1024
 
@@ -28,25 +28,25 @@ def file_digest(path: Path) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    """A file's text, the same however an editor saved it. Raises ValueError if it is not text."""
+    """Return a file's text, the same however an editor saved it. Raises BadValue."""
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"is not UTF-8 text (see line {line}); save it as UTF-8") from None
+        raise BadValue("is not UTF-8 text", "save it as UTF-8", line) from None
     if "\0" in text:
-        raise ValueError("holds NUL bytes, so it is binary or UTF-16 with no BOM; save it as UTF-8")
+        raise BadValue("holds NUL bytes, so it is binary or UTF-16 with no BOM", "save it as UTF-8")
     return plain_text(text)
 
 
 def plain_text(text: str) -> str:
-    """Without a BOM, and with LF line ends."""
+    """Drop a BOM, and make every line end LF."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool = False) -> None:
-    """Readers see the old bytes or the new ones, whenever this process dies."""
+    """Replace a file so that readers see the old bytes or the new, even if this process dies."""
     partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -61,11 +61,12 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool =
 
 def require_directory(directory: Path) -> None:
     if not directory.is_dir():
-        raise AgisterError(f"{directory} is not a directory; give --dir one that exists")
+        fix = Fix("give {option} one that exists", "dir")
+        raise AgisterError(f"{directory} is not a directory", fix, field="dir")
 
 
 def stamp_of(path: Path) -> object:
-    """Changes when the file does. None if there is none."""
+    """Return a value that changes when the file does, or None if there is no file."""
     try:
         status = path.stat()
     except OSError:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, Fix
 
 
 def find_home(chosen: str | os.PathLike[str] | None = None) -> Path:
@@ -11,12 +11,12 @@ def find_home(chosen: str | os.PathLike[str] | None = None) -> Path:
     try:
         return path.expanduser().resolve()
     except RuntimeError:
-        said = f"{path} names an unknown user's home, or a link that loops"
-        raise AgisterError(f"{said}; give --home a full path") from None
+        cause = f"{path} names an unknown user's home, or a link that loops"
+        raise AgisterError(cause, Fix("give {option} a full path", "home")) from None
 
 
 def state_folder(home: Path, name: str) -> Path:
-    """A private folder of home that git passes over, in case home lies inside a worktree."""
+    """Make a private folder in home. Git ignores it, in case home lies inside a worktree."""
     folder = home / name
     if not (folder / ".gitignore").exists():
         home.mkdir(mode=0o700, parents=True, exist_ok=True)

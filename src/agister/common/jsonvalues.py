@@ -6,19 +6,43 @@ from typing import Any
 
 import msgspec
 
+# Code that recurses through a parsed value relies on this. An answer or a param may have 200
+# levels, and the rest is room for the event or message around it.
+MAX_DEPTH = 250
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__("it is nested too deeply")
+
 
 def parse_json(data: bytes | str) -> Any:
-    """Strict JSON, except that broken Unicode is replaced. Raises ValueError."""
+    """Parse strict JSON, replacing broken Unicode. Raises ValueError, such as TooDeep."""
+    raw = data.encode(errors="replace") if isinstance(data, str) else data
     try:
         try:
-            return msgspec.json.decode(data)
+            value = msgspec.json.decode(raw)
         except (msgspec.DecodeError, UnicodeError):
             # JavaScript programs emit half a surrogate pair when they cut a string short.
-            text = data.decode(errors="replace") if isinstance(data, bytes) else data
+            text = raw.decode(errors="replace")
             value = json.loads(text, parse_constant=_refuse, parse_float=_finite)
-            return map_strings(value, encodable)
+            value = map_strings(value, encodable)
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise TooDeep from None
+    if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH and is_deeper_than(value, MAX_DEPTH):
+        raise TooDeep
+    return value
+
+
+def is_deeper_than(value: Any, max_depth: int) -> bool:
+    """Whether lists and maps nest more than `max_depth` levels in a JSON value."""
+    level = [value]
+    for _ in range(max_depth):
+        parents = (each for each in level if isinstance(each, dict | list))
+        level = [x for each in parents for x in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return False
+    return any(isinstance(each, dict | list) for each in level)
 
 
 def _refuse(name: str) -> None:
@@ -46,7 +70,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def as_text(value: Any, indent: int | None = None) -> str:
-    """Text stays as it is; anything else becomes JSON."""
+    """Return text as it is, and anything else as JSON."""
     if isinstance(value, str):
         return str(value)
     return json.dumps(value, ensure_ascii=False, indent=indent)

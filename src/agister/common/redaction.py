@@ -81,12 +81,12 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, and as it looks inside a JSON string."""
+    """Spell a secret as it is, and as it looks inside a JSON string."""
     return {secret, *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False))}
 
 
 def _printings(secret: str) -> Iterator[str]:
-    """As Python, a shell's trace, a URL or a patch may hold it, and each of its longer lines."""
+    """Spell a secret as Python, a shell's trace, a URL or a patch may, and line by line."""
     secret = secret.strip()
     yield repr(secret)[1:-1]
     yield from (secret.replace("'", escaped) for escaped in ("'", "'\\''", "'\"'\"'"))
@@ -102,7 +102,7 @@ def _is_no_word(value: str) -> bool:
 
 
 def _entries(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Each variable, and each field of one that holds a CLI's configuration as JSON."""
+    """Yield each variable, and each field of one that holds a CLI's configuration as JSON."""
     for name, value in environment.items():
         yield name, value
         if value.lstrip().startswith("{"):
@@ -149,12 +149,12 @@ def _repeatable(text: str, spans: Iterable[tuple[int, int]]) -> set[str]:
 
 
 def assigned_secrets(text: str) -> set[str]:
-    """Those that the text assigns to a secret's name, and that can be taken out elsewhere too."""
+    """Return the values assigned to a secret's name that are safe to redact elsewhere too."""
     return _repeatable(text, secret_spans(text))
 
 
 class Redactor:
-    """Each of `values`, `tokens` and `everything` takes out more than the one before."""
+    """Redacts at three levels: `redact_known`, `redact_tokens` and `redact_all`."""
 
     def __init__(self, environment: Mapping[str, str], known: Iterable[str] = ()) -> None:
         self._named = {
@@ -172,8 +172,8 @@ class Redactor:
     @cached_property
     def _values(self) -> _Literals:
         lines = (line.strip() for value in self._named for line in value.splitlines())
-        telling = {line for line in lines if _is_no_word(line) and " " not in line}
-        spelt = (spelling for value in self._named | telling for spelling in _spellings(value))
+        distinctive = {line for line in lines if _is_no_word(line) and " " not in line}
+        spelt = (spelling for value in self._named | distinctive for spelling in _spellings(value))
         return _Literals({*spelt, *self._known})
 
     @cached_property
@@ -189,11 +189,11 @@ class Redactor:
         return self._values.removed_from(text)
 
     def redact_tokens(self, text: str) -> str:
-        """Also remove what has the shape of a token. This much is kept from later steps."""
+        """Also remove what has the shape of a token. Later steps get text at this level."""
         return _without_shapes(self.redact_known(text))
 
     def redact_all(self, text: str) -> str:
-        """Also remove what is assigned to a secret's name. For logs, which no work is made from."""
+        """Also remove what is assigned to a secret's name. For logs, which no step reads."""
         text = _without_shapes(self._printed.removed_from(text))
         if not (spans := list(secret_spans(text))):
             return text

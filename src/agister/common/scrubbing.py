@@ -1,4 +1,4 @@
-"""Find the secrets in a finished run's texts. It looks harder than a run does while it records."""
+"""Redact a recorded run's texts and JSON values for showing or export, more widely than the log."""
 
 import json
 import re
@@ -28,7 +28,7 @@ def given_secrets(params: Mapping[str, Any]) -> Iterator[str]:
 
 
 def is_named_secret(name: Any, value: Any) -> bool:
-    """Of a field of a map."""
+    """Whether a field of a map holds a secret, by its name and value."""
     return isinstance(name, str) and isinstance(value, str) and is_credential(name, value)
 
 
@@ -46,7 +46,7 @@ def without_split_secrets(items: list[Any]) -> list[Any]:
 
 
 def without_named(value: Any) -> Any:
-    """A JSON value without the texts that stand under a secret's name."""
+    """Redact the texts of a JSON value that stand under a secret's name."""
     if isinstance(value, list):
         return [without_named(item) for item in without_split_secrets(value)]
     if not isinstance(value, dict):
@@ -62,16 +62,16 @@ class Scrubber:
         self._redactor = Redactor(environment, known)
 
     def text(self, text: str) -> str:
-        """JSON stays JSON, and a text with no secret stays as it is."""
+        """Redact a text. JSON stays valid JSON, and a text with no secret is not changed."""
         if len(text) < SHORTEST:
             return text
         if text.lstrip()[:1] in ("{", "[", '"'):
-            with suppress(ValueError, RecursionError):
+            with suppress(ValueError, RecursionError):  # a text may hold JSON of any depth
                 return self._json(text)
         return self._plain(text)
 
     def value(self, value: Any) -> Any:
-        """Of any JSON value."""
+        """Redact any JSON value."""
         return map_strings(without_named(value), self.text)
 
     def _json(self, text: str) -> str:

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, BadValue
 from agister.common.files import MIB
 
-# docs/limits.md states each of these.
+# docs/reference/limits.md states each of these.
 MAX_SUBJECT = 64 * 1024  # it must fit in one argument of a command
 MAX_DOCUMENT = MIB
 MAX_NOTE = MIB
@@ -26,12 +26,10 @@ _CHUNK = 64 * 1024
 _TEXTS, _LISTS = (str, bytes), (list, tuple)
 
 
-class TooLarge(ValueError):
-    """Like the errors of `decode_text`, its message follows the name of what was read."""
-
+class TooLarge(BadValue):
     def __init__(self, limit: int) -> None:
         size = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // 1024} KiB"
-        super().__init__(f"is over the limit of {size}; make it smaller")
+        super().__init__(f"is over the limit of {size}", "make it smaller")
 
 
 def read_limited(source: Path | IO[bytes], limit: int, seconds: float | None = None) -> bytes:
@@ -64,7 +62,7 @@ def _joined(chunks: Iterable[bytes], limit: int) -> bytes:
 
 
 def _piped(descriptor: int, seconds: float | None) -> Iterator[bytes]:
-    """A pipe reads as ended both before its writer comes and after it goes; poll tells which."""
+    """Read a named pipe. It gives EOF both before a writer opens it and after; poll tells which."""
     poll, started, has_writer = select.poll(), time.monotonic(), False
     poll.register(descriptor, select.POLLIN)
     while True:
@@ -77,8 +75,8 @@ def _piped(descriptor: int, seconds: float | None) -> Iterator[bytes]:
             elif has_writer:
                 return
             elif waited > WRITER_SECONDS:
-                said = f"nothing opened this pipe for writing within {WRITER_SECONDS} s"
-                raise OSError(errno.ETIMEDOUT, said)
+                message = f"nothing opened this pipe for writing within {WRITER_SECONDS} s"
+                raise OSError(errno.ETIMEDOUT, message)
         except BlockingIOError:
             has_writer = True
         if seconds is not None and waited > seconds:
@@ -92,20 +90,20 @@ def is_within(text: str, limit: int) -> bool:
     return len(text) * 4 <= limit or len(text.encode(errors="replace")) <= limit
 
 
-def require_within(what: str, text: str, limit: int) -> None:
+def require_within(what: str, text: str, limit: int, field: str | None = None) -> None:
     if not is_within(text, limit):
-        raise AgisterError(f"{what} {TooLarge(limit)}")
+        raise AgisterError(f"{what} {TooLarge(limit)}", field=field)
 
 
-def measure(value: Any, most_items: int) -> tuple[int, int]:
+def measure(value: Any, max_items: int) -> tuple[int, int]:
     """Count the items of a JSON value at every depth, and the characters of its texts.
 
     A part that is there twice counts twice, as it would when printed or compared. The count stops
-    once it is past `most_items`, so a value that shares or contains itself is measured quickly.
+    once it is past `max_items`, so a value that shares or contains itself is measured quickly.
     """
     items, characters = 1, 0
     pending: list[Iterable[Any]] = [[value]]
-    while pending and items <= most_items:
+    while pending and items <= max_items:
         for item in pending.pop():
             if isinstance(item, _TEXTS):
                 characters += len(item)

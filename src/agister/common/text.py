@@ -32,7 +32,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def ticks_around(text: str, least: int = 3) -> str:
-    """More back quotes than the text has in a row, so that nothing in it can close them."""
+    """Return a fence of more back quotes than the text has in a row, which it cannot close."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
@@ -40,17 +40,22 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(names: Iterable[str], most: int = 8) -> str:
+def listing(names: Iterable[str], max_names: int = 8) -> str:
     names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    more = f" and {len(names) - max_names:,} more" if len(names) > max_names else ""
+    return ", ".join(names[:max_names]) + more
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that `name` may be a misspelling of."""
+    import difflib
+
+    return next(iter(difflib.get_close_matches(name.lower(), sorted(known), n=1)), None)
 
 
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """The likely fix for a name that is not among `known`."""
-    import difflib
-
+    """Word the likely fix for a name that is not among `known`."""
     names = sorted(set(known))
-    if close := difflib.get_close_matches(name.lower(), names, n=1):
-        return f"did you mean {close[0]}?"
+    if close := closest(name, names):
+        return f"did you mean {close}?"
     return otherwise or (f"use one of {listing(names, 20)}" if names else "there are none")

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike a pool's, the thread ends with its work: a lone thread starts children faster."""
+    """Run `work` in a new thread. No pool keeps it: a process with one thread spawns faster."""
     loop = asyncio.get_running_loop()
     done: asyncio.Future[T] = loop.create_future()
 

@@ -44,7 +44,7 @@ class BoundedLog:
             del self._head[limit // 2 :], self._tail[: -(limit // 2)]
 
     def text(self, redact: Callable[[str], str] = str, errors: str = "replace") -> str:
-        """`errors` says what becomes of bytes that are not UTF-8, as for `bytes.decode`."""
+        """Decode and redact what was kept. `errors` is as for `bytes.decode`."""
         if not self.is_cut:
             return redact((self._head + self._tail).decode(errors=errors))
         # The gap may have split a secret, which redaction then cannot know. So the text beside the
@@ -61,9 +61,9 @@ class BoundedLog:
 class Lines:
     """Hands on whole lines. One that outgrows the limit is dropped and counted."""
 
-    def __init__(self, take: Callable[[bytes], None], limit: int = 48 * MIB) -> None:
+    def __init__(self, on_line: Callable[[bytes], None], limit: int = 48 * MIB) -> None:
         self.dropped = 0
-        self._take = take
+        self._on_line = on_line
         self._limit = limit
         self._partial: bytearray | None = bytearray()
 
@@ -71,7 +71,7 @@ class Lines:
         *ended, rest = chunk.split(b"\n")
         for piece in ended:
             if piece and self._partial == _NOTHING and len(piece) <= self._limit:
-                self._take(piece)  # the whole line came at once
+                self._on_line(piece)  # the whole line came at once
             else:
                 self._add(piece)
                 self.flush()
@@ -80,7 +80,7 @@ class Lines:
     def flush(self) -> None:
         whole, self._partial = self._partial, bytearray()
         if whole:
-            self._take(bytes(whole))
+            self._on_line(bytes(whole))
 
     def _add(self, piece: bytes) -> None:
         if self._partial is not None:

@@ -14,14 +14,14 @@ from typing import IO, Any, NamedTuple
 from agister.common.processes.guardian import current_guardian, marks
 from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, mark_name
-from agister.common.processes.rlimit_mark import stamping
+from agister.common.processes.rlimit_mark import marking
 from agister.common.threads import in_thread
 from agister.supervisor.capture import CHUNK, LAST_READS
 
 Sink = Callable[[bytes], None]
 
 # SIGINT comes first because Claude Code then still reports what the turn cost. The first two
-# waits and the family's own grace come to 2 s: all must be gone within 3.
+# waits and the process tree's own grace come to 2 s: all must be gone within 3.
 _ESCALATION = ((signal.SIGINT, 1.0), (signal.SIGTERM, 0.5), (signal.SIGKILL, 2.0))
 
 
@@ -57,14 +57,14 @@ class Exit(NamedTuple):
 async def supervise(
     program: Program, run_id: str, stop: asyncio.Event, stdout: Sink | None, stderr: Sink | None
 ) -> Exit:
-    """Without `stderr`, both streams go to `stdout` in order. Raises OSError if it cannot start."""
+    """Run a program as a child of this process. `Executor.run` has the contract."""
     guardian, mark = current_guardian(), next(marks)
     streams = program.streams or (
         subprocess.PIPE if program.stdin else subprocess.DEVNULL,
         subprocess.PIPE,
         subprocess.PIPE if stderr else subprocess.STDOUT,
     )
-    with stamping(run_id, mark) as stamp:
+    with marking(run_id, mark) as set_mark:
         child = subprocess.Popen(
             program.argv,
             cwd=program.cwd,
@@ -74,15 +74,15 @@ async def supervise(
             stderr=streams[2],
             bufsize=0,
             start_new_session=True,
-            preexec_fn=stamp,  # any later, and its first children could miss it
+            preexec_fn=set_mark,  # any later, and its first children could miss it
         )
     with guardian.watching(child.pid):
-        family = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
-        return await _watch(child, family, _Pipes(child, program.stdin, stdout, stderr), stop)
+        tree = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
+        return await _watch(child, tree, _Pipes(child, program.stdin, stdout, stderr), stop)
 
 
 async def _watch(
-    child: subprocess.Popen[bytes], family: ProcessTree, pipes: "_Pipes", stop: asyncio.Event
+    child: subprocess.Popen[bytes], tree: ProcessTree, pipes: "_Pipes", stop: asyncio.Event
 ) -> Exit:
     exited = _watch_exit(child)
     stopping = asyncio.ensure_future(stop.wait())
@@ -93,7 +93,7 @@ async def _watch(
         stopping.cancel()
         stopped = not exited.done()
         try:
-            survivors = await _end(child, exited, family)
+            survivors = await _end(child, exited, tree)
         finally:
             pipes.close()
     if pipes.fault.done():
@@ -126,17 +126,17 @@ def _watch_exit(child: subprocess.Popen[bytes]) -> asyncio.Future[None]:
 
 
 async def _end(
-    child: subprocess.Popen[bytes], exited: asyncio.Future[None], family: ProcessTree
+    child: subprocess.Popen[bytes], exited: asyncio.Future[None], tree: ProcessTree
 ) -> list[int]:
     # Listed before any signal: once a parent dies, its children are harder to trace.
-    known = [] if exited.done() else family.members()
+    known = [] if exited.done() else tree.members()
     for number, grace in _ESCALATION:
         if exited.done():
             break
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)
         await asyncio.wait([exited], timeout=grace)
-    return await in_thread(lambda: family.end(known)) if known or family.pids() else []
+    return await in_thread(lambda: tree.end(known)) if known or tree.pids() else []
 
 
 class _Pipes:
@@ -152,9 +152,9 @@ class _Pipes:
         self._loop = asyncio.get_running_loop()
         self.fault: asyncio.Future[Exception] = self._loop.create_future()
         self._stdin = child.stdin
-        self._inlet = stdin if isinstance(stdin, StdinQueue) else StdinQueue()
+        self._queue = stdin if isinstance(stdin, StdinQueue) else StdinQueue()
         if isinstance(stdin, bytes):
-            self._inlet.send(stdin, last=True)
+            self._queue.send(stdin, last=True)
         pairs = ((child.stdout, stdout), (child.stderr, stderr))
         self._sinks = {pipe: sink for pipe, sink in pairs if pipe and sink}
         for pipe in self._sinks:
@@ -162,7 +162,7 @@ class _Pipes:
             self._loop.add_reader(pipe, self._read, pipe)
         if self._stdin:
             os.set_blocking(self._stdin.fileno(), False)
-            self._inlet.wake = self._await_room
+            self._queue.wake = self._await_room
             self._await_room()
 
     def _await_room(self) -> None:
@@ -184,18 +184,18 @@ class _Pipes:
         return bool(chunk)
 
     def _write(self, pipe: IO[bytes]) -> None:
-        inlet = self._inlet
+        queue = self._queue
         try:
-            while inlet.unsent and inlet.unsent[0]:
-                inlet.unsent[0] = inlet.unsent[0][os.write(pipe.fileno(), inlet.unsent[0]) :]
+            while queue.unsent and queue.unsent[0]:
+                queue.unsent[0] = queue.unsent[0][os.write(pipe.fileno(), queue.unsent[0]) :]
         except BlockingIOError:
             return
         except BrokenPipeError:
-            inlet.unsent.clear()
-            inlet.closed = True
-        if inlet.unsent:
-            inlet.unsent.popleft()
-        elif inlet.closed:
+            queue.unsent.clear()
+            queue.closed = True
+        if queue.unsent:
+            queue.unsent.popleft()
+        elif queue.closed:
             self._close_stdin()
         else:
             self._loop.remove_writer(pipe)
@@ -213,4 +213,4 @@ class _Pipes:
                     break
             self._loop.remove_reader(pipe)
             pipe.close()
-        self._sinks.clear()  # they hold whole logs, and the inlet holds this in a cycle
+        self._sinks.clear()  # they hold whole logs, and the queue holds this in a cycle

@@ -9,7 +9,7 @@ from agister.supervisor.capture import CHUNK, LAST_READS, BoundedLog
 
 
 class Relay:
-    """In a thread, so that a slow reader holds up the program and never a timeout or a cancel."""
+    """Copies in a thread, so that a slow reader delays the program but no timeout or cancel."""
 
     def __init__(self, target: int) -> None:
         self.log = BoundedLog()

@@ -7,7 +7,8 @@ from html import unescape
 
 from agister.record import events as e
 from agister.record.journal import record_json
-from agister.record.log.codec import Replay, encode, line_hash, now
+from agister.record.log.codec import encode, line_hash, now
+from agister.record.log.reader import LogReader
 from agister.record.model import Binding, Cost
 from agister.record.request import Request
 from support.control import WRITER, ask, command, workflow
@@ -76,5 +77,5 @@ def huge_run(box, run_id, *, steps, tools, is_live):
         if is_live:
             fcntl.flock(file, fcntl.LOCK_EX)  # as its runner would
         else:
-            (folder / "record.json").write_bytes(record_json(Replay(folder).to_end().record))
+            (folder / "record.json").write_bytes(record_json(LogReader(folder).record()))
         yield folder

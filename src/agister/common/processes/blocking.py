@@ -99,24 +99,24 @@ def run_child(
                 cwd=cwd,
                 env={**env, mark_name(guardian.owner): str(mark)},
                 stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-                stdout=into or output.inlets[1],
-                stderr=output.inlets[0],
+                stdout=into or output.write_ends[1],
+                stderr=output.write_ends[0],
                 bufsize=0,
                 # While it holds the reading ends itself, Agister's death sends it no SIGPIPE.
                 pass_fds=(*pass_fds, *(output.received if critical else ())),
                 start_new_session=True,
             )
         finally:
-            for inlet in output.inlets:
-                os.close(inlet)
-        family = ProcessTree(guardian.owner, mark, (child.pid,), start_of(child.pid))
+            for write_end in output.write_ends:
+                os.close(write_end)
+        tree = ProcessTree(guardian.owner, mark, (child.pid,), start_of(child.pid))
         ending = "finish" if critical else "interrupt" if runs_hooks else "terminate"
         with guardian.watching(child.pid, ending):
             try:
-                clock = _Clock(name or argv[0], timeout, critical=critical)
-                stopped = _wait(child, stdin, output, clock)
+                deadline = _Deadline(name or argv[0], timeout, critical=critical)
+                stopped = _wait(child, stdin, output, deadline)
             finally:
-                _end(child, family, output, runs_hooks=runs_hooks)
+                _end(child, tree, output, runs_hooks=runs_hooks)
         output.drain()
     if stopped:
         stopped.stderr = output.stderr
@@ -128,14 +128,14 @@ class _Output:
     """The pipes for stderr and, unless it goes to a file, stdout."""
 
     def __init__(self, stack: ExitStack, into: IO[bytes] | None) -> None:
-        self.inlets: list[int] = []
+        self.write_ends: list[int] = []
         self.received: dict[int, bytearray] = {}  # by reading end
         for _ in range(1 if into else 2):
-            outlet, inlet = os.pipe()
-            stack.callback(os.close, outlet)
-            os.set_blocking(outlet, False)
-            self.inlets.append(inlet)
-            self.received[outlet] = bytearray()
+            read_end, write_end = os.pipe()
+            stack.callback(os.close, read_end)
+            os.set_blocking(read_end, False)
+            self.write_ends.append(write_end)
+            self.received[read_end] = bytearray()
         self.open = set(self.received)
         self._stderr, *self._stdout = self.received.values()
 
@@ -147,26 +147,26 @@ class _Output:
     def stderr(self) -> bytes:
         return bytes(self._stderr)
 
-    def read(self, outlet: int) -> bool:
+    def read(self, read_end: int) -> bool:
         try:
-            chunk = os.read(outlet, _CHUNK)
+            chunk = os.read(read_end, _CHUNK)
         except BlockingIOError:
             return False
         if not chunk:
-            self.open.discard(outlet)
-        self.received[outlet] += chunk
+            self.open.discard(read_end)
+        self.received[read_end] += chunk
         del self._stderr[:-_STDERR_KEPT]
         return bool(chunk)
 
     def drain(self) -> None:
         """Take what is there now. A daemon may hold a pipe open, so its end is never awaited."""
-        for outlet in list(self.open):
+        for read_end in list(self.open):
             for _ in range(_LAST_READS):
-                if not self.read(outlet):
+                if not self.read(read_end):
                     break
 
 
-class _Clock:
+class _Deadline:
     """Says when a program has had its time."""
 
     def __init__(self, name: str, timeout: float | None, *, critical: bool) -> None:
@@ -188,18 +188,20 @@ class _Clock:
             return None
         if now - self._asked < (CRITICAL_SECONDS if self._critical else request.grace):
             return None
+        reason = self._reason
+        cause = f"{reason.cause} ({self._name} had to be ended)"
         request.grace = min(request.grace, max(request.grace / 2, _LEAST_GRACE))
-        return Stopped(self._reason.kind, f"{self._reason} ({self._name} had to be ended)")
+        return Stopped(reason.kind, cause, *reason.fixes, limit=reason.limit)
 
 
 def _wait(
-    child: subprocess.Popen[bytes], stdin: bytes, output: _Output, clock: _Clock
+    child: subprocess.Popen[bytes], stdin: bytes, output: _Output, deadline: _Deadline
 ) -> Stopped | None:
     """Write stdin and read the output until the child exits or its time is up."""
     unsent = memoryview(stdin)
     with selectors.PollSelector() as selector, ExitStack() as stack:
-        for outlet in output.open:
-            selector.register(outlet, selectors.EVENT_READ)
+        for read_end in output.open:
+            selector.register(read_end, selectors.EVENT_READ)
         if child.stdin:
             stack.enter_context(child.stdin)
             os.set_blocking(child.stdin.fileno(), False)
@@ -209,7 +211,7 @@ def _wait(
             stack.callback(os.close, exit_notice)
             selector.register(exit_notice, selectors.EVENT_READ)
         while child.poll() is None:
-            if stopped := clock.expiry():
+            if stopped := deadline.expiry():
                 return stopped
             if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
@@ -238,17 +240,17 @@ def _write(descriptor: int, unsent: memoryview) -> memoryview:
 
 
 def _end(
-    child: subprocess.Popen[bytes], family: ProcessTree, output: _Output, *, runs_hooks: bool
+    child: subprocess.Popen[bytes], tree: ProcessTree, output: _Output, *, runs_hooks: bool
 ) -> None:
-    """SIGTERM comes before SIGKILL, so that git removes its lock files."""
+    """End the child's processes. SIGTERM comes first, so that git removes its lock files."""
     if child.poll() is None:
-        known = family.members()  # once a parent dies, its children are harder to trace
+        known = tree.members()  # once a parent dies, its children are harder to trace
         if runs_hooks:
             interrupt([child.pid], known)
-        family.end(known)
+        tree.end(known)
         child.poll()
         return
     output.drain()
     # Looking through every process would cost a good part of a quick git command.
     if runs_hooks or output.open or group_exists(child.pid):
-        family.end()
+        tree.end()

@@ -103,7 +103,7 @@ def guarded(run_id: str, locks: Sequence[int]) -> Iterator[None]:
 
 
 def current_guardian() -> Guardian:
-    """The run's, or outside a run the process's own, which is started when first needed."""
+    """Return the run's guardian, or outside a run the process's own, started on first use."""
     if guardian := _of_run.get():
         return guardian
     with _starting:
@@ -119,7 +119,7 @@ def _close() -> None:
 
 
 def _forget_after_fork() -> None:
-    """A fork's copy of the pipe would keep the parent's guardian from seeing the parent die."""
+    """Close a fork's copy of the pipe, which would hide the parent's death from its guardian."""
     while _of_process:
         _of_process.pop().disown()
 
@@ -130,13 +130,13 @@ os.register_at_fork(after_in_child=_forget_after_fork)
 def end_orphans(owner: str, children: list[str]) -> None:
     endings = {int(session): how for session, _, how in (c.partition(":") for c in children)}
     critical = [session for session, how in endings.items() if how == "finish"]
-    patience = time.monotonic() + CRITICAL_SECONDS
-    while any(map(is_running, critical)) and time.monotonic() < patience:
+    deadline = time.monotonic() + CRITICAL_SECONDS
+    while any(map(is_running, critical)) and time.monotonic() < deadline:
         time.sleep(0.02)
-    family = ProcessTree(owner, sessions=tuple(endings))
-    known = family.members()
+    tree = ProcessTree(owner, sessions=tuple(endings))
+    known = tree.members()
     interrupt([session for session, how in endings.items() if how != "terminate"], known)
-    family.end(known)
+    tree.end(known)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ _HAS_PROC = sys.platform == "linux"
 _starts: dict[tuple[int, int], int | None] = {}
 
 
-class Entry(NamedTuple):
+class ProcessStatus(NamedTuple):
     parent: int
     session: int
     started: int  # in ticks since boot; 0 where that is not known
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
 
 def other_pids(since: int = 0) -> list[int]:
-    """All but this process, and on Linux but those that started before `since`."""
+    """List the other processes. On Linux, those that started before `since` are left out."""
     global _starts
     if not _HAS_PROC:
         import psutil
@@ -32,17 +32,17 @@ def other_pids(since: int = 0) -> list[int]:
 
 
 def start_of(pid: int) -> int:
-    """A value for `since`. It is 0 where start times are not known."""
+    """Return when a process started, as a value for `since`, or 0 if that is not known."""
     return (_start_of(pid) or 0) if _HAS_PROC else 0
 
 
 def _start_of(pid: int) -> int | None:
-    entry = entry_of(pid)
-    return entry.started if entry else None
+    status = process_status(pid)
+    return status.started if status else None
 
 
-def entry_of(pid: int) -> Entry | None:
-    """None for a process that has gone, or that hides."""
+def process_status(pid: int) -> ProcessStatus | None:
+    """Look a process up. Returns None if it has gone or may not be read."""
     if _HAS_PROC:
         with suppress(OSError, IndexError):
             descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
@@ -51,13 +51,15 @@ def entry_of(pid: int) -> Entry | None:
                 fields = os.read(descriptor, 2048).rpartition(b") ")[2].split(maxsplit=20)
             finally:
                 os.close(descriptor)
-            return Entry(int(fields[1]), int(fields[3]), int(fields[19]), fields[0] == b"Z")
+            return ProcessStatus(int(fields[1]), int(fields[3]), int(fields[19]), fields[0] == b"Z")
         return None
     import psutil
 
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
-        return Entry(process.ppid(), os.getsid(pid), 0, process.status() == psutil.STATUS_ZOMBIE)
+        return ProcessStatus(
+            process.ppid(), os.getsid(pid), 0, process.status() == psutil.STATUS_ZOMBIE
+        )
     return None
 
 

@@ -2,7 +2,7 @@
 
 Agent CLIs start tools in new sessions, and tools detach. So every child carries a mark in its
 environment, which its descendants inherit. The mark's name holds the run's id, so the children of
-a run started by an agent carry the marks of both runs. On Linux a stamp backs the mark up.
+a run started by an agent carry the marks of both runs. Linux also has `rlimit_mark`.
 """
 
 import os
@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from agister.common.processes import process_table
-from agister.common.processes.rlimit_mark import child_stamped, is_child
+from agister.common.processes.rlimit_mark import is_child, marked_child
 
 if TYPE_CHECKING:
     import psutil
@@ -39,16 +39,16 @@ class ProcessTree(NamedTuple):
         followers: dict[int, list[int]] = {}  # by parent, and by session leader
         found = []
         for pid in process_table.other_pids(self.since):
-            stamp = child_stamped(pid, self.run_id)
-            if stamp is not None and not is_child(stamp, self.mark):
+            limit = marked_child(pid, self.run_id)
+            if limit is not None and not is_child(limit, self.mark):
                 continue  # another child's, of which a wide fan-out has many
-            entry = process_table.entry_of(pid)
-            if entry is None or entry.is_zombie:
+            status = process_table.process_status(pid)
+            if status is None or status.is_zombie:
                 continue
-            if stamp is not None or entry.session in self.sessions or self._has_marked(pid):
+            if limit is not None or status.session in self.sessions or self._has_marked(pid):
                 found.append(pid)
             else:
-                for leader in {entry.parent, entry.session}:
+                for leader in {status.parent, status.session}:
                     followers.setdefault(leader, []).append(pid)
         for pid in found:  # grows, to take in those that cleared their environment
             found += followers.pop(pid, [])
@@ -59,7 +59,7 @@ class ProcessTree(NamedTuple):
         return mark is not None and (self.mark is None or mark == str(self.mark))
 
     def members(self) -> list["psutil.Process"]:
-        """As handles, which refuse to signal a later process that has the same pid."""
+        """List the processes as handles, which never signal a later process with the same pid."""
         return [process for pid in self.pids() if (process := _handle(pid))]
 
     def end(self, known: list["psutil.Process"] | None = None) -> list[int]:
@@ -86,8 +86,8 @@ def interrupt(groups: Collection[int], members: list["psutil.Process"]) -> None:
     for group in groups:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGINT)
-    patience = time.monotonic() + _INTERRUPT_GRACE
-    while groups and any(map(_lives, members)) and time.monotonic() < patience:
+    deadline = time.monotonic() + _INTERRUPT_GRACE
+    while groups and any(map(_lives, members)) and time.monotonic() < deadline:
         time.sleep(0.02)
 
 
@@ -100,8 +100,8 @@ def group_exists(group: int) -> bool:
 
 
 def is_running(pid: int) -> bool:
-    entry = process_table.entry_of(pid)
-    return entry is not None and not entry.is_zombie
+    status = process_table.process_status(pid)
+    return status is not None and not status.is_zombie
 
 
 def _handle(pid: int) -> "psutil.Process | None":

@@ -18,38 +18,38 @@ _CHILD_BITS = 20
 
 @lru_cache
 def _of_run(run_id: str) -> int:
-    """42 bits with the top one set, so no stamp is a limit that somebody would choose."""
+    """Hash a run id to 42 bits with the top one set, which is no limit that a person chooses."""
     return 1 << 41 | int.from_bytes(hashlib.sha256(run_id.encode()).digest()[:5])
 
 
-def _stamp(run_id: str, child: int) -> int:
+def _mark(run_id: str, child: int) -> int:
     return _of_run(run_id) << _CHILD_BITS | child % (1 << _CHILD_BITS)
 
 
 @contextmanager
-def stamping(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
+def marking(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
     """Start the child in here, with what this yields as its `preexec_fn`.
 
     A `preexec_fn` costs a fork of the whole runner. So a runner with one thread, which can start
-    nothing else meanwhile, wears the stamp itself for the child to inherit.
+    nothing else meanwhile, sets the mark on itself for the child to inherit.
     """
     own = resource.getrlimit(_RLIMIT_LOCKS) if sys.platform == "linux" else None
     if own is None or own[1] != resource.RLIM_INFINITY:
         yield None
         return
-    wear = partial(resource.setrlimit, _RLIMIT_LOCKS, (_stamp(run_id, child), own[1]))
+    set_mark = partial(resource.setrlimit, _RLIMIT_LOCKS, (_mark(run_id, child), own[1]))
     if threading.active_count() > 1:
-        yield wear  # one C call, so it needs no lock of any thread
+        yield set_mark  # one C call, so it needs no lock of any thread
         return
     try:
-        wear()
+        set_mark()
         yield None
     finally:
         resource.setrlimit(_RLIMIT_LOCKS, own)
 
 
-def child_stamped(pid: int, run_id: str) -> int | None:
-    """Which child of the run the process comes from, by its stamp."""
+def marked_child(pid: int, run_id: str) -> int | None:
+    """Return which child of the run the process comes from, by its mark."""
     if sys.platform != "linux":
         return None
     try:
@@ -59,6 +59,6 @@ def child_stamped(pid: int, run_id: str) -> int | None:
     return found % (1 << _CHILD_BITS) if found >> _CHILD_BITS == _of_run(run_id) else None
 
 
-def is_child(stamped: int, child: int | None) -> bool:
-    """With no `child`, any child of the run counts."""
-    return child is None or stamped == child % (1 << _CHILD_BITS)
+def is_child(marked: int, child: int | None) -> bool:
+    """Whether a mark is that child's. With no `child`, any child of the run counts."""
+    return child is None or marked == child % (1 << _CHILD_BITS)
