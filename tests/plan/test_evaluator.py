@@ -5,7 +5,8 @@ import re
 import pytest
 
 from agister.common.errors import RunError
-from agister.plan.expressions.syntax import evaluate, holds, parse, render
+from agister.plan.expressions.evaluate import evaluate, holds, render
+from agister.plan.expressions.parser import parse
 from agister.plan.expressions.typecheck import expression_faults
 
 NAMES = {

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agister.common.errors import RunError
-from agister.plan.expressions.syntax import evaluate, parse, render
+from agister.plan.expressions.evaluate import evaluate, render
+from agister.plan.expressions.parser import parse
 from agister.plan.expressions.typecheck import expression_faults
 from support.box import AGISTER
 

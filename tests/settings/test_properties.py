@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from agister.settings import briefs
 from agister.settings.files import parse
-from agister.settings.formats.documents import Brief, Part
+from agister.settings.formats.brief import Brief, Part
 from agister.settings.formats.kinds import TYPES
 from agister.settings.parse.convert import Converter, fields_of
 from agister.settings.parse.nodes import Source, compose

@@ -12,7 +12,8 @@ from agister.plan.step_view import Json, step_views
 from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Inputs, Verification
+from agister.settings.formats.inputs import Inputs
+from agister.settings.formats.process import Verification
 
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 

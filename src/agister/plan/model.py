@@ -7,13 +7,17 @@ from typing import Any, ClassVar, NamedTuple
 from msgspec import Struct
 
 from agister.common.vocabulary import StepKind
-from agister.plan.expressions.syntax import Expression
+from agister.plan.expressions.parser import Expression
 from agister.plan.expressions.typecheck import Shape
 from agister.record.council import Guardrails
 from agister.record.model import Permissions
 from agister.runtimes.protocol import Adapter
 from agister.settings.catalog import Document
-from agister.settings.formats.documents import Agent, Brief, Inputs, Process, Runtime, Verification
+from agister.settings.formats.agent import Agent
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.inputs import Inputs
+from agister.settings.formats.process import Process, Verification
+from agister.settings.formats.runtime import Runtime
 
 DEFAULT_TIMEOUT = 1800.0
 MOST_PASSES = 10_000

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from agister.plan.model import ResolvedAgent, ResolvedProcess
 from agister.record.model import Permissions
-from agister.settings.formats.documents import Process, Service
+from agister.settings.formats.process import Process
+from agister.settings.formats.service import Service
 
 
 class Unsatisfiable(Exception):

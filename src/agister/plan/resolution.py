@@ -1,12 +1,15 @@
 """What resolving a document met on the way: the documents it uses, and what refuses it."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import structs
 
+from agister.plan.child_cycles import Nesting
 from agister.plan.expressions.typecheck import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
+from agister.settings.formats.service import Service
 from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem, count_unknown
 
@@ -126,3 +129,14 @@ class Resolution:
     @property
     def unknown(self) -> int:
         return count_unknown(finding.problem for finding in self.findings)
+
+
+class DocumentResolver(Protocol):
+    """What the planner of one document needs of the `Resolver` that called it."""
+
+    settings: Settings
+    service: Service
+    agents: Mapping[str, str]
+    nesting: Nesting
+
+    def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...

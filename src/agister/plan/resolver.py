@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agister.plan.child_cycles import Nesting
 from agister.plan.documents.agent import check_mapping, resolve_agent
-from agister.plan.documents.child_cycles import Nesting
 from agister.plan.documents.process import (
     check_permission_names,
     check_verification,
@@ -12,12 +12,12 @@ from agister.plan.documents.process import (
 )
 from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
-from agister.plan.documents.workflow import WorkflowPlanner
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.resolution import Resolution
+from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Service
+from agister.settings.formats.service import Service
 
 SERVICE = Ref("service", "service")
 
@@ -26,7 +26,7 @@ class Resolver:
     def __init__(self, settings: Settings, agents: Mapping[str, str] | None = None) -> None:
         """`agents` rebinds nodes by name, or all of them as "*"."""
         self.settings = settings
-        self.agents = agents or {}
+        self.agents: Mapping[str, str] = agents or {}
         self.nesting = Nesting(settings)
         self._resolved: dict[Ref, tuple[Any, Resolution]] = {}
         self._service = Resolution(settings, SERVICE)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.text import tidy
-from agister.settings.formats.documents import Brief, Part
+from agister.settings.formats.brief import Brief, Part
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
 _FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,})")

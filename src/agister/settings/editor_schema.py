@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from agister.common.durations import PATTERN
-from agister.settings.formats.documents import OBSOLETE, Argv, Duration, Expression, Param, Pause
+from agister.settings.formats.base import Argv, Duration, Expression, Pause
+from agister.settings.formats.inputs import Param
 from agister.settings.formats.kinds import TYPES
+from agister.settings.formats.retired import OBSOLETE
 from agister.settings.parse.convert import choices_of, fields_of, is_struct
 
 Json = dict[str, Any]

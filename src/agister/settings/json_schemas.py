@@ -6,7 +6,6 @@ from typing import Any
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, Source
-from agister.settings.plain_schemas import is_plain
 from agister.settings.problems import Problem, Unreadable, paste_fix
 
 _MOST_ERRORS = 10
@@ -39,8 +38,6 @@ def read_schema(text: str, source: Source) -> Any:
         raise stop(1, "", "is not a JSON Schema", _EXAMPLE)
     if depth_of(schema) > MAX_DEPTH:
         raise stop(1, "", TOO_DEEP, "flatten it")
-    if is_plain(schema):
-        return schema
     try:
         _validator(schema)
     except Exception as error:  # the library raises several unrelated types

@@ -9,7 +9,9 @@ from agister.plan.resolution import Resolution
 from agister.runtimes import ADAPTERS, adapter_named
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Agent, Runtime, Service
+from agister.settings.formats.agent import Agent
+from agister.settings.formats.runtime import Runtime
+from agister.settings.formats.service import Service
 
 
 def resolve_agent(trace: Resolution, service: Service) -> ResolvedAgent | None:

@@ -1,18 +1,13 @@
 """Check a council's document, and the question that a council is asked."""
 
-from typing import TYPE_CHECKING
-
 from agister.common.text import is_blank
+from agister.plan.documents.node import NODE, NODE_FIX
 from agister.plan.documents.process import check_ceiling
-from agister.plan.resolution import Resolution
-from agister.plan.steps.planner import NODE
+from agister.plan.resolution import DocumentResolver, Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 from agister.settings.parse.nodes import Path
-
-if TYPE_CHECKING:
-    from agister.plan.resolver import Resolver
 
 LONGEST = {"topic": 500, "description": 20_000}
 MOST_MEMBERS = 32
@@ -36,7 +31,7 @@ def debates(member: councils.Member) -> bool:
     return member.role not in ("scribe", "overseer")
 
 
-def check_council(resolver: "Resolver", trace: Resolution, document: Document) -> None:
+def check_council(resolver: DocumentResolver, trace: Resolution, document: Document) -> None:
     council: councils.Council = document.value
 
     def refuse(path: Path, message: str, fix: str) -> None:
@@ -49,8 +44,7 @@ def check_council(resolver: "Resolver", trace: Resolution, document: Document) -
     names, roles = set(), set()
     for index, member in enumerate(council.members):
         if not NODE.fullmatch(member.name):
-            fix = "use a letter, then up to 63 letters, digits, - or _"
-            refuse((index, "name"), f"{member.name!r} cannot name a member", fix)
+            refuse((index, "name"), f"{member.name!r} cannot name a member", NODE_FIX)
         elif member.name in (*TASKS, "council"):  # a message for it would reach every member
             refuse((index, "name"), f"{member.name!r} names a task of councils", "choose another")
         elif member.name.lower() in names:

@@ -1,12 +1,12 @@
 """Check goals.yaml as far as it can be without a goal."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import structs
 
 from agister.common.advice import agister_command
 from agister.common.text import listing, suggest
+from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import (
+    INTERPOLATION,
     check_ceiling,
     check_verification,
     verify_document,
@@ -14,16 +14,11 @@ from agister.plan.documents.process import (
 )
 from agister.plan.documents.roles import GATE, ROLES, role_at, role_process, step_at
 from agister.plan.model import ResolvedProcess
-from agister.plan.resolution import Resolution
-from agister.plan.steps.call import NodePlanner
-from agister.plan.steps.planner import INTERPOLATION
+from agister.plan.resolution import DocumentResolver, Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.goals import Binding, Goals
 from agister.settings.parse.nodes import Path
-
-if TYPE_CHECKING:
-    from agister.plan.resolver import Resolver
 
 GOALS = Ref("goals", "goals")
 # Where a verdict can still hold a goal back. The other statuses are ends, and come at once.
@@ -32,7 +27,7 @@ _STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
 
 
 class GoalsChecker:
-    def __init__(self, resolver: "Resolver", trace: Resolution, document: Document) -> None:
+    def __init__(self, resolver: DocumentResolver, trace: Resolution, document: Document) -> None:
         self._resolver = resolver
         self._trace = trace
         self._document = document

@@ -1,5 +1,6 @@
 """Resolve a process into its Work."""
 
+import re
 from typing import Any
 
 from agister.common.advice import agister_command_here
@@ -12,15 +13,15 @@ from agister.plan.permissions import forbidden, required
 from agister.plan.resolution import Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats.documents import (
-    FromParam,
-    FromRevision,
-    Process,
-    Service,
-    Verification,
-)
+from agister.settings.formats.inputs import FromParam, FromRevision
+from agister.settings.formats.process import Process, Verification
+from agister.settings.formats.service import Service
 from agister.settings.layers import FOLDER
 from agister.settings.parse.nodes import Path, dotted
+
+INTERPOLATION = re.compile(
+    r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
+)
 
 
 def resolve_process(trace: Resolution, service: Service) -> ResolvedProcess | None:

@@ -8,7 +8,8 @@ from agister.plan.resolution import Resolution
 from agister.settings.briefs import heading_level
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Brief, FromFile, FromParam, Inputs
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.inputs import FromFile, FromParam, Inputs
 
 
 def scope_of(owner: Document, inputs: Inputs) -> dict[str, typecheck.Shape]:

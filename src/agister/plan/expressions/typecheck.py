@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from agister.common.text import listing, shorten, suggest
-from agister.plan.expressions.syntax import Expression, Malformed, split, strings_in
+from agister.plan.expressions.parser import Expression, Malformed, split, strings_in
 
 Shape = dict[str, Any] | None
 Scope = Mapping[str, Shape]

@@ -7,18 +7,19 @@ from msgspec import structs
 
 from agister.common.text import suggest
 from agister.plan.documents.council import DEBATING, LONGEST, TASKS, debates, question_fault
+from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import work_of
 from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
 from agister.plan.model import CallStep, CouncilStep, ResolvedProcess, Seat
 from agister.plan.resolution import Resolution
-from agister.plan.steps.call import NodePlanner
 from agister.record.council import MODES, Claim, Guardrails
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
-from agister.settings.formats import documents as d
+from agister.settings.formats.inputs import FromParam, Inputs, Param
+from agister.settings.formats.process import Output, Process, Tools, Workspace
 
 _CLAIM = dict.fromkeys(Claim.__struct_fields__) | {
     "status": typecheck.one_of("agreed", "contested", "rejected")
@@ -32,14 +33,14 @@ OUTPUT = record(
         "dissent": {"type": "array", "items": record(_DISSENT)},
     }
 )
-_TAKES = d.Inputs(
-    params={"topic": d.Param()}
-    | dict.fromkeys(("description", "documents", "mode"), d.Param(default=""))
+_TAKES = Inputs(
+    params={"topic": Param()}
+    | dict.fromkeys(("description", "documents", "mode"), Param(default=""))
 )
 _PARAMS = ("topic", "description", "documents", "you", "board", "task")
-_INPUTS = d.Inputs(
-    params=dict.fromkeys(_PARAMS, d.Param(default="")),
-    values=dict.fromkeys(_PARAMS, d.FromParam()),
+_INPUTS = Inputs(
+    params=dict.fromkeys(_PARAMS, Param(default="")),
+    values=dict.fromkeys(_PARAMS, FromParam()),
 )
 
 
@@ -113,18 +114,18 @@ def _guardrails(mode: str, written: councils.Guardrails) -> Guardrails:
     return structs.replace(of_mode, **{name: v for name, v in own.items() if v is not None})
 
 
-def _process(task: str, mode: str) -> d.Process:
+def _process(task: str, mode: str) -> Process:
     writes = mode == "coding" and task == "execute"
     tools = WRITER if writes else READER
     web = ["network"] * (mode == "research")
-    return d.Process(
+    return Process(
         prompt=f"council_{task}",
         session="resumable",
         input=_INPUTS,
-        workspace=d.Workspace(access="read-write" if writes else "read-only"),
-        tools=d.Tools(require=tools.require, allow=[*tools.allow, *web]),
+        workspace=Workspace(access="read-write" if writes else "read-only"),
+        tools=Tools(require=tools.require, allow=[*tools.allow, *web]),
         stale=WRITER_STALE if writes else READER_STALE,
-        output=d.Output(schema=f"council_{task}"),
+        output=Output(schema=f"council_{task}"),
         verify="verify:repo" if writes else None,
         env={"PYTHONDONTWRITEBYTECODE": "1"} if writes else {},  # or it would enter the patch
     )

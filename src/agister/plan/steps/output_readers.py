@@ -6,8 +6,9 @@ from itertools import pairwise
 from typing import Any, assert_never
 
 from agister.plan import model
-from agister.plan.expressions.syntax import Expression, chain, split, strings_in
-from agister.settings.formats.documents import FromCollection
+from agister.plan.expressions.parser import Expression, split, strings_in
+from agister.plan.expressions.references import chain
+from agister.settings.formats.inputs import FromCollection
 
 _ANY = "*"
 _HOLDS_NO_TEXT = (["status"], ["output", "exit_code"])

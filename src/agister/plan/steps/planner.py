@@ -1,42 +1,40 @@
 """Plan a list of steps, checking each expression against what it can see."""
 
-import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 from agister.common.text import listing, suggest
+from agister.common.vocabulary import StepKind
 from agister.plan import model
-from agister.plan.documents.process import check_ceiling, check_env
+from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
+from agister.plan.documents.process import INTERPOLATION, check_ceiling, check_env
 from agister.plan.expressions import typecheck
-from agister.plan.expressions.syntax import Expression, Malformed, parse
+from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import TEXT, Scope, Shape, record
-from agister.plan.resolution import Resolution
-from agister.plan.steps.call import NodePlanner, output_shape
+from agister.plan.resolution import DocumentResolver, Resolution
 from agister.plan.steps.sessions import Sessions
 from agister.settings.catalog import Document
-from agister.settings.formats import documents as d
+from agister.settings.formats import workflow as formats
 from agister.settings.parse.nodes import Path
 
-if TYPE_CHECKING:
-    from agister.plan.resolver import Resolver
-
-NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
-_FIELDS = {
-    "uses": ("agent", "with", "session"),
-    "ask": ("agent", "access", "output", "verify", "session", "tools", "timeout"),
-    "run": ("env", "stdin", "access", "timeout", "format", "check"),
-    "parallel": (),
-    "for_each": (),
-    "branch": (),
-    "repeat": (),
-    "approve": ("timeout",),
+# The key that says what a step does: the kind of step that it makes, and its other fields.
+_KEYS: dict[str, tuple[StepKind, tuple[str, ...]]] = {
+    "uses": ("call", ("agent", "with", "session")),
+    "ask": ("call", ("agent", "access", "output", "verify", "session", "tools", "timeout")),
+    "run": ("command", ("env", "stdin", "access", "timeout", "format", "check")),
+    "parallel": ("parallel", ()),
+    "for_each": ("for_each", ()),
+    "branch": ("branch", ()),
+    "repeat": ("repeat", ()),
+    "approve": ("approval", ("timeout",)),
 }
-_WHOLES = {"workflow:": ("child", "a child workflow"), "council:": ("council", "a council step")}
-INTERPOLATION = re.compile(
-    r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
-)
+# What `uses` names, if not a process: the kind of step, and its name in messages.
+_USED: dict[str, tuple[StepKind, str]] = {
+    "workflow:": ("child", "a child workflow"),
+    "council:": ("council", "a council step"),
+}
 _NUMBER = typecheck.INTEGER
 _STATUS = typecheck.one_of("completed", "skipped", "failed", "interrupted", "refused")
 _ERROR = record({"class": TEXT, "message": TEXT})
@@ -106,7 +104,7 @@ def _outcomes(output: Shape, *more: str) -> Shape:
 
 
 class StepPlanner:
-    def __init__(self, resolver: "Resolver", trace: Resolution, document: Document) -> None:
+    def __init__(self, resolver: DocumentResolver, trace: Resolution, document: Document) -> None:
         self._resolver = resolver
         self._trace = trace
         self._document = document
@@ -138,7 +136,9 @@ class StepPlanner:
             None if source is None else self._expression(source, place, typecheck.condition_faults)
         )
 
-    def sequence(self, steps: list[d.Step], place: Place, *, together: bool = False) -> Sequence:
+    def sequence(
+        self, steps: list[formats.Step], place: Place, *, together: bool = False
+    ) -> Sequence:
         if not steps:
             self._refuse(place, "is empty", "give at least one step")
         planned: list[model.Step | None] = []
@@ -159,7 +159,7 @@ class StepPlanner:
             planned, outputs, one.shape if steps and steps[-1].condition is None else None
         )
 
-    def _names(self, steps: list[d.Step], place: Place) -> list[str]:
+    def _names(self, steps: list[formats.Step], place: Place) -> list[str]:
         return [
             step.node
             or (
@@ -170,50 +170,53 @@ class StepPlanner:
             for index, step in enumerate(steps)
         ]
 
-    def _loop(self, steps: list[d.Step], place: Place, *, previous: bool) -> Shape:
+    def _loop(self, steps: list[formats.Step], place: Place, *, previous: bool) -> Shape:
         names = self._names(steps, place.at("steps"))
         before = {"previous": typecheck.named(names, "step in the loop")} if previous else {}
         return record({"number": _NUMBER, **before})
 
-    def _nodes(self, steps: list[d.Step], place: Place) -> list[str]:
+    def _nodes(self, steps: list[formats.Step], place: Place) -> list[str]:
         nodes = self._names(steps, place)
         taken: set[str] = set()
         for index, node in enumerate(nodes):
             here = place.at(index, "node")
             if steps[index].node is not None and not NODE.fullmatch(steps[index].node or ""):
-                fix = "use a letter, then up to 63 letters, digits, - or _"
-                self._refuse(here, f"{steps[index].node!r} cannot name a step", fix)
+                self._refuse(here, f"{steps[index].node!r} cannot name a step", NODE_FIX)
             if node.lower() in taken:
                 self._refuse(here, f"another step here is named {node}", "give each its own name")
             taken.add(node.lower())
         return nodes
 
     def _is_lost(self, place: Place) -> bool:
-        """Whether the field that says what a step does could not be read."""
-        return any(self._document.why_lost(*place.path, kind) for kind in _FIELDS)
+        """Return whether the field that says what a step does could not be read."""
+        return any(self._document.why_lost(*place.path, key) for key in _KEYS)
 
-    def _kind(self, step: d.Step, place: Place) -> str | None:
+    def _kind(self, step: formats.Step, place: Place) -> StepKind | None:
+        """Tell a step's kind from its fields, and refuse those that the kind does not take."""
         assert self._document.node
-        written = self._document.node.nearest(place.path).fields
-        given = [key for key, node in written.items() if node.value is not None]
-        kinds = [key for key in given if key in _FIELDS]
-        if len(kinds) != 1 and not self._is_lost(place):
-            said = f"has both {' and '.join(kinds)}" if kinds else "does not say what to do"
-            self._refuse(place, f"the step {said}", f"give it exactly one of {listing(_FIELDS)}")
-        if len(kinds) != 1 or self._document.why_lost(*place.path, kinds[0]):
+        fields = self._document.node.nearest(place.path).fields
+        written = [field for field, node in fields.items() if node.value is not None]
+        keys = [field for field in written if field in _KEYS]
+        if len(keys) != 1 and not self._is_lost(place):
+            said = f"has both {' and '.join(keys)}" if keys else "does not say what to do"
+            self._refuse(place, f"the step {said}", f"give it exactly one of {listing(_KEYS, 20)}")
+        if len(keys) != 1 or self._document.why_lost(*place.path, keys[0]):
             return None
-        (kind,) = kinds
+        (key,) = keys
+        (kind, allowed), what = _KEYS[key], f"a step with {key}"
         used, colon, _ = (step.uses or "").partition(":")
-        whole, what = _WHOLES.get(used + colon, (None, f"a step with {kind}"))
-        own = (*(("with",) if whole else _FIELDS[kind]), *_ANY_STEP)
-        for key in given:
-            if key not in (kind, *own):
-                self._refuse(
-                    place.at(key), f"is not a field of {what}", f"it takes {listing(own, 20)}"
-                )
-        return whole or kind
+        if used + colon in _USED:
+            (kind, what), allowed = _USED[used + colon], ("with",)
+        allowed = (*allowed, *_ANY_STEP)
+        for field in written:
+            if field != key and field not in allowed:
+                fix = f"it takes {listing(allowed, 20)}"
+                self._refuse(place.at(field), f"is not a field of {what}", fix)
+        return kind
 
-    def _step(self, step: d.Step, node: str, place: Place, *, collects: str | None) -> Planned:
+    def _step(
+        self, step: formats.Step, node: str, place: Place, *, collects: str | None
+    ) -> Planned:
         kind = self._kind(step, place)
         place = place._replace(site=f"{place.site}/{node}".removeprefix("/"))
         common = {
@@ -223,31 +226,39 @@ class StepPlanner:
             "on_failure": step.on_failure,
             "reusable": step.reuse,
         }
-        if kind is None:
-            self._sessions.add(place.site, None)
-            return Planned(None)
-        if kind in ("uses", "ask"):
-            return self._call(step, place, common, collects=collects is not None)
-        if kind == "council":
-            return self._council(step, place, common, collects)
-        planners: dict[str, Callable[[Any, Place, dict[str, Any]], Planned]] = {
-            "child": self._child,
-            "run": self._command,
-            "approve": self._approval,
-            "parallel": self._parallel,
-            "for_each": self._for_each,
-            "branch": self._branch,
-            "repeat": self._repeat,
-        }
-        if kind in ("child", "run", "approve"):
-            return planners[kind](step, place, common)
-        return planners[kind](getattr(step, kind), place.at(kind), common)
+        match kind:
+            case None:
+                self._sessions.add(place.site, None)
+                return Planned(None)
+            case "call":
+                return self._call(step, place, common, collects=collects is not None)
+            case "command":
+                return self._command(step, place, common)
+            case "approval":
+                return self._approval(step, place, common)
+            case "child":
+                return self._child(step, place, common)
+            case "council":
+                return self._council(step, place, common, collects)
+            case "parallel":
+                assert step.parallel
+                return self._parallel(step.parallel, place.at("parallel"), common)
+            case "for_each":
+                assert step.for_each
+                return self._for_each(step.for_each, place.at("for_each"), common)
+            case "repeat":
+                assert step.repeat
+                return self._repeat(step.repeat, place.at("repeat"), common)
+            case "branch":
+                return self._branch(step.branch or [], place.at("branch"), common)
+            case _:
+                assert_never(kind)
 
     def _site(self, place: Place, common: dict[str, Any]) -> NodePlanner:
         return NodePlanner(self._resolver, self._trace, self._document, place.path, common["node"])
 
     def _call(
-        self, step: d.Step, place: Place, common: dict[str, Any], *, collects: bool
+        self, step: formats.Step, place: Place, common: dict[str, Any], *, collects: bool
     ) -> Planned:
         site = self._site(place, common)
         work: model.ResolvedProcess | None
@@ -267,7 +278,7 @@ class StepPlanner:
         call = self._sessions.join(site, call, step.session, place.site, looping=place.looping)
         return Planned(call, output_shape(work) if work else None)
 
-    def _child(self, step: d.Step, place: Place, common: dict[str, Any]) -> Planned:
+    def _child(self, step: formats.Step, place: Place, common: dict[str, Any]) -> Planned:
         site = self._site(place, common)
         self._template(step.given, place.at("with"))
         if (plan := site.child((step.uses or "").removeprefix("workflow:"))) is None:
@@ -276,7 +287,7 @@ class StepPlanner:
         return Planned(model.ChildStep(plan=plan, given=step.given, **common), plan.output_shape)
 
     def _council(
-        self, step: d.Step, place: Place, common: dict[str, Any], collects: str | None
+        self, step: formats.Step, place: Place, common: dict[str, Any], collects: str | None
     ) -> Planned:
         from agister.plan.steps.council import OUTPUT, council_step
 
@@ -284,7 +295,7 @@ class StepPlanner:
         site, outcomes = self._site(place, common), collects and f"${{steps[{collects!r}].output}}"
         return Planned(council_step(site, step.uses or "", step.given, outcomes, **common), OUTPUT)
 
-    def _command(self, step: d.Step, place: Place, common: dict[str, Any]) -> Planned:
+    def _command(self, step: formats.Step, place: Place, common: dict[str, Any]) -> Planned:
         run = step.run or ""
         if not run.strip():
             self._refuse(place.at("run"), "is empty", "give a shell command")
@@ -310,7 +321,7 @@ class StepPlanner:
         )
         return Planned(command, _COMMAND)
 
-    def _approval(self, step: d.Step, place: Place, common: dict[str, Any]) -> Planned:
+    def _approval(self, step: formats.Step, place: Place, common: dict[str, Any]) -> Planned:
         self._template(step.approve, place.at("approve"))
         approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **common)
         return Planned(approval, _APPROVAL)
@@ -325,7 +336,7 @@ class StepPlanner:
         for index, said in shared:
             self._refuse(place.at("steps", index), said, f"drop the session, or {fix}")
 
-    def _parallel(self, spec: d.Parallel, place: Place, common: dict[str, Any]) -> Planned:
+    def _parallel(self, spec: formats.Parallel, place: Place, common: dict[str, Any]) -> Planned:
         inner = self.sequence(spec.steps, place.at("steps"), together=True)
         if (
             len(spec.steps) > 1
@@ -341,7 +352,7 @@ class StepPlanner:
             model.ParallelStep(steps=steps, most=spec.max, require=spec.require, **common), shape
         )
 
-    def _for_each(self, spec: d.ForEach, place: Place, common: dict[str, Any]) -> Planned:
+    def _for_each(self, spec: formats.ForEach, place: Place, common: dict[str, Any]) -> Planned:
         items = self._expression(spec.items, place.at("in"), typecheck.list_faults)
         item = (typecheck.Checker().shape(items.tree, place.scope) or {}).get("items")
         inside = place.seeing(item=item, loop=self._loop(spec.steps, place, previous=spec.max == 1))
@@ -358,7 +369,7 @@ class StepPlanner:
         )
         return Planned(each, shape)
 
-    def _branch(self, spec: list[d.Arm], place: Place, common: dict[str, Any]) -> Planned:
+    def _branch(self, spec: list[formats.Arm], place: Place, common: dict[str, Any]) -> Planned:
         if not spec:
             self._refuse(place, "is empty", "give at least one arm, as {if: ..., steps: [...]}")
         arms, found = [], []
@@ -380,7 +391,7 @@ class StepPlanner:
             model.BranchStep(arms=arms, **common) if whole else None, _common_shape(found)
         )
 
-    def _repeat(self, spec: d.Repeat, place: Place, common: dict[str, Any]) -> Planned:
+    def _repeat(self, spec: formats.Repeat, place: Place, common: dict[str, Any]) -> Planned:
         if spec.max > model.MOST_PASSES:
             self._refuse(
                 place.at("max"), f"is over the limit of {model.MOST_PASSES:,} passes", "lower it"

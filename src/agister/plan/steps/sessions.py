@@ -9,9 +9,9 @@ from itertools import takewhile
 from msgspec import structs
 
 from agister.common.text import suggest
+from agister.plan.documents.node import NodePlanner
 from agister.plan.expressions.typecheck import UNREAD
 from agister.plan.model import CallStep, Step, steps_in
-from agister.plan.steps.call import NodePlanner
 
 
 class Sessions:

@@ -1,8 +1,8 @@
-"""The format of a council. These names are a contract, like those of the other documents."""
+"""The format of a council."""
 
 from typing import Literal
 
-from agister.settings.formats.documents import Count, Dollars, Duration, Fields, Header, Positive
+from agister.settings.formats.base import Count, Dollars, Duration, Fields, Header, Positive
 
 
 class Member(Fields, frozen=True, kw_only=True):

@@ -1,7 +1,8 @@
-"""The format of goals.yaml. These names are a contract, like those of the other documents."""
+"""The format of goals.yaml."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from agister.settings.formats.documents import Dollars, Duration, Fields, Header, Retry, Stale
+from agister.settings.formats.base import Dollars, Duration, Fields, Header
+from agister.settings.formats.process import Retry, Stale
 
 
 class Binding(Fields, frozen=True, kw_only=True):

@@ -1,21 +1,27 @@
 """The type that reads each kind of document."""
 
-from agister.settings.formats import council
-from agister.settings.formats import documents as d
+from agister.settings.formats.agent import Agent
+from agister.settings.formats.base import Fields
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.council import Council
 from agister.settings.formats.goals import Goals
+from agister.settings.formats.process import Process, Verify
+from agister.settings.formats.runtime import Runtime
+from agister.settings.formats.service import Blocks, LayerOptions, Service
 from agister.settings.formats.test import Test
+from agister.settings.formats.workflow import Workflow
 
-TYPES: dict[str, type[d.Fields]] = {
-    "agent": d.Agent,
-    "process": d.Process,
-    "workflow": d.Workflow,
-    "council": council.Council,
-    "verify": d.Verify,
-    "brief": d.Brief,
-    "runtime": d.Runtime,
+TYPES: dict[str, type[Fields]] = {
+    "agent": Agent,
+    "process": Process,
+    "workflow": Workflow,
+    "council": Council,
+    "verify": Verify,
+    "brief": Brief,
+    "runtime": Runtime,
     "test": Test,
-    "service": d.Service,
+    "service": Service,
     "goals": Goals,
-    "blocks": d.Blocks,
-    "layer": d.LayerOptions,
+    "blocks": Blocks,
+    "layer": LayerOptions,
 }

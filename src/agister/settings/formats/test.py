@@ -1,9 +1,10 @@
-"""The format of a workflow test. These names are a contract, like those of the other documents."""
+"""The format of a workflow test."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from typing import Any, Literal
 
-from agister.settings.formats.documents import Count, Fields, Header, Scene
+from agister.settings.formats.agent import Scene
+from agister.settings.formats.base import Count, Fields, Header
 
 
 class ScriptedCommand(Fields, frozen=True, kw_only=True):

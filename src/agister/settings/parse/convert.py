@@ -8,17 +8,10 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.text import shorten, suggest
-from agister.settings.formats.documents import (
-    MISPLACED,
-    OBSOLETE,
-    Argv,
-    Duration,
-    Expression,
-    FromRevision,
-    Param,
-    Pause,
-    Repeat,
-)
+from agister.settings.formats.base import Argv, Duration, Expression, Pause
+from agister.settings.formats.inputs import FromRevision, Param
+from agister.settings.formats.retired import MISPLACED, OBSOLETE
+from agister.settings.formats.workflow import Repeat
 from agister.settings.parse.nodes import Node, Path
 from agister.settings.problems import Problem
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Step
+from agister.settings.formats.workflow import Step
 
 
 class Nesting:
@@ -60,5 +60,4 @@ def _workflows_in(steps: list[Step]) -> Iterator[str]:
     for step in steps:
         if step.uses and step.uses.startswith("workflow:"):
             yield step.uses.removeprefix("workflow:")
-        for group in (step.parallel, step.for_each, step.repeat, *(step.branch or ())):
-            yield from _workflows_in(group.steps if group else [])
+        yield from _workflows_in(step.inner)

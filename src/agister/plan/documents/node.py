@@ -1,7 +1,8 @@
 """Bind a process to an agent at one node of a workflow."""
 
+import re
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
@@ -10,22 +11,29 @@ from agister.plan.documents.process import work_of
 from agister.plan.expressions import typecheck
 from agister.plan.model import Binding, CallStep, Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
-from agister.plan.resolution import Resolution
+from agister.plan.resolution import DocumentResolver, Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats import documents as d
+from agister.settings.formats.inputs import FromCollection, FromParam, Inputs, Param
+from agister.settings.formats.process import Process, Workspace
+from agister.settings.formats.workflow import Step
 from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem
 
-if TYPE_CHECKING:
-    from agister.plan.resolver import Resolver
+NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+NODE_FIX = "use a letter, then up to 63 letters, digits, - or _"
 
 
 class NodePlanner:
     """One node, with the place in its workflow's file."""
 
     def __init__(
-        self, resolver: "Resolver", trace: Resolution, workflow: Document, path: Path, node: str
+        self,
+        resolver: DocumentResolver,
+        trace: Resolution,
+        workflow: Document,
+        path: Path,
+        node: str,
     ) -> None:
         self.resolver = resolver
         self.trace = trace
@@ -72,14 +80,14 @@ class NodePlanner:
             return work
         return None
 
-    def asked(self, step: d.Step, scope: typecheck.Scope) -> ResolvedProcess:
+    def asked(self, step: Step, scope: typecheck.Scope) -> ResolvedProcess:
         """The process that an ask step is."""
-        prompt = d.FromParam(name="ask", allow_empty=False)
-        process = d.Process(
+        prompt = FromParam(name="ask", allow_empty=False)
+        process = Process(
             prompt="",
             session="resumable",
-            input=d.Inputs(params={"ask": d.Param()}, values={"prompt": prompt}),
-            workspace=d.Workspace(access=step.access),
+            input=Inputs(params={"ask": Param()}, values={"prompt": prompt}),
+            workspace=Workspace(access=step.access),
             tools=step.tools,
             timeout=step.timeout,
             output=step.output,
@@ -161,7 +169,7 @@ class NodePlanner:
             self.trace.warnings.append(self._problem("agent", said, fix))
         return Binding(profile, permissions)
 
-    def check_params(self, taker: str, inputs: d.Inputs, given: Collection[str], fix: str) -> None:
+    def check_params(self, taker: str, inputs: Inputs, given: Collection[str], fix: str) -> None:
         params = inputs.params
         for name in given:
             if name not in params:
@@ -176,7 +184,7 @@ class NodePlanner:
                 self.refuse("uses", f"{taker} requires the param {name!r}", fix.format(name))
 
     def check_collection(self, work: ResolvedProcess, *, available: bool) -> None:
-        wants = any(isinstance(v, d.FromCollection) for v in work.process.input.values.values())
+        wants = any(isinstance(v, FromCollection) for v in work.process.input.values.values())
         if wants and not available:
             said = f"process:{work.name} has a workflow.collection input, so it runs only as a join"
             self.refuse(

@@ -1,26 +1,24 @@
 """Turn a workflow into steps. `call` and `fan_out` with `join` are shorthand for them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
+from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
 from agister.plan.documents.process import check_ceiling
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
 from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
-from agister.plan.resolution import Resolution
-from agister.plan.steps.call import NodePlanner, output_shape
-from agister.plan.steps.planner import NODE, Place, Planned, StepPlanner, ended
-from agister.settings.formats import documents
-from agister.settings.formats.documents import Call, FromCollection, Workflow
+from agister.plan.resolution import DocumentResolver, Resolution
+from agister.plan.steps.planner import Place, Planned, StepPlanner, ended
+from agister.settings.formats import workflow as formats
+from agister.settings.formats.inputs import FromCollection
+from agister.settings.formats.workflow import Call, Workflow
 from agister.settings.parse.nodes import Path
-
-if TYPE_CHECKING:
-    from agister.plan.resolver import Resolver
 
 
 class WorkflowPlanner:
-    def __init__(self, resolver: "Resolver", trace: Resolution) -> None:
+    def __init__(self, resolver: DocumentResolver, trace: Resolution) -> None:
         self.resolver = resolver
         self.trace = trace
         document = trace.take(trace.ref)
@@ -108,7 +106,7 @@ class WorkflowPlanner:
         earlier = {node: ended(shape) for node, shape in self._outputs.items()}
         return self._input_scope() | {"steps": typecheck.record(earlier, "earlier step")}
 
-    def _steps(self, written: list[documents.Step]) -> list[Step] | None:
+    def _steps(self, written: list[formats.Step]) -> list[Step] | None:
         planner = StepPlanner(self.resolver, self.trace, self.document)
         planned = planner.sequence(written, Place(("steps",), self._scope()))
         self._outputs = planned.outputs
@@ -121,8 +119,7 @@ class WorkflowPlanner:
 
     def _site(self, call: Call, path: Path, position: int) -> NodePlanner:
         if call.node is not None and not NODE.fullmatch(call.node):
-            fix = "use a letter, then up to 63 letters, digits, - or _"
-            self._refuse((*path, "node"), f"{call.node!r} cannot name a node", fix)
+            self._refuse((*path, "node"), f"{call.node!r} cannot name a node", NODE_FIX)
         return NodePlanner(
             self.resolver, self.trace, self.document, path, call.node or str(position)
         )

@@ -1,0 +1,116 @@
+"""The format of a process, and of a verification."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from agister.settings.formats.base import (
+    Access,
+    Count,
+    Dollars,
+    Duration,
+    Fields,
+    Header,
+    Positive,
+)
+from agister.settings.formats.inputs import (
+    Inputs,
+)
+
+
+class Workspace(Fields, frozen=True, kw_only=True):
+    """What a process needs of the worktree."""
+
+    access: Access = "read-only"
+    scope: Literal["candidate", "repository"] | None = None
+    revision: str | None = None
+    clean: bool | None = None
+
+
+class Tools(Fields, frozen=True, kw_only=True):
+    """Permissions: require is hard, allow is a best-effort ceiling."""
+
+    require: list[str] = []
+    allow: list[str] = field(default_factory=lambda: ["repository.read", "repository.search"])
+
+
+class Isolation(Fields, frozen=True, kw_only=True):
+    """Permissions that are never granted."""
+
+    deny: list[str] = []
+
+
+class Retry(Fields, frozen=True, kw_only=True):
+    """Fresh tries after a provider fault that left the content unchanged."""
+
+    max_attempts: Positive = 1
+
+
+class Recover(Fields, frozen=True, kw_only=True):
+    """Resume a stale turn instead of ending the call."""
+
+    max_resumes: Count = 0
+    instruction: str = "Go on from where you stopped."
+
+
+class Stale(Fields, frozen=True, kw_only=True):
+    """Limits that end a turn which stopped moving."""
+
+    no_event: Duration | None = None
+    tool_command: Duration | None = None
+    repeated_tool_calls: Annotated[int, Meta(ge=2)] | None = None
+    no_output: Duration | None = None
+    recover: Recover = Recover()
+
+
+class Output(Fields, frozen=True, kw_only=True):
+    """Text, or JSON under a schema from schemas/."""
+
+    format: Literal["text", "json"] | None = None
+    schema: str | None = None
+    require_valid: bool = True
+    max_repairs: Count = 2
+
+
+class Verification(Fields, frozen=True, kw_only=True):
+    """A command that must pass on the agent's work."""
+
+    command: str
+    env: dict[str, str] = {}
+    timeout: Duration = Duration(600)
+    no_output: Duration | None = None
+    max_attempts: Positive = 1
+    instruction: str = "Fix the cause. Never weaken, skip or delete a check."
+    protect: list[str] = []
+    baseline: bool = False
+
+
+class Verify(Verification, frozen=True, kw_only=True):
+    """A verification that processes share by name."""
+
+    schema: str | None = None
+    name: str | None = None
+    description: str | None = None
+
+
+class Process(Header, frozen=True, kw_only=True):
+    """A piece of work. It names no agent."""
+
+    type: Literal["process"] | None = None
+    extends: str | None = None
+    session: Literal["fresh-only", "resumable"] = "fresh-only"
+    prompt: str
+    guidance: list[str] = []
+    skills: list[str] = []
+    input: Inputs = Inputs()
+    workspace: Workspace = Workspace()
+    tools: Tools = Tools()
+    isolation: Isolation = Isolation()
+    timeout: Duration | None = None
+    retry: Retry = Retry()
+    max_cost_usd: Dollars | None = None
+    stale: Stale = Stale()
+    output: Output = Output()
+    verify: str | Verification | None = None
+    env: dict[str, str] = {}

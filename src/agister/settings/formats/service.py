@@ -1,0 +1,32 @@
+"""The formats of the service, blocks and layer files, of which a layer has one each."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
+
+from agister.settings.formats.base import Duration, Fields, Header, Positive
+
+
+class Service(Header, frozen=True, kw_only=True):
+    """The ceilings and the permissions of every process."""
+
+    max_timeout: Duration
+    max_attempts: Positive
+    max_verify_attempts: Positive
+    permissions: list[str]
+    writing: list[str]
+    state_reaching: list[str]
+
+
+class Block(Fields, frozen=True, kw_only=True):
+    ref: str
+    reason: str = "no reason is given"
+
+
+class Blocks(Header, frozen=True, kw_only=True):
+    """The processes, workflows, agents and runtimes that a repository blocks."""
+
+    blocks: list[Block] = []
+
+
+class LayerOptions(Header, frozen=True, kw_only=True):
+    """More prompt folders, relative to the directory that holds .agister/."""
+
+    prompts: list[str] = []

@@ -1,0 +1,119 @@
+"""The format of a workflow and its steps."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
+
+from typing import Any, Literal
+
+from msgspec import field, structs
+
+from agister.settings.formats.base import (
+    Access,
+    Dollars,
+    Duration,
+    Expression,
+    Fields,
+    Header,
+    Positive,
+)
+from agister.settings.formats.inputs import (
+    Inputs,
+)
+from agister.settings.formats.process import Output, Tools, Verification
+
+
+class Call(Fields, frozen=True, kw_only=True):
+    """Binds a process to an agent."""
+
+    node: str | None = None
+    uses: str
+    agent: str
+    given: dict[str, Any] = field(default_factory=dict, name="with")
+
+
+class Join(Call, frozen=True, kw_only=True):
+    """The call or council that receives the outcomes of the fan-out."""
+
+    agent: str = ""  # a council has its own
+    require: Literal["any", "all"] = "any"
+
+
+class Parallel(Fields, frozen=True, kw_only=True):
+    """Steps that run together, at most `max` at a time."""
+
+    steps: "list[Step]"
+    max: Positive | None = None
+    require: Literal["all", "any"] = "all"
+
+
+class ForEach(Fields, frozen=True, kw_only=True):
+    """Steps that run for each item of a list, one item at a time unless `max` says more."""
+
+    items: Expression = field(name="in")
+    steps: "list[Step]"
+    max: Positive = 1
+    require: Literal["all", "any"] = "all"
+
+
+class Arm(Fields, frozen=True, kw_only=True):
+    """The first arm whose `if` is true runs. The last may have none."""
+
+    condition: Expression | None = field(default=None, name="if")
+    steps: "list[Step]"
+
+
+class Repeat(Fields, frozen=True, kw_only=True):
+    """Steps that run again until a condition holds, at most `max` times."""
+
+    max: Positive
+    until: Expression | None = None
+    steps: "list[Step]"
+    on_exhausted: Literal["fail", "continue"] = "fail"
+
+
+class Step(Fields, frozen=True, kw_only=True):
+    """Has exactly one of uses, ask, run, parallel, for_each, branch, repeat and approve."""
+
+    node: str | None = None
+    description: str | None = None
+    condition: Expression | None = field(default=None, name="if")
+    reuse: bool = True
+    on_failure: Literal["stop", "continue", "revert"] = "stop"
+    uses: str | None = None
+    ask: str | None = None
+    run: str | None = None
+    parallel: Parallel | None = None
+    for_each: ForEach | None = None
+    branch: list[Arm] | None = None
+    repeat: Repeat | None = None
+    approve: str | None = None
+    agent: str | None = None
+    given: dict[str, Any] = field(default_factory=dict, name="with")
+    session: str | None = None
+    access: Access = "read-only"
+    output: Output = Output()
+    verify: str | Verification | None = None
+    tools: Tools = Tools()
+    timeout: Duration | None = None
+    env: dict[str, str] = {}
+    stdin: str | None = None
+    format: Literal["text", "json"] = "text"
+    check: bool = True
+
+    @property
+    def inner(self) -> "list[Step]":
+        """The steps directly inside: those of each field that holds `steps`."""
+        holders = (*structs.astuple(self), *(self.branch or ()))
+        return [step for holder in holders for step in getattr(holder, "steps", ())]
+
+
+class Workflow(Header, frozen=True, kw_only=True):
+    """What `agister run` runs: one call, a fan-out with a join, or steps."""
+
+    type: Literal["workflow"] | None = None
+    input: Inputs = Inputs()
+    call: Call | None = None
+    fan_out: list[Call] | None = None
+    join: Join | None = None
+    steps: list[Step] | None = None
+    output: Any = None
+    timeout: Duration | None = None
+    max_cost_usd: Dollars | None = None
