@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
 
 .PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
-.PHONY: test-projects test-setups coverage lint lock
+.PHONY: test-projects test-setups coverage docs lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
@@ -54,6 +54,9 @@ test-install: $(VENV)/.dev
 
 test-setups: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto $(SETUPS)
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tools.reference
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -60,7 +60,7 @@ def test_stored_settings_pass_check_and_their_run_is_the_fold_of_its_events(box)
 
 
 def test_the_page_on_the_record_names_every_event_and_field():
-    page = (FIXTURES.parents[1] / "docs/record.md").read_text()
+    page = (FIXTURES.parents[1] / "docs/reference/run-record.md").read_text()
     named = set(re.findall(r"`(\w+)`", page))
     unrecorded = {"STEP_WOULD_RUN", "STEP_UNDECIDED", "REWIND_NEEDED"}
     stored = [kind for name, kind in events.BY_TYPE.items() if name not in unrecorded]
