@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 BRIEF = {"params": {"brief": {}}, "values": {"brief": {"source": "file", "path": "${param.brief}"}}}
 PAID = 'wc -c >"$NOTES/paid"; echo done'
 LONG = "x" * 100_000
-LIMITS = (Path(__file__).parents[2] / "docs/limits.md").read_text()
+LIMITS = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text()
 
 
 def set_up(box):

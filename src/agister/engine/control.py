@@ -3,18 +3,14 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from agister.common.errors import RunError
 from agister.common.text import listing, suggest
 from agister.engine.limits import Limits
+from agister.engine.recorder import Recorder
 from agister.record import events
 from agister.record.mailbox import ControlMessage, Mailbox
 from agister.record.model import Approval, Message
-
-if TYPE_CHECKING:
-    from agister.engine.context import RunContext
-
 
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
 
@@ -35,9 +31,10 @@ def _withdrawal() -> RunError:
 
 
 class Control:
-    def __init__(self, run: "RunContext") -> None:
+    def __init__(self, recorder: Recorder, limits: Limits) -> None:
         self.nodes: set[str] | None = None
-        self._run = run
+        self._recorder = recorder
+        self._limits = limits
         self._news = asyncio.Event()  # set and replaced at each order
         self._asked: dict[str, asyncio.Event] = {}
         self._waits: dict[str, Limits] = {}
@@ -46,7 +43,7 @@ class Control:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        mailbox, loop = Mailbox(self._run.scratch), asyncio.get_running_loop()
+        mailbox, loop = Mailbox(self._recorder.scratch), asyncio.get_running_loop()
 
         def collect() -> None:
             for order in mailbox.collect():
@@ -61,40 +58,41 @@ class Control:
             mailbox.close()
 
     def obey(self, order: ControlMessage) -> None:
-        run = self._run
-        text = run.redactor.redact_known(order.text or "")
+        text = self._recorder.redactor.redact_known(order.text or "")
         if refusal := self._refusal(order):
-            run.emit(events.OrderIgnored(refusal, order=order.id))
+            self._recorder.emit(events.OrderIgnored(refusal, order=order.id))
             return
         match order.verb:
             case "cancel":
-                run.emit(events.CancelRequested(order=order.id))
-                run.limits.stop(cancelled("the run was cancelled"))
+                self._recorder.emit(events.CancelRequested(order=order.id))
+                self._limits.stop(cancelled("the run was cancelled"))
             case "pause":
-                run.emit(events.RunPaused(order=order.id))
+                self._recorder.emit(events.RunPaused(order=order.id))
             case "unpause":
-                run.emit(events.RunUnpaused(order=order.id))
+                self._recorder.emit(events.RunUnpaused(order=order.id))
             case "hold":
-                run.emit(events.StepHeld(order.step or "", order=order.id))
+                self._recorder.emit(events.StepHeld(order.step or "", order=order.id))
             case "release":
                 if text:
-                    run.emit(events.MessageReceived(Message(text, order.step)))
-                run.emit(events.StepsReleased(self._held_by(order), order=order.id))
+                    self._recorder.emit(events.MessageReceived(Message(text, order.step)))
+                self._recorder.emit(events.StepsReleased(self._held_by(order), order=order.id))
             case "message":
-                run.emit(events.MessageReceived(Message(text, order.step), order=order.id))
+                self._recorder.emit(
+                    events.MessageReceived(Message(text, order.step), order=order.id)
+                )
             case _:
                 self._answer(order, text or None)
         self._news.set()
         self._news = asyncio.Event()
 
     def _held_by(self, order: ControlMessage) -> list[str]:
-        return [name for name in self._run.journal.record.held if names_step(order.step, name)]
+        return [name for name in self._recorder.record.held if names_step(order.step, name)]
 
     def _answer(self, order: ControlMessage, reason: str | None) -> None:
         (step,) = self._waiting(order)
         decision = _DECISIONS[order.verb]
         self._answers[step] = Approval(step, "", decision, reason)
-        self._run.emit(events.ApprovalAnswered(decision, reason, order=order.id), step)
+        self._recorder.emit(events.ApprovalAnswered(decision, reason, order=order.id), step)
         self._asked.pop(step).set()
 
     def _waiting(self, order: ControlMessage) -> list[str]:
@@ -108,7 +106,7 @@ class Control:
         if order.verb == "hold" and not order.step:
             return "a hold needs a step; pause the run to hold them all"
         if order.verb == "release" and order.step and not (order.text or self._held_by(order)):
-            held = listing(self._run.journal.record.held)
+            held = listing(self._recorder.record.held)
             return f"{order.step} is not held; " + (f"release one of {held}" if held else "none is")
         if order.verb in ("message", "hold", "release"):
             return self._unknown_node(order.step) if order.step else None
@@ -127,7 +125,7 @@ class Control:
         return None
 
     def is_paused(self, step: str = "") -> bool:
-        record = self._run.journal.record
+        record = self._recorder.record
         return record.paused or any(names_step(target, step) for target in record.held)
 
     async def unpaused(self, limits: Limits, step: str = "") -> bool:
@@ -143,7 +141,7 @@ class Control:
         answered = self._asked[step] = asyncio.Event()
         self._waits[step] = limits
         try:
-            self._run.emit(events.ApprovalRequested(question), step)
+            self._recorder.emit(events.ApprovalRequested(question), step)
             await limits.wait_for(answered)
         finally:
             self._asked.pop(step, None)
@@ -159,7 +157,7 @@ class Control:
 
     def messages_for(self, step: str) -> dict[int, str]:
         """By number, from 1."""
-        received = enumerate(self._run.journal.record.messages, 1)
+        received = enumerate(self._recorder.record.messages, 1)
         return {
             number: message.text for number, message in received if names_step(message.step, step)
         }

@@ -1,97 +1,105 @@
 """The end of a run: its patch, its last warnings and its last event."""
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.text import listing, one_line
-from agister.engine.context import RunContext
-from agister.engine.replay.continuation import CHANGES
-from agister.engine.steps.scope import Outcome
+from agister.common.threads import in_thread
+from agister.engine.context import PendingRun, RunContext
+from agister.engine.workspace.content_tracker import ContentTracker
 from agister.record import events
+
+CHANGES = "changes.patch"
 
 
 class RunFinisher:
-    def __init__(self, run: RunContext, outputs: Collection[Path]) -> None:
+    def __init__(self, run: PendingRun) -> None:
         self._run = run
-        self._outputs = outputs
+        self._admitted: RunContext | None = None
         self._aside: dict[str, object] = {}
 
-    def watch_set_aside(self) -> None:
-        """Files that are set aside are in no patch, so a change to one is noticed by its stamp."""
-        self._aside = self._stamps()
+    def watch(self, admitted: RunContext) -> None:
+        """Note the size and time of the excluded files, since no patch shows a change to them."""
+        self._admitted, self._aside = admitted, self._stamps()
 
-    def finish(self, outcome: Outcome) -> None:
-        run, error = self._run, outcome.error
+    async def finish(self, output: Any, error: RunError | None) -> None:
+        run, admitted = self._run, self._admitted
         changed: list[str] = []
         ignored = None
         try:
-            if run.journal.record.calls and not run.request.dry_run:
-                run.timeline.note_set_aside()
-                self._warn_of_edits_aside()
-                changed = self._keep_changes()
-                ignored = run.ignored.to_record()
-        except RunError as unkept:
-            error = error or unkept
+            if admitted and run.recorder.record.calls and not run.request.dry_run:
+                changed = await in_thread(lambda: self._save_changes(admitted.tracker))
+                ignored = await in_thread(admitted.ignored.to_record)
+        except RunError as unsaved:
+            error = error or unsaved
         self._warn_of_unsent_messages()
-        error = run.journal.failure or run.disk_full or error
-        self._record(outcome._replace(error=error), changed, ignored)
+        error = run.recorder.journal.failure or run.recorder.disk_full or error
+        await self._record(output, error, changed, ignored)
 
-    def _record(self, outcome: Outcome, changed: list[str], ignored: str | None) -> None:
-        run, record, error = self._run, self._run.journal.record, outcome.error
+    async def _record(
+        self, output: Any, error: RunError | None, changed: list[str], ignored: str | None
+    ) -> None:
+        run, record = self._run, self._run.recorder.record
         status = error.status if error else "completed"
-        if status == "refused" and run.has_worked:
+        if status == "refused" and run.progress.any_program_ran:
             status = "failed"
-        content, head = run.workspace.actual if record.in_place else None, run.workspace.head
+        content, head = run.workspace.on_disk if record.in_place else None, run.workspace.head
         finished = events.RunFinished(
-            status, run.error(error), outcome.output, content, changed, head, ignored
+            status, run.recorder.stored(error), output, content, changed, head, ignored
         )
-        run.store.free_reserve(run.id)
-        run.emit(finished)
-        run.store.retire(run.id)
-        if failure := run.journal.failure:  # perhaps at that last event
+        run.recorder.store.free_reserve(run.recorder.run_id)
+        run.recorder.emit(finished)
+        run.recorder.store.retire(run.recorder.run_id)
+        if failure := run.recorder.journal.failure:  # perhaps at that last event
             record.status = record.result.status = "failed"
-            record.result.error = run.error(failure)
+            record.result.error = run.recorder.stored(failure)
             with suppress(OSError):  # clearing the scratch files may have made room
-                run.journal.snapshot()
+                run.recorder.journal.snapshot()
 
-    def _keep_changes(self) -> list[str]:
+    def _save_changes(self, tracker: ContentTracker) -> list[str]:
+        tracker.note_set_aside()
+        self._warn_of_edits_aside()
         run, workspace = self._run, self._run.workspace
-        first, last = workspace.first, workspace.actual
+        first, last = workspace.initial, workspace.on_disk
         # If it stopped short of going back, the worktree holds an earlier run's changes.
-        if first is None or last is None or run.timeline.must_go_back:
+        if first is None or last is None or tracker.must_go_back:
             return []
         if first == last:
-            run.emit(events.NoChanges())
+            run.recorder.emit(events.NoChanges())
             return []
-        if run.withheld:
-            return run.withheld
-        kept = run.keep(CHANGES, lambda file: workspace.objects.write_patch(first, last, file))
-        if kept is None and any(call.attempts for call in run.journal.record.calls):
+        if run.progress.withheld_files:
+            return run.progress.withheld_files
+        kept = run.recorder.save_artifact(
+            CHANGES, lambda file: workspace.objects.write_patch(first, last, file)
+        )
+        if kept is None and any(call.attempts for call in run.recorder.record.calls):
             said = "no patch of the verified changes could be kept; they are in the worktree"
             raise RunError("storage", said)
         return workspace.changed(first, last)
 
     def _stamps(self) -> dict[str, object]:
-        place = self._run.journal.record.in_place
+        place = self._run.recorder.record.in_place
         paths = {name: self._run.workspace.root / name for name in place.set_aside} if place else {}
-        return {name: _stamp(path) for name, path in paths.items() if path not in self._outputs}
+        return {name: _stamp(path) for name, path in paths.items() if path not in self._run.outputs}
 
     def _warn_of_edits_aside(self) -> None:
         stamps = self._stamps().items()
         if edited := [name for name, now in stamps if now != self._aside.get(name, now)]:
             why = "the patch leaves out untracked settings and inputs"
-            self._run.warn(f"{listing(edited)} changed during the run, but {why}")
+            self._run.recorder.warn(f"{listing(edited)} changed during the run, but {why}")
 
     def _warn_of_unsent_messages(self) -> None:
-        record = self._run.journal.record
+        record = self._run.recorder.record
         sent = {number for call in record.calls for number in call.messages}
         for number, message in enumerate(record.messages, 1):
             if number not in sent:
                 text = one_line(message.text, 60)
-                self._run.warn(f"no turn came after the message {text!r}, so no agent got it")
+                self._run.recorder.warn(
+                    f"no turn came after the message {text!r}, so no agent got it"
+                )
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 
 from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
-from agister.common.exact_text import readable
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
 from agister.common.text import is_blank
-from agister.engine.context import RunContext
+from agister.engine.history import History
+from agister.engine.input_records import Value
+from agister.engine.recorder import Recorder
+from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.syntax import Names, Text, as_param, render, render_text
+from agister.record.request import Request
 from agister.settings import briefs
 from agister.settings.formats import documents as d
 
@@ -27,18 +30,14 @@ class EmptyText(RunError):
         super().__init__("input", f"input {name}: the text is empty; write what is to be done")
 
 
-class Value(NamedTuple):
-    name: str
-    source: str
-    value: Any
-    identity: str | None = None  # the digest, unless given
-    path: Path | None = None
-    sent: bool = True  # false if the runtime loads it by itself
+class InputSources(NamedTuple):
+    """Where the values of one run come from."""
 
-    @property
-    def text(self) -> str:
-        text = as_text(self.value, indent=2 if self.source == "workflow.collection" else None)
-        return text if self.source == "git.changed_files" else readable(text)
+    request: Request
+    workspace: Workspace
+    recorder: Recorder
+    history: History
+    read_once: dict[Path, bytes]  # what was read from pipes, or taken from an earlier run
 
 
 def with_defaults(declared: Mapping[str, d.Param], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,14 +50,14 @@ class Values:
 
     def __init__(
         self,
-        run: RunContext,
+        sources: InputSources,
         params: dict[str, Any],
         forms: Mapping[str, d.Brief],
         standing: Mapping[str, Value] | None = None,
     ) -> None:
         """`standing` are the values that the run being resumed had resolved."""
         self._standing = standing or {}
-        self._run = run
+        self._request, self._workspace, self._recorder, self._history, self._read_once = sources
         self._forms = forms
         self.resolved: list[Value] = []
         self.files: list[Path] = []  # those read, and those that a brief refers to
@@ -89,7 +88,7 @@ class Values:
             case d.FromFile():
                 return self._file(name, source)
             case d.FromRevision():
-                repository = self._run.workspace.need_git(f"input {name} is a git revision")
+                repository = self._workspace.need_git(f"input {name} is a git revision")
                 commit = repository.require_commit(render_text(source.rev, self.names))
                 return Value(name, tag, commit, commit)
             case d.FromCollection():
@@ -97,13 +96,13 @@ class Values:
         return Value(name, tag, self._changes(name, source))
 
     def _file(self, name: str, source: d.FromFile) -> Value:
-        given, cwd = render(source.path, self.names), Path(self._run.request.cwd)
+        given, cwd = render(source.path, self.names), Path(self._request.cwd)
         if isinstance(given, Text):
             value = Value(name, "text", Text(plain_text(given)))
         else:
             path = cwd / _expand_home(as_text(given))
-            if self._run.request.confined and "${" in source.path:
-                _check_inside(path, self._run.workspace.root, as_text(given))
+            if self._request.confined and "${" in source.path:
+                _check_inside(path, self._workspace.root, as_text(given))
             self.files.append(path)
             data = self._read(path, as_text(given))
             try:
@@ -119,23 +118,23 @@ class Values:
         return value
 
     def _read(self, path: Path, typed: str) -> bytes:
-        if path in self._run.streams:
-            return self._run.streams[path]
+        if path in self._read_once:
+            return self._read_once[path]
         try:
-            found = self._run.workspace.locate(path)
+            found = self._workspace.locate(path)
             if found is None:
                 raise FileNotFoundError
             if isinstance(found, bytes):
                 return found
-            data = read_limited(found, MAX_INPUT, self._run.request.timeout)
+            data = read_limited(found, MAX_INPUT, self._request.timeout)
         except TooLarge:
             raise _too_long() from None
         except (FileNotFoundError, ValueError):
-            if self._run.reuse and (kept := self._run.reuse.untracked_input(path)) is not None:
-                self._run.streams[path] = kept
-                self._run.warn(f"{typed} is not here, so the earlier run's copy of it is used")
+            if (kept := self._history.untracked_input(path)) is not None:
+                self._read_once[path] = kept
+                self._recorder.warn(f"{typed} is not here, so the earlier run's copy of it is used")
                 return kept
-            said = f"there is no file {typed[:200]!r} in {self._run.request.cwd}"
+            said = f"there is no file {typed[:200]!r} in {self._request.cwd}"
             said = f"there is no file {typed[:200]!r}" if typed.startswith("/") else said
             raise RunError(
                 "input", f"{said}; give a path that exists, or the text itself with --text"
@@ -145,7 +144,7 @@ class Values:
             said = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
             raise RunError("input", f"{said}; {fix}") from None
         if not path.is_file():
-            self._run.streams[path] = data
+            self._read_once[path] = data
         return data
 
     def _check_form(self, value: Value, names: list[str], cwd: Path) -> None:
@@ -163,7 +162,7 @@ class Values:
 
     def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
         """The commits that a diff runs between. No second one means the content now."""
-        repository = self._run.workspace.need_git(f"input {name} is a git diff")
+        repository = self._workspace.need_git(f"input {name} is a git diff")
         base = repository.require_commit(render_text(source.base, self.names))
         named = render_text(source.head or "", self.names)
         head = repository.require_commit(named or "HEAD")
@@ -173,15 +172,15 @@ class Values:
 
     def _changes(self, name: str, source: d.FromChanges) -> Any:
         base, head = self.span(name, source)
-        workspace = self._run.workspace
+        workspace = self._workspace
         before = workspace.content.of_commit(base)
-        now = workspace.content.with_held_edits(workspace.current or before)
+        now = workspace.content.with_held_edits(workspace.logical or before)
         after = workspace.content.of_commit(head) if head else now
         exclude = _patterns(source.exclude, self.names)
         if isinstance(source, d.FromChangedFiles):
             changes = workspace.objects.changes(before, after, exclude=exclude)
             return [change.path for change in changes]
-        with tempfile.TemporaryFile(dir=self._run.scratch) as file:
+        with tempfile.TemporaryFile(dir=self._recorder.scratch) as file:
             workspace.objects.write_diff(before, after, exclude, file)
             file.seek(0)
             try:

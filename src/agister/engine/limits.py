@@ -5,97 +5,126 @@ left, all on its ordinary path.
 """
 
 import asyncio
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from agister.common.clock import Clock, SystemClock, Timer
 from agister.common.durations import show_duration
-from agister.common.errors import RunError
+from agister.common.errors import Fix, Limit, RunError
+from agister.common.threads import on_loop
+from agister.engine.errors import restated
 
 
 class Limits:
-    def __init__(
-        self, parent: "Limits | None" = None, what: str = "", max_usd: float | None = None
-    ):
+    def __init__(self, clock: Clock | None = None) -> None:
+        """Make an outermost scope, which has no limit. `narrowed` makes the others."""
+        self.clock = clock or SystemClock()
         self.stopped = asyncio.Event()
         self.reason: RunError | None = None
-        self._chain: list[Limits] = [self, *(parent._chain if parent else ())]
+        self._chain = [self]  # this scope and those around it, innermost first
         self._children: set[Limits] = set()
-        self._what = what
-        self._max_usd = max_usd
+        self._label = ""
+        self._budget: Limit | None = None
         self._spent = 0.0
-        self._timer: asyncio.TimerHandle | None = None
-        self._expiry: RunError | None = None
-
-    def stop(self, reason: RunError | None) -> None:
-        """The first reason stands. With none, it ends the scope's programs and is no failure."""
-        if not self.stopped.is_set():
-            self.reason = reason
-            self.stopped.set()
-            for child in self._children:
-                child.stop(reason)
-
-    def check(self) -> None:
-        if self.reason:
-            raise RunError(self.reason.kind, str(self.reason))
-
-    def due(self) -> RunError | None:
-        """Why this scope must stop, for code that keeps the event loop from firing its timers."""
-        for scope in self._chain:
-            if scope.reason or (scope._timer and scope._timer.when() <= time.monotonic()):
-                return scope.reason or scope._expiry
-        return None
+        self._deadline: float | None = None
+        self._timer: Timer | None = None
+        self._timeout_error: RunError | None = None
 
     @contextmanager
     def narrowed(
-        self, what: str = "", timeout: float | None = None, max_usd: float | None = None
+        self,
+        label: str = "",
+        timeout: float | None = None,
+        max_usd: float | None = None,
+        *,
+        scope: str = "step",
     ) -> Iterator["Limits"]:
-        child = Limits(self, what, max_usd)
+        """Open an inner scope. `label` names it in messages, and `scope` in an error's `Limit`."""
+        child = Limits(self.clock)
+        child._chain += self._chain
+        child._label = label
         self._children.add(child)
         if self.stopped.is_set():
             child.stop(self.reason)
+        if max_usd is not None:
+            child._budget = Limit(scope, "max_cost_usd", max_usd)
         if timeout:
-            said = (
-                f"{what} reached its timeout of {show_duration(timeout)}; raise it, or ask for less"
+            cause = f"{label} reached its timeout of {show_duration(timeout)}"
+            limit = Limit(scope, "timeout", timeout)
+            child._timeout_error = RunError(
+                "timeout", cause, "raise it", "ask for less", limit=limit
             )
-            child._expiry = RunError("timeout", said)
-            child._timer = asyncio.get_running_loop().call_later(timeout, child.stop, child._expiry)
+            child._set_deadline(self.clock.now() + timeout)
         try:
             yield child
         finally:
             self._children.discard(child)
-            if child._timer:
-                child._timer.cancel()
+            child._set_deadline(None)
+
+    def _set_deadline(self, deadline: float | None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._deadline, self._timer = deadline, None
+        if deadline is not None:
+            self._timer = self.clock.call_at(deadline, lambda: self.stop(self._timeout_error))
+
+    def stop(self, reason: RunError | None) -> None:
+        """End the programs of this scope and the inner ones. Only the first reason counts.
+
+        With no reason, that is not a failure.
+        """
+        on_loop(lambda: self._stop(reason))
+
+    def _stop(self, reason: RunError | None) -> None:
+        if not self.stopped.is_set():
+            self.reason = reason
+            self.stopped.set()
+            for child in self._children:
+                child._stop(reason)
+
+    def check(self) -> None:
+        if self.reason:
+            raise restated(self.reason)
+
+    def reason_to_stop(self) -> RunError | None:
+        """Return `reason`, or a timeout whose timer has yet to fire. Any thread may ask."""
+        for scope in self._chain:
+            deadline = scope._deadline
+            if scope.reason or (deadline is not None and deadline <= self.clock.now()):
+                return scope.reason or scope._timeout_error
+        return None
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
-        """Stop this scope's clock meanwhile. Outer scopes' clocks run on."""
-        loop, timer = asyncio.get_running_loop(), self._timer
-        left = timer.when() - loop.time() if timer else 0
-        if timer:
-            timer.cancel()
+    def timeout_suspended(self) -> Iterator[None]:
+        """Keep this block from counting against this scope's timeout. Outer ones run on."""
+        deadline, began = self._deadline, self.clock.now()
+        self._set_deadline(None)
         try:
             yield
         finally:
-            if timer:
-                self._timer = loop.call_later(left, self.stop, self._expiry)
+            if deadline is not None:
+                self._set_deadline(deadline + self.clock.now() - began)
 
     def carry(self, usd: float, seconds: float) -> None:
         """Count what the run being resumed had already used of this scope."""
         self._spent += usd
-        if timer := self._timer:
-            loop = asyncio.get_running_loop()
-            timer.cancel()
-            self._timer = loop.call_at(timer.when() - seconds, self.stop, self._expiry)
-            if self._timer.when() <= loop.time():
-                self.stop(self._expiry)
+        if self._deadline is not None and seconds:
+            self._set_deadline(self._deadline - seconds)
+            if self._deadline <= self.clock.now():
+                self.stop(self._timeout_error)
 
     async def sleep(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.stopped.wait(), seconds)
+        """Wait that long. Raises as soon as the scope is stopped."""
+        elapsed = asyncio.Event()
+        timer = self.clock.call_at(self.clock.now() + seconds, elapsed.set)
+        try:
+            await self.wait_for(elapsed)
+        finally:
+            timer.cancel()
         self.check()
 
     async def wait_for(self, event: asyncio.Event) -> None:
+        """Wait for the event. Raises if the scope is stopped first."""
         waits = [asyncio.ensure_future(either.wait()) for either in (event, self.stopped)]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -106,7 +135,7 @@ class Limits:
             self.check()
 
     def can_go_on_after(self, error: RunError) -> bool:
-        """False if what ended a step was this scope's own end, which no on_failure outlives."""
+        """Tell whether a failed step left this scope alive. If not, `on_failure` cannot help."""
         try:
             self.check()
             if error.kind == "budget":
@@ -116,8 +145,8 @@ class Limits:
         return True
 
     def outer_seconds_left(self) -> float | None:
-        ends = [scope._timer.when() for scope in self._chain[1:] if scope._timer]
-        return min(ends) - asyncio.get_running_loop().time() if ends else None
+        ends = [scope._deadline for scope in self._chain[1:] if scope._deadline is not None]
+        return min(ends) - self.clock.now() if ends else None
 
     def charge(self, usd: float) -> None:
         for scope in self._chain:
@@ -125,15 +154,16 @@ class Limits:
 
     @property
     def caps_cost(self) -> bool:
-        return any(scope._max_usd is not None for scope in self._chain)
+        return any(scope._budget for scope in self._chain)
 
     def usd_left(self) -> float | None:
-        """Raises if a budget is spent."""
-        capped = [(s._max_usd - s._spent, s) for s in self._chain if s._max_usd is not None]
+        """Return what the tightest budget has left. Raises if it is spent."""
+        capped = [(s._budget.value - s._spent, s, s._budget) for s in self._chain if s._budget]
         if not capped:
             return None
-        left, scope = min(capped, key=lambda pair: pair[0])
+        left, scope, budget = min(capped, key=lambda entry: entry[0])
         if left < 1e-9:
-            said = f"{scope._what} has spent ${scope._spent:.4g} of its ${scope._max_usd:g} limit"
-            raise RunError("budget", f"{said}; raise max_cost_usd or --max-cost")
+            cause = f"{scope._label} has spent ${scope._spent:.4g} of its ${budget.value:g} limit"
+            fix = Fix("raise max_cost_usd or {option}", "max_cost")
+            raise RunError("budget", cause, fix, limit=budget)
         return left

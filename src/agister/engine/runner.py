@@ -6,33 +6,35 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agister.common.advice import agister_command_here
+from agister.common.clock import Clock
 from agister.common.errors import RunError
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import map_strings
 from agister.common.processes.blocking import stopping_when
+from agister.common.redaction import Redactor
+from agister.common.threads import in_thread
 from agister.common.version import VERSION
-from agister.engine.admission.admit import Admitted, admit
-from agister.engine.context import RunContext
-from agister.engine.control import cancelled
+from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmission
+from agister.engine.context import PendingRun, RunContext
+from agister.engine.control import Control, cancelled
 from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
-from agister.engine.project import Project, project_for, require_document
+from agister.engine.programs import Programs
+from agister.engine.progress import Progress
+from agister.engine.project import Project
+from agister.engine.recorder import Recorder
 from agister.engine.replay.request import reuse_request
 from agister.engine.steps.command import EXACT_STDOUT
 from agister.engine.steps.scope import Outcome
-from agister.engine.steps.walker import Walker
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.syntax import holds
-from agister.plan.steps.output_readers import Readers
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
 from agister.record.model import Record
 from agister.record.request import Request
-from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.settings.files import Ref
+from agister.supervisor.executor import Executor, find_executor
 
 _GIT_GRACE = 3.0  # after a stop, git may still record what the run left
 
@@ -47,15 +49,19 @@ class Runner:
         *,
         launch: Project | None = None,
         stand_ins: TestOverrides | None = None,
+        admission: Admission | None = None,
+        executor: Executor | None = None,
+        clock: Clock | None = None,
     ) -> None:
         """`outputs` are files that the caller is writing, such as its redirected stdout."""
-        self._given_launch = launch
-        self._stand_ins = stand_ins or TestOverrides()
+        self._admission = admission or WorkflowAdmission(launch)
+        self._overrides = stand_ins or TestOverrides()
+        self._executor = executor or find_executor()
         self._request = request
         self._store = Store(home)
         self._observer = observer
         self._outputs = outputs
-        self._limits = Limits()
+        self._limits = Limits(clock)
         self._timed = self._limits  # the innermost scope that covers the whole run
         self._interruption: RunError | None = None
         self._scratch: Path | None = None
@@ -68,7 +74,7 @@ class Runner:
         self._interruption = self._interruption or cancelled(why)
 
     def _reason_to_stop(self) -> RunError | None:
-        if reason := self._timed.due() or self._interruption:
+        if reason := self._timed.reason_to_stop() or self._interruption:
             return reason
         is_cancelled = self._scratch and waiting_cancel(self._scratch)
         return cancelled("the run was cancelled") if is_cancelled else None
@@ -86,85 +92,74 @@ class Runner:
                     await asyncio.wait([task])
             raise
 
-    def _launch(self) -> Project | RunError:
-        """Raises for a usage error, which leaves no run. A refusal is returned, to be recorded."""
-        if self._given_launch:
-            return self._given_launch
+    def _find_project(self) -> Project | RunError:
+        """Return the project, or the refusal to record. A usage error raises and leaves no run."""
         try:
             if self._request.reuse is not None and self._request.resume is None:
                 self._request = reuse_request(self._request, self._store)
-            request = self._request
-            self._refuse_to_repeat_an_exec()
-            launch = project_for(request, self._store.home)
+            return self._admission.find_project(self._request, self._store)
         except RunError as refusal:
             return refusal
-        if not launch.settings.problems:
-            require_document(launch.settings, Ref("workflow", request.workflow))
-        return launch
 
-    def _refuse_to_repeat_an_exec(self) -> None:
-        request = self._request
-        earlier = request.resume or request.reuse
-        if earlier and request.workflow == "exec":
-            record = RunFolder.find(self._store, earlier).record
-            if record.request.exec:
-                said = f"run {record.run_id} was made by agister exec, so it cannot be repeated"
-                fix = f"give the command to `{agister_command_here('exec')}` again"
-                raise RunError("link" if request.resume else "reuse", f"{said}; {fix}")
+    def _create(self, workspace: Workspace, held: ExitStack) -> PendingRun:
+        """Make the run's folder, and the parts that write to it."""
+        store, limits = self._store, self._limits
+        if self._request.dry_run:  # it leaves no run behind
+            folder = held.enter_context(tempfile.TemporaryDirectory(prefix="agister-dry-"))
+            store = Store(Path(folder))
+        try:
+            journal = store.create(self._request, VERSION, self._observer)
+        except OSError as error:
+            raise storage_error(error) from None
+        held.callback(journal.close)
+        programs = Programs(self._executor, journal.record.run_id, workspace.root)
+        recorder = Recorder(store, journal, limits, Redactor(programs.env))
+        self._scratch = recorder.scratch
+        return PendingRun(
+            request=self._request,
+            store=self._store,
+            recorder=recorder,
+            control=Control(recorder, limits),
+            limits=limits,
+            programs=programs,
+            workspace=workspace,
+            progress=Progress(),
+            overrides=self._overrides,
+            outputs=self._outputs,
+        )
 
     async def _run(self) -> Record:
-        launch = self._launch()
+        project = await in_thread(self._find_project)
         with ExitStack() as held:
-            store = self._store
-            if self._request.dry_run:  # it leaves no run behind
-                store = Store(
-                    Path(held.enter_context(tempfile.TemporaryDirectory(prefix="agister-dry-")))
-                )
-            try:
-                journal = store.create(self._request, VERSION, self._observer)
-            except OSError as error:
-                raise storage_error(error) from None
-            held.callback(journal.close)
-            run = RunContext(
-                self._request, store, self._store, journal, self._limits, self._stand_ins
-            )
-            self._scratch = run.scratch
-            ending = RunFinisher(run, self._outputs)
-            if isinstance(launch, RunError):
-                run.workspace = Workspace(Path(self._request.cwd), None)
-                outcome = Outcome(error=launch)
+            if isinstance(project, RunError):
+                run = self._create(Workspace(Path(self._request.cwd), None), held)
+                finisher, outcome = RunFinisher(run), Outcome(error=project)
             else:
-                run.workspace = Workspace(launch.root, launch.repository)
-                outcome = await self._work(run, launch, held, ending)
-            if outcome.error and (unheard := waiting_cancel(run.scratch)):
-                run.control.obey(unheard)
-            if any(name.startswith(EXACT_STDOUT) for name in journal.record.result.artifacts):
-                outcome = outcome._replace(output=map_strings(outcome.output, readable))
-            ending.finish(outcome)
-        return journal.record
+                run = self._create(Workspace(project.root, project.repository), held)
+                finisher = RunFinisher(run)
+                outcome = await self._work(run, project, held, finisher)
+            if outcome.error and (unread := waiting_cancel(run.recorder.scratch)):
+                run.control.obey(unread)
+            output = outcome.output
+            if any(name.startswith(EXACT_STDOUT) for name in run.recorder.record.result.artifacts):
+                output = map_strings(output, readable)
+            await finisher.finish(output, outcome.error)
+        return run.recorder.record
 
     async def _work(
-        self, run: RunContext, launch: Project, held: ExitStack, ending: RunFinisher
+        self, run: PendingRun, project: Project, held: ExitStack, finisher: RunFinisher
     ) -> Outcome:
-        request = self._request
+        timeout, max_usd, outcome = run.request.timeout, run.request.max_cost_usd, Outcome()
         try:
             with (
                 run.control.listening(),
-                self._limits.narrowed("the run", request.timeout, request.max_cost_usd) as limits,
+                run.limits.narrowed("the run", timeout, max_usd, scope="run") as limits,
             ):
                 self._timed = limits
-                admitted = await admit(run, launch, self._outputs, limits, held)
-                if run.resume:
-                    run.resume.check_for_shifts(admitted.plan, launch.settings)
-                run.readers = Readers(admitted.plan)
-                ending.watch_set_aside()
-                outcome = await self._walk(run, admitted, limits)
-        except RunError as error:
-            return Outcome(error=error)
-        except OSError as error:
-            return Outcome(error=storage_error(error))
-        try:
-            await self._settle(run, outcome)
+                admitted = await self._admission.admit(run, project, limits, held)
+                finisher.watch(admitted.run)
+                outcome = await self._perform(admitted, limits)
+            await _leave_worktree(admitted.run, outcome)
             rule = None if outcome.error or outcome.unknown else admitted.fail_if
             if rule and holds(rule, {"output": outcome.output}):
                 raise RunError("rejected", f"the output meets --fail-if `{rule.source}`")
@@ -174,21 +169,20 @@ class Runner:
             return Outcome(outcome.output, storage_error(error))
         return outcome
 
-    async def _walk(self, run: RunContext, admitted: Admitted, outer: Limits) -> Outcome:
-        plan, replaced = admitted.plan, self._request.replaced_limits
-        timeout = None if "timeout" in replaced else plan.timeout
-        max_usd = None if "max_cost_usd" in replaced else plan.max_cost_usd
-        with outer.narrowed("the workflow", timeout, max_usd) as limits:
+    async def _perform(self, admitted: Admitted, outer: Limits) -> Outcome:
+        timeout, max_usd = admitted.timeout, admitted.max_cost_usd
+        with outer.narrowed("the workflow", timeout, max_usd, scope="workflow") as limits:
             self._timed = limits
-            if carried := run.journal.record.carried:
+            if carried := admitted.run.recorder.record.carried:
                 for scope in (outer, limits):
                     scope.carry(carried.cost.known_usd, carried.seconds)
-            return await Walker(run, admitted.session).workflow(plan, admitted.params, limits)
+            return await admitted.perform(limits)
 
-    async def _settle(self, run: RunContext, outcome: Outcome) -> None:
-        """A run that did not complete is no reason to drop later work."""
-        if self._request.dry_run:
-            if not outcome.error and not run.has_started:
-                run.timeline.forecast(None)
-        elif not outcome.error or not (run.timeline.must_go_back or self._limits.reason):
-            await run.timeline.settle(None)
+
+async def _leave_worktree(run: RunContext, outcome: Outcome) -> None:
+    """Bring the worktree to the logical content, unless a failed run would drop work by that."""
+    if run.request.dry_run:
+        if not outcome.error and not run.progress.any_step_not_reused:
+            await in_thread(lambda: run.tracker.forecast(None))
+    elif not outcome.error or not (run.tracker.must_go_back or run.limits.reason):
+        await run.tracker.sync_worktree(None)

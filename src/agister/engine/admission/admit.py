@@ -1,29 +1,35 @@
 """Everything that is checked between a request and its first turn."""
 
 import asyncio
-import shutil
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 from agister.common.errors import RunError
 from agister.common.processes.guardian import guarded
 from agister.common.text import suggest
+from agister.common.threads import in_thread
 from agister.engine.admission import agent_programs, agent_setup, preflight
+from agister.engine.admission.links import links_of
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.unstartable_checks import examine_checks
 from agister.engine.admission.worktree_lock import reap, take_hold
-from agister.engine.agent.session import Session
-from agister.engine.context import RunContext, definitions_of
+from agister.engine.context import PendingRun, RunContext
 from agister.engine.limits import Limits
-from agister.engine.project import Project
+from agister.engine.project import Project, project_for, require_document
+from agister.engine.recorder import definitions_of
+from agister.engine.replay.request import refuse_to_repeat_exec
+from agister.engine.steps.scope import Outcome
+from agister.engine.steps.walker import Walker
 from agister.plan.check import layers_of
 from agister.plan.expressions.syntax import Expression
 from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
 from agister.record import events
+from agister.record.request import Request
+from agister.record.store import Store
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
 from agister.settings.problems import count_unknown
@@ -31,42 +37,74 @@ from agister.worktree.holds import Hold, worktree_id
 
 
 class Admitted(NamedTuple):
-    plan: Plan
-    params: dict[str, Any]
-    fail_if: Expression | None
-    session: Session | None
+    """A run that may start, and the work that it is to do."""
+
+    run: RunContext
+    perform: Callable[[Limits], Awaitable[Outcome]]
+    timeout: float | None = None  # the workflow's own, like the next
+    max_cost_usd: float | None = None
+    fail_if: Expression | None = None
 
 
-async def admit(
-    run: RunContext, launch: Project, outputs: Collection[Path], limits: Limits, held: ExitStack
-) -> Admitted:
-    """`held` keeps the hold and the guardian until the run has ended."""
-    request = run.request
-    plan = _plan(run, launch.settings)
-    params = preflight.params_of(request, plan)
-    fail_if = preflight.rejection_rule(request, plan)
-    run.control.nodes = {step.node for step in steps_in(plan.steps)}
-    run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
-    if request.reuse is None and not request.dry_run:  # else a step looks only if it really runs
-        for call in plan.calls():
-            agent_programs.locate(call.binding.profile, launch.root, run.env)
-    start = StartingState(run, plan, params)
-    await _hold(run, plan, limits, held)
-    _check_agents_committed(run, plan)
-    start.open(outputs)
-    # A step that is taken from an earlier run needs no check, so there each call looks for itself.
-    if not (request.dry_run or run.reuse or run.resume or run.stand_ins.is_test):
-        examine_checks(run, plan)
-        await agent_setup.check_sandboxes(run, (call.binding for call in plan.calls()), limits)
-    if not request.dry_run:
-        await _warn_of_runtimes(run, plan, limits)
-    return Admitted(plan, params, fail_if, start.session)
+class Admission(Protocol):
+    """Decides whether a request may run. Both methods raise RunError to refuse it."""
+
+    def find_project(self, request: Request, store: Store) -> Project:
+        """Find the worktree and settings. Any other AgisterError from this leaves no run behind."""
+
+    async def admit(
+        self, run: PendingRun, project: Project, limits: Limits, held: ExitStack
+    ) -> Admitted:
+        """Check the run. What is added to `held`, such as its hold, lasts until it has ended."""
 
 
-def _plan(run: RunContext, settings: Settings) -> Plan:
+class WorkflowAdmission:
+    def __init__(self, project: Project | None = None) -> None:
+        self._project = project
+
+    def find_project(self, request: Request, store: Store) -> Project:
+        if self._project:
+            return self._project
+        refuse_to_repeat_exec(request, store)
+        project = project_for(request, store.home)
+        if not project.settings.problems:
+            require_document(project.settings, Ref("workflow", request.workflow))
+        return project
+
+    async def admit(
+        self, run: PendingRun, project: Project, limits: Limits, held: ExitStack
+    ) -> Admitted:
+        request, programs = run.request, run.programs
+        plan = await in_thread(lambda: _plan(run, project.settings))
+        params = preflight.params_of(request, plan)
+        fail_if = preflight.rejection_rule(request, plan)
+        run.control.nodes = {step.node for step in steps_in(plan.steps)}
+        run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
+        if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
+            for call in plan.calls():
+                profile = call.binding.profile
+                agent_programs.locate(profile, project.root, programs.env, programs.executor)
+        start = StartingState(run, plan, params, links_of(run))
+        await _hold(run, plan, limits, held)
+        await in_thread(lambda: _check_agents_committed(run, plan))
+        context = await in_thread(start.open)
+        for guard in _GUARDS:
+            await guard(context, plan, limits)
+        if start.resume:
+            start.resume.check_for_shifts(plan, project.settings)
+        return Admitted(
+            context,
+            partial(Walker(context, start.session).workflow, plan, params),
+            None if "timeout" in request.replaced_limits else plan.timeout,
+            None if "max_cost_usd" in request.replaced_limits else plan.max_cost_usd,
+            fail_if,
+        )
+
+
+def _plan(run: PendingRun, settings: Settings) -> Plan:
     request = run.request
     if settings.problems:
-        run.emit(events.RunPlanned(layers_of(settings), []))
+        run.recorder.emit(events.RunPlanned(layers_of(settings), []))
         said = "\n".join(map(str, settings.problems))
         raise RunError("settings", said, unknown=count_unknown(settings.problems))
     for agent in request.agents.values():
@@ -79,8 +117,8 @@ def _plan(run: RunContext, settings: Settings) -> Plan:
     )
     documents = [*trace.documents.values(), *options]
     for source in (source for document in documents for source in document.sources):
-        run.journal.keep_definition(source.digest, source.data)
-    run.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
+        run.recorder.journal.keep_definition(source.digest, source.data)
+    run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
     if trace.findings or plan is None:
         raise _refusal(run, trace)
     nodes = [step.node for step in steps_in(plan.steps) if step.kind in ("call", "council")]
@@ -90,11 +128,11 @@ def _plan(run: RunContext, settings: Settings) -> Plan:
         )
     for call in plan.calls():
         for binding in call.bindings:
-            run.redactor = run.redactor.including(binding.profile.agent.env)
+            run.recorder.learn_secrets(binding.profile.agent.env)
     return plan
 
 
-def _refusal(run: RunContext, trace: Resolution) -> RunError:
+def _refusal(run: PendingRun, trace: Resolution) -> RunError:
     if {finding.kind for finding in trace.findings} == {"missing"}:
         run.workspace.need_git(f"workflow {run.request.workflow} verifies its work")
         lacks = {f"{f.problem.message}; {f.problem.fix}" for f in trace.findings}
@@ -103,7 +141,7 @@ def _refusal(run: RunContext, trace: Resolution) -> RunError:
     return RunError("settings", trace.refusal(), unknown=trace.unknown)
 
 
-def _check_agents_committed(run: RunContext, plan: Plan) -> None:
+def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
     revision, repository = run.request.settings_from, run.workspace.repository
     if revision is not None and repository:
         bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}
@@ -111,16 +149,17 @@ def _check_agents_committed(run: RunContext, plan: Plan) -> None:
             agent_programs.check_committed(profile, repository, revision)
 
 
-async def _hold(run: RunContext, plan: Plan, limits: Limits, held: ExitStack) -> None:
+async def _hold(run: PendingRun, plan: Plan, limits: Limits, held: ExitStack) -> None:
     roots, locks = {run.workspace.root}, []
     if repository := run.workspace.repository:
         moves = plan.writes or run.request.rewind  # even if today's plan has no writer
-        hold = Hold(repository, run.id, writes=moves and not run.request.dry_run)
+        writes = moves and not run.request.dry_run
+        hold = await in_thread(lambda: Hold(repository, run.recorder.run_id, writes=writes))
         held.callback(hold.release)
         await take_hold(run, hold, limits)
-        run.worktree_id = worktree_id(repository)
+        run.workspace.worktree_id = worktree_id(repository)
         roots, locks = {other.root for other in (*hold.held, *hold.enclosing)}, hold.locks
-    held.enter_context(guarded(run.id, locks))
+    held.enter_context(guarded(run.recorder.run_id, locks))
     await reap(run, roots, limits)
 
 
@@ -135,23 +174,40 @@ def _under_a_budget(plan: Plan) -> list[CallStep]:
     return capped + [call for seat in _seats(plan) for call in seat.calls.values()]
 
 
+async def _check_programs_start(run: RunContext, plan: Plan, limits: Limits) -> None:
+    """Refuse checks and sandboxes that cannot start. After an earlier run, each call does this."""
+    if not (run.request.dry_run or run.history.may_supply_steps or run.overrides.is_test):
+        await in_thread(lambda: examine_checks(run, plan))
+        bindings = (call.binding for call in plan.calls())
+        await agent_setup.check_sandboxes(run.programs, bindings, limits)
+
+
 async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None:
+    if run.request.dry_run:
+        return
+    programs = run.programs
     pairs = [(call, binding) for call in plan.calls() for binding in call.bindings]
     clis = {b.profile.command: b.profile for _, b in pairs if b.profile.adapter.FACTS.install}
-    if run.reuse:  # a replay needs no CLI
-        clis = {command: profile for command, profile in clis.items() if shutil.which(command[0])}
+    if run.request.reuse:  # a replay needs no CLI
+        clis = {
+            command: profile
+            for command, profile in clis.items()
+            if programs.executor.locate(command[0], programs.env)
+        }
     probes = (
-        agent_programs.probe_version(p, run.workspace.root, run.env, run.id, limits)
+        agent_programs.probe_version(
+            p, programs.root, programs.env, programs.run_id, limits, programs.executor
+        )
         for p in clis.values()
     )
-    run.versions = dict(zip(clis, await asyncio.gather(*probes), strict=True))
+    programs.versions.update(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()
     warnings: dict[str | None, None] = {}
     budgeted = {id(call) for call in _under_a_budget(plan)}
     for call, binding in pairs:
         profile, facts = binding.profile, binding.profile.adapter.FACTS
         if profile.command in clis:
-            version = run.versions[profile.command]
+            version = run.programs.versions[profile.command]
             warnings[
                 agent_programs.version_warning(profile, binding.permissions.primitives, version)
             ] = None
@@ -162,4 +218,8 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
                 f"agent {profile.name} reports no cost, so the cost limit cannot hold it{fix}"
             ] = None
     for warning in filter(None, warnings):
-        run.warn(warning)
+        run.recorder.warn(warning)
+
+
+# Each may warn, or refuse the run, once its worktree is open and before its first step.
+_GUARDS = (_check_programs_start, _warn_of_runtimes)

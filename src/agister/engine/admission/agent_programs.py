@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,16 +11,19 @@ from agister.common.errors import RunError
 from agister.engine.limits import Limits
 from agister.plan.model import ResolvedAgent
 from agister.supervisor.capture import BoundedLog
-from agister.supervisor.process import Program, supervise
+from agister.supervisor.executor import Executor, find_executor
+from agister.supervisor.process import Program
 from agister.worktree.git import Repository
 
 _PROBE_SECONDS = 20
 
 
-def locate(profile: ResolvedAgent, root: Path, env: Mapping[str, str]) -> str:
+def locate(
+    profile: ResolvedAgent, root: Path, env: Mapping[str, str], executor: Executor | None = None
+) -> str:
     program = profile.command[0]
-    path = profile.agent.env.get("PATH", env.get("PATH"))
-    if found := shutil.which(str(root / program) if os.sep in program else program, path=path):
+    name = str(root / program) if os.sep in program else program
+    if found := (executor or find_executor()).locate(name, {**env, **profile.agent.env}):
         return found
     said = "is not installed or not on PATH"
     fix = "install it, or correct the agent's command"
@@ -74,23 +76,31 @@ async def probe(
     env: Mapping[str, str],
     run_id: str,
     limits: Limits,
+    executor: Executor | None,
 ) -> Probed:
     """Run an agent's CLI briefly, with no model."""
     stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
     program = Program([*profile.command, *arguments], root, {**env, **profile.agent.env})
     with limits.narrowed(timeout=_PROBE_SECONDS) as own:
         try:
-            ended = await supervise(program, run_id, own.stopped, stdout.feed, stderr.feed)
+            ended = await (executor or find_executor()).run(
+                program, run_id, own.stopped, stdout.feed, stderr.feed
+            )
         except OSError:
             return Probed(None)
     return Probed(ended.code, stdout.text(), stderr.text())
 
 
 async def probe_version(
-    profile: ResolvedAgent, root: Path, env: Mapping[str, str], run_id: str, limits: Limits
+    profile: ResolvedAgent,
+    root: Path,
+    env: Mapping[str, str],
+    run_id: str,
+    limits: Limits,
+    executor: Executor | None = None,
 ) -> str | None:
     """A probe only observes: whatever goes wrong, the version is just unknown."""
-    probed = await probe(profile, ("--version",), root, env, run_id, limits)
+    probed = await probe(profile, ("--version",), root, env, run_id, limits, executor)
     found = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
     return found[0] if found and probed.code == 0 else None
 

@@ -8,28 +8,34 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import listing, one_line
 from agister.engine.admission.agent_programs import probe
-from agister.engine.context import RunContext
 from agister.engine.limits import Limits
+from agister.engine.programs import Programs
 from agister.plan.model import Binding, ResolvedAgent
 from agister.runtimes.protocol import LeftOut, Place
+from agister.supervisor.executor import Executor
 from agister.worktree.git import GitError, Repository, git, line
 
 
 async def sandbox_trouble(
-    profile: ResolvedAgent, root: Path, env: Mapping[str, str], run_id: str, limits: Limits
+    profile: ResolvedAgent,
+    root: Path,
+    env: Mapping[str, str],
+    run_id: str,
+    limits: Limits,
+    executor: Executor | None = None,
 ) -> str | None:
     """Why the CLI's sandbox cannot start, and the fix. Any other failure of the probe is none."""
     sandbox = profile.adapter.FACTS.sandbox
     if sandbox is None or set(sandbox.unused_by) & set(profile.command):
         return None
-    probed = await probe(profile, sandbox.probe, root, env, run_id, limits)
+    probed = await probe(profile, sandbox.probe, root, env, run_id, limits, executor)
     if probed.code and (found := re.search(sandbox.failure, probed.stderr)):
         said = f"the sandbox of {profile.command[0]} cannot start ({one_line(found[0], 300)})"
         return f"{said}, so it could run no command; {sandbox.fix}"
     return None
 
 
-async def check_sandboxes(run: RunContext, bindings: Iterable[Binding], limits: Limits) -> None:
+async def check_sandboxes(programs: Programs, bindings: Iterable[Binding], limits: Limits) -> None:
     """Refuse agents whose sandbox cannot start: they would answer without reading anything."""
     profiles = {
         (b.profile.command, tuple(b.profile.agent.env.items())): b.profile
@@ -38,7 +44,9 @@ async def check_sandboxes(run: RunContext, bindings: Iterable[Binding], limits: 
         and not set(sandbox.unused_by) & set(b.permissions.primitives)
     }
     for profile in profiles.values():
-        trouble = await sandbox_trouble(profile, run.workspace.root, run.env, run.id, limits)
+        trouble = await sandbox_trouble(
+            profile, programs.root, programs.env, programs.run_id, limits, programs.executor
+        )
         limits.check()
         if trouble:
             raise RunError("runtime", f"agent {profile.name}: {trouble}")

@@ -2,32 +2,40 @@
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
-from agister.engine.context import RunContext
+from agister.engine.context import PendingRun
+from agister.engine.replay.resume import already_resumed, successor_of
 from agister.record.model import Link, Record, all_inputs
 
 
-def earlier_run(run: RunContext, flag: str, name: str) -> Record:
+def earlier_run(run: PendingRun, flag: str, name: str) -> Record:
     try:
-        named = run.history.read(run.history.find(name, besides=run.id))
+        named = run.store.read(run.store.find(name, besides=run.recorder.run_id))
         return _last_admitted(run) if name == "last" and named.status == "refused" else named
     except AgisterError as error:
         raise RunError("link", f"{flag}: {error}") from None
 
 
-def _last_admitted(run: RunContext) -> Record:
+def _last_admitted(run: PendingRun) -> Record:
     """A refused run is recorded too, and must not be in the way of its own correction."""
-    for run_id in run.history.ids():
-        if run_id != run.id and (record := run.history.read(run_id)).status != "refused":
+    for run_id in run.store.ids():
+        if run_id != run.recorder.run_id and (record := run.store.read(run_id)).status != "refused":
             return record
-    raise AgisterError(f"every run in {run.history.runs} was refused; start a fresh one")
+    raise AgisterError(f"every run in {run.store.runs} was refused; start a fresh one")
 
 
-def links_of(run: RunContext) -> dict[str, Link]:
+def links_of(run: PendingRun) -> dict[str, Link]:
+    request = run.request
+    if request.resume:
+        if successor := successor_of(run.store, request.resume, run.recorder.run_id):
+            raise already_resumed(request.resume, successor)
+        resumed = run.store.read(request.resume)
+        if resumed.in_place:
+            return {name: link for name, link in resumed.links.items() if name != "reused_from"}
     links = {}
-    if run.request.goal is not None:
-        links["goal"] = _goal(run, run.request.goal)
-    if run.request.answers is not None:
-        judged = earlier_run(run, "--answers", run.request.answers)
+    if request.goal is not None:
+        links["goal"] = _goal(run, request.goal)
+    if request.answers is not None:
+        judged = earlier_run(run, "--answers", request.answers)
         if judged.status != "completed":
             said = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
             raise RunError("link", f"--answers: {said}; name one that completed")
@@ -35,7 +43,7 @@ def links_of(run: RunContext) -> dict[str, Link]:
     return links
 
 
-def _goal(run: RunContext, named: str) -> Link:
+def _goal(run: PendingRun, named: str) -> Link:
     run_name, _, name = named.partition(":")
     record, name = earlier_run(run, "--goal", run_name), name or "goal"
     inputs = all_inputs(record)
@@ -44,7 +52,7 @@ def _goal(run: RunContext, named: str) -> Link:
         names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
         fix = f"name one as {record.run_id}:<input> (it has {names})"
         raise RunError("link", f"--goal: run {record.run_id} has no input {name!r}; {fix}")
-    folder = run.history.folder(record.run_id)
+    folder = run.store.folder(record.run_id)
     if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):
         said = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
         raise RunError("link", f"--goal: {said}; name another run")

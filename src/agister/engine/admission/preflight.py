@@ -7,9 +7,9 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.text import suggest
-from agister.engine.context import RunContext
-from agister.engine.inputs import EmptyText, Values, with_defaults
+from agister.engine.inputs import EmptyText, InputSources, Values, with_defaults
 from agister.engine.steps.call import check_pin
+from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
 from agister.plan.expressions.syntax import Expression, Malformed, Names, Text, parse, render
 from agister.plan.expressions.typecheck import condition_faults
@@ -58,15 +58,15 @@ def rejection_rule(request: Request, plan: Plan) -> Expression | None:
 class InputPrecheck:
     """Resolves each input that is known before the run starts, and notes the files read."""
 
-    def __init__(self, run: RunContext, *, strict: bool) -> None:
+    def __init__(self, sources: InputSources, *, strict: bool) -> None:
         self.files: list[Path] = []
         self.handed: set[Path] = set()  # the others are only referred to by a brief
-        self._run = run
+        self._sources = sources
         self._strict = strict  # until a step may have changed what a later one finds
         self._names_are_final = strict  # the workflow's values were resolved before any such step
 
     def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
-        values = self._values(Values(self._run, params, plan.forms), plan.input, certain)
+        values = self._values(Values(self._sources, params, plan.forms), plan.input, certain)
         outside, self._names_are_final = self._names_are_final, self._strict
         self._steps(plan.steps, values.names, certain)
         self._names_are_final = outside
@@ -77,10 +77,10 @@ class InputPrecheck:
             if isinstance(step, model.CallStep):
                 params = _known_params(step.work.process.input, step.given, names)
                 values = self._values(
-                    Values(self._run, params, step.work.forms), step.work.process.input, runs
+                    Values(self._sources, params, step.work.forms), step.work.process.input, runs
                 )
                 if self._strict and runs:
-                    check_pin(self._run.workspace, step.work, values)
+                    check_pin(self._sources.workspace, step.work, values)
             elif isinstance(step, model.ChildStep):
                 self.workflow(
                     step.plan, _known_params(step.plan.input, step.given, names), certain=runs
@@ -99,7 +99,7 @@ class InputPrecheck:
     def _council(self, step: model.CouncilStep, names: Names, certain: bool) -> None:
         from agister.engine.council.setup import check_known, check_request
 
-        check_request(self._run, step)
+        check_request(self._sources.request, step)
         if self._strict and certain:
             check_known(step, names)
 
@@ -120,13 +120,13 @@ class InputPrecheck:
         return values
 
 
-def check_git(run: RunContext, plan: Plan) -> None:
+def check_git(workspace: Workspace, plan: Plan) -> None:
     for step in model.steps_in(plan.steps):
         if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
             need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
-            run.workspace.need_git(f"process {step.work.name} {need}")
+            workspace.need_git(f"process {step.work.name} {need}")
         if step.on_failure == "revert" and step.writes:
-            run.workspace.need_git(f"step {step.node} has on_failure: revert")
+            workspace.need_git(f"step {step.node} has on_failure: revert")
 
 
 def _known_params(inputs: d.Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:

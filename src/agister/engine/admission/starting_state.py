@@ -7,56 +7,68 @@ from typing import Any
 from agister.common.advice import stash_command
 from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
-from agister.engine.admission.links import links_of
+from agister.engine.admission.continuation import Continuation
 from agister.engine.admission.preflight import InputPrecheck, check_git
 from agister.engine.agent.session import Session
-from agister.engine.context import RunContext
-from agister.engine.replay.continuation import Continuation
+from agister.engine.context import PendingRun, RunContext, context_of
+from agister.engine.history import History
+from agister.engine.inputs import InputSources
 from agister.engine.replay.hidden_changes import go_back_before
-from agister.engine.replay.resume import Resume, already_resumed, successor_of
+from agister.engine.replay.resume import Resume
 from agister.engine.replay.reuse import Reuse
 from agister.engine.workspace.excluded_files import ExcludedFiles, prefixes, relative, settings_test
+from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.model import Plan
+from agister.plan.steps.output_readers import Readers
 from agister.record import events
-from agister.record.model import ContentIds, InPlace, Link, Record
+from agister.record.model import Link, Record
 from agister.record.run_folder import RunFolder
 from agister.worktree.replace_files import Swap
 
 
 class StartingState:
-    def __init__(self, run: RunContext, plan: Plan, params: dict[str, Any]) -> None:
-        self.session: Session | None = None
+    """Build it with the hold taken, so that neither the worktree nor an earlier run can change."""
+
+    def __init__(
+        self, run: PendingRun, plan: Plan, params: dict[str, Any], links: dict[str, Link]
+    ) -> None:
+        self.session: Session | None = None  # the one that `--continue` goes on in
+        self.resume: Resume | None = None
+        self._reuse: Reuse | None = None
+        self._continuation: Continuation | None = None
         self._run = run
         self._plan = plan
         self._params = params
-        self._continuation: Continuation | None = None
+        self._links = links
         self._inputs: set[str] = set()
-        request = run.request
-        if request.resume and (successor := successor_of(run.history, request.resume, run.id)):
-            raise already_resumed(request.resume, successor)
-        was = run.history.read(request.resume) if request.resume else None
-        self._links = was.links.copy() if was and was.in_place else links_of(run)
-        self._links.pop("reused_from", None)
+        self._ignored = IgnoredWatch(run.recorder, run.workspace, run.store.home, run.outputs)
+        self._readers = Readers(plan)
 
-    def open(self, outputs: Collection[Path]) -> None:
-        """With the hold taken, so that neither the worktree nor an earlier run can change."""
+    def open(self) -> RunContext:
+        """Check the worktree and the inputs, and record the run as admitted."""
         run, plan, workspace = self._run, self._plan, self._run.workspace
         earlier = self._find_earlier()
+        # A resume has a reuse too only if the resumed run was never admitted, and so has no steps.
+        history = self._reuse or self.resume or History()
+        sources = InputSources(run.request, workspace, run.recorder, history, {})
         self._undo_unfinished_move()
-        check_git(run, plan)
+        check_git(workspace, plan)
         # After an earlier run, the worktree may be ahead of what the first steps are to read.
-        trial = InputPrecheck(run, strict=not (run.reuse or (run.resume and earlier)))
-        trial.workflow(plan, self._params)
-        inputs = [] if run.resume and earlier else trial.files
-        self._inputs = relative(trial.files, workspace.root)
-        run.reach.inputs, run.ignored.outputs = trial.files, outputs
-        workspace.is_settings = settings_test(run.journal.record, run.history.home, workspace.root)
+        is_resumed = bool(self.resume and earlier)
+        precheck = InputPrecheck(sources, strict=not (self._reuse or is_resumed))
+        precheck.workflow(plan, self._params)
+        self._inputs = relative(precheck.files, workspace.root)
+        workspace.is_settings = settings_test(run.recorder.record, run.store.home, workspace.root)
+        own_files = [*([] if is_resumed else precheck.files), *run.outputs]
         writes = plan.writes or run.request.rewind
-        workspace.open(run.scratch, self._aside([*inputs, *outputs], earlier), writes=writes)
-        self._note_apart(trial, outputs)
-        self._begin()
-        run.emit(events.RunAdmitted(self._in_place(), self._links))
-        self._keep_beginning()
+        workspace.open(run.recorder.scratch, self._aside(own_files, earlier), writes=writes)
+        self._note_apart(precheck, run.outputs)
+        context = context_of(run, sources, precheck.files, self._ignored, self._readers)
+        self._begin(context)
+        place = workspace.describe("exclusive" if writes else "shared")
+        run.recorder.emit(events.RunAdmitted(place, self._links))
+        self._keep_beginning(context)
+        return context
 
     def _undo_unfinished_move(self) -> None:
         run, repository = self._run, self._run.workspace.repository
@@ -69,24 +81,27 @@ class StartingState:
             failed = f"{said}, and they cannot be put back ({reason(error)})"
             raise RunError("worktree", f"{failed}; mend that and run again") from None
         if undone.paths:
-            run.warn(f"{said}; {listing(undone.paths)} is now as it was before that")
+            run.recorder.warn(f"{said}; {listing(undone.paths)} is now as it was before that")
         for path, older in undone.edited.items():
-            run.warn(f"{said}; {path} was edited since and stays, and what it held is in {older}")
+            run.recorder.warn(
+                f"{said}; {path} was edited since and stays, and what it held is in {older}"
+            )
 
     def _find_earlier(self) -> list[Record]:
         run, request = self._run, self._run.request
         records = []
         if request.resume:
-            run.resume = Resume(run, request.resume)
+            self.resume = Resume(run, request.resume)
             self._links["resumed_from"] = Link(request.resume)
-            records = [stored.record for stored in run.resume.runs if stored.record.in_place]
+            records = [stored.record for stored in self.resume.runs if stored.record.in_place]
         if request.reuse and not records:
             try:
-                run.reuse = Reuse(run, RunFolder.find(run.history, request.reuse, run.id))
+                source = RunFolder.find(run.store, request.reuse, run.recorder.run_id)
+                self._reuse = Reuse(run, source, self._ignored, self._readers)
             except AgisterError as error:
                 raise RunError("reuse", f"--reuse: {error}") from None
-            self._links["reused_from"] = Link(run.reuse.source.record.run_id)
-            return [run.reuse.source.record]
+            self._links["reused_from"] = Link(self._reuse.source.record.run_id)
+            return [self._reuse.source.record]
         if request.continue_run is not None and not any(c.turns for r in records for c in r.calls):
             link = self._links.get("continued_from")
             self._continuation = Continuation(
@@ -106,7 +121,7 @@ class StartingState:
             made.update(
                 path for call in record.calls if call.writes for path in call.result.files_changed
             )
-        reuse = self._run.reuse  # an exported run may have been put into the worktree
+        reuse = self._reuse  # an exported run may have been put into the worktree
         exported = tuple(
             filter(None, prefixes([reuse.source.folder] if reuse else [], workspace.root))
         )
@@ -121,23 +136,27 @@ class StartingState:
         workspace, root = self._run.workspace, self._run.workspace.root
         if workspace.repository is None:
             return
-        home, written = prefixes([self._run.history.home], root), relative(outputs, root)
+        home, written = prefixes([self._run.store.home], root), relative(outputs, root)
         aside = {name for name in workspace.content.set_aside() if not name.startswith(home)}
         names = {n for n in aside - written if n in self._inputs or workspace.is_settings(n)}
         referred = names & (self._inputs - relative(trial.handed, root))
-        workspace.apart = ExcludedFiles(root, sorted(names), sorted(referred))
+        workspace.excluded = ExcludedFiles(root, sorted(names), sorted(referred))
 
-    def _begin(self) -> None:
-        run = self._run
+    def _begin(self, run: RunContext) -> None:
         if self._continuation:
             self._continuation.check_content()
             self.session = self._continuation.session()
-        elif run.reuse:
-            goes_back = go_back_before(run, run.reuse.source, content_went_back=run.reuse.begin())
-            InputPrecheck(run, strict=True).workflow(self._plan, self._params)
-            if not (goes_back and run.reuse.began_as_allowed):
+        elif self._reuse:
+            goes_back = go_back_before(
+                run.workspace,
+                run.tracker,
+                self._reuse.source,
+                content_went_back=self._reuse.begin(run.tracker),
+            )
+            InputPrecheck(run.inputs, strict=True).workflow(self._plan, self._params)
+            if not (goes_back and self._reuse.began_as_allowed):
                 self._check_clean(logically=goes_back)
-        elif not (run.resume and run.resume.begin()):
+        elif not (self.resume and self.resume.begin(run.ignored)):
             self._check_clean(logically=False)
 
     def _check_clean(self, *, logically: bool) -> None:
@@ -148,7 +167,9 @@ class StartingState:
         if needing is None or self._run.request.allow_dirty:
             return
         if logically:
-            paths = workspace.changed(workspace.content.of_commit(workspace.head), workspace.first)
+            paths = workspace.changed(
+                workspace.content.of_commit(workspace.head), workspace.initial
+            )
         else:
             paths = workspace.content.dirt()
         if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
@@ -163,35 +184,20 @@ class StartingState:
         untracked = not workspace.content.untracked().isdisjoint(dirt)
         ignore = ", list untracked files in .gitignore" if untracked else ""
         fix = f"commit or stash that (`{stash}`){ignore}, or pass --allow-dirty"
-        if self._run.reuse:
+        if self._reuse:
             return f"it holds nothing that the earlier run began with or left, so {fix}"
         return fix
 
-    def _in_place(self) -> InPlace:
-        run, workspace = self._run, self._run.workspace
-        if workspace.repository is None:
-            return InPlace(path=str(workspace.root))
-        return InPlace(
-            path=str(workspace.root),
-            repository=str(workspace.repository.common_dir),
-            worktree_id=run.worktree_id,
-            hold="exclusive" if self._plan.writes or run.request.rewind else "shared",
-            head=workspace.head,
-            head_after=workspace.head,
-            content=ContentIds(workspace.first, workspace.actual),
-            set_aside=workspace.content.set_aside(),
-        )
-
-    def _keep_beginning(self) -> None:
+    def _keep_beginning(self, run: RunContext) -> None:
         """A resume must be able to rebuild each content from HEAD, whatever a dead writer left."""
-        run, workspace = self._run, self._run.workspace
-        if run.resume:
-            run.resume.carry_over()
-        if workspace.first is None or not self._plan.writes or run.request.dry_run:
+        workspace = run.workspace
+        if self.resume:
+            self.resume.carry_over(run.tracker)
+        if workspace.initial is None or not self._plan.writes or run.request.dry_run:
             return
-        if not any(edge.after == workspace.first for edge in run.journal.record.transitions):
-            run.timeline.note_foreign(
-                workspace.content.of_commit(workspace.head), None, workspace.first
+        if not any(edge.after == workspace.initial for edge in run.recorder.record.transitions):
+            run.tracker.note_foreign(
+                workspace.content.of_commit(workspace.head), None, workspace.initial
             )
         if self._continuation:
-            run.timeline.note_foreign(workspace.first, None)
+            run.tracker.note_foreign(workspace.initial, None)

@@ -8,8 +8,10 @@ from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.engine.check_start import Obstacle, obstacle_before
 from agister.engine.check_start.model import LOCATES_PROGRAMS
-from agister.engine.context import RunContext
+from agister.engine.context import PendingRun
+from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
+from agister.record.request import Request
 
 
 class _Check(NamedTuple):
@@ -26,29 +28,30 @@ def cannot_start(command: str, obstacle: Obstacle) -> str:
     return f"{cause}; {obstacle.fix}, or change the check's command"
 
 
-def must_refuse(run: RunContext, obstacle: Obstacle) -> bool:
+def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> bool:
     """Unfinished work may be what broke the check's own files, and the agent can mend those."""
-    request, workspace = run.request, run.workspace
     goes_on = request.allow_dirty or request.resume or request.continue_run is not None
     if not obstacle.certain or (obstacle.files and goes_on):
         return False
-    return not obstacle.is_caused_by(workspace.changed(workspace.first, workspace.current))
+    return not obstacle.is_caused_by(workspace.changed(workspace.initial, workspace.logical))
 
 
-def examine_checks(run: RunContext, plan: model.Plan) -> None:
+def examine_checks(run: PendingRun, plan: model.Plan) -> None:
     """Refuse the run, or warn, for each check that no step before it could set up."""
     seen: dict[object, Obstacle | None] = {}
     for check in _Survey().checks(plan.steps, certain=True):
         key = (check.command, *check.env.items())
         is_new = key not in seen
         if is_new:
-            seen[key] = obstacle_ahead(check.command, run.workspace.root, run.env, check.env)
+            seen[key] = obstacle_ahead(
+                check.command, run.workspace.root, run.programs.env, check.env
+            )
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
-        if check.is_required and must_refuse(run, obstacle):
+        if check.is_required and must_refuse(run.request, run.workspace, obstacle):
             raise RunError("baseline", cannot_start(check.command, obstacle), step=check.node)
         if is_new:
-            run.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
+            run.recorder.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
 
 
 def obstacle_ahead(

@@ -1,7 +1,6 @@
 """Take a run's hold, after clearing away what dead runners left."""
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from agister.common.locks import is_owned, try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.common.threads import in_thread
-from agister.engine.context import RunContext
+from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.workspace.step_files import keep_for_lost_step
 from agister.record import events
@@ -27,14 +26,14 @@ _GUARDIAN_SECONDS = 5.0  # a dead runner's guardian keeps the hold while it ends
 _READER_SECONDS = 1.0
 
 
-async def take_hold(run: RunContext, hold: Hold, limits: Limits) -> None:
-    patience = time.monotonic() + _GUARDIAN_SECONDS
+async def take_hold(run: PendingRun, hold: Hold, limits: Limits) -> None:
+    patience = limits.clock.now() + _GUARDIAN_SECONDS
     waiting, pause = False, _POLL
     while busy := hold.try_take():
         holding = (h for h in holders(busy) if h.note.suffix != UNHELD)
         live = [h for h in holding if h.alive and (h.writes or hold.writes)]
-        is_working = any(not run.history.has_ended(holder.run_id) for holder in live)
-        if is_working or time.monotonic() > patience:
+        is_working = any(not run.store.has_ended(holder.run_id) for holder in live)
+        if is_working or limits.clock.now() > patience:
             names = listing(
                 f"run {h.run_id} ({'a writer' if h.writes else 'a reader'})" for h in live
             )
@@ -44,7 +43,7 @@ async def take_hold(run: RunContext, hold: Hold, limits: Limits) -> None:
                     "in_use", f"{said}; wait for it with --wait, or use another worktree"
                 )
             if not waiting:
-                run.emit(events.RunWaiting(said))
+                run.recorder.emit(events.RunWaiting(said))
             waiting, pause = True, min(pause * 1.2, _SLOWEST_POLL)
         await limits.sleep(pause)
     for repository in (*hold.held, *hold.enclosing):
@@ -67,11 +66,11 @@ def _cannot_end(run_id: str, survivors: list[int]) -> RunError:
     return RunError("in_use", f"{said} ({listing(map(str, survivors))}); end them and run again")
 
 
-async def reap(run: RunContext, roots: set[Path], limits: Limits) -> None:
+async def reap(run: PendingRun, roots: set[Path], limits: Limits) -> None:
     """Finish this home's runs whose runner died. `roots` are the worktrees that `run` overlaps."""
-    for run_id in run.store.unfinished():
-        path = run.store.folder(run_id) / codec.EVENTS
-        if run_id == run.id or is_owned(path):
+    for run_id in run.recorder.store.unfinished():
+        path = run.recorder.store.folder(run_id) / codec.EVENTS
+        if run_id == run.recorder.run_id or is_owned(path):
             continue
         try:
             await _reap_one(run, run_id, roots, limits)
@@ -80,7 +79,7 @@ async def reap(run: RunContext, roots: set[Path], limits: Limits) -> None:
             codec.DamagedRun,
         ):  # deleted or damaged: only its scratch is left
             await in_thread(ProcessTree(run_id).end)
-            run.store.retire(run_id)
+            run.recorder.store.retire(run_id)
         except OSError:
             continue
 
@@ -90,17 +89,17 @@ def _wrote_in(record: Record, roots: set[Path]) -> bool:
     return place is not None and place.hold == "exclusive" and Path(place.path) in roots
 
 
-async def _reap_one(run: RunContext, run_id: str, roots: set[Path], limits: Limits) -> None:
-    folder = run.store.folder(run_id)
+async def _reap_one(run: PendingRun, run_id: str, roots: set[Path], limits: Limits) -> None:
+    folder = run.recorder.store.folder(run_id)
     replay = codec.Replay(folder)
     overlaps = _wrote_in(replay.to_end().record, roots)
     descriptor = os.open(replay.path, os.O_WRONLY | os.O_APPEND)
     try:
-        patience = time.monotonic() + _READER_SECONDS
+        patience = limits.clock.now() + _READER_SECONDS
         while not try_lock(descriptor, exclusive=True):
             if not overlaps or is_owned(replay.path):  # another caller is finishing it
                 return
-            if time.monotonic() > patience and not run.request.wait:
+            if limits.clock.now() > patience and not run.request.wait:
                 said = (
                     f"the worktree is in use: run {run_id} has not finished, and it is being read"
                 )
@@ -113,14 +112,14 @@ async def _reap_one(run: RunContext, run_id: str, roots: set[Path], limits: Limi
         journal = Journal(folder, descriptor, replay.to_end())
         if journal.record.status in LIVE:
             os.ftruncate(descriptor, replay.offset)  # drops a torn last line
-            keep_for_lost_step(journal, run.store.scratch(run_id))
+            keep_for_lost_step(journal, run.recorder.store.scratch(run_id))
             journal.emit(lost_event())
             place = journal.record.in_place
             if place and Path(place.path) in roots:
-                run.emit(events.WorktreeRunReaped(run_id))
+                run.recorder.emit(events.WorktreeRunReaped(run_id))
         else:
             journal.snapshot()
         if journal.failure is None:
-            run.store.retire(run_id)
+            run.recorder.store.retire(run_id)
     finally:
         os.close(descriptor)

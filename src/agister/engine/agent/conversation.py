@@ -16,8 +16,10 @@ from agister.engine.agent import prompts
 from agister.engine.agent.session import Session
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnTaker
-from agister.engine.context import RunContext
+from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
+from agister.engine.programs import Programs
+from agister.engine.recorder import Recorder
 from agister.plan.model import Binding, CallStep
 from agister.record import events
 from agister.record import model as types
@@ -30,32 +32,34 @@ _LEAST_HISTORY = 40_000
 _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
 
 
-def shown_env(run: RunContext, declared: dict[str, str]) -> dict[str, str]:
-    redactor = run.redactor.including(declared)
+def env_for_event(recorder: Recorder, declared: dict[str, str]) -> dict[str, str]:
+    redactor = recorder.redactor.including(declared)
     return {
         name: MARK if is_secret_name(name) else redactor.redact_all(value)[:2000]
         for name, value in declared.items()
     }
 
 
-def describe_binding(run: RunContext, binding: Binding, env: dict[str, str]) -> types.Binding:
+def describe_binding(
+    recorder: Recorder, programs: Programs, binding: Binding, env: dict[str, str]
+) -> types.Binding:
     profile, agent = binding.profile, binding.profile.agent
     return types.Binding(
         agent=profile.name,
         runtime=agent.runtime,
-        runtime_version=run.versions.get(profile.command),
+        runtime_version=programs.versions.get(profile.command),
         model=None if agent.script else agent.model,
         model_family=agent.model_family,
         effort=agent.effort,
         plan=binding.permissions,
-        environment=shown_env(run, agent.env | env),
+        environment=env_for_event(recorder, agent.env | env),
     )
 
 
 class Conversation:
     def __init__(
         self,
-        run: RunContext,
+        run: PendingRun,
         step: CallStep,
         name: str,
         limits: Limits,
@@ -64,7 +68,9 @@ class Conversation:
         session: Session,
     ) -> None:
         """`opening` gives the first message for an agent, and records its inputs."""
-        self._run = run
+        self._recorder, self._control, self._programs = run.recorder, run.control, run.programs
+        self._workspace, self._progress = run.workspace, run.progress
+        self._subpath = run.request.agent_subpath
         self._step = step
         self._name = name
         self._limits = limits
@@ -72,7 +78,7 @@ class Conversation:
         self._opening = opening
         self._session = session
         self._binding = step.binding
-        self._before = run.workspace.current
+        self._before = self._workspace.logical
         self._turns = 0
         self._tries = 1
         self._has_spoken = False
@@ -145,7 +151,7 @@ class Conversation:
         session.id = session.totals = None
         session.transcript = history + prompts.NEW_SESSION
         said = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
-        self._run.warn(f"{said}, so a new one is given the conversation {given}", self._name)
+        self._recorder.warn(f"{said}, so a new one is given the conversation {given}", self._name)
         return text
 
     def _with_history(self, text: str) -> str:
@@ -155,17 +161,17 @@ class Conversation:
             room = limit - len(text.encode(errors="replace"))
             if (history := prompts.shortened(session.transcript, room)) != session.transcript:
                 session.transcript = history
-                self._run.warn("the conversation so far is cut to fit one message", self._name)
+                self._recorder.warn("the conversation so far is cut to fit one message", self._name)
         return session.transcript + text
 
     @asynccontextmanager
     async def _waiting(self) -> AsyncIterator[None]:
-        before = await self._run.workspace.refresh()
+        before = await self._workspace.refresh()
         try:
-            with self._limits.off_the_clock():
+            with self._limits.timeout_suspended():
                 yield
         finally:
-            self.edited_meanwhile |= await self._run.workspace.refresh() != before
+            self.edited_meanwhile |= await self._workspace.refresh() != before
 
     def _remember(self, text: str, result: TurnResult) -> None:
         session = self._session
@@ -177,30 +183,32 @@ class Conversation:
     @contextmanager
     def _place(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
         """Where a turn starts, and the agent's command as seen from there."""
-        root, command = self._run.workspace.root, self._binding.profile.command
-        if not (subpath := self._run.request.agent_subpath):
+        root, command = self._workspace.root, self._binding.profile.command
+        if not self._subpath:
             yield root, command
             return
         from agister.engine.agent.subpath import from_root, pinned
 
-        with pinned(root, subpath) as directory:
+        with pinned(root, self._subpath) as directory:
             yield directory, from_root(command, root)
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
-        run, profile, session = self._run, self._binding.profile, self._session
-        while run.control.is_paused(self._name):
+        profile, session = self._binding.profile, self._session
+        while self._control.is_paused(self._name):
             async with self._waiting():
-                await run.control.unpaused(self._limits, self._name)
+                await self._control.unpaused(self._limits, self._name)
         self._limits.check()
         resumes = self._resumes()
         usd_left = self._limits.usd_left()
         self._turns += 1
-        if messages := run.control.messages_for(self._name):
-            run.emit(events.MessagesSent(list(messages)), self._name)
+        if messages := self._control.messages_for(self._name):
+            self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
         with (
             self._place() as (cwd, command),
-            tempfile.TemporaryDirectory(dir=run.scratch, ignore_cleanup_errors=True) as scratch,
+            tempfile.TemporaryDirectory(
+                dir=self._recorder.scratch, ignore_cleanup_errors=True
+            ) as scratch,
         ):
             turn = Turn(
                 message=text if resumes else self._with_history(text),
@@ -208,7 +216,8 @@ class Conversation:
                 number=self._turns,
                 cwd=cwd,
                 scratch=Path(scratch),
-                env=run.child_env(self._name, profile.agent.env | self._env) | {"PWD": str(cwd)},
+                env=self._programs.env_for(self._name, profile.agent.env | self._env)
+                | {"PWD": str(cwd)},
                 command=command,
                 model=profile.agent.model,
                 effort=profile.agent.effort,
@@ -220,16 +229,25 @@ class Conversation:
                 max_cost_usd=usd_left,
                 script=msgspec.to_builtins(profile.agent.script),
                 declared=frozenset(profile.agent.env | self._env),
-                root=run.workspace.root,
-                main_checkout=agent_setup.main_checkout(run.workspace.repository),
+                root=self._workspace.root,
+                main_checkout=agent_setup.main_checkout(self._workspace.repository),
             )
             for warning in agent_setup.left_out(profile, turn.place, guards=True):
-                if run.redactor.redact_all(warning) not in run.journal.record.result.warnings:
-                    run.warn(warning)
+                if (
+                    self._recorder.redactor.redact_all(warning)
+                    not in self._recorder.record.result.warnings
+                ):
+                    self._recorder.warn(warning)
             is_reader = self._binding.permissions.role == "reader"
-            result = await TurnTaker(run, profile, turn, kind, is_reader=is_reader).take(
-                self._limits, self._step.work.process.stale
-            )
+            result = await TurnTaker(
+                self._recorder,
+                self._programs,
+                self._progress,
+                profile,
+                turn,
+                kind,
+                is_reader=is_reader,
+            ).take(self._limits, self._step.work.process.stale)
         if resumes:
             session.totals = result.totals or session.totals
         return result
@@ -239,7 +257,7 @@ class Conversation:
         budget = self._step.work.process.stale.recover.max_resumes
         allowed = len(self._went_stale) < budget and stale not in self._went_stale
         self._went_stale.append(stale)
-        self._run.emit(events.TurnStale(stale.limit, stale.what, allowed), self._name)
+        self._recorder.emit(events.TurnStale(stale.limit, stale.what, allowed), self._name)
         if not allowed:
             raise error
 
@@ -247,27 +265,27 @@ class Conversation:
         if error.kind != "provider" or self._tries >= self._step.work.process.retry.max_attempts:
             return False
         self._tries += 1
-        return await self._run.workspace.refresh() == self._before
+        return await self._workspace.refresh() == self._before
 
     async def _wait_or_fall_back(self, fault: Fault, error: RunError) -> bool:
         """Returns whether another agent takes over."""
         fallback = self._step.fallback if self._binding is self._step.binding else None
         if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
-            self._run.emit(events.CapacityWait(seconds, str(error)), self._name)
+            self._recorder.emit(events.CapacityWait(seconds, str(error)), self._name)
             async with self._waiting():
                 await self._limits.sleep(seconds)
             return False
         if fallback is None:
             other = "choose another with --agent" if self._step.fallback else "give it a fallback"
             raise RunError("capacity", f"{error}; try that agent again later, or {other}")
-        await agent_setup.check_sandboxes(self._run, [fallback], self._limits)
+        await agent_setup.check_sandboxes(self._programs, [fallback], self._limits)
         self._binding = fallback
         self._waits = list(fallback.profile.agent.capacity_waits)
         self._session.id = self._session.totals = None
-        described = describe_binding(self._run, fallback, self._env)
-        self._run.emit(events.AgentFallback(described, str(error)), self._name)
+        described = describe_binding(self._recorder, self._programs, fallback, self._env)
+        self._recorder.emit(events.AgentFallback(described, str(error)), self._name)
         for warning in fallback.permissions.warnings:
-            self._run.warn(warning, self._name)
+            self._recorder.warn(warning, self._name)
         return True
 
     def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:

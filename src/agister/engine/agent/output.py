@@ -9,7 +9,7 @@ from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.text import count
 from agister.engine.agent import prompts
 from agister.engine.agent.conversation import Conversation
-from agister.engine.context import RunContext
+from agister.engine.recorder import Recorder
 from agister.plan.model import ResolvedProcess
 from agister.record import events
 from agister.settings.json_schemas import depth_of, violations
@@ -19,7 +19,7 @@ _DEEPEST = 200
 
 
 async def output_of(
-    run: RunContext,
+    recorder: Recorder,
     work: ResolvedProcess,
     name: str,
     conversation: Conversation,
@@ -38,14 +38,14 @@ async def output_of(
                 raise
             output, problem = None, str(error)
         output = map_strings(
-            output, run.redactor.redact_known
+            output, recorder.redactor.redact_known
         )  # JSON has many spellings for a secret
         if problem is None and check:
             problem = check(output)
         if problem is None:
             return output
-        problem = run.redactor.redact_all(problem)
-        run.emit(events.OutputInvalid(problem), name)
+        problem = recorder.redactor.redact_all(problem)
+        recorder.emit(events.OutputInvalid(problem), name)
         if repairs == rules.max_repairs:
             break
         repairs += 1
@@ -53,7 +53,7 @@ async def output_of(
     said = f"the answer is not valid after {count(repairs, 'repair')}: {problem}"
     if rules.require_valid:
         raise RunError("invalid_output", said)
-    run.warn(said, name)
+    recorder.warn(said, name)
     return output
 
 

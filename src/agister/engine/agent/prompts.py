@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agister.engine.inputs import Value
+from agister.engine.input_records import Value
 from agister.plan.model import ResolvedProcess
 
 # Every message starts with a fixed line: Claude Code would run one that starts with "/".

@@ -4,8 +4,9 @@ from msgspec import Struct, structs
 
 from agister.common.errors import AgisterError
 from agister.engine.agent import prompts
-from agister.engine.context import RunContext
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.history import EarlierCall
+from agister.engine.workspace.workspace import Workspace
+from agister.record.store import Store
 from agister.runtimes.protocol import Usage
 
 
@@ -18,7 +19,7 @@ class Session(Struct):
     last_turn: str = ""  # when that turn started
     needs: str | None = None  # in a dry run, the step that would have to run first
 
-    def after(self, run: RunContext, recorded: EarlierCall) -> "Session":
+    def after(self, run_id: str, recorded: EarlierCall) -> "Session":
         """This session once a call has gone on in it."""
         call, source = recorded
         if not call.turns:
@@ -31,30 +32,33 @@ class Session(Struct):
             if cost := turn.session_cost:
                 totals = Usage(cost.usd, cost.tokens.input, cost.tokens.cached, cost.tokens.output)
         last, made_by = call.turns[-1], call.made_by or source.record.run_id
-        other = None if made_by == run.id else made_by
+        other = None if made_by == run_id else made_by
         return Session(
             last.provider_session_id, totals, transcript, call.agent, other, last.timing.started
         )
 
-    def usable_by(self, run: RunContext, agent: str) -> "Session":
+    def usable_by(
+        self, agent: str, store: Store, workspace: Workspace, subpath: str | None
+    ) -> "Session":
         """A copy, which has lost its id unless the provider's session ends where this one does."""
-        if self.id and (
-            agent != self.agent or (self.made_by and not self._is_untouched(run, self.made_by))
-        ):
+        if self.id and (agent != self.agent or not self._is_untouched(store, workspace, subpath)):
             return structs.replace(self, id=None, totals=None)
         return structs.replace(self)
 
-    def _is_untouched(self, run: RunContext, made_by: str) -> bool:
+    def _is_untouched(self, store: Store, workspace: Workspace, subpath: str | None) -> bool:
+        made_by = self.made_by
+        if not made_by:
+            return True
         try:
-            maker = run.history.read(made_by)
+            maker = store.read(made_by)
         except AgisterError:
             return False
-        same_folder = maker.request.agent_subpath == run.request.agent_subpath
-        if not (same_folder and run.is_same_worktree(maker.in_place)):
+        same_folder = maker.request.agent_subpath == subpath
+        if not (same_folder and workspace.is_same_worktree(maker.in_place)):
             return False
-        for run_id in run.history.ids(since=made_by):
+        for run_id in store.ids(since=made_by):
             try:
-                record = run.history.read(run_id)
+                record = store.read(run_id)
             except AgisterError:
                 return False  # that run may have gone on in it
             turns = (turn for call in (*record.calls, *record.running) for turn in call.turns)

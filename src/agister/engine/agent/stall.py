@@ -1,8 +1,8 @@
 """Notice a program that has stopped moving, and end it before its timeout."""
 
-import asyncio
 from typing import Any, NamedTuple
 
+from agister.common.clock import Timer
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.engine.limits import Limits
@@ -24,20 +24,21 @@ class StallDetector:
         self.found: Staleness | None = None
         self._limits = limits
         self._stale = stale
-        self._loop = asyncio.get_running_loop()
-        self._heard = self._loop.time()
+        self._clock = limits.clock
+        self._heard = self._clock.now()
         self._tools: dict[str, tuple[float, str]] = {}
         self._last_call: Any = None
         self._repeats = 0
         self._settled: float | None = None
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: Timer | None = None
+        self._timer_due = 0.0
         self._arm()
 
     def heard(self) -> None:
-        self._heard = self._loop.time()
+        self._heard = self._clock.now()
 
     def tool_started(self, tool: ToolStarted, label: str) -> None:
-        self._tools[tool.id] = (self._loop.time(), label)
+        self._tools[tool.id] = (self._clock.now(), label)
         call = (tool.tool, tool.input)
         self._repeats = self._repeats + 1 if call == self._last_call else 1
         self._last_call = call
@@ -54,7 +55,7 @@ class StallDetector:
         self._arm()
 
     def settled(self, done: bool) -> None:
-        self._settled = self._loop.time() if done else None
+        self._settled = self._clock.now() if done else None
         self._arm()
 
     def close(self) -> None:
@@ -80,11 +81,11 @@ class StallDetector:
         """A timer that rings early only looks again, so it is left to ring."""
         if upcoming := self._next():
             due, staleness = upcoming
-            if due <= self._loop.time():
+            if due <= self._clock.now():
                 self._end(staleness)
-            elif self._timer is None or due < self._timer.when():
+            elif self._timer is None or due < self._timer_due:
                 self.close()
-                self._timer = self._loop.call_at(due, self._ring)
+                self._timer, self._timer_due = self._clock.call_at(due, self._ring), due
 
     def _ring(self) -> None:
         self._timer = None

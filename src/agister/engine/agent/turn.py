@@ -10,8 +10,10 @@ from agister.common.jsonvalues import as_text, map_strings
 from agister.common.text import listing, one_line, shorten
 from agister.engine.agent.stall import Staleness, StallDetector
 from agister.engine.agent.turn_outcome import outcome_of
-from agister.engine.context import RunContext, file_stem
 from agister.engine.limits import Limits
+from agister.engine.programs import Programs
+from agister.engine.progress import Progress
+from agister.engine.recorder import Recorder, file_stem
 from agister.plan.model import ResolvedAgent
 from agister.record import events
 from agister.record.model import Cost, Tokens
@@ -19,7 +21,7 @@ from agister.runtimes import protocol
 from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
 from agister.settings.formats.documents import Prices, Stale
 from agister.supervisor.capture import BoundedLog, Lines
-from agister.supervisor.process import Program, StdinQueue, supervise
+from agister.supervisor.process import Program, StdinQueue
 
 _MOST_NOTICES = 10
 
@@ -55,16 +57,26 @@ def start_failure(program: Program, error: OSError | ValueError) -> RunError:
 
 class TurnTaker:
     def __init__(
-        self, run: RunContext, profile: ResolvedAgent, turn: Turn, kind: str, *, is_reader: bool
+        self,
+        recorder: Recorder,
+        programs: Programs,
+        progress: Progress,
+        profile: ResolvedAgent,
+        turn: Turn,
+        kind: str,
+        *,
+        is_reader: bool,
     ) -> None:
-        self._run = run
+        self._recorder = recorder
+        self._programs = programs
+        self._progress = progress
         self._profile = profile
         self._turn = turn
         self._kind = kind
         self._must_answer = is_reader and profile.adapter.FACTS.is_model
         self._exchange = profile.adapter.start(turn)
         self._env = {**turn.env, **self._exchange.env}
-        self._redactor = run.redactor.including(self._env)
+        self._redactor = self._recorder.redactor.including(self._env)
         self._stem = f"{file_stem(turn.step)}-{turn.number}"
         self._session: str | None = None
         self._model: str | None = None
@@ -75,17 +87,17 @@ class TurnTaker:
         self._notices: set[str] = set()
 
     def _emit(self, event: events.Event) -> None:
-        self._run.emit(event, self._turn.step)
+        self._recorder.emit(event, self._turn.step)
 
     def _clean(self, text: str, limit: int = 300) -> str:
         # Cut after redacting, or half of a secret could be left.
         return shorten(self._redactor.redact_all(text[: limit + 16_384]), limit)
 
     async def take(self, limits: Limits, stale: Stale) -> TurnResult:
-        run, turn = self._run, self._turn
+        turn = self._turn
         message = turn.message.encode(errors="replace")
         self._check_size(message)
-        kept = run.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
+        kept = self._recorder.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
         self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
         self._on(self._exchange.opening)
@@ -102,7 +114,7 @@ class TurnTaker:
                 self._watch.close()
         said = stderr.text(self._redactor.redact_all)
         if said.strip():
-            run.keep(f"stderr-{self._stem}.log", said.encode(), turn.step)
+            self._recorder.save_artifact(f"stderr-{self._stem}.log", said.encode(), turn.step)
         return self._conclude(self._exchange.finish(code, said), code, error, limits)
 
     def _check_size(self, message: bytes) -> None:
@@ -131,14 +143,14 @@ class TurnTaker:
                 self._watch.heard()
             stderr.feed(chunk)
 
-        ended = await supervise(program, self._run.id, self._limits.stopped, on_stdout, on_stderr)
-        self._run.has_worked = True
+        ended = await self._programs.run(program, self._limits, on_stdout, on_stderr)
+        self._progress.any_program_ran = True
         lines.flush()
         if lines.dropped:
-            self._run.warn(f"{lines.dropped} event(s) were too long to read", self._turn.step)
+            self._recorder.warn(f"{lines.dropped} event(s) were too long to read", self._turn.step)
         if ended.survivors:
             pids = listing(map(str, ended.survivors))
-            self._run.warn(
+            self._recorder.warn(
                 f"processes {pids} could not be ended; end them yourself", self._turn.step
             )
         # A limit that was hit in the last output counts, though the program then exited by itself.
@@ -175,7 +187,7 @@ class TurnTaker:
                 signal.text not in self._notices and len(self._notices) < _MOST_NOTICES
             ):
                 self._notices.add(signal.text)
-                self._run.warn(self._clean(signal.text), self._turn.step)
+                self._recorder.warn(self._clean(signal.text), self._turn.step)
             case protocol.ResultSeen():
                 self._watch.settled(signal.done)
             case protocol.Abort():
@@ -200,7 +212,7 @@ class TurnTaker:
     def _conclude(
         self, ending: TurnReport, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
-        run, prices = self._run, self._profile.agent.prices
+        prices = self._profile.agent.prices
         error = error or self._wrong_session
         outcome = outcome_of(
             ending,
@@ -214,11 +226,13 @@ class TurnTaker:
             error = RunError(fault.kind, self._clean(fault.message, 2000))
         kept = None
         if answer:
-            kept = run.write(f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step)
+            kept = self._recorder.write(
+                f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step
+            )
         for warning in () if error else outcome.warnings:
-            run.warn(self._clean(warning, 1000), self._turn.step)
+            self._recorder.warn(self._clean(warning, 1000), self._turn.step)
         if kept and fault and fault.kind != "invalid_output":
-            run.warn(
+            self._recorder.warn(
                 f"what the agent said before its turn failed is in {kept.path}", self._turn.step
             )
         ending = self._with_true_usage(ending, code, fault)
@@ -232,12 +246,16 @@ class TurnTaker:
             and self._profile.adapter.FACTS.reports_usd
         ):
             said = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
-            run.warn(said, self._turn.step)
+            self._recorder.warn(said, self._turn.step)
         limits.charge(cost.known_usd)
         totals = cost_of(ending.totals, None) if ending.totals else None
         status = error.status if error else "completed"
         resets_at = fault.resets_at if fault else None
-        self._emit(events.TurnEnded(status, run.error(error), code, cost, totals, kept, resets_at))
+        self._emit(
+            events.TurnEnded(
+                status, self._recorder.stored(error), code, cost, totals, kept, resets_at
+            )
+        )
         stale = self._watch.found
         return TurnResult(
             answer,

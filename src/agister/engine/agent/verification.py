@@ -1,7 +1,6 @@
 """Run a call's verification on what the agent left."""
 
 import tempfile
-import time
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,14 +14,18 @@ from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
 from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
-from agister.engine.context import RunContext, file_stem
 from agister.engine.limits import Limits
+from agister.engine.overrides import TestOverrides
+from agister.engine.programs import Programs
+from agister.engine.recorder import Recorder, file_stem
+from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.model import Attempt, CommandRun
+from agister.record.request import Request
 from agister.runtimes.protocol import exit_in_words
 from agister.settings.formats.documents import Duration, Stale, Verification
 from agister.supervisor.capture import BoundedLog
-from agister.supervisor.process import Program, supervise
+from agister.supervisor.process import Program
 from agister.worktree.git import GitError
 
 
@@ -34,7 +37,11 @@ def committed_error(before: str | None, after: str | None, root: Path) -> RunErr
 
 
 class Verifier(Struct, frozen=True):
-    run: RunContext
+    request: Request
+    recorder: Recorder
+    workspace: Workspace
+    programs: Programs
+    overrides: TestOverrides
     name: str
     limits: Limits
     verification: Verification
@@ -46,11 +53,13 @@ class Verifier(Struct, frozen=True):
 
     def require_start(self) -> None:
         """Refuse the call if its check cannot start. Earlier steps have now had their effect."""
-        run, command = self.run, self.verification.command
-        if run.stand_ins.is_test:
+        command = self.verification.command
+        if self.overrides.is_test:
             return
-        obstacle = obstacle_before(command, run.workspace.root, run.child_env(self.name, self.env))
-        if obstacle and must_refuse(run, obstacle):
+        obstacle = obstacle_before(
+            command, self.workspace.root, self.programs.env_for(self.name, self.env)
+        )
+        if obstacle and must_refuse(self.request, self.workspace, obstacle):
             raise RunError("baseline", cannot_start(command, obstacle))
 
     async def baseline(self) -> None:
@@ -64,7 +73,7 @@ class Verifier(Struct, frozen=True):
 
     async def repair_after(self, number: int) -> str | None:
         """Verify. Returns None on a pass, or the message that asks for a repair."""
-        attempt = Attempt(number=number, content=await self.run.workspace.refresh() or "")
+        attempt = Attempt(number=number, content=await self.workspace.refresh() or "")
         log = await self._attempt(attempt)
         if attempt.failure is None:
             self._warn_of_own_changes(attempt.content)
@@ -82,13 +91,13 @@ class Verifier(Struct, frozen=True):
 
     def _obstacle(self, attempt: Attempt, log: str) -> Obstacle | None:
         """Find what kept the command from starting, unless the agent caused it and can mend it."""
-        run, command = self.run, self.verification.command
-        if run.stand_ins.is_test or attempt.run is None or (attempt.run.exit_code or 0) <= 0:
+        command = self.verification.command
+        if self.overrides.is_test or attempt.run is None or (attempt.run.exit_code or 0) <= 0:
             return None
-        changed = run.workspace.changed(run.workspace.first, attempt.content)
-        changed += run.workspace.changed(self.before, attempt.content)
-        env, code = run.child_env(self.name, self.env), attempt.run.exit_code or 0
-        return obstacle_after(command, run.workspace.root, env, code, log, changed)
+        changed = self.workspace.changed(self.workspace.initial, attempt.content)
+        changed += self.workspace.changed(self.before, attempt.content)
+        env, code = self.programs.env_for(self.name, self.env), attempt.run.exit_code or 0
+        return obstacle_after(command, self.workspace.root, env, code, log, changed)
 
     async def failure_now(self, label: str) -> str | None:
         """Run the command for a call that is to be reused. `label` ends the name of its log."""
@@ -97,12 +106,14 @@ class Verifier(Struct, frozen=True):
         return attempt.failure and attempt.failure + self._evidence(attempt, log)
 
     def _warn_of_own_changes(self, passed: str) -> None:
-        in_patch = self.run.workspace.changed(self.before, passed) if self.own_changes else []
+        in_patch = self.workspace.changed(self.before, passed) if self.own_changes else []
         if left := [path for path in in_patch if path in self.own_changes]:
             said = (
                 f"the patch holds {listing(left)}, which the verification command made or changed"
             )
-            self.run.warn(f"{said}; look at that, and add generated files to .gitignore", self.name)
+            self.recorder.warn(
+                f"{said}; look at that, and add generated files to .gitignore", self.name
+            )
 
     def _evidence(self, attempt: Attempt, log: str) -> str:
         if not (attempt.run and attempt.run.log and log.strip()):
@@ -111,8 +122,8 @@ class Verifier(Struct, frozen=True):
         return f" (last line: {last}; the log is {attempt.run.log.path})"
 
     async def _attempt(self, attempt: Attempt) -> str:
-        workspace, verification = self.run.workspace, self.verification
-        self.run.emit(events.VerificationStarted(attempt.number, self._command), self.name)
+        workspace, verification = self.workspace, self.verification
+        self.recorder.emit(events.VerificationStarted(attempt.number, self._command), self.name)
         try:
             self._check_head()
             protect = verification.protect
@@ -135,26 +146,26 @@ class Verifier(Struct, frozen=True):
                 self._prove_patch(attempt.content)
             return log
         except RunError as error:
-            attempt.stopped = self.run.redactor.redact_all(str(error))
+            attempt.stopped = self.recorder.redactor.redact_all(str(error))
             raise
         finally:
-            self.run.emit(events.VerificationEnded(attempt), self.name)
+            self.recorder.emit(events.VerificationEnded(attempt), self.name)
 
     @property
     def _command(self) -> str:
-        return self.run.redactor.redact_all(self.verification.command)
+        return self.recorder.redactor.redact_all(self.verification.command)
 
     def _check_head(self) -> None:
         self.limits.check()
-        if self.run.workspace.head != self.head:
-            raise committed_error(self.head, self.run.workspace.head, self.run.workspace.root)
+        if self.workspace.head != self.head:
+            raise committed_error(self.head, self.workspace.head, self.workspace.root)
 
     async def _run_command(self, attempt: Attempt, label: str = "") -> str:
-        run, verification = self.run, self.verification
-        env = run.child_env(self.name, self.env)
-        argv = run.stand_ins.verification(self.name, attempt.number)
-        program = Program(argv or ["/bin/sh", "-c", verification.command], run.workspace.root, env)
-        output, started = BoundedLog(), time.monotonic()
+        verification = self.verification
+        env = self.programs.env_for(self.name, self.env)
+        argv = self.overrides.verification(self.name, attempt.number)
+        program = Program(argv or ["/bin/sh", "-c", verification.command], self.workspace.root, env)
+        output, started = BoundedLog(), self.limits.clock.now()
         with self.limits.narrowed("the verification command", verification.timeout) as limits:
             watch = StallDetector(limits, Stale(no_event=self.no_output))
 
@@ -163,19 +174,21 @@ class Verifier(Struct, frozen=True):
                 output.feed(chunk)
 
             try:
-                ended = await supervise(program, run.id, limits.stopped, take, None)
+                ended = await self.programs.run(program, limits, take, None)
             except (OSError, ValueError) as error:
                 raise start_failure(program, error) from None
             finally:
                 watch.close()
-        log = output.text(run.redactor.including(self.env).redact_all)
+        log = output.text(self.recorder.redactor.including(self.env).redact_all)
         label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(
             command=self._command,
             passed=ended.code == 0 and not ended.stopped,
             exit_code=ended.code,
-            seconds=round(time.monotonic() - started, 3),
-            log=run.keep(f"verify-{file_stem(self.name)}-{label}.log", log.encode(), self.name),
+            seconds=round(self.limits.clock.now() - started, 3),
+            log=self.recorder.save_artifact(
+                f"verify-{file_stem(self.name)}-{label}.log", log.encode(), self.name
+            ),
             output_bytes=output.size,
             output_digest=output.digest,
         )
@@ -191,10 +204,10 @@ class Verifier(Struct, frozen=True):
         return log
 
     def _prove_patch(self, content: str) -> None:
-        objects = self.run.workspace.objects
+        objects = self.workspace.objects
         if content == self.before:
             return
-        with tempfile.NamedTemporaryFile(dir=self.run.scratch) as file:
+        with tempfile.NamedTemporaryFile(dir=self.recorder.scratch) as file:
             try:
                 objects.write_patch(self.before, content, file)
                 rebuilt = objects.apply(self.before, Path(file.name))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import msgspec
 from msgspec import structs
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import Answer
 from agister.engine.council.board import board, introduce
 from agister.engine.steps.scope import Frame, Outcome, Undecided
@@ -75,12 +75,12 @@ class MemberCaller:
     def publish(self, phase: str | None = None) -> None:
         council = self.council
         council.phase = phase or council.phase
-        recorded = council_at(self.run.journal.record.councils, council.step)
+        recorded = council_at(self.run.recorder.record.councils, council.step)
         if recorded and (change := change_between(recorded, council)):
-            self.run.emit(change, council.step)
+            self.run.recorder.emit(change, council.step)
 
     def ignore(self, job: MemberTask, why: str) -> None:
-        self.run.warn(f"a move is ignored: {why}", self.name_of(job))
+        self.run.recorder.warn(f"a move is ignored: {why}", self.name_of(job))
 
     async def ask(
         self, jobs: Sequence[MemberTask], form: AnswerCheck[A]
@@ -157,7 +157,7 @@ class MemberCaller:
         call = structs.replace(job.seat.calls[job.task], given=given)
         frame = self._frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
         await self._walker.wait_for_turn(self.name_of(job), frame.limits)
-        mark = self.run.timeline.mark()
+        mark = self.run.tracker.mark()
         self._track(job, "running")
         outcome = await self._walker.step(call, frame._replace(check=form.problem), Outcome())
         if not (outcome.error or outcome.unknown) and (problem := form.problem(outcome.output)):
@@ -178,7 +178,12 @@ class MemberCaller:
     def _count(self) -> None:
         if self._calls >= (most := self.council.guardrails.max_calls):
             said = f"the council has reached its limit of {most} calls"
-            raise RunError("budget", f"{said}; resume it with a larger max_calls (--max-calls)")
+            raise RunError(
+                "budget",
+                said,
+                Fix("resume it with a larger max_calls ({option})", "max_calls"),
+                limit=Limit("council", "max_calls", most),
+            )
         self._calls += 1
 
     def _track(self, job: MemberTask, status: str) -> None:
@@ -194,13 +199,13 @@ class MemberCaller:
         name = self.name_of(job)
         self._member(job).absences.append(name)
         if not outcome.tolerated:
-            self.run.emit(events.StepTolerated(), name)
-            self.run.warn(f"{job.seat.name} counts as absent: {outcome.error}", name)
+            self.run.recorder.emit(events.StepTolerated(), name)
+            self.run.recorder.warn(f"{job.seat.name} counts as absent: {outcome.error}", name)
 
     def _read(self, job: MemberTask, outcome: Outcome, form: AnswerCheck[A]) -> A:
         answer = msgspec.convert(outcome.output, form.kind)
         name, member, kept = self.name_of(job), job.seat.name, self.council.acknowledgements
-        call = next(call for call in reversed(self.run.journal.record.calls) if call.step == name)
+        call = next(call for call in reversed(self.run.recorder.record.calls) if call.step == name)
         seated = self._member(job)
         if call.runtime and call.runtime not in seated.runtime.split(", "):  # it fell back
             seated.runtime += f", {call.runtime}"
@@ -210,5 +215,5 @@ class MemberCaller:
             if text := replies.get(number, "").strip():
                 kept.append(Acknowledgement(member=member, message=number, text=text))
             else:
-                self.run.warn(f"{member} did not acknowledge message {number}", name)
+                self.run.recorder.warn(f"{member} did not acknowledge message {number}", name)
         return answer

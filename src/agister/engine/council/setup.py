@@ -15,17 +15,17 @@ from agister.plan.documents.council import LONGEST, question_fault
 from agister.plan.expressions.syntax import Names, render
 from agister.plan.model import CouncilStep, Seat
 from agister.record.council import Council, Guardrails, Member, Note
-from agister.record.fold.council import council_at
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.model import LIVE
+from agister.record.request import Request
 
 _INHERITED_NOTES = 40
 
 
-def check_request(run: RunContext, step: CouncilStep) -> None:
-    _guardrails(run, step, None)
-    for wanted in run.request.outputs:
+def check_request(request: Request, step: CouncilStep) -> None:
+    _guardrails(request, step, {})
+    for wanted in request.outputs:
         try:
             require_format(wanted)
         except AgisterError as error:
@@ -61,13 +61,13 @@ def debates(council: Council) -> bool:
 
 
 def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> Council:
-    earlier = _earlier(run, name)
+    earlier = run.history.council(name)
     council = Council(
         step=name,
         name=step.name,
-        topic=run.redactor.redact_known(topic),
+        topic=run.recorder.redactor.redact_known(topic),
         mode=step.mode,
-        guardrails=_guardrails(run, step, earlier),
+        guardrails=_guardrails(run.request, step, run.history.fixed_guardrails(name)),
         members=[_member(seat) for seat in step.seats],
         chair=step.chair,
         phase="compile" if step.mode == "chat" else "plan",
@@ -93,38 +93,23 @@ def _member(seat: Seat) -> Member:
     )
 
 
-def _earlier(run: RunContext, name: str) -> Council | None:
-    """This council in the run that is resumed or reused."""
-    runs = run.resume.runs[::-1] if run.resume else []
-    runs += [run.reuse.source] if run.reuse else []
-    return next(filter(None, (council_at(stored.record.councils, name) for stored in runs)), None)
-
-
-def _guardrails(run: RunContext, step: CouncilStep, earlier: Council | None) -> Guardrails:
-    request = run.request
+def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> Guardrails:
     replaced = {name: getattr(request, name) for name in request.replaced_limits}
     merged = structs.asdict(step.guardrails) | replaced | request.guardrails
     try:
-        return msgspec.convert(merged | _settled(earlier if run.resume else None), Guardrails)
+        return msgspec.convert(merged | fixed, Guardrails)
     except msgspec.ValidationError as error:
         raise RunError("input", f"a guardrail is not valid ({error}); correct it") from None
 
 
-def _settled(resumed: Council | None) -> dict[str, Any]:
-    """A draft that stands must still rest on the debate that it was written from."""
-    if resumed is None or not resumed.drafts:
-        return {}
-    return {"debate": resumed.guardrails.debate, "max_rounds": resumed.guardrails.max_rounds}
-
-
 def _latest_board(run: RunContext, saved: str) -> list[Note]:
-    place = run.journal.record.in_place
+    place = run.recorder.record.in_place
     assert place
-    for entry in find_runs(run.history, Filter(places=[place.repository or place.path])).entries:
+    for entry in find_runs(run.store, Filter(places=[place.repository or place.path])).entries:
         if entry.status in LIVE:
             continue
         with suppress(AgisterError):  # a damaged run has no board to give
-            for council in reversed(run.history.read(entry.run_id).councils):
+            for council in reversed(run.store.read(entry.run_id).councils):
                 if council.name == saved:
                     return [
                         structs.replace(note, earlier_run=note.earlier_run or entry.run_id)

@@ -29,15 +29,16 @@ if TYPE_CHECKING:
 
 async def convene(walker: "Walker", step: CouncilStep, name: str, frame: Frame) -> Outcome:
     run = walker.run
-    if run.unknown_since:
-        raise Undecided(run.unknown_since)
+    if run.progress.first_pending_writer:
+        raise Undecided(run.progress.first_pending_writer)
     subject = subject_of(step, frame.names)
     council = seat_council(run, step, name, subject["topic"])
-    run.emit(events.CouncilSeated(council), name)
+    run.recorder.emit(events.CouncilSeated(council), name)
     rails = council.guardrails
-    with frame.limits.narrowed("the council", rails.timeout, rails.max_cost_usd) as limits:
-        if run.resume:
-            limits.carry(run.resume.spent_under(name), run.resume.seconds_under(name))
+    with frame.limits.narrowed(
+        "the council", rails.timeout, rails.max_cost_usd, scope="council"
+    ) as limits:
+        limits.carry(*run.history.spent(name))
         inner = frame._replace(limits=limits, sessions={}, continued=frozenset())
         floor = MemberCaller(walker, step, council, inner, subject)
         try:
@@ -72,7 +73,7 @@ async def _keep(run: RunContext, council: Council) -> None:
         name = file_name(council, wanted)
         try:
             data = await asyncio.to_thread(export, council, wanted, scrubber)
-            run.keep(name, data, council.step)
+            run.recorder.save_artifact(name, data, council.step)
         except AgisterError as error:
-            run.emit(events.ArtifactFailed(name, str(error)), council.step)
-            run.warn(f"{name} could not be made: {error}", council.step)
+            run.recorder.emit(events.ArtifactFailed(name, str(error)), council.step)
+            run.recorder.warn(f"{name} could not be made: {error}", council.step)

@@ -11,6 +11,7 @@ from agister.common.errors import RunError, reason
 from agister.common.redaction import MARK
 from agister.common.threads import in_thread
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.engine.exec.command import NAME, ExecCommand, shown
 from agister.engine.exec.env_redactor import EnvRedactor
 from agister.engine.exec.other_runs import Presence
@@ -19,7 +20,7 @@ from agister.engine.steps.scope import Outcome
 from agister.record import events
 from agister.record.model import Artifact, Binding
 from agister.runtimes.protocol import exit_in_words
-from agister.supervisor.process import Program, supervise
+from agister.supervisor.process import Program
 from agister.supervisor.relay import Relay
 
 _NOT_FOUND, _NOT_EXECUTABLE, _SIGNALLED = 127, 126, 128
@@ -57,27 +58,29 @@ class ExecStep:
             error = failure
         try:
             after = await workspace.refresh()
-            if changed := workspace.changed(workspace.first, after):
+            if changed := workspace.changed(workspace.initial, after):
                 patch = self._keep_patch(changed)
         except RunError as failure:
             error = error or failure
         foreign = bool(changed and presence and not presence.was_alone)
         if foreign:
-            run.warn(
+            run.recorder.warn(
                 "another run may have been in the worktree, and made some of these changes", NAME
             )
-        outcome = Outcome(self._output, error and RunError(error.kind, str(error), step=NAME))
-        names = [self._hider.text(name) for name in changed] if run.withheld else changed
+        outcome = Outcome(self._output, error and restated(error, step=NAME))
+        names = (
+            [self._hider.text(name) for name in changed] if run.progress.withheld_files else changed
+        )
         ended = events.StepEnded(
-            outcome.status, run.error(outcome.error), self._output, after, patch, names
+            outcome.status, run.recorder.stored(outcome.error), self._output, after, patch, names
         )
         ended.head, ended.foreign = workspace.head, foreign
-        run.emit(ended, NAME)
+        run.recorder.emit(ended, NAME)
         return outcome
 
     def _announce(self) -> None:
         run = self._run
-        run.emit(events.StepStarted("command"), NAME)
+        run.recorder.emit(events.StepStarted("command"), NAME)
         environment = dict.fromkeys(self._kept.env, MARK)
         started = events.CallStarted(
             process=None,
@@ -85,18 +88,18 @@ class ExecStep:
             definitions=[],
             head=run.workspace.head,
             pinned=False,
-            content=run.workspace.first,
+            content=run.workspace.initial,
             writes=True,
             key={},
             command=shown(self._kept),
         )
-        run.emit(started, NAME)
+        run.recorder.emit(started, NAME)
 
     def _program(self, out: Relay, err: Relay) -> Program:
         """Unlike a workflow's step it inherits everything: GIT_DIR may be what it is aimed by."""
         order = self._order
         moved = {"PWD": str(order.directory)} if self._run.request.dir else {}
-        own = {"AGISTER_RUN_ID": self._run.id, "AGISTER_STEP": NAME}
+        own = {"AGISTER_RUN_ID": self._run.recorder.run_id, "AGISTER_STEP": NAME}
         env = {**os.environ, **moved, **order.env, **own}
         return Program(order.argv, order.directory, env, streams=(0, out.inlet, err.inlet))
 
@@ -105,16 +108,16 @@ class ExecStep:
         limits.check()
         out, err = map(Relay, self._targets)
         try:
-            ended = await supervise(self._program(out, err), run.id, limits.stopped, None, None)
+            ended = await run.programs.run(self._program(out, err), limits, None, None)
         except OSError as error:
             raise self._not_started(error) from None
         finally:
             out.close()
             err.close()
-        run.has_worked, self._output = True, _ending(ended.code)
+        run.progress.any_program_ran, self._output = True, _ending(ended.code)
         whole = [await self._keep(*pair, limits) for pair in (("stdout", out), ("stderr", err))]
         sizes = (out.log.size, out.log.digest, err.log.size, err.log.digest)
-        run.emit(events.CommandEnded(ended.code, *sizes), NAME)
+        run.recorder.emit(events.CommandEnded(ended.code, *sizes), NAME)
         if ended.stopped or not all(whole):
             limits.check()
         if lost := out.failure or err.failure:
@@ -140,26 +143,26 @@ class ExecStep:
         while not (whole := await in_thread(lambda: relay.wait(_PATIENCE))) and not limits.reason:
             pass
         if text := relay.log.text(self._hider.text):
-            self._run.keep(f"{stream}-{NAME}.log", text.encode(), NAME)
+            self._run.recorder.save_artifact(f"{stream}-{NAME}.log", text.encode(), NAME)
         return whole
 
     def _keep_patch(self, changed: list[str]) -> Artifact | None:
         run, workspace = self._run, self._run.workspace
-        before, after = workspace.first, workspace.actual
+        before, after = workspace.initial, workspace.on_disk
         assert before
         assert after
         if self._hider.has_values and self._shows_a_value(before, after, changed):
-            run.withheld = [self._hider.text(name) for name in changed]
-            run.warn("no patch is kept, as it would hold a value given with --env", NAME)
+            run.progress.withheld_files = [self._hider.text(name) for name in changed]
+            run.recorder.warn("no patch is kept, as it would hold a value given with --env", NAME)
             return None
-        return run.write(
+        return run.recorder.write(
             f"patches/{NAME}.patch", lambda f: workspace.objects.write_patch(before, after, f), NAME
         )
 
     def _shows_a_value(self, before: str, after: str, changed: list[str]) -> bool:
         """A patch that was redacted would no longer apply, so it is kept whole or not at all."""
         objects, finds = self._run.workspace.objects, self._hider.finds
-        with tempfile.TemporaryFile(dir=self._run.scratch) as file:
+        with tempfile.TemporaryFile(dir=self._run.recorder.scratch) as file:
             objects.write_patch(before, after, file)
             file.seek(0)
             patch = file.read()

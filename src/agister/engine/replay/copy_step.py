@@ -5,28 +5,29 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.common.files import hex_of
-from agister.engine.context import RunContext
-from agister.engine.input_records import keep_input
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.history import EarlierCall
+from agister.engine.recorder import Recorder
 from agister.record import events
 from agister.record.model import Artifact, Call, Cost, Input, Spend
 from agister.record.run_folder import RunFolder
 
 
-def copy_file(run: RunContext, source: RunFolder, artifact: Artifact) -> Artifact:
-    return run.journal.write(artifact.path, source.read(artifact.path, artifact.digest))
+def copy_file(recorder: Recorder, source: RunFolder, artifact: Artifact) -> Artifact:
+    return recorder.journal.write(artifact.path, source.read(artifact.path, artifact.digest))
 
 
-def copy_input(run: RunContext, source: RunFolder, item: Input, step: str | None) -> Input:
+def _copy_input(
+    recorder: Recorder, root: Path, source: RunFolder, item: Input, step: str | None
+) -> Input:
     place = source.record.in_place
     if item.path and place and Path(item.path).is_relative_to(place.path):
-        here = run.workspace.root / Path(item.path).relative_to(place.path)
+        here = root / Path(item.path).relative_to(place.path)
         item = structs.replace(item, path=str(here))
     if item.artifact is None:
         return item
     stem = item.artifact.removeprefix("artifacts/").removesuffix(".txt")
     return structs.replace(
-        item, artifact=keep_input(run, stem, source.read(item.artifact, item.digest), step)
+        item, artifact=recorder.save_input(stem, source.read(item.artifact, item.digest), step)
     )
 
 
@@ -39,7 +40,7 @@ def _own_files(call: Call) -> list[Artifact]:
     return [artifact for artifact in (call.patch, call.history, *listed, *turns) if artifact]
 
 
-def take(run: RunContext, recorded: EarlierCall) -> None:
+def copy_recorded_step(recorder: Recorder, root: Path, recorded: EarlierCall) -> None:
     """Raises Damaged before it records anything."""
     call, source = recorded
     files = {artifact: source.read(artifact.path, artifact.digest) for artifact in _own_files(call)}
@@ -50,16 +51,16 @@ def take(run: RunContext, recorded: EarlierCall) -> None:
         if item.artifact:
             source.read(item.artifact, item.digest)
     for artifact, data in files.items():
-        run.journal.write(artifact.path, data)
+        recorder.journal.write(artifact.path, data)
     for name, data in definitions.items():
-        run.journal.keep_definition(name, data)
+        recorder.journal.keep_definition(name, data)
     artifacts = {name: kept for name, kept in call.result.artifacts.items() if kept in files}
     copy = structs.replace(
         call,
-        inputs=[copy_input(run, source, item, call.step) for item in call.inputs],
+        inputs=[_copy_input(recorder, root, source, item, call.step) for item in call.inputs],
         reused_from=source.record.run_id,
         made_by=call.made_by or source.record.run_id,
         saved=call.saved or Spend(call.result.cost, call.result.timing.seconds or 0.0),
         result=structs.replace(call.result, cost=Cost(), artifacts=artifacts),
     )
-    run.emit(events.StepReused(copy), call.step)
+    recorder.emit(events.StepReused(copy), call.step)

@@ -6,7 +6,7 @@ from agister.record import events
 from agister.record.model import Error, Record, Reuse
 
 
-class StepForecast(Struct):
+class Foreseen(Struct):  # the public OpenAPI document shows this name
     step: str
     action: str  # reuse, run or undecided
     reason: str | None = None
@@ -15,7 +15,7 @@ class StepForecast(Struct):
 class Forecast(Struct):
     dry_run: bool
     reuse: Reuse | None
-    steps: list[StepForecast]
+    steps: list[Foreseen]
     rewind: str | None
     error: Error | None
 
@@ -24,7 +24,7 @@ class Forecaster:
     """Observes a dry run."""
 
     def __init__(self) -> None:
-        self._steps: list[StepForecast] = []
+        self._steps: list[Foreseen] = []
         self._misses: dict[str | None, str] = {}
         self._rewind: str | None = None
 
@@ -32,15 +32,15 @@ class Forecaster:
         step = event.step or ""
         match event:
             case events.StepReused():
-                self._steps.append(StepForecast(step, "reuse"))
+                self._steps.append(Foreseen(step, "reuse"))
             case events.ReuseMissed():
                 self._misses[step] = event.reason
             case events.StepWouldRun():
                 why = self._misses.get(step, "no earlier run is given with --reuse")
-                self._steps.append(StepForecast(step, "run", why))
+                self._steps.append(Foreseen(step, "run", why))
             case events.StepUndecided():
                 why = f"it depends on what {event.needs} gives"
-                self._steps.append(StepForecast(step, "undecided", why))
+                self._steps.append(Foreseen(step, "undecided", why))
             case events.RewindNeeded():
                 self._rewind = event.reason
 

@@ -8,54 +8,63 @@ import stat
 from contextlib import suppress
 
 from agister.common.text import listing
-from agister.engine.context import RunContext
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.history import EarlierCall
+from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.step_files import recorded_changes
+from agister.engine.workspace.workspace import Workspace
 from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.file_state import FileChange, FileChanges, is_folder
 from agister.worktree.logical_files import in_one
 
 
-def go_back_before(run: RunContext, source: RunFolder, *, content_went_back: bool) -> bool:
+def go_back_before(
+    workspace: Workspace, tracker: ContentTracker, source: RunFolder, *, content_went_back: bool
+) -> bool:
     """Start the files from before the earlier run's steps, as the content has.
 
     An edit that git does not see counts as any other: the run then starts from what is there, and
     this returns False.
     """
-    workspace, files = run.workspace, run.workspace.files
+    files = workspace.files
     for call in source.record.calls:
         with suppress(Damaged):  # that step will miss
-            files.earlier[call.step] = recorded_changes(run, EarlierCall(call, source))
+            files.earlier[call.step] = recorded_changes(workspace, EarlierCall(call, source))
     if not content_went_back:
         return False
-    if files.go_back(same_worktree=run.is_same_worktree(source.record.in_place)):
+    if files.go_back(same_worktree=workspace.is_same_worktree(source.record.in_place)):
         return True
-    workspace.first = workspace.current = workspace.actual
-    run.timeline.outside = []
+    workspace.initial = workspace.logical = workspace.on_disk
+    tracker.outside = []
     return False
 
 
-def why_not_replay(run: RunContext, recorded: EarlierCall, changes: FileChanges) -> str | None:
+def why_not_replay(
+    workspace: Workspace, tracker: ContentTracker, recorded: EarlierCall, changes: FileChanges
+) -> str | None:
     """Why a step whose key matches still has to run. `changes` are what it did."""
-    files = run.workspace.files
-    if edited := sorted({*files.conflicts(changes), *_written_otherwise(run, recorded)}):
+    files = workspace.files
+    if edited := sorted(
+        {*files.conflicts(changes), *_written_otherwise(workspace, tracker, recorded)}
+    ):
         return f"{listing(edited)} changed in a way that git does not see"
     if missing := files.unavailable(changes):
         return f"git's filters do not give the bytes that it wrote to {listing(missing)}"
     return None
 
 
-def _written_otherwise(run: RunContext, recorded: EarlierCall) -> list[str]:
+def _written_otherwise(
+    workspace: Workspace, tracker: ContentTracker, recorded: EarlierCall
+) -> list[str]:
     """The files that the steps before this one left otherwise in the earlier run."""
-    then, _ = in_one(_steps_before(run, recorded))
-    now, _ = in_one(edit.files for edit in run.timeline.edits)
+    then, _ = in_one(_steps_before(workspace, recorded))
+    now, _ = in_one(edit.files for edit in tracker.edits)
     if then == now:
         return []
-    disk, found = run.workspace.disk(), []
-    is_here = run.is_same_worktree(recorded.run.record.in_place)
+    disk, found = workspace.disk(), []
+    is_here = workspace.is_same_worktree(recorded.run.record.in_place)
     for path in then.keys() | now.keys():
         expected = then[path].after if path in then else now[path].before
-        state = run.workspace.files.wanted.get(path, disk.state(path))
+        state = workspace.files.wanted.get(path, disk.state(path))
         if state.blob != expected.blob or not (state.blob or is_folder(path)):
             continue  # the key covers the first, and ignored files are in no key
         has_new_mode = _sets_mode(then.get(path)) or _sets_mode(now.get(path))
@@ -73,9 +82,9 @@ def _sets_mode(change: FileChange | None) -> bool:
     return change is not None and change.before.mode != change.after.mode
 
 
-def _steps_before(run: RunContext, recorded: EarlierCall) -> list[FileChanges]:
+def _steps_before(workspace: Workspace, recorded: EarlierCall) -> list[FileChanges]:
     """Less those that had been taken back by then."""
-    earlier, step = run.workspace.files.earlier, recorded.call.step
+    earlier, step = workspace.files.earlier, recorded.call.step
     if not any(earlier.values()):
         return []
     reverted = (f"{state.step}/" for state in recorded.run.record.steps if state.reverted)

@@ -12,7 +12,7 @@ import msgspec
 
 from agister.common.exact_text import exact_bytes
 from agister.common.files import digest
-from agister.engine.inputs import Value
+from agister.engine.input_records import Value
 from agister.engine.replay.key_fields import for_key
 from agister.engine.workspace.excluded_files import relative
 from agister.engine.workspace.workspace import Workspace
@@ -92,7 +92,7 @@ def call_key(
     handed = relative((value.path for value in values if value.path), workspace.root)
     params = (value.text for value in values if value.source == "param")
     written = "\n".join((*settings.values(), str(step.given), str(rendered), *params))
-    named = workspace.apart.named_in(written, [value.text for value in values])
+    named = workspace.excluded.named_in(written, [value.text for value in values])
     key |= {name: found for name, found in named.items() if name not in handed}
     key |= {part: _of(value) for part, value in rendered.items()}
     key["the session that it continues"] = digest(transcript)
@@ -107,6 +107,6 @@ def command_key(
         "the step's settings": _of([step.access, step.timeout, step.gives_json, step.check]),
         "its env": _of(env),
         "its stdin": digest(exact_bytes(stdin)),
-        **workspace.apart.named_in("\n".join((step.run, stdin, *env.values()))),
+        **workspace.excluded.named_in("\n".join((step.run, stdin, *env.values()))),
         **_state(workspace, content),
     }

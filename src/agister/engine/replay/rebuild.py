@@ -2,17 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from agister.engine.workspace.workspace import Workspace
-from agister.record.model import Call, Transition
+from agister.record.model import Transition
 from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.git import GitError
-
-
-class EarlierCall(NamedTuple):
-    call: Call
-    run: RunFolder
 
 
 class Trees:
@@ -21,7 +15,7 @@ class Trees:
     def __init__(self, workspace: Workspace, runs: Iterable[RunFolder]) -> None:
         self._objects = workspace.objects
         self._links: dict[str, list[tuple[str, Transition, RunFolder]]] = {}
-        self._known = {workspace.actual or ""}
+        self._known = {workspace.on_disk or ""}
         for run in runs:
             place = run.record.in_place
             if (

@@ -15,7 +15,7 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.history import EarlierCall
 from agister.engine.replay.reuse import reach_changes_name
 from agister.record import events
 from agister.record.journal import storage_error
@@ -34,20 +34,22 @@ async def visiting(
 
     It is the logical content, or else what a recorded call's `changes` make of that.
     """
-    workspace, timeline = run.workspace, run.timeline
-    async with timeline.settling:
-        home, head, had_worked = workspace.actual, workspace.head, run.has_worked
+    workspace, tracker = run.workspace, run.tracker
+    async with tracker.settling:
+        home, head, had_worked = workspace.on_disk, workspace.head, run.progress.any_program_ran
         assert home
         async with _ending_the_run(run, step):
             if (await workspace.refresh(), workspace.head) != (home, head):
-                raise _edited(workspace.changed(home, workspace.actual))
+                raise _edited(workspace.changed(home, workspace.on_disk))
             saved = _save(run, content, home)
         try:
             async with _ending_the_run(run, step):
-                await timeline.move_aside(content, step, changes)
+                await tracker.move_aside(content, step, changes)
             yield
         finally:
-            run.has_worked = had_worked  # a refusal after this has still changed nothing
+            run.progress.any_program_ran = (
+                had_worked  # a refusal after this has still changed nothing
+            )
             async with _ending_the_run(run, step, saved):
                 edits = await _return(run, content, home, step, writes=writes)
         if edits:
@@ -60,7 +62,9 @@ def _save(run: RunContext, content: str, home: str) -> Artifact | None:
     if content == home:
         return None
     write = run.workspace.objects.write_patch
-    return run.journal.write(f"artifacts/{_SAVED}", lambda f: write(content, home, f), sync=True)
+    return run.recorder.journal.write(
+        f"artifacts/{_SAVED}", lambda f: write(content, home, f), sync=True
+    )
 
 
 async def _return(
@@ -68,16 +72,16 @@ async def _return(
 ) -> list[str]:
     """Put `home` back, with any edit that no writer made meanwhile. Returns those edits' paths."""
     workspace = run.workspace
-    arrived = workspace.actual != home or content == home
+    arrived = workspace.on_disk != home or content == home
     now = await workspace.refresh()
     edits = workspace.changed(content, now) if arrived and not writes else []
     if now and edits:
-        with tempfile.NamedTemporaryFile(dir=run.scratch) as file:
+        with tempfile.NamedTemporaryFile(dir=run.recorder.scratch) as file:
             workspace.objects.write_patch(content, now, file)
             home = workspace.objects.apply(home, Path(file.name))
-    await run.timeline.move_back(home, step)
+    await run.tracker.move_back(home, step)
     with suppress(FileNotFoundError):
-        (run.journal.folder / "artifacts" / _SAVED).unlink()
+        (run.recorder.journal.folder / "artifacts" / _SAVED).unlink()
     return edits
 
 
@@ -96,8 +100,8 @@ async def _ending_the_run(
         failure = storage_error(error) if isinstance(error, OSError) else error
         kind, message = "reuse" if isinstance(failure, GitError) else failure.kind, str(failure)
         if saved:
-            run.emit(events.ArtifactKept(_SAVED, saved))
-            patch = run.journal.folder / saved.path
+            run.recorder.emit(events.ArtifactKept(_SAVED, saved))
+            patch = run.recorder.journal.folder / saved.path
             message = f"the worktree is left as {step} saw it ({message}); {patch} has the rest"
         run.limits.stop(stop := RunError(kind, message, step=step))
         raise stop from None
@@ -112,21 +116,20 @@ async def verified_again(
 ) -> EarlierCall | str:
     """The recorded call if its verification still passes, or else why it cannot be taken."""
     call, workspace = recorded.call, run.workspace
-    assert run.reuse
-    if (why := run.reuse.why_run_again(call, key)) is None:
+    if (why := run.history.why_run_again(call, key)) is None:
         return recorded
-    run.has_started = True
+    run.progress.any_step_not_reused = True
     if run.request.dry_run:
         return recorded
-    run.emit(events.VerificationRepeated(why), call.step)
+    run.recorder.emit(events.VerificationRepeated(why), call.step)
     baseline = [("baseline-again", call.content.before, None)] if call.baseline else []
     for label, content, made in (*baseline, ("again", call.content.after, changes)):
-        logical = workspace.current
+        logical = workspace.logical
         try:
             async with visiting(run, content or "", call.step, writes=False, changes=made):
                 failure = await verifier.failure_now(label)
         finally:
-            workspace.current = logical
+            workspace.logical = logical
         if failure:
             return f"its verification no longer passes: {failure}"
     return recorded._replace(call=_passed_with(call, key))

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
-from agister.common.advice import agister_command
+from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import AgisterError, RunError
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record.events import RunStarted
@@ -61,6 +61,16 @@ def reuse_request(request: Request, store: Store) -> Request:
         agents=request.agents if "*" in request.agents else was.agents | request.agents,
         **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
     )
+
+
+def refuse_to_repeat_exec(request: Request, store: Store) -> None:
+    earlier = request.resume or request.reuse
+    if earlier and request.workflow == "exec":
+        record = RunFolder.find(store, earlier).record
+        if record.request.exec:
+            cause = f"run {record.run_id} was made by agister exec, so it cannot be repeated"
+            fix = f"give the command to `{agister_command_here('exec')}` again"
+            raise RunError("link" if request.resume else "reuse", cause, fix)
 
 
 def _refuse_redacted(source: RunFolder) -> None:

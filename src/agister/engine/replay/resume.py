@@ -1,21 +1,26 @@
 """`runs resume`: go on from where an earlier run stopped. It never moves the worktree."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from agister.common.errors import AgisterError, RunError
-from agister.engine.context import RunContext
-from agister.engine.inputs import Value
+from agister.engine.context import PendingRun
+from agister.engine.history import EarlierCall, History, Spent
+from agister.engine.input_records import Value
 from agister.engine.replay.copy_step import copy_file
 from agister.engine.replay.item_numbers import item_numbers
-from agister.engine.replay.rebuild import EarlierCall, Trees
+from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
+from agister.engine.workspace.content_tracker import ContentTracker
+from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.expressions.syntax import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
+from agister.record.council import Council
+from agister.record.fold.council import council_at
 from agister.record.fold.steps import until
 from agister.record.log.codec import Replay
 from agister.record.model import (
@@ -97,10 +102,13 @@ def _gone_past(record: Record) -> Iterator[str]:
             yield call.step
 
 
-class Resume:
-    def __init__(self, run: RunContext, run_id: str) -> None:
-        self._run = run
-        self.runs = _lineage(run.history, run_id)
+class Resume(History):
+    may_supply_steps = True
+
+    def __init__(self, run: PendingRun, run_id: str) -> None:
+        self._request, self._limits = run.request, run.limits
+        self._recorder, self._workspace = run.recorder, run.workspace
+        self.runs = _lineage(run.store, run_id)
         self.source = self.runs[-1]
         self._records = records = [stored.record for stored in self.runs]
         self._calls = _latest_calls(self.runs)
@@ -108,7 +116,6 @@ class Resume:
         self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
         self._disowned: set[str] = set()
         self._trees: Trees | None = None
-        self._foreign = False
         self._head_moved = False
 
     @property
@@ -118,19 +125,29 @@ class Resume:
             total = (record.carried or total).plus(spend_of(record.result))
         return total
 
-    def spent_under(self, step: str) -> float:
+    def spent(self, step: str) -> Spent:
         calls = (call for record in self._records for call in record.calls)
-        return sum(call.result.cost.known_usd for call in calls if call.step.startswith(f"{step}/"))
-
-    def seconds_in(self, step: str) -> float:
-        """A child that completed in time must not time out while its steps are copied."""
+        usd = sum(call.result.cost.known_usd for call in calls if call.step.startswith(f"{step}/"))
         tries = [c for record in self._records for c in record.children if c.step == step]
         if any(child.status == "completed" for child in tries):
-            return 0
-        return sum(child.timing.seconds or 0 for child in tries)
+            return Spent(usd)  # it completed in time, and must not time out while it is copied
+        if tries:
+            return Spent(usd, sum(child.timing.seconds or 0 for child in tries))
+        return Spent(usd, self._council_seconds(step))
 
-    def seconds_under(self, step: str) -> float:
-        """The same for a council: in each run, from the first call that it made to the last."""
+    def council(self, step: str) -> Council | None:
+        councils = (council_at(record.councils, step) for record in reversed(self._records))
+        return next(filter(None, councils), None)
+
+    def fixed_guardrails(self, step: str) -> dict[str, Any]:
+        """Fix the debate once a draft exists, since the draft was written from it."""
+        council = self.council(step)
+        if council is None or not council.drafts:
+            return {}
+        return {"debate": council.guardrails.debate, "max_rounds": council.guardrails.max_rounds}
+
+    def _council_seconds(self, step: str) -> float:
+        """Add up, over the runs, the time from a council's first call to its last."""
         total = 0.0
         for record in self._records:
             if any(state.step == step and state.status == "completed" for state in record.steps):
@@ -141,17 +158,17 @@ class Resume:
                 total += until(first, max(t.ended or t.started for t in timings)).seconds or 0
         return total
 
-    def begin(self) -> bool:
+    def begin(self, ignored: IgnoredWatch) -> bool:
         """Returns whether the earlier run got as far as a first content."""
-        run, record = self._run, self.source.record
-        workspace, place = run.workspace, record.in_place
-        if place is None or place.content.before is None or workspace.actual is None:
+        record = self.source.record
+        workspace, place = self._workspace, record.in_place
+        if place is None or place.content.before is None or workspace.on_disk is None:
             return False
         self._check_worktree(record)
-        run.ignored.go_on_from(self.source)
+        ignored.go_on_from(self.source)
         self._trees = Trees(workspace, self.runs)
         if self._trees.rebuild(place.content.before):
-            workspace.first = place.content.before
+            workspace.initial = place.content.before
         elif any(call.writes for stored in self.runs for call in stored.record.calls):
             raise RunError(
                 "worktree", f"the patches of run {record.run_id} are damaged; start a fresh run"
@@ -159,7 +176,7 @@ class Resume:
         return True
 
     def _check_worktree(self, record: Record) -> None:
-        workspace, place = self._run.workspace, record.in_place
+        workspace, place = self._workspace, record.in_place
         assert place
         # A runner that died while it took a step back may have moved the files and not said so.
         expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
@@ -169,7 +186,7 @@ class Resume:
             logical = last.content.after if last else place.content.before
             if logical not in (
                 *expected,
-                workspace.actual,
+                workspace.on_disk,
                 *(t.before for t in record.transitions),
             ):
                 said = f"run {record.run_id} stopped while reusing, and resume never moves files"
@@ -177,48 +194,52 @@ class Resume:
             expected.add(logical)
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
         self._head_moved = workspace.head != place.head_after
-        self._foreign = self._head_moved or not (lost_writer or workspace.actual in expected)
-        if self._run.request.accept_changes:
-            self._foreign |= lost_writer  # its changes and a person's cannot be told apart
-        elif self._foreign:
+        self.has_foreign_changes = self._head_moved or not (
+            lost_writer or workspace.on_disk in expected
+        )
+        if self._request.accept_changes:
+            self.has_foreign_changes |= (
+                lost_writer  # its changes and a person's cannot be told apart
+            )
+        elif self.has_foreign_changes:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             fix = "undo that, or pass --allow-dirty if it is meant"
             raise RunError("worktree", f"{what} since run {record.run_id} stopped; {fix}")
 
-    def carry_over(self) -> None:
+    def carry_over(self, tracker: ContentTracker) -> None:
         """Record what stands from the earlier run besides its steps."""
-        run, record = self._run, self.source.record
-        run.emit(events.RunResumed(self.carried))
+        record = self.source.record
+        self._recorder.emit(events.RunResumed(self.carried))
         messages = max((stored.record.messages for stored in self.runs), key=len)
         for message in messages:
-            run.emit(events.MessageReceived(message))
+            self._recorder.emit(events.MessageReceived(message))
         for edge, stored in {t: s for s in self.runs for t in s.record.transitions}.items():
-            copy_file(run, stored, edge.patch)
-            run.emit(events.ContentChanged(edge))
+            copy_file(self._recorder, stored, edge.patch)
+            self._recorder.emit(events.ContentChanged(edge))
         last = record.in_place and record.in_place.content.after
-        if self._foreign and last and self.rebuilt(last):
-            run.timeline.note_foreign(last, None)
+        if self.has_foreign_changes and last and self.rebuild(last):
+            tracker.note_foreign(last, None)
 
-    def rebuilt(self, content: str | None) -> bool:
+    def rebuild(self, content: str | None) -> bool:
         return content is not None and self._trees is not None and self._trees.rebuild(content)
 
     def _was_tolerated(self, step: str) -> bool:
         parts = step.split("/")
         return any("/".join(parts[:end]) in self._tolerated for end in range(1, len(parts) + 1))
 
-    def standing(self, step: str, kind: str) -> EarlierCall | None:
+    def finished(self, name: str, kind: str) -> EarlierCall | None:
         """A step stands if it completed, or if the run went on past its failure."""
-        recorded = self.cut_off(step, kind)
-        stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(step))
+        recorded = self.last_try(name, kind)
+        stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(name))
         return recorded if stands else None
 
-    def cut_off(self, step: str, kind: str) -> EarlierCall | None:
-        recorded = self._calls.get(step)
+    def last_try(self, name: str, kind: str) -> EarlierCall | None:
+        recorded = self._calls.get(name)
         return recorded if recorded and recorded.call.kind == kind else None
 
     def check_for_shifts(self, plan: Plan, settings: Settings) -> None:
         for stored in self.runs:
-            self._disown(*shifted_steps(stored, plan, settings, self._run.journal.record))
+            self._disown(*shifted_steps(stored, plan, settings, self._recorder.record))
 
     def _disown(self, names: list[str], cause: Cause) -> None:
         """These names now mean other steps, which must get no answer, session or input of theirs.
@@ -226,8 +247,8 @@ class Resume:
         An unfinished step is forgotten. One that stands would be paid for twice, so it is refused.
         """
         for name in names:
-            if (recorded := self._calls.get(name)) and self.standing(name, recorded.call.kind):
-                self._run.limits.stop(error := shift_error(name, cause, self._run.request))
+            if (recorded := self._calls.get(name)) and self.finished(name, recorded.call.kind):
+                self._limits.stop(error := shift_error(name, cause, self._request))
                 raise error
             self._calls.pop(name, None)
             self._disowned.add(name)
@@ -245,10 +266,11 @@ class Resume:
                     arms[event.step or ""] = event.arm
         return items, arms
 
-    def item_numbers(self, loop: str, items: list[Any], shown: Callable[[Any], Any]) -> list[int]:
-        today = workflows_of(self._run.journal.record)
+    def item_numbers(self, loop: str, items: list[Any]) -> list[int]:
+        today = workflows_of(self._recorder.record)
         is_unedited = all(workflows_of(record) == today for record in self._records)
-        return item_numbers(items, self._choices[0].get(loop, {}), shown if is_unedited else None)
+        for_event = self._recorder.for_event if is_unedited else None
+        return item_numbers(items, self._choices[0].get(loop, {}), for_event)
 
     def check_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
         """Two arms may have steps of one name, and one's answer is not the other's."""
@@ -257,10 +279,6 @@ class Resume:
             recorded = (state.step for record in self._records for state in record.steps)
             names = [name for name in recorded if f"{name}/".startswith(own)]
             self._disown(names, Cause(f"{branch} now takes another arm"))
-
-    @property
-    def holds_a_persons_changes(self) -> bool:
-        return self._foreign
 
     def approval(self, step: str, question: str) -> Approval | None:
         """The answer that stands. One that ended the run by saying no is asked for again."""

@@ -3,16 +3,24 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
-from agister.engine.context import RunContext, file_stem
-from agister.engine.replay import command_inputs
+from agister.engine.context import PendingRun
+from agister.engine.history import EarlierCall, History
+from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import differences
-from agister.engine.replay.rebuild import EarlierCall, Trees
-from agister.engine.steps.command_output import is_redacted
+from agister.engine.replay.rebuild import Trees
+from agister.engine.workspace import command_inputs
+from agister.engine.workspace.content_tracker import ContentTracker
+from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.model import Step
+from agister.plan.steps.output_readers import Readers
+from agister.record import events
+from agister.record.council import Council
+from agister.record.fold.council import council_at
 from agister.record.model import Call, all_inputs
 from agister.record.run_folder import Damaged, RunFolder
 
@@ -35,10 +43,22 @@ def _own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[s
     return differences(*own)
 
 
-class Reuse:
-    def __init__(self, run: RunContext, source: RunFolder) -> None:
+def is_redacted(output: Any) -> bool:
+    """Tell whether a command's output was stored without its secrets."""
+    return isinstance(output, dict) and output.get("redacted") is True
+
+
+class Reuse(History):
+    may_supply_steps = True
+
+    def __init__(
+        self, run: PendingRun, source: RunFolder, ignored: IgnoredWatch, readers: Readers
+    ) -> None:
         self.source = source
-        self._run = run
+        self._recorder, self._workspace = run.recorder, run.workspace
+        self._control, self._progress = run.control, run.progress
+        self._ignored = ignored
+        self._readers = readers
         self._calls = {call.step: call for call in source.record.calls}
         self._logged = source.logged_calls()
         self._trees: Trees | None = None
@@ -49,31 +69,31 @@ class Reuse:
         record = self.source.record
         return record.request.allow_dirty or "reused_from" in record.links
 
-    def begin(self) -> bool:
+    def begin(self, tracker: ContentTracker) -> bool:
         """Start, logically, from the earlier run's first content, if the worktree allows it."""
-        workspace, place = self._run.workspace, self.source.record.in_place
-        if workspace.actual is None or place is None or place.content.before is None:
+        workspace, place = self._workspace, self.source.record.in_place
+        if workspace.on_disk is None or place is None or place.content.before is None:
             return False
         self._trees = Trees(workspace, [self.source])
         first = place.content.before
-        edits = self._trees.edits_between(first, workspace.actual)
+        edits = self._trees.edits_between(first, workspace.on_disk)
         if workspace.head != place.head or edits is None:
             return False
         around = (content for edit in edits for content in (edit.before, edit.after))
         if not all(map(self._trees.rebuild, (first, *around))):
             return False
-        workspace.first = workspace.current = first
-        self._run.timeline.outside = edits
+        workspace.initial = workspace.logical = first
+        tracker.outside = edits
         return True
 
-    def find(
-        self, name: str, step: Step, key: Mapping[str, str], *, allowed: bool
+    def lookup(
+        self, name: str, step: Step, key: Mapping[str, str], *, reusable: bool
     ) -> EarlierCall | str:
         """The recorded step, or why there is none to take."""
         call = self._calls.get(name)
-        if not allowed:
+        if not reusable:
             return "it has reuse: false"
-        if self._run.workspace.repository is None:
+        if self._workspace.repository is None:
             return "nothing is reused outside a git worktree"
         if call is None or call.kind != step.kind:
             return f"the earlier run has no such {step.kind}"
@@ -95,11 +115,16 @@ class Reuse:
             return "its recorded patch is missing or damaged"
         return EarlierCall(call, self.source)
 
+    def approval(self, step: str, question: str) -> None:
+        self._recorder.emit(events.ReuseMissed("an approval is always asked again"), step)
+
+    def council(self, step: str) -> Council | None:
+        return council_at(self.source.record.councils, step)
+
     def _unfit(self, call: Call) -> str | None:
-        run = self._run
         if call.status != "completed" or not call.key:
             return f"it did not complete in the earlier run ({call.status})"
-        if call.messages or (call.kind == "call" and run.control.messages_for(call.step)):
+        if call.messages or (call.kind == "call" and self._control.messages_for(call.step)):
             return "it received a message"
         if call.foreign:
             return "the content changed under it in the earlier run"
@@ -109,9 +134,9 @@ class Reuse:
 
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
         """Why a command, or a call's verification, might now end otherwise than it did."""
-        if not self._run.is_same_worktree(self.source.record.in_place):
+        if not self._workspace.is_same_worktree(self.source.record.in_place):
             return "a command is reused only in the worktree that recorded it"
-        if self._run.has_started:
+        if self._progress.any_step_not_reused:
             return "a command is reused only until some step really runs"
         if not all(part in call.key for part in command_inputs.PARTS):
             return "the earlier run did not record the index, refs and settings that it saw"
@@ -119,7 +144,7 @@ class Reuse:
             return f"{listing(changed)} changed"
         if reach_changes_name(call.step) in call.result.artifacts:
             return "git's state, a settings file or an input changed while it ran"
-        return self._run.ignored.why_not_as_left_by(self.source)
+        return self._ignored.why_not_as_left_by(self.source)
 
     def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
         """Whether a command that missed is the recorded one, and changed nothing but content."""
@@ -130,7 +155,7 @@ class Reuse:
         return not (changed_more or _own_differences(call.key, key))
 
     def _lacks_its_secrets(self, call: Call) -> bool:
-        if call.kind != "command" or not self._run.readers.read(call.step):
+        if call.kind != "command" or not self._readers.read(call.step):
             return False
         try:
             return is_redacted(self.source.output(call))
@@ -144,12 +169,12 @@ class Reuse:
             left = parse_json(self.source.text(kept))
         except Damaged as damage:
             return str(damage)
-        gone = differences(left, self._run.workspace.apart.digests(left))
+        gone = differences(left, self._workspace.excluded.digests(left))
         return f"no patch holds its change to {listing(gone)}" if gone else None
 
     def untracked_input(self, path: Path) -> bytes | None:
         """The recorded text of an input that was never committed, and so is in no other clone."""
-        root = self._run.workspace.root
+        root = self._workspace.root
         if not (path := path.resolve()).is_relative_to(root):
             return None
         name = str(path.relative_to(root))
@@ -159,12 +184,14 @@ class Reuse:
         else:
             data = self._set_aside_input(name)
         if data is not None:
-            self._run.keep(copy, data)  # the file is no more here for a run that reuses this one
+            self._recorder.save_artifact(
+                copy, data
+            )  # the file is no more here for a run that reuses this one
         return data
 
     def _set_aside_input(self, name: str) -> bytes | None:
         record, place = self.source.record, self.source.record.in_place
-        if place is None or self._run.is_same_worktree(place) or name not in place.set_aside:
+        if place is None or self._workspace.is_same_worktree(place) or name not in place.set_aside:
             return None
         wanted = os.path.normpath(Path(place.path, name))
         inputs = (i for i in all_inputs(record) if i.path and os.path.normpath(i.path) == wanted)
@@ -172,7 +199,7 @@ class Reuse:
 
     def writers_of(self, paths: list[str]) -> list[str]:
         """The earlier run's steps that changed these files, and that this run has not taken."""
-        taken = {call.step for call in self._run.journal.record.calls}
+        taken = {call.step for call in self._recorder.record.calls}
         writers = (call for call in self._calls.values() if call.writes and call.step not in taken)
         return [
             call.step for call in writers if not set(paths).isdisjoint(call.result.files_changed)

@@ -9,12 +9,13 @@ from agister.engine.agent.instructions import instruction_files
 from agister.engine.agent.output import output_of
 from agister.engine.agent.session import Session
 from agister.engine.agent.verification import Verifier
-from agister.engine.context import RunContext, definitions_of, file_stem
-from agister.engine.input_records import record_inputs
-from agister.engine.inputs import Value, Values, with_defaults
+from agister.engine.context import RunContext
+from agister.engine.history import EarlierCall
+from agister.engine.input_records import Value, record_inputs
+from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
+from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
-from agister.engine.replay.rebuild import EarlierCall
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
@@ -74,7 +75,7 @@ class Call(RecordedStep):
         self._env = render_env(work.process.env, names)
         self._verify_env = render_env(work.verification.env if work.verification else {}, names)
         self._instruction = render_text(work.process.input.instruction or "", names)
-        run.redactor = run.redactor.including(self._env | self._verify_env)
+        run.recorder.learn_secrets(self._env | self._verify_env)
         self._inputs = self._inputs_for(self.step.binding)
         rendered = {"its instruction": self._instruction, "its env": [self._env, self._verify_env]}
         if subpath := run.request.agent_subpath:
@@ -86,8 +87,8 @@ class Call(RecordedStep):
     def _resolve_values(self) -> Values:
         run, inputs = self.run, self._work.process.input
         params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
-        standing = run.resume.values(self.name) if run.resume and self.cut_off else {}
-        values = Values(run, params, self._work.forms, standing)
+        standing = run.history.values(self.name) if self.cut_off else {}
+        values = Values(run.inputs, params, self._work.forms, standing)
         for name, source in inputs.values.items():
             if isinstance(source, FromCollection) and self._previous.unknown:
                 raise Undecided(self._previous.unknown)
@@ -112,7 +113,9 @@ class Call(RecordedStep):
     def announce(self, key: dict[str, str]) -> None:
         started = events.CallStarted(
             process=None if self._work.is_ask else self._work.name,
-            binding=describe_binding(self.run, self.step.binding, self._env),
+            binding=describe_binding(
+                self.run.recorder, self.run.programs, self.step.binding, self._env
+            ),
             definitions=definitions_of(self.step.documents),
             head=self.head,
             pinned=self.pins,
@@ -120,31 +123,26 @@ class Call(RecordedStep):
             writes=self.step.writes,
             key=key,
         )
-        self.run.emit(started, self.name)
+        self.run.recorder.emit(started, self.name)
         for warning in self.step.binding.permissions.warnings:
-            self.run.warn(warning, self.name)
+            self.run.recorder.warn(warning, self.name)
 
     async def perform(self) -> Outcome:
-        try:
-            outcome = await super().perform()
-        except Undecided as undecided:
-            self.frame.sessions[self.step.session] = Session(needs=undecided.step)
-            raise
-        calls = self.run.journal.record.calls
-        if outcome.unknown:
-            self.frame.sessions[self.step.session] = Session(needs=outcome.unknown)
-        elif self.step.session in self.frame.continued and calls and calls[-1].step == self.name:
-            own = EarlierCall(
-                calls[-1], RunFolder(self.run.journal.record, self.run.journal.folder)
-            )
-            self.frame.sessions[self.step.session] = self._session.after(self.run, own)
-        return outcome
+        outcome = await super().perform()
+        if outcome.unknown or self.step.session not in self.frame.continued:
+            return outcome
+        recorder = self.run.recorder
+        call = next(call for call in reversed(recorder.record.calls) if call.step == self.name)
+        own = EarlierCall(call, RunFolder(recorder.record, recorder.journal.folder))
+        return outcome._replace(session=self._session.after(recorder.run_id, own))
 
     async def work(self, outer: Limits) -> None:
         run, work = self.run, self._work
-        agent_programs.locate(self.step.binding.profile, run.workspace.root, run.env)
-        if run.reuse or run.resume:  # admission cannot tell which of its calls will really run
-            await agent_setup.check_sandboxes(run, [self.step.binding], outer)
+        agent_programs.locate(
+            self.step.binding.profile, run.workspace.root, run.programs.env, run.programs.executor
+        )
+        if run.history.may_supply_steps:  # otherwise admission has checked this
+            await agent_setup.check_sandboxes(run.programs, [self.step.binding], outer)
         with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
             talk = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()
@@ -157,19 +155,21 @@ class Call(RecordedStep):
     def _session_now(self) -> Session:
         run, session = self.run, self._session
         if self.cut_off:
-            session = session.after(run, self.cut_off)
+            session = session.after(run.recorder.run_id, self.cut_off)
         if session.made_by and session.transcript:
             path = f"artifacts/history-{file_stem(self.name)}.txt"
-            if history := run.write(path, session.transcript.encode(), self.name):
-                run.emit(events.SessionInherited(history), self.name)
+            if history := run.recorder.write(path, session.transcript.encode(), self.name):
+                run.recorder.emit(events.SessionInherited(history), self.name)
         self._known = session.transcript
-        return session.usable_by(run, self.step.binding.profile.name)
+        return session.usable_by(
+            self.step.binding.profile.name, run.store, run.workspace, run.request.agent_subpath
+        )
 
     def _opening(self, binding: Binding) -> str:
         work = self._work
         inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
         if new := [value for value in inputs if value.name not in self._recorded]:
-            record_inputs(self.run, new, self.name)
+            record_inputs(self.run.recorder, new, self.name)
             self._recorded |= {value.name for value in new}
         native = all(b.profile.adapter.takes_schema(work.schema) for b in self.step.bindings)
         opening = prompts.first_message(work, self._instruction, inputs, show_schema=not native)
@@ -187,25 +187,36 @@ class Call(RecordedStep):
     async def _converse(self, talk: Conversation, limits: Limits) -> None:
         run, work, name = self.run, self._work, self.name
         verifier = self.verifier(limits)
-        untouched = self._continued is None and self.before == run.workspace.current
+        untouched = self._continued is None and self.before == run.workspace.logical
         if verifier:
             verifier.require_start()
         if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
-        self.output = await output_of(run, work, name, talk, talk.begin(), self.frame.check)
+        self.output = await output_of(
+            run.recorder, work, name, talk, talk.begin(), self.frame.check
+        )
         attempt = 1
         while verifier and (repair := await verifier.repair_after(attempt)):
             attempt += 1
             self.output = await output_of(
-                run, work, name, talk, talk.say(repair, "verification_repair"), self.frame.check
+                run.recorder,
+                work,
+                name,
+                talk,
+                talk.say(repair, "verification_repair"),
+                self.frame.check,
             )
 
     def verifier(self, limits: Limits) -> Verifier | None:
         if (verification := self._work.verification) is None:
             return None
-        before = self.run.workspace.first if self.run.request.continue_run else self.before
+        before = self.run.workspace.initial if self.run.request.continue_run else self.before
         return Verifier(
-            run=self.run,
+            request=self.run.request,
+            recorder=self.run.recorder,
+            workspace=self.run.workspace,
+            programs=self.run.programs,
+            overrides=self.run.overrides,
             name=self.name,
             limits=limits,
             verification=verification,

@@ -7,16 +7,17 @@ from agister.common.errors import RunError
 from agister.common.exact_text import exact_bytes, readable
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
-from agister.engine.agent.conversation import shown_env
+from agister.engine.agent.conversation import env_for_event
 from agister.engine.agent.turn import start_failure
-from agister.engine.context import RunContext, file_stem
-from agister.engine.input_records import record_inputs
-from agister.engine.inputs import Value
+from agister.engine.context import RunContext
+from agister.engine.history import EarlierCall
+from agister.engine.input_records import Value, record_inputs
 from agister.engine.limits import Limits
+from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import command_key
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.replay.reuse import is_redacted
 from agister.engine.steps.call import render_env
-from agister.engine.steps.command_output import as_a_log, is_redacted, lines_of, lost_output
+from agister.engine.steps.command_output import as_a_log, lines_of, lost_output
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome
 from agister.plan.expressions.syntax import render_text
@@ -25,7 +26,7 @@ from agister.record import events
 from agister.record.model import Binding
 from agister.runtimes.protocol import exit_in_words, last_words
 from agister.supervisor.capture import BoundedLog
-from agister.supervisor.process import Program, supervise
+from agister.supervisor.process import Program
 
 # An output is copied many times, and short lines or escapes can make it twenty times as large.
 _OF_A_CUT_LOG = 512 * 1024
@@ -55,7 +56,7 @@ class Command(RecordedStep):
     async def perform(self) -> Outcome:
         outcome = await super().perform()
         if is_redacted(outcome.output) and self.run.readers.read(self.name):
-            return Outcome(error=lost_output(self.name, self.run.id))
+            return Outcome(error=lost_output(self.name, self.run.recorder.run_id))
         if self._exact_stdout is None:
             return outcome
         return outcome._replace(output=_with_stdout(outcome.output, self._exact_stdout))
@@ -63,7 +64,7 @@ class Command(RecordedStep):
     def prepare(self) -> dict[str, str]:
         self._env = render_env(self.step.env, self.frame.names)
         self._stdin = render_text(self.step.stdin or "", self.frame.names)
-        self.run.redactor = self.run.redactor.including(self._env)
+        self.run.recorder.learn_secrets(self._env)
         return command_key(self.step, self._env, self._stdin, self.run.workspace, self.before)
 
     def recorded_output(self, recorded: EarlierCall) -> Any:
@@ -80,18 +81,18 @@ class Command(RecordedStep):
         run = self.run
         started = events.CallStarted(
             process=None,
-            binding=Binding(environment=shown_env(run, self._env)),
+            binding=Binding(environment=env_for_event(run.recorder, self._env)),
             definitions=[],
             head=self.head,
             pinned=False,
             content=self.before,
             writes=self.step.writes,
             key=key,
-            command=run.redactor.redact_all(self.step.run),
+            command=run.recorder.redactor.redact_all(self.step.run),
         )
-        run.emit(started, self.name)
+        run.recorder.emit(started, self.name)
         if self._stdin:
-            record_inputs(run, [Value("stdin", "stdin", self._stdin)], self.name)
+            record_inputs(run.recorder, [Value("stdin", "stdin", self._stdin)], self.name)
 
     async def work(self, outer: Limits) -> None:
         try:
@@ -102,25 +103,27 @@ class Command(RecordedStep):
 
     def _settle_output(self) -> None:
         if not self.run.readers.read(self.name):
-            self.output = as_a_log(self.output, self.run.redactor)
+            self.output = as_a_log(self.output, self.run.recorder.redactor)
         stdout = self.output["stdout"]
         if stdout != readable(stdout):
             self._exact_stdout, self.output = stdout, _with_stdout(self.output, readable(stdout))
-            self.run.keep(self._exact_name, json.dumps(stdout).encode(), self.name)
+            self.run.recorder.save_artifact(
+                self._exact_name, json.dumps(stdout).encode(), self.name
+            )
 
     async def _execute(self, outer: Limits) -> None:
         run, step = self.run, self.step
-        argv = run.stand_ins.command(self.name) or ["/bin/sh", "-c", step.run]
-        env, stdin = run.child_env(self.name, self._env), exact_bytes(self._stdin)
+        argv = run.overrides.command(self.name) or ["/bin/sh", "-c", step.run]
+        env, stdin = run.programs.env_for(self.name, self._env), exact_bytes(self._stdin)
         program = Program(argv, run.workspace.root, env, stdin)
         out, err = BoundedLog(), BoundedLog()
         with outer.narrowed("the command", step.timeout) as limits:
             limits.check()
             try:
-                ended = await supervise(program, run.id, limits.stopped, out.feed, err.feed)
+                ended = await run.programs.run(program, limits, out.feed, err.feed)
             except (OSError, ValueError) as error:
                 raise _start_failure(program, error) from None
-        run.has_worked = True
+        run.progress.any_program_ran = True
         stdout, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
         self.output = {
             "exit_code": ended.code,
@@ -130,12 +133,12 @@ class Command(RecordedStep):
             "json": None,
         }
         sizes = (out.size, out.digest, err.size, err.digest)
-        run.emit(events.CommandEnded(ended.code, *sizes), self.name)
+        run.recorder.emit(events.CommandEnded(ended.code, *sizes), self.name)
         if ended.stopped:
             limits.check()
-        run.stand_ins.after_command(self.name)
+        run.overrides.after_command(self.name)
         if ended.code != 0 and step.check:
-            words = last_words(run.redactor.redact_all(stderr or readable(stdout)))
+            words = last_words(run.recorder.redactor.redact_all(stderr or readable(stdout)))
             said = f"{exit_in_words(ended.code)}{words}"
             raise RunError("command", f"{self._quoted} {said}")
         if step.gives_json:
@@ -160,10 +163,12 @@ class Command(RecordedStep):
 
     def _keep(self, stream: str, log: BoundedLog) -> str:
         """Store the log, and return the text that a later step would get."""
-        if text := log.text(self.run.redactor.redact_all):
-            self.run.keep(f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name)
+        if text := log.text(self.run.recorder.redactor.redact_all):
+            self.run.recorder.save_artifact(
+                f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name
+            )
         if log.is_cut:
             said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
-            self.run.warn(said, self.name)
+            self.run.recorder.warn(said, self.name)
             log.narrow(_OF_A_CUT_LOG)
-        return log.text(self.run.redactor.redact_tokens, "surrogateescape")
+        return log.text(self.run.recorder.redactor.redact_tokens, "surrogateescape")

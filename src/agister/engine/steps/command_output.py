@@ -33,10 +33,6 @@ def as_a_log(output: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     return output | texts | {"json": value, "redacted": True}
 
 
-def is_redacted(output: Any) -> bool:
-    return isinstance(output, dict) and output.get("redacted") is True
-
-
 def lost_output(step: str, run_id: str) -> RunError:
     """For a resume whose workflow was edited."""
     command = agister_command_here("run", "--reuse", run_id)

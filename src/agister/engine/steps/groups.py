@@ -83,7 +83,7 @@ def _gathered(
     run = walker.run
     entries = []
     for index, (node, outcome) in enumerate(outcomes.items()):
-        error = run.error(outcome.error)
+        error = run.recorder.stored(outcome.error)
         said = error and {"class": error.kind, "message": error.message}
         entry = {"node": node, "status": outcome.status, "output": outcome.output, "error": said}
         entries.append(entry if items is None else entry | {"item": items[index]})
@@ -97,8 +97,10 @@ def _gathered(
         cause = min(failed.values(), key=lambda error: error.kind == "cancelled")
         return Outcome(entries, fatal[0] if fatal else cause)
     for node, failure in failed.items():
-        run.emit(events.StepTolerated(), frame.prefix + node)
-        run.warn(f"did not complete, so the run goes on without it: {failure}", frame.prefix + node)
+        run.recorder.emit(events.StepTolerated(), frame.prefix + node)
+        run.recorder.warn(
+            f"did not complete, so the run goes on without it: {failure}", frame.prefix + node
+        )
     return Outcome(entries, unknown=next((o.unknown for o in outcomes.values() if o.unknown), None))
 
 
@@ -134,15 +136,15 @@ def _items(step: model.ForEachStep, frame: Frame) -> list[Any]:
 
 async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame: Frame) -> Outcome:
     items = _items(step, frame)
-    numbers = list(range(1, len(items) + 1))
-    if resume := walker.run.resume:
-        numbers = resume.item_numbers(name, items, walker.shown)
+    numbers = walker.run.history.item_numbers(name, items)
     previous = _outputs(step.steps, {})
 
     async def one(index: int) -> Outcome:
         nonlocal previous
         number, item = numbers[index], items[index]
-        walker.run.emit(events.ItemStarted(number, walker.shown(item), item_digest(item)), name)
+        walker.run.recorder.emit(
+            events.ItemStarted(number, walker.run.recorder.for_event(item), item_digest(item)), name
+        )
         inner = _pass(frame, name, number, previous).seeing(item=item)
         if step.most > 1:
             inner = inner._replace(sessions=dict(frame.sessions))
@@ -158,12 +160,11 @@ async def _for_each(walker: "Walker", step: model.ForEachStep, name: str, frame:
 async def _branch(walker: "Walker", step: model.BranchStep, name: str, frame: Frame) -> Outcome:
     for number, (condition, steps) in enumerate(step.arms, 1):
         if condition is None or walker.condition(condition, "branch", name, step.site, frame):
-            if resume := walker.run.resume:
-                resume.check_arm(name, number, steps)
-            walker.run.emit(events.BranchTaken(number, step.site), name)
+            walker.run.history.check_arm(name, number, steps)
+            walker.run.recorder.emit(events.BranchTaken(number, step.site), name)
             outcome, _ = await walker.sequence(steps, frame.under(name))
             return outcome if outcome.stops else Outcome(outcome.output, unknown=outcome.unknown)
-    walker.run.emit(events.BranchTaken(None, step.site), name)
+    walker.run.recorder.emit(events.BranchTaken(None, step.site), name)
     return Outcome()
 
 
@@ -171,7 +172,7 @@ async def _repeat(walker: "Walker", step: model.RepeatStep, name: str, frame: Fr
     run = walker.run
     last, stopped, number = _outputs(step.steps, {}), "max", 0
     for number in range(1, step.most + 1):
-        run.emit(events.PassStarted(number), name)
+        run.recorder.emit(events.PassStarted(number), name)
         inner = _pass(frame, name, number, last)
         outcome, ended = await walker.sequence(step.steps, inner)
         last = _outputs(step.steps, ended)
@@ -182,11 +183,11 @@ async def _repeat(walker: "Walker", step: model.RepeatStep, name: str, frame: Fr
                 stopped = "until"
                 break
         except RunError as error:
-            run.emit(events.LoopStopped(number, error.status, step.site), name)
+            run.recorder.emit(events.LoopStopped(number, error.status, step.site), name)
             return Outcome(error=error)
     if isinstance(last, Unknown):
         return Outcome(unknown=last.step)
-    run.emit(events.LoopStopped(number, stopped, step.site), name)
+    run.recorder.emit(events.LoopStopped(number, stopped, step.site), name)
     output = {"passes": number, "stopped": stopped, "last": last}
     return Outcome(output, _exhausted(step) if stopped == "max" else None)
 

@@ -8,12 +8,14 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.common.text import listing, one_line
 from agister.engine.agent.verification import Verifier, committed_error
-from agister.engine.context import RunContext, file_stem
+from agister.engine.context import RunContext
+from agister.engine.errors import restated
+from agister.engine.history import EarlierCall
 from agister.engine.limits import Limits
-from agister.engine.replay import copy_step
+from agister.engine.recorder import file_stem
+from agister.engine.replay.copy_step import copy_recorded_step
 from agister.engine.replay.hidden_changes import why_not_replay
 from agister.engine.replay.keys import differences
-from agister.engine.replay.rebuild import EarlierCall
 from agister.engine.replay.recheck import verified_again, visiting
 from agister.engine.replay.reuse import reach_changes_name, unpatched_name
 from agister.engine.steps.scope import Frame, Outcome, Undecided
@@ -35,15 +37,15 @@ class RecordedStep(ABC):
         self.run = run
         self.name = name
         self.frame = frame
-        run.timeline.catch_up()
+        run.tracker.catch_up()
         self.head = run.workspace.head
-        self.before = run.workspace.current
+        self.before = run.workspace.logical
         self.cut_off: EarlierCall | None = None
         self.output: Any = None
         self.foreign = False  # whether a person's edits may be among its changes
         self._step = step
         self._reach: dict[str, str] = {}
-        self._files = StepFiles(run, name)
+        self._files = StepFiles(run.recorder, run.workspace, name)
         self._goes_on = False  # from the content that its cut-off try began with
 
     @abstractmethod
@@ -64,19 +66,18 @@ class RecordedStep(ABC):
 
     async def perform(self) -> Outcome:
         run, kind = self.run, self._step.kind
-        if run.resume:
-            if standing := run.resume.standing(self.name, kind):
-                self._warn_if_another(standing)
-                return self._take(standing, recorded_changes(run, standing))
-            self._go_on_from(run.resume.cut_off(self.name, kind))
-        if run.unknown_since:
-            raise Undecided(run.unknown_since)
+        if finished := run.history.finished(self.name, kind):
+            self._warn_if_another(finished)
+            return self._take(finished, recorded_changes(run.workspace, finished))
+        self._go_on_from(run.history.last_try(self.name, kind))
+        if run.progress.first_pending_writer:
+            raise Undecided(run.progress.first_pending_writer)
         error, key = None, {}
         try:
-            self._reach = run.reach.key(self._step)
+            self._reach = run.command_inputs.key(self._step)
             key = self.prepare() | self._reach
         except RunError as refusal:
-            if run.workspace.current != run.workspace.actual or run.request.dry_run:
+            if run.workspace.logical != run.workspace.on_disk or run.request.dry_run:
                 raise  # the worktree is not at this step's content, so there is none to record
             error = refusal
         if error is None:
@@ -86,20 +87,20 @@ class RecordedStep(ABC):
             if run.request.dry_run:
                 return self._forecast(visits=visits)
             if visits and self.before:
-                run.has_started = True
+                run.progress.any_step_not_reused = True
                 async with visiting(run, self.before, self.name, writes=self._step.writes):
                     self.announce(key)
                     return await self._finish(await self._make())
-            await run.timeline.settle(self.name)
-            run.has_started = True
+            await run.tracker.sync_worktree(self.name)
+            run.progress.any_step_not_reused = True
         self.announce(key)
         return await self._finish(error or await self._make())
 
     def _only_visits(self, key: dict[str, str]) -> bool:
         """Whether it runs again at its own content, after which the later steps' work returns."""
         run = self.run
-        is_repeated = run.reuse is not None and run.reuse.is_only_repeated(self.name, key)
-        return is_repeated and run.timeline.must_go_back and not run.request.rewind
+        is_repeated = run.history.is_only_repeated(self.name, key)
+        return is_repeated and run.tracker.must_go_back and not run.request.rewind
 
     def _warn_if_another(self, standing: EarlierCall) -> None:
         """A step with no node goes by its position, which an edit to the workflow may shift."""
@@ -108,18 +109,18 @@ class RecordedStep(ABC):
             return
         now: str | None
         if isinstance(step, CommandStep):
-            was, now = call.command, self.run.redactor.redact_all(step.run)
+            was, now = call.command, self.run.recorder.redactor.redact_all(step.run)
         else:
             assert isinstance(step, CallStep)
             was, now = call.process, None if step.work.is_ask else step.work.name
         if was != now:
             said = f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
-            self.run.warn(
+            self.run.recorder.warn(
                 f"{said}; give steps a node, so that an edit cannot shift them", self.name
             )
 
     async def _make(self) -> RunError | None:
-        apart = self.run.workspace.apart
+        apart = self.run.workspace.excluded
         before = apart.digests(apart.names if self._step.writes else ())
         try:
             if self._step.writes and self.run.workspace.repository:
@@ -132,43 +133,46 @@ class RecordedStep(ABC):
         if left := {
             name: now for name, now in apart.digests(before).items() if now != before[name]
         }:
-            kept = self.run.keep(unpatched_name(self.name), json.dumps(left).encode(), self.name)
+            kept = self.run.recorder.save_artifact(
+                unpatched_name(self.name), json.dumps(left).encode(), self.name
+            )
             self.foreign |= kept is None
-        if changed := differences(self._reach, self.run.reach.key(self._step)):
+        if changed := differences(self._reach, self.run.command_inputs.key(self._step)):
             name = reach_changes_name(self.name)
-            self.foreign |= self.run.keep(name, json.dumps(changed).encode(), self.name) is None
+            self.foreign |= (
+                self.run.recorder.save_artifact(name, json.dumps(changed).encode(), self.name)
+                is None
+            )
         return None
 
     def _go_on_from(self, cut_off: EarlierCall | None) -> None:
-        resume = self.run.resume
+        history = self.run.history
         self.cut_off = cut_off
         # Once other steps have run, what they did since would count as this one's own.
-        is_next = self._step.writes and not self.run.has_started
-        if resume and cut_off and is_next and resume.rebuilt(cut_off.call.content.before):
+        is_next = self._step.writes and not self.run.progress.any_step_not_reused
+        if cut_off and is_next and history.rebuild(cut_off.call.content.before):
             self.before, self._goes_on = cut_off.call.content.before, True
-            self.foreign = resume.holds_a_persons_changes or cut_off.call.foreign
+            self.foreign = history.has_foreign_changes or cut_off.call.foreign
 
     async def _reused(self, key: dict[str, str]) -> Outcome | None:
         run = self.run
-        if run.reuse is None:
-            return None
-        found: EarlierCall | Outcome | str
-        found = run.reuse.find(self.name, self._step, key, allowed=self.frame.reusable)
+        found: EarlierCall | Outcome | str | None
+        found = run.history.lookup(self.name, self._step, key, reusable=self.frame.reusable)
         if isinstance(found, EarlierCall):
             try:
                 found = await self._replay(found, key)
             except Damaged as damage:
                 found = str(damage)
-        if isinstance(found, Outcome):
+        if not isinstance(found, str):
             return found
-        run.emit(events.ReuseMissed(found), self.name)
+        run.recorder.emit(events.ReuseMissed(found), self.name)
         return None
 
     async def _replay(self, recorded: EarlierCall, key: dict[str, str]) -> Outcome | str:
         """Take a step whose key matches, or say why it cannot be taken after all."""
         run, files = self.run, self.run.workspace.files
-        changes = recorded_changes(run, recorded)
-        if why := why_not_replay(run, recorded, changes):
+        changes = recorded_changes(run.workspace, recorded)
+        if why := why_not_replay(run.workspace, run.tracker, recorded, changes):
             return why
         if verifier := self.verifier(self.frame.limits):
             verified = await verified_again(run, recorded, changes, key, verifier)
@@ -176,27 +180,27 @@ class RecordedStep(ABC):
                 return verified
             recorded = verified
         outcome = self._take(recorded, changes)
-        run.timeline.advance(self.before, recorded.call.content.after)
+        run.tracker.advance(self.before, recorded.call.content.after)
         files.follow(changes)
         return outcome
 
     def _take(self, recorded: EarlierCall, changes: FileChanges) -> Outcome:
         call = recorded.call
         output = self.recorded_output(recorded)
-        copy_step.take(self.run, recorded)
+        copy_recorded_step(self.run.recorder, self.run.workspace.root, recorded)
         if call.writes:
-            self.run.timeline.edited(call.content.before, call.content.after, changes)
+            self.run.tracker.edited(call.content.before, call.content.after, changes)
         error = call.result.error
         return Outcome(output, raised_again(error, self.name) if error else None)
 
     def _forecast(self, *, visits: bool) -> Outcome:
         run = self.run
-        run.emit(events.StepWouldRun(), self.name)
+        run.recorder.emit(events.StepWouldRun(), self.name)
         if not visits:
-            run.timeline.forecast(self.name)
-        run.has_started = True
+            run.tracker.forecast(self.name)
+        run.progress.any_step_not_reused = True
         if self._step.writes:
-            run.unknown_since = self.name
+            run.progress.first_pending_writer = self.name
         return Outcome(unknown=self.name)
 
     async def _finish(self, error: RunError | None) -> Outcome:
@@ -214,30 +218,30 @@ class RecordedStep(ABC):
         except OSError as failure:
             error = error or storage_error(failure)
         if changed and before and after:
-            run.timeline.note_set_aside()
-            patch = run.write(
+            run.tracker.note_set_aside()
+            patch = run.recorder.write(
                 f"patches/{name}.patch",
                 lambda f: workspace.objects.write_patch(before, after, f),
                 name,
             )
         if self._step.writes:
-            run.timeline.edited(before, after, files or {})
+            run.tracker.edited(before, after, files or {})
             self.foreign |= files is None  # so that it is neither replayed nor taken back
         foreign = self.foreign or (bool(changed) and not self._step.writes)
         if error:
-            error = RunError(error.kind, str(error), step=name)
+            error = restated(error, step=name)
             if error.status == "refused" and self._has_worked():
                 error.status = "failed"
         outcome = Outcome(self.output, error)
         ended = events.StepEnded(
-            outcome.status, run.error(outcome.error), self._shown(), after, patch, changed
+            outcome.status, run.recorder.stored(outcome.error), self._shown(), after, patch, changed
         )
         ended.head, ended.foreign = workspace.head, foreign
-        run.emit(ended, name)
+        run.recorder.emit(ended, name)
         return outcome
 
     def _has_worked(self) -> bool:
-        own = (call for call in self.run.journal.record.running if call.step == self.name)
+        own = (call for call in self.run.recorder.record.running if call.step == self.name)
         return any(turn.exit_code is not None for call in own for turn in call.turns)
 
     def _shown(self) -> Any:
@@ -247,13 +251,15 @@ class RecordedStep(ABC):
             return self.output
         suffix = "txt" if isinstance(self.output, str) else "json"
         data = text.encode(errors="replace")  # a command's output may not be UTF-8
-        kept = self.run.keep(f"output-{file_stem(self.name)}.{suffix}", data, self.name)
+        kept = self.run.recorder.save_artifact(
+            f"output-{file_stem(self.name)}.{suffix}", data, self.name
+        )
         return None if kept else self.output
 
     def _judge(self, changed: list[str]) -> RunError | None:
         head = self.run.workspace.head
         if head != self.head and self.pins:
-            self.run.emit(events.WorktreeCommitted(self.head, head), self.name)
+            self.run.recorder.emit(events.WorktreeCommitted(self.head, head), self.name)
             return committed_error(self.head, head, self.run.workspace.root)
         if not changed or self._step.writes:
             return None
@@ -263,7 +269,7 @@ class RecordedStep(ABC):
                 "content_changed", f"{said}; run it again while nothing else writes there"
             )
         advice = "if the command writes, give it access: read-write"
-        self.run.warn(
+        self.run.recorder.warn(
             f"{said}; {advice}"
             if self._step.kind == "command"
             else f"{said}, so its answer may be out of date",

@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     skipped: bool = False
     tolerated: bool = False  # it failed, and its sequence goes on
     unknown: str | None = None  # in a dry run, the step that would have to run first
+    session: Session | None = None  # of a call, if a later step goes on in it
 
     @property
     def status(self) -> str:

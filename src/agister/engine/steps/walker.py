@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.jsonvalues import as_text, map_strings
-from agister.common.text import shorten
 from agister.engine.agent.session import Session
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.engine.input_records import record_inputs
 from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
@@ -22,8 +21,6 @@ from agister.plan.expressions.syntax import Expression, holds, render, render_te
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.model import Approval
-
-_LONGEST_SHOWN = 2000
 
 
 class Walker:
@@ -56,18 +53,18 @@ class Walker:
         except Undecided as undecided:
             return Outcome(unknown=undecided.step)
         except RunError as error:
-            return Outcome(error=RunError(error.kind, f"the output of {plan.name}: {error}"))
+            return Outcome(error=restated(error, prefix=f"the output of {plan.name}: "))
 
     def _values(self, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
         run = self.run
-        values = Values(run, params, plan.forms, run.resume.values(name) if run.resume else {})
+        values = Values(run.inputs, params, plan.forms, run.history.values(name))
         for value_name, source in plan.input.values.items():
             values.add(value_name, source)
         if values.resolved:
-            record_inputs(run, values.resolved, name)
+            record_inputs(run.recorder, values.resolved, name)
         for value in values.resolved:
             if value.source == "git.diff" and not value.value:
-                run.warn(f"{value.name} is empty: nothing differs from the base", name)
+                run.recorder.warn(f"{value.name} is empty: nothing differs from the base", name)
         return values
 
     async def sequence(
@@ -97,12 +94,14 @@ class Walker:
             await self.wait_for_turn(name, frame.limits)
         except RunError as error:
             return Outcome(error=error)
-        run.emit(events.StepStarted(step.kind), name)
-        mark = run.timeline.mark()
+        run.recorder.emit(events.StepStarted(step.kind), name)
+        mark = run.tracker.mark()
         frame = frame._replace(reusable=frame.reusable and step.reusable)
         outcome = await self._attempt(step, name, frame, previous)
+        if isinstance(step, model.CallStep) and (outcome.session or outcome.unknown):
+            frame.sessions[step.session] = outcome.session or Session(needs=outcome.unknown)
         if (failure := outcome.error) and failure.step is None:
-            outcome = outcome._replace(error=RunError(failure.kind, str(failure), step=name))
+            outcome = outcome._replace(error=restated(failure, step=name))
         self._end(step, name, outcome)
         if failure is None or step.on_failure == "stop":
             return outcome
@@ -117,7 +116,7 @@ class Walker:
         limits.check()
         if await self.run.control.unpaused(limits, name):
             self.run.ignored.is_in_doubt = True
-            await self.run.timeline.look_again(name)
+            await self.run.tracker.look_again(name)
 
     async def _attempt(
         self, step: model.Step, name: str, frame: Frame, previous: Outcome
@@ -136,36 +135,36 @@ class Walker:
 
     def _end(self, step: model.Step, name: str, outcome: Outcome) -> None:
         run = self.run
-        if run.journal.is_open(name):  # a call or a command that started has ended itself
+        if run.recorder.journal.is_open(name):  # a call or a command that started has ended itself
             keeps_output = isinstance(step, model.ChildStep | model.ApprovalStep)
             output = outcome.output if keeps_output else None
-            run.emit(events.StepEnded(outcome.status, run.error(outcome.error), output), name)
+            run.recorder.emit(
+                events.StepEnded(outcome.status, run.recorder.stored(outcome.error), output), name
+            )
 
     def undecided(self, step: model.Step, name: str, undecided: Undecided) -> Outcome:
-        self.run.emit(events.StepUndecided(undecided.step), name)
-        self.run.has_started = True
+        self.run.recorder.emit(events.StepUndecided(undecided.step), name)
+        self.run.progress.any_step_not_reused = True
         if step.writes:
-            self.run.unknown_since = self.run.unknown_since or name
+            self.run.progress.first_pending_writer = self.run.progress.first_pending_writer or name
         return Outcome(unknown=undecided.step)
 
     async def go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
         run = self.run
         reverts = step.on_failure == "revert" and step.writes
         if reverts:
-            run.timeline.warn_of_deleted_repositories(mark, name)
-        if reverts and (why := run.timeline.why_not_revert(mark)):
-            run.warn(f"{why} during this step, so its changes cannot be taken back", name)
+            run.tracker.warn_of_deleted_repositories(mark, name)
+        if reverts and (why := run.tracker.why_not_revert(mark)):
+            run.recorder.warn(f"{why} during this step, so its changes cannot be taken back", name)
             return failed
-        run.emit(events.StepTolerated(), name)
+        run.recorder.emit(events.StepTolerated(), name)
         try:
             if reverts:
-                await run.timeline.revert(name, mark.edits)
+                await run.tracker.revert(name, mark.edits)
         except RunError as error:
-            return Outcome(
-                failed.output, RunError(error.kind, f"{failed.error}; {error}", step=name)
-            )
+            return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
         how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
-        run.warn(f"did not complete, so {how}: {failed.error}", name)
+        run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
         return failed._replace(tolerated=True)
 
     def condition(
@@ -173,19 +172,13 @@ class Walker:
     ) -> bool:
         result = holds(expression, frame.names)
         values = {
-            key: self.shown(value) for key, value in values_read(expression, frame.names).items()
+            key: self.run.recorder.for_event(value)
+            for key, value in values_read(expression, frame.names).items()
         }
-        self.run.emit(
+        self.run.recorder.emit(
             events.ConditionEvaluated(field, expression.source, values, result, site), name
         )
         return result
-
-    def shown(self, value: Any) -> Any:
-        """A value as an event holds it."""
-        redact = self.run.redactor.redact_known
-        if len(text := as_text(value)) > _LONGEST_SHOWN:
-            return shorten(redact(text), _LONGEST_SHOWN)
-        return map_strings(value, redact)
 
     async def _perform(
         self, step: model.Step, name: str, frame: Frame, previous: Outcome
@@ -207,32 +200,32 @@ class Walker:
 
     async def _child(self, step: model.ChildStep, name: str, frame: Frame) -> Outcome:
         run, plan = self.run, step.plan
-        if run.unknown_since:
-            raise Undecided(run.unknown_since)
+        if run.progress.first_pending_writer:
+            raise Undecided(run.progress.first_pending_writer)
         params = with_defaults(plan.input.params, render(step.given, frame.names))
-        run.emit(
-            events.ChildStarted(plan.name, {k: self.shown(v) for k, v in params.items()}), name
+        run.recorder.emit(
+            events.ChildStarted(
+                plan.name, {k: self.run.recorder.for_event(v) for k, v in params.items()}
+            ),
+            name,
         )
         with frame.limits.narrowed(
-            f"workflow {plan.name}", plan.timeout, plan.max_cost_usd
+            f"workflow {plan.name}", plan.timeout, plan.max_cost_usd, scope="workflow"
         ) as limits:
-            if run.resume:
-                limits.carry(run.resume.spent_under(name), run.resume.seconds_in(name))
+            limits.carry(*run.history.spent(name))
             return await self.workflow(plan, params, limits, name, reusable=frame.reusable)
 
     async def _approval(self, step: model.ApprovalStep, name: str, frame: Frame) -> Outcome:
         run = self.run
-        question = run.redactor.redact_known(render_text(step.question, frame.names))
-        if run.reuse:
-            run.emit(events.ReuseMissed("an approval is always asked again"), name)
+        question = run.recorder.redactor.redact_known(render_text(step.question, frame.names))
+        answer = run.history.approval(name, question)
         if run.request.dry_run:
-            run.has_started = True
-            run.emit(events.StepWouldRun(), name)
+            run.progress.any_step_not_reused = True
+            run.recorder.emit(events.StepWouldRun(), name)
             return Outcome(unknown=name)
-        answer = run.resume.approval(name, question) if run.resume else None
-        if answer := answer or run.stand_ins.approval(name):
-            run.emit(events.ApprovalRequested(question, answered=True), name)
-            run.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)
+        if answer := answer or run.overrides.approval(name):
+            run.recorder.emit(events.ApprovalRequested(question, answered=True), name)
+            run.recorder.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)
         else:
             answer = await self._ask(step, name, question, frame.limits)
         output = {"decision": answer.decision, "reason": answer.reason}
@@ -246,11 +239,11 @@ class Walker:
     ) -> Approval:
         run = self.run
         # A question is no reason to drop work.
-        if run.request.rewind or not run.timeline.must_go_back:
-            await run.timeline.settle(name)
-        run.has_started = True
+        if run.request.rewind or not run.tracker.must_go_back:
+            await run.tracker.sync_worktree(name)
+        run.progress.any_step_not_reused = True
         try:
             with run.ignored.waiting(), outer.narrowed("the approval", step.timeout) as limits:
                 return await run.control.ask(name, question, limits)
         finally:
-            await run.timeline.look_again(name)
+            await run.tracker.look_again(name)

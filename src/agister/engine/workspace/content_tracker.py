@@ -8,22 +8,24 @@ import asyncio
 import os
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agister.common.advice import git_command
 from agister.common.errors import RunError
 from agister.common.text import listing
+from agister.engine.history import History
+from agister.engine.limits import Limits
+from agister.engine.recorder import Recorder
 from agister.engine.workspace.file_records import REWIND, FileRecord, artifacts_for
+from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.model import Transition
+from agister.record.request import Request
 from agister.worktree.apply import WITHOUT_REUSE, InTheWay, Move
 from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
 from agister.worktree.git import GitError
 from agister.worktree.logical_files import in_one
-
-if TYPE_CHECKING:
-    from agister.engine.context import RunContext
 
 
 class Edit(NamedTuple):
@@ -42,10 +44,21 @@ class Mark(NamedTuple):
 
 
 class ContentTracker:
-    def __init__(self, run: "RunContext") -> None:
+    def __init__(
+        self,
+        request: Request,
+        recorder: Recorder,
+        workspace: Workspace,
+        limits: Limits,
+        history: History,
+    ) -> None:
         self.edits: list[Edit] = []  # by writing steps, in order, less those that were taken back
         self.outside: list[Transition] = []  # a person's edits on disk, logically still to come
-        self._run = run
+        self._request = request
+        self._recorder = recorder
+        self._workspace = workspace
+        self._limits = limits
+        self._history = history
         self.settling = asyncio.Lock()
         self._has_forecast = False
         self._moved_aside: FileChanges = {}
@@ -55,13 +68,12 @@ class ContentTracker:
     def advance(self, before: str | None, after: str | None) -> None:
         """Move the logical content past a reused step, without touching the disk."""
         self._passed.add(before)
-        self._run.workspace.current = after
+        self._workspace.logical = after
 
     def catch_up(self) -> None:
         """Take in a person's edits at the step where they came in the earlier run."""
-        run = self._run
-        while self.outside and (edit := self.outside[0]).before == run.workspace.current:
-            if not any(state.step == edit.step for state in run.journal.record.steps):
+        while self.outside and (edit := self.outside[0]).before == self._workspace.logical:
+            if not any(state.step == edit.step for state in self._recorder.record.steps):
                 return
             self.advance(edit.before, self.outside.pop(0).after)
             self.note_foreign(edit.before, edit.step, edit.after)
@@ -72,18 +84,18 @@ class ContentTracker:
 
     @property
     def must_go_back(self) -> bool:
-        workspace = self._run.workspace
-        is_ahead = workspace.current != workspace.actual and workspace.actual not in self._passed
+        workspace = self._workspace
+        is_ahead = workspace.logical != workspace.on_disk and workspace.on_disk not in self._passed
         return is_ahead or bool(workspace.files.ahead)
 
     def _refusal(self, step: str | None) -> RunError | None:
         """Why the worktree may not go back to the logical content."""
-        run, workspace = self._run, self._run.workspace
+        workspace = self._workspace
         if not self.must_go_back:
             return None
-        paths = workspace.changed(workspace.current, workspace.actual) + workspace.files.ahead
+        paths = workspace.changed(workspace.logical, workspace.on_disk) + workspace.files.ahead
         edited = {p for edit in self.outside for p in workspace.changed(edit.before, edit.after)}
-        writers = listing(run.reuse.writers_of(paths)) if run.reuse else ""
+        writers = listing(self._history.writers_of(paths))
         dropped = f"what {writers or 'later steps'} changed in {listing(paths)}"
         fix = "pass --rewind, which first saves a patch that restores it"
         if edited:
@@ -91,16 +103,16 @@ class ContentTracker:
             fix = "--rewind never does that, so run without --reuse"
         elif settings := [path for path in paths if workspace.is_settings(path)]:
             fix = f"--rewind never touches settings ({listing(settings)}), so run without --reuse"
-        elif run.request.rewind:
+        elif self._request.rewind:
             return None
         need = f"{step} has to run again, which" if step else "finishing"
         return RunError("reuse", f"{need} means dropping {dropped}; {fix}", step=step)
 
-    async def settle(self, step: str | None) -> None:
+    async def sync_worktree(self, step: str | None) -> None:
         """Bring the worktree to the logical content. A failure here ends the whole run."""
         try:
             async with self.settling:  # steps that run together all come here
-                await self._settle(step)
+                await self._sync_worktree(step)
         except GitError as error:
             failure = RunError("reuse", str(error), step=step)
         except RunError as error:
@@ -109,13 +121,13 @@ class ContentTracker:
             failure = storage_error(error)
         else:
             return
-        self._run.limits.stop(failure)
+        self._limits.stop(failure)
         raise failure
 
-    async def _settle(self, step: str | None) -> None:
-        workspace = self._run.workspace
+    async def _sync_worktree(self, step: str | None) -> None:
+        workspace = self._workspace
         self.catch_up()
-        now, target, head = workspace.actual, workspace.current, workspace.head
+        now, target, head = workspace.on_disk, workspace.logical, workspace.head
         if now and target and (now != target or workspace.files.pending):
             if refusal := self._refusal(step):
                 raise refusal
@@ -132,43 +144,45 @@ class ContentTracker:
         self.outside.clear()
 
     def _plan_move(self, now: str, target: str, wanted: dict[str, FileState]) -> Move:
-        workspace, files = self._run.workspace, self._run.workspace.files
+        workspace, files = self._workspace, self._workspace.files
         disk = workspace.disk()
         return Move(workspace.content, disk, (now, target), wanted, files.is_recorded)
 
     def _save_for_rewind(self, move: Move, now: str, target: str) -> None:
-        run, workspace = self._run, self._run.workspace
+        workspace = self._workspace
         dropped = FileRecord(_reversed(move.changes))
         for name, data in artifacts_for(REWIND, dropped, workspace.saved.to_keep):
-            kept = run.journal.write(f"artifacts/{name}", data, sync=True)
-            run.emit(events.ArtifactKept(name, kept))
-        patch = run.journal.write(
+            kept = self._recorder.journal.write(f"artifacts/{name}", data, sync=True)
+            self._recorder.emit(events.ArtifactKept(name, kept))
+        patch = self._recorder.journal.write(
             "artifacts/rewind.patch",
             lambda file: workspace.objects.write_patch(target, now, file),
             sync=True,
         )
-        run.emit(events.ArtifactKept("rewind.patch", patch))
-        run.emit(events.RewindSaved(patch, workspace.changed(target, now) + workspace.files.ahead))
-        run.limits.check()
+        self._recorder.emit(events.ArtifactKept("rewind.patch", patch))
+        self._recorder.emit(
+            events.RewindSaved(patch, workspace.changed(target, now) + workspace.files.ahead)
+        )
+        self._limits.check()
 
     async def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
-        workspace = self._run.workspace
+        workspace = self._workspace
         async with workspace.taking:
             if now != target or move.changes:
                 move.make()
-            workspace.actual = target
+            workspace.on_disk = target
             self.note_set_aside()
-            self._run.emit(events.WorktreeMoved(now, target), step)
+            self._recorder.emit(events.WorktreeMoved(now, target), step)
 
     async def move_aside(self, target: str, step: str, further: FileChanges | None = None) -> None:
         """Put `target` on disk until `move_back`, for a caller that holds `settling`.
 
         It is the logical content, or else the one that the `further` changes make of that.
         """
-        workspace = self._run.workspace
+        workspace = self._workspace
         self._moved_aside, self._edits_when_aside = {}, len(self.edits)
         wanted = workspace.files.pending | {p: c.after for p, c in (further or {}).items()}
-        if (now := workspace.actual) and (now != target or wanted):
+        if (now := workspace.on_disk) and (now != target or wanted):
             move = self._plan_move(now, target, wanted)
             disk = workspace.disk()  # a folder goes with its last file, and must get its mode back
             folders = {p: FileChange(disk.state(p), ABSENT) for p in folders_of(move.changes)}
@@ -177,58 +191,62 @@ class ContentTracker:
 
     async def move_back(self, home: str, step: str) -> None:
         """Undo `move_aside`. What a writer has changed since then stays logically."""
-        workspace = self._run.workspace
+        workspace = self._workspace
         written, _ = in_one(edit.files for edit in self.edits[self._edits_when_aside :])
         wanted = {path: change.before for path, change in (written | self._moved_aside).items()}
-        if (now := workspace.actual) and (now != home or wanted):
+        if (now := workspace.on_disk) and (now != home or wanted):
             await self._move(self._plan_move(now, home, wanted), now, home, step)
         workspace.files.follow(written)
 
     async def look_again(self, step: str | None) -> None:
         """After a wait, in which a person may have edited."""
-        workspace = self._run.workspace
+        workspace = self._workspace
         self.catch_up()
-        before, head = workspace.actual, workspace.head
-        agreed = before == workspace.current
+        before, head = workspace.on_disk, workspace.head
+        agreed = before == workspace.logical
         await workspace.refresh()
-        if before and workspace.actual != before and workspace.head == head:
+        if before and workspace.on_disk != before and workspace.head == head:
             async with workspace.taking:
                 workspace.hold_settings_edited_since(before)
             self.note_set_aside()
-        if before is None or (workspace.actual, workspace.head) == (before, head):
+        if before is None or (workspace.on_disk, workspace.head) == (before, head):
             return
         self.note_foreign(before, step)
-        self._run.emit(events.WorktreeSeen(workspace.head, workspace.actual), step)
+        self._recorder.emit(events.WorktreeSeen(workspace.head, workspace.on_disk), step)
         if not agreed:
             said = "the worktree was edited while it held later steps' changes; start a fresh run"
-            self._run.limits.stop(RunError("reuse", said, step=step))
-            self._run.limits.check()
+            self._limits.stop(RunError("reuse", said, step=step))
+            self._limits.check()
 
     def note_foreign(self, before: str, step: str | None, after: str | None = None) -> None:
         """Keep a change that no step made, so that every content of the run can be rebuilt."""
-        run, workspace = self._run, self._run.workspace
-        end = after or workspace.actual
+        workspace = self._workspace
+        end = after or workspace.on_disk
         if end is None or end == before:
             return
         path = f"patches/_outside/{before[:12]}-{end[:12]}.patch"
-        if patch := run.write(path, lambda file: workspace.objects.write_patch(before, end, file)):
-            run.emit(events.ContentChanged(Transition(before, end, patch, step, own=False)))
+        if patch := self._recorder.write(
+            path, lambda file: workspace.objects.write_patch(before, end, file)
+        ):
+            self._recorder.emit(
+                events.ContentChanged(Transition(before, end, patch, step, own=False))
+            )
 
     def note_set_aside(self) -> None:
         """An ignored file that a step exposed must stay out of the content of later runs too."""
-        run, place = self._run, self._run.journal.record.in_place
+        place = self._recorder.record.in_place
         if (
             place
-            and run.workspace.repository
-            and (new := {*run.workspace.content.set_aside()} - {*place.set_aside})
+            and self._workspace.repository
+            and (new := {*self._workspace.content.set_aside()} - {*place.set_aside})
         ):
-            run.emit(events.FilesSetAside(sorted(new)))
+            self._recorder.emit(events.FilesSetAside(sorted(new)))
 
     def forecast(self, step: str | None) -> None:
         """Say, once, what would refuse to bring the worktree to the logical content."""
-        run, workspace = self._run, self._run.workspace
+        workspace = self._workspace
         self.catch_up()
-        now, target, pending = workspace.actual, workspace.current, workspace.files.pending
+        now, target, pending = workspace.on_disk, workspace.logical, workspace.files.pending
         if self._has_forecast or not (now and target) or (now == target and not pending):
             return
         refusal = self._refusal(step)
@@ -237,53 +255,52 @@ class ContentTracker:
         except InTheWay as error:
             refusal = refusal or error
         if refusal:
-            run.emit(events.RewindNeeded(str(refusal)), step)
+            self._recorder.emit(events.RewindNeeded(str(refusal)), step)
         self._has_forecast = refusal is not None
         self._passed.add(now)
 
     def mark(self) -> Mark:
-        calls, head = len(self._run.journal.record.calls), self._run.workspace.head
+        calls, head = len(self._recorder.record.calls), self._workspace.head
         return Mark(len(self.edits), calls, head, self._repositories())
 
     def _repositories(self) -> set[Path]:
-        if self._run.workspace.repository is None:
+        if self._workspace.repository is None:
             return set()
-        objects = self._run.workspace.objects
+        objects = self._workspace.objects
         return {found.root for found in objects.borrowed} - objects.deleted_repositories()
 
     def warn_of_deleted_repositories(self, since: Mark, step: str) -> None:
         """Say what no revert can bring back, and where the files are saved."""
-        run = self._run
         if gone := since.repositories - self._repositories():
-            names = listing(sorted(os.path.relpath(root, run.workspace.root) for root in gone))
-            run.warn(
+            names = listing(sorted(os.path.relpath(root, self._workspace.root) for root in gone))
+            self._recorder.warn(
                 f"deleted or moved the git directory of {names}, and a revert cannot bring back "
                 f"its commits, branches or index; the files that the step deleted, less ignored "
-                f"ones, are saved in {run.journal.folder / 'patches'}",
+                f"ones, are saved in {self._recorder.journal.folder / 'patches'}",
                 step,
             )
 
     def why_not_revert(self, since: Mark) -> str | None:
-        writers = [call for call in self._run.journal.record.calls[since.calls :] if call.writes]
-        if self._run.workspace.head != since.head or any(c.head != c.head_after for c in writers):
+        writers = [call for call in self._recorder.record.calls[since.calls :] if call.writes]
+        if self._workspace.head != since.head or any(c.head != c.head_after for c in writers):
             return "HEAD moved"
         return "someone else edited the worktree" if any(c.foreign for c in writers) else None
 
     async def revert(self, step: str, since: int) -> None:
         """Take back the edits from number `since` on, which are all the step's own."""
-        run, workspace = self._run, self._run.workspace
+        workspace = self._workspace
         edits, self.edits[since:] = self.edits[since:], []
-        if run.resume and run.resume.was_reverted(step):
-            run.emit(events.StepReverted(), step)
+        if self._history.was_reverted(step):
+            self._recorder.emit(events.StepReverted(), step)
             return
-        now = workspace.current
+        now = workspace.logical
         if now and edits:
             await self._take_back(edits, now, step)
-        run.emit(events.StepReverted(), step)
+        self._recorder.emit(events.StepReverted(), step)
 
     async def _take_back(self, edits: list[Edit], now: str, step: str) -> None:
-        run, workspace, files = self._run, self._run.workspace, self._run.workspace.files
-        begun = run.resume.revert_of(step) if run.resume else None
+        workspace, files = self._workspace, self._workspace.files
+        begun = self._history.revert_of(step)
         whole, edited = in_one(edit.files for edit in edits)
         if begun and begun.before == now and begun.after != now:  # the files have moved already
             return
@@ -291,12 +308,12 @@ class ContentTracker:
         if edited := edited + files.conflicts(_reversed(whole), unless_done=True):
             said = f"its changes stay, since {listing(edited)} has been edited since"
             raise RunError("worktree", f"{said}, in a way that git does not see")
-        on_disk = workspace.actual == now and not files.ahead and not run.request.dry_run
+        on_disk = workspace.on_disk == now and not files.ahead and not self._request.dry_run
         files.follow(_reversed(whole))
         self._passed.add(now)
         if not on_disk:
             self._keep_reverted(target, now, step)
-            workspace.current = target
+            workspace.logical = target
             return
         try:
             move = self._plan_move(now, target, files.pending)
@@ -307,41 +324,42 @@ class ContentTracker:
             said = str(error).removesuffix(WITHOUT_REUSE)
             raise RunError("worktree", f"its changes stay, since {said}") from None
         finally:
-            workspace.current = workspace.actual
+            workspace.logical = workspace.on_disk
             files.settled()
         self._warn_of_staged(workspace.changed(target, now), step)
 
     def _keep_reverted(self, target: str, now: str, step: str) -> None:
-        run, objects = self._run, self._run.workspace.objects
+        objects = self._workspace.objects
         if target == now:
             return
-        patch = run.write(
+        patch = self._recorder.write(
             f"patches/{step}.reverted.patch", lambda file: objects.write_patch(target, now, file)
         )
         if patch is None:
             raise RunError("storage", "its changes stay, since no patch of them could be kept")
-        run.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
+        self._recorder.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
 
     def _warn_of_staged(self, paths: list[str], step: str) -> None:
         """The index is the user's, so it is never touched."""
-        if staged := sorted({*paths}.intersection(self._run.workspace.content.staged())):
+        if staged := sorted({*paths}.intersection(self._workspace.content.staged())):
             said = f"{listing(staged)} is still staged, and a commit would take it"
             named = staged if len(staged) <= 20 else ["."]
-            unstage = git_command(self._run.workspace.root, "restore", "--staged", "--", *named)
-            self._run.warn(f"{said}; stage only what has passed, or run `{unstage}`", step)
+            unstage = git_command(self._workspace.root, "restore", "--staged", "--", *named)
+            self._recorder.warn(f"{said}; stage only what has passed, or run `{unstage}`", step)
 
     def _without(self, edits: list[Edit], content: str) -> str:
-        run, objects = self._run, self._run.workspace.objects
+        objects = self._workspace.objects
         for before, after, _ in reversed(edits):
             if before == after:
                 continue
-            if run.resume:
-                run.resume.rebuilt(before)
-                run.resume.rebuilt(after)
+            self._history.rebuild(before)
+            self._history.rebuild(after)
             if content == after:
                 content = before
                 continue
-            with tempfile.NamedTemporaryFile(dir=run.scratch) as file:  # a person edited in between
+            with tempfile.NamedTemporaryFile(
+                dir=self._recorder.scratch
+            ) as file:  # a person edited in between
                 objects.write_patch(before, after, file)
                 try:
                     content = objects.apply(content, Path(file.name), reverse=True)

@@ -8,10 +8,11 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agister.common.files import digest
-from agister.engine.replay import command_inputs
+from agister.engine.recorder import Recorder
+from agister.engine.workspace import command_inputs
+from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.log.codec import DamagedRun, Replay
 from agister.record.model import Record
@@ -19,15 +20,16 @@ from agister.record.run_folder import RunFolder
 from agister.worktree.git import GitError
 from agister.worktree.ignored_state import ignored_digest
 
-if TYPE_CHECKING:
-    from agister.engine.context import RunContext
-
 
 class IgnoredWatch:
-    def __init__(self, run: "RunContext") -> None:
-        self.outputs: Collection[Path] = ()  # written after the run has ended
+    def __init__(
+        self, recorder: Recorder, workspace: Workspace, home: Path, outputs: Collection[Path]
+    ) -> None:
+        self._outputs = outputs  # written after the run has ended
         self.is_in_doubt = False  # a person may have changed them after some command had run
-        self._run = run
+        self._recorder = recorder
+        self._workspace = workspace
+        self._home = home
         self._compared: tuple[str | None, str] | None = None
 
     def why_not_as_left_by(self, earlier: RunFolder) -> str | None:
@@ -45,7 +47,7 @@ class IgnoredWatch:
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """Notice a change that a person makes during this block."""
-        before = self._digest() if _has_commands(self._run.journal.record) else None
+        before = self._digest() if _has_commands(self._recorder.record) else None
         try:
             yield
         finally:
@@ -54,17 +56,17 @@ class IgnoredWatch:
 
     def to_record(self) -> str | None:
         """The digest for the run's last event. Without one, its commands run again."""
-        is_needed = _has_commands(self._run.journal.record)
+        is_needed = _has_commands(self._recorder.record)
         return self._digest() if is_needed and not self.is_in_doubt else None
 
     def _digest(self) -> str:
-        workspace = self._run.workspace
-        home = self._run.history.home.resolve()
+        workspace = self._workspace
+        home = self._home.resolve()
         is_inside = home.is_relative_to(workspace.root)
         state = (
             tuple(f"{home / name}/" for name in command_inputs.STATE_FOLDERS) if is_inside else ()
         )
-        outputs = {str(path.resolve()) for path in self.outputs}
+        outputs = {str(path.resolve()) for path in self._outputs}
         roots = (part.repository.root for part in workspace.content.parts().values())
         try:
             return ignored_digest(roots, lambda path: path in outputs or path.startswith(state))

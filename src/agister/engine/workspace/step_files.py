@@ -5,8 +5,8 @@ from pathlib import Path
 
 from agister.common.files import hex_of, write_atomically
 from agister.common.threads import in_thread
-from agister.engine.context import RunContext, file_stem
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.history import EarlierCall
+from agister.engine.recorder import Recorder, file_stem
 from agister.engine.workspace.file_records import (
     FileRecord,
     artifacts_for,
@@ -16,6 +16,7 @@ from agister.engine.workspace.file_records import (
     read_record,
     record_name,
 )
+from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.journal import Journal
 from agister.record.run_folder import Damaged
@@ -33,37 +34,39 @@ from agister.worktree.saved_bytes import SAVED
 _BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run lost
 
 
-def recorded_files(run: RunContext, recorded: EarlierCall) -> FileRecord | None:
+def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | None:
     """None if the step changed nothing, or ran before runs kept this. Raises Damaged."""
     call, source = recorded
     artifact = call.result.artifacts.get(record_name(file_stem(call.step)))
-    if artifact is None or run.workspace.repository is None:
+    if artifact is None or workspace.repository is None:
         return None
     record = read_record(source, artifact)
     for state in (state for change in record.changes.values() for state in change):
         if state.digest and bytes_name(state.form) in call.result.artifacts:
             file = source.folder / "artifacts" / bytes_name(state.form)
-            run.workspace.saved.add_recorded(state.form, file)
+            workspace.saved.add_recorded(state.form, file)
     return record
 
 
-def recorded_changes(run: RunContext, recorded: EarlierCall) -> FileChanges:
+def recorded_changes(workspace: Workspace, recorded: EarlierCall) -> FileChanges:
     """Raises Damaged."""
-    record = recorded_files(run, recorded)
+    record = recorded_files(workspace, recorded)
     return record.changes if record else {}
 
 
 class StepFiles:
     """Follows the files through one writing step."""
 
-    def __init__(self, run: RunContext, step: str) -> None:
-        self._run, self._step = run, step
+    def __init__(self, recorder: Recorder, workspace: Workspace, step: str) -> None:
+        self._recorder = recorder
+        self._workspace = workspace
+        self._step = step
         self._earlier: FileChanges = {}  # by the try that was cut off
         self._has_begun = False
 
     async def begin(self, cut_off: EarlierCall | None) -> None:
         """Save what the step could overwrite. It goes on from `cut_off`, if that is given."""
-        workspace = self._run.workspace
+        workspace = self._workspace
         async with workspace.taking:
             disk = await in_thread(workspace.disk)
         disk.mark()
@@ -71,16 +74,16 @@ class StepFiles:
             self._earlier = self._changes_of(cut_off)
         unusual = {path: FileChange(state, state) for path, state in disk.unusual.items()}
         before = FileRecord(unusual | self._earlier, disk.ignored.small)
-        write_atomically(self._run.scratch / _BEFORE, encode(before))
+        write_atomically(self._recorder.scratch / _BEFORE, encode(before))
         self._has_begun = True
 
     def _changes_of(self, cut_off: EarlierCall) -> FileChanges:
         """A lost step's record has only the states that a plain checkout would not give."""
-        workspace, record = self._run.workspace, None
+        workspace, record = self._workspace, None
         disk, began = workspace.disk(), cut_off.call.content.before
         with suppress(Damaged):
-            record = recorded_files(self._run, cut_off)
-        assert workspace.actual
+            record = recorded_files(workspace, cut_off)
+        assert workspace.on_disk
         assert began
         before = {
             change.path: FileState(
@@ -88,7 +91,7 @@ class StepFiles:
             )
             if change.blob
             else ABSENT
-            for change in workspace.objects.changes(workspace.actual, began)
+            for change in workspace.objects.changes(workspace.on_disk, began)
         }
         if record:
             before |= {path: change.before for path, change in record.changes.items()}
@@ -101,7 +104,7 @@ class StepFiles:
 
     async def finish(self) -> FileChanges | None:
         """Record the changes, once the content id is taken. None if they could not be kept."""
-        run, workspace = self._run, self._run.workspace
+        workspace = self._workspace
         if not self._has_begun:
             return {}
         async with workspace.taking:
@@ -109,7 +112,9 @@ class StepFiles:
         kept = artifacts_for(
             record_name(file_stem(self._step)), FileRecord(changes), workspace.saved.to_keep
         )
-        if changes and not all(run.keep(name, data, self._step) for name, data in kept):
+        if changes and not all(
+            self._recorder.save_artifact(name, data, self._step) for name, data in kept
+        ):
             return None
         workspace.files.note_recorded(changes)
         return changes

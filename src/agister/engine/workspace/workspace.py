@@ -11,6 +11,7 @@ from agister.common.errors import RunError
 from agister.common.threads import in_thread
 from agister.engine.workspace.excluded_files import ExcludedFiles
 from agister.record.journal import storage_error
+from agister.record.model import ContentIds, InPlace
 from agister.worktree.content import Content
 from agister.worktree.disk_files import Disk
 from agister.worktree.file_state import UNKNOWN
@@ -32,12 +33,13 @@ class Workspace:
     def __init__(self, root: Path, repository: Repository | None) -> None:
         self.root = root
         self.repository = repository
+        self.worktree_id: str | None = None  # known once the run has its hold
         self.head: str | None = None
-        self.first: str | None = None  # the content that the run's patch starts from
-        self.actual: str | None = None  # on disk, when last taken
-        self.current: str | None = None  # logical: it differs only while steps are being reused
+        self.initial: str | None = None  # the content that the run's patch starts from
+        self.on_disk: str | None = None  # on disk, when last taken
+        self.logical: str | None = None  # logical: it differs only while steps are being reused
         self.is_settings: Callable[[str], bool] = lambda path: False
-        self.apart = ExcludedFiles(root)
+        self.excluded = ExcludedFiles(root)
         self.taking = asyncio.Lock()
         self.files = LogicalFiles(self.disk)
         self._disk: Disk | None = None
@@ -52,6 +54,25 @@ class Workspace:
         fix = "run it inside a git repository, or name one with --dir"
         raise RunError("worktree", f"{what}, but {self.root} is in no git worktree; {fix}")
 
+    def is_same_worktree(self, place: InPlace | None) -> bool:
+        here = (str(self.root), self.worktree_id)
+        return place is not None and (place.path, place.worktree_id) == here
+
+    def describe(self, hold: str | None) -> InPlace:
+        """Describe the opened worktree for the run's record."""
+        if self.repository is None:
+            return InPlace(path=str(self.root))
+        return InPlace(
+            path=str(self.root),
+            repository=str(self.repository.common_dir),
+            worktree_id=self.worktree_id,
+            hold=hold,
+            head=self.head,
+            head_after=self.head,
+            content=ContentIds(self.initial, self.on_disk),
+            set_aside=self.content.set_aside(),
+        )
+
     def open(self, scratch: Path, aside: Callable[[str], bool], *, writes: bool) -> None:
         if self.repository:
             self.objects = Objects(self.repository, scratch)
@@ -61,7 +82,7 @@ class Workspace:
             # Settings count by their digests where they are used, so an edit to one is no content.
             self._is_held = lambda path: self.is_settings(path) and aside(path)
             taken = self.content.hold_at_head(self._take_content(), self._is_held)
-            self.first = self.current = self.actual = taken
+            self.initial = self.logical = self.on_disk = taken
 
     async def refresh(self) -> str | None:
         """Take the content id again. Steps that ask at the same time share one taking."""
@@ -69,19 +90,19 @@ class Workspace:
             return None
         asked_at = self._takes
         async with self.taking:
-            if self._takes == asked_at or self.actual is None:
+            if self._takes == asked_at or self.on_disk is None:
                 self._takes += 1
-                was, taken = self.actual, None
+                was, taken = self.on_disk, None
                 try:
                     taken, self.head = await in_thread(self._take)
                 finally:
-                    self.current = taken if self.current == was else self.current
-                    self.actual = taken
-            return self.actual
+                    self.logical = taken if self.logical == was else self.logical
+                    self.on_disk = taken
+            return self.on_disk
 
     def disk(self) -> Disk:
         """The exact state of the files, at the content that was last taken."""
-        tree = self.actual or self._take_content()
+        tree = self.on_disk or self._take_content()
         if self._disk is None:
             self._disk = Disk(self.content, self.saved, tree)
         else:
@@ -90,19 +111,19 @@ class Workspace:
 
     def hold_settings_edited_since(self, before: str) -> None:
         """As at the start, they are no content, unless a step had changed them already."""
-        agreed, head = self.current == self.actual, self.content.of_commit(self.head)
-        edited = set(filter(self._is_held, self.changed(before, self.actual)))
-        if self.actual and (edited := edited.difference(self.changed(head, before))):
-            self.actual = self.content.hold_at_head(self.actual, edited.__contains__)
-            self.current = self.actual if agreed else self.current
+        agreed, head = self.logical == self.on_disk, self.content.of_commit(self.head)
+        edited = set(filter(self._is_held, self.changed(before, self.on_disk)))
+        if self.on_disk and (edited := edited.difference(self.changed(head, before))):
+            self.on_disk = self.content.hold_at_head(self.on_disk, edited.__contains__)
+            self.logical = self.on_disk if agreed else self.logical
 
     def locate(self, path: Path) -> Path | bytes | None:
         """A file of the logical content: its place on disk, or else its bytes, or None."""
         pending = {name for name, state in self.files.pending.items() if state.blob}
-        if self.current is None or (self.current == self.actual and not pending):
+        if self.logical is None or (self.logical == self.on_disk and not pending):
             return path
         return self._follow(
-            path, self.current, {*self.changed(self.current, self.actual), *pending}
+            path, self.logical, {*self.changed(self.logical, self.on_disk), *pending}
         )
 
     def _read_logical(self, tree: str, name: str, entry: str) -> bytes | None:

@@ -8,13 +8,12 @@ from agister.common.text import listing
 from agister.common.vocabulary import ErrorClass
 from agister.engine.admission.links import earlier_run
 from agister.engine.agent.session import Session
-from agister.engine.context import RunContext
-from agister.engine.replay.rebuild import EarlierCall
+from agister.engine.context import PendingRun
+from agister.engine.finish import CHANGES
+from agister.engine.history import EarlierCall
 from agister.plan.model import CallStep, Plan
 from agister.record.model import LIVE, Artifact, Record
 from agister.record.run_folder import Damaged, RunFolder
-
-CHANGES = "changes.patch"
 
 
 def _refusal(kind: ErrorClass, said: str, fix: str = "start a fresh run") -> RunError:
@@ -22,7 +21,7 @@ def _refusal(kind: ErrorClass, said: str, fix: str = "start a fresh run") -> Run
 
 
 class Continuation:
-    def __init__(self, run: RunContext, plan: Plan, name: str) -> None:
+    def __init__(self, run: PendingRun, plan: Plan, name: str) -> None:
         self._run = run
         step, *others = plan.steps
         if others or not isinstance(step, CallStep):
@@ -78,40 +77,40 @@ class Continuation:
         path = self._checked(patch) if patch else None
         # The earlier run's trees went with its scratch files, so they are made again.
         began_clean = workspace.content.of_commit(call.head) == first
-        if workspace.current != left:
+        if workspace.logical != left:
             said = f"the worktree no longer holds exactly what run {latest.run_id} left"
             if first and began_clean:
                 was = workspace.objects.apply(first, path) if path else first
-                said += f" ({listing(workspace.changed(was, workspace.current), 5)})"
+                said += f" ({listing(workspace.changed(was, workspace.logical), 5)})"
             raise _refusal("worktree", said, "undo the changes since, or start a fresh run")
         if path and not began_clean:
             first = workspace.objects.apply(left, path, reverse=True)
-        workspace.first = first
+        workspace.initial = first
 
     def _checked(self, patch: Artifact) -> Path:
-        path = self._run.history.folder(self.latest.run_id) / patch.path
+        path = self._run.store.folder(self.latest.run_id) / patch.path
         if not path.is_file() or file_digest(path) != patch.digest:
             raise _refusal("link", f"{path} is not as run {self.latest.run_id} recorded it")
         return path
 
     def session(self) -> Session:
-        stored = RunFolder(self.latest, self._run.history.folder(self.latest.run_id))
+        stored = RunFolder(self.latest, self._run.store.folder(self.latest.run_id))
         try:
-            return Session().after(self._run, EarlierCall(self._call, stored))
+            return Session().after(self._run.recorder.run_id, EarlierCall(self._call, stored))
         except Damaged as damage:
             raise _refusal("link", f"the conversation is damaged: {damage}") from None
 
 
-def _session_runs(run: RunContext, named: Record) -> list[Record]:
+def _session_runs(run: PendingRun, named: Record) -> list[Record]:
     """The named run and each that went on after it, oldest first."""
     chain = [named]
-    for run_id in reversed(run.history.ids(since=named.run_id)):
+    for run_id in reversed(run.store.ids(since=named.run_id)):
         try:
-            record = run.history.read(run_id)
+            record = run.store.read(run_id)
         except AgisterError:
             continue
         link = record.links.get("continued_from")
         took_part = record.status in LIVE or any(call.turns for call in record.calls)
-        if link and link.run == chain[-1].run_id and took_part and run_id != run.id:
+        if link and link.run == chain[-1].run_id and took_part and run_id != run.recorder.run_id:
             chain.append(record)
     return chain

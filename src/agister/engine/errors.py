@@ -1,0 +1,24 @@
+"""Copy an error without losing its fixes, its field or its limit."""
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.vocabulary import ErrorClass
+
+
+def restated(
+    error: AgisterError,
+    *,
+    kind: ErrorClass | None = None,
+    prefix: str = "",
+    step: str | None = None,
+    field: str | None = None,
+) -> RunError:
+    """Return a copy with another class, step or field, or with `prefix` before its cause."""
+    own_kind, limit = (error.kind, error.limit) if isinstance(error, RunError) else ("input", None)
+    return RunError(
+        kind or own_kind,
+        prefix + error.cause,
+        *error.fixes,
+        field=field or error.field,
+        limit=limit,
+        step=step,
+    )

@@ -1,0 +1,89 @@
+"""Admit a run whose only step is one given command."""
+
+import os
+from contextlib import ExitStack
+from functools import partial
+
+from agister.common.errors import RunError
+from agister.common.processes.guardian import guarded
+from agister.common.processes.process_tree import mark_name
+from agister.common.threads import in_thread
+from agister.engine.admission.admit import Admitted
+from agister.engine.admission.worktree_lock import UNHELD, clear_notes, reap, take_hold
+from agister.engine.context import PendingRun, RunContext, context_of
+from agister.engine.exec.command import ExecCommand
+from agister.engine.exec.env_redactor import EnvRedactor
+from agister.engine.exec.other_runs import Presence
+from agister.engine.exec.step import ExecStep
+from agister.engine.history import History
+from agister.engine.inputs import InputSources
+from agister.engine.limits import Limits
+from agister.engine.project import Project
+from agister.engine.workspace.excluded_files import prefixes, relative
+from agister.engine.workspace.ignored_watch import IgnoredWatch
+from agister.plan.steps.output_readers import Readers
+from agister.record import events
+from agister.record.request import Request
+from agister.record.store import Store
+from agister.settings.catalog import Settings
+from agister.worktree.git import Repository, find_repository
+from agister.worktree.holds import Hold, holders, worktree_id
+
+
+class ExecAdmission:
+    def __init__(self, command: ExecCommand, targets: tuple[int, int]) -> None:
+        """`targets` are the descriptors that get the command's stdout and stderr."""
+        self._command = command
+        self._targets = targets
+
+    def find_project(self, request: Request, store: Store) -> Project:
+        directory = self._command.directory
+        return Project(directory, find_repository(directory), Settings([]))
+
+    async def admit(
+        self, run: PendingRun, project: Project, limits: Limits, held: ExitStack
+    ) -> Admitted:
+        self._command.check_permitted()
+        env_redactor = EnvRedactor(self._command.env)
+        run.recorder.redactor = env_redactor.redactor
+        presence = await _enter(run, limits, held)
+        await run.control.unpaused(limits)
+        context = await in_thread(lambda: _open(run, "exclusive" if presence is None else None))
+        step = ExecStep(context, self._command, env_redactor, self._targets)
+        return Admitted(context, partial(step.perform, presence=presence))
+
+
+def _open(run: PendingRun, hold: str | None) -> RunContext:
+    recorder, workspace = run.recorder, run.workspace
+    home = tuple(filter(None, prefixes([run.store.home], workspace.root)))
+    written = relative(run.outputs, workspace.root)
+    workspace.is_settings = lambda path: path.startswith(home)
+    workspace.open(recorder.scratch, lambda p: p in written or p.startswith(home), writes=True)
+    recorder.emit(events.RunAdmitted(workspace.describe(hold), {}))
+    inputs = InputSources(run.request, workspace, recorder, History(), {})
+    ignored = IgnoredWatch(recorder, workspace, run.store.home, run.outputs)
+    return context_of(run, inputs, [], ignored, Readers())
+
+
+async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence | None:
+    """Only `--wait` takes a hold: the caller may be inside a run, and the command may start one."""
+    repository, presence, locks = run.workspace.repository, None, []
+    if repository and run.request.wait:
+        hold = Hold(repository, run.recorder.run_id, writes=True)
+        _refuse_to_wait_for_caller([*hold.held, *hold.enclosing])
+        held.callback(hold.release)
+        await take_hold(run, hold, limits)
+        run.workspace.worktree_id, locks = worktree_id(repository), hold.locks
+    elif repository:
+        await clear_notes(repository)
+        presence = Presence(repository, run.recorder.run_id, held)
+    held.enter_context(guarded(run.recorder.run_id, locks))
+    await reap(run, {run.workspace.root} if locks else set(), limits)
+    return presence
+
+
+def _refuse_to_wait_for_caller(repositories: list[Repository]) -> None:
+    for holder in (holder for repository in repositories for holder in holders(repository)):
+        if holder.alive and holder.note.suffix != UNHELD and mark_name(holder.run_id) in os.environ:
+            said = f"this command is part of run {holder.run_id}, which holds the worktree"
+            raise RunError("in_use", f"{said}, so it would wait for ever; leave out --wait")

@@ -1,0 +1,96 @@
+"""What a run can take from earlier runs. `Reuse` and `Resume` in `replay/` implement this."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agister.engine.input_records import Value
+from agister.plan.model import Step
+from agister.record.council import Council
+from agister.record.model import Approval, Call, Transition
+from agister.record.run_folder import RunFolder
+
+
+class EarlierCall(NamedTuple):
+    call: Call
+    run: RunFolder
+
+
+class Spent(NamedTuple):
+    usd: float = 0.0
+    seconds: float = 0.0
+
+
+class History:
+    """The history of a fresh run, which has nothing to take."""
+
+    may_supply_steps = False  # if so, admission cannot tell which steps will really run
+    has_foreign_changes = False  # a person changed the worktree since the resumed run stopped
+
+    def lookup(
+        self, name: str, step: Step, key: Mapping[str, str], *, reusable: bool
+    ) -> EarlierCall | str | None:
+        """Return the recorded step with this key, or else the reason for a miss, if any."""
+        return None
+
+    def finished(self, name: str, kind: str) -> EarlierCall | None:
+        """Return the recorded step that is taken whatever its key is today."""
+        return None
+
+    def last_try(self, name: str, kind: str) -> EarlierCall | None:
+        """Return the recorded try that an unfinished step goes on from."""
+        return None
+
+    def values(self, step: str | None) -> dict[str, Value]:
+        """Return the values that a workflow or a call resolved before, and keeps."""
+        return {}
+
+    def approval(self, step: str, question: str) -> Approval | None:
+        """Return the earlier answer that still holds."""
+        return None
+
+    def spent(self, step: str) -> Spent:
+        """Return how much of its limits a child workflow or a council has used already."""
+        return Spent()
+
+    def item_numbers(self, loop: str, items: list[Any]) -> list[int]:
+        """Return the number under which each item of a loop is recorded."""
+        return list(range(1, len(items) + 1))
+
+    def check_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
+        """Forget what another arm of the branch recorded. Raises if that had finished."""
+
+    def council(self, step: str) -> Council | None:
+        """Return the earlier council, whose random draws and inherited notes are kept."""
+        return None
+
+    def fixed_guardrails(self, step: str) -> dict[str, Any]:
+        """Return the guardrails of a council that can no longer be changed."""
+        return {}
+
+    def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
+        """Say why a recorded command or verification might end differently now."""
+        return None
+
+    def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
+        """Tell whether a command missed only because something outside the content changed."""
+        return False
+
+    def untracked_input(self, path: Path) -> bytes | None:
+        """Return the recorded text of an input file that this checkout lacks."""
+        return None
+
+    def writers_of(self, paths: list[str]) -> list[str]:
+        """Name the recorded steps that changed these files and have not been taken."""
+        return []
+
+    def rebuild(self, content: str | None) -> bool:
+        """Make a content of the resumed run available to git, and tell whether that worked."""
+        return False
+
+    def was_reverted(self, step: str) -> bool:
+        return False
+
+    def revert_of(self, step: str) -> Transition | None:
+        """Return the revert of the step that the resumed run had at least begun."""
+        return None

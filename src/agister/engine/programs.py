@@ -1,0 +1,42 @@
+"""Start a run's agents, commands and checks through its executor, in the right environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from agister.engine.limits import Limits
+from agister.runtimes import ADAPTERS
+from agister.supervisor.executor import Executor
+from agister.supervisor.process import Exit, Program, Sink
+from agister.worktree.git import REDIRECTS
+
+_NOT_INHERITED = frozenset(
+    (
+        *REDIRECTS,
+        *("AGISTER_TURN", "AGISTER_OUTPUT_SCHEMA", "AGISTER_TOKEN"),
+        *(name for markers in ADAPTERS.values() for name in markers),
+    )
+)
+
+
+def inherited_env() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+
+
+class Programs:
+    def __init__(self, executor: Executor, run_id: str, root: Path) -> None:
+        self.executor = executor
+        self.run_id = run_id
+        self.root = root
+        self.env = inherited_env()
+        self.versions: dict[tuple[str, ...], str | None] = {}  # of agent CLIs, by command
+
+    def env_for(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
+        own = {"PWD": str(self.root), "AGISTER_RUN_ID": self.run_id, "AGISTER_STEP": step}
+        return {**self.env, **declared, **own}
+
+    async def run(
+        self, program: Program, limits: Limits, stdout: Sink | None, stderr: Sink | None
+    ) -> Exit:
+        """Run a program until it ends or `limits` stop it. Raises OSError if it cannot start."""
+        return await self.executor.run(program, self.run_id, limits.stopped, stdout, stderr)
