@@ -1,13 +1,10 @@
 """Change the worktree's files from one content to another, exactly or not at all."""
 
 import os
-import shutil
 import stat
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from agister.common.errors import reason
-from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.worktree.content import Content
 from agister.worktree.disk_files import Disk
@@ -24,13 +21,11 @@ from agister.worktree.file_state import (
 )
 from agister.worktree.git import GitError, line
 from agister.worktree.objects import GITLINK, Change
-from agister.worktree.replace_files import Swap
+from agister.worktree.replace_files import InTheWay, Swap, obstacles
+from agister.worktree.saved_bytes import SKIP_REUSE
 
-WITHOUT_REUSE = "; run without --reuse"  # advice that does not apply to a revert
-
-
-class InTheWay(GitError):
-    pass
+__all__ = ["WITHOUT_REUSE", "InTheWay", "Move"]
+WITHOUT_REUSE = "; run without --reuse"
 
 
 class Move:
@@ -53,6 +48,7 @@ class Move:
         self._now, self._target = contents
         in_git = {c.path: c for c in content.objects.changes(*contents) if c.mode != GITLINK}
         self.changes: FileChanges = {}
+        self.exposed: set[str] = set()  # after `make`: files that only the old rules ignored
         # A submodule's link to a git directory that is gone would make every git command fail.
         deleted = content.objects.deleted_repositories()
         dangling = {os.path.relpath(root / ".git", self._root) for root in deleted}
@@ -101,11 +97,11 @@ class Move:
 
     def _refuse_obstacles(self, arriving: set[str]) -> None:
         leaving = self._leaving
-        blocked = {found for path in arriving for found in _obstacles(self._root, path, leaving)}
+        blocked = set(obstacles(self._root, arriving, leaving))
         # An edited settings file counts as HEAD's, so no content id would show its loss.
         if blocked := blocked | (leaving | self._writing) & self._content.held:
             said = f"{listing(sorted(blocked))} would be overwritten"
-            raise InTheWay(f"{said}, and is ignored, a setting or an input; move it away first")
+            raise InTheWay(f"{said}, and is ignored, a setting or an input", "move it away first")
 
     def _refuse_moved_repositories(self, arriving: set[str]) -> None:
         """Only files are moved, so a nested repository's .git would be left behind."""
@@ -118,7 +114,7 @@ class Move:
                 here, there = (self._root / place / ".git" for place in (folder, other))
                 if other != coming[blob] and here.exists() and not there.exists():
                     said = f"the repository {other} was moved to {folder}"
-                    raise InTheWay(f"{said}; move it back yourself")
+                    raise InTheWay(said, "move it back yourself")
 
     def _refuse_losses(self, is_recorded: Callable[[str, FileState], bool]) -> None:
         unsaved, missing = [], []
@@ -131,29 +127,19 @@ class Move:
                 missing.append(path)
         if unsaved:
             said = f"{listing(unsaved)} would be overwritten, and holds bytes that git does not see"
-            raise InTheWay(f"{said} and that could not be put back{WITHOUT_REUSE}")
+            raise InTheWay(f"{said} and that could not be put back", SKIP_REUSE)
         if missing:
             said = f"git's filters do not give the recorded bytes of {listing(missing)} here"
-            raise InTheWay(f"{said}{WITHOUT_REUSE}")
+            raise InTheWay(said, SKIP_REUSE)
 
     def make(self) -> None:
-        """If this raises, the files are as they were."""
-        swap = Swap(self._content.repository, sorted(self._leaving | self._writing))
-        try:
+        """Change the files. If this raises, they are as they were."""
+        with Swap(self._content.repository, sorted(self._leaving | self._writing)) as swap:
             self._make(swap)
-        except OSError as error:
-            _undo(swap)
-            said = f"the worktree's files could not be replaced ({reason(error)})"
-            raise GitError(f"{said}, so they are as they were; mend that and try again") from None
-        except BaseException:
-            _undo(swap)
-            raise
-        swap.finish()
 
     def _make(self, swap: Swap) -> None:
         leaving, writing = self._leaving, self._writing
         modes = {p: new.mode for p, (_, new) in self.changes.items() if is_folder(p) and new.mode}
-        swap.open()
         self._write_new_files(swap)
         swap.begin(modes)
         rules = {path for path in leaving | writing if _is_named(path, ".gitignore")}
@@ -172,12 +158,7 @@ class Move:
         for path in self._writing:
             wanted = self.changes[path].after
             if wanted.digest:
-                source = self._saved.find(path, wanted)
-                if (
-                    not source
-                    or file_digest(shutil.copyfile(source, swap.new(path))) != wanted.form
-                ):
-                    raise GitError(f"the saved bytes of {path} are damaged{WITHOUT_REUSE}")
+                self._saved.write(path, wanted, swap.new(path))
             elif wanted.form == UNKNOWN and self._needs_checkout(path):
                 self._saved.check_out(path, wanted.blob, swap.new(path))
             else:
@@ -207,9 +188,10 @@ class Move:
     def _check(self, *, rules_changed: bool) -> None:
         content, written = self._content, self._writing | self._present
         if extra := self._differences():
-            # What the old rules ignored is no step's change: it stays, and out of the content.
+            # What the old rules ignored is in neither content, so it stays, and is left out.
             added = {change.path for change in extra if change.status == "A"}
-            content.leave_out(added if rules_changed else added & written)
+            self.exposed = added - written if rules_changed else set()
+            content.leave_out(self.exposed | added & written)
             content.count_anyway(
                 {change.path for change in extra if change.status == "D"} & written
             )
@@ -230,14 +212,6 @@ class Move:
         return any(_is_named(changed, ".gitattributes") for changed in self.changes)
 
 
-def _undo(swap: Swap) -> None:
-    try:
-        swap.undo()
-    except OSError as error:
-        said = f"the worktree is half changed, and could not be put back ({reason(error)})"
-        raise GitError(f"{said}; mend that, and the next run here will put it back") from None
-
-
 def _is_named(path: str, name: str) -> bool:
     return path.rpartition("/")[2] == name
 
@@ -245,13 +219,3 @@ def _is_named(path: str, name: str) -> bool:
 def _collides(path: str, writing: set[str]) -> bool:
     folders = (str(up) for up in Path(path).parents)
     return not writing.isdisjoint(folders) or any(new.startswith(f"{path}/") for new in writing)
-
-
-def _obstacles(root: Path, path: str, leaving: set[str]) -> list[str]:
-    for step in (*reversed(Path(path).parents[:-1]), Path(path)):
-        if (root / step).is_symlink() or (
-            os.path.lexists(root / step) and not (root / step).is_dir()
-        ):
-            return [] if str(step) in leaving else [str(step)]
-    inside = (p for p in (root / path).rglob("*") if p.is_symlink() or not p.is_dir())
-    return [name for found in inside if (name := str(found.relative_to(root))) not in leaving]

@@ -66,6 +66,7 @@ class Content:
         self._copied: dict[Path, object] = {}
         self._written: set[str] | None = None  # what was left out when the index became `_tree`
         self._tree = objects.tree_of(self.head)
+        self._secured = self._secured_own = self._tree  # the last given to `copy_differences`
         self._copy()
         self._left_out: set[str] = set()
         self._is_new = True
@@ -101,6 +102,17 @@ class Content:
             self._take_tree()
         whole = self.objects.graft(self._tree, self._take_inner())
         return self.objects.graft(whole, self._still_pinned() | self._held)
+
+    def copy_uncommitted_objects(self, content: str) -> None:
+        """Copy the objects of the content that was just taken, less those that HEAD had.
+
+        Git does not write an object that the repository has, such as a staged file's, to the
+        scratch store. A step could unstage that file and prune it.
+        """
+        pairs = {(self._secured, content), (self._secured_own, self._tree)}
+        for before, after in pairs:
+            self.objects.copy_differences(before, after, tuple(f"{top}/" for top in self._inner))
+        self._secured, self._secured_own = content, self._tree
 
     def pin(self, tree: str, paths: set[str]) -> None:
         """Count these files as `tree` has them, until they change.

@@ -51,6 +51,7 @@ class Disk:
         self._watched: dict[str, object] = {}  # looked at each time; with the stamp when last read
         self._outside: set[str] = set()  # followed, though they are not content
         self._indexes = {prefix: IndexStamps(part) for prefix, part in content.parts().items()}
+        content.copy_uncommitted_objects(tree)
         self._survey()
         for prefix in filter(None, self._indexes):
             self.follow_outside(f"{prefix}.git")  # a submodule's link to its history
@@ -79,13 +80,14 @@ class Disk:
         written = [p for p, c in found.items() if c.after.blob and stat.S_ISREG(c.after.mode)]
         for moved in self.ignored.moved_to(written):
             if not self.state(moved.path).blob:
-                was = FileState(moved.mode, "", self.saved.keep_start_of(moved.to, moved.size))
+                was = FileState(moved.mode, "", self.saved.copy(moved.to, moved.size))
                 self.follow_outside(moved.path)
                 found[moved.path] = FileChange(was, self.state(moved.path))
         return found
 
     def look(self, tree: str) -> None:
         """Bring every state up to date."""
+        self._content.copy_uncommitted_objects(tree)
         changed = {c.path: c.blob for c in self._content.objects.changes(self._tree, tree)}
         self._watched |= dict.fromkeys(changed)
         for path in (*folders_of(changed), *self._touched()):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import weakref
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -10,10 +11,13 @@ from typing import IO, NamedTuple
 from agister.worktree.git import GitError, Repository, git, join_paths, line, split_paths
 
 GITLINK = "160000"
+_MAX_OPEN = 64
+_PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--compression=1")
 _DIFF = (
     *("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color"),
     *("--ignore-submodules=none", "--src-prefix=a/", "--dst-prefix=b/"),
 )
+_RAW = ("--raw", "-z", "--no-renames")
 
 
 class Change(NamedTuple):
@@ -21,6 +25,24 @@ class Change(NamedTuple):
     path: str
     mode: str  # afterwards
     blob: str  # afterwards; empty if there is no file or link then
+
+
+class Borrowed:
+    """A repository whose objects are read in place. It tells when that has been deleted."""
+
+    def __init__(self, repository: Repository, *, keep_open: bool) -> None:
+        self.repository, self.root = repository, repository.root
+        self._store = repository.common_dir / "objects"
+        self._status = self._store.stat()
+        if keep_open:  # so that a repository made in its place cannot get the same inode
+            weakref.finalize(self, os.close, os.open(self._store, os.O_RDONLY))
+
+    def exists(self) -> bool:
+        try:
+            is_same = os.path.samestat(self._status, self._store.stat())
+        except OSError:
+            return False
+        return is_same and self.repository.git_dir.exists()
 
 
 class Objects:
@@ -31,28 +53,41 @@ class Objects:
         self._folder = scratch / "objects"
         (self._folder / "info").mkdir(parents=True)
         (self._folder / "pack").mkdir()
+        self._pack = str(self._folder / "pack/pack")
         self._empty: str | None = None
         self._trees: dict[str, str] = {}
         self._last_diff: tuple[tuple[str, ...], bytes] = ((), b"")
-        self.borrowed: list[Repository] = []
+        self.borrowed: list[Borrowed] = []
         self.borrow(repository)
 
     def borrow(self, repository: Repository) -> None:
-        self.borrowed.append(repository)
+        self.borrowed.append(Borrowed(repository, keep_open=len(self.borrowed) < _MAX_OPEN))
         with (self._folder / "info/alternates").open("ab") as alternates:
             alternates.write(os.fsencode(repository.common_dir / "objects") + b"\n")
 
     def copy_in(self, trees: Iterable[str], copied: Iterable[str]) -> None:
         """Copy the objects of `trees`, less those of `copied`, so they outlast their repository."""
         wanted = "".join(f"{name}\n" for name in (*trees, *(f"^{tree}" for tree in copied)))
-        quickly = ("--window=0", "--compression=1")
-        asked = ("pack-objects", "-q", "--revs", "--non-empty", "--missing=allow-any", *quickly)
-        self.git(*asked, str(self._folder / "pack/pack"), stdin=wanted.encode())
+        self.git(*_PACK, "--revs", "--missing=allow-any", self._pack, stdin=wanted.encode())
+
+    def copy_differences(self, before: str, after: str, skipped: tuple[str, ...]) -> None:
+        """Copy the borrowed objects at which `after` differs, outside the `skipped` folders."""
+        if before == after:
+            return
+        changes = _parse_changes(self.git(*_DIFF, *_RAW, "-t", before, after))
+        names = {after, *(c.blob for c in changes if c.blob and not c.path.startswith(skipped))}
+        if borrowed := [
+            name for name in names if not (self._folder / name[:2] / name[2:]).exists()
+        ]:
+            sizes = zip(borrowed, self.sizes(borrowed), strict=True)
+            present = "".join(f"{name}\n" for name, size in sizes if size >= 0)
+            self.git(*_PACK, self._pack, stdin=present.encode())
 
     def deleted_repositories(self) -> set[Path]:
         """The roots of the borrowed repositories whose git directory is gone."""
-        roots = {found.root for found in self.borrowed}
-        return roots - {found.root for found in self.borrowed if found.git_dir.exists()}
+        repositories = [borrowed.repository for borrowed in self.borrowed]
+        present = {repository.root for repository in repositories if repository.git_dir.exists()}
+        return {repository.root for repository in repositories} - present
 
     def git(
         self,
@@ -89,11 +124,9 @@ class Objects:
         asked = (before, after, *_pathspecs(only, exclude))
         last, raw = self._last_diff
         if asked != last:  # taking a content id has often just asked the same
-            raw = self.git(*_DIFF, "--raw", "-z", "--no-renames", *asked)
+            raw = self.git(*_DIFF, *_RAW, *asked)
             self._last_diff = asked, raw
-        fields = split_paths(raw)
-        pairs = zip(fields[::2], fields[1::2], strict=True)
-        return [_change(about, path) for about, path in pairs]
+        return _parse_changes(raw)
 
     def blobs(self, tree: str) -> dict[str, str]:
         """The blob of each file and link in `tree`."""
@@ -194,9 +227,12 @@ class Objects:
         return self.scratch / f"index-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
 
 
-def _change(about: str, path: str) -> Change:
-    _, mode, _, blob, status = about.split()
-    return Change(status, path, mode, "" if status == "D" or mode == GITLINK else blob)
+def _parse_changes(raw: bytes) -> list[Change]:
+    fields, changes = split_paths(raw), []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, blob, status = header.split()
+        changes.append(Change(status, path, mode, "" if status == "D" or mode == GITLINK else blob))
+    return changes
 
 
 def _pathspecs(only: Sequence[str], exclude: Sequence[str]) -> list[str]:

@@ -12,14 +12,19 @@ import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from agister.common.errors import reason
 from agister.common.files import write_atomically
 from agister.worktree.file_state import folders_of
-from agister.worktree.git import Repository
+from agister.worktree.git import GitError, Repository
 
 _POINTER = "agister/moving"  # in the git directory; it names the hidden folder
 _PLAN = "plan.json"  # in the hidden folder, from the first rename until all is well
+
+
+class InTheWay(GitError):
+    """Replacing the files would lose something, so none was touched."""
 
 
 class Undone(NamedTuple):
@@ -28,6 +33,8 @@ class Undone(NamedTuple):
 
 
 class Swap:
+    """Write each `new` file, `begin`, then `replace`. An error in the block undoes it all."""
+
     def __init__(self, repository: Repository, paths: Iterable[str], name: str = "") -> None:
         self._root = repository.root
         self._pointer = repository.git_dir / _POINTER
@@ -36,10 +43,29 @@ class Swap:
         self._placed: dict[str, list[int] | None] = {}  # the stamp of each new file
         self._modes: dict[str, int] = {}  # of the folders that were there
 
-    def open(self) -> None:
-        write_atomically(self._pointer, self._folder.name.encode(), mode=0o644, sync=True)
-        self._folder.mkdir(mode=0o700)
-        (self._folder / ".gitignore").write_text("*\n")
+    def __enter__(self) -> Self:
+        try:
+            write_atomically(self._pointer, self._folder.name.encode(), mode=0o644, sync=True)
+            self._folder.mkdir(mode=0o700)
+            (self._folder / ".gitignore").write_text("*\n")
+        except OSError as error:
+            self.__exit__(type(error), error, None)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self._finish()
+            return
+        try:
+            self._undo()
+        except OSError as failure:
+            cause = f"the worktree is half changed, and could not be put back ({reason(failure)})"
+            raise GitError(cause, "mend that, and the next run here will put it back") from None
+        if isinstance(error, OSError):
+            cause = f"the worktree's files could not be replaced ({reason(error)})"
+            raise GitError(
+                f"{cause}, so they are as they were", "mend that and try again"
+            ) from None
 
     def new(self, path: str) -> Path:
         """Where to write the file that is to be at `path`."""
@@ -71,12 +97,12 @@ class Swap:
             if self._is_folder(folder) and (self._root / folder).stat().st_mode != mode:
                 (self._root / folder).chmod(stat.S_IMODE(mode))
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         (self._folder / _PLAN).unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
         self._pointer.unlink(missing_ok=True)
 
-    def undo(self) -> Undone:
+    def _undo(self) -> Undone:
         """Put back every old file, except where someone has changed the path since."""
         self.set_modes({})
         ours = [p for p, stamp in self._placed.items() if stamp and stamp == _stamp(self._root / p)]
@@ -93,7 +119,7 @@ class Swap:
         if edited:
             self._pointer.unlink()
         else:
-            self.finish()
+            self._finish()
         return Undone(sorted({*ours, *moved} - edited.keys()), edited)
 
     def _is_folder(self, path: str) -> bool:
@@ -142,7 +168,25 @@ class Swap:
                 plan = {"placed": {}, "modes": {}}
             swap = cls(repository, plan["placed"], name)
             swap._placed, swap._modes = plan["placed"], plan["modes"]
-            return swap.undo()
+            return swap._undo()
+
+
+def obstacles(root: Path, paths: Iterable[str], leaving: Collection[str]) -> list[str]:
+    """Return the files that stand where `paths` are to be written, less those that are leaving."""
+    standing = {name for path in paths for name in _standing_at(root, Path(path))}
+    return sorted(name for name in standing if name not in leaving)
+
+
+def _standing_at(root: Path, path: Path) -> list[str]:
+    for part in (*reversed(path.parents[:-1]), path):
+        if (root / part).is_symlink() or (
+            os.path.lexists(root / part) and not (root / part).is_dir()
+        ):
+            return [str(part)]
+    inside = (root / path).rglob("*")
+    return [
+        str(file.relative_to(root)) for file in inside if file.is_symlink() or not file.is_dir()
+    ]
 
 
 def _stamp(file: Path) -> list[int] | None:

@@ -7,11 +7,13 @@ import stat
 import tempfile
 from pathlib import Path
 
+from agister.common.errors import Fix
 from agister.common.files import MIB, file_digest, hex_of
 from agister.worktree.content import Content
 from agister.worktree.file_state import CRLF, LINK_MODE, PLAIN, UNKNOWN, FileState
 from agister.worktree.git import GitError
 
+SKIP_REUSE = Fix("run without {option}", "reuse")  # which a revert leaves out of its error
 SAVED = "bytes"  # a folder of the run's scratch folder, with each file under its digest
 _LARGEST_TEXT = 16 * MIB  # a larger file is copied without a look at its line endings
 
@@ -36,10 +38,10 @@ class Saved:
             return FileState(status.st_mode, blob, form)
         found = file_digest(file)
         if not (self._folder / hex_of(found)).exists() and not self.lfs_object(found):
-            found = self.keep_start_of(path, status.st_size)
+            found = self.copy(path, status.st_size)
         return FileState(status.st_mode, blob, found)
 
-    def keep_start_of(self, path: str, size: int) -> str:
+    def copy(self, path: str, size: int) -> str:
         """Copy the first `size` bytes of a file, and return their digest."""
         partial = self._folder / "partial"
         shutil.copyfile(self._root / path, partial)
@@ -54,7 +56,7 @@ class Saved:
         A nested repository's copy does not count, since it is deleted with its folder.
         """
         name, own = hex_of(wanted), self._content.repository.common_dir
-        stores = (found.common_dir for found in self._content.objects.borrowed)
+        stores = (borrowed.repository.common_dir for borrowed in self._content.objects.borrowed)
         place = Path("lfs/objects", name[:2], name[2:4], name)
         files = (store / place for store in stores if store.is_relative_to(own))
         return next(filter(Path.is_file, files), None)
@@ -89,6 +91,12 @@ class Saved:
             if file and file.is_file():
                 return file
         return self.lfs_object(state.form) or self._smudged(path, state)
+
+    def write(self, path: str, state: FileState, target: Path) -> None:
+        """Write the bytes of a state that has a digest to `target`, and check them."""
+        source = self.find(path, state)
+        if not source or file_digest(shutil.copyfile(source, target)) != state.form:
+            raise GitError(f"the saved bytes of {path} are damaged", SKIP_REUSE)
 
     def read(self, path: str, state: FileState) -> bytes | None:
         if state.digest:
