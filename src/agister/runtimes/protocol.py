@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
+from agister.common.errors import Fix, message_for
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
@@ -36,8 +37,12 @@ class LeftOut(NamedTuple):
 class Sandbox(NamedTuple):
     probe: tuple[str, ...]  # arguments that run a trivial command in it
     failure: str  # matches what it prints when it cannot start
-    fix: str
+    fixes: tuple[str | Fix, ...]
     unused_by: tuple[str, ...]  # primitives, and flags in an agent's command, that go without it
+
+    @property
+    def fix(self) -> str:
+        return message_for("", (Fix(f) if isinstance(f, str) else f for f in self.fixes))[2:]
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
@@ -167,6 +172,7 @@ class Fault(Struct, frozen=True):
     resets_at: float | None = None
     lasting: bool = False  # at capacity, and a short wait will not help
     context_full: bool = False
+    fixes: tuple[str | Fix, ...] = ()
 
 
 class TurnReport(Struct, frozen=True):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from agister.common.errors import Fix
 from agister.runtimes import protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
 from agister.runtimes.config import codex as config
@@ -27,10 +28,10 @@ from agister.runtimes.protocol import (
 _SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
     failure=r"(?m)^(?:bwrap|sandbox-exec): .*|^.*panicked at \S*linux-sandbox.*",
-    fix=(
+    fixes=(
         "allow unprivileged user namespaces (on Ubuntu, with the sysctl "
-        "kernel.apparmor_restrict_unprivileged_userns=0), run it outside any other sandbox, "
-        "or choose another agent with --agent"
+        "kernel.apparmor_restrict_unprivileged_userns=0), run it outside any other sandbox",
+        Fix("choose another agent with {option}", "agent"),
     ),
     unused_by=(UNCONFINED, "--dangerously-bypass-approvals-and-sandbox", "--yolo"),
 )
