@@ -1,6 +1,7 @@
 """What only a run of a goal's check can show: that it cannot start, or whose code it loads."""
 
 import os
+import shutil
 
 import pytest
 
@@ -17,18 +18,40 @@ BREAK = 'echo "V = 2" > src/pkg.py'
     [
         ("if test -e README.md; then pytst; fi", {}),
         ("for each in a b; do pytst $each; done", {}),
+        ("timeout 600 pytst -q", {}),
+        ("timeout -s KILL 600 pytst", {}),
+        ("git ls-files | xargs pytst", {}),
+        ("./retry pytst", {"retry": '#!/bin/sh\nexec "$@"\n'}),
         ("sh t.sh", {"t.sh": "set -e\nls\npytst\necho passed\n"}),
         ("make test", {"Makefile": b"test: lint\n\ttrue\nlint:\n\tpytst\n"}),
     ],
 )
 def test_a_check_that_only_a_run_finds_unable_to_start_pays_no_agent(box, check, files):
-    box.commit(files | {"README.md": "Read me.\n"})
+    box.files(files | {"README.md": "Read me.\n"})
+    for name in ("timeout", "xargs"):
+        if name in check:
+            (box.bin / name).symlink_to(shutil.which(name) or pytest.skip(f"needs {name}"))
+    for name in files:
+        (box.repo / name).chmod(0o755)
+    box.commit()
     shell_goals(box, check=check)
 
     error = worked(box, code=1)["error"]
 
     assert (error["class"], error["status"], turns(box)) == ("command", "todo", [])
     assert "pytst is not installed" in error["message"]
+
+
+@pytest.mark.parametrize("check", ["python3 -m nose9", "ls && python3 -m nose9"])
+def test_a_missing_module_pays_no_agent_unless_the_request_names_it(box, check):
+    shell_goals(box, "touch nose9.py", check=check)
+
+    assert "has no module nose9" in worked(box, code=1)["error"]["message"]
+    assert turns(box) == []
+
+    box.cli("goals", "add", "Write nose9.py.")
+    box.cli("goals", "work", "--auto-accept")
+    assert merges(box) == 1
 
 
 def test_the_trial_follows_setup_and_leaves_nothing_in_the_candidate(box):

@@ -47,6 +47,7 @@ def turns(box):
         ("env CI=1 pytst tests/*.py 2>&1 | tee /dev/null", {}, "pytst is not installed"),
         ("cd 'a b' && echo go && exec pytst", {"a b/file": ""}, "pytst is not installed"),
         ("set -e\npytst\necho passed\n", {}, "pytst is not installed"),
+        ("nohup pytst", {}, "pytst is not installed"),
         ("bash -c 'pytst -q'", {}, "pytst is not installed"),
         ("PATH=/nowhere grep a README.md", {}, "grep is not installed"),
         ("/nowhere/pytest", {}, "/nowhere/pytest does not exist"),

@@ -1,5 +1,6 @@
 """The repository's check in one checkout, and what makes its result no verdict."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -56,9 +57,13 @@ class Check:
         return self._fault_on_base(found)
 
     def _fault_on_base(self, found: Obstacle | None) -> RunError | None:
-        # The goal may be to add a missing script, but no commit can add one that git ignores.
-        is_certain = found and (found.certain or ignored_among(self._root, found.files[-1:]))
-        return self._cannot_start(found) if found and is_certain else None
+        return self._cannot_start(found) if found and not self._may_be_the_goal(found) else None
+
+    def _may_be_the_goal(self, obstacle: Obstacle) -> bool:
+        """Whether the goal may be to add what is missing: a module that it names, or a file."""
+        if obstacle.module:
+            return obstacle.module.casefold() in re.findall(r"\w+", self._goal.request.casefold())
+        return not (obstacle.certain or ignored_among(self._root, obstacle.files[-1:]))
 
     def fault_after(self, code: int, output: str, changed: Collection[str]) -> RunError | None:
         """Asked once the check has run on a commit that `changed` these paths."""
@@ -89,7 +94,7 @@ class Check:
         shown = one_line(self._command, 100)
         said = f"the verification `{shown}` could not start: {obstacle.reason}"
         fix = f"install what it needs in each new checkout, with {self._setup_advice()}"
-        if not obstacle.in_worktree:
+        if obstacle.module or not obstacle.in_worktree:
             fix = f"{obstacle.fix}, or {fix}"
         return RunError("command", f"{said}; {fix}, and retry the goal")
 

@@ -3,13 +3,15 @@
 Each reason is a clause such as "pytest is not installed, or not on PATH", with no advice.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from agister.engine.check_start.model import Obstacle, Place, Script
 from agister.engine.check_start.output import obstacle_in_output, starts_files
-from agister.engine.check_start.shell import leading_commands
-from agister.engine.check_start.walk import SHELLS, first_obstacle, is_read_to_its_end
+from agister.engine.check_start.python import INTERPRETER
+from agister.engine.check_start.shell import ASSIGNMENT, leading_commands
+from agister.engine.check_start.walk import SHELLS, WRAPPERS, first_obstacle, is_read_to_its_end
 
 __all__ = [
     "Obstacle",
@@ -20,7 +22,9 @@ __all__ = [
 ]
 
 # What these start or load is not all found by reading the command.
-_LAUNCHERS = frozenset({*SHELLS, "env", "eval", "exec", "node", "npx", "poetry", "uv"})
+_LAUNCHERS = frozenset({*SHELLS, *WRAPPERS, "eval", "exec", "node", "npx", "poetry", "uv"})
+# Any program may be a wrapper. This is an argument that could name a program or a plug-in.
+_PROGRAM_NAME = re.compile(r"(?!(?:test|check)$)(?:.*/\.?bin/)?[A-Za-z][\w-]*")
 
 
 def obstacle_before(command: str, root: Path, env: Mapping[str, str]) -> Obstacle | None:
@@ -37,7 +41,11 @@ def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> boo
     if not is_whole or len(commands) != 1 or starts_files(script):
         return True
     words = commands[0].words
-    return any(not word.is_literal or Path(word.text).name in _LAUNCHERS for word in words)
+    if any(not word.is_literal or Path(word.text).name in _LAUNCHERS for word in words):
+        return True
+    program, *arguments = [w.text for w in words if not ASSIGNMENT.fullmatch(w.text)] or [""]
+    is_python = INTERPRETER.fullmatch(Path(program).name)  # it was asked for its module
+    return not is_python and any(map(_PROGRAM_NAME.fullmatch, arguments))
 
 
 def obstacle_shown(

@@ -23,8 +23,13 @@ class Obstacle(NamedTuple):
     files: tuple[str, ...] = ()  # of the repository, whose content leads to it
     in_worktree: bool = False  # whether work in the worktree could remove it
     certain: bool = True  # false if removing it may be the very work that the agent is given
+    module: str | None = None  # a missing Python module that may be the project's own
 
     def is_caused_by(self, changed: Collection[str]) -> bool:
+        if self.module and any(
+            self.module in path.removesuffix(".py").split("/") for path in changed
+        ):
+            return True
         folders = tuple(f"{name}/" for name in self.files)
         return any(path in self.files or path.startswith(folders) for path in changed)
 

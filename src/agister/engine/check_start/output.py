@@ -12,15 +12,19 @@ from agister.engine.check_start import node, python
 from agister.engine.check_start.files import locate, missing, not_on_path
 from agister.engine.check_start.make import makefile_in
 from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
-from agister.engine.check_start.walk import is_shell_script
+from agister.engine.check_start.walk import WRAPPERS, is_shell_script
 from agister.policy.destructive.shell import commands_in
 from agister.runtimes.protocol import mapping
 
 _LONGEST_SCRIPT = 64 * 1024
+_STARTER = rf"[^\s:]+: (?:line )?\d+|\S*(?:sh|{'|'.join(WRAPPERS)})|g?make(?:\[\d+\])?"
 _NOT_FOUND = re.compile(
-    r"(?m)^(?:[^\s:]+: (?:line )?\d+|\S*sh|g?make(?:\[\d+\])?): (?:exec: )?([^\s:]+): "
-    r"(?:not found|[Cc]ommand not found|No such file or directory)$"
+    rf"(?m)^(?:(?:{_STARTER}): (?:exec: )?|[^\s:]+: (?:failed to run command|cannot run) )"
+    r"['\u2018]?([^\s:'\u2019]+)['\u2019]?: "
+    r"(?:(?:[Cc]ommand )?not found|No such file or directory)$"
+    r"|^[^\s:]+: command not found: (\S+)$"
 )
+_NO_SUBCOMMAND = re.compile(r"(?m)^error: no such (?:sub)?command: `([\w-]+)`")  # from cargo
 _EXITED_127 = re.compile(r"(?:Error|exit code) 127\b")
 _NO_MODULE = re.compile(r"(?m)^(\S*python[\d.]*): No module named (\w+)$")
 _RUNNERS = {
@@ -35,11 +39,14 @@ def obstacle_in_output(script: Script, exit_code: int, output: str) -> Obstacle 
     words = {word for text in texts for word in re.findall(r"[\w./@+-]+", text)}
     ending = "\n".join(output[-4000:].strip().splitlines()[-6:])
     if exit_code == 127 or _EXITED_127.search(ending):
-        for name in _NOT_FOUND.findall(ending):
+        for name in map("".join, _NOT_FOUND.findall(ending)):
             if found := _missing_program(name, words, texts, place):
                 return found
+    for name in _NO_SUBCOMMAND.findall(output[-4000:]):
+        if any(re.search(rf"\bcargo {name}\b", text) for text in texts):
+            return not_on_path(f"cargo-{name}", place)
     for interpreter, module in _NO_MODULE.findall(ending):
-        if module in words and module in python.TOOLS:
+        if module in words:
             return python.no_module(Path(interpreter), module, place)
     for runner, pattern in _RUNNERS.items():
         for tool in pattern.findall(ending):

@@ -18,7 +18,8 @@ _FIND = f"import importlib.util as u, sys; sys.exit(0 if u.find_spec(sys.argv[1]
 
 def python_obstacle(python: Path, arguments: list[str], place: Place) -> Obstacle | None:
     match [word for word in arguments if word not in ("-B", "-u", "-b", "-bb")]:
-        case ["-m", module, *_] if module in TOOLS:
+        case ["-m", dotted, *_] if dotted.partition(".")[0].isidentifier():
+            module = dotted.partition(".")[0]
             answer = place.probe(str(python), "-c", _FIND, module)
             if answer and answer.returncode == _ABSENT:
                 return no_module(python, module, place)
@@ -30,7 +31,10 @@ def python_obstacle(python: Path, arguments: list[str], place: Place) -> Obstacl
 
 def no_module(python: Path, module: str, place: Place) -> Obstacle:
     reason = f"{place.shown(python)} has no module {one_line(module)}"
-    return place.obstacle(reason, "install it for that Python", in_worktree=place.holds(python))
+    obstacle = place.obstacle(reason, "install it for that Python", in_worktree=place.holds(python))
+    if module in TOOLS:
+        return obstacle
+    return obstacle._replace(in_worktree=True, certain=False, module=module)
 
 
 def runner_obstacle(runner: Path, arguments: list[str], place: Place) -> Obstacle | None:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 
 from agister.common.text import one_line
@@ -24,6 +25,11 @@ from agister.engine.check_start.model import (
 from agister.engine.check_start.shell import ASSIGNMENT, Word, leading_commands
 
 SHELLS = ("sh", "bash", "dash")
+# These start the command that follows their own arguments.
+WRAPPERS = ("env", "nice", "nohup", "time", "timeout", "xargs")
+_WRAPPERS_OWN = re.compile(
+    r"\d[\d.]*[smhd]?|-[0knpr]\d*|-P\d+|--foreground|--(?:signal|kill-after)=.*"
+)
 _LONGEST = 128 * 1024  # the system starts no command with a longer argument
 _DEEPEST = 6
 _QUIET_BUILTINS = frozenset({":", "[", "echo", "printf", "pwd", "test", "true"})
@@ -118,8 +124,9 @@ def _command(words: list[Word], place: Place, depth: int) -> _Findings:
     if name == "time" and depth:  # a word of bash, and a program elsewhere
         yield None
     program = locate(name, place)
-    if name == "exec" or (name == "env" and isinstance(program, Path)):
-        inner, rest = _with_assignments(words[1:], place)
+    if name == "exec" or (isinstance(program, Path) and program.name in WRAPPERS):
+        wrapped = list(dropwhile(lambda word: _WRAPPERS_OWN.fullmatch(word.text), words[1:]))
+        inner, rest = _with_assignments(wrapped, place)
         if inner and rest and rest[0].is_literal and not rest[0].text.startswith("-"):
             yield from _command(rest, inner, depth)
         yield None
