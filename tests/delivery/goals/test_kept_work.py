@@ -56,11 +56,14 @@ def test_what_the_agent_wrote_and_no_commit_holds_is_kept_and_nothing_else(box):
 def test_a_file_in_a_cache_folder_is_kept_unless_it_is_the_tools_own_output(box):
     box.commit({".gitignore": "target/\n.venv/\n.*_cache/\n__pycache__/\n"})
     written = ["__pycache__/notes", ".pytest_cache/notes", ".venv/lib/patched.py"]
-    written += ["target/report.md", "target/debug/app.txt"]
+    written += ["target/report.md", "target/debug/app.txt", "target/debug/examples/report.md"]
+    written += ["target/debug/build/notes", ".mypy_cache/3.11/notes", ".pytest_cache/v/notes"]
     built = ["__pycache__/a.cpython-311.pyc", ".pytest_cache/v/cache/nodeids"]
     built += [".mypy_cache/3.11/a.data.json", ".ruff_cache/0.6.9/123", ".ruff_cache/CACHEDIR.TAG"]
     built += ["target/CACHEDIR.TAG", "target/.rustc_info.json"]
-    built += [f"target/debug/{name}" for name in (".cargo-lock", ".fingerprint/a", "deps/a.rlib")]
+    hashed = [".fingerprint/a-0123456789abcdef/lib-a", "deps/liba-0123456789abcdef.rlib"]
+    hashed += ["incremental/a-2f9xk1m0qz7rb/s.lock", "examples/b", "examples/b.d", ".cargo-lock"]
+    built += [f"target/debug/{name}" for name in hashed]
     built += ["target/debug/app", "target/debug/app.d"]
 
     def writing(names, text):
@@ -188,3 +191,28 @@ def test_a_merge_whose_git_was_killed_is_finished_or_undone(box, stopping_merge,
     else:
         box.cli("goals", "work")
         assert (merges(box), box.git("status", "--porcelain")) == (1, "")
+
+
+def test_what_a_second_setup_deletes_or_overwrites_is_kept(box):
+    box.commit({".gitignore": "deps/\n"})
+    script = 'echo x >> n; [ "$ROUND" = 2 ] || { echo patched > deps/a; echo added > deps/b; }'
+    shell_goals(box, script, setup="mkdir deps; echo fresh > deps/a")
+    worked(box)
+    shell_goals(box, script, setup="mkdir -p deps; echo fresh > deps/a; rm -f deps/b")
+    box.cli("goals", "decline", "last", "--reason", "More.")
+    box.cli("goals", "work")
+
+    files = kept(box.cli("goals", "cancel", "last", "--json").json)
+
+    assert (files["worktree/deps/a"], files["worktree/deps/b"]) == ("patched\n", "added\n")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every folder")
+def test_the_files_of_a_folder_that_cannot_be_read_are_kept(box):
+    box.commit({".gitignore": "out/\n"})
+    writes = "mkdir -p out/a/b out/c; echo mine | tee out/a/b/f out/c/f > work.txt"
+    shell_goals(box, f"{writes}; chmod 0 out/a/b; chmod 300 out/a; chmod 600 out/c")
+
+    files = kept(worked(box, "--auto-accept"))
+
+    assert files == {"worktree/out/a/b/f": "mine\n", "worktree/out/c/f": "mine\n"}

@@ -4,7 +4,8 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from agister.delivery.git import GitFailed, git
@@ -29,12 +30,32 @@ def link_or_copy(source: Path, target: Path) -> None:
     try:
         os.link(source, target, follow_symlinks=False)
     except OSError:
-        partial = target.with_name(f".{os.urandom(4).hex()}.partial")
-        try:
-            shutil.copy2(source, partial, follow_symlinks=False)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        copy_whole(source, target)
+
+
+def copy_whole(source: Path, target: Path) -> None:
+    """Copy a file or a link, so that `target` never holds a part of it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{os.urandom(4).hex()}.partial")
+    try:
+        shutil.copy2(source, partial, follow_symlinks=False)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def readable_folders(root: Path) -> Iterator[None]:
+    """Let the owner read each folder under `root` for a while. Another user's stay closed."""
+    with ExitStack() as undo:
+        for parent, names, _ in os.walk(root):
+            for folder in (Path(parent, name) for name in names):
+                with suppress(PermissionError):
+                    if not (os.access(folder, os.R_OK | os.X_OK) or folder.is_symlink()):
+                        mode = folder.stat().st_mode
+                        folder.chmod(mode | stat.S_IRUSR | stat.S_IXUSR)
+                        undo.callback(folder.chmod, mode)
+        yield
 
 
 def blobs_of(root: Path, commit: str) -> dict[str, str]:

@@ -11,10 +11,17 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.delivery.goals.git.branch import note
-from agister.delivery.goals.git.files import link_or_copy, not_in_commit
+from agister.delivery.goals.git.files import (
+    copy_whole,
+    link_or_copy,
+    not_in_commit,
+    readable_folders,
+    remove_tree,
+)
 from agister.delivery.goals.model import Goal
 
 _Stamps = dict[str, list[int]]  # by path: the size, and the time of the last change
+_BEFORE_SETUP = "before-setup"  # the folder with copies of what a setup may replace
 
 # Only what these tools write themselves. A CACHEDIR.TAG alone proves nothing about the other files
 # in its folder: an agent may put a report in target/, or patch a package in .venv/.
@@ -22,14 +29,18 @@ _REGENERABLE = re.compile(
     r"""(?:^|/)(?:
         __pycache__/[^/]+\.pyc
       | \.(?:pytest|mypy|ruff)_cache/(?:CACHEDIR\.TAG|\.gitignore)
-      | \.pytest_cache/(?:README\.md|v/)
-      | \.mypy_cache/(?:missing_stubs|\d[\d.]*/)
-      | \.ruff_cache/\d[\d.]*/
+      | \.pytest_cache/(?:README\.md|v/cache/(?:nodeids|lastfailed|stepwise))
+      | \.mypy_cache/(?:missing_stubs|\d[\d.]*/(?:@plugins_snapshot\.json|cache[\d.]*db[\w-]*))
+      | \.mypy_cache/\d[\d.]*/.*\.(?:data|meta\w*)\.(?:json|ff)
+      | \.ruff_cache/\d[\d.]*/\d+
       | target/(?:[^/]+/)?CACHEDIR\.TAG
       | target/\.rustc_info\.json
     )\Z""",
     re.VERBOSE,
 )
+# In these folders of target/debug and its like, cargo puts a hash in the name of what it builds.
+_CARGO_FOLDERS = (".fingerprint", "build", "deps", "examples", "incremental")
+_CARGO_HASH = re.compile(r"-[0-9a-f]{16}(?:\.|\Z)|-[0-3][0-9a-z]{12}\Z")
 
 
 def kept_folder(goal: Goal) -> Path:
@@ -60,7 +71,7 @@ def written_files(goal: Goal, root: Path) -> list[str]:
 
 def _stamps(root: Path) -> _Stamps:
     """Of every file but those that a tool makes again."""
-    stamps, pending = {}, [""]
+    stamps, pending, cargo_folders = {}, [""], set[str]()
     while pending:
         prefix = pending.pop()
         try:
@@ -69,13 +80,15 @@ def _stamps(root: Path) -> _Stamps:
         except (FileNotFoundError, PermissionError):
             continue
         if {".cargo-lock", ".fingerprint"} <= {entry.name for entry in entries}:
-            entries = [entry for entry in entries if not _is_built_by_cargo(entry)]
+            cargo_folders.update([prefix], (f"{prefix}{name}/" for name in _CARGO_FOLDERS))
+        if prefix in cargo_folders:
+            entries = [entry for entry in entries if not _is_built_by_cargo(Path(entry.path))]
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             name = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
             if name == ".git" or _REGENERABLE.search(name):
                 continue
-            if is_folder:
+            if is_folder and os.access(entry.path, os.X_OK):
                 pending.append(name)
             elif entry.is_symlink() or entry.is_file():
                 status = entry.stat(follow_symlinks=False)
@@ -83,20 +96,47 @@ def _stamps(root: Path) -> _Stamps:
     return stamps
 
 
-def _is_built_by_cargo(entry: os.DirEntry[str]) -> bool:
-    """For an entry of a folder such as target/debug. Cargo writes a .d file beside each product."""
-    if entry.is_dir(follow_symlinks=False):
-        return entry.name in (".fingerprint", "build", "deps", "examples", "incremental")
-    path = Path(entry.path)
+def _is_built_by_cargo(path: Path) -> bool:
+    """Judge an entry of one of cargo's folders. A product without a hash has a .d beside it."""
+    if _CARGO_HASH.search(path.name):
+        return True
+    if path.is_dir():
+        return False
     is_product = path.suffix in ("", ".d", ".rlib", ".a", ".so", ".dylib")
     return path.name.startswith(".cargo-") or (is_product and path.with_suffix(".d").is_file())
 
 
 def keep_written(goal: Goal, root: Path, commit: str) -> None:
     """Keep what was written in the worktree, or to a withdrawn copy, and is not in `commit`."""
+    _keep_replaced(goal, root)
     for folder in (root, note(goal, "withdrawn")):
-        names = not_in_commit(folder, written_files(goal, folder), root, commit)
-        keep_files(folder, names, kept_folder(goal) / "worktree")
+        with readable_folders(folder):
+            names = not_in_commit(folder, written_files(goal, folder), root, commit)
+            keep_files(folder, names, kept_folder(goal) / "worktree")
+
+
+@contextmanager
+def keeping_replaced(goal: Goal, root: Path) -> Iterator[None]:
+    """Keep each uncommitted file that the block changes or deletes, as a second setup may."""
+    _keep_replaced(goal, root)  # of a block that was killed
+    with readable_folders(root):
+        for name in not_in_commit(root, written_files(goal, root), root, "HEAD"):
+            # A hard link would change with a file that is written in place.
+            save = copy_whole if os.access(root / name, os.R_OK) else link_or_copy
+            save(root / name, note(goal, _BEFORE_SETUP) / name)
+    try:
+        yield
+    finally:
+        _keep_replaced(goal, root)
+
+
+def _keep_replaced(goal: Goal, root: Path) -> None:
+    copies = note(goal, _BEFORE_SETUP)
+    if copies.exists():
+        now = _stamps(root)
+        replaced = [name for name, stamp in _stamps(copies).items() if now.get(name) != stamp]
+        keep_files(copies, replaced, kept_folder(goal) / "worktree")
+        remove_tree(copies)
 
 
 def keep_files(folder: Path, names: Iterable[str], into: Path) -> None:

@@ -14,7 +14,7 @@ from agister.delivery.goals.check import Check
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import locked, note, shared_git, tip_of
 from agister.delivery.goals.git.ignored_files import include_patterns
-from agister.delivery.goals.git.kept_files import preparing
+from agister.delivery.goals.git.kept_files import keeping_replaced, preparing
 from agister.delivery.goals.git.worktree import ensure_worktree, remove_worktree
 from agister.delivery.goals.isolation.private_git import detached, setup_git_dir
 from agister.delivery.goals.model import Goal
@@ -95,8 +95,9 @@ class Preparation:
 
     @contextmanager
     def _around_setup(self) -> Iterator[None]:
-        self._dirty_before = set(uncommitted(self._root))
-        with preparing(self._goal, self._root), detached(self._goal, self._root):
+        goal, root = self._goal, self._root
+        self._dirty_before = set(uncommitted(root))
+        with keeping_replaced(goal, root), preparing(goal, root), detached(goal, root):
             yield
 
     def _inspect_setup(self, run: RunFolder) -> RunError | None:
