@@ -1,22 +1,27 @@
 """Make a commit as a person would: through their hooks, staging again what a hook rewrites."""
 
+import os
 import re
 import tempfile
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 from agister.common.jsonvalues import encodable
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import GitFailed, git, git_path, head_of
-from agister.worktree.git import GitError
+from agister.worktree.git import GitError, split_paths
 
 _TRIES = 3  # a formatter's hook changes files, or fails once, and then passes
 _OUTPUT_TAIL = 6_000
 _REFUSED = 1  # git's own failures, such as a full disk or a missing signing key, exit with 128
-_CANNOT_START = re.compile(
-    r"^\S*(?:sh|env|hooks/\S+|husky/\S+): .*(?:: (?:command )?not found|No such file or directory)$"
-    r"|^(?:error|fatal): cannot (?:run|exec) "
-    r"|^Executable `.*` not found|^`pre-commit` not found|^No \.pre-commit-config\.yaml file",
+# A line that says what is missing. Exactly one group holds its name.
+_MISSING = re.compile(
+    r"^\S*(?:sh|env|hooks/\S+|husky/\S+): (?:.*: )?(.+): "
+    r"(?:(?:command )?not found|No such file or directory)$"
+    r"|^(?:error|fatal): cannot (?:run|exec) ([^:\n]+).*"
+    r"|^Executable `(.+)` not found.*|^`(pre-commit)` not found.*"
+    r"|^No (\.pre-commit-config\.yaml) file.*",
     re.MULTILINE,
 )
 MESSAGE_FIELD = {
@@ -88,11 +93,28 @@ def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path |
     except GitFailed as failure:
         if failure.code != _REFUSED:
             raise
-        if missing := _CANNOT_START.search(failure.output):
-            rest = failure.output[missing.start() :].partition("\n")[0]
-            said = f"a commit hook could not start in {root}: {one_line(rest)}"
-            raise GitError(f"{said}; install what it needs") from None
+        missing = list(islice(_MISSING.finditer(failure.output), 10))
+        if missing and not any(_is_caused_by_work(root, line) for line in missing):
+            cause = f"a commit hook could not start in {root}: {one_line(missing[0][0])}"
+            raise GitError(cause, "install what it needs") from None
         raise HookRefusal(message, failure.output) from None
+
+
+def _is_caused_by_work(root: Path, line: re.Match[str]) -> bool:
+    """Whether the staged work touches a file that the line names, or the name that is missing.
+
+    In doubt it does: a needless round costs less than a refusal that no agent ever hears of.
+    """
+    staged = ("diff-index", "--cached", "-z", "--name-only", "--no-renames")
+    name = line[line.lastindex or 0].strip("'\"\u2018\u2019")
+    script = line[0].partition(": ")[0]
+    # A script may have changed its folder, so a path can start anywhere in the repository.
+    paths = [os.path.normpath(each).removeprefix(f"{root}/") for each in (script, name)]
+    for changed in split_paths(git(root, *staged, "HEAD", "--")):
+        if any(f"/{path.replace('../', '')}/" in f"/{changed}/" for path in paths):
+            return True
+    word = re.sub(r"[^A-Za-z0-9]", ".", name[:200])
+    return bool(git(root, *staged, f"-G(^|[^[:alnum:]_-]){word}($|[^[:alnum:]_-])", "HEAD", "--"))
 
 
 def require_accepted_message(root: Path, message: str, timeout: float) -> None:

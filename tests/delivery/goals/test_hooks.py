@@ -155,3 +155,15 @@ def test_a_hook_that_hangs_is_ended_and_the_work_stays(box, how):
     assert goal["status"] == ("cancelled" if how == "cancel" else "review")
     assert box.git("show", f"{goal['branch']}:work.txt") == "done"
     assert turns(box).count("implement") == 1
+
+
+@pytest.mark.parametrize(
+    "breaks", ["echo ecoh >> lint.sh", "mv tools other", ": > tools/common.sh", "echo ecoh > steps"]
+)
+def test_a_hook_that_misses_something_through_the_agents_work_is_a_refusal(box, breaks):
+    lint = 'set -e\n. ./tools/common.sh\ngreet\nsh -c "$(cat steps)"\n'
+    box.commit({"lint.sh": lint, "tools/common.sh": "greet() { :; }\n", "steps": ":\n"})
+    shell_goals(box, f'git reset -q --hard; touch new; [ "$ROUND" = 2 ] || {breaks}')
+    hook(box, "pre-commit", "bash lint.sh")
+
+    assert kinds(worked(box)) == ["request", "recovery"]
