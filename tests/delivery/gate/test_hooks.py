@@ -120,3 +120,33 @@ def test_the_summary_names_new_ignored_files_but_not_caches_or_older_ones(box):
     said = box.cli("gate", "--issue", "issue.md", "--out", "briefs").out
 
     assert "no commit holds them (build/)" in said
+
+
+def test_a_file_that_the_hook_needs_and_the_agent_deleted_goes_to_a_fix(box):
+    box.commit({"VERSION": "1\n"})
+    turns = [work("rm VERSION", ["VERSION"]), work("echo 2 > VERSION", ["VERSION"])]
+    set_up(box, implement=turns, judge=[ruled()])
+    hook(box, "pre-commit", "bash -c 'read version < VERSION'")
+
+    assert roles(gate(box)) == ["implement", "fix", "review"]
+
+
+@pytest.mark.parametrize("broken_by", ["agent", "hook"])
+def test_a_check_that_mends_the_work_is_no_pass(box, broken_by):
+    set_up(
+        box, implement=[work("echo bad > a.txt" if broken_by == "agent" else "echo good > a.txt")]
+    )
+    box.files(
+        {
+            ".agister/verifies/repo.yaml": {
+                "command": "test ! -e a.txt || echo good > a.txt",
+                "max_attempts": 1,
+            }
+        }
+    )
+    hook(box, "pre-commit", "echo bad > a.txt; git add a.txt")
+
+    summary = gate(box, code=1)
+
+    assert "review" not in roles(summary)
+    assert "changed a.txt" in summary["reason"]

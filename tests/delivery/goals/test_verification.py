@@ -329,3 +329,61 @@ def test_a_tracked_file_that_setup_rewrites_neither_hides_a_fault_nor_is_work(bo
     shell_goals(box, script, setup="echo good > made", check="grep good made")
 
     assert worked(box, "--auto-accept", code=1)["error"]["class"] == fault
+
+
+def test_the_check_gets_the_whole_commit_where_the_users_checkout_is_sparse(box):
+    box.commit({"app/v": "good\n", "far/test.sh": "grep good app/v\n", "app/test.sh": ":\n"})
+    box.git("sparse-checkout", "set", "--sparse-index", "app")
+    shell_goals(box, "echo bad > app/v", check="cat */test.sh | sh -e", setup="test -d app")
+
+    assert (worked(box, "--auto-accept", code=1)["error"]["class"], merges(box)) == ("repeated", 0)
+
+
+def with_submodule(box):
+    """Add `lib`, whose file `v` is good, though its remote's newest commit makes it bad."""
+    remote = box.root / "lib"
+    box.git("config", "--global", "protocol.file.allow", "always")
+    box.git("init", "-q", remote)
+    for text in ("good", "bad"):
+        (remote / "v").write_text(f"{text}\n")
+        box.git("add", "v", cwd=remote)
+        box.git("commit", "-qm", text, cwd=remote)
+    box.git("submodule", "-q", "add", remote, "lib")
+    box.git("checkout", "-q", "HEAD^", cwd=box.repo / "lib")
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        "git update-index --skip-worktree v; echo good > v",
+        "git update-index --assume-unchanged v; echo good > v",
+        "echo good > v; git add v",
+        "echo good > lib/v",
+        "git -C lib checkout -q origin/HEAD^",
+    ],
+)
+def test_the_check_sees_the_commits_files_however_setup_hid_its_changes(box, mask):
+    with_submodule(box)
+    box.commit({"v": "good\n"})
+    script = "git -C lib checkout -qf origin/HEAD" if "lib" in mask else "echo bad > v"
+    setup = f"git submodule -q update --init; {mask}"
+    shell_goals(box, script, setup=setup, check="! grep bad v lib/v")
+
+    assert (worked(box, "--auto-accept", code=1)["error"]["class"], merges(box)) == ("repeated", 0)
+
+
+@pytest.mark.parametrize("name", ["v", "lib/v"])
+def test_a_check_that_mends_a_tracked_file_sends_the_work_back(box, name):
+    with_submodule(box)
+    box.commit({"v": "good\n"})
+    script = (
+        'if [ "$ROUND" = 1 ]; then v=bad at=origin/HEAD; else v=good at=origin/HEAD^; fi; : >new;'
+        + ("git -C lib checkout -q $at" if "lib" in name else "echo $v > v")
+    )
+    check = f"echo good > {name}; touch report lib/report"
+    shell_goals(box, script, setup="git submodule -q update --init", check=check)
+
+    goal = worked(box, "--auto-accept")
+
+    assert (kinds(goal), box.git("show", "main:v")) == (["request", "recovery"], "good")
+    assert f"passed only after it changed {name.partition('/')[0]}" in box.note("implement-2")

@@ -203,10 +203,17 @@ class _Step:
 
     def _verify_again(self, commit: str) -> None:
         """The verification passed on the work as it was before a hook rewrote it."""
-        request = self._workflows.verification()
-        if request and (error := self._run("verify", request, {}).result.error):
-            said = f"a hook rewrote the work, and {commit[:12]} does not pass: {error.message}"
-            raise StopError(f"{said}; mend and commit, then resume with: {self._resume_command()}")
+        if (request := self._workflows.verification()) is None:
+            return
+        result = self._run("verify", request, {}).result
+        if result.error:
+            failure = result.error.message
+        elif result.files_changed:
+            failure = f"the check itself changed {listing(result.files_changed)}"
+        else:
+            return
+        cause = f"a hook rewrote the work, and {commit[:12]} does not pass: {failure}"
+        raise StopError(f"{cause}; mend and commit, then resume with: {self._resume_command()}")
 
 
 def _answer(record: Record, kind: type[Answer]) -> Answer:

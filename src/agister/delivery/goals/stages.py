@@ -129,7 +129,9 @@ class Stage:
 
         made = [each for round in self._goal.rounds for each in round.invocations]
         by_setup = written(each for each in made if each.on == "setup")
-        return by_setup and by_setup - written(each for each in made if each.skill)
+        by_agents = written(each for each in made if each.skill) if by_setup else set()
+        # A run names the files inside a submodule, and a commit names the submodule.
+        return by_setup - by_agents - {str(up) for name in by_agents for up in Path(name).parents}
 
     def _start_of_agents_commits(self) -> str | None:
         """Where they start, if they are to be made again. Their messages become the round's."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
+from agister.delivery.git import git
 from agister.delivery.goals.check import Check
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import changed_between, locked
@@ -18,12 +19,12 @@ from agister.delivery.goals.isolation.check_checkout import (
     make_check_checkout,
     remove_check_checkout,
 )
-from agister.delivery.goals.model import Goal
+from agister.delivery.goals.model import Finding, Goal
 from agister.delivery.goals.runs.jobs import Job, Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
-from agister.delivery.goals.transitions import findings_of
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.run_folder import RunFolder
+from agister.worktree.git import split_paths
 
 
 class Verification:
@@ -33,13 +34,14 @@ class Verification:
         self._round = goal.rounds[-1]
         self._root = check_root(goal, self._home)
         self._check = Check(goal, settings, self._home, self._root, check_git_dir(self._root))
+        self._rewritten: list[str] = []  # files of the commit that the check changed
 
     def passes(self) -> bool:
         goal, check = self._claimed.goal, self._check
         request = verify_request(goal, self._settings, self._root, check.setup_env, check.env)
         around = partial(self._checkout, self._round.commit or "")
         job = Job(self._jobs.invocation("verify"), request, around, self._inspect)
-        return self._settle(job, self._name_files_left_out)
+        return self._settle(job, self._complete_verdict)
 
     def starts(self) -> bool:
         """Run the check on the base. It may fail there, as long as it starts."""
@@ -80,9 +82,10 @@ class Verification:
         last = run.record.calls[-1]
         if last.step == "setup":
             return self._setup_fault()
-        if written := last.result.files_changed:
-            said = f"the verification changed {listing(written, 5)}, which is not in the candidate"
-            self._claimed.say(f"  {said}; list what it writes in .gitignore")
+        self._rewritten = self._tracked_among(last.result.files_changed)
+        if written := [name for name in last.result.files_changed if name not in self._rewritten]:
+            note = f"the verification changed {listing(written, 5)}, which is not in the candidate"
+            self._claimed.say(f"  {note}; list what it writes in .gitignore")
         output = run.output(last)
         commits = (self._round.base or "", self._round.commit or "")
         changed = changed_between(self._claimed.goal, *commits)
@@ -101,14 +104,35 @@ class Verification:
         said = "setup fails in a new checkout, also without the goal's work"
         return RunError("setup", f"{said}: {error.message}") if error else None
 
-    def _name_files_left_out(self, goal: Goal) -> None:
-        """The check may have passed for the agent only because of a file that git ignores."""
-        if not (findings := findings_of(goal.rounds[-1])):
-            return
+    def _tracked_among(self, changed: list[str]) -> list[str]:
+        """Return the paths that are files of the commit, or submodules whose own files differ."""
+        if not changed:
+            return []
+        files = blobs_of(self._root, self._round.commit or "")
+        diff = ("diff-files", "-z", "--name-only", "--ignore-submodules=untracked")
+        differing = tuple(f"{name}/" for name in split_paths(git(self._root, *diff)))
+        return [name for name in changed if name in files or f"{name}/".startswith(differing)]
+
+    def _complete_verdict(self, goal: Goal) -> None:
+        """Add to the check's verdict what its exit code and its output do not show."""
+        verdict = goal.rounds[-1].verdicts[-1]
+        if not verdict.passed:
+            self._name_files_left_out(goal, verdict.findings[-1])
+        elif self._rewritten:
+            title = f"The check passed only after it changed {listing(self._rewritten, 5)}"
+            evidence = (
+                f"`{self._settings.verification.command}` must leave the commit's files as they"
+                " are. Run it in the worktree, and keep what it changes in:\n"
+            ) + "\n".join(self._rewritten[:100])
+            verdict.passed, verdict.summary = False, title
+            verdict.findings = [Finding(source="verify", title=title, evidence=evidence)]
+
+    def _name_files_left_out(self, goal: Goal, finding: Finding) -> None:
+        """Name the ignored files with which the check may have passed for the agent."""
         worktree = Path(goal.worktree or "")
         committed = blobs_of(worktree, self._round.commit or "")
         if left_out := [name for name in written_files(goal, worktree) if name not in committed]:
-            findings[-1].evidence += (
+            finding.evidence += (
                 "\nThe check ran in a new checkout of the commit. Git ignores these files of the"
                 f" worktree, so they were not there: {listing(left_out, 20)}"
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.delivery.git import git
-from agister.delivery.goals.git.branch import changed_between, note, noted_paths
+from agister.delivery.goals.git.branch import note, noted_paths
 from agister.delivery.goals.git.files import remove_tree
 from agister.delivery.goals.git.ignored_files import copy_files, ignored_to_copy
 from agister.delivery.goals.isolation.loaded_modules import bytecode_tree
@@ -36,11 +36,10 @@ def make_check_checkout(
     root.mkdir(mode=0o700)
     write_atomically(note(goal, "check-path"), join_paths([str(root)]), sync=True)
     make_private(goal, Path(goal.worktree or ""), check_git_dir(root), root, commit)
+    # The whole commit, even if the user's checkout is sparse: a test that is left out cannot fail.
+    with (check_git_dir(root) / "config").open("a") as config:
+        config.write("[core]\nsparseCheckout = false\n[index]\nsparse = false\n")
     git(root, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
-    # A sparse checkout stays as the user has it, and gains the files that the goal changed.
-    changed = changed_between(goal, goal.rounds[-1].base or commit, commit, "--diff-filter=d")
-    asked = ("checkout-index", "-f", "-u", "--ignore-skip-worktree-bits", "-z", "--stdin")
-    git(root, *asked, stdin=join_paths(changed))
     copy_files(goal, root, ignored_to_copy(goal, root, home, copy))
 
 

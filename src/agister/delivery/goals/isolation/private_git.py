@@ -47,8 +47,6 @@ def make_private(goal: Goal, worktree: Path, git_dir: Path, root: Path, commit: 
     for source in (common / "shallow", common / "info/exclude", common / "info/attributes"):
         if source.is_file():
             shutil.copyfile(source, git_dir / source.relative_to(common))
-    if (patterns := linked / "info/sparse-checkout").is_file():
-        shutil.copyfile(patterns, git_dir / "info/sparse-checkout")
     copy_filter_keys(goal, git_dir)
     _configure(goal, worktree, git_dir, [common / "config", linked / "config.worktree"])
     (git_dir / _GLOBAL).write_bytes(_including(_global_files()))
@@ -111,6 +109,8 @@ def detached(goal: Goal, root: Path) -> Iterator[None]:
     write_atomically(note(goal, "link"), (root / ".git").read_bytes(), sync=True)
     try:
         make_private(goal, root, git_dir, root, commit)
+        if (patterns := index.parent / "info/sparse-checkout").is_file():
+            shutil.copyfile(patterns, git_dir / "info/sparse-checkout")
         for file in (index, *index.parent.glob("sharedindex.*")):
             shutil.copy2(file, git_dir)
         yield

@@ -17,8 +17,16 @@ from agister.settings.formats.goals import Binding, Bindings
 
 Env = Mapping[str, str]
 
-# A setup may rewrite a tracked file, and the check must see the commit's.
-_RESTORE = "git update-index -q --refresh >/dev/null; git checkout-index --all --force"
+# Puts back the tracked files that a setup rewrote, in submodules too. The index is built anew, as
+# a setup may have staged a change or hidden it with skip-worktree. Other files keep their times.
+_RESTORE_FILES = (
+    "git -c core.sparseCheckout=false read-tree --no-recurse-submodules HEAD"
+    " && { git update-index -q --refresh >/dev/null; git checkout-index --all --force -u; }"
+)
+_RESTORE = (
+    f"{_RESTORE_FILES} && if test -f .gitmodules; then git submodule -q foreach --recursive"
+    f" 'git update-ref --no-deref HEAD $sha1 && {_RESTORE_FILES}'; fi"
+)
 # Or bytecode that git does not ignore would enter the commit.
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
 
