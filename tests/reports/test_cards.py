@@ -28,7 +28,11 @@ ROOT = Path(__file__).parents[2]
 
 
 def documented_classes():
-    section = (ROOT / "docs/record.md").read_text().split("## Statuses and error classes")[1]
+    section = (
+        (ROOT / "docs/reference/run-record.md")
+        .read_text()
+        .split("## Statuses and error classes")[1]
+    )
     rows = [row.split("|") for row in section.split("\n## ")[0].splitlines() if row[:2] == "| "]
     return {name for row in rows for name in re.findall(r"`(\w+)`", row[3])}
 

@@ -12,7 +12,7 @@ from agister.record.log.codec import EVENTS, decode, line_hash
 from agister.record.log.reader import UNREADABLE, LogReader
 
 
-class Fault(msgspec.Struct, frozen=True):
+class Damage(msgspec.Struct, frozen=True):
     file: str
     problem: str
     line: int | None = None
@@ -21,10 +21,10 @@ class Fault(msgspec.Struct, frozen=True):
         return f"{self.file}{f':{self.line}' if self.line else ''} {self.problem}"
 
 
-class Chain:
+class ChainCheck:
     def __init__(self, mark: int) -> None:
-        """`mark` is the line that the run's record is said to be the fold of."""
-        self.faults: list[Fault] = []
+        """`mark` is the number of events that `record.json` claims to be the fold of."""
+        self.faults: list[Damage] = []
         self.named: dict[Named, None] = {}
         self.fold: Fold | None = None
         self.count = 0
@@ -39,12 +39,12 @@ class Chain:
     def read(self, folder: Path) -> None:
         reader = LogReader(folder)
         for line in reader.lines():
-            self._take(line)
+            self._check_line(line)
         self.torn = reader.torn
         if self.torn and self.finished:
-            self.faults.append(Fault(EVENTS, "has bytes after the end of the run"))
+            self.faults.append(Damage(EVENTS, "has bytes after the end of the run"))
 
-    def _take(self, line: bytes) -> None:
+    def _check_line(self, line: bytes) -> None:
         self.count += 1
         self._seq += 1
         head = line_hash(line)
@@ -79,4 +79,4 @@ class Chain:
         self.fold.apply(event, head)
 
     def _fault(self, problem: str) -> None:
-        self.faults.append(Fault(EVENTS, problem, self.count))
+        self.faults.append(Damage(EVENTS, problem, self.count))

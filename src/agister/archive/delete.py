@@ -1,4 +1,4 @@
-"""Take runs out of the store. A live run is never taken, nor one that is being read."""
+"""Delete runs from the store, but never one that is live, in use or being exported."""
 
 import errno
 import os
@@ -57,17 +57,17 @@ class Deletion(Struct, kw_only=True):
 
 
 def plan_delete(store: Store, names: Iterable[str]) -> list[Deletion]:
-    """Raises, unless every one of them can go."""
+    """Plan to delete the named runs. Raises unless every one of them can be deleted."""
     run_ids = list(dict.fromkeys(_in_store(store, name) for name in names))
     live = _live_runs(store)
     for run_id in run_ids:
-        with _held(store, run_id, live):
+        with _locked(store, run_id, live):
             pass
     return _planned(store, [describe(store.folder(run_id))[0] for run_id in run_ids], {})
 
 
 def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion]:
-    """The runs that started before then, oldest first. Those that must stay are `kept`."""
+    """Plan to delete the runs that started before then, oldest first. Some may be `kept`."""
     _require_home(store)
     entries = find_runs(store, structs.replace(fitting, until=before)).entries[::-1]
     live, kept = _live_runs(store), {}
@@ -82,45 +82,47 @@ def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion
 
 
 def carry_out(store: Store, plan: Iterable[Deletion]) -> Iterator[Deletion]:
-    """Each run is looked at again, since the question may have waited long for its answer."""
+    """Delete what was planned. Each run is checked again, as the user may have been slow."""
     try:
-        for doomed in plan:
-            yield _attempted(store, doomed) if doomed.outcome == "planned" else doomed
+        for deletion in plan:
+            yield _try_delete(store, deletion) if deletion.outcome == "planned" else deletion
     finally:
-        _tidy(store)
+        _clean_up(store)
 
 
 def delete_run(store: Store, run_id: str) -> None:
-    """Asks nothing. Raises NoSuchRun, DeleteRefused or DeleteFailed."""
+    """Delete one run at once. Raises NoSuchRun, DeleteRefused or DeleteFailed."""
     _require_home(store)
     if not is_run_id(run_id) or not os.path.lexists(store.folder(run_id)):
         raise NoSuchRun(f"there is no run {run_id!r} in {store.runs}")
     _delete(store, run_id)
-    _tidy(store)
+    _clean_up(store)
 
 
 def _require_home(store: Store) -> None:
     if store.is_exported:
-        said = "only runs in home's store are deleted"
-        raise AgisterError(f"{said}; remove an exported run's folder yourself")
+        cause = "only runs in home's store are deleted"
+        raise AgisterError(cause, "remove an exported run's folder yourself")
 
 
 def _in_store(store: Store, name: str) -> str:
     _require_home(store)
     if "/" in name:
-        raise AgisterError(f"{name} is a path, and only runs in the store are deleted; give an id")
+        raise AgisterError(
+            f"{name} is a path, and only runs in the store are deleted", "give an id"
+        )
     return store.find(name)
 
 
 def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[Deletion]:
-    going = {entry.run_id: entry for entry in entries if entry.run_id not in kept}
-    warnings = {run_id: list(_losses(store, entry, going)) for run_id, entry in going.items()}
-    only_copies = OnlyCopies(store, going)
-    for run_id in going:
+    deleted = {entry.run_id: entry for entry in entries if entry.run_id not in kept}
+    warnings = {run_id: list(_losses(store, entry, deleted)) for run_id, entry in deleted.items()}
+    only_copies = OnlyCopies(store, deleted)
+    for run_id in deleted:
         warnings[run_id] += only_copies.warnings(run_id)
-    for later in _linked_to(store, list(going)):
+    for later in _linked_to(store, list(deleted)):
         for kind, run_id in later.links.items():
-            if run_id in going and later.run_id not in going:
+            if run_id in deleted and later.run_id not in deleted:
                 use = _USES.get(kind, "links to it")
                 warnings[run_id].append(f"run {later.run_id} {use}, and will name a missing run")
     return [
@@ -138,25 +140,25 @@ def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[D
 
 
 def _linked_to(store: Store, run_ids: list[str]) -> list[Entry]:
-    found: dict[str, Entry] = {}
+    later: dict[str, Entry] = {}
     for start in range(0, len(run_ids), _LINKS_AT_ONCE):
         page = find_runs(store, Filter(linked_to=run_ids[start : start + _LINKS_AT_ONCE]))
-        found |= {entry.run_id: entry for entry in page.entries}
-    return list(found.values())
+        later |= {entry.run_id: entry for entry in page.entries}
+    return list(later.values())
 
 
-def _losses(store: Store, entry: Entry, going: dict[str, Entry]) -> Iterator[str]:
-    """What only this run knows about the runs that stay."""
+def _losses(store: Store, entry: Entry, deleted: dict[str, Entry]) -> Iterator[str]:
+    """Yield warnings of what deleting this run means for those that stay."""
     stay = {
         kind: run_id
         for kind, run_id in entry.links.items()
-        if run_id not in going and is_run_id(run_id) and store.folder(run_id).is_dir()
+        if run_id not in deleted and is_run_id(run_id) and store.folder(run_id).is_dir()
     }
     if (earlier := stay.get("resumed_from")) and entry.status != "refused":
         yield f"it resumed run {earlier}, which can then be resumed again, repeating its work"
     if earlier := stay.get("continued_from"):
-        said = f"it continued run {earlier}, whose session will keep turns that no run shows"
-        yield f"{said}; start afresh rather than continue or reuse that run"
+        cause = f"it continued run {earlier}, whose session will keep turns that no run shows"
+        yield f"{cause}; start afresh rather than continue or reuse that run"
     if entry.status == "lost" and store.scratch(entry.run_id).is_dir():
         yield "processes that it left are ended; its changes stay in the worktree"
     if entry.status == "newer":
@@ -170,19 +172,19 @@ def _size(folder: Path) -> int:
     return 0
 
 
-def _attempted(store: Store, doomed: Deletion) -> Deletion:
+def _try_delete(store: Store, deletion: Deletion) -> Deletion:
     try:
-        _delete(store, doomed.run_id)
+        _delete(store, deletion.run_id)
     except (DeleteRefused, DeleteFailed) as error:
         outcome = "refused" if isinstance(error, DeleteRefused) else "failed"
-        return structs.replace(doomed, outcome=outcome, reason=str(error))
-    return structs.replace(doomed, outcome="deleted")
+        return structs.replace(deletion, outcome=outcome, reason=str(error))
+    return structs.replace(deletion, outcome="deleted")
 
 
 def _delete(store: Store, run_id: str) -> None:
     folder, hidden = store.folder(run_id), store.runs / f"{_HIDDEN}{run_id}-{os.urandom(3).hex()}"
     live = _live_runs(store)
-    with _held(store, run_id, live):
+    with _locked(store, run_id, live):
         _end_leftovers(store, run_id)
         cached = _cached_by(_records(store, [run_id])) - _cached_by(live)
         try:
@@ -193,8 +195,8 @@ def _delete(store: Store, run_id: str) -> None:
             for name in cached:
                 _remove(store.home / "cache" / name)
         except OSError as error:
-            said = f"run {run_id} could not be removed in full ({reason(error)})"
-            raise DeleteFailed(f"{said}; check the permissions in {store.home}") from None
+            cause = f"run {run_id} could not be removed in full ({reason(error)})"
+            raise DeleteFailed(cause, f"check the permissions in {store.home}") from None
 
 
 def _remove(path: Path) -> None:
@@ -205,7 +207,7 @@ def _remove(path: Path) -> None:
             shutil.rmtree(path)
 
 
-def _tidy(store: Store) -> None:
+def _clean_up(store: Store) -> None:
     """Finish what a killed deletion left, and take the deleted runs' words out of the index."""
     for hidden in store.runs.glob(f"{_HIDDEN}*"):
         with suppress(OSError):
@@ -214,9 +216,9 @@ def _tidy(store: Store) -> None:
 
 
 @contextmanager
-def _held(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
+def _locked(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
     if user := _user_of(run_id, live):
-        raise DeleteRefused(f"run {run_id} is in use by run {user}; wait for that one to end")
+        raise DeleteRefused(f"run {run_id} is in use by run {user}", "wait for that one to end")
     with ExitStack() as held:
         try:
             lock = LogLock(store.folder(run_id))
@@ -236,19 +238,19 @@ def _wait_for_lock(lock: LogLock, store: Store, run_id: str) -> None:
         if store.is_live(run_id):
             last_owned = time.monotonic()
             if not store.has_ended(run_id) or last_owned > started + _EXIT_SECONDS:
-                raise DeleteRefused(f"run {run_id} is still running; cancel it, or wait for it")
+                raise DeleteRefused(f"run {run_id} is still running", "cancel it", "wait for it")
         elif time.monotonic() > last_owned + _READER_SECONDS:
-            raise DeleteRefused(f"run {run_id} is being exported; delete it when that is done")
+            raise DeleteRefused(f"run {run_id} is being exported", "delete it when that is done")
         time.sleep(0.01)
 
 
 def _end_leftovers(store: Store, run_id: str) -> None:
-    """As the next run would have, had this one stayed."""
+    """End the processes that a lost run left, as the next run would have done."""
     if not store.scratch(run_id).is_dir():
         return
     if survivors := ProcessTree(run_id).end():
-        said = f"run {run_id} left processes that cannot be ended"
-        raise DeleteRefused(f"{said} ({listing(map(str, survivors))}); end them first")
+        cause = f"run {run_id} left processes that cannot be ended"
+        raise DeleteRefused(f"{cause} ({listing(map(str, survivors))})", "end them first")
     store.retire(run_id)
 
 
@@ -263,7 +265,7 @@ def _live_runs(store: Store) -> list[Record]:
 
 
 def _user_of(run_id: str, live: list[Record]) -> str | None:
-    """A live run copies from the run that it reuses, resumes or continues as it goes."""
+    """Find a live run that reuses, resumes or continues this one, and so still reads it."""
     for record in live:
         request, continued = record.request, record.links.get("continued_from")
         if run_id in (request.reuse, request.resume, continued and continued.run):
@@ -272,7 +274,7 @@ def _user_of(run_id: str, live: list[Record]) -> str | None:
 
 
 def _cached_by(records: Iterable[Record]) -> set[str]:
-    """By digest, never by the recorded path, which may be anything in a stranger's run."""
+    """Name their cached inputs by digest. A recorded path may be anything in a stranger's run."""
     inputs = (item for record in records for item in all_inputs(record) if item.cache_path)
     names = {hex_of(item.digest) for item in inputs}
     return {name for name in names if re.fullmatch(r"[0-9a-f]{64}", name)}

@@ -42,15 +42,15 @@ def export_runs(
     *,
     redact: bool = False,
 ) -> Iterator[Exported]:
-    """Raises before anything is written, unless every run can be held.
+    """Export each run. If any cannot be locked, raise before anything is written.
 
     `checkpoint` may raise to stop the export. It is never called between placing a copy and
     reporting it.
     """
     target = _target(store, to)
     _allow_open_files(len(names) + 64)
-    with ExitStack() as everything:
-        holds: dict[Path, ExitStack] = {}
+    with ExitStack() as all_locks:
+        locks: dict[Path, ExitStack] = {}
         for name in names:
             try:
                 source = folder_named(store, name)
@@ -58,10 +58,10 @@ def export_runs(
                 raise ExportRefused(str(error)) from None
             if target.resolve().is_relative_to(source.resolve()):
                 raise ExportRefused(f"{to} is in the run's folder; give --to another directory")
-            if source not in holds:
-                holds[source] = everything.enter_context(_held(source))
-        for source, hold in holds.items():
-            with hold:
+            if source not in locks:
+                locks[source] = all_locks.enter_context(_locked(source))
+        for source, lock in locks.items():
+            with lock:
                 exported = _export(source, target, checkpoint, redact=redact)
             yield exported
 
@@ -78,25 +78,25 @@ def _target(store: Store, to: Path | None) -> Path:
 
 
 def _allow_open_files(number: int) -> None:
-    """Each hold is an open file, and the usual soft limit on macOS is 256."""
+    """Raise the limit on open files: each lock is one, and macOS usually allows only 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 < soft < number:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (number, hard))
 
 
-def _held(folder: Path) -> ExitStack:
-    with ExitStack() as hold:
+def _locked(folder: Path) -> ExitStack:
+    with ExitStack() as stack:
         try:
             lock = LogLock(folder)
         except OSError as error:
             raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
-        hold.callback(lock.close)
+        stack.callback(lock.close)
         if not lock.try_take(exclusive=False):
             live = read_folder(folder).status in LIVE
             state = "is still running" if live else "is being recovered by another process"
             raise ExportRefused(f"run {folder.name} {state}; export it when that is done")
-        return hold.pop_all()
+        return stack.pop_all()
 
 
 def _export(
@@ -105,23 +105,23 @@ def _export(
     checkpoint()
     run_id, partial = source.name, None
     try:
-        verdict = _sound(source)
+        verdict = _verified(source)
         if not is_run_id(run_id) and is_run_id(verdict.run_id):  # an export that was renamed
             run_id = verdict.run_id
         place = target / run_id
         if os.path.lexists(place) and not redact:
-            return _beside(source, place, verdict, warn=True)
+            return _compare_with_existing(source, place, verdict, warn=True)
         partial = target / f"{run_id}.partial-{os.urandom(4).hex()}"
         partial.mkdir(mode=0o700)
         if redact:
             write_redacted(source, partial)
         else:
             _copy_all(source, partial, checkpoint)
-        verdict = _sound(partial)
+        verdict = _verified(partial)
         if os.path.lexists(place):
-            return _beside(partial, place, verdict, warn=False)
+            return _compare_with_existing(partial, place, verdict, warn=False)
         secrets = [] if redact else files_with_secrets(partial)
-        detail = _measure(partial, verdict)
+        detail = _size_in_words(partial, verdict)
         checkpoint()
         partial.rename(place)
         return Exported(run_id, "copied", detail, str(place), secrets, verdict.redacted)
@@ -134,8 +134,8 @@ def _export(
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _sound(folder: Path) -> Verdict:
-    """A run whose log could not be written to its end is worth keeping as it is."""
+def _verified(folder: Path) -> Verdict:
+    """Verify the run, and raise if it is damaged or newer. An unfinished log is accepted."""
     verdict = verify_run(folder)
     if verdict.faults:
         raise AgisterError(listing(map(str, verdict.faults), 3))
@@ -144,22 +144,22 @@ def _sound(folder: Path) -> Verdict:
     return verdict
 
 
-def _beside(wanted: Path, place: Path, verdict: Verdict, *, warn: bool) -> Exported:
-    """The outcome when something is in the copy's place already."""
+def _compare_with_existing(wanted: Path, place: Path, verdict: Verdict, *, warn: bool) -> Exported:
+    """Compare with what is already in the copy's place, and keep or refuse it."""
     if differing := _difference(wanted, place):
-        said = f"{differing} differs, and a copy is never overwritten"
-        return Exported(place.name, "refused", said)
+        detail = f"{differing} differs, and a copy is never overwritten"
+        return Exported(place.name, "refused", detail)
     secrets = files_with_secrets(place) if warn else []
-    said = f"{place} is identical"
-    return Exported(place.name, "kept", said, str(place), secrets, verdict.redacted)
+    detail = f"{place} is identical"
+    return Exported(place.name, "kept", detail, str(place), secrets, verdict.redacted)
 
 
-def _measure(copy: Path, verdict: Verdict) -> str:
+def _size_in_words(copy: Path, verdict: Verdict) -> str:
     sizes = [(copy / name).stat().st_size for name in files_in(copy)]
-    said = f"{count(len(sizes), 'file')}, {count(sum(sizes), 'byte')}"
+    detail = f"{count(len(sizes), 'file')}, {count(sum(sizes), 'byte')}"
     if verdict.redacted:
-        return f"{said}; redacted, {count(len(verdict.redacted.changed), 'file')} changed"
-    return said
+        return f"{detail}; redacted, {count(len(verdict.redacted.changed), 'file')} changed"
+    return detail
 
 
 def _copy_all(source: Path, target: Path, checkpoint: Callable[[], None]) -> None:

@@ -18,14 +18,14 @@ class Named(NamedTuple):
 
 
 def files_in(folder: Path, under: str = "") -> dict[str, bool]:
-    """Whether each is a regular file, by its relative path. No link is followed."""
-    found: dict[str, bool] = {}
+    """Map each file's relative path to whether it is a regular file. No link is followed."""
+    files: dict[str, bool] = {}
     for entry in sorted(os.scandir(folder / under), key=lambda entry: entry.name):
         if entry.is_dir(follow_symlinks=False):
-            found |= files_in(folder, f"{under}{entry.name}/")
+            files |= files_in(folder, f"{under}{entry.name}/")
         else:
-            found[under + entry.name] = entry.is_file(follow_symlinks=False)
-    return found
+            files[under + entry.name] = entry.is_file(follow_symlinks=False)
+    return files
 
 
 def definition_path(digest: str) -> str:
@@ -33,7 +33,7 @@ def definition_path(digest: str) -> str:
 
 
 def named_files(value: Any) -> Iterator[Named]:
-    """Every file that an event or a record names."""
+    """Yield every file that an event or a record names."""
     if isinstance(value, Artifact):
         yield Named(value.path, value.digest, value.bytes)
     elif isinstance(value, Definition):

@@ -29,19 +29,19 @@ _DROPPED = (
 )
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """A file as a run's folder holds it."""
 
     path: str
     id: str  # its blob, or the digest of its bytes
-    lines: frozenset[bytes] | None  # what it brings; None if it is not text
+    lines: frozenset[bytes] | None  # the lines that it adds; None if it is not text
     place: str
     dropped_by: str | None = None  # None if it is known to be a person's
 
 
 class OnlyCopies:
-    def __init__(self, store: Store, going: Collection[str]) -> None:
-        self._store, self._going = store, going
+    def __init__(self, store: Store, deleted: Collection[str]) -> None:
+        self._store, self._deleted = store, deleted
         self._staying: dict[str, set[tuple[str, str]]] = {}
 
     def warnings(self, run_id: str) -> Iterator[str]:
@@ -49,13 +49,17 @@ class OnlyCopies:
         if run is None or run.record.in_place is None:
             return
         root = run.record.in_place.path
-        found: dict[tuple[str, str | None], list[str]] = {}
+        paths_by_place: dict[tuple[str, str | None], list[str]] = {}
         for version in _versions(run):
             if not _survives(Path(root), version) and version[:2] not in self._held_by_others(root):
-                found.setdefault((version.place, version.dropped_by), []).append(version.path)
-        for (place, what), paths in found.items():
-            said = _DROPPED if what else _YOURS
-            yield said.format(files=listing(sorted({*paths})), place=run.folder / place, what=what)
+                paths_by_place.setdefault((version.place, version.dropped_by), []).append(
+                    version.path
+                )
+        for (place, what), paths in paths_by_place.items():
+            template = _DROPPED if what else _YOURS
+            yield template.format(
+                files=listing(sorted({*paths})), place=run.folder / place, what=what
+            )
 
     def _read(self, run_id: str) -> RunFolder | None:
         try:
@@ -64,15 +68,15 @@ class OnlyCopies:
             return None
 
     def _held_by_others(self, root: str) -> set[tuple[str, str]]:
-        """What the runs that stay would be warned of in their turn."""
+        """Return the path and id of each version that a run which stays also holds."""
         if root not in self._staying:
             entries = find_runs(self._store, Filter(places=[root])).entries
-            runs = (self._read(e.run_id) for e in entries if e.run_id not in self._going)
+            runs = (self._read(e.run_id) for e in entries if e.run_id not in self._deleted)
             self._staying[root] = {v[:2] for run in runs if run for v in _versions(run)}
         return self._staying[root]
 
 
-def _versions(run: RunFolder) -> Iterator[Version]:
+def _versions(run: RunFolder) -> Iterator[FileVersion]:
     for edge in run.transitions():
         if not edge.own:
             yield from _in_patch(run, edge.patch, None)
@@ -84,7 +88,7 @@ def _versions(run: RunFolder) -> Iterator[Version]:
     yield from _unseen_by_git(run)
 
 
-def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterator[Version]:
+def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterator[FileVersion]:
     try:
         parts = _FILE_START.split(run.read(patch.path, patch.digest))
     except Damaged:
@@ -94,18 +98,18 @@ def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterat
         blob, names = _NEW_BLOB.search(header), _NEW_NAME.findall(header)
         if blob and names and blob[1].strip(b"0"):
             lines = None if b"\nGIT binary patch\n" in header else frozenset(_ADDED.findall(hunks))
-            yield Version(
+            yield FileVersion(
                 _unquoted(max(names[-1])), blob[1].decode(), lines, patch.path, dropped_by
             )
 
 
 def _unquoted(name: bytes) -> str:
-    raw = _ESCAPE.sub(lambda found: found[0].decode("unicode_escape").encode("latin-1"), name)
+    raw = _ESCAPE.sub(lambda escape: escape[0].decode("unicode_escape").encode("latin-1"), name)
     return os.fsdecode(raw)
 
 
-def _unseen_by_git(run: RunFolder) -> Iterator[Version]:
-    """The saved bytes that a step found on disk, where no step had written them."""
+def _unseen_by_git(run: RunFolder) -> Iterator[FileVersion]:
+    """Yield the saved bytes that a step found on disk, and that no step had written."""
     artifacts, written = run.record.result.artifacts, set()
     for call in run.record.calls:
         records = (
@@ -117,11 +121,13 @@ def _unseen_by_git(run: RunFolder) -> Iterator[Version]:
                     saved = artifacts.get(bytes_name(before.form))
                     if saved and before.form not in written:
                         data = run.read(saved.path, saved.digest)
-                        yield Version(path, saved.digest, frozenset(data.split(b"\n")), saved.path)
+                        yield FileVersion(
+                            path, saved.digest, frozenset(data.split(b"\n")), saved.path
+                        )
                     written |= {before.form, after.form}
 
 
-def _survives(root: Path, version: Version) -> bool:
+def _survives(root: Path, version: FileVersion) -> bool:
     """Whether the file still has every line of it, or the repository has all of it."""
     file = root / version.path
     with suppress(OSError):

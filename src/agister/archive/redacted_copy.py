@@ -43,24 +43,24 @@ def _texts(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def _scrubber(folder: Path) -> Scrubber:
-    """A secret that is named in one file is taken out of all."""
+    """Return a scrubber that removes from every file a secret that any one file names."""
     known = {secret for _, text in _texts(folder) for secret in assigned_secrets(text)}
     first = LogReader(folder).first_event()
-    given = (*given_secrets(first.request.params), *given_secrets(first.request.metadata))
-    return Scrubber(os.environ, {*known, *given})
+    requested = (*given_secrets(first.request.params), *given_secrets(first.request.metadata))
+    return Scrubber(os.environ, {*known, *requested})
 
 
 def files_with_secrets(folder: Path) -> list[str]:
-    scrubber, found = _scrubber(folder), []
+    scrubber, names = _scrubber(folder), []
     for name, text in _texts(folder):
         parts = text.split("\n") if name == EVENTS else [text]
         if any(scrubber.text(part) != part for part in parts):
-            found.append(encodable(scrubber.text(name)))
-    return found
+            names.append(encodable(scrubber.text(name)))
+    return names
 
 
 def write_redacted(source: Path, target: Path) -> None:
-    """`source` has been verified, and `target` is an empty folder."""
+    """Copy a verified run into an empty folder, without its secrets."""
     _Redaction(source, target).write()
 
 
@@ -115,7 +115,7 @@ class _Redaction:
             self._dropped.add(path)
 
     def _free_name(self, name: str) -> str:
-        """Two names may differ only in their secrets."""
+        """Redact a file's name, and number it if another name redacted to the same."""
         path = "/".join(map(self._scrubber.text, name.split("/")))
         return f"{path}.{len(self._kept)}" if (self._target / path).exists() else path
 
@@ -146,7 +146,7 @@ class _Redaction:
         return structs.replace(value, **{n: self._clean(v) for n, v in fields if n not in _OWN})
 
     def _input(self, item: Input) -> Input:
-        """Its old digest would let a short secret be guessed."""
+        """Redact an input and digest it anew, as its old digest lets a short secret be guessed."""
         cleaned: Input = self._fields(item)
         if item.artifact:
             kept = self._kept[item.artifact]

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agister.archive.damaged_log import Chain, Fault
+from agister.archive.damaged_log import ChainCheck, Damage
 from agister.archive.manifest import Named, files_in, named_files
 from agister.common.errors import reason
 from agister.common.files import file_digest
@@ -34,22 +34,22 @@ class Verdict(Struct, kw_only=True):
     events: int = 0
     head: str | None = None
     files: int = 0
-    faults: list[Fault] = []
+    faults: list[Damage] = []
     unnamed: list[str] = []
     notes: list[str] = []
 
 
 def verify_run(folder: Path) -> Verdict:
-    """Never raises for what the folder holds, and follows no link in it."""
+    """Check a run's folder. It never raises for what the folder holds, and follows no link."""
     verdict = Verdict(run_id=encodable(folder.name), folder=encodable(str(folder)))
     try:
         _Inspection(folder, verdict).run()
     except OSError as error:
-        verdict.faults.append(Fault(".", f"cannot be read ({encodable(reason(error))})"))
+        verdict.faults.append(Damage(".", f"cannot be read ({encodable(reason(error))})"))
     except UnreadableLog as error:
-        verdict.faults.append(Fault(".", f"cannot be read ({encodable(error.reason)})"))
+        verdict.faults.append(Damage(".", f"cannot be read ({encodable(error.reason)})"))
     except DamagedRun:  # it was deleted meanwhile
-        verdict.faults.append(Fault(EVENTS, "is missing"))
+        verdict.faults.append(Damage(EVENTS, "is missing"))
     if verdict.faults:
         verdict.integrity, verdict.complete = "damaged", False
     return verdict
@@ -62,58 +62,60 @@ class _Inspection:
         self._present = files_in(folder)
 
     def run(self) -> None:
-        has_log = self._present.get(EVENTS, False)
+        log_exists = self._present.get(EVENTS, False)
         # In this order, since a live run writes a file, then its event, then the record.
-        alive = has_log and Store.around(self._folder).is_live(self._folder.name)
+        alive = log_exists and Store.around(self._folder).is_live(self._folder.name)
         data = (self._folder / RECORD).read_bytes() if self._present.get(RECORD) else None
-        if has_log and (schema := self._later_format(data)):
+        if log_exists and (schema := self._later_format(data)):
             self._verdict.status = "newer"
-            self._give_up(f"its format is {schema}; upgrade Agister to verify it")
+            self._mark_unverifiable(f"its format is {schema}; upgrade Agister to verify it")
             return
         record = None if data is None else self._decoded(data)
-        chain = Chain(record.events.count if record else 0)
-        if has_log:
+        chain = ChainCheck(record.events.count if record else 0)
+        if log_exists:
             chain.read(self._folder)
             self._faults += chain.faults
-        if has_log and record and data:
+        if log_exists and record and data:
             self._check_end(chain, record, data)
-        elif has_log and not chain.count:
-            self._faults.append(Fault(EVENTS, "holds no event"))
+        elif log_exists and not chain.count:
+            self._faults.append(Damage(EVENTS, "holds no event"))
         self._check_files({**chain.named, **dict.fromkeys(named_files(record))})
         self._describe(chain, record, alive=alive)
 
-    def _give_up(self, why: str) -> None:
+    def _mark_unverifiable(self, why: str) -> None:
         self._verdict.integrity = "unverifiable"
         self._verdict.notes.append(why)
 
     def _later_format(self, record: bytes | None) -> str | None:
-        """If the record is of this format and the log is not, one of them was changed."""
+        """Return the log's format if it is newer. If only the log is, that counts as damage."""
         schema = _schema_in(next(LogReader(self._folder).lines_at([0])))
         return schema if SCHEMA not in (schema, _schema_in(record or b"")) else None
 
     def _decoded(self, data: bytes) -> Record | None:
         try:
             record = msgspec.json.decode(data, type=Record)
-            json.loads(data, object_pairs_hook=_without_twins)
+            json.loads(data, object_pairs_hook=_refuse_duplicate_keys)
         except UNREADABLE as error:
-            self._faults.append(Fault(RECORD, f"is not a run's record ({error})"))
+            self._faults.append(Damage(RECORD, f"is not a run's record ({error})"))
             return None
         if msgspec.json.format(data, indent=2) + b"\n" != data:
-            self._faults.append(Fault(RECORD, "is not spaced as it was written"))
+            self._faults.append(Damage(RECORD, "is not spaced as it was written"))
         return record
 
-    def _check_end(self, chain: Chain, record: Record, data: bytes) -> None:
+    def _check_end(self, chain: ChainCheck, record: Record, data: bytes) -> None:
         number, error = record.events.count, record.result.error
         if number > chain.count:
-            said = f"ends at event {chain.count}, and {RECORD} counts {number}"
+            problem = f"ends at event {chain.count}, and {RECORD} counts {number}"
             if error and error.kind == "storage" and chain.count and not chain.finished:
-                self._give_up(f"{EVENTS} {said} and says that the rest could not be written")
+                self._mark_unverifiable(
+                    f"{EVENTS} {problem} and says that the rest could not be written"
+                )
             else:
-                self._faults.append(Fault(EVENTS, said))
+                self._faults.append(Damage(EVENTS, problem))
         elif number < 1:
-            self._faults.append(Fault(RECORD, "counts no event"))
+            self._faults.append(Damage(RECORD, "counts no event"))
         elif chain.hash_at_mark != record.events.head:
-            self._faults.append(Fault(EVENTS, f"does not match its hash in {RECORD}", number))
+            self._faults.append(Damage(EVENTS, f"does not match its hash in {RECORD}", number))
         elif chain.fold_at_mark is not None:
             self._check_fold(chain.fold_at_mark, record, data)
 
@@ -123,12 +125,12 @@ class _Inspection:
         fields = [*_differences(known, fold), *_differences(json.loads(data), known, added=True)]
         if not fields:
             return
-        said = f"is not the fold of the events: it differs in {listing(dict.fromkeys(fields))}"
-        if _release(fold["agister_version"]) > _release(VERSION):
+        problem = f"is not the fold of the events: it differs in {listing(dict.fromkeys(fields))}"
+        if _version_numbers(fold["agister_version"]) > _version_numbers(VERSION):
             fix = f"upgrade Agister to {fold['agister_version']}, which wrote it"
-            self._give_up(f"{RECORD} {said}; {fix}")
+            self._mark_unverifiable(f"{RECORD} {problem}; {fix}")
         else:
-            self._faults.append(Fault(RECORD, said))
+            self._faults.append(Damage(RECORD, problem))
 
     def _check_files(self, named: Iterable[Named]) -> None:
         present = files_in(self._folder)
@@ -137,32 +139,33 @@ class _Inspection:
             claims.setdefault(item.path, []).append(item)
         for name in sorted({*claims, *present}):
             if name not in present:
-                self._faults.append(Fault(name, "is missing"))
+                self._faults.append(Damage(name, "is missing"))
             elif not present[name]:
-                self._faults.append(Fault(encodable(name), "is not a regular file"))
+                self._faults.append(Damage(encodable(name), "is not a regular file"))
             elif name not in claims:
                 self._verdict.unnamed.append(encodable(name))
             elif claims[name] and (problem := _mismatch(self._folder / name, claims[name])):
-                self._faults.append(Fault(name, problem))
+                self._faults.append(Damage(name, problem))
         self._verdict.files = len(claims) - 2
 
-    def _describe(self, chain: Chain, record: Record | None, *, alive: bool) -> None:
+    def _describe(self, chain: ChainCheck, record: Record | None, *, alive: bool) -> None:
         verdict = self._verdict
         verdict.events, verdict.head = chain.count, chain.head
         folded = chain.fold.record if chain.fold and not chain.faults else None
         # A log that stops short of its record does not make the run a lost one.
         behind = record is not None and record.events.count > chain.count
-        if (known := record if behind else folded or record) is None:
+        known = record if behind else folded or record
+        if known is None:
             return
         verdict.run_id, verdict.redacted = known.run_id, known.redacted
         verdict.status = "lost" if known.status in LIVE and not alive else known.status
         if record and not verdict.faults and verdict.integrity == "intact":
             verdict.complete = chain.finished and record.events.count == chain.count
             if not verdict.complete:
-                verdict.notes += _how_far(chain, record, alive=alive)
+                verdict.notes += _notes_on_unfinished(chain, record, alive=alive)
 
 
-def _how_far(chain: Chain, record: Record, *, alive: bool) -> Iterator[str]:
+def _notes_on_unfinished(chain: ChainCheck, record: Record, *, alive: bool) -> Iterator[str]:
     state = "the run is still going" if alive else "its runner died"
     yield f"{state}, so it is checked as far as it goes"
     if later := chain.count - record.events.count:
@@ -173,19 +176,19 @@ def _how_far(chain: Chain, record: Record, *, alive: bool) -> Iterator[str]:
 
 def _mismatch(path: Path, claims: list[Named]) -> str | None:
     try:
-        size, found = path.stat().st_size, file_digest(path)
+        size, actual = path.stat().st_size, file_digest(path)
     except OSError as error:
         return f"cannot be read ({(error.strerror or '').lower()})"
     for claim in claims:
         if claim.size not in (None, size):
             return f"has {count(size, 'byte')}, and was recorded with {claim.size:,}"
-        if claim.digest != found:
+        if claim.digest != actual:
             return "does not match its recorded digest"
     return None
 
 
 def _differences(one: Any, other: Any, at: str = "", *, added: bool = False) -> Iterator[str]:
-    """The places where two JSON values differ; with `added`, only the keys that `other` lacks."""
+    """Yield where two JSON values differ; with `added`, only the keys that `other` lacks."""
     if isinstance(one, dict) and isinstance(other, dict):
         for key in one if added else one | other:
             place = f"{at}.{key}" if at else key
@@ -200,7 +203,7 @@ def _differences(one: Any, other: Any, at: str = "", *, added: bool = False) -> 
         yield at
 
 
-def _without_twins(pairs: list[tuple[str, Any]]) -> None:
+def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> None:
     if len(dict(pairs)) != len(pairs):
         raise ValueError("it has a field twice")
 
@@ -211,14 +214,14 @@ def _schema_in(data: bytes) -> str | None:
     return None
 
 
-def _release(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
 
 
 def verify_as_named(folder: Path) -> Verdict:
-    """A folder that bears a run's id must also hold that run, and not another that is intact."""
+    """Like `verify_run`, but a folder that is named by a run's id must also hold that run."""
     verdict = verify_run(folder)
     if is_run_id(folder.name) and verdict.run_id != folder.name:
-        verdict.faults.append(Fault(EVENTS, f"is that of another run, {verdict.run_id}"))
+        verdict.faults.append(Damage(EVENTS, f"is that of another run, {verdict.run_id}"))
         verdict.run_id, verdict.integrity, verdict.complete = folder.name, "damaged", False
     return verdict

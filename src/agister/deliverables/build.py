@@ -1,4 +1,4 @@
-"""The deliverable: the last draft, between what code says of it from the record."""
+"""Build the deliverable: the last draft, and an account of the council from its record."""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of, spans_of
 from agister.deliverables.tree import (
     Block,
-    Document,
+    DocumentTree,
     Heading,
     Items,
     Paragraph,
-    Span,
+    SigningStatus,
     Table,
-    Verdict,
+    TextRun,
     plain,
 )
 from agister.record.council import Challenge, Claim, Council, Draft, Member
@@ -24,7 +24,7 @@ _ANSWERS = {"defend": "defended it", "concede": "conceded", "revise": "revised i
 _STANCES = {"endorse": "Endorsed by", "oppose": "Opposed by", "abstain": "Abstained:"}
 
 
-def document_of(council: Council) -> Document:
+def document_of(council: Council) -> DocumentTree:
     title = plain(council.topic.strip())
     authors = ", ".join(f"{member.name} ({_runtime(member)})" for member in council.members)
     text = blocks_of(council.drafts[-1].text) if council.drafts else []
@@ -42,7 +42,7 @@ def document_of(council: Council) -> Document:
         *_inherited(council),
         *_sources(council),
     ]
-    return Document(title.text, blocks)
+    return DocumentTree(title.text, blocks)
 
 
 def _heading(level: int, text: str) -> Heading:
@@ -53,22 +53,22 @@ def _line(text: str) -> Paragraph:
     return Paragraph([plain(text)])
 
 
-def _quoted(text: str) -> list[Span]:
-    """Its own quotation marks are made straight, so that it cannot seem to end early."""
+def _quoted(text: str) -> list[TextRun]:
+    """Quote a text. Its own quotation marks are made straight, so it cannot seem to end early."""
     spans = [replace(span, text=re.sub("[“”]", '"', span.text)) for span in spans_of(text)]
     return [plain("“"), *spans, plain("”")]
 
 
-def _said(lead: str, text: str | None) -> Paragraph:
+def _quotation(lead: str, text: str | None) -> Paragraph:
     return Paragraph([plain(f"{lead}: "), *_quoted(text)]) if text else _line(f"{lead}.")
 
 
 def _runtime(member: Member) -> str:
-    """One that fell back has several."""
+    """Describe a member's runtime, or each of them if it fell back to another."""
     return "; also ".join(_NO_MODEL.get(name, name) for name in member.runtime.split(", "))
 
 
-def _verdict(council: Council) -> Verdict:
+def _verdict(council: Council) -> SigningStatus:
     if council.signed is None:
         word, rest = "Unsigned.", "The council has not finished."
     elif council.signed:
@@ -84,7 +84,7 @@ def _verdict(council: Council) -> Verdict:
             rest += f" {how} {', '.join(blockers)}."
     if absent := [member.name for member in council.members if member.absences]:
         rest += f" Absent at some steps: {', '.join(absent)}."
-    return Verdict(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
+    return SigningStatus(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
 
 
 def _seats(council: Council) -> Iterator[Block]:
@@ -119,8 +119,8 @@ def _claims(council: Council) -> Iterator[Block]:
 def _claim(claim: Claim, debaters: list[str]) -> list[Block]:
     cited = "".join(f" [{number}]" for number in claim.sources)
     lead = [plain(claim.id, bold=True), plain(f" by {claim.member}: ")]
-    lines = [_said("Evidence", claim.evidence)] if claim.evidence else []
-    lines += [_said("Revised from", text) for text in claim.earlier_texts]
+    lines = [_quotation("Evidence", claim.evidence)] if claim.evidence else []
+    lines += [_quotation("Revised from", text) for text in claim.earlier_texts]
     lines += [_challenge(challenge, claim.member) for challenge in claim.challenges]
     lines.append(
         _line(f"Conceded by {claim.member}." if claim.conceded else _sides(claim, debaters))
@@ -130,8 +130,8 @@ def _claim(claim: Claim, debaters: list[str]) -> list[Block]:
 
 def _challenge(challenge: Challenge, author: str) -> Paragraph:
     state = "still open" if challenge.open else "closed"
-    asked = _said(f"Challenged by {challenge.member} ({state})", challenge.text)
-    answer = _said(
+    asked = _quotation(f"Challenged by {challenge.member} ({state})", challenge.text)
+    answer = _quotation(
         f" {author} {_ANSWERS.get(challenge.answer or '', 'did not answer')}", challenge.reply
     )
     return Paragraph([*asked.spans, *answer.spans])
@@ -161,7 +161,7 @@ def _draft(draft: Draft) -> Iterator[Block]:
 def _inherited(council: Council) -> Iterator[Block]:
     if notes := [note for note in council.notes if note.earlier_run]:
         yield _heading(3, "Notes inherited from earlier runs")
-        yield Items([[_said(f"{n.member}, in run {n.earlier_run}", n.text)] for n in notes])
+        yield Items([[_quotation(f"{n.member}, in run {n.earlier_run}", n.text)] for n in notes])
 
 
 def _sources(council: Council) -> Iterator[Block]:

@@ -16,38 +16,39 @@ from agister.record.council import Council
 from agister.record.redact import scrubber_of
 
 
-class _Format(NamedTuple):
+class _FileFormat(NamedTuple):
     writer: str
     suffix: str
     needs: str | None = None  # a module of the `documents` extra
 
 
 _FORMATS = {
-    "md": _Format("markdown", "md"),
-    "txt": _Format("text", "txt"),
-    "html": _Format("html", "html"),
-    "latex": _Format("latex", "tex"),
-    "json": _Format("markdown", "json"),
-    "pdf": _Format("pdf", "pdf", "typst"),
-    "docx": _Format("docx", "docx", "docx"),
+    "md": _FileFormat("markdown", "md"),
+    "txt": _FileFormat("text", "txt"),
+    "html": _FileFormat("html", "html"),
+    "latex": _FileFormat("latex", "tex"),
+    "json": _FileFormat("markdown", "json"),
+    "pdf": _FileFormat("pdf", "pdf", "typst"),
+    "docx": _FileFormat("docx", "docx", "docx"),
 }
 
 
 def require_format(format: str) -> None:
     if format not in _FORMATS:
-        raise AgisterError(f"{format!r} is not a format; choose from {', '.join(_FORMATS)}")
-    if (needs := _FORMATS[format].needs) and find_spec(needs) is None:
-        fix = f"{extra_advice('documents')}, or choose another format"
-        raise AgisterError(f"{format} needs the `documents` extra; {fix}")
+        raise AgisterError(f"{format!r} is not a format", f"choose from {', '.join(_FORMATS)}")
+    needs = _FORMATS[format].needs
+    if needs and find_spec(needs) is None:
+        cause = f"{format} needs the `documents` extra"
+        raise AgisterError(cause, extra_advice("documents"), "choose another format")
 
 
 def format_of(path: str) -> str | None:
-    """By its suffix."""
+    """Return the format that a path's suffix names."""
     return next((n for n, f in _FORMATS.items() if path.lower().endswith(f".{f.suffix}")), None)
 
 
 def file_name(council: Council, format: str) -> str:
-    """After its step, so that the councils of one run never share a name."""
+    """Name the file after the council's step, so that those of one run never share a name."""
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", council.step).strip("-")[:80]
     if stem != council.step:
         stem = f"{stem or 'council'}-{hex_of(digest(council.step))[:6]}"
@@ -59,7 +60,7 @@ def deliverable(council: Council, scrubber: Scrubber | None = None) -> str:
 
 
 def export(council: Council, format: str, scrubber: Scrubber | None = None) -> bytes:
-    """Redacted: by the run's scrubber if it is given, else by what the environment holds."""
+    """Write the deliverable, redacted by `scrubber` or else of the environment's secrets."""
     from agister.deliverables.build import document_of
 
     require_format(format)

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from msgspec.structs import replace
 
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span, plain, shown
+from agister.deliverables.tree import Block, TextRun, plain, printable_text
 
 ACCOUNT, SOURCES = "How the council reached this", "Sources"
 _DEEPEST = 24  # the parser drops what lies far deeper, and writers recurse
@@ -26,25 +26,25 @@ _PARSER = _Parser("js-default").disable(["reference", "strikethrough"])
 
 
 def blocks_of(text: str) -> list[Block]:
-    """Its headings start at level 3, under those that code writes."""
+    """Parse a text. Its headings start at level 3, under those that Agister writes."""
     tokens = _PARSER.parse(text)
     every = (each for token in tokens for each in (token, *(token.children or ())))
     if any(token.level > _DEEPEST for token in every):
-        return [tree.Code(shown(text))]
+        return [tree.Code(printable_text(text))]
     top = min((int(token.tag[1]) for token in tokens if token.type == "heading_open"), default=1)
     return _blocks(Node(tokens), 3 - top)
 
 
-def spans_of(text: str) -> list[Span]:
-    """On one line, so with no heading or block of any kind."""
+def spans_of(text: str) -> list[TextRun]:
+    """Parse a text as one line, so that it has no heading or block of any kind."""
     (token,) = _PARSER.parseInline(" ".join(text.split()))
     if any(child.level > _DEEPEST for child in token.children or ()):
         return [plain(text)]
     return _spans(Node([token]))
 
 
-def reference_of(text: str) -> Span:
-    """A source, letter for letter, and a link if it is nothing but a safe address."""
+def reference_of(text: str) -> TextRun:
+    """Show a source letter for letter, as a link if it is nothing but a safe address."""
     is_address = _PARSER.validateLink(text) and not re.search(r"\s", text)
     return replace(plain(text), link=_PARSER.normalizeLink(text) if is_address else None)
 
@@ -60,7 +60,7 @@ def _block(node: Node, shift: int) -> Block:
         case "fence" | "code_block":
             language = re.match(r"[A-Za-z0-9+#-]*", node.info.strip())
             return tree.Code(
-                shown(node.content.removesuffix("\n")), language[0] if language else ""
+                printable_text(node.content.removesuffix("\n")), language[0] if language else ""
             )
         case "blockquote":
             return tree.Quote(_blocks(node, shift))
@@ -71,11 +71,11 @@ def _block(node: Node, shift: int) -> Block:
             rows = (row for part in node.children for row in part.children)
             return tree.Table([[_spans(cell) for cell in row.children] for row in rows])
         case "hr":
-            return tree.Rule()
+            return tree.Divider()
     return tree.Paragraph(_spans(node))
 
 
-def _heading(level: int, spans: list[Span]) -> tree.Heading:
+def _heading(level: int, spans: list[TextRun]) -> tree.Heading:
     spans = [replace(span, text=span.text.replace("\n", " ")) for span in spans]
     if _letters(tree.words_of(spans)) in (_letters(ACCOUNT), _letters(SOURCES)):
         spans.append(plain(" (in the writer's words)"))
@@ -86,9 +86,9 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalpha, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def _spans(parent: Node) -> list[Span]:
-    spans: list[Span] = []
-    for span in _styled(parent, Span("")):
+def _spans(parent: Node) -> list[TextRun]:
+    spans: list[TextRun] = []
+    for span in _styled(parent, TextRun("")):
         last = spans[-1] if spans else None
         if last and "\n" not in (last.text, span.text) and replace(last, text=span.text) == span:
             spans[-1] = replace(last, text=last.text + span.text)
@@ -97,7 +97,7 @@ def _spans(parent: Node) -> list[Span]:
     return spans
 
 
-def _styled(parent: Node, style: Span) -> Iterator[Span]:
+def _styled(parent: Node, style: TextRun) -> Iterator[TextRun]:
     for node in parent.children:
         match node.type:
             case "inline":
@@ -111,7 +111,7 @@ def _styled(parent: Node, style: Span) -> Iterator[Span]:
                 words = list(_styled(node, replace(style, link=link)))
                 yield from words if tree.words_of(words) else [reference_of(link)]
             case "hardbreak":
-                yield Span("\n")
+                yield TextRun("\n")
             case "softbreak":
                 yield replace(style, text=" ")
             case "image":  # showing it would make a request for whoever opens the file

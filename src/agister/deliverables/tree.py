@@ -5,12 +5,12 @@ import re
 from msgspec import Struct
 
 # Controls, marks that reorder a line, and what XML cannot hold.
-_UNSHOWN = re.compile(
+_UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
-class Span(Struct, frozen=True):
+class TextRun(Struct, frozen=True):
     text: str  # a newline, in a paragraph only, is a span of its own
     bold: bool = False
     italic: bool = False
@@ -20,18 +20,18 @@ class Span(Struct, frozen=True):
 
 class Heading(Struct, frozen=True, tag=True):
     level: int  # 1 and 2 are never a model's
-    spans: list[Span]
+    spans: list[TextRun]
 
 
 class Paragraph(Struct, frozen=True, tag=True):
-    spans: list[Span]
+    spans: list[TextRun]
 
 
-class Verdict(Struct, frozen=True, tag=True):
-    """Whether it is signed. No Markdown parses to this."""
+class SigningStatus(Struct, frozen=True, tag=True):
+    """Whether the council signed. No Markdown parses to this, so a model cannot forge it."""
 
     signed: bool
-    spans: list[Span]
+    spans: list[TextRun]
 
 
 class Code(Struct, frozen=True, tag=True):
@@ -52,34 +52,34 @@ class Items(Struct, frozen=True, tag=True):
 
 
 class Table(Struct, frozen=True, tag=True):
-    rows: list[list[list[Span]]]  # the first is the header
+    rows: list[list[list[TextRun]]]  # the first is the header
 
     def shares(self) -> list[float]:
-        """Of the page's width, for each column."""
+        """Return each column's share of the page's width."""
         longest = (max(len(words_of(cell)) for cell in c) for c in zip(*self.rows, strict=True))
         widths = [min(length, 40) + 5 for length in longest]
         return [width / sum(widths) for width in widths]
 
 
-class Rule(Struct, frozen=True, tag=True):
+class Divider(Struct, frozen=True, tag=True):
     pass
 
 
-Block = Heading | Paragraph | Verdict | Code | Quote | Items | Table | Rule
+Block = Heading | Paragraph | SigningStatus | Code | Quote | Items | Table | Divider
 
 
-class Document(Struct, frozen=True):
+class DocumentTree(Struct, frozen=True):
     title: str
     blocks: list[Block]
 
 
-def shown(text: str) -> str:
-    return _UNSHOWN.sub("\ufffd", text)
+def printable_text(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def plain(text: str, *, bold: bool = False, italic: bool = False) -> Span:
-    return Span(shown(re.sub(r"[\t\r\n]+", " ", text)), bold, italic)
+def plain(text: str, *, bold: bool = False, italic: bool = False) -> TextRun:
+    return TextRun(printable_text(re.sub(r"[\t\r\n]+", " ", text)), bold, italic)
 
 
-def words_of(spans: list[Span]) -> str:
+def words_of(spans: list[TextRun]) -> str:
     return "".join(span.text for span in spans)

@@ -4,11 +4,8 @@ from agister.record.model import Cost
 
 
 def show_cost(cost: Cost) -> str:
-    known = (
-        f"${cost.known_usd:.2f}"
-        if cost.known_usd >= 0.1 or not cost.known_usd
-        else f"${cost.known_usd:.4f}"
-    )
+    digits = 4 if 0 < cost.known_usd < 0.1 else 2
+    known = f"${cost.known_usd:.{digits}f}"
     if cost.usd is None:
         return f"at least {known}" if cost.known_usd else "cost unknown"
     return f"about {known}" if cost.estimated else known

@@ -82,7 +82,7 @@ class Vote(Struct, kw_only=True):
 
 class Draft(Struct, kw_only=True):
     number: int
-    writer: str | None  # None if code had to put it together
+    writer: str | None  # None if no member wrote it, and Agister assembled it
     text: str
     votes: list[Vote] = []
     signed: bool = False
@@ -96,13 +96,13 @@ class Acknowledgement(Struct, kw_only=True):
 
 class Council(Struct, kw_only=True):
     step: str
-    name: str | None  # None for one that was seated for this run alone
+    name: str | None  # None if it was put together for this run alone
     topic: str
     mode: str
     guardrails: Guardrails
     members: list[Member]
     chair: str
-    devils_advocate: str | None = None  # the user's to know; of the members, only its own
+    devils_advocate: str | None = None  # the user is told, and so is that member, but no other
     phase: str = "plan"
     rounds: int = 0
     tasks: list[Task] = []

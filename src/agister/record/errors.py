@@ -12,6 +12,7 @@ from agister.common.errors import Fix, Limit, OptionNames, RunError, message_for
 from agister.common.vocabulary import ErrorClass
 from agister.record.model import Error
 
+_QUOTE_PROGRAMS = ("provider", "auth", "capacity", "command", "verification")  # flags are theirs
 _OLDER_LIMITS: tuple[tuple[str, str, Callable[[str], float]], ...] = (
     ("timeout", r"timeout of (\w[\w.]*);", parse_duration),
     ("max_calls", r"limit of (\d+) call", int),
@@ -81,16 +82,20 @@ def _read_older_message(error: Error) -> ErrorDetails:
     This is the only code that reads Agister's own messages. They are stored, so they cannot change.
     """
     cause, _, advice = error.message.rpartition("; ")
-    fixes = []
-    for text in re.split(r", or | or (?=--)", advice):
-        flag = re.search(r"(?<![\w-])--([a-z][a-z-]+)", re.sub(r"`[^`]*`", "", text))
-        if flag is None:
-            fixes.append(Fix(text))
-        else:
-            fixes.append(Fix(text.replace(flag[0], "{option}"), flag[1].replace("-", "_")))
-    if not cause or not any(fix.option for fix in fixes):
+    fixes = [_read_older_fix(text) for text in re.split(r", or | or (?=--)", advice)]
+    if error.kind in _QUOTE_PROGRAMS or not cause or not any(fix.option for fix in fixes):
         cause, fixes = error.message, []
     return ErrorDetails(cause, fixes, None, _read_older_limit(error))
+
+
+def _read_older_fix(text: str) -> Fix:
+    """Take the last flag as the option: `--rewind never does that, so run without --reuse`."""
+    flags = re.findall(r"(?<![\w-])--([a-z][a-z-]+)", re.sub(r"`[^`]*`", "", text))
+    if not flags:
+        return Fix(text)
+    for flag in flags:
+        text = text.replace(f"--{flag}", "{option}" if flag == flags[-1] else flag)
+    return Fix(text, flags[-1].replace("-", "_"))
 
 
 def _read_older_limit(error: Error) -> Limit | None:

@@ -140,7 +140,7 @@ class StepReused(Event, tag="STEP_REUSED"):
 
 
 class VerificationRepeated(Event, tag="VERIFICATION_REPEATED"):
-    """The verification of a recorded call runs again, before the call is taken."""
+    """The verification of a recorded call runs again, before the call is reused."""
 
     reason: str
 
@@ -150,7 +150,7 @@ class ReuseMissed(Event, tag="REUSE_MISSED"):
 
 
 class StepWouldRun(Event, tag="STEP_WOULD_RUN"):
-    """Only in a dry run, as are the next two."""
+    """Only a dry run emits this, and the next two."""
 
 
 class StepUndecided(Event, tag="STEP_UNDECIDED"):
@@ -198,7 +198,7 @@ class ApprovalRequested(Event, tag="APPROVAL_REQUESTED"):
 
 
 class Ordered(Event, kw_only=True, tag="ORDERED"):
-    """What a run does on an order from outside, with the id that its sender waits for."""
+    """A run's response to a control message. `order` is the id that the sender waits for."""
 
     order: str | None = None
 
@@ -234,6 +234,8 @@ class MessageReceived(Ordered, tag="MESSAGE_RECEIVED"):
 
 class OrderIgnored(Ordered, tag="ORDER_IGNORED"):
     reason: str
+    field: str | None = None  # the part of the message at fault
+    category: str | None = None  # an ErrorCategory
 
 
 class MessagesSent(Event, tag="MESSAGES_SENT"):
@@ -253,7 +255,7 @@ class CommandEnded(Event, tag="COMMAND_ENDED"):
 
 
 class CallStarted(Event, tag="CALL_STARTED"):
-    """Also of a command."""
+    """An agent call or a command has started."""
 
     process: str | None
     binding: Binding

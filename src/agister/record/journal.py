@@ -74,10 +74,10 @@ class Journal:
         return self._fold.record
 
     def is_open(self, step: str) -> bool:
-        return self._fold.course.is_open(step)
+        return self._fold.steps.is_open(step)
 
     def emit(self, event: Event, step: str | None = None) -> None:
-        """Never raises: after a failed write, `failure` is set and the run winds down unlogged."""
+        """Fold and append an event. If the write fails, set `failure` and write no more."""
         head = self.record.events
         event.seq, event.prev, event.step = head.count + 1, head.head, step
         event.time = event.time or codec.now()
@@ -131,7 +131,7 @@ class Journal:
         self._next_snapshot = ended + max(_SNAPSHOT_SECONDS, (ended - started) * _SNAPSHOT_SHARE)
 
     def write(self, relative: str, data: bytes | Writer, *, sync: bool = False) -> Artifact:
-        """Raises OSError."""
+        """Write a file into the run's folder, and describe it. Raises OSError."""
         path = self.folder / relative
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:

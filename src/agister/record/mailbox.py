@@ -1,4 +1,4 @@
-"""Orders for a live run, from any process: a file in its inbox, and a ring on its bell."""
+"""Control messages for a live run: the sender writes a file, and wakes the run through a FIFO."""
 
 import os
 import time
@@ -18,10 +18,10 @@ class ControlMessage(msgspec.Struct, frozen=True):
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")
 
 
-def post(scratch: Path, order: ControlMessage) -> None:
-    """Raises OSError if the run has ended."""
-    write_atomically(scratch / f"{order.id}.order", msgspec.json.encode(order))
-    with suppress(FileNotFoundError):  # a run that is only starting looks in its inbox anyway
+def post(scratch: Path, message: ControlMessage) -> None:
+    """Send a message to the run with that scratch folder. Raises OSError if it has ended."""
+    write_atomically(scratch / f"{message.id}.order", msgspec.json.encode(message))
+    with suppress(FileNotFoundError):  # a run with no FIFO yet collects its messages anyway
         bell = os.open(scratch / "bell", os.O_WRONLY | os.O_NONBLOCK)
         try:
             os.write(bell, b"!")
@@ -30,17 +30,18 @@ def post(scratch: Path, order: ControlMessage) -> None:
 
 
 def waiting_cancel(scratch: Path) -> ControlMessage | None:
-    """A cancel that the run has not collected yet. It stays in the inbox."""
+    """Return a cancel that the run has not collected yet, and leave it there."""
     for path in scratch.glob("*.order"):
         with suppress(OSError, msgspec.DecodeError):
-            if (
-                order := msgspec.json.decode(path.read_bytes(), type=ControlMessage)
-            ).verb == "cancel":
-                return order
+            message = msgspec.json.decode(path.read_bytes(), type=ControlMessage)
+            if message.verb == "cancel":
+                return message
     return None
 
 
 class Mailbox:
+    """The run's end. `bell` is a FIFO that becomes readable when a message is posted."""
+
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         os.mkfifo(scratch / "new-bell", 0o600)

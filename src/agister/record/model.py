@@ -96,7 +96,7 @@ class Miss(Struct):
 
 
 class Reuse(Struct):
-    """What was taken from an earlier run, and what that saved."""
+    """What was reused from an earlier run, and what that saved."""
 
     run: str
     calls: int = 0
@@ -151,7 +151,7 @@ class Permissions(Struct, kw_only=True):
 
 
 class Binding(Struct, kw_only=True):
-    """Who takes a call's turns."""
+    """The agent, runtime and model that a call is sent to."""
 
     agent: str | None = None
     runtime: str | None = None
@@ -289,7 +289,7 @@ class Message(Struct):
 
 
 class Transition(Struct, frozen=True):
-    """A change between two contents that is no call's: a person's, or one that was taken back."""
+    """A change of content that no call made: a person's edit, or a revert."""
 
     before: str
     after: str
@@ -323,7 +323,7 @@ class Redacted(Struct):
 
     head: str  # of the original's log
     changed: list[str] = []
-    dropped: list[str] = []  # files that were left out, wholly or in part, for want of inspection
+    dropped: list[str] = []  # left out, wholly or in part, as they could not be searched
 
 
 class EventsHead(Struct):
@@ -357,15 +357,15 @@ class Record(Struct, kw_only=True):
     messages: list[Message] = []
     transitions: list[Transition] = []
     paused: bool = False
-    held: list[str] = []  # steps that start nothing new, as their holders named them
-    carried: Spend | None = None  # by the runs that this one resumes
+    held: list[str] = []  # steps that may start nothing new, named as in `runs pause --step`
+    carried: Spend | None = None  # already spent by the runs that this one resumes
     redacted: Redacted | None = None
     result: Result
     events: EventsHead = field(default_factory=EventsHead)
 
 
 def is_within(name: object, step: str | None) -> bool:
-    """Whether `name` is that step, or one inside it. Everything is within no step."""
+    """Whether `name` is that step, or one inside it. A `step` of None matches all."""
     return step is None or (isinstance(name, str) and f"{name}/".startswith(f"{step}/"))
 
 
@@ -374,12 +374,12 @@ def spend_of(result: Result) -> Spend:
 
 
 def calls_by_step(record: Record) -> dict[str, Call]:
-    """Those that have ended, then those that have not."""
+    """Return the calls that have ended, then those that are running."""
     return {call.step: call for call in (*record.calls, *record.running)}
 
 
 def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
-    """The workflow's own values stand under None."""
+    """Return each step's inputs, and the workflow's own under None."""
     children: dict[str | None, list[Input]] = {
         child.step: child.inputs for child in record.children
     }
@@ -392,7 +392,7 @@ def all_inputs(record: Record) -> list[Input]:
 
 
 def whole_output(call: Call, read: Callable[[Artifact], str]) -> Any:
-    """A long output is kept as an artifact, not in the record."""
+    """Return a call's output. A long one is read from its artifact."""
     for name, artifact in call.result.artifacts.items():
         if name.startswith("output-"):
             return parse_json(read(artifact)) if name.endswith(".json") else read(artifact)

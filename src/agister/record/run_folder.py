@@ -16,12 +16,12 @@ from agister.record.store import Store, read_folder
 
 
 def folder_named(store: Store, name: str, besides: str | None = None) -> Path:
-    """By an id, `last`, a part of an id, or a path. The run is not read, so it may be damaged."""
+    """Find a run's folder by its id, a part of that, `last` or a path, without reading the run."""
     if "/" not in name and not has_log(Path(name)):
         return store.folder(store.find(name, besides=besides))
     folder = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111 (that raises for ~nobody)
     if not any((folder / part).is_file() for part in (EVENTS, RECORD)):
-        raise AgisterError(f"{name} is not a run's folder; name the one that holds {EVENTS}")
+        raise AgisterError(f"{name} is not a run's folder", f"name the one that holds {EVENTS}")
     return folder
 
 
@@ -42,6 +42,7 @@ class RunFolder(NamedTuple):
         return cls(read_folder(folder), folder)
 
     def read(self, path: str, expected: str) -> bytes:
+        """Read a file of the run, which must lie inside its folder and have that digest."""
         file = self.folder / path
         try:
             inside = (
@@ -65,21 +66,22 @@ class RunFolder(NamedTuple):
         return whole_output(call, self.text)
 
     def logged_calls(self) -> dict[str, Call]:
-        """As the events have them, as far as each line's hash is the one in the next."""
+        """Return the calls in the log, up to the first break in its hash chain."""
         reader, head = LogReader(self.folder), None
         calls: list[Call] = []
-        sound = seen = 0
+        vouched_for = seen = 0
         with suppress(DamagedRun):
             for event in reader.replay():
                 if event.prev != head:
                     break
                 head, calls = reader.fold.record.events.head, reader.fold.record.calls
-                sound, seen = seen, len(calls)
+                vouched_for, seen = seen, len(calls)
             else:
-                sound = seen
-        return {call.step: call for call in calls[:sound]}
+                vouched_for = seen
+        return {call.step: call for call in calls[:vouched_for]}
 
     def transitions(self) -> Iterator[Transition]:
+        """Yield every recorded change of content, those of calls included."""
         yield from self.record.transitions
         for call in self.record.calls:
             before, after = call.content.before, call.content.after

@@ -75,25 +75,25 @@ class Store:
         return self.home / "active" / run_id
 
     def create(self, request: Request, version: str, observer: Observer | None) -> Journal:
-        """Raises OSError."""
+        """Make a new run's folder, with its log locked and its first event. Raises OSError."""
         run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
         # Built under another name, so that no reader meets a run without its first event.
-        unseen = state_folder(self.home, "runs") / f".{run_id}"
+        hidden = state_folder(self.home, "runs") / f".{run_id}"
         with self.changing(run_id):
-            unseen.mkdir(mode=0o700)
-        descriptor = os.open(unseen / codec.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            hidden.mkdir(mode=0o700)
+        descriptor = os.open(hidden / codec.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             first = RunStarted(run_id, request, version)
-            journal = Journal.begin(unseen, descriptor, first, observer)
+            journal = Journal.begin(hidden, descriptor, first, observer)
             if journal.failure:
                 raise journal.failure
             with self.changing(run_id):
-                journal.folder = unseen.rename(self.folder(run_id))
+                journal.folder = hidden.rename(self.folder(run_id))
             (state_folder(self.home, "active") / run_id).mkdir(mode=0o700)
         except BaseException:
             os.close(descriptor)
-            shutil.rmtree(unseen, ignore_errors=True)
+            shutil.rmtree(hidden, ignore_errors=True)
             raise
         with suppress(OSError):  # random, as a file system may compress zeros away
             (self.scratch(run_id) / _RESERVE).write_bytes(os.urandom(_RESERVED_BYTES))
@@ -123,7 +123,7 @@ class Store:
 
     @contextmanager
     def changing(self, run_id: str) -> Iterator[None]:
-        """Add or remove an entry of `runs/` in here, and the index need not list the folder."""
+        """Wrap a change to `runs/`, and note it so that the index need not list the folder."""
         before = self.changed_at()
         yield
         with suppress(OSError), (self.home / NEWS).open("a") as news:  # if there is an index
@@ -141,6 +141,7 @@ class Store:
             (self.scratch(run_id) / _RESERVE).unlink()
 
     def retire(self, run_id: str) -> None:
+        """Remove the run's scratch folder, so that it no longer counts as unfinished."""
         shutil.rmtree(self.scratch(run_id), ignore_errors=True)
 
     def unfinished(self) -> list[str]:
@@ -150,7 +151,7 @@ class Store:
         return [self._only] if self._only else _ids_in(self.runs)
 
     def ids(self, limit: int | None = None, since: str = "") -> list[str]:
-        """Newest first, back to the second in which the run `since` started."""
+        """Return ids newest first, back to the second in which the run `since` started."""
         ordered: list[str] = []
         for second, group in groupby(reversed(self.every_id()), key=lambda run_id: run_id[:16]):
             if second < since[:16]:
@@ -170,7 +171,7 @@ class Store:
             return ""
 
     def find(self, name: str, *, besides: str | None = None) -> str:
-        """The id that `name` means: itself, `last`, or a unique prefix or suffix."""
+        """Return the id that `name` means: itself, `last`, or a unique prefix or suffix."""
         if _RUN_ID.fullmatch(name) and self._only in (None, name) and self.folder(name).is_dir():
             return name
         if name == "last":
@@ -181,15 +182,14 @@ class Store:
                 run_id for run_id in others if name in (run_id[: len(name)], run_id[-len(name) :])
             ]
         if len(matches) > 1:
-            raise NoSuchRun(
-                f"{name!r} fits several runs ({listing(matches, 3)}); give more of the id"
-            )
+            cause = f"{name!r} fits several runs ({listing(matches, 3)})"
+            raise NoSuchRun(cause, "give more of the id")
         if not matches and name == "last":
             fix = f"start one with `{agister_command_here('run', 'WORKFLOW')}`"
-            raise NoSuchRun(f"there is no run in {self.runs} yet; {fix}")
+            raise NoSuchRun(f"there is no run in {self.runs} yet", fix)
         if not matches:
             fix = f"`{agister_command('runs', 'list')}` shows them"
-            raise NoSuchRun(f"there is no run {name!r} in {self.runs}; {fix}")
+            raise NoSuchRun(f"there is no run {name!r} in {self.runs}", fix)
         return matches[0]
 
     def read(self, run_id: str) -> Record:

@@ -17,18 +17,24 @@ class Rendered(NamedTuple):
 
 
 def council_of(record: Record, step: str | None) -> Council:
-    """Without `step`, the only one. It has at least a draft."""
+    """Return the council at `step`, or else the only one. Raises unless it has a draft."""
     run, steps = f"run {record.run_id}", listing([council.step for council in record.councils])
-    found = [council for council in record.councils if step in (None, council.step)]
+    councils = [council for council in record.councils if step in (None, council.step)]
     if not record.councils:
-        raise AgisterError(f"{run} has no council, so no deliverable; name a run that has one")
-    if not found:
-        raise AgisterError(f"{run} has no council at step {step!r}; name one of: {steps}")
-    if len(found) > 1:
-        raise AgisterError(f"{run} has several councils; name the step of one: {steps}")
-    if not found[0].drafts:
-        raise AgisterError(f"the council of {run} has no draft yet; wait for it, or resume the run")
-    return found[0]
+        raise AgisterError(f"{run} has no council, so no deliverable", "name a run that has one")
+    if not councils:
+        raise AgisterError(
+            f"{run} has no council at step {step!r}", f"name one of: {steps}", field="step"
+        )
+    if len(councils) > 1:
+        raise AgisterError(
+            f"{run} has several councils", f"name the step of one: {steps}", field="step"
+        )
+    if not councils[0].drafts:
+        raise AgisterError(
+            f"the council of {run} has no draft yet", "wait for it", "resume the run"
+        )
+    return councils[0]
 
 
 def rendered(record: Record, council: Council, format: str) -> Rendered:

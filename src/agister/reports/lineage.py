@@ -47,20 +47,20 @@ class Lineage(Struct, frozen=True):
     edges: list[Edge]
 
 
-class _Linking(Struct):
+class _LinksField(Struct):
     links: dict[str, Link] = {}
 
 
 def lineage_of(store: Store, run: RunFolder) -> Lineage:
     own = run.folder.name if is_run_id(run.folder.name) else run.record.run_id
     family = _Family(_stores(store, run.folder), entry_of(run.record, own), run.folder)
-    family.climb(own)
-    family.descend(own)
+    family.add_ancestors(own)
+    family.add_descendants(own)
     return Lineage(own, list(family.nodes.values()), list(family.edges))
 
 
 def _stores(store: Store, folder: Path) -> list[Store]:
-    """An exported run's relatives may lie beside it."""
+    """Return the stores to search. An exported run's relatives may lie beside it."""
     if folder.parent.resolve() == store.runs.resolve():
         return [store]
     return [Store(store.home, folder.parent), store]
@@ -74,7 +74,7 @@ class _Family:
         self.edges: dict[Edge, None] = {}
         self._add(own, folder, "self")
 
-    def climb(self, start: str) -> None:
+    def add_ancestors(self, start: str) -> None:
         waiting = [start]
         for child in waiting:
             for kind, parent in self._links[child].items():
@@ -83,22 +83,22 @@ class _Family:
                     self._add(*self._look_up(parent), "ancestor")
                     waiting.append(parent)
 
-    def descend(self, start: str) -> None:
+    def add_descendants(self, start: str) -> None:
         unindexed = {store: list(_unindexed(store)) for store in self._stores}
         seen, parents = {start}, {start}
         while parents:
-            found = [
+            children = [
                 (entry, store.folder(entry.run_id))
                 for store in self._stores
                 for entry in (*_indexed_children(store, parents), *unindexed[store])
                 if not parents.isdisjoint(entry.links.values())
             ]
-            for entry, folder in sorted(found, key=lambda pair: _age(pair[0])):
+            for entry, folder in sorted(children, key=lambda pair: _age(pair[0])):
                 self._add(entry, folder, "descendant")
                 for kind, parent in entry.links.items():
                     if parent in parents:
                         self.edges[Edge(parent, entry.run_id, _KINDS.get(kind, kind))] = None
-            parents = {entry.run_id for entry, _ in found} - seen
+            parents = {entry.run_id for entry, _ in children} - seen
             seen |= parents
 
     def _look_up(self, run_id: str) -> tuple[Entry, Path | None]:
@@ -137,19 +137,19 @@ def _indexed_children(store: Store, parents: set[str]) -> Iterator[Entry]:
 
 
 def _unindexed(store: Store) -> Iterator[Entry]:
-    """Exports have no lasting index, and an index knows no links of a damaged run."""
+    """Yield the runs whose links no index has: exported ones, and damaged ones."""
     fitting = Filter() if store.is_exported else Filter(statuses=["unreadable", "newer"])
     for entry in find_runs(store, fitting).entries:
         yield _with_links(entry, store.folder(entry.run_id))
 
 
 def _with_links(entry: Entry, folder: Path) -> Entry:
-    """A damaged log may still have the early line that holds its links."""
+    """Add a damaged run's links, if its log still has the early line that holds them."""
     if entry.problem is None:
         return entry
     with suppress(DamagedRun):
         for line in islice(LogReader(folder).lines(), _BEFORE_ADMISSION):
             with suppress(*UNREADABLE):
-                if links := msgspec.json.decode(line, type=_Linking).links:
+                if links := msgspec.json.decode(line, type=_LinksField).links:
                     return structs.replace(entry, links={k: v.run for k, v in links.items()})
     return entry

@@ -21,7 +21,7 @@ class Prompt(NamedTuple):
 
 
 class Prompts:
-    """Of one run."""
+    """Finds the prompts of one run's calls."""
 
     def __init__(self, run: RunFolder) -> None:
         self._run = run
@@ -30,7 +30,7 @@ class Prompts:
         self._asks: dict[str, dict[str, str]] = {}
 
     def site(self, step: str) -> str:
-        """The step's name, with `*` for the number of a pass or an item."""
+        """Return the step's name, with `*` for the number of a pass or an item."""
         parts = step.split("/")
         return "/".join(
             "*" if "/".join(parts[:n]) in self._loops else part for n, part in enumerate(parts)
@@ -40,16 +40,16 @@ class Prompts:
         sent = next((item.digest for item in call.inputs if item.name == "prompt"), None)
         if call.process is None:
             workflow, site = self._within(call.step)
-            # As it was written, or each item and param would make a prompt of its own.
-            found = self._asks_of(workflow).get(site, sent)
-            return Prompt(f"ask:{workflow}/{site}", found) if found else None
+            # Digest the template, or each item and param would count as another prompt.
+            version = self._asks_of(workflow).get(site, sent)
+            return Prompt(f"ask:{workflow}/{site}", version) if version else None
         files = [file for file in call.definitions if file.ref.startswith("prompt:")]
         # Guidance is made of prompts too, and comes after the call's own.
         own = next((file for file in files if file.digest == sent), files[0] if files else None)
         return Prompt(own.ref.removeprefix("prompt:"), own.digest) if own else None
 
     def _within(self, step: str) -> tuple[str, str]:
-        """The workflow that declares the step, and its site there."""
+        """Return the workflow that declares the step, and its site there."""
         parts, site = step.split("/"), self.site(step).split("/")
         for n in reversed(range(1, len(parts))):
             if workflow := self._children.get("/".join(parts[:n])):

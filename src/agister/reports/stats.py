@@ -50,7 +50,7 @@ class Figures(Struct, frozen=True, kw_only=True):
 
 
 class Row(Struct, frozen=True, kw_only=True):
-    """What it is not grouped by is null."""
+    """One group's figures. A field that the runs are not grouped by is null."""
 
     workflow: str | None = None
     step: str | None = None
@@ -61,7 +61,7 @@ class Row(Struct, frozen=True, kw_only=True):
     figures: Figures
 
 
-class Unread(Struct, frozen=True):
+class UnreadableRun(Struct, frozen=True):
     run_id: str
     status: str
     problem: str | None
@@ -73,7 +73,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     runs: int
     rows: list[Row]
     total: Figures
-    damaged: list[Unread]
+    damaged: list[UnreadableRun]
 
 
 class _Work(NamedTuple):
@@ -113,17 +113,19 @@ def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()
 def _checked(by: Sequence[str]) -> list[str]:
     for name in by:
         if name not in GROUPINGS:
-            raise AgisterError(f"--by: runs have no {name!r}; {suggest(name, GROUPINGS)}")
+            raise AgisterError(
+                f"runs have no {name!r} to group by", suggest(name, GROUPINGS), field="by"
+            )
     return list(dict.fromkeys(by)) or ["workflow"]
 
 
-def _damaged(store: Store, fitting: Filter) -> dict[str, Unread]:
-    """Only its time is known of a damaged run, so no other filter can rule it out."""
-    found = find_runs(store, Filter(statuses=_DAMAGE, since=fitting.since, until=fitting.until))
-    return {e.run_id: Unread(e.run_id, e.status, e.problem) for e in found.entries}
+def _damaged(store: Store, fitting: Filter) -> dict[str, UnreadableRun]:
+    """Find the damaged runs in the period. No other filter applies, as only a time is known."""
+    page = find_runs(store, Filter(statuses=_DAMAGE, since=fitting.since, until=fitting.until))
+    return {e.run_id: UnreadableRun(e.run_id, e.status, e.problem) for e in page.entries}
 
 
-def _read(store: Store, entry: Entry, damaged: dict[str, Unread]) -> RunFolder | None:
+def _read(store: Store, entry: Entry, damaged: dict[str, UnreadableRun]) -> RunFolder | None:
     if entry.status in _DAMAGE:
         return None
     folder = store.folder(entry.run_id)
@@ -131,7 +133,7 @@ def _read(store: Store, entry: Entry, damaged: dict[str, Unread]) -> RunFolder |
         return RunFolder(store.read(entry.run_id), folder)
     except DamagedRun as error:
         if folder.exists():  # or else it was deleted a moment ago
-            damaged[entry.run_id] = Unread(entry.run_id, "unreadable", encodable(str(error)))
+            damaged[entry.run_id] = UnreadableRun(entry.run_id, "unreadable", encodable(str(error)))
         return None
 
 
@@ -158,7 +160,7 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
 
 
 def _exit_code(run: RunFolder, call: Call) -> int | None:
-    """Of a command. With `check: false`, its step completes whatever the code is."""
+    """Return a command's exit code. With `check: false`, its step completes whatever that is."""
     if call.kind != "command":
         return None
     try:
@@ -184,7 +186,7 @@ def _day(result: Result) -> str | None:
 
 
 def _rank(key: _Key, tally: "_Tally") -> tuple[str, ...]:
-    """The versions of a prompt stand together, oldest first."""
+    """Return a sort key that puts the versions of a prompt together, oldest first."""
     names = (part.name if isinstance(part, Prompt) else part or "" for part in key)
     return *names, tally.first or ""
 
@@ -273,6 +275,6 @@ def _verdict(work: _Work) -> str:
 
 
 def _cost(result: Result, calls: list[Call]) -> Cost:
-    """A turn that is under way is spending, and has not said how much."""
+    """Return the cost, as unknown while a turn is under way."""
     is_spending = any(turn.status == "running" for call in calls for turn in call.turns)
     return structs.replace(result.cost, usd=None) if is_spending else result.cost

@@ -44,7 +44,7 @@ def _branches(step: model.Step) -> Iterator[str]:
 
 
 class Coverage:
-    """Observes the runs of tests."""
+    """Observes the runs of tests, and notes each branch that they take."""
 
     def __init__(self) -> None:
         self.workflows: set[str] = set()

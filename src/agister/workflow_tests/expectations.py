@@ -1,4 +1,4 @@
-"""Hold a run against what its test expects."""
+"""Compare a run with what its test expects."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +17,9 @@ def unmet(expect: Expectation, record: Record, root: Path) -> Iterator[str]:
     yield from _ending(expect, record)
     states = {state.step: state.status for state in record.steps}
     for step, status in expect.steps.items():
-        if (found := states.get(step, _NOT_RUN)) != status:
-            yield f"step {step}: expected {status}, but found {found}"
+        actual = states.get(step, _NOT_RUN)
+        if actual != status:
+            yield f"step {step}: expected {status}, but found {actual}"
     if expect.output is not None:
         yield from _differences(expect.output, record.result.output, "output")
     for path, text in expect.files.items():
@@ -40,28 +41,28 @@ def _text_of(path: Path) -> str | None:
     return path.read_bytes().decode(errors="replace") if path.is_file() else None
 
 
-def _differences(expected: Any, found: Any, path: str) -> Iterator[str]:
-    """A map need only have the fields that are named. Anything else must be equal."""
-    if isinstance(expected, dict) and isinstance(found, dict):
+def _differences(expected: Any, actual: Any, path: str) -> Iterator[str]:
+    """Yield the mismatches. A map may have more fields than expected; all else must be equal."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
         for key, item in expected.items():
-            if key in found:
-                yield from _differences(item, found[key], f"{path}.{key}")
+            if key in actual:
+                yield from _differences(item, actual[key], f"{path}.{key}")
             else:
-                yield f"{path}: expected a field {key}; {suggest(key, found)}"
-    elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
-        for index, pair in enumerate(zip(expected, found, strict=True)):
+                yield f"{path}: expected a field {key}; {suggest(key, actual)}"
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
             yield from _differences(*pair, f"{path}[{index}]")
-    elif expected != found or isinstance(expected, bool) != isinstance(found, bool):
-        if start := _far_start(expected, found):
-            path, expected, found = (
+    elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
+        if start := _far_start(expected, actual):
+            path, expected, actual = (
                 f"{path} after {start:,} characters",
-                *(text[start:] for text in (expected, found)),
+                *(text[start:] for text in (expected, actual)),
             )
-        yield f"{path}: expected {_shown(expected)}, but found {_shown(found)}"
+        yield f"{path}: expected {_short_json(expected)}, but found {_short_json(actual)}"
 
 
 def _far_start(one: Any, other: Any) -> int:
-    """Where to show two texts from, if their difference lies past what would be shown."""
+    """Return where to start showing two long texts, so that their first difference shows."""
     if not (isinstance(one, str) and isinstance(other, str)):
         return 0
     differing = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
@@ -69,5 +70,5 @@ def _far_start(one: Any, other: Any) -> int:
     return same - 20 if same > _LONGEST_SHOWN // 2 else 0
 
 
-def _shown(value: Any) -> str:
+def _short_json(value: Any) -> str:
     return shorten(as_text([value])[1:-1], _LONGEST_SHOWN)

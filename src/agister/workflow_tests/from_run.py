@@ -12,7 +12,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.redaction import Redactor
-from agister.engine.context import inherited_env
+from agister.engine.programs import inherited_env
 from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.request import as_asked
 from agister.engine.workspace.workspace import Workspace
@@ -23,7 +23,10 @@ from agister.worktree.git import repository_at
 
 Json = dict[str, Any]
 _ANSWERS = {"approved": "approve", "rejected": "reject", None: "timeout"}
-_WORDS = {frozenset(("class", "message")): "message", frozenset(("decision", "reason")): "reason"}
+_FREE_TEXT = {
+    frozenset(("class", "message")): "message",
+    frozenset(("decision", "reason")): "reason",
+}
 
 
 class MadeTest(NamedTuple):
@@ -33,7 +36,7 @@ class MadeTest(NamedTuple):
 
 
 def _style(text: str) -> str | None:
-    """Only quotes keep every character, and keep a text from being read as a number."""
+    """Choose a YAML style. Only quotes keep every character, and keep a number a text."""
     lines = text.split("\n")
     if not all(line.isprintable() and line == line.rstrip() for line in lines):
         return '"'
@@ -58,24 +61,24 @@ def test_from(store: Store, name: str) -> MadeTest:
     record = stored.record
     if record.status not in ("completed", "failed"):
         raise AgisterError(
-            f"run {record.run_id} is {record.status}; name one that completed or failed"
+            f"run {record.run_id} is {record.status}", "name one that completed or failed"
         )
     with tempfile.TemporaryDirectory(prefix="agister-test-") as scratch:
-        recorder = _Recorder(stored, Path(scratch))
-        test = recorder.test()
+        builder = _TestBuilder(stored, Path(scratch))
+        test = builder.test()
     # A test is meant to be committed, and a run keeps its inputs and patches unredacted.
     test = map_strings(test, Redactor(inherited_env()).redact_all)
     text = yaml.dump(test, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
     if len(text.encode()) > MIB:
         raise AgisterError(
-            "the test would be over the limit of 1 MiB for a document; use a smaller run"
+            "the test would be over the limit of 1 MiB for a document", "use a smaller run"
         )
     return MadeTest(
-        f"{record.workflow}_{record.run_id[-6:]}", text, [*dict.fromkeys(recorder.notes)]
+        f"{record.workflow}_{record.run_id[-6:]}", text, [*dict.fromkeys(builder.notes)]
     )
 
 
-class _Recorder:
+class _TestBuilder:
     def __init__(self, stored: RunFolder, scratch: Path) -> None:
         self.notes: list[str] = []
         self._stored = stored
@@ -111,9 +114,9 @@ class _Recorder:
         return {key: value for key, value in test.items() if value}
 
     def _params(self) -> tuple[Json, Json]:
-        """The scratch repository has none of the run's files or commits."""
+        """Return the test's `params` and `text`, free of the run's outside files and commits."""
         request = as_asked(self._stored)
-        read = self._keep_files_read(Path(request.cwd))
+        read = self._add_files_read(Path(request.cwd))
         params, text = {}, {}
         for name, value in request.params.items():
             if name in request.text_params:
@@ -124,8 +127,8 @@ class _Recorder:
                 params[name] = "HEAD" if self._is_revision(value) else value
         return params, text
 
-    def _keep_files_read(self, cwd: Path) -> dict[Path, Input]:
-        """Keeps those below the launch directory, and returns them all by path."""
+    def _add_files_read(self, cwd: Path) -> dict[Path, Input]:
+        """Return the input files by path, and add to the test those below the run's directory."""
         inputs = (item for item in all_inputs(self._record) if item.source == "file")
         read = {Path(os.path.normpath(item.path)): item for item in inputs if item.path}
         for path, item in read.items():
@@ -163,7 +166,7 @@ class _Recorder:
         return {key: value for key, value in edits.items() if value}
 
     def _versions(self, content: str | None) -> dict[str, str | None]:
-        """What the files that writers changed held in one content."""
+        """Return the text, at that content id, of each file that a writing step changed."""
         if not (content and self._trees and self._trees.rebuild(content)):
             return {}
         changed = (path for c in self._record.calls if c.writes for path in c.result.files_changed)
@@ -181,7 +184,7 @@ class _Recorder:
         return {key: value for key, value in scene.items() if value} | self._edits(call)
 
     def _scenes(self, call: Call) -> list[Json]:
-        """Waits and retries are not replayed: only answers, and the failure that ended the call."""
+        """Script a call's answers, and the failure that ended it, but not its waits and retries."""
         turns = [t for t in call.turns if t.status == "completed" or t is call.turns[-1]]
         scenes = [self._scene(turn, call) for turn in turns] or [{}]
         if call.status == "interrupted":  # perhaps in its verification, after a whole turn
@@ -200,7 +203,7 @@ class _Recorder:
 
 
 def _file_named(param: str, cwd: str, read: dict[Path, Input]) -> Input | None:
-    """The file that a param names by a path that the scratch repository cannot have."""
+    """Find the file that a param names by a path that the scratch repository cannot have."""
     if not (param.startswith(("/", "~/")) or ".." in Path(param).parts):
         return None
     path = Path(param).expanduser() if param.startswith("~/") else Path(cwd, param)
@@ -220,15 +223,15 @@ def _expectation(record: Record, files: dict[str, str | None]) -> Json:
         "status": record.status if error else "completed",
         "error": error and error.kind,
         "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
-        "output": _without_words(record.result.output),
+        "output": _without_free_text(record.result.output),
         "files": files or None,
     }
     return {key: value for key, value in expect.items() if value is not None}
 
 
-def _without_words(value: Any) -> Any:
-    """A test replays neither an error's message nor the reason given for an approval."""
+def _without_free_text(value: Any) -> Any:
+    """Drop errors' messages and approvals' reasons, which a test does not replay."""
     if isinstance(value, dict):
-        skip = _WORDS.get(frozenset(value))
-        return {key: _without_words(item) for key, item in value.items() if key != skip}
-    return [_without_words(item) for item in value] if isinstance(value, list) else value
+        skip = _FREE_TEXT.get(frozenset(value))
+        return {key: _without_free_text(item) for key, item in value.items() if key != skip}
+    return [_without_free_text(item) for item in value] if isinstance(value, list) else value

@@ -37,13 +37,11 @@ class Scripts(TestOverrides):
         return [*scripted.FACTS.command, file.name]
 
     def after_command(self, step: str) -> None:
-        if (scene := scripted.entry_for(self._test.commands, step)) and getattr(
-            scene, "error", None
-        ):
+        if getattr(scripted.entry_for(self._test.commands, step), "error", None):
             raise RunError("timeout", "scripted timeout")
 
     def verification(self, step: str, attempt: int) -> list[str]:
-        """The repository's own command would find nothing to test in a scratch repository."""
+        """Return a command that passes or fails as scripted. The real one has nothing to test."""
         results = scripted.entry_for(self._test.verifications, step) or ["pass"]
         fails = attempt > 0 and results[min(attempt, len(results)) - 1] == "fail"
         return ["/bin/sh", "-c", "echo scripted failure; exit 1" if fails else "exit 0"]
@@ -59,7 +57,7 @@ class Scripts(TestOverrides):
 
 
 def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
-    """The settings under one more layer, which has the agent that plays the test's script."""
+    """Add a settings layer with the agent that plays the test's script."""
     script: dict[str, Any] = msgspec.to_builtins(test.script) or {"": []}
     agent = {"runtime": "scripted", "capacity_waits": [], "script": script}
     files = {f"agents/{AGENTS['*']}.yaml": _yaml(agent)}
@@ -70,7 +68,7 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
 
 
 def _yaml(value: Any) -> bytes:
-    """JSON is YAML, once what YAML takes for a control character or a line break is escaped."""
+    """Write YAML as JSON, escaping what YAML takes for a control character or a line break."""
     text = json.dumps(value, ensure_ascii=False)
     return "".join(
         c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in text

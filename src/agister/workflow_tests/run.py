@@ -84,7 +84,7 @@ def _repository(test: Test, root: Path) -> Path:
 
 
 def _unscripted(test: Test, record: Record, scripts: Scripts) -> Iterator[str]:
-    """The workflow may tolerate such a step's failure, and so hide the gap in its test."""
+    """Name the steps that the test has no answer for, even if their failure was tolerated."""
     for call in record.calls:
         if call.turns and not entry_for(test.script, call.step):
             yield f"step {call.step} has no answer; add script: {{{call.step}: [{{answer: ...}}]}}"

@@ -26,15 +26,15 @@ def unknown_names(test: Test, plan: model.Plan) -> Iterator[str]:
     for field, (names, kind) in scripts.items():
         for name in names:
             fault = _pattern_fault if _PATTERN.search(name) else _name_fault
-            if said := fault(name, plan, kind):
-                yield f"{field}: {said}"
+            if problem := fault(name, plan, kind):
+                yield f"{field}: {problem}"
     for name in test.expect.steps:
-        if said := _name_fault(name, plan, None):
-            yield f"expect.steps: {said}"
+        if problem := _name_fault(name, plan, None):
+            yield f"expect.steps: {problem}"
 
 
 def _pattern_fault(pattern: str, plan: model.Plan, kind: str | None) -> str | None:
-    """A `*` may stand for any depth, so only the last segment is judged."""
+    """Check only a pattern's last segment, as a `*` may stand for any depth."""
     last = pattern.rpartition("/")[2]
     nodes = {step.node for step in model.steps_in(plan.steps) if step.kind == kind}
     if "*" in last or any(fnmatchcase(node, last) for node in nodes):
@@ -44,36 +44,36 @@ def _pattern_fault(pattern: str, plan: model.Plan, kind: str | None) -> str | No
 
 def _name_fault(name: str, plan: model.Plan, kind: str | None) -> str | None:
     try:
-        found = _named(name.split("/"), plan.steps)
+        matches = _named(name.split("/"), plan.steps)
     except LookupError as error:
         return f"{plan.name} has no step {name}; {error}"
-    if kind and all(step.kind != kind for step in found):
-        return f"{name} is no {kind}, but a step of kind {found[0].kind}; move or remove it"
+    if kind and all(step.kind != kind for step in matches):
+        return f"{name} is no {kind}, but a step of kind {matches[0].kind}; move or remove it"
     return None
 
 
 def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
-    """There may be several, as two arms of a branch may use one name."""
+    """Find the steps with that name. Two arms of a branch may each have one."""
     node, *rest = segments
     here = [each for step in steps for each in ([step] if step.node else step.inner)]
-    found = [step for step in here if step.node == node]
-    if not found:
+    matches = [step for step in here if step.node == node]
+    if not matches:
         raise LookupError(suggest(node, [step.node for step in here]))
     if not rest:
-        return found
-    if isinstance(found[0], model.CouncilStep):
-        return [_seated(rest, found[0])]
-    inner = [each for step in found for each in step.inner]
+        return matches
+    if isinstance(matches[0], model.CouncilStep):
+        return [_council_call(rest, matches[0])]
+    inner = [each for step in matches for each in step.inner]
     if not inner:
         raise LookupError(f"{node} holds no steps")
-    if not any(isinstance(step, model.RepeatStep | model.ForEachStep) for step in found):
+    if not any(isinstance(step, model.RepeatStep | model.ForEachStep) for step in matches):
         return _named(rest, inner)
     if len(rest) < 2 or not _NUMBER.fullmatch(rest[0]):
         raise LookupError(f"{node} is a loop, so write a name like {node}/1/{inner[0].node}")
     return _named(rest[1:], inner)
 
 
-def _seated(segments: list[str], council: model.CouncilStep) -> model.Step:
+def _council_call(segments: list[str], council: model.CouncilStep) -> model.Step:
     task, member = segments[0], segments[-1]
     seats = {seat.name: seat for seat in council.seats}
     between = [] if task in ("plan", "claim") else ["<id>" if task == "execute" else "1"]

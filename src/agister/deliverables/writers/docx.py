@@ -11,14 +11,14 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span
+from agister.deliverables.tree import Block, TextRun
 
 _STEP, _PAGE = 7, 160  # in millimetres: an indent, and the width of the text
 _MONOSPACE = "Courier New"
 _LINK, _SIGNED, _UNSIGNED = map(RGBColor.from_string, ("1F4E8C", "1A6B3A", "A3400F"))
 
 
-def write(document: tree.Document) -> bytes:
+def write(document: tree.DocumentTree) -> bytes:
     file = _blank(document.title)
     for block in document.blocks:
         _block(file, block, 0, None)
@@ -49,7 +49,7 @@ def _block(file: Any, block: Block, depth: int, style: str | None) -> None:
             _spans(file.add_heading(level=level - 1), spans)
         case tree.Paragraph(spans):
             _spans(_paragraph(file, depth, style), spans)
-        case tree.Verdict(signed, spans):
+        case tree.SigningStatus(signed, spans):
             _spans(paragraph := file.add_paragraph(), spans)
             paragraph.runs[0].font.color.rgb = _SIGNED if signed else _UNSIGNED
             paragraph.runs[0].font.size = Pt(14)
@@ -63,7 +63,7 @@ def _block(file: Any, block: Block, depth: int, style: str | None) -> None:
                 _item(file, block.marker(index, "•"), item, depth + 1, style)
         case tree.Table():
             _table(file, block)
-        case tree.Rule():
+        case tree.Divider():
             _paragraph(file, depth, style).add_run("* * *")
 
 
@@ -74,7 +74,7 @@ def _paragraph(file: Any, depth: int, style: str | None) -> Any:
 
 
 def _item(file: Any, marker: str, blocks: list[Block], depth: int, style: str | None) -> None:
-    """The marker is text, since Word's list styles would number on from the list before."""
+    """Add a list item. Its marker is text, as Word would number on from the list before."""
     paragraph = _paragraph(file, depth, style)
     paragraph.paragraph_format.first_line_indent = Mm(-_STEP)
     paragraph.add_run(f"{marker}\t")
@@ -101,7 +101,7 @@ def _table(file: Any, table: tree.Table) -> None:
     file.add_paragraph().paragraph_format.space_after = Pt(0)
 
 
-def _spans(paragraph: Any, spans: list[Span]) -> None:
+def _spans(paragraph: Any, spans: list[TextRun]) -> None:
     for span in spans:
         run = paragraph.add_run(span.text)
         run.bold, run.italic = span.bold or None, span.italic or None

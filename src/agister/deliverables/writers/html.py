@@ -4,7 +4,7 @@ from html import escape
 from importlib.resources import files
 
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span
+from agister.deliverables.tree import Block, TextRun
 
 _PAGE = """\
 <!doctype html>
@@ -27,7 +27,7 @@ _PAGE = """\
 """
 
 
-def write(document: tree.Document) -> bytes:
+def write(document: tree.DocumentTree) -> bytes:
     style = files("agister.deliverables.writers").joinpath("page.css").read_text("utf-8")
     body = _blocks(document.blocks)
     return _PAGE.format(title=escape(document.title), style=style, body=body).encode()
@@ -43,7 +43,7 @@ def _block(block: Block) -> str:
             return f"<h{level}>{_spans(spans)}</h{level}>"
         case tree.Paragraph(spans):
             return f"<p>{_spans(spans)}</p>"
-        case tree.Verdict(signed, spans):
+        case tree.SigningStatus(signed, spans):
             return f'<p class="verdict {"signed" if signed else "unsigned"}">{_spans(spans)}</p>'
         case tree.Code(text):
             return f"<pre><code>{escape(text)}</code></pre>"
@@ -58,15 +58,15 @@ def _block(block: Block) -> str:
     return "<hr>"
 
 
-def _row(tag: str, cells: list[list[Span]]) -> str:
+def _row(tag: str, cells: list[list[TextRun]]) -> str:
     return "<tr>" + "".join(f"<{tag}>{_spans(cell)}</{tag}>" for cell in cells) + "</tr>\n"
 
 
-def _spans(spans: list[Span]) -> str:
+def _spans(spans: list[TextRun]) -> str:
     return "".join(map(_span, spans))
 
 
-def _span(span: Span) -> str:
+def _span(span: TextRun) -> str:
     text = escape(span.text).replace("\n", "<br>")
     for tag, is_on in (("code", span.code), ("em", span.italic), ("strong", span.bold)):
         text = f"<{tag}>{text}</{tag}>" if is_on else text

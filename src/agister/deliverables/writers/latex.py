@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span
+from agister.deliverables.tree import Block, TextRun
 
 _START = r"""\documentclass[11pt]{article}
 \usepackage[a4paper,margin=25mm]{geometry}
@@ -45,7 +45,7 @@ _HEADINGS = {2: "section", 3: "subsection"}
 _DEEPEST = 5  # LaTeX refuses lists much deeper
 
 
-def write(document: tree.Document) -> bytes:
+def write(document: tree.DocumentTree) -> bytes:
     body = _blocks(document.blocks, 0)
     unusual = sorted(character for character in set(body) if not character.isascii())
     fallbacks = "".join(f"\\fallback{{{c}}}{{{ord(c):04X}}}\n" for c in unusual)
@@ -66,7 +66,7 @@ def _block(block: Block, depth: int) -> str:
             return rf"\textbf{{{_spans(spans)}}}"
         case tree.Paragraph(spans):
             return _spans(spans)
-        case tree.Verdict(_, spans):
+        case tree.SigningStatus(_, spans):
             return rf"\fbox{{\parbox{{0.97\linewidth}}{{{_spans(spans)}}}}}"
         case tree.Code(text):
             lines = (
@@ -98,11 +98,11 @@ def _table(table: tree.Table) -> str:
     return f"\\begin{{longtable}}{{{columns}}}\n{body}\\end{{longtable}}"
 
 
-def _spans(spans: list[Span]) -> str:
+def _spans(spans: list[TextRun]) -> str:
     return "".join(map(_span, spans))
 
 
-def _span(span: Span) -> str:
+def _span(span: TextRun) -> str:
     text = span.text.translate(_ESCAPES).replace("/", r"/\allowbreak{}")
     for command, is_on in (("texttt", span.code), ("emph", span.italic), ("textbf", span.bold)):
         text = f"\\{command}{{{text}}}" if is_on else text

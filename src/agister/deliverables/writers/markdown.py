@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from agister.common.text import ticks_around
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span
+from agister.deliverables.tree import Block, TextRun
 
 # A citation such as [1] is left readable, where it cannot begin a link or a definition.
 _SPECIAL = re.compile(r"(\[\d+\](?![(:])|(?<=[^\W_])_(?=[^\W_]))|[\\`*_\[\]~$]|&(?=#?\w+;)|!$")
 _BLOCK_START = re.compile(r"(?m)^(\d+(?=[.)](?:\s|$))|(?=[#>+=|:-]))")
 
 
-def write(document: tree.Document) -> bytes:
+def write(document: tree.DocumentTree) -> bytes:
     return f"{_blocks(document.blocks)}\n".encode()
 
 
@@ -27,7 +27,7 @@ def _block(block: Block) -> str:
     match block:
         case tree.Heading(level, spans):
             return f"{'#' * level} " + re.sub(r"#$", r"\\#", _spans(spans).strip())
-        case tree.Paragraph(spans) | tree.Verdict(_, spans):
+        case tree.Paragraph(spans) | tree.SigningStatus(_, spans):
             lines = (line.strip() for line in _spans(spans).split("\n"))
             return _BLOCK_START.sub(r"\1\\", "\\\n".join(filter(None, lines)))
         case tree.Code(text, language):
@@ -48,7 +48,7 @@ def _item(marker: str, blocks: list[Block]) -> str:
     return f"{marker} " + re.sub(r"\n(?=.)", "\n" + " " * (len(marker) + 1), _blocks(blocks))
 
 
-def _spans(spans: list[Span]) -> str:
+def _spans(spans: list[TextRun]) -> str:
     parts = []
     for link, group in groupby(spans, lambda span: span.link):
         alike = groupby(group, lambda span: replace(span, text=""))
@@ -57,14 +57,14 @@ def _spans(spans: list[Span]) -> str:
     return "".join(parts)
 
 
-def _styled(style: Span, text: str) -> str:
+def _styled(style: TextRun, text: str) -> str:
     if not (core := text.strip()):
         return text
     if style.code:
-        ticks, pad = ticks_around(core, 1), " " * ("`" in core)
+        ticks, pad = ticks_around(core, 1), " " if "`" in core else ""
         body = f"{ticks}{pad}{core}{pad}{ticks}"
     else:
-        body = _SPECIAL.sub(lambda found: found[1] or f"\\{found[0]}", core).replace("<", "&lt;")
-    marks = "*" * (2 * style.bold + style.italic)
+        body = _SPECIAL.sub(lambda match: match[1] or f"\\{match[0]}", core).replace("<", "&lt;")
+    marks = ("**" if style.bold else "") + ("*" if style.italic else "")
     before, _, after = text.partition(core)
     return f"{before}{marks}{body}{marks}{after}"

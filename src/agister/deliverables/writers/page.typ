@@ -25,7 +25,7 @@
     heading(level: it.level, [#spans(it.spans)])
   } else if it.type == "Paragraph" {
     par([#spans(it.spans)])
-  } else if it.type == "Verdict" {
+  } else if it.type == "SigningStatus" {
     let tone = rgb(if it.signed { "#1a6b3a" } else { "#a3400f" })
     show strong: set text(fill: tone)
     block(width: 100%, inset: 10pt, fill: well, stroke: (left: 3pt + tone), spans(it.spans))

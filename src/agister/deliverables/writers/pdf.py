@@ -8,10 +8,10 @@ import msgspec
 import typst
 
 from agister.common.errors import AgisterError
-from agister.deliverables.tree import Document
+from agister.deliverables.tree import DocumentTree
 
 
-def write(document: Document) -> bytes:
+def write(document: DocumentTree) -> bytes:
     template = files("agister.deliverables.writers").joinpath("page.typ").read_bytes()
     inputs = {"document": msgspec.json.encode(document).decode()}
     with TemporaryDirectory() as root:  # all that Typst could read
@@ -19,4 +19,4 @@ def write(document: Document) -> bytes:
         try:
             return typst.compile(str(main), root=root, sys_inputs=inputs)
         except RuntimeError as error:
-            raise AgisterError(f"Typst could not make the pdf ({error}); try html") from error
+            raise AgisterError(f"Typst could not make the pdf ({error})", "try html") from error

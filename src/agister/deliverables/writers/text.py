@@ -4,12 +4,12 @@ import textwrap
 from itertools import groupby
 
 from agister.deliverables import tree
-from agister.deliverables.tree import Block, Span
+from agister.deliverables.tree import Block, TextRun
 
 _WIDTH = 88
 
 
-def write(document: tree.Document) -> bytes:
+def write(document: tree.DocumentTree) -> bytes:
     return ("\n\n".join(map(_outermost, document.blocks)) + "\n").encode()
 
 
@@ -18,7 +18,7 @@ def _outermost(block: Block) -> str:
         case tree.Heading(level, spans) if level <= 2:
             text = _words(spans)
             return f"{text}\n{'=-'[level - 1] * min(len(text), _WIDTH)}"
-        case tree.Verdict(_, spans):
+        case tree.SigningStatus(_, spans):
             return _filled(spans, _WIDTH)
     return textwrap.indent(_block(block, _WIDTH - 2), "  ")
 
@@ -56,11 +56,11 @@ def _table(rows: list[list[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _filled(spans: list[Span], width: int) -> str:
+def _filled(spans: list[TextRun], width: int) -> str:
     wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, _words(spans).split("\n")))
 
 
-def _words(spans: list[Span]) -> str:
+def _words(spans: list[TextRun]) -> str:
     runs = ((link, tree.words_of(list(same))) for link, same in groupby(spans, lambda s: s.link))
     return "".join(text if link in (None, text) else f"{text} ({link})" for link, text in runs)

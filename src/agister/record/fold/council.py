@@ -25,7 +25,7 @@ def fold_council(councils: list[Council], event: CouncilSeated | CouncilChanged)
 
 
 def change_between(was: Council, now: Council) -> CouncilChanged | None:
-    """No list of a council ever loses an entry."""
+    """Return the event that turns `was` into `now`. A council's lists never lose an entry."""
     if was == now:
         return None
     lists = {name: _changed(getattr(was, name), getattr(now, name)) for name in _LISTS}

@@ -1,4 +1,4 @@
-"""The one way from events to a record."""
+"""Fold a run's events into its record."""
 
 from msgspec import structs
 
@@ -36,7 +36,7 @@ class Fold:
             redacted=first.redacted,
             result=Result(status="running", timing=Timing(first.time)),
         )
-        self.course = StepFold(self.record)
+        self.steps = StepFold(self.record)
         self._running: dict[str | None, Call] = {}
         self._touched: set[tuple[str, str]] = set()
         self._last_time = first.time
@@ -47,7 +47,7 @@ class Fold:
         }
 
     def apply(self, event: e.Event, head: str) -> None:
-        """`head` is the hash of the event's line."""
+        """Take in the next event. `head` is the hash of its line."""
         self.record.events = EventsHead(event.seq, head)
         if isinstance(event, e.TRACE_ONLY):
             self._last_time = event.time
@@ -58,7 +58,7 @@ class Fold:
         if call := self._running.get(event.step):
             self._apply_to_call(call, event)
         self._apply_to_run(event)
-        self.course.apply(event)
+        self.steps.apply(event)
 
     def _apply_to_run(self, event: e.Event) -> None:
         record, result = self.record, self.record.result
@@ -167,7 +167,7 @@ class Fold:
         _conclude(record.result, event)
 
     def _shorten_params(self, inputs: list[Input]) -> None:
-        """Once an artifact keeps a long param's text, the request names it by digest."""
+        """Replace a long param in the request by its digest, once an artifact holds its text."""
         kept = {item.digest for item in inputs if item.artifact}
         self.record.request.params |= {n: d for n, d in self._param_digests.items() if d in kept}
 

@@ -1,4 +1,4 @@
-"""The part of the fold that follows a run's course: its steps, its worktree, and its control."""
+"""The part of the fold that follows a run's steps, reuse, worktree and control messages."""
 
 from datetime import datetime
 
@@ -90,8 +90,9 @@ class StepFold:
                 result.reuse.misses.append(Miss(step, event.reason))
 
     def _follow_worktree(self, event: e.Event) -> None:
-        """`content.after` and `head_after` are always what was last seen on disk."""
-        if (place := self._record.in_place) is None:
+        """Keep `content.after` and `head_after` at what was last seen on disk."""
+        place = self._record.in_place
+        if place is None:
             return
         first = place.content.before
         match event:
@@ -133,7 +134,9 @@ class StepFold:
 
 
 def _count(reuse: Reuse, call: Call) -> None:
-    reuse.calls += call.kind == "call"
-    reuse.commands += call.kind == "command"
+    if call.kind == "call":
+        reuse.calls += 1
+    elif call.kind == "command":
+        reuse.commands += 1
     if call.saved:
         reuse.saved = reuse.saved.plus(call.saved)

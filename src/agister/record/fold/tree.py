@@ -1,4 +1,4 @@
-"""A run's steps as a tree in time. The record has neither passes, tool calls nor groups' times."""
+"""A run's steps as a tree, with what the record lacks: passes, tool calls and groups' times."""
 
 from functools import reduce
 from typing import Any
@@ -10,7 +10,7 @@ from agister.record.model import Cost
 _FOR_THE_RUN = ("WARNING", "APPROVAL_REQUESTED", "APPROVAL_ANSWERED")
 
 
-class _Who(Struct, gc=False):
+class _AgentAndStatus(Struct, gc=False):
     agent: str | None = None
     status: str = "completed"
 
@@ -39,8 +39,8 @@ class Mark(Struct, gc=False):
     summary: Any = None
     failed: Any = None
     cost: Cost | None = None
-    call: _Who | None = None
-    binding: _Who | None = None
+    call: _AgentAndStatus | None = None
+    binding: _AgentAndStatus | None = None
     attempt: _Attempt | None = None
 
 
@@ -52,7 +52,7 @@ class Span(Struct, gc=False):
     status: str = "running"
 
 
-class Tool(Struct, gc=False):
+class ToolUse(Struct, gc=False):
     name: str
     summary: str
     status: str = "running"
@@ -73,9 +73,9 @@ class Node(Struct, eq=False):
     reverted: bool = False
     children: "list[Node]" = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
-    tools: list[Tool] = field(default_factory=list)
+    tools: list[ToolUse] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)  # of its turns, at any depth
-    marks: list[Mark] = field(default_factory=list)  # its own, but for tool calls
+    marks: list[Mark] = field(default_factory=list)  # its own events, except tool calls
 
     @property
     def cost(self) -> Cost:
@@ -85,7 +85,7 @@ class Node(Struct, eq=False):
         return [*self.parent.lineage(), self] if self.parent else [self]
 
     def outcome(self) -> tuple[str, str | None]:
-        """Its status and its end. No event ends a pass, item or task, so those are its steps'."""
+        """Return its status and end time. A pass, item or task takes them from its steps."""
         if self.kind not in ("pass", "item", "task") or self.parent is None:
             return self.status, self.ended
         if not self.children:
@@ -103,14 +103,14 @@ class Tree:
         self.nodes = {"": self.root}
         self.marks: list[Mark] = []
         self.shared: list[Mark] = []  # steps' events that the run as a whole shows
-        self._tools: dict[tuple[str, str], Tool] = {}
+        self._tools: dict[tuple[str, str], ToolUse] = {}
         self._councils: list[Node] = []
 
     def add(self, mark: Mark) -> None:
         self.marks.append(mark)
         node = self.nodes.get(mark.step or "") or self._node(mark.step or "", "item", mark.time)
         if mark.type == "TOOL_CALLED":
-            node.tools.append(Tool(str(mark.tool), str(mark.summary)))
+            node.tools.append(ToolUse(str(mark.tool), str(mark.summary)))
             self._tools[node.name, str(mark.tool_use_id)] = node.tools[-1]
         elif mark.type == "TOOL_ENDED":
             if tool := self._tools.pop((node.name, str(mark.tool_use_id)), None):
@@ -126,18 +126,18 @@ class Tree:
 
     def _node(self, name: str, kind: str, time: str) -> Node:
         if name not in self.nodes:
-            self._place(name, kind, time, self._above(name.rpartition("/")[0], time))
+            self._add_node(name, kind, time, self._parent_named(name.rpartition("/")[0], time))
         return self.nodes[name]
 
-    def _above(self, name: str, time: str) -> Node:
-        """A council's task is one group, even if its name has a round in it: `stance/2`."""
+    def _parent_named(self, name: str, time: str) -> Node:
+        """Find or make a step's parent. A council's task, such as `stance/2`, is one node."""
         if name not in self.nodes:
             for council in self._councils:
                 if name.startswith(f"{council.name}/"):
-                    self._place(name, "task", time, council)
+                    self._add_node(name, "task", time, council)
         return self._node(name, "item", time)
 
-    def _place(self, name: str, kind: str, time: str, parent: Node) -> None:
+    def _add_node(self, name: str, kind: str, time: str, parent: Node) -> None:
         self.nodes[name] = Node(name, kind, time, parent)
         parent.children.append(self.nodes[name])
 

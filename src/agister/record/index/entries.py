@@ -19,7 +19,7 @@ STATUSES = (
     *("running", "paused", "completed", "failed", "interrupted", "refused", "lost"),
     *("unreadable", "newer"),
 )
-_OF_ONE_TEXT, _OF_ALL_TEXTS = 16_000, 64_000  # characters that a search looks through
+_MAX_ONE_TEXT, _MAX_ALL_TEXTS = 16_000, 64_000  # characters that a search looks through
 
 
 class Entry(Struct, kw_only=True):
@@ -56,7 +56,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     until: datetime | None = None
 
     def facets(self) -> Iterator[list[str]]:
-        """A run must have one facet of each list."""
+        """Yield lists of index words. A run must have one word of each list."""
         choices = {
             "workflow": self.workflows,
             "agent": self.agents,
@@ -65,15 +65,15 @@ class Filter(Struct, frozen=True, kw_only=True):
             "link": self.linked_to,
         }
         yield from ([_facet(kind, v) for v in values] for kind, values in choices.items() if values)
-        yield from ([facet] for facet in _marks(self.tags, self.metadata))
+        yield from ([facet] for facet in _tag_facets(self.tags, self.metadata))
 
 
 def _facet(*parts: str) -> str:
-    """One word, whatever the parts hold."""
+    """Hash a field and its value into one word of the search index."""
     return hashlib.sha256(encodable("\0".join(parts)).encode()).hexdigest()[:24]
 
 
-def _marks(tags: list[str], metadata: dict[str, str]) -> Iterator[str]:
+def _tag_facets(tags: list[str], metadata: dict[str, str]) -> Iterator[str]:
     yield from (_facet("tag", tag) for tag in tags)
     yield from (_facet("metadata", *pair) for pair in metadata.items())
 
@@ -92,24 +92,24 @@ def facets_of(entry: Entry) -> Iterator[str]:
 
 
 def describe(folder: Path) -> tuple[Entry, str]:
-    """The entry, and the text that a search looks through. A damaged run is an entry too."""
+    """Return a run's entry and the text that a search looks through, even if it is damaged."""
     try:
         record = read_folder(folder)
     except DamagedRun as error:
         status = "newer" if isinstance(error, NewerRun) else "unreadable"
         return Entry(run_id=folder.name, status=status, problem=encodable(str(error))), folder.name
-    texts = dict.fromkeys(text[:_OF_ONE_TEXT] for text in _texts(record) if text)
+    texts = dict.fromkeys(text[:_MAX_ONE_TEXT] for text in _texts(record) if text)
     scrub, entry = scrubber_of(record.request).text, entry_of(record, folder.name)
     if entry.error:
         entry.error = redacted_error(entry.error, scrub)
-    return entry, scrub("\n".join(texts)[:_OF_ALL_TEXTS])
+    return entry, scrub("\n".join(texts)[:_MAX_ALL_TEXTS])
 
 
 def entry_of(record: Record, run_id: str) -> Entry:
     calls, place = (*record.calls, *record.running), record.in_place
     named = record.request.agents.values() if record.request.exec else ()  # even if refused
-    asks = record.status == "paused"
-    open_steps = {state.step for state in record.steps if asks and state.status == "running"}
+    is_paused = record.status == "paused"
+    open_steps = {state.step for state in record.steps if is_paused and state.status == "running"}
     return Entry(
         run_id=run_id,
         workflow=record.workflow,
@@ -141,7 +141,7 @@ def _texts(record: Record) -> Iterator[str]:
 
 
 def _words(value: object) -> str:
-    """Not JSON, whose `\\n` would run into the word after it."""
+    """Flatten a value to text. As JSON, a `\\n` would run into the word after it."""
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
         return "\n".join(dict.fromkeys(map(_words, items)))
@@ -153,7 +153,7 @@ def microseconds(moment: datetime) -> int:
 
 
 def started_at(entry: Entry) -> int:
-    """In microseconds. The id gives the second, which even a damaged run has."""
+    """Return the start in microseconds. The second comes from the id, which every run has."""
     second = micros = 0
     with suppress(ValueError):
         second = microseconds(datetime.fromisoformat(entry.run_id[:16]).astimezone(UTC))

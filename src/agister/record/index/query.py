@@ -15,8 +15,8 @@ from agister.record.index.update import PER_MICROSECOND, Indexer
 from agister.record.store import Store
 
 _FILE = "runs-1.sqlite"  # a new layout takes a new name, so that versions can share a home
-_PATIENCE = 120  # seconds; another process may be building it
-_BIGGEST = 2**63 - 1
+_TIMEOUT = 120  # seconds; another process may be building it
+_MAX_INTEGER = 2**63 - 1
 _DAMAGE = (sqlite3.DatabaseError, msgspec.MsgspecError, ValueError, TypeError)
 
 
@@ -40,24 +40,24 @@ def find_runs(
     offset: int = 0,
     before: str | None = None,
 ) -> Page:
-    """`before` is the id of a run, and only older ones count."""
+    """Return a page of the runs that fit. With `before`, only those older than that run."""
     query = _Query(fitting or Filter(), limit, offset, before)
     if not store.is_exported and store.runs.is_dir():
         with suppress(OSError, *_DAMAGE):  # a read-only home or a full disk
             return _from_file(store, state_folder(store.home, "index") / _FILE, query)
     try:
-        return _ask(store, ":memory:", query)
+        return _search(store, ":memory:", query)
     except sqlite3.OperationalError as error:
         fix = "use a Python whose SQLite has FTS5"
-        raise AgisterError(f"the runs cannot be searched ({error}); {fix}") from None
+        raise AgisterError(f"the runs cannot be searched ({error})", fix) from None
 
 
 def forget_deleted(store: Store) -> None:
-    """A run may have been deleted for what it held."""
+    """Erase deleted runs from the index, as a run may have been deleted for what it held."""
     if (path := store.home / "index" / _FILE).is_file():
         try:
             with _opened(str(path)) as database:
-                indexer = Indexer(database, store, lasting=True)
+                indexer = Indexer(database, store, is_on_disk=True)
                 indexer.catch_up()
                 indexer.forget()
         except _DAMAGE:
@@ -66,60 +66,60 @@ def forget_deleted(store: Store) -> None:
 
 
 def _opened(place: str) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(place, timeout=_PATIENCE, isolation_level=None))
+    return closing(sqlite3.connect(place, timeout=_TIMEOUT, isolation_level=None))
 
 
 def _from_file(store: Store, path: Path, query: _Query) -> Page:
     try:
-        return _ask(store, str(path), query)
+        return _search(store, str(path), query)
     except _DAMAGE as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
             raise
     for part in (path, path.with_name(f"{_FILE}-journal")):
         part.unlink(missing_ok=True)
-    return _ask(store, str(path), query)
+    return _search(store, str(path), query)
 
 
-def _ask(store: Store, place: str, query: _Query) -> Page:
+def _search(store: Store, place: str, query: _Query) -> Page:
     with _opened(place) as database:
-        indexer = Indexer(database, store, lasting=place != ":memory:")
+        indexer = Indexer(database, store, is_on_disk=place != ":memory:")
         indexer.catch_up()
         rows = _select(database, query)
-        while indexer.mend([run_id for run_id, _ in rows]):
+        while indexer.refresh([run_id for run_id, _ in rows]):
             rows = _select(database, query)
     entries = [msgspec.json.decode(entry, type=Entry) for _, entry in rows[: query.limit]]
     return Page(entries, len(rows) > len(entries))
 
 
 def _select(database: sqlite3.Connection, query: _Query) -> list[tuple[str, bytes]]:
-    """One more than the limit, to tell whether there are more."""
+    """Select one more than the limit, to tell whether there are more."""
     since, until = query.fitting.since, query.fitting.until
     low, high = (_rank(microseconds(moment)) if moment else None for moment in (since, until))
-    bounds = [_BIGGEST if high is None else high]
+    bounds = [_MAX_INTEGER if high is None else high]
     if query.before:
-        found = database.execute("SELECT rowid FROM runs WHERE id = ?", [query.before]).fetchone()
-        bounds.append(found[0] if found else _rank(_second_of(query.before)))
+        row = database.execute("SELECT rowid FROM runs WHERE id = ?", [query.before]).fetchone()
+        bounds.append(row[0] if row else _rank(_second_of(query.before)))
     match = _match(query.fitting)
     source = "words WHERE words MATCH :match AND" if match else "runs WHERE"
-    given = {
+    values = {
         "match": match,
         "low": low or 0,
         "high": min(bounds),
-        "limit": -1 if query.limit is None else min(query.limit + 1, _BIGGEST),
-        "offset": min(query.offset, _BIGGEST),
+        "limit": -1 if query.limit is None else min(query.limit + 1, _MAX_INTEGER),
+        "offset": min(query.offset, _MAX_INTEGER),
     }
     ranks = f"""SELECT rowid FROM {source} rowid >= :low AND rowid < :high
         ORDER BY rowid DESC LIMIT :limit OFFSET :offset"""
-    asked = f"SELECT id, entry FROM runs WHERE rowid IN ({ranks}) ORDER BY rowid DESC"
-    return database.execute(asked, given).fetchall()
+    statement = f"SELECT id, entry FROM runs WHERE rowid IN ({ranks}) ORDER BY rowid DESC"
+    return database.execute(statement, values).fetchall()
 
 
 def _rank(micros: int) -> int:
-    return max(0, min(micros * PER_MICROSECOND, _BIGGEST))
+    return max(0, min(micros * PER_MICROSECOND, _MAX_INTEGER))
 
 
 def _second_of(run_id: str) -> int:
-    """For a run that was deleted between two pages."""
+    """Return a run's start from its id alone, as it may be deleted between two pages."""
     return started_at(Entry(run_id=run_id, status=""))
 
 
@@ -127,9 +127,12 @@ def _match(fitting: Filter) -> str:
     parts = [f"facets : ({' OR '.join(choices)})" for choices in fitting.facets()]
     for word in encodable(fitting.text or "").replace("\0", " ").split():
         # Quoted, so that nothing in it is an operator. A word may be only the start of one.
-        parts += ['text : "{}" *'.format(word.replace('"', '""'))] if _has_letters(word) else []
+        if _has_letters(word):
+            parts.append('text : "{}" *'.format(word.replace('"', '""')))
     if fitting.text and not _has_letters(fitting.text):
-        raise AgisterError("the search has no letter or digit; give a word to look for")
+        raise AgisterError(
+            "the search has no letter or digit", "give a word to look for", field="search"
+        )
     return " AND ".join(parts)
 
 

@@ -1,8 +1,9 @@
-"""Keep the index as the run folders are, without looking at all of them each time.
+"""Keep the index up to date with the run folders, without looking at all of them each time.
 
 The store notes in `index/news` each change that it makes to `runs/`, with the folder's change time
 before and after. If those notes lead from the time that the index last saw to the present one,
-nothing else has changed the folder, and it need not be listed.
+nothing else has changed the folder, and it need not be listed. Listing 100,000 runs after each new
+one would take longer than all the rest of `runs list`.
 """
 
 import os
@@ -30,10 +31,10 @@ _TABLES = (
 
 
 class Indexer:
-    def __init__(self, database: sqlite3.Connection, store: Store, *, lasting: bool) -> None:
+    def __init__(self, database: sqlite3.Connection, store: Store, *, is_on_disk: bool) -> None:
         self._sql = database.execute
         self._store = store
-        self._news = store.home / NEWS if lasting else None
+        self._news = store.home / NEWS if is_on_disk else None
         self._checked: set[str] = set()
         self._sql("PRAGMA secure_delete = ON")
         if not self._sql("PRAGMA user_version").fetchone()[0]:
@@ -54,10 +55,10 @@ class Indexer:
         news, read = self._read_news(seen[1])
         few = not self._sql("SELECT 1 FROM runs LIMIT 1 OFFSET ?", [FEW]).fetchone()
         suspects = {*self._ids("WHERE live"), *(run_id for run_id, _, _ in news)}
-        if few or not _leads(seen[0], now, news):
+        if few or not _notes_connect(seen[0], now, news):
             present, known = set(self._store.every_id()), set(self._ids())
             suspects |= present | known if few else present ^ known
-        self.mend(sorted(suspects))
+        self.refresh(sorted(suspects))
         if seen != (now, read):
             with self._writing():
                 self._sql("DELETE FROM seen")
@@ -78,11 +79,11 @@ class Indexer:
             file.seek(start)
             whole, end, _ = file.read().rpartition(b"\n")
         notes = (line.split() for line in whole.decode(errors="replace").split("\n"))
-        sound = (n for n in notes if len(n) == 3 and is_run_id(n[0]) and "".join(n[1:]).isdecimal())
-        return [(n[0], int(n[1]), int(n[2])) for n in sound], start + len(whole + end)
+        valid = (n for n in notes if len(n) == 3 and is_run_id(n[0]) and "".join(n[1:]).isdecimal())
+        return [(n[0], int(n[1]), int(n[2])) for n in valid], start + len(whole + end)
 
-    def mend(self, run_ids: Iterable[str]) -> bool:
-        """Read again those that have changed, each only once. Returns whether any had."""
+    def refresh(self, run_ids: Iterable[str]) -> bool:
+        """Index again those that have changed, each only once. Returns whether any had."""
         unchecked = [run_id for run_id in run_ids if run_id not in self._checked]
         self._checked.update(unchecked)
         stale = [run_id for run_id in unchecked if self._is_stale(run_id)]
@@ -121,7 +122,7 @@ class Indexer:
         self._sql("INSERT INTO words (rowid, facets, text) VALUES (?, ?, ?)", words)
 
 
-def _leads(start: int | None, end: int, news: list[tuple[str, int, int]]) -> bool:
+def _notes_connect(start: int | None, end: int, news: list[tuple[str, int, int]]) -> bool:
     reached = {start}
     for _, before, after in sorted(news, key=lambda note: note[1:]):
         if before in reached:

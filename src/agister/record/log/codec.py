@@ -25,7 +25,7 @@ class NewerRun(DamagedRun):
     """A later version of Agister wrote it."""
 
 
-class _Header(msgspec.Struct):
+class _EventHeader(msgspec.Struct):
     seq: int
     time: str
     type: str
@@ -61,8 +61,8 @@ def encode(event: Event) -> bytes:
 
 
 def decode(line: bytes) -> Event:
-    """An event of a type that this version does not know keeps only its header."""
-    header = msgspec.json.decode(line, type=_Header)
+    """Decode a line. An event of a type that this version does not know keeps only its header."""
+    header = msgspec.json.decode(line, type=_EventHeader)
     if kind := BY_TYPE.get(header.type):
         return msgspec.json.decode(line, type=kind)
     return Event(seq=header.seq, time=header.time, step=header.step, prev=header.prev)

@@ -40,7 +40,7 @@ class EventPage(msgspec.Struct, kw_only=True):
 class JsonEvent(NamedTuple):
     event: dict[str, Any]
     start: Position
-    whole: bool  # if not, it was too long or too deep, and this is only its header
+    whole: bool  # if not, it was too long to hold, and this is only its header
 
 
 class Batch(NamedTuple):
@@ -67,11 +67,7 @@ def json_events(
 
     for event, start, whole in reader.read(parse, longest):
         if event["seq"] > after and is_within(event.get("step"), step):
-            try:
-                shown = JsonEvent(_redacted(event, scrubber), start, whole)
-            except RecursionError:
-                shown = JsonEvent(scrubber.value(_header(event)), start, whole=False)
-            yield shown
+            yield JsonEvent(_redacted(event, scrubber), start, whole)
     if reader.torn and reader.seq == 0:  # a run appears only once its first event is whole
         raise DamagedLine(damage_at(reader))
 

@@ -42,7 +42,7 @@ class Position(NamedTuple):
 START = Position()
 
 
-class _Format(msgspec.Struct):
+class _SchemaField(msgspec.Struct):
     schema: str = SCHEMA
 
 
@@ -152,7 +152,7 @@ class LogReader:
     def check_format(self, line: bytes) -> None:
         """For a `parse`, before decoding: a later format's first event may not fit this one's."""
         if self.seq == 0:
-            schema = msgspec.json.decode(line, type=_Format).schema
+            schema = msgspec.json.decode(line, type=_SchemaField).schema
             if schema != SCHEMA:
                 raise NewerRun(f"{self._path} is {schema}; upgrade Agister to read it")
 

@@ -15,7 +15,7 @@ _LONGEST_PART = 1000
 
 
 def agister(home: Path, *words: str) -> str:
-    """The shell that it is pasted into may not have this one's $AGISTER_HOME."""
+    """Write a command line, naming an unusual home: another shell may lack $AGISTER_HOME."""
     usual = home == find_home() == find_home("~/.agister")
     return shlex.join(("agister", *(() if usual else ("--home", str(home))), *words))
 
@@ -38,7 +38,7 @@ class Commands:
         return agister(self.home, "runs", verb, self.name, *words)
 
     def here(self, *words: str) -> str:
-        """For a command that reads the run's settings."""
+        """Write a command that reads settings as the run did, from its directory."""
         return agister(self.home, *words, *option("--dir", self.directory))
 
     def git(self, *words: str) -> str:
@@ -48,11 +48,11 @@ class Commands:
         return self._run_with(["--reuse", self.name], flags)
 
     def again(self, *flags: str, fresh: bool = False) -> str:
-        """The same request. If `fresh`, without the runs that it named. Empty if none says it."""
+        """Write a command that repeats the request, or "" if none can. `fresh` drops its links."""
         asked = self.asked()
         if asked.resume and not fresh:
             earlier = [flag for flag in flags if flag in ("--wait", "--allow-dirty")]
-            earlier += ["--allow-dirty"] * asked.accept_changes + _limits(asked)
+            earlier += [*_switch("--allow-dirty", asked.accept_changes), *_limits(asked)]
             return agister(self.home, "runs", "resume", asked.resume, *earlier)
         words = [asked.workflow, *_params(asked)]
         rest = [*_choices(asked), *([] if fresh else _links(asked))]
@@ -73,11 +73,15 @@ class Commands:
             return self._request
 
     def _run_with(self, words: list[str], flags: tuple[str, ...]) -> str:
-        """A param's relative path counts from where the run was typed."""
+        """Write `agister run` in the run's own directory, as a param may be a relative path."""
         asked = self._request
-        switches = dict.fromkeys([*["--allow-dirty"] * asked.allow_dirty, *flags])
+        switches = dict.fromkeys([*_switch("--allow-dirty", asked.allow_dirty), *flags])
         line = agister(self.home, "run", *words, *option("--dir", asked.dir), *switches)
         return f"(cd {shlex.quote(asked.cwd)} && {line})"
+
+
+def _switch(flag: str, is_on: bool) -> list[str]:
+    return [flag] if is_on else []
 
 
 def _pairs(flag: str, pairs: dict[str, object]) -> list[str]:
@@ -107,7 +111,7 @@ def _choices(asked: Request) -> list[str]:
 
 
 def _marks(asked: Request) -> list[str]:
-    """They change nothing that a run does, so they are not worth losing the command for."""
+    """Return the label, tags and metadata, unless they would make the command unfit to show."""
     words = [
         *option("--label", asked.label),
         *(word for tag in asked.tags for word in option("--tag", tag)),
@@ -119,7 +123,7 @@ def _marks(asked: Request) -> list[str]:
 def _links(asked: Request) -> list[str]:
     return [
         *option("--reuse", asked.reuse),
-        *["--rewind"] * asked.rewind,
+        *_switch("--rewind", asked.rewind),
         *option("--continue", asked.continue_run),
         *option("--goal", asked.goal),
         *option("--answers", asked.answers),

@@ -24,7 +24,7 @@ def markdown(card: c.Card) -> str:
 
 def _span(text: str) -> str:
     text = printable(" ".join(text.splitlines())) or " "
-    ticks, pad = ticks_around(text, 1), " " * ("`" in text)
+    ticks, pad = ticks_around(text, 1), " " if "`" in text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
@@ -90,16 +90,17 @@ def _handoff(card: c.HandoffCard) -> Blocks:
 def _step(step: c.StepBrief) -> str:
     by = f" by {_span(step.agent)}" if step.agent else ""
     output = f": {_span(step.output)}" if step.output else ""
-    return f"{_span(step.step)}{by}{' (reused)' * bool(step.reused_from)}{output}"
+    reused = " (reused)" if step.reused_from else ""
+    return f"{_span(step.step)}{by}{reused}{output}"
 
 
 def _failure(failure: c.Failure, run: c.RunBrief) -> Blocks:
-    went_on = ", and the run went on" * failure.tolerated
-    said = f"{_span(failure.step)} ended with {_span(failure.error_class)}{went_on}"
+    went_on = ", and the run went on" if failure.tolerated else ""
+    ending = f"{_span(failure.step)} ended with {_span(failure.error_class)}{went_on}"
     if run.error and run.error.message == failure.message:
-        yield f"{said}, as above."
+        yield f"{ending}, as above."
     else:
-        yield from (f"{said}:", _fence(failure.message))
+        yield from (f"{ending}:", _fence(failure.message))
     if failure.log and failure.log_tail:
         yield from (f"The end of {_span(failure.log)}:", _fence(failure.log_tail))
 

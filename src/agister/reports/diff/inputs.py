@@ -1,4 +1,4 @@
-"""What differed in what two runs, or two calls, were given."""
+"""The differences between the inputs and settings of two runs, or of two calls."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -8,14 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from agister.common.files import hex_of
-from agister.engine.replay import command_inputs
+from agister.engine.workspace import command_inputs
 from agister.record.model import Call, Definition, Input, Record
 from agister.record.run_folder import RunFolder
 from agister.reports.diff.text import Differ, Difference
 
 _OF_A_CALL = ("process", "command", "agent", "runtime", "runtime_version", "model", "effort")
 # Parts of a call's key, and the start of the name of the difference that says the same better.
-_SAID_AS = {
+_LISTED_AS = {
     "the agent": "agent",
     "the permission plan": "plan",
     "HEAD": "HEAD",
@@ -55,21 +55,21 @@ class Causes:
             yield from self._differ.values("content before", *contents)
         yield from self.inputs(a.inputs, b.inputs)
 
-    def of_calls(self, a: Call, b: Call, *, ended_apart: bool) -> list[Difference]:
-        """An edit to a settings file that changed nothing for the call is no cause."""
+    def of_calls(self, a: Call, b: Call, *, outcomes_differ: bool) -> list[Difference]:
+        """List why two calls differ, leaving out settings edits that changed nothing for them."""
         files = self._changed(a.definitions, b.definitions)
         edited = {(file.a, file.b) for file in files}
-        found = [
+        differences = [
             *self._differ.fields("", _of_call(self._a.record, a), _of_call(self._b.record, b)),
             *self.inputs(a.inputs, b.inputs, besides=edited),
         ]
         parts = [p for p in {**a.key, **b.key} if a.key and b.key and a.key.get(p) != b.key.get(p)]
         # What a command may have read is a cause only if it then ended otherwise.
-        may_count = ended_apart and all(
+        may_count = outcomes_differ and all(
             part in c.key for c in (a, b) for part in command_inputs.PARTS
         )
         parts = [part for part in parts if may_count or part not in command_inputs.PARTS]
-        if not (found or parts or ended_apart):
+        if not (differences or parts or outcomes_differ):
             return []
         same = [part for part in a.key if a.key[part] == b.key.get(part)]
         named = [
@@ -77,7 +77,7 @@ class Causes:
             for file in files
             if not any(file.path.endswith(f"/{part}") for part in same)
         ]
-        return [*named, *found, *self._unsaid(a, b, parts, [*named, *found])]
+        return [*named, *differences, *self._of_key(a, b, parts, [*named, *differences])]
 
     def inputs(
         self, a: list[Input], b: list[Input], besides: set[Any] | None = None
@@ -90,8 +90,9 @@ class Causes:
 
     def _input(self, name: str, a: Input | None, b: Input | None) -> Difference:
         if not (a and a.artifact) and not (b and b.artifact):
-            for found in self._differ.values(f"input {name}", a and a.value, b and b.value):
-                return found
+            short = self._differ.values(f"input {name}", a and a.value, b and b.value)
+            if difference := next(short, None):
+                return difference
         return self._differ.texts(
             f"input {name}",
             a.digest if a else None,
@@ -100,15 +101,15 @@ class Causes:
             lambda: self._b.input_text(b) if b else "",
         )
 
-    def _unsaid(
-        self, a: Call, b: Call, parts: list[str], said: list[Difference]
+    def _of_key(
+        self, a: Call, b: Call, parts: list[str], listed: list[Difference]
     ) -> Iterator[Difference]:
-        """The key knows of causes that the record keeps no other trace of."""
+        """Yield the differing parts of the reuse key that no listed difference explains."""
         paths = [definition.path for definition in (*a.definitions, *b.definitions)]
         for part in parts:
             is_file = any(path.endswith(f"/{part}") for path in paths)
-            starts = "definition " if is_file else (_SAID_AS.get(part, part), f"input {part}")
-            if any(difference.what.startswith(starts) for difference in said):
+            starts = "definition " if is_file else (_LISTED_AS.get(part, part), f"input {part}")
+            if any(difference.what.startswith(starts) for difference in listed):
                 continue
             digests = a.key.get(part), b.key.get(part)
             if part == "its instruction" and a.turns and b.turns:
@@ -122,7 +123,7 @@ class Causes:
                 yield Difference(part, *digests)
 
     def _changed(self, a: list[Definition], b: list[Definition]) -> list[DefinitionDiff]:
-        one, two = _besides(a, b), _besides(b, a)
+        one, two = _not_in(a, b), _not_in(b, a)
         return [
             self._definition(*pair)
             for ref in dict.fromkeys(file.ref for file in (*one, *two))
@@ -134,11 +135,11 @@ class Causes:
         assert file
         key = (file.ref, a.digest if a else None, b.digest if b else None)
         if key not in self.definitions:
-            found = self._differ.texts(
+            texts = self._differ.texts(
                 *key, lambda: definition_text(self._a, a), lambda: definition_text(self._b, b)
             )
             self.definitions[key] = DefinitionDiff(
-                file.ref, file.path, found.a, found.b, found.diff, found.note
+                file.ref, file.path, texts.a, texts.b, texts.diff, texts.note
             )
         return self.definitions[key]
 
@@ -148,7 +149,7 @@ def definition_text(run: RunFolder, file: Definition | None) -> str:
     return data.decode(errors="replace")
 
 
-def _besides(files: list[Definition], others: list[Definition]) -> list[Definition]:
+def _not_in(files: list[Definition], others: list[Definition]) -> list[Definition]:
     shared = {(file.ref, file.digest) for file in others}
     return [file for file in files if (file.ref, file.digest) not in shared]
 

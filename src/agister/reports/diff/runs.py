@@ -1,11 +1,13 @@
-"""Two runs side by side: where they part, what differed, and what came of it."""
+"""Two runs side by side: the first step that differs, the causes, and the outcomes."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
+from agister.common.errors import OptionNames
 from agister.common.text import listing, one_line
+from agister.record.errors import message_of
 from agister.record.model import LIVE, Artifact, Call, Cost, Result, StepState, calls_by_step
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
@@ -54,10 +56,11 @@ class RunDiff(Struct, frozen=True, kw_only=True):
     steps: list[StepDiff]
 
 
-class _Run:
+class _RunSteps:
     """A run's parts, by step."""
 
-    def __init__(self, stored: RunFolder, differ: Differ) -> None:
+    def __init__(self, stored: RunFolder, differ: Differ, names: OptionNames | None) -> None:
+        self._names = names
         self.stored, self.record, self._redact = stored, stored.record, differ.redact
         self.calls = calls_by_step(self.record)
         self.children = {child.step: child for child in self.record.children}
@@ -83,10 +86,12 @@ class _Run:
 
     def _ending(self, result: Result) -> dict[str, Any]:
         error = result.error
-        said = error and one_line(self._redact(f"{error.kind}: {error.message}"), 300)
-        return {"error": said, "cost": result.cost, "seconds": result.timing.seconds}
+        text = error and one_line(
+            self._redact(f"{error.kind}: {message_of(error, self._names)}"), 300
+        )
+        return {"error": text, "cost": result.cost, "seconds": result.timing.seconds}
 
-    def given(self, step: str) -> dict[str, Any]:
+    def inputs_of(self, step: str) -> dict[str, Any]:
         fields: dict[str, Any] = {"kind": self.states[step].kind}
         if child := self.children.get(step):
             fields["workflow"] = child.workflow
@@ -95,7 +100,7 @@ class _Run:
             fields["question"] = approval.question
         return fields
 
-    def came(self, step: str) -> dict[str, Any]:
+    def outcome_of(self, step: str) -> dict[str, Any]:
         state = self.states[step]
         fields: dict[str, Any] = {"status": state.status, "reverted": state.reverted}
         if child := self.children.get(step):
@@ -118,18 +123,18 @@ class _Run:
 
 
 def _error_class(result: Result) -> dict[str, Any]:
-    """Not the message, which may hold a time, a path or a run's id."""
+    """Compare an error by its class alone, as its message may hold a time, a path or an id."""
     return {"error class": result.error and result.error.kind}
 
 
-def diff_runs(a: RunFolder, b: RunFolder) -> RunDiff:
-    return _Comparison(a, b).whole()
+def diff_runs(a: RunFolder, b: RunFolder, names: OptionNames | None = None) -> RunDiff:
+    return _RunComparison(a, b, names).whole()
 
 
-class _Comparison:
-    def __init__(self, a: RunFolder, b: RunFolder) -> None:
+class _RunComparison:
+    def __init__(self, a: RunFolder, b: RunFolder, names: OptionNames | None) -> None:
         self._differ = Differ(scrubber_of(a.record.request, b.record.request))
-        self._a, self._b = _Run(a, self._differ), _Run(b, self._differ)
+        self._a, self._b = _RunSteps(a, self._differ, names), _RunSteps(b, self._differ, names)
         self._causes = Causes(a, b, self._differ)
         self._order = order_of(a.record, b.record)
 
@@ -151,8 +156,8 @@ class _Comparison:
 
     def _outcomes_of_runs(self) -> Iterator[Difference]:
         results = self._a.record.result, self._b.record.result
-        came = ({"status": r.status, **_error_class(r), "output": r.output} for r in results)
-        yield from self._differ.fields("", *came)
+        outcomes = ({"status": r.status, **_error_class(r), "output": r.output} for r in results)
+        yield from self._differ.fields("", *outcomes)
         yield from self._differ.values("files changed", *(r.files_changed for r in results))
         one, two = self._a.record.in_place, self._b.record.in_place
         if one and two and any(result.files_changed for result in results):
@@ -167,27 +172,29 @@ class _Comparison:
             return StepDiff(step=step, kind=kind, state=state, a=a, b=b)
         is_open = a.status in LIVE or b.status in LIVE
         outcomes = [] if is_open else list(self._outcomes(step))
-        causes = list(self._causes_of(step, ended_apart=bool(outcomes)))
+        causes = list(self._causes_of(step, outcomes_differ=bool(outcomes)))
         state = "differs" if causes or outcomes else "pending" if is_open else "same"
         return StepDiff(
             step=step, kind=kind, state=state, a=a, b=b, causes=causes, outcomes=outcomes
         )
 
-    def _causes_of(self, step: str, *, ended_apart: bool) -> Iterator[Difference]:
+    def _causes_of(self, step: str, *, outcomes_differ: bool) -> Iterator[Difference]:
         a, b = self._a, self._b
         if step in self._order.moved:
             yield Difference("its place in the workflow")
-        one, two = a.given(step), b.given(step)
+        one, two = a.inputs_of(step), b.inputs_of(step)
         if "skipped" in (a.states[step].status, b.states[step].status):
             one, two = {"kind": one["kind"]}, {"kind": two["kind"]}
         yield from self._differ.fields("", one, two)
         if step in a.children and step in b.children:
             yield from self._causes.inputs(a.children[step].inputs, b.children[step].inputs)
         if step in a.calls and step in b.calls:
-            yield from self._causes.of_calls(a.calls[step], b.calls[step], ended_apart=ended_apart)
+            yield from self._causes.of_calls(
+                a.calls[step], b.calls[step], outcomes_differ=outcomes_differ
+            )
 
     def _outcomes(self, step: str) -> Iterator[Difference]:
-        one, two = self._a.came(step), self._b.came(step)
+        one, two = self._a.outcome_of(step), self._b.outcome_of(step)
         if "skipped" in (one["status"], two["status"]):
             one, two = {"status": one["status"]}, {"status": two["status"]}
         yield from self._differ.fields("", one, two)
@@ -208,8 +215,8 @@ def _patch(run: RunFolder, patch: Artifact | None) -> str:
 
 
 def _parting(steps: list[StepDiff], outcomes: list[Difference], a: Side, b: Side) -> Parting | None:
-    apart = [step for step in steps if step.state not in ("same", "pending")]
-    for step, following in zip(apart, [*apart[1:], None], strict=False):
+    differing = [step for step in steps if step.state not in ("same", "pending")]
+    for step, following in zip(differing, [*differing[1:], None], strict=False):
         # A group that only ended differently did so because of a step in it.
         holds_it = following and following.step.startswith(f"{step.step}/")
         if step.causes or not holds_it or not _both_ran(step):
@@ -233,13 +240,13 @@ def _why(step: StepDiff, a: Side, b: Side) -> str:
     for name, side in (("A", step.a), ("B", step.b)):
         if side.status in ("lost", "interrupted", "refused"):  # it did not get to answer
             return f"it differs in {_names(step.outcomes)}; {name}: {side.error}"
-    said = f"it differs in {_names(step.outcomes)}, though every recorded cause is equal"
+    text = f"it differs in {_names(step.outcomes)}, though every recorded cause is equal"
     reasons = {
         "call": "an agent may answer the same message differently",
         "command": "a command may depend on the time, ignored files or the outside world",
     }
     if step.kind in reasons:
-        return f"{said}: {reasons[step.kind]}"
+        return f"{text}: {reasons[step.kind]}"
     return f"it differs in {_names(step.outcomes)}"
 
 

@@ -24,17 +24,17 @@ def order_of(a: Record, b: Record) -> StepOrder:
 
 
 def _siblings(record: Record) -> defaultdict[str, dict[str, None]]:
-    """Siblings start in the order in which they are declared, though what they hold interleaves."""
-    found: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    """List each group's children in the order they started, which is the declared order."""
+    children: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for name in (*(s.step for s in record.steps), *(call.step for call in record.calls)):
-        while name and name not in found[parent := name.rpartition("/")[0]]:
-            found[parent][name] = None
+        while name and name not in children[parent := name.rpartition("/")[0]]:
+            children[parent][name] = None
             name = parent
-    return found
+    return children
 
 
 def _merged(one: dict[str, None], two: dict[str, None]) -> list[str]:
-    """A step that only the second has goes before the next one that both have."""
+    """Merge two orders. A step that only the second has goes before the next shared one."""
     before: dict[str, list[str]] = {}
     extra: list[str] = []
     for name in two:

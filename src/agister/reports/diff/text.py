@@ -15,7 +15,7 @@ from agister.record.run_folder import Damaged
 
 _SHORT = 120  # characters of a value that is shown without a diff
 _COMPARED_LINES = 2000  # difflib is quadratic at worst
-_LINES, _OF_A_LINE, _OF_ONE, _OF_ALL = 200, 2000, 16_000, 256_000
+_MAX_LINES, _MAX_LINE, _MAX_DIFF, _MAX_TOTAL = 200, 2000, 16_000, 256_000
 _CONTEXT = 3
 
 Reader = Callable[[], str]
@@ -32,11 +32,11 @@ class Difference(Struct, frozen=True):
 
 
 class Differ:
-    """All the diffs of one comparison share a bound."""
+    """Makes the diffs of one comparison, which share a bound on their size."""
 
     def __init__(self, scrubber: Scrubber) -> None:
         self.redact = scrubber.text
-        self._room = _OF_ALL
+        self._room = _MAX_TOTAL
 
     def values(self, what: str, a: Any, b: Any) -> Iterator[Difference]:
         if _canonical(a) == _canonical(b):
@@ -85,17 +85,18 @@ def _as_lines(value: Any) -> str:
 
 
 def unified(a: str, b: str) -> tuple[str, bool]:
-    """The diff, and whether any of it was left out."""
+    """Return the diff, and whether any of it was left out."""
     if not a.endswith("\n") and not b.endswith("\n"):
         a, b = a and a + "\n", b and b + "\n"
     one, two = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (a, b))
     skipped = max(0, _equal_lines(one, two) - _CONTEXT)
     one, two = one[skipped:], two[skipped:]
-    if (tail := _equal_lines(one[::-1], two[::-1]) - 2 * _CONTEXT) > 0:
+    tail = _equal_lines(one[::-1], two[::-1]) - 2 * _CONTEXT
+    if tail > 0:
         one, two = one[:-tail], two[:-tail]
-    found = difflib.unified_diff(one[:_COMPARED_LINES], two[:_COMPARED_LINES], "A", "B")
-    lines = [part for line in found for part in _shown(line, skipped)]
-    diff = shorten("\n".join(shorten(line, _OF_A_LINE) for line in lines[:_LINES]), _OF_ONE)
+    hunks = difflib.unified_diff(one[:_COMPARED_LINES], two[:_COMPARED_LINES], "A", "B")
+    lines = [part for line in hunks for part in _renumbered(line, skipped)]
+    diff = shorten("\n".join(shorten(line, _MAX_LINE) for line in lines[:_MAX_LINES]), _MAX_DIFF)
     return diff + "\n", diff != "\n".join(lines) or max(len(one), len(two)) > _COMPARED_LINES
 
 
@@ -104,7 +105,7 @@ def _equal_lines(one: list[str], two: list[str]) -> int:
     return next(unequal, min(len(one), len(two)))
 
 
-def _shown(line: str, skipped: int) -> list[str]:
+def _renumbered(line: str, skipped: int) -> list[str]:
     if line.startswith("@@"):
         line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), line)
     return [line[:-1]] if line.endswith("\n") else [line, "\\ No newline at end of file"]

@@ -26,13 +26,13 @@ class NotSent(AgisterError):
 
 
 def _setting(name: str) -> str:
-    """The variable for traces wins over the one for all signals."""
+    """Read an OTLP variable. The one for traces wins over the one for all signals."""
     names = (f"OTEL_EXPORTER_OTLP_TRACES_{name}", f"OTEL_EXPORTER_OTLP_{name}")
     return next(filter(None, (os.environ.get(each, "").strip() for each in names)), "")
 
 
 def endpoint() -> str | None:
-    """There is no default: nothing is sent to an address that nobody named."""
+    """Return the URL to send to. There is no default: nothing goes where nobody asked."""
     if whole := os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "").strip():
         return whole
     base = _setting("ENDPOINT")
@@ -47,13 +47,13 @@ def turned_off_by() -> str | None:
 
 
 def shown(url: str) -> str:
-    """Without the login and the query, where a key may stand."""
+    """Return the URL without its login and query, which may hold a key."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def send(trace: Trace, url: str, within: float | None = None) -> None:
-    """`within` bounds the whole exchange, in seconds. Raises AgisterError."""
+    """Send the trace, taking at most `within` seconds in all. Raises AgisterError."""
     _check(url)
     problems: list[str] = []
     with _logged(problems):
@@ -63,16 +63,16 @@ def send(trace: Trace, url: str, within: float | None = None) -> None:
             spans = list(_for_the_sdk(trace))
         except ImportError:
             fix = extra_advice("otel")
-            raise AgisterError(f"sending traces needs the otel extra; {fix}") from None
+            raise AgisterError("sending traces needs the otel extra", fix) from None
         problems.clear()
-        taken = threading.Event()
+        accepted = threading.Event()
 
         def export() -> None:
             try:
                 exporter = OTLPSpanExporter(url, timeout=within)
                 batches = (spans[at : at + _BATCH] for at in range(0, len(spans), _BATCH))
                 if all(exporter.export(batch).name == "SUCCESS" for batch in batches):
-                    taken.set()
+                    accepted.set()
                 exporter.shutdown()  # type: ignore[no-untyped-call]
             except Exception as error:  # a variable that the SDK cannot use
                 problems.append(str(error))
@@ -81,11 +81,11 @@ def send(trace: Trace, url: str, within: float | None = None) -> None:
         sender = threading.Thread(target=export, daemon=True)
         sender.start()
         sender.join(within)
-    if not taken.is_set():
-        said = problems[0].partition(", retrying in")[0] if problems else "no answer in time"
-        why = _without_secrets(said, url)
+    if not accepted.is_set():
+        cause = problems[0].partition(", retrying in")[0] if problems else "no answer in time"
+        why = _without_secrets(cause, url)
         fix = "check the receiver and the OTEL_EXPORTER_OTLP_* variables"
-        raise NotSent(f"{shown(url)} did not take the trace ({why}); {fix}")
+        raise NotSent(f"{shown(url)} did not take the trace ({why})", fix)
 
 
 def _check(url: str) -> None:
@@ -95,27 +95,27 @@ def _check(url: str) -> None:
     except ValueError:
         usable = False
     if not usable:
-        said = "OTEL_EXPORTER_OTLP_ENDPOINT or OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is no HTTP URL"
-        raise AgisterError(f"{said}; write it as http://HOST:4318")
+        cause = "OTEL_EXPORTER_OTLP_ENDPOINT or OTEL_EXPORTER_OTLP_TRACES_ENDPOINT is no HTTP URL"
+        raise AgisterError(cause, "write it as http://HOST:4318")
     if _setting("PROTOCOL").lower() == "grpc":
         fix = "set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf, and name the HTTP port"
-        raise AgisterError(f"traces are sent over HTTP, not gRPC; {fix}")
+        raise AgisterError("traces are sent over HTTP, not gRPC", fix)
 
 
-def _without_secrets(said: str, url: str) -> str:
+def _without_secrets(cause: str, url: str) -> str:
     headers = (entry.partition("=")[2].strip() for entry in _setting("HEADERS").split(","))
     known = [urlsplit(url).query, *(repr(unquote(value))[1:-1] for value in headers)]
-    return one_line(Redactor(os.environ, [k for k in known if len(k) > 3]).redact_all(said), 300)
+    return one_line(Redactor(os.environ, [k for k in known if len(k) > 3]).redact_all(cause), 300)
 
 
 @contextmanager
-def _logged(said: list[str]) -> Iterator[None]:
-    """The exporter gives its reasons only to a log, which would otherwise go to stderr."""
+def _logged(messages: list[str]) -> Iterator[None]:
+    """Collect the exporter's log, which alone has its reasons, and keep it off stderr."""
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.name.startswith("opentelemetry.exporter"):
-                said.append(record.getMessage())
+                messages.append(record.getMessage())
 
     logger = logging.getLogger("opentelemetry")
     logger.addHandler(collector := Collector())

@@ -48,20 +48,20 @@ class Trace(Struct):
 
 
 def trace_of(run: RunFolder, traceparent: str = "") -> Trace:
-    """With a valid W3C `traceparent`, the run stands under that span, in its trace."""
-    above = _TRACEPARENT.fullmatch(traceparent.strip())
-    tree = _Tree(run.record, above[2] if above else None)
+    """Return the run's spans. A valid W3C `traceparent` puts them under that span."""
+    parent = _TRACEPARENT.fullmatch(traceparent.strip())
+    builder = _SpanBuilder(run.record, parent[2] if parent else None)
     reader = LogReader(run.folder)
     try:
         for event in reader.replay():
-            tree.apply(event)
+            builder.apply(event)
     except (ValueError, OverflowError) as error:
         cause = f"the log in {run.folder} holds a time that cannot be read: {error}"
         raise DamagedRun(cause) from None
-    if not tree.spans:
+    if not builder.spans:
         raise DamagedRun(f"the log in {run.folder} holds no event")
-    tree.finish()
-    return Trace(above[1] if above else _id(run.record.run_id, 32), tree.spans)
+    builder.finish()
+    return Trace(parent[1] if parent else _id(run.record.run_id, 32), builder.spans)
 
 
 def _id(name: str, digits: int) -> str:
@@ -75,7 +75,7 @@ def _cost(prefix: str, cost: Cost) -> _Attributes:
 
 
 def _usage(cost: Cost) -> _Attributes:
-    """The conventions count cached tokens as input; the record does not."""
+    """Return a turn's usage. The conventions count cached tokens as input; the record does not."""
     tokens = cost.tokens
     read = None if tokens.input is None else tokens.input + (tokens.cached or 0)
     return {
@@ -112,8 +112,8 @@ def _of_turn(binding: Binding, event: e.TurnStarted) -> _Attributes:
     }
 
 
-class _Tree:
-    """Open spans are found by a key: (), (step,), (step, "turn"), (step, "turn", tool's id)."""
+class _SpanBuilder:
+    """Makes spans. An open one has a key: (), (step,), (step, "turn") or (step, "turn", tool)."""
 
     def __init__(self, record: Record, parent_id: str | None) -> None:
         self.spans: list[Span] = []
@@ -133,7 +133,7 @@ class _Tree:
             self._follow_turn(event, event.step)
 
     def finish(self) -> None:
-        """What a lost run left open ends as the run did, and a live run's spans end for now."""
+        """End the spans that a lost or live run has open, with the run's status."""
         for key in list(self._open):
             self._end(key, self._record.status, self._record.result.error, with_inner=False)
 
@@ -187,7 +187,7 @@ class _Tree:
     def _begin(self, key: tuple[str, ...], name: str, attributes: _Attributes) -> None:
         self._open[key] = span = Span(
             span_id=_id(f"{self._record.run_id}/{len(self.spans)}", 16),
-            parent_id=self._above(key).span_id if key else self._parent_id,
+            parent_id=self._parent_of(key).span_id if key else self._parent_id,
             name=self._clean(name),
             start_ns=self._now,
             end_ns=self._now,
@@ -195,8 +195,8 @@ class _Tree:
         self.spans.append(span)
         self._set(key, attributes)
 
-    def _above(self, key: tuple[str, ...]) -> Span:
-        """A step's name holds those of the groups around it, and the numbers of their passes."""
+    def _parent_of(self, key: tuple[str, ...]) -> Span:
+        """Find the nearest open span around a key, by dropping parts of the step's name."""
         while key:
             outer = key[0].rpartition("/")[0]
             key = key[:-1] or ((outer,) if outer else ())
