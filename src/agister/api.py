@@ -16,6 +16,7 @@ from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
 from agister.record.events import Event
 from agister.record.log.codec import EVENTS, encode
+from agister.record.log.reader import has_log
 from agister.record.model import Record
 from agister.record.store import Store, read_folder
 
@@ -103,7 +104,7 @@ def check(*, dir: StrPath = ".", home: StrPath | None = None) -> Report:
 def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:
     """Return a run's record, named by its id, `last`, a unique part of its id, or its folder."""
     if not isinstance(run, str) or os.sep in run:
-        if not Path(run, EVENTS).is_file():
+        if not has_log(Path(run)):
             raise AgisterError(f"{run} is not a run's folder: it has no {EVENTS}")
         return read_folder(Path(run))
     store = Store(find_home(home))

@@ -10,10 +10,11 @@ from threading import Event
 import httpx
 import pytest
 
-from agister.operations.scope import ServerScope
-from agister.record.log.tail import Cursor, Tail
+from agister.record.log.pages import EventBatches
+from agister.record.log.reader import Position
 from agister.record.store import Store
-from agister.web import sse, tickets
+from agister.web import auth, sse
+from agister.web.site import Site
 from support.box import Box
 from support.control import workflow
 from support.web.event_streams import events_of, seqs, until
@@ -73,10 +74,10 @@ def test_a_ticket_opens_one_runs_stream_for_a_while(served, monkeypatch):
     server, run = served
     other, _ = cut_copy(run, 1, 3)
     ticket = server.api.post(f"/runs/{run.id[-6:]}/stream-ticket").json()["ticket"]
-    site = ServerScope(Store(Path()), (), TOKEN, 0)
-    elsewhere = tickets.ticket_for(site, run.id)
-    monkeypatch.setattr(tickets, "LIFETIME", -1)
-    expired = tickets.ticket_for(site, run.id)
+    site = Site(Store(Path()), (), TOKEN, 0)
+    elsewhere = auth.ticket_for(site, run.id)
+    monkeypatch.setattr(auth, "TICKET_LIFETIME", -1)
+    expired = auth.ticket_for(site, run.id)
     prolonged = f"9{expired}"
 
     with httpx.Client(base_url=server.api.base_url, trust_env=False, verify=False) as tokenless:
@@ -142,7 +143,7 @@ def test_a_quiet_stream_has_a_heartbeat_and_ends_with_the_server(served, monkeyp
     monkeypatch.setattr(sse, "HEARTBEAT", 0.01)
 
     async def listen():
-        chunks = sse.stream(Tail(folder), Cursor(0, 0), 1, closing := Event())
+        chunks = sse.stream(EventBatches(folder), Position(0, 0), 1, closing := Event())
         heard = [await anext(chunks) for _ in range(3)]
         closing.set()
         return heard[1:], [chunk async for chunk in chunks]

@@ -12,13 +12,13 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agister.common.errors import AgisterError, path_trouble
+from agister.common.errors import AgisterError, message_for, path_trouble
 from agister.common.sizes import MAX_REQUEST, TooLarge
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
-from agister.mcp.served import Served
-from agister.mcp.tool import Json, Tool, redacted
+from agister.mcp.tool import Json, Served, Tool
 from agister.mcp.tools import control, reports, runs, workflows
+from agister.record.redact import redacted_json
 
 _INSTRUCTIONS = (
     "Agister runs workflows of coding-agent calls in a git worktree, and records each run. "
@@ -61,18 +61,18 @@ def _answer(served: Served, name: str, arguments: Json) -> types.CallToolResult:
             raise AgisterError(f"there is no tool {name[:60]!r}; {suggest(name[:60], tools)}")
         result = tools[name].call(served, arguments)
     except Exception as error:
-        said = one_line(redacted(_explained(error)), _LONGEST_ERROR)
+        said = one_line(redacted_json(_explained(error, served)), _LONGEST_ERROR)
         return types.CallToolResult(content=[types.TextContent(text=said)], is_error=True)
     text = types.TextContent(text=msgspec.json.encode(result).decode())  # for older clients
     return types.CallToolResult(content=[text], structured_content=result)
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: Exception, served: Served) -> str:
     if isinstance(error, AgisterError):
-        return str(error)
+        return message_for(error.cause, error.fixes, served.options)
     if isinstance(error, OSError):
         return path_trouble(error)
-    print(redacted(traceback.format_exc()), file=sys.stderr, flush=True)
+    print(redacted_json(traceback.format_exc()), file=sys.stderr, flush=True)
     return f"internal error ({type(error).__name__}); please report it with the server's stderr"
 
 

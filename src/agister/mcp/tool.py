@@ -2,17 +2,20 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import msgspec
+from msgspec import Meta, Struct
 
-from agister.common.errors import AgisterError
-from agister.common.jsonvalues import encodable, map_strings
+from agister.common.errors import AgisterError, OptionNames
 from agister.common.text import shorten
-from agister.mcp.served import Served
-from agister.record.redact import scrubber_of
-from agister.record.request import Request
+from agister.operations.errors import option_names
+from agister.operations.scope import Scope
+from agister.operations.workflows import checked_resolver
+from agister.plan.resolver import Resolver
+from agister.record.redact import redacted_json
 
 Json = dict[str, Any]
 RunName = Annotated[
@@ -26,8 +29,39 @@ _MOST_FIELDS = 64  # more than any Struct has, so only a free mapping loses keys
 _SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to fit the result"}
 
 
+@dataclass(frozen=True)
+class Served(Scope):
+    allowed: tuple[str, ...]  # the workflows that may be started
+
+    def resolver(self) -> Resolver:
+        return checked_resolver(self.default_project().settings)
+
+    def run_id(self, name: str) -> str:
+        if "/" in name:
+            raise AgisterError("a run is not named by a path", "give its id, part of it, or `last`")
+        return super().run_id(name)
+
+    @property
+    def options(self) -> OptionNames:
+        """The options that advice may name: those of start_run, if this server has that tool."""
+        return option_names(Starting.__struct_fields__ if self.allowed else ())
+
+
 class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     pass
+
+
+class Starting(Arguments, Struct):
+    workflow: str
+    params: Annotated[
+        dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
+    ] = {}
+    text: Annotated[dict[str, str], Meta(description="File params, given as their text")] = {}
+    timeout: Annotated[str | None, Meta(description="Stop after this long, such as 10m")] = None
+    max_cost_usd: Annotated[float | None, Meta(description="Start no turn past this")] = None
+    label: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
 
 
 class Tool(NamedTuple):
@@ -56,7 +90,7 @@ class Tool(NamedTuple):
             given = msgspec.convert(arguments, get_type_hints(self.function)["given"])
         except msgspec.ValidationError as error:
             raise AgisterError(f"{error}; see the input schema of {self.name}") from None
-        return bounded(redacted(self.function(served, given)), self.paged)
+        return bounded(redacted_json(self.function(served, given)), self.paged)
 
 
 def _schema(kind: type) -> Json:
@@ -65,11 +99,6 @@ def _schema(kind: type) -> Json:
     definitions = schema["$defs"]
     top: Json = definitions.pop(schema["$ref"].rpartition("/")[2])
     return top | {"$defs": definitions} if definitions else top
-
-
-def redacted(value: object, *requests: Request) -> Any:
-    plain = msgspec.to_builtins(value, enc_hook=str)
-    return scrubber_of(*requests).value(map_strings(plain, encodable))
 
 
 def size_of(value: object) -> int:

@@ -11,30 +11,32 @@ from agister.notifications.inbox import Inbox, warn
 from agister.notifications.watcher import Watcher
 from agister.notifications.webhook_sender import deliver_due
 from agister.notifications.webhook_settings import take_hooks
-from agister.operations.scope import ServerScope
+from agister.record.store import Store
 
 _POLL = 0.5
 _AFTER_A_FAULT = 5.0
 
 
-def notifying(site: ServerScope) -> AbstractAsyncContextManager[None]:
+def notifying(store: Store, closing: Event) -> AbstractAsyncContextManager[None]:
     """Reads the webhooks at once, so that a mistake in them stops the server before it starts."""
-    hooks, inbox = take_hooks(site.store.home), Inbox(site.store.home)
-    watcher = Watcher(site.store, hooks)
+    hooks, inbox = take_hooks(store.home), Inbox(store.home)
+    watcher = Watcher(store, hooks)
     with suppress(OSError):  # the first look tells of it
         watcher.begin()
-    return _repeating([watcher.look, *(partial(deliver_due, inbox, hook) for hook in hooks)], site)
+    return _repeating(
+        [watcher.look, *(partial(deliver_due, inbox, hook) for hook in hooks)], closing
+    )
 
 
 @asynccontextmanager
-async def _repeating(jobs: list[Callable[[], None]], site: ServerScope) -> AsyncIterator[None]:
+async def _repeating(jobs: list[Callable[[], None]], closing: Event) -> AsyncIterator[None]:
     """Each has a thread, so a slow receiver holds up nothing, not even the server's end."""
     for job in jobs:
-        Thread(target=_repeat, args=(job, site.closing), daemon=True).start()
+        Thread(target=_repeat, args=(job, closing), daemon=True).start()
     try:
         yield
     finally:
-        site.closing.set()
+        closing.set()
 
 
 def _repeat(job: Callable[[], None], closing: Event) -> None:

@@ -6,18 +6,16 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from agister.common.files import stamp_of
-from agister.common.locks import is_owned
 from agister.common.text import shorten
 from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State, id_of
 from agister.notifications.webhook_sender import queue
 from agister.notifications.webhook_settings import Hook
+from agister.record.errors import details_of
 from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
 from agister.record.log import codec
-from agister.record.log.tail import record_at
+from agister.record.log.reader import START, UNREADABLE, LogReader, Position
 from agister.record.model import LIVE, Record
 from agister.record.redact import scrubber_of
 from agister.record.store import Store
@@ -32,7 +30,7 @@ class Watcher:
         self._store, self._hooks, self._inbox = store, hooks, Inbox(store.home)
         self._started = codec.now()
         self._listed_at: int | None = None
-        self._offsets: dict[str, int] = {}  # how far each live run's log was searched
+        self._positions: dict[str, Position] = {}  # how far each live run's log was searched
         self._stamps: dict[str, object] = {}
 
     def begin(self) -> None:
@@ -50,24 +48,21 @@ class Watcher:
         stamps = {run_id: self._stamp(run_id) for run_id in known.watching}
         if not must_list and stamps == self._stamps:
             return
-        offsets = dict(self._offsets)
+        positions = dict(self._positions)
         with self._inbox.changing() as state:
             if must_list or state.horizon is None:
                 self._discover(state)
-            news = [n for run_id in list(state.watching) for n in self._of(state, run_id, offsets)]
+            news = [
+                n for run_id in list(state.watching) for n in self._of(state, run_id, positions)
+            ]
             for notification in sorted(news, key=attrgetter("time")):
                 state.notifications.append(notification)
                 queue(state, self._hooks, notification)
         self._listed_at, self._stamps = changed_at if is_steady else None, stamps
-        self._offsets = {run_id: offsets.get(run_id, 0) for run_id in state.watching}
+        self._positions = {run_id: positions.get(run_id, START) for run_id in state.watching}
 
     def _stamp(self, run_id: str) -> object:
-        return self._is_alive(run_id), stamp_of(self._store.folder(run_id) / codec.EVENTS)
-
-    def _is_alive(self, run_id: str) -> bool:
-        with suppress(OSError):
-            return is_owned(self._store.folder(run_id) / codec.EVENTS)
-        return False
+        return self._store.is_live(run_id), LogReader(self._store.folder(run_id)).stamp()
 
     def _discover(self, state: State) -> None:
         now, is_first = time.time(), state.horizon is None
@@ -77,21 +72,25 @@ class Watcher:
         recent = {run_id for run_id in present if run_id >= horizon} | (unfinished & present)
         new = sorted(recent - {*state.settled, *state.watching})
         worth_telling = set() if is_first else set(new[-MOST_KEPT:])
-        state.watching |= {each: 0 for each in new if each in worth_telling or self._is_alive(each)}
+        state.watching |= {
+            each: 0 for each in new if each in worth_telling or self._store.is_live(each)
+        }
         state.horizon = max(horizon, lately)
         ended = (recent | (present & set(state.settled))) - state.watching.keys()
         state.settled = sorted(e for e in ended if e >= state.horizon or e in unfinished)
         # A run may have been deleted for what it held.
         state.notifications = [each for each in state.notifications if each.run_id in present]
 
-    def _of(self, state: State, run_id: str, offsets: dict[str, int]) -> Iterator[Notification]:
-        folder, is_alive = self._store.folder(run_id), self._is_alive(run_id)
-        with suppress(codec.DamagedRun, OSError, ValueError, msgspec.DecodeError, RecursionError):
-            events, offsets[run_id] = _approvals_in(folder, offsets.get(run_id, 0))
+    def _of(
+        self, state: State, run_id: str, positions: dict[str, Position]
+    ) -> Iterator[Notification]:
+        folder, is_alive = self._store.folder(run_id), self._store.is_live(run_id)
+        with suppress(codec.DamagedRun):
+            events, positions[run_id] = _approvals_in(folder, positions.get(run_id, START))
             for asked in _waits(events, self._started):
                 if asked.seq > state.watching[run_id]:
                     state.watching[run_id] = asked.seq
-                    yield _of_wait(record_at(folder, 1), run_id, asked)
+                    yield _of_wait(LogReader(folder).record(at=1), run_id, asked)
             if not is_alive:
                 record = self._store.read(run_id)
                 is_alive = record.status in LIVE  # another run is just marking it as lost
@@ -106,17 +105,14 @@ def _as_id(moment: float) -> str:
     return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(moment))
 
 
-def _approvals_in(folder: Path, offset: int) -> tuple[list[Event], int]:
-    """Only the lines that may bear on an approval are decoded."""
-    events = []
-    with (folder / codec.EVENTS).open("rb") as file:
-        file.seek(offset)
-        while (line := file.readline()).endswith(b"\n"):
-            offset += len(line)
-            if b'"APPROVAL_' in line or b'"RUN_FINISHED"' in line:
-                with suppress(ValueError, msgspec.DecodeError):
-                    events.append(codec.decode(line))
-    return events, offset
+def _approvals_in(folder: Path, start: Position) -> tuple[list[Event], Position]:
+    """Return the events from `start` on that bear on an approval. No other line is decoded."""
+    events, reader = [], LogReader(folder, start)
+    for line in reader.lines():
+        if b'"APPROVAL_' in line or b'"RUN_FINISHED"' in line:
+            with suppress(*UNREADABLE):
+                events.append(codec.decode(line))
+    return events, reader.position
 
 
 def _waits(events: list[Event], since: str) -> Iterator[ApprovalRequested]:
@@ -137,7 +133,9 @@ def _of_wait(record: Record, run_id: str, asked: ApprovalRequested) -> Notificat
 
 def _of_end(record: Record, run_id: str) -> Notification:
     error = record.result.error
-    return _about(record, run_id, *((error.step, error.message) if error else (None, None)))
+    if error is None:
+        return _about(record, run_id, None, None)
+    return _about(record, run_id, error.step, details_of(error).message({}))
 
 
 def _about(record: Record, run_id: str, step: str | None, message: str | None) -> Notification:

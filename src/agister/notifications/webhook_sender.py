@@ -1,15 +1,15 @@
 """Deliver notifications to webhooks. What is owed lies in the inbox, and so outlives the server."""
 
+import asyncio
 import base64
 import hmac
-import socket
+import os
+import ssl
 import time
 from collections.abc import Sequence
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from threading import Timer
-from urllib.parse import urlsplit
+from functools import cache
 
+import httpx
 import msgspec
 from msgspec.structs import asdict, replace
 
@@ -103,34 +103,39 @@ def _attempt(hook: Hook, delivery: Delivery) -> str | None:
         "webhook-timestamp": timestamp,
         "webhook-signature": signature(hook.key, delivery.id, timestamp, body),
     }
-    deadline = time.monotonic() + hook.timeout
     try:
-        status = _post(hook, body, headers)
-        failure = None if 200 <= status < 300 else f"it answered {status}"
-    except (OSError, HTTPException) as error:
-        failure = reason(error) if isinstance(error, OSError) else "its answer was not HTTP"
-    return "it did not answer in time" if failure and time.monotonic() >= deadline else failure
+        status = asyncio.run(_post(hook, body, headers))
+    except TimeoutError:
+        return "it did not answer in time"
+    except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+        return _reason_of(error)
+    return None if 200 <= status < 300 else f"it answered {status}"
 
 
-def _post(hook: Hook, body: bytes, headers: dict[str, str]) -> int:
-    """It follows no redirect, uses no proxy, and reads no body."""
-    url = urlsplit(hook.url)
-    kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
-    with closing(kind(url.netloc, timeout=hook.timeout)) as connection:
-        # A socket's own timeout starts again with each byte.
-        timer = Timer(hook.timeout, _cut, [connection])
-        timer.daemon = True
-        timer.start()
-        try:
-            target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-            connection.request("POST", target, body, headers)
-            with connection.getresponse() as response:
-                return response.status
-        finally:
-            timer.cancel()
+async def _post(hook: Hook, body: bytes, headers: dict[str, str]) -> int:
+    """Return the answer's status. Follow no redirect, use no proxy, and read no body."""
+    # httpx's own timeouts start again with each byte, so one deadline covers the whole exchange.
+    async with (
+        asyncio.timeout(hook.timeout),
+        httpx.AsyncClient(verify=_system_trust(), trust_env=False, timeout=None) as client,
+        client.stream("POST", hook.url, content=body, headers=headers) as response,
+    ):
+        return response.status_code
 
 
-def _cut(connection: HTTPConnection) -> None:
-    if line := connection.sock:
-        with suppress(OSError):
-            line.shutdown(socket.SHUT_RDWR)
+_system_trust = cache(ssl.create_default_context)
+
+
+def _reason_of(error: BaseException) -> str:
+    """Return the system's reason behind a failure. httpx's own words may quote the secret URL."""
+    causes = [error]
+    while cause := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(cause.exceptions[0] if isinstance(cause, ExceptionGroup) else cause)
+    for cause in reversed(causes):
+        if isinstance(cause, ConnectionError) and cause.errno:
+            return os.strerror(cause.errno).lower()
+        if isinstance(cause, OSError) and not isinstance(
+            cause, BlockingIOError | ssl.SSLWantReadError
+        ):
+            return reason(cause)
+    return "its answer was not HTTP"

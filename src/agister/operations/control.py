@@ -1,43 +1,154 @@
-"""Give a live run an order, and wait until its log shows what came of it."""
+"""Steer a live run: send it a control message, and wait until its log shows the effect."""
 
 import math
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Literal
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
+from agister.common.exit_codes import EXIT_CODES
 from agister.common.sizes import MAX_NOTE, require_within
+from agister.common.text import is_blank, suggest
+from agister.common.vocabulary import ControlVerb
+from agister.engine.control import names_step
 from agister.record import events
-from agister.record.log.follow import follow
+from agister.record.index.entries import entry_of
 from agister.record.mailbox import ControlMessage, post
 from agister.record.model import LIVE, Record
 from agister.record.store import Store
 
+InterventionKind = Literal["message", "hold", "release", "correct", "halt_all", "release_all"]
+
 
 class OrderRefused(AgisterError):
     category = "conflict"
+    field = "run_id"
+    exit_code = EXIT_CODES["refused"]
 
 
-def deliver(store: Store, run_id: str, order: ControlMessage, patience: float = math.inf) -> Record:
-    """Returns once the run has recorded the order, or for a cancel once it has ended."""
+def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = math.inf) -> Record:
+    """Return once the run has recorded the message, or for a cancel once it has ended."""
     require_within("the message or reason", order.text or "", MAX_NOTE)
     record = store.read(run_id)
     if record.status in LIVE:
         with suppress(OSError):  # it has just ended, which the log will show
             post(store.scratch(run_id), order)
-        heard = False
-        for event, record in follow(store.folder(run_id), time.monotonic() + patience):
+        is_recorded = False
+        for event, record in store.follow(run_id, time.monotonic() + timeout):
             if isinstance(event, events.Ordered) and event.order == order.id:
                 if isinstance(event, events.OrderIgnored):
-                    raise OrderRefused(f"run {run_id}: {event.reason}")
-                heard = True
+                    raise _ignored(order, f"run {run_id}: {event.reason}")
+                is_recorded = True
                 if order.verb != "cancel":
                     return record
         record = store.read(run_id)
-        if heard:
+        if is_recorded:
             return record
         if record.status in LIVE:
             fix = "the order waits in its inbox, so see whether its runner is stopped"
-            raise OrderRefused(f"run {run_id} has not answered in {patience:g} s; {fix}")
-    raise OrderRefused(
-        f"run {run_id} is {record.status}, so it takes no {order.verb}; name a live run"
+            raise OrderRefused(f"run {run_id} has not answered in {timeout:g} s", fix)
+    cause = f"run {run_id} is {record.status}, so it takes no {order.verb}"
+    raise OrderRefused(cause, "name a live run")
+
+
+def _ignored(order: ControlMessage, cause: str) -> OrderRefused:
+    """A runner ignores these only for their step: it does not exist, or is not held."""
+    if not order.step or order.verb not in ("message", "hold", "release"):
+        return OrderRefused(cause)
+    is_not_held = order.verb == "release" and not order.text
+    return OrderRefused(cause, field="target", category="conflict" if is_not_held else "invalid")
+
+
+def send(
+    store: Store, run_id: str, verb: ControlVerb, step: str | None = None, text: str | None = None
+) -> Record:
+    """Check and deliver one message. To pause one step is to hold it."""
+    if verb == "message" and is_blank(text or ""):
+        raise AgisterError("the message is empty", "give the text that the agent should get")
+    if step == "":  # as from an unset variable
+        raise AgisterError("the step is empty", "name a step", "leave it out")
+    step, text = (typed and typed.encode(errors="replace").decode() for typed in (step, text))
+    return deliver(
+        store, run_id, ControlMessage("hold" if verb == "pause" and step else verb, step, text)
     )
+
+
+def unpause(store: Store, record: Record, *, new_limits: bool) -> None:
+    """Let a live run go on, by ending its pause and all its holds."""
+    run = f"run {record.run_id}"
+    if new_limits:
+        raise OrderRefused(f"{run} is live, and its limits cannot change", "cancel it first")
+    if record.status == "running" and not record.held:
+        raise OrderRefused(f"{run} is running, so there is nothing to resume")
+    if not (record.paused or record.held):
+        step = entry_of(record, record.run_id).waiting[0].step
+        yes, no = (
+            agister_command("runs", verb, record.run_id, "--step", step)
+            for verb in ("approve", "reject")
+        )
+        raise OrderRefused(f"{run} waits for an approval", f"answer it with `{yes}` or `{no}`")
+    if record.held:
+        deliver(store, record.run_id, ControlMessage("release"))
+    if record.paused:
+        deliver(store, record.run_id, ControlMessage("unpause"))
+
+
+def intervene(
+    store: Store,
+    run_id: str,
+    kind: InterventionKind,
+    step: str | None,
+    text: str | None,
+    timeout: float,
+) -> Record:
+    """Send a message to a step or to all, hold a step, or let it go on."""
+    text = None if is_blank(text or "") else text
+    _check_intervention(kind, step, text)
+    record = store.read(run_id)
+    match kind:
+        case "message":
+            orders = [ControlMessage("message", step, text)]
+        case "hold" if text is None:
+            orders = [ControlMessage("hold", step)]
+        case "halt_all":
+            orders = [ControlMessage("pause")]
+            if text:
+                orders.append(ControlMessage("message", None, text))
+        case _:  # a hold that comes with a text is a correction
+            orders = [ControlMessage("release", step, text)]
+            if kind == "release_all" and record.paused:
+                orders.append(ControlMessage("unpause"))
+    for order in orders:
+        record = deliver(store, run_id, order, timeout)
+    return record
+
+
+def _check_intervention(kind: InterventionKind, step: str | None, text: str | None) -> None:
+    if step is not None and not step.strip("/ "):
+        raise AgisterError("the target is empty", "name a step", "leave it out", field="target")
+    if step is None and kind in ("hold", "release"):
+        raise AgisterError(f"{kind} needs a target", "name a step", field="target")
+    if step is not None and kind in ("halt_all", "release_all"):
+        raise AgisterError(f"{kind} is for every step", "leave the target out", field="target")
+    if text is None and kind in ("message", "correct"):
+        raise AgisterError("the text is empty", "give what the agent should be told", field="text")
+
+
+def require_waiting(record: Record, step: str) -> None:
+    """Raise unless the approval of exactly this step waits for an answer."""
+    asked = {approval.step: approval for approval in record.approvals}
+    if step not in asked:
+        cause = f"run {record.run_id} has no approval {step!r}"
+        fix = suggest(step, asked) if asked else "it has asked for none"
+        raise AgisterError(cause, fix, field="approval_id", category="not_found")
+    if asked[step] not in entry_of(record, record.run_id).waiting:
+        fate = f"is already {asked[step].decision}" if asked[step].decision else "has lapsed"
+        cause = f"the approval {step} {fate}, so it takes no answer"
+        raise OrderRefused(cause, field="approval_id")
+
+
+def holds_on(held: Iterable[str], step: str) -> list[str]:
+    """Return those of a run's holds that cover the step."""
+    return [target for target in held if names_step(target, step)]

@@ -12,6 +12,7 @@ from msgspec import structs
 from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
 from agister.engine.project import project_in, require_document
+from agister.operations.errors import blaming
 from agister.operations.request import checked_limits, make_request
 from agister.plan.documents.council import MOST_MEMBERS, question_fault
 from agister.record.council import MODES, Guardrails
@@ -48,22 +49,29 @@ def council_request(
     """`documents` are texts by name. Several agents take the seats in turn."""
     params = _question(topic, description or "", documents or {})
     if mode is not None and mode not in MODES:
-        raise AgisterError(f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}")
+        raise AgisterError(
+            f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}", field="mode"
+        )
     if council is not None and size is not None:
-        raise AgisterError("a saved council has its own size; give the council or a size, not both")
+        raise AgisterError(
+            "a saved council has its own size; give the council or a size, not both", field="size"
+        )
     settings = project_in(directory, home).settings
     agents = [agent] if isinstance(agent, str) else list(agent or ())
-    for name in agents or ["default"] * (council is None):
-        require_document(settings, Ref("agent", name))
+    if council is None:
+        agents = agents or ["default"]
+    for name in agents:
+        with blaming("agents"):
+            require_document(settings, Ref("agent", name))
     files = {f"workflows/{NAME}.yaml": _workflow(_SEATED if council is None else council, mode)}
     if council is None:
-        members = _members(mode or "general", size, agents or ["default"])
+        members = _members(mode or "general", size, agents)
         files[f"councils/{_SEATED}.yaml"] = {"members": members}
     rebound = None if council is None else _rebound(settings, council, agents)
     return structs.replace(
         make_request(NAME, params, dir=directory, agent=rebound),
         documents={path: json.dumps(value, ensure_ascii=False) for path, value in files.items()},
-        outputs=_formats(outputs or ()),
+        outputs=checked_outputs(outputs or ()),
         guardrails=checked_guardrails(guardrails or {}),
     )
 
@@ -72,7 +80,7 @@ def _question(topic: str, description: str, documents: Mapping[str, str]) -> dic
     params = {"topic": topic, "description": description}
     for field, text in params.items():
         if fault := question_fault(field, text):
-            raise AgisterError(f"the {field} {fault}")
+            raise AgisterError(f"the {field} {fault}", field=field)
     return params | {"documents": "\n\n".join(f"# {n}\n\n{t}" for n, t in documents.items())}
 
 
@@ -88,7 +96,9 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
     roles = _ROLES[mode]
     size = min(max(1 + len(roles), len(agents)), MOST_MEMBERS) if size is None else size
     if not 1 <= size <= MOST_MEMBERS:
-        raise AgisterError(f"a council's size is from 1 to {MOST_MEMBERS}, not {size}")
+        raise AgisterError(
+            f"a council's size is from 1 to {MOST_MEMBERS}, not {size}", field="size"
+        )
     _check_room(agents, size)
     seats = [("chair", "chair")]
     for index in range(size - 1):
@@ -102,11 +112,15 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
 
 def _check_room(agents: list[str], size: int) -> None:
     if len(agents) > size:
-        raise AgisterError(f"there are {len(agents)} agents for a council of {size}; name fewer")
+        raise AgisterError(
+            f"there are {len(agents)} agents for a council of {size}; name fewer", field="agents"
+        )
 
 
 def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]:
-    require_document(settings, ref := Ref("council", name))
+    ref = Ref("council", name)
+    with blaming("council_id"):
+        require_document(settings, ref)
     document = settings.get(ref)
     if not agents or document is None or document.problems:  # the run says what is broken
         return {}
@@ -115,12 +129,14 @@ def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]
     return dict(zip(names, cycle(agents)))
 
 
-def _formats(outputs: Iterable[str]) -> list[str]:
-    from agister.deliverables import require_format
-
+def checked_outputs(outputs: Iterable[str]) -> list[str]:
+    """Return the formats to deliver besides md, which is always delivered."""
     formats = list(dict.fromkeys(outputs))
     for name in formats:
-        require_format(name)
+        from agister.deliverables import require_format
+
+        with blaming("outputs"):
+            require_format(name)
     return [name for name in formats if name != "md"]
 
 

@@ -14,36 +14,40 @@ from agister.common.text import one_line, shorten
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
 from agister.delivery.goals.view import candidate_of
-from agister.operations.scope import ServerScope
-from agister.web.errors import Refusal
+from agister.operations.scope import Scope
 
 _PATIENCE = 30  # seconds; a slow hook may hold a merge up for longer
 
 
-def is_served(site: ServerScope, goal: Goal) -> bool:
+def is_served(scope: Scope, goal: Goal) -> bool:
     try:
-        repository = site.launch(goal.directory).repository
+        repository = scope.project(goal.directory).repository
     except AgisterError:
         return False
     return repository is not None and str(repository.common_dir) == goal.repository
 
 
 @contextmanager
-def changing(site: ServerScope, name: str) -> Iterator[Goal]:
+def changing(scope: Scope, name: str) -> Iterator[Goal]:
     """The goal, if it may be changed here. What goes wrong in the change is a conflict."""
-    goals = Goals(site.store.home)
+    goals = Goals(scope.store.home)
     goal = goals.read(goals.find(name))
-    if not is_served(site, goal):
+    if not is_served(scope, goal):
         said = f"goal {goal.goal_id} belongs to {goal.directory}, which is not served"
-        raise Refusal(403, f"{said}; start the server with --dir to add it", "goal_id")
+        raise AgisterError(
+            f"{said}; start the server as `agister serve --dir DIR` to add it",
+            field="goal_id",
+            category="forbidden",
+        )
     try:
         yield goal
-    except Refusal:
-        raise
     except AgisterError as error:
-        raise Refusal(409, str(error), "goal_id") from None
+        error.category, error.field = "conflict", "commit" if error.field == "commit" else "goal_id"
+        raise
     except OSError as error:
-        raise Refusal(409, f"the goal could not be changed ({reason(error)})", "goal_id") from None
+        raise AgisterError(
+            f"the goal could not be changed ({reason(error)})", field="goal_id", category="conflict"
+        ) from None
 
 
 def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
@@ -53,7 +57,9 @@ def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
         raise AgisterError(f"{said}; only a goal in review can be accepted")
     if commit != (candidate := candidate_of(goal)):  # the command asks again, under the lock
         said = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"
-        raise Refusal(409, f"{said}; look at it before you accept it", "commit")
+        raise AgisterError(
+            f"{said}; look at it before you accept it", field="commit", category="conflict"
+        )
     words = ["goals", "accept", goal.goal_id, "--commit", commit, *["--verify-only"] * verify_only]
     with tempfile.TemporaryFile() as told:
         process = subprocess.Popen(

@@ -1,61 +1,66 @@
-"""What one server may read and start."""
+"""What one server may read, and where it may start runs."""
 
 import hmac
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
-from litestar.di import NamedDependency
-
+from agister.common.errors import AgisterError
 from agister.engine.project import Project, project_in
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.web.errors import Refusal
 
 
 @dataclass(frozen=True)
-class ServerScope:
+class Scope:
     store: Store
     directories: tuple[Path, ...]  # runs start only in these; the first is the default
-    token: str
-    port: int
-    closing: Event = field(default_factory=Event)  # set when the server is told to stop
-
-    @property
-    def address(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
-
-    def signed(self, words: str) -> str:
-        """Only a holder of the token can make this, and it does not give the token away."""
-        return hmac.new(self.token.encode(), words.encode(errors="replace"), "sha256").hexdigest()
+    closing: Event = field(default_factory=Event, kw_only=True)  # set when the server must stop
 
     def run_id(self, name: str) -> str:
-        """An id, `last` or a part of an id. Unlike on the command line, never a path."""
+        """Resolve an id, a part of one, or `last`. A server never takes a path for a run."""
         return self.store.find(name)
 
     def run(self, name: str) -> RunFolder:
         run_id = self.run_id(name)
         return RunFolder(self.store.read(run_id), self.store.folder(run_id))
 
-    def launch(self, directory: str | None = None) -> Project:
-        """Where a run may start, with its settings as they are now."""
-        first = self.directories[0]
+    def default_project(self) -> Project:
+        return project_in(self.directories[0], self.store.home)
+
+    def project(self, directory: str | None = None) -> Project:
+        """Return the project there, with its settings as they are now, if runs may start in it."""
+        first, roots = self.directories[0], self._roots()
         try:
             asked = (first / directory).resolve() if directory else first
-            is_near = any(map(asked.is_relative_to, self._roots())) and asked.is_dir()
+            is_inside = any(map(asked.is_relative_to, roots)) and asked.is_dir()
         except (OSError, ValueError, RuntimeError):
-            is_near = False
-        launch = project_in(asked, self.store.home) if is_near else None
+            is_inside = False
+        project = project_in(asked, self.store.home) if is_inside else None
         # A repository that lies inside a served one has settings that nobody chose to trust.
-        if launch is None or (launch.repository and launch.root not in self._roots()):
-            said = f"runs start only in {', '.join(map(str, self.directories))}"
-            raise Refusal(403, f"{said}; start the server with --dir to add a place", "dir")
-        return launch
+        if project is None or (project.repository and project.root not in roots):
+            cause = f"runs start only in {', '.join(map(str, self.directories))}"
+            fix = "start the server as `agister serve --dir DIR` to add a place"
+            raise AgisterError(cause, fix, field="dir", category="forbidden")
+        return project
 
     def _roots(self) -> list[Path]:
-        """The worktree of each directory, or outside git the directory itself."""
-        found = ((d, *d.parents) for d in self.directories)
-        return [next((p for p in up if (p / ".git").exists()), up[0]) for up in found]
+        """Return the worktree of each directory, or outside git the directory itself."""
+        return [
+            next((path for path in (start, *start.parents) if (path / ".git").exists()), start)
+            for start in self.directories
+        ]
 
 
-TheSite = NamedDependency[ServerScope]  # as `site: TheSite`, a handler is given it
+@dataclass(frozen=True)
+class ServerScope(Scope):
+    token: str
+    port: int
+
+    @property
+    def address(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def signed(self, text: str) -> str:
+        """Return a signature that only a holder of the token can make, and that hides the token."""
+        return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.text import listing, shorten, suggest
-from agister.web.errors import Refusal
 
 _VARIABLE = re.compile(r"\{\{ *([A-Za-z_][A-Za-z0-9_-]*) *\}\}")
 _MOST_ADDED = 16 * MIB
@@ -29,14 +29,14 @@ def filled(value: Any, given: Mapping[str, str]) -> Any:
 def _check(uses: Counter[str], given: Mapping[str, str]) -> None:
     if missing := [name for name in uses if name not in given]:
         said = f"the template needs a value for {listing(missing)}; give it under variables"
-        raise Refusal(422, said, f"variables.{missing[0]}")
+        raise AgisterError(said, field=f"variables.{missing[0]}")
     for name in given:
         if name not in uses:
             fix = suggest(shorten(name, 60), uses) if uses else "it takes none"
             said = f"the template has no variable {shorten(name, 60)!r}; {fix}"
-            raise Refusal(422, said, f"variables.{name}")
+            raise AgisterError(said, field=f"variables.{name}")
     if sum(len(given[name]) * times for name, times in uses.items()) > _MOST_ADDED:
-        raise Refusal(422, "the values would add over 16 MiB; give shorter ones", "variables")
+        raise AgisterError("the values would add over 16 MiB; give shorter ones", field="variables")
 
 
 def _map_texts(value: Any, change: Callable[[str], object]) -> Any:

@@ -9,14 +9,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
 from agister.common.redaction import MARK
 from agister.common.sizes import MAX_INPUT, read_limited
 from agister.common.text import one_line, shorten
-from agister.operations.start import RunBody, is_deeper
+from agister.operations.start_body import RunBody
 from agister.operations.template_variables import filled, uses_in
-from agister.web.errors import Refusal
+from agister.settings.json_schemas import depth_of
 
 FORMAT = 1
 _ID = re.compile(r"[0-9a-f]{12}")
@@ -79,7 +80,7 @@ def _check_not_blanked(old: Template, new: TemplateBody) -> None:
     for name in new.__struct_fields__:
         was, now = (msgspec.json.encode(getattr(each, name)).decode() for each in (old, new))
         if now.count(MARK) > was.count(MARK):
-            raise Refusal(422, f"{name} holds {MARK}; send the secret itself again", name)
+            raise AgisterError(f"{name} holds {MARK}; send the secret itself again", field=name)
 
 
 def delete_template(home: Path, template_id: str) -> None:
@@ -96,7 +97,7 @@ def run_body(template: Template, variables: dict[str, str]) -> RunBody:
     try:
         return msgspec.convert(filled(set_up_of(template), variables), RunBody)
     except msgspec.ValidationError as error:
-        raise Refusal(422, f"the values make no valid run: {error}", "variables") from None
+        raise AgisterError(f"the values make no valid run: {error}", field="variables") from None
 
 
 def set_up_of(body: RunBody) -> dict[str, Any]:
@@ -116,7 +117,9 @@ def _path_of(home: Path, template_id: str) -> Path:
     if _ID.fullmatch(template_id) and (path := home / f"templates/{template_id}.json").is_file():
         return path
     said = f"there is no template {shorten(template_id, 60)!r}"
-    raise Refusal(404, f"{said}; give an id from the list of templates", "template_id")
+    raise AgisterError(
+        f"{said}; give an id from the list of templates", field="template_id", category="not_found"
+    )
 
 
 def _read(path: Path) -> Template:
@@ -139,13 +142,13 @@ def _as_template(template_id: str, file: _File) -> Template:
 
 def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     if not body.name.strip():
-        raise Refusal(422, "the name is blank; give the template one", "name")
+        raise AgisterError("the name is blank; give the template one", field="name")
     if not (body.workflow or body.reuse or body.topic):
         said = "a template needs something to run; name a workflow, or a council's topic"
-        raise Refusal(422, said, "workflow")
+        raise AgisterError(said, field="workflow")
     run = set_up_of(body)
-    if is_deeper(run, 64):
-        raise Refusal(422, "a param is nested too deeply; flatten it", "params")
+    if depth_of(run) > 64:
+        raise AgisterError("a param is nested too deeply; flatten it", field="params")
     kept = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
     data = msgspec.json.format(msgspec.json.encode(kept)) + b"\n"
     try:
@@ -156,10 +159,12 @@ def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     return _read(path)
 
 
-def _unusable(template: Template) -> Refusal:
-    return Refusal(409, template.problem or "", "template_id")
+def _unusable(template: Template) -> AgisterError:
+    return AgisterError(template.problem or "", field="template_id", category="conflict")
 
 
-def _unwritable(home: Path, error: OSError) -> Refusal:
+def _unwritable(home: Path, error: OSError) -> AgisterError:
     said = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
-    return Refusal(409, f"{said}; make it a writable folder, with room on its disk")
+    return AgisterError(
+        f"{said}; make it a writable folder, with room on its disk", category="conflict"
+    )

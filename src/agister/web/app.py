@@ -8,14 +8,15 @@ from litestar.params import QueryParameter
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 
+from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
 from agister.notifications.service import notifying
-from agister.operations.scope import ServerScope
 from agister.web import api, pages
 from agister.web.api.openapi import OPENAPI
 from agister.web.auth import API, MOST_BODY, AnyRequest, Guard, is_api
-from agister.web.errors import Refusal, failure_of
+from agister.web.errors import failure_of
 from agister.web.pages.jinja import page
+from agister.web.site import Site
 
 
 async def _refuse_unknown_query(request: AnyRequest) -> None:
@@ -25,15 +26,16 @@ async def _refuse_unknown_query(request: AnyRequest) -> None:
     known = [how.name or name for name, how in asked.items() if isinstance(how, QueryParameter)]
     for name in request.query_params.keys() - known:
         fix = suggest(name, known, "" if known else "this route takes none")
-        raise Refusal(422, f"there is no query parameter {shorten(name, 60)!r}; {fix}", name)
+        raise AgisterError(f"there is no query parameter {shorten(name, 60)!r}; {fix}", field=name)
 
 
-def make_app(site: ServerScope) -> ASGIApp:
-    def the_site() -> ServerScope:
+def make_app(site: Site) -> ASGIApp:
+    def the_site() -> Site:
         return site
 
     def on_error(request: AnyRequest, error: Exception) -> Response[object]:
-        status, failure = failure_of(error)
+        handler = request.scope.get("route_handler")
+        status, failure = failure_of(error, handler.opt.get("options") if handler else None)
         if is_api(request.scope["path"]):
             allowed = getattr(error, "headers", None) or {}
             return Response(
@@ -49,7 +51,7 @@ def make_app(site: ServerScope) -> ASGIApp:
         ],
         dependencies={"site": Provide(the_site, sync_to_thread=False)},
         exception_handlers={Exception: on_error},
-        lifespan=[notifying(site)],
+        lifespan=[notifying(site.store, site.closing)],
         openapi_config=OPENAPI,
         request_max_body_size=MOST_BODY,
         logging_config=None,

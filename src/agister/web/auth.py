@@ -6,6 +6,7 @@ page changes anything, so a forged request has no write to make.
 
 import hmac
 import re
+import time
 from urllib.parse import quote
 
 import msgspec
@@ -14,12 +15,14 @@ from litestar.datastructures import State
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
+from agister.common.errors import AgisterError
 from agister.common.files import MIB
-from agister.operations.scope import ServerScope
-from agister.web.errors import Refusal, failure_of
+from agister.web.errors import HttpError, failure_of
+from agister.web.site import Site
 
 API = "/api/v1"
 MOST_BODY = 2 * MIB
+TICKET_LIFETIME = 3600  # seconds; an EventSource shows the same ticket each time that it reconnects
 _HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
 _OPEN = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
 _BY_TICKET = re.compile(rf"{API}/runs/[\w-]+/events/stream")  # its handler checks the ticket
@@ -42,14 +45,29 @@ def is_same(given: str | None, expected: str) -> bool:
     return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
 
 
-def cookie_of(site: ServerScope) -> tuple[str, str]:
+def cookie_of(site: Site) -> tuple[str, str]:
     """A browser sends it to every port of this host, so it must not be the token."""
     return f"agister-{site.port}", site.signed("pages")
 
 
-def has_token(request: AnyRequest, site: ServerScope) -> bool:
+def has_token(request: AnyRequest, site: Site) -> bool:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     return scheme.lower() == "bearer" and is_same(given.strip(), site.token)
+
+
+def ticket_for(site: Site, run_id: str) -> str:
+    """Make a ticket that opens one run's stream, as a browser's EventSource sends no header."""
+    return _ticket(site, run_id, str(int(time.time()) + TICKET_LIFETIME))
+
+
+def is_valid_ticket(site: Site, ticket: str, run_id: str) -> bool:
+    expiry = ticket.partition(".")[0]
+    is_ours = ticket.isascii() and is_same(ticket, _ticket(site, run_id, expiry))
+    return is_ours and time.time() < int(expiry)
+
+
+def _ticket(site: Site, run_id: str, expiry: str) -> str:
+    return f"{expiry}.{site.signed(f'stream {run_id} {expiry}')}"
 
 
 def is_api(path: str) -> bool:
@@ -57,7 +75,7 @@ def is_api(path: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, site: ServerScope) -> None:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app, self._site = app, site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,22 +91,28 @@ class Guard:
 
         try:
             self._judge(Request(scope), scope["path"])
-        except Refusal as refusal:
+        except AgisterError as refusal:
             return await _refuse(refusal, scope, send_safely)
         return await self._app(scope, receive, send_safely)
 
     def _judge(self, request: AnyRequest, path: str) -> None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not _HOST.fullmatch(host):
-            raise Refusal(403, f"this server answers only at {self._site.address}", "Host")
+            raise AgisterError(
+                f"this server answers only at {self._site.address}",
+                field="Host",
+                category="forbidden",
+            )
         if origin is not None and origin.lower() != f"http://{host.lower()}":
-            raise Refusal(403, "requests from other sites are not taken", "Origin")
+            raise AgisterError(
+                "requests from other sites are not taken", field="Origin", category="forbidden"
+            )
         if not self._is_admitted(request, path):
             fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
-            raise Refusal(401, f"the token is missing or wrong; {fix}", "Authorization")
+            raise HttpError(401, f"the token is missing or wrong; {fix}", "Authorization")
         length = request.headers.get("content-length", "")
         if length.isdecimal() and (len(length) > 12 or int(length) > MOST_BODY):
-            raise Refusal(413, "the body is over the limit of 2 MiB; name a file instead", "body")
+            raise HttpError(413, "the body is over the limit of 2 MiB; name a file instead", "body")
 
     def _is_admitted(self, request: AnyRequest, path: str) -> bool:
         if has_token(request, self._site):
@@ -101,11 +125,11 @@ class Guard:
         return bool(_OPEN.fullmatch(path)) or is_same(request.cookies.get(name), value)
 
 
-async def _refuse(refusal: Refusal, scope: Scope, send: Send) -> None:
+async def _refuse(refusal: AgisterError, scope: Scope, send: Send) -> None:
     status, failure = failure_of(refusal)
     headers = {b"content-type": b"application/json"}
     if status == 401 and scope.get("method") == "GET" and not is_api(scope["path"]):
-        wanted = scope["raw_path"] + b"?" * bool(scope["query_string"]) + scope["query_string"]
+        wanted = b"?".join(filter(None, (scope["raw_path"], scope["query_string"])))
         status, headers[b"location"] = 303, f"/login?next={quote(wanted)}".encode()
     elif status == 401:
         headers[b"www-authenticate"] = b"Bearer"

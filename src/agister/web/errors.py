@@ -1,4 +1,4 @@
-"""Every failure as a status, a sentence and the field at fault."""
+"""Turn every failure into an HTTP status, a sentence and the field at fault."""
 
 import logging
 import re
@@ -6,19 +6,31 @@ import re
 from litestar.exceptions import HTTPException, ValidationException
 from msgspec import Struct, field
 
-from agister.common.errors import AgisterError, RunError
-from agister.common.exit_codes import EXIT_CODES, EXIT_USAGE
+from agister.common.errors import AgisterError, OptionNames, RunError, message_for
+from agister.common.exit_codes import EXIT_BUG
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
-from agister.delivery.goals.store import NoSuchGoal, UnreadableGoal
+from agister.common.vocabulary import ErrorCategory
+from agister.operations.errors import StartRefused, option_names
+from agister.operations.start_body import ContinueBody, RunBody
 from agister.record.log.codec import DamagedRun
 from agister.record.redact import scrubber_of
-from agister.record.store import NoSuchRun
 
-_NAMED = re.compile(
+IDEMPOTENCY_HEADER = "Idempotency-Key"
+# A route gives one of these as `opt={"options": ...}`, so that advice names the route's own fields.
+START_OPTIONS = option_names(RunBody.__struct_fields__)
+CONTINUE_OPTIONS = option_names(ContinueBody.__struct_fields__)
+
+_STATUSES: dict[ErrorCategory, int] = {
+    "invalid": 422,
+    "not_found": 404,
+    "forbidden": 403,
+    "conflict": 409,
+    "failed": 409,
+}
+_FIELD_IN_LITESTAR_ERROR = re.compile(
     r"(?:missing required|unknown) field `([^`]*)`|Missing required \w+ \w+ '(.*?)'"
 )
-_BY_EXIT_CODE = {EXIT_USAGE: 422, EXIT_CODES["refused"]: 409, EXIT_CODES["failed"]: 409}
 
 
 class Problem(Struct, kw_only=True):
@@ -32,58 +44,61 @@ class Failure(Struct):
     error: Problem
 
 
-class Refusal(AgisterError):
-    def __init__(
-        self,
-        status: int,
-        message: str,
-        field: str | None = None,
-        *,
-        kind: str | None = None,
-        run_id: str | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.status, self.field, self.kind, self.run_id = status, field, kind, run_id
+class HttpError(AgisterError):
+    """A failure of HTTP itself, such as a missing token, which no category describes."""
+
+    def __init__(self, status: int, message: str, field: str) -> None:
+        super().__init__(message, field=field)
+        self.status = status
 
 
-def failure_of(error: Exception) -> tuple[int, Failure]:
-    refusal = _as_refusal(error)
-    said = shorten(scrubber_of().text(encodable(str(refusal))), 4000)
-    name = refusal.field and shorten(encodable(refusal.field), 200)
-    problem = Problem(message=said, field=name, kind=refusal.kind, run_id=refusal.run_id)
-    return refusal.status, Failure(problem)
+def status_of(error: AgisterError) -> int:
+    return error.status if isinstance(error, HttpError) else _STATUSES[error.category]
 
 
-def _as_refusal(error: Exception) -> Refusal:
+def worded(error: AgisterError, names: OptionNames | None = None) -> str:
+    """Return the error's message with only the advice that these options, or none, can follow."""
+    return message_for(error.cause, error.fixes, names or {})
+
+
+def failure_of(error: Exception, names: OptionNames | None = None) -> tuple[int, Failure]:
+    status, problem = _problem_of(error, names)
+    problem.message = shorten(scrubber_of().text(encodable(problem.message)), 4000)
+    problem.field = problem.field and shorten(encodable(problem.field), 200)
+    return status, Failure(problem)
+
+
+def _problem_of(error: Exception, names: OptionNames | None) -> tuple[int, Problem]:
     match error:
-        case Refusal():
-            return error
-        case NoSuchRun():
-            return Refusal(404, str(error), "run_id")
-        case DamagedRun():
-            return Refusal(409, str(error), "run_id")
-        case NoSuchGoal():
-            return Refusal(404, str(error), "goal_id")
-        case UnreadableGoal():
-            return Refusal(409, str(error), "goal_id")
-        case AgisterError() if error.exit_code in _BY_EXIT_CODE:
-            kind = error.kind if isinstance(error, RunError) else None
-            return Refusal(_BY_EXIT_CODE[error.exit_code], str(error), kind=kind)
+        case AgisterError() if error.exit_code != EXIT_BUG:
+            return status_of(error), Problem(
+                message=worded(error, names),
+                kind=error.kind if isinstance(error, RunError | StartRefused) else None,
+                run_id=error.run_id if isinstance(error, StartRefused) else None,
+                field=_field_of(error),
+            )
         case RecursionError():
-            return Refusal(422, "the body is nested too deeply; flatten it", "body")
+            return 422, Problem(message="the body is nested too deeply; flatten it", field="body")
         case ValidationException():
-            return _invalid(error)
+            return 422, _invalid(error)
         case HTTPException() if error.status_code < 500:
             name = "body" if error.status_code in (400, 413) else None
-            return Refusal(error.status_code, error.detail, name)
+            return error.status_code, Problem(message=error.detail, field=name)
     logging.getLogger("agister").error("internal error", exc_info=error)
-    return Refusal(500, f"internal error ({type(error).__name__}); the server has logged it")
+    message = f"internal error ({type(error).__name__}); the server has logged it"
+    return 500, Problem(message=message)
 
 
-def _invalid(error: ValidationException) -> Refusal:
+def _field_of(error: AgisterError) -> str | None:
+    if isinstance(error, DamagedRun):
+        return "run_id"
+    return IDEMPOTENCY_HEADER if error.field == "idempotency_key" else error.field
+
+
+def _invalid(error: ValidationException) -> Problem:
     first = error.extra[0] if isinstance(error.extra, list) and error.extra else {}
-    said, place = first.get("message", error.detail), first.get("key")
-    place = "" if place in (None, "data") else str(place)
-    if found := _NAMED.search(said):
-        place = ".".join(filter(None, (place, found[1] or found[2])))
-    return Refusal(422, f"{place or 'the body'}: {said}", place or "body")
+    message, key = first.get("message", error.detail), first.get("key")
+    path = "" if key in (None, "data") else str(key)
+    if match := _FIELD_IN_LITESTAR_ERROR.search(message):
+        path = ".".join(filter(None, (path, match[1] or match[2])))
+    return Problem(message=f"{path or 'the body'}: {message}", field=path or "body")

@@ -8,8 +8,8 @@ from types import FrameType
 import uvicorn
 
 from agister.common.errors import AgisterError, reason
-from agister.operations.scope import ServerScope
 from agister.web.app import make_app
+from agister.web.site import Site
 
 USUAL_PORT = 7420
 _OTHER_PORTS = 20
@@ -28,7 +28,7 @@ def listen(port: int | None) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    site: ServerScope
+    site: Site
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Open streams end first. This is the ordinary end, so no signal is passed on."""
@@ -36,7 +36,7 @@ class _Server(uvicorn.Server):
         self.site.closing.set()
 
 
-def serve(site: ServerScope, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+def serve(site: Site, listener: socket.socket, on_ready: Callable[[], object]) -> None:
     config = uvicorn.Config(
         make_app(site),
         access_log=False,  # a line would hold the token of a sign-in link

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from agister.common.files import MIB, stamp_of
-from agister.common.locks import is_owned
+from agister.common.files import MIB
 from agister.record.log.codec import DamagedRun
-from agister.record.log.tail import Cursor, Tail
+from agister.record.log.pages import EventBatches
+from agister.record.log.reader import LogReader, Position
+from agister.record.store import Store
 
 HEARTBEAT = 15.0
 _POLL = 0.05
@@ -29,24 +30,23 @@ class _Seen(NamedTuple):
 
 class _Frames(NamedTuple):
     each: list[bytes]
-    end: Cursor
+    end: Position
 
 
 class _Feed:
-    def __init__(self, tail: Tail, closing: Event) -> None:
+    def __init__(self, batches: EventBatches, closing: Event) -> None:
         self.streams = 0
         self.changed = asyncio.Event()  # set once, and then replaced
-        self._tail, self._closing = tail, closing
+        self._batches, self._closing = batches, closing
         self.seen = self._look()
-        self._kept: dict[Cursor, _Frames] = {}
-        self._dry: tuple[Cursor, _Seen] | None = None
-        self._reading: dict[Cursor, asyncio.Task[_Frames | None]] = {}
+        self._kept: dict[Position, _Frames] = {}
+        self._dry: tuple[Position, _Seen] | None = None
+        self._reading: dict[Position, asyncio.Task[_Frames | None]] = {}
         self.watcher = asyncio.create_task(self._watch())
 
     def _look(self) -> _Seen:
-        with suppress(OSError):
-            return _Seen(is_owned(self._tail.path), stamp_of(self._tail.path))
-        return _Seen(False, None)
+        folder = self._batches.folder
+        return _Seen(Store.around(folder).is_live(folder.name), LogReader(folder).stamp())
 
     async def _watch(self) -> None:
         while True:
@@ -56,11 +56,11 @@ class _Feed:
                 self.changed.set()
                 self.changed = asyncio.Event()
 
-    def is_dry(self, cursor: Cursor) -> bool:
+    def is_dry(self, cursor: Position) -> bool:
         """Whether no whole line follows, in the log as it was last seen."""
         return self._dry == (cursor, self.seen)
 
-    async def frames_at(self, cursor: Cursor) -> _Frames | None:
+    async def frames_at(self, cursor: Position) -> _Frames | None:
         """None if the log cannot be read there."""
         if kept := self._kept.get(cursor):
             await asyncio.sleep(0)  # a stream that is far behind must let the others run
@@ -69,7 +69,7 @@ class _Feed:
             self._reading[cursor] = asyncio.create_task(self._read(cursor))
         return await asyncio.shield(self._reading[cursor])
 
-    async def _read(self, cursor: Cursor) -> _Frames | None:
+    async def _read(self, cursor: Position) -> _Frames | None:
         seen = self.seen
         try:
             frames = await asyncio.to_thread(self._framed, cursor)
@@ -83,12 +83,12 @@ class _Feed:
             self._dry = (cursor, seen)
         return frames
 
-    def _framed(self, cursor: Cursor) -> _Frames:
-        events, end = self._tail.read(cursor)
+    def _framed(self, cursor: Position) -> _Frames:
+        events, end = self._batches.read(cursor)
         each = [b"id: %d\ndata: %b\n\n" % (e["seq"], msgspec.json.encode(e)) for e in events]
         return _Frames(each, end)
 
-    def _keep(self, cursor: Cursor, frames: _Frames) -> None:
+    def _keep(self, cursor: Position, frames: _Frames) -> None:
         size = sum(kept.end.offset - start.offset for start, kept in self._kept.items())
         while size > _MOST_BYTES or len(self._kept) >= _MOST_BATCHES:
             oldest = next(iter(self._kept))
@@ -100,9 +100,9 @@ _feeds: dict[tuple[Path, Event], _Feed] = {}
 
 
 @contextmanager
-def _shared(tail: Tail, closing: Event) -> Iterator[_Feed]:
-    key = (tail.path, closing)
-    feed = _feeds[key] = _feeds.get(key) or _Feed(tail, closing)
+def _shared(batches: EventBatches, closing: Event) -> Iterator[_Feed]:
+    key = (batches.folder, closing)
+    feed = _feeds[key] = _feeds.get(key) or _Feed(batches, closing)
     feed.streams += 1
     try:
         yield feed
@@ -113,11 +113,11 @@ def _shared(tail: Tail, closing: Event) -> Iterator[_Feed]:
 
 
 async def stream(
-    tail: Tail, cursor: Cursor, after_seq: int, closing: Event
+    batches: EventBatches, cursor: Position, after_seq: int, closing: Event
 ) -> AsyncIterator[bytes]:
     """Ends with the run, at a damaged line, or when the server closes."""
     yield b"retry: 1000\n\n"
-    with _shared(tail, closing) as feed:
+    with _shared(batches, closing) as feed:
         while not closing.is_set():
             if not feed.is_dry(cursor):
                 if (frames := await feed.frames_at(cursor)) is None:

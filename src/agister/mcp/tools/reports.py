@@ -4,10 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from agister.mcp.served import Served
-from agister.mcp.tool import Arguments, RunName, Tool
+from agister.mcp.tool import Arguments, RunName, Served, Tool
 from agister.mcp.tools.runs import Filters
-from agister.record.log import paging
+from agister.record.log import pages
 from agister.reports.cards import build, model
 from agister.reports.diff import runs as diff
 
@@ -30,23 +29,23 @@ class Paging(Arguments):
     cursor: Annotated[str | None, Meta(description="A `next_cursor` or `resume_cursor`")] = None
     after: Annotated[int, Meta(ge=0, description="Only events with a greater `seq`")] = 0
     step: str | None = None
-    limit: Annotated[int, Meta(ge=1, le=paging.MOST_EVENTS)] = 50
-    max_bytes: Annotated[int, Meta(ge=paging.FEWEST_BYTES, le=paging.MOST_BYTES)] = 32768
+    limit: Annotated[int, Meta(ge=1, le=pages.MAX_EVENTS)] = 50
+    max_bytes: Annotated[int, Meta(ge=pages.MIN_BYTES, le=pages.MAX_BYTES)] = 32768
 
 
 def handoff_card(served: Served, given: OneRun) -> model.HandoffCard:
     """What another agent needs to carry on from a run: what was asked, done and left."""
-    return build.handoff_card(served.run(given.run), served.store)
+    return build.handoff_card(served.run(given.run), served.store, served.options)
 
 
 def next_card(served: Served, given: OneRun) -> model.NextCard:
     """What to do after a run, for its status and error class, with commands to paste."""
-    return build.next_card(served.run(given.run), served.store)
+    return build.next_card(served.run(given.run), served.store, served.options)
 
 
 def context_card(served: Served, given: Recent) -> model.ContextCard:
     """A digest of the latest runs that fit the filters, to read before starting work."""
-    return build.context_card(served.store, given.filter(served), given.limit)
+    return build.context_card(served.store, given.filter(served), given.limit, served.options)
 
 
 def diff_runs(served: Served, given: TwoRuns) -> diff.RunDiff:
@@ -54,10 +53,10 @@ def diff_runs(served: Served, given: TwoRuns) -> diff.RunDiff:
     return diff.diff_runs(served.run(given.a), served.run(given.b))
 
 
-def list_events(served: Served, given: Paging) -> paging.EventPage:
+def list_events(served: Served, given: Paging) -> pages.EventPage:
     """One page of a run's events. Follow `next_cursor` until it is null; `resume_cursor` gets
     what a live run writes later."""
-    return paging.event_page(
+    return pages.event_page(
         served.store.folder(served.run_id(given.run)),
         cursor=given.cursor,
         after=given.after,

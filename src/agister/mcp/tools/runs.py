@@ -2,17 +2,18 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.jsonvalues import as_text
 from agister.common.text import suggest
-from agister.mcp.served import Served
-from agister.mcp.tool import MAX_BYTES, Arguments, RunName, Tool, redacted, size_of
+from agister.mcp.tool import MAX_BYTES, Arguments, RunName, Served, Tool, size_of
+from agister.operations.errors import reworded
 from agister.record.index.entries import STATUSES, Entry, Filter, entry_of
 from agister.record.index.query import find_runs
 from agister.record.model import Call, Cost, Error, calls_by_step
+from agister.record.redact import redacted_json
 from agister.record.run_folder import RunFolder
 from agister.record.store import is_run_id
 from agister.reports.filters import make_filter
@@ -35,7 +36,7 @@ class Filters(Arguments, Struct):
             workflows=self.workflows,
             agents=self.agents,
             statuses=self.statuses,
-            repository=str(served.directory) if self.this_repository else None,
+            repository=str(served.directories[0]) if self.this_repository else None,
             since=self.since,
             tags=self.tags,
             metadata=self.metadata,
@@ -87,42 +88,51 @@ def list_runs(served: Served, given: Listing) -> Runs:
     if before is not None and not is_run_id(before):
         before = served.run_id(before)
     found, more = find_runs(served.store, given.filter(served), limit=given.limit, before=before)
-    while len(found) > 1 and size_of(redacted(found)) > _PAGE_BYTES:
+    while len(found) > 1 and size_of(redacted_json(found)) > _PAGE_BYTES:
         found, more = found[: len(found) * 3 // 4], True
-    return Runs(found, found[-1].run_id if more else None)
+    return Runs([_reworded(served, entry) for entry in found], found[-1].run_id if more else None)
 
 
 def show_run(served: Served, given: Showing) -> Run:
     """Show a run's status, error, cost, changed files and calls, and its output or one step's.
     A cost of null is unknown, not zero."""
-    return shown(served.run(given.run), given.step, given.offset)
+    return summary_of(served, served.run(given.run), given.step, given.offset)
 
 
-def shown(run: RunFolder, step: str | None = None, offset: int = 0) -> Run:
+def summary_of(served: Served, run: RunFolder, step: str | None = None, offset: int = 0) -> Run:
     record = run.record
     calls = calls_by_step(record)
     if step is not None and step not in calls:
         raise AgisterError(f"run {record.run_id} has no step {step!r}; {suggest(step, calls)}")
     output = record.result.output if step is None else run.output(calls[step])
     # Redacted first, or a secret could lie across two pages.
-    text = as_text(redacted(output, record.request))
+    text = as_text(redacted_json(output, record.request))
     page = text[offset : offset + _PAGE_BYTES]
     while size_of(page) > _PAGE_BYTES:
         page = page[: len(page) * 3 // 4]
     return Run(
-        run=entry_of(record, run.folder.name),
+        run=_reworded(served, entry_of(record, run.folder.name)),
         exit_code=EXIT_CODES.get(record.status),
         output=None if output is None else page,
         next_offset=offset + len(page) if offset + len(page) < len(text) else None,
         files_changed=record.result.files_changed,
         warnings=record.result.warnings,
-        calls=[_summary(call) for call in calls.values()],
+        calls=[_summary(served, call) for call in calls.values()],
     )
 
 
-def _summary(call: Call) -> CallSummary:
+def _reworded(served: Served, entry: Entry) -> Entry:
+    return structs.replace(entry, error=reworded(entry.error, served.options))
+
+
+def _summary(served: Served, call: Call) -> CallSummary:
     result = call.result
-    ending = (result.error, result.cost, result.timing.seconds, call.reused_from)
+    ending = (
+        reworded(result.error, served.options),
+        result.cost,
+        result.timing.seconds,
+        call.reused_from,
+    )
     return CallSummary(call.step, call.status, call.agent, call.model, *ending)
 
 

@@ -2,14 +2,10 @@
 
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
-from agister.engine.project import require_document
-from agister.mcp.served import Served
-from agister.mcp.tool import Arguments, Tool
-from agister.plan import describe
-from agister.settings.files import Ref
+from agister.mcp.tool import Arguments, Served, Tool
+from agister.operations.workflows import as_struct, workflow_details, workflow_entries
 
 
 class Workflow(Struct, kw_only=True):
@@ -39,20 +35,18 @@ class OneWorkflow(Arguments):
 
 def list_workflows(served: Served, given: Arguments) -> Workflows:
     """List the workflows of the served repository, and which of them this server may start."""
-    resolver = served.resolver()
-    found = [
-        describe.entry(resolver, Ref("workflow", name)) | {"can_start": name in served.allowed}
-        for name in resolver.settings.names("workflow")
-    ]
-    return Workflows(msgspec.convert(found, list[Workflow]))
+    entries = workflow_entries(served.resolver())
+    return Workflows([as_struct(_with_can_start(served, each), Workflow) for each in entries])
 
 
 def show_workflow(served: Served, given: OneWorkflow) -> WorkflowDetails:
     """Show a workflow's params, limits, steps and agents, and whether it writes files."""
-    resolver, ref = served.resolver(), Ref("workflow", given.workflow)
-    require_document(resolver.settings, ref)
-    details = describe.details(resolver, ref) | {"can_start": given.workflow in served.allowed}
-    return msgspec.convert(msgspec.to_builtins(details, enc_hook=str), WorkflowDetails)
+    details = workflow_details(served.resolver(), given.workflow)
+    return as_struct(_with_can_start(served, details), WorkflowDetails)
+
+
+def _with_can_start(served: Served, workflow: dict[str, Any]) -> dict[str, Any]:
+    return workflow | {"can_start": workflow["name"] in served.allowed}
 
 
 TOOLS = [Tool(list_workflows), Tool(show_workflow)]

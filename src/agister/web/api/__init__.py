@@ -1,22 +1,22 @@
 """The HTTP API. Its routes and fields are public, and stay."""
 
 from agister.web.api import (
+    approvals,
     artifacts,
     control,
     events,
     exports,
     goals,
     notifications,
-    openapi,
     runs,
     templates,
     workflows,
 )
 
 _MODULES = (
+    approvals,
     artifacts,
     control,
-    openapi,
     events,
     exports,
     goals,

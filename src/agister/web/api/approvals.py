@@ -7,16 +7,15 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
-from agister.common.text import suggest
-from agister.operations.scope import TheSite
+from agister.operations.control import require_waiting
 from agister.operations.start import Started
 from agister.record.index.entries import entry_of
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record
-from agister.record.redact_json import redacted
+from agister.record.redact import redacted
+from agister.web.api.control import send_order
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
-from agister.web.ordering import give
+from agister.web.site import TheSite
 
 
 class Question(Struct):
@@ -63,14 +62,8 @@ def decide(
 ) -> Started:
     """Approve or reject. The id is the step's full name, so a retry cannot answer a later pass."""
     record, step = site.run(run_id).record, approval_id.strip("/")
-    asked = {question.id: question for question in _questions(record)}
-    if step not in asked:
-        fix = suggest(step, asked) if asked else "it has asked for none"
-        raise Refusal(404, f"run {record.run_id} has no approval {step!r}; {fix}", "approval_id")
-    if not asked[step].waiting:
-        fate = f"is already {was}" if (was := asked[step].decision) else "has lapsed"
-        raise Refusal(409, f"the approval {step} {fate}, so it takes no answer", "approval_id")
-    return give(site, record.run_id, ControlMessage(data.decision, step, data.reason))
+    require_waiting(record, step)
+    return send_order(site, record.run_id, ControlMessage(data.decision, step, data.reason))
 
 
 ROUTES: list[ControllerRouterHandler] = [list_approvals, decide]

@@ -10,14 +10,14 @@ from msgspec import Struct, json, structs
 
 from agister.archive.manifest import Named, named_files
 from agister.common.advice import verify_advice
+from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.text import shorten
-from agister.operations.scope import TheSite
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
+from agister.web.site import TheSite
 
 _MOST_TEXT = MIB
 _MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised
@@ -81,7 +81,9 @@ def _read(run: RunFolder, path: str) -> bytes:
             raise Damaged(run.folder / path)
         return run.read(path, kept.digest)
     except Damaged as damage:
-        raise Refusal(409, f"{damage}; {verify_advice(run.folder)}", "path") from None
+        raise AgisterError(
+            f"{damage}; {verify_advice(run.folder)}", field="path", category="conflict"
+        ) from None
 
 
 def _named(record: Record, path: str) -> Named:
@@ -91,7 +93,7 @@ def _named(record: Record, path: str) -> Named:
     if found := [file for file in named_files(likely) if file.path == path]:
         return found[-1]
     said = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
-    raise Refusal(404, f"{said}; /artifacts lists them", "path")
+    raise AgisterError(f"{said}; /artifacts lists them", field="path", category="not_found")
 
 
 ROUTES: list[ControllerRouterHandler] = [list_artifacts, artifact_content, download_artifact]

@@ -11,15 +11,16 @@ from litestar.response import Stream
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
-from agister.common.locks import is_owned
-from agister.operations.scope import TheSite
-from agister.record.log.tail import Tail, record_at
+from agister.common.errors import AgisterError
+from agister.record.log.pages import EventBatches
+from agister.record.log.reader import LogReader
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
-from agister.web import sse, tickets
+from agister.web import auth, sse
 from agister.web.api.openapi import failures
 from agister.web.auth import AnyRequest, has_token
-from agister.web.errors import Refusal
+from agister.web.errors import HttpError
+from agister.web.site import TheSite
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
 _ERRORS = failures(404, 409)
@@ -43,14 +44,14 @@ def list_events(
     limit: Annotated[int, QueryParameter(ge=1, le=10_000)] = 1_000,
 ) -> Events:
     """The run's events, oldest first. With `has_more`, ask again after the last one."""
-    tail = Tail(site.store.folder(site.run_id(run_id)))
-    cursor = tail.after(after_seq)
+    batches = EventBatches(site.store.folder(site.run_id(run_id)))
+    cursor = batches.after(after_seq)
     found: list[dict[str, Any]] = []
-    while len(found) < limit and (batch := tail.read(cursor)).events:
+    while len(found) < limit and (batch := batches.read(cursor)).events:
         found += (event for event in batch.events if event["seq"] > after_seq)
         cursor = batch.end
     if len(found) == limit:
-        return Events(found, tail.after(cursor.seq + 1).seq > cursor.seq)
+        return Events(found, batches.after(cursor.seq + 1).seq > cursor.seq)
     return Events(found[:limit], len(found) > limit)
 
 
@@ -63,12 +64,12 @@ def snapshot(
     """The record as it stood after the event `at_seq`, or without one as it stands now."""
     found = site.run_id(run_id)
     folder = site.store.folder(found)
-    record = site.store.read(found) if at_seq is None else record_at(folder, at_seq)
+    record = site.store.read(found) if at_seq is None else LogReader(folder).record(at=at_seq)
     if at_seq and record.events.count < at_seq:
         said = f"the run has no event {at_seq}; give at_seq from 1 to {record.events.count}"
-        raise Refusal(422, said, "at_seq")
+        raise AgisterError(said, field="at_seq")
     # The first event has each param whole, where a later record has only a long one's digest.
-    scrubber = scrubber_of(record_at(folder, 1).request)
+    scrubber = scrubber_of(LogReader(folder).first_event().request)
     return Response(scrubber.value(msgspec.to_builtins(record)))
 
 
@@ -81,7 +82,7 @@ def snapshot(
 )
 def stream_ticket(site: TheSite, run_id: FromPath[str]) -> Ticket:
     """A ticket that opens this run's stream for an hour, without the token."""
-    return Ticket(tickets.ticket_for(site, site.run_id(run_id)))
+    return Ticket(auth.ticket_for(site, site.run_id(run_id)))
 
 
 @get(
@@ -103,22 +104,23 @@ def stream_events(
 
     It takes the token, or a ticket with the run's whole id.
     """
-    if not has_token(request, site) and not tickets.admits(site, ticket, run_id):
+    if not has_token(request, site) and not auth.is_valid_ticket(site, ticket, run_id):
         fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
-        raise Refusal(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
+        raise HttpError(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
     after = _seq_in(last_event_id) if last_event_id else after_seq
-    tail = Tail(site.store.folder(site.run_id(run_id)))
-    is_alive, cursor = is_owned(tail.path), tail.after(after)
-    if not tail.read(cursor, most=1).events and not is_alive:
+    run_id = site.run_id(run_id)
+    batches = EventBatches(site.store.folder(run_id))
+    is_alive, cursor = site.store.is_live(run_id), batches.after(after)
+    if not batches.read(cursor, max_bytes=1).events and not is_alive:
         return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
-    frames = sse.stream(tail, cursor, after, site.closing)
+    frames = sse.stream(batches, cursor, after, site.closing)
     return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})
 
 
 def _seq_in(header: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", header):
         said = "Last-Event-ID is not a number; give the seq of the last event that you got"
-        raise Refusal(422, said, "Last-Event-ID")
+        raise AgisterError(said, field="Last-Event-ID")
     return int(header)
 
 

@@ -7,13 +7,12 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
-from agister.common.errors import AgisterError
 from agister.deliverables import require_format
-from agister.operations.scope import TheSite
+from agister.operations.errors import blaming
 from agister.record.council import FORMATS
 from agister.reports.deliverable import council_of, rendered
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
+from agister.web.site import TheSite
 
 _BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
 
@@ -33,15 +32,11 @@ class Export(Struct, forbid_unknown_fields=True):
 def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Response[bytes]:
     """Make a council's deliverable again from the record, and answer with the redacted file."""
     record = site.run(run_id).record
-    try:
+    with blaming("format"):
         require_format(data.format)
-    except AgisterError as error:
-        raise Refusal(422, str(error), "format") from None
-    try:
+    is_step = record.councils and (data.step is not None or len(record.councils) > 1)
+    with blaming("step" if is_step else "run_id", "conflict"):
         council = council_of(record, data.step)
-    except AgisterError as error:
-        is_step = record.councils and (data.step is not None or len(record.councils) > 1)
-        raise Refusal(409, str(error), "step" if is_step else "run_id") from None
     file = rendered(record, council, data.format)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.data, media_type=_BINARY, headers=headers)

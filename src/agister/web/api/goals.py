@@ -7,15 +7,15 @@ from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
+from agister.common.errors import AgisterError
 from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.view import Standing, standing_of, standings
 from agister.operations import goals as deciding
-from agister.operations.scope import ServerScope, TheSite
-from agister.record.redact_json import redacted
+from agister.record.redact import redacted
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
+from agister.web.site import Site, TheSite
 
 _FAILURES = failures(404, 409)
 
@@ -59,7 +59,9 @@ def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Stan
 def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
     """Open a round, for a worker to take."""
     if is_blank(data.reason):
-        raise Refusal(422, "the reason is empty; say what the next round is to change", "reason")
+        raise AgisterError(
+            "the reason is empty; say what the next round is to change", field="reason"
+        )
     with deciding.changing(site, goal_id) as goal:
         actions.decline(site.store.home, goal.goal_id, data.reason)
     return _shown(site, goal.goal_id)
@@ -87,7 +89,7 @@ def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     return _shown(site, goal.goal_id)
 
 
-def _shown(site: ServerScope, name: str) -> Standing:
+def _shown(site: Site, name: str) -> Standing:
     goals = Goals(site.store.home)
     return redacted(standing_of(goals, goals.find(name)))
 

@@ -9,11 +9,10 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
-from agister.common.errors import reason
+from agister.common.errors import AgisterError, reason
 from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State
-from agister.operations.scope import ServerScope, TheSite
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
+from agister.web.site import Site, TheSite
 
 _TAGS = ["Notifications"]
 _ERRORS = failures(404, 409)
@@ -61,7 +60,7 @@ def mark_read(site: TheSite, notification_id: FromPath[str]) -> Notification:
                 each.read = True
                 return each
     said = f"there is no notification {notification_id!r}; GET /notifications lists them"
-    raise Refusal(404, said, "notification_id")
+    raise AgisterError(said, field="notification_id", category="not_found")
 
 
 @post(
@@ -76,13 +75,15 @@ def mark_all_read(site: TheSite) -> Unread:
 
 
 @contextmanager
-def _changing(site: ServerScope) -> Iterator[State]:
+def _changing(site: Site) -> Iterator[State]:
     try:
         with Inbox(site.store.home).changing() as state:
             yield state
     except OSError as error:
         fix = "free some space, or make home writable"
-        raise Refusal(409, f"cannot write the inbox ({reason(error)}); {fix}") from None
+        raise AgisterError(
+            f"cannot write the inbox ({reason(error)}); {fix}", category="conflict"
+        ) from None
 
 
 ROUTES: list[ControllerRouterHandler] = [list_notifications, unread_count, mark_read, mark_all_read]

@@ -3,7 +3,6 @@
 from litestar.openapi import OpenAPIConfig, ResponseSpec
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
-from litestar.types import ControllerRouterHandler
 
 from agister.common.version import VERSION
 from agister.web.auth import API
@@ -18,7 +17,6 @@ OPENAPI = OpenAPIConfig(
     components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
     security=[{"token": []}],
 )
-ROUTES: list[ControllerRouterHandler] = []
 _FAILURES = {
     400: "The request cannot be read",
     401: "The token is missing or wrong",

@@ -8,27 +8,20 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
-from agister.engine.replay.dry_run import Forecast
-from agister.operations.idempotency import HEADER
-from agister.operations.scope import TheSite
-from agister.operations.start import (
-    ContinueBody,
-    RunBody,
-    Started,
-    continue_run,
-    forecast_run,
-    start_run,
-)
-from agister.record.fold.cache import record_json
+from agister.common.errors import AgisterError
+from agister.operations.errors import blaming, reworded
+from agister.operations.start import Forecast, Started, continue_run, forecast_run, start_run
+from agister.operations.start_body import ContinueBody, RunBody
 from agister.record.index.entries import Entry
 from agister.record.index.query import find_runs
+from agister.record.log_cache import redacted_record_json
 from agister.record.model import Record
-from agister.record.redact_json import redacted
+from agister.record.redact import redacted
 from agister.record.store import is_run_id
 from agister.reports.filters import make_filter
 from agister.web.api.openapi import failures
-from agister.web.errors import Refusal
-from agister.web.faults import about
+from agister.web.errors import CONTINUE_OPTIONS, IDEMPOTENCY_HEADER, START_OPTIONS
+from agister.web.site import TheSite
 
 _MOST = 1000
 
@@ -38,21 +31,36 @@ class Runs(Struct):
     has_more: bool
 
 
-@post("/runs", sync_to_thread=True, responses=failures(404, 409))
+@post("/runs", sync_to_thread=True, responses=failures(404, 409), opt={"options": START_OPTIONS})
 def start(
-    site: TheSite, data: RunBody, key: Annotated[str | None, HeaderParameter(name=HEADER)] = None
+    site: TheSite,
+    data: RunBody,
+    key: Annotated[str | None, HeaderParameter(name=IDEMPOTENCY_HEADER)] = None,
 ) -> Started:
     """Start a run, and answer once it is admitted. The same key and body give the same run."""
     return start_run(site, data, key)
 
 
-@post("/forecasts", status_code=200, sync_to_thread=True, responses=failures(404, 409))
+@post(
+    "/forecasts",
+    status_code=200,
+    sync_to_thread=True,
+    responses=failures(404, 409),
+    opt={"options": START_OPTIONS},
+)
 def forecast(site: TheSite, data: RunBody) -> Forecast:
     """Say which steps would be reused and which would run. It spends and records nothing."""
-    return forecast_run(site, data)
+    forecast = forecast_run(site, data)
+    forecast.error = reworded(forecast.error, START_OPTIONS)
+    return forecast
 
 
-@post("/runs/{run_id:str}/continue", sync_to_thread=True, responses=failures(404, 409))
+@post(
+    "/runs/{run_id:str}/continue",
+    sync_to_thread=True,
+    responses=failures(404, 409),
+    opt={"options": CONTINUE_OPTIONS},
+)
 def go_on(site: TheSite, run_id: FromPath[str], data: ContinueBody | None = None) -> Started:
     """Go on from where a failed, interrupted or lost run stopped, in a new run."""
     return continue_run(site, run_id, data or ContinueBody())
@@ -74,13 +82,13 @@ def list_runs(
     before: FromQuery[str | None] = None,
 ) -> Runs:
     """List runs, newest first. For the next page, give the last run's id as `before`."""
-    with about("status"):
+    with blaming("status"):
         make_filter(statuses=status or ())
-    with about("since"):
+    with blaming("since"):
         make_filter(since=since)
-    with about("before"):
+    with blaming("before"):
         before = before if before is None or is_run_id(before) else site.run_id(before)
-    with about("repository"):
+    with blaming("repository"):
         fitting = make_filter(
             workflows=workflow or (),
             agents=agent or (),
@@ -91,20 +99,20 @@ def list_runs(
             metadata=_pairs(metadata or []),
             search=search,
         )
-    with about("search"):
+    with blaming("search"):
         return redacted(Runs(*find_runs(site.store, fitting, limit=limit, before=before)))
 
 
 def _pairs(given: list[str]) -> dict[str, str]:
     if not all("=" in pair for pair in given):
-        raise Refusal(422, "write each metadata filter as name=value", "metadata")
+        raise AgisterError("write each metadata filter as name=value", field="metadata")
     return dict(pair.split("=", 1) for pair in given)
 
 
 @get("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
 def show_run(site: TheSite, run_id: FromPath[str]) -> Response[Record]:
     """The run's record as it stands, redacted."""
-    encoded = record_json(site.store.folder(site.run_id(run_id)))
+    encoded = redacted_record_json(site.store, site.run_id(run_id))
     return Response(cast(Record, encoded), media_type="application/json")
 
 
@@ -114,7 +122,8 @@ def remove_run(site: TheSite, run_id: FromPath[str]) -> None:
     try:
         delete_run(site.store, site.run_id(run_id))
     except (DeleteRefused, DeleteFailed) as error:
-        raise Refusal(409, str(error), "run_id") from None
+        error.field = "run_id"
+        raise
 
 
 ROUTES: list[ControllerRouterHandler] = [start, forecast, go_on, list_runs, show_run, remove_run]

@@ -8,12 +8,12 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.operations import templates
-from agister.operations.idempotency import HEADER
-from agister.operations.scope import TheSite
 from agister.operations.start import Started, start_run
 from agister.operations.templates import Template, TemplateBody
-from agister.record.redact_json import redacted
+from agister.record.redact import redacted
 from agister.web.api.openapi import failures
+from agister.web.errors import IDEMPOTENCY_HEADER, START_OPTIONS
+from agister.web.site import TheSite
 
 _ONE = "/templates/{template_id:str}"
 
@@ -56,12 +56,14 @@ def delete_template(site: TheSite, template_id: FromPath[str]) -> None:
     templates.delete_template(site.store.home, template_id)
 
 
-@post(f"{_ONE}/run", sync_to_thread=True, responses=failures(404, 409))
+@post(
+    f"{_ONE}/run", sync_to_thread=True, responses=failures(404, 409), opt={"options": START_OPTIONS}
+)
 def run_template(
     site: TheSite,
     template_id: FromPath[str],
     data: TemplateRunBody | None = None,
-    key: Annotated[str | None, HeaderParameter(name=HEADER)] = None,
+    key: Annotated[str | None, HeaderParameter(name=IDEMPOTENCY_HEADER)] = None,
 ) -> Started:
     """Put the values in, and start the run as `POST /runs` does."""
     template = templates.get_template(site.store.home, template_id)

@@ -10,15 +10,16 @@ from litestar.types import ControllerRouterHandler
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
 from agister.common.text import suggest
-from agister.operations.scope import TheSite
 from agister.record.index.entries import Filter
 from agister.record.store import Store
 from agister.reports.stats import GROUPINGS, Row, Stats, stats_of
 from agister.web.auth import AnyRequest
+from agister.web.errors import worded
 from agister.web.pages import chart_layout
 from agister.web.pages.chart_layout import Group, charts_of
-from agister.web.pages.filter_form import Asked, choices_of, in_form_words
+from agister.web.pages.filter_form import Asked, choices_of
 from agister.web.pages.jinja import page
+from agister.web.site import TheSite
 
 _BY = [name for name in GROUPINGS if name != "day"]
 _USUAL_PERIOD = "30d"
@@ -33,7 +34,7 @@ def charts_page(
     try:
         shown = _figures(site.store, asked.as_filter(_USUAL_PERIOD), by)
     except AgisterError as error:
-        problem = in_form_words(error)
+        problem = worded(error)
     return page(
         "charts.html",
         status=422 if problem else 200,

@@ -11,7 +11,6 @@ from litestar.types import ControllerRouterHandler
 from agister.common.jsonvalues import as_text
 from agister.common.scrubbing import Scrubber
 from agister.common.text import shorten
-from agister.operations.scope import ServerScope, TheSite
 from agister.record.index.entries import Entry, entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
@@ -20,7 +19,9 @@ from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
+from agister.web.errors import status_of, worded
 from agister.web.pages.jinja import page
+from agister.web.site import Site, TheSite
 
 _OFFERED, _MOST_STEPS, _OF_AN_OUTPUT = 100, 300, 3000
 
@@ -33,8 +34,8 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
         try:
             runs |= {side: site.run(name)} if name else {}
         except (NoSuchRun, DamagedRun) as error:
-            status = 404 if isinstance(error, NoSuchRun) else 409
-            problem = f"{side.upper()}: {error}"
+            status = status_of(error)
+            problem = f"{side.upper()}: {worded(error)}"
     scrubber = scrubber_of(*(run.record.request for run in runs.values()))
     found = diff_runs(runs["a"], runs["b"]) if len(runs) == 2 else None
     chosen = {side: entry_of(run.record, run.folder.name) for side, run in runs.items()}
@@ -53,7 +54,7 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
     )
 
 
-def _offered(site: ServerScope, chosen: list[Entry]) -> list[Entry]:
+def _offered(site: Site, chosen: list[Entry]) -> list[Entry]:
     recent = find_runs(site.store, limit=_OFFERED).entries
     return list({run.run_id: run for run in (*recent, *chosen) if not run.problem}.values())
 

@@ -6,23 +6,23 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 
-from agister.operations.scope import TheSite
+from agister.common.errors import AgisterError
+from agister.operations.errors import blaming
 from agister.record.council import MODES
 from agister.record.redact import scrubber_in
-from agister.web.errors import Refusal
-from agister.web.faults import about
 from agister.web.pages.jinja import page
+from agister.web.site import TheSite
 
 
 @get("/council", sync_to_thread=True)
 def council_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[Any]:
-    launch = site.launch(dir)
+    project = site.project(dir)
     return page(
         "council.html",
-        councils=launch.settings.names("council"),
-        agents=launch.settings.names("agent"),
+        councils=project.settings.names("council"),
+        agents=project.settings.names("agent"),
         modes=MODES,
-        directory=str(launch.directory),
+        directory=str(project.directory),
     )
 
 
@@ -35,8 +35,12 @@ def deliverable_file(
     run = site.run(run_id)
     found = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
     if not found:
-        raise Refusal(404, f"no council of run {run.record.run_id} has delivered there", "step")
-    with about("format"):
+        raise AgisterError(
+            f"no council of run {run.record.run_id} has delivered there",
+            field="step",
+            category="not_found",
+        )
+    with blaming("format"):
         data = export(found[-1], format, scrubber_in(run.folder))
     headers = {"Content-Disposition": f'attachment; filename="{file_name(found[-1], format)}"'}
     return Response(data, media_type="application/octet-stream", headers=headers)

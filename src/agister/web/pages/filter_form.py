@@ -1,10 +1,8 @@
 """The filter form that the runs and the charts share."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from agister.common.errors import AgisterError
 from agister.record.index.entries import STATUSES, Filter
 from agister.record.index.query import find_runs
 from agister.record.store import Store
@@ -62,11 +60,6 @@ def choices_of(store: Store, asked: Asked) -> dict[str, dict[str, str]]:
     return {field: {n: n for n in _given(found)} for field, found in names.items()} | {
         "since": periods
     }
-
-
-def in_form_words(error: AgisterError) -> str:
-    """A page has fields where the command line has flags."""
-    return re.sub(r"^--", "", str(error))
 
 
 def _given(names: Iterable[str]) -> list[str]:

@@ -16,10 +16,11 @@ from agister.delivery.goals.store import Goals
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, is_open_to_decision
 from agister.operations.goals import is_served
-from agister.operations.scope import TheSite
 from agister.record.redact import scrubber_of
+from agister.web.errors import worded
 from agister.web.pages.jinja import page
 from agister.web.runview.texts import MARGIN, MOST_PATCH
+from agister.web.site import TheSite
 
 _MOST_FINISHED = 20
 _COLUMNS = (
@@ -98,7 +99,7 @@ def _diff(goal: Standing) -> Diff:
     try:
         patch = diff_of(goal) if goal.candidate else b""
     except AgisterError as error:
-        return Diff(problem=str(error))
+        return Diff(problem=worded(error))
     text = scrubber_of().text(patch[: MOST_PATCH + MARGIN].decode(errors="replace"))
     return Diff(text) if len(patch) <= MOST_PATCH + MARGIN else Diff(text[:-MARGIN], cut=True)
 

@@ -7,8 +7,8 @@ from litestar.params import FromQuery
 from litestar.types import ControllerRouterHandler
 
 from agister.notifications.inbox import Inbox
-from agister.operations.scope import TheSite
 from agister.web.pages.jinja import page
+from agister.web.site import TheSite
 
 _LOOKS = {  # the status whose colour it takes, and its words
     "run.waiting": ("paused", "asked for approval"),

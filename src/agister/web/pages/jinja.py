@@ -15,8 +15,12 @@ from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text, encodable
 from agister.common.scrubbing import Scrubber
 from agister.common.text import count, one_line, printable
+from agister.delivery.goals.model import Fault
 from agister.record.costs import show_cost
+from agister.record.errors import details_of
+from agister.record.model import Error
 from agister.record.redact import scrubber_of
+from agister.web.errors import START_OPTIONS
 
 _WEB = Path(__file__).parent.parent
 
@@ -54,6 +58,12 @@ def _url(path: str, /, **query: Any) -> Markup:
     return Markup.escape(f"{path}?{encoded}" if encoded else path)
 
 
+def _worded(error: Error | Fault) -> str:
+    """Word a stored error with the fields of the forms, in place of flags."""
+    stored = error if isinstance(error, Error) else Error(error.kind, error.message)
+    return details_of(stored).message(START_OPTIONS)
+
+
 def _local(moment: str) -> str:
     try:
         return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
@@ -77,6 +87,7 @@ def _environment() -> Environment:
         "counted": count,
         "local": _local,
         "one_line": one_line,
+        "worded": _worded,
         "text": lambda value: as_text(value, indent=2),
     }
     made.globals |= {"url": _url, "assets": sorted(p.name for p in (_WEB / "static").iterdir())}

@@ -7,9 +7,9 @@ from litestar import Response, get
 from litestar.params import FromQuery
 from litestar.types import ControllerRouterHandler
 
-from agister.operations.scope import TheSite
 from agister.web.auth import cookie_of, is_same
 from agister.web.pages.jinja import page
+from agister.web.site import TheSite
 
 _OWN_PATH = re.compile(r"/(?![/\\]|login)[!-~]*")
 _A_MONTH = 30 * 86400

@@ -8,17 +8,17 @@ from litestar.types import ControllerRouterHandler
 
 from agister.archive.manifest import named_files
 from agister.common.advice import verify_advice
+from agister.common.errors import AgisterError
 from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
-from agister.operations.scope import TheSite
 from agister.record.journal import RECORD, record_json
+from agister.record.log_cache import log_of
 from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
-from agister.web.errors import Refusal
 from agister.web.pages.jinja import page
-from agister.web.runview.log_cache import log_of
 from agister.web.runview.texts import kept_text
 from agister.web.runview.view import view_of
+from agister.web.site import TheSite
 
 Position = Annotated[int | None, QueryParameter(ge=1)]
 
@@ -51,10 +51,16 @@ def _whole(run: RunFolder, path: str) -> str:
         return record_json(run.record).decode()
     named = [file for file in named_files(run.record) if file.path == path]
     if not named:
-        raise Refusal(404, f"run {run.record.run_id} has no file {shorten(path, 200)!r}", "path")
+        raise AgisterError(
+            f"run {run.record.run_id} has no file {shorten(path, 200)!r}",
+            field="path",
+            category="not_found",
+        )
     if (text := kept_text(run, path, named[-1].digest)) is None:
         said = f"{path} is missing, or is not as the run recorded it"
-        raise Refusal(409, f"{said}; {verify_advice(run.folder)}", "path")
+        raise AgisterError(
+            f"{said}; {verify_advice(run.folder)}", field="path", category="conflict"
+        )
     return text
 
 

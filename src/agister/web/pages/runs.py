@@ -9,15 +9,15 @@ from litestar.types import ControllerRouterHandler
 from msgspec import structs
 
 from agister.common.errors import AgisterError
-from agister.operations.scope import ServerScope, TheSite
 from agister.record.index.entries import Entry, Filter, microseconds, started_at
 from agister.record.index.query import Page, find_runs
 from agister.record.model import LIVE, Cost
 from agister.record.redact import scrubber_of
 from agister.record.store import is_run_id
 from agister.web.auth import AnyRequest
-from agister.web.pages.filter_form import Asked, choices_of, in_form_words
+from agister.web.pages.filter_form import Asked, choices_of
 from agister.web.pages.jinja import page
+from agister.web.site import Site, TheSite
 
 _PAGE = 50
 
@@ -28,7 +28,7 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
     try:
         found = _find(site, asked, before)
     except AgisterError as error:
-        found, problem = Page([], has_more=False), in_form_words(error)
+        found, problem = Page([], has_more=False)(error)
     paused = find_runs(site.store, Filter(statuses=["paused"])).entries
     return page(
         "runs.html",
@@ -45,7 +45,7 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
     )
 
 
-def _find(site: ServerScope, asked: Asked, before: str) -> Page:
+def _find(site: Site, asked: Asked, before: str) -> Page:
     if before and not is_run_id(before):
         raise AgisterError("`before` is not the whole id of a run; start from the newest runs")
     return find_runs(site.store, asked.as_filter(), limit=_PAGE, before=before or None)

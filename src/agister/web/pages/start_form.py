@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from agister.common.jsonvalues import as_text
-from agister.operations.start import RunBody
+from agister.operations.start_body import RunBody
 from agister.plan.expressions.syntax import Text, as_param
 from agister.plan.model import CallStep, ChildStep, Plan, steps_in
 from agister.settings.formats.documents import FromFile, Inputs, Param

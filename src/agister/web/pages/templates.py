@@ -10,15 +10,14 @@ from litestar.types import ControllerRouterHandler
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import map_strings
 from agister.common.text import printable
-from agister.operations.scope import ServerScope, TheSite
 from agister.operations.templates import Template, all_templates, get_template, set_up_of
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
-from agister.record.redact_json import redacted
+from agister.record.redact import redacted
 from agister.settings.files import Ref
-from agister.web.errors import Refusal
 from agister.web.pages.jinja import page
 from agister.web.pages.start_form import fields_of, paid_agents
+from agister.web.site import Site, TheSite
 
 
 @get("/templates", sync_to_thread=True)
@@ -36,7 +35,7 @@ def templates_page(site: TheSite) -> Response[Any]:
 def template_page(site: TheSite, template_id: FromPath[str]) -> Response[Any]:
     saved = get_template(site.store.home, template_id)
     if saved.problem:
-        raise Refusal(409, saved.problem)
+        raise AgisterError(saved.problem, category="conflict")
     resolver = _resolver(site, saved.dir)
     return page(
         "template.html",
@@ -47,10 +46,10 @@ def template_page(site: TheSite, template_id: FromPath[str]) -> Response[Any]:
     )
 
 
-def _resolver(site: ServerScope, directory: str | None) -> Resolver | None:
+def _resolver(site: Site, directory: str | None) -> Resolver | None:
     """None if the directory is a variable, or not served here."""
     try:
-        return Resolver(site.launch(directory).settings)
+        return Resolver(site.project(directory).settings)
     except AgisterError:
         return None
 

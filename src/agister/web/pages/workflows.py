@@ -6,37 +6,35 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 from litestar.types import ControllerRouterHandler
 
-from agister.common.errors import AgisterError
-from agister.engine.project import require_document
-from agister.operations.scope import TheSite
-from agister.operations.start import RunBody
-from agister.plan import describe
+from agister.operations.start_body import RunBody
+from agister.operations.workflows import workflow_details, workflow_entries
 from agister.plan.check import check_settings
 from agister.plan.resolver import Resolver
+from agister.plan.step_view import step_views
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
-from agister.settings.files import WHOLE_SUFFIXES, Ref
-from agister.web.errors import Refusal
+from agister.settings.files import WHOLE_SUFFIXES
 from agister.web.pages.jinja import page
 from agister.web.pages.start_form import fields_of, paid_agents
+from agister.web.site import TheSite
 
 _RECENT = 8
 
 
 @get("/workflows", sync_to_thread=True)
 def workflows_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[Any]:
-    launch = site.launch(dir)
-    resolver = Resolver(launch.settings)
+    project = site.project(dir)
+    resolver = Resolver(project.settings)
     workflows = [
-        describe.entry(resolver, Ref("workflow", name)) | {"plan": resolver.workflow(name)[0]}
-        for name in launch.settings.names("workflow")
+        entry | {"plan": resolver.workflow(entry["name"])[0]}
+        for entry in workflow_entries(resolver)
     ]
     return page(
         "workflows.html",
         workflows=workflows,
         report=check_settings(resolver),
-        directories=[*dict.fromkeys(map(str, [*site.directories, launch.directory]))],
-        directory=str(launch.directory),
+        directories=[*dict.fromkeys(map(str, [*site.directories, project.directory]))],
+        directory=str(project.directory),
         dir=dir,
     )
 
@@ -45,25 +43,23 @@ def workflows_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response
 def workflow_page(
     site: TheSite, name: FromPath[str], dir: FromQuery[str | None] = None
 ) -> Response[Any]:
-    launch, ref = site.launch(dir), Ref("workflow", name)
-    try:
-        require_document(launch.settings, ref)
-    except AgisterError as error:
-        raise Refusal(404, str(error), "name") from None
-    resolver = Resolver(launch.settings)
+    project = site.project(dir)
+    resolver = Resolver(project.settings)
+    details = workflow_details(resolver, name)
     plan, trace = resolver.workflow(name)
-    saved = RunBody(workflow=name, dir=str(launch.directory))
-    here = launch.repository.common_dir if launch.repository else launch.directory
+    saved = RunBody(workflow=name, dir=str(project.directory))
+    here = project.repository.common_dir if project.repository else project.directory
     fitting = Filter(workflows=[name], places=[str(here)])
     return page(
         "workflow.html",
-        flow=describe.details(resolver, ref),
+        flow=details,
+        steps=step_views(plan) if plan else [],
         plan=plan,
         texts={str(r): d.value for r, d in trace.documents.items() if r.kind in WHOLE_SUFFIXES},
         paid=paid_agents(plan),
         saved=saved,
         fields=fields_of(plan, saved),
-        agents=launch.settings.names("agent"),
+        agents=project.settings.names("agent"),
         runs=find_runs(site.store, fitting, limit=_RECENT).entries,
         dir=dir,
     )

@@ -9,7 +9,7 @@ from agister.common.errors import AgisterError
 from agister.common.scrubbing import Scrubber
 from agister.common.text import printable
 from agister.deliverables import export, require_format
-from agister.engine.control import names_step
+from agister.operations.control import holds_on
 from agister.record.council import FORMATS, PHASES, Council, Member
 from agister.record.fold.tree import Node, Tree
 from agister.record.model import LIVE, Record
@@ -58,7 +58,7 @@ def _seat(council: Council, member: Member, call: Node | None, held: list[str] |
     """`held` is None once the council has risen."""
     is_working = held is not None and call is not None and call.ended is None
     step = call.name if call and is_working else f"{council.step}/{member.name}"
-    holds = [target for target in held or () if names_step(target, step)]
+    holds = holds_on(held or (), step)
     is_absent = call is not None and call.name in member.absences
     state = "held" if holds else "working" if is_working else "absent" if is_absent else "idle"
     return Seat(member, state, call.name if call else None, holds)

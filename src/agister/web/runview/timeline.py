@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from agister.engine.control import names_step
+from agister.operations.control import holds_on
 from agister.record.fold.tree import Node, Span, Tree
 from agister.record.model import Record
 
@@ -92,7 +92,7 @@ class Timeline:
         return step in self._tree.nodes and self._tree.nodes[step].ended is None
 
     def holds_on(self, node: Node) -> list[str]:
-        return [target for target in self._record.held if names_step(target, node.name)]
+        return holds_on(self._record.held, node.name)
 
     def _bar(self, started: str, ended: str | None) -> Bar:
         seconds = max(_seconds(ended or self._now) - _seconds(started), 0)

@@ -9,6 +9,7 @@ from agister.record.fold.tree import Node, Tree
 from agister.record.index.entries import Entry, Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import now
+from agister.record.log_cache import Log
 from agister.record.model import LIVE, Artifact, Call, Child, Error, Record
 from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
@@ -16,7 +17,6 @@ from agister.record.store import Store
 from agister.reports.cards.advice import Advice, advise
 from agister.reports.files import calls_of, logs_in
 from agister.web.runview import captions
-from agister.web.runview.log_cache import Log
 from agister.web.runview.texts import Texts, Value
 from agister.web.runview.timeline import Row, Timeline
 

@@ -1,0 +1,80 @@
+"""A request to start or continue a run, as a server takes it and a template stores it."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from agister.common.errors import AgisterError
+from agister.operations.idempotency import MARKS
+from agister.operations.request import checked_limits, checked_marks
+from agister.settings.json_schemas import depth_of
+
+_MAX_DEPTH = 50
+Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration such as 10m")]
+Guardrails = Annotated[
+    dict[str, bool | int | float | str | dict[str, bool] | None],
+    Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
+]
+_COUNCIL_FIELDS = ("description", "mode", "council_id", "size")
+_WORKFLOW_FIELDS = ("workflow", "params", "text", "reuse")
+
+
+class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
+    workflow: Annotated[str | None, Meta(description="Not needed with `reuse` or `topic`")] = None
+    params: Annotated[
+        dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
+    ] = {}
+    text: Annotated[dict[str, str], Meta(description="File params, given as their text")] = {}
+    dir: Annotated[str | None, Meta(description="A directory in a served repository")] = None
+    agents: Annotated[dict[str, str], Meta(description="By node; `*` is every node")] = {}
+    timeout: Timeout = None
+    max_cost_usd: float | None = None
+    allow_dirty: bool = False
+    label: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, str] = {}
+    reuse: Annotated[str | None, Meta(description="The id of a run to take steps from")] = None
+    rewind: bool = False
+    topic: Annotated[str | None, Meta(description="Ask a council, in place of a workflow")] = None
+    description: Annotated[str | None, Meta(description="More about the topic")] = None
+    mode: Annotated[str | None, Meta(description="general, chat, research or coding")] = None
+    council_id: Annotated[str | None, Meta(description="The name of a saved council")] = None
+    size: Annotated[int | None, Meta(description="Members to seat for this run alone")] = None
+    outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
+    guardrails: Guardrails = {}
+
+
+class ContinueBody(Struct, kw_only=True, forbid_unknown_fields=True):
+    timeout: Timeout = None
+    max_cost_usd: float | None = None
+    allow_dirty: Annotated[bool, Meta(description="Changes since it stopped are meant")] = False
+    guardrails: Guardrails = {}
+
+
+def check_body(body: RunBody) -> None:
+    """Refuse what is wrong with the body whatever the settings are."""
+    _check_kind(body)
+    checked_limits(body.timeout, body.max_cost_usd)
+    checked_marks(body.label, body.tags, body.metadata)
+    if reserved := body.metadata.keys() & MARKS:
+        cause = f"the server sets {min(reserved)} itself"
+        raise AgisterError(cause, "use another name", field=f"metadata.{min(reserved)}")
+    for name, value in body.params.items():
+        if depth_of(value) > _MAX_DEPTH:
+            cause = f"{name} is nested over {_MAX_DEPTH} levels deep"
+            raise AgisterError(cause, "give it as text", field=f"params.{name}")
+
+
+def _check_kind(body: RunBody) -> None:
+    """A body asks for a council or for a workflow, never for both."""
+    of_workflow = [name for name in _WORKFLOW_FIELDS if getattr(body, name)]
+    of_council = [name for name in _COUNCIL_FIELDS if getattr(body, name) is not None]
+    if body.topic is not None and of_workflow:
+        fix = f"leave out {of_workflow[0]} or topic"
+        raise AgisterError("a topic starts a council", fix, field=of_workflow[0])
+    if body.topic is None and of_council:
+        cause = f"{of_council[0]} is for a council"
+        raise AgisterError(cause, "give a topic", "leave it out", field="topic")
+    if body.topic is None and body.reuse is None and not body.workflow:
+        cause = "name the workflow, a run to reuse, or a council's topic"
+        raise AgisterError(cause, field="workflow")
