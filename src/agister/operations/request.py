@@ -14,12 +14,12 @@ from msgspec import Struct, structs
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, Fix
 from agister.common.files import require_directory
+from agister.common.jsonvalues import is_deeper_than
 from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
 from agister.engine.exec import command
 from agister.engine.exec.env_redactor import EnvRedactor
 from agister.record.request import Request
-from agister.settings.json_schemas import depth_of
 
 _MAX_MARK_LENGTH = 1000
 _MAX_MARKS = 1000
@@ -186,7 +186,7 @@ def _seconds(timeout: float | str) -> float:
 
 def _as_json(name: str, value: Any) -> Any:
     param, field = f"the param {name}", f"params.{name}"
-    if depth_of(value) > _MAX_PARAM_DEPTH:
+    if is_deeper_than(value, _MAX_PARAM_DEPTH):
         cause = f"{param} is over the limit of {_MAX_PARAM_DEPTH} levels"
         raise AgisterError(cause, "flatten it", field=field)
     try:

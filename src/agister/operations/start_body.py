@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
+from agister.common.jsonvalues import is_deeper_than
 from agister.operations.idempotency import MARKS
 from agister.operations.request import checked_limits, checked_marks
-from agister.settings.json_schemas import depth_of
 
 _MAX_DEPTH = 50
 Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration such as 10m")]
@@ -60,7 +60,7 @@ def check_body(body: RunBody) -> None:
         cause = f"the server sets {min(reserved)} itself"
         raise AgisterError(cause, "use another name", field=f"metadata.{min(reserved)}")
     for name, value in body.params.items():
-        if depth_of(value) > _MAX_DEPTH:
+        if is_deeper_than(value, _MAX_DEPTH):
             cause = f"{name} is nested over {_MAX_DEPTH} levels deep"
             raise AgisterError(cause, "give it as text", field=f"params.{name}")
 

@@ -12,12 +12,12 @@ from msgspec import Meta, Struct
 from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
+from agister.common.jsonvalues import is_deeper_than
 from agister.common.redaction import MARK
 from agister.common.sizes import MAX_INPUT, read_limited
 from agister.common.text import one_line, shorten
 from agister.operations.start_body import RunBody
 from agister.operations.template_variables import filled, uses_in
-from agister.settings.json_schemas import depth_of
 
 FORMAT = 1
 _ID = re.compile(r"[0-9a-f]{12}")
@@ -147,7 +147,7 @@ def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
         said = "a template needs something to run; name a workflow, or a council's topic"
         raise AgisterError(said, field="workflow")
     run = set_up_of(body)
-    if depth_of(run) > 64:
+    if is_deeper_than(run, 64):
         raise AgisterError("a param is nested too deeply; flatten it", field="params")
     kept = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
     data = msgspec.json.format(msgspec.json.encode(kept)) + b"\n"

@@ -88,6 +88,7 @@ def list_runs(
         make_filter(since=since)
     with blaming("before"):
         before = before if before is None or is_run_id(before) else site.run_id(before)
+    pairs = _pairs(metadata or [])
     with blaming("repository"):
         fitting = make_filter(
             workflows=workflow or (),
@@ -96,7 +97,7 @@ def list_runs(
             repository=repository and str(site.directories[0] / repository),
             since=since,
             tags=tag or (),
-            metadata=_pairs(metadata or []),
+            metadata=pairs,
             search=search,
         )
     with blaming("search"):

@@ -15,6 +15,7 @@ from agister.record.model import LIVE, Cost
 from agister.record.redact import scrubber_of
 from agister.record.store import is_run_id
 from agister.web.auth import AnyRequest
+from agister.web.errors import worded
 from agister.web.pages.filter_form import Asked, choices_of
 from agister.web.pages.jinja import page
 from agister.web.site import Site, TheSite
@@ -28,7 +29,7 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
     try:
         found = _find(site, asked, before)
     except AgisterError as error:
-        found, problem = Page([], has_more=False)(error)
+        found, problem = Page([], has_more=False), worded(error)
     paused = find_runs(site.store, Filter(statuses=["paused"])).entries
     return page(
         "runs.html",
