@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
+import anyio.lowlevel
 import httpx
 import msgspec
 from msgspec.structs import asdict, replace
@@ -114,10 +115,11 @@ def _attempt(hook: Hook, delivery: Delivery) -> str | None:
 
 async def _post(hook: Hook, body: bytes, headers: dict[str, str]) -> int:
     """Return the answer's status. Follow no redirect, use no proxy, and read no body."""
+    await anyio.lowlevel.checkpoint()  # load httpx's I/O backend before the clock starts
     # httpx's own timeouts start again with each byte, so one deadline covers the whole exchange.
     async with (
-        asyncio.timeout(hook.timeout),
         httpx.AsyncClient(verify=_system_trust(), trust_env=False, timeout=None) as client,
+        asyncio.timeout(hook.timeout),
         client.stream("POST", hook.url, content=body, headers=headers) as response,
     ):
         return response.status_code

@@ -1,10 +1,11 @@
-"""The process that `Detached` starts: it reads one request, and reports on stdout."""
+"""The process that `start_child` starts: it reads one job, and reports on stdout."""
 
 import json
 import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -40,7 +41,7 @@ class _Caller:
         if not self._is_waiting:
             return
         self._is_waiting = False
-        with suppress(PermissionError):  # a dry run leads its session already
+        with suppress(PermissionError):  # it may lead its session already
             os.setsid()
         pipe, nowhere = os.dup(1), os.open(os.devnull, os.O_RDWR)
         for descriptor in self._inherited:
@@ -55,7 +56,10 @@ def _write(descriptor: int, report: ChildReport) -> None:
         pipe.write(msgspec.json.encode(fields) + b"\n")
 
 
-def _run(launcher: InProcess, request: Request, caller: _Caller) -> ChildReport:
+def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
+    remember_flags(*job["flags"])
+    launcher = InProcess(home, [Path(path) for path in job["outputs"]])
+    request = Request(**job["request"])
     if request.dry_run:
         forecaster = Forecaster()
         record = launcher.run_in_foreground(request, forecaster)
@@ -63,17 +67,22 @@ def _run(launcher: InProcess, request: Request, caller: _Caller) -> ChildReport:
     if os.fork():  # so that the run is no descendant of the caller, and need not be reaped by it
         os._exit(0)
     record = launcher.run_in_foreground(request, caller.observe)
-    send_trace(record, launcher.home)
+    send_trace(record, home)
     return ChildReport(record=record)
 
 
 def main(job_descriptor: str, home: str) -> None:
     with os.fdopen(int(job_descriptor)) as pipe:
         job = json.load(pipe)
-    remember_flags(*job["flags"])
-    launcher, caller = InProcess(Path(home), [Path(path) for path in job["outputs"]]), _Caller()
+    caller = _Caller()
     try:
-        caller.leave(_run(launcher, Request(**job["request"]), caller))
+        if "goal" in job:
+            from agister.operations.goals import merge_accepted
+
+            merge_accepted(Path(home), job["goal"])
+            caller.leave(ChildReport())
+        else:
+            caller.leave(_run(Path(home), job, caller))
     except AgisterError as error:
         caller.leave(ChildReport(error=SentError.of(error)))
     except OSError as error:

@@ -1,7 +1,7 @@
 """Changes to a goal that a request asks for."""
 
+import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -10,13 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agister.common.errors import AgisterError, reason
-from agister.common.text import one_line, shorten
+from agister.common.text import shorten
+from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
 from agister.delivery.goals.view import candidate_of
+from agister.delivery.goals.worker import see_through
+from agister.delivery.goals.worker_state import WorkerState
+from agister.operations.launcher import read_reports, start_child
 from agister.operations.scope import Scope
 
-_PATIENCE = 30  # seconds; a slow hook may hold a merge up for longer
+_TIMEOUT = 30  # seconds; a slow hook may hold a merge up for longer
 
 
 def is_served(scope: Scope, goal: Goal) -> bool:
@@ -51,37 +55,44 @@ def changing(scope: Scope, name: str) -> Iterator[Goal]:
 
 
 def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
-    """Returns once it is merged, or has a new round. That work outlives the server."""
+    """Accept the goal, and wait until it is merged or has a new round.
+
+    The work is done by a child process, which outlives the server.
+    """
     if goal.status != "review":
         said = f"goal {goal.goal_id} has the status {goal.status}"
         raise AgisterError(f"{said}; only a goal in review can be accepted")
-    if commit != (candidate := candidate_of(goal)):  # the command asks again, under the lock
-        said = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"
-        raise AgisterError(
-            f"{said}; look at it before you accept it", field="commit", category="conflict"
-        )
-    words = ["goals", "accept", goal.goal_id, "--commit", commit, *["--verify-only"] * verify_only]
-    with tempfile.TemporaryFile() as told:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "agister", "--home", str(home), *words],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=told,
-            cwd="/",
-            start_new_session=True,
-        )
-        threading.Thread(target=process.wait, daemon=True).start()
-        if not _comes_to_a_round(process, Goals(home), goal) and process.returncode:
-            told.seek(0)
-            said = told.read().decode(errors="replace").rpartition("agister: ")[2]
-            raise AgisterError(one_line(said, 1000) or "the accept was stopped; try again")
+    candidate = candidate_of(goal)
+    if commit != candidate:  # the whole id; `actions.accept` checks again, under the goal's lock
+        cause = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"
+        raise AgisterError(cause, "look at it before you accept it", field="commit")
+    actions.accept(home, goal.goal_id, commit, verify_only)
+    with tempfile.TemporaryFile() as output:
+        child = start_child(home, {"goal": goal.goal_id}, output.fileno())
+        threading.Thread(target=child.wait, daemon=True).start()
+        if not _wait_for_new_round(child, Goals(home), goal) and child.returncode is not None:
+            output.seek(0)
+            next(read_reports(output, "the merge was stopped"))  # raises the child's error
 
 
-def _comes_to_a_round(process: "subprocess.Popen[bytes]", goals: Goals, goal: Goal) -> bool:
-    """Waits for that, or for the end of the process."""
-    deadline = time.monotonic() + _PATIENCE
+def merge_accepted(home: Path, goal_id: str) -> None:
+    """Work on an accepted goal until it is merged, as the whole work of this process."""
+    goals = Goals(home)
+    state = WorkerState(goals, lambda line: None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(state, "stopping", True))
+    see_through(state, goal_id)
+    goal = goals.read(goal_id)
+    if goal.status != "done":
+        fix = "retry it" if goal.status == "failed" else "accept it again"
+        raise AgisterError(f"goal {goal_id} is not merged", fix)
+
+
+def _wait_for_new_round(child: subprocess.Popen[bytes], goals: Goals, goal: Goal) -> bool:
+    """Return whether the goal gets a new round before the child ends or the time is up."""
+    deadline = time.monotonic() + _TIMEOUT
     while True:
-        is_over = process.returncode is not None or time.monotonic() > deadline
+        is_over = child.returncode is not None or time.monotonic() > deadline
         if len(goals.read(goal.goal_id).rounds) > len(goal.rounds):
             return True
         if is_over:

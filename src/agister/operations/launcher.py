@@ -1,4 +1,4 @@
-"""Start a run, or a dry run, in a process of its own. The other end is `child_main`."""
+"""Start work in a process of its own, such as a run. The other end is `child_main`."""
 
 import asyncio
 import json
@@ -8,9 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -107,7 +108,7 @@ class Detached:
         """Return once the run is admitted or refused. Raise AgisterError if it leaves no run."""
         with self._child(request) as child:
             assert child.stdout is not None
-            for report in _reports(child.stdout, "the runner could not start"):
+            for report in read_reports(child.stdout, "the runner could not start"):
                 assert report.record is not None
                 if report.event is None:
                     return DetachedRun(Store(self.home), report.record)
@@ -128,43 +129,47 @@ class Detached:
                 cause = f"the forecast took over {_FORECAST_TIMEOUT} s"
                 fix = "make it with `agister run --dry-run`"
                 raise AgisterError(cause, fix, category="failed") from None
-        forecast = next(_reports(output.splitlines(), "the forecast could not be made")).forecast
+        forecast = next(
+            read_reports(output.splitlines(), "the forecast could not be made")
+        ).forecast
         assert forecast is not None
         return forecast
 
-    @contextmanager
-    def _child(self, request: Request) -> Iterator[subprocess.Popen[bytes]]:
+    def _child(self, request: Request) -> subprocess.Popen[bytes]:
         job = {
             "request": structs.asdict(request),
             "outputs": [str(path) for path in self.outputs],
             "flags": self.typed_flags,
         }
-        shared = inheritable_descriptors() if self.shares_terminal else []
-        reading, writing = os.pipe()
-        command = ["-P", "-m", "agister.operations.child_main", str(reading), str(self.home)]
-        try:
+        return start_child(self.home, job, subprocess.PIPE, self.locks, self.shares_terminal)
+
+
+def start_child(
+    home: Path,
+    job: dict[str, Any],
+    output: int,
+    locks: Collection[int] = (),
+    shares_terminal: bool = False,
+) -> subprocess.Popen[bytes]:
+    """Start `child_main` on a job. Its reports and any traceback go to `output`."""
+    shared = [number for number in inheritable_descriptors() if shares_terminal and number > 2]
+    reading, writing = os.pipe()
+    with suppress(BrokenPipeError), os.fdopen(writing, "w") as pipe:
+        with os.fdopen(reading):
             child = subprocess.Popen(
-                [sys.executable, *command],
-                stdin=None if self.shares_terminal else subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
+                [sys.executable, "-P", "-m", "agister.operations.child_main", str(reading), home],
+                stdin=None if shares_terminal else subprocess.DEVNULL,
+                stdout=output,
                 stderr=subprocess.STDOUT,
-                cwd=None if self.shares_terminal else "/",
-                pass_fds=[reading, *self.locks, *(number for number in shared if number > 2)],
-                start_new_session=not self.shares_terminal,
+                cwd=None if shares_terminal else "/",
+                pass_fds=[reading, *locks, *shared],
+                start_new_session=not shares_terminal,
             )
-        except OSError:
-            os.close(writing)
-            raise
-        finally:
-            os.close(reading)
-        with child:
-            # Unlike msgspec, json can carry a path that is not UTF-8.
-            with suppress(BrokenPipeError), os.fdopen(writing, "w") as pipe:
-                json.dump(job, pipe)
-            yield child
+        json.dump(job, pipe)  # unlike msgspec, json can carry a path that is not UTF-8
+    return child
 
 
-def _reports(lines: Iterable[bytes], failure: str) -> Iterator[ChildReport]:
+def read_reports(lines: Iterable[bytes], failure: str) -> Iterator[ChildReport]:
     """Decode the child's output. Raise the error that it sends, or its last words if it dies."""
     last_words = b""
     for line in lines:
