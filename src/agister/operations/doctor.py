@@ -1,35 +1,247 @@
-"""Which agents of the settings could run on this machine."""
+"""Check what this machine has for Agister to work with, and say how to fix what it lacks."""
 
 import asyncio
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from msgspec import Struct, structs
+
+from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import RunError
+from agister.common.redaction import Redactor
+from agister.common.text import count, one_line
 from agister.engine.admission import agent_programs, agent_setup
+from agister.engine.admission.unstartable_checks import obstacle_ahead
 from agister.engine.context import inherited_env
 from agister.engine.limits import Limits
-from agister.plan.model import ResolvedAgent
+from agister.engine.project import Project, project_in
+from agister.engine.project_setup import propose_setup, setup_line
+from agister.plan.check import Diagnostic, Report, check_settings
+from agister.plan.model import Plan, ResolvedAgent
 from agister.plan.resolver import Resolver
 from agister.runtimes import adapter_named
 from agister.runtimes.protocol import Place
+from agister.settings import backups
+from agister.settings.catalog import Settings
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Agent
-from agister.worktree.git import Repository
+from agister.settings.formats.documents import Agent, Verification
+from agister.settings.formats.goals import Goals
+from agister.settings.layers import find_layers
+from agister.worktree.git import GitError, git, line
+
+_OLDEST_GIT = (2, 36)  # from here on, git notices files that appear outside a sparse checkout
+_DEPENDENCY_FOLDER = re.compile(r"(?:venv|node_modules)/")
+
+Severity = Literal["ok", "warning", "problem"]
 
 
-class Surveyed(NamedTuple):
+class Diagnosis(Struct):
+    name: str
+    status: Severity
+    detail: str
+    fix: str | None = None
+
+
+class _AgentProgram(NamedTuple):
     profile: ResolvedAgent
     file: str
     path: str | None = None
     version: str | None = None
     trouble: str | None = None
-    sandbox_trouble: str | None = None
+    sandbox_error: RunError | None = None
 
 
-def survey_agents(resolver: Resolver, root: Path, *, every_cli: bool = False) -> list[Surveyed]:
-    """One finding for each distinct command. `every_cli` adds those that no agent uses."""
+def diagnose(home: Path, directory: Path) -> list[Diagnosis]:
+    """Check git, home, the repository of `directory`, its settings and the agent CLIs."""
+    diagnoses = [_git(), _home(home)]
+    try:
+        project = project_in(directory, home)
+        diagnoses.append(_repository(project))
+    except RunError as error:
+        project = Project(directory, None, Settings(find_layers(home, None)))
+        fix = ", or ".join(fix.text for fix in error.fixes)
+        diagnoses.append(Diagnosis("repository", "problem", error.cause, fix or None))
+    resolver = Resolver(project.settings)
+    diagnoses.append(_settings(resolver))
+    if project.repository:
+        diagnoses += _verifications(resolver, project.root)
+        diagnoses += _goal_setup(project.settings, project.root)
+    return [*diagnoses, *_agents(resolver, project)]
+
+
+def with_agent_warnings(report: Report, resolver: Resolver, root: Path) -> Report:
+    """Add a warning for each agent whose program is missing, or of an unverified version."""
+    warnings = [
+        Diagnostic(program.file, None, None, program.trouble, None, [], False)
+        for program in _survey_programs(resolver, root)
+        if program.trouble
+    ]
+    return structs.replace(report, warnings=[*report.warnings, *warnings])
+
+
+def _git() -> Diagnosis:
+    try:
+        version = line(git(Path("/"), "version"))
+    except GitError:
+        return Diagnosis("git", "problem", "not installed, or not on PATH", "install git")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        return Diagnosis(
+            "git", "problem", version, "upgrade to git {}.{} or later".format(*_OLDEST_GIT)
+        )
+    return Diagnosis("git", "ok", version)
+
+
+def _home(home: Path) -> Diagnosis:
+    if not home.exists():
+        fix = f"run `{agister_command('init')}`"
+        return Diagnosis("home", "warning", f"{home} does not exist yet", fix)
+    if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
+        fix = "mend it, or choose another with --home"
+        return Diagnosis("home", "problem", f"{home} is not a writable directory", fix)
+    stamp = next(iter(backups.cut_off(home)), None)
+    if stamp:
+        fix = f"install again, or run `{agister_command('install', '--restore', stamp)}`"
+        return Diagnosis("home", "problem", f"an install into {home} was cut off", fix)
+    return Diagnosis("home", "ok", str(home))
+
+
+def _repository(project: Project) -> Diagnosis:
+    if project.repository is None:
+        fix = "run Agister inside one"
+        return Diagnosis("repository", "warning", f"{project.root} is in no git worktree", fix)
+    if project.settings.get(Ref("verify", "repo")) is None:
+        fix = f"run `{agister_command_here('init', '--repo')}`"
+        return Diagnosis("repository", "warning", f"{project.root} has no verifies/repo.yaml", fix)
+    return Diagnosis("repository", "ok", str(project.root))
+
+
+def _settings(resolver: Resolver) -> Diagnosis:
+    problems, workflows = check_settings(resolver).problems, resolver.settings.names("workflow")
+    if problems:
+        fix = f"run `{agister_command_here('check')}`"
+        return Diagnosis("settings", "problem", count(len(problems), "problem"), fix)
+    if not workflows:
+        fix = f"run `{agister_command('init')}`"
+        return Diagnosis("settings", "warning", "there is no workflow", fix)
+    return Diagnosis("settings", "ok", count(len(workflows), "workflow"))
+
+
+def _verifications(resolver: Resolver, root: Path) -> Iterator[Diagnosis]:
+    """Say whether each verification could start. Only `verify:repo` has to start here."""
+    settings, env = resolver.settings, inherited_env()
+    named = {f"verify:{name}": Ref("verify", name) for name in settings.names("verify")}
+    checks = {
+        name: document.value for name, ref in named.items() if (document := settings.get(ref))
+    }
+    for plan in _plans(resolver):
+        for call in plan.calls():
+            if call.work.verification and call.work.verification not in checks.values():
+                checks[call.work.label] = call.work.verification
+    for name, check in checks.items():
+        if not isinstance(check, Verification):
+            continue  # it is broken, which `_settings` reports
+        redact = Redactor(env).including(check.env).redact_all
+        command = f"`{one_line(redact(check.command), 100)}`"
+        obstacle = obstacle_ahead(check.command, root, env, check.env)
+        if obstacle is None:
+            yield Diagnosis(name, "ok", f"found nothing that keeps {command} from starting")
+            continue
+        status: Severity = "problem" if obstacle.certain and name == "verify:repo" else "warning"
+        detail = redact(f"{command} cannot start: {obstacle.reason}")
+        yield Diagnosis(name, status, detail, f"{obstacle.fix}, or change the check's command")
+
+
+def _goal_setup(settings: Settings, root: Path) -> Iterator[Diagnosis]:
+    """Warn of a check that starts here, but would not in a goal's new checkout."""
+    document = settings.get(Ref("goals", "goals"))
+    goals = document.value if document else None
+    if not isinstance(goals, Goals) or goals.setup or goals.copy:
+        return
+    document = settings.get(Ref("verify", goals.verify.removeprefix("verify:")))
+    check = document.value if document else None
+    if not isinstance(check, Verification) or (root / ".worktreeinclude").exists():
+        return
+    proposed = propose_setup(root, check.command)
+    if proposed or _DEPENDENCY_FOLDER.search(check.command):
+        detail = "a goal's checkouts hold no installed dependencies, and goals.yaml has no setup"
+        line = f"`{setup_line(proposed)}`" if proposed else "a `setup` that installs them"
+        yield Diagnosis("goals", "warning", detail, f"add {line} to .agister/goals.yaml")
+
+
+def _plans(resolver: Resolver) -> list[Plan]:
+    plans = (resolver.workflow(name)[0] for name in resolver.settings.names("workflow"))
+    return [plan for plan in plans if plan]
+
+
+def _agents(resolver: Resolver, project: Project) -> Iterator[Diagnosis]:
+    surveyed = _survey_programs(resolver, project.root, every_cli=True)
+    programs: dict[
+        object, _AgentProgram
+    ] = {}  # agents may run one program with different arguments
+    for program in sorted(surveyed, key=lambda each: not each.profile.adapter.FACTS.install):
+        identity = program.path and (
+            os.path.realpath(program.path),
+            program.version,
+            program.trouble,
+        )
+        programs.setdefault(identity or program.profile.command[0], program)
+    calls = (call for plan in _plans(resolver) for call in plan.calls())
+    used = {binding.profile.command[0] for call in calls for binding in call.bindings}
+    any_installed = any(program.path for program in surveyed)
+    for program in programs.values():
+        diagnosis, is_used = _agent(program), program.profile.command[0] in used
+        if any_installed and not program.path and not is_used:
+            diagnosis.status, diagnosis.detail = "ok", "not installed, and no workflow uses it"
+        yield diagnosis
+        yield from _agent_setup(program, project, is_used=is_used)
+    if not any_installed:
+        fix = "install one of those above"
+        yield Diagnosis("agents", "problem", "no agent CLI is installed", fix)
+
+
+def _agent_setup(program: _AgentProgram, project: Project, *, is_used: bool) -> Iterator[Diagnosis]:
+    """Report a CLI's broken sandbox, and the configuration that Agister runs it without."""
+    if program.path is None:
+        return
+    profile, name = program.profile, Path(program.profile.command[0]).name
+    if program.sandbox_error:
+        cause, fix = program.sandbox_error.cause, program.sandbox_error.fixes[0].text
+        yield Diagnosis(f"{name} sandbox", "problem" if is_used else "warning", cause, fix)
+    env = inherited_env() | profile.agent.env
+    place = Place(env, project.root, project.root, agent_setup.main_checkout(project.repository))
+    for guards in (True, False):
+        for message in agent_setup.left_out(profile, place, guards=guards):
+            yield Diagnosis(f"{name} settings", "warning" if guards else "ok", message)
+
+
+def _agent(program: _AgentProgram) -> Diagnosis:
+    profile = program.profile
+    name, install = Path(profile.command[0]).name, profile.adapter.FACTS.install
+    if program.path is None:
+        fix = f"to use it, run `{install}`" if install else f"correct the command in {program.file}"
+        return Diagnosis(
+            name, "warning", f"{profile.command[0]} is not installed, or not on PATH", fix
+        )
+    verified = sorted(
+        {v for item in profile.mapping.primitives.items.values() for v in item.verified}
+    )
+    if program.trouble:
+        pins = [f"run `{install}@{prefix.rstrip('.')}` for a verified one" for prefix in verified]
+        return Diagnosis(name, "warning", program.trouble, pins[-1] if pins else None)
+    return Diagnosis(
+        name,
+        "ok",
+        f"{program.version} (verified) at {program.path}" if program.version else program.path,
+    )
+
+
+def _survey_programs(
+    resolver: Resolver, root: Path, *, every_cli: bool = False
+) -> list[_AgentProgram]:
+    """Probe each distinct command of the agents. `every_cli` adds the CLIs that no agent uses."""
     profiles: dict[tuple[str, ...], tuple[ResolvedAgent, str]] = {}
     for name in resolver.settings.names("agent"):
         profile, trace = resolver.agent(name)
@@ -39,11 +251,10 @@ def survey_agents(resolver: Resolver, root: Path, *, every_cli: bool = False) ->
             )
     for name in resolver.settings.names("runtime") if every_cli else ():
         mapping, trace = resolver.resolve(Ref("runtime", name))
-        if (
-            mapping
-            and not trace.findings
-            and (adapter := adapter_named(mapping.adapter)).FACTS.install
-        ):
+        if not mapping or trace.findings:
+            continue
+        adapter = adapter_named(mapping.adapter)
+        if adapter.FACTS.install:
             command = adapter.FACTS.command
             bare = ResolvedAgent(
                 name=command[0],
@@ -55,46 +266,25 @@ def survey_agents(resolver: Resolver, root: Path, *, every_cli: bool = False) ->
             )
             profiles.setdefault(command, (bare, ""))
 
-    async def everyone() -> list[Surveyed]:
-        return await asyncio.gather(*(_survey(*pair, root) for pair in profiles.values()))
+    async def probe_all() -> list[_AgentProgram]:
+        return await asyncio.gather(*(_probe(*pair, root) for pair in profiles.values()))
 
-    return asyncio.run(everyone())
+    return asyncio.run(probe_all())
 
 
-async def _survey(profile: ResolvedAgent, file: str, root: Path) -> Surveyed:
+async def _probe(profile: ResolvedAgent, file: str, root: Path) -> _AgentProgram:
     env = inherited_env()
     try:
         path = agent_programs.locate(profile, root, env)
     except RunError as error:
-        return Surveyed(profile, file, trouble=str(error))
+        return _AgentProgram(profile, file, trouble=str(error))
     if not profile.adapter.FACTS.install:
-        return Surveyed(profile, file, path)
+        return _AgentProgram(profile, file, path)
     probe_id = f"probe{os.getpid()}"
     version = await agent_programs.probe_version(profile, root, env, probe_id, Limits())
     trouble = agent_programs.version_warning(
         profile, list(profile.mapping.primitives.items), version
     )
     sandbox = await agent_setup.sandbox_trouble(profile, root, env, probe_id, Limits())
-    return Surveyed(profile, file, path, version, trouble, sandbox)
-
-
-class SetupFinding(NamedTuple):
-    name: str
-    status: str  # ok, warning or problem
-    detail: str
-    fix: str | None = None
-
-
-def setup_findings(
-    found: Surveyed, root: Path, repository: Repository | None, *, is_used: bool
-) -> Iterator[SetupFinding]:
-    """For `doctor`: a CLI's broken sandbox, and the configuration that it runs without."""
-    profile, name = found.profile, Path(found.profile.command[0]).name
-    if found.sandbox_trouble:
-        said, _, fix = found.sandbox_trouble.rpartition("; ")
-        yield SetupFinding(f"{name} sandbox", "problem" if is_used else "warning", said, fix)
-    env = inherited_env() | profile.agent.env
-    place = Place(env, root, root, agent_setup.main_checkout(repository))
-    for status, guards in (("warning", True), ("ok", False)) if found.path else ():
-        for said in agent_setup.left_out(profile, place, guards=guards):
-            yield SetupFinding(f"{name} settings", status, said)
+    error = RunError("runtime", *sandbox.rsplit("; ", 1)) if isinstance(sandbox, str) else sandbox
+    return _AgentProgram(profile, file, path, version, trouble, error)

@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from agister.cli.commands.settings import resolver_of, settings_error
+from agister.cli.commands.check import settings_error
+from agister.cli.commands.settings import resolver_of
 from agister.cli.output import print_result
 from agister.cli.parser import Parser
 from agister.engine.project import require_document

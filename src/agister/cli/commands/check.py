@@ -11,6 +11,7 @@ import msgspec
 from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command
+from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.home import find_home
 from agister.common.text import count, listing
@@ -22,7 +23,7 @@ from agister.settings.problems import newer_version_line
 _NODE = re.compile(r"^(node \S+): ")
 
 
-def launch_of(args: Namespace) -> Project:
+def project_of(args: Namespace) -> Project:
     return project_in(Path(args.dir or "."), find_home(args.home))
 
 
@@ -33,15 +34,13 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    launch = launch_of(args)
-    resolver = Resolver(launch.settings)
+    project = project_of(args)
+    resolver = Resolver(project.settings)
     report = check_settings(resolver)
     if args.probe:
-        from agister.operations.doctor import survey_agents
+        from agister.operations.doctor import with_agent_warnings
 
-        found = [finding for finding in survey_agents(resolver, launch.root) if finding.trouble]
-        probed = [Diagnostic(f.file, None, None, f.trouble or "", None, [], False) for f in found]
-        report = msgspec.structs.replace(report, warnings=[*report.warnings, *probed])
+        report = with_agent_warnings(report, resolver, project.root)
     roots = []
     if args.tree:
         from agister.plan.describe import tree
@@ -52,9 +51,14 @@ def run(args: Namespace) -> int:
     else:
         branches = _tree_lines(roots)
         notes = _withheld_lines(report.withheld)
-        workflows = launch.settings.names("workflow")
+        workflows = project.settings.names("workflow")
         print_result("\n".join([*branches, *notes, *report_lines(report, workflows)]))
     return 0 if report.ok else EXIT_USAGE
+
+
+def settings_error(message: str, unknown: int) -> AgisterError:
+    """Make the error, with a hint at a newer version if `unknown` fields are among its causes."""
+    return AgisterError(f"{message}\n{newer_version_line(unknown)}" if unknown else message)
 
 
 def diagnostic_lines(severity: str, diagnostics: list[Diagnostic]) -> Iterator[str]:

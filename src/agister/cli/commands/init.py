@@ -1,24 +1,23 @@
 """`agister init`."""
 
-import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.commands.init_repository import init_repository
-from agister.cli.commands.init_repository import verify_document as verify_document
 from agister.cli.commands.install import offer
-from agister.cli.output import command_line, print_result
+from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Parser
+from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
+from agister.operations.init import (
+    DEFAULT_AGENT,
+    RUNTIMES,
+    RepositorySetup,
+    installed_agents,
+    plan_examples,
+    plan_repository,
+)
 from agister.runtimes import adapter_named
-from agister.settings.install import Installation, plan_init
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-RUNTIMES = {"claude": "claude-code", "codex": "codex"}
-# Aider is left out: it has no shell, which the implementer requires.
-OTHERS = ("opencode", "pi", "gemini", "vibe")
-DEFAULT_AGENT = "agents/default.yaml"
 
 
 def add_arguments(parser: Parser) -> None:
@@ -35,7 +34,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     home = find_home(args.home)
     if args.repo:
-        init_repository(Path(args.dir or "."), args.command, home, yes=args.yes)
+        _init_repository(plan_repository(home, Path(args.dir or "."), args.command), yes=args.yes)
     elif args.command is not None or args.dir is not None:
         raise AgisterError("--command and --dir set up a repository; add --repo")
     else:
@@ -43,24 +42,41 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def plan_examples(home: Path, default: str) -> Installation:
-    runtime = f"runtime: {RUNTIMES.get(default, default)}"
-    text = (EXAMPLES / DEFAULT_AGENT).read_text().replace("runtime: claude-code", runtime)
-    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
-
-
 def _init_home(home: Path, *, yes: bool) -> None:
-    installed = [name for name in (*RUNTIMES, *OTHERS) if shutil.which(name)]
+    installed = installed_agents()
     default = installed[0] if installed else "claude"
     installation = plan_examples(home, default)
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
-        found = " and ".join(installed) or "no agent CLI"
-        runtime = RUNTIMES.get(default, default)
+        programs = " and ".join(installed) or "no agent CLI"
+        runtime = RUNTIMES[default]
         print_result(
-            f"found {found}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})"
+            f"found {programs}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})"
         )
     if not installed:
-        commands = (f"`{adapter_named(runtime).FACTS.install}`" for runtime in RUNTIMES.values())
+        commands = (
+            f"`{adapter_named(runtime).FACTS.install}`" for runtime in ("claude-code", "codex")
+        )
         print_result(f"install one with {' or '.join(commands)}")
     print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")
+
+
+def _init_repository(plan: RepositorySetup, *, yes: bool) -> None:
+    if plan.warning:
+        print_note(f"warning: {plan.warning}")
+    for path, setup in plan.kept.items():
+        print_result(f"keep (exists)  {path}")
+        if setup:
+            print_result(f"    the setup that fits this repository is: {setup}")
+    if not plan.additions:
+        print_result("nothing to write; edit that file to change the command")
+        return
+    for path, text, existing in plan.additions:
+        lines = (f"    {line}" for line in text.splitlines() if line)
+        print_result("\n".join([f"{'add to ' if existing else 'create '} {path}", *lines]))
+    them = "it" if len(plan.additions) == 1 else "them"
+    confirm(f"Write {them}?", yes=yes)
+    for addition in plan.additions:
+        addition.write()
+    example = agister_command_here("run", "implement_default", "--text", "brief=What to change")
+    print_result(f"wrote {them}; next: {example}")

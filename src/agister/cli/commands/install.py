@@ -1,36 +1,27 @@
-"""`agister install`, and the offer of a plan that `init` shares with it."""
+"""`agister install`."""
 
 import difflib
-import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import structs
-
-from agister.cli.commands.check import diagnostic_lines
+from agister.cli.commands.check import diagnostic_lines, settings_error
 from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.text import count
-from agister.plan.check import Diagnostic, check_settings
-from agister.plan.resolver import Resolver
+from agister.operations.install import problems_after
 from agister.settings import backups
-from agister.settings.catalog import Settings
 from agister.settings.install import (
     Change,
-    Files,
     Installation,
     carry_out,
     plan_install,
     plan_restore,
     require_room,
-    write_files,
 )
-from agister.settings.layers import find_layers
-from agister.settings.problems import newer_version_line
 
 
 def add_arguments(parser: Parser) -> None:
@@ -51,6 +42,7 @@ def run(args: Namespace) -> int:
 
 
 def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> None:
+    """Show what would change in home, ask, and then change it."""
     home = installation.home
     print_result(f"plan for {home}:")
     for change in installation.changes:
@@ -63,7 +55,7 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> N
         print_result("nothing to write")
         return
     require_room(installation)
-    _check_staged(installation, must_pass=must_pass)
+    _check_result(installation, must_pass=must_pass)
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
     undo = command_line(home, "install", "--restore", str(carry_out(installation)))
     print_result(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
@@ -85,34 +77,12 @@ def _change_lines(change: Change) -> Iterator[str]:
     yield from (f"      {line}" for line in diff or ["(only the encoding or line endings differ)"])
 
 
-def _problems(files: Files) -> list[Diagnostic]:
-    with tempfile.TemporaryDirectory(prefix="agister-staged-") as staged:
-        write_files(Path(staged), files)
-        report = check_settings(Resolver(Settings(find_layers(Path(staged), None))))
-
-    def unstaged(text: str) -> str:
-        return text.replace(f"{staged}/", "")
-
-    return [
-        structs.replace(
-            p, file=unstaged(p.file), message=unstaged(p.message), fix=p.fix and unstaged(p.fix)
-        )
-        for p in report.problems
-    ]
-
-
-def _check_staged(installation: Installation, *, must_pass: bool) -> None:
-    """A problem that home has already, in a file that stays, does not stand in the way."""
-    problems = _problems(installation.result())
-    if not problems:
-        return
-    written = {change.path for change in installation.changes}
-    known = {(p.file, p.field, p.message) for p in _problems(installation.seen)}
-    new = [p for p in problems if p.file in written or (p.file, p.field, p.message) not in known]
-    if not new or not must_pass:
+def _check_result(installation: Installation, *, must_pass: bool) -> None:
+    """Refuse an install that brings problems. Those that home has already are only warnings."""
+    problems, new = problems_after(installation)
+    if new and must_pass:
+        print_note("\n".join(diagnostic_lines("error", new)))
+        message = f"the result would have {count(len(new), 'problem')}, so nothing was written"
+        raise settings_error(message, sum(problem.unknown for problem in new))
+    if problems:
         print_result("\n".join(diagnostic_lines("warning", problems)))
-        return
-    print_note("\n".join(diagnostic_lines("error", new)))
-    said = f"the result would have {count(len(new), 'problem')}, so nothing was written"
-    unknown = sum(problem.unknown for problem in new)
-    raise AgisterError(f"{said}\n{newer_version_line(unknown)}" if unknown else said)

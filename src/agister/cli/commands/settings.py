@@ -4,13 +4,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from agister.cli.commands.check import diagnostic_lines, document_lines, launch_of
+from agister.cli.commands.check import diagnostic_lines, document_lines, project_of, settings_error
 from agister.cli.output import print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal import step_tree
 from agister.common.advice import agister_command
 from agister.common.durations import show_duration
-from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
@@ -42,16 +41,12 @@ def run(args: Namespace) -> int:
 
 
 def resolver_of(args: Namespace) -> Resolver:
-    settings = launch_of(args).settings
+    settings = project_of(args).settings
     if settings.problems:
         raise settings_error(
             "\n".join(map(str, settings.problems)), count_unknown(settings.problems)
         )
     return Resolver(settings)
-
-
-def settings_error(said: str, unknown: int) -> AgisterError:
-    return AgisterError(f"{said}\n{newer_version_line(unknown)}" if unknown else said)
 
 
 def _list(args: Namespace) -> int:

@@ -16,10 +16,10 @@ from agister.cli.commands.demo.scratch import (
     set_git_identity,
 )
 from agister.cli.commands.gate import Runs, summary_text
-from agister.cli.commands.init import DEFAULT_AGENT, plan_examples
 from agister.cli.output import command_line, print_result
 from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Options
+from agister.operations.init import DEFAULT_AGENT, plan_examples
 from agister.record.model import Record
 from agister.record.request import Request
 from agister.settings.install import write_files

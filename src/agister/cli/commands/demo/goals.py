@@ -10,10 +10,10 @@ from typing import Any
 import yaml
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, scratch_folder, set_git_identity
-from agister.cli.commands.init import plan_examples, verify_document
 from agister.cli.output import command_line, print_result
 from agister.common.errors import AgisterError
 from agister.delivery.goals.store import Goals
+from agister.operations.init import plan_examples, verify_document
 from agister.settings.install import write_files
 from agister.worktree.git import git
 from agister.worktree.temp_repository import make_repository

@@ -7,11 +7,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
-from agister.cli.commands.init import DEFAULT_AGENT, plan_examples
 from agister.cli.foreground import execute
 from agister.cli.output import command_line, print_note, print_result
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
+from agister.operations.init import DEFAULT_AGENT, plan_examples
 from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store

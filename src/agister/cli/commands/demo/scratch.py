@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agister.cli.commands.init import verify_document
+from agister.operations.init import verify_document
 from agister.settings.install import write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import git

@@ -13,7 +13,6 @@ from typing import Any
 import yaml
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
-from agister.cli.commands.init import plan_examples
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
 from agister.cli.output import is_terminal, print_note
@@ -21,6 +20,7 @@ from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.control import deliver
+from agister.operations.init import plan_examples
 from agister.operations.launcher import start_detached
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record

@@ -9,14 +9,14 @@ from agister.common.jsonvalues import parse_json
 from agister.engine.check_start.model import Place
 from agister.engine.project_setup.python import uv_prefix
 from agister.engine.project_setup.tools import node_manager
-from agister.runtimes.protocol import mapping, text
 from agister.worktree.git import git
 
 _PLAIN_PYTEST = "python3 -m pytest"
+_NPM_PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 
 def detect_test_command(root: Path) -> str | None:
-    """`make test` usually wraps the others, while `make check` may be only a linter."""
+    """Try `make test` first, as it often wraps the others, and `make check`, often a lint, last."""
     finders = (_make_test, _npm, _cargo, _go, _pytest, _make_check)
     return next(filter(None, (find(root) for find in finders)), None)
 
@@ -57,14 +57,13 @@ def _make(root: Path, *names: str) -> str | None:
 
 def _npm(root: Path) -> str | None:
     try:
-        script = text(
-            mapping(mapping(parse_json(_read(root, "package.json"))).get("scripts")).get("test")
-        )
+        package = parse_json(_read(root, "package.json"))
     except ValueError:
         return None
-    if not script or "no test specified" in script:  # what `npm init` writes
-        return None
-    return f"{node_manager(root)} test"
+    match package:
+        case {"scripts": {"test": str(script)}} if script and _NPM_PLACEHOLDER not in script:
+            return f"{node_manager(root)} test"
+    return None
 
 
 def _cargo(root: Path) -> str | None:

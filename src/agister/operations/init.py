@@ -1,0 +1,165 @@
+"""Plan what `agister init` writes: the examples in home, and a repository's check and setup."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from agister.common.advice import agister_command_here, git_command
+from agister.common.errors import AgisterError
+from agister.common.files import require_directory, write_atomically
+from agister.common.jsonvalues import encodable
+from agister.engine.check_start import Obstacle, obstacle_before
+from agister.engine.project_setup import propose_setup, setup_line
+from agister.operations.test_command import detect_test_command, has_python, lacks_pytest
+from agister.settings.catalog import Settings
+from agister.settings.files import DOCUMENT_SUFFIXES, Ref
+from agister.settings.formats.documents import Verification
+from agister.settings.install import Installation, plan_init
+from agister.settings.layers import FOLDER, find_layers
+from agister.worktree.git import NO_GIT, GitError, find_repository
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+DEFAULT_AGENT = "agents/default.yaml"
+# By program, in order of preference. Aider has no shell, which the implementer requires.
+RUNTIMES = {"claude": "claude-code"} | {p: p for p in ("codex", "opencode", "pi", "gemini", "vibe")}
+_ABOUT_SETUP = "# Installs the dependencies in each new checkout that a goal makes."
+
+
+class Addition(NamedTuple):
+    """Text to append to a file, which may be new."""
+
+    path: Path
+    text: str
+    existing: bytes = b""
+
+    def write(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        mode = self.path.stat().st_mode & 0o777 if self.path.exists() else 0o666
+        write_atomically(self.path.resolve(), self.existing + self.text.encode(), mode=mode)
+
+
+@dataclass
+class RepositorySetup:
+    additions: list[Addition] = field(default_factory=list)
+    kept: dict[Path, str | None] = field(default_factory=dict)  # each with the setup that it lacks
+    warning: str | None = None
+
+
+def installed_agents() -> list[str]:
+    return [program for program in RUNTIMES if shutil.which(program)]
+
+
+def plan_examples(home: Path, program: str) -> Installation:
+    """Plan to install the examples, with a default agent that runs `program`."""
+    runtime = f"runtime: {RUNTIMES[program]}"
+    text = (EXAMPLES / DEFAULT_AGENT).read_text().replace("runtime: claude-code", runtime)
+    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
+
+
+def plan_repository(home: Path, directory: Path, command: str | None) -> RepositorySetup:
+    """Plan a repository's verification and its goals' setup. Nothing that it has is replaced."""
+    root, command, plan = _root_of(directory), (command or "").strip(), RepositorySetup()
+    if encodable(command) != command:
+        raise AgisterError("--command is not UTF-8 text", "convert it")
+    existing = _existing(root, "verifies/repo")
+    if existing:
+        command = _existing_command(existing, command, Settings(find_layers(home, root)))
+        plan.kept[existing] = None
+    else:
+        command = command or _detect(root)
+        plan.warning = _start_warning(command, root)
+        text = verify_document(command, python=has_python(root))
+        plan.additions.append(Addition(root / FOLDER / "verifies/repo.yaml", text))
+    setup = propose_setup(root, command)
+    if setup:
+        _add_setup(plan, root, setup)
+    return plan
+
+
+def verify_document(command: str, *, python: bool) -> str:
+    # The command must leave the content unchanged, and not every repository ignores bytecode.
+    env = 'env: {PYTHONDONTWRITEBYTECODE: "1"}\n' if python else ""
+    return (
+        "# Runs at the worktree's root after the agent's turn. A failure goes back for repair.\n"
+        f"command: {json.dumps(command, ensure_ascii=False)}\n{env}timeout: 15m\nmax_attempts: 3\n"
+    )
+
+
+def _root_of(directory: Path) -> Path:
+    require_directory(directory)
+    directory = directory.resolve()
+    repository = find_repository(directory)
+    if repository:
+        return repository.root
+    if not shutil.which("git"):
+        raise GitError(NO_GIT)
+    fix = f"run this inside one, or `{git_command(directory, 'init')}` first"
+    raise GitError(f"{directory} is in no git worktree; {fix}")
+
+
+def _existing(root: Path, stem: str) -> Path | None:
+    paths = (root / FOLDER / f"{stem}{suffix}" for suffix in DOCUMENT_SUFFIXES)
+    return next(filter(Path.exists, paths), None)
+
+
+def _existing_command(path: Path, asked: str, settings: Settings) -> str:
+    """Return the command of the repository's verification. Refuse if another was asked for."""
+    document = settings.get(Ref("verify", "repo"))
+    check = document and document.value
+    command = check.command if isinstance(check, Verification) else ""
+    if asked and asked != command:
+        cause = f"{path} exists, and init never overwrites"
+        raise AgisterError(cause, "edit its command", "delete it first")
+    return command
+
+
+def _detect(root: Path) -> str:
+    command = detect_test_command(root)
+    if command is None:
+        fix = (
+            f"name the test command with `{agister_command_here('init', '--repo')} --command '...'`"
+        )
+        raise AgisterError(f"found no make, pytest, npm, cargo or go tests in {root}", fix)
+    return command
+
+
+def _start_warning(command: str, root: Path) -> str | None:
+    obstacle = obstacle_before(command, root, os.environ)
+    if lacks_pytest(command):
+        obstacle = Obstacle("pytest is neither on PATH nor importable by python3", "install it")
+    if obstacle is None:
+        return None
+    fix = f"before a run, {obstacle.fix}, or use another command"
+    return f"`{command}` cannot start: {obstacle.reason}; {fix}"
+
+
+def _add_setup(plan: RepositorySetup, root: Path, setup: str) -> None:
+    """Append `setup` to goals.yaml, unless that has one, or would mean something else with it."""
+    text, path = f"{_ABOUT_SETUP}\n{setup_line(setup)}\n", _existing(root, "goals")
+    if path is None:
+        plan.additions.append(Addition(root / FOLDER / "goals.yaml", text))
+        return
+    existing = path.read_bytes()
+    if existing and not existing.endswith(b"\n"):
+        text = f"\n{text}"
+    if b"\r\n" in existing:
+        text = text.replace("\n", "\r\n")
+    before = _fields(existing) if path.suffix != ".toml" else None
+    wanted = None if before is None or "setup" in before else before | {"setup": setup}
+    if wanted and _fields(existing + text.encode()) == wanted:
+        plan.additions.append(Addition(path, text, existing))
+    elif before is None or before.get("setup") != setup:
+        plan.kept[path] = setup
+
+
+def _fields(data: bytes) -> dict[object, object] | None:
+    try:
+        fields = yaml.safe_load(data)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return None
+    return {} if fields is None else fields if isinstance(fields, dict) else None
