@@ -1,1 +1,1 @@
-"""The command line: parse a request, call one function below, present the answer."""
+"""The command line. A command parses its arguments, calls one operation, and prints the answer."""

@@ -1,4 +1,4 @@
-"""The one boundary between expected failures, interruptions and bugs."""
+"""The entry point: run one command, and turn whatever ends it into an exit code."""
 
 import gc
 import io
@@ -10,19 +10,19 @@ from agister.cli.parser import build_parser
 from agister.common.exit_codes import EXIT_BUG, EXIT_CODES, EXIT_USAGE
 from agister.common.version import VERSION
 
-# How many new objects bring on a collection of garbage.
+# How many new objects start a garbage collection. The defaults cost a short run 5% of its time.
 _AT_START_UP, _AT_WORK = 100_000, 5_000
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Without `argv` it is the whole program, and tunes the interpreter for a short life."""
+    """Run a command line. Without `argv`, this is the whole program, and tunes the collector."""
     if argv is not None:
-        return _carry_out(argv)
+        return _parse_and_run(argv)
     gc.set_threshold(_AT_START_UP)  # start-up makes many objects and no garbage
-    return _carry_out(sys.argv[1:])
+    return _parse_and_run(sys.argv[1:])
 
 
-def _carry_out(argv: list[str]) -> int:
+def _parse_and_run(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

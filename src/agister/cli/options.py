@@ -64,30 +64,32 @@ def add_filter_flags(parser: Parser, *, takes_exports: bool = True) -> None:
         parser.value("--from", "DIR", SUPPRESS, "directory", dest="exports")
 
 
-def pairs(flag: str, given: list[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for item in given:
+def pairs(flag: str, items: list[str]) -> dict[str, str]:
+    """Parse the NAME=VALUE items of a repeated flag."""
+    values: dict[str, str] = {}
+    for item in items:
         name, equals, value = item.partition("=")
         if not name or not equals:
             raise AgisterError(f"{flag} {item[:60]!r} has no name; write {flag} NAME=VALUE")
-        if name in found:
+        if name in values:
             raise AgisterError(f"{flag} {name} is given twice; give it once")
-        found[name] = value
-    return found
+        values[name] = value
+    return values
 
 
-def marks_of(args: Namespace) -> dict[str, Any]:
+def labels_of(args: Namespace) -> dict[str, Any]:
     return {"label": args.label, "tags": args.tag, "metadata": pairs("--metadata", args.metadata)}
 
 
 def store_of(args: Namespace) -> Store:
-    home, given = find_home(args.home), vars(args).get("exports")
-    if given is None:
+    """Return the runs of home, or the exported ones that --from names."""
+    home, folder = find_home(args.home), vars(args).get("exports")
+    if folder is None:
         return Store(home)
     with suppress(RuntimeError):  # an unknown user's home, or a link that loops
-        if (exports := Path(given).expanduser().resolve()).is_dir():
+        if (exports := Path(folder).expanduser().resolve()).is_dir():
             return Store(home, exports)
-    raise AgisterError(f"{given} is not a directory; give --from the one that export wrote to")
+    raise AgisterError(f"{folder} is not a directory; give --from the one that export wrote to")
 
 
 def run_of(args: Namespace, name: str | None = None) -> RunFolder:

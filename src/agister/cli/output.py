@@ -11,7 +11,7 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.common.text import printable
 
-write_errors: list[OSError] = []  # of stdout; a result that was not written is no success
+write_errors: list[OSError] = []  # of stdout; a command whose result was lost has failed
 
 
 def _write(stream: TextIO | None, text: str, end: str = "\n") -> None:
@@ -21,10 +21,10 @@ def _write(stream: TextIO | None, text: str, end: str = "\n") -> None:
         stream.write(text if text.endswith(end) else text + end)
         stream.flush()
     except OSError as error:
-        _give_up(stream, error)
+        _discard_stream(stream, error)
 
 
-def _give_up(stream: TextIO, error: OSError) -> None:
+def _discard_stream(stream: TextIO, error: OSError) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or the exit would flush again
     if stream is sys.stdout and not isinstance(error, BrokenPipeError):
         write_errors.append(error)
@@ -36,12 +36,12 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 
 def print_result(text: str) -> None:
-    """A pipe gets the text exactly; a terminal gets it with control characters spelt out."""
+    """Print to stdout. On a terminal, control characters are spelt out."""
     _write(sys.stdout, printable(text) if is_terminal(sys.stdout) else text)
 
 
 def print_bytes(data: bytes) -> None:
-    """A pipe or a file gets these very bytes, with no newline added."""
+    """Print to stdout. A pipe or a file gets exactly these bytes, with no newline added."""
     if sys.stdout is None or is_terminal(sys.stdout):
         print_result(data.decode(errors="backslashreplace"))
         return
@@ -49,7 +49,7 @@ def print_bytes(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except OSError as error:
-        _give_up(sys.stdout, error)
+        _discard_stream(sys.stdout, error)
 
 
 def print_json(value: object) -> None:
@@ -65,11 +65,12 @@ def print_json(value: object) -> None:
 
 
 def print_note(text: str) -> None:
+    """Print to stderr."""
     _write(sys.stderr, printable(text))
 
 
 def ask(question: str) -> None:
-    """On a terminal the answer is typed on the same line."""
+    """Print a question to stderr. On a terminal, the answer follows on the same line."""
     _write(sys.stderr, printable(question), "" if is_terminal(sys.stdin) else "\n")
 
 
@@ -88,6 +89,6 @@ def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
 
 
 def command_line(home: Path, *words: str) -> str:
-    """A command that can be pasted, and that reaches the same home."""
+    """Spell a command that can be pasted, and that reaches the same home."""
     chosen = () if home == find_home() else ("--home", str(home))
     return shlex.join(("agister", *chosen, *words))

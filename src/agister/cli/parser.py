@@ -48,7 +48,7 @@ exit codes: 0 completed, 1 failed, 2 interrupted, 3 refused, 4 lost,
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
-    """Finds the width itself: argparse would import shutil, and three compressors with it."""
+    """A formatter that finds the width itself, as argparse would import shutil, which is slow."""
 
     def __init__(self, prog: str) -> None:
         super().__init__(prog, width=_columns() - 2)
@@ -104,7 +104,7 @@ class Parser(argparse.ArgumentParser):
             self._add_parser = self.add_subparsers(metavar="COMMAND", prog=self.prog).add_parser
         command = self._add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.")
         command.set_defaults(verb=name)
-        _home(command, argparse.SUPPRESS)
+        _add_home_flag(command, argparse.SUPPRESS)
         self.commands.append(command)
         return command
 
@@ -117,6 +117,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument(*names, action="store_true", help=help)
 
     def value(self, name: str, metavar: str, help: str, completes: str = "", **more: "Any") -> None:
+        """Add an argument with a value. `completes` is `directory`, `file` or a kind of name."""
         action = self.add_argument(name, metavar=metavar, help=help, **more)
         self.values.append(action)
         if completes:
@@ -127,7 +128,7 @@ class Parser(argparse.ArgumentParser):
     def many(self, name: str, metavar: str, help: str, completes: str = "") -> None:
         self.value(name, metavar, help, completes, action="append", default=[])
 
-    def reads_settings(self) -> None:
+    def add_dir_and_json(self) -> None:
         self.value("--dir", "DIR", "use the layers of a call launched in DIR", "directory")
         self.flag("--json", help="print JSON")
 
@@ -138,7 +139,7 @@ def _directory(text: str) -> str:
     return text
 
 
-def _home(parser: Parser, default: object) -> None:
+def _add_home_flag(parser: Parser, default: object) -> None:
     about = "where settings and runs are kept (default: $AGISTER_HOME, else ~/.agister)"
     parser.value("--home", "DIR", about, "directory", default=default)
 
@@ -151,7 +152,7 @@ def build_parser(*, lazy: bool = False) -> Parser:
         epilog=_EPILOG,
     )
     parser.add_argument("--version", action="version", version=f"agister {VERSION}")
-    _home(parser, None)
+    _add_home_flag(parser, None)
     parser.add_commands("agister.cli.commands", _COMMANDS)
     if not lazy:
         _load_all(parser)

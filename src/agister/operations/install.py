@@ -38,7 +38,11 @@ def _problems(files: Files) -> list[Diagnostic]:
 
     return [
         structs.replace(
-            p, file=relative(p.file), message=relative(p.message), fix=p.fix and relative(p.fix)
+            p,
+            file=relative(p.file),
+            message=relative(p.message),
+            cause=p.cause and relative(p.cause),
+            fix=p.fix and relative(p.fix),
         )
         for p in report.problems
     ]

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from agister.cli.commands.check import settings_error
 from agister.cli.commands.settings import resolver_of
 from agister.cli.output import print_result
 from agister.cli.parser import Parser
+from agister.cli.terminal.diagnostics import settings_error
 from agister.engine.project import require_document
 from agister.settings import briefs
 from agister.settings.files import Ref

@@ -1,4 +1,4 @@
-"""Shell completion. The script calls back for the names of workflows, runs and the like."""
+"""`agister completion`. The script calls back for the names of workflows, runs and the like."""
 
 import argparse
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 
 _KINDS = ("workflow", "process", "agent", "council", "brief", "test", "run")
-_MOST_RUNS = 200
+_MAX_RUNS = 200
 _PREAMBLE = {
     "bash": """
 _agister_names() {
@@ -94,7 +94,7 @@ def _names(kind: str, home: Path, directory: Path) -> list[str]:
     if kind == "run":
         from agister.record.store import Store
 
-        return ["last", *Store(home).ids(_MOST_RUNS)]
+        return ["last", *Store(home).ids(_MAX_RUNS)]
     from agister.engine.project import project_in
 
     try:

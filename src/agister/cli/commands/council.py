@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from agister.cli.foreground import carry_out
+from agister.cli.foreground import run_and_report
 from agister.cli.options import (
     add_label_flags,
     add_result_flags,
-    marks_of,
+    labels_of,
 )
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError, RunError
@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
         council=args.council,
         size=args.size,
         agent=args.agent,
-        outputs=[name.strip() for given in args.output for name in given.split(",")],
+        outputs=[name.strip() for formats in args.output for name in formats.split(",")],
         guardrails={
             "timeout": args.timeout,
             "max_cost_usd": args.max_cost,
@@ -59,9 +59,9 @@ def run(args: Namespace) -> int:
             "max_rounds": args.max_rounds,
         },
     )
-    marks = checked_marks(**marks_of(args))
+    marks = checked_marks(**labels_of(args))
     request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
-    return carry_out(request, home, args)
+    return run_and_report(request, home, args)
 
 
 def _documents(names: list[str]) -> dict[str, str]:

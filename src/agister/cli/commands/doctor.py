@@ -12,7 +12,7 @@ _NO_LOGIN = "not checked: whether an agent CLI is logged in; its first run will 
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.reads_settings()
+    parser.add_dir_and_json()
 
 
 def run(args: Namespace) -> int:

@@ -8,12 +8,11 @@ from agister.cli.foreground import (
     redirections,
     report_unrecorded,
     result_json,
-    traced,
-    until_signalled,
+    send_trace_or_warn,
 )
 from agister.cli.options import (
     add_label_flags,
-    marks_of,
+    labels_of,
     pairs,
 )
 from agister.cli.output import print_json, print_note
@@ -24,7 +23,9 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.home import find_home
 from agister.engine.exec.command import ExecCommand
-from agister.engine.exec.runner import ExecRunner, exec_request
+from agister.engine.exec.runner import ExecRunner
+from agister.engine.launcher import run_until_signalled
+from agister.operations.request import exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
 from agister.record.model import Record
 
@@ -58,9 +59,9 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     _fill_closed_streams()
-    home, order = find_home(args.home), _order(args)
+    home, command = find_home(args.home), _command_of(args)
     options = {name: getattr(args, name) for name in ("dir", "timeout", "wait")}
-    request = exec_request(order, agent=args.agent or None, **options, **marks_of(args))
+    request = exec_request(command, agent=args.agent or None, **options, **labels_of(args))
 
     def show(event: Event, record: Record) -> None:
         if isinstance(event, WarningRaised) or (isinstance(event, RunWaiting) and not args.quiet):
@@ -68,26 +69,28 @@ def run(args: Namespace) -> int:
 
     targets = (2 if args.json else 1, 2)
     try:
-        record = until_signalled(ExecRunner(order, request, home, show, redirections(), targets))
+        record = run_until_signalled(
+            ExecRunner(command, request, home, show, redirections(), targets)
+        )
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
         print_json(result_json(record, home))
     code = _conclude(record, quiet=args.quiet)
-    traced(record, home)
+    send_trace_or_warn(record, home)
     return code
 
 
 def _conclude(record: Record, *, quiet: bool) -> int:
-    error, ending = record.result.error, record.result.output
-    is_commands_own = error is not None and error.kind == "command"
-    if not (quiet and is_commands_own and ending["started"]):
+    error, outcome = record.result.error, record.result.output
+    command_failed = error is not None and error.kind == "command"
+    if not (quiet and command_failed and outcome["started"]):
         for line in summary(record, quiet=quiet):
             print_note(line)
-    return int(ending["exit_code"]) if is_commands_own else EXIT_CODES[record.status]
+    return int(outcome["exit_code"]) if command_failed else EXIT_CODES[record.status]
 
 
-def _order(args: Namespace) -> ExecCommand:
+def _command_of(args: Namespace) -> ExecCommand:
     argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
     if not argv:
         example = f"{agister_command_here('exec')} -- make test"
@@ -101,7 +104,7 @@ def _order(args: Namespace) -> ExecCommand:
 
 
 def _fill_closed_streams() -> None:
-    """Or the run's own files would take their numbers, and get the command's output."""
+    """Open /dev/null on each closed standard stream, or a run's file could get the output."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
 
-from agister.cli.foreground import execute, redirections, traced
+from agister.cli.foreground import execute, redirections, send_trace_or_warn
 from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal import progress
@@ -63,7 +63,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     home = find_home(args.home)
-    options, runs = _options(args, home), Runs(home)
+    options, runs = _options(args, home), GateRuns(home)
     with stopping_when(lambda: runs.signalled):
         summary = drive(options, home, runs)
     if args.json:
@@ -73,26 +73,27 @@ def run(args: Namespace) -> int:
     return summary.exit_code
 
 
-class Runs:
-    """Makes the step's runs. A signal between two of them is noted, and stops git and the step."""
+class GateRuns:
+    """Runs the gate's workflows. A signal between two runs stops git and the step."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
         self.signalled = False
-        ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        self._signals = [n for n in ending if signal.getsignal(n) != signal.SIG_IGN]
+        signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        self._signals = [n for n in signals if signal.getsignal(n) != signal.SIG_IGN]
         self._listen()
 
-    def __call__(self, request: Request, aside: Collection[Path]) -> Record:
+    def __call__(self, request: Request, excluded: Collection[Path]) -> Record:
         if self.signalled:
             raise StopError("the step was interrupted between two runs")
         print_note(f"== {request.metadata['gate_role']}: {request.workflow}")
         try:
-            record = execute(request, self._home, aside=aside)
+            record = execute(request, self._home, excluded=excluded)
         finally:
-            self._listen()  # a run takes the signals over
+            self._listen()  # a run replaces the signal handlers
         print_note("\n".join(progress.summary(record)))
-        return traced(record, self._home)
+        send_trace_or_warn(record, self._home)
+        return record
 
     def _listen(self) -> None:
         for number in self._signals:
@@ -130,7 +131,7 @@ def _options(args: Namespace, home: Path) -> Options:
         decisions=paths.get("decisions"),
         out=paths.get("out"),
         directory=directory,
-        command=command_line(home, "gate", *words, *["--json"] * args.json),
+        command=command_line(home, "gate", *words, *(["--json"] if args.json else [])),
         base=args.base or "HEAD",
         from_review=bool(args.start),
         reviews=args.reviews or 0,

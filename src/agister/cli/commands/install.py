@@ -5,9 +5,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.cli.commands.check import diagnostic_lines, settings_error
 from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Parser
+from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.home import find_home

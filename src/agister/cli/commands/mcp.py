@@ -32,7 +32,10 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     if args.skill:
         skill = files("agister.mcp").joinpath("SKILL.md").read_text("utf-8")
-        print_json({"skill": skill}) if args.json else print_result(skill)
+        if args.json:
+            print_json({"skill": skill})
+        else:
+            print_result(skill)
         return 0
     served = _served(args)
     from agister.mcp.server import described, serve  # slow, so after the checks

@@ -5,11 +5,11 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from agister.cli.foreground import carry_out, redirections, report_unrecorded, until_signalled
+from agister.cli.foreground import redirections, report_unrecorded, run_and_report
 from agister.cli.options import (
     add_label_flags,
     add_result_flags,
-    marks_of,
+    labels_of,
     pairs,
 )
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
@@ -20,8 +20,8 @@ from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, read_limited
-from agister.engine.runner import Runner
-from agister.operations.request import make_request
+from agister.engine.launcher import InProcess
+from agister.operations.request import make_request, options_of
 from agister.record.request import Request
 
 
@@ -82,18 +82,16 @@ def run(args: Namespace) -> int:
         request = _request(args)
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
-    return (
-        _dry_run(request, home, as_json=args.json)
-        if args.dry_run
-        else carry_out(request, home, args)
-    )
+    if args.dry_run:
+        return _dry_run(request, home, as_json=args.json)
+    return run_and_report(request, home, args)
 
 
 def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
     from agister.engine.replay.dry_run import Forecaster
 
     forecaster = Forecaster()
-    record = until_signalled(Runner(request, home, forecaster, redirections()))
+    record = InProcess(home, redirections()).run_in_foreground(request, forecaster)
     forecast = forecaster.forecast(record)
     if as_json:
         print_json(forecast)
@@ -118,29 +116,12 @@ def _request(args: Namespace) -> Request:
     for name in piped:
         del params[name]
         text[name] = _stdin(name)
-    same = (
-        "dir",
-        "timeout",
-        "allow_dirty",
-        "wait",
-        "fail_if",
-        "settings_from",
-        "continue_run",
-        "goal",
-        "answers",
-        "reuse",
-        "rewind",
-        "dry_run",
-    )
-    return make_request(
-        args.workflow or "",
-        params,
-        text=text,
-        max_cost_usd=args.max_cost,
-        agent=pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
-        **marks_of(args),
-        **{name: getattr(args, name) for name in same},
-    )
+    parsed = {
+        "text": text,
+        "max_cost_usd": args.max_cost,
+        "agent": pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+    }
+    return make_request(args.workflow or "", params, **options_of(args) | parsed | labels_of(args))
 
 
 def _stdin(name: str) -> str:

@@ -29,10 +29,10 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     home, here = find_home(args.home), Path.cwd()
-    given = [project_in(Path(directory), home).directory for directory in args.dir]
-    # Outside a repository, the current directory is served only for want of any other.
-    own = [here] if not given or project_in(here, home).repository else []
-    return serve_until_stopped(home, [*own, *given], args.port)
+    others = [project_in(Path(directory), home).directory for directory in args.dir]
+    # A current directory that is in no repository is served only if no --dir is given.
+    current = [here] if not others or project_in(here, home).repository else []
+    return serve_until_stopped(home, [*current, *others], args.port)
 
 
 def serve_until_stopped(
@@ -62,7 +62,7 @@ def serve_until_stopped(
 
 
 def _token() -> str:
-    """It leaves the environment, or an agent could approve its own work."""
+    """Take the token out of the environment, where an agent could use it to approve its work."""
     token = os.environ.pop("AGISTER_TOKEN", None) or secrets.token_urlsafe(24)
     if not re.fullmatch(r"[!-~]+", token):
         fix = "use printable ASCII with no space, or unset it to have one made"

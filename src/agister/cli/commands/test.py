@@ -26,7 +26,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value(
         "--from", "RUN", "write a test, named NAME, that replays this run", "run", dest="from_run"
     )
-    parser.reads_settings()
+    parser.add_dir_and_json()
 
 
 def run(args: Namespace) -> int:

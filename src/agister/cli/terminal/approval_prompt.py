@@ -1,4 +1,4 @@
-"""An approval asks in place on a terminal, and elsewhere says how to answer it."""
+"""Ask for an approval on the terminal, or else print the commands that answer it."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _ANSWERS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
 
 
-def _has_the_terminal() -> bool:
+def _is_in_foreground() -> bool:
     if not (is_terminal(sys.stdin) and is_terminal(sys.stderr)):
         return False
     try:  # reading would stop a background job
@@ -30,7 +30,7 @@ def _has_the_terminal() -> bool:
         return True  # not its controlling terminal, so no job control applies
 
 
-class Asker:
+class ApprovalPrompt:
     def __init__(self, home: Path, view: "LiveView | None") -> None:
         self._home = home
         self._view = view
@@ -40,7 +40,7 @@ class Asker:
     def __call__(self, event: events.Event, record: Record) -> None:
         self._run_id, step = record.run_id, event.step or ""
         if isinstance(event, events.ApprovalRequested) and not event.answered:
-            if not _has_the_terminal():
+            if not _is_in_foreground():
                 self._explain(step, event.question)
                 return
             self._waiting[step] = event.question
@@ -55,14 +55,14 @@ class Asker:
                 self._ask()
 
     def _explain(self, step: str, question: str) -> None:
-        say = self._view.say if self._view else print_note
-        say(how_to_answer(self._home, self._run_id, step, question))
+        show = self._view.print_above if self._view else print_note
+        show(how_to_answer(self._home, self._run_id, step, question))
 
     def _ask(self) -> None:
         loop = asyncio.get_running_loop()
         loop.remove_reader(sys.stdin)
         if self._view:
-            self._view.hold(bool(self._waiting))
+            self._view.pause(bool(self._waiting))
         if self._waiting:
             step, question = next(iter(self._waiting.items()))
             with suppress(termios.error):  # what was typed before the question does not answer it
@@ -71,7 +71,7 @@ class Asker:
             ask("Approve? Type y or n, and a reason if you like: ")
             loop.add_reader(sys.stdin, self._read, step)
 
-    def make_way(self, event: events.Event) -> None:
+    def end_line(self, event: events.Event) -> None:
         """End the prompt's line if the question is over and nothing was typed."""
         ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
         on_screen = ends and event.step == next(iter(self._waiting), None)
@@ -86,8 +86,8 @@ class Asker:
             line = ""
         word, _, why = line.strip().partition(" ")
         if verb := _ANSWERS.get(word.lower().rstrip(",.:")):
-            order = ControlMessage(verb, step, why.strip() or None)
-            post(Store(self._home).scratch(self._run_id), order)
+            message = ControlMessage(verb, step, why.strip() or None)
+            post(Store(self._home).scratch(self._run_id), message)
         elif line:
             self._ask()
         else:  # an end of file is no answer

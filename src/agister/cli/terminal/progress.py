@@ -36,14 +36,14 @@ def show_spend(result: Result) -> str:
     return ", ".join(str(part) for part in parts if part)
 
 
-def _attempt(attempt: Attempt) -> str:
+def _attempt_line(attempt: Attempt) -> str:
     what = f"verification {attempt.number}" if attempt.number else "baseline"
     if attempt.stopped:
         return f"{what} stopped"
     return f"{what} failed: {attempt.failure}" if attempt.failure else f"{what} passed"
 
 
-def _words(event: e.Event, record: Record) -> str | None:
+def _call_line(event: e.Event, record: Record) -> str | None:
     match event:
         case e.RunWaiting():
             return f"waiting: {event.reason}"
@@ -76,7 +76,7 @@ def _words(event: e.Event, record: Record) -> str | None:
         case e.VerificationStarted():
             return f"verifying: {one_line(event.command, 120)}"
         case e.VerificationEnded():
-            return _attempt(event.attempt)
+            return _attempt_line(event.attempt)
         case e.StepEnded() if record.calls and record.calls[-1].step == event.step:
             ended = f"{event.status} ({show_spend(record.calls[-1].result)})"
             # The summary gives one error, and among several calls it may not be this one.
@@ -85,7 +85,7 @@ def _words(event: e.Event, record: Record) -> str | None:
     return None
 
 
-def _course(event: e.Event) -> str | None:
+def _flow_line(event: e.Event) -> str | None:
     match event:
         case e.StepEnded(status="skipped"):
             return "skipped"
@@ -128,7 +128,7 @@ def _course(event: e.Event) -> str | None:
     return None
 
 
-def _council(event: e.Event) -> str | None:
+def _council_line(event: e.Event) -> str | None:
     match event:
         case e.CouncilSeated(council):
             seated = f"seated {listing(member.name for member in council.members)}"
@@ -136,11 +136,11 @@ def _council(event: e.Event) -> str | None:
             notes = council.notes and f"{count(len(council.notes), 'note')} inherited"
             return "; ".join(str(part) for part in (seated, pick, notes) if part)
         case e.CouncilChanged():
-            return "; ".join(_council_news(event)) or None
+            return "; ".join(_council_changes(event)) or None
     return None
 
 
-def _council_news(event: e.CouncilChanged) -> Iterator[str]:
+def _council_changes(event: e.CouncilChanged) -> Iterator[str]:
     for claim in event.claims.values():
         against = [challenge.member for challenge in claim.challenges if challenge.open]
         marks = (
@@ -152,8 +152,8 @@ def _council_news(event: e.CouncilChanged) -> Iterator[str]:
     for draft in event.drafts.values():
         if draft.votes:
             yield f"draft {draft.number}: {', '.join(f'{v.member} {v.vote}' for v in draft.votes)}"
-    for said in event.acknowledgements.values():
-        yield f"{said.member} acknowledges message {said.message}: {one_line(said.text)}"
+    for ack in event.acknowledgements.values():
+        yield f"{ack.member} acknowledges message {ack.message}: {one_line(ack.text)}"
     if event.signed is not None:
         yield "delivered signed" if event.signed else "delivered unsigned"
 
@@ -171,7 +171,8 @@ def _steps_taken(reuse: Reuse) -> str:
 
 
 def _money_and_time(spend: Spend) -> str:
-    cost = show_cost(spend.cost).replace("cost unknown", "an unknown cost")
+    is_unknown = spend.cost.usd is None and not spend.cost.known_usd
+    cost = "an unknown cost" if is_unknown else show_cost(spend.cost)
     return f"{cost} and {show_duration(spend.seconds)}"
 
 
@@ -186,9 +187,9 @@ def warning_line(event: e.Event) -> str | None:
 
 
 def progress_line(event: e.Event, record: Record) -> str | None:
-    if isinstance(event, e.ToolEnded):  # the commonest of all
+    if isinstance(event, e.ToolEnded):  # the most frequent event, so it skips the matches
         return None
-    words = _words(event, record) or _course(event) or _council(event)
+    words = _call_line(event, record) or _flow_line(event) or _council_line(event)
     return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
 
 
@@ -206,7 +207,7 @@ def _totals(record: Record) -> Iterator[str]:
 
 
 def summary(record: Record, *, quiet: bool = False) -> list[str]:
-    """Without the warnings, each of which was shown when it was raised."""
+    """Give a run's totals and its error. Its warnings were shown when they were raised."""
     lines = [] if quiet or record.status == "refused" else list(_totals(record))
     if error := record.result.error:
         where = f" in {error.step}" if error.step and len(record.calls) > 1 else ""

@@ -35,8 +35,10 @@ def run(args: Namespace) -> int:
     make_repository(root)
     print_result(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
     print_result(f"\n$ agister council {shlex.quote(topic)} --council scripted")
-    asked = council_request(home, root, topic, description=story["description"], council="scripted")
-    record = execute(structs.replace(asked, tags=["scripted"]), home, quiet=True)
+    request = council_request(
+        home, root, topic, description=story["description"], council="scripted"
+    )
+    record = execute(structs.replace(request, tags=["scripted"]), home, quiet=True)
     if record.status != "completed":
         print_note("\n".join(summary(record)))
         return EXIT_CODES[record.status]
@@ -47,14 +49,14 @@ def run(args: Namespace) -> int:
         page = f"/runs/{record.run_id}"
         return serve_until_stopped(home, [root], args.port, open_browser, page=page)
 
-    print_result("\n".join(_told(record.councils[0])))
+    print_result("\n".join(_council_lines(record.councils[0])))
     print_result(f"== Try next\n  {command_line(home, 'runs', 'show', 'last')}")
     print_result("  agister demo council --serve    # replay the same council in the web app")
     return 0
 
 
 def _make_home(home: Path, story: dict[str, Any]) -> None:
-    """It names no real agent, so nothing that is started from a page can cost money."""
+    """Write a home with scripted agents only, so that no run started from a page costs money."""
     script = {
         step: [{"answer": answer | {"acknowledgements": []}}]
         for step, answer in story["script"].items()
@@ -69,14 +71,14 @@ def _make_home(home: Path, story: dict[str, Any]) -> None:
     write_files(home, {name: json.dumps(d, indent=2).encode() for name, d in documents.items()})
 
 
-def _told(council: Council) -> Iterator[str]:
-    """From the record, and not from the story."""
+def _council_lines(council: Council) -> Iterator[str]:
+    """Describe the council as it was recorded, which shows what the engine made of the script."""
     yield f"\n== The plan of {council.chair}, the chair"
     for task in council.tasks:
         yield f"  {task.assignee}: {task.title}"
     yield f"\n== The debate, with {council.devils_advocate} drawn as the devil's advocate"
     for claim in council.claims:
-        yield from _argued(claim)
+        yield from _claim_lines(claim)
     yield "\n== The votes"
     for draft in council.drafts:
         votes = ", ".join(f"{vote.member}: {vote.vote}" for vote in draft.votes)
@@ -85,7 +87,7 @@ def _told(council: Council) -> Iterator[str]:
     yield f"\n== The deliverable, from scripted members\n{deliverable(council)}"
 
 
-def _argued(claim: Claim) -> Iterator[str]:
+def _claim_lines(claim: Claim) -> Iterator[str]:
     yield f"  {claim.id}, {claim.member} claims: {[*claim.earlier_texts, claim.text][0]}"
     for challenge in claim.challenges:
         yield f"    {challenge.member} challenges: {challenge.text}"

@@ -15,7 +15,7 @@ from agister.cli.commands.demo.scratch import (
     scratch_folder,
     set_git_identity,
 )
-from agister.cli.commands.gate import Runs, summary_text
+from agister.cli.commands.gate import GateRuns, summary_text
 from agister.cli.output import command_line, print_result
 from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Options
@@ -40,25 +40,25 @@ _FINDING = {key: _MAJOR[key] for key in ("title", "severity", "file", "line")} |
 }
 
 
-def _counting(pages: str) -> dict[str, Any]:
+def _implement_script(pages: str) -> dict[str, Any]:
     code = (DEMO / "pages.py.txt").read_text().replace("len(items) // size", pages)
     report = {"summary": f"page_count is now {pages}.", "files_changed": ["pages.py"], "open": []}
     return {"implement": [{"write": {"pages.py": code}, "answer": report}]}
 
 
-def _review(*, sound: bool) -> dict[str, Any]:
-    nothing = {"summary": "Nothing found.", "findings": []}
-    found = {"summary": "It is right only for a size of 2.", "findings": [_FINDING]}
+def _review_script(*, sound: bool) -> dict[str, Any]:
+    nothing = {"summary": "Nothing faulty.", "findings": []}
+    faulty = {"summary": "It is right only for a size of 2.", "findings": [_FINDING]}
     approve = {"verdict": "approve", "summary": "It rounds up for every size.", "items": []}
-    revise = {"verdict": "revise", "summary": found["summary"], "items": [_MAJOR]}
+    revise = {"verdict": "revise", "summary": faulty["summary"], "items": [_MAJOR]}
     return {
-        "correctness": [{"answer": nothing if sound else found}],
+        "correctness": [{"answer": nothing if sound else faulty}],
         "judge": [{"answer": approve if sound else revise}],
         "*": [{"answer": nothing}],
     }
 
 
-def _make(home: Path, repository: Path) -> None:
+def _make_home_and_repository(home: Path, repository: Path) -> None:
     files = plan_examples(home, "claude").result()
     write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
     make_demo_repository(repository)
@@ -68,14 +68,19 @@ def _make(home: Path, repository: Path) -> None:
 def run(args: Namespace) -> int:
     folder = scratch_folder()
     home, repository = folder / "home", folder / "repo"
-    _make(home, repository)
+    _make_home_and_repository(home, repository)
     first, fixed = "(len(items) + 2 * size - 3) // size", "(len(items) + size - 1) // size"
-    scripts = [_counting(first), _review(sound=False), _counting(fixed), _review(sound=True)]
-    runs = Runs(home)
+    scripts = [
+        _implement_script(first),
+        _review_script(sound=False),
+        _implement_script(fixed),
+        _review_script(sound=True),
+    ]
+    runs = GateRuns(home)
 
-    def scripted(request: Request, aside: Collection[Path]) -> Record:
+    def scripted(request: Request, excluded: Collection[Path]) -> Record:
         agent = {DEFAULT_AGENT: json.dumps({"script": scripts.pop(0)})}
-        return runs(structs.replace(request, documents=request.documents | agent), aside)
+        return runs(structs.replace(request, documents=request.documents | agent), excluded)
 
     title, command = "Count a last page that is not full", "agister gate --issue task.md"
     print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")

@@ -30,10 +30,10 @@ def run(args: Namespace) -> int:
 
     print_result("\n== In the evening: add goals, and leave a worker to them")
     for goal in story["goals"]:
-        _goals(home, root, "add", goal["request"])
-    _goals(home, root, "work", "--parallel", "3")
+        _run_goals(home, root, "add", goal["request"])
+    _run_goals(home, root, "work", "--parallel", "3")
     print_result("\n== In the morning: one of them needed a second round")
-    _goals(home, root, "list")
+    _run_goals(home, root, "list")
     if args.serve:
         from agister.cli.commands.demo.serve import open_browser
         from agister.cli.commands.serve import serve_until_stopped
@@ -41,14 +41,14 @@ def run(args: Namespace) -> int:
         return serve_until_stopped(home, [root], args.port, open_browser, page="/goals")
 
     first, second, third = (goal.goal_id for goal in Goals(home).readable())
-    _goals(home, root, "show", second)
+    _run_goals(home, root, "show", second)
     print_result("\n== Accept the first: exactly the judged commit is merged")
-    _goals(home, root, "accept", first)
+    _run_goals(home, root, "accept", first)
     print_result("\n== main has moved, so the second is rebased and judged again")
-    _goals(home, root, "accept", second)
+    _run_goals(home, root, "accept", second)
     print_result("\n== The third is rebased and only verified again, which its round records")
-    _goals(home, root, "accept", third, "--verify-only")
-    _goals(home, root, "list", "--all")
+    _run_goals(home, root, "accept", third, "--verify-only")
+    _run_goals(home, root, "list", "--all")
     print_result(
         f"\n$ git log --oneline\n{git(root, 'log', '--format=%h %s').decode(errors='replace')}"
     )
@@ -57,14 +57,14 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _goals(home: Path, root: Path, *words: str) -> None:
-    print_result(f"\n$ {(shown := shlex.join(('agister', 'goals', *words)))}")
+def _run_goals(home: Path, root: Path, *words: str) -> None:
+    print_result(f"\n$ {(typed := shlex.join(('agister', 'goals', *words)))}")
     command = [sys.executable, "-P", "-m", "agister", "--home", str(home), "goals", *words]
-    # Unlike `run`, this does not kill it at Ctrl-C, so it ends its own agents.
+    # subprocess.run would kill the command at Ctrl-C, before it could end its agents.
     with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL) as process:
         code = process.wait()
     if code:
-        error = AgisterError(f"the demo ends here, as `{shown}` did not succeed")
+        error = AgisterError(f"the demo ends here, as `{typed}` did not succeed")
         error.exit_code = code if code > 0 else 128 - code
         raise error
 
@@ -76,7 +76,7 @@ def _make_repository(root: Path, files: dict[str, str]) -> None:
 
 
 def _make_home(home: Path, goals: list[Json]) -> None:
-    """It names no real agent, so nothing that is started from a page can cost money."""
+    """Write a home with scripted agents only, so that no run started from a page costs money."""
     files = {
         name: data.replace(b"agent: default", b"agent: scripted")
         for name, data in plan_examples(home, "claude").result().items()
@@ -111,7 +111,11 @@ def _script(goals: list[Json]) -> dict[str, list[Json]]:
             answer = done(f"See {', '.join(round['write'])}.")
             script["plan"].append(cue | {"answer": plan})
             script["implement"].append(cue | {"write": round["write"], "answer": answer})
-            if found := round.get("finding"):
-                verdict = {"summary": "One case is wrong.", "verdict": "fail", "findings": [found]}
+            if finding := round.get("finding"):
+                verdict = {
+                    "summary": "One case is wrong.",
+                    "verdict": "fail",
+                    "findings": [finding],
+                }
                 script["quality"].append(cue | {"answer": verdict})
     return script

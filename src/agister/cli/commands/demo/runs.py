@@ -70,12 +70,13 @@ def _conclude(implemented: Record, reviewed: Record, home: Path, *, scripted: bo
         print_result(f"  {record.workflow}: {store.folder(record.run_id)}")
     # `make demo` runs a copy that is not on PATH.
     program = "agister" if shutil.which("agister") else f"{shlex.quote(sys.executable)} -m agister"
-    own = [
+    commands = [
         command_line(home, "runs", "show", "last"),
         command_line(home, "workflow", "show", "code_review"),
     ]
-    real = ["agister demo --agent claude    # or codex: the same, with a real agent"] * scripted
-    yours = [f"agister init && {program} init --repo    # in a repository of yours"]
+    if scripted:
+        commands.append("agister demo --agent claude    # or codex: the same, with a real agent")
+    commands.append(f"agister init && {program} init --repo    # in a repository of yours")
     print_result("\n== Try next")
-    for command in (*own, *real, *yours):
+    for command in commands:
         print_result(f"  {program}{command.removeprefix('agister')}")

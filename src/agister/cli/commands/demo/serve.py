@@ -21,7 +21,7 @@ from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.control import deliver
 from agister.operations.init import plan_examples
-from agister.operations.launcher import start_detached
+from agister.operations.launcher import Detached
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record
 from agister.record.request import Request
@@ -31,13 +31,13 @@ from agister.worktree.git import git
 
 _WORKFLOWS = ("implement_default", "implement_reviewed", "code_review")  # those with a script
 _BRIEF = {"brief": "task.md"}
-_QUICK, _SLOW = 0.15, 12  # times the delays of agent.yaml
+_QUICK, _SLOW = 0.15, 12  # factors for the delays in agent.yaml
 Script = dict[str, list[dict[str, Any]]]
 
 
 def run(args: Namespace) -> int:
     folder = scratch_folder()
-    # The live run holds its worktree, so it has its own, and the first is free for the form.
+    # The live run locks its worktree, so it gets its own. Runs started from the page use `repo`.
     home, repository, busy = folder / "home", folder / "repo", folder / "live"
     _make_home(home)
     for root in (repository, busy):
@@ -50,7 +50,7 @@ def run(args: Namespace) -> int:
             return EXIT_CODES[record.status]
 
     def begin(link: str) -> None:
-        start_detached(_request(busy, "ship", "Ship the paging fix", "release"), home)
+        Detached(home).start_blocking(_request(busy, "ship", "Ship the paging fix", "release"))
         open_browser(link)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -100,7 +100,7 @@ def _finished_runs(home: Path, root: Path) -> Iterator[Record]:
 
 
 def _make_home(home: Path) -> None:
-    """It names no real agent, so nothing that is started from a page can cost money."""
+    """Write a home with scripted agents only, so that no run started from a page costs money."""
     files = {
         name: data.replace(b"agent: default", b"agent: scripted")
         for name, data in plan_examples(home, "claude").result().items()

@@ -28,9 +28,9 @@ def run(args: Namespace) -> int:
     goals = Goals(find_home(args.home))
     goal_id = goals.find(args.goal)
     actions.accept(goals.home, goal_id, args.commit, args.verify_only)
-    shift = WorkerState(goals, print_progress)
-    stop_on_signals(shift)
-    see_through(shift, goal_id)
+    state = WorkerState(goals, print_progress)
+    stop_on_signals(state)
+    see_through(state, goal_id)
     report(goals.home, goal := goals.read(goal_id), as_json=args.json)
     if goal.status == "done":
         return 0
@@ -39,4 +39,4 @@ def run(args: Namespace) -> int:
     print_note(
         f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}"
     )
-    return EXIT_CODES["interrupted" if shift.stopping else "failed"]
+    return EXIT_CODES["interrupted" if state.stopping else "failed"]

@@ -25,23 +25,23 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     home = find_home(args.home)
-    found = standings(Goals(home))
-    shown = [goal for goal in found if _is_asked_for(goal.status, args)]
+    goals = standings(Goals(home))
+    listed = [goal for goal in goals if _is_asked_for(goal.status, args)]
     if args.json:
-        print_json(shown)
+        print_json(listed)
         return 0
-    if not found:
+    if not goals:
         print_note(
             f"there is no goal yet; add one with {command_line(home, 'goals', 'add', 'REQUEST')}"
         )
-    elif shown:
+    elif listed:
         heads = ["ID", "STATUS", "ROUND", "COST", "WAITS FOR", "TITLE"]
-        print_result("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in shown)])))
+        print_result("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in listed)])))
     elif args.status:
         print_note("no goal fits")
-    if not args.status and (hidden := len(found) - len(shown)):
+    if not args.status and (hidden := len(goals) - len(listed)):
         print_note(f"--all also lists {count(hidden, 'finished goal')}")
-    if first := next((g for g in shown if g.status in ("review", "failed")), None):
+    if first := next((g for g in listed if g.status in ("review", "failed")), None):
         print_note(f"next: {command_line(home, 'goals', 'show', first.goal_id)}")
     return 0
 

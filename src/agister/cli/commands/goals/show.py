@@ -24,7 +24,7 @@ from agister.delivery.goals.view import (
 )
 from agister.record.costs import show_cost
 
-_MOST_LINES = 12  # of one text; --json has all of it
+_MAX_LINES = 12  # of one text; --json has all of it
 
 
 def add_arguments(parser: Parser) -> None:
@@ -64,7 +64,7 @@ def _heading(goal: Standing) -> list[str]:
         "merged" if goal.merged else "candidate": goal.merged or goal.candidate,
         "cost": show_cost(goal.cost),
     }
-    rows = ([name, said] for name, said in facts.items() if said)
+    rows = ([name, value] for name, value in facts.items() if value)
     return [f"Goal {goal.goal_id}: {goal.title}", *table(rows, "  ")]
 
 
@@ -91,7 +91,7 @@ def _round(round: Round, goal: Standing) -> Iterator[str]:
 
 def _verdict(verdict: Verdict, goal: Standing) -> Iterator[str]:
     commit = f" on {verdict.commit[:10]}" if verdict.commit else ""
-    earlier = " (an earlier commit)" * is_earlier(verdict, goal)
+    earlier = " (an earlier commit)" if is_earlier(verdict, goal) else ""
     yield f"    {'passed' if verdict.passed else 'failed':7}  {verdict.source}{commit}{earlier}"
     yield from _quoted(verdict.summary, " " * 13)
     for finding in verdict.findings:
@@ -102,9 +102,9 @@ def _verdict(verdict: Verdict, goal: Standing) -> Iterator[str]:
 
 def _quoted(text: str, margin: str) -> Iterator[str]:
     lines = text.strip().splitlines()
-    yield from (f"{margin}{line}".rstrip() for line in lines[:_MOST_LINES])
-    if lines[_MOST_LINES:]:
-        yield f"{margin}... and {count(len(lines) - _MOST_LINES, 'more line')}; see --json"
+    yield from (f"{margin}{line}".rstrip() for line in lines[:_MAX_LINES])
+    if lines[_MAX_LINES:]:
+        yield f"{margin}... and {count(len(lines) - _MAX_LINES, 'more line')}; see --json"
 
 
 def _next(goal: Standing, home: Path) -> list[str]:

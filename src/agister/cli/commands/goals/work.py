@@ -23,8 +23,8 @@ from agister.delivery.goals.worker_state import SharedBudget, WorkerState
 from agister.record.costs import show_cost
 
 VERIFY_ONLY_HELP = "if the target has moved, rebase and verify again, but do not judge again"
-_SPEAKING = threading.Lock()
-_STOPS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
+_PRINT_LOCK = threading.Lock()
+_STOP_REASONS = {"interrupted": "interrupted", "budget": "the cost cap is reached"}
 
 
 def add_arguments(parser: Parser) -> None:
@@ -41,17 +41,19 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     _check_flags(args)
     goals = Goals(find_home(args.home))
-    shift = WorkerState(
+    state = WorkerState(
         goals, print_progress, SharedBudget(args.max_cost), args.auto_accept, args.verify_only
     )
-    worker = Worker(shift, actions.repository_of(Path(args.dir or ".")), args.parallel)
+    worker = Worker(state, actions.repository_of(Path(args.dir or ".")), args.parallel)
     worker.check()
-    stop_on_signals(shift)
+    stop_on_signals(state)
     worker.work()
-    stopped = "interrupted" if shift.stopping else "budget" if shift.purse.ran_out else None
-    shown = [g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED]
-    _conclude(shown, worker, shift, stopped, as_json=args.json)
-    has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in shown)
+    stopped = "interrupted" if state.stopping else "budget" if state.purse.ran_out else None
+    listed = [
+        g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED
+    ]
+    _conclude(listed, worker, state, stopped, as_json=args.json)
+    has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in listed)
     if stopped:
         return EXIT_CODES["interrupted"]
     return EXIT_CODES["failed"] if has_failed or worker.refused else 0
@@ -67,17 +69,17 @@ def _check_flags(args: Namespace) -> None:
 
 
 def _conclude(
-    shown: list[Goal], worker: Worker, shift: WorkerState, stopped: str | None, *, as_json: bool
+    listed: list[Goal], worker: Worker, state: WorkerState, stopped: str | None, *, as_json: bool
 ) -> None:
-    known = shift.goals.all()
+    known = state.goals.all()
     statuses = {goal.goal_id: goal.status for goal in known}
-    notes = {g.goal_id: str(worker.refused.get(g.goal_id) or _note(g, statuses)) for g in shown}
+    notes = {g.goal_id: str(worker.refused.get(g.goal_id) or _note(g, statuses)) for g in listed}
     if as_json:
         notes = {goal_id: note for goal_id, note in notes.items() if note}
-        goals = [standing_of(shift.goals, goal.goal_id) for goal in shown]
+        goals = [standing_of(state.goals, goal.goal_id) for goal in listed]
         print_json({"stopped": stopped, "goals": goals, "notes": notes})
-    elif shown:
-        rows = [_row(goal, notes[goal.goal_id]) for goal in shown]
+    elif listed:
+        rows = [_row(goal, notes[goal.goal_id]) for goal in listed]
         print_result(
             "\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows]))
         )
@@ -89,7 +91,7 @@ def _conclude(
             print_note(f"warning: {goal.problem}")
     if stopped:
         print_note(
-            f"{_STOPS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here"
+            f"{_STOP_REASONS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here"
         )
 
 
@@ -112,11 +114,11 @@ def _note(goal: Goal, statuses: dict[str, str]) -> str:
 
 
 def print_progress(line: str) -> None:
-    with _SPEAKING:
+    with _PRINT_LOCK:
         print_note(line)
 
 
-def stop_on_signals(shift: WorkerState) -> None:
+def stop_on_signals(state: WorkerState) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, lambda *_: setattr(shift, "stopping", True))
+            signal.signal(number, lambda *_: setattr(state, "stopping", True))

@@ -33,20 +33,20 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     store = store_of(args)
     if args.verb == "delete":
-        return _offer(args, store, plan_delete(store, args.runs))
+        return _confirm_and_delete(args, store, plan_delete(store, args.runs))
     before = moment("--older-than", args.older_than)
-    return _offer(args, store, plan_prune(store, filter_of(args), before))
+    return _confirm_and_delete(args, store, plan_prune(store, filter_of(args), before))
 
 
-def _offer(args: Namespace, store: Store, runs: list[Deletion]) -> int:
-    going = [run for run in runs if run.outcome == "planned"]
-    acts = bool(going) and not args.dry_run
+def _confirm_and_delete(args: Namespace, store: Store, runs: list[Deletion]) -> int:
+    planned = [run for run in runs if run.outcome == "planned"]
+    deletes = bool(planned) and not args.dry_run
     if runs and not args.json:
         print_result(printable("\n".join(_plan_lines(runs))))
-    if acts:
+    if deletes:
         if args.json and not args.yes:
             print_note("\n".join(_plan_lines(runs)))
-        question = f"Delete {_amount(going)} from {store.runs}, for good?"
+        question = f"Delete {_amount(planned)} from {store.runs}, for good?"
         confirm(question, yes=args.yes, otherwise="nothing was deleted")
         runs = list(carry_out(store, runs))
     for run in runs:
@@ -54,10 +54,10 @@ def _offer(args: Namespace, store: Store, runs: list[Deletion]) -> int:
             print_note(f"agister: {run.reason}")
     if args.json:
         print_json({"runs": runs})
-    elif acts:
+    elif deletes:
         print_result(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
     else:
-        print_result(f"would delete {_amount(going)}" if going else "nothing to delete")
+        print_result(f"would delete {_amount(planned)}" if planned else "nothing to delete")
     return worst_exit_code({run.outcome for run in runs})
 
 

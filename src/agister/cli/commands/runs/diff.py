@@ -29,40 +29,38 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    found = diff_runs(run_of(args, args.a), run_of(args, args.b))
+    diff = diff_runs(run_of(args, args.a), run_of(args, args.b))
     if args.json:
-        print_json(found)
+        print_json(diff)
     else:
-        print_result(printable("\n\n".join("\n".join(part) for part in _parts(found) if part)))
+        print_result(printable("\n\n".join("\n".join(part) for part in _parts(diff) if part)))
     return 0
 
 
-def _parts(found: RunDiff) -> Iterator[list[str]]:
-    yield [_headline(found)]
-    runs = {"A": found.a, "B": found.b}
+def _parts(diff: RunDiff) -> Iterator[list[str]]:
+    yield [_headline(diff)]
+    runs = {"A": diff.a, "B": diff.b}
     yield table([n, _cell(r.run_id), _cell(r.workflow), _summary(r)] for n, r in runs.items())
-    first = found.parting and found.parting.step
-    yield from (_step(step) for step in found.steps if step.step == first)
+    first = diff.parting and diff.parting.step
+    yield from (_step(step) for step in diff.steps if step.step == first)
     files = (
         Difference(f"{file.ref} ({file.path})", file.a, file.b, file.diff, file.note)
-        for file in found.definitions
+        for file in diff.definitions
     )
     yield _section("Definitions", _differences(files))
-    yield _section("Request and inputs", _differences(found.causes))
-    yield _section("Steps", _steps(found.steps))
-    yield from (_step(s) for s in found.steps if s.state == "differs" and s.step != first)
-    yield _section("Result", [*_differences(found.outcomes), *_errors(found.a, found.b)])
+    yield _section("Request and inputs", _differences(diff.causes))
+    yield _section("Steps", _steps(diff.steps))
+    yield from (_step(s) for s in diff.steps if s.state == "differs" and s.step != first)
+    yield _section("Result", [*_differences(diff.outcomes), *_errors(diff.a, diff.b)])
 
 
-def _headline(found: RunDiff) -> str:
-    if found.parting is None:
-        so_far = (
-            " so far; a run is still live" if {found.a.status, found.b.status} & {*LIVE} else ""
-        )
+def _headline(diff: RunDiff) -> str:
+    if diff.parting is None:
+        so_far = " so far; a run is still live" if {diff.a.status, diff.b.status} & {*LIVE} else ""
         return f"The runs do not part{so_far}."
-    if found.parting.step is None:
-        return f"No step differs, but {found.parting.why}."
-    return f"The runs part at step {_cell(found.parting.step)}: {found.parting.why}."
+    if diff.parting.step is None:
+        return f"No step differs, but {diff.parting.why}."
+    return f"The runs part at step {_cell(diff.parting.step)}: {diff.parting.why}."
 
 
 def _cell(text: str) -> str:
@@ -115,16 +113,16 @@ def _errors(a: Side | None, b: Side | None) -> list[str]:
 
 
 def _differences(differences: Iterable[Difference]) -> Iterator[str]:
-    for found in differences:
-        if found.diff:
-            yield f"{found.what}:"
-            yield from (f"  {line}" for line in found.diff.removesuffix("\n").split("\n"))
-        elif found.a is None and found.b is None:
-            yield found.what
+    for each in differences:
+        if each.diff:
+            yield f"{each.what}:"
+            yield from (f"  {line}" for line in each.diff.removesuffix("\n").split("\n"))
+        elif each.a is None and each.b is None:
+            yield each.what
         else:
-            yield f"{found.what}: {_value(found.a)} → {_value(found.b)}"
-        if found.note:
-            yield f"  ({found.note})"
+            yield f"{each.what}: {_value(each.a)} → {_value(each.b)}"
+        if each.note:
+            yield f"  ({each.note})"
 
 
 def _value(text: str | None) -> str:

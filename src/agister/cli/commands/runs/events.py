@@ -18,18 +18,20 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
 from agister.record.log.codec import DamagedRun
-from agister.record.log.paging import DamagedLine, Reader, open_log
+from agister.record.log.pages import damage_at, json_events
+from agister.record.log.reader import DamagedLine, LogReader
 from agister.record.model import Record, calls_by_step
 from agister.record.run_folder import folder_named
 from agister.record.store import read_folder
 from agister.reports.files import check_step, record_at
 
-# These fields are for --json. Of one that is a structure, a line shows the part that names it.
-_UNSHOWN = {
+# Only --json shows these fields.
+_JSON_ONLY = {
     *("seq", "time", "type", "step", "prev", "schema", "agister_version", "key", "argv", "site"),
     *("layers", "content", "head", "order", "tool_use_id", "session_cost"),
     *("stdout_digest", "stderr_digest"),
 }
+# A line shows a structure by the first of these parts that it has.
 _NAMING = ("message", "failure", "workflow", "name", "ref", "agent", "path", "text", "usd", "step")
 
 
@@ -55,24 +57,28 @@ def run(args: Namespace) -> int:
 
 
 def _list(folder: Path, args: Namespace) -> int:
-    kept, more, problem = [], False, None
-    with open_log(folder) as file:
-        reader = Reader(folder, file)
-        lines = reader.lines(args.after or 0, args.step)
-        try:
-            for line in islice(lines, args.limit):
-                if args.json:
-                    kept.append(line.event)
-                else:
-                    print_result(printable(_line(line.event)))
-            more = next(lines, None) is not None
-        except DamagedLine as damage:
-            problem = str(damage)
+    events, has_more, problem = [], False, None
+    reader = LogReader(folder)
+    items = json_events(reader, args.after or 0, args.step)
+    try:
+        for item in islice(items, args.limit):
+            if args.json:
+                events.append(item.event)
+            else:
+                print_result(printable(_line(item.event)))
+        has_more = next(items, None) is not None
+    except DamagedLine:
+        problem = damage_at(reader)
     if args.json:
-        page = {"events": kept, "has_more": more, "torn_tail": reader.torn, "problem": problem}
+        page = {
+            "events": events,
+            "has_more": has_more,
+            "torn_tail": reader.torn,
+            "problem": problem,
+        }
         print_json({"run_id": folder.name, **page})
-    elif more:
-        print_note(f"there are more; go on with --after {line.event['seq']}")
+    elif has_more:
+        print_note(f"there are more; go on with --after {item.event['seq']}")
     elif reader.torn:
         print_note("the last line is not whole: it is being written, or the runner died")
     if problem:
@@ -83,9 +89,9 @@ def _list(folder: Path, args: Namespace) -> int:
 def _line(event: dict[str, Any]) -> str:
     clock, kind = as_text(event.get("time"))[11:23], one_line(as_text(event.get("type")), 40)
     step = f"[{one_line(as_text(event['step']))}] " if event.get("step") else ""
-    fields = ((name, _gist(value)) for name, value in event.items() if name not in _UNSHOWN)
-    said = "  ".join(f"{name}={one_line(gist, 100)}" for name, gist in fields if gist)
-    return f"{event['seq']:>4}  {clock}  {kind:<20}  {step}{one_line(said, 240)}".rstrip()
+    fields = ((name, _gist(value)) for name, value in event.items() if name not in _JSON_ONLY)
+    text = "  ".join(f"{name}={one_line(gist, 100)}" for name, gist in fields if gist)
+    return f"{event['seq']:>4}  {clock}  {kind:<20}  {step}{one_line(text, 240)}".rstrip()
 
 
 def _gist(value: Any) -> str:
@@ -102,7 +108,7 @@ def _gist(value: Any) -> str:
 
 
 def _state(folder: Path, args: Namespace) -> int:
-    if any(given is not None for given in (args.after, args.step, args.limit)):
+    if any(value is not None for value in (args.after, args.step, args.limit)):
         raise AgisterError(
             "--at shows the whole run at one event; give no --after, --step, --limit"
         )

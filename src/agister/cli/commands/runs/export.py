@@ -39,26 +39,26 @@ def run(args: Namespace) -> int:
     store, to = Store(find_home(args.home)), Path(args.to) if args.to else None
     runs = []
     try:
-        for done in export_runs(store, args.runs, to, checkpoint, redact=args.redact):
-            runs.append(done)
+        for exported in export_runs(store, args.runs, to, checkpoint, redact=args.redact):
+            runs.append(exported)
             if not args.json:
-                print_result(_line(done))
-            _warn(done)
+                print_result(_line(exported))
+            _warn(exported)
     finally:
         if args.json and runs:
             print_json({"runs": runs})
-    return worst_exit_code({done.outcome for done in runs})
+    return worst_exit_code({exported.outcome for exported in runs})
 
 
-def _line(done: Exported) -> str:
-    outcome = done.outcome if done.path else done.outcome.upper()
-    return printable(f"{done.run_id}  {outcome}  {done.detail}")
+def _line(exported: Exported) -> str:
+    outcome = exported.outcome if exported.path else exported.outcome.upper()
+    return printable(f"{exported.run_id}  {outcome}  {exported.detail}")
 
 
-def _warn(done: Exported) -> None:
-    if done.secrets:
-        said = f"run {done.run_id} seems to hold a secret, in {listing(done.secrets)}"
-        print_note(f"warning: {said}; to share it, export it to another directory with --redact")
-    if done.redacted and done.redacted.dropped:
-        files = listing(done.redacted.dropped)
-        print_note(f"note: run {done.run_id} lacks what could not be inspected in {files}")
+def _warn(exported: Exported) -> None:
+    if exported.secrets:
+        message = f"run {exported.run_id} seems to hold a secret, in {listing(exported.secrets)}"
+        print_note(f"warning: {message}; to share it, export it to another directory with --redact")
+    if exported.redacted and exported.redacted.dropped:
+        files = listing(exported.redacted.dropped)
+        print_note(f"note: run {exported.run_id} lacks what could not be inspected in {files}")

@@ -16,7 +16,7 @@ from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
 from agister.reports.lineage import Lineage, Relative, lineage_of
 
-_DEEPEST = 20  # levels of indentation
+_MAX_INDENT = 20  # levels of indentation
 
 
 def add_arguments(parser: Parser) -> None:
@@ -25,36 +25,36 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    found = lineage_of(store_of(args), run_of(args))
+    lineage = lineage_of(store_of(args), run_of(args))
     if args.json:
-        print_json(found)
+        print_json(lineage)
     else:
-        print_result(printable("\n".join(_lines(found))))
+        print_result(printable("\n".join(_lines(lineage))))
     return 0
 
 
-def _lines(found: Lineage) -> Iterator[str]:
-    nodes = {node.run_id: node for node in found.nodes}
-    yield _described(nodes[found.run_id])
+def _lines(lineage: Lineage) -> Iterator[str]:
+    nodes = {node.run_id: node for node in lineage.nodes}
+    yield _described(nodes[lineage.run_id])
     directions = {
-        "Ancestors": ((edge.child, edge.parent, edge.kind) for edge in found.edges),
-        "Descendants": ((edge.parent, edge.child, edge.kind) for edge in found.edges),
+        "Ancestors": ((edge.child, edge.parent, edge.kind) for edge in lineage.edges),
+        "Descendants": ((edge.parent, edge.child, edge.kind) for edge in lineage.edges),
     }
     for title, edges in directions.items():
-        tree = list(_tree(found.run_id, edges, nodes))
+        tree = list(_tree(lineage.run_id, edges, nodes))
         yield from ("", title, *tree) if tree else ("", f"{title}: none")
 
 
 def _tree(
     root: str, edges: Iterable[tuple[str, str, str]], nodes: dict[str, Relative]
 ) -> Iterator[str]:
-    """Without recursion: a chain of runs may be longer than the stack is deep."""
+    """Draw the runs that `edges` lead to. A chain of runs can be too long for recursion."""
     branches: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
     for start, end, kind in edges:
         branches[start].setdefault(end, []).append(one_line(kind, 30))
-    seen, waiting = {root}, _twigs(branches[root], "")
-    while waiting:
-        run_id, kinds, indent, is_last = waiting.pop()
+    seen, stack = {root}, _stack_entries(branches[root], "")
+    while stack:
+        run_id, kinds, indent, is_last = stack.pop()
         about = (
             f"{one_line(run_id)}  (shown above)" if run_id in seen else _described(nodes[run_id])
         )
@@ -62,11 +62,11 @@ def _tree(
         if run_id not in seen:
             seen.add(run_id)
             deeper = indent + ("   " if is_last else "│  ")
-            waiting += _twigs(branches[run_id], deeper[: 3 * _DEEPEST])
+            stack += _stack_entries(branches[run_id], deeper[: 3 * _MAX_INDENT])
 
 
-def _twigs(branch: dict[str, list[str]], indent: str) -> list[tuple[str, str, str, bool]]:
-    """The last comes first, for a stack."""
+def _stack_entries(branch: dict[str, list[str]], indent: str) -> list[tuple[str, str, str, bool]]:
+    """Return a run's relatives in reverse, so that a stack gives them in order."""
     ends = enumerate(reversed(branch.items()))
     return [(run_id, ", ".join(kinds), indent, n == 0) for n, (run_id, kinds) in ends]
 

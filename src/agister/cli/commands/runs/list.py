@@ -17,7 +17,7 @@ from agister.record.index.entries import Entry, Filter
 from agister.record.index.query import find_runs
 from agister.record.store import is_run_id
 
-_A_SCREENFUL = 40
+_TERMINAL_LIMIT = 40
 
 
 def add_arguments(parser: Parser) -> None:
@@ -33,18 +33,18 @@ def run(args: Namespace) -> int:
         raise AgisterError("--limit must be at least 1")
     if args.offset < 0:
         raise AgisterError("--offset cannot be below 0")
-    store, fitting, before = store_of(args), filter_of(args), args.before
+    store, run_filter, before = store_of(args), filter_of(args), args.before
     if before is not None and not is_run_id(before):
         before = store.find(before)
-    limit = args.limit or (_A_SCREENFUL if is_terminal(sys.stdout) and not args.json else None)
-    entries, has_more = find_runs(store, fitting, limit=limit, offset=args.offset, before=before)
+    limit = args.limit or (_TERMINAL_LIMIT if is_terminal(sys.stdout) and not args.json else None)
+    entries, has_more = find_runs(store, run_filter, limit=limit, offset=args.offset, before=before)
     if args.json:
         print_json(entries)
     elif entries:
         print_result("\n".join(_table(entries)))
         if has_more:
             print_note(f"there are more; for the next page, pass --before {entries[-1].run_id}")
-    elif fitting != Filter() or before or args.offset:
+    elif run_filter != Filter() or before or args.offset:
         print_note("no run fits")
     else:
         print_note(f"there is no run in {store.runs} yet")

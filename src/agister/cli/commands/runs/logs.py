@@ -12,7 +12,7 @@ from agister.cli.parser import Parser
 from agister.common.text import one_line, printable
 from agister.record.log.codec import DamagedRun
 from agister.record.redact import scrubber_of
-from agister.reports import files as reading
+from agister.reports import files
 
 
 def add_arguments(parser: Parser) -> None:
@@ -22,22 +22,22 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     run = run_of(args)
-    reading.check_step(run.record, args.step)
-    parts = reading.logs_of(run.record, args.step)
-    scrubber, shown, code = scrubber_of(run.record.request), [], 0
+    files.check_step(run.record, args.step)
+    parts = files.logs_of(run.record, args.step)
+    scrubber, logs, code = scrubber_of(run.record.request), [], 0
     for part in parts:
         try:
-            text = scrubber.text(reading.read(run, part.artifact).decode(errors="replace"))
+            text = scrubber.text(files.read(run, part.artifact).decode(errors="replace"))
         except DamagedRun as damage:  # the others are still worth reading
             print_note(f"agister: {damage}")
             text, code = None, damage.exit_code
         if args.json:
-            shown.append(part_json(part) | {"text": text})
+            logs.append(part_json(part) | {"text": text})
         elif text is not None:
             title = one_line(f"{part.step}: {part.artifact.path}", 500)
             print_result(printable(f"==> {title} <==\n{text}"))
     if args.json:
-        print_json({"run_id": run.record.run_id, "logs": shown})
+        print_json({"run_id": run.record.run_id, "logs": logs})
     elif not parts:
         print_note("there are no logs; one is kept when a program that printed something ends")
     return code

@@ -15,7 +15,7 @@ from agister.cli.parser import Parser
 from agister.common.text import listing
 from agister.record.model import Artifact
 from agister.record.run_folder import RunFolder
-from agister.reports import files as reading
+from agister.reports import files
 
 
 def add_arguments(parser: Parser) -> None:
@@ -25,11 +25,11 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     run = run_of(args)
-    parts = reading.patches_of(run.record, args.step)
-    data = b"".join(reading.read(run, part.artifact) for part in parts)
+    parts = files.patches_of(run.record, args.step)
+    data = b"".join(files.read(run, part.artifact) for part in parts)
     if args.json:
-        files = [part_json(part) for part in parts]
-        print_json({"run_id": run.record.run_id, "patches": files, **_content(data)})
+        patches = [part_json(part) for part in parts]
+        print_json({"run_id": run.record.run_id, "patches": patches, **_content(data)})
     elif parts:
         print_bytes(data)
     else:
@@ -40,15 +40,15 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def warn_if_redacted(run: RunFolder, files: list[Artifact]) -> None:
+def warn_if_redacted(run: RunFolder, artifacts: list[Artifact]) -> None:
     mark = run.record.redacted
-    if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in files}):
+    if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in artifacts}):
         print_note(
             f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original"
         )
 
 
-def part_json(part: reading.Part) -> dict[str, Any]:
+def part_json(part: files.Part) -> dict[str, Any]:
     return {"step": part.step, "kind": part.kind, **structs.asdict(part.artifact)}
 
 

@@ -13,7 +13,7 @@ from agister.cli.parser import Parser
 from agister.common.text import listing
 from agister.record.model import Turn
 from agister.record.run_folder import RunFolder
-from agister.reports import files as reading
+from agister.reports import files
 
 
 def add_arguments(parser: Parser) -> None:
@@ -24,13 +24,13 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     run = run_of(args)
-    turns = reading.turns_of(run.record, args.step, args.turn)
+    turns = files.turns_of(run.record, args.step, args.turn)
     warn_if_redacted(run, [turn.message for turn in turns if turn.message])
     if args.json:
-        sent = [_sent(run, turn) for turn in turns]
-        print_json({"run_id": run.record.run_id, "step": args.step, "turns": sent})
+        entries = [_turn_json(run, turn) for turn in turns]
+        print_json({"run_id": run.record.run_id, "step": args.step, "turns": entries})
         return 0
-    print_bytes(reading.message_of(run, turns[0]))
+    print_bytes(files.message_of(run, turns[0]))
     if turns[0].resumed:
         print_note("this turn went on in a session, so the agent also knew what was said before")
     if later := [f"{turn.number} ({turn.kind})" for turn in turns[1:]]:
@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _sent(run: RunFolder, turn: Turn) -> dict[str, Any]:
-    facts = ("number", "kind", "agent", "model", "resumed", "argv", "message")
-    text = reading.message_of(run, turn).decode(errors="replace") if turn.message else None
-    return {name: getattr(turn, name) for name in facts} | {"text": text}
+def _turn_json(run: RunFolder, turn: Turn) -> dict[str, Any]:
+    fields = ("number", "kind", "agent", "model", "resumed", "argv", "message")
+    text = files.message_of(run, turn).decode(errors="replace") if turn.message else None
+    return {name: getattr(turn, name) for name in fields} | {"text": text}

@@ -16,7 +16,7 @@ from agister.common.files import write_atomically
 from agister.common.text import printable
 from agister.deliverables import format_of, require_format
 from agister.record.journal import RECORD
-from agister.record.log.codec import EVENTS
+from agister.record.log.reader import has_log
 from agister.reports.deliverable import Rendered, council_of, rendered
 
 
@@ -31,15 +31,15 @@ def run(args: Namespace) -> int:
     formats = _formats(args.format, args.to)
     record = run_of(args).record
     council = council_of(record, args.step)
-    made = [rendered(record, council, format) for format in formats]
-    paths = [_write(file, args.to, len(made)) if args.to else None for file in made]
+    files = [rendered(record, council, format) for format in formats]
+    paths = [_write(file, args.to, len(files)) if args.to else None for file in files]
     if args.json:
         about = {"run_id": record.run_id, "step": council.step, "signed": council.signed}
-        print_json(about | {"files": list(map(_about, made, paths))})
+        print_json(about | {"files": list(map(_about, files, paths))})
     elif args.to:
         print_result("\n".join(printable(str(path)) for path in paths))
     else:
-        print_result(made[0].data.decode().removesuffix("\n"))
+        print_result(files[0].data.decode().removesuffix("\n"))
     if council.signed is None:
         print_note(
             "note: the council has not finished, so this is its latest draft, marked unsigned"
@@ -47,8 +47,8 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _formats(given: list[str], to: str | None) -> list[str]:
-    formats = list(dict.fromkeys(given)) or [format_of(to or "") or "md"]
+def _formats(asked: list[str], to: str | None) -> list[str]:
+    formats = list(dict.fromkeys(asked)) or [format_of(to or "") or "md"]
     for format in formats:
         require_format(format)
     if not to and len(formats) > 1:
@@ -63,9 +63,7 @@ def _write(file: Rendered, to: str, count: int) -> Path:
     try:
         if count > 1 or to.endswith("/") or path.is_dir():
             path /= file.name
-        if any(
-            (folder / EVENTS).exists() and (folder / RECORD).exists() for folder in path.parents
-        ):
+        if any(has_log(folder) and (folder / RECORD).exists() for folder in path.parents):
             raise AgisterError(f"{to} is in a run's folder, which never changes; give another --to")
         if path.exists() and not path.is_file():  # a rename would replace a device or a pipe
             raise AgisterError(f"{path} is not a regular file; give another --to")

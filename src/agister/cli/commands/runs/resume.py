@@ -31,7 +31,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from agister.cli.foreground import carry_out, report_unrecorded
+    from agister.cli.foreground import report_unrecorded, run_and_report
     from agister.engine.replay.request import resume_request
     from agister.operations.request import checked_limits
 
@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
         )
     except RunError as refusal:
         return report_unrecorded(refusal, as_json=args.json)
-    return carry_out(request, home, args)
+    return run_and_report(request, home, args)
 
 
 def _guardrails(args: Namespace) -> dict[str, int]:

@@ -18,7 +18,7 @@ from agister.record.costs import show_cost
 from agister.record.model import Cost
 from agister.reports.stats import Figures, Row, Stats, stats_of
 
-_NAMED = 20  # damaged runs; JSON has them all
+_MAX_DAMAGED = 20  # damaged runs; JSON has them all
 
 
 def add_arguments(parser: Parser) -> None:
@@ -29,22 +29,22 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    found = stats_of(store_of(args), filter_of(args), args.by)
+    stats = stats_of(store_of(args), filter_of(args), args.by)
     if args.json:
-        print_json(found)
+        print_json(stats)
     else:
-        lines = _table(found) if found.rows else [f"No {found.unit} fits."]
-        notes = list(_notes(found))
+        lines = _table(stats) if stats.rows else [f"No {stats.unit} fits."]
+        notes = list(_notes(stats))
         print_result(printable("\n".join([*lines, "", *notes] if notes else lines)))
     return 0
 
 
-def _table(found: Stats) -> list[str]:
-    rows = [_names(row, found.by) | _cells(row.figures, found.unit) for row in found.rows]
+def _table(stats: Stats) -> list[str]:
+    rows = [_names(row, stats.by) | _cells(row.figures, stats.unit) for row in stats.rows]
     if len(rows) > 1:
-        blank = dict.fromkeys(rows[0], "") | {found.by[0].upper(): "total"}
-        rows.append(blank | _cells(found.total, found.unit))
-    titles = [title for title in rows[0] if title != "REUSED" or found.total.reused]
+        blank = dict.fromkeys(rows[0], "") | {stats.by[0].upper(): "total"}
+        rows.append(blank | _cells(stats.total, stats.unit))
+    titles = [title for title in rows[0] if title != "REUSED" or stats.total.reused]
     return table([titles, *([printable(row[title]) for title in titles] for row in rows)])
 
 
@@ -83,26 +83,26 @@ def _cells(figures: Figures, unit: str) -> dict[str, str]:
 
 
 def _money(cost: Cost) -> str:
-    return show_cost(cost).removeprefix("cost ")
+    return "unknown" if cost.usd is None and not cost.known_usd else show_cost(cost)
 
 
 def _mean_cost(figures: Figures) -> str:
     return _money(Cost(figures.mean_usd, figures.mean_usd or 0, figures.cost.estimated))
 
 
-def _notes(found: Stats) -> Iterator[str]:
-    total, unit = found.total, found.unit
-    if found.rows:
+def _notes(stats: Stats) -> Iterator[str]:
+    total, unit = stats.total, stats.unit
+    if stats.rows:
         output, verification = total.output_repairs, total.verification_repairs
         yield f"Repairs read output + verification: {output:,} + {verification:,} in all."
     if total.unknown_cost:
         yield f"The mean cost leaves out {count(total.unknown_cost, unit)} of unknown cost."
-    apart = {"refused": total.refused, "live": total.live}
-    if said := " and ".join(count(n, f"{what} {unit}") for what, n in apart.items() if n):
-        yield f"Rates and means leave out {said}."
-    if found.damaged:
-        yield f"{count(len(found.damaged), 'run')} could not be read, so no figure has them:"
-        for run in found.damaged[:_NAMED]:
+    left_out = {"refused": total.refused, "live": total.live}
+    if amounts := " and ".join(count(n, f"{what} {unit}") for what, n in left_out.items() if n):
+        yield f"Rates and means leave out {amounts}."
+    if stats.damaged:
+        yield f"{count(len(stats.damaged), 'run')} could not be read, so no figure has them:"
+        for run in stats.damaged[:_MAX_DAMAGED]:
             yield f"  {run.run_id}  {run.status}: {one_line(run.problem or '', 300)}"
-    if len(found.damaged) > _NAMED:
-        yield f"  and {len(found.damaged) - _NAMED:,} more, which --json names"
+    if len(stats.damaged) > _MAX_DAMAGED:
+        yield f"  and {len(stats.damaged) - _MAX_DAMAGED:,} more, which --json names"

@@ -16,22 +16,19 @@ from agister.record.events import ApprovalRequested
 from agister.record.run_folder import folder_named
 from agister.record.store import Store, read_folder
 
-_STOPS = (signal.SIGINT, signal.SIGTERM)
-
 
 def add_arguments(parser: Parser) -> None:
     parser.value("run", "RUN", RUN_HELP, "run")
 
 
 def run(args: Namespace) -> int:
-    from agister.record.log.follow import follow
-
     store = Store(find_home(args.home))
-    run_id = (folder := folder_named(store, args.run)).name
-    for number in _STOPS:
+    folder = folder_named(store, args.run)
+    run_id = folder.name
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        for event, so_far in follow(folder):
+        for event, so_far in Store.around(folder).follow(run_id):
             if isinstance(event, ApprovalRequested) and not event.answered:
                 print_result(
                     printable(how_to_answer(store.home, run_id, event.step or "", event.question))

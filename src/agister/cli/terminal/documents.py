@@ -1,0 +1,212 @@
+"""A workflow, process or agent as `show` prints it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agister.cli.output import table
+from agister.cli.terminal import step_tree
+from agister.cli.terminal.diagnostics import diagnostic_lines
+from agister.common.durations import show_duration
+from agister.common.jsonvalues import as_text
+from agister.common.text import one_line
+from agister.plan.expressions.syntax import Text, as_param
+from agister.plan.step_view import Json, StepView
+from agister.settings.files import Ref
+from agister.settings.problems import newer_version_line
+
+
+def _section(title: str, lines: Any) -> list[str]:
+    lines = list(lines)
+    return ["", f"{title}:", *(f"  {line}".rstrip() for line in lines)] if lines else []
+
+
+def detail_lines(ref: Ref, details: Json, steps: list[StepView]) -> Iterator[str]:
+    yield f"{ref}" + (f" ({details['status']})" if details["status"] != "ok" else "")
+    if details["description"]:
+        yield as_text(details["description"]).strip()
+    yield from _section(
+        "params", table(_param(*pair) for pair in details.get("params", {}).items())
+    )
+    yield from _section("inputs", (_input(*pair) for pair in details.get("inputs", {}).items()))
+    if "steps" in details:
+        hold = (
+            "holds the worktree alone" if details["hold"] == "exclusive" else "shares the worktree"
+        )
+        yield from _section(f"steps (a run {hold})", step_tree.tree(steps, _step_details))
+        limits = _settings({name: details[name] for name in ("timeout", "max_cost_usd")})
+        yield from _section("limits", [limits] if limits else [])
+    if "permissions" in details:
+        yield from _process(details)
+    if "runtime" in details:
+        names = ("runtime", "model", "effort", "command", "skills", "fallback", "env")
+        yield from _section("profile", table((n, _words(details[n])) for n in names if details[n]))
+        yield from _section("limits of its runtime", details["cannot"])
+    if extenders := details.get("extended_by"):
+        yield from ("", f"no node may bind a base; it is extended by {', '.join(extenders)}")
+    elif plan := details.get("plan"):
+        yield from ("", f"plan: refused, as {plan['refused']}")
+        yield f"  workflows that bind it: {', '.join(plan['workflows']) or 'none'}"
+    yield from _section("sources, nearest first", _sources(details["documents"]))
+    yield from _provenance(details["documents"], ref)
+    if details["warnings"] or details["refusals"]:
+        yield ""
+    yield from diagnostic_lines("warning", details["warnings"])
+    yield from diagnostic_lines("refused", details["refusals"])
+    if unknown := sum(refusal.unknown for refusal in details["refusals"]):
+        yield newer_version_line(unknown)
+
+
+def _words(value: Any) -> str:
+    return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def _param(name: str, param: Json) -> tuple[str, str, str]:
+    value = as_param(param["default"])
+    text = one_line(as_text(value), 40)
+    default = (
+        f'default text "{text}"' if isinstance(value, Text) else f"default {text or '(empty)'}"
+    )
+    return name, "required" if param["required"] else default, one_line(param["description"] or "")
+
+
+def _input(name: str, source: Json) -> str:
+    form = f" (form {', '.join(source['form'])})" if source.get("form") else ""
+    fields = (
+        f"{key} {_words(value)}"
+        for key, value in source.items()
+        if key not in ("source", "form") and value not in (None, [], True)
+    )
+    return f"{name} <- {source['source']}{form}  {', '.join(fields)}"
+
+
+def _step_details(step: Json) -> list[str]:
+    rows: list[tuple[str, Any]] = [
+        ("if", step["if"] and one_line(step["if"], 160)),
+        ("on failure", step["on_failure"] != "stop" and step["on_failure"]),
+        ("reuse", not step["reuse"] and "never"),
+        _receives(step),
+    ]
+    if step["kind"] == "call":
+        plan = step["plan"]
+        how = " ".join(plan["primitives"]) or (
+            "as declared" if plan["enforced"] else "not enforced"
+        )
+        rows += [
+            *(
+                ("input", _input(*pair))
+                for pair in step["inputs"].items()
+                if pair[1]["source"] != "param"
+            ),
+            ("session", step["session"]),
+            ("plan", f"{plan['role']}: {how}"),
+            *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
+            ("fallback", step["fallback"] and _agent(step["fallback"])),
+        ]
+    if step["kind"] == "council":
+        limits = {
+            k: str(v).lower() if not v or v is True else v for k, v in step["guardrails"].items()
+        }
+        rows += [*map(_member, step["members"]), ("guardrails", _settings(limits))]
+    return table(row for row in rows if row[1])
+
+
+def _member(member: Json) -> tuple[str, str]:
+    plan = member["plan"]
+    fallback = f", else {_agent(member['fallback'])}" if member["fallback"] else ""
+    seat = f"{member['name']} ({one_line(member['role'], 40)}) on {_agent(member)}{fallback}"
+    return "member", f"{seat}; {plan['role']}: {' '.join(plan['primitives']) or 'as declared'}"
+
+
+def _receives(step: Json) -> tuple[str, str]:
+    values = step.get("with", {})
+    if step["kind"] == "call" and not step["process"]:
+        return "asks", one_line(values["ask"], 80)
+    return "receives", ", ".join(_plain_reference(*pair) for pair in values.items())
+
+
+def _plain_reference(name: str, template: Any) -> str:
+    passed_on = template in (f"${{value[{name!r}]}}", f"${{param[{name!r}]}}")
+    return name if passed_on else f"{name}={one_line(as_text(template), 60)}"
+
+
+def _agent(binding: Json) -> str:
+    runs_on = ", ".join(filter(None, (binding["runtime"], binding["model"])))
+    return f"agent {binding['agent']} ({runs_on})"
+
+
+def _settings(fields: Json) -> str:
+    return ", ".join(f"{name} {_setting(name, value)}" for name, value in fields.items() if value)
+
+
+def _setting(name: str, value: Any) -> str:
+    if name in ("timeout", "no_event", "tool_command", "no_output"):
+        return show_duration(value)
+    return _settings(value) if isinstance(value, dict) else _words(value)
+
+
+def _process(details: Json) -> Iterator[str]:
+    output, limits = details["output"], dict(details["limits"])
+    stale = dict(limits.pop("stale"))
+    stale["max_resumes"] = stale.pop("recover")["max_resumes"]
+    schema = f" under schema {output['schema']}" if output["schema"] else ""
+    repairs = f", at most {output['max_repairs']} repairs" if output["format"] == "json" else ""
+    repairs += "" if output["require_valid"] else ", kept even if invalid"
+    rows = [
+        ("extends", details["extends"]),
+        ("output", output["format"] + schema + repairs),
+        ("workspace", _settings(details["workspace"])),
+        *((name, ", ".join(names)) for name, names in details["permissions"].items()),
+        ("limits", _settings(limits)),
+        ("stale", _settings(stale)),
+        ("session", details["session"]),
+        ("prompt", details["prompt"]),
+        ("guidance", ", ".join(details["guidance"])),
+        ("skills", ", ".join(details["skills"])),
+    ]
+    yield from _section("call", table(row for row in rows if row[1]))
+    if verification := details["verification"]:
+        named = ("timeout", "no_output", "max_attempts", "protect", "baseline")
+        yield from _section(
+            "verification",
+            (
+                *verification["command"].strip().split("\n"),
+                _settings({n: verification[n] for n in named}),
+            ),
+        )
+    for name, text in details["texts"].items():
+        yield from _section(name, (text or "").strip().split("\n"))
+
+
+def _sources(documents: list[Json]) -> Iterator[str]:
+    for document in documents:
+        yield from source_lines(document["ref"], document["files"])
+
+
+def _provenance(documents: list[Json], own: Ref) -> Iterator[str]:
+    for document in documents:
+        files, ref = document["files"], document["ref"]
+        # The built-in documents are long, and a workflow's processes have a `show` of their own.
+        plain = len(files) == 1 and (own.kind == "workflow" or files[0]["layer"] == "built-in")
+        is_base = ref != str(own) and own.kind == "process" and ref.startswith("process:")
+        if ref == str(own) or not (plain or is_base):
+            rows = (_field(*pair) for pair in document["fields"].items())
+            yield from _section(f"fields of {ref}", table(rows))
+
+
+def _field(name: str, field: Json) -> tuple[str, str, str]:
+    base = f", from {field['base']}" if field["base"] else ""
+    origin = f"{field['layer']}, line {field['line']}{base}"
+    return name, one_line(as_text(field["value"]), 48), origin
+
+
+def source_lines(title: str, files: list[dict[str, Any]], rail: str = "") -> Iterator[str]:
+    """List a document's files, nearest first. The farthest gave all the fields not listed."""
+    if len(files) == 1:
+        yield f"{title}  {files[0]['layer']}: {files[0]['path']}"
+        return
+    yield title
+    composed = not any(file["replaced"] for file in files)
+    for file in files:
+        yield f"{rail}  {file['layer']}: {file['path']}{' (replaced)' if file['replaced'] else ''}"
+        if composed and file is not files[-1]:
+            yield f"{rail}      {', '.join(file['fields']) or '(none)'}"
