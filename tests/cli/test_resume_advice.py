@@ -15,7 +15,7 @@ def test_both_advise_one_resume_after_a_budget_stop_and_it_completes_the_run(box
         }
     )
     stopped = box.cli("run", "w", "--max-cost", "0.5", code=2)
-    [command] = re.findall(r"agister runs resume .*", stopped.err)
+    [command] = re.findall(r"runs resume .*", stopped.err)
     assert command.endswith("--max-cost 1.50")
     assert command in box.cli("runs", "next", "last").out
-    box.cli(*shlex.split(command)[1:], code=0)
+    box.cli(*shlex.split(command), code=0)

@@ -15,8 +15,8 @@ from agister.common.redaction import Redactor
 from agister.common.text import count, one_line
 from agister.engine.admission import agent_programs, agent_setup
 from agister.engine.admission.unstartable_checks import obstacle_ahead
-from agister.engine.context import inherited_env
 from agister.engine.limits import Limits
+from agister.engine.programs import inherited_env
 from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.plan.check import Diagnostic, Report, check_settings

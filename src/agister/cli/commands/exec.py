@@ -22,9 +22,10 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.home import find_home
+from agister.engine.exec.admit import ExecAdmission
 from agister.engine.exec.command import ExecCommand
-from agister.engine.exec.runner import ExecRunner
 from agister.engine.launcher import run_until_signalled
+from agister.engine.runner import Runner
 from agister.operations.request import exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
 from agister.record.model import Record
@@ -67,10 +68,10 @@ def run(args: Namespace) -> int:
         if isinstance(event, WarningRaised) or (isinstance(event, RunWaiting) and not args.quiet):
             print_note(progress_line(event, record) or "")
 
-    targets = (2 if args.json else 1, 2)
+    admission = ExecAdmission(command, (2 if args.json else 1, 2))
     try:
         record = run_until_signalled(
-            ExecRunner(command, request, home, show, redirections(), targets)
+            Runner(request, home, show, redirections(), admission=admission)
         )
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
