@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
     store = store_of(args)
     if args.verb == "delete":
         return _confirm_and_delete(args, store, plan_delete(store, args.runs))
-    before = moment("--older-than", args.older_than)
+    before = moment("older_than", args.older_than)
     return _confirm_and_delete(args, store, plan_prune(store, filter_of(args), before))
 
 

@@ -48,7 +48,7 @@ def warn_if_redacted(run: RunFolder, artifacts: list[Artifact]) -> None:
         )
 
 
-def part_json(part: files.Part) -> dict[str, Any]:
+def part_json(part: files.StepFile) -> dict[str, Any]:
     return {"step": part.step, "kind": part.kind, **structs.asdict(part.artifact)}
 
 
