@@ -1,0 +1,216 @@
+# What each settings field means, by kind of document. `make docs` puts it in the reference.
+agent:
+  runtime: One of the [runtimes](runtimes.md), or a mapping of your own
+  model: Passed to the CLI; by default the CLI's own
+  model_family: A label for the model
+  effort: One of the mapping's `efforts`; by default the CLI's own
+  command: The executable and its leading arguments; by default the runtime's. A string is one word. The `command` runtime requires it
+  skills: Skills given to every call on this agent
+  fallback: The agent to use when this one is [at capacity](resume-and-control.md#capacity). That agent's own fallback is never used
+  capacity_waits: The waits between tries at capacity; `[]` falls back at once
+  env: Variables for the agent's program
+  prices: USD per million tokens, for a runtime that reports no cost
+  prices.input: The price of input tokens
+  prices.cached: The price of cached input tokens
+  prices.output: The price of output tokens
+  script: 'For a [`scripted`](runtimes.md#scripted) agent: a list of turns for each step''s name or pattern'
+  script.<name>[].when: The turn is for calls whose first message holds all these texts
+  script.<name>[].answer: Text, or any other value, which is given as JSON
+  script.<name>[].write: Paths, and the text to write to each. Denied outside the worktree, or without `repository.write`
+  script.<name>[].delete: Paths to delete, under the same rule
+  script.<name>[].delay: How long the turn takes
+  script.<name>[].error: Fail the turn with this class
+  script.<name>[].cost_usd: What the turn is charged
+process:
+  extends: '`process:<base>`, whose fields it [takes](settings.md#extending-a-base)'
+  session: '`--continue`, verification repairs and `stale.recover` need `resumable`'
+  prompt: A name in `prompts/`
+  guidance: More prompts. The agent gets the values, then the prompt, then these in order
+  skills: Names in `skills/`
+  input.instruction: A line that comes before the inputs; may hold `${...}`
+  input.params: '[What the caller gives](workflows.md#params-and-values), by name'
+  input.params.<name>.default: A param without one is required
+  input.params.<name>.description: What the param is for
+  input.values.<name>.source: '[Where the value comes from](workflows.md#params-and-values)'
+  input.values.<name>.name: 'For `param`: the param to take; by default the one with the value''s own name'
+  input.values.<name>.allow_empty: 'For `param` and `file`: `false` refuses an [empty text](limits.md#empty-texts), and a param that is `null`'
+  input.values.<name>.path: 'For `file`: its path, from the launch directory'
+  input.values.<name>.form: 'For `file`: one or more [brief forms](settings.md#brief), of which the text must have one'
+  input.values.<name>.rev: 'For `git.revision`: the revision to resolve'
+  input.values.<name>.base: 'For `git.diff` and `git.changed_files`: the commit to compare with'
+  input.values.<name>.head: 'For the same: a commit. Without it, the worktree''s content is used, so uncommitted changes and new files count'
+  input.values.<name>.exclude: 'For the same: patterns as in `.gitignore`, without `!`'
+  input.values.<name>.merge_base: 'For the same: start from where `base` and `head` parted'
+  workspace.access: '`read-write` requires `repository.write`'
+  workspace.scope: Recorded, and told to the agent
+  workspace.revision: The name of the value that HEAD [must be at](worktree.md#pinning-and-cleanliness)
+  workspace.clean: Refuse the run unless the worktree's content is HEAD's; `false` by default
+  tools.require: Permissions that the agent must be able to grant, or `check` fails. They are always allowed
+  tools.allow: The other permissions that the call may have, as far as the runtime can keep to them. A grant beyond these gets a warning
+  isolation.deny: Permissions that are never granted
+  timeout: For the call; `30m` by default. Waits for capacity do not count
+  retry.max_attempts: Tries in all. Another is made after a provider fault that left the content unchanged
+  max_cost_usd: No turn starts once the call has spent this
+  stale.no_event: End a turn that reports nothing for this long while no tool runs
+  stale.tool_command: End a turn when one tool call runs this long
+  stale.repeated_tool_calls: End a turn that gives the same tool the same input this many times in a row
+  stale.no_output: End a verification command that prints nothing for this long
+  stale.recover.max_resumes: How often a [stale](calls.md#staleness) turn is resumed in place of ending the call
+  stale.recover.instruction: What the resumed agent is told
+  output.format: By default `json` with a schema, else `text`
+  output.schema: A name in `schemas/` that the answer must fit
+  output.require_valid: With `false`, an answer that stays invalid is accepted, with a warning
+  output.max_repairs: How often an invalid answer goes back to the agent, with what is wrong. It is counted anew for each answer
+  verify: '`verify:<name>`, or the fields of a [`verify`](#verify) document'
+  env: Variables for the agent's program; may hold `${...}`
+workflow:
+  input: What the caller gives, and the values that are made from it once, when the run starts
+  call: The workflow's only node. A workflow has `call`, or `fan_out` and `join`, or `steps`
+  call.node: 'Its name in the record: a letter, then letters, digits, `-` or `_`. By default, its position from 1'
+  call.uses: '`process:<name>`'
+  call.agent: The agent. `run --agent [<node>=]<agent>` rebinds it for one run
+  call.with: Params for the process, which may hold `${...}`
+  fan_out: Nodes that [run together](workflows.md#fan-out-and-join)
+  join: The node that receives their outcomes
+  join.node: As `call.node`
+  join.uses: '`process:<name>`, or `council:<name>`'
+  join.agent: Required, except for a council
+  join.with: As `call.with`
+  join.require: Whether one node of the fan-out must complete, or all of them
+  steps: '[Steps](steps.md) that run in order. Each has exactly one of `uses`, `ask`, `run`, `parallel`, `for_each`, `branch`, `repeat` and `approve`'
+  steps[].node: The step's [name](steps.md#names)
+  steps[].description: What the step is for
+  steps[].if: The step is [skipped](steps.md#conditions) when this is false
+  steps[].reuse: With `false`, neither the step nor any inside it is ever [reused](reuse.md)
+  steps[].on_failure: What happens [when the step fails](steps.md#failure)
+  steps[].uses: '`process:<name>`, `workflow:<name>` or `council:<name>`'
+  steps[].ask: A prompt, for a call whose process is written in place
+  steps[].run: A shell [command](steps.md#command)
+  steps[].parallel: Steps that [run together](steps.md#parallel-and-for-each)
+  steps[].parallel.steps: Its steps
+  steps[].parallel.max: How many run at a time; by default all
+  steps[].parallel.require: Whether all of them must complete, or one
+  steps[].for_each: Steps that run for each item of a list
+  steps[].for_each.in: The list
+  steps[].for_each.steps: The steps for one item
+  steps[].for_each.max: How many items run at a time
+  steps[].for_each.require: Whether all items must complete, or one
+  steps[].branch: Arms, of which the first whose `if` is true runs
+  steps[].branch[].if: The last arm may have none
+  steps[].branch[].steps: The arm's steps
+  steps[].repeat: A [loop](steps.md#repeat)
+  steps[].repeat.max: The most passes
+  steps[].repeat.until: Ends the loop when it is true after a pass
+  steps[].repeat.steps: The steps of one pass
+  steps[].repeat.on_exhausted: What happens if `until` never holds
+  steps[].approve: The question of an [approval](steps.md#child-and-approval)
+  steps[].agent: 'For a call or an ask: its agent'
+  steps[].with: 'For `uses`: the params, which may hold `${...}`'
+  steps[].session: 'For a call or an ask: the node whose [session](steps.md#sessions) it goes on in'
+  steps[].access: 'For an ask or a command: `read-write` makes it a writer'
+  steps[].output: For an ask
+  steps[].verify: For an ask
+  steps[].tools: For an ask
+  steps[].timeout: For an ask, a command or an approval. A command's is `30m` by default, and ends it with its descendants
+  steps[].env: 'For a command: variables, which may hold `${...}`'
+  steps[].stdin: 'For a command: its input, which may hold `${...}`'
+  steps[].format: 'For a command: `json` parses stdout into the output''s `json`. Exit 0 without JSON then fails the step (class `invalid_output`)'
+  steps[].check: 'For a command: a non-zero exit fails the step (class `command`). With `false` it only shows in `exit_code`'
+  output: Text or JSON that holds `${...}`; by default, the output of the last step that was not skipped
+  timeout: A limit on the whole run, beside each process's own
+  max_cost_usd: The same, for money
+council:
+  members: 1 to 32 seats
+  members[].name: A letter, then letters, digits, `-` or `_`. It ends the name of each of the member's calls
+  members[].role: Any text. [Three roles](councils.md#the-document) have duties
+  members[].agent: Any agent, on any runtime. Its fallback applies
+  members[].description: What the member is told to bring
+  mode: '[What the members may do](councils.md#modes)'
+  guardrails.max_cost_usd: What the council's calls may cost together, as far as their runtimes report it; 5 by default
+  guardrails.timeout: The council's time; `1h` by default
+  guardrails.max_calls: How many calls it may make; 80 by default
+  guardrails.max_rounds: Rounds of debate; 2 by default. After the last, what is unsettled is delivered as contested
+  guardrails.max_revisions: Revisions of the text; 2 by default. After the last, it is delivered unsigned
+  guardrails.max_parallel_agents: Calls at one time; 8 by default
+  guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
+  guardrails.graph.inherit_board: Whether a saved council starts with its 40 newest notes; `true` by default
+verify:
+  command: Run by `/bin/sh`. It is never interpolated; values go in by `env`
+  env: Added to the process's; may hold `${param.x}` and `${value.x}`
+  timeout: A command that takes longer ends the run
+  no_output: A command that is silent this long fails the attempt; by default the process's `stale.no_output`
+  max_attempts: Runs of the command; each failure but the last goes back to the agent. Above 1, the process must be `resumable`
+  instruction: Sent to the agent with a failure
+  protect: Patterns of paths; a change to one fails the attempt
+  baseline: Run it first on the untouched content, and refuse the run if it already fails
+brief:
+  parts: The parts that the text is checked for
+  parts[].heading: The heading line exactly, letter case included. The part runs to the next heading of its level or above; a heading in fenced code does not count
+  parts[].required: The part must be there once, and not be empty
+  parts[].reference: Its first back-quoted path must exist, relative to the directory that you call from
+  parts[].reads: The part must be this text and nothing else
+  template: What `agister brief <form>` prints; by default it is made from the parts
+runtime:
+  adapter: The code that drives the CLI
+  contract: A label, which is recorded
+  efforts: The values that an agent's `effort` may have; by default any
+  primitives.select: Whether a call takes any number of primitives, or one
+  primitives.items: The CLI's tools or modes, by name
+  primitives.items.<name>.grants: The permissions that it always gives
+  primitives.items.<name>.if_allowed: Those that it gives only when the process allows them
+  primitives.items.<name>.verified: Prefixes of the CLI versions that it was checked against
+test:
+  workflow: The workflow to run
+  params: As `--param`
+  text: As `--text`
+  files: 'Paths and their text: the scratch repository''s one commit'
+  uncommitted: 'Paths and their text: changes on top of that commit'
+  script: For each call, a list of turns
+  commands: For each command step, what it does in place of running
+  commands.<name>.exit_code: Its exit code
+  commands.<name>.stdout: What it prints
+  commands.<name>.stderr: What it prints on stderr
+  commands.<name>.error: Makes it time out
+  commands.<name>.write: Paths, and the text that it writes to each
+  commands.<name>.delete: Paths that it deletes
+  verifications: For each call, the result of each attempt; the last one repeats
+  approvals: For each approval, its answer
+  expect.status: The status that the run must end with
+  expect.error: The class that its error must have
+  expect.steps: The status that each named step must have
+  expect.output: The output must equal this, except that a map at any depth need only have the fields named. Null expects nothing
+  expect.files: The exact text that each path must hold at the end; null means that there is no such file
+service:
+  max_timeout: The ceiling of every `timeout`; the built-in layer gives `24h`
+  max_attempts: 'The ceiling of `retry.max_attempts`; built in: `5`'
+  max_verify_attempts: 'The ceiling of a verification''s `max_attempts`; built in: `10`'
+  permissions: 'The names that settings may use; built in: `repository.read`, `.search`, `.diff`, `.history.read`, `.write`, `.history.write`, `process.execute`, `network`, `host.read`, `host.write`'
+  writing: 'A call that is granted one of these is a writer; built in: `repository.write`, `repository.history.write`'
+  state_reaching: 'Permissions that are never granted; built in: `[]`'
+goals:
+  setup: A shell command that runs in each new checkout. `init --repo` proposes one
+  setup_timeout: Its time limit; by default that of a command step
+  copy: Ignored files to bring into each new checkout, beside those of `.worktreeinclude`
+  verify: The verify document that must pass before Quality
+  agent_subpath: The directory of the worktree in which agents start; by default the root
+  bindings: 'By status: [what runs there](goal-settings.md#roles)'
+  bindings.<name>.enter: What runs, in order, when a goal enters the status
+  bindings.<name>.enter[].skill: A name in `skills/`
+  bindings.<name>.enter[].agent: The agent that follows it
+  bindings.<name>.exit: What runs, in order, before it leaves
+  roles.plan.timeout: For each call in the role; by default [the role's own](goal-settings.md#roles)
+  roles.plan.max_cost_usd: For each call in the role
+  roles.plan.tools.require: As in a process; it replaces the role's own list
+  roles.plan.tools.allow: The same
+  roles.plan.stale: For each call in the role
+  roles.plan.retry: For each call in the role
+  roles.implement: For Implement
+  roles.quality: For Quality
+  roles.governance: For Governance
+  roles.gate: For every binding that plays none of those four roles
+blocks:
+  blocks: What this repository [does not allow](settings.md#blocks)
+  blocks[].ref: A `process:`, `workflow:`, `agent:` or `runtime:`, and its name
+  blocks[].reason: Shown when a run is refused for it
+layer:
+  prompts: '[More folders of prompts](settings.md#layer), from the directory that holds `.agister/`'
