@@ -1,57 +1,51 @@
 """The reference pages leave nothing out."""
 
-import argparse
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 import agister
 from agister.api import Options
-from agister.cli.commands.schema import SCHEMA_KINDS
-from agister.cli.parser import build_parser
-from agister.common import errors
+from agister.common import exit_codes
 
-DOCS = Path(__file__).parents[2] / "docs/reference"
-
-
-def commands(parser):
-    groups = [a for a in parser._actions if isinstance(a, argparse._SubParsersAction)]
-    if not groups:
-        yield parser
-    for group in groups:
-        for command in group.choices.values():
-            yield from commands(command)
+ROOT = Path(__file__).parents[2]
+REFERENCE = ROOT / "docs/reference"
 
 
-def flags(parser):
-    shown = (action for action in parser._actions if action.help != argparse.SUPPRESS)
-    return {flag for action in shown for flag in action.option_strings}
+def check_generated_pages(box, root):
+    command = [sys.executable, "-B", "-m", "tools.reference", "--check"]
+    return subprocess.run(command, cwd=root, env=box.env, capture_output=True, text=True)
 
 
-def flags_in(text):
-    return set(re.findall(r"`(--?[a-z][a-z-]*)", text))
+def test_the_generated_pages_are_current(box):
+    """This runs on the oldest and the newest Python, which must therefore give the same text."""
+    done = check_generated_pages(box, ROOT)
+    assert done.returncode == 0, done.stderr
 
 
-def test_each_flag_is_documented_under_its_command():
-    page, parser = (DOCS / "command-line.md").read_text(), build_parser()
-    opening = page.partition("\n## ")[0]
-    sections = [text for path in DOCS.glob("*.md") for text in path.read_text().split("\n## ")]
-    assert flags(parser) <= flags_in(opening)
-    (filters,) = (text for text in sections if text.startswith("Filters\n"))
-    for command in commands(parser):
-        own = [text for text in sections if text.startswith(f"`{command.prog}`\n")]
-        (place,) = own or re.findall(rf"(?m)^\|.*`{command.prog}[` ].*", page)
-        place += filters if "#filters)" in place else ""
-        assert flags(command) - flags(parser) <= flags_in(place), command.prog
-    assert flags_in(page) <= flags(parser).union(*map(flags, commands(parser)))
-    assert all(f"`{kind}`" in page for kind in SCHEMA_KINDS)
+@pytest.mark.slow
+def test_an_outdated_page_and_a_field_with_no_meaning_are_found(box):
+    for folder in ("tools", "docs/reference"):
+        shutil.copytree(ROOT / folder, box.root / folder)
+    (box.root / "docs/reference/commands.md").write_text("# Commands\n")
+    done = check_generated_pages(box, box.root)
+    assert (done.returncode, "out of date: commands.md;" in done.stderr) == (1, True)
+    meanings = box.root / "tools/reference/field_meanings.yaml"
+    meanings.write_text(re.sub(r"(?m)^  model_family:.*\n", "", meanings.read_text()))
+    assert "['model_family']" in check_generated_pages(box, box.root).stderr
 
 
 def test_each_exit_code_is_documented():
-    codes = {*errors.EXIT_CODES.values(), errors.EXIT_USAGE, errors.EXIT_BUG, errors.EXIT_STOPPED}
-    rows = re.findall(r"(?m)^\| (\d+) \|", (DOCS / "command-line.md").read_text())
-    assert set(map(int, rows)) == codes
+    named = {code for name, code in vars(exit_codes).items() if name.startswith("EXIT_")
+             if isinstance(code, int)}
+    rows = re.findall(r"(?m)^\| (\d+) \|", (REFERENCE / "command-line.md").read_text())
+    assert set(map(int, rows)) == {*named, *exit_codes.EXIT_CODES.values()}
 
 
 def test_each_public_name_and_option_is_documented():
-    cells = "".join(re.findall(r"(?m)^\|[^|]+", (DOCS / "python-api.md").read_text()))
+    cells = "".join(re.findall(r"(?m)^\|[^|]+", (REFERENCE / "python-api.md").read_text()))
     assert set(re.findall(r"`(\w+)", cells)) == {*agister.__all__, *Options.__annotations__}
