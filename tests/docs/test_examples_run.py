@@ -21,7 +21,9 @@ RUNNERS = {"sh": ["sh", "-ec"], "python": ["python3", "-c"]}
 PAGES = [
     page
     for page in sorted(ROOT.glob("docs/**/*.md"))
-    if any(title or language in RUNNERS for _, language, title, _ in BLOCK.findall(page.read_text()))
+    if any(
+        title or language in RUNNERS for _, language, title, _ in BLOCK.findall(page.read_text())
+    )
 ]
 
 

@@ -40,8 +40,12 @@ def test_an_outdated_page_and_a_field_with_no_meaning_are_found(box):
 
 
 def test_each_exit_code_is_documented():
-    named = {code for name, code in vars(exit_codes).items() if name.startswith("EXIT_")
-             if isinstance(code, int)}
+    named = {
+        code
+        for name, code in vars(exit_codes).items()
+        if name.startswith("EXIT_")
+        if isinstance(code, int)
+    }
     rows = re.findall(r"(?m)^\| (\d+) \|", (REFERENCE / "command-line.md").read_text())
     assert set(map(int, rows)) == {*named, *exit_codes.EXIT_CODES.values()}
 

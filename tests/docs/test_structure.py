@@ -35,11 +35,15 @@ def test_each_source_path_exists_and_holds_the_name_given_with_it():
     """The internals write a path from src/agister/ or the root, and a name in it as `path:name`."""
     tops = "|".join([*(p.name for p in SOURCE.iterdir() if p.is_dir()), "tests", "tools", "src"])
     pattern = rf"`((?:{tops})/[\w./-]*|[\w/]+\.py)(?::([\w.]+))?`"
-    named = [m for page in DOCS.glob("internals/*.md") for m in re.findall(pattern, page.read_text())]
+    named = [
+        m for page in DOCS.glob("internals/*.md") for m in re.findall(pattern, page.read_text())
+    ]
     missing = []
     for path, name in named:
         files = [folder / path for folder in (SOURCE, ROOT) if (folder / path).exists()]
-        definitions = [rf"(?m)(def|class) {word}\b|^\s*{word}( =|:)" for word in name.split(".") if word]
+        definitions = [
+            rf"(?m)(def|class) {word}\b|^\s*{word}( =|:)" for word in name.split(".") if word
+        ]
         if not files or not all(re.search(d, files[0].read_text()) for d in definitions):
             missing.append((path, name))
     assert named
