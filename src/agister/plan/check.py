@@ -31,7 +31,7 @@ class Diagnostic(Struct, frozen=True, omit_defaults=True):
 
 
 class Withheld(Struct, frozen=True):
-    """What a node's process allows, and its agent's runtime does not give."""
+    """The permissions that a node's process allows and its agent's runtime does not grant."""
 
     workflow: str
     node: str
@@ -82,20 +82,19 @@ def check_settings(resolver: Resolver) -> Report:
     settings = resolver.settings
     problems: dict[Problem, dict[str, None]] = {p: {"every run": None} for p in settings.problems}
     warnings: dict[Problem, dict[str, None]] = {
-        w: {} for la in settings.layers for w in la.warnings
+        w: {} for layer in settings.layers for w in layer.warnings
     }
     refs = all_refs(settings)
     for ref in refs:
-        _, trace = resolver.resolve(ref)
-        for problem, _, kind in trace.findings:
+        _, resolution = resolver.resolve(ref)
+        for problem, _, kind in resolution.findings:
             (problems if kind == "broken" else warnings).setdefault(problem, {})[str(ref)] = None
-        for warning in trace.warnings:
+        for warning in resolution.warnings:
             warnings.setdefault(warning, {})
     for ref, (_, node) in settings.blocks.items():
         if settings.get(ref) is None:
-            warnings[
-                node.problem((), f"blocks {ref}, which no layer defines", "check its name")
-            ] = {}
+            message = f"blocks {ref}, which no layer defines"
+            warnings[node.problem((), message, "check its name")] = {}
 
     return Report(
         ok=not problems,
@@ -111,11 +110,11 @@ def check_settings(resolver: Resolver) -> Report:
 def _withheld(resolver: Resolver) -> Iterator[Withheld]:
     for name in resolver.settings.names("workflow"):
         plan, _ = resolver.workflow(name)
-        found = (  # a council's member has a call for each task
+        entries = (  # a council's member has a call for each task
             (call.site, call.node, binding.profile.name, *binding.permissions.withheld)
             for call in (plan.calls() if plan else ())
             for binding in call.bindings
         )
-        for _, node, agent, *permissions in dict.fromkeys(found):
+        for _, node, agent, *permissions in dict.fromkeys(entries):
             if permissions:
                 yield Withheld(name, node, agent, permissions)

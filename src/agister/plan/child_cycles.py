@@ -1,6 +1,7 @@
-"""Which workflows use which, read from their files before any of them is planned.
+"""Find cycles among child workflows, and an order in which to plan them.
 
-So a workflow's problems do not depend on which other one was planned first.
+It reads the files before any workflow is planned, so a workflow's problems do not depend on which
+other was planned first.
 """
 
 from collections import deque
@@ -11,7 +12,7 @@ from agister.settings.files import Ref
 from agister.settings.formats.workflow import Step
 
 
-class Nesting:
+class WorkflowGraph:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._children: dict[str, list[str]] = {}
@@ -26,7 +27,7 @@ class Nesting:
         return self._children[name]
 
     def innermost_first(self, name: str, is_done: Callable[[str], bool]) -> Iterator[str]:
-        """Without recursion, since a chain of files may be of any length."""
+        """Yield a workflow after its children. It does not recurse: a chain can be very long."""
         seen, stack = {name}, [(name, iter(self.children(name)))]
         while stack:
             child = next((c for c in stack[-1][1] if c not in seen and not is_done(c)), None)
@@ -37,7 +38,7 @@ class Nesting:
                 stack.append((child, iter(self.children(child))))
 
     def cycle(self, parent: str, child: str) -> list[str]:
-        """The shortest way from `parent` through `child` back to it, or nothing."""
+        """Return the shortest cycle from `parent` through `child`, or [] if there is none."""
         if (parent, child) not in self._cycles:
             way = self._way(child, parent)
             self._cycles[parent, child] = way and [parent, *way]

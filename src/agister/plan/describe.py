@@ -18,54 +18,54 @@ from agister.settings.formats.process import Verification
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
-def _state(trace: Resolution) -> Json:
+def _state(resolution: Resolution) -> Json:
     # A missing verify document is the repository's to supply, and no fault of what names it.
-    findings = [finding for finding in trace.findings if finding.kind != "missing"]
+    findings = [finding for finding in resolution.findings if finding.kind != "missing"]
     if not findings:
-        return {"status": "base" if _is_base(trace) else "ok", "reason": None}
+        return {"status": "base" if _is_base(resolution) else "ok", "reason": None}
     problem, route, kind = min(findings, key=lambda finding: finding.kind != "broken")
     through = f"uses {route[-1]}: " if len(route) > 1 else ""
     return {"status": kind, "reason": f"{through}{problem}"}
 
 
-def _is_base(trace: Resolution) -> bool:
-    return trace.ref.kind == "process" and trace.ref.name in trace.settings.bases
+def _is_base(resolution: Resolution) -> bool:
+    return resolution.ref.kind == "process" and resolution.ref.name in resolution.settings.bases
 
 
 def entry(resolver: Resolver, ref: Ref) -> Json:
-    _, trace = resolver.resolve(ref)
-    document = trace.documents[ref]
+    _, resolution = resolver.resolve(ref)
+    document = resolution.documents[ref]
     described = document.node and document.node.fields.get("description")
     return {
         "name": ref.name,
         "description": described.as_typed() if described else None,
         "layers": [source.layer for source in document.sources],
-        **_state(trace),
+        **_state(resolution),
     }
 
 
 def details(resolver: Resolver, ref: Ref) -> Json:
-    resolved, trace = resolver.resolve(ref)
-    shown = entry(resolver, ref)
+    resolved, resolution = resolver.resolve(ref)
+    fields = entry(resolver, ref)
     if isinstance(resolved, Plan):
-        shown |= _workflow(resolved)
+        fields |= _workflow(resolved)
     elif isinstance(resolved, ResolvedProcess):
-        shown |= _process(resolved)
+        fields |= _process(resolved)
     elif isinstance(resolved, ResolvedAgent):
-        shown |= _agent(resolved)
+        fields |= _agent(resolved)
     if ref.kind == "process":
-        shown["extended_by"] = resolver.settings.bases.get(ref.name, [])
-        shown["plan"] = {
+        fields["extended_by"] = resolver.settings.bases.get(ref.name, [])
+        fields["plan"] = {
             "refused": "only a workflow's node binds a process to an agent",
             "workflows": resolver.workflows_binding(ref.name),
         }
-    problems = dict.fromkeys(finding.problem for finding in trace.findings)
-    return shown | {
+    problems = dict.fromkeys(finding.problem for finding in resolution.findings)
+    return fields | {
         "documents": [
-            _document(d) for d in sorted(trace.documents.values(), key=lambda d: d.ref != ref)
+            _document(d) for d in sorted(resolution.documents.values(), key=lambda d: d.ref != ref)
         ],
         "refusals": [diagnostic(problem, [str(ref)]) for problem in problems],
-        "warnings": [diagnostic(warning, []) for warning in dict.fromkeys(trace.warnings)],
+        "warnings": [diagnostic(warning, []) for warning in dict.fromkeys(resolution.warnings)],
     }
 
 
@@ -77,32 +77,32 @@ def _inputs(inputs: Inputs) -> Json:
     return {"params": params, "inputs": msgspec.to_builtins(inputs.values)}
 
 
-def _process(work: ResolvedProcess) -> Json:
-    process = work.process
+def _process(resolved: ResolvedProcess) -> Json:
+    process = resolved.process
     return {
         "extends": process.extends,
         **_inputs(process.input),
         "instruction": process.input.instruction,
         "output": msgspec.to_builtins(process.output)
-        | {"format": "text" if work.schema is None else "json"},
-        "workspace": msgspec.to_builtins(process.workspace) | {"clean": work.needs_clean},
+        | {"format": "text" if resolved.schema is None else "json"},
+        "workspace": msgspec.to_builtins(process.workspace) | {"clean": resolved.needs_clean},
         "permissions": {
             "require": sorted(required(process)),
             "allow": sorted({*process.tools.allow, *required(process)}),
             "deny": process.isolation.deny,
         },
         "limits": {
-            "timeout": work.timeout,
+            "timeout": resolved.timeout,
             "max_cost_usd": process.max_cost_usd,
             "max_attempts": process.retry.max_attempts,
             "stale": msgspec.to_builtins(process.stale),
         },
         "session": process.session,
-        "verification": work.verification and _verification(work.verification),
+        "verification": resolved.verification and _verification(resolved.verification),
         "prompt": process.prompt,
         "guidance": process.guidance,
         "skills": process.skills,
-        "texts": work.texts,
+        "texts": resolved.texts,
     }
 
 
@@ -111,20 +111,20 @@ def _verification(verification: Verification) -> Json:
     return {**msgspec.to_builtins(verification), "env": env}
 
 
-def _shortfalls(facts: Capabilities) -> list[str]:
+def _shortfalls(able: Capabilities) -> list[str]:
     abilities = {
-        "It does not enforce the permission plan.": facts.enforces,
-        "It keeps no session, so each turn is sent the conversation so far.": facts.keeps_session,
-        "It reports no cost.": facts.reports_usd,
-        "It reports no tokens.": facts.reports_tokens,
-        "It does not report tools as they start.": facts.reports_tools,
+        "It does not enforce the permission plan.": able.enforces,
+        "It keeps no session, so each turn is sent the conversation so far.": able.keeps_session,
+        "It reports no cost.": able.reports_usd,
+        "It reports no tokens.": able.reports_tokens,
+        "It does not report tools as they start.": able.reports_tools,
     }
-    return [*(said for said, able in abilities.items() if not able), *facts.shortfalls]
+    return [*(message for message, has in abilities.items() if not has), *able.shortfalls]
 
 
-def _agent(profile: ResolvedAgent) -> Json:
-    agent = profile.agent
-    shown = (
+def _agent(resolved: ResolvedAgent) -> Json:
+    agent = resolved.agent
+    fields = (
         "runtime",
         "model",
         "model_family",
@@ -134,10 +134,10 @@ def _agent(profile: ResolvedAgent) -> Json:
         "capacity_waits",
         "prices",
     )
-    return {name: msgspec.to_builtins(getattr(agent, name)) for name in shown} | {
-        "command": list(profile.command),
+    return {name: msgspec.to_builtins(getattr(agent, name)) for name in fields} | {
+        "command": list(resolved.command),
         "env": list(agent.env),
-        "cannot": _shortfalls(profile.adapter.FACTS),
+        "cannot": _shortfalls(resolved.adapter.FACTS),
     }
 
 
@@ -189,32 +189,35 @@ def _is_built_in(document: Document) -> bool:
 
 
 def tree(resolver: Resolver) -> list[Json]:
-    """Each document that nothing else uses, with what it uses below it."""
+    """List each document that nothing else uses, with what it uses below it."""
     refs = all_refs(resolver.settings)
-    traces = {ref: resolver.resolve(ref)[1] for ref in refs}
+    resolutions = {ref: resolver.resolve(ref)[1] for ref in refs}
     used = {
-        other for trace in traces.values() for others in trace.uses.values() for other in others
+        other
+        for resolution in resolutions.values()
+        for others in resolution.uses.values()
+        for other in others
     }
 
-    def branch(ref: Ref, trace: Resolution, above: tuple[Ref, ...]) -> Json:
-        below = [r for r in trace.uses.get(ref, ()) if r not in above and r.kind != "service"]
+    def branch(ref: Ref, resolution: Resolution, above: tuple[Ref, ...]) -> Json:
+        below = [r for r in resolution.uses.get(ref, ()) if r not in above and r.kind != "service"]
         if ref.kind == "workflow" and len(above) > 1:  # it has a tree of its own
             below = []
-        files = _document(trace.documents[ref])["files"]
+        files = _document(resolution.documents[ref])["files"]
         return {
             "ref": str(ref),
             "unused": ref not in used and ref.kind not in _RUN_DIRECTLY,
             "files": files,
-            "uses": [branch(r, trace, (*above, r)) for r in below],
+            "uses": [branch(r, resolution, (*above, r)) for r in below],
         }
 
     def is_root(ref: Ref) -> bool:
-        if ref.kind in ("prompt", "schema") and _is_built_in(traces[ref].documents[ref]):
+        if ref.kind in ("prompt", "schema") and _is_built_in(resolutions[ref].documents[ref]):
             return False  # a council's, which nobody has to use
         return ref not in used or ref.kind in ("workflow", "service")
 
     roots = filter(is_root, refs)
     return [
-        branch(ref, traces[ref], (ref,))
+        branch(ref, resolutions[ref], (ref,))
         for ref in sorted(roots, key=lambda r: r.kind != "workflow")
     ]

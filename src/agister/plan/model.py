@@ -20,13 +20,13 @@ from agister.settings.formats.process import Process, Verification
 from agister.settings.formats.runtime import Runtime
 
 DEFAULT_TIMEOUT = 1800.0
-MOST_PASSES = 10_000
+MAX_PASSES = 10_000
 MOST_ITEMS = 10_000
-MOST_NESTING = 32
+MAX_NESTING = 32
 
 
 class ResolvedProcess(Struct, frozen=True, kw_only=True):
-    """A process with everything that it names."""
+    """A process with the texts, skills, schema and verification that it names."""
 
     name: str
     process: Process
@@ -37,7 +37,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     schema: Any  # None for text output
     verification: Verification | None
     timeout: float
-    is_ask: bool = False  # written in its step, whose expressions it shares
+    is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
 
     @property
     def label(self) -> str:
@@ -53,7 +53,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
 
 
 class ResolvedAgent(Struct, frozen=True, kw_only=True):
-    """An agent with everything that it names."""
+    """An agent with its runtime's mapping and adapter."""
 
     name: str
     agent: Agent
@@ -71,7 +71,7 @@ class Binding(Struct, frozen=True):
 class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
     kind: ClassVar[StepKind]
     node: str
-    site: str = ""  # its workflow and nodes, the same in every pass and item
+    site: str = ""  # `workflow:node/node`: where it is written, without pass or item numbers
     condition: Expression | None = None
     on_failure: str = "stop"
     reusable: bool = True
@@ -149,7 +149,7 @@ class Group(BaseStep, frozen=True, kw_only=True):
 
 
 class ParallelStep(Group, frozen=True, kw_only=True):
-    """A fan-out is one with no node: its steps are named as if they stood beside it."""
+    """Steps that run together. A `fan_out` has no node, and adds nothing to its steps' names."""
 
     kind = "parallel"
     most: int | None = None
@@ -180,9 +180,9 @@ class Seat(Struct, frozen=True, kw_only=True):
 
 class CouncilStep(BaseStep, frozen=True, kw_only=True):
     kind = "council"
-    name: str | None  # None for one that was seated for this run alone
+    name: str | None  # None if the request made it up
     mode: str
-    guardrails: Guardrails  # the mode's, then the council's; the run's come on top
+    guardrails: Guardrails  # the mode's, overridden by the council's; a run may override them
     seats: list[Seat]
     chair: str
     scribe: str
@@ -193,14 +193,14 @@ class CouncilStep(BaseStep, frozen=True, kw_only=True):
         return [call for seat in self.seats for call in seat.calls.values()]
 
 
-class Arm(NamedTuple):
+class BranchArm(NamedTuple):
     condition: Expression | None
     steps: "list[Step]"
 
 
 class BranchStep(BaseStep, frozen=True, kw_only=True):
     kind = "branch"
-    arms: list[Arm]
+    arms: list[BranchArm]
 
     @property
     def inner(self) -> "list[Step]":
@@ -241,7 +241,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 def steps_in(steps: list[Step], *, children: bool = True) -> Iterator[Step]:
-    """Every step at any depth, in the order written. A child that is used twice counts once."""
+    """Yield every step at any depth, in the order written. Enter each child workflow once."""
     entered: set[str] = set()
     pending = steps[::-1]
     while pending:

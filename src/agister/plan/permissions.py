@@ -1,4 +1,4 @@
-"""Choose a runtime's primitives for a process, and say honestly what they grant."""
+"""Choose a runtime's tools or modes for a process, and work out what they really grant."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ def required(process: Process) -> set[str]:
 
 
 def forbidden(process: Process, service: Service) -> dict[str, str]:
-    """Each permission that the process is never granted, with the reason."""
+    """Return each permission that the process is never granted, with the reason."""
     writing = service.writing if process.workspace.access == "read-only" else ()
     return {
         **dict.fromkeys(writing, "a read-only process may not have"),
@@ -27,45 +27,43 @@ def forbidden(process: Process, service: Service) -> dict[str, str]:
     }
 
 
-def can_be_granted(work: ResolvedProcess, service: Service) -> bool:
-    """If not, that is a problem of the process already, and no agent is to blame."""
-    possible = set(service.permissions) - forbidden(work.process, service).keys()
-    return required(work.process) <= possible
+def can_be_granted(resolved: ResolvedProcess, service: Service) -> bool:
+    """Return whether any agent could be granted what the process requires."""
+    possible = set(service.permissions) - forbidden(resolved.process, service).keys()
+    return required(resolved.process) <= possible
 
 
 def plan_permissions(
-    work: ResolvedProcess, profile: ResolvedAgent, service: Service
+    resolved: ResolvedProcess, agent: ResolvedAgent, service: Service
 ) -> Permissions:
-    process = work.process
+    process = resolved.process
     require = required(process)
     declared = require | set(process.tools.allow)
     banned = forbidden(process, service)
     allowed = declared - banned.keys()
-    primitives = profile.mapping.primitives
+    primitives = agent.mapping.primitives
     offers = {
         name: set(item.grants) | (set(item.if_allowed) & allowed)
         for name, item in primitives.items.items()
     }
     safe = {name: grants for name, grants in offers.items() if grants.isdisjoint(banned)}
-    if not offers:  # a runtime with no primitives takes the process at its word
+    if not offers:  # with no primitives there is nothing to choose, and all is granted
         chosen, granted = [], allowed
     else:
-        select = _one if primitives.select == "one" else _any
+        select = _smallest_covering if primitives.select == "one" else _combination
         chosen = select(safe, require, declared)
         granted = {permission for name in chosen for permission in safe[name]}
         if require - granted or (primitives.select == "one" and not chosen):
-            raise Unsatisfiable(_why_not(profile, offers, safe, require, banned))
+            raise Unsatisfiable(_why_not(agent, offers, safe, require, banned))
 
     def ordered(permissions: Iterable[str]) -> list[str]:
         return [name for name in service.permissions if name in permissions]
 
     extra = ordered(granted - declared)
     givers = " and ".join(name for name in chosen if safe[name] - declared)
-    beyond = (
-        f"{profile.agent.runtime}'s {givers} also grants {', '.join(extra)}, beyond tools.allow"
-    )
+    beyond = f"{agent.agent.runtime}'s {givers} also grants {', '.join(extra)}, beyond tools.allow"
     return Permissions(
-        role="writer" if work.verification or granted & set(service.writing) else "reader",
+        role="writer" if resolved.verification or granted & set(service.writing) else "reader",
         require=ordered(require),
         declared=ordered(declared),
         deny=ordered(process.isolation.deny),
@@ -73,24 +71,26 @@ def plan_permissions(
         extra=extra,
         withheld=ordered(declared - granted),
         primitives=chosen,
-        enforced=profile.adapter.FACTS.enforces,
-        contract=profile.mapping.contract,
+        enforced=agent.adapter.FACTS.enforces,
+        contract=agent.mapping.contract,
         scope=process.workspace.scope,
         warnings=[beyond] if extra else [],
     )
 
 
-def _one(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> list[str]:
+def _smallest_covering(
+    safe: dict[str, set[str]], require: set[str], declared: set[str]
+) -> list[str]:
     covering = [name for name, grants in safe.items() if require <= grants]
     return sorted(covering, key=lambda name: len(safe[name]))[:1]
 
 
-def _any(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> list[str]:
+def _combination(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> list[str]:
     chosen = {name for name, grants in safe.items() if grants <= declared}
     needed: list[str] = []
     for permission in sorted(require):
         if not any(permission in safe[name] for name in (*chosen, *needed)):
-            needed += _one(safe, {permission}, declared)
+            needed += _smallest_covering(safe, {permission}, declared)
     for name in list(needed):  # a later, larger pick may have made an earlier one needless
         others = {p for other in (*chosen, *needed) if other != name for p in safe[other]}
         if require <= others:
@@ -99,22 +99,22 @@ def _any(safe: dict[str, set[str]], require: set[str], declared: set[str]) -> li
 
 
 def _why_not(
-    profile: ResolvedAgent,
+    agent: ResolvedAgent,
     offers: dict[str, set[str]],
     safe: dict[str, set[str]],
     require: set[str],
     banned: dict[str, str],
 ) -> str:
-    runtime = profile.agent.runtime
+    runtime = agent.agent.runtime
     lacking = require - {permission for grants in safe.values() for permission in grants}
     wanted = lacking or require
-    said = (
+    message = (
         f"would withhold {', '.join(sorted(wanted))}, which it requires"
         if wanted
         else "has no safe mode"
     )
-    unsafe = _one({n: g for n, g in offers.items() if n not in safe}, wanted, set())
+    unsafe = _smallest_covering({n: g for n, g in offers.items() if n not in safe}, wanted, set())
     if not unsafe:
-        return f"{runtime} {said}: none of its primitives grants that"
+        return f"{runtime} {message}: none of its primitives grants that"
     culprit = min(offers[unsafe[0]] & banned.keys())
-    return f"{runtime} {said}: its {unsafe[0]} also grants {culprit}, which {banned[culprit]}"
+    return f"{runtime} {message}: its {unsafe[0]} also grants {culprit}, which {banned[culprit]}"

@@ -1,11 +1,12 @@
-"""What resolving a document met on the way: the documents it uses, and what refuses it."""
+"""The documents that one document uses, and the problems that refuse it."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from copy import copy
+from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import structs
 
-from agister.plan.child_cycles import Nesting
+from agister.plan.child_cycles import WorkflowGraph
 from agister.plan.expressions.typecheck import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -13,47 +14,53 @@ from agister.settings.formats.service import Service
 from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem, count_unknown
 
+# Each refuses a run. Only "broken" also fails `check`.
+Severity = Literal["broken", "blocked", "missing"]
 
-class Finding(NamedTuple):
+
+class ReachedProblem(NamedTuple):
     problem: Problem
     route: tuple[str, ...]  # how the document being resolved reaches it
-    kind: str = "broken"  # or "blocked" or "missing", which refuse a run but do not fail `check`
+    kind: Severity
 
 
 class Resolution:
     def __init__(self, settings: Settings, ref: Ref) -> None:
         self.settings = settings
         self.ref = ref
-        self.findings: list[Finding] = []
+        self.findings: list[ReachedProblem] = []
         self.warnings: list[Problem] = []
         self.documents: dict[Ref, Document] = {}
         self.uses: dict[Ref, list[Ref]] = {ref: []}
 
-    def refuse(self, problem: Problem, *via: str, kind: str = "broken") -> None:
-        self.findings.append(Finding(problem, (str(self.ref), *via), kind))
+    def refuse(self, problem: Problem, *via: str, kind: Severity = "broken") -> None:
+        self.findings.append(ReachedProblem(problem, (str(self.ref), *via), kind))
+
+    def refuse_at(self, document: Document, path: Path, message: str, fix: str) -> None:
+        self.refuse(document.problem(path, message, fix))
 
     def absorb(self, other: "Resolution", *via: str) -> None:
-        """Use another document, with all that it uses."""
+        """Record that this document uses another, and add the other's documents and problems."""
         if other.ref not in self.uses[self.ref]:
             self._merge(other, via, 0)
             self.uses = other.uses | self.uses
             self._link(other.ref)
 
     def include(self, part: "Resolution", *via: str) -> None:
-        """Take in what was met in one part of this same document."""
+        """Add the documents and problems of one part of this same document."""
         self._merge(part, via, 1)
         for ref in part.documents:
             self._link(ref)
 
     def as_fallback_of(self, agent: str) -> "Resolution":
-        """No node names a fallback, so a block on one must say who does."""
+        """Copy this, with each block reworded to name the agent that falls back on it."""
 
-        def reworded(finding: Finding) -> Finding:
-            said = f"{finding.problem.message}, and {self.ref} is the fallback of agent:{agent}"
+        def reworded(finding: ReachedProblem) -> ReachedProblem:
+            message = f"{finding.problem.message}, and {self.ref} is the fallback of agent:{agent}"
             fix = f"set fallback: null in a partial agents/{agent}.yaml, or name another"
-            return finding._replace(problem=structs.replace(finding.problem, message=said, fix=fix))
-
-        from copy import copy
+            return finding._replace(
+                problem=structs.replace(finding.problem, message=message, fix=fix)
+            )
 
         other = copy(self)
         other.findings = [reworded(f) if f.kind == "blocked" else f for f in self.findings]
@@ -72,8 +79,8 @@ class Resolution:
         if ref != self.ref and ref not in self.uses[self.ref]:
             self.uses[self.ref].append(ref)
 
-    def take(self, ref: Ref) -> Document | None:
-        """Use a document, and with it its problems and any block on it."""
+    def load(self, ref: Ref) -> Document | None:
+        """Get a document, and record its use, its problems and any block on it."""
         document = self.settings.get(ref)
         if document is None or ref in self.documents:
             return document
@@ -104,9 +111,9 @@ class Resolution:
         return False
 
     def named(self, kind: str, name: str, owner: Document, path: Path) -> Any:
-        """The value of the document that a field of `owner` names, or None."""
+        """Load the document that a field of `owner` names, and return its value or None."""
         ref = Ref(kind, name.removeprefix(f"{kind}:"))
-        document = self.take(ref) if self.exists(ref, owner, path) else None
+        document = self.load(ref) if self.exists(ref, owner, path) else None
         return document and document.value
 
     def check_template(self, template: Any, scope: Scope, owner: Document, path: Path) -> None:
@@ -114,17 +121,14 @@ class Resolution:
             self.refuse(owner.problem((*path, *inner), message, fix))
 
     def refusal(self) -> str:
-        """Each problem and how it is reached, for a caller who is being refused."""
+        """Word the refusal of a run: each problem, and how it is reached."""
         routes: dict[Problem, tuple[str, ...]] = {}
         for problem, route, _ in self.findings:
             routes.setdefault(problem, route)
         lines = [f"{problem} (reached by {' > '.join(route)})" for problem, route in routes.items()]
         if len(lines) > 1:
-            lines = [
-                f"{len(lines)} settings problems refuse {self.ref}:",
-                *(f"  {n}" for n in lines),
-            ]
-        return "\n".join(lines)
+            lines.insert(0, f"{len(lines)} settings problems refuse {self.ref}:")
+        return "\n  ".join(lines)
 
     @property
     def unknown(self) -> int:
@@ -137,6 +141,6 @@ class DocumentResolver(Protocol):
     settings: Settings
     service: Service
     agents: Mapping[str, str]
-    nesting: Nesting
+    workflow_graph: WorkflowGraph
 
     def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agister.plan.child_cycles import Nesting
+from agister.plan.child_cycles import WorkflowGraph
 from agister.plan.documents.agent import check_mapping, resolve_agent
 from agister.plan.documents.process import (
     check_permission_names,
@@ -27,10 +27,10 @@ class Resolver:
         """`agents` rebinds nodes by name, or all of them as "*"."""
         self.settings = settings
         self.agents: Mapping[str, str] = agents or {}
-        self.nesting = Nesting(settings)
+        self.workflow_graph = WorkflowGraph(settings)
         self._resolved: dict[Ref, tuple[Any, Resolution]] = {}
         self._service = Resolution(settings, SERVICE)
-        document = self._service.take(SERVICE)
+        document = self._service.load(SERVICE)
         assert document  # the built-in layer has it
         # With a broken service, the built-in one still lets every other problem be found.
         usable = Settings(settings.layers[:1]).get(SERVICE) if document.problems else document
@@ -60,47 +60,52 @@ class Resolver:
             return self.service, self._service
         if ref not in self._resolved:
             for needed in self._inner_first(ref):
-                trace = Resolution(self.settings, needed)
-                resolved = self._resolve(trace)
-                # What could be read of a broken document served to check it, and goes no further.
-                document = trace.documents.get(needed)
-                self._resolved[needed] = None if document and document.problems else resolved, trace
+                resolution = Resolution(self.settings, needed)
+                resolved = self._resolve(resolution)
+                # A broken document was resolved only to find more problems, so drop the result.
+                document = resolution.documents.get(needed)
+                self._resolved[needed] = (
+                    None if document and document.problems else resolved,
+                    resolution,
+                )
         return self._resolved[ref]
 
     def _inner_first(self, ref: Ref) -> list[Ref]:
         if ref.kind != "workflow":
             return [ref]
-        names = self.nesting.innermost_first(ref.name, lambda n: (ref.kind, n) in self._resolved)
+        names = self.workflow_graph.innermost_first(
+            ref.name, lambda n: (ref.kind, n) in self._resolved
+        )
         return [Ref(ref.kind, name) for name in names]
 
-    def _resolve(self, trace: Resolution) -> Any:
-        ref = trace.ref
+    def _resolve(self, resolution: Resolution) -> Any:
+        ref = resolution.ref
         if ref.kind == "workflow":
-            return WorkflowPlanner(self, trace).plan()
+            return WorkflowPlanner(self, resolution).plan()
         if ref.kind == "agent":
-            return resolve_agent(trace, self.service)
+            return resolve_agent(resolution, self.service)
         if ref.kind == "process":
-            trace.absorb(self._service)
+            resolution.absorb(self._service)
             if ref.name not in self.settings.bases:  # a base is checked in what extends it
-                return resolve_process(trace, self.service)
-        document = trace.take(ref)
+                return resolve_process(resolution, self.service)
+        document = resolution.load(ref)
         if document is None or document.value is None or ref.kind == "process":
             return None
         if ref.kind == "runtime":
-            check_mapping(trace, document, self.service)
+            check_mapping(resolution, document, self.service)
         elif ref.kind == "verify":
-            check_verification(trace, document, (), document.value, self.service)
+            check_verification(resolution, document, (), document.value, self.service)
         elif ref.kind == "brief":
-            check_form(trace, document)
+            check_form(resolution, document)
         elif ref.kind == "test":
-            check_test(trace, document)
+            check_test(resolution, document)
         elif ref.kind == "council":
             from agister.plan.documents.council import check_council
 
-            check_council(self, trace, document)
+            check_council(self, resolution, document)
         elif ref.kind == "goals":
             from agister.plan.documents.goals import GoalsChecker
 
-            trace.absorb(self._service)
-            GoalsChecker(self, trace, document).check()
+            resolution.absorb(self._service)
+            GoalsChecker(self, resolution, document).check()
         return document.value

@@ -182,7 +182,7 @@ def _repeat(step: model.RepeatStep, children: list[StepView]) -> StepView:
     return _holding(headline, data, children, "loop", "each pass")
 
 
-def _arm(arm: model.Arm, children: list[StepView]) -> StepView:
+def _arm(arm: model.BranchArm, children: list[StepView]) -> StepView:
     source = arm.condition and arm.condition.source
     headline = f"if {one_line(source, 120)}" if source else "otherwise"
     return structs.replace(_holding(headline, {"if": source}, children), condition=source)

@@ -28,54 +28,55 @@ class _Manifest(msgspec.Struct):
 
 
 def stamps(home: Path) -> list[str]:
-    """Oldest first."""
+    """List the backups, oldest first."""
     return sorted(path.parent.name for path in (home / "backups").glob(f"[0-9]*/{_MANIFEST}"))
 
 
 def cut_off(home: Path) -> list[str]:
+    """List the backups of installs that did not finish."""
     return [stamp for stamp in stamps(home) if (home / "backups" / stamp / _PENDING).exists()]
 
 
 def make(home: Path, old: Mapping[str, bytes | None]) -> str:
     stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
-    unseen = state_folder(home, "backups") / f".{stamp}"
+    hidden = state_folder(home, "backups") / f".{stamp}"
     replaced = {path: data for path, data in old.items() if data is not None}
     manifest = _Manifest(_SCHEMA, [p for p in old if p not in replaced], [*replaced])
     for path, data in {**replaced, _PENDING: b"", _MANIFEST: msgspec.json.encode(manifest)}.items():
-        (unseen / path).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(unseen / path, data, sync=True)
-    unseen.rename(unseen.with_name(stamp))
+        (hidden / path).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(hidden / path, data, sync=True)
+    hidden.rename(hidden.with_name(stamp))
     return stamp
 
 
-def settle(home: Path, finished: Collection[str]) -> None:
-    """Clear the marks of `finished`, and keep the last backups and any that is still needed."""
+def finish(home: Path, finished: Collection[str]) -> None:
+    """Mark `finished` as no longer pending, and delete old backups that nothing needs."""
     folder = home / "backups"
     needed = cut_off(home)
     for stamp in finished:
         (folder / stamp / _PENDING).unlink()
     for stamp in set(stamps(home)[:-_KEPT]).difference(needed):
-        (folder / stamp).rename(folder / f".{stamp}")  # half of a backup must not pass for one
-    for unseen in folder.glob(".[0-9]*"):
+        (folder / stamp).rename(folder / f".{stamp}")  # so a half-deleted one is never listed
+    for hidden in folder.glob(".[0-9]*"):
         import shutil  # every command imports this module, and few get here
 
-        shutil.rmtree(unseen, ignore_errors=True)
+        shutil.rmtree(hidden, ignore_errors=True)
 
 
 def read(home: Path, stamp: str) -> dict[str, bytes | None]:
-    """What each file held before that install. None means that it did not exist."""
+    """Return what each file held before that install, or None if it did not exist."""
     if stamp not in (known := stamps(home)):
         fix = f"the kept ones are {listing(known)}" if known else "none has been made"
-        raise AgisterError(f"there is no backup {stamp!r} in {home / 'backups'}; {fix}")
+        raise AgisterError(f"there is no backup {stamp!r} in {home / 'backups'}", fix)
     folder = home / "backups" / stamp
     try:
         manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
         if manifest.schema != _SCHEMA:
-            raise AgisterError(f"{folder} is {manifest.schema}; upgrade Agister to restore it")
+            raise AgisterError(f"{folder} is {manifest.schema}", "upgrade Agister to restore it")
         paths = [Path(path) for path in (*manifest.created, *manifest.replaced)]
         if any(path.is_absolute() or ".." in path.parts for path in paths):
             raise ValueError("it names a file outside home")
         old = {path: (folder / path).read_bytes() for path in manifest.replaced}
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise AgisterError(f"the backup {folder} is damaged ({error}); restore another") from None
+        raise AgisterError(f"the backup {folder} is damaged ({error})", "restore another") from None
     return {**dict.fromkeys(manifest.created), **old}

@@ -20,11 +20,11 @@ class Section(NamedTuple):
 
 
 def heading_level(line: str) -> int | None:
-    return len(found[1]) if (found := _HEADING.match(line)) else None
+    return len(match[1]) if (match := _HEADING.match(line)) else None
 
 
 def sections(text: str) -> list[Section]:
-    """Each heading outside fenced code, with what follows up to the next of its level or above."""
+    """Split a brief at its headings. A section ends at the next of its level or above."""
     lines = text.removeprefix("\ufeff").split("\n")  # --text "$(cat file)" keeps a BOM
     starts: list[tuple[int, int]] = []
     ends: dict[int, int] = {}
@@ -54,8 +54,8 @@ def _same(one: str, other: str) -> bool:
 
 
 def faults(text: str, form: Brief, directory: Path) -> list[str]:
-    found = sections(text)
-    return [fault for part in form.parts if (fault := _fault(part, text, found, directory))]
+    present = sections(text)
+    return [fault for part in form.parts if (fault := _fault(part, text, present, directory))]
 
 
 def referenced_files(text: str, form: Brief) -> list[str]:
@@ -65,13 +65,13 @@ def referenced_files(text: str, form: Brief) -> list[str]:
 
 
 def _first_path(body: str) -> str | None:
-    return found[1] if (found := re.search(r"(?<!`)`([^`\n]+)`(?!`)", body)) else None
+    return match[1] if (match := re.search(r"(?<!`)`([^`\n]+)`(?!`)", body)) else None
 
 
-def _fault(part: Part, text: str, found: list[Section], directory: Path) -> str | None:
-    own = [section for section in found if _same(section.heading, part.heading)]
+def _fault(part: Part, text: str, present: list[Section], directory: Path) -> str | None:
+    own = [section for section in present if _same(section.heading, part.heading)]
     if not own:
-        return _missing(part, text, found)
+        return _missing(part, text, present)
     if part.required and len(own) > 1:
         return f"{part.heading!r} is given twice (lines {own[0].line} and {own[1].line})"
     return next(filter(None, (_body_fault(part, s.body, directory) for s in own)), None)
@@ -91,9 +91,9 @@ def _body_fault(part: Part, body: str, directory: Path) -> str | None:
     return None
 
 
-def _missing(part: Part, text: str, found: list[Section]) -> str | None:
+def _missing(part: Part, text: str, present: list[Section]) -> str | None:
     name = repr(part.heading)
-    for section in found:
+    for section in present:
         if _same(section.heading.casefold(), part.heading.casefold()):
             near = f"line {section.line} has {section.heading!r}"
             return f"{near}, which differs from {name} only in letter case"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from agister.common.text import suggest, tidy
+from agister.common.text import closest, suggest, tidy
 from agister.settings.files import (
     WHOLE_SUFFIXES,
     Place,
@@ -17,34 +17,32 @@ from agister.settings.files import (
     text_of,
 )
 from agister.settings.formats.kinds import TYPES
-from agister.settings.json_schemas import read_schema
 from agister.settings.layers import Layer
 from agister.settings.parse.convert import Converter
+from agister.settings.parse.json_schema import read_schema
 from agister.settings.parse.nodes import Node, Path, Source, compose
 from agister.settings.problems import Problem, Unreadable
 
 _OWN_ONLY = ("name", "extends")
-_MOST_SUGGESTIONS = 50
+_MAX_SUGGESTIONS = 50
 
 
 class Document(Struct):
     ref: Ref
-    value: Any = (
-        None  # typed, as far as it can be read; a prompt's or skill's text; a schema's JSON
-    )
+    value: Any = None  # the format's struct, a prompt's or skill's text, or a schema's JSON
     node: Node | None = None
     sources: list[Source] = []  # nearest first
-    replaced: list[tuple[str, str]] = []  # the layer and path of farther files, if taken whole
+    replaced: list[tuple[str, str]] = []  # the layer and path of each file that it hides
     base: "Document | None" = None
     problems: list[Problem] = []
     warnings: list[Problem] = []
     lost: dict[Path, Problem] = {}  # the fields that could not be read, and why
-    within: Path = ()  # where `value` lies, if it is only a part of the files
+    within: Path = ()  # the path to `value`, if that is only a part of the document
 
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
-        """A problem at the file and line that gave the field.
+        """Make a problem at the file and line that gave the field.
 
-        For a field that could not be read it is that first problem again, which is listed once.
+        If the field could not be read, return that earlier problem, so that it is listed only once.
         """
         if first := self.why_lost(*path):
             return first
@@ -52,7 +50,7 @@ class Document(Struct):
         return node.nearest(path).problem(path, message, fix, unknown=unknown)
 
     def why_lost(self, *path: str | int) -> Problem | None:
-        """A rule that depends on such a field has nothing to judge."""
+        """Return the problem that made this field unreadable, if any. Checks skip such a field."""
         path = (*self.within, *path)
         heads = (path[:length] for length in range(len(path) + 1)) if self.lost else ()
         return next((self.lost[head] for head in heads if head in self.lost), None)
@@ -89,43 +87,42 @@ class Settings:
         )
 
     def fix_for(self, missing: Ref) -> str:
-        """A suggestion looks at every name, so a flood of missing ones goes without."""
+        """Suggest a fix for a missing document. Searching all names is slow, so it is rationed."""
         if missing not in self._fixes:
-            names = self.names(missing.kind) if len(self._fixes) < _MOST_SUGGESTIONS else []
+            names = self.names(missing.kind) if len(self._fixes) < _MAX_SUGGESTIONS else []
             create = f"create {missing.file_name} in a layer"
             self._fixes[missing] = suggest(missing.name, names, create)
         return self._fixes[missing]
 
     def get(self, ref: Ref) -> Document | None:
         if ref not in self._documents:
-            found = [(layer, layer.places(ref)) for layer in reversed(self.layers)]
-            places = [(layer.name, place) for layer, own in found for place in own]
+            places = [(each.name, p) for each in reversed(self.layers) for p in each.places(ref)]
             if not places:
                 self._documents[ref] = None
             elif ref.kind in WHOLE_SUFFIXES:
-                self._documents[ref] = _take_whole(ref, places)
+                self._documents[ref] = _nearest_file(ref, places)
             else:
                 self._documents[ref] = self._compose(ref)
         return self._documents[ref]
 
     @cached_property
     def bases(self) -> dict[str, list[str]]:
-        """Each process that is extended, with those that extend it.
+        """Map each process that is extended to those that extend it.
 
-        A faulty `extends` makes no base, or it would refuse every workflow that binds its target.
+        A faulty `extends` is left out, or it would refuse every workflow that binds its target.
         """
-        found: dict[str, list[str]] = {}
+        bases: dict[str, list[str]] = {}
         for name in self.names("process"):
             ref = Ref("process", name)
             if self._may_extend(ref):
                 nodes = self._read(ref).nodes
                 base = next(filter(None, map(_base_name, nodes)), None)
                 if base and not self._extends_problems(nodes):
-                    found.setdefault(base, []).append(name)
-        return found
+                    bases.setdefault(base, []).append(name)
+        return bases
 
     def _may_extend(self, ref: Ref) -> bool:
-        """A look at the text, which spares a run from parsing every process."""
+        """Search the text for `extends`, so that a run need not parse every process."""
         try:
             places = (place for layer in self.layers for place in layer.places(ref))
             return any("extends" in text_of(read_source(place, "")) for place in places)
@@ -139,8 +136,10 @@ class Settings:
         for layer in reversed(self.layers):
             places = layer.places(ref)
             for twin in places[1:]:
-                said = f"{places[0].name} already defines {ref} in this layer"
-                files.problems.append(Problem(str(twin), 1, "", said, "keep one of the two files"))
+                message = f"{places[0].name} already defines {ref} in this layer"
+                files.problems.append(
+                    Problem(str(twin), 1, "", message, "keep one of the two files")
+                )
             for place in places[:1]:
                 try:
                     files.sources.append(read_source(place, layer.name))
@@ -150,7 +149,7 @@ class Settings:
                     files.problems.append(error.problem)
                     files.all_read = False
             if places and layer.name == "request" and ref.kind in ("workflow", "council"):
-                break  # it is whole, and a user's file of the same name is no part of it
+                break  # a generated document is complete: ignore a user's of the same name
         return files
 
     def _compose(self, ref: Ref) -> Document:
@@ -160,20 +159,20 @@ class Settings:
             return document
         document.node = files.composed()
         whole = (ref.kind != "process" or self._extend(document, files)) and files.all_read
-        # A base need not be whole, and what a broken file or base would have given is not missed.
-        typer = Converter(partial=not whole or (ref.kind == "process" and ref.name in self.bases))
-        value = typer.convert(document.node, TYPES[ref.kind])
-        said = {problem.field for problem in document.problems}
-        document.problems += (
-            p for p in typer.problems if p.field != "extends" or p.field not in said
+        # A required field may be missing from a base, or be in a file that could not be read.
+        converter = Converter(
+            partial=not whole or (ref.kind == "process" and ref.name in self.bases)
         )
-        document.warnings += typer.warnings
-        document.lost = typer.lost
+        value = converter.convert(document.node, TYPES[ref.kind])
+        reported = {problem.field for problem in document.problems} & {"extends"}
+        document.problems += (p for p in converter.problems if p.field not in reported)
+        document.warnings += converter.warnings
+        document.lost = converter.lost
         document.value = value if whole and not document.why_lost("extends") else None
         return document
 
     def _extend(self, document: Document, files: _Files) -> bool:
-        """Put the base's fields under the document's. False if some could not be had."""
+        """Compose the document over its base. Return False if the base could not be read."""
         if not (naming := [node for node in files.nodes if _extends(node)]):
             return True
         document.problems += (problems := self._extends_problems(files.nodes))
@@ -190,8 +189,8 @@ class Settings:
         return base.value is not None
 
     def _extends_problems(self, nodes: list[Node]) -> list[Problem]:
-        found = (self._extends_problem(n, is_farthest=n is nodes[-1]) for n in nodes if _extends(n))
-        return [problem for problem in found if problem]
+        each = (self._extends_problem(n, is_farthest=n is nodes[-1]) for n in nodes if _extends(n))
+        return [problem for problem in each if problem]
 
     def _extends_problem(self, node: Node, *, is_farthest: bool) -> Problem | None:
         def problem(message: str, fix: str) -> Problem:
@@ -207,7 +206,7 @@ class Settings:
         if base.problems:  # they refuse this process too, and hide what the base would give
             return None
         own = [file for file in base.nodes if file.source.layer == layer]
-        whole = _set_prompt([node, *own])
+        whole = _sets_prompt([node, *own])
         if not is_farthest and not whole:
             return problem(
                 "a partial may not set extends", "remove it, or define the process whole"
@@ -223,19 +222,19 @@ def _extends(node: Node) -> bool:
     return "extends" in node.fields and not node.fields["extends"].is_blank
 
 
-def _set_prompt(nodes: list[Node]) -> bool:
-    """A misspelt one counts: that is its own problem, and should not be a second."""
-    given = [key for node in nodes for key, field in node.fields.items() if field.value is not None]
-    return "prompt" in given or suggest("prompt", given).startswith("did you mean")
+def _sets_prompt(nodes: list[Node]) -> bool:
+    """Return whether a file sets `prompt`. A misspelt one counts, so it is reported only once."""
+    keys = [key for node in nodes for key, field in node.fields.items() if field.value is not None]
+    return closest("prompt", keys) is not None
 
 
 def _base_name(node: Node) -> str | None:
     named = node.fields.get("extends")
-    found = re.fullmatch(r"process:(.+)", str(named.value)) if named else None
-    return found[1] if found else None
+    match = re.fullmatch(r"process:(.+)", str(named.value)) if named else None
+    return match[1] if match else None
 
 
-def _take_whole(ref: Ref, places: list[tuple[str, Place]]) -> Document:
+def _nearest_file(ref: Ref, places: list[tuple[str, Place]]) -> Document:
     (layer, place), *farther = places
     document = Document(ref, replaced=[(name, str(other)) for name, other in farther])
     try:

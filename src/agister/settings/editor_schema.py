@@ -17,7 +17,7 @@ _TEXT: Json = {"type": ["string", "number", "boolean"]}  # a number where text g
 
 
 def editor_schema(kind: str) -> Json:
-    """No field is required, since any file may be a partial. `agister check` judges the whole."""
+    """Make a kind's schema. It requires no field, since any file may be a partial."""
     definitions: Json = {}
     schema = _struct(TYPES[kind], definitions)
     schema["properties"]["schema"] = {"const": f"agister.{kind}/v1alpha1"}

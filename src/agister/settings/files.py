@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from agister.common.errors import reason
+from agister.common.errors import BadValue, reason
 from agister.common.files import decode_text
 from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import tidy
@@ -57,18 +57,16 @@ class Ref(NamedTuple):
 
     @property
     def file_name(self) -> str:
-        """Where a layer would keep it."""
+        """Its file's path within a layer."""
         folder = "" if self.kind in SINGLES else f"{FOLDERS[self.kind]}/"
         return folder + self.name + WHOLE_SUFFIXES.get(self.kind, ".yaml")
 
 
 def is_clutter(name: str) -> bool:
-    """Hidden files, editor backups and a README are nobody's settings."""
+    """Return whether a file is hidden, an editor's backup or a README, and so ignored."""
     backup = name.endswith(("~", ".bak", ".orig", ".swp", ".swo", ".rej"))
-    readme = name.lower().partition(".")[0] == "readme"
-    readme = readme and not name.endswith(
-        (*DOCUMENT_SUFFIXES, ".json")
-    )  # a workflow may be called so
+    is_document = name.endswith((*DOCUMENT_SUFFIXES, ".json"))  # a workflow may be named readme
+    readme = name.lower().partition(".")[0] == "readme" and not is_document
     return backup or readme or name.startswith((".", "#")) or name in ("Thumbs.db", "desktop.ini")
 
 
@@ -79,7 +77,7 @@ def listed(folder: Place) -> list[Place]:
 
 
 def scan(folder: Place) -> Iterator[tuple[Ref | None, Place]]:
-    """Each settings file of a layer, and with no ref what lies among them and is not one."""
+    """Yield each settings file of a layer with its ref, and each stray file with None."""
     for entry in listed(folder):
         stem, dot, suffix = entry.name.rpartition(".")
         if stem in SINGLES and dot + suffix in DOCUMENT_SUFFIXES:
@@ -119,10 +117,8 @@ def read_source(place: Place, layer: str) -> Source:
 def text_of(source: Source) -> str:
     try:
         return decode_text(source.data)
-    except ValueError as error:
-        said, _, fix = str(error).rpartition("; ")
-        said, _, line = said.removesuffix(")").partition(" (see line ")
-        raise Unreadable(Problem(source.path, int(line or 1), "", said, fix)) from None
+    except BadValue as error:
+        raise source.unreadable(error.line or 1, error.cause, error.fix) from None
 
 
 def parse(source: Source, problems: list[Problem]) -> Node:
@@ -141,13 +137,17 @@ def parse(source: Source, problems: list[Problem]) -> Node:
 
 
 def header_problems(node: Node, ref: Ref) -> Iterator[Problem]:
-    """`schema` and `name` are optional, and must agree with the file that gives them."""
+    """Check that the optional `schema` and `name` agree with the file that gives them."""
     wanted = f"agister.{ref.kind}/v1alpha1"
     if (schema := node.fields.get("schema")) and schema.value not in (None, wanted):
         newer = str(schema.value).startswith(f"agister.{ref.kind}/")
-        said = f"{schema.plain()!r} is not " + ("a known version" if newer else "this file's kind")
-        yield schema.problem(("schema",), said, f"write {wanted}, or leave it out", unknown=newer)
+        message = f"{schema.plain()!r} is not " + (
+            "a known version" if newer else "this file's kind"
+        )
+        yield schema.problem(
+            ("schema",), message, f"write {wanted}, or leave it out", unknown=newer
+        )
     name = node.fields.get("name")
     if name and name.value is not None and (name.typed or name.value) != ref.name:
-        said = f"{name.plain()!r} is not the file's name"
-        yield name.problem(("name",), said, f"write {ref.name}, or rename the file")
+        message = f"{name.plain()!r} is not the file's name"
+        yield name.problem(("name",), message, f"write {ref.name}, or rename the file")

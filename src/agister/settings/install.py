@@ -23,7 +23,7 @@ class InstallFailed(AgisterError):
     category = "failed"
 
 
-_MOST_FILES = 100_000
+_MAX_FILES = 100_000
 
 
 class Change(NamedTuple):
@@ -45,10 +45,10 @@ class Installation(NamedTuple):
 
 
 def _documents(folder: Path) -> dict[str, Ref]:
-    found = ((ref, Path(str(place))) for ref, place in scan(folder))
+    scanned = ((ref, Path(str(place))) for ref, place in scan(folder))
     return {
         str(path.relative_to(folder)): ref
-        for ref, path in found
+        for ref, path in scanned
         if ref and ref.kind not in ("blocks", "layer") and path.is_file()
     }
 
@@ -59,20 +59,22 @@ def settings_in(folder: Path) -> Files:
 
 def plan_install(home: Path, source: Path) -> Installation:
     if not source.is_dir():
-        raise AgisterError(f"{source} is not a directory; name a folder laid out like the settings")
-    everything = list(islice(_walk(source), _MOST_FILES + 1))
-    if len(everything) > _MOST_FILES:
-        said = f"{source} is over the limit of {_MOST_FILES:,} files"
-        raise AgisterError(f"{said}; name the folder that has workflows/ or agents/")
+        raise AgisterError(
+            f"{source} is not a directory", "name a folder laid out like the settings"
+        )
+    everything = list(islice(_walk(source), _MAX_FILES + 1))
+    if len(everything) > _MAX_FILES:
+        message = f"{source} is over the limit of {_MAX_FILES:,} files"
+        raise AgisterError(message, "name the folder that has workflows/ or agents/")
     _check_skills(source)
     if links := [str(path) for path in everything if path.is_symlink()]:
         raise AgisterError(
-            f"{listing(links)}: a symbolic link cannot be installed; copy the file in"
+            f"{listing(links)}: a symbolic link cannot be installed", "copy the file in"
         )
     offered, own, seen = _documents(source), _documents(home), settings_in(home)
     if not offered:
         raise AgisterError(
-            f"{source} holds no settings; name the folder that has workflows/ or agents/"
+            f"{source} holds no settings", "name the folder that has workflows/ or agents/"
         )
     changes, notes = [], []
     for path in offered:
@@ -111,16 +113,16 @@ def _check_skills(source: Path) -> None:
     for skill in (Path(str(place)) for place in listed(source / "skills") if place.is_dir()):
         text = skill / "SKILL.md"
         if beside := sorted(p.name for p in skill.iterdir() if p != text and p.name != ".DS_Store"):
-            said = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
-            raise AgisterError(f"{said}; a skill is that one file, so move their text into it")
+            message = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
+            raise AgisterError(message, "a skill is that one file, so move their text into it")
         if text.is_symlink() or not text.is_file():
             raise AgisterError(
-                f"the skill {skill.name} has no SKILL.md that is a regular file; give it one"
+                f"the skill {skill.name} has no SKILL.md that is a regular file", "give it one"
             )
 
 
 def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> Installation:
-    """Like an install, but a document that home has is kept."""
+    """Plan to install the examples, keeping each document that home already has."""
     present = {ref: path for path, ref in _documents(home).items()}
     files = settings_in(examples) | dict(replacements)
     offered = _documents(examples)
@@ -154,23 +156,23 @@ def write_files(folder: Path, files: Files) -> None:
 
 
 def require_room(installation: Installation) -> None:
-    """What is sure to stop the writing half way stops it before it starts."""
+    """Refuse an install if a directory or a file is in the way of what it would write."""
     for change in installation.changes:
         path = installation.home / change.path
         if path.is_dir():
-            raise AgisterError(f"{path} is a directory, where a file must go; move it away")
+            raise AgisterError(f"{path} is a directory, where a file must go", "move it away")
         nearest = next(filter(os.path.lexists, path.parents))
         if not nearest.is_dir():
-            raise AgisterError(f"{nearest} is not a directory; move it away, or choose a --home")
+            raise AgisterError(f"{nearest} is not a directory", "move it away, or choose a --home")
 
 
 def carry_out(installation: Installation) -> str | None:
-    """Returns the stamp of the backup that undoes it, if it changes anything."""
+    """Apply an installation. Return the stamp of its backup, or None if nothing changes."""
     home = installation.home
     with _locked(home):
         if settings_in(home) != installation.seen:
             raise AgisterError(
-                "home's settings changed after the plan was shown; run the command again"
+                "home's settings changed after the plan was shown", "run the command again"
             )
         old = {change.path: change.old for change in installation.changes}
         stamp = backups.make(home, old) if old else None
@@ -179,13 +181,13 @@ def carry_out(installation: Installation) -> str | None:
                 _apply(home / change.path, change.new)
         except OSError as error:
             fix = f"mend that and install again, or undo it with --restore {stamp}"
-            raise InstallFailed(f"the install stopped part way ({reason(error)}); {fix}") from None
-        backups.settle(home, list(_finished(home, installation.covers)))
+            raise InstallFailed(f"the install stopped part way ({reason(error)})", fix) from None
+        backups.finish(home, list(_finished(home, installation.covers)))
     return stamp
 
 
 def _finished(home: Path, covers: set[str]) -> Iterator[str]:
-    """An install that was cut off stays marked until all of its documents have been seen to."""
+    """Yield each cut-off install whose documents are all in `covers`, and clean up after it."""
     documents = {Path(path).with_suffix("") for path in covers}
     for stamp in backups.cut_off(home):
         try:
@@ -194,11 +196,11 @@ def _finished(home: Path, covers: set[str]) -> Iterator[str]:
             paths = []  # nothing could ever clear its mark
         if all(Path(path).with_suffix("") in documents for path in paths):
             for path in paths:
-                _tidy(home / path)
+                _remove_leftovers(home / path)
             yield stamp
 
 
-def _tidy(path: Path) -> None:
+def _remove_leftovers(path: Path) -> None:
     """Remove what a killed write left, and a skill's folder once it is empty."""
     real = path.resolve()
     for partial in real.parent.glob(f".{glob.escape(real.name[:100])}.*.partial"):

@@ -26,7 +26,7 @@ from agister.settings.problems import Problem, Unreadable
 
 FOLDER = ".agister"
 BUILT_IN = Path(__file__).parent.parent / "defaults"
-_FOLDERS = FOLDERS | {name: name for name in FOLDERS.values()}  # by what one may be called instead
+_FOLDERS = FOLDERS | {name: name for name in FOLDERS.values()}  # by likely misspelling
 _BLOCKABLE = ("process", "workflow", "agent", "runtime")
 
 
@@ -38,7 +38,7 @@ class Layer:
         self.files: dict[Ref, list[Place]] = {}
         self.prompt_folders: list[Place] = []
         self.blocks: dict[Ref, tuple[str, Node]] = {}
-        self.misnamed: dict[Ref, str] = {}  # what a stray file was meant to be, and the fix
+        self.misnamed: dict[Ref, str] = {}  # for a document whose file has the wrong name, the fix
         self.sources: dict[Ref, Source] = {}  # its layer and blocks files
         self.problems: list[Problem] = []  # any of these makes the whole layer invalid
         self.warnings: list[Problem] = []
@@ -50,8 +50,8 @@ class Layer:
         self._read_blocks()
 
     def _invalid(self, place: Place, message: str, fix: str) -> None:
-        said = f"{message}, so the {self.name} layer is invalid"
-        self.problems.append(Problem(str(place), 0, "", said, fix))
+        message = f"{message}, so the {self.name} layer is invalid"
+        self.problems.append(Problem(str(place), 0, "", message, fix))
 
     def _ignore(self, place: Place, why: str, fix: str = "remove it") -> None:
         self.warnings.append(Problem(str(place), 0, "", f"is ignored: {why}", fix))
@@ -79,31 +79,31 @@ class Layer:
                 self.misnamed[Ref("skill", folder.name)] = fix
         self._ignore(folder, "it has no SKILL.md", fix)
 
-    def _single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
+    def _read_single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
         if len(places) > 1:
             self._invalid(places[1], f"repeats {places[0].name}", "keep one of them")
-        typer = Converter()
+        converter = Converter()
         try:
             source = self.sources[Ref(kind, kind)] = read_source(places[0], self.name)
-            node = parse(source, typer.problems)
-            typer.problems += header_problems(node, Ref(kind, kind))
-            value = typer.convert(node, TYPES[kind])
+            node = parse(source, converter.problems)
+            converter.problems += header_problems(node, Ref(kind, kind))
+            value = converter.convert(node, TYPES[kind])
         except Unreadable as error:
-            typer.problems.append(error.problem)
-        self.problems += typer.problems
-        return None if typer.problems else (value, node)
+            converter.problems.append(error.problem)
+        self.problems += converter.problems
+        return None if converter.problems else (value, node)
 
     def _read_options(self, parent: Place | None) -> None:
         if not (places := self.files.pop(Ref("layer", "layer"), None)):
             return
         if parent is None:
             self._ignore(places[0], "only a repository or project has a layer.yaml")
-        elif read := self._single("layer", places):
+        elif read := self._read_single("layer", places):
             for index, path in enumerate(read[0].prompts):
-                if said := _folder_problem(parent, path):
+                if message := _folder_problem(parent, path):
                     fix = f"name a folder inside the directory that holds {FOLDER}/"
                     where = ("prompts", index)
-                    self.problems.append(read[1].nearest(where).problem(where, said, fix))
+                    self.problems.append(read[1].nearest(where).problem(where, message, fix))
                 else:
                     self.prompt_folders.append(parent / path)
 
@@ -115,7 +115,7 @@ class Layer:
             self._invalid(places[0], "blocks are the repository's alone", fix)
         elif self.name != "repository":
             self._ignore(places[0], "blocks are a repository's alone")
-        elif read := self._single("blocks", places):
+        elif read := self._read_single("blocks", places):
             for index, block in enumerate(read[0].blocks):
                 kind, _, name = block.ref.partition(":")
                 node = read[1].nearest(("blocks", index, "ref"))
@@ -123,21 +123,18 @@ class Layer:
                     self.blocks[Ref(kind, name)] = (block.reason, node)
                 else:
                     fix = "write process:, workflow:, agent: or runtime: and a name"
-                    said = f"{block.ref!r} is nothing that can be blocked"
-                    self.problems.append(node.problem(("blocks", index, "ref"), said, fix))
+                    message = f"{block.ref!r} is nothing that can be blocked"
+                    self.problems.append(node.problem(("blocks", index, "ref"), message, fix))
 
     def places(self, ref: Ref) -> list[Place]:
-        """The layer's files of one name. More than one is a problem, except for prompts."""
-        found = list(self.files.get(ref, ()))
-        if (
-            ref.kind == "prompt"
-            and not ref.name.startswith("/")
-            and ".." not in ref.name.split("/")
-        ):
+        """List the layer's files for `ref`. More than one is a problem, except for prompts."""
+        places = list(self.files.get(ref, ()))
+        escapes = ref.name.startswith("/") or ".." in ref.name.split("/")
+        if ref.kind == "prompt" and not escapes:
             candidates = (folder / f"{ref.name}.md" for folder in self.prompt_folders)
             with suppress(OSError):  # such as a name too long for a file
-                found += [place for place in candidates if place.is_file()]
-        return found
+                places += [place for place in candidates if place.is_file()]
+        return places
 
 
 def _folder_problem(parent: Place, path: str) -> str | None:
@@ -151,7 +148,7 @@ def _folder_problem(parent: Place, path: str) -> str | None:
 
 
 def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> list[Layer]:
-    """Farthest first. `below` leads from the worktree's root to the launch directory."""
+    """List the layers, farthest first. `below` leads from `root` to the launch directory."""
     layers = [Layer("built-in", BUILT_IN), Layer("home", home)]
     for stamp in backups.cut_off(home):
         fix = f"install again, or undo it with `{agister_command('install', '--restore', stamp)}`"
@@ -161,18 +158,18 @@ def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> li
     directories = [root]
     for name in below:
         directories.append(directories[-1] / name)
-    holders = [d for d in directories if (d / FOLDER).is_dir() and not _same(d / FOLDER, home)]
+    holders = [d for d in directories if (d / FOLDER).is_dir() and not _is_home(d / FOLDER, home)]
     if holders and holders[0] is root:
         layers.append(Layer("repository", holders.pop(0) / FOLDER, root))
     if holders:
         project = Layer("project", holders[-1] / FOLDER, holders[-1])
         for between in holders[:-1]:
-            said = f"lies under a second project layer, {between / FOLDER}, so it is invalid"
+            message = f"lies under a second project layer, {between / FOLDER}, so it is invalid"
             fix = "keep one project layer between the worktree's root and here"
-            project.problems.append(Problem(str(project.folder), 0, "", said, fix))
+            project.problems.append(Problem(str(project.folder), 0, "", message, fix))
         layers.append(project)
     return layers
 
 
-def _same(place: Place, home: Path) -> bool:
+def _is_home(place: Place, home: Path) -> bool:
     return isinstance(place, Path) and place.resolve() == home

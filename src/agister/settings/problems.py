@@ -23,8 +23,8 @@ class Problem(Struct, frozen=True):
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
-        said = ": ".join(part for part in (place, self.field, self.full_message) if part)
-        return f"{said}; {self.fix}" if self.fix else said
+        message = ": ".join(part for part in (place, self.field, self.full_message) if part)
+        return f"{message}; {self.fix}" if self.fix else message
 
 
 class Unreadable(Exception):
@@ -35,7 +35,7 @@ class Unreadable(Exception):
 
 
 def paste_fix(text: str, line: int) -> str | None:
-    """The fix for a syntax error at `line` that a paste from a page or a chat would explain."""
+    """Suggest a fix, if text pasted from a page or a chat would explain an error at `line`."""
     if text.lstrip().startswith("```"):
         return "remove the Markdown ``` lines around it"
     near = "\n".join(text.split("\n")[max(line - 2, 0) : line])  # a parser may notice a line late

@@ -1,4 +1,4 @@
-"""Resolve an agent into its Profile."""
+"""Resolve an agent, and check a runtime's mapping."""
 
 import os
 
@@ -14,42 +14,44 @@ from agister.settings.formats.runtime import Runtime
 from agister.settings.formats.service import Service
 
 
-def resolve_agent(trace: Resolution, service: Service) -> ResolvedAgent | None:
-    document = trace.take(trace.ref)
+def resolve_agent(resolution: Resolution, service: Service) -> ResolvedAgent | None:
+    document = resolution.load(resolution.ref)
     if document is None or document.value is None:
         return None
     agent: Agent = document.value
 
     def refuse(field: str, message: str, fix: str, *, unknown: bool = False) -> None:
-        trace.refuse(document.problem((field,), message, fix, unknown=unknown))
+        resolution.refuse(document.problem((field,), message, fix, unknown=unknown))
 
-    skills = resolve_skills(trace, document)
-    check_env(trace, document, agent.env, ("env",))
-    if agent.fallback == trace.ref.name:
+    skills = resolve_skills(resolution, document)
+    check_env(resolution, document, agent.env, ("env",))
+    if agent.fallback == resolution.ref.name:
         refuse("fallback", "names this same agent", "name another, or leave it out")
     elif agent.fallback is not None:
-        trace.exists(Ref("agent", agent.fallback), document, ("fallback",))
-    runtime = trace.take(Ref("runtime", agent.runtime))
+        resolution.exists(Ref("agent", agent.fallback), document, ("fallback",))
+    runtime = resolution.load(Ref("runtime", agent.runtime))
     if runtime is None:
-        fix = f"use one that this version has: {listing(trace.settings.names('runtime'), 20)}"
+        fix = f"use one that this version has: {listing(resolution.settings.names('runtime'), 20)}"
         refuse("runtime", f"there is no runtime {agent.runtime!r}", fix, unknown=True)
-    if runtime is None or not check_mapping(trace, runtime, service) or runtime.problems:
+    if runtime is None or not check_mapping(resolution, runtime, service) or runtime.problems:
         return None
     mapping: Runtime = runtime.value
     adapter = adapter_named(mapping.adapter)
     if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
-        said = f"{agent.runtime} has no effort {agent.effort!r}"
-        refuse("effort", said, suggest(agent.effort, mapping.efforts))
+        message = f"{agent.runtime} has no effort {agent.effort!r}"
+        refuse("effort", message, suggest(agent.effort, mapping.efforts))
     for field, taken in (
         ("model", adapter.FACTS.takes_model),
         ("effort", adapter.FACTS.takes_effort),
     ):
         if getattr(agent, field) and not taken:
-            said = f"cannot be passed to {agent.runtime}"
-            refuse(field, said, "remove it, and set it in that program's own configuration")
+            message = f"cannot be passed to {agent.runtime}"
+            refuse(field, message, "remove it, and set it in that program's own configuration")
     if bool(agent.script) != (mapping.adapter == "scripted"):
-        said = "is only for the scripted runtime" if agent.script else "is required"
-        refuse("script", said, "a scripted agent, and no other, lists the turns of each step there")
+        message = "is only for the scripted runtime" if agent.script else "is required"
+        refuse(
+            "script", message, "a scripted agent, and no other, lists the turns of each step there"
+        )
     program, *arguments = agent.command or adapter.FACTS.command or ("",)
     if not program and not document.problems:
         refuse(
@@ -57,7 +59,7 @@ def resolve_agent(trace: Resolution, service: Service) -> ResolvedAgent | None:
         )
     command = (os.path.expanduser(program), *arguments)  # noqa: PTH111 (Path would drop "./")
     return ResolvedAgent(
-        name=trace.ref.name,
+        name=resolution.ref.name,
         agent=agent,
         mapping=mapping,
         adapter=adapter,
@@ -66,22 +68,22 @@ def resolve_agent(trace: Resolution, service: Service) -> ResolvedAgent | None:
     )
 
 
-def check_mapping(trace: Resolution, document: Document, service: Service) -> bool:
+def check_mapping(resolution: Resolution, document: Document, service: Service) -> bool:
     mapping: Runtime | None = document.value
     if mapping is None:
         return False
     if mapping.adapter not in ADAPTERS:
-        said, fix = (
-            f"{mapping.adapter!r} is not a known adapter",
-            suggest(mapping.adapter, ADAPTERS),
-        )
-        trace.refuse(document.problem(("adapter",), said, fix, unknown=True))
+        message = f"{mapping.adapter!r} is not a known adapter"
+        fix = suggest(mapping.adapter, ADAPTERS)
+        resolution.refuse(document.problem(("adapter",), message, fix, unknown=True))
         return False
     if adapter_named(mapping.adapter).FACTS.install and not mapping.primitives.items:
-        said, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
-        trace.refuse(document.problem(("primitives", "items"), said, fix))
+        message, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
+        resolution.refuse_at(document, ("primitives", "items"), message, fix)
     for name, item in mapping.primitives.items.items():
         path = ("primitives", "items", name)
-        check_permission_names(trace, document, (*path, "grants"), item.grants, service)
-        check_permission_names(trace, document, (*path, "if_allowed"), item.if_allowed, service)
+        check_permission_names(resolution, document, (*path, "grants"), item.grants, service)
+        check_permission_names(
+            resolution, document, (*path, "if_allowed"), item.if_allowed, service
+        )
     return True

@@ -16,14 +16,14 @@ TASKS = ("plan", "execute", "steer", *DEBATING, "compile", "synthesise", "vote")
 
 
 def question_fault(field: str, text: str) -> str | None:
-    """What is wrong with a topic or a description, and the fix."""
-    most = LONGEST[field]
+    """Say what is wrong with a topic or a description and how to fix it, or return None."""
+    limit = LONGEST[field]
     if field == "topic" and is_blank(text):
-        return f"is empty; say in 1 to {most} characters what the council is to work on"
-    if len(text) > most:
+        return f"is empty; say in 1 to {limit} characters what the council is to work on"
+    if len(text) > limit:
         rest = "the description" if field == "topic" else "a document"
         fix = f"shorten it, or move the rest to {rest}"
-        return f"has {len(text):,} characters, over the limit of {most:,}; {fix}"
+        return f"has {len(text):,} characters, over the limit of {limit:,}; {fix}"
     return None
 
 
@@ -31,11 +31,11 @@ def debates(member: councils.Member) -> bool:
     return member.role not in ("scribe", "overseer")
 
 
-def check_council(resolver: DocumentResolver, trace: Resolution, document: Document) -> None:
+def check_council(resolver: DocumentResolver, resolution: Resolution, document: Document) -> None:
     council: councils.Council = document.value
 
     def refuse(path: Path, message: str, fix: str) -> None:
-        trace.refuse(document.problem(("members", *path), message, fix))
+        resolution.refuse_at(document, ("members", *path), message, fix)
 
     if len(council.members) > MOST_MEMBERS:
         refuse((), f"is over the limit of {MOST_MEMBERS} members", "seat fewer")
@@ -57,10 +57,10 @@ def check_council(resolver: DocumentResolver, trace: Resolution, document: Docum
         roles.add(member.role)
         chosen = resolver.agents.get(member.name, resolver.agents.get("*", member.agent))
         agent = Ref("agent", chosen.removeprefix("agent:"))
-        if trace.exists(agent, document, ("members", index, "agent")):
-            trace.absorb(resolver.resolve(agent)[1], f"member {member.name}")
+        if resolution.exists(agent, document, ("members", index, "agent")):
+            resolution.absorb(resolver.resolve(agent)[1], f"member {member.name}")
     timeout = council.guardrails.timeout
-    check_ceiling(trace, document, ("guardrails", "timeout"), timeout, resolver.service)
+    check_ceiling(resolution, document, ("guardrails", "timeout"), timeout, resolver.service)
     for task in TASKS:
         for kind in ("prompt", "schema"):
-            trace.named(kind, f"council_{task}", document, ())
+            resolution.named(kind, f"council_{task}", document, ())

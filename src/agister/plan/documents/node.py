@@ -1,4 +1,4 @@
-"""Bind a process to an agent at one node of a workflow."""
+"""Resolve what one node of a workflow uses, and bind its process to an agent."""
 
 import re
 from collections.abc import Collection
@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.text import listing, suggest
-from agister.plan.documents.process import work_of
+from agister.plan.documents.process import complete_process
 from agister.plan.expressions import typecheck
 from agister.plan.model import Binding, CallStep, Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
@@ -25,25 +25,25 @@ NODE_FIX = "use a letter, then up to 63 letters, digits, - or _"
 
 
 class NodePlanner:
-    """One node, with the place in its workflow's file."""
+    """Plans one node, and reports problems at its place in the workflow's file."""
 
     def __init__(
         self,
         resolver: DocumentResolver,
-        trace: Resolution,
+        resolution: Resolution,
         workflow: Document,
         path: Path,
         node: str,
     ) -> None:
         self.resolver = resolver
-        self.trace = trace
+        self.resolution = resolution
         self.workflow = workflow
         self.path = path
         self.node = node
         self.documents: dict[Ref, Document] = {}
 
     def refuse(self, field: str, message: str, fix: str) -> None:
-        self.trace.refuse(self._problem(field, message, fix))
+        self.resolution.refuse(self._problem(field, message, fix))
 
     def _problem(self, field: str, message: str, fix: str) -> Problem:
         path = (*self.path, field)
@@ -53,16 +53,17 @@ class NodePlanner:
         )
 
     def use(self, ref: Ref, field: str, fallback_of: str | None = None) -> Any:
-        if not self.trace.exists(ref, self.workflow, (*self.path, field)):
+        if not self.resolution.exists(ref, self.workflow, (*self.path, field)):
             return None
-        resolved, trace = self.resolver.resolve(ref)
-        self.trace.absorb(
-            trace.as_fallback_of(fallback_of) if fallback_of else trace, f"node {self.node}"
+        resolved, resolution = self.resolver.resolve(ref)
+        self.resolution.absorb(
+            resolution.as_fallback_of(fallback_of) if fallback_of else resolution,
+            f"node {self.node}",
         )
-        self.documents |= trace.documents
+        self.documents |= resolution.documents
         return resolved
 
-    def work(self, uses: str) -> ResolvedProcess | None:
+    def process(self, uses: str) -> ResolvedProcess | None:
         kind, _, name = uses.partition(":")
         if kind == "council":
             self.refuse("uses", f"{uses} cannot stand here", "make it the join, or use steps")
@@ -80,8 +81,8 @@ class NodePlanner:
             return work
         return None
 
-    def asked(self, step: Step, scope: typecheck.Scope) -> ResolvedProcess:
-        """The process that an ask step is."""
+    def ask_process(self, step: Step, scope: typecheck.Scope) -> ResolvedProcess:
+        """Make the process that an ask step stands for."""
         prompt = FromParam(name="ask", allow_empty=False)
         process = Process(
             prompt="",
@@ -93,18 +94,20 @@ class NodePlanner:
             output=step.output,
             verify=step.verify,
         )
-        trace = Resolution(self.trace.settings, Ref("ask", self.node))
-        document = structs.replace(self.workflow, ref=trace.ref, value=process, within=self.path)
-        work = work_of(trace, document, self.resolver.service, {}, scope)
-        self.trace.include(trace, f"node {self.node}")
-        self.trace.absorb(self.resolver.resolve(Ref("service", "service"))[1])
-        self.documents |= trace.documents
+        resolution = Resolution(self.resolution.settings, Ref("ask", self.node))
+        document = structs.replace(
+            self.workflow, ref=resolution.ref, value=process, within=self.path
+        )
+        work = complete_process(resolution, document, self.resolver.service, {}, scope)
+        self.resolution.include(resolution, f"node {self.node}")
+        self.resolution.absorb(self.resolver.resolve(Ref("service", "service"))[1])
+        self.documents |= resolution.documents
         return work
 
     def child(self, name: str) -> Plan | None:
-        if cycle := self.resolver.nesting.cycle(self.trace.ref.name, name):
-            said = f"this makes a cycle of workflows ({' > '.join(cycle)})"
-            self.refuse("uses", said, "loop with repeat instead")
+        if cycle := self.resolver.workflow_graph.cycle(self.resolution.ref.name, name):
+            message = f"this makes a cycle of workflows ({' > '.join(cycle)})"
+            self.refuse("uses", message, "loop with repeat instead")
             return None
         plan: Plan | None = self.use(Ref("workflow", name), "uses")
         return plan
@@ -112,13 +115,14 @@ class NodePlanner:
     def call(
         self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
     ) -> CallStep | None:
+        """Plan a call on `agent`, or on the agent that the request binds this node to."""
         chosen = self.resolver.agents
         return self.call_on(work, chosen.get(self.node, chosen.get("*", agent)), given, **common)
 
     def call_on(
         self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
     ) -> CallStep | None:
-        """On this very agent, whatever the request rebinds."""
+        """Plan a call on `agent`, whatever the request rebinds."""
         binding = self._bind(work, agent)
         if work is None or binding is None:
             return None
@@ -133,9 +137,9 @@ class NodePlanner:
         )
 
     def _fallback(self, work: ResolvedProcess, first: ResolvedAgent) -> Binding | None:
-        """One that cannot be a fallback at all is a problem of the agent that names it."""
+        """Bind the agent's fallback. A missing one is reported where the agent is resolved."""
         second = first.agent.fallback
-        if second and second != first.name and self.trace.settings.get(Ref("agent", second)):
+        if second and second != first.name and self.resolution.settings.get(Ref("agent", second)):
             return self._bind(work, second, first.name)
         return None
 
@@ -157,38 +161,42 @@ class NodePlanner:
         for warning in permissions.warnings:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
-            self.trace.warnings.append(self._problem("agent", warning, fix))
+            self.resolution.warnings.append(self._problem("agent", warning, fix))
         stale = work.process.stale
         if (
             (stale.tool_command or stale.repeated_tool_calls)
             and not profile.adapter.FACTS.reports_tools
             and profile.adapter.FACTS.install
         ):
-            said = f"{profile.agent.runtime} does not report tools as they start"
+            message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
-            self.trace.warnings.append(self._problem("agent", said, fix))
+            self.resolution.warnings.append(self._problem("agent", message, fix))
         return Binding(profile, permissions)
 
-    def check_params(self, taker: str, inputs: Inputs, given: Collection[str], fix: str) -> None:
+    def check_params(self, callee: str, inputs: Inputs, given: Collection[str], fix: str) -> None:
         params = inputs.params
         for name in given:
             if name not in params:
-                declare = "" if params else f"declare it under input.params of {taker}"
+                declare = "" if params else f"declare it under input.params of {callee}"
                 self.refuse(
-                    "with", f"{taker} has no param {name!r}", suggest(name, params, declare)
+                    "with", f"{callee} has no param {name!r}", suggest(name, params, declare)
                 )
         if self.workflow.why_lost(*self.path, "with"):
             return
         for name, param in params.items():
             if param.default is None and name not in given:
-                self.refuse("uses", f"{taker} requires the param {name!r}", fix.format(name))
+                self.refuse("uses", f"{callee} requires the param {name!r}", fix.format(name))
 
     def check_collection(self, work: ResolvedProcess, *, available: bool) -> None:
         wants = any(isinstance(v, FromCollection) for v in work.process.input.values.values())
         if wants and not available:
-            said = f"process:{work.name} has a workflow.collection input, so it runs only as a join"
+            message = (
+                f"process:{work.name} has a workflow.collection input, so it runs only as a join"
+            )
             self.refuse(
-                "uses", said, "make it the join of a fan_out, or put it just after a parallel step"
+                "uses",
+                message,
+                "make it the join of a fan_out, or put it just after a parallel step",
             )
 
 

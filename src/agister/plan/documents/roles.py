@@ -7,10 +7,14 @@ from agister.settings.formats.service import Service
 
 ROLES = ("plan", "implement", "quality", "governance")
 GATE = "gate"
-_LOOKING = ["repository.search", "repository.diff", "repository.history.read", "host.read"]
+_INSPECTING = ["repository.search", "repository.diff", "repository.history.read", "host.read"]
 # Codex reads files through a sandboxed shell, so a reader must be allowed one.
-READER = Tools(require=["repository.read"], allow=["repository.read", *_LOOKING, "process.execute"])
-WRITER = Tools(require=["repository.read", "repository.write", "process.execute"], allow=_LOOKING)
+READER = Tools(
+    require=["repository.read"], allow=["repository.read", *_INSPECTING, "process.execute"]
+)
+WRITER = Tools(
+    require=["repository.read", "repository.write", "process.execute"], allow=_INSPECTING
+)
 READER_STALE = Stale(no_event=Duration(600))
 WRITER_STALE = Stale(no_event=Duration(1200), recover=Recover(max_resumes=1))
 
@@ -20,13 +24,13 @@ def role_at(status: str, on: str) -> str:
 
 
 def step_at(status: str, on: str) -> str:
-    """The name of a binding's one step, which is what a script keys on."""
+    """Return the name of a binding's one step, by which a script finds it."""
     return f"{status}_{on}" if role_at(status, on) == GATE else status
 
 
 def role_process(goals: Goals, role: str, service: Service) -> Process:
-    """The role's permissions and limits. Whoever calls it adds the words and the values."""
-    given: Role = getattr(goals.roles, role)
+    """Make a process with the role's permissions and limits, and no prompt or values yet."""
+    configured: Role = getattr(goals.roles, role)
     writes = role == "implement"
     tools = WRITER if writes else READER
     return Process(
@@ -34,11 +38,11 @@ def role_process(goals: Goals, role: str, service: Service) -> Process:
         session="resumable",
         workspace=Workspace(access="read-write" if writes else "read-only"),
         tools=Tools(
-            require=tools.require if given.tools.require is None else given.tools.require,
-            allow=tools.allow if given.tools.allow is None else given.tools.allow,
+            require=tools.require if configured.tools.require is None else configured.tools.require,
+            allow=tools.allow if configured.tools.allow is None else configured.tools.allow,
         ),
-        timeout=given.timeout or Duration(min(3600 if writes else 1200, service.max_timeout)),
-        max_cost_usd=given.max_cost_usd,
-        stale=given.stale or (WRITER_STALE if writes else READER_STALE),
-        retry=given.retry,
+        timeout=configured.timeout or Duration(min(3600 if writes else 1200, service.max_timeout)),
+        max_cost_usd=configured.max_cost_usd,
+        stale=configured.stale or (WRITER_STALE if writes else READER_STALE),
+        retry=configured.retry,
     )

@@ -8,9 +8,9 @@ from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 
 
-def check_test(trace: Resolution, document: Document) -> None:
+def check_test(resolution: Resolution, document: Document) -> None:
     test: Test = document.value
-    trace.exists(Ref("workflow", test.workflow), document, ("workflow",))
+    resolution.exists(Ref("workflow", test.workflow), document, ("workflow",))
     files = {
         ("files",): test.files,
         ("uncommitted",): test.uncommitted,
@@ -20,7 +20,10 @@ def check_test(trace: Resolution, document: Document) -> None:
         for name in paths:
             path = PurePosixPath(name)
             if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
-                said, fix = "is not a file of the scratch repository", "give a path from its root"
-                trace.refuse(document.problem((*field, name), said, fix))
+                message, fix = (
+                    "is not a file of the scratch repository",
+                    "give a path from its root",
+                )
+                resolution.refuse_at(document, (*field, name), message, fix)
     for name in test.params.keys() & test.text.keys():
-        trace.refuse(document.problem(("text", name), "is also under params", "give it once"))
+        resolution.refuse_at(document, ("text", name), "is also under params", "give it once")

@@ -21,13 +21,13 @@ def scope_of(owner: Document, inputs: Inputs) -> dict[str, typecheck.Shape]:
     }
 
 
-def check_values(trace: Resolution, owner: Document, inputs: Inputs) -> dict[str, Brief]:
-    """Returns the forms that the values name."""
+def check_values(resolution: Resolution, owner: Document, inputs: Inputs) -> dict[str, Brief]:
+    """Check params and values, and return the brief forms that the values name."""
     forms: dict[str, Brief] = {}
     for name in inputs.params:
         if not name or "=" in name:
-            trace.refuse(
-                owner.problem(("input", "params", name), "cannot name a param", "leave out =")
+            resolution.refuse_at(
+                owner, ("input", "params", name), "cannot name a param", "leave out ="
             )
     earlier: list[str] = []
     whole = scope_of(owner, inputs)
@@ -39,21 +39,23 @@ def check_values(trace: Resolution, owner: Document, inputs: Inputs) -> dict[str
         param = (value.name or name) if isinstance(value, FromParam) else None
         if param and whole["param"] and param not in inputs.params:
             fix = suggest(param, inputs.params, "declare it under input.params")
-            trace.refuse(owner.problem((*path, "name"), f"there is no param {param!r}", fix))
-        trace.check_template(msgspec.to_builtins(value), scope, owner, path)
+            resolution.refuse_at(owner, (*path, "name"), f"there is no param {param!r}", fix)
+        resolution.check_template(msgspec.to_builtins(value), scope, owner, path)
         for form in (value.form or ()) if isinstance(value, FromFile) else ():
-            if brief := trace.named("brief", form, owner, (*path, "form")):
-                check_form(trace, trace.documents[Ref("brief", form.removeprefix("brief:"))])
+            if brief := resolution.named("brief", form, owner, (*path, "form")):
+                check_form(
+                    resolution, resolution.documents[Ref("brief", form.removeprefix("brief:"))]
+                )
                 forms[form] = brief
         earlier.append(name)
-    trace.check_template(inputs.instruction, whole, owner, ("input", "instruction"))
+    resolution.check_template(inputs.instruction, whole, owner, ("input", "instruction"))
     return forms
 
 
-def check_form(trace: Resolution, document: Document) -> None:
-    via = () if document.ref == trace.ref else (str(document.ref),)
+def check_form(resolution: Resolution, document: Document) -> None:
+    via = () if document.ref == resolution.ref else (str(document.ref),)
     for index, part in enumerate(document.value.parts):
         if heading_level(part.heading) is None:
-            said = f"{part.heading!r} is not a Markdown heading"
+            message = f"{part.heading!r} is not a Markdown heading"
             fix = 'write it in quotes with its level, as "## Goal"'
-            trace.refuse(document.problem(("parts", index, "heading"), said, fix), *via)
+            resolution.refuse(document.problem(("parts", index, "heading"), message, fix), *via)

@@ -1,21 +1,21 @@
-"""The work and memory that expressions may use. They are counted, so every machine agrees."""
+"""Limit the work and memory of expressions. Both are counted, so all machines agree."""
 
 from typing import Any
 
 from agister.common.files import MIB
 from agister.common.sizes import MAX_REQUEST, measure
 
-# docs/limits.md states each of these.
-MOST_STEPS = 10_000_000
-MOST_ROUNDS = 1_000_000
-MOST_MEMORY = 256 * MIB
-MOST_RESULT_ITEMS = 2_000_000
+# The docs state each of these.
+MAX_STEPS = 10_000_000
+MAX_ROUNDS = 1_000_000
+MAX_MEMORY = 256 * MIB
+MAX_RESULT_ITEMS = 2_000_000
 
-# How much takes about as long as one step, which is one operator, field or call.
-CHARACTERS_A_STEP = 256
-COPIES_A_STEP = 16
-_VISITS_A_STEP = 2
-_BYTES_A_STEP = 512
+# The amounts of work that take about as long as one step: one operator, field or call.
+CHARACTERS_PER_STEP = 256
+COPIES_PER_STEP = 16
+_VISITS_PER_STEP = 2
+_BYTES_PER_STEP = 512
 
 _FIX = "do less in it, or do the work in a command step"
 
@@ -30,7 +30,7 @@ def text_memory(text: str | bytes) -> int:
 
 
 class Allowance:
-    """Each operation pays before it starts, so that none begins which could not soon end."""
+    """What expressions have used. An operation is charged first, so a long one never starts."""
 
     def __init__(self) -> None:
         self.memory = 0
@@ -39,20 +39,20 @@ class Allowance:
 
     def spend(self, steps: float) -> None:
         self._steps += steps
-        if self._steps > MOST_STEPS:
-            raise OverLimit("its work", f"{MOST_STEPS:,} steps")
+        if self._steps > MAX_STEPS:
+            raise OverLimit("its work", f"{MAX_STEPS:,} steps")
 
     def loop(self, rounds: int, steps_each: float) -> None:
         self._rounds += rounds
-        if self._rounds > MOST_ROUNDS:
-            raise OverLimit("what its comprehensions go through", f"{MOST_ROUNDS:,} items")
+        if self._rounds > MAX_ROUNDS:
+            raise OverLimit("what its comprehensions go through", f"{MAX_ROUNDS:,} items")
         self.spend(rounds * steps_each)
 
     def allocate(self, size: int) -> None:
         self.memory += size
-        if self.memory > MOST_MEMORY:
-            raise OverLimit("the memory that it needs", f"{MOST_MEMORY // MIB} MiB")
-        self.spend(size / _BYTES_A_STEP)
+        if self.memory > MAX_MEMORY:
+            raise OverLimit("the memory that it needs", f"{MAX_MEMORY // MIB} MiB")
+        self.spend(size / _BYTES_PER_STEP)
 
     def release(self, held: int, result: Any) -> None:
         """Give back what was allocated since `memory` was `held`, unless `result` may hold it."""
@@ -65,18 +65,18 @@ class Allowance:
 
     def visit(self, value: Any) -> tuple[int, int]:
         """Pay for going through all of a value. Returns its items and its characters."""
-        items, characters = measure(value, MOST_RESULT_ITEMS)
-        if items > MOST_RESULT_ITEMS:
-            raise OverLimit("a value that it goes through", f"{MOST_RESULT_ITEMS:,} items")
-        self.spend(2 + items / _VISITS_A_STEP + characters / CHARACTERS_A_STEP)
+        items, characters = measure(value, MAX_RESULT_ITEMS)
+        if items > MAX_RESULT_ITEMS:
+            raise OverLimit("a value that it goes through", f"{MAX_RESULT_ITEMS:,} items")
+        self.spend(2 + items / _VISITS_PER_STEP + characters / CHARACTERS_PER_STEP)
         return items, characters
 
 
 def check_result(value: Any) -> None:
-    """A part that is there many times takes no memory now, but does when it is recorded."""
-    items, characters = measure(value, MOST_RESULT_ITEMS)
-    if items > MOST_RESULT_ITEMS:
-        raise OverLimit("its value", f"{MOST_RESULT_ITEMS:,} items")
+    """Refuse a value that is too large to record, counting a shared part each time."""
+    items, characters = measure(value, MAX_RESULT_ITEMS)
+    if items > MAX_RESULT_ITEMS:
+        raise OverLimit("its value", f"{MAX_RESULT_ITEMS:,} items")
     check_length(characters)
 
 

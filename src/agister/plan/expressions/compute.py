@@ -45,7 +45,7 @@ class _Builder:
         self._allowance = allowance
 
     def part(self, node: ast.expr) -> Part:
-        """A function that gives the node's value."""
+        """Return a function that gives the node's value."""
         builders: dict[type, Callable[[Any], Part]] = {
             ast.Constant: self._constant,
             ast.Name: self._name,
@@ -87,16 +87,16 @@ class _Builder:
         return value
 
     def _attribute(self, node: ast.Attribute) -> Part:
-        """A map shows only its fields, so `.items` is the field and never the method."""
+        """Read a field or a text method. On a map, `.items` is the field and never the method."""
         owner, name = self.part(node.value), node.attr
 
         def value() -> Any:
-            found = owner()
-            if type(found) is dict and name in found:
-                return found[name]
-            if isinstance(found, str) and name in TEXT_METHODS:
-                return partial(call_method, self._allowance, found, name)
-            return field_of(found, name)
+            container = owner()
+            if type(container) is dict and name in container:
+                return container[name]
+            if isinstance(container, str) and name in TEXT_METHODS:
+                return partial(call_method, self._allowance, container, name)
+            return field_of(container, name)
 
         return value
 
@@ -104,17 +104,17 @@ class _Builder:
         owner, index, allowance = self.part(node.value), self.part(node.slice), self._allowance
 
         def value() -> Any:
-            found, key = owner(), index()
-            if isinstance(found, (*TEXTS, *LISTS)):
+            container, key = owner(), index()
+            if isinstance(container, (*TEXTS, *LISTS)):
                 if isinstance(key, slice):
-                    share = len(range(len(found))[key]) / (len(found) or 1)
-                    allowance.allocate(64 + int(memory_of(found) * share))
-                    allowance.spend(len(found) * share / 32 if key.step else 2)
+                    share = len(range(len(container))[key]) / (len(container) or 1)
+                    allowance.allocate(64 + int(memory_of(container) * share))
+                    allowance.spend(len(container) * share / 32 if key.step else 2)
             elif isinstance(key, slice):
                 raise TypeError("only a text or a list can be sliced")
             else:
                 pay_for_key(allowance, key)
-            return field_of(found, key)
+            return field_of(container, key)
 
         return value
 
@@ -202,9 +202,9 @@ class _Builder:
         return value
 
     def _formatted(self, node: ast.FormattedValue) -> Part:
-        """A conversion such as `!r` changes nothing."""
-        shown, form = self.part(node.value), self.part(node.format_spec or ast.Constant(""))
-        return lambda: formatted(self._allowance, shown(), form())
+        """Format one part of an f-string. A conversion such as `!r` is ignored."""
+        value, form = self.part(node.value), self.part(node.format_spec or ast.Constant(""))
+        return lambda: formatted(self._allowance, value(), form())
 
     def _list(self, node: ast.List | ast.Tuple) -> Part:
         items, kind = list(map(self.part, node.elts)), list if isinstance(node, ast.List) else tuple
@@ -239,7 +239,7 @@ class _Builder:
         return lambda: map_of(self._allowance, ((key(), item()) for _ in rounds()))
 
     def _released(self, node: ast.expr) -> Part:
-        """The node's value, with the memory given back that was needed only to compute it."""
+        """Like `part`, but release the memory that was needed only to compute the value."""
         part, allowance = self.part(node), self._allowance
 
         def value() -> Any:
@@ -251,7 +251,7 @@ class _Builder:
         return value
 
     def _rounds(self, loops: list[ast.comprehension], results: list[ast.expr]) -> Rounds:
-        """A generator that yields once for each result, with the loops' names set."""
+        """Make a generator that yields once for each result, with the loops' names set."""
         (loop, *later), names, allowance = loops, self._names, self._allowance
         source, tests = self.part(loop.iter), list(map(self.part, loop.ifs))
         inner = self._rounds(later, results) if later else lambda: (None,)
@@ -260,8 +260,8 @@ class _Builder:
         bound = [node.id for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
 
         def rounds() -> Iterator[None]:
-            items = iter(given := source())
-            allowance.loop(len(given), each if tests else each + passing)
+            items = iter(iterable := source())
+            allowance.loop(len(iterable), each if tests else each + passing)
             outside = {name: names[name] for name in bound if name in names}
             for item in items:
                 _bind(names, loop.target, item)
@@ -283,7 +283,7 @@ class _Builder:
 
 
 def _steps_of(nodes: Iterable[ast.AST]) -> float:
-    """What it costs to compute the nodes once. A comprehension pays for its own rounds."""
+    """Return the cost of computing the nodes once, less the rounds of comprehensions."""
     steps, pending = 0.0, list(nodes)
     while pending:
         node = pending.pop()

@@ -14,7 +14,7 @@ _MAX_SHOWN = 20
 
 
 class Text(str):
-    """A file's text, given where its path would be."""
+    """A file's text, which the caller passed in place of its path."""
 
 
 def render(template: Any, names: Names) -> Any:
@@ -31,7 +31,7 @@ def render(template: Any, names: Names) -> Any:
 
 
 def _fill(template: Any, names: Names, allowance: Allowance) -> Any:
-    """The expressions of one field share an allowance, or many of them would have no limit."""
+    """Fill a template. Its expressions share an allowance, or many would have no limit."""
     if isinstance(template, dict):
         return {key: _fill(item, names, allowance) for key, item in template.items()}
     if isinstance(template, list):
@@ -81,6 +81,6 @@ def evaluate(expression: Expression, names: Names, allowance: Allowance | None =
 def holds(expression: Expression, names: Names) -> bool:
     value = evaluate(expression, names)
     if not isinstance(value, bool):
-        said = f"must give true or false, but gave {preview(value, 60)}"
-        raise _failure(expression, names, said)
+        message = f"must give true or false, but gave {preview(value, 60)}"
+        raise _failure(expression, names, message)
     return value

@@ -10,8 +10,8 @@ from typing import Any
 
 from agister.common.sizes import MAX_INPUT
 from agister.plan.expressions.allowance import (
-    CHARACTERS_A_STEP,
-    COPIES_A_STEP,
+    CHARACTERS_PER_STEP,
+    COPIES_PER_STEP,
     Allowance,
     OverLimit,
     text_memory,
@@ -19,22 +19,22 @@ from agister.plan.expressions.allowance import (
 
 Operator = Callable[[Allowance, Any, Any], Any]
 
-MOST_REPEATED = 100_000
+MAX_REPEATED = 100_000
 TEXTS, LISTS = (str, bytes), (list, tuple)
 _SEQUENCES, _CONTAINERS = (*TEXTS, *LISTS), (*LISTS, dict)
-_MOST_BITS = 14_284  # Python prints no number of over 4,300 digits
-_MOST_POWER_BITS = 10_000
-_MOST_ALIKE_KEYS = 64
+_MAX_BITS = 14_284  # Python prints no number of over 4,300 digits
+_MAX_POWER_BITS = 10_000
+_MAX_ALIKE_KEYS = 64
 _SHORT = 256  # a text of this length is compared within the step that the operator costs
 
 
 def memory_of(sequence: Any) -> int:
-    """Of a copy, which shares the items of a list."""
+    """Return the bytes that a shallow copy needs."""
     return text_memory(sequence) if isinstance(sequence, TEXTS) else 8 * len(sequence)
 
 
 def checked_number(value: Any) -> Any:
-    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+    if isinstance(value, int) and value.bit_length() > _MAX_BITS:
         raise OverLimit("a number in it", "4,300 digits")
     return value
 
@@ -73,29 +73,29 @@ def _add(allowance: Allowance, left: Any, right: Any) -> Any:
 def _multiply(allowance: Allowance, left: Any, right: Any) -> Any:
     for sequence, times in ((left, right), (right, left)):
         if isinstance(sequence, _SEQUENCES) and isinstance(times, int):
-            if len(sequence) * times > MOST_REPEATED:
-                raise OverLimit("what * repeats", f"{MOST_REPEATED:,} items or characters")
+            if len(sequence) * times > MAX_REPEATED:
+                raise OverLimit("what * repeats", f"{MAX_REPEATED:,} items or characters")
             allowance.allocate(64 + memory_of(sequence) * max(times, 0))
     return _times(allowance, left, right)
 
 
 def _power(allowance: Allowance, base: Any, exponent: Any) -> Any:
     is_whole = isinstance(base, int) and isinstance(exponent, int)
-    if is_whole and base.bit_length() * exponent > _MOST_POWER_BITS:
-        raise OverLimit("the power is too large: it", f"{_MOST_POWER_BITS:,} bits")
+    if is_whole and base.bit_length() * exponent > _MAX_POWER_BITS:
+        raise OverLimit("the power is too large: it", f"{_MAX_POWER_BITS:,} bits")
     if is_whole:
         allowance.spend(exponent.bit_length() / 16)
     return _raised(allowance, base, exponent)
 
 
 def _shift(allowance: Allowance, number: Any, places: Any) -> Any:
-    if isinstance(places, int) and places > _MOST_BITS:
+    if isinstance(places, int) and places > _MAX_BITS:
         raise OverLimit("a number in it", "4,300 digits")
     return _shifted(allowance, number, places)
 
 
 def pay_for_printing(allowance: Allowance, value: Any, padding: int = 0, times: int = 1) -> None:
-    """`padding` is what widths and precisions may add."""
+    """Pay for turning a value into text. `padding` is what widths and precisions may add."""
     if isinstance(value, str):
         allowance.allocate(64 + 4 * (padding + times * len(value)))
         return
@@ -131,15 +131,15 @@ def map_of(allowance: Allowance, pairs: Iterable[Any]) -> dict[Any, Any]:
         pay_for_key(allowance, key)
         if not isinstance(key, str) and key not in result:
             alike[hash(key)] += 1  # a map of such keys takes quadratic time
-            if alike[hash(key)] > _MOST_ALIKE_KEYS:
-                raise OverLimit("a map", f"{_MOST_ALIKE_KEYS} keys with one hash")
+            if alike[hash(key)] > _MAX_ALIKE_KEYS:
+                raise OverLimit("a map", f"{_MAX_ALIKE_KEYS} keys with one hash")
         result[key] = value
     return result
 
 
 def pay_for_key(allowance: Allowance, key: Any) -> None:
     if isinstance(key, str):
-        allowance.spend(1 + len(key) / CHARACTERS_A_STEP)
+        allowance.spend(1 + len(key) / CHARACTERS_PER_STEP)
     else:
         allowance.visit(key)
 
@@ -154,7 +154,7 @@ def _comparison(apply: Callable[[Any, Any], Any]) -> Operator:
     def paid(allowance: Allowance, left: Any, right: Any) -> Any:
         if isinstance(left, TEXTS):
             if len(left) > _SHORT and isinstance(right, TEXTS):
-                allowance.spend(min(len(left), len(right)) / CHARACTERS_A_STEP)
+                allowance.spend(min(len(left), len(right)) / CHARACTERS_PER_STEP)
         elif isinstance(left, _CONTAINERS) and isinstance(right, _CONTAINERS):
             allowance.visit(min(left, right, key=len))
         return apply(left, right)
@@ -166,7 +166,7 @@ def pay_for_search(allowance: Allowance, text: str | bytes, part: Any) -> None:
     length = len(part) if isinstance(part, TEXTS) else 0
     # Python's search is linear only in a long text.
     slowness = 2 + min(length, 100) / 8 if len(text) < 30_000 else 2
-    allowance.spend((len(text) * slowness + length) / CHARACTERS_A_STEP)
+    allowance.spend((len(text) * slowness + length) / CHARACTERS_PER_STEP)
 
 
 def _is_in(allowance: Allowance, item: Any, container: Any) -> bool:
@@ -176,7 +176,7 @@ def _is_in(allowance: Allowance, item: Any, container: Any) -> bool:
         pay_for_key(allowance, item)
     elif isinstance(container, LISTS):
         items, characters = (1, len(item)) if isinstance(item, str) else allowance.visit(item)
-        allowance.spend(len(container) * (items + characters / _SHORT) / COPIES_A_STEP)
+        allowance.spend(len(container) * (items + characters / _SHORT) / COPIES_PER_STEP)
     return item in container
 
 

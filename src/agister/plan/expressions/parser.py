@@ -10,11 +10,14 @@ from agister.common.text import shorten
 
 _REFERENCE = re.compile(r"(param|value)\.([A-Za-z_]\w*(?:-[A-Za-z]\w*)*)")
 _MARK = re.compile(r"\$\$\{|\$\{")
-_LONGEST = 10_000
+_STRING_OR_BRACE = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[{}]""")
+_MAX_LENGTH = 10_000
 
 
 class Malformed(ValueError):
-    pass
+    def __init__(self, message: str, source: str = "") -> None:
+        super().__init__(message)
+        self.source = source
 
 
 class Expression(NamedTuple):
@@ -24,22 +27,23 @@ class Expression(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse(source: str) -> Expression:
-    """A bare expression; `${...}` around it is fine."""
+    """Parse one expression, with or without `${...}` around it."""
     source = code = source.strip()
     if source.startswith("${") and source.endswith("}"):
         return parse(source[2:-1])
     if reference := _REFERENCE.fullmatch(source):  # so that a name may be `from` or `pull-request`
         code = f"{reference[1]}[{reference[2]!r}]"
-    if len(code) > _LONGEST:
-        raise Malformed(f"an expression is over the limit of {_LONGEST:,} characters")
+    if len(code) > _MAX_LENGTH:
+        raise Malformed(f"an expression is over the limit of {_MAX_LENGTH:,} characters")
     try:
         return Expression(source, ast.parse(f"({code or '?'}\n)", mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Malformed(f"{shorten(source, 80)!r} is not a valid expression") from None
+        raise Malformed(f"{shorten(source, 80)!r} is not a valid expression", source) from None
 
 
 @lru_cache(maxsize=4096)
 def split(text: str) -> tuple[str | Expression, ...]:
+    """Split a template into its literal texts and its expressions."""
     parts: list[str | Expression] = []
     at = 0
     while mark := _MARK.search(text, at):
@@ -55,9 +59,7 @@ def split(text: str) -> tuple[str | Expression, ...]:
 
 def _closing_brace(text: str, start: int) -> int:
     depth = 0
-    for token in re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[{}]""").finditer(
-        text, start
-    ):
+    for token in _STRING_OR_BRACE.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth < 0:
             return token.start()

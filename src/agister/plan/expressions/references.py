@@ -25,7 +25,7 @@ def field_of(value: Any, key: Any) -> Any:
 
 
 def preview(value: Any, length: int) -> str:
-    """The start of a value as JSON. The rest is never written, as it may be endless."""
+    """Return the start of a value as JSON, without encoding the rest, which may be huge."""
     text = ""
     for piece in json.JSONEncoder(ensure_ascii=False, default=str).iterencode(value):
         if len(text := text + piece[: length + 1]) > length:
@@ -34,7 +34,7 @@ def preview(value: Any, length: int) -> str:
 
 
 def chain(node: ast.expr) -> list[Any] | None:
-    """`a.b["c"]` as its name and keys, or None if the node is anything more."""
+    """Split `a.b["c"]` into its name and keys. Return None for any other kind of node."""
     match node:
         case ast.Name(name):
             return [name]
@@ -52,17 +52,17 @@ def follow(keys: list[Any], names: Names) -> Any:
 
 
 def values_read(expression: Expression, names: Names) -> dict[str, Any]:
-    """What each reference in the expression stands for, as far as it can be followed."""
-    found: dict[str, Any] = {}
+    """Return the value of each reference in the expression, as far as it can be followed."""
+    values: dict[str, Any] = {}
     pending: list[ast.AST] = [expression.tree]
     while pending:
         node = pending.pop(0)
         keys = chain(node) if isinstance(node, ast.expr) else None
         try:
             if keys and keys[0] in names:
-                found[ast.unparse(node)] = follow(keys, names)
+                values[ast.unparse(node)] = follow(keys, names)
                 continue
         except (LookupError, TypeError):
             pass
         pending += ast.iter_child_nodes(node)
-    return found
+    return values

@@ -24,7 +24,7 @@ _LINES: Shape = {"type": "array", "items": TEXT}
 
 UNREAD = "?"  # stands for a name that could not be read, and so might be any
 CONSTANTS = {"true": True, "false": False, "null": None}
-# Each with the shape that it gives.
+# The functions and text methods, each with the shape of its result.
 FUNCTIONS: dict[str, Shape] = {
     "len": INTEGER,
     "any": BOOLEAN,
@@ -58,7 +58,7 @@ _COMPREHENSION = re.compile(r"\bfor \w+ in (?:(?:steps|param|value|loop)[.\[]|it
 
 
 def record(fields: Mapping[str, Shape], noun: str = "field", if_none: str = "") -> Shape:
-    """`if_none` is the fix for an unknown name where there is none to choose from."""
+    """Make a map's shape. `if_none` is the fix for an unknown name, if the map is empty."""
     return {"type": "object", "properties": dict(fields), "noun": noun, "if_none": if_none}
 
 
@@ -71,7 +71,7 @@ def one_of(*words: str) -> Shape:
 
 
 def of_schema(schema: Any, root: Any = None, depth: int = 0) -> Shape:
-    """Follows references, and gives up where a schema allows more than one shape."""
+    """Return a JSON Schema's shape, following `$ref`. None if it allows several shapes."""
     root = root or schema
     if not isinstance(schema, dict) or depth > 8:
         return None
@@ -98,13 +98,13 @@ def of_schema(schema: Any, root: Any = None, depth: int = 0) -> Shape:
 
 
 def _sole_type(schema: dict[str, Any]) -> str | None:
-    """Null does not count, since any step's output may be null."""
+    """Return a schema's one type. Null does not count, since any step's output may be null."""
     kinds = schema.get("type", "object" if "properties" in schema else [])
     kinds = [kinds] if isinstance(kinds, str) else [kind for kind in kinds if kind != "null"]
     return kinds[0] if len(kinds) == 1 else None
 
 
-def _shown(node: ast.expr) -> str:
+def _source_of(node: ast.expr) -> str:
     return shorten(ast.unparse(node), 80)
 
 
@@ -138,7 +138,7 @@ class Checker:
 
     def _plain(self, node: ast.expr, scope: Scope) -> Shape:
         if not isinstance(node, _PLAIN):
-            self.faults.append((f"`{_shown(node)}` is not allowed", "write it more simply"))
+            self.faults.append((f"`{_source_of(node)}` is not allowed", "write it more simply"))
             return None
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.expr):
@@ -169,29 +169,31 @@ class Checker:
     def _field(self, shape: Shape, key: str, owner: ast.expr) -> Shape:
         if shape and shape["type"] != "object":
             kind = _WORDS[shape["type"]]
-            is_answer = kind == "text" and _shown(owner).endswith("output")
+            is_answer = kind == "text" and _source_of(owner).endswith("output")
             fix = (
                 "give the step a JSON output with a schema" if is_answer else "leave the field off"
             )
-            self.faults.append((f"{_shown(owner)} is {kind} and has no field {key!r}", fix))
+            self.faults.append((f"{_source_of(owner)} is {kind} and has no field {key!r}", fix))
         if shape is None or "properties" not in shape:
             return None
         fields: Mapping[str, Shape] = shape["properties"]
         if key not in fields and UNREAD not in fields:
             noun = shape["noun"]
-            said = f"{_shown(owner)} has no field" if noun == "field" else f"there is no {noun}"
+            message = (
+                f"{_source_of(owner)} has no field" if noun == "field" else f"there is no {noun}"
+            )
             fix = suggest(key, fields, "" if fields else shape.get("if_none", ""))
             if hyphenated := next((name for name in fields if name.startswith(f"{key}-")), None):
-                fix = f'write {_shown(owner)}["{hyphenated}"]'
+                fix = f'write {_source_of(owner)}["{hyphenated}"]'
                 self._tails.update(hyphenated.split("-"))
-            self.faults.append((f"{said} {key!r}", fix))
+            self.faults.append((f"{message} {key!r}", fix))
         return fields.get(key)
 
     def _element(self, inner: ast.expr, index: ast.expr, scope: Scope) -> Shape:
         whole, key = self.shape(inner, scope) or {}, self.shape(index, scope)
         if whole.get("type") == "object" and key == INTEGER:
-            fix = f'give the name in quotes, as {_shown(inner)}["1"]'
-            self.faults.append((f"{_shown(inner)} is a map, which takes no number", fix))
+            fix = f'give the name in quotes, as {_source_of(inner)}["1"]'
+            self.faults.append((f"{_source_of(inner)} is a map, which takes no number", fix))
         if whole.get("type") == "string":
             return TEXT
         return (whole or None) if isinstance(index, ast.Slice) else whole.get("items")
@@ -200,28 +202,28 @@ class Checker:
         sides = [(side, self.shape(side, scope)) for side in (node.left, *node.comparators)]
         for operator, (left, one), (right, other) in zip(node.ops, sides, sides[1:], strict=False):
             if not isinstance(operator, ast.In | ast.NotIn):
-                self._can_be(_shown(left), one, right)
-                self._can_be(_shown(right), other, left)
+                self._can_be(_source_of(left), one, right)
+                self._can_be(_source_of(right), other, left)
             elif isinstance(right, ast.List | ast.Tuple):
                 for element in right.elts:
-                    self._can_be(_shown(left), one, element)
+                    self._can_be(_source_of(left), one, element)
             elif other:
-                self._can_be(f"an item of {_shown(right)}", other.get("items"), left)
+                self._can_be(f"an item of {_source_of(right)}", other.get("items"), left)
         return BOOLEAN
 
     def _can_be(self, what: str, shape: Shape, literal: ast.expr) -> None:
-        """A comparison that can never hold would switch a check off without a word."""
+        """Report a comparison that can never hold, since it would silently switch a check off."""
         if shape is None or not isinstance(literal, ast.Constant) or literal.value is None:
             return
         value, is_text = literal.value, shape["type"] == "string"
         if isinstance(value, str) != is_text:
-            said = f"{what} is {_WORDS[shape['type']]}, so it is never {value!r}"
+            message = f"{what} is {_WORDS[shape['type']]}, so it is never {value!r}"
             fixes = {
                 "string": "put the value in quotes",
                 "object": "compare one of its fields",
                 "array": "use in, or len()",
             }
-            self.faults.append((said, fixes.get(shape["type"], "leave out the quotes")))
+            self.faults.append((message, fixes.get(shape["type"], "leave out the quotes")))
         elif value not in (words := shape.get("enum", [value])):
             self.faults.append((f"{what} is never {value!r}", suggest(str(value), words)))
 
@@ -235,14 +237,14 @@ class Checker:
         return scope
 
     def _call(self, node: ast.Call, scope: Scope) -> Shape:
-        given = [self.shape(a, scope) for a in (*node.args, *(k.value for k in node.keywords))]
+        arguments = [self.shape(a, scope) for a in (*node.args, *(k.value for k in node.keywords))]
         if isinstance(node.func, ast.Attribute) and node.func.attr in TEXT_METHODS:
             self.shape(node.func.value, scope)
             return TEXT_METHODS[node.func.attr]
-        if (name := _shown(node.func)) not in FUNCTIONS:
+        if (name := _source_of(node.func)) not in FUNCTIONS:
             self.faults.append((f"{name!r} is not a known function", suggest(name, FUNCTIONS)))
-        if name == "sorted" and given and given[0]:
-            return {"type": "array", "items": given[0].get("items")}
+        if name == "sorted" and arguments and arguments[0]:
+            return {"type": "array", "items": arguments[0].get("items")}
         return FUNCTIONS.get(name)
 
 
@@ -256,26 +258,26 @@ def expression_faults(expression: Expression, scope: Scope) -> list[Fault]:
 
 
 def condition_faults(expression: Expression, scope: Scope) -> list[Fault]:
-    """For `if`, `until` and --fail-if, which must also give true or false."""
+    """Check an expression that must give true or false, such as an `if` or an `until`."""
     if faults := expression_faults(expression, scope):
         return faults
     for node in _results(expression.tree, {True, False}):
-        shape, shown = Checker().shape(node, scope), _shown(node)
+        shape, shown = Checker().shape(node, scope), _source_of(node)
         if shape and shape != BOOLEAN:
-            said = f"a condition must give true or false, but {shown} is {_WORDS[shape['type']]}"
+            message = f"a condition must give true or false, but {shown} is {_WORDS[shape['type']]}"
             examples = {
                 "array": f"len({shown}) > 0",
                 "object": f"{shown} != null",
                 "string": f'{shown} == "..."',
             }
             faults.append(
-                (said, f"compare it, as in {examples.get(shape['type'], f'{shown} > 0')}")
+                (message, f"compare it, as in {examples.get(shape['type'], f'{shown} > 0')}")
             )
     return faults
 
 
 def _results(node: ast.expr, truths: set[bool]) -> Iterator[ast.expr]:
-    """The parts whose value can become the whole's, when that is as true as one of `truths`."""
+    """Yield the parts whose value can be the whole's, when its truth is one of `truths`."""
     if isinstance(node, ast.IfExp):
         yield from _results(node.body, truths)
         yield from _results(node.orelse, truths)
@@ -292,8 +294,8 @@ def list_faults(expression: Expression, scope: Scope) -> list[Fault]:
         return faults
     shape = Checker().shape(expression.tree, scope)
     if shape and shape["type"] != "array":
-        said = f"must give a list, but gives {_WORDS[shape['type']]}"
-        return [(said, "name a list, such as a command's output.lines")]
+        message = f"must give a list, but gives {_WORDS[shape['type']]}"
+        return [(message, "name a list, such as a command's output.lines")]
     return []
 
 
@@ -309,22 +311,16 @@ def _keyword_fix(source: str) -> str | None:
 
 
 def template_faults(template: Any, scope: Scope) -> Iterator[tuple[Any, str, str]]:
-    """Each fault with the path to its string."""
+    """Yield each fault of a template, with the path to its string."""
     for path, text in strings_in(template):
         if path and isinstance(path[-1], int) and "${" not in text and _COMPREHENSION.search(text):
-            yield (
-                path[:-1],
-                "YAML read this expression as a list",
-                'write it in quotes, as "${[...]}"',
-            )
+            fix = 'write it in quotes, as "${[...]}"'
+            yield path[:-1], "YAML read this expression as a list", fix
         try:
             parts = split(text)
         except Malformed as error:
-            yield (
-                path,
-                str(error),
-                _keyword_fix(str(error)) or "correct it, or write $${ for a literal ${",
-            )
+            fix = _keyword_fix(error.source) or "correct it, or write $${ for a literal ${"
+            yield path, str(error), fix
             continue
         for part in parts:
             if isinstance(part, Expression):

@@ -8,7 +8,7 @@ from msgspec import structs
 from agister.common.text import suggest
 from agister.plan.documents.council import DEBATING, LONGEST, TASKS, debates, question_fault
 from agister.plan.documents.node import NodePlanner
-from agister.plan.documents.process import work_of
+from agister.plan.documents.process import complete_process
 from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
@@ -33,7 +33,7 @@ OUTPUT = record(
         "dissent": {"type": "array", "items": record(_DISSENT)},
     }
 )
-_TAKES = Inputs(
+_STEP_PARAMS = Inputs(
     params={"topic": Param()}
     | dict.fromkeys(("description", "documents", "mode"), Param(default=""))
 )
@@ -45,46 +45,54 @@ _INPUTS = Inputs(
 
 
 def council_step(
-    site: NodePlanner, uses: str, given: Mapping[str, Any], outcomes: str | None, /, **common: Any
+    planner: NodePlanner,
+    uses: str,
+    params: Mapping[str, Any],
+    outcomes: str | None,
+    /,
+    **common: Any,
 ) -> CouncilStep | None:
-    """`outcomes` is a template for what the steps that ran together just before came to."""
+    """Plan a council. `outcomes` is a template for the results of the parallel steps before it."""
     ref = Ref("council", uses.removeprefix("council:"))
-    council: councils.Council | None = site.use(ref, "uses")
-    site.check_params(str(ref), _TAKES, given, "set {} in with")
-    if not _is_sound(site, given) or council is None:
+    council: councils.Council | None = planner.use(ref, "uses")
+    planner.check_params(str(ref), _STEP_PARAMS, params, "set {} in with")
+    if not _check_with(planner, params) or council is None:
         return None
-    if any(finding.kind == "broken" for finding in site.resolver.resolve(ref)[1].findings):
+    if any(finding.kind == "broken" for finding in planner.resolver.resolve(ref)[1].findings):
         return None
-    mode, members = given.get("mode") or council.mode, council.members
+    mode, members = params.get("mode") or council.mode, council.members
     chair = _with_role(members, "chair") or next(filter(debates, members))
     scribe = _with_role(members, "scribe") or chair
-    seating = _Seating(site, mode, common.get("reusable", True))
+    seating = _SeatPlanner(planner, mode, common.get("reusable", True))
     seats = [seating.seat(member) for member in members]
     if None in seats:
         return None
     return CouncilStep(
-        **{"node": site.node, **common},
-        name=None if site.documents[ref].sources[0].layer == "request" else ref.name,
+        **{"node": planner.node, **common},
+        name=None if planner.documents[ref].sources[0].layer == "request" else ref.name,
         mode=mode,
         guardrails=_guardrails(mode, council.guardrails),
         seats=[seat for seat in seats if seat],
         chair=chair.name,
         scribe=scribe.name,
-        given=_question(given, outcomes),
+        given=_question(params, outcomes),
     )
 
 
-def _is_sound(site: NodePlanner, given: Mapping[str, Any]) -> bool:
-    """Text with an expression in it can be measured only when the step runs."""
+def _check_with(planner: NodePlanner, params: Mapping[str, Any]) -> bool:
+    """Check the step's `with`, and return whether its mode is usable.
+
+    The length of text that holds an expression is checked when the step runs.
+    """
 
     def refuse(field: str, message: str, fix: str = "") -> None:
-        site.trace.refuse(site.workflow.problem((*site.path, "with", field), message, fix))
+        planner.resolution.refuse_at(planner.workflow, (*planner.path, "with", field), message, fix)
 
     for field in LONGEST:
-        text = given.get(field)
+        text = params.get(field)
         if isinstance(text, str) and "${" not in text and (fault := question_fault(field, text)):
             refuse(field, fault)
-    if (mode := given.get("mode")) is None or mode in MODES:
+    if (mode := params.get("mode")) is None or mode in MODES:
         return True
     if "${" in str(mode):
         fix = f"write one of {', '.join(MODES)}"
@@ -94,8 +102,8 @@ def _is_sound(site: NodePlanner, given: Mapping[str, Any]) -> bool:
     return False
 
 
-def _question(given: Mapping[str, Any], outcomes: str | None) -> dict[str, Any]:
-    question = {field: given.get(field) or "" for field in ("topic", "description", "documents")}
+def _question(params: Mapping[str, Any], outcomes: str | None) -> dict[str, Any]:
+    question = {field: params.get(field) or "" for field in ("topic", "description", "documents")}
     if outcomes:
         own = question["documents"] or []
         outcomes = f"# The outcomes of the steps just before\n\n{outcomes}"
@@ -117,7 +125,7 @@ def _guardrails(mode: str, written: councils.Guardrails) -> Guardrails:
 def _process(task: str, mode: str) -> Process:
     writes = mode == "coding" and task == "execute"
     tools = WRITER if writes else READER
-    web = ["network"] * (mode == "research")
+    web = ["network"] if mode == "research" else []
     return Process(
         prompt=f"council_{task}",
         session="resumable",
@@ -127,37 +135,39 @@ def _process(task: str, mode: str) -> Process:
         stale=WRITER_STALE if writes else READER_STALE,
         output=Output(schema=f"council_{task}"),
         verify="verify:repo" if writes else None,
-        env={"PYTHONDONTWRITEBYTECODE": "1"} if writes else {},  # or it would enter the patch
+        env={"PYTHONDONTWRITEBYTECODE": "1"} if writes else {},  # keeps .pyc out of the patch
     )
 
 
-class _Seating:
+class _SeatPlanner:
     """Plans each task once, and each agent once as a reader and once as a writer."""
 
-    def __init__(self, site: NodePlanner, mode: str, reusable: bool) -> None:
-        self._site = site
+    def __init__(self, planner: NodePlanner, mode: str, reusable: bool) -> None:
+        self._planner = planner
         self._reusable = reusable
-        self._works = {task: self._work(task, mode) for task in TASKS}
+        self._processes = {task: self._resolve_task(task, mode) for task in TASKS}
         self._bound: dict[tuple[str, str], CallStep | None] = {}
 
-    def _work(self, task: str, mode: str) -> tuple[ResolvedProcess, list[Document]]:
-        site, process = self._site, _process(task, mode)
-        trace = Resolution(site.trace.settings, Ref("process", process.prompt))
-        document = structs.replace(site.workflow, ref=trace.ref, value=process, within=site.path)
-        texts = {"prompt": trace.named("prompt", process.prompt, document, ())}
+    def _resolve_task(self, task: str, mode: str) -> tuple[ResolvedProcess, list[Document]]:
+        planner, process = self._planner, _process(task, mode)
+        resolution = Resolution(planner.resolution.settings, Ref("process", process.prompt))
+        document = structs.replace(
+            planner.workflow, ref=resolution.ref, value=process, within=planner.path
+        )
+        texts = {"prompt": resolution.named("prompt", process.prompt, document, ())}
         scope = {
             "param": typecheck.named(_PARAMS, "param"),
             "value": typecheck.named(_PARAMS, "value"),
         }
-        work = work_of(trace, document, site.resolver.service, texts, scope)
-        site.trace.include(trace, f"node {site.node}")
-        return work, list(trace.documents.values())
+        work = complete_process(resolution, document, planner.resolver.service, texts, scope)
+        planner.resolution.include(resolution, f"node {planner.node}")
+        return work, list(resolution.documents.values())
 
     def seat(self, member: councils.Member) -> Seat | None:
-        """Any member may have to take over from an absent chair or scribe."""
+        """Plan a member's calls. It gets the chair's and scribe's too, in case they are absent."""
         tasks = [task for task in TASKS if debates(member) or task not in DEBATING]
-        chosen = self._site.resolver.agents
-        agent = chosen.get(member.name) or chosen.get(self._site.node) or chosen.get("*")
+        chosen = self._planner.resolver.agents
+        agent = chosen.get(member.name) or chosen.get(self._planner.node) or chosen.get("*")
         calls = {task: self._call(member.name, agent or member.agent, task) for task in tasks}
         if None in calls.values():
             return None
@@ -170,14 +180,14 @@ class _Seating:
         )
 
     def _call(self, member: str, agent: str, task: str) -> CallStep | None:
-        work, documents = self._works[task]
+        work, documents = self._processes[task]
         key = agent, work.process.workspace.access
         if key not in self._bound:
-            # A site of its own: a call's key must not depend on other seats, or on the guardrails.
-            at = self._site
-            site = NodePlanner(at.resolver, at.trace, at.workflow, at.path, at.node)
-            site.use(Ref("service", "service"), "uses")
-            self._bound[key] = site.call_on(work, agent, {}, reusable=self._reusable)
+            # A new planner has used no document, so the call's key is free of the other seats'.
+            at = self._planner
+            planner = NodePlanner(at.resolver, at.resolution, at.workflow, at.path, at.node)
+            planner.use(Ref("service", "service"), "uses")
+            self._bound[key] = planner.call_on(work, agent, {}, reusable=self._reusable)
         if (bound := self._bound[key]) is None:
             return None
         return structs.replace(

@@ -15,13 +15,13 @@ _HOLDS_NO_TEXT = (["status"], ["output", "exit_code"])
 
 
 class Readers:
-    """It may say that an output is read when it is not, but never the reverse."""
+    """Tells whether a step's output is read. When in doubt, it says yes."""
 
     def __init__(self, plan: model.Plan | None = None) -> None:
         self._nodes = set(_read_nodes(plan)) if plan else set()
 
     def read(self, step: str) -> bool:
-        """`step` is a full name. Whoever reads a group or a child workflow reads all in it."""
+        """Take a step's full name. A reader of a group or a child workflow reads all its steps."""
         return not self._nodes.isdisjoint((_ANY, *step.split("/")))
 
 

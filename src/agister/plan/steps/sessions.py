@@ -19,76 +19,73 @@ class Sessions:
         self._calls: dict[str, CallStep | None] = {}  # by site; None if the step is broken
         self._sites: dict[str, list[str]] = {}  # by node, in the order written
 
-    def add(self, where: str, call: CallStep | None) -> None:
-        self._calls[where] = call
-        self._sites.setdefault(where.rpartition("/")[2], []).append(where)
+    def add(self, site: str, call: CallStep | None) -> None:
+        self._calls[site] = call
+        self._sites.setdefault(site.rpartition("/")[2], []).append(site)
 
-    def join(
+    def assign(
         self,
-        site: NodePlanner,
+        planner: NodePlanner,
         call: CallStep | None,
         named: str | None,
-        where: str,
+        site: str,
         *,
         looping: bool,
     ) -> CallStep | None:
         if call:
-            call = structs.replace(call, session=where)
+            call = structs.replace(call, session=site)
         if call and named is not None:
-            owner = self._owner(site, call, named, where, looping=looping)
+            owner = self._owner(planner, call, named, site, looping=looping)
             if owner:
-                self._check(site, call, owner)
+                self._check(planner, call, owner)
                 call = structs.replace(call, session=owner.session, goes_on=True)
-        self.add(where, call)
+        self.add(site, call)
         return call
 
     def _owner(
-        self, site: NodePlanner, call: CallStep, named: str, where: str, *, looping: bool
+        self, planner: NodePlanner, call: CallStep, named: str, site: str, *, looping: bool
     ) -> CallStep | None:
-        if named == site.node and looping:
+        if named == planner.node and looping:
             return call
         earlier = self._sites.get(named, [named] if named in self._calls else [])[::-1]
         if earlier:  # the nearest, if several have that name
-            return self._calls[max(earlier, key=lambda path: _shared_depth(path, where))]
-        if named == site.node:
-            site.refuse(
+            return self._calls[max(earlier, key=lambda path: _shared_depth(path, site))]
+        if named == planner.node:
+            planner.refuse(
                 "session", "names itself", "only a step in a loop that runs one pass at a time can"
             )
-        elif site.node != UNREAD and UNREAD not in self._sites:
-            site.refuse(
+        elif planner.node != UNREAD and UNREAD not in self._sites:
+            planner.refuse(
                 "session",
                 f"{named!r} is not an earlier call in this workflow",
                 suggest(named, self._sites),
             )
         return None
 
-    def _check(self, site: NodePlanner, call: CallStep, owner: CallStep) -> None:
+    def _check(self, planner: NodePlanner, call: CallStep, owner: CallStep) -> None:
         if owner.work.process.session != "resumable":
-            said = f"process:{owner.work.name} is fresh-only, so its session cannot go on"
-            site.refuse("session", said, "set session: resumable in that process")
+            message = f"process:{owner.work.name} is fresh-only, so its session cannot go on"
+            planner.refuse("session", message, "set session: resumable in that process")
         mine, theirs = call.binding.profile.name, owner.binding.profile.name
         if mine != theirs:
-            said = f"is on agent {mine}, but the session of {owner.node} is on agent {theirs}"
-            site.refuse("session", said, "bind both to one agent")
+            message = f"is on agent {mine}, but the session of {owner.node} is on agent {theirs}"
+            planner.refuse("session", message, "bind both to one agent")
 
     def shared_between(self, steps: dict[int, Step]) -> Iterator[tuple[int, str]]:
         users: dict[str, Step] = {}
         for index, step in steps.items():
             for session in {call.session for call in _own_calls(step)}:
                 if (other := users.setdefault(session, step)) is not step:
-                    yield (
-                        index,
-                        f"steps {other.node} and {step.node} run together in one session",
-                    )
+                    yield index, f"steps {other.node} and {step.node} run together in one session"
 
-    def shared_by_items(self, steps: dict[int, Step], where: str) -> Iterator[tuple[int, str]]:
+    def shared_by_items(self, steps: dict[int, Step], site: str) -> Iterator[tuple[int, str]]:
         for index, step in steps.items():
-            if any(not call.session.startswith(f"{where}/") for call in _own_calls(step)):
+            if any(not call.session.startswith(f"{site}/") for call in _own_calls(step)):
                 yield index, "the items run together, so they cannot share a session"
 
 
 def _own_calls(step: Step) -> Iterator[CallStep]:
-    """A council's calls have no session to share."""
+    """Yield the calls in a step that have a session, which a council's do not."""
     inside = steps_in([step], children=False)
     return (inner for inner in inside if isinstance(inner, CallStep) and inner.session)
 

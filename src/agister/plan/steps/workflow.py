@@ -8,9 +8,9 @@ from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shap
 from agister.plan.documents.process import check_ceiling
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
-from agister.plan.model import MOST_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
+from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
 from agister.plan.resolution import DocumentResolver, Resolution
-from agister.plan.steps.planner import Place, Planned, StepPlanner, ended
+from agister.plan.steps.planner import PlannedStep, Position, StepPlanner, outcome_shape
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.inputs import FromCollection
 from agister.settings.formats.workflow import Call, Workflow
@@ -18,10 +18,10 @@ from agister.settings.parse.nodes import Path
 
 
 class WorkflowPlanner:
-    def __init__(self, resolver: DocumentResolver, trace: Resolution) -> None:
+    def __init__(self, resolver: DocumentResolver, resolution: Resolution) -> None:
         self.resolver = resolver
-        self.trace = trace
-        document = trace.take(trace.ref)
+        self.resolution = resolution
+        document = resolution.load(resolution.ref)
         assert document
         self.document = document
         self.workflow: Workflow = document.value
@@ -29,10 +29,10 @@ class WorkflowPlanner:
         self._outputs: dict[str, typecheck.Shape] = {}
 
     def _refuse(self, path: Path, message: str, fix: str) -> None:
-        self.trace.refuse(self.document.problem(path, message, fix))
+        self.resolution.refuse_at(self.document, path, message, fix)
 
     def plan(self) -> Plan | None:
-        """The Plan is for showing only, unless the trace has no findings."""
+        """Plan the workflow. If there are findings, the result can be shown but not run."""
         workflow = self.workflow
         if workflow is None or not self._has_one_form():
             return None
@@ -41,24 +41,26 @@ class WorkflowPlanner:
             steps = self._steps(workflow.steps)
         else:
             steps = self._single(workflow.call) if workflow.call else self._fan_out()
-        forms = check_values(self.trace, self.document, self.inputs)
+        forms = check_values(self.resolution, self.document, self.inputs)
         for name, value in self.inputs.values.items():
             if isinstance(value, FromCollection):
-                said = "a workflow has no collection when it starts"
+                message = "a workflow has no collection when it starts"
                 self._refuse(
-                    ("input", "values", name), said, "give this value to the join's process"
+                    ("input", "values", name), message, "give this value to the join's process"
                 )
         if workflow.input.instruction:
-            said, fix = "is ignored: no agent reads a workflow's", "move it to the process"
-            self.trace.warnings.append(self.document.problem(("input", "instruction"), said, fix))
+            message, fix = "is ignored: no agent reads a workflow's", "move it to the process"
+            self.resolution.warnings.append(
+                self.document.problem(("input", "instruction"), message, fix)
+            )
         check_ceiling(
-            self.trace, self.document, ("timeout",), workflow.timeout, self.resolver.service
+            self.resolution, self.document, ("timeout",), workflow.timeout, self.resolver.service
         )
-        self.trace.check_template(workflow.output, self._scope(), self.document, ("output",))
+        self.resolution.check_template(workflow.output, self._scope(), self.document, ("output",))
         if steps is None:
             return None
         return Plan(
-            name=self.trace.ref.name,
+            name=self.resolution.ref.name,
             description=workflow.description,
             input=self.inputs,
             forms=forms,
@@ -103,39 +105,39 @@ class WorkflowPlanner:
         return scope if self._params_known else scope | {"param": None}
 
     def _scope(self) -> typecheck.Scope:
-        earlier = {node: ended(shape) for node, shape in self._outputs.items()}
+        earlier = {node: outcome_shape(shape) for node, shape in self._outputs.items()}
         return self._input_scope() | {"steps": typecheck.record(earlier, "earlier step")}
 
     def _steps(self, written: list[formats.Step]) -> list[Step] | None:
-        planner = StepPlanner(self.resolver, self.trace, self.document)
-        planned = planner.sequence(written, Place(("steps",), self._scope()))
+        planner = StepPlanner(self.resolver, self.resolution, self.document)
+        planned = planner.sequence(written, Position(("steps",), self._scope()))
         self._outputs = planned.outputs
         for index, step in enumerate(planned.steps):
-            if step and step.height > MOST_NESTING:
-                said = f"is nested past the limit of {MOST_NESTING}, counting child workflows"
-                self._refuse(("steps", index), said, "flatten it")
+            if step and step.height > MAX_NESTING:
+                message = f"is nested past the limit of {MAX_NESTING}, counting child workflows"
+                self._refuse(("steps", index), message, "flatten it")
                 return None
-        return planned.whole
+        return planned.complete
 
-    def _site(self, call: Call, path: Path, position: int) -> NodePlanner:
+    def _planner(self, call: Call, path: Path, position: int) -> NodePlanner:
         if call.node is not None and not NODE.fullmatch(call.node):
             self._refuse((*path, "node"), f"{call.node!r} cannot name a node", NODE_FIX)
         return NodePlanner(
-            self.resolver, self.trace, self.document, path, call.node or str(position)
+            self.resolver, self.resolution, self.document, path, call.node or str(position)
         )
 
     def _single(self, call: Call) -> list[Step] | None:
-        site = self._site(call, ("call",), 1)
-        work = site.work(call.uses)
+        planner = self._planner(call, ("call",), 1)
+        work = planner.process(call.uses)
         passed: dict[str, Any] = {}
         self._params_known = work is not None
         if work:  # a call takes its process's params
-            settled = call.given.keys() | self.inputs.values.keys()
-            taken = {k: v for k, v in work.process.input.params.items() if k not in settled}
+            supplied = call.given.keys() | self.inputs.values.keys()
+            taken = {k: v for k, v in work.process.input.params.items() if k not in supplied}
             self.inputs = structs.replace(self.inputs, params=taken | self.inputs.params)
             passed = {name: f"${{param[{name!r}]}}" for name in taken}
-        step = self._call(site, call, work, passed, is_join=False)
-        self._outputs[site.node] = output_shape(work) if work else None
+        step = self._call(planner, call, work, passed, is_join=False)
+        self._outputs[planner.node] = output_shape(work) if work else None
         return [step] if step else None
 
     def _fan_out(self) -> list[Step] | None:
@@ -147,40 +149,44 @@ class WorkflowPlanner:
             is_join = call is join
             if is_join:
                 self._outputs |= outputs
-            site = self._site(call, ("join",) if is_join else ("fan_out", index), index + 1)
-            if site.node.lower() in map(str.lower, outputs):
-                site.refuse("node", "another node has this name", "give each node its own")
+            planner = self._planner(call, ("join",) if is_join else ("fan_out", index), index + 1)
+            if planner.node.lower() in map(str.lower, outputs):
+                planner.refuse("node", "another node has this name", "give each node its own")
             if is_join and call.uses.startswith("council:"):
-                council, outputs[site.node] = self._council(site, call, list(outputs))
+                council, outputs[planner.node] = self._council(planner, call, list(outputs))
                 steps.append(council)
                 continue
-            work = site.work(call.uses)
-            steps.append(step := self._call(site, call, work, {}, is_join=is_join))
-            outputs[site.node] = output_shape(work) if work else None
+            work = planner.process(call.uses)
+            steps.append(step := self._call(planner, call, work, {}, is_join=is_join))
+            outputs[planner.node] = output_shape(work) if work else None
             if step and step.writes and not is_join and len(nodes) > 1:
-                said = f"process:{step.work.name} is a writer, which cannot run beside other nodes"
-                site.refuse("uses", said, "fan out only readers, and write in the join")
+                message = (
+                    f"process:{step.work.name} is a writer, which cannot run beside other nodes"
+                )
+                planner.refuse("uses", message, "fan out only readers, and write in the join")
         self._outputs |= outputs
         if None in steps:
             return None
         *together, last = filter(None, steps)
         return [ParallelStep(node="", steps=list(together), require=join.require), last]
 
-    def _council(self, site: NodePlanner, join: Call, nodes: list[str]) -> Planned:
+    def _council(self, planner: NodePlanner, join: Call, nodes: list[str]) -> PlannedStep:
         from agister.plan.steps.council import OUTPUT, council_step
 
         if join.agent:
-            site.refuse("agent", "a council's members have their own agents", "remove it")
-        self.trace.check_template(join.given, self._scope(), self.document, (*site.path, "with"))
+            planner.refuse("agent", "a council's members have their own agents", "remove it")
+        self.resolution.check_template(
+            join.given, self._scope(), self.document, (*planner.path, "with")
+        )
         outcomes = "\n\n".join(
             f"## {node} (${{steps[{node!r}].status}})\n\n${{steps[{node!r}].output}}"
             for node in nodes
         )
-        return Planned(council_step(site, join.uses, join.given, outcomes), OUTPUT)
+        return PlannedStep(council_step(planner, join.uses, join.given, outcomes), OUTPUT)
 
     def _call(
         self,
-        site: NodePlanner,
+        planner: NodePlanner,
         call: Call,
         work: ResolvedProcess | None,
         passed: dict[str, Any],
@@ -188,18 +194,18 @@ class WorkflowPlanner:
         is_join: bool,
     ) -> CallStep | None:
         given = call.given
-        self.trace.check_template(given, self._scope(), self.document, (*site.path, "with"))
+        self.resolution.check_template(given, self._scope(), self.document, (*planner.path, "with"))
         if work and not self.document.why_lost("input", "values"):
             shared = [name for name in self.inputs.values if name in work.process.input.params]
             given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
-            site.check_params(
+            planner.check_params(
                 work.label,
                 work.process.input,
                 given,
                 "give the workflow a value named {}, or set it in with",
             )
-            site.check_collection(work, available=is_join)
+            planner.check_collection(work, available=is_join)
         if not call.agent:
-            site.refuse("agent", "names no agent", "add agent: <name>")
+            planner.refuse("agent", "names no agent", "add agent: <name>")
             return None
-        return site.call(work, call.agent, given)
+        return planner.call(work, call.agent, given)

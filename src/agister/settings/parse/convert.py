@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
-from agister.common.text import shorten, suggest
+from agister.common.errors import BadValue
+from agister.common.text import closest, shorten, suggest
 from agister.settings.formats.base import Argv, Duration, Expression, Pause
 from agister.settings.formats.inputs import FromRevision, Param
 from agister.settings.formats.retired import MISPLACED, OBSOLETE
@@ -27,7 +28,7 @@ def fields_of(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
 
 @cache
 def choices_of(kind: Any) -> list[Any]:
-    """The members of a union, without None."""
+    """Return the members of a union, without None."""
     members = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     return [member for member in members if member is not NoneType]
 
@@ -41,19 +42,21 @@ def is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, Struct)
 
 
-def _stand_in(kind: Any) -> Any:
-    """What takes the place of a value that could not be read and cannot be left out."""
+def _placeholder(kind: Any) -> Any:
+    """Make a dummy value of this type, for a required field that could not be read."""
     choices = choices_of(kind)
     kind = FromRevision if FromRevision in choices else choices[0]  # the source that needs nothing
     if is_struct(kind):
-        return kind(**{f.name: _stand_in(f.type) for f in fields_of(kind).values() if f.required})
+        return kind(
+            **{f.name: _placeholder(f.type) for f in fields_of(kind).values() if f.required}
+        )
     if get_origin(kind) in (list, dict):
         return get_origin(kind)()
     return 1 if kind is Duration or get_origin(kind) is Annotated else ""
 
 
 class Converter:
-    """With `problems`, it gives what could be read, which is good only for finding more of them."""
+    """Converts nodes to a type. After `problems`, its result serves only to find more."""
 
     def __init__(self, *, partial: bool = False) -> None:
         self.problems: list[Problem] = []
@@ -86,9 +89,9 @@ class Converter:
         return self._scalar(node, kind, path)
 
     def _entry(self, node: Node, kind: Any, path: Path) -> Any:
-        """A bad entry keeps its place, since others are found by its name or position."""
+        """Convert an item of a list or map. A bad one gets a placeholder, to keep its place."""
         value = self.convert(node, kind, path)
-        return _stand_in(kind) if path in self.lost else value
+        return _placeholder(kind) if path in self.lost else value
 
     def _list(self, node: Node, kind: Any, path: Path) -> Any:
         if not isinstance(node.value, list):
@@ -105,8 +108,8 @@ class Converter:
             return self._mismatch(node, path, "true or false", "write it without quotes")
         if kind is Expression and isinstance(node.value, list | dict):
             taken = "a list" if isinstance(node.value, list) else "a map"
-            said = f"is an expression, but YAML took it for {taken}"
-            return self._add(node, path, said, "put the whole expression in quotes")
+            message = f"is an expression, but YAML took it for {taken}"
+            return self._add(node, path, message, "put the whole expression in quotes")
         text = self._text(node, path)
         if text is None or kind is str or kind is Expression:
             return text
@@ -131,9 +134,8 @@ class Converter:
     def _duration(self, node: Node, text: str, path: Path, *, may_be_zero: bool) -> Any:
         try:
             seconds = parse_duration(text)
-        except ValueError as error:
-            said, _, fix = str(error).rpartition("; ")
-            return self._add(node, path, said, fix)
+        except BadValue as error:
+            return self._add(node, path, error.cause, error.fix)
         if not seconds and not may_be_zero:
             self._add(node, path, "cannot be zero", "give a longer time, or leave it out")
         return seconds
@@ -178,8 +180,8 @@ class Converter:
             fix = "name it in the process's prompt or guidance instead"
             self._add(named, (*path, key), "a prompt is not an input source", fix)
         elif tag is not None:
-            said = f"{tag!r} is not a known {key}"
-            self._add(named, (*path, key), said, suggest(tag, by_tag), unknown=True)
+            message = f"{tag!r} is not a known {key}"
+            self._add(named, (*path, key), message, suggest(tag, by_tag), unknown=True)
         return None
 
     def _struct(self, node: Node, kind: type[Struct], path: Path) -> Any:
@@ -187,39 +189,34 @@ class Converter:
             return Param()
         if not isinstance(node.value, dict):
             example = next(iter(fields_of(kind)), "name")
-            return self._mismatch(
-                node, path, "a map", f"write it as fields, such as {example}: ..."
-            )
+            fix = f"write it as fields, such as {example}: ..."
+            return self._mismatch(node, path, "a map", fix)
         known = fields_of(kind)
         values: dict[str, Any] = {}
         for key, child in node.value.items():
             if key not in known:
-                values |= self._stranger(node, kind, (*path, key))
+                values |= self._unknown_field(node, kind, (*path, key))
             elif child.value is not None:  # null leaves a field unset
                 value = self._field(child, known[key], (*path, key))
                 values |= {} if (*path, key) in self.lost else {known[key].name: value}
         partial = self._partial or ("extends",) in self.lost  # the base may have given the rest
         for key, info in known.items():
             if info.required and info.name not in values:
-                values[info.name] = _stand_in(info.type)
+                values[info.name] = _placeholder(info.type)
                 if not partial and (*path, key) not in self.lost:
-                    self._add(
-                        node,
-                        (*path, key),
-                        "is required",
-                        _REQUIRED.get((kind, key), f"add {key}: ..."),
-                    )
+                    fix = _REQUIRED.get((kind, key), f"add {key}: ...")
+                    self._add(node, (*path, key), "is required", fix)
         return kind(**values)
 
     def _field(self, node: Node, info: structs.FieldInfo, path: Path) -> Any:
-        """A param keeps its number as typed, whether a default or a `with` gives it."""
+        """Convert a field. A param's number stays as typed, in a default and in `with`."""
         if info.encode_name == "default":
             return node.as_typed()
         if info.encode_name == "with" and node.fields:
-            return {name: given.as_typed() for name, given in node.fields.items()}
+            return {name: value.as_typed() for name, value in node.fields.items()}
         return self.convert(node, info.type, path)
 
-    def _stranger(self, owner: Node, kind: type[Struct], path: Path) -> dict[str, Any]:
+    def _unknown_field(self, owner: Node, kind: type[Struct], path: Path) -> dict[str, Any]:
         """Report an unknown field. A misspelt `node` still names its step for later ones."""
         key = str(path[-1])
         node = owner.fields[key]
@@ -228,17 +225,17 @@ class Converter:
             return {}
         fix = MISPLACED.get((kind, key)) or suggest(key, fields_of(kind))
         self._add(node, path, "unknown field", fix, unknown=(kind, key) not in MISPLACED)
-        meant = fix.removeprefix("did you mean ").removesuffix("?")
-        if meant not in fields_of(kind) or meant in owner.fields:
+        meant = None if (kind, key) in MISPLACED else closest(key, fields_of(kind))
+        if meant is None or meant in owner.fields:
             return {}
         self.lost[*path[:-1], meant] = self.problems[-1]
         return {"node": node.value} if meant == "node" and isinstance(node.value, str) else {}
 
     def _mismatch(self, node: Node, path: Path, wanted: str, fix: str) -> Any:
         shapes = {dict: "a map", list: "a list", NoneType: "empty"}
-        found = shapes.get(type(node.value)) or shorten(node.typed or repr(node.value), 60)
-        said = f"must be {wanted}, but is {found}"
-        return self._add(node, path, said, fix, unknown=node.value is not None)
+        actual = shapes.get(type(node.value)) or shorten(node.typed or repr(node.value), 60)
+        message = f"must be {wanted}, but is {actual}"
+        return self._add(node, path, message, fix, unknown=node.value is not None)
 
     def _add(self, node: Node, path: Path, message: str, fix: str, *, unknown: bool = False) -> Any:
         self.problems.append(node.problem(path, message, fix, unknown=unknown))

@@ -6,11 +6,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from agister.common.files import digest
-from agister.settings.problems import Problem
+from agister.settings.problems import Problem, Unreadable
 
 MAX_DEPTH = 64
 MAX_NODES = 100_000
-TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}"
+# Each reader enforces the limits, so code that walks a document may recurse freely.
+TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}", "flatten it"
 Path = tuple[str | int, ...]
 
 
@@ -24,6 +25,9 @@ class Source(Struct, frozen=True):
     @property
     def digest(self) -> str:
         return digest(self.data)
+
+    def unreadable(self, line: int, message: str, fix: str, field: str = "") -> Unreadable:
+        return Unreadable(Problem(self.path, line, field, message, fix))
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -56,7 +60,7 @@ class Node(Struct, frozen=True, gc=False):
         return self.plain()
 
     def nearest(self, path: Path) -> "Node":
-        """The node at `path`, or the last one on the way there."""
+        """Return the node at `path`, or the last one on the way there."""
         node = self
         for key in path:
             if isinstance(key, str) and key in node.fields:
@@ -71,7 +75,7 @@ class Node(Struct, frozen=True, gc=False):
         return Problem(self.source.path, self.line, dotted(path), message, fix, unknown)
 
     def leaves(self, path: Path = ()) -> "Iterator[tuple[str, Node]]":
-        """Each field that one layer gives whole: a scalar, a list or an empty map."""
+        """Yield each field that one layer gives whole: a scalar, a list or an empty map."""
         if path and not self.fields:
             yield dotted(path), self
         for key, node in self.fields.items():
@@ -90,7 +94,7 @@ def dotted(path: Path) -> str:
 
 
 def compose(farther: Node, nearer: Node) -> Node:
-    """Maps merge by key at every depth. Anything else is replaced whole."""
+    """Merge two layers' maps by key, at every depth. Anything else is replaced whole."""
     if nearer.is_blank:  # commenting out a key's only child must not undo a farther layer's rules
         return farther
     if not (isinstance(farther.value, dict) and isinstance(nearer.value, dict)):

@@ -1,11 +1,11 @@
-"""TOML into nodes. tomllib keeps no positions, so lines are found by a scan for keys."""
+"""TOML into nodes. tomllib keeps no positions, so lines are lines by a scan for keys."""
 
 import re
 import tomllib
 from typing import Any, NamedTuple
 
 from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
-from agister.settings.problems import Problem, Unreadable, paste_fix
+from agister.settings.problems import paste_fix
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _KEY = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
@@ -19,27 +19,24 @@ class _Float(NamedTuple):
 
 
 def read_toml(text: str, source: Source) -> Node:
-    def stop(line: int, message: str, fix: str, field: str = "") -> Unreadable:
-        return Unreadable(Problem(source.path, line, field, message, fix))
-
     # tomllib is slow on what is over the limits, so the plain cases are refused before it runs.
     if long_key := _LONG_KEY.search(text):
-        raise stop(text.count("\n", 0, long_key.start()) + 1, TOO_DEEP, "flatten it")
+        raise source.unreadable(text.count("\n", 0, long_key.start()) + 1, *TOO_DEEP)
     if len(text) > MAX_NODES and _separators(text) > MAX_NODES:
-        raise stop(1, _TOO_MANY, "make it smaller")
+        raise source.unreadable(1, _TOO_MANY, "make it smaller")
     try:
         document = tomllib.loads(text, parse_float=_Float)
     except RecursionError:
-        raise stop(1, TOO_DEEP, "flatten it") from None
+        raise source.unreadable(1, *TOO_DEEP) from None
     except ValueError as error:
-        said, _, place = str(error).partition(" (at ")
+        message, _, place = str(error).partition(" (at ")
         line = int(at[1]) if (at := re.match(r"line (\d+)", place)) else text.count("\n") or 1
         statement = _STATEMENT.match(text.split("\n")[line - 1])
         field = (statement[2] or statement[3]) if statement else ""
-        if said.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
-            raise stop(line, "is given twice", "keep one", field) from None
+        if message.startswith(("Cannot overwrite", "Cannot declare", "Duplicate")):
+            raise source.unreadable(line, "is given twice", "keep one", field) from None
         fix = paste_fix(text, line) or "put text in quotes, and close each quote and bracket"
-        raise stop(line, f"is not valid TOML ({said})", fix, field) from None
+        raise source.unreadable(line, f"is not valid TOML ({message})", fix, field) from None
     lines = _lines(text)
     count = 0
 
@@ -48,12 +45,12 @@ def read_toml(text: str, source: Source) -> Node:
         count += 1
         line = lines.get(path, line)
         if count > MAX_NODES:
-            raise stop(line, _TOO_MANY, "make it smaller")
+            raise source.unreadable(line, _TOO_MANY, "make it smaller")
         if isinstance(value, _Float):
             number = float(value.typed)
             return Node(number if abs(number) < 1e300 else value.typed, source, line, value.typed)
         if isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
-            raise stop(line, TOO_DEEP, "flatten it")
+            raise source.unreadable(line, *TOO_DEEP)
         if isinstance(value, dict):
             return Node({k: build(v, (*path, k), line) for k, v in value.items()}, source, line)
         if isinstance(value, list):
@@ -71,7 +68,7 @@ def _separators(text: str) -> int:
 
 
 def _lines(text: str) -> dict[Path, int]:
-    found: dict[Path, int] = {}
+    lines: dict[Path, int] = {}
     entries: dict[Path, int] = {}  # the latest index of each array of tables
     table: Path = ()
     in_string = False
@@ -82,12 +79,12 @@ def _lines(text: str) -> dict[Path, int]:
             parts = [part.strip("\"'") for part in re.findall(_PART, header or key)]
             for position, part in enumerate(parts, 1):
                 path = (*path, part)
-                found.setdefault(path, number)
+                lines.setdefault(path, number)
                 if brackets == "[[" and position == len(parts):
                     entries[path] = entries.get(path, -1) + 1
                 if path in entries:
                     path = (*path, entries[path])
-                    found.setdefault(path, number)
+                    lines.setdefault(path, number)
             table = path if header else table
         in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
-    return found
+    return lines

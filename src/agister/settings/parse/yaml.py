@@ -22,7 +22,7 @@ _WORDS: dict[str, bool | None] = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,18}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]{1,2})?")
-_MOST_TEXT = 16 * MIB  # few aliases of one long text are a bomb too
+_MAX_TEXT = 16 * MIB  # a few aliases of one long text would also exhaust memory
 _ODD_SPACE = r" *[\xa0\u2000-\u200b\u3000]"  # what a paste from a web page leaves
 _ODD_INDENT = ("is indented with a non-breaking or wide space", "indent with plain spaces")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
@@ -37,12 +37,12 @@ class _Built(Struct, gc=False):
 
 def read_yaml(text: str, source: Source, problems: list[Problem]) -> Node:
     try:
-        return _Walker(iter(_LOADER(text).get_event, None), source, problems).document()
+        return _NodeBuilder(iter(_LOADER(text).get_event, None), source, problems).document()
     except yaml.YAMLError as error:
         raise Unreadable(_syntax_problem(error, text, source)) from None
 
 
-class _Walker:
+class _NodeBuilder:
     def __init__(self, events: Iterator[yaml.Event], source: Source, problems: list[Problem]):
         self._events = events
         self._source = source
@@ -63,12 +63,12 @@ class _Walker:
         return root if root and root.value is not None else Node({}, self._source, 1)
 
     def _stop(self, event: yaml.Event, message: str, fix: str, field: str = "") -> Unreadable:
-        return Unreadable(Problem(self._source.path, _line(event), field, message, fix))
+        return self._source.unreadable(_line(event), message, fix, field)
 
     def _build(self, event: yaml.Event, depth: int, field: str) -> _Built:
-        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):  # most are
-            self._limit(event, 1, 0, size := len(event.value))
-            return _Built(self._scalar(event), 1, 0, size)
+        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):
+            self._limit(event, 1, 0, len(event.value))
+            return _Built(self._scalar(event), text=len(event.value))
         assert isinstance(event, yaml.NodeEvent)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -98,14 +98,14 @@ class _Walker:
     def _limit(self, event: yaml.Event, nodes: int, depth: int, text: int = 0) -> None:
         self._count += nodes
         self._text += text
-        if self._text > _MOST_TEXT:
+        if self._text > _MAX_TEXT:
             message = "is over the limit of 16 MiB of text, counting what aliases repeat"
             raise self._stop(event, message, "make it smaller")
         if self._count > MAX_NODES:
             message = f"is over the limit of {MAX_NODES:,} nodes, counting what aliases repeat"
             raise self._stop(event, message, "make it smaller")
         if depth > MAX_DEPTH:
-            raise self._stop(event, TOO_DEEP, "flatten it")
+            raise self._stop(event, *TOO_DEEP)
 
     def _scalar(self, event: yaml.ScalarEvent) -> Node:
         text = event.value
@@ -137,16 +137,13 @@ class _Walker:
                 fix = "quote a value that starts with { or ["
                 raise self._stop(event, "a key must be text", fix, field)
             key = name.value if isinstance(name.value, str) else name.typed
-            if (
-                not key.isascii()
-                and re.match(_ODD_SPACE, key)
-                and not getattr(event, "style", None)
-            ):
+            is_bare = not getattr(event, "style", None)
+            if is_bare and not key.isascii() and re.match(_ODD_SPACE, key):
                 raise self._stop(event, *_ODD_INDENT)
             inner = f"{field}.{key}" if field else key
             built = self._build(next(self._events), depth + 1, inner)
             height = max(height, built.height)
-            if key == "<<" and not getattr(event, "style", None):
+            if key == "<<" and is_bare:
                 merged = self._merged(event, built.node, inner) | merged
             elif key in own:
                 message = f"is given twice (first on line {own[key].line})"
@@ -177,13 +174,13 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem
     lines = text.split("\n")
     number = min(mark.line + 1, len(text.rstrip("\n").split("\n")))
     line = lines[number - 1]
-    said = f"is not valid YAML ({getattr(error, 'problem', error)})"
+    message = f"is not valid YAML ({getattr(error, 'problem', error)})"
     if re.match(r"[ -]*\t", line):
-        said, fix = "is indented with a tab, which YAML forbids", "indent with spaces"
+        message, fix = "is indented with a tab, which YAML forbids", "indent with spaces"
     elif re.match(_ODD_SPACE, line):
-        said, fix = _ODD_INDENT
-    elif "nesting depth" in said:  # libyaml looks ahead, and so meets its own limit first
-        said, fix = TOO_DEEP, "flatten it"
+        message, fix = _ODD_INDENT
+    elif "nesting depth" in message:  # libyaml looks ahead, and so meets its own limit first
+        message, fix = TOO_DEEP
     elif pasted := paste_fix(text, number):
         fix = pasted
     elif "${" in line:
@@ -192,4 +189,4 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem
         fix = 'quote a value that holds ": "'
     else:
         fix = "check the indentation, quotes and brackets on this line and the one before"
-    return Problem(source.path, number, "", said, fix)
+    return Problem(source.path, number, "", message, fix)
