@@ -21,7 +21,6 @@ from agister.settings.formats.runtime import Runtime
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_PASSES = 10_000
-MOST_ITEMS = 10_000
 MAX_NESTING = 32
 
 
@@ -152,20 +151,20 @@ class ParallelStep(Group, frozen=True, kw_only=True):
     """Steps that run together. A `fan_out` has no node, and adds nothing to its steps' names."""
 
     kind = "parallel"
-    most: int | None = None
+    max_parallel: int | None = None
     require: str
 
 
 class ForEachStep(Group, frozen=True, kw_only=True):
     kind = "for_each"
     items: Expression
-    most: int
+    max_parallel: int
     require: str
 
 
 class RepeatStep(Group, frozen=True, kw_only=True):
     kind = "repeat"
-    most: int
+    max_passes: int
     until: Expression | None
     on_exhausted: str
 

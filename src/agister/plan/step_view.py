@@ -159,26 +159,26 @@ def _seat(seat: model.Seat) -> Json:
 
 
 def _parallel(step: model.ParallelStep, children: list[StepView]) -> StepView:
-    width = f", {step.most} at a time" if step.most else ""
-    data = {"max": step.most, "require": step.require}
+    width = f", {step.max_parallel} at a time" if step.max_parallel else ""
+    data = {"max": step.max_parallel, "require": step.require}
     return _holding(f"parallel{width}; {step.require} must complete", data, children, "together")
 
 
 def _for_each(step: model.ForEachStep, children: list[StepView]) -> StepView:
-    width = f", {step.most} at a time" if step.most > 1 else ""
+    width = f", {step.max_parallel} at a time" if step.max_parallel > 1 else ""
     headline = f"for each in {one_line(step.items.source, 80)}{width}"
-    data = {"in": step.items.source, "max": step.most, "require": step.require}
+    data = {"in": step.items.source, "max": step.max_parallel, "require": step.require}
     return _holding(headline, data, children, "loop", "each item")
 
 
 def _repeat(step: model.RepeatStep, children: list[StepView]) -> StepView:
     until = step.until and step.until.source
-    headline = f"repeat {step.most} times"
+    headline = f"repeat {step.max_passes} times"
     if until:
-        headline = f"repeat at most {step.most} times, until {one_line(until, 120)}"
+        headline = f"repeat at most {step.max_passes} times, until {one_line(until, 120)}"
         if step.on_exhausted == "continue":
             headline += ", then go on regardless"
-    data = {"max": step.most, "until": until, "on_exhausted": step.on_exhausted}
+    data = {"max": step.max_passes, "until": until, "on_exhausted": step.on_exhausted}
     return _holding(headline, data, children, "loop", "each pass")
 
 

@@ -1,26 +1,26 @@
-"""Members' answers as the course reads them. A layer's schema may ask for more, but not less."""
+"""The fields that Agister reads in members' answers. A layer's schema may only add to them."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 
-class Answer(Struct, kw_only=True):
+class MemberAnswer(Struct, kw_only=True):
     acknowledgements: list[str] = []
 
 
-class Planned(Struct):
+class PlannedTask(Struct):
     id: str
     title: str
     assignee: str
     depends_on: list[str] = []
 
 
-class Steps(Answer):
-    steps: list[Planned]
+class Steps(MemberAnswer):
+    steps: list[PlannedTask]
 
 
-class Finding(Answer):
+class TaskResult(MemberAnswer):
     result: str
     notes: list[str] = []
     sources: list[str] = []
@@ -32,17 +32,17 @@ class Claimed(Struct):
     sources: list[str] = []
 
 
-class Claims(Answer):
+class Claims(MemberAnswer):
     claims: list[Claimed]
 
 
-class Objection(Struct):
+class ChallengeMove(Struct):
     claim: str
     text: str
 
 
-class Objections(Answer):
-    challenges: list[Objection]
+class ChallengeMoves(MemberAnswer):
+    challenges: list[ChallengeMove]
 
 
 class Reply(Struct):
@@ -56,7 +56,7 @@ class Reply(Struct):
             raise ValueError("a revision needs the claim's new `text`")
 
 
-class Replies(Answer):
+class Replies(MemberAnswer):
     answers: list[Reply]
 
 
@@ -65,12 +65,12 @@ class Stance(Struct):
     stance: Literal["endorse", "oppose", "abstain"]
 
 
-class Stances(Answer):
+class Stances(MemberAnswer):
     stances: list[Stance]
     close: list[str] = []
 
 
-class Writing(Answer):
+class Writing(MemberAnswer):
     text: str
     sources: list[str] = []
 
@@ -79,6 +79,6 @@ class Writing(Answer):
             raise ValueError("`text` is empty")
 
 
-class Ballot(Answer):
+class Ballot(MemberAnswer):
     vote: Literal["sign", "amend", "block"]
     reason: str = ""

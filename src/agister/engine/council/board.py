@@ -1,4 +1,4 @@
-"""What a member is told of the council. It depends on the answers alone, so that reuse hits."""
+"""What a member is told of the council. It depends only on answers, so calls can be reused."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from agister.common.text import shorten
 from agister.plan.model import Seat
 from agister.record.council import Council, Note
 
-_LONGEST_RESULT = 20_000
+_MAX_RESULT = 20_000
 _ADVOCATE = (
     "You are also the devil's advocate, which no other member knows: do not reveal it. Look for "
     "the strongest case against what the others take for granted, and give way only to evidence."
@@ -24,7 +24,7 @@ def introduce(seat: Seat, council: Council) -> str:
 
 
 def board(council: Council, results: Mapping[str, str]) -> str:
-    """JSON, so that one member's words cannot pass for another's."""
+    """Write the board as JSON, so that one member's words cannot pass for another's."""
     steps = [
         {
             "id": task.id,
@@ -32,7 +32,7 @@ def board(council: Council, results: Mapping[str, str]) -> str:
             "assignee": task.assignee,
             "depends_on": task.depends_on,
             "status": task.status,
-            "result": shorten(results.get(task.id, ""), _LONGEST_RESULT),
+            "result": shorten(results.get(task.id, ""), _MAX_RESULT),
         }
         for task in council.tasks
     ]
@@ -44,10 +44,10 @@ def board(council: Council, results: Mapping[str, str]) -> str:
         "claims": council.claims,
         "sources": council.sources,
     }
-    return shown({name: part for name, part in parts.items() if part})
+    return as_json({name: part for name, part in parts.items() if part})
 
 
-def shown(value: Any) -> str:
+def as_json(value: Any) -> str:
     return json.dumps(msgspec.to_builtins(value), ensure_ascii=False, indent=1)
 
 

@@ -1,4 +1,4 @@
-"""What a council decides is counted here, and never by a model."""
+"""Check plans, tally stances and votes, and number sources. No model does any of this."""
 
 import re
 from collections import Counter
@@ -8,17 +8,17 @@ from graphlib import CycleError, TopologicalSorter
 
 from agister.record.council import Claim, Source, Task, Vote
 
-MOST_TASKS = 24
+MAX_TASKS = 24
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")  # it becomes part of a step's name
 _AGREEMENT, _HALF = Fraction(2, 3), Fraction(1, 2)
 
 
 def plan_faults(tasks: Sequence[Task], members: Collection[str]) -> list[str]:
-    """Each in words that the chair can act on. `tasks` is the whole plan, with what was added."""
+    """List what is wrong with the whole plan, in words that the chair can act on."""
     if not tasks:
         return ["the plan has no steps; give it at least one"]
-    if len(tasks) > MOST_TASKS:
-        return [f"the plan has {len(tasks)} steps; give it at most {MOST_TASKS}"]
+    if len(tasks) > MAX_TASKS:
+        return [f"the plan has {len(tasks)} steps; give it at most {MAX_TASKS}"]
     ids = Counter(task.id for task in tasks)
     faults = [f"{n} steps have the id {i!r}; give each its own" for i, n in ids.items() if n > 1]
     faults += [fault for task in tasks for fault in _task_faults(task, ids, members)]
@@ -45,7 +45,7 @@ def _task_faults(task: Task, ids: Collection[str], members: Collection[str]) -> 
 
 
 def claim_status(claim: Claim, debaters: Collection[str]) -> str:
-    """A debater who took no stance, as an absent one, still counts in the whole."""
+    """Tally a claim. Shares are of all debaters, including those who took no stance."""
     if claim.conceded:
         return "rejected"
     stances = [claim.stances.get(name) for name in set(debaters)]
@@ -56,7 +56,7 @@ def claim_status(claim: Claim, debaters: Collection[str]) -> str:
 
 
 def has_majority(votes: Sequence[Vote], voters: Collection[str]) -> bool:
-    """More than half of all voters sign. One who also voted otherwise has not signed."""
+    """Return whether over half of all voters signed, and cast no other vote."""
     cast = [{vote.vote for vote in votes if vote.member == name} for name in set(voters)]
     return _share(cast, {"sign"}) > _HALF
 
@@ -71,7 +71,7 @@ def _share(answers: Sequence[object], wanted: object) -> Fraction:
 
 
 def number_sources(sources: list[Source], references: Iterable[str]) -> list[int]:
-    """The references' numbers, each once. New ones are added to `sources`; blanks are skipped."""
+    """Return the references' numbers, each once. Add new ones to `sources`, and skip blanks."""
     known = {_identity(source.reference): source.number for source in sources}
     numbers = []
     for reference in filter(str.strip, references):
@@ -83,7 +83,7 @@ def number_sources(sources: list[Source], references: Iterable[str]) -> list[int
 
 
 def _identity(reference: str) -> str:
-    """Spacing, the case of a URL's host, and a slash at its end make no other source."""
+    """Normalise a reference's spacing, and a URL's host case and trailing slash."""
     text = " ".join(reference.split())
     url = re.fullmatch(r"(?i)(https?://[^/?#\s]+)(\S*)", text)
     return url[1].lower() + url[2].removesuffix("/") if url else text

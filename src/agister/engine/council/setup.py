@@ -1,4 +1,4 @@
-"""Seat a council: its subject, its guardrails, and what is drawn or inherited."""
+"""Set up a council: its subject, guardrails, devil's advocate and inherited notes."""
 
 import random
 from contextlib import suppress
@@ -11,8 +11,10 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import as_text
 from agister.deliverables import require_format
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.plan.documents.council import LONGEST, question_fault
-from agister.plan.expressions.syntax import Names, render
+from agister.plan.expressions.evaluate import render
+from agister.plan.expressions.references import Names
 from agister.plan.model import CouncilStep, Seat
 from agister.record.council import Council, Guardrails, Member, Note
 from agister.record.index.entries import Filter
@@ -29,11 +31,11 @@ def check_request(request: Request, step: CouncilStep) -> None:
         try:
             require_format(wanted)
         except AgisterError as error:
-            raise RunError("input", str(error)) from None
+            raise restated(error, kind="input", field="outputs") from None
 
 
 def check_known(step: CouncilStep, names: Names) -> None:
-    """What depends on an earlier step is checked when the council starts."""
+    """Check the topic and description before the run, unless they need an earlier step."""
     for name in LONGEST:
         try:
             _text(step, name, names)
@@ -51,7 +53,7 @@ def _text(step: CouncilStep, name: str, names: Names) -> str:
     parts = value if isinstance(value, list) else [value]
     text = "\n\n".join(as_text(part) for part in parts if part is not None)
     if name in LONGEST and (fault := question_fault(name, text)):
-        raise RunError("input", f"the council's {name} {fault}")
+        raise RunError("input", f"the council's {name} {fault}", field=name)
     return text
 
 
@@ -74,11 +76,11 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
     )
     pool = [seat.name for seat in step.seats if seat.debates and seat.name != step.chair]
     if debates(council):
-        kept = earlier.devils_advocate if earlier else None
-        council.devils_advocate = kept if kept in pool else random.choice(pool)
+        drawn = earlier.devils_advocate if earlier else None
+        council.devils_advocate = drawn if drawn in pool else random.choice(pool)
     if step.name and council.guardrails.inherit_board:
-        kept_notes = [note for note in earlier.notes if note.earlier_run] if earlier else None
-        council.notes = _latest_board(run, step.name) if kept_notes is None else kept_notes
+        inherited = [note for note in earlier.notes if note.earlier_run] if earlier else None
+        council.notes = _latest_board(run, step.name) if inherited is None else inherited
     return council
 
 
@@ -99,10 +101,11 @@ def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> G
     try:
         return msgspec.convert(merged | fixed, Guardrails)
     except msgspec.ValidationError as error:
-        raise RunError("input", f"a guardrail is not valid ({error}); correct it") from None
+        cause = f"a guardrail is not valid ({error})"
+        raise RunError("input", cause, "correct it", field="guardrails") from None
 
 
-def _latest_board(run: RunContext, saved: str) -> list[Note]:
+def _latest_board(run: RunContext, name: str) -> list[Note]:
     place = run.recorder.record.in_place
     assert place
     for entry in find_runs(run.store, Filter(places=[place.repository or place.path])).entries:
@@ -110,7 +113,7 @@ def _latest_board(run: RunContext, saved: str) -> list[Note]:
             continue
         with suppress(AgisterError):  # a damaged run has no board to give
             for council in reversed(run.store.read(entry.run_id).councils):
-                if council.name == saved:
+                if council.name == name:
                     return [
                         structs.replace(note, earlier_run=note.earlier_run or entry.run_id)
                         for note in council.notes[-_INHERITED_NOTES:]

@@ -1,52 +1,53 @@
-"""A council from its seating to its deliverable.
+"""Run a council: seat it, run its phases, and save its deliverable.
 
-The course is a function of the members' answers, so a resume or a reuse takes it again from the
-calls that stand, and comes to the same ids, board and source numbers.
+What happens depends only on the members' answers. So a resume or a reuse runs the phases again on
+the recorded calls, and arrives at the same ids, board and source numbers.
 """
 
-import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 import msgspec
 
 from agister.common.errors import AgisterError
+from agister.common.threads import in_thread
 from agister.deliverables import deliverable, export, file_name
 from agister.engine.context import RunContext
 from agister.engine.council.members import MemberCaller
-from agister.engine.council.phases.debate import Debate
-from agister.engine.council.phases.sign import conclude, dissent
-from agister.engine.council.phases.work import work
+from agister.engine.council.phases.debate import debate
+from agister.engine.council.phases.sign import dissent, sign, vote
+from agister.engine.council.phases.work import execute, plan, steer
 from agister.engine.council.setup import debates, seat_council, subject_of
+from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep
 from agister.record import events
 from agister.record.council import Council
 from agister.record.redact import scrubber_of
 
-if TYPE_CHECKING:
-    from agister.engine.steps.walker import Walker
 
-
-async def convene(walker: "Walker", step: CouncilStep, name: str, frame: Frame) -> Outcome:
-    run = walker.run
+async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame) -> Outcome:
+    run = host.run
     if run.progress.first_pending_writer:
         raise Undecided(run.progress.first_pending_writer)
     subject = subject_of(step, frame.names)
     council = seat_council(run, step, name, subject["topic"])
     run.recorder.emit(events.CouncilSeated(council), name)
-    rails = council.guardrails
+    guardrails = council.guardrails
     with frame.limits.narrowed(
-        "the council", rails.timeout, rails.max_cost_usd, scope="council"
+        "the council", guardrails.timeout, guardrails.max_cost_usd, scope="council"
     ) as limits:
         limits.carry(*run.history.spent(name))
         inner = frame._replace(limits=limits, sessions={}, continued=frozenset())
-        floor = MemberCaller(walker, step, council, inner, subject)
+        members = MemberCaller(host, step, council, inner, subject)
         try:
-            await _sit(floor)
+            for phase in _phases(council):
+                await phase(members)
+            council.phase, council.signed = "deliver", council.drafts[-1].signed
         finally:
-            floor.publish()
+            members.publish()
     if not run.request.dry_run:
-        await _keep(run, council)
+        await _save_deliverables(run, council)
     output = {
         "text": deliverable(council, scrubber_of(run.request)),
         "signed": council.signed,
@@ -56,23 +57,18 @@ async def convene(walker: "Walker", step: CouncilStep, name: str, frame: Frame) 
     return Outcome(msgspec.to_builtins(output))
 
 
-async def _sit(floor: MemberCaller) -> None:
-    council = floor.council
-    if council.mode != "chat":
-        await work(floor)
-    if debated := debates(council):
-        await Debate(floor).hold()
-    last = await conclude(floor, debated=debated)
-    council.phase, council.signed = "deliver", last.signed
+def _phases(council: Council) -> list[Callable[[MemberCaller], Awaitable[None]]]:
+    work = [] if council.mode == "chat" else [plan, execute, steer]
+    return [*work, debate, sign] if debates(council) else [*work, vote]
 
 
-async def _keep(run: RunContext, council: Council) -> None:
-    """A format that cannot be made does not cost the conclusion."""
+async def _save_deliverables(run: RunContext, council: Council) -> None:
+    """Save the conclusion in each format asked for. One that cannot be made is only a warning."""
     scrubber = scrubber_of(run.request)
     for wanted in dict.fromkeys(("md", *run.request.outputs)):
         name = file_name(council, wanted)
         try:
-            data = await asyncio.to_thread(export, council, wanted, scrubber)
+            data = await in_thread(partial(export, council, wanted, scrubber))
             run.recorder.save_artifact(name, data, council.step)
         except AgisterError as error:
             run.recorder.emit(events.ArtifactFailed(name, str(error)), council.step)

@@ -1,6 +1,6 @@
-"""Where in a run a step stands, and what it gives back."""
+"""The scope that a step runs in (`Frame`), and its result (`Outcome`)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
@@ -11,7 +11,7 @@ from agister.engine.limits import Limits
 class Undecided(BaseException):
     """In a dry run, something needs the result of a step that would really run.
 
-    It is no Exception, so that it passes through the expression evaluator.
+    It is not an `Exception`, so that the expression evaluator does not catch it.
     """
 
     def __init__(self, step: str) -> None:
@@ -19,7 +19,7 @@ class Undecided(BaseException):
 
 
 class Unknown(dict[str, Any]):
-    """The result of such a step."""
+    """In a dry run, the result of a step that would really run. Reading it raises `Undecided`."""
 
     def __init__(self, step: str, *fields: str) -> None:
         super().__init__(dict.fromkeys(fields))
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
     skipped: bool = False
     tolerated: bool = False  # it failed, and its sequence goes on
     unknown: str | None = None  # in a dry run, the step that would have to run first
-    session: Session | None = None  # of a call, if a later step goes on in it
+    session: Session | None = None  # of a call, if a later step continues it
 
     @property
     def status(self) -> str:
@@ -45,10 +45,19 @@ class Outcome(NamedTuple):
     def stops(self) -> bool:
         return self.error is not None and not self.tolerated
 
-    def for_expressions(self) -> dict[str, Any]:
-        if self.unknown:
-            return Unknown(self.unknown, "output", "status")
-        return {"output": self.output, "status": self.status}
+
+def for_expressions(outcomes: Mapping[str, Outcome]) -> dict[str, Any]:
+    """Return the outcomes as `steps` gives them to an expression."""
+    return {
+        node: Unknown(outcome.unknown, "output", "status")
+        if outcome.unknown
+        else {"output": outcome.output, "status": outcome.status}
+        for node, outcome in outcomes.items()
+    }
+
+
+def first_unknown(outcomes: Iterable[Outcome]) -> str | None:
+    return next((outcome.unknown for outcome in outcomes if outcome.unknown), None)
 
 
 class Frame(NamedTuple):
@@ -56,9 +65,9 @@ class Frame(NamedTuple):
     names: Mapping[str, Any]  # what its expressions see
     limits: Limits
     sessions: dict[str, Session]
-    continued: frozenset[str]  # the sessions of this workflow that some step goes on in
+    continued: frozenset[str]  # the sessions of this workflow that some step continues
     reusable: bool = True
-    check: Callable[[Any], str | None] | None = None  # what is wrong with an answer that fits
+    check: Callable[[Any], str | None] | None = None  # a further check of a schema-valid answer
 
     def under(self, name: str) -> "Frame":
         return self._replace(prefix=f"{name}/")

@@ -1,155 +1,154 @@
-"""Walk a plan's steps."""
+"""Run one step of any kind: its condition, its events, its runner and its `on_failure`."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, assert_never
 
 from agister.common.errors import RunError
 from agister.engine.agent.session import Session
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
-from agister.engine.input_records import record_inputs
-from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
-from agister.engine.steps import groups
+from agister.engine.steps.approval import run_approval
+from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import Call
+from agister.engine.steps.child import run_child, run_workflow
 from agister.engine.steps.command import Command
-from agister.engine.steps.scope import Frame, Outcome, Undecided
+from agister.engine.steps.conditions import condition_holds
+from agister.engine.steps.host import T, wait_to_start
+from agister.engine.steps.loops import run_for_each, run_repeat
+from agister.engine.steps.parallel import run_parallel
+from agister.engine.steps.scope import (
+    Frame,
+    Outcome,
+    Undecided,
+)
 from agister.engine.workspace.content_tracker import Mark
 from agister.plan import model
-from agister.plan.expressions.syntax import Expression, holds, render, render_text, values_read
 from agister.record import events
 from agister.record.journal import storage_error
-from agister.record.model import Approval
 
 
 class Walker:
+    """The `StepHost` of a run."""
+
     def __init__(self, run: RunContext, session: Session | None = None) -> None:
-        """`session` is the one that the run's only call goes on in."""
+        """`session` is an earlier run's, which this run's only call continues."""
         self.run = run
         self._session = session
 
-    async def workflow(
-        self,
-        plan: model.Plan,
-        params: dict[str, Any],
-        limits: Limits,
-        name: str | None = None,
-        *,
-        reusable: bool = True,
+    async def workflow(self, plan: model.Plan, params: dict[str, Any], limits: Limits) -> Outcome:
+        return await run_workflow(self, plan, params, limits)
+
+    async def run_step(
+        self, step: model.Step, frame: Frame, previous: Outcome | None = None
     ) -> Outcome:
-        """The run's own workflow, or with a `name` a child."""
-        own = model.steps_in(plan.steps, children=False)
-        continued = frozenset(s.session for s in own if isinstance(s, model.CallStep) and s.goes_on)
-        names = {**self._values(plan, params, name).names, "steps": {}}
-        frame = Frame(f"{name}/" if name else "", names, limits, {}, continued, reusable)
-        outcome, ended = await self.sequence(plan.steps, frame)
-        if outcome.stops:
-            return outcome
-        if plan.output is None:
-            return Outcome(outcome.output, unknown=outcome.unknown)
-        try:
-            return Outcome(render(plan.output, names | {"steps": groups.for_expressions(ended)}))
-        except Undecided as undecided:
-            return Outcome(unknown=undecided.step)
-        except RunError as error:
-            return Outcome(error=restated(error, prefix=f"the output of {plan.name}: "))
-
-    def _values(self, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
-        run = self.run
-        values = Values(run.inputs, params, plan.forms, run.history.values(name))
-        for value_name, source in plan.input.values.items():
-            values.add(value_name, source)
-        if values.resolved:
-            record_inputs(run.recorder, values.resolved, name)
-        for value in values.resolved:
-            if value.source == "git.diff" and not value.value:
-                run.recorder.warn(f"{value.name} is empty: nothing differs from the base", name)
-        return values
-
-    async def sequence(
-        self, steps: Sequence[model.Step], frame: Frame
-    ) -> tuple[Outcome, dict[str, Outcome]]:
-        """The outcome of the last step that ran, and of each by its node."""
-        visible = dict(frame.names["steps"])
-        frame = frame.seeing(steps=visible)
-        last = previous = Outcome()
-        ended: dict[str, Outcome] = {}
-        for step in steps:
-            if isinstance(step, model.ParallelStep) and not step.node:
-                previous, nodes = await groups.fan_out(self, step, frame)
-            else:
-                previous = await self.step(step, frame, previous)
-                nodes = {step.node: previous}
-            ended |= nodes
-            visible |= groups.for_expressions(nodes)
-            last = last if previous.skipped else previous
-            if previous.stops:
-                break
-        return last, ended
-
-    async def step(self, step: model.Step, frame: Frame, previous: Outcome) -> Outcome:
         run, name = self.run, frame.prefix + step.node
         try:
-            await self.wait_for_turn(name, frame.limits)
+            await wait_to_start(run, name, frame.limits)
         except RunError as error:
             return Outcome(error=error)
         run.recorder.emit(events.StepStarted(step.kind), name)
         mark = run.tracker.mark()
         frame = frame._replace(reusable=frame.reusable and step.reusable)
-        outcome = await self._attempt(step, name, frame, previous)
+        outcome = await self._attempt(step, name, frame, previous or Outcome())
         if isinstance(step, model.CallStep) and (outcome.session or outcome.unknown):
             frame.sessions[step.session] = outcome.session or Session(needs=outcome.unknown)
-        if (failure := outcome.error) and failure.step is None:
+        failure = outcome.error
+        if failure and failure.step is None:
             outcome = outcome._replace(error=restated(failure, step=name))
-        self._end(step, name, outcome)
+        await self._record_end(step, name, outcome)
         if failure is None or step.on_failure == "stop":
             return outcome
         if frame.limits.can_go_on_after(failure):
-            return await self.go_on(step, name, outcome, mark)
-        # The run would have gone on past this failure, so what stops it is the cause.
+            return await self.tolerate(step, name, outcome, mark)
+        # `on_failure` allows this failure, so report the limit that stops the run instead.
         stop = frame.limits.reason or failure
         return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
-
-    async def wait_for_turn(self, name: str, limits: Limits) -> None:
-        await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
-        limits.check()
-        if await self.run.control.unpaused(limits, name):
-            self.run.ignored.is_in_doubt = True
-            await self.run.tracker.look_again(name)
 
     async def _attempt(
         self, step: model.Step, name: str, frame: Frame, previous: Outcome
     ) -> Outcome:
+        """Run a step if its condition holds, and turn what it raises into an outcome."""
+        run, condition = self.run, step.condition
         try:
-            if step.condition and not self.condition(step.condition, "if", name, step.site, frame):
+            if condition and not condition_holds(run, condition, "if", name, step.site, frame):
                 return Outcome(skipped=True)
-            return await self._perform(step, name, frame, previous)
+            return await self._dispatch(step, name, frame, previous)
         except RunError as error:
             return Outcome(error=error)
-        except OSError as error:  # a task group would wrap it, and it would pass for a bug
-            self.run.limits.stop(failure := storage_error(error))
+        except OSError as error:  # a task group would wrap it, and it would look like a bug
+            failure = storage_error(error)
+            run.limits.stop(failure)
             return Outcome(error=failure)
         except Undecided as undecided:
-            return self.undecided(step, name, undecided)
+            run.recorder.emit(events.StepUndecided(undecided.step), name)
+            run.progress.any_step_not_reused = True
+            if step.writes:
+                run.progress.first_pending_writer = run.progress.first_pending_writer or name
+            return Outcome(unknown=undecided.step)
 
-    def _end(self, step: model.Step, name: str, outcome: Outcome) -> None:
-        run = self.run
-        if run.recorder.journal.is_open(name):  # a call or a command that started has ended itself
-            keeps_output = isinstance(step, model.ChildStep | model.ApprovalStep)
-            output = outcome.output if keeps_output else None
-            run.recorder.emit(
-                events.StepEnded(outcome.status, run.recorder.stored(outcome.error), output), name
+    async def _dispatch(
+        self, step: model.Step, name: str, frame: Frame, previous: Outcome
+    ) -> Outcome:
+        match step:
+            case model.CallStep():
+                return await Call(self.run, step, name, frame, previous, self._session).perform()
+            case model.CommandStep():
+                return await Command(self.run, step, name, frame).perform()
+            case model.ApprovalStep():
+                return await run_approval(self.run, step, name, frame)
+            case model.ChildStep():
+                return await run_child(self, step, name, frame)
+            case model.CouncilStep():
+                from agister.engine.council.step import run_council
+
+                return await run_council(self, step, name, frame)
+            case model.ParallelStep():
+                return (await run_parallel(self, step, frame.under(name)))[0]
+            case model.ForEachStep():
+                return await run_for_each(self, step, name, frame)
+            case model.RepeatStep():
+                return await run_repeat(self, step, name, frame)
+            case model.BranchStep():
+                return await run_branch(self, step, name, frame)
+            case _:
+                assert_never(step)
+
+    async def _record_end(self, step: model.Step, name: str, outcome: Outcome) -> None:
+        recorder = self.run.recorder
+        if recorder.journal.is_open(name):  # a call or a command that started has ended itself
+            # A group's output only repeats those of its steps, which are already recorded.
+            is_group = step.inner and not isinstance(step, model.ChildStep)
+            output = None if is_group else outcome.output
+            recorder.emit(
+                events.StepEnded(outcome.status, recorder.stored(outcome.error), output), name
             )
 
-    def undecided(self, step: model.Step, name: str, undecided: Undecided) -> Outcome:
-        self.run.recorder.emit(events.StepUndecided(undecided.step), name)
-        self.run.progress.any_step_not_reused = True
-        if step.writes:
-            self.run.progress.first_pending_writer = self.run.progress.first_pending_writer or name
-        return Outcome(unknown=undecided.step)
+    async def run_many(
+        self,
+        items: Sequence[T],
+        start: Callable[[T], Awaitable[Outcome]],
+        max_parallel: int,
+        is_fatal: Callable[[Outcome], bool],
+    ) -> list[Outcome]:
+        outcomes = [Outcome(skipped=True)] * len(items)
+        waiting = iter(range(len(items)))
+        has_failed = False
 
-    async def go_on(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
+        async def worker(index: int | None) -> None:
+            nonlocal has_failed
+            while index is not None:
+                outcomes[index] = await start(items[index])
+                has_failed |= is_fatal(outcomes[index])
+                index = None if has_failed else next(waiting, None)
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(max_parallel, len(items))):
+                group.create_task(worker(next(waiting)))
+        return outcomes
+
+    async def tolerate(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
         run = self.run
         reverts = step.on_failure == "revert" and step.writes
         if reverts:
@@ -166,84 +165,3 @@ class Walker:
         how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
         run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
         return failed._replace(tolerated=True)
-
-    def condition(
-        self, expression: Expression, field: str, name: str, site: str, frame: Frame
-    ) -> bool:
-        result = holds(expression, frame.names)
-        values = {
-            key: self.run.recorder.for_event(value)
-            for key, value in values_read(expression, frame.names).items()
-        }
-        self.run.recorder.emit(
-            events.ConditionEvaluated(field, expression.source, values, result, site), name
-        )
-        return result
-
-    async def _perform(
-        self, step: model.Step, name: str, frame: Frame, previous: Outcome
-    ) -> Outcome:
-        match step:
-            case model.CallStep():
-                return await Call(self.run, step, name, frame, previous, self._session).perform()
-            case model.CommandStep():
-                return await Command(self.run, step, name, frame).perform()
-            case model.ChildStep():
-                return await self._child(step, name, frame)
-            case model.ApprovalStep():
-                return await self._approval(step, name, frame)
-            case model.CouncilStep():
-                from agister.engine.council.step import convene
-
-                return await convene(self, step, name, frame)
-        return await groups.perform(self, step, name, frame)
-
-    async def _child(self, step: model.ChildStep, name: str, frame: Frame) -> Outcome:
-        run, plan = self.run, step.plan
-        if run.progress.first_pending_writer:
-            raise Undecided(run.progress.first_pending_writer)
-        params = with_defaults(plan.input.params, render(step.given, frame.names))
-        run.recorder.emit(
-            events.ChildStarted(
-                plan.name, {k: self.run.recorder.for_event(v) for k, v in params.items()}
-            ),
-            name,
-        )
-        with frame.limits.narrowed(
-            f"workflow {plan.name}", plan.timeout, plan.max_cost_usd, scope="workflow"
-        ) as limits:
-            limits.carry(*run.history.spent(name))
-            return await self.workflow(plan, params, limits, name, reusable=frame.reusable)
-
-    async def _approval(self, step: model.ApprovalStep, name: str, frame: Frame) -> Outcome:
-        run = self.run
-        question = run.recorder.redactor.redact_known(render_text(step.question, frame.names))
-        answer = run.history.approval(name, question)
-        if run.request.dry_run:
-            run.progress.any_step_not_reused = True
-            run.recorder.emit(events.StepWouldRun(), name)
-            return Outcome(unknown=name)
-        if answer := answer or run.overrides.approval(name):
-            run.recorder.emit(events.ApprovalRequested(question, answered=True), name)
-            run.recorder.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)
-        else:
-            answer = await self._ask(step, name, question, frame.limits)
-        output = {"decision": answer.decision, "reason": answer.reason}
-        if answer.decision == "approved":
-            return Outcome(output)
-        because = f": {answer.reason}" if answer.reason else ""
-        return Outcome(output, RunError("rejected", f"the approval was rejected{because}"))
-
-    async def _ask(
-        self, step: model.ApprovalStep, name: str, question: str, outer: Limits
-    ) -> Approval:
-        run = self.run
-        # A question is no reason to drop work.
-        if run.request.rewind or not run.tracker.must_go_back:
-            await run.tracker.sync_worktree(name)
-        run.progress.any_step_not_reused = True
-        try:
-            with run.ignored.waiting(), outer.narrowed("the approval", step.timeout) as limits:
-                return await run.control.ask(name, question, limits)
-        finally:
-            await run.tracker.look_again(name)

@@ -360,7 +360,9 @@ class StepPlanner:
         shape = _outcomes(_common_shape([*inner.outputs.values()]))
         if (steps := inner.complete) is None:
             return PlannedStep(None, shape)
-        parallel = model.ParallelStep(steps=steps, most=spec.max, require=spec.require, **common)
+        parallel = model.ParallelStep(
+            steps=steps, max_parallel=spec.max, require=spec.require, **common
+        )
         return PlannedStep(parallel, shape)
 
     def _for_each(
@@ -380,7 +382,7 @@ class StepPlanner:
         if (steps := inner.complete) is None:
             return PlannedStep(None, shape)
         each = model.ForEachStep(
-            items=items, steps=steps, most=spec.max, require=spec.require, **common
+            items=items, steps=steps, max_parallel=spec.max, require=spec.require, **common
         )
         return PlannedStep(each, shape)
 
@@ -424,6 +426,6 @@ class StepPlanner:
         if (steps := inner.complete) is None:
             return PlannedStep(None, shape)
         repeat = model.RepeatStep(
-            most=spec.max, until=until, steps=steps, on_exhausted=spec.on_exhausted, **common
+            max_passes=spec.max, until=until, steps=steps, on_exhausted=spec.on_exhausted, **common
         )
         return PlannedStep(repeat, shape)

@@ -1,0 +1,68 @@
+"""Run a workflow, as a child step or as the whole run."""
+
+from typing import Any
+
+from agister.common.errors import RunError
+from agister.engine.context import RunContext
+from agister.engine.errors import restated
+from agister.engine.input_records import record_inputs
+from agister.engine.inputs import Values, with_defaults
+from agister.engine.limits import Limits
+from agister.engine.steps.host import StepHost
+from agister.engine.steps.scope import Frame, Outcome, Undecided, for_expressions
+from agister.engine.steps.sequence import run_sequence
+from agister.plan import model
+from agister.plan.expressions.evaluate import render
+from agister.record import events
+
+
+async def run_child(host: StepHost, step: model.ChildStep, name: str, frame: Frame) -> Outcome:
+    run, plan = host.run, step.plan
+    if run.progress.first_pending_writer:
+        raise Undecided(run.progress.first_pending_writer)
+    params = with_defaults(plan.input.params, render(step.given, frame.names))
+    recorded = {key: run.recorder.for_event(value) for key, value in params.items()}
+    run.recorder.emit(events.ChildStarted(plan.name, recorded), name)
+    label = f"workflow {plan.name}"
+    with frame.limits.narrowed(label, plan.timeout, plan.max_cost_usd, scope="workflow") as limits:
+        limits.carry(*run.history.spent(name))
+        return await run_workflow(host, plan, params, limits, name, reusable=frame.reusable)
+
+
+async def run_workflow(
+    host: StepHost,
+    plan: model.Plan,
+    params: dict[str, Any],
+    limits: Limits,
+    name: str | None = None,
+    *,
+    reusable: bool = True,
+) -> Outcome:
+    """Run the run's own workflow or, with a `name`, a child."""
+    own = model.steps_in(plan.steps, children=False)
+    continued = frozenset(s.session for s in own if isinstance(s, model.CallStep) and s.goes_on)
+    names = {**_values(host.run, plan, params, name).names, "steps": {}}
+    frame = Frame(f"{name}/" if name else "", names, limits, {}, continued, reusable)
+    outcome, ended = await run_sequence(host, plan.steps, frame)
+    if outcome.stops:
+        return outcome
+    if plan.output is None:
+        return Outcome(outcome.output, unknown=outcome.unknown)
+    try:
+        return Outcome(render(plan.output, names | {"steps": for_expressions(ended)}))
+    except Undecided as undecided:
+        return Outcome(unknown=undecided.step)
+    except RunError as error:
+        return Outcome(error=restated(error, prefix=f"the output of {plan.name}: "))
+
+
+def _values(run: RunContext, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
+    values = Values(run.inputs, params, plan.forms, run.history.values(name))
+    for value_name, source in plan.input.values.items():
+        values.add(value_name, source)
+    if values.resolved:
+        record_inputs(run.recorder, values.resolved, name)
+    for value in values.resolved:
+        if value.source == "git.diff" and not value.value:
+            run.recorder.warn(f"{value.name} is empty: nothing differs from the base", name)
+    return values

@@ -1,0 +1,52 @@
+"""What a step that holds other steps may ask of the walker."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol, TypeVar
+
+from agister.engine.context import RunContext
+from agister.engine.limits import Limits
+from agister.engine.steps.scope import (
+    Frame,
+    Outcome,
+)
+from agister.engine.workspace.content_tracker import Mark
+from agister.plan import model
+
+T = TypeVar("T")
+
+
+class StepHost(Protocol):
+    run: RunContext
+
+    async def run_step(
+        self, step: model.Step, frame: Frame, previous: Outcome | None = None
+    ) -> Outcome:
+        """Run and record a step, with its `if` and `on_failure`. A failure is in the outcome."""
+
+    async def run_many(
+        self,
+        items: Sequence[T],
+        start: Callable[[T], Awaitable[Outcome]],
+        max_parallel: int,
+        is_fatal: Callable[[Outcome], bool],
+    ) -> list[Outcome]:
+        """Run `start` on each item, and return the outcomes in the items' order.
+
+        After a fatal outcome, those under way finish and the rest are skipped.
+        """
+
+    async def tolerate(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
+        """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
+
+        If the revert is not possible, the outcome still `stops`.
+        """
+
+
+async def wait_to_start(run: RunContext, name: str, limits: Limits) -> None:
+    """Wait until no pause or hold keeps the step back. Raises if its limits have stopped."""
+    await asyncio.sleep(0)  # or a loop of skipped steps would keep out timeouts and signals
+    limits.check()
+    if await run.control.unpaused(limits, name):
+        run.ignored.is_in_doubt = True
+        await run.tracker.look_again(name)

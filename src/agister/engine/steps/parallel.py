@@ -1,0 +1,66 @@
+"""Run steps at the same time, and combine their outcomes."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from agister.engine.context import RunContext
+from agister.engine.steps.host import StepHost
+from agister.engine.steps.scope import Frame, Outcome, first_unknown
+from agister.plan import model
+from agister.record import events
+
+
+async def run_parallel(
+    host: StepHost, step: model.ParallelStep, frame: Frame
+) -> tuple[Outcome, dict[str, Outcome]]:
+    """Return the combined outcome, and the outcome of each step by its node."""
+    ended = await host.run_many(
+        step.steps,
+        lambda inner: host.run_step(inner, frame),
+        step.max_parallel or len(step.steps),
+        partial(fails_group, host.run, step.require, frame),
+    )
+    outcomes = {inner.node: outcome for inner, outcome in zip(step.steps, ended, strict=True)}
+    combined = combine(host.run, outcomes, step.require, frame)
+    if combined.error and not step.node:  # a fan_out's output is its join's, which will not run
+        combined = combined._replace(output=None)
+    return combined, outcomes
+
+
+def fails_group(run: RunContext, require: str, frame: Frame, outcome: Outcome) -> bool:
+    """Return whether the group can no longer succeed. If so, withdraw its open approvals."""
+    if not (outcome.error and outcome.stops):
+        return False
+    if require == "any" and frame.limits.can_go_on_after(outcome.error):
+        return False
+    run.control.withdraw(frame.prefix)
+    return True
+
+
+def combine(
+    run: RunContext,
+    outcomes: Mapping[str, Outcome],
+    require: str,
+    frame: Frame,
+    items: list[Any] | None = None,
+) -> Outcome:
+    """Make a group's outcome, whose output lists those of its steps or `items`."""
+    entries = []
+    for index, (node, outcome) in enumerate(outcomes.items()):
+        stored = run.recorder.stored(outcome.error)
+        error = stored and {"class": stored.kind, "message": stored.message}
+        entry = {"node": node, "status": outcome.status, "output": outcome.output, "error": error}
+        entries.append(entry if items is None else entry | {"item": items[index]})
+    failed = {node: each.error for node, each in outcomes.items() if each.error and each.stops}
+    fatal = [failure for failure in failed.values() if not frame.limits.can_go_on_after(failure)]
+    none_completed = not any(outcome.status == "completed" for outcome in outcomes.values())
+    if failed and (fatal or require == "all" or none_completed):
+        # A withdrawn approval is cancelled, and is not the cause.
+        cause = min(failed.values(), key=lambda failure: failure.kind == "cancelled")
+        return Outcome(entries, fatal[0] if fatal else cause)
+    for node, failure in failed.items():
+        name = frame.prefix + node
+        run.recorder.emit(events.StepTolerated(), name)
+        run.recorder.warn(f"did not complete, so the run goes on without it: {failure}", name)
+    return Outcome(entries, unknown=first_unknown(outcomes.values()))
