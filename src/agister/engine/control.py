@@ -115,7 +115,7 @@ class Control:
         if not self._asked:
             return "the run is not waiting for an approval"
         if len(self._waiting(order)) != 1:
-            return f"the run is waiting at {listing(self._asked)}; name one of them with --step"
+            return f"the run is waiting at {listing(self._asked)}; name one of them as the step"
         return None
 
     def _unknown_node(self, step: str) -> str | None:

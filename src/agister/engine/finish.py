@@ -52,6 +52,7 @@ class RunFinisher:
         )
         run.recorder.store.free_reserve(run.recorder.run_id)
         run.recorder.emit(finished)
+        await run.recorder.sync()
         run.recorder.store.retire(run.recorder.run_id)
         if failure := run.recorder.journal.failure:  # perhaps at that last event
             record.status = record.result.status = "failed"

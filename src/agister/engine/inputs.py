@@ -1,18 +1,22 @@
 """Make values from params, files and git."""
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from agister.common.advice import agister_command_here
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
 from agister.common.text import is_blank
+from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.input_records import Value
 from agister.engine.recorder import Recorder
@@ -22,12 +26,15 @@ from agister.record.request import Request
 from agister.settings import briefs
 from agister.settings.formats import documents as d
 
+_PARAM = re.compile(r"""\bparam(?:\.|\[["'])([\w-]+)""")  # as a template reads one
+_AS_TEXT = Fix("the text itself with {option}", "text")
+
 
 class EmptyText(RunError):
     """A text that was given, not read from a file, is empty. No earlier step can change that."""
 
     def __init__(self, name: str) -> None:
-        super().__init__("input", f"input {name}: the text is empty; write what is to be done")
+        super().__init__("input", f"input {name}: the text is empty", "write what is to be done")
 
 
 class InputSources(NamedTuple):
@@ -69,11 +76,21 @@ class Values:
             if not is_within(value.text, MAX_INPUT):
                 raise _too_long()
         except RunError as error:
-            if error.kind != "input" or isinstance(error, EmptyText):
+            if error.kind != "input":
                 raise
-            raise RunError("input", f"input {name}: {error}") from None
+            error.field = self._field_of(name, source)
+            if isinstance(error, EmptyText):
+                raise
+            raise restated(error, prefix=f"input {name}: ") from None
         self.resolved.append(value)
         self.names["value"][name] = value.value
+
+    def _field_of(self, name: str, source: d.Value) -> str:
+        """Name the param of the request that a value is made from."""
+        templates = " ".join(map(str, structs.astuple(source)))
+        read = [source.name] if isinstance(source, d.FromParam) else _PARAM.findall(templates)
+        params = [param for param in (*read, name) if param in self._request.params]
+        return f"params.{params[0]}" if params else "params"
 
     def _resolve(self, name: str, source: d.Value, collection: Any) -> Value:
         tag = str(source.__struct_config__.tag)
@@ -112,7 +129,7 @@ class Values:
         if not source.allow_empty and is_blank(value.text):
             if value.path is None:
                 raise EmptyText(name)
-            raise RunError("input", f"{value.path} is empty; write what is to be done")
+            raise RunError("input", f"{value.path} is empty", "write what is to be done")
         if source.form:
             self._check_form(value, source.form, cwd)
         return value
@@ -136,13 +153,10 @@ class Values:
                 return kept
             said = f"there is no file {typed[:200]!r} in {self._request.cwd}"
             said = f"there is no file {typed[:200]!r}" if typed.startswith("/") else said
-            raise RunError(
-                "input", f"{said}; give a path that exists, or the text itself with --text"
-            ) from None
+            raise RunError("input", said, "give a path that exists", _AS_TEXT) from None
         except OSError as error:
-            fix = "give a readable file, or the text itself with --text"
             said = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
-            raise RunError("input", f"{said}; {fix}") from None
+            raise RunError("input", said, "give a readable file", _AS_TEXT) from None
         if not path.is_file():
             self._read_once[path] = data
         return data
@@ -158,7 +172,7 @@ class Values:
             wrong.append(f"as form {name}, {', and '.join(faults)}")
         said = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"
         template = agister_command_here("brief", names[0])
-        raise RunError("input", f"{said}; fix the text (`{template}` prints the template)")
+        raise RunError("input", said, f"fix the text (`{template}` prints the template)")
 
     def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
         """The commits that a diff runs between. No second one means the content now."""
@@ -194,10 +208,10 @@ def _check_inside(path: Path, root: Path, typed: str) -> None:
     real = Path(os.path.realpath(str(path).replace("\0", "")))
     if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
         said = f"{typed[:200]!r} leads outside the worktree {root}"
-        raise RunError("input", f"{said}; name a file in it, or give the text itself")
+        raise RunError("input", said, "name a file in it, or give the text itself")
     with suppress(OSError):  # reading will say what is wrong
         if real.is_fifo():  # it would keep the caller waiting for ever
-            raise RunError("input", f"{typed[:200]!r} is a pipe; name a file, or give its text")
+            raise RunError("input", f"{typed[:200]!r} is a pipe", "name a file, or give its text")
 
 
 def _patterns(templates: list[str], names: Names) -> list[str]:
@@ -212,4 +226,4 @@ def _expand_home(path: str) -> Path:
 
 
 def _too_long(fix: str = "give less") -> RunError:
-    return RunError("input", f"it is over the limit of 16 MiB for an input; {fix}")
+    return RunError("input", "it is over the limit of 16 MiB for an input", fix)

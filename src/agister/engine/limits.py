@@ -59,7 +59,8 @@ class Limits:
             yield child
         finally:
             self._children.discard(child)
-            child._set_deadline(None)
+            if child._timer:  # the deadline stays, and still ends git while the run finishes
+                child._timer.cancel()
 
     def _set_deadline(self, deadline: float | None) -> None:
         if self._timer:

@@ -32,7 +32,10 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
     root: Place | None = repository.root if repository else None
     if settings_from is not None:
         if repository is None:
-            raise GitError(f"--settings-from needs a git worktree, and {directory} is in none")
+            raise GitError(
+                f"settings from a revision need a git worktree, and {directory} is in none",
+                field="settings_from",
+            )
         from agister.worktree.commit_files import CommitPath
 
         root = CommitPath.root_of(repository, repository.require_commit(settings_from))
@@ -64,7 +67,7 @@ def require_document(settings: Settings, ref: Ref) -> None:
             fix = f"it is the base of {listing(extenders)}, so none can bind it"
         else:
             fix = f"write one with call: {{uses: process:{ref.name}, agent: <name>}}"
-        raise AgisterError(f"{ref.name} is a process, and only workflows run; {fix}")
+        raise AgisterError(f"{ref.name} is a process, and only workflows run", fix, field=ref.kind)
     install = f"run `{agister_command('init')}` to install the examples"
     fix = suggest(ref.name, names) if names else install
-    raise AgisterError(f"there is no {ref.kind} {ref.name!r}; {fix}")
+    raise AgisterError(f"there is no {ref.kind} {ref.name!r}", fix, field=ref.kind)

@@ -48,6 +48,12 @@ class Recorder:
         if self.journal.failure:
             self._limits.stop(self.journal.failure)
 
+    async def sync(self) -> None:
+        """Wait until the end of every step so far is safely on disk."""
+        await self.journal.sync()
+        if self.journal.failure:
+            self._limits.stop(self.journal.failure)
+
     def warn(self, message: str, step: str | None = None) -> None:
         self.emit(events.WarningRaised(self.redactor.redact_all(message)), step)
 

@@ -162,7 +162,7 @@ class Runner:
             await _leave_worktree(admitted.run, outcome)
             rule = None if outcome.error or outcome.unknown else admitted.fail_if
             if rule and holds(rule, {"output": outcome.output}):
-                raise RunError("rejected", f"the output meets --fail-if `{rule.source}`")
+                raise RunError("rejected", f"the output meets the fail-if rule `{rule.source}`")
         except RunError as error:
             return Outcome(outcome.output, error)
         except OSError as error:

@@ -40,7 +40,7 @@ def test_a_link_to_what_does_not_exist_or_did_not_complete_is_refused(box):
     box.one_call("exit 1", input=INPUT)
     failed = box.run(code=1).id
     for arguments, said in (
-        (("--goal", "../nothing"), "--goal: there is no run"),
+        (("--goal", "../nothing"), "cannot link the goal: there is no run"),
         (("--goal", f"{failed}:aim"), "has no input 'aim'"),
         (("--answers", failed), "is failed"),
     ):

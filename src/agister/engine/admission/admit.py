@@ -12,9 +12,10 @@ from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.admission import agent_programs, agent_setup, preflight
 from agister.engine.admission.links import links_of
+from agister.engine.admission.lost_runs import finish_lost_runs
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.unstartable_checks import examine_checks
-from agister.engine.admission.worktree_lock import reap, take_hold
+from agister.engine.admission.worktree_lock import take_hold
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
@@ -106,11 +107,11 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     if settings.problems:
         run.recorder.emit(events.RunPlanned(layers_of(settings), []))
         said = "\n".join(map(str, settings.problems))
-        raise RunError("settings", said, unknown=count_unknown(settings.problems))
+        raise RunError("settings", said, field="workflow", unknown=count_unknown(settings.problems))
     for agent in request.agents.values():
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))
-            raise RunError("input", f"--agent: there is no agent {agent!r}; {fix}")
+            raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
     plan, trace = Resolver(settings, request.agents).workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()
@@ -122,10 +123,9 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     if trace.findings or plan is None:
         raise _refusal(run, trace)
     nodes = [step.node for step in steps_in(plan.steps) if step.kind in ("call", "council")]
-    for node in request.agents.keys() - {"*", *nodes}:
-        raise RunError(
-            "input", f"--agent: workflow {plan.name} has no node {node!r}; {suggest(node, nodes)}"
-        )
+    if unknown := sorted(request.agents.keys() - {"*", *nodes}):
+        cause = f"workflow {plan.name} has no node {unknown[0]!r} to give an agent to"
+        raise RunError("input", cause, suggest(unknown[0], nodes), field="agents")
     for call in plan.calls():
         for binding in call.bindings:
             run.recorder.learn_secrets(binding.profile.agent.env)
@@ -135,10 +135,10 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
 def _refusal(run: PendingRun, trace: Resolution) -> RunError:
     if {finding.kind for finding in trace.findings} == {"missing"}:
         run.workspace.need_git(f"workflow {run.request.workflow} verifies its work")
-        lacks = {f"{f.problem.message}; {f.problem.fix}" for f in trace.findings}
+        lacks = {(f.problem.message, f.problem.fix) for f in trace.findings}
         if len(lacks) == 1:  # no file is at fault, so its line and route would only hide the fix
-            return RunError("settings", lacks.pop())
-    return RunError("settings", trace.refusal(), unknown=trace.unknown)
+            return RunError("settings", *lacks.pop(), field="workflow")
+    return RunError("settings", trace.refusal(), field="workflow", unknown=trace.unknown)
 
 
 def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
@@ -160,7 +160,7 @@ async def _hold(run: PendingRun, plan: Plan, limits: Limits, held: ExitStack) ->
         run.workspace.worktree_id = worktree_id(repository)
         roots, locks = {other.root for other in (*hold.held, *hold.enclosing)}, hold.locks
     held.enter_context(guarded(run.recorder.run_id, locks))
-    await reap(run, roots, limits)
+    await finish_lost_runs(run, roots, limits)
 
 
 def _seats(plan: Plan) -> list[Seat]:
@@ -202,22 +202,18 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
     )
     programs.versions.update(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()
-    warnings: dict[str | None, None] = {}
+    warnings: list[str | None] = []
     budgeted = {id(call) for call in _under_a_budget(plan)}
     for call, binding in pairs:
         profile, facts = binding.profile, binding.profile.adapter.FACTS
         if profile.command in clis:
-            version = run.programs.versions[profile.command]
-            warnings[
-                agent_programs.version_warning(profile, binding.permissions.primitives, version)
-            ] = None
+            primitives, version = binding.permissions.primitives, programs.versions[profile.command]
+            warnings.append(agent_programs.version_warning(profile, primitives, version))
         capped = limits.caps_cost or id(call) in budgeted or call.work.process.max_cost_usd
         if capped and not facts.reports_usd and not (facts.line_by_line and profile.agent.prices):
-            fix = "; give the agent prices" if facts.line_by_line else ""
-            warnings[
-                f"agent {profile.name} reports no cost, so the cost limit cannot hold it{fix}"
-            ] = None
-    for warning in filter(None, warnings):
+            warning = f"agent {profile.name} reports no cost, so the cost limit cannot hold it"
+            warnings.append(f"{warning}; give the agent prices" if facts.line_by_line else warning)
+    for warning in dict.fromkeys(filter(None, warnings)):
         run.recorder.warn(warning)
 
 

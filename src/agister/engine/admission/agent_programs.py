@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.advice import path_from_here
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.engine.limits import Limits
 from agister.plan.model import ResolvedAgent
 from agister.supervisor.capture import BoundedLog
@@ -25,15 +25,15 @@ def locate(
     name = str(root / program) if os.sep in program else program
     if found := (executor or find_executor()).locate(name, {**env, **profile.agent.env}):
         return found
-    said = "is not installed or not on PATH"
-    fix = "install it, or correct the agent's command"
+    problem = "is not installed or not on PATH"
+    fixes: list[str | Fix] = ["install it", "correct the agent's command"]
     if (root / program).is_file() and os.sep in program:
-        said, fix = "is not executable", f"run `chmod +x {path_from_here(root, program)}`"
+        problem, fixes = "is not executable", [f"run `chmod +x {path_from_here(root, program)}`"]
     elif " " in program and len(profile.command) == 1:
-        fix = "a command given as one string is one word, so write its arguments as a list"
+        fixes = ["a command given as one string is one word, so write its arguments as a list"]
     elif install := profile.adapter.FACTS.install:
-        fix = f"install it with `{install}`, or choose another agent with --agent"
-    raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {said}; {fix}")
+        fixes = [f"install it with `{install}`", Fix("choose another agent with {option}", "agent")]
+    raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {problem}", *fixes)
 
 
 def check_committed(profile: ResolvedAgent, repository: Repository, revision: str) -> None:
@@ -47,7 +47,7 @@ def check_committed(profile: ResolvedAgent, repository: Repository, revision: st
         if repository.file_differs(name, was):
             said = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
             fix = "have the agent run a copy outside the worktree"
-            raise RunError("worktree", f"--settings-from: {said}; {fix}")
+            raise RunError("worktree", said, fix, field="settings_from")
 
 
 def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
@@ -118,7 +118,9 @@ def version_warning(
     if not unverified:
         return None
     known = sorted({prefix for name in unverified for prefix in items[name].verified})
-    tried = ", ".join(prefix + "x" * prefix.endswith(".") for prefix in known) or "none"
+    tried = (
+        ", ".join(f"{prefix}x" if prefix.endswith(".") else prefix for prefix in known) or "none"
+    )
     return (
         f"{runtime} {version} is unverified for {', '.join(unverified)} (verified: {tried}), "
         "so they may grant more or less than the plan says"

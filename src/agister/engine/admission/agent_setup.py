@@ -8,6 +8,7 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import listing, one_line
 from agister.engine.admission.agent_programs import probe
+from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.plan.model import Binding, ResolvedAgent
@@ -23,7 +24,7 @@ async def sandbox_trouble(
     run_id: str,
     limits: Limits,
     executor: Executor | None = None,
-) -> str | None:
+) -> RunError | None:
     """Why the CLI's sandbox cannot start, and the fix. Any other failure of the probe is none."""
     sandbox = profile.adapter.FACTS.sandbox
     if sandbox is None or set(sandbox.unused_by) & set(profile.command):
@@ -31,7 +32,7 @@ async def sandbox_trouble(
     probed = await probe(profile, sandbox.probe, root, env, run_id, limits, executor)
     if probed.code and (found := re.search(sandbox.failure, probed.stderr)):
         said = f"the sandbox of {profile.command[0]} cannot start ({one_line(found[0], 300)})"
-        return f"{said}, so it could run no command; {sandbox.fix}"
+        return RunError("runtime", f"{said}, so it could run no command", *sandbox.fixes)
     return None
 
 
@@ -49,7 +50,7 @@ async def check_sandboxes(programs: Programs, bindings: Iterable[Binding], limit
         )
         limits.check()
         if trouble:
-            raise RunError("runtime", f"agent {profile.name}: {trouble}")
+            raise restated(trouble, prefix=f"agent {profile.name}: ")
 
 
 def main_checkout(repository: Repository | None) -> Path | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agister.common.errors import AgisterError, RunError
+from agister.common.errors import AgisterError, Fix, RunError
 from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.common.vocabulary import ErrorClass
@@ -16,8 +16,10 @@ from agister.record.model import LIVE, Artifact, Record
 from agister.record.run_folder import Damaged, RunFolder
 
 
-def _refusal(kind: ErrorClass, said: str, fix: str = "start a fresh run") -> RunError:
-    return RunError(kind, f"--continue: {said}; {fix}")
+def _refusal(kind: ErrorClass, cause: str, *fixes: str | Fix) -> RunError:
+    return RunError(
+        kind, f"cannot continue: {cause}", *fixes or ["start a fresh run"], field="continue"
+    )
 
 
 class Continuation:
@@ -33,7 +35,7 @@ class Continuation:
             raise _refusal(
                 "link", f"process {step.work.name} is fresh-only", "give it session: resumable"
             )
-        self._chain = _session_runs(run, earlier_run(run, "--continue", name))
+        self._chain = _session_runs(run, earlier_run(run, "continue", name))
         self.latest = latest = self._chain[-1]
         if latest.status in LIVE:
             raise _refusal("link", f"run {latest.run_id} has not finished", "wait for it")
@@ -57,7 +59,8 @@ class Continuation:
             raise _refusal(
                 "worktree",
                 f"run {latest.run_id} worked in {place.path}",
-                "run there, or name it with --dir",
+                "run there",
+                Fix("name it with {option}", "dir"),
             )
         self._call = call
 

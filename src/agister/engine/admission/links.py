@@ -3,16 +3,27 @@
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
 from agister.engine.context import PendingRun
+from agister.engine.errors import restated
 from agister.engine.replay.resume import already_resumed, successor_of
 from agister.record.model import Link, Record, all_inputs
 
+_PREFIXES = {
+    "continue": "cannot continue: ",
+    "goal": "cannot link the goal: ",
+    "answers": "cannot link the judgement: ",
+}
 
-def earlier_run(run: PendingRun, flag: str, name: str) -> Record:
+
+def _refusal(field: str, cause: str, fix: str) -> RunError:
+    return RunError("link", _PREFIXES[field] + cause, fix, field=field)
+
+
+def earlier_run(run: PendingRun, field: str, name: str) -> Record:
     try:
         named = run.store.read(run.store.find(name, besides=run.recorder.run_id))
         return _last_admitted(run) if name == "last" and named.status == "refused" else named
     except AgisterError as error:
-        raise RunError("link", f"{flag}: {error}") from None
+        raise restated(error, kind="link", prefix=_PREFIXES[field], field=field) from None
 
 
 def _last_admitted(run: PendingRun) -> Record:
@@ -35,25 +46,25 @@ def links_of(run: PendingRun) -> dict[str, Link]:
     if request.goal is not None:
         links["goal"] = _goal(run, request.goal)
     if request.answers is not None:
-        judged = earlier_run(run, "--answers", request.answers)
+        judged = earlier_run(run, "answers", request.answers)
         if judged.status != "completed":
             said = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
-            raise RunError("link", f"--answers: {said}; name one that completed")
+            raise _refusal("answers", said, "name one that completed")
         links["judgement"] = Link(judged.run_id)
     return links
 
 
 def _goal(run: PendingRun, named: str) -> Link:
     run_name, _, name = named.partition(":")
-    record, name = earlier_run(run, "--goal", run_name), name or "goal"
+    record, name = earlier_run(run, "goal", run_name), name or "goal"
     inputs = all_inputs(record)
     found = next((item for item in inputs if item.name == name), None)
     if found is None:
         names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
         fix = f"name one as {record.run_id}:<input> (it has {names})"
-        raise RunError("link", f"--goal: run {record.run_id} has no input {name!r}; {fix}")
+        raise _refusal("goal", f"run {record.run_id} has no input {name!r}", fix)
     folder = run.store.folder(record.run_id)
     if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):
         said = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
-        raise RunError("link", f"--goal: {said}; name another run")
+        raise _refusal("goal", said, "name another run")
     return Link(record.run_id, name, found.digest, found.artifact)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.text import suggest
 from agister.engine.inputs import EmptyText, InputSources, Values, with_defaults
 from agister.engine.steps.call import check_pin
@@ -23,20 +23,22 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
     for name in request.params:
         if name not in declared and name not in request.inherited_params:
             fix = suggest(name, declared) if declared else "it takes none"
-            raise RunError("input", f"workflow {plan.name} has no param {name!r}; {fix}")
+            raise RunError(
+                "input", f"workflow {plan.name} has no param {name!r}", fix, field=f"params.{name}"
+            )
     missing = [
         name for name, p in declared.items() if p.default is None and name not in request.params
     ]
     if missing:
-        flags = " ".join(f"--param {shlex.quote(name)}=..." for name in missing)
+        flags = " ".join(f"{{option}} {shlex.quote(name)}=..." for name in missing)
         about = "".join(
             f" ({name}: {declared[name].description})"
             for name in missing
             if declared[name].description
         )
-        raise RunError(
-            "input", f"workflow {plan.name} needs {' and '.join(missing)}; pass {flags}{about}"
-        )
+        cause = f"workflow {plan.name} needs {' and '.join(missing)}"
+        fix_by_flags = Fix(f"pass {flags}{about}", "param")
+        raise RunError("input", cause, fix_by_flags, field=f"params.{missing[0]}")
     texts = {name: Text(request.params[name]) for name in request.text_params}
     given = request.params | texts
     return with_defaults(declared, {name: given[name] for name in given if name in declared})
@@ -48,10 +50,10 @@ def rejection_rule(request: Request, plan: Plan) -> Expression | None:
     try:
         rule = parse(request.fail_if)
     except Malformed as error:
-        example = """--fail-if 'output.verdict != "approve"'"""
-        raise RunError("input", f"--fail-if: {error}; write it like {example}") from None
-    for said, fix in condition_faults(rule, {"output": plan.output_shape}):
-        raise RunError("input", f"--fail-if: {said}; {fix}")
+        fix = Fix("""write it like {option} 'output.verdict != "approve"'""", "fail_if")
+        raise RunError("input", f"the fail-if rule: {error}", fix, field="fail_if") from None
+    if fault := next(iter(condition_faults(rule, {"output": plan.output_shape})), None):
+        raise RunError("input", f"the fail-if rule: {fault[0]}", fault[1], field="fail_if")
     return rule
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.advice import stash_command
-from agister.common.errors import AgisterError, RunError, reason
+from agister.common.errors import AgisterError, Fix, RunError, reason
 from agister.common.text import listing
 from agister.engine.admission.continuation import Continuation
 from agister.engine.admission.preflight import InputPrecheck, check_git
@@ -14,6 +14,7 @@ from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.history import History
 from agister.engine.inputs import InputSources
 from agister.engine.replay.hidden_changes import go_back_before
+from agister.engine.replay.request import cannot_reuse
 from agister.engine.replay.resume import Resume
 from agister.engine.replay.reuse import Reuse
 from agister.engine.workspace.excluded_files import ExcludedFiles, prefixes, relative, settings_test
@@ -79,7 +80,7 @@ class StartingState:
             undone = Swap.undo_unfinished(repository)
         except OSError as error:
             failed = f"{said}, and they cannot be put back ({reason(error)})"
-            raise RunError("worktree", f"{failed}; mend that and run again") from None
+            raise RunError("worktree", failed, "mend that and run again") from None
         if undone.paths:
             run.recorder.warn(f"{said}; {listing(undone.paths)} is now as it was before that")
         for path, older in undone.edited.items():
@@ -99,7 +100,7 @@ class StartingState:
                 source = RunFolder.find(run.store, request.reuse, run.recorder.run_id)
                 self._reuse = Reuse(run, source, self._ignored, self._readers)
             except AgisterError as error:
-                raise RunError("reuse", f"--reuse: {error}") from None
+                raise cannot_reuse(error) from None
             self._links["reused_from"] = Link(self._reuse.source.record.run_id)
             return [self._reuse.source.record]
         if request.continue_run is not None and not any(c.turns for r in records for c in r.calls):
@@ -174,19 +175,23 @@ class StartingState:
             paths = workspace.content.dirt()
         if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
             said = f"process {needing} needs a clean worktree, and this one is not clean"
-            fix = "pass --allow-dirty, as the earlier run began so"
-            fix = fix if logically else self._fix(dirt, {*paths} - {*dirt})
-            raise RunError("worktree", f"{said} ({listing(dirt, 5)}); {fix}")
+            fixes = [Fix("pass {option}, as the earlier run began so", "allow_dirty")]
+            if not logically:
+                fixes = [
+                    self._how_to_clean(dirt, {*paths} - {*dirt}),
+                    Fix("pass {option}", "allow_dirty"),
+                ]
+            raise RunError("worktree", f"{said} ({listing(dirt, 5)})", *fixes, field="allow_dirty")
 
-    def _fix(self, dirt: list[str], needed: set[str]) -> str:
+    def _how_to_clean(self, dirt: list[str], needed: set[str]) -> Fix:
         workspace = self._run.workspace
         stash = stash_command(workspace.root, needed.union(workspace.content.set_aside()))
-        untracked = not workspace.content.untracked().isdisjoint(dirt)
-        ignore = ", list untracked files in .gitignore" if untracked else ""
-        fix = f"commit or stash that (`{stash}`){ignore}, or pass --allow-dirty"
+        fix = f"commit or stash that (`{stash}`)"
+        if not workspace.content.untracked().isdisjoint(dirt):
+            fix += ", list untracked files in .gitignore"
         if self._reuse:
-            return f"it holds nothing that the earlier run began with or left, so {fix}"
-        return fix
+            fix = f"it holds nothing that the earlier run began with or left, so {fix}"
+        return Fix(fix)
 
     def _keep_beginning(self, run: RunContext) -> None:
         """A resume must be able to rebuild each content from HEAD, whatever a dead writer left."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agister.common.errors import RunError
 from agister.common.text import one_line
+from agister.common.vocabulary import ErrorClass
 from agister.engine.check_start import Obstacle, obstacle_before
 from agister.engine.check_start.model import LOCATES_PROGRAMS
 from agister.engine.context import PendingRun
@@ -22,10 +23,11 @@ class _Check(NamedTuple):
     follows_a_writer: bool
 
 
-def cannot_start(command: str, obstacle: Obstacle) -> str:
-    """Word an obstacle, with its fix."""
+def cannot_start(
+    command: str, obstacle: Obstacle, kind: ErrorClass = "baseline", step: str | None = None
+) -> RunError:
     cause = f"the check `{one_line(command, 100)}` cannot start: {obstacle.reason}"
-    return f"{cause}; {obstacle.fix}, or change the check's command"
+    return RunError(kind, cause, obstacle.fix, "change the check's command", step=step)
 
 
 def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> bool:
@@ -49,7 +51,7 @@ def examine_checks(run: PendingRun, plan: model.Plan) -> None:
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
         if check.is_required and must_refuse(run.request, run.workspace, obstacle):
-            raise RunError("baseline", cannot_start(check.command, obstacle), step=check.node)
+            raise cannot_start(check.command, obstacle, step=check.node)
         if is_new:
             run.recorder.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
 

@@ -2,15 +2,16 @@
 
 import tempfile
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import msgspec
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.redaction import MARK, is_secret_name
 from agister.common.text import one_line
+from agister.common.threads import in_thread
 from agister.engine.admission import agent_setup
 from agister.engine.agent import prompts
 from agister.engine.agent.session import Session
@@ -180,8 +181,8 @@ class Conversation:
         session.id = result.session or session.id
         session.totals = result.totals or session.totals
 
-    @contextmanager
-    def _place(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[tuple[Path, tuple[str, ...]]]:
         """Where a turn starts, and the agent's command as seen from there."""
         root, command = self._workspace.root, self._binding.profile.command
         if not self._subpath:
@@ -189,8 +190,14 @@ class Conversation:
             return
         from agister.engine.agent.subpath import from_root, pinned
 
-        with pinned(root, self._subpath) as directory:
+        async with pinned(root, self._subpath) as directory:
             yield directory, from_root(command, root)
+
+    @asynccontextmanager
+    async def _scratch_folder(self) -> AsyncIterator[Path]:
+        parent = self._recorder.scratch
+        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
         profile, session = self._binding.profile, self._session
@@ -204,18 +211,14 @@ class Conversation:
         if messages := self._control.messages_for(self._name):
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
-        with (
-            self._place() as (cwd, command),
-            tempfile.TemporaryDirectory(
-                dir=self._recorder.scratch, ignore_cleanup_errors=True
-            ) as scratch,
-        ):
+        checkout = await in_thread(lambda: agent_setup.main_checkout(self._workspace.repository))
+        async with self._place() as (cwd, command), self._scratch_folder() as scratch:
             turn = Turn(
                 message=text if resumes else self._with_history(text),
                 step=self._name,
                 number=self._turns,
                 cwd=cwd,
-                scratch=Path(scratch),
+                scratch=scratch,
                 env=self._programs.env_for(self._name, profile.agent.env | self._env)
                 | {"PWD": str(cwd)},
                 command=command,
@@ -230,7 +233,7 @@ class Conversation:
                 script=msgspec.to_builtins(profile.agent.script),
                 declared=frozenset(profile.agent.env | self._env),
                 root=self._workspace.root,
-                main_checkout=agent_setup.main_checkout(self._workspace.repository),
+                main_checkout=checkout,
             )
             for warning in agent_setup.left_out(profile, turn.place, guards=True):
                 if (
@@ -276,8 +279,9 @@ class Conversation:
                 await self._limits.sleep(seconds)
             return False
         if fallback is None:
-            other = "choose another with --agent" if self._step.fallback else "give it a fallback"
-            raise RunError("capacity", f"{error}; try that agent again later, or {other}")
+            other = Fix("choose another with {option}", "agent")
+            fix = other if self._step.fallback else Fix("give it a fallback")
+            raise RunError("capacity", str(error), "try that agent again later", fix)
         await agent_setup.check_sandboxes(self._programs, [fallback], self._limits)
         self._binding = fallback
         self._waits = list(fallback.profile.agent.capacity_waits)

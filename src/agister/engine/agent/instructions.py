@@ -72,7 +72,7 @@ def _gather(
         targets = dict.fromkeys(_IMPORT.findall(_CODE.sub("", text)))
         if len(targets) > _MOST_IMPORTS:
             said = f"the instruction file {path} is over the limit of {_MOST_IMPORTS:,} @ imports"
-            raise RunError("input", f"{said}; put those that name no file in back quotes")
+            raise RunError("input", said, "put those that name no file in back quotes")
         for target in targets:
             target = target.replace("\\ ", " ").rstrip(".,;:)")
             _gather(workspace, path.parent / target, found, sent=sent, hops=hops + 1)

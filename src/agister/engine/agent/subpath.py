@@ -1,11 +1,12 @@
 """`agent_subpath`: the folder of the worktree in which agents start."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agister.common.errors import RunError
+from agister.common.threads import in_thread
 from agister.worktree.git import git, gitlinks
 
 
@@ -13,7 +14,7 @@ def agent_directory(root: Path, subpath: str) -> Path:
     """Raises unless it is, right now, a folder of this very checkout."""
     if fault := _fault_in(root, subpath):
         fix = "name a folder of the repository itself, relative to its root"
-        raise RunError("worktree", f"agent_subpath {subpath!r} {fault}; {fix}")
+        raise RunError("worktree", f"agent_subpath {subpath!r} {fault}", fix)
     return (root / subpath).resolve()
 
 
@@ -39,14 +40,14 @@ def _fault_in(root: Path, subpath: str) -> str | None:
     return None
 
 
-@contextmanager
-def pinned(root: Path, subpath: str) -> Iterator[Path]:
+@asynccontextmanager
+async def pinned(root: Path, subpath: str) -> AsyncIterator[Path]:
     """The folder for one turn, which must be the same one when the turn has ended."""
-    before = agent_directory(root, subpath)
+    before = await in_thread(lambda: agent_directory(root, subpath))
     yield before
-    if agent_directory(root, subpath) != before:
+    if await in_thread(lambda: agent_directory(root, subpath)) != before:
         said = f"agent_subpath {subpath!r} led to another folder after the agent's turn"
-        raise RunError("worktree", f"{said}; put it back and run again")
+        raise RunError("worktree", said, "put it back and run again")
 
 
 def from_root(command: tuple[str, ...], root: Path) -> tuple[str, ...]:

@@ -50,9 +50,9 @@ def cost_of(usage: Usage, prices: Prices | None) -> Cost:
 def start_failure(program: Program, error: OSError | ValueError) -> RunError:
     if isinstance(error, ValueError) or error.errno == errno.E2BIG:
         said = "a value in env is too long for the system, or holds a NUL character"
-        return RunError("input", f"cannot start {program.argv[0]}: {said}; pass it as an input")
+        return RunError("input", f"cannot start {program.argv[0]}: {said}", "pass it as an input")
     fix = "check that it is executable, and that its #! line names a program that exists"
-    return RunError("runtime", f"cannot start {program.argv[0]} ({reason(error)}); {fix}")
+    return RunError("runtime", f"cannot start {program.argv[0]} ({reason(error)})", fix)
 
 
 class TurnTaker:
@@ -126,7 +126,9 @@ class TurnTaker:
         for size, limit, unit in sizes:
             if limit and size > limit:
                 takes = f"{self._profile.agent.runtime} takes {limit:,} at most"
-                raise RunError("input", f"the message has {size:,} {unit}, and {takes}; give less")
+                raise RunError(
+                    "input", f"the message has {size:,} {unit}, and {takes}", "give less"
+                )
 
     async def _supervise(
         self, program: Program, stderr: BoundedLog

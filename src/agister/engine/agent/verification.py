@@ -1,6 +1,7 @@
 """Run a call's verification on what the agent left."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -60,27 +61,27 @@ class Verifier(Struct, frozen=True):
             command, self.workspace.root, self.programs.env_for(self.name, self.env)
         )
         if obstacle and must_refuse(self.request, self.workspace, obstacle):
-            raise RunError("baseline", cannot_start(command, obstacle))
+            raise cannot_start(command, obstacle)
 
     async def baseline(self) -> None:
         attempt = Attempt(number=0, content=self.before)
         log = await self._attempt(attempt)
         if attempt.failure:
-            if obstacle := self._obstacle(attempt, log):
-                raise RunError("baseline", cannot_start(self.verification.command, obstacle))
+            if obstacle := await self.workspace.in_thread(lambda: self._obstacle(attempt, log)):
+                raise cannot_start(self.verification.command, obstacle)
             said = f"the verification is already failing before any change: {attempt.failure}"
-            raise RunError("baseline", f"{said}{self._evidence(attempt, log)}; fix that first")
+            raise RunError("baseline", f"{said}{self._evidence(attempt, log)}", "fix that first")
 
     async def repair_after(self, number: int) -> str | None:
         """Verify. Returns None on a pass, or the message that asks for a repair."""
         attempt = Attempt(number=number, content=await self.workspace.refresh() or "")
         log = await self._attempt(attempt)
         if attempt.failure is None:
-            self._warn_of_own_changes(attempt.content)
+            await self._warn_of_own_changes(attempt.content)
             return None
         verification = self.verification
-        if obstacle := self._obstacle(attempt, log):
-            raise RunError("verification", cannot_start(verification.command, obstacle))
+        if obstacle := await self.workspace.in_thread(lambda: self._obstacle(attempt, log)):
+            raise cannot_start(verification.command, obstacle, "verification")
         if number < verification.max_attempts:
             command = verification.command
             return prompts.verification_repair(
@@ -105,8 +106,8 @@ class Verifier(Struct, frozen=True):
         log = await self._run_command(attempt, label)
         return attempt.failure and attempt.failure + self._evidence(attempt, log)
 
-    def _warn_of_own_changes(self, passed: str) -> None:
-        in_patch = self.workspace.changed(self.before, passed) if self.own_changes else []
+    async def _warn_of_own_changes(self, passed: str) -> None:
+        in_patch = await self._changed(self.before, passed) if self.own_changes else []
         if left := [path for path in in_patch if path in self.own_changes]:
             said = (
                 f"the patch holds {listing(left)}, which the verification command made or changed"
@@ -127,13 +128,13 @@ class Verifier(Struct, frozen=True):
         try:
             self._check_head()
             protect = verification.protect
-            if touched := protect and workspace.changed(self.before, attempt.content, protect):
+            if touched := protect and await self._changed(self.before, attempt.content, protect):
                 attempt.failure = (
                     f"protected files changed and must be put back: {listing(touched)}"
                 )
                 return ""
             log = await self._run_command(attempt)
-            changed = workspace.changed(attempt.content, await workspace.refresh())
+            changed = await self._changed(attempt.content, await workspace.refresh())
             self.own_changes.update(changed)
             self._check_head()
             if changed and attempt.run and attempt.failure is None:
@@ -143,13 +144,18 @@ class Verifier(Struct, frozen=True):
                     "as it is (add what it generates to .gitignore)"
                 )
             if attempt.failure is None:
-                self._prove_patch(attempt.content)
+                await workspace.in_thread(lambda: self._prove_patch(attempt.content))
             return log
         except RunError as error:
             attempt.stopped = self.recorder.redactor.redact_all(str(error))
             raise
         finally:
             self.recorder.emit(events.VerificationEnded(attempt), self.name)
+
+    async def _changed(self, before: str, after: str | None, only: Sequence[str] = ()) -> list[str]:
+        if before == after:
+            return []
+        return await self.workspace.in_thread(lambda: self.workspace.changed(before, after, only))
 
     @property
     def _command(self) -> str:

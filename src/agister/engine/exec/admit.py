@@ -9,7 +9,8 @@ from agister.common.processes.guardian import guarded
 from agister.common.processes.process_tree import mark_name
 from agister.common.threads import in_thread
 from agister.engine.admission.admit import Admitted
-from agister.engine.admission.worktree_lock import UNHELD, clear_notes, reap, take_hold
+from agister.engine.admission.lost_runs import finish_lost_runs
+from agister.engine.admission.worktree_lock import UNHELD, clear_notes, take_hold
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.exec.command import ExecCommand
 from agister.engine.exec.env_redactor import EnvRedactor
@@ -69,16 +70,16 @@ async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence |
     """Only `--wait` takes a hold: the caller may be inside a run, and the command may start one."""
     repository, presence, locks = run.workspace.repository, None, []
     if repository and run.request.wait:
-        hold = Hold(repository, run.recorder.run_id, writes=True)
+        hold = await in_thread(lambda: Hold(repository, run.recorder.run_id, writes=True))
         _refuse_to_wait_for_caller([*hold.held, *hold.enclosing])
         held.callback(hold.release)
         await take_hold(run, hold, limits)
         run.workspace.worktree_id, locks = worktree_id(repository), hold.locks
     elif repository:
         await clear_notes(repository)
-        presence = Presence(repository, run.recorder.run_id, held)
+        presence = await in_thread(lambda: Presence(repository, run.recorder.run_id, held))
     held.enter_context(guarded(run.recorder.run_id, locks))
-    await reap(run, {run.workspace.root} if locks else set(), limits)
+    await finish_lost_runs(run, {run.workspace.root} if locks else set(), limits)
     return presence
 
 
@@ -86,4 +87,4 @@ def _refuse_to_wait_for_caller(repositories: list[Repository]) -> None:
     for holder in (holder for repository in repositories for holder in holders(repository)):
         if holder.alive and holder.note.suffix != UNHELD and mark_name(holder.run_id) in os.environ:
             said = f"this command is part of run {holder.run_id}, which holds the worktree"
-            raise RunError("in_use", f"{said}, so it would wait for ever; leave out --wait")
+            raise RunError("in_use", f"{said}, so it would wait for ever", "leave out --wait")

@@ -53,7 +53,7 @@ class ExecCommand(NamedTuple):
         if self.confirm is not None:
             said += ", and the token is for another command or directory"
         fix = f"if you mean it, pass --confirm {self.token} or --permission-level {level}"
-        raise RunError("input", f"{said}, so it was not run; {fix}")
+        raise RunError("input", f"{said}, so it was not run", fix)
 
 
 def _digest_of(words: Sequence[str]) -> str:

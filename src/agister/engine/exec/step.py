@@ -58,8 +58,9 @@ class ExecStep:
             error = failure
         try:
             after = await workspace.refresh()
-            if changed := workspace.changed(workspace.initial, after):
-                patch = self._keep_patch(changed)
+            changed = await workspace.in_thread(lambda: workspace.changed(workspace.initial, after))
+            if changed:
+                patch = await workspace.in_thread(lambda: self._keep_patch(changed))
         except RunError as failure:
             error = error or failure
         foreign = bool(changed and presence and not presence.was_alone)
@@ -76,6 +77,7 @@ class ExecStep:
         )
         ended.head, ended.foreign = workspace.head, foreign
         run.recorder.emit(ended, NAME)
+        await run.recorder.sync()
         return outcome
 
     def _announce(self) -> None:
@@ -122,7 +124,7 @@ class ExecStep:
             limits.check()
         if lost := out.failure or err.failure:
             said = f"the command's output could not be passed on ({reason(lost)})"
-            raise RunError("storage", f"{said}; send it somewhere else")
+            raise RunError("storage", said, "send it somewhere else")
         if ended.code != 0:
             raise RunError("command", f"`{self._kept.program}` {exit_in_words(ended.code)}")
 

@@ -36,7 +36,7 @@ class Forecaster:
             case events.ReuseMissed():
                 self._misses[step] = event.reason
             case events.StepWouldRun():
-                why = self._misses.get(step, "no earlier run is given with --reuse")
+                why = self._misses.get(step, "no earlier run is given to reuse")
                 self._steps.append(Foreseen(step, "run", why))
             case events.StepUndecided():
                 why = f"it depends on what {event.needs} gives"

@@ -5,9 +5,11 @@ worktree is therefore set to its content for as long as it runs, and then put ba
 """
 
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import structs
 
@@ -15,6 +17,7 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.engine.history import EarlierCall
 from agister.engine.replay.reuse import reach_changes_name
 from agister.record import events
@@ -22,6 +25,8 @@ from agister.record.journal import storage_error
 from agister.record.model import Artifact, Call
 from agister.worktree.file_state import FileChanges
 from agister.worktree.git import GitError
+
+T = TypeVar("T")
 
 _SAVED = "set-back.patch"
 
@@ -35,30 +40,27 @@ async def visiting(
     It is the logical content, or else what a recorded call's `changes` make of that.
     """
     workspace, tracker = run.workspace, run.tracker
-    async with tracker.settling:
-        home, head, had_worked = workspace.on_disk, workspace.head, run.progress.any_program_ran
+    async with tracker.moving:
+        home, head, any_ran = workspace.on_disk, workspace.head, run.progress.any_program_ran
         assert home
-        async with _ending_the_run(run, step):
-            if (await workspace.refresh(), workspace.head) != (home, head):
-                raise _edited(workspace.changed(home, workspace.on_disk))
-            saved = _save(run, content, home)
+        saved = await _or_end_run(run, step, lambda: _save(run, content, home, head))
         try:
-            async with _ending_the_run(run, step):
-                await tracker.move_aside(content, step, changes)
+            await _or_end_run(run, step, lambda: tracker.move_aside(content, step, changes))
             yield
         finally:
-            run.progress.any_program_ran = (
-                had_worked  # a refusal after this has still changed nothing
-            )
-            async with _ending_the_run(run, step, saved):
-                edits = await _return(run, content, home, step, writes=writes)
+            run.progress.any_program_ran = any_ran  # a refusal after this still changed nothing
+            go_back = partial(_return, run, content, home, step, writes=writes)
+            edits = await _or_end_run(run, step, go_back, saved)
         if edits:
             run.limits.stop(error := _edited(edits))
             raise error
 
 
-def _save(run: RunContext, content: str, home: str) -> Artifact | None:
+def _save(run: RunContext, content: str, home: str, head: str | None) -> Artifact | None:
     """Keep a patch of what is on disk. It stays only if the worktree cannot be put back."""
+    workspace = run.workspace
+    if (workspace.scan(), workspace.head) != (home, head):
+        raise _edited(workspace.changed(home, workspace.on_disk))
     if content == home:
         return None
     write = run.workspace.objects.write_patch
@@ -67,19 +69,17 @@ def _save(run: RunContext, content: str, home: str) -> Artifact | None:
     )
 
 
-async def _return(
-    run: RunContext, content: str, home: str, step: str, *, writes: bool
-) -> list[str]:
+def _return(run: RunContext, content: str, home: str, step: str, *, writes: bool) -> list[str]:
     """Put `home` back, with any edit that no writer made meanwhile. Returns those edits' paths."""
     workspace = run.workspace
     arrived = workspace.on_disk != home or content == home
-    now = await workspace.refresh()
+    now = workspace.scan()
     edits = workspace.changed(content, now) if arrived and not writes else []
     if now and edits:
         with tempfile.NamedTemporaryFile(dir=run.recorder.scratch) as file:
             workspace.objects.write_patch(content, now, file)
             home = workspace.objects.apply(home, Path(file.name))
-    await run.tracker.move_back(home, step)
+    run.tracker.move_back(home, step)
     with suppress(FileNotFoundError):
         (run.recorder.journal.folder / "artifacts" / _SAVED).unlink()
     return edits
@@ -87,23 +87,24 @@ async def _return(
 
 def _edited(paths: list[str]) -> RunError:
     said = f"the worktree changed while the run was reusing steps ({listing(paths) or 'HEAD'})"
-    return RunError("reuse", f"{said}; run it again")
+    return RunError("reuse", said, "run it again")
 
 
-@asynccontextmanager
-async def _ending_the_run(
-    run: RunContext, step: str, saved: Artifact | None = None
-) -> AsyncIterator[None]:
+async def _or_end_run(
+    run: RunContext, step: str, work: Callable[[], T], saved: Artifact | None = None
+) -> T:
+    """Do git's work in a thread. If it fails, end the whole run and point to the `saved` patch."""
     try:
-        yield
+        return await run.workspace.in_thread(work)
     except (RunError, OSError) as error:
         failure = storage_error(error) if isinstance(error, OSError) else error
-        kind, message = "reuse" if isinstance(failure, GitError) else failure.kind, str(failure)
+        stop = restated(failure, kind="reuse" if isinstance(failure, GitError) else None, step=step)
         if saved:
             run.recorder.emit(events.ArtifactKept(_SAVED, saved))
             patch = run.recorder.journal.folder / saved.path
-            message = f"the worktree is left as {step} saw it ({message}); {patch} has the rest"
-        run.limits.stop(stop := RunError(kind, message, step=step))
+            cause = f"the worktree is left as {step} saw it ({failure.cause})"
+            stop = RunError(stop.kind, cause, f"{patch} has the rest", limit=stop.limit, step=step)
+        run.limits.stop(stop)
         raise stop from None
 
 
@@ -113,14 +114,10 @@ async def verified_again(
     changes: FileChanges,
     key: dict[str, str],
     verifier: Verifier,
+    why: str,
 ) -> EarlierCall | str:
-    """The recorded call if its verification still passes, or else why it cannot be taken."""
+    """Run a recorded call's verification again. Return the call, or why it cannot be taken."""
     call, workspace = recorded.call, run.workspace
-    if (why := run.history.why_run_again(call, key)) is None:
-        return recorded
-    run.progress.any_step_not_reused = True
-    if run.request.dry_run:
-        return recorded
     run.recorder.emit(events.VerificationRepeated(why), call.step)
     baseline = [("baseline-again", call.content.before, None)] if call.baseline else []
     for label, content, made in (*baseline, ("again", call.content.after, changes)):

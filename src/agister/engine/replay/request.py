@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.advice import agister_command, agister_command_here
-from agister.common.errors import AgisterError, RunError
+from agister.common.errors import AgisterError, Fix, RunError
+from agister.engine.errors import restated
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
-from agister.record.events import RunStarted
-from agister.record.log import codec
+from agister.record.log.reader import LogReader
 from agister.record.model import LIVE
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
@@ -19,9 +19,11 @@ _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subp
 
 def as_asked(stored: RunFolder) -> Request:
     """The record names a long param by its digest; the first event has its text."""
-    first = next(codec.Replay(stored.folder).advance())
-    assert isinstance(first, RunStarted)
-    return first.request
+    return LogReader(stored.folder).first_event().request
+
+
+def cannot_reuse(error: AgisterError) -> RunError:
+    return restated(error, kind="reuse", prefix="cannot reuse: ", field="reuse")
 
 
 def reuse_request(request: Request, store: Store) -> Request:
@@ -33,10 +35,10 @@ def reuse_request(request: Request, store: Store) -> Request:
             source = RunFolder.find(store, origin)
         _refuse_redacted(source)
     except AgisterError as error:
-        raise RunError("reuse", f"--reuse: {error}") from None
+        raise cannot_reuse(error) from None
     record = source.record
     if record.status in LIVE:
-        raise RunError("reuse", f"--reuse: run {record.run_id} has not finished; wait for it")
+        raise cannot_reuse(AgisterError(f"run {record.run_id} has not finished", "wait for it"))
     in_store = source.folder.resolve() == store.folder(record.run_id).resolve()
     request = structs.replace(
         request,
@@ -76,7 +78,7 @@ def refuse_to_repeat_exec(request: Request, store: Store) -> None:
 def _refuse_redacted(source: RunFolder) -> None:
     if source.record.redacted:
         said = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
-        raise RunError("reuse", f"{said}; use the original, or an export made without --redact")
+        raise RunError("reuse", said, "use the original", "an export that is not redacted")
 
 
 def _came_to_nothing(source: RunFolder) -> str | None:
@@ -98,14 +100,15 @@ def _resumable(store: Store, run_id: str) -> RunFolder:
     if record.request.resume and (record.in_place is None or record.status == "refused"):
         return _resumable(store, record.request.resume)  # that try never began
     if record.status not in ("failed", "interrupted", "lost"):
-        fix = {
-            "completed": f"to run it again, pass --reuse {run_id}",
-            "refused": "run the workflow again",
-        }
-        if record.request.exec:
-            fix = dict.fromkeys(fix, f"give the command to `{agister_command('exec')}` again")
-        said = f"run {run_id} is {record.status}, so there is nothing to resume"
-        raise RunError("link", f"{said}; {fix.get(record.status, 'wait for it')}")
+        fix: str | Fix = "wait for it"
+        if record.request.exec and record.status in ("completed", "refused"):
+            fix = f"give the command to `{agister_command('exec')}` again"
+        elif record.status == "completed":
+            fix = Fix(f"to run it again, pass {{option}} {run_id}", "reuse")
+        elif record.status == "refused":
+            fix = "run the workflow again"
+        cause = f"run {run_id} is {record.status}, so there is nothing to resume"
+        raise RunError("link", cause, fix, field="run_id")
     if successor := successor_of(store, run_id):
         raise already_resumed(run_id, successor)
     return stored

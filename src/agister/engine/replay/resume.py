@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import AgisterError, RunError
+from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.engine.context import PendingRun
 from agister.engine.history import EarlierCall, History, Spent
 from agister.engine.input_records import Value
@@ -20,9 +20,10 @@ from agister.plan.expressions.syntax import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
 from agister.record.council import Council
+from agister.record.errors import details_of
 from agister.record.fold.council import council_at
 from agister.record.fold.steps import until
-from agister.record.log.codec import Replay
+from agister.record.log.reader import LogReader
 from agister.record.model import (
     LIVE,
     Approval,
@@ -55,7 +56,7 @@ def successor_of(store: Store, run_id: str, besides: str | None = None) -> Recor
 
 def already_resumed(run_id: str, successor: Record) -> RunError:
     said = f"run {run_id} was resumed already, as run {successor.run_id} ({successor.status})"
-    return RunError("link", f"{said}; go on with that one")
+    return RunError("link", said, "go on with that one", field="run_id")
 
 
 def ended_on_a_repeated_command(record: Record) -> bool:
@@ -171,7 +172,7 @@ class Resume(History):
             workspace.initial = place.content.before
         elif any(call.writes for stored in self.runs for call in stored.record.calls):
             raise RunError(
-                "worktree", f"the patches of run {record.run_id} are damaged; start a fresh run"
+                "worktree", f"the patches of run {record.run_id} are damaged", "start a fresh run"
             )
         return True
 
@@ -190,7 +191,8 @@ class Resume(History):
                 *(t.before for t in record.transitions),
             ):
                 said = f"run {record.run_id} stopped while reusing, and resume never moves files"
-                raise RunError("worktree", f"{said}; run it again with --reuse {record.run_id}")
+                fix = Fix(f"run it again with {{option}} {record.run_id}", "reuse")
+                raise RunError("worktree", said, fix)
             expected.add(logical)
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
         self._head_moved = workspace.head != place.head_after
@@ -203,8 +205,9 @@ class Resume(History):
             )
         elif self.has_foreign_changes:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
-            fix = "undo that, or pass --allow-dirty if it is meant"
-            raise RunError("worktree", f"{what} since run {record.run_id} stopped; {fix}")
+            cause = f"{what} since run {record.run_id} stopped"
+            fix = Fix("pass {option} if it is meant", "allow_dirty")
+            raise RunError("worktree", cause, "undo that", fix, field="allow_dirty")
 
     def carry_over(self, tracker: ContentTracker) -> None:
         """Record what stands from the earlier run besides its steps."""
@@ -259,7 +262,7 @@ class Resume(History):
         items: dict[str, dict[int, events.ItemStarted]] = {}
         arms: dict[str, int | None] = {}
         for stored in self.runs:
-            for event in Replay(stored.folder).advance():
+            for event in LogReader(stored.folder).replay():
                 if isinstance(event, events.ItemStarted):
                     items.setdefault(event.step or "", {})[event.number] = event
                 elif isinstance(event, events.BranchTaken):
@@ -288,8 +291,16 @@ class Resume(History):
         if not self._was_tolerated(step):
             return answer if answer and answer.decision == "approved" else None
         if answer is None and any(a.step == step for r in self._records for a in r.approvals):
-            raise RunError("timeout", "the approval got no answer in time in the earlier run")
+            cause = "the approval got no answer in time in the earlier run"
+            raise RunError("timeout", cause, limit=self._limit_that_ended(step))
         return answer
+
+    def _limit_that_ended(self, step: str) -> Limit | None:
+        for stored in reversed(self.runs):
+            for event in LogReader(stored.folder).replay():
+                if isinstance(event, events.StepEnded) and event.step == step and event.error:
+                    return details_of(event.error).limit
+        return None
 
     def revert_of(self, step: str) -> Transition | None:
         transitions = (t for record in self._records for t in record.transitions)

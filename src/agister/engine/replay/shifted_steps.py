@@ -50,7 +50,9 @@ def shift_error(step: str, cause: Cause, request: Request) -> RunError:
     run_id, root = request.resume or "", request.dir
     risk = f"what run {run_id} recorded as step {step} {cause.modal} stand for another step"
     reuse = agister_command("run", "--reuse", run_id, *(("--dir", root) if root else ()))
-    return RunError("link", f"{cause.what}, so {risk}; {cause.undo}, or start again with `{reuse}`")
+    return RunError(
+        "link", f"{cause.what}, so {risk}", f"{cause.undo}, or start again with `{reuse}`"
+    )
 
 
 def shifted_steps(

@@ -36,7 +36,7 @@ def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> No
         return
     if (pinned := repository.require_commit(as_text(named))) != head:
         said = f"process {work.name} works on {pinned[:12]}, but HEAD is at {head[:12]}"
-        raise RunError("worktree", f"{said}; check out that commit, or pass HEAD as the revision")
+        raise RunError("worktree", said, "check out that commit", "pass HEAD as the revision")
 
 
 def render_env(env: dict[str, str], names: Names) -> dict[str, str]:
@@ -87,7 +87,7 @@ class Call(RecordedStep):
     def _resolve_values(self) -> Values:
         run, inputs = self.run, self._work.process.input
         params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
-        standing = run.history.values(self.name) if self.cut_off else {}
+        standing = run.history.values(self.name) if self.last_try else {}
         values = Values(run.inputs, params, self._work.forms, standing)
         for name, source in inputs.values.items():
             if isinstance(source, FromCollection) and self._previous.unknown:
@@ -154,8 +154,8 @@ class Call(RecordedStep):
 
     def _session_now(self) -> Session:
         run, session = self.run, self._session
-        if self.cut_off:
-            session = session.after(run.recorder.run_id, self.cut_off)
+        if self.last_try:
+            session = session.after(run.recorder.run_id, self.last_try)
         if session.made_by and session.transcript:
             path = f"artifacts/history-{file_stem(self.name)}.txt"
             if history := run.recorder.write(path, session.transcript.encode(), self.name):
@@ -177,7 +177,7 @@ class Call(RecordedStep):
 
     def _going_on(self, opening: str) -> str | None:
         """The first message of a call that an earlier run left unfinished."""
-        call = self.cut_off.call if self.cut_off else None
+        call = self.last_try.call if self.last_try else None
         if call is None or not call.turns or call.result.error is None:
             return None
         # A turn that was cut off early may not have reached the provider's session at all.
@@ -189,7 +189,7 @@ class Call(RecordedStep):
         verifier = self.verifier(limits)
         untouched = self._continued is None and self.before == run.workspace.logical
         if verifier:
-            verifier.require_start()
+            await run.workspace.in_thread(verifier.require_start)
         if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
         self.output = await output_of(

@@ -42,7 +42,7 @@ def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
     if failure.kind != "input":
         return failure
     said = "a value in env is too long for the system, or holds a NUL character"
-    return RunError("input", f"the command cannot start: {said}; pass it by stdin")
+    return RunError("input", f"the command cannot start: {said}", "pass it by stdin")
 
 
 class Command(RecordedStep):

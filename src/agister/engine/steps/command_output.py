@@ -37,4 +37,4 @@ def lost_output(step: str, run_id: str) -> RunError:
     """For a resume whose workflow was edited."""
     command = agister_command_here("run", "--reuse", run_id)
     said = f"the output of {step} was stored without its secrets, and a later step now reads it"
-    return RunError("reuse", f"{said}; run that step again with `{command}`", step=step)
+    return RunError("reuse", said, f"run that step again with `{command}`", step=step)

@@ -2,12 +2,13 @@
 
 import json
 from abc import ABC, abstractmethod
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
-from agister.common.text import listing, one_line
-from agister.engine.agent.verification import Verifier, committed_error
+from agister.common.text import one_line
+from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
 from agister.engine.history import EarlierCall
@@ -18,6 +19,7 @@ from agister.engine.replay.hidden_changes import why_not_replay
 from agister.engine.replay.keys import differences
 from agister.engine.replay.recheck import verified_again, visiting
 from agister.engine.replay.reuse import reach_changes_name, unpatched_name
+from agister.engine.steps.guards import StepEffects, check_step
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
 from agister.plan.model import CallStep, CommandStep, Step
@@ -30,23 +32,35 @@ from agister.worktree.file_state import FileChanges
 _LONG_OUTPUT = 64 * 1024
 
 
+class _Recheck(NamedTuple):
+    """A recorded call that can be taken if its verification passes again."""
+
+    recorded: EarlierCall
+    changes: FileChanges
+    verifier: Verifier
+    why: str
+
+
 class RecordedStep(ABC):
+    """Its start and its end run git, so each is one piece of work in the workspace's thread."""
+
     pins = False
 
     def __init__(self, run: RunContext, step: Step, name: str, frame: Frame) -> None:
         self.run = run
         self.name = name
         self.frame = frame
-        run.tracker.catch_up()
-        self.head = run.workspace.head
-        self.before = run.workspace.logical
-        self.cut_off: EarlierCall | None = None
+        self.head: str | None = None
+        self.before: str | None = None  # the content that it starts from
+        self.last_try: EarlierCall | None = None  # unfinished, in the run being resumed
         self.output: Any = None
         self.foreign = False  # whether a person's edits may be among its changes
         self._step = step
-        self._reach: dict[str, str] = {}
+        self._key: dict[str, str] = {}
+        self._command_inputs: dict[str, str] = {}
+        self._excluded: dict[str, str] = {}  # digests of settings and inputs, before a writer ran
         self._files = StepFiles(run.recorder, run.workspace, name)
-        self._goes_on = False  # from the content that its cut-off try began with
+        self._extends_last_try = False  # its patch starts where that try's did
 
     @abstractmethod
     def prepare(self) -> dict[str, str]:
@@ -65,42 +79,55 @@ class RecordedStep(ABC):
         return None
 
     async def perform(self) -> Outcome:
-        run, kind = self.run, self._step.kind
+        run = self.run
+        start = await run.workspace.in_thread(self._start)
+        if isinstance(start, _Recheck):
+            start = await self._recheck(start)
+        if isinstance(start, Outcome):
+            return start
+        if start:
+            self.announce(self._key)
+            return await self._finish(start)
+        # A command that only has to be repeated runs at its own content, and later work returns.
+        is_repeated = run.history.is_only_repeated(self.name, self._key)
+        visits = is_repeated and run.tracker.must_go_back and not run.request.rewind
+        if run.request.dry_run:
+            return await run.workspace.in_thread(lambda: self._forecast(visits=visits))
+        if visits and self.before:
+            run.progress.any_step_not_reused = True
+            async with visiting(run, self.before, self.name, writes=self._step.writes):
+                return await self._make()
+        await run.tracker.sync_worktree(self.name)
+        run.progress.any_step_not_reused = True
+        return await self._make()
+
+    def _start(self) -> Outcome | _Recheck | RunError | None:
+        """Take the step from an earlier run if possible. None means that it has to be made.
+
+        An error in its inputs is returned, to be recorded as the step's end.
+        """
+        run, workspace, kind = self.run, self.run.workspace, self._step.kind
+        run.tracker.catch_up()
+        self.head, self.before = workspace.head, workspace.logical
         if finished := run.history.finished(self.name, kind):
             self._warn_if_another(finished)
-            return self._take(finished, recorded_changes(run.workspace, finished))
+            return self._copy(finished, recorded_changes(workspace, finished))
         self._go_on_from(run.history.last_try(self.name, kind))
         if run.progress.first_pending_writer:
             raise Undecided(run.progress.first_pending_writer)
-        error, key = None, {}
         try:
-            self._reach = run.command_inputs.key(self._step)
-            key = self.prepare() | self._reach
+            self._command_inputs = run.command_inputs.key(self._step)
+            self._key = self.prepare() | self._command_inputs
         except RunError as refusal:
-            if run.workspace.logical != run.workspace.on_disk or run.request.dry_run:
+            if workspace.logical != workspace.on_disk or run.request.dry_run:
                 raise  # the worktree is not at this step's content, so there is none to record
-            error = refusal
-        if error is None:
-            if taken := await self._reused(key):
-                return taken
-            visits = self._only_visits(key)
-            if run.request.dry_run:
-                return self._forecast(visits=visits)
-            if visits and self.before:
-                run.progress.any_step_not_reused = True
-                async with visiting(run, self.before, self.name, writes=self._step.writes):
-                    self.announce(key)
-                    return await self._finish(await self._make())
-            await run.tracker.sync_worktree(self.name)
-            run.progress.any_step_not_reused = True
-        self.announce(key)
-        return await self._finish(error or await self._make())
-
-    def _only_visits(self, key: dict[str, str]) -> bool:
-        """Whether it runs again at its own content, after which the later steps' work returns."""
-        run = self.run
-        is_repeated = run.history.is_only_repeated(self.name, key)
-        return is_repeated and run.tracker.must_go_back and not run.request.rewind
+            return refusal
+        match = run.history.lookup(self.name, self._step, self._key, reusable=self.frame.reusable)
+        if isinstance(match, EarlierCall):
+            return self._reuse(match)
+        if match:
+            self._miss(match)
+        return None
 
     def _warn_if_another(self, standing: EarlierCall) -> None:
         """A step with no node goes by its position, which an edit to the workflow may shift."""
@@ -119,72 +146,85 @@ class RecordedStep(ABC):
                 f"{said}; give steps a node, so that an edit cannot shift them", self.name
             )
 
-    async def _make(self) -> RunError | None:
-        apart = self.run.workspace.excluded
-        before = apart.digests(apart.names if self._step.writes else ())
+    async def _make(self) -> Outcome:
+        self.announce(self._key)
+        error = None
         try:
             if self._step.writes and self.run.workspace.repository:
-                await self._files.begin(self.cut_off if self._goes_on else None)
+                await self.run.workspace.in_thread(self._save_files)
             await self.work(self.frame.limits)
         except RunError as failure:
-            return failure
+            error = failure
         except OSError as failure:
-            return storage_error(failure)
-        if left := {
-            name: now for name, now in apart.digests(before).items() if now != before[name]
-        }:
-            kept = self.run.recorder.save_artifact(
-                unpatched_name(self.name), json.dumps(left).encode(), self.name
-            )
-            self.foreign |= kept is None
-        if changed := differences(self._reach, self.run.command_inputs.key(self._step)):
-            name = reach_changes_name(self.name)
-            self.foreign |= (
-                self.run.recorder.save_artifact(name, json.dumps(changed).encode(), self.name)
-                is None
-            )
-        return None
+            error = storage_error(failure)
+        return await self._finish(error)
 
-    def _go_on_from(self, cut_off: EarlierCall | None) -> None:
+    def _save_files(self) -> None:
+        excluded = self.run.workspace.excluded
+        self._excluded = excluded.digests(excluded.names)
+        self._files.begin(self.last_try if self._extends_last_try else None)
+
+    def _save_side_effects(self) -> None:
+        """Record what the step changed outside the content, which no patch can hold."""
+        run, before = self.run, self._excluded
+        after = run.workspace.excluded.digests(before)
+        edited = {name: digest for name, digest in after.items() if digest != before[name]}
+        changed = differences(self._command_inputs, run.command_inputs.key(self._step))
+        for name_for, effects in ((unpatched_name, edited), (reach_changes_name, changed)):
+            if effects:
+                data = json.dumps(effects).encode()
+                saved = run.recorder.save_artifact(name_for(self.name), data, self.name)
+                self.foreign |= saved is None
+
+    def _go_on_from(self, last_try: EarlierCall | None) -> None:
         history = self.run.history
-        self.cut_off = cut_off
+        self.last_try = last_try
         # Once other steps have run, what they did since would count as this one's own.
         is_next = self._step.writes and not self.run.progress.any_step_not_reused
-        if cut_off and is_next and history.rebuild(cut_off.call.content.before):
-            self.before, self._goes_on = cut_off.call.content.before, True
-            self.foreign = history.has_foreign_changes or cut_off.call.foreign
+        if last_try and is_next and history.rebuild(last_try.call.content.before):
+            self.before, self._extends_last_try = last_try.call.content.before, True
+            self.foreign = history.has_foreign_changes or last_try.call.foreign
 
-    async def _reused(self, key: dict[str, str]) -> Outcome | None:
+    def _miss(self, why: str) -> None:
+        self.run.recorder.emit(events.ReuseMissed(why), self.name)
+
+    def _reuse(self, recorded: EarlierCall) -> Outcome | _Recheck | None:
+        """Take a step whose key matches, unless its files or its verification forbid that."""
         run = self.run
-        found: EarlierCall | Outcome | str | None
-        found = run.history.lookup(self.name, self._step, key, reusable=self.frame.reusable)
-        if isinstance(found, EarlierCall):
-            try:
-                found = await self._replay(found, key)
-            except Damaged as damage:
-                found = str(damage)
-        if not isinstance(found, str):
-            return found
-        run.recorder.emit(events.ReuseMissed(found), self.name)
-        return None
+        try:
+            changes = recorded_changes(run.workspace, recorded)
+            why_not = why_not_replay(run.workspace, run.tracker, recorded, changes)
+        except Damaged as damage:
+            why_not = str(damage)
+        if why_not:
+            self._miss(why_not)
+            return None
+        verifier = self.verifier(self.frame.limits)
+        if verifier and (why := run.history.why_run_again(recorded.call, self._key)):
+            run.progress.any_step_not_reused = True
+            if not run.request.dry_run:
+                return _Recheck(recorded, changes, verifier, why)
+        return self._replay(recorded, changes)
 
-    async def _replay(self, recorded: EarlierCall, key: dict[str, str]) -> Outcome | str:
-        """Take a step whose key matches, or say why it cannot be taken after all."""
-        run, files = self.run, self.run.workspace.files
-        changes = recorded_changes(run.workspace, recorded)
-        if why := why_not_replay(run.workspace, run.tracker, recorded, changes):
-            return why
-        if verifier := self.verifier(self.frame.limits):
-            verified = await verified_again(run, recorded, changes, key, verifier)
-            if isinstance(verified, str):
-                return verified
-            recorded = verified
-        outcome = self._take(recorded, changes)
-        run.tracker.advance(self.before, recorded.call.content.after)
-        files.follow(changes)
+    async def _recheck(self, recheck: _Recheck) -> Outcome | None:
+        recorded, changes, verifier, why = recheck
+        verified = await verified_again(self.run, recorded, changes, self._key, verifier, why)
+        if isinstance(verified, str):
+            self._miss(verified)
+            return None
+        return await self.run.workspace.in_thread(lambda: self._replay(verified, changes))
+
+    def _replay(self, recorded: EarlierCall, changes: FileChanges) -> Outcome | None:
+        try:
+            outcome = self._copy(recorded, changes)
+        except Damaged as damage:
+            self._miss(str(damage))
+            return None
+        self.run.tracker.advance(self.before, recorded.call.content.after)
+        self.run.workspace.files.follow(changes)
         return outcome
 
-    def _take(self, recorded: EarlierCall, changes: FileChanges) -> Outcome:
+    def _copy(self, recorded: EarlierCall, changes: FileChanges) -> Outcome:
         call = recorded.call
         output = self.recorded_output(recorded)
         copy_recorded_step(self.run.recorder, self.run.workspace.root, recorded)
@@ -204,15 +244,28 @@ class RecordedStep(ABC):
         return Outcome(unknown=self.name)
 
     async def _finish(self, error: RunError | None) -> Outcome:
+        workspace, recorder = self.run.workspace, self.run.recorder
+        outcome, ended = await workspace.in_thread(partial(self._end, error, workspace.scans))
+        recorder.emit(ended, self.name)
+        await recorder.sync()
+        return outcome
+
+    def _end(self, error: RunError | None, scans: int) -> tuple[Outcome, events.StepEnded]:
+        """Save what the step changed, and run the guards on that."""
         run, name, workspace = self.run, self.name, self.run.workspace
         before, after, patch, changed = self.before, None, None, []
         files: FileChanges | None = None
         try:
-            after = await workspace.refresh()
+            if error is None:
+                self._save_side_effects()
+            after = workspace.scan(unless_since=scans)
             changed = workspace.changed(before, after)
-            files = await self._files.finish()
-            found = self._judge(changed)
-            error = error or found
+            files = self._files.finish()
+            check_step(
+                StepEffects(self._step, name, self.pins, self.head, changed),
+                run.recorder,
+                workspace,
+            )
         except RunError as failure:
             error = error or failure
         except OSError as failure:
@@ -234,17 +287,21 @@ class RecordedStep(ABC):
                 error.status = "failed"
         outcome = Outcome(self.output, error)
         ended = events.StepEnded(
-            outcome.status, run.recorder.stored(outcome.error), self._shown(), after, patch, changed
+            outcome.status,
+            run.recorder.stored(outcome.error),
+            self._output_for_event(),
+            after,
+            patch,
+            changed,
         )
         ended.head, ended.foreign = workspace.head, foreign
-        run.recorder.emit(ended, name)
-        return outcome
+        return outcome, ended
 
     def _has_worked(self) -> bool:
         own = (call for call in self.run.recorder.record.running if call.step == self.name)
         return any(turn.exit_code is not None for call in own for turn in call.turns)
 
-    def _shown(self) -> Any:
+    def _output_for_event(self) -> Any:
         """A long output is kept as an artifact instead."""
         text = as_text(self.output)
         if len(text) <= _LONG_OUTPUT:
@@ -255,24 +312,3 @@ class RecordedStep(ABC):
             f"output-{file_stem(self.name)}.{suffix}", data, self.name
         )
         return None if kept else self.output
-
-    def _judge(self, changed: list[str]) -> RunError | None:
-        head = self.run.workspace.head
-        if head != self.head and self.pins:
-            self.run.recorder.emit(events.WorktreeCommitted(self.head, head), self.name)
-            return committed_error(self.head, head, self.run.workspace.root)
-        if not changed or self._step.writes:
-            return None
-        said = f"the worktree changed while this reader ran ({listing(changed)})"
-        if self.pins:
-            return RunError(
-                "content_changed", f"{said}; run it again while nothing else writes there"
-            )
-        advice = "if the command writes, give it access: read-write"
-        self.run.recorder.warn(
-            f"{said}; {advice}"
-            if self._step.kind == "command"
-            else f"{said}, so its answer may be out of date",
-            self.name,
-        )
-        return None

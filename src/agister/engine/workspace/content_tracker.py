@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.advice import git_command
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.text import listing
+from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder
@@ -59,7 +60,7 @@ class ContentTracker:
         self._workspace = workspace
         self._limits = limits
         self._history = history
-        self.settling = asyncio.Lock()
+        self.moving = asyncio.Lock()
         self._has_forecast = False
         self._moved_aside: FileChanges = {}
         self._edits_when_aside = 0
@@ -97,24 +98,31 @@ class ContentTracker:
         edited = {p for edit in self.outside for p in workspace.changed(edit.before, edit.after)}
         writers = listing(self._history.writers_of(paths))
         dropped = f"what {writers or 'later steps'} changed in {listing(paths)}"
-        fix = "pass --rewind, which first saves a patch that restores it"
+        fix = Fix("pass {option}, which first saves a patch that restores it", "rewind")
         if edited:
             dropped = f"edits that no step made, in {listing(sorted(edited))}"
-            fix = "--rewind never does that, so run without --reuse"
+            fix = Fix("a rewind never does that, so run without {option}", "reuse")
         elif settings := [path for path in paths if workspace.is_settings(path)]:
-            fix = f"--rewind never touches settings ({listing(settings)}), so run without --reuse"
+            never = f"a rewind never touches settings ({listing(settings)})"
+            fix = Fix(f"{never}, so run without {{option}}", "reuse")
         elif self._request.rewind:
             return None
         need = f"{step} has to run again, which" if step else "finishing"
-        return RunError("reuse", f"{need} means dropping {dropped}; {fix}", step=step)
+        cause = f"{need} means dropping {dropped}"
+        return RunError("reuse", cause, fix, field=fix.option, step=step)
 
     async def sync_worktree(self, step: str | None) -> None:
         """Bring the worktree to the logical content. A failure here ends the whole run."""
+        workspace = self._workspace
         try:
-            async with self.settling:  # steps that run together all come here
-                await self._sync_worktree(step)
+            async with self.moving:  # steps that run together all come here
+                if self.outside or workspace.files.wanted or workspace.logical != workspace.on_disk:
+                    await workspace.in_thread(lambda: self._move_to_logical(step))
+                workspace.files.settled()
+                self._passed.clear()
+                self.outside.clear()
         except GitError as error:
-            failure = RunError("reuse", str(error), step=step)
+            failure = restated(error, kind="reuse", step=step, field="reuse")
         except RunError as error:
             failure = error
         except OSError as error:
@@ -124,24 +132,21 @@ class ContentTracker:
         self._limits.stop(failure)
         raise failure
 
-    async def _sync_worktree(self, step: str | None) -> None:
+    def _move_to_logical(self, step: str | None) -> None:
         workspace = self._workspace
         self.catch_up()
         now, target, head = workspace.on_disk, workspace.logical, workspace.head
         if now and target and (now != target or workspace.files.pending):
             if refusal := self._refusal(step):
                 raise refusal
-            is_same = (await workspace.refresh(), workspace.head) == (now, head)
+            is_same = (workspace.scan(), workspace.head) == (now, head)
             if not is_same or workspace.files.edited_meanwhile():
-                said = "the worktree changed while the run was reusing steps; run it again"
-                raise RunError("reuse", said)
+                cause = "the worktree changed while the run was reusing steps"
+                raise RunError("reuse", cause, "run it again")
             move = self._plan_move(now, target, workspace.files.pending)
             if self.must_go_back:
                 self._save_for_rewind(move, now, target)
-            await self._move(move, now, target, step)
-        workspace.files.settled()
-        self._passed.clear()
-        self.outside.clear()
+            self._move(move, now, target, step)
 
     def _plan_move(self, now: str, target: str, wanted: dict[str, FileState]) -> Move:
         workspace, files = self._workspace, self._workspace.files
@@ -165,17 +170,16 @@ class ContentTracker:
         )
         self._limits.check()
 
-    async def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
+    def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
         workspace = self._workspace
-        async with workspace.taking:
-            if now != target or move.changes:
-                move.make()
-            workspace.on_disk = target
-            self.note_set_aside()
-            self._recorder.emit(events.WorktreeMoved(now, target), step)
+        if now != target or move.changes:
+            move.make()
+        workspace.on_disk = target
+        self.note_set_aside()
+        self._recorder.emit(events.WorktreeMoved(now, target), step)
 
-    async def move_aside(self, target: str, step: str, further: FileChanges | None = None) -> None:
-        """Put `target` on disk until `move_back`, for a caller that holds `settling`.
+    def move_aside(self, target: str, step: str, further: FileChanges | None = None) -> None:
+        """Put `target` on disk until `move_back`, for a caller that holds `moving`.
 
         It is the logical content, or else the one that the `further` changes make of that.
         """
@@ -186,28 +190,30 @@ class ContentTracker:
             move = self._plan_move(now, target, wanted)
             disk = workspace.disk()  # a folder goes with its last file, and must get its mode back
             folders = {p: FileChange(disk.state(p), ABSENT) for p in folders_of(move.changes)}
-            await self._move(move, now, target, step)
+            self._move(move, now, target, step)
             self._moved_aside = folders | move.changes
 
-    async def move_back(self, home: str, step: str) -> None:
+    def move_back(self, home: str, step: str) -> None:
         """Undo `move_aside`. What a writer has changed since then stays logically."""
         workspace = self._workspace
         written, _ = in_one(edit.files for edit in self.edits[self._edits_when_aside :])
         wanted = {path: change.before for path, change in (written | self._moved_aside).items()}
         if (now := workspace.on_disk) and (now != home or wanted):
-            await self._move(self._plan_move(now, home, wanted), now, home, step)
+            self._move(self._plan_move(now, home, wanted), now, home, step)
         workspace.files.follow(written)
 
     async def look_again(self, step: str | None) -> None:
-        """After a wait, in which a person may have edited."""
+        """Record what a person edited while the run waited."""
+        await self._workspace.in_thread(lambda: self._look_again(step))
+
+    def _look_again(self, step: str | None) -> None:
         workspace = self._workspace
         self.catch_up()
         before, head = workspace.on_disk, workspace.head
         agreed = before == workspace.logical
-        await workspace.refresh()
+        workspace.scan()
         if before and workspace.on_disk != before and workspace.head == head:
-            async with workspace.taking:
-                workspace.hold_settings_edited_since(before)
+            workspace.hold_settings_edited_since(before)
             self.note_set_aside()
         if before is None or (workspace.on_disk, workspace.head) == (before, head):
             return
@@ -295,10 +301,10 @@ class ContentTracker:
             return
         now = workspace.logical
         if now and edits:
-            await self._take_back(edits, now, step)
+            await workspace.in_thread(lambda: self._take_back(edits, now, step))
         self._recorder.emit(events.StepReverted(), step)
 
-    async def _take_back(self, edits: list[Edit], now: str, step: str) -> None:
+    def _take_back(self, edits: list[Edit], now: str, step: str) -> None:
         workspace, files = self._workspace, self._workspace.files
         begun = self._history.revert_of(step)
         whole, edited = in_one(edit.files for edit in edits)
@@ -318,7 +324,7 @@ class ContentTracker:
         try:
             move = self._plan_move(now, target, files.pending)
             self._keep_reverted(target, now, step)
-            await self._move(move, now, target, step)
+            self._move(move, now, target, step)
             self._passed.clear()
         except GitError as error:
             said = str(error).removesuffix(WITHOUT_REUSE)

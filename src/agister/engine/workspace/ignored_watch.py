@@ -5,8 +5,8 @@ has commands ends by noting their digest, which a later run needs in order to ta
 """
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from agister.common.files import digest
@@ -14,7 +14,8 @@ from agister.engine.recorder import Recorder
 from agister.engine.workspace import command_inputs
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
-from agister.record.log.codec import DamagedRun, Replay
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import LogReader
 from agister.record.model import Record
 from agister.record.run_folder import RunFolder
 from agister.worktree.git import GitError
@@ -43,6 +44,16 @@ class IgnoredWatch:
     def go_on_from(self, resumed: RunFolder) -> None:
         if _has_commands(resumed.record) and self.why_not_as_left_by(resumed):
             self.is_in_doubt = True
+
+    @asynccontextmanager
+    async def watching(self) -> AsyncIterator[None]:
+        """Notice a change that a person makes to the ignored files during this block."""
+        before = await self._workspace.in_thread(self.to_record)
+        try:
+            yield
+        finally:
+            if before and before != await self._workspace.in_thread(self._digest):
+                self.is_in_doubt = True
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -75,8 +86,8 @@ class IgnoredWatch:
 
 
 def _left_by(earlier: RunFolder) -> str | None:
-    with suppress(DamagedRun, OSError):
-        for event in Replay(earlier.folder).advance():
+    with suppress(DamagedRun):
+        for event in LogReader(earlier.folder).replay():
             if isinstance(event, events.RunFinished):
                 return event.ignored
     return None

@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import hex_of, write_atomically
-from agister.common.threads import in_thread
 from agister.engine.history import EarlierCall
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.workspace.file_records import (
@@ -64,11 +63,10 @@ class StepFiles:
         self._earlier: FileChanges = {}  # by the try that was cut off
         self._has_begun = False
 
-    async def begin(self, cut_off: EarlierCall | None) -> None:
+    def begin(self, cut_off: EarlierCall | None) -> None:
         """Save what the step could overwrite. It goes on from `cut_off`, if that is given."""
         workspace = self._workspace
-        async with workspace.taking:
-            disk = await in_thread(workspace.disk)
+        disk = workspace.disk()
         disk.mark()
         if cut_off:
             self._earlier = self._changes_of(cut_off)
@@ -102,13 +100,12 @@ class StepFiles:
             disk.saved.copy_recorded(state)  # this try may be lost too
         return {path: FileChange(state, disk.state(path)) for path, state in before.items()}
 
-    async def finish(self) -> FileChanges | None:
+    def finish(self) -> FileChanges | None:
         """Record the changes, once the content id is taken. None if they could not be kept."""
         workspace = self._workspace
         if not self._has_begun:
             return {}
-        async with workspace.taking:
-            changes = await in_thread(lambda: workspace.disk().changes(self._earlier))
+        changes = workspace.disk().changes(self._earlier)
         kept = artifacts_for(
             record_name(file_stem(self._step)), FileRecord(changes), workspace.saved.to_keep
         )

@@ -5,10 +5,12 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from agister.common.errors import RunError
-from agister.common.threads import in_thread
+from agister.common.errors import Fix, RunError
+from agister.common.threads import in_thread, on_loop
 from agister.engine.workspace.excluded_files import ExcludedFiles
 from agister.record.journal import storage_error
 from agister.record.model import ContentIds, InPlace
@@ -19,6 +21,8 @@ from agister.worktree.git import NO_GIT, GitError, Repository
 from agister.worktree.logical_files import LogicalFiles
 from agister.worktree.objects import Objects
 from agister.worktree.saved_bytes import Saved
+
+T = TypeVar("T")
 
 _MOST_LINKS = 16
 _LINK = "120000"
@@ -40,10 +44,10 @@ class Workspace:
         self.logical: str | None = None  # logical: it differs only while steps are being reused
         self.is_settings: Callable[[str], bool] = lambda path: False
         self.excluded = ExcludedFiles(root)
-        self.taking = asyncio.Lock()
+        self.scans = 0  # how often the content id has been computed again
+        self._lock = asyncio.Lock()
         self.files = LogicalFiles(self.disk)
         self._disk: Disk | None = None
-        self._takes = 0
         self._is_held: Callable[[str], bool] = lambda path: False
 
     def need_git(self, what: str) -> Repository:
@@ -51,8 +55,9 @@ class Workspace:
             return self.repository
         if not shutil.which("git"):
             raise RunError("worktree", f"{what}, but {NO_GIT}")
-        fix = "run it inside a git repository, or name one with --dir"
-        raise RunError("worktree", f"{what}, but {self.root} is in no git worktree; {fix}")
+        cause = f"{what}, but {self.root} is in no git worktree"
+        fixes = ("run it inside a git repository", Fix("name one with {option}", "dir"))
+        raise RunError("worktree", cause, *fixes, field="dir")
 
     def is_same_worktree(self, place: InPlace | None) -> bool:
         here = (str(self.root), self.worktree_id)
@@ -84,21 +89,33 @@ class Workspace:
             taken = self.content.hold_at_head(self._take_content(), self._is_held)
             self.initial = self.logical = self.on_disk = taken
 
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """Do work that runs git, off the event loop. Steps that run together take turns."""
+        async with self._lock:
+            return await in_thread(work)
+
     async def refresh(self) -> str | None:
-        """Take the content id again. Steps that ask at the same time share one taking."""
+        """Compute the content id again. Steps that ask at the same time share one scan."""
         if self.repository is None:
             return None
-        asked_at = self._takes
-        async with self.taking:
-            if self._takes == asked_at or self.on_disk is None:
-                self._takes += 1
-                was, taken = self.on_disk, None
-                try:
-                    taken, self.head = await in_thread(self._take)
-                finally:
-                    self.logical = taken if self.logical == was else self.logical
-                    self.on_disk = taken
-            return self.on_disk
+        return await self.in_thread(partial(self.scan, unless_since=self.scans))
+
+    def scan(self, unless_since: int | None = None) -> str | None:
+        """Do the work of `refresh`, unless a scan has begun since `scans` had that value."""
+        if self.repository and (unless_since in (None, self.scans) or self.on_disk is None):
+            self.scans += 1
+            content = None
+            try:
+                content, self.head = self._take_content(), self.content.head_now()
+            finally:
+                if content != self.on_disk:
+                    on_loop(lambda: self._note_on_disk(content))
+        return self.on_disk
+
+    def _note_on_disk(self, content: str | None) -> None:
+        if self.logical == self.on_disk:
+            self.logical = content
+        self.on_disk = content
 
     def disk(self) -> Disk:
         """The exact state of the files, at the content that was last taken."""
@@ -154,9 +171,6 @@ class Workspace:
         if pending or not on_disk:
             return None
         return path if path.resolve() == here else here  # a pipe opens only by its own path
-
-    def _take(self) -> tuple[str, str | None]:
-        return self._take_content(), self.content.head_now()
 
     def _take_content(self) -> str:
         try:
