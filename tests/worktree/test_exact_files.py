@@ -181,10 +181,9 @@ def test_the_files_of_a_deleted_repository_come_back(box, kind, script):
     assert "could not be kept" not in done.err
     box.git("status")
     box.cli("runs", "verify", done.id)
-    if "git init" not in script:
-        assert "deleted or moved the git directory of lib" in done.err
-        assert f"saved in {done.folder / 'patches'}" in done.err
-        assert "code.txt" in (done.folder / "patches/undone.patch").read_text()
+    assert "deleted or moved the git directory of lib" in done.err
+    assert f"saved in {done.folder / 'patches'}" in done.err
+    assert "code.txt" in (done.folder / "patches/undone.patch").read_text()
 
 
 def test_a_repository_that_changed_branch_before_it_was_deleted_is_reverted_and_rewound(box):
@@ -213,6 +212,22 @@ def test_an_lfs_file_of_a_deleted_repository_comes_back(box, is_submodule):
     start = exact_files(box.repo)
     revert(box, "rm -rf lib")
     assert exact_files(box.repo) == start
+
+
+@pytest.mark.parametrize("holder", ["index", "stash", "earlier step"])
+def test_uncommitted_work_comes_back_after_git_pruned_its_objects(box, holder):
+    box.files({"README.md": "edited\n", "new/file": "only here\n"})
+    if holder != "earlier step":
+        box.git("add", "README.md", "new")
+    if holder == "stash":  # which has the trees too
+        box.git("stash", "store", box.git("stash", "create").strip())
+    staging = writer("w", "echo $h > new/more; git add README.md new; git write-tree")
+    pruning = reverting("git stash clear; git reset -q --hard; git gc -q --prune=now")
+    workflow(box, *([staging] if holder == "earlier step" else []), pruning)
+    start = exact_files(box.repo)
+    box.run()
+    assert exact_files(box.repo).items() >= start.items()
+    assert (box.repo / "new/more").exists() == (holder == "earlier step")
 
 
 def test_a_nested_repository_has_its_own_filters(box):

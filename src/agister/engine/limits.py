@@ -157,12 +157,21 @@ class Limits:
     def caps_cost(self) -> bool:
         return any(scope._budget for scope in self._chain)
 
+    def _tightest(self) -> "tuple[float, Limits, Limit] | None":
+        capped = [(s._budget.value - s._spent, s, s._budget) for s in self._chain if s._budget]
+        return min(capped, key=lambda entry: entry[0], default=None)
+
+    @property
+    def tightest_budget(self) -> Limit | None:
+        tightest = self._tightest()
+        return tightest[2] if tightest else None
+
     def usd_left(self) -> float | None:
         """Return what the tightest budget has left. Raises if it is spent."""
-        capped = [(s._budget.value - s._spent, s, s._budget) for s in self._chain if s._budget]
-        if not capped:
+        tightest = self._tightest()
+        if tightest is None:
             return None
-        left, scope, budget = min(capped, key=lambda entry: entry[0])
+        left, scope, budget = tightest
         if left < 1e-9:
             cause = f"{scope._label} has spent ${scope._spent:.4g} of its ${budget.value:g} limit"
             fix = Fix("raise max_cost_usd or {option}", "max_cost")

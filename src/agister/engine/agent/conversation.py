@@ -214,7 +214,9 @@ class Conversation:
         checkout = await in_thread(lambda: agent_setup.main_checkout(self._workspace.repository))
         async with self._place() as (cwd, command), self._scratch_folder() as scratch:
             turn = Turn(
-                message=text if resumes else self._with_history(text),
+                message=(text if resumes else self._with_history(text))
+                .encode(errors="replace")
+                .decode(),
                 step=self._name,
                 number=self._turns,
                 cwd=cwd,

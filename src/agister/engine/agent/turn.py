@@ -95,7 +95,7 @@ class TurnTaker:
 
     async def take(self, limits: Limits, stale: Stale) -> TurnResult:
         turn = self._turn
-        message = turn.message.encode(errors="replace")
+        message = turn.message.encode()
         self._check_size(message)
         kept = self._recorder.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
@@ -225,7 +225,9 @@ class TurnTaker:
         answer = outcome.answer and self._redactor.redact_known(outcome.answer)
         fault = None if error else outcome.fault
         if fault:
-            error = RunError(fault.kind, self._clean(fault.message, 2000))
+            cause = self._clean(fault.message, 2000)
+            limit = limits.tightest_budget if fault.kind == "budget" else None
+            error = RunError(fault.kind, cause, *fault.fixes, limit=limit)
         kept = None
         if answer:
             kept = self._recorder.write(

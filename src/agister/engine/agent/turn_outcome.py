@@ -25,7 +25,8 @@ def outcome_of(
         return TurnOutcome(answer or None, ending.fault)
     if ending.cut_short:
         said = f"the agent stopped before it was done ({ending.cut_short})"
-        return TurnOutcome(answer or None, Fault("provider", f"{said}; ask for less in one step"))
+        fault = Fault("provider", said, fixes=("ask for less in one step",))
+        return TurnOutcome(answer or None, fault)
     warnings: tuple[str, ...] = ()
     if ending.unfinished:
         running = listing(f"`{one_line(name, 80)}`" for name in ending.unfinished)
@@ -34,7 +35,7 @@ def outcome_of(
         return TurnOutcome(answer, None, warnings)
     if denied:
         said = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
-        fault = Fault("provider", f"{said}; allow what it needs in the process's tools")
+        fault = Fault("provider", said, fixes=("allow what it needs in the process's tools",))
         return TurnOutcome(ending.earlier or None, fault, is_final=True)
     if ending.earlier.strip():
         said = "the agent ended with no answer, so the last thing that it said stands for one"
@@ -42,6 +43,6 @@ def outcome_of(
     if wants_json:  # it is asked to repair that
         return TurnOutcome(answer, None, warnings)
     if must_answer:
-        fix = "run it again, or give the process a retry.max_attempts above 1"
-        return TurnOutcome(None, Fault("provider", f"the agent gave an empty answer; {fix}"))
+        fixes = ("run it again", "give the process a retry.max_attempts above 1")
+        return TurnOutcome(None, Fault("provider", "the agent gave an empty answer", fixes=fixes))
     return TurnOutcome(answer, None, (*warnings, "the agent gave an empty answer"))

@@ -159,7 +159,7 @@ class Walker:
         run.recorder.emit(events.StepTolerated(), name)
         try:
             if reverts:
-                await run.tracker.revert(name, mark.edits)
+                await run.tracker.revert(name, mark)
         except RunError as error:
             return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
         how = "its changes were taken back and the run goes on" if reverts else "the run goes on"

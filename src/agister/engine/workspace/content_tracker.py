@@ -16,17 +16,20 @@ from agister.common.text import listing
 from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.limits import Limits
-from agister.engine.recorder import Recorder
+from agister.engine.recorder import Recorder, file_stem
 from agister.engine.workspace.file_records import REWIND, FileRecord, artifacts_for
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.model import Transition
 from agister.record.request import Request
-from agister.worktree.apply import WITHOUT_REUSE, InTheWay, Move
+from agister.worktree.apply import Move
 from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
 from agister.worktree.git import GitError
 from agister.worktree.logical_files import in_one
+from agister.worktree.objects import Borrowed
+from agister.worktree.replace_files import InTheWay
+from agister.worktree.uncounted_files import ArchiveWriter
 
 
 class Edit(NamedTuple):
@@ -41,7 +44,8 @@ class Mark(NamedTuple):
     edits: int
     calls: int
     head: str | None
-    repositories: set[Path]  # the roots of those that had their git directory
+    repositories: list[Borrowed]  # those that had their git directory
+    uncounted_changes: int
 
 
 class ContentTracker:
@@ -266,18 +270,17 @@ class ContentTracker:
         self._passed.add(now)
 
     def mark(self) -> Mark:
-        calls, head = len(self._recorder.record.calls), self._workspace.head
-        return Mark(len(self.edits), calls, head, self._repositories())
-
-    def _repositories(self) -> set[Path]:
-        if self._workspace.repository is None:
-            return set()
-        objects = self._workspace.objects
-        return {found.root for found in objects.borrowed} - objects.deleted_repositories()
+        calls, workspace = len(self._recorder.record.calls), self._workspace
+        if workspace.repository is None:
+            return Mark(len(self.edits), calls, workspace.head, [], 0)
+        present = [borrowed for borrowed in workspace.objects.borrowed if borrowed.exists()]
+        return Mark(
+            len(self.edits), calls, workspace.head, present, len(workspace.uncounted.changes)
+        )
 
     def warn_of_deleted_repositories(self, since: Mark, step: str) -> None:
         """Say what no revert can bring back, and where the files are saved."""
-        if gone := since.repositories - self._repositories():
+        if gone := {borrowed.root for borrowed in since.repositories if not borrowed.exists()}:
             names = listing(sorted(os.path.relpath(root, self._workspace.root) for root in gone))
             self._recorder.warn(
                 f"deleted or moved the git directory of {names}, and a revert cannot bring back "
@@ -292,24 +295,42 @@ class ContentTracker:
             return "HEAD moved"
         return "someone else edited the worktree" if any(c.foreign for c in writers) else None
 
-    async def revert(self, step: str, since: int) -> None:
-        """Take back the edits from number `since` on, which are all the step's own."""
+    async def revert(self, step: str, since: Mark) -> None:
+        """Take back the edits since the mark, which are all the step's own."""
+        await self._workspace.in_thread(lambda: self._revert(step, since))
+
+    def _revert(self, step: str, since: Mark) -> None:
         workspace = self._workspace
-        edits, self.edits[since:] = self.edits[since:], []
+        edits, self.edits[since.edits :] = self.edits[since.edits :], []
         if self._history.was_reverted(step):
             self._recorder.emit(events.StepReverted(), step)
             return
         now = workspace.logical
-        if now and edits:
-            await workspace.in_thread(lambda: self._take_back(edits, now, step))
+        exposed = self._take_back(edits, now, step) if now and edits else set()
+        if exposed or (now and workspace.uncounted.changes[since.uncounted_changes :]):
+            self._revert_uncounted(since, exposed, step)
         self._recorder.emit(events.StepReverted(), step)
 
-    def _take_back(self, edits: list[Edit], now: str, step: str) -> None:
+    def _revert_uncounted(self, since: Mark, exposed: set[str], step: str) -> None:
+        workspace = self._workspace
+
+        def save(write: ArchiveWriter) -> None:
+            if not self._recorder.save_artifact(f"reverted-{file_stem(step)}.tar", write):
+                raise RunError("storage", "no copy of them could be kept")
+
+        try:
+            workspace.uncounted.revert(since.uncounted_changes, exposed, workspace.disk(), save)
+        except RunError as error:
+            cause = f"its changes to settings, inputs or ignored files stay, since {error.cause}"
+            raise RunError(error.kind, cause, *error.fixes) from None
+
+    def _take_back(self, edits: list[Edit], now: str, step: str) -> set[str]:
+        """Return the files that only the step's own ignore rules had hidden."""
         workspace, files = self._workspace, self._workspace.files
         begun = self._history.revert_of(step)
         whole, edited = in_one(edit.files for edit in edits)
         if begun and begun.before == now and begun.after != now:  # the files have moved already
-            return
+            return set()
         target = self._without(edits, now)
         if edited := edited + files.conflicts(_reversed(whole), unless_done=True):
             said = f"its changes stay, since {listing(edited)} has been edited since"
@@ -320,19 +341,20 @@ class ContentTracker:
         if not on_disk:
             self._keep_reverted(target, now, step)
             workspace.logical = target
-            return
+            return set()
         try:
             move = self._plan_move(now, target, files.pending)
             self._keep_reverted(target, now, step)
             self._move(move, now, target, step)
             self._passed.clear()
         except GitError as error:
-            said = str(error).removesuffix(WITHOUT_REUSE)
-            raise RunError("worktree", f"its changes stay, since {said}") from None
+            fixes = (fix for fix in error.fixes if fix.option != "reuse")
+            raise RunError("worktree", f"its changes stay, since {error.cause}", *fixes) from None
         finally:
             workspace.logical = workspace.on_disk
             files.settled()
         self._warn_of_staged(workspace.changed(target, now), step)
+        return move.exposed
 
     def _keep_reverted(self, target: str, now: str, step: str) -> None:
         objects = self._workspace.objects

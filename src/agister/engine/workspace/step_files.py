@@ -67,6 +67,7 @@ class StepFiles:
         """Save what the step could overwrite. It goes on from `cut_off`, if that is given."""
         workspace = self._workspace
         disk = workspace.disk()
+        workspace.uncounted.begin_step(workspace.excluded.names)
         disk.mark()
         if cut_off:
             self._earlier = self._changes_of(cut_off)
@@ -106,6 +107,7 @@ class StepFiles:
         if not self._has_begun:
             return {}
         changes = workspace.disk().changes(self._earlier)
+        workspace.uncounted.end_step()
         kept = artifacts_for(
             record_name(file_stem(self._step)), FileRecord(changes), workspace.saved.to_keep
         )

@@ -21,6 +21,7 @@ from agister.worktree.git import NO_GIT, GitError, Repository
 from agister.worktree.logical_files import LogicalFiles
 from agister.worktree.objects import Objects
 from agister.worktree.saved_bytes import Saved
+from agister.worktree.uncounted_files import UncountedFiles
 
 T = TypeVar("T")
 
@@ -33,6 +34,7 @@ class Workspace:
     content: Content
     objects: Objects
     saved: Saved
+    uncounted: UncountedFiles
 
     def __init__(self, root: Path, repository: Repository | None) -> None:
         self.root = root
@@ -83,6 +85,7 @@ class Workspace:
             self.objects = Objects(self.repository, scratch)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
             self.saved = Saved(self.content)
+            self.uncounted = UncountedFiles(self.content, self.saved)
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
             self._is_held = lambda path: self.is_settings(path) and aside(path)
