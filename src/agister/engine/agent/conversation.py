@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from agister.common.errors import Fix, RunError
+from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK, is_secret_name
 from agister.common.text import one_line
 from agister.common.threads import in_thread
@@ -214,9 +215,7 @@ class Conversation:
         checkout = await in_thread(lambda: agent_setup.main_checkout(self._workspace.repository))
         async with self._place() as (cwd, command), self._scratch_folder() as scratch:
             turn = Turn(
-                message=(text if resumes else self._with_history(text))
-                .encode(errors="replace")
-                .decode(),
+                message=encodable(text if resumes else self._with_history(text)),
                 step=self._name,
                 number=self._turns,
                 cwd=cwd,
