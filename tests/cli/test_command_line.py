@@ -11,7 +11,7 @@ from support.box import AGISTER, write
 
 
 @pytest.mark.parametrize(
-    ("args", "said"),
+    ("args", "message"),
     [
         (["rnu"], "invalid choice: 'rnu'"),
         (["run"], "WORKFLOW; see `agister run --help`"),
@@ -24,10 +24,10 @@ from support.box import AGISTER, write
         (["install", ".", "--restore", "1"], "either a folder"),
     ],
 )
-def test_a_usage_error_is_one_line_and_exit_64(box, args, said):
+def test_a_usage_error_is_one_line_and_exit_64(box, args, message):
     done = box.cli(*args, code=64)
     assert (done.out, done.err.count("\n")) == ("", 1)
-    assert said in done.err
+    assert message in done.err
     assert "\x1b" not in done.err
     assert not box.home.exists()
 

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.slow
 
 
 def naming(folder):
-    found = psutil.process_iter(["cmdline"])
-    return [p for p in found if str(folder) in " ".join(p.info["cmdline"] or ())]
+    processes = psutil.process_iter(["cmdline"])
+    return [p for p in processes if str(folder) in " ".join(p.info["cmdline"] or ())]
 
 
 def test_the_served_demo_shows_scripted_runs_and_leaves_nothing_running(box):
@@ -44,15 +44,15 @@ def test_the_served_demo_shows_scripted_runs_and_leaves_nothing_running(box):
     started.finish(0)
 
     wait_for(lambda: not any(is_alive(process.pid) for process in runners))
-    shown = box.cli("runs", "show", live["run_id"], "--json", env={"AGISTER_HOME": str(home)})
-    assert shown.json["result"]["error"]["class"] == "cancelled"
+    details = box.cli("runs", "show", live["run_id"], "--json", env={"AGISTER_HOME": str(home)})
+    assert details.json["result"]["error"]["class"] == "cancelled"
     assert not (box.notes / "opened").exists()
     assert not box.home.exists()
 
 
 @pytest.mark.parametrize(
-    ("flags", "said"),
+    ("flags", "message"),
     [(["--serve", "--agent", "claude"], "scripted runs only"), (["--port", "1"], "give --serve")],
 )
-def test_flags_that_do_not_go_together_are_refused(box, flags, said):
-    assert said in box.cli("demo", *flags, code=64).err
+def test_flags_that_do_not_go_together_are_refused(box, flags, message):
+    assert message in box.cli("demo", *flags, code=64).err

@@ -2,18 +2,18 @@ import shutil
 
 
 def findings(done):
-    return {found["name"]: found for found in done.json["checks"]}
+    return {checks["name"]: checks for checks in done.json["checks"]}
 
 
 def test_a_bare_machine_gets_a_fix_for_each_lack(box):
     done = box.cli("doctor", "--json", env={"PATH": str(box.bin)}, code=1)
-    found = findings(done)
+    checks = findings(done)
     assert done.json["ok"] is False
-    assert found["git"]["status"] == found["agents"]["status"] == "problem"
-    assert "agister init" in found["home"]["fix"]
-    assert "@anthropic-ai/claude-code" in found["claude"]["fix"]
-    assert "@openai/codex" in found["codex"]["fix"]
-    assert all(finding["fix"] for finding in found.values())
+    assert checks["git"]["status"] == checks["agents"]["status"] == "problem"
+    assert "agister init" in checks["home"]["fix"]
+    assert "@anthropic-ai/claude-code" in checks["claude"]["fix"]
+    assert "@openai/codex" in checks["codex"]["fix"]
+    assert all(finding["fix"] for finding in checks.values())
     assert not box.home.exists()
 
 
@@ -24,11 +24,11 @@ def test_versions_are_held_against_the_verified_ones(box):
     box.program("claude", "echo '2.1.7 (Claude Code)'")
     box.program("codex", "echo codex-cli 9.0.1")
     done = box.cli("doctor", "--json", "--dir", box.repo, cwd=box.root)
-    found = findings(done)
-    assert [name for name, finding in found.items() if finding["status"] != "ok"] == ["codex"]
-    assert found["claude"]["detail"] == f"2.1.7 (verified) at {box.bin / 'claude'}"
-    assert "9.0.1 is unverified" in found["codex"]["detail"]
-    assert "@openai/codex@0." in found["codex"]["fix"]
+    checks = findings(done)
+    assert [name for name, finding in checks.items() if finding["status"] != "ok"] == ["codex"]
+    assert checks["claude"]["detail"] == f"2.1.7 (verified) at {box.bin / 'claude'}"
+    assert "9.0.1 is unverified" in checks["codex"]["detail"]
+    assert "@openai/codex@0." in checks["codex"]["fix"]
 
 
 def test_an_old_git_broken_settings_and_a_mute_cli_are_each_named(box):
@@ -37,8 +37,8 @@ def test_an_old_git_broken_settings_and_a_mute_cli_are_each_named(box):
     box.program("git", f'case "$*" in *version) echo git version 2.9.5;; *) {real} "$@";; esac')
     box.program("claude", "exit 1")
     out = box.cli("doctor", code=1).out
-    for said in ("upgrade to git", "agister check", "init --repo", "gave no version"):
-        assert said in out
+    for message in ("upgrade to git", "agister check", "init --repo", "gave no version"):
+        assert message in out
 
 
 def test_each_program_is_named_once_and_the_login_is_said_to_be_unchecked(box):
@@ -56,14 +56,14 @@ def test_each_program_is_named_once_and_the_login_is_said_to_be_unchecked(box):
 
 def test_a_home_that_is_a_file_is_a_problem(box):
     box.home.write_text("")
-    found = findings(box.cli("doctor", "--json", cwd=box.notes, code=1))
-    assert found["home"]["status"] == "problem"
-    assert "no git worktree" in found["repository"]["detail"]
+    checks = findings(box.cli("doctor", "--json", cwd=box.notes, code=1))
+    assert checks["home"]["status"] == "problem"
+    assert "no git worktree" in checks["repository"]["detail"]
 
 
 def test_check_starts_no_program_unless_it_probes_and_a_probe_only_warns(box):
-    for name, said in {"good": "echo 2.1.7", "newer": "echo 3.0.0", "mute": "exit 1"}.items():
-        box.program(name, f'echo {name} "$@" >> "$NOTES/asked"; {said}')
+    for name, script in {"good": "echo 2.1.7", "newer": "echo 3.0.0", "mute": "exit 1"}.items():
+        box.program(name, f'echo {name} "$@" >> "$NOTES/asked"; {script}')
     for name in ("good", "newer", "mute", "absent"):
         box.settings({f"agents/{name}.yaml": {"runtime": "claude-code", "command": name}})
     box.settings({"agents/twin.yaml": {"runtime": "claude-code", "command": "good"}})
@@ -72,9 +72,9 @@ def test_check_starts_no_program_unless_it_probes_and_a_probe_only_warns(box):
     assert not (box.notes / "asked").exists()
 
     warnings = box.cli("check", "--probe", "--json").json["warnings"]
-    said = {warning["file"].rpartition("/")[2]: warning["message"] for warning in warnings}
-    assert said.keys() == {"newer.yaml", "mute.yaml", "absent.yaml"}
-    assert "3.0.0 is unverified" in said["newer.yaml"]
-    assert "not installed" in said["absent.yaml"]
+    messages = {warning["file"].rpartition("/")[2]: warning["message"] for warning in warnings}
+    assert messages.keys() == {"newer.yaml", "mute.yaml", "absent.yaml"}
+    assert "3.0.0 is unverified" in messages["newer.yaml"]
+    assert "not installed" in messages["absent.yaml"]
     asked = sorted(box.note("asked").splitlines())
     assert asked == ["good --version", "mute --version", "newer --version"]

@@ -1,5 +1,8 @@
 """`workflow show` as a tree and as Mermaid."""
 
+from agister.cli.terminal.step_tree import mermaid, tree
+from agister.plan.step_view import StepView
+
 WORKFLOW = """
     steps:
       - {node: list, run: 'echo "<a>" | sort'}
@@ -60,3 +63,12 @@ def test_steps_are_drawn_as_a_tree_and_as_a_flowchart(box):
     box.settings({"workflows/w.yaml": WORKFLOW, "workflows/c.yaml": "steps: [{run: ls}]"})
     assert TREE in box.cli("workflow", "show", "w").out
     assert box.cli("workflow", "show", "w", "--mermaid").out == CHART
+
+
+def test_a_kind_that_the_drawings_do_not_know_is_drawn_from_its_view():
+    entrants = [StepView(name, {}, kind="command") for name in ("hare", "tortoise")]
+    steps = [StepView("first to end", {}, entrants, layout="together", kind="race", node="r")]
+    assert [*tree(steps, lambda _: [])] == ["└─ r: first to end", "   ├─ hare", "   └─ tortoise"]
+    chart = mermaid(steps)
+    assert 'subgraph n1 ["r: first to end"]' in chart
+    assert chart.endswith("start --> n2\n  start --> n3\n  n2 --> done\n  n3 --> done")

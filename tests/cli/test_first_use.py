@@ -15,8 +15,8 @@ def test_a_missing_repository_or_verification_gets_one_sentence(box):
     assert f"{box.notes} is in no git worktree; run it inside" in refusal(outside, "worktree")
 
     box.files({".agister/README.md": ""})
-    said = refusal(box.run(*BRIEF, workflow="implement_reviewed", code=3), "settings")
-    cause, fix = said.split("; ")
+    message = refusal(box.run(*BRIEF, workflow="implement_reviewed", code=3), "settings")
+    cause, fix = message.split("; ")
     places = f"{box.home}/verifies/repo.yaml and {box.repo}/.agister/verifies/repo.yaml"
     assert cause == f"verifies/repo.yaml is missing (looked for {places})"
     assert fix.startswith("run `agister init --repo`")

@@ -72,13 +72,13 @@ def test_a_home_that_is_a_file_is_named(box):
 def test_init_falls_back_on_another_cli_and_check_knows_what_a_runtime_cannot_do(box):
     box.program("vibe", "true")
     box.cli("init", "--yes")
-    shown = box.cli("agent", "show", "default", "--json").json
+    details = box.cli("agent", "show", "default", "--json").json
     box.settings({"agents/vibe.yaml": {"runtime": "vibe", "effort": "high"}})
 
     report = box.cli("check", "--json", code=64).json
 
-    assert shown["runtime"] == "vibe"
-    assert "It does not report tools as they start." in shown["cannot"]
+    assert details["runtime"] == "vibe"
+    assert "It does not report tools as they start." in details["cannot"]
     assert [(p["field"], p["message"]) for p in report["problems"]] == [
         ("effort", "cannot be passed to vibe")
     ]

@@ -91,7 +91,7 @@ def test_giving_the_same_command_again_is_no_error(box):
 
 
 @pytest.mark.parametrize(
-    ("args", "said"),
+    ("args", "message"),
     [
         (["--repo", "--yes"], "--command"),
         (["--repo", "--command", "true"], "cancelled"),
@@ -100,8 +100,8 @@ def test_giving_the_same_command_again_is_no_error(box):
         (["--command", "true", "--yes"], "add --repo"),
     ],
 )
-def test_a_refusal_writes_nothing(box, args, said):
-    assert said in box.cli("init", *args, code=64).err
+def test_a_refusal_writes_nothing(box, args, message):
+    assert message in box.cli("init", *args, code=64).err
     assert not (box.repo / ".agister").exists()
     assert not box.home.exists()
 

@@ -103,7 +103,7 @@ def test_damaged_events_are_named_with_their_line(box, sample):
     folder = copy_run(box, sample, OLD)
     (folder / "record.json").unlink()
     first, *rest = (folder / "events.jsonl").read_bytes().splitlines(keepends=True)
-    for lines, said in (
+    for lines, message in (
         ([first, b"{not json\n", *rest], "events.jsonl:2 is damaged"),
         ([first.replace(b"agister.run/v1", b"agister.run/v9"), *rest], "upgrade Agister"),
         ([], "holds no event"),
@@ -111,4 +111,4 @@ def test_damaged_events_are_named_with_their_line(box, sample):
         write(folder, {"events.jsonl": b"".join(lines)})
         done = box.cli("runs", "show", OLD, code=1)
         assert (done.out, done.err.count("\n")) == ("", 1)
-        assert said in done.err
+        assert message in done.err

@@ -86,11 +86,11 @@ def test_workflow_show_gives_each_node_on_its_agent(box):
     assert "judge: process review_judge on agent codex (codex)" in lines
     assert "join.agent codex project, line 1" in lines
     assert any(line.startswith('goal default text "No goal') for line in lines)
-    shown = show(box, "workflow", "implement_claude")
-    assert shown["params"]["brief"]["required"]
-    assert shown["params"]["candidate"]["default"] == "HEAD"
-    assert "network" in shown["steps"][0]["plan"]["extra"]
-    assert "node implement" in shown["warnings"][0]["message"]
+    details = show(box, "workflow", "implement_claude")
+    assert details["params"]["brief"]["required"]
+    assert details["params"]["candidate"]["default"] == "HEAD"
+    assert "network" in details["steps"][0]["plan"]["extra"]
+    assert "node implement" in details["warnings"][0]["message"]
 
 
 def test_agent_show_gives_the_profile_and_no_secret(box):
@@ -98,9 +98,9 @@ def test_agent_show_gives_the_profile_and_no_secret(box):
     box.files({"app/.agister/agents/a.yaml": "model: big"})
     text = box.cli("agent", "show", "a", "--dir", "app").out
     assert {"runtime codex", "model big", "model big project, line 1"} <= set(squeezed(text))
-    shown = show(box, "agent", "a")
-    assert (shown["model"], shown["capacity_waits"]) == (None, [30, 60, 180, 300])
-    assert "hunter2" not in text + json.dumps(shown)
+    details = show(box, "agent", "a")
+    assert (details["model"], details["capacity_waits"]) == (None, [30, 60, 180, 300])
+    assert "hunter2" not in text + json.dumps(details)
 
 
 def test_the_tree_shows_what_uses_what_and_the_fields_that_each_file_gave(box):

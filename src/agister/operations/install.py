@@ -8,11 +8,7 @@ from msgspec import structs
 from agister.plan.check import Diagnostic, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings
-from agister.settings.install import (
-    Files,
-    Installation,
-    write_files,
-)
+from agister.settings.install import Files, Installation, write_files
 from agister.settings.layers import find_layers
 
 

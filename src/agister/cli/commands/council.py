@@ -6,11 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.cli.foreground import run_and_report
-from agister.cli.options import (
-    add_label_flags,
-    add_result_flags,
-    labels_of,
-)
+from agister.cli.options import add_label_flags, add_result_flags, labels_of
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text

@@ -4,17 +4,8 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.foreground import (
-    redirections,
-    report_unrecorded,
-    result_json,
-    send_trace_or_warn,
-)
-from agister.cli.options import (
-    add_label_flags,
-    labels_of,
-    pairs,
-)
+from agister.cli.foreground import redirections, report_unrecorded, result_json, send_trace_or_warn
+from agister.cli.options import add_label_flags, labels_of, pairs
 from agister.cli.output import print_json, print_note
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import progress_line, summary

@@ -7,17 +7,13 @@ from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from agister.cli.options import (
-    add_exports_flag,
-    store_of,
-)
+from agister.cli.options import add_exports_flag, store_of
 from agister.cli.output import is_terminal, print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
-from agister.engine.project import project_in, require_document
-from agister.mcp.served import Served
-from agister.plan import describe
-from agister.settings.files import Ref
+from agister.engine.project import project_in
+from agister.mcp.tool import Served
+from agister.operations.workflows import workflow_details
 
 
 def add_arguments(parser: Parser) -> None:
@@ -59,10 +55,8 @@ def _served(args: Namespace) -> Served:
         fix = "give --from the folder that holds it, whose runs are all served"
         raise AgisterError(f"{args.exports} is one run; {fix}")
     directory = project_in(Path(args.dir or "."), store.home).directory
-    served = Served(store, directory, tuple(dict.fromkeys(args.allow_run)))
+    served = Served(store, (directory,), tuple(dict.fromkeys(args.allow_run)))
     for name in served.allowed:
-        resolver, ref = served.resolver(), Ref("workflow", name)
-        require_document(resolver.settings, ref)
-        if problem := describe.entry(resolver, ref)["reason"]:
+        if problem := workflow_details(served.resolver(), name)["reason"]:
             raise AgisterError(f"--allow-run {name}: it cannot run: {problem}")
     return served

@@ -6,12 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from agister.cli.foreground import redirections, report_unrecorded, run_and_report
-from agister.cli.options import (
-    add_label_flags,
-    add_result_flags,
-    labels_of,
-    pairs,
-)
+from agister.cli.options import add_label_flags, add_result_flags, labels_of, pairs
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import show_saving

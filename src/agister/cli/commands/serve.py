@@ -44,17 +44,18 @@ def serve_until_stopped(
     page: str | None = None,
 ) -> int:
     token = _token()
-    from agister.operations.scope import ServerScope
     from agister.web import server  # slow, so after the checks
+    from agister.web.site import Site
 
     with server.listen(port) as listener:
         places = tuple(dict.fromkeys(directories))
-        site = ServerScope(Store(home), places, token, listener.getsockname()[1])
+        site = Site(Store(home), places, token=token, port=listener.getsockname()[1])
 
         def announce() -> None:
             print_note(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
             onward = f"&next={quote(page)}" if page else ""
-            print_result(link := f"{site.address}/login?token={quote(token, safe='')}{onward}")
+            link = f"{site.address}/login?token={quote(token, safe='')}{onward}"
+            print_result(link)
             on_link(link)
 
         server.serve(site, listener, announce)

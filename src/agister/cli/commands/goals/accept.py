@@ -4,9 +4,7 @@ from argparse import Namespace
 
 from agister.cli.commands.goals.control import report
 from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress, stop_on_signals
-from agister.cli.options import (
-    add_goal_and_json,
-)
+from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_note
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command
@@ -31,12 +29,12 @@ def run(args: Namespace) -> int:
     state = WorkerState(goals, print_progress)
     stop_on_signals(state)
     see_through(state, goal_id)
-    report(goals.home, goal := goals.read(goal_id), as_json=args.json)
+    goal = goals.read(goal_id)
+    report(goals.home, goal, as_json=args.json)
     if goal.status == "done":
         return 0
     work = agister_command("goals", "work", "--dir", goal.directory)
-    fix = f"`{work}` goes on with it" if goal.status != "failed" else "retry it"
-    print_note(
-        f"goal {goal_id} is not merged; {'accept it again' if goal.status == 'review' else fix}"
-    )
+    fixes = {"failed": "retry it", "review": "accept it again"}
+    fix = fixes.get(goal.status, f"`{work}` goes on with it")
+    print_note(f"goal {goal_id} is not merged; {fix}")
     return EXIT_CODES["interrupted" if state.stopping else "failed"]

@@ -3,9 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from agister.cli.options import (
-    add_goal_and_json,
-)
+from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.home import find_home
@@ -38,6 +36,7 @@ def run(args: Namespace) -> int:
 
 
 def report(home: Path, goal: Goal, *, as_json: bool) -> None:
+    """Print a goal as it now stands."""
     if as_json:
         print_json(standing_of(Goals(home), goal.goal_id))
     else:

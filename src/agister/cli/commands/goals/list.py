@@ -9,10 +9,7 @@ from agister.common.text import count, printable
 from agister.delivery.goals.model import STATUSES
 from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import (
-    Standing,
-    standings,
-)
+from agister.delivery.goals.view import Standing, standings
 from agister.record.costs import show_cost
 
 
@@ -20,7 +17,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
     about = f"only goals of this status, or of any if repeated: {', '.join(STATUSES)}"
     parser.value("--status", "STATUS", about, action="append", default=[], choices=STATUSES)
-    parser.flag("--all", help="also those that are done or cancelled")
+    parser.flag("--all", help="also list the goals that are done or cancelled")
 
 
 def run(args: Namespace) -> int:

@@ -4,9 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.cli.options import (
-    add_goal_and_json,
-)
+from agister.cli.options import add_goal_and_json
 from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_in
@@ -29,7 +27,7 @@ _MAX_LINES = 12  # of one text; --json has all of it
 
 def add_arguments(parser: Parser) -> None:
     add_goal_and_json(parser)
-    parser.flag("--diff", help="print its changes instead")
+    parser.flag("--diff", help="print the goal's changes as a patch, in place of its rounds")
 
 
 def run(args: Namespace) -> int:

@@ -2,13 +2,7 @@
 
 from argparse import Namespace
 
-from agister.cli.options import (
-    add_filter_flags,
-    add_run_and_json,
-    filter_of,
-    run_of,
-    store_of,
-)
+from agister.cli.options import add_filter_flags, add_run_and_json, filter_of, run_of, store_of
 from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.reports.cards.build import context_card, handoff_card, next_card

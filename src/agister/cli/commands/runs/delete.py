@@ -4,12 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
-from agister.cli.options import (
-    STORED_RUN_HELP,
-    add_filter_flags,
-    filter_of,
-    store_of,
-)
+from agister.cli.options import STORED_RUN_HELP, add_filter_flags, filter_of, store_of
 from agister.cli.output import confirm, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code
@@ -25,7 +20,7 @@ def add_arguments(parser: Parser) -> None:
         about = "the runs that started before a date, or longer ago than an age like 30d"
         parser.value("--older-than", "WHEN", about, required=True)
         add_filter_flags(parser, takes_exports=False)
-    parser.flag("--yes", help="do not ask")
+    parser.flag("--yes", help="do not ask before deleting")
     parser.flag("--dry-run", help="only show what would be deleted")
     parser.flag("--json", help="print JSON")
 

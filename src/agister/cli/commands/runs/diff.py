@@ -4,11 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
-from agister.cli.options import (
-    RUN_HELP,
-    add_exports_flag,
-    run_of,
-)
+from agister.cli.options import RUN_HELP, add_exports_flag, run_of
 from agister.cli.output import print_json, print_result, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration

@@ -7,10 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from agister.cli.options import (
-    add_run_and_json,
-    store_of,
-)
+from agister.cli.options import add_run_and_json, store_of
 from agister.cli.output import print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
@@ -39,7 +36,7 @@ def add_arguments(parser: Parser) -> None:
     add_run_and_json(parser)
     parser.value("--after", "N", "only events after number N", type=int)
     parser.value("--step", "NAME", "only this step, and those inside it")
-    parser.value("--limit", "N", "print only the first N", type=int)
+    parser.value("--limit", "N", "print only the first N events", type=int)
     parser.value("--at", "N", "print the run's state as it was at event N", type=int)
 
 

@@ -5,9 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.archive.export import Exported, export_runs
-from agister.cli.options import (
-    RUN_HELP,
-)
+from agister.cli.options import RUN_HELP
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code

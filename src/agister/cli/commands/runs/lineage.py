@@ -4,12 +4,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from agister.cli.options import (
-    add_exports_flag,
-    add_run_and_json,
-    run_of,
-    store_of,
-)
+from agister.cli.options import add_exports_flag, add_run_and_json, run_of, store_of
 from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.text import one_line, printable

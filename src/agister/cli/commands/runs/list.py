@@ -3,11 +3,7 @@
 import sys
 from argparse import Namespace
 
-from agister.cli.options import (
-    add_filter_flags,
-    filter_of,
-    store_of,
-)
+from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
@@ -22,7 +18,7 @@ _TERMINAL_LIMIT = 40
 
 def add_arguments(parser: Parser) -> None:
     add_filter_flags(parser)
-    parser.value("--limit", "N", "list only N (on a terminal, 40 unless given)", type=int)
+    parser.value("--limit", "N", "list only N runs (default: 40 on a terminal, else all)", type=int)
     parser.value("--before", "RUN", "list only runs older than this one: the next page", "run")
     parser.value("--offset", "N", "pass over the newest N", type=int, default=0)
     parser.flag("--json", help="print JSON")

@@ -3,10 +3,7 @@
 from argparse import Namespace
 
 from agister.cli.commands.runs.patch import part_json
-from agister.cli.options import (
-    add_run_and_json,
-    run_of,
-)
+from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.text import one_line, printable

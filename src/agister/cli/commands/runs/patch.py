@@ -6,10 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from agister.cli.options import (
-    add_run_and_json,
-    run_of,
-)
+from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_bytes, print_json, print_note
 from agister.cli.parser import Parser
 from agister.common.text import listing

@@ -4,10 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from agister.cli.commands.runs.patch import warn_if_redacted
-from agister.cli.options import (
-    add_run_and_json,
-    run_of,
-)
+from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_bytes, print_json, print_note
 from agister.cli.parser import Parser
 from agister.common.text import listing
@@ -19,7 +16,7 @@ from agister.reports import files
 def add_arguments(parser: Parser) -> None:
     add_run_and_json(parser)
     parser.value("step", "STEP", "the step's full name")
-    parser.value("--turn", "N", "this turn, in place of the first", type=int)
+    parser.value("--turn", "N", "print this turn, in place of the first", type=int)
 
 
 def run(args: Namespace) -> int:

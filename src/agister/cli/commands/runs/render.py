@@ -5,10 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from agister.cli.options import (
-    add_run_and_json,
-    run_of,
-)
+from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError, reason

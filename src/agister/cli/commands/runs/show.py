@@ -4,9 +4,7 @@ from argparse import Namespace
 
 import msgspec
 
-from agister.cli.options import (
-    RUN_HELP,
-)
+from agister.cli.options import RUN_HELP
 from agister.cli.output import print_json
 from agister.cli.parser import Parser
 from agister.common.advice import verify_advice

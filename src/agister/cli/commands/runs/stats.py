@@ -4,11 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from datetime import datetime
 
-from agister.cli.options import (
-    add_filter_flags,
-    filter_of,
-    store_of,
-)
+from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import print_json, print_result, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration

@@ -2,11 +2,7 @@
 
 from argparse import Namespace
 
-from agister.cli.options import (
-    add_exports_flag,
-    add_run_and_json,
-    run_of,
-)
+from agister.cli.options import add_exports_flag, add_run_and_json, run_of
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError

@@ -4,11 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agister.archive.verify import Verdict, verify_as_named
-from agister.cli.options import (
-    RUN_HELP,
-    add_exports_flag,
-    store_of,
-)
+from agister.cli.options import RUN_HELP, add_exports_flag, store_of
 from agister.cli.output import print_json, print_result
 from agister.cli.parser import Parser
 from agister.common.text import count, listing, printable

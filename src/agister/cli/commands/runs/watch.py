@@ -3,9 +3,7 @@
 import signal
 from argparse import Namespace
 
-from agister.cli.options import (
-    RUN_HELP,
-)
+from agister.cli.options import RUN_HELP
 from agister.cli.output import print_note, print_result
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import how_to_answer, progress_line, summary
