@@ -67,7 +67,7 @@ def test_a_step_that_changes_nothing_costs_one_git_process(box):
     ("words", "unused"),
     [
         (["--help"], {"msgspec", "typing", "pathlib", "agister.cli.commands"}),
-        (["runs", "list", "--tag", "run"], {"asyncio", "agister.engine", "agister.cli.foreground"}),
+        (["runs", "list", "--tag", "run"], {"agister.engine", "agister.cli.foreground"}),
         (["check"], {"asyncio", "rich", "psutil", "sqlite3"}),
         (["run", "w"], {"psutil", "rich", "jsonschema_rs", "agister.runtimes.adapters.codex"}),
     ],

@@ -3,14 +3,16 @@
 from argparse import SUPPRESS, Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.record.index.entries import Filter
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
+
+if TYPE_CHECKING:
+    from agister.record.index.entries import Filter
 
 RUN_HELP = "a run's id, `last`, a unique start or end of an id, or an exported run's folder"
 STORED_RUN_HELP = "a run's id, `last`, or a unique start or end of an id"
@@ -96,7 +98,7 @@ def run_of(args: Namespace, name: str | None = None) -> RunFolder:
     return RunFolder.find(store_of(args), args.run if name is None else name)
 
 
-def filter_of(args: Namespace) -> Filter:
+def filter_of(args: Namespace) -> "Filter":
     from agister.reports.filters import make_filter
 
     return make_filter(
