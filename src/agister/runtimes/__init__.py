@@ -1,38 +1,17 @@
 """One adapter for each agent CLI: a turn in, argv out; output in, typed signals out."""
 
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-if TYPE_CHECKING:
-    from agister.runtimes.adapters import (
-        acp,
-        aider,
-        claude_code,
-        codex,
-        command,
-        gemini,
-        opencode,
-        pi,
-        scripted,
-        vibe,
-    )
-    from agister.runtimes.protocol import Adapter
+from agister.common.errors import AgisterError
+from agister.common.text import one_line, suggest
+from agister.runtimes.protocol import Adapter, Capabilities
 
-    _TYPE_CHECKED: list[Adapter] = [
-        claude_code,
-        codex,
-        opencode,
-        pi,
-        aider,
-        vibe,
-        gemini,
-        acp,
-        command,
-        scripted,
-    ]
+ENTRY_POINT_GROUP = "agister.runtimes"
 
-# Each adapter, with the variables that its CLI sets for its own children. No program of a run
-# inherits those, and they stand here so that a run imports only the adapters that it uses.
+# Each built-in adapter, with the variables that its CLI sets for its own children. No program
+# of a run inherits those. They are listed here so that a run imports only the adapters it uses.
 ADAPTERS: dict[str, tuple[str, ...]] = {
     "claude-code": (
         *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT"),
@@ -61,5 +40,30 @@ ADAPTERS: dict[str, tuple[str, ...]] = {
 }
 
 
-def adapter_named(name: str) -> "Adapter":
+def adapter_named(name: str) -> Adapter:
+    """Return the built-in adapter of that name, or else an installed one. Raises AgisterError."""
+    if name not in ADAPTERS:
+        return _installed_adapter(name)
     return cast("Adapter", import_module(f"{__name__}.adapters.{name.replace('-', '_')}"))
+
+
+@cache
+def _installed_adapter(name: str) -> Adapter:
+    from importlib.metadata import entry_points  # slow to import
+
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        fix = suggest(name, [*ADAPTERS, *installed.names])
+        raise AgisterError(f"{name!r} is not a known adapter", fix, category="not_found")
+    entry = installed[name]
+    package = entry.dist.name if entry.dist else entry.module
+    subject = f"the adapter {name!r} of the package {package} ({entry.value})"
+    fix = f"install a version of {package} that works with this Agister, or use another adapter"
+    try:
+        adapter = entry.load()
+    except (Exception, SystemExit) as error:
+        problem = one_line(f"{type(error).__name__}: {error}", 300)
+        raise AgisterError(f"{subject} cannot be loaded: {problem}", fix) from None
+    if not isinstance(adapter, Adapter) or not isinstance(adapter.FACTS, Capabilities):
+        raise AgisterError(f"{subject} needs FACTS, takes_schema and start", fix)
+    return adapter

@@ -1,19 +1,18 @@
 """What an adapter is given and what it gives back. Timeouts, kills and retries live elsewhere."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
 from agister.common.errors import Fix, message_for
 from agister.common.files import MIB
-from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
+from agister.runtimes.coerce import as_dict, as_str
 
-Json = dict[str, Any]
+mapping, text = as_dict, as_str
 MAX_ANSWER = 16 * MIB
 
 
@@ -35,6 +34,8 @@ class LeftOut(NamedTuple):
 
 
 class Sandbox(NamedTuple):
+    """How to tell whether a CLI's own sandbox can start."""
+
     probe: tuple[str, ...]  # arguments that run a trivial command in it
     failure: str  # matches what it prints when it cannot start
     fixes: tuple[str | Fix, ...]
@@ -61,13 +62,13 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     max_message_chars: int | None = None
     instructions: tuple[tuple[str, ...], ...] = ()  # the first group with a file applies
     loads_itself: tuple[str, ...] = ()  # instruction files that need no place in the message
-    is_model: bool = True  # if not, it may have nothing to say
+    is_model: bool = True  # if not, an empty answer is no fault
     sandbox: Sandbox | None = None
     left_out: Callable[[Place], Iterable[LeftOut]] | None = None
 
 
 class Usage(NamedTuple):
-    """None is unknown. `input` leaves out `cached`."""
+    """Dollars and tokens spent. None is unknown, and `input` leaves out `cached`."""
 
     usd: float | None = None
     input: int | None = None
@@ -75,7 +76,7 @@ class Usage(NamedTuple):
     output: int | None = None
 
     def since(self, earlier: "Usage | None") -> "Usage":
-        """This turn's share of a session's running totals."""
+        """Return this turn's share of a session's running totals."""
         pairs = list(zip(self, earlier or Usage(), strict=True))
         if any(now is not None and now < (then or 0) for now, then in pairs):
             return self  # the count started over
@@ -143,13 +144,13 @@ class Notice(Struct, frozen=True):
 
 
 class ResultSeen(Struct, frozen=True):
-    """Whether the program has nothing left to say, and so should exit soon."""
+    """The program gave its result and should exit soon, or with `done` false has more to do."""
 
     done: bool = True
 
 
 class Abort(Struct, frozen=True):
-    """The turn cannot succeed, though the program would go on trying."""
+    """End the program: the turn cannot succeed, though it would go on trying."""
 
 
 class Send(Struct, frozen=True):
@@ -159,7 +160,7 @@ class Send(Struct, frozen=True):
     last: bool = False
 
     @classmethod
-    def whole(cls, message: str) -> "Send":
+    def only(cls, message: str) -> "Send":
         return cls(message.encode(errors="replace"), last=True)
 
 
@@ -183,13 +184,13 @@ class TurnReport(Struct, frozen=True):
     usage: Usage = Usage()
     totals: Usage | None = None
     partial: bool = False  # the program was cut off, and may have spent more than `usage`
-    earlier: str = ""  # the last words before the answer's place, as before a last tool call
+    earlier: str = ""  # the model's previous text, for when the answer is empty
     cut_short: str | None = None  # why the CLI stopped the model before it was done
     unfinished: tuple[str, ...] = ()  # commands and tasks that the CLI's exit ended
 
 
 class Exchange(Protocol):
-    """One turn with one program."""
+    """One turn with one program: how to start it, and a parser of what it prints."""
 
     argv: list[str]
     env: dict[str, str]  # added to the turn's
@@ -200,7 +201,10 @@ class Exchange(Protocol):
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport: ...
 
 
+@runtime_checkable
 class Adapter(Protocol):
+    """What a module of `adapters/`, or an entry point in `agister.runtimes`, provides."""
+
     FACTS: Capabilities
 
     def takes_schema(self, schema: Any) -> bool:
@@ -209,42 +213,9 @@ class Adapter(Protocol):
     def start(self, turn: Turn) -> Exchange: ...
 
 
-def event_in(line: bytes) -> Json:
-    """A line's JSON object. Anything else, such as a wrapper's banner, is an empty one."""
-    try:
-        return mapping(parse_json(line)) if line.lstrip().startswith(b"{") else {}
-    except ValueError:
-        return {}
-
-
-def mapping(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def whole(value: Any) -> int:
-    return value if type(value) is int and 0 <= value < 2**53 else 0
-
-
-def amount(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
-
-
-def as_toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{" + ",".join(f"{as_toml(key)}={as_toml(item)}" for key, item in value.items()) + "}"
-        )
-    if isinstance(value, list):
-        return "[" + ",".join(map(as_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+def option_words(options: Mapping[str, str | None]) -> list[str]:
+    """Return each flag that has a value, followed by that value."""
+    return [word for flag, value in options.items() if value for word in (flag, value)]
 
 
 def exit_in_words(exit_code: int | None) -> str:
@@ -254,6 +225,7 @@ def exit_in_words(exit_code: int | None) -> str:
 
 
 def last_words(stderr: str) -> str:
+    """Return the end of a program's stderr, to be appended to a message."""
     return f": {one_line(stderr.strip()[-500:], 500)}" if stderr.strip() else ""
 
 
@@ -263,7 +235,7 @@ def no_result(name: str, exit_code: int | None, stderr: str) -> Fault:
     )
 
 
-def logged_out(name: str, said: str, fix: str) -> Fault:
-    """`said` is the CLI's own account of it, if it gave one."""
-    words = f" ({one_line(said, 500)})" if said else ""
-    return Fault("auth", f"{name} is not logged in, or its key was refused{words}; {fix}")
+def logged_out(name: str, message: str, fix: str) -> Fault:
+    """Make the fault for a missing login. `message` is the CLI's own, if it gave one."""
+    details = f" ({one_line(message, 500)})" if message else ""
+    return Fault("auth", f"{name} is not logged in, or its key was refused{details}; {fix}")

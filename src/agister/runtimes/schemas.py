@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from agister.common.jsonvalues import as_text, parse_json
-from agister.runtimes.protocol import Json, mapping
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+)
 
 _WRAPPER = "value"  # both CLIs need an object at the root
 _MAPS = ("properties", "$defs", "definitions")
@@ -24,21 +27,22 @@ _SHAPING = frozenset(
         *("dependentRequired", "dependencies", "contains", "propertyNames", "$anchor"),
     )
 )
+_REFERABLE: tuple[list[str], ...] = ([], ["#", "$defs"], ["#", "definitions"])
 _NOT_STRICT = ("minLength", "maxLength", "uniqueItems")
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
 class _Unfit(Exception):
-    pass
+    """The schema cannot be adapted."""
 
 
 def portable(schema: Any) -> Json | None:
-    """The schema in keywords that every draft shares, or None if it needs others."""
+    """Return the schema in keywords that every draft shares, or None if it needs others."""
     return _adapt(schema, lambda node: node)
 
 
 def strict(schema: Any) -> Json | None:
-    """The schema for OpenAI's strict mode, where an optional field is a required nullable one."""
+    """Return the schema for OpenAI's strict mode: an optional field is required and nullable."""
     return _adapt(schema, _tighten)
 
 
@@ -50,7 +54,7 @@ def _adapt(schema: Any, change: Callable[[Json], Json]) -> Json | None:
 
 
 def _is_wrapped(schema: Any) -> bool:
-    return mapping(schema).get("type") != "object" or any(key in schema for key in _LISTS)
+    return as_dict(schema).get("type") != "object" or any(key in schema for key in _LISTS)
 
 
 def _with_object_root(schema: Any) -> Any:
@@ -66,28 +70,24 @@ def _with_object_root(schema: Any) -> Any:
 def _walk(node: Any, change: Callable[[Json], Json]) -> Json:
     if not isinstance(node, dict) or _SHAPING & node.keys():
         raise _Unfit
-    if "$ref" in node and node["$ref"].split("/")[:-1] not in (
-        [],
-        ["#", "$defs"],
-        ["#", "definitions"],
-    ):
+    if "$ref" in node and node["$ref"].split("/")[:-1] not in _REFERABLE:
         raise _Unfit
-    kept: Json = {}
+    result: Json = {}
     for key, value in node.items():
         if key in _MAPS:
-            kept[key] = {name: _walk(inner, change) for name, inner in value.items()}
+            result[key] = {name: _walk(inner, change) for name, inner in value.items()}
         elif key in _LISTS:
-            kept[key] = [_walk(inner, change) for inner in value]
+            result[key] = [_walk(inner, change) for inner in value]
         elif key in _SINGLES and not isinstance(value, bool):
-            kept[key] = _walk(value, change)
+            result[key] = _walk(value, change)
         elif key.startswith("exclusive") and isinstance(value, bool):
             continue  # draft 4's form
         elif key in _PLAIN or key in _SINGLES:
-            kept[key] = value
+            result[key] = value
     if "pattern" in node:  # each CLI has its own dialect, and refuses a pattern outside it
-        said = f"{node.get('description', '')} Must match the regular expression {node['pattern']}"
-        kept["description"] = said.lstrip()
-    return change(kept)
+        hint = f"{node.get('description', '')} Must match the regular expression {node['pattern']}"
+        result["description"] = hint.lstrip()
+    return change(result)
 
 
 def _tighten(node: Json) -> Json:
@@ -116,7 +116,7 @@ def _tighten(node: Json) -> Json:
 
 
 def _type_of(values: list[Any]) -> str | list[str]:
-    """Strict mode wants a type beside an `enum` or a `const`."""
+    """Return the type of these values, which strict mode wants beside an `enum` or a `const`."""
     if not values or any(type(value) not in _SCALARS for value in values):
         raise _Unfit
     kinds = list(dict.fromkeys(_SCALARS[type(value)] for value in values))
@@ -138,7 +138,7 @@ def restore(answer: str, schema: Any, *, was_strict: bool) -> str:
         value = parse_json(answer)
     except ValueError:
         return answer
-    if _is_wrapped(schema) and mapping(value).keys() == {_WRAPPER}:
+    if _is_wrapped(schema) and as_dict(value).keys() == {_WRAPPER}:
         value = value[_WRAPPER]
     if was_strict:
         value = _drop_nulls(value, [schema], schema)
@@ -146,20 +146,20 @@ def restore(answer: str, schema: Any, *, was_strict: bool) -> str:
 
 
 def _alternatives(nodes: list[Any], root: Json) -> list[Json]:
-    found: list[Json] = []
-    pending = [mapping(node) for node in nodes]
+    alternatives: list[Json] = []
+    pending = [as_dict(node) for node in nodes]
     while pending:
         node = pending.pop()
-        if any(node is seen for seen in found):
+        if any(node is seen for seen in alternatives):
             continue
-        found.append(node)
-        pending += map(mapping, (*node.get("anyOf", ()), *node.get("oneOf", ())))
+        alternatives.append(node)
+        pending += map(as_dict, (*node.get("anyOf", ()), *node.get("oneOf", ())))
         if "$ref" in node:
             target = root
             for part in node["$ref"].split("/")[1:]:
-                target = mapping(target.get(part))
+                target = as_dict(target.get(part))
             pending.append(target)
-    return found
+    return alternatives
 
 
 def _drop_nulls(value: Any, nodes: list[Any], root: Json) -> Any:
@@ -169,11 +169,11 @@ def _drop_nulls(value: Any, nodes: list[Any], root: Json) -> Any:
     if not isinstance(value, dict):
         return value
     options = [node for node in options if value.keys() <= node.get("properties", {}).keys()]
-    kept = {}
+    result = {}
     for name, item in value.items():
         inner = [node["properties"][name] for node in options]
         required = any(name in node.get("required", ()) for node in options)
         may_be_null = any(map(_takes_null, _alternatives(inner, root)))
         if item is not None or not options or required or may_be_null:
-            kept[name] = _drop_nulls(item, inner, root)
-    return kept
+            result[name] = _drop_nulls(item, inner, root)
+    return result

@@ -1,1 +1,1 @@
-"""Everything that asks git: content ids, patches, cleanliness and holds."""
+"""A git worktree: its content id, its exact files, patches, replacing files, and holds."""

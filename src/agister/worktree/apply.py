@@ -20,7 +20,7 @@ from agister.worktree.file_state import (
     usual_mode,
 )
 from agister.worktree.git import GitError, line
-from agister.worktree.objects import GITLINK, Change
+from agister.worktree.objects import GITLINK, TreeChange
 from agister.worktree.replace_files import InTheWay, Swap, obstacles
 from agister.worktree.saved_bytes import SKIP_REUSE
 
@@ -29,7 +29,7 @@ WITHOUT_REUSE = "; run without --reuse"
 
 
 class Move:
-    """Raises, before anything changes, if bytes that are saved nowhere would be overwritten.
+    """A planned change of files. Planning raises if it would overwrite bytes saved nowhere.
 
     `wanted` has the recorded state of each path, and `is_recorded` says whether a run holds the
     bytes that a path has now. Where no state is recorded, the file is written as git would.
@@ -66,7 +66,7 @@ class Move:
         self._refuse_losses(is_recorded)
 
     def _wanted_state(
-        self, path: str, recorded: FileState | None, change: Change | None
+        self, path: str, recorded: FileState | None, change: TreeChange | None
     ) -> FileState:
         now = self._disk.state(path)
         blob = change.blob if change else now.blob
@@ -96,15 +96,15 @@ class Move:
         )
 
     def _refuse_obstacles(self, arriving: set[str]) -> None:
-        leaving = self._leaving
-        blocked = set(obstacles(self._root, arriving, leaving))
+        blocked = set(obstacles(self._root, arriving, self._leaving))
         # An edited settings file counts as HEAD's, so no content id would show its loss.
-        if blocked := blocked | (leaving | self._writing) & self._content.held:
-            said = f"{listing(sorted(blocked))} would be overwritten"
-            raise InTheWay(f"{said}, and is ignored, a setting or an input", "move it away first")
+        blocked |= (self._leaving | self._writing) & self._content.held
+        if blocked:
+            cause = f"{listing(sorted(blocked))} would be overwritten"
+            raise InTheWay(f"{cause}, and is ignored, a setting or an input", "move it away first")
 
     def _refuse_moved_repositories(self, arriving: set[str]) -> None:
-        """Only files are moved, so a nested repository's .git would be left behind."""
+        """Refuse to move a nested repository's files, since its .git would be left behind."""
         coming = {self.changes[path].after.blob: path for path in arriving}
         for path in sorted(self._leaving):
             if not (blob := self.changes[path].before.blob) or blob not in coming:
@@ -113,8 +113,8 @@ class Move:
                 other = coming[blob].removesuffix(f"/{Path(path).relative_to(folder)}")
                 here, there = (self._root / place / ".git" for place in (folder, other))
                 if other != coming[blob] and here.exists() and not there.exists():
-                    said = f"the repository {other} was moved to {folder}"
-                    raise InTheWay(said, "move it back yourself")
+                    cause = f"the repository {other} was moved to {folder}"
+                    raise InTheWay(cause, "move it back yourself")
 
     def _refuse_losses(self, is_recorded: Callable[[str, FileState], bool]) -> None:
         unsaved, missing = [], []
@@ -126,11 +126,13 @@ class Move:
             if wanted.digest and not self._saved.find(path, wanted):
                 missing.append(path)
         if unsaved:
-            said = f"{listing(unsaved)} would be overwritten, and holds bytes that git does not see"
-            raise InTheWay(f"{said} and that could not be put back", SKIP_REUSE)
+            cause = (
+                f"{listing(unsaved)} would be overwritten, and holds bytes that git does not see"
+            )
+            raise InTheWay(f"{cause} and that could not be put back", SKIP_REUSE)
         if missing:
-            said = f"git's filters do not give the recorded bytes of {listing(missing)} here"
-            raise InTheWay(said, SKIP_REUSE)
+            cause = f"git's filters do not give the recorded bytes of {listing(missing)} here"
+            raise InTheWay(cause, SKIP_REUSE)
 
     def make(self) -> None:
         """Change the files. If this raises, they are as they were."""
@@ -151,7 +153,7 @@ class Move:
         swap.replace(leaving - first - staying, writing - first)
         swap.set_modes(modes)
         self._content.count_again({path for path in self._present if self.changes[path].after.blob})
-        self._check(rules_changed=bool(rules))
+        self._reconcile(rules_changed=bool(rules))
 
     def _write_new_files(self, swap: Swap) -> None:
         from_blobs = {}
@@ -175,17 +177,18 @@ class Move:
                 swap.new(path).chmod(stat.S_IMODE(mode))
 
     def _needs_checkout(self, path: str) -> bool:
-        """A file that git would convert, and that the user has unconverted, stays unconverted."""
+        """Whether to write through git's filters: not if the user keeps the file unconverted."""
         now, wanted = self.changes[path]
         if stat.S_ISLNK(wanted.mode):
             return False
         is_plain = stat.S_ISREG(now.mode) and now.form == PLAIN
         return not (is_plain and self._saved.checkout_alters(path, now.blob))
 
-    def _differences(self) -> list[Change]:
+    def _differences(self) -> list[TreeChange]:
         return self._content.objects.changes(self._target, self._content.take())
 
-    def _check(self, *, rules_changed: bool) -> None:
+    def _reconcile(self, *, rules_changed: bool) -> None:
+        """Make the content id agree with the target, or raise if the files do not allow that."""
         content, written = self._content, self._writing | self._present
         if extra := self._differences():
             # What the old rules ignored is in neither content, so it stays, and is left out.
@@ -202,8 +205,8 @@ class Move:
             extra = self._differences()
         if extra:
             paths = listing(change.path for change in extra)
-            said = f"the worktree could not be brought to the recorded content at {paths}"
-            raise GitError(f"{said}, so its files are as they were")
+            cause = f"the worktree could not be brought to the recorded content at {paths}"
+            raise GitError(f"{cause}, so its files are as they were")
 
     def _is_exact(self, path: str) -> bool:
         if path in self.changes:

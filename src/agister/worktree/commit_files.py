@@ -1,13 +1,14 @@
 """A commit's files, read like a folder on disk."""
 
 import errno
+import os
 import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
 from agister.worktree.git import Repository, git, split_paths
 
-_MOST_LINKS = 16
+_MAX_LINKS = 16
 
 
 class CommitPath:
@@ -68,13 +69,13 @@ class _Snapshot:
         return git(self.root, "cat-file", "blob", name)
 
     def find(self, path: str, links: int = 0) -> tuple[str, str]:
-        """The mode and object at `path`. Links are followed only within the commit."""
+        """Return the mode and object at `path`. Links are followed only within the commit."""
         mode, name = "040000", self.commit
         parts = [] if path == "." else path.split("/")
         for depth, part in enumerate(parts):
             mode, name = self.entries(name).get(part, ("", "")) if mode == "040000" else ("", "")
-            if mode == "120000" and links < _MOST_LINKS:
-                target = self.blob(name).decode(errors="replace")
+            if mode == "120000" and links < _MAX_LINKS:
+                target = os.fsdecode(self.blob(name))
                 joined = posixpath.join(*parts[:depth], target, *parts[depth + 1 :])
                 return self.find(posixpath.normpath(joined), links + 1)
         return mode, name

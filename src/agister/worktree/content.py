@@ -23,7 +23,7 @@ from agister.worktree.git import (
     split_paths,
 )
 from agister.worktree.head import Head
-from agister.worktree.objects import GITLINK, Change, Objects
+from agister.worktree.objects import GITLINK, Objects, TreeChange
 
 _ADD = ("add", "-A", "--sparse", "--verbose")
 _REPORTED = re.compile(r"(?:add|remove) '(.*?)/?'")
@@ -33,15 +33,15 @@ _HIDDEN = re.compile(rb"\0([a-zS]) [^\t]*\t([^\0]*)")  # assume-unchanged or ski
 class Content:
     """Takes the content id of one worktree, again and again.
 
-    Untracked files for which `aside` is true at the start never count, and nor do files that
-    were ignored then: un-ignoring `.env` must not put it in a patch.
+    Untracked files for which `is_excluded` is true at the start never count, and nor do files
+    that were ignored then: un-ignoring `.env` must not put it in a patch.
     """
 
     def __init__(
         self,
         repository: Repository,
         objects: Objects,
-        aside: Callable[[str], bool],
+        is_excluded: Callable[[str], bool],
         *,
         writes: bool,
     ) -> None:
@@ -49,7 +49,7 @@ class Content:
         self.objects = objects
         self.head_now = Head(repository).commit
         self.head = self.head_now()
-        self._aside = aside
+        self._is_excluded = is_excluded
         self._writes = writes
         self._index = objects.new_index(repository.root)
         self._inner: dict[str, Content] = {}
@@ -57,17 +57,17 @@ class Content:
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
         self._nested: set[str] = set()  # gitlinks that only the private index has
         self._inner_copied: dict[str, str] = {}  # the content whose objects were last copied
-        self._gone: set[str] = set()
-        self._forced: set[str] = set()
-        self._held: dict[str, str | None] = {}
-        self._really: dict[str, str | None] = {}
+        self._deleted: set[str] = set()
+        self._forced: set[str] = set()  # counted, though an ignore rule matches them
+        self._held: dict[str, str | None] = {}  # HEAD's entry for each edited settings file
+        self._held_edits: dict[str, str | None] = {}  # and the entry that it really has
         self._pinned: dict[str, tuple[object, str | None]] = {}
         self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
-        self._copied: dict[Path, object] = {}
+        self._stamps: dict[Path, object] = {}
         self._written: set[str] | None = None  # what was left out when the index became `_tree`
         self._tree = objects.tree_of(self.head)
         self._secured = self._secured_own = self._tree  # the last given to `copy_differences`
-        self._copy()
+        self._copy_index()
         self._left_out: set[str] = set()
         self._is_new = True
         self._ignored_listing = self._list_ignored()
@@ -86,18 +86,19 @@ class Content:
         # Git also lists a folder that no rule matches, if it holds only ignored files so far.
         if folders := [f"./{path[:-1]}" for path in paths if path.endswith("/")]:
             with suppress(GitError):  # it exits 1 when none matches
-                asked = ("check-ignore", "--no-index", "-z", "--stdin")
-                matched = split_paths(self._git(*asked, stdin=join_paths(folders)))
+                arguments = ("check-ignore", "--no-index", "-z", "--stdin")
+                matched = split_paths(self._git(*arguments, stdin=join_paths(folders)))
                 kept += [f"{path[2:]}/" for path in matched]
         return join_paths(kept)
 
     def take(self) -> str:
+        """Compute the content id of the files as they are now."""
         if self._is_stale():
-            self._copy()
+            self._copy_index()
         report = self._add()
         if self._is_new:
             self._is_new = False
-            self._find_aside(report)
+            self._find_excluded(report)
         if not self._is_as_written(report):
             self._take_tree()
         whole = self.objects.graft(self._tree, self._take_inner())
@@ -134,7 +135,7 @@ class Content:
         return self._index
 
     def parts(self) -> dict[str, "Content"]:
-        """This worktree and those inside it, each by the prefix of its paths."""
+        """Return this worktree and those inside it, each by the prefix of its paths."""
         inner = {
             f"{top}/{prefix}": part
             for top, content in self._inner.items()
@@ -143,14 +144,14 @@ class Content:
         return {"": self, **inner}
 
     def owner_of(self, path: str) -> tuple[Repository, str]:
-        """The innermost repository that holds `path`, and the path within it."""
+        """Return the innermost repository that holds `path`, and the path within it."""
         for top, content in self._inner.items():
             if path.startswith(f"{top}/"):
                 return content.owner_of(path[len(top) + 1 :])
         return self.repository, path
 
     def uncounted(self) -> list[str]:
-        """The files that were ignored at the start, and those that are left out."""
+        """List the files that were ignored at the start, and those that are left out."""
         return [
             prefix + path
             for prefix, part in self.parts().items()
@@ -159,14 +160,14 @@ class Content:
 
     def copy_index_again(self) -> None:
         for part in self.parts().values():
-            part._copied[part.repository.git_dir / "index"] = "stale"
+            part._stamps[part.repository.git_dir / "index"] = "stale"
 
-    def _find_aside(self, report: bytes) -> None:
-        """Listing untracked files is a walk of the worktree, so `add` is asked if there are any."""
+    def _find_excluded(self, report: bytes) -> None:
+        """Leave out the excluded files. Listing them is slow, so first see if `add` named any."""
         lines = os.fsdecode(report).split("\n")[:-1]
-        named = (_REPORTED.fullmatch(said) for said in lines)  # not so a name with a line break
-        if self._unborn or any(not found or self._aside(found[1]) for found in named):
-            self._left_out |= set(filter(self._aside, self._own_untracked("-o")))
+        named = map(_REPORTED.fullmatch, lines)  # None for a name with a line break
+        if self._unborn or any(not name or self._is_excluded(name[1]) for name in named):
+            self._left_out |= set(filter(self._is_excluded, self._own_untracked("-o")))
 
     def _own_untracked(self, which: str) -> list[str]:
         listing = ("ls-files", "-z", which, "--exclude-standard")
@@ -178,15 +179,15 @@ class Content:
         if self._written != self._left_out or self._forced:
             return False
         uncounted = {b"add '%b'" % os.fsencode(path) for path in self._left_out} if report else ()
-        return all(said in uncounted for said in report.split(b"\n")[:-1])
+        return all(row in uncounted for row in report.split(b"\n")[:-1])
 
     def _take_tree(self) -> None:
         self._written = None  # in case git fails
-        tree = self._write()
+        tree = self._write_tree()
         changes = self.objects.changes(self._tree, tree)
         if exposed := {c.path for c in changes if c.status == "A" and self._was_ignored(c.path)}:
             self._left_out |= exposed
-            tree = self._write()
+            tree = self._write_tree()
             changes = [change for change in changes if change.path not in exposed]
         self._watch(changes)
         self._tree, self._written = tree, set(self._left_out)
@@ -198,7 +199,7 @@ class Content:
             change.path for change in self.objects.changes(head, content) if is_held(change.path)
         ]
         self._held |= self.objects.entries(head, paths)
-        self._really |= self.objects.entries(content, paths)
+        self._held_edits |= self.objects.entries(content, paths)
         return self.objects.graft(content, self._held)
 
     @property
@@ -206,7 +207,7 @@ class Content:
         return set(self._held)
 
     def with_held_edits(self, content: str) -> str:
-        return self.objects.graft(content, self._really)
+        return self.objects.graft(content, self._held_edits)
 
     def leave_out(self, paths: set[str]) -> None:
         self._left_out |= paths
@@ -218,24 +219,24 @@ class Content:
             self._ignored.difference_update(paths)
 
     def count_anyway(self, paths: set[str]) -> None:
-        """Files that an ignore rule matches, which a step had added by force."""
+        """Count files that an ignore rule matches, since a step had added them by force."""
         self.count_again(paths)
         self._forced |= {p for p in paths if not any(p.startswith(f"{t}/") for t in self._inner)}
 
     def of_commit(self, commit: str | None) -> str:
-        """The content id that a clean checkout of `commit` would have."""
+        """Return the content id that a clean checkout of `commit` would have."""
         tree = self.objects.tree_of(commit)
         linked = {path: self.objects.linked_commit(tree, path) for path in self._inner}
         grafts = {path: self._inner[path].of_commit(at) for path, at in linked.items() if at}
         return self.objects.graft(tree, grafts)
 
     def set_aside(self) -> list[str]:
-        """Paths that git does not ignore, and that still are not content."""
+        """List the paths that git does not ignore, and that still are not content."""
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
         return [*sorted({*self._left_out, *self._held}), *inner]
 
     def untracked(self, *, ignored: bool = False) -> set[str]:
-        """By the user's index and the rules as they now stand. A nested repository is one path."""
+        """List the files that the user's index lacks. A nested repository is one path."""
         inner = (
             f"{top}/{path}"
             for top, content in self._inner.items()
@@ -244,13 +245,13 @@ class Content:
         return {*self._own_untracked("-oi" if ignored else "-o"), *inner}
 
     def staged(self) -> list[str]:
-        """Paths at which the user's index differs from HEAD."""
-        asked = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
+        """List the paths at which the user's index differs from HEAD."""
+        arguments = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
         head = self.objects.tree_of(self.head_now())
-        return split_paths(self._git(*asked, head, index=self.repository.git_dir / "index"))
+        return split_paths(self._git(*arguments, head, index=self.repository.git_dir / "index"))
 
     def dirt(self) -> list[str]:
-        """Paths at which the user's index, or the content as last taken, differs from HEAD."""
+        """List the paths where the user's index, or the last content, differs from HEAD."""
         head = self.objects.tree_of(self.head)
         changed = (change.path for change in self.objects.changes(head, self._tree))
         inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.dirt())
@@ -260,15 +261,15 @@ class Content:
         """Whether the private index may hold other paths than a fresh copy would."""
         root = self.repository.root
         return (
-            any(stamp_of(path) != was for path, was in self._copied.items())
+            any(stamp_of(path) != was for path, was in self._stamps.items())
             # `add` would not take back a tracked file that matches an ignore rule.
-            or any(os.path.lexists(root / path) for path in self._gone)
+            or any(os.path.lexists(root / path) for path in self._deleted)
             or any(not (root / path / ".git").exists() for path in self._nested)
             or bool(self._links_to_plain_files())
         )
 
     def _links_to_plain_files(self) -> set[str]:
-        """Gitlinks whose git directory was deleted, and whose files `add` would pass over."""
+        """Return the gitlinks whose git directory is gone, and whose files `add` would skip."""
         root, deleted = self.repository.root, self.objects.deleted_repositories()
         folders = {path: root / path for path in self._linked if root / path in deleted}
         return {
@@ -277,9 +278,9 @@ class Content:
             if folder.is_dir() and any(folder.iterdir()) and not (folder / ".git").exists()
         }
 
-    def _copy(self) -> None:
+    def _copy_index(self) -> None:
         self._unborn, self._written = set(), None
-        self._copied = {path: stamp_of(path) for path in self._watched}
+        self._stamps = {path: stamp_of(path) for path in self._watched}
         try:
             # With its mtime, or git would trust entries of files edited in that same second.
             shutil.copy2(self.repository.git_dir / "index", self._index)
@@ -288,21 +289,23 @@ class Content:
         listing = self._git("ls-files", "-s", "-v", "-z")
         self._linked = set(gitlinks(listing))
         hidden = [(flag, os.fsdecode(path)) for flag, path in _HIDDEN.findall(b"\0" + listing)]
-        self._clear("--no-assume-unchanged", [path for flag, path in hidden if flag.islower()])
+        self._update_index(
+            "--no-assume-unchanged", [path for flag, path in hidden if flag.islower()]
+        )
         skipped = [path for flag, path in hidden if flag in b"Ss"]
         if skipped and self.repository.is_sparse():  # what it leaves out is absent, not deleted
             skipped = [path for path in skipped if os.path.lexists(self.repository.root / path)]
-        self._clear("--no-skip-worktree", skipped)
+        self._update_index("--no-skip-worktree", skipped)
         plain = self._links_to_plain_files()
-        self._clear("--force-remove", plain)
+        self._update_index("--force-remove", plain)
         self._linked -= plain
 
-    def _clear(self, option: str, paths: list[str] | set[str]) -> None:
+    def _update_index(self, option: str, paths: list[str] | set[str]) -> None:
         if paths:
             self._git("update-index", option, "-z", "--stdin", stdin=join_paths(paths))
 
     def _add(self) -> bytes:
-        """Returns a line for each entry that it changed."""
+        """Run `git add`, and return its line for each entry that it changed."""
         root = self.repository.root
         self._unborn = {path for path in self._unborn if (root / path / ".git").exists()}
         try:
@@ -313,10 +316,10 @@ class Content:
             self._unborn = {path[:-1] for path in untracked if path.endswith("/")}
             return self._git(*_ADD, *_all_but(self._unborn))
 
-    def _write(self) -> str:
+    def _write_tree(self) -> str:
         root = self.repository.root
-        self._clear("--add", [p for p in self._forced if (root / p).is_file()])
-        self._clear("--force-remove", self._left_out)
+        self._update_index("--add", [p for p in self._forced if (root / p).is_file()])
+        self._update_index("--force-remove", self._left_out)
         return line(self._git("write-tree", "--missing-ok"))
 
     @cached_property
@@ -327,15 +330,15 @@ class Content:
         folders = (f"{folder}/" for folder in Path(path).parents)
         return not self._ignored.isdisjoint((path, f"{path}/", *folders))
 
-    def _watch(self, changes: list[Change]) -> None:
+    def _watch(self, changes: list[TreeChange]) -> None:
         """Note what `_is_stale` has to look at."""
         root = self.repository.root
         if folders := {up for c in changes if c.status == "A" for up in Path(c.path).parents}:
             rules = {self._user_rules, *(root / up / ".gitignore" for up in folders)}
-            self._copied |= {path: stamp_of(path) for path in rules - self._watched}
+            self._stamps |= {path: stamp_of(path) for path in rules - self._watched}
             self._watched |= rules
-        self._gone |= {change.path for change in changes if change.status == "D"}
-        self._gone = {path for path in self._gone if not os.path.lexists(root / path)}
+        self._deleted |= {change.path for change in changes if change.status == "D"}
+        self._deleted = {path for path in self._deleted if not os.path.lexists(root / path)}
         self._nested -= {change.path for change in changes}
         self._nested |= {change.path for change in changes if change.mode == GITLINK} - self._linked
 
@@ -363,7 +366,7 @@ class Content:
         return taken
 
     def _copy_inner_objects(self, taken: dict[str, str]) -> None:
-        """A step may delete an inner repository, and patches and a revert then need its objects."""
+        """Copy the inner repositories' objects, which a revert needs if a step deletes one."""
         for path, tree in taken.items():
             inner, last = self._inner[path], self._inner_copied.get(path)
             if last is None:
@@ -373,10 +376,10 @@ class Content:
             self._inner_copied[path] = tree
 
     def _open_inner(self, top: str, inner: Repository) -> "Content":
-        def aside(path: str) -> bool:
-            return self._aside(f"{top}/{path}")
+        def is_excluded(path: str) -> bool:
+            return self._is_excluded(f"{top}/{path}")
 
-        return Content(inner, self.objects, aside, writes=self._writes)
+        return Content(inner, self.objects, is_excluded, writes=self._writes)
 
 
 def _all_but(paths: set[str]) -> list[str]:

@@ -10,7 +10,6 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 
-from agister.worktree.changed_files import IndexStamps
 from agister.worktree.content import Content
 from agister.worktree.file_state import (
     ABSENT,
@@ -23,18 +22,19 @@ from agister.worktree.file_state import (
 )
 from agister.worktree.git import join_paths, split_paths
 from agister.worktree.ignored_moves import IgnoredFiles
+from agister.worktree.index_stamps import IndexStamps
 from agister.worktree.saved_bytes import Saved
 
 # Line endings are not among them, since converting those always changes a file's size.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 _LFS_POINTER = re.compile(rb"version https://\S+\noid (sha256:[0-9a-f]{64})\nsize (\d+)\n")
-_LARGEST_POINTER = 1024
+_MAX_POINTER = 1024
 _SECOND = 10**9
 _CLOCK_TICK = _SECOND // 50
 
 
 class Disk:
-    """`tree` is always the content id that was just taken."""
+    """Tracks the files on disk. Each `tree` passed in is the content id that was just taken."""
 
     def __init__(self, content: Content, saved: Saved, tree: str) -> None:
         self.saved = saved
@@ -72,18 +72,18 @@ class Disk:
         self._marked = {}
 
     def changes(self, earlier: FileChanges) -> FileChanges:
-        """What has changed since the mark as of the last `look`, on top of `earlier` changes."""
+        """Return the changes from the mark to the last `look`, on top of `earlier` ones."""
         before = self._marked | {path: change.before for path, change in earlier.items()}
-        found = {path: FileChange(was, self.state(path)) for path, was in before.items()}
+        changes = {path: FileChange(was, self.state(path)) for path, was in before.items()}
         held = self._content.held
-        found = {p: c for p, c in found.items() if p not in held and _is_change(c)}
-        written = [p for p, c in found.items() if c.after.blob and stat.S_ISREG(c.after.mode)]
+        changes = {p: c for p, c in changes.items() if p not in held and _is_change(c)}
+        written = [p for p, c in changes.items() if c.after.blob and stat.S_ISREG(c.after.mode)]
         for moved in self.ignored.moved_to(written):
             if not self.state(moved.path).blob:
                 was = FileState(moved.mode, "", self.saved.copy(moved.to, moved.size))
                 self.follow_outside(moved.path)
-                found[moved.path] = FileChange(was, self.state(moved.path))
-        return found
+                changes[moved.path] = FileChange(was, self.state(moved.path))
+        return changes
 
     def look(self, tree: str) -> None:
         """Bring every state up to date."""
@@ -102,12 +102,12 @@ class Disk:
     def _touched(self) -> Iterable[str]:
         if len(self._watched) >= len(self._states) and self._watched.keys() >= self._states.keys():
             return ()
-        found: list[str] = []
+        paths: list[str] = []
         for prefix, index in self._indexes.items():
             if (touched := index.touched()) is None:
                 return list(self._states)
-            found += [prefix + path for path in touched]
-        return found
+            paths += [prefix + path for path in touched]
+        return paths
 
     def _status(self, path: str) -> os.stat_result | None:
         try:
@@ -124,7 +124,7 @@ class Disk:
         else:
             state = FileState(0, blob)
         self._set(path, state)
-        self._watched[path] = _settled_stamp(status)
+        self._watched[path] = _trusted_stamp(status)
 
     def _set(self, path: str, state: FileState) -> None:
         self._states[path] = state
@@ -134,6 +134,7 @@ class Disk:
             self.unusual.pop(path, None)
 
     def _survey(self) -> None:
+        """Find each file's state, reading only those that may differ from their blob."""
         objects, recently = self._content.objects, time.time_ns() - 2 * _SECOND
         blobs, sizes = objects.blobs(self._tree), {}
         for path, blob in blobs.items():
@@ -145,14 +146,14 @@ class Disk:
                 sizes[path] = status.st_size
                 self._set(path, FileState(status.st_mode, blob))
                 if status.st_ctime_ns > recently:
-                    self._watched[path] = _settled_stamp(status)
+                    self._watched[path] = _trusted_stamp(status)
         stored = dict(zip(sizes, objects.sizes(blobs[path] for path in sizes), strict=True))
         converted = set(self._converted(sizes))
-        small = [path for path in converted if 0 < stored[path] <= _LARGEST_POINTER]
+        small = [path for path in converted if 0 < stored[path] <= _MAX_POINTER]
         unread = converted.union(path for path in sizes if sizes[path] != stored[path])
         for path, data in zip(small, objects.read_blobs([blobs[p] for p in small]), strict=True):
-            if found := self._lfs_digest(data, sizes[path]):
-                self._set(path, FileState(self._states[path].mode, blobs[path], found))
+            if digest := self._lfs_digest(data, sizes[path]):
+                self._set(path, FileState(self._states[path].mode, blobs[path], digest))
                 unread.remove(path)
         for path in unread:
             self._set(path, self.saved.read_state(path, blobs[path], os.lstat(self._prefix + path)))
@@ -160,7 +161,7 @@ class Disk:
             self._read(folder, "")
 
     def _converted(self, paths: Iterable[str]) -> Iterator[str]:
-        """Those whose attributes may make their blob differ from them at the same size."""
+        """Yield the files whose attributes may make their blob differ at the same size."""
         for prefix, part in self._content.parts().items():
             own = (path[len(prefix) :] for path in paths if path.startswith(prefix))
             fields = split_paths(
@@ -175,15 +176,15 @@ class Disk:
                     yield prefix + path
 
     def _lfs_digest(self, blob: bytes, size: int) -> str | None:
-        """The digest that an LFS pointer gives, which spares reading a large file."""
+        """Return the digest that an LFS pointer gives, which spares reading a large file."""
         pointer = _LFS_POINTER.fullmatch(blob)
-        if pointer is None or int(pointer[2]) != size or size <= _LARGEST_POINTER:
+        if pointer is None or int(pointer[2]) != size or size <= _MAX_POINTER:
             return None
         return pointer[1].decode() if self.saved.lfs_object(pointer[1].decode()) else None
 
 
 def _is_change(change: FileChange) -> bool:
-    """Which files a sparse checkout shows is git's own state, like the index."""
+    """Whether the file changed, other than by entering or leaving a sparse checkout."""
     before, after = change
     only_shown = before.blob and before.blob == after.blob and not (before.mode and after.mode)
     return before != after and not only_shown
@@ -195,8 +196,8 @@ def _stamp(status: os.stat_result | None) -> object:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _settled_stamp(status: os.stat_result | None) -> object:
-    """None while another write could still get the same times, by the file system's clock."""
+def _trusted_stamp(status: os.stat_result | None) -> object:
+    """Return the file's stamp, or None while another write could still get the same times."""
     if status:
         tick = _CLOCK_TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
         if time.time_ns() - status.st_ctime_ns < tick:

@@ -13,7 +13,7 @@ LINK_MODE = stat.S_IFLNK | 0o777
 
 
 class FileState(Struct, frozen=True, gc=False):
-    """A folder has a state too, under its path with a final slash."""
+    """The state of one path. A folder has one too, under its path with a final slash."""
 
     mode: int = 0  # as in st_mode, or 0 if nothing is on disk
     blob: str = ""  # what the content has there, if it has the path
@@ -25,7 +25,7 @@ class FileState(Struct, frozen=True, gc=False):
 
     @property
     def bytes_id(self) -> tuple[int, str, str]:
-        """Equal for states that differ only in their permissions."""
+        """A key that is equal for states that differ only in their permissions."""
         return stat.S_IFMT(self.mode), self.blob, self.form
 
     def with_mode(self, mode: int) -> "FileState":
@@ -48,16 +48,16 @@ def is_folder(path: str) -> bool:
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
-    """Every folder above the paths, each with a final slash."""
-    found: set[str] = set()
+    """Return every folder above the paths, each with a final slash."""
+    folders: set[str] = set()
     pending = set(paths)
     while pending := {path.rpartition("/")[0] for path in pending} - {""}:
-        found |= pending
-    return {f"{folder}/" for folder in found}
+        folders |= pending
+    return {f"{folder}/" for folder in folders}
 
 
 def usual_mode(git_mode: str, umask: int) -> int:
-    """The mode that a checkout gives to a tree entry."""
+    """Return the mode that a checkout gives to a tree entry."""
     if git_mode == "120000":
         return LINK_MODE
     return stat.S_IFREG | (0o777 if git_mode == "100755" else 0o666) & ~umask

@@ -32,12 +32,20 @@ _CONFIG = (
     "advice.addEmbeddedRepo=false",
 )
 _COMMAND = ["git", *(word for setting in _CONFIG for word in ("-c", setting))]
+_OUTSIDE_WORKTREE = ("not a git repository", "must be run in a work tree")
 NO_GIT = "git is not installed or not on PATH; install git and run again"
 
 
 class GitError(RunError):
+    stderr = ""  # git's own words, if it ran and failed
+
     def __init__(self, cause: str, *fixes: str | Fix, field: str | None = None) -> None:
         super().__init__("worktree", cause, *fixes, field=field)
+
+
+class GitMissing(GitError):
+    def __init__(self) -> None:
+        super().__init__("git is not installed or not on PATH", "install git and run again")
 
 
 def git(
@@ -46,9 +54,8 @@ def git(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     into: IO[bytes] | None = None,
-    critical: bool = False,
 ) -> bytes:
-    """Raises GitError, or Stopped if the run ends meanwhile. See `run_child` for `critical`."""
+    """Run git and return its stdout. Raises GitError, or Stopped if the run ends meanwhile."""
     inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
     try:
         done = run_child(
@@ -57,13 +64,14 @@ def git(
             name=f"git {arguments[0]}",
             stdin=stdin,
             into=into,
-            critical=critical,
         )
     except FileNotFoundError:
-        raise GitError(NO_GIT) from None
+        raise GitMissing() from None
     if done.returncode:
-        said = one_line(done.stderr.decode(errors="replace"), 600)
-        raise GitError(f"git {arguments[0]} failed in {directory}: {said}")
+        stderr = one_line(done.stderr.decode(errors="replace"), 600)
+        error = GitError(f"git {arguments[0]} failed in {directory}: {stderr}")
+        error.stderr = stderr
+        raise error
     return done.stdout
 
 
@@ -87,30 +95,30 @@ class Repository(NamedTuple):
     common_dir: Path
 
     def commit(self, revision: str) -> str | None:
-        """The commit that `revision` names, if it names one."""
+        """Return the commit that `revision` names, if it names one."""
         if revision.startswith("-") or "\0" in revision:
             return None
         try:
-            found = line(git(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
+            commit = line(git(self.root, "rev-parse", "--verify", "-q", f"{revision}^{{commit}}"))
         except GitError:
             return None
-        return found if found.isalnum() else None  # "^main" verifies too, as "^<commit>"
+        return commit if commit.isalnum() else None  # "^main" verifies too, as "^<commit>"
 
     def require_commit(self, revision: str) -> str:
-        if found := self.commit(revision):
-            return found
+        if commit := self.commit(revision):
+            return commit
         if self.commit("HEAD") is None:
-            raise GitError(f"{self.root} has no commit yet; make a first commit and run again")
+            raise GitError(f"{self.root} has no commit yet", "make a first commit and run again")
         fix = self._shallow_hint() or "name a branch, tag or commit that it has"
-        raise RunError("input", f"{revision!r} is not a commit in {self.root}; {fix}")
+        raise RunError("input", f"{revision!r} is not a commit in {self.root}", fix)
 
     def merge_base(self, one: str, other: str) -> str:
         try:
             return line(git(self.root, "merge-base", one, other))
         except GitError:
             fix = self._shallow_hint() or "choose another base, or set merge_base: false"
-            message = f"{one[:12]} and {other[:12]} have no common ancestor; {fix}"
-            raise RunError("input", message) from None
+            message = f"{one[:12]} and {other[:12]} have no common ancestor"
+            raise RunError("input", message, fix) from None
 
     def _shallow_hint(self) -> str | None:
         if not (self.common_dir / "shallow").exists():
@@ -121,14 +129,13 @@ class Repository(NamedTuple):
         )
 
     def file_differs(self, name: str, committed: bytes | None) -> bool:
-        """An ignored file that was never committed, such as an installed tool, does not differ."""
+        """Whether a file differs from its committed bytes. An ignored, uncommitted one does not."""
         if not os.path.isfile(self.root / name):  # noqa: PTH113 (Path raises for a long name)
             return committed is not None
         if committed is None:
             return not self._ignores(name)
         # Not through git's filters, which the worktree's own .gitattributes choose.
-        found = (self.root / name).read_bytes()
-        return found not in (committed, committed.replace(b"\n", b"\r\n"))
+        return (self.root / name).read_bytes() not in (committed, committed.replace(b"\n", b"\r\n"))
 
     def _ignores(self, name: str) -> bool:
         try:
@@ -148,23 +155,23 @@ class Repository(NamedTuple):
         return line(git(self.root, "config", f"--type={kind}", f"--default={default}", name))
 
     def submodules(self) -> list["Repository"]:
-        """The checked-out submodules that the index tracks, at every depth."""
-        found = []
+        """Return the checked-out submodules that the index tracks, at every depth."""
+        repositories = []
         for path in gitlinks(git(self.root, "ls-files", "-s", "-v", "-z")):
             if inner := repository_at(self.root / path):
-                found += [inner, *inner.submodules()]
-        return found
+                repositories += [inner, *inner.submodules()]
+        return repositories
 
     def enclosing(self) -> list["Repository"]:
-        """The worktrees around this one, less those whose holds this user may not look at."""
-        found = []
+        """Return the worktrees around this one, less those whose holds this user cannot read."""
+        repositories = []
         for parent in self.root.parents:
             if outer := repository_at(parent):
-                found.append(outer)
+                repositories.append(outer)
             elif os.path.isdir(parent / ".git"):  # noqa: PTH112 (Path raises in a closed folder)
                 # Git will not read it, yet it may be held.
-                found.append(Repository(parent, parent / ".git", parent / ".git"))
-        return [outer for outer in found if _may_look_into(outer.git_dir / "agister")]
+                repositories.append(Repository(parent, parent / ".git", parent / ".git"))
+        return [outer for outer in repositories if _may_look_into(outer.git_dir / "agister")]
 
 
 def _may_look_into(folder: Path) -> bool:
@@ -176,25 +183,27 @@ def _may_look_into(folder: Path) -> bool:
 
 
 def gitlinks(listing: bytes) -> list[str]:
-    """The submodule paths in the output of `ls-files -s -v -z`."""
+    """Return the submodule paths in the output of `ls-files -s -v -z`."""
     if b" 160000 " not in listing:
         return []
     return [entry.partition("\t")[2] for entry in split_paths(listing) if entry[2:8] == "160000"]
 
 
 def find_repository(directory: Path) -> Repository | None:
-    """The worktree that holds `directory`, or None outside any."""
-    asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+    """Return the worktree that holds `directory`, or None outside any."""
+    options = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
     try:
-        paths = line(git(directory, "rev-parse", *asked)).split("\n")
+        paths = line(git(directory, "rev-parse", *options)).split("\n")
+    except GitMissing:
+        if _under_git(directory):
+            raise
+        return None
     except GitError as error:
-        if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
-            return None
-        if str(error) == NO_GIT and not _under_git(directory):
+        if any(words in error.stderr for words in _OUTSIDE_WORKTREE):
             return None
         raise
-    if len(paths) != len(asked):
-        raise GitError("the repository's path has a line break in it; rename that folder")
+    if len(paths) != len(options):
+        raise GitError("the repository's path has a line break in it", "rename that folder")
     root, git_dir, common = paths
     return Repository(Path(root).resolve(), Path(git_dir), (directory / common).resolve())
 
@@ -204,9 +213,9 @@ def _under_git(directory: Path) -> bool:
 
 
 def repository_at(root: Path) -> Repository | None:
-    """The worktree whose root is exactly `root`."""
+    """Return the worktree whose root is exactly `root`."""
     try:
-        found = find_repository(root) if os.path.lexists(root / ".git") else None
+        repository = find_repository(root) if os.path.lexists(root / ".git") else None
     except GitError:
         return None
-    return found if found and found.root == root.resolve() else None
+    return repository if repository and repository.root == root.resolve() else None

@@ -17,7 +17,7 @@ _RULES = ("info/exclude", "info/attributes", "info/sparse-checkout", "shallow")
 
 
 class GitState:
-    """Of one worktree and its submodules. Git is asked again only when its files have changed."""
+    """The digests for a worktree and its submodules, cached until git's files change."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
@@ -28,12 +28,14 @@ class GitState:
 
     def digests(self) -> dict[str, str]:
         try:
-            found = self._own.get()
+            digests = self._own.get()
         except GitError:  # such as for a broken ref; what is not known must match nothing
             return dict.fromkeys(PARTS, digest(os.urandom(16)))
         for submodule in self._submodules.values():
-            found = {part: digest(found[part] + its) for part, its in submodule.digests().items()}
-        return found
+            digests = {
+                part: digest(digests[part] + its) for part, its in submodule.digests().items()
+            }
+        return digests
 
     def _ask_git(self) -> tuple[dict[str, str], list[Path]]:
         root = self._repository.root
@@ -47,15 +49,15 @@ class GitState:
         origins, settings = set(listed[::2]), os.fsencode("\0".join(listed[1::2]))
         rules = b"\0".join(path.read_bytes() if path.is_file() else b"" for path in self._rules)
         inner = ((path, repository_at(root / path)) for path in gitlinks(index))
-        self._submodules = {path: GitState(found) for path, found in inner if found}
+        self._submodules = {path: GitState(sub) for path, sub in inner if sub}
         digests = map(digest, (index, refs, branch, settings + rules))
         files = [root / o.removeprefix("file:") for o in origins if o.startswith("file:")]
         return dict(zip(PARTS, digests, strict=True)), [*files, *self._sources()]
 
     def _sources(self) -> list[Path]:
-        """Git replaces most of its files by renaming, which changes the stamp of their folder."""
-        found = [*self._folders, *self._rules]
+        """List the paths to watch. Git replaces most files by a rename, which a folder shows."""
+        paths = [*self._folders, *self._rules]
         for folder in self._folders:
-            found += [folder / name for name in ("FETCH_HEAD", "logs/refs/stash", "reftable")]
-            found += [Path(below) for below, _, _ in os.walk(folder / "refs")]
-        return found
+            paths += [folder / name for name in ("FETCH_HEAD", "logs/refs/stash", "reftable")]
+            paths += [Path(below) for below, _, _ in os.walk(folder / "refs")]
+        return paths

@@ -11,13 +11,13 @@ class Head:
         self._commit: str | None = None
 
     def commit(self) -> str | None:
-        seen = self._look()  # before git is asked, so that a move in between shows next time
+        seen = self._read_refs()  # before git is asked, so that a move in between shows next time
         if seen is None or seen != self._seen or self._commit is None:
             self._seen, self._commit = seen, self._repository.commit("HEAD")
         return self._commit
 
-    def _look(self) -> object:
-        """None for any layout but the plain one, such as a reftable or a chain of names."""
+    def _read_refs(self) -> object:
+        """Read the files that decide HEAD. None for a reftable, or a chain of symbolic refs."""
         common = self._repository.common_dir
         try:
             head = (self._repository.git_dir / "HEAD").read_bytes().strip()

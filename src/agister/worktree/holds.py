@@ -28,7 +28,7 @@ def holders(repository: Repository) -> list[Holder]:
 
 
 def worktree_id(repository: Repository) -> str:
-    """Tells a worktree from a later clone at the same path. Its lock file is never written to."""
+    """Identify a worktree by its lock file, which a later clone at that path does not share."""
     status = (repository.git_dir / _LOCK).stat()
     return f"{status.st_ino:x}-{status.st_mtime_ns:x}"
 
@@ -51,8 +51,8 @@ class Hold:
                 self._leave_notes()
         except OSError as error:
             self.release()
-            message = f"cannot lock the worktree ({reason(error)}); make its git directory writable"
-            raise RunError("worktree", message) from None
+            cause = f"cannot lock the worktree ({reason(error)})"
+            raise RunError("worktree", cause, "make its git directory writable") from None
         if busy:
             self.release()
         return busy

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from agister.common.files import digest
 
 _SMALL = 64 * 1024
-_MOST_READ = 500
-_MOST_STAMPED = 20_000
+_MAX_READ = 500
+_MAX_STAMPED = 20_000
 
 
 class Fingerprint(NamedTuple):
@@ -34,7 +34,7 @@ class Moved(NamedTuple):
 
 
 class IgnoredFiles:
-    """A renamed file is known by its inode, size and time.
+    """Recognises an ignored file under a new name, by its inode, size and time.
 
     A small one is also known by its bytes, in case it was copied or added to. The files nearest
     the root come first, since the deep ones are installed packages.
@@ -44,7 +44,7 @@ class IgnoredFiles:
         self.small: dict[str, Fingerprint] = {}
         self._root = root
         self._by_stamp: dict[tuple[int, int, int], tuple[str, int]] = {}
-        for path in nsmallest(_MOST_STAMPED, paths, key=lambda path: path.count("/")):
+        for path in nsmallest(_MAX_STAMPED, paths, key=lambda path: path.count("/")):
             with suppress(OSError):
                 self._note(path, os.lstat(f"{root}/{path}"))
 
@@ -52,12 +52,12 @@ class IgnoredFiles:
         if not stat.S_ISREG(status.st_mode):
             return
         self._by_stamp[_stamp(status)] = path, status.st_mode
-        if 0 < status.st_size <= _SMALL and len(self.small) < _MOST_READ:
+        if 0 < status.st_size <= _SMALL and len(self.small) < _MAX_READ:
             data = (self._root / path).read_bytes()
             self.small[path] = Fingerprint(status.st_mode, len(data), digest(data))
 
     def moved_to(self, written: list[str]) -> Iterator[Moved]:
-        """The ignored files that have left their place for one of these regular files."""
+        """Yield the ignored files that have left their place for one of these regular files."""
         for to in written:
             stamp = _stamp((self._root / to).lstat())
             path, mode = self._by_stamp.get(stamp, (to, 0))
@@ -65,14 +65,12 @@ class IgnoredFiles:
                 del self._by_stamp[stamp]
                 self.small.pop(path, None)
                 yield Moved(path, mode, stamp[1], to)
-        for path in self.displaced() if written else ():
-            was = self.small[path]
+        for path, was in list(self.small.items()) if written else ():
+            if starts_as(self._root / path, was):
+                continue
             if holder := next((to for to in written if starts_as(self._root / to, was)), None):
                 del self.small[path]
                 yield Moved(path, was.mode, was.size, holder)
-
-    def displaced(self) -> list[str]:
-        return [path for path, was in self.small.items() if not starts_as(self._root / path, was)]
 
     def _has_stamp(self, path: str, stamp: tuple[int, int, int]) -> bool:
         try:

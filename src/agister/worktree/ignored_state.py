@@ -12,14 +12,14 @@ _UNTRACKED = ("ls-files", "-z", "--others", "--directory", "--exclude-standard")
 
 
 def ignored_digest(roots: Iterable[Path], is_skipped: Callable[[str], bool]) -> str:
-    """Raises GitError. Files count by their stamps, since installed packages are many to read."""
-    found: set[str] = set()
+    """Digest the files' stamps, as installed packages are too many to read. Raises GitError."""
+    entries: set[str] = set()
     for root in roots:
         ignored = _walk(_listed(root, "--ignored"), is_skipped)
-        found.update(f"{path}\0{_stamp(path)}" for path in ignored)
+        entries.update(f"{path}\0{_stamp(path)}" for path in ignored)
         folders = (path for path in _listed(root) if path.endswith("/"))
-        found.update(path for path in _walk(folders, is_skipped) if path.endswith("/"))
-    return digest(os.fsencode("\0".join(sorted(found))))
+        entries.update(path for path in _walk(folders, is_skipped) if path.endswith("/"))
+    return digest(os.fsencode("\0".join(sorted(entries))))
 
 
 def _listed(root: Path, *options: str) -> list[str]:

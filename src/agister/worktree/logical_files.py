@@ -10,7 +10,7 @@ from agister.worktree.file_state import UNKNOWN, FileChange, FileChanges, FileSt
 
 class LogicalFiles:
     def __init__(self, disk: Callable[[], Disk]) -> None:
-        """`disk` gives the tracker, up to date. A run that never writes does not pay for it."""
+        """`disk` returns the files on disk, and is called only when they are needed."""
         self.wanted: dict[str, FileState] = {}
         self.earlier: dict[str, FileChanges] = {}  # by each step of the run that is reused
         self._disk = disk
@@ -26,13 +26,13 @@ class LogicalFiles:
 
     @property
     def pending(self) -> dict[str, FileState]:
-        """A folder goes when its last file does, so its absence is never waited for."""
+        """The wanted states that the disk lacks, less folders: one goes with its last file."""
         differing = ((p, state) for p, state in self.wanted.items() if state != self._seen[p])
         return {path: state for path, state in differing if state.mode or not is_folder(path)}
 
     @property
     def ahead(self) -> list[str]:
-        """The paths at which following would drop a later change that no content id shows."""
+        """The paths at which the disk has a later step's change that no content id shows."""
         later = ((p, state, self._seen[p]) for p, state in self.pending.items() if p in self._ahead)
         unseen = (p for p, state, seen in later if state.blob == seen.blob)
         return sorted(path for path in unseen if self._seen[path].mode or not is_folder(path))
@@ -70,21 +70,21 @@ class LogicalFiles:
         return True
 
     def conflicts(self, changes: FileChanges, *, unless_done: bool = False) -> list[str]:
-        """The files that hold bytes of their own, other than those that the changes start from."""
+        """List the files that differ, unseen by git, from what the changes start from."""
         if not changes:
             return []
-        disk, found = self._disk(), []
+        disk, conflicting = self._disk(), []
         for path, change in changes.items():
             now = self.wanted.get(path, _on_disk(disk, path, change))
             is_same = now.bytes_id == change.before.bytes_id or change.before.form == UNKNOWN
             is_same |= unless_done and now.bytes_id == change.after.bytes_id
             differs_unseen = not is_same and now.blob == change.before.blob
             if differs_unseen and not disk.saved.git_restores(path, now):
-                found.append(path)
-        return found
+                conflicting.append(path)
+        return conflicting
 
     def unavailable(self, changes: FileChanges) -> list[str]:
-        """The files whose new bytes are in no run's folder, and that git cannot make here."""
+        """List the files whose new bytes no run's folder has, and that git cannot make here."""
         new = {path: change.after for path, change in changes.items() if change.after.digest}
         if not new:
             return []
@@ -124,7 +124,7 @@ def _has_unseen_edit(history: list[FileChange]) -> bool:
 
 
 def in_one(steps: Iterable[FileChanges]) -> tuple[FileChanges, list[str]]:
-    """What the steps did together, and the files that a person edited, unseen, between them."""
+    """Combine the steps' changes, and list the files edited between them unseen by git."""
     whole: FileChanges = {}
     edited = []
     for changes in steps:

@@ -20,7 +20,7 @@ _DIFF = (
 _RAW = ("--raw", "-z", "--no-renames")
 
 
-class Change(NamedTuple):
+class TreeChange(NamedTuple):
     status: str  # A, D, M or T
     path: str
     mode: str  # afterwards
@@ -84,7 +84,7 @@ class Objects:
             self.git(*_PACK, self._pack, stdin=present.encode())
 
     def deleted_repositories(self) -> set[Path]:
-        """The roots of the borrowed repositories whose git directory is gone."""
+        """Return the roots of the borrowed repositories whose git directory is gone."""
         repositories = [borrowed.repository for borrowed in self.borrowed]
         present = {repository.root for repository in repositories if repository.git_dir.exists()}
         return {repository.root for repository in repositories} - present
@@ -111,45 +111,45 @@ class Objects:
         return self._empty
 
     def tree_of(self, commit: str | None) -> str:
-        """`commit` is an id, not a name."""
+        """Return the tree of a commit id, or the empty tree for None."""
         if commit and commit not in self._trees:
             self._trees[commit] = line(self.git("rev-parse", f"{commit}^{{tree}}"))
         return self._trees[commit] if commit else self.empty_tree()
 
     def changes(
         self, before: str, after: str, *, only: Sequence[str] = (), exclude: Sequence[str] = ()
-    ) -> list[Change]:
+    ) -> list[TreeChange]:
         if before == after:
             return []
-        asked = (before, after, *_pathspecs(only, exclude))
+        arguments = (before, after, *_pathspecs(only, exclude))
         last, raw = self._last_diff
-        if asked != last:  # taking a content id has often just asked the same
-            raw = self.git(*_DIFF, *_RAW, *asked)
-            self._last_diff = asked, raw
+        if arguments != last:  # taking a content id has often just arguments the same
+            raw = self.git(*_DIFF, *_RAW, *arguments)
+            self._last_diff = arguments, raw
         return _parse_changes(raw)
 
     def blobs(self, tree: str) -> dict[str, str]:
-        """The blob of each file and link in `tree`."""
+        """Return the blob of each file and link in `tree`."""
         rows = (row.partition("\t") for row in split_paths(self.git("ls-tree", "-r", "-z", tree)))
-        return {path: about[12:] for about, _, path in rows if about[7] == "b"}
+        return {path: entry[12:] for entry, _, path in rows if entry[7] == "b"}
 
     def sizes(self, blobs: Iterable[str]) -> list[int]:
-        """-1 for a blob that is missing."""
-        asked = ("cat-file", "--buffer", "--batch-check=%(objectsize)")
-        rows = self.git(*asked, stdin="\n".join(blobs).encode()).splitlines()
+        """Return each blob's size, or -1 if it is missing."""
+        arguments = ("cat-file", "--buffer", "--batch-check=%(objectsize)")
+        rows = self.git(*arguments, stdin="\n".join(blobs).encode()).splitlines()
         return [int(row) if row.isdigit() else -1 for row in rows]
 
     def read_blobs(self, blobs: Collection[str]) -> Iterator[bytes]:
-        """Each blob's bytes in turn, from one git process and with only one in memory."""
+        """Yield each blob's bytes, from one git process and with only one in memory."""
         if not blobs:
             return
         with tempfile.TemporaryFile(dir=self.scratch) as file:
-            asked = ("cat-file", "--buffer", "--batch=%(objectsize)")
-            self.git(*asked, stdin="\n".join(blobs).encode(), into=file)
+            arguments = ("cat-file", "--buffer", "--batch=%(objectsize)")
+            self.git(*arguments, stdin="\n".join(blobs).encode(), into=file)
             file.seek(0)
             for blob in blobs:
                 if not (size := file.readline().strip()).isdigit():
-                    raise GitError(f"the repository lacks the object {blob}; run `git fsck`")
+                    raise GitError(f"the repository lacks the object {blob}", "run `git fsck`")
                 yield file.read(int(size))
                 file.readline()
 
@@ -157,18 +157,27 @@ class Objects:
         self.git(*_DIFF, "-p", "-M", "-U3", "--binary", "--full-index", before, after, into=file)
 
     def write_diff(self, before: str, after: str, exclude: Sequence[str], file: IO[bytes]) -> None:
-        """A diff for a reader: binary files are only named.
+        """Write a diff for a reader: binary files are only named.
 
         It is made in an empty work tree, or a change could hide itself with `* -diff` in its
         .gitattributes.
         """
-        asked = (*_DIFF, "-p", "-M", "-U3", "--abbrev=12", before, after, *_pathspecs((), exclude))
+        arguments = (
+            *_DIFF,
+            "-p",
+            "-M",
+            "-U3",
+            "--abbrev=12",
+            before,
+            after,
+            *_pathspecs((), exclude),
+        )
         with tempfile.TemporaryDirectory(dir=self.scratch) as empty:
             elsewhere = {"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": empty}
-            git(Path(empty), *asked, env=self._env() | elsewhere, into=file)
+            git(Path(empty), *arguments, env=self._env() | elsewhere, into=file)
 
     def apply(self, tree: str, patch: Path, *, reverse: bool = False) -> str:
-        """The tree that `patch` makes of `tree`."""
+        """Return the tree that `patch` makes of `tree`."""
         direction = ["--reverse"] if reverse else []
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             index = Path(folder, "index")
@@ -179,7 +188,7 @@ class Objects:
             return line(self.git("write-tree", "--missing-ok", index=index))
 
     def graft(self, tree: str, grafts: Mapping[str, str | None]) -> str:
-        """`tree` with another tree, one of `entries`, or nothing at each of the given paths."""
+        """Return `tree` with another tree, one of `entries`, or nothing at each of these paths."""
         if not grafts:
             return tree
         entries = {e.partition("\t")[2]: e for e in split_paths(self.git("ls-tree", "-z", tree))}
@@ -199,21 +208,21 @@ class Objects:
         return line(self.git("mktree", "-z", "--missing", stdin=join_paths(entries.values())))
 
     def entries(self, tree: str, paths: Collection[str]) -> dict[str, str | None]:
-        """The mode, type and object that `tree` has at each path."""
+        """Return the mode, type and object that `tree` has at each path."""
         specs = (f":(literal){path}" for path in paths)
         rows = split_paths(self.git("ls-tree", "-z", tree, "--", *specs)) if paths else []
-        found = {path: about for about, _, path in (row.partition("\t") for row in rows)}
-        return {path: found.get(path) for path in paths}
+        entries = {path: entry for entry, _, path in (row.partition("\t") for row in rows)}
+        return {path: entries.get(path) for path in paths}
 
     def read(self, tree: str, path: str) -> bytes | None:
-        """A file as a checkout would write it, or a link's target."""
-        about = self.entries(tree, [path])[path]
-        if about is None or " blob " not in about:
+        """Return a file as a checkout would write it, or a link's target."""
+        entry = self.entries(tree, [path])[path]
+        if entry is None or " blob " not in entry:
             return None
-        return self.git("cat-file", "--filters", f"--path={path}", about.split()[2])
+        return self.git("cat-file", "--filters", f"--path={path}", entry.split()[2])
 
     def linked_commit(self, tree: str, path: str) -> str | None:
-        """The commit at which `tree` has the submodule `path`, if its objects are here."""
+        """Return the commit at which `tree` has the submodule `path`, if its objects are here."""
         fields = line(self.git("ls-tree", tree, "--", f":(literal){path}")).split(maxsplit=3)
         if fields[:1] != [GITLINK]:
             return None
@@ -227,16 +236,18 @@ class Objects:
         return self.scratch / f"index-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
 
 
-def _parse_changes(raw: bytes) -> list[Change]:
+def _parse_changes(raw: bytes) -> list[TreeChange]:
     fields, changes = split_paths(raw), []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, status = header.split()
-        changes.append(Change(status, path, mode, "" if status == "D" or mode == GITLINK else blob))
+        changes.append(
+            TreeChange(status, path, mode, "" if status == "D" or mode == GITLINK else blob)
+        )
     return changes
 
 
 def _pathspecs(only: Sequence[str], exclude: Sequence[str]) -> list[str]:
-    """Patterns read as in .gitignore: one with no slash fits at any depth, a folder takes all."""
+    """Make pathspecs of patterns that read as in .gitignore, where a bare name fits anywhere."""
     specs = ["--"]
     for magic, patterns in (("glob", only), ("glob,exclude", exclude)):
         for pattern in patterns:

@@ -68,14 +68,14 @@ class Swap:
             ) from None
 
     def new(self, path: str) -> Path:
-        """Where to write the file that is to be at `path`."""
+        """Return where to write the file that is to be at `path`."""
         return self._folder / f"new-{self._numbers[path]}"
 
     def _old(self, path: str) -> Path:
         return self._folder / f"old-{self._numbers[path]}"
 
     def begin(self, folders: Iterable[str]) -> None:
-        """Call this once the new files are written. `folders` are to get other modes."""
+        """Save the plan, once the new files are written. `folders` are to get other modes."""
         self._placed = {path: _stamp(self.new(path)) for path in self._numbers}
         for folder in {*folders, *folders_of(self._numbers)}:
             if self._is_folder(folder):
@@ -85,14 +85,14 @@ class Swap:
 
     def replace(self, removing: Collection[str], writing: Collection[str]) -> None:
         for path in sorted(removing):
-            self._put_aside(path)
+            self._move_out(path)
         self._prune(folders_of(removing) - folders_of(writing))
         for path in sorted(writing):
-            self._put_aside(path)
+            self._move_out(path)
             self._place(self.new(path), path)
 
     def set_modes(self, modes: dict[str, int]) -> None:
-        """Folders that are not named keep their modes, also if they had to be made again."""
+        """Set these folders' modes, and give the others their old ones if they were made again."""
         for folder, mode in sorted((self._modes | modes).items(), reverse=True):
             if self._is_folder(folder) and (self._root / folder).stat().st_mode != mode:
                 (self._root / folder).chmod(stat.S_IMODE(mode))
@@ -105,13 +105,15 @@ class Swap:
     def _undo(self) -> Undone:
         """Put back every old file, except where someone has changed the path since."""
         self.set_modes({})
-        ours = [p for p, stamp in self._placed.items() if stamp and stamp == _stamp(self._root / p)]
-        for path in ours:
+        placed = [
+            p for p, stamp in self._placed.items() if stamp and stamp == _stamp(self._root / p)
+        ]
+        for path in placed:
             (self._root / path).unlink()
         self._prune(folders_of(self._placed) - self._modes.keys())
         moved, edited = [path for path in self._placed if os.path.lexists(self._old(path))], {}
         for path in moved:
-            if self._is_taken(path):
+            if self._is_occupied(path):
                 edited[path] = self._old(path)
             else:
                 self._place(self._old(path), path)
@@ -120,19 +122,19 @@ class Swap:
             self._pointer.unlink()
         else:
             self._finish()
-        return Undone(sorted({*ours, *moved} - edited.keys()), edited)
+        return Undone(sorted({*placed, *moved} - edited.keys()), edited)
 
     def _is_folder(self, path: str) -> bool:
         folder = self._root / path
         return folder.is_dir() and folder.resolve() == folder
 
-    def _is_taken(self, path: str) -> bool:
+    def _is_occupied(self, path: str) -> bool:
         present = (p for p in (path, *folders_of([path])) if os.path.lexists(self._root / p))
         if not all(map(self._is_folder, present)):
             return True
         return any(p.is_symlink() or not p.is_dir() for p in (self._root / path).rglob("*"))
 
-    def _put_aside(self, path: str) -> None:
+    def _move_out(self, path: str) -> None:
         if os.path.lexists(self._root / path) and not self._is_folder(path):
             (self._root / path).rename(self._old(path))
 
@@ -147,7 +149,7 @@ class Swap:
     def _prune(self, folders: set[str]) -> None:
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):
-                if not (self._root / folder).samefile("."):  # someone's shell stands there
+                if not (self._root / folder).samefile("."):  # the user's shell may be in it
                     (self._root / folder).rmdir()
 
     @classmethod
@@ -190,7 +192,7 @@ def _standing_at(root: Path, path: Path) -> list[str]:
 
 
 def _stamp(file: Path) -> list[int] | None:
-    """A rename leaves it as it is."""
+    """Return what identifies a file even after a rename."""
     try:
         status = file.lstat()
     except OSError:

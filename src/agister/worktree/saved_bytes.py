@@ -15,7 +15,7 @@ from agister.worktree.git import GitError
 
 SKIP_REUSE = Fix("run without {option}", "reuse")  # which a revert leaves out of its error
 SAVED = "bytes"  # a folder of the run's scratch folder, with each file under its digest
-_LARGEST_TEXT = 16 * MIB  # a larger file is copied without a look at its line endings
+_MAX_TEXT = 16 * MIB  # a larger file is copied without a look at its line endings
 
 
 class Saved:
@@ -28,7 +28,7 @@ class Saved:
         self._from_git: dict[tuple[str, str], bool] = {}
 
     def read_state(self, path: str, blob: str, status: os.stat_result) -> FileState:
-        """The state of the file at `path`. Its bytes are copied if nothing else has them."""
+        """Return the state of the file at `path`. Its bytes are copied if nothing else has them."""
         file = self._root / path
         if stat.S_ISLNK(status.st_mode):
             return FileState(LINK_MODE, blob) if blob else FileState()
@@ -36,22 +36,22 @@ class Saved:
             return FileState(0, blob)
         if blob and (form := _form_of_blob(file, status.st_size, blob)) is not None:
             return FileState(status.st_mode, blob, form)
-        found = file_digest(file)
-        if not (self._folder / hex_of(found)).exists() and not self.lfs_object(found):
-            found = self.copy(path, status.st_size)
-        return FileState(status.st_mode, blob, found)
+        digest = file_digest(file)
+        if not (self._folder / hex_of(digest)).exists() and not self.lfs_object(digest):
+            digest = self.copy(path, status.st_size)
+        return FileState(status.st_mode, blob, digest)
 
     def copy(self, path: str, size: int) -> str:
         """Copy the first `size` bytes of a file, and return their digest."""
         partial = self._folder / "partial"
         shutil.copyfile(self._root / path, partial)
         os.truncate(partial, size)
-        found = file_digest(partial)
-        partial.rename(self._folder / hex_of(found))
-        return found
+        digest = file_digest(partial)
+        partial.rename(self._folder / hex_of(digest))
+        return digest
 
     def lfs_object(self, wanted: str) -> Path | None:
-        """The copy that Git LFS has of these bytes, in the git directory or a submodule's there.
+        """Find Git LFS's copy of these bytes, in the git directory or a submodule's there.
 
         A nested repository's copy does not count, since it is deleted with its folder.
         """
@@ -70,7 +70,7 @@ class Saved:
             shutil.copyfile(file, self._folder / hex_of(state.form))
 
     def to_keep(self, path: str, state: FileState) -> Path | None:
-        """The bytes that a run's folder has to hold. Git's own stay out: LFS, git-crypt."""
+        """Find the bytes that a run's folder must hold. None if git can make them, as with LFS."""
         return None if self.git_restores(path, state) else self.find(path, state)
 
     def git_restores(self, path: str, state: FileState) -> bool:
@@ -86,7 +86,7 @@ class Saved:
         return self._from_git[path, state.form]
 
     def find(self, path: str, state: FileState) -> Path | None:
-        """A file with the bytes of a state that has a digest."""
+        """Find a file with the bytes of a state that has a digest."""
         for file in (self._folder / hex_of(state.form), self._recorded.get(state.form)):
             if file and file.is_file():
                 return file
@@ -109,8 +109,8 @@ class Saved:
         """Write `blob` as git would write it at `path`, through its filters."""
         repository, name = self._content.owner_of(path)
         with target.open("wb") as file:
-            asked = ("cat-file", "--filters", f"--path={name}", blob)
-            self._content.objects.git(*asked, root=repository.root, into=file)
+            arguments = ("cat-file", "--filters", f"--path={name}", blob)
+            self._content.objects.git(*arguments, root=repository.root, into=file)
 
     def checkout_alters(self, path: str, blob: str) -> bool:
         with tempfile.NamedTemporaryFile(dir=self._folder) as temporary:
@@ -132,13 +132,13 @@ class Saved:
 
 
 def _form_of_blob(file: Path, size: int, blob: str) -> str | None:
-    """PLAIN or CRLF, if the file is that form of the blob."""
+    """Return PLAIN or CRLF, if the file is that form of the blob."""
     algorithm = "sha1" if len(blob) == 40 else "sha256"
     with file.open("rb") as source:
-        found = hashlib.file_digest(source, lambda: hashlib.new(algorithm, b"blob %d\0" % size))
-    if found.hexdigest() == blob:
+        digest = hashlib.file_digest(source, lambda: hashlib.new(algorithm, b"blob %d\0" % size))
+    if digest.hexdigest() == blob:
         return PLAIN
-    if size > _LARGEST_TEXT:
+    if size > _MAX_TEXT:
         return None
     data = file.read_bytes()
     text = data.replace(b"\r\n", b"\n")

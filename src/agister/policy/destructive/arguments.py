@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 
-class Words:
-    """`valued` names, between spaces, the options that take the next word as their value."""
+class Arguments:
+    """Split into options and operands. `valued` lists the options that take a value."""
 
     def __init__(self, arguments: Sequence[str], valued: str = "") -> None:
         self.all = list(arguments)
@@ -19,11 +19,11 @@ class Words:
                 self.tail = self.tail or self.all[at - 1 :]
             elif word == "--":
                 ended = True
-            else:
-                at += self._note(word, takes_value)
+            elif self._add_option(word, takes_value):
+                at += 1
 
-    def _note(self, word: str, valued: list[str]) -> bool:
-        """Returns whether the next word is its value."""
+    def _add_option(self, word: str, valued: list[str]) -> bool:
+        """Add an option, or a group of short ones. Return whether the next word is its value."""
         self.options.add(word)
         if word.startswith("--") or word in valued:
             name, _, value = word.partition("=")
@@ -37,6 +37,7 @@ class Words:
         return False
 
     def has(self, names: str) -> bool:
+        """Whether any of these options, which spaces separate, is present."""
         return not self.options.isdisjoint(names.split())
 
     def starts(self, phrase: str) -> bool:

@@ -1,8 +1,8 @@
 """Git commands that drop uncommitted work, or commits that others may have."""
 
-from agister.policy.destructive.arguments import Words
+from agister.policy.destructive.arguments import Arguments
 
-_OWN_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
+_GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 _VALUED = {
     "push": "-o --push-option --repo",
     "clean": "-e --exclude",
@@ -28,19 +28,19 @@ _DRY_BY_N = ("push", "clean", "rm", "reflog")
 
 
 def harm_of_git(arguments: list[str]) -> str | None:
-    name, *rest = Words(arguments, _OWN_VALUED).tail or [""]
-    words = Words(rest, _VALUED.get(name, ""))
+    name, *rest = Arguments(arguments, _GLOBAL_VALUED).tail or [""]
+    words = Arguments(rest, _VALUED.get(name, ""))
     if words.has("--dry-run --help -h --cached") or (name in _DRY_BY_N and words.has("-n")):
         return None
     if name in ("filter-branch", "filter-repo"):
         return f"git {name}"
     options = (option for option in _BY_OPTION.get(name, "").split() if words.has(option))
     verbs = (verb for verb in _BY_VERB.get(name, ()) if words.starts(verb))
-    how = next(options, None) or next(verbs, None) or _by_form(name, words)
+    how = next(options, None) or next(verbs, None) or _special_case(name, words)
     return how and f"git {name} {how}"
 
 
-def _by_form(name: str, words: Words) -> str | None:
+def _special_case(name: str, words: Arguments) -> str | None:
     forced = words.has("-f --force")
     match name:
         case "push" if any(ref[:1] in ("+", ":") and ref[1:] for ref in words.operands):

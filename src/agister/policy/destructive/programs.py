@@ -1,8 +1,8 @@
-"""What a program, by itself, plainly destroys."""
+"""The programs, subcommands and options that are plainly destructive."""
 
 import re
 
-from agister.policy.destructive.arguments import Words
+from agister.policy.destructive.arguments import Arguments
 from agister.policy.destructive.git import harm_of_git
 
 _ALWAYS = ("mkfs", "mke2fs", "mkswap", "shred", "wipefs", "blkdiscard", "dropdb", "rimraf")
@@ -43,31 +43,31 @@ _HARMLESS_DEVICES = ("of=/dev/null", "of=/dev/stdout", "of=/dev/stderr")
 
 
 def harm_of_program(name: str, arguments: list[str]) -> str | None:
-    """The answer is a rule's own words, and never holds an argument."""
+    """Name the rule that the program meets, if any. The name never holds an argument."""
     if name == "git":
         return harm_of_git(arguments)
-    words = Words(arguments)
+    words = Arguments(arguments)
     if words.has("--dry-run --dryrun --help --version"):
         return None
     if (family := name.partition(".")[0]) in _ALWAYS:
         return family
     name = re.sub(r"^pip[\d.]+$", "pip", name)
     options = (option for option in _BY_OPTION.get(name, "").split() if words.has(option))
-    how = next(options, None) or _subcommand(name, arguments) or _by_form(name, words)
+    how = next(options, None) or _subcommand(name, arguments) or _special_case(name, words)
     return how and f"{name} {how}"
 
 
 def _subcommand(name: str, arguments: list[str]) -> str | None:
     for names, valued, phrases in _SUBCOMMANDS:
         if name in names.split():
-            words = Words(arguments, valued)
+            words = Arguments(arguments, valued)
             if name.startswith("apt") and words.has("-s --simulate"):
                 return None
             return next(filter(words.starts, phrases.split(", ")), None)
     return None
 
 
-def _by_form(name: str, words: Words) -> str | None:
+def _special_case(name: str, words: Arguments) -> str | None:
     match name:
         case "rm" if any(len(o) > 2 and "--recursive".startswith(o) for o in words.options):
             return "--recursive"
@@ -78,6 +78,6 @@ def _by_form(name: str, words: Words) -> str | None:
         case "terraform" | "tofu" if words.starts("apply") and words.has("-destroy --destroy"):
             return "apply -destroy"
         case "docker" | "podman" | "docker-compose" if words.has("-v --volumes"):
-            own = Words(words.all, _DOCKER)
+            own = Arguments(words.all, _DOCKER)
             return "down --volumes" if own.starts("down") or own.starts("compose down") else None
     return None

@@ -9,31 +9,31 @@ _VALUE = "$_"  # stands for what a substitution prints
 
 
 def commands_in(script: str) -> list[list[str]]:
-    """Unquoted, without redirections, and with those inside substitutions. Nothing is expanded."""
-    reader = _Reader(script)
+    """Return each command's words, substitutions' too: unquoted, unexpanded, no redirections."""
+    reader = _ShellReader(script)
     reader.read()
     return [words for words in reader.commands if words]
 
 
-class _Reader:
+class _ShellReader:
     def __init__(self, text: str) -> None:
         self.commands: list[list[str]] = []
         self._text = text
         self._at = 0
         self._here_ends: list[str] = []
 
-    def _next(self) -> str:
+    def _peek(self) -> str:
         return self._text[self._at : self._at + 1]
 
     def _skip(self, *starts: str) -> bool:
-        found = next((start for start in starts if self._text.startswith(start, self._at)), "")
-        self._at += len(found)
-        return bool(found)
+        prefix = next((start for start in starts if self._text.startswith(start, self._at)), "")
+        self._at += len(prefix)
+        return bool(prefix)
 
     def _match(self, pattern: re.Pattern[str]) -> str | None:
-        if found := pattern.match(self._text, self._at):
-            self._at = found.end()
-            return "".join(found.groups(""))
+        if matched := pattern.match(self._text, self._at):
+            self._at = matched.end()
+            return "".join(matched.groups(""))
         return None
 
     def _line(self) -> str:
@@ -43,7 +43,7 @@ class _Reader:
 
     def read(self, *, nested: bool = False) -> None:
         words: list[str] = []
-        while (char := self._next()) and not (nested and self._skip(")")):
+        while (char := self._peek()) and not (nested and self._skip(")")):
             if self._skip(" ", "\t", "\\\n"):
                 continue
             if char == "#":
@@ -71,14 +71,14 @@ class _Reader:
             self._here_ends.append(target)
 
     def _skip_here_documents(self) -> None:
-        while self._here_ends and self._next():
+        while self._here_ends and self._peek():
             if self._line().strip() == self._here_ends[0]:
                 del self._here_ends[0]
             self._skip("\n")
 
     def _word(self) -> str:
         pieces, quoted = [], False
-        while (char := self._next()) and (quoted or char not in " \t\n;&|()<>"):
+        while (char := self._peek()) and (quoted or char not in " \t\n;&|()<>"):
             if self._skip('"'):
                 quoted = not quoted
             elif not quoted and (literal := self._match(_SINGLE)) is not None:
@@ -94,7 +94,7 @@ class _Reader:
         if (inner := self._match(_BACKTICKS)) is not None:
             self.commands += commands_in(inner.replace("\\`", "`"))
             return _VALUE
-        escaped, char = self._skip("\\"), self._next()
+        escaped, char = self._skip("\\"), self._peek()
         self._at += 1
         if escaped and char == "\n":
             return ""

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, takewhile
 
-from agister.policy.destructive.arguments import Words
+from agister.policy.destructive.arguments import Arguments
 from agister.policy.destructive.programs import harm_of_program
 from agister.policy.destructive.shell import commands_in
 
@@ -35,25 +35,25 @@ _SPAWNS = ("system", "popen", "Popen", "run", "call", "check_call", "check_outpu
 
 
 def harm_of(argv: Sequence[str]) -> str | None:
-    """The rule that the command meets, such as `git reset --hard`. It never holds an argument."""
+    """Name the rule that the command meets, such as `git reset --hard`, without its arguments."""
     try:
-        return _command(argv)
+        return _harm_of_command(argv)
     except (RecursionError, MemoryError):
         return "a command nested too deeply to read"
 
 
-def _first(commands: Iterable[Sequence[str]]) -> str | None:
-    return next(filter(None, map(_command, commands)), None)
+def _first_harm(commands: Iterable[Sequence[str]]) -> str | None:
+    return next(filter(None, map(_harm_of_command, commands)), None)
 
 
-def _command(argv: Sequence[str]) -> str | None:
+def _harm_of_command(argv: Sequence[str]) -> str | None:
     path, *arguments = [*dropwhile(lambda w: w in _KEYWORDS or _ASSIGNMENT.match(w), argv)] or [""]
     name = path.rpartition("/")[2]
     if name == "find":
-        return _find(arguments)
+        return _harm_of_find(arguments)
     if re.fullmatch(r"(?:python|pypy)[\d.]*", name):
-        return _python(arguments)
-    return _first(_started_by(name, arguments)) or harm_of_program(name, arguments)
+        return _harm_of_python(arguments)
+    return _first_harm(_started_by(name, arguments)) or harm_of_program(name, arguments)
 
 
 def _started_by(name: str, arguments: list[str]) -> list[list[str]]:
@@ -63,23 +63,27 @@ def _started_by(name: str, arguments: list[str]) -> list[list[str]]:
         case "env", ["-S" | "--split-string", *script]:
             return commands_in(" ".join(["env", *script]))
         case "eval" | "watch", _:
-            return commands_in(" ".join(Words(arguments, "-n --interval").tail))
+            return commands_in(" ".join(Arguments(arguments, "-n --interval").tail))
         case "su", _ if "-c" in arguments[:-1]:
             return commands_in(arguments[arguments.index("-c") + 1])
         case "uv" | "poetry", ["run", *rest]:
-            return [Words(rest, "--with -p --python --project --directory --extra --group").tail]
+            return [
+                Arguments(rest, "--with -p --python --project --directory --extra --group").tail
+            ]
         case "function", [_, *body]:
             return [body]
     if name in _SHELLS:
-        words = Words([re.sub(r"^\+(?=\w+$)", "-", word) for word in arguments], "-o -O --rcfile")
+        words = Arguments(
+            [re.sub(r"^\+(?=\w+$)", "-", word) for word in arguments], "-o -O --rcfile"
+        )
         return commands_in(words.tail[0]) if words.has("-c") and words.tail else []
     if name in _WRAPPERS:
         valued, own = _WRAPPERS[name]
-        return [Words(arguments, valued).tail[own:]]
+        return [Arguments(arguments, valued).tail[own:]]
     return []
 
 
-def _find(arguments: list[str]) -> str | None:
+def _harm_of_find(arguments: list[str]) -> str | None:
     words = iter(arguments)
     for word in words:
         if word == "-delete":
@@ -90,17 +94,17 @@ def _find(arguments: list[str]) -> str | None:
             command = list(takewhile(lambda part: part not in (";", "+"), words))
             if command and command[0].rpartition("/")[2] == "rm":
                 return "find -exec rm"
-            if harm := _command(command):
+            if harm := _harm_of_command(command):
                 return harm
     return None
 
 
-def _python(arguments: list[str]) -> str | None:
+def _harm_of_python(arguments: list[str]) -> str | None:
     words = iter(arguments)
     for word in words:
-        if found := re.fullmatch(r"(?s)-[A-Zabd-ln-z]*([cm])(.*)", word):
-            given = found[2] or next(words, "")
-            return _code(given) if found[1] == "c" else _command([given, *words])
+        if matched := re.fullmatch(r"(?s)-[A-Zabd-ln-z]*([cm])(.*)", word):
+            value = matched[2] or next(words, "")
+            return _harm_of_code(value) if matched[1] == "c" else _harm_of_command([value, *words])
         if word in ("-W", "-X"):
             next(words, None)
         elif not word.startswith("-"):
@@ -108,7 +112,7 @@ def _python(arguments: list[str]) -> str | None:
     return None
 
 
-def _code(source: str) -> str | None:
+def _harm_of_code(source: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # they would quote the code
             nodes = list(ast.walk(ast.parse(source.lstrip())))
@@ -117,7 +121,7 @@ def _code(source: str) -> str | None:
     if any(_name(node) == "rmtree" for node in nodes):
         return "python -c with rmtree"
     calls = (node for node in nodes if isinstance(node, ast.Call) and _name(node.func) in _SPAWNS)
-    return _first(command for call in calls for command in _spawned(call))
+    return _first_harm(command for call in calls for command in _spawned(call))
 
 
 def _name(node: ast.AST) -> str | None:

@@ -7,15 +7,21 @@ from pathlib import Path
 from msgspec import Struct
 
 from agister.runtimes import protocol
-from agister.runtimes.protocol import Json, Signal, Turn, mapping, mappings, text
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+    as_dicts,
+    as_str,
+)
+from agister.runtimes.protocol import Signal, Turn
 
 _READING = ("read", "search")
 _WRITING = ("edit", "delete", "move")
 _JUDGED = (*_READING, *_WRITING, "execute", "fetch")  # the other kinds are often harmless
 
 
-class Call(Struct):
-    """What the agent has said of one call, which comes in pieces."""
+class ToolCall(Struct):
+    """One tool call, put together from the agent's updates."""
 
     id: str
     kind: str = "other"
@@ -28,28 +34,28 @@ class Call(Struct):
     ended: bool = False
 
     def merge(self, update: Json) -> None:
-        self.kind = text(update.get("kind")) or self.kind
-        self.title = text(update.get("title")) or self.title
-        self.input = mapping(update.get("rawInput")) or self.input
-        diffs = [item for item in mappings(update.get("content")) if item.get("type") == "diff"]
+        self.kind = as_str(update.get("kind")) or self.kind
+        self.title = as_str(update.get("title")) or self.title
+        self.input = as_dict(update.get("rawInput")) or self.input
+        diffs = [item for item in as_dicts(update.get("content")) if item.get("type") == "diff"]
         self.diffs = diffs or self.diffs
-        named = (text(item.get("path")) for item in (*mappings(update.get("locations")), *diffs))
+        named = (as_str(item.get("path")) for item in (*as_dicts(update.get("locations")), *diffs))
         self.paths = [*dict.fromkeys([*self.paths, *filter(None, named)])]
 
     @property
-    def given(self) -> Json:
+    def arguments(self) -> Json:
         return self.input or {"title": self.title, "paths": self.paths, "diffs": self.diffs}
 
 
-class Tools:
+class ToolCalls:
     def __init__(self, turn: Turn) -> None:
         self.denied = False
         self._turn = turn
         self._root = Path(os.path.realpath(turn.cwd))
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, ToolCall] = {}
 
     def update(self, update: Json) -> Iterator[Signal]:
-        name, status = text(update.get("toolCallId")), update.get("status")
+        name, status = as_str(update.get("toolCallId")), update.get("status")
         if update.get("sessionUpdate") == "tool_call" and self._call(name).ended:
             del self._calls[name]  # some local models give every call the same id
         call = self._call(name)
@@ -61,48 +67,50 @@ class Tools:
         if status == "completed":
             yield from self._completed(call)
         if status in ("completed", "failed"):
-            self._calls[name] = Call(name, ended=True)
+            self._calls[name] = ToolCall(name, ended=True)
             yield protocol.ToolEnded(name, status == "failed")
 
     def ask(self, request: Json) -> tuple[Json, list[Signal]]:
-        """The outcome of a permission request, and what to record of it."""
-        described = mapping(request.get("toolCall"))
-        name = text(described.get("toolCallId"))
+        """Decide a permission request. Return the outcome, and the signals to record."""
+        described = as_dict(request.get("toolCall"))
+        name = as_str(described.get("toolCallId"))
         if self._call(name).ended:
             del self._calls[name]
         call = self._call(name)
         call.merge(described)
         call.asked = True
         signals = [*self._start(call)]
-        options = {text(o.get("kind")): o.get("optionId") for o in mappings(request.get("options"))}
+        options = {
+            as_str(o.get("kind")): o.get("optionId") for o in as_dicts(request.get("options"))
+        }
         # Never an "always": the agent would stop asking, and may save that for its user.
         allowed = self._allows(call) and "allow_once" in options
         if not allowed:
             self.denied = True
-            signals.append(protocol.Denied(call.kind, call.given))
+            signals.append(protocol.Denied(call.kind, call.arguments))
         choice = "allow_once" if allowed else "reject_once"
         if choice not in options:
             return {"outcome": "cancelled"}, signals
         return {"outcome": "selected", "optionId": options[choice]}, signals
 
-    def _call(self, name: str) -> Call:
-        return self._calls.setdefault(name, Call(name))
+    def _call(self, name: str) -> ToolCall:
+        return self._calls.setdefault(name, ToolCall(name))
 
-    def _start(self, call: Call) -> Iterator[Signal]:
+    def _start(self, call: ToolCall) -> Iterator[Signal]:
         if not call.started:
             call.started = True
-            summary = text(call.input.get("command")) or " ".join(call.paths) or call.title
-            yield protocol.ToolStarted(call.id, call.kind, summary, call.given)
+            summary = as_str(call.input.get("command")) or " ".join(call.paths) or call.title
+            yield protocol.ToolStarted(call.id, call.kind, summary, call.arguments)
 
-    def _completed(self, call: Call) -> Iterator[Signal]:
+    def _completed(self, call: ToolCall) -> Iterator[Signal]:
         if call.kind in _WRITING:
             for path in dict.fromkeys(os.path.normpath(self._turn.cwd / p) for p in call.paths):
                 yield protocol.Touched(call.id, call.kind, path)
         if call.kind in _JUDGED and not call.asked and not self._allows(call):
-            said = f"the agent used its {call.kind} tool beyond the plan, without asking"
-            yield protocol.Notice(f"{said}; configure it to ask first")
+            warning = f"the agent used its {call.kind} tool beyond the plan, without asking"
+            yield protocol.Notice(f"{warning}; configure it to ask first")
 
-    def _allows(self, call: Call) -> bool:
+    def _allows(self, call: ToolCall) -> bool:
         if call.kind not in self._turn.primitives:
             return False
         if call.kind not in (*_READING, *_WRITING):

@@ -9,9 +9,15 @@ from typing import Any
 from agister.common.errors import RunError
 from agister.common.processes.blocking import Stopped, run_child
 from agister.runtimes import protocol
-from agister.runtimes.protocol import Capabilities, Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.coerce import (
+    as_dict,
+    as_float,
+    as_int,
+    parse_event,
+)
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("aider",),
     install="uv tool install --python 3.12 aider-chat",
     keeps_session=False,
@@ -24,14 +30,14 @@ FACTS = Capabilities(
 )
 
 # A flag wins over Aider's configuration files and variables.
-_OFF = (
+_SWITCHED_OFF = (
     *("pretty", "stream", "fancy-input", "check-update", "analytics", "show-model-warnings"),
     *("show-release-notes", "detect-urls", "auto-commits", "dirty-commits", "gitignore"),
     *("auto-lint", "auto-test", "suggest-shell-commands", "watch-files", "copy-paste", "gui"),
     *("notifications", "restore-chat-history", "add-gitignore-files"),
 )
 # These act outside any plan, and no flag switches them off.
-_ACTING = (
+_UNSAFE_OPTIONS = (
     *("commit", "lint", "test", "load", "apply", "apply-clipboard-edits", "message", "msg"),
     *("upgrade", "update", "install-main-branch"),
 )
@@ -41,19 +47,20 @@ _SYSTEM_VARIABLE = r"PATH|HOME|BROWSER|XDG_CONFIG_HOME|(?:GIT|LD|DYLD)_\w+"
 _NO_KEY = "No LLM model was specified and no API keys were provided"
 _GAVE_UP = r"Model \S+ has hit a token limit!|Only \d+ reflections allowed.*"
 _CAPACITY = ("RateLimitError", "ServiceUnavailableError", "BadGatewayError")
-_MOST_LISTED = 2000
-_MOST_LINES = 2000
+_MAX_LISTED = 2000
+_MAX_LINES = 2000
 
 
 def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    for place, setting in _acting_settings(turn):
-        said = f"{place} sets {setting}, with which Aider could act outside the permission plan"
-        raise RunError("runtime", f"{said}; remove it, or choose another agent")
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    if unsafe := next(_unsafe_settings(turn), None):
+        place, setting = unsafe
+        cause = f"{place} sets {setting}, with which Aider could act outside the permission plan"
+        raise RunError("runtime", cause, "remove it", "choose another agent")
+    return AiderExchange(turn)
 
 
 def _text_of(path: Path) -> str:
@@ -67,28 +74,29 @@ def _is_on(value: Any) -> bool:
     return str(value).strip("'\" ").lower() not in ("", "false", "no", "off", "0", "none")
 
 
-def _acting_settings(turn: Turn) -> Iterator[tuple[str, str]]:
-    import yaml  # slow to import, and every command loads the adapters
+def _unsafe_settings(turn: Turn) -> Iterator[tuple[str, str]]:
+    import yaml  # slow to import, and `check` loads every adapter
 
     def variable(option: str) -> str:
         return "AIDER_" + option.upper().replace("-", "_")
 
-    for name in map(variable, _ACTING):
+    for name in map(variable, _UNSAFE_OPTIONS):
         if _is_on(turn.env.get(name)):
             yield "the environment", name
     home = [(Path(turn.env["HOME"]), False)] if "HOME" in turn.env else []
     for folder, in_repository in (*home, (turn.cwd, True)):
-        options = (*_ACTING, *_INDIRECT) if in_repository else _ACTING
+        options = (*_UNSAFE_OPTIONS, *_INDIRECT) if in_repository else _UNSAFE_OPTIONS
         path = folder / ".aider.conf.yml"
         try:
-            settings = protocol.mapping(yaml.safe_load(_text_of(path)))
+            settings = as_dict(yaml.safe_load(_text_of(path)))
         except (yaml.YAMLError, ValueError, RecursionError):
             settings = {}  # Aider stops at it too
         for key, value in settings.items():
             name = str(key).lstrip("-").partition("=")[0]  # it takes an option's prefix
             if any(option.startswith(name) for option in options) and _is_on(value):
                 yield str(path), str(key)
-        names = "|".join([*map(variable, options), *[_SYSTEM_VARIABLE] * in_repository])
+        system = [_SYSTEM_VARIABLE] if in_repository else []
+        names = "|".join([*map(variable, options), *system])
         assignment = rf"(?:^|\r)\s*(?:export\s+)?'?({names})'?\s*=(.*)"
         for name, value in re.findall(assignment, _text_of(folder / ".env"), re.MULTILINE):
             if _is_on(value):
@@ -105,20 +113,20 @@ def _files(turn: Turn, which: str) -> list[str]:
 
 
 def _file_flags(turn: Turn) -> list[str]:
-    """Aider's own map would put a cache in the worktree, and it overlooks untracked files."""
+    """List the files for Aider. Its own map writes to the worktree and omits untracked files."""
     listing = turn.scratch / "files-in-the-repository.txt"
     names = sorted(_files(turn, "--cached"), key=lambda name: name.count("/"))
-    listing.write_text("\n".join(sorted(names[:_MOST_LISTED])) + "\n", errors="replace")
+    listing.write_text("\n".join(sorted(names[:_MAX_LISTED])) + "\n", errors="replace")
     words = {word.strip("\"'`*,!;:?()").rstrip(".") for word in turn.message.split()}
     named = [name for name in _files(turn, "--others") if name in words]
     regular = [name for name in named if not (turn.cwd / name).is_symlink() and name[-1] != "/"]
     return [f"--read={listing}", *(f"--file={name}" for name in regular)]
 
 
-class Exchange:
+class AiderExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         scratch = turn.scratch
-        self.opening = Send.whole("")
+        self.opening = Send.only("")
         self._writes = "edit" in turn.primitives
         self._history, self._analytics = scratch / "llm.txt", scratch / "analytics.jsonl"
         # A message that starts with / or ! would be run as a command.
@@ -135,7 +143,7 @@ class Exchange:
         git = "--git" if (turn.cwd / ".git").exists() else "--no-git"
         self.argv = [
             *(*turn.command, "--yes-always", git, "--map-tokens=0", "--encoding=utf-8"),
-            *(f"--no-{name}" for name in _OFF),
+            *(f"--no-{name}" for name in _SWITCHED_OFF),
             f"--message-file={scratch / 'message.txt'}",
             f"--chat-history-file={scratch / 'chat.md'}",
             f"--input-history-file={scratch / 'input.txt'}",
@@ -153,19 +161,19 @@ class Exchange:
         self._edits = 0
 
     def _replies(self) -> list[str]:
-        """One for each request, and empty if that failed."""
+        """Return the model's reply to each request, which is empty if the request failed."""
         pattern = r"^LLM RESPONSE \d\S*\n((?:ASSISTANT .*\n)*)"
-        found = re.findall(pattern, _text_of(self._history), re.MULTILINE)
-        return [re.sub(r"(?m)^ASSISTANT ", "", reply).strip() for reply in found]
+        replies = re.findall(pattern, _text_of(self._history), re.MULTILINE)
+        return [re.sub(r"(?m)^ASSISTANT ", "", reply).strip() for reply in replies]
 
     def _is_own(self, line: str) -> bool:
-        """The model's words are printed among Aider's."""
+        """Whether Aider wrote this line of its output, and not the model."""
         return not any(line in reply for reply in self._replies())
 
     def read(self, output: bytes) -> Iterator[Signal]:
         line = output.decode(errors="replace").strip()[:2000]
         if line:
-            self._lines = [*self._lines[-_MOST_LINES:], line]
+            self._lines = [*self._lines[-_MAX_LINES:], line]
         if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
             self._edits += 1
             yield protocol.Touched(
@@ -203,18 +211,12 @@ class Exchange:
         return protocol.no_result("Aider", exit_code, stderr.strip() or "\n".join(self._lines[-3:]))
 
     def _usage(self) -> Usage:
-        events = [
-            protocol.event_in(line.encode()) for line in _text_of(self._analytics).split("\n")
-        ]
-        sent = [
-            protocol.mapping(e.get("properties"))
-            for e in events
-            if e.get("event") == "message_send"
-        ]
+        events = [parse_event(line.encode()) for line in _text_of(self._analytics).split("\n")]
+        sent = [as_dict(e.get("properties")) for e in events if e.get("event") == "message_send"]
         if not sent:
             return Usage()
         return Usage(
-            usd=sum(protocol.amount(one.get("cost")) or 0 for one in sent) or None,  # 0 is unpriced
-            input=sum(protocol.whole(one.get("prompt_tokens")) for one in sent),
-            output=sum(protocol.whole(one.get("completion_tokens")) for one in sent),
+            usd=sum(as_float(one.get("cost")) or 0 for one in sent) or None,  # 0 is unpriced
+            input=sum(as_int(one.get("prompt_tokens")) for one in sent),
+            output=sum(as_int(one.get("completion_tokens")) for one in sent),
         )

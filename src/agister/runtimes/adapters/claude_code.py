@@ -9,25 +9,24 @@ from typing import Any
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol, schemas
-from agister.runtimes.config import claude_code as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    mapping,
-    text,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_str,
+    as_strs,
+    parse_event,
 )
+from agister.runtimes.config import claude_code as config
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
     max_message_bytes=10_000_000,
-    # Shutting out the settings files drops these too, so they travel in the message.
+    # Without its settings files it does not load these, so they go in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     left_out=config.left_out,
 )
@@ -35,7 +34,7 @@ FACTS = Capabilities(
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
 _SUMMARY_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query")
-_LONGEST_ARGUMENT = 100_000
+_MAX_ARGUMENT = 100_000
 _LOG_IN = "run `claude` and sign in with /login, or set ANTHROPIC_API_KEY"
 # Signing in again does not help with these, and Claude Code's own words say what does.
 _ACCOUNT_ERRORS = (
@@ -44,10 +43,10 @@ _ACCOUNT_ERRORS = (
 )
 _CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY")
 _SPEND_LIMIT = r"(?i)you have reached your specified (?:workspace )?API usage limits"
-_REGAINED = r"(?i)regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC"
+_RESET_TIME = r"(?i)regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC"
 _CUT_OFF_REASONS = ("max_tokens", "refusal", "model_context_window_exceeded", "pause_turn")
 _ANSWERED_OVER_BUDGET = ("error_max_budget_usd", "end_turn")
-_GO_ON = "Output token limit hit"  # how it asks the model for the rest of an answer
+_CONTINUE_PROMPT = "Output token limit hit"  # how it asks the model for the rest of an answer
 _ENV = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or "@/some/file" in a value would inline that file
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -57,11 +56,11 @@ _ENV = {
 
 def takes_schema(schema: Any) -> bool:
     adapted = schemas.portable(schema)
-    return adapted is not None and len(json.dumps(adapted)) < _LONGEST_ARGUMENT
+    return adapted is not None and len(json.dumps(adapted)) < _MAX_ARGUMENT
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return ClaudeExchange(turn)
 
 
 def _allow_rules(tools: tuple[str, ...]) -> list[str]:
@@ -71,9 +70,9 @@ def _allow_rules(tools: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(rules))
 
 
-class Exchange:
+class ClaudeExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
         self.env = config.variables(turn) | _ENV
@@ -86,22 +85,23 @@ class Exchange:
             path = turn.scratch / "settings.json"
             path.write_text(json.dumps(settings))
             self.argv += ["--settings", str(path)]
+        schema = json.dumps(schemas.portable(turn.schema)) if self._structured else None
+        budget = f"{turn.max_cost_usd or 0:.10f}".rstrip("0").rstrip(".")
         options = {
             "--allowedTools": ",".join(_allow_rules(turn.primitives)),
             "--model": turn.model,
             "--effort": turn.effort,
-            "--json-schema": self._structured and json.dumps(schemas.portable(turn.schema)),
-            "--max-budget-usd": turn.max_cost_usd
-            and f"{turn.max_cost_usd:.10f}".rstrip("0").rstrip("."),
+            "--json-schema": schema,
+            "--max-budget-usd": budget if turn.max_cost_usd else None,
             "--resume": turn.session,
         }
-        self.argv += [word for pair in options.items() if pair[1] for word in map(str, pair)]
+        self.argv += protocol.option_words(options)
         self._results: list[Json] = []
         self._open_tools: dict[str, tuple[str, Json]] = {}
         self._denied: set[str] = set()
         self._tasks: dict[str, str] = {}
         self._killed: list[str] = []
-        self._said: list[str] = []  # the model's text since its last tool call
+        self._texts: list[str] = []  # the model's text since its last tool call
         self._earlier = ""
         self._was_continued = False
         self._in_turn = False
@@ -110,54 +110,52 @@ class Exchange:
         self._rejections = 0
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
-        blocks = protocol.mappings(mapping(event.get("message")).get("content"))
+        event = parse_event(output)
+        blocks = as_dicts(as_dict(event.get("message")).get("content"))
         match event.get("type"):
             case "system":
                 yield from self._system(event)
             case "assistant":
-                self._error = text(event.get("error"))
+                self._error = as_str(event.get("error"))
                 self._rejections = self._rejections if self._error else 0
                 if not self._error and not event.get("parent_tool_use_id"):
-                    self._hear(blocks)
+                    self._add_text(blocks)
                 yield from (self._tool_started(b) for b in blocks if b.get("type") == "tool_use")
             case "user":
-                if any(text(block.get("text")).startswith(_GO_ON) for block in blocks):
+                if any(as_str(block.get("text")).startswith(_CONTINUE_PROMPT) for block in blocks):
                     self._was_continued = True
                 elif not event.get("parent_tool_use_id"):
                     self._begin_answer()
                 for block in blocks:
                     yield from self._tool_ended(block)
             case "rate_limit_event":
-                self._limit = mapping(event.get("rate_limit_info"))
+                self._limit = as_dict(event.get("rate_limit_info"))
             case "result":
                 self._results.append(event)
                 self._in_turn = False
-                for denial in protocol.mappings(event.get("permission_denials")):
+                for denial in as_dicts(event.get("permission_denials")):
                     yield from self._denial(denial, denial.get("tool_input"))
                 yield protocol.ResultSeen(not self._tasks)
 
-    def _hear(self, blocks: list[Json]) -> None:
+    def _add_text(self, blocks: list[Json]) -> None:
         for block in blocks:
             if block.get("type") == "tool_use":
                 self._begin_answer()
             elif block.get("type") == "text":
-                self._said.append(text(block.get("text")))
+                self._texts.append(as_str(block.get("text")))
 
     def _begin_answer(self) -> None:
-        if "".join(self._said).strip():
-            self._earlier = "".join(self._said)
-        self._said, self._was_continued = [], False
+        if "".join(self._texts).strip():
+            self._earlier = "".join(self._texts)
+        self._texts, self._was_continued = [], False
 
     def _started(self, event: Json) -> Iterator[Signal]:
-        source = text(event.get("apiKeySource")) or None
-        if session := text(event.get("session_id")):
-            yield protocol.Session(session, text(event.get("model")) or None, source)
+        source = as_str(event.get("apiKeySource")) or None
+        if session := as_str(event.get("session_id")):
+            yield protocol.Session(session, as_str(event.get("model")) or None, source)
         if source == "ANTHROPIC_API_KEY" and config.has_subscription(self._turn.place):
-            fix = "unset it to use the login"
-            yield protocol.Notice(
-                f"Claude Code bills ANTHROPIC_API_KEY, not your stored login; {fix}"
-            )
+            warning = "Claude Code bills ANTHROPIC_API_KEY, not your stored login"
+            yield protocol.Notice(f"{warning}; unset it to use the login")
 
     def _system(self, event: Json) -> Iterator[Signal]:
         match event.get("subtype"):
@@ -167,11 +165,11 @@ class Exchange:
                 self._begin_answer()
                 yield from self._started(event)
             case "model_fallback":
-                was, now = text(event.get("original_model")), text(event.get("fallback_model"))
+                was, now = as_str(event.get("original_model")), as_str(event.get("fallback_model"))
                 yield protocol.Notice(f"Claude Code switched from {was} to {now}")
             case "permission_denied":
-                _, given = self._open_tools.get(text(event.get("tool_use_id")), ("", {}))
-                yield from self._denial(event, given)
+                _, arguments = self._open_tools.get(as_str(event.get("tool_use_id")), ("", {}))
+                yield from self._denial(event, arguments)
             case "api_retry" if event.get("error_status") == 401:
                 # It would retry for three minutes. One rejection may be a token being refreshed.
                 self._rejections += 1
@@ -181,11 +179,11 @@ class Exchange:
                 status = event.get("error_status") or "no answer"
                 yield protocol.Notice(f"Claude Code retried a request ({status})")
             case "task_started":
-                task = text(event.get("task_id"))
-                self._tasks[task] = text(event.get("description")) or f"task {task}"
+                task = as_str(event.get("task_id"))
+                self._tasks[task] = as_str(event.get("description")) or f"task {task}"
                 yield protocol.ResultSeen(False)
             case "task_notification":
-                task = self._tasks.pop(text(event.get("task_id")), "")
+                task = self._tasks.pop(as_str(event.get("task_id")), "")
                 if task and not self._in_turn and event.get("status") in ("stopped", "killed"):
                     self._killed.append(task)
                 yield protocol.ResultSeen(
@@ -193,29 +191,29 @@ class Exchange:
                 )
 
     def _tool_started(self, block: Json) -> Signal:
-        name, given = text(block.get("name")), mapping(block.get("input"))
-        self._open_tools[text(block.get("id"))] = (name, given)
-        summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
-        return protocol.ToolStarted(text(block.get("id")), name, summary, given)
+        name, arguments = as_str(block.get("name")), as_dict(block.get("input"))
+        self._open_tools[as_str(block.get("id"))] = (name, arguments)
+        summary = next((as_str(arguments[key]) for key in _SUMMARY_FIELDS if key in arguments), "")
+        return protocol.ToolStarted(as_str(block.get("id")), name, summary, arguments)
 
     def _tool_ended(self, block: Json) -> Iterator[Signal]:
-        call = text(block.get("tool_use_id"))
+        call = as_str(block.get("tool_use_id"))
         if block.get("type") != "tool_result" or call not in self._open_tools:
             return
-        name, given = self._open_tools.pop(call)
+        name, arguments = self._open_tools.pop(call)
         failed = bool(block.get("is_error"))
-        path = text(given.get("file_path") or given.get("notebook_path"))
+        path = as_str(arguments.get("file_path") or arguments.get("notebook_path"))
         if name in _WRITING_TOOLS and path and not failed:
             yield protocol.Touched(call, name, path)
         # A tool that the plan left out fails like any other, and is in no list of denials.
         if failed and "No such tool available" in as_text(block.get("content")):
-            yield from self._denial({"tool_use_id": call, "tool_name": name}, given)
+            yield from self._denial({"tool_use_id": call, "tool_name": name}, arguments)
         yield protocol.ToolEnded(call, failed)
 
-    def _denial(self, denial: Json, given: Any) -> Iterator[Signal]:
-        if (call := text(denial.get("tool_use_id"))) not in self._denied:
+    def _denial(self, denial: Json, arguments: Any) -> Iterator[Signal]:
+        if (call := as_str(denial.get("tool_use_id"))) not in self._denied:
             self._denied.add(call)
-            yield protocol.Denied(text(denial.get("tool_name")), given)
+            yield protocol.Denied(as_str(denial.get("tool_name")), arguments)
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         last = self._results[-1] if self._results else {}
@@ -223,15 +221,15 @@ class Exchange:
         usage = self._own_usage(totals)
         answer, fault, cut_short = self._answer(last), None, None
         # It checks the budget after each reply, and so also after the one that ends the work.
-        paid_for = (last.get("subtype"), last.get("stop_reason")) == _ANSWERED_OVER_BUDGET
-        paid_for = paid_for and bool(answer.strip()) and not self._structured
-        if self._rejections > 1 or (last and last.get("is_error") is not False and not paid_for):
+        is_finished = (last.get("subtype"), last.get("stop_reason")) == _ANSWERED_OVER_BUDGET
+        is_finished = is_finished and bool(answer.strip()) and not self._structured
+        if self._rejections > 1 or (last and last.get("is_error") is not False and not is_finished):
             fault = self._fault(last)
         elif not last or self._in_turn:
             fault = protocol.no_result("Claude Code", exit_code, stderr)
         elif last.get("stop_reason") in _CUT_OFF_REASONS:
             cut_short = last["stop_reason"]
-        elif text(last.get("terminal_reason")) not in ("", "completed") and not paid_for:
+        elif as_str(last.get("terminal_reason")) not in ("", "completed") and not is_finished:
             cut_short = last["terminal_reason"]
         unfinished = (*self._killed, *self._tasks.values())
         return TurnReport(
@@ -245,12 +243,12 @@ class Exchange:
         )
 
     def _answer(self, result: Json) -> str:
-        """The result's text may be empty, or only the last part of an answer that was continued."""
-        answer = text(result.get("result")) if result.get("is_error") is False else ""
+        """Return the answer. The result's text may be empty, or only a continued answer's end."""
+        answer = as_str(result.get("result")) if result.get("is_error") is False else ""
         if "structured_output" in result:
             answer = json.dumps(result["structured_output"], ensure_ascii=False)
         elif self._was_continued or not answer.strip():
-            answer = "".join(self._said) or answer
+            answer = "".join(self._texts) or answer
         if self._structured:
             return schemas.restore(answer, self._turn.schema, was_strict=False)
         return answer
@@ -259,60 +257,61 @@ class Exchange:
         # Preferred to the totals, which lack what a killed turn of the session spent.
         shares = [result.get("model_usage_since_last_result") for result in self._results]
         if shares and all(isinstance(share, dict) for share in shares):
-            costs = [mapping(m).get("costUSD") for s in shares for m in mapping(s).values()]
-            known = [usd for usd in map(protocol.amount, costs) if usd is not None]
+            costs = [as_dict(m).get("costUSD") for s in shares for m in as_dict(s).values()]
+            known = [usd for usd in map(as_float, costs) if usd is not None]
             return _usage(shares, sum(known) if len(known) == len(costs) else None)
         return totals.since(self._turn.totals) if totals else Usage()
 
     def _fault(self, result: Json) -> Fault:
-        errors = result.get("errors")
-        said = text(result.get("result")) or "; ".join(
-            map(text, errors if isinstance(errors, list) else ())
-        )
+        message = as_str(result.get("result")) or "; ".join(as_strs(result.get("errors")))
         status, subtype = result.get("api_error_status"), result.get("subtype")
         if self._error in _ACCOUNT_ERRORS or status == 403:
-            return Fault("auth", f"Claude Code was refused: {said}")
+            return Fault("auth", f"Claude Code was refused: {message}")
         if self._rejections > 1 or status == 401 or self._error == "authentication_failed":
-            return self._logged_out(said)
-        if re.search(_SPEND_LIMIT, said):
-            at_limit = f"Claude Code is at its usage limit: {said}"
-            return Fault("capacity", at_limit, _regained(said), lasting=True)
+            return self._logged_out(message)
+        if re.search(_SPEND_LIMIT, message):
+            at_limit = f"Claude Code is at its usage limit: {message}"
+            return Fault("capacity", at_limit, _reset_time(message), lasting=True)
         if subtype == "error_max_budget_usd":
-            return Fault("budget", f"Claude Code stopped: {said}; raise max_cost_usd or --max-cost")
+            return Fault(
+                "budget", f"Claude Code stopped: {message}; raise max_cost_usd or --max-cost"
+            )
         if subtype == "error_max_structured_output_retries":
-            return Fault("invalid_output", said)
+            return Fault("invalid_output", message)
         if self._error == "billing_error":
-            return Fault("capacity", f"Claude Code is out of credit: {said}", lasting=True)
+            return Fault("capacity", f"Claude Code is out of credit: {message}", lasting=True)
         if self._limit.get("status") == "rejected" and status == 429:
-            resets = protocol.amount(self._limit.get("resetsAt"))
-            return Fault("capacity", f"Claude Code is at its usage limit: {said}", resets, True)
+            resets = as_float(self._limit.get("resetsAt"))
+            return Fault("capacity", f"Claude Code is at its usage limit: {message}", resets, True)
         if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
             state = "overloaded" if status in (503, 529) else "rate limited"
-            return Fault("capacity", f"Claude Code is {state}: {said}")
-        full = result.get("terminal_reason") == "prompt_too_long" or "context window limit" in said
-        return Fault("provider", f"Claude Code failed: {said or subtype}", context_full=full)
+            return Fault("capacity", f"Claude Code is {state}: {message}")
+        is_full = (
+            result.get("terminal_reason") == "prompt_too_long" or "context window limit" in message
+        )
+        return Fault("provider", f"Claude Code failed: {message or subtype}", context_full=is_full)
 
-    def _logged_out(self, said: str) -> Fault:
+    def _logged_out(self, message: str) -> Fault:
         env = {**self._turn.env, **self.env}
         in_cloud = any(env.get(f"CLAUDE_CODE_USE_{name}", "") not in ("", "0") for name in _CLOUDS)
         fix = "refresh your cloud provider's credentials" if in_cloud else _LOG_IN
-        return protocol.logged_out("Claude Code", said, fix)
+        return protocol.logged_out("Claude Code", message, fix)
 
 
-def _regained(said: str) -> float | None:
-    if found := re.search(_REGAINED, said):
+def _reset_time(message: str) -> float | None:
+    if matched := re.search(_RESET_TIME, message):
         with suppress(ValueError):
-            return datetime.fromisoformat(f"{found[1]}T{found[2]}Z").timestamp()
+            return datetime.fromisoformat(f"{matched[1]}T{matched[2]}Z").timestamp()
     return None
 
 
 def _usage(by_model: list[Any], usd: Any) -> Usage:
     if not all(isinstance(group, dict) for group in by_model):
-        return Usage(protocol.amount(usd))
-    models = [mapping(model) for group in by_model for model in group.values()]
+        return Usage(as_float(usd))
+    models = [as_dict(model) for group in by_model for model in group.values()]
 
     def total(*names: str) -> int:
-        return sum(protocol.whole(model.get(name)) for model in models for name in names)
+        return sum(as_int(model.get(name)) for model in models for name in names)
 
     fresh = total("inputTokens", "cacheCreationInputTokens")
-    return Usage(protocol.amount(usd), fresh, total("cacheReadInputTokens"), total("outputTokens"))
+    return Usage(as_float(usd), fresh, total("cacheReadInputTokens"), total("outputTokens"))

@@ -10,20 +10,17 @@ from typing import Any
 from agister.common.errors import Fix
 from agister.runtimes import protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
-from agister.runtimes.config import codex as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    as_toml,
-    mapping,
-    text,
+    as_dict,
+    as_dicts,
+    as_int,
+    as_str,
+    parse_event,
 )
+from agister.runtimes.config import codex as config
+from agister.runtimes.config.files import as_toml
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
 _SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
@@ -35,7 +32,7 @@ _SANDBOX = protocol.Sandbox(
     ),
     unused_by=(UNCONFINED, "--dangerously-bypass-approvals-and-sandbox", "--yolo"),
 )
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("codex",),
     install="npm install -g @openai/codex",
     reports_usd=False,
@@ -46,7 +43,7 @@ FACTS = Capabilities(
     left_out=config.left_out,
 )
 
-# All but the last act outside the sandbox.
+# Features that act outside the sandbox, and one that would retry for ever.
 _DISABLED = ("hooks", "plugins", "apps", "image_generation", "unbounded_connection_retries")
 # The sandbox makes these in the worktree while a command runs, and a signal leaves them there.
 _MOUNT_POINTS = (".agents", ".aws", ".codex")
@@ -58,7 +55,7 @@ _TOOLS = {
 }
 _LOG_IN = "run `codex login`, or set CODEX_API_KEY"
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
-# Not over its WebSocket, which a gateway may refuse while it takes the same key over HTTP.
+# A 401 on its WebSocket does not count: a gateway may refuse that, yet take the key over HTTP.
 _REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
 # Codex gives no error codes. These match only the start of its own failure message.
 _CAPACITY = (
@@ -78,8 +75,8 @@ def takes_schema(schema: Any) -> bool:
     return schemas.strict(schema) is not None
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return CodexExchange(turn)
 
 
 def _plan_settings(turn: Turn) -> Json:
@@ -92,13 +89,13 @@ def _plan_settings(turn: Turn) -> Json:
     return settings | ({"model_reasoning_effort": turn.effort} if turn.effort else {})
 
 
-class Exchange:
+class CodexExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and takes_schema(turn.schema)
         carried, self.env = config.login(turn.place, turn.command)
-        self._model = turn.model or text(carried.get("model")) or None
+        self._model = turn.model or as_str(carried.get("model")) or None
         self._confinement = confinement(turn, carried)
         self.argv = [
             *(*turn.command, "exec", "--json", "--ignore-user-config", "--skip-git-repo-check"),
@@ -123,23 +120,23 @@ class Exchange:
         self._open_tools: dict[str, str] = {}
         self._rejections = 0
         mounts = _MOUNT_POINTS if turn.primitives[0] == "workspace-write" else ()
-        self._litter = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
+        self._mount_points = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
+        event = parse_event(output)
         match event.get("type"):
-            case "thread.started" if text(event.get("thread_id")):
+            case "thread.started" if as_str(event.get("thread_id")):
                 self._thread = event["thread_id"]
                 yield protocol.Session(self._thread, self._model)
                 yield from map(protocol.Notice, self._confinement.notices)
             case "item.started" | "item.completed":
-                yield from self._item(mapping(event.get("item")), event["type"] == "item.completed")
-            case "error" if re.match(_REJECTED, text(event.get("message"))):
+                yield from self._item(as_dict(event.get("item")), event["type"] == "item.completed")
+            case "error" if re.match(_REJECTED, as_str(event.get("message"))):
                 # It would try six times. One rejection may be a token being refreshed.
                 self._rejections += 1
                 if self._rejections > 1:
                     yield protocol.Abort()
-            case "error" if text(event.get("message")).startswith("Reconnecting"):
+            case "error" if as_str(event.get("message")).startswith("Reconnecting"):
                 yield protocol.Notice(f"Codex: {event['message']}")
             case "turn.completed" | "turn.failed":
                 self._last = event
@@ -148,28 +145,28 @@ class Exchange:
                 yield protocol.ResultSeen()
 
     def _item(self, item: Json, ended: bool) -> Iterator[Signal]:
-        kind, call = text(item.get("type")), text(item.get("id"))
+        kind, call = as_str(item.get("type")), as_str(item.get("id"))
         if kind != "error":
             self._rejections = 0
         if kind == "agent_message" and ended:
             self._earlier = self._answer if self._answer.strip() else self._earlier
-            self._answer = text(item.get("text"))
+            self._answer = as_str(item.get("text"))
         if kind == "command_execution" and ended:
             yield from self._command_ended(item)
         if kind == "error" and ended:
-            yield protocol.Notice(f"Codex: {text(item.get('message'))}")
+            yield protocol.Notice(f"Codex: {as_str(item.get('message'))}")
         if kind not in _TOOLS:
             return
         tool, field = _TOOLS[kind]
-        paths = [text(change.get("path")) for change in protocol.mappings(item.get("changes"))]
+        paths = [as_str(change.get("path")) for change in as_dicts(item.get("changes"))]
         if call not in self._open_tools:
-            self._open_tools[call] = text(item.get(field)) or tool
+            self._open_tools[call] = as_str(item.get(field)) or tool
             # What came before a tool call was not the answer.
             self._earlier = self._answer if self._answer.strip() else self._earlier
             self._answer = ""
             # A patch's text is not reported, so two patches to one file must not look the same.
-            given = call if paths else item.get(field)
-            yield protocol.ToolStarted(call, tool, " ".join(paths) or text(given), given)
+            arguments = call if paths else item.get(field)
+            yield protocol.ToolStarted(call, tool, " ".join(paths) or as_str(arguments), arguments)
         if ended:
             del self._open_tools[call]
             failed = item.get("status") in ("failed", "declined")
@@ -177,8 +174,8 @@ class Exchange:
             yield protocol.ToolEnded(call, failed)
 
     def _command_ended(self, item: Json) -> Iterator[Signal]:
-        failure = re.match(_SANDBOX.failure, text(item.get("aggregated_output"))[:2000].lstrip())
-        is_own = re.search("bwrap|sandbox-exec", text(item.get("command")))
+        failure = re.match(_SANDBOX.failure, as_str(item.get("aggregated_output"))[:2000].lstrip())
+        is_own = re.search("bwrap|sandbox-exec", as_str(item.get("command")))
         if item.get("status") == "failed" and failure and not is_own:
             self._sandbox_failure = failure[0]
             yield protocol.Notice(f"Codex's sandbox failed for a command ({failure[0]})")
@@ -186,30 +183,30 @@ class Exchange:
             self._has_run_a_command = True
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
-        for folder in self._litter:
+        for folder in self._mount_points:
             with suppress(OSError):  # absent, or not empty
                 folder.rmdir()
         answer, earlier = self._answer, self._earlier
         if self._structured:
-            answer, earlier = (
-                schemas.restore(said, self._turn.schema, was_strict=True)
-                for said in (answer, earlier)
-            )
-        totals = _totals(mapping(self._last.get("usage")))
+            answer = schemas.restore(answer, self._turn.schema, was_strict=True)
+            earlier = schemas.restore(earlier, self._turn.schema, was_strict=True)
+        totals = _totals(as_dict(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
         return TurnReport(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
 
     def _failure(self, exit_code: int | None, stderr: str) -> Fault | None:
         if self._last.get("type") == "turn.failed":
-            return _fault(text(mapping(self._last.get("error")).get("message")))
+            return _fault(as_str(as_dict(self._last.get("error")).get("message")))
         if not self._last:
             if self._rejections > 1 or re.search(r"^Error: Not logged in", stderr, re.MULTILINE):
                 return protocol.logged_out("Codex", "", _LOG_IN)
             return protocol.no_result("Codex", exit_code, stderr)
         if self._sandbox_failure and not self._has_run_a_command:
-            said = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
-            return Fault("runtime", f"{said}; {_SANDBOX.fix}")
+            message = (
+                f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
+            )
+            return Fault("runtime", f"{message}; {_SANDBOX.fix}")
         if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
             return Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
         return None
@@ -218,33 +215,37 @@ class Exchange:
 def _totals(usage: Json) -> Usage | None:
     if "input_tokens" not in usage:
         return None
-    cached = protocol.whole(usage.get("cached_input_tokens"))
-    fresh = max(protocol.whole(usage["input_tokens"]) - cached, 0)
-    return Usage(None, fresh, cached, protocol.whole(usage.get("output_tokens")))
+    cached = as_int(usage.get("cached_input_tokens"))
+    fresh = max(as_int(usage["input_tokens"]) - cached, 0)
+    return Usage(None, fresh, cached, as_int(usage.get("output_tokens")))
 
 
-def _fault(said: str) -> Fault:
-    if re.match(rf"{_STATUS}401|Your access token could not be refreshed", said):
-        return protocol.logged_out("Codex", said, _LOG_IN)
-    if missing := re.match(r"Missing environment variable: `(\w+)`", said):
+def _fault(message: str) -> Fault:
+    if re.match(rf"{_STATUS}401|Your access token could not be refreshed", message):
+        return protocol.logged_out("Codex", message, _LOG_IN)
+    if missing := re.match(r"Missing environment variable: `(\w+)`", message):
         return Fault("auth", f"Codex has no key for its model provider; set {missing[1]}")
     for pattern, state, lasting in _CAPACITY:
-        if re.match(pattern, said, re.IGNORECASE):
-            return Fault("capacity", f"Codex {state}: {said}", _reset_time(said), lasting)
-    full = said.startswith("Codex ran out of room")
-    return Fault("provider", f"Codex failed: {said}", context_full=full)
+        if re.match(pattern, message, re.IGNORECASE):
+            return Fault("capacity", f"Codex {state}: {message}", _reset_time(message), lasting)
+    is_full = message.startswith("Codex ran out of room")
+    return Fault("provider", f"Codex failed: {message}", context_full=is_full)
 
 
-def _reset_time(said: str) -> float | None:
-    """The notice gives a local time to the minute, with a date only if it is not today."""
-    found = re.search(r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", said)
-    if not found:
+def _reset_time(message: str) -> float | None:
+    """Read when a limit ends: a local time to the minute, with a date unless it is today."""
+    matched = re.search(
+        r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", message
+    )
+    if not matched:
         return None
     try:
         day = (
-            datetime.strptime(f"{found[1]} {found[2]}", "%b %d %Y") if found[1] else datetime.now()
+            datetime.strptime(f"{matched[1]} {matched[2]}", "%b %d %Y")
+            if matched[1]
+            else datetime.now()
         )
-        hour = int(found[3]) % 12 + (12 if found[5] == "P" else 0)
-        return day.replace(hour=hour, minute=int(found[4]), second=59, microsecond=0).timestamp()
+        hour = int(matched[3]) % 12 + (12 if matched[5] == "P" else 0)
+        return day.replace(hour=hour, minute=int(matched[4]), second=59, microsecond=0).timestamp()
     except ValueError:
         return None

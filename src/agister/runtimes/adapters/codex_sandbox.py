@@ -2,8 +2,12 @@
 
 from typing import NamedTuple
 
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+)
 from agister.runtimes.config import codex as config
-from agister.runtimes.protocol import Json, Turn, mapping
+from agister.runtimes.protocol import Turn
 
 UNCONFINED = "danger-full-access"
 _PROFILES = {"read-only": ":read-only", "workspace-write": ":workspace"}
@@ -28,12 +32,12 @@ def confinement(turn: Turn, carried: Json) -> Confinement:
         "sandbox_workspace_write.exclude_slash_tmp": "host.write" not in turn.granted,
         "sandbox_workspace_write.exclude_tmpdir_env_var": "host.write" not in turn.granted,
     }
-    unheld = f"in {mode}, Codex can read the paths that your permission profile denies"
-    return Confinement([*rules, "-s", mode], settings, (unheld,) if denied else ())
+    warning = f"in {mode}, Codex can read the paths that your permission profile denies"
+    return Confinement([*rules, "-s", mode], settings, (warning,) if denied else ())
 
 
 def _profile(turn: Turn, writable: list[str], denied: Json) -> Json:
-    """The sandbox mode as a permission profile, since only a profile can deny a path."""
+    """Express the sandbox mode as a permission profile, since only a profile can deny a path."""
     # An allow rule runs its command outside the sandbox, unless the profile denies some path.
     # Codex loads a user's allow rules and forbidden ones together, so one path is always denied.
     closed = turn.scratch / "closed"
@@ -51,13 +55,13 @@ def _profile(turn: Turn, writable: list[str], denied: Json) -> Json:
 
 
 def _private_temp(turn: Turn, carried: Json) -> tuple[list[str], Json]:
-    """With no temp directory to write to, tools such as pytest use the worktree as one."""
+    """Give the turn a writable temp directory, or tools such as pytest would use the worktree."""
     if turn.primitives[0] != "workspace-write" or "host.write" in turn.granted:
         return [], {}
     folder = turn.scratch / "tmp"
     folder.mkdir()
     settings: Json = {"shell_environment_policy.set.TMPDIR": str(folder)}
-    only = mapping(carried.get("shell_environment_policy")).get("include_only")
+    only = as_dict(carried.get("shell_environment_policy")).get("include_only")
     if only and isinstance(only, list):  # it applies after `set`
         settings["shell_environment_policy.include_only"] = [*only, "TMPDIR"]
     return [str(folder)], settings

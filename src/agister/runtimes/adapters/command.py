@@ -4,19 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agister.runtimes.protocol import (
-    MAX_ANSWER,
-    Capabilities,
-    Fault,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    exit_in_words,
-    last_words,
-)
+from agister.runtimes import protocol
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     enforces=False,
     keeps_session=False,
     reports_usd=False,
@@ -33,13 +24,13 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return CommandExchange(turn)
 
 
-class Exchange:
+class CommandExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         self.argv = list(turn.command)
         self.env = {"AGISTER_TURN": str(turn.number)}
         if turn.schema is not None:
@@ -49,15 +40,15 @@ class Exchange:
         self._answer = bytearray()
 
     def read(self, output: bytes) -> Iterable[Signal]:
-        if len(self._answer) <= MAX_ANSWER:
+        if len(self._answer) <= protocol.MAX_ANSWER:
             self._answer += output
         return ()
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
-        name = self.argv[0]
+        name, details = self.argv[0], protocol.last_words(stderr)
         if exit_code == _AT_CAPACITY:
-            return TurnReport(fault=Fault("capacity", f"{name} is at capacity{last_words(stderr)}"))
+            return TurnReport(fault=Fault("capacity", f"{name} is at capacity{details}"))
         if exit_code != 0:
-            said = f"{name} {exit_in_words(exit_code)}{last_words(stderr)}"
-            return TurnReport(fault=Fault("provider", said))
+            cause = f"{name} {protocol.exit_in_words(exit_code)}{details}"
+            return TurnReport(fault=Fault("provider", cause))
         return TurnReport(self._answer.decode(errors="replace"))

@@ -7,21 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from agister.runtimes import protocol
-from agister.runtimes.config import gemini as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    mapping,
-    text,
+    as_dict,
+    as_int,
+    as_str,
+    parse_event,
 )
+from agister.runtimes.config import gemini as config
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("gemini",),
     install="npm install -g @google/gemini-cli",
     reports_usd=False,
@@ -44,14 +40,14 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return GeminiExchange(turn)
 
 
-class Exchange:
+class GeminiExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         # A leading slash would make the message a command.
-        self.opening = Send.whole(" " * turn.message.startswith("/") + turn.message)
+        self.opening = Send.only(re.sub("^/", " /", turn.message))
         self._telemetry = turn.scratch / "telemetry.json"
         self.env = {
             **config.variables(turn.place),
@@ -63,8 +59,7 @@ class Exchange:
         for name, rules in config.policies(turn.place, turn.primitives).items():
             (turn.scratch / name).write_text(rules)
             self.argv += ["--policy", str(turn.scratch / name)]
-        options = {"--model": turn.model, "--resume": turn.session}
-        self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
+        self.argv += protocol.option_words({"--model": turn.model, "--resume": turn.session})
         self._answer: list[str] = []
         self._earlier = ""
         self._error = ""
@@ -72,65 +67,67 @@ class Exchange:
         self._open_tools: dict[str, tuple[str, Json]] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
-        call = text(event.get("tool_id"))
+        event = parse_event(output)
+        call = as_str(event.get("tool_id"))
         match event.get("type"):
-            case "init" if text(event.get("session_id")):
-                yield protocol.Session(event["session_id"], text(event.get("model")) or None)
+            case "init" if as_str(event.get("session_id")):
+                yield protocol.Session(event["session_id"], as_str(event.get("model")) or None)
             case "message" if event.get("role") == "assistant":
-                self._answer.append(text(event.get("content")))
+                self._answer.append(as_str(event.get("content")))
             case "tool_use":
                 self._earlier = "".join(self._answer).strip() or self._earlier
                 self._answer.clear()  # what came before a tool call was not the answer
-                name, given = text(event.get("tool_name")), mapping(event.get("parameters"))
-                self._open_tools[call] = (name, given)
-                summary = next((text(given[key]) for key in _SUMMARY_FIELDS if key in given), "")
-                yield protocol.ToolStarted(call, name, summary, given)
+                name, arguments = as_str(event.get("tool_name")), as_dict(event.get("parameters"))
+                self._open_tools[call] = (name, arguments)
+                summary = next(
+                    (as_str(arguments[key]) for key in _SUMMARY_FIELDS if key in arguments), ""
+                )
+                yield protocol.ToolStarted(call, name, summary, arguments)
             case "tool_result" if call in self._open_tools:
                 yield from self._tool_ended(call, event)
             case "error":
-                self._error = text(event.get("message"))
+                self._error = as_str(event.get("message"))
                 yield protocol.Notice(f"Gemini CLI: {self._error}")
             case "result":
                 self._result = event
                 yield protocol.ResultSeen()
 
     def _tool_ended(self, call: str, event: Json) -> Iterator[Signal]:
-        name, given = self._open_tools.pop(call)
-        failed, error = event.get("status") != "success", mapping(event.get("error"))
-        outside = text(error.get("message")).startswith("Path not in workspace")
+        name, arguments = self._open_tools.pop(call)
+        failed, error = event.get("status") != "success", as_dict(event.get("error"))
+        outside = as_str(error.get("message")).startswith("Path not in workspace")
         if outside or error.get("type") in _REFUSALS:
-            yield protocol.Denied(name, given)
-        if not failed and name in ("write_file", "replace") and text(given.get("file_path")):
-            yield protocol.Touched(call, name, given["file_path"])
+            yield protocol.Denied(name, arguments)
+        if not failed and name in ("write_file", "replace") and as_str(arguments.get("file_path")):
+            yield protocol.Touched(call, name, arguments["file_path"])
         yield protocol.ToolEnded(call, failed)
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
-        usage = _usage(mapping(self._result.get("stats")))
+        usage = _usage(as_dict(self._result.get("stats")))
         if self._result.get("status") == "success":
             answer, cut_short = "".join(self._answer), _cut_short(self._telemetry)
             return TurnReport(answer, None, usage, earlier=self._earlier, cut_short=cut_short)
-        said = text(mapping(self._result.get("error")).get("message")) or self._error
+        message = as_str(as_dict(self._result.get("error")).get("message")) or self._error
         status = _STATUSES.get(exit_code or 0)
         # Google answers a bad key with 400.
-        if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", said):
+        if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", message):
             fault = protocol.logged_out(
-                "Gemini CLI", said, "run `gemini` and sign in, or set GEMINI_API_KEY"
+                "Gemini CLI", message, "run `gemini` and sign in, or set GEMINI_API_KEY"
             )
         elif not self._result:
             fault = protocol.no_result("Gemini CLI", exit_code, stderr)
-        elif mapping(self._result.get("error")).get("type") == "TerminalQuotaError":
-            fault = Fault("capacity", f"Gemini CLI is at its usage limit: {said}", lasting=True)
+        elif as_dict(self._result.get("error")).get("type") == "TerminalQuotaError":
+            fault = Fault("capacity", f"Gemini CLI is at its usage limit: {message}", lasting=True)
         elif status:
             state = "rate limited" if status == 429 else "overloaded"
-            fault = Fault("capacity", f"Gemini CLI is {state}: {said}")
+            fault = Fault("capacity", f"Gemini CLI is {state}: {message}")
         else:
-            fault = Fault("provider", f"Gemini CLI failed: {said}")
+            fault = Fault("provider", f"Gemini CLI failed: {message}")
         return TurnReport("".join(self._answer), fault, usage)
 
 
 def _cut_short(telemetry: Path) -> str | None:
-    """Why the last reply ended, unless the model had finished."""
+    """Return why the last reply was cut short, if it was."""
     reasons, is_next = [], False
     with suppress(OSError), telemetry.open(errors="replace") as lines:
         for line in map(str.strip, lines):
@@ -143,10 +140,10 @@ def _cut_short(telemetry: Path) -> str | None:
 def _usage(stats: Json) -> Usage:
     if "input_tokens" not in stats:
         return Usage()
-    prompt, cached = protocol.whole(stats["input_tokens"]), protocol.whole(stats.get("cached"))
+    prompt, cached = as_int(stats["input_tokens"]), as_int(stats.get("cached"))
     # Thinking is billed as output, but shows only in the total.
     output = max(
-        protocol.whole(stats.get("output_tokens")),
-        protocol.whole(stats.get("total_tokens")) - prompt,
+        as_int(stats.get("output_tokens")),
+        as_int(stats.get("total_tokens")) - prompt,
     )
     return Usage(None, max(prompt - cached, 0), cached, output)

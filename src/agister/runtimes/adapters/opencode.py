@@ -8,24 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
+from agister.common.jsonvalues import parse_json
 from agister.runtimes import protocol
-from agister.runtimes.config import opencode as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    mapping,
-    text,
-    whole,
+    as_dict,
+    as_float,
+    as_int,
+    as_str,
+    parse_event,
 )
+from agister.runtimes.config import opencode as config
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("opencode",),
     install="npm install -g opencode-ai",
     reports_tools=False,  # only once they have ended
@@ -40,9 +37,8 @@ FACTS = Capabilities(
 )
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_FILES = config.NAMES
 # Git and OpenCode run what these name; node_modules has too many links to list.
-_NOT_EDITED = (".git", ".opencode", "node_modules", *_FILES)
+_NOT_EDITED = (".git", ".opencode", "node_modules", *config.NAMES)
 _SWITCHES = {
     "OPENCODE_DISABLE_PROJECT_CONFIG": "1",  # it can run code, and OpenCode writes to it
     "OPENCODE_PURE": "1",  # plugins act outside the permissions
@@ -50,7 +46,7 @@ _SWITCHES = {
 }
 # Formatters and language servers are programs that the plan did not grant.
 _FIXED = {"share": "disabled", "snapshot": False, "formatter": False, "lsp": False}
-# Only its log tells of a retry, so the log joins the events.
+# Only its log shows a retry, so stderr is merged into the stream of events.
 _WITH_LOG = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
 _FAILED_CALL = (
     r'timestamp=\S+ level=ERROR \S+ message="stream error" '
@@ -67,18 +63,21 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
+def start(turn: Turn) -> protocol.Exchange:
     if "bash" not in turn.primitives and (plugin := next(_plugins(turn.cwd), None)):
-        said = f"OpenCode would run plugin code from {plugin}, which the plan does not allow"
-        raise RunError("runtime", f"{said}; remove it, or choose another agent with --agent")
-    return Exchange(turn)
+        message = f"OpenCode would run plugin code from {plugin}, which the plan does not allow"
+        other_agent = Fix("choose another agent with {option}", "agent")
+        raise RunError("runtime", message, "remove it", other_agent)
+    return OpenCodeExchange(turn)
 
 
 def _plugins(cwd: Path) -> Iterator[Path]:
-    """The project's plugins. OpenCode has a second loader for them, which no switch turns off."""
+    """Find the project's plugins. OpenCode has a second loader, which no switch turns off."""
     for folder in (cwd, *cwd.parents):
         yield from folder.glob(".opencode/plugin*/*.[jt]s")
-        for path in (place / name for place in (folder, folder / ".opencode") for name in _FILES):
+        for path in (
+            place / name for place in (folder, folder / ".opencode") for name in config.NAMES
+        ):
             with suppress(OSError):  # then OpenCode cannot read it either
                 # An escaped letter could spell the key.
                 if path.is_file() and re.search(rb'"plugins?"|\\u00[67]', path.read_bytes()):
@@ -88,7 +87,7 @@ def _plugins(cwd: Path) -> Iterator[Path]:
 
 
 def _permissions(turn: Turn, inline: Json) -> Json:
-    """The last rule that matches wins."""
+    """Return the turn's permission rules, of which the last that matches wins."""
     harmless = ("invalid", "todowrite", "doom_loop")  # a loop is for the stale limits to judge
     outside = ["external_directory"] if "host.write" in turn.granted else []
     rules = config.permissions(turn.place, [*turn.primitives, *outside], inline)
@@ -103,7 +102,7 @@ def _permissions(turn: Turn, inline: Json) -> Json:
 
 
 def _links(cwd: Path) -> Iterator[str]:
-    """A pattern for each symbolic link, since OpenCode judges a path by its spelling."""
+    """Yield a pattern for each symbolic link, since OpenCode judges a path by its spelling."""
     for folder, folders, files in os.walk(cwd):
         folders[:] = [name for name in folders if name not in _NOT_EDITED]
         for path in (Path(folder, name) for name in (*folders, *files)):
@@ -114,21 +113,21 @@ def _links(cwd: Path) -> Iterator[str]:
 
 def _configuration(turn: Turn, agent: str) -> str:
     try:
-        given = json.loads(turn.env.get(_CONFIG, "").strip() or "{}")
-    except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
+        inline = parse_json(turn.env.get(_CONFIG, "").strip() or "{}")
+    except ValueError:
+        inline = None
+    if not isinstance(inline, dict):
         fix = "write it with no comments and no trailing commas"
-        raise RunError("input", f"{_CONFIG} is not a JSON object; {fix}")
-    own = {agent: {"mode": "primary", "permission": _permissions(turn, given)}}
-    agents = {"agent": mapping(given.get("agent")) | own, "default_agent": agent}
-    return json.dumps(given | _FIXED | agents)
+        raise RunError("input", f"{_CONFIG} is not a JSON object", fix)
+    own = {agent: {"mode": "primary", "permission": _permissions(turn, inline)}}
+    agents = {"agent": as_dict(inline.get("agent")) | own, "default_agent": agent}
+    return json.dumps(inline | _FIXED | agents)
 
 
-class Exchange:
+class OpenCodeExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         self._denied = ""
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         # Agents of one name are merged, so this one has a name that no configuration can know.
         agent = f"agister-{os.urandom(4).hex()}"
         self.env = _SWITCHES | {_CONFIG: _configuration(turn, agent)}
@@ -148,42 +147,41 @@ class Exchange:
         self._log = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
+        event = parse_event(output)
         if not event:
-            yield from self._logged(output[:4000].decode(errors="replace").strip())
-        if session := text(event.get("sessionID")):
+            yield from self._read_log_line(output[:4000].decode(errors="replace").strip())
+        if session := as_str(event.get("sessionID")):
             yield protocol.Session(session, self._model)
-        part = mapping(event.get("part"))
+        part = as_dict(event.get("part"))
         match event.get("type"):
             case "step_start":
                 self._earlier = "\n\n".join(self._texts).strip() or self._earlier
                 self._texts, self._reason, self._fault = [], "", None
             case "text":
-                self._texts.append(text(part.get("text")))
+                self._texts.append(as_str(part.get("text")))
             case "tool_use":
-                for signal in _tool(part):
-                    self._denied = (
-                        signal.tool if isinstance(signal, protocol.Denied) else self._denied
-                    )
+                for signal in _tool_signals(part):
+                    if isinstance(signal, protocol.Denied):
+                        self._denied = signal.tool
                     yield signal
             case "step_finish":
-                self._reason = text(part.get("reason"))
-                self._usage = _added(self._usage, part)
+                self._reason = as_str(part.get("reason"))
+                self._usage = _add_usage(self._usage, part)
             case "error":  # the first is the cause
-                self._fault = self._fault or _fault(mapping(event.get("error")))
+                self._fault = self._fault or _fault(as_dict(event.get("error")))
 
-    def _logged(self, line: str) -> Iterator[Signal]:
+    def _read_log_line(self, line: str) -> Iterator[Signal]:
         plain = re.sub(r"\x1b\[[\d;]*m|^timestamp=.*? message=| cause=.*", "", line)
         self._log = f"{self._log}\n{plain}"[-8000:]
         if not (failed := re.match(_FAILED_CALL, line)):
             return
-        session, said = failed.groups()
+        session, message = failed.groups()
         yield protocol.Session(session, self._model)
-        if re.search(_BUSY, said):  # it would wait in silence, for as long as it is told to
-            self._fault = _at_capacity(said, said)
+        if re.search(_BUSY, message):  # it would wait in silence, for as long as it is told to
+            self._fault = _at_capacity(message, message)
             yield protocol.Abort()
         else:
-            yield protocol.Notice(f"OpenCode: a model call failed: {said}")
+            yield protocol.Notice(f"OpenCode: a model call failed: {message}")
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         fault, cut_short, partial = self._fault, None, False
@@ -202,50 +200,59 @@ class Exchange:
         )
 
 
-def _tool(part: Json) -> Iterator[Signal]:
-    call, tool, state = text(part.get("callID")), text(part.get("tool")), mapping(part.get("state"))
-    given = mapping(state.get("input"))
+def _tool_signals(part: Json) -> Iterator[Signal]:
+    call, tool, state = (
+        as_str(part.get("callID")),
+        as_str(part.get("tool")),
+        as_dict(part.get("state")),
+    )
+    arguments = as_dict(state.get("input"))
     failed = tool == "invalid" or state.get("status") != "completed"
-    denied = text(state.get("error")).startswith(_REFUSED)
+    denied = as_str(state.get("error")).startswith(_REFUSED)
     if tool == "invalid":  # how it reports a call to a tool that the model was not given
-        tool, denied = text(given.get("tool")), "unavailable tool" in text(given.get("error"))
-    paths = [text(given.get("filePath"))] if tool in ("write", "edit") else []
+        tool, denied = (
+            as_str(arguments.get("tool")),
+            "unavailable tool" in as_str(arguments.get("error")),
+        )
+    paths = [as_str(arguments.get("filePath"))] if tool in ("write", "edit") else []
     if tool == "apply_patch":
         header = r"(?m)^\*\*\* (?:\w+ File|Move to): *(.*\S)"
-        paths = re.findall(header, text(given.get("patchText")))
-    subject = next((text(given[key]) for key in _SUBJECTS if key in given), " ".join(paths))
-    yield protocol.ToolStarted(call, tool, subject, given)
+        paths = re.findall(header, as_str(arguments.get("patchText")))
+    subject = next(
+        (as_str(arguments[key]) for key in _SUBJECTS if key in arguments), " ".join(paths)
+    )
+    yield protocol.ToolStarted(call, tool, subject, arguments)
     if denied:
-        yield protocol.Denied(tool, given)
+        yield protocol.Denied(tool, arguments)
     yield from (protocol.Touched(call, tool, path) for path in paths if path and not failed)
     yield protocol.ToolEnded(call, failed)
 
 
-def _added(usage: Usage, step: Json) -> Usage:
-    tokens = mapping(step.get("tokens"))
-    cache = mapping(tokens.get("cache"))
+def _add_usage(usage: Usage, step: Json) -> Usage:
+    tokens = as_dict(step.get("tokens"))
+    cache = as_dict(tokens.get("cache"))
     shares = (
-        protocol.amount(step.get("cost")) or 0,
-        whole(tokens.get("input")) + whole(cache.get("write")),
-        whole(cache.get("read")),
-        whole(tokens.get("output")) + whole(tokens.get("reasoning")),
+        as_float(step.get("cost")) or 0,
+        as_int(tokens.get("input")) + as_int(cache.get("write")),
+        as_int(cache.get("read")),
+        as_int(tokens.get("output")) + as_int(tokens.get("reasoning")),
     )
     sums: list[Any] = [(so_far or 0) + share for so_far, share in zip(usage, shares, strict=True)]
     # It writes 0 for a price or a count that it does not know.
     return Usage(sums[0] or None, *sums[1:]) if any(sums) else Usage()
 
 
-def _at_capacity(said: str, details: str) -> Fault:
+def _at_capacity(message: str, details: str) -> Fault:
     lasting = bool(re.search(_SPENT, details))
-    return Fault("capacity", f"OpenCode's provider is at capacity: {said}", lasting=lasting)
+    return Fault("capacity", f"OpenCode's provider is at capacity: {message}", lasting=lasting)
 
 
 def _fault(error: Json) -> Fault:
-    data, name = mapping(error.get("data")), text(error.get("name"))
-    said, status = text(data.get("message")) or name, whole(data.get("statusCode"))
+    data, name = as_dict(error.get("data")), as_str(error.get("name"))
+    message, status = as_str(data.get("message")) or name, as_int(data.get("statusCode"))
     if status == 401 or name == "ProviderAuthError":
         fix = "run `opencode auth login`, or set the provider's key"
-        return protocol.logged_out("OpenCode", said, fix)
+        return protocol.logged_out("OpenCode", message, fix)
     if status in (429, 503, 529):
-        return _at_capacity(said, said + text(data.get("responseBody")))
-    return Fault("provider", f"OpenCode failed: {said}")
+        return _at_capacity(message, message + as_str(data.get("responseBody")))
+    return Fault("provider", f"OpenCode failed: {message}")

@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from agister.runtimes import protocol
-from agister.runtimes.config import pi as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    mapping,
-    text,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_str,
+    parse_event,
 )
+from agister.runtimes.config import pi as config
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("pi",),
     install="npm install -g @earendil-works/pi-coding-agent",
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
@@ -47,12 +45,12 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return PiExchange(turn)
 
 
-def _sessions(turn: Turn) -> str:
-    """Pi's default. Unless it is named, a repository's settings can move it into the worktree."""
+def _session_folder(turn: Turn) -> str:
+    """Return Pi's usual folder. Unless it is passed, a repository's settings can move it."""
     if chosen := turn.env.get("PI_CODING_AGENT_SESSION_DIR"):
         return chosen
     home = turn.env.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
@@ -60,9 +58,9 @@ def _sessions(turn: Turn) -> str:
     return str(Path(home, "sessions", f"--{name}--"))
 
 
-class Exchange:
+class PiExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         guard = turn.scratch / "guard.js"
         guard.write_bytes(Path(__file__).with_name("pi_guard.js").read_bytes())
         plan = {"root": str(turn.cwd), "tools": turn.primitives, "granted": sorted(turn.granted)}
@@ -72,60 +70,64 @@ class Exchange:
         options = {
             "--model": turn.model,
             "--thinking": turn.effort,
-            "--session-dir": _sessions(turn),
+            "--session-dir": _session_folder(turn),
             "--session": turn.session,
         }
-        self.argv += [word for flag, value in options.items() if value for word in (flag, value)]
+        self.argv += protocol.option_words(options)
         self._model = turn.model
         self._last: Json = {}
         self._earlier = ""
-        self._spent: list[Json] = []
+        self._usages: list[Json] = []
         self._open_tools: dict[str, tuple[str, Json]] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
-        message = mapping(event.get("message"))
+        event = parse_event(output)
+        message = as_dict(event.get("message"))
         match event.get("type"):
-            case "session" if text(event.get("id")):
+            case "session" if as_str(event.get("id")):
                 yield protocol.Session(event["id"], self._model)
             case "message_end" if message.get("role") == "assistant":
-                self._earlier = _words(self._last).strip() or self._earlier
+                self._earlier = _text_of(self._last).strip() or self._earlier
                 self._last = message
-                self._spent.append(mapping(message.get("usage")))  # other events repeat it
+                self._usages.append(as_dict(message.get("usage")))  # other events repeat it
             case "compaction_end":
-                self._spent.append(mapping(mapping(event.get("result")).get("usage")))
+                self._usages.append(as_dict(as_dict(event.get("result")).get("usage")))
             case "tool_execution_start":
-                call, name = text(event.get("toolCallId")), text(event.get("toolName"))
-                given = mapping(event.get("args"))
-                self._open_tools[call] = (name, given)
-                summary = given.get("command") or given.get("pattern") or given.get("path")
-                yield protocol.ToolStarted(call, name, text(summary), given)
-            case "tool_execution_end" if text(event.get("toolCallId")) in self._open_tools:
+                call, name = as_str(event.get("toolCallId")), as_str(event.get("toolName"))
+                arguments = as_dict(event.get("args"))
+                self._open_tools[call] = (name, arguments)
+                summary = (
+                    arguments.get("command") or arguments.get("pattern") or arguments.get("path")
+                )
+                yield protocol.ToolStarted(call, name, as_str(summary), arguments)
+            case "tool_execution_end" if as_str(event.get("toolCallId")) in self._open_tools:
                 yield from self._tool_ended(event)
             case "auto_retry_start":
-                said = text(event.get("errorMessage"))
-                if protocol.whole(event.get("attempt")) > 1 and _fault(said).kind != "provider":
+                error = as_str(event.get("errorMessage"))
+                if as_int(event.get("attempt")) > 1 and _fault(error).kind != "provider":
                     yield protocol.Abort()  # longer waits are the agent's capacity_waits
                 else:
-                    yield protocol.Notice(f"Pi retried a request ({said})")
+                    yield protocol.Notice(f"Pi retried a request ({error})")
             case "agent_settled":
                 yield protocol.ResultSeen()
 
     def _tool_ended(self, event: Json) -> Iterator[Signal]:
-        call, failed = text(event.get("toolCallId")), bool(event.get("isError"))
-        name, given = self._open_tools.pop(call)
-        if failed and re.match(_REFUSED, _words(mapping(event.get("result")))):
-            yield protocol.Denied(name, given)
-        if not failed and name in ("write", "edit") and text(given.get("path")):
-            yield protocol.Touched(call, name, given["path"].removeprefix("@"))
+        call, failed = as_str(event.get("toolCallId")), bool(event.get("isError"))
+        name, arguments = self._open_tools.pop(call)
+        if failed and re.match(_REFUSED, _text_of(as_dict(event.get("result")))):
+            yield protocol.Denied(name, arguments)
+        if not failed and name in ("write", "edit") and as_str(arguments.get("path")):
+            yield protocol.Touched(call, name, arguments["path"].removeprefix("@"))
         yield protocol.ToolEnded(call, failed)
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         # Pi exits with 0 after a provider's error, so the last message decides.
-        usage, reason = _usage(self._spent), self._last.get("stopReason")
-        answer = _words(self._last)
+        usage, reason = _usage(self._usages), self._last.get("stopReason")
+        answer = _text_of(self._last)
         if reason in ("error", "aborted"):
-            return TurnReport(answer, _fault(text(self._last.get("errorMessage")) or reason), usage)
+            return TurnReport(
+                answer, _fault(as_str(self._last.get("errorMessage")) or reason), usage
+            )
         if reason == "length":
             return TurnReport(answer, None, usage, cut_short="the model's output limit, maxTokens")
         if reason == "stop":
@@ -135,32 +137,34 @@ class Exchange:
         return TurnReport(None, protocol.no_result("Pi", exit_code, stderr), usage, partial=True)
 
 
-def _words(message: Json) -> str:
-    blocks = protocol.mappings(message.get("content"))
-    return "\n".join(text(block.get("text")) for block in blocks if block.get("type") == "text")
+def _text_of(message: Json) -> str:
+    blocks = as_dicts(message.get("content"))
+    return "\n".join(as_str(block.get("text")) for block in blocks if block.get("type") == "text")
 
 
 def _usage(reports: list[Json]) -> Usage:
     def total(*names: str) -> int:
-        return sum(protocol.whole(report.get(name)) for report in reports for name in names)
+        return sum(as_int(report.get(name)) for report in reports for name in names)
 
     # Pi shows 0 for a server that counts no tokens, and for a model that has no prices.
-    used = [r for r in reports if protocol.whole(r.get("input")) or protocol.whole(r.get("output"))]
+    used = [r for r in reports if as_int(r.get("input")) or as_int(r.get("output"))]
     if not used:
         return Usage()
-    costs = [protocol.amount(mapping(report.get("cost")).get("total")) or 0.0 for report in used]
+    costs = [as_float(as_dict(report.get("cost")).get("total")) or 0.0 for report in used]
     usd = sum(costs) if all(costs) else None
     return Usage(usd, total("input", "cacheWrite"), total("cacheRead"), total("output"))
 
 
-def _fault(said: str) -> Fault:
-    found = re.match(_STATUS, said[:2000])
-    status = found and (found[1] or found[2])
-    if status == "401" or re.match(_NO_KEY, said):
-        return protocol.logged_out("Pi", said, _LOG_IN)
-    if status == "402" or re.search(_SPENT, said):
-        return Fault("capacity", f"Pi is out of credit or at its usage limit: {said}", lasting=True)
-    if status in ("429", "503", "529") or '"overloaded_error"' in said:
+def _fault(error: str) -> Fault:
+    matched = re.match(_STATUS, error[:2000])
+    status = matched and (matched[1] or matched[2])
+    if status == "401" or re.match(_NO_KEY, error):
+        return protocol.logged_out("Pi", error, _LOG_IN)
+    if status == "402" or re.search(_SPENT, error):
+        return Fault(
+            "capacity", f"Pi is out of credit or at its usage limit: {error}", lasting=True
+        )
+    if status in ("429", "503", "529") or '"overloaded_error"' in error:
         state = "rate limited" if status == "429" else "overloaded"
-        return Fault("capacity", f"Pi is {state}: {said}")
-    return Fault("provider", f"Pi failed: {said}")
+        return Fault("capacity", f"Pi is {state}: {error}")
+    return Fault("provider", f"Pi failed: {error}")

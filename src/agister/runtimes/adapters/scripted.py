@@ -9,19 +9,15 @@ from typing import Any, TypeVar
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
+    as_dict,
+    parse_event,
 )
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
 Entry = TypeVar("Entry")
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_player.py"))),
     is_model=False,
 )
@@ -31,63 +27,63 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return ScriptedExchange(turn)
 
 
 def entry_for(script: Mapping[str, Entry], step: str) -> Entry | None:
-    """The step's own entry, else that of the first pattern that fits its name."""
+    """Return the step's own entry, else that of the first pattern that fits its name."""
     patterns = (name for name in script if fnmatchcase(step, name))
     return script.get(step if step in script else next(patterns, step))
 
 
-def _cue(turn: Turn, scenes: list[Json]) -> int | None:
-    """The first scene whose `when` fits. A repair has other words, so the session remembers it."""
+def _matching_scene(turn: Turn, scenes: list[Json]) -> int | None:
+    """Find the first scene whose `when` fits. For a repair turn, the session id names it."""
     fitting = (
         index
         for index, scene in enumerate(scenes)
         if scene.get("when") and all(text in turn.message for text in scene["when"])
     )
-    if (turn.number == 1 or not turn.session) and (found := next(fitting, None)) is not None:
-        return found
+    if (turn.number == 1 or not turn.session) and (first := next(fitting, None)) is not None:
+        return first
     known = {_session(turn.step, i): i for i, scene in enumerate(scenes) if scene.get("when")}
     return known.get(turn.session or "")
 
 
-def _session(step: str, cue: int | None) -> str:
-    return f"scripted:{step}" if cue is None else f"scripted:{step}:when-{cue}"
+def _session(step: str, matching: int | None) -> str:
+    return f"scripted:{step}" if matching is None else f"scripted:{step}:when-{matching}"
 
 
-def _scene(turn: Turn, scenes: list[Json], cue: int | None) -> Json | None:
-    when = None if cue is None else scenes[cue]["when"]
+def _scene(turn: Turn, scenes: list[Json], matching: int | None) -> Json | None:
+    when = None if matching is None else scenes[matching]["when"]
     played = [scene for scene in scenes if (scene.get("when") or None) == when]
     return played[turn.number - 1] if turn.number <= len(played) else None
 
 
-def _completed(answer: Any, schema: Any) -> Any:
+def _fill_required(answer: Any, schema: Any) -> Any:
     """Fill in required fields: those with one possible value, and the rest from a `*` field."""
-    schema = protocol.mapping(schema)
+    schema = as_dict(schema)
     if isinstance(answer, list):
-        return [_completed(item, schema.get("items")) for item in answer]
-    if not isinstance(answer, dict) or not (fields := protocol.mapping(schema.get("properties"))):
+        return [_fill_required(item, schema.get("items")) for item in answer]
+    if not isinstance(answer, dict) or not (fields := as_dict(schema.get("properties"))):
         return answer
     filled = {name: value for name, value in answer.items() if name != "*" or name in fields}
     for name in schema.get("required", ()):
-        field = protocol.mapping(fields.get(name))
+        field = as_dict(fields.get(name))
         choices = [field["const"]] if "const" in field else field.get("enum", [])
         if len(choices) == 1 or "*" in answer:
             filled.setdefault(name, choices[0] if len(choices) == 1 else answer["*"])
-    return {name: _completed(value, fields.get(name)) for name, value in filled.items()}
+    return {name: _fill_required(value, fields.get(name)) for name, value in filled.items()}
 
 
-class Exchange:
+class ScriptedExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         self._turn = turn
         scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
-        cue = _cue(turn, scenes)
-        self._scene = _scene(turn, scenes, cue)
-        self._session = (cue is None and turn.session) or _session(turn.step, cue)
+        matching = _matching_scene(turn, scenes)
+        self._scene = _scene(turn, scenes, matching)
+        self._session = (matching is None and turn.session) or _session(turn.step, matching)
         path = turn.scratch / "scene.json"
         may_write = "repository.write" in turn.granted
         path.write_text(json.dumps({**(self._scene or {}), "may_write": may_write}))
@@ -95,7 +91,7 @@ class Exchange:
         self.env: dict[str, str] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
+        event = parse_event(output)
         if "started" in event:
             yield protocol.Session(self._session)
         elif "tool" in event:
@@ -113,10 +109,12 @@ class Exchange:
         turn, scene = self._turn, self._scene or {}
         usage = Usage(scene.get("cost_usd", 0.0))
         if self._scene is None:
-            said = f"the script has no turn {turn.number} for step {turn.step}; add one to it"
-            return TurnReport(None, Fault("provider", said), usage)
+            cause = f"the script has no turn {turn.number} for step {turn.step}; add one to it"
+            return TurnReport(None, Fault("provider", cause), usage)
         if exit_code != 0:
             return TurnReport(None, protocol.no_result("the script", exit_code, stderr), usage)
         if kind := scene.get("error"):
             return TurnReport(None, Fault(kind, f"scripted {kind} error"), usage)
-        return TurnReport(as_text(_completed(scene.get("answer", ""), turn.schema)), None, usage)
+        return TurnReport(
+            as_text(_fill_required(scene.get("answer", ""), turn.schema)), None, usage
+        )

@@ -42,5 +42,5 @@ def stand_in_for_command(scene: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    given = json.loads(Path(sys.argv[1]).read_bytes())
-    (stand_in_for_command if "exit_code" in given else play)(given)
+    script = json.loads(Path(sys.argv[1]).read_bytes())
+    (stand_in_for_command if "exit_code" in script else play)(script)

@@ -5,21 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from agister.runtimes import protocol
-from agister.runtimes.config import vibe as config
-from agister.runtimes.protocol import (
-    Capabilities,
-    Fault,
+from agister.runtimes.coerce import (
     Json,
-    Send,
-    Signal,
-    Turn,
-    TurnReport,
-    Usage,
-    mapping,
-    text,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_str,
+    parse_event,
 )
+from agister.runtimes.config import vibe as config
+from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = Capabilities(
+FACTS = protocol.Capabilities(
     command=("vibe",),
     install="uv tool install mistral-vibe",
     reports_tools=False,
@@ -54,13 +52,13 @@ def takes_schema(schema: Any) -> bool:
     return False
 
 
-def start(turn: Turn) -> "Exchange":
-    return Exchange(turn)
+def start(turn: Turn) -> protocol.Exchange:
+    return VibeExchange(turn)
 
 
-class Exchange:
+class VibeExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
-        self.opening = Send.whole(turn.message)
+        self.opening = Send.only(turn.message)
         self._turn = turn
         self._export = turn.scratch / "out" / "export.json"
         self.env = _FIXED | config.private_home(turn)
@@ -80,23 +78,23 @@ class Exchange:
         self._answer = self._earlier = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
-        event = protocol.event_in(output)
-        if session := text(event.get("sessionId")):
+        event = parse_event(output)
+        if session := as_str(event.get("sessionId")):
             yield protocol.Session(session, self._turn.model)
         self._earlier = self._answer.strip() or self._earlier
         if event.get("type") == "message" and event.get("role") == "assistant":
-            parts = protocol.mappings(event.get("content"))
-            self._answer = "".join(text(part.get("text")) for part in parts)
+            parts = as_dicts(event.get("content"))
+            self._answer = "".join(as_str(part.get("text")) for part in parts)
         elif event.get("type") == "effect":
             self._answer = ""
             yield from _effect(event)
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         try:
-            export = protocol.event_in(self._export.read_bytes())
+            export = parse_event(self._export.read_bytes())
         except OSError:
             export = {}
-        if not text(export.get("outcome")):
+        if not as_str(export.get("outcome")):
             return TurnReport(self._answer, protocol.no_result("Vibe", exit_code, stderr))
         if export["outcome"] == "finished":
             return TurnReport(self._answer, None, _usage(export), earlier=self._earlier)
@@ -104,36 +102,39 @@ class Exchange:
 
 
 def _effect(event: Json) -> Iterator[Signal]:
-    detail, state = mapping(event.get("detail")), mapping(event.get("state"))
-    call, given = text(event.get("id")), mapping(detail.get("input"))
-    tool, path = text(detail.get("toolName")).rpartition(".")[2], text(given.get("filePath"))
+    detail, state = as_dict(event.get("detail")), as_dict(event.get("state"))
+    call, arguments = as_str(event.get("id")), as_dict(detail.get("input"))
+    tool, path = (
+        as_str(detail.get("toolName")).rpartition(".")[2],
+        as_str(arguments.get("filePath")),
+    )
     failed = state.get("status") != "completed"
-    yield protocol.ToolStarted(call, tool, path or text(given.get("command")), given)
-    if mapping(state.get("error")).get("code") == "tool_denied":
-        yield protocol.Denied(tool, given)
+    yield protocol.ToolStarted(call, tool, path or as_str(arguments.get("command")), arguments)
+    if as_dict(state.get("error")).get("code") == "tool_denied":
+        yield protocol.Denied(tool, arguments)
     if path and not failed and detail.get("kind") in ("file_write", "file_edit"):
         yield protocol.Touched(call, tool, path)
     yield protocol.ToolEnded(call, failed)
 
 
 def _usage(export: Json) -> Usage:
-    usage = mapping(export.get("usage"))
+    usage = as_dict(export.get("usage"))
     if "input_tokens" not in usage:
         return Usage()
-    cached = protocol.whole(usage.get("cached_input_tokens"))
-    fresh = max(protocol.whole(usage["input_tokens"]) - cached, 0)
-    usd = protocol.amount(export.get("cost_usd")) or None  # 0 is a model with no prices
-    return Usage(usd, fresh, cached, protocol.whole(usage.get("output_tokens")))
+    cached = as_int(usage.get("cached_input_tokens"))
+    fresh = max(as_int(usage["input_tokens"]) - cached, 0)
+    usd = as_float(export.get("cost_usd")) or None  # 0 is a model with no prices
+    return Usage(usd, fresh, cached, as_int(usage.get("output_tokens")))
 
 
 def _fault(export: Json) -> Fault:
-    error = mapping(export.get("error"))
-    code, said = text(error.get("code")), text(error.get("message")) or export["outcome"]
-    if code == "invalid_api_key" or re.match(_NO_KEY, said):
+    error = as_dict(export.get("error"))
+    code, message = as_str(error.get("code")), as_str(error.get("message")) or export["outcome"]
+    if code == "invalid_api_key" or re.match(_NO_KEY, message):
         fix = "run `vibe --setup`, or set the provider's key"
-        return Fault("auth", f"Vibe has no key, or its key was refused ({said}); {fix}")
-    if code == "rate_limit" or re.match(r"Server error '(?:503|529)", said):
-        return Fault("capacity", f"Vibe's provider is at capacity: {said}")
+        return Fault("auth", f"Vibe has no key, or its key was refused ({message}); {fix}")
+    if code == "rate_limit" or re.match(r"Server error '(?:503|529)", message):
+        return Fault("capacity", f"Vibe's provider is at capacity: {message}")
     if export["outcome"] == "price_limit":
         return Fault("budget", "Vibe stopped at the cost limit")
-    return Fault("provider", f"Vibe failed: {said}")
+    return Fault("provider", f"Vibe failed: {message}")

@@ -9,9 +9,14 @@ from typing import Any
 import msgspec
 
 from agister.common.jsonvalues import as_text, parse_json
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+    as_strs,
+)
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import Json, LeftOut, Place, Turn, mapping
+from agister.runtimes.protocol import LeftOut, Place, Turn
 
 _LOGIN = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
@@ -65,10 +70,10 @@ def has_subscription(place: Place) -> bool:
 
 
 def variables(turn: Turn) -> dict[str, str]:
-    """As in Claude Code, the settings win over the shell. What Agister's files declare wins."""
+    """Return the user's `env` settings. They win over the shell, but not over Agister's files."""
     carried = {
         name: as_text(value)
-        for name, value in mapping(_user_file(turn.place).values.get("env")).items()
+        for name, value in as_dict(_user_file(turn.place).values.get("env")).items()
         if name.upper().startswith(_VARIABLES) and name not in turn.declared
     }
     if turn.effort and _EFFORT_VARIABLE in (carried.keys() | turn.env.keys()) - turn.declared:
@@ -85,12 +90,12 @@ def _well_typed(values: Json) -> Json:
 
 
 def settings(place: Place) -> Json:
-    """What goes in `--settings`."""
+    """Return what goes in `--settings`."""
     user = _user_file(place)
     carried = _well_typed(user.values)
     if effort := user.values.get("effortLevel"):
         own = carried.get("modelSettings", {})
-        older = {name: {"effortLevel": effort} | mapping(own.get(name)) for name in _OLDER_MODELS}
+        older = {name: {"effortLevel": effort} | as_dict(own.get(name)) for name in _OLDER_MODELS}
         carried["modelSettings"] = own | older
     if permissions := _permissions(place, user):
         carried["permissions"] = permissions
@@ -98,29 +103,31 @@ def settings(place: Place) -> Json:
 
 
 def _rules(file: ConfigFile, kind: str) -> list[str]:
-    return files.strings(mapping(file.values.get("permissions")).get(kind))
+    return as_strs(as_dict(file.values.get("permissions")).get(kind))
 
 
 def _permissions(place: Place, user: ConfigFile) -> Json:
     projects = _project_files(place)
-    found: Json = {}
+    permissions: Json = {}
     for kind in _RULE_KINDS:
         groups = [[_anchored(rule, user.path.parent) for rule in _rules(user, kind)]]
         for folder, file in projects:
-            groups.append([r for rule in _rules(file, kind) for r in _moved(rule, folder, place)])
+            groups.append(
+                [r for rule in _rules(file, kind) for r in _project_rule(rule, folder, place)]
+            )
         # A `!` pattern is an exception to the rules before it, which must be its own file's.
         groups.sort(key=lambda rules: not any("(!" in rule for rule in rules))
         if rules := [rule for group in dict.fromkeys(map(tuple, groups)) for rule in group]:
-            found[kind] = rules
-    return found
+            permissions[kind] = rules
+    return permissions
 
 
 def _anchored(rule: str, folder: Path, *, relative_too: bool = False) -> str:
     """Spell out a `/path`, which Claude Code would take to start beside the `--settings` file."""
-    found = re.fullmatch(_PATH_RULE, rule)
-    if not found or found[2].startswith(("//", "~", "!")):
+    matched = re.fullmatch(_PATH_RULE, rule)
+    if not matched or matched[2].startswith(("//", "~", "!")):
         return rule
-    tool, pattern = found.groups()
+    tool, pattern = matched.groups()
     if not pattern.startswith("/"):
         if not relative_too:
             return rule
@@ -130,8 +137,8 @@ def _anchored(rule: str, folder: Path, *, relative_too: bool = False) -> str:
     return f"{tool}(/{literal}{pattern})"
 
 
-def _moved(rule: str, folder: Path, place: Place) -> list[str]:
-    """A project's rule, for where the agent starts and for the checkout that it came from."""
+def _project_rule(rule: str, folder: Path, place: Place) -> list[str]:
+    """Restate a project's rule for the turn's folder, and for the checkout that it came from."""
     others = [] if folder == place.cwd else [folder, place.root]
     elsewhere = [_anchored(rule, other, relative_too=True) for other in others]
     return list(dict.fromkeys([_anchored(rule, place.cwd), *elsewhere]))
@@ -140,15 +147,15 @@ def _moved(rule: str, folder: Path, place: Place) -> list[str]:
 def left_out(place: Place) -> Iterator[LeftOut]:
     user = _user_file(place)
     for file in (user, *(file for _, file in _project_files(place))):
-        values, permissions = file.values, mapping(file.values.get("permissions"))
-        env = list(mapping(values.get("env")))
+        values, permissions = file.values, as_dict(file.values.get("permissions"))
+        env = list(as_dict(values.get("env")))
         login = [f"env.{name}" for name in env if name.upper().startswith(_VARIABLES)]
         names = [key for key in values if key not in ("permissions", "env")]
         names += [f"permissions.{key}" for key in permissions if key not in _RULE_KINDS]
         names += [f"env.{name}" for name in env]
-        guards = [f"hooks.{e}" for e in _GUARDING_HOOKS if mapping(values.get("hooks")).get(e)]
+        guards = [f"hooks.{e}" for e in _GUARDING_HOOKS if as_dict(values.get("hooks")).get(e)]
         guards += [f"permissions.{k}" for k, on in permissions.items() if k[:5] == "block" and on]
-        if mapping(values.get("sandbox")).get("enabled"):
+        if as_dict(values.get("sandbox")).get("enabled"):
             guards.append("sandbox")
         if file is user:
             carried = (*_well_typed(values), "effortLevel", *login)

@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes import protocol
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+    as_str,
+    parse_event,
+)
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import Json, LeftOut, Place, mapping, text
+from agister.runtimes.protocol import LeftOut, Place
 
 CARRIED = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "service_tier"),
@@ -50,7 +55,7 @@ def _folder(place: Place) -> Path:
 
 def _read(folder: Path) -> ConfigFile:
     file = files.read(folder / "config.toml", files.parse_toml)
-    chosen = mapping(mapping(file.values.get("profiles")).get(str(file.values.get("profile"))))
+    chosen = as_dict(as_dict(file.values.get("profiles")).get(str(file.values.get("profile"))))
     return file._replace(values=file.values | chosen)
 
 
@@ -60,27 +65,27 @@ def _project_folders(place: Place) -> list[Path]:
 
 
 def _only(table: Any, keys: tuple[str, ...]) -> Json:
-    return {key: value for key, value in mapping(table).items() if key in keys}
+    return {key: value for key, value in as_dict(table).items() if key in keys}
 
 
 def login(place: Place, command: tuple[str, ...]) -> Login:
-    """What the agent's own command sets wins over the user's configuration."""
+    """Return the user's settings to carry over, less those that the agent's own command sets."""
     folder = _folder(place)
     user = _read(folder).values
     settings = _only(user, CARRIED) | {key: _only(user.get(key), _TABLES[key]) for key in _TABLES}
-    catalog = text(settings.get("model_catalog_json"))
+    catalog = as_str(settings.get("model_catalog_json"))
     if catalog and not catalog.startswith("~"):  # in a flag, it would be relative to the worktree
         settings["model_catalog_json"] = str(folder / catalog)
     own = dict(word.removeprefix("--config=").partition("=")[::2] for word in command[1:])
-    name = own.get("model_provider", text(user.get("model_provider"))).strip("\"' ")
-    provider = _only(mapping(user.get("model_providers")).get(name), _PROVIDER_KEYS)
-    secrets = _take_secrets(provider)
+    name = own.get("model_provider", as_str(user.get("model_provider"))).strip("\"' ")
+    provider = _only(as_dict(user.get("model_providers")).get(name), _PROVIDER_KEYS)
+    secrets = _move_secrets(provider)
     settings["model_providers"] = {name: provider} if provider else {}
     taken = {key.partition(".")[0] for key, value in own.items() if value}
     return Login({k: v for k, v in settings.items() if v != {} and k not in taken}, secrets)
 
 
-def _take_secrets(provider: Json) -> dict[str, str]:
+def _move_secrets(provider: Json) -> dict[str, str]:
     """Move a provider's secrets to variables: settings travel in argv, which others can read."""
     secrets: dict[str, str] = {}
 
@@ -91,30 +96,30 @@ def _take_secrets(provider: Json) -> dict[str, str]:
 
     if "experimental_bearer_token" in provider:
         provider.setdefault("env_key", by_name(provider.pop("experimental_bearer_token")))
-    for header, value in mapping(provider.pop("http_headers", None)).items():
+    for header, value in as_dict(provider.pop("http_headers", None)).items():
         provider.setdefault("env_http_headers", {}).setdefault(header, by_name(value))
     return secrets
 
 
 def _profiles(values: Json, defined: Json) -> list[Json]:
-    """The permission profile that a file selects, and those that it extends."""
-    found: Json = {}
-    name = text(values.get("default_permissions"))
-    while name in defined and name not in found:
-        found[name] = mapping(defined[name])
-        name = text(found[name].get("extends"))
-    return list(found.values())
+    """Return the permission profile that a file selects, and those that it extends."""
+    profiles: Json = {}
+    name = as_str(values.get("default_permissions"))
+    while name in defined and name not in profiles:
+        profiles[name] = as_dict(defined[name])
+        name = as_str(profiles[name].get("extends"))
+    return list(profiles.values())
 
 
 def denied_paths(place: Place) -> Json:
-    """The `deny` entries of the user's and the project's profile, as a `filesystem` table."""
+    """Return the `deny` entries of the user's and project's profile, as a `filesystem` table."""
     user = _read(_folder(place)).values
     denied: Json = {}
     for values in (user, *(_read(folder).values for folder in _project_folders(place))):
-        defined = mapping(user.get("permissions")) | mapping(values.get("permissions"))
+        defined = as_dict(user.get("permissions")) | as_dict(values.get("permissions"))
         for profile in _profiles(values, defined):
-            for path, access in mapping(profile.get("filesystem")).items():
-                if below := {k: "deny" for k, v in mapping(access).items() if v in _DENYING}:
+            for path, access in as_dict(profile.get("filesystem")).items():
+                if below := {k: "deny" for k, v in as_dict(access).items() if v in _DENYING}:
                     if denied.get(path) != "deny":
                         denied[path] = denied.get(path, {}) | below
                 elif access in _DENYING and not path.startswith(":"):
@@ -123,11 +128,11 @@ def denied_paths(place: Place) -> Json:
 
 
 def _rule_files(folder: Path) -> dict[Path, bool]:
-    """Each execpolicy file, and whether it forbids a command or asks about one."""
-    found = (files.read(p, lambda s: {"text": s}) for p in sorted(folder.glob("rules/*.rules")))
+    """Return each execpolicy file, and whether it forbids a command or asks about one."""
+    read = (files.read(p, lambda s: {"text": s}) for p in sorted(folder.glob("rules/*.rules")))
     return {
         file.path: bool(file.problem or re.search(_RESTRICTING_RULE, file.values.get("text", "")))
-        for file in found
+        for file in read
     }
 
 
@@ -136,28 +141,28 @@ def forbids_commands(place: Place) -> bool:
 
 
 def model_of(place: Place, thread: str) -> str | None:
-    """The model that a thread last used, which Codex writes to its session file alone."""
+    """Return the model that a thread last used, which Codex writes to its session file alone."""
     model = None
     if re.fullmatch(r"[\w-]{1,100}", thread):
         for path in _folder(place).glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
             with suppress(OSError), path.open("rb") as lines:
                 for line in lines:
-                    event = protocol.event_in(line) if b'"turn_context"' in line else {}
-                    model = text(mapping(event.get("payload")).get("model")) or model
+                    event = parse_event(line) if b'"turn_context"' in line else {}
+                    model = as_str(as_dict(event.get("payload")).get("model")) or model
     return model
 
 
 def _profile_guards(values: Json) -> Iterator[str]:
-    """The limits of a permission profile that are not paths denied."""
-    for profile in _profiles(values, mapping(values.get("permissions"))):
-        if "deny" in mapping(mapping(profile.get("network")).get("domains")).values():
+    """Name the limits of a permission profile, other than denied paths."""
+    for profile in _profiles(values, as_dict(values.get("permissions"))):
+        if "deny" in as_dict(as_dict(profile.get("network")).get("domains")).values():
             yield "the domains that its permission profile denies"
-        filesystem = mapping(profile.get("filesystem"))
+        filesystem = as_dict(profile.get("filesystem"))
         if ":minimal" in filesystem or any(
             filesystem[path] in _DENYING for path in filesystem if path.startswith(":")
         ):
             yield "its permission profile's limit on reading outside the worktree"
-        if "read" in (v for below in filesystem.values() for v in mapping(below).values()):
+        if "read" in (v for below in filesystem.values() for v in as_dict(below).values()):
             yield "the paths that its permission profile makes read-only"
 
 
@@ -168,8 +173,8 @@ def left_out(place: Place) -> Iterator[LeftOut]:
         kept = (*CARRIED, *_TABLES, "profile", "profiles") if folder == own else ()
         names = [key for key in file.values if key not in (*kept, "default_permissions")]
         if folder == own:
-            chosen = text(file.values.get("model_provider"))
-            provider = mapping(mapping(file.values.get("model_providers")).get(chosen))
+            chosen = as_str(file.values.get("model_provider"))
+            provider = as_dict(as_dict(file.values.get("model_providers")).get(chosen))
             names += [f"model_providers.{chosen}.{k}" for k in provider if k not in _PROVIDER_KEYS]
         names = ["permissions, except paths denied" if n == "permissions" else n for n in names]
         guards = [*_hook_guards(file), *dict.fromkeys(_profile_guards(file.values))]
@@ -184,4 +189,4 @@ def left_out(place: Place) -> Iterator[LeftOut]:
 
 
 def _hook_guards(file: ConfigFile) -> list[str]:
-    return ["hooks.PreToolUse"] if mapping(file.values.get("hooks")).get("PreToolUse") else []
+    return ["hooks.PreToolUse"] if as_dict(file.values.get("hooks")).get("PreToolUse") else []

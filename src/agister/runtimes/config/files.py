@@ -1,5 +1,6 @@
 """Find and read an agent CLI's configuration files."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -8,7 +9,11 @@ from typing import Any, NamedTuple
 from agister.common.errors import reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
-from agister.runtimes.protocol import Json, LeftOut, Place, mapping
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+)
+from agister.runtimes.protocol import LeftOut, Place
 
 _LARGEST = 4 * MIB
 _STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
@@ -21,27 +26,37 @@ class ConfigFile(NamedTuple):
     problem: str | None = None  # why it could not be read
 
 
-def parse_jsonc(written: str) -> Any:
-    """JSON that may have comments and trailing commas."""
-    plain = re.sub(_STRING_OR_COMMENT, r"\1", written)
+def parse_jsonc(text: str) -> Any:
+    """Parse JSON that may have comments and trailing commas."""
+    plain = re.sub(_STRING_OR_COMMENT, r"\1", text)
     return parse_json(re.sub(_STRING_OR_LAST_COMMA, r"\1", plain))
 
 
-def parse_toml(written: str) -> Json:
-    import tomllib  # `check` loads every adapter, and takes no turn
+def parse_toml(text: str) -> Json:
+    import tomllib  # `check` loads every adapter, but reads no such file
 
-    return tomllib.loads(written)
+    return tomllib.loads(text)
+
+
+def as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{" + ",".join(f"{as_toml(key)}={as_toml(item)}" for key, item in value.items()) + "}"
+        )
+    if isinstance(value, list):
+        return "[" + ",".join(map(as_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def read(path: Path, parse: Callable[[str], Any]) -> ConfigFile:
-    """A file that is absent or blank has no values, and no problem."""
+    """Read a file. One that is absent or blank has no values, and no problem."""
     try:
         if not path.is_file():
             return ConfigFile(path, {})
         if path.stat().st_size > _LARGEST:
             return ConfigFile(path, {}, f"it is over the limit of {_LARGEST // MIB} MiB")
-        written = path.read_text(encoding="utf-8-sig")
-        return ConfigFile(path, mapping(parse(written)) if written.strip() else {})
+        text = path.read_text(encoding="utf-8-sig")
+        return ConfigFile(path, as_dict(parse(text)) if text.strip() else {})
     except OSError as error:
         return ConfigFile(path, {}, reason(error))
     except (ValueError, RecursionError) as error:
@@ -53,16 +68,12 @@ def user_folder(place: Place, variable: str, default: str) -> Path:
 
 
 def project_folders(place: Place) -> list[Path]:
-    """Where a project's configuration may lie, from the main checkout to the agent's own folder."""
+    """List where a project's configuration may be, from the main checkout to the turn's folder."""
     return list(dict.fromkeys(filter(None, (place.main_checkout, place.root, place.cwd))))
 
 
-def strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def report(file: ConfigFile, names: Iterable[str], guards: Iterable[str] = ()) -> Iterator[LeftOut]:
-    """What is left out of one file. `guards` are those that hold the agent back."""
+    """Yield what is left out of one file. `guards` are those that hold the agent back."""
     if file.problem:
         yield LeftOut(file.path, f"everything, since it cannot be read ({file.problem})", True)
     guarding = list(guards)

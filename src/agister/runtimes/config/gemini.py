@@ -6,9 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+    as_dicts,
+    as_str,
+    as_strs,
+)
 from agister.runtimes.config import files
-from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import Json, LeftOut, Place, Turn, as_toml, mapping, mappings, text
+from agister.runtimes.config.files import ConfigFile, as_toml
+from agister.runtimes.protocol import LeftOut, Place, Turn
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
 _LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""
@@ -30,7 +37,7 @@ def _folder(place: Place) -> Path:
 
 
 def _settings_files(place: Place) -> list[ConfigFile]:
-    """The user's comes first."""
+    """Read the user's settings, and then the project's."""
     folders = (_folder(place), *(folder / ".gemini" for folder in files.project_folders(place)))
     return [files.read(f / "settings.json", files.parse_jsonc) for f in dict.fromkeys(folders)]
 
@@ -41,16 +48,16 @@ def _policy_files(place: Place) -> list[ConfigFile]:
 
 
 def variables(place: Place) -> dict[str, str]:
-    """In an untrusted worktree, it would not read the key that the user keeps here."""
+    """Return the login from the user's `.env`, which Gemini skips in an untrusted worktree."""
     for path in (_folder(place) / ".env", _folder(place).parent / ".env"):
         with suppress(OSError, ValueError):
-            found = re.findall(_LOGIN_VARIABLE, path.read_text())
-            return {name: value for name, value in found if name not in place.env}
+            pairs = re.findall(_LOGIN_VARIABLE, path.read_text())
+            return {name: value for name, value in pairs if name not in place.env}
     return {}
 
 
 def private_home(turn: Turn, telemetry: Path) -> Path:
-    """No flag shuts out the user's settings, so a turn gets a home with just the login."""
+    """Make a home with just the login, since no flag shuts out the user's settings."""
     users, own = _folder(turn.place), turn.scratch / "home" / ".gemini"
     own.mkdir(parents=True)
     with suppress(OSError):
@@ -61,12 +68,12 @@ def private_home(turn: Turn, telemetry: Path) -> Path:
     theirs = _settings_files(turn.place)[0].values
     # With the trust check off, it runs in an untrusted folder instead of refusing to start.
     security = {
-        "auth": mapping(mapping(theirs.get("security")).get("auth")),
+        "auth": as_dict(as_dict(theirs.get("security")).get("auth")),
         "folderTrust": {"enabled": False},
     }
     settings = {key: theirs[key] for key in _CARRIED if key in theirs} | _SETTINGS
     # Only its telemetry tells why the model stopped. A user's own has to keep its destination.
-    if not mapping(theirs.get("telemetry")).get("enabled"):
+    if not as_dict(theirs.get("telemetry")).get("enabled"):
         local = {"target": "local", "outfile": str(telemetry), "logPrompts": False}
         settings["telemetry"] = {"enabled": True, **local}
     (own / "settings.json").write_text(json.dumps(settings | {"security": security}))
@@ -74,15 +81,15 @@ def private_home(turn: Turn, telemetry: Path) -> Path:
 
 
 def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
-    """Weakest first. An allow rule is kept only as an exception within the plan's tools."""
-    rules = [rule for file in _policy_files(place) for rule in mappings(file.values.get("rule"))]
+    """Yield the user's rules, weakest first. An allow rule stays only for the plan's tools."""
+    rules = [rule for file in _policy_files(place) for rule in as_dicts(file.values.get("rule"))]
     for rule in sorted(rules, key=lambda r: r["priority"] if type(r.get("priority")) is int else 0):
-        named = files.strings(rule.get("toolName")) or [text(rule.get("toolName")) or "*"]
+        named = as_strs(rule.get("toolName")) or [as_str(rule.get("toolName")) or "*"]
         within = [tool for tool in tools if tool in named or "*" in named]
         is_narrow = any(key in rule for key in _CONDITIONS)
         if "mcpName" in rule or not within:
             continue
-        # The plan answers a question about a whole tool. Nobody can answer a narrower one.
+        # Nobody can be asked. The plan decides on a whole tool, and a narrower question denies.
         denies = rule.get("decision") == "deny" or (
             rule.get("decision") == "ask_user" and is_narrow
         )
@@ -93,7 +100,7 @@ def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
 
 def _excluded(place: Place) -> Iterator[Json]:
     for file in _settings_files(place):
-        for entry in files.strings(mapping(file.values.get("tools")).get("exclude")):
+        for entry in as_strs(as_dict(file.values.get("tools")).get("exclude")):
             tool, _, command = entry.removesuffix(")").partition("(")
             name = _SHELL if tool == "ShellTool" else tool
             prefix = {"commandPrefix": command} if command and name == _SHELL else {}
@@ -101,7 +108,7 @@ def _excluded(place: Place) -> Iterator[Json]:
 
 
 def policies(place: Place, tools: tuple[str, ...]) -> dict[str, str]:
-    """Policy files by name. They are two, so that a fault in the user's cannot void the plan."""
+    """Return two policy files by name, so that a fault in the user's cannot void the plan's."""
     plan = [{"toolName": "*", "decision": "deny", "priority": _PLAN}]
     plan += [{"toolName": tool, "decision": "allow", "priority": _PLAN + 1} for tool in tools]
     ranked = enumerate((*_users_rules(place, tools), *_excluded(place)), _PLAN + 2)
@@ -122,11 +129,11 @@ def left_out(place: Place) -> Iterator[LeftOut]:
     for file in _policy_files(place):
         yield from files.report(file, (), (key for key in file.values if key != "rule"))
     for index, file in enumerate(_settings_files(place)):
-        tools, carried = mapping(file.values.get("tools")), () if index else (*_CARRIED, "security")
+        tools, carried = as_dict(file.values.get("tools")), () if index else (*_CARRIED, "security")
         names = [key for key in file.values if key not in (*carried, "tools")]
         names += [f"tools.{key}" for key in tools if key != "exclude"]
         guards = [f"tools.{key}" for key in ("core", "sandbox") if tools.get(key)]
         guards += [key for key in ("policyPaths",) if file.values.get(key)]
-        if mapping(file.values.get("hooks")).get("BeforeTool"):
+        if as_dict(file.values.get("hooks")).get("BeforeTool"):
             guards.append("hooks.BeforeTool")
         yield from files.report(file, names, guards)

@@ -5,10 +5,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.runtimes import protocol
+from agister.runtimes.coerce import (
+    Json,
+    as_dict,
+    as_str,
+    parse_event,
+)
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import Json, LeftOut, Place, mapping, text
+from agister.runtimes.protocol import LeftOut, Place
 
 NAMES = ("opencode.json", "opencode.jsonc")
 # OpenCode's own default.
@@ -16,7 +21,7 @@ _ENV_FILES = {"permission": {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.e
 _EDITING = ("write", "patch", "multiedit")
 
 
-class Rule(NamedTuple):
+class PermissionRule(NamedTuple):
     tool: str
     pattern: str
     action: str
@@ -36,45 +41,50 @@ def _project_files(folder: Path) -> list[ConfigFile]:
     return [files.read(path, files.parse_jsonc) for path in paths]
 
 
-def _rules_in(config: Json) -> Iterator[Rule]:
-    """In order: the top level's, then those of the agent that `opencode run` would use."""
-    agent = mapping(config.get("agent")).get(text(config.get("default_agent")) or "build")
-    for level in (config, mapping(agent)):
-        for tool, enabled in mapping(level.get("tools")).items():  # the older way
+def _rules_in(config: Json) -> Iterator[PermissionRule]:
+    """Yield the top level's rules, then those of the agent that `opencode run` would use."""
+    agent = as_dict(config.get("agent")).get(as_str(config.get("default_agent")) or "build")
+    for level in (config, as_dict(agent)):
+        for tool, enabled in as_dict(level.get("tools")).items():  # the older way
             if enabled is False:
-                yield Rule("edit" if tool in _EDITING else tool, "*", "deny")
+                yield PermissionRule("edit" if tool in _EDITING else tool, "*", "deny")
         permission = level.get("permission")
-        for tool, rule in ({"*": permission} if text(permission) else mapping(permission)).items():
-            patterns = {"*": rule} if text(rule) else mapping(rule)
-            yield from (Rule(tool, pattern, text(action)) for pattern, action in patterns.items())
+        for tool, rule in (
+            {"*": permission} if as_str(permission) else as_dict(permission)
+        ).items():
+            patterns = {"*": rule} if as_str(rule) else as_dict(rule)
+            yield from (
+                PermissionRule(tool, pattern, as_str(action))
+                for pattern, action in patterns.items()
+            )
 
 
 def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:
-    """One owner's rules for a tool, from the first that denies. The last that matches wins."""
-    found: dict[str, str] = {}
+    """Return the user's or a project's rules for a tool, starting at the first that denies."""
+    actions: dict[str, str] = {}
     for rule in (rule for config in configs for rule in _rules_in(config)):
         if not fnmatchcase(tool, rule.tool):
             continue
-        # The plan answers a question about a whole tool. Nobody can answer a narrower one.
+        # Nobody can be asked. The plan decides on a whole tool, and a narrower question denies.
         denies = rule.action == "deny" or (rule.action == "ask" and rule.pattern != "*")
         if rule.pattern == "*":
-            found.clear()
-        found.pop(rule.pattern, None)
-        if denies or found:
-            found[rule.pattern] = "deny" if denies else "allow"
-    return found
+            actions.clear()
+        actions.pop(rule.pattern, None)
+        if denies or actions:
+            actions[rule.pattern] = "deny" if denies else "allow"
+    return actions
 
 
 def permissions(place: Place, tools: list[str], inline: Json) -> dict[str, dict[str, str]]:
-    """For each tool that the plan allows, its rules with the user's and the project's denials."""
-    variable = {"permission": protocol.event_in(place.env.get("OPENCODE_PERMISSION", "").encode())}
+    """Return the rules for each allowed tool, with the user's and the project's denials."""
+    variable = {"permission": parse_event(place.env.get("OPENCODE_PERMISSION", "").encode())}
     owners = [[_ENV_FILES, *(file.values for file in _user_files(place)), inline, variable]]
     owners += [[f.values for f in _project_files(p)] for p in files.project_folders(place)]
     allowed: dict[str, dict[str, str]] = {}
     for tool in tools:
         rules = allowed[tool] = {"*": "allow"}
         groups = [_restrictions(configs, tool) for configs in owners]
-        # Exceptions go first, so that they are none to another owner's denials.
+        # Exceptions go first, so that they cannot override another file's denials.
         for group in sorted(groups, key=lambda group: "allow" not in group.values()):
             for pattern, action in group.items():
                 if rules.pop(pattern, None) == "deny":

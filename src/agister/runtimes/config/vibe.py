@@ -5,10 +5,15 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
-from agister.runtimes import protocol
+from agister.runtimes.coerce import (
+    as_dict,
+    as_dicts,
+    as_str,
+    as_strs,
+)
 from agister.runtimes.config import files
-from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import LeftOut, Place, Turn, as_toml, mapping, text
+from agister.runtimes.config.files import ConfigFile, as_toml
+from agister.runtimes.protocol import LeftOut, Place, Turn
 
 _BUILT_IN_MODEL = "mistral-medium-3.5"
 # How to reach a model, and what not to report.
@@ -21,7 +26,7 @@ _CARRIED = (
 
 
 def _config_files(place: Place) -> list[ConfigFile]:
-    """The user's comes first."""
+    """Read the user's configuration, and then the project's."""
     user, named = Path(place.env.get("HOME", "/")), place.env.get("VIBE_HOME") or "~/.vibe"
     own = place.cwd / (user / named[2:] if named.startswith("~/") else named)
     folders = dict.fromkeys((own, *(folder / ".vibe" for folder in files.project_folders(place))))
@@ -29,32 +34,32 @@ def _config_files(place: Place) -> list[ConfigFile]:
 
 
 def _check_model(model: str, user: ConfigFile) -> None:
-    """Given an alias that it does not know, Vibe sends the work to its hosted default."""
+    """Refuse an unknown alias, for which Vibe would send the work to its hosted default."""
     models = user.values.get("models")
-    aliases = [text(entry.get("alias") or entry.get("name")) for entry in protocol.mappings(models)]
-    known = dict.fromkeys([*aliases, *mapping(models), _BUILT_IN_MODEL])
+    aliases = [as_str(entry.get("alias") or entry.get("name")) for entry in as_dicts(models)]
+    known = dict.fromkeys([*aliases, *as_dict(models), _BUILT_IN_MODEL])
     if model not in known:
         fix = f"use one of {listing(known)}, or add it to {user.path}"
-        raise RunError("runtime", f"Vibe has no model with the alias {model}; {fix}")
+        raise RunError("runtime", f"Vibe has no model with the alias {model}", fix)
 
 
 def _disabled(file: ConfigFile) -> list[str]:
-    tools = mapping(file.values.get("tools"))
-    never = [name for name in tools if mapping(tools[name]).get("permission") == "never"]
-    return [*files.strings(file.values.get("disabled_tools")), *never]
+    tools = as_dict(file.values.get("tools"))
+    never = [name for name in tools if as_dict(tools[name]).get("permission") == "never"]
+    return [*as_strs(file.values.get("disabled_tools")), *never]
 
 
 def private_home(turn: Turn) -> dict[str, str]:
-    """No flag switches off hooks, plugins or a trusted folder's files, so Vibe must find none."""
-    found = _config_files(turn.place)
-    user, real = found[0], found[0].path.parent
+    """Make a home without hooks, plugins or trusted folders, which no flag switches off."""
+    configs = _config_files(turn.place)
+    user, real = configs[0], configs[0].path.parent
     if user.problem:
-        said = f"cannot read {user.path} ({user.problem})"
-        raise RunError("runtime", f"{said}; correct it, so that Vibe can start")
+        cause = f"cannot read {user.path} ({user.problem})"
+        raise RunError("runtime", cause, "correct it, so that Vibe can start")
     if turn.model:
         _check_model(turn.model, user)
     settings = {key: user.values[key] for key in _CARRIED if key in user.values}
-    settings["disabled_tools"] = [name for file in found for name in _disabled(file)]
+    settings["disabled_tools"] = [name for file in configs for name in _disabled(file)]
     home = turn.scratch / "home"
     home.mkdir()
     (home / "config.toml").write_text("".join(f"{k} = {as_toml(v)}\n" for k, v in settings.items()))
@@ -66,10 +71,10 @@ def private_home(turn: Turn) -> dict[str, str]:
 def left_out(place: Place) -> Iterator[LeftOut]:
     for index, file in enumerate(_config_files(place)):
         carried = ("disabled_tools", "tools", *(() if index else _CARRIED))
-        tools = mapping(file.values.get("tools"))
+        tools = as_dict(file.values.get("tools"))
         # Vibe skips these lists under --auto-approve, without which it cannot work unattended.
         guards = [
-            f"tools.{name}.denylist" for name in tools if mapping(tools[name]).get("denylist")
+            f"tools.{name}.denylist" for name in tools if as_dict(tools[name]).get("denylist")
         ]
         yield from files.report(file, (key for key in file.values if key not in carried), guards)
         hooks = files.read(file.path.with_name("hooks.toml"), files.parse_toml)

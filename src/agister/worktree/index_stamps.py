@@ -7,7 +7,7 @@ from agister.common.files import stamp_of
 from agister.worktree.content import Content
 from agister.worktree.git import GitError, split_paths
 
-_CARELESS = (b"core.trustctime", b"core.checkstat")  # these make git overlook a chmod
+_UNRELIABLE = (b"core.trustctime", b"core.checkstat")  # these make git overlook a chmod
 
 
 class IndexStamps:
@@ -21,13 +21,13 @@ class IndexStamps:
         with suppress(FileNotFoundError):  # a repository with no file has no index
             shutil.copy2(content.index, self._copy)
         names = content.objects.git("config", "--list", "--name-only", root=self._root).split()
-        self._is_reliable = set(names).isdisjoint(_CARELESS)
+        self._is_reliable = set(names).isdisjoint(_UNRELIABLE)
 
     def touched(self) -> list[str] | None:
-        """Files that were touched since the copy and that no earlier answer named, at least.
+        """Return at least the files touched since the last call, or None if git cannot tell.
 
-        None if git cannot tell. It compares whole seconds, so the caller has to watch the files
-        that were new when the copy was made.
+        Git compares whole seconds, so the caller has to watch the files that were new when the
+        copy was made.
         """
         if not self._is_reliable or not (self._root / ".git").exists():
             return None
@@ -35,8 +35,10 @@ class IndexStamps:
         was, self._seen = self._seen, stamp_of(self._content.index)
         if was == self._seen:
             return []
-        asked = ("diff-files", "--name-only", "-z", "--ignore-submodules=all")
+        arguments = ("diff-files", "--name-only", "-z", "--ignore-submodules=all")
         try:
-            return split_paths(self._content.objects.git(*asked, root=self._root, index=self._copy))
+            return split_paths(
+                self._content.objects.git(*arguments, root=self._root, index=self._copy)
+            )
         except GitError:
             return None
