@@ -1,1 +1,1 @@
-"""Callers above the engine. They alone commit, make worktrees and merge."""
+"""The gate and goals: the engine's only callers that commit, make worktrees and merge."""

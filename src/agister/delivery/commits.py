@@ -7,7 +7,6 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from agister.common.jsonvalues import encodable
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import GitFailed, git, git_path, head_of
 from agister.worktree.git import GitError, split_paths
@@ -32,7 +31,7 @@ MESSAGE_FIELD = {
 
 
 class HookRefusal(GitError):
-    """A hook looked at the work or its message, and said no. An agent may be able to mend that."""
+    """A hook refused the work or its message, which an agent may be able to mend."""
 
     def __init__(self, message: str, output: str) -> None:
         printed = output.strip()[-_OUTPUT_TAIL:] or "It printed nothing."
@@ -45,10 +44,10 @@ class HookRefusal(GitError):
 
 
 def usable_message(answered: str | None) -> str | None:
-    """An agent's commit message as git can store it, or None if it gave none."""
+    """Return an agent's commit message as git can store it, or None if it gave none."""
     if answered is None or is_blank(answered):
         return None
-    return encodable(answered).replace("\0", "\ufffd").strip()
+    return answered.replace("\0", "\ufffd").strip()
 
 
 def commit_with_hooks(
@@ -78,8 +77,8 @@ def commit_with_hooks(
         git(root, "reset", "-q", "--soft", start)
     if refusal:
         raise refusal
-    said = f"a hook changed files in {root} again at each of {_TRIES} commits"
-    raise GitError(f"{said}; have it stage what it changes, or change a file only once")
+    cause = f"a hook changed files in {root} again at each of {_TRIES} commits"
+    raise GitError(cause, "have it stage what it changes, or change a file only once")
 
 
 def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path | None) -> None:
@@ -87,7 +86,7 @@ def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path |
     config = {"maintenance.auto": "false"}  # it would start in the background, and then be ended
     if hooks:
         config["core.hooksPath"] = str(hooks)
-    text = message.encode(errors="replace")
+    text = message.encode()
     try:
         git(root, "commit", *options, "-F", "-", stdin=text, config=config, timeout=timeout)
     except GitFailed as failure:
@@ -118,7 +117,7 @@ def _is_caused_by_work(root: Path, line: re.Match[str]) -> bool:
 
 
 def require_accepted_message(root: Path, message: str, timeout: float) -> None:
-    """Ask the hooks that read a commit's message, without committing. Raises HookRefusal."""
+    """Run the hooks that read a commit's message, without committing. Raises HookRefusal."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "COMMIT_EDITMSG")
         file.write_text(f"{message}\n", encoding="utf-8")

@@ -1,7 +1,7 @@
 """Git that changes the user's repository: with their settings, identity and hooks."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -9,9 +9,9 @@ from agister.common.advice import git_command
 from agister.common.processes.blocking import run_child
 from agister.common.redaction import Redactor
 from agister.common.text import one_line
-from agister.worktree.git import NO_GIT, REDIRECTS, GitError, line, split_paths
+from agister.worktree.git import NO_GIT, REDIRECTS, GitError, join_paths, line, split_paths
 
-LONGEST = 1800.0  # seconds for one command: a checkout may have to fetch large files
+GIT_TIMEOUT = 1800.0  # seconds for one command: a checkout may have to fetch large files
 # Not only a commit runs hooks: moving a ref runs reference-transaction, and writing the index
 # runs post-index-change.
 _RUN_HOOKS = frozenset(
@@ -39,7 +39,7 @@ def git(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     config: Mapping[str, str] | None = None,
-    timeout: float = LONGEST,
+    timeout: float = GIT_TIMEOUT,
     critical: bool = False,
 ) -> bytes:
     """Run git in the user's own environment, which its hooks and filters inherit.
@@ -67,7 +67,7 @@ def git(
 
 
 def git_path(root: Path, name: str) -> Path:
-    """Where git keeps `name`, such as hooks or index, for this worktree."""
+    """Return where git keeps `name`, such as hooks or index, for this worktree."""
     return Path(os.path.normpath(root / line(git(root, "rev-parse", "--git-path", name))))
 
 
@@ -76,12 +76,12 @@ def head_of(directory: Path) -> str:
 
 
 def branch_of(directory: Path) -> str:
-    """Empty if HEAD is detached."""
+    """Return the current branch, or an empty string if HEAD is detached."""
     return line(git(directory, "branch", "--show-current"))
 
 
 def require_identity(directory: Path) -> None:
-    """Asked before any money is spent on work that could then not be committed."""
+    """Raise unless git knows who commits, so that no uncommittable work is paid for."""
     try:
         for who in ("AUTHOR", "COMMITTER"):
             git(directory, "var", f"GIT_{who}_IDENT")
@@ -89,15 +89,26 @@ def require_identity(directory: Path) -> None:
         name = git_command(directory, "config", "user.name", "NAME")
         email = git_command(directory, "config", "user.email", "ADDRESS")
         fix = f"set user.name and user.email with `{name}` and `{email}`"
-        raise GitError(f"git does not know who commits in {directory}; {fix}") from None
+        raise GitError(f"git does not know who commits in {directory}", fix) from None
 
 
 def uncommitted(root: Path) -> list[str]:
-    """Each path that is changed, staged or untracked."""
+    """List each path that is changed, staged or untracked."""
     asked = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
     return [entry[3:] for entry in split_paths(git(root, *asked, env={"GIT_OPTIONAL_LOCKS": "0"}))]
 
 
 def untracked(root: Path) -> list[str]:
-    """Without what git ignores. A nested repository is named with a slash at its end."""
+    """List the untracked paths that are not ignored. A nested repository ends in a slash."""
     return split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
+
+
+def ignored_among(root: Path, names: Sequence[str]) -> list[str]:
+    paths = join_paths(f"./{name}" for name in names)
+    try:
+        ignored = git(root, "check-ignore", "-z", "--stdin", stdin=paths)
+    except GitFailed as failure:
+        if failure.code == 1:  # none is ignored
+            return []
+        raise
+    return [name.removeprefix("./") for name in split_paths(ignored)]

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from agister.delivery.goals.git.branch import note
 from agister.delivery.goals.git.candidate import commit_candidate
 from agister.delivery.goals.git.conflict_markers import conflict_markers
 from agister.delivery.goals.git.merge import is_merged, merge, rebase
+from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.git.worktree import (
     check_worktree,
     diff_of,
@@ -64,7 +64,7 @@ def test_a_deleted_half_made_or_locked_worktree_is_mended(box, goal):
     assert box.git("status", "--porcelain") == ""
     shutil.rmtree(root)
     assert (ensure_worktree(goal, home, []) / "a").read_text() == "work\n"
-    note(goal, "making").touch()
+    state_path(goal, "making").touch()
     (root / ".git").unlink()
     ensure_worktree(goal, home, [])
     assert commit_candidate(goal, "Again") == commit
@@ -201,7 +201,7 @@ def test_a_rebase_that_was_cut_off_starts_again(box, goal):
     write(root, {"b": "half", "new": "half"})
     with pytest.raises(GitError, match="uncommitted changes: b, new"):
         rebase(goal)
-    note(goal, "rebasing").touch()
+    state_path(goal, "rebasing").touch()
     rebased = rebase(goal)
     assert box.git("diff", "--name-only", judged, rebased.commit).split() == ["b", "new"]
     assert (rebased.conflicts, (root / "b").read_text()) == ([], "moved\n")

@@ -10,7 +10,7 @@ from agister.delivery.goals.config import goal_settings
 from agister.delivery.goals.model import Goal, Invocation, Round
 from agister.delivery.goals.runs import requests
 from agister.delivery.goals.runs.prompts import schema_of
-from agister.delivery.goals.runs.results import take_result
+from agister.delivery.goals.runs.results import apply_result
 from agister.engine.runner import Runner
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -44,7 +44,7 @@ class Stage:
     def take(self, *place):
         invocation, run = self.run(*place)
         assert run.record.calls, run.record.result.error
-        take_result(self.goal, invocation, run)
+        apply_result(self.goal, invocation, run)
         return run
 
 
@@ -95,8 +95,8 @@ def test_a_verdict_counts_only_for_its_goal_round_and_commit(box, stage):
     stage.round.commit = box.commit({"a.txt": "NEW LINE\n"})
 
     invocation, run = stage.run("quality")
-    take_result(stage.goal, invocation, run)
-    take_result(stage.goal, invocation, run)
+    apply_result(stage.goal, invocation, run)
+    apply_result(stage.goal, invocation, run)
     _, misaddressed = stage.run("governance")
 
     (verdict,) = stage.round.verdicts
@@ -106,7 +106,7 @@ def test_a_verdict_counts_only_for_its_goal_round_and_commit(box, stage):
     assert misaddressed.record.result.error.kind == "invalid_output"
     stage.round.commit = box.commit({"a.txt": "other\n"})
     with pytest.raises(RunError, match="does not count"):
-        take_result(stage.goal, invocation, run)
+        apply_result(stage.goal, invocation, run)
 
 
 def test_a_verdict_that_contradicts_itself_fails(box, stage):

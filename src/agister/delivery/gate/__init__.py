@@ -1,1 +1,1 @@
-"""One step from an issue to reviewed commits."""
+"""The gate: take one issue to reviewed commits in the user's own worktree."""

@@ -1,4 +1,4 @@
-"""The texts that the gate hands over. Other people's words go in whole, and fenced."""
+"""The briefs that the gate writes for its agents, and the entries of the decisions record."""
 
 import codecs
 import re
@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from agister.common.jsonvalues import as_text, encodable
 from agister.common.text import ticks_around
-from agister.delivery.gate.model import Advice, Item
+from agister.delivery.gate.model import AdvisorAnswer, Item
 
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def storable(text: str) -> str:
-    """A model can say NUL, which git refuses in a message and which makes a text file binary."""
+    """Replace NUL and broken Unicode, which git refuses or takes for a binary file."""
     return encodable(text).replace("\0", "\ufffd")
 
 
@@ -33,25 +33,24 @@ def _fenced_if_any(text: str) -> str | None:
 
 
 def items_text(items: list[Item]) -> str:
-    """Not JSON, which would escape the judge's quotes and line breaks."""
+    """Lay out the judge's items as text. JSON would escape their quotes and line breaks."""
     texts = ("\n".join(f"{key}: {as_text(value)}" for key, value in i.items()) for i in items)
     return "\n\n".join(map(fenced, texts))
 
 
 def next_decision(record: str) -> str:
-    return (
-        f"D-{1 + max(map(int, re.findall(r'(?<![A-Za-z0-9])D-([0-9]{1,9})', record)), default=0)}"
-    )
+    numbers = re.findall(r"(?<![A-Za-z0-9])D-([0-9]{1,9})", record)
+    return f"D-{1 + max(map(int, numbers), default=0)}"
 
 
-def decision_text(name: str, title: str, point: str, advice: Advice, run_id: str) -> str:
-    said = {"Question": point, "Decision": advice.decision, "Reason": advice.reason}
-    body = "".join(f"\n{label}:\n\n{fenced(text)}\n" for label, text in said.items())
+def decision_text(name: str, title: str, point: str, advice: AdvisorAnswer, run_id: str) -> str:
+    parts = {"Question": point, "Decision": advice.decision, "Reason": advice.reason}
+    body = "".join(f"\n{label}:\n\n{fenced(text)}\n" for label, text in parts.items())
     return f"## {name}: {title}\n\nStatus: Provisional (advisor)\n\nRun: {run_id}\n{body}"
 
 
 def append_decision(path: Path, entry: str, earlier: str) -> None:
-    """In the record's own encoding and line ends."""
+    """Add an entry to the decisions record, in that file's own encoding and line ends."""
     data = path.read_bytes() if path.exists() else b""
     encoding = _WIDE.get(data[:2], "utf-8")
     newline = "\r\n" if "\r\n" in data.decode(encoding) else "\n"
@@ -69,7 +68,9 @@ class Briefs(Struct, frozen=True):
 
     def goal(self) -> Path:
         parts = {"Goal": fenced(self.title), "Done when": fenced(self.issue)}
-        return self._keep("goal", _parts(parts | {"Constraints": _fenced_if_any(self.constraints)}))
+        return self._write(
+            "goal", _parts(parts | {"Constraints": _fenced_if_any(self.constraints)})
+        )
 
     def step(self, name: str = "step", acts_on: str | None = None) -> Path:
         parts = {
@@ -80,10 +81,10 @@ class Briefs(Struct, frozen=True):
             "Acts on": acts_on,
             "Open": "None.",
         }
-        return self._keep(name, _parts(parts))
+        return self._write(name, _parts(parts))
 
     def question(self, point: str, record: str) -> Path:
-        return self._keep("question", self.question_text(point, record))
+        return self._write("question", self.question_text(point, record))
 
     def question_text(self, point: str, record: str) -> str:
         parts = {
@@ -94,8 +95,8 @@ class Briefs(Struct, frozen=True):
         }
         return _parts(parts)
 
-    def _keep(self, name: str, text: str) -> Path:
-        """Never over another file: the folder may hold an earlier step's, or the issue itself."""
+    def _write(self, name: str, text: str) -> Path:
+        """Write a brief under a free name: the folder may hold earlier briefs, or the issue."""
         data = storable(text).encode()
         paths = (self.folder / (f"{name}.{n}.md" if n > 1 else f"{name}.md") for n in count(1))
         path = next(p for p in paths if not p.exists() or (p.is_file() and p.read_bytes() == data))

@@ -32,7 +32,7 @@ class Checkout:
     def __init__(
         self, directory: Path, home: Path, own: Collection[Path], logs: Collection[Path]
     ) -> None:
-        """`own` and `logs` are the caller's files. Untracked, they are no part of the work."""
+        """Note the worktree's state. Untracked `own` files and `logs` are no part of the work."""
         require_directory(directory)
         if (repository := find_repository(directory)) is None:
             raise StopError(f"{directory} is in no git worktree; run the gate inside one")
@@ -45,23 +45,25 @@ class Checkout:
         self._ignored = self._ignored_now()
         self._own = [home, *own, *logs]
         self._refused: set[str] = set()  # the paths of a commit that a hook refused
-        growing, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
-        named = {*relative(own, root), *growing}
-        loose = untracked(root)
-        self.aside = [root / name for name in loose if name in named]
-        self._apart = {
+        log_names, homes = relative(logs, root), tuple(filter(None, prefixes([home], root)))
+        named = {*relative(own, root), *log_names}
+        untracked_now = untracked(root)
+        self.own_files = [root / name for name in untracked_now if name in named]
+        self._excluded = {
             name
-            for name in loose
+            for name in untracked_now
             if name in named or name.startswith(homes) or f"/{FOLDER}/" in f"/{name}"
         }
-        still = (name for name in self._apart if name not in growing and not name.startswith(homes))
-        self._as_found = {name: _content(root / name) for name in still}
+        unchanging = (
+            name for name in self._excluded if name not in log_names and not name.startswith(homes)
+        )
+        self._original_content = {name: _content(root / name) for name in unchanging}
 
     def require_ready(self) -> None:
         self._require_no_merge()
-        if dirt := self._dirt():
-            fix = f"commit or stash that (`{stash_command(self.root, self._apart)}`)"
-            raise StopError(f"the worktree is not clean ({listing(dirt, 5)}); {fix}")
+        if unclean := self._unclean_paths():
+            fix = f"commit or stash that (`{stash_command(self.root, self._excluded)}`)"
+            raise StopError(f"the worktree is not clean ({listing(unclean, 5)}); {fix}")
         require_identity(self.root)
 
     def pin(self, base: str) -> str:
@@ -70,17 +72,15 @@ class Checkout:
             raise StopError(f"--base {base} is no ancestor of HEAD; name where the step starts")
         return commit
 
-    def ignores(self, path: Path) -> bool:
+    def holds(self, path: Path) -> bool:
+        """Whether a file at this path would be a change to commit."""
+        if not path.is_relative_to(self.root) or ".git" in path.relative_to(self.root).parts:
+            return False
         try:
             git(self.root, "check-ignore", "-q", str(path))
         except GitFailed:
-            return False
-        return True
-
-    def holds(self, path: Path) -> bool:
-        """Whether a file at this path would be a change to commit."""
-        inside = path.is_relative_to(self.root) and ".git" not in path.relative_to(self.root).parts
-        return inside and not self.ignores(path)
+            return True
+        return False
 
     def has_decision_since(self, base: str) -> bool:
         pattern = f"--grep=^{DECISION_TRAILER}: "
@@ -88,8 +88,8 @@ class Checkout:
 
     def require_untouched(self, by: str) -> None:
         self._require_head(by)
-        if dirt := self._dirt():
-            raise StopError(f"{by} left changes ({listing(dirt)}); commit or remove them")
+        if unclean := self._unclean_paths():
+            raise StopError(f"{by} left changes ({listing(unclean)}); commit or remove them")
 
     def commit(self, reported: list[str], message: str, by: str, timeout: float) -> Commit | None:
         """Commit all that changed, if all of it was reported. None for no change.
@@ -99,22 +99,22 @@ class Checkout:
         self._require_head(by)
         self._require_no_merge()
         names = {os.path.relpath(self.root / name, self.root) for name in reported if name}
-        changed = [n for n in uncommitted(self.root) if n in names or not self._is_apart(n)]
+        changed = [n for n in uncommitted(self.root) if n in names or not self._is_excluded(n)]
         if unreported := [name for name in changed if name not in names | self._refused]:
-            said = f"{by} did not report its change to {listing(unreported)}"
+            cause = f"{by} did not report its change to {listing(unreported)}"
             fix = "look at it, commit what belongs, and go on with --from review"
-            raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
+            raise StopError(f"{cause}, so all its work is left uncommitted; {fix}")
         if exposed := list(filter(self._was_ignored, changed)):
-            said = f"after {by}, git no longer ignores your {listing(exposed)}"
+            cause = f"after {by}, git no longer ignores your {listing(exposed)}"
             fix = "ignore that again, commit what belongs, and go on with --from review"
-            raise StopError(f"{said}, so all its work is left uncommitted; {fix}")
-        self._apart.difference_update(changed)
+            raise StopError(f"{cause}, so all its work is left uncommitted; {fix}")
+        self._excluded.difference_update(changed)
         try:
             self._stage()
             verified = git(self.root, "write-tree")
             commit_with_hooks(self.root, self._stage, message, timeout=timeout)
         except HookRefusal:
-            self._refused = set(self._dirt())
+            self._refused = set(self._unclean_paths())
             raise
         except RunError as error:
             raise StopError(f"{error}; the work of {by} is left uncommitted") from None
@@ -128,7 +128,7 @@ class Checkout:
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
 
     def new_ignored(self) -> list[str]:
-        """The ignored files and folders made since the start, other than caches and our own."""
+        """List the ignored paths made since the start, other than caches and the caller's own."""
         made = self._ignored_now() - self._ignored
         return sorted(n for n in made if not _is_cache(self.root / n) and not self._holds_own(n))
 
@@ -150,8 +150,10 @@ class Checkout:
     def _stage(self) -> None:
         """Stage the work as it is on disk, and none of the caller's own files."""
         changed = set(uncommitted(self.root))
-        left_out = {name for name in changed if self._is_apart(name)}
-        folders = {name for name in changed if _is_plain_folder(self.root / name)}  # once files
+        left_out = {name for name in changed if self._is_excluded(name)}
+        folders = {
+            name for name in changed if _is_plain_folder(self.root / name)
+        }  # that were files
         removed = folders | left_out
         for how, names in (("--force-remove", removed), ("--remove", changed - removed)):
             update = ("update-index", "--add", how, "--replace", "-z", "--stdin")
@@ -164,21 +166,23 @@ class Checkout:
     def _branch_now(self) -> str:
         return branch_of(self.root) or "a detached HEAD"
 
-    def _dirt(self) -> list[str]:
-        return [name for name in uncommitted(self.root) if not self._is_apart(name)]
+    def _unclean_paths(self) -> list[str]:
+        return [name for name in uncommitted(self.root) if not self._is_excluded(name)]
 
-    def _is_apart(self, name: str) -> bool:
-        """An edit to the issue or the settings is a change like any other."""
-        edited = name in self._as_found and self._as_found[name] != _content(self.root / name)
-        return name in self._apart and not edited
+    def _is_excluded(self, name: str) -> bool:
+        """Whether this is a file of the caller's, and unedited. An edited one counts as work."""
+        edited = name in self._original_content and self._original_content[name] != _content(
+            self.root / name
+        )
+        return name in self._excluded and not edited
 
     def _require_head(self, by: str) -> None:
         if (now := head_of(self.root)) != self.head:
-            said = f"HEAD moved from {self.head} to {now} during {by}"
-            raise StopError(f"{said}; look at those commits before you go on")
+            cause = f"HEAD moved from {self.head} to {now} during {by}"
+            raise StopError(f"{cause}; look at those commits before you go on")
         if (branch := self._branch_now()) != self._branch:
-            said = f"the worktree went from {self._branch} to {branch} during {by}"
-            raise StopError(f"{said}; switch back, and commit any work there")
+            cause = f"the worktree went from {self._branch} to {branch} during {by}"
+            raise StopError(f"{cause}; switch back, and commit any work there")
 
 
 def _content(path: Path) -> bytes | None:

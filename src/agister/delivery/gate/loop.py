@@ -1,4 +1,4 @@
-"""One step: implement, review, fix, and review again."""
+"""The gate's loop: implement, review, fix, and review again."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -20,7 +20,7 @@ from agister.delivery.gate.briefs import (
 )
 from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import Item, Options, StopError, Summary
-from agister.delivery.gate.preflight import Prepared, prepare, text_of
+from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
 from agister.record.model import Record, all_inputs
 from agister.record.request import Request
 
@@ -29,10 +29,10 @@ Execute = Callable[[Request, Collection[Path]], Record]  # the paths are no part
 
 
 def drive(options: Options, home: Path, execute: Execute) -> Summary:
-    """However the step ends, the summary says what it did until then."""
+    """Run the gate. However it ends, the summary says what it did until then."""
     summary = Summary(reviews=options.reviews)
     try:
-        _Step(options, prepare(options, home), execute, summary).take()
+        _GateStep(options, prepare(options, home), execute, summary).run()
         summary.exit_code, summary.reason = model.PASSED, "no major is left"
     except StopError as stop:
         summary.exit_code, summary.reason = stop.code, str(stop)
@@ -43,7 +43,7 @@ def drive(options: Options, home: Path, execute: Execute) -> Summary:
     return summary
 
 
-class _Step:
+class _GateStep:
     def __init__(self, options: Options, ready: Prepared, execute: Execute, summary: Summary):
         self._options, self._execute, self._summary = options, execute, summary
         self._checkout, self._workflows, self._briefs = ready[:3]
@@ -53,7 +53,7 @@ class _Step:
         self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
         summary.base, summary.out = ready.base, str(ready.briefs.folder)
 
-    def take(self) -> None:
+    def run(self) -> None:
         summary = self._summary
         if not self._options.from_review:
             self._implement("implement", self._briefs.step(), self._ready.subject)
@@ -63,18 +63,17 @@ class _Step:
             judged = self._review()
             if not summary.majors:
                 return
-            if summary.reviews == model.MOST_REVIEWS:
+            if summary.reviews == model.MAX_REVIEWS:
                 left = count(len(summary.majors), "major")
-                raise StopError(
-                    f"{left} left after the third review; ask the owner", model.ASK_OWNER
-                )
+                cause = f"{left} left after the third review"
+                raise StopError(f"{cause}; ask the owner", model.ASK_OWNER)
             self._fix(judged)
 
     def _fix(self, judged: str) -> None:
         number, before = self._summary.reviews, self._checkout.head
         brief = self._briefs.step(f"fix-{number}", items_text(self._summary.majors))
         self._implement("fix", brief, f"Fix review {number}: {self._ready.subject}", judged)
-        if self._checkout.head == before:  # to ask again would only hope for a kinder judge
+        if self._checkout.head == before:  # another review would judge the same commit
             raise StopError("the fix changed nothing, so the majors stand; read its run's report")
 
     def _implement(self, role: str, brief: Path, subject: str, answers: str | None = None) -> None:
@@ -83,9 +82,9 @@ class _Step:
         points, refusals = self._summary.open, list[str]()
         while True:
             is_dirty = bool(refusals or self._uncommitted_trailers)
-            blank = msgspec.structs.replace(self._workflows.implement, allow_dirty=is_dirty)
-            record = self._run(role, blank, {"brief": str(brief)}, answers)
-            report = _answer(record, model.Report)
+            template = msgspec.structs.replace(self._workflows.implement, allow_dirty=is_dirty)
+            record = self._run(role, template, {"brief": str(brief)}, answers)
+            report = _answer(record, model.ImplementerReport)
             points += (point for point in report.open if point.strip() and point not in points)
             subject = fixed or usable_message(report.commit_message) or subject
             try:
@@ -93,7 +92,7 @@ class _Step:
                 break
             except HookRefusal as refusal:
                 is_stuck = refusal.evidence in refusals and not record.result.files_changed
-                if is_stuck or len(refusals) == model.MOST_HOOK_FIXES:
+                if is_stuck or len(refusals) == model.MAX_HOOK_FIXES:
                     left = f"the work of run {record.run_id} is left uncommitted"
                     raise StopError(f"{refusal}; {left}") from None
                 refusals.append(refusal.evidence)
@@ -101,28 +100,29 @@ class _Step:
             role, brief, answers = "fix", self._briefs.step("fix-commit", finding), None
         self._uncommitted_trailers = []
         if points and self._has_asked:
-            said = "a second point was left open, so the issue does not say enough"
-            raise StopError(f"{said}; ask the owner what it means", model.UNCLEAR)
+            cause = "a second point was left open, so the issue does not say enough"
+            raise StopError(f"{cause}; ask the owner what it means", model.UNCLEAR)
         if points:
             self._ask(points[0])
 
     def _ask(self, point: str) -> None:
+        """Have the advisor decide an open point, record the decision, and have it applied."""
         self._has_asked, path = True, self._ready.decisions
-        earlier = text_of("--decisions", path) if path.exists() else ""
+        earlier = read_text_option("--decisions", path) if path.exists() else ""
         question = {"question": str(self._briefs.question(point, earlier))}
         record = self._run("advisor", self._workflows.advisor, question)
-        advice = _answer(record, model.Advice)
+        advice = _answer(record, model.AdvisorAnswer)
         self._checkout.require_untouched(f"run {record.run_id}")
         if advice.conflict and advice.conflict.strip():
-            said = f'the advisor found a conflict in the record: "{advice.conflict}"'
-            raise StopError(f"{said}; ask the owner", model.ASK_OWNER)
+            cause = f'the advisor found a conflict in the record: "{advice.conflict}"'
+            raise StopError(f"{cause}; ask the owner", model.ASK_OWNER)
         if not advice.decision.strip():
             raise StopError(f"the advisor decided nothing; read run {record.run_id}")
         name, title = next_decision(earlier), one_line(storable(advice.title), 100)
         entry = decision_text(name, title, point, advice, record.run_id)
         append_decision(path, entry, earlier)
         where = str(path.relative_to(self._checkout.root))
-        self._summary.records.append(model.Decision(name, title, where))
+        self._summary.records.append(model.RecordedDecision(name, title, where))
         self._summary.open.remove(point)
         trailer = f"{DECISION_TRAILER}: {name}"
         try:
@@ -139,11 +139,11 @@ class _Step:
         _answer(record, model.Judgement)
         self._checkout.require_untouched(f"run {record.run_id}")
         self._summary.reviews += 1
-        _take_items(self._summary, record.result.output["items"])
+        _apply_rulings(self._summary, record.result.output["items"])
         return record.run_id
 
     def _require_whole(self, review: Record) -> None:
-        """A judge rules even when a reviewer has failed, and a missing review is not approval."""
+        """Stop unless every call of the review completed: a judge rules even if one failed."""
         failed = [call.result.error for call in review.calls if call.kind == "call"]
         if not (errors := [error for error in (review.result.error, *failed) if error]):
             return
@@ -159,20 +159,20 @@ class _Step:
         start = f"--from review --reviews {self._summary.reviews} --base {self._ready.base}"
         return f"{self._options.command} {start}"
 
-    def _require_same_settings(self, blank: Request) -> None:
-        """Or a step could rewrite its own judge."""
-        if changed := self._workflows.changed_settings(blank):
+    def _require_same_settings(self, template: Request) -> None:
+        """Stop if a workflow's settings have changed, or an agent could rewrite its own judge."""
+        if changed := self._workflows.changed_settings(template):
             raise StopError(
-                f"the settings of {blank.workflow} changed during the step ({listing(changed)});"
+                f"the settings of {template.workflow} changed during the step ({listing(changed)});"
                 f" keep or undo that, then resume with: {self._resume_command()}"
             )
 
     def _run(
-        self, role: str, blank: Request, params: dict[str, str], answers: str | None = None
+        self, role: str, template: Request, params: dict[str, str], answers: str | None = None
     ) -> Record:
-        self._require_same_settings(blank)
+        self._require_same_settings(template)
         request = msgspec.structs.replace(
-            blank,
+            template,
             params=params,
             goal=self._goal,
             answers=answers,
@@ -180,8 +180,10 @@ class _Step:
             tags=["gate"],
             metadata={"gate_role": role, "gate_base": self._ready.base},
         )
-        record = self._execute(request, self._checkout.aside)
-        self._summary.runs.append(model.RunMade(record.run_id, role, blank.workflow, record.status))
+        record = self._execute(request, self._checkout.own_files)
+        self._summary.runs.append(
+            model.GateRun(record.run_id, role, template.workflow, record.status)
+        )
         kept = (i.name for i in all_inputs(record) if i.value is not None or i.artifact)
         if not self._goal and (name := next((n for n in kept if n in ("goal", "brief")), None)):
             self._goal = f"{record.run_id}:{name}"
@@ -202,7 +204,7 @@ class _Step:
         return self._briefs.folder.is_relative_to(self._checkout.root / name)
 
     def _verify_again(self, commit: str) -> None:
-        """The verification passed on the work as it was before a hook rewrote it."""
+        """Verify a commit that a hook rewrote, since only the earlier content has passed."""
         if (request := self._workflows.verification()) is None:
             return
         result = self._run("verify", request, {}).result
@@ -224,13 +226,12 @@ def _answer(record: Record, kind: type[Answer]) -> Answer:
     try:
         return msgspec.convert(record.result.output, kind)
     except msgspec.ValidationError as wrong:
-        raise StopError(
-            f"{who} gave an output of another shape ({wrong}); fix its schema"
-        ) from None
+        cause = f"{who} gave an output of another shape ({wrong})"
+        raise StopError(f"{cause}; fix its schema") from None
 
 
-def _take_items(summary: Summary, items: list[Item]) -> None:
-    """Nobody fixed an earlier review's minors, so they stay unless this one rules on them again."""
+def _apply_rulings(summary: Summary, items: list[Item]) -> None:
+    """Put a review's items in the summary. Earlier minors stay unless it rules on them again."""
     ruled = [_identity(item) for item in items]
     summary.majors = [i for i in items if i["severity"] == "major" and i["ruling"] != "reject"]
     for kept, ruling in ((summary.minors, "fix"), (summary.deferred, "defer")):

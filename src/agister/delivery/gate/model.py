@@ -1,4 +1,4 @@
-"""What the gate is asked, what its workflows answer, and its summary."""
+"""The gate's options, the answers of its workflows, and its summary."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -8,8 +8,8 @@ from msgspec import Struct
 from agister.common.errors import AgisterError
 
 PASSED, STOPPED, ASK_OWNER, LIMITED, UNCLEAR = 0, 1, 3, 4, 5
-MOST_REVIEWS = 3
-MOST_HOOK_FIXES = 2  # for one commit
+MAX_REVIEWS = 3
+MAX_HOOK_FIXES = 2  # for one commit
 
 Item = dict[str, Any]  # one of the judge's, as written
 
@@ -25,7 +25,7 @@ class StopError(AgisterError):
 class Options(Struct, frozen=True, kw_only=True):
     issue: Path
     directory: Path
-    command: str  # these options as a command line, but for where to start
+    command: str  # these options as a command line, without --from
     title: str | None = None
     constraints: Path | None = None
     implement: str = "implement_default"
@@ -40,13 +40,13 @@ class Options(Struct, frozen=True, kw_only=True):
     redirections: list[Path] = []
 
 
-class Report(Struct, frozen=True):
+class ImplementerReport(Struct, frozen=True):
     files_changed: list[str]
     open: list[str]
     commit_message: str | None = None
 
 
-class Advice(Struct, frozen=True):
+class AdvisorAnswer(Struct, frozen=True):
     title: str
     decision: str
     reason: str
@@ -62,7 +62,7 @@ class Judgement(Struct, frozen=True):
     items: list[Ruling]
 
 
-class RunMade(Struct, frozen=True):
+class GateRun(Struct, frozen=True):
     run_id: str
     role: str  # implement, fix, review, advisor or verify
     workflow: str
@@ -75,7 +75,7 @@ class Commit(Struct, frozen=True):
     files: list[str]
 
 
-class Decision(Struct, frozen=True):
+class RecordedDecision(Struct, frozen=True):
     id: str
     title: str
     path: str
@@ -87,11 +87,11 @@ class Summary(Struct, kw_only=True):
     base: str | None = None
     reviews: int = 0  # those that count
     out: str | None = None
-    runs: list[RunMade] = []
+    runs: list[GateRun] = []
     commits: list[Commit] = []
     majors: list[Item] = []
     minors: list[Item] = []
     deferred: list[Item] = []
-    records: list[Decision] = []
+    records: list[RecordedDecision] = []
     open: list[str] = []
     ignored: list[str] = []  # made during the step; the verification saw them, no commit has them

@@ -1,4 +1,4 @@
-"""Everything that is checked before the step spends anything."""
+"""Everything that the gate checks before it spends anything."""
 
 import os
 import tempfile
@@ -15,12 +15,12 @@ from agister.delivery.commits import HookRefusal, require_accepted_message
 from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import Options, StopError
-from agister.delivery.gate.workflows import Workflows
+from agister.delivery.gate.workflows import GateWorkflows
 
 
 class Prepared(NamedTuple):
     checkout: Checkout
-    workflows: Workflows
+    workflows: GateWorkflows
     briefs: Briefs
     base: str
     decisions: Path
@@ -28,10 +28,12 @@ class Prepared(NamedTuple):
 
 
 def prepare(options: Options, home: Path) -> Prepared:
-    issue = text_of("--issue", options.issue)
+    issue = read_text_option("--issue", options.issue)
     if is_blank(issue):
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
-    constraints = text_of("--constraints", options.constraints) if options.constraints else ""
+    constraints = (
+        read_text_option("--constraints", options.constraints) if options.constraints else ""
+    )
     own = [path for path in (options.issue, options.constraints) if path]
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
@@ -39,7 +41,7 @@ def prepare(options: Options, home: Path) -> Prepared:
     if options.from_review and base == checkout.head:
         raise StopError("there is no commit since --base to review; name where the step started")
     decisions = _decisions(options, checkout)
-    workflows = Workflows(options, home)
+    workflows = GateWorkflows(options, home)
     if options.message and not options.from_review:
         _check_message(options.message, checkout.root, workflows.commit_timeout)
     title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
@@ -50,14 +52,14 @@ def prepare(options: Options, home: Path) -> Prepared:
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:
-    """No agent can mend a refusal of this message, so it is found before one is paid."""
+    """Try `--message` on the hooks before any run, as no agent could mend its refusal."""
     try:
         require_accepted_message(root, f"{subject}\n\nAgister-Run: none", timeout)
     except HookRefusal as refusal:
         raise StopError(f"--message: {refusal}; give another, or leave it to the agent") from None
 
 
-def text_of(flag: str, path: Path) -> str:
+def read_text_option(flag: str, path: Path) -> str:
     try:
         return decode_text(read_limited(path, MAX_BRIEF))
     except OSError as error:
@@ -72,10 +74,10 @@ def _decisions(options: Options, checkout: Checkout) -> Path:
     if not folder.is_dir():
         raise StopError(f"--decisions: {folder} is not a directory; name another file")
     if not checkout.holds(path):
-        said = f"--decisions {path} could not be committed"
-        raise StopError(f"{said}; name a file in the worktree that git does not ignore")
+        cause = f"--decisions {path} could not be committed"
+        raise StopError(f"{cause}; name a file in the worktree that git does not ignore")
     if os.path.lexists(path):
-        text_of("--decisions", path)
+        read_text_option("--decisions", path)
     return path
 
 

@@ -1,4 +1,4 @@
-"""Check that the three workflows can play their parts, before any of them runs."""
+"""Resolve the gate's implement, review and advisor workflows, and check that they fit it."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.delivery.commits import MESSAGE_FIELD
-from agister.delivery.gate.model import Advice, Options, StopError
+from agister.delivery.gate.model import AdvisorAnswer, Options, StopError
 from agister.engine.admission.agent_programs import locate
 from agister.engine.project import project_for, require_document
 from agister.plan.expressions.typecheck import Shape
@@ -21,7 +21,7 @@ from agister.settings.files import Ref
 from agister.settings.formats.documents import FromFile
 from agister.settings.parse.nodes import Source
 
-_ASKED = {
+_REPORT_FIELDS = {
     "files_changed": "Every file that you added, changed or deleted, by its path from the"
     " repository's root; for a rename, both paths. Only these are committed, and a change that"
     " is not listed stops the work.",
@@ -31,44 +31,44 @@ _ASKED = {
 _REPORT = {
     "type": "object",
     "additionalProperties": False,
-    "required": ["summary", *_ASKED],
+    "required": ["summary", *_REPORT_FIELDS],
     "properties": {
         "summary": {"type": "string", "description": "Your report for the reviewer."},
         **{
             name: {"type": "array", "items": {"type": "string"}, "description": about}
-            for name, about in _ASKED.items()
+            for name, about in _REPORT_FIELDS.items()
         },
         "commit_message": MESSAGE_FIELD,
     },
 }
 
 
-class Workflows:
-    """Holds a request for each, which lacks only its params and its links."""
+class GateWorkflows:
+    """Holds a request for each of the three workflows, without its params and its links."""
 
     def __init__(self, options: Options, home: Path) -> None:
         self._home = home
         self._directory = options.directory
         self._plans: dict[str, Plan] = {}
         self._digests: dict[str, set[tuple[str, str]]] = {}  # by workflow, as at the start
-        blank = Request(workflow="", cwd=str(options.directory))
-        self.implement = self._reporting(structs.replace(blank, workflow=options.implement))
-        self.review = structs.replace(blank, workflow=options.review)
-        self.advisor = structs.replace(blank, workflow=options.advisor)
-        self._check("--implement", self.implement, ["brief"], _ASKED)
+        template = Request(workflow="", cwd=str(options.directory))
+        self.implement = self._with_report(structs.replace(template, workflow=options.implement))
+        self.review = structs.replace(template, workflow=options.review)
+        self.advisor = structs.replace(template, workflow=options.advisor)
+        self._check("--implement", self.implement, ["brief"], _REPORT_FIELDS)
         judged = self._check("--review", self.review, ["base", "goal"], ["items"])
         item = (_fields(judged).get("items") or {}).get("items")
         _require_fields(f"--review: each item of {options.review}", item, ["severity", "ruling"])
-        self._check("--advisor", self.advisor, ["question"], Advice.__struct_fields__)
+        self._check("--advisor", self.advisor, ["question"], AdvisorAnswer.__struct_fields__)
 
     @property
     def commit_timeout(self) -> float:
-        """A commit, with its hooks, may take as long as the implementer may."""
+        """The time for a commit with its hooks, which is the implementer's own timeout."""
         calls = self._plans["--implement"].calls()
         return max((call.work.timeout for call in calls), default=DEFAULT_TIMEOUT)
 
     def verification(self) -> Request | None:
-        """A run of the implementer's verification alone, if it has one that needs no params."""
+        """Return a request for the implementer's verification alone, if that needs no params."""
         checks = [call.work.verification for call in self._plans["--implement"].calls()]
         check = next(filter(None, reversed(checks)), None)
         if check is None or any("${" in value for value in check.env.values()):
@@ -81,35 +81,35 @@ class Workflows:
         return request
 
     def require_form(self, flag: str, param: str, text: str) -> None:
-        """Or the review would refuse its goal only once the work has been paid for."""
+        """Stop now if the workflow would refuse this brief, and not after paid work."""
         plan = self._plans[flag]
         for source in plan.input.values.values():
             if isinstance(source, FromFile) and source.path == f"${{param.{param}}}":
-                found = [faults(text, plan.forms[n], self._directory) for n in source.form or ()]
-                if found and all(found):
-                    said = f"{flag}: workflow {plan.name} would refuse the gate's {param}"
-                    raise StopError(f"{said} ({found[0][0]}); give it a form that fits")
+                problems = [faults(text, plan.forms[n], self._directory) for n in source.form or ()]
+                if problems and all(problems):
+                    cause = f"{flag}: workflow {plan.name} would refuse the gate's {param}"
+                    raise StopError(f"{cause} ({problems[0][0]}); give it a form that fits")
 
     def changed_settings(self, request: Request) -> list[str]:
-        """The files that this workflow uses, or used, and that differ from the step's start."""
+        """List the workflow's settings files that have changed since the gate started."""
         differing = self._resolve(request)[1] ^ self._digests[request.workflow]
         return sorted({path for path, _ in differing})
 
     def _resolve(self, request: Request) -> tuple[Plan, set[tuple[str, str]]]:
-        launch = project_for(request, self._home)
-        if launch.settings.problems:
-            raise StopError("\n".join(map(str, launch.settings.problems)))
-        require_document(launch.settings, Ref("workflow", request.workflow))
-        plan, trace = Resolver(launch.settings).workflow(request.workflow)
-        if trace.findings or plan is None:
-            raise StopError(trace.refusal())
+        project = project_for(request, self._home)
+        if project.settings.problems:
+            raise StopError("\n".join(map(str, project.settings.problems)))
+        require_document(project.settings, Ref("workflow", request.workflow))
+        plan, resolution = Resolver(project.settings).workflow(request.workflow)
+        if resolution.findings or plan is None:
+            raise StopError(resolution.refusal())
         for call in plan.calls():
-            locate(call.binding.profile, launch.root, os.environ)
-        sources = (source for used in trace.documents.values() for source in _sources(used))
+            locate(call.binding.profile, project.root, os.environ)
+        sources = (source for used in resolution.documents.values() for source in _sources(used))
         return plan, {(s.path, s.digest) for s in sources if s.layer != "request"}
 
-    def _reporting(self, request: Request) -> Request:
-        """A workflow that ends in a call which answers in text is asked for the report instead."""
+    def _with_report(self, request: Request) -> Request:
+        """Ask the workflow's last call for the gate's JSON report, if it would answer in text."""
         last = self._resolve(request)[0].steps[-1]
         if not isinstance(last, CallStep) or last.work.is_ask or last.work.schema is not None:
             return request
@@ -145,7 +145,7 @@ def _fields(shape: Shape) -> dict[str, Shape]:
 
 
 def _require_fields(what: str, shape: Shape, names: Collection[str]) -> None:
-    """A shape that cannot be known beforehand is checked when the answer comes."""
+    """Stop if the shape lacks a field. An unknown shape is checked when the answer comes."""
     if shape is None or shape == {"type": "object"}:
         return
     if missing := [name for name in names if name not in _fields(shape)]:

@@ -1,10 +1,10 @@
-"""What a person does to a goal. Each is quick, and starts no agent."""
+"""Add, pause, cancel, retry, decline and accept a goal. None of these starts an agent."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from agister.common.advice import agister_command
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, Fix
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
@@ -20,29 +20,31 @@ from agister.worktree.git import GitError, Repository, find_repository
 class WrongStatus(AgisterError):
     category, field, exit_code = "conflict", "goal_id", EXIT_USAGE
 
-    def __init__(self, goal: Goal, fix: str) -> None:
-        super().__init__(f"goal {goal.goal_id} has the status {goal.status}", fix)
+    def __init__(self, goal: Goal, fix: str | Fix, field: str | None = None) -> None:
+        super().__init__(f"goal {goal.goal_id} has the status {goal.status}", fix, field=field)
 
 
 def repository_of(directory: Path) -> Repository:
     require_directory(directory)
     if (repository := find_repository(directory.resolve())) is None:
-        raise GitError(f"goals need a git repository, and {directory} is in none; change to one")
+        cause = f"goals need a git repository, and {directory} is in none"
+        raise GitError(cause, "change to one", field="dir")
     return repository
 
 
 def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) -> Goal:
     if is_blank(request):
         raise AgisterError("the request is empty", "say what is to be done", field="request")
-    require_within("the request", request, MAX_BRIEF)
+    require_within("the request", request, MAX_BRIEF, field="request")
     goals, repository, request = Goals(home), repository_of(directory), encodable(request)
     repository.require_commit("HEAD")
     if not (target := branch_of(repository.root)):
-        raise GitError("HEAD is detached; switch to the branch that the goal is for")
+        raise GitError("HEAD is detached", "switch to the branch that the goal is for")
     waits_for = list(dict.fromkeys(map(goals.find, after)))
     for other in map(goals.read, waits_for):
         if other.status == "cancelled":
-            raise WrongStatus(other, "it will never be done, so leave it out of --after")
+            fix = Fix("it will never be done, so leave it out of {option}", "after")
+            raise WrongStatus(other, fix, "after")
     goal = Goal(
         goal_id=(goal_id := goals.new_id()),
         title=one_line(request.strip().splitlines()[0].lstrip("# ") or request, 72),
@@ -69,7 +71,7 @@ def pause(home: Path, goal_id: str) -> Goal:
 
 
 def cancel(home: Path, goal_id: str) -> Goal:
-    """A worker that has the goal sees this, ends its run and removes the worktree."""
+    """Cancel the goal and remove its worktree, or leave that to the worker that has it."""
     goals = Goals(home)
     with goals.change(goal_id) as goal:
         _refuse_if_merged(goal)
@@ -80,9 +82,9 @@ def cancel(home: Path, goal_id: str) -> Goal:
             move(goal, "cancelled")
     with goals.claim(goal_id) as is_mine:
         if is_mine:
-            from agister.delivery.goals.git.cleanup import tidy
+            from agister.delivery.goals.git.cleanup import clean_up
 
-            tidy(goals, goal_id)
+            clean_up(goals, goal_id)
     return goals.read(goal_id)
 
 
@@ -97,7 +99,7 @@ def retry(home: Path, goal_id: str) -> Goal:
             recover(goal)
         elif fault and fault.kind in ("no_change", "candidate"):
             goal.accepting = False  # what was accepted is about to change
-            add_round(goal, "request", goal.rounds[-1].request)
+            add_round(goal, "request", goal.round.request)
             move(goal, "plan", "retried")
         elif fault:
             move(goal, fault.status, "retried")
@@ -108,7 +110,7 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
     if is_blank(reason):
         fix = "say what the next round is to change"
         raise AgisterError("the reason is empty", fix, field="reason")
-    require_within("the reason", reason, MAX_NOTE)
+    require_within("the reason", reason, MAX_NOTE, field="reason")
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
             raise WrongStatus(goal, "only a goal in review can be declined")
@@ -120,14 +122,14 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
 
 
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
-    """Notes the acceptance. Whoever works on the goal next merges it."""
+    """Mark the goal as accepted. Whoever works on it next merges it."""
     from agister.delivery.goals.config import settings_of
     from agister.delivery.goals.git.accept import require_judged
 
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":
             raise WrongStatus(goal, "only a goal in review can be accepted")
-        candidate = goal.rounds[-1].commit or ""
+        candidate = goal.round.commit or ""
         if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
             cause = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
             raise AgisterError(cause, "look at it again before you accept it", field="commit")
@@ -138,8 +140,8 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
 
 
 def _refuse_if_merged(goal: Goal) -> None:
-    """A worker may have died between its merge and its note of it."""
-    if goal.status == "review" and goal.accepting and (commit := goal.rounds[-1].commit):
+    """Raise if the goal is merged, as when a worker died before it could store that."""
+    if goal.status == "review" and goal.accepting and (commit := goal.round.commit):
         from agister.delivery.goals.git.merge import is_merged
 
         if Path(goal.repository).is_dir() and is_merged(goal, commit):

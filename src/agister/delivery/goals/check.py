@@ -1,4 +1,4 @@
-"""The repository's check in one checkout, and what makes its result no verdict."""
+"""Find why a goal's check gives no verdict: it cannot start, or it tests another checkout."""
 
 import re
 from collections.abc import Collection
@@ -6,14 +6,14 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import one_line
-from agister.delivery.git import git
+from agister.delivery.git import git, ignored_among
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.git.branch import noted_paths, users_checkout
-from agister.delivery.goals.git.ignored_files import ignored_among
+from agister.delivery.goals.git.branch import users_checkout
+from agister.delivery.goals.git.state import read_paths
 from agister.delivery.goals.isolation.environment import activated, setup_env
 from agister.delivery.goals.isolation.loaded_modules import loaded_from_outside, recording_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.isolation.outside_code import ways_out
+from agister.delivery.goals.isolation.outside_code import outside_code
 from agister.delivery.goals.model import Goal
 from agister.engine.check_start import (
     Obstacle,
@@ -22,7 +22,7 @@ from agister.engine.check_start import (
     obstacle_shown,
     only_a_run_can_tell,
 )
-from agister.engine.context import inherited_env
+from agister.engine.programs import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.worktree.git import split_paths
 
@@ -35,29 +35,33 @@ class Check:
         self._command = settings.verification.command
         self._others = OtherCheckouts(goal, home, root)
         self.setup_env = setup_env(self._others, git_dir)
-        env = activated(self.setup_env, root, Path(goal.worktree or ""))
+        env = activated(self.setup_env, root, goal.root)
         self.env = env | recording_env(goal)
         self._whole_env = inherited_env() | env | settings.verification.env
 
     def fault_before(self) -> RunError | None:
-        """Asked of a prepared checkout, before any agent is paid."""
+        """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
         return self._fault_on_base(obstacle_before(self._command, self._root, self._whole_env))
 
     def needs_trial(self) -> bool:
-        """Whether it must run once on the base, to show that it starts."""
+        """Whether the check must run once on the base, to show that it starts."""
         return only_a_run_can_tell(self._command, self._root, self._whole_env)
 
     def fault_after_trial(self, code: int, output: str) -> RunError | None:
-        """Asked once the check has run on the base, where an ordinary failure is no fault."""
+        """Look for a fault in a run on the base, where an ordinary failure is none."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        found = obstacle_shown(self._command, self._root, self._whole_env, code, output)
-        return self._fault_on_base(found)
+        obstacle = obstacle_shown(self._command, self._root, self._whole_env, code, output)
+        return self._fault_on_base(obstacle)
 
-    def _fault_on_base(self, found: Obstacle | None) -> RunError | None:
-        return self._cannot_start(found) if found and not self._may_be_the_goal(found) else None
+    def _fault_on_base(self, obstacle: Obstacle | None) -> RunError | None:
+        return (
+            self._cannot_start(obstacle)
+            if obstacle and not self._may_be_the_goal(obstacle)
+            else None
+        )
 
     def _may_be_the_goal(self, obstacle: Obstacle) -> bool:
         """Whether the goal may be to add what is missing: a module that it names, or a file."""
@@ -66,37 +70,37 @@ class Check:
         return not (obstacle.certain or ignored_among(self._root, obstacle.files[-1:]))
 
     def fault_after(self, code: int, output: str, changed: Collection[str]) -> RunError | None:
-        """Asked once the check has run on a commit that `changed` these paths."""
+        """Look for a fault in a run on a commit that `changed` these paths."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        found = obstacle_after(self._command, self._root, self._whole_env, code, output, changed)
-        return self._cannot_start(found) if found else None
+        obstacle = obstacle_after(self._command, self._root, self._whole_env, code, output, changed)
+        return self._cannot_start(obstacle) if obstacle else None
 
     def _leaves_checkout(self, output: str) -> RunError | None:
         written = "\n".join([self._command, *self._settings.verification.env.values()])
         loose = split_paths(git(self._root, "ls-files", "-z", "--others", "--directory"))
-        added = dict.fromkeys([*loose, *noted_paths(self._goal, "copied")])
-        way = next(ways_out(written, self._whole_env, self._others, added), None)
+        added = dict.fromkeys([*loose, *read_paths(self._goal, "copied")])
+        way = next(outside_code(written, self._whole_env, self._others, added), None)
         if way is None and (path := self._others.named_in(output)):
             way = f"its output names {path}"
         if way is None and (path := loaded_from_outside(self._goal, self._others)):
             way = f"Python imported {path}"
         if way is None:
             return None
-        said = f"the check would test code from outside its own checkout: {way}"
+        cause = f"the check would test code from outside its own checkout: {way}"
         fix = (
             f"give each checkout its own dependencies with {self._setup_advice()}, keep"
             " environments out of `copy`, name the check's files by their paths from the root"
         )
-        return RunError("setup", f"{said}; {fix}, and retry the goal")
+        return RunError("setup", cause, f"{fix}, and retry the goal")
 
     def _cannot_start(self, obstacle: Obstacle) -> RunError:
         shown = one_line(self._command, 100)
-        said = f"the verification `{shown}` could not start: {obstacle.reason}"
+        cause = f"the verification `{shown}` could not start: {obstacle.reason}"
         fix = f"install what it needs in each new checkout, with {self._setup_advice()}"
         if obstacle.module or not obstacle.in_worktree:
             fix = f"{obstacle.fix}, or {fix}"
-        return RunError("command", f"{said}; {fix}, and retry the goal")
+        return RunError("command", cause, f"{fix}, and retry the goal")
 
     def _setup_advice(self) -> str:
         checkout = users_checkout(self._goal)

@@ -1,4 +1,4 @@
-"""The goals.yaml that applies in a directory, checked."""
+"""Read and check the goals.yaml that applies in a directory."""
 
 from pathlib import Path
 
@@ -29,8 +29,8 @@ class GoalSettings(Struct, frozen=True, kw_only=True):
 
 def settings_of(goal: Goal, home: Path) -> GoalSettings:
     if not (directory := Path(goal.directory)).is_dir():
-        said = f"goal {goal.goal_id} takes its settings from {directory}, which is gone"
-        raise AgisterError(f"{said}; make it again, or switch back to {goal.target}")
+        cause = f"goal {goal.goal_id} takes its settings from {directory}, which is gone"
+        raise AgisterError(cause, f"make it again, or switch back to {goal.target}")
     return goal_settings(directory, home)
 
 
@@ -39,28 +39,31 @@ def goal_settings(directory: Path, home: Path) -> GoalSettings:
     if settings.problems:
         raise AgisterError("\n".join(map(str, settings.problems)))
     if settings.get(GOALS) is None:
-        raise AgisterError(
-            f"there is no goals.yaml; run `{agister_command('init')}` to install one"
-        )
+        fix = f"run `{agister_command('init')}` to install one"
+        raise AgisterError("there is no goals.yaml", fix)
     resolver = Resolver(settings)
     goals: Goals
-    goals, trace = resolver.resolve(GOALS)
-    if trace.findings:
-        raise AgisterError(trace.refusal())
+    goals, resolution = resolver.resolve(GOALS)
+    if resolution.findings:
+        raise AgisterError(resolution.refusal())
     return GoalSettings(
         setup=goals.setup,
         setup_timeout=goals.setup_timeout,
         copy=goals.copy,
         verify=goals.verify,
-        verification=trace.documents[Ref("verify", goals.verify.removeprefix("verify:"))].value,
+        verification=resolution.documents[
+            Ref("verify", goals.verify.removeprefix("verify:"))
+        ].value,
         agent_subpath=goals.agent_subpath,
         bindings={
-            status: Bindings(enter=_bare(bound.enter), exit=_bare(bound.exit))
+            status: Bindings(
+                enter=_with_skill_names(bound.enter), exit=_with_skill_names(bound.exit)
+            )
             for status, bound in goals.bindings.items()
         },
         processes={role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)},
     )
 
 
-def _bare(bindings: list[Binding]) -> list[Binding]:
+def _with_skill_names(bindings: list[Binding]) -> list[Binding]:
     return [structs.replace(binding, skill=skill_of(binding)) for binding in bindings]

@@ -1,5 +1,8 @@
 """A goal as it is stored. These names are the stored format: add fields, never rename them."""
 
+from collections.abc import Iterable
+from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
@@ -28,7 +31,7 @@ class Finding(Struct, kw_only=True):
 
 
 class Verdict(Struct, kw_only=True):
-    """It counts for `commit`, and for no other."""
+    """A judge's or a check's result. It counts for `commit`, and for no other."""
 
     source: str  # a skill, `verify` or `hook`
     status: str  # the goal's, when it was given
@@ -49,7 +52,7 @@ class Invocation(Struct, kw_only=True):
     agent: str | None = None
     commit: str | None = None
     runs: list[str] = []
-    runs_given_up: int = 0  # how many of those failed the goal, and are not taken up again
+    runs_given_up: int = 0  # how many of those failed the goal, and are never resumed
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
@@ -114,8 +117,19 @@ class Goal(Struct, kw_only=True):
     history: list[Transition] = []
 
     @property
+    def round(self) -> Round:
+        """The current round."""
+        return self.rounds[-1]
+
+    @property
+    def root(self) -> Path:
+        """The root of the worktree. Ask only while there is one."""
+        return Path(self.worktree or "")
+
+    @property
     def cost(self) -> Cost:
-        total = Cost()
-        for invocation in (each for round in self.rounds for each in round.invocations):
-            total = total.plus(invocation.cost)
-        return total
+        return total_cost(each.cost for round in self.rounds for each in round.invocations)
+
+
+def total_cost(costs: Iterable[Cost]) -> Cost:
+    return reduce(Cost.plus, costs, Cost())

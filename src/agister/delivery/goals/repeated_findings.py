@@ -23,7 +23,7 @@ def is_repeat(before: Finding, now: Finding) -> bool:
 
 
 def _identity(finding: Finding) -> tuple[str, str | None, str]:
-    """Without a program's numbers, addresses and temporary names, which differ in each run."""
+    """Describe a finding without the numbers and temporary names that differ in each run."""
     words = finding.title
     if finding.source in _PROGRAMS:
         words += _VARYING.sub("", finding.evidence)
@@ -31,5 +31,5 @@ def _identity(finding: Finding) -> tuple[str, str | None, str]:
 
 
 def _counts(finding: Finding) -> list[int]:
-    """The numbers that count faults, as in "Found 3 errors", "2 failed" or "failures=1"."""
+    """Extract the numbers that count faults, as in "Found 3 errors" or "failures=1"."""
     return [int("".join(groups)) for groups in _COUNT.findall(finding.evidence)]

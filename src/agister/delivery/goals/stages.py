@@ -1,4 +1,4 @@
-"""The work of each status. Any of it may be cut off and begun again: what is settled stands."""
+"""The work of each status. After an interruption it starts again, and reuses stored results."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -6,23 +6,22 @@ from pathlib import Path
 from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import Stopped
 from agister.delivery.commits import HookRefusal, usable_message
-from agister.delivery.git import LONGEST
+from agister.delivery.git import GIT_TIMEOUT
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.git.accept import catch_up
+from agister.delivery.goals.git.accept import rebase_on_target
 from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.git.conflict_markers import conflict_markers
-from agister.delivery.goals.git.worktree_setup import Preparation
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Round, Verdict
+from agister.delivery.goals.model import STATUSES, Finding, Invocation, Verdict
+from agister.delivery.goals.preparation import Preparation
 from agister.delivery.goals.runs import requests
 from agister.delivery.goals.runs.jobs import Job, Jobs
 from agister.delivery.goals.transitions import act_on_findings, fail, move
-from agister.delivery.goals.verification import Verification
+from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.record.model import Record
-from agister.record.store import Store
 from agister.worktree.git import GitError
 
 
@@ -34,31 +33,27 @@ class Stage:
         self._jobs = Jobs(claimed)
         self._preparation = Preparation(claimed, settings, self._jobs)
 
-    @property
-    def _goal(self) -> Goal:
-        return self._claimed.goal
-
-    @property
-    def _round(self) -> Round:
-        return self._goal.rounds[-1]
-
     def work(self) -> None:
-        """Take the goal out of its status. Raises Halt if it is to stay there."""
-        if self._unless_it_fails(self._passes):
+        """Move the goal on from its status. Raises Halt if it is to stay there."""
+        if self._fail_on_error(self._passes):
             following = STATUSES[STATUSES.index(self._status) + 1]
             with self._claimed.change() as goal:
-                if goal.rounds[-1].verify_only:
+                if goal.round.verify_only:
                     move(goal, "review", "verified again, and not judged again")
                 else:
                     move(goal, following)
 
-    def lets_it_merge(self) -> bool:
-        """The exit gates of review, which run once the goal is accepted."""
-        if self._round.verify_only or not requests.bindings_at(self._settings, "review", "exit"):
+    def passes_exit_gates(self) -> bool:
+        """Run the exit gates of review, once the goal is accepted, and say if all passed."""
+        if self._claimed.goal.round.verify_only or not requests.bindings_at(
+            self._settings, "review", "exit"
+        ):
             return True
-        return self._unless_it_fails(lambda: self._preparation.prepare() and self._bindings("exit"))
+        return self._fail_on_error(
+            lambda: self._preparation.prepare() and self._run_bindings("exit")
+        )
 
-    def _unless_it_fails(self, passes: Callable[[], bool]) -> bool:
+    def _fail_on_error(self, passes: Callable[[], bool]) -> bool:
         try:
             return passes()
         except AgisterError as error:
@@ -73,53 +68,58 @@ class Stage:
             return False
         if self._status == "todo" and not self._check_starts():
             return False
-        if self._status == "governance":  # a goal in review is a person's, so it comes there ready
-            own = self._bindings("enter") and self._bindings("exit")
-            return own and self._bindings("enter", "review")
+        if self._status == "governance":  # review's entry gates run before a person sees it
+            own = self._run_bindings("enter") and self._run_bindings("exit")
+            return own and self._run_bindings("enter", "review")
         if self._status != "implement":
-            return self._bindings("enter") and self._bindings("exit")
-        if self._round.kind == "rebase":
-            has_candidate = bool(self._round.commit) or catch_up(self._claimed)
+            return self._run_bindings("enter") and self._run_bindings("exit")
+        if self._claimed.goal.round.kind == "rebase":
+            has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
         else:
-            has_candidate = self._bindings("enter") and self._commit()
-        if not (has_candidate and Verification(self._claimed, self._settings, self._jobs).passes()):
+            has_candidate = self._run_bindings("enter") and self._commit()
+        if not (has_candidate and self._verifier().passes()):
             return False
-        return self._round.verify_only or self._bindings("exit")
+        return self._claimed.goal.round.verify_only or self._run_bindings("exit")
 
     def _check_starts(self) -> bool:
         check = self._preparation.check()
         if fault := check.fault_before():
             raise fault
-        if not check.needs_trial():
-            return True
-        return Verification(self._claimed, self._settings, self._jobs).starts()
+        return not check.needs_trial() or self._verifier().starts()
+
+    def _verifier(self) -> GoalVerifier:
+        return GoalVerifier(self._claimed, self._settings, self._jobs)
 
     def _commit(self) -> bool:
-        if self._round.commit:
+        if self._claimed.goal.round.commit:
             return True
-        self._claimed.check()
+        self._claimed.halt_if_stopped()
         onto = self._start_of_agents_commits()
-        timeout = self._settings.processes["implement"].timeout or LONGEST
+        timeout = self._settings.processes["implement"].timeout or GIT_TIMEOUT
         try:
-            commit = commit_candidate(self._goal, self._message(), timeout=timeout, onto=onto)
+            commit = commit_candidate(
+                self._claimed.goal, self._message(), timeout=timeout, onto=onto
+            )
         except HookRefusal as refusal:
             title = "A hook refused the commit"
             self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
             return False
-        changed = changed_between(self._goal, self._round.base or commit, commit)
+        changed = changed_between(
+            self._claimed.goal, self._claimed.goal.round.base or commit, commit
+        )
         if self._written_only_by_setup().issuperset(changed):
-            said = "nothing was changed, so there is nothing to judge"
-            raise RunError("no_change", f"{said}; retry the goal, or cancel it")
-        if marked := conflict_markers(self._goal, commit):
+            cause = "nothing was changed, so there is nothing to judge"
+            raise RunError("no_change", cause, "retry the goal, or cancel it")
+        if marked := conflict_markers(self._claimed.goal, commit):
             title = "Conflict markers are left"
             self._send_back(commit, [Finding(source="verify", title=title, file=p) for p in marked])
             return False
         with self._claimed.change() as goal:
-            goal.rounds[-1].commit = commit
+            goal.round.commit = commit
         return True
 
     def _records(self, invocations: Iterable[Invocation]) -> Iterator[Record]:
-        store = Store(self._claimed.shift.goals.home)
+        store = self._claimed.runs
         runs = (run for each in invocations for run in each.runs)
         return (store.read(run) for run in runs if store.folder(run).exists())
 
@@ -127,30 +127,35 @@ class Stage:
         def written(invocations: Iterable[Invocation]) -> set[str]:
             return {name for run in self._records(invocations) for name in run.result.files_changed}
 
-        made = [each for round in self._goal.rounds for each in round.invocations]
+        made = [each for round in self._claimed.goal.rounds for each in round.invocations]
         by_setup = written(each for each in made if each.on == "setup")
         by_agents = written(each for each in made if each.skill) if by_setup else set()
         # A run names the files inside a submodule, and a commit names the submodule.
         return by_setup - by_agents - {str(up) for name in by_agents for up in Path(name).parents}
 
     def _start_of_agents_commits(self) -> str | None:
-        """Where they start, if they are to be made again. Their messages become the round's."""
-        implementing = (e for e in self._round.invocations if e.status == "implement" and e.skill)
+        """Return the parent of the agent's own commits, if they must be made again through hooks.
+
+        Their messages become the round's commit message.
+        """
+        implementing = (
+            e for e in self._claimed.goal.round.invocations if e.status == "implement" and e.skill
+        )
         places = filter(None, (record.in_place for record in self._records(implementing)))
         start = next((place.head for place in places), None)
-        if start is None or (messages := messages_to_redo(self._goal, start)) is None:
+        if start is None or (messages := messages_to_redo(self._claimed.goal, start)) is None:
             return None
         with self._claimed.change() as goal:
-            round = goal.rounds[-1]
+            round = goal.round
             round.commit_message = round.commit_message or usable_message(messages)
         return start
 
     def _message(self) -> str:
-        """The last message that Implement gave, since the hooks have perhaps taught it the form."""
-        goal, round = self._goal, self._round
-        given = (each.commit_message for each in reversed(goal.rounds))
+        """Build the commit message from Implement's latest, which the hooks may have corrected."""
+        goal, round = self._claimed.goal, self._claimed.goal.round
+        messages = (each.commit_message for each in reversed(goal.rounds))
         body = f"Goal {goal.goal_id}, round {round.number} ({round.kind})."
-        return f"{next(filter(None, given), goal.title).removesuffix(body).strip()}\n\n{body}"
+        return f"{next(filter(None, messages), goal.title).removesuffix(body).strip()}\n\n{body}"
 
     def _send_back(self, commit: str | None, findings: list[Finding]) -> None:
         verdict = Verdict(
@@ -162,16 +167,15 @@ class Stage:
             findings=findings,
         )
         with self._claimed.change() as goal:
-            goal.rounds[-1].commit = commit
-            goal.rounds[-1].verdicts.append(verdict)
+            goal.round.commit = commit
+            goal.round.verdicts.append(verdict)
             act_on_findings(goal)
 
-    def _bindings(self, on: str, status: str | None = None) -> bool:
-        goal, settings, status = self._goal, self._settings, status or self._status
+    def _run_bindings(self, on: str, status: str | None = None) -> bool:
+        goal, settings, status = self._claimed.goal, self._settings, status or self._status
         if not (bindings := requests.bindings_at(settings, status, on)):
             return True
-        home, root = self._claimed.shift.goals.home, Path(goal.worktree or "")
-        env = agent_env(OtherCheckouts(goal, home, root))
+        env = agent_env(OtherCheckouts(goal, self._claimed.home, goal.root))
         jobs = [
             Job(
                 self._jobs.invocation(on, binding.skill, binding.agent, status),
@@ -179,7 +183,7 @@ class Stage:
             )
             for binding in bindings
         ]
-        return self._jobs.settle(jobs)
+        return self._jobs.run_all(jobs)
 
 
 def _class_of(error: AgisterError) -> str:

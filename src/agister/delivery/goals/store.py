@@ -41,7 +41,7 @@ class Unreadable(msgspec.Struct, frozen=True):
     problem: str
 
 
-class _Header(msgspec.Struct):
+class _SchemaField(msgspec.Struct):
     schema: str
 
 
@@ -57,7 +57,7 @@ class Goals:
         return sorted(filter(_GOAL_ID.fullmatch, names))
 
     def find(self, name: str) -> str:
-        """The id that `name` means: itself, a unique part of it, or `last`."""
+        """Return the id that `name` means: itself, a unique part of it, or `last`."""
         if name == "last":
             matches = [goal.goal_id for goal in self.readable()[-1:]]
         else:
@@ -77,9 +77,9 @@ class Goals:
         return goal
 
     def all(self) -> list[Goal | Unreadable]:
-        """Oldest first, after any that cannot be read."""
-        found = map(self._load, self.ids())
-        return sorted(found, key=lambda goal: goal.created if isinstance(goal, Goal) else "")
+        """List the goals oldest first, after any that cannot be read."""
+        goals = map(self._load, self.ids())
+        return sorted(goals, key=lambda goal: goal.created if isinstance(goal, Goal) else "")
 
     def readable(self) -> list[Goal]:
         return [goal for goal in self.all() if isinstance(goal, Goal)]
@@ -88,9 +88,9 @@ class Goals:
         path = self.folder(goal_id) / _FILE
         try:
             data = path.read_bytes()
-            if (schema := msgspec.json.decode(data, type=_Header).schema) != SCHEMA:
-                said = f"goal {goal_id} is stored as {schema!r}; upgrade Agister to read it"
-                return Unreadable(goal_id, "newer", said)
+            if (schema := msgspec.json.decode(data, type=_SchemaField).schema) != SCHEMA:
+                problem = f"goal {goal_id} is stored as {schema!r}; upgrade Agister to read it"
+                return Unreadable(goal_id, "newer", problem)
             goal = msgspec.json.decode(data, type=Goal)
             if goal.goal_id == goal_id and goal.status in STATUSES:
                 return goal
@@ -99,8 +99,8 @@ class Goals:
             why = reason(error)
         except (ValueError, msgspec.DecodeError) as error:
             why = str(error)
-        said = f"{path} is damaged ({why}); restore it, or delete its folder"
-        return Unreadable(goal_id, "damaged", said)
+        problem = f"{path} is damaged ({why}); restore it, or delete its folder"
+        return Unreadable(goal_id, "damaged", problem)
 
     def new_id(self) -> str:
         goals = state_folder(self.home, "goals")
@@ -132,7 +132,7 @@ class Goals:
 
     @contextmanager
     def claim(self, goal_id: str) -> Iterator[bool]:
-        """Whether the caller now has the goal to itself."""
+        """Try to reserve the goal for the caller alone, and yield whether that worked."""
         path = self.folder(goal_id) / "claim"
         with _opened(path) as descriptor:
             while not (is_mine := try_lock(descriptor, exclusive=True)) and not is_owned(path):
@@ -144,7 +144,7 @@ class Goals:
 
     @contextmanager
     def merging(self) -> Iterator[None]:
-        """One merge at a time. Take it before a goal's own lock."""
+        """Hold the lock that allows one merge at a time. Take it before a goal's own lock."""
         with _opened(self.home / "goals" / "merging") as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield

@@ -29,14 +29,14 @@ def fail(goal: Goal, kind: str, message: str, run_id: str | None = None) -> None
 
 
 def add_round(goal: Goal, kind: str, request: str) -> Round:
-    base = goal.rounds[-1].base if goal.rounds else None
+    base = goal.round.base if goal.rounds else None
     number = len(goal.rounds) + 1
     goal.rounds.append(Round(number=number, kind=kind, request=request, started=now(), base=base))
-    return goal.rounds[-1]
+    return goal.round
 
 
 def findings_of(round: Round) -> list[Finding]:
-    """A verdict that fails without naming a finding is one itself."""
+    """List a round's findings. A failed verdict that names none counts as one."""
     return [
         finding
         for verdict in round.verdicts
@@ -46,19 +46,20 @@ def findings_of(round: Round) -> list[Finding]:
 
 
 def act_on_findings(goal: Goal) -> None:
-    findings = findings_of(goal.rounds[-1])
+    """Open a recovery round, or fail the goal if a finding repeats or no round is left."""
+    findings = findings_of(goal.round)
     fix = f"`{agister_command('goals', 'retry', goal.goal_id)}` gives it more rounds"
     if again := _repeated(goal):
         fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}; {fix}")
     elif goal.recoveries >= BUDGET:
-        said = f"{BUDGET} recovery rounds are spent, and a finding is left: {findings[0].title}"
-        fail(goal, "exhausted", f"{said}; {fix}")
+        cause = f"{BUDGET} recovery rounds are spent, and a finding is left: {findings[0].title}"
+        fail(goal, "exhausted", f"{cause}; {fix}")
     else:
         recover(goal)
 
 
 def recover(goal: Goal) -> None:
-    findings = findings_of(goal.rounds[-1])
+    findings = findings_of(goal.round)
     add_round(goal, "recovery", "\n\n".join(["Fix these findings.", *map(_as_text, findings)]))
     goal.recoveries += 1
     goal.accepting = False  # what was accepted is about to change
@@ -71,8 +72,8 @@ def _as_text(finding: Finding) -> str:
 
 
 def _repeated(goal: Goal) -> Finding | None:
-    if goal.rounds[-1].kind != "recovery":
+    if goal.round.kind != "recovery":
         return None
     before = findings_of(goal.rounds[-2])
-    now = findings_of(goal.rounds[-1])
+    now = findings_of(goal.round)
     return next((one for one in now if any(is_repeat(other, one) for other in before)), None)

@@ -3,22 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git
 from agister.delivery.goals.check import Check
 from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.git.branch import changed_between, locked
+from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.files import blobs_of
 from agister.delivery.goals.git.kept_files import written_files
-from agister.delivery.goals.isolation.check_checkout import (
-    check_git_dir,
-    check_root,
-    make_check_checkout,
-    remove_check_checkout,
-)
+from agister.delivery.goals.git.state import locked
+from agister.delivery.goals.git.worktree import remove_check_checkout
+from agister.delivery.goals.isolation.check_checkout import check_root, make_check_checkout
 from agister.delivery.goals.model import Finding, Goal
 from agister.delivery.goals.runs.jobs import Job, Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
@@ -27,13 +23,13 @@ from agister.record.run_folder import RunFolder
 from agister.worktree.git import split_paths
 
 
-class Verification:
+class GoalVerifier:
     def __init__(self, claimed: LockedGoal, settings: GoalSettings, jobs: Jobs) -> None:
         self._claimed, self._settings, self._jobs = claimed, settings, jobs
-        goal, self._home = claimed.goal, claimed.shift.goals.home
-        self._round = goal.rounds[-1]
+        goal, self._home = claimed.goal, claimed.home
+        self._round = goal.round
         self._root = check_root(goal, self._home)
-        self._check = Check(goal, settings, self._home, self._root, check_git_dir(self._root))
+        self._check = Check(goal, settings, self._home, self._root, self._root / ".git")
         self._rewritten: list[str] = []  # files of the commit that the check changed
 
     def passes(self) -> bool:
@@ -41,23 +37,21 @@ class Verification:
         request = verify_request(goal, self._settings, self._root, check.setup_env, check.env)
         around = partial(self._checkout, self._round.commit or "")
         job = Job(self._jobs.invocation("verify"), request, around, self._inspect)
-        return self._settle(job, self._complete_verdict)
+        return self._run(job, self._complete_verdict)
 
     def starts(self) -> bool:
         """Run the check on the base. It may fail there, as long as it starts."""
         goal, check = self._claimed.goal, self._check
-        invocation = self._jobs.invocation("trial")
+        invocation = self._jobs.next_invocation("trial")
         invocation.commit = self._round.base
-        if earlier := sum(e.on == "trial" and e.accepted for e in self._round.invocations):
-            invocation.key += f"/{earlier + 1}"  # after a retry, the base or the check may differ
         request = trial_request(goal, self._settings, self._root, check.setup_env, check.env)
         around = partial(self._checkout, self._round.base or "")
-        return self._settle(Job(invocation, request, around, self._inspect_trial))
+        return self._run(Job(invocation, request, around, self._inspect_trial))
 
-    def _settle(self, job: Job, taken: Callable[[Goal], None] = lambda _: None) -> bool:
-        if not self._root.exists():  # a result is taken only while its checkout can be inspected
+    def _run(self, job: Job, amend: Callable[[Goal], None] = lambda _: None) -> bool:
+        if not self._root.exists():  # a result is applied only while its checkout can be inspected
             self._jobs.give_up(job.invocation.on)
-        passed = self._jobs.settle([job], taken)
+        passed = self._jobs.run_all([job], amend)
         with locked(goal := self._claimed.goal):
             remove_check_checkout(goal)
         return passed
@@ -93,7 +87,7 @@ class Verification:
         return self._check.fault_after(output["exit_code"], printed, changed)
 
     def _setup_fault(self) -> RunError | None:
-        """A setup that fails on the base as well is not the agent's to mend, and buys no round."""
+        """Return a fault if setup fails on the base too, since no agent could then mend it."""
         invocation = self._jobs.invocation("setup")
         invocation.key, invocation.commit = f"{invocation.key}/base", self._round.base
         env = self._check.setup_env
@@ -101,8 +95,8 @@ class Verification:
         self._jobs.give_up("setup")
         around = partial(self._checkout, self._round.base or "")
         error = self._jobs.run(Job(invocation, request, around)).record.result.error
-        said = "setup fails in a new checkout, also without the goal's work"
-        return RunError("setup", f"{said}: {error.message}") if error else None
+        cause = "setup fails in a new checkout, also without the goal's work"
+        return RunError("setup", f"{cause}: {error.message}") if error else None
 
     def _tracked_among(self, changed: list[str]) -> list[str]:
         """Return the paths that are files of the commit, or submodules whose own files differ."""
@@ -115,7 +109,7 @@ class Verification:
 
     def _complete_verdict(self, goal: Goal) -> None:
         """Add to the check's verdict what its exit code and its output do not show."""
-        verdict = goal.rounds[-1].verdicts[-1]
+        verdict = goal.round.verdicts[-1]
         if not verdict.passed:
             self._name_files_left_out(goal, verdict.findings[-1])
         elif self._rewritten:
@@ -129,9 +123,8 @@ class Verification:
 
     def _name_files_left_out(self, goal: Goal, finding: Finding) -> None:
         """Name the ignored files with which the check may have passed for the agent."""
-        worktree = Path(goal.worktree or "")
-        committed = blobs_of(worktree, self._round.commit or "")
-        if left_out := [name for name in written_files(goal, worktree) if name not in committed]:
+        committed = blobs_of(goal.root, self._round.commit or "")
+        if left_out := [name for name in written_files(goal, goal.root) if name not in committed]:
             finding.evidence += (
                 "\nThe check ran in a new checkout of the commit. Git ignores these files of the"
                 f" worktree, so they were not there: {listing(left_out, 20)}"

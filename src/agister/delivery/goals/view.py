@@ -1,4 +1,4 @@
-"""Where a goal stands, as the command line and the web app both tell it."""
+"""A goal as the command line and the web app show it: its candidate, cost and next step."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from agister.record.model import Cost
 
 
 class Standing(Goal, kw_only=True):
-    """A stored goal, and what follows from it and from the others."""
+    """A stored goal with its derived fields. The OpenAPI document shows this class's name."""
 
     candidate: str | None
     waits_for: str | None  # in words; None if it has ended or is being worked on
@@ -19,24 +19,24 @@ class Standing(Goal, kw_only=True):
 
 
 def standings(goals: Goals) -> list[Standing | Unreadable]:
-    found = goals.all()
-    statuses = {goal.goal_id: goal.status for goal in found}
-    return [_stand(goals, goal, statuses) if isinstance(goal, Goal) else goal for goal in found]
+    stored = goals.all()
+    statuses = {goal.goal_id: goal.status for goal in stored}
+    return [_view(goals, goal, statuses) if isinstance(goal, Goal) else goal for goal in stored]
 
 
 def standing_of(goals: Goals, goal_id: str) -> Standing:
     goal = goals.read(goal_id)
-    return _stand(goals, goal, {g.goal_id: g.status for g in goals.all()} if goal.after else {})
+    return _view(goals, goal, {g.goal_id: g.status for g in goals.all()} if goal.after else {})
 
 
-def _stand(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> Standing:
+def _view(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> Standing:
     waits = _waits_for(goals, goal, statuses)
     stored = structs.asdict(goal)
     return Standing(**stored, candidate=candidate_of(goal), waits_for=waits, total=goal.cost)
 
 
 def candidate_of(goal: Goal) -> str | None:
-    return goal.rounds[-1].commit if goal.rounds else None
+    return goal.round.commit if goal.rounds else None
 
 
 def is_open_to_decision(goal: Goal) -> bool:

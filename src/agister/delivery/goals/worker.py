@@ -1,4 +1,4 @@
-"""Take goals up, one thread each, until nothing is left that can be done."""
+"""Work on a repository's goals, one thread each, until none can go further."""
 
 import time
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from agister.common.errors import AgisterError
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.git import require_identity
 from agister.delivery.goals.config import goal_settings, settings_of
-from agister.delivery.goals.git.accept import land
-from agister.delivery.goals.git.cleanup import kept_notice, tidy
+from agister.delivery.goals.git.accept import merge_accepted
+from agister.delivery.goals.git.cleanup import clean_up, kept_notice
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
@@ -20,39 +20,45 @@ from agister.delivery.goals.worker_state import POLL, Halt, LockedGoal, WorkerSt
 from agister.worktree.git import Repository
 
 
-def drive(shift: WorkerState, goal_id: str) -> None:
+def work_on(state: WorkerState, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
     with ExitStack() as turn:
         has_turn = False
-        while has_work(goal := shift.goals.read(goal_id), shift) and goal.status not in FINISHED:
+        while has_work(goal := state.goals.read(goal_id), state) and goal.status not in FINISHED:
             if (goal.status == "review" or goal.accepting) != has_turn:
                 has_turn = not has_turn
-                turn.enter_context(shift.landing) if has_turn else turn.close()
+                if has_turn:
+                    turn.enter_context(state.merge_turn)
+                else:
+                    turn.close()
             else:
-                _advance(LockedGoal(shift, goal))
-            if shift.stopping or shift.purse.ran_out:
+                _advance(LockedGoal(state, goal))
+            if state.stopping or state.budget.ran_out:
                 break
-    if shift.goals.read(goal_id).status in FINISHED:
-        with stopping_when(lambda: shift.stopping):
-            goal = tidy(shift.goals, goal_id)
+    if state.goals.read(goal_id).status in FINISHED:
+        with stopping_when(lambda: state.stopping):
+            goal = clean_up(state.goals, goal_id)
         if goal.kept:
-            shift.say(f"{goal_id}  {kept_notice(goal)}")
+            state.say(f"{goal_id}  {kept_notice(goal)}")
 
 
 def _advance(claimed: LockedGoal) -> None:
-    stage = Stage(claimed, settings_of(claimed.goal, claimed.shift.goals.home))
+    stage = Stage(claimed, settings_of(claimed.goal, claimed.home))
     with suppress(Halt), stopping_when(claimed.must_end_run):
         undo_unfinished(claimed.goal)
-        _merge(claimed, stage) if claimed.goal.status == "review" else stage.work()
+        if claimed.goal.status == "review":
+            _merge(claimed, stage)
+        else:
+            stage.work()
 
 
 def _merge(claimed: LockedGoal, stage: Stage) -> None:
     if not claimed.goal.accepting:
         with claimed.change() as goal:
-            goal.accepting, goal.verify_only = True, claimed.shift.verify_only
+            goal.accepting, goal.verify_only = True, claimed.worker.verify_only
     try:
-        if stage.lets_it_merge():
-            land(claimed)
+        if stage.passes_exit_gates():
+            merge_accepted(claimed)
     except AgisterError as refusal:
         if isinstance(refusal, Stopped) and claimed.must_end_run():
             raise Halt from None
@@ -62,27 +68,27 @@ def _merge(claimed: LockedGoal, stage: Stage) -> None:
         raise
 
 
-def has_work(goal: Goal, shift: WorkerState) -> bool:
+def has_work(goal: Goal, state: WorkerState) -> bool:
     if goal.status in FINISHED:
         return goal.worktree is not None
     if goal.status == "review":
-        return not goal.paused and (goal.accepting or shift.auto_accept)
+        return not goal.paused and (goal.accepting or state.auto_accept)
     return not goal.paused and goal.status in ("todo", *ROLES)
 
 
-def see_through(shift: WorkerState, goal_id: str) -> None:
-    """Drive an accepted goal, or wait while a worker does."""
-    while not shift.stopping:
-        with shift.goals.claim(goal_id) as is_mine:
+def see_through(state: WorkerState, goal_id: str) -> None:
+    """Merge an accepted goal, or wait while a worker does."""
+    while not state.stopping:
+        with state.goals.claim(goal_id) as is_mine:
             if is_mine:
-                return drive(shift, goal_id)
+                work_on(state, goal_id)
+                return
         time.sleep(POLL)
-    return None
 
 
 class Worker:
-    def __init__(self, shift: WorkerState, repository: Repository, parallel: int) -> None:
-        self._shift = shift
+    def __init__(self, state: WorkerState, repository: Repository, parallel: int) -> None:
+        self._state = state
         self._repository = repository
         self._parallel = parallel
         self._live: dict[Future[None], str] = {}
@@ -91,14 +97,14 @@ class Worker:
 
     def own_goals(self) -> list[Goal]:
         here = str(self._repository.common_dir)
-        return [goal for goal in self._shift.goals.readable() if goal.repository == here]
+        return [goal for goal in self._state.goals.readable() if goal.repository == here]
 
     def check(self) -> None:
-        """Raises for whatever would otherwise fail after money was spent."""
-        waiting = (g for g in self.own_goals() if has_work(g, self._shift))
+        """Raise for the settings or git identity that would fail after money was spent."""
+        waiting = (g for g in self.own_goals() if has_work(g, self._state))
         for directory in {Path(g.directory) for g in waiting if g.status not in FINISHED}:
             if directory.is_dir():  # if not, only its own goals are held up
-                goal_settings(directory, self._shift.goals.home)
+                goal_settings(directory, self._state.goals.home)
                 require_identity(directory)
 
     def work(self) -> None:
@@ -108,37 +114,37 @@ class Worker:
                     for ended in wait(self._live, 5 * POLL, FIRST_COMPLETED).done:
                         self._collect(ended)
             finally:
-                self._shift.stopping |= bool(self._live)  # after a bug, end the others' runs
+                self._state.stopping |= bool(self._live)  # after a bug, end the others' runs
 
     def _fill(self, pool: ThreadPoolExecutor) -> bool:
         claims: dict[str, ExitStack] = {}
         for goal_id in self._ready():
             claim = ExitStack()
-            if claim.enter_context(self._shift.goals.claim(goal_id)):
+            if claim.enter_context(self._state.goals.claim(goal_id)):
                 claims[goal_id] = claim
             else:
                 claim.close()
             if len(self._live) + len(claims) == self._parallel:
                 break
-        self._shift.purse.users = len(self._live) + len(claims)
+        self._state.budget.live_goals = len(self._live) + len(claims)
         for goal_id, claim in claims.items():
             self.taken.add(goal_id)
-            self._live[pool.submit(self._drive, goal_id, claim)] = goal_id
+            self._live[pool.submit(self._work_on, goal_id, claim)] = goal_id
         return bool(self._live)
 
     def _ready(self) -> Iterator[str]:
-        shift = self._shift
-        if shift.stopping or shift.purse.ran_out or len(self._live) == self._parallel:
+        state = self._state
+        if state.stopping or state.budget.ran_out or len(self._live) == self._parallel:
             return
-        done = {goal.goal_id for goal in shift.goals.readable() if goal.status == "done"}
+        done = {goal.goal_id for goal in state.goals.readable() if goal.status == "done"}
         for goal in self.own_goals():
             is_free = goal.goal_id not in (*self.refused, *self._live.values())
-            if is_free and has_work(goal, shift) and done.issuperset(goal.after):
+            if is_free and has_work(goal, state) and done.issuperset(goal.after):
                 yield goal.goal_id
 
-    def _drive(self, goal_id: str, claim: ExitStack) -> None:
+    def _work_on(self, goal_id: str, claim: ExitStack) -> None:
         with claim:
-            drive(self._shift, goal_id)
+            work_on(self._state, goal_id)
 
     def _collect(self, ended: Future[None]) -> None:
         goal_id = self._live.pop(ended)

@@ -1,4 +1,4 @@
-"""What the goals of one worker share: its options, its money and the order to stop."""
+"""The state that one worker's goals share, and a goal as the worker holds it."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
+from agister.engine.launcher import InProcess, Launcher
+from agister.record.store import Store
 
 POLL = 0.1  # seconds between looks at what other processes may have written
 _NOTHING = 1e-6  # dollars
@@ -17,12 +19,12 @@ class Halt(Exception):
 
 
 class SharedBudget:
-    """The limits of all live runs, and what is spent, never add up to more than the cap."""
+    """Shares a cost cap, so that spend and the limits of live runs never add up to more."""
 
     def __init__(self, cap: float | None) -> None:
         self.cap = cap
         self.spent = 0.0
-        self.users = 1
+        self.live_goals = 1
         self.ran_out = False
         self._shares: list[float] = []
         self._changed = threading.Condition()
@@ -39,7 +41,7 @@ class SharedBudget:
                     raise Halt
                 self._changed.wait(POLL)
                 check()
-            share = free / max(1, self.users - len(self._shares))
+            share = free / max(1, self.live_goals - len(self._shares))
             self._shares.append(share)
         try:
             yield share
@@ -57,41 +59,49 @@ class SharedBudget:
 class WorkerState:
     goals: Goals
     say: Callable[[str], None]
-    purse: SharedBudget = field(default_factory=lambda: SharedBudget(None))
+    budget: SharedBudget = field(default_factory=lambda: SharedBudget(None))
     auto_accept: bool = False
     verify_only: bool = False
+    launcher: Launcher | None = None  # by default, runs execute in this process
     # Held from a rebase to its merge, or each merge would void the others' paid verdicts.
-    landing: threading.Lock = field(default_factory=threading.Lock)
+    merge_turn: threading.Lock = field(default_factory=threading.Lock)
     stopping: bool = False  # a plain flag, since a signal handler sets it
+
+    @property
+    def purse(self) -> SharedBudget:
+        return self.budget
 
 
 class LockedGoal:
     """A goal in one status of one round. Nothing is written once it has left either."""
 
-    def __init__(self, shift: WorkerState, goal: Goal) -> None:
-        self.shift = shift
+    def __init__(self, worker: WorkerState, goal: Goal) -> None:
+        self.worker = worker
         self.goal = goal
+        self.home = worker.goals.home
+        self.runs = Store(self.home)
+        self.launcher = worker.launcher or InProcess(self.home)
         self._place = (goal.status, len(goal.rounds))
 
     def say(self, text: str) -> None:
-        self.shift.say(f"{self.goal.goal_id}  {text}")
+        self.worker.say(f"{self.goal.goal_id}  {text}")
 
-    def _has_left(self, goal: Goal) -> bool:
+    def _has_moved_on(self, goal: Goal) -> bool:
         return (goal.status, len(goal.rounds)) != self._place
 
     def must_end_run(self) -> bool:
-        return self.shift.stopping or self._has_left(self.shift.goals.read(self.goal.goal_id))
+        return self.worker.stopping or self._has_moved_on(self.worker.goals.read(self.goal.goal_id))
 
-    def check(self) -> None:
-        """Raises Halt unless something new may start."""
-        self.goal = self.shift.goals.read(self.goal.goal_id)
-        if self.shift.stopping or self.goal.paused or self._has_left(self.goal):
+    def halt_if_stopped(self) -> None:
+        """Read the goal again, and raise Halt if it is paused, has moved on, or must stop."""
+        self.goal = self.worker.goals.read(self.goal.goal_id)
+        if self.worker.stopping or self.goal.paused or self._has_moved_on(self.goal):
             raise Halt
 
     @contextmanager
     def change(self) -> Iterator[Goal]:
-        with self.shift.goals.change(self.goal.goal_id) as goal:
-            if self._has_left(goal):
+        with self.worker.goals.change(self.goal.goal_id) as goal:
+            if self._has_moved_on(goal):
                 raise Halt
             known = len(goal.history)
             yield goal

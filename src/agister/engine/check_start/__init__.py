@@ -1,4 +1,4 @@
-"""Tell a check that cannot start from one that fails. No agent is worth paying for the first.
+"""Tell a check that cannot start from one that fails. No agent should be paid for the first.
 
 Each reason is a clause such as "pytest is not installed, or not on PATH", with no advice.
 """
@@ -72,5 +72,5 @@ def obstacle_after(
     if exit_code == 0:
         return None
     script = Script(command, Place(root, root, env))
-    found = first_obstacle(script) or obstacle_in_output(script, exit_code, output)
-    return None if found is None or found.is_caused_by(changed) else found
+    obstacle = first_obstacle(script) or obstacle_in_output(script, exit_code, output)
+    return None if obstacle is None or obstacle.is_caused_by(changed) else obstacle

@@ -89,6 +89,6 @@ def _absent_interpreter(path: Path, place: Place) -> str | None:
         case [interpreter, *_] if not exists(place.path(interpreter)):
             return interpreter
         case ["/usr/bin/env", name] if name[0].isalpha() and "=" not in name:
-            found = any(exists(folder / name) for folder in place.search_path())
-            return None if found else name
+            is_on_path = any(exists(folder / name) for folder in place.search_path())
+            return None if is_on_path else name
     return None

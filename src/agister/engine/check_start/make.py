@@ -87,8 +87,8 @@ class _Makefile:
 
     def _value(self, reference: re.Match[str]) -> str:
         name = reference[1]
-        found = [(how, value) for n, how, value in _VARIABLE.findall(self._text) if n == name]
-        match found:
+        definitions = [(how, value) for n, how, value in _VARIABLE.findall(self._text) if n == name]
+        match definitions:
             case [("?", value)]:
                 return self._place.env.get(name, str(value))
             case [("" | ":" | "::", value)]:

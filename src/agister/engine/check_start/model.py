@@ -10,7 +10,7 @@ from agister.common.processes.blocking import Stopped, run_child
 from agister.common.text import one_line
 
 LOCATES_PROGRAMS = re.compile("PATH|HOME|VIRTUAL_ENV|ENVIRONMENT")  # in a variable's name
-_LARGEST_FILE = 1024 * 1024
+_MAX_FILE_SIZE = 1024 * 1024
 _PROBE_SECONDS = 10
 
 # Unlike the methods of Path, these do not raise for a folder that cannot be entered.
@@ -18,6 +18,8 @@ exists, is_file, is_dir, is_link = os.path.exists, os.path.isfile, os.path.isdir
 
 
 class Obstacle(NamedTuple):
+    """Why a command cannot start, and how to mend that."""
+
     reason: str
     fix: str
     files: tuple[str, ...] = ()  # of the repository, whose content leads to it
@@ -34,13 +36,15 @@ class Obstacle(NamedTuple):
         return any(path in self.files or path.startswith(folders) for path in changed)
 
 
-class Answer(NamedTuple):
+class ProbeResult(NamedTuple):
     returncode: int
     stdout: str
     stderr: str
 
 
 class Place(NamedTuple):
+    """The folder and environment of a command, and the files that were read to reach it."""
+
     root: Path
     cwd: Path
     env: Mapping[str, str]
@@ -73,14 +77,14 @@ class Place(NamedTuple):
     ) -> Obstacle:
         return Obstacle(reason, fix, self.files, in_worktree or bool(self.files), certain)
 
-    def probe(self, *argv: str) -> Answer | None:
+    def probe(self, *argv: str) -> ProbeResult | None:
         """Ask a program a question that changes nothing. None if it gives no answer."""
         env = {**self.env, "PYTHONDONTWRITEBYTECODE": "1"}
         try:
             code, out, err = run_child(argv, env=env, cwd=self.cwd, timeout=_PROBE_SECONDS)
         except (OSError, ValueError, Stopped):
             return None
-        return Answer(code, out.decode(errors="replace"), err.decode(errors="replace"))
+        return ProbeResult(code, out.decode(errors="replace"), err.decode(errors="replace"))
 
 
 class Script(NamedTuple):
@@ -93,7 +97,7 @@ class Script(NamedTuple):
 def read_small(path: Path) -> str | None:
     """Read a regular file, unless it is unreadable or too large to be written by a person."""
     try:
-        if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
+        if path.is_file() and path.stat().st_size <= _MAX_FILE_SIZE:
             return path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
         pass

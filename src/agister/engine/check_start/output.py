@@ -16,7 +16,7 @@ from agister.engine.check_start.walk import WRAPPERS, is_shell_script
 from agister.policy.destructive.shell import commands_in
 from agister.runtimes.protocol import mapping
 
-_LONGEST_SCRIPT = 64 * 1024
+_MAX_LENGTH = 64 * 1024
 _STARTER = rf"[^\s:]+: (?:line )?\d+|\S*(?:sh|{'|'.join(WRAPPERS)})|g?make(?:\[\d+\])?"
 _NOT_FOUND = re.compile(
     rf"(?m)^(?:(?:{_STARTER}): (?:exec: )?|[^\s:]+: (?:failed to run command|cannot run) )"
@@ -40,8 +40,8 @@ def obstacle_in_output(script: Script, exit_code: int, output: str) -> Obstacle 
     ending = "\n".join(output[-4000:].strip().splitlines()[-6:])
     if exit_code == 127 or _EXITED_127.search(ending):
         for name in map("".join, _NOT_FOUND.findall(ending)):
-            if found := _missing_program(name, words, texts, place):
-                return found
+            if obstacle := _missing_program(name, words, texts, place):
+                return obstacle
     for name in _NO_SUBCOMMAND.findall(output[-4000:]):
         if any(re.search(rf"\bcargo {name}\b", text) for text in texts):
             return not_on_path(f"cargo-{name}", place)
@@ -62,7 +62,7 @@ def starts_files(script: Script) -> bool:
 
 def _definition(script: Script) -> tuple[Place, list[str]]:
     """Return the texts that say what the check runs: its own, and the files that it starts."""
-    place, texts = script.place, [script.text[:_LONGEST_SCRIPT]]
+    place, texts = script.place, [script.text[:_MAX_LENGTH]]
     try:
         commands = commands_in(texts[0])
     except RecursionError:
@@ -87,8 +87,8 @@ def _files_started(words: list[str], place: Place) -> list[Path]:
 def _missing_program(name: str, words: set[str], texts: list[str], place: Place) -> Obstacle | None:
     if os.sep in name:
         path = place.path(name)
-        found = None if exists(path) or path.name not in _names(words) else missing(path, place)
-        return found if found and found.certain else None
+        obstacle = None if exists(path) or path.name not in _names(words) else missing(path, place)
+        return obstacle if obstacle and obstacle.certain else None
     # A file that is sourced may be the one that should define it, or put it on PATH.
     sourced = (
         m for text in texts for m in re.findall(r"(?m)(?:^|[;&]) *(?:\.|source) (\S+)", text)

@@ -54,7 +54,7 @@ def not_in_environment(runner: str, tool: str, place: Place) -> Obstacle:
 
 
 def _uv_may_have(_: Path, tool: str, place: Place) -> bool:
-    """`uv run` installs what the project declares before it runs anything."""
+    """Whether the project declares the tool or has it, since `uv run` installs first."""
     texts = [read_small(place.cwd / name) for name in ("uv.lock", "pyproject.toml")]
     if texts[0] is None or texts[1] is None or "UV_PROJECT_ENVIRONMENT" in place.env:
         return True

@@ -23,14 +23,14 @@ class Word(NamedTuple):
     is_literal: bool  # false if the shell would expand it
 
 
-class Command(NamedTuple):
+class SimpleCommand(NamedTuple):
     words: list[Word]
     ending: str  # `&&`, `|`, `;`, or nothing for the last of the script
 
 
-def leading_commands(script: str) -> tuple[list[Command], bool]:
+def leading_commands(script: str) -> tuple[list[SimpleCommand], bool]:
     """Return the commands up to the first `||`, subshell or the like, and whether that is all."""
-    commands: list[Command] = []
+    commands: list[SimpleCommand] = []
     words: list[Word] = []
     for kind, text in _tokens(script):
         if kind == "word":
@@ -40,10 +40,10 @@ def leading_commands(script: str) -> tuple[list[Command], bool]:
                 commands.pop()
             return commands, False
         elif kind == "operator" and words:
-            commands.append(Command(words, ";" if text == "\n" else text))
+            commands.append(SimpleCommand(words, ";" if text == "\n" else text))
             words = []
     if words:
-        commands.append(Command(words, ""))
+        commands.append(SimpleCommand(words, ""))
     elif commands:
         commands[-1] = commands[-1]._replace(ending="")
     return commands, True
@@ -52,11 +52,11 @@ def leading_commands(script: str) -> tuple[list[Command], bool]:
 def _tokens(script: str) -> Iterator[tuple[str | None, str]]:
     position = 0
     while position < len(script):
-        if (found := _TOKEN.match(script, position)) is None:
+        if (token := _TOKEN.match(script, position)) is None:
             yield "other", script[position]
             return
-        yield found.lastgroup, found[0]
-        position = found.end()
+        yield token.lastgroup, token[0]
+        position = token.end()
 
 
 def _word(raw: str) -> Word:

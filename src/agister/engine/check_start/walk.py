@@ -30,8 +30,8 @@ WRAPPERS = ("env", "nice", "nohup", "time", "timeout", "xargs")
 _WRAPPERS_OWN = re.compile(
     r"\d[\d.]*[smhd]?|-[0knpr]\d*|-P\d+|--foreground|--(?:signal|kill-after)=.*"
 )
-_LONGEST = 128 * 1024  # the system starts no command with a longer argument
-_DEEPEST = 6
+_MAX_LENGTH = 128 * 1024  # the system starts no command with a longer argument
+_MAX_DEPTH = 6
 _QUIET_BUILTINS = frozenset({":", "[", "echo", "printf", "pwd", "test", "true"})
 # These install and build nothing, so the commands after them find what is there now.
 _CHECKERS = python.TOOLS - {"nox", "tox"} | {"cat", "eslint", "grep", "jest", "prettier", "vitest"}
@@ -43,7 +43,7 @@ _Findings = Iterator[Obstacle | None]
 
 
 def first_obstacle(script: Script) -> Obstacle | None:
-    if len(script.text) > _LONGEST or "\0" in script.text:
+    if len(script.text) > _MAX_LENGTH or "\0" in script.text:
         return None
     parsed = script.place.probe("/bin/sh", "-n", "-c", script.text)
     if parsed and parsed.returncode > 0:
@@ -54,11 +54,11 @@ def first_obstacle(script: Script) -> Obstacle | None:
 
 def is_read_to_its_end(script: Script) -> bool:
     """Whether every command was followed, and none has an obstacle."""
-    return len(script.text) <= _LONGEST and not any(True for _ in _script(script, 0))
+    return len(script.text) <= _MAX_LENGTH and not any(True for _ in _script(script, 0))
 
 
 def _script(script: Script, depth: int) -> _Findings:
-    if depth > _DEEPEST or "\0" in script.text:
+    if depth > _MAX_DEPTH or "\0" in script.text:
         yield None
     commands, is_whole = leading_commands(script.text)
     place, stops_on_failure = script.place, False
@@ -83,8 +83,8 @@ def _script(script: Script, depth: int) -> _Findings:
                 place = moved if isinstance(moved, Place) else place
             else:
                 findings = _command(words, inner, depth)
-            for found in findings:  # the script goes on after any other command's failure
-                yield found if is_last_list or is_fatal else None
+            for obstacle in findings:  # the script goes on after any other command's failure
+                yield obstacle if is_last_list or is_fatal else None
     if not is_whole:
         yield None
 
@@ -93,11 +93,11 @@ def _with_assignments(words: list[Word], place: Place) -> tuple[Place | None, li
     """Apply the `NAME=value` words that lead a command. No place, if a search path is unknown."""
     env = dict(place.env)
     for index, word in enumerate(words):
-        if (found := ASSIGNMENT.fullmatch(word.text)) is None:
+        if (assignment := ASSIGNMENT.fullmatch(word.text)) is None:
             return place._replace(env=env), words[index:]
-        if not word.is_literal and LOCATES_PROGRAMS.search(found[1]):
+        if not word.is_literal and LOCATES_PROGRAMS.search(assignment[1]):
             return None, []
-        env[found[1]] = found[2]
+        env[assignment[1]] = assignment[2]
     return place._replace(env=env), []
 
 
@@ -192,9 +192,9 @@ def is_shell_script(path: Path) -> bool:
 
 
 def _file(path: Path, place: Place, depth: int) -> _Findings:
-    """Follow a shell script. It may be the code under test, so nothing in it is certain."""
+    """Follow a shell script. It may be the code under test, so its obstacles are uncertain."""
     if not exists(path):
         yield missing(path, place)
-    for found in _script(Script(read_small(path) or "", place.reading(path)), depth + 1):
+    for obstacle in _script(Script(read_small(path) or "", place.reading(path)), depth + 1):
         # A file that the script runs and the agent has yet to write is a failing test.
-        yield found._replace(certain=False) if found and found.certain else None
+        yield obstacle._replace(certain=False) if obstacle and obstacle.certain else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agister.engine.check_start.model import read_small
 
 
-class Project(NamedTuple):
+class ProjectFolder(NamedTuple):
     root: Path
     folder: str  # empty for the root
     files: frozenset[str]  # of the whole repository, without the ignored ones

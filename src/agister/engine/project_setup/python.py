@@ -5,7 +5,7 @@ import re
 import shlex
 from typing import Any
 
-from agister.engine.project_setup.project import Project
+from agister.engine.project_setup.project import ProjectFolder
 from agister.runtimes.protocol import mapping
 from agister.worktree.git import GitError, git
 
@@ -24,12 +24,12 @@ _PYTEST = re.compile(r"(?im)(?:^|['\"\s])pytest\b")
 
 
 def uv_prefix() -> str:
-    """Keep uv inside the checkout, even where the user has named one environment for all."""
+    """Return the assignment that keeps uv's environment in the checkout, if one is needed."""
     is_shared = os.environ.get("UV_PROJECT_ENVIRONMENT", "").startswith(("/", ".."))
     return "UV_PROJECT_ENVIRONMENT=.venv " if is_shared else ""
 
 
-def python_steps(project: Project) -> list[str]:
+def python_steps(project: ProjectFolder) -> list[str]:
     pyproject = project.toml("pyproject.toml")
     runs_with = {*re.findall(r"\b(uv|poetry) run\b", project.recipe)} if pyproject else set()
     if "uv" in runs_with or (project.has("uv.lock") and not runs_with):
@@ -39,7 +39,7 @@ def python_steps(project: Project) -> list[str]:
     return _pip(project, pyproject)
 
 
-def _uv(project: Project, pyproject: dict[str, Any]) -> str:
+def _uv(project: ProjectFolder, pyproject: dict[str, Any]) -> str:
     words = ["uv", "sync", *(["--frozen"] if project.has("uv.lock") else [])]
     if "workspace" in _table(pyproject, "tool", "uv"):
         words.append("--all-packages")
@@ -63,7 +63,7 @@ def _poetry(pyproject: dict[str, Any]) -> str:
     return f"{_POETRY} {shlex.join(words)}".rstrip()
 
 
-def _pip(project: Project, pyproject: dict[str, Any]) -> list[str]:
+def _pip(project: ProjectFolder, pyproject: dict[str, Any]) -> list[str]:
     named = re.search(r"(?<![\w./-])(?:\./)?(\.?venv)/bin/", project.recipe)
     files = _requirement_files(project)
     # One call for each file: pip cannot mix requirements that have hashes with others.
@@ -82,12 +82,12 @@ def _pip(project: Project, pyproject: dict[str, Any]) -> list[str]:
     return steps + [shlex.join((*pip, *words)) for words in installs]
 
 
-def _requirement_files(project: Project) -> list[str]:
+def _requirement_files(project: ProjectFolder) -> list[str]:
     forms = ((f"{stem}.lock", f"{stem}.txt") for stem in _REQUIREMENTS)
     return [name for names in forms if (name := next(filter(project.has, names), None))]
 
 
-def _project_installs(project: Project, pyproject: dict[str, Any]) -> list[list[str]]:
+def _project_installs(project: ProjectFolder, pyproject: dict[str, Any]) -> list[list[str]]:
     extras = _table(pyproject, "project", "optional-dependencies")
     extra = _for_tests(extras or _setuptools_extras(project))
     installs = []
@@ -103,7 +103,7 @@ def _project_installs(project: Project, pyproject: dict[str, Any]) -> list[list[
     return installs
 
 
-def _setuptools_extras(project: Project) -> dict[str, Any]:
+def _setuptools_extras(project: ProjectFolder) -> dict[str, Any]:
     """Find the names for tests that follow `extras_require` in setup.py or setup.cfg."""
     texts = (
         project.text(name).partition("extras_require")[2] for name in ("setup.py", "setup.cfg")
@@ -125,8 +125,8 @@ def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
     return document
 
 
-def _is_ignored(project: Project, name: str) -> bool:
-    """By the repository's rules. Another person's own list of ignores may differ."""
+def _is_ignored(project: ProjectFolder, name: str) -> bool:
+    """Whether the repository's own rules ignore it. Each person's global ignores may differ."""
     asked = ("-c", "core.excludesFile=/dev/null", "check-ignore", "--no-index", "-v", name)
     try:
         source = os.fsdecode(git(project.path(""), *asked)).partition(":")[0]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from agister.engine.check_start.node import MANAGERS, read_package
-from agister.engine.project_setup.project import Project
+from agister.engine.project_setup.project import ProjectFolder
 from agister.runtimes.protocol import text
 
 _NODE_LOCKS = {
@@ -30,7 +30,7 @@ def node_manager(folder: Path) -> str:
     return next(locked, "npm")
 
 
-def node_steps(project: Project) -> list[str]:
+def node_steps(project: ProjectFolder) -> list[str]:
     manager = node_manager(project.path(""))
     is_locked = project.has(*_NODE_LOCKS[manager])
     package = read_package(project.path("package.json")) or {}
@@ -48,7 +48,7 @@ def _declared_manager(folder: Path) -> str:
     return text((read_package(folder / "package.json") or {}).get("packageManager"))
 
 
-def _is_modern_yarn(project: Project) -> bool:
+def _is_modern_yarn(project: ProjectFolder) -> bool:
     if (declared := _declared_manager(project.path(""))).startswith("yarn@"):
         return not declared.startswith("yarn@1.")
     if not project.has("yarn.lock"):
@@ -57,11 +57,11 @@ def _is_modern_yarn(project: Project) -> bool:
         return b"__metadata:" in lock.read(1024) or project.has(".yarnrc.yml")
 
 
-def cargo_steps(project: Project) -> list[str]:
+def cargo_steps(project: ProjectFolder) -> list[str]:
     """Without a lock there is nothing to hold the build to, and cargo fetches as it builds."""
     return ["cargo fetch --locked"] if project.has("Cargo.lock") else []
 
 
-def go_steps(project: Project) -> list[str]:
+def go_steps(project: ProjectFolder) -> list[str]:
     is_vendored = project.has("vendor/modules.txt")
     return ["go mod download"] if project.has("go.mod", "go.sum") and not is_vendored else []

@@ -1,6 +1,4 @@
-"""From review to the target branch: exactly the commit that was judged."""
-
-from pathlib import Path
+"""Merge exactly the commit that was judged, or open a round that rebases it."""
 
 from agister.common.advice import agister_command
 from agister.common.errors import RunError
@@ -22,44 +20,40 @@ _RESOLVE = (
 
 
 def require_candidate(goal: Goal) -> None:
-    """The branch and the worktree hold the round's commit, and nothing else."""
-    worktree = Path(goal.worktree or "")
-    is_gone = goal.status == "review" and not worktree.exists()  # a merge needs only the branch
+    """Raise unless the branch and the worktree hold the round's commit, and nothing else."""
+    is_gone = goal.status == "review" and not goal.root.exists()  # a merge needs only the branch
     if not is_gone:
         check_worktree(goal)
-    tip = tip_of(goal, goal.branch) or "nothing" if is_gone else head_of(worktree)
-    if tip != goal.rounds[-1].commit:
-        said = f"{goal.branch} has moved to {tip[:12]}, which is not the commit under judgement"
-    elif changed := [] if is_gone else uncommitted(worktree):
-        said = f"{worktree} has changes that are not in the candidate ({listing(changed, 3)})"
+    tip = tip_of(goal, goal.branch) or "nothing" if is_gone else head_of(goal.root)
+    if tip != goal.round.commit:
+        cause = f"{goal.branch} has moved to {tip[:12]}, which is not the commit under judgement"
+    elif changed := [] if is_gone else uncommitted(goal.root):
+        cause = f"{goal.root} has changes that are not in the candidate ({listing(changed, 3)})"
     else:
         return
     fix = agister_command("goals", "retry", goal.goal_id)
     if goal.status == "review":
         fix = agister_command("goals", "decline", goal.goal_id, "--reason", "Judge it as it is.")
-    raise RunError("candidate", f"{said}; `{fix}` takes that into a new round")
+    raise RunError("candidate", cause, f"`{fix}` takes that into a new round")
 
 
 def require_judged(goal: Goal) -> None:
     require_candidate(goal)
-    round = goal.rounds[-1]
-    needed = {
-        "verify",
-        *(e.skill for e in round.invocations if e.skill and e.commit and e.accepted),
-    }
+    round = goal.round
+    judges = {e.skill for e in round.invocations if e.skill and e.commit and e.accepted}
     passed = {v.source for v in round.verdicts if v.passed and v.commit == round.commit}
     failed = {v.source for v in round.verdicts if not v.passed}
-    if missing := sorted(needed - passed | failed):
-        said = f"{listing(missing)} did not pass the tip of {goal.branch}"
-        raise RunError("candidate", f"{said}; decline the goal, to have it judged again")
+    if missing := sorted({"verify", *judges} - passed | failed):
+        cause = f"{listing(missing)} did not pass the tip of {goal.branch}"
+        raise RunError("candidate", cause, "decline the goal, to have it judged again")
 
 
-def land(claimed: LockedGoal) -> None:
+def merge_accepted(claimed: LockedGoal) -> None:
     """Merge, or open a round for the rebase. The goal's lock keeps a cancel before or after it."""
-    with claimed.shift.goals.merging(), claimed.change() as goal:
+    with claimed.worker.goals.merging(), claimed.change() as goal:
         if goal.paused or not goal.accepting:
             raise Halt
-        judged = goal.rounds[-1]
+        judged = goal.round
         assert judged.commit
         if not is_merged(goal, judged.commit):
             require_judged(goal)
@@ -72,11 +66,11 @@ def land(claimed: LockedGoal) -> None:
         move(goal, "done", f"merged {judged.commit[:12]} into {goal.target}")
 
 
-def catch_up(claimed: LockedGoal) -> bool:
+def rebase_on_target(claimed: LockedGoal) -> bool:
     """Rebase. False if nothing is left to merge, or a conflict has become the round's request."""
     rebased = rebase(claimed.goal, claimed.goal.rounds[-2].commit)
     with claimed.change() as goal:
-        round = goal.rounds[-1]
+        round = goal.round
         round.base = rebased.base
         if rebased.commit == rebased.base:
             round.commit, goal.merged, goal.accepting = rebased.commit, rebased.commit, False
@@ -86,12 +80,7 @@ def catch_up(claimed: LockedGoal) -> bool:
             round.commit = rebased.commit
             return True
         round.kind, round.checklist, round.verify_only = "conflict", [], False
-        round.request = "\n".join(
-            [
-                _RESOLVE,
-                *(f"- {path}" for path in rebased.conflicts),
-            ]
-        )
+        round.request = "\n- ".join([_RESOLVE, *rebased.conflicts])
         goal.accepting = False
         move(goal, "plan", f"conflict with {goal.target} in {listing(rebased.conflicts, 3)}")
     return False

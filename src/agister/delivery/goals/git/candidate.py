@@ -4,24 +4,19 @@ from pathlib import Path
 
 from agister.common.text import listing
 from agister.delivery.commits import commit_with_hooks
-from agister.delivery.git import LONGEST, git, head_of, uncommitted
-from agister.delivery.goals.git.branch import (
-    is_ancestor,
-    keep_reachable,
-    locked,
-    shared_git,
-    target_commit,
-)
+from agister.delivery.git import GIT_TIMEOUT, git, head_of, uncommitted
+from agister.delivery.goals.git.branch import is_ancestor, keep_reachable, shared_git, target_commit
 from agister.delivery.goals.git.conflict_markers import conflict_markers, conflicts_in
 from agister.delivery.goals.git.hooks import has_commit_hooks, missing_hooks
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies
+from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.git.worktree import check_worktree, recover, stage_all, worktree_of
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError
 
 
 def messages_to_redo(goal: Goal, start: str) -> str | None:
-    """The messages of the agent's own commits since `start`, if those must be made again.
+    """Return the messages of the agent's commits since `start`, if they must be made again.
 
     An agent can pass the hooks by, so where there are hooks its commits go through them once more.
     """
@@ -37,7 +32,7 @@ def messages_to_redo(goal: Goal, start: str) -> str | None:
 
 
 def commit_candidate(
-    goal: Goal, message: str, *, timeout: float = LONGEST, onto: str | None = None
+    goal: Goal, message: str, *, timeout: float = GIT_TIMEOUT, onto: str | None = None
 ) -> str:
     """Commit all that is not ignored. The worktree is then exactly the commit that is returned.
 
@@ -72,5 +67,7 @@ def _is_unresolved(goal: Goal, commit: str) -> bool:
 
 def _require_clean(root: Path) -> None:
     if left := uncommitted(root):
-        said = f"{listing(left)} in {root} still differ after a commit, as a changed submodule does"
-        raise GitError(f"{said}; commit or undo the changes inside it, and retry the goal")
+        cause = (
+            f"{listing(left)} in {root} still differ after a commit, as a changed submodule does"
+        )
+        raise GitError(cause, "commit or undo the changes inside it, and retry the goal")

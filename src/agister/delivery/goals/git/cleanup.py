@@ -4,18 +4,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from agister.delivery.git import uncommitted
-from agister.delivery.goals.git.branch import note
 from agister.delivery.goals.git.candidate import commit_candidate
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.kept_files import kept_folder
+from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.git.worktree import remove_worktree
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
 from agister.worktree.git import GitError
 
 
-def tidy(goals: Goals, goal_id: str) -> Goal:
-    """For whoever has claimed the goal. Raises GitError, and then the worktree is kept."""
+def clean_up(goals: Goals, goal_id: str) -> Goal:
+    """Remove a claimed goal's worktree. After a GitError the worktree is still there."""
     goal = goals.read(goal_id)
     if Path(goal.repository).is_dir():
         undo_unfinished(goal)
@@ -34,7 +34,7 @@ def kept_notice(goal: Goal) -> str:
 
 
 def _has_unsaved_work(goal: Goal) -> bool:
-    """A worktree that is half made or half removed holds none."""
-    if not (goal.set_up and goal.worktree) or note(goal, "making").exists():
+    """Whether the worktree has uncommitted changes. One half made or half removed has none."""
+    if not (goal.set_up and goal.worktree) or state_path(goal, "making").exists():
         return False
-    return Path(goal.worktree).exists() and bool(uncommitted(Path(goal.worktree)))
+    return goal.root.exists() and bool(uncommitted(goal.root))

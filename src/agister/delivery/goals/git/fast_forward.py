@@ -4,18 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from agister.common.files import write_atomically
 from agister.common.text import listing, one_line
 from agister.delivery.git import GitFailed, git, head_of
-from agister.delivery.goals.git.branch import (
-    changed_between,
-    is_ancestor,
-    locked,
-    note,
-    noted_paths,
-    shared_git,
-    tip_of,
-)
+from agister.delivery.goals.git.branch import changed_between, is_ancestor, shared_git, tip_of
 from agister.delivery.goals.git.files import (
     blobs_of,
     bytes_of,
@@ -25,13 +16,14 @@ from agister.delivery.goals.git.files import (
     remove_tree,
 )
 from agister.delivery.goals.git.kept_files import keep_files, kept_folder
+from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.git.target_checkout import (
     checkout_of_target,
-    in_the_way,
     is_already_staged,
+    work_in_the_way,
 )
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, join_paths
+from agister.worktree.git import GitError
 
 # One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
 # merge.autoStash or mergeOptions, and update-ref moves the branch only from the expected commit.
@@ -46,42 +38,42 @@ _BACKUP = "replaced"  # the files that the merge replaces, as they were
 
 
 def fast_forward(goal: Goal, old: str, new: str) -> None:
-    """Call it under both of the goal's locks."""
+    """Move the target from `old` to `new`. Call it under both of the goal's locks."""
     ref, why = f"refs/heads/{goal.target}", f"agister: accept goal {goal.goal_id}"
     checkout = checkout_of_target(goal)
     if checkout is None or is_already_staged(goal, checkout.root, old, new):
         shared_git(goal, "update-ref", "-m", why, ref, new, old)
         return
     root = checkout.root
-    if paths := in_the_way(goal, root, old, new):
-        said = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
-        raise GitError(f"{said}; commit it, stash it or move it away, and accept again")
-    remove_tree(note(goal, _BACKUP))
+    if paths := work_in_the_way(goal, root, old, new):
+        cause = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
+        raise GitError(cause, "commit it, stash it or move it away, and accept again")
+    remove_tree(state_path(goal, _BACKUP))
     for name in changed_between(goal, old, new, "--diff-filter=a"):
         if _is_file(root / name):
-            link_or_copy(root / name, note(goal, _BACKUP) / name)
-    write_atomically(note(goal, _JOURNAL), join_paths([str(root), old, new]), sync=True)
+            link_or_copy(root / name, state_path(goal, _BACKUP) / name)
+    write_paths(goal, _JOURNAL, [str(root), old, new])
     try:
         alias = {"alias.agister-forward": _SCRIPT}
         git(root, "agister-forward", ref, old, new, why, config=alias, critical=True)
     except GitFailed as failure:
-        said = f"{goal.target} could not be moved in {root}: {one_line(failure.output, 600)}"
-        raise GitError(f"{said}; put that right, and accept again") from None
+        cause = f"{goal.target} could not be moved in {root}: {one_line(failure.output, 600)}"
+        raise GitError(cause, "put that right, and accept again") from None
     finally:
-        _conclude(goal)
+        _finish_or_undo(goal)
 
 
 def undo_unfinished(goal: Goal) -> None:
     """Put back what a merge that was cut off had changed in the user's checkout."""
-    if note(goal, _JOURNAL).exists():
+    if state_path(goal, _JOURNAL).exists():
         with locked(goal), locked(goal, shared=True):
-            _conclude(goal)
+            _finish_or_undo(goal)
 
 
-def _conclude(goal: Goal) -> None:
-    if not (noted := noted_paths(goal, _JOURNAL)):
+def _finish_or_undo(goal: Goal) -> None:
+    if not (noted := read_paths(goal, _JOURNAL)):
         return
-    root, old, new, backup = Path(noted[0]), noted[1], noted[2], note(goal, _BACKUP)
+    root, old, new, backup = Path(noted[0]), noted[1], noted[2], state_path(goal, _BACKUP)
     if root.is_dir():
         tip = tip_of(goal, goal.target)
         if not (tip and is_ancestor(goal, new, tip)):
@@ -89,13 +81,13 @@ def _conclude(goal: Goal) -> None:
         # A clean filter can hide a part of a file from git, such as a notebook's results.
         saved = [name for name in changed_between(goal, old, new) if _is_file(backup / name)]
         keep_files(backup, not_in_commit(backup, saved, root, old), kept_folder(goal) / "checkout")
-    note(goal, _JOURNAL).unlink()
+    state_path(goal, _JOURNAL).unlink()
     remove_tree(backup)
 
 
 def _undo(goal: Goal, root: Path, old: str, new: str) -> None:
-    """Renames need no room on the disk. A file that someone has edited since is left alone."""
-    backup, written = note(goal, _BACKUP), blobs_of(root, new)
+    """Put the old files back, by links, which need no space. Later edits are left alone."""
+    backup, written = state_path(goal, _BACKUP), blobs_of(root, new)
     names = changed_between(goal, old, new)
     if (head := head_of(root)) != old:
         names = sorted(set(names).difference(changed_between(goal, old, head)))

@@ -25,7 +25,7 @@ def remove_tree(root: Path) -> None:
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """A hard link takes no room, and git replaces a file without writing into it."""
+    """Save a file, as a hard link if possible: git replaces files, and never writes into one."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(source, target, follow_symlinks=False)
@@ -59,13 +59,13 @@ def readable_folders(root: Path) -> Iterator[None]:
 
 
 def blobs_of(root: Path, commit: str) -> dict[str, str]:
-    """The id of each file of the commit, by its path."""
+    """Map each file of the commit to its blob's id."""
     rows = (row.partition("\t") for row in split_paths(git(root, "ls-tree", "-r", "-z", commit)))
     return {name: facts.split()[2] for facts, _, name in rows if facts.split()[1] == "blob"}
 
 
 def checked_out_bytes(root: Path, name: str, blob: str) -> bytes | None:
-    """What git writes for this blob at this path, or None if a filter fails."""
+    """Return what git writes for this blob at this path, or None if a filter fails."""
     try:
         return git(root, "cat-file", "--filters", f"--path={name}", blob)
     except GitFailed:
@@ -77,9 +77,9 @@ def bytes_of(path: Path) -> bytes:
 
 
 def not_in_commit(folder: Path, names: Iterable[str], root: Path, commit: str) -> list[str]:
-    """The files under `folder` that checking out `commit` in `root` would not give back.
+    """List the files under `folder` that checking out `commit` in `root` would not give back.
 
-    Line ends apart. Git's own comparison will not do: it misses what a clean filter strips.
+    Line ends are ignored. Git's own comparison would miss what a clean filter strips.
     """
     blobs = blobs_of(root, commit)
     return [name for name in names if not _is_blob(folder / name, name, blobs.get(name), root)]

@@ -13,7 +13,7 @@ _LOCAL_SETTINGS = (".pre-commit-config.yaml", "lefthook-local.*", ".lefthook-loc
 
 
 def hook_patterns(goal: Goal) -> list[str]:
-    """Where the user's checkout may hold ignored files that their hooks need, as husky's do."""
+    """Return `copy` patterns for the ignored files that hooks may need, as husky's do."""
     if (checkout := users_checkout(goal)) is None:
         return []
     folder = git_path(checkout.root, "hooks")
@@ -23,12 +23,12 @@ def hook_patterns(goal: Goal) -> list[str]:
 
 
 def missing_hooks(goal: Goal, root: Path) -> Path | None:
-    """The user's hooks folder, if the one that git finds from `root` lacks some of its hooks."""
+    """Return the user's hooks folder, if the one that git finds from `root` lacks a hook."""
     if (checkout := users_checkout(goal)) is None:
         return None
-    users, found = git_path(checkout.root, "hooks"), git_path(root, "hooks")
+    users, own = git_path(checkout.root, "hooks"), git_path(root, "hooks")
     hooks = [path.name for path in users.glob("*") if _is_hook(path)] if users.is_dir() else []
-    return None if all(_is_hook(found / name) for name in hooks) else users
+    return None if all(_is_hook(own / name) for name in hooks) else users
 
 
 def has_commit_hooks(goal: Goal, root: Path) -> bool:

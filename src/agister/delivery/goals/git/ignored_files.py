@@ -8,17 +8,12 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from agister.common.errors import reason
-from agister.common.files import decode_text, write_atomically
+from agister.common.files import decode_text
 from agister.common.sizes import MAX_DOCUMENT, read_limited
 from agister.common.text import listing
-from agister.delivery.git import GitFailed, git, untracked
-from agister.delivery.goals.git.branch import (
-    changed_between,
-    fork_point,
-    note,
-    noted_paths,
-    users_checkout,
-)
+from agister.delivery.git import git, ignored_among, untracked
+from agister.delivery.goals.git.branch import changed_between, fork_point, users_checkout
+from agister.delivery.goals.git.state import read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, join_paths, split_paths
 
@@ -28,19 +23,19 @@ _IGNORED = ("ls-files", "-z", "--others", "--ignored")
 
 def _source(goal: Goal) -> Path:
     if (checkout := users_checkout(goal)) is None:
-        raise GitError(f"copy: {goal.directory} is no longer in a git checkout; put it back")
+        raise GitError(f"copy: {goal.directory} is no longer in a git checkout", "put it back")
     return checkout.root
 
 
 def include_patterns(goal: Goal) -> str:
-    """The text of the user's .worktreeinclude, which has the form of a .gitignore."""
+    """Read the user's .worktreeinclude, which has the form of a .gitignore."""
     if (checkout := users_checkout(goal)) is None:
         return ""
     path = checkout.root / _INCLUDE
     try:
         return decode_text(read_limited(path, MAX_DOCUMENT)) if path.is_file() else ""
     except OSError as error:
-        raise GitError(f"{reason(error)}; make that file readable") from None
+        raise GitError(f"{reason(error)}", "make that file readable") from None
     except ValueError as error:
         raise GitError(f"{path} {error}") from None
 
@@ -48,14 +43,14 @@ def include_patterns(goal: Goal) -> str:
 def copy_ignored(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> None:
     """Copy into the goal's worktree, and note the names so that no commit takes them."""
     if names := ignored_to_copy(goal, root, home, patterns):
-        known = noted_paths(goal, "copied")
-        write_atomically(note(goal, "copied"), join_paths({*known, *names}), sync=True)
+        known = read_paths(goal, "copied")
+        write_paths(goal, "copied", {*known, *names})
         copied = copy_files(goal, root, names)
-        write_atomically(note(goal, "copied"), join_paths({*known, *copied}), sync=True)
+        write_paths(goal, "copied", {*known, *copied})
 
 
 def ignored_to_copy(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> list[str]:
-    """The ignored files that `copy` and .worktreeinclude name, and that `root` lacks."""
+    """List the ignored files that `copy` and .worktreeinclude name, and that `root` lacks."""
     if not ((included := include_patterns(goal)) or patterns):
         return []
     source = _source(goal)
@@ -88,7 +83,7 @@ def _copy(source: Path, target: Path, root: Path) -> None:
 
 
 def _matching(source: Path, patterns: Sequence[str]) -> list[str]:
-    """Git lists them, so no link is followed and nothing tracked or merely untracked is taken."""
+    """List the ignored files that match. Git does it, so that no link is followed."""
     specs = [spec for pattern in patterns for spec in _pathspecs(pattern)]
     return split_paths(git(source, *_IGNORED, "--exclude-standard", "--", *specs)) if specs else []
 
@@ -107,7 +102,7 @@ def _pathspecs(pattern: str) -> Iterator[str]:
     path = PurePosixPath(pattern)
     if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts) or "\0" in pattern:
         fix = "name ignored files relative to its root, without `..`"
-        raise GitError(f"copy: {pattern!r} is not inside the checkout; {fix}")
+        raise GitError(f"copy: {pattern!r} is not inside the checkout", fix)
     yield f":(glob){path}"
     yield f":(glob){path}/**"
 
@@ -120,26 +115,15 @@ def _may_copy(name: str, source: Path, root: Path, home: Path) -> bool:
     return not os.path.lexists(root / name) and Path(os.path.realpath(folder)) == folder
 
 
-def ignored_among(root: Path, names: Sequence[str]) -> list[str]:
-    asked, given = ("check-ignore", "-z", "--stdin"), join_paths(f"./{name}" for name in names)
-    try:
-        found = git(root, *asked, stdin=given)
-    except GitFailed as failure:
-        if failure.code == 1:  # none is ignored
-            return []
-        raise
-    return [name.removeprefix("./") for name in split_paths(found)]
-
-
 def withdraw_exposed(goal: Goal, root: Path) -> None:
     """Move out each copy that is no longer ignored, since a later run would take it for work."""
-    if not (copied := set(noted_paths(goal, "copied"))):
+    if not (copied := set(read_paths(goal, "copied"))):
         return
     staged = ("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", "HEAD", "--")
     if forced := copied.intersection(split_paths(git(root, *staged))):
         git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=join_paths(forced))
     for name in copied.intersection(untracked(root)):
-        aside = note(goal, "withdrawn") / name
+        aside = state_path(goal, "withdrawn") / name
         aside.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):
             aside.unlink()
@@ -147,9 +131,9 @@ def withdraw_exposed(goal: Goal, root: Path) -> None:
 
 
 def refuse_committed_copies(goal: Goal, commit: str, target: str) -> None:
-    if not (copied := set(noted_paths(goal, "copied"))):
+    if not (copied := set(read_paths(goal, "copied"))):
         return
     added = changed_between(goal, fork_point(goal, commit, target), commit, "--diff-filter=A")
     if names := sorted(copied.intersection(added)):
-        said = f"{goal.branch} has committed {listing(names)}, which `copy` brought along"
-        raise GitError(f"{said}; take that out of the branch's commits, or cancel the goal")
+        cause = f"{goal.branch} has committed {listing(names)}, which `copy` brought along"
+        raise GitError(cause, "take that out of the branch's commits, or cancel the goal")

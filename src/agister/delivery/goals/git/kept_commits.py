@@ -21,9 +21,9 @@ def keep_own_commits(goal: Goal, git_dir: Path) -> None:
         ("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/rewritten"),
     ):
         with suppress(GitFailed):  # as when its branch was deleted
-            tips.update(_ask(git_dir, *asked))
+            tips.update(_git_lines(git_dir, *asked))
     known = ("--branches", "--tags", "--remotes", "--glob=refs/agister")
-    alone = _ask(git_dir, "rev-list", "--stdin", "--not", *known, stdin="\n".join(tips))
+    alone = _git_lines(git_dir, "rev-list", "--stdin", "--not", *known, stdin="\n".join(tips))
     for commit in tips.intersection(alone):
         keep_reachable(goal, commit)
 
@@ -34,15 +34,8 @@ def keep_submodule_commits(goal: Goal, git_dir: Path) -> None:
     The user's own copy of the submodule gets those commits too, since a merge may point to one.
     """
     for module in _repositories_in(git_dir / "modules"):
-        with suppress(GitFailed):  # or git refuses to open it once its checkout is gone
-            git(
-                module.parent,
-                "config",
-                "--file",
-                str(module / "config"),
-                "--unset",
-                "core.worktree",
-            )
+        with suppress(GitFailed):  # with this set, git cannot open it without its checkout
+            git(module.parent, "config", f"--file={module}/config", "--unset", "core.worktree")
         if not (commits := _unpushed(module)):
             continue
         name = module.relative_to(git_dir)
@@ -50,16 +43,18 @@ def keep_submodule_commits(goal: Goal, git_dir: Path) -> None:
             specs = [f"{commit}:refs/agister/goals/{goal.goal_id}/{commit}" for commit in commits]
             with suppress(GitFailed):
                 options = ("-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-                _ask(users, "fetch", *options, str(module), *specs)
+                _git_lines(users, "fetch", *options, str(module), *specs)
         target = kept_folder(goal) / name.with_name(f"{name.name}-{commits[0][:12]}.git")
         ignored = shutil.ignore_patterns("*.ipc")  # a file monitor's socket
         shutil.copytree(module, target, ignore=ignored, dirs_exist_ok=True)
 
 
 def _unpushed(module: Path) -> list[str]:
-    """The newest commit of each line of work that no remote branch holds."""
+    """List the newest commit of each line of work that no remote branch holds."""
     try:
-        rows = _ask(module, "rev-list", "--parents", "--reflog", "--branches", "--not", "--remotes")
+        rows = _git_lines(
+            module, "rev-list", "--parents", "--reflog", "--branches", "--not", "--remotes"
+        )
     except GitFailed:  # a clone that was cut off
         return []
     parents = {parent for row in rows for parent in row.split()[1:]}
@@ -73,6 +68,6 @@ def _repositories_in(folder: Path) -> Iterator[Path]:
             yield Path(parent)
 
 
-def _ask(git_dir: Path, *arguments: str, stdin: str = "") -> list[str]:
-    found = git(git_dir, *arguments, stdin=stdin.encode(), env={"GIT_DIR": str(git_dir)})
-    return found.decode().splitlines()
+def _git_lines(git_dir: Path, *arguments: str, stdin: str = "") -> list[str]:
+    output = git(git_dir, *arguments, stdin=stdin.encode(), env={"GIT_DIR": str(git_dir)})
+    return output.decode().splitlines()

@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from agister.common.files import write_atomically
-from agister.delivery.goals.git.branch import note
 from agister.delivery.goals.git.files import (
     copy_whole,
     link_or_copy,
@@ -18,6 +17,7 @@ from agister.delivery.goals.git.files import (
     readable_folders,
     remove_tree,
 )
+from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.model import Goal
 
 _Stamps = dict[str, list[int]]  # by path: the size, and the time of the last change
@@ -44,33 +44,33 @@ _CARGO_HASH = re.compile(r"-[0-9a-f]{16}(?:\.|\Z)|-[0-3][0-9a-z]{12}\Z")
 
 
 def kept_folder(goal: Goal) -> Path:
-    return note(goal, "kept")
+    return state_path(goal, "kept")
 
 
 @contextmanager
 def preparing(goal: Goal, root: Path) -> Iterator[None]:
-    """Note what is put into the worktree meanwhile: it can be made again, so it is never kept."""
+    """Record the files that the block writes. They can be made again, so are never kept."""
     written = set(written_files(goal, root))
     try:
         yield
     finally:
         stamps = {name: stamp for name, stamp in _stamps(root).items() if name not in written}
-        write_atomically(note(goal, "prepared"), json.dumps(stamps).encode(), sync=True)
+        write_atomically(state_path(goal, "prepared"), json.dumps(stamps).encode(), sync=True)
 
 
 def written_files(goal: Goal, root: Path) -> list[str]:
-    """The files that are new or changed since the worktree was prepared."""
-    noted = note(goal, "prepared")
+    """List the files that are new or changed since the worktree was prepared."""
+    noted = state_path(goal, "prepared")
     prepared: _Stamps = json.loads(noted.read_bytes()) if noted.exists() else {}
     stamps = _stamps(root)
     written = {name for name, stamp in stamps.items() if prepared.get(name) != stamp}
-    # A part of a nested repository would be of no use.
+    # If a nested repository changed, include all of it: a part would be of no use.
     nested = tuple({name[: name.index("/.git/") + 6] for name in written if "/.git/" in name})
     return sorted(written.union(name for name in stamps if name.startswith(nested)))
 
 
 def _stamps(root: Path) -> _Stamps:
-    """Of every file but those that a tool makes again."""
+    """Return the size and time of every file, except those that a tool makes again."""
     stamps, pending, cargo_folders = {}, [""], set[str]()
     while pending:
         prefix = pending.pop()
@@ -109,7 +109,7 @@ def _is_built_by_cargo(path: Path) -> bool:
 def keep_written(goal: Goal, root: Path, commit: str) -> None:
     """Keep what was written in the worktree, or to a withdrawn copy, and is not in `commit`."""
     _keep_replaced(goal, root)
-    for folder in (root, note(goal, "withdrawn")):
+    for folder in (root, state_path(goal, "withdrawn")):
         with readable_folders(folder):
             names = not_in_commit(folder, written_files(goal, folder), root, commit)
             keep_files(folder, names, kept_folder(goal) / "worktree")
@@ -123,7 +123,7 @@ def keeping_replaced(goal: Goal, root: Path) -> Iterator[None]:
         for name in not_in_commit(root, written_files(goal, root), root, "HEAD"):
             # A hard link would change with a file that is written in place.
             save = copy_whole if os.access(root / name, os.R_OK) else link_or_copy
-            save(root / name, note(goal, _BEFORE_SETUP) / name)
+            save(root / name, state_path(goal, _BEFORE_SETUP) / name)
     try:
         yield
     finally:
@@ -131,7 +131,7 @@ def keeping_replaced(goal: Goal, root: Path) -> Iterator[None]:
 
 
 def _keep_replaced(goal: Goal, root: Path) -> None:
-    copies = note(goal, _BEFORE_SETUP)
+    copies = state_path(goal, _BEFORE_SETUP)
     if copies.exists():
         now = _stamps(root)
         replaced = [name for name, stamp in _stamps(copies).items() if now.get(name) != stamp]
@@ -140,7 +140,7 @@ def _keep_replaced(goal: Goal, root: Path) -> None:
 
 
 def keep_files(folder: Path, names: Iterable[str], into: Path) -> None:
-    """Never over another version that was kept earlier."""
+    """Save files under `into`, or a numbered sibling if it has another version of one."""
     for name in names:
         source = folder / name
         roots = (into.with_name(f"{into.name}-{n}") if n > 1 else into for n in count(1))

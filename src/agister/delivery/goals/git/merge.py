@@ -14,8 +14,6 @@ from agister.delivery.goals.git.branch import (
     fork_point,
     is_ancestor,
     keep_reachable,
-    locked,
-    note,
     target_commit,
 )
 from agister.delivery.goals.git.conflict_markers import (
@@ -27,6 +25,7 @@ from agister.delivery.goals.git.conflict_markers import (
 from agister.delivery.goals.git.fast_forward import fast_forward
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies, withdraw_exposed
 from agister.delivery.goals.git.kept_files import keep_written
+from agister.delivery.goals.git.state import locked, state_path
 from agister.delivery.goals.git.worktree import discard_changes, recover, worktree_of
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, line, split_paths
@@ -43,7 +42,7 @@ def is_merged(goal: Goal, commit: str) -> bool:
 
 
 def merge(goal: Goal, commit: str) -> bool:
-    """False if the target has moved. A refusal changes nothing."""
+    """Fast-forward the target, or return False if it has moved. A refusal changes nothing."""
     with locked(goal), locked(goal, shared=True):
         old = target_commit(goal)
         if is_ancestor(goal, commit, old):
@@ -53,7 +52,7 @@ def merge(goal: Goal, commit: str) -> bool:
         refuse_committed_copies(goal, commit, old)
         if marked := conflict_markers(goal, commit):
             fix = "decline the goal, and ask for them to be resolved"
-            raise GitError(f"conflict markers are left in {listing(marked)}; {fix}")
+            raise GitError(f"conflict markers are left in {listing(marked)}", fix)
         try:
             fast_forward(goal, old, commit)
         except GitError:
@@ -64,7 +63,7 @@ def merge(goal: Goal, commit: str) -> bool:
 
 
 def rebase(goal: Goal, judged: str | None = None) -> Rebased:
-    """The goal's work becomes one commit on the target, and the worktree is left clean at it.
+    """Make the goal's work one commit on the target, and leave the worktree clean at it.
 
     With `judged`, the branch must be at that commit, or at what a rebase has made of it.
     """
@@ -72,20 +71,20 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
         root = worktree_of(goal)
         recover(goal, root)
         old, base = head_of(root), target_commit(goal)
-        if judged and old != judged and not note(goal, f"rebased-{old}").exists():
-            said = f"{goal.branch} has moved to {old[:12]}, which nobody accepted"
+        if judged and old != judged and not state_path(goal, f"rebased-{old}").exists():
+            cause = f"{goal.branch} has moved to {old[:12]}, which nobody accepted"
             retry = agister_command("goals", "retry", goal.goal_id)
-            raise RunError("candidate", f"{said}; `{retry}` takes that into a new round")
+            raise RunError("candidate", cause, f"`{retry}` takes that into a new round")
         fork = fork_point(goal, old, base)
         if fork == base:
             return Rebased(base, old, conflicts_in(goal, old))
         withdraw_exposed(goal, root)
         if dirty := uncommitted(root):
-            said = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
-            raise GitError(f"{said}; commit or remove them there, and retry the goal")
+            cause = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
+            raise GitError(cause, "commit or remove them there, and retry the goal")
         keep_reachable(goal, old)
         keep_written(goal, root, old)  # the target may have a file where an ignored one lies
-        note(goal, "rebasing").touch()
+        state_path(goal, "rebasing").touch()
         try:
             return _replay(goal, root, fork, old, base)
         finally:
@@ -93,9 +92,9 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
 
 
 def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
-    """The branch moves once, at the end, so a kill leaves no rebase in progress."""
+    """Build the rebased commit, then move the branch, so a kill leaves no rebase under way."""
     unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
-    conflicts = sorted({*_take_in(root, fork, base), *unresolved})
+    conflicts = sorted({*_stage_targets_changes(root, fork, base), *unresolved})
     tree = line(git(root, "write-tree"))
     commit = base  # if the target already has all of the work
     if conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
@@ -107,15 +106,15 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
     if conflicts:
         record_conflicts(goal, commit, conflicts)
     keep_reachable(goal, commit)
-    for earlier in note(goal, "").glob("rebased-*"):
+    for earlier in state_path(goal, "").glob("rebased-*"):
         if earlier.name != f"rebased-{old}":
             earlier.unlink()
-    note(goal, f"rebased-{commit}").touch()
+    state_path(goal, f"rebased-{commit}").touch()
     git(root, "update-ref", "-m", "agister: rebase", f"refs/heads/{goal.branch}", commit, old)
     return Rebased(base, commit, conflicts)
 
 
-def _take_in(root: Path, fork: str, base: str) -> list[str]:
+def _stage_targets_changes(root: Path, fork: str, base: str) -> list[str]:
     """Stage what the target did since `fork`, and return the paths that conflict."""
     change = line(git(root, "commit-tree", "-p", fork, "-m", TARGET_LABEL, f"{base}^{{tree}}"))
     with suppress(GitError):

@@ -30,32 +30,32 @@ _RETURNING = {
 
 
 def checkout_of_target(goal: Goal) -> Repository | None:
-    """Raises if git is in the middle of something on that branch."""
-    ref, found = f"refs/heads/{goal.target}", []
+    """Find where the target is checked out. Raises if a merge or the like is under way there."""
+    ref, checkouts = f"refs/heads/{goal.target}", []
     for facts in listed_worktrees(goal):
         is_ours = facts.get("branch") == ref
         if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
             _refuse_under_way(goal, checkout, is_on_target=is_ours)
-            found += [checkout] if is_ours else []
+            checkouts += [checkout] if is_ours else []
         elif is_ours and "prunable" not in facts:
-            said = f"{goal.target} is checked out in {facts['worktree']}, which cannot be reached"
-            raise GitError(f"{said}; bring it back or remove that worktree, and accept again")
-    if len(found) > 1:
-        said = f"{goal.target} is checked out in {' and '.join(str(c.root) for c in found)}"
-        raise GitError(f"{said}; switch all but one to another branch, and accept again")
-    return found[0] if found else None
+            cause = f"{goal.target} is checked out in {facts['worktree']}, which cannot be reached"
+            raise GitError(cause, "bring it back or remove that worktree, and accept again")
+    if len(checkouts) > 1:
+        cause = f"{goal.target} is checked out in {' and '.join(str(c.root) for c in checkouts)}"
+        raise GitError(cause, "switch all but one to another branch, and accept again")
+    return checkouts[0] if checkouts else None
 
 
 def _open(goal: Goal, listed: str) -> Repository | None:
-    """For a submodule, or with --separate-git-dir, git lists its own folder as the checkout."""
+    """Open a listed worktree. For a submodule or --separate-git-dir, git lists its own folder."""
     common = Path(goal.repository).resolve()
     is_git_dir = Path(listed).resolve() == common
     for place in map(Path, (listed, goal.directory) if is_git_dir else (listed,)):
-        found = find_repository(place) if place.is_dir() else None
-        if found is None or found.common_dir != common:
+        checkout = find_repository(place) if place.is_dir() else None
+        if checkout is None or checkout.common_dir != common:
             continue
-        if (found.git_dir if is_git_dir else found.root).resolve() == Path(listed).resolve():
-            return found
+        if (checkout.git_dir if is_git_dir else checkout.root).resolve() == Path(listed).resolve():
+            return checkout
     return None
 
 
@@ -65,46 +65,46 @@ def _refuse_under_way(goal: Goal, checkout: Repository, *, is_on_target: bool) -
         path = checkout.git_dir / name
         if path.exists() and (is_on_target or names.intersection(path.read_bytes().split())):
             end = git_command(checkout.root, command, "reset" if command == "bisect" else "--abort")
-            said = f"a git {command} of {goal.target} is in progress in {checkout.root}"
-            raise GitError(f"{said}; finish it or run `{end}`, and accept again")
+            cause = f"a git {command} of {goal.target} is in progress in {checkout.root}"
+            raise GitError(cause, f"finish it or run `{end}`, and accept again")
 
 
 def is_already_staged(goal: Goal, root: Path, old: str, new: str) -> bool:
-    """As after a crash between the update of the files and that of the branch."""
+    """Whether the index has the merge, as after a crash before the branch was moved."""
     differing = split_paths(git(root, "diff-index", "--cached", "-z", "--name-only", new, "--"))
     return set(changed_between(goal, old, new)).isdisjoint(differing)
 
 
-def in_the_way(goal: Goal, root: Path, old: str, new: str) -> list[str]:
+def work_in_the_way(goal: Goal, root: Path, old: str, new: str) -> list[str]:
     changed = set(changed_between(goal, old, new))
     folders = {folder for path in changed for folder in _folders_of(path)}
     dirty = (path.rstrip("/") for path in uncommitted(root))
-    found = {p for p in dirty if p in folders or changed.intersection([p, *_folders_of(p)])}
+    blocking = {p for p in dirty if p in folders or changed.intersection([p, *_folders_of(p)])}
     deleted = set(changed_between(goal, old, new, "--diff-filter=D"))
     for path in changed_between(goal, old, new, "--diff-filter=A"):
-        found.update(_occupants(root, path, deleted))
-    return sorted(found)
+        blocking.update(_files_at(root, path, deleted))
+    return sorted(blocking)
 
 
 def _folders_of(path: str) -> list[str]:
     return [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
 
 
-def _occupants(root: Path, path: str, deleted: set[str]) -> Iterator[str]:
-    """What is on disk where a new file goes. Git would overwrite it if it is ignored."""
+def _files_at(root: Path, path: str, deleted: set[str]) -> Iterator[str]:
+    """Yield what is on disk where a new file goes. Git would overwrite it if it is ignored."""
     for name in (*_folders_of(path), path):
         if not os.path.lexists(root / name):
             return
         if (root / name).is_symlink() or not (root / name).is_dir():
-            if not _is_leaving(root, name, deleted):
+            if not _will_be_deleted(root, name, deleted):
                 yield name
             return
     for entry in (root / path).iterdir():
-        yield from _occupants(root, f"{path}/{entry.name}", deleted)
+        yield from _files_at(root, f"{path}/{entry.name}", deleted)
 
 
-def _is_leaving(root: Path, name: str, deleted: set[str]) -> bool:
-    """Where the file system ignores case, a file that changes only its case is in its own way."""
+def _will_be_deleted(root: Path, name: str, deleted: set[str]) -> bool:
+    """Whether the merge deletes the file, under this name or one that differs only in case."""
     twins = (root / other for other in deleted if other.casefold() == name.casefold())
     return name in deleted or any(
         os.path.lexists(twin) and os.path.samestat(twin.lstat(), (root / name).lstat())

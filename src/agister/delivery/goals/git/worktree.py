@@ -12,9 +12,6 @@ from agister.delivery.git import branch_of, git, git_path, uncommitted, untracke
 from agister.delivery.goals.git.branch import (
     fork_point,
     keep_reachable,
-    locked,
-    note,
-    noted_paths,
     shared_git,
     target_commit,
     tip_of,
@@ -25,10 +22,10 @@ from agister.delivery.goals.git.hooks import hook_patterns
 from agister.delivery.goals.git.ignored_files import copy_ignored, withdraw_exposed
 from agister.delivery.goals.git.kept_commits import keep_own_commits, keep_submodule_commits
 from agister.delivery.goals.git.kept_files import keep_written, preparing
-from agister.delivery.goals.isolation.check_checkout import remove_check_checkout
-from agister.delivery.goals.isolation.private_git import copy_filter_keys, reattach, setup_git_dir
+from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, setup_git_dir
+from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError, Repository, join_paths, line, repository_at
+from agister.worktree.git import GitError, Repository, line, repository_at
 
 
 def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
@@ -36,12 +33,12 @@ def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
     root = Path(goal.worktree) if goal.worktree else (home / "worktrees").resolve() / goal.goal_id
     patterns = [*copy, *hook_patterns(goal)]
     with locked(goal):
-        if note(goal, "making").exists() or not root.exists():
+        if state_path(goal, "making").exists() or not root.exists():
             _make(goal, root)
             with preparing(goal, root):
                 discard_changes(goal, root)
                 copy_ignored(goal, root, home, patterns)
-            note(goal, "making").unlink()
+            state_path(goal, "making").unlink()
         else:
             recover(goal, root)
             if not goal.set_up:  # `copy` may have changed
@@ -52,7 +49,7 @@ def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
 
 def _make(goal: Goal, root: Path) -> None:
     """Register an empty worktree on the goal's branch."""
-    write_atomically(note(goal, "path"), join_paths([str(root)]), sync=True)
+    write_paths(goal, "path", [str(root)])
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(root.parent / ".gitignore", b"*\n")
     _delete(goal, root)
@@ -74,14 +71,14 @@ def discard_changes(goal: Goal, root: Path) -> None:
     git(root, "reset", "-q", "--hard", "--no-recurse-submodules")
     withdraw_exposed(goal, root)
     git(root, "clean", "-q", "-f", "-d")
-    note(goal, "rebasing").unlink(missing_ok=True)
+    state_path(goal, "rebasing").unlink(missing_ok=True)
 
 
 def worktree_of(goal: Goal) -> Path:
-    if found := goal.worktree or next(iter(noted_paths(goal, "path")), None):
-        return Path(found)
+    if path := goal.worktree or next(iter(read_paths(goal, "path")), None):
+        return Path(path)
     work = agister_command_here("goals", "work")
-    raise GitError(f"goal {goal.goal_id} has no worktree; run `{work}` to make it")
+    raise GitError(f"goal {goal.goal_id} has no worktree", f"run `{work}` to make it")
 
 
 def check_worktree(goal: Goal) -> None:
@@ -89,17 +86,17 @@ def check_worktree(goal: Goal) -> None:
 
 
 def _checked(goal: Goal, root: Path) -> Repository:
-    found = repository_at(root)
-    if not found or found.common_dir != Path(goal.repository).resolve():
-        said = f"{root} is no longer a worktree of {goal.repository}"
-        raise GitError(f"{said}; move that folder away if it is there, and retry the goal")
-    if _registered_at(found.git_dir) != found.root:
+    repository = repository_at(root)
+    if not repository or repository.common_dir != Path(goal.repository).resolve():
+        cause = f"{root} is no longer a worktree of {goal.repository}"
+        raise GitError(cause, "move that folder away if it is there, and retry the goal")
+    if _registered_at(repository.git_dir) != repository.root:
         fix = f"run `{git_command(root, 'worktree', 'repair')}`, and retry the goal"
-        raise GitError(f"git has not registered {root}; {fix}")
+        raise GitError(f"git has not registered {root}", fix)
     if branch_of(root) != goal.branch:
         fix = f"run `{git_command(root, 'switch', goal.branch)}`, and retry the goal"
-        raise GitError(f"{root} is no longer on the goal's branch; {fix}")
-    return found
+        raise GitError(f"{root} is no longer on the goal's branch", fix)
+    return repository
 
 
 def _registered_at(git_dir: Path) -> Path | None:
@@ -111,41 +108,41 @@ def _registered_at(git_dir: Path) -> Path | None:
 
 
 def recover(goal: Goal, root: Path) -> None:
-    """Call it under the goal's lock: then no git of ours is alive, and its lock files are stale."""
+    """Clear what a kill left. Call it under the goal's lock, when git's lock files are stale."""
     reattach(goal, root)
     git_dir = _checked(goal, root).git_dir
     for stale in (*git_dir.glob("*.lock"), *git_dir.glob("reftable/*.lock")):
         stale.unlink(missing_ok=True)
     unlock_ref(goal, f"refs/heads/{goal.branch}")
-    if note(goal, "rebasing").exists():  # it began in a clean worktree, so nothing is lost
+    if state_path(goal, "rebasing").exists():  # it began in a clean worktree, so nothing is lost
         discard_changes(goal, root)
 
 
 def stage_all(goal: Goal, root: Path) -> None:
     withdraw_exposed(goal, root)
     if nested := [name for name in untracked(root) if name.endswith("/")]:
-        said = f"{listing(nested)} in {root} is a repository, so no commit would hold its files"
-        raise GitError(f"{said}; remove its .git or ignore it, and retry the goal")
+        cause = f"{listing(nested)} in {root} is a repository, so no commit would hold its files"
+        raise GitError(cause, "remove its .git or ignore it, and retry the goal")
     git(root, "add", "-A", "--sparse")
 
 
 def remove_worktree(goal: Goal) -> None:
-    """The branch and the candidates stay. What only the worktree holds is saved first."""
+    """Save what only the worktree holds, and remove it. The branch and the candidates stay."""
     with locked(goal):
-        if not (goal.worktree or noted_paths(goal, "path")):
+        if not (goal.worktree or read_paths(goal, "path")):
             return
         root = worktree_of(goal)
-        if root.exists() and not note(goal, "making").exists():
+        if root.exists() and not state_path(goal, "making").exists():
             recover(goal, root)
             keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
         _delete(goal, root)
         remove_check_checkout(goal)
-        remove_tree(note(goal, "withdrawn"))
-        note(goal, "making").unlink()
+        remove_tree(state_path(goal, "withdrawn"))
+        state_path(goal, "making").unlink()
 
 
 def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
-    """Commit it under a ref of its own. What git cannot commit is kept as files instead."""
+    """Commit uncommitted work under a ref of its own. Return None if git cannot."""
     with suppress(GitError):
         if uncommitted(root):
             stage_all(goal, root)
@@ -158,26 +155,26 @@ def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
 
 
 def _delete(goal: Goal, root: Path) -> None:
-    """Not by `git worktree prune`, which would also forget the user's own absent worktrees."""
+    """Delete and unregister the worktree. `git worktree prune` would also drop the user's."""
     if root.name != goal.goal_id or root.is_symlink():
         raise GitError(f"{root} was not made for goal {goal.goal_id}, so remove it yourself")
-    if not note(goal, "making").exists():
+    if not state_path(goal, "making").exists():
         keep_submodule_commits(goal, setup_git_dir(goal))
         for entry in _entries_of(goal, root):
             keep_submodule_commits(goal, entry)
             if (entry / "commondir").exists():
                 keep_own_commits(goal, entry)
-    note(goal, "making").touch()  # what a kill leaves of it must not be worked in
+    state_path(goal, "making").touch()  # marks it as unusable, in case of a kill
     remove_tree(root)
     remove_tree(setup_git_dir(goal))
-    note(goal, "link").unlink(missing_ok=True)
+    state_path(goal, "link").unlink(missing_ok=True)
     with locked(goal, shared=True):
         for entry in _entries_of(goal, root):
             remove_tree(entry)
 
 
 def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
-    """The git directories that are registered for the worktree, or half so."""
+    """Yield the git directories that are registered for the worktree, wholly or in part."""
     for entry in Path(goal.repository, "worktrees").glob("*"):
         place = _registered_at(entry)
         if place == root.resolve() or (place is None and entry.name == root.name):
@@ -185,10 +182,17 @@ def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
 
 
 def diff_of(goal: Goal) -> bytes:
-    """The goal's own committed change. It needs no worktree."""
+    """Return the goal's committed change as a patch. It needs no worktree."""
     last = next((each for each in reversed(goal.rounds) if each.commit), None)
     commit = goal.merged or (last.commit if last else tip_of(goal, goal.branch))
     if commit is None:
         return b""
     base = (last and last.base) or fork_point(goal, commit, target_commit(goal))
     return shared_git(goal, "diff-tree", "-p", "-M", base, commit, "--")
+
+
+def remove_check_checkout(goal: Goal) -> None:
+    for path in read_paths(goal, "check-path"):
+        remove_tree(Path(path))
+    remove_tree(state_path(goal, "bytecode"))
+    state_path(goal, "check-path").unlink(missing_ok=True)

@@ -1,1 +1,1 @@
-"""Keep a goal's set-up and check apart from the user's checkout and git configuration."""
+"""Keep a goal's set-up and check from using the code of the user's checkout."""

@@ -3,22 +3,22 @@
 import os
 from pathlib import Path
 
+from agister.delivery.goals.git.private_git import private_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.isolation.private_git import private_env
 
 _VIRTUALENVS = (".venv", "venv")
 
 
 def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
-    """What led into the user's checkout now leads into this one."""
+    """Redirect every variable that leads into another checkout, and isolate git's settings."""
     moved = others.moved_variables(os.environ, every=True)
-    if "VIRTUAL_ENV" in moved:  # or a pip that is further down PATH would install for everyone
+    if "VIRTUAL_ENV" in moved:  # keeps a pip further down PATH from a global install
         moved["PIP_REQUIRE_VIRTUALENV"] = "1"
     return moved | private_env(git_dir)
 
 
 def agent_env(others: OtherCheckouts) -> dict[str, str]:
-    """An agent's own program and login may lie in the user's checkout, and must still be found."""
+    """Redirect only the search paths: an agent's program and login may be in the old place."""
     moved = others.moved_variables(os.environ, every=False)
     if "PATH" in moved:
         moved["PATH"] = _search_path(moved["PATH"], os.environ["PATH"])
@@ -26,7 +26,7 @@ def agent_env(others: OtherCheckouts) -> dict[str, str]:
 
 
 def activated(env: dict[str, str], root: Path, worktree: Path) -> dict[str, str]:
-    """Activate the virtualenv of `root`. It will have one if the goal's `worktree` has."""
+    """Activate the virtualenv of `root`, which will have one if the goal's `worktree` has."""
     name = next((name for name in _VIRTUALENVS if (worktree / name / "pyvenv.cfg").exists()), None)
     if name is None:
         return env

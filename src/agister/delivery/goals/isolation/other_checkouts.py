@@ -25,20 +25,20 @@ class OtherCheckouts:
     def __init__(self, goal: Goal, home: Path, root: Path) -> None:
         self.root = root
         common = Path(goal.repository).resolve()
-        found = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(goal)}
+        checkouts = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(goal)}
         if checkout := users_checkout(goal):
-            found.add(checkout.root)
-        self._roots = found - {root, common}
+            checkouts.add(checkout.root)
+        self._roots = checkouts - {root, common}
         self._no_checkout = {root, common, home.resolve()}  # though they may lie inside one
         known = "|".join(re.escape(str(each)) for each in sorted(self._roots, reverse=True))
         self._path = re.compile(rf"{_START}(?:{known or '/'}|(?:~|\$HOME|\$\{{HOME\}})?/){_REST}")
 
     def enclosing(self) -> Path | None:
-        """The other checkout that this one lies in."""
+        """Return the other checkout that this one lies in."""
         return next((folder for folder in self.root.parents if folder in self._roots), None)
 
     def holder_of(self, path: Path) -> Path | None:
-        """The other checkout that `path` lies in, or that it leads into as a link."""
+        """Return the other checkout that `path` lies in, or that it leads into as a link."""
         return next((holder for holder, _ in self._places(path)), None)
 
     def _places(self, path: Path) -> Iterator[tuple[Path, Path]]:
@@ -50,14 +50,14 @@ class OtherCheckouts:
                     break
 
     def named_in(self, text: str, counts: Callable[[Path], bool] = bool) -> Path | None:
-        """The first path in `text` that exists in another checkout."""
+        """Find the first path in `text` that exists in another checkout."""
         for named in dict.fromkeys(self._path.findall(text.replace("\0", " "))):
             if os.path.lexists(path := _expanded(named)) and self.holder_of(path) and counts(path):
                 return path
         return None
 
     def climbed_to(self, text: str) -> Path | None:
-        """The first `../` path in `text` that leads from this checkout into another."""
+        """Find the first `../` path in `text` that leads from this checkout into another."""
         if self.enclosing():  # then the check runs elsewhere
             return None
         named = dict.fromkeys(_CLIMBS.findall(text.replace("\0", " ")))
@@ -65,7 +65,7 @@ class OtherCheckouts:
         return next((p for p in paths if os.path.lexists(p) and self.holder_of(p)), None)
 
     def moved_variables(self, env: Mapping[str, str], *, every: bool) -> dict[str, str]:
-        """The variables that lead into another checkout, changed to lead into this one.
+        """Return the variables that lead into another checkout, changed to lead into this one.
 
         Without `every`, only those by which programs and modules are found.
         """
@@ -86,7 +86,7 @@ def _expanded(named: str) -> Path:
 
 
 def _is_users_tool(path: Path, checkout: Path) -> bool:
-    """Where the home folder is itself a checkout, its hidden folders hold the user's tools."""
+    """Whether the path is in a hidden folder of a home folder that is itself a checkout."""
     home = Path.home().resolve()
     is_in_home = home.is_relative_to(checkout) and home in path.parents
     return is_in_home and path.relative_to(home).parts[0].startswith(".")

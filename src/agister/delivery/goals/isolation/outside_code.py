@@ -9,10 +9,12 @@ from pathlib import Path
 
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.python_paths import import_sources
+from agister.engine.check_start.files import interpreter_of
+from agister.engine.check_start.model import exists, is_dir
+from agister.engine.check_start.python import INTERPRETER
 from agister.engine.workspace.named_files import RECIPES, named_files, start_of
 
 _WORD = re.compile(r"[\w./+-]+")
-_PYTHON = re.compile(r"(?:python|pypy)[\d.]*")
 # These choose the Python that runs, whichever is first on PATH.
 _CHOOSES_PYTHON = re.compile(
     r"\b(?:uv|poetry|pdm|hatch|pipenv|pixi|rye|conda)\b.* run\b|\b(?:tox|nox)\b|/activate\b"
@@ -31,13 +33,14 @@ _TOOL_SETTINGS = (
 )
 
 
-def ways_out(
+def outside_code(
     command: str, env: Mapping[str, str], others: OtherCheckouts, added: Iterable[str]
 ) -> Iterator[str]:
     """Describe each way that is found. The check is `command`, run with `env` in `others.root`.
 
     `added` names files that `copy` or `setup` put there, such as a .env that the tests read.
     """
+    # Not the walk of check_start: that stops where it is unsure, and this must miss no script.
     scripts = {"the check": command} | named_files([command], others.root, _is_script)
     settings = {name: start_of(others.root / name) for name in _TOOL_SETTINGS}
     for name, text in (scripts | settings).items():
@@ -60,7 +63,7 @@ def _is_script(name: str, text: str) -> bool:
 
 
 def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
-    """Links, and the environments that `copy` or `setup` put into the checkout."""
+    """Search the links, and the environments that `copy` or `setup` put into the checkout."""
     pending = [others.root]
     while pending:
         folder = pending.pop()
@@ -89,42 +92,41 @@ def _started_by(program: Path, others: OtherCheckouts) -> Path | None:
 
 
 def _is_env(folder: Path) -> bool:
-    return os.path.exists(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")  # noqa: PTH110, PTH112
+    return exists(folder / "pyvenv.cfg") or is_dir(folder / "conda-meta")
 
 
 def _from_programs(text: str, env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
-    """The programs that the check's words name, and the Pythons that run them."""
+    """Search the programs that the check's words name, and the Pythons that run them."""
     pythons: dict[Path | None, None] = {}
     is_python_chosen = bool(_CHOOSES_PYTHON.search(text))
     for word in dict.fromkeys(_WORD.findall(_NO_PROGRAM.sub(" ", text))):
         is_path = "/" in word
-        found = shutil.which(others.root / word if is_path else word, path=env.get("PATH"))
+        program = shutil.which(others.root / word if is_path else word, path=env.get("PATH"))
         usual = None if is_path or is_python_chosen else shutil.which(word)
-        is_own = found and Path(found).is_relative_to(others.root)
+        is_own = program and Path(program).is_relative_to(others.root)
         if usual and others.holder_of(Path(usual)) and not is_own:
             yield f"`{word}` is {usual}, and this checkout has none of its own"
-        if found is None:
+        if program is None:
             continue
-        if others.holder_of(Path(found)):
-            yield f"`{word}` is {os.path.realpath(found)}"
-        elif path := _started_by(Path(found), others):
-            yield f"{found} runs {path}"
+        if others.holder_of(Path(program)):
+            yield f"`{word}` is {os.path.realpath(program)}"
+        elif path := _started_by(Path(program), others):
+            yield f"{program} runs {path}"
         if is_path or not is_python_chosen:
-            pythons[_python_of(Path(found), env)] = None
+            pythons[_python_of(Path(program), env)] = None
     for python in filter(None, pythons):
         yield from _from_python(python, env, others)
 
 
 def _python_of(program: Path, env: Mapping[str, str]) -> Path | None:
-    if _PYTHON.fullmatch(program.name):
+    if INTERPRETER.fullmatch(program.name):
         return program
     if program.parent.name == "shims" and program.name.startswith(("py", "coverage", "nose")):
         return program.with_name("python")  # pyenv, asdf or mise
-    script = start_of(program)
-    words = _WORD.findall(script.partition("\n")[0]) if script.startswith("#!") else []
-    named = next((word for word in words if _PYTHON.fullmatch(Path(word).name)), None)
-    found = named and shutil.which(named, path=env.get("PATH"))
-    return Path(found) if found else None
+    words = _WORD.findall(" ".join(interpreter_of(program)))
+    named = next((word for word in words if INTERPRETER.fullmatch(Path(word).name)), None)
+    python = named and shutil.which(named, path=env.get("PATH"))
+    return Path(python) if python else None
 
 
 def _from_python(python: Path, env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:

@@ -22,7 +22,7 @@ class _Origin(msgspec.Struct):
 
 
 def import_sources(python: Path, root: Path, env: Mapping[str, str]) -> Iterator[tuple[Path, bool]]:
-    """Each place that it takes code from, and whether a package was installed from there."""
+    """Yield each place that it loads code from, and whether a package was installed from it."""
     try:
         done = run_child([str(python), "-Bc", _PRINT_PATH], cwd=root, env=env, timeout=_SECONDS)
     except OSError:
@@ -38,7 +38,7 @@ def import_sources(python: Path, root: Path, env: Mapping[str, str]) -> Iterator
 
 
 def _installed_from(metadata: Path) -> Path | None:
-    """An editable install may leave no other trace, and any other is a copy of that folder."""
+    """Return the folder that a package was installed from, as an editable or as a copy."""
     try:
         origin = msgspec.json.decode((metadata / "direct_url.json").read_bytes(), type=_Origin)
     except (OSError, msgspec.DecodeError):

@@ -1,15 +1,17 @@
-"""Run a round's invocations, and take their results into the goal."""
+"""Run a round's invocations, and apply their results to the goal."""
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import NamedTuple
+
+from msgspec import structs
 
 from agister.common.errors import RunError
 from agister.delivery.goals.git.accept import require_candidate
 from agister.delivery.goals.git.worktree import check_worktree
 from agister.delivery.goals.model import Goal, Invocation
 from agister.delivery.goals.runs.invoker import Around, Invoker, invocation_in
-from agister.delivery.goals.runs.results import has_result, take_result
+from agister.delivery.goals.runs.results import apply_result, has_result
 from agister.delivery.goals.transitions import act_on_findings, fail, findings_of
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.errors import raised_again
@@ -32,24 +34,32 @@ class Jobs:
     def invocation(
         self, on: str, skill: str | None = None, agent: str | None = None, status: str | None = None
     ) -> Invocation:
-        status, round = status or self._status, self._claimed.goal.rounds[-1]
+        status, round = status or self._status, self._claimed.goal.round
         key = "/".join(filter(None, (str(round.number), status, on, skill)))
         return Invocation(
             key=key, status=status, on=on, skill=skill, agent=agent, commit=round.commit
         )
 
-    def settle(self, jobs: list[Job], taken: Callable[[Goal], None] = lambda _: None) -> bool:
-        """Whether all passed. Results are taken together, so none is in another's context.
+    def next_invocation(self, on: str) -> Invocation:
+        """Describe a setup or a trial, which may be done again in one round after a retry."""
+        invocation = self.invocation(on)
+        if earlier := sum(e.on == on and e.accepted for e in self._claimed.goal.round.invocations):
+            invocation.key += f"/{earlier + 1}"
+        return invocation
 
-        `taken` may add to the goal, in the write that takes the results.
+    def run_all(self, jobs: list[Job], amend: Callable[[Goal], None] = lambda _: None) -> bool:
+        """Run the jobs, and return whether all passed.
+
+        Results are applied together, so that no agent sees another's. `amend` may change the goal
+        in the same write.
         """
-        accepted = {each.key for each in self._invocations if each.accepted}
+        accepted = {each.key for each in self._claimed.goal.round.invocations if each.accepted}
         pending = {job.invocation.key: job for job in jobs if job.invocation.key not in accepted}
         runs = {key: self.run(job) for key, job in pending.items()}
         faults = {key: fault for key in runs if (fault := _fault_of(pending[key], runs[key]))}
         if runs and not faults:
-            self._check_place()
-            faults = self._take(runs, taken)
+            self._check_branch()
+            faults = self._apply_results(runs, amend)
         if faults:
             with self._claimed.change() as goal:
                 for invocation in (invocation_in(goal, key) for key in faults):
@@ -59,45 +69,45 @@ class Jobs:
         return self._claimed.goal.status == self._status
 
     def run(self, job: Job) -> RunFolder:
-        self._claimed.check()
+        self._claimed.halt_if_stopped()
         new = job.invocation
-        if not any(e.key == new.key and e.runs[e.runs_given_up :] for e in self._invocations):
-            self._check_place()
+        if not any(
+            e.key == new.key and e.runs[e.runs_given_up :]
+            for e in self._claimed.goal.round.invocations
+        ):
+            self._check_branch()
         with self._claimed.change() as goal:
-            known = goal.rounds[-1].invocations
+            known = goal.round.invocations
             if all(each.key != new.key for each in known):
                 known.append(new)
             invocation_in(goal, new.key).agent = new.agent
         check_worktree(self._claimed.goal)
-        return Invoker(self._claimed, new.key, job.request, job.around).settle()
+        record = Invoker(self._claimed, new.key, job.request, job.around).run_to_end()
+        return RunFolder(record, self._claimed.runs.folder(record.run_id))
 
     def give_up(self, on: str) -> None:
-        """Pass over the runs of setup, trial or verify whose results were not taken."""
+        """Never resume the runs of setup, trial or verify whose results were not applied."""
         with self._claimed.change() as goal:
-            for invocation in goal.rounds[-1].invocations:
+            for invocation in goal.round.invocations:
                 if invocation.on == on and not invocation.accepted:
                     invocation.runs_given_up = len(invocation.runs)
 
-    @property
-    def _invocations(self) -> list[Invocation]:
-        return self._claimed.goal.rounds[-1].invocations
-
-    def _check_place(self) -> None:
+    def _check_branch(self) -> None:
         goal = self._claimed.goal
-        (require_candidate if goal.rounds[-1].commit else check_worktree)(goal)
+        (require_candidate if goal.round.commit else check_worktree)(goal)
 
-    def _take(
-        self, runs: Mapping[str, RunFolder], taken: Callable[[Goal], None]
+    def _apply_results(
+        self, runs: Mapping[str, RunFolder], amend: Callable[[Goal], None]
     ) -> dict[str, RunError]:
-        """All of the results, and what follows from their findings, in one write; or none."""
+        """Store all results and act on their findings in one write, or return the fault."""
         try:
             with self._claimed.change() as goal:
                 for key, run in runs.items():
                     invocation = invocation_in(goal, key)
-                    take_result(goal, invocation, run)
+                    apply_result(goal, invocation, run)
                     invocation.accepted = True
-                taken(goal)
-                if findings_of(goal.rounds[-1]):
+                amend(goal)
+                if findings_of(goal.round):
                     act_on_findings(goal)
         except RunError as fault:
             return {key: fault}
@@ -109,4 +119,4 @@ def _fault_of(job: Job, run: RunFolder) -> RunError | None:
     if error is None or has_result(job.invocation, run):
         return job.inspect(run)
     is_setup = "setup" in (job.invocation.on, error.step)
-    return RunError("setup", error.message) if is_setup else raised_again(error)
+    return raised_again(structs.replace(error, kind="setup") if is_setup else error)

@@ -1,9 +1,9 @@
-"""What a binding is told of its goal. It holds nothing from the other bindings beside it."""
+"""The request, corrections, findings and checklists that a goal passes to an agent."""
 
 from collections.abc import Iterator
 
 from agister.delivery.goals.model import Goal, Round
-from agister.delivery.goals.runs.prompts import keyed
+from agister.delivery.goals.runs.prompts import items_by_id
 
 
 def context_of(goal: Goal, role: str) -> dict[str, str]:
@@ -34,7 +34,7 @@ def _findings(round: Round) -> Iterator[str]:
 def _checklist(round: Round, *, outcomes: bool) -> Iterator[str]:
     if round.checklist:
         yield f"Round {round.number}:"
-    for name, item in keyed(round.checklist).items():
+    for name, item in items_by_id(round.checklist).items():
         yield f"- {name}: {item.text}"
         if outcomes and item.outcome:
             yield f"  Reported as {item.outcome}: {item.evidence}"

@@ -35,26 +35,26 @@ _JUDGING = (
 _TEXT = {"type": "string", "minLength": 1}
 
 
-def duty_of(role: str) -> str:
+def role_prompt(role: str) -> str:
     return f"{_DUTIES.get(role, _JUDGING)}\n\n{_CONTEXT}\n"
 
 
 def identity_of(goal: Goal, commit: str | None) -> Json:
-    return {"goal": goal.goal_id, "round": goal.rounds[-1].number, "commit": commit}
+    return {"goal": goal.goal_id, "round": goal.round.number, "commit": commit}
 
 
 def item_id(name: str, position: int) -> str:
-    """An id is a property's name in an answer, and providers take few characters there."""
+    """Return an id that can name a property of an answer. Providers allow few characters."""
     return name if re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII) else f"item_{position}"
 
 
-def keyed(checklist: list[Item]) -> dict[str, Item]:
-    """Each item by its id, as that is spelt today."""
+def items_by_id(checklist: list[Item]) -> dict[str, Item]:
+    """Map each item by its id, with the first release's colon changed to a dot."""
     return {item_id(item.id.replace(":", "."), n): item for n, item in enumerate(checklist, 1)}
 
 
 def schema_of(role: str, goal: Goal, commit: str) -> Json:
-    """With the identity in the schema, a misaddressed answer is repaired like a malformed one."""
+    """Build the answer's schema. It pins goal, round and commit, so a wrong one is repaired."""
     fields: Json = {
         name: {"type": "integer" if isinstance(value, int) else "string", "enum": [value]}
         for name, value in identity_of(goal, commit).items()
@@ -67,7 +67,7 @@ def schema_of(role: str, goal: Goal, commit: str) -> Json:
         finding["required"].remove("file")
         fields["findings"] = {"type": "array", "items": finding}
         fields["verdict"] = _choice("pass", "fail")
-    elif items := keyed(goal.rounds[-1].checklist):
+    elif items := items_by_id(goal.round.checklist):
         account = _object({"outcome": _choice("done", "skipped"), "evidence": _TEXT})
         fields["items"] = _object(dict.fromkeys(items, account))
     schema = _object(fields)

@@ -1,4 +1,4 @@
-"""The run that each invocation is: one generated workflow of one step."""
+"""Build the request for each kind of invocation, with its generated workflow."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from agister.delivery.git import head_of
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.runs.prompt_context import context_of
-from agister.delivery.goals.runs.prompts import Json, duty_of, schema_of
+from agister.delivery.goals.runs.prompts import Json, role_prompt, schema_of
 from agister.plan.documents.roles import role_at, step_at
 from agister.record.request import Request
 from agister.settings.formats.goals import Binding, Bindings
@@ -27,7 +27,7 @@ _RESTORE = (
     f"{_RESTORE_FILES} && if test -f .gitmodules; then git submodule -q foreach --recursive"
     f" 'git update-ref --no-deref HEAD $sha1 && {_RESTORE_FILES}'; fi"
 )
-# Or bytecode that git does not ignore would enter the commit.
+# Keeps bytecode that git does not ignore out of the commit.
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
@@ -39,9 +39,9 @@ def bindings_at(settings: GoalSettings, status: str, on: str) -> list[Binding]:
 def binding_request(
     goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str, env: Env
 ) -> Request:
-    role, step, round = role_at(status, on), step_at(status, on), goal.rounds[-1]
+    role, step, round = role_at(status, on), step_at(status, on), goal.round
     candidate = None if role in ("plan", "implement") else round.commit
-    commit = candidate or head_of(_worktree(goal))
+    commit = candidate or head_of(goal.root)
     name, context = f"goal.{step}", context_of(goal, role)
     process = msgspec.to_builtins(settings.processes[role]) | {
         "prompt": name,
@@ -51,15 +51,15 @@ def binding_request(
     }
     del process["extends"]  # even a null one is read as naming a base
     process["env"] = _literal(env)
-    if role != "implement":  # which may commit
+    if role != "implement":  # only Implement may commit
         process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
     documents = {
-        f"prompts/{name}.md": duty_of(role),
+        f"prompts/{name}.md": role_prompt(role),
         f"schemas/{name}.json": json.dumps(schema_of(role, goal, commit)),
     }
     if role == "implement":
         process["env"] |= _WRITER_ENV
-        if settings.verification.max_attempts > 1:  # or it would only do the goal's check twice
+        if settings.verification.max_attempts > 1:  # with one, the goal's check suffices
             process["verify"], process["workspace"]["clean"] = settings.verify, True
             # A recovery round may well start from work that fails.
             path = f"verifies/{settings.verify.removeprefix('verify:')}.yaml"
@@ -75,8 +75,8 @@ def binding_request(
 
 
 def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
-    """People's and models' words travel as params, which are never expanded."""
-    round = goal.rounds[-1]
+    """Declare the call's input. Free text goes in params, which are never expanded."""
+    round = goal.round
     values: Json = {"commit": {"source": "git.revision", "rev": commit}}
     values |= {name: {"source": "param"} for name in context}
     if round.base and round.base != commit:
@@ -101,7 +101,7 @@ def verify_request(
     goal: Goal, settings: GoalSettings, root: Path, setup_env: Env, env: Env
 ) -> Request:
     """Set up `root`, then check it. The run completes whether they pass or fail."""
-    verification, round = settings.verification, goal.rounds[-1]
+    verification, round = settings.verification, goal.round
     values: Json = {}
     if verification.protect:
         changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
@@ -144,15 +144,10 @@ def _literal(env: Env) -> dict[str, str]:
 def _request(goal: Goal, step: str, workflow: Json, documents: dict[str, str]) -> Request:
     return Request(
         workflow=f"goal.{step}",
-        cwd=str(_worktree(goal)),
+        cwd=str(goal.root),
         settings_dir=goal.directory,
         documents=documents | {f"workflows/goal.{step}.yaml": _text(workflow)},
     )
-
-
-def _worktree(goal: Goal) -> Path:
-    assert goal.worktree, "a goal gets its worktree before anything runs"
-    return Path(goal.worktree)
 
 
 def _text(document: Json) -> str:

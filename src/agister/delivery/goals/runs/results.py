@@ -1,4 +1,4 @@
-"""Take what a run found into the goal's last round."""
+"""Apply a run's result to the goal's current round."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from agister.common.jsonvalues import parse_json
 from agister.common.text import listing, one_line
 from agister.delivery.commits import usable_message
 from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
-from agister.delivery.goals.runs.prompts import Json, identity_of, item_id, keyed
+from agister.delivery.goals.runs.prompts import Json, identity_of, item_id, items_by_id
 from agister.plan.documents.roles import role_at
 from agister.record.model import Call
 from agister.record.run_folder import RunFolder
@@ -17,20 +17,20 @@ _LOG_TAIL = 6_000
 
 
 def has_result(invocation: Invocation, run: RunFolder) -> bool:
-    """Implement's work is a result even if it still fails its repairs, or it was committed."""
+    """Whether the run left a result. Implement's work is one even if it fails or commits."""
     if (error := run.record.result.error) is None:
         return run.record.status == "completed"
     is_implement = role_at(invocation.status, invocation.on) == "implement"
     return is_implement and error.kind in ("verification", "committed")
 
 
-def take_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
-    """Taking the same result again changes nothing."""
+def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
+    """Store the run's checklist, outcomes or verdict. Doing it twice changes nothing."""
     if invocation.on in ("setup", "trial"):
         return
     if not (has_result(invocation, run) and run.record.calls):
         raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")
-    round, call = goal.rounds[-1], run.record.calls[-1]
+    round, call = goal.round, run.record.calls[-1]
     output = run.output(call)
     role = role_at(invocation.status, invocation.on)
     source = invocation.skill or "verify"
@@ -39,7 +39,7 @@ def take_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
     if invocation.on == "verify":
         findings = [*_protected(run), *_failure(call, output)]
         summary = findings[0].title if findings else f"`{one_line(call.command or '')}` passed"
-        _give(round, invocation, run, summary, findings)
+        _add_verdict(round, invocation, run, summary, findings)
         return
     _require_identity(output, identity_of(goal, call.head))
     if role == "plan":
@@ -49,15 +49,17 @@ def take_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
         _account(round, output.get("items", {}))
         round.commit_message = usable_message(output.get("commit_message")) or round.commit_message
     else:
-        _give(round, invocation, run, output["summary"], _findings(source, output))
+        _add_verdict(round, invocation, run, output["summary"], _findings(source, output))
     invocation.result = output
 
 
 def _require_commit(call: Call, *commits: str | None) -> None:
     for commit in filter(None, commits):
         if call.head != commit or call.head_after not in (None, commit):
-            said = f"the {call.step} step did not run on {commit[:12]}, so it does not count for it"
-            raise RunError("invalid_output", said)
+            cause = (
+                f"the {call.step} step did not run on {commit[:12]}, so it does not count for it"
+            )
+            raise RunError("invalid_output", cause)
 
 
 def _require_identity(output: Any, identity: Json) -> None:
@@ -73,17 +75,17 @@ def _plan(round: Round, skill: str, texts: list[str]) -> None:
 
 
 def _account(round: Round, accounts: Json) -> None:
-    items = keyed(round.checklist)
+    items = items_by_id(round.checklist)
     if missing := [name for name in items if name not in accounts]:
         raise RunError("invalid_output", f"the result does not account for {listing(missing)}")
     for name, item in items.items():
-        # What one skill did stays done, though the next had no part in it.
+        # An item that one skill did stays done, even if the next skill skips it.
         if item.outcome != "done" or accounts[name]["outcome"] == "done":
             item.outcome, item.evidence = accounts[name]["outcome"], accounts[name]["evidence"]
 
 
 def _findings(skill: str, output: Json) -> list[Finding]:
-    """An answer that contradicts itself fails: only a pass with no findings approves."""
+    """List a judge's findings. Only a pass with no findings gives an empty list."""
     findings = [Finding(source=skill, **finding) for finding in output["findings"]]
     if findings or output["verdict"] == "pass":
         return findings
@@ -91,7 +93,7 @@ def _findings(skill: str, output: Json) -> list[Finding]:
     return [Finding(source=skill, title=title, evidence=output["summary"])]
 
 
-def _give(
+def _add_verdict(
     round: Round, invocation: Invocation, run: RunFolder, summary: str, findings: list[Finding]
 ) -> None:
     verdict = Verdict(

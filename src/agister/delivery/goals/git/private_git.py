@@ -12,7 +12,8 @@ from pathlib import Path
 
 from agister.common.files import write_atomically
 from agister.delivery.git import git, git_path
-from agister.delivery.goals.git.branch import note, shared_git, users_checkout
+from agister.delivery.goals.git.branch import shared_git, users_checkout
+from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import line
 
@@ -21,7 +22,7 @@ _GLOBAL = "global-config"
 
 
 def copy_filter_keys(goal: Goal, git_dir: Path) -> None:
-    """These filters look for their keys in the git directory of the worktree that they run in."""
+    """Copy the keys of git-crypt and its like, which look in the worktree's own git directory."""
     checkout = users_checkout(goal)
     for source in filter(None, (Path(goal.repository), checkout and checkout.git_dir)):
         for name in _FILTER_KEYS:
@@ -51,7 +52,7 @@ def make_private(goal: Goal, worktree: Path, git_dir: Path, root: Path, commit: 
     _configure(goal, worktree, git_dir, [common / "config", linked / "config.worktree"])
     (git_dir / _GLOBAL).write_bytes(_including(_global_files()))
     if git_dir != root / ".git":
-        _point(root, b"gitdir: " + os.fsencode(git_dir) + b"\n")
+        _write_git_file(root, b"gitdir: " + os.fsencode(git_dir) + b"\n")
 
 
 def _copy_refs(goal: Goal, git_dir: Path, commit: str) -> None:
@@ -93,12 +94,12 @@ def _quoted(path: Path) -> str:
 
 
 def private_env(git_dir: Path) -> dict[str, str]:
-    """With this, `git config --global` also writes only into the private directory."""
+    """Return the variable that makes `git config --global` write to the private directory."""
     return {"GIT_CONFIG_GLOBAL": str(git_dir / _GLOBAL)}
 
 
 def setup_git_dir(goal: Goal) -> Path:
-    return note(goal, "setup.git")
+    return state_path(goal, "setup.git")
 
 
 @contextmanager
@@ -106,7 +107,7 @@ def detached(goal: Goal, root: Path) -> Iterator[None]:
     """Give the goal's worktree a private git directory for a while."""
     git_dir, index = setup_git_dir(goal), git_path(root, "index")
     commit = line(git(root, "rev-parse", "HEAD"))
-    write_atomically(note(goal, "link"), (root / ".git").read_bytes(), sync=True)
+    write_atomically(state_path(goal, "link"), (root / ".git").read_bytes(), sync=True)
     try:
         make_private(goal, root, git_dir, root, commit)
         if (patterns := index.parent / "info/sparse-checkout").is_file():
@@ -119,14 +120,14 @@ def detached(goal: Goal, root: Path) -> Iterator[None]:
 
 
 def reattach(goal: Goal, root: Path) -> None:
-    """Make the worktree one of the user's repository again, also after a kill."""
-    if (link := note(goal, "link")).exists():
+    """Link the worktree to the user's repository again, also after a kill."""
+    if (link := state_path(goal, "link")).exists():
         if root.is_dir():
-            _point(root, link.read_bytes())
+            _write_git_file(root, link.read_bytes())
         link.unlink()
 
 
-def _point(root: Path, text: bytes) -> None:
+def _write_git_file(root: Path, text: bytes) -> None:
     partial = root.with_name(f".{root.name}.partial")  # outside, so that no commit can take it
     partial.unlink(missing_ok=True)
     partial.write_bytes(text)
