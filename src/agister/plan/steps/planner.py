@@ -254,7 +254,7 @@ class StepPlanner:
             case "branch":
                 return self._branch(step.branch or [], place.at("branch"), common)
             case _:
-                assert_never(kind)
+                assert_never(kind)  # a new kind also needs its key in `_KEYS`
 
     def _node_planner(self, place: Position, common: dict[str, Any]) -> NodePlanner:
         return NodePlanner(
