@@ -221,7 +221,7 @@ class StepPlanner:
     ) -> PlannedStep:
         kind = self._kind(step, place)
         place = place._replace(site=f"{place.site}/{node}".removeprefix("/"))
-        common = {
+        common: dict[str, Any] = {
             "node": node,
             "site": f"{self._resolution.ref.name}:{place.site}",
             "condition": self._condition(step.condition, place.at("if")),
