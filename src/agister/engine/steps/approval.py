@@ -40,7 +40,8 @@ async def _ask(
         await run.tracker.sync_worktree(name)
     run.progress.any_step_not_reused = True
     try:
-        with run.ignored.waiting(), outer.narrowed("the approval", step.timeout) as limits:
-            return await run.control.ask(name, question, limits)
+        async with run.ignored.watching():
+            with outer.narrowed("the approval", step.timeout) as limits:
+                return await run.control.ask(name, question, limits)
     finally:
         await run.tracker.look_again(name)

@@ -1,5 +1,6 @@
 """Run a workflow, as a child step or as the whole run."""
 
+from functools import partial
 from typing import Any
 
 from agister.common.errors import RunError
@@ -41,7 +42,9 @@ async def run_workflow(
     """Run the run's own workflow or, with a `name`, a child."""
     own = model.steps_in(plan.steps, children=False)
     continued = frozenset(s.session for s in own if isinstance(s, model.CallStep) and s.goes_on)
-    names = {**_values(host.run, plan, params, name).names, "steps": {}}
+    read = partial(_values, host.run, plan, params, name)
+    values = await host.run.workspace.in_thread(read) if plan.input.values else read()
+    names = {**values.names, "steps": {}}
     frame = Frame(f"{name}/" if name else "", names, limits, {}, continued, reusable)
     outcome, ended = await run_sequence(host, plan.steps, frame)
     if outcome.stops:

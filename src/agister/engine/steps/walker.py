@@ -120,10 +120,9 @@ class Walker:
         if recorder.journal.is_open(name):  # a call or a command that started has ended itself
             # A group's output only repeats those of its steps, which are already recorded.
             is_group = step.inner and not isinstance(step, model.ChildStep)
-            output = None if is_group else outcome.output
-            recorder.emit(
-                events.StepEnded(outcome.status, recorder.stored(outcome.error), output), name
-            )
+            output, error = None if is_group else outcome.output, recorder.stored(outcome.error)
+            recorder.emit(events.StepEnded(outcome.status, error, output), name)
+            await recorder.sync()
 
     async def run_many(
         self,

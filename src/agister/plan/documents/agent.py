@@ -2,11 +2,12 @@
 
 import os
 
+from agister.common.errors import AgisterError
 from agister.common.text import listing, suggest
 from agister.plan.documents.process import check_env, check_permission_names, resolve_skills
 from agister.plan.model import ResolvedAgent
 from agister.plan.resolution import Resolution
-from agister.runtimes import ADAPTERS, adapter_named
+from agister.runtimes import adapter_named
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.agent import Agent
@@ -72,12 +73,13 @@ def check_mapping(resolution: Resolution, document: Document, service: Service) 
     mapping: Runtime | None = document.value
     if mapping is None:
         return False
-    if mapping.adapter not in ADAPTERS:
-        message = f"{mapping.adapter!r} is not a known adapter"
-        fix = suggest(mapping.adapter, ADAPTERS)
-        resolution.refuse(document.problem(("adapter",), message, fix, unknown=True))
+    try:
+        adapter = adapter_named(mapping.adapter)
+    except AgisterError as error:
+        fix, unknown = error.fixes[0].text, error.category == "not_found"
+        resolution.refuse(document.problem(("adapter",), error.cause, fix, unknown=unknown))
         return False
-    if adapter_named(mapping.adapter).FACTS.install and not mapping.primitives.items:
+    if adapter.FACTS.install and not mapping.primitives.items:
         message, fix = "is empty, so nothing could be granted", "list the CLI's tools or modes"
         resolution.refuse_at(document, ("primitives", "items"), message, fix)
     for name, item in mapping.primitives.items.items():

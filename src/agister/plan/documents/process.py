@@ -172,7 +172,7 @@ def _check_workspace(resolution: Resolution, resolved: ResolvedProcess) -> None:
         resolution.refuse_at(resolved.document, ("workspace", "revision"), message, fix)
     if workspace.clean is False and resolved.process.verify:
         message = "cannot be false in a process with a verification"
-        fix = "remove it, and pass --allow-dirty to start from uncommitted resolved"
+        fix = "remove it, and pass --allow-dirty to start from uncommitted work"
         resolution.refuse_at(resolved.document, ("workspace", "clean"), message, fix)
     for name in values.keys() & resolved.texts.keys():
         message = "has the name of the input that holds the process's own text"
