@@ -81,14 +81,9 @@ def test_the_template_of_a_form_makes_a_brief_that_fits(box, user):
 
 @follows("cli/foreground.py _conclude: agister runs resume")
 @pytest.mark.parametrize(
-    ("limit", "code", "fill"),
-    [
-        ([], 1, None),
-        (["--timeout", "3s"], 2, {"DURATION": "5m"}),
-        (["--max-cost", "0.5"], 2, {"USD": "5"}),
-    ],
+    ("limit", "code"), [([], 1), (["--timeout", "3s"], 2), (["--max-cost", "0.5"], 2)]
 )
-def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code, fill):
+def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code):
     scenes = {"*": [{"answer": "ok", "cost_usd": 0.75}]}
     box.settings({"agents/a.yaml": {"runtime": "scripted", "script": scenes}})
     stop = "sleep 600" if limit else "false"
@@ -97,7 +92,7 @@ def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code, fill)
         mend(box)
     text = user.types("run", "w", *limit, code=code).text
     mend(box)
-    assert "completed" in user.follows(text, "agister runs resume", fill=fill)
+    assert "completed" in user.follows(text, "agister runs resume")
 
 
 @follows(

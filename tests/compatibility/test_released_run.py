@@ -43,7 +43,7 @@ def later_version(box):
     """A copy of Agister with a new field in each kind of settings and in the permission plan."""
     package = shutil.copytree(Path(agister.__file__).parent, box.root / "later/agister")
     for file, line in (
-        ("settings/formats/documents.py", "class Fields(Struct, frozen=True, kw_only=True):\n"),
+        ("settings/formats/base.py", "class Fields(Struct, frozen=True, kw_only=True):\n"),
         ("record/model.py", "class Permissions(Struct, kw_only=True):\n"),
     ):
         before, found, after = (package / file).read_text().partition(line)

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 
@@ -31,5 +32,6 @@ def _arm(how, mark):
     os.write = write
 
 
-if __name__ == "sitecustomize" and "KILL_AT" in os.environ:
+# With --detach, the runner is the command's child, which inherits the variable.
+if __name__ == "sitecustomize" and "KILL_AT" in os.environ and "--detach" not in sys.orig_argv:
     _arm(*os.environ.pop("KILL_AT").encode().split(b" ", 1))
