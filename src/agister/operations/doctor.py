@@ -62,8 +62,8 @@ def diagnose(home: Path, directory: Path) -> list[Diagnosis]:
         diagnoses.append(_repository(project))
     except RunError as error:
         project = Project(directory, None, Settings(find_layers(home, None)))
-        fix = ", or ".join(fix.text for fix in error.fixes) or "make git work in that directory"
-        diagnoses.append(Diagnosis("repository", "problem", error.cause, fix))
+        fix = ", or ".join(fix.text for fix in error.fixes)
+        diagnoses.append(Diagnosis("repository", "problem", error.cause, fix or None))
     resolver = Resolver(project.settings)
     diagnoses.append(_settings(resolver))
     if project.repository:
@@ -286,5 +286,4 @@ async def _probe(profile: ResolvedAgent, file: str, root: Path) -> _AgentProgram
         profile, list(profile.mapping.primitives.items), version
     )
     sandbox = await agent_setup.sandbox_trouble(profile, root, env, probe_id, Limits())
-    broken = RunError("runtime", *sandbox.rsplit("; ", 1)) if isinstance(sandbox, str) else sandbox
-    return _AgentProgram(profile, file, path, version, trouble, broken)
+    return _AgentProgram(profile, file, path, version, trouble, sandbox)

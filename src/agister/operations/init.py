@@ -1,13 +1,15 @@
-"""Plan what `agister init` writes: the examples in home, and a repository's check and setup."""
+"""Plan and check what `init` and `install` write to home, and to a repository's settings."""
 
 import json
 import os
 import shutil
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import yaml
+from msgspec import structs
 
 from agister.common.advice import agister_command_here, git_command
 from agister.common.errors import AgisterError
@@ -16,12 +18,14 @@ from agister.common.jsonvalues import encodable
 from agister.engine.check_start import Obstacle, obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.operations.test_command import detect_test_command, has_python, lacks_pytest
+from agister.plan.check import Diagnostic, check_settings
+from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref
 from agister.settings.formats.documents import Verification
-from agister.settings.install import Installation, plan_init
+from agister.settings.install import Files, Installation, plan_init, write_files
 from agister.settings.layers import FOLDER, find_layers
-from agister.worktree.git import NO_GIT, GitError, find_repository
+from agister.worktree.git import GitError, GitMissing, find_repository
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 DEFAULT_AGENT = "agents/default.yaml"
@@ -61,6 +65,38 @@ def plan_examples(home: Path, program: str) -> Installation:
     return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
 
 
+def problems_after(installation: Installation) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """Return all the problems that home would have, and those of them that the install brings."""
+    problems = _problems(installation.result())
+    if not problems:
+        return [], []
+    written = {change.path for change in installation.changes}
+    known = {(p.file, p.field, p.message) for p in _problems(installation.seen)}
+    new = [p for p in problems if p.file in written or (p.file, p.field, p.message) not in known]
+    return problems, new
+
+
+def _problems(files: Files) -> list[Diagnostic]:
+    """Check the files in a temporary home, and give the problems with paths relative to it."""
+    with tempfile.TemporaryDirectory(prefix="agister-staged-") as staged:
+        write_files(Path(staged), files)
+        report = check_settings(Resolver(Settings(find_layers(Path(staged), None))))
+
+    def relative(text: str) -> str:
+        return text.replace(f"{staged}/", "")
+
+    return [
+        structs.replace(
+            p,
+            file=relative(p.file),
+            message=relative(p.message),
+            cause=p.cause and relative(p.cause),
+            fix=p.fix and relative(p.fix),
+        )
+        for p in report.problems
+    ]
+
+
 def plan_repository(home: Path, directory: Path, command: str | None) -> RepositorySetup:
     """Plan a repository's verification and its goals' setup. Nothing that it has is replaced."""
     root, command, plan = _root_of(directory), (command or "").strip(), RepositorySetup()
@@ -97,9 +133,9 @@ def _root_of(directory: Path) -> Path:
     if repository:
         return repository.root
     if not shutil.which("git"):
-        raise GitError(NO_GIT)
+        raise GitMissing
     fix = f"run this inside one, or `{git_command(directory, 'init')}` first"
-    raise GitError(f"{directory} is in no git worktree; {fix}")
+    raise GitError(f"{directory} is in no git worktree", fix)
 
 
 def _existing(root: Path, stem: str) -> Path | None:

@@ -12,7 +12,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.home import find_home
 from agister.common.text import count
-from agister.operations.install import problems_after
+from agister.operations.init import problems_after
 from agister.settings import backups
 from agister.settings.install import (
     Change,

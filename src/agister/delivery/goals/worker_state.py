@@ -67,10 +67,6 @@ class WorkerState:
     merge_turn: threading.Lock = field(default_factory=threading.Lock)
     stopping: bool = False  # a plain flag, since a signal handler sets it
 
-    @property
-    def purse(self) -> SharedBudget:
-        return self.budget
-
 
 class LockedGoal:
     """A goal in one status of one round. Nothing is written once it has left either."""

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
-from agister.worktree.git import NO_GIT, GitError
+from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     if args.topic == "gate" and args.serve:
         raise AgisterError("the demo of the gate has no page; leave out --serve")
     if not shutil.which("git"):
-        raise GitError(NO_GIT)
+        raise GitMissing
     topic = args.topic or ("serve" if args.serve else "runs")
     code: int = import_module(f"{__name__}.{topic}").run(args)
     return code

@@ -48,7 +48,7 @@ def run(args: Namespace) -> int:
     worker.check()
     stop_on_signals(state)
     worker.work()
-    stopped = "interrupted" if state.stopping else "budget" if state.purse.ran_out else None
+    stopped = "interrupted" if state.stopping else "budget" if state.budget.ran_out else None
     listed = [
         g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED
     ]
