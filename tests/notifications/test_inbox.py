@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from agister.notifications.inbox import MOST_KEPT, Inbox
+from agister.notifications.inbox import MAX_KEPT, Inbox
 from agister.notifications.watcher import Watcher
 from agister.record.store import Store
 from support.control import await_event, kill, workflow
@@ -43,7 +43,7 @@ def news(box):
     """What a server that starts now has in its inbox."""
     watcher = Watcher(Store(box.home), [])
     watcher.begin()
-    watcher.look()
+    watcher.poll()
     return [(each.run_id, each.type) for each in Inbox(box.home).read().notifications]
 
 
@@ -75,5 +75,5 @@ def test_the_stored_format_stays_readable_and_bounded(box):
     kept = Inbox(box.home)
     assert msgspec.to_builtins(kept.read()) == json.loads(SAMPLE.read_text())
     with kept.changing() as state:
-        state.notifications += [state.notifications[-1]] * MOST_KEPT
-    assert kept.read().notifications == [state.notifications[-1]] * MOST_KEPT
+        state.notifications += [state.notifications[-1]] * MAX_KEPT
+    assert kept.read().notifications == [state.notifications[-1]] * MAX_KEPT

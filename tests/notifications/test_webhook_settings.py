@@ -3,7 +3,7 @@
 import pytest
 
 from agister.common.errors import AgisterError
-from agister.notifications.webhook_settings import take_hooks
+from agister.notifications.webhook_settings import load_hooks
 
 GOOD = "url: http://127.0.0.1:1/a\n    secret_env: SIGNING"
 
@@ -30,7 +30,7 @@ def test_a_mistake_is_named_and_no_secret_is_quoted(tmp_path, monkeypatch, entry
     monkeypatch.setenv("BROKEN", "whsec_hidden, and not base64 at all")
     (tmp_path / "webhooks.yaml").write_text(f"webhooks:\n  - {entry}\n")
     with pytest.raises(AgisterError) as raised:
-        take_hooks(tmp_path)
+        load_hooks(tmp_path)
     assert said in str(raised.value)
     assert "hidden" not in str(raised.value)
 

@@ -1,1 +1,1 @@
-"""The MCP door: tools over the same store and engine as the command line."""
+"""The MCP server: tools over the same operations as the command line."""

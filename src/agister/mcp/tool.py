@@ -25,7 +25,7 @@ RunName = Annotated[
 
 MAX_BYTES = 64 * 1024
 _CUTS = ((8000, 200), (2000, 100), (500, 50), (200, 20), (100, 5), (100, 1))  # characters, items
-_MOST_FIELDS = 64  # more than any Struct has, so only a free mapping loses keys
+_MAX_FIELDS = 64  # more than any Struct has, so only a free mapping loses keys
 _SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to fit the result"}
 
 
@@ -78,7 +78,7 @@ class Tool(NamedTuple):
         return " ".join((inspect.getdoc(self.function) or "").split())
 
     def input_schema(self) -> Json:
-        return _schema(get_type_hints(self.function)["given"])
+        return _schema(get_type_hints(self.function)["args"])
 
     def output_schema(self) -> Json:
         schema = _schema(get_type_hints(self.function)["return"])
@@ -87,14 +87,14 @@ class Tool(NamedTuple):
 
     def call(self, served: Served, arguments: Json) -> Json:
         try:
-            given = msgspec.convert(arguments, get_type_hints(self.function)["given"])
+            args = msgspec.convert(arguments, get_type_hints(self.function)["args"])
         except msgspec.ValidationError as error:
             raise AgisterError(f"{error}; see the input schema of {self.name}") from None
-        return bounded(redacted_json(self.function(served, given)), self.paged)
+        return bounded(redacted_json(self.function(served, args)), self.paged)
 
 
 def _schema(kind: type) -> Json:
-    """MCP wants an object at the top, where msgspec puts a reference."""
+    """Return a struct's schema with an object at the top, as MCP wants, and no reference."""
     schema = msgspec.json.schema(kind)
     definitions = schema["$defs"]
     top: Json = definitions.pop(schema["$ref"].rpartition("/")[2])
@@ -106,13 +106,13 @@ def size_of(value: object) -> int:
 
 
 def bounded(result: Json, paged: str | None = None) -> Json:
-    """Texts and lists are cut ever shorter, so the result still fits its schema."""
+    """Cut texts and lists ever shorter until the result is small enough. It keeps its schema."""
     if size_of(whole := result | {"shortened": False}) <= MAX_BYTES:
         return whole
     for cut in _CUTS:
-        less = {k: v if k == paged else _cut(v, *cut) for k, v in result.items()}
-        if size_of(less := less | {"shortened": True}) <= MAX_BYTES:
-            return less
+        shorter = {k: v if k == paged else _cut(v, *cut) for k, v in result.items()}
+        if size_of(shorter := shorter | {"shortened": True}) <= MAX_BYTES:
+            return shorter
     raise AgisterError(f"the result is over {MAX_BYTES:,} bytes even when cut; ask for less")
 
 
@@ -122,6 +122,8 @@ def _cut(value: Any, characters: int, items: int) -> Any:
     if isinstance(value, list):
         return [_cut(item, characters, items) for item in value[:items]]
     if isinstance(value, dict):
-        kept = islice(value.items(), max(items, _MOST_FIELDS))
-        return {shorten(key, characters): _cut(item, characters, items) for key, item in kept}
+        first_items = islice(value.items(), max(items, _MAX_FIELDS))
+        return {
+            shorten(key, characters): _cut(item, characters, items) for key, item in first_items
+        }
     return value

@@ -16,13 +16,13 @@ from agister.common.home import state_folder
 
 FOLDER = "notifications"
 FILE = "inbox-1.json"  # a new layout takes a new name, so that versions can share a home
-MOST_KEPT = 500
-RunNews = Literal["run.completed", "run.failed", "run.interrupted", "run.lost", "run.waiting"]
+MAX_KEPT = 500
+RunEventType = Literal["run.completed", "run.failed", "run.interrupted", "run.lost", "run.waiting"]
 
 
 class Notification(Struct, kw_only=True):
     id: str
-    type: str  # a RunNews, or webhook.failed
+    type: str  # a RunEventType, or webhook.failed
     time: str
     run_id: str
     workflow: str
@@ -44,8 +44,8 @@ class State(Struct, kw_only=True):
     schema: Literal["agister.inbox/v1"] = "agister.inbox/v1"
     notifications: list[Notification] = []  # oldest first
     deliveries: list[Delivery] = []
-    horizon: str | None = None  # ids below it are history; null until the first look
-    watching: dict[str, int] = {}  # each live run, and the last of its events that was told
+    horizon: str | None = None  # runs with lower ids are not looked at; null before the first poll
+    watching: dict[str, int] = {}  # each live run, and the last of its events that was notified
     settled: list[str] = []  # ended runs that the horizon does not cover
 
     @property
@@ -67,18 +67,18 @@ class Inbox:
         self._path = home / FOLDER / FILE
 
     def read(self) -> State:
-        """Not to be changed. It costs one `stat` while the file stays as it is."""
+        """Return the state, which must not be changed: it is cached until the file changes."""
         return _cached(self._path, stamp_of(self._path))
 
     @contextmanager
     def changing(self) -> Iterator[State]:
-        """All of a change is kept or none of it, so nothing is told twice. Raises OSError."""
+        """Yield the state under a lock, and save all of the change or none. Raises OSError."""
         with (state_folder(self._home, FOLDER) / "lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             state = self._load()
             before = msgspec.json.encode(state)
             yield state
-            del state.notifications[:-MOST_KEPT]
+            del state.notifications[:-MAX_KEPT]
             if (after := msgspec.json.encode(state)) != before:
                 write_atomically(self._path, after + b"\n", sync=True)
 
@@ -88,8 +88,8 @@ class Inbox:
         except FileNotFoundError:
             return State()
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
-            aside = self._path.replace(self._path.with_suffix(".damaged"))
-            warn(f"the inbox is damaged ({error}), so it starts empty; the old one is {aside}")
+            moved = self._path.replace(self._path.with_suffix(".damaged"))
+            warn(f"the inbox is damaged ({error}), so it starts empty; the old one is {moved}")
             return State()
 
 

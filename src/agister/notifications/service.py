@@ -10,27 +10,30 @@ from agister.common.errors import reason
 from agister.notifications.inbox import Inbox, warn
 from agister.notifications.watcher import Watcher
 from agister.notifications.webhook_sender import deliver_due
-from agister.notifications.webhook_settings import take_hooks
+from agister.notifications.webhook_settings import load_hooks
 from agister.record.store import Store
 
 _POLL = 0.5
-_AFTER_A_FAULT = 5.0
+_POLL_AFTER_FAILURE = 5.0
 
 
 def notifying(store: Store, closing: Event) -> AbstractAsyncContextManager[None]:
-    """Reads the webhooks at once, so that a mistake in them stops the server before it starts."""
-    hooks, inbox = take_hooks(store.home), Inbox(store.home)
+    """Return a context in which the watcher and the webhooks run.
+
+    The webhooks are read at once, so that a mistake in them stops the server before it starts.
+    """
+    hooks, inbox = load_hooks(store.home), Inbox(store.home)
     watcher = Watcher(store, hooks)
-    with suppress(OSError):  # the first look tells of it
+    with suppress(OSError):  # the first poll reports it
         watcher.begin()
     return _repeating(
-        [watcher.look, *(partial(deliver_due, inbox, hook) for hook in hooks)], closing
+        [watcher.poll, *(partial(deliver_due, inbox, hook) for hook in hooks)], closing
     )
 
 
 @asynccontextmanager
 async def _repeating(jobs: list[Callable[[], None]], closing: Event) -> AsyncIterator[None]:
-    """Each has a thread, so a slow receiver holds up nothing, not even the server's end."""
+    """Repeat each job in a thread of its own, so that a slow receiver holds up nothing."""
     for job in jobs:
         Thread(target=_repeat, args=(job, closing), daemon=True).start()
     try:
@@ -49,7 +52,7 @@ def _repeat(job: Callable[[], None], closing: Event) -> None:
             if not is_failing:
                 _report(error)
             is_failing = True
-        closing.wait(_AFTER_A_FAULT if is_failing else _POLL)
+        closing.wait(_POLL_AFTER_FAILURE if is_failing else _POLL)
 
 
 def _report(error: Exception) -> None:

@@ -1,4 +1,4 @@
-"""Notice what the runs of a store do, whoever started them, and tell each thing once."""
+"""Watch the runs of a store, whoever started them, and notify each approval and end once."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agister.common.text import shorten
-from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State, id_of
+from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State, id_of
 from agister.notifications.webhook_sender import queue
 from agister.notifications.webhook_settings import Hook
-from agister.record.errors import details_of
+from agister.record.errors import message_of
 from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
 from agister.record.log import codec
 from agister.record.log.reader import START, UNREADABLE, LogReader, Position
@@ -22,7 +22,7 @@ from agister.record.store import Store
 
 _MARGIN = 600  # seconds; a run's folder appears a moment after the time in its id
 _STEADY = 2 * 10**9  # nanoseconds; two changes of a folder within one tick get the same time
-_LONGEST_TEXT = 1_000
+_MAX_TEXT = 1_000
 
 
 class Watcher:
@@ -34,14 +34,14 @@ class Watcher:
         self._stamps: dict[str, object] = {}
 
     def begin(self) -> None:
-        """What has ended before a home's first server is history. Raises OSError."""
+        """Pass over the runs that ended before this home's first server. Raises OSError."""
         if self._inbox.read().horizon is None:
             with self._inbox.changing() as state:
                 if state.horizon is None:
                     self._discover(state)
 
-    def look(self) -> None:
-        """While nothing changes, it only asks for a few files' times. Raises OSError."""
+    def poll(self) -> None:
+        """Notify what is new. While nothing changes, this costs a few `stat`s. Raises OSError."""
         known, changed_at = self._inbox.read(), self._store.changed_at()
         is_steady = time.time_ns() - changed_at > _STEADY
         must_list = known.horizon is None or changed_at != self._listed_at
@@ -53,7 +53,9 @@ class Watcher:
             if must_list or state.horizon is None:
                 self._discover(state)
             news = [
-                n for run_id in list(state.watching) for n in self._of(state, run_id, positions)
+                n
+                for run_id in list(state.watching)
+                for n in self._news_of(state, run_id, positions)
             ]
             for notification in sorted(news, key=attrgetter("time")):
                 state.notifications.append(notification)
@@ -65,37 +67,40 @@ class Watcher:
         return self._store.is_live(run_id), LogReader(self._store.folder(run_id)).stamp()
 
     def _discover(self, state: State) -> None:
+        """Start watching new runs, and move the horizon past those that need no more notice."""
         now, is_first = time.time(), state.horizon is None
         unfinished, present = set(self._store.unfinished()), set(self._store.every_id())
-        lately = _as_id(now - _MARGIN)
-        horizon = min(state.horizon or lately, _as_id(now))  # the clock may have been set back
+        margin_start = _as_id(now - _MARGIN)
+        horizon = min(
+            state.horizon or margin_start, _as_id(now)
+        )  # the clock may have been set back
         recent = {run_id for run_id in present if run_id >= horizon} | (unfinished & present)
         new = sorted(recent - {*state.settled, *state.watching})
-        worth_telling = set() if is_first else set(new[-MOST_KEPT:])
+        to_notify = set() if is_first else set(new[-MAX_KEPT:])
         state.watching |= {
-            each: 0 for each in new if each in worth_telling or self._store.is_live(each)
+            each: 0 for each in new if each in to_notify or self._store.is_live(each)
         }
-        state.horizon = max(horizon, lately)
+        state.horizon = max(horizon, margin_start)
         ended = (recent | (present & set(state.settled))) - state.watching.keys()
         state.settled = sorted(e for e in ended if e >= state.horizon or e in unfinished)
-        # A run may have been deleted for what it held.
+        # A run may have been deleted because it held a secret, so its notifications go too.
         state.notifications = [each for each in state.notifications if each.run_id in present]
 
-    def _of(
+    def _news_of(
         self, state: State, run_id: str, positions: dict[str, Position]
     ) -> Iterator[Notification]:
         folder, is_alive = self._store.folder(run_id), self._store.is_live(run_id)
         with suppress(codec.DamagedRun):
             events, positions[run_id] = _approvals_in(folder, positions.get(run_id, START))
-            for asked in _waits(events, self._started):
-                if asked.seq > state.watching[run_id]:
-                    state.watching[run_id] = asked.seq
-                    yield _of_wait(LogReader(folder).record(at=1), run_id, asked)
+            for requested in _open_approvals(events, self._started):
+                if requested.seq > state.watching[run_id]:
+                    state.watching[run_id] = requested.seq
+                    yield _approval_notification(LogReader(folder).record(at=1), run_id, requested)
             if not is_alive:
                 record = self._store.read(run_id)
                 is_alive = record.status in LIVE  # another run is just marking it as lost
                 if not is_alive and record.status != "refused":
-                    yield _of_end(record, run_id)
+                    yield _end_notification(record, run_id)
         if not is_alive:
             del state.watching[run_id]
             state.settled.append(run_id)
@@ -115,8 +120,8 @@ def _approvals_in(folder: Path, start: Position) -> tuple[list[Event], Position]
     return events, reader.position
 
 
-def _waits(events: list[Event], since: str) -> Iterator[ApprovalRequested]:
-    """One that was over before `since` is no news."""
+def _open_approvals(events: list[Event], since: str) -> Iterator[ApprovalRequested]:
+    """Yield the approvals that were asked for, but for those that were over before `since`."""
     earlier = [event for event in events if event.time < since]
     if any(isinstance(event, RunFinished) for event in earlier):
         return
@@ -126,19 +131,23 @@ def _waits(events: list[Event], since: str) -> Iterator[ApprovalRequested]:
             yield event
 
 
-def _of_wait(record: Record, run_id: str, asked: ApprovalRequested) -> Notification:
-    plain = _about(record, run_id, asked.step, asked.question)
-    return replace(plain, id=id_of(run_id, asked.seq), type="run.waiting", time=asked.time)
+def _approval_notification(
+    record: Record, run_id: str, requested: ApprovalRequested
+) -> Notification:
+    plain = _notification(record, run_id, requested.step, requested.question)
+    return replace(plain, id=id_of(run_id, requested.seq), type="run.waiting", time=requested.time)
 
 
-def _of_end(record: Record, run_id: str) -> Notification:
+def _end_notification(record: Record, run_id: str) -> Notification:
     error = record.result.error
     if error is None:
-        return _about(record, run_id, None, None)
-    return _about(record, run_id, error.step, details_of(error).message({}))
+        return _notification(record, run_id, None, None)
+    return _notification(record, run_id, error.step, message_of(error, {}))
 
 
-def _about(record: Record, run_id: str, step: str | None, message: str | None) -> Notification:
+def _notification(
+    record: Record, run_id: str, step: str | None, message: str | None
+) -> Notification:
     scrub = scrubber_of(record.request).text
     return Notification(
         id=id_of(run_id, "end"),
@@ -146,7 +155,7 @@ def _about(record: Record, run_id: str, step: str | None, message: str | None) -
         time=record.result.timing.ended or codec.now(),
         run_id=run_id,
         workflow=scrub(record.workflow),
-        label=record.label and shorten(scrub(record.label), _LONGEST_TEXT),
+        label=record.label and shorten(scrub(record.label), _MAX_TEXT),
         step=step and scrub(step),
-        message=message and shorten(scrub(message), _LONGEST_TEXT),
+        message=message and shorten(scrub(message), _MAX_TEXT),
     )

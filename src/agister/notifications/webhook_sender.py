@@ -1,4 +1,4 @@
-"""Deliver notifications to webhooks. What is owed lies in the inbox, and so outlives the server."""
+"""Deliver notifications to webhooks. Pending deliveries are in the inbox, and outlive a server."""
 
 import asyncio
 import base64
@@ -17,57 +17,57 @@ from msgspec.structs import asdict, replace
 from agister.common.errors import reason
 from agister.common.text import count
 from agister.common.version import VERSION
-from agister.notifications.inbox import MOST_KEPT, Delivery, Inbox, Notification, State, id_of, warn
+from agister.notifications.inbox import MAX_KEPT, Delivery, Inbox, Notification, State, id_of, warn
 from agister.notifications.webhook_settings import Hook
 from agister.record.log.codec import now
 
-_GRACE = 5  # seconds beyond its timeout in which an attempt is still its server's
-_ORPHANED = 7 * 86_400  # seconds for which a delivery waits for a hook that no server has
+_CLAIM_GRACE = 5  # seconds past its timeout before another server may repeat an attempt
+_ORPHAN_LIFETIME = 7 * 86_400  # seconds for which a delivery waits for a hook that no server has
 
 
 def queue(state: State, hooks: Sequence[Hook], about: Notification) -> None:
     known, moment = {hook.id for hook in hooks}, time.time()
     state.deliveries = [
-        d for d in state.deliveries if d.hook in known or d.due > moment - _ORPHANED
+        d for d in state.deliveries if d.hook in known or d.due > moment - _ORPHAN_LIFETIME
     ]
     for hook in (hook for hook in hooks if about.type in hook.events):
         name = f"msg_{id_of(about.id, hook.id)}"
         state.deliveries.append(Delivery(id=name, hook=hook.id, about=about, due=moment))
-        if len(owed := _owed(state, hook)) > MOST_KEPT:
-            _give_up(state, hook, owed[0], f"{MOST_KEPT} newer ones are waiting")
+        if len(pending := _pending(state, hook)) > MAX_KEPT:
+            _give_up(state, hook, pending[0], f"{MAX_KEPT} newer ones are waiting")
 
 
 def deliver_due(inbox: Inbox, hook: Hook) -> None:
-    """Raises OSError if the inbox cannot be written."""
+    """Attempt each of the hook's deliveries that is due. Raises OSError from the inbox."""
     while _first_due(inbox.read(), hook) and (delivery := _claim(inbox, hook)):
         failure = _attempt(hook, delivery)
         with inbox.changing() as state:
-            if kept := next((d for d in state.deliveries if d.id == delivery.id), None):
-                _settle(state, hook, kept, failure)
+            if stored := next((d for d in state.deliveries if d.id == delivery.id), None):
+                _record_attempt(state, hook, stored, failure)
 
 
-def _owed(state: State, hook: Hook) -> list[Delivery]:
+def _pending(state: State, hook: Hook) -> list[Delivery]:
     name = hook.id
     return [delivery for delivery in state.deliveries if delivery.hook == name]
 
 
 def _first_due(state: State, hook: Hook) -> Delivery | None:
-    return next((each for each in _owed(state, hook) if each.due <= time.time()), None)
+    return next((each for each in _pending(state, hook) if each.due <= time.time()), None)
 
 
 def _claim(inbox: Inbox, hook: Hook) -> Delivery | None:
-    """Put off until the attempt must be over, so that no other server makes it too."""
+    """Take the next due delivery, and postpone it so that no other server attempts it too."""
     with inbox.changing() as state:
         while delivery := _first_due(state, hook):
             if delivery.attempts <= len(hook.waits):
                 delivery.attempts += 1
-                delivery.due = time.time() + hook.timeout + _GRACE
+                delivery.due = time.time() + hook.timeout + _CLAIM_GRACE
                 return delivery
             _give_up(state, hook, delivery, "the server stopped during the last one")
     return None
 
 
-def _settle(state: State, hook: Hook, delivery: Delivery, failure: str | None) -> None:
+def _record_attempt(state: State, hook: Hook, delivery: Delivery, failure: str | None) -> None:
     if failure is None:
         state.deliveries.remove(delivery)
     elif delivery.attempts > len(hook.waits):
@@ -78,10 +78,12 @@ def _settle(state: State, hook: Hook, delivery: Delivery, failure: str | None) -
 
 def _give_up(state: State, hook: Hook, delivery: Delivery, why: str) -> None:
     about, tries = delivery.about, count(delivery.attempts, "attempt")
-    said = f"{about.type} did not reach the webhook at {hook.host} in {tries} ({why})"
-    warn(f"run {about.run_id}: {said}")
+    message = f"{about.type} did not reach the webhook at {hook.host} in {tries} ({why})"
+    warn(f"run {about.run_id}: {message}")
     state.deliveries.remove(delivery)
-    failed = replace(about, id=id_of(delivery.id), type="webhook.failed", time=now(), message=said)
+    failed = replace(
+        about, id=id_of(delivery.id), type="webhook.failed", time=now(), message=message
+    )
     state.notifications.append(replace(failed, step=None, read=False))
 
 
@@ -91,7 +93,7 @@ def signature(key: bytes, delivery_id: str, timestamp: str, body: bytes) -> str:
 
 
 def _attempt(hook: Hook, delivery: Delivery) -> str | None:
-    """Why it failed, if it did."""
+    """Post the delivery once. Return why it failed, or None."""
     data, timestamp = asdict(delivery.about), str(int(time.time()))
     del data["read"]
     body = msgspec.json.encode(

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from agister.common.errors import AgisterError
-from agister.notifications.inbox import RunNews, id_of
+from agister.notifications.inbox import RunEventType, id_of
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
 from agister.settings.formats.documents import Duration, Pause
 from agister.settings.parse.convert import Converter
@@ -20,20 +20,20 @@ from agister.settings.parse.nodes import Node
 from agister.settings.problems import Problem, Unreadable
 
 _NAME = "webhooks"
-_USUAL_WAITS = (5.0, 30.0, 300.0, 1800.0)
-_MOST_RETRIES, _LONGEST_WAIT, _LONGEST_TIMEOUT = 10, 86_400, 300
-_SHORTEST_KEY = 16
+_DEFAULT_WAITS = (5.0, 30.0, 300.0, 1800.0)
+_MAX_RETRIES, _MAX_WAIT, _MAX_TIMEOUT = 10, 86_400, 300
+_MIN_KEY_BYTES = 16
 
 
 class _Webhook(Struct, kw_only=True):
     url: str
     secret_env: str
-    events: list[RunNews] | None = None
+    events: list[RunEventType] | None = None
     timeout: Duration | None = None
     retry_after: list[Pause] | None = None
 
 
-class _Document(Struct, kw_only=True):
+class _WebhooksFile(Struct, kw_only=True):
     schema: str | None = None
     webhooks: list[_Webhook] = []
 
@@ -51,12 +51,12 @@ class Hook(NamedTuple):
 
     @property
     def host(self) -> str:
-        """All that is ever shown of it: many services put a secret in the path."""
+        """The only part of the URL that is shown, as many services put a secret in the path."""
         return urlsplit(self.url).netloc
 
 
-def take_hooks(home: Path) -> list[Hook]:
-    """Their secrets leave the environment, or an agent could sign what it likes."""
+def load_hooks(home: Path) -> list[Hook]:
+    """Read the webhooks, and take their secrets out of the environment, away from agents."""
     paths = [path for end in DOCUMENT_SUFFIXES if os.path.lexists(path := home / f"{_NAME}{end}")]
     if len(paths) > 1:
         raise AgisterError(f"{paths[1]} repeats {paths[0].name}; keep one of them")
@@ -68,27 +68,27 @@ def take_hooks(home: Path) -> list[Hook]:
 
 
 def _read(path: Path) -> list[_Webhook]:
-    typer = Converter()
+    converter = Converter()
     try:
-        node = parse(read_source(path, "home"), typer.problems)
+        node = parse(read_source(path, "home"), converter.problems)
     except Unreadable as error:
         raise AgisterError(str(error.problem)) from None
-    typer.problems += header_problems(node, Ref(_NAME, _NAME))
-    document: _Document = typer.convert(node, _Document)
-    if problems := typer.problems or list(_problems(document.webhooks, node)):
+    converter.problems += header_problems(node, Ref(_NAME, _NAME))
+    document: _WebhooksFile = converter.convert(node, _WebhooksFile)
+    if problems := converter.problems or list(_problems(document.webhooks, node)):
         raise AgisterError("\n".join(map(str, problems)))
     return document.webhooks
 
 
 def _problems(written: list[_Webhook], node: Node) -> Iterator[Problem]:
     for index, each in enumerate(written):
-        for field, said, fix in _faults(each, written[:index]):
+        for field, message, fix in _faults(each, written[:index]):
             where = (_NAME, index, field)
-            yield node.nearest(where).problem(where, said, fix)
+            yield node.nearest(where).problem(where, message, fix)
 
 
 def _faults(hook: _Webhook, earlier: list[_Webhook]) -> Iterator[tuple[str, str, str]]:
-    """Neither the URL nor `secret_env` is quoted: a secret may have been pasted there."""
+    """Yield each fault's field, cause and fix, never quoting a text that may hold a secret."""
     if not _is_usable(hook.url):
         yield "url", "is not usable", "write http(s)://host/path in ASCII, with no user or space"
     elif any(other.url == hook.url for other in earlier):
@@ -96,16 +96,16 @@ def _faults(hook: _Webhook, earlier: list[_Webhook]) -> Iterator[tuple[str, str,
     if not (secret := os.environ.get(hook.secret_env)):
         fix = "give the name of a variable, and export the secret in it before the server starts"
         yield "secret_env", "names no variable that is set", fix
-    elif len(_key_of(secret)) < _SHORTEST_KEY:
-        fix = f"use {_SHORTEST_KEY} bytes or more, as plain text or as whsec_ and base64"
+    elif len(_key_of(secret)) < _MIN_KEY_BYTES:
+        fix = f"use {_MIN_KEY_BYTES} bytes or more, as plain text or as whsec_ and base64"
         yield "secret_env", f"the secret in {hook.secret_env} is too short or malformed", fix
     if hook.events == []:
         yield "events", "is empty", "name some, or leave it out for all"
-    if (hook.timeout or 0) > _LONGEST_TIMEOUT:
+    if (hook.timeout or 0) > _MAX_TIMEOUT:
         yield "timeout", "is too long", "give at most 5m"
     waits = hook.retry_after or []
-    if len(waits) > _MOST_RETRIES or any(wait > _LONGEST_WAIT for wait in waits):
-        yield "retry_after", "is too long", f"give at most {_MOST_RETRIES} waits, of at most 24h"
+    if len(waits) > _MAX_RETRIES or any(wait > _MAX_WAIT for wait in waits):
+        yield "retry_after", "is too long", f"give at most {_MAX_RETRIES} waits, of at most 24h"
 
 
 def _is_usable(url: str) -> bool:
@@ -117,7 +117,7 @@ def _is_usable(url: str) -> bool:
 
 
 def _key_of(secret: str) -> bytes:
-    """Standard Webhooks writes a key as `whsec_` and base64."""
+    """Decode a secret. Standard Webhooks writes a key as `whsec_` and base64."""
     if not secret.startswith("whsec_"):
         return os.fsencode(secret)
     encoded = secret.removeprefix("whsec_").rstrip("=")
@@ -130,7 +130,7 @@ def _hook(written: _Webhook) -> Hook:
     return Hook(
         written.url,
         _key_of(os.environ[written.secret_env]),
-        tuple(written.events or get_args(RunNews)),
+        tuple(written.events or get_args(RunEventType)),
         written.timeout or 10,
-        _USUAL_WAITS if written.retry_after is None else tuple(written.retry_after),
+        _DEFAULT_WAITS if written.retry_after is None else tuple(written.retry_after),
     )

@@ -54,7 +54,7 @@ def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = m
 
 
 def _ignored(order: ControlMessage, cause: str) -> OrderRefused:
-    """A runner ignores these only for their step: it does not exist, or is not held."""
+    """Make the error for an ignored message. One for a step fails only because of that step."""
     if not order.step or order.verb not in ("message", "hold", "release"):
         return OrderRefused(cause)
     is_not_held = order.verb == "release" and not order.text

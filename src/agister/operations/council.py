@@ -1,4 +1,4 @@
-"""The request for a council that is asked directly: one generated workflow of one step."""
+"""Build the request that asks a council directly: a generated workflow of one step."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 
 NAME = "council"  # of the workflow, and of its step
-_SEATED = "seated_for_this_run"
+_GENERATED_COUNCIL = "seated_for_this_run"
 _ROLES = {
     "general": ("analyst", "critic"),
     "research": ("researcher", "critic"),
@@ -29,7 +29,7 @@ _ROLES = {
     "chat": ("overseer",),
 }
 _SWITCHES = {"debate": ("enabled", "debate"), "graph": ("inherit_board", "inherit_board")}
-_LEAST = {"max_calls": 1, "max_rounds": 1, "max_revisions": 0, "max_parallel_agents": 1}
+_MINIMUMS = {"max_calls": 1, "max_rounds": 1, "max_revisions": 0, "max_parallel_agents": 1}
 
 
 def council_request(
@@ -46,7 +46,10 @@ def council_request(
     outputs: Iterable[str] | None = None,
     guardrails: Mapping[str, Any] | None = None,
 ) -> Request:
-    """`documents` are texts by name. Several agents take the seats in turn."""
+    """Check the question and seat the council.
+
+    `documents` are texts by name. Several agents take the seats in turn.
+    """
     params = _question(topic, description or "", documents or {})
     if mode is not None and mode not in MODES:
         raise AgisterError(
@@ -63,13 +66,17 @@ def council_request(
     for name in agents:
         with blaming("agents"):
             require_document(settings, Ref("agent", name))
-    files = {f"workflows/{NAME}.yaml": _workflow(_SEATED if council is None else council, mode)}
+    files = {
+        f"workflows/{NAME}.yaml": _workflow(
+            _GENERATED_COUNCIL if council is None else council, mode
+        )
+    }
     if council is None:
         members = _members(mode or "general", size, agents)
-        files[f"councils/{_SEATED}.yaml"] = {"members": members}
-    rebound = None if council is None else _rebound(settings, council, agents)
+        files[f"councils/{_GENERATED_COUNCIL}.yaml"] = {"members": members}
+    by_member = None if council is None else _agents_by_member(settings, council, agents)
     return structs.replace(
-        make_request(NAME, params, dir=directory, agent=rebound),
+        make_request(NAME, params, dir=directory, agent=by_member),
         documents={path: json.dumps(value, ensure_ascii=False) for path, value in files.items()},
         outputs=checked_outputs(outputs or ()),
         guardrails=checked_guardrails(guardrails or {}),
@@ -85,10 +92,10 @@ def _question(topic: str, description: str, documents: Mapping[str, str]) -> dic
 
 
 def _workflow(council: str, mode: str | None) -> dict[str, Any]:
-    """The question travels as params, so that a `${...}` in it stays text."""
+    """Generate the workflow. The question travels as params, so a `${...}` in it stays text."""
     params = {"topic": {}, "description": {"default": ""}, "documents": {"default": ""}}
-    given = {name: f"${{param.{name}}}" for name in params} | ({"mode": mode} if mode else {})
-    step = {"node": NAME, "uses": f"council:{council}", "with": given}
+    arguments = {name: f"${{param.{name}}}" for name in params} | ({"mode": mode} if mode else {})
+    step = {"node": NAME, "uses": f"council:{council}", "with": arguments}
     return {"input": {"params": params}, "steps": [step]}
 
 
@@ -99,7 +106,7 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
         raise AgisterError(
             f"a council's size is from 1 to {MOST_MEMBERS}, not {size}", field="size"
         )
-    _check_room(agents, size)
+    _check_agent_count(agents, size)
     seats = [("chair", "chair")]
     for index in range(size - 1):
         lap, place = divmod(index, len(roles))
@@ -110,14 +117,15 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
     ]
 
 
-def _check_room(agents: list[str], size: int) -> None:
+def _check_agent_count(agents: list[str], size: int) -> None:
     if len(agents) > size:
         raise AgisterError(
             f"there are {len(agents)} agents for a council of {size}; name fewer", field="agents"
         )
 
 
-def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]:
+def _agents_by_member(settings: Settings, name: str, agents: list[str]) -> dict[str, str]:
+    """Give the members of a saved council these agents in turn."""
     ref = Ref("council", name)
     with blaming("council_id"):
         require_document(settings, ref)
@@ -125,7 +133,7 @@ def _rebound(settings: Settings, name: str, agents: list[str]) -> dict[str, str]
     if not agents or document is None or document.problems:  # the run says what is broken
         return {}
     names = [member.name for member in document.value.members]
-    _check_room(agents, len(names))
+    _check_agent_count(agents, len(names))
     return dict(zip(names, cycle(agents)))
 
 
@@ -140,11 +148,12 @@ def checked_outputs(outputs: Iterable[str]) -> list[str]:
     return [name for name in formats if name != "md"]
 
 
-def checked_guardrails(given: Mapping[str, Any]) -> dict[str, Any]:
-    """As fields of `Guardrails`. The two switches may be nested, as in a council's document."""
-    flat = dict(_flat(name, value) for name, value in given.items() if value is not None)
+def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
+    """Return them as fields of `Guardrails`. The two switches may be nested, as in a document."""
+    flat = dict(_flattened(name, value) for name, value in guardrails.items() if value is not None)
+    known = Guardrails.__struct_fields__
     for name in flat:
-        if name not in (known := Guardrails.__struct_fields__):
+        if name not in known:
             raise AgisterError(f"there is no guardrail {name!r}; {suggest(name, known)}")
     if isinstance(flat.get("timeout"), str):
         flat["timeout"], _ = checked_limits(flat["timeout"], None)
@@ -153,13 +162,13 @@ def checked_guardrails(given: Mapping[str, Any]) -> dict[str, Any]:
     except msgspec.ValidationError as error:
         raise AgisterError(f"a guardrail has the wrong type: {error}") from None
     checked_limits(typed.timeout, typed.max_cost_usd)
-    for name, least in _LEAST.items():
-        if (value := getattr(typed, name)) < least:
-            raise AgisterError(f"the guardrail {name} must be at least {least}, not {value}")
+    for name, minimum in _MINIMUMS.items():
+        if (value := getattr(typed, name)) < minimum:
+            raise AgisterError(f"the guardrail {name} must be at least {minimum}, not {value}")
     return {name: getattr(typed, name) for name in flat}
 
 
-def _flat(name: str, value: Any) -> tuple[str, Any]:
+def _flattened(name: str, value: Any) -> tuple[str, Any]:
     if name not in _SWITCHES or not isinstance(value, Mapping):
         return name, value
     inner, field = _SWITCHES[name]

@@ -8,7 +8,7 @@ from msgspec import UNSET, structs
 from agister.common.errors import AgisterError, OptionNames
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.vocabulary import ErrorCategory
-from agister.record.errors import details_of
+from agister.record.errors import message_of
 from agister.record.model import Error
 from agister.record.store import NoSuchRun
 
@@ -56,4 +56,4 @@ def reworded(error: Error | None, names: OptionNames) -> Error | None:
     """Return a stored error with only the advice that such a front end can follow."""
     if error is None:
         return None
-    return structs.replace(error, message=details_of(error).message(names), fixes=UNSET)
+    return structs.replace(error, message=message_of(error, names), fixes=UNSET)

@@ -1,4 +1,4 @@
-"""Changes to a goal that a request asks for."""
+"""Change a goal for a server's caller, and only in a repository that is served."""
 
 import signal
 import subprocess
@@ -33,13 +33,14 @@ def is_served(scope: Scope, goal: Goal) -> bool:
 
 @contextmanager
 def changing(scope: Scope, name: str) -> Iterator[Goal]:
-    """The goal, if it may be changed here. What goes wrong in the change is a conflict."""
+    """Yield the goal if it may be changed here. Any failure of the change is a conflict."""
     goals = Goals(scope.store.home)
     goal = goals.read(goals.find(name))
     if not is_served(scope, goal):
-        said = f"goal {goal.goal_id} belongs to {goal.directory}, which is not served"
+        message = f"goal {goal.goal_id} belongs to {goal.directory}, which is not served"
         raise AgisterError(
-            f"{said}; start the server as `agister serve --dir DIR` to add it",
+            message,
+            "start the server as `agister serve --dir DIR` to add it",
             field="goal_id",
             category="forbidden",
         )
@@ -60,8 +61,8 @@ def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
     The work is done by a child process, which outlives the server.
     """
     if goal.status != "review":
-        said = f"goal {goal.goal_id} has the status {goal.status}"
-        raise AgisterError(f"{said}; only a goal in review can be accepted")
+        message = f"goal {goal.goal_id} has the status {goal.status}"
+        raise AgisterError(message, "only a goal in review can be accepted")
     candidate = candidate_of(goal)
     if commit != candidate:  # the whole id; `actions.accept` checks again, under the goal's lock
         cause = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"

@@ -19,33 +19,33 @@ from agister.record.model import Record
 from agister.record.store import Store
 
 _FIELD = "idempotency_key"
-MARKS = _OF_KEY, _OF_BODY = "idempotency", "idempotency_body"  # names in a run's metadata
-_LONGEST, _PATIENCE = 255, 60
+MARKS = _KEY_MARK, _BODY_MARK = "idempotency", "idempotency_body"  # names in a run's metadata
+_MAX_LENGTH, _TIMEOUT = 255, 60
 
 
 def was_refused_at_start(record: Record) -> bool:
-    """The caller is answered as the first step starts, so a later refusal is the run's outcome."""
+    """Tell whether the run was refused before any step. A later refusal is its outcome."""
     return record.status == "refused" and not record.steps
 
 
-class Claim:
+class KeyClaim:
     def __init__(self, store: Store, key: str, body: msgspec.Struct) -> None:
-        if not 0 < len(key.strip()) <= _LONGEST:
+        if not 0 < len(key.strip()) <= _MAX_LENGTH:
             raise AgisterError(
-                f"the idempotency key must have 1 to {_LONGEST} characters", field=_FIELD
+                f"the idempotency key must have 1 to {_MAX_LENGTH} characters", field=_FIELD
             )
         self._store = store
-        asked = msgspec.json.encode(body, order="sorted")
-        self.marks = {_OF_KEY: digest(key), _OF_BODY: digest(asked)}
+        encoded = msgspec.json.encode(body, order="sorted")
+        self.marks = {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
 
     @contextmanager
     def locked(self) -> Iterator[int]:
-        """Hand the descriptor to the runner, which then keeps the lock if the server is killed."""
-        name = hex_of(self.marks[_OF_KEY])[:2]  # keys share files, so that these do not pile up
+        """Lock the key, and yield the descriptor, which a runner can hold if the server dies."""
+        name = hex_of(self.marks[_KEY_MARK])[:2]  # keys share files, so that these do not pile up
         path = state_folder(self._store.home, "starting") / name
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            deadline = time.monotonic() + _PATIENCE
+            deadline = time.monotonic() + _TIMEOUT
             while not try_lock(descriptor, exclusive=True):
                 if time.monotonic() > deadline:
                     raise AgisterError(
@@ -59,16 +59,16 @@ class Claim:
             os.close(descriptor)
 
     def earlier_run(self) -> Record | None:
-        fitting = Filter(metadata={_OF_KEY: self.marks[_OF_KEY]})
-        for entry in find_runs(self._store, fitting).entries:
+        with_key = Filter(metadata={_KEY_MARK: self.marks[_KEY_MARK]})
+        for entry in find_runs(self._store, with_key).entries:
             with suppress(DamagedRun):  # deleted since
                 record = self._store.read(entry.run_id)
                 if not (record.request.resume or was_refused_at_start(record)):
-                    return self._if_same(record)
+                    return self._require_same_body(record)
         return None
 
-    def _if_same(self, record: Record) -> Record:
-        if record.metadata.get(_OF_BODY) != self.marks[_OF_BODY]:
+    def _require_same_body(self, record: Record) -> Record:
+        if record.metadata.get(_BODY_MARK) != self.marks[_BODY_MARK]:
             cause = f"this idempotency key started run {record.run_id} with another body"
             refusal = StartRefused(cause, "use a new key", field=_FIELD)
             refusal.run_id = record.run_id

@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.common.exit_codes import EXIT_BUG
 from agister.common.text import one_line
@@ -108,7 +109,8 @@ class Detached:
         """Return once the run is admitted or refused. Raise AgisterError if it leaves no run."""
         with self._child(request) as child:
             assert child.stdout is not None
-            for report in read_reports(child.stdout, "the runner could not start"):
+            fix = f"see `{agister_command('runs', 'list')}`"
+            for report in read_reports(child.stdout, "the detached runner died", fix):
                 assert report.record is not None
                 if report.event is None:
                     return DetachedRun(Store(self.home), report.record)
@@ -169,7 +171,7 @@ def start_child(
     return child
 
 
-def read_reports(lines: Iterable[bytes], failure: str) -> Iterator[ChildReport]:
+def read_reports(lines: Iterable[bytes], failure: str, *fixes: str) -> Iterator[ChildReport]:
     """Decode the child's output. Raise the error that it sends, or its last words if it dies."""
     last_words = b""
     for line in lines:
@@ -181,8 +183,8 @@ def read_reports(lines: Iterable[bytes], failure: str) -> Iterator[ChildReport]:
         if report.error:
             raise report.error.rebuilt()
         yield report
-    words = one_line(last_words.decode(errors="replace"), 300) or "its process died"
-    error = AgisterError(f"{failure}: {words}", category="failed")
+    words = one_line(last_words.decode(errors="replace"), 300)
+    error = AgisterError(f"{failure}: {words}" if words else failure, *fixes, category="failed")
     error.exit_code = EXIT_BUG
     raise error
 

@@ -11,7 +11,7 @@ from agister.engine.replay.dry_run import Forecast
 from agister.engine.replay.request import resume_request
 from agister.operations.council import checked_guardrails, checked_outputs, council_request
 from agister.operations.errors import StartRefused, blaming
-from agister.operations.idempotency import Claim, was_refused_at_start
+from agister.operations.idempotency import KeyClaim, was_refused_at_start
 from agister.operations.launcher import Detached
 from agister.operations.request import checked_limits, confine_files, make_request, options_of
 from agister.operations.scope import Scope
@@ -42,7 +42,7 @@ def start_run(scope: Scope, body: RunBody, idempotency_key: str | None = None) -
     check_body(body)
     if idempotency_key is None:
         return _start(scope, _request(scope, body))
-    claim = Claim(scope.store, idempotency_key, body)
+    claim = KeyClaim(scope.store, idempotency_key, body)
     with claim.locked() as lock:
         if earlier := claim.earlier_run():
             return Started.of(earlier)

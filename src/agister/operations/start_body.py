@@ -66,7 +66,7 @@ def check_body(body: RunBody) -> None:
 
 
 def _check_kind(body: RunBody) -> None:
-    """A body asks for a council or for a workflow, never for both."""
+    """Require a council or a workflow, and no field of the other."""
     of_workflow = [name for name in _WORKFLOW_FIELDS if getattr(body, name)]
     of_council = [name for name in _COUNCIL_FIELDS if getattr(body, name) is not None]
     if body.topic is not None and of_workflow:

@@ -22,7 +22,7 @@ from agister.operations.template_variables import filled, uses_in
 FORMAT = 1
 _ID = re.compile(r"[0-9a-f]{12}")
 _UNUSABLE = (OSError, ValueError, RecursionError, msgspec.MsgspecError)
-_changing = Lock()  # or a replacement could bring back what was just deleted
+_write_lock = Lock()  # or a replacement could bring back what was just deleted
 
 
 class TemplateBody(RunBody, kw_only=True, forbid_unknown_fields=True):
@@ -43,20 +43,20 @@ class Template(RunBody, kw_only=True, omit_defaults=False):
     problem: str | None = None
 
 
-class _Header(Struct):
+class _TemplateHeader(Struct):
     format: Annotated[int, Meta(ge=1)]
 
 
-class _File(_Header, kw_only=True):
+class _TemplateFile(_TemplateHeader, kw_only=True):
     name: str
     description: str | None = None
     run: RunBody
 
 
 def all_templates(home: Path) -> list[Template]:
-    """By name, with those that cannot be read last."""
-    found = [_read(path) for path in (home / "templates").glob("*.json") if _is_template(path)]
-    return sorted(found, key=lambda t: (t.name is None, (t.name or "").casefold(), t.id))
+    """Return the templates by name, with those that cannot be read last."""
+    templates = [_read(path) for path in (home / "templates").glob("*.json") if _is_template(path)]
+    return sorted(templates, key=lambda t: (t.name is None, (t.name or "").casefold(), t.id))
 
 
 def get_template(home: Path, template_id: str) -> Template:
@@ -68,15 +68,16 @@ def create_template(home: Path, body: TemplateBody) -> Template:
 
 
 def replace_template(home: Path, template_id: str, body: TemplateBody) -> Template:
-    with _changing:
-        if (old := get_template(home, template_id)).status == "newer":
+    with _write_lock:
+        old = get_template(home, template_id)
+        if old.status == "newer":
             raise _unusable(old)
-        _check_not_blanked(old, body)
+        _refuse_redaction_marks(old, body)
         return _write(home, old.id, body)
 
 
-def _check_not_blanked(old: Template, new: TemplateBody) -> None:
-    """An answer hides secrets, so one that is sent back as it came would overwrite them."""
+def _refuse_redaction_marks(old: Template, new: TemplateBody) -> None:
+    """Refuse a redacted template that is sent back as it came, as it would overwrite secrets."""
     for name in new.__struct_fields__:
         was, now = (msgspec.json.encode(getattr(each, name)).decode() for each in (old, new))
         if now.count(MARK) > was.count(MARK):
@@ -84,7 +85,7 @@ def _check_not_blanked(old: Template, new: TemplateBody) -> None:
 
 
 def delete_template(home: Path, template_id: str) -> None:
-    with _changing:
+    with _write_lock:
         try:
             _path_of(home, template_id).unlink(missing_ok=True)
         except OSError as error:
@@ -101,12 +102,12 @@ def run_body(template: Template, variables: dict[str, str]) -> RunBody:
 
 
 def set_up_of(body: RunBody) -> dict[str, Any]:
-    """The fields of a run that are set. Only with a topic is the description the run's too."""
+    """Return the run's fields that are set. The description counts only with a topic."""
     blank = RunBody()
-    given = {name: getattr(body, name) for name in RunBody.__struct_fields__}
+    fields = {name: getattr(body, name) for name in RunBody.__struct_fields__}
     if body.topic is None:
-        del given["description"]
-    return {name: value for name, value in given.items() if value != getattr(blank, name)}
+        del fields["description"]
+    return {name: value for name, value in fields.items() if value != getattr(blank, name)}
 
 
 def _is_template(path: Path) -> bool:
@@ -114,43 +115,51 @@ def _is_template(path: Path) -> bool:
 
 
 def _path_of(home: Path, template_id: str) -> Path:
-    if _ID.fullmatch(template_id) and (path := home / f"templates/{template_id}.json").is_file():
+    path = home / f"templates/{template_id}.json"
+    if _ID.fullmatch(template_id) and path.is_file():
         return path
-    said = f"there is no template {shorten(template_id, 60)!r}"
+    message = f"there is no template {shorten(template_id, 60)!r}"
     raise AgisterError(
-        f"{said}; give an id from the list of templates", field="template_id", category="not_found"
+        message, "give an id from the list of templates", field="template_id", category="not_found"
     )
 
 
 def _read(path: Path) -> Template:
     try:
         data = read_limited(path, MAX_INPUT)
-        if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
-            said = f"{path} has format {found}, and this version reads {FORMAT}; upgrade Agister"
-            return Template(id=path.stem, status="newer", problem=said)
-        return _as_template(path.stem, msgspec.json.decode(data, type=_File))
+        version = msgspec.json.decode(data, type=_TemplateHeader).format
+        if version > FORMAT:
+            message = (
+                f"{path} has format {version}, and this version reads {FORMAT}; upgrade Agister"
+            )
+            return Template(id=path.stem, status="newer", problem=message)
+        return _as_template(path.stem, msgspec.json.decode(data, type=_TemplateFile))
     except _UNUSABLE as error:
-        said = f"{path} cannot be read ({one_line(str(error))}); mend the file, or delete it"
-        return Template(id=path.stem, status="unreadable", problem=said)
+        message = f"{path} cannot be read ({one_line(str(error))}); mend the file, or delete it"
+        return Template(id=path.stem, status="unreadable", problem=message)
 
 
-def _as_template(template_id: str, file: _File) -> Template:
+def _as_template(template_id: str, file: _TemplateFile) -> Template:
     set_up = set_up_of(file.run)
-    about: dict[str, Any] = {"id": template_id, "name": file.name, "description": file.description}
-    return Template(**(set_up | about), variables=list(uses_in(set_up)))
+    identity: dict[str, Any] = {
+        "id": template_id,
+        "name": file.name,
+        "description": file.description,
+    }
+    return Template(**(set_up | identity), variables=list(uses_in(set_up)))
 
 
 def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
     if not body.name.strip():
         raise AgisterError("the name is blank; give the template one", field="name")
     if not (body.workflow or body.reuse or body.topic):
-        said = "a template needs something to run; name a workflow, or a council's topic"
-        raise AgisterError(said, field="workflow")
+        message = "a template needs something to run; name a workflow, or a council's topic"
+        raise AgisterError(message, field="workflow")
     run = set_up_of(body)
     if is_deeper_than(run, 64):
         raise AgisterError("a param is nested too deeply; flatten it", field="params")
-    kept = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
-    data = msgspec.json.format(msgspec.json.encode(kept)) + b"\n"
+    stored = {"format": FORMAT, "name": body.name, "description": body.description, "run": run}
+    data = msgspec.json.format(msgspec.json.encode(stored)) + b"\n"
     try:
         path = state_folder(home, "templates") / f"{template_id}.json"
         write_atomically(path, data, sync=True)
@@ -164,7 +173,7 @@ def _unusable(template: Template) -> AgisterError:
 
 
 def _unwritable(home: Path, error: OSError) -> AgisterError:
-    said = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
+    message = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
     return AgisterError(
-        f"{said}; make it a writable folder, with room on its disk", category="conflict"
+        message, "make it a writable folder, with room on its disk", category="conflict"
     )

@@ -13,18 +13,23 @@ from agister.common.text import shorten, suggest
 from agister.notifications.service import notifying
 from agister.web import api, pages
 from agister.web.api.openapi import OPENAPI
-from agister.web.auth import API, MOST_BODY, AnyRequest, Guard, is_api
+from agister.web.auth import API, MAX_BODY, AnyRequest, Guard, is_api
 from agister.web.errors import failure_of
 from agister.web.pages.jinja import page
 from agister.web.site import Site
 
 
 async def _refuse_unknown_query(request: AnyRequest) -> None:
-    """A misspelt filter must not choose every run."""
+    """Refuse a query parameter that the route lacks, or a misspelt filter would match all."""
     fields = request.route_handler.parsed_fn_signature.parameters
-    asked = {name: field.kwarg_definition for name, field in fields.items()}
-    known = [how.name or name for name, how in asked.items() if isinstance(how, QueryParameter)]
-    for name in request.query_params.keys() - known:
+    definitions = {name: field.kwarg_definition for name, field in fields.items()}
+    known = [
+        definition.name or name
+        for name, definition in definitions.items()
+        if isinstance(definition, QueryParameter)
+    ]
+    if unknown := request.query_params.keys() - known:
+        name = min(unknown)
         fix = suggest(name, known, "" if known else "this route takes none")
         raise AgisterError(f"there is no query parameter {shorten(name, 60)!r}; {fix}", field=name)
 
@@ -53,7 +58,7 @@ def make_app(site: Site) -> ASGIApp:
         exception_handlers={Exception: on_error},
         lifespan=[notifying(site.store, site.closing)],
         openapi_config=OPENAPI,
-        request_max_body_size=MOST_BODY,
+        request_max_body_size=MAX_BODY,
         logging_config=None,
     )
     return Guard(app, site)

@@ -1,4 +1,4 @@
-"""Who may ask. This server starts programs, so each request is judged before it is routed.
+"""Authenticate each request before it is routed, since this server starts programs.
 
 The API takes only the token, which a browser never sends by itself. The cookie opens pages, and no
 page changes anything, so a forged request has no write to make.
@@ -21,17 +21,17 @@ from agister.web.errors import HttpError, failure_of
 from agister.web.site import Site
 
 API = "/api/v1"
-MOST_BODY = 2 * MIB
+MAX_BODY = 2 * MIB
 TICKET_LIFETIME = 3600  # seconds; an EventSource shows the same ticket each time that it reconnects
 _HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
-_OPEN = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
-_BY_TICKET = re.compile(rf"{API}/runs/[\w-]+/events/stream")  # its handler checks the ticket
-_POLICY = (
+_PUBLIC_PATH = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
+_TICKET_PATH = re.compile(rf"{API}/runs/[\w-]+/events/stream")  # its handler checks the ticket
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = {
-    b"content-security-policy": _POLICY.encode(),
+    b"content-security-policy": _CONTENT_SECURITY_POLICY.encode(),
     b"x-content-type-options": b"nosniff",
     b"referrer-policy": b"same-origin",
     b"cross-origin-resource-policy": b"same-origin",
@@ -41,18 +41,18 @@ _HEADERS = {
 AnyRequest = Request[object, object, State]
 
 
-def is_same(given: str | None, expected: str) -> bool:
-    return hmac.compare_digest((given or "").encode(errors="replace"), expected.encode())
+def is_same(presented: str | None, expected: str) -> bool:
+    return hmac.compare_digest((presented or "").encode(errors="replace"), expected.encode())
 
 
 def cookie_of(site: Site) -> tuple[str, str]:
-    """A browser sends it to every port of this host, so it must not be the token."""
+    """Return the cookie's name and value. It is not the token, as every port here gets it."""
     return f"agister-{site.port}", site.signed("pages")
 
 
 def has_token(request: AnyRequest, site: Site) -> bool:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and is_same(given.strip(), site.token)
+    scheme, _, presented = request.headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and is_same(presented.strip(), site.token)
 
 
 def ticket_for(site: Site, run_id: str) -> str:
@@ -82,7 +82,7 @@ class Guard:
         if scope["type"] != ScopeType.HTTP:
             return await self._app(scope, receive, send)
 
-        async def send_safely(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = dict(message["headers"])
                 more = [pair for pair in _HEADERS.items() if pair[0] not in own]
@@ -90,12 +90,12 @@ class Guard:
             await send(message)
 
         try:
-            self._judge(Request(scope), scope["path"])
+            self._check(Request(scope), scope["path"])
         except AgisterError as refusal:
-            return await _refuse(refusal, scope, send_safely)
-        return await self._app(scope, receive, send_safely)
+            return await _refuse(refusal, scope, send_with_headers)
+        return await self._app(scope, receive, send_with_headers)
 
-    def _judge(self, request: AnyRequest, path: str) -> None:
+    def _check(self, request: AnyRequest, path: str) -> None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not _HOST.fullmatch(host):
             raise AgisterError(
@@ -111,7 +111,7 @@ class Guard:
             fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
             raise HttpError(401, f"the token is missing or wrong; {fix}", "Authorization")
         length = request.headers.get("content-length", "")
-        if length.isdecimal() and (len(length) > 12 or int(length) > MOST_BODY):
+        if length.isdecimal() and (len(length) > 12 or int(length) > MAX_BODY):
             raise HttpError(413, "the body is over the limit of 2 MiB; name a file instead", "body")
 
     def _is_admitted(self, request: AnyRequest, path: str) -> bool:
@@ -120,9 +120,9 @@ class Guard:
         if request.method not in ("GET", "HEAD") or ".." in path:
             return False
         if is_api(path):
-            return bool(_BY_TICKET.fullmatch(path)) and "ticket" in request.query_params
+            return bool(_TICKET_PATH.fullmatch(path)) and "ticket" in request.query_params
         name, value = cookie_of(self._site)
-        return bool(_OPEN.fullmatch(path)) or is_same(request.cookies.get(name), value)
+        return bool(_PUBLIC_PATH.fullmatch(path)) or is_same(request.cookies.get(name), value)
 
 
 async def _refuse(refusal: AgisterError, scope: Scope, send: Send) -> None:

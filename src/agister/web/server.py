@@ -16,7 +16,7 @@ _OTHER_PORTS = 20
 
 
 def listen(port: int | None) -> socket.socket:
-    """With no `port`, the first free one from the usual one on."""
+    """Listen on the port, or without one on the first free port from the default on."""
     if port is not None and not 0 <= port < 2**16:
         raise AgisterError(f"--port must be from 0 to 65535, not {port}")
     for number in [*range(USUAL_PORT, USUAL_PORT + _OTHER_PORTS), 0] if port is None else [port]:
@@ -31,7 +31,7 @@ class _Server(uvicorn.Server):
     site: Site
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Open streams end first. This is the ordinary end, so no signal is passed on."""
+        """Tell open streams to end, then stop. This is the normal end, so raise no signal."""
         self.force_exit, self.should_exit = self.should_exit, True
         self.site.closing.set()
 

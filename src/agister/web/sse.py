@@ -20,16 +20,16 @@ from agister.record.store import Store
 
 HEARTBEAT = 15.0
 _POLL = 0.05
-_MOST_BATCHES, _MOST_BYTES = 256, 4 * MIB
+_MAX_BATCHES, _MAX_BYTES = 256, 4 * MIB
 
 
-class _Seen(NamedTuple):
+class _LogState(NamedTuple):
     is_alive: bool  # asked first: what a dead runner wrote is all there is
     stamp: object
 
 
 class _Frames(NamedTuple):
-    each: list[bytes]
+    frames: list[bytes]
     end: Position
 
 
@@ -38,69 +38,69 @@ class _Feed:
         self.streams = 0
         self.changed = asyncio.Event()  # set once, and then replaced
         self._batches, self._closing = batches, closing
-        self.seen = self._look()
-        self._kept: dict[Position, _Frames] = {}
-        self._dry: tuple[Position, _Seen] | None = None
+        self.state = self._log_state()
+        self._cache: dict[Position, _Frames] = {}
+        self._end_of_log: tuple[Position, _LogState] | None = None
         self._reading: dict[Position, asyncio.Task[_Frames | None]] = {}
         self.watcher = asyncio.create_task(self._watch())
 
-    def _look(self) -> _Seen:
+    def _log_state(self) -> _LogState:
         folder = self._batches.folder
-        return _Seen(Store.around(folder).is_live(folder.name), LogReader(folder).stamp())
+        return _LogState(Store.around(folder).is_live(folder.name), LogReader(folder).stamp())
 
     async def _watch(self) -> None:
         while True:
             await asyncio.sleep(_POLL)
-            if (seen := self._look()) != self.seen or self._closing.is_set():
-                self.seen = seen
+            if (state := self._log_state()) != self.state or self._closing.is_set():
+                self.state = state
                 self.changed.set()
                 self.changed = asyncio.Event()
 
-    def is_dry(self, cursor: Position) -> bool:
-        """Whether no whole line follows, in the log as it was last seen."""
-        return self._dry == (cursor, self.seen)
+    def is_at_end(self, cursor: Position) -> bool:
+        """Tell whether the log, as last seen, has no whole line after the cursor."""
+        return self._end_of_log == (cursor, self.state)
 
     async def frames_at(self, cursor: Position) -> _Frames | None:
-        """None if the log cannot be read there."""
-        if kept := self._kept.get(cursor):
+        """Return the frames that follow the cursor, or None if the log is damaged there."""
+        if cached := self._cache.get(cursor):
             await asyncio.sleep(0)  # a stream that is far behind must let the others run
-            return kept
+            return cached
         if cursor not in self._reading:
             self._reading[cursor] = asyncio.create_task(self._read(cursor))
         return await asyncio.shield(self._reading[cursor])
 
     async def _read(self, cursor: Position) -> _Frames | None:
-        seen = self.seen
+        state = self.state
         try:
-            frames = await asyncio.to_thread(self._framed, cursor)
+            batch = await asyncio.to_thread(self._framed, cursor)
         except DamagedRun:
             return None
         finally:
             del self._reading[cursor]
-        if frames.each:
-            self._keep(cursor, frames)
+        if batch.frames:
+            self._add_to_cache(cursor, batch)
         else:
-            self._dry = (cursor, seen)
-        return frames
+            self._end_of_log = (cursor, state)
+        return batch
 
     def _framed(self, cursor: Position) -> _Frames:
         events, end = self._batches.read(cursor)
-        each = [b"id: %d\ndata: %b\n\n" % (e["seq"], msgspec.json.encode(e)) for e in events]
-        return _Frames(each, end)
+        frames = [b"id: %d\ndata: %b\n\n" % (e["seq"], msgspec.json.encode(e)) for e in events]
+        return _Frames(frames, end)
 
-    def _keep(self, cursor: Position, frames: _Frames) -> None:
-        size = sum(kept.end.offset - start.offset for start, kept in self._kept.items())
-        while size > _MOST_BYTES or len(self._kept) >= _MOST_BATCHES:
-            oldest = next(iter(self._kept))
-            size -= self._kept.pop(oldest).end.offset - oldest.offset
-        self._kept[cursor] = frames
+    def _add_to_cache(self, cursor: Position, batch: _Frames) -> None:
+        size = sum(cached.end.offset - start.offset for start, cached in self._cache.items())
+        while size > _MAX_BYTES or len(self._cache) >= _MAX_BATCHES:
+            oldest = next(iter(self._cache))
+            size -= self._cache.pop(oldest).end.offset - oldest.offset
+        self._cache[cursor] = batch
 
 
 _feeds: dict[tuple[Path, Event], _Feed] = {}
 
 
 @contextmanager
-def _shared(batches: EventBatches, closing: Event) -> Iterator[_Feed]:
+def _shared_feed(batches: EventBatches, closing: Event) -> Iterator[_Feed]:
     key = (batches.folder, closing)
     feed = _feeds[key] = _feeds.get(key) or _Feed(batches, closing)
     feed.streams += 1
@@ -115,23 +115,23 @@ def _shared(batches: EventBatches, closing: Event) -> Iterator[_Feed]:
 async def stream(
     batches: EventBatches, cursor: Position, after_seq: int, closing: Event
 ) -> AsyncIterator[bytes]:
-    """Ends with the run, at a damaged line, or when the server closes."""
+    """Yield frames until the run ends, a line is damaged or the server closes."""
     yield b"retry: 1000\n\n"
-    with _shared(batches, closing) as feed:
+    with _shared_feed(batches, closing) as feed:
         while not closing.is_set():
-            if not feed.is_dry(cursor):
-                if (frames := await feed.frames_at(cursor)) is None:
+            if not feed.is_at_end(cursor):
+                if (batch := await feed.frames_at(cursor)) is None:
                     return
-                if wanted := frames.each[max(0, after_seq - cursor.seq) :]:
+                if wanted := batch.frames[max(0, after_seq - cursor.seq) :]:
                     yield b"".join(wanted)
-                cursor = frames.end
-            elif not feed.seen.is_alive:
+                cursor = batch.end
+            elif not feed.state.is_alive:
                 return
-            elif not await _is_set_soon(feed.changed):
+            elif not await _is_set_before_heartbeat(feed.changed):
                 yield b": waiting\n\n"
 
 
-async def _is_set_soon(event: asyncio.Event) -> bool:
+async def _is_set_before_heartbeat(event: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(HEARTBEAT):
             await event.wait()

@@ -28,21 +28,21 @@ class Cancelling(Arguments):
     run: RunName
 
 
-def start_run(served: Served, given: Starting) -> Run:
+def start_run(served: Served, args: Starting) -> Run:
     """Start a workflow in the served worktree. This calls models, so it costs money, and it may
     change files. Returns once the run is admitted, or with the status `refused` and the reason.
     The run goes on if this server stops. Follow it with run_status."""
-    _require_allowed(served, given.workflow)
-    request = make_request(given.workflow, given.params, **options_of(given))
+    _require_allowed(served, args.workflow)
+    request = make_request(args.workflow, args.params, **options_of(args))
     confined = confine_files(request, served.directories[0])
     record = Detached(served.store.home).start_blocking(confined).record
     return summary_of(served, RunFolder(record, served.store.folder(record.run_id)))
 
 
-def run_status(served: Served, given: Waiting) -> Run:
+def run_status(served: Served, args: Waiting) -> Run:
     """Show a run of an allowed workflow, after waiting up to `wait_seconds` for it to end. A
     `paused` run waits for a person, and is returned at once."""
-    run, deadline = _own_run(served, given.run), time.monotonic() + given.wait_seconds
+    run, deadline = _own_run(served, args.run), time.monotonic() + args.wait_seconds
     while run.record.status == "running" and time.monotonic() < deadline:
         if served.closing.wait(_POLL):
             break
@@ -50,10 +50,10 @@ def run_status(served: Served, given: Waiting) -> Run:
     return summary_of(served, run)
 
 
-def cancel_run(served: Served, given: Cancelling) -> Run:
+def cancel_run(served: Served, args: Cancelling) -> Run:
     """Stop a live run of an allowed workflow. Returns once it has ended. Its changes so far stay
     in the worktree."""
-    folder = _own_run(served, given.run).folder
+    folder = _own_run(served, args.run).folder
     return summary_of(
         served, RunFolder(deliver(served.store, folder.name, ControlMessage("cancel")), folder)
     )
@@ -61,14 +61,17 @@ def cancel_run(served: Served, given: Cancelling) -> Run:
 
 def _require_allowed(served: Served, workflow: str) -> None:
     if workflow not in served.allowed:
-        said = f"this server controls only {listing(served.allowed)}, not {workflow!r}"
+        message = f"this server controls only {listing(served.allowed)}, not {workflow!r}"
         raise AgisterError(
-            f"{said}; its user can add a workflow with `agister mcp --allow-run NAME`"
+            message, "its user can add a workflow with `agister mcp --allow-run NAME`"
         )
 
 
 def _own_run(served: Served, name: str) -> RunFolder:
-    """In another worktree, the same name may be another workflow."""
+    """Return the run, if it is of an allowed workflow in the served worktree.
+
+    In another worktree, the same name may be another workflow.
+    """
     run = served.run(name)
     record, root = run.record, served.default_project().root
     _require_allowed(served, record.workflow)

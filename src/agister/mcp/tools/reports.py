@@ -33,36 +33,36 @@ class Paging(Arguments):
     max_bytes: Annotated[int, Meta(ge=pages.MIN_BYTES, le=pages.MAX_BYTES)] = 32768
 
 
-def handoff_card(served: Served, given: OneRun) -> model.HandoffCard:
+def handoff_card(served: Served, args: OneRun) -> model.HandoffCard:
     """What another agent needs to carry on from a run: what was asked, done and left."""
-    return build.handoff_card(served.run(given.run), served.store, served.options)
+    return build.handoff_card(served.run(args.run), served.store, served.options)
 
 
-def next_card(served: Served, given: OneRun) -> model.NextCard:
+def next_card(served: Served, args: OneRun) -> model.NextCard:
     """What to do after a run, for its status and error class, with commands to paste."""
-    return build.next_card(served.run(given.run), served.store, served.options)
+    return build.next_card(served.run(args.run), served.store, served.options)
 
 
-def context_card(served: Served, given: Recent) -> model.ContextCard:
+def context_card(served: Served, args: Recent) -> model.ContextCard:
     """A digest of the latest runs that fit the filters, to read before starting work."""
-    return build.context_card(served.store, given.filter(served), given.limit, served.options)
+    return build.context_card(served.store, args.filter(served), args.limit, served.options)
 
 
-def diff_runs(served: Served, given: TwoRuns) -> diff.RunDiff:
+def diff_runs(served: Served, args: TwoRuns) -> diff.RunDiff:
     """What differed between two runs and what came of it, from the first step where they part."""
-    return diff.diff_runs(served.run(given.a), served.run(given.b))
+    return diff.diff_runs(served.run(args.a), served.run(args.b), served.options)
 
 
-def list_events(served: Served, given: Paging) -> pages.EventPage:
+def list_events(served: Served, args: Paging) -> pages.EventPage:
     """One page of a run's events. Follow `next_cursor` until it is null; `resume_cursor` gets
     what a live run writes later."""
     return pages.event_page(
-        served.store.folder(served.run_id(given.run)),
-        cursor=given.cursor,
-        after=given.after,
-        step=given.step,
-        limit=given.limit,
-        max_bytes=given.max_bytes,
+        served.store.folder(served.run_id(args.run)),
+        cursor=args.cursor,
+        after=args.after,
+        step=args.step,
+        limit=args.limit,
+        max_bytes=args.max_bytes,
     )
 
 

@@ -81,22 +81,24 @@ class Run(Struct, kw_only=True):
     calls: list[CallSummary]
 
 
-def list_runs(served: Served, given: Listing) -> Runs:
+def list_runs(served: Served, args: Listing) -> Runs:
     """List runs, newest first. A run must fit every filter given. A damaged run has the status
     `unreadable`, and one from a later version `newer`."""
-    before = given.before
+    before = args.before
     if before is not None and not is_run_id(before):
         before = served.run_id(before)
-    found, more = find_runs(served.store, given.filter(served), limit=given.limit, before=before)
-    while len(found) > 1 and size_of(redacted_json(found)) > _PAGE_BYTES:
-        found, more = found[: len(found) * 3 // 4], True
-    return Runs([_reworded(served, entry) for entry in found], found[-1].run_id if more else None)
+    entries, more = find_runs(served.store, args.filter(served), limit=args.limit, before=before)
+    while len(entries) > 1 and size_of(redacted_json(entries)) > _PAGE_BYTES:
+        entries, more = entries[: len(entries) * 3 // 4], True
+    return Runs(
+        [_reworded(served, entry) for entry in entries], entries[-1].run_id if more else None
+    )
 
 
-def show_run(served: Served, given: Showing) -> Run:
+def show_run(served: Served, args: Showing) -> Run:
     """Show a run's status, error, cost, changed files and calls, and its output or one step's.
     A cost of null is unknown, not zero."""
-    return summary_of(served, served.run(given.run), given.step, given.offset)
+    return summary_of(served, served.run(args.run), args.step, args.offset)
 
 
 def summary_of(served: Served, run: RunFolder, step: str | None = None, offset: int = 0) -> Run:

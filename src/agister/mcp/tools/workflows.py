@@ -33,15 +33,15 @@ class OneWorkflow(Arguments):
     workflow: str
 
 
-def list_workflows(served: Served, given: Arguments) -> Workflows:
+def list_workflows(served: Served, args: Arguments) -> Workflows:
     """List the workflows of the served repository, and which of them this server may start."""
     entries = workflow_entries(served.resolver())
     return Workflows([as_struct(_with_can_start(served, each), Workflow) for each in entries])
 
 
-def show_workflow(served: Served, given: OneWorkflow) -> WorkflowDetails:
+def show_workflow(served: Served, args: OneWorkflow) -> WorkflowDetails:
     """Show a workflow's params, limits, steps and agents, and whether it writes files."""
-    details = workflow_details(served.resolver(), given.workflow)
+    details = workflow_details(served.resolver(), args.workflow)
     return as_struct(_with_can_start(served, details), WorkflowDetails)
 
 

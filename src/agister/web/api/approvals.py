@@ -1,4 +1,4 @@
-"""The questions that a run puts to a person."""
+"""List and answer a run's approvals."""
 
 from typing import Literal
 

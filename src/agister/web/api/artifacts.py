@@ -1,4 +1,4 @@
-"""The files that a run's record names. No other path is ever opened."""
+"""Serve the files that a run's record names. No other path is ever opened."""
 
 import re
 from pathlib import PurePosixPath
@@ -19,7 +19,7 @@ from agister.record.run_folder import Damaged, RunFolder
 from agister.web.api.openapi import failures
 from agister.web.site import TheSite
 
-_MOST_TEXT = MIB
+_MAX_TEXT = MIB
 _MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised
 _BINARY = "application/octet-stream"
 _FAILURES = failures(404, 409)
@@ -52,8 +52,8 @@ def artifact_content(site: TheSite, run_id: FromPath[str], path: FromQuery[str])
     """One file as redacted text. Past 1 MiB it is cut, and its last line says so."""
     run = site.run(run_id)
     data = _read(run, path)
-    text = scrubber_of(run.record.request).text(data[:_MOST_TEXT].decode(errors="replace"))
-    if len(data) <= _MOST_TEXT:
+    text = scrubber_of(run.record.request).text(data[:_MAX_TEXT].decode(errors="replace"))
+    if len(data) <= _MAX_TEXT:
         return text
     return f"{text[:-_MARGIN]}\n[cut here; download the file for all {len(data):,} bytes]\n"
 
@@ -75,25 +75,25 @@ def download_artifact(
 
 
 def _read(run: RunFolder, path: str) -> bytes:
-    kept = _named(run.record, path)
+    named_file = _find_file(run.record, path)
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             raise Damaged(run.folder / path)
-        return run.read(path, kept.digest)
+        return run.read(path, named_file.digest)
     except Damaged as damage:
         raise AgisterError(
             f"{damage}; {verify_advice(run.folder)}", field="path", category="conflict"
         ) from None
 
 
-def _named(record: Record, path: str) -> Named:
+def _find_file(record: Record, path: str) -> Named:
     # Encoding a call is much quicker than walking it, and a run may have thousands.
     sought = json.encode(PurePosixPath(path).name)[1:-1]
-    likely = structs.replace(record, calls=[c for c in record.calls if sought in json.encode(c)])
-    if found := [file for file in named_files(likely) if file.path == path]:
-        return found[-1]
-    said = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
-    raise AgisterError(f"{said}; /artifacts lists them", field="path", category="not_found")
+    narrowed = structs.replace(record, calls=[c for c in record.calls if sought in json.encode(c)])
+    if matches := [file for file in named_files(narrowed) if file.path == path]:
+        return matches[-1]
+    message = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
+    raise AgisterError(message, "/artifacts lists them", field="path", category="not_found")
 
 
 ROUTES: list[ControllerRouterHandler] = [list_artifacts, artifact_content, download_artifact]

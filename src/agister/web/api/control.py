@@ -42,11 +42,11 @@ def resume(site: TheSite, run_id: FromPath[str]) -> Started:
     """End a pause. For a run that has stopped, see `/continue`."""
     record = site.run(run_id).record
     if not record.paused or record.status != "paused":
-        said = {
+        message = {
             "running": "is running, so there is nothing to resume",
             "paused": "waits for an approval or a release; give it that",
         }.get(record.status, f"is {record.status}; a run that stopped early goes on by /continue")
-        raise AgisterError(f"run {record.run_id} {said}", field="run_id", category="conflict")
+        raise AgisterError(f"run {record.run_id} {message}", field="run_id", category="conflict")
     return send_order(site, record.run_id, ControlMessage("unpause"))
 
 
@@ -69,7 +69,7 @@ def send_order(site: Site, name: str, order: ControlMessage) -> Started:
 
 
 def _step_of(target: Target) -> str | None:
-    """A member's name is the node of each of its calls."""
+    """Return the target as a step. A member's name is the node of each of its calls."""
     if (target.step is None) == (target.member_id is None):
         raise AgisterError("the target must have a step or a member_id; give one", field="target")
     return target.member_id if target.step is None else target.step

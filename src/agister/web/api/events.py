@@ -46,13 +46,13 @@ def list_events(
     """The run's events, oldest first. With `has_more`, ask again after the last one."""
     batches = EventBatches(site.store.folder(site.run_id(run_id)))
     cursor = batches.after(after_seq)
-    found: list[dict[str, Any]] = []
-    while len(found) < limit and (batch := batches.read(cursor)).events:
-        found += (event for event in batch.events if event["seq"] > after_seq)
+    events: list[dict[str, Any]] = []
+    while len(events) < limit and (batch := batches.read(cursor)).events:
+        events += (event for event in batch.events if event["seq"] > after_seq)
         cursor = batch.end
-    if len(found) == limit:
-        return Events(found, batches.after(cursor.seq + 1).seq > cursor.seq)
-    return Events(found[:limit], len(found) > limit)
+    if len(events) == limit:
+        return Events(events, batches.after(cursor.seq + 1).seq > cursor.seq)
+    return Events(events[:limit], len(events) > limit)
 
 
 @get("/runs/{run_id:str}/snapshot", sync_to_thread=True, responses=_ERRORS, tags=["Events"])
@@ -62,12 +62,12 @@ def snapshot(
     at_seq: Annotated[int | None, QueryParameter(ge=1)] = None,
 ) -> Response[Record]:
     """The record as it stood after the event `at_seq`, or without one as it stands now."""
-    found = site.run_id(run_id)
-    folder = site.store.folder(found)
-    record = site.store.read(found) if at_seq is None else LogReader(folder).record(at=at_seq)
+    full_id = site.run_id(run_id)
+    folder = site.store.folder(full_id)
+    record = site.store.read(full_id) if at_seq is None else LogReader(folder).record(at=at_seq)
     if at_seq and record.events.count < at_seq:
-        said = f"the run has no event {at_seq}; give at_seq from 1 to {record.events.count}"
-        raise AgisterError(said, field="at_seq")
+        message = f"the run has no event {at_seq}; give at_seq from 1 to {record.events.count}"
+        raise AgisterError(message, field="at_seq")
     # The first event has each param whole, where a later record has only a long one's digest.
     scrubber = scrubber_of(LogReader(folder).first_event().request)
     return Response(scrubber.value(msgspec.to_builtins(record)))
@@ -119,8 +119,8 @@ def stream_events(
 
 def _seq_in(header: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", header):
-        said = "Last-Event-ID is not a number; give the seq of the last event that you got"
-        raise AgisterError(said, field="Last-Event-ID")
+        message = "Last-Event-ID is not a number; give the seq of the last event that you got"
+        raise AgisterError(message, field="Last-Event-ID")
     return int(header)
 
 

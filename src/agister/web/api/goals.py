@@ -12,7 +12,7 @@ from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.view import Standing, standing_of, standings
-from agister.operations import goals as deciding
+from agister.operations.goals import accept, changing
 from agister.record.redact import redacted
 from agister.web.api.openapi import failures
 from agister.web.site import Site, TheSite
@@ -36,23 +36,23 @@ class Objection(Struct, forbid_unknown_fields=True):
 
 @get("/goals", sync_to_thread=True, responses=failures())
 def list_goals(site: TheSite) -> GoalList:
-    """Oldest first."""
-    found = standings(Goals(site.store.home))
-    goals = [goal for goal in found if isinstance(goal, Standing)]
-    return redacted(GoalList(goals, [goal for goal in found if isinstance(goal, Unreadable)]))
+    """List the goals, oldest first."""
+    stored = standings(Goals(site.store.home))
+    goals = [goal for goal in stored if isinstance(goal, Standing)]
+    return redacted(GoalList(goals, [goal for goal in stored if isinstance(goal, Unreadable)]))
 
 
 @get("/goals/{goal_id:str}", sync_to_thread=True, responses=_FAILURES)
 def show_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
-    return _shown(site, goal_id)
+    return _view_of(site, goal_id)
 
 
 @post("/goals/{goal_id:str}/accept", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Standing:
     """Merge that commit. If the target has moved, the work goes on after the answer."""
-    with deciding.changing(site, goal_id) as goal:
-        deciding.accept(site.store.home, goal, data.commit, verify_only=data.verify_only)
-    return _shown(site, goal.goal_id)
+    with changing(site, goal_id) as goal:
+        accept(site.store.home, goal, data.commit, verify_only=data.verify_only)
+    return _view_of(site, goal.goal_id)
 
 
 @post("/goals/{goal_id:str}/decline", status_code=200, sync_to_thread=True, responses=_FAILURES)
@@ -62,34 +62,34 @@ def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Stan
         raise AgisterError(
             "the reason is empty; say what the next round is to change", field="reason"
         )
-    with deciding.changing(site, goal_id) as goal:
+    with changing(site, goal_id) as goal:
         actions.decline(site.store.home, goal.goal_id, data.reason)
-    return _shown(site, goal.goal_id)
+    return _view_of(site, goal.goal_id)
 
 
 @post("/goals/{goal_id:str}/pause", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def pause_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
-    with deciding.changing(site, goal_id) as goal:
+    with changing(site, goal_id) as goal:
         actions.pause(site.store.home, goal.goal_id)
-    return _shown(site, goal.goal_id)
+    return _view_of(site, goal.goal_id)
 
 
 @post("/goals/{goal_id:str}/cancel", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def cancel_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
-    with deciding.changing(site, goal_id) as goal:
+    with changing(site, goal_id) as goal:
         actions.cancel(site.store.home, goal.goal_id)
-    return _shown(site, goal.goal_id)
+    return _view_of(site, goal.goal_id)
 
 
 @post("/goals/{goal_id:str}/retry", status_code=200, sync_to_thread=True, responses=_FAILURES)
 def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     """Give a failed or paused goal back to the workers."""
-    with deciding.changing(site, goal_id) as goal:
+    with changing(site, goal_id) as goal:
         actions.retry(site.store.home, goal.goal_id)
-    return _shown(site, goal.goal_id)
+    return _view_of(site, goal.goal_id)
 
 
-def _shown(site: Site, name: str) -> Standing:
+def _view_of(site: Site, name: str) -> Standing:
     goals = Goals(site.store.home)
     return redacted(standing_of(goals, goals.find(name)))
 

@@ -1,4 +1,4 @@
-"""What is behind the bell."""
+"""List the notifications, and mark them as read."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.errors import AgisterError, reason
-from agister.notifications.inbox import MOST_KEPT, Inbox, Notification, State
+from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State
 from agister.web.api.openapi import failures
 from agister.web.site import Site, TheSite
 
@@ -31,12 +31,12 @@ class Unread(Struct):
 def list_notifications(
     site: TheSite,
     unread: FromQuery[bool] = False,
-    limit: Annotated[int, QueryParameter(ge=1, le=MOST_KEPT)] = MOST_KEPT,
+    limit: Annotated[int, QueryParameter(ge=1, le=MAX_KEPT)] = MAX_KEPT,
 ) -> Notifications:
     """Newest first. With `unread`, only those that are not marked as read."""
-    kept = Inbox(site.store.home).read().notifications
-    found = [each for each in reversed(kept) if not (unread and each.read)]
-    return Notifications(found[:limit], len(found) > limit)
+    stored = Inbox(site.store.home).read().notifications
+    chosen = [each for each in reversed(stored) if not (unread and each.read)]
+    return Notifications(chosen[:limit], len(chosen) > limit)
 
 
 @get("/notifications/unread-count", sync_to_thread=True, responses=_ERRORS, tags=_TAGS)
@@ -59,8 +59,8 @@ def mark_read(site: TheSite, notification_id: FromPath[str]) -> Notification:
             if each.id == notification_id:
                 each.read = True
                 return each
-    said = f"there is no notification {notification_id!r}; GET /notifications lists them"
-    raise AgisterError(said, field="notification_id", category="not_found")
+    message = f"there is no notification {notification_id!r}; GET /notifications lists them"
+    raise AgisterError(message, field="notification_id", category="not_found")
 
 
 @post(

@@ -29,7 +29,7 @@ _FAILURES = {
 
 
 def failures(*statuses: int) -> dict[int, ResponseSpec]:
-    """For a handler's `responses`: these, and those that any request can meet."""
+    """Describe these failures, and those that any request can meet, for `responses`."""
     return {
         status: ResponseSpec(Failure, description=_FAILURES[status], generate_examples=False)
         for status in sorted({400, 401, 403, 413, 422, *statuses})

@@ -23,7 +23,7 @@ from agister.web.api.openapi import failures
 from agister.web.errors import CONTINUE_OPTIONS, IDEMPOTENCY_HEADER, START_OPTIONS
 from agister.web.site import TheSite
 
-_MOST = 1000
+_MAX_RUNS = 1000
 
 
 class Runs(Struct):
@@ -78,7 +78,7 @@ def list_runs(
     repository: FromQuery[str | None] = None,
     since: FromQuery[str | None] = None,
     search: FromQuery[str | None] = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=_MOST)] = 50,
+    limit: Annotated[int, QueryParameter(ge=1, le=_MAX_RUNS)] = 50,
     before: FromQuery[str | None] = None,
 ) -> Runs:
     """List runs, newest first. For the next page, give the last run's id as `before`."""
@@ -90,7 +90,7 @@ def list_runs(
         before = before if before is None or is_run_id(before) else site.run_id(before)
     pairs = _pairs(metadata or [])
     with blaming("repository"):
-        fitting = make_filter(
+        run_filter = make_filter(
             workflows=workflow or (),
             agents=agent or (),
             statuses=status or (),
@@ -101,13 +101,13 @@ def list_runs(
             search=search,
         )
     with blaming("search"):
-        return redacted(Runs(*find_runs(site.store, fitting, limit=limit, before=before)))
+        return redacted(Runs(*find_runs(site.store, run_filter, limit=limit, before=before)))
 
 
-def _pairs(given: list[str]) -> dict[str, str]:
-    if not all("=" in pair for pair in given):
+def _pairs(filters: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in filters):
         raise AgisterError("write each metadata filter as name=value", field="metadata")
-    return dict(pair.split("=", 1) for pair in given)
+    return dict(pair.split("=", 1) for pair in filters)
 
 
 @get("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))

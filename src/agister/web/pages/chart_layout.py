@@ -12,18 +12,18 @@ _NOTHING = "\N{EN DASH}"
 _CLOCK_STEPS = (15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
-class Group(NamedTuple):
+class Category(NamedTuple):
     name: str
     figures: Figures | None  # none on a day when nothing ran
 
 
 class Reading(NamedTuple):
-    value: float | None  # none has no bar, which is not a bar of zero
+    value: float | None  # None gets no bar, not even one of zero length
     words: str
     is_unknown: bool = False  # then `value` is only the part that is known
 
 
-class Bar(NamedTuple):
+class ChartBar(NamedTuple):
     name: str
     length: float | None
     words: str
@@ -34,10 +34,10 @@ class Chart(NamedTuple):
     key: str
     title: str
     ticks: list[tuple[float, str]]
-    bars: list[Bar]
+    bars: list[ChartBar]
 
 
-def charts_of(groups: Sequence[Group]) -> list[Chart]:
+def charts_of(groups: Sequence[Category]) -> list[Chart]:
     return [
         _chart("cost", "Cost", groups, cost_of, _money_axis),
         _chart("time", "Mean time", groups, time_of, _time_axis),
@@ -68,7 +68,7 @@ def rate_of(figures: Figures) -> Reading:
 def _chart(
     key: str,
     title: str,
-    groups: Sequence[Group],
+    groups: Sequence[Category],
     read: Callable[[Figures], Reading],
     axis: Callable[[float], dict[float, str]],
 ) -> Chart:
@@ -76,30 +76,32 @@ def _chart(
     ticks = axis(max((reading.value or 0 for reading in readings), default=0) or 1)
     top = max(ticks)
     bars = [
-        Bar(group.name, None if value is None else round(100 * value / top, 2), words, is_unknown)
+        ChartBar(
+            group.name, None if value is None else round(100 * value / top, 2), words, is_unknown
+        )
         for group, (value, words, is_unknown) in zip(groups, readings, strict=True)
     ]
     return Chart(key, title, [(round(100 * v / top, 2), words) for v, words in ticks.items()], bars)
 
 
-def _money_axis(most: float) -> dict[float, str]:
-    step = _round_step(max(most / 4, 0.0001))
+def _money_axis(maximum: float) -> dict[float, str]:
+    step = _round_step(max(maximum / 4, 0.0001))
     places = 0 if step >= 1 else 2 if step >= 0.01 else 4
-    return {value: f"${value:,.{places}f}" for value in _multiples(step, most)}
+    return {value: f"${value:,.{places}f}" for value in _multiples(step, maximum)}
 
 
-def _time_axis(most: float) -> dict[float, str]:
-    least = max(most / 4, 0.001)
-    on_the_clock = (step for step in _CLOCK_STEPS if step >= least)
-    step = _round_step(least) if least <= 10 else next(on_the_clock, 0)
-    step = step or 3600 * _round_step(least / 3600)
-    return {value: show_duration(value) if value else "0" for value in _multiples(step, most)}
+def _time_axis(maximum: float) -> dict[float, str]:
+    minimum = max(maximum / 4, 0.001)
+    on_the_clock = (step for step in _CLOCK_STEPS if step >= minimum)
+    step = _round_step(minimum) if minimum <= 10 else next(on_the_clock, 0)
+    step = step or 3600 * _round_step(minimum / 3600)
+    return {value: show_duration(value) if value else "0" for value in _multiples(step, maximum)}
 
 
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+def _round_step(minimum: float) -> float:
+    power = 10.0 ** math.floor(math.log10(minimum))
+    return next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= minimum)
 
 
-def _multiples(step: float, most: float) -> list[float]:
-    return [step * number for number in range(math.ceil(most / step) + 1)]
+def _multiples(step: float, maximum: float) -> list[float]:
+    return [step * number for number in range(math.ceil(maximum / step) + 1)]

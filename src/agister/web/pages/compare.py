@@ -19,11 +19,11 @@ from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
-from agister.web.errors import status_of, worded
+from agister.web.errors import START_OPTIONS, status_of, worded
 from agister.web.pages.jinja import page
 from agister.web.site import Site, TheSite
 
-_OFFERED, _MOST_STEPS, _OF_AN_OUTPUT = 100, 300, 3000
+_MAX_OFFERED, _MAX_STEPS, _MAX_OUTPUT = 100, 300, 3000
 
 
 @get("/compare", sync_to_thread=True)
@@ -37,7 +37,7 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
             status = status_of(error)
             problem = f"{side.upper()}: {worded(error)}"
     scrubber = scrubber_of(*(run.record.request for run in runs.values()))
-    found = diff_runs(runs["a"], runs["b"]) if len(runs) == 2 else None
+    diff = diff_runs(runs["a"], runs["b"], START_OPTIONS) if len(runs) == 2 else None
     chosen = {side: entry_of(run.record, run.folder.name) for side, run in runs.items()}
     return page(
         "compare.html",
@@ -46,8 +46,8 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
         problem=problem,
         chosen=chosen,
         offered=_offered(site, list(chosen.values())),
-        found=found,
-        steps=_shown_steps(found) if found else [],
+        diff=diff,
+        steps=_shown_steps(diff) if diff else [],
         outputs={side: _outputs(run, scrubber) for side, run in runs.items()},
         is_live=any(run.status in LIVE for run in chosen.values()),
         brief=_brief,
@@ -55,19 +55,19 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
 
 
 def _offered(site: Site, chosen: list[Entry]) -> list[Entry]:
-    recent = find_runs(site.store, limit=_OFFERED).entries
+    recent = find_runs(site.store, limit=_MAX_OFFERED).entries
     return list({run.run_id: run for run in (*recent, *chosen) if not run.problem}.values())
 
 
-def _shown_steps(found: RunDiff) -> list[StepDiff]:
-    """In their order. Of too many, those that are the same go first."""
-    kept = sorted(found.steps, key=lambda step: step.state == "same")[:_MOST_STEPS]
-    names = {step.step for step in kept}
-    return [step for step in found.steps if step.step in names]
+def _shown_steps(diff: RunDiff) -> list[StepDiff]:
+    """Return the steps in order. If there are too many, leave out the equal ones first."""
+    first = sorted(diff.steps, key=lambda step: step.state == "same")[:_MAX_STEPS]
+    names = {step.step for step in first}
+    return [step for step in diff.steps if step.step in names]
 
 
 def _outputs(run: RunFolder, scrubber: Scrubber) -> Callable[[str], str | None]:
-    """A step's output is read only if that step is shown."""
+    """Return a reader of steps' outputs, so that only those that are shown are read."""
     calls = {call.step: call for call in run.record.calls}
 
     def output_of(step: str) -> str | None:
@@ -77,7 +77,7 @@ def _outputs(run: RunFolder, scrubber: Scrubber) -> Callable[[str], str | None]:
             return "(its file is missing or changed)"
         if output is None:
             return None
-        return shorten(as_text(scrubber.value(output), indent=2), _OF_AN_OUTPUT)
+        return shorten(as_text(scrubber.value(output), indent=2), _MAX_OUTPUT)
 
     return output_of
 

@@ -33,16 +33,16 @@ def deliverable_file(
     from agister.deliverables import export, file_name
 
     run = site.run(run_id)
-    found = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
-    if not found:
+    delivered = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
+    if not delivered:
         raise AgisterError(
             f"no council of run {run.record.run_id} has delivered there",
             field="step",
             category="not_found",
         )
     with blaming("format"):
-        data = export(found[-1], format, scrubber_in(run.folder))
-    headers = {"Content-Disposition": f'attachment; filename="{file_name(found[-1], format)}"'}
+        data = export(delivered[-1], format, scrubber_in(run.folder))
+    headers = {"Content-Disposition": f'attachment; filename="{file_name(delivered[-1], format)}"'}
     return Response(data, media_type="application/octet-stream", headers=headers)
 
 

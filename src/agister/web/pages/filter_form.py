@@ -15,7 +15,7 @@ _PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days
 
 
 @dataclass(frozen=True)
-class Asked:
+class FilterForm:
     """The form's fields, named as the flags of `runs list` are."""
 
     search: str = ""
@@ -26,41 +26,41 @@ class Asked:
     since: str = ""
 
     @classmethod
-    def of(cls, request: AnyRequest) -> "Asked":
+    def of(cls, request: AnyRequest) -> "FilterForm":
         return cls(**{name: request.query_params.get(name, "") for name in asdict(cls())})
 
     @property
     def query(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value}
 
-    def as_filter(self, usual_period: str = ALL_TIME) -> Filter:
-        since = self.since or usual_period
+    def as_filter(self, default_period: str = ALL_TIME) -> Filter:
+        since = self.since or default_period
         return make_filter(
             search=self.search.strip(),
-            statuses=_given([self.status]),
-            workflows=_given([self.workflow]),
-            agents=_given([self.agent]),
-            tags=_given([self.tag]),
+            statuses=_non_empty([self.status]),
+            workflows=_non_empty([self.workflow]),
+            agents=_non_empty([self.agent]),
+            tags=_non_empty([self.tag]),
             since=None if since == ALL_TIME else since,
         )
 
 
-def choices_of(store: Store, asked: Asked) -> dict[str, dict[str, str]]:
-    """For each list of the form, its values and their words. What was asked is always one."""
+def choices_of(store: Store, form: FilterForm) -> dict[str, dict[str, str]]:
+    """Return each list's values and their labels. The chosen value is always among them."""
     recent = find_runs(store, limit=_RECENT).entries
     names = {
-        "status": [*STATUSES, asked.status],
-        "workflow": sorted({asked.workflow, *(run.workflow or "" for run in recent)}),
-        "agent": sorted({asked.agent, *(agent for run in recent for agent in run.agents)}),
-        "tag": sorted({asked.tag, *(tag for run in recent for tag in run.tags)}),
+        "status": [*STATUSES, form.status],
+        "workflow": sorted({form.workflow, *(run.workflow or "" for run in recent)}),
+        "agent": sorted({form.agent, *(agent for run in recent for agent in run.agents)}),
+        "tag": sorted({form.tag, *(tag for run in recent for tag in run.tags)}),
     }
     periods = {age: f"Last {words}" for age, words in _PERIODS.items()} | {ALL_TIME: "All time"}
-    if asked.since:
-        periods.setdefault(asked.since, f"Since {asked.since}")
-    return {field: {n: n for n in _given(found)} for field, found in names.items()} | {
+    if form.since:
+        periods.setdefault(form.since, f"Since {form.since}")
+    return {field: {n: n for n in _non_empty(values)} for field, values in names.items()} | {
         "since": periods
     }
 
 
-def _given(names: Iterable[str]) -> list[str]:
+def _non_empty(names: Iterable[str]) -> list[str]:
     return [name for name in names if name]

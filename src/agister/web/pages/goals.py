@@ -19,10 +19,10 @@ from agister.operations.goals import is_served
 from agister.record.redact import scrubber_of
 from agister.web.errors import worded
 from agister.web.pages.jinja import page
-from agister.web.runview.texts import MARGIN, MOST_PATCH
+from agister.web.runview.texts import MARGIN, MAX_PATCH
 from agister.web.site import TheSite
 
-_MOST_FINISHED = 20
+_MAX_FINISHED = 20
 _COLUMNS = (
     ("todo", "To do", ("todo",)),
     ("working", "In progress", ROLES),
@@ -48,12 +48,12 @@ class Diff(NamedTuple):
 
 @get("/goals", sync_to_thread=True)
 def board(site: TheSite) -> Response[Any]:
-    found = view.standings(Goals(site.store.home))
-    goals = [goal for goal in found if isinstance(goal, Standing)]
+    stored = view.standings(Goals(site.store.home))
+    goals = [goal for goal in stored if isinstance(goal, Standing)]
     return page(
         "goals.html",
         columns=[_column(goals, *column) for column in _COLUMNS],
-        unread=[goal for goal in found if not isinstance(goal, Standing)],
+        unread=[goal for goal in stored if not isinstance(goal, Standing)],
         undecided=sum(map(is_open_to_decision, goals)),
         is_open_to_decision=is_open_to_decision,
         tone=_tone,
@@ -62,12 +62,12 @@ def board(site: TheSite) -> Response[Any]:
 
 def _column(goals: list[Standing], key: str, title: str, statuses: tuple[str, ...]) -> Column:
     cards = [goal for goal in goals if goal.status in statuses]
-    shown = cards[::-1][:_MOST_FINISHED] if statuses == FINISHED else cards
+    shown = cards[::-1][:_MAX_FINISHED] if statuses == FINISHED else cards
     return Column(key, title, shown, len(cards) - len(shown))
 
 
 def _tone(goal: Standing) -> str:
-    """The status of a run whose colour it takes."""
+    """Return the run status whose colour the goal takes."""
     return _TONES.get(goal.status, "paused" if goal.waits_for else "running")
 
 
@@ -100,8 +100,8 @@ def _diff(goal: Standing) -> Diff:
         patch = diff_of(goal) if goal.candidate else b""
     except AgisterError as error:
         return Diff(problem=worded(error))
-    text = scrubber_of().text(patch[: MOST_PATCH + MARGIN].decode(errors="replace"))
-    return Diff(text) if len(patch) <= MOST_PATCH + MARGIN else Diff(text[:-MARGIN], cut=True)
+    text = scrubber_of().text(patch[: MAX_PATCH + MARGIN].decode(errors="replace"))
+    return Diff(text) if len(patch) <= MAX_PATCH + MARGIN else Diff(text[:-MARGIN], cut=True)
 
 
 def _has_moved(goal: Standing) -> bool:

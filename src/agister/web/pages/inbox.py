@@ -1,4 +1,4 @@
-"""The page behind the bell."""
+"""The page of notifications."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from agister.notifications.inbox import Inbox
 from agister.web.pages.jinja import page
 from agister.web.site import TheSite
 
-_LOOKS = {  # the status whose colour it takes, and its words
+_STYLES = {  # the status whose colour it takes, and its words
     "run.waiting": ("paused", "asked for approval"),
     "webhook.failed": ("failed", "webhook failed"),
 }
@@ -20,7 +20,7 @@ _LOOKS = {  # the status whose colour it takes, and its words
 def notifications(site: TheSite, unread: FromQuery[bool] = False) -> Response[Any]:
     state = Inbox(site.store.home).read()
     shown = [each for each in reversed(state.notifications) if not (unread and each.read)]
-    rows = [(each, *_LOOKS.get(each.type, [each.type.partition(".")[2]] * 2)) for each in shown]
+    rows = [(each, *_STYLES.get(each.type, [each.type.partition(".")[2]] * 2)) for each in shown]
     return page("inbox.html", rows=rows, unread=state.unread, only_unread=unread)
 
 

@@ -1,4 +1,4 @@
-"""Templates into pages. Whatever a template prints is redacted, then escaped."""
+"""Render templates. Whatever a template prints is redacted, then escaped."""
 
 from datetime import datetime
 from functools import cache
@@ -17,7 +17,7 @@ from agister.common.scrubbing import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Fault
 from agister.record.costs import show_cost
-from agister.record.errors import details_of
+from agister.record.errors import message_of
 from agister.record.model import Error
 from agister.record.redact import scrubber_of
 from agister.web.errors import START_OPTIONS
@@ -26,16 +26,19 @@ _WEB = Path(__file__).parent.parent
 
 
 def page(
-    template: str, *, status: int = 200, scrubber: Scrubber | None = None, **given: Any
+    template: str, *, status: int = 200, scrubber: Scrubber | None = None, **variables: Any
 ) -> Response[Any]:
-    """A page of one run passes that run's `scrubber`. Scrub a text yourself before you cut it."""
+    """Render a page. One about a run passes that run's `scrubber`.
+
+    Scrub a text yourself before you cut it, as half a secret is not recognised.
+    """
     scrub = cache((scrubber or scrubber_of()).text)
-    html = _environment().get_template(template).render(given, _scrub=scrub)
+    html = _environment().get_template(template).render(variables, _scrub=scrub)
     return Response(encodable(html), status_code=status, media_type="text/html")
 
 
 @pass_context
-def _shown(context: Context, value: Any) -> Any:
+def _finalize(context: Context, value: Any) -> Any:
     if value is None:
         return ""
     if isinstance(value, Markup | int | float):
@@ -52,7 +55,7 @@ _plain_scrubber = cache(scrubber_of)
 
 
 def _url(path: str, /, **query: Any) -> Markup:
-    """Leaves out what is empty. A list gives its name once for each item."""
+    """Build a URL without the empty parameters. A list repeats its name for each item."""
     pairs = {name: value for name, value in query.items() if value not in (None, "", [], False)}
     encoded = urlencode(pairs, doseq=True, errors="replace")
     return Markup.escape(f"{path}?{encoded}" if encoded else path)
@@ -61,7 +64,7 @@ def _url(path: str, /, **query: Any) -> Markup:
 def _worded(error: Error | Fault) -> str:
     """Word a stored error with the fields of the forms, in place of flags."""
     stored = error if isinstance(error, Error) else Error(error.kind, error.message)
-    return details_of(stored).message(START_OPTIONS)
+    return message_of(stored, START_OPTIONS)
 
 
 def _local(moment: str) -> str:
@@ -73,15 +76,15 @@ def _local(moment: str) -> str:
 
 @cache
 def _environment() -> Environment:
-    made = Environment(
+    environment = Environment(
         loader=FileSystemLoader(_WEB / "html"),
         autoescape=True,
-        finalize=_shown,
+        finalize=_finalize,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    made.filters |= {
+    environment.filters |= {
         "cost": show_cost,
         "duration": show_duration,
         "counted": count,
@@ -90,5 +93,8 @@ def _environment() -> Environment:
         "worded": _worded,
         "text": lambda value: as_text(value, indent=2),
     }
-    made.globals |= {"url": _url, "assets": sorted(p.name for p in (_WEB / "static").iterdir())}
-    return made
+    environment.globals |= {
+        "url": _url,
+        "assets": sorted(p.name for p in (_WEB / "static").iterdir()),
+    }
+    return environment

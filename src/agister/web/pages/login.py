@@ -11,20 +11,24 @@ from agister.web.auth import cookie_of, is_same
 from agister.web.pages.jinja import page
 from agister.web.site import TheSite
 
-_OWN_PATH = re.compile(r"/(?![/\\]|login)[!-~]*")
-_A_MONTH = 30 * 86400
+_LOCAL_PATH = re.compile(r"/(?![/\\]|login)[!-~]*")
+_COOKIE_LIFETIME = 30 * 86400
 
 
 @get("/login", sync_to_thread=True)
 def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/") -> Response[Any]:
     is_right = is_same(token.strip(), site.token)
     is_wrong = bool(token) and not is_right
-    onward = next if _OWN_PATH.fullmatch(next) else "/"
+    onward = next if _LOCAL_PATH.fullmatch(next) else "/"
     status = 401 if is_wrong else 200
-    shown = page("login.html", status=status, is_right=is_right, is_wrong=is_wrong, onward=onward)
+    response = page(
+        "login.html", status=status, is_right=is_right, is_wrong=is_wrong, onward=onward
+    )
     if is_right:
-        shown.set_cookie(*cookie_of(site), max_age=_A_MONTH, httponly=True, samesite="strict")
-    return shown
+        response.set_cookie(
+            *cookie_of(site), max_age=_COOKIE_LIFETIME, httponly=True, samesite="strict"
+        )
+    return response
 
 
 ROUTES: list[ControllerRouterHandler] = [login]

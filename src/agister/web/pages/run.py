@@ -16,7 +16,7 @@ from agister.record.log_cache import log_of
 from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
 from agister.web.pages.jinja import page
-from agister.web.runview.texts import kept_text
+from agister.web.runview.texts import stored_text
 from agister.web.runview.view import view_of
 from agister.web.site import TheSite
 
@@ -35,7 +35,7 @@ def run_page(
     run_id = site.run_id(run_id)
     with log_of(site.store.folder(run_id)) as log:
         view = view_of(site.store, run_id, log, step, at)
-        return page("run.html", scrubber=view.scrubber, view=view, asked=step, tools=tools)
+        return page("run.html", scrubber=view.scrubber, view=view, chosen_step=step, tools=tools)
 
 
 @get("/runs/{run_id:str}/file", sync_to_thread=True)
@@ -46,7 +46,7 @@ def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Resp
 
 
 def _whole(run: RunFolder, path: str) -> str:
-    """Only the record, or a file that it names."""
+    """Return the record, or a file that it names. No other path is read."""
     if path == RECORD:
         return record_json(run.record).decode()
     named = [file for file in named_files(run.record) if file.path == path]
@@ -56,10 +56,10 @@ def _whole(run: RunFolder, path: str) -> str:
             field="path",
             category="not_found",
         )
-    if (text := kept_text(run, path, named[-1].digest)) is None:
-        said = f"{path} is missing, or is not as the run recorded it"
+    if (text := stored_text(run, path, named[-1].digest)) is None:
+        message = f"{path} is missing, or is not as the run recorded it"
         raise AgisterError(
-            f"{said}; {verify_advice(run.folder)}", field="path", category="conflict"
+            message, f"{verify_advice(run.folder)}", field="path", category="conflict"
         )
     return text
 

@@ -1,4 +1,4 @@
-"""The list of runs, under whatever waits for approval."""
+"""The list of runs, below the approvals that wait."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -16,7 +16,7 @@ from agister.record.redact import scrubber_of
 from agister.record.store import is_run_id
 from agister.web.auth import AnyRequest
 from agister.web.errors import worded
-from agister.web.pages.filter_form import Asked, choices_of
+from agister.web.pages.filter_form import FilterForm, choices_of
 from agister.web.pages.jinja import page
 from agister.web.site import Site, TheSite
 
@@ -25,20 +25,20 @@ _PAGE = 50
 
 @get("/", sync_to_thread=True)
 def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -> Response[Any]:
-    asked, problem = Asked.of(request), None
+    form, problem = FilterForm.of(request), None
     try:
-        found = _find(site, asked, before)
+        listed = _find(site, form, before)
     except AgisterError as error:
-        found, problem = Page([], has_more=False), worded(error)
+        listed, problem = Page([], has_more=False), worded(error)
     paused = find_runs(site.store, Filter(statuses=["paused"])).entries
     return page(
         "runs.html",
         status=422 if problem else 200,
-        asked=asked,
-        choices=choices_of(site.store, asked),
+        form=form,
+        choices=choices_of(site.store, form),
         problem=problem,
         before=before,
-        found=found,
+        listed=listed,
         waiting=[(run, approval) for run in reversed(paused) for approval in run.waiting],
         scrub=scrubber_of().text,
         cost_of=_cost,
@@ -46,14 +46,14 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
     )
 
 
-def _find(site: Site, asked: Asked, before: str) -> Page:
+def _find(site: Site, form: FilterForm, before: str) -> Page:
     if before and not is_run_id(before):
         raise AgisterError("`before` is not the whole id of a run; start from the newest runs")
-    return find_runs(site.store, asked.as_filter(), limit=_PAGE, before=before or None)
+    return find_runs(site.store, form.as_filter(), limit=_PAGE, before=before or None)
 
 
 def _cost(run: Entry) -> Cost | None:
-    """A turn that is under way has not reported, so the sum so far is only a floor."""
+    """Return the cost, as unknown while the run goes on: an open turn has not reported yet."""
     is_spending = run.status == "running"
     return structs.replace(run.cost, usd=None) if run.cost and is_spending else run.cost
 

@@ -27,7 +27,7 @@ class Field(Struct, frozen=True, kw_only=True):
 
 
 def fields_of(plan: Plan | None, saved: RunBody) -> list[Field]:
-    """A saved value keeps its field even if the workflow no longer takes it."""
+    """Return a field for each param. A saved value keeps one even if its param is gone."""
     declared = plan.input.params if plan else {}
     files = {*saved.text, *(_file_params(plan, {}) if plan else ())}
     names = dict.fromkeys([*declared, *saved.params, *saved.text])
@@ -35,19 +35,19 @@ def fields_of(plan: Plan | None, saved: RunBody) -> list[Field]:
 
 
 def paid_agents(plan: Plan | None) -> list[str]:
-    """Only a scripted agent is known to cost nothing."""
+    """Name the plan's agents that may cost money, which is all but scripted ones."""
     profiles = (b.profile for call in (plan.calls() if plan else ()) for b in call.bindings)
     return sorted({each.name for each in profiles if each.agent.runtime != "scripted"})
 
 
 def _field(name: str, param: Param | None, saved: RunBody, *, is_file: bool) -> Field:
     default = as_param(param.default) if param else None
-    given = {**saved.params, **saved.text}
+    values = {**saved.params, **saved.text}
     if name in saved.params:  # a form leaves an empty field out, so an empty text goes as JSON
-        is_json = not isinstance(given[name], str) or not given[name]
+        is_json = not isinstance(values[name], str) or not values[name]
     else:
-        is_json = name not in given and not isinstance(default, str | None)
-    value = json.dumps(given.get(name), ensure_ascii=False) if is_json else given.get(name)
+        is_json = name not in values and not isinstance(default, str | None)
+    value = json.dumps(values.get(name), ensure_ascii=False) if is_json else values.get(name)
     is_path = name in saved.params or not isinstance(default, Text | None)
     return Field(
         name=name,
@@ -55,21 +55,23 @@ def _field(name: str, param: Param | None, saved: RunBody, *, is_file: bool) -> 
         description=param.description if param else None,
         required=param is not None and param.default is None,
         default="" if default is None else as_text(default),
-        value=str(value) if name in given else "",
+        value=str(value) if name in values else "",
         is_text=name in saved.text or not is_path,
     )
 
 
 def _file_params(plan: Plan, known: dict[str, set[str]]) -> set[str]:
-    """Those that it reads as a file, or hands whole to a step that does."""
+    """Return the params that the plan reads as a file, or passes whole to a step that does."""
     if plan.name not in known:
-        found = set(_read_as_files(plan.input))
+        names = set(_read_as_files(plan.input))
         for step in steps_in(plan.steps, children=False):
             if isinstance(step, CallStep):
-                found.update(_handed(step.given, set(_read_as_files(step.work.process.input))))
+                names.update(
+                    _params_passed_as(step.given, set(_read_as_files(step.work.process.input)))
+                )
             elif isinstance(step, ChildStep):
-                found.update(_handed(step.given, _file_params(step.plan, known)))
-        known[plan.name] = found
+                names.update(_params_passed_as(step.given, _file_params(step.plan, known)))
+        known[plan.name] = names
     return known[plan.name]
 
 
@@ -77,10 +79,10 @@ def _read_as_files(inputs: Inputs) -> Iterator[str]:
     return _params_named([v.path for v in inputs.values.values() if isinstance(v, FromFile)])
 
 
-def _handed(given: Mapping[str, Any], names: set[str]) -> Iterator[str]:
-    return _params_named([given.get(name) for name in names])
+def _params_passed_as(arguments: Mapping[str, Any], names: set[str]) -> Iterator[str]:
+    return _params_named([arguments.get(name) for name in names])
 
 
 def _params_named(templates: list[Any]) -> Iterator[str]:
     matches = (_WHOLE_PARAM.fullmatch(each) for each in templates if isinstance(each, str))
-    return (found[1] or found[2] for found in matches if found)
+    return (match[1] or match[2] for match in matches if match)

@@ -47,7 +47,7 @@ def template_page(site: TheSite, template_id: FromPath[str]) -> Response[Any]:
 
 
 def _resolver(site: Site, directory: str | None) -> Resolver | None:
-    """None if the directory is a variable, or not served here."""
+    """Return the directory's resolver, or None if it is a variable or is not served."""
     try:
         return Resolver(site.project(directory).settings)
     except AgisterError:
@@ -61,9 +61,9 @@ def _plan(resolver: Resolver | None, template: Template) -> Plan | None:
 
 
 def _survives_a_form(template: Template) -> bool:
-    """A page hides secrets, and saving it would put the marks in their place."""
-    kept = [template.name, template.description, set_up_of(template)]
-    is_shown = redacted(template) == template and map_strings(kept, printable) == kept
+    """Tell whether a form would save it unchanged. It would save marks in place of secrets."""
+    fields = [template.name, template.description, set_up_of(template)]
+    is_shown = redacted(template) == template and map_strings(fields, printable) == fields
     return is_shown and all(template.text.values())
 
 

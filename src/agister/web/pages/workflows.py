@@ -46,21 +46,23 @@ def workflow_page(
     project = site.project(dir)
     resolver = Resolver(project.settings)
     details = workflow_details(resolver, name)
-    plan, trace = resolver.workflow(name)
+    plan, resolution = resolver.workflow(name)
     saved = RunBody(workflow=name, dir=str(project.directory))
     here = project.repository.common_dir if project.repository else project.directory
-    fitting = Filter(workflows=[name], places=[str(here)])
+    run_filter = Filter(workflows=[name], places=[str(here)])
     return page(
         "workflow.html",
         flow=details,
         steps=step_views(plan) if plan else [],
         plan=plan,
-        texts={str(r): d.value for r, d in trace.documents.items() if r.kind in WHOLE_SUFFIXES},
+        texts={
+            str(r): d.value for r, d in resolution.documents.items() if r.kind in WHOLE_SUFFIXES
+        },
         paid=paid_agents(plan),
         saved=saved,
         fields=fields_of(plan, saved),
         agents=project.settings.names("agent"),
-        runs=find_runs(site.store, fitting, limit=_RECENT).entries,
+        runs=find_runs(site.store, run_filter, limit=_RECENT).entries,
         dir=dir,
     )
 

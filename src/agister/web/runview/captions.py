@@ -1,4 +1,4 @@
-"""Events in words."""
+"""Put events in words."""
 
 from agister.common.durations import show_duration
 from agister.common.text import count
@@ -15,26 +15,26 @@ def caption(mark: Mark) -> str:
 
 
 def note(event: e.Event) -> str | None:
-    """Why a step took the course that it did."""
-    said = None
+    """Return a sentence on why a step took its course, if the event tells that."""
+    text = None
     match event:
         case e.ConditionEvaluated():
-            said = f"{event.field}: {event.expression} was {'true' if event.result else 'false'}"
+            text = f"{event.field}: {event.expression} was {'true' if event.result else 'false'}"
         case e.BranchTaken():
-            said = "No arm was taken." if event.arm is None else "An arm was taken."
+            text = "No arm was taken." if event.arm is None else "An arm was taken."
         case e.LoopStopped():
             why = _STOPS.get(event.stopped, f"a step ended {event.stopped}")
-            said = f"The loop stopped after pass {event.passes}, as {why}."
+            text = f"The loop stopped after pass {event.passes}, as {why}."
         case e.OutputInvalid():
-            said = f"The output was not valid: {event.problem}"
+            text = f"The output was not valid: {event.problem}"
         case e.TurnStale():
-            said = f"A turn went stale: {event.stale}"
+            text = f"A turn went stale: {event.stale}"
         case e.CapacityWait():
-            said = f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
+            text = f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
         case e.AgentFallback():
-            said = f"It fell back to {event.binding.agent}: {event.reason}"
+            text = f"It fell back to {event.binding.agent}: {event.reason}"
         case e.MessagesSent() if event.numbers:
-            said = f"It was sent {count(len(event.numbers), 'message')}."
+            text = f"It was sent {count(len(event.numbers), 'text')}."
         case e.WarningRaised():
-            said = f"Warning: {event.message}"
-    return said
+            text = f"Warning: {event.message}"
+    return text

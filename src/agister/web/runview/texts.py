@@ -11,25 +11,25 @@ from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input
 from agister.record.run_folder import Damaged, RunFolder
 
-_MOST_TEXT, MOST_PATCH, _MOST_VALUE = 20_000, 100_000, 60_000
+_MAX_TEXT, MAX_PATCH, _MAX_VALUE = 20_000, 100_000, 60_000
 MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
 
 
-class Text(NamedTuple):
+class Excerpt(NamedTuple):
     text: str
     path: str  # where all of it is
     cut: str | None = None  # the side that is missing: start or end
     problem: str | None = None
 
 
-class Value(NamedTuple):
+class ValueView(NamedTuple):
     """JSON that is small enough to lay out, or else its text."""
 
     value: Any
-    text: Text | None = None
+    text: Excerpt | None = None
 
 
-def kept_text(run: RunFolder, path: str, digest: str) -> str | None:
+def stored_text(run: RunFolder, path: str, digest: str) -> str | None:
     with suppress(Damaged, OSError):
         if (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             return run.read(path, digest).decode(errors="replace")
@@ -40,53 +40,57 @@ class Texts:
     def __init__(self, run: RunFolder, scrubber: Scrubber) -> None:
         self._run, self._scrubber = run, scrubber
 
-    def file(self, artifact: Artifact) -> Text:
+    def file(self, artifact: Artifact) -> Excerpt:
         return self._read(artifact.path, artifact.digest)
 
-    def patch(self, artifact: Artifact) -> Text:
-        return self._read(artifact.path, artifact.digest, MOST_PATCH)
+    def patch(self, artifact: Artifact) -> Excerpt:
+        return self._read(artifact.path, artifact.digest, MAX_PATCH)
 
-    def log(self, artifact: Artifact) -> Text:
-        """Its end, which is where a program says what went wrong."""
+    def log(self, artifact: Artifact) -> Excerpt:
+        """Return a log's end, which is where a program says what went wrong."""
         return self._read(artifact.path, artifact.digest, cut="start")
 
-    def definition(self, definition: Definition) -> Text:
+    def definition(self, definition: Definition) -> Excerpt:
         return self._read(definition_path(definition.digest), definition.digest)
 
-    def input(self, item: Input) -> Text:
+    def input(self, item: Input) -> Excerpt:
         if item.artifact:
             return self._read(item.artifact, item.digest)
         return self._cut(self._scrubber.value({item.name: item.value or ""}).popitem()[1], RECORD)
 
-    def line(self, value: Any, most: int = 200) -> str:
-        return one_line(self._cut(as_text(value), RECORD, most * 8).text, most)
+    def line(self, value: Any, limit: int = 200) -> str:
+        return one_line(self._cut(as_text(value), RECORD, limit * 8).text, limit)
 
-    def value(self, value: Any, path: str = RECORD) -> Value:
+    def value(self, value: Any, path: str = RECORD) -> ValueView:
         if isinstance(value, str):
-            return Value(None, self._cut(value, path))
-        if len(text := as_text(value, indent=2)) > _MOST_VALUE:
-            return Value(None, self._cut(text, path))
-        return Value(self._scrubber.value(value))
+            return ValueView(None, self._cut(value, path))
+        if len(text := as_text(value, indent=2)) > _MAX_VALUE:
+            return ValueView(None, self._cut(text, path))
+        return ValueView(self._scrubber.value(value))
 
-    def output(self, call: Call) -> Value:
-        kept = (file for name, file in call.result.artifacts.items() if name.startswith("output-"))
-        if (file := next(kept, None)) is None:
+    def output(self, call: Call) -> ValueView:
+        outputs = (
+            file for name, file in call.result.artifacts.items() if name.startswith("output-")
+        )
+        if (file := next(outputs, None)) is None:
             return self.value(call.result.output)
-        text = self._read(file.path, file.digest, _MOST_VALUE)
+        text = self._read(file.path, file.digest, _MAX_VALUE)
         if file.path.endswith(".json") and not (text.cut or text.problem):
             with suppress(ValueError):
-                return Value(parse_json(text.text))
-        return Value(None, text)
+                return ValueView(parse_json(text.text))
+        return ValueView(None, text)
 
-    def _read(self, path: str, digest: str, most: int = _MOST_TEXT, cut: str = "end") -> Text:
-        if (text := kept_text(self._run, path, digest)) is None:
-            return Text("", path, problem=f"{path} is missing, or is not as the run recorded it.")
-        return self._cut(text, path, most, cut)
+    def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
+        if (text := stored_text(self._run, path, digest)) is None:
+            return Excerpt(
+                "", path, problem=f"{path} is missing, or is not as the run recorded it."
+            )
+        return self._cut(text, path, limit, cut)
 
-    def _cut(self, text: str, path: str, most: int = _MOST_TEXT, cut: str = "end") -> Text:
-        scrub, room = self._scrubber.text, most + MARGIN
+    def _cut(self, text: str, path: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
+        scrub, room = self._scrubber.text, limit + MARGIN
         if len(text) <= room:
-            return Text(scrub(text), path)
+            return Excerpt(scrub(text), path)
         if cut == "start":
-            return Text(scrub(text[-room:])[MARGIN:], path, cut)
-        return Text(scrub(text[:room])[:-MARGIN], path, cut)
+            return Excerpt(scrub(text[-room:])[MARGIN:], path, cut)
+        return Excerpt(scrub(text[:room])[:-MARGIN], path, cut)

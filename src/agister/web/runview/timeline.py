@@ -1,4 +1,4 @@
-"""The rows of a timeline, on one time axis. A big tree is open only on the way to one step."""
+"""The rows of a timeline, on one time axis. A big tree is folded but for the path to one step."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,23 +8,23 @@ from agister.operations.control import holds_on
 from agister.record.fold.tree import Node, Span, Tree
 from agister.record.model import Record
 
-_ALL_OPEN, _WINDOW, _MOST_SPANS = 150, 40, 60
-_THINNEST = 1.2  # percent of the axis
+_MAX_UNFOLDED, _WINDOW, _MAX_SPANS = 150, 40, 60
+_MIN_WIDTH = 1.2  # percent of the axis
 _TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200)
 
 
-class Bar(NamedTuple):
+class TimeBar(NamedTuple):
     x: float
     width: float
     seconds: float
 
 
-class Row(NamedTuple):
+class TimelineRow(NamedTuple):
     node: Node
     depth: int
     status: str
-    bar: Bar
-    spans: list[tuple[Span, Bar]]
+    bar: TimeBar
+    spans: list[tuple[Span, TimeBar]]
     is_folded: bool
 
 
@@ -50,36 +50,41 @@ class Timeline:
         self._now = record.result.timing.ended or now
         self._zero = _seconds(record.result.timing.started)
         self.seconds = max(_seconds(self._now) - self._zero, 0.001)
-        self._waiting = {asked.step for asked in record.approvals if asked.decision is None}
-        self._way = set((chosen or self._most_telling()).lineage())
+        self._waiting = {
+            approval.step for approval in record.approvals if approval.decision is None
+        }
+        self._open_path = set((chosen or self._focus()).lineage())
 
     def ticks(self) -> list[tuple[float, float]]:
-        """Each as its seconds and its place."""
+        """Return each tick's seconds, and its place on the axis in percent."""
         hours = (self.seconds // 14400 + 1) * 3600
         step = next((tick for tick in _TICKS if self.seconds / tick <= 4.5), hours)
         times = (step * n for n in range(5) if step * n < self.seconds * 0.9)
         return [(time, round(100 * time / self.seconds, 2)) for time in times]
 
-    def rows(self, parent: Node | None = None, depth: int = 0) -> Iterator[Row | Gap]:
+    def rows(self, parent: Node | None = None, depth: int = 0) -> Iterator[TimelineRow | Gap]:
         nodes = (parent or self._tree.root).children
-        middle = next((n for n, node in enumerate(nodes) if node in self._way), 0)
+        middle = next((n for n, node in enumerate(nodes) if node in self._open_path), 0)
         first = max(0, min(middle - _WINDOW // 2, len(nodes) - _WINDOW))
         if first:
             yield Gap(first, "earlier", nodes[max(0, first - _WINDOW // 2)].name, depth)
         for node in nodes[first : first + _WINDOW]:
-            yield (row := self.row(node, depth))
+            row = self.row(node, depth)
+            yield row
             if not row.is_folded:
                 yield from self.rows(node, depth + 1)
         if later := nodes[first + _WINDOW :]:
             yield Gap(len(later), "later", later[: _WINDOW // 2 + 1][-1].name, depth)
 
-    def row(self, node: Node, depth: int = 0) -> Row:
+    def row(self, node: Node, depth: int = 0) -> TimelineRow:
         status, ended = node.outcome()
         if status == "running":
             status = self._open_status(node)
-        spans = [(span, self._bar(span.started, span.ended)) for span in node.spans[-_MOST_SPANS:]]
-        is_open = len(self._tree.nodes) <= _ALL_OPEN or node in self._way or not node.children
-        return Row(node, depth, status, self._bar(node.started, ended), spans, not is_open)
+        spans = [(span, self._bar(span.started, span.ended)) for span in node.spans[-_MAX_SPANS:]]
+        is_open = (
+            len(self._tree.nodes) <= _MAX_UNFOLDED or node in self._open_path or not node.children
+        )
+        return TimelineRow(node, depth, status, self._bar(node.started, ended), spans, not is_open)
 
     def _open_status(self, node: Node) -> str:
         if self._record.status == "lost":
@@ -94,14 +99,14 @@ class Timeline:
     def holds_on(self, node: Node) -> list[str]:
         return holds_on(self._record.held, node.name)
 
-    def _bar(self, started: str, ended: str | None) -> Bar:
+    def _bar(self, started: str, ended: str | None) -> TimeBar:
         seconds = max(_seconds(ended or self._now) - _seconds(started), 0)
-        width = min(max(100 * seconds / self.seconds, _THINNEST), 100)
+        width = min(max(100 * seconds / self.seconds, _MIN_WIDTH), 100)
         x = 100 * (_seconds(started) - self._zero) / self.seconds
-        return Bar(round(max(0, min(x, 100 - width)), 2), round(width, 2), seconds)
+        return TimeBar(round(max(0, min(x, 100 - width)), 2), round(width, 2), seconds)
 
-    def _most_telling(self) -> Node:
-        """Where it failed, or else where it is now."""
+    def _focus(self) -> Node:
+        """Return the step at which the run failed, or else the latest."""
         tree, error = self._tree, self._record.result.error
         if error and error.step in tree.nodes:
             return tree.nodes[error.step]

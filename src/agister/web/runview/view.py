@@ -17,41 +17,41 @@ from agister.record.store import Store
 from agister.reports.cards.advice import Advice, advise
 from agister.reports.files import calls_of, logs_in
 from agister.web.runview import captions
-from agister.web.runview.texts import Texts, Value
-from agister.web.runview.timeline import Row, Timeline
+from agister.web.runview.texts import Texts, ValueView
+from agister.web.runview.timeline import Timeline, TimelineRow
 
 if TYPE_CHECKING:
-    from agister.web.runview.council import Chamber
+    from agister.web.runview.council import CouncilView
 
-_MOST_NOTES, _MOST_RELATED = 30, 12
+_MAX_NOTES, _MAX_RELATED = 30, 12
 _STOPPED = ("failed", "interrupted", "lost")
 
 
-class Step(NamedTuple):
-    row: Row
+class StepDetails(NamedTuple):
+    row: TimelineRow
     call: Call | None
     child: Child | None
     error: Error | None
-    output: Value
+    output: ValueView
     logs: list[tuple[str, Artifact]]  # a command's own
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class View:
+class RunView:
     run_id: str
     record: Record
     timeline: Timeline
     texts: Texts
     scrubber: Scrubber
-    step: Step | None
+    step: StepDetails | None
     at: int | None  # the event that it is replayed to
     last: int
     caption: str
     damage: str | None
     later: list[Entry]  # runs that link to this one
     advice: Advice | None
-    chambers: "list[Chamber]"
+    councils: "list[CouncilView]"
 
     @property
     def is_live(self) -> bool:
@@ -74,7 +74,7 @@ class View:
         return self.can_repeat and self.record.status in _STOPPED and not is_resumed
 
 
-def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> View:
+def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> RunView:
     last = len(log.tree.marks)
     at = at if at and at < last else None
     tree = log.tree_at(at) if at else log.tree
@@ -84,7 +84,7 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
     timeline = Timeline(tree, record, tree.marks[-1].time if at else now(), chosen)
     texts, is_over = Texts(run, scrubber), not at and record.status not in LIVE
     related = Filter(linked_to=[run_id])
-    return View(
+    return RunView(
         run_id=run_id,
         record=record,
         timeline=timeline,
@@ -95,22 +95,24 @@ def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> V
         last=last,
         caption=captions.caption(tree.marks[-1]) if last else "",
         damage=log.damage,
-        later=find_runs(store, related, limit=_MOST_RELATED).entries if is_over else [],
+        later=find_runs(store, related, limit=_MAX_RELATED).entries if is_over else [],
         advice=advise(run, store) if is_over and record.result.error else None,
-        chambers=_chambers(record, tree, scrubber, chosen),
+        councils=_councils(record, tree, scrubber, chosen),
     )
 
 
-def _chambers(record: Record, tree: Tree, scrubber: Scrubber, at: Node | None) -> "list[Chamber]":
+def _councils(
+    record: Record, tree: Tree, scrubber: Scrubber, at: Node | None
+) -> "list[CouncilView]":
     if not record.councils:
         return []
-    from agister.web.runview.council import chambers_of
+    from agister.web.runview.council import council_views
 
-    return chambers_of(record, tree, scrubber, at.name if at else "")
+    return council_views(record, tree, scrubber, at.name if at else "")
 
 
 def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Record:
-    """The whole record is slow to read, but advice and what reuse saved need every call."""
+    """Fold only what the page shows, unless advice or reuse's savings need every call."""
     if log.tree.marks and not log.damage and (log.has_runner or log.tree.root.ended):
         record = log.record(log.tree, chosen)
         if record.status in LIVE or not (record.result.error or record.result.reuse):
@@ -118,20 +120,20 @@ def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Rec
     return store.read(run_id)
 
 
-def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts) -> Step:
+def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts) -> StepDetails:
     call = next((call for call in calls_of(record, node.name) if call.step == node.name), None)
-    told = [mark for mark in node.marks if mark.type not in ("TOUCHED", "ITEM_STARTED")]
-    own = log.events(told[-10 * _MOST_NOTES :])
+    marks = [mark for mark in node.marks if mark.type not in ("TOUCHED", "ITEM_STARTED")]
+    own = log.events(marks[-10 * _MAX_NOTES :])
     end = next((event for event in own if isinstance(event, events.StepEnded)), None)
     logs = logs_in(call) if call else []
-    return Step(
+    return StepDetails(
         row=timeline.row(node),
         call=call,
         child=next((child for child in record.children if child.step == node.name), None),
         error=call.result.error if call else end.error if end else None,
         output=texts.output(call) if call else texts.value(end.output if end else None),
         logs=[(part.kind, part.artifact) for part in logs if part.kind != "verify"],
-        notes=[texts.line(said, 600) for said in filter(None, map(captions.note, own))][
-            -_MOST_NOTES:
+        notes=[texts.line(message, 600) for message in filter(None, map(captions.note, own))][
+            -_MAX_NOTES:
         ],
     )

@@ -1,4 +1,4 @@
-// The bell, the theme, and the keys: / searches, and j and k move among the links marked data-row.
+// The unread count, the theme, and the keys: / searches, and j and k move among data-row links.
 import { call } from "./api.js";
 
 async function ring() {

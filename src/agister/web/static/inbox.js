@@ -1,4 +1,4 @@
-// Following a notification reads it.
+// Following a notification's link marks it as read.
 import { call } from "./api.js";
 
 addEventListener("click", async (event) => {

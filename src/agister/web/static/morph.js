@@ -1,4 +1,4 @@
-// Every state of a page has a URL, so moving on and keeping up are one act: fetch it, and morph.
+// Every state of a page has a URL, so to navigate or to refresh is to fetch it and morph the page.
 //
 //   <a data-swap>, <form data-swap>   go there in place; a form does so as it is edited
 //   <main data-every="3">             fetch again every 3 seconds
@@ -10,7 +10,7 @@ const main = document.getElementById("main");
 let latest = 0;
 let moving = 0;
 
-// What a person opened or typed is theirs, and outlives a refresh and the answer to a form.
+// What a person opened or typed stays through a refresh, and through the answer to a form.
 const keeping = (keepsInput) => ({
   ignoreActiveValue: true,
   callbacks: {

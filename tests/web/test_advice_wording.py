@@ -1,0 +1,69 @@
+"""Advice names what the front end that shows it has: a flag, a field, or neither."""
+
+import html
+import re
+
+import pytest
+
+from support.mcp_client import connected
+from support.web.api_runs import ending_runs, install
+from support.web.server import serving
+
+pytestmark = pytest.mark.slow
+
+
+def flags_in(text):
+    """Return the flags outside whole commands, which work from any front end."""
+    outside = re.sub(r"`(agister|git) [^`]*`|<code>.*?</code>", "", html.unescape(text))
+    return re.findall(r"(?<![\w-])--[a-z][a-z-]+", outside)
+
+
+@pytest.fixture(autouse=True)
+def _dirty_worktree(box):
+    install(box)
+    (box.repo / "README.md").write_text("Edited.")
+    with ending_runs(box):
+        yield
+
+
+def test_http_and_pages_name_fields_and_the_record_stays_as_stored(box):
+    bodies = [
+        {"workflow": "read"},
+        {"workflow": "w", "agents": {"nowhere": "a"}},
+        {"workflow": "w", "rewind": True},
+        {"workflow": "w", "max_cost_usd": -1},
+        {"workflow": "w", "tags": [""]},
+        {"workflow": "w", "dir": "/"},
+        {"workflow": "write"},
+    ]
+    with serving(box) as server:
+        errors = [server.api.post("/runs", json=body).json()["error"] for body in bodies]
+        assert [flags_in(error["message"]) for error in errors] == [[]] * len(bodies)
+        dirty = errors[-1]
+        assert "`allow_dirty`" in dirty["message"]
+        assert "`max_cost_usd`" in errors[3]["message"]
+
+        run_id = dirty["run_id"]
+        for path in ("/", f"/runs/{run_id}", f"/compare?a={run_id}&b={errors[0]['run_id']}"):
+            page = server.get(path).text
+            assert ("`allow_dirty`" in page, flags_in(page)) == (True, []), path
+        assert flags_in(server.get("/?since=soon").text) == []
+        forecast = server.api.post("/forecasts", json={"workflow": "w"})
+        assert flags_in(forecast.text) == []
+        stored = server.api.get(f"/runs/{run_id}").json()["result"]["error"]
+        assert "--allow-dirty" in stored["message"]
+
+        followed = server.api.post("/runs", json={"workflow": "write", dirty["field"]: True})
+        assert followed.status_code == 201
+
+
+def test_a_tool_leaves_out_the_advice_that_it_cannot_follow(box):
+    with connected(box, "--allow-run", "write") as mcp:
+        refused = mcp("start_run", workflow="write")["run"]
+        assert refused["error"]["class"] == "worktree"
+        for error in (refused["error"], mcp("list_runs")["runs"][0]["error"]):
+            assert "commit" in error["message"]
+            assert not re.search("allow.dirty", str(error))
+        message = mcp.error("start_run", workflow="write", max_cost_usd=-1)
+        assert (flags_in(message), "`max_cost_usd`" in message) == ([], True)
+        assert flags_in(mcp.error("list_runs", since="soon")) == []
