@@ -45,9 +45,9 @@ def test_http_and_pages_name_fields_and_the_record_stays_as_stored(box):
 
         run_id = dirty["run_id"]
         for path in ("/", f"/runs/{run_id}", f"/compare?a={run_id}&b={errors[0]['run_id']}"):
-            page = server.get(path).text
+            page = server.pages.get(path).text
             assert ("`allow_dirty`" in page, flags_in(page)) == (True, []), path
-        assert flags_in(server.get("/?since=soon").text) == []
+        assert flags_in(server.pages.get("/?since=soon").text) == []
         forecast = server.api.post("/forecasts", json={"workflow": "w"})
         assert flags_in(forecast.text) == []
         stored = server.api.get(f"/runs/{run_id}").json()["result"]["error"]

@@ -196,7 +196,3 @@ def inheritable_descriptors() -> list[int]:
             if os.get_inheritable(descriptor):
                 descriptors.append(descriptor)
     return descriptors
-
-
-def start_detached(request: Request, home: Path) -> Record:
-    return Detached(home).start_blocking(request).record

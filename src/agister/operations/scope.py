@@ -1,6 +1,5 @@
 """What one server may read, and where it may start runs."""
 
-import hmac
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
@@ -50,17 +49,3 @@ class Scope:
             next((path for path in (start, *start.parents) if (path / ".git").exists()), start)
             for start in self.directories
         ]
-
-
-@dataclass(frozen=True)
-class ServerScope(Scope):
-    token: str
-    port: int
-
-    @property
-    def address(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
-
-    def signed(self, text: str) -> str:
-        """Return a signature that only a holder of the token can make, and that hides the token."""
-        return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()

@@ -1,8 +1,25 @@
 """One web server: what it may reach, its token and its port."""
 
+import hmac
+from dataclasses import dataclass
+
 from litestar.di import NamedDependency
 
-from agister.operations.scope import ServerScope
+from agister.operations.scope import Scope
 
-Site = ServerScope
+
+@dataclass(frozen=True)
+class Site(Scope):
+    token: str
+    port: int
+
+    @property
+    def address(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def signed(self, text: str) -> str:
+        """Return a signature that only a holder of the token can make, and that hides the token."""
+        return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
+
+
 TheSite = NamedDependency[Site]  # a handler gets the site by declaring `site: TheSite`
