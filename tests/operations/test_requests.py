@@ -13,7 +13,7 @@ from support.worktrees import refusal
         ({"max_cost_usd": True}, "max_cost_usd cannot be True"),
         ({"max_cost_usd": -1}, "dollars above zero, not -1; change --max-cost"),
         ({"timeout": [1]}, "timeout cannot be [1]: Expected `float | str | null`"),
-        ({"timeout": "soon"}, "timeout: 'soon' is not a duration"),
+        ({"timeout": "soon"}, "time limit: 'soon' is not a duration"),
         ({"timeout": 0}, "longer than zero, not 0; change --timeout"),
         ({"agent": ["a"]}, "the option agent cannot be"),
         ({"agent": {"n": 1}}, "the option agent cannot be"),

@@ -21,6 +21,7 @@ def flags_in(text):
 @pytest.fixture(autouse=True)
 def _dirty_worktree(box):
     install(box)
+    box.one_call(workspace={"clean": True})
     (box.repo / "README.md").write_text("Edited.")
     with ending_runs(box):
         yield
@@ -34,7 +35,7 @@ def test_http_and_pages_name_fields_and_the_record_stays_as_stored(box):
         {"workflow": "w", "max_cost_usd": -1},
         {"workflow": "w", "tags": [""]},
         {"workflow": "w", "dir": "/"},
-        {"workflow": "write"},
+        {"workflow": "w"},
     ]
     with serving(box) as server:
         errors = [server.api.post("/runs", json=body).json()["error"] for body in bodies]
@@ -49,21 +50,22 @@ def test_http_and_pages_name_fields_and_the_record_stays_as_stored(box):
             assert ("`allow_dirty`" in page, flags_in(page)) == (True, []), path
         assert flags_in(server.pages.get("/?since=soon").text) == []
         forecast = server.api.post("/forecasts", json={"workflow": "w"})
+        assert "`allow_dirty`" in forecast.json()["error"]["message"]
         assert flags_in(forecast.text) == []
         stored = server.api.get(f"/runs/{run_id}").json()["result"]["error"]
         assert "--allow-dirty" in stored["message"]
 
-        followed = server.api.post("/runs", json={"workflow": "write", dirty["field"]: True})
+        followed = server.api.post("/runs", json={"workflow": "w", dirty["field"]: True})
         assert followed.status_code == 201
 
 
 def test_a_tool_leaves_out_the_advice_that_it_cannot_follow(box):
-    with connected(box, "--allow-run", "write") as mcp:
-        refused = mcp("start_run", workflow="write")["run"]
+    with connected(box, "--allow-run", "w") as mcp:
+        refused = mcp("start_run", workflow="w")["run"]
         assert refused["error"]["class"] == "worktree"
         for error in (refused["error"], mcp("list_runs")["runs"][0]["error"]):
             assert "commit" in error["message"]
             assert not re.search("allow.dirty", str(error))
-        message = mcp.error("start_run", workflow="write", max_cost_usd=-1)
+        message = mcp.error("start_run", workflow="w", max_cost_usd=-1)
         assert (flags_in(message), "`max_cost_usd`" in message) == ([], True)
         assert flags_in(mcp.error("list_runs", since="soon")) == []

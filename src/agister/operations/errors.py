@@ -53,7 +53,9 @@ def option_names(fields: Iterable[str]) -> OptionNames:
 
 
 def reworded(error: Error | None, names: OptionNames) -> Error | None:
-    """Return a stored error with only the advice that such a front end can follow."""
+    """Return a stored error with only the advice and the field that such a front end has."""
     if error is None:
         return None
-    return structs.replace(error, message=message_of(error, names), fixes=UNSET)
+    has_field = (error.field or "").split(".")[0] in names
+    field = error.field if has_field else UNSET
+    return structs.replace(error, message=message_of(error, names), fixes=UNSET, field=field)

@@ -177,7 +177,7 @@ def _seconds(timeout: float | str) -> float:
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
     except ValueError as error:
-        raise AgisterError(f"the run's timeout: {error}", field="timeout") from None
+        raise AgisterError(f"the run's time limit: {error}", field="timeout") from None
     if not 0 < seconds < float("inf"):
         cause = f"the run's time limit must be longer than zero, not {seconds:g}"
         raise AgisterError(cause, Fix("change {option}", "timeout"), field="timeout")

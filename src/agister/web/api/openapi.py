@@ -1,5 +1,8 @@
 """The OpenAPI document."""
 
+from typing import Any
+
+from litestar import Request
 from litestar.openapi import OpenAPIConfig, ResponseSpec
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
@@ -8,11 +11,20 @@ from agister.common.version import VERSION
 from agister.web.auth import API
 from agister.web.errors import Failure
 
+
+class _StableNames(JsonRenderPlugin):
+    """Keeps a released schema name. Litestar tells two classes of one name apart by module."""
+
+    def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
+        document = super().render(request, openapi_schema)
+        return document.replace(b"record_model_Transition", b"record_types_Transition")
+
+
 OPENAPI = OpenAPIConfig(
     "Agister",
     VERSION,
     path=API,
-    render_plugins=[JsonRenderPlugin()],  # the others load their pages from outside
+    render_plugins=[_StableNames()],  # the others load their pages from outside
     use_handler_docstrings=True,
     components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
     security=[{"token": []}],

@@ -14,10 +14,9 @@ from agister.record.index.entries import Filter
 from agister.record.store import Store
 from agister.reports.stats import GROUPINGS, Row, Stats, stats_of
 from agister.web.auth import AnyRequest
-from agister.web.errors import worded
 from agister.web.pages import chart_layout
 from agister.web.pages.chart_layout import Category, charts_of
-from agister.web.pages.filter_form import FilterForm, choices_of
+from agister.web.pages.filter_form import FilterForm, choices_of, problem_of
 from agister.web.pages.jinja import page
 from agister.web.site import TheSite
 
@@ -34,7 +33,7 @@ def charts_page(
     try:
         figures = _figures(site.store, form.as_filter(_DEFAULT_PERIOD), by)
     except AgisterError as error:
-        problem = worded(error)
+        problem = problem_of(error)
     return page(
         "charts.html",
         status=422 if problem else 200,

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
+from agister.common.errors import AgisterError
 from agister.record.index.entries import STATUSES, Filter
 from agister.record.index.query import find_runs
 from agister.record.store import Store
 from agister.reports.filters import make_filter
 from agister.web.auth import AnyRequest
+from agister.web.errors import worded
 
 ALL_TIME = "all"
 _RECENT = 200  # runs whose names the form offers; the search finds those of any other
@@ -60,6 +62,11 @@ def choices_of(store: Store, form: FilterForm) -> dict[str, dict[str, str]]:
     return {field: {n: n for n in _non_empty(values)} for field, values in names.items()} | {
         "since": periods
     }
+
+
+def problem_of(error: AgisterError) -> str:
+    """Word an error for the form, behind the name of its field if it has one."""
+    return f"{error.field}: {worded(error)}" if error.field else worded(error)
 
 
 def _non_empty(names: Iterable[str]) -> list[str]:

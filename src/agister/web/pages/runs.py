@@ -15,8 +15,7 @@ from agister.record.model import LIVE, Cost
 from agister.record.redact import scrubber_of
 from agister.record.store import is_run_id
 from agister.web.auth import AnyRequest
-from agister.web.errors import worded
-from agister.web.pages.filter_form import FilterForm, choices_of
+from agister.web.pages.filter_form import FilterForm, choices_of, problem_of
 from agister.web.pages.jinja import page
 from agister.web.site import Site, TheSite
 
@@ -29,7 +28,7 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
     try:
         listed = _find(site, form, before)
     except AgisterError as error:
-        listed, problem = Page([], has_more=False), worded(error)
+        listed, problem = Page([], has_more=False), problem_of(error)
     paused = find_runs(site.store, Filter(statuses=["paused"])).entries
     return page(
         "runs.html",
