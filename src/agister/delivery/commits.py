@@ -123,8 +123,8 @@ def require_accepted_message(root: Path, message: str, timeout: float) -> None:
         file.write_text(f"{message}\n", encoding="utf-8")
         env = {"GIT_EDITOR": ":", "GIT_INDEX_FILE": str(git_path(root, "index"))}  # as git's own
         for hook, *more in (("prepare-commit-msg", "message"), ("commit-msg",)):
-            asked = ("hook", "run", "--ignore-missing", hook, "--", str(file), *more)
+            arguments = ("hook", "run", "--ignore-missing", hook, "--", str(file), *more)
             try:
-                git(root, *asked, env=env, timeout=timeout)
+                git(root, *arguments, env=env, timeout=timeout)
             except GitFailed as failure:
                 raise HookRefusal(message, failure.output) from None

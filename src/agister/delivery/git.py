@@ -9,7 +9,7 @@ from agister.common.advice import git_command
 from agister.common.processes.blocking import run_child
 from agister.common.redaction import Redactor
 from agister.common.text import one_line
-from agister.worktree.git import NO_GIT, REDIRECTS, GitError, join_paths, line, split_paths
+from agister.worktree.git import REDIRECTS, GitError, GitMissing, join_paths, line, split_paths
 
 GIT_TIMEOUT = 1800.0  # seconds for one command: a checkout may have to fetch large files
 # Not only a commit runs hooks: moving a ref runs reference-transaction, and writing the index
@@ -60,7 +60,7 @@ def git(
             critical=critical,
         )
     except FileNotFoundError:
-        raise GitError(NO_GIT) from None
+        raise GitMissing() from None
     if done.returncode:
         raise GitFailed(arguments[0], directory, done.returncode, done.stderr + done.stdout)
     return done.stdout
@@ -94,8 +94,10 @@ def require_identity(directory: Path) -> None:
 
 def uncommitted(root: Path) -> list[str]:
     """List each path that is changed, staged or untracked."""
-    asked = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-    return [entry[3:] for entry in split_paths(git(root, *asked, env={"GIT_OPTIONAL_LOCKS": "0"}))]
+    arguments = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    return [
+        entry[3:] for entry in split_paths(git(root, *arguments, env={"GIT_OPTIONAL_LOCKS": "0"}))
+    ]
 
 
 def untracked(root: Path) -> list[str]:

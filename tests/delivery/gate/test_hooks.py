@@ -117,9 +117,9 @@ def test_the_summary_names_new_ignored_files_but_not_caches_or_older_ones(box):
     made = "mkdir build __pycache__; touch build/h.sh __pycache__/a.pyc; echo . build/h.sh > a.txt"
     set_up(box, implement=[work(made)], judge=[ruled()])
 
-    said = box.cli("gate", "--issue", "issue.md", "--out", "briefs").out
+    printed = box.cli("gate", "--issue", "issue.md", "--out", "briefs").out
 
-    assert "no commit holds them (build/)" in said
+    assert "no commit holds them (build/)" in printed
 
 
 def test_a_file_that_the_hook_needs_and_the_agent_deleted_goes_to_a_fix(box):

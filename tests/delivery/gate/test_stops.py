@@ -14,7 +14,7 @@ COMMIT = "git commit -q --allow-empty -m Mine"
 
 def test_nothing_runs_until_everything_is_in_order(box):
     set_up(box)
-    for flags, said in (
+    for flags, expected in (
         (["--out", "briefs"], "would make the worktree unclean"),
         (["--decisions", "../d.md"], "could not be committed"),
         (["--review", "ask_default"], "has no param 'base'"),
@@ -24,7 +24,7 @@ def test_nothing_runs_until_everything_is_in_order(box):
         (["--constraints", "gone.md"], "no such file"),
         (["--from", "review", "--base", "HEAD"], "no commit since --base"),
     ):
-        assert said in gate(box, *flags, code=1)["reason"]
+        assert expected in gate(box, *flags, code=1)["reason"]
     assert "who commits" in gate(box, code=1, env={"GIT_AUTHOR_NAME": ""})["reason"]
     box.files({".agister/workflows/code_review.yaml": "input: {values: {goal: {form: step}}}"})
     assert "would refuse the gate's goal" in gate(box, code=1)["reason"]
@@ -77,7 +77,7 @@ def test_an_open_point_is_decided_recorded_and_applied_once_even_across_a_resume
     assert box.git("show", "HEAD:docs/d.md").startswith(
         "## D-9: Be polite\n\n## D-10: Use French\n\nStatus: Provisional (advisor)\n"
     )
-    assert all(said in box.note("advisor-0") for said in ("Which language?", "Be polite"))
+    assert all(expected in box.note("advisor-0") for expected in ("Which language?", "Be polite"))
     assert "Say bonjour." in box.note("implement-1")
     assert (summary["open"], again["open"], again["reviews"]) == ([], ["How loud?"], 2)
     assert (roles(again), len(again["commits"])) == (["review", "fix"], 1)
@@ -114,13 +114,13 @@ def test_staged_renames_and_a_file_that_becomes_a_folder_pass_the_shipped_forms(
     assert box.git("ls-tree", "-r", "--name-only", "HEAD").split() == ["README.md", "new", "x/y"]
 
 
-@pytest.mark.parametrize(("fix", "said"), [(":", "changed nothing"), (COMMIT, "HEAD")])
-def test_a_fix_that_does_nothing_or_commits_by_itself_is_not_reviewed(box, fix, said):
+@pytest.mark.parametrize(("fix", "expected"), [(":", "changed nothing"), (COMMIT, "HEAD")])
+def test_a_fix_that_does_nothing_or_commits_by_itself_is_not_reviewed(box, fix, expected):
     set_up(box, implement=[work(), work(fix, [])], judge=[ruled(item("A"))])
 
     summary = gate(box, code=1)
 
-    assert said in summary["reason"]
+    assert expected in summary["reason"]
     assert (roles(summary)[-1], len(summary["majors"])) == ("fix", 1)
 
 

@@ -18,10 +18,10 @@ def test_a_step_that_changes_its_own_review_stops_until_it_is_resumed(box, ignor
     set_up(box, implement=[work(f"echo a > a.txt; {SOFTEN}", ["a.txt", LENS])], judge=[ruled()])
 
     stopped = gate(box, code=1)
-    said, _, command = stopped["reason"].partition("resume with: ")
+    cause, _, command = stopped["reason"].partition("resume with: ")
 
-    assert "settings of code_review changed" in said
-    assert LENS in said
+    assert "settings of code_review changed" in cause
+    assert LENS in cause
     assert (roles(stopped), len(stopped["commits"])) == (["implement"], 1)
     assert roles(box.cli(*shlex.split(command)[1:]).json) == ["review"]
 
@@ -42,8 +42,8 @@ def test_an_unreported_edit_to_the_untracked_issue_stops_the_step(box):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_the_record_keeps_its_encoding_and_line_ends_and_stays_text(box, encoding):
     box.commit({"DECISIONS.md": "\ufeff## D-1: Café\r\n".encode(encoding)})
-    said = advice() | {"title": "A\0B", "decision": "C\0D"}
-    set_up(box, implement=[work(points=["Which?"]), work()], advisor=[said], judge=[ruled()])
+    with_nul = advice() | {"title": "A\0B", "decision": "C\0D"}
+    set_up(box, implement=[work(points=["Which?"]), work()], advisor=[with_nul], judge=[ruled()])
 
     gate(box)
 

@@ -32,8 +32,8 @@ def work(sh="echo more >> a.txt", files=("a.txt",), points=()):
 
 
 def item(title, severity="major", ruling="fix"):
-    said = {"reason": 'It "breaks".\n```\n## Open', "action": f"Mend {title}.", "raised_by": []}
-    return {"title": title, "severity": severity, "ruling": ruling, "file": "a.txt", **said}
+    texts = {"reason": 'It "breaks".\n```\n## Open', "action": f"Mend {title}.", "raised_by": []}
+    return {"title": title, "severity": severity, "ruling": ruling, "file": "a.txt", **texts}
 
 
 def ruled(*items):

@@ -122,9 +122,18 @@ class Checkout:
         self.was_rewritten = verified != git(self.root, "rev-parse", "HEAD^{tree}")
         if self.head == before:
             return None
-        asked = ("diff-tree", "-r", "--no-renames", "--name-only", "-z", before, self.head, "--")
+        arguments = (
+            "diff-tree",
+            "-r",
+            "--no-renames",
+            "--name-only",
+            "-z",
+            before,
+            self.head,
+            "--",
+        )
         subject = git(self.root, "log", "-1", "--no-show-signature", "--format=%s", self.head, "--")
-        held = sorted(split_paths(git(self.root, *asked)))  # a hook may have staged more
+        held = sorted(split_paths(git(self.root, *arguments)))  # a hook may have staged more
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
 
     def new_ignored(self) -> list[str]:
@@ -133,8 +142,8 @@ class Checkout:
         return sorted(n for n in made if not _is_cache(self.root / n) and not self._holds_own(n))
 
     def _ignored_now(self) -> set[str]:
-        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        return set(split_paths(git(self.root, *asked)))
+        arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return set(split_paths(git(self.root, *arguments)))
 
     def _holds_own(self, name: str) -> bool:
         return any(path.is_relative_to(self.root / name) for path in self._own)

@@ -18,7 +18,7 @@ from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
-from agister.settings.formats.documents import FromFile
+from agister.settings.formats.inputs import FromFile
 from agister.settings.parse.nodes import Source
 
 _REPORT_FIELDS = {

@@ -12,8 +12,8 @@ from agister.plan.documents.goals import GOALS, skill_of
 from agister.plan.documents.roles import GATE, ROLES, role_process
 from agister.plan.resolver import Resolver
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Process, Verification
 from agister.settings.formats.goals import Binding, Bindings, Goals
+from agister.settings.formats.process import Process, Verification
 
 
 class GoalSettings(Struct, frozen=True, kw_only=True):

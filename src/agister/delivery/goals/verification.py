@@ -46,7 +46,7 @@ class GoalVerifier:
         invocation.commit = self._round.base
         request = trial_request(goal, self._settings, self._root, check.setup_env, check.env)
         around = partial(self._checkout, self._round.base or "")
-        return self._run(Job(invocation, request, around, self._inspect_trial))
+        return self._run(Job(invocation, request, around, self._inspect))
 
     def _run(self, job: Job, amend: Callable[[Goal], None] = lambda _: None) -> bool:
         if not self._root.exists():  # a result is applied only while its checkout can be inspected
@@ -62,29 +62,22 @@ class GoalVerifier:
             make_check_checkout(goal, self._root, commit, self._home, self._settings.copy)
         yield
 
-    def _inspect_trial(self, run: RunFolder) -> RunError | None:
-        last = run.record.calls[-1]
-        if last.step == "setup":
-            return self._setup_fault()
-        if last.result.error:  # it ran out of time, so it had started
-            return None
-        output = run.output(last)
-        printed = output["stdout"] + output["stderr"]
-        return self._check.fault_after_trial(output["exit_code"], printed)
-
     def _inspect(self, run: RunFolder) -> RunError | None:
         last = run.record.calls[-1]
         if last.step == "setup":
             return self._setup_fault()
+        if last.result.error:  # a trial that ran out of time, and so had started
+            return None
+        output = run.output(last)
+        code, printed = output["exit_code"], output["stdout"] + output["stderr"]
+        if last.step == "trial":
+            return self._check.fault_after_trial(code, printed)
         self._rewritten = self._tracked_among(last.result.files_changed)
         if written := [name for name in last.result.files_changed if name not in self._rewritten]:
             note = f"the verification changed {listing(written, 5)}, which is not in the candidate"
             self._claimed.say(f"  {note}; list what it writes in .gitignore")
-        output = run.output(last)
         commits = (self._round.base or "", self._round.commit or "")
-        changed = changed_between(self._claimed.goal, *commits)
-        printed = output["stdout"] + output["stderr"]
-        return self._check.fault_after(output["exit_code"], printed, changed)
+        return self._check.fault_after(code, printed, changed_between(self._claimed.goal, *commits))
 
     def _setup_fault(self) -> RunError | None:
         """Return a fault if setup fails on the base too, since no agent could then mend it."""

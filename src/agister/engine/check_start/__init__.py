@@ -13,13 +13,7 @@ from agister.engine.check_start.python import INTERPRETER
 from agister.engine.check_start.shell import ASSIGNMENT, leading_commands
 from agister.engine.check_start.walk import SHELLS, WRAPPERS, first_obstacle, is_read_to_its_end
 
-__all__ = [
-    "Obstacle",
-    "obstacle_after",
-    "obstacle_before",
-    "obstacle_shown",
-    "only_a_run_can_tell",
-]
+__all__ = ["Obstacle", "obstacle_after", "obstacle_before", "obstacle_shown", "only_a_run_can_tell"]
 
 # What these start or load is not all found by reading the command.
 _LAUNCHERS = frozenset({*SHELLS, *WRAPPERS, "eval", "exec", "node", "npx", "poetry", "uv"})

@@ -8,14 +8,14 @@ from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.check_start.files import missing
 from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
-from agister.runtimes.protocol import mapping, text
+from agister.runtimes.coerce import as_dict, as_str
 
 MANAGERS = ("npm", "pnpm", "yarn")
 
 
 def read_package(path: Path) -> dict[str, Any] | None:
     try:
-        return dict(mapping(parse_json(read_small(path) or "")))
+        return dict(as_dict(parse_json(read_small(path) or "")))
     except ValueError:
         return None
 
@@ -51,7 +51,7 @@ def package_scripts(
         return []
     folders = (path.parent, *path.parent.parents)
     place = place.reading(path)._replace(cwd=path.parent)
-    scripts = mapping(package.get("scripts"))
+    scripts = as_dict(package.get("scripts"))
     if name not in scripts:
         if name != "test" and (manager != "npm" or name in ("start", "restart", "env")):
             return []  # npm has these built in, and the others would run a program of that name
@@ -60,7 +60,7 @@ def package_scripts(
         return []
     place = place.with_first_on_path(*(folder / "node_modules/.bin" for folder in folders))
     place = place._replace(install=install_command(manager, path.parent))
-    return [Script(text(scripts[key]), place) for key in (f"pre{name}", name) if key in scripts]
+    return [Script(as_str(scripts[key]), place) for key in (f"pre{name}", name) if key in scripts]
 
 
 def _finds_programs_elsewhere(

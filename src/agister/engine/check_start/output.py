@@ -14,7 +14,7 @@ from agister.engine.check_start.make import makefile_in
 from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
 from agister.engine.check_start.walk import WRAPPERS, is_shell_script
 from agister.policy.destructive.shell import commands_in
-from agister.runtimes.protocol import mapping
+from agister.runtimes.coerce import as_dict
 
 _MAX_LENGTH = 64 * 1024
 _STARTER = rf"[^\s:]+: (?:line )?\d+|\S*(?:sh|{'|'.join(WRAPPERS)})|g?make(?:\[\d+\])?"
@@ -113,7 +113,7 @@ def _missing_package(output: str, words: set[str], place: Place) -> Obstacle | N
     if path is None or words.isdisjoint((*node.MANAGERS, "node", "npx")):
         return None
     package = node.read_package(path) or {}
-    declared = {*mapping(package.get("dependencies")), *mapping(package.get("devDependencies"))}
+    declared = {*as_dict(package.get("dependencies")), *as_dict(package.get("devDependencies"))}
     for name in sorted(declared.intersection(_NO_PACKAGE.findall(output))):
         if not any(exists(folder / "node_modules" / name) for folder in path.parents):
             manager = next((manager for manager in node.MANAGERS if manager in words), "npm")

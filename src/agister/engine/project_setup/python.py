@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from agister.engine.project_setup.project import ProjectFolder
-from agister.runtimes.protocol import mapping
+from agister.runtimes.coerce import as_dict
 from agister.worktree.git import GitError, git
 
 # Poetry would install into an activated environment, or leave one in its cache for each checkout.
@@ -121,15 +121,15 @@ def _for_tests(groups: dict[str, Any]) -> str | None:
 
 def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
     for key in keys:
-        document = mapping(document.get(key))
+        document = as_dict(document.get(key))
     return document
 
 
 def _is_ignored(project: ProjectFolder, name: str) -> bool:
     """Whether the repository's own rules ignore it. Each person's global ignores may differ."""
-    asked = ("-c", "core.excludesFile=/dev/null", "check-ignore", "--no-index", "-v", name)
+    arguments = ("-c", "core.excludesFile=/dev/null", "check-ignore", "--no-index", "-v", name)
     try:
-        source = os.fsdecode(git(project.path(""), *asked)).partition(":")[0]
+        source = os.fsdecode(git(project.path(""), *arguments)).partition(":")[0]
     except GitError:
         return False
     return source in project.files

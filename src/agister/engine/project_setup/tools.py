@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agister.engine.check_start.node import MANAGERS, read_package
 from agister.engine.project_setup.project import ProjectFolder
-from agister.runtimes.protocol import text
+from agister.runtimes.coerce import as_str
 
 _NODE_LOCKS = {
     "pnpm": ("pnpm-lock.yaml",),
@@ -45,7 +45,7 @@ def node_steps(project: ProjectFolder) -> list[str]:
 
 
 def _declared_manager(folder: Path) -> str:
-    return text((read_package(folder / "package.json") or {}).get("packageManager"))
+    return as_str((read_package(folder / "package.json") or {}).get("packageManager"))
 
 
 def _is_modern_yarn(project: ProjectFolder) -> bool:

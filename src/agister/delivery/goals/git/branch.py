@@ -66,8 +66,8 @@ def fork_point(goal: Goal, commit: str, target: str) -> str:
 
 
 def changed_between(goal: Goal, old: str, new: str, *options: str) -> list[str]:
-    asked = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", *options)
-    return split_paths(shared_git(goal, *asked, old, new, "--"))
+    arguments = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", *options)
+    return split_paths(shared_git(goal, *arguments, old, new, "--"))
 
 
 def keep_reachable(goal: Goal, commit: str, name: str | None = None) -> None:

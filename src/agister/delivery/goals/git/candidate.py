@@ -24,9 +24,9 @@ def messages_to_redo(goal: Goal, start: str) -> str | None:
     head = head_of(root)
     if head == start or not is_ancestor(goal, start, head) or not has_commit_hooks(goal, root):
         return None
-    asked = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{start}..{head}")
-    messages = shared_git(goal, *asked, "--")
-    if messages != shared_git(goal, *asked, f"^{target_commit(goal)}", "--"):
+    arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{start}..{head}")
+    messages = shared_git(goal, *arguments, "--")
+    if messages != shared_git(goal, *arguments, f"^{target_commit(goal)}", "--"):
         return None  # it took in the target's commits, which must stay as they are
     return messages.decode(errors="replace")
 

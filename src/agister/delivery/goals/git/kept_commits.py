@@ -15,13 +15,13 @@ from agister.delivery.goals.model import Goal
 def keep_own_commits(goal: Goal, git_dir: Path) -> None:
     """Give a ref to each commit that only this worktree's HEAD, reflog or own refs lead to."""
     tips: set[str] = set()
-    for asked in (
+    for arguments in (
         ("rev-parse", "--verify", "HEAD"),
         ("rev-list", "--walk-reflogs", "HEAD", "--"),
         ("for-each-ref", "--format=%(objectname)", "refs/worktree", "refs/rewritten"),
     ):
         with suppress(GitFailed):  # as when its branch was deleted
-            tips.update(_git_lines(git_dir, *asked))
+            tips.update(_git_lines(git_dir, *arguments))
     known = ("--branches", "--tags", "--remotes", "--glob=refs/agister")
     alone = _git_lines(git_dir, "rev-list", "--stdin", "--not", *known, stdin="\n".join(tips))
     for commit in tips.intersection(alone):

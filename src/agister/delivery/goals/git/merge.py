@@ -98,8 +98,8 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
     tree = line(git(root, "write-tree"))
     commit = base  # if the target already has all of the work
     if conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
-        asked = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
-        message = git(root, *asked, "--").strip() or os.fsencode(goal.title)
+        arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
+        message = git(root, *arguments, "--").strip() or os.fsencode(goal.title)
         signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
         options = ("-p", base, *(["-S"] if signs else []))
         commit = line(git(root, "commit-tree", *options, tree, stdin=message + b"\n"))

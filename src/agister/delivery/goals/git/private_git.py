@@ -57,8 +57,8 @@ def make_private(goal: Goal, worktree: Path, git_dir: Path, root: Path, commit: 
 
 def _copy_refs(goal: Goal, git_dir: Path, commit: str) -> None:
     own = f"refs/heads/{goal.branch}"
-    asked = ("for-each-ref", "--format=%(objectname) %(refname)")
-    rows = shared_git(goal, *asked, "refs/heads", "refs/tags", "refs/remotes").splitlines()
+    arguments = ("for-each-ref", "--format=%(objectname) %(refname)")
+    rows = shared_git(goal, *arguments, "refs/heads", "refs/tags", "refs/remotes").splitlines()
     others = [row for row in rows if row.partition(b" ")[2] != own.encode()]
     # One file, since a repository can have many thousands of tags.
     (git_dir / "packed-refs").write_bytes(b"\n".join([*others, f"{commit} {own}\n".encode()]))

@@ -36,7 +36,8 @@ def checkout_of_target(goal: Goal) -> Repository | None:
         is_ours = facts.get("branch") == ref
         if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
             _refuse_under_way(goal, checkout, is_on_target=is_ours)
-            checkouts += [checkout] if is_ours else []
+            if is_ours:
+                checkouts.append(checkout)
         elif is_ours and "prunable" not in facts:
             cause = f"{goal.target} is checked out in {facts['worktree']}, which cannot be reached"
             raise GitError(cause, "bring it back or remove that worktree, and accept again")

@@ -78,8 +78,8 @@ def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]
             if entry.is_symlink():
                 if others.holder_of(target := folder / Path(entry.path).readlink()):
                     yield f"the link {name / entry.name} leads to {os.path.normpath(target)}"
-            elif entry.is_dir():
-                pending += [] if entry.name == ".git" else [Path(entry.path)]
+            elif entry.is_dir() and entry.name != ".git":
+                pending.append(Path(entry.path))
             elif holds_launchers and (path := _started_by(Path(entry.path), others)):
                 yield f"{name / entry.name} runs {path}"
         if _is_env(folder):
