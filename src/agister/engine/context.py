@@ -11,7 +11,6 @@ from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
-from agister.engine.programs import inherited_env as inherited_env
 from agister.engine.progress import Progress
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.command_inputs import CommandInputs

@@ -20,7 +20,7 @@ def cancelled(why: str) -> RunError:
 
 
 def names_step(target: str | None, step: str) -> bool:
-    """A full name, a step that encloses it, or its node in any pass."""
+    """Tell whether `target` is the step's full name, a step around it, or its node in any pass."""
     if target is None or f"{step}/".startswith(f"{target}/"):
         return True
     return not target.isdigit() and f"/{target}/" in f"/{step}/"
@@ -35,7 +35,7 @@ class Control:
         self.nodes: set[str] | None = None
         self._recorder = recorder
         self._limits = limits
-        self._news = asyncio.Event()  # set and replaced at each order
+        self._changed = asyncio.Event()  # set and replaced at each control message
         self._asked: dict[str, asyncio.Event] = {}
         self._waits: dict[str, Limits] = {}
         self._withdrawn: tuple[str, ...] = ()
@@ -43,11 +43,12 @@ class Control:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        """Obey the messages that arrive in the run's mailbox during this block."""
         mailbox, loop = Mailbox(self._recorder.scratch), asyncio.get_running_loop()
 
         def collect() -> None:
-            for order in mailbox.collect():
-                self.obey(order)
+            for message in mailbox.collect():
+                self.obey(message)
 
         loop.add_reader(mailbox.bell, collect)
         try:
@@ -57,64 +58,66 @@ class Control:
             loop.remove_reader(mailbox.bell)
             mailbox.close()
 
-    def obey(self, order: ControlMessage) -> None:
-        text = self._recorder.redactor.redact_known(order.text or "")
-        if refusal := self._refusal(order):
-            self._recorder.emit(events.OrderIgnored(refusal, order=order.id))
+    def obey(self, message: ControlMessage) -> None:
+        text = self._recorder.redactor.redact_known(message.text or "")
+        if refusal := self._refusal(message):
+            self._recorder.emit(events.OrderIgnored(refusal, order=message.id))
             return
-        match order.verb:
+        match message.verb:
             case "cancel":
-                self._recorder.emit(events.CancelRequested(order=order.id))
+                self._recorder.emit(events.CancelRequested(order=message.id))
                 self._limits.stop(cancelled("the run was cancelled"))
             case "pause":
-                self._recorder.emit(events.RunPaused(order=order.id))
+                self._recorder.emit(events.RunPaused(order=message.id))
             case "unpause":
-                self._recorder.emit(events.RunUnpaused(order=order.id))
+                self._recorder.emit(events.RunUnpaused(order=message.id))
             case "hold":
-                self._recorder.emit(events.StepHeld(order.step or "", order=order.id))
+                self._recorder.emit(events.StepHeld(message.step or "", order=message.id))
             case "release":
                 if text:
-                    self._recorder.emit(events.MessageReceived(Message(text, order.step)))
-                self._recorder.emit(events.StepsReleased(self._held_by(order), order=order.id))
+                    self._recorder.emit(events.MessageReceived(Message(text, message.step)))
+                self._recorder.emit(events.StepsReleased(self._held_by(message), order=message.id))
             case "message":
                 self._recorder.emit(
-                    events.MessageReceived(Message(text, order.step), order=order.id)
+                    events.MessageReceived(Message(text, message.step), order=message.id)
                 )
             case _:
-                self._answer(order, text or None)
-        self._news.set()
-        self._news = asyncio.Event()
+                self._answer(message, text or None)
+        self._changed.set()
+        self._changed = asyncio.Event()
 
-    def _held_by(self, order: ControlMessage) -> list[str]:
-        return [name for name in self._recorder.record.held if names_step(order.step, name)]
+    def _held_by(self, message: ControlMessage) -> list[str]:
+        return [name for name in self._recorder.record.held if names_step(message.step, name)]
 
-    def _answer(self, order: ControlMessage, reason: str | None) -> None:
-        (step,) = self._waiting(order)
-        decision = _DECISIONS[order.verb]
+    def _answer(self, message: ControlMessage, reason: str | None) -> None:
+        (step,) = self._waiting(message)
+        decision = _DECISIONS[message.verb]
         self._answers[step] = Approval(step, "", decision, reason)
-        self._recorder.emit(events.ApprovalAnswered(decision, reason, order=order.id), step)
+        self._recorder.emit(events.ApprovalAnswered(decision, reason, order=message.id), step)
         self._asked.pop(step).set()
 
-    def _waiting(self, order: ControlMessage) -> list[str]:
-        if order.step in self._asked:
-            return [order.step]
-        return [step for step in self._asked if names_step(order.step, step)]
+    def _waiting(self, message: ControlMessage) -> list[str]:
+        if message.step in self._asked:
+            return [message.step]
+        return [step for step in self._asked if names_step(message.step, step)]
 
-    def _refusal(self, order: ControlMessage) -> str | None:
-        if order.verb in ("cancel", "pause", "unpause"):
+    def _refusal(self, message: ControlMessage) -> str | None:
+        """Say why a message cannot be obeyed, if so."""
+        verb, step = message.verb, message.step
+        if verb in ("cancel", "pause", "unpause"):
             return None
-        if order.verb == "hold" and not order.step:
+        if verb == "hold" and not step:
             return "a hold needs a step; pause the run to hold them all"
-        if order.verb == "release" and order.step and not (order.text or self._held_by(order)):
+        if verb == "release" and step and not (message.text or self._held_by(message)):
             held = listing(self._recorder.record.held)
-            return f"{order.step} is not held; " + (f"release one of {held}" if held else "none is")
-        if order.verb in ("message", "hold", "release"):
-            return self._unknown_node(order.step) if order.step else None
-        if order.verb not in _DECISIONS:
-            return f"its runner is too old to know {order.verb!r}"
+            return f"{step} is not held; " + (f"release one of {held}" if held else "none is")
+        if verb in ("message", "hold", "release"):
+            return self._unknown_node(step) if step else None
+        if verb not in _DECISIONS:
+            return f"its runner is too old to know {verb!r}"
         if not self._asked:
             return "the run is not waiting for an approval"
-        if len(self._waiting(order)) != 1:
+        if len(self._waiting(message)) != 1:
             return f"the run is waiting at {listing(self._asked)}; name one of them as the step"
         return None
 
@@ -132,7 +135,7 @@ class Control:
         """Wait out a pause, or a hold on that step. Returns whether there was one."""
         was_paused = self.is_paused(step)
         while self.is_paused(step):
-            await limits.wait_for(self._news)
+            await limits.wait_for(self._changed)
         return was_paused
 
     async def ask(self, step: str, question: str, limits: Limits) -> Approval:
@@ -149,14 +152,14 @@ class Control:
         return self._answers.pop(step)
 
     def withdraw(self, prefix: str) -> None:
-        """Ask nothing more under `prefix`, since no answer could save that group."""
+        """Withdraw all questions under `prefix`, since no answer could save that group."""
         self._withdrawn += (prefix,)
         for step, limits in self._waits.items():
             if step.startswith(prefix):
                 limits.stop(_withdrawal())
 
     def messages_for(self, step: str) -> dict[int, str]:
-        """By number, from 1."""
+        """Return the messages that are meant for a step, by their number from 1."""
         received = enumerate(self._recorder.record.messages, 1)
         return {
             number: message.text for number, message in received if names_step(message.step, step)

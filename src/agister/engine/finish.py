@@ -61,6 +61,7 @@ class RunFinisher:
                 run.recorder.journal.snapshot()
 
     def _save_changes(self, tracker: ContentTracker) -> list[str]:
+        """Save the run's whole patch, and return the files that it changed."""
         tracker.note_set_aside()
         self._warn_of_edits_aside()
         run, workspace = self._run, self._run.workspace
@@ -77,8 +78,8 @@ class RunFinisher:
             CHANGES, lambda file: workspace.objects.write_patch(first, last, file)
         )
         if kept is None and any(call.attempts for call in run.recorder.record.calls):
-            said = "no patch of the verified changes could be kept; they are in the worktree"
-            raise RunError("storage", said)
+            cause = "no patch of the verified changes could be kept; they are in the worktree"
+            raise RunError("storage", cause)
         return workspace.changed(first, last)
 
     def _stamps(self) -> dict[str, object]:

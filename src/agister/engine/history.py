@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agister.engine.input_records import Value
+from agister.engine.input_records import InputValue
 from agister.plan.model import Step
 from agister.record.council import Council
 from agister.record.model import Approval, Call, Transition
@@ -41,7 +41,7 @@ class History:
         """Return the recorded try that an unfinished step goes on from."""
         return None
 
-    def values(self, step: str | None) -> dict[str, Value]:
+    def values(self, step: str | None) -> dict[str, InputValue]:
         """Return the values that a workflow or a call resolved before, and keeps."""
         return {}
 

@@ -1,4 +1,4 @@
-"""Record inputs: short ones in place, long ones as artifacts, and files in the cache too."""
+"""An input's value, and how it is recorded: short ones in place, long ones as artifacts."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,7 @@ _SHORT = 2000
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
-class Value(NamedTuple):
+class InputValue(NamedTuple):
     name: str
     source: str
     value: Any
@@ -31,7 +31,7 @@ class Value(NamedTuple):
         return text if self.source == "git.changed_files" else readable(text)
 
 
-def record_inputs(recorder: Recorder, values: list[Value], step: str | None) -> None:
+def record_inputs(recorder: Recorder, values: list[InputValue], step: str | None) -> None:
     names = [value.name.casefold() for value in values]
     inputs = []
     for position, value in enumerate(values):
@@ -59,6 +59,7 @@ def record_inputs(recorder: Recorder, values: list[Value], step: str | None) -> 
 def _cached(
     recorder: Recorder, file_name: str, data: bytes, name: str, step: str | None
 ) -> str | None:
+    """Copy an input file into the cache under its digest, and return the copy's path."""
     try:
         path = state_folder(recorder.store.home, "cache") / hex_of(digest(data)) / file_name
         path.parent.mkdir(mode=0o700, exist_ok=True)

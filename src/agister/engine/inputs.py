@@ -18,7 +18,7 @@ from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
 from agister.common.text import is_blank
 from agister.engine.errors import restated
 from agister.engine.history import History
-from agister.engine.input_records import Value
+from agister.engine.input_records import InputValue
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.syntax import Names, Text, as_param, render, render_text
@@ -31,7 +31,7 @@ _AS_TEXT = Fix("the text itself with {option}", "text")
 
 
 class EmptyText(RunError):
-    """A text that was given, not read from a file, is empty. No earlier step can change that."""
+    """A text that was passed directly is empty. Unlike a file, no earlier step can fill it."""
 
     def __init__(self, name: str) -> None:
         super().__init__("input", f"input {name}: the text is empty", "write what is to be done")
@@ -47,9 +47,9 @@ class InputSources(NamedTuple):
     read_once: dict[Path, bytes]  # what was read from pipes, or taken from an earlier run
 
 
-def with_defaults(declared: Mapping[str, d.Param], given: Mapping[str, Any]) -> dict[str, Any]:
+def with_defaults(declared: Mapping[str, d.Param], passed: Mapping[str, Any]) -> dict[str, Any]:
     defaults = {name: p.default for name, p in declared.items() if p.default is not None}
-    return {name: as_param(value) for name, value in {**defaults, **given}.items()}
+    return {name: as_param(value) for name, value in {**defaults, **passed}.items()}
 
 
 class Values:
@@ -60,13 +60,13 @@ class Values:
         sources: InputSources,
         params: dict[str, Any],
         forms: Mapping[str, d.Brief],
-        standing: Mapping[str, Value] | None = None,
+        resumed: Mapping[str, InputValue] | None = None,
     ) -> None:
-        """`standing` are the values that the run being resumed had resolved."""
-        self._standing = standing or {}
+        """`resumed` are the values that the run being resumed had resolved."""
+        self._resumed = resumed or {}
         self._request, self._workspace, self._recorder, self._history, self._read_once = sources
         self._forms = forms
-        self.resolved: list[Value] = []
+        self.resolved: list[InputValue] = []
         self.files: list[Path] = []  # those read, and those that a brief refers to
         self.names: dict[str, Any] = {"param": params, "value": {}}
 
@@ -92,38 +92,38 @@ class Values:
         params = [param for param in (*read, name) if param in self._request.params]
         return f"params.{params[0]}" if params else "params"
 
-    def _resolve(self, name: str, source: d.Value, collection: Any) -> Value:
+    def _resolve(self, name: str, source: d.Value, collection: Any) -> InputValue:
         tag = str(source.__struct_config__.tag)
-        if (stands := self._standing.get(name)) and stands.source.replace("text", "file") == tag:
-            return stands
+        if (earlier := self._resumed.get(name)) and earlier.source.replace("text", "file") == tag:
+            return earlier
         match source:
             case d.FromParam():
-                given = render(f"${{param[{source.name or name!r}]}}", self.names)
-                if not source.allow_empty and (given is None or is_blank(as_text(given))):
+                param = render(f"${{param[{source.name or name!r}]}}", self.names)
+                if not source.allow_empty and (param is None or is_blank(as_text(param))):
                     raise EmptyText(name)
-                return Value(name, tag, given)
+                return InputValue(name, tag, param)
             case d.FromFile():
                 return self._file(name, source)
             case d.FromRevision():
                 repository = self._workspace.need_git(f"input {name} is a git revision")
                 commit = repository.require_commit(render_text(source.rev, self.names))
-                return Value(name, tag, commit, commit)
+                return InputValue(name, tag, commit, commit)
             case d.FromCollection():
-                return Value(name, tag, collection)
-        return Value(name, tag, self._changes(name, source))
+                return InputValue(name, tag, collection)
+        return InputValue(name, tag, self._changes(name, source))
 
-    def _file(self, name: str, source: d.FromFile) -> Value:
-        given, cwd = render(source.path, self.names), Path(self._request.cwd)
-        if isinstance(given, Text):
-            value = Value(name, "text", Text(plain_text(given)))
+    def _file(self, name: str, source: d.FromFile) -> InputValue:
+        path_or_text, cwd = render(source.path, self.names), Path(self._request.cwd)
+        if isinstance(path_or_text, Text):
+            value = InputValue(name, "text", Text(plain_text(path_or_text)))
         else:
-            path = cwd / _expand_home(as_text(given))
+            path = cwd / _expand_home(as_text(path_or_text))
             if self._request.confined and "${" in source.path:
-                _check_inside(path, self._workspace.root, as_text(given))
+                _check_inside(path, self._workspace.root, as_text(path_or_text))
             self.files.append(path)
-            data = self._read(path, as_text(given))
+            data = self._read(path, as_text(path_or_text))
             try:
-                value = Value(name, "file", Text(decode_text(data)), path=path)
+                value = InputValue(name, "file", Text(decode_text(data)), path=path)
             except ValueError as error:
                 raise RunError("input", f"{path} {error}") from None
         if not source.allow_empty and is_blank(value.text):
@@ -138,12 +138,12 @@ class Values:
         if path in self._read_once:
             return self._read_once[path]
         try:
-            found = self._workspace.locate(path)
-            if found is None:
+            place = self._workspace.locate(path)
+            if place is None:
                 raise FileNotFoundError
-            if isinstance(found, bytes):
-                return found
-            data = read_limited(found, MAX_INPUT, self._request.timeout)
+            if isinstance(place, bytes):
+                return place
+            data = read_limited(place, MAX_INPUT, self._request.timeout)
         except TooLarge:
             raise _too_long() from None
         except (FileNotFoundError, ValueError):
@@ -151,17 +151,17 @@ class Values:
                 self._read_once[path] = kept
                 self._recorder.warn(f"{typed} is not here, so the earlier run's copy of it is used")
                 return kept
-            said = f"there is no file {typed[:200]!r} in {self._request.cwd}"
-            said = f"there is no file {typed[:200]!r}" if typed.startswith("/") else said
-            raise RunError("input", said, "give a path that exists", _AS_TEXT) from None
+            cause = f"there is no file {typed[:200]!r} in {self._request.cwd}"
+            cause = f"there is no file {typed[:200]!r}" if typed.startswith("/") else cause
+            raise RunError("input", cause, "give a path that exists", _AS_TEXT) from None
         except OSError as error:
-            said = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
-            raise RunError("input", said, "give a readable file", _AS_TEXT) from None
+            cause = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
+            raise RunError("input", cause, "give a readable file", _AS_TEXT) from None
         if not path.is_file():
             self._read_once[path] = data
         return data
 
-    def _check_form(self, value: Value, names: list[str], cwd: Path) -> None:
+    def _check_form(self, value: InputValue, names: list[str], cwd: Path) -> None:
         wrong = []
         for name in names:
             if not (faults := briefs.faults(value.text, self._forms[name], cwd)):
@@ -170,12 +170,12 @@ class Values:
                 ]
                 return
             wrong.append(f"as form {name}, {', and '.join(faults)}")
-        said = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"
+        cause = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"
         template = agister_command_here("brief", names[0])
-        raise RunError("input", said, f"fix the text (`{template}` prints the template)")
+        raise RunError("input", cause, f"fix the text (`{template}` prints the template)")
 
     def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
-        """The commits that a diff runs between. No second one means the content now."""
+        """Return the commits that a diff runs between. None as the second means the content now."""
         repository = self._workspace.need_git(f"input {name} is a git diff")
         base = repository.require_commit(render_text(source.base, self.names))
         named = render_text(source.head or "", self.names)
@@ -204,11 +204,11 @@ class Values:
 
 
 def _check_inside(path: Path, root: Path, typed: str) -> None:
-    """The git directory counts as outside: its configuration may hold a password."""
+    """Refuse a path outside the worktree, or in `.git`, whose config may hold a password."""
     real = Path(os.path.realpath(str(path).replace("\0", "")))
     if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
-        said = f"{typed[:200]!r} leads outside the worktree {root}"
-        raise RunError("input", said, "name a file in it, or give the text itself")
+        cause = f"{typed[:200]!r} leads outside the worktree {root}"
+        raise RunError("input", cause, "name a file in it, or give the text itself")
     with suppress(OSError):  # reading will say what is wrong
         if real.is_fifo():  # it would keep the caller waiting for ever
             raise RunError("input", f"{typed[:200]!r} is a pipe", "name a file, or give its text")
@@ -221,7 +221,7 @@ def _patterns(templates: list[str], names: Names) -> list[str]:
 
 
 def _expand_home(path: str) -> Path:
-    """A shell leaves the ~ in `--param brief=~/task.md` alone."""
+    """Expand a leading `~/`, which a shell leaves alone after `brief=`."""
     return Path(path).expanduser() if path.startswith("~/") else Path(path)
 
 

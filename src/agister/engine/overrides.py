@@ -4,7 +4,7 @@ from agister.record.model import Approval
 
 
 class TestOverrides:
-    """In a real run there are none."""
+    """Overrides nothing, as in a real run. Workflow tests subclass it."""
 
     is_test = False
 

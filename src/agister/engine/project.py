@@ -45,15 +45,15 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
 
 
 def project_for(request: Request, home: Path) -> Project:
-    launch = project_in(Path(request.dir or request.cwd), home, request.settings_from)
+    project = project_in(Path(request.dir or request.cwd), home, request.settings_from)
     if request.settings_dir:
-        launch = launch._replace(settings=project_in(Path(request.settings_dir), home).settings)
+        project = project._replace(settings=project_in(Path(request.settings_dir), home).settings)
     if request.documents:
         from agister.settings.request_layer import GeneratedPath
 
         own = Layer("request", GeneratedPath(request.documents))
-        launch = launch._replace(settings=Settings([*launch.settings.layers, own]))
-    return launch
+        project = project._replace(settings=Settings([*project.settings.layers, own]))
+    return project
 
 
 def require_document(settings: Settings, ref: Ref) -> None:

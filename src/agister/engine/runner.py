@@ -49,13 +49,14 @@ class Runner:
         *,
         launch: Project | None = None,
         stand_ins: TestOverrides | None = None,
+        overrides: TestOverrides | None = None,
         admission: Admission | None = None,
         executor: Executor | None = None,
         clock: Clock | None = None,
     ) -> None:
         """`outputs` are files that the caller is writing, such as its redirected stdout."""
         self._admission = admission or WorkflowAdmission(launch)
-        self._overrides = stand_ins or TestOverrides()
+        self._overrides = overrides or stand_ins or TestOverrides()
         self._executor = executor or find_executor()
         self._request = request
         self._store = Store(home)
@@ -70,7 +71,7 @@ class Runner:
         self._limits.stop(cancelled(why))
 
     def note_signal(self, why: str) -> None:
-        """Stop git, which may be keeping the event loop from calling `cancel`. Safe anywhere."""
+        """Note that the run must stop, so that git is ended. A signal handler may call this."""
         self._interruption = self._interruption or cancelled(why)
 
     def _reason_to_stop(self) -> RunError | None:
@@ -80,7 +81,10 @@ class Runner:
         return cancelled("the run was cancelled") if is_cancelled else None
 
     async def run(self) -> Record:
-        """A run that fails or is refused is returned like any other. Cancelling this ends it."""
+        """Do the run and return its record, also if it fails or is refused.
+
+        Cancelling this ends the run in an orderly way first.
+        """
         with stopping_when(self._reason_to_stop, _GIT_GRACE):
             task = asyncio.ensure_future(self._run())
         try:

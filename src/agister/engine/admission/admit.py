@@ -103,11 +103,12 @@ class WorkflowAdmission:
 
 
 def _plan(run: PendingRun, settings: Settings) -> Plan:
+    """Resolve the workflow, and record the settings files that it uses."""
     request = run.request
     if settings.problems:
         run.recorder.emit(events.RunPlanned(layers_of(settings), []))
-        said = "\n".join(map(str, settings.problems))
-        raise RunError("settings", said, field="workflow", unknown=count_unknown(settings.problems))
+        cause = "\n".join(map(str, settings.problems))
+        raise RunError("settings", cause, field="workflow", unknown=count_unknown(settings.problems))
     for agent in request.agents.values():
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))
@@ -150,6 +151,7 @@ def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
 
 
 async def _hold(run: PendingRun, plan: Plan, limits: Limits, held: ExitStack) -> None:
+    """Take the worktree's hold, start the guardian, and finish lost runs."""
     roots, locks = {run.workspace.root}, []
     if repository := run.workspace.repository:
         moves = plan.writes or run.request.rewind  # even if today's plan has no writer
@@ -183,6 +185,7 @@ async def _check_programs_start(run: RunContext, plan: Plan, limits: Limits) -> 
 
 
 async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None:
+    """Ask each agent CLI for its version, and warn of what cannot be enforced."""
     if run.request.dry_run:
         return
     programs = run.programs

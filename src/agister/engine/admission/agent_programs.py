@@ -21,10 +21,11 @@ _PROBE_SECONDS = 20
 def locate(
     profile: ResolvedAgent, root: Path, env: Mapping[str, str], executor: Executor | None = None
 ) -> str:
+    """Return the path of an agent's program. Raises RunError if it cannot be started."""
     program = profile.command[0]
     name = str(root / program) if os.sep in program else program
-    if found := (executor or find_executor()).locate(name, {**env, **profile.agent.env}):
-        return found
+    if path := (executor or find_executor()).locate(name, {**env, **profile.agent.env}):
+        return path
     problem = "is not installed or not on PATH"
     fixes: list[str | Fix] = ["install it", "correct the agent's command"]
     if (root / program).is_file() and os.sep in program:
@@ -37,7 +38,10 @@ def locate(
 
 
 def check_committed(profile: ResolvedAgent, repository: Repository, revision: str) -> None:
-    """Under `--settings-from`, a change must not replace the script of the agent that judges it."""
+    """Refuse an agent whose script differs from that revision's.
+
+    With settings from a revision, a change must not replace the agent that judges it.
+    """
     from agister.worktree.commit_files import CommitPath
 
     root = repository.root
@@ -45,13 +49,13 @@ def check_committed(profile: ResolvedAgent, repository: Repository, revision: st
     for name in _paths_named(profile.command, root):
         was = (committed / name).read_bytes() if (committed / name).is_file() else None
         if repository.file_differs(name, was):
-            said = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
+            cause = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
             fix = "have the agent run a copy outside the worktree"
-            raise RunError("worktree", said, fix, field="settings_from")
+            raise RunError("worktree", cause, fix, field="settings_from")
 
 
 def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
-    """The places in the worktree that a word, or the value of a `--flag=value`, could name."""
+    """List the worktree's paths that a word, or the value of a `--flag=value`, could name."""
     words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
     texts = [*words, *(word.partition("=")[2] for word in words)]
     paths = [
@@ -99,10 +103,10 @@ async def probe_version(
     limits: Limits,
     executor: Executor | None = None,
 ) -> str | None:
-    """A probe only observes: whatever goes wrong, the version is just unknown."""
+    """Ask an agent's CLI for its version. Any failure only leaves it unknown."""
     probed = await probe(profile, ("--version",), root, env, run_id, limits, executor)
-    found = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
-    return found[0] if found and probed.code == 0 else None
+    version = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
+    return version[0] if version and probed.code == 0 else None
 
 
 def version_warning(

@@ -25,14 +25,14 @@ async def sandbox_trouble(
     limits: Limits,
     executor: Executor | None = None,
 ) -> RunError | None:
-    """Why the CLI's sandbox cannot start, and the fix. Any other failure of the probe is none."""
+    """Return the error of a CLI whose sandbox cannot start. Other failures are ignored."""
     sandbox = profile.adapter.FACTS.sandbox
     if sandbox is None or set(sandbox.unused_by) & set(profile.command):
         return None
     probed = await probe(profile, sandbox.probe, root, env, run_id, limits, executor)
-    if probed.code and (found := re.search(sandbox.failure, probed.stderr)):
-        said = f"the sandbox of {profile.command[0]} cannot start ({one_line(found[0], 300)})"
-        return RunError("runtime", f"{said}, so it could run no command", *sandbox.fixes)
+    if probed.code and (failure := re.search(sandbox.failure, probed.stderr)):
+        cause = f"the sandbox of {profile.command[0]} cannot start ({one_line(failure[0], 300)})"
+        return RunError("runtime", f"{cause}, so it could run no command", *sandbox.fixes)
     return None
 
 
@@ -54,7 +54,7 @@ async def check_sandboxes(programs: Programs, bindings: Iterable[Binding], limit
 
 
 def main_checkout(repository: Repository | None) -> Path | None:
-    """The checkout that a linked worktree was made from."""
+    """Return the checkout that a linked worktree was made from."""
     if repository is None or repository.git_dir == repository.common_dir:
         return None
     common = repository.common_dir
@@ -67,7 +67,7 @@ def main_checkout(repository: Repository | None) -> Path | None:
 
 
 def left_out(profile: ResolvedAgent, place: Place, *, guards: bool) -> list[str]:
-    """A sentence for each file: either its guards that are left out, or its other settings."""
+    """Say, for each config file, which guards (or which other settings) the agent runs without."""
     find = profile.adapter.FACTS.left_out
     by_file: dict[Path, list[LeftOut]] = {}
     for item in find(place) if find else ():

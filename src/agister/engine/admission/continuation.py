@@ -65,14 +65,17 @@ class Continuation:
         self._call = call
 
     def check_content(self) -> None:
-        """Afterwards the run's patch starts where the session's first run started."""
+        """Require the worktree to be as the earlier run left it.
+
+        The new run's patch then starts where the session's first run started.
+        """
         workspace, latest, call = self._run.workspace, self.latest, self._call
         if not call.pinned or latest.in_place is None:
             return
         if workspace.head != call.head:
             revision = (call.head or "")[:12]
-            said = f"HEAD has moved since run {latest.run_id}, which worked on {revision}"
-            raise _refusal("worktree", said)
+            cause = f"HEAD has moved since run {latest.run_id}, which worked on {revision}"
+            raise _refusal("worktree", cause)
         first, left = latest.in_place.content.before, latest.in_place.content.after
         patch = latest.result.artifacts.get(CHANGES)
         if left is None or latest.status == "lost" or (patch is None and left != first):
@@ -81,11 +84,11 @@ class Continuation:
         # The earlier run's trees went with its scratch files, so they are made again.
         began_clean = workspace.content.of_commit(call.head) == first
         if workspace.logical != left:
-            said = f"the worktree no longer holds exactly what run {latest.run_id} left"
+            cause = f"the worktree no longer holds exactly what run {latest.run_id} left"
             if first and began_clean:
                 was = workspace.objects.apply(first, path) if path else first
-                said += f" ({listing(workspace.changed(was, workspace.logical), 5)})"
-            raise _refusal("worktree", said, "undo the changes since, or start a fresh run")
+                cause += f" ({listing(workspace.changed(was, workspace.logical), 5)})"
+            raise _refusal("worktree", cause, "undo the changes since, or start a fresh run")
         if path and not began_clean:
             first = workspace.objects.apply(left, path, reverse=True)
         workspace.initial = first
@@ -105,7 +108,7 @@ class Continuation:
 
 
 def _session_runs(run: PendingRun, named: Record) -> list[Record]:
-    """The named run and each that went on after it, oldest first."""
+    """Return the named run and each that continued it, oldest first."""
     chain = [named]
     for run_id in reversed(run.store.ids(since=named.run_id)):
         try:

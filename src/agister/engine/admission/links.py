@@ -27,7 +27,7 @@ def earlier_run(run: PendingRun, field: str, name: str) -> Record:
 
 
 def _last_admitted(run: PendingRun) -> Record:
-    """A refused run is recorded too, and must not be in the way of its own correction."""
+    """Return the latest run that was not refused, so that a corrected retry finds the same."""
     for run_id in run.store.ids():
         if run_id != run.recorder.run_id and (record := run.store.read(run_id)).status != "refused":
             return record
@@ -48,8 +48,8 @@ def links_of(run: PendingRun) -> dict[str, Link]:
     if request.answers is not None:
         judged = earlier_run(run, "answers", request.answers)
         if judged.status != "completed":
-            said = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
-            raise _refusal("answers", said, "name one that completed")
+            cause = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
+            raise _refusal("answers", cause, "name one that completed")
         links["judgement"] = Link(judged.run_id)
     return links
 
@@ -58,13 +58,13 @@ def _goal(run: PendingRun, named: str) -> Link:
     run_name, _, name = named.partition(":")
     record, name = earlier_run(run, "goal", run_name), name or "goal"
     inputs = all_inputs(record)
-    found = next((item for item in inputs if item.name == name), None)
-    if found is None:
+    goal = next((item for item in inputs if item.name == name), None)
+    if goal is None:
         names = listing(dict.fromkeys(item.name for item in inputs)) or "none"
         fix = f"name one as {record.run_id}:<input> (it has {names})"
         raise _refusal("goal", f"run {record.run_id} has no input {name!r}", fix)
     folder = run.store.folder(record.run_id)
-    if found.value is None and not (found.artifact and (folder / found.artifact).is_file()):
-        said = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
-        raise _refusal("goal", said, "name another run")
-    return Link(record.run_id, name, found.digest, found.artifact)
+    if goal.value is None and not (goal.artifact and (folder / goal.artifact).is_file()):
+        cause = f"run {record.run_id} keeps the text of its input {name!r} nowhere"
+        raise _refusal("goal", cause, "name another run")
+    return Link(record.run_id, name, goal.digest, goal.artifact)

@@ -9,7 +9,7 @@ from agister.common.threads import in_thread
 from agister.engine.admission.worktree_lock import POLL, cannot_end
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
-from agister.engine.workspace.step_files import keep_for_lost_step
+from agister.engine.workspace.step_files import save_for_lost_step
 from agister.record import events
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader, UnreadableLog
@@ -58,7 +58,7 @@ async def _finish(run: PendingRun, run_id: str, roots: set[Path], limits: Limits
                 raise cannot_end(run_id, survivors)
             return
         if journal.record.status in LIVE:
-            await in_thread(lambda: keep_for_lost_step(journal, store.scratch(run_id)))
+            await in_thread(lambda: save_for_lost_step(journal, store.scratch(run_id)))
             journal.emit(lost_event())
             await journal.sync()
             place = journal.record.in_place

@@ -19,6 +19,7 @@ from agister.settings.formats import documents as d
 
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
+    """Check the request's params against the workflow's, and add the defaults."""
     declared = plan.input.params
     for name in request.params:
         if name not in declared and name not in request.inherited_params:
@@ -40,8 +41,8 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
         fix_by_flags = Fix(f"pass {flags}{about}", "param")
         raise RunError("input", cause, fix_by_flags, field=f"params.{missing[0]}")
     texts = {name: Text(request.params[name]) for name in request.text_params}
-    given = request.params | texts
-    return with_defaults(declared, {name: given[name] for name in given if name in declared})
+    passed = request.params | texts
+    return with_defaults(declared, {name: passed[name] for name in passed if name in declared})
 
 
 def rejection_rule(request: Request, plan: Plan) -> Expression | None:
@@ -123,6 +124,7 @@ class InputPrecheck:
 
 
 def check_git(workspace: Workspace, plan: Plan) -> None:
+    """Refuse a plan that needs git outside a git worktree."""
     for step in model.steps_in(plan.steps):
         if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
             need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
@@ -132,9 +134,9 @@ def check_git(workspace: Workspace, plan: Plan) -> None:
 
 
 def _known_params(inputs: d.Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:
-    given = {}
+    rendered = {}
     for name, template in templates.items():
         with suppress(RunError):
-            given[name] = render(template, names)
-    settled = {k: v for k, v in inputs.params.items() if k in given or k not in templates}
-    return with_defaults(settled, given)
+            rendered[name] = render(template, names)
+    known = {k: v for k, v in inputs.params.items() if k in rendered or k not in templates}
+    return with_defaults(known, rendered)

@@ -1,4 +1,4 @@
-"""The content that a run starts from: what is there, or where an earlier run leads."""
+"""Decide the content that a run starts from: what is on disk, or an earlier run's."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -15,8 +15,8 @@ from agister.engine.history import History
 from agister.engine.inputs import InputSources
 from agister.engine.replay.hidden_changes import go_back_before
 from agister.engine.replay.request import cannot_reuse
-from agister.engine.replay.resume import Resume
-from agister.engine.replay.reuse import Reuse
+from agister.engine.replay.resume import ResumeHistory
+from agister.engine.replay.reuse import ReuseHistory
 from agister.engine.workspace.excluded_files import ExcludedFiles, prefixes, relative, settings_test
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.model import Plan
@@ -34,8 +34,8 @@ class StartingState:
         self, run: PendingRun, plan: Plan, params: dict[str, Any], links: dict[str, Link]
     ) -> None:
         self.session: Session | None = None  # the one that `--continue` goes on in
-        self.resume: Resume | None = None
-        self._reuse: Reuse | None = None
+        self.resume: ResumeHistory | None = None
+        self._reuse: ReuseHistory | None = None
         self._continuation: Continuation | None = None
         self._run = run
         self._plan = plan
@@ -62,43 +62,46 @@ class StartingState:
         workspace.is_settings = settings_test(run.recorder.record, run.store.home, workspace.root)
         own_files = [*([] if is_resumed else precheck.files), *run.outputs]
         writes = plan.writes or run.request.rewind
-        workspace.open(run.recorder.scratch, self._aside(own_files, earlier), writes=writes)
-        self._note_apart(precheck, run.outputs)
+        workspace.open(
+            run.recorder.scratch, self._exclusion_test(own_files, earlier), writes=writes
+        )
+        self._note_excluded(precheck, run.outputs)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
         place = workspace.describe("exclusive" if writes else "shared")
         run.recorder.emit(events.RunAdmitted(place, self._links))
-        self._keep_beginning(context)
+        self._save_beginning(context)
         return context
 
     def _undo_unfinished_move(self) -> None:
         run, repository = self._run, self._run.workspace.repository
         if repository is None or run.request.dry_run:
             return
-        said = "an earlier run died while it replaced files"
+        cause = "an earlier run died while it replaced files"
         try:
             undone = Swap.undo_unfinished(repository)
         except OSError as error:
-            failed = f"{said}, and they cannot be put back ({reason(error)})"
+            failed = f"{cause}, and they cannot be put back ({reason(error)})"
             raise RunError("worktree", failed, "mend that and run again") from None
         if undone.paths:
-            run.recorder.warn(f"{said}; {listing(undone.paths)} is now as it was before that")
+            run.recorder.warn(f"{cause}; {listing(undone.paths)} is now as it was before that")
         for path, older in undone.edited.items():
             run.recorder.warn(
-                f"{said}; {path} was edited since and stays, and what it held is in {older}"
+                f"{cause}; {path} was edited since and stays, and what it held is in {older}"
             )
 
     def _find_earlier(self) -> list[Record]:
+        """Open the runs that the request resumes, reuses or continues, and return their records."""
         run, request = self._run, self._run.request
         records = []
         if request.resume:
-            self.resume = Resume(run, request.resume)
+            self.resume = ResumeHistory(run, request.resume)
             self._links["resumed_from"] = Link(request.resume)
             records = [stored.record for stored in self.resume.runs if stored.record.in_place]
         if request.reuse and not records:
             try:
                 source = RunFolder.find(run.store, request.reuse, run.recorder.run_id)
-                self._reuse = Reuse(run, source, self._ignored, self._readers)
+                self._reuse = ReuseHistory(run, source, self._ignored, self._readers)
             except AgisterError as error:
                 raise cannot_reuse(error) from None
             self._links["reused_from"] = Link(self._reuse.source.record.run_id)
@@ -112,7 +115,8 @@ class StartingState:
             return [self._continuation.latest]
         return records
 
-    def _aside(self, files: list[Path], earlier: list[Record]) -> Callable[[str], bool]:
+    def _exclusion_test(self, files: list[Path], earlier: list[Record]) -> Callable[[str], bool]:
+        """Return a test for the files that do not count as content, unless a step made them."""
         workspace = self._run.workspace
         own = relative(files, workspace.root)
         made: set[str] = set()
@@ -127,23 +131,24 @@ class StartingState:
             filter(None, prefixes([reuse.source.folder] if reuse else [], workspace.root))
         )
 
-        def is_aside(path: str) -> bool:
-            apart = path in own or path.startswith(exported) or workspace.is_settings(path)
-            return apart and path not in made
+        def is_excluded(path: str) -> bool:
+            is_own = path in own or path.startswith(exported) or workspace.is_settings(path)
+            return is_own and path not in made
 
-        return is_aside
+        return is_excluded
 
-    def _note_apart(self, trial: InputPrecheck, outputs: Collection[Path]) -> None:
+    def _note_excluded(self, precheck: InputPrecheck, outputs: Collection[Path]) -> None:
         workspace, root = self._run.workspace, self._run.workspace.root
         if workspace.repository is None:
             return
         home, written = prefixes([self._run.store.home], root), relative(outputs, root)
         aside = {name for name in workspace.content.set_aside() if not name.startswith(home)}
         names = {n for n in aside - written if n in self._inputs or workspace.is_settings(n)}
-        referred = names & (self._inputs - relative(trial.handed, root))
+        referred = names & (self._inputs - relative(precheck.handed, root))
         workspace.excluded = ExcludedFiles(root, sorted(names), sorted(referred))
 
     def _begin(self, run: RunContext) -> None:
+        """Set the initial content from the earlier run, or else require a clean worktree."""
         if self._continuation:
             self._continuation.check_content()
             self.session = self._continuation.session()
@@ -174,14 +179,14 @@ class StartingState:
         else:
             paths = workspace.content.dirt()
         if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
-            said = f"process {needing} needs a clean worktree, and this one is not clean"
+            cause = f"process {needing} needs a clean worktree, and this one is not clean"
             fixes = [Fix("pass {option}, as the earlier run began so", "allow_dirty")]
             if not logically:
                 fixes = [
                     self._how_to_clean(dirt, {*paths} - {*dirt}),
                     Fix("pass {option}", "allow_dirty"),
                 ]
-            raise RunError("worktree", f"{said} ({listing(dirt, 5)})", *fixes, field="allow_dirty")
+            raise RunError("worktree", f"{cause} ({listing(dirt, 5)})", *fixes, field="allow_dirty")
 
     def _how_to_clean(self, dirt: list[str], needed: set[str]) -> Fix:
         workspace = self._run.workspace
@@ -193,8 +198,8 @@ class StartingState:
             fix = f"it holds nothing that the earlier run began with or left, so {fix}"
         return Fix(fix)
 
-    def _keep_beginning(self, run: RunContext) -> None:
-        """A resume must be able to rebuild each content from HEAD, whatever a dead writer left."""
+    def _save_beginning(self, run: RunContext) -> None:
+        """Save patches from HEAD to the initial content, so that a resume can rebuild it."""
         workspace = run.workspace
         if self.resume:
             self.resume.carry_over(run.tracker)

@@ -31,7 +31,10 @@ def cannot_start(
 
 
 def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> bool:
-    """Unfinished work may be what broke the check's own files, and the agent can mend those."""
+    """Tell whether an obstacle refuses the run.
+
+    It does not if unfinished work may have broken the check's files, as the agent can mend them.
+    """
     goes_on = request.allow_dirty or request.resume or request.continue_run is not None
     if not obstacle.certain or (obstacle.files and goes_on):
         return False
@@ -105,7 +108,7 @@ class _Survey:
 
 
 def _runs_all(step: model.Step) -> bool:
-    """Whether every step inside is sure to run, and its failure fails this one."""
+    """Tell whether every step inside is sure to run, and fails this one if it fails."""
     if isinstance(step, model.ParallelStep):
         return step.require == "all"
     return isinstance(step, model.ChildStep | model.RepeatStep)

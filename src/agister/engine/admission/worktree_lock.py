@@ -1,4 +1,4 @@
-"""Take a run's hold, after clearing away what dead runners left."""
+"""Take the hold that keeps other runs out of a worktree, waiting for it if asked to."""
 
 from contextlib import suppress
 
@@ -18,22 +18,22 @@ _GUARDIAN_SECONDS = 5.0  # a dead runner's guardian keeps the hold while it ends
 
 
 async def take_hold(run: PendingRun, hold: Hold, limits: Limits) -> None:
-    patience = limits.clock.now() + _GUARDIAN_SECONDS
+    deadline = limits.clock.now() + _GUARDIAN_SECONDS
     waiting, pause = False, POLL
     while busy := hold.try_take():
         holding = (h for h in holders(busy) if h.note.suffix != UNHELD)
         live = [h for h in holding if h.alive and (h.writes or hold.writes)]
         is_working = any(not run.store.has_ended(holder.run_id) for holder in live)
-        if is_working or limits.clock.now() > patience:
+        if is_working or limits.clock.now() > deadline:
             names = listing(
                 f"run {h.run_id} ({'a writer' if h.writes else 'a reader'})" for h in live
             )
-            said = f"{busy.root} is in use by {names or 'a process that an earlier run left'}"
+            cause = f"{busy.root} is in use by {names or 'a process that an earlier run left'}"
             if not run.request.wait:
                 wait = Fix("wait for it with {option}", "wait")
-                raise RunError("in_use", said, wait, "use another worktree", field="dir")
+                raise RunError("in_use", cause, wait, "use another worktree", field="dir")
             if not waiting:
-                run.recorder.emit(events.RunWaiting(said))
+                run.recorder.emit(events.RunWaiting(cause))
             waiting, pause = True, min(pause * 1.2, _SLOWEST_POLL)
         await limits.sleep(pause)
     for repository in (*hold.held, *hold.enclosing):
@@ -41,7 +41,10 @@ async def take_hold(run: PendingRun, hold: Hold, limits: Limits) -> None:
 
 
 async def clear_notes(repository: Repository) -> None:
-    """Covers a run of another home whose guardian died with it."""
+    """End the processes of dead holders and remove their notes.
+
+    This covers a run of another home whose guardian died with it.
+    """
     for holder in holders(repository):
         if not holder.alive:
             survivors = await in_thread(ProcessTree(holder.run_id).end)
@@ -52,7 +55,7 @@ async def clear_notes(repository: Repository) -> None:
 
 
 def cannot_end(run_id: str, survivors: list[int]) -> RunError:
-    said = f"the worktree is in use: run {run_id} left processes that cannot be ended"
+    cause = f"the worktree is in use: run {run_id} left processes that cannot be ended"
     return RunError(
-        "in_use", f"{said} ({listing(map(str, survivors))})", "end them and run again", field="dir"
+        "in_use", f"{cause} ({listing(map(str, survivors))})", "end them and run again", field="dir"
     )

@@ -1,4 +1,4 @@
-"""A call's turns with its agent, through stale turns, provider faults and capacity."""
+"""Hold a call's turns with its agent, and recover from stalls, faults and lack of capacity."""
 
 import tempfile
 import time
@@ -17,7 +17,7 @@ from agister.engine.admission import agent_setup
 from agister.engine.agent import prompts
 from agister.engine.agent.session import Session
 from agister.engine.agent.stall import Staleness
-from agister.engine.agent.turn import TurnResult, TurnTaker
+from agister.engine.agent.turn import TurnResult, TurnRunner
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
@@ -27,10 +27,10 @@ from agister.record import events
 from agister.record import model as types
 from agister.runtimes.protocol import Fault, Turn
 
-_MOST_RESET_WAITS = 3
+_MAX_RESET_WAITS = 3
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.
-_MOST_HISTORY = 400_000
-_LEAST_HISTORY = 40_000
+_MAX_HISTORY = 400_000
+_MIN_HISTORY = 40_000
 _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
 
 
@@ -87,14 +87,14 @@ class Conversation:
         self._has_replaced_session = False
         self._waits = list(step.binding.profile.agent.capacity_waits)
         self._went_stale: list[Staleness] = []
-        self._reset_waits = _MOST_RESET_WAITS
+        self._reset_waits = _MAX_RESET_WAITS
         self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
         return await self.say(self._opening(self._binding), "first")
 
     async def say(self, text: str, kind: str) -> str:
-        """The agent's answer. Raises once no further turn may be tried."""
+        """Send a message and return the answer, with retries. Raises once no turn may be tried."""
         while True:
             was_resumed = self._resumes()
             result = await self._turn(text, kind)
@@ -108,8 +108,8 @@ class Conversation:
                 self._allow_recovery(result.stale, result.error)
                 self._remember(text, result)
                 recover = self._step.work.process.stale.recover
-                said = f"Your last turn was stopped because {result.stale.what}."
-                text, kind = prompts.follow_up(said, recover.instruction), "recovery"
+                cause = f"Your last turn was stopped because {result.stale.what}."
+                text, kind = prompts.follow_up(cause, recover.instruction), "recovery"
                 continue
             if result.fault and result.fault.kind == "capacity":
                 if result.used_tools:
@@ -132,32 +132,37 @@ class Conversation:
         return self._binding.profile.adapter.FACTS.keeps_session and self._session.id is not None
 
     def _may_replace_session(self, result: TurnResult, *, was_resumed: bool) -> bool:
-        """CLIs have many words for a session that cannot go on, so any provider fault counts."""
+        """Tell whether a new session may be tried.
+
+        Each CLI words a broken session differently, so any provider fault counts.
+        """
         filled_up = result.used_tools and result.fault is not None and result.fault.context_full
         is_faulty = result.error is not None and result.error.kind == "provider"
         has_history = was_resumed or filled_up
         return is_faulty and has_history and not (result.is_final or self._has_replaced_session)
 
     def _replace_session(self, text: str, result: TurnResult) -> str:
-        """Leave the session for a new one, and return what to say after the conversation so far."""
+        """Leave the session for a new one, and return the message to send after the transcript."""
         session, old = self._session, self._session.id or result.session
         self._has_replaced_session = True
         if not session.id:  # it filled up within its first turn
             self._remember(text, result)
             text = prompts.follow_up(_CUT_OFF)
-        room = _MOST_HISTORY
+        room = _MAX_HISTORY
         if result.session:  # it opened and then failed, perhaps because it is full
-            room = max(min(len(session.transcript), room) // 2, _LEAST_HISTORY)
+            room = max(min(len(session.transcript), room) // 2, _MIN_HISTORY)
         history = prompts.shortened(session.transcript, room)
-        given = "so far" if history == session.transcript else "so far, less its middle"
+        extent = "so far" if history == session.transcript else "so far, less its middle"
         session.id = session.totals = None
         session.transcript = history + prompts.NEW_SESSION
-        said = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
-        self._recorder.warn(f"{said}, so a new one is given the conversation {given}", self._name)
+        message = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
+        self._recorder.warn(
+            f"{message}, so a new one is given the conversation {extent}", self._name
+        )
         return text
 
     def _with_history(self, text: str) -> str:
-        """The conversation so far and `text`, within what the runtime takes."""
+        """Put the transcript before `text`, shortened to what the runtime accepts."""
         facts, session = self._binding.profile.adapter.FACTS, self._session
         if limit := facts.max_message_bytes or facts.max_message_chars:
             room = limit - len(text.encode(errors="replace"))
@@ -168,6 +173,7 @@ class Conversation:
 
     @asynccontextmanager
     async def _waiting(self) -> AsyncIterator[None]:
+        """Stop the call's timeout during a wait, and notice edits that others make meanwhile."""
         before = await self._workspace.refresh()
         try:
             with self._limits.timeout_suspended():
@@ -184,7 +190,7 @@ class Conversation:
 
     @asynccontextmanager
     async def _place(self) -> AsyncIterator[tuple[Path, tuple[str, ...]]]:
-        """Where a turn starts, and the agent's command as seen from there."""
+        """Yield the folder in which a turn starts, and the agent's command as seen from there."""
         root, command = self._workspace.root, self._binding.profile.command
         if not self._subpath:
             yield root, command
@@ -243,7 +249,7 @@ class Conversation:
                 ):
                     self._recorder.warn(warning)
             is_reader = self._binding.permissions.role == "reader"
-            result = await TurnTaker(
+            result = await TurnRunner(
                 self._recorder,
                 self._programs,
                 self._progress,
@@ -251,13 +257,13 @@ class Conversation:
                 turn,
                 kind,
                 is_reader=is_reader,
-            ).take(self._limits, self._step.work.process.stale)
+            ).run(self._limits, self._step.work.process.stale)
         if resumes:
             session.totals = result.totals or session.totals
         return result
 
     def _allow_recovery(self, stale: Staleness, error: RunError) -> None:
-        """The same limit on the same thing twice ends the call."""
+        """Raise `error` if recoveries are used up, or the turn stalled in the same way before."""
         budget = self._step.work.process.stale.recover.max_resumes
         allowed = len(self._went_stale) < budget and stale not in self._went_stale
         self._went_stale.append(stale)
@@ -272,7 +278,7 @@ class Conversation:
         return await self._workspace.refresh() == self._before
 
     async def _wait_or_fall_back(self, fault: Fault, error: RunError) -> bool:
-        """Returns whether another agent takes over."""
+        """Wait for capacity, or switch to the fallback agent. Returns whether it switched."""
         fallback = self._step.fallback if self._binding is self._step.binding else None
         if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
             self._recorder.emit(events.CapacityWait(seconds, str(error)), self._name)
@@ -294,6 +300,7 @@ class Conversation:
         return True
 
     def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:
+        """Return how long to wait for capacity, or None if waiting will not help."""
         until_reset = fault.resets_at and fault.resets_at - time.time() + 1
         if until_reset and until_reset > 1 and self._reset_waits:
             # Hours are waited only when someone set a timeout long enough to mean that.

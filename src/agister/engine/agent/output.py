@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.jsonvalues import map_strings, parse_json
+from agister.common.jsonvalues import is_deeper_than, map_strings, parse_json
 from agister.common.text import count
 from agister.engine.agent import prompts
 from agister.engine.agent.conversation import Conversation
 from agister.engine.recorder import Recorder
 from agister.plan.model import ResolvedProcess
 from agister.record import events
-from agister.settings.json_schemas import depth_of, violations
+from agister.settings.json_schemas import violations
 
 _FENCED = re.compile(r"(?ms)^```(?:json)?[ \t]*\r?\n(.*?)^```")
-_DEEPEST = 200
+_MAX_DEPTH = 200
 
 
 async def output_of(
@@ -37,9 +37,8 @@ async def output_of(
             if error.kind != "invalid_output":
                 raise
             output, problem = None, str(error)
-        output = map_strings(
-            output, recorder.redactor.redact_known
-        )  # JSON has many spellings for a secret
+        # JSON has many ways to spell a secret, so the parsed value is redacted again.
+        output = map_strings(output, recorder.redactor.redact_known)
         if problem is None and check:
             problem = check(output)
         if problem is None:
@@ -50,15 +49,15 @@ async def output_of(
             break
         repairs += 1
         answering = conversation.say(prompts.output_repair(problem), "output_repair")
-    said = f"the answer is not valid after {count(repairs, 'repair')}: {problem}"
+    cause = f"the answer is not valid after {count(repairs, 'repair')}: {problem}"
     if rules.require_valid:
-        raise RunError("invalid_output", said)
-    recorder.warn(said, name)
+        raise RunError("invalid_output", cause)
+    recorder.warn(cause, name)
     return output
 
 
 def _read(answer: str, schema: Any) -> tuple[Any, str | None]:
-    """The JSON value, or else the text, and what is wrong with it."""
+    """Return the answer's JSON value, or else its text, and what is wrong with it."""
     try:
         value = parse_json(answer)
     except ValueError as error:
@@ -66,7 +65,7 @@ def _read(answer: str, schema: Any) -> tuple[Any, str | None]:
             value = parse_json(_FENCED.findall(answer)[-1])  # models like to fence their JSON
         except (IndexError, ValueError):
             return answer, f"it is not JSON ({error})" if answer.strip() else "it is empty"
-    if depth_of(value) > _DEEPEST:
-        return answer, f"it is nested more than {_DEEPEST} deep"
+    if is_deeper_than(value, _MAX_DEPTH):
+        return answer, f"it is nested more than {_MAX_DEPTH} deep"
     faults = violations(schema, value) if schema else []
     return value, f"it does not fit the schema ({'; '.join(faults)})" if faults else None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agister.engine.input_records import Value
+from agister.engine.input_records import InputValue
 from agister.plan.model import ResolvedProcess
 
 # Every message starts with a fixed line: Claude Code would run one that starts with "/".
@@ -23,7 +23,7 @@ _JSON_ONLY = "Your final answer must be one JSON value and nothing else."
 
 
 def section(tag: str, text: str, name: str | None = None) -> str:
-    """The text unchanged, inside a tag that it cannot close."""
+    """Wrap the text, unchanged, in a tag that it cannot close."""
     closing, number = tag, 1
     while f"</{closing}>" in text:
         number *= 7
@@ -34,7 +34,7 @@ def section(tag: str, text: str, name: str | None = None) -> str:
 
 
 def first_message(
-    work: ResolvedProcess, instruction: str | None, inputs: list[Value], *, show_schema: bool
+    work: ResolvedProcess, instruction: str | None, inputs: list[InputValue], *, show_schema: bool
 ) -> str:
     workspace = work.process.workspace
     access = "Do not change any file." if workspace.access == "read-only" else ""
@@ -49,7 +49,7 @@ def first_message(
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _tag(value: Value) -> str:
+def _tag(value: InputValue) -> str:
     return "repository_instructions" if value.source == "instructions" else "input"
 
 
@@ -85,12 +85,12 @@ def verification_repair(failure: str, command: str, log: str, instruction: str) 
 
 
 def answered(message: str, answer: str | None) -> str:
-    """One exchange of a transcript, for a program that has no session to resume."""
+    """Format one exchange of a transcript, for a program that has no session to resume."""
     return f"{message}\n{section('your_answer', answer)}\n\n" if answer else f"{message}\n"
 
 
 def shortened(transcript: str, room: int) -> str:
-    """The transcript in at most `room` bytes: its start, with the task, and its latest turns."""
+    """Cut a transcript to `room` bytes, keeping its start, with the task, and its end."""
     data = transcript.encode(errors="replace")
     if len(data) <= room:
         return transcript
@@ -102,13 +102,13 @@ def shortened(transcript: str, room: int) -> str:
 
 
 def going_on(why: str, opening: str | None) -> str:
-    """For a call that an earlier run left unfinished."""
+    """Write the first message of a call that an earlier run left unfinished."""
     state = "Whatever you had changed is still in the worktree. See how far you got, and finish."
     changed = opening and f"The step's instructions, as they now stand:\n\n{opening}"
     return follow_up(f"Your work on it was cut short ({why}).", state, changed)
 
 
 def with_messages(text: str, messages: Iterable[str]) -> str:
-    said = [section("message", words) for words in messages]
+    sections = [section("message", words) for words in messages]
     intro = "Whoever runs this workflow has added the following to your instructions."
-    return "\n\n".join((text.rstrip("\n"), intro, *said)) + "\n" if said else text
+    return "\n\n".join((text.rstrip("\n"), intro, *sections)) + "\n" if sections else text

@@ -20,7 +20,7 @@ class Session(Struct):
     needs: str | None = None  # in a dry run, the step that would have to run first
 
     def after(self, run_id: str, recorded: EarlierCall) -> "Session":
-        """This session once a call has gone on in it."""
+        """Return this session as it is after a recorded call has gone on in it."""
         call, source = recorded
         if not call.turns:
             return self
@@ -40,12 +40,13 @@ class Session(Struct):
     def usable_by(
         self, agent: str, store: Store, workspace: Workspace, subpath: str | None
     ) -> "Session":
-        """A copy, which has lost its id unless the provider's session ends where this one does."""
+        """Return a copy for that agent. It keeps its id only if the provider can resume it."""
         if self.id and (agent != self.agent or not self._is_untouched(store, workspace, subpath)):
             return structs.replace(self, id=None, totals=None)
         return structs.replace(self)
 
     def _is_untouched(self, store: Store, workspace: Workspace, subpath: str | None) -> bool:
+        """Tell whether the provider's session is from this folder, and has had no later turn."""
         made_by = self.made_by
         if not made_by:
             return True

@@ -1,4 +1,4 @@
-"""Notice a program that has stopped moving, and end it before its timeout."""
+"""Notice a program that makes no progress, and end it before its timeout."""
 
 from typing import Any, NamedTuple
 
@@ -18,24 +18,27 @@ class Staleness(NamedTuple):
 
 
 class StallDetector:
-    """Keeps one timer, for the limit that applies now. Output only moves a mark."""
+    """Stops a scope whose program is silent or repeats itself.
+
+    It has one timer, for the limit that applies now. Output only updates a time stamp.
+    """
 
     def __init__(self, limits: Limits, stale: Stale) -> None:
-        self.found: Staleness | None = None
+        self.staleness: Staleness | None = None
         self._limits = limits
         self._stale = stale
         self._clock = limits.clock
-        self._heard = self._clock.now()
+        self._heard_at = self._clock.now()
         self._tools: dict[str, tuple[float, str]] = {}
         self._last_call: Any = None
         self._repeats = 0
-        self._settled: float | None = None
+        self._result_at: float | None = None
         self._timer: Timer | None = None
         self._timer_due = 0.0
         self._arm()
 
     def heard(self) -> None:
-        self._heard = self._clock.now()
+        self._heard_at = self._clock.now()
 
     def tool_started(self, tool: ToolStarted, label: str) -> None:
         self._tools[tool.id] = (self._clock.now(), label)
@@ -54,8 +57,8 @@ class StallDetector:
         self._tools.pop(call, None)
         self._arm()
 
-    def settled(self, done: bool) -> None:
-        self._settled = self._clock.now() if done else None
+    def result_seen(self, done: bool) -> None:
+        self._result_at = self._clock.now() if done else None
         self._arm()
 
     def close(self) -> None:
@@ -64,36 +67,36 @@ class StallDetector:
 
     def _next(self) -> tuple[float, Staleness | None] | None:
         stale = self._stale
-        if self._settled is not None:
-            return self._settled + _GRACE_AFTER_RESULT, None
+        if self._result_at is not None:
+            return self._result_at + _GRACE_AFTER_RESULT, None
         if self._tools:  # a tool may be silent for as long as it runs
             if not stale.tool_command:
                 return None
             started, label = min(self._tools.values())
-            said = f"{label} ran for {show_duration(stale.tool_command)}"
-            return started + stale.tool_command, Staleness("tool_command", said)
+            what = f"{label} ran for {show_duration(stale.tool_command)}"
+            return started + stale.tool_command, Staleness("tool_command", what)
         if stale.no_event:
-            said = f"nothing was heard for {show_duration(stale.no_event)}"
-            return self._heard + stale.no_event, Staleness("no_event", said)
+            what = f"nothing was heard for {show_duration(stale.no_event)}"
+            return self._heard_at + stale.no_event, Staleness("no_event", what)
         return None
 
     def _arm(self) -> None:
-        """A timer that rings early only looks again, so it is left to ring."""
+        """Set the timer for the next limit. An earlier one is left, as it only checks again."""
         if upcoming := self._next():
             due, staleness = upcoming
             if due <= self._clock.now():
                 self._end(staleness)
             elif self._timer is None or due < self._timer_due:
                 self.close()
-                self._timer, self._timer_due = self._clock.call_at(due, self._ring), due
+                self._timer, self._timer_due = self._clock.call_at(due, self._on_timer), due
 
-    def _ring(self) -> None:
+    def _on_timer(self) -> None:
         self._timer = None
         self._arm()
 
     def _end(self, staleness: Staleness | None) -> None:
         if self._limits.stopped.is_set():
             return
-        self.found = staleness
-        said = staleness and f"the turn went stale: {staleness.what} (stale.{staleness.limit})"
-        self._limits.stop(RunError("stale", said) if said else None)
+        self.staleness = staleness
+        cause = staleness and f"the turn went stale: {staleness.what} (stale.{staleness.limit})"
+        self._limits.stop(RunError("stale", cause) if cause else None)

@@ -11,7 +11,7 @@ from agister.worktree.git import git, gitlinks
 
 
 def agent_directory(root: Path, subpath: str) -> Path:
-    """Raises unless it is, right now, a folder of this very checkout."""
+    """Return the folder. Raises unless it is, right now, a folder of this very checkout."""
     if fault := _fault_in(root, subpath):
         fix = "name a folder of the repository itself, relative to its root"
         raise RunError("worktree", f"agent_subpath {subpath!r} {fault}", fix)
@@ -42,16 +42,16 @@ def _fault_in(root: Path, subpath: str) -> str | None:
 
 @asynccontextmanager
 async def pinned(root: Path, subpath: str) -> AsyncIterator[Path]:
-    """The folder for one turn, which must be the same one when the turn has ended."""
+    """Yield the folder for one turn, and require it to be the same one afterwards."""
     before = await in_thread(lambda: agent_directory(root, subpath))
     yield before
     if await in_thread(lambda: agent_directory(root, subpath)) != before:
-        said = f"agent_subpath {subpath!r} led to another folder after the agent's turn"
-        raise RunError("worktree", said, "put it back and run again")
+        cause = f"agent_subpath {subpath!r} led to another folder after the agent's turn"
+        raise RunError("worktree", cause, "put it back and run again")
 
 
 def from_root(command: tuple[str, ...], root: Path) -> tuple[str, ...]:
-    """The command, with each word that names a file from the root still naming that file."""
+    """Make the command's paths absolute, so that they work from another folder."""
     program = str(root / command[0]) if os.sep in command[0] else command[0]
     return (program, *(_anchored(word, root) for word in command[1:]))
 

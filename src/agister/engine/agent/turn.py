@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from agister.common.errors import RunError, reason
-from agister.common.jsonvalues import as_text, map_strings
+from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, map_strings
 from agister.common.text import listing, one_line, shorten
 from agister.engine.agent.stall import Staleness, StallDetector
 from agister.engine.agent.turn_outcome import outcome_of
@@ -23,7 +23,7 @@ from agister.settings.formats.documents import Prices, Stale
 from agister.supervisor.capture import BoundedLog, Lines
 from agister.supervisor.process import Program, StdinQueue
 
-_MOST_NOTICES = 10
+_MAX_NOTICES = 10
 
 
 class TurnResult(NamedTuple):
@@ -49,13 +49,13 @@ def cost_of(usage: Usage, prices: Prices | None) -> Cost:
 
 def start_failure(program: Program, error: OSError | ValueError) -> RunError:
     if isinstance(error, ValueError) or error.errno == errno.E2BIG:
-        said = "a value in env is too long for the system, or holds a NUL character"
-        return RunError("input", f"cannot start {program.argv[0]}: {said}", "pass it as an input")
+        cause = "a value in env is too long for the system, or holds a NUL character"
+        return RunError("input", f"cannot start {program.argv[0]}: {cause}", "pass it as an input")
     fix = "check that it is executable, and that its #! line names a program that exists"
     return RunError("runtime", f"cannot start {program.argv[0]} ({reason(error)})", fix)
 
 
-class TurnTaker:
+class TurnRunner:
     def __init__(
         self,
         recorder: Recorder,
@@ -93,7 +93,7 @@ class TurnTaker:
         # Cut after redacting, or half of a secret could be left.
         return shorten(self._redactor.redact_all(text[: limit + 16_384]), limit)
 
-    async def take(self, limits: Limits, stale: Stale) -> TurnResult:
+    async def run(self, limits: Limits, stale: Stale) -> TurnResult:
         turn = self._turn
         message = turn.message.encode()
         self._check_size(message)
@@ -104,18 +104,18 @@ class TurnTaker:
         program = Program(self._exchange.argv, turn.cwd, self._env, self._stdin)
         stderr = BoundedLog()
         with limits.narrowed() as self._limits:
-            self._watch = StallDetector(self._limits, stale)
+            self._stall = StallDetector(self._limits, stale)
             try:
                 code, error = await self._supervise(program, stderr)
             except (OSError, ValueError) as failure:
                 error = start_failure(program, failure)
                 return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
             finally:
-                self._watch.close()
-        said = stderr.text(self._redactor.redact_all)
-        if said.strip():
-            self._recorder.save_artifact(f"stderr-{self._stem}.log", said.encode(), turn.step)
-        return self._conclude(self._exchange.finish(code, said), code, error, limits)
+                self._stall.close()
+        log = stderr.text(self._redactor.redact_all)
+        if log.strip():
+            self._recorder.save_artifact(f"stderr-{self._stem}.log", log.encode(), turn.step)
+        return self._conclude(self._exchange.finish(code, log), code, error, limits)
 
     def _check_size(self, message: bytes) -> None:
         facts = self._profile.adapter.FACTS
@@ -137,12 +137,12 @@ class TurnTaker:
         by_line = self._profile.adapter.FACTS.line_by_line
 
         def on_stdout(chunk: bytes) -> None:
-            self._watch.heard()
+            self._stall.heard()
             (lines.feed if by_line else self._read)(chunk)
 
         def on_stderr(chunk: bytes) -> None:
             if not by_line:  # a CLI's log lines are no sign of progress
-                self._watch.heard()
+                self._stall.heard()
             stderr.feed(chunk)
 
         ended = await self._programs.run(program, self._limits, on_stdout, on_stderr)
@@ -156,7 +156,7 @@ class TurnTaker:
                 f"processes {pids} could not be ended; end them yourself", self._turn.step
             )
         # A limit that was hit in the last output counts, though the program then exited by itself.
-        return ended.code, self._limits.reason if ended.stopped or self._watch.found else None
+        return ended.code, self._limits.reason if ended.stopped or self._stall.staleness else None
 
     def _read(self, output: bytes) -> None:
         for signal in self._exchange.read(output):
@@ -175,10 +175,10 @@ class TurnTaker:
                     one_line(self._clean(signal.summary), 300),
                 )
                 self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
-                self._watch.tool_started(signal, f"{tool} {summary}".strip())
+                self._stall.tool_started(signal, f"{tool} {summary}".strip())
             case protocol.ToolEnded():
                 self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
-                self._watch.tool_ended(signal.id)
+                self._stall.tool_ended(signal.id)
             case protocol.Touched():
                 path, tool = self._clean(signal.path, 4096), self._clean(signal.tool, 100)
                 self._emit(events.Touched(path, tool, self._clean(signal.id)))
@@ -186,38 +186,39 @@ class TurnTaker:
                 self._denied.append(self._clean(signal.tool, 100))
                 self._emit(events.PermissionDenied(self._denied[-1], self._bounded(signal.input)))
             case protocol.Notice() if (
-                signal.text not in self._notices and len(self._notices) < _MOST_NOTICES
+                signal.text not in self._notices and len(self._notices) < _MAX_NOTICES
             ):
                 self._notices.add(signal.text)
                 self._recorder.warn(self._clean(signal.text), self._turn.step)
             case protocol.ResultSeen():
-                self._watch.settled(signal.done)
+                self._stall.result_seen(signal.done)
             case protocol.Abort():
                 self._limits.stop(None)
 
     def _on_session(self, session: protocol.Session) -> None:
         if self._turn.session not in (None, session.id):
-            said = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
-            self._wrong_session = RunError("provider", said)
+            cause = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
+            self._wrong_session = RunError("provider", cause)
             self._limits.stop(self._wrong_session)
             return
         self._session, self._model = session.id, session.model
         self._emit(events.SessionStarted(session.id, session.model, session.key_source))
 
-    def _bounded(self, given: Any) -> Any:
-        try:
-            short = map_strings(given, lambda text: self._clean(text, 500))
-        except RecursionError:
+    def _bounded(self, tool_input: Any) -> Any:
+        """Redact a tool's input, and shorten it for an event."""
+        if is_deeper_than(tool_input, MAX_DEPTH):
             return None
+        short = map_strings(tool_input, lambda text: self._clean(text, 500))
         return short if len(as_text(short)) <= 2000 else shorten(as_text(short), 2000)
 
     def _conclude(
-        self, ending: TurnReport, code: int | None, error: RunError | None, limits: Limits
+        self, report: TurnReport, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
+        """Record the turn's answer and cost, and charge the cost to `limits`."""
         prices = self._profile.agent.prices
         error = error or self._wrong_session
         outcome = outcome_of(
-            ending,
+            report,
             self._denied,
             wants_json=self._turn.schema is not None,
             must_answer=self._must_answer,
@@ -239,9 +240,9 @@ class TurnTaker:
             self._recorder.warn(
                 f"what the agent said before its turn failed is in {kept.path}", self._turn.step
             )
-        ending = self._with_true_usage(ending, code, fault)
-        cost = cost_of(ending.usage, prices)
-        if ending.partial:
+        report = self._with_true_usage(report, code, fault)
+        cost = cost_of(report.usage, prices)
+        if report.partial:
             cost.usd = None
         elif (
             self._turn.max_cost_usd
@@ -249,10 +250,10 @@ class TurnTaker:
             and not error
             and self._profile.adapter.FACTS.reports_usd
         ):
-            said = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
-            self._recorder.warn(said, self._turn.step)
+            message = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
+            self._recorder.warn(message, self._turn.step)
         limits.charge(cost.known_usd)
-        totals = cost_of(ending.totals, None) if ending.totals else None
+        totals = cost_of(report.totals, None) if report.totals else None
         status = error.status if error else "completed"
         resets_at = fault.resets_at if fault else None
         self._emit(
@@ -260,26 +261,26 @@ class TurnTaker:
                 status, self._recorder.stored(error), code, cost, totals, kept, resets_at
             )
         )
-        stale = self._watch.found
+        stale = self._stall.staleness
         return TurnResult(
             answer,
             error,
             fault,
             stale,
             self._session,
-            ending.totals,
+            report.totals,
             self._used_tools,
             outcome.is_final,
         )
 
     def _with_true_usage(
-        self, ending: TurnReport, code: int | None, fault: Fault | None
+        self, report: TurnReport, code: int | None, fault: Fault | None
     ) -> TurnReport:
         """Correct what a turn that could not resume its session reports."""
         if self._wrong_session:  # the totals are another session's
-            return structs.replace(ending, totals=None, partial=True)
+            return structs.replace(report, totals=None, partial=True)
         never_began = self._turn.session and self._session is None and not self._used_tools
         gave_up = fault and fault.kind == "provider" and code is not None and code >= 0
-        if never_began and gave_up and ending.usage == Usage():
-            return structs.replace(ending, usage=Usage(0.0), partial=False)
-        return ending
+        if never_began and gave_up and report.usage == Usage():
+            return structs.replace(report, usage=Usage(0.0), partial=False)
+        return report

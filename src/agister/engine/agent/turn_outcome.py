@@ -14,32 +14,32 @@ class TurnOutcome(NamedTuple):
 
 
 def outcome_of(
-    ending: TurnReport, denied: list[str], *, wants_json: bool, must_answer: bool
+    report: TurnReport, denied: list[str], *, wants_json: bool, must_answer: bool
 ) -> TurnOutcome:
-    """`must_answer` is for a model that changes nothing, whose answer is all of its work."""
-    answer = ending.answer or ""
-    if len((answer if answer.strip() else ending.earlier).encode()) > MAX_ANSWER:
+    """Judge a turn. `must_answer` is for a read-only model, whose answer is all of its work."""
+    answer = report.answer or ""
+    if len((answer if answer.strip() else report.earlier).encode()) > MAX_ANSWER:
         too_long = Fault("invalid_output", "the answer is over the limit of 16 MiB")
-        return TurnOutcome(None, ending.fault or too_long)
-    if ending.fault:
-        return TurnOutcome(answer or None, ending.fault)
-    if ending.cut_short:
-        said = f"the agent stopped before it was done ({ending.cut_short})"
-        fault = Fault("provider", said, fixes=("ask for less in one step",))
+        return TurnOutcome(None, report.fault or too_long)
+    if report.fault:
+        return TurnOutcome(answer or None, report.fault)
+    if report.cut_short:
+        message = f"the agent stopped before it was done ({report.cut_short})"
+        fault = Fault("provider", message, fixes=("ask for less in one step",))
         return TurnOutcome(answer or None, fault)
     warnings: tuple[str, ...] = ()
-    if ending.unfinished:
-        running = listing(f"`{one_line(name, 80)}`" for name in ending.unfinished)
+    if report.unfinished:
+        running = listing(f"`{one_line(name, 80)}`" for name in report.unfinished)
         warnings += (f"the agent answered while {running} still ran, and that was then ended",)
     if answer.strip():
         return TurnOutcome(answer, None, warnings)
     if denied:
-        said = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
-        fault = Fault("provider", said, fixes=("allow what it needs in the process's tools",))
-        return TurnOutcome(ending.earlier or None, fault, is_final=True)
-    if ending.earlier.strip():
-        said = "the agent ended with no answer, so the last thing that it said stands for one"
-        return TurnOutcome(ending.earlier, None, (*warnings, said))
+        message = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
+        fault = Fault("provider", message, fixes=("allow what it needs in the process's tools",))
+        return TurnOutcome(report.earlier or None, fault, is_final=True)
+    if report.earlier.strip():
+        message = "the agent ended with no answer, so the last thing that it said stands for one"
+        return TurnOutcome(report.earlier, None, (*warnings, message))
     if wants_json:  # it is asked to repair that
         return TurnOutcome(answer, None, warnings)
     if must_answer:

@@ -53,7 +53,7 @@ class Verifier(Struct, frozen=True):
     own_changes: set[str] = field(default_factory=set)  # by the command, in any attempt
 
     def require_start(self) -> None:
-        """Refuse the call if its check cannot start. Earlier steps have now had their effect."""
+        """Refuse the call if its check cannot start, now that earlier steps have run."""
         command = self.verification.command
         if self.overrides.is_test:
             return
@@ -69,8 +69,8 @@ class Verifier(Struct, frozen=True):
         if attempt.failure:
             if obstacle := await self.workspace.in_thread(lambda: self._obstacle(attempt, log)):
                 raise cannot_start(self.verification.command, obstacle)
-            said = f"the verification is already failing before any change: {attempt.failure}"
-            raise RunError("baseline", f"{said}{self._evidence(attempt, log)}", "fix that first")
+            cause = f"the verification is already failing before any change: {attempt.failure}"
+            raise RunError("baseline", f"{cause}{self._evidence(attempt, log)}", "fix that first")
 
     async def repair_after(self, number: int) -> str | None:
         """Verify. Returns None on a pass, or the message that asks for a repair."""
@@ -87,8 +87,8 @@ class Verifier(Struct, frozen=True):
             return prompts.verification_repair(
                 attempt.failure, command, log, verification.instruction
             )
-        said = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
-        raise RunError("verification", said + self._evidence(attempt, log))
+        cause = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
+        raise RunError("verification", cause + self._evidence(attempt, log))
 
     def _obstacle(self, attempt: Attempt, log: str) -> Obstacle | None:
         """Find what kept the command from starting, unless the agent caused it and can mend it."""
@@ -109,11 +109,11 @@ class Verifier(Struct, frozen=True):
     async def _warn_of_own_changes(self, passed: str) -> None:
         in_patch = await self._changed(self.before, passed) if self.own_changes else []
         if left := [path for path in in_patch if path in self.own_changes]:
-            said = (
+            message = (
                 f"the patch holds {listing(left)}, which the verification command made or changed"
             )
             self.recorder.warn(
-                f"{said}; look at that, and add generated files to .gitignore", self.name
+                f"{message}; look at that, and add generated files to .gitignore", self.name
             )
 
     def _evidence(self, attempt: Attempt, log: str) -> str:
@@ -175,12 +175,12 @@ class Verifier(Struct, frozen=True):
         with self.limits.narrowed("the verification command", verification.timeout) as limits:
             watch = StallDetector(limits, Stale(no_event=self.no_output))
 
-            def take(chunk: bytes) -> None:
+            def on_output(chunk: bytes) -> None:
                 watch.heard()
                 output.feed(chunk)
 
             try:
-                ended = await self.programs.run(program, limits, take, None)
+                ended = await self.programs.run(program, limits, on_output, None)
             except (OSError, ValueError) as error:
                 raise start_failure(program, error) from None
             finally:
@@ -198,18 +198,19 @@ class Verifier(Struct, frozen=True):
             output_bytes=output.size,
             output_digest=output.digest,
         )
-        shown = f"`{one_line(self._command, 100)}`"
-        if ended.stopped and watch.found:
+        quoted = f"`{one_line(self._command, 100)}`"
+        if ended.stopped and watch.staleness:
             attempt.failure = (
-                f"{shown} printed nothing for {show_duration(self.no_output or 0)} and was ended"
+                f"{quoted} printed nothing for {show_duration(self.no_output or 0)} and was ended"
             )
         elif ended.stopped:
             limits.check()
         elif ended.code != 0:
-            attempt.failure = f"{shown} {exit_in_words(ended.code)}"
+            attempt.failure = f"{quoted} {exit_in_words(ended.code)}"
         return log
 
     def _prove_patch(self, content: str) -> None:
+        """Require that the patch rebuilds exactly the content that passed."""
         objects = self.workspace.objects
         if content == self.before:
             return

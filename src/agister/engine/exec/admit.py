@@ -67,7 +67,10 @@ def _open(run: PendingRun, hold: str | None) -> RunContext:
 
 
 async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence | None:
-    """Only `--wait` takes a hold: the caller may be inside a run, and the command may start one."""
+    """Enter the worktree, with a hold only under `--wait`.
+
+    The caller may be inside a run, and the command may start one.
+    """
     repository, presence, locks = run.workspace.repository, None, []
     if repository and run.request.wait:
         hold = await in_thread(lambda: Hold(repository, run.recorder.run_id, writes=True))
@@ -86,5 +89,5 @@ async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence |
 def _refuse_to_wait_for_caller(repositories: list[Repository]) -> None:
     for holder in (holder for repository in repositories for holder in holders(repository)):
         if holder.alive and holder.note.suffix != UNHELD and mark_name(holder.run_id) in os.environ:
-            said = f"this command is part of run {holder.run_id}, which holds the worktree"
-            raise RunError("in_use", f"{said}, so it would wait for ever", "leave out --wait")
+            cause = f"this command is part of run {holder.run_id}, which holds the worktree"
+            raise RunError("in_use", f"{cause}, so it would wait for ever", "leave out --wait")

@@ -29,13 +29,13 @@ class ExecCommand(NamedTuple):
     def token(self) -> str:
         return hex_of(_digest_of([str(self.directory), *self.argv]))[:16]
 
-    def as_kept(self, hider: EnvRedactor) -> Exec:
+    def as_kept(self, env_redactor: EnvRedactor) -> Exec:
         # A whole command line or an assignment may have been given as the first word.
-        first = re.split(r"[\s=]", hider.text(self.argv[0]).strip())[0]
+        first = re.split(r"[\s=]", env_redactor.text(self.argv[0]).strip())[0]
         return Exec(
             program=first.rpartition("/")[2] or first,
             argv_digest=_digest_of(self.argv),
-            argv=hider.arguments(self.argv) if self.keeps_arguments else None,
+            argv=env_redactor.arguments(self.argv) if self.keeps_arguments else None,
             env=list(self.env),
             permission_level=self.level,
             confirmed=self.confirm == self.token,
@@ -45,20 +45,20 @@ class ExecCommand(NamedTuple):
         if self.level == "operator" or self.confirm == self.token:
             return
         if harm := harm_of(self.argv):
-            said, level = f"the command is destructive ({harm})", "operator"
+            cause, level = f"the command is destructive ({harm})", "operator"
         elif self.level in _RUN_NOTHING:
-            said, level = f"the level {self.level} runs no command unconfirmed", "standard"
+            cause, level = f"the level {self.level} runs no command unconfirmed", "standard"
         else:
             return
         if self.confirm is not None:
-            said += ", and the token is for another command or directory"
+            cause += ", and the token is for another command or directory"
         fix = f"if you mean it, pass --confirm {self.token} or --permission-level {level}"
-        raise RunError("input", f"{said}, so it was not run", fix)
+        raise RunError("input", f"{cause}, so it was not run", fix)
 
 
 def _digest_of(words: Sequence[str]) -> str:
     return digest(b"".join(os.fsencode(word) + b"\0" for word in words))
 
 
-def shown(kept: Exec) -> str:
+def command_line(kept: Exec) -> str:
     return kept.program if kept.argv is None else shlex.join(kept.argv)

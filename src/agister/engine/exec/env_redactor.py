@@ -32,8 +32,8 @@ def _names_a_secret(word: str) -> bool:
 
 class EnvRedactor:
     def __init__(self, env: Mapping[str, str]) -> None:
-        given = (_as_printed(value) for value in env.values() if value.strip())
-        values = {spelling for value in given for spelling in _spellings(value)}
+        printed = (_as_printed(value) for value in env.values() if value.strip())
+        values = {spelling for value in printed for spelling in _spellings(value)}
         self.has_values = bool(values)
         self._long = {value for value in values if len(value) >= _ANYWHERE}
         short = values - self._long
@@ -49,7 +49,7 @@ class EnvRedactor:
         return any(v in text for v in self._long) or bool(self._short and self._short.search(text))
 
     def arguments(self, argv: Sequence[str]) -> list[str]:
-        """Also hides what follows `--password` or `API_KEY=`."""
+        """Redact a command's words, also what follows `--password` or `API_KEY=`."""
         kept = []
         for before, word in zip(["", *argv], argv, strict=False):
             if re.fullmatch(r"-[\w-]+", before) and _names_a_secret(before):
@@ -60,8 +60,8 @@ class EnvRedactor:
         return kept
 
 
-def _unset(found: re.Match[str]) -> str:
-    if _names_a_secret(found[1]):
-        return f"{found[1]}={MARK}"
-    name, equals, _ = found[2].partition("=")  # as in --env=API_KEY=...
-    return f"{found[1]}={name}={MARK}" if equals and _names_a_secret(name) else found[0]
+def _unset(assignment: re.Match[str]) -> str:
+    if _names_a_secret(assignment[1]):
+        return f"{assignment[1]}={MARK}"
+    name, equals, _ = assignment[2].partition("=")  # as in --env=API_KEY=...
+    return f"{assignment[1]}={name}={MARK}" if equals and _names_a_secret(name) else assignment[0]

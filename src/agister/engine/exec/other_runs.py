@@ -10,7 +10,10 @@ from agister.worktree.holds import holders
 
 
 class Presence:
-    """Each run leaves a note in the git directory while it lasts, so the folder's time tells."""
+    """Tells whether another run was in the worktree.
+
+    Each run keeps a note in the git directory, so the time of that folder shows any other.
+    """
 
     def __init__(self, repository: Repository, run_id: str, held: ExitStack) -> None:
         self._around = [repository, *repository.submodules(), *repository.enclosing()]

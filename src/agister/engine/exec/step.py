@@ -12,7 +12,7 @@ from agister.common.redaction import MARK
 from agister.common.threads import in_thread
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
-from agister.engine.exec.command import NAME, ExecCommand, shown
+from agister.engine.exec.command import NAME, ExecCommand, command_line
 from agister.engine.exec.env_redactor import EnvRedactor
 from agister.engine.exec.other_runs import Presence
 from agister.engine.limits import Limits
@@ -24,12 +24,12 @@ from agister.supervisor.process import Program
 from agister.supervisor.relay import Relay
 
 _NOT_FOUND, _NOT_EXECUTABLE, _SIGNALLED = 127, 126, 128
-_PATIENCE = 0.25
+_POLL_SECONDS = 0.25
 _NUMBERS_OF_A_PATCH = re.compile(rb"(?m)^(?:index .*|@@ .*? @@|(?:new|old|deleted) .*mode \d+)")
 
 
-def _ending(code: int | None, *, started: bool = True) -> dict[str, Any]:
-    """The exit code is the one that a shell would give."""
+def _exit_output(code: int | None, *, started: bool = True) -> dict[str, Any]:
+    """Describe how the command ended, with the exit code that a shell would give."""
     if code is None or code >= 0:
         return {"exit_code": code, "signal": None, "started": started}
     names = {known.value: known.name for known in signal.Signals}
@@ -38,14 +38,18 @@ def _ending(code: int | None, *, started: bool = True) -> dict[str, Any]:
 
 class ExecStep:
     def __init__(
-        self, run: RunContext, order: ExecCommand, hider: EnvRedactor, targets: tuple[int, int]
+        self,
+        run: RunContext,
+        command: ExecCommand,
+        env_redactor: EnvRedactor,
+        targets: tuple[int, int],
     ) -> None:
         assert run.request.exec
         self._run = run
-        self._order = order
-        self._hider = hider
+        self._command = command
+        self._env_redactor = env_redactor
         self._targets = targets
-        self._kept = run.request.exec
+        self._stored = run.request.exec
         self._output: dict[str, Any] | None = None
 
     async def perform(self, limits: Limits, presence: Presence | None) -> Outcome:
@@ -60,7 +64,7 @@ class ExecStep:
             after = await workspace.refresh()
             changed = await workspace.in_thread(lambda: workspace.changed(workspace.initial, after))
             if changed:
-                patch = await workspace.in_thread(lambda: self._keep_patch(changed))
+                patch = await workspace.in_thread(lambda: self._save_patch(changed))
         except RunError as failure:
             error = error or failure
         foreign = bool(changed and presence and not presence.was_alone)
@@ -70,7 +74,9 @@ class ExecStep:
             )
         outcome = Outcome(self._output, error and restated(error, step=NAME))
         names = (
-            [self._hider.text(name) for name in changed] if run.progress.withheld_files else changed
+            [self._env_redactor.text(name) for name in changed]
+            if run.progress.withheld_files
+            else changed
         )
         ended = events.StepEnded(
             outcome.status, run.recorder.stored(outcome.error), self._output, after, patch, names
@@ -83,7 +89,7 @@ class ExecStep:
     def _announce(self) -> None:
         run = self._run
         run.recorder.emit(events.StepStarted("command"), NAME)
-        environment = dict.fromkeys(self._kept.env, MARK)
+        environment = dict.fromkeys(self._stored.env, MARK)
         started = events.CallStarted(
             process=None,
             binding=Binding(agent=run.request.agents.get("*"), environment=environment),
@@ -93,17 +99,17 @@ class ExecStep:
             content=run.workspace.initial,
             writes=True,
             key={},
-            command=shown(self._kept),
+            command=command_line(self._stored),
         )
         run.recorder.emit(started, NAME)
 
     def _program(self, out: Relay, err: Relay) -> Program:
-        """Unlike a workflow's step it inherits everything: GIT_DIR may be what it is aimed by."""
-        order = self._order
-        moved = {"PWD": str(order.directory)} if self._run.request.dir else {}
+        """Build the program. It inherits the whole environment, since it may depend on GIT_DIR."""
+        command = self._command
+        moved = {"PWD": str(command.directory)} if self._run.request.dir else {}
         own = {"AGISTER_RUN_ID": self._run.recorder.run_id, "AGISTER_STEP": NAME}
-        env = {**os.environ, **moved, **order.env, **own}
-        return Program(order.argv, order.directory, env, streams=(0, out.inlet, err.inlet))
+        env = {**os.environ, **moved, **command.env, **own}
+        return Program(command.argv, command.directory, env, streams=(0, out.inlet, err.inlet))
 
     async def _work(self, limits: Limits) -> None:
         run = self._run
@@ -116,45 +122,49 @@ class ExecStep:
         finally:
             out.close()
             err.close()
-        run.progress.any_program_ran, self._output = True, _ending(ended.code)
-        whole = [await self._keep(*pair, limits) for pair in (("stdout", out), ("stderr", err))]
+        run.progress.any_program_ran, self._output = True, _exit_output(ended.code)
+        whole = [await self._save_log(*pair, limits) for pair in (("stdout", out), ("stderr", err))]
         sizes = (out.log.size, out.log.digest, err.log.size, err.log.digest)
         run.recorder.emit(events.CommandEnded(ended.code, *sizes), NAME)
         if ended.stopped or not all(whole):
             limits.check()
         if lost := out.failure or err.failure:
-            said = f"the command's output could not be passed on ({reason(lost)})"
-            raise RunError("storage", said, "send it somewhere else")
+            cause = f"the command's output could not be passed on ({reason(lost)})"
+            raise RunError("storage", cause, "send it somewhere else")
         if ended.code != 0:
-            raise RunError("command", f"`{self._kept.program}` {exit_in_words(ended.code)}")
+            raise RunError("command", f"`{self._stored.program}` {exit_in_words(ended.code)}")
 
     def _not_started(self, error: OSError) -> RunError:
-        missing = isinstance(error, FileNotFoundError) or not self._order.argv[0]
-        self._output = _ending(_NOT_FOUND if missing else _NOT_EXECUTABLE, started=False)
+        missing = isinstance(error, FileNotFoundError) or not self._command.argv[0]
+        self._output = _exit_output(_NOT_FOUND if missing else _NOT_EXECUTABLE, started=False)
         if not missing:
             why = (error.strerror or "").lower()
-            said = f"cannot be executed ({why}); check its permissions and its #! line"
-        elif re.search(r"[\s=]", self._order.argv[0]):
-            said = "was not found; no shell reads the command, so give separate words, or use sh -c"
+            cause = f"cannot be executed ({why}); check its permissions and its #! line"
+        elif re.search(r"[\s=]", self._command.argv[0]):
+            cause = (
+                "was not found; no shell reads the command, so give separate words, or use sh -c"
+            )
         else:
-            said = "was not found; install it, or check its spelling and PATH"
-        return RunError("command", f"`{self._kept.program}` {said}")
+            cause = "was not found; install it, or check its spelling and PATH"
+        return RunError("command", f"`{self._stored.program}` {cause}")
 
-    async def _keep(self, stream: str, relay: Relay, limits: Limits) -> bool:
-        """Returns whether its reader took it all before the run was stopped."""
-        while not (whole := await in_thread(lambda: relay.wait(_PATIENCE))) and not limits.reason:
+    async def _save_log(self, stream: str, relay: Relay, limits: Limits) -> bool:
+        """Save a stream's log. Returns whether all of it was passed on before the run stopped."""
+        while (
+            not (whole := await in_thread(lambda: relay.wait(_POLL_SECONDS))) and not limits.reason
+        ):
             pass
-        if text := relay.log.text(self._hider.text):
+        if text := relay.log.text(self._env_redactor.text):
             self._run.recorder.save_artifact(f"{stream}-{NAME}.log", text.encode(), NAME)
         return whole
 
-    def _keep_patch(self, changed: list[str]) -> Artifact | None:
+    def _save_patch(self, changed: list[str]) -> Artifact | None:
         run, workspace = self._run, self._run.workspace
         before, after = workspace.initial, workspace.on_disk
         assert before
         assert after
-        if self._hider.has_values and self._shows_a_value(before, after, changed):
-            run.progress.withheld_files = [self._hider.text(name) for name in changed]
+        if self._env_redactor.has_values and self._shows_a_value(before, after, changed):
+            run.progress.withheld_files = [self._env_redactor.text(name) for name in changed]
             run.recorder.warn("no patch is kept, as it would hold a value given with --env", NAME)
             return None
         return run.recorder.write(
@@ -162,8 +172,8 @@ class ExecStep:
         )
 
     def _shows_a_value(self, before: str, after: str, changed: list[str]) -> bool:
-        """A patch that was redacted would no longer apply, so it is kept whole or not at all."""
-        objects, finds = self._run.workspace.objects, self._hider.finds
+        """Tell whether the patch holds an `--env` value. Redacted, it would no longer apply."""
+        objects, finds = self._run.workspace.objects, self._env_redactor.finds
         with tempfile.TemporaryFile(dir=self._run.recorder.scratch) as file:
             objects.write_patch(before, after, file)
             file.seek(0)

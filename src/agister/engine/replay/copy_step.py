@@ -1,4 +1,4 @@
-"""Copy a recorded step into this run, which is then whole by itself."""
+"""Copy a recorded step into this run, so that its folder does not depend on the earlier one."""
 
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def _own_files(call: Call) -> list[Artifact]:
 
 
 def copy_recorded_step(recorder: Recorder, root: Path, recorded: EarlierCall) -> None:
-    """Raises Damaged before it records anything."""
+    """Copy a step's files and record it as reused. Raises Damaged before it records anything."""
     call, source = recorded
     files = {artifact: source.read(artifact.path, artifact.digest) for artifact in _own_files(call)}
     definitions = {

@@ -20,10 +20,10 @@ from agister.worktree.logical_files import in_one
 def go_back_before(
     workspace: Workspace, tracker: ContentTracker, source: RunFolder, *, content_went_back: bool
 ) -> bool:
-    """Start the files from before the earlier run's steps, as the content has.
+    """Set the logical files to before the earlier run's steps, as the logical content is.
 
-    An edit that git does not see counts as any other: the run then starts from what is there, and
-    this returns False.
+    After an edit that git does not see, the run starts from what is on disk, and this returns
+    False.
     """
     files = workspace.files
     for call in source.record.calls:
@@ -41,7 +41,7 @@ def go_back_before(
 def why_not_replay(
     workspace: Workspace, tracker: ContentTracker, recorded: EarlierCall, changes: FileChanges
 ) -> str | None:
-    """Why a step whose key matches still has to run. `changes` are what it did."""
+    """Say why a step whose key matches still has to run. `changes` are what it did."""
     files = workspace.files
     if edited := sorted(
         {*files.conflicts(changes), *_written_otherwise(workspace, tracker, recorded)}
@@ -55,12 +55,12 @@ def why_not_replay(
 def _written_otherwise(
     workspace: Workspace, tracker: ContentTracker, recorded: EarlierCall
 ) -> list[str]:
-    """The files that the steps before this one left otherwise in the earlier run."""
+    """List the files that the preceding steps left differently in the earlier run."""
     then, _ = in_one(_steps_before(workspace, recorded))
     now, _ = in_one(edit.files for edit in tracker.edits)
     if then == now:
         return []
-    disk, found = workspace.disk(), []
+    disk, differing = workspace.disk(), []
     is_here = workspace.is_same_worktree(recorded.run.record.in_place)
     for path in then.keys() | now.keys():
         expected = then[path].after if path in then else now[path].before
@@ -74,8 +74,8 @@ def _written_otherwise(
             is_here or not disk.saved.git_restores(path, state)
         )
         if (has_new_mode and other_mode) or other_bytes:
-            found.append(path)
-    return found
+            differing.append(path)
+    return differing
 
 
 def _sets_mode(change: FileChange | None) -> bool:
@@ -83,7 +83,7 @@ def _sets_mode(change: FileChange | None) -> bool:
 
 
 def _steps_before(workspace: Workspace, recorded: EarlierCall) -> list[FileChanges]:
-    """Less those that had been taken back by then."""
+    """Return the changes of the earlier run's preceding steps, less those reverted by then."""
     earlier, step = workspace.files.earlier, recorded.call.step
     if not any(earlier.values()):
         return []

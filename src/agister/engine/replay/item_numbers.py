@@ -19,12 +19,12 @@ def item_digest(item: Any) -> str:
 
 
 def item_numbers(
-    items: Sequence[Any], earlier: Mapping[int, ItemStarted], shown: Callable[[Any], Any] | None
+    items: Sequence[Any], earlier: Mapping[int, ItemStarted], for_event: Callable[[Any], Any] | None
 ) -> list[int]:
-    """Equal items take their numbers in order, and a new item gets one that no item has had.
+    """Number the items. Equal ones take their numbers in order, and a new one an unused number.
 
-    The first release recorded no digest, and shortened or redacted some items. `shown` does the
-    same to an item. It is given only if the list cannot have changed, as it makes items look alike.
+    The first release recorded no digest, and shortened or redacted some items. `for_event` does the
+    same to an item. Pass it only if the list cannot have changed, as it makes items look alike.
     """
     numbers: dict[int, int] = {}  # by position
 
@@ -40,10 +40,10 @@ def item_numbers(
 
     match(lambda record: record.digest, item_digest)
     match(lambda record: item_digest(record.item), item_digest)
-    if shown:
+    if for_event:
         match(
             lambda record: None if record.digest else item_digest(record.item),
-            lambda item: item_digest(shown(item)),
+            lambda item: item_digest(for_event(item)),
         )
     unused = (number for number in itertools.count(1) if number not in earlier)
     return [numbers.get(position) or next(unused) for position in range(len(items))]

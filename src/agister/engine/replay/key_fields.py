@@ -49,7 +49,7 @@ _NEVER = {(d.FromParam, "allow_empty")}
 
 
 def for_key(value: Any) -> Any:
-    """`value` as JSON data, less each later field that has its default."""
+    """Turn `value` into JSON data, less each field that was added later and has its default."""
     if isinstance(value, dict):
         return {name: for_key(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

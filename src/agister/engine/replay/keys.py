@@ -12,7 +12,7 @@ import msgspec
 
 from agister.common.exact_text import exact_bytes
 from agister.common.files import digest
-from agister.engine.input_records import Value
+from agister.engine.input_records import InputValue
 from agister.engine.replay.key_fields import for_key
 from agister.engine.workspace.excluded_files import relative
 from agister.engine.workspace.workspace import Workspace
@@ -27,6 +27,7 @@ _ORDER = "the order of its inputs"
 
 
 def differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+    """Name the parts in which two keys differ."""
     parts = [part for part in {**one, **other} if one.get(part) != other.get(part)]
     return [part for part in parts if part != _ORDER] or parts
 
@@ -36,7 +37,7 @@ def _of(value: Any) -> str:
 
 
 def _meaning(value: Any) -> str:
-    """What a document says, so that a comment or a description can change freely."""
+    """Return what a document says, so that a comment or a description can change freely."""
     if not isinstance(value, msgspec.Struct):  # it is sent as it is, so even its order counts
         return value if isinstance(value, str) else json.dumps(value)
     fields = {k: v for k, v in for_key(value).items() if k not in _COSMETIC}
@@ -52,18 +53,18 @@ def _file_name(document: Document) -> str:
 
 
 def _settings(step: CallStep) -> dict[str, str]:
-    """A process stands with its bases folded in."""
+    """Return the meaning of each settings file of a call. A process includes its bases."""
     work = step.work
-    found = {
+    meanings = {
         _file_name(document): _meaning(document.value)
         for document in step.documents
         if document.ref.kind not in _BY_EFFECT
         and (document.ref.kind != "process" or document is work.document)
     }
-    return found | {"the step's settings": _meaning(work.process)} if work.is_ask else found
+    return meanings | {"the step's settings": _meaning(work.process)} if work.is_ask else meanings
 
 
-def _label(value: Value, step: CallStep) -> str:
+def _label(value: InputValue, step: CallStep) -> str:
     if value.source == "instructions":
         return value.name
     return "its prompt" if step.work.is_ask and value.name == "prompt" else f"input {value.name}"
@@ -75,7 +76,7 @@ def _state(workspace: Workspace, content: str | None) -> dict[str, str]:
 
 def call_key(
     step: CallStep,
-    inputs: Iterable[Value],
+    inputs: Iterable[InputValue],
     rendered: Mapping[str, Any],
     transcript: str,
     workspace: Workspace,
@@ -93,7 +94,7 @@ def call_key(
     params = (value.text for value in values if value.source == "param")
     written = "\n".join((*settings.values(), str(step.given), str(rendered), *params))
     named = workspace.excluded.named_in(written, [value.text for value in values])
-    key |= {name: found for name, found in named.items() if name not in handed}
+    key |= {name: file_digest for name, file_digest in named.items() if name not in handed}
     key |= {part: _of(value) for part, value in rendered.items()}
     key["the session that it continues"] = digest(transcript)
     return key | _state(workspace, content)

@@ -1,4 +1,4 @@
-"""An earlier run, as reuse and resume need it: its calls, and the contents that it went through."""
+"""Rebuild the contents that an earlier run went through, from its patches."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Trees:
         self._known.add(content)
 
     def edits_between(self, first: str, last: str) -> list[Transition] | None:
-        """A person's edits on the way, in order. None unless they can be told from the steps'."""
+        """List a person's edits between two contents, or None if they are mixed with the steps'."""
         if self._route(last, {first}, own_only=True) is not None:
             return []
         if (route := self._route(last, {first}, own_only=False)) is None:
@@ -63,6 +63,7 @@ class Trees:
     def _route(
         self, goal: str, starts: set[str], *, own_only: bool
     ) -> list[tuple[str, Transition, RunFolder]] | None:
+        """Find the shortest chain of patches from any of `starts` to `goal`."""
         onward: dict[str, tuple[str, Transition, RunFolder] | None] = {goal: None}
         pending = deque([goal])
         while pending:

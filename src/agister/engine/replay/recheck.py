@@ -19,7 +19,7 @@ from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
 from agister.engine.history import EarlierCall
-from agister.engine.replay.reuse import reach_changes_name
+from agister.engine.replay.reuse import side_effects_name
 from agister.record import events
 from agister.record.journal import storage_error
 from agister.record.model import Artifact, Call
@@ -57,7 +57,10 @@ async def visiting(
 
 
 def _save(run: RunContext, content: str, home: str, head: str | None) -> Artifact | None:
-    """Keep a patch of what is on disk. It stays only if the worktree cannot be put back."""
+    """Check that the worktree is still at `home`, and save a patch that leads back there.
+
+    The patch is deleted once the worktree has been put back.
+    """
     workspace = run.workspace
     if (workspace.scan(), workspace.head) != (home, head):
         raise _edited(workspace.changed(home, workspace.on_disk))
@@ -86,8 +89,8 @@ def _return(run: RunContext, content: str, home: str, step: str, *, writes: bool
 
 
 def _edited(paths: list[str]) -> RunError:
-    said = f"the worktree changed while the run was reusing steps ({listing(paths) or 'HEAD'})"
-    return RunError("reuse", said, "run it again")
+    cause = f"the worktree changed while the run was reusing steps ({listing(paths) or 'HEAD'})"
+    return RunError("reuse", cause, "run it again")
 
 
 async def _or_end_run(
@@ -133,7 +136,7 @@ async def verified_again(
 
 
 def _passed_with(call: Call, key: dict[str, str]) -> Call:
-    """The call as a later run should see it: verified in today's surroundings."""
-    outdated = reach_changes_name(call.step)
+    """Return the call as a later run should see it: verified with today's key."""
+    outdated = side_effects_name(call.step)
     artifacts = {name: kept for name, kept in call.result.artifacts.items() if name != outdated}
     return structs.replace(call, key=key, result=structs.replace(call.result, artifacts=artifacts))

@@ -18,7 +18,7 @@ _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subp
 
 
 def as_asked(stored: RunFolder) -> Request:
-    """The record names a long param by its digest; the first event has its text."""
+    """Return the request from the first event, since the record has only digests of long params."""
     return LogReader(stored.folder).first_event().request
 
 
@@ -27,7 +27,7 @@ def cannot_reuse(error: AgisterError) -> RunError:
 
 
 def reuse_request(request: Request, store: Store) -> Request:
-    """Raises RunError if there is no such run to reuse."""
+    """Fill a request in from the run that it reuses. Raises RunError if there is no such run."""
     assert request.reuse is not None
     try:
         source = RunFolder.find(store, request.reuse)
@@ -77,12 +77,15 @@ def refuse_to_repeat_exec(request: Request, store: Store) -> None:
 
 def _refuse_redacted(source: RunFolder) -> None:
     if source.record.redacted:
-        said = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
-        raise RunError("reuse", said, "use the original", "an export that is not redacted")
+        cause = f"{source.folder} is a redacted copy, whose inputs and patches may not be the run's"
+        raise RunError("reuse", cause, "use the original", "an export that is not redacted")
 
 
 def _came_to_nothing(source: RunFolder) -> str | None:
-    """After a refusal, `--reuse last --rewind` means the run that the refused one named."""
+    """Return the run that this one tried to repeat, if it ended without making any step.
+
+    So after a refusal, `--reuse last --rewind` means the run that the refused one named.
+    """
     record = source.record
     origin = record.request.resume or record.request.reuse
     made = [call for call in record.calls if call.reused_from is None]
@@ -126,8 +129,8 @@ def resume_request(
 ) -> Request:
     stored = _resumable(store, store.find(name))
     was = as_asked(stored)
-    given = {"timeout": timeout, "max_cost_usd": max_cost_usd}
-    limits = {name: value for name, value in given.items() if value}
+    passed = {"timeout": timeout, "max_cost_usd": max_cost_usd}
+    limits = {name: value for name, value in passed.items() if value}
     kept = {name: value for name, value in was.guardrails.items() if name not in limits}
     return structs.replace(
         was,

@@ -9,7 +9,7 @@ from typing import Any
 from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.engine.context import PendingRun
 from agister.engine.history import EarlierCall, History, Spent
-from agister.engine.input_records import Value
+from agister.engine.input_records import InputValue
 from agister.engine.replay.copy_step import copy_file
 from agister.engine.replay.item_numbers import item_numbers
 from agister.engine.replay.rebuild import Trees
@@ -37,12 +37,12 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.settings.catalog import Settings
 
-# The other sources come out the same, or belong to today's settings.
-_STANDING_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
+# A resume keeps these values. The others come out the same, or follow today's settings.
+_KEPT_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
 
 
 def successor_of(store: Store, run_id: str, besides: str | None = None) -> Record | None:
-    """The first run that resumed this one. One that was refused does not count."""
+    """Return the first run that resumed this one and was not refused."""
     for later in reversed(store.ids(since=run_id)):
         try:
             record = store.read(later)
@@ -55,12 +55,12 @@ def successor_of(store: Store, run_id: str, besides: str | None = None) -> Recor
 
 
 def already_resumed(run_id: str, successor: Record) -> RunError:
-    said = f"run {run_id} was resumed already, as run {successor.run_id} ({successor.status})"
-    return RunError("link", said, "go on with that one", field="run_id")
+    cause = f"run {run_id} was resumed already, as run {successor.run_id} ({successor.status})"
+    return RunError("link", cause, "go on with that one", field="run_id")
 
 
 def ended_on_a_repeated_command(record: Record) -> bool:
-    """Whether its last step ran at its own content, and the worktree was then put back."""
+    """Tell whether a run's last step ran at its own content, and the worktree was put back."""
     last, place = record.calls[-1] if record.calls else None, record.in_place
     if "reused_from" not in record.links or not (last and place) or last.kind != "command":
         return False
@@ -69,7 +69,10 @@ def ended_on_a_repeated_command(record: Record) -> bool:
 
 
 def _lineage(store: Store, run_id: str) -> list[RunFolder]:
-    """Oldest first. A resume that died while it copied holds only part of the story."""
+    """Return a run and those that it resumed, oldest first.
+
+    All are needed, since a resume that died while copying steps holds only some of them.
+    """
     runs = [RunFolder.find(store, run_id)]
     while (link := runs[0].record.links.get("resumed_from")) and store.folder(link.run).is_dir():
         runs.insert(0, RunFolder.find(store, link.run))
@@ -77,7 +80,7 @@ def _lineage(store: Store, run_id: str) -> list[RunFolder]:
 
 
 def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
-    """A try that was stopped before its first turn does not hide the session of the one before."""
+    """Return each step's latest try. One with no turn must not hide an earlier one's session."""
     latest: dict[str, EarlierCall] = {}
     for stored in runs:
         for call in stored.record.calls:
@@ -87,7 +90,7 @@ def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
 
 
 def _gone_past(record: Record) -> Iterator[str]:
-    """The steps whose failure did not stop the run."""
+    """Yield the steps whose failure did not stop the run."""
     yield from (state.step for state in record.steps if state.tolerated)
     # `require: any` says so only when its last item ends. But nothing runs beside a writer, so
     # work that was completed after a failure, where one of the two writes, shows it too.
@@ -103,7 +106,7 @@ def _gone_past(record: Record) -> Iterator[str]:
             yield call.step
 
 
-class Resume(History):
+class ResumeHistory(History):
     may_supply_steps = True
 
     def __init__(self, run: PendingRun, run_id: str) -> None:
@@ -160,7 +163,7 @@ class Resume(History):
         return total
 
     def begin(self, ignored: IgnoredWatch) -> bool:
-        """Returns whether the earlier run got as far as a first content."""
+        """Check the worktree, and take over the initial content. Returns whether there was one."""
         record = self.source.record
         workspace, place = self._workspace, record.in_place
         if place is None or place.content.before is None or workspace.on_disk is None:
@@ -190,9 +193,9 @@ class Resume(History):
                 workspace.on_disk,
                 *(t.before for t in record.transitions),
             ):
-                said = f"run {record.run_id} stopped while reusing, and resume never moves files"
+                cause = f"run {record.run_id} stopped while reusing, and resume never moves files"
                 fix = Fix(f"run it again with {{option}} {record.run_id}", "reuse")
-                raise RunError("worktree", said, fix)
+                raise RunError("worktree", cause, fix)
             expected.add(logical)
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
         self._head_moved = workspace.head != place.head_after
@@ -210,7 +213,7 @@ class Resume(History):
             raise RunError("worktree", cause, "undo that", fix, field="allow_dirty")
 
     def carry_over(self, tracker: ContentTracker) -> None:
-        """Record what stands from the earlier run besides its steps."""
+        """Copy the earlier runs' spending, messages and patches into this run's record."""
         record = self.source.record
         self._recorder.emit(events.RunResumed(self.carried))
         messages = max((stored.record.messages for stored in self.runs), key=len)
@@ -231,7 +234,7 @@ class Resume(History):
         return any("/".join(parts[:end]) in self._tolerated for end in range(1, len(parts) + 1))
 
     def finished(self, name: str, kind: str) -> EarlierCall | None:
-        """A step stands if it completed, or if the run went on past its failure."""
+        """Return the recorded step if it completed, or if the run went on past its failure."""
         recorded = self.last_try(name, kind)
         stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(name))
         return recorded if stands else None
@@ -245,9 +248,9 @@ class Resume(History):
             self._disown(*shifted_steps(stored, plan, settings, self._recorder.record))
 
     def _disown(self, names: list[str], cause: Cause) -> None:
-        """These names now mean other steps, which must get no answer, session or input of theirs.
+        """Forget what is recorded under names that now mean other steps.
 
-        An unfinished step is forgotten. One that stands would be paid for twice, so it is refused.
+        Raises for a step that had finished, since it would be paid for twice.
         """
         for name in names:
             if (recorded := self._calls.get(name)) and self.finished(name, recorded.call.kind):
@@ -258,7 +261,7 @@ class Resume(History):
 
     @cached_property
     def _choices(self) -> tuple[dict[str, dict[int, events.ItemStarted]], dict[str, int | None]]:
-        """The items that each loop started, by number, and the arm that each branch took."""
+        """Read the items that each loop started, by number, and the arm that each branch took."""
         items: dict[str, dict[int, events.ItemStarted]] = {}
         arms: dict[str, int | None] = {}
         for stored in self.runs:
@@ -276,7 +279,7 @@ class Resume(History):
         return item_numbers(items, self._choices[0].get(loop, {}), for_event)
 
     def check_arm(self, branch: str, arm: int, steps: Sequence[Step]) -> None:
-        """Two arms may have steps of one name, and one's answer is not the other's."""
+        """Forget another arm's steps, since two arms may have steps of one name."""
         if self._choices[1].get(branch, arm) != arm:
             own = tuple(f"{branch}/{step.node}/" for step in steps)
             recorded = (state.step for record in self._records for state in record.steps)
@@ -284,7 +287,7 @@ class Resume(History):
             self._disown(names, Cause(f"{branch} now takes another arm"))
 
     def approval(self, step: str, question: str) -> Approval | None:
-        """The answer that stands. One that ended the run by saying no is asked for again."""
+        """Return the earlier answer. A rejection that ended the run is asked for again."""
         answer = self._approvals.get(step)
         if answer and answer.question != question:
             return None
@@ -309,8 +312,8 @@ class Resume(History):
     def was_reverted(self, step: str) -> bool:
         return any(s.reverted and s.step == step for record in self._records for s in record.steps)
 
-    def values(self, step: str | None) -> dict[str, Value]:
-        """The values that a workflow or a call had resolved."""
+    def values(self, step: str | None) -> dict[str, InputValue]:
+        """Return the values that a workflow or a call had resolved."""
         if step in self._disowned:
             return {}
         values = {value.name: value for stored in self.runs for value in _values(stored, step)}
@@ -319,17 +322,19 @@ class Resume(History):
         return values
 
 
-def _values(stored: RunFolder, step: str | None) -> Iterator[Value]:
+def _values(stored: RunFolder, step: str | None) -> Iterator[InputValue]:
     for item in inputs_by_step(stored.record).get(step, ()):
         was_kept = item.artifact is not None or item.value is not None
-        if item.source not in _STANDING_SOURCES or not was_kept:
+        if item.source not in _KEPT_SOURCES or not was_kept:
             continue
         text = stored.input_text(item)
         if item.source == "git.revision":
-            yield Value(item.name, item.source, text, text)
+            yield InputValue(item.name, item.source, text, text)
         elif item.source == "git.changed_files":
-            yield Value(item.name, item.source, json.loads(text))  # keeps a name that is not UTF-8
+            yield InputValue(
+                item.name, item.source, json.loads(text)
+            )  # keeps a name that is not UTF-8
         else:
-            yield Value(
+            yield InputValue(
                 item.name, item.source, Text(text), path=Path(item.path) if item.path else None
             )

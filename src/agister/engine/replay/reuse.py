@@ -26,12 +26,12 @@ from agister.record.run_folder import Damaged, RunFolder
 
 
 def unpatched_name(step: str) -> str:
-    """The artifact with the digests of settings and inputs that changed while a writer ran."""
+    """Name the artifact with the digests of settings and inputs that a writer changed."""
     return f"unpatched-{file_stem(step)}.json"
 
 
-def reach_changes_name(step: str) -> str:
-    """The artifact that lists which parts of git's state and the settings changed during a step."""
+def side_effects_name(step: str) -> str:
+    """Name the artifact that lists what a step changed of git's state and the settings."""
     return f"also-changed-{file_stem(step)}.json"
 
 
@@ -48,7 +48,7 @@ def is_redacted(output: Any) -> bool:
     return isinstance(output, dict) and output.get("redacted") is True
 
 
-class Reuse(History):
+class ReuseHistory(History):
     may_supply_steps = True
 
     def __init__(
@@ -65,7 +65,7 @@ class Reuse(History):
 
     @property
     def began_as_allowed(self) -> bool:
-        """Whether any dirt in the earlier run's first content was accepted, then or before."""
+        """Tell whether the earlier run was allowed to begin with uncommitted changes."""
         record = self.source.record
         return record.request.allow_dirty or "reused_from" in record.links
 
@@ -89,7 +89,7 @@ class Reuse(History):
     def lookup(
         self, name: str, step: Step, key: Mapping[str, str], *, reusable: bool
     ) -> EarlierCall | str:
-        """The recorded step, or why there is none to take."""
+        """Return the recorded step, or why there is none to take."""
         call = self._calls.get(name)
         if not reusable:
             return "it has reuse: false"
@@ -122,6 +122,7 @@ class Reuse(History):
         return council_at(self.source.record.councils, step)
 
     def _unfit(self, call: Call) -> str | None:
+        """Say why a recorded step can never be taken, whatever its key."""
         if call.status != "completed" or not call.key:
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and self._control.messages_for(call.step)):
@@ -133,7 +134,7 @@ class Reuse(History):
         return None
 
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
-        """Why a command, or a call's verification, might now end otherwise than it did."""
+        """Say why a command, or a call's verification, might now end differently."""
         if not self._workspace.is_same_worktree(self.source.record.in_place):
             return "a command is reused only in the worktree that recorded it"
         if self._progress.any_step_not_reused:
@@ -142,16 +143,16 @@ class Reuse(History):
             return "the earlier run did not record the index, refs and settings that it saw"
         if changed := [part for part in command_inputs.PARTS if call.key[part] != key.get(part)]:
             return f"{listing(changed)} changed"
-        if reach_changes_name(call.step) in call.result.artifacts:
+        if side_effects_name(call.step) in call.result.artifacts:
             return "git's state, a settings file or an input changed while it ran"
         return self._ignored.why_not_as_left_by(self.source)
 
     def is_only_repeated(self, name: str, key: Mapping[str, str]) -> bool:
-        """Whether a command that missed is the recorded one, and changed nothing but content."""
+        """Tell whether a command that missed is the recorded one, and changed only content."""
         call = self._calls.get(name)
         if call is None or call.kind != "command" or self._unfit(call):
             return False
-        changed_more = reach_changes_name(name) in call.result.artifacts
+        changed_more = side_effects_name(name) in call.result.artifacts
         return not (changed_more or _own_differences(call.key, key))
 
     def _lacks_its_secrets(self, call: Call) -> bool:
@@ -163,6 +164,7 @@ class Reuse(History):
             return False  # taking the step says so
 
     def _unpatched(self, call: Call) -> str | None:
+        """Say which of a writer's changes to settings or inputs are no longer on disk."""
         if (kept := call.result.artifacts.get(unpatched_name(call.step))) is None:
             return None
         try:
@@ -173,7 +175,7 @@ class Reuse(History):
         return f"no patch holds its change to {listing(gone)}" if gone else None
 
     def untracked_input(self, path: Path) -> bytes | None:
-        """The recorded text of an input that was never committed, and so is in no other clone."""
+        """Return the recorded text of an input that was never committed, and so is missing here."""
         root = self._workspace.root
         if not (path := path.resolve()).is_relative_to(root):
             return None
@@ -198,7 +200,7 @@ class Reuse(History):
         return next((self.source.input_text(item).encode() for item in inputs), None)
 
     def writers_of(self, paths: list[str]) -> list[str]:
-        """The earlier run's steps that changed these files, and that this run has not taken."""
+        """Name the earlier run's steps that changed these files, and that were not taken."""
         taken = {call.step for call in self._recorder.record.calls}
         writers = (call for call in self._calls.values() if call.writes and call.step not in taken)
         return [

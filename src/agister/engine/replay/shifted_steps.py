@@ -37,13 +37,13 @@ _UNKNOWN = Cause(
 
 
 def workflows_of(record: Record) -> dict[str, list[tuple[str, str]]]:
-    """By name, the digest and suffix of each file of the run's workflows, the nearest first."""
-    found: dict[str, list[tuple[str, str]]] = {}
+    """Map each workflow of a run to the digest and suffix of its files, the nearest first."""
+    files: dict[str, list[tuple[str, str]]] = {}
     for file in record.definitions:
         if file.ref.startswith("workflow:"):
             name = file.ref.removeprefix("workflow:")
-            found.setdefault(name, []).append((file.digest, PurePath(file.path).suffix))
-    return found
+            files.setdefault(name, []).append((file.digest, PurePath(file.path).suffix))
+    return files
 
 
 def shift_error(step: str, cause: Cause, request: Request) -> RunError:
@@ -58,7 +58,7 @@ def shift_error(step: str, cause: Cause, request: Request) -> RunError:
 def shifted_steps(
     earlier: RunFolder, plan: model.Plan, settings: Settings, now: Record
 ) -> tuple[list[str], Cause]:
-    """The names of the earlier run's calls, commands and children that now mean another step.
+    """Name the earlier run's calls, commands and children whose names now mean other steps.
 
     If the earlier plan cannot be made again, that is each name that holds a position.
     """
@@ -73,7 +73,7 @@ def shifted_steps(
 
 
 def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
-    """The recorded workflows among today's other settings. None if they no longer fit."""
+    """Plan the recorded workflows with today's other settings. None if they no longer fit."""
     try:
         workflows = [
             [
@@ -96,7 +96,7 @@ def _definition(earlier: RunFolder, digest: str) -> str:
 
 
 def _has_position(steps: Sequence[model.Step], parts: list[str]) -> bool:
-    """Whether this full name leads through a step of the plan that has no node."""
+    """Tell whether this full name leads through a step that has no node."""
     named = [step for step in _siblings(steps) if parts and step.node == parts[0]]
     if not named:
         return False
@@ -130,7 +130,7 @@ class _Comparison:
         old: Sequence[model.Step],
         new: Sequence[model.Step],
     ) -> bool:
-        """As opposed to being edited in its place, after which a completed step still stands."""
+        """Tell whether a step was moved, and not merely edited in its place."""
         before, after = self._unnamed(was), self._unnamed(now)
         if before == after:
             return False
@@ -166,5 +166,5 @@ class _Comparison:
 
 
 def _siblings(steps: Sequence[model.Step]) -> list[model.Step]:
-    """The steps of a fan-out are named as if they stood beside it."""
+    """Flatten each fan-out, whose steps are named as if they stood beside it."""
     return [each for step in steps for each in ([step] if step.node else step.inner)]

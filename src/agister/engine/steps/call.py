@@ -11,7 +11,7 @@ from agister.engine.agent.session import Session
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.history import EarlierCall
-from agister.engine.input_records import Value, record_inputs
+from agister.engine.input_records import InputValue, record_inputs
 from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
 from agister.engine.recorder import definitions_of, file_stem
@@ -27,6 +27,7 @@ from agister.settings.formats.documents import FromCollection
 
 
 def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
+    """Require HEAD to be the revision that the process pins."""
     if not work.pins:
         return
     repository = workspace.need_git(f"process {work.name} pins its revision")
@@ -35,8 +36,8 @@ def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> No
     if name is None or (named := values.names["value"].get(name)) in (None, head):
         return
     if (pinned := repository.require_commit(as_text(named))) != head:
-        said = f"process {work.name} works on {pinned[:12]}, but HEAD is at {head[:12]}"
-        raise RunError("worktree", said, "check out that commit", "pass HEAD as the revision")
+        cause = f"process {work.name} works on {pinned[:12]}, but HEAD is at {head[:12]}"
+        raise RunError("worktree", cause, "check out that commit", "pass HEAD as the revision")
 
 
 def render_env(env: dict[str, str], names: Names) -> dict[str, str]:
@@ -87,8 +88,8 @@ class Call(RecordedStep):
     def _resolve_values(self) -> Values:
         run, inputs = self.run, self._work.process.input
         params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
-        standing = run.history.values(self.name) if self.last_try else {}
-        values = Values(run.inputs, params, self._work.forms, standing)
+        resumed = run.history.values(self.name) if self.last_try else {}
+        values = Values(run.inputs, params, self._work.forms, resumed)
         for name, source in inputs.values.items():
             if isinstance(source, FromCollection) and self._previous.unknown:
                 raise Undecided(self._previous.unknown)
@@ -96,13 +97,13 @@ class Call(RecordedStep):
         check_pin(run.workspace, self._work, values)
         return values
 
-    def _inputs_for(self, binding: Binding) -> list[Value]:
+    def _inputs_for(self, binding: Binding) -> list[InputValue]:
         work, profile = self._work, binding.profile
         return [
             *self._values.resolved,
-            *(Value(name, "prompt", text) for name, text in work.texts.items()),
+            *(InputValue(name, "prompt", text) for name, text in work.texts.items()),
             *(
-                Value(f"skill.{name}", "skill", text)
+                InputValue(f"skill.{name}", "skill", text)
                 for name, text in (profile.skills | work.skills).items()
             ),
             *instruction_files(
@@ -144,15 +145,16 @@ class Call(RecordedStep):
         if run.history.may_supply_steps:  # otherwise admission has checked this
             await agent_setup.check_sandboxes(run.programs, [self.step.binding], outer)
         with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
-            talk = Conversation(
+            conversation = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()
             )
             try:
-                await self._converse(talk, limits)
+                await self._converse(conversation, limits)
             finally:
-                self.foreign |= talk.edited_meanwhile
+                self.foreign |= conversation.edited_meanwhile
 
     def _session_now(self) -> Session:
+        """Return the session that the first turn starts in, and save its inherited transcript."""
         run, session = self.run, self._session
         if self.last_try:
             session = session.after(run.recorder.run_id, self.last_try)
@@ -166,6 +168,7 @@ class Call(RecordedStep):
         )
 
     def _opening(self, binding: Binding) -> str:
+        """Write the first message for an agent, and record the inputs in it."""
         work = self._work
         inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
         if new := [value for value in inputs if value.name not in self._recorded]:
@@ -176,7 +179,7 @@ class Call(RecordedStep):
         return self._going_on(opening) or opening
 
     def _going_on(self, opening: str) -> str | None:
-        """The first message of a call that an earlier run left unfinished."""
+        """Write the first message of a call that an earlier run left unfinished, if it is one."""
         call = self.last_try.call if self.last_try else None
         if call is None or not call.turns or call.result.error is None:
             return None
@@ -184,7 +187,7 @@ class Call(RecordedStep):
         has_it = opening in self._known and any(turn.status == "completed" for turn in call.turns)
         return prompts.going_on(call.result.error.message, None if has_it else opening)
 
-    async def _converse(self, talk: Conversation, limits: Limits) -> None:
+    async def _converse(self, conversation: Conversation, limits: Limits) -> None:
         run, work, name = self.run, self._work, self.name
         verifier = self.verifier(limits)
         untouched = self._continued is None and self.before == run.workspace.logical
@@ -193,7 +196,7 @@ class Call(RecordedStep):
         if verifier and verifier.verification.baseline and untouched:
             await verifier.baseline()
         self.output = await output_of(
-            run.recorder, work, name, talk, talk.begin(), self.frame.check
+            run.recorder, work, name, conversation, conversation.begin(), self.frame.check
         )
         attempt = 1
         while verifier and (repair := await verifier.repair_after(attempt)):
@@ -202,8 +205,8 @@ class Call(RecordedStep):
                 run.recorder,
                 work,
                 name,
-                talk,
-                talk.say(repair, "verification_repair"),
+                conversation,
+                conversation.say(repair, "verification_repair"),
                 self.frame.check,
             )
 

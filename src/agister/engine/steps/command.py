@@ -11,7 +11,7 @@ from agister.engine.agent.conversation import env_for_event
 from agister.engine.agent.turn import start_failure
 from agister.engine.context import RunContext
 from agister.engine.history import EarlierCall
-from agister.engine.input_records import Value, record_inputs
+from agister.engine.input_records import InputValue, record_inputs
 from agister.engine.limits import Limits
 from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import command_key
@@ -29,7 +29,7 @@ from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 
 # An output is copied many times, and short lines or escapes can make it twenty times as large.
-_OF_A_CUT_LOG = 512 * 1024
+_MAX_CUT_OUTPUT = 512 * 1024
 EXACT_STDOUT = "exact-stdout-"  # begins the name of the artifact for a stdout that is not UTF-8
 
 
@@ -41,8 +41,8 @@ def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
     failure = start_failure(program, error)
     if failure.kind != "input":
         return failure
-    said = "a value in env is too long for the system, or holds a NUL character"
-    return RunError("input", f"the command cannot start: {said}", "pass it by stdin")
+    cause = "a value in env is too long for the system, or holds a NUL character"
+    return RunError("input", f"the command cannot start: {cause}", "pass it by stdin")
 
 
 class Command(RecordedStep):
@@ -92,16 +92,17 @@ class Command(RecordedStep):
         )
         run.recorder.emit(started, self.name)
         if self._stdin:
-            record_inputs(run.recorder, [Value("stdin", "stdin", self._stdin)], self.name)
+            record_inputs(run.recorder, [InputValue("stdin", "stdin", self._stdin)], self.name)
 
     async def work(self, outer: Limits) -> None:
         try:
             await self._execute(outer)
         finally:
             if self.output:
-                self._settle_output()
+                self._prepare_output()
 
-    def _settle_output(self) -> None:
+    def _prepare_output(self) -> None:
+        """Redact an output that no step reads, and save a stdout that is not UTF-8 exactly."""
         if not self.run.readers.read(self.name):
             self.output = as_a_log(self.output, self.run.recorder.redactor)
         stdout = self.output["stdout"]
@@ -124,7 +125,7 @@ class Command(RecordedStep):
             except (OSError, ValueError) as error:
                 raise _start_failure(program, error) from None
         run.progress.any_program_ran = True
-        stdout, stderr = self._keep("stdout", out), readable(self._keep("stderr", err))
+        stdout, stderr = self._save_log("stdout", out), readable(self._save_log("stderr", err))
         self.output = {
             "exit_code": ended.code,
             "stdout": stdout,
@@ -139,8 +140,8 @@ class Command(RecordedStep):
         run.overrides.after_command(self.name)
         if ended.code != 0 and step.check:
             words = last_words(run.recorder.redactor.redact_all(stderr or readable(stdout)))
-            said = f"{exit_in_words(ended.code)}{words}"
-            raise RunError("command", f"{self._quoted} {said}")
+            cause = f"{exit_in_words(ended.code)}{words}"
+            raise RunError("command", f"{self._quoted} {cause}")
         if step.gives_json:
             self.output["json"] = self._json(
                 readable(stdout), cut=out.is_cut, required=ended.code == 0
@@ -156,19 +157,21 @@ class Command(RecordedStep):
         except ValueError as error:
             if not required:
                 return None
-            said = "more than a log keeps; print less" if cut else f"no JSON ({error})"
+            cause = "more than a log keeps; print less" if cut else f"no JSON ({error})"
             raise RunError(
-                "invalid_output", f"{self._quoted} has format: json, but printed {said}"
+                "invalid_output", f"{self._quoted} has format: json, but printed {cause}"
             ) from None
 
-    def _keep(self, stream: str, log: BoundedLog) -> str:
-        """Store the log, and return the text that a later step would get."""
+    def _save_log(self, stream: str, log: BoundedLog) -> str:
+        """Save a stream's log, and return the text that a later step would get."""
         if text := log.text(self.run.recorder.redactor.redact_all):
             self.run.recorder.save_artifact(
                 f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name
             )
         if log.is_cut:
-            said = f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
-            self.run.recorder.warn(said, self.name)
-            log.narrow(_OF_A_CUT_LOG)
+            message = (
+                f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
+            )
+            self.run.recorder.warn(message, self.name)
+            log.narrow(_MAX_CUT_OUTPUT)
         return log.text(self.run.recorder.redactor.redact_tokens, "surrogateescape")

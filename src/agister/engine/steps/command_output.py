@@ -15,18 +15,15 @@ from agister.common.scrubbing import without_named
 
 
 def lines_of(text: str) -> list[str]:
-    """Only a newline ends one: a file's name may hold what `splitlines` would also cut at."""
+    """Split at newlines only: a file's name may hold what `splitlines` would also cut at."""
     lines = text.removesuffix("\n").split("\n") if text else []
     return [line.removesuffix("\r") for line in lines]
 
 
 def as_a_log(output: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
-    """The output without its secret assignments, and with `redacted: true` if it had any."""
+    """Remove secret assignments from an output, and add `redacted: true` if it had any."""
     stdout, stderr = (redactor.redact_all(output[stream]) for stream in ("stdout", "stderr"))
-    try:
-        value = map_strings(without_named(output["json"]), redactor.redact_all)
-    except RecursionError:
-        value = None
+    value = map_strings(without_named(output["json"]), redactor.redact_all)
     if (stdout, stderr, value) == (output["stdout"], output["stderr"], output["json"]):
         return output
     texts = {"stdout": stdout, "stderr": stderr, "lines": lines_of(stdout)}
@@ -34,7 +31,7 @@ def as_a_log(output: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
 
 
 def lost_output(step: str, run_id: str) -> RunError:
-    """For a resume whose workflow was edited."""
+    """Make the error for a resume whose edited workflow now reads a redacted output."""
     command = agister_command_here("run", "--reuse", run_id)
-    said = f"the output of {step} was stored without its secrets, and a later step now reads it"
-    return RunError("reuse", said, f"run that step again with `{command}`", step=step)
+    cause = f"the output of {step} was stored without its secrets, and a later step now reads it"
+    return RunError("reuse", cause, f"run that step again with `{command}`", step=step)

@@ -1,4 +1,4 @@
-"""What a call and a command share: being taken from an earlier run, or made and recorded."""
+"""What a call and a command share: each is taken from an earlier run, or run and recorded."""
 
 import json
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from agister.engine.replay.copy_step import copy_recorded_step
 from agister.engine.replay.hidden_changes import why_not_replay
 from agister.engine.replay.keys import differences
 from agister.engine.replay.recheck import verified_again, visiting
-from agister.engine.replay.reuse import reach_changes_name, unpatched_name
+from agister.engine.replay.reuse import side_effects_name, unpatched_name
 from agister.engine.steps.guards import StepEffects, check_step
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
@@ -64,7 +64,7 @@ class RecordedStep(ABC):
 
     @abstractmethod
     def prepare(self) -> dict[str, str]:
-        """Resolve what it is given, and return its key."""
+        """Resolve the step's inputs, and return its reuse key."""
 
     @abstractmethod
     def announce(self, key: dict[str, str]) -> None: ...
@@ -129,9 +129,9 @@ class RecordedStep(ABC):
             self._miss(match)
         return None
 
-    def _warn_if_another(self, standing: EarlierCall) -> None:
-        """A step with no node goes by its position, which an edit to the workflow may shift."""
-        step, call = self._step, standing.call
+    def _warn_if_another(self, finished: EarlierCall) -> None:
+        """Warn if a step with no node, which is named by its position, has been edited."""
+        step, call = self._step, finished.call
         if not step.node.isdigit():
             return
         now: str | None
@@ -141,9 +141,11 @@ class RecordedStep(ABC):
             assert isinstance(step, CallStep)
             was, now = call.process, None if step.work.is_ask else step.work.name
         if was != now:
-            said = f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
+            message = (
+                f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
+            )
             self.run.recorder.warn(
-                f"{said}; give steps a node, so that an edit cannot shift them", self.name
+                f"{message}; give steps a node, so that an edit cannot shift them", self.name
             )
 
     async def _make(self) -> Outcome:
@@ -170,13 +172,14 @@ class RecordedStep(ABC):
         after = run.workspace.excluded.digests(before)
         edited = {name: digest for name, digest in after.items() if digest != before[name]}
         changed = differences(self._command_inputs, run.command_inputs.key(self._step))
-        for name_for, effects in ((unpatched_name, edited), (reach_changes_name, changed)):
+        for name_for, effects in ((unpatched_name, edited), (side_effects_name, changed)):
             if effects:
                 data = json.dumps(effects).encode()
                 saved = run.recorder.save_artifact(name_for(self.name), data, self.name)
                 self.foreign |= saved is None
 
     def _go_on_from(self, last_try: EarlierCall | None) -> None:
+        """Go on from an unfinished try, so that its changes count as this step's."""
         history = self.run.history
         self.last_try = last_try
         # Once other steps have run, what they did since would count as this one's own.
@@ -302,7 +305,7 @@ class RecordedStep(ABC):
         return any(turn.exit_code is not None for call in own for turn in call.turns)
 
     def _output_for_event(self) -> Any:
-        """A long output is kept as an artifact instead."""
+        """Return the output, or None if it is long and was saved as an artifact instead."""
         text = as_text(self.output)
         if len(text) <= _LONG_OUTPUT:
             return self.output

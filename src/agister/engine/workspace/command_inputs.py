@@ -40,7 +40,7 @@ class CommandInputs:
         self._described: dict[Path, Stamped[str]] = {}
 
     def key(self, step: Step) -> dict[str, str]:
-        """The parts to add to the step's key. A call with no verification has none."""
+        """Return the parts to add to the step's key. A call with no verification has none."""
         texts = _command_texts(step)
         if not texts or self._git is None:
             return {}
@@ -63,7 +63,7 @@ class CommandInputs:
         return sorted({*(root / name for name in inside), *filter(os.path.isfile, outside)})
 
     def _ignored(self) -> list[str]:
-        """Settings and inputs that git ignores. A home in the worktree holds runs, so not that."""
+        """List the settings and inputs that git ignores, less a home inside the worktree."""
         root = self._workspace.root
         layers = (
             Path(layer.path) for layer in self._recorder.record.layers if layer.name != "home"
@@ -73,11 +73,11 @@ class CommandInputs:
             return []
         asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *places)
         try:
-            found = split_paths(git(root, *asked, env={"GIT_LITERAL_PATHSPECS": "1"}))
+            names = split_paths(git(root, *asked, env={"GIT_LITERAL_PATHSPECS": "1"}))
         except GitError:
             return sorted(places)
         home = tuple(filter(None, prefixes([self._home], root)))
-        return [name for name in found if not name.startswith(home)]
+        return [name for name in names if not name.startswith(home)]
 
     def _names_home(self, texts: list[str]) -> bool:
         home, root = self._home, self._workspace.root
@@ -103,7 +103,7 @@ class CommandInputs:
 
 
 def _files_below(top: Path, skipped: set[Path]) -> Iterator[Path]:
-    """Links to folders are followed, each folder once: a home often links into dotfiles."""
+    """Yield the files under `top`. Links to folders are followed once, as homes often have them."""
     seen = set(skipped)
     for folder, inner, names in os.walk(top, followlinks=True):
         real = Path(folder).resolve()

@@ -39,7 +39,7 @@ class Edit(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """Where a run stood when a step began."""
+    """The state of a run when a step began, which a revert goes back to."""
 
     edits: int
     calls: int
@@ -76,7 +76,7 @@ class ContentTracker:
         self._workspace.logical = after
 
     def catch_up(self) -> None:
-        """Take in a person's edits at the step where they came in the earlier run."""
+        """Add a person's edits to the logical content, at the step where they came before."""
         while self.outside and (edit := self.outside[0]).before == self._workspace.logical:
             if not any(state.step == edit.step for state in self._recorder.record.steps):
                 return
@@ -89,12 +89,13 @@ class ContentTracker:
 
     @property
     def must_go_back(self) -> bool:
+        """Tell whether reaching the logical content would drop work that is on disk."""
         workspace = self._workspace
         is_ahead = workspace.logical != workspace.on_disk and workspace.on_disk not in self._passed
         return is_ahead or bool(workspace.files.ahead)
 
     def _refusal(self, step: str | None) -> RunError | None:
-        """Why the worktree may not go back to the logical content."""
+        """Return the error if the worktree may not go back to the logical content."""
         workspace = self._workspace
         if not self.must_go_back:
             return None
@@ -224,12 +225,12 @@ class ContentTracker:
         self.note_foreign(before, step)
         self._recorder.emit(events.WorktreeSeen(workspace.head, workspace.on_disk), step)
         if not agreed:
-            said = "the worktree was edited while it held later steps' changes; start a fresh run"
-            self._limits.stop(RunError("reuse", said, step=step))
+            cause = "the worktree was edited while it held later steps' changes; start a fresh run"
+            self._limits.stop(RunError("reuse", cause, step=step))
             self._limits.check()
 
     def note_foreign(self, before: str, step: str | None, after: str | None = None) -> None:
-        """Keep a change that no step made, so that every content of the run can be rebuilt."""
+        """Save a change that no step made, so that every content of the run can be rebuilt."""
         workspace = self._workspace
         end = after or workspace.on_disk
         if end is None or end == before:
@@ -243,7 +244,7 @@ class ContentTracker:
             )
 
     def note_set_aside(self) -> None:
-        """An ignored file that a step exposed must stay out of the content of later runs too."""
+        """Record newly excluded files, so that they stay out of the content of later runs too."""
         place = self._recorder.record.in_place
         if (
             place
@@ -333,18 +334,18 @@ class ContentTracker:
             return set()
         target = self._without(edits, now)
         if edited := edited + files.conflicts(_reversed(whole), unless_done=True):
-            said = f"its changes stay, since {listing(edited)} has been edited since"
-            raise RunError("worktree", f"{said}, in a way that git does not see")
+            cause = f"its changes stay, since {listing(edited)} has been edited since"
+            raise RunError("worktree", f"{cause}, in a way that git does not see")
         on_disk = workspace.on_disk == now and not files.ahead and not self._request.dry_run
         files.follow(_reversed(whole))
         self._passed.add(now)
         if not on_disk:
-            self._keep_reverted(target, now, step)
+            self._save_reverted(target, now, step)
             workspace.logical = target
             return set()
         try:
             move = self._plan_move(now, target, files.pending)
-            self._keep_reverted(target, now, step)
+            self._save_reverted(target, now, step)
             self._move(move, now, target, step)
             self._passed.clear()
         except GitError as error:
@@ -356,7 +357,7 @@ class ContentTracker:
         self._warn_of_staged(workspace.changed(target, now), step)
         return move.exposed
 
-    def _keep_reverted(self, target: str, now: str, step: str) -> None:
+    def _save_reverted(self, target: str, now: str, step: str) -> None:
         objects = self._workspace.objects
         if target == now:
             return
@@ -368,14 +369,15 @@ class ContentTracker:
         self._recorder.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
 
     def _warn_of_staged(self, paths: list[str], step: str) -> None:
-        """The index is the user's, so it is never touched."""
+        """Warn of reverted files that are still staged. The index is the user's, and stays."""
         if staged := sorted({*paths}.intersection(self._workspace.content.staged())):
-            said = f"{listing(staged)} is still staged, and a commit would take it"
+            message = f"{listing(staged)} is still staged, and a commit would take it"
             named = staged if len(staged) <= 20 else ["."]
             unstage = git_command(self._workspace.root, "restore", "--staged", "--", *named)
-            self._recorder.warn(f"{said}; stage only what has passed, or run `{unstage}`", step)
+            self._recorder.warn(f"{message}; stage only what has passed, or run `{unstage}`", step)
 
     def _without(self, edits: list[Edit], content: str) -> str:
+        """Return `content` with those edits undone."""
         objects = self._workspace.objects
         for before, after, _ in reversed(edits):
             if before == after:

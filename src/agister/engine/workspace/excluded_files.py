@@ -11,7 +11,7 @@ from agister.settings.layers import FOLDER, Layer
 
 
 class ExcludedFiles(NamedTuple):
-    """No content id or patch covers these, so reuse has to go by their digests."""
+    """Settings and inputs that no content id or patch covers. Reuse goes by their digests."""
 
     root: Path
     names: Collection[str] = ()
@@ -21,7 +21,7 @@ class ExcludedFiles(NamedTuple):
         return {name: _digest(self.root / name) for name in names}
 
     def named_in(self, settings: str, inputs: Collection[str] = ()) -> dict[str, str]:
-        """Those that a step is told to look at."""
+        """Return the digests of the files that a step's settings or inputs name."""
         named = [name for name in self.names if name in settings]
         named += [n for n in self.referred if any(Path(n).name in text for text in inputs)]
         return self.digests(named)
@@ -35,7 +35,7 @@ def _digest(path: Path) -> str:
 
 
 def relative(paths: Iterable[Path], root: Path) -> set[str]:
-    """Both a link and what it leads to."""
+    """Name the paths inside `root` relative to it: both a link and what it leads to."""
     both = (p for path in paths for p in (path.resolve(), path.parent.resolve() / path.name))
     return {str(path.relative_to(root)) for path in both if path.is_relative_to(root)}
 
@@ -45,6 +45,7 @@ def prefixes(folders: Iterable[Path], root: Path) -> tuple[str, ...]:
 
 
 def settings_test(record: Record, home: Path, root: Path) -> Callable[[str], bool]:
+    """Return a test for whether a path in the worktree is one of Agister's settings."""
     used = relative((Path(d.path) for d in record.definitions if d.path.startswith("/")), root)
     homes = tuple(filter(None, prefixes([home], root)))
     prompts = prefixes(_prompt_folders(record), root)

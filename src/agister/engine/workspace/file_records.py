@@ -62,7 +62,7 @@ def encode(record: FileRecord) -> bytes:
 
 
 def decode(data: bytes) -> FileRecord:
-    """Raises ValueError. The run may be a stranger's, so no path may lead out of the worktree."""
+    """Parse a record, or raise ValueError. It may be a stranger's, so its paths are checked."""
 
     def state(path: str, stored: _State) -> FileState:
         mode = int(stored.mode, 8)
@@ -72,10 +72,10 @@ def decode(data: bytes) -> FileRecord:
         return FileState(mode, stored.blob, stored.form)
 
     try:
-        found = json.loads(data)
-        files = {p: msgspec.convert(change, _Change) for p, change in found["files"].items()}
+        document = json.loads(data)
+        files = {p: msgspec.convert(change, _Change) for p, change in document["files"].items()}
         displaced = {
-            p: msgspec.convert(was, Fingerprint) for p, was in found.get("displaced", {}).items()
+            p: msgspec.convert(was, Fingerprint) for p, was in document.get("displaced", {}).items()
         }
     except (msgspec.ValidationError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(str(error)) from None
@@ -96,7 +96,7 @@ def read_record(run: RunFolder, artifact: Artifact) -> FileRecord:
 def artifacts_for(
     name: str, record: FileRecord, source_of: Callable[[str, FileState], Path | None]
 ) -> Iterator[tuple[str, bytes | Writer]]:
-    """Each artifact's name and data. `source_of` gives the bytes that have to be kept."""
+    """Yield each artifact's name and data. `source_of` finds the bytes that must be saved."""
     sources = {
         state.form: source
         for path, change in record.changes.items()

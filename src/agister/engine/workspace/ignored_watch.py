@@ -34,7 +34,10 @@ class IgnoredWatch:
         self._compared: tuple[str | None, str] | None = None
 
     def why_not_as_left_by(self, earlier: RunFolder) -> str | None:
-        """Ask this only until some step really runs, since the worktree is read once."""
+        """Say why the ignored files may differ from those that a run left.
+
+        The worktree is read only once, so the answer holds only until some step really runs.
+        """
         left, now = self._compared = self._compared or (_left_by(earlier), self._digest())
         if left is None:
             return "the earlier run did not record the ignored files that it left"
@@ -66,7 +69,7 @@ class IgnoredWatch:
                 self.is_in_doubt = True
 
     def to_record(self) -> str | None:
-        """The digest for the run's last event. Without one, its commands run again."""
+        """Return the digest for the run's last event. Without one, its commands run again."""
         is_needed = _has_commands(self._recorder.record)
         return self._digest() if is_needed and not self.is_in_doubt else None
 
@@ -94,5 +97,5 @@ def _left_by(earlier: RunFolder) -> str | None:
 
 
 def _has_commands(record: Record) -> bool:
-    """Whether any step so far is a command or has a verification, in a git worktree."""
+    """Tell whether any step so far is a command or has a verification, in a git worktree."""
     return any(command_inputs.PARTS[0] in call.key for call in record.calls)

@@ -11,13 +11,13 @@ RECIPES = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
 }
 _HEAD = 256 * 1024  # how much of a file is read
-_MOST_FILES = 100
+_MAX_FILES = 100
 _WORD = re.compile(r"[\w./+-]+")
 _IN_USERS_HOME = re.compile(r"""(?:~|\$HOME|\$\{HOME\})["']?/["']?([\w./+-]+)""")
 
 
 def words_in(text: str) -> list[str]:
-    """The words that may be paths. Those after `~/` or `$HOME/` also come as absolute paths."""
+    """List the words that may be paths. Those after `~/` or `$HOME/` also come expanded."""
     expanded = (os.path.expanduser(f"~/{rest}") for rest in _IN_USERS_HOME.findall(text))  # noqa: PTH111 (Path raises)
     return [*_WORD.findall(text), *expanded]
 
@@ -25,26 +25,26 @@ def words_in(text: str) -> list[str]:
 def named_files(
     texts: Iterable[str], root: Path, is_followed: Callable[[str, str], bool] | None = None
 ) -> dict[str, str]:
-    """By name, the text of each file that the texts name, of each that those name, and so on.
+    """Read each file that the texts name, each that those name, and so on.
 
     `is_followed` is given a file's name and text. Binary files are never followed.
     """
-    found: dict[str, str] = {}
+    reached: dict[str, str] = {}
     pending, seen = list(texts), set[str]()
     while pending:
         for name in (n for word in words_in(pending.pop()) for n in RECIPES.get(word, [word])):
-            if name in seen or len(found) >= _MOST_FILES:
+            if name in seen or len(reached) >= _MAX_FILES:
                 continue
             seen.add(name)
             text = start_of(root / name)
             if text and "\0" not in text and (is_followed is None or is_followed(name, text)):
-                found[name] = text
+                reached[name] = text
                 pending.append(text)
-    return found
+    return reached
 
 
 def start_of(path: Path) -> str:
-    """The start of a regular file as text, or nothing if it cannot be read."""
+    """Return the start of a regular file as text, or nothing if it cannot be read."""
     if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
         return ""
     try:

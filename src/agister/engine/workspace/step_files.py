@@ -34,7 +34,7 @@ _BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run
 
 
 def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | None:
-    """None if the step changed nothing, or ran before runs kept this. Raises Damaged."""
+    """Read a step's file record, if it has one. Raises Damaged."""
     call, source = recorded
     artifact = call.result.artifacts.get(record_name(file_stem(call.step)))
     if artifact is None or workspace.repository is None:
@@ -63,25 +63,28 @@ class StepFiles:
         self._earlier: FileChanges = {}  # by the try that was cut off
         self._has_begun = False
 
-    def begin(self, cut_off: EarlierCall | None) -> None:
-        """Save what the step could overwrite. It goes on from `cut_off`, if that is given."""
+    def begin(self, last_try: EarlierCall | None) -> None:
+        """Save what the step could overwrite. It goes on from `last_try`, if that is given."""
         workspace = self._workspace
         disk = workspace.disk()
         workspace.uncounted.begin_step(workspace.excluded.names)
         disk.mark()
-        if cut_off:
-            self._earlier = self._changes_of(cut_off)
+        if last_try:
+            self._earlier = self._changes_of(last_try)
         unusual = {path: FileChange(state, state) for path, state in disk.unusual.items()}
         before = FileRecord(unusual | self._earlier, disk.ignored.small)
         write_atomically(self._recorder.scratch / _BEFORE, encode(before))
         self._has_begun = True
 
-    def _changes_of(self, cut_off: EarlierCall) -> FileChanges:
-        """A lost step's record has only the states that a plain checkout would not give."""
+    def _changes_of(self, last_try: EarlierCall) -> FileChanges:
+        """Work out what an unfinished try changed.
+
+        A lost step's record has only the states that a plain checkout would not give.
+        """
         workspace, record = self._workspace, None
-        disk, began = workspace.disk(), cut_off.call.content.before
+        disk, began = workspace.disk(), last_try.call.content.before
         with suppress(Damaged):
-            record = recorded_files(workspace, cut_off)
+            record = recorded_files(workspace, last_try)
         assert workspace.on_disk
         assert began
         before = {
@@ -119,7 +122,7 @@ class StepFiles:
         return changes
 
 
-def keep_for_lost_step(journal: Journal, scratch: Path) -> None:
+def save_for_lost_step(journal: Journal, scratch: Path) -> None:
     """Move what a lost writer overwrote from the scratch folder into the run's, for a resume.
 
     Raises OSError, and the scratch folder must then stay.

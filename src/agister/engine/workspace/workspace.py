@@ -25,7 +25,7 @@ from agister.worktree.uncounted_files import UncountedFiles
 
 T = TypeVar("T")
 
-_MOST_LINKS = 16
+_MAX_LINKS = 16
 _LINK = "120000"
 _NEARLY_FULL = 64 * 1024
 
@@ -42,15 +42,15 @@ class Workspace:
         self.worktree_id: str | None = None  # known once the run has its hold
         self.head: str | None = None
         self.initial: str | None = None  # the content that the run's patch starts from
-        self.on_disk: str | None = None  # on disk, when last taken
-        self.logical: str | None = None  # logical: it differs only while steps are being reused
+        self.on_disk: str | None = None  # at the last scan
+        self.logical: str | None = None  # differs from `on_disk` only while steps are reused
         self.is_settings: Callable[[str], bool] = lambda path: False
         self.excluded = ExcludedFiles(root)
         self.scans = 0  # how often the content id has been computed again
         self._lock = asyncio.Lock()
         self.files = LogicalFiles(self.disk)
         self._disk: Disk | None = None
-        self._is_held: Callable[[str], bool] = lambda path: False
+        self._is_excluded_settings: Callable[[str], bool] = lambda path: False
 
     def need_git(self, what: str) -> Repository:
         if self.repository:
@@ -81,6 +81,7 @@ class Workspace:
         )
 
     def open(self, scratch: Path, aside: Callable[[str], bool], *, writes: bool) -> None:
+        """Compute the initial content, leaving out the files for which `aside` is true."""
         if self.repository:
             self.objects = Objects(self.repository, scratch)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
@@ -88,8 +89,8 @@ class Workspace:
             self.uncounted = UncountedFiles(self.content, self.saved)
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
-            self._is_held = lambda path: self.is_settings(path) and aside(path)
-            taken = self.content.hold_at_head(self._take_content(), self._is_held)
+            self._is_excluded_settings = lambda path: self.is_settings(path) and aside(path)
+            taken = self.content.hold_at_head(self._content_id(), self._is_excluded_settings)
             self.initial = self.logical = self.on_disk = taken
 
     async def in_thread(self, work: Callable[[], T]) -> T:
@@ -109,7 +110,7 @@ class Workspace:
             self.scans += 1
             content = None
             try:
-                content, self.head = self._take_content(), self.content.head_now()
+                content, self.head = self._content_id(), self.content.head_now()
             finally:
                 if content != self.on_disk:
                     on_loop(lambda: self._note_on_disk(content))
@@ -121,8 +122,8 @@ class Workspace:
         self.on_disk = content
 
     def disk(self) -> Disk:
-        """The exact state of the files, at the content that was last taken."""
-        tree = self.on_disk or self._take_content()
+        """Return the exact state of the files, at the content of the last scan."""
+        tree = self.on_disk or self._content_id()
         if self._disk is None:
             self._disk = Disk(self.content, self.saved, tree)
         else:
@@ -130,15 +131,15 @@ class Workspace:
         return self._disk
 
     def hold_settings_edited_since(self, before: str) -> None:
-        """As at the start, they are no content, unless a step had changed them already."""
+        """Exclude settings that a person has edited, unless a step had changed them already."""
         agreed, head = self.logical == self.on_disk, self.content.of_commit(self.head)
-        edited = set(filter(self._is_held, self.changed(before, self.on_disk)))
+        edited = set(filter(self._is_excluded_settings, self.changed(before, self.on_disk)))
         if self.on_disk and (edited := edited.difference(self.changed(head, before))):
             self.on_disk = self.content.hold_at_head(self.on_disk, edited.__contains__)
             self.logical = self.on_disk if agreed else self.logical
 
     def locate(self, path: Path) -> Path | bytes | None:
-        """A file of the logical content: its place on disk, or else its bytes, or None."""
+        """Find a file of the logical content: its place on disk, or else its bytes, or None."""
         pending = {name for name, state in self.files.pending.items() if state.blob}
         if self.logical is None or (self.logical == self.on_disk and not pending):
             return path
@@ -153,9 +154,9 @@ class Workspace:
         return self.objects.read(tree, name)
 
     def _follow(self, path: Path, tree: str, differing: set[str]) -> Path | bytes | None:
-        """Part by part, since a link or a folder on the way may differ from the one on disk."""
+        """Resolve a path part by part, since a link or a folder may differ from the one on disk."""
         here, pending, links, on_disk = Path("/"), list(path.parts), 0, True
-        while pending and links <= _MOST_LINKS:
+        while pending and links <= _MAX_LINKS:
             here = Path(os.path.normpath(here / pending.pop(0)))
             name = str(here.relative_to(self.root)) if here.is_relative_to(self.root) else ""
             target = None
@@ -175,7 +176,7 @@ class Workspace:
             return None
         return path if path.resolve() == here else here  # a pipe opens only by its own path
 
-    def _take_content(self) -> str:
+    def _content_id(self) -> str:
         try:
             return self.content.take()
         except GitError as error:
