@@ -108,7 +108,9 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     if settings.problems:
         run.recorder.emit(events.RunPlanned(layers_of(settings), []))
         cause = "\n".join(map(str, settings.problems))
-        raise RunError("settings", cause, field="workflow", unknown=count_unknown(settings.problems))
+        raise RunError(
+            "settings", cause, field="workflow", unknown=count_unknown(settings.problems)
+        )
     for agent in request.agents.values():
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))

@@ -250,7 +250,9 @@ class TurnRunner:
             and not error
             and self._profile.adapter.FACTS.reports_usd
         ):
-            message = f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
+            message = (
+                f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
+            )
             self._recorder.warn(message, self._turn.step)
         limits.charge(cost.known_usd)
         totals = cost_of(report.totals, None) if report.totals else None
