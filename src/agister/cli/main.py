@@ -40,10 +40,17 @@ def _run_command(args: Namespace) -> int:
         return EXIT_USAGE
     from agister.cli.output import write_errors
     from agister.common.advice import remember_flags
+    from agister.common.errors import AgisterError
 
-    _require_cwd()
+    try:
+        os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        cause = "the current directory no longer exists"
+        raise AgisterError(cause, "change to one that does") from None
     remember_flags(args.home, getattr(args, "dir", None))
-    _end_start_up()
+    if gc.get_threshold()[0] == _AT_START_UP:
+        gc.freeze()
+        gc.set_threshold(_AT_WORK)
     code: int = args.handler(args)
     return code or (EXIT_CODES["failed"] if write_errors else 0)
 
@@ -65,25 +72,6 @@ def _report(error: BaseException, home: str | None) -> int:
     log = _log_bug(home)
     print_note(f"agister: internal error ({type(error).__name__}); please report it with {log}")
     return EXIT_BUG
-
-
-def _end_start_up() -> None:
-    if gc.get_threshold()[0] == _AT_START_UP:
-        gc.freeze()
-        gc.set_threshold(_AT_WORK)
-
-
-def _require_cwd() -> None:
-    from pathlib import Path
-
-    from agister.common.errors import AgisterError
-
-    try:
-        Path.cwd()
-    except FileNotFoundError:
-        raise AgisterError(
-            "the current directory no longer exists; change to one that does"
-        ) from None
 
 
 def _log_bug(home: str | None) -> str:

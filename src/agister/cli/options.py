@@ -55,11 +55,8 @@ def add_filter_flags(parser: Parser, *, takes_exports: bool = True) -> None:
     parser.value("--since", "WHEN", "only runs started since a date, a time, or an age like 7d")
     parser.many("--tag", "TAG", f"only runs with this tag{_ALL}")
     parser.many("--metadata", "KEY=VALUE", f"only runs with this entry{_ALL}")
-    parser.value(
-        "--search",
-        "WORDS",
-        "only runs with each word in a label, tag, param, output, error or changed path",
-    )
+    about = "only runs with each word in a label, tag, param, output, error or changed path"
+    parser.value("--search", "WORDS", about)
     if takes_exports:
         add_exports_flag(parser)
     else:  # parsed all the same, so that the command can say why it refuses

@@ -64,6 +64,19 @@ def print_json(value: object) -> None:
     print_result(msgspec.json.format(data, indent=2).decode())
 
 
+def print_lines(lines: Iterable[str]) -> None:
+    """Print a report to stdout. Control characters are spelt out, in a pipe too."""
+    _write(sys.stdout, printable("\n".join(lines)))
+
+
+def print_report(value: object, lines: Iterable[str], *, as_json: bool) -> None:
+    """Print `value` as JSON, or else the `lines` that describe it."""
+    if as_json:
+        print_json(value)
+    else:
+        print_lines(lines)
+
+
 def print_note(text: str) -> None:
     """Print to stderr."""
     _write(sys.stderr, printable(text))

@@ -50,13 +50,8 @@ def add_arguments(parser: Parser) -> None:
     )
     about = "with --base: start at the review of what is committed"
     value("--from", "review", about, choices=("review",), dest="start")
-    value(
-        "--reviews",
-        "N",
-        "with --from: how many reviews have counted, 0 to 2",
-        type=int,
-        choices=range(3),
-    )
+    about = "with --from: how many reviews have counted, 0 to 2"
+    value("--reviews", "N", about, type=int, choices=range(3))
     value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
     parser.flag("--json", help="print the summary as JSON")
 

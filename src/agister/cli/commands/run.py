@@ -21,13 +21,8 @@ from agister.record.request import Request
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value(
-        "workflow",
-        "WORKFLOW",
-        "its name, as in `agister workflow list`; with --reuse it may be left out",
-        "workflow",
-        nargs="?",
-    )
+    about = "its name, as in `agister workflow list`; with --reuse it may be left out"
+    parser.value("workflow", "WORKFLOW", about, "workflow", nargs="?")
     parser.many("--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin")
     parser.many("--text", "NAME=TEXT", "give a file param's text in place of a path")
     parser.value(
@@ -52,19 +47,10 @@ def add_arguments(parser: Parser) -> None:
         "--dry-run", help="spend nothing; say what would be reused, what would run, and why"
     )
     parser.value("--settings-from", "REV", "read the repository's layers from this commit")
-    parser.value(
-        "--continue",
-        "RUN",
-        "give the agent of an earlier one-call run more to do, in the same session",
-        "run",
-        dest="continue_run",
-    )
-    parser.value(
-        "--goal",
-        "RUN[:INPUT]",
-        "record that this run serves that run's INPUT (default: goal)",
-        "run",
-    )
+    about = "give the agent of an earlier one-call run more to do, in the same session"
+    parser.value("--continue", "RUN", about, "run", dest="continue_run")
+    about = "record that this run serves that run's INPUT (default: goal)"
+    parser.value("--goal", "RUN[:INPUT]", about, "run")
     parser.value("--answers", "RUN", "record that this run answers that run's judgement", "run")
     add_label_flags(parser)
 

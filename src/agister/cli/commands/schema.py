@@ -4,21 +4,10 @@ from argparse import Namespace
 
 from agister.cli.output import print_json
 from agister.cli.parser import Parser
+from agister.settings.editor_schema import editor_schema
+from agister.settings.formats.kinds import TYPES
 
-SCHEMA_KINDS = (
-    "agent",
-    "process",
-    "workflow",
-    "council",
-    "verify",
-    "brief",
-    "runtime",
-    "test",
-    "service",
-    "goals",
-    "blocks",
-    "layer",
-)
+SCHEMA_KINDS = tuple(TYPES)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -26,7 +15,5 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from agister.settings.editor_schema import editor_schema
-
     print_json(editor_schema(args.kind))
     return 0

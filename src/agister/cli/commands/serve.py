@@ -19,12 +19,8 @@ from agister.record.store import Store
 def add_arguments(parser: Parser) -> None:
     about = "listen on this port of 127.0.0.1 (default: 7420 or the next free one; 0 is any)"
     parser.value("--port", "N", about, type=int)
-    parser.many(
-        "--dir",
-        "DIR",
-        "let runs start in this repository too, beside the current one; repeat for more",
-        "directory",
-    )
+    about = "let runs start in this repository too, beside the current one; repeat for more"
+    parser.many("--dir", "DIR", about, "directory")
 
 
 def run(args: Namespace) -> int:

@@ -10,7 +10,9 @@ from typing import Any
 import yaml
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import DEMO, scratch_folder
+from agister.cli.commands.demo.scratch import DEMO, commit_files, scratch_folder
+from agister.cli.commands.demo.serve import open_browser
+from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
 from agister.cli.output import command_line, print_note, print_result
 from agister.cli.terminal.progress import summary
@@ -19,7 +21,6 @@ from agister.deliverables import deliverable
 from agister.operations.council import council_request
 from agister.record.council import Claim, Council
 from agister.settings.install import write_files
-from agister.worktree.temp_repository import make_repository
 
 _SCRIPTED = (
     "The members are scripted: no model is asked, and nothing is spent.\n"
@@ -31,8 +32,7 @@ def run(args: Namespace) -> int:
     folder, story = scratch_folder(), yaml.safe_load((DEMO / "council.yaml").read_bytes())
     home, root, topic = folder / "home", folder / "repo", story["topic"]
     _make_home(home, story)
-    write_files(root, {"README.md": f"{story['description']}\n".encode()})
-    make_repository(root)
+    commit_files(root, {"README.md": f"{story['description']}\n".encode()})
     print_result(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
     print_result(f"\n$ agister council {shlex.quote(topic)} --council scripted")
     request = council_request(
@@ -43,9 +43,6 @@ def run(args: Namespace) -> int:
         print_note("\n".join(summary(record)))
         return EXIT_CODES[record.status]
     if args.serve:
-        from agister.cli.commands.demo.serve import open_browser
-        from agister.cli.commands.serve import serve_until_stopped
-
         page = f"/runs/{record.run_id}"
         return serve_until_stopped(home, [root], args.port, open_browser, page=page)
 

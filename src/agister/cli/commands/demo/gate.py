@@ -8,13 +8,7 @@ from typing import Any
 
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import (
-    DEMO,
-    SCRIPTED,
-    make_demo_repository,
-    scratch_folder,
-    set_git_identity,
-)
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
 from agister.cli.commands.gate import GateRuns, summary_text
 from agister.cli.output import command_line, print_result
 from agister.delivery.gate.loop import drive
@@ -62,7 +56,6 @@ def _make_home_and_repository(home: Path, repository: Path) -> None:
     files = plan_examples(home, "claude").result()
     write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
     make_demo_repository(repository)
-    set_git_identity(repository)
 
 
 def run(args: Namespace) -> int:

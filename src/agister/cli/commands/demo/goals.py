@@ -9,14 +9,15 @@ from typing import Any
 
 import yaml
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, scratch_folder, set_git_identity
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, VERIFY, commit_files, scratch_folder
+from agister.cli.commands.demo.serve import open_browser
+from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.output import command_line, print_result
 from agister.common.errors import AgisterError
 from agister.delivery.goals.store import Goals
-from agister.operations.init import plan_examples, verify_document
+from agister.operations.init import plan_examples
 from agister.settings.install import write_files
 from agister.worktree.git import git
-from agister.worktree.temp_repository import make_repository
 
 Json = dict[str, Any]
 
@@ -25,7 +26,7 @@ def run(args: Namespace) -> int:
     folder, story = scratch_folder(), yaml.safe_load((DEMO / "goals.yaml").read_bytes())
     home, root = folder / "home", folder / "repo"
     _make_home(home, story["goals"])
-    _make_repository(root, story["files"])
+    commit_files(root, {name: text.encode() for name, text in story["files"].items()})
     print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
 
     print_result("\n== In the evening: add goals, and leave a worker to them")
@@ -35,9 +36,6 @@ def run(args: Namespace) -> int:
     print_result("\n== In the morning: one of them needed a second round")
     _run_goals(home, root, "list")
     if args.serve:
-        from agister.cli.commands.demo.serve import open_browser
-        from agister.cli.commands.serve import serve_until_stopped
-
         return serve_until_stopped(home, [root], args.port, open_browser, page="/goals")
 
     first, second, third = (goal.goal_id for goal in Goals(home).readable())
@@ -69,12 +67,6 @@ def _run_goals(home: Path, root: Path, *words: str) -> None:
         raise error
 
 
-def _make_repository(root: Path, files: dict[str, str]) -> None:
-    write_files(root, {name: text.encode() for name, text in files.items()})
-    make_repository(root)
-    set_git_identity(root)
-
-
 def _make_home(home: Path, goals: list[Json]) -> None:
     """Write a home with scripted agents only, so that no run started from a page costs money."""
     files = {
@@ -83,9 +75,8 @@ def _make_home(home: Path, goals: list[Json]) -> None:
         if name == "goals.yaml" or name.startswith("skills/goal_")
     }
     agent = {"runtime": "scripted", "script": _script(goals)}
-    verify = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True)
     files["agents/scripted.yaml"] = yaml.safe_dump(agent, sort_keys=False).encode()
-    write_files(home, files | {"verifies/repo.yaml": verify.encode()})
+    write_files(home, files | {"verifies/repo.yaml": VERIFY})
 
 
 def _script(goals: list[Json]) -> dict[str, list[Json]]:

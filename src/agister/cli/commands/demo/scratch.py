@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from agister.operations.init import verify_document
-from agister.settings.install import write_files
+from agister.settings.install import Files, write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import git
 from agister.worktree.temp_repository import make_repository
@@ -16,6 +16,7 @@ SCRIPTED = (
     "The agent is scripted: no model is asked, and nothing is spent.\n"
     "The engine, git, the tests and the record are real."
 )
+VERIFY = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True).encode()
 # Whatever the user's own git settings are, a demo's commits need no key and run no hook.
 _GIT_SETTINGS = {
     "user.name": "agister",
@@ -33,14 +34,13 @@ def make_demo_repository(root: Path) -> None:
     def source(name: str) -> bytes:
         return (DEMO / f"{name}.txt").read_bytes()
 
-    write_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
+    commit_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
+    write_files(root, {"task.md": source("task.md"), f"{FOLDER}/verifies/repo.yaml": VERIFY})
+
+
+def commit_files(root: Path, files: Files) -> None:
+    """Make a repository whose first commit holds the files."""
+    write_files(root, files)
     make_repository(root)
-    verify = verify_document(f"{shlex.quote(sys.executable)} -m unittest -q", python=True)
-    write_files(
-        root, {"task.md": source("task.md"), f"{FOLDER}/verifies/repo.yaml": verify.encode()}
-    )
-
-
-def set_git_identity(root: Path) -> None:
     for name, value in _GIT_SETTINGS.items():
         git(root, "config", name, value)

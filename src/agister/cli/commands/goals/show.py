@@ -5,12 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.options import add_goal_and_json
-from agister.cli.output import command_line, print_json, print_note, print_result, table
+from agister.cli.output import (
+    command_line,
+    print_json,
+    print_lines,
+    print_note,
+    print_result,
+    table,
+)
 from agister.cli.parser import Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.common.text import count, one_line, printable
+from agister.common.text import count, one_line
 from agister.delivery.goals.model import Round, Verdict
 from agister.delivery.goals.store import Goals
 from agister.delivery.goals.view import (
@@ -46,7 +53,7 @@ def run(args: Namespace) -> int:
             print_note(f"goal {goal.goal_id} has no committed change in its last round")
     else:
         rounds = (line for round in goal.rounds for line in _round(round, goal))
-        print_result(printable("\n".join([*_heading(goal), *rounds, *_next(goal, goals.home)])))
+        print_lines([*_heading(goal), *rounds, *_next(goal, goals.home)])
     return 0
 
 

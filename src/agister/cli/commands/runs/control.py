@@ -2,12 +2,10 @@
 
 from argparse import Namespace
 
-from agister.cli.options import STORED_RUN_HELP
+from agister.cli.options import STORED_RUN_HELP, store_of
 from agister.cli.output import command_line, print_note
 from agister.cli.parser import Parser
-from agister.common.home import find_home
 from agister.operations.control import send
-from agister.record.store import Store
 
 
 def add_arguments(parser: Parser) -> None:
@@ -23,12 +21,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    home = find_home(args.home)
-    store = Store(home)
+    store = store_of(args)
     run_id = store.find(args.run)
     step = vars(args).get("step")
     record = send(store, run_id, args.verb, step, vars(args).get("text"))
-    until = f"until `{command_line(home, 'runs', 'resume', run_id)}`"
+    until = f"until `{command_line(store.home, 'runs', 'resume', run_id)}`"
     effects = {
         "cancel": f"is {record.status}",
         "pause": f"starts nothing new {f'in {step} ' if step else ''}{until}",

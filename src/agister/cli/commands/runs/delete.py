@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
 from agister.cli.options import STORED_RUN_HELP, add_filter_flags, filter_of, store_of
-from agister.cli.output import confirm, print_json, print_note, print_result, table
+from agister.cli.output import confirm, print_json, print_lines, print_note, print_result, table
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code
-from agister.common.text import count, printable
+from agister.common.text import count
 from agister.record.store import Store
 from agister.reports.filters import moment
 
@@ -37,7 +37,7 @@ def _confirm_and_delete(args: Namespace, store: Store, runs: list[Deletion]) -> 
     planned = [run for run in runs if run.outcome == "planned"]
     deletes = bool(planned) and not args.dry_run
     if runs and not args.json:
-        print_result(printable("\n".join(_plan_lines(runs))))
+        print_lines(_plan_lines(runs))
     if deletes:
         if args.json and not args.yes:
             print_note("\n".join(_plan_lines(runs)))

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from agister.cli.options import RUN_HELP, add_exports_flag, run_of
-from agister.cli.output import print_json, print_result, table
+from agister.cli.output import print_report, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
@@ -26,15 +26,17 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     diff = diff_runs(run_of(args, args.a), run_of(args, args.b))
-    if args.json:
-        print_json(diff)
-    else:
-        print_result(printable("\n\n".join("\n".join(part) for part in _parts(diff) if part)))
+    print_report(diff, _lines(diff), as_json=args.json)
     return 0
 
 
+def _lines(diff: RunDiff) -> Iterator[str]:
+    yield _headline(diff)
+    for part in filter(None, _parts(diff)):
+        yield from ("", *part)
+
+
 def _parts(diff: RunDiff) -> Iterator[list[str]]:
-    yield [_headline(diff)]
     runs = {"A": diff.a, "B": diff.b}
     yield table([n, _cell(r.run_id), _cell(r.workflow), _summary(r)] for n, r in runs.items())
     first = diff.parting and diff.parting.step
@@ -93,13 +95,9 @@ def _verdict(step: StepDiff) -> str:
 
 
 def _step(step: StepDiff) -> list[str]:
-    return _section(
-        f"Step {_cell(step.step)}",
-        [
-            *_section("What differed", _differences(step.causes)),
-            *_section("What came of it", [*_differences(step.outcomes), *_errors(step.a, step.b)]),
-        ],
-    )
+    causes = _section("What differed", _differences(step.causes))
+    outcomes = _section("What came of it", [*_differences(step.outcomes), *_errors(step.a, step.b)])
+    return _section(f"Step {_cell(step.step)}", causes + outcomes)
 
 
 def _errors(a: Side | None, b: Side | None) -> list[str]:

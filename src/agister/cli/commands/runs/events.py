@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.cli.options import add_run_and_json, store_of
-from agister.cli.output import print_json, print_note, print_result, table
+from agister.cli.output import print_json, print_note, print_report, print_result, table
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
@@ -110,10 +110,7 @@ def _state(folder: Path, args: Namespace) -> int:
             "--at shows the whole run at one event; give no --after, --step, --limit"
         )
     record = record_at(folder, args.at)
-    if args.json:
-        print_json(record)
-    else:
-        print_result(printable("\n".join(_state_lines(record))))
+    print_report(record, _state_lines(record), as_json=args.json)
     return 0
 
 

@@ -5,15 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from agister.archive.export import Exported, export_runs
-from agister.cli.options import RUN_HELP
+from agister.cli.options import RUN_HELP, store_of
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.exit_codes import worst_exit_code
-from agister.common.home import find_home
 from agister.common.text import listing, printable
-from agister.record.store import Store
-
-_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,14 +23,14 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     received: list[int] = []
-    for number in _STOPS:
+    for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: received.append(number))
 
     def checkpoint() -> None:
         if received:
             raise KeyboardInterrupt
 
-    store, to = Store(find_home(args.home)), Path(args.to) if args.to else None
+    store, to = store_of(args), Path(args.to) if args.to else None
     runs = []
     try:
         for exported in export_runs(store, args.runs, to, checkpoint, redact=args.redact):

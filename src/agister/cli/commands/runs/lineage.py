@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from agister.cli.options import add_exports_flag, add_run_and_json, run_of, store_of
-from agister.cli.output import print_json, print_result
+from agister.cli.output import print_report
 from agister.cli.parser import Parser
-from agister.common.text import one_line, printable
+from agister.common.text import one_line
 from agister.record.costs import show_cost
 from agister.reports.lineage import Lineage, Relative, lineage_of
 
@@ -21,10 +21,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     lineage = lineage_of(store_of(args), run_of(args))
-    if args.json:
-        print_json(lineage)
-    else:
-        print_result(printable("\n".join(_lines(lineage))))
+    print_report(lineage, _lines(lineage), as_json=args.json)
     return 0
 
 

@@ -37,7 +37,9 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(entries)
     elif entries:
-        print_result("\n".join(_table(entries)))
+        rows = [["ID", "WORKFLOW", "AGENT", "STATUS", "COST", "LABEL"], *map(_row, entries)]
+        width = 6 if any(row[5] for row in rows[1:]) else 5
+        print_result("\n".join(table(row[:width] for row in rows)))
         if has_more:
             print_note(f"there are more; for the next page, pass --before {entries[-1].run_id}")
     elif run_filter != Filter() or before or args.offset:
@@ -45,12 +47,6 @@ def run(args: Namespace) -> int:
     else:
         print_note(f"there is no run in {store.runs} yet")
     return 0
-
-
-def _table(entries: list[Entry]) -> list[str]:
-    rows = [["ID", "WORKFLOW", "AGENT", "STATUS", "COST", "LABEL"], *map(_row, entries)]
-    width = 6 if any(row[5] for row in rows[1:]) else 5
-    return table(row[:width] for row in rows)
 
 
 def _row(entry: Entry) -> list[str]:

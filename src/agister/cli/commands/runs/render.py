@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from agister.cli.options import add_run_and_json, run_of
-from agister.cli.output import print_json, print_note, print_result
+from agister.cli.output import print_json, print_lines, print_note, print_result
 from agister.cli.parser import Parser
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
-from agister.common.text import printable
 from agister.deliverables import format_of, require_format
 from agister.record.journal import RECORD
 from agister.record.log.reader import has_log
@@ -34,7 +33,7 @@ def run(args: Namespace) -> int:
         about = {"run_id": record.run_id, "step": council.step, "signed": council.signed}
         print_json(about | {"files": list(map(_about, files, paths))})
     elif args.to:
-        print_result("\n".join(printable(str(path)) for path in paths))
+        print_lines(map(str, paths))
     else:
         print_result(files[0].data.decode().removesuffix("\n"))
     if council.signed is None:

@@ -3,15 +3,13 @@
 from argparse import Namespace
 
 from agister.cli.foreground import report_unrecorded, run_and_report
-from agister.cli.options import STORED_RUN_HELP, add_result_flags
+from agister.cli.options import STORED_RUN_HELP, add_result_flags, store_of
 from agister.cli.output import print_note
 from agister.cli.parser import Parser
 from agister.common.errors import RunError
-from agister.common.home import find_home
 from agister.operations.control import unpause
 from agister.operations.start import continuation
 from agister.record.model import LIVE
-from agister.record.store import Store
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,8 +25,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    home = find_home(args.home)
-    store = Store(home)
+    store = store_of(args)
     record = store.read(store.find(args.run))
     if record.status in LIVE:
         limits = (args.timeout, args.max_cost, args.max_calls, args.max_rounds)
@@ -47,4 +44,4 @@ def run(args: Namespace) -> int:
         )
     except RunError as refusal:
         return report_unrecorded(refusal, as_json=args.json)
-    return run_and_report(request, home, args)
+    return run_and_report(request, store.home, args)

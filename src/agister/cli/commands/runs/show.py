@@ -4,17 +4,15 @@ from argparse import Namespace
 
 import msgspec
 
-from agister.cli.options import RUN_HELP
+from agister.cli.options import RUN_HELP, run_of
 from agister.cli.output import print_json
 from agister.cli.parser import Parser
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.common.text import suggest
 from agister.record.log.codec import DamagedRun
 from agister.record.model import Call, calls_by_step
 from agister.record.run_folder import Damaged, RunFolder
-from agister.record.store import Store
 
 
 def add_arguments(parser: Parser) -> None:
@@ -24,16 +22,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    run = RunFolder.find(Store(find_home(args.home)), args.run)
+    run = run_of(args)
     record = run.record
     if args.step is None:
         print_json(record)
         return 0
     calls = calls_by_step(record)
     if args.step not in calls:
-        raise AgisterError(
-            f"run {record.run_id} has no step {args.step!r}; {suggest(args.step, calls)}"
-        )
+        cause = f"run {record.run_id} has no step {args.step!r}"
+        raise AgisterError(cause, suggest(args.step, calls))
     print_json(_with_output(calls[args.step], run))
     return 0
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from agister.cli.options import add_filter_flags, filter_of, store_of
-from agister.cli.output import print_json, print_result, table
+from agister.cli.output import print_json, print_lines, table
 from agister.cli.parser import Parser
 from agister.common.durations import show_duration
 from agister.common.files import hex_of
@@ -31,7 +31,7 @@ def run(args: Namespace) -> int:
     else:
         lines = _table(stats) if stats.rows else [f"No {stats.unit} fits."]
         notes = list(_notes(stats))
-        print_result(printable("\n".join([*lines, "", *notes] if notes else lines)))
+        print_lines([*lines, "", *notes] if notes else lines)
     return 0
 
 

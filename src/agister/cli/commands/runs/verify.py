@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from agister.archive.verify import Verdict, verify_as_named
 from agister.cli.options import RUN_HELP, add_exports_flag, store_of
-from agister.cli.output import print_json, print_result
+from agister.cli.output import print_json, print_lines
 from agister.cli.parser import Parser
-from agister.common.text import count, listing, printable
+from agister.common.text import count, listing
 from agister.record.run_folder import folder_named
 
 _WORDS = {"intact": "intact", "damaged": "DAMAGED", "unverifiable": "CANNOT BE VERIFIED"}
@@ -26,9 +26,7 @@ def run(args: Namespace) -> int:
     for folder in folders:
         verdicts.append(verdict := verify_as_named(folder))
         if not args.json:
-            print_result(
-                "\n".join(printable(line).replace("\n", "\\n") for line in _lines(verdict))
-            )
+            print_lines(line.replace("\n", "\\n") for line in _lines(verdict))
     if args.json:
         print_json({"runs": verdicts})
     return 0 if all(verdict.integrity == "intact" for verdict in verdicts) else 1

@@ -3,13 +3,11 @@
 import signal
 from argparse import Namespace
 
-from agister.cli.options import RUN_HELP
-from agister.cli.output import print_note, print_result
+from agister.cli.options import RUN_HELP, store_of
+from agister.cli.output import print_lines, print_note
 from agister.cli.parser import Parser
 from agister.cli.terminal.progress import how_to_answer, progress_line, summary
 from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
-from agister.common.home import find_home
-from agister.common.text import printable
 from agister.record.events import ApprovalRequested
 from agister.record.run_folder import folder_named
 from agister.record.store import Store, read_folder
@@ -20,7 +18,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    store = Store(find_home(args.home))
+    store = store_of(args)
     folder = folder_named(store, args.run)
     run_id = folder.name
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -28,14 +26,12 @@ def run(args: Namespace) -> int:
     try:
         for event, so_far in Store.around(folder).follow(run_id):
             if isinstance(event, ApprovalRequested) and not event.answered:
-                print_result(
-                    printable(how_to_answer(store.home, run_id, event.step or "", event.question))
-                )
+                print_lines([how_to_answer(store.home, run_id, event.step or "", event.question)])
             elif line := progress_line(event, so_far):
-                print_result(printable(line))
+                print_lines([line])
     except KeyboardInterrupt:
         print_note(f"stopped watching; run {run_id} is not affected")
         return EXIT_STOPPED
     record = read_folder(folder)
-    print_result(printable("\n".join(summary(record))))
+    print_lines(summary(record))
     return EXIT_CODES[record.status]
