@@ -88,7 +88,7 @@ class _DebateRounds:
         for claim, challenge in self._challenges.values():
             if challenge.open and claim.status == "contested":
                 ids.setdefault(claim.member, []).append(challenge.id)
-        jobs = self._jobs("answer", "MemberAnswer these challenges", ids)
+        jobs = self._jobs("answer", "Answer these challenges", ids)
         for job, answer in await self._members.ask(jobs, AnswerCheck(moves.Replies)):
             revised: set[str] = set()
             for move in answer.answers:
