@@ -1,5 +1,6 @@
 """Read a CLI's JSON leniently: a value of the wrong type counts as an absent one."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from agister.common.jsonvalues import parse_json
@@ -29,6 +30,11 @@ def as_str(value: Any) -> str:
 
 def as_strs(value: Any) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def first_str(fields: Json, names: Iterable[str]) -> str:
+    """Return the first of the named fields that is there."""
+    return next((as_str(fields[name]) for name in names if name in fields), "")
 
 
 def as_int(value: Any) -> int:

@@ -85,7 +85,7 @@ class Usage(NamedTuple):
 
 
 class Turn(Struct, frozen=True, kw_only=True):
-    message: str
+    message: str  # always valid Unicode
     step: str
     number: int
     cwd: Path
@@ -161,7 +161,7 @@ class Send(Struct, frozen=True):
 
     @classmethod
     def only(cls, message: str) -> "Send":
-        return cls(message.encode(errors="replace"), last=True)
+        return cls(message.encode(), last=True)
 
 
 Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | ResultSeen | Abort

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agister.common.jsonvalues import as_text, parse_json
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-)
+from agister.runtimes.coerce import Json, as_dict
 
 _WRAPPER = "value"  # both CLIs need an object at the root
 _MAPS = ("properties", "$defs", "definitions")

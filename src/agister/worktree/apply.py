@@ -24,9 +24,6 @@ from agister.worktree.objects import GITLINK, TreeChange
 from agister.worktree.replace_files import InTheWay, Swap, obstacles
 from agister.worktree.saved_bytes import SKIP_REUSE
 
-__all__ = ["WITHOUT_REUSE", "InTheWay", "Move"]
-WITHOUT_REUSE = "; run without --reuse"
-
 
 class Move:
     """A planned change of files. Planning raises if it would overwrite bytes saved nowhere.
@@ -126,10 +123,8 @@ class Move:
             if wanted.digest and not self._saved.find(path, wanted):
                 missing.append(path)
         if unsaved:
-            cause = (
-                f"{listing(unsaved)} would be overwritten, and holds bytes that git does not see"
-            )
-            raise InTheWay(f"{cause} and that could not be put back", SKIP_REUSE)
+            held = "holds bytes that git does not see and that could not be put back"
+            raise InTheWay(f"{listing(unsaved)} would be overwritten, and {held}", SKIP_REUSE)
         if missing:
             cause = f"git's filters do not give the recorded bytes of {listing(missing)} here"
             raise InTheWay(cause, SKIP_REUSE)

@@ -289,9 +289,8 @@ class Content:
         listing = self._git("ls-files", "-s", "-v", "-z")
         self._linked = set(gitlinks(listing))
         hidden = [(flag, os.fsdecode(path)) for flag, path in _HIDDEN.findall(b"\0" + listing)]
-        self._update_index(
-            "--no-assume-unchanged", [path for flag, path in hidden if flag.islower()]
-        )
+        assumed = [path for flag, path in hidden if flag.islower()]
+        self._update_index("--no-assume-unchanged", assumed)
         skipped = [path for flag, path in hidden if flag in b"Ss"]
         if skipped and self.repository.is_sparse():  # what it leaves out is absent, not deleted
             skipped = [path for path in skipped if os.path.lexists(self.repository.root / path)]

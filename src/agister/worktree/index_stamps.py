@@ -35,10 +35,10 @@ class IndexStamps:
         was, self._seen = self._seen, stamp_of(self._content.index)
         if was == self._seen:
             return []
-        arguments = ("diff-files", "--name-only", "-z", "--ignore-submodules=all")
+        command = ("diff-files", "--name-only", "-z", "--ignore-submodules=all")
         try:
             return split_paths(
-                self._content.objects.git(*arguments, root=self._root, index=self._copy)
+                self._content.objects.git(*command, root=self._root, index=self._copy)
             )
         except GitError:
             return None

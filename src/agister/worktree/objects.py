@@ -17,7 +17,8 @@ _DIFF = (
     *("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color"),
     *("--ignore-submodules=none", "--src-prefix=a/", "--dst-prefix=b/"),
 )
-_RAW = ("--raw", "-z", "--no-renames")
+_PATCH = (*_DIFF, "-p", "-M", "-U3")
+_RAW = (*_DIFF, "--raw", "-z", "--no-renames")
 
 
 class TreeChange(NamedTuple):
@@ -74,20 +75,18 @@ class Objects:
         """Copy the borrowed objects at which `after` differs, outside the `skipped` folders."""
         if before == after:
             return
-        changes = _parse_changes(self.git(*_DIFF, *_RAW, "-t", before, after))
+        changes = _parse_changes(self.git(*_RAW, "-t", before, after))
         names = {after, *(c.blob for c in changes if c.blob and not c.path.startswith(skipped))}
-        if borrowed := [
-            name for name in names if not (self._folder / name[:2] / name[2:]).exists()
-        ]:
+        borrowed = [name for name in names if not (self._folder / name[:2] / name[2:]).exists()]
+        if borrowed:
             sizes = zip(borrowed, self.sizes(borrowed), strict=True)
             present = "".join(f"{name}\n" for name, size in sizes if size >= 0)
             self.git(*_PACK, self._pack, stdin=present.encode())
 
     def deleted_repositories(self) -> set[Path]:
         """Return the roots of the borrowed repositories whose git directory is gone."""
-        repositories = [borrowed.repository for borrowed in self.borrowed]
-        present = {repository.root for repository in repositories if repository.git_dir.exists()}
-        return {repository.root for repository in repositories} - present
+        present = {each.root for each in self.borrowed if each.repository.git_dir.exists()}
+        return {each.root for each in self.borrowed} - present
 
     def git(
         self,
@@ -124,7 +123,7 @@ class Objects:
         arguments = (before, after, *_pathspecs(only, exclude))
         last, raw = self._last_diff
         if arguments != last:  # taking a content id has often just arguments the same
-            raw = self.git(*_DIFF, *_RAW, *arguments)
+            raw = self.git(*_RAW, *arguments)
             self._last_diff = arguments, raw
         return _parse_changes(raw)
 
@@ -154,7 +153,7 @@ class Objects:
                 file.readline()
 
     def write_patch(self, before: str, after: str, file: IO[bytes]) -> None:
-        self.git(*_DIFF, "-p", "-M", "-U3", "--binary", "--full-index", before, after, into=file)
+        self.git(*_PATCH, "--binary", "--full-index", before, after, into=file)
 
     def write_diff(self, before: str, after: str, exclude: Sequence[str], file: IO[bytes]) -> None:
         """Write a diff for a reader: binary files are only named.
@@ -162,16 +161,7 @@ class Objects:
         It is made in an empty work tree, or a change could hide itself with `* -diff` in its
         .gitattributes.
         """
-        arguments = (
-            *_DIFF,
-            "-p",
-            "-M",
-            "-U3",
-            "--abbrev=12",
-            before,
-            after,
-            *_pathspecs((), exclude),
-        )
+        arguments = (*_PATCH, "--abbrev=12", before, after, *_pathspecs((), exclude))
         with tempfile.TemporaryDirectory(dir=self.scratch) as empty:
             elsewhere = {"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": empty}
             git(Path(empty), *arguments, env=self._env() | elsewhere, into=file)
@@ -240,9 +230,8 @@ def _parse_changes(raw: bytes) -> list[TreeChange]:
     fields, changes = split_paths(raw), []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, blob, status = header.split()
-        changes.append(
-            TreeChange(status, path, mode, "" if status == "D" or mode == GITLINK else blob)
-        )
+        has_blob = status != "D" and mode != GITLINK
+        changes.append(TreeChange(status, path, mode, blob if has_blob else ""))
     return changes
 
 

@@ -63,9 +63,8 @@ class Swap:
             raise GitError(cause, "mend that, and the next run here will put it back") from None
         if isinstance(error, OSError):
             cause = f"the worktree's files could not be replaced ({reason(error)})"
-            raise GitError(
-                f"{cause}, so they are as they were", "mend that and try again"
-            ) from None
+            fix = "mend that and try again"
+            raise GitError(f"{cause}, so they are as they were", fix) from None
 
     def new(self, path: str) -> Path:
         """Return where to write the file that is to be at `path`."""
@@ -105,9 +104,7 @@ class Swap:
     def _undo(self) -> Undone:
         """Put back every old file, except where someone has changed the path since."""
         self.set_modes({})
-        placed = [
-            p for p, stamp in self._placed.items() if stamp and stamp == _stamp(self._root / p)
-        ]
+        placed = [p for p, was in self._placed.items() if was and was == _stamp(self._root / p)]
         for path in placed:
             (self._root / path).unlink()
         self._prune(folders_of(self._placed) - self._modes.keys())
@@ -132,7 +129,7 @@ class Swap:
         present = (p for p in (path, *folders_of([path])) if os.path.lexists(self._root / p))
         if not all(map(self._is_folder, present)):
             return True
-        return any(p.is_symlink() or not p.is_dir() for p in (self._root / path).rglob("*"))
+        return any(map(_is_file_or_link, (self._root / path).rglob("*")))
 
     def _move_out(self, path: str) -> None:
         if os.path.lexists(self._root / path) and not self._is_folder(path):
@@ -181,14 +178,14 @@ def obstacles(root: Path, paths: Iterable[str], leaving: Collection[str]) -> lis
 
 def _standing_at(root: Path, path: Path) -> list[str]:
     for part in (*reversed(path.parents[:-1]), path):
-        if (root / part).is_symlink() or (
-            os.path.lexists(root / part) and not (root / part).is_dir()
-        ):
+        if _is_file_or_link(root / part):
             return [str(part)]
-    inside = (root / path).rglob("*")
-    return [
-        str(file.relative_to(root)) for file in inside if file.is_symlink() or not file.is_dir()
-    ]
+    inside = filter(_is_file_or_link, (root / path).rglob("*"))
+    return [str(file.relative_to(root)) for file in inside]
+
+
+def _is_file_or_link(path: Path) -> bool:
+    return os.path.lexists(path) and not stat.S_ISDIR(path.lstat().st_mode)
 
 
 def _stamp(file: Path) -> list[int] | None:

@@ -42,10 +42,9 @@ class UncountedFiles:
         self._before = {path: self._copy(path) for path in files | folders_of(files)}
 
     def end_step(self) -> None:
-        compared = ((path, before, self._copy(path)) for path, before in self._before.items())
-        self.changes += [
-            (path, before, after) for path, before, after in compared if before != after
-        ]
+        for path, before in self._before.items():
+            if (after := self._copy(path)) != before:
+                self.changes.append((path, before, after))
         self._before = {}
 
     def revert(
@@ -65,9 +64,8 @@ class UncountedFiles:
         for path, before, after in reversed(undone):
             if is_folder(path) or wanted.get(path, self._copy(path)) == after:
                 wanted[path] = before
-        for moved in disk.ignored.moved_to(
-            [p for p in exposed if not (self._root / p).is_symlink()]
-        ):
+        regular = [path for path in exposed if not (self._root / path).is_symlink()]
+        for moved in disk.ignored.moved_to(regular):
             wanted[moved.path] = _Copy(moved.mode, self._saved.copy(moved.to, moved.size))
         files = {path: copy for path, copy in wanted.items() if not is_folder(path)}
         modes = {path: copy.mode for path, copy in wanted.items() if is_folder(path) and copy.mode}

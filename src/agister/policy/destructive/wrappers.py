@@ -26,6 +26,7 @@ _WRAPPERS = {
     "chroot": ("", 1),
     **dict.fromkeys(("nohup", "setsid", "command", "builtin", "busybox", "npx"), ("", 0)),
 }
+_RUN_VALUED = "--with -p --python --project --directory --extra --group"
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _KEYWORDS = ("!", "{", "if", "then", "elif", "else", "while", "until", "do", "-")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
@@ -67,15 +68,12 @@ def _started_by(name: str, arguments: list[str]) -> list[list[str]]:
         case "su", _ if "-c" in arguments[:-1]:
             return commands_in(arguments[arguments.index("-c") + 1])
         case "uv" | "poetry", ["run", *rest]:
-            return [
-                Arguments(rest, "--with -p --python --project --directory --extra --group").tail
-            ]
+            return [Arguments(rest, _RUN_VALUED).tail]
         case "function", [_, *body]:
             return [body]
     if name in _SHELLS:
-        words = Arguments(
-            [re.sub(r"^\+(?=\w+$)", "-", word) for word in arguments], "-o -O --rcfile"
-        )
+        dashed = [re.sub(r"^\+(?=\w+$)", "-", word) for word in arguments]
+        words = Arguments(dashed, "-o -O --rcfile")
         return commands_in(words.tail[0]) if words.has("-c") and words.tail else []
     if name in _WRAPPERS:
         valued, own = _WRAPPERS[name]

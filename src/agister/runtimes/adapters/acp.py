@@ -8,14 +8,7 @@ from typing import Any
 from agister.common.text import listing
 from agister.runtimes import protocol
 from agister.runtimes.adapters.acp_tools import ToolCalls
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_float,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
 FACTS = protocol.Capabilities(
@@ -30,7 +23,7 @@ FACTS = protocol.Capabilities(
 )
 
 _VERSION = 1
-_NO_SUCH_METHOD = -32601
+_NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
 _MAX_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 _ONLY_RETRIES = (
@@ -84,7 +77,7 @@ class AcpExchange(protocol.Exchange):
         self._options: list[Json] = []
         self._model: str | None = None
         self._prompted = False
-        self._has_ended = False
+        self._ended = False
         self._fault: Fault | None = None
         self._cut_short: str | None = None
         self._answer = bytearray()
@@ -105,7 +98,7 @@ class AcpExchange(protocol.Exchange):
         method, params = as_str(message.get("method")), as_dict(message.get("params"))
         if method == "session/update":
             yield from self._update(params)
-        elif self._has_ended:
+        elif self._ended:
             return
         elif method and isinstance(message.get("id"), int | str):
             yield from self._answer_request(message["id"], method, params)
@@ -122,9 +115,7 @@ class AcpExchange(protocol.Exchange):
 
     def _answer_request(self, request: int | str, method: str, params: Json) -> Iterator[Signal]:
         if method != "session/request_permission":
-            yield _rpc_line(
-                id=request, error={"code": _NO_SUCH_METHOD, "message": "Method not found"}
-            )
+            yield _rpc_line(id=request, error=_NO_SUCH_METHOD)
             return
         outcome, signals = self._tools.ask(params)
         self._tool_since_text = True
@@ -181,7 +172,7 @@ class AcpExchange(protocol.Exchange):
             chosen = as_str(_option(self._options, "model").get("currentValue"))
             yield protocol.Session(self._session, chosen or self._model)
         self._prompted = True
-        prompt = [{"type": "text", "text": self._turn.message.encode(errors="replace").decode()}]
+        prompt = [{"type": "text", "text": self._turn.message}]
         params = {"sessionId": self._session, "prompt": prompt}
         yield self._request("session/prompt", params, self._answered)
 
@@ -190,7 +181,7 @@ class AcpExchange(protocol.Exchange):
         kind, own = update.get("sessionUpdate"), params.get("sessionId") == self._session
         if kind == "usage_update" and own and self._prompted:
             self._note_cost(as_dict(update.get("cost")))
-        elif not self._prompted or self._has_ended:
+        elif not self._prompted or self._ended:
             return  # a loaded session's history, or a greeting
         elif kind in ("tool_call", "tool_call_update"):
             self._retries = 0
@@ -232,18 +223,16 @@ class AcpExchange(protocol.Exchange):
         return self._end(Fault("provider", f"{self._name} {text}"))
 
     def _end(self, fault: Fault | None) -> Iterator[Signal]:
-        self._has_ended, self._fault = True, fault
+        self._ended, self._fault = True, fault
         yield Send(b"", last=True)
         yield protocol.ResultSeen()
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         usage = self._totals.since(self._earlier_totals) if self._totals else Usage()
-        fault = (
-            self._fault if self._has_ended else protocol.no_result(self._name, exit_code, stderr)
-        )
+        fault = self._fault if self._ended else protocol.no_result(self._name, exit_code, stderr)
         text = self._answer.decode()
         if fault or self._cut_short:
-            partial = not self._has_ended
+            partial = not self._ended
             return TurnReport(text, fault, usage, self._totals, partial, cut_short=self._cut_short)
         # OpenCode ends its turn at a denial, and what it said on the way there is no answer.
         answer, earlier = ("", text) if self._tool_since_text else (text, "")

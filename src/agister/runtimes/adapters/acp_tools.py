@@ -7,12 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_str,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str
 from agister.runtimes.protocol import Signal, Turn
 
 _READING = ("read", "search")

@@ -9,12 +9,7 @@ from typing import Any
 from agister.common.errors import RunError
 from agister.common.processes.blocking import Stopped, run_child
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    as_dict,
-    as_float,
-    as_int,
-    parse_event,
-)
+from agister.runtimes.coerce import as_dict, as_float, as_int, parse_event
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
 FACTS = protocol.Capabilities(
@@ -130,7 +125,7 @@ class AiderExchange(protocol.Exchange):
         self._writes = "edit" in turn.primitives
         self._history, self._analytics = scratch / "llm.txt", scratch / "analytics.jsonl"
         # A message that starts with / or ! would be run as a command.
-        (scratch / "message.txt").write_bytes(b"\n" + turn.message.encode(errors="replace"))
+        (scratch / "message.txt").write_bytes(b"\n" + turn.message.encode())
         (scratch / "identity").write_text("[user]\nname = aider\nemail = aider@localhost\n")
         self.env = {
             "GIT_CONFIG": str(scratch / "identity"),  # finding none, it would write one

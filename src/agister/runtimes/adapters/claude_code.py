@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from agister.common.errors import Fix
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol, schemas
 from agister.runtimes.coerce import (
@@ -17,6 +18,7 @@ from agister.runtimes.coerce import (
     as_int,
     as_str,
     as_strs,
+    first_str,
     parse_event,
 )
 from agister.runtimes.config import claude_code as config
@@ -193,7 +195,7 @@ class ClaudeExchange(protocol.Exchange):
     def _tool_started(self, block: Json) -> Signal:
         name, arguments = as_str(block.get("name")), as_dict(block.get("input"))
         self._open_tools[as_str(block.get("id"))] = (name, arguments)
-        summary = next((as_str(arguments[key]) for key in _SUMMARY_FIELDS if key in arguments), "")
+        summary = first_str(arguments, _SUMMARY_FIELDS)
         return protocol.ToolStarted(as_str(block.get("id")), name, summary, arguments)
 
     def _tool_ended(self, block: Json) -> Iterator[Signal]:
@@ -273,9 +275,8 @@ class ClaudeExchange(protocol.Exchange):
             at_limit = f"Claude Code is at its usage limit: {message}"
             return Fault("capacity", at_limit, _reset_time(message), lasting=True)
         if subtype == "error_max_budget_usd":
-            return Fault(
-                "budget", f"Claude Code stopped: {message}; raise max_cost_usd or --max-cost"
-            )
+            fix = Fix("raise max_cost_usd or {option}", "max_cost")
+            return Fault("budget", f"Claude Code stopped: {message}", fixes=(fix,))
         if subtype == "error_max_structured_output_retries":
             return Fault("invalid_output", message)
         if self._error == "billing_error":
@@ -286,9 +287,8 @@ class ClaudeExchange(protocol.Exchange):
         if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
             state = "overloaded" if status in (503, 529) else "rate limited"
             return Fault("capacity", f"Claude Code is {state}: {message}")
-        is_full = (
-            result.get("terminal_reason") == "prompt_too_long" or "context window limit" in message
-        )
+        is_full = result.get("terminal_reason") == "prompt_too_long"
+        is_full |= "context window limit" in message
         return Fault("provider", f"Claude Code failed: {message or subtype}", context_full=is_full)
 
     def _logged_out(self, message: str) -> Fault:

@@ -10,14 +10,7 @@ from typing import Any
 from agister.common.errors import Fix
 from agister.runtimes import protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_int,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_int, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
@@ -57,6 +50,7 @@ _LOG_IN = "run `codex login`, or set CODEX_API_KEY"
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
 # A 401 on its WebSocket does not count: a gateway may refuse that, yet take the key over HTTP.
 _REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
+_RESET_TIME = r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M"
 # Codex gives no error codes. These match only the start of its own failure message.
 _CAPACITY = (
     (r"You.ve hit your usage limit", "is at its usage limit", True),
@@ -203,10 +197,8 @@ class CodexExchange(protocol.Exchange):
                 return protocol.logged_out("Codex", "", _LOG_IN)
             return protocol.no_result("Codex", exit_code, stderr)
         if self._sandbox_failure and not self._has_run_a_command:
-            message = (
-                f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
-            )
-            return Fault("runtime", f"{message}; {_SANDBOX.fix}")
+            cause = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
+            return Fault("runtime", cause, fixes=_SANDBOX.fixes)
         if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
             return Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
         return None
@@ -234,18 +226,13 @@ def _fault(message: str) -> Fault:
 
 def _reset_time(message: str) -> float | None:
     """Read when a limit ends: a local time to the minute, with a date unless it is today."""
-    matched = re.search(
-        r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M", message
-    )
+    matched = re.search(_RESET_TIME, message)
     if not matched:
         return None
+    date, year, hours, minutes, half = matched.groups()
     try:
-        day = (
-            datetime.strptime(f"{matched[1]} {matched[2]}", "%b %d %Y")
-            if matched[1]
-            else datetime.now()
-        )
-        hour = int(matched[3]) % 12 + (12 if matched[5] == "P" else 0)
-        return day.replace(hour=hour, minute=int(matched[4]), second=59, microsecond=0).timestamp()
+        day = datetime.strptime(f"{date} {year}", "%b %d %Y") if date else datetime.now()
+        hour = int(hours) % 12 + (12 if half == "P" else 0)
+        return day.replace(hour=hour, minute=int(minutes), second=59, microsecond=0).timestamp()
     except ValueError:
         return None

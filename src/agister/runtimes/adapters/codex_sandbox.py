@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-)
+from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.config import codex as config
 from agister.runtimes.protocol import Turn
 

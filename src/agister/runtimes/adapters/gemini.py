@@ -7,13 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_int,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import gemini as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -79,9 +73,7 @@ class GeminiExchange(protocol.Exchange):
                 self._answer.clear()  # what came before a tool call was not the answer
                 name, arguments = as_str(event.get("tool_name")), as_dict(event.get("parameters"))
                 self._open_tools[call] = (name, arguments)
-                summary = next(
-                    (as_str(arguments[key]) for key in _SUMMARY_FIELDS if key in arguments), ""
-                )
+                summary = first_str(arguments, _SUMMARY_FIELDS)
                 yield protocol.ToolStarted(call, name, summary, arguments)
             case "tool_result" if call in self._open_tools:
                 yield from self._tool_ended(call, event)

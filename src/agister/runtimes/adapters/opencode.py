@@ -11,14 +11,7 @@ from typing import Any
 from agister.common.errors import Fix, RunError
 from agister.common.jsonvalues import parse_json
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_float,
-    as_int,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -75,9 +68,7 @@ def _plugins(cwd: Path) -> Iterator[Path]:
     """Find the project's plugins. OpenCode has a second loader, which no switch turns off."""
     for folder in (cwd, *cwd.parents):
         yield from folder.glob(".opencode/plugin*/*.[jt]s")
-        for path in (
-            place / name for place in (folder, folder / ".opencode") for name in config.NAMES
-        ):
+        for path in config.project_paths(folder):
             with suppress(OSError):  # then OpenCode cannot read it either
                 # An escaped letter could spell the key.
                 if path.is_file() and re.search(rb'"plugins?"|\\u00[67]', path.read_bytes()):
@@ -201,26 +192,19 @@ class OpenCodeExchange(protocol.Exchange):
 
 
 def _tool_signals(part: Json) -> Iterator[Signal]:
-    call, tool, state = (
-        as_str(part.get("callID")),
-        as_str(part.get("tool")),
-        as_dict(part.get("state")),
-    )
+    call, tool = as_str(part.get("callID")), as_str(part.get("tool"))
+    state = as_dict(part.get("state"))
     arguments = as_dict(state.get("input"))
     failed = tool == "invalid" or state.get("status") != "completed"
     denied = as_str(state.get("error")).startswith(_REFUSED)
     if tool == "invalid":  # how it reports a call to a tool that the model was not given
-        tool, denied = (
-            as_str(arguments.get("tool")),
-            "unavailable tool" in as_str(arguments.get("error")),
-        )
+        tool = as_str(arguments.get("tool"))
+        denied = "unavailable tool" in as_str(arguments.get("error"))
     paths = [as_str(arguments.get("filePath"))] if tool in ("write", "edit") else []
     if tool == "apply_patch":
         header = r"(?m)^\*\*\* (?:\w+ File|Move to): *(.*\S)"
         paths = re.findall(header, as_str(arguments.get("patchText")))
-    subject = next(
-        (as_str(arguments[key]) for key in _SUBJECTS if key in arguments), " ".join(paths)
-    )
+    subject = first_str(arguments, _SUBJECTS) or " ".join(paths)
     yield protocol.ToolStarted(call, tool, subject, arguments)
     if denied:
         yield protocol.Denied(tool, arguments)

@@ -14,6 +14,7 @@ from agister.runtimes.coerce import (
     as_float,
     as_int,
     as_str,
+    first_str,
     parse_event,
 )
 from agister.runtimes.config import pi as config
@@ -96,10 +97,8 @@ class PiExchange(protocol.Exchange):
                 call, name = as_str(event.get("toolCallId")), as_str(event.get("toolName"))
                 arguments = as_dict(event.get("args"))
                 self._open_tools[call] = (name, arguments)
-                summary = (
-                    arguments.get("command") or arguments.get("pattern") or arguments.get("path")
-                )
-                yield protocol.ToolStarted(call, name, as_str(summary), arguments)
+                summary = first_str(arguments, ("command", "pattern", "path"))
+                yield protocol.ToolStarted(call, name, summary, arguments)
             case "tool_execution_end" if as_str(event.get("toolCallId")) in self._open_tools:
                 yield from self._tool_ended(event)
             case "auto_retry_start":
@@ -125,9 +124,8 @@ class PiExchange(protocol.Exchange):
         usage, reason = _usage(self._usages), self._last.get("stopReason")
         answer = _text_of(self._last)
         if reason in ("error", "aborted"):
-            return TurnReport(
-                answer, _fault(as_str(self._last.get("errorMessage")) or reason), usage
-            )
+            error = as_str(self._last.get("errorMessage")) or reason
+            return TurnReport(answer, _fault(error), usage)
         if reason == "length":
             return TurnReport(answer, None, usage, cut_short="the model's output limit, maxTokens")
         if reason == "stop":
@@ -161,9 +159,8 @@ def _fault(error: str) -> Fault:
     if status == "401" or re.match(_NO_KEY, error):
         return protocol.logged_out("Pi", error, _LOG_IN)
     if status == "402" or re.search(_SPENT, error):
-        return Fault(
-            "capacity", f"Pi is out of credit or at its usage limit: {error}", lasting=True
-        )
+        message = f"Pi is out of credit or at its usage limit: {error}"
+        return Fault("capacity", message, lasting=True)
     if status in ("429", "503", "529") or '"overloaded_error"' in error:
         state = "rate limited" if status == "429" else "overloaded"
         return Fault("capacity", f"Pi is {state}: {error}")

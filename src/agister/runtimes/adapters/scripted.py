@@ -9,11 +9,7 @@ from typing import Any, TypeVar
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, parse_event
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
 Entry = TypeVar("Entry")
@@ -115,6 +111,5 @@ class ScriptedExchange(protocol.Exchange):
             return TurnReport(None, protocol.no_result("the script", exit_code, stderr), usage)
         if kind := scene.get("error"):
             return TurnReport(None, Fault(kind, f"scripted {kind} error"), usage)
-        return TurnReport(
-            as_text(_fill_required(scene.get("answer", ""), turn.schema)), None, usage
-        )
+        answer = _fill_required(scene.get("answer", ""), turn.schema)
+        return TurnReport(as_text(answer), None, usage)

@@ -5,15 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_float,
-    as_int,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import vibe as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -104,10 +96,8 @@ class VibeExchange(protocol.Exchange):
 def _effect(event: Json) -> Iterator[Signal]:
     detail, state = as_dict(event.get("detail")), as_dict(event.get("state"))
     call, arguments = as_str(event.get("id")), as_dict(detail.get("input"))
-    tool, path = (
-        as_str(detail.get("toolName")).rpartition(".")[2],
-        as_str(arguments.get("filePath")),
-    )
+    tool = as_str(detail.get("toolName")).rpartition(".")[2]
+    path = as_str(arguments.get("filePath"))
     failed = state.get("status") != "completed"
     yield protocol.ToolStarted(call, tool, path or as_str(arguments.get("command")), arguments)
     if as_dict(state.get("error")).get("code") == "tool_denied":

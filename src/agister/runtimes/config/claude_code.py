@@ -9,11 +9,7 @@ from typing import Any
 import msgspec
 
 from agister.common.jsonvalues import as_text, parse_json
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_strs,
-)
+from agister.runtimes.coerce import Json, as_dict, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
 from agister.runtimes.protocol import LeftOut, Place, Turn
@@ -112,9 +108,8 @@ def _permissions(place: Place, user: ConfigFile) -> Json:
     for kind in _RULE_KINDS:
         groups = [[_anchored(rule, user.path.parent) for rule in _rules(user, kind)]]
         for folder, file in projects:
-            groups.append(
-                [r for rule in _rules(file, kind) for r in _project_rule(rule, folder, place)]
-            )
+            own = _rules(file, kind)
+            groups.append([new for rule in own for new in _project_rule(rule, folder, place)])
         # A `!` pattern is an exception to the rules before it, which must be its own file's.
         groups.sort(key=lambda rules: not any("(!" in rule for rule in rules))
         if rules := [rule for group in dict.fromkeys(map(tuple, groups)) for rule in group]:

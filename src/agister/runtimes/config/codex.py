@@ -7,12 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.jsonvalues import as_text
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
 from agister.runtimes.protocol import LeftOut, Place

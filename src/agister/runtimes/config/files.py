@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 from agister.common.errors import reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-)
+from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.protocol import LeftOut, Place
 
 _LARGEST = 4 * MIB
@@ -40,9 +37,8 @@ def parse_toml(text: str) -> Json:
 
 def as_toml(value: Any) -> str:
     if isinstance(value, dict):
-        return (
-            "{" + ",".join(f"{as_toml(key)}={as_toml(item)}" for key, item in value.items()) + "}"
-        )
+        pairs = (f"{as_toml(key)}={as_toml(item)}" for key, item in value.items())
+        return "{" + ",".join(pairs) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(as_toml, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str)

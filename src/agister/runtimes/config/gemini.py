@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_str,
-    as_strs,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile, as_toml
 from agister.runtimes.protocol import LeftOut, Place, Turn

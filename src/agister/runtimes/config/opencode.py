@@ -5,12 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
 from agister.runtimes.protocol import LeftOut, Place
@@ -36,9 +31,12 @@ def _user_files(place: Place) -> list[ConfigFile]:
     return [files.read(path, files.parse_jsonc) for path in paths]
 
 
+def project_paths(folder: Path) -> list[Path]:
+    return [inner / name for inner in (folder, folder / ".opencode") for name in NAMES]
+
+
 def _project_files(folder: Path) -> list[ConfigFile]:
-    paths = (inner / name for inner in (folder, folder / ".opencode") for name in NAMES)
-    return [files.read(path, files.parse_jsonc) for path in paths]
+    return [files.read(path, files.parse_jsonc) for path in project_paths(folder)]
 
 
 def _rules_in(config: Json) -> Iterator[PermissionRule]:
@@ -48,15 +46,13 @@ def _rules_in(config: Json) -> Iterator[PermissionRule]:
         for tool, enabled in as_dict(level.get("tools")).items():  # the older way
             if enabled is False:
                 yield PermissionRule("edit" if tool in _EDITING else tool, "*", "deny")
-        permission = level.get("permission")
-        for tool, rule in (
-            {"*": permission} if as_str(permission) else as_dict(permission)
-        ).items():
-            patterns = {"*": rule} if as_str(rule) else as_dict(rule)
-            yield from (
-                PermissionRule(tool, pattern, as_str(action))
-                for pattern, action in patterns.items()
-            )
+        for tool, rule in _by_pattern(level.get("permission")).items():
+            for pattern, action in _by_pattern(rule).items():
+                yield PermissionRule(tool, pattern, as_str(action))
+
+
+def _by_pattern(value: object) -> Json:
+    return {"*": value} if as_str(value) else as_dict(value)
 
 
 def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:

@@ -5,12 +5,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
-from agister.runtimes.coerce import (
-    as_dict,
-    as_dicts,
-    as_str,
-    as_strs,
-)
+from agister.runtimes.coerce import as_dict, as_dicts, as_str, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile, as_toml
 from agister.runtimes.protocol import LeftOut, Place, Turn
