@@ -11,7 +11,6 @@ from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
-from agister.engine.progress import Progress
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.command_inputs import CommandInputs
 from agister.engine.workspace.content_tracker import ContentTracker
@@ -20,6 +19,15 @@ from agister.engine.workspace.workspace import Workspace
 from agister.plan.steps.output_readers import Readers
 from agister.record.request import Request
 from agister.record.store import Store
+
+
+class Progress(Struct):
+    """What the steps have done so far, where later steps depend on it."""
+
+    any_step_not_reused: bool = False
+    any_program_ran: bool = False  # after that, a refusal counts as a failure
+    first_pending_writer: str | None = None  # in a dry run, the first writer that would run
+    withheld_files: list[str] = []  # the changed files, if a patch of them would leak a secret
 
 
 class PendingRun(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agister.engine.limits import Limits
 from agister.runtimes import ADAPTERS
-from agister.supervisor.executor import Executor
+from agister.supervisor.executor import Executor, find_executor
 from agister.supervisor.process import Exit, Program, Sink
 from agister.worktree.git import REDIRECTS
 
@@ -24,9 +24,9 @@ def inherited_env() -> dict[str, str]:
 
 
 class Programs:
-    def __init__(self, executor: Executor, run_id: str, root: Path) -> None:
-        self.executor = executor
-        self.run_id = run_id
+    def __init__(self, root: Path, run_id: str = "", executor: Executor | None = None) -> None:
+        self.executor = executor or find_executor()
+        self.run_id = run_id or f"probe{os.getpid()}"  # marks the processes, also outside a run
         self.root = root
         self.env = inherited_env()
         self.versions: dict[tuple[str, ...], str | None] = {}  # of agent CLIs, by command

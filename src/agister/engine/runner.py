@@ -15,13 +15,12 @@ from agister.common.redaction import Redactor
 from agister.common.threads import in_thread
 from agister.common.version import VERSION
 from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmission
-from agister.engine.context import PendingRun, RunContext
+from agister.engine.context import PendingRun, Progress, RunContext
 from agister.engine.control import Control, cancelled
 from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
-from agister.engine.progress import Progress
 from agister.engine.project import Project
 from agister.engine.recorder import Recorder
 from agister.engine.replay.request import reuse_request
@@ -116,7 +115,7 @@ class Runner:
         except OSError as error:
             raise storage_error(error) from None
         held.callback(journal.close)
-        programs = Programs(self._executor, journal.record.run_id, workspace.root)
+        programs = Programs(workspace.root, journal.record.run_id, self._executor)
         recorder = Recorder(store, journal, limits, Redactor(programs.env))
         self._scratch = recorder.scratch
         return PendingRun(

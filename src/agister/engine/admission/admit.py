@@ -7,15 +7,14 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from agister.common.errors import RunError
-from agister.common.processes.guardian import guarded
 from agister.common.text import suggest
 from agister.common.threads import in_thread
-from agister.engine.admission import agent_programs, agent_setup, preflight
+from agister.engine.admission import preflight
 from agister.engine.admission.links import links_of
-from agister.engine.admission.lost_runs import finish_lost_runs
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.unstartable_checks import examine_checks
-from agister.engine.admission.worktree_lock import take_hold
+from agister.engine.admission.worktree_lock import enter_worktree
+from agister.engine.agent import agent_cli
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
@@ -34,7 +33,7 @@ from agister.record.store import Store
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
 from agister.settings.problems import count_unknown
-from agister.worktree.holds import Hold, worktree_id
+from agister.worktree.holds import Hold
 
 
 class Admitted(NamedTuple):
@@ -76,17 +75,16 @@ class WorkflowAdmission:
         self, run: PendingRun, project: Project, limits: Limits, held: ExitStack
     ) -> Admitted:
         request, programs = run.request, run.programs
-        plan = await in_thread(lambda: _plan(run, project.settings))
+        plan = _plan(run, project.settings)
         params = preflight.params_of(request, plan)
         fail_if = preflight.rejection_rule(request, plan)
         run.control.nodes = {step.node for step in steps_in(plan.steps)}
         run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
             for call in plan.calls():
-                profile = call.binding.profile
-                agent_programs.locate(profile, project.root, programs.env, programs.executor)
+                agent_cli.locate(call.binding.profile, programs)
         start = StartingState(run, plan, params, links_of(run))
-        await _hold(run, plan, limits, held)
+        await enter_worktree(run, await in_thread(lambda: _hold_for(run, plan)), limits, held)
         await in_thread(lambda: _check_agents_committed(run, plan))
         context = await in_thread(start.open)
         for guard in _GUARDS:
@@ -115,16 +113,16 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
-    plan, trace = Resolver(settings, request.agents).workflow(request.workflow)
+    plan, resolution = Resolver(settings, request.agents).workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()
     )
-    documents = [*trace.documents.values(), *options]
+    documents = [*resolution.documents.values(), *options]
     for source in (source for document in documents for source in document.sources):
         run.recorder.journal.keep_definition(source.digest, source.data)
     run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
-    if trace.findings or plan is None:
-        raise _refusal(run, trace)
+    if resolution.findings or plan is None:
+        raise _refusal(run, resolution)
     nodes = [step.node for step in steps_in(plan.steps) if step.kind in ("call", "council")]
     if unknown := sorted(request.agents.keys() - {"*", *nodes}):
         cause = f"workflow {plan.name} has no node {unknown[0]!r} to give an agent to"
@@ -135,13 +133,13 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     return plan
 
 
-def _refusal(run: PendingRun, trace: Resolution) -> RunError:
-    if {finding.kind for finding in trace.findings} == {"missing"}:
+def _refusal(run: PendingRun, resolution: Resolution) -> RunError:
+    if {finding.kind for finding in resolution.findings} == {"missing"}:
         run.workspace.need_git(f"workflow {run.request.workflow} verifies its work")
-        lacks = {(f.problem.message, f.problem.fix) for f in trace.findings}
+        lacks = {(f.problem.message, f.problem.fix) for f in resolution.findings}
         if len(lacks) == 1:  # no file is at fault, so its line and route would only hide the fix
             return RunError("settings", *lacks.pop(), field="workflow")
-    return RunError("settings", trace.refusal(), field="workflow", unknown=trace.unknown)
+    return RunError("settings", resolution.refusal(), field="workflow", unknown=resolution.unknown)
 
 
 def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
@@ -149,22 +147,13 @@ def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
     if revision is not None and repository:
         bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}
         for profile in bound.values():
-            agent_programs.check_committed(profile, repository, revision)
+            agent_cli.check_committed(profile, repository, revision)
 
 
-async def _hold(run: PendingRun, plan: Plan, limits: Limits, held: ExitStack) -> None:
-    """Take the worktree's hold, start the guardian, and finish lost runs."""
-    roots, locks = {run.workspace.root}, []
-    if repository := run.workspace.repository:
-        moves = plan.writes or run.request.rewind  # even if today's plan has no writer
-        writes = moves and not run.request.dry_run
-        hold = await in_thread(lambda: Hold(repository, run.recorder.run_id, writes=writes))
-        held.callback(hold.release)
-        await take_hold(run, hold, limits)
-        run.workspace.worktree_id = worktree_id(repository)
-        roots, locks = {other.root for other in (*hold.held, *hold.enclosing)}, hold.locks
-    held.enter_context(guarded(run.recorder.run_id, locks))
-    await finish_lost_runs(run, roots, limits)
+def _hold_for(run: PendingRun, plan: Plan) -> Hold | None:
+    repository, request = run.workspace.repository, run.request
+    writes = (plan.writes or request.rewind) and not request.dry_run  # a rewind writes by itself
+    return Hold(repository, run.recorder.run_id, writes=writes) if repository else None
 
 
 def _seats(plan: Plan) -> list[Seat]:
@@ -183,7 +172,7 @@ async def _check_programs_start(run: RunContext, plan: Plan, limits: Limits) -> 
     if not (run.request.dry_run or run.history.may_supply_steps or run.overrides.is_test):
         await in_thread(lambda: examine_checks(run, plan))
         bindings = (call.binding for call in plan.calls())
-        await agent_setup.check_sandboxes(run.programs, bindings, limits)
+        await agent_cli.check_sandboxes(run.programs, bindings, limits)
 
 
 async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None:
@@ -199,12 +188,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
             for command, profile in clis.items()
             if programs.executor.locate(command[0], programs.env)
         }
-    probes = (
-        agent_programs.probe_version(
-            p, programs.root, programs.env, programs.run_id, limits, programs.executor
-        )
-        for p in clis.values()
-    )
+    probes = (agent_cli.probe_version(p, programs, limits) for p in clis.values())
     programs.versions.update(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()
     warnings: list[str | None] = []
@@ -213,7 +197,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
         profile, facts = binding.profile, binding.profile.adapter.FACTS
         if profile.command in clis:
             primitives, version = binding.permissions.primitives, programs.versions[profile.command]
-            warnings.append(agent_programs.version_warning(profile, primitives, version))
+            warnings.append(agent_cli.version_warning(profile, primitives, version))
         capped = limits.caps_cost or id(call) in budgeted or call.work.process.max_cost_usd
         if capped and not facts.reports_usd and not (facts.line_by_line and profile.agent.prices):
             warning = f"agent {profile.name} reports no cost, so the cost limit cannot hold it"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agister.common.errors import AgisterError, Fix, RunError
+from agister.common.errors import Fix, RunError
 from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.common.vocabulary import ErrorClass
@@ -11,6 +11,7 @@ from agister.engine.agent.session import Session
 from agister.engine.context import PendingRun
 from agister.engine.finish import CHANGES
 from agister.engine.history import EarlierCall
+from agister.engine.replay.resume import runs_after
 from agister.plan.model import CallStep, Plan
 from agister.record.model import LIVE, Artifact, Record
 from agister.record.run_folder import Damaged, RunFolder
@@ -110,13 +111,14 @@ class Continuation:
 def _session_runs(run: PendingRun, named: Record) -> list[Record]:
     """Return the named run and each that continued it, oldest first."""
     chain = [named]
-    for run_id in reversed(run.store.ids(since=named.run_id)):
-        try:
-            record = run.store.read(run_id)
-        except AgisterError:
-            continue
+    for record in runs_after(run.store, named.run_id):
         link = record.links.get("continued_from")
         took_part = record.status in LIVE or any(call.turns for call in record.calls)
-        if link and link.run == chain[-1].run_id and took_part and run_id != run.recorder.run_id:
+        if (
+            link
+            and link.run == chain[-1].run_id
+            and took_part
+            and record.run_id != run.recorder.run_id
+        ):
             chain.append(record)
     return chain

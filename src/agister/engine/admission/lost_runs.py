@@ -1,12 +1,12 @@
 """Record the end of runs whose runner died, and end the processes that they left."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.processes.process_tree import ProcessTree
+from agister.common.text import listing
 from agister.common.threads import in_thread
-from agister.engine.admission.worktree_lock import POLL, cannot_end
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.workspace.step_files import save_for_lost_step
@@ -15,7 +15,10 @@ from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader, UnreadableLog
 from agister.record.model import LIVE, Record
 from agister.record.store import lost_event
+from agister.worktree.git import Repository
+from agister.worktree.holds import holders
 
+POLL = 0.05  # locks are polled, since a blocking flock could not be cancelled
 _READER_SECONDS = 1.0  # how long to wait for an export that has the run's log locked
 
 
@@ -55,7 +58,7 @@ async def _finish(run: PendingRun, run_id: str, roots: set[Path], limits: Limits
     with closing(journal):
         if survivors := await in_thread(ProcessTree(run_id).end):
             if overlaps:
-                raise cannot_end(run_id, survivors)
+                raise _cannot_end(run_id, survivors)
             return
         if journal.record.status in LIVE:
             await in_thread(lambda: save_for_lost_step(journal, store.scratch(run_id)))
@@ -68,3 +71,24 @@ async def _finish(run: PendingRun, run_id: str, roots: set[Path], limits: Limits
             journal.snapshot()
         if journal.failure is None:
             store.retire(run_id)
+
+
+async def clear_notes(repository: Repository) -> None:
+    """End the processes of dead holders and remove their notes.
+
+    This covers a run of another home whose guardian died with it.
+    """
+    for holder in holders(repository):
+        if not holder.alive:
+            survivors = await in_thread(ProcessTree(holder.run_id).end)
+            if survivors and holder.writes:
+                raise _cannot_end(holder.run_id, survivors)
+            with suppress(OSError):
+                holder.note.unlink()
+
+
+def _cannot_end(run_id: str, survivors: list[int]) -> RunError:
+    cause = f"the worktree is in use: run {run_id} left processes that cannot be ended"
+    return RunError(
+        "in_use", f"{cause} ({listing(map(str, survivors))})", "end them and run again", field="dir"
+    )

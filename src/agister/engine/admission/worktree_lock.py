@@ -1,23 +1,36 @@
 """Take the hold that keeps other runs out of a worktree, waiting for it if asked to."""
 
-from contextlib import suppress
+from contextlib import ExitStack
 
 from agister.common.errors import Fix, RunError
-from agister.common.processes.process_tree import ProcessTree
+from agister.common.processes.guardian import guarded
 from agister.common.text import listing
-from agister.common.threads import in_thread
+from agister.engine.admission.lost_runs import POLL, clear_notes, finish_lost_runs
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.record import events
-from agister.worktree.git import Repository
-from agister.worktree.holds import Hold, holders
+from agister.worktree.holds import Hold, holders, worktree_id
 
 UNHELD = ".watcher"  # ends the name of a note whose run keeps nobody out
-POLL, _SLOWEST_POLL = 0.05, 0.5  # a blocking flock could not be cancelled
+_SLOWEST_POLL = 0.5
 _GUARDIAN_SECONDS = 5.0  # a dead runner's guardian keeps the hold while it ends what was left
 
 
-async def take_hold(run: PendingRun, hold: Hold, limits: Limits) -> None:
+async def enter_worktree(
+    run: PendingRun, hold: Hold | None, limits: Limits, held: ExitStack
+) -> None:
+    """Take the hold, start the guardian, and finish lost runs. `held` keeps the first two."""
+    roots, locks = set() if run.workspace.repository else {run.workspace.root}, []
+    if hold and run.workspace.repository:
+        held.callback(hold.release)
+        await _acquire(run, hold, limits)
+        run.workspace.worktree_id = worktree_id(run.workspace.repository)
+        roots, locks = {other.root for other in (*hold.held, *hold.enclosing)}, hold.locks
+    held.enter_context(guarded(run.recorder.run_id, locks))
+    await finish_lost_runs(run, roots, limits)
+
+
+async def _acquire(run: PendingRun, hold: Hold, limits: Limits) -> None:
     deadline = limits.clock.now() + _GUARDIAN_SECONDS
     waiting, pause = False, POLL
     while busy := hold.try_take():
@@ -38,24 +51,3 @@ async def take_hold(run: PendingRun, hold: Hold, limits: Limits) -> None:
         await limits.sleep(pause)
     for repository in (*hold.held, *hold.enclosing):
         await clear_notes(repository)
-
-
-async def clear_notes(repository: Repository) -> None:
-    """End the processes of dead holders and remove their notes.
-
-    This covers a run of another home whose guardian died with it.
-    """
-    for holder in holders(repository):
-        if not holder.alive:
-            survivors = await in_thread(ProcessTree(holder.run_id).end)
-            if survivors and holder.writes:
-                raise cannot_end(holder.run_id, survivors)
-            with suppress(OSError):
-                holder.note.unlink()
-
-
-def cannot_end(run_id: str, survivors: list[int]) -> RunError:
-    cause = f"the worktree is in use: run {run_id} left processes that cannot be ended"
-    return RunError(
-        "in_use", f"{cause} ({listing(map(str, survivors))})", "end them and run again", field="dir"
-    )

@@ -13,8 +13,7 @@ from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK, is_secret_name
 from agister.common.text import one_line
 from agister.common.threads import in_thread
-from agister.engine.admission import agent_setup
-from agister.engine.agent import prompts
+from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.session import Session
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnRunner
@@ -218,7 +217,7 @@ class Conversation:
         if messages := self._control.messages_for(self._name):
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
-        checkout = await in_thread(lambda: agent_setup.main_checkout(self._workspace.repository))
+        checkout = await in_thread(lambda: agent_cli.main_checkout(self._workspace.repository))
         async with self._place() as (cwd, command), self._scratch_folder() as scratch:
             turn = Turn(
                 message=encodable(text if resumes else self._with_history(text)),
@@ -242,7 +241,7 @@ class Conversation:
                 root=self._workspace.root,
                 main_checkout=checkout,
             )
-            for warning in agent_setup.left_out(profile, turn.place, guards=True):
+            for warning in agent_cli.left_out(profile, turn.place, guards=True):
                 if (
                     self._recorder.redactor.redact_all(warning)
                     not in self._recorder.record.result.warnings
@@ -289,7 +288,7 @@ class Conversation:
             other = Fix("choose another with {option}", "agent")
             fix = other if self._step.fallback else Fix("give it a fallback")
             raise RunError("capacity", str(error), "try that agent again later", fix)
-        await agent_setup.check_sandboxes(self._programs, [fallback], self._limits)
+        await agent_cli.check_sandboxes(self._programs, [fallback], self._limits)
         self._binding = fallback
         self._waits = list(fallback.profile.agent.capacity_waits)
         self._session.id = self._session.totals = None

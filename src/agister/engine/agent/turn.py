@@ -10,9 +10,9 @@ from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, map_st
 from agister.common.text import listing, one_line, shorten
 from agister.engine.agent.stall import Staleness, StallDetector
 from agister.engine.agent.turn_outcome import outcome_of
+from agister.engine.context import Progress
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
-from agister.engine.progress import Progress
 from agister.engine.recorder import Recorder, file_stem
 from agister.plan.model import ResolvedAgent
 from agister.record import events

@@ -5,12 +5,11 @@ from contextlib import ExitStack
 from functools import partial
 
 from agister.common.errors import RunError
-from agister.common.processes.guardian import guarded
 from agister.common.processes.process_tree import mark_name
 from agister.common.threads import in_thread
 from agister.engine.admission.admit import Admitted
-from agister.engine.admission.lost_runs import finish_lost_runs
-from agister.engine.admission.worktree_lock import UNHELD, clear_notes, take_hold
+from agister.engine.admission.lost_runs import clear_notes
+from agister.engine.admission.worktree_lock import UNHELD, enter_worktree
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.exec.command import ExecCommand
 from agister.engine.exec.env_redactor import EnvRedactor
@@ -28,7 +27,7 @@ from agister.record.request import Request
 from agister.record.store import Store
 from agister.settings.catalog import Settings
 from agister.worktree.git import Repository, find_repository
-from agister.worktree.holds import Hold, holders, worktree_id
+from agister.worktree.holds import Hold, holders
 
 
 class ExecAdmission:
@@ -71,18 +70,14 @@ async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence |
 
     The caller may be inside a run, and the command may start one.
     """
-    repository, presence, locks = run.workspace.repository, None, []
+    repository, presence, hold = run.workspace.repository, None, None
     if repository and run.request.wait:
         hold = await in_thread(lambda: Hold(repository, run.recorder.run_id, writes=True))
         _refuse_to_wait_for_caller([*hold.held, *hold.enclosing])
-        held.callback(hold.release)
-        await take_hold(run, hold, limits)
-        run.workspace.worktree_id, locks = worktree_id(repository), hold.locks
     elif repository:
         await clear_notes(repository)
         presence = await in_thread(lambda: Presence(repository, run.recorder.run_id, held))
-    held.enter_context(guarded(run.recorder.run_id, locks))
-    await finish_lost_runs(run, {run.workspace.root} if locks else set(), limits)
+    await enter_worktree(run, hold, limits, held)
     return presence
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -41,16 +42,19 @@ from agister.settings.catalog import Settings
 _KEPT_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
 
 
+def runs_after(store: Store, run_id: str) -> Iterator[Record]:
+    """Yield the readable runs from this one on, oldest first."""
+    for later in reversed(store.ids(since=run_id)):
+        with suppress(AgisterError):
+            yield store.read(later)
+
+
 def successor_of(store: Store, run_id: str, besides: str | None = None) -> Record | None:
     """Return the first run that resumed this one and was not refused."""
-    for later in reversed(store.ids(since=run_id)):
-        try:
-            record = store.read(later)
-        except AgisterError:
-            continue
+    for record in runs_after(store, run_id):
         went_on = record.in_place is not None or record.status in LIVE
         if record.request.resume == run_id and went_on and record.status != "refused":
-            return None if later == besides else record
+            return None if record.run_id == besides else record
     return None
 
 

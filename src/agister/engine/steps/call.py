@@ -2,8 +2,7 @@
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
-from agister.engine.admission import agent_programs, agent_setup
-from agister.engine.agent import prompts
+from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.conversation import Conversation, describe_binding
 from agister.engine.agent.instructions import instruction_files
 from agister.engine.agent.output import output_of
@@ -111,20 +110,10 @@ class Call(RecordedStep):
             ),
         ]
 
-    def announce(self, key: dict[str, str]) -> None:
-        started = events.CallStarted(
-            process=None if self._work.is_ask else self._work.name,
-            binding=describe_binding(
-                self.run.recorder, self.run.programs, self.step.binding, self._env
-            ),
-            definitions=definitions_of(self.step.documents),
-            head=self.head,
-            pinned=self.pins,
-            content=self.before,
-            writes=self.step.writes,
-            key=key,
-        )
-        self.run.recorder.emit(started, self.name)
+    def announce(self) -> None:
+        run, process = self.run, None if self._work.is_ask else self._work.name
+        binding = describe_binding(run.recorder, run.programs, self.step.binding, self._env)
+        self.emit_started(binding, process, definitions_of(self.step.documents))
         for warning in self.step.binding.permissions.warnings:
             self.run.recorder.warn(warning, self.name)
 
@@ -139,11 +128,9 @@ class Call(RecordedStep):
 
     async def work(self, outer: Limits) -> None:
         run, work = self.run, self._work
-        agent_programs.locate(
-            self.step.binding.profile, run.workspace.root, run.programs.env, run.programs.executor
-        )
+        agent_cli.locate(self.step.binding.profile, run.programs)
         if run.history.may_supply_steps:  # otherwise admission has checked this
-            await agent_setup.check_sandboxes(run.programs, [self.step.binding], outer)
+            await agent_cli.check_sandboxes(run.programs, [self.step.binding], outer)
         with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
             conversation = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()

@@ -77,22 +77,12 @@ class Command(RecordedStep):
     def _exact_name(self) -> str:
         return f"{EXACT_STDOUT}{file_stem(self.name)}.json"
 
-    def announce(self, key: dict[str, str]) -> None:
-        run = self.run
-        started = events.CallStarted(
-            process=None,
-            binding=Binding(environment=env_for_event(run.recorder, self._env)),
-            definitions=[],
-            head=self.head,
-            pinned=False,
-            content=self.before,
-            writes=self.step.writes,
-            key=key,
-            command=run.recorder.redactor.redact_all(self.step.run),
-        )
-        run.recorder.emit(started, self.name)
+    def announce(self) -> None:
+        recorder = self.run.recorder
+        binding = Binding(environment=env_for_event(recorder, self._env))
+        self.emit_started(binding, None, [], recorder.redactor.redact_all(self.step.run))
         if self._stdin:
-            record_inputs(run.recorder, [InputValue("stdin", "stdin", self._stdin)], self.name)
+            record_inputs(recorder, [InputValue("stdin", "stdin", self._stdin)], self.name)
 
     async def work(self, outer: Limits) -> None:
         try:

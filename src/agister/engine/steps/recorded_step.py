@@ -26,6 +26,7 @@ from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.errors import raised_again
 from agister.record.journal import storage_error
+from agister.record.model import Binding, Definition
 from agister.record.run_folder import Damaged
 from agister.worktree.file_state import FileChanges
 
@@ -67,7 +68,8 @@ class RecordedStep(ABC):
         """Resolve the step's inputs, and return its reuse key."""
 
     @abstractmethod
-    def announce(self, key: dict[str, str]) -> None: ...
+    def announce(self) -> None:
+        """Record the start, with `emit_started`."""
 
     @abstractmethod
     async def work(self, outer: Limits) -> None: ...
@@ -78,6 +80,17 @@ class RecordedStep(ABC):
     def verifier(self, limits: Limits) -> Verifier | None:
         return None
 
+    def emit_started(
+        self,
+        binding: Binding,
+        process: str | None,
+        used: list[Definition],
+        command: str | None = None,
+    ) -> None:
+        state = (self.head, self.pins, self.before, self._step.writes)
+        started = events.CallStarted(process, binding, used, *state, self._key, command)
+        self.run.recorder.emit(started, self.name)
+
     async def perform(self) -> Outcome:
         run = self.run
         start = await run.workspace.in_thread(self._start)
@@ -86,7 +99,7 @@ class RecordedStep(ABC):
         if isinstance(start, Outcome):
             return start
         if start:
-            self.announce(self._key)
+            self.announce()
             return await self._finish(start)
         # A command that only has to be repeated runs at its own content, and later work returns.
         is_repeated = run.history.is_only_repeated(self.name, self._key)
@@ -149,7 +162,7 @@ class RecordedStep(ABC):
             )
 
     async def _make(self) -> Outcome:
-        self.announce(self._key)
+        self.announce()
         error = None
         try:
             if self._step.writes and self.run.workspace.repository:

@@ -5,8 +5,8 @@ has commands ends by noting their digest, which a later run needs in order to ta
 """
 
 import os
-from collections.abc import AsyncIterator, Collection, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from agister.common.files import digest
@@ -56,16 +56,6 @@ class IgnoredWatch:
             yield
         finally:
             if before and before != await self._workspace.in_thread(self._digest):
-                self.is_in_doubt = True
-
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        """Notice a change that a person makes during this block."""
-        before = self._digest() if _has_commands(self._recorder.record) else None
-        try:
-            yield
-        finally:
-            if before and before != self._digest():
                 self.is_in_doubt = True
 
     def to_record(self) -> str | None:

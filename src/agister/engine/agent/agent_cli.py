@@ -1,0 +1,176 @@
+"""Examine an agent's CLI on this machine: its path, version, sandbox and configuration."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agister.common.advice import path_from_here
+from agister.common.errors import Fix, RunError
+from agister.common.text import listing, one_line
+from agister.engine.errors import restated
+from agister.engine.limits import Limits
+from agister.engine.programs import Programs
+from agister.plan.model import Binding, ResolvedAgent
+from agister.runtimes.protocol import LeftOut, Place
+from agister.supervisor.capture import BoundedLog
+from agister.supervisor.process import Program
+from agister.worktree.git import GitError, Repository, git, line
+
+_PROBE_SECONDS = 20
+
+
+def locate(profile: ResolvedAgent, programs: Programs) -> str:
+    """Return the path of an agent's program. Raises RunError if it cannot be started."""
+    program, root = profile.command[0], programs.root
+    name = str(root / program) if os.sep in program else program
+    if path := programs.executor.locate(name, programs.env | profile.agent.env):
+        return path
+    problem = "is not installed or not on PATH"
+    fixes: list[str | Fix] = ["install it", "correct the agent's command"]
+    if (root / program).is_file() and os.sep in program:
+        problem, fixes = "is not executable", [f"run `chmod +x {path_from_here(root, program)}`"]
+    elif " " in program and len(profile.command) == 1:
+        fixes = ["a command given as one string is one word, so write its arguments as a list"]
+    elif install := profile.adapter.FACTS.install:
+        fixes = [f"install it with `{install}`", Fix("choose another agent with {option}", "agent")]
+    raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {problem}", *fixes)
+
+
+def check_committed(profile: ResolvedAgent, repository: Repository, revision: str) -> None:
+    """Refuse an agent whose script differs from that revision's.
+
+    With settings from a revision, a change must not replace the agent that judges it.
+    """
+    from agister.worktree.commit_files import CommitPath
+
+    root = repository.root
+    committed = CommitPath.root_of(repository, repository.require_commit(revision))
+    for name in _paths_named(profile.command, root):
+        was = (committed / name).read_bytes() if (committed / name).is_file() else None
+        if repository.file_differs(name, was):
+            cause = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
+            fix = "have the agent run a copy outside the worktree"
+            raise RunError("worktree", cause, fix, field="settings_from")
+
+
+def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
+    """List the worktree's paths that a word, or the value of a `--flag=value`, could name."""
+    words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
+    texts = [*words, *(word.partition("=")[2] for word in words)]
+    paths = [
+        Path(resolve(root / text))
+        for text in texts
+        if text and "\0" not in text
+        for resolve in (os.path.normpath, os.path.realpath)
+    ]
+    return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
+
+
+class _Probed(NamedTuple):
+    code: int | None  # None if it could not start
+    stdout: str = ""
+    stderr: str = ""
+
+
+async def _probe(
+    profile: ResolvedAgent, arguments: tuple[str, ...], programs: Programs, limits: Limits
+) -> _Probed:
+    """Run an agent's CLI briefly, with no model."""
+    stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
+    program = Program(
+        [*profile.command, *arguments], programs.root, programs.env | profile.agent.env
+    )
+    with limits.narrowed(timeout=_PROBE_SECONDS) as own:
+        try:
+            ended = await programs.run(program, own, stdout.feed, stderr.feed)
+        except OSError:
+            return _Probed(None)
+    return _Probed(ended.code, stdout.text(), stderr.text())
+
+
+async def probe_version(profile: ResolvedAgent, programs: Programs, limits: Limits) -> str | None:
+    """Ask an agent's CLI for its version. Any failure only leaves it unknown."""
+    probed = await _probe(profile, ("--version",), programs, limits)
+    version = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
+    return version[0] if version and probed.code == 0 else None
+
+
+def version_warning(
+    profile: ResolvedAgent, primitives: list[str], version: str | None
+) -> str | None:
+    items = profile.mapping.primitives.items
+    runtime = profile.agent.runtime
+    if version is None:
+        return f"`{profile.command[0]} --version` gave no version, so {runtime} is unverified"
+    unverified = [
+        name for name in primitives if not version.startswith(tuple(items[name].verified))
+    ]
+    if not unverified:
+        return None
+    known = sorted({prefix for name in unverified for prefix in items[name].verified})
+    tried = (
+        ", ".join(f"{prefix}x" if prefix.endswith(".") else prefix for prefix in known) or "none"
+    )
+    return (
+        f"{runtime} {version} is unverified for {', '.join(unverified)} (verified: {tried}), "
+        "so they may grant more or less than the plan says"
+    )
+
+
+async def sandbox_trouble(
+    profile: ResolvedAgent, programs: Programs, limits: Limits
+) -> RunError | None:
+    """Return the error of a CLI whose sandbox cannot start. Other failures are ignored."""
+    sandbox = profile.adapter.FACTS.sandbox
+    if sandbox is None or set(sandbox.unused_by) & set(profile.command):
+        return None
+    probed = await _probe(profile, sandbox.probe, programs, limits)
+    if probed.code and (failure := re.search(sandbox.failure, probed.stderr)):
+        cause = f"the sandbox of {profile.command[0]} cannot start ({one_line(failure[0], 300)})"
+        return RunError("runtime", f"{cause}, so it could run no command", *sandbox.fixes)
+    return None
+
+
+async def check_sandboxes(programs: Programs, bindings: Iterable[Binding], limits: Limits) -> None:
+    """Refuse agents whose sandbox cannot start: they would answer without reading anything."""
+    profiles = {
+        (b.profile.command, tuple(b.profile.agent.env.items())): b.profile
+        for b in bindings
+        if (sandbox := b.profile.adapter.FACTS.sandbox)
+        and not set(sandbox.unused_by) & set(b.permissions.primitives)
+    }
+    for profile in profiles.values():
+        trouble = await sandbox_trouble(profile, programs, limits)
+        limits.check()
+        if trouble:
+            raise restated(trouble, prefix=f"agent {profile.name}: ")
+
+
+def main_checkout(repository: Repository | None) -> Path | None:
+    """Return the checkout that a linked worktree was made from."""
+    if repository is None or repository.git_dir == repository.common_dir:
+        return None
+    common = repository.common_dir
+    if common.name == ".git":
+        return common.parent
+    with suppress(GitError):  # a submodule's repository names its checkout, and a bare one has none
+        named = git(repository.root, "config", "--file", str(common / "config"), "core.worktree")
+        return (common / line(named)).resolve()
+    return None
+
+
+def left_out(profile: ResolvedAgent, place: Place, *, guards: bool) -> list[str]:
+    """Say, for each config file, which guards (or which other settings) the agent runs without."""
+    find = profile.adapter.FACTS.left_out
+    by_file: dict[Path, list[LeftOut]] = {}
+    for item in find(place) if find else ():
+        if item.is_guard == guards:
+            by_file.setdefault(item.file, []).append(item)
+    program = Path(profile.command[0]).name
+    return [
+        f"{program} runs without this from {file}: {listing((item.name for item in items), 30)}"
+        for file, items in by_file.items()
+    ]
