@@ -63,6 +63,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     instructions: tuple[tuple[str, ...], ...] = ()  # the first group with a file applies
     loads_itself: tuple[str, ...] = ()  # instruction files that need no place in the message
     is_model: bool = True  # if not, an empty answer is no fault
+    takes_schema: Callable[[Any], bool] = lambda schema: False  # if not, it goes in the message
     sandbox: Sandbox | None = None
     left_out: Callable[[Place], Iterable[LeftOut]] | None = None
 

@@ -24,15 +24,6 @@ from agister.runtimes.coerce import (
 from agister.runtimes.config import claude_code as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
-FACTS = protocol.Capabilities(
-    command=("claude",),
-    install="npm install -g @anthropic-ai/claude-code",
-    max_message_bytes=10_000_000,
-    # Without its settings files it does not load these, so they go in the message.
-    instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
-    left_out=config.left_out,
-)
-
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
 _SUMMARY_FIELDS = ("command", "file_path", "notebook_path", "pattern", "url", "query")
@@ -59,6 +50,17 @@ _ENV = {
 def takes_schema(schema: Any) -> bool:
     adapted = schemas.portable(schema)
     return adapted is not None and len(json.dumps(adapted)) < _MAX_ARGUMENT
+
+
+FACTS = protocol.Capabilities(
+    command=("claude",),
+    install="npm install -g @anthropic-ai/claude-code",
+    max_message_bytes=10_000_000,
+    # Without its settings files it does not load these, so they go in the message.
+    instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
+    takes_schema=takes_schema,
+    left_out=config.left_out,
+)
 
 
 def start(turn: Turn) -> protocol.Exchange:

@@ -25,16 +25,6 @@ _SANDBOX = protocol.Sandbox(
     ),
     unused_by=(UNCONFINED, "--dangerously-bypass-approvals-and-sandbox", "--yolo"),
 )
-FACTS = protocol.Capabilities(
-    command=("codex",),
-    install="npm install -g @openai/codex",
-    reports_usd=False,
-    max_message_chars=1_048_576,
-    instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
-    loads_itself=("AGENTS.override.md", "AGENTS.md"),
-    sandbox=_SANDBOX,
-    left_out=config.left_out,
-)
 
 # Features that act outside the sandbox, and one that would retry for ever.
 _DISABLED = ("hooks", "plugins", "apps", "image_generation", "unbounded_connection_retries")
@@ -67,6 +57,19 @@ _CAPACITY = (
 
 def takes_schema(schema: Any) -> bool:
     return schemas.strict(schema) is not None
+
+
+FACTS = protocol.Capabilities(
+    command=("codex",),
+    install="npm install -g @openai/codex",
+    reports_usd=False,
+    max_message_chars=1_048_576,
+    instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    loads_itself=("AGENTS.override.md", "AGENTS.md"),
+    sandbox=_SANDBOX,
+    takes_schema=takes_schema,
+    left_out=config.left_out,
+)
 
 
 def start(turn: Turn) -> protocol.Exchange:

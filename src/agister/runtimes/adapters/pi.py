@@ -17,8 +17,21 @@ from agister.runtimes.coerce import (
     first_str,
     parse_event,
 )
-from agister.runtimes.config import pi as config
+from agister.runtimes.config import files
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+
+
+def _left_out(place: protocol.Place) -> Iterator[protocol.LeftOut]:
+    """Yield what Pi runs without. It has no deny rules: its users write extensions for that."""
+    own = files.user_folder(place, "PI_CODING_AGENT_DIR", ".pi/agent")
+    for folder in (own, *(folder / ".pi" for folder in files.project_folders(place))):
+        for kind in ("extensions", "skills", "prompts"):
+            for path in sorted(folder.glob(f"{kind}/*")):
+                yield protocol.LeftOut(folder / kind, path.name, is_guard=kind == "extensions")
+        file = files.read(folder / "settings.json", files.parse_jsonc)
+        guards = [key for key in ("extensions", "packages") if file.values.get(key)]
+        yield from files.report(file, () if folder == own else file.values, guards)
+
 
 FACTS = protocol.Capabilities(
     command=("pi",),
@@ -26,7 +39,7 @@ FACTS = protocol.Capabilities(
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
-    left_out=config.left_out,
+    left_out=_left_out,
 )
 
 _SHUT_OUT = ("--no-approve", "--no-extensions", "--no-mcp", "--no-skills", "--no-prompt-templates")
