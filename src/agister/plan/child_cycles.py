@@ -5,7 +5,7 @@ other was planned first.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
@@ -26,16 +26,18 @@ class WorkflowGraph:
             self._children[name] = [n for n in named if self._settings.get(Ref("workflow", n))]
         return self._children[name]
 
-    def innermost_first(self, name: str, is_done: Callable[[str], bool]) -> Iterator[str]:
-        """Yield a workflow after its children. It does not recurse: a chain can be very long."""
-        seen, stack = {name}, [(name, iter(self.children(name)))]
+    def innermost_first(self, ref: Ref, done: Container[Ref]) -> Iterator[Ref]:
+        """Yield a document after the child workflows that are not `done`, without recursion."""
+        children = self.children(ref.name) if ref.kind == "workflow" else []
+        seen, stack = {ref}, [(ref, iter(children))]
         while stack:
-            child = next((c for c in stack[-1][1] if c not in seen and not is_done(c)), None)
+            waiting = (Ref("workflow", name) for name in stack[-1][1])
+            child = next((each for each in waiting if each not in seen and each not in done), None)
             if child is None:
                 yield stack.pop()[0]
             else:
                 seen.add(child)
-                stack.append((child, iter(self.children(child))))
+                stack.append((child, iter(self.children(child.name))))
 
     def cycle(self, parent: str, child: str) -> list[str]:
         """Return the shortest cycle from `parent` through `child`, or [] if there is none."""

@@ -1,17 +1,12 @@
 """The documents that one document uses, and the problems that refuse it."""
 
-from collections.abc import Mapping
 from copy import copy
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from agister.plan.child_cycles import WorkflowGraph
-from agister.plan.expressions.typecheck import Scope, template_faults
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
-from agister.settings.formats.service import Service
-from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem, count_unknown
 
 # Each refuses a run. Only "broken" also fails `check`.
@@ -35,9 +30,6 @@ class Resolution:
 
     def refuse(self, problem: Problem, *via: str, kind: Severity = "broken") -> None:
         self.findings.append(ReachedProblem(problem, (str(self.ref), *via), kind))
-
-    def refuse_at(self, document: Document, path: Path, message: str, fix: str) -> None:
-        self.refuse(document.problem(path, message, fix))
 
     def absorb(self, other: "Resolution", *via: str) -> None:
         """Record that this document uses another, and add the other's documents and problems."""
@@ -101,25 +93,6 @@ class Resolution:
             self.refuse(node.problem((), f"{ref} is blocked ({reason})", fix), *via, kind="blocked")
         return document
 
-    def exists(self, ref: Ref, owner: Document, path: Path) -> bool:
-        if self.settings.get(ref):
-            return True
-        fix = self.settings.fix_for(ref)
-        for layer in self.settings.layers:
-            fix = layer.misnamed.get(ref, fix)
-        self.refuse(owner.problem(path, f"there is no {ref.kind} {ref.name!r}", fix))
-        return False
-
-    def named(self, kind: str, name: str, owner: Document, path: Path) -> Any:
-        """Load the document that a field of `owner` names, and return its value or None."""
-        ref = Ref(kind, name.removeprefix(f"{kind}:"))
-        document = self.load(ref) if self.exists(ref, owner, path) else None
-        return document and document.value
-
-    def check_template(self, template: Any, scope: Scope, owner: Document, path: Path) -> None:
-        for inner, message, fix in template_faults(template, scope):
-            self.refuse(owner.problem((*path, *inner), message, fix))
-
     def refusal(self) -> str:
         """Word the refusal of a run: each problem, and how it is reached."""
         routes: dict[Problem, tuple[str, ...]] = {}
@@ -133,14 +106,3 @@ class Resolution:
     @property
     def unknown(self) -> int:
         return count_unknown(finding.problem for finding in self.findings)
-
-
-class DocumentResolver(Protocol):
-    """What the planner of one document needs of the `Resolver` that called it."""
-
-    settings: Settings
-    service: Service
-    agents: Mapping[str, str]
-    workflow_graph: WorkflowGraph
-
-    def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...

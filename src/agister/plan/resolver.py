@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from agister.plan.child_cycles import WorkflowGraph
+from agister.plan.cursor import Cursor
 from agister.plan.documents.agent import check_mapping, resolve_agent
-from agister.plan.documents.process import (
-    check_permission_names,
-    check_verification,
-    resolve_process,
-)
+from agister.plan.documents.process import check_verification, resolve_process
 from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
@@ -37,8 +34,8 @@ class Resolver:
         assert usable
         self.service: Service = usable.value
         for field in ("writing", "state_reaching"):
-            names = getattr(self.service, field)
-            check_permission_names(self._service, document, (field,), names, self.service)
+            here = Cursor(self, self._service, document, (field,))
+            here.check_permissions(getattr(self.service, field))
 
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))
@@ -59,53 +56,49 @@ class Resolver:
         if ref == SERVICE:
             return self.service, self._service
         if ref not in self._resolved:
-            for needed in self._inner_first(ref):
+            for needed in self.workflow_graph.innermost_first(ref, self._resolved):
                 resolution = Resolution(self.settings, needed)
                 resolved = self._resolve(resolution)
                 # A broken document was resolved only to find more problems, so drop the result.
                 document = resolution.documents.get(needed)
-                self._resolved[needed] = (
-                    None if document and document.problems else resolved,
-                    resolution,
-                )
+                is_broken = document and document.problems
+                self._resolved[needed] = None if is_broken else resolved, resolution
         return self._resolved[ref]
-
-    def _inner_first(self, ref: Ref) -> list[Ref]:
-        if ref.kind != "workflow":
-            return [ref]
-        names = self.workflow_graph.innermost_first(
-            ref.name, lambda n: (ref.kind, n) in self._resolved
-        )
-        return [Ref(ref.kind, name) for name in names]
 
     def _resolve(self, resolution: Resolution) -> Any:
         ref = resolution.ref
-        if ref.kind == "workflow":
-            return WorkflowPlanner(self, resolution).plan()
-        if ref.kind == "agent":
-            return resolve_agent(resolution, self.service)
         if ref.kind == "process":
             resolution.absorb(self._service)
-            if ref.name not in self.settings.bases:  # a base is checked in what extends it
-                return resolve_process(resolution, self.service)
         document = resolution.load(ref)
-        if document is None or document.value is None or ref.kind == "process":
+        if ref.kind == "process" and ref.name in self.settings.bases:
+            return None  # a base is checked in what extends it
+        if document and document.base:
+            resolution.load(document.base.ref)
+        if document is None or document.value is None:
             return None
-        if ref.kind == "runtime":
-            check_mapping(resolution, document, self.service)
-        elif ref.kind == "verify":
-            check_verification(resolution, document, (), document.value, self.service)
-        elif ref.kind == "brief":
-            check_form(resolution, document)
-        elif ref.kind == "test":
-            check_test(resolution, document)
-        elif ref.kind == "council":
-            from agister.plan.documents.council import check_council
+        top = Cursor(self, resolution, document)
+        match ref.kind:
+            case "workflow":
+                return WorkflowPlanner(top).plan()
+            case "process":
+                return resolve_process(top)
+            case "agent":
+                return resolve_agent(top)
+            case "runtime":
+                check_mapping(top)
+            case "verify":
+                check_verification(top, document.value)
+            case "brief":
+                check_form(top)
+            case "test":
+                check_test(top)
+            case "council":
+                from agister.plan.documents.council import check_council
 
-            check_council(self, resolution, document)
-        elif ref.kind == "goals":
-            from agister.plan.documents.goals import GoalsChecker
+                check_council(top)
+            case "goals":
+                from agister.plan.documents.goals import check_goals
 
-            resolution.absorb(self._service)
-            GoalsChecker(self, resolution, document).check()
+                resolution.absorb(self._service)
+                check_goals(top)
         return document.value

@@ -1,7 +1,6 @@
 """Run the first arm of a branch whose condition holds."""
 
-from agister.engine.steps.conditions import condition_holds
-from agister.engine.steps.host import StepHost
+from agister.engine.steps.host import StepHost, condition_holds
 from agister.engine.steps.scope import Frame, Outcome
 from agister.engine.steps.sequence import run_sequence
 from agister.plan import model

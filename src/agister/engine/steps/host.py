@@ -1,4 +1,4 @@
-"""What a step that holds other steps may ask of the walker."""
+"""What a step that holds other steps may ask of the walker, and what they both do before a step."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,6 +12,10 @@ from agister.engine.steps.scope import (
 )
 from agister.engine.workspace.content_tracker import Mark
 from agister.plan import model
+from agister.plan.expressions.evaluate import holds
+from agister.plan.expressions.parser import Expression
+from agister.plan.expressions.references import values_read
+from agister.record import events
 
 T = TypeVar("T")
 
@@ -50,3 +54,16 @@ async def wait_to_start(run: RunContext, name: str, limits: Limits) -> None:
     if await run.control.unpaused(limits, name):
         run.ignored.is_in_doubt = True
         await run.tracker.look_again(name)
+
+
+def condition_holds(
+    run: RunContext, expression: Expression, field: str, name: str, site: str, frame: Frame
+) -> bool:
+    """Evaluate and record an `if`, an `until` or the condition of a branch's arm."""
+    result = holds(expression, frame.names)
+    read = values_read(expression, frame.names)
+    values = {key: run.recorder.for_event(value) for key, value in read.items()}
+    run.recorder.emit(
+        events.ConditionEvaluated(field, expression.source, values, result, site), name
+    )
+    return result

@@ -8,8 +8,7 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.common.text import shorten
 from agister.engine.replay.item_numbers import item_digest
-from agister.engine.steps.conditions import condition_holds
-from agister.engine.steps.host import StepHost
+from agister.engine.steps.host import StepHost, condition_holds
 from agister.engine.steps.parallel import combine, fails_group
 from agister.engine.steps.scope import Frame, Outcome, Unknown, first_unknown, for_expressions
 from agister.engine.steps.sequence import run_sequence

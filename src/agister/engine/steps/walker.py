@@ -14,8 +14,7 @@ from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import Call
 from agister.engine.steps.child import run_child, run_workflow
 from agister.engine.steps.command import Command
-from agister.engine.steps.conditions import condition_holds
-from agister.engine.steps.host import T, wait_to_start
+from agister.engine.steps.host import T, condition_holds, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
 from agister.engine.steps.parallel import run_parallel
 from agister.engine.steps.scope import (

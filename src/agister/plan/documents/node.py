@@ -7,17 +7,16 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.text import listing, suggest
-from agister.plan.documents.process import complete_process
+from agister.plan.cursor import Cursor
+from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
 from agister.plan.model import Binding, CallStep, Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
-from agister.plan.resolution import DocumentResolver, Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromCollection, FromParam, Inputs, Param
 from agister.settings.formats.process import Process, Workspace
 from agister.settings.formats.workflow import Step
-from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem
 
 NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -27,39 +26,25 @@ NODE_FIX = "use a letter, then up to 63 letters, digits, - or _"
 class NodePlanner:
     """Plans one node, and reports problems at its place in the workflow's file."""
 
-    def __init__(
-        self,
-        resolver: DocumentResolver,
-        resolution: Resolution,
-        workflow: Document,
-        path: Path,
-        node: str,
-    ) -> None:
-        self.resolver = resolver
-        self.resolution = resolution
-        self.workflow = workflow
-        self.path = path
+    def __init__(self, here: Cursor, node: str) -> None:
+        self.here = here
         self.node = node
-        self.documents: dict[Ref, Document] = {}
+        self.resolver = here.resolver
+        self.documents: dict[Ref, Document] = {}  # all that the node uses
 
     def refuse(self, field: str, message: str, fix: str) -> None:
-        self.resolution.refuse(self._problem(field, message, fix))
+        self.here.resolution.refuse(self._problem(field, message, fix))
 
     def _problem(self, field: str, message: str, fix: str) -> Problem:
-        path = (*self.path, field)
-        problem = self.workflow.problem(path, message, fix)
-        return (
-            problem if self.workflow.why_lost(*path) else structs.replace(problem, node=self.node)
-        )
+        problem = self.here.at(field).problem(message, fix)
+        return problem if self.here.is_lost(field) else structs.replace(problem, node=self.node)
 
     def use(self, ref: Ref, field: str, fallback_of: str | None = None) -> Any:
-        if not self.resolution.exists(ref, self.workflow, (*self.path, field)):
+        if not self.here.at(field).check_exists(ref):
             return None
         resolved, resolution = self.resolver.resolve(ref)
-        self.resolution.absorb(
-            resolution.as_fallback_of(fallback_of) if fallback_of else resolution,
-            f"node {self.node}",
-        )
+        used = resolution.as_fallback_of(fallback_of) if fallback_of else resolution
+        self.here.resolution.absorb(used, f"node {self.node}")
         self.documents |= resolution.documents
         return resolved
 
@@ -68,11 +53,8 @@ class NodePlanner:
         if kind == "council":
             self.refuse("uses", f"{uses} cannot stand here", "make it the join, or use steps")
         elif kind != "process" or not name:
-            self.refuse(
-                "uses",
-                f"{uses!r} names no process",
-                f"write process:{name or kind}, or in steps workflow:{name or kind}",
-            )
+            fix = f"write process:{name or kind}, or in steps workflow:{name or kind}"
+            self.refuse("uses", f"{uses!r} names no process", fix)
         elif extenders := self.resolver.settings.bases.get(name):
             fix = f"bind a process that extends it ({listing(extenders)})"
             self.refuse("uses", f"{uses} is a base, which is not work", fix)
@@ -81,7 +63,7 @@ class NodePlanner:
             return work
         return None
 
-    def ask_process(self, step: Step, scope: typecheck.Scope) -> ResolvedProcess:
+    def ask_process(self, step: Step) -> ResolvedProcess:
         """Make the process that an ask step stands for."""
         prompt = FromParam(name="ask", allow_empty=False)
         process = Process(
@@ -94,18 +76,14 @@ class NodePlanner:
             output=step.output,
             verify=step.verify,
         )
-        resolution = Resolution(self.resolution.settings, Ref("ask", self.node))
-        document = structs.replace(
-            self.workflow, ref=resolution.ref, value=process, within=self.path
-        )
-        work = complete_process(resolution, document, self.resolver.service, {}, scope)
-        self.resolution.include(resolution, f"node {self.node}")
-        self.resolution.absorb(self.resolver.resolve(Ref("service", "service"))[1])
-        self.documents |= resolution.documents
-        return work
+        ref = Ref("ask", self.node)
+        resolved, documents = embed_process(self.here, ref, process, f"node {self.node}")
+        self.here.resolution.absorb(self.resolver.resolve(Ref("service", "service"))[1])
+        self.documents |= documents
+        return resolved
 
     def child(self, name: str) -> Plan | None:
-        if cycle := self.resolver.workflow_graph.cycle(self.resolution.ref.name, name):
+        if cycle := self.resolver.workflow_graph.cycle(self.here.document.ref.name, name):
             message = f"this makes a cycle of workflows ({' > '.join(cycle)})"
             self.refuse("uses", message, "loop with repeat instead")
             return None
@@ -139,7 +117,7 @@ class NodePlanner:
     def _fallback(self, work: ResolvedProcess, first: ResolvedAgent) -> Binding | None:
         """Bind the agent's fallback. A missing one is reported where the agent is resolved."""
         second = first.agent.fallback
-        if second and second != first.name and self.resolution.settings.get(Ref("agent", second)):
+        if second and second != first.name and self.resolver.settings.get(Ref("agent", second)):
             return self._bind(work, second, first.name)
         return None
 
@@ -154,54 +132,46 @@ class NodePlanner:
         try:
             permissions = plan_permissions(work, profile, self.resolver.service)
         except Unsatisfiable as error:
-            self.refuse(
-                "agent", f"{on}: {error}", "bind another agent, or change what the process asks for"
-            )
+            fix = "bind another agent, or change what the process asks for"
+            self.refuse("agent", f"{on}: {error}", fix)
             return None
         for warning in permissions.warnings:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
-            self.resolution.warnings.append(self._problem("agent", warning, fix))
-        stale = work.process.stale
-        if (
-            (stale.tool_command or stale.repeated_tool_calls)
-            and not profile.adapter.FACTS.reports_tools
-            and profile.adapter.FACTS.install
-        ):
+            self.here.resolution.warnings.append(self._problem("agent", warning, fix))
+        stale, able = work.process.stale, profile.adapter.FACTS
+        watches_tools = stale.tool_command or stale.repeated_tool_calls
+        if watches_tools and able.install and not able.reports_tools:
             message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
-            self.resolution.warnings.append(self._problem("agent", message, fix))
+            self.here.resolution.warnings.append(self._problem("agent", message, fix))
         return Binding(profile, permissions)
 
-    def check_params(self, callee: str, inputs: Inputs, given: Collection[str], fix: str) -> None:
+    def check_params(
+        self, callee: str, inputs: Inputs, given: Collection[str], fix: str = "set {} in with"
+    ) -> None:
         params = inputs.params
+        declare = "" if params else f"declare it under input.params of {callee}"
         for name in given:
             if name not in params:
-                declare = "" if params else f"declare it under input.params of {callee}"
-                self.refuse(
-                    "with", f"{callee} has no param {name!r}", suggest(name, params, declare)
-                )
-        if self.workflow.why_lost(*self.path, "with"):
-            return
+                message = f"{callee} has no param {name!r}"
+                self.refuse("with", message, suggest(name, params, declare))
         for name, param in params.items():
-            if param.default is None and name not in given:
+            if param.default is None and name not in given and not self.here.is_lost("with"):
                 self.refuse("uses", f"{callee} requires the param {name!r}", fix.format(name))
 
     def check_collection(self, work: ResolvedProcess, *, available: bool) -> None:
         wants = any(isinstance(v, FromCollection) for v in work.process.input.values.values())
         if wants and not available:
-            message = (
-                f"process:{work.name} has a workflow.collection input, so it runs only as a join"
-            )
-            self.refuse(
-                "uses",
-                message,
-                "make it the join of a fan_out, or put it just after a parallel step",
-            )
+            message = f"{work.label} has a workflow.collection input, so it runs only as a join"
+            fix = "make it the join of a fan_out, or put it just after a parallel step"
+            self.refuse("uses", message, fix)
 
 
-def output_shape(work: ResolvedProcess) -> typecheck.Shape:
-    if any(work.document.why_lost("output", field) for field in ("schema", "format")):
+def output_shape(work: ResolvedProcess | None) -> typecheck.Shape:
+    if work is None or any(
+        work.document.why_lost("output", field) for field in ("schema", "format")
+    ):
         return None
     if work.process.output.schema and work.schema is None:  # it is missing or broken
         return None

@@ -3,127 +3,106 @@
 import re
 from typing import Any
 
+from msgspec import structs
+
 from agister.common.advice import agister_command_here
-from agister.common.durations import show_duration
 from agister.common.text import suggest
+from agister.plan.cursor import Cursor
 from agister.plan.documents.values import check_values, scope_of
-from agister.plan.expressions.typecheck import Scope
 from agister.plan.model import DEFAULT_TIMEOUT, ResolvedProcess
 from agister.plan.permissions import forbidden, required
 from agister.plan.resolution import Resolution
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromParam, FromRevision
-from agister.settings.formats.process import Process, Verification
-from agister.settings.formats.service import Service
+from agister.settings.formats.process import Output, Process, Verification
 from agister.settings.layers import FOLDER
-from agister.settings.parse.nodes import Path, dotted
+from agister.settings.parse.nodes import dotted
 
 INTERPOLATION = re.compile(
     r"\$\{\s*(?:(?:param|value|steps|loop|item)\.|(?:param|value|steps)\[[\"'])"
 )
 
 
-def resolve_process(resolution: Resolution, service: Service) -> ResolvedProcess | None:
+def resolve_process(top: Cursor) -> ResolvedProcess:
     """Resolve a process document. If there are findings, the result can be shown but not run."""
-    document = resolution.load(resolution.ref)
-    if document and document.base:
-        resolution.load(document.base.ref)
-    if document is None or document.value is None:
-        return None
-    process: Process = document.value
-    texts = {"prompt": resolution.named("prompt", process.prompt, document, ("prompt",))}
+    process: Process = top.document.value
+    texts = {"prompt": top.at("prompt").load("prompt", process.prompt)}
     for index, name in enumerate(process.guidance):
-        texts[f"guidance.{name}"] = resolution.named("prompt", name, document, ("guidance", index))
-    return complete_process(resolution, document, service, texts, scope_of(document, process.input))
+        texts[f"guidance.{name}"] = top.at("guidance", index).load("prompt", name)
+    return _resolve(top.seeing(**scope_of(top, process.input)), texts)
 
 
-def complete_process(
-    resolution: Resolution,
-    document: Document,
-    service: Service,
-    texts: dict[str, str],
-    scope: Scope,
-) -> ResolvedProcess:
-    """Load what a process names, and check it. `scope` is what its expressions may read."""
-    process: Process = document.value
+def embed_process(
+    here: Cursor, ref: Ref, process: Process, *via: str
+) -> tuple[ResolvedProcess, dict[Ref, Document]]:
+    """Resolve a process that is made from a part of another document, such as an ask step.
+
+    Also return the documents that it uses.
+    """
+    resolution = Resolution(here.resolver.settings, ref)
+    part = structs.replace(here.document, ref=ref, value=process, within=here.path)
+    top = Cursor(here.resolver, resolution, part, (), here.scope)
+    prompt = process.prompt and top.load("prompt", process.prompt)
+    resolved = _resolve(top, {} if ref.kind == "ask" else {"prompt": prompt})
+    here.resolution.include(resolution, *via)
+    return resolved, resolution.documents
+
+
+def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
+    process: Process = top.document.value
     resolved = ResolvedProcess(
-        name=resolution.ref.name,
+        name=top.document.ref.name,
         is_ask=not texts,
         process=process,
-        document=document,
+        document=top.document,
         texts=texts,
-        skills=resolve_skills(resolution, document),
-        forms=check_values(resolution, document, process.input),
-        schema=_schema(resolution, document),
-        verification=_verification(resolution, document, service, scope),
-        timeout=process.timeout or min(DEFAULT_TIMEOUT, service.max_timeout),
+        skills=load_skills(top),
+        forms=check_values(top, process.input),
+        schema=_schema(top.at("output", "schema"), process.output),
+        verification=_verification(top.at("verify"), process.verify),
+        timeout=process.timeout or min(DEFAULT_TIMEOUT, top.service.max_timeout),
     )
-    check_env(resolution, document, process.env, ("env",))
-    resolution.check_template(process.env, scope, document, ("env",))
-    _check_workspace(resolution, resolved)
-    _check_permissions(resolution, document, service)
-    _check_limits(resolution, resolved, service)
+    top.at("env").check_env(process.env)
+    top.at("env").check_template(process.env)
+    _check_workspace(top, resolved)
+    _check_permissions(top, process)
+    _check_limits(top, resolved)
     return resolved
 
 
-def resolve_skills(resolution: Resolution, document: Document) -> dict[str, str]:
-    names = enumerate(document.value.skills)
-    return {name: resolution.named("skill", name, document, ("skills", i)) for i, name in names}
+def load_skills(top: Cursor) -> dict[str, str]:
+    names = enumerate(top.document.value.skills)
+    return {name: top.at("skills", index).load("skill", name) for index, name in names}
 
 
-def check_env(resolution: Resolution, document: Document, env: dict[str, str], path: Path) -> None:
-    for name in env:
-        if not name or "=" in name or "\0" in name:
-            resolution.refuse_at(
-                document, (*path, name), "cannot name a variable", "write NAME: value"
-            )
-
-
-def check_ceiling(
-    resolution: Resolution, document: Document, path: Path, timeout: float | None, service: Service
-) -> None:
-    if timeout and timeout > service.max_timeout:
-        message = f"is over the service's max_timeout of {show_duration(service.max_timeout)}"
-        resolution.refuse_at(document, path, message, "shorten it, or raise that in service.toml")
-
-
-def _schema(resolution: Resolution, document: Document) -> Any:
-    output = document.value.output
+def _schema(here: Cursor, output: Output) -> Any:
     if output.schema is None:
         return {} if output.format == "json" else None
     if output.format == "text":
-        message, fix = "is of no use with text output", "set output.format: json"
-        resolution.refuse_at(document, ("output", "schema"), message, fix)
-    return resolution.named("schema", output.schema, document, ("output", "schema"))
+        here.refuse("is of no use with text output", "set output.format: json")
+    return here.load("schema", output.schema)
 
 
-def _verification(
-    resolution: Resolution, document: Document, service: Service, scope: Scope
-) -> Verification | None:
-    process: Process = document.value
-    verification, owner = process.verify, document
-    path: Path = ("verify",)
-    if isinstance(verification, str):
-        if not (shared := verify_document(resolution, document, verification)):
-            return None
-        verification, owner, path = shared.value, shared, ()
-    if not isinstance(verification, Verification):
-        return None
-    check_verification(resolution, owner, path, verification, service)
-    resolution.check_template(verification.env, scope, owner, (*path, "env"))
-    return verification
-
-
-def verify_document(resolution: Resolution, process: Document, named: str) -> Document | None:
-    if not named.startswith("verify:"):
+def _verification(here: Cursor, verify: str | Verification | None) -> Verification | None:
+    if isinstance(verify, str):
         fix = "write verify:<name>, or give the command as verify.command"
-        resolution.refuse_at(process, ("verify",), f"{named!r} names no verify document", fix)
+        return load_verification(here, verify, fix)
+    if verify:
+        check_verification(here, verify)
+        here.at("env").check_template(verify.env)
+    return verify
+
+
+def load_verification(here: Cursor, named: str, spelling_fix: str) -> Verification | None:
+    """Load and check the verify document that a field names."""
+    if not named.startswith("verify:"):
+        here.refuse(f"{named!r} names no verify document", spelling_fix)
         return None
     ref = Ref("verify", named.removeprefix("verify:"))
-    if shared := resolution.load(ref):
-        return shared
-    places = [str(layer.folder / ref.file_name) for layer in resolution.settings.layers[1:]]
+    if shared := here.resolution.load(ref):
+        return _verification(here.top_of(shared), shared.value)
+    places = [str(layer.folder / ref.file_name) for layer in here.resolver.settings.layers[1:]]
     own = f"{FOLDER}/{ref.file_name}"
     if len(places) == 1:  # there is no repository layer here
         places.append(f"a repository's {own}")
@@ -131,100 +110,72 @@ def verify_document(resolution: Resolution, process: Document, named: str) -> Do
     if ref.name == "repo":
         fix = f"run `{agister_command_here('init', '--repo')}` in the repository to write {own}"
     message = f"{ref.file_name} is missing (looked for {' and '.join(places)})"
-    resolution.refuse(process.problem(("verify",), message, fix), kind="missing")
+    here.refuse(message, fix, kind="missing")
     return None
 
 
-def check_verification(
-    resolution: Resolution,
-    owner: Document,
-    path: Path,
-    verification: Verification,
-    service: Service,
-) -> None:
-    def refuse(field: str, message: str, fix: str) -> None:
-        resolution.refuse_at(owner, (*path, field), message, fix)
-
+def check_verification(here: Cursor, verification: Verification) -> None:
     if not verification.command.strip():
-        refuse("command", "is empty", "give the shell command that tests the work")
+        here.at("command").refuse("is empty", "give the shell command that tests the work")
     if any(f"${{{root}." in verification.command for root in ("param", "value", "steps")):
         fix = 'pass the value by env, as in env: {TARGET: "${param.target}"}, and use "$TARGET"'
-        refuse("command", "is never interpolated", fix)
-    if verification.max_attempts > service.max_verify_attempts:
-        message = f"is over the service's max_verify_attempts of {service.max_verify_attempts}"
-        refuse("max_attempts", message, "lower it, or raise that in service.toml")
+        here.at("command").refuse("is never interpolated", fix)
+    if verification.max_attempts > here.service.max_verify_attempts:
+        message = f"is over the service's max_verify_attempts of {here.service.max_verify_attempts}"
+        here.at("max_attempts").refuse(message, "lower it, or raise that in service.toml")
     if any(not glob.strip("/") or ".." in glob.split("/") for glob in verification.protect):
         message = "has a pattern that names nothing in the worktree"
-        refuse("protect", message, "write paths from its root")
-    check_ceiling(resolution, owner, (*path, "timeout"), verification.timeout, service)
-    check_env(resolution, owner, verification.env, (*path, "env"))
+        here.at("protect").refuse(message, "write paths from its root")
+    here.at("timeout").check_timeout(verification.timeout)
+    here.at("env").check_env(verification.env)
 
 
-def _check_workspace(resolution: Resolution, resolved: ResolvedProcess) -> None:
+def _check_workspace(top: Cursor, resolved: ResolvedProcess) -> None:
     workspace, values = resolved.process.workspace, resolved.process.input.values
     revisions = [name for name, v in values.items() if isinstance(v, FromRevision | FromParam)]
-    known = workspace.revision in revisions or resolved.document.why_lost("input", "values")
+    known = workspace.revision in revisions or top.is_lost("input", "values")
     if workspace.revision is not None and not known:
-        fix = suggest(
-            workspace.revision, revisions, "add one with source: git.revision to input.values"
-        )
         message = f"{workspace.revision!r} is not a value that holds a revision"
-        resolution.refuse_at(resolved.document, ("workspace", "revision"), message, fix)
+        add = "add one with source: git.revision to input.values"
+        top.at("workspace", "revision").refuse(message, suggest(workspace.revision, revisions, add))
     if workspace.clean is False and resolved.process.verify:
         message = "cannot be false in a process with a verification"
-        fix = "remove it, and pass --allow-dirty to start from uncommitted work"
-        resolution.refuse_at(resolved.document, ("workspace", "clean"), message, fix)
+        fix = "remove it; to start from uncommitted work, allow a dirty worktree for the run"
+        top.at("workspace", "clean").refuse(message, fix)
     for name in values.keys() & resolved.texts.keys():
         message = "has the name of the input that holds the process's own text"
-        resolution.refuse_at(
-            resolved.document, ("input", "values", name), message, "rename the value"
-        )
+        top.at("input", "values", name).refuse(message, "rename the value")
 
 
-def check_permission_names(
-    resolution: Resolution, document: Document, path: Path, names: list[str], service: Service
-) -> None:
-    for index, name in enumerate(names):
-        if name not in service.permissions:
-            fix = suggest(name, service.permissions)
-            resolution.refuse_at(document, (*path, index), f"{name!r} is not a permission", fix)
-
-
-def _check_permissions(resolution: Resolution, document: Document, service: Service) -> None:
-    process: Process = document.value
-    check_permission_names(
-        resolution, document, ("tools", "require"), process.tools.require, service
-    )
-    check_permission_names(resolution, document, ("tools", "allow"), process.tools.allow, service)
-    check_permission_names(
-        resolution, document, ("isolation", "deny"), process.isolation.deny, service
-    )
-    banned = forbidden(process, service)
-    access: Path = ("access",) if document.within else ("workspace", "access")
-    for name in sorted(required(process) - {*process.tools.require, *service.permissions}):
+def _check_permissions(top: Cursor, process: Process) -> None:
+    top.at("tools", "require").check_permissions(process.tools.require)
+    top.at("tools", "allow").check_permissions(process.tools.allow)
+    top.at("isolation", "deny").check_permissions(process.isolation.deny)
+    banned = forbidden(process, top.service)
+    access = top.at("access") if top.document.within else top.at("workspace", "access")
+    for name in sorted(required(process) - {*process.tools.require, *top.service.permissions}):
         message = f"needs {name}, which is not a permission"
-        resolution.refuse_at(document, access, message, "add it to the service's permissions")
+        access.refuse(message, "add it to the service's permissions")
     for name in sorted(required(process) & banned.keys()):
-        read_only = name in service.writing and process.workspace.access == "read-only"
-        if read_only and document.why_lost(*access):
+        read_only = name in top.service.writing and process.workspace.access == "read-only"
+        if read_only and access.is_lost():
             continue
-        fix = f"set {dotted(access)}: read-write" if read_only else "drop one of the two"
-        path = ("tools", "require") if name in process.tools.require else access
-        resolution.refuse_at(document, path, f"requires {name}, which {banned[name]}", fix)
+        fix = f"set {dotted(access.path)}: read-write" if read_only else "drop one of the two"
+        here = top.at("tools", "require") if name in process.tools.require else access
+        here.refuse(f"requires {name}, which {banned[name]}", fix)
 
 
-def _check_limits(resolution: Resolution, resolved: ResolvedProcess, service: Service) -> None:
-    process, document = resolved.process, resolved.document
-    check_ceiling(resolution, document, ("timeout",), process.timeout, service)
-    if process.retry.max_attempts > service.max_attempts:
-        message = f"is over the service's max_attempts of {service.max_attempts}"
-        resolution.refuse_at(document, ("retry", "max_attempts"), message, "lower it")
-    if process.session == "resumable" or document.why_lost("session"):
+def _check_limits(top: Cursor, resolved: ResolvedProcess) -> None:
+    process = resolved.process
+    top.at("timeout").check_timeout(process.timeout)
+    if process.retry.max_attempts > top.service.max_attempts:
+        message = f"is over the service's max_attempts of {top.service.max_attempts}"
+        top.at("retry", "max_attempts").refuse(message, "lower it")
+    if process.session == "resumable" or top.is_lost("session"):
         return
     fix = "set session: resumable in the process"
     if resolved.verification and resolved.verification.max_attempts > 1:
-        message = "repairs in the same session, so it must be resumable"
-        resolution.refuse_at(document, ("verify",), message, fix)
+        top.at("verify").refuse("repairs in the same session, so it must be resumable", fix)
     if process.stale.recover.max_resumes:
-        path = ("stale", "recover", "max_resumes")
-        resolution.refuse_at(document, path, "resumes the session, so it must be resumable", fix)
+        message = "resumes the session, so it must be resumable"
+        top.at("stale", "recover", "max_resumes").refuse(message, fix)

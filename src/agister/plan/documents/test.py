@@ -1,29 +1,26 @@
 """Check a workflow test."""
 
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from agister.plan.resolution import Resolution
-from agister.settings.catalog import Document
+from agister.plan.cursor import Cursor
 from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 
 
-def check_test(resolution: Resolution, document: Document) -> None:
-    test: Test = document.value
-    resolution.exists(Ref("workflow", test.workflow), document, ("workflow",))
-    files = {
-        ("files",): test.files,
-        ("uncommitted",): test.uncommitted,
-        ("expect", "files"): test.expect.files,
-    }
-    for field, paths in files.items():
-        for name in paths:
-            path = PurePosixPath(name)
-            if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
-                message, fix = (
-                    "is not a file of the scratch repository",
-                    "give a path from its root",
-                )
-                resolution.refuse_at(document, (*field, name), message, fix)
+def check_test(top: Cursor) -> None:
+    test: Test = top.document.value
+    top.at("workflow").check_exists(Ref("workflow", test.workflow))
+    _check_files(top.at("files"), test.files)
+    _check_files(top.at("uncommitted"), test.uncommitted)
+    _check_files(top.at("expect", "files"), test.expect.files)
     for name in test.params.keys() & test.text.keys():
-        resolution.refuse_at(document, ("text", name), "is also under params", "give it once")
+        top.at("text", name).refuse("is also under params", "give it once")
+
+
+def _check_files(here: Cursor, names: Iterable[str]) -> None:
+    for name in names:
+        path = PurePosixPath(name)
+        if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+            fix = "give a path from its root"
+            here.at(name).refuse("is not a file of the scratch repository", fix)

@@ -6,16 +6,15 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.text import suggest
+from agister.plan.cursor import Cursor
 from agister.plan.documents.council import DEBATING, LONGEST, TASKS, debates, question_fault
 from agister.plan.documents.node import NodePlanner
-from agister.plan.documents.process import complete_process
+from agister.plan.documents.process import embed_process
 from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_STALE
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
-from agister.plan.model import CallStep, CouncilStep, ResolvedProcess, Seat
-from agister.plan.resolution import Resolution
+from agister.plan.model import CallStep, CouncilStep, Seat
 from agister.record.council import MODES, Claim, Guardrails
-from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 from agister.settings.formats.inputs import FromParam, Inputs, Param
@@ -42,21 +41,18 @@ _INPUTS = Inputs(
     params=dict.fromkeys(_PARAMS, Param(default="")),
     values=dict.fromkeys(_PARAMS, FromParam()),
 )
+_SCOPE = {root: typecheck.named(_PARAMS, root) for root in ("param", "value")}
 
 
 def council_step(
-    planner: NodePlanner,
-    uses: str,
-    params: Mapping[str, Any],
-    outcomes: str | None,
-    /,
-    **common: Any,
+    planner: NodePlanner, uses: str, params: dict[str, Any], outcomes: str | None, **common: Any
 ) -> CouncilStep | None:
     """Plan a council. `outcomes` is a template for the results of the parallel steps before it."""
+    planner.here.at("with").check_template(params)
     ref = Ref("council", uses.removeprefix("council:"))
     council: councils.Council | None = planner.use(ref, "uses")
-    planner.check_params(str(ref), _STEP_PARAMS, params, "set {} in with")
-    if not _check_with(planner, params) or council is None:
+    planner.check_params(str(ref), _STEP_PARAMS, params)
+    if not _check_with(planner.here.at("with"), params) or council is None:
         return None
     if any(finding.kind == "broken" for finding in planner.resolver.resolve(ref)[1].findings):
         return None
@@ -79,26 +75,23 @@ def council_step(
     )
 
 
-def _check_with(planner: NodePlanner, params: Mapping[str, Any]) -> bool:
+def _check_with(here: Cursor, params: Mapping[str, Any]) -> bool:
     """Check the step's `with`, and return whether its mode is usable.
 
     The length of text that holds an expression is checked when the step runs.
     """
-
-    def refuse(field: str, message: str, fix: str = "") -> None:
-        planner.resolution.refuse_at(planner.workflow, (*planner.path, "with", field), message, fix)
-
     for field in LONGEST:
         text = params.get(field)
         if isinstance(text, str) and "${" not in text and (fault := question_fault(field, text)):
-            refuse(field, fault)
+            here.at(field).refuse(fault)
     if (mode := params.get("mode")) is None or mode in MODES:
         return True
     if "${" in str(mode):
         fix = f"write one of {', '.join(MODES)}"
-        refuse("mode", "cannot be an expression, as permissions are planned before the run", fix)
+        message = "cannot be an expression, as permissions are planned before the run"
+        here.at("mode").refuse(message, fix)
     else:
-        refuse("mode", f"there is no mode {mode!r}", suggest(str(mode), MODES))
+        here.at("mode").refuse(f"there is no mode {mode!r}", suggest(str(mode), MODES))
     return False
 
 
@@ -145,23 +138,12 @@ class _SeatPlanner:
     def __init__(self, planner: NodePlanner, mode: str, reusable: bool) -> None:
         self._planner = planner
         self._reusable = reusable
-        self._processes = {task: self._resolve_task(task, mode) for task in TASKS}
-        self._bound: dict[tuple[str, str], CallStep | None] = {}
-
-    def _resolve_task(self, task: str, mode: str) -> tuple[ResolvedProcess, list[Document]]:
-        planner, process = self._planner, _process(task, mode)
-        resolution = Resolution(planner.resolution.settings, Ref("process", process.prompt))
-        document = structs.replace(
-            planner.workflow, ref=resolution.ref, value=process, within=planner.path
-        )
-        texts = {"prompt": resolution.named("prompt", process.prompt, document, ())}
-        scope = {
-            "param": typecheck.named(_PARAMS, "param"),
-            "value": typecheck.named(_PARAMS, "value"),
+        here, via = structs.replace(planner.here, scope=_SCOPE), f"node {planner.node}"
+        self._processes = {
+            task: embed_process(here, Ref("process", f"council_{task}"), _process(task, mode), via)
+            for task in TASKS
         }
-        work = complete_process(resolution, document, planner.resolver.service, texts, scope)
-        planner.resolution.include(resolution, f"node {planner.node}")
-        return work, list(resolution.documents.values())
+        self._bound: dict[tuple[str, str], CallStep | None] = {}
 
     def seat(self, member: councils.Member) -> Seat | None:
         """Plan a member's calls. It gets the chair's and scribe's too, in case they are absent."""
@@ -184,12 +166,10 @@ class _SeatPlanner:
         key = agent, work.process.workspace.access
         if key not in self._bound:
             # A new planner has used no document, so the call's key is free of the other seats'.
-            at = self._planner
-            planner = NodePlanner(at.resolver, at.resolution, at.workflow, at.path, at.node)
+            planner = NodePlanner(self._planner.here, self._planner.node)
             planner.use(Ref("service", "service"), "uses")
             self._bound[key] = planner.call_on(work, agent, {}, reusable=self._reusable)
         if (bound := self._bound[key]) is None:
             return None
-        return structs.replace(
-            bound, node=member, work=work, documents=[*documents, *bound.documents]
-        )
+        used = [*documents.values(), *bound.documents]
+        return structs.replace(bound, node=member, work=work, documents=used)

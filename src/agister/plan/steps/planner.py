@@ -1,22 +1,22 @@
 """Plan a list of steps, checking each expression against what it can see."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, assert_never
+
+from msgspec import structs
 
 from agister.common.text import listing, suggest
 from agister.common.vocabulary import StepKind
 from agister.plan import model
+from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
-from agister.plan.documents.process import INTERPOLATION, check_ceiling, check_env
+from agister.plan.documents.process import INTERPOLATION
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import INTEGER, TEXT, Scope, Shape, record
-from agister.plan.resolution import DocumentResolver, Resolution
 from agister.plan.steps.sessions import Sessions
-from agister.settings.catalog import Document
 from agister.settings.formats import workflow as formats
-from agister.settings.parse.nodes import Path
 
 _ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
 # The key that says what a step does: the kind of step that it makes, and its other fields.
@@ -49,19 +49,11 @@ _COMMAND = record(
 )
 
 
-class Position(NamedTuple):
-    """Where in a workflow's file the planner is, and what expressions can see there."""
-
-    path: Path
-    scope: Scope
+class StepCursor(Cursor, frozen=True, kw_only=True):
+    sessions: Sessions
     site: str = ""  # the enclosing nodes, without pass or item numbers
-    looping: bool = False
-
-    def at(self, *keys: str | int) -> "Position":
-        return self._replace(path=(*self.path, *keys))
-
-    def seeing(self, **roots: Shape) -> "Position":
-        return self._replace(scope={**self.scope, **roots})
+    looping: bool = False  # in a loop that runs one pass at a time
+    common: Mapping[str, Any] = {}  # the fields of `BaseStep`, for the step that is being planned
 
 
 class PlannedStep(NamedTuple):
@@ -70,362 +62,299 @@ class PlannedStep(NamedTuple):
 
 
 class PlannedSequence(NamedTuple):
-    steps: list[model.Step | None]
+    valid: dict[int, model.Step]  # the steps that are not broken, by position
+    is_complete: bool
     outputs: dict[str, Shape]  # by node
     last: Shape  # the shape of the sequence's own output
 
     @property
-    def valid(self) -> dict[int, model.Step]:
-        return {index: step for index, step in enumerate(self.steps) if step}
+    def steps(self) -> list[model.Step]:
+        return [*self.valid.values()]
 
-    @property
-    def complete(self) -> list[model.Step] | None:
-        return [*self.valid.values()] if self.steps and all(self.steps) else None
+
+def outcome_shapes(outputs: dict[str, Shape]) -> dict[str, Shape]:
+    return {node: record({"output": shape, "status": _STATUS}) for node, shape in outputs.items()}
 
 
 def _common_shape(shapes: list[Shape]) -> Shape:
     return shapes[0] if shapes and shapes.count(shapes[0]) == len(shapes) else None
 
 
-def _seeing_steps(place: Position, own: dict[str, Shape], noun: str) -> Position:
-    """Add `own` to the steps in scope. It is not copied, so later additions are seen too."""
-    outer = (place.scope["steps"] or {})["properties"]
-    return place.seeing(steps={"type": "object", "properties": ChainMap(own, outer), "noun": noun})
-
-
-def outcome_shape(shape: Shape) -> Shape:
-    return record({"output": shape, "status": _STATUS})
-
-
-def _outcomes(output: Shape, *more: str) -> Shape:
+def _group_shape(output: Shape, *more: str) -> Shape:
     fields = {"node": TEXT, "status": _STATUS, "output": output, "error": _ERROR}
     return {"type": "array", "items": record(fields | dict.fromkeys(more))}
 
 
-class StepPlanner:
-    def __init__(
-        self, resolver: DocumentResolver, resolution: Resolution, document: Document
-    ) -> None:
-        self._resolver = resolver
-        self._resolution = resolution
-        self._document = document
-        self._sessions = Sessions()
+def _seeing_steps(here: StepCursor, own: dict[str, Shape], noun: str) -> StepCursor:
+    """Add `own` to the steps in scope. It is not copied, so later additions are seen too."""
+    outer = (here.scope["steps"] or {})["properties"]
+    return here.seeing(steps={"type": "object", "properties": ChainMap(own, outer), "noun": noun})
 
-    def _refuse(self, place: Position, message: str, fix: str) -> None:
-        self._resolution.refuse_at(self._document, place.path, message, fix)
 
-    def _template(self, template: Any, place: Position) -> None:
-        self._resolution.check_template(template, place.scope, self._document, place.path)
+def _expression(
+    here: Cursor, source: str, faults: Callable[[Expression, Scope], list[typecheck.Fault]]
+) -> Expression:
+    try:
+        expression = parse(source)
+    except Malformed as error:
+        here.refuse(str(error), typecheck.syntax_fix(source))
+        return parse("null")
+    for message, fix in faults(expression, here.scope):
+        here.refuse(message, fix)
+    return expression
 
-    def _expression(
-        self,
-        source: str,
-        place: Position,
-        faults: Callable[[Expression, Scope], list[typecheck.Fault]],
-    ) -> Expression:
-        try:
-            expression = parse(source)
-        except Malformed as error:
-            self._refuse(place, str(error), typecheck.syntax_fix(source))
-            return parse("null")
-        for message, fix in faults(expression, place.scope):
-            self._refuse(place, message, fix)
-        return expression
 
-    def _condition(self, source: str | None, place: Position) -> Expression | None:
-        if source is None:
-            return None
-        return self._expression(source, place, typecheck.condition_faults)
+def _condition(here: Cursor, source: str | None) -> Expression | None:
+    return None if source is None else _expression(here, source, typecheck.condition_faults)
 
-    def sequence(
-        self, steps: list[formats.Step], place: Position, *, together: bool = False
-    ) -> PlannedSequence:
-        if not steps:
-            self._refuse(place, "is empty", "give at least one step")
-        planned: list[model.Step | None] = []
-        outputs: dict[str, Shape] = {}
-        visible: dict[str, Shape] = {}
-        inside = _seeing_steps(place, visible, "earlier step")
-        collects = None  # the node just before, if it ran steps together
-        for index, (node, step) in enumerate(
-            zip(self._checked_names(steps, place), steps, strict=True)
-        ):
-            one = self._step(step, node, inside.at(index), collects=collects)
-            planned.append(one.step)
-            outputs[node] = one.shape
-            if not together:
-                visible[node] = outcome_shape(one.shape)
-                gathers = step.parallel or step.for_each or self._is_lost(place.at(index))
-                collects = node if gathers else None
-        # If the last step may be skipped, an earlier one may give the output.
-        last = one.shape if steps and steps[-1].condition is None else None
-        return PlannedSequence(planned, outputs, last)
 
-    def _names(self, steps: list[formats.Step], place: Position) -> list[str]:
-        """Name each step by its node, or else by its position."""
+def plan_sequence(
+    here: StepCursor, steps: list[formats.Step], *, together: bool = False
+) -> PlannedSequence:
+    if not steps:
+        here.refuse("is empty", "give at least one step")
+    nodes = _names(here, steps)
+    _check_names(here, steps, nodes)
+    valid: dict[int, model.Step] = {}
+    outputs: dict[str, Shape] = {}
+    visible: dict[str, Shape] = {}
+    inside = _seeing_steps(here, visible, "earlier step")
+    collects = None  # the node just before, if it ran steps together
+    for index, (node, step) in enumerate(zip(nodes, steps, strict=True)):
+        planned, outputs[node] = _step(inside.at(index), step, node, collects)
+        if planned:
+            valid[index] = planned
+        if not together:
+            visible |= outcome_shapes({node: outputs[node]})
+            gathers = step.parallel or step.for_each or any(map(here.at(index).is_lost, _KEYS))
+            collects = node if gathers else None
+    # If the last step may be skipped, an earlier one may give the output.
+    last = outputs[nodes[-1]] if steps and steps[-1].condition is None else None
+    return PlannedSequence(valid, len(valid) == len(steps) > 0, outputs, last)
 
-        def unnamed(index: int) -> str:
-            is_lost = self._document.why_lost(*place.path, index, "node")
-            return typecheck.UNREAD if is_lost else str(index + 1)
 
-        return [step.node or unnamed(index) for index, step in enumerate(steps)]
+def _names(here: Cursor, steps: list[formats.Step]) -> list[str]:
+    """Name each step by its node, or else by its position."""
+    return [
+        step.node or (typecheck.UNREAD if here.is_lost(index, "node") else str(index + 1))
+        for index, step in enumerate(steps)
+    ]
 
-    def _loop_shape(self, steps: list[formats.Step], place: Position, *, previous: bool) -> Shape:
-        names = self._names(steps, place.at("steps"))
-        before = {"previous": typecheck.named(names, "step in the loop")} if previous else {}
-        return record({"number": INTEGER, **before})
 
-    def _checked_names(self, steps: list[formats.Step], place: Position) -> list[str]:
-        nodes = self._names(steps, place)
-        taken: set[str] = set()
-        for index, node in enumerate(nodes):
-            here = place.at(index, "node")
-            if steps[index].node is not None and not NODE.fullmatch(steps[index].node or ""):
-                self._refuse(here, f"{steps[index].node!r} cannot name a step", NODE_FIX)
-            if node.lower() in taken:
-                self._refuse(here, f"another step here is named {node}", "give each its own name")
-            taken.add(node.lower())
-        return nodes
+def _check_names(here: Cursor, steps: list[formats.Step], nodes: list[str]) -> None:
+    taken: set[str] = set()
+    for index, (node, step) in enumerate(zip(nodes, steps, strict=True)):
+        field = here.at(index, "node")
+        if step.node is not None and not NODE.fullmatch(step.node):
+            field.refuse(f"{step.node!r} cannot name a step", NODE_FIX)
+        if node.lower() in taken:
+            field.refuse(f"another step here is named {node}", "give each its own name")
+        taken.add(node.lower())
 
-    def _is_lost(self, place: Position) -> bool:
-        """Return whether the field that says what a step does could not be read."""
-        return any(self._document.why_lost(*place.path, key) for key in _KEYS)
 
-    def _kind(self, step: formats.Step, place: Position) -> StepKind | None:
-        """Tell a step's kind from its fields, and refuse those that the kind does not take."""
-        assert self._document.node
-        fields = self._document.node.nearest(place.path).fields
-        written = [field for field, node in fields.items() if node.value is not None]
-        keys = [field for field in written if field in _KEYS]
-        if len(keys) != 1 and not self._is_lost(place):
-            message = f"has both {' and '.join(keys)}" if keys else "does not say what to do"
-            self._refuse(
-                place, f"the step {message}", f"give it exactly one of {listing(_KEYS, 20)}"
-            )
-        if len(keys) != 1 or self._document.why_lost(*place.path, keys[0]):
-            return None
-        (key,) = keys
-        (kind, allowed), what = _KEYS[key], f"a step with {key}"
-        used, colon, _ = (step.uses or "").partition(":")
-        if used + colon in _USED:
-            (kind, what), allowed = _USED[used + colon], ("with",)
-        allowed = (*allowed, *_ANY_STEP)
-        for field in written:
-            if field != key and field not in allowed:
-                fix = f"it takes {listing(allowed, 20)}"
-                self._refuse(place.at(field), f"is not a field of {what}", fix)
-        return kind
+def _kind(here: Cursor, step: formats.Step) -> StepKind | None:
+    """Tell a step's kind from its fields, and refuse those that the kind does not take."""
+    assert here.document.node
+    fields = here.document.node.nearest(here.path).fields
+    written = [field for field, node in fields.items() if node.value is not None]
+    keys = [field for field in written if field in _KEYS]
+    if len(keys) != 1 and not any(map(here.is_lost, _KEYS)):
+        message = f"has both {' and '.join(keys)}" if keys else "does not say what to do"
+        here.refuse(f"the step {message}", f"give it exactly one of {listing(_KEYS, 20)}")
+    if len(keys) != 1 or here.is_lost(keys[0]):
+        return None
+    (key,) = keys
+    (kind, allowed), what = _KEYS[key], f"a step with {key}"
+    used, colon, _ = (step.uses or "").partition(":")
+    if used + colon in _USED:
+        (kind, what), allowed = _USED[used + colon], ("with",)
+    allowed = (*allowed, *_ANY_STEP)
+    for field in written:
+        if field != key and field not in allowed:
+            here.at(field).refuse(f"is not a field of {what}", f"it takes {listing(allowed, 20)}")
+    return kind
 
-    def _step(
-        self, step: formats.Step, node: str, place: Position, *, collects: str | None
-    ) -> PlannedStep:
-        kind = self._kind(step, place)
-        place = place._replace(site=f"{place.site}/{node}".removeprefix("/"))
-        common: dict[str, Any] = {
-            "node": node,
-            "site": f"{self._resolution.ref.name}:{place.site}",
-            "condition": self._condition(step.condition, place.at("if")),
-            "on_failure": step.on_failure,
-            "reusable": step.reuse,
-        }
-        match kind:
-            case None:
-                self._sessions.add(place.site, None)
-                return PlannedStep(None)
-            case "call":
-                return self._call(step, place, common, collects=collects is not None)
-            case "command":
-                return self._command(step, place, common)
-            case "approval":
-                return self._approval(step, place, common)
-            case "child":
-                return self._child(step, place, common)
-            case "council":
-                return self._council(step, place, common, collects)
-            case "parallel":
-                assert step.parallel
-                return self._parallel(step.parallel, place.at("parallel"), common)
-            case "for_each":
-                assert step.for_each
-                return self._for_each(step.for_each, place.at("for_each"), common)
-            case "repeat":
-                assert step.repeat
-                return self._repeat(step.repeat, place.at("repeat"), common)
-            case "branch":
-                return self._branch(step.branch or [], place.at("branch"), common)
-            case _:
-                assert_never(kind)  # a new kind also needs its key in `_KEYS`
 
-    def _node_planner(self, place: Position, common: dict[str, Any]) -> NodePlanner:
-        return NodePlanner(
-            self._resolver, self._resolution, self._document, place.path, common["node"]
-        )
-
-    def _call(
-        self, step: formats.Step, place: Position, common: dict[str, Any], *, collects: bool
-    ) -> PlannedStep:
-        planner = self._node_planner(place, common)
-        work: model.ResolvedProcess | None
-        if step.ask is not None:
-            self._template(step.ask, place.at("ask"))
-            work, given = planner.ask_process(step, place.scope), {"ask": step.ask}
-        else:
-            self._template(step.given, place.at("with"))
-            work, given = planner.process(step.uses or ""), step.given
-            if work:
-                planner.check_params(work.label, work.process.input, given, "set {} in with")
-                planner.check_collection(work, available=collects)
-        if step.agent is None:
-            agents = suggest("", self._resolution.settings.names("agent"))
-            planner.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
-        call = planner.call(work, step.agent, given, **common) if step.agent is not None else None
-        call = self._sessions.assign(planner, call, step.session, place.site, looping=place.looping)
-        return PlannedStep(call, output_shape(work) if work else None)
-
-    def _child(self, step: formats.Step, place: Position, common: dict[str, Any]) -> PlannedStep:
-        planner = self._node_planner(place, common)
-        self._template(step.given, place.at("with"))
-        if (plan := planner.child((step.uses or "").removeprefix("workflow:"))) is None:
+def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None) -> PlannedStep:
+    kind, site = _kind(here, step), f"{here.site}/{node}".removeprefix("/")
+    common: dict[str, Any] = {
+        "node": node,
+        "site": f"{here.document.ref.name}:{site}",
+        "condition": _condition(here.at("if"), step.condition),
+        "on_failure": step.on_failure,
+        "reusable": step.reuse,
+    }
+    here = structs.replace(here, site=site, common=common)
+    match kind:
+        case None:
+            here.sessions.add(site, None)
             return PlannedStep(None)
-        planner.check_params(f"workflow:{plan.name}", plan.input, step.given, "set {} in with")
-        return PlannedStep(
-            model.ChildStep(plan=plan, given=step.given, **common), plan.output_shape
-        )
+        case "call":
+            return _call(here, step, collects=collects is not None)
+        case "command":
+            return _command(here, step)
+        case "approval":
+            return _approval(here, step)
+        case "child":
+            return _child(here, step, NodePlanner(here, node))
+        case "council":
+            from agister.plan.steps.council import OUTPUT, council_step
 
-    def _council(
-        self, step: formats.Step, place: Position, common: dict[str, Any], collects: str | None
-    ) -> PlannedStep:
-        from agister.plan.steps.council import OUTPUT, council_step
+            planner, uses = NodePlanner(here, node), step.uses or ""
+            outcomes = collects and f"${{steps[{collects!r}].output}}"
+            return PlannedStep(council_step(planner, uses, step.given, outcomes, **common), OUTPUT)
+        case "parallel":
+            assert step.parallel
+            return _parallel(here.at("parallel"), step.parallel)
+        case "for_each":
+            assert step.for_each
+            return _for_each(here.at("for_each"), step.for_each)
+        case "repeat":
+            assert step.repeat
+            return _repeat(here.at("repeat"), step.repeat)
+        case "branch":
+            return _branch(here.at("branch"), step.branch or [])
+        case _:
+            assert_never(kind)  # a new kind also needs its key in `_KEYS`
 
-        self._template(step.given, place.at("with"))
-        planner, outcomes = (
-            self._node_planner(place, common),
-            collects and f"${{steps[{collects!r}].output}}",
-        )
-        return PlannedStep(
-            council_step(planner, step.uses or "", step.given, outcomes, **common), OUTPUT
-        )
 
-    def _command(self, step: formats.Step, place: Position, common: dict[str, Any]) -> PlannedStep:
-        run = step.run or ""
-        if not run.strip():
-            self._refuse(place.at("run"), "is empty", "give a shell command")
-        if INTERPOLATION.search(run):
-            fix = 'pass it by env or stdin, as in env: {NAME: "${param.name}"}, and use "$NAME"'
-            self._refuse(
-                place.at("run"), "is never interpolated: ${...} there belongs to the shell", fix
-            )
-        self._template(step.env, place.at("env"))
-        self._template(step.stdin, place.at("stdin"))
-        check_env(self._resolution, self._document, step.env, (*place.path, "env"))
-        service = self._resolver.service
-        check_ceiling(
-            self._resolution, self._document, (*place.path, "timeout"), step.timeout, service
-        )
-        command = model.CommandStep(
-            run=run,
-            env=step.env,
-            stdin=step.stdin,
-            access=step.access,
-            timeout=step.timeout or min(model.DEFAULT_TIMEOUT, service.max_timeout),
-            gives_json=step.format == "json",
-            check=step.check,
-            **common,
-        )
-        return PlannedStep(command, _COMMAND)
+def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedStep:
+    planner = NodePlanner(here, here.common["node"])
+    process: model.ResolvedProcess | None
+    if step.ask is not None:
+        here.at("ask").check_template(step.ask)
+        process, params = planner.ask_process(step), {"ask": step.ask}
+    else:
+        here.at("with").check_template(step.given)
+        process, params = planner.process(step.uses or ""), step.given
+        if process:
+            planner.check_params(process.label, process.process.input, params)
+            planner.check_collection(process, available=collects)
+    if step.agent is None:
+        agents = suggest("", here.resolver.settings.names("agent"))
+        planner.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
+    call = None if step.agent is None else planner.call(process, step.agent, params, **here.common)
+    call = here.sessions.assign(planner, call, step.session, here.site, looping=here.looping)
+    return PlannedStep(call, output_shape(process))
 
-    def _approval(self, step: formats.Step, place: Position, common: dict[str, Any]) -> PlannedStep:
-        self._template(step.approve, place.at("approve"))
-        approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **common)
-        return PlannedStep(approval, _APPROVAL)
 
-    def _check_together(
-        self, inner: PlannedSequence, place: Position, shared: Iterable[tuple[int, str]], fix: str
-    ) -> None:
-        for index, step in inner.valid.items():
-            if step.writes:
-                message = f"step {step.node} is a writer, which cannot run beside another step"
-                self._refuse(place.at("steps", index), message, fix)
-        for index, message in shared:
-            self._refuse(place.at("steps", index), message, f"drop the session, or {fix}")
+def _child(here: StepCursor, step: formats.Step, planner: NodePlanner) -> PlannedStep:
+    here.at("with").check_template(step.given)
+    plan = planner.child((step.uses or "").removeprefix("workflow:"))
+    if plan is None:
+        return PlannedStep(None)
+    planner.check_params(f"workflow:{plan.name}", plan.input, step.given)
+    child = model.ChildStep(plan=plan, given=step.given, **here.common)
+    return PlannedStep(child, plan.output_shape)
 
-    def _parallel(
-        self, spec: formats.Parallel, place: Position, common: dict[str, Any]
-    ) -> PlannedStep:
-        inner = self.sequence(spec.steps, place.at("steps"), together=True)
-        overlap = len(spec.steps) > 1 and spec.max != 1
-        if overlap and not self._document.why_lost(*place.path, "max"):
-            shared = self._sessions.shared_between(inner.valid)
-            self._check_together(inner, place, shared, "move it out of the parallel step")
-        shape = _outcomes(_common_shape([*inner.outputs.values()]))
-        if (steps := inner.complete) is None:
-            return PlannedStep(None, shape)
-        parallel = model.ParallelStep(
-            steps=steps, max_parallel=spec.max, require=spec.require, **common
-        )
-        return PlannedStep(parallel, shape)
 
-    def _for_each(
-        self, spec: formats.ForEach, place: Position, common: dict[str, Any]
-    ) -> PlannedStep:
-        items = self._expression(spec.items, place.at("in"), typecheck.list_faults)
-        item = (typecheck.Checker().shape(items.tree, place.scope) or {}).get("items")
-        inside = place.seeing(
-            item=item, loop=self._loop_shape(spec.steps, place, previous=spec.max == 1)
-        )
-        inner = self.sequence(spec.steps, inside._replace(looping=spec.max == 1).at("steps"))
-        if spec.max > 1:
-            shared = self._sessions.shared_by_items(inner.valid, place.site)
-            fix = "leave out max, so that the items run one at a time"
-            self._check_together(inner, place, shared, fix)
-        shape = _outcomes(inner.last, "item")
-        if (steps := inner.complete) is None:
-            return PlannedStep(None, shape)
-        each = model.ForEachStep(
-            items=items, steps=steps, max_parallel=spec.max, require=spec.require, **common
-        )
-        return PlannedStep(each, shape)
+def _command(here: StepCursor, step: formats.Step) -> PlannedStep:
+    run = step.run or ""
+    if not run.strip():
+        here.at("run").refuse("is empty", "give a shell command")
+    if INTERPOLATION.search(run):
+        fix = 'pass it by env or stdin, as in env: {NAME: "${param.name}"}, and use "$NAME"'
+        here.at("run").refuse("is never interpolated: ${...} there belongs to the shell", fix)
+    here.at("env").check_template(step.env)
+    here.at("stdin").check_template(step.stdin)
+    here.at("env").check_env(step.env)
+    here.at("timeout").check_timeout(step.timeout)
+    command = model.CommandStep(
+        run=run,
+        env=step.env,
+        stdin=step.stdin,
+        access=step.access,
+        timeout=step.timeout or min(model.DEFAULT_TIMEOUT, here.service.max_timeout),
+        gives_json=step.format == "json",
+        check=step.check,
+        **here.common,
+    )
+    return PlannedStep(command, _COMMAND)
 
-    def _branch(
-        self, spec: list[formats.Arm], place: Position, common: dict[str, Any]
-    ) -> PlannedStep:
-        if not spec:
-            self._refuse(place, "is empty", "give at least one arm, as {if: ..., steps: [...]}")
-        arms, shapes = [], []
-        for index, arm in enumerate(spec):
-            always = arm.condition is None and not self._document.why_lost(*place.path, index, "if")
-            if always and index + 1 < len(spec):
-                message = "has no if, so the arms after it can never run"
-                self._refuse(place.at(index), message, "put it last")
-            condition = self._condition(arm.condition, place.at(index, "if"))
-            inner = self.sequence(arm.steps, place.at(index, "steps"))
-            shapes.append(inner.last)
-            arms += [model.BranchArm(condition, steps)] if (steps := inner.complete) else []
-        whole = spec and len(arms) == len(spec)
-        return PlannedStep(
-            model.BranchStep(arms=arms, **common) if whole else None, _common_shape(shapes)
-        )
 
-    def _repeat(self, spec: formats.Repeat, place: Position, common: dict[str, Any]) -> PlannedStep:
-        if spec.max > model.MAX_PASSES:
-            self._refuse(
-                place.at("max"), f"is over the limit of {model.MAX_PASSES:,} passes", "lower it"
-            )
-        loop = self._loop_shape(spec.steps, place, previous=True)
-        inside = place.seeing(loop=loop)._replace(looping=True)
-        inner = self.sequence(spec.steps, inside.at("steps"))
-        after = _seeing_steps(
-            inside, {n: outcome_shape(s) for n, s in inner.outputs.items()}, "step"
-        )
-        known = not self._document.why_lost(*place.path, "steps")
-        until = self._condition(spec.until, after.at("until")) if known else None
-        last = record(inner.outputs, "step in the loop") if known else None
-        shape = record(
-            {"passes": INTEGER, "stopped": typecheck.one_of("until", "max"), "last": last}
-        )
-        if (steps := inner.complete) is None:
-            return PlannedStep(None, shape)
-        repeat = model.RepeatStep(
-            max_passes=spec.max, until=until, steps=steps, on_exhausted=spec.on_exhausted, **common
-        )
-        return PlannedStep(repeat, shape)
+def _approval(here: StepCursor, step: formats.Step) -> PlannedStep:
+    here.at("approve").check_template(step.approve)
+    approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **here.common)
+    return PlannedStep(approval, _APPROVAL)
+
+
+def _check_together(
+    here: Cursor, inner: PlannedSequence, shared: Iterable[tuple[int, str]], fix: str
+) -> None:
+    """Refuse writers and shared sessions among steps that run at the same time."""
+    for index, step in inner.valid.items():
+        if step.writes:
+            message = f"step {step.node} is a writer, which cannot run beside another step"
+            here.at("steps", index).refuse(message, fix)
+    for index, message in shared:
+        here.at("steps", index).refuse(message, f"drop the session, or {fix}")
+
+
+def _parallel(here: StepCursor, spec: formats.Parallel) -> PlannedStep:
+    inner = plan_sequence(here.at("steps"), spec.steps, together=True)
+    if len(spec.steps) > 1 and spec.max != 1 and not here.is_lost("max"):
+        shared = here.sessions.shared_between(inner.valid)
+        _check_together(here, inner, shared, "move it out of the parallel step")
+    step = model.ParallelStep(
+        steps=inner.steps, max_parallel=spec.max, require=spec.require, **here.common
+    )
+    shape = _group_shape(_common_shape([*inner.outputs.values()]))
+    return PlannedStep(step if inner.is_complete else None, shape)
+
+
+def _in_loop(here: StepCursor, steps: list[formats.Step], *, is_serial: bool) -> StepCursor:
+    """Add `loop` to the scope. Only passes that run one at a time have a previous one."""
+    previous = typecheck.named(_names(here.at("steps"), steps), "step in the loop")
+    loop = record({"number": INTEGER} | ({"previous": previous} if is_serial else {}))
+    return structs.replace(here.seeing(loop=loop), looping=is_serial)
+
+
+def _for_each(here: StepCursor, spec: formats.ForEach) -> PlannedStep:
+    items = _expression(here.at("in"), spec.items, typecheck.list_faults)
+    item = (typecheck.Checker().shape(items.tree, here.scope) or {}).get("items")
+    inside = _in_loop(here.seeing(item=item), spec.steps, is_serial=spec.max == 1)
+    inner = plan_sequence(inside.at("steps"), spec.steps)
+    if spec.max > 1:
+        shared = here.sessions.shared_by_items(inner.valid, here.site)
+        _check_together(here, inner, shared, "leave out max, so that the items run one at a time")
+    step = model.ForEachStep(
+        items=items, steps=inner.steps, max_parallel=spec.max, require=spec.require, **here.common
+    )
+    return PlannedStep(step if inner.is_complete else None, _group_shape(inner.last, "item"))
+
+
+def _repeat(here: StepCursor, spec: formats.Repeat) -> PlannedStep:
+    if spec.max > model.MAX_PASSES:
+        here.at("max").refuse(f"is over the limit of {model.MAX_PASSES:,} passes", "lower it")
+    inside = _in_loop(here, spec.steps, is_serial=True)
+    inner = plan_sequence(inside.at("steps"), spec.steps)
+    until, last = None, None
+    if not here.is_lost("steps"):
+        after = _seeing_steps(inside, outcome_shapes(inner.outputs), "step")
+        until = _condition(after.at("until"), spec.until)
+        last = record(inner.outputs, "step in the loop")
+    step = model.RepeatStep(
+        max_passes=spec.max,
+        until=until,
+        steps=inner.steps,
+        on_exhausted=spec.on_exhausted,
+        **here.common,
+    )
+    shape = record({"passes": INTEGER, "stopped": typecheck.one_of("until", "max"), "last": last})
+    return PlannedStep(step if inner.is_complete else None, shape)
+
+
+def _branch(here: StepCursor, spec: list[formats.Arm]) -> PlannedStep:
+    if not spec:
+        here.refuse("is empty", "give at least one arm, as {if: ..., steps: [...]}")
+    arms, shapes = [], []
+    for index, arm in enumerate(spec):
+        if arm.condition is None and index + 1 < len(spec) and not here.is_lost(index, "if"):
+            here.at(index).refuse("has no if, so the arms after it can never run", "put it last")
+        condition = _condition(here.at(index, "if"), arm.condition)
+        inner = plan_sequence(here.at(index, "steps"), arm.steps)
+        shapes.append(inner.last)
+        if inner.is_complete:
+            arms.append(model.BranchArm(condition, inner.steps))
+    step = model.BranchStep(arms=arms, **here.common) if len(arms) == len(spec) > 0 else None
+    return PlannedStep(step, _common_shape(shapes))

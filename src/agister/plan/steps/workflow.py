@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec import structs
 
+from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
-from agister.plan.documents.process import check_ceiling
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
 from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
-from agister.plan.resolution import DocumentResolver, Resolution
-from agister.plan.steps.planner import PlannedStep, Position, StepPlanner, outcome_shape
+from agister.plan.steps.planner import PlannedStep, StepCursor, outcome_shapes, plan_sequence
+from agister.plan.steps.sessions import Sessions
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.inputs import FromCollection
 from agister.settings.formats.workflow import Call, Workflow
@@ -18,49 +18,37 @@ from agister.settings.parse.nodes import Path
 
 
 class WorkflowPlanner:
-    def __init__(self, resolver: DocumentResolver, resolution: Resolution) -> None:
-        self.resolver = resolver
-        self.resolution = resolution
-        document = resolution.load(resolution.ref)
-        assert document
-        self.document = document
-        self.workflow: Workflow = document.value
-        self._params_known = True  # a call takes its process's, and that may be broken
+    def __init__(self, top: Cursor) -> None:
+        self.top = top
+        self.workflow: Workflow = top.document.value
+        self.inputs = self.workflow.input
+        self._params_known = True  # a call takes its process's params, and that may be broken
         self._outputs: dict[str, typecheck.Shape] = {}
-
-    def _refuse(self, path: Path, message: str, fix: str) -> None:
-        self.resolution.refuse_at(self.document, path, message, fix)
 
     def plan(self) -> Plan | None:
         """Plan the workflow. If there are findings, the result can be shown but not run."""
-        workflow = self.workflow
-        if workflow is None or not self._has_one_form():
+        top, workflow = self.top, self.workflow
+        if not self._has_one_form():
             return None
-        self.inputs = workflow.input
         if workflow.steps is not None:
             steps = self._steps(workflow.steps)
         else:
             steps = self._single(workflow.call) if workflow.call else self._fan_out()
-        forms = check_values(self.resolution, self.document, self.inputs)
+        forms = check_values(top, self.inputs)
         for name, value in self.inputs.values.items():
             if isinstance(value, FromCollection):
                 message = "a workflow has no collection when it starts"
-                self._refuse(
-                    ("input", "values", name), message, "give this value to the join's process"
-                )
+                fix = "give this value to the join's process"
+                top.at("input", "values", name).refuse(message, fix)
         if workflow.input.instruction:
             message, fix = "is ignored: no agent reads a workflow's", "move it to the process"
-            self.resolution.warnings.append(
-                self.document.problem(("input", "instruction"), message, fix)
-            )
-        check_ceiling(
-            self.resolution, self.document, ("timeout",), workflow.timeout, self.resolver.service
-        )
-        self.resolution.check_template(workflow.output, self._scope(), self.document, ("output",))
+            top.resolution.warnings.append(top.at("input", "instruction").problem(message, fix))
+        top.at("timeout").check_timeout(workflow.timeout)
+        self._at("output").check_template(workflow.output)
         if steps is None:
             return None
         return Plan(
-            name=self.resolution.ref.name,
+            name=top.document.ref.name,
             description=workflow.description,
             input=self.inputs,
             forms=forms,
@@ -73,58 +61,53 @@ class WorkflowPlanner:
 
     def _output_shape(self, last: Step) -> typecheck.Shape:
         if self.workflow.output is not None:
-            return typecheck.template_shape(self.workflow.output, self._scope())
+            return typecheck.template_shape(self.workflow.output, self._at().scope)
         return None if last.condition else self._outputs[last.node]
 
     def _has_one_form(self) -> bool:
-        workflow = self.workflow
+        top, workflow = self.top, self.workflow
         fans_out = workflow.fan_out is not None or workflow.join
         fix = "keep one; in a partial, set the other to null"
         if workflow.steps is not None and (workflow.call or fans_out):
-            self._refuse(("steps",), "cannot stand beside call, fan_out or join", fix)
+            top.at("steps").refuse("cannot stand beside call, fan_out or join", fix)
         elif workflow.call and fans_out:
-            self._refuse(("call",), "cannot stand beside fan_out or join", fix)
+            top.at("call").refuse("cannot stand beside fan_out or join", fix)
         elif workflow.steps is not None or workflow.call or (workflow.fan_out and workflow.join):
             return True
-        elif any(map(self.document.why_lost, ("steps", "call", "fan_out", "join"))):
+        elif any(map(top.is_lost, ("steps", "call", "fan_out", "join"))):
             return False
         elif workflow.fan_out:
-            self._refuse(
-                ("fan_out",), "needs a join", "add join: {uses: process:<name>, agent: <name>}"
-            )
+            fix = "add join: {uses: process:<name>, agent: <name>}"
+            top.at("fan_out").refuse("needs a join", fix)
         elif workflow.join:
-            self._refuse(("join",), "needs a fan_out with at least one node", "add the nodes")
+            top.at("join").refuse("needs a fan_out with at least one node", "add the nodes")
         else:
-            self._refuse(
-                (), "the workflow has nothing to run", "give it call, fan_out with join, or steps"
-            )
+            fix = "give it call, fan_out with join, or steps"
+            top.refuse("the workflow has nothing to run", fix)
         return False
 
-    def _input_scope(self) -> dict[str, typecheck.Shape]:
-        scope = scope_of(self.document, self.inputs)
-        return scope if self._params_known else scope | {"param": None}
-
-    def _scope(self) -> typecheck.Scope:
-        earlier = {node: outcome_shape(shape) for node, shape in self._outputs.items()}
-        return self._input_scope() | {"steps": typecheck.record(earlier, "earlier step")}
+    def _at(self, *path: str | int) -> Cursor:
+        """Point at a field, with the inputs and the steps planned so far in scope."""
+        scope = scope_of(self.top, self.inputs) | ({} if self._params_known else {"param": None})
+        earlier = typecheck.record(outcome_shapes(self._outputs), "earlier step")
+        return self.top.at(*path).seeing(**scope, steps=earlier)
 
     def _steps(self, written: list[formats.Step]) -> list[Step] | None:
-        planner = StepPlanner(self.resolver, self.resolution, self.document)
-        planned = planner.sequence(written, Position(("steps",), self._scope()))
+        here = StepCursor(**structs.asdict(self._at("steps")), sessions=Sessions())
+        planned = plan_sequence(here, written)
         self._outputs = planned.outputs
-        for index, step in enumerate(planned.steps):
-            if step and step.height > MAX_NESTING:
+        for index, step in planned.valid.items():
+            if step.height > MAX_NESTING:
                 message = f"is nested past the limit of {MAX_NESTING}, counting child workflows"
-                self._refuse(("steps", index), message, "flatten it")
+                here.at(index).refuse(message, "flatten it")
                 return None
-        return planned.complete
+        return planned.steps if planned.is_complete else None
 
     def _planner(self, call: Call, path: Path, position: int) -> NodePlanner:
+        here = self._at(*path)
         if call.node is not None and not NODE.fullmatch(call.node):
-            self._refuse((*path, "node"), f"{call.node!r} cannot name a node", NODE_FIX)
-        return NodePlanner(
-            self.resolver, self.resolution, self.document, path, call.node or str(position)
-        )
+            here.at("node").refuse(f"{call.node!r} cannot name a node", NODE_FIX)
+        return NodePlanner(here, call.node or str(position))
 
     def _single(self, call: Call) -> list[Step] | None:
         planner = self._planner(call, ("call",), 1)
@@ -137,7 +120,7 @@ class WorkflowPlanner:
             self.inputs = structs.replace(self.inputs, params=taken | self.inputs.params)
             passed = {name: f"${{param[{name!r}]}}" for name in taken}
         step = self._call(planner, call, work, passed, is_join=False)
-        self._outputs[planner.node] = output_shape(work) if work else None
+        self._outputs[planner.node] = output_shape(work)
         return [step] if step else None
 
     def _fan_out(self) -> list[Step] | None:
@@ -157,12 +140,11 @@ class WorkflowPlanner:
                 steps.append(council)
                 continue
             work = planner.process(call.uses)
-            steps.append(step := self._call(planner, call, work, {}, is_join=is_join))
-            outputs[planner.node] = output_shape(work) if work else None
+            step = self._call(planner, call, work, {}, is_join=is_join)
+            steps.append(step)
+            outputs[planner.node] = output_shape(work)
             if step and step.writes and not is_join and len(nodes) > 1:
-                message = (
-                    f"process:{step.work.name} is a writer, which cannot run beside other nodes"
-                )
+                message = f"{step.work.label} is a writer, which cannot run beside other nodes"
                 planner.refuse("uses", message, "fan out only readers, and write in the join")
         self._outputs |= outputs
         if None in steps:
@@ -175,9 +157,6 @@ class WorkflowPlanner:
 
         if join.agent:
             planner.refuse("agent", "a council's members have their own agents", "remove it")
-        self.resolution.check_template(
-            join.given, self._scope(), self.document, (*planner.path, "with")
-        )
         outcomes = "\n\n".join(
             f"## {node} (${{steps[{node!r}].status}})\n\n${{steps[{node!r}].output}}"
             for node in nodes
@@ -194,16 +173,12 @@ class WorkflowPlanner:
         is_join: bool,
     ) -> CallStep | None:
         given = call.given
-        self.resolution.check_template(given, self._scope(), self.document, (*planner.path, "with"))
-        if work and not self.document.why_lost("input", "values"):
+        self._at(*planner.here.path, "with").check_template(given)
+        if work and not self.top.is_lost("input", "values"):
             shared = [name for name in self.inputs.values if name in work.process.input.params]
             given = passed | {name: f"${{value[{name!r}]}}" for name in shared} | given
-            planner.check_params(
-                work.label,
-                work.process.input,
-                given,
-                "give the workflow a value named {}, or set it in with",
-            )
+            fix = "give the workflow a value named {}, or set it in with"
+            planner.check_params(work.label, work.process.input, given, fix)
             planner.check_collection(work, available=is_join)
         if not call.agent:
             planner.refuse("agent", "names no agent", "add agent: <name>")

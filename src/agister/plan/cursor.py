@@ -1,0 +1,100 @@
+"""A position in a document that is being resolved, and the checks that any kind of field needs."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, Self
+
+from msgspec import Struct, structs
+
+from agister.common.durations import show_duration
+from agister.common.text import suggest
+from agister.plan.child_cycles import WorkflowGraph
+from agister.plan.expressions.typecheck import Scope, Shape, template_faults
+from agister.plan.resolution import Resolution, Severity
+from agister.settings.catalog import Document, Settings
+from agister.settings.files import Ref
+from agister.settings.formats.service import Service
+from agister.settings.parse.nodes import Path
+from agister.settings.problems import Problem
+
+
+class DocumentResolver(Protocol):
+    """What the planner of one document needs of the `Resolver` that called it."""
+
+    settings: Settings
+    service: Service
+    agents: Mapping[str, str]
+    workflow_graph: WorkflowGraph
+
+    def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...
+
+
+class Cursor(Struct, frozen=True):
+    """Adds problems to `resolution`, at the file and line of the field that it points to."""
+
+    resolver: DocumentResolver
+    resolution: Resolution
+    document: Document
+    path: Path = ()
+    scope: Scope = {}  # what an expression here may read
+
+    @property
+    def service(self) -> Service:
+        return self.resolver.service
+
+    def at(self, *keys: str | int) -> Self:
+        return structs.replace(self, path=(*self.path, *keys))
+
+    def top_of(self, document: Document) -> Self:
+        return structs.replace(self, document=document, path=())
+
+    def seeing(self, **roots: Shape) -> Self:
+        return structs.replace(self, scope={**self.scope, **roots})
+
+    def is_lost(self, *keys: str | int) -> bool:
+        """Return whether a field could not be read. It has its problem, so checks skip it."""
+        return self.document.why_lost(*self.path, *keys) is not None
+
+    def problem(self, message: str, fix: str, *, unknown: bool = False) -> Problem:
+        return self.document.problem(self.path, message, fix, unknown=unknown)
+
+    def refuse(
+        self, message: str, fix: str = "", *, kind: Severity = "broken", unknown: bool = False
+    ) -> None:
+        self.resolution.refuse(self.problem(message, fix, unknown=unknown), kind=kind)
+
+    def check_exists(self, ref: Ref) -> bool:
+        settings = self.resolver.settings
+        if settings.get(ref):
+            return True
+        fix = settings.fix_for(ref)
+        for layer in settings.layers:
+            fix = layer.misnamed.get(ref, fix)
+        self.refuse(f"there is no {ref.kind} {ref.name!r}", fix)
+        return False
+
+    def load(self, kind: str, name: str) -> Any:
+        """Load the document that this field names, and return its value or None."""
+        ref = Ref(kind, name.removeprefix(f"{kind}:"))
+        document = self.resolution.load(ref) if self.check_exists(ref) else None
+        return document and document.value
+
+    def check_template(self, template: Any) -> None:
+        for inner, message, fix in template_faults(template, self.scope):
+            self.at(*inner).refuse(message, fix)
+
+    def check_timeout(self, timeout: float | None) -> None:
+        ceiling = self.service.max_timeout
+        if timeout and timeout > ceiling:
+            message = f"is over the service's max_timeout of {show_duration(ceiling)}"
+            self.refuse(message, "shorten it, or raise that in service.toml")
+
+    def check_env(self, env: dict[str, str]) -> None:
+        for name in env:
+            if not name or "=" in name or "\0" in name:
+                self.at(name).refuse("cannot name a variable", "write NAME: value")
+
+    def check_permissions(self, names: list[str]) -> None:
+        for index, name in enumerate(names):
+            if name not in self.service.permissions:
+                fix = suggest(name, self.service.permissions)
+                self.at(index).refuse(f"{name!r} is not a permission", fix)
