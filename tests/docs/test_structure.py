@@ -47,4 +47,4 @@ def test_each_source_path_exists_and_holds_the_name_given_with_it():
         if not files or not all(re.search(d, files[0].read_text()) for d in definitions):
             missing.append((path, name))
     assert named
-    assert missing == []
+    assert not missing, missing

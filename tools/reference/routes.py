@@ -41,7 +41,10 @@ def _openapi() -> Json:
         ) as server:
             try:
                 assert server.stdout
-                connection = HTTPConnection(urlsplit(server.stdout.readline()).netloc, timeout=60)
+                port = urlsplit(server.stdout.readline()).port
+                if port is None:
+                    raise SystemExit("`agister serve` did not start, so its routes are unknown")
+                connection = HTTPConnection("127.0.0.1", port, timeout=60)
                 headers = {"Authorization": f"Bearer {env['AGISTER_TOKEN']}"}
                 connection.request("GET", f"{_API}/openapi.json", headers=headers)
                 document: Json = json.load(connection.getresponse())
