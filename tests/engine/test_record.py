@@ -6,7 +6,7 @@ import stat
 import subprocess
 
 from agister.record.journal import record_json
-from agister.record.log.codec import Replay
+from agister.record.log.reader import LogReader
 from support.box import AGISTER
 from support.fakes.claude_turns import WRITES, claude, result, say, tool, tool_result, verified
 
@@ -34,7 +34,7 @@ def assert_whole(done):
         assert re.fullmatch("[A-Z_]+", event["type"])
         previous = sha256(line)
     assert done.record["events"] == {"count": len(lines), "head": previous}
-    assert json.loads(record_json(Replay(done.folder).to_end().record)) == done.record
+    assert json.loads(record_json(LogReader(done.folder).record())) == done.record
 
 
 def test_the_folder_holds_the_whole_run(box):

@@ -159,6 +159,7 @@ class StepUndecided(Event, tag="STEP_UNDECIDED"):
 
 class RewindNeeded(Event, tag="REWIND_NEEDED"):
     reason: str
+    error: Error | None = None  # the reason, with its fixes
 
 
 class StepTolerated(Event, tag="STEP_TOLERATED"):

@@ -10,7 +10,6 @@ import msgspec
 
 from agister.common.errors import Fix, RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
-from agister.common.threads import in_thread
 from agister.record.events import (
     TRACE_ONLY,
     ApprovalRequested,
@@ -56,7 +55,8 @@ class Journal:
         self._fold = fold
         self._observer = observer
         self._next_snapshot = 0.0
-        self._last_end = self._synced = 0  # the seq of the last end of a step or run; on disk
+        self._last_end = 0  # the seq of the last event that ended a step or the run
+        self._synced = 0  # the last of those that is known to be on disk
 
     @classmethod
     def begin(
@@ -77,7 +77,10 @@ class Journal:
         return self._fold.steps.is_open(step)
 
     def emit(self, event: Event, step: str | None = None) -> None:
-        """Fold and append an event. If the write fails, set `failure` and write no more."""
+        """Fold and append an event. If the write fails, set `failure` and write no more.
+
+        It does not wait for the disk: after a step or the run ends, await `sync`.
+        """
         head = self.record.events
         event.seq, event.prev, event.step = head.count + 1, head.head, step
         event.time = event.time or codec.now()
@@ -97,16 +100,17 @@ class Journal:
         unwritten = memoryview(line + b"\n")
         while unwritten:
             unwritten = unwritten[os.write(self._descriptor, unwritten) :]
-        if isinstance(event, TRACE_ONLY):
-            return
         if isinstance(event, StepEnded | RunFinished):
-            self._fsync()
-        due = isinstance(event, StepEnded | TurnEnded) and time.monotonic() >= self._next_snapshot
-        if due or isinstance(event, RunStarted | RunFinished | ApprovalRequested | Ordered):
+            self._last_end = event.seq
+        elif isinstance(event, RunStarted | ApprovalRequested | Ordered) or (
+            isinstance(event, TurnEnded) and time.monotonic() >= self._next_snapshot
+        ):
             self.snapshot()
 
     async def sync(self) -> None:
         """Wait until every end of a step or of the run is on disk. Like `emit`, it never raises."""
+        from agister.common.threads import in_thread  # readers import this file, without asyncio
+
         last_end = self._last_end
         if self.failure or self._synced >= last_end:
             return

@@ -2,17 +2,13 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 
 import msgspec
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import encodable, map_strings
-from agister.record.events import BY_TYPE, Event, RunStarted, type_of
-from agister.record.fold.run import Fold
-from agister.record.model import SCHEMA
+from agister.record.events import BY_TYPE, Event, type_of
 
 EVENTS = "events.jsonl"
 
@@ -31,10 +27,6 @@ class _EventHeader(msgspec.Struct):
     type: str
     step: str | None = None
     prev: str | None = None
-
-
-class _Format(msgspec.Struct):
-    schema: str = SCHEMA
 
 
 def now() -> str:
@@ -66,53 +58,3 @@ def decode(line: bytes) -> Event:
     if kind := BY_TYPE.get(header.type):
         return msgspec.json.decode(line, type=kind)
     return Event(seq=header.seq, time=header.time, step=header.step, prev=header.prev)
-
-
-class Replay:
-    """Folds a run's log, and can go on as the log grows."""
-
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / EVENTS
-        self.offset = 0  # the end of the last whole line; a crash may leave a torn one after it
-        self._fold: Fold | None = None
-
-    @property
-    def fold(self) -> Fold:
-        if self._fold is None:
-            raise DamagedRun(f"{self.path} holds no event")
-        return self._fold
-
-    def advance(self) -> Iterator[Event]:
-        with self.path.open("rb") as file:
-            file.seek(self.offset)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    return
-                event = self._apply(line[:-1])
-                self.offset += len(line)
-                yield event
-
-    def to_end(self) -> Fold:
-        for _ in self.advance():
-            pass
-        return self.fold
-
-    def _check_format(self, first: bytes) -> None:
-        """Apart from decoding, since a later format's first event may not fit this one's type."""
-        if (schema := msgspec.json.decode(first, type=_Format).schema) != SCHEMA:
-            raise NewerRun(f"{self.path} is {schema}; upgrade Agister to read it")
-
-    def _apply(self, line: bytes) -> Event:
-        try:
-            if self._fold is None:
-                self._check_format(line)
-            event = decode(line)
-            if isinstance(event, RunStarted):
-                self._fold = Fold(event)
-            if event.seq != self.fold.record.events.count + 1:
-                raise ValueError(f"it is event {event.seq}")
-            self.fold.apply(event, line_hash(line))
-        except (msgspec.DecodeError, ValueError, LookupError, RecursionError) as error:
-            number = self._fold.record.events.count + 1 if self._fold else 1
-            raise DamagedRun(f"{self.path}:{number} is damaged: {error}") from None
-        return event
