@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from agister.delivery.goals.git.candidate import commit_candidate
-from agister.delivery.goals.git.conflict_markers import conflict_markers
-from agister.delivery.goals.git.merge import is_merged, merge, rebase
+from agister.delivery.goals.git.merge import is_merged, merge
+from agister.delivery.goals.git.rebase import conflict_markers, rebase
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.git.worktree import (
     check_worktree,

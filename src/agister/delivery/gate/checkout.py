@@ -39,7 +39,7 @@ class Checkout:
         self._repository = repository
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
-        self._branch = self._branch_now()
+        self._branch = branch_of(root)
         self.was_rewritten = False  # whether hooks changed the last commit's content
         self._started = time.time()
         self._ignored = self._ignored_now()
@@ -136,17 +136,15 @@ class Checkout:
         held = sorted(split_paths(git(self.root, *arguments)))  # a hook may have staged more
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
 
-    def new_ignored(self) -> list[str]:
+    def new_ignored(self, briefs: Path) -> list[str]:
         """List the ignored paths made since the start, other than caches and the caller's own."""
-        made = self._ignored_now() - self._ignored
-        return sorted(n for n in made if not _is_cache(self.root / n) and not self._holds_own(n))
+        own = {folder for path in (*self._own, briefs) for folder in (path, *path.parents)}
+        made = sorted(self._ignored_now() - self._ignored)
+        return [n for n in made if self.root / n not in own and not _is_cache(self.root / n)]
 
     def _ignored_now(self) -> set[str]:
         arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         return set(split_paths(git(self.root, *arguments)))
-
-    def _holds_own(self, name: str) -> bool:
-        return any(path.is_relative_to(self.root / name) for path in self._own)
 
     def _was_ignored(self, name: str) -> bool:
         """Whether it is an ignored file that the user had before the step, such as .env."""
@@ -172,9 +170,6 @@ class Checkout:
         if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
             raise StopError("a merge, rebase or the like is under way; finish or abort it first")
 
-    def _branch_now(self) -> str:
-        return branch_of(self.root) or "a detached HEAD"
-
     def _unclean_paths(self) -> list[str]:
         return [name for name in uncommitted(self.root) if not self._is_excluded(name)]
 
@@ -189,8 +184,9 @@ class Checkout:
         if (now := head_of(self.root)) != self.head:
             cause = f"HEAD moved from {self.head} to {now} during {by}"
             raise StopError(f"{cause}; look at those commits before you go on")
-        if (branch := self._branch_now()) != self._branch:
-            cause = f"the worktree went from {self._branch} to {branch} during {by}"
+        if (branch := branch_of(self.root)) != self._branch:
+            old, new = (name or "a detached HEAD" for name in (self._branch, branch))
+            cause = f"the worktree went from {old} to {new} during {by}"
             raise StopError(f"{cause}; switch back, and commit any work there")
 
 

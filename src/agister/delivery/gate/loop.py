@@ -9,15 +9,7 @@ import msgspec
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.text import count, listing, one_line
 from agister.delivery.commits import HookRefusal, usable_message
-from agister.delivery.gate import model
-from agister.delivery.gate.briefs import (
-    append_decision,
-    decision_text,
-    fenced,
-    items_text,
-    next_decision,
-    storable,
-)
+from agister.delivery.gate import briefs, model
 from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
@@ -71,7 +63,7 @@ class _GateStep:
 
     def _fix(self, judged: str) -> None:
         number, before = self._summary.reviews, self._checkout.head
-        brief = self._briefs.step(f"fix-{number}", items_text(self._summary.majors))
+        brief = self._briefs.step(f"fix-{number}", briefs.items_text(self._summary.majors))
         self._implement("fix", brief, f"Fix review {number}: {self._ready.subject}", judged)
         if self._checkout.head == before:  # another review would judge the same commit
             raise StopError("the fix changed nothing, so the majors stand; read its run's report")
@@ -96,7 +88,9 @@ class _GateStep:
                     left = f"the work of run {record.run_id} is left uncommitted"
                     raise StopError(f"{refusal}; {left}") from None
                 refusals.append(refusal.evidence)
-            finding = f"A hook refused the commit of the work so far:\n\n{fenced(refusals[-1])}"
+            finding = (
+                f"A hook refused the commit of the work so far:\n\n{briefs.fenced(refusals[-1])}"
+            )
             role, brief, answers = "fix", self._briefs.step("fix-commit", finding), None
         self._uncommitted_trailers = []
         if points and self._has_asked:
@@ -118,9 +112,9 @@ class _GateStep:
             raise StopError(f"{cause}; ask the owner", model.ASK_OWNER)
         if not advice.decision.strip():
             raise StopError(f"the advisor decided nothing; read run {record.run_id}")
-        name, title = next_decision(earlier), one_line(storable(advice.title), 100)
-        entry = decision_text(name, title, point, advice, record.run_id)
-        append_decision(path, entry, earlier)
+        name, title = briefs.next_decision(earlier), one_line(briefs.storable(advice.title), 100)
+        entry = briefs.decision_text(name, title, point, advice, record.run_id)
+        briefs.append_decision(path, entry, earlier)
         where = str(path.relative_to(self._checkout.root))
         self._summary.records.append(model.RecordedDecision(name, title, where))
         self._summary.open.remove(point)
@@ -129,7 +123,7 @@ class _GateStep:
             self._commit([where], f"Record {name}: {title}", record, trailer)
         except HookRefusal:  # it goes into the fix's commit, whose message an agent can word
             self._uncommitted_trailers = [trailer]
-        brief = self._briefs.step(f"fix-{name}", f"`{where}`, {name}:\n\n{fenced(entry)}")
+        brief = self._briefs.step(f"fix-{name}", f"`{where}`, {name}:\n\n{briefs.fenced(entry)}")
         self._implement("fix", brief, f"Apply {name}: {title}", record.run_id)
 
     def _review(self) -> str:
@@ -194,14 +188,10 @@ class _GateStep:
         by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
         if commit := self._checkout.commit(files, message, by, timeout):
             self._summary.commits.append(commit)
-            made = self._checkout.new_ignored()
-            self._summary.ignored = [name for name in made if not self._is_brief(name)]
+            self._summary.ignored = self._checkout.new_ignored(self._briefs.folder)
             self._checkout.require_untouched("a commit hook")
             if self._checkout.was_rewritten:
                 self._verify_again(commit.commit)
-
-    def _is_brief(self, name: str) -> bool:
-        return self._briefs.folder.is_relative_to(self._checkout.root / name)
 
     def _verify_again(self, commit: str) -> None:
         """Verify a commit that a hook rewrote, since only the earlier content has passed."""

@@ -124,7 +124,7 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
     """Mark the goal as accepted. Whoever works on it next merges it."""
     from agister.delivery.goals.config import settings_of
-    from agister.delivery.goals.git.accept import require_judged
+    from agister.delivery.goals.git.merge import require_judged
 
     with Goals(home).change(goal_id) as goal:
         if goal.status != "review":

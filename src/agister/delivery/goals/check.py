@@ -11,17 +11,12 @@ from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import users_checkout
 from agister.delivery.goals.git.state import read_paths
 from agister.delivery.goals.isolation.environment import activated, setup_env
-from agister.delivery.goals.isolation.loaded_modules import loaded_from_outside, recording_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.outside_code import outside_code
+from agister.delivery.goals.isolation.python_imports import loaded_from_outside, recording_env
 from agister.delivery.goals.model import Goal
-from agister.engine.check_start import (
-    Obstacle,
-    obstacle_after,
-    obstacle_before,
-    obstacle_shown,
-    only_a_run_can_tell,
-)
+from agister.engine import check_start
+from agister.engine.check_start import Obstacle
 from agister.engine.programs import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.worktree.git import split_paths
@@ -43,17 +38,21 @@ class Check:
         """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
-        return self._fault_on_base(obstacle_before(self._command, self._root, self._whole_env))
+        return self._fault_on_base(
+            check_start.obstacle_before(self._command, self._root, self._whole_env)
+        )
 
     def needs_trial(self) -> bool:
         """Whether the check must run once on the base, to show that it starts."""
-        return only_a_run_can_tell(self._command, self._root, self._whole_env)
+        return check_start.only_a_run_can_tell(self._command, self._root, self._whole_env)
 
     def fault_after_trial(self, code: int, output: str) -> RunError | None:
         """Look for a fault in a run on the base, where an ordinary failure is none."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = obstacle_shown(self._command, self._root, self._whole_env, code, output)
+        obstacle = check_start.obstacle_shown(
+            self._command, self._root, self._whole_env, code, output
+        )
         return self._fault_on_base(obstacle)
 
     def _fault_on_base(self, obstacle: Obstacle | None) -> RunError | None:
@@ -73,7 +72,9 @@ class Check:
         """Look for a fault in a run on a commit that `changed` these paths."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = obstacle_after(self._command, self._root, self._whole_env, code, output, changed)
+        obstacle = check_start.obstacle_after(
+            self._command, self._root, self._whole_env, code, output, changed
+        )
         return self._cannot_start(obstacle) if obstacle else None
 
     def _leaves_checkout(self, output: str) -> RunError | None:

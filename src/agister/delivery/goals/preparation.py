@@ -10,10 +10,9 @@ from agister.common.files import digest, write_atomically
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.check import Check
-from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import shared_git, tip_of
 from agister.delivery.goals.git.ignored_files import include_patterns
-from agister.delivery.goals.git.kept_files import keeping_replaced, preparing
+from agister.delivery.goals.git.kept_work import keeping_replaced, preparing
 from agister.delivery.goals.git.private_git import detached, setup_git_dir
 from agister.delivery.goals.git.state import locked, state_path
 from agister.delivery.goals.git.worktree import ensure_worktree, remove_worktree
@@ -25,8 +24,8 @@ from agister.record.run_folder import RunFolder
 
 
 class Preparation:
-    def __init__(self, claimed: LockedGoal, settings: GoalSettings, jobs: Jobs) -> None:
-        self._claimed, self._settings, self._jobs = claimed, settings, jobs
+    def __init__(self, claimed: LockedGoal, jobs: Jobs) -> None:
+        self._claimed, self._settings, self._jobs = claimed, claimed.settings, jobs
         self._dirty_before: set[str] | None = None
 
     def prepare(self) -> bool:

@@ -7,11 +7,9 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import Stopped
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.git import GIT_TIMEOUT
-from agister.delivery.goals.config import GoalSettings
-from agister.delivery.goals.git.accept import rebase_on_target
 from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
-from agister.delivery.goals.git.conflict_markers import conflict_markers
+from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import STATUSES, Finding, Invocation, Verdict
@@ -26,12 +24,11 @@ from agister.worktree.git import GitError
 
 
 class Stage:
-    def __init__(self, claimed: LockedGoal, settings: GoalSettings) -> None:
-        self._claimed = claimed
-        self._settings = settings
+    def __init__(self, claimed: LockedGoal) -> None:
+        self._claimed, self._settings = claimed, claimed.settings
         self._status = claimed.goal.status
         self._jobs = Jobs(claimed)
-        self._preparation = Preparation(claimed, settings, self._jobs)
+        self._preparation = Preparation(claimed, self._jobs)
 
     def work(self) -> None:
         """Move the goal on from its status. Raises Halt if it is to stay there."""
@@ -77,7 +74,7 @@ class Stage:
             has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
         else:
             has_candidate = self._run_bindings("enter") and self._commit()
-        if not (has_candidate and self._verifier().passes()):
+        if not (has_candidate and GoalVerifier(self._claimed, self._jobs).passes()):
             return False
         return self._claimed.goal.round.verify_only or self._run_bindings("exit")
 
@@ -85,10 +82,7 @@ class Stage:
         check = self._preparation.check()
         if fault := check.fault_before():
             raise fault
-        return not check.needs_trial() or self._verifier().starts()
-
-    def _verifier(self) -> GoalVerifier:
-        return GoalVerifier(self._claimed, self._settings, self._jobs)
+        return not check.needs_trial() or GoalVerifier(self._claimed, self._jobs).starts()
 
     def _commit(self) -> bool:
         if self._claimed.goal.round.commit:

@@ -1,20 +1,23 @@
 """Run a goal's check in a new checkout: of its candidate, or of its base to see it start."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git
 from agister.delivery.goals.check import Check
-from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.files import blobs_of
-from agister.delivery.goals.git.kept_files import written_files
-from agister.delivery.goals.git.state import locked
+from agister.delivery.goals.git.ignored_files import copy_files, ignored_to_copy
+from agister.delivery.goals.git.kept_work import written_files
+from agister.delivery.goals.git.private_git import make_private
+from agister.delivery.goals.git.state import locked, write_paths
 from agister.delivery.goals.git.worktree import remove_check_checkout
-from agister.delivery.goals.isolation.check_checkout import check_root, make_check_checkout
+from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import Finding, Goal
 from agister.delivery.goals.runs.jobs import Job, Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
@@ -24,12 +27,12 @@ from agister.worktree.git import split_paths
 
 
 class GoalVerifier:
-    def __init__(self, claimed: LockedGoal, settings: GoalSettings, jobs: Jobs) -> None:
-        self._claimed, self._settings, self._jobs = claimed, settings, jobs
-        goal, self._home = claimed.goal, claimed.home
+    def __init__(self, claimed: LockedGoal, jobs: Jobs) -> None:
+        self._claimed, self._settings, self._jobs = claimed, claimed.settings, jobs
+        goal = claimed.goal
         self._round = goal.round
-        self._root = check_root(goal, self._home)
-        self._check = Check(goal, settings, self._home, self._root, self._root / ".git")
+        self._root = _check_root(goal, claimed.home)
+        self._check = Check(goal, self._settings, claimed.home, self._root, self._root / ".git")
         self._rewritten: list[str] = []  # files of the commit that the check changed
 
     def passes(self) -> bool:
@@ -58,8 +61,21 @@ class GoalVerifier:
 
     @contextmanager
     def _checkout(self, commit: str) -> Iterator[None]:
-        with locked(goal := self._claimed.goal):
-            make_check_checkout(goal, self._root, commit, self._home, self._settings.copy)
+        """Make a new checkout of the commit, which holds nothing that an agent left elsewhere."""
+        goal, root = self._claimed.goal, self._root
+        with locked(goal):
+            remove_check_checkout(goal)
+            root.mkdir(mode=0o700)
+            write_paths(goal, "check-path", [str(root)])
+            # Inside the checkout, so that code which asks git for the main checkout finds `root`.
+            make_private(goal, goal.root, root / ".git", root, commit)
+            # Never sparse, as the user's checkout may be: a test that is left out cannot fail.
+            with (root / ".git/config").open("a") as config:
+                config.write("[core]\nsparseCheckout = false\n[index]\nsparse = false\n")
+            git(root, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
+            copy_files(
+                goal, root, ignored_to_copy(goal, root, self._claimed.home, self._settings.copy)
+            )
         yield
 
     def _inspect(self, run: RunFolder) -> RunError | None:
@@ -122,3 +138,11 @@ class GoalVerifier:
                 "\nThe check ran in a new checkout of the commit. Git ignores these files of the"
                 f" worktree, so they were not there: {listing(left_out, 20)}"
             )
+
+
+def _check_root(goal: Goal, home: Path) -> Path:
+    """Choose the check's folder, outside every checkout: Node and others search parents."""
+    worktree = goal.root
+    if OtherCheckouts(goal, home, worktree).enclosing():
+        return Path(tempfile.gettempdir()).resolve() / f"agister-{goal.goal_id}-check"
+    return worktree.with_name(f"{goal.goal_id}-check")

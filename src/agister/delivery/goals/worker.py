@@ -9,10 +9,10 @@ from pathlib import Path
 from agister.common.errors import AgisterError
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.git import require_identity
-from agister.delivery.goals.config import goal_settings, settings_of
-from agister.delivery.goals.git.accept import merge_accepted
+from agister.delivery.goals.config import goal_settings
 from agister.delivery.goals.git.cleanup import clean_up, kept_notice
 from agister.delivery.goals.git.fast_forward import undo_unfinished
+from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
 from agister.delivery.goals.transitions import FINISHED, move
@@ -43,7 +43,7 @@ def work_on(state: WorkerState, goal_id: str) -> None:
 
 
 def _advance(claimed: LockedGoal) -> None:
-    stage = Stage(claimed, settings_of(claimed.goal, claimed.home))
+    stage = Stage(claimed)
     with suppress(Halt), stopping_when(claimed.must_end_run):
         undo_unfinished(claimed.goal)
         if claimed.goal.status == "review":
@@ -112,7 +112,8 @@ class Worker:
             try:
                 while self._fill(pool):
                     for ended in wait(self._live, 5 * POLL, FIRST_COMPLETED).done:
-                        self._collect(ended)
+                        del self._live[ended]
+                        ended.result()  # raises a bug of that thread
             finally:
                 self._state.stopping |= bool(self._live)  # after a bug, end the others' runs
 
@@ -143,12 +144,8 @@ class Worker:
                 yield goal.goal_id
 
     def _work_on(self, goal_id: str, claim: ExitStack) -> None:
-        with claim:
-            work_on(self._state, goal_id)
-
-    def _collect(self, ended: Future[None]) -> None:
-        goal_id = self._live.pop(ended)
         try:
-            ended.result()
+            with claim:
+                work_on(self._state, goal_id)
         except AgisterError as refusal:
             self.refused[goal_id] = refusal

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from agister.delivery.goals.config import settings_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
 from agister.engine.launcher import InProcess, Launcher
@@ -75,6 +76,7 @@ class LockedGoal:
         self.worker = worker
         self.goal = goal
         self.home = worker.goals.home
+        self.settings = settings_of(goal, self.home)
         self.runs = Store(self.home)
         self.launcher = worker.launcher or InProcess(self.home)
         self._place = (goal.status, len(goal.rounds))

@@ -87,7 +87,8 @@ def _files_started(words: list[str], place: Place) -> list[Path]:
 def _missing_program(name: str, words: set[str], texts: list[str], place: Place) -> Obstacle | None:
     if os.sep in name:
         path = place.path(name)
-        obstacle = None if exists(path) or path.name not in _names(words) else missing(path, place)
+        is_named = any(word.rpartition("/")[2] == path.name for word in words)
+        obstacle = missing(path, place) if is_named and not exists(path) else None
         return obstacle if obstacle and obstacle.certain else None
     # A file that is sourced may be the one that should define it, or put it on PATH.
     sourced = (
@@ -101,10 +102,6 @@ def _missing_program(name: str, words: set[str], texts: list[str], place: Place)
     if isinstance(locate(name, place), Path):
         return None
     return not_on_path(name, place)
-
-
-def _names(words: set[str]) -> set[str]:
-    return {word.rpartition("/")[2] for word in words}
 
 
 def _missing_package(output: str, words: set[str], place: Place) -> Obstacle | None:

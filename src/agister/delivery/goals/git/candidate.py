@@ -6,9 +6,9 @@ from agister.common.text import listing
 from agister.delivery.commits import commit_with_hooks
 from agister.delivery.git import GIT_TIMEOUT, git, head_of, uncommitted
 from agister.delivery.goals.git.branch import is_ancestor, keep_reachable, shared_git, target_commit
-from agister.delivery.goals.git.conflict_markers import conflict_markers, conflicts_in
 from agister.delivery.goals.git.hooks import has_commit_hooks, missing_hooks
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies
+from agister.delivery.goals.git.rebase import conflict_markers, conflicts_in
 from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.git.worktree import check_worktree, recover, stage_all, worktree_of
 from agister.delivery.goals.model import Goal
@@ -44,13 +44,14 @@ def commit_candidate(
         if onto:
             keep_reachable(goal, head_of(root))
             git(root, "reset", "-q", "--soft", onto)
+        head = head_of(root)
         commit_with_hooks(
             root,
             lambda: stage_all(goal, root),
             message,
             timeout=timeout,
             # A commit with conflict markers is replaced, so that the target's history never has it.
-            amend=_is_unresolved(goal, head_of(root)),
+            amend=bool(conflicts_in(goal, head) or conflict_markers(goal, head)),
             hooks=missing_hooks(goal, root),
         )
         check_worktree(goal)
@@ -59,10 +60,6 @@ def commit_candidate(
         refuse_committed_copies(goal, commit, target_commit(goal))
         keep_reachable(goal, commit)
         return commit
-
-
-def _is_unresolved(goal: Goal, commit: str) -> bool:
-    return bool(conflicts_in(goal, commit) or conflict_markers(goal, commit))
 
 
 def _require_clean(root: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from agister.delivery.git import uncommitted
 from agister.delivery.goals.git.candidate import commit_candidate
 from agister.delivery.goals.git.fast_forward import undo_unfinished
-from agister.delivery.goals.git.kept_files import kept_folder
+from agister.delivery.goals.git.kept_work import kept_folder
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.git.worktree import remove_worktree
 from agister.delivery.goals.model import Goal
@@ -20,7 +20,8 @@ def clean_up(goals: Goals, goal_id: str) -> Goal:
     if Path(goal.repository).is_dir():
         undo_unfinished(goal)
         with suppress(GitError):  # the work is then saved under a ref of its own, or as files
-            if _has_unsaved_work(goal):
+            is_whole = goal.set_up and goal.worktree and not state_path(goal, "making").exists()
+            if is_whole and goal.root.exists() and uncommitted(goal.root):
                 commit_candidate(goal, f"{goal.title}\n\nUnjudged work of goal {goal_id}.")
         remove_worktree(goal)
     with goals.change(goal_id) as goal:
@@ -31,10 +32,3 @@ def clean_up(goals: Goals, goal_id: str) -> Goal:
 
 def kept_notice(goal: Goal) -> str:
     return f"what no commit holds is kept in {goal.kept}; delete that when you no longer need it"
-
-
-def _has_unsaved_work(goal: Goal) -> bool:
-    """Whether the worktree has uncommitted changes. One half made or half removed has none."""
-    if not (goal.set_up and goal.worktree) or state_path(goal, "making").exists():
-        return False
-    return goal.root.exists() and bool(uncommitted(goal.root))

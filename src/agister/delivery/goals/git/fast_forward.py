@@ -1,29 +1,28 @@
-"""Move the target branch and its checkout to a commit. It is finished, or else undone."""
+"""Move the target branch and its checkout to a commit, unless the user's work is in the way.
+
+A move that is cut off is later finished, or else undone.
+"""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from agister.common.advice import git_command
 from agister.common.text import listing, one_line
-from agister.delivery.git import GitFailed, git, head_of
-from agister.delivery.goals.git.branch import changed_between, is_ancestor, shared_git, tip_of
-from agister.delivery.goals.git.files import (
-    blobs_of,
-    bytes_of,
-    checked_out_bytes,
-    link_or_copy,
-    not_in_commit,
-    remove_tree,
+from agister.delivery.git import GitFailed, git, head_of, uncommitted
+from agister.delivery.goals.git import files
+from agister.delivery.goals.git.branch import (
+    changed_between,
+    is_ancestor,
+    listed_worktrees,
+    shared_git,
+    tip_of,
 )
-from agister.delivery.goals.git.kept_files import keep_files, kept_folder
+from agister.delivery.goals.git.kept_work import keep_files, kept_folder
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
-from agister.delivery.goals.git.target_checkout import (
-    checkout_of_target,
-    is_already_staged,
-    work_in_the_way,
-)
 from agister.delivery.goals.model import Goal
-from agister.worktree.git import GitError
+from agister.worktree.git import GitError, Repository, find_repository, split_paths
 
 # One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
 # merge.autoStash or mergeOptions, and update-ref moves the branch only from the expected commit.
@@ -35,6 +34,23 @@ _SCRIPT = """!forward() {
 }; forward"""
 _JOURNAL = "forwarding"  # the checkout and both commits, from before its first file changes
 _BACKUP = "replaced"  # the files that the merge replaces, as they were
+_UNDER_WAY = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "BISECT_START": "bisect",
+}
+# These detach HEAD, and name the branch that they will return to.
+_RETURNING = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
 
 
 def fast_forward(goal: Goal, old: str, new: str) -> None:
@@ -48,10 +64,10 @@ def fast_forward(goal: Goal, old: str, new: str) -> None:
     if paths := work_in_the_way(goal, root, old, new):
         cause = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
         raise GitError(cause, "commit it, stash it or move it away, and accept again")
-    remove_tree(state_path(goal, _BACKUP))
+    files.remove_tree(state_path(goal, _BACKUP))
     for name in changed_between(goal, old, new, "--diff-filter=a"):
         if _is_file(root / name):
-            link_or_copy(root / name, state_path(goal, _BACKUP) / name)
+            files.link_or_copy(root / name, state_path(goal, _BACKUP) / name)
     write_paths(goal, _JOURNAL, [str(root), old, new])
     try:
         alias = {"alias.agister-forward": _SCRIPT}
@@ -80,14 +96,16 @@ def _finish_or_undo(goal: Goal) -> None:
             _undo(goal, root, old, new)
         # A clean filter can hide a part of a file from git, such as a notebook's results.
         saved = [name for name in changed_between(goal, old, new) if _is_file(backup / name)]
-        keep_files(backup, not_in_commit(backup, saved, root, old), kept_folder(goal) / "checkout")
+        keep_files(
+            backup, files.not_in_commit(backup, saved, root, old), kept_folder(goal) / "checkout"
+        )
     state_path(goal, _JOURNAL).unlink()
-    remove_tree(backup)
+    files.remove_tree(backup)
 
 
 def _undo(goal: Goal, root: Path, old: str, new: str) -> None:
     """Put the old files back, by links, which need no space. Later edits are left alone."""
-    backup, written = state_path(goal, _BACKUP), blobs_of(root, new)
+    backup, written = state_path(goal, _BACKUP), files.blobs_of(root, new)
     names = changed_between(goal, old, new)
     if (head := head_of(root)) != old:
         names = sorted(set(names).difference(changed_between(goal, old, head)))
@@ -98,7 +116,7 @@ def _undo(goal: Goal, root: Path, old: str, new: str) -> None:
                 os.removedirs((root / name).parent)
     for name in names:
         if _is_file(backup / name) and not os.path.lexists(root / name):
-            link_or_copy(backup / name, root / name)
+            files.link_or_copy(backup / name, root / name)
         if _is_same_file(backup / name, root / name):
             (backup / name).unlink()
     if head == old and is_already_staged(goal, root, old, new):
@@ -112,8 +130,8 @@ def _was_written(root: Path, name: str, blob: str, backup: Path) -> bool:
         return False
     if not os.path.lexists(backup) and Path(os.path.realpath(path.parent)) != path.parent:
         return False  # behind a link that the merge had not yet replaced with a folder
-    expected = checked_out_bytes(root, name, blob)
-    return expected is not None and expected.startswith(bytes_of(path))
+    expected = files.checked_out_bytes(root, name, blob)
+    return expected is not None and expected.startswith(files.bytes_of(path))
 
 
 def _is_file(path: Path) -> bool:
@@ -122,3 +140,87 @@ def _is_file(path: Path) -> bool:
 
 def _is_same_file(one: Path, other: Path) -> bool:
     return _is_file(one) and _is_file(other) and os.path.samestat(one.lstat(), other.lstat())
+
+
+def checkout_of_target(goal: Goal) -> Repository | None:
+    """Find where the target is checked out. Raises if a merge or the like is under way there."""
+    ref, checkouts = f"refs/heads/{goal.target}", []
+    for facts in listed_worktrees(goal):
+        is_ours = facts.get("branch") == ref
+        if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
+            _refuse_under_way(goal, checkout, is_on_target=is_ours)
+            if is_ours:
+                checkouts.append(checkout)
+        elif is_ours and "prunable" not in facts:
+            cause = f"{goal.target} is checked out in {facts['worktree']}, which cannot be reached"
+            raise GitError(cause, "bring it back or remove that worktree, and accept again")
+    if len(checkouts) > 1:
+        cause = f"{goal.target} is checked out in {' and '.join(str(c.root) for c in checkouts)}"
+        raise GitError(cause, "switch all but one to another branch, and accept again")
+    return checkouts[0] if checkouts else None
+
+
+def _open(goal: Goal, listed: str) -> Repository | None:
+    """Open a listed worktree. For a submodule or --separate-git-dir, git lists its own folder."""
+    common = Path(goal.repository).resolve()
+    is_git_dir = Path(listed).resolve() == common
+    for place in map(Path, (listed, goal.directory) if is_git_dir else (listed,)):
+        checkout = find_repository(place) if place.is_dir() else None
+        if checkout is None or checkout.common_dir != common:
+            continue
+        if (checkout.git_dir if is_git_dir else checkout.root).resolve() == Path(listed).resolve():
+            return checkout
+    return None
+
+
+def _refuse_under_way(goal: Goal, checkout: Repository, *, is_on_target: bool) -> None:
+    names = {os.fsencode(goal.target), os.fsencode(f"refs/heads/{goal.target}")}
+    for name, command in (_UNDER_WAY if is_on_target else _RETURNING).items():
+        path = checkout.git_dir / name
+        if path.exists() and (is_on_target or names.intersection(path.read_bytes().split())):
+            end = git_command(checkout.root, command, "reset" if command == "bisect" else "--abort")
+            cause = f"a git {command} of {goal.target} is in progress in {checkout.root}"
+            raise GitError(cause, f"finish it or run `{end}`, and accept again")
+
+
+def is_already_staged(goal: Goal, root: Path, old: str, new: str) -> bool:
+    """Whether the index has the merge, as after a crash before the branch was moved."""
+    differing = split_paths(git(root, "diff-index", "--cached", "-z", "--name-only", new, "--"))
+    return set(changed_between(goal, old, new)).isdisjoint(differing)
+
+
+def work_in_the_way(goal: Goal, root: Path, old: str, new: str) -> list[str]:
+    changed = set(changed_between(goal, old, new))
+    folders = {folder for path in changed for folder in _folders_of(path)}
+    dirty = (path.rstrip("/") for path in uncommitted(root))
+    blocking = {p for p in dirty if p in folders or changed.intersection([p, *_folders_of(p)])}
+    deleted = set(changed_between(goal, old, new, "--diff-filter=D"))
+    for path in changed_between(goal, old, new, "--diff-filter=A"):
+        blocking.update(_files_at(root, path, deleted))
+    return sorted(blocking)
+
+
+def _folders_of(path: str) -> list[str]:
+    return [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]
+
+
+def _files_at(root: Path, path: str, deleted: set[str]) -> Iterator[str]:
+    """Yield what is on disk where a new file goes. Git would overwrite it if it is ignored."""
+    for name in (*_folders_of(path), path):
+        if not os.path.lexists(root / name):
+            return
+        if (root / name).is_symlink() or not (root / name).is_dir():
+            if not _will_be_deleted(root, name, deleted):
+                yield name
+            return
+    for entry in (root / path).iterdir():
+        yield from _files_at(root, f"{path}/{entry.name}", deleted)
+
+
+def _will_be_deleted(root: Path, name: str, deleted: set[str]) -> bool:
+    """Whether the merge deletes the file, under this name or one that differs only in case."""
+    twins = (root / other for other in deleted if other.casefold() == name.casefold())
+    return name in deleted or any(
+        os.path.lexists(twin) and os.path.samestat(twin.lstat(), (root / name).lstat())
+        for twin in twins
+    )

@@ -18,7 +18,7 @@ from agister.delivery.goals.model import Goal
 from agister.worktree.git import line
 
 _FILTER_KEYS = ("git-crypt", "git-agecrypt", "crypt")  # the last is transcrypt's
-_GLOBAL = "global-config"
+GLOBAL_CONFIG = "global-config"  # in a private directory, the file that stands in for ~/.gitconfig
 
 
 def copy_filter_keys(goal: Goal, git_dir: Path) -> None:
@@ -50,7 +50,7 @@ def make_private(goal: Goal, worktree: Path, git_dir: Path, root: Path, commit: 
             shutil.copyfile(source, git_dir / source.relative_to(common))
     copy_filter_keys(goal, git_dir)
     _configure(goal, worktree, git_dir, [common / "config", linked / "config.worktree"])
-    (git_dir / _GLOBAL).write_bytes(_including(_global_files()))
+    (git_dir / GLOBAL_CONFIG).write_bytes(_including(_global_files()))
     if git_dir != root / ".git":
         _write_git_file(root, b"gitdir: " + os.fsencode(git_dir) + b"\n")
 
@@ -91,11 +91,6 @@ def _including(files: list[Path]) -> bytes:
 
 def _quoted(path: Path) -> str:
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def private_env(git_dir: Path) -> dict[str, str]:
-    """Return the variable that makes `git config --global` write to the private directory."""
-    return {"GIT_CONFIG_GLOBAL": str(git_dir / _GLOBAL)}
 
 
 def setup_git_dir(goal: Goal) -> Path:

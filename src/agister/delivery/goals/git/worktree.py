@@ -9,19 +9,16 @@ from agister.common.advice import agister_command_here, git_command
 from agister.common.files import write_atomically
 from agister.common.text import listing
 from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
-from agister.delivery.goals.git.branch import (
-    fork_point,
-    keep_reachable,
-    shared_git,
-    target_commit,
-    tip_of,
-    unlock_ref,
-)
+from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.files import remove_tree
 from agister.delivery.goals.git.hooks import hook_patterns
 from agister.delivery.goals.git.ignored_files import copy_ignored, withdraw_exposed
-from agister.delivery.goals.git.kept_commits import keep_own_commits, keep_submodule_commits
-from agister.delivery.goals.git.kept_files import keep_written, preparing
+from agister.delivery.goals.git.kept_work import (
+    keep_own_commits,
+    keep_submodule_commits,
+    keep_written,
+    preparing,
+)
 from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, setup_git_dir
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
@@ -53,18 +50,14 @@ def _make(goal: Goal, root: Path) -> None:
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(root.parent / ".gitignore", b"*\n")
     _delete(goal, root)
-    unlock_ref(goal, f"refs/heads/{goal.branch}")
+    branch.unlock_ref(goal, f"refs/heads/{goal.branch}")
     with locked(goal, shared=True):  # git trips over another worktree that is half registered
-        if tip_of(goal, goal.branch) is None:
-            start = _last_commit(goal) or target_commit(goal)
-            shared_git(goal, "branch", "--no-track", "--", goal.branch, start)
-        shared_git(goal, "worktree", "add", "-q", "--no-checkout", str(root), goal.branch)
+        if branch.tip_of(goal, goal.branch) is None:
+            commits = (each.commit or each.base for each in reversed(goal.rounds))
+            start = next(filter(None, commits), None) or branch.target_commit(goal)
+            branch.shared_git(goal, "branch", "--no-track", "--", goal.branch, start)
+        branch.shared_git(goal, "worktree", "add", "-q", "--no-checkout", str(root), goal.branch)
     copy_filter_keys(goal, git_path(root, "HEAD").parent)
-
-
-def _last_commit(goal: Goal) -> str | None:
-    commits = (each.commit or each.base for each in reversed(goal.rounds))
-    return next(filter(None, commits), None)
 
 
 def discard_changes(goal: Goal, root: Path) -> None:
@@ -81,11 +74,9 @@ def worktree_of(goal: Goal) -> Path:
     raise GitError(f"goal {goal.goal_id} has no worktree", f"run `{work}` to make it")
 
 
-def check_worktree(goal: Goal) -> None:
-    _checked(goal, worktree_of(goal))
-
-
-def _checked(goal: Goal, root: Path) -> Repository:
+def check_worktree(goal: Goal) -> Repository:
+    """Open the goal's worktree. Raises unless it is registered and on the goal's branch."""
+    root = worktree_of(goal)
     repository = repository_at(root)
     if not repository or repository.common_dir != Path(goal.repository).resolve():
         cause = f"{root} is no longer a worktree of {goal.repository}"
@@ -110,10 +101,10 @@ def _registered_at(git_dir: Path) -> Path | None:
 def recover(goal: Goal, root: Path) -> None:
     """Clear what a kill left. Call it under the goal's lock, when git's lock files are stale."""
     reattach(goal, root)
-    git_dir = _checked(goal, root).git_dir
+    git_dir = check_worktree(goal).git_dir
     for stale in (*git_dir.glob("*.lock"), *git_dir.glob("reftable/*.lock")):
         stale.unlink(missing_ok=True)
-    unlock_ref(goal, f"refs/heads/{goal.branch}")
+    branch.unlock_ref(goal, f"refs/heads/{goal.branch}")
     if state_path(goal, "rebasing").exists():  # it began in a clean worktree, so nothing is lost
         discard_changes(goal, root)
 
@@ -148,8 +139,8 @@ def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
             stage_all(goal, root)
             tree = line(git(root, "write-tree"))
             commit = line(git(root, "commit-tree", "-p", "HEAD", "-m", "Uncommitted work", tree))
-            keep_reachable(goal, commit)
-            keep_reachable(goal, commit, "uncommitted")
+            branch.keep_reachable(goal, commit)
+            branch.keep_reachable(goal, commit, "uncommitted")
             return commit
     return None
 
@@ -184,11 +175,11 @@ def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
 def diff_of(goal: Goal) -> bytes:
     """Return the goal's committed change as a patch. It needs no worktree."""
     last = next((each for each in reversed(goal.rounds) if each.commit), None)
-    commit = goal.merged or (last.commit if last else tip_of(goal, goal.branch))
+    commit = goal.merged or (last.commit if last else branch.tip_of(goal, goal.branch))
     if commit is None:
         return b""
-    base = (last and last.base) or fork_point(goal, commit, target_commit(goal))
-    return shared_git(goal, "diff-tree", "-p", "-M", base, commit, "--")
+    base = (last and last.base) or branch.fork_point(goal, commit, branch.target_commit(goal))
+    return branch.shared_git(goal, "diff-tree", "-p", "-M", base, commit, "--")
 
 
 def remove_check_checkout(goal: Goal) -> None:

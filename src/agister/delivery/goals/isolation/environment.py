@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agister.delivery.goals.git.private_git import private_env
+from agister.delivery.goals.git.private_git import GLOBAL_CONFIG
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 
 _VIRTUALENVS = (".venv", "venv")
@@ -14,7 +14,7 @@ def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
     moved = others.moved_variables(os.environ, every=True)
     if "VIRTUAL_ENV" in moved:  # keeps a pip further down PATH from a global install
         moved["PIP_REQUIRE_VIRTUALENV"] = "1"
-    return moved | private_env(git_dir)
+    return moved | {"GIT_CONFIG_GLOBAL": str(git_dir / GLOBAL_CONFIG)}
 
 
 def agent_env(others: OtherCheckouts) -> dict[str, str]:

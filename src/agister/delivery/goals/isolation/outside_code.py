@@ -8,7 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.isolation.python_paths import import_sources
+from agister.delivery.goals.isolation.python_imports import import_sources
 from agister.engine.check_start.files import interpreter_of
 from agister.engine.check_start.model import exists, is_dir
 from agister.engine.check_start.python import INTERPRETER

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from agister.common.errors import RunError
-from agister.delivery.goals.git.accept import require_candidate
+from agister.delivery.goals.git.merge import require_candidate
 from agister.delivery.goals.git.worktree import check_worktree
 from agister.delivery.goals.model import Goal, Invocation
 from agister.delivery.goals.runs.invoker import Around, Invoker, invocation_in

@@ -1,10 +1,11 @@
-"""What each role is told, and the schema of its answer."""
+"""What each role is told of its duty and its goal, and the schema of its answer."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from agister.delivery.commits import MESSAGE_FIELD
-from agister.delivery.goals.model import Goal, Item
+from agister.delivery.goals.model import Goal, Item, Round
 
 Json = dict[str, Any]
 
@@ -66,9 +67,10 @@ def schema_of(role: str, goal: Goal, commit: str) -> Json:
         finding = _object({"title": _TEXT, "file": {"type": ["string", "null"]}, "evidence": _TEXT})
         finding["required"].remove("file")
         fields["findings"] = {"type": "array", "items": finding}
-        fields["verdict"] = _choice("pass", "fail")
+        fields["verdict"] = {"type": "string", "enum": ["pass", "fail"]}
     elif items := items_by_id(goal.round.checklist):
-        account = _object({"outcome": _choice("done", "skipped"), "evidence": _TEXT})
+        outcome = {"type": "string", "enum": ["done", "skipped"]}
+        account = _object({"outcome": outcome, "evidence": _TEXT})
         fields["items"] = _object(dict.fromkeys(items, account))
     schema = _object(fields)
     if role == "implement":
@@ -76,10 +78,40 @@ def schema_of(role: str, goal: Goal, commit: str) -> Json:
     return schema
 
 
-def _choice(*words: str) -> Json:
-    return {"type": "string", "enum": list(words)}
-
-
 def _object(fields: Json) -> Json:
     closed = {"required": list(fields), "additionalProperties": False}
     return {"type": "object", "properties": fields, **closed}
+
+
+def context_of(goal: Goal, role: str) -> dict[str, str]:
+    *earlier, current = goal.rounds
+    lists = [line for each in earlier for line in _checklist(each, outcomes=True)]
+    if role != "plan":
+        lists += _checklist(current, outcomes=role != "implement")
+    texts = {
+        "goal": goal.request,
+        "request": current.request,
+        "corrections": "\n\n".join(
+            f"Round {each.number}: {each.request}" for each in earlier if each.kind == "decline"
+        ),
+        "findings": "\n".join(line for each in earlier for line in _findings(each)),
+        "checklists": "\n".join(lists),
+    }
+    return {name: text for name, text in texts.items() if text}
+
+
+def _findings(round: Round) -> Iterator[str]:
+    for finding in (each for verdict in round.verdicts for each in verdict.findings):
+        yield f"Round {round.number}, from {finding.source}: {finding.title}"
+        if finding.file:
+            yield f"File: {finding.file}"
+        yield f"{finding.evidence}\n"
+
+
+def _checklist(round: Round, *, outcomes: bool) -> Iterator[str]:
+    if round.checklist:
+        yield f"Round {round.number}:"
+    for name, item in items_by_id(round.checklist).items():
+        yield f"- {name}: {item.text}"
+        if outcomes and item.outcome:
+            yield f"  Reported as {item.outcome}: {item.evidence}"

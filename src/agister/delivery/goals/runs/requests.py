@@ -9,8 +9,7 @@ import msgspec
 from agister.delivery.git import head_of
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.runs.prompt_context import context_of
-from agister.delivery.goals.runs.prompts import Json, role_prompt, schema_of
+from agister.delivery.goals.runs.prompts import Json, context_of, role_prompt, schema_of
 from agister.plan.documents.roles import role_at, step_at
 from agister.record.request import Request
 from agister.settings.formats.goals import Binding, Bindings
@@ -66,8 +65,10 @@ def binding_request(
             documents[path] = _text({"baseline": False})
     documents[f"processes/{name}.yaml"] = _text(process)
     call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
+    request = _request(goal, step, goal.root, {"call": call})
     return msgspec.structs.replace(
-        _request(goal, step, {"call": call}, documents),
+        request,
+        documents=documents | request.documents,
         params=context,
         allow_dirty=not candidate,
         agent_subpath=settings.agent_subpath,
@@ -89,7 +90,7 @@ def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
 
 
 def setup_request(goal: Goal, settings: GoalSettings, root: Path, env: Env) -> Request:
-    return _commands(goal, "setup", root, {"steps": [_setup_step(settings, env)]})
+    return _request(goal, "setup", root, {"steps": [_setup_step(settings, env)]})
 
 
 def _setup_step(settings: GoalSettings, env: Env) -> Json:
@@ -107,7 +108,7 @@ def verify_request(
         changes = {"source": "git.changed_files", "base": round.base, "head": round.commit}
         values = {"changed": changes, "unprotected": changes | {"exclude": verification.protect}}
     steps = _check_steps(settings, setup_env, env)
-    return _commands(goal, "verify", root, {"input": {"values": values}, "steps": steps})
+    return _request(goal, "verify", root, {"input": {"values": values}, "steps": steps})
 
 
 def trial_request(
@@ -116,7 +117,7 @@ def trial_request(
     """Set up `root`, then run the check to see it start. The goal may be to mend its timeout."""
     *before, check = _check_steps(settings, setup_env, env)
     steps = [*before, check | {"node": "trial", "on_failure": "continue"}]
-    return _commands(goal, "trial", root, {"steps": steps})
+    return _request(goal, "trial", root, {"steps": steps})
 
 
 def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]:
@@ -132,21 +133,17 @@ def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]
     return steps
 
 
-def _commands(goal: Goal, step: str, root: Path, workflow: Json) -> Request:
-    request = _request(goal, step, workflow, {})
-    return msgspec.structs.replace(request, cwd=str(root), allow_dirty=True)
-
-
 def _literal(env: Env) -> dict[str, str]:
     return {name: value.replace("${", "$${") for name, value in env.items()}
 
 
-def _request(goal: Goal, step: str, workflow: Json, documents: dict[str, str]) -> Request:
+def _request(goal: Goal, step: str, root: Path, workflow: Json) -> Request:
     return Request(
         workflow=f"goal.{step}",
-        cwd=str(goal.root),
+        cwd=str(root),
+        allow_dirty=True,
         settings_dir=goal.directory,
-        documents=documents | {f"workflows/goal.{step}.yaml": _text(workflow)},
+        documents={f"workflows/goal.{step}.yaml": _text(workflow)},
     )
 
 

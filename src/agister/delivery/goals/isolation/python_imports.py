@@ -1,4 +1,8 @@
-"""Ask a Python where it imports from."""
+"""Find where a Python imports from: by asking it, and from what a check really imported.
+
+Under PYTHONPYCACHEPREFIX, Python writes each module's bytecode to a tree that mirrors its source's
+absolute path. That tree is a list of what was imported, and no code is added to the check.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -9,6 +13,9 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from agister.common.processes.blocking import run_child
+from agister.delivery.goals.git.state import state_path
+from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
+from agister.delivery.goals.model import Goal
 
 _SECONDS = 60
 _PRINT_PATH = "import sys; sys.stdout.write('\\0' + '\\0'.join(sys.path))"
@@ -44,3 +51,19 @@ def _installed_from(metadata: Path) -> Path | None:
     except (OSError, msgspec.DecodeError):
         return None
     return None if origin.dir_info is None else Path(unquote(urlsplit(origin.url).path))
+
+
+def recording_env(goal: Goal) -> dict[str, str]:
+    """Return the variables that make Python write bytecode where no check will delete it."""
+    return {"PYTHONPYCACHEPREFIX": str(state_path(goal, "bytecode")), "PYTHONDONTWRITEBYTECODE": ""}
+
+
+def loaded_from_outside(goal: Goal, others: OtherCheckouts) -> Path | None:
+    """Find a module of another checkout that was imported under `recording_env`."""
+    tree = state_path(goal, "bytecode")
+    one_per_folder = {file.parent: file.name for file in tree.rglob("*.pyc")}
+    for folder, name in one_per_folder.items():
+        source = Path("/", folder.relative_to(tree), f"{name.partition('.')[0]}.py")
+        if others.holder_of(source):
+            return source
+    return None
