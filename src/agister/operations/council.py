@@ -52,13 +52,11 @@ def council_request(
     """
     params = _question(topic, description or "", documents or {})
     if mode is not None and mode not in MODES:
-        raise AgisterError(
-            f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}", field="mode"
-        )
+        message = f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}"
+        raise AgisterError(message, field="mode")
     if council is not None and size is not None:
-        raise AgisterError(
-            "a saved council has its own size; give the council or a size, not both", field="size"
-        )
+        message = "a saved council has its own size; give the council or a size, not both"
+        raise AgisterError(message, field="size")
     settings = project_in(directory, home).settings
     agents = [agent] if isinstance(agent, str) else list(agent or ())
     if council is None:
@@ -103,9 +101,8 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
     roles = _ROLES[mode]
     size = min(max(1 + len(roles), len(agents)), MOST_MEMBERS) if size is None else size
     if not 1 <= size <= MOST_MEMBERS:
-        raise AgisterError(
-            f"a council's size is from 1 to {MOST_MEMBERS}, not {size}", field="size"
-        )
+        message = f"a council's size is from 1 to {MOST_MEMBERS}, not {size}"
+        raise AgisterError(message, field="size")
     _check_agent_count(agents, size)
     seats = [("chair", "chair")]
     for index in range(size - 1):
@@ -119,9 +116,8 @@ def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, s
 
 def _check_agent_count(agents: list[str], size: int) -> None:
     if len(agents) > size:
-        raise AgisterError(
-            f"there are {len(agents)} agents for a council of {size}; name fewer", field="agents"
-        )
+        cause = f"there are {len(agents)} agents for a council of {size}"
+        raise AgisterError(cause, "name fewer", field="agents")
 
 
 def _agents_by_member(settings: Settings, name: str, agents: list[str]) -> dict[str, str]:

@@ -38,21 +38,16 @@ def changing(scope: Scope, name: str) -> Iterator[Goal]:
     goal = goals.read(goals.find(name))
     if not is_served(scope, goal):
         message = f"goal {goal.goal_id} belongs to {goal.directory}, which is not served"
-        raise AgisterError(
-            message,
-            "start the server as `agister serve --dir DIR` to add it",
-            field="goal_id",
-            category="forbidden",
-        )
+        fix = "start the server as `agister serve --dir DIR` to add it"
+        raise AgisterError(message, fix, field="goal_id", category="forbidden")
     try:
         yield goal
     except AgisterError as error:
         error.category, error.field = "conflict", "commit" if error.field == "commit" else "goal_id"
         raise
     except OSError as error:
-        raise AgisterError(
-            f"the goal could not be changed ({reason(error)})", field="goal_id", category="conflict"
-        ) from None
+        message = f"the goal could not be changed ({reason(error)})"
+        raise AgisterError(message, field="goal_id", category="conflict") from None
 
 
 def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:

@@ -31,9 +31,8 @@ def was_refused_at_start(record: Record) -> bool:
 class KeyClaim:
     def __init__(self, store: Store, key: str, body: msgspec.Struct) -> None:
         if not 0 < len(key.strip()) <= _MAX_LENGTH:
-            raise AgisterError(
-                f"the idempotency key must have 1 to {_MAX_LENGTH} characters", field=_FIELD
-            )
+            message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
+            raise AgisterError(message, field=_FIELD)
         self._store = store
         encoded = msgspec.json.encode(body, order="sorted")
         self.marks = {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
@@ -48,11 +47,8 @@ class KeyClaim:
             deadline = time.monotonic() + _TIMEOUT
             while not try_lock(descriptor, exclusive=True):
                 if time.monotonic() > deadline:
-                    raise AgisterError(
-                        "an earlier request is still starting; try again",
-                        field=_FIELD,
-                        category="conflict",
-                    )
+                    cause = "an earlier request is still starting"
+                    raise AgisterError(cause, "try again", field=_FIELD, category="conflict")
                 time.sleep(0.02)
             yield descriptor
         finally:

@@ -119,9 +119,8 @@ def _path_of(home: Path, template_id: str) -> Path:
     if _ID.fullmatch(template_id) and path.is_file():
         return path
     message = f"there is no template {shorten(template_id, 60)!r}"
-    raise AgisterError(
-        message, "give an id from the list of templates", field="template_id", category="not_found"
-    )
+    fix = "give an id from the list of templates"
+    raise AgisterError(message, fix, field="template_id", category="not_found")
 
 
 def _read(path: Path) -> Template:
@@ -174,6 +173,5 @@ def _unusable(template: Template) -> AgisterError:
 
 def _unwritable(home: Path, error: OSError) -> AgisterError:
     message = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
-    return AgisterError(
-        message, "make it a writable folder, with room on its disk", category="conflict"
-    )
+    fix = "make it a writable folder, with room on its disk"
+    return AgisterError(message, fix, category="conflict")

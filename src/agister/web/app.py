@@ -1,9 +1,13 @@
 """The routes of one server, put together."""
 
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
+from types import ModuleType
 
 from litestar import Litestar, Response, Router
 from litestar.di import Provide
+from litestar.handlers import HTTPRouteHandler
 from litestar.params import QueryParameter
 from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
@@ -34,6 +38,13 @@ async def _refuse_unknown_query(request: AnyRequest) -> None:
         raise AgisterError(f"there is no query parameter {shorten(name, 60)!r}; {fix}", field=name)
 
 
+def _routes_in(package: ModuleType) -> list[HTTPRouteHandler]:
+    """Collect every route that a module of the package defines."""
+    names = (f"{package.__name__}.{module.name}" for module in iter_modules(package.__path__))
+    members = (member for name in names for member in vars(import_module(name)).values())
+    return [member for member in members if isinstance(member, HTTPRouteHandler)]
+
+
 def make_app(site: Site) -> ASGIApp:
     def the_site() -> Site:
         return site
@@ -51,8 +62,8 @@ def make_app(site: Site) -> ASGIApp:
     static = create_static_files_router("/static", [Path(__file__).with_name("static")])
     app = Litestar(
         [
-            Router(API, route_handlers=api.ROUTES, before_request=_refuse_unknown_query),
-            Router("/", route_handlers=[*pages.ROUTES, static], include_in_schema=False),
+            Router(API, route_handlers=_routes_in(api), before_request=_refuse_unknown_query),
+            Router("/", route_handlers=[*_routes_in(pages), static], include_in_schema=False),
         ],
         dependencies={"site": Provide(the_site, sync_to_thread=False)},
         exception_handlers={Exception: on_error},

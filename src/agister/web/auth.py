@@ -98,15 +98,11 @@ class Guard:
     def _check(self, request: AnyRequest, path: str) -> None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not _HOST.fullmatch(host):
-            raise AgisterError(
-                f"this server answers only at {self._site.address}",
-                field="Host",
-                category="forbidden",
-            )
+            message = f"this server answers only at {self._site.address}"
+            raise AgisterError(message, field="Host", category="forbidden")
         if origin is not None and origin.lower() != f"http://{host.lower()}":
-            raise AgisterError(
-                "requests from other sites are not taken", field="Origin", category="forbidden"
-            )
+            message = "requests from other sites are not taken"
+            raise AgisterError(message, field="Origin", category="forbidden")
         if not self._is_admitted(request, path):
             fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
             raise HttpError(401, f"the token is missing or wrong; {fix}", "Authorization")

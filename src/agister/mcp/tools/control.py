@@ -62,9 +62,8 @@ def cancel_run(served: Served, args: Cancelling) -> Run:
 def _require_allowed(served: Served, workflow: str) -> None:
     if workflow not in served.allowed:
         message = f"this server controls only {listing(served.allowed)}, not {workflow!r}"
-        raise AgisterError(
-            message, "its user can add a workflow with `agister mcp --allow-run NAME`"
-        )
+        fix = "its user can add a workflow with `agister mcp --allow-run NAME`"
+        raise AgisterError(message, fix)
 
 
 def _own_run(served: Served, name: str) -> RunFolder:

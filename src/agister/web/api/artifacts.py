@@ -3,9 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
-from litestar import Response, get
+from litestar import Response
 from litestar.params import FromPath, FromQuery
-from litestar.types import ControllerRouterHandler
 from msgspec import Struct, json, structs
 
 from agister.archive.manifest import Named, named_files
@@ -16,13 +15,12 @@ from agister.common.text import shorten
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import read_route
 from agister.web.site import TheSite
 
 _MAX_TEXT = MIB
 _MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised
 _BINARY = "application/octet-stream"
-_FAILURES = failures(404, 409)
 
 
 class KeptFile(Struct):
@@ -35,55 +33,44 @@ class KeptFiles(Struct):
     artifacts: list[KeptFile]
 
 
-@get("/runs/{run_id:str}/artifacts", sync_to_thread=True, responses=_FAILURES)
+@read_route("/runs/{run_id:str}/artifacts")
 def list_artifacts(site: TheSite, run_id: FromPath[str]) -> KeptFiles:
     """The run's logs, patches, messages, long inputs and outputs, and definitions."""
     named = {file.path: file for file in named_files(site.run(run_id).record)}
     return KeptFiles([KeptFile(*named[path]) for path in sorted(named)])
 
 
-@get(
-    "/runs/{run_id:str}/artifacts/content",
-    media_type="text/plain",
-    sync_to_thread=True,
-    responses=_FAILURES,
-)
+@read_route("/runs/{run_id:str}/artifacts/content", media_type="text/plain")
 def artifact_content(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> str:
     """One file as redacted text. Past 1 MiB it is cut, and its last line says so."""
     run = site.run(run_id)
-    data = _read(run, path)
+    data = read_named_file(run, path)
     text = scrubber_of(run.record.request).text(data[:_MAX_TEXT].decode(errors="replace"))
     if len(data) <= _MAX_TEXT:
         return text
     return f"{text[:-_MARGIN]}\n[cut here; download the file for all {len(data):,} bytes]\n"
 
 
-@get(
-    "/runs/{run_id:str}/artifacts/download",
-    media_type=_BINARY,
-    sync_to_thread=True,
-    responses=_FAILURES,
-)
+@read_route("/runs/{run_id:str}/artifacts/download", media_type=_BINARY)
 def download_artifact(
     site: TheSite, run_id: FromPath[str], path: FromQuery[str]
 ) -> Response[bytes]:
     """One file, byte for byte as it was kept, and so not redacted again."""
-    data = _read(site.run(run_id), path)
+    data = read_named_file(site.run(run_id), path)
     name = re.sub(r"[^A-Za-z0-9._-]", "_", PurePosixPath(path).name)
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(data, media_type=_BINARY, headers=headers)
 
 
-def _read(run: RunFolder, path: str) -> bytes:
+def read_named_file(run: RunFolder, path: str) -> bytes:
     named_file = _find_file(run.record, path)
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             raise Damaged(run.folder / path)
         return run.read(path, named_file.digest)
     except Damaged as damage:
-        raise AgisterError(
-            f"{damage}; {verify_advice(run.folder)}", field="path", category="conflict"
-        ) from None
+        fix = verify_advice(run.folder)
+        raise AgisterError(damage.cause, fix, field="path", category="conflict") from None
 
 
 def _find_file(record: Record, path: str) -> Named:
@@ -94,6 +81,3 @@ def _find_file(record: Record, path: str) -> Named:
         return matches[-1]
     message = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
     raise AgisterError(message, "/artifacts lists them", field="path", category="not_found")
-
-
-ROUTES: list[ControllerRouterHandler] = [list_artifacts, artifact_content, download_artifact]

@@ -1,20 +1,20 @@
-"""Steer a live run."""
+"""Steer a live run, and answer its approvals."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from litestar import post
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
+from agister.record.index.entries import entry_of
+from agister.record.model import Record
+from agister.record.redact import redacted
 from agister.common.errors import AgisterError
 from agister.operations import control
 from agister.operations.start import Started
 from agister.record.mailbox import ControlMessage
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route, read_route
 from agister.web.site import Site, TheSite
 
-_FAILURES = failures(404, 409)
 _TIMEOUT = 10  # seconds for which a request waits for the runner
 
 
@@ -31,13 +31,13 @@ class Intervention(Struct, forbid_unknown_fields=True):
     text: Annotated[str | None, Meta(description="Goes out with the next turn")] = None
 
 
-@post("/runs/{run_id:str}/pause", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/runs/{run_id:str}/pause")
 def pause(site: TheSite, run_id: FromPath[str]) -> Started:
     """Start no new turn or command. Those under way finish."""
-    return send_order(site, run_id, ControlMessage("pause"))
+    return _send(site, run_id, ControlMessage("pause"))
 
 
-@post("/runs/{run_id:str}/resume", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/runs/{run_id:str}/resume")
 def resume(site: TheSite, run_id: FromPath[str]) -> Started:
     """End a pause. For a run that has stopped, see `/continue`."""
     record = site.run(run_id).record
@@ -47,16 +47,16 @@ def resume(site: TheSite, run_id: FromPath[str]) -> Started:
             "paused": "waits for an approval or a release; give it that",
         }.get(record.status, f"is {record.status}; a run that stopped early goes on by /continue")
         raise AgisterError(f"run {record.run_id} {message}", field="run_id", category="conflict")
-    return send_order(site, record.run_id, ControlMessage("unpause"))
+    return _send(site, record.run_id, ControlMessage("unpause"))
 
 
-@post("/runs/{run_id:str}/cancel", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/runs/{run_id:str}/cancel")
 def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
     """Stop a run, and answer once it has ended. Its changes so far stay in the worktree."""
-    return send_order(site, run_id, ControlMessage("cancel"))
+    return _send(site, run_id, ControlMessage("cancel"))
 
 
-@post("/runs/{run_id:str}/interventions", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/runs/{run_id:str}/interventions")
 def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Started:
     """Send a message to a step or to all, hold a step, or let it go on."""
     step = _step_of(data.target) if isinstance(data.target, Target) else data.target
@@ -64,7 +64,7 @@ def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Start
     return Started.of(control.intervene(store, run_id, data.kind, step, data.text, _TIMEOUT))
 
 
-def send_order(site: Site, name: str, order: ControlMessage) -> Started:
+def _send(site: Site, name: str, order: ControlMessage) -> Started:
     return Started.of(control.deliver(site.store, site.run_id(name), order, _TIMEOUT))
 
 
@@ -75,4 +75,44 @@ def _step_of(target: Target) -> str | None:
     return target.member_id if target.step is None else target.step
 
 
-ROUTES: list[ControllerRouterHandler] = [pause, resume, cancel, intervene]
+class Question(Struct):
+    id: str
+    step: str
+    question: str
+    decision: str | None
+    reason: str | None
+    waiting: bool  # one with no decision may have lapsed with its step
+
+
+class Questions(Struct):
+    approvals: list[Question]
+
+
+class Decision(Struct, forbid_unknown_fields=True):
+    decision: Literal["approve", "reject"]
+    reason: str | None = None
+
+
+def _questions(record: Record) -> list[Question]:
+    waiting = entry_of(record, record.run_id).waiting
+    return [
+        Question(a.step, a.step, a.question, a.decision, a.reason, a in waiting)
+        for a in record.approvals
+    ]
+
+
+@read_route("/runs/{run_id:str}/approvals")
+def list_approvals(site: TheSite, run_id: FromPath[str]) -> Questions:
+    """Every approval that the run has asked for, and whether it still waits."""
+    record = site.run(run_id).record
+    return redacted(Questions(_questions(record)), record.request)
+
+
+@action_route("/runs/{run_id:str}/approvals/{approval_id:path}")
+def decide(
+    site: TheSite, run_id: FromPath[str], approval_id: FromPath[str], data: Decision
+) -> Started:
+    """Approve or reject. The id is the step's full name, so a retry cannot answer a later pass."""
+    record, step = site.run(run_id).record, approval_id.strip("/")
+    control.require_waiting(record, step)
+    return _send(site, record.run_id, ControlMessage(data.decision, step, data.reason))

@@ -4,11 +4,10 @@ import re
 from typing import Annotated, Any
 
 import msgspec
-from litestar import Response, get, post
+from litestar import Response
 from litestar.openapi import ResponseSpec
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
-from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.errors import AgisterError
@@ -17,13 +16,12 @@ from agister.record.log.reader import LogReader
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.web import auth, sse
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route, failures, read_route
 from agister.web.auth import AnyRequest, has_token
 from agister.web.errors import HttpError
 from agister.web.site import TheSite
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
-_ERRORS = failures(404, 409)
 _SSE = "text/event-stream"
 
 
@@ -36,7 +34,7 @@ class Ticket(Struct):
     ticket: str
 
 
-@get("/runs/{run_id:str}/events", sync_to_thread=True, responses=_ERRORS, tags=["Events"])
+@read_route("/runs/{run_id:str}/events", tags=["Events"])
 def list_events(
     site: TheSite,
     run_id: FromPath[str],
@@ -55,7 +53,7 @@ def list_events(
     return Events(events[:limit], len(events) > limit)
 
 
-@get("/runs/{run_id:str}/snapshot", sync_to_thread=True, responses=_ERRORS, tags=["Events"])
+@read_route("/runs/{run_id:str}/snapshot", tags=["Events"])
 def snapshot(
     site: TheSite,
     run_id: FromPath[str],
@@ -73,23 +71,19 @@ def snapshot(
     return Response(scrubber.value(msgspec.to_builtins(record)))
 
 
-@post(
-    "/runs/{run_id:str}/stream-ticket",
-    status_code=200,
-    sync_to_thread=True,
-    responses=_ERRORS,
-    tags=["Events"],
-)
+@action_route("/runs/{run_id:str}/stream-ticket", tags=["Events"])
 def stream_ticket(site: TheSite, run_id: FromPath[str]) -> Ticket:
     """A ticket that opens this run's stream for an hour, without the token."""
     return Ticket(auth.ticket_for(site, site.run_id(run_id)))
 
 
-@get(
+@read_route(
     "/runs/{run_id:str}/events/stream",
-    sync_to_thread=True,
     media_type=_SSE,
-    responses={204: ResponseSpec(None, False, "The run is over, and no event is left."), **_ERRORS},
+    responses={
+        204: ResponseSpec(None, False, "The run is over, and no event is left."),
+        **failures(404, 409),
+    },
     tags=["Events"],
 )
 def stream_events(
@@ -122,6 +116,3 @@ def _seq_in(header: str) -> int:
         message = "Last-Event-ID is not a number; give the seq of the last event that you got"
         raise AgisterError(message, field="Last-Event-ID")
     return int(header)
-
-
-ROUTES: list[ControllerRouterHandler] = [list_events, snapshot, stream_ticket, stream_events]

@@ -2,16 +2,15 @@
 
 from typing import Annotated
 
-from litestar import Response, post
+from litestar import Response
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.deliverables import require_format
 from agister.operations.errors import blaming
 from agister.record.council import FORMATS
 from agister.reports.deliverable import council_of, rendered
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route
 from agister.web.site import TheSite
 
 _BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
@@ -22,13 +21,7 @@ class Export(Struct, forbid_unknown_fields=True):
     step: Annotated[str | None, Meta(description="The council's, if the run has several")] = None
 
 
-@post(
-    "/runs/{run_id:str}/exports",
-    status_code=200,
-    media_type=_BINARY,
-    sync_to_thread=True,
-    responses=failures(404, 409),
-)
+@action_route("/runs/{run_id:str}/exports", media_type=_BINARY)
 def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Response[bytes]:
     """Make a council's deliverable again from the record, and answer with the redacted file."""
     record = site.run(run_id).record
@@ -40,6 +33,3 @@ def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Re
     file = rendered(record, council, data.format)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.data, media_type=_BINARY, headers=headers)
-
-
-ROUTES: list[ControllerRouterHandler] = [export_deliverable]

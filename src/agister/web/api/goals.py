@@ -2,9 +2,7 @@
 
 from typing import Annotated
 
-from litestar import get, post
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
@@ -14,10 +12,8 @@ from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.view import Standing, standing_of, standings
 from agister.operations.goals import accept, changing
 from agister.record.redact import redacted
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route, failures, read_route
 from agister.web.site import Site, TheSite
-
-_FAILURES = failures(404, 409)
 
 
 class GoalList(Struct):
@@ -34,7 +30,7 @@ class Objection(Struct, forbid_unknown_fields=True):
     reason: Annotated[str, Meta(description="The next round's request")]
 
 
-@get("/goals", sync_to_thread=True, responses=failures())
+@read_route("/goals", responses=failures())
 def list_goals(site: TheSite) -> GoalList:
     """List the goals, oldest first."""
     stored = standings(Goals(site.store.home))
@@ -42,12 +38,12 @@ def list_goals(site: TheSite) -> GoalList:
     return redacted(GoalList(goals, [goal for goal in stored if isinstance(goal, Unreadable)]))
 
 
-@get("/goals/{goal_id:str}", sync_to_thread=True, responses=_FAILURES)
+@read_route("/goals/{goal_id:str}")
 def show_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     return _view_of(site, goal_id)
 
 
-@post("/goals/{goal_id:str}/accept", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/goals/{goal_id:str}/accept")
 def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Standing:
     """Merge that commit. If the target has moved, the work goes on after the answer."""
     with changing(site, goal_id) as goal:
@@ -55,33 +51,32 @@ def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Stan
     return _view_of(site, goal.goal_id)
 
 
-@post("/goals/{goal_id:str}/decline", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/goals/{goal_id:str}/decline")
 def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
     """Open a round, for a worker to take."""
     if is_blank(data.reason):
-        raise AgisterError(
-            "the reason is empty; say what the next round is to change", field="reason"
-        )
+        message = "the reason is empty; say what the next round is to change"
+        raise AgisterError(message, field="reason")
     with changing(site, goal_id) as goal:
         actions.decline(site.store.home, goal.goal_id, data.reason)
     return _view_of(site, goal.goal_id)
 
 
-@post("/goals/{goal_id:str}/pause", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/goals/{goal_id:str}/pause")
 def pause_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     with changing(site, goal_id) as goal:
         actions.pause(site.store.home, goal.goal_id)
     return _view_of(site, goal.goal_id)
 
 
-@post("/goals/{goal_id:str}/cancel", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/goals/{goal_id:str}/cancel")
 def cancel_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     with changing(site, goal_id) as goal:
         actions.cancel(site.store.home, goal.goal_id)
     return _view_of(site, goal.goal_id)
 
 
-@post("/goals/{goal_id:str}/retry", status_code=200, sync_to_thread=True, responses=_FAILURES)
+@action_route("/goals/{goal_id:str}/retry")
 def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
     """Give a failed or paused goal back to the workers."""
     with changing(site, goal_id) as goal:
@@ -92,9 +87,3 @@ def retry_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
 def _view_of(site: Site, name: str) -> Standing:
     goals = Goals(site.store.home)
     return redacted(standing_of(goals, goals.find(name)))
-
-
-ROUTES: list[ControllerRouterHandler] = [
-    *(list_goals, show_goal),
-    *(accept_goal, decline_goal, pause_goal, cancel_goal, retry_goal),
-]

@@ -4,18 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from litestar import get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
-from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.common.errors import AgisterError, reason
 from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route, read_route
 from agister.web.site import Site, TheSite
 
 _TAGS = ["Notifications"]
-_ERRORS = failures(404, 409)
 
 
 class Notifications(Struct):
@@ -27,7 +24,7 @@ class Unread(Struct):
     count: int
 
 
-@get("/notifications", sync_to_thread=True, responses=_ERRORS, tags=_TAGS)
+@read_route("/notifications", tags=_TAGS)
 def list_notifications(
     site: TheSite,
     unread: FromQuery[bool] = False,
@@ -39,19 +36,13 @@ def list_notifications(
     return Notifications(chosen[:limit], len(chosen) > limit)
 
 
-@get("/notifications/unread-count", sync_to_thread=True, responses=_ERRORS, tags=_TAGS)
+@read_route("/notifications/unread-count", tags=_TAGS)
 def unread_count(site: TheSite) -> Unread:
     """How many are not marked as read."""
     return Unread(Inbox(site.store.home).read().unread)
 
 
-@post(
-    "/notifications/{notification_id:str}/read",
-    status_code=200,
-    sync_to_thread=True,
-    responses=_ERRORS,
-    tags=_TAGS,
-)
+@action_route("/notifications/{notification_id:str}/read", tags=_TAGS)
 def mark_read(site: TheSite, notification_id: FromPath[str]) -> Notification:
     """Mark one as read."""
     with _changing(site) as state:
@@ -63,9 +54,7 @@ def mark_read(site: TheSite, notification_id: FromPath[str]) -> Notification:
     raise AgisterError(message, field="notification_id", category="not_found")
 
 
-@post(
-    "/notifications/read-all", status_code=200, sync_to_thread=True, responses=_ERRORS, tags=_TAGS
-)
+@action_route("/notifications/read-all", tags=_TAGS)
 def mark_all_read(site: TheSite) -> Unread:
     """Mark all as read. It answers with the new unread count."""
     with _changing(site) as state:
@@ -81,9 +70,5 @@ def _changing(site: Site) -> Iterator[State]:
             yield state
     except OSError as error:
         fix = "free some space, or make home writable"
-        raise AgisterError(
-            f"cannot write the inbox ({reason(error)}); {fix}", category="conflict"
-        ) from None
-
-
-ROUTES: list[ControllerRouterHandler] = [list_notifications, unread_count, mark_read, mark_all_read]
+        cause = f"cannot write the inbox ({reason(error)})"
+        raise AgisterError(cause, fix, category="conflict") from None

@@ -1,8 +1,9 @@
-"""The OpenAPI document."""
+"""The OpenAPI document, and the failures that routes declare in it."""
 
+from functools import partial
 from typing import Any
 
-from litestar import Request
+from litestar import Request, get, post
 from litestar.openapi import OpenAPIConfig, ResponseSpec
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
@@ -46,3 +47,8 @@ def failures(*statuses: int) -> dict[int, ResponseSpec]:
         status: ResponseSpec(Failure, description=_FAILURES[status], generate_examples=False)
         for status in sorted({400, 401, 403, 413, 422, *statuses})
     }
+
+
+# Decorators for a route about one run, goal or other thing, which may be missing or busy.
+read_route = partial(get, sync_to_thread=True, responses=failures(404, 409))
+action_route = partial(post, status_code=200, sync_to_thread=True, responses=failures(404, 409))

@@ -2,9 +2,8 @@
 
 from typing import Annotated, cast
 
-from litestar import Response, delete, get, post
+from litestar import Response, delete, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
-from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
@@ -19,7 +18,7 @@ from agister.record.model import Record
 from agister.record.redact import redacted
 from agister.record.store import is_run_id
 from agister.reports.filters import make_filter
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import action_route, failures, read_route
 from agister.web.errors import CONTINUE_OPTIONS, IDEMPOTENCY_HEADER, START_OPTIONS
 from agister.web.site import TheSite
 
@@ -41,13 +40,7 @@ def start(
     return start_run(site, data, key)
 
 
-@post(
-    "/forecasts",
-    status_code=200,
-    sync_to_thread=True,
-    responses=failures(404, 409),
-    opt={"options": START_OPTIONS},
-)
+@action_route("/forecasts", opt={"options": START_OPTIONS})
 def forecast(site: TheSite, data: RunBody) -> Forecast:
     """Say which steps would be reused and which would run. It spends and records nothing."""
     forecast = forecast_run(site, data)
@@ -66,7 +59,7 @@ def go_on(site: TheSite, run_id: FromPath[str], data: ContinueBody | None = None
     return continue_run(site, run_id, data or ContinueBody())
 
 
-@get("/runs", sync_to_thread=True, responses=failures(404))
+@read_route("/runs", responses=failures(404))
 def list_runs(
     site: TheSite,
     *,
@@ -110,7 +103,7 @@ def _pairs(filters: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in filters)
 
 
-@get("/runs/{run_id:str}", sync_to_thread=True, responses=failures(404, 409))
+@read_route("/runs/{run_id:str}")
 def show_run(site: TheSite, run_id: FromPath[str]) -> Response[Record]:
     """The run's record as it stands, redacted."""
     encoded = redacted_record_json(site.store, site.run_id(run_id))
@@ -125,6 +118,3 @@ def remove_run(site: TheSite, run_id: FromPath[str]) -> None:
     except (DeleteRefused, DeleteFailed) as error:
         error.field = "run_id"
         raise
-
-
-ROUTES: list[ControllerRouterHandler] = [start, forecast, go_on, list_runs, show_run, remove_run]

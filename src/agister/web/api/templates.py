@@ -2,16 +2,15 @@
 
 from typing import Annotated
 
-from litestar import delete, get, post, put
+from litestar import delete, post, put
 from litestar.params import FromPath, HeaderParameter
-from litestar.types import ControllerRouterHandler
 from msgspec import Struct
 
 from agister.operations import templates
 from agister.operations.start import Started, start_run
 from agister.operations.templates import Template, TemplateBody
 from agister.record.redact import redacted
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import failures, read_route
 from agister.web.errors import IDEMPOTENCY_HEADER, START_OPTIONS
 from agister.web.site import TheSite
 
@@ -26,7 +25,7 @@ class TemplateRunBody(Struct, forbid_unknown_fields=True):
     variables: dict[str, str] = {}
 
 
-@get("/templates", sync_to_thread=True, responses=failures())
+@read_route("/templates", responses=failures())
 def list_templates(site: TheSite) -> Templates:
     """Every template by name, with the variables that it needs."""
     return redacted(Templates(templates.all_templates(site.store.home)))
@@ -38,7 +37,7 @@ def create_template(site: TheSite, data: TemplateBody) -> Template:
     return redacted(templates.create_template(site.store.home, data))
 
 
-@get(_ONE, sync_to_thread=True, responses=failures(404))
+@read_route(_ONE, responses=failures(404))
 def show_template(site: TheSite, template_id: FromPath[str]) -> Template:
     """One template, with the variables that it needs."""
     return redacted(templates.get_template(site.store.home, template_id))
@@ -68,13 +67,3 @@ def run_template(
     """Put the values in, and start the run as `POST /runs` does."""
     template = templates.get_template(site.store.home, template_id)
     return start_run(site, templates.run_body(template, data.variables if data else {}), key)
-
-
-ROUTES: list[ControllerRouterHandler] = [
-    list_templates,
-    create_template,
-    show_template,
-    replace_template,
-    delete_template,
-    run_template,
-]

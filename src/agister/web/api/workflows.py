@@ -2,9 +2,7 @@
 
 from typing import Annotated, Any
 
-from litestar import get
 from litestar.params import FromPath, FromQuery
-from litestar.types import ControllerRouterHandler
 from msgspec import Meta, Struct
 
 from agister.operations.workflows import (
@@ -14,7 +12,7 @@ from agister.operations.workflows import (
     workflow_entries,
 )
 from agister.record.redact import redacted
-from agister.web.api.openapi import failures
+from agister.web.api.openapi import failures, read_route
 from agister.web.site import TheSite
 
 
@@ -42,20 +40,17 @@ class WorkflowDetails(Workflow, kw_only=True):
     warnings: list[dict[str, Any]]
 
 
-@get("/workflows", sync_to_thread=True, responses=failures(409))
+@read_route("/workflows", responses=failures(409))
 def list_workflows(site: TheSite, dir: FromQuery[str | None] = None) -> Workflows:
     """Each workflow, and whether it can run."""
     entries = workflow_entries(checked_resolver(site.project(dir).settings))
     return redacted(Workflows([as_struct(entry, Workflow) for entry in entries]))
 
 
-@get("/workflows/{name:str}", sync_to_thread=True, responses=failures(404, 409))
+@read_route("/workflows/{name:str}")
 def show_workflow(
     site: TheSite, name: FromPath[str], dir: FromQuery[str | None] = None
 ) -> WorkflowDetails:
     """A workflow's params, limits, steps and problems, and the layer that gave each field."""
     details = workflow_details(checked_resolver(site.project(dir).settings), name)
     return redacted(as_struct(details, WorkflowDetails))
-
-
-ROUTES: list[ControllerRouterHandler] = [list_workflows, show_workflow]

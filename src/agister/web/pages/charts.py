@@ -5,7 +5,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
@@ -81,6 +80,3 @@ def _days(daily: Stats, since: datetime | None) -> list[Category]:
 def _name(row: Row, by: str) -> str:
     name: str = getattr(row, by) or "(none)"
     return f"{name} {hex_of(row.prompt_digest)[:8]}" if row.prompt_digest else name
-
-
-ROUTES: list[ControllerRouterHandler] = [charts_page]

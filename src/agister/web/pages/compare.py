@@ -6,7 +6,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.common.jsonvalues import as_text
 from agister.common.scrubbing import Scrubber
@@ -87,6 +86,3 @@ def _brief(value: str | None) -> str:
         return "(none)"
     digest = re.fullmatch(r"sha256:([0-9a-f]{64})", value)
     return digest[1][:12] if digest else value or '""'
-
-
-ROUTES: list[ControllerRouterHandler] = [compare_page]

@@ -4,7 +4,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.operations.errors import blaming
@@ -35,15 +34,9 @@ def deliverable_file(
     run = site.run(run_id)
     delivered = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
     if not delivered:
-        raise AgisterError(
-            f"no council of run {run.record.run_id} has delivered there",
-            field="step",
-            category="not_found",
-        )
+        message = f"no council of run {run.record.run_id} has delivered there"
+        raise AgisterError(message, field="step", category="not_found")
     with blaming("format"):
         data = export(delivered[-1], format, scrubber_in(run.folder))
     headers = {"Content-Disposition": f'attachment; filename="{file_name(delivered[-1], format)}"'}
     return Response(data, media_type="application/octet-stream", headers=headers)
-
-
-ROUTES: list[ControllerRouterHandler] = [council_page, deliverable_file]

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import msgspec
 from litestar import Response, get
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.delivery.goals import view
@@ -109,6 +108,3 @@ def _has_moved(goal: Standing) -> bool:
         return target_commit(goal) != goal.rounds[-1].base
     except AgisterError:
         return False  # an accept says what is wrong
-
-
-ROUTES: list[ControllerRouterHandler] = [board, goal_page]

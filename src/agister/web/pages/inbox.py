@@ -4,7 +4,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.notifications.inbox import Inbox
 from agister.web.pages.jinja import page
@@ -22,6 +21,3 @@ def notifications(site: TheSite, unread: FromQuery[bool] = False) -> Response[An
     shown = [each for each in reversed(state.notifications) if not (unread and each.read)]
     rows = [(each, *_STYLES.get(each.type, [each.type.partition(".")[2]] * 2)) for each in shown]
     return page("inbox.html", rows=rows, unread=state.unread, only_unread=unread)
-
-
-ROUTES: list[ControllerRouterHandler] = [notifications]

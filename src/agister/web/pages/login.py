@@ -5,7 +5,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.web.auth import cookie_of, is_same
 from agister.web.pages.jinja import page
@@ -29,6 +28,3 @@ def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/")
             *cookie_of(site), max_age=_COOKIE_LIFETIME, httponly=True, samesite="strict"
         )
     return response
-
-
-ROUTES: list[ControllerRouterHandler] = [login]

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
-from litestar.types import ControllerRouterHandler
 
+from agister.web.api.artifacts import read_named_file
 from agister.archive.manifest import named_files
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
@@ -41,27 +41,6 @@ def run_page(
 @get("/runs/{run_id:str}/file", sync_to_thread=True)
 def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Response[str]:
     run = site.run(run_id)
-    text = scrubber_in(run.folder).text(_whole(run, path))
-    return Response(encodable(text), media_type="text/plain")
-
-
-def _whole(run: RunFolder, path: str) -> str:
-    """Return the record, or a file that it names. No other path is read."""
-    if path == RECORD:
-        return record_json(run.record).decode()
-    named = [file for file in named_files(run.record) if file.path == path]
-    if not named:
-        raise AgisterError(
-            f"run {run.record.run_id} has no file {shorten(path, 200)!r}",
-            field="path",
-            category="not_found",
-        )
-    if (text := stored_text(run, path, named[-1].digest)) is None:
-        message = f"{path} is missing, or is not as the run recorded it"
-        raise AgisterError(
-            message, f"{verify_advice(run.folder)}", field="path", category="conflict"
-        )
-    return text
-
-
-ROUTES: list[ControllerRouterHandler] = [run_page, run_file]
+    content = record_json(run.record) if path == RECORD else read_named_file(run, path)
+    text = scrubber_in(run.folder).text(content.decode(errors="replace"))
+    return Response(text, media_type="text/plain")

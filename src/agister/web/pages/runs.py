@@ -5,7 +5,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromQuery
-from litestar.types import ControllerRouterHandler
 from msgspec import structs
 
 from agister.common.errors import AgisterError
@@ -61,6 +60,3 @@ def _seconds(run: Entry) -> float | None:
     if run.status in LIVE:
         return max(1, (microseconds(datetime.now(UTC)) - started_at(run)) // 1_000_000)
     return run.timing.seconds if run.timing else None
-
-
-ROUTES: list[ControllerRouterHandler] = [runs_page]

@@ -5,7 +5,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromPath
-from litestar.types import ControllerRouterHandler
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import map_strings
@@ -65,6 +64,3 @@ def _survives_a_form(template: Template) -> bool:
     fields = [template.name, template.description, set_up_of(template)]
     is_shown = redacted(template) == template and map_strings(fields, printable) == fields
     return is_shown and all(template.text.values())
-
-
-ROUTES: list[ControllerRouterHandler] = [templates_page, template_page]

@@ -4,7 +4,6 @@ from typing import Any
 
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
-from litestar.types import ControllerRouterHandler
 
 from agister.operations.start_body import RunBody
 from agister.operations.workflows import workflow_details, workflow_entries
@@ -65,6 +64,3 @@ def workflow_page(
         runs=find_runs(site.store, run_filter, limit=_RECENT).entries,
         dir=dir,
     )
-
-
-ROUTES: list[ControllerRouterHandler] = [workflows_page, workflow_page]

@@ -29,7 +29,7 @@ class ValueView(NamedTuple):
     text: Excerpt | None = None
 
 
-def stored_text(run: RunFolder, path: str, digest: str) -> str | None:
+def _stored_text(run: RunFolder, path: str, digest: str) -> str | None:
     with suppress(Damaged, OSError):
         if (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             return run.read(path, digest).decode(errors="replace")
@@ -81,7 +81,7 @@ class Texts:
         return ValueView(None, text)
 
     def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
-        if (text := stored_text(self._run, path, digest)) is None:
+        if (text := _stored_text(self._run, path, digest)) is None:
             return Excerpt(
                 "", path, problem=f"{path} is missing, or is not as the run recorded it."
             )
