@@ -111,8 +111,6 @@ def run_until_signalled(runner: Runner) -> Record:
         for number, why in _SIGNALS.items():
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
-                # The loop still hears of the signal, but only once a blocking call has returned.
-                signal.signal(number, lambda received, _: runner.note_signal(_SIGNALS[received]))
         return await runner.run()
 
     return asyncio.run(run())

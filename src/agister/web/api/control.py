@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from litestar.params import FromPath
 from msgspec import Meta, Struct
 
-from agister.record.index.entries import entry_of
-from agister.record.model import Record
-from agister.record.redact import redacted
 from agister.common.errors import AgisterError
 from agister.operations import control
 from agister.operations.start import Started
+from agister.record.index.entries import entry_of
 from agister.record.mailbox import ControlMessage
+from agister.record.model import Record
+from agister.record.redact import redacted
 from agister.web.api.openapi import action_route, read_route
 from agister.web.site import Site, TheSite
 

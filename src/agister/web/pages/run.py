@@ -5,18 +5,11 @@ from typing import Annotated, Any
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery, QueryParameter
 
-from agister.web.api.artifacts import read_named_file
-from agister.archive.manifest import named_files
-from agister.common.advice import verify_advice
-from agister.common.errors import AgisterError
-from agister.common.jsonvalues import encodable
-from agister.common.text import shorten
 from agister.record.journal import RECORD, record_json
 from agister.record.log_cache import log_of
 from agister.record.redact import scrubber_in
-from agister.record.run_folder import RunFolder
+from agister.web.api.artifacts import read_named_file
 from agister.web.pages.jinja import page
-from agister.web.runview.texts import stored_text
 from agister.web.runview.view import view_of
 from agister.web.site import TheSite
 
