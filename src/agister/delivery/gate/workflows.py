@@ -1,7 +1,6 @@
 """Resolve the gate's implement, review and advisor workflows, and check that they fit it."""
 
 import json
-import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from msgspec import structs
 
 from agister.delivery.commits import MESSAGE_FIELD
 from agister.delivery.gate.model import AdvisorAnswer, Options, StopError
-from agister.engine.admission.agent_programs import locate
+from agister.engine.agent.agent_cli import locate
+from agister.engine.programs import Programs
 from agister.engine.project import project_for, require_document
 from agister.plan.expressions.typecheck import Shape
 from agister.plan.model import DEFAULT_TIMEOUT, CallStep, Plan
@@ -104,7 +104,7 @@ class GateWorkflows:
         if resolution.findings or plan is None:
             raise StopError(resolution.refusal())
         for call in plan.calls():
-            locate(call.binding.profile, project.root, os.environ)
+            locate(call.binding.profile, Programs(project.root))
         sources = (source for used in resolution.documents.values() for source in _sources(used))
         return plan, {(s.path, s.digest) for s in sources if s.layer != "request"}
 
