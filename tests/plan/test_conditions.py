@@ -76,16 +76,19 @@ def test_check_finds_each_wrong_condition_and_no_right_one(reviewing):
     reviewing.settings({"workflows/v.yaml": {"steps": [*EARLIER, *tried, until, arm]}})
     assert_exactly(
         check(reviewing)["problems"],
-        *(f"v.yaml:...steps[{n}].if: ...{said}" for n, said in enumerate(WRONG.values(), 5)),
+        *(
+            f"v.yaml:...steps[{n}].if: ...{expected}"
+            for n, expected in enumerate(WRONG.values(), 5)
+        ),
         "v.yaml:...repeat.until: a condition must give true or false",
         "v.yaml:...branch[0].if: steps.r.status is never 'ok'",
     )
 
 
 @pytest.mark.parametrize(
-    ("rule", "said"),
+    ("rule", "expected"),
     [('output.verdict == "aprove"', "did you mean approve?"), ("output.items", "is a list")],
 )
-def test_a_wrong_fail_if_is_refused_before_the_call(reviewing, rule, said):
-    assert said in reviewing.run("--fail-if", rule, code=3).error["message"]
+def test_a_wrong_fail_if_is_refused_before_the_call(reviewing, rule, expected):
+    assert expected in reviewing.run("--fail-if", rule, code=3).error["message"]
     assert not (reviewing.notes / "ran").exists()

@@ -120,7 +120,7 @@ def test_agents_take_the_seats_in_turn(box):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "expected"),
     [
         ({"topic": " "}, "topic is empty; say in 1 to 500"),
         ({"topic": "x" * 501}, "limit of 500"),
@@ -138,9 +138,9 @@ def test_agents_take_the_seats_in_turn(box):
         ({"guardrails": {"timeout": "soon"}}, "time limit"),
     ],
 )
-def test_a_bad_request_is_refused_with_its_limit(box, options, said):
+def test_a_bad_request_is_refused_with_its_limit(box, options, expected):
     box.settings(SETTINGS)
-    with pytest.raises(AgisterError, match=said):
+    with pytest.raises(AgisterError, match=expected):
         planned(box, **{"agent": "codex", **options})
 
 

@@ -209,3 +209,9 @@ def test_a_review_loop_of_children_sessions_and_comprehensions_loads(box):
     shown = show(box, "workflow", "v")
     assert shown["refusals"] == []
     assert shown["steps"][1]["steps"][1]["session"] == "implement"
+
+
+def test_a_list_expression_too_deep_to_check_is_a_problem(box):
+    step = {"for_each": {"in": "+".join(["[1]"] * 900), "steps": [{"run": "true"}]}}
+    box.settings({"workflows/deep.yaml": {"steps": [step]}})
+    assert "nested too deeply" in box.cli("check", code=64).out

@@ -34,8 +34,8 @@ def test_a_blocked_fallback_says_whose_it_is(box):
     box.agent("b", "echo b", fallback="a")
     box.settings({"workflows/w.yaml": binding("p", "b")})
     box.files({".agister/blocks.yaml": 'blocks: [{ref: "agent:a", reason: Costly}]'})
-    said = box.run(code=3).error["message"]
-    assert "blocked (Costly), and agent:a is the fallback of agent:b; set fallback: null" in said
+    message = box.run(code=3).error["message"]
+    assert "blocked (Costly), and agent:a is the fallback of agent:b; set fallback: null" in message
     box.files({".agister/agents/b.yaml": "fallback: null"})
     assert box.run().output.strip() == "b"
 

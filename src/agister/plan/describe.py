@@ -15,6 +15,7 @@ from agister.settings.files import Ref
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 
+_AGENT_FIELDS = "runtime model model_family effort skills fallback capacity_waits prices"
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
@@ -124,17 +125,7 @@ def _shortfalls(able: Capabilities) -> list[str]:
 
 def _agent(resolved: ResolvedAgent) -> Json:
     agent = resolved.agent
-    fields = (
-        "runtime",
-        "model",
-        "model_family",
-        "effort",
-        "skills",
-        "fallback",
-        "capacity_waits",
-        "prices",
-    )
-    return {name: msgspec.to_builtins(getattr(agent, name)) for name in fields} | {
+    return {name: msgspec.to_builtins(getattr(agent, name)) for name in _AGENT_FIELDS.split()} | {
         "command": list(resolved.command),
         "env": list(agent.env),
         "cannot": _shortfalls(resolved.adapter.FACTS),

@@ -59,23 +59,20 @@ def settings_in(folder: Path) -> Files:
 
 def plan_install(home: Path, source: Path) -> Installation:
     if not source.is_dir():
-        raise AgisterError(
-            f"{source} is not a directory", "name a folder laid out like the settings"
-        )
+        fix = "name a folder laid out like the settings"
+        raise AgisterError(f"{source} is not a directory", fix)
     everything = list(islice(_walk(source), _MAX_FILES + 1))
     if len(everything) > _MAX_FILES:
         message = f"{source} is over the limit of {_MAX_FILES:,} files"
         raise AgisterError(message, "name the folder that has workflows/ or agents/")
     _check_skills(source)
     if links := [str(path) for path in everything if path.is_symlink()]:
-        raise AgisterError(
-            f"{listing(links)}: a symbolic link cannot be installed", "copy the file in"
-        )
+        fix = "copy the file in"
+        raise AgisterError(f"{listing(links)}: a symbolic link cannot be installed", fix)
     offered, own, seen = _documents(source), _documents(home), settings_in(home)
     if not offered:
-        raise AgisterError(
-            f"{source} holds no settings", "name the folder that has workflows/ or agents/"
-        )
+        fix = "name the folder that has workflows/ or agents/"
+        raise AgisterError(f"{source} holds no settings", fix)
     changes, notes = [], []
     for path in offered:
         data = _offered_file(source / path)
@@ -116,8 +113,9 @@ def _check_skills(source: Path) -> None:
             message = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
             raise AgisterError(message, "a skill is that one file, so move their text into it")
         if text.is_symlink() or not text.is_file():
+            fix = "give it one"
             raise AgisterError(
-                f"the skill {skill.name} has no SKILL.md that is a regular file", "give it one"
+                f"the skill {skill.name} has no SKILL.md that is a regular file", fix
             )
 
 
@@ -171,9 +169,8 @@ def carry_out(installation: Installation) -> str | None:
     home = installation.home
     with _locked(home):
         if settings_in(home) != installation.seen:
-            raise AgisterError(
-                "home's settings changed after the plan was shown", "run the command again"
-            )
+            fix = "run the command again"
+            raise AgisterError("home's settings changed after the plan was shown", fix)
         old = {change.path: change.old for change in installation.changes}
         stamp = backups.make(home, old) if old else None
         try:

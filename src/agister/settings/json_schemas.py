@@ -13,14 +13,6 @@ def validator_for(schema: Any) -> Any:
     return jsonschema_rs.validator_for(schema, offline=True)  # or it would fetch each $ref
 
 
-def depth_of(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list | tuple)]:
-        depth += 1
-        level = [i for item in level for i in (item.values() if isinstance(item, dict) else item)]
-    return depth
-
-
 def violations(schema: Any, value: Any) -> list[str]:
     messages = []
     try:

@@ -25,7 +25,7 @@ async def run_child(host: StepHost, step: model.ChildStep, name: str, frame: Fra
     recorded = {key: run.recorder.for_event(value) for key, value in params.items()}
     run.recorder.emit(events.ChildStarted(plan.name, recorded), name)
     label = f"workflow {plan.name}"
-    with frame.limits.narrowed(label, plan.timeout, plan.max_cost_usd, scope="workflow") as limits:
+    with frame.limits.narrowed(label, plan.timeout, plan.max_cost_usd) as limits:
         limits.carry(*run.history.spent(name))
         return await run_workflow(host, plan, params, limits, name, reusable=frame.reusable)
 

@@ -108,7 +108,7 @@ def _source_of(node: ast.expr) -> str:
     return shorten(ast.unparse(node), 80)
 
 
-class Checker:
+class _Checker:
     def __init__(self) -> None:
         self.faults: list[Fault] = []
         self._tails: set[str] = set()  # the b of `steps.a-b`, which Python reads as a name
@@ -248,13 +248,20 @@ class Checker:
         return FUNCTIONS.get(name)
 
 
-def expression_faults(expression: Expression, scope: Scope) -> list[Fault]:
-    checker = Checker()
+def _check(tree: ast.expr, scope: Scope) -> tuple[Shape, list[Fault]]:
+    checker = _Checker()
     try:
-        checker.shape(expression.tree, scope)
-    except RecursionError:
-        return [("the expression is nested too deeply", "write it more simply")]
-    return checker.faults
+        return checker.shape(tree, scope), checker.faults
+    except RecursionError:  # Python's parser takes a longer chain of operators than can be walked
+        return None, [("the expression is nested too deeply", "write it more simply")]
+
+
+def shape_of(tree: ast.expr, scope: Scope) -> Shape:
+    return _check(tree, scope)[0]
+
+
+def expression_faults(expression: Expression, scope: Scope) -> list[Fault]:
+    return _check(expression.tree, scope)[1]
 
 
 def condition_faults(expression: Expression, scope: Scope) -> list[Fault]:
@@ -262,7 +269,7 @@ def condition_faults(expression: Expression, scope: Scope) -> list[Fault]:
     if faults := expression_faults(expression, scope):
         return faults
     for node in _results(expression.tree, {True, False}):
-        shape, shown = Checker().shape(node, scope), _source_of(node)
+        shape, shown = shape_of(node, scope), _source_of(node)
         if shape and shape != BOOLEAN:
             message = f"a condition must give true or false, but {shown} is {_WORDS[shape['type']]}"
             examples = {
@@ -290,13 +297,11 @@ def _results(node: ast.expr, truths: set[bool]) -> Iterator[ast.expr]:
 
 
 def list_faults(expression: Expression, scope: Scope) -> list[Fault]:
-    if faults := expression_faults(expression, scope):
-        return faults
-    shape = Checker().shape(expression.tree, scope)
-    if shape and shape["type"] != "array":
+    shape, faults = _check(expression.tree, scope)
+    if not faults and shape and shape["type"] != "array":
         message = f"must give a list, but gives {_WORDS[shape['type']]}"
         return [(message, "name a list, such as a command's output.lines")]
-    return []
+    return faults
 
 
 def syntax_fix(source: str) -> str:
@@ -334,5 +339,5 @@ def template_shape(template: Any, scope: Scope) -> Shape:
         return None
     parts = split(template)
     if len(parts) == 1 and isinstance(parts[0], Expression):
-        return Checker().shape(parts[0].tree, scope)
+        return shape_of(parts[0].tree, scope)
     return TEXT

@@ -311,7 +311,7 @@ def _in_loop(here: StepCursor, steps: list[formats.Step], *, is_serial: bool) ->
 
 def _for_each(here: StepCursor, spec: formats.ForEach) -> PlannedStep:
     items = _expression(here.at("in"), spec.items, typecheck.list_faults)
-    item = (typecheck.Checker().shape(items.tree, here.scope) or {}).get("items")
+    item = (typecheck.shape_of(items.tree, here.scope) or {}).get("items")
     inside = _in_loop(here.seeing(item=item), spec.steps, is_serial=spec.max == 1)
     inner = plan_sequence(inside.at("steps"), spec.steps)
     if spec.max > 1:
