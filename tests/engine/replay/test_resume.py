@@ -113,7 +113,7 @@ def test_time_carries_over_and_a_new_limit_replaces_the_workflows_own(box):
     workflow(box, ask("slow"), name="child")
     workflow(box, {"node": "child", "uses": "workflow:child"}, timeout="300ms")
     cut = box.run(code=2)
-    assert f"runs resume {cut.id} --timeout DURATION" in cut.err
+    assert f"runs resume {cut.id} --timeout 1m" in cut.err
     ran(box)
     mend(box)
     assert (resume(box, code=2).error["class"], ran(box)) == ("timeout", [])
