@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from agister.common.errors import OptionNames
 from agister.record import events
+from agister.record.errors import details_of
 from agister.record.model import Error, Record, Reuse
 
 
@@ -23,7 +25,9 @@ class Forecast(Struct):
 class Forecaster:
     """Observes a dry run."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: OptionNames | None = None) -> None:
+        """`names` are the options of the front end that will show the forecast."""
+        self._names = names
         self._steps: list[Foreseen] = []
         self._misses: dict[str | None, str] = {}
         self._rewind: str | None = None
@@ -41,8 +45,8 @@ class Forecaster:
             case events.StepUndecided():
                 why = f"it depends on what {event.needs} gives"
                 self._steps.append(Foreseen(step, "undecided", why))
-            case events.RewindNeeded():
-                self._rewind = event.reason
+            case events.RewindNeeded() if event.error:
+                self._rewind = details_of(event.error).message(self._names)
 
     def forecast(self, record: Record) -> Forecast:
         return Forecast(True, record.result.reuse, self._steps, self._rewind, record.result.error)

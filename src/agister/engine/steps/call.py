@@ -161,7 +161,7 @@ class Call(RecordedStep):
         if new := [value for value in inputs if value.name not in self._recorded]:
             record_inputs(self.run.recorder, new, self.name)
             self._recorded |= {value.name for value in new}
-        native = all(b.profile.adapter.takes_schema(work.schema) for b in self.step.bindings)
+        native = all(b.profile.adapter.FACTS.takes_schema(work.schema) for b in self.step.bindings)
         opening = prompts.first_message(work, self._instruction, inputs, show_schema=not native)
         return self._going_on(opening) or opening
 

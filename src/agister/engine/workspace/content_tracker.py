@@ -266,7 +266,9 @@ class ContentTracker:
         except InTheWay as error:
             refusal = refusal or error
         if refusal:
-            self._recorder.emit(events.RewindNeeded(str(refusal)), step)
+            self._recorder.emit(
+                events.RewindNeeded(str(refusal), self._recorder.stored(refusal)), step
+            )
         self._has_forecast = refusal is not None
         self._passed.add(now)
 

@@ -17,7 +17,7 @@ from agister.record.model import ContentIds, InPlace
 from agister.worktree.content import Content
 from agister.worktree.disk_files import Disk
 from agister.worktree.file_state import UNKNOWN
-from agister.worktree.git import NO_GIT, GitError, Repository
+from agister.worktree.git import GitError, GitMissing, Repository
 from agister.worktree.logical_files import LogicalFiles
 from agister.worktree.objects import Objects
 from agister.worktree.saved_bytes import Saved
@@ -56,7 +56,8 @@ class Workspace:
         if self.repository:
             return self.repository
         if not shutil.which("git"):
-            raise RunError("worktree", f"{what}, but {NO_GIT}")
+            missing = GitMissing()
+            raise RunError("worktree", f"{what}, but {missing.cause}", *missing.fixes)
         cause = f"{what}, but {self.root} is in no git worktree"
         fixes = ("run it inside a git repository", Fix("name one with {option}", "dir"))
         raise RunError("worktree", cause, *fixes, field="dir")
