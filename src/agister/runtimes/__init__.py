@@ -65,5 +65,5 @@ def _installed_adapter(name: str) -> Adapter:
         problem = one_line(f"{type(error).__name__}: {error}", 300)
         raise AgisterError(f"{subject} cannot be loaded: {problem}", fix) from None
     if not isinstance(adapter, Adapter) or not isinstance(adapter.FACTS, Capabilities):
-        raise AgisterError(f"{subject} needs FACTS, takes_schema and start", fix)
+        raise AgisterError(f"{subject} needs FACTS and start", fix)
     return adapter

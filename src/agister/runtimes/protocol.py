@@ -6,13 +6,11 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from agister.common.errors import Fix, message_for
+from agister.common.errors import Fix
 from agister.common.files import MIB
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
-from agister.runtimes.coerce import as_dict, as_str
 
-mapping, text = as_dict, as_str
 MAX_ANSWER = 16 * MIB
 
 
@@ -40,10 +38,6 @@ class Sandbox(NamedTuple):
     failure: str  # matches what it prints when it cannot start
     fixes: tuple[str | Fix, ...]
     unused_by: tuple[str, ...]  # primitives, and flags in an agent's command, that go without it
-
-    @property
-    def fix(self) -> str:
-        return message_for("", (Fix(f) if isinstance(f, str) else f for f in self.fixes))[2:]
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
@@ -207,9 +201,6 @@ class Adapter(Protocol):
     """What a module of `adapters/`, or an entry point in `agister.runtimes`, provides."""
 
     FACTS: Capabilities
-
-    def takes_schema(self, schema: Any) -> bool:
-        """Whether the CLI can be given this schema. If not, it goes in the message."""
 
     def start(self, turn: Turn) -> Exchange: ...
 

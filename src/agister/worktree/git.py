@@ -33,7 +33,6 @@ _CONFIG = (
 )
 _COMMAND = ["git", *(word for setting in _CONFIG for word in ("-c", setting))]
 _OUTSIDE_WORKTREE = ("not a git repository", "must be run in a work tree")
-NO_GIT = "git is not installed or not on PATH; install git and run again"
 
 
 class GitError(RunError):

@@ -40,10 +40,6 @@ _CAPACITY_WORDS = r"(?i)\b(429|529)\b|rate.limit|too many requests|overloaded|qu
 ResultHandler = Callable[[Json], Iterator[Signal]]
 
 
-def takes_schema(schema: Any) -> bool:
-    return False
-
-
 def start(turn: Turn) -> protocol.Exchange:
     return AcpExchange(turn)
 

@@ -46,10 +46,6 @@ _MAX_LISTED = 2000
 _MAX_LINES = 2000
 
 
-def takes_schema(schema: Any) -> bool:
-    return False
-
-
 def start(turn: Turn) -> protocol.Exchange:
     if unsafe := next(_unsafe_settings(turn), None):
         place, setting = unsafe

@@ -47,7 +47,7 @@ _ENV = {
 }
 
 
-def takes_schema(schema: Any) -> bool:
+def _takes_schema(schema: Any) -> bool:
     adapted = schemas.portable(schema)
     return adapted is not None and len(json.dumps(adapted)) < _MAX_ARGUMENT
 
@@ -58,7 +58,7 @@ FACTS = protocol.Capabilities(
     max_message_bytes=10_000_000,
     # Without its settings files it does not load these, so they go in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
-    takes_schema=takes_schema,
+    takes_schema=_takes_schema,
     left_out=config.left_out,
 )
 
@@ -78,7 +78,7 @@ class ClaudeExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
-        self._structured = turn.schema is not None and takes_schema(turn.schema)
+        self._structured = turn.schema is not None and _takes_schema(turn.schema)
         self.env = config.variables(turn) | _ENV
         self.argv = [
             *(*turn.command, "-p", "--output-format", "stream-json", "--verbose"),

@@ -55,7 +55,7 @@ _CAPACITY = (
 )
 
 
-def takes_schema(schema: Any) -> bool:
+def _takes_schema(schema: Any) -> bool:
     return schemas.strict(schema) is not None
 
 
@@ -67,7 +67,7 @@ FACTS = protocol.Capabilities(
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
     sandbox=_SANDBOX,
-    takes_schema=takes_schema,
+    takes_schema=_takes_schema,
     left_out=config.left_out,
 )
 
@@ -90,7 +90,7 @@ class CodexExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
-        self._structured = turn.schema is not None and takes_schema(turn.schema)
+        self._structured = turn.schema is not None and _takes_schema(turn.schema)
         carried, self.env = config.login(turn.place, turn.command)
         self._model = turn.model or as_str(carried.get("model")) or None
         self._confinement = confinement(turn, carried)

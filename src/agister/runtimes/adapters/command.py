@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
 
 from agister.runtimes import protocol
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport
@@ -18,10 +17,6 @@ FACTS = protocol.Capabilities(
 )
 
 _AT_CAPACITY = 75  # EX_TEMPFAIL
-
-
-def takes_schema(schema: Any) -> bool:
-    return False
 
 
 def start(turn: Turn) -> protocol.Exchange:

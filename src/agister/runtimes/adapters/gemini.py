@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_int, as_str, first_str, parse_event
@@ -28,10 +27,6 @@ _REFUSALS = ("tool_not_registered", "policy_violation", "path_not_in_workspace")
 _NO_LOGIN = 41
 # After a provider's error, the exit code is the HTTP status modulo 256.
 _STATUSES = {status % 256: status for status in (401, 429, 503)}
-
-
-def takes_schema(schema: Any) -> bool:
-    return False
 
 
 def start(turn: Turn) -> protocol.Exchange:

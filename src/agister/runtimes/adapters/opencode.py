@@ -52,10 +52,6 @@ _REFUSED = ("The user rejected permission", "The user has specified a rule")
 _SUBJECTS = ("command", "filePath", "pattern", "url", "query")
 
 
-def takes_schema(schema: Any) -> bool:
-    return False
-
-
 def start(turn: Turn) -> protocol.Exchange:
     if "bash" not in turn.primitives and (plugin := next(_plugins(turn.cwd), None)):
         message = f"OpenCode would run plugin code from {plugin}, which the plan does not allow"

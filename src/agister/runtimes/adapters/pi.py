@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from agister.runtimes import protocol
 from agister.runtimes.coerce import (
@@ -53,10 +52,6 @@ _SPENT = (
     r"|^You have hit your \w+ usage limit|reached your specified (?:workspace )?API usage limits"
     r"|credit balance is too low|out of budget"
 )
-
-
-def takes_schema(schema: Any) -> bool:
-    return False
 
 
 def start(turn: Turn) -> protocol.Exchange:

@@ -19,10 +19,6 @@ FACTS = protocol.Capabilities(
 )
 
 
-def takes_schema(schema: Any) -> bool:
-    return False
-
-
 def start(turn: Turn) -> protocol.Exchange:
     return ScriptedExchange(turn)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
@@ -38,10 +37,6 @@ _FIXED = {
     "VIBE_API_RETRY_MAX_ELAPSED_TIME": "5",  # it would retry in silence for five minutes
     "VIBE_SESSION_LOGGING__ENABLED": "true",
 }
-
-
-def takes_schema(schema: Any) -> bool:
-    return False
 
 
 def start(turn: Turn) -> protocol.Exchange:
