@@ -140,7 +140,9 @@ def test_nothing_is_sent_without_an_endpoint_or_when_traces_are_off(box, receive
     assert not receiver.posts
     imports = box.run(env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "agister.engine.runner" in imports
-    assert not [name for name in ("opentelemetry", "tracing", "otlp") if name in imports]
+    assert not [
+        name for name in ("opentelemetry", "agister.reports.otel", "otlp") if name in imports
+    ]
 
 
 def test_a_lost_runs_open_spans_end_as_lost(box):

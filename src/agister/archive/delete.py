@@ -58,7 +58,8 @@ class Deletion(Struct, kw_only=True):
 
 def plan_delete(store: Store, names: Iterable[str]) -> list[Deletion]:
     """Plan to delete the named runs. Raises unless every one of them can be deleted."""
-    run_ids = list(dict.fromkeys(_in_store(store, name) for name in names))
+    _require_home(store)
+    run_ids = list(dict.fromkeys(_id_in_store(store, name) for name in names))
     live = _live_runs(store)
     for run_id in run_ids:
         with _locked(store, run_id, live):
@@ -105,12 +106,10 @@ def _require_home(store: Store) -> None:
         raise AgisterError(cause, "remove an exported run's folder yourself")
 
 
-def _in_store(store: Store, name: str) -> str:
-    _require_home(store)
+def _id_in_store(store: Store, name: str) -> str:
     if "/" in name:
-        raise AgisterError(
-            f"{name} is a path, and only runs in the store are deleted", "give an id"
-        )
+        cause = f"{name} is a path, and only runs in the store are deleted"
+        raise AgisterError(cause, "give an id")
     return store.find(name)
 
 

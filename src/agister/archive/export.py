@@ -5,13 +5,13 @@ import os
 import resource
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from agister.archive.manifest import files_in
-from agister.archive.redacted_copy import files_with_secrets, write_redacted
+from agister.archive.redacted_copy import RedactedCopy, files_with_secrets
 from agister.archive.verify import Verdict, verify_run
 from agister.common.errors import AgisterError, reason
 from agister.common.text import count, listing
@@ -50,7 +50,7 @@ def export_runs(
     target = _target(store, to)
     _allow_open_files(len(names) + 64)
     with ExitStack() as all_locks:
-        locks: dict[Path, ExitStack] = {}
+        locks: dict[Path, LogLock] = {}
         for name in names:
             try:
                 source = folder_named(store, name)
@@ -59,9 +59,10 @@ def export_runs(
             if target.resolve().is_relative_to(source.resolve()):
                 raise ExportRefused(f"{to} is in the run's folder; give --to another directory")
             if source not in locks:
-                locks[source] = all_locks.enter_context(_locked(source))
+                locks[source] = _locked(source)
+                all_locks.callback(locks[source].close)
         for source, lock in locks.items():
-            with lock:
+            with closing(lock):
                 exported = _export(source, target, checkpoint, redact=redact)
             yield exported
 
@@ -85,18 +86,17 @@ def _allow_open_files(number: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (number, hard))
 
 
-def _locked(folder: Path) -> ExitStack:
-    with ExitStack() as stack:
-        try:
-            lock = LogLock(folder)
-        except OSError as error:
-            raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
-        stack.callback(lock.close)
-        if not lock.try_take(exclusive=False):
-            live = read_folder(folder).status in LIVE
-            state = "is still running" if live else "is being recovered by another process"
-            raise ExportRefused(f"run {folder.name} {state}; export it when that is done")
-        return stack.pop_all()
+def _locked(folder: Path) -> LogLock:
+    try:
+        lock = LogLock(folder)
+    except OSError as error:
+        raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
+    if lock.try_take(exclusive=False):
+        return lock
+    lock.close()
+    live = read_folder(folder).status in LIVE
+    state = "is still running" if live else "is being recovered by another process"
+    raise ExportRefused(f"run {folder.name} {state}", "export it when that is done")
 
 
 def _export(
@@ -114,7 +114,7 @@ def _export(
         partial = target / f"{run_id}.partial-{os.urandom(4).hex()}"
         partial.mkdir(mode=0o700)
         if redact:
-            write_redacted(source, partial)
+            RedactedCopy(source, partial).write()
         else:
             _copy_all(source, partial, checkpoint)
         verdict = _verified(partial)
@@ -167,16 +167,12 @@ def _copy_all(source: Path, target: Path, checkpoint: Callable[[], None]) -> Non
         checkpoint()
         if not is_regular:
             raise AgisterError(f"{name} is not a regular file")
-        _copy(source / name, target / name)
-
-
-def _copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with source.open("rb") as original, target.open("xb") as copy:
-        shutil.copyfileobj(original, copy)
-        copy.flush()
-        os.fsync(copy.fileno())
-    shutil.copymode(source, target)
+        (target / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (source / name).open("rb") as original, (target / name).open("xb") as copy:
+            shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        shutil.copymode(source / name, target / name)
 
 
 def _difference(source: Path, copy: Path) -> Path | None:

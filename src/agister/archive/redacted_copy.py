@@ -59,12 +59,9 @@ def files_with_secrets(folder: Path) -> list[str]:
     return names
 
 
-def write_redacted(source: Path, target: Path) -> None:
-    """Copy a verified run into an empty folder, without its secrets."""
-    _Redaction(source, target).write()
+class RedactedCopy:
+    """Copies a verified run into an empty folder, without its secrets."""
 
-
-class _Redaction:
     def __init__(self, source: Path, target: Path) -> None:
         self._source, self._target = source, target
         self._scrubber = _scrubber(source)
@@ -136,10 +133,9 @@ class _Redaction:
                 self._clean(key): MARK if is_named_secret(key, item) else item
                 for key, item in pairs
             }
-        return self._string(value) if isinstance(value, str) else value
-
-    def _string(self, text: str) -> str:
-        return self._digests.get(text) or self._scrubber.text(_BINARY_PATCH.sub(_NO_BINARY, text))
+        if not isinstance(value, str):
+            return value
+        return self._digests.get(value) or self._scrubber.text(_BINARY_PATCH.sub(_NO_BINARY, value))
 
     def _fields(self, value: Any) -> Any:
         fields = structs.asdict(value).items()

@@ -10,18 +10,28 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agister.archive.damaged_log import ChainCheck, Damage
 from agister.archive.manifest import Named, files_in, named_files
 from agister.common.errors import reason
 from agister.common.files import file_digest
 from agister.common.jsonvalues import encodable
 from agister.common.text import count, listing
 from agister.common.version import VERSION
+from agister.record.events import Event, RunFinished, RunStarted
+from agister.record.fold.run import Fold
 from agister.record.journal import RECORD
-from agister.record.log.codec import EVENTS, DamagedRun
+from agister.record.log.codec import EVENTS, DamagedRun, decode, line_hash
 from agister.record.log.reader import UNREADABLE, LogReader, UnreadableLog
 from agister.record.model import LIVE, SCHEMA, Record, Redacted
 from agister.record.store import Store, is_run_id
+
+
+class Damage(msgspec.Struct, frozen=True):
+    file: str
+    problem: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''} {self.problem}"
 
 
 class Verdict(Struct, kw_only=True):
@@ -39,15 +49,72 @@ class Verdict(Struct, kw_only=True):
     notes: list[str] = []
 
 
+class ChainCheck:
+    def __init__(self, mark: int) -> None:
+        """`mark` is the number of events that `record.json` claims to be the fold of."""
+        self.faults: list[Damage] = []
+        self.named: dict[Named, None] = {}
+        self.fold: Fold | None = None
+        self.count = 0
+        self.head: str | None = None
+        self.finished = False
+        self.torn = False
+        self.hash_at_mark: str | None = None
+        self.fold_at_mark: Any = None  # stays None if the log is damaged before there
+        self._mark = mark
+        self._seq = 0
+
+    def read(self, folder: Path) -> None:
+        reader = LogReader(folder)
+        for line in reader.lines():
+            self._check_line(line)
+        self.torn = reader.torn
+        if self.torn and self.finished:
+            self.faults.append(Damage(EVENTS, "has bytes after the end of the run"))
+
+    def _check_line(self, line: bytes) -> None:
+        self.count += 1
+        self._seq += 1
+        head = line_hash(line)
+        try:
+            event = decode(line)
+            self._check(event)
+            self.named |= dict.fromkeys(named_files(event))
+            if not self.faults:
+                if isinstance(event, RunStarted):
+                    self.fold = Fold(event)
+                assert self.fold
+                self.fold.apply(event, head)
+        except UNREADABLE as error:
+            self._fault(f"is damaged: {error}")
+        self.head = head
+        if self.count == self._mark:
+            self.hash_at_mark = head
+            if self.fold and not self.faults:
+                self.fold_at_mark = msgspec.to_builtins(self.fold.record)
+
+    def _check(self, event: Event) -> None:
+        if self.finished:
+            self._fault("comes after the end of the run")
+        elif (event.seq, event.prev) != (self._seq, self.head):
+            self._fault("does not follow from the line before it")
+        elif isinstance(event, RunStarted) != (self.count == 1):
+            self._fault("is out of place: a log has RUN_STARTED first, and only there")
+        self._seq = event.seq  # one gap is one fault
+        self.finished |= isinstance(event, RunFinished)
+
+    def _fault(self, problem: str) -> None:
+        self.faults.append(Damage(EVENTS, problem, self.count))
+
+
 def verify_run(folder: Path) -> Verdict:
     """Check a run's folder. It never raises for what the folder holds, and follows no link."""
     verdict = Verdict(run_id=encodable(folder.name), folder=encodable(str(folder)))
     try:
         _Inspection(folder, verdict).run()
-    except OSError as error:
-        verdict.faults.append(Damage(".", f"cannot be read ({encodable(reason(error))})"))
-    except UnreadableLog as error:
-        verdict.faults.append(Damage(".", f"cannot be read ({encodable(error.reason)})"))
+    except (OSError, UnreadableLog) as error:
+        why = reason(error) if isinstance(error, OSError) else error.reason
+        verdict.faults.append(Damage(".", f"cannot be read ({encodable(why)})"))
     except DamagedRun:  # it was deleted meanwhile
         verdict.faults.append(Damage(EVENTS, "is missing"))
     if verdict.faults:

@@ -10,22 +10,13 @@ import msgspec
 
 from agister.common.errors import Fix, RunError, reason
 from agister.common.files import file_digest, hex_of, write_atomically
-from agister.record.events import (
-    TRACE_ONLY,
-    ApprovalRequested,
-    Event,
-    Ordered,
-    RunFinished,
-    RunStarted,
-    StepEnded,
-    TurnEnded,
-)
+from agister.record import events as e
 from agister.record.fold.run import Fold
 from agister.record.log import codec
 from agister.record.model import LIVE, Artifact, Record
 
 RECORD = "record.json"
-Observer = Callable[[Event, Record], None]
+Observer = Callable[[e.Event, Record], None]
 Writer = Callable[[IO[bytes]], object]
 
 _SNAPSHOT_SECONDS = 1.0
@@ -60,11 +51,11 @@ class Journal:
 
     @classmethod
     def begin(
-        cls, folder: Path, descriptor: int, first: RunStarted, observer: Observer | None
+        cls, folder: Path, descriptor: int, first: e.RunStarted, observer: Observer | None
     ) -> "Journal":
         first.time = codec.now()
         stored = codec.decode(codec.encode(first))
-        assert isinstance(stored, RunStarted)
+        assert isinstance(stored, e.RunStarted)
         journal = cls(folder, descriptor, Fold(stored), observer)
         journal.emit(first)
         return journal
@@ -76,7 +67,7 @@ class Journal:
     def is_open(self, step: str) -> bool:
         return self._fold.steps.is_open(step)
 
-    def emit(self, event: Event, step: str | None = None) -> None:
+    def emit(self, event: e.Event, step: str | None = None) -> None:
         """Fold and append an event. If the write fails, set `failure` and write no more.
 
         It does not wait for the disk: after a step or the run ends, await `sync`.
@@ -85,7 +76,7 @@ class Journal:
         event.seq, event.prev, event.step = head.count + 1, head.head, step
         event.time = event.time or codec.now()
         line = codec.encode(event)
-        if not isinstance(event, TRACE_ONLY):  # fold exactly what a later reader will
+        if not isinstance(event, e.TRACE_ONLY):  # fold exactly what a later reader will
             event = msgspec.json.decode(line, type=type(event))
         self._fold.apply(event, codec.line_hash(line))
         if self.failure is None:
@@ -96,14 +87,14 @@ class Journal:
         if self._observer:
             self._observer(event, self.record)
 
-    def _append(self, line: bytes, event: Event) -> None:
+    def _append(self, line: bytes, event: e.Event) -> None:
         unwritten = memoryview(line + b"\n")
         while unwritten:
             unwritten = unwritten[os.write(self._descriptor, unwritten) :]
-        if isinstance(event, StepEnded | RunFinished):
+        if isinstance(event, e.StepEnded | e.RunFinished):
             self._last_end = event.seq
-        elif isinstance(event, RunStarted | ApprovalRequested | Ordered) or (
-            isinstance(event, TurnEnded) and time.monotonic() >= self._next_snapshot
+        elif isinstance(event, e.RunStarted | e.ApprovalRequested | e.Ordered) or (
+            isinstance(event, e.TurnEnded) and time.monotonic() >= self._next_snapshot
         ):
             self.snapshot()
 

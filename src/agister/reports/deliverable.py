@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from agister import deliverables
 from agister.common.errors import AgisterError
 from agister.common.text import listing
+from agister.deliverables.formats import export, file_name
 from agister.record.council import Council
 from agister.record.model import Record
 from agister.record.redact import scrubber_of
@@ -23,20 +23,17 @@ def council_of(record: Record, step: str | None) -> Council:
     if not record.councils:
         raise AgisterError(f"{run} has no council, so no deliverable", "name a run that has one")
     if not councils:
-        raise AgisterError(
-            f"{run} has no council at step {step!r}", f"name one of: {steps}", field="step"
-        )
+        cause = f"{run} has no council at step {step!r}"
+        raise AgisterError(cause, f"name one of: {steps}", field="step")
     if len(councils) > 1:
-        raise AgisterError(
-            f"{run} has several councils", f"name the step of one: {steps}", field="step"
-        )
+        fix = f"name the step of one: {steps}"
+        raise AgisterError(f"{run} has several councils", fix, field="step")
     if not councils[0].drafts:
-        raise AgisterError(
-            f"the council of {run} has no draft yet", "wait for it", "resume the run"
-        )
+        cause = f"the council of {run} has no draft yet"
+        raise AgisterError(cause, "wait for it", "resume the run")
     return councils[0]
 
 
 def rendered(record: Record, council: Council, format: str) -> Rendered:
-    data = deliverables.export(council, format, scrubber_of(record.request))
-    return Rendered(format, deliverables.file_name(council, format), data)
+    data = export(council, format, scrubber_of(record.request))
+    return Rendered(format, file_name(council, format), data)

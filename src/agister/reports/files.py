@@ -31,15 +31,11 @@ def calls_of(record: Record, step: str | None = None) -> list[Call]:
 
 def check_step(record: Record, step: str | None) -> None:
     names = {*(state.step for state in record.steps), *(call.step for call in calls_of(record))}
-    if not (step is None or any(is_within(name, step) for name in names)):
-        raise AgisterError(
-            f"run {record.run_id} has no step {step!r}", _meant(step, names), field="step"
-        )
-
-
-def _meant(step: str, names: set[str]) -> str:
+    if step is None or any(is_within(name, step) for name in names):
+        return
     nested = sorted(name for name in names if name.endswith(f"/{step}"))
-    return f"did you mean {listing(nested)}?" if nested else suggest(step, names)
+    fix = f"did you mean {listing(nested)}?" if nested else suggest(step, names)
+    raise AgisterError(f"run {record.run_id} has no step {step!r}", fix, field="step")
 
 
 def read(run: RunFolder, artifact: Artifact) -> bytes:

@@ -89,7 +89,11 @@ _Key = tuple[str | Prompt | None, ...]
 
 
 def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()) -> Stats:
-    by = _checked(by)
+    by = list(dict.fromkeys(by)) or ["workflow"]
+    for name in by:
+        if name not in GROUPINGS:
+            cause = f"runs have no {name!r} to group by"
+            raise AgisterError(cause, suggest(name, GROUPINGS), field="by")
     tallies: defaultdict[_Key, _Tally] = defaultdict(_Tally)
     total, runs = _Tally(), 0
     damaged = _damaged(store, fitting or Filter())
@@ -108,15 +112,6 @@ def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()
         total=total.figures(),
         damaged=list(damaged.values()),
     )
-
-
-def _checked(by: Sequence[str]) -> list[str]:
-    for name in by:
-        if name not in GROUPINGS:
-            raise AgisterError(
-                f"runs have no {name!r} to group by", suggest(name, GROUPINGS), field="by"
-            )
-    return list(dict.fromkeys(by)) or ["workflow"]
 
 
 def _damaged(store: Store, fitting: Filter) -> dict[str, UnreadableRun]:
@@ -201,17 +196,9 @@ def _row(by: list[str], key: _Key, tally: "_Tally") -> Row:
     return Row(**names, figures=tally.figures())
 
 
-class _Mean:
-    def __init__(self) -> None:
-        self._sum, self._count = 0.0, 0
-
-    def add(self, value: float | None) -> None:
-        if value is not None:
-            self._sum, self._count = self._sum + value, self._count + 1
-
-    @property
-    def value(self) -> float | None:
-        return round(self._sum / self._count, 8) if self._count else None
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known) / len(known), 8) if known else None
 
 
 class _Tally:
@@ -220,7 +207,7 @@ class _Tally:
         self._last: str | None = None
         self._counts: Counter[str] = Counter()
         self._turns: Counter[str] = Counter()
-        self._means: defaultdict[str, _Mean] = defaultdict(_Mean)
+        self._samples: defaultdict[str, list[float | None]] = defaultdict(list)
         self._cost, self._seconds = Cost(), 0.0
 
     def add(self, work: _Work) -> None:
@@ -237,14 +224,15 @@ class _Tally:
         self._cost = self._cost.plus(cost)
         self._seconds += result.timing.seconds or 0
         if verdict in ("passed", "failed"):
-            self._means["passed"].add(verdict == "passed")
-            self._means["usd"].add(cost.usd)
-            self._means["seconds"].add(result.timing.seconds)
+            self._samples["passed"].append(verdict == "passed")
+            self._samples["usd"].append(cost.usd)
+            self._samples["seconds"].append(result.timing.seconds)
             for kind in ("output_repair", "verification_repair"):
-                self._means[kind].add(turns[kind])
+                self._samples[kind].append(turns[kind])
 
     def figures(self) -> Figures:
-        counts, means = self._counts, self._means
+        counts, samples = self._counts, self._samples
+        mean_usd = _mean(samples["usd"])
         return Figures(
             first_used=self.first,
             last_used=self._last,
@@ -254,16 +242,16 @@ class _Tally:
             failed=counts["failed"],
             refused=counts["refused"],
             live=counts["live"],
-            pass_rate=means["passed"].value,
+            pass_rate=_mean(samples["passed"]),
             cost=self._cost,
             unknown_cost=counts["unknown"],
-            mean_usd=means["usd"].value or (None if counts["unknown"] else means["usd"].value),
+            mean_usd=None if counts["unknown"] and not mean_usd else mean_usd,
             seconds=round(self._seconds, 3),
-            mean_seconds=means["seconds"].value,
+            mean_seconds=_mean(samples["seconds"]),
             output_repairs=self._turns["output_repair"],
             verification_repairs=self._turns["verification_repair"],
-            mean_output_repairs=means["output_repair"].value,
-            mean_verification_repairs=means["verification_repair"].value,
+            mean_output_repairs=_mean(samples["output_repair"]),
+            mean_verification_repairs=_mean(samples["verification_repair"]),
         )
 
 

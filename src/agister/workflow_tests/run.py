@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from agister.common.errors import AgisterError, reason
+from agister.engine.admission.admit import WorkflowAdmission
 from agister.engine.project import Project
 from agister.engine.runner import Runner
 from agister.plan.resolver import Resolver
@@ -65,8 +66,8 @@ def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) 
         cwd=str(root),
         agents=AGENTS,
     )
-    launch = Project(root, find_repository(root), settings)
-    runner = Runner(request, folder / "home", coverage, launch=launch, stand_ins=scripts)
+    admission = WorkflowAdmission(Project(root, find_repository(root), settings))
+    runner = Runner(request, folder / "home", coverage, admission=admission, overrides=scripts)
     record = asyncio.run(runner.run())
     return list(_unscripted(test, record, scripts)) or list(unmet(test.expect, record, root))
 

@@ -65,17 +65,13 @@ class Filter(Struct, frozen=True, kw_only=True):
             "link": self.linked_to,
         }
         yield from ([_facet(kind, v) for v in values] for kind, values in choices.items() if values)
-        yield from ([facet] for facet in _tag_facets(self.tags, self.metadata))
+        yield from ([_facet("tag", tag)] for tag in self.tags)
+        yield from ([_facet("metadata", *pair)] for pair in self.metadata.items())
 
 
 def _facet(*parts: str) -> str:
     """Hash a field and its value into one word of the search index."""
     return hashlib.sha256(encodable("\0".join(parts)).encode()).hexdigest()[:24]
-
-
-def _tag_facets(tags: list[str], metadata: dict[str, str]) -> Iterator[str]:
-    yield from (_facet("tag", tag) for tag in tags)
-    yield from (_facet("metadata", *pair) for pair in metadata.items())
 
 
 def facets_of(entry: Entry) -> Iterator[str]:

@@ -98,7 +98,8 @@ def _select(database: sqlite3.Connection, query: _Query) -> list[tuple[str, byte
     bounds = [_MAX_INTEGER if high is None else high]
     if query.before:
         row = database.execute("SELECT rowid FROM runs WHERE id = ?", [query.before]).fetchone()
-        bounds.append(row[0] if row else _rank(_second_of(query.before)))
+        # If it was deleted between two pages, its id still gives the second.
+        bounds.append(row[0] if row else _rank(started_at(Entry(run_id=query.before, status=""))))
     match = _match(query.fitting)
     source = "words WHERE words MATCH :match AND" if match else "runs WHERE"
     values = {
@@ -116,11 +117,6 @@ def _select(database: sqlite3.Connection, query: _Query) -> list[tuple[str, byte
 
 def _rank(micros: int) -> int:
     return max(0, min(micros * PER_MICROSECOND, _MAX_INTEGER))
-
-
-def _second_of(run_id: str) -> int:
-    """Return a run's start from its id alone, as it may be deleted between two pages."""
-    return started_at(Entry(run_id=run_id, status=""))
 
 
 def _match(fitting: Filter) -> str:

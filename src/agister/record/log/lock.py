@@ -16,4 +16,6 @@ class LogLock:
         return try_lock(self._descriptor, exclusive=exclusive)
 
     def close(self) -> None:
-        os.close(self._descriptor)
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1

@@ -67,14 +67,10 @@ def json_events(
 
     for event, start, whole in reader.read(parse, longest):
         if event["seq"] > after and is_within(event.get("step"), step):
-            yield JsonEvent(_redacted(event, scrubber), start, whole)
+            own = {name: event[name] for name in _NEVER_SECRET if name in event}
+            yield JsonEvent(scrubber.value(event | dict.fromkeys(own)) | own, start, whole)
     if reader.torn and reader.seq == 0:  # a run appears only once its first event is whole
         raise DamagedLine(damage_at(reader))
-
-
-def _redacted(event: dict[str, Any], scrubber: Scrubber) -> dict[str, Any]:
-    own = {name: event[name] for name in _NEVER_SECRET if name in event}
-    return dict(scrubber.value(event | dict.fromkeys(own)) | own)
 
 
 def damage_at(reader: LogReader) -> str:
@@ -151,10 +147,6 @@ def _size(event: dict[str, Any]) -> int:
     return len(msgspec.json.encode(event)) + 1
 
 
-def _header(event: dict[str, Any]) -> dict[str, Any]:
-    return {k: event[k] if isinstance(event.get(k), int | str) else None for k in _HEADER}
-
-
 def _fitted(item: JsonEvent, line_bytes: int, room: int) -> dict[str, Any]:
     """Return the event whole if it fits, else with its texts cut, else as a header alone."""
     if item.whole and _size(item.event) <= room:
@@ -163,7 +155,8 @@ def _fitted(item: JsonEvent, line_bytes: int, room: int) -> dict[str, Any]:
     event = map_strings(item.event, lambda text: shorten(text, 500)) | mark
     if _size(event) <= room:
         return dict(event)
-    return dict(map_strings(_header(event), lambda text: shorten(text, 30)) | mark)
+    header = {k: event[k] if isinstance(event.get(k), int | str) else None for k in _HEADER}
+    return dict(map_strings(header, lambda text: shorten(text, 30)) | mark)
 
 
 def _cursor_at(folder: Path, position: Position) -> str:

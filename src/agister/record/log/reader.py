@@ -42,7 +42,7 @@ class Position(NamedTuple):
 START = Position()
 
 
-class _SchemaField(msgspec.Struct):
+class _LogFormat(msgspec.Struct):
     schema: str = SCHEMA
 
 
@@ -112,8 +112,7 @@ class LogReader:
 
     def first_event(self) -> RunStarted:
         """Return the run's start, which has every param whole. The reader does not move."""
-        reader = LogReader(self.folder)
-        for event in reader.replay():
+        for event in LogReader(self.folder).replay():
             if isinstance(event, RunStarted):
                 return event
         raise DamagedRun(f"{self._path} holds no event")
@@ -152,7 +151,7 @@ class LogReader:
     def check_format(self, line: bytes) -> None:
         """For a `parse`, before decoding: a later format's first event may not fit this one's."""
         if self.seq == 0:
-            schema = msgspec.json.decode(line, type=_SchemaField).schema
+            schema = msgspec.json.decode(line, type=_LogFormat).schema
             if schema != SCHEMA:
                 raise NewerRun(f"{self._path} is {schema}; upgrade Agister to read it")
 

@@ -44,7 +44,7 @@ class Differ:
         one, two = (None if v is None else self.redact(as_text(v)) for v in (a, b))
         if a is not None and b is not None and as_text(a) == as_text(b):  # 1 and "1"
             one, two = self.redact(_canonical(a)), self.redact(_canonical(b))
-        if one != two and all(_is_short(text or "") for text in (one, two)):
+        if one != two and all(len(t) <= _SHORT and "\n" not in t for t in (one or "", two or "")):
             yield Difference(what, one, two)
         else:
             one, two = (text and one_line(text, _SHORT) for text in (one, two))
@@ -74,10 +74,6 @@ class Differ:
 
 def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
-def _is_short(text: str) -> bool:
-    return len(text) <= _SHORT and "\n" not in text
 
 
 def _as_lines(value: Any) -> str:
