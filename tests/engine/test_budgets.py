@@ -20,7 +20,7 @@ def test_a_budget_covers_children_survives_a_resume_and_is_passed_to_claude(box)
     spent = box.run(code=2)
     assert (spent.error["class"], spent.error["step"]) == ("budget", "child/three")
     assert spent.calls["child/three"]["turns"] == []
-    assert f"runs resume {spent.id} --max-cost USD" in spent.err
+    assert f"runs resume {spent.id} --max-cost 4.00" in spent.err
 
     done = resume(box, "--max-cost", "10")
     assert caps(done) == ["1.5", "7"]  # what the child has left, and then the run

@@ -124,8 +124,8 @@ def test_a_lost_writer_that_is_being_read_refuses_until_the_reading_ends(box):
     kill_runner(held, guardian_too=False)
     with (box.home / "runs" / held.id / "events.jsonl").open() as log:
         fcntl.flock(log, fcntl.LOCK_SH)  # as an export does
-        said = refusal(box.run(code=3), "in_use")
-        assert held.id in said
-        assert "it is being read" in said
+        words = refusal(box.run(code=3), "in_use")
+        assert held.id in words
+        assert "it is being read" in words
         assert stored_status(box, held.id) == "running"
     assert len(box.run().events("WORKTREE_RUN_REAPED")) == 1

@@ -72,7 +72,7 @@ def test_with_gives_text_in_place_of_a_path_and_a_list_as_json(box):
 
 
 @pytest.mark.parametrize(
-    ("args", "said"),
+    ("args", "words"),
     [
         ([], "needs brief; pass --param brief="),
         (["--param", "breif=x"], "did you mean brief?"),
@@ -82,14 +82,14 @@ def test_with_gives_text_in_place_of_a_path_and_a_list_as_json(box):
         (["--param", "brief=../huge"], "16 MiB"),
     ],
 )
-def test_a_bad_input_is_refused_before_any_turn(box, args, said):
+def test_a_bad_input_is_refused_before_any_turn(box, args, words):
     box.one_call(KEEP_MESSAGE, input=FILE)
     (box.root / "binary").write_bytes(b"\x89PNG\xff")
     with (box.root / "huge").open("wb") as file:
         file.truncate(16 * 1024 * 1024 + 1)
     done = box.run(*args, code=3)
     assert done.error["class"] == "input"
-    assert said in done.error["message"]
+    assert words in done.error["message"]
     assert len(done.err.splitlines()) == 1
     assert done.record["status"] == "refused"
     assert not list(box.notes.iterdir())

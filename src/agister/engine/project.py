@@ -33,7 +33,7 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
     if settings_from is not None:
         if repository is None:
             raise GitError(
-                f"settings from a revision need a git worktree, and {directory} is in none",
+                f"reading settings from a commit needs a git worktree, and {directory} is in none",
                 field="settings_from",
             )
         from agister.worktree.commit_files import CommitPath

@@ -63,18 +63,14 @@ class Runner:
         self._outputs = outputs
         self._limits = Limits(clock)
         self._timed = self._limits  # the innermost scope that covers the whole run
-        self._interruption: RunError | None = None
         self._scratch: Path | None = None
 
     def cancel(self, why: str = "the run was interrupted") -> None:
         self._limits.stop(cancelled(why))
 
-    def note_signal(self, why: str) -> None:
-        """Note that the run must stop, so that git is ended. A signal handler may call this."""
-        self._interruption = self._interruption or cancelled(why)
-
     def _reason_to_stop(self) -> RunError | None:
-        if reason := self._timed.reason_to_stop() or self._interruption:
+        """Tell git why to stop. It also reads the mailbox, which has no listener at the end."""
+        if reason := self._timed.reason_to_stop():
             return reason
         is_cancelled = self._scratch and waiting_cancel(self._scratch)
         return cancelled("the run was cancelled") if is_cancelled else None

@@ -18,10 +18,10 @@ from support.worktrees import (
 def test_readers_share_and_keep_a_writer_out(box):
     readers_and_writers(box)
     one, two = Held(box, "r", "one"), Held(box, "r", "two")
-    said = refusal(box.run(code=3), "in_use")
-    assert f"run {one.id} (a reader)" in said
-    assert two.id in said
-    assert "--wait" in said
+    words = refusal(box.run(code=3), "in_use")
+    assert f"run {one.id} (a reader)" in words
+    assert two.id in words
+    assert "--wait" in words
     assert [held.finish().record["in_place"]["hold"] for held in (one, two)] == ["shared"] * 2
 
 

@@ -39,9 +39,9 @@ def test_links_are_read_from_the_named_runs_record(box):
 def test_a_link_to_what_does_not_exist_or_did_not_complete_is_refused(box):
     box.one_call("exit 1", input=INPUT)
     failed = box.run(code=1).id
-    for arguments, said in (
+    for arguments, words in (
         (("--goal", "../nothing"), "cannot link the goal: there is no run"),
         (("--goal", f"{failed}:aim"), "has no input 'aim'"),
         (("--answers", failed), "is failed"),
     ):
-        assert said in refusal(box.run(*arguments, code=3), "link")
+        assert words in refusal(box.run(*arguments, code=3), "link")

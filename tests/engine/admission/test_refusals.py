@@ -28,8 +28,8 @@ def test_a_pinned_process_runs_only_with_head_at_its_revision(box):
     old, head = box.git("rev-parse", "HEAD"), box.commit()
     box.git("tag", "-am", "Tag", "v1")
     box.one_call(**PINNED)
-    said = refusal(box.run("--param", "candidate=HEAD~", code=3), "worktree")
-    assert f"works on {old[:12]}, but HEAD is at {head[:12]}; check out" in said
+    words = refusal(box.run("--param", "candidate=HEAD~", code=3), "worktree")
+    assert f"works on {old[:12]}, but HEAD is at {head[:12]}; check out" in words
     assert "'--all' is not a commit" in refusal(
         box.run("--param", "candidate=--all", code=3), "input"
     )
@@ -57,10 +57,10 @@ def test_every_kind_of_dirt_is_named_and_left_as_it_is(box):
     (box.repo / "README.md").chmod(0o755)
     before = files_in(box.repo), git_state(box.repo / ".git")
     box.one_call("rm -r new", **WITH_BRIEF)
-    said = refusal(box.run("--text", "brief=Do.", code=3), "worktree")
-    assert all(n in said for n in ("README.md", "assumed", "new/untracked", "removed", "staged"))
-    assert "commit or stash" in said
-    assert "--allow-dirty" in said
+    words = refusal(box.run("--text", "brief=Do.", code=3), "worktree")
+    assert all(n in words for n in ("README.md", "assumed", "new/untracked", "removed", "staged"))
+    assert "commit or stash" in words
+    assert "--allow-dirty" in words
     assert (files_in(box.repo), git_state(box.repo / ".git")) == before
 
 
@@ -69,9 +69,9 @@ def test_a_submodule_is_dirty_by_its_files_or_by_its_commit(box):
     box.git("config", "submodule.lib.ignore", "all")
     box.one_call(verify={"command": "true"}, **WRITER)  # a verification implies both rules
     write(lib, {"code.txt": "two\n", "new": "1\n"})
-    said = refusal(box.run(code=3), "worktree")
-    assert "lib/code.txt" in said
-    assert "lib/new" in said
+    words = refusal(box.run(code=3), "worktree")
+    assert "lib/code.txt" in words
+    assert "lib/new" in words
     write(lib, {"code.txt": "one\n", "new": None})
     box.git("commit", "-q", "--allow-empty", "-m", "Moved", cwd=lib)
     assert "(lib)" in refusal(box.run(code=3), "worktree")
@@ -110,9 +110,9 @@ def test_outside_git_only_a_process_that_needs_nothing_of_git_runs(box):
     assert done.events("NO_CHANGES") == []
     for needs in ({"workspace": {"clean": True}}, {"verify": {"command": "true"}}):
         box.one_call(**needs)
-        said = refusal(box.run(cwd=plain, code=3), "worktree")
-        assert f"{plain} is in no git worktree" in said
-        assert "--dir" in said
+        words = refusal(box.run(cwd=plain, code=3), "worktree")
+        assert f"{plain} is in no git worktree" in words
+        assert "--dir" in words
 
 
 def test_a_line_break_in_the_repositorys_path_is_named(box):
@@ -123,8 +123,8 @@ def test_a_line_break_in_the_repositorys_path_is_named(box):
 
 def test_a_missing_git_is_named(box):
     box.one_call(**PINNED)
-    said = refusal(box.run(env={"PATH": str(box.bin)}, code=3), "worktree")
-    assert "git is not installed" in said
+    words = refusal(box.run(env={"PATH": str(box.bin)}, code=3), "worktree")
+    assert "git is not installed" in words
 
 
 def test_dir_selects_the_worktree_while_files_come_from_the_launch_directory(box):

@@ -18,8 +18,8 @@ def test_a_changed_added_or_relinked_file_refuses_the_run(box):
     assert "runs rules.txt, which is not as" in refusal(box.run(*FROM, code=3), "worktree")
 
     box.files({"rules.txt": None, "tools/judge.sh": "echo lax\n"})
-    said = refusal(box.run(*FROM, code=3), "worktree")
-    assert "agent a runs tools/judge.sh, which is not as it is in HEAD" in said
+    words = refusal(box.run(*FROM, code=3), "worktree")
+    assert "agent a runs tools/judge.sh, which is not as it is in HEAD" in words
 
     box.files({"tools/judge.sh": None})
     (box.repo / "tools/judge.sh").symlink_to("../lax.sh")

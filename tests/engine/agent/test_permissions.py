@@ -65,17 +65,17 @@ def test_a_verification_makes_a_writer(box):
 
 
 @pytest.mark.parametrize(
-    ("runtime", "process", "said"),
+    ("runtime", "process", "words"),
     [
         ("claude-code", {}, "read-only"),
         ("claude-code", {"workspace": WRITES, "isolation": {"deny": ["network"]}}, "denies"),
         ("command", {"isolation": {"deny": [RUN]}}, RUN),
     ],
 )
-def test_a_requirement_that_cannot_be_met_safely_is_a_problem(box, runtime, process, said):
+def test_a_requirement_that_cannot_be_met_safely_is_a_problem(box, runtime, process, words):
     bind(box, runtime, tools={"require": [RUN]}, **process)
     done = box.cli("check", code=64)
-    assert said in done.out + done.err
+    assert words in done.out + done.err
 
 
 def test_state_reaching_permissions_are_never_granted(box):

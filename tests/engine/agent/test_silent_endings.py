@@ -12,7 +12,7 @@ VERSIONS = {"opencode": "1.19.5", "pi": "1.10.0", "gemini": "0.72.0"}
 BWRAP = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"
 
 
-def said(*blocks, **fields):
+def assistant(*blocks, **fields):
     blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
     return {"type": "assistant", "message": {"content": blocks}, **fields}
 
@@ -49,7 +49,9 @@ def opencode(*texts):
 
 def pi(*texts):
     fields = {"role": "assistant", "stopReason": "stop"}
-    return [{"type": "message_end", "message": said(text)["message"] | fields} for text in texts]
+    return [
+        {"type": "message_end", "message": assistant(text)["message"] | fields} for text in texts
+    ]
 
 
 def gemini(before, after):
@@ -59,7 +61,7 @@ def gemini(before, after):
 
 # A turn that says one thing, uses a tool where it can, and ends with another.
 SAYING = {
-    "claude": lambda a, b: [INIT, said(a, {"type": "tool_use"}), said(b), result(b)],
+    "claude": lambda a, b: [INIT, assistant(a, {"type": "tool_use"}), assistant(b), result(b)],
     "codex": lambda a, b: codex(item("agent_message", text=a), item("agent_message", text=b)),
     "opencode": opencode,
     "pi": pi,
@@ -107,8 +109,8 @@ def test_a_command_agent_may_say_nothing(box):
 
 
 def test_claudes_last_message_is_the_answer_when_its_result_is_empty(box):
-    aside = said("A subagent's words.", parent_tool_use_id="t")
-    replay(box, "claude", [INIT, said("It is 4."), aside, result()])
+    aside = assistant("A subagent's words.", parent_tool_use_id="t")
+    replay(box, "claude", [INIT, assistant("It is 4."), aside, result()])
 
     done = box.run()
 

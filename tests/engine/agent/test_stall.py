@@ -41,12 +41,12 @@ def limited(box, limit, *turns):
 
 @pytest.mark.parametrize("limit", LIMITS)
 def test_a_stale_turn_is_told_why_and_the_same_thing_twice_ends_the_call(box, limit):
-    _, stuck, said = LIMITS[limit]
+    _, stuck, words = LIMITS[limit]
     limited(box, limit, stuck, stuck, [result()])
     done = box.run(code=2)
     assert (done.error["class"], kinds(done.call)) == ("stale", ["first", "recovery"])
-    assert f"{said} (stale.{limit})" in done.error["message"]
-    assert said in message(box, 2)
+    assert f"{words} (stale.{limit})" in done.error["message"]
+    assert words in message(box, 2)
     assert "Try another way." in message(box, 2)
 
 

@@ -61,6 +61,6 @@ def test_only_a_folder_of_the_same_checkout_will_do(box):
         ".git/refs": "inside .git",
         "module": "in a submodule",
     }
-    for subpath, said in faults.items():
-        with pytest.raises(RunError, match=said):
+    for subpath, words in faults.items():
+        with pytest.raises(RunError, match=words):
             agent_directory(box.repo, subpath)

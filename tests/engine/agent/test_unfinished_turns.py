@@ -46,5 +46,5 @@ def test_an_unpriced_model_warns_of_the_limit_and_a_key_in_json_is_not_recorded(
 
     done = box.run("--max-cost", "1")
 
-    assert any("the cost limit cannot hold it" in said for said in done.json["warnings"])
+    assert any("the cost limit cannot hold it" in words for words in done.json["warnings"])
     assert "Zq8-dummy-value" not in (done.folder / "events.jsonl").read_text()

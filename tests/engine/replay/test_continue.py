@@ -44,15 +44,15 @@ def test_whichever_run_is_named_the_session_goes_on_after_its_latest(box):
     first, second, third = runs
     assert third.record["links"] == {"continued_from": {"run": second.id}}
     message = box.note("message")
-    said = [
+    words = [
         "brief number 1",
         "answer number 1",
         "brief number 2",
         "answer number 2",
         "brief number 3",
     ]
-    assert [message.count(part) for part in said] == [1] * 5
-    assert sorted(said, key=message.index) == said
+    assert [message.count(part) for part in words] == [1] * 5
+    assert sorted(words, key=message.index) == words
 
     assert paths_in(third.folder / "patches/n.patch") == ["file3"]
     assert paths_in(patch_of(third)) == third.json["files_changed"] == ["file1", "file2", "file3"]
@@ -66,10 +66,10 @@ def test_the_worktree_must_be_as_the_latest_run_left_it(box):
     first = box.run()
 
     box.files({"file1": "edited\n", "stray": "1\n"})
-    said = refused(box, first.id, "worktree")
-    assert "no longer holds exactly" in said
-    assert "file1" in said
-    assert "stray" in said
+    words = refused(box, first.id, "worktree")
+    assert "no longer holds exactly" in words
+    assert "file1" in words
+    assert "stray" in words
     box.files({"file1": "1\n", "stray": None})
 
     box.git("commit", "-q", "--allow-empty", "-m", "Moved")

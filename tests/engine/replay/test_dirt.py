@@ -11,9 +11,9 @@ def test_inputs_in_any_state_and_unused_prompts_are_not_dirt(box):
     box.files({"ai/tool.py": "", "README.md": "Edited.\n"})
     box.git("add", "more.md")
     box.one_call("cat", input=READS, workspace={"clean": True})
-    said = refusal(box.run(code=3), "worktree")
-    assert "(README.md, ai/tool.py)" in said
-    assert all(fix in said for fix in ("git stash -u", ".gitignore", "--allow-dirty"))
+    words = refusal(box.run(code=3), "worktree")
+    assert "(README.md, ai/tool.py)" in words
+    assert all(fix in words for fix in ("git stash -u", ".gitignore", "--allow-dirty"))
     box.files({"ai/tool.py": None, "README.md": "A repository.\n"})
     done = box.run()
     assert all(text in done.output for text in ("New.", "Staged."))

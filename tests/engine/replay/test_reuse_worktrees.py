@@ -173,7 +173,7 @@ def test_a_dirty_start_stays_allowed_from_run_to_run_and_is_never_rewound(box):
     assert (box.repo / "README.md").read_text() == "Mine.\ntwo\n"
     box.files({"README.md": "Mine again.\n"})
     calls_made(box)
-    said = again(box, "--rewind", code=3).error["message"]
-    assert "holds nothing that the earlier run began with or left" in said
-    assert ".gitignore" not in said
+    words = again(box, "--rewind", code=3).error["message"]
+    assert "holds nothing that the earlier run began with or left" in words
+    assert ".gitignore" not in words
     assert calls_made(box) == []

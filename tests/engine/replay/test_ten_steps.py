@@ -33,11 +33,11 @@ def test_editing_a_writer_needs_rewind_and_the_new_run_replays_in_a_clone(box):
     calls_made(box)
     left, git = files_in(box.repo), git_state(box.repo / ".git")
     box.settings({"prompts/s5.md": "DO echo $h > other.txt\n"})
-    said = refused(again(box, code=3))
+    words = refused(again(box, code=3))
     assert all(
-        word in said for word in ("s5 has to", "s8 changed", "README.md", "s8.txt", "--rewind")
+        word in words for word in ("s5 has to", "s8 changed", "README.md", "s8.txt", "--rewind")
     )
-    assert "s2" not in said
+    assert "s2" not in words
     assert (files_in(box.repo), calls_made(box)) == (left, [])
 
     second = again(box, "--rewind")

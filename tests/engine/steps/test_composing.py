@@ -76,7 +76,7 @@ def test_json_from_an_ask_stays_typed_and_reaches_a_call_unchanged(box):
 
 
 def test_a_session_goes_on_after_its_latest_call_or_begins_if_there_was_none(box):
-    box.agent("a", 'cat > "$NOTES/$(echo $AGISTER_STEP | tr / .)"; echo "said:$AGISTER_STEP."')
+    box.agent("a", 'cat > "$NOTES/$(echo $AGISTER_STEP | tr / .)"; echo "words:$AGISTER_STEP."')
     walk(
         box,
         """
@@ -97,7 +97,7 @@ def test_a_session_goes_on_after_its_latest_call_or_begins_if_there_was_none(box
     )
 
     def heard(step):
-        return re.findall(r"said:(\S+)\.", box.note(step))
+        return re.findall(r"words:(\S+)\.", box.note(step))
 
     assert heard("rounds.1.critic") == heard("rounds.2.fresh") == heard("heir") == []
     assert heard("rounds.2.critic") == ["rounds/1/critic"]

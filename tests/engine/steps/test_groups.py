@@ -104,13 +104,13 @@ def test_for_each_sees_its_item_and_number_and_takes_only_a_list_within_the_limi
                 - {node: many, for_each: {in: range(10001), steps: [{run: exit 1}]}}
                 - {run: "true"}
         output:
-          said: ${[[e.node, e.item.id, e.output.stdout] for e in steps.each.output]}
+          words: ${[[e.node, e.item.id, e.output.stdout] for e in steps.each.output]}
           empty: ${steps.empty.output}
           errors: ${[e.error for e in steps.wrong.output if e.error]}
         """,
     )
 
-    first, second = done.output["said"]
+    first, second = done.output["words"]
     assert first[:2] == ["1", "x"]
     assert second == ["2", "y", "2y" + first[2]]
     assert done.output["empty"] == []

@@ -85,6 +85,8 @@ class CommandInputs:
         if "AGISTER_HOME" in reached or str(home) in reached:
             return True
         paths = {root / word for word in words_in(reached) if "/" in word or word == home.name}
+        if not paths:
+            return False
         real = (Path(os.path.realpath(path)) for path in paths)
         home = home.resolve()
         # A goal's worktree lies in the home, and its own files are content.
