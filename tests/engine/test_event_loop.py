@@ -105,3 +105,23 @@ def test_a_slow_git_filter_in_one_branch_does_not_stall_the_loop(box, runner):
 
     statuses = {call.step: call.status for call in asyncio.run(run()).calls}
     assert statuses == {"both/edits": "completed", "both/waits": "interrupted"}
+
+
+def test_the_loop_runs_while_admission_waits_for_a_filter(box, runner):
+    box.commit({".gitattributes": "slow.txt filter=slow\n", "slow.txt": "one\n"})
+    box.settings({"workflows/w.yaml": {"steps": [{"run": "true"}]}})
+    box.files({"slow.txt": "two\n"})
+    gate = 'touch "$NOTES/filtering"; until [ -e "$NOTES/released" ]; do sleep 0.02; done; cat'
+    box.git("config", "filter.slow.clean", gate)
+    seen = []
+
+    async def run():
+        running = asyncio.ensure_future(runner(observer=lambda e, _: seen.append(type(e))).run())
+        try:
+            await until((box.notes / "filtering").exists)
+            assert events.RunAdmitted not in seen
+        finally:
+            (box.notes / "released").touch()
+        return await running
+
+    assert asyncio.run(run()).status == "completed"

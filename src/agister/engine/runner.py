@@ -46,16 +46,14 @@ class Runner:
         observer: Observer | None = None,
         outputs: Collection[Path] = (),
         *,
-        launch: Project | None = None,
-        stand_ins: TestOverrides | None = None,
         overrides: TestOverrides | None = None,
         admission: Admission | None = None,
         executor: Executor | None = None,
         clock: Clock | None = None,
     ) -> None:
         """`outputs` are files that the caller is writing, such as its redirected stdout."""
-        self._admission = admission or WorkflowAdmission(launch)
-        self._overrides = overrides or stand_ins or TestOverrides()
+        self._admission = admission or WorkflowAdmission()
+        self._overrides = overrides or TestOverrides()
         self._executor = executor or find_executor()
         self._request = request
         self._store = Store(home)
