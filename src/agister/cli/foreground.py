@@ -2,37 +2,33 @@
 
 import os
 import sys
-from argparse import Namespace
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack
+from collections.abc import Collection
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from agister.cli.output import command_line, is_terminal, print_json, print_note, print_result
-from agister.cli.terminal.approval_prompt import ApprovalPrompt
+from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import progress_line, summary, warning_line
 from agister.common.errors import RunError
 from agister.common.exit_codes import EXIT_CODES
-from agister.engine.launcher import InProcess
 from agister.operations.tracing import send_trace
 from agister.record.errors import stored_error
 from agister.record.events import Event
-from agister.record.journal import Observer
 from agister.record.log.codec import now
-from agister.record.model import LIVE, Record, Result, Timing
+from agister.record.model import LIVE, Artifact, Record, Result, Timing, calls_by_step
 from agister.record.request import Request
 from agister.record.store import Store
 
 
-def run_and_report(request: Request, home: Path, args: Namespace) -> int:
+def run_and_report(request: Request, args: Arguments) -> int:
     """Start the run as the flags of `add_result_flags` say, print its result, and give the code."""
+    home = args.home_dir
     try:
-        if args.detach:
-            record = _detach(request, home, args)
-        else:
-            record = execute(request, home, quiet=args.quiet)
+        record = _detach(request, args) if args.detach else execute(request, home, quiet=args.quiet)
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
@@ -54,32 +50,26 @@ def execute(
     request: Request, home: Path, *, quiet: bool = False, excluded: Collection[Path] = ()
 ) -> Record:
     """Run to the end, showing progress. The `excluded` files count as no change of the run's."""
+    from agister.cli.terminal.approval_prompt import ApprovalPrompt
+    from agister.engine.launcher import InProcess
+
     with ExitStack() as stack:
         view = None
         if not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
             from agister.cli.terminal.live import LiveView
 
-            view = stack.enter_context(LiveView())
-        show: Observer = view or (_print_warning if quiet else _print_progress)
-        prompt = ApprovalPrompt(home, view)
-
-        def observe(event: Event, record: Record) -> None:
-            prompt.end_line(event)
-            show(event, record)
-            prompt(event, record)
-
-        return InProcess(home, [*redirections(), *excluded]).run_in_foreground(request, observe)
+            view = stack.enter_context(closing(LiveView()))
+        observer = ApprovalPrompt(home, view or partial(_print_event, quiet=quiet), view)
+        return InProcess(home, [*redirections(), *excluded]).run_in_foreground(request, observer)
 
 
-def _detach(request: Request, home: Path, args: Namespace) -> Record:
+def _detach(request: Request, args: Arguments) -> Record:
     """Start the run in a process of its own, and return its record as of admission."""
     from agister.operations.launcher import Detached
 
     flags = args.home, vars(args).get("dir")
-    launcher = Detached(home, redirections(), shares_terminal=True, typed_flags=flags)
-    return launcher.start_blocking(
-        request, _print_warning if args.quiet else _print_progress
-    ).record
+    launcher = Detached(args.home_dir, redirections(), shares_terminal=True, typed_flags=flags)
+    return launcher.start_blocking(request, partial(_print_event, quiet=args.quiet)).record
 
 
 def send_trace_or_warn(record: Record, home: Path) -> None:
@@ -90,9 +80,11 @@ def send_trace_or_warn(record: Record, home: Path) -> None:
 
 def _print_output(record: Record) -> None:
     output, error = record.result.output, record.result.error
+    # `agister council` made this run, or the one that it resumes or reuses.
+    is_direct_council = record.councils and "workflows/council.yaml" in record.request.documents
     if record.status in LIVE:
         print_result(record.run_id)
-    elif _is_direct_council(record) and record.status == "completed":
+    elif is_direct_council and record.status == "completed":
         print_result(output["text"])
     elif not isinstance(output, str | None):
         print_json(output)
@@ -100,30 +92,26 @@ def _print_output(record: Record) -> None:
         print_result(output)
 
 
-def _is_direct_council(record: Record) -> bool:
-    """Whether `agister council` made this run, or the one that it resumes or reuses."""
-    return bool(record.councils) and "workflows/council.yaml" in record.request.documents
-
-
-def _deliverable_lines(record: Record, folder: Path) -> Iterator[str]:
+def _note_deliverables(record: Record, folder: Path) -> None:
     from agister.deliverables import file_name
 
     for council in record.councils:
         of = f" of {council.step}" if len(record.councils) > 1 else ""
         if council.devils_advocate:
-            yield f"the devil's advocate{of} was {council.devils_advocate}"
+            print_note(f"the devil's advocate{of} was {council.devils_advocate}")
         for format in ("md", *record.request.outputs):
             if artifact := record.result.artifacts.get(file_name(council, format)):
-                yield f"{format}{of}: {folder / artifact.path}"
+                print_note(f"{format}{of}: {folder / artifact.path}")
 
 
 def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
     folder = Store(home).folder(record.run_id)
     if record.councils and not quiet:
-        for line in _deliverable_lines(record, folder):
-            print_note(line)
+        _note_deliverables(record, folder)
     for line in summary(record, quiet=quiet):
-        print_note(_with_full_log_path(line, record, folder))
+        print_note(line)
+    if log := _failed_verification_log(record):
+        print_note(f"the verification's log: {folder / log.path}")
     if not quiet and _is_worth_resuming(record):
         from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 
@@ -134,12 +122,14 @@ def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
         print_note(f"to go on from where it stopped: {command}")
 
 
-def _with_full_log_path(line: str, record: Record, folder: Path) -> str:
-    """Make the path of a failed verification's log absolute. A record keeps it relative."""
-    attempts = (attempt for call in record.calls for attempt in (call.baseline, *call.attempts))
-    for path in {a.run.log.path for a in attempts if a and a.failure and a.run and a.run.log}:
-        line = line.replace(f" {path}", f" {folder / path}")
-    return line
+def _failed_verification_log(record: Record) -> Artifact | None:
+    """Return the log of the verification that ended the run, if one did."""
+    error = record.result.error
+    if error is None or error.kind not in ("verification", "baseline"):
+        return None
+    call = calls_by_step(record).get(error.step or "")
+    attempt = call and (call.attempts[-1] if call.attempts else call.baseline)
+    return attempt.run.log if attempt and attempt.run else None
 
 
 def _is_worth_resuming(record: Record) -> bool:
@@ -161,20 +151,14 @@ def report_unrecorded(failure: RunError, *, as_json: bool) -> int:
 
 
 def result_json(record: Record, home: Path) -> dict[str, Any]:
-    folder = Store(home).folder(record.run_id)
-    paths = {
-        name: str(folder / artifact.path) for name, artifact in record.result.artifacts.items()
-    }
-    return {"run_id": record.run_id, **msgspec.to_builtins(record.result), "artifacts": paths}
+    folder, result = Store(home).folder(record.run_id), record.result
+    paths = {name: str(folder / artifact.path) for name, artifact in result.artifacts.items()}
+    return {"run_id": record.run_id, **msgspec.to_builtins(result), "artifacts": paths}
 
 
-def _print_progress(event: Event, record: Record) -> None:
-    if line := progress_line(event, record):
-        print_note(line)
-
-
-def _print_warning(event: Event, record: Record) -> None:
-    if line := warning_line(event):
+def _print_event(event: Event, record: Record, *, quiet: bool) -> None:
+    line = warning_line(event) if quiet else progress_line(event, record)
+    if line:
         print_note(line)
 
 

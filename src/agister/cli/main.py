@@ -4,9 +4,8 @@ import gc
 import io
 import os
 import sys
-from argparse import Namespace
 
-from agister.cli.parser import build_parser
+from agister.cli.parser import Arguments, build_parser
 from agister.common.exit_codes import EXIT_BUG, EXIT_CODES, EXIT_USAGE
 from agister.common.version import VERSION
 
@@ -16,17 +15,12 @@ _AT_START_UP, _AT_WORK = 100_000, 5_000
 
 def main(argv: list[str] | None = None) -> int:
     """Run a command line. Without `argv`, this is the whole program, and tunes the collector."""
-    if argv is not None:
-        return _parse_and_run(argv)
-    gc.set_threshold(_AT_START_UP)  # start-up makes many objects and no garbage
-    return _parse_and_run(sys.argv[1:])
-
-
-def _parse_and_run(argv: list[str]) -> int:
+    if argv is None:
+        gc.set_threshold(_AT_START_UP)  # start-up makes many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    args = Namespace(home=None)
+    args = Arguments()
     try:
         build_parser(lazy=True).parse_args(argv, args)
         return _run_command(args)
@@ -34,7 +28,7 @@ def _parse_and_run(argv: list[str]) -> int:
         return _report(error, args.home)
 
 
-def _run_command(args: Namespace) -> int:
+def _run_command(args: Arguments) -> int:
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
@@ -51,7 +45,7 @@ def _run_command(args: Namespace) -> int:
     if gc.get_threshold()[0] == _AT_START_UP:
         gc.freeze()
         gc.set_threshold(_AT_WORK)
-    code: int = args.handler(args)
+    code: int | None = args.handler(args)
     return code or (EXIT_CODES["failed"] if write_errors else 0)
 
 
@@ -81,9 +75,8 @@ def _log_bug(home: str | None) -> str:
     from agister.common.home import find_home, state_folder
     from agister.common.redaction import Redactor
 
-    report = (
-        f"agister {VERSION}, Python {sys.version} on {sys.platform}\n\n{traceback.format_exc()}"
-    )
+    versions = f"agister {VERSION}, Python {sys.version} on {sys.platform}"
+    report = f"{versions}\n\n{traceback.format_exc()}"
     try:
         descriptor, path = tempfile.mkstemp(".log", "error-", state_folder(find_home(home), "logs"))
     except Exception:  # the bug may be in finding home

@@ -1,13 +1,11 @@
 """The flags that several commands share, and the values that they stand for."""
 
-from argparse import SUPPRESS, Namespace
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 
@@ -16,6 +14,7 @@ if TYPE_CHECKING:
 
 RUN_HELP = "a run's id, `last`, a unique start or end of an id, or an exported run's folder"
 STORED_RUN_HELP = "a run's id, `last`, or a unique start or end of an id"
+_EXPORTS_HELP = "read the runs that were exported to DIR, in place of home's"
 _ANY, _ALL = "; repeat for any of several", "; repeat for all of several"
 
 
@@ -42,12 +41,11 @@ def add_goal_and_json(parser: Parser) -> None:
     parser.value("goal", "GOAL", "a goal's id, a unique part of it, or `last`")
 
 
-def add_exports_flag(parser: Parser) -> None:
-    about = "read the runs that were exported to DIR, in place of home's"
+def add_exports_flag(parser: Parser, about: str = _EXPORTS_HELP) -> None:
     parser.value("--from", "DIR", about, "directory", dest="exports")
 
 
-def add_filter_flags(parser: Parser, *, takes_exports: bool = True) -> None:
+def add_filter_flags(parser: Parser, exports_help: str = _EXPORTS_HELP) -> None:
     parser.many("--workflow", "NAME", f"only runs of this workflow{_ANY}", "workflow")
     parser.many("--agent", "NAME", f"only runs that called this agent{_ANY}", "agent")
     parser.many("--status", "STATUS", f"only runs with this status, such as failed{_ANY}")
@@ -57,10 +55,7 @@ def add_filter_flags(parser: Parser, *, takes_exports: bool = True) -> None:
     parser.many("--metadata", "KEY=VALUE", f"only runs with this entry{_ALL}")
     about = "only runs with each word in a label, tag, param, output, error or changed path"
     parser.value("--search", "WORDS", about)
-    if takes_exports:
-        add_exports_flag(parser)
-    else:  # parsed all the same, so that the command can say why it refuses
-        parser.value("--from", "DIR", SUPPRESS, "directory", dest="exports")
+    add_exports_flag(parser, exports_help)
 
 
 def pairs(flag: str, items: list[str]) -> dict[str, str]:
@@ -76,13 +71,13 @@ def pairs(flag: str, items: list[str]) -> dict[str, str]:
     return values
 
 
-def labels_of(args: Namespace) -> dict[str, Any]:
+def labels_of(args: Arguments) -> dict[str, Any]:
     return {"label": args.label, "tags": args.tag, "metadata": pairs("--metadata", args.metadata)}
 
 
-def store_of(args: Namespace) -> Store:
+def store_of(args: Arguments) -> Store:
     """Return the runs of home, or the exported ones that --from names."""
-    home, folder = find_home(args.home), vars(args).get("exports")
+    home, folder = args.home_dir, vars(args).get("exports")
     if folder is None:
         return Store(home)
     with suppress(RuntimeError):  # an unknown user's home, or a link that loops
@@ -91,11 +86,11 @@ def store_of(args: Namespace) -> Store:
     raise AgisterError(f"{folder} is not a directory; give --from the one that export wrote to")
 
 
-def run_of(args: Namespace, name: str | None = None) -> RunFolder:
+def run_of(args: Arguments, name: str | None = None) -> RunFolder:
     return RunFolder.find(store_of(args), args.run if name is None else name)
 
 
-def filter_of(args: Namespace) -> "Filter":
+def filter_of(args: Arguments) -> "Filter":
     from agister.reports.filters import make_filter
 
     return make_filter(

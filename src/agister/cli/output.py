@@ -59,7 +59,7 @@ def print_json(value: object) -> None:
 
     try:
         data = msgspec.json.encode(value, enc_hook=str)
-    except UnicodeEncodeError:  # a file name that is not UTF-8
+    except UnicodeEncodeError:  # a path that is not UTF-8; cleaning first is 20 times slower
         data = msgspec.json.encode(map_strings(msgspec.to_builtins(value, enc_hook=str), encodable))
     print_result(msgspec.json.format(data, indent=2).decode())
 

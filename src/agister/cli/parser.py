@@ -10,7 +10,8 @@ from agister.common.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterator, Mapping
+    from pathlib import Path
     from typing import Any, NoReturn
 
 # By name: the module of `commands` that holds the command, and what it does.
@@ -47,24 +48,37 @@ exit codes: 0 completed, 1 failed, 2 interrupted, 3 refused, 4 lost,
 """
 
 
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    """A formatter that finds the width itself, as argparse would import shutil, which is slow."""
-
-    def __init__(self, prog: str) -> None:
-        super().__init__(prog, width=_columns() - 2)
-
-
-def _columns() -> int:
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Find the width here, as argparse would import shutil for it, which is slow."""
     try:
-        return int(os.environ.get("COLUMNS") or os.get_terminal_size(1).columns) or 80
+        columns = int(os.environ.get("COLUMNS") or os.get_terminal_size(1).columns) or 80
     except (OSError, ValueError):
-        return 80
+        columns = 80
+    return argparse.RawDescriptionHelpFormatter(prog, width=columns - 2)
+
+
+class Arguments(argparse.Namespace):
+    """The parsed arguments of a command."""
+
+    home: str | None = None  # as it was typed
+
+    @property
+    def home_dir(self) -> "Path":
+        from agister.common.home import find_home
+
+        return find_home(self.home)
+
+    @property
+    def directory(self) -> "Path":
+        from pathlib import Path
+
+        return Path(self.dir or ".")
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: "Any") -> None:
         # An abbreviation that works today would break when a later flag shares its start.
-        super().__init__(formatter_class=_Formatter, allow_abbrev=False, **options)
+        super().__init__(formatter_class=_formatter, allow_abbrev=False, **options)
         # Completion reads these two, since argparse has no public list of either.
         self.values: list[argparse.Action] = []
         self.commands: list[Parser] = []
@@ -78,6 +92,12 @@ class Parser(argparse.ArgumentParser):
             module, self._module = import_module(self._module), None
             self.set_defaults(handler=getattr(module, "run", None))
             module.add_arguments(self)
+
+    def walk(self) -> "Iterator[Parser]":
+        """Yield this parser and those of all the commands below it."""
+        yield self
+        for command in self.commands:
+            yield from command.walk()
 
     def parse_known_args(self, args: "Any" = None, namespace: "Any" = None) -> "Any":
         self.load()  # argparse calls this method only on the command that was typed
@@ -128,8 +148,11 @@ class Parser(argparse.ArgumentParser):
     def many(self, name: str, metavar: str, help: str, completes: str = "") -> None:
         self.value(name, metavar, help, completes, action="append", default=[])
 
+    def add_dir(self, help: str = "use the layers of a call launched in DIR") -> None:
+        self.value("--dir", "DIR", help, "directory")
+
     def add_dir_and_json(self) -> None:
-        self.value("--dir", "DIR", "use the layers of a call launched in DIR", "directory")
+        self.add_dir()
         self.flag("--json", help="print JSON")
 
 
@@ -155,11 +178,6 @@ def build_parser(*, lazy: bool = False) -> Parser:
     _add_home_flag(parser, None)
     parser.add_commands("agister.cli.commands", _COMMANDS)
     if not lazy:
-        _load_all(parser)
+        for command in parser.walk():
+            command.load()
     return parser
-
-
-def _load_all(parser: Parser) -> None:
-    parser.load()
-    for command in parser.commands:
-        _load_all(command)

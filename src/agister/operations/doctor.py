@@ -20,7 +20,7 @@ from agister.engine.programs import inherited_env
 from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.plan.check import Diagnostic, Report, check_settings
-from agister.plan.model import Plan, ResolvedAgent
+from agister.plan.model import CallStep, ResolvedAgent
 from agister.plan.resolver import Resolver
 from agister.runtimes import adapter_named
 from agister.runtimes.protocol import Place
@@ -88,9 +88,8 @@ def _git() -> Diagnosis:
     except GitError:
         return Diagnosis("git", "problem", "not installed, or not on PATH", "install git")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        return Diagnosis(
-            "git", "problem", version, "upgrade to git {}.{} or later".format(*_OLDEST_GIT)
-        )
+        fix = "upgrade to git {}.{} or later".format(*_OLDEST_GIT)
+        return Diagnosis("git", "problem", version, fix)
     return Diagnosis("git", "ok", version)
 
 
@@ -132,14 +131,10 @@ def _settings(resolver: Resolver) -> Diagnosis:
 def _verifications(resolver: Resolver, root: Path) -> Iterator[Diagnosis]:
     """Say whether each verification could start. Only `verify:repo` has to start here."""
     settings, env = resolver.settings, inherited_env()
-    named = {f"verify:{name}": Ref("verify", name) for name in settings.names("verify")}
-    checks = {
-        name: document.value for name, ref in named.items() if (document := settings.get(ref))
-    }
-    for plan in _plans(resolver):
-        for call in plan.calls():
-            if call.work.verification and call.work.verification not in checks.values():
-                checks[call.work.label] = call.work.verification
+    checks = {f"verify:{n}": _value_of(settings, "verify", n) for n in settings.names("verify")}
+    for call in _calls(resolver):
+        if call.work.verification and call.work.verification not in checks.values():
+            checks[call.work.label] = call.work.verification
     for name, check in checks.items():
         if not isinstance(check, Verification):
             continue  # it is broken, which `_settings` reports
@@ -156,12 +151,10 @@ def _verifications(resolver: Resolver, root: Path) -> Iterator[Diagnosis]:
 
 def _goal_setup(settings: Settings, root: Path) -> Iterator[Diagnosis]:
     """Warn of a check that starts here, but would not in a goal's new checkout."""
-    document = settings.get(Ref("goals", "goals"))
-    goals = document.value if document else None
+    goals = _value_of(settings, "goals", "goals")
     if not isinstance(goals, Goals) or goals.setup or goals.copy:
         return
-    document = settings.get(Ref("verify", goals.verify.removeprefix("verify:")))
-    check = document.value if document else None
+    check = _value_of(settings, "verify", goals.verify.removeprefix("verify:"))
     if not isinstance(check, Verification) or (root / ".worktreeinclude").exists():
         return
     proposed = propose_setup(root, check.command)
@@ -171,25 +164,26 @@ def _goal_setup(settings: Settings, root: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("goals", "warning", detail, f"add {line} to .agister/goals.yaml")
 
 
-def _plans(resolver: Resolver) -> list[Plan]:
+def _value_of(settings: Settings, kind: str, name: str) -> object:
+    document = settings.get(Ref(kind, name))
+    return document.value if document else None
+
+
+def _calls(resolver: Resolver) -> list[CallStep]:
     plans = (resolver.workflow(name)[0] for name in resolver.settings.names("workflow"))
-    return [plan for plan in plans if plan]
+    return [call for plan in plans if plan for call in plan.calls()]
 
 
 def _agents(resolver: Resolver, project: Project) -> Iterator[Diagnosis]:
     surveyed = _survey_programs(resolver, project.root, every_cli=True)
-    programs: dict[
-        object, _AgentProgram
-    ] = {}  # agents may run one program with different arguments
+    # Agents may run one program with different arguments, and it is reported once.
+    programs: dict[object, _AgentProgram] = {}
     for program in sorted(surveyed, key=lambda each: not each.profile.adapter.FACTS.install):
-        identity = program.path and (
-            os.path.realpath(program.path),
-            program.version,
-            program.trouble,
-        )
-        programs.setdefault(identity or program.profile.command[0], program)
-    calls = (call for plan in _plans(resolver) for call in plan.calls())
-    used = {binding.profile.command[0] for call in calls for binding in call.bindings}
+        identity: object = program.profile.command[0]
+        if program.path:
+            identity = (os.path.realpath(program.path), program.version, program.trouble)
+        programs.setdefault(identity, program)
+    used = {binding.profile.command[0] for call in _calls(resolver) for binding in call.bindings}
     any_installed = any(program.path for program in surveyed)
     for program in programs.values():
         diagnosis, is_used = _agent(program), program.profile.command[0] in used
@@ -222,20 +216,15 @@ def _agent(program: _AgentProgram) -> Diagnosis:
     name, install = Path(profile.command[0]).name, profile.adapter.FACTS.install
     if program.path is None:
         fix = f"to use it, run `{install}`" if install else f"correct the command in {program.file}"
-        return Diagnosis(
-            name, "warning", f"{profile.command[0]} is not installed, or not on PATH", fix
-        )
-    verified = sorted(
-        {v for item in profile.mapping.primitives.items.values() for v in item.verified}
-    )
+        detail = f"{profile.command[0]} is not installed, or not on PATH"
+        return Diagnosis(name, "warning", detail, fix)
     if program.trouble:
-        pins = [f"run `{install}@{prefix.rstrip('.')}` for a verified one" for prefix in verified]
-        return Diagnosis(name, "warning", program.trouble, pins[-1] if pins else None)
-    return Diagnosis(
-        name,
-        "ok",
-        f"{program.version} (verified) at {program.path}" if program.version else program.path,
-    )
+        verified = (v for item in profile.mapping.primitives.items.values() for v in item.verified)
+        newest = max(verified, default=None)
+        pin = newest and f"run `{install}@{newest.rstrip('.')}` for a verified one"
+        return Diagnosis(name, "warning", program.trouble, pin)
+    detail = f"{program.version} (verified) at {program.path}" if program.version else program.path
+    return Diagnosis(name, "ok", detail)
 
 
 def _survey_programs(
@@ -246,9 +235,8 @@ def _survey_programs(
     for name in resolver.settings.names("agent"):
         profile, trace = resolver.agent(name)
         if profile and not trace.findings and not profile.agent.script:
-            profiles.setdefault(
-                profile.command, (profile, trace.documents[trace.ref].sources[0].path)
-            )
+            file = trace.documents[trace.ref].sources[0].path
+            profiles.setdefault(profile.command, (profile, file))
     for name in resolver.settings.names("runtime") if every_cli else ():
         mapping, trace = resolver.resolve(Ref("runtime", name))
         if not mapping or trace.findings:
@@ -282,8 +270,7 @@ async def _probe(profile: ResolvedAgent, file: str, root: Path) -> _AgentProgram
         return _AgentProgram(profile, file, path)
     probe_id = f"probe{os.getpid()}"
     version = await agent_programs.probe_version(profile, root, env, probe_id, Limits())
-    trouble = agent_programs.version_warning(
-        profile, list(profile.mapping.primitives.items), version
-    )
+    primitives = list(profile.mapping.primitives.items)
+    trouble = agent_programs.version_warning(profile, primitives, version)
     sandbox = await agent_setup.sandbox_trouble(profile, root, env, probe_id, Limits())
     return _AgentProgram(profile, file, path, version, trouble, sandbox)

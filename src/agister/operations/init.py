@@ -157,9 +157,8 @@ def _existing_command(path: Path, asked: str, settings: Settings) -> str:
 def _detect(root: Path) -> str:
     command = detect_test_command(root)
     if command is None:
-        fix = (
-            f"name the test command with `{agister_command_here('init', '--repo')} --command '...'`"
-        )
+        init = agister_command_here("init", "--repo")
+        fix = f"name the test command with `{init} --command '...'`"
         raise AgisterError(f"found no make, pytest, npm, cargo or go tests in {root}", fix)
     return command
 

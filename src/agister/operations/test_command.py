@@ -17,8 +17,14 @@ _NPM_PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 def detect_test_command(root: Path) -> str | None:
     """Try `make test` first, as it often wraps the others, and `make check`, often a lint, last."""
-    finders = (_make_test, _npm, _cargo, _go, _pytest, _make_check)
-    return next(filter(None, (find(root) for find in finders)), None)
+    return (
+        _make(root, "test", "tests")
+        or _npm(root)
+        or ("cargo test" if (root / "Cargo.toml").is_file() else None)
+        or ("go test ./..." if (root / "go.mod").is_file() else None)
+        or _pytest(root)
+        or _make(root, "check")
+    )
 
 
 def lacks_pytest(detected: str) -> bool:
@@ -39,18 +45,9 @@ def has_python(root: Path) -> bool:
     return _has_files(root, "*.py")
 
 
-def _make_test(root: Path) -> str | None:
-    return _make(root, "test", "tests")
-
-
-def _make_check(root: Path) -> str | None:
-    return _make(root, "check")
-
-
 def _make(root: Path, *names: str) -> str | None:
-    rules = re.findall(
-        r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", _read(root, "GNUmakefile", "makefile", "Makefile")
-    )
+    makefiles = _read(root, "GNUmakefile", "makefile", "Makefile")
+    rules = re.findall(r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", makefiles)
     targets = {target for rule in rules for target in rule.split()}
     return next((f"make {name}" for name in names if name in targets), None)
 
@@ -66,19 +63,10 @@ def _npm(root: Path) -> str | None:
     return None
 
 
-def _cargo(root: Path) -> str | None:
-    return "cargo test" if (root / "Cargo.toml").is_file() else None
-
-
-def _go(root: Path) -> str | None:
-    return "go test ./..." if (root / "go.mod").is_file() else None
-
-
 def _pytest(root: Path) -> str | None:
     configured = "pytest" in _read(root, "pyproject.toml", "setup.cfg", "tox.ini")
-    if not configured and not _has_files(
-        root, "pytest.ini", "conftest.py", "test_*.py", "*_test.py"
-    ):
+    test_files = ("pytest.ini", "conftest.py", "test_*.py", "*_test.py")
+    if not configured and not _has_files(root, *test_files):
         return None
     for marker, runner in (
         ("uv.lock", f"{uv_prefix()}uv run"),

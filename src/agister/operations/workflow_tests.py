@@ -13,7 +13,6 @@ from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.layers import FOLDER
 from agister.workflow_tests.coverage import Coverage
-from agister.workflow_tests.run import rehearse
 
 ONE_NAME = "with --from, give the new test one name of letters, digits, - and _"
 _NAME = re.compile(r"\w[\w.-]{0,99}")
@@ -49,6 +48,7 @@ def _workflow_of(settings: Settings, test: str) -> str | None:
 def write_test(project: Project, home: Path, run: str, name: str | None) -> WrittenTest:
     """Write a test that replays `run`, and run it once to see whether it passes."""
     from agister.workflow_tests.from_run import test_from
+    from agister.workflow_tests.run import rehearse
 
     if name is not None and not _NAME.fullmatch(name):
         raise AgisterError(ONE_NAME)

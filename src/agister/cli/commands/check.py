@@ -1,27 +1,20 @@
 """`agister check`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from agister.cli.output import print_json, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import diagnostic_lines, group_lines, grouped_warnings
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_USAGE
-from agister.common.home import find_home
 from agister.common.text import count, listing
-from agister.engine.project import Project, project_in
+from agister.engine.project import project_in
 from agister.plan.check import Report, Withheld, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.problems import newer_version_line
-
-
-def project_of(args: Namespace) -> Project:
-    return project_in(Path(args.dir or "."), find_home(args.home))
 
 
 def add_arguments(parser: Parser) -> None:
@@ -30,8 +23,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_dir_and_json()
 
 
-def run(args: Namespace) -> int:
-    project = project_of(args)
+def run(args: Arguments) -> int:
+    project = project_in(args.directory, args.home_dir)
     resolver = Resolver(project.settings)
     report = check_settings(resolver)
     if args.probe:
@@ -46,16 +39,15 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(msgspec.to_builtins(report) | ({"tree": roots} if args.tree else {}))
     else:
-        branches = _tree_lines(roots)
-        notes = _withheld_lines(report.withheld)
-        workflows = project.settings.names("workflow")
-        print_result("\n".join([*branches, *notes, *report_lines(report, workflows)]))
+        lines = report_lines(report, project.settings.names("workflow"))
+        print_result("\n".join([*_tree_lines(roots), *_withheld_lines(report.withheld), *lines]))
     return 0 if report.ok else EXIT_USAGE
 
 
 def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
-    for first, *alike in (warnings := grouped_warnings(report.warnings)):
-        yield from group_lines("warning", first, alike)
+    warnings = grouped_warnings(report.warnings)
+    for group in warnings:
+        yield from group_lines("warning", *group)
     yield from diagnostic_lines("error", report.problems)
     problems = count(len(report.problems), "problem") if report.problems else "no problems"
     warned = f", {count(len(warnings), 'warning')}" if warnings else ""

@@ -1,13 +1,11 @@
 """`agister completion`. The script calls back for the names of workflows, runs and the like."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import print_result
-from agister.cli.parser import Parser, build_parser
+from agister.cli.parser import Arguments, Parser, build_parser
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 
 _KINDS = ("workflow", "process", "agent", "council", "brief", "test", "run")
 _MAX_RUNS = 200
@@ -62,18 +60,18 @@ complete -o bashdefault -F _agister agister
 def add_arguments(parser: Parser) -> None:
     parser.value("shell", "SHELL", "bash or zsh", choices=("bash", "zsh"))
     parser.add_argument("--names", help=argparse.SUPPRESS)
-    parser.add_argument("--dir", default=".", help=argparse.SUPPRESS)
+    parser.add_argument("--dir", help=argparse.SUPPRESS)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Arguments) -> None:
     if args.names:
-        print_result("\n".join(_names(args.names, find_home(args.home), Path(args.dir))))
-        return 0
+        print_result("\n".join(_names(args.names, args.home_dir, args.directory)))
+        return
     import shtab
 
     parser = build_parser()
     paths = {"directory": shtab.DIRECTORY, "file": shtab.FILE}
-    for action in _values(parser):
+    for action in (action for command in parser.walk() for action in command.values):
         if isinstance(action.metavar, str):
             action.metavar = action.metavar.partition("[:")[0]  # to zsh, a colon ends a field
         if kind := vars(action).get("completes"):
@@ -81,13 +79,6 @@ def run(args: argparse.Namespace) -> int:
             vars(action)["complete"] = paths.get(kind, own)
     script = shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell])
     print_result(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
-    return 0
-
-
-def _values(parser: Parser) -> Iterator[argparse.Action]:
-    yield from parser.values
-    for command in parser.commands:
-        yield from _values(command)
 
 
 def _names(kind: str, home: Path, directory: Path) -> list[str]:

@@ -1,18 +1,15 @@
 """`agister council`."""
 
-from argparse import Namespace
 from pathlib import Path
 
 from msgspec import structs
 
 from agister.cli.foreground import run_and_report
 from agister.cli.options import add_label_flags, add_result_flags, labels_of
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
-from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
-from agister.operations.council import council_request
 from agister.operations.request import checked_marks
 
 
@@ -25,7 +22,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--size", "N", "seat this many members, in place of a saved council", type=int)
     parser.many("--agent", "AGENT", "the members' agent; several take the seats in turn", "agent")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
-    parser.value("--dir", "DIR", "work in the worktree that holds DIR", "directory")
+    parser.add_dir("work in the worktree that holds DIR")
     add_result_flags(parser)
     parser.value("--timeout", "DURATION", "stop after this long, such as 90s or 1h30m")
     parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
@@ -35,11 +32,12 @@ def add_arguments(parser: Parser) -> None:
     add_label_flags(parser)
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> int:
+    from agister.operations.council import council_request
+
     request = council_request(
-        home,
-        Path(args.dir or ".").absolute(),
+        args.home_dir,
+        args.directory.absolute(),
         args.topic,
         description=args.description,
         documents=_documents(args.file),
@@ -57,7 +55,7 @@ def run(args: Namespace) -> int:
     )
     marks = checked_marks(**labels_of(args))
     request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
-    return run_and_report(request, home, args)
+    return run_and_report(request, args)
 
 
 def _documents(names: list[str]) -> dict[str, str]:

@@ -1,12 +1,7 @@
 """`agister doctor`."""
 
-from argparse import Namespace
-from pathlib import Path
-
 from agister.cli.output import print_json, print_result
-from agister.cli.parser import Parser
-from agister.common.home import find_home
-from agister.operations.doctor import diagnose
+from agister.cli.parser import Arguments, Parser
 
 _NO_LOGIN = "not checked: whether an agent CLI is logged in; its first run will say"
 
@@ -15,8 +10,10 @@ def add_arguments(parser: Parser) -> None:
     parser.add_dir_and_json()
 
 
-def run(args: Namespace) -> int:
-    checks = diagnose(find_home(args.home), Path(args.dir or "."))
+def run(args: Arguments) -> int:
+    from agister.operations.doctor import diagnose
+
+    checks = diagnose(args.home_dir, args.directory)
     healthy = all(check.status != "problem" for check in checks)
     if args.json:
         print_json({"ok": healthy, "checks": checks, "note": _NO_LOGIN})

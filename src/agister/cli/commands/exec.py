@@ -1,22 +1,17 @@
 """`agister exec`."""
 
 import os
-from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.foreground import redirections, report_unrecorded, result_json, send_trace_or_warn
 from agister.cli.options import add_label_flags, labels_of, pairs
 from agister.cli.output import print_json, print_note
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.progress import progress_line, summary
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
-from agister.common.home import find_home
-from agister.engine.exec.admit import ExecAdmission
 from agister.engine.exec.command import ExecCommand
-from agister.engine.launcher import run_until_signalled
-from agister.engine.runner import Runner
 from agister.operations.request import exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
 from agister.record.model import Record
@@ -24,24 +19,20 @@ from agister.record.model import Record
 
 def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s [FLAG ...] -- COMMAND [ARGUMENT ...]"
-    parser.value(
-        "argv", "COMMAND", "the program and its arguments; no shell reads them", nargs="..."
-    )
-    parser.value("--dir", "DIR", "run the command in DIR", "directory")
+    about = "the program and its arguments; no shell reads them"
+    parser.value("argv", "COMMAND", about, nargs="...")
+    parser.add_dir("run the command in DIR")
     parser.many("--env", "NAME=VALUE", "set a variable; its value is never recorded")
     parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
-    parser.value(
-        "--permission-level",
-        "LEVEL",
+    about = (
         "readonly and safe run nothing unconfirmed, standard (the default) nothing plainly "
-        "destructive, operator anything",
-        choices=("readonly", "safe", "standard", "operator"),
-        default="standard",
+        "destructive, operator anything"
     )
+    levels = ("readonly", "safe", "standard", "operator")
+    parser.value("--permission-level", "LEVEL", about, choices=levels, default="standard")
     parser.value("--confirm", "TOKEN", "run the command whose refusal printed this token")
-    parser.flag(
-        "--include-command-args", help="record the arguments, redacted, beside their digest"
-    )
+    about = "record the arguments, redacted, beside their digest"
+    parser.flag("--include-command-args", help=about)
     parser.flag("--wait", help="queue for the worktree, and keep other runs out of it meanwhile")
     parser.flag("--json", help="print the result as JSON; the command's stdout goes to stderr")
     parser.flag("--quiet", "-q", help="add nothing to the command's output but warnings and errors")
@@ -49,9 +40,13 @@ def add_arguments(parser: Parser) -> None:
     add_label_flags(parser)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
+    from agister.engine.exec.admit import ExecAdmission
+    from agister.engine.launcher import run_until_signalled
+    from agister.engine.runner import Runner
+
     _fill_closed_streams()
-    home, command = find_home(args.home), _command_of(args)
+    home, command = args.home_dir, _command_of(args)
     options = {name: getattr(args, name) for name in ("dir", "timeout", "wait")}
     request = exec_request(command, agent=args.agent or None, **options, **labels_of(args))
 
@@ -61,9 +56,8 @@ def run(args: Namespace) -> int:
 
     admission = ExecAdmission(command, (2 if args.json else 1, 2))
     try:
-        record = run_until_signalled(
-            Runner(request, home, show, redirections(), admission=admission)
-        )
+        runner = Runner(request, home, show, redirections(), admission=admission)
+        record = run_until_signalled(runner)
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.json:
@@ -82,14 +76,14 @@ def _conclude(record: Record, *, quiet: bool) -> int:
     return int(outcome["exit_code"]) if command_failed else EXIT_CODES[record.status]
 
 
-def _command_of(args: Namespace) -> ExecCommand:
+def _command_of(args: Arguments) -> ExecCommand:
     argv = args.argv[1:] if args.argv[:1] == ["--"] else args.argv
     if not argv:
         example = f"{agister_command_here('exec')} -- make test"
         raise AgisterError(f"name the command, as in `{example}`")
     if not all(item.find("=") > 0 for item in args.env):  # it may be a value, so it is not quoted
         raise AgisterError("an --env has no name; write --env NAME=VALUE")
-    directory, env = Path(os.path.realpath(args.dir or ".")), pairs("--env", args.env)
+    directory, env = Path(os.path.realpath(args.directory)), pairs("--env", args.env)
     return ExecCommand(
         argv, directory, env, args.permission_level, args.confirm, args.include_command_args
     )

@@ -2,21 +2,18 @@
 
 import os
 import signal
-from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
 
 from agister.cli.foreground import execute, redirections, send_trace_or_warn
 from agister.cli.output import command_line, print_json, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal import progress
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.common.jsonvalues import as_text, encodable
 from agister.common.processes.blocking import stopping_when
 from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.common.text import listing
-from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Item, Options, StopError, Summary
 from agister.record.model import Record
 from agister.record.request import Request
@@ -45,22 +42,22 @@ def add_arguments(parser: Parser) -> None:
     value("--decisions", "FILE", "the decisions record (default: DECISIONS.md at the root)")
     value("--base", "REV", "review the commits since this one (default: HEAD at the start)")
     value("--message", "TEXT", "the subject of the step's commit (default: the title)")
-    value(
-        "--out", "DIR", "where the briefs go (default: a new folder in <home>/gates)", "directory"
-    )
+    about = "where the briefs go (default: a new folder in <home>/gates)"
+    value("--out", "DIR", about, "directory")
     about = "with --base: start at the review of what is committed"
     value("--from", "review", about, choices=("review",), dest="start")
     about = "with --from: how many reviews have counted, 0 to 2"
     value("--reviews", "N", about, type=int, choices=range(3))
-    value("--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory")
+    parser.add_dir("work in the worktree that holds DIR, with DIR's layers")
     parser.flag("--json", help="print the summary as JSON")
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
-    options, runs = _options(args, home), GateRuns(home)
+def run(args: Arguments) -> int:
+    from agister.delivery.gate.loop import drive
+
+    options, runs = _options(args), GateRuns(args.home_dir)
     with stopping_when(lambda: runs.signalled):
-        summary = drive(options, home, runs)
+        summary = drive(options, args.home_dir, runs)
     if args.json:
         print_json(summary)
     else:
@@ -98,7 +95,7 @@ class GateRuns:
         self.signalled = True
 
 
-def _check(args: Namespace) -> None:
+def _check(args: Arguments) -> None:
     if args.start and args.base is None:
         raise AgisterError("--from review needs the commit where the step started; give --base")
     if args.reviews is not None and not args.start:
@@ -110,37 +107,33 @@ def _check(args: Namespace) -> None:
             raise AgisterError(f"--{name} is not UTF-8 text; convert it")
 
 
-def _options(args: Namespace, home: Path) -> Options:
+def _options(args: Arguments) -> Options:
     _check(args)
-    directory = Path(os.path.realpath(args.dir or "."))
+    directory = Path(os.path.realpath(args.directory))
     paths = {name: Path(getattr(args, name)).absolute() for name in _PATHS if getattr(args, name)}
     if args.decisions:
         paths["decisions"] = directory / args.decisions
     texts = {name: getattr(args, name) for name in _TEXTS if getattr(args, name)}
     for name, text in texts.items():
         require_within(f"--{name}", text, MAX_SUBJECT)
-    words = [f"--{name}={value}" for name, value in {**paths, **texts, "dir": directory}.items()]
+    named = {**paths, **texts}
+    words = [f"--{name}={value}" for name, value in {**named, "dir": directory}.items()]
     return Options(
-        issue=paths["issue"],
-        constraints=paths.get("constraints"),
-        decisions=paths.get("decisions"),
-        out=paths.get("out"),
         directory=directory,
-        command=command_line(home, "gate", *words, *(["--json"] if args.json else [])),
+        command=command_line(args.home_dir, "gate", *words, *(["--json"] if args.json else [])),
         base=args.base or "HEAD",
         from_review=bool(args.start),
         reviews=args.reviews or 0,
         redirections=redirections(),
-        **texts,
+        **named,
     )
 
 
 def _item(item: Item) -> str:
     place = ":".join(str(item[key]) for key in ("file", "line") if item.get(key))
     title = as_text(item.get("title", item)) + (f" ({place})" if place else "")
-    return "\n".join(
-        [title, *(as_text(item[key]) for key in ("reason", "action") if item.get(key))]
-    )
+    details = [as_text(item[key]) for key in ("reason", "action") if item.get(key)]
+    return "\n".join([title, *details])
 
 
 def summary_text(summary: Summary) -> str:

@@ -1,14 +1,12 @@
 """`agister init`."""
 
-from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.commands.install import offer
 from agister.cli.output import command_line, confirm, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.operations.init import (
     DEFAULT_AGENT,
     RUNTIMES,
@@ -21,25 +19,21 @@ from agister.runtimes import adapter_named
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.flag(
-        "--repo", help="write this repository's test command, and its goals' setup, to .agister/"
-    )
-    parser.value(
-        "--command", "COMMAND", "with --repo: the test command, in place of the detected one"
-    )
-    parser.value("--dir", "DIR", "with --repo: the repository that holds DIR", "directory")
+    about = "write this repository's test command, and its goals' setup, to .agister/"
+    parser.flag("--repo", help=about)
+    about = "with --repo: the test command, in place of the detected one"
+    parser.value("--command", "COMMAND", about)
+    parser.add_dir("with --repo: the repository that holds DIR")
     parser.flag("--yes", "-y", help="do not ask before writing")
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> None:
     if args.repo:
-        _init_repository(plan_repository(home, Path(args.dir or "."), args.command), yes=args.yes)
+        _init_repository(plan_repository(args.home_dir, args.directory, args.command), yes=args.yes)
     elif args.command is not None or args.dir is not None:
         raise AgisterError("--command and --dir set up a repository; add --repo")
     else:
-        _init_home(home, yes=args.yes)
-    return 0
+        _init_home(args.home_dir, yes=args.yes)
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
@@ -49,15 +43,11 @@ def _init_home(home: Path, *, yes: bool) -> None:
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
         programs = " and ".join(installed) or "no agent CLI"
-        runtime = RUNTIMES[default]
-        print_result(
-            f"found {programs}; the default agent runs on {runtime} (see {home / DEFAULT_AGENT})"
-        )
+        runtime, file = RUNTIMES[default], home / DEFAULT_AGENT
+        print_result(f"found {programs}; the default agent runs on {runtime} (see {file})")
     if not installed:
-        commands = (
-            f"`{adapter_named(runtime).FACTS.install}`" for runtime in ("claude-code", "codex")
-        )
-        print_result(f"install one with {' or '.join(commands)}")
+        claude, codex = (adapter_named(name).FACTS.install for name in ("claude-code", "codex"))
+        print_result(f"install one with `{claude}` or `{codex}`")
     print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")
 
 

@@ -1,16 +1,14 @@
 """`agister install`."""
 
 import difflib
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line, confirm, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
-from agister.common.home import find_home
 from agister.common.text import count
 from agister.operations.init import problems_after
 from agister.settings import backups
@@ -30,15 +28,13 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--yes", "-y", help="do not ask before writing")
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> None:
     if (args.folder is None) == (args.restore is None):
         raise AgisterError("give either a folder to install or --restore STAMP")
     if args.restore is not None:
-        offer(plan_restore(home, args.restore), yes=args.yes, must_pass=False)
+        offer(plan_restore(args.home_dir, args.restore), yes=args.yes, must_pass=False)
     else:
-        offer(plan_install(home, Path(args.folder)), yes=args.yes)
-    return 0
+        offer(plan_install(args.home_dir, Path(args.folder)), yes=args.yes)
 
 
 def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> None:
@@ -71,9 +67,8 @@ def _change_lines(change: Change) -> Iterator[str]:
     except ValueError:
         yield "      (not text)"
         return
-    diff = list(
-        difflib.unified_diff(old, new, f"home/{change.path}", f"new/{change.path}", lineterm="")
-    )
+    names = f"home/{change.path}", f"new/{change.path}"
+    diff = list(difflib.unified_diff(old, new, *names, lineterm=""))
     yield from (f"      {line}" for line in diff or ["(only the encoding or line endings differ)"])
 
 

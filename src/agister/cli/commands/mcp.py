@@ -1,15 +1,13 @@
 """`agister mcp`."""
 
-import asyncio
 import signal
 import sys
-from argparse import Namespace
 from importlib.resources import files
 from pathlib import Path
 
 from agister.cli.options import add_exports_flag, store_of
-from agister.cli.output import is_terminal, print_json, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.output import is_terminal, print_json, print_note, print_report
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.engine.project import project_in
 from agister.mcp.tool import Served
@@ -17,7 +15,7 @@ from agister.operations.workflows import workflow_details
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("--dir", "DIR", "serve the workflows and the worktree of DIR", "directory")
+    parser.add_dir("serve the workflows and the worktree of DIR")
     about = "let the client start, follow and cancel this workflow; repeat for more"
     parser.many("--allow-run", "WORKFLOW", about, "workflow")
     add_exports_flag(parser)
@@ -25,36 +23,34 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print the tools and their schemas, or the skill, and exit")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     if args.skill:
         skill = files("agister.mcp").joinpath("SKILL.md").read_text("utf-8")
-        if args.json:
-            print_json({"skill": skill})
-        else:
-            print_result(skill)
-        return 0
+        print_report({"skill": skill}, [skill], as_json=args.json)
+        return
     served = _served(args)
+    import asyncio
+
     from agister.mcp.server import described, serve  # slow, so after the checks
 
     if args.json:
         as_sent = (t.model_dump(by_alias=True, exclude_none=True) for t in described(served))
         print_json({"tools": list(as_sent)})
-        return 0
+        return
     if is_terminal(sys.stdin):
         print_note("serving MCP on stdin and stdout, for a client to start; Ctrl-C ends it")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK's read of stdin cannot be cancelled
     asyncio.run(serve(served))
-    return 0
 
 
-def _served(args: Namespace) -> Served:
+def _served(args: Arguments) -> Served:
     store = store_of(args)
     if store.is_exported and args.allow_run:
         raise AgisterError("--from serves exports, and a new run is not among them; give only one")
     if store.is_exported and store.runs != Path(args.exports).expanduser().resolve():
         fix = "give --from the folder that holds it, whose runs are all served"
         raise AgisterError(f"{args.exports} is one run; {fix}")
-    directory = project_in(Path(args.dir or "."), store.home).directory
+    directory = project_in(args.directory, store.home).directory
     served = Served(store, (directory,), tuple(dict.fromkeys(args.allow_run)))
     for name in served.allowed:
         if problem := workflow_details(served.resolver(), name)["reason"]:

@@ -1,21 +1,18 @@
 """`agister run`."""
 
 import sys
-from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
 from agister.cli.foreground import redirections, report_unrecorded, run_and_report
 from agister.cli.options import add_label_flags, add_result_flags, labels_of, pairs
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.progress import show_saving
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
-from agister.common.home import find_home
 from agister.common.sizes import MAX_INPUT, read_limited
-from agister.engine.launcher import InProcess
 from agister.operations.request import make_request, options_of
 from agister.record.request import Request
 
@@ -25,9 +22,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("workflow", "WORKFLOW", about, "workflow", nargs="?")
     parser.many("--param", "NAME=VALUE", "set a param; a VALUE of - reads its text from stdin")
     parser.many("--text", "NAME=TEXT", "give a file param's text in place of a path")
-    parser.value(
-        "--dir", "DIR", "work in the worktree that holds DIR, with DIR's layers", "directory"
-    )
+    parser.add_dir("work in the worktree that holds DIR, with DIR's layers")
     add_result_flags(parser)
     parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
     parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
@@ -40,12 +35,10 @@ def add_arguments(parser: Parser) -> None:
         "repeat RUN (an id, `last` or an exported folder), taking each step that has not changed",
         "run",
     )
-    parser.flag(
-        "--rewind", help="with --reuse: drop what later steps wrote, after saving a patch of it"
-    )
-    parser.flag(
-        "--dry-run", help="spend nothing; say what would be reused, what would run, and why"
-    )
+    about = "with --reuse: drop what later steps wrote, after saving a patch of it"
+    parser.flag("--rewind", help=about)
+    about = "spend nothing; say what would be reused, what would run, and why"
+    parser.flag("--dry-run", help=about)
     parser.value("--settings-from", "REV", "read the repository's layers from this commit")
     about = "give the agent of an earlier one-call run more to do, in the same session"
     parser.value("--continue", "RUN", about, "run", dest="continue_run")
@@ -55,8 +48,7 @@ def add_arguments(parser: Parser) -> None:
     add_label_flags(parser)
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> int:
     if args.dry_run and args.detach:
         raise AgisterError("--dry-run starts nothing to detach from; give one of the two")
     try:
@@ -64,11 +56,12 @@ def run(args: Namespace) -> int:
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
     if args.dry_run:
-        return _dry_run(request, home, as_json=args.json)
-    return run_and_report(request, home, args)
+        return _dry_run(request, args.home_dir, as_json=args.json)
+    return run_and_report(request, args)
 
 
 def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
+    from agister.engine.launcher import InProcess
     from agister.engine.replay.dry_run import Forecaster
 
     forecaster = Forecaster()
@@ -89,7 +82,7 @@ def _dry_run(request: Request, home: Path, *, as_json: bool) -> int:
     return EXIT_CODES[record.status]
 
 
-def _request(args: Namespace) -> Request:
+def _request(args: Arguments) -> Request:
     params, text = pairs("--param", args.param), pairs("--text", args.text)
     piped = [name for name, value in params.items() if value == "-" and name not in text]
     if len(piped) > 1:

@@ -1,9 +1,7 @@
 """`agister schema`."""
 
-from argparse import Namespace
-
 from agister.cli.output import print_json
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.settings.editor_schema import editor_schema
 from agister.settings.formats.kinds import TYPES
 
@@ -14,6 +12,5 @@ def add_arguments(parser: Parser) -> None:
     parser.value("kind", "KIND", f"one of {', '.join(SCHEMA_KINDS)}", choices=SCHEMA_KINDS)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     print_json(editor_schema(args.kind))
-    return 0

@@ -3,15 +3,13 @@
 import os
 import re
 import secrets
-from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from agister.cli.output import print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.engine.project import project_in
 from agister.record.store import Store
 
@@ -23,8 +21,8 @@ def add_arguments(parser: Parser) -> None:
     parser.many("--dir", "DIR", about, "directory")
 
 
-def run(args: Namespace) -> int:
-    home, here = find_home(args.home), Path.cwd()
+def run(args: Arguments) -> int:
+    home, here = args.home_dir, Path.cwd()
     others = [project_in(Path(directory), home).directory for directory in args.dir]
     # A current directory that is in no repository is served only if no --dir is given.
     current = [here] if not others or project_in(here, home).repository else []

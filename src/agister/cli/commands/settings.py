@@ -1,10 +1,7 @@
 """`agister workflow`, `process` and `agent`, each with `list` and `show`."""
 
-from argparse import Namespace
-
-from agister.cli.commands.check import project_of
 from agister.cli.output import print_json, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal import step_tree
 from agister.cli.terminal.diagnostics import settings_error
 from agister.cli.terminal.documents import detail_lines
@@ -12,7 +9,7 @@ from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
-from agister.engine.project import require_document
+from agister.engine.project import project_in, require_document
 from agister.plan import describe
 from agister.plan.resolver import Resolver
 from agister.plan.step_view import Json, step_views
@@ -28,50 +25,41 @@ def add_arguments(parser: Parser) -> None:
     show.value("name", "NAME", f"the {kind}", kind)
     for command in (listing, show):
         command.add_dir_and_json()
-        command.set_defaults(kind=kind, handler=run)
+    listing.set_defaults(kind=kind, handler=_list)
+    show.set_defaults(kind=kind, handler=_show)
     if kind == "workflow":
         show.flag("--mermaid", help="print its steps as a Mermaid flowchart")
 
 
-def run(args: Namespace) -> int:
-    return _list(args) if args.verb == "list" else _show(args)
-
-
-def resolver_of(args: Namespace) -> Resolver:
-    settings = project_of(args).settings
+def resolver_of(args: Arguments) -> Resolver:
+    settings = project_in(args.directory, args.home_dir).settings
     if settings.problems:
-        raise settings_error(
-            "\n".join(map(str, settings.problems)), count_unknown(settings.problems)
-        )
+        message = "\n".join(map(str, settings.problems))
+        raise settings_error(message, count_unknown(settings.problems))
     return Resolver(settings)
 
 
-def _list(args: Namespace) -> int:
+def _list(args: Arguments) -> None:
     resolver = resolver_of(args)
-    entries = [
-        describe.entry(resolver, Ref(args.kind, name))
-        for name in resolver.settings.names(args.kind)
-    ]
+    refs = (Ref(args.kind, name) for name in resolver.settings.names(args.kind))
+    entries = [describe.entry(resolver, ref) for ref in refs]
     if args.json:
         print_json(entries)
     elif entries:
         print_result("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
     else:
-        print_note(
-            f"there is no {args.kind} yet; `{agister_command('init')}` installs the examples"
-        )
-    return 0
+        init = agister_command("init")
+        print_note(f"there is no {args.kind} yet; `{init}` installs the examples")
 
 
 def _about(entry: Json) -> str:
     if entry["reason"]:
         return f"({entry['status']}) {entry['reason']}"
-    return ("(base) " if entry["status"] == "base" else "") + one_line(
-        as_text(entry["description"] or "")
-    )
+    description = one_line(as_text(entry["description"] or ""))
+    return f"(base) {description}" if entry["status"] == "base" else description
 
 
-def _show(args: Namespace) -> int:
+def _show(args: Arguments) -> int:
     resolver, ref = resolver_of(args), Ref(args.kind, args.name.removeprefix(f"{args.kind}:"))
     require_document(resolver.settings, ref)
     details = describe.details(resolver, ref)

@@ -1,44 +1,38 @@
 """`agister test`."""
 
-from argparse import Namespace
-from collections.abc import Iterator
-
-from agister.cli.commands.check import project_of
 from agister.cli.output import print_json, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_USAGE
-from agister.common.home import find_home
 from agister.common.text import count
-from agister.engine.project import Project
+from agister.engine.project import Project, project_in
 from agister.operations.workflow_tests import ONE_NAME, choose_tests, write_test
 from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings
-from agister.workflow_tests.coverage import Branch, Coverage
-from agister.workflow_tests.run import Verdict, rehearse
+from agister.workflow_tests.coverage import Coverage
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value(
-        "names", "NAME", "tests, or workflows whose tests to run (default: all)", "test", nargs="*"
-    )
-    parser.value(
-        "--from", "RUN", "write a test, named NAME, that replays this run", "run", dest="from_run"
-    )
+    about = "tests, or workflows whose tests to run (default: all)"
+    parser.value("names", "NAME", about, "test", nargs="*")
+    about = "write a test, named NAME, that replays this run"
+    parser.value("--from", "RUN", about, "run", dest="from_run")
     parser.add_dir_and_json()
 
 
-def run(args: Namespace) -> int:
-    project = project_of(args)
+def run(args: Arguments) -> int:
+    project = project_in(args.directory, args.home_dir)
     if project.settings.problems:
         raise AgisterError("\n".join(map(str, project.settings.problems)))
-    return (
-        _run_tests(args, project.settings) if args.from_run is None else _write_test(args, project)
-    )
+    if args.from_run is None:
+        return _run_tests(args, project.settings)
+    return _write_test(args, project)
 
 
-def _run_tests(args: Namespace, settings: Settings) -> int:
+def _run_tests(args: Arguments, settings: Settings) -> int:
+    from agister.workflow_tests.run import rehearse
+
     resolver, coverage, verdicts = Resolver(settings), Coverage(), []
     for name in choose_tests(settings, args.names):
         verdicts.append(verdict := rehearse(resolver, name, coverage))
@@ -46,28 +40,23 @@ def _run_tests(args: Namespace, settings: Settings) -> int:
             print_result("\n          ".join([f"{verdict.status:6}  {name}", *verdict.failures]))
     tested = coverage.workflows | {verdict.workflow for verdict in verdicts}
     untested = [] if args.names else [w for w in settings.names("workflow") if w not in tested]
-    statuses, missed = {verdict.status for verdict in verdicts}, coverage.not_taken()
-    ok = statuses == {"passed"}
+    statuses, missed = [verdict.status for verdict in verdicts], coverage.not_taken()
+    ok = set(statuses) == {"passed"}
     if args.json:
         print_json({"ok": ok, "tests": verdicts, "not_taken": missed, "untested": untested})
     else:
-        print_result("\n".join(_summary(verdicts, missed, untested)))
+        for branch in missed:
+            print_result(f"no test took {branch.workflow}: {branch.step}, {branch.branch}")
+        if untested:
+            print_result(f"no test runs {', '.join(untested)}")
+        print_result(f"{statuses.count('passed')} of {count(len(verdicts), 'test')} passed")
     return 0 if ok else EXIT_USAGE if "broken" in statuses else 1
 
 
-def _summary(verdicts: list[Verdict], missed: list[Branch], untested: list[str]) -> Iterator[str]:
-    for branch in missed:
-        yield f"no test took {branch.workflow}: {branch.step}, {branch.branch}"
-    if untested:
-        yield f"no test runs {', '.join(untested)}"
-    passed = sum(verdict.status == "passed" for verdict in verdicts)
-    yield f"{passed} of {count(len(verdicts), 'test')} passed"
-
-
-def _write_test(args: Namespace, project: Project) -> int:
+def _write_test(args: Arguments, project: Project) -> int:
     if len(args.names) > 1:
         raise AgisterError(ONE_NAME)
-    test = write_test(project, find_home(args.home), args.from_run, next(iter(args.names), None))
+    test = write_test(project, args.home_dir, args.from_run, next(iter(args.names), None))
     for warning in test.warnings:
         print_note(f"warning: {warning}")
     if args.json:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from agister.cli.output import ask, is_terminal, print_note
 from agister.cli.terminal.progress import how_to_answer
 from agister.record import events
+from agister.record.journal import Observer
 from agister.record.mailbox import ControlMessage, post
 from agister.record.model import Record
 from agister.record.store import Store
@@ -31,27 +32,32 @@ def _is_in_foreground() -> bool:
 
 
 class ApprovalPrompt:
-    def __init__(self, home: Path, view: "LiveView | None") -> None:
+    """An observer that passes each event on to `show`, and asks the approvals among them."""
+
+    def __init__(self, home: Path, show: Observer, view: "LiveView | None") -> None:
         self._home = home
+        self._show = show
         self._view = view
         self._run_id = ""
         self._waiting: dict[str, str] = {}  # the first is the one on the screen
 
     def __call__(self, event: events.Event, record: Record) -> None:
         self._run_id, step = record.run_id, event.step or ""
-        if isinstance(event, events.ApprovalRequested) and not event.answered:
+        ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
+        ends_the_prompt = ends and step == next(iter(self._waiting), None)
+        if ends_the_prompt and asyncio.get_running_loop().remove_reader(sys.stdin):
+            print_note("")  # nothing was typed, so the prompt's line is still open
+        self._show(event, record)
+        if ends:
+            self._waiting.pop(step, None)
+        if ends_the_prompt:
+            self._ask()
+        elif isinstance(event, events.ApprovalRequested) and not event.answered:
             if not _is_in_foreground():
                 self._explain(step, event.question)
                 return
             self._waiting[step] = event.question
             if len(self._waiting) == 1:
-                self._ask()
-        elif (
-            isinstance(event, events.ApprovalAnswered | events.StepEnded) and step in self._waiting
-        ):
-            was_on_screen = step == next(iter(self._waiting))
-            del self._waiting[step]
-            if was_on_screen:
                 self._ask()
 
     def _explain(self, step: str, question: str) -> None:
@@ -70,13 +76,6 @@ class ApprovalPrompt:
             print_note(f"\n[{step}] {question}")
             ask("Approve? Type y or n, and a reason if you like: ")
             loop.add_reader(sys.stdin, self._read, step)
-
-    def end_line(self, event: events.Event) -> None:
-        """End the prompt's line if the question is over and nothing was typed."""
-        ends = isinstance(event, events.ApprovalAnswered | events.StepEnded)
-        on_screen = ends and event.step == next(iter(self._waiting), None)
-        if on_screen and asyncio.get_running_loop().remove_reader(sys.stdin):
-            print_note("")
 
     def _read(self, step: str) -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)

@@ -16,17 +16,16 @@ def settings_error(message: str, unknown: int) -> AgisterError:
 
 def diagnostic_lines(severity: str, diagnostics: list[Diagnostic]) -> Iterator[str]:
     for diagnostic in diagnostics:
-        yield from group_lines(severity, diagnostic, [])
+        yield from group_lines(severity, diagnostic)
 
 
-def group_lines(severity: str, first: Diagnostic, alike: list[Diagnostic]) -> Iterator[str]:
+def group_lines(severity: str, first: Diagnostic, *alike: Diagnostic) -> Iterator[str]:
     message = ": ".join(filter(None, (first.field, first.message)))
     yield f"{_place(first.file, first.line)}: {severity}: {message}"
     if alike:
         yield f"    also: {listing(map(_briefly, alike), 12)}"
-    if refuses := dict.fromkeys(
-        ref for diagnostic in (first, *alike) for ref in diagnostic.refuses
-    ):
+    refuses = dict.fromkeys(ref for diagnostic in (first, *alike) for ref in diagnostic.refuses)
+    if refuses:
         yield f"    refuses: {listing(refuses, 12)}"
     if first.fix:
         yield f"    fix: {first.fix}"
@@ -46,7 +45,6 @@ def grouped_warnings(warnings: list[Diagnostic]) -> list[list[Diagnostic]]:
     groups: dict[tuple[str | None, ...], list[Diagnostic]] = {}
     for diagnostic in warnings:
         field = diagnostic.field.rpartition(".")[2] if diagnostic.field else diagnostic.file
-        groups.setdefault(
-            (field, diagnostic.cause or diagnostic.message, diagnostic.fix), []
-        ).append(diagnostic)
+        cause = diagnostic.cause or diagnostic.message
+        groups.setdefault((field, cause, diagnostic.fix), []).append(diagnostic)
     return list(groups.values())

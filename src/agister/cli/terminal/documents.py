@@ -24,14 +24,12 @@ def detail_lines(ref: Ref, details: Json, steps: list[StepView]) -> Iterator[str
     yield f"{ref}" + (f" ({details['status']})" if details["status"] != "ok" else "")
     if details["description"]:
         yield as_text(details["description"]).strip()
-    yield from _section(
-        "params", table(_param(*pair) for pair in details.get("params", {}).items())
-    )
+    params = (_param(*pair) for pair in details.get("params", {}).items())
+    yield from _section("params", table(params))
     yield from _section("inputs", (_input(*pair) for pair in details.get("inputs", {}).items()))
     if "steps" in details:
-        hold = (
-            "holds the worktree alone" if details["hold"] == "exclusive" else "shares the worktree"
-        )
+        is_alone = details["hold"] == "exclusive"
+        hold = "holds the worktree alone" if is_alone else "shares the worktree"
         yield from _section(f"steps (a run {hold})", step_tree.tree(steps, _step_details))
         limits = _settings({name: details[name] for name in ("timeout", "max_cost_usd")})
         yield from _section("limits", [limits] if limits else [])
@@ -46,8 +44,10 @@ def detail_lines(ref: Ref, details: Json, steps: list[StepView]) -> Iterator[str
     elif plan := details.get("plan"):
         yield from ("", f"plan: refused, as {plan['refused']}")
         yield f"  workflows that bind it: {', '.join(plan['workflows']) or 'none'}"
-    yield from _section("sources, nearest first", _sources(details["documents"]))
-    yield from _provenance(details["documents"], ref)
+    documents = details["documents"]
+    sources = (line for one in documents for line in source_lines(one["ref"], one["files"]))
+    yield from _section("sources, nearest first", sources)
+    yield from _provenance(documents, ref)
     if details["warnings"] or details["refusals"]:
         yield ""
     yield from diagnostic_lines("warning", details["warnings"])
@@ -63,10 +63,9 @@ def _words(value: Any) -> str:
 def _param(name: str, param: Json) -> tuple[str, str, str]:
     value = as_param(param["default"])
     text = one_line(as_text(value), 40)
-    default = (
-        f'default text "{text}"' if isinstance(value, Text) else f"default {text or '(empty)'}"
-    )
-    return name, "required" if param["required"] else default, one_line(param["description"] or "")
+    shown = f'text "{text}"' if isinstance(value, Text) else text or "(empty)"
+    default = "required" if param["required"] else f"default {shown}"
+    return name, default, one_line(param["description"] or "")
 
 
 def _input(name: str, source: Json) -> str:
@@ -88,15 +87,11 @@ def _step_details(step: Json) -> list[str]:
     ]
     if step["kind"] == "call":
         plan = step["plan"]
-        how = " ".join(plan["primitives"]) or (
-            "as declared" if plan["enforced"] else "not enforced"
-        )
+        unmapped = "as declared" if plan["enforced"] else "not enforced"
+        how = " ".join(plan["primitives"]) or unmapped
+        inputs = step["inputs"].items()
+        rows += [("input", _input(name, one)) for name, one in inputs if one["source"] != "param"]
         rows += [
-            *(
-                ("input", _input(*pair))
-                for pair in step["inputs"].items()
-                if pair[1]["source"] != "param"
-            ),
             ("session", step["session"]),
             ("plan", f"{plan['role']}: {how}"),
             *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
@@ -166,20 +161,11 @@ def _process(details: Json) -> Iterator[str]:
     yield from _section("call", table(row for row in rows if row[1]))
     if verification := details["verification"]:
         named = ("timeout", "no_output", "max_attempts", "protect", "baseline")
-        yield from _section(
-            "verification",
-            (
-                *verification["command"].strip().split("\n"),
-                _settings({n: verification[n] for n in named}),
-            ),
-        )
+        settings = _settings({name: verification[name] for name in named})
+        command = verification["command"].strip().split("\n")
+        yield from _section("verification", [*command, settings])
     for name, text in details["texts"].items():
         yield from _section(name, (text or "").strip().split("\n"))
-
-
-def _sources(documents: list[Json]) -> Iterator[str]:
-    for document in documents:
-        yield from source_lines(document["ref"], document["files"])
 
 
 def _provenance(documents: list[Json], own: Ref) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -54,16 +53,12 @@ class _Row:
             mark = Text("✓", "green") if call.status == "completed" else Text("✗", "red")
             seconds, error = call.result.timing.seconds or 0, call.result.error
             activity = f"{call.status}: {error.message}" if error else call.status
+        agent = show_agent(call) if call.agent and not brief else call.agent or call.kind
         paid = any(turn.status != "running" for turn in call.turns)
         return [
             mark,
             Text(call.step, "bold"),
-            Text(
-                printable(
-                    show_agent(call) if call.agent and not brief else call.agent or call.kind
-                ),
-                "dim",
-            ),
+            Text(printable(agent), "dim"),
             Text(show_duration(seconds)),
             Text(show_cost(call.result.cost) if paid else ""),
             Text(printable(one_line(activity))),
@@ -104,10 +99,7 @@ class LiveView:
             redirect_stderr=False,
         )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         with suppress(OSError):  # the terminal may have closed
             self._live.stop()
 
@@ -115,8 +107,7 @@ class LiveView:
         """Stop drawing while a question is on the screen, or go on again."""
         self._paused = paused
         if paused:
-            with suppress(OSError):
-                self._live.stop()
+            self.close()
             self._rows = {s: row for s, row in self._rows.items() if row.call.status == "running"}
             self._live = self._new_live()
 

@@ -28,12 +28,8 @@ def show_agent(binding: Binding) -> str:
 def show_spend(result: Result) -> str:
     tokens = result.cost.tokens
     total = sum(filter(None, (tokens.input, tokens.cached, tokens.output)))
-    parts = (
-        show_duration(result.timing.seconds or 0),
-        show_cost(result.cost),
-        total and count(total, "token"),
-    )
-    return ", ".join(str(part) for part in parts if part)
+    spend = f"{show_duration(result.timing.seconds or 0)}, {show_cost(result.cost)}"
+    return f"{spend}, {count(total, 'token')}" if total else spend
 
 
 def _attempt_line(attempt: Attempt) -> str:
@@ -97,12 +93,10 @@ def _flow_line(event: e.Event) -> str | None:
             return f"arm {event.arm}" if event.arm else "no arm fits"
         case e.LoopStopped():
             return f"stopped after pass {event.passes} ({event.stopped})"
+        case e.StepReused() if event.call.status == "completed":
+            return "reused"
         case e.StepReused():
-            return (
-                "reused"
-                if event.call.status == "completed"
-                else f"{event.call.status} earlier, which stands"
-            )
+            return f"{event.call.status} earlier, which stands"
         case e.ReuseMissed():
             return f"not reused: {event.reason}"
         case e.VerificationRepeated():
@@ -200,9 +194,8 @@ def _totals(record: Record) -> Iterator[str]:
         yield f"{_steps_taken(reuse)} stood from run {reuse.run}; {total} spent in all"
     elif reuse:
         yield f"reuse of run {reuse.run} saved {show_saving(reuse)}"
-    changed = (
-        f", {count(len(result.files_changed), 'file')} changed" if result.files_changed else ""
-    )
+    files = len(result.files_changed)
+    changed = f", {count(files, 'file')} changed" if files else ""
     yield f"run {record.run_id} {record.status} ({show_spend(result)}{changed})"
 
 

@@ -23,15 +23,13 @@ def tree(
 def mermaid(steps: list[StepView]) -> str:
     chart = _Chart()
     chart.join(chart.sequence(steps, [("start", "")]), "done")
-    return "\n".join(
-        ["flowchart TD", "  start([start])", *chart.boxes, "  done([done])", *chart.edges]
-    )
+    lines = ["flowchart TD", "  start([start])", *chart.boxes, "  done([done])", *chart.edges]
+    return "\n".join(lines)
 
 
 def _quoted(text: str) -> str:
-    return (
-        '"' + "".join(c if c.isalnum() or c in " .,:_-=!/()" else f"#{ord(c)};" for c in text) + '"'
-    )
+    escaped = "".join(c if c.isalnum() or c in " .,:_-=!/()" else f"#{ord(c)};" for c in text)
+    return f'"{escaped}"'
 
 
 class _Chart:
@@ -47,9 +45,9 @@ class _Chart:
         return name
 
     def join(self, ends: _Ends, target: str) -> None:
-        self.edges += [
-            f"  {end} -->{f'|{_quoted(label)}|' if label else ''} {target}" for end, label in ends
-        ]
+        for end, label in ends:
+            arrow = f"-->|{_quoted(label)}|" if label else "-->"
+            self.edges.append(f"  {end} {arrow} {target}")
 
     def sequence(self, steps: list[StepView], ends: _Ends) -> _Ends:
         """Draw the steps one after another, following `ends`. Return their own loose ends."""

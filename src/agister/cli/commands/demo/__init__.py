@@ -1,10 +1,9 @@
 """`agister demo`: the real engine, on scripted agents in a scratch repository."""
 
 import shutil
-from argparse import Namespace
 from importlib import import_module
 
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.worktree.git import GitMissing
 
@@ -15,12 +14,11 @@ def add_arguments(parser: Parser) -> None:
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
     parser.flag("--serve", help="open the web app on the scripted runs, goals or council")
-    parser.value(
-        "--port", "N", "with --serve: listen on this port of 127.0.0.1 (0 is any)", type=int
-    )
+    about = "with --serve: listen on this port of 127.0.0.1 (0 is any)"
+    parser.value("--port", "N", about, type=int)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     if args.serve and args.agent:
         raise AgisterError("--serve shows scripted runs only; leave out --agent or --serve")
     if args.port is not None and not args.serve:

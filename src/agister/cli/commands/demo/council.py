@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,12 @@ from typing import Any
 import yaml
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import DEMO, commit_files, scratch_folder
+from agister.cli.commands.demo.scratch import DEMO, commit_files, scratch_paths
 from agister.cli.commands.demo.serve import open_browser
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
 from agister.cli.output import command_line, print_note, print_result
+from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
 from agister.deliverables import deliverable
@@ -28,16 +28,15 @@ _SCRIPTED = (
 )
 
 
-def run(args: Namespace) -> int:
-    folder, story = scratch_folder(), yaml.safe_load((DEMO / "council.yaml").read_bytes())
-    home, root, topic = folder / "home", folder / "repo", story["topic"]
+def run(args: Arguments) -> int:
+    home, root = scratch_paths()
+    story = yaml.safe_load((DEMO / "council.yaml").read_bytes())
+    topic, description = story["topic"], story["description"]
     _make_home(home, story)
-    commit_files(root, {"README.md": f"{story['description']}\n".encode()})
-    print_result(f"A scratch repository and home are in {folder}.\n{_SCRIPTED}")
+    commit_files(root, {"README.md": f"{description}\n".encode()})
+    print_result(f"A scratch repository and home are in {home.parent}.\n{_SCRIPTED}")
     print_result(f"\n$ agister council {shlex.quote(topic)} --council scripted")
-    request = council_request(
-        home, root, topic, description=story["description"], council="scripted"
-    )
+    request = council_request(home, root, topic, description=description, council="scripted")
     record = execute(structs.replace(request, tags=["scripted"]), home, quiet=True)
     if record.status != "completed":
         print_note("\n".join(summary(record)))

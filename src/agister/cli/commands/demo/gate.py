@@ -1,16 +1,16 @@
 """`agister demo gate`: a step whose first review finds a major, on scripted agents."""
 
 import json
-from argparse import Namespace
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
 from agister.cli.commands.gate import GateRuns, summary_text
 from agister.cli.output import command_line, print_result
+from agister.cli.parser import Arguments
 from agister.delivery.gate.loop import drive
 from agister.delivery.gate.model import Options
 from agister.operations.init import DEFAULT_AGENT, plan_examples
@@ -52,16 +52,11 @@ def _review_script(*, sound: bool) -> dict[str, Any]:
     }
 
 
-def _make_home_and_repository(home: Path, repository: Path) -> None:
+def run(args: Arguments) -> int:
+    home, repository = scratch_paths()
     files = plan_examples(home, "claude").result()
     write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
     make_demo_repository(repository)
-
-
-def run(args: Namespace) -> int:
-    folder = scratch_folder()
-    home, repository = folder / "home", folder / "repo"
-    _make_home_and_repository(home, repository)
     first, fixed = "(len(items) + 2 * size - 3) // size", "(len(items) + size - 1) // size"
     scripts = [
         _implement_script(first),
@@ -76,7 +71,7 @@ def run(args: Namespace) -> int:
         return runs(structs.replace(request, documents=request.documents | agent), excluded)
 
     title, command = "Count a last page that is not full", "agister gate --issue task.md"
-    print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+    print_result(f"A scratch repository and home are in {home.parent}.\n{SCRIPTED}")
     print_result(f"\n$ {command} --title '{title}'")
     issue = repository / "task.md"
     options = Options(issue=issue, directory=repository, title=title, command=command)

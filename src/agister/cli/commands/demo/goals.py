@@ -3,31 +3,30 @@
 import shlex
 import subprocess
 import sys
-from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, VERIFY, commit_files, scratch_folder
+from agister.cli.commands.demo import scratch
 from agister.cli.commands.demo.serve import open_browser
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.output import command_line, print_result
+from agister.cli.parser import Arguments
 from agister.common.errors import AgisterError
 from agister.delivery.goals.store import Goals
-from agister.operations.init import plan_examples
 from agister.settings.install import write_files
 from agister.worktree.git import git
 
 Json = dict[str, Any]
 
 
-def run(args: Namespace) -> int:
-    folder, story = scratch_folder(), yaml.safe_load((DEMO / "goals.yaml").read_bytes())
-    home, root = folder / "home", folder / "repo"
+def run(args: Arguments) -> int:
+    home, root = scratch.scratch_paths()
+    story = yaml.safe_load((scratch.DEMO / "goals.yaml").read_bytes())
     _make_home(home, story["goals"])
-    commit_files(root, {name: text.encode() for name, text in story["files"].items()})
-    print_result(f"A scratch repository and home are in {folder}.\n{SCRIPTED}")
+    scratch.commit_files(root, {name: text.encode() for name, text in story["files"].items()})
+    print_result(f"A scratch repository and home are in {home.parent}.\n{scratch.SCRIPTED}")
 
     print_result("\n== In the evening: add goals, and leave a worker to them")
     for goal in story["goals"]:
@@ -47,16 +46,16 @@ def run(args: Namespace) -> int:
     print_result("\n== The third is rebased and only verified again, which its round records")
     _run_goals(home, root, "accept", third, "--verify-only")
     _run_goals(home, root, "list", "--all")
-    print_result(
-        f"\n$ git log --oneline\n{git(root, 'log', '--format=%h %s').decode(errors='replace')}"
-    )
+    log = git(root, "log", "--format=%h %s").decode(errors="replace")
+    print_result(f"\n$ git log --oneline\n{log}")
     print_result(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
     print_result("  agister demo goals --serve    # decide on the same goals in the web app")
     return 0
 
 
 def _run_goals(home: Path, root: Path, *words: str) -> None:
-    print_result(f"\n$ {(typed := shlex.join(('agister', 'goals', *words)))}")
+    typed = shlex.join(("agister", "goals", *words))
+    print_result(f"\n$ {typed}")
     command = [sys.executable, "-P", "-m", "agister", "--home", str(home), "goals", *words]
     # subprocess.run would kill the command at Ctrl-C, before it could end its agents.
     with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL) as process:
@@ -68,15 +67,10 @@ def _run_goals(home: Path, root: Path, *words: str) -> None:
 
 
 def _make_home(home: Path, goals: list[Json]) -> None:
-    """Write a home with scripted agents only, so that no run started from a page costs money."""
-    files = {
-        name: data.replace(b"agent: default", b"agent: scripted")
-        for name, data in plan_examples(home, "claude").result().items()
-        if name == "goals.yaml" or name.startswith("skills/goal_")
-    }
+    files = scratch.scripted_examples(home, "goals.yaml", "skills/goal_")
     agent = {"runtime": "scripted", "script": _script(goals)}
     files["agents/scripted.yaml"] = yaml.safe_dump(agent, sort_keys=False).encode()
-    write_files(home, files | {"verifies/repo.yaml": VERIFY})
+    write_files(home, files | {"verifies/repo.yaml": scratch.VERIFY})
 
 
 def _script(goals: list[Json]) -> dict[str, list[Json]]:

@@ -3,12 +3,13 @@
 import shlex
 import shutil
 import sys
-from argparse import Namespace
+import textwrap
 from pathlib import Path
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
 from agister.cli.foreground import execute
 from agister.cli.output import command_line, print_note, print_result
+from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.init import DEFAULT_AGENT, plan_examples
@@ -18,16 +19,17 @@ from agister.record.store import Store
 from agister.settings.install import write_files
 
 
-def run(args: Namespace) -> int:
-    folder = scratch_folder()
-    home, repository = folder / "home", folder / "repo"
-    _make_home(home, args.agent)
+def run(args: Arguments) -> int:
+    home, repository = scratch_paths()
+    files = plan_examples(home, args.agent or "claude").result()
+    if args.agent is None:
+        files[DEFAULT_AGENT] = (DEMO / "agent.yaml").read_bytes()
+    write_files(home, files)
     make_demo_repository(repository)
-    print_result(f"A scratch repository and home are in {folder}.")
-    print_result(
-        f"The agent is the real {args.agent}, so this costs money." if args.agent else SCRIPTED
-    )
-    print_result(f"\nThe brief, task.md:\n\n{_indented((repository / 'task.md').read_text())}")
+    about = f"The agent is the real {args.agent}, so this costs money." if args.agent else SCRIPTED
+    print_result(f"A scratch repository and home are in {home.parent}.\n{about}")
+    brief = (repository / "task.md").read_text().strip()
+    print_result(f"\nThe brief, task.md:\n\n{textwrap.indent(brief, '    ')}")
     records = []
     for title, workflow, params in (
         ("Implement, verify and repair", "implement_default", {"brief": "task.md"}),
@@ -35,25 +37,13 @@ def run(args: Namespace) -> int:
     ):
         flags = " ".join(f"--param {name}={value}" for name, value in params.items())
         print_result(f"\n== {title}\n$ agister run {workflow} {flags}")
-        records.append(
-            execute(Request(workflow=workflow, params=params, cwd=str(repository)), home)
-        )
-        print_note("\n".join(summary(records[-1])))
-        if records[-1].status != "completed":
-            return EXIT_CODES[records[-1].status]
+        record = execute(Request(workflow=workflow, params=params, cwd=str(repository)), home)
+        print_note("\n".join(summary(record)))
+        if record.status != "completed":
+            return EXIT_CODES[record.status]
+        records.append(record)
     _conclude(records[0], records[1], home, scripted=not args.agent)
     return 0
-
-
-def _make_home(home: Path, agent: str | None) -> None:
-    files = plan_examples(home, agent or "claude").result()
-    if agent is None:
-        files[DEFAULT_AGENT] = (DEMO / "agent.yaml").read_bytes()
-    write_files(home, files)
-
-
-def _indented(text: str) -> str:
-    return "\n".join(f"    {line}".rstrip() for line in text.strip().split("\n"))
 
 
 def _conclude(implemented: Record, reviewed: Record, home: Path, *, scripted: bool) -> None:

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agister.operations.init import verify_document
+from agister.operations.init import plan_examples, verify_document
 from agister.settings.install import Files, write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import git
@@ -26,8 +26,19 @@ _GIT_SETTINGS = {
 }
 
 
-def scratch_folder() -> Path:
-    return Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+def scratch_paths() -> tuple[Path, Path]:
+    """Make a scratch folder, and return where a home and a repository go in it."""
+    folder = Path(tempfile.mkdtemp(prefix="agister-demo-")).resolve()
+    return folder / "home", folder / "repo"
+
+
+def scripted_examples(home: Path, *prefixes: str) -> dict[str, bytes]:
+    """Return the examples under `prefixes`, scripted, so that no run from a page costs money."""
+    return {
+        name: data.replace(b"agent: default", b"agent: scripted")
+        for name, data in plan_examples(home, "claude").result().items()
+        if name.startswith(prefixes)
+    }
 
 
 def make_demo_repository(root: Path) -> None:

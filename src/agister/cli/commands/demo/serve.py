@@ -3,7 +3,6 @@
 import signal
 import sys
 import webbrowser
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,15 +11,15 @@ from typing import Any
 
 import yaml
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_folder
+from agister.cli.commands.demo import scratch
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
 from agister.cli.output import is_terminal, print_note
+from agister.cli.parser import Arguments
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.control import deliver
-from agister.operations.init import plan_examples
 from agister.operations.launcher import Detached
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Record
@@ -35,14 +34,14 @@ _QUICK, _SLOW = 0.15, 12  # factors for the delays in agent.yaml
 Script = dict[str, list[dict[str, Any]]]
 
 
-def run(args: Namespace) -> int:
-    folder = scratch_folder()
+def run(args: Arguments) -> int:
+    home, repository = scratch.scratch_paths()
     # The live run locks its worktree, so it gets its own. Runs started from the page use `repo`.
-    home, repository, busy = folder / "home", folder / "repo", folder / "live"
+    busy = repository.with_name("live")
     _make_home(home)
     for root in (repository, busy):
-        make_demo_repository(root)
-    print_note(f"A scratch home and two repositories are in {folder}.\n{SCRIPTED}")
+        scratch.make_demo_repository(root)
+    print_note(f"A scratch home and two repositories are in {home.parent}.\n{scratch.SCRIPTED}")
     for record in _finished_runs(home, repository):
         print_note(f"  {record.status}: {record.label}")
         if record.status in ("interrupted", "refused"):
@@ -56,22 +55,18 @@ def run(args: Namespace) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
-        return serve_until_stopped(
-            home, [repository, busy], args.port, begin, "ends it and its runs"
-        )
+        stopping = "ends it and its runs"
+        return serve_until_stopped(home, [repository, busy], args.port, begin, stopping)
     finally:
-        _cancel_runs(Store(home))
+        store = Store(home)
+        for run_id in store.unfinished():
+            with suppress(AgisterError):  # it has just ended
+                deliver(store, run_id, ControlMessage("cancel"))
 
 
 def open_browser(link: str) -> None:
     if is_terminal(sys.stdout):  # in a thread, as a text browser would wait for the server
         Thread(target=webbrowser.open, args=[link], daemon=True).start()
-
-
-def _cancel_runs(store: Store) -> None:
-    for run_id in store.unfinished():
-        with suppress(AgisterError):  # it has just ended
-            deliver(store, run_id, ControlMessage("cancel"))
 
 
 def _request(root: Path, workflow: str, label: str, tag: str, **more: Any) -> Request:
@@ -82,39 +77,31 @@ def _finished_runs(home: Path, root: Path) -> Iterator[Record]:
     def run(workflow: str, label: str, tag: str, **more: Any) -> Record:
         return execute(_request(root, workflow, label, tag, **more), home, quiet=True)
 
-    def start_over() -> None:
-        git(root, "restore", ".")
-
     label, stuck = "A fix that never passes the tests", {"*": "stuck_script"}
     yield run("implement_default", label, "bug", params=_BRIEF, agents=stuck)
-    start_over()
+    git(root, "restore", ".")
     yield run("implement_default", "Fix the lost last page, with one repair", "bug", params=_BRIEF)
     goal = {"goal": "task.md"}
     yield (review := run("code_review", "Review the fix three ways", "review", params=goal))
     with (home / "prompts/lens_tests.md").open("a") as prompt:
         prompt.write("\nName the input that each missing test should use.\n")
     yield run("code_review", "Review again after a prompt edit", "review", reuse=review.run_id)
-    start_over()
+    git(root, "restore", ".")
     yield run("implement_reviewed", "Review and revise until it is right", "bug", params=_BRIEF)
-    start_over()
+    git(root, "restore", ".")
 
 
 def _make_home(home: Path) -> None:
-    """Write a home with scripted agents only, so that no run started from a page costs money."""
-    files = {
-        name: data.replace(b"agent: default", b"agent: scripted")
-        for name, data in plan_examples(home, "claude").result().items()
-        if name.startswith(("processes/", "prompts/", "schemas/"))
-        or name in (f"workflows/{workflow}.yaml" for workflow in _WORKFLOWS)
-    }
-    first: Script = yaml.safe_load((DEMO / "agent.yaml").read_bytes())["script"]
-    loop: Script = yaml.safe_load((DEMO / "loop.yaml").read_bytes())
+    workflows = (f"workflows/{workflow}.yaml" for workflow in _WORKFLOWS)
+    files = scratch.scripted_examples(home, "processes/", "prompts/", "schemas/", *workflows)
+    first: Script = yaml.safe_load((scratch.DEMO / "agent.yaml").read_bytes())["script"]
+    loop: Script = yaml.safe_load((scratch.DEMO / "loop.yaml").read_bytes())
     script = loop | {f"*{step}": turns for step, turns in first.items()}
     files |= {
         "agents/scripted.yaml": _agent(script, _QUICK),
         "agents/unhurried_script.yaml": _agent({"*": first["implement"]}, _SLOW),
         "agents/stuck_script.yaml": _agent({"*": first["implement"][:1] * 4}, _QUICK),
-        "workflows/ship.yaml": (DEMO / "ship.yaml").read_bytes(),
+        "workflows/ship.yaml": (scratch.DEMO / "ship.yaml").read_bytes(),
     }
     write_files(home, files)
 

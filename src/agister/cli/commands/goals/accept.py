@@ -1,19 +1,14 @@
 """`agister goals accept`."""
 
-from argparse import Namespace
-
 from agister.cli.commands.goals.control import report
 from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress, stop_on_signals
 from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_note
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_CODES
-from agister.common.home import find_home
 from agister.delivery.goals import actions
 from agister.delivery.goals.store import Goals
-from agister.delivery.goals.worker import see_through
-from agister.delivery.goals.worker_state import WorkerState
 
 
 def add_arguments(parser: Parser) -> None:
@@ -22,15 +17,18 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--verify-only", help=VERIFY_ONLY_HELP)
 
 
-def run(args: Namespace) -> int:
-    goals = Goals(find_home(args.home))
+def run(args: Arguments) -> int:
+    from agister.delivery.goals.worker import see_through
+    from agister.delivery.goals.worker_state import WorkerState
+
+    goals = Goals(args.home_dir)
     goal_id = goals.find(args.goal)
     actions.accept(goals.home, goal_id, args.commit, args.verify_only)
     state = WorkerState(goals, print_progress)
     stop_on_signals(state)
     see_through(state, goal_id)
     goal = goals.read(goal_id)
-    report(goals.home, goal, as_json=args.json)
+    report(goal, args)
     if goal.status == "done":
         return 0
     work = agister_command("goals", "work", "--dir", goal.directory)

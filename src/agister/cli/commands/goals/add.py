@@ -1,16 +1,14 @@
 """`agister goals add`."""
 
 import sys
-from argparse import Namespace
 from pathlib import Path
 
 from agister.cli.commands.goals.control import report
 from agister.cli.output import print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, reason
 from agister.common.files import decode_text
-from agister.common.home import find_home
 from agister.common.sizes import MAX_BRIEF, read_limited
 from agister.delivery.goals import actions
 
@@ -20,23 +18,20 @@ def add_arguments(parser: Parser) -> None:
     parser.value("request", "REQUEST", "what is to be done", nargs="?")
     parser.value("--file", "FILE", "read the request from FILE, or from stdin if it is -", "file")
     parser.many("--after", "GOAL", "start only when this goal is done; repeat for more")
-    parser.value("--dir", "DIR", "add it to the repository of DIR", "directory")
+    parser.add_dir("add it to the repository of DIR")
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
-    goal = actions.add(home, Path(args.dir or "."), _request(args), args.after)
+def run(args: Arguments) -> None:
+    goal = actions.add(args.home_dir, args.directory, _request(args), args.after)
     if args.json:
-        report(home, goal, as_json=True)
+        report(goal, args)
     else:
         print_result(goal.goal_id)
-        print_note(
-            f"queued for {goal.target}; `{agister_command_here('goals', 'work')}` takes it up"
-        )
-    return 0
+        work = agister_command_here("goals", "work")
+        print_note(f"queued for {goal.target}; `{work}` takes it up")
 
 
-def _request(args: Namespace) -> str:
+def _request(args: Arguments) -> str:
     if (args.request is None) == (args.file is None):
         example = agister_command_here("goals", "add", "REQUEST")
         raise AgisterError(f"give the request once: as in `{example}`, or by --file")

@@ -1,12 +1,8 @@
 """`agister goals pause`, `cancel`, `retry` and `decline`."""
 
-from argparse import Namespace
-from pathlib import Path
-
 from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_json, print_note, print_result
-from agister.cli.parser import Parser
-from agister.common.home import find_home
+from agister.cli.parser import Arguments, Parser
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals
@@ -19,27 +15,25 @@ def add_arguments(parser: Parser) -> None:
         parser.value("--reason", "TEXT", "the next round's request", required=True)
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> None:
+    home = args.home_dir
     goal_id = Goals(home).find(args.goal)
     if args.verb == "decline":
         goal = actions.decline(home, goal_id, args.reason)
     else:
         action = {"pause": actions.pause, "cancel": actions.cancel, "retry": actions.retry}
         goal = action[args.verb](home, goal_id)
-    report(home, goal, as_json=args.json)
+    report(goal, args)
     if args.verb == "cancel" and goal.kept:
         from agister.delivery.goals.git.cleanup import kept_notice
 
         print_note(kept_notice(goal))
-    return 0
 
 
-def report(home: Path, goal: Goal, *, as_json: bool) -> None:
+def report(goal: Goal, args: Arguments) -> None:
     """Print a goal as it now stands."""
-    if as_json:
-        print_json(standing_of(Goals(home), goal.goal_id))
+    if args.json:
+        print_json(standing_of(Goals(args.home_dir), goal.goal_id))
     else:
-        print_result(
-            f"{goal.goal_id}  {goal.status}{' (paused)' if goal.paused else ''}  {goal.title}"
-        )
+        paused = " (paused)" if goal.paused else ""
+        print_result(f"{goal.goal_id}  {goal.status}{paused}  {goal.title}")

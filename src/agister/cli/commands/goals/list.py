@@ -1,10 +1,7 @@
 """`agister goals list`."""
 
-from argparse import Namespace
-
 from agister.cli.output import command_line, print_json, print_note, print_result, table
-from agister.cli.parser import Parser
-from agister.common.home import find_home
+from agister.cli.parser import Arguments, Parser
 from agister.common.text import count, printable
 from agister.delivery.goals.model import STATUSES
 from agister.delivery.goals.store import Goals, Unreadable
@@ -20,17 +17,16 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--all", help="also list the goals that are done or cancelled")
 
 
-def run(args: Namespace) -> int:
-    home = find_home(args.home)
+def run(args: Arguments) -> None:
+    home = args.home_dir
     goals = standings(Goals(home))
     listed = [goal for goal in goals if _is_asked_for(goal.status, args)]
     if args.json:
         print_json(listed)
-        return 0
+        return
     if not goals:
-        print_note(
-            f"there is no goal yet; add one with {command_line(home, 'goals', 'add', 'REQUEST')}"
-        )
+        add = command_line(home, "goals", "add", "REQUEST")
+        print_note(f"there is no goal yet; add one with {add}")
     elif listed:
         heads = ["ID", "STATUS", "ROUND", "COST", "WAITS FOR", "TITLE"]
         print_result("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in listed)])))
@@ -40,10 +36,9 @@ def run(args: Namespace) -> int:
         print_note(f"--all also lists {count(hidden, 'finished goal')}")
     if first := next((g for g in listed if g.status in ("review", "failed")), None):
         print_note(f"next: {command_line(home, 'goals', 'show', first.goal_id)}")
-    return 0
 
 
-def _is_asked_for(status: str, args: Namespace) -> bool:
+def _is_asked_for(status: str, args: Arguments) -> bool:
     return status in args.status if args.status else args.all or status not in FINISHED
 
 

@@ -1,22 +1,13 @@
 """`agister goals show`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.options import add_goal_and_json
-from agister.cli.output import (
-    command_line,
-    print_json,
-    print_lines,
-    print_note,
-    print_result,
-    table,
-)
-from agister.cli.parser import Parser
+from agister.cli.output import command_line, print_note, print_report, print_result, table
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
-from agister.common.home import find_home
 from agister.common.text import count, one_line
 from agister.delivery.goals.model import Round, Verdict
 from agister.delivery.goals.store import Goals
@@ -37,14 +28,12 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--diff", help="print the goal's changes as a patch, in place of its rounds")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     if args.diff and args.json:
         raise AgisterError("--diff prints a patch, which is not JSON; leave out --diff or --json")
-    goals = Goals(find_home(args.home))
+    goals = Goals(args.home_dir)
     goal = standing_of(goals, goals.find(args.goal))
-    if args.json:
-        print_json(goal)
-    elif args.diff:
+    if args.diff:
         from agister.delivery.goals.git.worktree import diff_of
 
         if patch := goal.candidate and diff_of(goal):
@@ -52,12 +41,10 @@ def run(args: Namespace) -> int:
         else:
             print_note(f"goal {goal.goal_id} has no committed change in its last round")
     else:
-        rounds = (line for round in goal.rounds for line in _round(round, goal))
-        print_lines([*_heading(goal), *rounds, *_next(goal, goals.home)])
-    return 0
+        print_report(goal, _lines(goal, goals.home), as_json=args.json)
 
 
-def _heading(goal: Standing) -> list[str]:
+def _lines(goal: Standing, home: Path) -> Iterator[str]:
     fault = goal.error
     facts = {
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
@@ -69,8 +56,13 @@ def _heading(goal: Standing) -> list[str]:
         "merged" if goal.merged else "candidate": goal.merged or goal.candidate,
         "cost": show_cost(goal.cost),
     }
-    rows = ([name, value] for name, value in facts.items() if value)
-    return [f"Goal {goal.goal_id}: {goal.title}", *table(rows, "  ")]
+    yield f"Goal {goal.goal_id}: {goal.title}"
+    yield from table(([name, value] for name, value in facts.items() if value), "  ")
+    for round in goal.rounds:
+        yield from _round(round, goal)
+    if commands := _next(goal, home):
+        yield "\nNext"
+        yield from (f"  {command}" for command in commands)
 
 
 def _round(round: Round, goal: Standing) -> Iterator[str]:
@@ -126,6 +118,5 @@ def _next(goal: Standing, home: Path) -> list[str]:
             commands.append(("runs", "show", goal.error.run_id))
         commands.append(("goals", "retry", name))
     elif goal.waits_for == "a worker":
-        return ["\nNext", f"  {agister_command_in(goal.directory, 'goals', 'work')}"]
-    lines = [f"  {command_line(home, *words)}" for words in commands]
-    return ["\nNext", *lines] if lines else []
+        return [agister_command_in(goal.directory, "goals", "work")]
+    return [command_line(home, *words) for words in commands]

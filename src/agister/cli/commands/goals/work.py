@@ -3,24 +3,24 @@
 import math
 import signal
 import threading
-from argparse import Namespace
-from pathlib import Path
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from agister.cli.output import print_json, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
-from agister.common.home import find_home
 from agister.common.text import one_line
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import Goals, Unreadable
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import standing_of
-from agister.delivery.goals.worker import Worker
-from agister.delivery.goals.worker_state import SharedBudget, WorkerState
 from agister.record.costs import show_cost
+
+if TYPE_CHECKING:
+    from agister.delivery.goals.worker_state import WorkerState
 
 VERIFY_ONLY_HELP = "if the target has moved, rebase and verify again, but do not judge again"
 _PRINT_LOCK = threading.Lock()
@@ -32,19 +32,19 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--parallel", "N", "work on N goals at once (default: 1)", type=int, default=1)
     parser.flag("--auto-accept", help="merge each goal that passes, unasked")
     parser.flag("--verify-only", help=f"with --auto-accept: {VERIFY_ONLY_HELP}")
-    parser.value(
-        "--max-cost", "USD", "start no turn once this command has spent this much", type=float
-    )
-    parser.value("--dir", "DIR", "work on the goals of the repository of DIR", "directory")
+    about = "start no turn once this command has spent this much"
+    parser.value("--max-cost", "USD", about, type=float)
+    parser.add_dir("work on the goals of the repository of DIR")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
+    from agister.delivery.goals.worker import Worker
+    from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+
     _check_flags(args)
-    goals = Goals(find_home(args.home))
-    state = WorkerState(
-        goals, print_progress, SharedBudget(args.max_cost), args.auto_accept, args.verify_only
-    )
-    worker = Worker(state, actions.repository_of(Path(args.dir or ".")), args.parallel)
+    goals, budget = Goals(args.home_dir), SharedBudget(args.max_cost)
+    state = WorkerState(goals, print_progress, budget, args.auto_accept, args.verify_only)
+    worker = Worker(state, actions.repository_of(args.directory), args.parallel)
     worker.check()
     stop_on_signals(state)
     worker.work()
@@ -52,14 +52,14 @@ def run(args: Namespace) -> int:
     listed = [
         g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED
     ]
-    _conclude(listed, worker, state, stopped, as_json=args.json)
+    _conclude(listed, worker.refused, stopped, args)
     has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in listed)
     if stopped:
         return EXIT_CODES["interrupted"]
     return EXIT_CODES["failed"] if has_failed or worker.refused else 0
 
 
-def _check_flags(args: Namespace) -> None:
+def _check_flags(args: Arguments) -> None:
     if args.parallel < 1:
         raise AgisterError(f"--parallel is {args.parallel}; give 1 or more")
     if args.max_cost is not None and not 0 < args.max_cost < math.inf:
@@ -69,20 +69,20 @@ def _check_flags(args: Namespace) -> None:
 
 
 def _conclude(
-    listed: list[Goal], worker: Worker, state: WorkerState, stopped: str | None, *, as_json: bool
+    listed: list[Goal], refused: Mapping[str, object], stopped: str | None, args: Arguments
 ) -> None:
-    known = state.goals.all()
+    store = Goals(args.home_dir)
+    known = store.all()
     statuses = {goal.goal_id: goal.status for goal in known}
-    notes = {g.goal_id: str(worker.refused.get(g.goal_id) or _note(g, statuses)) for g in listed}
-    if as_json:
+    notes = {g.goal_id: str(refused.get(g.goal_id) or _note(g, statuses)) for g in listed}
+    if args.json:
         notes = {goal_id: note for goal_id, note in notes.items() if note}
-        goals = [standing_of(state.goals, goal.goal_id) for goal in listed]
+        goals = [standing_of(store, goal.goal_id) for goal in listed]
         print_json({"stopped": stopped, "goals": goals, "notes": notes})
     elif listed:
         rows = [_row(goal, notes[goal.goal_id]) for goal in listed]
-        print_result(
-            "\n".join(table([("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE"), *rows]))
-        )
+        heads = ("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE")
+        print_result("\n".join(table([heads, *rows])))
     else:
         add = agister_command_here("goals", "add", "REQUEST")
         print_note(f"this repository has no goal to work on; queue one with `{add}`")
@@ -90,9 +90,8 @@ def _conclude(
         if isinstance(goal, Unreadable):
             print_note(f"warning: {goal.problem}")
     if stopped:
-        print_note(
-            f"{_STOP_REASONS[stopped]}; `{agister_command_here('goals', 'work')}` goes on from here"
-        )
+        work = agister_command_here("goals", "work")
+        print_note(f"{_STOP_REASONS[stopped]}; `{work}` goes on from here")
 
 
 def _row(goal: Goal, note: str) -> tuple[str, ...]:
@@ -118,7 +117,7 @@ def print_progress(line: str) -> None:
         print_note(line)
 
 
-def stop_on_signals(state: WorkerState) -> None:
+def stop_on_signals(state: "WorkerState") -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda *_: setattr(state, "stopping", True))

@@ -1,27 +1,25 @@
 """`agister runs handoff`, `next` and `context`."""
 
-from argparse import Namespace
-
 from agister.cli.options import add_filter_flags, add_run_and_json, filter_of, run_of, store_of
 from agister.cli.output import print_json, print_result
-from agister.cli.parser import Parser
-from agister.reports.cards.build import context_card, handoff_card, next_card
-from agister.reports.cards.markdown import markdown
+from agister.cli.parser import Arguments, Parser
 from agister.reports.cards.model import Card
 
 
 def add_arguments(parser: Parser) -> None:
     if parser.name == "context":
         add_filter_flags(parser)
-        parser.value(
-            "--limit", "N", "how many runs (default: 10, at most 50)", type=int, default=10
-        )
+        about = "how many runs (default: 10, at most 50)"
+        parser.value("--limit", "N", about, type=int, default=10)
         parser.flag("--json", help="print JSON")
     else:
         add_run_and_json(parser)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
+    from agister.reports.cards.build import context_card, handoff_card, next_card
+    from agister.reports.cards.markdown import markdown
+
     card: Card
     if args.verb == "context":
         card = context_card(store_of(args), filter_of(args), args.limit)
@@ -33,4 +31,3 @@ def run(args: Namespace) -> int:
         print_json(card)
     else:
         print_result(markdown(card))
-    return 0

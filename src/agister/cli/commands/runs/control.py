@@ -1,11 +1,8 @@
 """`agister runs cancel`, `pause`, `approve`, `reject` and `message`."""
 
-from argparse import Namespace
-
 from agister.cli.options import STORED_RUN_HELP, store_of
 from agister.cli.output import command_line, print_note
-from agister.cli.parser import Parser
-from agister.operations.control import send
+from agister.cli.parser import Arguments, Parser
 
 
 def add_arguments(parser: Parser) -> None:
@@ -20,7 +17,9 @@ def add_arguments(parser: Parser) -> None:
         parser.value("--step", "NAME", "which approval, if several wait")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
+    from agister.operations.control import send
+
     store = store_of(args)
     run_id = store.find(args.run)
     step = vars(args).get("step")
@@ -34,4 +33,3 @@ def run(args: Namespace) -> int:
         "message": "has the message, which goes out with the next turn",
     }
     print_note(f"run {run_id} {effects[args.verb]}")
-    return 0

@@ -1,15 +1,14 @@
 """`agister runs delete` and `agister runs prune`."""
 
-from argparse import Namespace
+from argparse import SUPPRESS
 from collections.abc import Iterator
 
 from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
 from agister.cli.options import STORED_RUN_HELP, add_filter_flags, filter_of, store_of
 from agister.cli.output import confirm, print_json, print_lines, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.exit_codes import worst_exit_code
 from agister.common.text import count
-from agister.record.store import Store
 from agister.reports.filters import moment
 
 
@@ -19,21 +18,19 @@ def add_arguments(parser: Parser) -> None:
     else:
         about = "the runs that started before a date, or longer ago than an age like 30d"
         parser.value("--older-than", "WHEN", about, required=True)
-        add_filter_flags(parser, takes_exports=False)
+        add_filter_flags(parser, exports_help=SUPPRESS)  # parsed, so that the refusal can say why
     parser.flag("--yes", help="do not ask before deleting")
     parser.flag("--dry-run", help="only show what would be deleted")
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     store = store_of(args)
     if args.verb == "delete":
-        return _confirm_and_delete(args, store, plan_delete(store, args.runs))
-    before = moment("older_than", args.older_than)
-    return _confirm_and_delete(args, store, plan_prune(store, filter_of(args), before))
-
-
-def _confirm_and_delete(args: Namespace, store: Store, runs: list[Deletion]) -> int:
+        runs = plan_delete(store, args.runs)
+    else:
+        before = moment("older_than", args.older_than)
+        runs = plan_prune(store, filter_of(args), before)
     planned = [run for run in runs if run.outcome == "planned"]
     deletes = bool(planned) and not args.dry_run
     if runs and not args.json:
@@ -61,16 +58,11 @@ def _amount(runs: list[Deletion]) -> str:
 
 
 def _plan_lines(runs: list[Deletion]) -> Iterator[str]:
-    rows = (
-        (
-            "keep" if run.reason else "delete",
-            run.run_id,
-            run.workflow or "-",
-            run.status,
-            run.reason or count(run.bytes, "byte"),
-        )
-        for run in runs
-    )
+    rows = []
+    for run in runs:
+        action = "keep" if run.reason else "delete"
+        detail = run.reason or count(run.bytes, "byte")
+        rows.append((action, run.run_id, run.workflow or "-", run.status, detail))
     for run, line in zip(runs, table(rows), strict=True):
         yield line
         yield from (f"  warning: {warning}" for warning in run.warnings)

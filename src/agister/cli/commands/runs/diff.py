@@ -1,18 +1,22 @@
 """`agister runs diff`."""
 
+from __future__ import annotations
+
 import re
-from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from agister.cli.options import RUN_HELP, add_exports_flag, run_of
 from agister.cli.output import print_report, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
 from agister.record.model import LIVE
-from agister.reports.diff.runs import RunDiff, Side, StepDiff, diff_runs
 from agister.reports.diff.text import Difference
+
+if TYPE_CHECKING:
+    from agister.reports.diff.runs import RunDiff, Side, StepDiff
 
 _STATES = {"same": "same", "only_a": "only in A", "only_b": "only in B", "pending": "not yet known"}
 
@@ -24,10 +28,11 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
+    from agister.reports.diff.runs import diff_runs
+
     diff = diff_runs(run_of(args, args.a), run_of(args, args.b))
     print_report(diff, _lines(diff), as_json=args.json)
-    return 0
 
 
 def _lines(diff: RunDiff) -> Iterator[str]:
@@ -101,9 +106,8 @@ def _step(step: StepDiff) -> list[str]:
 
 
 def _errors(a: Side | None, b: Side | None) -> list[str]:
-    return [
-        f"error in {n}: {side.error}" for n, side in (("A", a), ("B", b)) if side and side.error
-    ]
+    sides = {"A": a, "B": b}
+    return [f"error in {name}: {side.error}" for name, side in sides.items() if side and side.error]
 
 
 def _differences(differences: Iterable[Difference]) -> Iterator[str]:
@@ -122,5 +126,5 @@ def _differences(differences: Iterable[Difference]) -> Iterator[str]:
 def _value(text: str | None) -> str:
     if text is None:
         return "(none)"
-    is_digest = re.fullmatch(r"sha256:([0-9a-f]{64})|([0-9a-f]{40})", text)
-    return (is_digest[1] or is_digest[2])[:12] if is_digest else text or '""'
+    digest = re.fullmatch(r"sha256:([0-9a-f]{64})|([0-9a-f]{40})", text)
+    return (digest[1] or digest[2])[:12] if digest else text or '""'

@@ -1,6 +1,5 @@
 """`agister runs events`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -8,11 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from agister.cli.options import add_run_and_json, store_of
-from agister.cli.output import print_json, print_note, print_report, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.output import (
+    print_json,
+    print_lines,
+    print_note,
+    print_report,
+    table,
+)
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
-from agister.common.text import one_line, printable
+from agister.common.text import one_line
 from agister.record.costs import show_cost
 from agister.record.log.codec import DamagedRun
 from agister.record.log.pages import damage_at, json_events
@@ -40,20 +45,21 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--at", "N", "print the run's state as it was at event N", type=int)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     folder = folder_named(store_of(args), args.run)
     if args.at is not None:
-        return _state(folder, args)
+        _state(folder, args)
+        return
     for flag, value, least in (("--after", args.after, 0), ("--limit", args.limit, 1)):
         if value is not None and not least <= value < 2**63:
             raise AgisterError(f"{flag} must be a count from {least}, not {value}")
     if args.step is not None:
         with suppress(DamagedRun):  # what is left of its events can still be shown
             check_step(read_folder(folder), args.step)
-    return _list(folder, args)
+    _list(folder, args)
 
 
-def _list(folder: Path, args: Namespace) -> int:
+def _list(folder: Path, args: Arguments) -> None:
     events, has_more, problem = [], False, None
     reader = LogReader(folder)
     items = json_events(reader, args.after or 0, args.step)
@@ -62,25 +68,19 @@ def _list(folder: Path, args: Namespace) -> int:
             if args.json:
                 events.append(item.event)
             else:
-                print_result(printable(_line(item.event)))
+                print_lines([_line(item.event)])
         has_more = next(items, None) is not None
     except DamagedLine:
         problem = damage_at(reader)
     if args.json:
-        page = {
-            "events": events,
-            "has_more": has_more,
-            "torn_tail": reader.torn,
-            "problem": problem,
-        }
-        print_json({"run_id": folder.name, **page})
+        page = {"run_id": folder.name, "events": events, "has_more": has_more}
+        print_json(page | {"torn_tail": reader.torn, "problem": problem})
     elif has_more:
         print_note(f"there are more; go on with --after {item.event['seq']}")
     elif reader.torn:
         print_note("the last line is not whole: it is being written, or the runner died")
     if problem:
         raise DamagedRun(problem)
-    return 0
 
 
 def _line(event: dict[str, Any]) -> str:
@@ -104,27 +104,22 @@ def _gist(value: Any) -> str:
     return "" if value is None or value is False or value == {} else as_text(value)
 
 
-def _state(folder: Path, args: Namespace) -> int:
+def _state(folder: Path, args: Arguments) -> None:
     if any(value is not None for value in (args.after, args.step, args.limit)):
-        raise AgisterError(
-            "--at shows the whole run at one event; give no --after, --step, --limit"
-        )
+        fix = "give no --after, --step, --limit"
+        raise AgisterError("--at shows the whole run at one event", fix)
     record = record_at(folder, args.at)
     print_report(record, _state_lines(record), as_json=args.json)
-    return 0
 
 
 def _state_lines(record: Record) -> Iterator[str]:
     state = f"{record.status}, {show_cost(record.result.cost)} in ended turns"
     yield f"run {record.run_id} ({record.workflow}) at event {record.events.count}: {state}"
-    calls = calls_by_step(record)
+    calls = calls_by_step(record).items()
+    turns = {step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls if c.turns}
     asked = {a.step: f"asks: {one_line(a.question)}" for a in record.approvals if not a.decision}
-    turns = {
-        step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls.items() if c.turns
-    }
     notes = turns | asked
-    yield from table(
-        ((s.step, s.kind, s.status, notes.get(s.step, "")) for s in record.steps), "  "
-    )
+    rows = ((s.step, s.kind, s.status, notes.get(s.step, "")) for s in record.steps)
+    yield from table(rows, "  ")
     if error := record.result.error:
         yield f"{error.kind}: {error.message}"

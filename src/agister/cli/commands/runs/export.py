@@ -1,27 +1,25 @@
 """`agister runs export`."""
 
 import signal
-from argparse import Namespace
 from pathlib import Path
 
 from agister.archive.export import Exported, export_runs
 from agister.cli.options import RUN_HELP, store_of
-from agister.cli.output import print_json, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.output import print_json, print_lines, print_note
+from agister.cli.parser import Arguments, Parser
 from agister.common.exit_codes import worst_exit_code
-from agister.common.text import listing, printable
+from agister.common.text import listing
 
 
 def add_arguments(parser: Parser) -> None:
     parser.value("runs", "RUN", RUN_HELP, "run", nargs="+")
-    parser.value(
-        "--to", "DIR", "required: an existing directory; each run goes to DIR/<id>", "directory"
-    )
+    about = "required: an existing directory; each run goes to DIR/<id>"
+    parser.value("--to", "DIR", about, "directory")
     parser.flag("--redact", help="make a copy to share, without the secrets that can be found")
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: received.append(number))
@@ -36,17 +34,13 @@ def run(args: Namespace) -> int:
         for exported in export_runs(store, args.runs, to, checkpoint, redact=args.redact):
             runs.append(exported)
             if not args.json:
-                print_result(_line(exported))
+                outcome = exported.outcome if exported.path else exported.outcome.upper()
+                print_lines([f"{exported.run_id}  {outcome}  {exported.detail}"])
             _warn(exported)
     finally:
         if args.json and runs:
             print_json({"runs": runs})
     return worst_exit_code({exported.outcome for exported in runs})
-
-
-def _line(exported: Exported) -> str:
-    outcome = exported.outcome if exported.path else exported.outcome.upper()
-    return printable(f"{exported.run_id}  {outcome}  {exported.detail}")
 
 
 def _warn(exported: Exported) -> None:

@@ -1,12 +1,11 @@
 """`agister runs lineage`."""
 
-from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from agister.cli.options import add_exports_flag, add_run_and_json, run_of, store_of
 from agister.cli.output import print_report
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.text import one_line
 from agister.record.costs import show_cost
 from agister.reports.lineage import Lineage, Relative, lineage_of
@@ -19,10 +18,9 @@ def add_arguments(parser: Parser) -> None:
     add_exports_flag(parser)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     lineage = lineage_of(store_of(args), run_of(args))
     print_report(lineage, _lines(lineage), as_json=args.json)
-    return 0
 
 
 def _lines(lineage: Lineage) -> Iterator[str]:
@@ -47,11 +45,10 @@ def _tree(
     seen, stack = {root}, _stack_entries(branches[root], "")
     while stack:
         run_id, kinds, indent, is_last = stack.pop()
-        about = (
-            f"{one_line(run_id)}  (shown above)" if run_id in seen else _described(nodes[run_id])
-        )
+        is_new = run_id not in seen
+        about = _described(nodes[run_id]) if is_new else f"{one_line(run_id)}  (shown above)"
         yield f"{indent}{'└─' if is_last else '├─'} {kinds}: {about}"
-        if run_id not in seen:
+        if is_new:
             seen.add(run_id)
             deeper = indent + ("   " if is_last else "│  ")
             stack += _stack_entries(branches[run_id], deeper[: 3 * _MAX_INDENT])

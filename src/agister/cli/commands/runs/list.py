@@ -1,11 +1,10 @@
 """`agister runs list`."""
 
 import sys
-from argparse import Namespace
 
 from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
@@ -24,7 +23,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     if args.limit is not None and args.limit < 1:
         raise AgisterError("--limit must be at least 1")
     if args.offset < 0:
@@ -46,7 +45,6 @@ def run(args: Namespace) -> int:
         print_note("no run fits")
     else:
         print_note(f"there is no run in {store.runs} yet")
-    return 0
 
 
 def _row(entry: Entry) -> list[str]:

@@ -1,11 +1,9 @@
 """`agister runs logs`."""
 
-from argparse import Namespace
-
 from agister.cli.commands.runs.patch import part_json
 from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_json, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.text import one_line, printable
 from agister.record.log.codec import DamagedRun
 from agister.record.redact import scrubber_of
@@ -17,7 +15,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--step", "NAME", "only this step, and those inside it")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     run = run_of(args)
     files.check_step(run.record, args.step)
     parts = files.logs_of(run.record, args.step)

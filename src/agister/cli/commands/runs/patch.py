@@ -1,14 +1,13 @@
 """`agister runs patch`."""
 
 import base64
-from argparse import Namespace
 from typing import Any
 
 from msgspec import structs
 
 from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_bytes, print_json, print_note
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.text import listing
 from agister.record.model import Artifact
 from agister.record.run_folder import RunFolder
@@ -20,7 +19,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--step", "NAME", "only this step, and those inside it")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     run = run_of(args)
     parts = files.patches_of(run.record, args.step)
     data = b"".join(files.read(run, part.artifact) for part in parts)
@@ -34,15 +33,13 @@ def run(args: Namespace) -> int:
     warn_if_redacted(run, [part.artifact for part in parts])
     if any(state.reverted and state.step == args.step for state in run.record.steps):
         print_note(f"the changes of {args.step} were taken back")
-    return 0
 
 
 def warn_if_redacted(run: RunFolder, artifacts: list[Artifact]) -> None:
     mark = run.record.redacted
     if mark and (paths := {*mark.changed, *mark.dropped} & {file.path for file in artifacts}):
-        print_note(
-            f"warning: this copy is redacted, so {listing(sorted(paths))} is not the original"
-        )
+        names = listing(sorted(paths))
+        print_note(f"warning: this copy is redacted, so {names} is not the original")
 
 
 def part_json(part: files.StepFile) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """`agister runs render`."""
 
 import os
-from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_json, print_lines, print_note, print_result
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
 from agister.deliverables import format_of, require_format
@@ -23,7 +22,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--step", "NAME", "the council's step, if the run has several")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     formats = _formats(args.format, args.to)
     record = run_of(args).record
     council = council_of(record, args.step)
@@ -37,10 +36,8 @@ def run(args: Namespace) -> int:
     else:
         print_result(files[0].data.decode().removesuffix("\n"))
     if council.signed is None:
-        print_note(
-            "note: the council has not finished, so this is its latest draft, marked unsigned"
-        )
-    return 0
+        note = "the council has not finished, so this is its latest draft, marked unsigned"
+        print_note(f"note: {note}")
 
 
 def _formats(asked: list[str], to: str | None) -> list[str]:

@@ -1,14 +1,10 @@
 """`agister runs resume`."""
 
-from argparse import Namespace
-
 from agister.cli.foreground import report_unrecorded, run_and_report
 from agister.cli.options import STORED_RUN_HELP, add_result_flags, store_of
 from agister.cli.output import print_note
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import RunError
-from agister.operations.control import unpause
-from agister.operations.start import continuation
 from agister.record.model import LIVE
 
 
@@ -16,15 +12,17 @@ def add_arguments(parser: Parser) -> None:
     parser.value("run", "RUN", STORED_RUN_HELP, "run")
     parser.value("--timeout", "DURATION", "a new limit, which counts the time already used")
     parser.value("--max-cost", "USD", "a new limit, which counts what is already spent", type=float)
-    parser.value(
-        "--max-calls", "N", "a council's new limit, which counts its calls so far", type=int
-    )
+    about = "a council's new limit, which counts its calls so far"
+    parser.value("--max-calls", "N", about, type=int)
     parser.value("--max-rounds", "N", "a council's new limit on its rounds of debate", type=int)
     parser.flag("--allow-dirty", help="go on although HEAD or the worktree has changed since")
     add_result_flags(parser)
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
+    from agister.operations.control import unpause
+    from agister.operations.start import continuation
+
     store = store_of(args)
     record = store.read(store.find(args.run))
     if record.status in LIVE:
@@ -44,4 +42,4 @@ def run(args: Namespace) -> int:
         )
     except RunError as refusal:
         return report_unrecorded(refusal, as_json=args.json)
-    return run_and_report(request, store.home, args)
+    return run_and_report(request, args)

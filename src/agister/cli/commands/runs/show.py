@@ -1,12 +1,10 @@
 """`agister runs show`."""
 
-from argparse import Namespace
-
-import msgspec
+from msgspec import structs
 
 from agister.cli.options import RUN_HELP, run_of
 from agister.cli.output import print_json
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.text import suggest
@@ -21,18 +19,17 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="the record is always JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     run = run_of(args)
     record = run.record
     if args.step is None:
         print_json(record)
-        return 0
+        return
     calls = calls_by_step(record)
     if args.step not in calls:
         cause = f"run {record.run_id} has no step {args.step!r}"
         raise AgisterError(cause, suggest(args.step, calls))
     print_json(_with_output(calls[args.step], run))
-    return 0
 
 
 def _with_output(call: Call, run: RunFolder) -> Call:
@@ -40,4 +37,4 @@ def _with_output(call: Call, run: RunFolder) -> Call:
         output = run.output(call)
     except Damaged as damage:
         raise DamagedRun(f"{damage}; {verify_advice(run.folder)}") from None
-    return msgspec.structs.replace(call, result=msgspec.structs.replace(call.result, output=output))
+    return structs.replace(call, result=structs.replace(call.result, output=output))

@@ -1,12 +1,11 @@
 """`agister runs stats`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
 from datetime import datetime
 
 from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import print_json, print_lines, table
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.durations import show_duration
 from agister.common.files import hex_of
 from agister.common.text import count, one_line, printable
@@ -24,7 +23,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> None:
     stats = stats_of(store_of(args), filter_of(args), args.by)
     if args.json:
         print_json(stats)
@@ -32,7 +31,6 @@ def run(args: Namespace) -> int:
         lines = _table(stats) if stats.rows else [f"No {stats.unit} fits."]
         notes = list(_notes(stats))
         print_lines([*lines, "", *notes] if notes else lines)
-    return 0
 
 
 def _table(stats: Stats) -> list[str]:
@@ -65,13 +63,14 @@ def _when(time: str | None) -> str:
 def _cells(figures: Figures, unit: str) -> dict[str, str]:
     each, ended = f"/{unit.upper()}", figures.passed + figures.failed
     rate, seconds = figures.pass_rate, figures.mean_seconds
+    mean_cost = Cost(figures.mean_usd, figures.mean_usd or 0, figures.cost.estimated)
     repairs = figures.mean_output_repairs, figures.mean_verification_repairs
     return {
         f"{unit.upper()}S": f"{figures.count:,}",
         "REUSED": f"{figures.reused:,}",
         "PASSED": "-" if rate is None else f"{rate:.0%} ({figures.passed}/{ended})",
         "COST": _money(figures.cost) if figures.count else "-",
-        f"COST{each}": _mean_cost(figures) if ended else "-",
+        f"COST{each}": _money(mean_cost) if ended else "-",
         "TIME": show_duration(figures.seconds) if figures.seconds else "-",
         f"TIME{each}": "-" if seconds is None else show_duration(seconds),
         f"REPAIRS{each}": "{:.2f} + {:.2f}".format(*repairs) if ended else "-",
@@ -80,10 +79,6 @@ def _cells(figures: Figures, unit: str) -> dict[str, str]:
 
 def _money(cost: Cost) -> str:
     return "unknown" if cost.usd is None and not cost.known_usd else show_cost(cost)
-
-
-def _mean_cost(figures: Figures) -> str:
-    return _money(Cost(figures.mean_usd, figures.mean_usd or 0, figures.cost.estimated))
 
 
 def _notes(stats: Stats) -> Iterator[str]:

@@ -1,12 +1,11 @@
 """`agister runs verify`."""
 
-from argparse import Namespace
 from collections.abc import Iterator
 
 from agister.archive.verify import Verdict, verify_as_named
 from agister.cli.options import RUN_HELP, add_exports_flag, store_of
 from agister.cli.output import print_json, print_lines
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.common.text import count, listing
 from agister.record.run_folder import folder_named
 
@@ -19,7 +18,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     store = store_of(args)
     folders = dict.fromkeys(folder_named(store, name) for name in args.runs)
     verdicts = []

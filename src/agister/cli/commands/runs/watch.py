@@ -1,11 +1,10 @@
 """`agister runs watch`."""
 
 import signal
-from argparse import Namespace
 
 from agister.cli.options import RUN_HELP, store_of
 from agister.cli.output import print_lines, print_note
-from agister.cli.parser import Parser
+from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.progress import how_to_answer, progress_line, summary
 from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
 from agister.record.events import ApprovalRequested
@@ -17,7 +16,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("run", "RUN", RUN_HELP, "run")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     store = store_of(args)
     folder = folder_named(store, args.run)
     run_id = folder.name
