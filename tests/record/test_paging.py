@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -68,6 +69,22 @@ def test_a_damaged_line_ends_paging_and_is_named(tmp_path):
     page = event_page(log(tmp_path, line(1), b"[]\n", line(3)))
     assert (len(page.events), page.next_cursor) == (1, None)
     assert f"damaged at byte {len(line(1))}" in page.problem
+
+
+def test_the_cursors_of_the_release_still_work_and_are_still_issued():
+    folder = Path(__file__).parents[1] / "fixtures/runs/20261225T141013Z-b12ce3"
+    after_two, at_the_end = "103f-f0fba6695372", "7446-64d135b66456"  # as the release wrote them
+    assert event_page(folder, limit=2).next_cursor == after_two
+    rest = event_page(folder, cursor=after_two, limit=100)
+    assert rest.events == event_page(folder, limit=100).events[2:]
+    assert (rest.events[0]["seq"], rest.problem, rest.resume_cursor) == (3, None, at_the_end)
+    end = event_page(folder, cursor=at_the_end)
+    assert (end.events, end.problem, end.resume_cursor) == ([], None, at_the_end)
+
+
+def test_a_cursor_goes_on_after_a_line_of_several_megabytes(tmp_path):
+    folder = log(tmp_path, line(1), line(2, text="x" * 3 * 2**20), line(3))
+    assert [[e["seq"] for e in page.events] for page in pages(folder, limit=1)] == [[1], [2], [3]]
 
 
 def test_bad_cursors_bounds_and_linked_logs_are_refused(tmp_path):

@@ -18,7 +18,7 @@ from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.scrubbing import Scrubber
 from agister.common.text import shorten
 from agister.record.log.codec import EVENTS
-from agister.record.log.reader import START, DamagedLine, LogReader, Position
+from agister.record.log.reader import DamagedLine, LogReader, Position
 from agister.record.model import is_within
 from agister.record.redact import scrubber_in, scrubber_of
 
@@ -115,7 +115,9 @@ def event_page(
     """Return the page at `cursor`. `max_bytes` bounds the whole page, as compact JSON."""
     _check_range("limit", limit, 1, MAX_EVENTS)
     _check_range("max_bytes", max_bytes, MIN_BYTES, MAX_BYTES)
-    reader = LogReader(folder, START if cursor is None else _position_of(folder, cursor))
+    reader = LogReader(folder)
+    if cursor is not None:
+        _move_to(reader, cursor)
     events: list[dict[str, Any]] = []
     room, next_start, problem = max_bytes - _FRAME, None, None
     try:
@@ -128,7 +130,7 @@ def event_page(
             events.append(event)
     except DamagedLine:
         problem = damage_at(reader)
-    here = _cursor_at(folder, next_start or reader.position)
+    here = _cursor_at(reader, (next_start or reader.position).offset)
     return EventPage(
         events=events,
         next_cursor=here if next_start else None,
@@ -159,20 +161,22 @@ def _fitted(item: JsonEvent, line_bytes: int, room: int) -> dict[str, Any]:
     return dict(map_strings(header, lambda text: shorten(text, 30)) | mark)
 
 
-def _cursor_at(folder: Path, position: Position) -> str:
-    """Write a position with a hash of the log's start and of the bytes before it."""
-    reader, (seq, offset) = LogReader(folder), position
+def _cursor_at(reader: LogReader, offset: int) -> str:
+    """Write an offset with a hash of the log's start and of the bytes before the offset.
+
+    Programs keep cursors across upgrades, so this form never changes.
+    """
     size = min(offset, 256)
-    hashed = b"%d %d" % position + reader.bytes_at(0, size) + reader.bytes_at(offset - size, size)
-    return f"{seq:x}.{offset:x}-{hashlib.sha256(hashed).hexdigest()[:12]}"
+    hashed = b"%d" % offset + reader.bytes_at(0, size) + reader.bytes_at(offset - size, size)
+    return f"{offset:x}-{hashlib.sha256(hashed).hexdigest()[:12]}"
 
 
-def _position_of(folder: Path, cursor: str) -> Position:
-    parts = re.fullmatch(r"([0-9a-f]{1,12})\.([0-9a-f]{1,12})-[0-9a-f]{12}", cursor)
+def _move_to(reader: LogReader, cursor: str) -> None:
+    parts = re.fullmatch(r"([0-9a-f]{1,12})-[0-9a-f]{12}", cursor)
     if parts:
-        position = Position(int(parts[1], 16), int(parts[2], 16))
-        if cursor == _cursor_at(folder, position):
-            return position
+        offset = int(parts[1], 16)
+        if cursor == _cursor_at(reader, offset) and reader.skip_to_byte(offset).offset == offset:
+            return
     raise AgisterError(
         "the cursor is not one of this run's", "leave it out to start again", field="cursor"
     )

@@ -128,6 +128,16 @@ class LogReader:
                     self.seq, self.offset = self.seq + len(lines), end - len(rest)
         return self.position
 
+    def skip_to_byte(self, offset: int) -> Position:
+        """Move past the lines that end by that offset, by counting them alone."""
+        with self._open() as file:
+            start = file.seek(self.offset)
+            while block := file.read(min(MIB, offset - start)):
+                if lines := block.count(b"\n"):
+                    self.seq, self.offset = self.seq + lines, start + block.rindex(b"\n") + 1
+                start += len(block)
+        return self.position
+
     def lines_at(self, offsets: Iterable[int]) -> Iterator[bytes]:
         """Yield the lines that begin at those offsets. The reader does not move."""
         with self._open() as file:
