@@ -156,6 +156,7 @@ def test_the_homes_settings_count_for_a_command_that_leads_to_the_home(box, show
         'sh "${HOME}"/link/check.sh',
         "sh ~/link/che*",
         "sh ~/outer.sh",
+        "cd && sh link/check.sh",
         "sh ../notes/link/check.sh",
     ],
 )

@@ -6,6 +6,7 @@ state, and all settings and input files that are not content.
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -84,7 +85,12 @@ class CommandInputs:
         reached = "\n".join([*texts, *named_files(texts, root).values()])
         if "AGISTER_HOME" in reached or str(home) in reached:
             return True
-        paths = {root / word for word in words_in(reached) if "/" in word or word == home.name}
+        words = {word for word in words_in(reached) if "/" in word or word == home.name}
+        # After a `cd`, a relative path may count from the user's own folder.
+        starts = (
+            {root, Path.home(), home.parent} if re.search(r"\b(cd|pushd)\b", reached) else {root}
+        )
+        paths = {start / word for start in starts for word in words}
         if not paths:
             return False
         real = (Path(os.path.realpath(path)) for path in paths)
