@@ -21,10 +21,15 @@ NO_ADVICE = (
     "cli/commands/demo/*",  # narration
     "cli/commands/* add_arguments: *",  # help
     "cli/parser.py -: *",
+    "engine/exec/step.py _announce: *",  # the user's own command, for the record
 )
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "operations/* *: agister serve": ("advice/test_servers.py::test_a_place_is_served_as_advised"),
+    "mcp/tools/control.py _require_allowed: agister mcp": (
+        "advice/test_servers.py::test_a_workflow_is_allowed_as_advised"
+    ),
     "delivery/gate/loop.py _verify_again: ?": (
         "delivery/gate/test_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
@@ -38,7 +43,7 @@ FOLLOWED_ELSEWHERE = {
         "record/test_stored_secrets.py"
         "::test_a_resume_does_not_hand_on_a_redacted_output_and_its_advice_works"
     ),
-    "reports/cards/advice.py elsewhere: *": (
+    "reports/cards/advice.py reuse_in_clone: *": (
         "reports/test_card_commands.py::test_a_lost_run_goes_on_and_its_export_replays_in_a_clone"
     ),
     "reports/cards/advice.py exported: *": (
@@ -62,7 +67,7 @@ NOT_FOLLOWED = {
     "runtimes/* *: vibe": "needs a person's key from the provider",
     "delivery/goals/git/worktree.py worktree_of: *": "guards a state that no command leads to",
     "worktree/objects.py read_blobs: git fsck": "git's own error about a lost object comes first",
-    "operations/forecast.py _ask: agister run": "shown only after a long wait",
+    "operations/launcher.py forecast: agister run": "shown only after a long wait",
 }
 
 

@@ -125,7 +125,7 @@ def test_work_finishes_an_accept_that_was_interrupted(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/git/accept.py require_candidate: agister goals decline")
+@follows("delivery/goals/git/merge.py require_candidate: agister goals decline")
 def test_decline_takes_a_persons_edit_into_a_new_round(box, user):
     goal_id, worktree = in_review(box, user)
     (worktree / "mine.txt").write_text("Mine.\n")
@@ -134,7 +134,7 @@ def test_decline_takes_a_persons_edit_into_a_new_round(box, user):
     assert (box.repo / "mine.txt").exists()
 
 
-@follows("delivery/goals/git/accept.py require_candidate: agister goals retry")
+@follows("delivery/goals/git/merge.py require_candidate: agister goals retry")
 def test_retry_takes_an_edit_made_between_two_judges_into_a_new_round(box, user):
     set_up_goals(box, {"governance": [{"error": "provider"}]})
     goal_id = add(user)
@@ -147,7 +147,7 @@ def test_retry_takes_an_edit_made_between_two_judges_into_a_new_round(box, user)
     assert (box.repo / "mine.txt").exists()
 
 
-@follows("delivery/goals/git/target_checkout.py _refuse_under_way: git")
+@follows("delivery/goals/git/fast_forward.py _refuse_under_way: git")
 @pytest.mark.parametrize(
     "begun", [["bisect", "start"], ["merge", "--no-ff", "--no-commit", "side"]]
 )
@@ -174,8 +174,8 @@ def test_a_target_branch_is_made_again(box, user):
 
 
 @follows(
-    "delivery/goals/git/worktree.py _checked: git switch",
-    "delivery/goals/git/worktree.py _checked: git worktree",
+    "delivery/goals/git/worktree.py check_worktree: git switch",
+    "delivery/goals/git/worktree.py check_worktree: git worktree",
 )
 def test_a_worktree_is_put_back_on_its_branch_and_registered_again(box, user):
     goal_id, worktree = in_review(box, user)
@@ -198,7 +198,7 @@ def test_work_notes_a_merge_that_a_dead_worker_made(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/git/merge.py rebase: agister goals retry")
+@follows("delivery/goals/git/rebase.py rebase: agister goals retry")
 def test_retry_takes_a_commit_that_nobody_accepted_into_a_new_round(box, user):
     goal_id, worktree = in_review(box, user)
     box.commit({"later.txt": ""})

@@ -21,12 +21,12 @@ def take_every_step(user, last_words):
 
 
 @follows(
-    "reports/cards/advice.py go_on: ?",
-    "reports/cards/advice.py look: ?",
+    "reports/cards/advice.py retry: ?",
+    "reports/cards/advice.py logs: ?",
     "reports/cards/advice.py patch: ?",
     "reports/cards/advice.py agent: ?",
     "reports/cards/advice.py answer: ?",
-    "reports/cards/advice.py own_limit: ?",
+    "reports/cards/advice.py limit: ?",
 )
 @pytest.mark.parametrize(
     ("fault", "process", "kind"),

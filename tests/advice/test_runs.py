@@ -26,12 +26,12 @@ def test_a_run_that_is_not_there_can_be_started_or_listed(box, user):
     )
 
 
-@follows("operations/request.py make_request: agister run")
+@follows("operations/request.py _check_reuse: agister run")
 def test_help_says_how_to_name_the_workflow(user):
     assert "WORKFLOW" in user.follows(user.types("run", code=64).text, "agister run --help")
 
 
-@follows("engine/admission/starting_state.py _fix: git stash")
+@follows("engine/admission/starting_state.py _how_to_clean: git stash")
 @pytest.mark.parametrize("inside", [False, True])
 def test_a_stash_cleans_the_worktree_and_leaves_the_settings_and_the_brief(box, user, inside):
     box.commit({"deep/a": "", "gone": ""})
@@ -96,7 +96,7 @@ def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code):
 
 
 @follows(
-    "cli/foreground.py carry_out: agister runs watch",
+    "cli/foreground.py run_and_report: agister runs watch",
     "cli/commands/runs/control.py run: agister runs resume",
 )
 def test_a_detached_run_is_let_go_on_and_watched(box, user):
@@ -108,7 +108,7 @@ def test_a_detached_run_is_let_go_on_and_watched(box, user):
     assert "completed" in user.follows(started, "agister runs watch")
 
 
-@follows("cli/detach.py detached: agister runs list")
+@follows("operations/launcher.py start_blocking: agister runs list")
 def test_the_list_shows_a_detached_run_that_died(box, user):
     box.one_call()
     text = user.types("run", "w", "--detach", env=killed_at(box, "RUN_PLANNED"), code=70).text
@@ -116,7 +116,7 @@ def test_the_list_shows_a_detached_run_that_died(box, user):
 
 
 @follows(
-    "cli/commands/runs/resume.py _unpause: agister runs",
+    "operations/control.py unpause: agister runs",
     "cli/terminal/progress.py how_to_answer: agister runs",
 )
 @pytest.mark.parametrize(("verb", "code"), [("approve", 0), ("reject", 1)])
@@ -133,9 +133,9 @@ def test_an_approval_is_answered(box, user, told_by, verb, code):
 
 
 @follows(
-    "cli/commands/exec.py _order: agister exec",
+    "cli/commands/exec.py _command_of: agister exec",
     "engine/replay/request.py _resumable: agister exec",
-    "engine/runner.py _refuse_to_repeat_an_exec: agister exec",
+    "engine/replay/request.py refuse_to_repeat_exec: agister exec",
 )
 def test_exec_takes_a_command_and_takes_it_again(box, user):
     box.commit({"Makefile": b"test:\n\t@printf tested\n"})
@@ -154,7 +154,7 @@ def test_a_test_that_was_made_from_a_run_is_run(box, user):
     assert "made" in user.follows(user.types("test", "made", "--from", "last").text, "agister test")
 
 
-@follows("cli/commands/runs/trace.py after_run: agister runs trace")
+@follows("cli/foreground.py send_trace_or_warn: agister runs trace")
 def test_a_trace_that_was_not_sent_is_sent_again(box, user):
     box.one_call()
     receiver = Receiver()
@@ -180,7 +180,7 @@ def damaged(box, user):
 @follows(
     "cli/commands/runs/show.py _with_output: agister runs verify",
     "reports/files.py read: agister runs verify",
-    "record/log/paging.py _parsed: agister runs verify",
+    "record/log/pages.py damage_at: agister runs verify",
 )
 @pytest.mark.parametrize("words", [["show", "--step", "n"], ["prompt", "n"], ["events"]])
 def test_verify_names_the_damage_that_a_reader_met(user, damaged, words):
@@ -192,8 +192,7 @@ def test_verify_names_the_damage_that_a_reader_met(user, damaged, words):
 
 
 @follows(
-    "web/api/artifacts.py _read: agister runs verify",
-    "web/pages/run.py _whole: agister runs verify",
+    "web/api/artifacts.py read_named_file: agister runs verify",
 )
 def test_verify_names_the_damage_that_the_server_met(box, user, damaged):
     path = {"path": "artifacts/output-n.txt"}
