@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.mcp_client import connected
+from support.replay.reuse import ask, workflow
 from support.web.api_runs import ending_runs, install
 from support.web.server import serving
 
@@ -56,6 +57,20 @@ def test_http_and_pages_name_fields_and_the_record_stays_as_stored(box):
         assert "--allow-dirty" in stored["message"]
 
         followed = server.api.post("/runs", json={"workflow": "w", dirty["field"]: True})
+        assert followed.status_code == 201
+
+
+def test_a_forecast_advises_the_rewind_field(box):
+    workflow(box, ask("write", "one", access="read-write"))
+    script = {"write": [{"write": {"new": "text"}}]}
+    box.settings({"agents/a.yaml": {"runtime": "scripted", "script": script}})
+    run_id = box.run().id
+    file = box.home / "workflows/w.yaml"
+    file.write_text(file.read_text().replace('"one"', '"two"'))
+    with serving(box) as server:
+        advice = server.api.post("/forecasts", json={"reuse": run_id}).json()["rewind"]
+        assert ("pass `rewind`" in advice, flags_in(advice)) == (True, [])
+        followed = server.api.post("/runs", json={"reuse": run_id, "rewind": True})
         assert followed.status_code == 201
 
 

@@ -1,10 +1,9 @@
 """A tool is a function from one Struct to another. Its schemas are those of the two types."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, NamedTuple, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,14 +12,14 @@ from agister.common.errors import AgisterError, OptionNames
 from agister.common.text import shorten
 from agister.operations.errors import option_names
 from agister.operations.scope import Scope
+from agister.operations.start_body import FileTexts, Params
 from agister.operations.workflows import checked_resolver
 from agister.plan.resolver import Resolver
 from agister.record.redact import redacted_json
 
 Json = dict[str, Any]
 RunName = Annotated[
-    str,
-    msgspec.Meta(description="A run's id, a unique start or end of one, or `last`", max_length=64),
+    str, Meta(description="A run's id, a unique start or end of one, or `last`", max_length=64)
 ]
 
 MAX_BYTES = 64 * 1024
@@ -47,16 +46,14 @@ class Served(Scope):
         return option_names(Starting.__struct_fields__ if self.allowed else ())
 
 
-class Arguments(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class Arguments(Struct, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
 class Starting(Arguments, Struct):
     workflow: str
-    params: Annotated[
-        dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
-    ] = {}
-    text: Annotated[dict[str, str], Meta(description="File params, given as their text")] = {}
+    params: Params = {}
+    text: FileTexts = {}
     timeout: Annotated[str | None, Meta(description="Stop after this long, such as 10m")] = None
     max_cost_usd: Annotated[float | None, Meta(description="Start no turn past this")] = None
     label: str | None = None
@@ -64,33 +61,25 @@ class Starting(Arguments, Struct):
     metadata: dict[str, str] = {}
 
 
-class Tool(NamedTuple):
-    function: Callable[[Served, Any], msgspec.Struct]  # gives the name and the description too
-    read_only: bool = True
-    paged: str | None = None  # a field that the function has bounded; a cut there would lose data
+Tool = Callable[[Served, Any], Struct]  # its name and docstring are what a client sees
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
 
-    @property
-    def description(self) -> str:
-        return " ".join((inspect.getdoc(self.function) or "").split())
+def input_schema(tool: Tool) -> Json:
+    return _schema(get_type_hints(tool)["args"])
 
-    def input_schema(self) -> Json:
-        return _schema(get_type_hints(self.function)["args"])
 
-    def output_schema(self) -> Json:
-        schema = _schema(get_type_hints(self.function)["return"])
-        schema["properties"]["shortened"] = _SHORTENED
-        return schema
+def output_schema(tool: Tool) -> Json:
+    schema = _schema(get_type_hints(tool)["return"])
+    schema["properties"]["shortened"] = _SHORTENED
+    return schema
 
-    def call(self, served: Served, arguments: Json) -> Json:
-        try:
-            args = msgspec.convert(arguments, get_type_hints(self.function)["args"])
-        except msgspec.ValidationError as error:
-            raise AgisterError(f"{error}; see the input schema of {self.name}") from None
-        return bounded(redacted_json(self.function(served, args)), self.paged)
+
+def call(tool: Tool, served: Served, arguments: Json, paged: str | None) -> Json:
+    try:
+        args = msgspec.convert(arguments, get_type_hints(tool)["args"])
+    except msgspec.ValidationError as error:
+        raise AgisterError(f"{error}; see the input schema of {tool.__name__}") from None
+    return _bounded(redacted_json(tool(served, args)), paged)
 
 
 def _schema(kind: type) -> Json:
@@ -105,7 +94,7 @@ def size_of(value: object) -> int:
     return len(msgspec.json.encode(value))
 
 
-def bounded(result: Json, paged: str | None = None) -> Json:
+def _bounded(result: Json, paged: str | None) -> Json:
     """Cut texts and lists ever shorter until the result is small enough. It keeps its schema."""
     if size_of(whole := result | {"shortened": False}) <= MAX_BYTES:
         return whole
@@ -122,8 +111,6 @@ def _cut(value: Any, characters: int, items: int) -> Any:
     if isinstance(value, list):
         return [_cut(item, characters, items) for item in value[:items]]
     if isinstance(value, dict):
-        first_items = islice(value.items(), max(items, _MAX_FIELDS))
-        return {
-            shorten(key, characters): _cut(item, characters, items) for key, item in first_items
-        }
+        pairs = islice(value.items(), max(items, _MAX_FIELDS))
+        return {shorten(key, characters): _cut(item, characters, items) for key, item in pairs}
     return value

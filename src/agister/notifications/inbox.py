@@ -52,6 +52,9 @@ class State(Struct, kw_only=True):
     def unread(self) -> int:
         return sum(not each.read for each in self.notifications)
 
+    def newest_first(self, *, only_unread: bool) -> list[Notification]:
+        return [each for each in reversed(self.notifications) if not (only_unread and each.read)]
+
 
 def id_of(*parts: object) -> str:
     return hex_of(digest(" ".join(map(str, parts))))[:24]

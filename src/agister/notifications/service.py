@@ -26,9 +26,8 @@ def notifying(store: Store, closing: Event) -> AbstractAsyncContextManager[None]
     watcher = Watcher(store, hooks)
     with suppress(OSError):  # the first poll reports it
         watcher.begin()
-    return _repeating(
-        [watcher.poll, *(partial(deliver_due, inbox, hook) for hook in hooks)], closing
-    )
+    senders = (partial(deliver_due, inbox, hook) for hook in hooks)
+    return _repeating([watcher.poll, *senders], closing)
 
 
 @asynccontextmanager
@@ -43,7 +42,7 @@ async def _repeating(jobs: list[Callable[[], None]], closing: Event) -> AsyncIte
 
 
 def _repeat(job: Callable[[], None], closing: Event) -> None:
-    is_failing = False
+    is_failing = False  # a failure that goes on is reported once
     while not closing.is_set():
         try:
             job()

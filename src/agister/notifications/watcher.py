@@ -6,8 +6,6 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from agister.common.text import shorten
 from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State, id_of
 from agister.notifications.webhook_sender import queue
@@ -52,11 +50,8 @@ class Watcher:
         with self._inbox.changing() as state:
             if must_list or state.horizon is None:
                 self._discover(state)
-            news = [
-                n
-                for run_id in list(state.watching)
-                for n in self._news_of(state, run_id, positions)
-            ]
+            watched = list(state.watching)
+            news = [n for run_id in watched for n in self._news_of(state, run_id, positions)]
             for notification in sorted(news, key=attrgetter("time")):
                 state.notifications.append(notification)
                 queue(state, self._hooks, notification)
@@ -71,15 +66,13 @@ class Watcher:
         now, is_first = time.time(), state.horizon is None
         unfinished, present = set(self._store.unfinished()), set(self._store.every_id())
         margin_start = _as_id(now - _MARGIN)
-        horizon = min(
-            state.horizon or margin_start, _as_id(now)
-        )  # the clock may have been set back
+        # The clock may have been set back.
+        horizon = min(state.horizon or margin_start, _as_id(now))
         recent = {run_id for run_id in present if run_id >= horizon} | (unfinished & present)
         new = sorted(recent - {*state.settled, *state.watching})
         to_notify = set() if is_first else set(new[-MAX_KEPT:])
-        state.watching |= {
-            each: 0 for each in new if each in to_notify or self._store.is_live(each)
-        }
+        to_watch = (each for each in new if each in to_notify or self._store.is_live(each))
+        state.watching |= dict.fromkeys(to_watch, 0)
         state.horizon = max(horizon, margin_start)
         ended = (recent | (present & set(state.settled))) - state.watching.keys()
         state.settled = sorted(e for e in ended if e >= state.horizon or e in unfinished)
@@ -95,12 +88,12 @@ class Watcher:
             for requested in _open_approvals(events, self._started):
                 if requested.seq > state.watching[run_id]:
                     state.watching[run_id] = requested.seq
-                    yield _approval_notification(LogReader(folder).record(at=1), run_id, requested)
+                    yield _notification(LogReader(folder).record(at=1), run_id, requested)
             if not is_alive:
                 record = self._store.read(run_id)
                 is_alive = record.status in LIVE  # another run is just marking it as lost
                 if not is_alive and record.status != "refused":
-                    yield _end_notification(record, run_id)
+                    yield _notification(record, run_id)
         if not is_alive:
             del state.watching[run_id]
             state.settled.append(run_id)
@@ -131,28 +124,18 @@ def _open_approvals(events: list[Event], since: str) -> Iterator[ApprovalRequest
             yield event
 
 
-def _approval_notification(
-    record: Record, run_id: str, requested: ApprovalRequested
-) -> Notification:
-    plain = _notification(record, run_id, requested.step, requested.question)
-    return replace(plain, id=id_of(run_id, requested.seq), type="run.waiting", time=requested.time)
-
-
-def _end_notification(record: Record, run_id: str) -> Notification:
-    error = record.result.error
-    if error is None:
-        return _notification(record, run_id, None, None)
-    return _notification(record, run_id, error.step, message_of(error, {}))
-
-
 def _notification(
-    record: Record, run_id: str, step: str | None, message: str | None
+    record: Record, run_id: str, approval: ApprovalRequested | None = None
 ) -> Notification:
-    scrub = scrubber_of(record.request).text
+    """Make the notification of an approval, or without one of the run's end."""
+    scrub, error = scrubber_of(record.request).text, record.result.error
+    step, message = (error.step, message_of(error, {})) if error else (None, None)
+    if approval:
+        step, message = approval.step, approval.question
     return Notification(
-        id=id_of(run_id, "end"),
-        type=f"run.{record.status}",
-        time=record.result.timing.ended or codec.now(),
+        id=id_of(run_id, approval.seq if approval else "end"),
+        type="run.waiting" if approval else f"run.{record.status}",
+        time=approval.time if approval else record.result.timing.ended or codec.now(),
         run_id=run_id,
         workflow=scrub(record.workflow),
         label=record.label and shorten(scrub(record.label), _MAX_TEXT),

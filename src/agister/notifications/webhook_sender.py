@@ -23,6 +23,7 @@ from agister.record.log.codec import now
 
 _CLAIM_GRACE = 5  # seconds past its timeout before another server may repeat an attempt
 _ORPHAN_LIFETIME = 7 * 86_400  # seconds for which a delivery waits for a hook that no server has
+_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError)
 
 
 def queue(state: State, hooks: Sequence[Hook], about: Notification) -> None:
@@ -42,13 +43,19 @@ def deliver_due(inbox: Inbox, hook: Hook) -> None:
     while _first_due(inbox.read(), hook) and (delivery := _claim(inbox, hook)):
         failure = _attempt(hook, delivery)
         with inbox.changing() as state:
-            if stored := next((d for d in state.deliveries if d.id == delivery.id), None):
-                _record_attempt(state, hook, stored, failure)
+            stored = next((d for d in state.deliveries if d.id == delivery.id), None)
+            if stored is None:
+                continue
+            if failure is None:
+                state.deliveries.remove(stored)
+            elif stored.attempts > len(hook.waits):
+                _give_up(state, hook, stored, failure)
+            else:
+                stored.due = time.time() + hook.waits[stored.attempts - 1]
 
 
 def _pending(state: State, hook: Hook) -> list[Delivery]:
-    name = hook.id
-    return [delivery for delivery in state.deliveries if delivery.hook == name]
+    return [delivery for delivery in state.deliveries if delivery.hook == hook.id]
 
 
 def _first_due(state: State, hook: Hook) -> Delivery | None:
@@ -67,44 +74,28 @@ def _claim(inbox: Inbox, hook: Hook) -> Delivery | None:
     return None
 
 
-def _record_attempt(state: State, hook: Hook, delivery: Delivery, failure: str | None) -> None:
-    if failure is None:
-        state.deliveries.remove(delivery)
-    elif delivery.attempts > len(hook.waits):
-        _give_up(state, hook, delivery, failure)
-    else:
-        delivery.due = time.time() + hook.waits[delivery.attempts - 1]
-
-
 def _give_up(state: State, hook: Hook, delivery: Delivery, why: str) -> None:
     about, tries = delivery.about, count(delivery.attempts, "attempt")
     message = f"{about.type} did not reach the webhook at {hook.host} in {tries} ({why})"
     warn(f"run {about.run_id}: {message}")
     state.deliveries.remove(delivery)
-    failed = replace(
-        about, id=id_of(delivery.id), type="webhook.failed", time=now(), message=message
-    )
-    state.notifications.append(replace(failed, step=None, read=False))
-
-
-def signature(key: bytes, delivery_id: str, timestamp: str, body: bytes) -> str:
-    signed = hmac.digest(key, f"{delivery_id}.{timestamp}.".encode() + body, "sha256")
-    return f"v1,{base64.b64encode(signed).decode()}"
+    failed = replace(about, id=id_of(delivery.id), type="webhook.failed", time=now())
+    state.notifications.append(replace(failed, message=message, step=None, read=False))
 
 
 def _attempt(hook: Hook, delivery: Delivery) -> str | None:
     """Post the delivery once. Return why it failed, or None."""
     data, timestamp = asdict(delivery.about), str(int(time.time()))
     del data["read"]
-    body = msgspec.json.encode(
-        {"type": data.pop("type"), "timestamp": data.pop("time"), "data": data}
-    )
+    payload = {"type": data.pop("type"), "timestamp": data.pop("time"), "data": data}
+    body = msgspec.json.encode(payload)
+    signature = hmac.digest(hook.key, f"{delivery.id}.{timestamp}.".encode() + body, "sha256")
     headers = {
         "Content-Type": "application/json",
         "User-Agent": f"agister/{VERSION}",
         "webhook-id": delivery.id,
         "webhook-timestamp": timestamp,
-        "webhook-signature": signature(hook.key, delivery.id, timestamp, body),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
     try:
         status = asyncio.run(_post(hook, body, headers))
@@ -138,8 +129,6 @@ def _reason_of(error: BaseException) -> str:
     for cause in reversed(causes):
         if isinstance(cause, ConnectionError) and cause.errno:
             return os.strerror(cause.errno).lower()
-        if isinstance(cause, OSError) and not isinstance(
-            cause, BlockingIOError | ssl.SSLWantReadError
-        ):
+        if isinstance(cause, OSError) and not isinstance(cause, _WOULD_BLOCK):
             return reason(cause)
     return "its answer was not HTTP"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import get_args
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -16,11 +16,10 @@ from agister.notifications.inbox import RunEventType, id_of
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
 from agister.settings.formats.documents import Duration, Pause
 from agister.settings.parse.convert import Converter
-from agister.settings.parse.nodes import Node
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.problems import Unreadable
 
 _NAME = "webhooks"
-_DEFAULT_WAITS = (5.0, 30.0, 300.0, 1800.0)
+_DEFAULT_WAITS = (5.0, 30.0, 300.0, 1800.0)  # before each retry
 _MAX_RETRIES, _MAX_WAIT, _MAX_TIMEOUT = 10, 86_400, 300
 _MIN_KEY_BYTES = 16
 
@@ -38,21 +37,15 @@ class _WebhooksFile(Struct, kw_only=True):
     webhooks: list[_Webhook] = []
 
 
-class Hook(NamedTuple):
-    url: str
-    key: bytes
-    events: tuple[str, ...]
-    timeout: float
-    waits: tuple[float, ...]  # before each retry
-
-    @property
-    def id(self) -> str:
-        return id_of(self.url)
-
-    @property
-    def host(self) -> str:
-        """The only part of the URL that is shown, as many services put a secret in the path."""
-        return urlsplit(self.url).netloc
+class Hook:
+    def __init__(self, written: _Webhook) -> None:
+        self.url, self.id = written.url, id_of(written.url)
+        # The only part of the URL that is shown, as many services put a secret in the path.
+        self.host = urlsplit(written.url).netloc
+        self.key = _key_of(os.environ[written.secret_env])
+        self.events = written.events or get_args(RunEventType)
+        self.timeout = written.timeout or 10
+        self.waits = _DEFAULT_WAITS if written.retry_after is None else written.retry_after
 
 
 def load_hooks(home: Path) -> list[Hook]:
@@ -61,7 +54,7 @@ def load_hooks(home: Path) -> list[Hook]:
     if len(paths) > 1:
         raise AgisterError(f"{paths[1]} repeats {paths[0].name}; keep one of them")
     written = _read(paths[0]) if paths else []
-    hooks = list(map(_hook, written))
+    hooks = list(map(Hook, written))
     for each in written:
         os.environ.pop(each.secret_env, None)
     return hooks
@@ -75,16 +68,14 @@ def _read(path: Path) -> list[_Webhook]:
         raise AgisterError(str(error.problem)) from None
     converter.problems += header_problems(node, Ref(_NAME, _NAME))
     document: _WebhooksFile = converter.convert(node, _WebhooksFile)
-    if problems := converter.problems or list(_problems(document.webhooks, node)):
-        raise AgisterError("\n".join(map(str, problems)))
+    if not converter.problems:
+        for index, each in enumerate(document.webhooks):
+            for field, message, fix in _faults(each, document.webhooks[:index]):
+                where = (_NAME, index, field)
+                converter.problems.append(node.nearest(where).problem(where, message, fix))
+    if converter.problems:
+        raise AgisterError("\n".join(map(str, converter.problems)))
     return document.webhooks
-
-
-def _problems(written: list[_Webhook], node: Node) -> Iterator[Problem]:
-    for index, each in enumerate(written):
-        for field, message, fix in _faults(each, written[:index]):
-            where = (_NAME, index, field)
-            yield node.nearest(where).problem(where, message, fix)
 
 
 def _faults(hook: _Webhook, earlier: list[_Webhook]) -> Iterator[tuple[str, str, str]]:
@@ -124,13 +115,3 @@ def _key_of(secret: str) -> bytes:
     with suppress(ValueError):
         return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
     return b""
-
-
-def _hook(written: _Webhook) -> Hook:
-    return Hook(
-        written.url,
-        _key_of(os.environ[written.secret_env]),
-        tuple(written.events or get_args(RunEventType)),
-        written.timeout or 10,
-        _DEFAULT_WAITS if written.retry_after is None else tuple(written.retry_after),
-    )

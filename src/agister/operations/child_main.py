@@ -61,7 +61,7 @@ def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
     launcher = InProcess(home, [Path(path) for path in job["outputs"]])
     request = Request(**job["request"])
     if request.dry_run:
-        forecaster = Forecaster()
+        forecaster = Forecaster(job["names"])
         record = launcher.run_in_foreground(request, forecaster)
         return ChildReport(forecast=forecaster.forecast(record))
     if os.fork():  # so that the run is no descendant of the caller, and need not be reaped by it

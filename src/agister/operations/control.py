@@ -9,6 +9,7 @@ from typing import Literal
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
+from agister.common.jsonvalues import encodable
 from agister.common.sizes import MAX_NOTE, require_within
 from agister.common.text import is_blank, suggest
 from agister.common.vocabulary import ControlVerb
@@ -69,10 +70,9 @@ def send(
         raise AgisterError("the message is empty", "give the text that the agent should get")
     if step == "":  # as from an unset variable
         raise AgisterError("the step is empty", "name a step", "leave it out")
-    step, text = (typed and typed.encode(errors="replace").decode() for typed in (step, text))
-    return deliver(
-        store, run_id, ControlMessage("hold" if verb == "pause" and step else verb, step, text)
-    )
+    verb = "hold" if verb == "pause" and step else verb
+    order = ControlMessage(verb, step and encodable(step), text and encodable(text))
+    return deliver(store, run_id, order)
 
 
 def unpause(store: Store, record: Record, *, new_limits: bool) -> None:

@@ -64,11 +64,7 @@ def council_request(
     for name in agents:
         with blaming("agents"):
             require_document(settings, Ref("agent", name))
-    files = {
-        f"workflows/{NAME}.yaml": _workflow(
-            _GENERATED_COUNCIL if council is None else council, mode
-        )
-    }
+    files = {f"workflows/{NAME}.yaml": _workflow(council or _GENERATED_COUNCIL, mode)}
     if council is None:
         members = _members(mode or "general", size, agents)
         files[f"councils/{_GENERATED_COUNCIL}.yaml"] = {"members": members}

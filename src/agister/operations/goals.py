@@ -1,26 +1,43 @@
-"""Change a goal for a server's caller, and only in a repository that is served."""
+"""Read goals for a server's caller, and change only those of a repository that is served."""
 
 import signal
-import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec import Struct
 
 from agister.common.errors import AgisterError, reason
 from agister.common.text import shorten
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals
-from agister.delivery.goals.view import candidate_of
+from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.view import Standing, candidate_of, standing_of, standings
 from agister.delivery.goals.worker import see_through
 from agister.delivery.goals.worker_state import WorkerState
 from agister.operations.launcher import read_reports, start_child
 from agister.operations.scope import Scope
+from agister.record.redact import redacted
 
 _TIMEOUT = 30  # seconds; a slow hook may hold a merge up for longer
+
+
+class GoalList(Struct):
+    goals: list[Standing]
+    unreadable: list[Unreadable]
+
+
+def goal_list(scope: Scope) -> GoalList:
+    stored = standings(Goals(scope.store.home))
+    goals = [goal for goal in stored if isinstance(goal, Standing)]
+    return GoalList(goals, [goal for goal in stored if isinstance(goal, Unreadable)])
+
+
+def goal_view(scope: Scope, name: str) -> Standing:
+    goals = Goals(scope.store.home)
+    return standing_of(goals, goals.find(name))
 
 
 def is_served(scope: Scope, goal: Goal) -> bool:
@@ -31,9 +48,8 @@ def is_served(scope: Scope, goal: Goal) -> bool:
     return repository is not None and str(repository.common_dir) == goal.repository
 
 
-@contextmanager
-def changing(scope: Scope, name: str) -> Iterator[Goal]:
-    """Yield the goal if it may be changed here. Any failure of the change is a conflict."""
+def change_goal(scope: Scope, name: str, action: Callable[..., object], *args: object) -> Standing:
+    """Call `action(home, goal_id, *args)`, and return the goal redacted. Failures are conflicts."""
     goals = Goals(scope.store.home)
     goal = goals.read(goals.find(name))
     if not is_served(scope, goal):
@@ -41,20 +57,22 @@ def changing(scope: Scope, name: str) -> Iterator[Goal]:
         fix = "start the server as `agister serve --dir DIR` to add it"
         raise AgisterError(message, fix, field="goal_id", category="forbidden")
     try:
-        yield goal
+        action(scope.store.home, goal.goal_id, *args)
     except AgisterError as error:
         error.category, error.field = "conflict", "commit" if error.field == "commit" else "goal_id"
         raise
     except OSError as error:
         message = f"the goal could not be changed ({reason(error)})"
         raise AgisterError(message, field="goal_id", category="conflict") from None
+    return redacted(standing_of(goals, goal.goal_id))
 
 
-def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
+def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
     """Accept the goal, and wait until it is merged or has a new round.
 
     The work is done by a child process, which outlives the server.
     """
+    goal = Goals(home).read(goal_id)
     if goal.status != "review":
         message = f"goal {goal.goal_id} has the status {goal.status}"
         raise AgisterError(message, "only a goal in review can be accepted")
@@ -62,11 +80,18 @@ def accept(home: Path, goal: Goal, commit: str, *, verify_only: bool) -> None:
     if commit != candidate:  # the whole id; `actions.accept` checks again, under the goal's lock
         cause = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"
         raise AgisterError(cause, "look at it before you accept it", field="commit")
-    actions.accept(home, goal.goal_id, commit, verify_only)
+    actions.accept(home, goal_id, commit, verify_only)
+
+    def has_new_round() -> bool:
+        return len(Goals(home).read(goal_id).rounds) > len(goal.rounds)
+
     with tempfile.TemporaryFile() as output:
-        child = start_child(home, {"goal": goal.goal_id}, output.fileno())
+        child = start_child(home, {"goal": goal_id}, output.fileno())
         threading.Thread(target=child.wait, daemon=True).start()
-        if not _wait_for_new_round(child, Goals(home), goal) and child.returncode is not None:
+        deadline = time.monotonic() + _TIMEOUT
+        while child.returncode is None and time.monotonic() < deadline and not has_new_round():
+            time.sleep(0.05)
+        if child.returncode is not None and not has_new_round():
             output.seek(0)
             next(read_reports(output, "the merge was stopped"))  # raises the child's error
 
@@ -82,15 +107,3 @@ def merge_accepted(home: Path, goal_id: str) -> None:
     if goal.status != "done":
         fix = "retry it" if goal.status == "failed" else "accept it again"
         raise AgisterError(f"goal {goal_id} is not merged", fix)
-
-
-def _wait_for_new_round(child: subprocess.Popen[bytes], goals: Goals, goal: Goal) -> bool:
-    """Return whether the goal gets a new round before the child ends or the time is up."""
-    deadline = time.monotonic() + _TIMEOUT
-    while True:
-        is_over = child.returncode is not None or time.monotonic() > deadline
-        if len(goals.read(goal.goal_id).rounds) > len(goal.rounds):
-            return True
-        if is_over:
-            return False
-        time.sleep(0.05)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import msgspec
 
@@ -28,45 +29,42 @@ def was_refused_at_start(record: Record) -> bool:
     return record.status == "refused" and not record.steps
 
 
-class KeyClaim:
-    def __init__(self, store: Store, key: str, body: msgspec.Struct) -> None:
-        if not 0 < len(key.strip()) <= _MAX_LENGTH:
-            message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
-            raise AgisterError(message, field=_FIELD)
-        self._store = store
-        encoded = msgspec.json.encode(body, order="sorted")
-        self.marks = {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
+def marks_of(key: str, body: msgspec.Struct) -> dict[str, str]:
+    """Return the metadata by which a run is found again for this key."""
+    if not 0 < len(key.strip()) <= _MAX_LENGTH:
+        message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
+        raise AgisterError(message, field=_FIELD)
+    return {_KEY_MARK: digest(key), _BODY_MARK: digest(msgspec.json.encode(body, order="sorted"))}
 
-    @contextmanager
-    def locked(self) -> Iterator[int]:
-        """Lock the key, and yield the descriptor, which a runner can hold if the server dies."""
-        name = hex_of(self.marks[_KEY_MARK])[:2]  # keys share files, so that these do not pile up
-        path = state_folder(self._store.home, "starting") / name
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            deadline = time.monotonic() + _TIMEOUT
-            while not try_lock(descriptor, exclusive=True):
-                if time.monotonic() > deadline:
-                    cause = "an earlier request is still starting"
-                    raise AgisterError(cause, "try again", field=_FIELD, category="conflict")
-                time.sleep(0.02)
-            yield descriptor
-        finally:
-            os.close(descriptor)
 
-    def earlier_run(self) -> Record | None:
-        with_key = Filter(metadata={_KEY_MARK: self.marks[_KEY_MARK]})
-        for entry in find_runs(self._store, with_key).entries:
-            with suppress(DamagedRun):  # deleted since
-                record = self._store.read(entry.run_id)
-                if not (record.request.resume or was_refused_at_start(record)):
-                    return self._require_same_body(record)
-        return None
+@contextmanager
+def locked_key(home: Path, marks: dict[str, str]) -> Iterator[int]:
+    """Lock the key, and yield the descriptor, which a runner can hold if the server dies."""
+    name = hex_of(marks[_KEY_MARK])[:2]  # keys share files, so that these do not pile up
+    descriptor = os.open(state_folder(home, "starting") / name, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        deadline = time.monotonic() + _TIMEOUT
+        while not try_lock(descriptor, exclusive=True):
+            if time.monotonic() > deadline:
+                cause = "an earlier request is still starting"
+                raise AgisterError(cause, "try again", field=_FIELD, category="conflict")
+            time.sleep(0.02)
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
-    def _require_same_body(self, record: Record) -> Record:
-        if record.metadata.get(_BODY_MARK) != self.marks[_BODY_MARK]:
+
+def earlier_run(store: Store, marks: dict[str, str]) -> Record | None:
+    """Return the run that the key started. Raise StartRefused if its body was another."""
+    for entry in find_runs(store, Filter(metadata={_KEY_MARK: marks[_KEY_MARK]})).entries:
+        with suppress(DamagedRun):  # deleted since
+            record = store.read(entry.run_id)
+            if record.request.resume or was_refused_at_start(record):
+                continue
+            if record.metadata.get(_BODY_MARK) == marks[_BODY_MARK]:
+                return record
             cause = f"this idempotency key started run {record.run_id} with another body"
             refusal = StartRefused(cause, "use a new key", field=_FIELD)
             refusal.run_id = record.run_id
             raise refusal
-        return record
+    return None

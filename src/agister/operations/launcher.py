@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from agister.common.advice import agister_command
-from agister.common.errors import AgisterError, Fix, Limit, RunError
+from agister.common.errors import AgisterError, Fix, Limit, OptionNames, RunError
 from agister.common.exit_codes import EXIT_BUG
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorCategory, ErrorClass
@@ -51,11 +51,9 @@ class SentError(Struct):
         return sent
 
     def rebuilt(self) -> AgisterError:
-        error = (
-            RunError(self.kind, self.cause, *self.fixes, limit=self.limit)
-            if self.kind
-            else AgisterError(self.cause, *self.fixes)
-        )
+        error = AgisterError(self.cause, *self.fixes)
+        if self.kind:
+            error = RunError(self.kind, self.cause, *self.fixes, limit=self.limit)
         error.field, error.category, error.exit_code = self.field, self.category, self.exit_code
         return error
 
@@ -118,9 +116,9 @@ class Detached:
                     observer(decode(report.event.encode()), report.record)
         raise AssertionError("the reports end with an error")
 
-    def forecast(self, request: Request) -> Forecast:
+    def forecast(self, request: Request, names: OptionNames) -> Forecast:
         """Make a dry run, which takes a hold, starts programs and may block."""
-        with self._child(structs.replace(request, dry_run=True)) as child:
+        with self._child(structs.replace(request, dry_run=True), names) as child:
             try:
                 output, _ = child.communicate(timeout=_FORECAST_TIMEOUT)
             except subprocess.TimeoutExpired:
@@ -131,17 +129,16 @@ class Detached:
                 cause = f"the forecast took over {_FORECAST_TIMEOUT} s"
                 fix = "make it with `agister run --dry-run`"
                 raise AgisterError(cause, fix, category="failed") from None
-        forecast = next(
-            read_reports(output.splitlines(), "the forecast could not be made")
-        ).forecast
-        assert forecast is not None
-        return forecast
+        report = next(read_reports(output.splitlines(), "the forecast could not be made"))
+        assert report.forecast is not None
+        return report.forecast
 
-    def _child(self, request: Request) -> subprocess.Popen[bytes]:
+    def _child(self, request: Request, names: OptionNames | None = None) -> subprocess.Popen[bytes]:
         job = {
             "request": structs.asdict(request),
             "outputs": [str(path) for path in self.outputs],
             "flags": self.typed_flags,
+            "names": names,
         }
         return start_child(self.home, job, subprocess.PIPE, self.locks, self.shares_terminal)
 

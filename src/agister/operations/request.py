@@ -170,10 +170,8 @@ def checked_limits(
     if max_cost_usd is not None and not 0 < max_cost_usd < float("inf"):
         cause = f"the run's cost limit must be a number of dollars above zero, not {max_cost_usd:g}"
         raise AgisterError(cause, Fix("change {option}", "max_cost"), field="max_cost_usd")
-    return None if timeout is None else _seconds(timeout), max_cost_usd
-
-
-def _seconds(timeout: float | str) -> float:
+    if timeout is None:
+        return None, max_cost_usd
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
     except ValueError as error:
@@ -181,7 +179,7 @@ def _seconds(timeout: float | str) -> float:
     if not 0 < seconds < float("inf"):
         cause = f"the run's time limit must be longer than zero, not {seconds:g}"
         raise AgisterError(cause, Fix("change {option}", "timeout"), field="timeout")
-    return seconds
+    return seconds, max_cost_usd
 
 
 def _as_json(name: str, value: Any) -> Any:
@@ -190,9 +188,8 @@ def _as_json(name: str, value: Any) -> Any:
         cause = f"{param} is over the limit of {_MAX_PARAM_DEPTH} levels"
         raise AgisterError(cause, "flatten it", field=field)
     try:
-        return json.loads(
-            json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath).encode()
-        )
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath)
+        return json.loads(text.encode())
     except UnicodeEncodeError:
         raise AgisterError(f"{param} is not UTF-8 text", "convert it", field=field) from None
     except (TypeError, ValueError):

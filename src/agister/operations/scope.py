@@ -6,8 +6,11 @@ from threading import Event
 
 from agister.common.errors import AgisterError
 from agister.engine.project import Project, project_in
+from agister.operations.errors import blaming
+from agister.record.index.entries import Filter
+from agister.record.index.query import Page, find_runs
 from agister.record.run_folder import RunFolder
-from agister.record.store import Store
+from agister.record.store import Store, is_run_id
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,13 @@ class Scope:
     def run(self, name: str) -> RunFolder:
         run_id = self.run_id(name)
         return RunFolder(self.store.read(run_id), self.store.folder(run_id))
+
+    def runs(self, run_filter: Filter, limit: int, before: str | None) -> Page:
+        """Return a page of runs. A whole id as `before` holds even if that run is deleted."""
+        if before is not None and not is_run_id(before):
+            with blaming("before"):
+                before = self.run_id(before)
+        return find_runs(self.store, run_filter, limit=limit, before=before)
 
     def default_project(self) -> Project:
         return project_in(self.directories[0], self.store.home)

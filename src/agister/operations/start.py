@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from agister.common.errors import AgisterError, Fix, RunError
+from agister.common.errors import AgisterError, Fix, OptionNames, RunError
 from agister.engine.project import require_document
 from agister.engine.replay.dry_run import Forecast
 from agister.engine.replay.request import resume_request
 from agister.operations.council import checked_guardrails, checked_outputs, council_request
-from agister.operations.errors import StartRefused, blaming
-from agister.operations.idempotency import KeyClaim, was_refused_at_start
+from agister.operations.errors import StartRefused, blaming, reworded
+from agister.operations.idempotency import earlier_run, locked_key, marks_of, was_refused_at_start
 from agister.operations.launcher import Detached
 from agister.operations.request import checked_limits, confine_files, make_request, options_of
 from agister.operations.scope import Scope
@@ -42,19 +42,21 @@ def start_run(scope: Scope, body: RunBody, idempotency_key: str | None = None) -
     check_body(body)
     if idempotency_key is None:
         return _start(scope, _request(scope, body))
-    claim = KeyClaim(scope.store, idempotency_key, body)
-    with claim.locked() as lock:
-        if earlier := claim.earlier_run():
+    marks = marks_of(idempotency_key, body)
+    with locked_key(scope.store.home, marks) as lock:
+        if earlier := earlier_run(scope.store, marks):
             return Started.of(earlier)
-        marked = structs.replace(body, metadata=body.metadata | claim.marks)
+        marked = structs.replace(body, metadata=body.metadata | marks)
         return _start(scope, _request(scope, marked), [lock])
 
 
-def forecast_run(scope: Scope, body: RunBody) -> Forecast:
+def forecast_run(scope: Scope, body: RunBody, names: OptionNames) -> Forecast:
+    """Make a dry run, and word its advice for a front end with these options."""
     check_body(body)
     request = _request(scope, body)
     with blaming("workflow"):
-        return redacted(Detached(scope.store.home).forecast(request), request)
+        forecast = redacted(Detached(scope.store.home).forecast(request, names), request)
+    return structs.replace(forecast, error=reworded(forecast.error, names))
 
 
 def continue_run(scope: Scope, name: str, body: ContinueBody) -> Started:

@@ -10,6 +10,10 @@ from agister.operations.idempotency import MARKS
 from agister.operations.request import checked_limits, checked_marks
 
 _MAX_DEPTH = 50
+Params = Annotated[
+    dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
+]
+FileTexts = Annotated[dict[str, str], Meta(description="File params, given as their text")]
 Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration such as 10m")]
 Guardrails = Annotated[
     dict[str, bool | int | float | str | dict[str, bool] | None],
@@ -21,10 +25,8 @@ _WORKFLOW_FIELDS = ("workflow", "params", "text", "reuse")
 
 class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     workflow: Annotated[str | None, Meta(description="Not needed with `reuse` or `topic`")] = None
-    params: Annotated[
-        dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
-    ] = {}
-    text: Annotated[dict[str, str], Meta(description="File params, given as their text")] = {}
+    params: Params = {}
+    text: FileTexts = {}
     dir: Annotated[str | None, Meta(description="A directory in a served repository")] = None
     agents: Annotated[dict[str, str], Meta(description="By node; `*` is every node")] = {}
     timeout: Timeout = None

@@ -1,7 +1,9 @@
-"""Saved run set-ups, one file each under <home>/templates/."""
+"""Saved run set-ups with `{{variables}}` in their texts, one file each under <home>/templates/."""
 
 import re
 import secrets
+from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any, Literal
@@ -10,17 +12,18 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
-from agister.common.files import write_atomically
+from agister.common.files import MIB, write_atomically
 from agister.common.home import state_folder
 from agister.common.jsonvalues import is_deeper_than
 from agister.common.redaction import MARK
 from agister.common.sizes import MAX_INPUT, read_limited
-from agister.common.text import one_line, shorten
+from agister.common.text import listing, one_line, shorten, suggest
 from agister.operations.start_body import RunBody
-from agister.operations.template_variables import filled, uses_in
 
 FORMAT = 1
 _ID = re.compile(r"[0-9a-f]{12}")
+_VARIABLE = re.compile(r"\{\{ *([A-Za-z_][A-Za-z0-9_-]*) *\}\}")
+_MAX_ADDED = 16 * MIB
 _UNUSABLE = (OSError, ValueError, RecursionError, msgspec.MsgspecError)
 _write_lock = Lock()  # or a replacement could bring back what was just deleted
 
@@ -55,7 +58,8 @@ class _TemplateFile(_TemplateHeader, kw_only=True):
 
 def all_templates(home: Path) -> list[Template]:
     """Return the templates by name, with those that cannot be read last."""
-    templates = [_read(path) for path in (home / "templates").glob("*.json") if _is_template(path)]
+    paths = (home / "templates").glob("*.json")
+    templates = [_read(path) for path in paths if _ID.fullmatch(path.stem) and path.is_file()]
     return sorted(templates, key=lambda t: (t.name is None, (t.name or "").casefold(), t.id))
 
 
@@ -96,7 +100,7 @@ def run_body(template: Template, variables: dict[str, str]) -> RunBody:
     if template.status != "ok":
         raise _unusable(template)
     try:
-        return msgspec.convert(filled(set_up_of(template), variables), RunBody)
+        return msgspec.convert(_filled(set_up_of(template), variables), RunBody)
     except msgspec.ValidationError as error:
         raise AgisterError(f"the values make no valid run: {error}", field="variables") from None
 
@@ -108,10 +112,6 @@ def set_up_of(body: RunBody) -> dict[str, Any]:
     if body.topic is None:
         del fields["description"]
     return {name: value for name, value in fields.items() if value != getattr(blank, name)}
-
-
-def _is_template(path: Path) -> bool:
-    return bool(_ID.fullmatch(path.stem)) and path.is_file()
 
 
 def _path_of(home: Path, template_id: str) -> Path:
@@ -128,24 +128,15 @@ def _read(path: Path) -> Template:
         data = read_limited(path, MAX_INPUT)
         version = msgspec.json.decode(data, type=_TemplateHeader).format
         if version > FORMAT:
-            message = (
-                f"{path} has format {version}, and this version reads {FORMAT}; upgrade Agister"
-            )
-            return Template(id=path.stem, status="newer", problem=message)
-        return _as_template(path.stem, msgspec.json.decode(data, type=_TemplateFile))
+            cause = f"{path} has format {version}, and this version reads {FORMAT}"
+            return Template(id=path.stem, status="newer", problem=f"{cause}; upgrade Agister")
+        file = msgspec.json.decode(data, type=_TemplateFile)
+        set_up = set_up_of(file.run)
+        fields: dict[str, Any] = set_up | {"name": file.name, "description": file.description}
+        return Template(id=path.stem, variables=list(_variable_uses(set_up)), **fields)
     except _UNUSABLE as error:
         message = f"{path} cannot be read ({one_line(str(error))}); mend the file, or delete it"
         return Template(id=path.stem, status="unreadable", problem=message)
-
-
-def _as_template(template_id: str, file: _TemplateFile) -> Template:
-    set_up = set_up_of(file.run)
-    identity: dict[str, Any] = {
-        "id": template_id,
-        "name": file.name,
-        "description": file.description,
-    }
-    return Template(**(set_up | identity), variables=list(uses_in(set_up)))
 
 
 def _write(home: Path, template_id: str, body: TemplateBody) -> Template:
@@ -175,3 +166,34 @@ def _unwritable(home: Path, error: OSError) -> AgisterError:
     message = f"cannot write in {home / 'templates'} ({(error.strerror or '').lower()})"
     fix = "make it a writable folder, with room on its disk"
     return AgisterError(message, fix, category="conflict")
+
+
+def _variable_uses(value: Any) -> Counter[str]:
+    """Count the uses of each variable, in the order of first use. Keys hold none."""
+    uses: Counter[str] = Counter()
+    _map_texts(value, lambda text: uses.update(_VARIABLE.findall(text)))
+    return uses
+
+
+def _filled(value: Any, values: Mapping[str, str]) -> Any:
+    """Put the values in, in one pass, so that nothing in a value is taken for a variable."""
+    uses = _variable_uses(value)
+    if missing := [name for name in uses if name not in values]:
+        message = f"the template needs a value for {listing(missing)}; give it under variables"
+        raise AgisterError(message, field=f"variables.{missing[0]}")
+    for name in values:
+        if name not in uses:
+            fix = suggest(shorten(name, 60), uses) if uses else "it takes none"
+            message = f"the template has no variable {shorten(name, 60)!r}; {fix}"
+            raise AgisterError(message, field=f"variables.{name}")
+    if sum(len(values[name]) * times for name, times in uses.items()) > _MAX_ADDED:
+        raise AgisterError("the values would add over 16 MiB; give shorter ones", field="variables")
+    return _map_texts(value, lambda text: _VARIABLE.sub(lambda match: values[match[1]], text))
+
+
+def _map_texts(value: Any, change: Callable[[str], object]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

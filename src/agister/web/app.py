@@ -18,8 +18,8 @@ from agister.notifications.service import notifying
 from agister.web import api, pages
 from agister.web.api.openapi import OPENAPI
 from agister.web.auth import API, MAX_BODY, AnyRequest, Guard, is_api
-from agister.web.errors import failure_of
-from agister.web.pages.jinja import page
+from agister.web.errors import Failure, failure_of
+from agister.web.pages.jinja import Html, page
 from agister.web.site import Site
 
 
@@ -46,18 +46,13 @@ def _routes_in(package: ModuleType) -> list[HTTPRouteHandler]:
 
 
 def make_app(site: Site) -> ASGIApp:
-    def the_site() -> Site:
-        return site
-
-    def on_error(request: AnyRequest, error: Exception) -> Response[object]:
+    def on_error(request: AnyRequest, error: Exception) -> Response[Failure] | Html:
         handler = request.scope.get("route_handler")
         status, failure = failure_of(error, handler.opt.get("options") if handler else None)
-        if is_api(request.scope["path"]):
-            allowed = getattr(error, "headers", None) or {}
-            return Response(
-                failure, status_code=status, headers=allowed, media_type="application/json"
-            )
-        return page("error.html", status=status, code=status, problem=failure.error)
+        if not is_api(request.scope["path"]):
+            return page("error.html", status=status, code=status, problem=failure.error)
+        allowed = getattr(error, "headers", None) or {}
+        return Response(failure, status_code=status, headers=allowed, media_type="application/json")
 
     static = create_static_files_router("/static", [Path(__file__).with_name("static")])
     app = Litestar(
@@ -65,7 +60,7 @@ def make_app(site: Site) -> ASGIApp:
             Router(API, route_handlers=_routes_in(api), before_request=_refuse_unknown_query),
             Router("/", route_handlers=[*_routes_in(pages), static], include_in_schema=False),
         ],
-        dependencies={"site": Provide(the_site, sync_to_thread=False)},
+        dependencies={"site": Provide(lambda: site, sync_to_thread=False)},
         exception_handlers={Exception: on_error},
         lifespan=[notifying(site.store, site.closing)],
         openapi_config=OPENAPI,

@@ -71,11 +71,12 @@ def failure_of(error: Exception, names: OptionNames | None = None) -> tuple[int,
 def _problem_of(error: Exception, names: OptionNames | None) -> tuple[int, Problem]:
     match error:
         case AgisterError() if error.exit_code != EXIT_BUG:
+            name = IDEMPOTENCY_HEADER if error.field == "idempotency_key" else error.field
             return status_of(error), Problem(
                 message=worded(error, names),
                 kind=error.kind if isinstance(error, RunError | StartRefused) else None,
                 run_id=error.run_id if isinstance(error, StartRefused) else None,
-                field=_field_of(error),
+                field="run_id" if isinstance(error, DamagedRun) else name,
             )
         case RecursionError():
             return 422, Problem(message="the body is nested too deeply; flatten it", field="body")
@@ -87,12 +88,6 @@ def _problem_of(error: Exception, names: OptionNames | None) -> tuple[int, Probl
     logging.getLogger("agister").error("internal error", exc_info=error)
     message = f"internal error ({type(error).__name__}); the server has logged it"
     return 500, Problem(message=message)
-
-
-def _field_of(error: AgisterError) -> str | None:
-    if isinstance(error, DamagedRun):
-        return "run_id"
-    return IDEMPOTENCY_HEADER if error.field == "idempotency_key" else error.field
 
 
 def _invalid(error: ValidationException) -> Problem:

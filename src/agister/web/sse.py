@@ -5,7 +5,7 @@ A stream has a place in the log and no queue, so a slow client only falls behind
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
@@ -127,12 +127,9 @@ async def stream(
                 cursor = batch.end
             elif not feed.state.is_alive:
                 return
-            elif not await _is_set_before_heartbeat(feed.changed):
-                yield b": waiting\n\n"
-
-
-async def _is_set_before_heartbeat(event: asyncio.Event) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(HEARTBEAT):
-            await event.wait()
-    return event.is_set()
+            else:
+                try:
+                    async with asyncio.timeout(HEARTBEAT):
+                        await feed.changed.wait()
+                except TimeoutError:
+                    yield b": waiting\n\n"

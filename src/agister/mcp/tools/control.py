@@ -54,9 +54,8 @@ def cancel_run(served: Served, args: Cancelling) -> Run:
     """Stop a live run of an allowed workflow. Returns once it has ended. Its changes so far stay
     in the worktree."""
     folder = _own_run(served, args.run).folder
-    return summary_of(
-        served, RunFolder(deliver(served.store, folder.name, ControlMessage("cancel")), folder)
-    )
+    record = deliver(served.store, folder.name, ControlMessage("cancel"))
+    return summary_of(served, RunFolder(record, folder))
 
 
 def _require_allowed(served: Served, workflow: str) -> None:
@@ -81,8 +80,4 @@ def _own_run(served: Served, name: str) -> RunFolder:
     return run
 
 
-TOOLS = [
-    Tool(start_run, read_only=False, paged="output"),
-    Tool(run_status, paged="output"),
-    Tool(cancel_run, read_only=False, paged="output"),
-]
+TOOLS: list[Tool] = [start_run, run_status, cancel_run]

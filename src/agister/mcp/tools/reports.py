@@ -66,10 +66,4 @@ def list_events(served: Served, args: Paging) -> pages.EventPage:
     )
 
 
-TOOLS = [
-    Tool(handoff_card),
-    Tool(next_card),
-    Tool(context_card),
-    Tool(diff_runs),
-    Tool(list_events, paged="events"),
-]
+TOOLS: list[Tool] = [handoff_card, next_card, context_card, diff_runs, list_events]

@@ -11,11 +11,9 @@ from agister.common.text import suggest
 from agister.mcp.tool import MAX_BYTES, Arguments, RunName, Served, Tool, size_of
 from agister.operations.errors import reworded
 from agister.record.index.entries import STATUSES, Entry, Filter, entry_of
-from agister.record.index.query import find_runs
 from agister.record.model import Call, Cost, Error, calls_by_step
 from agister.record.redact import redacted_json
 from agister.record.run_folder import RunFolder
-from agister.record.store import is_run_id
 from agister.reports.filters import make_filter
 
 _PAGE_BYTES = MAX_BYTES // 2
@@ -84,15 +82,11 @@ class Run(Struct, kw_only=True):
 def list_runs(served: Served, args: Listing) -> Runs:
     """List runs, newest first. A run must fit every filter given. A damaged run has the status
     `unreadable`, and one from a later version `newer`."""
-    before = args.before
-    if before is not None and not is_run_id(before):
-        before = served.run_id(before)
-    entries, more = find_runs(served.store, args.filter(served), limit=args.limit, before=before)
+    entries, more = served.runs(args.filter(served), args.limit, args.before)
     while len(entries) > 1 and size_of(redacted_json(entries)) > _PAGE_BYTES:
         entries, more = entries[: len(entries) * 3 // 4], True
-    return Runs(
-        [_reworded(served, entry) for entry in entries], entries[-1].run_id if more else None
-    )
+    next_before = entries[-1].run_id if more else None
+    return Runs([_reworded(served, entry) for entry in entries], next_before)
 
 
 def show_run(served: Served, args: Showing) -> Run:
@@ -128,14 +122,9 @@ def _reworded(served: Served, entry: Entry) -> Entry:
 
 
 def _summary(served: Served, call: Call) -> CallSummary:
-    result = call.result
-    ending = (
-        reworded(result.error, served.options),
-        result.cost,
-        result.timing.seconds,
-        call.reused_from,
-    )
+    result, error = call.result, reworded(call.result.error, served.options)
+    ending = error, result.cost, result.timing.seconds, call.reused_from
     return CallSummary(call.step, call.status, call.agent, call.model, *ending)
 
 
-TOOLS = [Tool(list_runs), Tool(show_run, paged="output")]
+TOOLS: list[Tool] = [list_runs, show_run]

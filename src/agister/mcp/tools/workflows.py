@@ -49,4 +49,4 @@ def _with_can_start(served: Served, workflow: dict[str, Any]) -> dict[str, Any]:
     return workflow | {"can_start": workflow["name"] in served.allowed}
 
 
-TOOLS = [Tool(list_workflows), Tool(show_workflow)]
+TOOLS: list[Tool] = [list_workflows, show_workflow]

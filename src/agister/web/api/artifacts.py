@@ -7,12 +7,11 @@ from litestar import Response
 from litestar.params import FromPath, FromQuery
 from msgspec import Struct, json, structs
 
-from agister.archive.manifest import Named, named_files
+from agister.archive.manifest import named_files
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.text import shorten
-from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import Damaged, RunFolder
 from agister.web.api.openapi import read_route
@@ -20,7 +19,7 @@ from agister.web.site import TheSite
 
 _MAX_TEXT = MIB
 _MARGIN = 16_384  # characters dropped at a cut, where half a secret would not be recognised
-_BINARY = "application/octet-stream"
+BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
 
 
 class KeptFile(Struct):
@@ -51,33 +50,32 @@ def artifact_content(site: TheSite, run_id: FromPath[str], path: FromQuery[str])
     return f"{text[:-_MARGIN]}\n[cut here; download the file for all {len(data):,} bytes]\n"
 
 
-@read_route("/runs/{run_id:str}/artifacts/download", media_type=_BINARY)
+@read_route("/runs/{run_id:str}/artifacts/download", media_type=BINARY)
 def download_artifact(
     site: TheSite, run_id: FromPath[str], path: FromQuery[str]
 ) -> Response[bytes]:
     """One file, byte for byte as it was kept, and so not redacted again."""
-    data = read_named_file(site.run(run_id), path)
     name = re.sub(r"[^A-Za-z0-9._-]", "_", PurePosixPath(path).name)
+    return attachment(name, read_named_file(site.run(run_id), path))
+
+
+def attachment(name: str, data: bytes) -> Response[bytes]:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(data, media_type=_BINARY, headers=headers)
+    return Response(data, media_type=BINARY, headers=headers)
 
 
 def read_named_file(run: RunFolder, path: str) -> bytes:
-    named_file = _find_file(run.record, path)
+    # Encoding a call is much quicker than walking it, and a run may have thousands.
+    sought = json.encode(PurePosixPath(path).name)[1:-1]
+    calls = [call for call in run.record.calls if sought in json.encode(call)]
+    digests = {f.path: f.digest for f in named_files(structs.replace(run.record, calls=calls))}
+    if path not in digests:
+        message = f"run {run.record.run_id} has no artifact {shorten(path, 200)!r}"
+        raise AgisterError(message, "/artifacts lists them", field="path", category="not_found")
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
             raise Damaged(run.folder / path)
-        return run.read(path, named_file.digest)
+        return run.read(path, digests[path])
     except Damaged as damage:
         fix = verify_advice(run.folder)
         raise AgisterError(damage.cause, fix, field="path", category="conflict") from None
-
-
-def _find_file(record: Record, path: str) -> Named:
-    # Encoding a call is much quicker than walking it, and a run may have thousands.
-    sought = json.encode(PurePosixPath(path).name)[1:-1]
-    narrowed = structs.replace(record, calls=[c for c in record.calls if sought in json.encode(c)])
-    if matches := [file for file in named_files(narrowed) if file.path == path]:
-        return matches[-1]
-    message = f"run {record.run_id} has no artifact {shorten(path, 200)!r}"
-    raise AgisterError(message, "/artifacts lists them", field="path", category="not_found")

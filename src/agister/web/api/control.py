@@ -10,7 +10,6 @@ from agister.operations import control
 from agister.operations.start import Started
 from agister.record.index.entries import entry_of
 from agister.record.mailbox import ControlMessage
-from agister.record.model import Record
 from agister.record.redact import redacted
 from agister.web.api.openapi import action_route, read_route
 from agister.web.site import Site, TheSite
@@ -93,19 +92,16 @@ class Decision(Struct, forbid_unknown_fields=True):
     reason: str | None = None
 
 
-def _questions(record: Record) -> list[Question]:
-    waiting = entry_of(record, record.run_id).waiting
-    return [
-        Question(a.step, a.step, a.question, a.decision, a.reason, a in waiting)
-        for a in record.approvals
-    ]
-
-
 @read_route("/runs/{run_id:str}/approvals")
 def list_approvals(site: TheSite, run_id: FromPath[str]) -> Questions:
     """Every approval that the run has asked for, and whether it still waits."""
     record = site.run(run_id).record
-    return redacted(Questions(_questions(record)), record.request)
+    waiting = entry_of(record, record.run_id).waiting
+    questions = [
+        Question(a.step, a.step, a.question, a.decision, a.reason, a in waiting)
+        for a in record.approvals
+    ]
+    return redacted(Questions(questions), record.request)
 
 
 @action_route("/runs/{run_id:str}/approvals/{approval_id:path}")

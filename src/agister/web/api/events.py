@@ -17,11 +17,11 @@ from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.web import auth, sse
 from agister.web.api.openapi import action_route, failures, read_route
-from agister.web.auth import AnyRequest, has_token
 from agister.web.errors import HttpError
 from agister.web.site import TheSite
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
+Ordinal = Annotated[int | None, QueryParameter(ge=1)]
 _SSE = "text/event-stream"
 
 
@@ -54,11 +54,7 @@ def list_events(
 
 
 @read_route("/runs/{run_id:str}/snapshot", tags=["Events"])
-def snapshot(
-    site: TheSite,
-    run_id: FromPath[str],
-    at_seq: Annotated[int | None, QueryParameter(ge=1)] = None,
-) -> Response[Record]:
+def snapshot(site: TheSite, run_id: FromPath[str], at_seq: Ordinal = None) -> Response[Record]:
     """The record as it stood after the event `at_seq`, or without one as it stands now."""
     full_id = site.run_id(run_id)
     folder = site.store.folder(full_id)
@@ -88,7 +84,7 @@ def stream_ticket(site: TheSite, run_id: FromPath[str]) -> Ticket:
 )
 def stream_events(
     site: TheSite,
-    request: AnyRequest,
+    request: auth.AnyRequest,
     run_id: FromPath[str],
     ticket: FromQuery[str] = "",
     after_seq: AfterSeq = 0,
@@ -98,10 +94,13 @@ def stream_events(
 
     It takes the token, or a ticket with the run's whole id.
     """
-    if not has_token(request, site) and not auth.is_valid_ticket(site, ticket, run_id):
+    if not auth.has_token(request, site) and not auth.is_valid_ticket(site, ticket, run_id):
         fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
         raise HttpError(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
-    after = _seq_in(last_event_id) if last_event_id else after_seq
+    if not re.fullmatch(r"[0-9]{0,18}", last_event_id):
+        message = "Last-Event-ID is not a number; give the seq of the last event that you got"
+        raise AgisterError(message, field="Last-Event-ID")
+    after = int(last_event_id or after_seq)
     run_id = site.run_id(run_id)
     batches = EventBatches(site.store.folder(run_id))
     is_alive, cursor = site.store.is_live(run_id), batches.after(after)
@@ -109,10 +108,3 @@ def stream_events(
         return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
     frames = sse.stream(batches, cursor, after, site.closing)
     return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})
-
-
-def _seq_in(header: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", header):
-        message = "Last-Event-ID is not a number; give the seq of the last event that you got"
-        raise AgisterError(message, field="Last-Event-ID")
-    return int(header)

@@ -10,10 +10,9 @@ from agister.deliverables import require_format
 from agister.operations.errors import blaming
 from agister.record.council import FORMATS
 from agister.reports.deliverable import council_of, rendered
+from agister.web.api.artifacts import BINARY, attachment
 from agister.web.api.openapi import action_route
 from agister.web.site import TheSite
-
-_BINARY = "application/octet-stream"  # for html too: a browser must not show it as this site's
 
 
 class Export(Struct, forbid_unknown_fields=True):
@@ -21,7 +20,7 @@ class Export(Struct, forbid_unknown_fields=True):
     step: Annotated[str | None, Meta(description="The council's, if the run has several")] = None
 
 
-@action_route("/runs/{run_id:str}/exports", media_type=_BINARY)
+@action_route("/runs/{run_id:str}/exports", media_type=BINARY)
 def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Response[bytes]:
     """Make a council's deliverable again from the record, and answer with the redacted file."""
     record = site.run(run_id).record
@@ -31,5 +30,4 @@ def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Re
     with blaming("step" if is_step else "run_id", "conflict"):
         council = council_of(record, data.step)
     file = rendered(record, council, data.format)
-    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
-    return Response(file.data, media_type=_BINARY, headers=headers)
+    return attachment(file.name, file.data)

@@ -31,8 +31,7 @@ def list_notifications(
     limit: Annotated[int, QueryParameter(ge=1, le=MAX_KEPT)] = MAX_KEPT,
 ) -> Notifications:
     """Newest first. With `unread`, only those that are not marked as read."""
-    stored = Inbox(site.store.home).read().notifications
-    chosen = [each for each in reversed(stored) if not (unread and each.read)]
+    chosen = Inbox(site.store.home).read().newest_first(only_unread=unread)
     return Notifications(chosen[:limit], len(chosen) > limit)
 
 

@@ -1,16 +1,17 @@
 """The OpenAPI document, and the failures that routes declare in it."""
 
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from litestar import Request, get, post
 from litestar.openapi import OpenAPIConfig, ResponseSpec
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
+from litestar.params import HeaderParameter
 
 from agister.common.version import VERSION
 from agister.web.auth import API
-from agister.web.errors import Failure
+from agister.web.errors import IDEMPOTENCY_HEADER, START_OPTIONS, Failure
 
 
 class _StableNames(JsonRenderPlugin):
@@ -52,3 +53,5 @@ def failures(*statuses: int) -> dict[int, ResponseSpec]:
 # Decorators for a route about one run, goal or other thing, which may be missing or busy.
 read_route = partial(get, sync_to_thread=True, responses=failures(404, 409))
 action_route = partial(post, status_code=200, sync_to_thread=True, responses=failures(404, 409))
+start_route = partial(action_route, status_code=201, opt={"options": START_OPTIONS})
+IdempotencyKey = Annotated[str | None, HeaderParameter(name=IDEMPOTENCY_HEADER)]

@@ -2,27 +2,22 @@
 
 from typing import Annotated, cast
 
-from litestar import Response, delete, post
-from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
+from litestar import Response, delete
+from litestar.params import FromPath, FromQuery, QueryParameter
 from msgspec import Struct
 
 from agister.archive.delete import DeleteFailed, DeleteRefused, delete_run
 from agister.common.errors import AgisterError
-from agister.operations.errors import blaming, reworded
 from agister.operations.start import Forecast, Started, continue_run, forecast_run, start_run
 from agister.operations.start_body import ContinueBody, RunBody
 from agister.record.index.entries import Entry
-from agister.record.index.query import find_runs
 from agister.record.log_cache import redacted_record_json
 from agister.record.model import Record
 from agister.record.redact import redacted
-from agister.record.store import is_run_id
 from agister.reports.filters import make_filter
-from agister.web.api.openapi import action_route, failures, read_route
-from agister.web.errors import CONTINUE_OPTIONS, IDEMPOTENCY_HEADER, START_OPTIONS
+from agister.web.api.openapi import IdempotencyKey, action_route, failures, read_route, start_route
+from agister.web.errors import CONTINUE_OPTIONS, START_OPTIONS
 from agister.web.site import TheSite
-
-_MAX_RUNS = 1000
 
 
 class Runs(Struct):
@@ -30,12 +25,8 @@ class Runs(Struct):
     has_more: bool
 
 
-@post("/runs", sync_to_thread=True, responses=failures(404, 409), opt={"options": START_OPTIONS})
-def start(
-    site: TheSite,
-    data: RunBody,
-    key: Annotated[str | None, HeaderParameter(name=IDEMPOTENCY_HEADER)] = None,
-) -> Started:
+@start_route("/runs")
+def start(site: TheSite, data: RunBody, key: IdempotencyKey = None) -> Started:
     """Start a run, and answer once it is admitted. The same key and body give the same run."""
     return start_run(site, data, key)
 
@@ -43,17 +34,10 @@ def start(
 @action_route("/forecasts", opt={"options": START_OPTIONS})
 def forecast(site: TheSite, data: RunBody) -> Forecast:
     """Say which steps would be reused and which would run. It spends and records nothing."""
-    forecast = forecast_run(site, data)
-    forecast.error = reworded(forecast.error, START_OPTIONS)
-    return forecast
+    return forecast_run(site, data, START_OPTIONS)
 
 
-@post(
-    "/runs/{run_id:str}/continue",
-    sync_to_thread=True,
-    responses=failures(404, 409),
-    opt={"options": CONTINUE_OPTIONS},
-)
+@start_route("/runs/{run_id:str}/continue", opt={"options": CONTINUE_OPTIONS})
 def go_on(site: TheSite, run_id: FromPath[str], data: ContinueBody | None = None) -> Started:
     """Go on from where a failed, interrupted or lost run stopped, in a new run."""
     return continue_run(site, run_id, data or ContinueBody())
@@ -71,36 +55,23 @@ def list_runs(
     repository: FromQuery[str | None] = None,
     since: FromQuery[str | None] = None,
     search: FromQuery[str | None] = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=_MAX_RUNS)] = 50,
+    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
     before: FromQuery[str | None] = None,
 ) -> Runs:
     """List runs, newest first. For the next page, give the last run's id as `before`."""
-    with blaming("status"):
-        make_filter(statuses=status or ())
-    with blaming("since"):
-        make_filter(since=since)
-    with blaming("before"):
-        before = before if before is None or is_run_id(before) else site.run_id(before)
-    pairs = _pairs(metadata or [])
-    with blaming("repository"):
-        run_filter = make_filter(
-            workflows=workflow or (),
-            agents=agent or (),
-            statuses=status or (),
-            repository=repository and str(site.directories[0] / repository),
-            since=since,
-            tags=tag or (),
-            metadata=pairs,
-            search=search,
-        )
-    with blaming("search"):
-        return redacted(Runs(*find_runs(site.store, run_filter, limit=limit, before=before)))
-
-
-def _pairs(filters: list[str]) -> dict[str, str]:
-    if not all("=" in pair for pair in filters):
+    if not all("=" in pair for pair in metadata or ()):
         raise AgisterError("write each metadata filter as name=value", field="metadata")
-    return dict(pair.split("=", 1) for pair in filters)
+    run_filter = make_filter(
+        workflows=workflow or (),
+        agents=agent or (),
+        statuses=status or (),
+        repository=repository and str(site.directories[0] / repository),
+        since=since,
+        tags=tag or (),
+        metadata=dict(pair.split("=", 1) for pair in metadata or ()),
+        search=search,
+    )
+    return redacted(Runs(*site.runs(run_filter, limit, before)))
 
 
 @read_route("/runs/{run_id:str}")

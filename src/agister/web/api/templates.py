@@ -1,17 +1,14 @@
 """Save, change and run templates."""
 
-from typing import Annotated
-
 from litestar import delete, post, put
-from litestar.params import FromPath, HeaderParameter
+from litestar.params import FromPath
 from msgspec import Struct
 
 from agister.operations import templates
 from agister.operations.start import Started, start_run
 from agister.operations.templates import Template, TemplateBody
 from agister.record.redact import redacted
-from agister.web.api.openapi import failures, read_route
-from agister.web.errors import IDEMPOTENCY_HEADER, START_OPTIONS
+from agister.web.api.openapi import IdempotencyKey, failures, read_route, start_route
 from agister.web.site import TheSite
 
 _ONE = "/templates/{template_id:str}"
@@ -55,14 +52,12 @@ def delete_template(site: TheSite, template_id: FromPath[str]) -> None:
     templates.delete_template(site.store.home, template_id)
 
 
-@post(
-    f"{_ONE}/run", sync_to_thread=True, responses=failures(404, 409), opt={"options": START_OPTIONS}
-)
+@start_route(f"{_ONE}/run")
 def run_template(
     site: TheSite,
     template_id: FromPath[str],
     data: TemplateRunBody | None = None,
-    key: Annotated[str | None, HeaderParameter(name=IDEMPOTENCY_HEADER)] = None,
+    key: IdempotencyKey = None,
 ) -> Started:
     """Put the values in, and start the run as `POST /runs` does."""
     template = templates.get_template(site.store.home, template_id)

@@ -26,22 +26,32 @@ class Reading(NamedTuple):
 class ChartBar(NamedTuple):
     name: str
     length: float | None
-    words: str
-    is_unknown: bool
+    reading: Reading
 
 
-class Chart(NamedTuple):
-    key: str
-    title: str
-    ticks: list[tuple[float, str]]
-    bars: list[ChartBar]
+class Chart:
+    def __init__(
+        self,
+        key: str,
+        title: str,
+        groups: Sequence[Category],
+        read: Callable[[Figures], Reading],
+        axis: Callable[[float], dict[float, str]],
+    ) -> None:
+        readings = [read(g.figures) if g.figures else Reading(None, "no runs") for g in groups]
+        ticks = axis(max((reading.value or 0 for reading in readings), default=0) or 1)
+        top = max(ticks)
+        lengths = [None if r.value is None else round(100 * r.value / top, 2) for r in readings]
+        self.key, self.title = key, title
+        self.ticks = [(round(100 * value / top, 2), words) for value, words in ticks.items()]
+        self.bars = list(map(ChartBar, (group.name for group in groups), lengths, readings))
 
 
 def charts_of(groups: Sequence[Category]) -> list[Chart]:
     return [
-        _chart("cost", "Cost", groups, cost_of, _money_axis),
-        _chart("time", "Mean time", groups, time_of, _time_axis),
-        _chart("rate", "Pass rate", groups, rate_of, lambda _: {0: "0", 0.5: "50%", 1: "100%"}),
+        Chart("cost", "Cost", groups, cost_of, _money_axis),
+        Chart("time", "Mean time", groups, time_of, _time_axis),
+        Chart("rate", "Pass rate", groups, rate_of, lambda _: {0: "0", 0.5: "50%", 1: "100%"}),
     ]
 
 
@@ -63,25 +73,6 @@ def time_of(figures: Figures) -> Reading:
 def rate_of(figures: Figures) -> Reading:
     rate = figures.pass_rate
     return Reading(rate, _NOTHING if rate is None else f"{rate:.0%}")
-
-
-def _chart(
-    key: str,
-    title: str,
-    groups: Sequence[Category],
-    read: Callable[[Figures], Reading],
-    axis: Callable[[float], dict[float, str]],
-) -> Chart:
-    readings = [read(g.figures) if g.figures else Reading(None, "no runs") for g in groups]
-    ticks = axis(max((reading.value or 0 for reading in readings), default=0) or 1)
-    top = max(ticks)
-    bars = [
-        ChartBar(
-            group.name, None if value is None else round(100 * value / top, 2), words, is_unknown
-        )
-        for group, (value, words, is_unknown) in zip(groups, readings, strict=True)
-    ]
-    return Chart(key, title, [(round(100 * v / top, 2), words) for v, words in ticks.items()], bars)
 
 
 def _money_axis(maximum: float) -> dict[float, str]:

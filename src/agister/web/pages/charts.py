@@ -3,7 +3,6 @@
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from litestar import Response, get
 from litestar.params import FromQuery
 
 from agister.common.errors import AgisterError
@@ -15,8 +14,8 @@ from agister.reports.stats import GROUPINGS, Row, Stats, stats_of
 from agister.web.auth import AnyRequest
 from agister.web.pages import chart_layout
 from agister.web.pages.chart_layout import Category, charts_of
-from agister.web.pages.filter_form import FilterForm, choices_of, problem_of
-from agister.web.pages.jinja import page
+from agister.web.pages.filter_form import filtered_page
+from agister.web.pages.jinja import Html, page_route
 from agister.web.site import TheSite
 
 _BY = [name for name in GROUPINGS if name != "day"]
@@ -24,26 +23,17 @@ _DEFAULT_PERIOD = "30d"
 _MAX_DAYS, _MAX_BARS = 366, 15
 
 
-@get("/charts", sync_to_thread=True)
-def charts_page(
-    request: AnyRequest, site: TheSite, by: FromQuery[str] = "workflow"
-) -> Response[Any]:
-    form, figures, problem = FilterForm.of(request), {}, None
-    try:
-        figures = _figures(site.store, form.as_filter(_DEFAULT_PERIOD), by)
-    except AgisterError as error:
-        problem = problem_of(error)
-    return page(
+@page_route("/charts")
+def charts_page(request: AnyRequest, site: TheSite, by: FromQuery[str] = "workflow") -> Html:
+    return filtered_page(
         "charts.html",
-        status=422 if problem else 200,
-        form=form,
-        choices=choices_of(site.store, form),
+        request,
+        site.store,
+        lambda form: _figures(site.store, form.as_filter(_DEFAULT_PERIOD), by),
         default_period=_DEFAULT_PERIOD,
-        problem=problem,
         by=by,
         groupings=_BY,
         read=chart_layout,
-        **figures,
     )
 
 

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
-from litestar import Response, get
 from litestar.params import FromQuery
 
 from agister.common.jsonvalues import as_text
 from agister.common.scrubbing import Scrubber
 from agister.common.text import shorten
-from agister.record.index.entries import Entry, entry_of
+from agister.record.index.entries import entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
 from agister.record.model import LIVE
@@ -19,43 +17,41 @@ from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
 from agister.web.errors import START_OPTIONS, status_of, worded
-from agister.web.pages.jinja import page
-from agister.web.site import Site, TheSite
+from agister.web.pages.jinja import Html, page, page_route
+from agister.web.site import TheSite
 
 _MAX_OFFERED, _MAX_STEPS, _MAX_OUTPUT = 100, 300, 3000
 
 
-@get("/compare", sync_to_thread=True)
-def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") -> Response[Any]:
+@page_route("/compare")
+def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") -> Html:
     runs: dict[str, RunFolder] = {}
     status, problem = 200, None
     for side, name in (("a", a), ("b", b)):
         try:
-            runs |= {side: site.run(name)} if name else {}
+            if name:
+                runs[side] = site.run(name)
         except (NoSuchRun, DamagedRun) as error:
             status = status_of(error)
             problem = f"{side.upper()}: {worded(error)}"
     scrubber = scrubber_of(*(run.record.request for run in runs.values()))
+    recent = find_runs(site.store, limit=_MAX_OFFERED).entries
     diff = diff_runs(runs["a"], runs["b"], START_OPTIONS) if len(runs) == 2 else None
     chosen = {side: entry_of(run.record, run.folder.name) for side, run in runs.items()}
+    offered = {run.run_id: run for run in (*recent, *chosen.values()) if not run.problem}
     return page(
         "compare.html",
         status=status,
         scrubber=scrubber,
         problem=problem,
         chosen=chosen,
-        offered=_offered(site, list(chosen.values())),
+        offered=list(offered.values()),
         diff=diff,
         steps=_shown_steps(diff) if diff else [],
         outputs={side: _outputs(run, scrubber) for side, run in runs.items()},
         is_live=any(run.status in LIVE for run in chosen.values()),
         brief=_brief,
     )
-
-
-def _offered(site: Site, chosen: list[Entry]) -> list[Entry]:
-    recent = find_runs(site.store, limit=_MAX_OFFERED).entries
-    return list({run.run_id: run for run in (*recent, *chosen) if not run.problem}.values())
 
 
 def _shown_steps(diff: RunDiff) -> list[StepDiff]:

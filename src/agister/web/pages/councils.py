@@ -1,20 +1,20 @@
 """The form that starts a council, and a council's deliverable as a file."""
 
-from typing import Any
-
-from litestar import Response, get
+from litestar import Response
 from litestar.params import FromPath, FromQuery
 
 from agister.common.errors import AgisterError
+from agister.deliverables import export, file_name
 from agister.operations.errors import blaming
 from agister.record.council import MODES
 from agister.record.redact import scrubber_in
-from agister.web.pages.jinja import page
+from agister.web.api.artifacts import attachment
+from agister.web.pages.jinja import Html, page, page_route
 from agister.web.site import TheSite
 
 
-@get("/council", sync_to_thread=True)
-def council_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[Any]:
+@page_route("/council")
+def council_page(site: TheSite, dir: FromQuery[str | None] = None) -> Html:
     project = site.project(dir)
     return page(
         "council.html",
@@ -25,12 +25,10 @@ def council_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[A
     )
 
 
-@get("/runs/{run_id:str}/deliverable", sync_to_thread=True)
+@page_route("/runs/{run_id:str}/deliverable")
 def deliverable_file(
     site: TheSite, run_id: FromPath[str], step: FromQuery[str] = "", format: FromQuery[str] = "md"
 ) -> Response[bytes]:
-    from agister.deliverables import export, file_name
-
     run = site.run(run_id)
     delivered = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
     if not delivered:
@@ -38,5 +36,4 @@ def deliverable_file(
         raise AgisterError(message, field="step", category="not_found")
     with blaming("format"):
         data = export(delivered[-1], format, scrubber_in(run.folder))
-    headers = {"Content-Disposition": f'attachment; filename="{file_name(delivered[-1], format)}"'}
-    return Response(data, media_type="application/octet-stream", headers=headers)
+    return attachment(file_name(delivered[-1], format), data)

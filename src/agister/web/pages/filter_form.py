@@ -1,7 +1,8 @@
 """The filter form that the runs and the charts share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from agister.common.errors import AgisterError
 from agister.record.index.entries import STATUSES, Filter
@@ -10,6 +11,7 @@ from agister.record.store import Store
 from agister.reports.filters import make_filter
 from agister.web.auth import AnyRequest
 from agister.web.errors import worded
+from agister.web.pages.jinja import Html, page
 
 ALL_TIME = "all"
 _RECENT = 200  # runs whose names the form offers; the search finds those of any other
@@ -27,10 +29,6 @@ class FilterForm:
     tag: str = ""
     since: str = ""
 
-    @classmethod
-    def of(cls, request: AnyRequest) -> "FilterForm":
-        return cls(**{name: request.query_params.get(name, "") for name in asdict(cls())})
-
     @property
     def query(self) -> dict[str, str]:
         return {name: value for name, value in asdict(self).items() if value}
@@ -47,7 +45,25 @@ class FilterForm:
         )
 
 
-def choices_of(store: Store, form: FilterForm) -> dict[str, dict[str, str]]:
+def filtered_page(
+    template: str,
+    request: AnyRequest,
+    store: Store,
+    find: Callable[[FilterForm], dict[str, Any]],
+    **variables: Any,
+) -> Html:
+    """Render a page with the form, and with the variables that `find` gives, or else its error."""
+    form = FilterForm(**{name: request.query_params.get(name, "") for name in asdict(FilterForm())})
+    status, problem = 200, None
+    try:
+        variables |= find(form)
+    except AgisterError as error:
+        status, problem = 422, f"{error.field}: {worded(error)}" if error.field else worded(error)
+    choices = _choices(store, form)
+    return page(template, status=status, form=form, choices=choices, problem=problem, **variables)
+
+
+def _choices(store: Store, form: FilterForm) -> dict[str, dict[str, str]]:
     """Return each list's values and their labels. The chosen value is always among them."""
     recent = find_runs(store, limit=_RECENT).entries
     names = {
@@ -59,14 +75,8 @@ def choices_of(store: Store, form: FilterForm) -> dict[str, dict[str, str]]:
     periods = {age: f"Last {words}" for age, words in _PERIODS.items()} | {ALL_TIME: "All time"}
     if form.since:
         periods.setdefault(form.since, f"Since {form.since}")
-    return {field: {n: n for n in _non_empty(values)} for field, values in names.items()} | {
-        "since": periods
-    }
-
-
-def problem_of(error: AgisterError) -> str:
-    """Word an error for the form, behind the name of its field if it has one."""
-    return f"{error.field}: {worded(error)}" if error.field else worded(error)
+    choices = {field: {n: n for n in _non_empty(values)} for field, values in names.items()}
+    return choices | {"since": periods}
 
 
 def _non_empty(names: Iterable[str]) -> list[str]:

@@ -1,9 +1,8 @@
 """The board of goals, and the page of one."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-from litestar import Response, get
 from litestar.params import FromPath
 
 from agister.common.errors import AgisterError
@@ -11,58 +10,45 @@ from agister.delivery.goals import view
 from agister.delivery.goals.git.branch import target_commit
 from agister.delivery.goals.git.worktree import diff_of
 from agister.delivery.goals.model import ROLES, Verdict
-from agister.delivery.goals.store import Goals
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, is_open_to_decision
-from agister.operations.goals import is_served
+from agister.operations.goals import goal_list, goal_view, is_served
 from agister.record.redact import scrubber_of
 from agister.web.errors import worded
-from agister.web.pages.jinja import page
-from agister.web.runview.texts import MARGIN, MAX_PATCH
+from agister.web.pages.jinja import Html, page, page_route
+from agister.web.runview.texts import MARGIN, MAX_PATCH, Excerpt
 from agister.web.site import TheSite
 
 _MAX_FINISHED = 20
-_COLUMNS = (
-    ("todo", "To do", ("todo",)),
-    ("working", "In progress", ROLES),
-    ("review", "Review", ("review",)),
-    ("failed", "Failed", ("failed",)),
-    ("finished", "Finished", FINISHED),
+_COLUMNS = (  # each one's key, title and statuses
+    ("todo", "To do", "todo"),
+    ("working", "In progress", *ROLES),
+    ("review", "Review", "review"),
+    ("failed", "Failed", "failed"),
+    ("finished", "Finished", *FINISHED),
 )
 _TONES = {"todo": "skipped", "done": "completed", "failed": "failed", "cancelled": "skipped"}
 
 
-class Column(NamedTuple):
-    key: str
-    title: str
-    cards: list[Standing]
-    more: int
+class Column:
+    def __init__(self, goals: list[Standing], key: str, title: str, *statuses: str) -> None:
+        self.key, self.title = key, title
+        cards = [goal for goal in goals if goal.status in statuses]
+        self.cards = cards[::-1][:_MAX_FINISHED] if key == "finished" else cards
+        self.more = len(cards) - len(self.cards)
 
 
-class Diff(NamedTuple):
-    text: str = ""
-    cut: bool = False
-    problem: str | None = None
-
-
-@get("/goals", sync_to_thread=True)
-def board(site: TheSite) -> Response[Any]:
-    stored = view.standings(Goals(site.store.home))
-    goals = [goal for goal in stored if isinstance(goal, Standing)]
+@page_route("/goals")
+def board(site: TheSite) -> Html:
+    stored = goal_list(site)
     return page(
         "goals.html",
-        columns=[_column(goals, *column) for column in _COLUMNS],
-        unread=[goal for goal in stored if not isinstance(goal, Standing)],
-        undecided=sum(map(is_open_to_decision, goals)),
+        columns=[Column(stored.goals, *column) for column in _COLUMNS],
+        unread=stored.unreadable,
+        undecided=sum(map(is_open_to_decision, stored.goals)),
         is_open_to_decision=is_open_to_decision,
         tone=_tone,
     )
-
-
-def _column(goals: list[Standing], key: str, title: str, statuses: tuple[str, ...]) -> Column:
-    cards = [goal for goal in goals if goal.status in statuses]
-    shown = cards[::-1][:_MAX_FINISHED] if statuses == FINISHED else cards
-    return Column(key, title, shown, len(cards) - len(shown))
 
 
 def _tone(goal: Standing) -> str:
@@ -70,10 +56,9 @@ def _tone(goal: Standing) -> str:
     return _TONES.get(goal.status, "paused" if goal.waits_for else "running")
 
 
-@get("/goals/{goal_id:str}", sync_to_thread=True)
-def goal_page(site: TheSite, goal_id: FromPath[str]) -> Response[Any]:
-    goals = Goals(site.store.home)
-    goal = view.standing_of(goals, goals.find(goal_id))
+@page_route("/goals/{goal_id:str}")
+def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
+    goal = goal_view(site, goal_id)
     undecided = is_open_to_decision(goal) and goal.candidate is not None
     return page(
         "goal.html",
@@ -94,13 +79,13 @@ def _findings_of(verdict: Verdict) -> list[dict[str, Any]]:
     return [msgspec.to_builtins(finding) | {"source": None} for finding in verdict.findings]
 
 
-def _diff(goal: Standing) -> Diff:
+def _diff(goal: Standing) -> Excerpt:
     try:
         patch = diff_of(goal) if goal.candidate else b""
     except AgisterError as error:
-        return Diff(problem=worded(error))
+        return Excerpt("", problem=worded(error))
     text = scrubber_of().text(patch[: MAX_PATCH + MARGIN].decode(errors="replace"))
-    return Diff(text) if len(patch) <= MAX_PATCH + MARGIN else Diff(text[:-MARGIN], cut=True)
+    return Excerpt(text) if len(patch) <= MAX_PATCH + MARGIN else Excerpt(text[:-MARGIN], cut="end")
 
 
 def _has_moved(goal: Standing) -> bool:

@@ -1,12 +1,9 @@
 """The page of notifications."""
 
-from typing import Any
-
-from litestar import Response, get
 from litestar.params import FromQuery
 
 from agister.notifications.inbox import Inbox
-from agister.web.pages.jinja import page
+from agister.web.pages.jinja import Html, page, page_route
 from agister.web.site import TheSite
 
 _STYLES = {  # the status whose colour it takes, and its words
@@ -15,9 +12,9 @@ _STYLES = {  # the status whose colour it takes, and its words
 }
 
 
-@get("/notifications", sync_to_thread=True)
-def notifications(site: TheSite, unread: FromQuery[bool] = False) -> Response[Any]:
+@page_route("/notifications")
+def notifications(site: TheSite, unread: FromQuery[bool] = False) -> Html:
     state = Inbox(site.store.home).read()
-    shown = [each for each in reversed(state.notifications) if not (unread and each.read)]
+    shown = state.newest_first(only_unread=unread)
     rows = [(each, *_STYLES.get(each.type, [each.type.partition(".")[2]] * 2)) for each in shown]
     return page("inbox.html", rows=rows, unread=state.unread, only_unread=unread)

@@ -1,14 +1,14 @@
 """Render templates. Whatever a template prints is redacted, then escaped."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
-from litestar import Response
+from litestar import Response, get
 from markupsafe import Markup
 
 from agister.common.durations import show_duration
@@ -23,17 +23,20 @@ from agister.record.redact import scrubber_of
 from agister.web.errors import START_OPTIONS
 
 _WEB = Path(__file__).parent.parent
+_plain_scrubber = cache(scrubber_of)
+Html = Response[str]
+page_route = partial(get, sync_to_thread=True)
 
 
 def page(
     template: str, *, status: int = 200, scrubber: Scrubber | None = None, **variables: Any
-) -> Response[Any]:
+) -> Html:
     """Render a page. One about a run passes that run's `scrubber`.
 
     Scrub a text yourself before you cut it, as half a secret is not recognised.
     """
     scrub = cache((scrubber or scrubber_of()).text)
-    html = _environment().get_template(template).render(variables, _scrub=scrub)
+    html = _ENVIRONMENT.get_template(template).render(variables, _scrub=scrub)
     return Response(encodable(html), status_code=status, media_type="text/html")
 
 
@@ -44,14 +47,8 @@ def _finalize(context: Context, value: Any) -> Any:
     if isinstance(value, Markup | int | float):
         return value
     # An imported macro sees no page's context, unless it is imported `with context`.
-    return printable(context.get("_scrub", _scrub_plainly)(str(value)))
-
-
-def _scrub_plainly(text: str) -> str:
-    return _plain_scrubber().text(text)
-
-
-_plain_scrubber = cache(scrubber_of)
+    scrub = context.get("_scrub") or _plain_scrubber().text
+    return printable(scrub(str(value)))
 
 
 def _url(path: str, /, **query: Any) -> Markup:
@@ -74,27 +71,21 @@ def _local(moment: str) -> str:
         return moment
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(_WEB / "html"),
-        autoescape=True,
-        finalize=_finalize,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "cost": show_cost,
-        "duration": show_duration,
-        "counted": count,
-        "local": _local,
-        "one_line": one_line,
-        "worded": _worded,
-        "text": lambda value: as_text(value, indent=2),
-    }
-    environment.globals |= {
-        "url": _url,
-        "assets": sorted(p.name for p in (_WEB / "static").iterdir()),
-    }
-    return environment
+_ENVIRONMENT = Environment(
+    loader=FileSystemLoader(_WEB / "html"),
+    autoescape=True,
+    finalize=_finalize,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters |= {
+    "cost": show_cost,
+    "duration": show_duration,
+    "counted": count,
+    "local": _local,
+    "one_line": one_line,
+    "worded": _worded,
+    "text": partial(as_text, indent=2),
+}
+_ENVIRONMENT.globals |= {"url": _url, "assets": sorted(p.name for p in (_WEB / "static").iterdir())}

@@ -1,53 +1,50 @@
-"""The list of runs, below the approvals that wait."""
+"""The list of runs below the approvals that wait, the page of one run, and its files as text."""
 
 from datetime import UTC, datetime
-from typing import Any
 
-from litestar import Response, get
-from litestar.params import FromQuery
+from litestar import Response
+from litestar.params import FromPath, FromQuery
 from msgspec import structs
 
 from agister.common.errors import AgisterError
 from agister.record.index.entries import Entry, Filter, microseconds, started_at
 from agister.record.index.query import Page, find_runs
+from agister.record.journal import RECORD, record_json
+from agister.record.log_cache import log_of
 from agister.record.model import LIVE, Cost
-from agister.record.redact import scrubber_of
+from agister.record.redact import scrubber_in, scrubber_of
 from agister.record.store import is_run_id
+from agister.web.api.artifacts import read_named_file
+from agister.web.api.events import Ordinal
 from agister.web.auth import AnyRequest
-from agister.web.pages.filter_form import FilterForm, choices_of, problem_of
-from agister.web.pages.jinja import page
-from agister.web.site import Site, TheSite
+from agister.web.pages.filter_form import FilterForm, filtered_page
+from agister.web.pages.jinja import Html, page, page_route
+from agister.web.runview.view import RunView
+from agister.web.site import TheSite
 
 _PAGE = 50
 
 
-@get("/", sync_to_thread=True)
-def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -> Response[Any]:
-    form, problem = FilterForm.of(request), None
-    try:
-        listed = _find(site, form, before)
-    except AgisterError as error:
-        listed, problem = Page([], has_more=False), problem_of(error)
+@page_route("/")
+def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -> Html:
+    def find(form: FilterForm) -> dict[str, Page]:
+        if before and not is_run_id(before):
+            raise AgisterError("`before` is not the whole id of a run; start from the newest runs")
+        return {"listed": site.runs(form.as_filter(), _PAGE, before or None)}
+
     paused = find_runs(site.store, Filter(statuses=["paused"])).entries
-    return page(
+    return filtered_page(
         "runs.html",
-        status=422 if problem else 200,
-        form=form,
-        choices=choices_of(site.store, form),
-        problem=problem,
+        request,
+        site.store,
+        find,
         before=before,
-        listed=listed,
+        listed=Page([], has_more=False),
         waiting=[(run, approval) for run in reversed(paused) for approval in run.waiting],
         scrub=scrubber_of().text,
         cost_of=_cost,
         seconds_of=_seconds,
     )
-
-
-def _find(site: Site, form: FilterForm, before: str) -> Page:
-    if before and not is_run_id(before):
-        raise AgisterError("`before` is not the whole id of a run; start from the newest runs")
-    return find_runs(site.store, form.as_filter(), limit=_PAGE, before=before or None)
 
 
 def _cost(run: Entry) -> Cost | None:
@@ -60,3 +57,26 @@ def _seconds(run: Entry) -> float | None:
     if run.status in LIVE:
         return max(1, (microseconds(datetime.now(UTC)) - started_at(run)) // 1_000_000)
     return run.timing.seconds if run.timing else None
+
+
+@page_route("/runs/{run_id:str}")
+def run_page(
+    site: TheSite,
+    run_id: FromPath[str],
+    step: FromQuery[str] = "",
+    at: Ordinal = None,
+    tools: Ordinal = None,
+) -> Html:
+    """`at` is the event to replay to, and `tools` the last of the step's tool calls to list."""
+    run_id = site.run_id(run_id)
+    with log_of(site.store.folder(run_id)) as log:
+        view = RunView(site.store, run_id, log, step, at)
+        return page("run.html", scrubber=view.scrubber, view=view, chosen_step=step, tools=tools)
+
+
+@page_route("/runs/{run_id:str}/file")
+def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Response[str]:
+    run = site.run(run_id)
+    content = record_json(run.record) if path == RECORD else read_named_file(run, path)
+    text = scrubber_in(run.folder).text(content.decode(errors="replace"))
+    return Response(text, media_type="text/plain")

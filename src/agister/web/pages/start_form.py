@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -63,26 +63,21 @@ def _field(name: str, param: Param | None, saved: RunBody, *, is_file: bool) -> 
 def _file_params(plan: Plan, known: dict[str, set[str]]) -> set[str]:
     """Return the params that the plan reads as a file, or passes whole to a step that does."""
     if plan.name not in known:
-        names = set(_read_as_files(plan.input))
+        names = _read_as_files(plan.input)
         for step in steps_in(plan.steps, children=False):
             if isinstance(step, CallStep):
-                names.update(
-                    _params_passed_as(step.given, set(_read_as_files(step.work.process.input)))
-                )
+                files = _read_as_files(step.work.process.input)
+                names |= _params_named(map(step.given.get, files))
             elif isinstance(step, ChildStep):
-                names.update(_params_passed_as(step.given, _file_params(step.plan, known)))
+                names |= _params_named(map(step.given.get, _file_params(step.plan, known)))
         known[plan.name] = names
     return known[plan.name]
 
 
-def _read_as_files(inputs: Inputs) -> Iterator[str]:
-    return _params_named([v.path for v in inputs.values.values() if isinstance(v, FromFile)])
+def _read_as_files(inputs: Inputs) -> set[str]:
+    return _params_named(v.path for v in inputs.values.values() if isinstance(v, FromFile))
 
 
-def _params_passed_as(arguments: Mapping[str, Any], names: set[str]) -> Iterator[str]:
-    return _params_named([arguments.get(name) for name in names])
-
-
-def _params_named(templates: list[Any]) -> Iterator[str]:
+def _params_named(templates: Iterable[object]) -> set[str]:
     matches = (_WHOLE_PARAM.fullmatch(each) for each in templates if isinstance(each, str))
-    return (match[1] or match[2] for match in matches if match)
+    return {match[1] or match[2] for match in matches if match}

@@ -1,9 +1,7 @@
 """The saved set-ups, each with the form that runs it, and the page that edits one."""
 
 from functools import cache
-from typing import Any
 
-from litestar import Response, get
 from litestar.params import FromPath
 
 from agister.common.errors import AgisterError
@@ -14,13 +12,13 @@ from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
 from agister.record.redact import redacted
 from agister.settings.files import Ref
-from agister.web.pages.jinja import page
+from agister.web.pages.jinja import Html, page, page_route
 from agister.web.pages.start_form import fields_of, paid_agents
 from agister.web.site import Site, TheSite
 
 
-@get("/templates", sync_to_thread=True)
-def templates_page(site: TheSite) -> Response[Any]:
+@page_route("/templates")
+def templates_page(site: TheSite) -> Html:
     resolver_in = cache(lambda directory: _resolver(site, directory))
     templates = [redacted(each) for each in all_templates(site.store.home)]
     plans = {each.id: _plan(resolver_in(each.dir), each) for each in templates}
@@ -30,8 +28,8 @@ def templates_page(site: TheSite) -> Response[Any]:
     )
 
 
-@get("/templates/{template_id:str}", sync_to_thread=True)
-def template_page(site: TheSite, template_id: FromPath[str]) -> Response[Any]:
+@page_route("/templates/{template_id:str}")
+def template_page(site: TheSite, template_id: FromPath[str]) -> Html:
     saved = get_template(site.store.home, template_id)
     if saved.problem:
         raise AgisterError(saved.problem, category="conflict")

@@ -1,8 +1,5 @@
 """The workflows of a served directory, and one of them with the form that starts it."""
 
-from typing import Any
-
-from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 
 from agister.operations.start_body import RunBody
@@ -13,15 +10,15 @@ from agister.plan.step_view import step_views
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.settings.files import WHOLE_SUFFIXES
-from agister.web.pages.jinja import page
+from agister.web.pages.jinja import Html, page, page_route
 from agister.web.pages.start_form import fields_of, paid_agents
 from agister.web.site import TheSite
 
 _RECENT = 8
 
 
-@get("/workflows", sync_to_thread=True)
-def workflows_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response[Any]:
+@page_route("/workflows")
+def workflows_page(site: TheSite, dir: FromQuery[str | None] = None) -> Html:
     project = site.project(dir)
     resolver = Resolver(project.settings)
     workflows = [
@@ -38,14 +35,13 @@ def workflows_page(site: TheSite, dir: FromQuery[str | None] = None) -> Response
     )
 
 
-@get("/workflows/{name:str}", sync_to_thread=True)
-def workflow_page(
-    site: TheSite, name: FromPath[str], dir: FromQuery[str | None] = None
-) -> Response[Any]:
+@page_route("/workflows/{name:str}")
+def workflow_page(site: TheSite, name: FromPath[str], dir: FromQuery[str | None] = None) -> Html:
     project = site.project(dir)
     resolver = Resolver(project.settings)
     details = workflow_details(resolver, name)
     plan, resolution = resolver.workflow(name)
+    documents = resolution.documents.items()
     saved = RunBody(workflow=name, dir=str(project.directory))
     here = project.repository.common_dir if project.repository else project.directory
     run_filter = Filter(workflows=[name], places=[str(here)])
@@ -54,9 +50,7 @@ def workflow_page(
         flow=details,
         steps=step_views(plan) if plan else [],
         plan=plan,
-        texts={
-            str(r): d.value for r, d in resolution.documents.items() if r.kind in WHOLE_SUFFIXES
-        },
+        texts={str(ref): doc.value for ref, doc in documents if ref.kind in WHOLE_SUFFIXES},
         paid=paid_agents(plan),
         saved=saved,
         fields=fields_of(plan, saved),

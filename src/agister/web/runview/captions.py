@@ -16,25 +16,24 @@ def caption(mark: Mark) -> str:
 
 def note(event: e.Event) -> str | None:
     """Return a sentence on why a step took its course, if the event tells that."""
-    text = None
     match event:
         case e.ConditionEvaluated():
-            text = f"{event.field}: {event.expression} was {'true' if event.result else 'false'}"
+            return f"{event.field}: {event.expression} was {'true' if event.result else 'false'}"
         case e.BranchTaken():
-            text = "No arm was taken." if event.arm is None else "An arm was taken."
+            return "No arm was taken." if event.arm is None else "An arm was taken."
         case e.LoopStopped():
             why = _STOPS.get(event.stopped, f"a step ended {event.stopped}")
-            text = f"The loop stopped after pass {event.passes}, as {why}."
+            return f"The loop stopped after pass {event.passes}, as {why}."
         case e.OutputInvalid():
-            text = f"The output was not valid: {event.problem}"
+            return f"The output was not valid: {event.problem}"
         case e.TurnStale():
-            text = f"A turn went stale: {event.stale}"
+            return f"A turn went stale: {event.stale}"
         case e.CapacityWait():
-            text = f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
+            return f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
         case e.AgentFallback():
-            text = f"It fell back to {event.binding.agent}: {event.reason}"
+            return f"It fell back to {event.binding.agent}: {event.reason}"
         case e.MessagesSent() if event.numbers:
-            text = f"It was sent {count(len(event.numbers), 'text')}."
+            return f"It was sent {count(len(event.numbers), 'text')}."
         case e.WarningRaised():
-            text = f"Warning: {event.message}"
-    return text
+            return f"Warning: {event.message}"
+    return None

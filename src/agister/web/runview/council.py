@@ -1,7 +1,6 @@
 """A council as its page shows it."""
 
 import re
-from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -18,54 +17,34 @@ _MAX_DOCUMENT = 200_000
 _HEADING = re.compile(r"(</?h)([1-6])>")
 
 
-class MemberView(NamedTuple):
-    member: Member
-    state: str  # held, working, absent or idle
-    step: str | None  # its latest call
-    holds: list[str]
+class MemberView:
+    def __init__(
+        self, council: Council, member: Member, call: Node | None, held: list[str] | None
+    ) -> None:
+        """`call` is the member's latest. `held` is None once the council has ended."""
+        is_working = held is not None and call is not None and call.ended is None
+        step = call.name if call and is_working else f"{council.step}/{member.name}"
+        holds = holds_on(held or (), step)
+        is_absent = call is not None and call.name in member.absences
+        state = "held" if holds else "working" if is_working else "absent" if is_absent else "idle"
+        self.member, self.state, self.holds = member, state, holds
+        self.step = call.name if call else None
 
 
-class CouncilView(NamedTuple):
-    council: Council
-    phases: tuple[str, ...]
-    is_live: bool
-    members: list[MemberView]
-    document: Markup | None  # None until it has delivered, or if it is too long for a page
-    formats: list[str]
+class CouncilView:
+    phases = PHASES
 
-
-def council_views(record: Record, tree: Tree, scrubber: Scrubber, step: str) -> list[CouncilView]:
-    """Return the council of the chosen step, or all of them if no step is chosen."""
-    shown = (each for each in record.councils if step in ("", each.step))
-    return [_council_view(council, record, tree, scrubber) for council in shown]
-
-
-def _council_view(council: Council, record: Record, tree: Tree, scrubber: Scrubber) -> CouncilView:
-    inside = [node for name, node in tree.nodes.items() if name.startswith(f"{council.step}/")]
-    calls = {node.name.rpartition("/")[2]: node for node in inside if not node.children}
-    calls |= {n.name.rpartition("/")[2]: n for n in inside if not (n.children or n.ended)}
-    own = tree.nodes.get(council.step)
-    is_live = record.status in LIVE and council.signed is None and not (own and own.ended)
-    holds = record.held if is_live else None
-    members = [
-        _member_view(council, member, calls.get(member.name), holds) for member in council.members
-    ]
-    if council.signed is None:
-        return CouncilView(council, PHASES, is_live, members, None, [])
-    document = _as_html(council, scrubber)
-    return CouncilView(council, PHASES, False, members, document, [*filter(_can_export, FORMATS)])
-
-
-def _member_view(
-    council: Council, member: Member, call: Node | None, held: list[str] | None
-) -> MemberView:
-    """Describe a member. `held` is None once the council has ended."""
-    is_working = held is not None and call is not None and call.ended is None
-    step = call.name if call and is_working else f"{council.step}/{member.name}"
-    holds = holds_on(held or (), step)
-    is_absent = call is not None and call.name in member.absences
-    state = "held" if holds else "working" if is_working else "absent" if is_absent else "idle"
-    return MemberView(member, state, call.name if call else None, holds)
+    def __init__(self, council: Council, record: Record, tree: Tree, scrubber: Scrubber) -> None:
+        inside = [node for name, node in tree.nodes.items() if name.startswith(f"{council.step}/")]
+        calls = {node.name.rpartition("/")[2]: node for node in inside if not node.children}
+        calls |= {n.name.rpartition("/")[2]: n for n in inside if not (n.children or n.ended)}
+        own, has_delivered = tree.nodes.get(council.step), council.signed is not None
+        self.council = council
+        self.is_live = record.status in LIVE and not has_delivered and not (own and own.ended)
+        holds = record.held if self.is_live else None
+        self.members = [MemberView(council, m, calls.get(m.name), holds) for m in council.members]
+        self.document = _as_html(council, scrubber) if has_delivered else None
+        self.formats = [name for name in FORMATS if has_delivered and _can_export(name)]
 
 
 def _can_export(name: str) -> bool:
@@ -77,7 +56,7 @@ def _can_export(name: str) -> bool:
 
 
 def _as_html(council: Council, scrubber: Scrubber) -> Markup | None:
-    """Return the body of the HTML export, in which a member's markup is already escaped."""
+    """Return the body of the HTML export, unless it is too long. A member's markup is escaped."""
     whole = printable(export(council, "html", scrubber).decode())
     body = whole.partition("<main>")[2].rpartition("</main>")[0]
     if len(body) > _MAX_DOCUMENT:

@@ -17,7 +17,7 @@ MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves 
 
 class Excerpt(NamedTuple):
     text: str
-    path: str  # where all of it is
+    path: str = ""  # where all of it is
     cut: str | None = None  # the side that is missing: start or end
     problem: str | None = None
 
@@ -27,13 +27,6 @@ class ValueView(NamedTuple):
 
     value: Any
     text: Excerpt | None = None
-
-
-def _stored_text(run: RunFolder, path: str, digest: str) -> str | None:
-    with suppress(Damaged, OSError):
-        if (run.folder / path).is_file():  # a pipe in its place would never be read to its end
-            return run.read(path, digest).decode(errors="replace")
-    return None
 
 
 class Texts:
@@ -69,11 +62,10 @@ class Texts:
         return ValueView(self._scrubber.value(value))
 
     def output(self, call: Call) -> ValueView:
-        outputs = (
-            file for name, file in call.result.artifacts.items() if name.startswith("output-")
-        )
-        if (file := next(outputs, None)) is None:
+        files = [file for name, file in call.result.artifacts.items() if name.startswith("output-")]
+        if not files:
             return self.value(call.result.output)
+        file = files[0]
         text = self._read(file.path, file.digest, _MAX_VALUE)
         if file.path.endswith(".json") and not (text.cut or text.problem):
             with suppress(ValueError):
@@ -81,11 +73,11 @@ class Texts:
         return ValueView(None, text)
 
     def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
-        if (text := _stored_text(self._run, path, digest)) is None:
-            return Excerpt(
-                "", path, problem=f"{path} is missing, or is not as the run recorded it."
-            )
-        return self._cut(text, path, limit, cut)
+        with suppress(Damaged, OSError):
+            if (self._run.folder / path).is_file():  # a pipe there would never be read to its end
+                text = self._run.read(path, digest).decode(errors="replace")
+                return self._cut(text, path, limit, cut)
+        return Excerpt("", path, problem=f"{path} is missing, or is not as the run recorded it.")
 
     def _cut(self, text: str, path: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
         scrub, room = self._scrubber.text, limit + MARGIN

@@ -50,9 +50,7 @@ class Timeline:
         self._now = record.result.timing.ended or now
         self._zero = _seconds(record.result.timing.started)
         self.seconds = max(_seconds(self._now) - self._zero, 0.001)
-        self._waiting = {
-            approval.step for approval in record.approvals if approval.decision is None
-        }
+        self._waiting = {each.step for each in record.approvals if each.decision is None}
         self._open_path = set((chosen or self._focus()).lineage())
 
     def ticks(self) -> list[tuple[float, float]]:
@@ -81,23 +79,19 @@ class Timeline:
         if status == "running":
             status = self._open_status(node)
         spans = [(span, self._bar(span.started, span.ended)) for span in node.spans[-_MAX_SPANS:]]
-        is_open = (
-            len(self._tree.nodes) <= _MAX_UNFOLDED or node in self._open_path or not node.children
-        )
-        return TimelineRow(node, depth, status, self._bar(node.started, ended), spans, not is_open)
+        is_big = len(self._tree.nodes) > _MAX_UNFOLDED
+        is_folded = is_big and bool(node.children) and node not in self._open_path
+        return TimelineRow(node, depth, status, self._bar(node.started, ended), spans, is_folded)
 
     def _open_status(self, node: Node) -> str:
         if self._record.status == "lost":
             return "lost"
         if node.name in self._waiting:
             return "waiting"
-        return "held" if self.holds_on(node) else "running"
+        return "held" if holds_on(self._record.held, node.name) else "running"
 
     def is_open(self, step: str) -> bool:
         return step in self._tree.nodes and self._tree.nodes[step].ended is None
-
-    def holds_on(self, node: Node) -> list[str]:
-        return holds_on(self._record.held, node.name)
 
     def _bar(self, started: str, ended: str | None) -> TimeBar:
         seconds = max(_seconds(ended or self._now) - _seconds(started), 0)

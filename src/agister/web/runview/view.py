@@ -1,65 +1,63 @@
 """Everything that the page shows of a run, now or at one event."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
-
-from agister.common.scrubbing import Scrubber
 from agister.record import events
-from agister.record.fold.tree import Node, Tree
-from agister.record.index.entries import Entry, Filter
+from agister.record.fold.tree import Node
+from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import now
 from agister.record.log_cache import Log
-from agister.record.model import LIVE, Artifact, Call, Child, Error, Record
+from agister.record.model import LIVE, Record
 from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
-from agister.reports.cards.advice import Advice, advise
+from agister.reports.cards.advice import advise
 from agister.reports.files import calls_of, logs_in
 from agister.web.runview import captions
-from agister.web.runview.texts import Texts, ValueView
+from agister.web.runview.council import CouncilView
+from agister.web.runview.texts import Texts
 from agister.web.runview.timeline import Timeline, TimelineRow
-
-if TYPE_CHECKING:
-    from agister.web.runview.council import CouncilView
 
 _MAX_NOTES, _MAX_RELATED = 30, 12
 _STOPPED = ("failed", "interrupted", "lost")
 
 
-class StepDetails(NamedTuple):
-    row: TimelineRow
-    call: Call | None
-    child: Child | None
-    error: Error | None
-    output: ValueView
-    logs: list[tuple[str, Artifact]]  # a command's own
-    notes: list[str]
+class StepDetails:
+    def __init__(self, row: TimelineRow, record: Record, log: Log, texts: Texts) -> None:
+        node = row.node
+        call = next((call for call in calls_of(record, node.name) if call.step == node.name), None)
+        marks = [mark for mark in node.marks if mark.type not in ("TOUCHED", "ITEM_STARTED")]
+        own = log.events(marks[-10 * _MAX_NOTES :])
+        end = next((event for event in own if isinstance(event, events.StepEnded)), None)
+        self.row, self.call = row, call
+        self.child = next((child for child in record.children if child.step == node.name), None)
+        self.error = call.result.error if call else end.error if end else None
+        self.output = texts.output(call) if call else texts.value(end.output if end else None)
+        logs = logs_in(call) if call else []  # a check's log is shown with its attempt
+        self.logs = [(part.kind, part.artifact) for part in logs if part.kind != "verify"]
+        notes = list(filter(None, map(captions.note, own)))
+        self.notes = [texts.line(note, 600) for note in notes[-_MAX_NOTES:]]
 
 
-@dataclass(frozen=True)
 class RunView:
-    run_id: str
-    record: Record
-    timeline: Timeline
-    texts: Texts
-    scrubber: Scrubber
-    step: StepDetails | None
-    at: int | None  # the event that it is replayed to
-    last: int
-    caption: str
-    damage: str | None
-    later: list[Entry]  # runs that link to this one
-    advice: Advice | None
-    councils: "list[CouncilView]"
-
-    @property
-    def is_live(self) -> bool:
-        return self.at is None and self.record.status in LIVE
-
-    @property
-    def is_over(self) -> bool:
-        return self.at is None and self.record.status not in LIVE
+    def __init__(self, store: Store, run_id: str, log: Log, step: str, at: int | None) -> None:
+        self.run_id, self.damage, self.last = run_id, log.damage, len(log.tree.marks)
+        self.at = at if at and at < self.last else None  # the event that it is replayed to
+        tree = log.tree_at(self.at) if self.at else log.tree
+        chosen = tree.nodes.get(step) if step else None
+        record = log.record(tree, chosen) if self.at else _record_now(store, run_id, log, chosen)
+        run = RunFolder(record, log.folder)
+        self.record, self.scrubber = record, scrubber_in(log.folder)
+        self.is_live = self.at is None and record.status in LIVE
+        self.is_over = self.at is None and record.status not in LIVE
+        self.timeline = Timeline(tree, record, tree.marks[-1].time if self.at else now(), chosen)
+        self.texts = Texts(run, self.scrubber)
+        self.step = chosen and StepDetails(self.timeline.row(chosen), record, log, self.texts)
+        self.caption = captions.caption(tree.marks[-1]) if self.last else ""
+        linked = Filter(linked_to=[run_id])  # the later runs that link to this one
+        self.later = find_runs(store, linked, limit=_MAX_RELATED).entries if self.is_over else []
+        self.advice = advise(run, store) if self.is_over and record.result.error else None
+        shown = (each for each in record.councils if chosen is None or each.step == chosen.name)
+        self.councils = [CouncilView(each, record, tree, self.scrubber) for each in shown]
 
     @property
     def can_repeat(self) -> bool:
@@ -74,43 +72,6 @@ class RunView:
         return self.can_repeat and self.record.status in _STOPPED and not is_resumed
 
 
-def view_of(store: Store, run_id: str, log: Log, step: str, at: int | None) -> RunView:
-    last = len(log.tree.marks)
-    at = at if at and at < last else None
-    tree = log.tree_at(at) if at else log.tree
-    chosen = tree.nodes.get(step) if step else None
-    record = log.record(tree, chosen) if at else _record_now(store, run_id, log, chosen)
-    run, scrubber = RunFolder(record, log.folder), scrubber_in(log.folder)
-    timeline = Timeline(tree, record, tree.marks[-1].time if at else now(), chosen)
-    texts, is_over = Texts(run, scrubber), not at and record.status not in LIVE
-    related = Filter(linked_to=[run_id])
-    return RunView(
-        run_id=run_id,
-        record=record,
-        timeline=timeline,
-        texts=texts,
-        scrubber=scrubber,
-        step=_step(chosen, record, log, timeline, texts) if chosen else None,
-        at=at,
-        last=last,
-        caption=captions.caption(tree.marks[-1]) if last else "",
-        damage=log.damage,
-        later=find_runs(store, related, limit=_MAX_RELATED).entries if is_over else [],
-        advice=advise(run, store) if is_over and record.result.error else None,
-        councils=_councils(record, tree, scrubber, chosen),
-    )
-
-
-def _councils(
-    record: Record, tree: Tree, scrubber: Scrubber, at: Node | None
-) -> "list[CouncilView]":
-    if not record.councils:
-        return []
-    from agister.web.runview.council import council_views
-
-    return council_views(record, tree, scrubber, at.name if at else "")
-
-
 def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Record:
     """Fold only what the page shows, unless advice or reuse's savings need every call."""
     if log.tree.marks and not log.damage and (log.has_runner or log.tree.root.ended):
@@ -118,22 +79,3 @@ def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Rec
         if record.status in LIVE or not (record.result.error or record.result.reuse):
             return record
     return store.read(run_id)
-
-
-def _step(node: Node, record: Record, log: Log, timeline: Timeline, texts: Texts) -> StepDetails:
-    call = next((call for call in calls_of(record, node.name) if call.step == node.name), None)
-    marks = [mark for mark in node.marks if mark.type not in ("TOUCHED", "ITEM_STARTED")]
-    own = log.events(marks[-10 * _MAX_NOTES :])
-    end = next((event for event in own if isinstance(event, events.StepEnded)), None)
-    logs = logs_in(call) if call else []
-    return StepDetails(
-        row=timeline.row(node),
-        call=call,
-        child=next((child for child in record.children if child.step == node.name), None),
-        error=call.result.error if call else end.error if end else None,
-        output=texts.output(call) if call else texts.value(end.output if end else None),
-        logs=[(part.kind, part.artifact) for part in logs if part.kind != "verify"],
-        notes=[texts.line(message, 600) for message in filter(None, map(captions.note, own))][
-            -_MAX_NOTES:
-        ],
-    )
