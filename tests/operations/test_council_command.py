@@ -22,7 +22,7 @@ def test_a_council_stops_at_a_limit_goes_on_and_is_reused(box):
     resumed = box.cli("runs", "resume", "last", "--max-calls", 40)
     reused = box.cli("run", "--reuse", "last", "--json")
 
-    assert stopped.err.rstrip().endswith("--max-calls N")
+    assert stopped.err.rstrip().endswith("--max-calls 4")
     assert "--max-calls 4" in advice
     assert "Why ${param.nothing}?" in prompt
     assert "Jobs take ${an.hour}." in prompt
@@ -107,7 +107,7 @@ def test_a_coding_council_writes_under_verification_and_within_its_budget(box):
     stopped = box.cli(*asked, "--allow-dirty", code=2)
     done = box.cli("runs", "resume", "last", "--max-cost", 5, "--json")
 
-    assert stopped.err.rstrip().endswith("--max-cost USD")
+    assert stopped.err.rstrip().endswith("--max-cost 2.00")
     assert done.output["signed"]
     assert done.json["files_changed"] == ["new.txt"]
     assert done.calls["council/execute/look/chair"]["attempts"][0]["run"]["passed"]
