@@ -13,10 +13,10 @@ from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import RunError
 from agister.common.redaction import Redactor
 from agister.common.text import count, one_line
-from agister.engine.admission import agent_programs, agent_setup
 from agister.engine.admission.unstartable_checks import obstacle_ahead
+from agister.engine.agent import agent_cli
 from agister.engine.limits import Limits
-from agister.engine.programs import inherited_env
+from agister.engine.programs import Programs, inherited_env
 from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.plan.check import Diagnostic, Report, check_settings
@@ -205,9 +205,9 @@ def _agent_setup(program: _AgentProgram, project: Project, *, is_used: bool) -> 
         cause, fix = program.sandbox_error.cause, program.sandbox_error.fixes[0].text
         yield Diagnosis(f"{name} sandbox", "problem" if is_used else "warning", cause, fix)
     env = inherited_env() | profile.agent.env
-    place = Place(env, project.root, project.root, agent_setup.main_checkout(project.repository))
+    place = Place(env, project.root, project.root, agent_cli.main_checkout(project.repository))
     for guards in (True, False):
-        for message in agent_setup.left_out(profile, place, guards=guards):
+        for message in agent_cli.left_out(profile, place, guards=guards):
             yield Diagnosis(f"{name} settings", "warning" if guards else "ok", message)
 
 
@@ -261,16 +261,15 @@ def _survey_programs(
 
 
 async def _probe(profile: ResolvedAgent, file: str, root: Path) -> _AgentProgram:
-    env = inherited_env()
+    programs = Programs(root)
     try:
-        path = agent_programs.locate(profile, root, env)
+        path = agent_cli.locate(profile, programs)
     except RunError as error:
         return _AgentProgram(profile, file, trouble=str(error))
     if not profile.adapter.FACTS.install:
         return _AgentProgram(profile, file, path)
-    probe_id = f"probe{os.getpid()}"
-    version = await agent_programs.probe_version(profile, root, env, probe_id, Limits())
+    version = await agent_cli.probe_version(profile, programs, Limits())
     primitives = list(profile.mapping.primitives.items)
-    trouble = agent_programs.version_warning(profile, primitives, version)
-    sandbox = await agent_setup.sandbox_trouble(profile, root, env, probe_id, Limits())
+    trouble = agent_cli.version_warning(profile, primitives, version)
+    sandbox = await agent_cli.sandbox_trouble(profile, programs, Limits())
     return _AgentProgram(profile, file, path, version, trouble, sandbox)

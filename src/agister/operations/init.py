@@ -54,10 +54,6 @@ class RepositorySetup:
     warning: str | None = None
 
 
-def installed_agents() -> list[str]:
-    return [program for program in RUNTIMES if shutil.which(program)]
-
-
 def plan_examples(home: Path, program: str) -> Installation:
     """Plan to install the examples, with a default agent that runs `program`."""
     runtime = f"runtime: {RUNTIMES[program]}"

@@ -1,5 +1,6 @@
 """`agister init`."""
 
+import shutil
 from pathlib import Path
 
 from agister.cli.commands.install import offer
@@ -7,14 +8,7 @@ from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
-from agister.operations.init import (
-    DEFAULT_AGENT,
-    RUNTIMES,
-    RepositorySetup,
-    installed_agents,
-    plan_examples,
-    plan_repository,
-)
+from agister.operations.init import DEFAULT_AGENT, RUNTIMES, plan_examples, plan_repository
 from agister.runtimes import adapter_named
 
 
@@ -29,7 +23,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> None:
     if args.repo:
-        _init_repository(plan_repository(args.home_dir, args.directory, args.command), yes=args.yes)
+        _init_repository(args)
     elif args.command is not None or args.dir is not None:
         raise AgisterError("--command and --dir set up a repository; add --repo")
     else:
@@ -37,7 +31,7 @@ def run(args: Arguments) -> None:
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
-    installed = installed_agents()
+    installed = [program for program in RUNTIMES if shutil.which(program)]
     default = installed[0] if installed else "claude"
     installation = plan_examples(home, default)
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
@@ -51,7 +45,8 @@ def _init_home(home: Path, *, yes: bool) -> None:
     print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")
 
 
-def _init_repository(plan: RepositorySetup, *, yes: bool) -> None:
+def _init_repository(args: Arguments) -> None:
+    plan = plan_repository(args.home_dir, args.directory, args.command)
     if plan.warning:
         print_note(f"warning: {plan.warning}")
     for path, setup in plan.kept.items():
@@ -65,7 +60,7 @@ def _init_repository(plan: RepositorySetup, *, yes: bool) -> None:
         lines = (f"    {line}" for line in text.splitlines() if line)
         print_result("\n".join([f"{'add to ' if existing else 'create '} {path}", *lines]))
     them = "it" if len(plan.additions) == 1 else "them"
-    confirm(f"Write {them}?", yes=yes)
+    confirm(f"Write {them}?", yes=args.yes)
     for addition in plan.additions:
         addition.write()
     example = agister_command_here("run", "implement_default", "--text", "brief=What to change")

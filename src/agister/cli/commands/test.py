@@ -1,6 +1,6 @@
 """`agister test`."""
 
-from agister.cli.output import print_json, print_note, print_result
+from agister.cli.output import print_json, print_note, print_report, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
@@ -59,8 +59,6 @@ def _write_test(args: Arguments, project: Project) -> int:
     test = write_test(project, args.home_dir, args.from_run, next(iter(args.names), None))
     for warning in test.warnings:
         print_note(f"warning: {warning}")
-    if args.json:
-        print_json(test._asdict())
-    else:
-        print_result(f"wrote {test.path}; run it with `{agister_command_here('test', test.name)}`")
+    wrote = f"wrote {test.path}; run it with `{agister_command_here('test', test.name)}`"
+    print_report(test._asdict(), [wrote], as_json=args.json)
     return 0

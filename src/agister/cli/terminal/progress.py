@@ -119,11 +119,6 @@ def _flow_line(event: e.Event) -> str | None:
             return "going on"
         case e.MessageReceived():
             return f"message for {event.message.step or 'all'}: {one_line(event.message.text)}"
-    return None
-
-
-def _council_line(event: e.Event) -> str | None:
-    match event:
         case e.CouncilSeated(council):
             seated = f"seated {listing(member.name for member in council.members)}"
             pick = council.devils_advocate and f"{council.devils_advocate} is the devil's advocate"
@@ -183,7 +178,7 @@ def warning_line(event: e.Event) -> str | None:
 def progress_line(event: e.Event, record: Record) -> str | None:
     if isinstance(event, e.ToolEnded):  # the most frequent event, so it skips the matches
         return None
-    words = _call_line(event, record) or _flow_line(event) or _council_line(event)
+    words = _call_line(event, record) or _flow_line(event)
     return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
 
 

@@ -41,7 +41,7 @@ def _implement_script(pages: str) -> dict[str, Any]:
 
 
 def _review_script(*, sound: bool) -> dict[str, Any]:
-    nothing = {"summary": "Nothing faulty.", "findings": []}
+    nothing = {"summary": "Nothing found.", "findings": []}
     faulty = {"summary": "It is right only for a size of 2.", "findings": [_FINDING]}
     approve = {"verdict": "approve", "summary": "It rounds up for every size.", "items": []}
     revise = {"verdict": "revise", "summary": faulty["summary"], "items": [_MAJOR]}

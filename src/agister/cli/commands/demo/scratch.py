@@ -42,11 +42,10 @@ def scripted_examples(home: Path, *prefixes: str) -> dict[str, bytes]:
 
 
 def make_demo_repository(root: Path) -> None:
-    def source(name: str) -> bytes:
-        return (DEMO / f"{name}.txt").read_bytes()
-
-    commit_files(root, {name: source(name) for name in ("pages.py", "test_pages.py", "AGENTS.md")})
-    write_files(root, {"task.md": source("task.md"), f"{FOLDER}/verifies/repo.yaml": VERIFY})
+    names = ("pages.py", "test_pages.py", "AGENTS.md")
+    commit_files(root, {name: (DEMO / f"{name}.txt").read_bytes() for name in names})
+    brief = (DEMO / "task.md.txt").read_bytes()
+    write_files(root, {"task.md": brief, f"{FOLDER}/verifies/repo.yaml": VERIFY})
 
 
 def commit_files(root: Path, files: Files) -> None:

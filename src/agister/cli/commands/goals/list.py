@@ -1,6 +1,6 @@
 """`agister goals list`."""
 
-from agister.cli.output import command_line, print_json, print_note, print_result, table
+from agister.cli.output import command_line, print_json, print_lines, print_note, table
 from agister.cli.parser import Arguments, Parser
 from agister.common.text import count, printable
 from agister.delivery.goals.model import STATUSES
@@ -29,7 +29,8 @@ def run(args: Arguments) -> None:
         print_note(f"there is no goal yet; add one with {add}")
     elif listed:
         heads = ["ID", "STATUS", "ROUND", "COST", "WAITS FOR", "TITLE"]
-        print_result("\n".join(table([heads, *([*map(printable, _row(goal))] for goal in listed)])))
+        rows = ([printable(cell) for cell in _row(goal)] for goal in listed)
+        print_lines(table([heads, *rows]))
     elif args.status:
         print_note("no goal fits")
     if not args.status and (hidden := len(goals) - len(listed)):

@@ -49,11 +49,10 @@ def run(args: Arguments) -> int:
     stop_on_signals(state)
     worker.work()
     stopped = "interrupted" if state.stopping else "budget" if state.budget.ran_out else None
-    listed = [
-        g for g in worker.own_goals() if g.goal_id in worker.taken or g.status not in FINISHED
-    ]
+    taken = worker.taken
+    listed = [g for g in worker.own_goals() if g.goal_id in taken or g.status not in FINISHED]
     _conclude(listed, worker.refused, stopped, args)
-    has_failed = any(goal.status == "failed" and goal.goal_id in worker.taken for goal in listed)
+    has_failed = any(goal.status == "failed" and goal.goal_id in taken for goal in listed)
     if stopped:
         return EXIT_CODES["interrupted"]
     return EXIT_CODES["failed"] if has_failed or worker.refused else 0

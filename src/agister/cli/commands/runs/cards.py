@@ -1,7 +1,7 @@
 """`agister runs handoff`, `next` and `context`."""
 
 from agister.cli.options import add_filter_flags, add_run_and_json, filter_of, run_of, store_of
-from agister.cli.output import print_json, print_result
+from agister.cli.output import print_report
 from agister.cli.parser import Arguments, Parser
 from agister.reports.cards.model import Card
 
@@ -27,7 +27,4 @@ def run(args: Arguments) -> None:
         card = next_card(run_of(args), store_of(args))
     else:
         card = handoff_card(run_of(args), store_of(args))
-    if args.json:
-        print_json(card)
-    else:
-        print_result(markdown(card))
+    print_report(card, [markdown(card)], as_json=args.json)

@@ -1,10 +1,7 @@
 """`agister runs diff`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from agister.cli.options import RUN_HELP, add_exports_flag, run_of
 from agister.cli.output import print_report, table
@@ -13,10 +10,8 @@ from agister.common.durations import show_duration
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
 from agister.record.model import LIVE
+from agister.reports.diff.runs import RunDiff, Side, StepDiff, diff_runs
 from agister.reports.diff.text import Difference
-
-if TYPE_CHECKING:
-    from agister.reports.diff.runs import RunDiff, Side, StepDiff
 
 _STATES = {"same": "same", "only_a": "only in A", "only_b": "only in B", "pending": "not yet known"}
 
@@ -29,8 +24,6 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> None:
-    from agister.reports.diff.runs import diff_runs
-
     diff = diff_runs(run_of(args, args.a), run_of(args, args.b))
     print_report(diff, _lines(diff), as_json=args.json)
 
