@@ -10,7 +10,8 @@ from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
 from agister.engine.errors import restated
-from agister.engine.steps.host import StepHost, wait_to_start
+from agister.engine.steps.host import StepHost, tolerate, wait_to_start
+from agister.engine.steps.parallel import run_many
 from agister.engine.steps.scope import Frame, Outcome, Undecided, first_unknown
 from agister.plan.model import CouncilStep, Seat
 from agister.record import events
@@ -85,7 +86,6 @@ class MemberCaller:
         self, jobs: Sequence[MemberTask], check: AnswerCheck[A]
     ) -> list[tuple[MemberTask, A]]:
         """Call the members, and return the answers that they gave, in the order of `jobs`."""
-        jobs = [job for job in jobs if job.task in job.seat.calls]
         outcomes = await self._call_all(jobs, check)
         answers = []
         for job, outcome in zip(jobs, outcomes, strict=True):
@@ -106,8 +106,6 @@ class MemberCaller:
         seats = sorted(self.step.seats, key=lambda seat: seat.name != preferred)
         failed: list[tuple[MemberTask, Outcome]] = []
         for job in (MemberTask(seat, path, instruction) for seat in seats):
-            if job.task not in job.seat.calls:
-                continue
             (outcome,) = await self._call_all([job], check)
             if outcome.error is None:
                 for absent in failed:
@@ -136,7 +134,7 @@ class MemberCaller:
         readers = [at for at in range(len(jobs)) if at not in writers]
         ended: dict[int, Outcome] = {}
         for batch, width in (readers, self.council.guardrails.max_parallel_agents), (writers, 1):
-            outcomes = await self._host.run_many(batch, start, width, lambda _: bool(stops))
+            outcomes = await run_many(batch, start, width, lambda _: bool(stops))
             if stops:
                 raise stops[0]
             ended |= zip(batch, outcomes, strict=True)
@@ -170,7 +168,7 @@ class MemberCaller:
         if error and call.writes and self.run.workspace.repository:
             # The next writer must not start from work that failed.
             reverting = structs.replace(call, on_failure="revert")
-            outcome = await self._host.tolerate(reverting, self.name_of(job), outcome, mark)
+            outcome = await tolerate(self.run, reverting, self.name_of(job), outcome, mark)
             if outcome.error and outcome.stops:
                 raise outcome.error
         return outcome

@@ -1,23 +1,19 @@
-"""What a step that holds other steps may ask of the walker, and what they both do before a step."""
+"""What a step that holds other steps may ask of the walker, and the functions that both use."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
+from agister.common.errors import RunError
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.engine.limits import Limits
-from agister.engine.steps.scope import (
-    Frame,
-    Outcome,
-)
+from agister.engine.steps.scope import Frame, Outcome
 from agister.engine.workspace.content_tracker import Mark
 from agister.plan import model
 from agister.plan.expressions.evaluate import holds
 from agister.plan.expressions.parser import Expression
 from agister.plan.expressions.references import values_read
 from agister.record import events
-
-T = TypeVar("T")
 
 
 class StepHost(Protocol):
@@ -27,24 +23,6 @@ class StepHost(Protocol):
         self, step: model.Step, frame: Frame, previous: Outcome | None = None
     ) -> Outcome:
         """Run and record a step, with its `if` and `on_failure`. A failure is in the outcome."""
-
-    async def run_many(
-        self,
-        items: Sequence[T],
-        start: Callable[[T], Awaitable[Outcome]],
-        max_parallel: int,
-        is_fatal: Callable[[Outcome], bool],
-    ) -> list[Outcome]:
-        """Run `start` on each item, and return the outcomes in the items' order.
-
-        After a fatal outcome, those under way finish and the rest are skipped.
-        """
-
-    async def tolerate(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
-        """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
-
-        If the revert is not possible, the outcome still `stops`.
-        """
 
 
 async def wait_to_start(run: RunContext, name: str, limits: Limits) -> None:
@@ -67,3 +45,27 @@ def condition_holds(
         events.ConditionEvaluated(field, expression.source, values, result, site), name
     )
     return result
+
+
+async def tolerate(
+    run: RunContext, step: model.Step, name: str, failed: Outcome, mark: Mark
+) -> Outcome:
+    """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
+
+    If the revert is not possible, the outcome still `stops`.
+    """
+    reverts = step.on_failure == "revert" and step.writes
+    if reverts:
+        run.tracker.warn_of_deleted_repositories(mark, name)
+    if reverts and (why := run.tracker.why_not_revert(mark)):
+        run.recorder.warn(f"{why} during this step, so its changes cannot be taken back", name)
+        return failed
+    run.recorder.emit(events.StepTolerated(), name)
+    try:
+        if reverts:
+            await run.tracker.revert(name, mark)
+    except RunError as error:
+        return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
+    how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
+    run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
+    return failed._replace(tolerated=True)

@@ -9,7 +9,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import shorten
 from agister.engine.replay.item_numbers import item_digest
 from agister.engine.steps.host import StepHost, condition_holds
-from agister.engine.steps.parallel import combine, fails_group
+from agister.engine.steps.parallel import combine, fails_group, run_many
 from agister.engine.steps.scope import Frame, Outcome, Unknown, first_unknown, for_expressions
 from agister.engine.steps.sequence import run_sequence
 from agister.plan import model
@@ -37,7 +37,7 @@ async def run_for_each(host: StepHost, step: model.ForEachStep, name: str, frame
         return outcome
 
     is_fatal = partial(fails_group, run, step.require, frame.under(name))
-    ended = await host.run_many(range(len(items)), run_item, step.max_parallel, is_fatal)
+    ended = await run_many(range(len(items)), run_item, step.max_parallel, is_fatal)
     outcomes = dict(zip(map(str, numbers), ended, strict=True))
     return combine(run, outcomes, step.require, frame.under(name), items)
 

@@ -1,8 +1,9 @@
 """Run steps at the same time, and combine their outcomes."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from agister.engine.context import RunContext
 from agister.engine.steps.host import StepHost
@@ -10,12 +11,14 @@ from agister.engine.steps.scope import Frame, Outcome, first_unknown
 from agister.plan import model
 from agister.record import events
 
+T = TypeVar("T")
+
 
 async def run_parallel(
     host: StepHost, step: model.ParallelStep, frame: Frame
 ) -> tuple[Outcome, dict[str, Outcome]]:
     """Return the combined outcome, and the outcome of each step by its node."""
-    ended = await host.run_many(
+    ended = await run_many(
         step.steps,
         lambda inner: host.run_step(inner, frame),
         step.max_parallel or len(step.steps),
@@ -26,6 +29,33 @@ async def run_parallel(
     if combined.error and not step.node:  # a fan_out's output is its join's, which will not run
         combined = combined._replace(output=None)
     return combined, outcomes
+
+
+async def run_many(
+    items: Sequence[T],
+    start: Callable[[T], Awaitable[Outcome]],
+    max_parallel: int,
+    is_fatal: Callable[[Outcome], bool],
+) -> list[Outcome]:
+    """Run `start` on each item, and return the outcomes in the items' order.
+
+    After a fatal outcome, those under way finish and the rest are skipped.
+    """
+    outcomes = [Outcome(skipped=True)] * len(items)
+    waiting = iter(range(len(items)))
+    has_failed = False
+
+    async def worker(index: int | None) -> None:
+        nonlocal has_failed
+        while index is not None:
+            outcomes[index] = await start(items[index])
+            has_failed |= is_fatal(outcomes[index])
+            index = None if has_failed else next(waiting, None)
+
+    async with asyncio.TaskGroup() as group:
+        for _ in range(min(max_parallel, len(items))):
+            group.create_task(worker(next(waiting)))
+    return outcomes
 
 
 def fails_group(run: RunContext, require: str, frame: Frame, outcome: Outcome) -> bool:

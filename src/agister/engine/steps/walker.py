@@ -1,7 +1,5 @@
 """Run one step of any kind: its condition, its events, its runner and its `on_failure`."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, assert_never
 
 from agister.common.errors import RunError
@@ -14,15 +12,10 @@ from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import Call
 from agister.engine.steps.child import run_child, run_workflow
 from agister.engine.steps.command import Command
-from agister.engine.steps.host import T, condition_holds, wait_to_start
+from agister.engine.steps.host import condition_holds, tolerate, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
 from agister.engine.steps.parallel import run_parallel
-from agister.engine.steps.scope import (
-    Frame,
-    Outcome,
-    Undecided,
-)
-from agister.engine.workspace.content_tracker import Mark
+from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.plan import model
 from agister.record import events
 from agister.record.journal import storage_error
@@ -60,7 +53,7 @@ class Walker:
         if failure is None or step.on_failure == "stop":
             return outcome
         if frame.limits.can_go_on_after(failure):
-            return await self.tolerate(step, name, outcome, mark)
+            return await tolerate(run, step, name, outcome, mark)
         # `on_failure` allows this failure, so report the limit that stops the run instead.
         stop = frame.limits.reason or failure
         return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
@@ -122,44 +115,3 @@ class Walker:
             output, error = None if is_group else outcome.output, recorder.stored(outcome.error)
             recorder.emit(events.StepEnded(outcome.status, error, output), name)
             await recorder.sync()
-
-    async def run_many(
-        self,
-        items: Sequence[T],
-        start: Callable[[T], Awaitable[Outcome]],
-        max_parallel: int,
-        is_fatal: Callable[[Outcome], bool],
-    ) -> list[Outcome]:
-        outcomes = [Outcome(skipped=True)] * len(items)
-        waiting = iter(range(len(items)))
-        has_failed = False
-
-        async def worker(index: int | None) -> None:
-            nonlocal has_failed
-            while index is not None:
-                outcomes[index] = await start(items[index])
-                has_failed |= is_fatal(outcomes[index])
-                index = None if has_failed else next(waiting, None)
-
-        async with asyncio.TaskGroup() as group:
-            for _ in range(min(max_parallel, len(items))):
-                group.create_task(worker(next(waiting)))
-        return outcomes
-
-    async def tolerate(self, step: model.Step, name: str, failed: Outcome, mark: Mark) -> Outcome:
-        run = self.run
-        reverts = step.on_failure == "revert" and step.writes
-        if reverts:
-            run.tracker.warn_of_deleted_repositories(mark, name)
-        if reverts and (why := run.tracker.why_not_revert(mark)):
-            run.recorder.warn(f"{why} during this step, so its changes cannot be taken back", name)
-            return failed
-        run.recorder.emit(events.StepTolerated(), name)
-        try:
-            if reverts:
-                await run.tracker.revert(name, mark)
-        except RunError as error:
-            return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
-        how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
-        run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
-        return failed._replace(tolerated=True)

@@ -7,7 +7,18 @@ from agister.record.council import Challenge, Claim
 
 
 async def debate(members: MemberCaller) -> None:
-    await _DebateRounds(members).hold()
+    council, rounds = members.council, _DebateRounds(members)
+    members.publish("deliberate")
+    await rounds.claim()
+    while council.rounds < council.guardrails.max_rounds and rounds.contested():
+        council.rounds += 1
+        members.publish("deliberate")
+        await rounds.challenge()
+        await rounds.answer()
+        rounds.tally()
+        members.publish("converge")
+        await rounds.take_stances()
+        rounds.tally()
 
 
 class _DebateRounds:
@@ -17,40 +28,23 @@ class _DebateRounds:
         self._claims: dict[str, Claim] = {}
         self._challenges: dict[str, tuple[Claim, Challenge]] = {}
 
-    async def hold(self) -> None:
-        members, council = self._members, self._council
-        members.publish("deliberate")
-        await self._claim()
-        while council.rounds < council.guardrails.max_rounds and self._contested():
-            council.rounds += 1
-            members.publish("deliberate")
-            await self._challenge()
-            await self._answer()
-            self._tally()
-            members.publish("converge")
-            await self._take_stances()
-            self._tally()
-
-    def _contested(self) -> list[Claim]:
+    def contested(self) -> list[Claim]:
         return [claim for claim in self._council.claims if claim.status == "contested"]
 
-    def _tally(self) -> None:
+    def tally(self) -> None:
         for claim in self._council.claims:
             claim.status = claim_status(claim, [seat.name for seat in self._members.debaters])
 
     def _jobs(self, task: str, instruction: str, ids: dict[str, list[str]]) -> list[MemberTask]:
         """Make a task for each debater that has ids to respond to."""
+        path = f"{task}/{self._council.rounds}"
         return [
-            MemberTask(
-                seat,
-                f"{task}/{self._council.rounds}",
-                f"{instruction}: {', '.join(ids[seat.name])}",
-            )
+            MemberTask(seat, path, f"{instruction}: {', '.join(ids[seat.name])}")
             for seat in self._members.debaters
             if ids.get(seat.name)
         ]
 
-    async def _claim(self) -> None:
+    async def claim(self) -> None:
         jobs = [MemberTask(seat, "claim") for seat in self._members.debaters]
         for job, answer in await self._members.ask(jobs, AnswerCheck(moves.Claims)):
             for move in (move for move in answer.claims if move.text.strip()):
@@ -65,10 +59,10 @@ class _DebateRounds:
                 self._claims[claim.id] = claim
                 self._council.claims.append(claim)
 
-    async def _challenge(self) -> None:
+    async def challenge(self) -> None:
         members = self._members
         ids = {
-            seat.name: [claim.id for claim in self._contested() if claim.member != seat.name]
+            seat.name: [claim.id for claim in self.contested() if claim.member != seat.name]
             for seat in members.debaters
         }
         jobs = self._jobs("challenge", "Check these claims", ids)
@@ -83,7 +77,7 @@ class _DebateRounds:
                 claim.challenges.append(challenge)
                 self._challenges[challenge.id] = claim, challenge
 
-    async def _answer(self) -> None:
+    async def answer(self) -> None:
         ids: dict[str, list[str]] = {}
         for claim, challenge in self._challenges.values():
             if challenge.open and claim.status == "contested":
@@ -95,13 +89,11 @@ class _DebateRounds:
                 if move.challenge in ids[job.seat.name]:
                     _reply(*self._challenges[move.challenge], move, revised)
                 else:
-                    message = (
-                        f"{move.challenge!r} is no open challenge to a claim of {job.seat.name}"
-                    )
-                    self._members.ignore(job, message)
+                    why = f"{move.challenge!r} is no open challenge to a claim of {job.seat.name}"
+                    self._members.ignore(job, why)
 
-    async def _take_stances(self) -> None:
-        members, contested = self._members, [claim.id for claim in self._contested()]
+    async def take_stances(self) -> None:
+        members, contested = self._members, [claim.id for claim in self.contested()]
         ids = {seat.name: contested for seat in members.debaters}
         jobs = self._jobs("stance", "Take a stance on these claims", ids)
         for job, answer in await members.ask(jobs, AnswerCheck(moves.Stances)):
