@@ -23,14 +23,11 @@ def _state(resolution: Resolution) -> Json:
     # A missing verify document is the repository's to supply, and no fault of what names it.
     findings = [finding for finding in resolution.findings if finding.kind != "missing"]
     if not findings:
-        return {"status": "base" if _is_base(resolution) else "ok", "reason": None}
+        is_base = resolution.settings.is_base(resolution.ref)
+        return {"status": "base" if is_base else "ok", "reason": None}
     problem, route, kind = min(findings, key=lambda finding: finding.kind != "broken")
     through = f"uses {route[-1]}: " if len(route) > 1 else ""
     return {"status": kind, "reason": f"{through}{problem}"}
-
-
-def _is_base(resolution: Resolution) -> bool:
-    return resolution.ref.kind == "process" and resolution.ref.name in resolution.settings.bases
 
 
 def entry(resolver: Resolver, ref: Ref) -> Json:
@@ -61,10 +58,9 @@ def details(resolver: Resolver, ref: Ref) -> Json:
             "workflows": resolver.workflows_binding(ref.name),
         }
     problems = dict.fromkeys(finding.problem for finding in resolution.findings)
+    own_first = sorted(resolution.documents.values(), key=lambda document: document.ref != ref)
     return fields | {
-        "documents": [
-            _document(d) for d in sorted(resolution.documents.values(), key=lambda d: d.ref != ref)
-        ],
+        "documents": [_document(document) for document in own_first],
         "refusals": [diagnostic(problem, [str(ref)]) for problem in problems],
         "warnings": [diagnostic(warning, []) for warning in dict.fromkeys(resolution.warnings)],
     }
@@ -142,8 +138,8 @@ def _workflow(plan: Plan) -> Json:
     }
 
 
-def _document(document: Document) -> Json:
-    files = [
+def _files(document: Document) -> list[Json]:
+    composed = [
         {
             "layer": s.layer,
             "path": s.path,
@@ -153,10 +149,13 @@ def _document(document: Document) -> Json:
         }
         for s in document.sources
     ]
-    files += [
+    return composed + [
         {"layer": layer, "path": path, "digest": None, "fields": [], "replaced": True}
         for layer, path in document.replaced
     ]
+
+
+def _document(document: Document) -> Json:
     fields = {
         name: {
             "value": MARK if _is_secret(name) else node.as_typed(),
@@ -167,7 +166,7 @@ def _document(document: Document) -> Json:
         }
         for name, node in (document.node.leaves() if document.node else ())
     }
-    return {"ref": str(document.ref), "files": files, "fields": fields}
+    return {"ref": str(document.ref), "files": _files(document), "fields": fields}
 
 
 def _is_secret(field: str) -> bool:
@@ -175,40 +174,29 @@ def _is_secret(field: str) -> bool:
     return owners[-1:] == ["env"] and is_secret_name(name)
 
 
-def _is_built_in(document: Document) -> bool:
-    return [source.layer for source in document.sources] == ["built-in"]
-
-
 def tree(resolver: Resolver) -> list[Json]:
     """List each document that nothing else uses, with what it uses below it."""
     refs = all_refs(resolver.settings)
     resolutions = {ref: resolver.resolve(ref)[1] for ref in refs}
-    used = {
-        other
-        for resolution in resolutions.values()
-        for others in resolution.uses.values()
-        for other in others
-    }
+    links = (others for resolution in resolutions.values() for others in resolution.uses.values())
+    used = {other for others in links for other in others}
 
     def branch(ref: Ref, resolution: Resolution, above: tuple[Ref, ...]) -> Json:
         below = [r for r in resolution.uses.get(ref, ()) if r not in above and r.kind != "service"]
         if ref.kind == "workflow" and len(above) > 1:  # it has a tree of its own
             below = []
-        files = _document(resolution.documents[ref])["files"]
         return {
             "ref": str(ref),
             "unused": ref not in used and ref.kind not in _RUN_DIRECTLY,
-            "files": files,
+            "files": _files(resolution.documents[ref]),
             "uses": [branch(r, resolution, (*above, r)) for r in below],
         }
 
     def is_root(ref: Ref) -> bool:
-        if ref.kind in ("prompt", "schema") and _is_built_in(resolutions[ref].documents[ref]):
+        layers = [source.layer for source in resolutions[ref].documents[ref].sources]
+        if ref.kind in ("prompt", "schema") and layers == ["built-in"]:
             return False  # a council's, which nobody has to use
         return ref not in used or ref.kind in ("workflow", "service")
 
-    roots = filter(is_root, refs)
-    return [
-        branch(ref, resolutions[ref], (ref,))
-        for ref in sorted(roots, key=lambda r: r.kind != "workflow")
-    ]
+    roots = sorted(filter(is_root, refs), key=lambda ref: ref.kind != "workflow")
+    return [branch(ref, resolutions[ref], (ref,)) for ref in roots]

@@ -81,10 +81,7 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def writes(self) -> bool:
-        return self._writes() or any(step.writes for step in self.inner)
-
-    def _writes(self) -> bool:
-        return False
+        return any(step.writes for step in self.inner)
 
     @cached_property
     def height(self) -> int:
@@ -105,7 +102,8 @@ class CallStep(BaseStep, frozen=True, kw_only=True):
     def bindings(self) -> list[Binding]:
         return [self.binding, self.fallback] if self.fallback else [self.binding]
 
-    def _writes(self) -> bool:
+    @cached_property
+    def writes(self) -> bool:
         return any(binding.permissions.role == "writer" for binding in self.bindings)
 
 
@@ -119,7 +117,8 @@ class CommandStep(BaseStep, frozen=True, kw_only=True):
     gives_json: bool
     check: bool
 
-    def _writes(self) -> bool:
+    @cached_property
+    def writes(self) -> bool:
         return self.access == "read-write"
 
 

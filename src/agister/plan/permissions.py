@@ -50,10 +50,10 @@ def plan_permissions(
     if not offers:  # with no primitives there is nothing to choose, and all is granted
         chosen, granted = [], allowed
     else:
-        select = _smallest_covering if primitives.select == "one" else _combination
-        chosen = select(safe, require, declared)
+        only_one = primitives.select == "one"
+        chosen = _smallest(safe, require) if only_one else _combination(safe, require, declared)
         granted = {permission for name in chosen for permission in safe[name]}
-        if require - granted or (primitives.select == "one" and not chosen):
+        if require - granted or (only_one and not chosen):
             raise Unsatisfiable(_why_not(agent, offers, safe, require, banned))
 
     def ordered(permissions: Iterable[str]) -> list[str]:
@@ -78,9 +78,8 @@ def plan_permissions(
     )
 
 
-def _smallest_covering(
-    safe: dict[str, set[str]], require: set[str], declared: set[str]
-) -> list[str]:
+def _smallest(safe: dict[str, set[str]], require: set[str]) -> list[str]:
+    """Pick the smallest primitive that grants all of `require`, or none."""
     covering = [name for name, grants in safe.items() if require <= grants]
     return sorted(covering, key=lambda name: len(safe[name]))[:1]
 
@@ -90,7 +89,7 @@ def _combination(safe: dict[str, set[str]], require: set[str], declared: set[str
     needed: list[str] = []
     for permission in sorted(require):
         if not any(permission in safe[name] for name in (*chosen, *needed)):
-            needed += _smallest_covering(safe, {permission}, declared)
+            needed += _smallest(safe, {permission})
     for name in list(needed):  # a later, larger pick may have made an earlier one needless
         others = {p for other in (*chosen, *needed) if other != name for p in safe[other]}
         if require <= others:
@@ -108,12 +107,9 @@ def _why_not(
     runtime = agent.agent.runtime
     lacking = require - {permission for grants in safe.values() for permission in grants}
     wanted = lacking or require
-    message = (
-        f"would withhold {', '.join(sorted(wanted))}, which it requires"
-        if wanted
-        else "has no safe mode"
-    )
-    unsafe = _smallest_covering({n: g for n, g in offers.items() if n not in safe}, wanted, set())
+    withheld = f"would withhold {', '.join(sorted(wanted))}, which it requires"
+    message = withheld if wanted else "has no safe mode"
+    unsafe = _smallest({n: g for n, g in offers.items() if n not in safe}, wanted)
     if not unsafe:
         return f"{runtime} {message}: none of its primitives grants that"
     culprit = min(offers[unsafe[0]] & banned.keys())

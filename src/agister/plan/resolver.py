@@ -9,7 +9,7 @@ from agister.plan.documents.agent import check_mapping, resolve_agent
 from agister.plan.documents.process import check_verification, resolve_process
 from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
-from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.model import Plan, ResolvedAgent
 from agister.plan.resolution import Resolution
 from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
@@ -40,9 +40,6 @@ class Resolver:
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))
 
-    def process(self, name: str) -> tuple[ResolvedProcess | None, Resolution]:
-        return self.resolve(Ref("process", name))
-
     def agent(self, name: str) -> tuple[ResolvedAgent | None, Resolution]:
         return self.resolve(Ref("agent", name))
 
@@ -70,7 +67,7 @@ class Resolver:
         if ref.kind == "process":
             resolution.absorb(self._service)
         document = resolution.load(ref)
-        if ref.kind == "process" and ref.name in self.settings.bases:
+        if self.settings.is_base(ref):
             return None  # a base is checked in what extends it
         if document and document.base:
             resolution.load(document.base.ref)

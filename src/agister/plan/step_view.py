@@ -47,6 +47,8 @@ def _views(steps: list[model.Step], described: set[str]) -> list[StepView]:
             "reuse": step.reusable,
         }
         data = common | view.data
+        if isinstance(step, model.Group | model.ChildStep):
+            data["steps"] = [child.data for child in view.children]
         views.append(
             structs.replace(view, data=data, kind=step.kind, node=step.node, condition=condition)
         )
@@ -58,15 +60,7 @@ def _view(step: model.Step, described: set[str]) -> StepView:
         case model.CallStep():
             return _call(step)
         case model.CommandStep():
-            return StepView(
-                f"run {one_line(step.run, 80)} ({step.access})",
-                {
-                    "run": step.run,
-                    "access": step.access,
-                    "env": [*step.env],
-                    "timeout": step.timeout,
-                },
-            )
+            return _command(step)
         case model.ApprovalStep():
             data = {"question": step.question, "timeout": step.timeout}
             return StepView(f"approve: {one_line(step.question, 80)}", data)
@@ -85,17 +79,6 @@ def _view(step: model.Step, described: set[str]) -> StepView:
             return StepView("branch", {"arms": [arm.data for arm in arms]}, arms, "choice")
         case _:
             assert_never(step)
-
-
-def _holding(
-    headline: str,
-    data: Json,
-    children: list[StepView],
-    layout: Layout = "sequence",
-    label: str = "",
-) -> StepView:
-    steps = [child.data for child in children]
-    return StepView(headline, data | {"steps": steps}, children, layout, label)
 
 
 def _call(step: model.CallStep) -> StepView:
@@ -122,14 +105,19 @@ def _binding(binding: model.Binding) -> Json:
     }
 
 
+def _command(step: model.CommandStep) -> StepView:
+    data = {"run": step.run, "access": step.access, "env": [*step.env], "timeout": step.timeout}
+    return StepView(f"run {one_line(step.run, 80)} ({step.access})", data)
+
+
 def _child(step: model.ChildStep, described: set[str]) -> StepView:
     """List a child workflow's steps at its first use only, or shared children would multiply."""
     name = step.plan.name
     data = {"workflow": name, "with": step.given, "as_above": name in described}
     if name in described:
-        return _holding(f"workflow {name} (as above)", data, [])
+        return StepView(f"workflow {name} (as above)", data)
     described.add(name)
-    return _holding(f"workflow {name}", data, _views(step.inner, described))
+    return StepView(f"workflow {name}", data, _views(step.inner, described))
 
 
 def _council(step: model.CouncilStep) -> StepView:
@@ -161,14 +149,14 @@ def _seat(seat: model.Seat) -> Json:
 def _parallel(step: model.ParallelStep, children: list[StepView]) -> StepView:
     width = f", {step.max_parallel} at a time" if step.max_parallel else ""
     data = {"max": step.max_parallel, "require": step.require}
-    return _holding(f"parallel{width}; {step.require} must complete", data, children, "together")
+    return StepView(f"parallel{width}; {step.require} must complete", data, children, "together")
 
 
 def _for_each(step: model.ForEachStep, children: list[StepView]) -> StepView:
     width = f", {step.max_parallel} at a time" if step.max_parallel > 1 else ""
     headline = f"for each in {one_line(step.items.source, 80)}{width}"
     data = {"in": step.items.source, "max": step.max_parallel, "require": step.require}
-    return _holding(headline, data, children, "loop", "each item")
+    return StepView(headline, data, children, "loop", "each item")
 
 
 def _repeat(step: model.RepeatStep, children: list[StepView]) -> StepView:
@@ -179,10 +167,11 @@ def _repeat(step: model.RepeatStep, children: list[StepView]) -> StepView:
         if step.on_exhausted == "continue":
             headline += ", then go on regardless"
     data = {"max": step.max_passes, "until": until, "on_exhausted": step.on_exhausted}
-    return _holding(headline, data, children, "loop", "each pass")
+    return StepView(headline, data, children, "loop", "each pass")
 
 
 def _arm(arm: model.BranchArm, children: list[StepView]) -> StepView:
     source = arm.condition and arm.condition.source
     headline = f"if {one_line(source, 120)}" if source else "otherwise"
-    return structs.replace(_holding(headline, {"if": source}, children), condition=source)
+    data = {"if": source, "steps": [child.data for child in children]}
+    return StepView(headline, data, children, condition=source)

@@ -17,9 +17,9 @@ from agister.settings.files import (
     text_of,
 )
 from agister.settings.formats.kinds import TYPES
+from agister.settings.json_schemas import read_schema
 from agister.settings.layers import Layer
 from agister.settings.parse.convert import Converter
-from agister.settings.parse.json_schema import read_schema
 from agister.settings.parse.nodes import Node, Path, Source, compose
 from agister.settings.problems import Problem, Unreadable
 
@@ -67,9 +67,6 @@ class _Files(Struct):
     nodes: list[Node] = []
     problems: list[Problem] = []
     all_read: bool = True
-
-    def composed(self) -> Node:
-        return reduce(compose, reversed(self.nodes))
 
 
 class Settings:
@@ -121,6 +118,9 @@ class Settings:
                     bases.setdefault(base, []).append(name)
         return bases
 
+    def is_base(self, ref: Ref) -> bool:
+        return ref.kind == "process" and ref.name in self.bases
+
     def _may_extend(self, ref: Ref) -> bool:
         """Search the text for `extends`, so that a run need not parse every process."""
         try:
@@ -137,9 +137,8 @@ class Settings:
             places = layer.places(ref)
             for twin in places[1:]:
                 message = f"{places[0].name} already defines {ref} in this layer"
-                files.problems.append(
-                    Problem(str(twin), 1, "", message, "keep one of the two files")
-                )
+                fix = "keep one of the two files"
+                files.problems.append(Problem(str(twin), 1, "", message, fix))
             for place in places[:1]:
                 try:
                     files.sources.append(read_source(place, layer.name))
@@ -157,12 +156,10 @@ class Settings:
         document = Document(ref, sources=files.sources, problems=list(files.problems))
         if not files.nodes:
             return document
-        document.node = files.composed()
+        document.node = reduce(compose, reversed(files.nodes))
         whole = (ref.kind != "process" or self._extend(document, files)) and files.all_read
         # A required field may be missing from a base, or be in a file that could not be read.
-        converter = Converter(
-            partial=not whole or (ref.kind == "process" and ref.name in self.bases)
-        )
+        converter = Converter(partial=not whole or self.is_base(ref))
         value = converter.convert(document.node, TYPES[ref.kind])
         reported = {problem.field for problem in document.problems} & {"extends"}
         document.problems += (p for p in converter.problems if p.field not in reported)
@@ -208,9 +205,8 @@ class Settings:
         own = [file for file in base.nodes if file.source.layer == layer]
         whole = _sets_prompt([node, *own])
         if not is_farthest and not whole:
-            return problem(
-                "a partial may not set extends", "remove it, or define the process whole"
-            )
+            fix = "remove it, or define the process whole"
+            return problem("a partial may not set extends", fix)
         if not own or not whole:
             lack = f"{'sets no prompt' if own else 'has no file'} in the {layer} layer"
             fix = f"give this layer a processes/{name}.yaml that, with this file, sets prompt"
@@ -238,11 +234,10 @@ def _nearest_file(ref: Ref, places: list[tuple[str, Place]]) -> Document:
     (layer, place), *farther = places
     document = Document(ref, replaced=[(name, str(other)) for name, other in farther])
     try:
-        document.sources = [read_source(place, layer)]
-        text = text_of(document.sources[0])
-        document.value = (
-            read_schema(text, document.sources[0]) if ref.kind == "schema" else tidy(text)
-        )
+        source = read_source(place, layer)
+        document.sources = [source]
+        text = text_of(source)
+        document.value = read_schema(text, source) if ref.kind == "schema" else tidy(text)
         if not text.strip():
             document.warnings = [Problem(str(place), 1, "", "is empty", "write it, or remove it")]
     except Unreadable as error:

@@ -1,10 +1,14 @@
-"""Check a value against a JSON Schema."""
+"""Read a JSON Schema from schemas/, and check a value against one."""
 
 from typing import Any
 
+from agister.common.jsonvalues import TooDeep, is_deeper_than, parse_json
 from agister.common.text import one_line
+from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, Source
+from agister.settings.problems import paste_fix
 
 _MAX_ERRORS = 10
+_EXAMPLE = 'write an object, such as {"type": "object"}'
 
 
 def validator_for(schema: Any) -> Any:
@@ -24,3 +28,35 @@ def violations(schema: Any, value: Any) -> list[str]:
     except ValueError as error:  # such as nesting that is too deep to check
         messages.append(one_line(str(error)))
     return messages
+
+
+def read_schema(text: str, source: Source) -> Any:
+    if not text.strip():
+        raise source.unreadable(1, "is empty", _EXAMPLE)
+    try:
+        schema = parse_json(text)
+    except TooDeep:
+        raise source.unreadable(1, *TOO_DEEP) from None
+    except ValueError as error:
+        line, why = getattr(error, "lineno", 1), getattr(error, "msg", error)
+        fix = paste_fix(text, line) or "JSON has no comments, trailing commas or single quotes"
+        raise source.unreadable(line, f"is not valid JSON ({why})", fix) from None
+    if not isinstance(schema, dict):
+        raise source.unreadable(1, "is not a JSON Schema", _EXAMPLE)
+    if is_deeper_than(schema, MAX_DEPTH):
+        raise source.unreadable(1, *TOO_DEEP)
+    try:
+        validator_for(schema)
+    except Exception as error:  # the library raises several unrelated types
+        path = [str(part) for part in getattr(error, "instance_path", ())]
+        message = f"is not a valid JSON Schema ({one_line(getattr(error, 'message', str(error)))})"
+        fix = "correct it; a $ref may only point inside this file"
+        raise source.unreadable(_line_of(text, path), message, fix, ".".join(path)) from None
+    return schema
+
+
+def _line_of(text: str, path: list[str]) -> int:
+    at = 0
+    for key in path:
+        at = max(text.find(f'"{key}"', at), at)
+    return text.count("\n", 0, at) + 1

@@ -27,9 +27,8 @@ def check_goals(top: Cursor) -> None:
         _check_path(top.at("copy", index), path)
     if goals.agent_subpath is not None:
         _check_path(top.at("agent_subpath"), goals.agent_subpath)
-    load_verification(
-        top.at("verify"), goals.verify, "write verify:<name>, for verifies/<name>.yaml"
-    )
+    fix = "write verify:<name>, for verifies/<name>.yaml"
+    load_verification(top.at("verify"), goals.verify, fix)
     processes = {}
     for role in (*ROLES, GATE):
         process = role_process(goals, role, top.service)

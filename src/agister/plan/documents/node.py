@@ -10,7 +10,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
-from agister.plan.model import Binding, CallStep, Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.model import Binding, CallStep, Plan, ResolvedProcess
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -104,7 +104,10 @@ class NodePlanner:
         binding = self._bind(work, agent)
         if work is None or binding is None:
             return None
-        fallback = self._fallback(work, binding.profile)
+        first, second = binding.profile.name, binding.profile.agent.fallback
+        fallback = None  # a missing one is reported where the agent is resolved
+        if second and second != first and self.resolver.settings.get(Ref("agent", second)):
+            fallback = self._bind(work, second, first)
         return CallStep(
             **{"node": self.node, **common},
             work=work,
@@ -113,13 +116,6 @@ class NodePlanner:
             given=given,
             documents=list(self.documents.values()),
         )
-
-    def _fallback(self, work: ResolvedProcess, first: ResolvedAgent) -> Binding | None:
-        """Bind the agent's fallback. A missing one is reported where the agent is resolved."""
-        second = first.agent.fallback
-        if second and second != first.name and self.resolver.settings.get(Ref("agent", second)):
-            return self._bind(work, second, first.name)
-        return None
 
     def _bind(
         self, work: ResolvedProcess | None, agent: str, fallback_of: str | None = None
@@ -169,12 +165,8 @@ class NodePlanner:
 
 
 def output_shape(work: ResolvedProcess | None) -> typecheck.Shape:
-    if work is None or any(
-        work.document.why_lost("output", field) for field in ("schema", "format")
-    ):
+    if work is None or any(work.document.why_lost("output", key) for key in ("schema", "format")):
         return None
-    if work.process.output.schema and work.schema is None:  # it is missing or broken
-        return None
-    if work.schema is None:
-        return typecheck.TEXT
+    if work.schema is None:  # if the process names one, it is missing or broken
+        return None if work.process.output.schema else typecheck.TEXT
     return typecheck.of_schema(work.schema) if work.process.output.require_valid else None

@@ -24,9 +24,8 @@ def render(template: Any, names: Names) -> Any:
         if isinstance(template, dict | list):
             check_result(value)
     except OverLimit as error:
-        raise RunError(
-            "expression", f"`{shorten(as_text(template), 200)}` failed: {error}"
-        ) from None
+        cause = f"`{shorten(as_text(template), 200)}` failed: {error}"
+        raise RunError("expression", cause) from None
     return value
 
 
@@ -60,9 +59,8 @@ def as_param(value: Any) -> Any:
 def _failure(expression: Expression, names: Names, problem: str) -> RunError:
     read = islice(values_read(expression, names).items(), _MAX_SHOWN)
     shown = ", ".join(f"{name} = {preview(value, 200)}" for name, value in read)
-    return RunError(
-        "expression", f"`{expression.source}` {problem}" + (shown and f" (with {shown})")
-    )
+    values = f" (with {shown})" if shown else ""
+    return RunError("expression", f"`{expression.source}` {problem}{values}")
 
 
 def evaluate(expression: Expression, names: Names, allowance: Allowance | None = None) -> Any:

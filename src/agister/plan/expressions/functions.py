@@ -102,8 +102,10 @@ def call_method(
     first = operand[0] if operand else options.get("sep")
     allowance.spend(3)
     if name in ("startswith", "endswith"):
-        pay = allowance.visit if isinstance(first, tuple) else partial(_pay_for_prefix, allowance)
-        pay(first)
+        if isinstance(first, tuple):
+            allowance.visit(first)
+        elif isinstance(first, str):
+            allowance.spend(len(first) / CHARACTERS_PER_STEP)
     elif name == "join":
         operand = tuple(_items(allowance, each) for each in operand)
         items, characters = allowance.visit(operand)
@@ -118,11 +120,6 @@ def call_method(
         allowance.spend(len(text) * slowness / CHARACTERS_PER_STEP)
         allowance.allocate(64 + text_memory(text))
     return getattr(text, name)(*operand, **options)
-
-
-def _pay_for_prefix(allowance: Allowance, prefix: Any) -> None:
-    if isinstance(prefix, str):
-        allowance.spend(len(prefix) / CHARACTERS_PER_STEP)
 
 
 def _pay_for_replacing(

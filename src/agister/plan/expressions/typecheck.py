@@ -86,11 +86,8 @@ def of_schema(schema: Any, root: Any = None, depth: int = 0) -> Shape:
     if words and all(isinstance(word, str) for word in words):
         return one_of(*words)
     kind = _sole_type(schema)
-    if (
-        kind == "object"
-        and "properties" in schema
-        and schema.get("additionalProperties", False) is False
-    ):
+    is_closed = "properties" in schema and schema.get("additionalProperties", False) is False
+    if kind == "object" and is_closed:
         return record({k: of_schema(v, root, depth + 1) for k, v in schema["properties"].items()})
     if kind == "array":
         return {"type": "array", "items": of_schema(schema.get("items"), root, depth + 1)}
@@ -157,34 +154,30 @@ class _Checker:
     def _name(self, name: str, scope: Scope) -> Shape:
         if name in scope or name in CONSTANTS or name in self._tails:
             return scope.get(name)
-        literal = f"write $${{{name}}} for the text ${{{name}}} itself"
-        fix = f"environment variables are not expanded here, so pass it as a param, or {literal}"
-        if not name.isupper():
-            fix = suggest(
-                name, scope, f'start with one of {listing(scope)}; text goes in quotes, as "{name}"'
-            )
+        if name.isupper():
+            instead = f"pass it as a param, or write $${{{name}}} for the text ${{{name}}} itself"
+            fix = f"environment variables are not expanded here, so {instead}"
+        else:
+            roots = f'start with one of {listing(scope)}; text goes in quotes, as "{name}"'
+            fix = suggest(name, scope, roots)
         self.faults.append((f"{name!r} is not a known name", fix))
         return None
 
     def _field(self, shape: Shape, key: str, owner: ast.expr) -> Shape:
         if shape and shape["type"] != "object":
-            kind = _WORDS[shape["type"]]
-            is_answer = kind == "text" and _source_of(owner).endswith("output")
-            fix = (
-                "give the step a JSON output with a schema" if is_answer else "leave the field off"
-            )
-            self.faults.append((f"{_source_of(owner)} is {kind} and has no field {key!r}", fix))
+            kind, source, fix = _WORDS[shape["type"]], _source_of(owner), "leave the field off"
+            if kind == "text" and source.endswith("output"):
+                fix = "give the step a JSON output with a schema"
+            self.faults.append((f"{source} is {kind} and has no field {key!r}", fix))
         if shape is None or "properties" not in shape:
             return None
         fields: Mapping[str, Shape] = shape["properties"]
         if key not in fields and UNREAD not in fields:
-            noun = shape["noun"]
-            message = (
-                f"{_source_of(owner)} has no field" if noun == "field" else f"there is no {noun}"
-            )
+            noun, source = shape["noun"], _source_of(owner)
+            message = f"{source} has no field" if noun == "field" else f"there is no {noun}"
             fix = suggest(key, fields, "" if fields else shape.get("if_none", ""))
             if hyphenated := next((name for name in fields if name.startswith(f"{key}-")), None):
-                fix = f'write {_source_of(owner)}["{hyphenated}"]'
+                fix = f'write {source}["{hyphenated}"]'
                 self._tails.update(hyphenated.split("-"))
             self.faults.append((f"{message} {key!r}", fix))
         return fields.get(key)
@@ -277,9 +270,8 @@ def condition_faults(expression: Expression, scope: Scope) -> list[Fault]:
                 "object": f"{shown} != null",
                 "string": f'{shown} == "..."',
             }
-            faults.append(
-                (message, f"compare it, as in {examples.get(shape['type'], f'{shown} > 0')}")
-            )
+            example = examples.get(shape["type"], f"{shown} > 0")
+            faults.append((message, f"compare it, as in {example}"))
     return faults
 
 

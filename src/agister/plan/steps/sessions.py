@@ -51,15 +51,11 @@ class Sessions:
         if earlier:  # the nearest, if several have that name
             return self._calls[max(earlier, key=lambda path: _shared_depth(path, site))]
         if named == planner.node:
-            planner.refuse(
-                "session", "names itself", "only a step in a loop that runs one pass at a time can"
-            )
+            fix = "only a step in a loop that runs one pass at a time can"
+            planner.refuse("session", "names itself", fix)
         elif planner.node != UNREAD and UNREAD not in self._sites:
-            planner.refuse(
-                "session",
-                f"{named!r} is not an earlier call in this workflow",
-                suggest(named, self._sites),
-            )
+            message = f"{named!r} is not an earlier call in this workflow"
+            planner.refuse("session", message, suggest(named, self._sites))
         return None
 
     def _check(self, planner: NodePlanner, call: CallStep, owner: CallStep) -> None:
