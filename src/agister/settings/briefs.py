@@ -26,8 +26,7 @@ def heading_level(line: str) -> int | None:
 def sections(text: str) -> list[Section]:
     """Split a brief at its headings. A section ends at the next of its level or above."""
     lines = text.removeprefix("\ufeff").split("\n")  # --text "$(cat file)" keeps a BOM
-    starts: list[tuple[int, int]] = []
-    ends: dict[int, int] = {}
+    ends: dict[int, int] = {}  # by the line of each heading
     unclosed: list[tuple[int, int]] = []
     fence = ""
     for number, line in enumerate(lines):
@@ -40,11 +39,11 @@ def sections(text: str) -> list[Section]:
         elif level := heading_level(line):
             while unclosed and unclosed[-1][1] >= level:
                 ends[unclosed.pop()[0]] = number
-            starts.append((number, level))
+            ends[number] = len(lines)
             unclosed.append((number, level))
     return [
-        Section(lines[at].strip(), at + 1, "\n".join(lines[at + 1 : ends.get(at)]).strip())
-        for at, _ in starts
+        Section(lines[at].strip(), at + 1, "\n".join(lines[at + 1 : end]).strip())
+        for at, end in ends.items()
     ]
 
 

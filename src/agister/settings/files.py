@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from typing import NamedTuple, Protocol, Self
 
 from agister.common.errors import BadValue, reason
 from agister.common.files import decode_text
@@ -29,8 +29,8 @@ WHOLE_SUFFIXES = {"prompt": ".md", "schema": ".json", "skill": "/SKILL.md"}
 SINGLES = ("service", "goals", "blocks", "layer")
 
 
-class Place(Protocol):
-    """A path on disk, or in a commit."""
+class _VirtualPath(Protocol):
+    """A path in a commit, or in the settings that a request carries."""
 
     @property
     def name(self) -> str: ...
@@ -39,13 +39,10 @@ class Place(Protocol):
     def is_file(self) -> bool: ...
     def iterdir(self) -> Iterator[Self]: ...
     def read_bytes(self) -> bytes: ...
-
-
-@runtime_checkable
-class _Measurable(Protocol):
-    """A place that is not on disk, and can tell its size before it is read."""
-
     def size(self) -> int: ...
+
+
+Place = Path | _VirtualPath
 
 
 class Ref(NamedTuple):
@@ -103,7 +100,7 @@ def read_source(place: Place, layer: str) -> Source:
             raise stop("is not a regular file", "replace it with one, or mend the link")
         if isinstance(place, Path):
             data = read_limited(place, MAX_DOCUMENT)
-        elif isinstance(place, _Measurable) and place.size() > MAX_DOCUMENT:
+        elif place.size() > MAX_DOCUMENT:
             raise TooLarge(MAX_DOCUMENT)
         else:
             data = place.read_bytes()
@@ -141,12 +138,9 @@ def header_problems(node: Node, ref: Ref) -> Iterator[Problem]:
     wanted = f"agister.{ref.kind}/v1alpha1"
     if (schema := node.fields.get("schema")) and schema.value not in (None, wanted):
         newer = str(schema.value).startswith(f"agister.{ref.kind}/")
-        message = f"{schema.plain()!r} is not " + (
-            "a known version" if newer else "this file's kind"
-        )
-        yield schema.problem(
-            ("schema",), message, f"write {wanted}, or leave it out", unknown=newer
-        )
+        expected = "a known version" if newer else "this file's kind"
+        message, fix = f"{schema.plain()!r} is not {expected}", f"write {wanted}, or leave it out"
+        yield schema.problem(("schema",), message, fix, unknown=newer)
     name = node.fields.get("name")
     if name and name.value is not None and (name.typed or name.value) != ref.name:
         message = f"{name.plain()!r} is not the file's name"

@@ -17,13 +17,11 @@ from agister.settings import backups
 from agister.settings.files import Ref, listed, scan
 
 Files = dict[str, bytes]  # by path within the folder
+_MAX_FILES = 100_000
 
 
 class InstallFailed(AgisterError):
     category = "failed"
-
-
-_MAX_FILES = 100_000
 
 
 class Change(NamedTuple):
@@ -62,20 +60,22 @@ def plan_install(home: Path, source: Path) -> Installation:
         fix = "name a folder laid out like the settings"
         raise AgisterError(f"{source} is not a directory", fix)
     everything = list(islice(_walk(source), _MAX_FILES + 1))
+    other_folder = "name the folder that has workflows/ or agents/"
     if len(everything) > _MAX_FILES:
-        message = f"{source} is over the limit of {_MAX_FILES:,} files"
-        raise AgisterError(message, "name the folder that has workflows/ or agents/")
+        raise AgisterError(f"{source} is over the limit of {_MAX_FILES:,} files", other_folder)
     _check_skills(source)
     if links := [str(path) for path in everything if path.is_symlink()]:
         fix = "copy the file in"
         raise AgisterError(f"{listing(links)}: a symbolic link cannot be installed", fix)
     offered, own, seen = _documents(source), _documents(home), settings_in(home)
     if not offered:
-        fix = "name the folder that has workflows/ or agents/"
-        raise AgisterError(f"{source} holds no settings", fix)
+        raise AgisterError(f"{source} holds no settings", other_folder)
     changes, notes = [], []
     for path in offered:
-        data = _offered_file(source / path)
+        try:
+            data = read_limited(source / path, MAX_DOCUMENT)
+        except TooLarge as error:
+            raise AgisterError(f"{source / path} {error}") from None
         if seen.get(path) == data:
             notes.append(("unchanged", path))
         else:
@@ -89,13 +89,6 @@ def plan_install(home: Path, source: Path) -> Installation:
     others = sorted({str(path.relative_to(source)) for path in everything} - offered.keys())
     notes += [("skip (not settings)", path) for path in others]
     return Installation(home, seen, changes, notes, set(offered))
-
-
-def _offered_file(path: Path) -> bytes:
-    try:
-        return read_limited(path, MAX_DOCUMENT)
-    except TooLarge as error:
-        raise AgisterError(f"{path} {error}") from None
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -113,10 +106,8 @@ def _check_skills(source: Path) -> None:
             message = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
             raise AgisterError(message, "a skill is that one file, so move their text into it")
         if text.is_symlink() or not text.is_file():
-            fix = "give it one"
-            raise AgisterError(
-                f"the skill {skill.name} has no SKILL.md that is a regular file", fix
-            )
+            message = f"the skill {skill.name} has no SKILL.md that is a regular file"
+            raise AgisterError(message, "give it one")
 
 
 def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> Installation:
@@ -136,14 +127,12 @@ def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> 
 def plan_restore(home: Path, stamp: str) -> Installation:
     seen = settings_in(home)
     wanted = backups.read(home, stamp)
-    changes = [
-        Change(path, seen.get(path), old) for path, old in wanted.items() if seen.get(path) != old
-    ]
-    notes = [
-        ("unchanged", path)
-        for path, old in wanted.items()
-        if old is not None and seen.get(path) == old
-    ]
+    changes, notes = [], []
+    for path, old in wanted.items():
+        if seen.get(path) != old:
+            changes.append(Change(path, seen.get(path), old))
+        elif old is not None:
+            notes.append(("unchanged", path))
     return Installation(home, seen, changes, notes, set(wanted))
 
 

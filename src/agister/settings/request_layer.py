@@ -1,6 +1,5 @@
 """Settings that a request carries with it, read like a folder on disk."""
 
-import errno
 from collections.abc import Iterator, Mapping
 
 
@@ -33,6 +32,4 @@ class GeneratedPath:
         return len(self.read_bytes())
 
     def read_bytes(self) -> bytes:
-        if not self.is_file():
-            raise FileNotFoundError(errno.ENOENT, "No such file", str(self))
         return self._files[self._path].encode(errors="replace")

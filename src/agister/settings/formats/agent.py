@@ -9,7 +9,7 @@ from agister.settings.formats.base import Argv, Fields, Header, Pause, Price
 
 
 class Prices(Fields, frozen=True, kw_only=True):
-    """USD per million tokens, for a runtime that reports no cost."""
+    """Prices in USD per million tokens, used when the runtime reports no cost."""
 
     input: Price
     cached: Price | None = None
@@ -17,7 +17,7 @@ class Prices(Fields, frozen=True, kw_only=True):
 
 
 class Scene(Fields, frozen=True, kw_only=True):
-    """One turn of a scripted agent. With `when`, of a call whose message holds those texts."""
+    """One turn of a scripted agent. `when` limits it to calls whose message has those texts."""
 
     when: Argv | None = None
     answer: Any = ""
@@ -29,7 +29,7 @@ class Scene(Fields, frozen=True, kw_only=True):
 
 
 class Agent(Header, frozen=True, kw_only=True):
-    """A runtime profile: which CLI, model and effort take a call."""
+    """The agent CLI, model and effort that a call runs on."""
 
     runtime: str
     model: str | None = None

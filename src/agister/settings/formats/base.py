@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 Duration = NewType("Duration", float)  # seconds, above zero
 Pause = NewType("Pause", float)  # seconds, which may be zero
-Argv = NewType("Argv", list[str])  # a string is one word
+Argv = NewType("Argv", list[str])  # a lone string is read as a list of one
 Expression = NewType("Expression", str)
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]

@@ -6,7 +6,7 @@ from agister.settings.formats.base import Fields, Header
 
 
 class Part(Fields, frozen=True, kw_only=True):
-    """A heading line and what follows it, up to the next heading of its level or above."""
+    """A section of a brief: a heading, and its text up to the next of the same or higher level."""
 
     heading: str
     required: bool = False
@@ -15,7 +15,7 @@ class Part(Fields, frozen=True, kw_only=True):
 
 
 class Brief(Header, frozen=True, kw_only=True):
-    """The form that a brief's text must have."""
+    """A brief form: the Markdown sections that the text of a brief must or may have."""
 
     parts: list[Part]
     template: str | None = None

@@ -6,7 +6,7 @@ from agister.settings.formats.base import Count, Dollars, Duration, Fields, Head
 
 
 class Member(Fields, frozen=True, kw_only=True):
-    """A seat. Its role is any text; chair, scribe and overseer have duties of their own."""
+    """A council member. Its role is free text; chair, scribe and overseer have special duties."""
 
     name: str
     role: str = "member"
@@ -15,19 +15,19 @@ class Member(Fields, frozen=True, kw_only=True):
 
 
 class Debate(Fields, frozen=True, kw_only=True):
-    """Without a debate there is one synthesis, a majority vote and one revision."""
+    """Whether the members debate. If not, they vote on one draft, which may be revised once."""
 
     enabled: bool | None = None
 
 
 class Graph(Fields, frozen=True, kw_only=True):
-    """Whether a run starts with the newest notes of the council's run before it."""
+    """Whether the council starts with the newest notes from its previous run."""
 
     inherit_board: bool | None = None
 
 
 class Guardrails(Fields, frozen=True, kw_only=True):
-    """A council's limits. They stand over its mode's, and under a run's."""
+    """A council's limits. They override its mode's defaults, and a run can override them."""
 
     max_cost_usd: Dollars | None = None
     timeout: Duration | None = None
@@ -40,7 +40,7 @@ class Guardrails(Fields, frozen=True, kw_only=True):
 
 
 class Council(Header, frozen=True, kw_only=True):
-    """Agents that argue to a text which they sign."""
+    """A group of agents that work on a topic, debate it, and vote on a written conclusion."""
 
     members: list[Member]
     mode: Literal["general", "chat", "research", "coding"] = "general"

@@ -13,21 +13,21 @@ class Binding(Fields, frozen=True, kw_only=True):
 
 
 class Bindings(Fields, frozen=True, kw_only=True):
-    """What runs, in order, when a goal enters a status and before it leaves."""
+    """The skills that run, in order, when a goal enters a status and before it leaves."""
 
     enter: list[Binding] = []
     exit: list[Binding] = []
 
 
 class RoleTools(Fields, frozen=True, kw_only=True):
-    """Each list that is given replaces the role's own."""
+    """A role's permissions. Each list that is set replaces the role's default list."""
 
     require: list[str] | None = None
     allow: list[str] | None = None
 
 
 class Role(Fields, frozen=True, kw_only=True):
-    """The limits and tools of each call in a role, in place of its own."""
+    """Overrides for the default limits and permissions of every call in a role."""
 
     timeout: Duration | None = None
     max_cost_usd: Dollars | None = None
@@ -37,7 +37,7 @@ class Role(Fields, frozen=True, kw_only=True):
 
 
 class Roles(Fields, frozen=True, kw_only=True):
-    """`gate` is every binding that plays none of the four roles."""
+    """The settings of each role. `gate` covers every binding outside the other four."""
 
     plan: Role = Role()
     implement: Role = Role()
@@ -47,7 +47,7 @@ class Roles(Fields, frozen=True, kw_only=True):
 
 
 class Goals(Header, frozen=True, kw_only=True):
-    """How a goal's worktree is prepared, who works in it, and what checks the work."""
+    """How a goal's worktree is prepared, which agents work in it, and what verifies the work."""
 
     setup: str | None = None
     setup_timeout: Duration | None = None

@@ -7,7 +7,7 @@ from agister.settings.formats.base import Argv, Fields
 
 
 class Param(Fields, frozen=True, kw_only=True):
-    """A param without a default is required."""
+    """A parameter that the caller passes. It is required unless it has a default."""
 
     default: Any = None
     description: str | None = None
@@ -18,14 +18,14 @@ class FromSource(Fields, frozen=True, kw_only=True, tag_field="source"):
 
 
 class FromParam(FromSource, frozen=True, kw_only=True, tag="param"):
-    """A param as text; a list or map as JSON. Without a name, the param of the value's name."""
+    """A param's value as text, with a list or map as JSON. `name` defaults to the value's name."""
 
     name: str | None = None
     allow_empty: bool = True
 
 
 class FromFile(FromSource, frozen=True, kw_only=True, tag="file"):
-    """A file's text, read from the launch directory, or text that the caller gives instead."""
+    """The text of a file, relative to the launch directory, or text that the caller passes."""
 
     path: str
     form: Argv | None = None
@@ -46,15 +46,15 @@ class FromChanges(FromSource, frozen=True, kw_only=True):
 
 
 class FromDiff(FromChanges, frozen=True, kw_only=True, tag="git.diff"):
-    """The diff from base to head; without head, to the worktree's content, new files included."""
+    """The diff from `base` to `head`. Without `head`, to the worktree, including new files."""
 
 
 class FromChangedFiles(FromChanges, frozen=True, kw_only=True, tag="git.changed_files"):
-    """The paths that differ between base and head; without head, the worktree's content."""
+    """The paths that differ between `base` and `head`, or the worktree if `head` is not set."""
 
 
 class FromCollection(FromSource, frozen=True, kw_only=True, tag="workflow.collection"):
-    """The outcomes of the nodes that ran together just before."""
+    """The outcomes of the fan-out, parallel step or for_each just before this call."""
 
 
 Value = FromParam | FromFile | FromRevision | FromDiff | FromChangedFiles | FromCollection

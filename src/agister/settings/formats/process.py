@@ -5,22 +5,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from agister.settings.formats.base import (
-    Access,
-    Count,
-    Dollars,
-    Duration,
-    Fields,
-    Header,
-    Positive,
-)
-from agister.settings.formats.inputs import (
-    Inputs,
-)
+from agister.settings.formats.base import Access, Count, Dollars, Duration, Fields, Header, Positive
+from agister.settings.formats.inputs import Inputs
 
 
 class Workspace(Fields, frozen=True, kw_only=True):
-    """What a process needs of the worktree."""
+    """The access that a process has to the worktree, and the state that it must be in."""
 
     access: Access = "read-only"
     scope: Literal["candidate", "repository"] | None = None
@@ -29,7 +19,7 @@ class Workspace(Fields, frozen=True, kw_only=True):
 
 
 class Tools(Fields, frozen=True, kw_only=True):
-    """Permissions: require is hard, allow is a best-effort ceiling."""
+    """Permissions. `require` must be granted; `allow` caps the rest, where the runtime can."""
 
     require: list[str] = []
     allow: list[str] = field(default_factory=lambda: ["repository.read", "repository.search"])
@@ -42,7 +32,7 @@ class Isolation(Fields, frozen=True, kw_only=True):
 
 
 class Retry(Fields, frozen=True, kw_only=True):
-    """Fresh tries after a provider fault that left the content unchanged."""
+    """How often a call is tried, if the provider fails before any file has changed."""
 
     max_attempts: Positive = 1
 
@@ -55,7 +45,7 @@ class Recover(Fields, frozen=True, kw_only=True):
 
 
 class Stale(Fields, frozen=True, kw_only=True):
-    """Limits that end a turn which stopped moving."""
+    """Limits that end a turn which has stopped making progress."""
 
     no_event: Duration | None = None
     tool_command: Duration | None = None
@@ -65,7 +55,7 @@ class Stale(Fields, frozen=True, kw_only=True):
 
 
 class Output(Fields, frozen=True, kw_only=True):
-    """Text, or JSON under a schema from schemas/."""
+    """The format of the agent's answer: text, or JSON that may have to fit a schema."""
 
     format: Literal["text", "json"] | None = None
     schema: str | None = None
@@ -87,7 +77,7 @@ class Verification(Fields, frozen=True, kw_only=True):
 
 
 class Verify(Verification, frozen=True, kw_only=True):
-    """A verification that processes share by name."""
+    """A command that must pass on an agent's work. Processes refer to it as `verify:<name>`."""
 
     schema: str | None = None
     name: str | None = None
@@ -95,7 +85,7 @@ class Verify(Verification, frozen=True, kw_only=True):
 
 
 class Process(Header, frozen=True, kw_only=True):
-    """A piece of work. It names no agent."""
+    """A task's prompt, inputs, permissions and limits. A workflow chooses the agent for it."""
 
     type: Literal["process"] | None = None
     extends: str | None = None

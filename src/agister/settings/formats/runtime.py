@@ -7,7 +7,7 @@ from agister.settings.formats.base import Fields, Header
 
 
 class Primitive(Fields, frozen=True, kw_only=True):
-    """A tool or a mode, and what it really grants."""
+    """A tool or mode of an agent CLI, and the permissions that it grants."""
 
     grants: list[str]
     if_allowed: list[str] = []
@@ -20,7 +20,7 @@ class Primitives(Fields, frozen=True, kw_only=True):
 
 
 class Runtime(Header, frozen=True, kw_only=True):
-    """Maps permissions to what an agent CLI offers."""
+    """Maps Agister's permissions to the tools or modes of an agent CLI."""
 
     adapter: str
     contract: str | None = None

@@ -5,7 +5,7 @@ from agister.settings.formats.base import Duration, Fields, Header, Positive
 
 
 class Service(Header, frozen=True, kw_only=True):
-    """The ceilings and the permissions of every process."""
+    """The upper limits for every process, and the permissions that settings may name."""
 
     max_timeout: Duration
     max_attempts: Positive
@@ -27,6 +27,6 @@ class Blocks(Header, frozen=True, kw_only=True):
 
 
 class LayerOptions(Header, frozen=True, kw_only=True):
-    """More prompt folders, relative to the directory that holds .agister/."""
+    """A layer's extra prompt folders, relative to the directory that holds `.agister/`."""
 
     prompts: list[str] = []

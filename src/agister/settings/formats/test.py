@@ -23,7 +23,7 @@ StepEnding = Literal["completed", "failed", "interrupted", "refused", "skipped",
 
 
 class Expectation(Fields, frozen=True, kw_only=True):
-    """What a test's run must come to. A file that must not exist is null."""
+    """The expected result of a test's run. In `files`, null means that the file must not exist."""
 
     status: Ending = "completed"
     error: str | None = None
@@ -33,7 +33,7 @@ class Expectation(Fields, frozen=True, kw_only=True):
 
 
 class Test(Header, frozen=True, kw_only=True):
-    """Runs a workflow in a scratch repository, with a script for each step name or pattern."""
+    """A test that runs a workflow in a scratch repository, with scripted agents."""
 
     workflow: str
     params: dict[str, Any] = {}

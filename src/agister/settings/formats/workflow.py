@@ -14,9 +14,7 @@ from agister.settings.formats.base import (
     Header,
     Positive,
 )
-from agister.settings.formats.inputs import (
-    Inputs,
-)
+from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Output, Tools, Verification
 
 
@@ -45,7 +43,7 @@ class Parallel(Fields, frozen=True, kw_only=True):
 
 
 class ForEach(Fields, frozen=True, kw_only=True):
-    """Steps that run for each item of a list, one item at a time unless `max` says more."""
+    """Steps that run for each item of a list, on at most `max` items at a time."""
 
     items: Expression = field(name="in")
     steps: "list[Step]"
@@ -54,7 +52,7 @@ class ForEach(Fields, frozen=True, kw_only=True):
 
 
 class Arm(Fields, frozen=True, kw_only=True):
-    """The first arm whose `if` is true runs. The last may have none."""
+    """One arm of a branch. The first whose `if` is true runs; the last may omit its `if`."""
 
     condition: Expression | None = field(default=None, name="if")
     steps: "list[Step]"
@@ -70,7 +68,7 @@ class Repeat(Fields, frozen=True, kw_only=True):
 
 
 class Step(Fields, frozen=True, kw_only=True):
-    """Has exactly one of uses, ask, run, parallel, for_each, branch, repeat and approve."""
+    """A step. It has exactly one of uses, ask, run, parallel, for_each, branch, repeat, approve."""
 
     node: str | None = None
     description: str | None = None

@@ -47,9 +47,8 @@ def _placeholder(kind: Any) -> Any:
     choices = choices_of(kind)
     kind = FromRevision if FromRevision in choices else choices[0]  # the source that needs nothing
     if is_struct(kind):
-        return kind(
-            **{f.name: _placeholder(f.type) for f in fields_of(kind).values() if f.required}
-        )
+        required = (field for field in fields_of(kind).values() if field.required)
+        return kind(**{field.name: _placeholder(field.type) for field in required})
     if get_origin(kind) in (list, dict):
         return get_origin(kind)()
     return 1 if kind is Duration or get_origin(kind) is Annotated else ""
@@ -85,18 +84,15 @@ class Converter:
                 return self.convert(node, list[str], path)
             return [self._text(node, path)]
         if origin is list:
-            return self._list(node, arguments[0], path)
+            if not isinstance(node.value, list):
+                return self._mismatch(node, path, "a list", "write it in [ ], or one - item a line")
+            return [self._entry(v, arguments[0], (*path, i)) for i, v in enumerate(node.value)]
         return self._scalar(node, kind, path)
 
     def _entry(self, node: Node, kind: Any, path: Path) -> Any:
         """Convert an item of a list or map. A bad one gets a placeholder, to keep its place."""
         value = self.convert(node, kind, path)
         return _placeholder(kind) if path in self.lost else value
-
-    def _list(self, node: Node, kind: Any, path: Path) -> Any:
-        if not isinstance(node.value, list):
-            return self._mismatch(node, path, "a list", "write it in [ ], or one - item a line")
-        return [self._entry(item, kind, (*path, index)) for index, item in enumerate(node.value)]
 
     def _scalar(self, node: Node, kind: Any, path: Path) -> Any:
         origin, arguments = _parts(kind)

@@ -1,4 +1,4 @@
-"""TOML into nodes. tomllib keeps no positions, so lines are lines by a scan for keys."""
+"""TOML into nodes. tomllib keeps no positions, so a scan for keys finds the lines."""
 
 import re
 import tomllib

@@ -66,7 +66,7 @@ class _NodeBuilder:
         return self._source.unreadable(_line(event), message, fix, field)
 
     def _build(self, event: yaml.Event, depth: int, field: str) -> _Built:
-        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):
+        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):  # a fast path
             self._limit(event, 1, 0, len(event.value))
             return _Built(self._scalar(event), text=len(event.value))
         assert isinstance(event, yaml.NodeEvent)
@@ -113,7 +113,7 @@ class _NodeBuilder:
         if not event.style and event.tag is None:
             if text in _WORDS:
                 value = _WORDS[text]
-            elif text[0] not in "+-.0123456789":
+            elif text[0] not in "+-.0123456789":  # most texts need no regex
                 pass
             elif _INTEGER.fullmatch(text):
                 value = int(text)
