@@ -60,27 +60,26 @@ class Control:
 
     def obey(self, message: ControlMessage) -> None:
         text = self._recorder.redactor.redact_known(message.text or "")
+        emit, order = self._recorder.emit, message.id
         if refusal := self._refusal(message):
-            self._recorder.emit(events.OrderIgnored(refusal, order=message.id))
+            emit(events.OrderIgnored(refusal, order=order))
             return
         match message.verb:
             case "cancel":
-                self._recorder.emit(events.CancelRequested(order=message.id))
+                emit(events.CancelRequested(order=order))
                 self._limits.stop(cancelled("the run was cancelled"))
             case "pause":
-                self._recorder.emit(events.RunPaused(order=message.id))
+                emit(events.RunPaused(order=order))
             case "unpause":
-                self._recorder.emit(events.RunUnpaused(order=message.id))
+                emit(events.RunUnpaused(order=order))
             case "hold":
-                self._recorder.emit(events.StepHeld(message.step or "", order=message.id))
+                emit(events.StepHeld(message.step or "", order=order))
             case "release":
                 if text:
-                    self._recorder.emit(events.MessageReceived(Message(text, message.step)))
-                self._recorder.emit(events.StepsReleased(self._held_by(message), order=message.id))
+                    emit(events.MessageReceived(Message(text, message.step)))
+                emit(events.StepsReleased(self._held_by(message), order=order))
             case "message":
-                self._recorder.emit(
-                    events.MessageReceived(Message(text, message.step), order=message.id)
-                )
+                emit(events.MessageReceived(Message(text, message.step), order=order))
             case _:
                 self._answer(message, text or None)
         self._changed.set()

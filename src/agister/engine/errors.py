@@ -1,7 +1,13 @@
-"""Copy an error without losing its fixes, its field or its limit."""
+"""Make one error from another, without losing its fixes, its field or its limit."""
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.vocabulary import ErrorClass
+from agister.record.journal import storage_error
+
+
+def as_run_error(error: RunError | OSError) -> RunError:
+    """Count an OSError that nothing else explained as a failure to write the run's folder."""
+    return storage_error(error) if isinstance(error, OSError) else error
 
 
 def restated(

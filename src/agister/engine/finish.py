@@ -27,38 +27,35 @@ class RunFinisher:
 
     async def finish(self, output: Any, error: RunError | None) -> None:
         run, admitted = self._run, self._admitted
+        recorder, record = run.recorder, run.recorder.record
         changed: list[str] = []
         ignored = None
         try:
-            if admitted and run.recorder.record.calls and not run.request.dry_run:
+            if admitted and record.calls and not run.request.dry_run:
                 changed = await in_thread(lambda: self._save_changes(admitted.tracker))
                 ignored = await in_thread(admitted.ignored.to_record)
         except RunError as unsaved:
             error = error or unsaved
         self._warn_of_unsent_messages()
-        error = run.recorder.journal.failure or run.recorder.disk_full or error
-        await self._record(output, error, changed, ignored)
-
-    async def _record(
-        self, output: Any, error: RunError | None, changed: list[str], ignored: str | None
-    ) -> None:
-        run, record = self._run, self._run.recorder.record
+        error = recorder.journal.failure or recorder.disk_full or error
         status = error.status if error else "completed"
         if status == "refused" and run.progress.any_program_ran:
             status = "failed"
         content, head = run.workspace.on_disk if record.in_place else None, run.workspace.head
-        finished = events.RunFinished(
-            status, run.recorder.stored(error), output, content, changed, head, ignored
-        )
-        run.recorder.store.free_reserve(run.recorder.run_id)
-        run.recorder.emit(finished)
-        await run.recorder.sync()
-        run.recorder.store.retire(run.recorder.run_id)
-        if failure := run.recorder.journal.failure:  # perhaps at that last event
+        stored = recorder.stored(error)
+        await self._end(events.RunFinished(status, stored, output, content, changed, head, ignored))
+
+    async def _end(self, finished: events.RunFinished) -> None:
+        recorder, record = self._run.recorder, self._run.recorder.record
+        recorder.store.free_reserve(recorder.run_id)
+        recorder.emit(finished)
+        await recorder.sync()
+        recorder.store.retire(recorder.run_id)
+        if failure := recorder.journal.failure:  # perhaps at that last event
             record.status = record.result.status = "failed"
-            record.result.error = run.recorder.stored(failure)
+            record.result.error = recorder.stored(failure)
             with suppress(OSError):  # clearing the scratch files may have made room
-                run.recorder.journal.snapshot()
+                recorder.journal.snapshot()
 
     def _save_changes(self, tracker: ContentTracker) -> list[str]:
         """Save the run's whole patch, and return the files that it changed."""
@@ -74,9 +71,7 @@ class RunFinisher:
             return []
         if run.progress.withheld_files:
             return run.progress.withheld_files
-        kept = run.recorder.save_artifact(
-            CHANGES, lambda file: workspace.objects.write_patch(first, last, file)
-        )
+        kept = run.recorder.save_artifact(CHANGES, workspace.patch(first, last))
         if kept is None and any(call.attempts for call in run.recorder.record.calls):
             cause = "no patch of the verified changes could be kept; they are in the worktree"
             raise RunError("storage", cause)
@@ -94,14 +89,12 @@ class RunFinisher:
             self._run.recorder.warn(f"{listing(edited)} changed during the run, but {why}")
 
     def _warn_of_unsent_messages(self) -> None:
-        record = self._run.recorder.record
-        sent = {number for call in record.calls for number in call.messages}
-        for number, message in enumerate(record.messages, 1):
+        recorder = self._run.recorder
+        sent = {number for call in recorder.record.calls for number in call.messages}
+        for number, message in enumerate(recorder.record.messages, 1):
             if number not in sent:
                 text = one_line(message.text, 60)
-                self._run.recorder.warn(
-                    f"no turn came after the message {text!r}, so no agent got it"
-                )
+                recorder.warn(f"no turn came after the message {text!r}, so no agent got it")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

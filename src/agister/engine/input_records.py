@@ -38,9 +38,8 @@ def record_inputs(recorder: Recorder, values: list[InputValue], step: str | None
         # A name that is not UTF-8 becomes a JSON escape, so that a resume can read it back.
         is_names = value.source == "git.changed_files"
         data = value.text.encode(errors="backslashreplace" if is_names else "replace")
-        kept = Input(
-            value.name, value.source, value.identity or digest(data), digest(data), len(data)
-        )
+        of_data = digest(data)
+        kept = Input(value.name, value.source, value.identity or of_data, of_data, len(data))
         if len(data) <= _SHORT:
             kept.value = data.decode()
             kept.identity = value.text if value.source == "param" else kept.identity

@@ -165,9 +165,8 @@ class Values:
         wrong = []
         for name in names:
             if not (faults := briefs.faults(value.text, self._forms[name], cwd)):
-                self.files += [
-                    cwd / p for p in briefs.referenced_files(value.text, self._forms[name])
-                ]
+                referred = briefs.referenced_files(value.text, self._forms[name])
+                self.files += [cwd / path for path in referred]
                 return
             wrong.append(f"as form {name}, {', and '.join(faults)}")
         cause = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"

@@ -50,10 +50,8 @@ class Limits:
             child._budget = Limit(scope, "max_cost_usd", max_usd)
         if timeout:
             cause = f"{label} reached its timeout of {show_duration(timeout)}"
-            limit = Limit(scope, "timeout", timeout)
-            child._timeout_error = RunError(
-                "timeout", cause, "raise it", "ask for less", limit=limit
-            )
+            fixes, limit = ("raise it", "ask for less"), Limit(scope, "timeout", timeout)
+            child._timeout_error = RunError("timeout", cause, *fixes, limit=limit)
             child._set_deadline(self.clock.now() + timeout)
         try:
             yield child

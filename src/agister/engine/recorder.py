@@ -57,6 +57,10 @@ class Recorder:
     def warn(self, message: str, step: str | None = None) -> None:
         self.emit(events.WarningRaised(self.redactor.redact_all(message)), step)
 
+    def warn_once(self, message: str) -> None:
+        if self.redactor.redact_all(message) not in self.record.result.warnings:
+            self.warn(message)
+
     def write(self, path: str, data: bytes | Writer, step: str | None = None) -> Artifact | None:
         """Write a file in the run's folder. A failure is a warning, unless the disk is full."""
         try:
@@ -82,6 +86,10 @@ class Recorder:
 
     def save_input(self, stem: str, data: bytes, step: str | None) -> str | None:
         """Save an input's text, once for all calls that receive it, and return its path."""
+        # On the loop, or two steps that run together could both choose one file name.
+        return on_loop(lambda: self._save_input(stem, data, step))
+
+    def _save_input(self, stem: str, data: bytes, step: str | None) -> str | None:
         key = (stem, digest(data))
         if key not in self._inputs:
             if stem.casefold() in self._input_stems:

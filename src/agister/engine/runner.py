@@ -17,6 +17,7 @@ from agister.common.version import VERSION
 from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmission
 from agister.engine.context import PendingRun, Progress, RunContext
 from agister.engine.control import Control, cancelled
+from agister.engine.errors import as_run_error
 from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
@@ -160,10 +161,8 @@ class Runner:
             rule = None if outcome.error or outcome.unknown else admitted.fail_if
             if rule and holds(rule, {"output": outcome.output}):
                 raise RunError("rejected", f"the output meets the fail-if rule `{rule.source}`")
-        except RunError as error:
-            return Outcome(outcome.output, error)
-        except OSError as error:
-            return Outcome(outcome.output, storage_error(error))
+        except (RunError, OSError) as error:
+            return Outcome(outcome.output, as_run_error(error))
         return outcome
 
     async def _perform(self, admitted: Admitted, outer: Limits) -> Outcome:

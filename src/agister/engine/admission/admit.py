@@ -10,7 +10,6 @@ from agister.common.errors import RunError
 from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.admission import preflight
-from agister.engine.admission.links import links_of
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.unstartable_checks import examine_checks
 from agister.engine.admission.worktree_lock import enter_worktree
@@ -83,10 +82,9 @@ class WorkflowAdmission:
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
             for call in plan.calls():
                 agent_cli.locate(call.binding.profile, programs)
-        start = StartingState(run, plan, params, links_of(run))
+        start = StartingState(run, plan, params)
         await enter_worktree(run, await in_thread(lambda: _hold_for(run, plan)), limits, held)
-        await in_thread(lambda: _check_agents_committed(run, plan))
-        context = await in_thread(start.open)
+        context = await in_thread(lambda: _open(run, plan, start))
         for guard in _GUARDS:
             await guard(context, plan, limits)
         if start.resume:
@@ -106,9 +104,8 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     if settings.problems:
         run.recorder.emit(events.RunPlanned(layers_of(settings), []))
         cause = "\n".join(map(str, settings.problems))
-        raise RunError(
-            "settings", cause, field="workflow", unknown=count_unknown(settings.problems)
-        )
+        unknown_count = count_unknown(settings.problems)
+        raise RunError("settings", cause, field="workflow", unknown=unknown_count)
     for agent in request.agents.values():
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))
@@ -142,12 +139,15 @@ def _refusal(run: PendingRun, resolution: Resolution) -> RunError:
     return RunError("settings", resolution.refusal(), field="workflow", unknown=resolution.unknown)
 
 
-def _check_agents_committed(run: PendingRun, plan: Plan) -> None:
+def _open(run: PendingRun, plan: Plan, start: StartingState) -> RunContext:
+    """Do the part of admission that needs both git and the hold."""
     revision, repository = run.request.settings_from, run.workspace.repository
     if revision is not None and repository:
         bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}
         for profile in bound.values():
             agent_cli.check_committed(profile, repository, revision)
+    run.workspace.main_checkout = agent_cli.main_checkout(repository)
+    return start.open()
 
 
 def _hold_for(run: PendingRun, plan: Plan) -> Hold | None:
@@ -183,11 +183,8 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
     pairs = [(call, binding) for call in plan.calls() for binding in call.bindings]
     clis = {b.profile.command: b.profile for _, b in pairs if b.profile.adapter.FACTS.install}
     if run.request.reuse:  # a replay needs no CLI
-        clis = {
-            command: profile
-            for command, profile in clis.items()
-            if programs.executor.locate(command[0], programs.env)
-        }
+        installed = [argv for argv in clis if programs.executor.locate(argv[0], programs.env)]
+        clis = {command: clis[command] for command in installed}
     probes = (agent_cli.probe_version(p, programs, limits) for p in clis.values())
     programs.versions.update(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()

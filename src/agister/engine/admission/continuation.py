@@ -18,9 +18,8 @@ from agister.record.run_folder import Damaged, RunFolder
 
 
 def _refusal(kind: ErrorClass, cause: str, *fixes: str | Fix) -> RunError:
-    return RunError(
-        kind, f"cannot continue: {cause}", *fixes or ["start a fresh run"], field="continue"
-    )
+    fixes = fixes or ("start a fresh run",)
+    return RunError(kind, f"cannot continue: {cause}", *fixes, field="continue")
 
 
 class Continuation:
@@ -28,41 +27,29 @@ class Continuation:
         self._run = run
         step, *others = plan.steps
         if others or not isinstance(step, CallStep):
-            raise _refusal(
-                "link",
-                f"workflow {plan.name} has several calls or steps; only one call can go on",
-            )
+            cause = f"workflow {plan.name} has several calls or steps; only one call can go on"
+            raise _refusal("link", cause)
         if step.work.process.session != "resumable":
-            raise _refusal(
-                "link", f"process {step.work.name} is fresh-only", "give it session: resumable"
-            )
-        self._chain = _session_runs(run, earlier_run(run, "continue", name))
-        self.latest = latest = self._chain[-1]
+            cause = f"process {step.work.name} is fresh-only"
+            raise _refusal("link", cause, "give it session: resumable")
+        self.latest = latest = _latest_in_session(run, earlier_run(run, "continue", name))
         if latest.status in LIVE:
             raise _refusal("link", f"run {latest.run_id} has not finished", "wait for it")
         if len(latest.calls) != 1 or not latest.calls[0].turns or latest.in_place is None:
             raise _refusal("link", f"run {latest.run_id} is not one call that reached its agent")
         call, profile = latest.calls[0], step.binding.profile
-        if (call.process or call.step, call.agent, call.runtime) != (
-            step.work.name,
-            profile.name,
-            profile.agent.runtime,
-        ):
+        now = (step.work.name, profile.name, profile.agent.runtime)
+        if (call.process or call.step, call.agent, call.runtime) != now:
             was = f"run {latest.run_id} was {call.process} on agent {call.agent} ({call.runtime})"
-            raise _refusal(
-                "link", was, f"continue it with workflow {latest.workflow}, on that agent"
-            )
+            fix = f"continue it with workflow {latest.workflow}, on that agent"
+            raise _refusal("link", was, fix)
         if profile.adapter.FACTS.keeps_session and call.provider_session_id is None:
             raise _refusal("link", f"run {latest.run_id} ended before its session began")
         place, repository = latest.in_place, run.workspace.repository
         here = (str(run.workspace.root), repository and str(repository.common_dir))
         if (place.path, place.repository) != here:
-            raise _refusal(
-                "worktree",
-                f"run {latest.run_id} worked in {place.path}",
-                "run there",
-                Fix("name it with {option}", "dir"),
-            )
+            cause = f"run {latest.run_id} worked in {place.path}"
+            raise _refusal("worktree", cause, "run there", Fix("name it with {option}", "dir"))
         self._call = call
 
     def check_content(self) -> None:
@@ -108,17 +95,12 @@ class Continuation:
             raise _refusal("link", f"the conversation is damaged: {damage}") from None
 
 
-def _session_runs(run: PendingRun, named: Record) -> list[Record]:
-    """Return the named run and each that continued it, oldest first."""
-    chain = [named]
-    for record in runs_after(run.store, named.run_id):
+def _latest_in_session(run: PendingRun, latest: Record) -> Record:
+    """Follow the runs that continued this one, and return the last."""
+    for record in runs_after(run.store, latest.run_id):
         link = record.links.get("continued_from")
         took_part = record.status in LIVE or any(call.turns for call in record.calls)
-        if (
-            link
-            and link.run == chain[-1].run_id
-            and took_part
-            and record.run_id != run.recorder.run_id
-        ):
-            chain.append(record)
-    return chain
+        is_own = record.run_id == run.recorder.run_id
+        if link and link.run == latest.run_id and took_part and not is_own:
+            latest = record
+    return latest

@@ -89,6 +89,5 @@ async def clear_notes(repository: Repository) -> None:
 
 def _cannot_end(run_id: str, survivors: list[int]) -> RunError:
     cause = f"the worktree is in use: run {run_id} left processes that cannot be ended"
-    return RunError(
-        "in_use", f"{cause} ({listing(map(str, survivors))})", "end them and run again", field="dir"
-    )
+    pids = listing(map(str, survivors))
+    return RunError("in_use", f"{cause} ({pids})", "end them and run again", field="dir")

@@ -1,6 +1,7 @@
 """Find what would refuse a later step before the first one spends anything."""
 
 import shlex
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,19 +25,13 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
     for name in request.params:
         if name not in declared and name not in request.inherited_params:
             fix = suggest(name, declared) if declared else "it takes none"
-            raise RunError(
-                "input", f"workflow {plan.name} has no param {name!r}", fix, field=f"params.{name}"
-            )
-    missing = [
-        name for name, p in declared.items() if p.default is None and name not in request.params
-    ]
-    if missing:
+            cause = f"workflow {plan.name} has no param {name!r}"
+            raise RunError("input", cause, fix, field=f"params.{name}")
+    required = (name for name, param in declared.items() if param.default is None)
+    if missing := [name for name in required if name not in request.params]:
         flags = " ".join(f"{{option}} {shlex.quote(name)}=..." for name in missing)
-        about = "".join(
-            f" ({name}: {declared[name].description})"
-            for name in missing
-            if declared[name].description
-        )
+        descriptions = ((name, declared[name].description) for name in missing)
+        about = "".join(f" ({name}: {text})" for name, text in descriptions if text)
         cause = f"workflow {plan.name} needs {' and '.join(missing)}"
         fix_by_flags = Fix(f"pass {flags}{about}", "param")
         raise RunError("input", cause, fix_by_flags, field=f"params.{missing[0]}")
@@ -69,7 +64,7 @@ class InputPrecheck:
         self._names_are_final = strict  # the workflow's values were resolved before any such step
 
     def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
-        values = self._values(Values(self._sources, params, plan.forms), plan.input, certain)
+        values = self._values(plan.input, params, plan.forms, certain)
         outside, self._names_are_final = self._names_are_final, self._strict
         self._steps(plan.steps, values.names, certain)
         self._names_are_final = outside
@@ -78,24 +73,19 @@ class InputPrecheck:
         for step in steps:
             runs = certain and step.condition is None and step.on_failure == "stop"
             if isinstance(step, model.CallStep):
-                params = _known_params(step.work.process.input, step.given, names)
-                values = self._values(
-                    Values(self._sources, params, step.work.forms), step.work.process.input, runs
-                )
+                inputs = step.work.process.input
+                params = _known_params(inputs, step.given, names)
+                values = self._values(inputs, params, step.work.forms, runs)
                 if self._strict and runs:
                     check_pin(self._sources.workspace, step.work, values)
             elif isinstance(step, model.ChildStep):
-                self.workflow(
-                    step.plan, _known_params(step.plan.input, step.given, names), certain=runs
-                )
+                params = _known_params(step.plan.input, step.given, names)
+                self.workflow(step.plan, params, certain=runs)
             elif isinstance(step, model.CouncilStep):
                 self._council(step, names, runs)
             else:
-                self._steps(
-                    step.inner,
-                    names,
-                    runs and isinstance(step, model.ParallelStep | model.RepeatStep),
-                )
+                runs_all = isinstance(step, model.ParallelStep | model.RepeatStep)
+                self._steps(step.inner, names, runs and runs_all)
             if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
                 self._strict = False
 
@@ -106,7 +96,10 @@ class InputPrecheck:
         if self._strict and certain:
             check_known(step, names)
 
-    def _values(self, values: Values, inputs: d.Inputs, certain: bool) -> Values:
+    def _values(
+        self, inputs: d.Inputs, params: dict[str, Any], forms: Mapping[str, d.Brief], certain: bool
+    ) -> Values:
+        values = Values(self._sources, params, forms)
         for name, source in inputs.values.items():
             try:
                 if isinstance(source, d.FromChanges):

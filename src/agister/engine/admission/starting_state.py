@@ -1,6 +1,6 @@
 """Decide the content that a run starts from: what is on disk, or an earlier run's."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +8,22 @@ from agister.common.advice import stash_command
 from agister.common.errors import AgisterError, Fix, RunError, reason
 from agister.common.text import listing
 from agister.engine.admission.continuation import Continuation
+from agister.engine.admission.links import links_of
 from agister.engine.admission.preflight import InputPrecheck, check_git
 from agister.engine.agent.session import Session
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.history import History
 from agister.engine.inputs import InputSources
-from agister.engine.replay.hidden_changes import go_back_before
 from agister.engine.replay.request import cannot_reuse
 from agister.engine.replay.resume import ResumeHistory
 from agister.engine.replay.reuse import ReuseHistory
-from agister.engine.workspace.excluded_files import ExcludedFiles, prefixes, relative, settings_test
+from agister.engine.workspace.excluded_files import (
+    ExcludedFiles,
+    inner_prefixes,
+    prefixes,
+    relative,
+    settings_test,
+)
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.model import Plan
 from agister.plan.steps.output_readers import Readers
@@ -28,11 +34,9 @@ from agister.worktree.replace_files import Swap
 
 
 class StartingState:
-    """Build it with the hold taken, so that neither the worktree nor an earlier run can change."""
+    """Open it with the hold taken, so that neither the worktree nor an earlier run can change."""
 
-    def __init__(
-        self, run: PendingRun, plan: Plan, params: dict[str, Any], links: dict[str, Link]
-    ) -> None:
+    def __init__(self, run: PendingRun, plan: Plan, params: dict[str, Any]) -> None:
         self.session: Session | None = None  # the one that `--continue` goes on in
         self.resume: ResumeHistory | None = None
         self._reuse: ReuseHistory | None = None
@@ -40,7 +44,7 @@ class StartingState:
         self._run = run
         self._plan = plan
         self._params = params
-        self._links = links
+        self._links = links_of(run)
         self._inputs: set[str] = set()
         self._ignored = IgnoredWatch(run.recorder, run.workspace, run.store.home, run.outputs)
         self._readers = Readers(plan)
@@ -62,10 +66,9 @@ class StartingState:
         workspace.is_settings = settings_test(run.recorder.record, run.store.home, workspace.root)
         own_files = [*([] if is_resumed else precheck.files), *run.outputs]
         writes = plan.writes or run.request.rewind
-        workspace.open(
-            run.recorder.scratch, self._exclusion_test(own_files, earlier), writes=writes
-        )
-        self._note_excluded(precheck, run.outputs)
+        is_excluded = self._exclusion_test(own_files, earlier)
+        workspace.open(run.recorder.scratch, is_excluded, writes=writes)
+        self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
         place = workspace.describe("exclusive" if writes else "shared")
@@ -86,9 +89,8 @@ class StartingState:
         if undone.paths:
             run.recorder.warn(f"{cause}; {listing(undone.paths)} is now as it was before that")
         for path, older in undone.edited.items():
-            run.recorder.warn(
-                f"{cause}; {path} was edited since and stays, and what it held is in {older}"
-            )
+            stays = f"{path} was edited since and stays, and what it held is in {older}"
+            run.recorder.warn(f"{cause}; {stays}")
 
     def _find_earlier(self) -> list[Record]:
         """Open the runs that the request resumes, reuses or continues, and return their records."""
@@ -108,9 +110,8 @@ class StartingState:
             return [self._reuse.source.record]
         if request.continue_run is not None and not any(c.turns for r in records for c in r.calls):
             link = self._links.get("continued_from")
-            self._continuation = Continuation(
-                run, self._plan, link.run if link else request.continue_run
-            )
+            name = link.run if link else request.continue_run
+            self._continuation = Continuation(run, self._plan, name)
             self._links["continued_from"] = Link(self._continuation.latest.run_id)
             return [self._continuation.latest]
         return records
@@ -123,13 +124,10 @@ class StartingState:
         for record in earlier:
             own.update(record.in_place.set_aside if record.in_place else ())
             made.update(record.result.files_changed if self._continuation else ())
-            made.update(
-                path for call in record.calls if call.writes for path in call.result.files_changed
-            )
-        reuse = self._reuse  # an exported run may have been put into the worktree
-        exported = tuple(
-            filter(None, prefixes([reuse.source.folder] if reuse else [], workspace.root))
-        )
+            writers = (call for call in record.calls if call.writes)
+            made.update(path for call in writers for path in call.result.files_changed)
+        # An exported run may have been put into the worktree.
+        exported = inner_prefixes(self._reuse.source.folder, workspace.root) if self._reuse else ()
 
         def is_excluded(path: str) -> bool:
             is_own = path in own or path.startswith(exported) or workspace.is_settings(path)
@@ -137,11 +135,11 @@ class StartingState:
 
         return is_excluded
 
-    def _note_excluded(self, precheck: InputPrecheck, outputs: Collection[Path]) -> None:
+    def _note_excluded(self, precheck: InputPrecheck) -> None:
         workspace, root = self._run.workspace, self._run.workspace.root
         if workspace.repository is None:
             return
-        home, written = prefixes([self._run.store.home], root), relative(outputs, root)
+        home, written = prefixes([self._run.store.home], root), relative(self._run.outputs, root)
         aside = {name for name in workspace.content.set_aside() if not name.startswith(home)}
         names = {n for n in aside - written if n in self._inputs or workspace.is_settings(n)}
         referred = names & (self._inputs - relative(precheck.handed, root))
@@ -153,12 +151,7 @@ class StartingState:
             self._continuation.check_content()
             self.session = self._continuation.session()
         elif self._reuse:
-            goes_back = go_back_before(
-                run.workspace,
-                run.tracker,
-                self._reuse.source,
-                content_went_back=self._reuse.begin(run.tracker),
-            )
+            goes_back = self._reuse.begin(run.tracker)
             InputPrecheck(run.inputs, strict=True).workflow(self._plan, self._params)
             if not (goes_back and self._reuse.began_as_allowed):
                 self._check_clean(logically=goes_back)
@@ -167,25 +160,20 @@ class StartingState:
 
     def _check_clean(self, *, logically: bool) -> None:
         workspace = self._run.workspace
-        needing = next(
-            (call.work.name for call in self._plan.calls() if call.work.needs_clean), None
-        )
-        if needing is None or self._run.request.allow_dirty:
+        needing = [call.work.name for call in self._plan.calls() if call.work.needs_clean]
+        if not needing or self._run.request.allow_dirty:
             return
         if logically:
-            paths = workspace.changed(
-                workspace.content.of_commit(workspace.head), workspace.initial
-            )
+            committed = workspace.content.of_commit(workspace.head)
+            paths = workspace.changed(committed, workspace.initial)
         else:
             paths = workspace.content.dirt()
         if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
-            cause = f"process {needing} needs a clean worktree, and this one is not clean"
+            cause = f"process {needing[0]} needs a clean worktree, and this one is not clean"
             fixes = [Fix("pass {option}, as the earlier run began so", "allow_dirty")]
             if not logically:
-                fixes = [
-                    self._how_to_clean(dirt, {*paths} - {*dirt}),
-                    Fix("pass {option}", "allow_dirty"),
-                ]
+                clean = self._how_to_clean(dirt, {*paths} - {*dirt})
+                fixes = [clean, Fix("pass {option}", "allow_dirty")]
             raise RunError("worktree", f"{cause} ({listing(dirt, 5)})", *fixes, field="allow_dirty")
 
     def _how_to_clean(self, dirt: list[str], needed: set[str]) -> Fix:
@@ -206,8 +194,7 @@ class StartingState:
         if workspace.initial is None or not self._plan.writes or run.request.dry_run:
             return
         if not any(edge.after == workspace.initial for edge in run.recorder.record.transitions):
-            run.tracker.note_foreign(
-                workspace.content.of_commit(workspace.head), None, workspace.initial
-            )
+            committed = workspace.content.of_commit(workspace.head)
+            run.tracker.note_foreign(committed, None, workspace.initial)
         if self._continuation:
             run.tracker.note_foreign(workspace.initial, None)

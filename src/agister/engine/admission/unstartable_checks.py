@@ -44,13 +44,12 @@ def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> b
 def examine_checks(run: PendingRun, plan: model.Plan) -> None:
     """Refuse the run, or warn, for each check that no step before it could set up."""
     seen: dict[object, Obstacle | None] = {}
+    root, env = run.workspace.root, run.programs.env
     for check in _Survey().checks(plan.steps, certain=True):
         key = (check.command, *check.env.items())
         is_new = key not in seen
         if is_new:
-            seen[key] = obstacle_ahead(
-                check.command, run.workspace.root, run.programs.env, check.env
-            )
+            seen[key] = obstacle_ahead(check.command, root, env, check.env)
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
         if check.is_required and must_refuse(run.request, run.workspace, obstacle):

@@ -80,9 +80,8 @@ async def _probe(
 ) -> _Probed:
     """Run an agent's CLI briefly, with no model."""
     stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
-    program = Program(
-        [*profile.command, *arguments], programs.root, programs.env | profile.agent.env
-    )
+    env = programs.env | profile.agent.env
+    program = Program([*profile.command, *arguments], programs.root, env)
     with limits.narrowed(timeout=_PROBE_SECONDS) as own:
         try:
             ended = await programs.run(program, own, stdout.feed, stderr.feed)
@@ -111,12 +110,10 @@ def version_warning(
     if not unverified:
         return None
     known = sorted({prefix for name in unverified for prefix in items[name].verified})
-    tried = (
-        ", ".join(f"{prefix}x" if prefix.endswith(".") else prefix for prefix in known) or "none"
-    )
+    tried = ", ".join(f"{prefix}x" if prefix.endswith(".") else prefix for prefix in known)
     return (
-        f"{runtime} {version} is unverified for {', '.join(unverified)} (verified: {tried}), "
-        "so they may grant more or less than the plan says"
+        f"{runtime} {version} is unverified for {', '.join(unverified)} "
+        f"(verified: {tried or 'none'}), so they may grant more or less than the plan says"
     )
 
 

@@ -1,10 +1,10 @@
 """Hold a call's turns with its agent, and recover from stalls, faults and lack of capacity."""
 
-import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -12,7 +12,6 @@ from agister.common.errors import Fix, RunError
 from agister.common.jsonvalues import encodable
 from agister.common.redaction import MARK, is_secret_name
 from agister.common.text import one_line
-from agister.common.threads import in_thread
 from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.session import Session
 from agister.engine.agent.stall import Staleness
@@ -199,12 +198,6 @@ class Conversation:
         async with pinned(root, self._subpath) as directory:
             yield directory, from_root(command, root)
 
-    @asynccontextmanager
-    async def _scratch_folder(self) -> AsyncIterator[Path]:
-        parent = self._recorder.scratch
-        with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
-
     async def _turn(self, text: str, kind: str) -> TurnResult:
         profile, session = self._binding.profile, self._session
         while self._control.is_paused(self._name):
@@ -217,46 +210,36 @@ class Conversation:
         if messages := self._control.messages_for(self._name):
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
-        checkout = await in_thread(lambda: agent_cli.main_checkout(self._workspace.repository))
-        async with self._place() as (cwd, command), self._scratch_folder() as scratch:
-            turn = Turn(
-                message=encodable(text if resumes else self._with_history(text)),
-                step=self._name,
-                number=self._turns,
-                cwd=cwd,
-                scratch=scratch,
-                env=self._programs.env_for(self._name, profile.agent.env | self._env)
-                | {"PWD": str(cwd)},
-                command=command,
-                model=profile.agent.model,
-                effort=profile.agent.effort,
-                primitives=tuple(self._binding.permissions.primitives),
-                granted=frozenset(self._binding.permissions.granted),
-                schema=self._step.work.schema,
-                session=session.id if resumes else None,
-                totals=session.totals if resumes else None,
-                max_cost_usd=usd_left,
-                script=msgspec.to_builtins(profile.agent.script),
-                declared=frozenset(profile.agent.env | self._env),
-                root=self._workspace.root,
-                main_checkout=checkout,
-            )
-            for warning in agent_cli.left_out(profile, turn.place, guards=True):
-                if (
-                    self._recorder.redactor.redact_all(warning)
-                    not in self._recorder.record.result.warnings
-                ):
-                    self._recorder.warn(warning)
-            is_reader = self._binding.permissions.role == "reader"
-            result = await TurnRunner(
-                self._recorder,
-                self._programs,
-                self._progress,
-                profile,
-                turn,
-                kind,
-                is_reader=is_reader,
-            ).run(self._limits, self._step.work.process.stale)
+        permissions, declared = self._binding.permissions, profile.agent.env | self._env
+        async with self._place() as (cwd, command):
+            with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
+                turn = Turn(
+                    message=encodable(text if resumes else self._with_history(text)),
+                    step=self._name,
+                    number=self._turns,
+                    cwd=cwd,
+                    scratch=Path(own),
+                    env=self._programs.env_for(self._name, declared) | {"PWD": str(cwd)},
+                    command=command,
+                    model=profile.agent.model,
+                    effort=profile.agent.effort,
+                    primitives=tuple(permissions.primitives),
+                    granted=frozenset(permissions.granted),
+                    schema=self._step.work.schema,
+                    session=session.id if resumes else None,
+                    totals=session.totals if resumes else None,
+                    max_cost_usd=usd_left,
+                    script=msgspec.to_builtins(profile.agent.script),
+                    declared=frozenset(declared),
+                    root=self._workspace.root,
+                    main_checkout=self._workspace.main_checkout,
+                )
+                for warning in agent_cli.left_out(profile, turn.place, guards=True):
+                    self._recorder.warn_once(warning)
+                runner = TurnRunner(
+                    self._recorder, self._programs, self._progress, self._binding, turn, kind
+                )
+                result = await runner.run(self._limits, self._step.work.process.stale)
         if resumes:
             session.totals = result.totals or session.totals
         return result

@@ -55,11 +55,9 @@ def _gather(
     root = workspace.root
     try:
         real = path.resolve()
-        if (
-            real in files
-            or not real.is_relative_to(root)
-            or (data := _read(workspace, path)) is None
-        ):
+        if real in files or not real.is_relative_to(root):
+            return
+        if (data := _read(workspace, path)) is None:
             return
         text = decode_text(data)
     except (OSError, ValueError, RuntimeError) as error:

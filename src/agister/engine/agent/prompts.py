@@ -94,11 +94,10 @@ def shortened(transcript: str, room: int) -> str:
     data = transcript.encode(errors="replace")
     if len(data) <= room:
         return transcript
-    kept = max(room - len(_LEFT_OUT), 0)
+    if (kept := room - len(_LEFT_OUT)) <= 0:
+        return ""
     head, tail = data[: kept // 3], data[len(data) - (kept - kept // 3) :]
-    return (
-        f"{head.decode(errors='ignore')}{_LEFT_OUT}{tail.decode(errors='ignore')}" if kept else ""
-    )
+    return head.decode(errors="ignore") + _LEFT_OUT + tail.decode(errors="ignore")
 
 
 def going_on(why: str, opening: str | None) -> str:

@@ -63,9 +63,7 @@ class Session(Struct):
             except AgisterError:
                 return False  # that run may have gone on in it
             turns = (turn for call in (*record.calls, *record.running) for turn in call.turns)
-            if any(
-                t.provider_session_id == self.id and t.timing.started > self.last_turn
-                for t in turns
-            ):
+            own = (turn for turn in turns if turn.provider_session_id == self.id)
+            if any(turn.timing.started > self.last_turn for turn in own):
                 return False
         return True

@@ -46,11 +46,8 @@ class StallDetector:
         self._repeats = self._repeats + 1 if call == self._last_call else 1
         self._last_call = call
         if self._repeats == self._stale.repeated_tool_calls:
-            self._end(
-                Staleness(
-                    "repeated_tool_calls", f"{label} was called {self._repeats} times in a row"
-                )
-            )
+            what = f"{label} was called {self._repeats} times in a row"
+            self._end(Staleness("repeated_tool_calls", what))
         self._arm()
 
     def tool_ended(self, call: str) -> None:

@@ -14,9 +14,9 @@ from agister.engine.context import Progress
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
-from agister.plan.model import ResolvedAgent
+from agister.plan.model import Binding
 from agister.record import events
-from agister.record.model import Cost, Tokens
+from agister.record.model import Artifact, Cost, Tokens
 from agister.runtimes import protocol
 from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
 from agister.settings.formats.documents import Prices, Stale
@@ -61,19 +61,17 @@ class TurnRunner:
         recorder: Recorder,
         programs: Programs,
         progress: Progress,
-        profile: ResolvedAgent,
+        binding: Binding,
         turn: Turn,
         kind: str,
-        *,
-        is_reader: bool,
     ) -> None:
         self._recorder = recorder
         self._programs = programs
         self._progress = progress
-        self._profile = profile
+        self._profile = profile = binding.profile
         self._turn = turn
         self._kind = kind
-        self._must_answer = is_reader and profile.adapter.FACTS.is_model
+        self._must_answer = binding.permissions.role == "reader" and profile.adapter.FACTS.is_model
         self._exchange = profile.adapter.start(turn)
         self._env = {**turn.env, **self._exchange.env}
         self._redactor = self._recorder.redactor.including(self._env)
@@ -89,6 +87,12 @@ class TurnRunner:
     def _emit(self, event: events.Event) -> None:
         self._recorder.emit(event, self._turn.step)
 
+    def _warn(self, message: str) -> None:
+        self._recorder.warn(message, self._turn.step)
+
+    def _save(self, what: str, data: bytes) -> Artifact | None:
+        return self._recorder.write(f"artifacts/{what}-{self._stem}.txt", data, self._turn.step)
+
     def _clean(self, text: str, limit: int = 300) -> str:
         # Cut after redacting, or half of a secret could be left.
         return shorten(self._redactor.redact_all(text[: limit + 16_384]), limit)
@@ -97,7 +101,7 @@ class TurnRunner:
         turn = self._turn
         message = turn.message.encode()
         self._check_size(message)
-        kept = self._recorder.write(f"artifacts/message-{self._stem}.txt", message, turn.step)
+        kept = self._save("message", message)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
         self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
         self._on(self._exchange.opening)
@@ -126,9 +130,8 @@ class TurnRunner:
         for size, limit, unit in sizes:
             if limit and size > limit:
                 takes = f"{self._profile.agent.runtime} takes {limit:,} at most"
-                raise RunError(
-                    "input", f"the message has {size:,} {unit}, and {takes}", "give less"
-                )
+                cause = f"the message has {size:,} {unit}, and {takes}"
+                raise RunError("input", cause, "give less")
 
     async def _supervise(
         self, program: Program, stderr: BoundedLog
@@ -149,12 +152,10 @@ class TurnRunner:
         self._progress.any_program_ran = True
         lines.flush()
         if lines.dropped:
-            self._recorder.warn(f"{lines.dropped} event(s) were too long to read", self._turn.step)
+            self._warn(f"{lines.dropped} event(s) were too long to read")
         if ended.survivors:
             pids = listing(map(str, ended.survivors))
-            self._recorder.warn(
-                f"processes {pids} could not be ended; end them yourself", self._turn.step
-            )
+            self._warn(f"processes {pids} could not be ended; end them yourself")
         # A limit that was hit in the last output counts, though the program then exited by itself.
         return ended.code, self._limits.reason if ended.stopped or self._stall.staleness else None
 
@@ -170,10 +171,8 @@ class TurnRunner:
                 self._on_session(signal)
             case protocol.ToolStarted():
                 self._used_tools = True
-                tool, summary = (
-                    self._clean(signal.tool, 100),
-                    one_line(self._clean(signal.summary), 300),
-                )
+                tool = self._clean(signal.tool, 100)
+                summary = one_line(self._clean(signal.summary), 300)
                 self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
                 self._stall.tool_started(signal, f"{tool} {summary}".strip())
             case protocol.ToolEnded():
@@ -189,7 +188,7 @@ class TurnRunner:
                 signal.text not in self._notices and len(self._notices) < _MAX_NOTICES
             ):
                 self._notices.add(signal.text)
-                self._recorder.warn(self._clean(signal.text), self._turn.step)
+                self._warn(self._clean(signal.text))
             case protocol.ResultSeen():
                 self._stall.result_seen(signal.done)
             case protocol.Abort():
@@ -215,13 +214,10 @@ class TurnRunner:
         self, report: TurnReport, code: int | None, error: RunError | None, limits: Limits
     ) -> TurnResult:
         """Record the turn's answer and cost, and charge the cost to `limits`."""
-        prices = self._profile.agent.prices
+        profile, wants_json = self._profile, self._turn.schema is not None
         error = error or self._wrong_session
         outcome = outcome_of(
-            report,
-            self._denied,
-            wants_json=self._turn.schema is not None,
-            must_answer=self._must_answer,
+            report, self._denied, wants_json=wants_json, must_answer=self._must_answer
         )
         answer = outcome.answer and self._redactor.redact_known(outcome.answer)
         fault = None if error else outcome.fault
@@ -229,50 +225,27 @@ class TurnRunner:
             cause = self._clean(fault.message, 2000)
             limit = limits.tightest_budget if fault.kind == "budget" else None
             error = RunError(fault.kind, cause, *fault.fixes, limit=limit)
-        kept = None
-        if answer:
-            kept = self._recorder.write(
-                f"artifacts/answer-{self._stem}.txt", answer.encode(), self._turn.step
-            )
+        kept = self._save("answer", answer.encode()) if answer else None
         for warning in () if error else outcome.warnings:
-            self._recorder.warn(self._clean(warning, 1000), self._turn.step)
+            self._warn(self._clean(warning, 1000))
         if kept and fault and fault.kind != "invalid_output":
-            self._recorder.warn(
-                f"what the agent said before its turn failed is in {kept.path}", self._turn.step
-            )
+            self._warn(f"what the agent said before its turn failed is in {kept.path}")
         report = self._with_true_usage(report, code, fault)
-        cost = cost_of(report.usage, prices)
+        cost = cost_of(report.usage, profile.agent.prices)
+        needs_cost = self._turn.max_cost_usd and profile.adapter.FACTS.reports_usd
         if report.partial:
             cost.usd = None
-        elif (
-            self._turn.max_cost_usd
-            and cost.usd is None
-            and not error
-            and self._profile.adapter.FACTS.reports_usd
-        ):
-            message = (
-                f"agent {self._profile.name} reported no cost, so the cost limit cannot hold it"
-            )
-            self._recorder.warn(message, self._turn.step)
+        elif needs_cost and cost.usd is None and not error:
+            self._warn(f"agent {profile.name} reported no cost, so the cost limit cannot hold it")
         limits.charge(cost.known_usd)
         totals = cost_of(report.totals, None) if report.totals else None
         status = error.status if error else "completed"
         resets_at = fault.resets_at if fault else None
-        self._emit(
-            events.TurnEnded(
-                status, self._recorder.stored(error), code, cost, totals, kept, resets_at
-            )
-        )
-        stale = self._stall.staleness
+        stored = self._recorder.stored(error)
+        self._emit(events.TurnEnded(status, stored, code, cost, totals, kept, resets_at))
+        stale, session = self._stall.staleness, self._session
         return TurnResult(
-            answer,
-            error,
-            fault,
-            stale,
-            self._session,
-            report.totals,
-            self._used_tools,
-            outcome.is_final,
+            answer, error, fault, stale, session, report.totals, self._used_tools, outcome.is_final
         )
 
     def _with_true_usage(

@@ -1,6 +1,5 @@
 """Run a call's verification on what the agent left."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from agister.common.advice import git_command
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.text import count, listing, one_line
+from agister.common.vocabulary import ErrorClass
 from agister.engine.admission.unstartable_checks import cannot_start, must_refuse
 from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
-from agister.engine.check_start import Obstacle, obstacle_after, obstacle_before
+from agister.engine.check_start import obstacle_after, obstacle_before
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
@@ -54,12 +54,10 @@ class Verifier(Struct, frozen=True):
 
     def require_start(self) -> None:
         """Refuse the call if its check cannot start, now that earlier steps have run."""
-        command = self.verification.command
         if self.overrides.is_test:
             return
-        obstacle = obstacle_before(
-            command, self.workspace.root, self.programs.env_for(self.name, self.env)
-        )
+        command, env = self.verification.command, self.programs.env_for(self.name, self.env)
+        obstacle = obstacle_before(command, self.workspace.root, env)
         if obstacle and must_refuse(self.request, self.workspace, obstacle):
             raise cannot_start(command, obstacle)
 
@@ -67,8 +65,7 @@ class Verifier(Struct, frozen=True):
         attempt = Attempt(number=0, content=self.before)
         log = await self._attempt(attempt)
         if attempt.failure:
-            if obstacle := await self.workspace.in_thread(lambda: self._obstacle(attempt, log)):
-                raise cannot_start(self.verification.command, obstacle)
+            await self.workspace.in_thread(lambda: self._require_started(attempt, log, "baseline"))
             cause = f"the verification is already failing before any change: {attempt.failure}"
             raise RunError("baseline", f"{cause}{self._evidence(attempt, log)}", "fix that first")
 
@@ -79,26 +76,23 @@ class Verifier(Struct, frozen=True):
         if attempt.failure is None:
             await self._warn_of_own_changes(attempt.content)
             return None
-        verification = self.verification
-        if obstacle := await self.workspace.in_thread(lambda: self._obstacle(attempt, log)):
-            raise cannot_start(verification.command, obstacle, "verification")
-        if number < verification.max_attempts:
-            command = verification.command
-            return prompts.verification_repair(
-                attempt.failure, command, log, verification.instruction
-            )
+        await self.workspace.in_thread(lambda: self._require_started(attempt, log, "verification"))
+        if number < self.verification.max_attempts:
+            command, instruction = self.verification.command, self.verification.instruction
+            return prompts.verification_repair(attempt.failure, command, log, instruction)
         cause = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
         raise RunError("verification", cause + self._evidence(attempt, log))
 
-    def _obstacle(self, attempt: Attempt, log: str) -> Obstacle | None:
-        """Find what kept the command from starting, unless the agent caused it and can mend it."""
-        command = self.verification.command
-        if self.overrides.is_test or attempt.run is None or (attempt.run.exit_code or 0) <= 0:
-            return None
+    def _require_started(self, attempt: Attempt, log: str, kind: ErrorClass) -> None:
+        """Raise if the command could not start, unless the agent caused that and can mend it."""
+        code = (attempt.run.exit_code or 0) if attempt.run else 0
+        if self.overrides.is_test or code <= 0:
+            return
         changed = self.workspace.changed(self.workspace.initial, attempt.content)
         changed += self.workspace.changed(self.before, attempt.content)
-        env, code = self.programs.env_for(self.name, self.env), attempt.run.exit_code or 0
-        return obstacle_after(command, self.workspace.root, env, code, log, changed)
+        command, env = self.verification.command, self.programs.env_for(self.name, self.env)
+        if obstacle := obstacle_after(command, self.workspace.root, env, code, log, changed):
+            raise cannot_start(command, obstacle, kind)
 
     async def failure_now(self, label: str) -> str | None:
         """Run the command for a call that is to be reused. `label` ends the name of its log."""
@@ -109,12 +103,9 @@ class Verifier(Struct, frozen=True):
     async def _warn_of_own_changes(self, passed: str) -> None:
         in_patch = await self._changed(self.before, passed) if self.own_changes else []
         if left := [path for path in in_patch if path in self.own_changes]:
-            message = (
-                f"the patch holds {listing(left)}, which the verification command made or changed"
-            )
-            self.recorder.warn(
-                f"{message}; look at that, and add generated files to .gitignore", self.name
-            )
+            why = "which the verification command made or changed"
+            advice = "look at that, and add generated files to .gitignore"
+            self.recorder.warn(f"the patch holds {listing(left)}, {why}; {advice}", self.name)
 
     def _evidence(self, attempt: Attempt, log: str) -> str:
         if not (attempt.run and attempt.run.log and log.strip()):
@@ -129,9 +120,8 @@ class Verifier(Struct, frozen=True):
             self._check_head()
             protect = verification.protect
             if touched := protect and await self._changed(self.before, attempt.content, protect):
-                attempt.failure = (
-                    f"protected files changed and must be put back: {listing(touched)}"
-                )
+                names = listing(touched)
+                attempt.failure = f"protected files changed and must be put back: {names}"
                 return ""
             log = await self._run_command(attempt)
             changed = await self._changed(attempt.content, await workspace.refresh())
@@ -200,9 +190,8 @@ class Verifier(Struct, frozen=True):
         )
         quoted = f"`{one_line(self._command, 100)}`"
         if ended.stopped and watch.staleness:
-            attempt.failure = (
-                f"{quoted} printed nothing for {show_duration(self.no_output or 0)} and was ended"
-            )
+            silence = show_duration(self.no_output or 0)
+            attempt.failure = f"{quoted} printed nothing for {silence} and was ended"
         elif ended.stopped:
             limits.check()
         elif ended.code != 0:
@@ -211,16 +200,12 @@ class Verifier(Struct, frozen=True):
 
     def _prove_patch(self, content: str) -> None:
         """Require that the patch rebuilds exactly the content that passed."""
-        objects = self.workspace.objects
         if content == self.before:
             return
-        with tempfile.NamedTemporaryFile(dir=self.recorder.scratch) as file:
-            try:
-                objects.write_patch(self.before, content, file)
-                rebuilt = objects.apply(self.before, Path(file.name))
-            except GitError as error:
-                rebuilt = str(error)
+        try:
+            rebuilt = self.workspace.apply_patch(self.before, content, self.before)
+        except GitError as error:
+            rebuilt = str(error)
         if rebuilt != content:
-            raise RunError(
-                "verification", f"the patch does not rebuild the content that passed ({rebuilt})"
-            )
+            cause = f"the patch does not rebuild the content that passed ({rebuilt})"
+            raise RunError("verification", cause)

@@ -19,7 +19,7 @@ from agister.engine.history import History
 from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
 from agister.engine.project import Project
-from agister.engine.workspace.excluded_files import prefixes, relative
+from agister.engine.workspace.excluded_files import inner_prefixes, relative
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.steps.output_readers import Readers
 from agister.record import events
@@ -55,7 +55,7 @@ class ExecAdmission:
 
 def _open(run: PendingRun, hold: str | None) -> RunContext:
     recorder, workspace = run.recorder, run.workspace
-    home = tuple(filter(None, prefixes([run.store.home], workspace.root)))
+    home = inner_prefixes(run.store.home, workspace.root)
     written = relative(run.outputs, workspace.root)
     workspace.is_settings = lambda path: path.startswith(home)
     workspace.open(recorder.scratch, lambda p: p in written or p.startswith(home), writes=True)

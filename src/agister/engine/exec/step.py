@@ -53,38 +53,40 @@ class ExecStep:
         self._output: dict[str, Any] | None = None
 
     async def perform(self, limits: Limits, presence: Presence | None) -> Outcome:
-        run, workspace = self._run, self._run.workspace
+        run = self._run
         self._announce()
-        error, after, patch, changed = None, None, None, []
+        error = None
         try:
             await self._work(limits)
         except RunError as failure:
             error = failure
+        outcome, ended = await run.workspace.in_thread(lambda: self._end(error, presence))
+        run.recorder.emit(ended, NAME)
+        await run.recorder.sync()
+        return outcome
+
+    def _end(
+        self, error: RunError | None, presence: Presence | None
+    ) -> tuple[Outcome, events.StepEnded]:
+        """Save what the command changed."""
+        recorder, workspace = self._run.recorder, self._run.workspace
+        before, after, patch, changed = workspace.initial, None, None, []
         try:
-            after = await workspace.refresh()
-            changed = await workspace.in_thread(lambda: workspace.changed(workspace.initial, after))
-            if changed:
-                patch = await workspace.in_thread(lambda: self._save_patch(changed))
+            after = workspace.scan()
+            changed = workspace.changed(before, after)
+            if changed and before and after:
+                patch = self._save_patch(before, after, changed)
         except RunError as failure:
             error = error or failure
         foreign = bool(changed and presence and not presence.was_alone)
         if foreign:
-            run.recorder.warn(
-                "another run may have been in the worktree, and made some of these changes", NAME
-            )
+            doubt = "another run may have been in the worktree, and made some of these changes"
+            recorder.warn(doubt, NAME)
         outcome = Outcome(self._output, error and restated(error, step=NAME))
-        names = (
-            [self._env_redactor.text(name) for name in changed]
-            if run.progress.withheld_files
-            else changed
-        )
-        ended = events.StepEnded(
-            outcome.status, run.recorder.stored(outcome.error), self._output, after, patch, names
-        )
+        stored, names = recorder.stored(outcome.error), self._run.progress.withheld_files or changed
+        ended = events.StepEnded(outcome.status, stored, self._output, after, patch, names)
         ended.head, ended.foreign = workspace.head, foreign
-        run.recorder.emit(ended, NAME)
-        await run.recorder.sync()
-        return outcome
+        return outcome, ended
 
     def _announce(self) -> None:
         run = self._run
@@ -150,26 +152,20 @@ class ExecStep:
 
     async def _save_log(self, stream: str, relay: Relay, limits: Limits) -> bool:
         """Save a stream's log. Returns whether all of it was passed on before the run stopped."""
-        while (
-            not (whole := await in_thread(lambda: relay.wait(_POLL_SECONDS))) and not limits.reason
-        ):
-            pass
+        whole = await in_thread(lambda: relay.wait(_POLL_SECONDS))
+        while not (whole or limits.reason):
+            whole = await in_thread(lambda: relay.wait(_POLL_SECONDS))
         if text := relay.log.text(self._env_redactor.text):
             self._run.recorder.save_artifact(f"{stream}-{NAME}.log", text.encode(), NAME)
         return whole
 
-    def _save_patch(self, changed: list[str]) -> Artifact | None:
-        run, workspace = self._run, self._run.workspace
-        before, after = workspace.initial, workspace.on_disk
-        assert before
-        assert after
+    def _save_patch(self, before: str, after: str, changed: list[str]) -> Artifact | None:
+        run = self._run
         if self._env_redactor.has_values and self._shows_a_value(before, after, changed):
             run.progress.withheld_files = [self._env_redactor.text(name) for name in changed]
             run.recorder.warn("no patch is kept, as it would hold a value given with --env", NAME)
             return None
-        return run.recorder.write(
-            f"patches/{NAME}.patch", lambda f: workspace.objects.write_patch(before, after, f), NAME
-        )
+        return run.recorder.write(f"patches/{NAME}.patch", run.workspace.patch(before, after), NAME)
 
     def _shows_a_value(self, before: str, after: str, changed: list[str]) -> bool:
         """Tell whether the patch holds an `--env` value. Redacted, it would no longer apply."""

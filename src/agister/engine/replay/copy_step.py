@@ -12,10 +12,6 @@ from agister.record.model import Artifact, Call, Cost, Input, Spend
 from agister.record.run_folder import RunFolder
 
 
-def copy_file(recorder: Recorder, source: RunFolder, artifact: Artifact) -> Artifact:
-    return recorder.journal.write(artifact.path, source.read(artifact.path, artifact.digest))
-
-
 def _copy_input(
     recorder: Recorder, root: Path, source: RunFolder, item: Input, step: str | None
 ) -> Input:
@@ -26,16 +22,13 @@ def _copy_input(
     if item.artifact is None:
         return item
     stem = item.artifact.removeprefix("artifacts/").removesuffix(".txt")
-    return structs.replace(
-        item, artifact=recorder.save_input(stem, source.read(item.artifact, item.digest), step)
-    )
+    data = source.read(item.artifact, item.digest)
+    return structs.replace(item, artifact=recorder.save_input(stem, data, step))
 
 
 def _own_files(call: Call) -> list[Artifact]:
     inputs = {item.artifact for item in call.inputs}
-    listed = (
-        artifact for artifact in call.result.artifacts.values() if artifact.path not in inputs
-    )
+    listed = (kept for kept in call.result.artifacts.values() if kept.path not in inputs)
     turns = (artifact for turn in call.turns for artifact in (turn.message, turn.answer))
     return [artifact for artifact in (call.patch, call.history, *listed, *turns) if artifact]
 

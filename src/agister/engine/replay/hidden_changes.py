@@ -5,37 +5,13 @@ compared here for every file that a step of either run has written.
 """
 
 import stat
-from contextlib import suppress
 
 from agister.common.text import listing
 from agister.engine.history import EarlierCall
 from agister.engine.workspace.content_tracker import ContentTracker
-from agister.engine.workspace.step_files import recorded_changes
 from agister.engine.workspace.workspace import Workspace
-from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.file_state import FileChange, FileChanges, is_folder
 from agister.worktree.logical_files import in_one
-
-
-def go_back_before(
-    workspace: Workspace, tracker: ContentTracker, source: RunFolder, *, content_went_back: bool
-) -> bool:
-    """Set the logical files to before the earlier run's steps, as the logical content is.
-
-    After an edit that git does not see, the run starts from what is on disk, and this returns
-    False.
-    """
-    files = workspace.files
-    for call in source.record.calls:
-        with suppress(Damaged):  # that step will miss
-            files.earlier[call.step] = recorded_changes(workspace, EarlierCall(call, source))
-    if not content_went_back:
-        return False
-    if files.go_back(same_worktree=workspace.is_same_worktree(source.record.in_place)):
-        return True
-    workspace.initial = workspace.logical = workspace.on_disk
-    tracker.outside = []
-    return False
 
 
 def why_not_replay(
@@ -43,10 +19,8 @@ def why_not_replay(
 ) -> str | None:
     """Say why a step whose key matches still has to run. `changes` are what it did."""
     files = workspace.files
-    if edited := sorted(
-        {*files.conflicts(changes), *_written_otherwise(workspace, tracker, recorded)}
-    ):
-        return f"{listing(edited)} changed in a way that git does not see"
+    if edited := {*files.conflicts(changes), *_written_otherwise(workspace, tracker, recorded)}:
+        return f"{listing(sorted(edited))} changed in a way that git does not see"
     if missing := files.unavailable(changes):
         return f"git's filters do not give the bytes that it wrote to {listing(missing)}"
     return None

@@ -8,21 +8,19 @@ from agister.record.model import Transition
 from agister.record.run_folder import Damaged, RunFolder
 from agister.worktree.git import GitError
 
+_Hop = tuple[str, Transition, RunFolder]  # a content, a patch at that content, and the patch's run
+
 
 class Trees:
     """Rebuilds recorded contents in the scratch store, by applying patches either way."""
 
     def __init__(self, workspace: Workspace, runs: Iterable[RunFolder]) -> None:
         self._objects = workspace.objects
-        self._links: dict[str, list[tuple[str, Transition, RunFolder]]] = {}
+        self._links: dict[str, list[_Hop]] = {}
         self._known = {workspace.on_disk or ""}
         for run in runs:
-            place = run.record.in_place
-            if (
-                place
-                and workspace.repository
-                and (place.head is None or workspace.repository.commit(place.head))
-            ):
+            place, repository = run.record.in_place, workspace.repository
+            if place and repository and (place.head is None or repository.commit(place.head)):
                 self._known.add(workspace.content.of_commit(place.head))
             for edge in run.transitions():
                 self._links.setdefault(edge.before, []).append((edge.after, edge, run))
@@ -47,12 +45,11 @@ class Trees:
     def rebuild(self, content: str) -> bool:
         route = self._route(content, self._known, own_only=False)
         for start, edge, run in route or ():
-            end = edge.after if start == edge.before else edge.before
+            reverse = start != edge.before
+            end = edge.before if reverse else edge.after
             try:
                 run.read(edge.patch.path, edge.patch.digest)
-                built = self._objects.apply(
-                    start, run.folder / edge.patch.path, reverse=start != edge.before
-                )
+                built = self._objects.apply(start, run.folder / edge.patch.path, reverse=reverse)
             except (Damaged, GitError):
                 return False
             if built != end:
@@ -60,11 +57,9 @@ class Trees:
             self._known.add(end)
         return route is not None
 
-    def _route(
-        self, goal: str, starts: set[str], *, own_only: bool
-    ) -> list[tuple[str, Transition, RunFolder]] | None:
+    def _route(self, goal: str, starts: set[str], *, own_only: bool) -> list[_Hop] | None:
         """Find the shortest chain of patches from any of `starts` to `goal`."""
-        onward: dict[str, tuple[str, Transition, RunFolder] | None] = {goal: None}
+        onward: dict[str, _Hop | None] = {goal: None}
         pending = deque([goal])
         while pending:
             here = pending.popleft()

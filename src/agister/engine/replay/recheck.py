@@ -4,11 +4,9 @@ Only something outside the content has changed for it, so it will most likely en
 worktree is therefore set to its content for as long as it runs, and then put back.
 """
 
-import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from msgspec import structs
@@ -17,11 +15,10 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
-from agister.engine.errors import restated
+from agister.engine.errors import as_run_error, restated
 from agister.engine.history import EarlierCall
 from agister.engine.replay.reuse import side_effects_name
 from agister.record import events
-from agister.record.journal import storage_error
 from agister.record.model import Artifact, Call
 from agister.worktree.file_state import FileChanges
 from agister.worktree.git import GitError
@@ -66,10 +63,8 @@ def _save(run: RunContext, content: str, home: str, head: str | None) -> Artifac
         raise _edited(workspace.changed(home, workspace.on_disk))
     if content == home:
         return None
-    write = run.workspace.objects.write_patch
-    return run.recorder.journal.write(
-        f"artifacts/{_SAVED}", lambda f: write(content, home, f), sync=True
-    )
+    patch = workspace.patch(content, home)
+    return run.recorder.journal.write(f"artifacts/{_SAVED}", patch, sync=True)
 
 
 def _return(run: RunContext, content: str, home: str, step: str, *, writes: bool) -> list[str]:
@@ -79,9 +74,7 @@ def _return(run: RunContext, content: str, home: str, step: str, *, writes: bool
     now = workspace.scan()
     edits = workspace.changed(content, now) if arrived and not writes else []
     if now and edits:
-        with tempfile.NamedTemporaryFile(dir=run.recorder.scratch) as file:
-            workspace.objects.write_patch(content, now, file)
-            home = workspace.objects.apply(home, Path(file.name))
+        home = workspace.apply_patch(content, now, home)
     run.tracker.move_back(home, step)
     with suppress(FileNotFoundError):
         (run.recorder.journal.folder / "artifacts" / _SAVED).unlink()
@@ -100,7 +93,7 @@ async def _or_end_run(
     try:
         return await run.workspace.in_thread(work)
     except (RunError, OSError) as error:
-        failure = storage_error(error) if isinstance(error, OSError) else error
+        failure = as_run_error(error)
         stop = restated(failure, kind="reuse" if isinstance(failure, GitError) else None, step=step)
         if saved:
             run.recorder.emit(events.ArtifactKept(_SAVED, saved))

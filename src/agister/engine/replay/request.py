@@ -49,13 +49,11 @@ def reuse_request(request: Request, store: Store) -> Request:
         return request
     was = as_asked(source)
     inherited = [name for name in was.params if name not in request.params]
+    inherited_texts = [name for name in was.text_params if name in inherited]
     return structs.replace(
         request,
         params={name: was.params[name] for name in inherited} | request.params,
-        text_params=[
-            *(name for name in was.text_params if name in inherited),
-            *request.text_params,
-        ],
+        text_params=[*inherited_texts, *request.text_params],
         inherited_params=inherited,
         documents=request.documents or was.documents,
         guardrails=was.guardrails | request.guardrails,
@@ -87,13 +85,11 @@ def _came_to_nothing(source: RunFolder) -> str | None:
     So after a refusal, `--reuse last --rewind` means the run that the refused one named.
     """
     record = source.record
-    origin = record.request.resume or record.request.reuse
     made = [call for call in record.calls if call.reused_from is None]
     only_repeated = ended_on_a_repeated_command(record) and all(c.kind == "command" for c in made)
-    made_something = made and not only_repeated
-    if origin and record.status not in (*LIVE, "completed") and not made_something:
-        return origin
-    return None
+    if record.status in (*LIVE, "completed") or (made and not only_repeated):
+        return None
+    return record.request.resume or record.request.reuse or None
 
 
 def _resumable(store: Store, run_id: str) -> RunFolder:

@@ -11,7 +11,6 @@ from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.engine.context import PendingRun
 from agister.engine.history import EarlierCall, History, Spent
 from agister.engine.input_records import InputValue
-from agister.engine.replay.copy_step import copy_file
 from agister.engine.replay.item_numbers import item_numbers
 from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
@@ -28,6 +27,7 @@ from agister.record.log.reader import LogReader
 from agister.record.model import (
     LIVE,
     Approval,
+    InPlace,
     Record,
     Spend,
     Transition,
@@ -126,13 +126,6 @@ class ResumeHistory(History):
         self._trees: Trees | None = None
         self._head_moved = False
 
-    @property
-    def carried(self) -> Spend:
-        total = Spend()
-        for record in self._records:
-            total = (record.carried or total).plus(spend_of(record.result))
-        return total
-
     def spent(self, step: str) -> Spent:
         calls = (call for record in self._records for call in record.calls)
         usd = sum(call.result.cost.known_usd for call in calls if call.step.startswith(f"{step}/"))
@@ -172,44 +165,36 @@ class ResumeHistory(History):
         workspace, place = self._workspace, record.in_place
         if place is None or place.content.before is None or workspace.on_disk is None:
             return False
-        self._check_worktree(record)
+        self._check_worktree(record, place)
         ignored.go_on_from(self.source)
         self._trees = Trees(workspace, self.runs)
         if self._trees.rebuild(place.content.before):
             workspace.initial = place.content.before
-        elif any(call.writes for stored in self.runs for call in stored.record.calls):
-            raise RunError(
-                "worktree", f"the patches of run {record.run_id} are damaged", "start a fresh run"
-            )
+        elif any(call.writes for each in self._records for call in each.calls):
+            cause = f"the patches of run {record.run_id} are damaged"
+            raise RunError("worktree", cause, "start a fresh run")
         return True
 
-    def _check_worktree(self, record: Record) -> None:
-        workspace, place = self._workspace, record.in_place
-        assert place
+    def _check_worktree(self, record: Record, place: InPlace) -> None:
+        workspace = self._workspace
         # A runner that died while it took a step back may have moved the files and not said so.
         expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
         last = record.calls[-1] if record.calls else None
         was_reusing = last is None or last.reused_from or ended_on_a_repeated_command(record)
         if "reused_from" in record.links and was_reusing:
             logical = last.content.after if last else place.content.before
-            if logical not in (
-                *expected,
-                workspace.on_disk,
-                *(t.before for t in record.transitions),
-            ):
+            passed = {edge.before for edge in record.transitions}
+            if logical not in {*expected, workspace.on_disk, *passed}:
                 cause = f"run {record.run_id} stopped while reusing, and resume never moves files"
                 fix = Fix(f"run it again with {{option}} {record.run_id}", "reuse")
                 raise RunError("worktree", cause, fix)
             expected.add(logical)
         lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
         self._head_moved = workspace.head != place.head_after
-        self.has_foreign_changes = self._head_moved or not (
-            lost_writer or workspace.on_disk in expected
-        )
+        is_as_left = lost_writer or workspace.on_disk in expected
+        self.has_foreign_changes = self._head_moved or not is_as_left
         if self._request.accept_changes:
-            self.has_foreign_changes |= (
-                lost_writer  # its changes and a person's cannot be told apart
-            )
+            self.has_foreign_changes |= lost_writer  # its changes cannot be told from a person's
         elif self.has_foreign_changes:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             cause = f"{what} since run {record.run_id} stopped"
@@ -218,15 +203,18 @@ class ResumeHistory(History):
 
     def carry_over(self, tracker: ContentTracker) -> None:
         """Copy the earlier runs' spending, messages and patches into this run's record."""
-        record = self.source.record
-        self._recorder.emit(events.RunResumed(self.carried))
-        messages = max((stored.record.messages for stored in self.runs), key=len)
-        for message in messages:
+        total = Spend()
+        for record in self._records:
+            total = (record.carried or total).plus(spend_of(record.result))
+        self._recorder.emit(events.RunResumed(total))
+        for message in max((record.messages for record in self._records), key=len):
             self._recorder.emit(events.MessageReceived(message))
         for edge, stored in {t: s for s in self.runs for t in s.record.transitions}.items():
-            copy_file(self._recorder, stored, edge.patch)
+            patch = stored.read(edge.patch.path, edge.patch.digest)
+            self._recorder.journal.write(edge.patch.path, patch)
             self._recorder.emit(events.ContentChanged(edge))
-        last = record.in_place and record.in_place.content.after
+        place = self.source.record.in_place
+        last = place and place.content.after
         if self.has_foreign_changes and last and self.rebuild(last):
             tracker.note_foreign(last, None)
 
@@ -334,11 +322,8 @@ def _values(stored: RunFolder, step: str | None) -> Iterator[InputValue]:
         text = stored.input_text(item)
         if item.source == "git.revision":
             yield InputValue(item.name, item.source, text, text)
-        elif item.source == "git.changed_files":
-            yield InputValue(
-                item.name, item.source, json.loads(text)
-            )  # keeps a name that is not UTF-8
+        elif item.source == "git.changed_files":  # JSON keeps a name that is not UTF-8
+            yield InputValue(item.name, item.source, json.loads(text))
         else:
-            yield InputValue(
-                item.name, item.source, Text(text), path=Path(item.path) if item.path else None
-            )
+            path = Path(item.path) if item.path else None
+            yield InputValue(item.name, item.source, Text(text), path=path)

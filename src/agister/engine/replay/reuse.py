@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from agister.engine.replay.rebuild import Trees
 from agister.engine.workspace import command_inputs
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
+from agister.engine.workspace.step_files import recorded_changes
 from agister.plan.model import Step
 from agister.plan.steps.output_readers import Readers
 from agister.record import events
@@ -70,7 +72,21 @@ class ReuseHistory(History):
         return record.request.allow_dirty or "reused_from" in record.links
 
     def begin(self, tracker: ContentTracker) -> bool:
-        """Start, logically, from the earlier run's first content, if the worktree allows it."""
+        """Start, logically, where the earlier run did, and tell whether the worktree allows it."""
+        workspace, source, files = self._workspace, self.source, self._workspace.files
+        content_went_back = self._go_to_first_content(tracker)
+        for call in source.record.calls:
+            with suppress(Damaged):  # that step will miss
+                files.earlier[call.step] = recorded_changes(workspace, EarlierCall(call, source))
+        if not content_went_back:
+            return False
+        if files.go_back(same_worktree=workspace.is_same_worktree(source.record.in_place)):
+            return True
+        workspace.initial = workspace.logical = workspace.on_disk  # git does not see some edit
+        tracker.outside = []
+        return False
+
+    def _go_to_first_content(self, tracker: ContentTracker) -> bool:
         workspace, place = self._workspace, self.source.record.in_place
         if workspace.on_disk is None or place is None or place.content.before is None:
             return False
@@ -185,10 +201,8 @@ class ReuseHistory(History):
             data: bytes | None = self.source.read(kept.path, kept.digest)
         else:
             data = self._set_aside_input(name)
-        if data is not None:
-            self._recorder.save_artifact(
-                copy, data
-            )  # the file is no more here for a run that reuses this one
+        if data is not None:  # a run that reuses this one will not find the file either
+            self._recorder.save_artifact(copy, data)
         return data
 
     def _set_aside_input(self, name: str) -> bytes | None:
@@ -203,6 +217,4 @@ class ReuseHistory(History):
         """Name the earlier run's steps that changed these files, and that were not taken."""
         taken = {call.step for call in self._recorder.record.calls}
         writers = (call for call in self._calls.values() if call.writes and call.step not in taken)
-        return [
-            call.step for call in writers if not set(paths).isdisjoint(call.result.files_changed)
-        ]
+        return [call.step for call in writers if set(paths) & set(call.result.files_changed)]

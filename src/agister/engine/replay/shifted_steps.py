@@ -50,9 +50,8 @@ def shift_error(step: str, cause: Cause, request: Request) -> RunError:
     run_id, root = request.resume or "", request.dir
     risk = f"what run {run_id} recorded as step {step} {cause.modal} stand for another step"
     reuse = agister_command("run", "--reuse", run_id, *(("--dir", root) if root else ()))
-    return RunError(
-        "link", f"{cause.what}, so {risk}", f"{cause.undo}, or start again with `{reuse}`"
-    )
+    fix = f"{cause.undo}, or start again with `{reuse}`"
+    return RunError("link", f"{cause.what}, so {risk}", fix)
 
 
 def shifted_steps(
@@ -120,8 +119,8 @@ class _Comparison:
         if node.isdigit() and was and self._has_moved(was, now, old, new):
             return True
         is_loop = any(isinstance(step, model.ForEachStep | model.RepeatStep) for step in was)
-        inner = ([each for step in steps for each in step.inner] for steps in (was, now))
-        return self.has_shifted(next(inner), next(inner), parts[2 if is_loop else 1 :])
+        old, new = ([each for step in steps for each in step.inner] for steps in (was, now))
+        return self.has_shifted(old, new, parts[2 if is_loop else 1 :])
 
     def _has_moved(
         self,

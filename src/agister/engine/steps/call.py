@@ -1,5 +1,7 @@
 """One call, from its inputs to its patch."""
 
+import itertools
+
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.engine.agent import agent_cli, prompts
@@ -113,7 +115,7 @@ class Call(RecordedStep):
     def announce(self) -> None:
         run, process = self.run, None if self._work.is_ask else self._work.name
         binding = describe_binding(run.recorder, run.programs, self.step.binding, self._env)
-        self.emit_started(binding, process, definitions_of(self.step.documents))
+        self.emit_started(binding, process, definitions_of(self.step.documents), None)
         for warning in self.step.binding.permissions.warnings:
             self.run.recorder.warn(warning, self.name)
 
@@ -175,27 +177,20 @@ class Call(RecordedStep):
         return prompts.going_on(call.result.error.message, None if has_it else opening)
 
     async def _converse(self, conversation: Conversation, limits: Limits) -> None:
-        run, work, name = self.run, self._work, self.name
-        verifier = self.verifier(limits)
+        run, verifier = self.run, self.verifier(limits)
         untouched = self._continued is None and self.before == run.workspace.logical
         if verifier:
             await run.workspace.in_thread(verifier.require_start)
-        if verifier and verifier.verification.baseline and untouched:
-            await verifier.baseline()
-        self.output = await output_of(
-            run.recorder, work, name, conversation, conversation.begin(), self.frame.check
-        )
-        attempt = 1
-        while verifier and (repair := await verifier.repair_after(attempt)):
-            attempt += 1
+            if verifier.verification.baseline and untouched:
+                await verifier.baseline()
+        answering = conversation.begin()
+        for attempt in itertools.count(1):
             self.output = await output_of(
-                run.recorder,
-                work,
-                name,
-                conversation,
-                conversation.say(repair, "verification_repair"),
-                self.frame.check,
+                run.recorder, self._work, self.name, conversation, answering, self.frame.check
             )
+            if verifier is None or (repair := await verifier.repair_after(attempt)) is None:
+                return
+            answering = conversation.say(repair, "verification_repair")
 
     def verifier(self, limits: Limits) -> Verifier | None:
         if (verification := self._work.verification) is None:

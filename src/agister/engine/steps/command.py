@@ -93,14 +93,13 @@ class Command(RecordedStep):
 
     def _prepare_output(self) -> None:
         """Redact an output that no step reads, and save a stdout that is not UTF-8 exactly."""
+        recorder = self.run.recorder
         if not self.run.readers.read(self.name):
-            self.output = as_a_log(self.output, self.run.recorder.redactor)
+            self.output = as_a_log(self.output, recorder.redactor)
         stdout = self.output["stdout"]
         if stdout != readable(stdout):
             self._exact_stdout, self.output = stdout, _with_stdout(self.output, readable(stdout))
-            self.run.recorder.save_artifact(
-                self._exact_name, json.dumps(stdout).encode(), self.name
-            )
+            recorder.save_artifact(self._exact_name, json.dumps(stdout).encode(), self.name)
 
     async def _execute(self, outer: Limits) -> None:
         run, step = self.run, self.step
@@ -133,35 +132,27 @@ class Command(RecordedStep):
             cause = f"{exit_in_words(ended.code)}{words}"
             raise RunError("command", f"{self._quoted} {cause}")
         if step.gives_json:
-            self.output["json"] = self._json(
-                readable(stdout), cut=out.is_cut, required=ended.code == 0
-            )
+            try:
+                self.output["json"] = parse_json(readable(stdout))
+            except ValueError as error:
+                if ended.code == 0:
+                    raise self._no_json(error, is_cut=out.is_cut) from None
 
     @property
     def _quoted(self) -> str:
         return f"`{one_line(self.step.run, 100)}`"
 
-    def _json(self, stdout: str, *, cut: bool, required: bool) -> Any:
-        try:
-            return parse_json(stdout)
-        except ValueError as error:
-            if not required:
-                return None
-            cause = "more than a log keeps; print less" if cut else f"no JSON ({error})"
-            raise RunError(
-                "invalid_output", f"{self._quoted} has format: json, but printed {cause}"
-            ) from None
+    def _no_json(self, error: ValueError, *, is_cut: bool) -> RunError:
+        cause = "more than a log keeps; print less" if is_cut else f"no JSON ({error})"
+        return RunError("invalid_output", f"{self._quoted} has format: json, but printed {cause}")
 
     def _save_log(self, stream: str, log: BoundedLog) -> str:
         """Save a stream's log, and return the text that a later step would get."""
-        if text := log.text(self.run.recorder.redactor.redact_all):
-            self.run.recorder.save_artifact(
-                f"{stream}-{file_stem(self.name)}.log", text.encode(), self.name
-            )
+        recorder, name = self.run.recorder, self.name
+        if text := log.text(recorder.redactor.redact_all):
+            recorder.save_artifact(f"{stream}-{file_stem(name)}.log", text.encode(), name)
         if log.is_cut:
-            message = (
-                f"its {stream} has {log.size:,} bytes, so later steps see only its head and tail"
-            )
-            self.run.recorder.warn(message, self.name)
+            size = f"its {stream} has {log.size:,} bytes"
+            recorder.warn(f"{size}, so later steps see only its head and tail", name)
             log.narrow(_MAX_CUT_OUTPUT)
-        return log.text(self.run.recorder.redactor.redact_tokens, "surrogateescape")
+        return log.text(recorder.redactor.redact_tokens, "surrogateescape")

@@ -10,7 +10,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
-from agister.engine.errors import restated
+from agister.engine.errors import as_run_error, restated
 from agister.engine.history import EarlierCall
 from agister.engine.limits import Limits
 from agister.engine.recorder import file_stem
@@ -25,7 +25,6 @@ from agister.engine.workspace.step_files import StepFiles, recorded_changes
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.errors import raised_again
-from agister.record.journal import storage_error
 from agister.record.model import Binding, Definition
 from agister.record.run_folder import Damaged
 from agister.worktree.file_state import FileChanges
@@ -62,6 +61,7 @@ class RecordedStep(ABC):
         self._excluded: dict[str, str] = {}  # digests of settings and inputs, before a writer ran
         self._files = StepFiles(run.recorder, run.workspace, name)
         self._extends_last_try = False  # its patch starts where that try's did
+        self._visits = False  # it runs at its own content, and then later steps' work returns
 
     @abstractmethod
     def prepare(self) -> dict[str, str]:
@@ -81,11 +81,7 @@ class RecordedStep(ABC):
         return None
 
     def emit_started(
-        self,
-        binding: Binding,
-        process: str | None,
-        used: list[Definition],
-        command: str | None = None,
+        self, binding: Binding, process: str | None, used: list[Definition], command: str | None
     ) -> None:
         state = (self.head, self.pins, self.before, self._step.writes)
         started = events.CallStarted(process, binding, used, *state, self._key, command)
@@ -93,7 +89,7 @@ class RecordedStep(ABC):
 
     async def perform(self) -> Outcome:
         run = self.run
-        start = await run.workspace.in_thread(self._start)
+        start = await run.tracker.between_moves(self._start)
         if isinstance(start, _Recheck):
             start = await self._recheck(start)
         if isinstance(start, Outcome):
@@ -101,17 +97,10 @@ class RecordedStep(ABC):
         if start:
             self.announce()
             return await self._finish(start)
-        # A command that only has to be repeated runs at its own content, and later work returns.
-        is_repeated = run.history.is_only_repeated(self.name, self._key)
-        visits = is_repeated and run.tracker.must_go_back and not run.request.rewind
-        if run.request.dry_run:
-            return await run.workspace.in_thread(lambda: self._forecast(visits=visits))
-        if visits and self.before:
-            run.progress.any_step_not_reused = True
+        if self._visits and self.before:
             async with visiting(run, self.before, self.name, writes=self._step.writes):
                 return await self._make()
         await run.tracker.sync_worktree(self.name)
-        run.progress.any_step_not_reused = True
         return await self._make()
 
     def _start(self) -> Outcome | _Recheck | RunError | None:
@@ -136,29 +125,24 @@ class RecordedStep(ABC):
                 raise  # the worktree is not at this step's content, so there is none to record
             return refusal
         match = run.history.lookup(self.name, self._step, self._key, reusable=self.frame.reusable)
-        if isinstance(match, EarlierCall):
-            return self._reuse(match)
-        if match:
-            self._miss(match)
-        return None
+        return self._reuse(match) if isinstance(match, EarlierCall) else self._miss(match)
 
     def _warn_if_another(self, finished: EarlierCall) -> None:
         """Warn if a step with no node, which is named by its position, has been edited."""
         step, call = self._step, finished.call
         if not step.node.isdigit():
             return
+        recorder = self.run.recorder
         now: str | None
         if isinstance(step, CommandStep):
-            was, now = call.command, self.run.recorder.redactor.redact_all(step.run)
+            was, now = call.command, recorder.redactor.redact_all(step.run)
         else:
             assert isinstance(step, CallStep)
             was, now = call.process, None if step.work.is_ask else step.work.name
         if was != now:
-            message = (
-                f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
-            )
-            self.run.recorder.warn(
-                f"{message}; give steps a node, so that an edit cannot shift them", self.name
+            what = f"`{one_line(was or 'ask', 60)}` stands for this step, which has since changed"
+            recorder.warn(
+                f"{what}; give steps a node, so that an edit cannot shift them", self.name
             )
 
     async def _make(self) -> Outcome:
@@ -168,10 +152,8 @@ class RecordedStep(ABC):
             if self._step.writes and self.run.workspace.repository:
                 await self.run.workspace.in_thread(self._save_files)
             await self.work(self.frame.limits)
-        except RunError as failure:
-            error = failure
-        except OSError as failure:
-            error = storage_error(failure)
+        except (RunError, OSError) as failure:
+            error = as_run_error(failure)
         return await self._finish(error)
 
     def _save_files(self) -> None:
@@ -201,8 +183,25 @@ class RecordedStep(ABC):
             self.before, self._extends_last_try = last_try.call.content.before, True
             self.foreign = history.has_foreign_changes or last_try.call.foreign
 
-    def _miss(self, why: str) -> None:
-        self.run.recorder.emit(events.ReuseMissed(why), self.name)
+    def _miss(self, why: str | None) -> Outcome | None:
+        """Decide that the step has to run, before a step beside it is looked up.
+
+        A dry run only forecasts that, and returns the step's outcome.
+        """
+        run = self.run
+        if why:
+            run.recorder.emit(events.ReuseMissed(why), self.name)
+        run.progress.any_step_not_reused = True
+        is_repeated = run.history.is_only_repeated(self.name, self._key)
+        self._visits = is_repeated and run.tracker.must_go_back and not run.request.rewind
+        if not run.request.dry_run:
+            return None
+        run.recorder.emit(events.StepWouldRun(), self.name)
+        if not self._visits:
+            run.tracker.forecast(self.name)
+        if self._step.writes:
+            run.progress.first_pending_writer = self.name
+        return Outcome(unknown=self.name)
 
     def _reuse(self, recorded: EarlierCall) -> Outcome | _Recheck | None:
         """Take a step whose key matches, unless its files or its verification forbid that."""
@@ -213,8 +212,7 @@ class RecordedStep(ABC):
         except Damaged as damage:
             why_not = str(damage)
         if why_not:
-            self._miss(why_not)
-            return None
+            return self._miss(why_not)
         verifier = self.verifier(self.frame.limits)
         if verifier and (why := run.history.why_run_again(recorded.call, self._key)):
             run.progress.any_step_not_reused = True
@@ -226,16 +224,14 @@ class RecordedStep(ABC):
         recorded, changes, verifier, why = recheck
         verified = await verified_again(self.run, recorded, changes, self._key, verifier, why)
         if isinstance(verified, str):
-            self._miss(verified)
-            return None
-        return await self.run.workspace.in_thread(lambda: self._replay(verified, changes))
+            return await self.run.tracker.between_moves(lambda: self._miss(verified))
+        return await self.run.tracker.between_moves(lambda: self._replay(verified, changes))
 
     def _replay(self, recorded: EarlierCall, changes: FileChanges) -> Outcome | None:
         try:
             outcome = self._copy(recorded, changes)
         except Damaged as damage:
-            self._miss(str(damage))
-            return None
+            return self._miss(str(damage))
         self.run.tracker.advance(self.before, recorded.call.content.after)
         self.run.workspace.files.follow(changes)
         return outcome
@@ -248,16 +244,6 @@ class RecordedStep(ABC):
             self.run.tracker.edited(call.content.before, call.content.after, changes)
         error = call.result.error
         return Outcome(output, raised_again(error, self.name) if error else None)
-
-    def _forecast(self, *, visits: bool) -> Outcome:
-        run = self.run
-        run.recorder.emit(events.StepWouldRun(), self.name)
-        if not visits:
-            run.tracker.forecast(self.name)
-        run.progress.any_step_not_reused = True
-        if self._step.writes:
-            run.progress.first_pending_writer = self.name
-        return Outcome(unknown=self.name)
 
     async def _finish(self, error: RunError | None) -> Outcome:
         workspace, recorder = self.run.workspace, self.run.recorder
@@ -277,21 +263,14 @@ class RecordedStep(ABC):
             after = workspace.scan(unless_since=scans)
             changed = workspace.changed(before, after)
             files = self._files.finish()
-            check_step(
-                StepEffects(self._step, name, self.pins, self.head, changed),
-                run.recorder,
-                workspace,
-            )
-        except RunError as failure:
-            error = error or failure
-        except OSError as failure:
-            error = error or storage_error(failure)
+            effects = StepEffects(self._step, name, self.pins, self.head, changed)
+            check_step(effects, run.recorder, workspace)
+        except (RunError, OSError) as failure:
+            error = error or as_run_error(failure)
         if changed and before and after:
             run.tracker.note_set_aside()
             patch = run.recorder.write(
-                f"patches/{name}.patch",
-                lambda f: workspace.objects.write_patch(before, after, f),
-                name,
+                f"patches/{name}.patch", workspace.patch(before, after), name
             )
         if self._step.writes:
             run.tracker.edited(before, after, files or {})
@@ -302,14 +281,8 @@ class RecordedStep(ABC):
             if error.status == "refused" and self._has_worked():
                 error.status = "failed"
         outcome = Outcome(self.output, error)
-        ended = events.StepEnded(
-            outcome.status,
-            run.recorder.stored(outcome.error),
-            self._output_for_event(),
-            after,
-            patch,
-            changed,
-        )
+        stored, output = run.recorder.stored(error), self._output_for_event()
+        ended = events.StepEnded(outcome.status, stored, output, after, patch, changed)
         ended.head, ended.foreign = workspace.head, foreign
         return outcome, ended
 
@@ -324,7 +297,5 @@ class RecordedStep(ABC):
             return self.output
         suffix = "txt" if isinstance(self.output, str) else "json"
         data = text.encode(errors="replace")  # a command's output may not be UTF-8
-        kept = self.run.recorder.save_artifact(
-            f"output-{file_stem(self.name)}.{suffix}", data, self.name
-        )
-        return None if kept else self.output
+        name = f"output-{file_stem(self.name)}.{suffix}"
+        return None if self.run.recorder.save_artifact(name, data, self.name) else self.output

@@ -6,21 +6,19 @@ a step really has to run, and at the end.
 
 import asyncio
 import os
-import tempfile
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from agister.common.advice import git_command
 from agister.common.errors import Fix, RunError
 from agister.common.text import listing
-from agister.engine.errors import restated
+from agister.engine.errors import as_run_error, restated
 from agister.engine.history import History
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.workspace.file_records import REWIND, FileRecord, artifacts_for
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
-from agister.record.journal import storage_error
 from agister.record.model import Transition
 from agister.record.request import Request
 from agister.worktree.apply import Move
@@ -30,6 +28,8 @@ from agister.worktree.logical_files import in_one
 from agister.worktree.objects import Borrowed
 from agister.worktree.replace_files import InTheWay
 from agister.worktree.uncounted_files import ArchiveWriter
+
+T = TypeVar("T")
 
 
 class Edit(NamedTuple):
@@ -69,6 +69,11 @@ class ContentTracker:
         self._moved_aside: FileChanges = {}
         self._edits_when_aside = 0
         self._passed: set[str | None] = set()  # logical contents since the worktree last agreed
+
+    async def between_moves(self, work: Callable[[], T]) -> T:
+        """Do work in the workspace's thread, once no other step has the worktree moved aside."""
+        async with self.moving:
+            return await self._workspace.in_thread(work)
 
     def advance(self, before: str | None, after: str | None) -> None:
         """Move the logical content past a reused step, without touching the disk."""
@@ -128,10 +133,8 @@ class ContentTracker:
                 self.outside.clear()
         except GitError as error:
             failure = restated(error, kind="reuse", step=step, field="reuse")
-        except RunError as error:
-            failure = error
-        except OSError as error:
-            failure = storage_error(error)
+        except (RunError, OSError) as error:
+            failure = as_run_error(error)
         else:
             return
         self._limits.stop(failure)
@@ -155,24 +158,19 @@ class ContentTracker:
 
     def _plan_move(self, now: str, target: str, wanted: dict[str, FileState]) -> Move:
         workspace, files = self._workspace, self._workspace.files
-        disk = workspace.disk()
-        return Move(workspace.content, disk, (now, target), wanted, files.is_recorded)
+        return Move(workspace.content, workspace.disk(), (now, target), wanted, files.is_recorded)
 
     def _save_for_rewind(self, move: Move, now: str, target: str) -> None:
-        workspace = self._workspace
+        workspace, recorder = self._workspace, self._recorder
         dropped = FileRecord(_reversed(move.changes))
         for name, data in artifacts_for(REWIND, dropped, workspace.saved.to_keep):
-            kept = self._recorder.journal.write(f"artifacts/{name}", data, sync=True)
-            self._recorder.emit(events.ArtifactKept(name, kept))
-        patch = self._recorder.journal.write(
-            "artifacts/rewind.patch",
-            lambda file: workspace.objects.write_patch(target, now, file),
-            sync=True,
-        )
-        self._recorder.emit(events.ArtifactKept("rewind.patch", patch))
-        self._recorder.emit(
-            events.RewindSaved(patch, workspace.changed(target, now) + workspace.files.ahead)
-        )
+            kept = recorder.journal.write(f"artifacts/{name}", data, sync=True)
+            recorder.emit(events.ArtifactKept(name, kept))
+        restores = workspace.patch(target, now)
+        patch = recorder.journal.write("artifacts/rewind.patch", restores, sync=True)
+        recorder.emit(events.ArtifactKept("rewind.patch", patch))
+        paths = workspace.changed(target, now) + workspace.files.ahead
+        recorder.emit(events.RewindSaved(patch, paths))
         self._limits.check()
 
     def _move(self, move: Move, now: str, target: str, step: str | None) -> None:
@@ -236,21 +234,16 @@ class ContentTracker:
         if end is None or end == before:
             return
         path = f"patches/_outside/{before[:12]}-{end[:12]}.patch"
-        if patch := self._recorder.write(
-            path, lambda file: workspace.objects.write_patch(before, end, file)
-        ):
-            self._recorder.emit(
-                events.ContentChanged(Transition(before, end, patch, step, own=False))
-            )
+        if patch := self._recorder.write(path, workspace.patch(before, end)):
+            transition = Transition(before, end, patch, step, own=False)
+            self._recorder.emit(events.ContentChanged(transition))
 
     def note_set_aside(self) -> None:
         """Record newly excluded files, so that they stay out of the content of later runs too."""
         place = self._recorder.record.in_place
-        if (
-            place
-            and self._workspace.repository
-            and (new := {*self._workspace.content.set_aside()} - {*place.set_aside})
-        ):
+        if place is None or self._workspace.repository is None:
+            return
+        if new := {*self._workspace.content.set_aside()} - {*place.set_aside}:
             self._recorder.emit(events.FilesSetAside(sorted(new)))
 
     def forecast(self, step: str | None) -> None:
@@ -266,9 +259,8 @@ class ContentTracker:
         except InTheWay as error:
             refusal = refusal or error
         if refusal:
-            self._recorder.emit(
-                events.RewindNeeded(str(refusal), self._recorder.stored(refusal)), step
-            )
+            stored = self._recorder.stored(refusal)
+            self._recorder.emit(events.RewindNeeded(str(refusal), stored), step)
         self._has_forecast = refusal is not None
         self._passed.add(now)
 
@@ -277,9 +269,8 @@ class ContentTracker:
         if workspace.repository is None:
             return Mark(len(self.edits), calls, workspace.head, [], 0)
         present = [borrowed for borrowed in workspace.objects.borrowed if borrowed.exists()]
-        return Mark(
-            len(self.edits), calls, workspace.head, present, len(workspace.uncounted.changes)
-        )
+        uncounted = len(workspace.uncounted.changes)
+        return Mark(len(self.edits), calls, workspace.head, present, uncounted)
 
     def warn_of_deleted_repositories(self, since: Mark, step: str) -> None:
         """Say what no revert can bring back, and where the files are saved."""
@@ -305,13 +296,10 @@ class ContentTracker:
     def _revert(self, step: str, since: Mark) -> None:
         workspace = self._workspace
         edits, self.edits[since.edits :] = self.edits[since.edits :], []
-        if self._history.was_reverted(step):
-            self._recorder.emit(events.StepReverted(), step)
-            return
-        now = workspace.logical
-        exposed = self._take_back(edits, now, step) if now and edits else set()
-        if exposed or (now and workspace.uncounted.changes[since.uncounted_changes :]):
-            self._revert_uncounted(since, exposed, step)
+        if (now := workspace.logical) and not self._history.was_reverted(step):
+            exposed = self._take_back(edits, now, step) if edits else set()
+            if exposed or workspace.uncounted.changes[since.uncounted_changes :]:
+                self._revert_uncounted(since, exposed, step)
         self._recorder.emit(events.StepReverted(), step)
 
     def _revert_uncounted(self, since: Mark, exposed: set[str], step: str) -> None:
@@ -360,12 +348,10 @@ class ContentTracker:
         return move.exposed
 
     def _save_reverted(self, target: str, now: str, step: str) -> None:
-        objects = self._workspace.objects
         if target == now:
             return
-        patch = self._recorder.write(
-            f"patches/{step}.reverted.patch", lambda file: objects.write_patch(target, now, file)
-        )
+        path = f"patches/{step}.reverted.patch"
+        patch = self._recorder.write(path, self._workspace.patch(target, now))
         if patch is None:
             raise RunError("storage", "its changes stay, since no patch of them could be kept")
         self._recorder.emit(events.ContentChanged(Transition(target, now, patch, step, own=True)))
@@ -380,7 +366,6 @@ class ContentTracker:
 
     def _without(self, edits: list[Edit], content: str) -> str:
         """Return `content` with those edits undone."""
-        objects = self._workspace.objects
         for before, after, _ in reversed(edits):
             if before == after:
                 continue
@@ -389,16 +374,11 @@ class ContentTracker:
             if content == after:
                 content = before
                 continue
-            with tempfile.NamedTemporaryFile(
-                dir=self._recorder.scratch
-            ) as file:  # a person edited in between
-                objects.write_patch(before, after, file)
-                try:
-                    content = objects.apply(content, Path(file.name), reverse=True)
-                except GitError:
-                    raise RunError(
-                        "worktree", "its changes stay, since later edits touch the same lines"
-                    ) from None
+            try:  # a person edited in between
+                content = self._workspace.apply_patch(before, after, content, reverse=True)
+            except GitError:
+                cause = "its changes stay, since later edits touch the same lines"
+                raise RunError("worktree", cause) from None
         return content
 
 

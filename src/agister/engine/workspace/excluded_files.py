@@ -44,10 +44,15 @@ def prefixes(folders: Iterable[Path], root: Path) -> tuple[str, ...]:
     return tuple("" if name == "." else f"{name}/" for name in relative(folders, root))
 
 
+def inner_prefixes(folder: Path, root: Path) -> tuple[str, ...]:
+    """Like `prefixes`, but empty for the root itself, which would cover every path."""
+    return tuple(filter(None, prefixes([folder], root)))
+
+
 def settings_test(record: Record, home: Path, root: Path) -> Callable[[str], bool]:
     """Return a test for whether a path in the worktree is one of Agister's settings."""
     used = relative((Path(d.path) for d in record.definitions if d.path.startswith("/")), root)
-    homes = tuple(filter(None, prefixes([home], root)))
+    homes = inner_prefixes(home, root)
     prompts = prefixes(_prompt_folders(record), root)
 
     def is_settings(path: str) -> bool:

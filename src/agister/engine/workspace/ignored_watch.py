@@ -66,10 +66,8 @@ class IgnoredWatch:
     def _digest(self) -> str:
         workspace = self._workspace
         home = self._home.resolve()
-        is_inside = home.is_relative_to(workspace.root)
-        state = (
-            tuple(f"{home / name}/" for name in command_inputs.STATE_FOLDERS) if is_inside else ()
-        )
+        folders = command_inputs.STATE_FOLDERS if home.is_relative_to(workspace.root) else ()
+        state = tuple(f"{home / name}/" for name in folders)
         outputs = {str(path.resolve()) for path in self._outputs}
         roots = (part.repository.root for part in workspace.content.parts().values())
         try:

@@ -87,14 +87,10 @@ class StepFiles:
             record = recorded_files(workspace, last_try)
         assert workspace.on_disk
         assert began
-        before = {
-            change.path: FileState(
-                usual_mode(change.mode, disk.umask), change.blob, "" if record else UNKNOWN
-            )
-            if change.blob
-            else ABSENT
-            for change in workspace.objects.changes(workspace.on_disk, began)
-        }
+        before: dict[str, FileState] = {}
+        for change in workspace.objects.changes(workspace.on_disk, began):
+            mode, form = usual_mode(change.mode, disk.umask), "" if record else UNKNOWN
+            before[change.path] = FileState(mode, change.blob, form) if change.blob else ABSENT
         if record:
             before |= {path: change.before for path, change in record.changes.items()}
             disk.ignored.small |= record.displaced
@@ -111,12 +107,10 @@ class StepFiles:
             return {}
         changes = workspace.disk().changes(self._earlier)
         workspace.uncounted.end_step()
-        kept = artifacts_for(
-            record_name(file_stem(self._step)), FileRecord(changes), workspace.saved.to_keep
-        )
-        if changes and not all(
-            self._recorder.save_artifact(name, data, self._step) for name, data in kept
-        ):
+        own = record_name(file_stem(self._step))
+        artifacts = artifacts_for(own, FileRecord(changes), workspace.saved.to_keep)
+        saved = (self._recorder.save_artifact(name, data, self._step) for name, data in artifacts)
+        if changes and not all(saved):
             return None
         workspace.files.note_recorded(changes)
         return changes

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TypeVar
 from agister.common.errors import Fix, RunError
 from agister.common.threads import in_thread, on_loop
 from agister.engine.workspace.excluded_files import ExcludedFiles
-from agister.record.journal import storage_error
+from agister.record.journal import Writer, storage_error
 from agister.record.model import ContentIds, InPlace
 from agister.worktree.content import Content
 from agister.worktree.disk_files import Disk
@@ -40,6 +41,7 @@ class Workspace:
         self.root = root
         self.repository = repository
         self.worktree_id: str | None = None  # known once the run has its hold
+        self.main_checkout: Path | None = None  # of a linked worktree, found at admission
         self.head: str | None = None
         self.initial: str | None = None  # the content that the run's patch starts from
         self.on_disk: str | None = None  # at the last scan
@@ -144,9 +146,8 @@ class Workspace:
         pending = {name for name, state in self.files.pending.items() if state.blob}
         if self.logical is None or (self.logical == self.on_disk and not pending):
             return path
-        return self._follow(
-            path, self.logical, {*self.changed(self.logical, self.on_disk), *pending}
-        )
+        differing = {*self.changed(self.logical, self.on_disk), *pending}
+        return self._follow(path, self.logical, differing)
 
     def _read_logical(self, tree: str, name: str, entry: str) -> bytes | None:
         state = self.files.wanted.get(name)
@@ -191,6 +192,15 @@ class Workspace:
         if before is None or after is None:
             return []
         return [change.path for change in self.objects.changes(before, after, only=only)]
+
+    def patch(self, before: str, after: str) -> Writer:
+        return partial(self.objects.write_patch, before, after)
+
+    def apply_patch(self, before: str, after: str, onto: str, *, reverse: bool = False) -> str:
+        """Return what the patch from `before` to `after` makes of a content. Raises GitError."""
+        with tempfile.NamedTemporaryFile(dir=self.objects.scratch) as file:
+            self.objects.write_patch(before, after, file)
+            return self.objects.apply(onto, Path(file.name), reverse=reverse)
 
 
 def _is_nearly_full(folder: Path) -> bool:
