@@ -1,6 +1,6 @@
 """`--dry-run`, and the summary of what reuse saved."""
 
-from support.replay.reuse import again, ask, workflow
+from support.replay.reuse import again, ask, misses, workflow
 from support.worktrees import files_in
 
 
@@ -40,3 +40,19 @@ def test_a_dry_run_tells_what_would_happen_and_leaves_no_trace(box):
     )
     assert done.json["cost"]["usd"] == 0
     assert f"reuse of run {first.id} saved 3 calls, $0.75 and " in done.err
+
+
+def test_a_dry_run_of_parallel_steps_foresees_what_the_run_does(box):
+    def with_prompt(text):
+        check = {"node": "check", "run": "true", "access": "read-only"}
+        workflow(box, {"node": "all", "parallel": {"steps": [ask("look", text), check]}})
+
+    with_prompt("One.")
+    box.run()
+    with_prompt("Two.")
+    told = again(box, "--dry-run").json["steps"]
+    assert [(step["step"], step["action"]) for step in told] == [
+        ("all/look", "run"),
+        ("all/check", "run"),
+    ]
+    assert {step["step"]: step["reason"] for step in told} == misses(again(box))
