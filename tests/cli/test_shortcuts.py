@@ -68,6 +68,8 @@ def test_a_step_that_changes_nothing_costs_one_git_process(box):
     [
         (["--help"], {"msgspec", "typing", "pathlib", "agister.cli.commands"}),
         (["runs", "list", "--tag", "run"], {"agister.engine", "agister.cli.foreground"}),
+        (["run", "--help"], {"asyncio", "agister.engine.runner"}),
+        (["completion", "bash"], {"rich", "litestar", "agister.engine.runner"}),
         (["check"], {"asyncio", "rich", "psutil", "sqlite3"}),
         (["run", "w"], {"psutil", "rich", "jsonschema_rs", "agister.runtimes.adapters.codex"}),
     ],
