@@ -13,22 +13,21 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from agister.archive.manifest import files_in
-from agister.archive.only_copies import OnlyCopies
+from agister.archive.only_copies import only_copy_warnings
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.record.index.entries import Entry, Filter, describe
-from agister.record.index.query import find_runs, forget_deleted
-from agister.record.log.codec import DamagedRun
+from agister.record.index.query import find_runs, forget_deleted, runs_linked_to
 from agister.record.log.lock import LogLock
-from agister.record.model import LIVE, Record, all_inputs
+from agister.record.model import LIVE, all_inputs
+from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import NoSuchRun, Store, is_run_id
 
 _HIDDEN = ".deleted-"
 _READER_SECONDS = 0.3  # whoever asks whether a run is live has its lock for an instant
 _EXIT_SECONDS = 5.0  # for a runner to let go of a run whose end it has recorded
-_LINKS_AT_ONCE = 200
 _USES = {
     "goal": "takes its goal from it",
     "judgement": "answers its judgement",
@@ -116,10 +115,10 @@ def _id_in_store(store: Store, name: str) -> str:
 def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[Deletion]:
     deleted = {entry.run_id: entry for entry in entries if entry.run_id not in kept}
     warnings = {run_id: list(_losses(store, entry, deleted)) for run_id, entry in deleted.items()}
-    only_copies = OnlyCopies(store, deleted)
-    for run_id in deleted:
-        warnings[run_id] += only_copies.warnings(run_id)
-    for later in _linked_to(store, list(deleted)):
+    for run_id, warning in only_copy_warnings(store, deleted):
+        warnings[run_id].append(warning)
+    linked = {entry.run_id: entry for entry in runs_linked_to(store, list(deleted))}
+    for later in linked.values():
         for kind, run_id in later.links.items():
             if run_id in deleted and later.run_id not in deleted:
                 use = _USES.get(kind, "links to it")
@@ -136,14 +135,6 @@ def _planned(store: Store, entries: list[Entry], kept: dict[str, str]) -> list[D
         )
         for entry in entries
     ]
-
-
-def _linked_to(store: Store, run_ids: list[str]) -> list[Entry]:
-    later: dict[str, Entry] = {}
-    for start in range(0, len(run_ids), _LINKS_AT_ONCE):
-        page = find_runs(store, Filter(linked_to=run_ids[start : start + _LINKS_AT_ONCE]))
-        later |= {entry.run_id: entry for entry in page.entries}
-    return list(later.values())
 
 
 def _losses(store: Store, entry: Entry, deleted: dict[str, Entry]) -> Iterator[str]:
@@ -185,7 +176,7 @@ def _delete(store: Store, run_id: str) -> None:
     live = _live_runs(store)
     with _locked(store, run_id, live):
         _end_leftovers(store, run_id)
-        cached = _cached_by(_records(store, [run_id])) - _cached_by(live)
+        cached = _cached_by(readable_runs(store, [run_id])) - _cached_by(live)
         try:
             with suppress(FileNotFoundError), store.changing(run_id):  # another caller was quicker
                 folder.rename(hidden)
@@ -215,7 +206,7 @@ def _clean_up(store: Store) -> None:
 
 
 @contextmanager
-def _locked(store: Store, run_id: str, live: list[Record]) -> Iterator[None]:
+def _locked(store: Store, run_id: str, live: list[RunFolder]) -> Iterator[None]:
     if user := _user_of(run_id, live):
         raise DeleteRefused(f"run {run_id} is in use by run {user}", "wait for that one to end")
     with ExitStack() as held:
@@ -253,27 +244,21 @@ def _end_leftovers(store: Store, run_id: str) -> None:
     store.retire(run_id)
 
 
-def _records(store: Store, run_ids: Iterable[str]) -> Iterator[Record]:
-    for run_id in run_ids:
-        with suppress(DamagedRun):
-            yield store.read(run_id)
+def _live_runs(store: Store) -> list[RunFolder]:
+    return [run for run in readable_runs(store, store.unfinished()) if run.record.status in LIVE]
 
 
-def _live_runs(store: Store) -> list[Record]:
-    return [record for record in _records(store, store.unfinished()) if record.status in LIVE]
-
-
-def _user_of(run_id: str, live: list[Record]) -> str | None:
+def _user_of(run_id: str, live: list[RunFolder]) -> str | None:
     """Find a live run that reuses, resumes or continues this one, and so still reads it."""
-    for record in live:
+    for record, _ in live:
         request, continued = record.request, record.links.get("continued_from")
         if run_id in (request.reuse, request.resume, continued and continued.run):
             return record.run_id
     return None
 
 
-def _cached_by(records: Iterable[Record]) -> set[str]:
+def _cached_by(runs: Iterable[RunFolder]) -> set[str]:
     """Name their cached inputs by digest. A recorded path may be anything in a stranger's run."""
-    inputs = (item for record in records for item in all_inputs(record) if item.cache_path)
+    inputs = (item for run in runs for item in all_inputs(run.record) if item.cache_path)
     names = {hex_of(item.digest) for item in inputs}
     return {name for name in names if re.fullmatch(r"[0-9a-f]{64}", name)}

@@ -47,7 +47,9 @@ def export_runs(
     `checkpoint` may raise to stop the export. It is never called between placing a copy and
     reporting it.
     """
-    target = _target(store, to)
+    if to is None:
+        raise ExportRefused("no destination is given; name a directory with --to")
+    _check_target(store, to)
     _allow_open_files(len(names) + 64)
     with ExitStack() as all_locks:
         locks: dict[Path, LogLock] = {}
@@ -56,26 +58,23 @@ def export_runs(
                 source = folder_named(store, name)
             except AgisterError as error:
                 raise ExportRefused(str(error)) from None
-            if target.resolve().is_relative_to(source.resolve()):
+            if to.resolve().is_relative_to(source.resolve()):
                 raise ExportRefused(f"{to} is in the run's folder; give --to another directory")
             if source not in locks:
                 locks[source] = _locked(source)
                 all_locks.callback(locks[source].close)
         for source, lock in locks.items():
             with closing(lock):
-                exported = _export(source, target, checkpoint, redact=redact)
+                exported = _export(source, to, checkpoint, redact=redact)
             yield exported
 
 
-def _target(store: Store, to: Path | None) -> Path:
-    if to is None:
-        raise ExportRefused("no destination is given; name a directory with --to")
+def _check_target(store: Store, to: Path) -> None:
     if not to.is_dir():
         state = "is not a directory" if to.exists() else "does not exist"
         raise ExportRefused(f"{to} {state}; give --to a directory that exists")
     if to.resolve().is_relative_to(store.runs.resolve()):
         raise ExportRefused(f"{to} is in the run store; give --to a directory outside {store.runs}")
-    return to
 
 
 def _allow_open_files(number: int) -> None:

@@ -2,18 +2,19 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import AgisterError
 from agister.common.text import listing
 from agister.engine.workspace.file_records import bytes_name, read_record
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.model import Artifact
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import Damaged, RunFolder, readable_runs
 from agister.record.store import Store
 from agister.worktree.git import GitError, git, line
 
@@ -39,41 +40,26 @@ class FileVersion(NamedTuple):
     dropped_by: str | None = None  # None if it is known to be a person's
 
 
-class OnlyCopies:
-    def __init__(self, store: Store, deleted: Collection[str]) -> None:
-        self._store, self._deleted = store, deleted
-        self._staying: dict[str, set[tuple[str, str]]] = {}
+def only_copy_warnings(store: Store, deleted: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yield a run's id and a warning, for each only copy that deleting those runs would lose."""
 
-    def warnings(self, run_id: str) -> Iterator[str]:
-        run = self._read(run_id)
-        if run is None or run.record.in_place is None:
-            return
+    @cache
+    def held_by_others(root: str) -> set[tuple[str, str]]:
+        entries = find_runs(store, Filter(places=[root])).entries
+        staying = readable_runs(store, (e.run_id for e in entries if e.run_id not in deleted))
+        return {version[:2] for run in staying for version in _versions(run)}
+
+    for run in readable_runs(store, deleted):
+        if run.record.in_place is None:
+            continue
         root = run.record.in_place.path
-        paths_by_place: dict[tuple[str, str | None], list[str]] = {}
+        lost: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for version in _versions(run):
-            if not _survives(Path(root), version) and version[:2] not in self._held_by_others(root):
-                paths_by_place.setdefault((version.place, version.dropped_by), []).append(
-                    version.path
-                )
-        for (place, what), paths in paths_by_place.items():
-            template = _DROPPED if what else _YOURS
-            yield template.format(
-                files=listing(sorted({*paths})), place=run.folder / place, what=what
-            )
-
-    def _read(self, run_id: str) -> RunFolder | None:
-        try:
-            return RunFolder(self._store.read(run_id), self._store.folder(run_id))
-        except AgisterError:
-            return None
-
-    def _held_by_others(self, root: str) -> set[tuple[str, str]]:
-        """Return the path and id of each version that a run which stays also holds."""
-        if root not in self._staying:
-            entries = find_runs(self._store, Filter(places=[root])).entries
-            runs = (self._read(e.run_id) for e in entries if e.run_id not in self._deleted)
-            self._staying[root] = {v[:2] for run in runs if run for v in _versions(run)}
-        return self._staying[root]
+            if not _survives(Path(root), version) and version[:2] not in held_by_others(root):
+                lost[version.place, version.dropped_by].add(version.path)
+        for (place, what), paths in lost.items():
+            template, files = _DROPPED if what else _YOURS, listing(sorted(paths))
+            yield run.folder.name, template.format(files=files, place=run.folder / place, what=what)
 
 
 def _versions(run: RunFolder) -> Iterator[FileVersion]:
@@ -98,9 +84,8 @@ def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterat
         blob, names = _NEW_BLOB.search(header), _NEW_NAME.findall(header)
         if blob and names and blob[1].strip(b"0"):
             lines = None if b"\nGIT binary patch\n" in header else frozenset(_ADDED.findall(hunks))
-            yield FileVersion(
-                _unquoted(max(names[-1])), blob[1].decode(), lines, patch.path, dropped_by
-            )
+            path = _unquoted(max(names[-1]))
+            yield FileVersion(path, blob[1].decode(), lines, patch.path, dropped_by)
 
 
 def _unquoted(name: bytes) -> str:
@@ -111,20 +96,17 @@ def _unquoted(name: bytes) -> str:
 def _unseen_by_git(run: RunFolder) -> Iterator[FileVersion]:
     """Yield the saved bytes that a step found on disk, and that no step had written."""
     artifacts, written = run.record.result.artifacts, set()
-    for call in run.record.calls:
-        records = (
-            kept for name, kept in call.result.artifacts.items() if name.startswith("files-")
-        )
-        for kept in records:
-            with suppress(Damaged):
-                for path, (before, after) in read_record(run, kept).changes.items():
-                    saved = artifacts.get(bytes_name(before.form))
-                    if saved and before.form not in written:
-                        data = run.read(saved.path, saved.digest)
-                        yield FileVersion(
-                            path, saved.digest, frozenset(data.split(b"\n")), saved.path
-                        )
-                    written |= {before.form, after.form}
+    kept = (pair for call in run.record.calls for pair in call.result.artifacts.items())
+    for name, artifact in kept:
+        if not name.startswith("files-"):
+            continue
+        with suppress(Damaged):
+            for path, (before, after) in read_record(run, artifact).changes.items():
+                saved = artifacts.get(bytes_name(before.form))
+                if saved and before.form not in written:
+                    lines = frozenset(run.read(saved.path, saved.digest).split(b"\n"))
+                    yield FileVersion(path, saved.digest, lines, saved.path)
+                written |= {before.form, after.form}
 
 
 def _survives(root: Path, version: FileVersion) -> bool:

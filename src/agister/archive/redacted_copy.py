@@ -83,13 +83,11 @@ class RedactedCopy:
             self._changed |= {EVENTS, RECORD}
         if any(type(event) is Event for event in events):  # a later version's, kept as a header
             self._dropped.add(EVENTS)
-        cleaned[0].redacted = self._mark(cleaned[0].redacted or Redacted(line_hash(lines[-1])))
+        earlier = cleaned[0].redacted or Redacted(line_hash(lines[-1]))
+        changed, dropped = {*earlier.changed, *self._changed}, {*earlier.dropped, *self._dropped}
+        cleaned[0].redacted = Redacted(earlier.head, sorted(changed), sorted(dropped))
         self._put(EVENTS, b"".join(_chained(cleaned, lines)))
         self._put(RECORD, record_json(LogReader(self._target).record()))
-
-    def _mark(self, earlier: Redacted) -> Redacted:
-        changed, dropped = {*earlier.changed, *self._changed}, {*earlier.dropped, *self._dropped}
-        return Redacted(earlier.head, sorted(changed), sorted(dropped))
 
     def _put(self, name: str, data: bytes) -> None:
         (self._target / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -142,10 +142,10 @@ class _Inspection:
         if log_exists:
             chain.read(self._folder)
             self._faults += chain.faults
-        if log_exists and record and data:
-            self._check_end(chain, record, data)
-        elif log_exists and not chain.count:
-            self._faults.append(Damage(EVENTS, "holds no event"))
+            if record and data:
+                self._check_end(chain, record, data)
+            elif not chain.count:
+                self._faults.append(Damage(EVENTS, "holds no event"))
         self._check_files({**chain.named, **dict.fromkeys(named_files(record))})
         self._describe(chain, record, alive=alive)
 

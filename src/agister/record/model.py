@@ -1,13 +1,11 @@
 """The record of a run. These names are the stored format: add fields, never rename them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType, field
 
 from agister.common.errors import Fix, Limit
-from agister.common.jsonvalues import parse_json
 from agister.record.council import Council
 from agister.record.request import Request
 
@@ -389,11 +387,3 @@ def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
 
 def all_inputs(record: Record) -> list[Input]:
     return [item for inputs in inputs_by_step(record).values() for item in inputs]
-
-
-def whole_output(call: Call, read: Callable[[Artifact], str]) -> Any:
-    """Return a call's output. A long one is read from its artifact."""
-    for name, artifact in call.result.artifacts.items():
-        if name.startswith("output-"):
-            return parse_json(read(artifact)) if name.endswith(".json") else read(artifact)
-    return call.result.output

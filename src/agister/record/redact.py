@@ -1,6 +1,7 @@
 """Redact again whatever leaves a run by a card, a diff, a trace, a tool or a page."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -46,38 +47,31 @@ def redacted_json(value: object, *requests: Request) -> Any:
 
 def redacted(value: _Shown, *requests: Request) -> _Shown:
     """Return the struct without its secrets."""
-    return _Cleaner(*requests).struct(value)
+    return _scrubbed(value, cache(scrubber_of(*requests).text))
 
 
 def redacted_record(record: Record) -> Record:
     """Like `redacted`, but quick for a run of thousands of calls."""
-    cleaner = _Cleaner(record.request)
-    rest = cleaner.struct(structs.replace(record, calls=[], steps=[]))
-    calls = [call if cleaner.has_no_secret(call) else cleaner.struct(call) for call in record.calls]
-    return structs.replace(rest, calls=calls, steps=record.steps)
+    # Calls repeat each other's texts, so each text is searched only once.
+    scrub = cache(scrubber_of(record.request).text)
 
-
-class _Cleaner:
-    """Redacts structs. Calls repeat each other's texts, so each text is searched only once."""
-
-    def __init__(self, *requests: Request) -> None:
-        self._text = cache(scrubber_of(*requests).text)
-        self._is_clean = cache(self._holds_no_secret)
-
-    def struct(self, value: _Shown) -> _Shown:
-        plain = msgspec.to_builtins(value)
-        cleaned = self._value(plain)
-        return value if cleaned == plain else msgspec.convert(cleaned, type(value))
-
-    def has_no_secret(self, call: Call) -> bool:
-        return all(self._is_clean(msgspec.json.encode(part)) for part in _free_texts(call) if part)
-
-    def _value(self, plain: Any) -> Any:
-        return map_strings(without_named(plain), self._text)
-
-    def _holds_no_secret(self, encoded: bytes) -> bool:
+    @cache
+    def is_clean(encoded: bytes) -> bool:
         plain = msgspec.json.decode(encoded)
-        return bool(self._value(plain) == plain)
+        return bool(map_strings(without_named(plain), scrub) == plain)
+
+    def cleaned(call: Call) -> Call:
+        parts = (msgspec.json.encode(part) for part in _free_texts(call) if part)
+        return call if all(map(is_clean, parts)) else _scrubbed(call, scrub)
+
+    rest = _scrubbed(structs.replace(record, calls=[], steps=[]), scrub)
+    return structs.replace(rest, calls=list(map(cleaned, record.calls)), steps=record.steps)
+
+
+def _scrubbed(value: _Shown, scrub: Callable[[str], str]) -> _Shown:
+    plain = msgspec.to_builtins(value)
+    cleaned = map_strings(without_named(plain), scrub)
+    return value if cleaned == plain else msgspec.convert(cleaned, type(value))
 
 
 def _free_texts(call: Call) -> tuple[Any, ...]:

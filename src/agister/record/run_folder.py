@@ -1,17 +1,18 @@
 """A run with its folder, in the store or exported, and checked reads of its files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.common.errors import AgisterError, RunError
-from agister.common.files import digest
+from agister.common.files import digest, hex_of
+from agister.common.jsonvalues import parse_json
 from agister.record.journal import RECORD
 from agister.record.log.codec import EVENTS, DamagedRun
 from agister.record.log.reader import LogReader, has_log
-from agister.record.model import Artifact, Call, Input, Record, Transition, whole_output
+from agister.record.model import Artifact, Call, Definition, Input, Record, Transition
 from agister.record.store import Store, read_folder
 
 
@@ -44,17 +45,13 @@ class RunFolder(NamedTuple):
     def read(self, path: str, expected: str) -> bytes:
         """Read a file of the run, which must lie inside its folder and have that digest."""
         file = self.folder / path
-        try:
-            inside = (
-                file.resolve().is_relative_to(self.folder.resolve())
-                and ".." not in Path(path).parts
-            )
-            data = file.read_bytes() if inside and not path.startswith("/") else None
-        except (OSError, ValueError):
-            data = None
-        if data is None or digest(data) != expected:
-            raise Damaged(file)
-        return data
+        with suppress(OSError, ValueError):
+            is_plain = not path.startswith("/") and ".." not in Path(path).parts
+            if is_plain and file.resolve().is_relative_to(self.folder.resolve()):
+                data = file.read_bytes()
+                if digest(data) == expected:
+                    return data
+        raise Damaged(file)
 
     def text(self, artifact: Artifact | None) -> str:
         return self.read(artifact.path, artifact.digest).decode() if artifact else ""
@@ -62,8 +59,17 @@ class RunFolder(NamedTuple):
     def input_text(self, item: Input) -> str:
         return self.read(item.artifact, item.digest).decode() if item.artifact else item.value or ""
 
+    def definition_text(self, file: Definition | None) -> str:
+        data = self.read(f"definitions/{hex_of(file.digest)}", file.digest) if file else b""
+        return data.decode(errors="replace")
+
     def output(self, call: Call) -> Any:
-        return whole_output(call, self.text)
+        """Return a call's output. A long one is read from its artifact."""
+        for name, artifact in call.result.artifacts.items():
+            if name.startswith("output-"):
+                text = self.text(artifact)
+                return parse_json(text) if name.endswith(".json") else text
+        return call.result.output
 
     def logged_calls(self) -> dict[str, Call]:
         """Return the calls in the log, up to the first break in its hash chain."""
@@ -86,6 +92,12 @@ class RunFolder(NamedTuple):
         for call in self.record.calls:
             before, after = call.content.before, call.content.after
             if call.patch and before and after:
-                yield Transition(
-                    before, after, call.patch, call.step, call.writes and not call.foreign
-                )
+                is_own = call.writes and not call.foreign
+                yield Transition(before, after, call.patch, call.step, is_own)
+
+
+def readable_runs(store: Store, run_ids: Iterable[str]) -> Iterator[RunFolder]:
+    """Yield those runs of the store, but for the damaged and the deleted."""
+    for run_id in run_ids:
+        with suppress(DamagedRun):
+            yield RunFolder(store.read(run_id), store.folder(run_id))

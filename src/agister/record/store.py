@@ -172,7 +172,7 @@ class Store:
 
     def find(self, name: str, *, besides: str | None = None) -> str:
         """Return the id that `name` means: itself, `last`, or a unique prefix or suffix."""
-        if _RUN_ID.fullmatch(name) and self._only in (None, name) and self.folder(name).is_dir():
+        if is_run_id(name) and self._only in (None, name) and self.folder(name).is_dir():
             return name
         if name == "last":
             matches = [run_id for run_id in self.ids(2) if run_id != besides][:1]
@@ -234,7 +234,7 @@ class Store:
 
 def _ids_in(folder: Path) -> list[str]:
     try:
-        return sorted(entry.name for entry in os.scandir(folder) if _RUN_ID.fullmatch(entry.name))
+        return sorted(entry.name for entry in os.scandir(folder) if is_run_id(entry.name))
     except (FileNotFoundError, NotADirectoryError):
         return []
 

@@ -49,12 +49,11 @@ class Fold:
     def apply(self, event: e.Event, head: str) -> None:
         """Take in the next event. `head` is the hash of its line."""
         self.record.events = EventsHead(event.seq, head)
-        if isinstance(event, e.TRACE_ONLY):
-            self._last_time = event.time
-            return
         if isinstance(event, e.RunFinished) and event.status == "lost":
             event = structs.replace(event, time=self._last_time)  # it may be noticed days later
         self._last_time = event.time
+        if isinstance(event, e.TRACE_ONLY):
+            return
         if call := self._running.get(event.step):
             self._apply_to_call(call, event)
         self._apply_to_run(event)

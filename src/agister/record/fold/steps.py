@@ -6,7 +6,6 @@ from agister.record import events as e
 from agister.record.model import (
     LIVE,
     Approval,
-    Call,
     Child,
     ContentIds,
     Miss,
@@ -85,7 +84,12 @@ class StepFold:
             case e.RunResumed():
                 self._record.carried = event.carried
             case e.StepReused() if result.reuse:
-                _count(result.reuse, event.call)
+                if event.call.kind == "call":
+                    result.reuse.calls += 1
+                elif event.call.kind == "command":
+                    result.reuse.commands += 1
+                if event.call.saved:
+                    result.reuse.saved = result.reuse.saved.plus(event.call.saved)
             case e.ReuseMissed() if result.reuse:
                 result.reuse.misses.append(Miss(step, event.reason))
 
@@ -131,12 +135,3 @@ class StepFold:
             record.status = record.result.status = (
                 "paused" if record.paused or self._waiting else "running"
             )
-
-
-def _count(reuse: Reuse, call: Call) -> None:
-    if call.kind == "call":
-        reuse.calls += 1
-    elif call.kind == "command":
-        reuse.commands += 1
-    if call.saved:
-        reuse.saved = reuse.saved.plus(call.saved)

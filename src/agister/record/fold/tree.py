@@ -28,7 +28,6 @@ class Mark(Struct, gc=False):
     type: str
     step: str | None = None
     offset: int = 0  # of its line in the log
-    schema: Any = None
     kind: Any = None
     number: Any = None
     status: Any = None

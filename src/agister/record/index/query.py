@@ -1,6 +1,7 @@
 """Find runs among many. The SQLite index is only a cache, and mends or rebuilds itself."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from agister.record.store import Store
 
 _FILE = "runs-1.sqlite"  # a new layout takes a new name, so that versions can share a home
 _TIMEOUT = 120  # seconds; another process may be building it
+_LINKS_AT_ONCE = 200
 _MAX_INTEGER = 2**63 - 1
 _DAMAGE = (sqlite3.DatabaseError, msgspec.MsgspecError, ValueError, TypeError)
 
@@ -52,14 +54,21 @@ def find_runs(
         raise AgisterError(f"the runs cannot be searched ({error})", fix) from None
 
 
+def runs_linked_to(store: Store, run_ids: list[str]) -> Iterator[Entry]:
+    """Yield the runs that link to any of those. One that links to several may come twice."""
+    for start in range(0, len(run_ids), _LINKS_AT_ONCE):
+        batch = run_ids[start : start + _LINKS_AT_ONCE]
+        yield from find_runs(store, Filter(linked_to=batch)).entries
+
+
 def forget_deleted(store: Store) -> None:
     """Erase deleted runs from the index, as a run may have been deleted for what it held."""
     if (path := store.home / "index" / _FILE).is_file():
         try:
             with _opened(str(path)) as database:
-                indexer = Indexer(database, store, is_on_disk=True)
-                indexer.catch_up()
-                indexer.forget()
+                Indexer(database, store, is_on_disk=True).catch_up()
+                # This overwrites the words of runs that are gone, which are only marked as such.
+                database.execute("INSERT INTO words (words) VALUES ('optimize')")
         except _DAMAGE:
             with suppress(OSError):
                 path.unlink()
@@ -94,8 +103,7 @@ def _search(store: Store, place: str, query: _Query) -> Page:
 def _select(database: sqlite3.Connection, query: _Query) -> list[tuple[str, bytes]]:
     """Select one more than the limit, to tell whether there are more."""
     since, until = query.fitting.since, query.fitting.until
-    low, high = (_rank(microseconds(moment)) if moment else None for moment in (since, until))
-    bounds = [_MAX_INTEGER if high is None else high]
+    bounds = [_rank(microseconds(until)) if until else _MAX_INTEGER]
     if query.before:
         row = database.execute("SELECT rowid FROM runs WHERE id = ?", [query.before]).fetchone()
         # If it was deleted between two pages, its id still gives the second.
@@ -104,7 +112,7 @@ def _select(database: sqlite3.Connection, query: _Query) -> list[tuple[str, byte
     source = "words WHERE words MATCH :match AND" if match else "runs WHERE"
     values = {
         "match": match,
-        "low": low or 0,
+        "low": _rank(microseconds(since)) if since else 0,
         "high": min(bounds),
         "limit": -1 if query.limit is None else min(query.limit + 1, _MAX_INTEGER),
         "offset": min(query.offset, _MAX_INTEGER),

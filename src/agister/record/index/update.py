@@ -64,10 +64,6 @@ class Indexer:
                 self._sql("DELETE FROM seen")
                 self._sql("INSERT INTO seen VALUES (?, ?)", [now, read])
 
-    def forget(self) -> None:
-        """Overwrite the words of runs that are gone, which a search index only marks as such."""
-        self._sql("INSERT INTO words (words) VALUES ('optimize')")
-
     def _ids(self, which: str = "") -> list[str]:
         return [run_id for (run_id,) in self._sql(f"SELECT id FROM runs {which}")]
 
