@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from agister.record.index.entries import Entry, Filter, describe, entry_of
-from agister.record.index.query import find_runs
+from agister.record.index.query import find_runs, runs_linked_to
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import UNREADABLE, LogReader
 from agister.record.model import Cost, Link
@@ -17,7 +17,6 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store, is_run_id
 
 _KINDS = {"reused_from": "reuse", "resumed_from": "resume", "continued_from": "continuation"}
-_AT_ONCE = 100  # runs in one question to the index
 _BEFORE_ADMISSION = 50  # lines of a log
 
 
@@ -53,48 +52,44 @@ class _LinksField(Struct):
 
 def lineage_of(store: Store, run: RunFolder) -> Lineage:
     own = run.folder.name if is_run_id(run.folder.name) else run.record.run_id
-    family = _Family(_stores(store, run.folder), entry_of(run.record, own), run.folder)
-    family.add_ancestors(own)
+    # An exported run's relatives may lie beside it.
+    is_stored = run.folder.parent.resolve() == store.runs.resolve()
+    family = _Family([store] if is_stored else [Store(store.home, run.folder.parent), store])
+    entry = entry_of(run.record, own)
+    family.add(entry, run.folder, "self")
+    family.add_ancestors(entry)
     family.add_descendants(own)
     return Lineage(own, list(family.nodes.values()), list(family.edges))
 
 
-def _stores(store: Store, folder: Path) -> list[Store]:
-    """Return the stores to search. An exported run's relatives may lie beside it."""
-    if folder.parent.resolve() == store.runs.resolve():
-        return [store]
-    return [Store(store.home, folder.parent), store]
-
-
 class _Family:
-    def __init__(self, stores: list[Store], own: Entry, folder: Path) -> None:
+    def __init__(self, stores: list[Store]) -> None:
         self._stores = stores
-        self._links: dict[str, dict[str, str]] = {}
         self.nodes: dict[str, Relative] = {}
         self.edges: dict[Edge, None] = {}
-        self._add(own, folder, "self")
 
-    def add_ancestors(self, start: str) -> None:
-        waiting = [start]
+    def add_ancestors(self, own: Entry) -> None:
+        waiting = [own]
         for child in waiting:
-            for kind, parent in self._links[child].items():
-                self.edges[Edge(parent, child, _KINDS.get(kind, kind))] = None
+            for kind, parent in child.links.items():
+                self.edges[Edge(parent, child.run_id, _KINDS.get(kind, kind))] = None
                 if parent not in self.nodes:
-                    self._add(*self._look_up(parent), "ancestor")
-                    waiting.append(parent)
+                    entry, folder = self._look_up(parent)
+                    self.add(entry, folder, "ancestor")
+                    waiting.append(entry)
 
     def add_descendants(self, start: str) -> None:
         unindexed = {store: list(_unindexed(store)) for store in self._stores}
         seen, parents = {start}, {start}
         while parents:
-            children = [
-                (entry, store.folder(entry.run_id))
-                for store in self._stores
-                for entry in (*_indexed_children(store, parents), *unindexed[store])
-                if not parents.isdisjoint(entry.links.values())
-            ]
+            children = []
+            for store in self._stores:
+                indexed = () if store.is_exported else runs_linked_to(store, sorted(parents))
+                for entry in (*indexed, *unindexed[store]):
+                    if not parents.isdisjoint(entry.links.values()):
+                        children.append((entry, store.folder(entry.run_id)))
             for entry, folder in sorted(children, key=lambda pair: _age(pair[0])):
-                self._add(entry, folder, "descendant")
+                self.add(entry, folder, "descendant")
                 for kind, parent in entry.links.items():
                     if parent in parents:
                         self.edges[Edge(parent, entry.run_id, _KINDS.get(kind, kind))] = None
@@ -109,10 +104,9 @@ class _Family:
         problem = "it was deleted, or was not exported"
         return Entry(run_id=run_id, status="missing", problem=problem), None
 
-    def _add(self, entry: Entry, folder: Path | None, relation: str) -> None:
+    def add(self, entry: Entry, folder: Path | None, relation: str) -> None:
         if entry.run_id in self.nodes:
             return
-        self._links[entry.run_id] = entry.links
         self.nodes[entry.run_id] = Relative(
             run_id=entry.run_id,
             relation=relation,
@@ -128,12 +122,6 @@ class _Family:
 
 def _age(entry: Entry) -> tuple[str, str]:
     return entry.run_id[:16], entry.timing.started if entry.timing else ""
-
-
-def _indexed_children(store: Store, parents: set[str]) -> Iterator[Entry]:
-    ids = [] if store.is_exported else sorted(parents)
-    for start in range(0, len(ids), _AT_ONCE):
-        yield from find_runs(store, Filter(linked_to=ids[start : start + _AT_ONCE])).entries
 
 
 def _unindexed(store: Store) -> Iterator[Entry]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from agister.common.files import digest
 from agister.record.model import Call
 from agister.record.run_folder import Damaged, RunFolder
-from agister.reports.diff.inputs import definition_text
 from agister.settings.parse.nodes import Node, Source
 from agister.settings.problems import Unreadable
 
@@ -62,7 +61,7 @@ class Prompts:
             for file in self._run.record.definitions:
                 if file.ref == f"workflow:{workflow}" and "steps" in file.fields:
                     with suppress(Damaged, Unreadable):
-                        text = definition_text(self._run, file)
+                        text = self._run.definition_text(file)
                         self._asks[workflow] = _asks_in(text, is_toml=file.path.endswith(".toml"))
         return self._asks[workflow]
 

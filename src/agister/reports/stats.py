@@ -1,8 +1,9 @@
 """Cost, time, pass rate and repairs over many runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import reduce
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -13,7 +14,7 @@ from agister.common.text import suggest
 from agister.record.index.entries import Entry, Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
-from agister.record.model import Call, Cost, Result
+from agister.record.model import Call, Cost, Result, Timing
 from agister.record.run_folder import Damaged, RunFolder
 from agister.record.store import Store
 from agister.reports.prompt_versions import Prompt, Prompts
@@ -77,12 +78,14 @@ class Stats(Struct, frozen=True, kw_only=True):
 
 
 class _Work(NamedTuple):
-    """A run or a call."""
+    """What a run or a call adds to the figures."""
 
-    result: Result
-    calls: list[Call]
-    check_failed: bool  # even if it completed
-    is_reused: bool = False
+    verdict: str  # passed, failed, refused or live; or reused, and then only `reused` counts
+    reused: int
+    timing: Timing
+    cost: Cost
+    output_repairs: int
+    verification_repairs: int
 
 
 _Key = tuple[str | Prompt | None, ...]
@@ -94,22 +97,22 @@ def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()
         if name not in GROUPINGS:
             cause = f"runs have no {name!r} to group by"
             raise AgisterError(cause, suggest(name, GROUPINGS), field="by")
-    tallies: defaultdict[_Key, _Tally] = defaultdict(_Tally)
-    total, runs = _Tally(), 0
+    groups: defaultdict[_Key, list[_Work]] = defaultdict(list)
+    everything, runs = [], 0
     damaged = _damaged(store, fitting or Filter())
     for entry in find_runs(store, fitting).entries:
         if run := _read(store, entry, damaged):
             runs += 1
             for key, work in _pieces(run, by):
-                tallies[key].add(work)
-                total.add(work)
-    keys = sorted(tallies, key=lambda key: _rank(key, tallies[key]))
+                groups[key].append(work)
+                everything.append(work)
+    rows = [_row(by, key, _figures(works)) for key, works in groups.items()]
     return Stats(
         by=by,
         unit="run" if _OF_CALLS.isdisjoint(by) else "call",
         runs=runs,
-        rows=[_row(by, key, tallies[key]) for key in keys],
-        total=total.figures(),
+        rows=sorted(rows, key=lambda row: _rank(by, row)),
+        total=_figures(everything),
         damaged=list(damaged.values()),
     )
 
@@ -137,7 +140,7 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
     calls = [*record.calls, *record.running]
     if _OF_CALLS.isdisjoint(by):
         of_run = {"workflow": record.workflow, "day": _day(record.result)}
-        yield tuple(of_run[name] for name in by), _Work(record.result, calls, _ends_badly(run))
+        yield tuple(of_run[name] for name in by), _work(record.result, calls, _ends_badly(run))
         return
     for call in calls:
         if call.kind == "command" and ("agent" in by or "prompt" in by):
@@ -150,7 +153,9 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
             "prompt": prompts.of(call) if "prompt" in by else None,
             "day": _day(record.result if is_reused else call.result),
         }
-        work = _Work(call.result, [call], bool(_exit_code(run, call)), is_reused)
+        work = _work(call.result, [call], bool(_exit_code(run, call)))
+        if is_reused:
+            work = work._replace(verdict="reused")
         yield tuple(groups[name] for name in by), work
 
 
@@ -180,89 +185,66 @@ def _day(result: Result) -> str | None:
         return None
 
 
-def _rank(key: _Key, tally: "_Tally") -> tuple[str, ...]:
+def _rank(by: list[str], row: Row) -> tuple[str, ...]:
     """Return a sort key that puts the versions of a prompt together, oldest first."""
-    names = (part.name if isinstance(part, Prompt) else part or "" for part in key)
-    return *names, tally.first or ""
+    return *(getattr(row, name) or "" for name in by), row.figures.first_used or ""
 
 
-def _row(by: list[str], key: _Key, tally: "_Tally") -> Row:
+def _row(by: list[str], key: _Key, figures: Figures) -> Row:
     names: dict[str, str | None] = {}
     for name, part in zip(by, key, strict=True):
         if isinstance(part, Prompt):
             names["prompt"], names["prompt_digest"] = part
         else:
             names[name] = part
-    return Row(**names, figures=tally.figures())
+    return Row(**names, figures=figures)
 
 
-def _mean(values: list[float | None]) -> float | None:
+def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return round(sum(known) / len(known), 8) if known else None
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.first: str | None = None
-        self._last: str | None = None
-        self._counts: Counter[str] = Counter()
-        self._turns: Counter[str] = Counter()
-        self._samples: defaultdict[str, list[float | None]] = defaultdict(list)
-        self._cost, self._seconds = Cost(), 0.0
-
-    def add(self, work: _Work) -> None:
-        own = [call for call in work.calls if call.reused_from is None]
-        self._counts["reused"] += len(work.calls) - len(own)
-        if work.is_reused:
-            return
-        result, cost = work.result, _cost(work.result, own)
-        turns = Counter(turn.kind for call in own for turn in call.turns)
-        started, verdict = result.timing.started, _verdict(work)
-        self.first, self._last = min(self.first or started, started), max(self._last or "", started)
-        self._counts.update(["count", verdict, *(["unknown"] if cost.usd is None else [])])
-        self._turns += turns
-        self._cost = self._cost.plus(cost)
-        self._seconds += result.timing.seconds or 0
-        if verdict in ("passed", "failed"):
-            self._samples["passed"].append(verdict == "passed")
-            self._samples["usd"].append(cost.usd)
-            self._samples["seconds"].append(result.timing.seconds)
-            for kind in ("output_repair", "verification_repair"):
-                self._samples[kind].append(turns[kind])
-
-    def figures(self) -> Figures:
-        counts, samples = self._counts, self._samples
-        mean_usd = _mean(samples["usd"])
-        return Figures(
-            first_used=self.first,
-            last_used=self._last,
-            count=counts["count"],
-            reused=counts["reused"],
-            passed=counts["passed"],
-            failed=counts["failed"],
-            refused=counts["refused"],
-            live=counts["live"],
-            pass_rate=_mean(samples["passed"]),
-            cost=self._cost,
-            unknown_cost=counts["unknown"],
-            mean_usd=None if counts["unknown"] and not mean_usd else mean_usd,
-            seconds=round(self._seconds, 3),
-            mean_seconds=_mean(samples["seconds"]),
-            output_repairs=self._turns["output_repair"],
-            verification_repairs=self._turns["verification_repair"],
-            mean_output_repairs=_mean(samples["output_repair"]),
-            mean_verification_repairs=_mean(samples["verification_repair"]),
-        )
+def _work(result: Result, calls: list[Call], check_failed: bool) -> _Work:
+    verdict = {"completed": "passed", "refused": "refused"}.get(result.status, "live")
+    if result.status in _FAILURES or (verdict == "passed" and check_failed):
+        verdict = "failed"
+    own = [call for call in calls if call.reused_from is None]
+    turns = [turn for call in own for turn in call.turns]
+    is_spending = any(turn.status == "running" for turn in turns)
+    return _Work(
+        verdict=verdict,
+        reused=len(calls) - len(own),
+        timing=result.timing,
+        cost=structs.replace(result.cost, usd=None) if is_spending else result.cost,
+        output_repairs=sum(turn.kind == "output_repair" for turn in turns),
+        verification_repairs=sum(turn.kind == "verification_repair" for turn in turns),
+    )
 
 
-def _verdict(work: _Work) -> str:
-    status = work.result.status
-    if status in _FAILURES or (status == "completed" and work.check_failed):
-        return "failed"
-    return {"completed": "passed", "refused": "refused"}.get(status, "live")
-
-
-def _cost(result: Result, calls: list[Call]) -> Cost:
-    """Return the cost, as unknown while a turn is under way."""
-    is_spending = any(turn.status == "running" for call in calls for turn in call.turns)
-    return structs.replace(result.cost, usd=None) if is_spending else result.cost
+def _figures(works: list[_Work]) -> Figures:
+    done = [work for work in works if work.verdict != "reused"]
+    ended = [work for work in done if work.verdict in ("passed", "failed")]
+    verdicts = Counter(work.verdict for work in done)
+    unknown_cost = sum(work.cost.usd is None for work in done)
+    mean_usd = _mean(work.cost.usd for work in ended)
+    return Figures(
+        first_used=min((work.timing.started for work in done), default=None),
+        last_used=max((work.timing.started for work in done), default=None),
+        count=len(done),
+        reused=sum(work.reused for work in works),
+        passed=verdicts["passed"],
+        failed=verdicts["failed"],
+        refused=verdicts["refused"],
+        live=verdicts["live"],
+        pass_rate=_mean(work.verdict == "passed" for work in ended),
+        cost=reduce(Cost.plus, (work.cost for work in done), Cost()),
+        unknown_cost=unknown_cost,
+        mean_usd=None if unknown_cost and not mean_usd else mean_usd,
+        seconds=round(sum((work.timing.seconds or 0 for work in done), 0.0), 3),
+        mean_seconds=_mean(work.timing.seconds for work in ended),
+        output_repairs=sum(work.output_repairs for work in done),
+        verification_repairs=sum(work.verification_repairs for work in done),
+        mean_output_repairs=_mean(work.output_repairs for work in ended),
+        mean_verification_repairs=_mean(work.verification_repairs for work in ended),
+    )

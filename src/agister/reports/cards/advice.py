@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.record.errors import details_of
-from agister.record.index.entries import Filter, entry_of
-from agister.record.index.query import find_runs
+from agister.record.index.entries import entry_of
+from agister.record.index.query import runs_linked_to
 from agister.record.model import LIVE
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -65,7 +65,7 @@ class _Adviser:
         return Advice(words, [*self.logs(), *steps(self)])
 
     def successor(self) -> str | None:
-        linked = find_runs(Store(self.home), Filter(linked_to=[self.commands.name])).entries
+        linked = runs_linked_to(Store(self.home), [self.commands.name])
         resumes = (e for e in linked if e.links.get("resumed_from") == self.commands.name)
         return next((entry.run_id for entry in resumes if entry.status != "refused"), None)
 

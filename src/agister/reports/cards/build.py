@@ -1,7 +1,7 @@
 """Bounded, redacted cards from which another agent or a person can carry on."""
 
 import shlex
-from collections import Counter, deque
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -222,23 +222,21 @@ def _failure(
 
 
 def _latest_events(run: RunFolder) -> list[dict[str, Any]]:
-    latest: deque[dict[str, Any]] = deque(maxlen=_LATEST)
-    total = run.record.events.count
+    latest, total = [], run.record.events.count
     with suppress(DamagedRun):
-        lines = json_events(LogReader(run.folder), total - _LATEST, longest=_LONGEST_LINE)
-        latest.extend(line.event for line in lines if line.event["seq"] <= total)
-    return list(latest)
+        for line in json_events(LogReader(run.folder), total - _LATEST, longest=_LONGEST_LINE):
+            if line.event["seq"] <= total:
+                latest.append(line.event)
+    return latest
 
 
 def _events(
     events: list[dict[str, Any]], total: int, trim: Trimmer, commands: Commands
 ) -> c.LatestEvents:
-    latest = [
-        c.EventBrief(
-            e["seq"], trim.text(e.get("time")), trim.text(e.get("type")), trim.maybe(e.get("step"))
-        )
-        for e in events[::-1][: round(_LATEST * trim.scale)][::-1]
-    ]
+    latest = []
+    for event in events[::-1][: round(_LATEST * trim.scale)][::-1]:
+        time, kind = trim.text(event.get("time")), trim.text(event.get("type"))
+        latest.append(c.EventBrief(event["seq"], time, kind, trim.maybe(event.get("step"))))
     if omitted := max(0, total - len(latest)):
         trim.leave_out("earlier events", omitted, commands.runs("events"))
     return c.LatestEvents(total, omitted, latest)

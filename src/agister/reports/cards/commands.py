@@ -69,7 +69,7 @@ class Commands:
     def asked(self) -> Request:
         try:
             return as_asked(self._run)
-        except (AgisterError, OSError, StopIteration):
+        except AgisterError:
             return self._request
 
     def _run_with(self, words: list[str], flags: tuple[str, ...]) -> str:

@@ -119,10 +119,9 @@ def _next(card: c.Card) -> list[str]:
 
 
 def _omitted(omitted: list[c.Omission]) -> list[str]:
-    def line(one: c.Omission) -> str:
+    lines = []
+    for one in omitted:
         number = f" ({one.count:,})" if one.count else ""
-        return f"{one.what.capitalize()}{number}" + (
-            f": {_span(one.command)}" if one.command else ""
-        )
-
-    return _section("Left out", [_bullets(map(line, omitted))])
+        command = f": {_span(one.command)}" if one.command else ""
+        lines.append(f"{one.what.capitalize()}{number}{command}")
+    return _section("Left out", [_bullets(lines)])

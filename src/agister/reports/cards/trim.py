@@ -66,18 +66,18 @@ class Trimmer:
             self.leave_out("the start of long logs", None, command)
         return end
 
-    def first(self, items: Sequence[T], limit: int, what: str, command: str = "") -> Sequence[T]:
+    def first(self, items: Sequence[T], limit: int, what: str) -> Sequence[T]:
         kept = items[: round(limit * self.scale)]
         if len(kept) < len(items):
-            self.leave_out(what, len(items) - len(kept), command)
+            self.leave_out(what, len(items) - len(kept))
         return kept
 
     def last(self, items: Sequence[T], limit: int, what: str) -> Sequence[T]:
         return self.first(items[::-1], limit, what)[::-1]
 
-    def mapping(self, entries: Mapping[str, Any], what: str, limit: int = 200) -> dict[str, str]:
+    def mapping(self, entries: Mapping[str, Any], what: str) -> dict[str, str]:
         pairs = self.first(list(without_named(entries).items()), 12, what)
-        return {self.text(name, 100): self.text(value, limit) for name, value in pairs}
+        return {self.text(name, 100): self.text(value) for name, value in pairs}
 
     def suggestions(self, entries: Sequence[Suggestion]) -> list[Suggestion]:
         """Drop each command that would be cut or redacted, as it would then do something else."""

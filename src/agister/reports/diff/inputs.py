@@ -1,14 +1,12 @@
 """The differences between the inputs and settings of two runs, or of two calls."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import zip_longest
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from agister.common.files import hex_of
-from agister.engine.workspace import command_inputs
 from agister.record.model import Call, Definition, Input, Record
 from agister.record.run_folder import RunFolder
 from agister.reports.diff.text import Differ, Difference
@@ -48,7 +46,7 @@ class Causes:
         a, b = self._a.record, self._b.record
         if a.definitions and b.definitions:  # a run may be refused before it has read any
             self._changed(a.definitions, b.definitions)
-        yield from self._differ.fields("", _of_run(a), _of_run(b))
+        yield from self._differ.fields(_of_run(a), _of_run(b))
         if a.in_place and b.in_place:
             yield from self._differ.values("HEAD", a.in_place.head, b.in_place.head)
             contents = a.in_place.content.before, b.in_place.content.before
@@ -57,18 +55,18 @@ class Causes:
 
     def of_calls(self, a: Call, b: Call, *, outcomes_differ: bool) -> list[Difference]:
         """List why two calls differ, leaving out settings edits that changed nothing for them."""
+        from agister.engine.workspace.command_inputs import PARTS  # it loads most of the engine
+
         files = self._changed(a.definitions, b.definitions)
         edited = {(file.a, file.b) for file in files}
         differences = [
-            *self._differ.fields("", _of_call(self._a.record, a), _of_call(self._b.record, b)),
+            *self._differ.fields(_of_call(self._a.record, a), _of_call(self._b.record, b)),
             *self.inputs(a.inputs, b.inputs, besides=edited),
         ]
         parts = [p for p in {**a.key, **b.key} if a.key and b.key and a.key.get(p) != b.key.get(p)]
         # What a command may have read is a cause only if it then ended otherwise.
-        may_count = outcomes_differ and all(
-            part in c.key for c in (a, b) for part in command_inputs.PARTS
-        )
-        parts = [part for part in parts if may_count or part not in command_inputs.PARTS]
+        may_count = outcomes_differ and all(part in c.key for c in (a, b) for part in PARTS)
+        parts = [part for part in parts if may_count or part not in PARTS]
         if not (differences or parts or outcomes_differ):
             return []
         same = [part for part in a.key if a.key[part] == b.key.get(part)]
@@ -80,12 +78,12 @@ class Causes:
         return [*named, *differences, *self._of_key(a, b, parts, [*named, *differences])]
 
     def inputs(
-        self, a: list[Input], b: list[Input], besides: set[Any] | None = None
+        self, a: list[Input], b: list[Input], besides: Container[Any] = ()
     ) -> Iterator[Difference]:
         one, two = ({item.name: item for item in items} for items in (a, b))
         for name in {**one, **two}:
             digests = tuple(side[name].digest if name in side else None for side in (one, two))
-            if digests[0] != digests[1] and digests not in (besides or ()):
+            if digests[0] != digests[1] and digests not in besides:
                 yield self._input(name, one.get(name), two.get(name))
 
     def _input(self, name: str, a: Input | None, b: Input | None) -> Difference:
@@ -136,17 +134,12 @@ class Causes:
         key = (file.ref, a.digest if a else None, b.digest if b else None)
         if key not in self.definitions:
             texts = self._differ.texts(
-                *key, lambda: definition_text(self._a, a), lambda: definition_text(self._b, b)
+                *key, lambda: self._a.definition_text(a), lambda: self._b.definition_text(b)
             )
             self.definitions[key] = DefinitionDiff(
                 file.ref, file.path, texts.a, texts.b, texts.diff, texts.note
             )
         return self.definitions[key]
-
-
-def definition_text(run: RunFolder, file: Definition | None) -> str:
-    data = run.read(f"definitions/{hex_of(file.digest)}", file.digest) if file else b""
-    return data.decode(errors="replace")
 
 
 def _not_in(files: list[Definition], others: list[Definition]) -> list[Definition]:

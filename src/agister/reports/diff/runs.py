@@ -1,6 +1,7 @@
 """Two runs side by side: the first step that differs, the causes, and the outcomes."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -85,10 +86,9 @@ class _RunSteps:
         return Side(status=self.states[step].status) if step in self.states else None
 
     def _ending(self, result: Result) -> dict[str, Any]:
-        error = result.error
-        text = error and one_line(
-            self._redact(f"{error.kind}: {message_of(error, self._names)}"), 300
-        )
+        error, text = result.error, None
+        if error:
+            text = one_line(self._redact(f"{error.kind}: {message_of(error, self._names)}"), 300)
         return {"error": text, "cost": result.cost, "seconds": result.timing.seconds}
 
     def inputs_of(self, step: str) -> dict[str, Any]:
@@ -157,7 +157,7 @@ class _RunComparison:
     def _outcomes_of_runs(self) -> Iterator[Difference]:
         results = self._a.record.result, self._b.record.result
         outcomes = ({"status": r.status, **_error_class(r), "output": r.output} for r in results)
-        yield from self._differ.fields("", *outcomes)
+        yield from self._differ.fields(*outcomes)
         yield from self._differ.values("files changed", *(r.files_changed for r in results))
         one, two = self._a.record.in_place, self._b.record.in_place
         if one and two and any(result.files_changed for result in results):
@@ -185,7 +185,7 @@ class _RunComparison:
         one, two = a.inputs_of(step), b.inputs_of(step)
         if "skipped" in (a.states[step].status, b.states[step].status):
             one, two = {"kind": one["kind"]}, {"kind": two["kind"]}
-        yield from self._differ.fields("", one, two)
+        yield from self._differ.fields(one, two)
         if step in a.children and step in b.children:
             yield from self._causes.inputs(a.children[step].inputs, b.children[step].inputs)
         if step in a.calls and step in b.calls:
@@ -197,17 +197,13 @@ class _RunComparison:
         one, two = self._a.outcome_of(step), self._b.outcome_of(step)
         if "skipped" in (one["status"], two["status"]):
             one, two = {"status": one["status"]}, {"status": two["status"]}
-        yield from self._differ.fields("", one, two)
+        yield from self._differ.fields(one, two)
         if step in self._a.calls and step in self._b.calls:
-            yield from self._patches(self._a.calls[step].patch, self._b.calls[step].patch)
-
-    def _patches(self, a: Artifact | None, b: Artifact | None) -> Iterator[Difference]:
-        one, two = (patch.digest if patch else None for patch in (a, b))
-        if one != two:
-            runs = self._a.stored, self._b.stored
-            yield self._differ.texts(
-                "patch", one, two, lambda: _patch(runs[0], a), lambda: _patch(runs[1], b)
-            )
+            a, b = self._a.calls[step].patch, self._b.calls[step].patch
+            digests = a.digest if a else None, b.digest if b else None
+            if digests[0] != digests[1]:
+                readers = partial(_patch, self._a.stored, a), partial(_patch, self._b.stored, b)
+                yield self._differ.texts("patch", *digests, *readers)
 
 
 def _patch(run: RunFolder, patch: Artifact | None) -> str:
@@ -237,17 +233,17 @@ def _why(step: StepDiff, a: Side, b: Side) -> str:
         return f"it differs in {_names(step.causes)}"
     if not _both_ran(step):
         return f"{'A' if step.a.status == 'skipped' else 'B'} skipped it, as its `if` was false"
+    text = f"it differs in {_names(step.outcomes)}"
     for name, side in (("A", step.a), ("B", step.b)):
         if side.status in ("lost", "interrupted", "refused"):  # it did not get to answer
-            return f"it differs in {_names(step.outcomes)}; {name}: {side.error}"
-    text = f"it differs in {_names(step.outcomes)}, though every recorded cause is equal"
+            return f"{text}; {name}: {side.error}"
     reasons = {
         "call": "an agent may answer the same message differently",
         "command": "a command may depend on the time, ignored files or the outside world",
     }
     if step.kind in reasons:
-        return f"{text}: {reasons[step.kind]}"
-    return f"it differs in {_names(step.outcomes)}"
+        return f"{text}, though every recorded cause is equal: {reasons[step.kind]}"
+    return text
 
 
 def _names(differences: list[Difference]) -> str:

@@ -50,9 +50,9 @@ class Differ:
             one, two = (text and one_line(text, _SHORT) for text in (one, two))
             yield self.texts(what, one, two, lambda: _as_lines(a), lambda: _as_lines(b))
 
-    def fields(self, what: str, a: Mapping[str, Any], b: Mapping[str, Any]) -> Iterator[Difference]:
+    def fields(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> Iterator[Difference]:
         for name in {**a, **b}:
-            yield from self.values(f"{what} {name}".lstrip(), a.get(name), b.get(name))
+            yield from self.values(name, a.get(name), b.get(name))
 
     def texts(
         self, what: str, a: str | None, b: str | None, read_a: Reader, read_b: Reader

@@ -10,6 +10,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from agister.common.jsonvalues import map_strings
 from agister.common.text import shorten
 from agister.record import events as e
 from agister.record.index.entries import microseconds
@@ -135,7 +136,7 @@ class _SpanBuilder:
     def finish(self) -> None:
         """End the spans that a lost or live run has open, with the run's status."""
         for key in list(self._open):
-            self._end(key, self._record.status, self._record.result.error, with_inner=False)
+            self._close(key, self._record.status, self._record.result.error)
 
     def _follow_step(self, event: e.Event, step: str) -> None:
         match event:
@@ -205,23 +206,17 @@ class _SpanBuilder:
         return self._open[key]
 
     def _set(self, key: tuple[str, ...], attributes: _Attributes) -> None:
-        if (span := self._open.get(key)) is None:
-            return
-        for name, value in attributes.items():
-            if isinstance(value, str):
-                value = self._clean(value)
-            elif isinstance(value, list):
-                value = [self._clean(item) for item in value]
-            if value is not None:
-                span.attributes[self._clean(name)] = value
+        if key in self._open:
+            known = {name: value for name, value in attributes.items() if value is not None}
+            self._open[key].attributes |= map_strings(known, self._clean)
 
-    def _end(
-        self, key: tuple[str, ...], status: str, error: Error | None, *, with_inner: bool = True
-    ) -> None:
-        if key not in self._open:
-            return
-        for inner in [k for k in self._open if with_inner and k != key and k[: len(key)] == key]:
-            self._end(inner, "unknown", None, with_inner=False)  # its end was never reported
+    def _end(self, key: tuple[str, ...], status: str, error: Error | None) -> None:
+        if key in self._open:
+            for inner in [k for k in self._open if k != key and k[: len(key)] == key]:
+                self._close(inner, "unknown", None)  # its end was never reported
+            self._close(key, status, error)
+
+    def _close(self, key: tuple[str, ...], status: str, error: Error | None) -> None:
         self._set(key, {"agister.status": status, "error.type": error.kind if error else None})
         span = self._open.pop(key)
         span.end_ns, span.error = self._now, self._clean(error.kind) if error else None
