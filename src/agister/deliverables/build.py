@@ -122,18 +122,16 @@ def _claim(claim: Claim, debaters: list[str]) -> list[Block]:
     lines = [_quotation("Evidence", claim.evidence)] if claim.evidence else []
     lines += [_quotation("Revised from", text) for text in claim.earlier_texts]
     lines += [_challenge(challenge, claim.member) for challenge in claim.challenges]
-    lines.append(
-        _line(f"Conceded by {claim.member}." if claim.conceded else _sides(claim, debaters))
-    )
+    outcome = f"Conceded by {claim.member}." if claim.conceded else _sides(claim, debaters)
+    lines.append(_line(outcome))
     return [Paragraph([*lead, *_quoted(claim.text), plain(cited)]), Items([[x] for x in lines])]
 
 
 def _challenge(challenge: Challenge, author: str) -> Paragraph:
     state = "still open" if challenge.open else "closed"
     asked = _quotation(f"Challenged by {challenge.member} ({state})", challenge.text)
-    answer = _quotation(
-        f" {author} {_ANSWERS.get(challenge.answer or '', 'did not answer')}", challenge.reply
-    )
+    response = _ANSWERS.get(challenge.answer or "", "did not answer")
+    answer = _quotation(f" {author} {response}", challenge.reply)
     return Paragraph([*asked.spans, *answer.spans])
 
 

@@ -58,10 +58,8 @@ def _block(node: Node, shift: int) -> Block:
         case "heading":
             return _heading(min(int(node.tag[1]) + shift, 6), _spans(node))
         case "fence" | "code_block":
-            language = re.match(r"[A-Za-z0-9+#-]*", node.info.strip())
-            return tree.Code(
-                printable_text(node.content.removesuffix("\n")), language[0] if language else ""
-            )
+            language = re.split(r"[^A-Za-z0-9+#-]", node.info.strip())[0]
+            return tree.Code(printable_text(node.content.removesuffix("\n")), language)
         case "blockquote":
             return tree.Quote(_blocks(node, shift))
         case "bullet_list" | "ordered_list":

@@ -54,10 +54,8 @@ def _differences(expected: Any, actual: Any, path: str) -> Iterator[str]:
             yield from _differences(*pair, f"{path}[{index}]")
     elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
         if start := _far_start(expected, actual):
-            path, expected, actual = (
-                f"{path} after {start:,} characters",
-                *(text[start:] for text in (expected, actual)),
-            )
+            path = f"{path} after {start:,} characters"
+            expected, actual = expected[start:], actual[start:]
         yield f"{path}: expected {_short_json(expected)}, but found {_short_json(actual)}"
 
 

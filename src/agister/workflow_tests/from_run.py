@@ -73,9 +73,8 @@ def test_from(store: Store, name: str) -> MadeTest:
         raise AgisterError(
             "the test would be over the limit of 1 MiB for a document", "use a smaller run"
         )
-    return MadeTest(
-        f"{record.workflow}_{record.run_id[-6:]}", text, [*dict.fromkeys(builder.notes)]
-    )
+    notes = list(dict.fromkeys(builder.notes))
+    return MadeTest(f"{record.workflow}_{record.run_id[-6:]}", text, notes)
 
 
 class _TestBuilder:

@@ -70,6 +70,5 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
 def _yaml(value: Any) -> bytes:
     """Write YAML as JSON, escaping what YAML takes for a control character or a line break."""
     text = json.dumps(value, ensure_ascii=False)
-    return "".join(
-        c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in text
-    ).encode()
+    escaped = (c if c.isprintable() or ord(c) > 0xFFFF else f"\\u{ord(c):04x}" for c in text)
+    return "".join(escaped).encode()
