@@ -1,6 +1,6 @@
 """What an adapter is given and what it gives back. Timeouts, kills and retries live elsewhere."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -10,6 +10,7 @@ from agister.common.errors import Fix
 from agister.common.files import MIB
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
+from agister.runtimes.coerce import Json, as_int, first_str
 
 MAX_ANSWER = 16 * MIB
 
@@ -210,6 +211,30 @@ def option_words(options: Mapping[str, str | None]) -> list[str]:
     return [word for flag, value in options.items() if value for word in (flag, value)]
 
 
+def tool_started(call: str, tool: str, arguments: Json, summary_fields: Iterable[str]) -> Signal:
+    return ToolStarted(call, tool, first_str(arguments, summary_fields), arguments)
+
+
+def tool_ended(
+    call: str, tool: str, arguments: Json, failed: bool, denied: bool, writes: Iterable[str]
+) -> Iterator[Signal]:
+    """Yield the signals that end a tool call. `writes` are the paths that it was to change."""
+    if denied:
+        yield Denied(tool, arguments)
+    if not failed:
+        yield from (Touched(call, tool, path) for path in writes if path)
+    yield ToolEnded(call, failed)
+
+
+def token_usage(counts: Json, usd: float | None = None) -> Usage | None:
+    """Read token counts in which `input_tokens` includes `cached_input_tokens`."""
+    if "input_tokens" not in counts:
+        return None
+    cached = as_int(counts.get("cached_input_tokens"))
+    fresh = max(as_int(counts["input_tokens"]) - cached, 0)
+    return Usage(usd, fresh, cached, as_int(counts.get("output_tokens")))
+
+
 def exit_in_words(exit_code: int | None) -> str:
     if exit_code is not None and exit_code < 0:
         return f"was killed by signal {-exit_code}"
@@ -222,9 +247,8 @@ def last_words(stderr: str) -> str:
 
 
 def no_result(name: str, exit_code: int | None, stderr: str) -> Fault:
-    return Fault(
-        "provider", f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
-    )
+    cause = f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
+    return Fault("provider", cause)
 
 
 def logged_out(name: str, message: str, fix: str) -> Fault:

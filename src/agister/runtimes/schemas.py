@@ -10,20 +10,16 @@ _WRAPPER = "value"  # both CLIs need an object at the root
 _MAPS = ("properties", "$defs", "definitions")
 _LISTS = ("anyOf", "oneOf", "allOf")
 _SINGLES = ("items", "additionalProperties")
-_PLAIN = frozenset(
-    (
-        *("type", "enum", "const", "required", "description", "title", "$ref"),
-        *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-        *("minItems", "maxItems", "minLength", "maxLength", "uniqueItems"),
-    )
-)
+_PLAIN = {
+    *("type", "enum", "const", "required", "description", "title", "$ref"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minItems", "maxItems", "minLength", "maxLength", "uniqueItems"),
+}
 # Leaving these out would hide part of the answer's shape from the model.
-_SHAPING = frozenset(
-    (
-        *("prefixItems", "patternProperties", "if", "not", "dependentSchemas", "$dynamicRef"),
-        *("dependentRequired", "dependencies", "contains", "propertyNames", "$anchor"),
-    )
-)
+_SHAPING = {
+    *("prefixItems", "patternProperties", "if", "not", "dependentSchemas", "$dynamicRef"),
+    *("dependentRequired", "dependencies", "contains", "propertyNames", "$anchor"),
+}
 _REFERABLE: tuple[list[str], ...] = ([], ["#", "$defs"], ["#", "definitions"])
 _NOT_STRICT = ("minLength", "maxLength", "uniqueItems")
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}

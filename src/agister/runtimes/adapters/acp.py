@@ -79,7 +79,6 @@ class AcpExchange(protocol.Exchange):
         self._answer = bytearray()
         self._tool_since_text = False
         self._retries = 0
-        self._earlier_totals = turn.totals
         self._totals: Usage | None = None
         params = {"protocolVersion": _VERSION, "clientCapabilities": {}}
         self.opening = self._request("initialize", params, self._initialized)
@@ -176,7 +175,10 @@ class AcpExchange(protocol.Exchange):
         update = as_dict(params.get("update"))
         kind, own = update.get("sessionUpdate"), params.get("sessionId") == self._session
         if kind == "usage_update" and own and self._prompted:
-            self._note_cost(as_dict(update.get("cost")))
+            cost = as_dict(update.get("cost"))
+            # An agent that has no price for its model says 0.
+            if cost.get("currency") == "USD" and (usd := as_float(cost.get("amount"))):
+                self._totals = Usage(usd)
         elif not self._prompted or self._ended:
             return  # a loaded session's history, or a greeting
         elif kind in ("tool_call", "tool_call_update"):
@@ -193,11 +195,6 @@ class AcpExchange(protocol.Exchange):
             self._tool_since_text = False
         if len(self._answer) <= protocol.MAX_ANSWER:
             self._answer += chunk.encode()
-
-    def _note_cost(self, cost: Json) -> None:
-        # An agent that has no price for its model says 0.
-        if cost.get("currency") == "USD" and (usd := as_float(cost.get("amount"))):
-            self._totals = Usage(usd)
 
     def _answered(self, result: Json) -> Iterator[Signal]:
         if (reason := as_str(result.get("stopReason"))) != "end_turn":
@@ -224,7 +221,7 @@ class AcpExchange(protocol.Exchange):
         yield protocol.ResultSeen()
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
-        usage = self._totals.since(self._earlier_totals) if self._totals else Usage()
+        usage = self._totals.since(self._turn.totals) if self._totals else Usage()
         fault = self._fault if self._ended else protocol.no_result(self._name, exit_code, stderr)
         text = self._answer.decode()
         if fault or self._cut_short:
@@ -236,7 +233,6 @@ class AcpExchange(protocol.Exchange):
         if re.fullmatch(_ONLY_RETRIES, text):
             answer, fault = "", Fault("capacity", f"{self._name} gave up retrying its provider")
         elif not answer.strip() and not self._tools.denied and not self._tool_since_text:
-            fault = Fault(
-                "provider", f"{self._name} ended with no answer; check that it is logged in"
-            )
+            cause = f"{self._name} ended with no answer; check that it is logged in"
+            fault = Fault("provider", cause)
         return TurnReport(answer, fault, usage, self._totals, earlier=earlier)

@@ -51,9 +51,7 @@ class ToolCalls:
 
     def update(self, update: Json) -> Iterator[Signal]:
         name, status = as_str(update.get("toolCallId")), update.get("status")
-        if update.get("sessionUpdate") == "tool_call" and self._call(name).ended:
-            del self._calls[name]  # some local models give every call the same id
-        call = self._call(name)
+        call = self._call(name, may_be_new=update.get("sessionUpdate") == "tool_call")
         if call.ended:
             return
         call.merge(update)
@@ -68,10 +66,7 @@ class ToolCalls:
     def ask(self, request: Json) -> tuple[Json, list[Signal]]:
         """Decide a permission request. Return the outcome, and the signals to record."""
         described = as_dict(request.get("toolCall"))
-        name = as_str(described.get("toolCallId"))
-        if self._call(name).ended:
-            del self._calls[name]
-        call = self._call(name)
+        call = self._call(as_str(described.get("toolCallId")), may_be_new=True)
         call.merge(described)
         call.asked = True
         signals = [*self._start(call)]
@@ -88,8 +83,11 @@ class ToolCalls:
             return {"outcome": "cancelled"}, signals
         return {"outcome": "selected", "optionId": options[choice]}, signals
 
-    def _call(self, name: str) -> ToolCall:
-        return self._calls.setdefault(name, ToolCall(name))
+    def _call(self, name: str, *, may_be_new: bool) -> ToolCall:
+        # Some local models give every call the same id.
+        if name not in self._calls or (may_be_new and self._calls[name].ended):
+            self._calls[name] = ToolCall(name)
+        return self._calls[name]
 
     def _start(self, call: ToolCall) -> Iterator[Signal]:
         if not call.started:

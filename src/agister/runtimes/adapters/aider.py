@@ -167,9 +167,8 @@ class AiderExchange(protocol.Exchange):
             self._lines = [*self._lines[-_MAX_LINES:], line]
         if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
             self._edits += 1
-            yield protocol.Touched(
-                f"edit-{self._edits}", "edit", line.removeprefix("Applied edit to ")
-            )
+            path = line.removeprefix("Applied edit to ")
+            yield protocol.Touched(f"edit-{self._edits}", "edit", path)
         elif line.startswith("Skipping edits to "):
             yield protocol.Notice(f"Aider: {line}")
         elif line.startswith("Retrying in ") and self._replies()[-2:] == ["", ""]:
@@ -195,7 +194,7 @@ class AiderExchange(protocol.Exchange):
             if not error or error[1] == "AuthenticationError":
                 fix = "set the provider's key, such as OPENAI_API_KEY"
                 return Fault("auth", f"Aider has no key, or its key was refused ({line}); {fix}")
-            if error[1] in _CAPACITY or re.search(r"overloaded_error", line):
+            if error[1] in _CAPACITY or "overloaded_error" in line:
                 lasting = "exceeded your current quota" in line
                 return Fault("capacity", f"Aider's provider is at capacity: {line}", None, lasting)
             return Fault("provider", f"Aider failed: {line}")

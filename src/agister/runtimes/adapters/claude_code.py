@@ -18,7 +18,6 @@ from agister.runtimes.coerce import (
     as_int,
     as_str,
     as_strs,
-    first_str,
     parse_event,
 )
 from agister.runtimes.config import claude_code as config
@@ -190,15 +189,13 @@ class ClaudeExchange(protocol.Exchange):
                 task = self._tasks.pop(as_str(event.get("task_id")), "")
                 if task and not self._in_turn and event.get("status") in ("stopped", "killed"):
                     self._killed.append(task)
-                yield protocol.ResultSeen(
-                    not self._tasks and not self._in_turn and bool(self._results)
-                )
+                is_idle = not self._tasks and not self._in_turn
+                yield protocol.ResultSeen(is_idle and bool(self._results))
 
     def _tool_started(self, block: Json) -> Signal:
         name, arguments = as_str(block.get("name")), as_dict(block.get("input"))
         self._open_tools[as_str(block.get("id"))] = (name, arguments)
-        summary = first_str(arguments, _SUMMARY_FIELDS)
-        return protocol.ToolStarted(as_str(block.get("id")), name, summary, arguments)
+        return protocol.tool_started(as_str(block.get("id")), name, arguments, _SUMMARY_FIELDS)
 
     def _tool_ended(self, block: Json) -> Iterator[Signal]:
         call = as_str(block.get("tool_use_id"))
@@ -235,7 +232,6 @@ class ClaudeExchange(protocol.Exchange):
             cut_short = last["stop_reason"]
         elif as_str(last.get("terminal_reason")) not in ("", "completed") and not is_finished:
             cut_short = last["terminal_reason"]
-        unfinished = (*self._killed, *self._tasks.values())
         return TurnReport(
             answer,
             fault,
@@ -243,7 +239,7 @@ class ClaudeExchange(protocol.Exchange):
             totals,
             earlier=self._earlier,
             cut_short=cut_short,
-            unfinished=unfinished,
+            unfinished=(*self._killed, *self._tasks.values()),
         )
 
     def _answer(self, result: Json) -> str:

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from agister.common.errors import Fix
 from agister.runtimes import protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
-from agister.runtimes.coerce import Json, as_dict, as_dicts, as_int, as_str, parse_event
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
@@ -43,8 +42,7 @@ _REJECTED = r"(?s)Reconnecting\S* \S+ \(unexpected status 401(?!.*url: ws)"
 _RESET_TIME = r"[Tt]ry again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+):(\d\d) ([AP])M"
 # Codex gives no error codes. These match only the start of its own failure message.
 _CAPACITY = (
-    (r"You.ve hit your usage limit", "is at its usage limit", True),
-    (r"You hit your spend cap", "is at its usage limit", True),
+    (r"You.ve hit your usage limit|You hit your spend cap", "is at its usage limit", True),
     (r"Quota exceeded|Your workspace is out of credits", "is out of credit", True),
     (
         rf"{_STATUS}429|(?:stream disconnected before completion: )?rate limit",
@@ -54,11 +52,6 @@ _CAPACITY = (
     (rf"{_STATUS}(?:503|529)|Selected model is at capacity", "is overloaded", False),
 )
 
-
-def _takes_schema(schema: Any) -> bool:
-    return schemas.strict(schema) is not None
-
-
 FACTS = protocol.Capabilities(
     command=("codex",),
     install="npm install -g @openai/codex",
@@ -67,7 +60,7 @@ FACTS = protocol.Capabilities(
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
     sandbox=_SANDBOX,
-    takes_schema=_takes_schema,
+    takes_schema=lambda schema: schemas.strict(schema) is not None,
     left_out=config.left_out,
 )
 
@@ -90,7 +83,7 @@ class CodexExchange(protocol.Exchange):
     def __init__(self, turn: Turn) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
-        self._structured = turn.schema is not None and _takes_schema(turn.schema)
+        self._schema = schemas.strict(turn.schema)
         carried, self.env = config.login(turn.place, turn.command)
         self._model = turn.model or as_str(carried.get("model")) or None
         self._confinement = confinement(turn, carried)
@@ -101,11 +94,10 @@ class CodexExchange(protocol.Exchange):
         for key, value in (carried | _plan_settings(turn) | self._confinement.settings).items():
             self.argv += ["-c", f"{key}={as_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
-        if turn.model:
-            self.argv += ["-m", turn.model]
-        if self._structured:
+        self.argv += protocol.option_words({"-m": turn.model})
+        if self._schema:
             path = turn.scratch / "schema.json"
-            path.write_text(json.dumps(schemas.strict(turn.schema)))
+            path.write_text(json.dumps(self._schema))
             self.argv += ["--output-schema", str(path)]
         # A resumed thread forgets its flags, and takes them only before `resume`.
         self.argv += ["resume", turn.session, "-"] if turn.session else ["-"]
@@ -167,8 +159,7 @@ class CodexExchange(protocol.Exchange):
         if ended:
             del self._open_tools[call]
             failed = item.get("status") in ("failed", "declined")
-            yield from (protocol.Touched(call, tool, path) for path in paths if path and not failed)
-            yield protocol.ToolEnded(call, failed)
+            yield from protocol.tool_ended(call, tool, {}, failed, denied=False, writes=paths)
 
     def _command_ended(self, item: Json) -> Iterator[Signal]:
         failure = re.match(_SANDBOX.failure, as_str(item.get("aggregated_output"))[:2000].lstrip())
@@ -184,10 +175,10 @@ class CodexExchange(protocol.Exchange):
             with suppress(OSError):  # absent, or not empty
                 folder.rmdir()
         answer, earlier = self._answer, self._earlier
-        if self._structured:
+        if self._schema:
             answer = schemas.restore(answer, self._turn.schema, was_strict=True)
             earlier = schemas.restore(earlier, self._turn.schema, was_strict=True)
-        totals = _totals(as_dict(self._last.get("usage")))
+        totals = protocol.token_usage(as_dict(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
         return TurnReport(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
@@ -205,14 +196,6 @@ class CodexExchange(protocol.Exchange):
         if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
             return Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
         return None
-
-
-def _totals(usage: Json) -> Usage | None:
-    if "input_tokens" not in usage:
-        return None
-    cached = as_int(usage.get("cached_input_tokens"))
-    fresh = max(as_int(usage["input_tokens"]) - cached, 0)
-    return Usage(None, fresh, cached, as_int(usage.get("output_tokens")))
 
 
 def _fault(message: str) -> Fault:

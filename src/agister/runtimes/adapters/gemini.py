@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import Json, as_dict, as_int, as_str, first_str, parse_event
+from agister.runtimes.coerce import Json, as_dict, as_int, as_str, parse_event
 from agister.runtimes.config import gemini as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -68,8 +68,7 @@ class GeminiExchange(protocol.Exchange):
                 self._answer.clear()  # what came before a tool call was not the answer
                 name, arguments = as_str(event.get("tool_name")), as_dict(event.get("parameters"))
                 self._open_tools[call] = (name, arguments)
-                summary = first_str(arguments, _SUMMARY_FIELDS)
-                yield protocol.ToolStarted(call, name, summary, arguments)
+                yield protocol.tool_started(call, name, arguments, _SUMMARY_FIELDS)
             case "tool_result" if call in self._open_tools:
                 yield from self._tool_ended(call, event)
             case "error":
@@ -83,27 +82,25 @@ class GeminiExchange(protocol.Exchange):
         name, arguments = self._open_tools.pop(call)
         failed, error = event.get("status") != "success", as_dict(event.get("error"))
         outside = as_str(error.get("message")).startswith("Path not in workspace")
-        if outside or error.get("type") in _REFUSALS:
-            yield protocol.Denied(name, arguments)
-        if not failed and name in ("write_file", "replace") and as_str(arguments.get("file_path")):
-            yield protocol.Touched(call, name, arguments["file_path"])
-        yield protocol.ToolEnded(call, failed)
+        denied = outside or error.get("type") in _REFUSALS
+        writes = [as_str(arguments.get("file_path"))] if name in ("write_file", "replace") else []
+        return protocol.tool_ended(call, name, arguments, failed, denied, writes)
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         usage = _usage(as_dict(self._result.get("stats")))
         if self._result.get("status") == "success":
             answer, cut_short = "".join(self._answer), _cut_short(self._telemetry)
             return TurnReport(answer, None, usage, earlier=self._earlier, cut_short=cut_short)
-        message = as_str(as_dict(self._result.get("error")).get("message")) or self._error
+        error = as_dict(self._result.get("error"))
+        message = as_str(error.get("message")) or self._error
         status = _STATUSES.get(exit_code or 0)
         # Google answers a bad key with 400.
-        if exit_code == _NO_LOGIN or status == 401 or re.search("API key not valid", message):
-            fault = protocol.logged_out(
-                "Gemini CLI", message, "run `gemini` and sign in, or set GEMINI_API_KEY"
-            )
+        if exit_code == _NO_LOGIN or status == 401 or "API key not valid" in message:
+            fix = "run `gemini` and sign in, or set GEMINI_API_KEY"
+            fault = protocol.logged_out("Gemini CLI", message, fix)
         elif not self._result:
             fault = protocol.no_result("Gemini CLI", exit_code, stderr)
-        elif as_dict(self._result.get("error")).get("type") == "TerminalQuotaError":
+        elif error.get("type") == "TerminalQuotaError":
             fault = Fault("capacity", f"Gemini CLI is at its usage limit: {message}", lasting=True)
         elif status:
             state = "rate limited" if status == 429 else "overloaded"
@@ -129,8 +126,5 @@ def _usage(stats: Json) -> Usage:
         return Usage()
     prompt, cached = as_int(stats["input_tokens"]), as_int(stats.get("cached"))
     # Thinking is billed as output, but shows only in the total.
-    output = max(
-        as_int(stats.get("output_tokens")),
-        as_int(stats.get("total_tokens")) - prompt,
-    )
+    output = max(as_int(stats.get("output_tokens")), as_int(stats.get("total_tokens")) - prompt)
     return Usage(None, max(prompt - cached, 0), cached, output)

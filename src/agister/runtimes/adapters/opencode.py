@@ -172,13 +172,14 @@ class OpenCodeExchange(protocol.Exchange):
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         fault, cut_short, partial = self._fault, None, False
-        if fault and fault.kind == "provider" and not self._reason:
-            fault = Fault("provider", fault.message + protocol.last_words(self._log))
-        elif not fault and self._reason in ("length", "content-filter", "error"):
+        if fault:
+            if fault.kind == "provider" and not self._reason:
+                fault = Fault("provider", fault.message + protocol.last_words(self._log))
+        elif self._reason in ("length", "content-filter", "error"):
             cut_short = self._reason
-        elif not fault and (not self._reason or (self._reason != "stop" and exit_code != 0)):
+        elif not self._reason or (self._reason != "stop" and exit_code != 0):
             fault, partial = protocol.no_result("OpenCode", exit_code, self._log + stderr), True
-        elif not fault and self._reason == "tool-calls":
+        elif self._reason == "tool-calls":
             denied = f", after it was denied {self._denied}" if self._denied else ""
             fault = Fault("provider", f"OpenCode stopped before it had answered{denied}")
         answer = "\n\n".join(self._texts)
@@ -202,10 +203,7 @@ def _tool_signals(part: Json) -> Iterator[Signal]:
         paths = re.findall(header, as_str(arguments.get("patchText")))
     subject = first_str(arguments, _SUBJECTS) or " ".join(paths)
     yield protocol.ToolStarted(call, tool, subject, arguments)
-    if denied:
-        yield protocol.Denied(tool, arguments)
-    yield from (protocol.Touched(call, tool, path) for path in paths if path and not failed)
-    yield protocol.ToolEnded(call, failed)
+    yield from protocol.tool_ended(call, tool, arguments, failed, denied, paths)
 
 
 def _add_usage(usage: Usage, step: Json) -> Usage:

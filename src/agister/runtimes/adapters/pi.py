@@ -6,16 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import (
-    Json,
-    as_dict,
-    as_dicts,
-    as_float,
-    as_int,
-    as_str,
-    first_str,
-    parse_event,
-)
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -91,7 +82,7 @@ class PiExchange(protocol.Exchange):
 
     def read(self, output: bytes) -> Iterator[Signal]:
         event = parse_event(output)
-        message = as_dict(event.get("message"))
+        message, call = as_dict(event.get("message")), as_str(event.get("toolCallId"))
         match event.get("type"):
             case "session" if as_str(event.get("id")):
                 yield protocol.Session(event["id"], self._model)
@@ -102,13 +93,11 @@ class PiExchange(protocol.Exchange):
             case "compaction_end":
                 self._usages.append(as_dict(as_dict(event.get("result")).get("usage")))
             case "tool_execution_start":
-                call, name = as_str(event.get("toolCallId")), as_str(event.get("toolName"))
-                arguments = as_dict(event.get("args"))
+                name, arguments = as_str(event.get("toolName")), as_dict(event.get("args"))
                 self._open_tools[call] = (name, arguments)
-                summary = first_str(arguments, ("command", "pattern", "path"))
-                yield protocol.ToolStarted(call, name, summary, arguments)
-            case "tool_execution_end" if as_str(event.get("toolCallId")) in self._open_tools:
-                yield from self._tool_ended(event)
+                yield protocol.tool_started(call, name, arguments, ("command", "pattern", "path"))
+            case "tool_execution_end" if call in self._open_tools:
+                yield from self._tool_ended(call, event)
             case "auto_retry_start":
                 error = as_str(event.get("errorMessage"))
                 if as_int(event.get("attempt")) > 1 and _fault(error).kind != "provider":
@@ -118,14 +107,12 @@ class PiExchange(protocol.Exchange):
             case "agent_settled":
                 yield protocol.ResultSeen()
 
-    def _tool_ended(self, event: Json) -> Iterator[Signal]:
-        call, failed = as_str(event.get("toolCallId")), bool(event.get("isError"))
+    def _tool_ended(self, call: str, event: Json) -> Iterator[Signal]:
         name, arguments = self._open_tools.pop(call)
-        if failed and re.match(_REFUSED, _text_of(as_dict(event.get("result")))):
-            yield protocol.Denied(name, arguments)
-        if not failed and name in ("write", "edit") and as_str(arguments.get("path")):
-            yield protocol.Touched(call, name, arguments["path"].removeprefix("@"))
-        yield protocol.ToolEnded(call, failed)
+        failed = bool(event.get("isError"))
+        denied = failed and bool(re.match(_REFUSED, _text_of(as_dict(event.get("result")))))
+        path = as_str(arguments.get("path")).removeprefix("@") if name in ("write", "edit") else ""
+        return protocol.tool_ended(call, name, arguments, failed, denied, [path])
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         # Pi exits with 0 after a provider's error, so the last message decides.

@@ -87,15 +87,10 @@ class ScriptedExchange(protocol.Exchange):
         if "started" in event:
             yield protocol.Session(self._session)
         elif "tool" in event:
-            tool, path = event["tool"], event["path"]
+            tool, path, denied = event["tool"], event["path"], not event["done"]
             call = f"{self._turn.number}:{tool}:{path}"
             yield protocol.ToolStarted(call, tool, path, call)
-            yield (
-                protocol.Touched(call, tool, path)
-                if event["done"]
-                else protocol.Denied(tool, {"path": path})
-            )
-            yield protocol.ToolEnded(call, not event["done"])
+            yield from protocol.tool_ended(call, tool, {"path": path}, denied, denied, [path])
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         turn, scene = self._turn, self._scene or {}

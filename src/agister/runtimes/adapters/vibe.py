@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agister.runtimes import protocol
-from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
+from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.config import vibe as config
 from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
 
@@ -60,8 +60,7 @@ class VibeExchange(protocol.Exchange):
             self.argv += ["--enabled-tools", tool]
         if turn.max_cost_usd is not None and not turn.session:  # it counts the whole session
             self.argv += ["--max-price", str(turn.max_cost_usd)]
-        if turn.session:
-            self.argv += ["--resume", turn.session]
+        self.argv += protocol.option_words({"--resume": turn.session})
         self._answer = self._earlier = ""
 
     def read(self, output: bytes) -> Iterator[Signal]:
@@ -83,9 +82,11 @@ class VibeExchange(protocol.Exchange):
             export = {}
         if not as_str(export.get("outcome")):
             return TurnReport(self._answer, protocol.no_result("Vibe", exit_code, stderr))
+        usd = as_float(export.get("cost_usd")) or None  # 0 is a model with no prices
+        usage = protocol.token_usage(as_dict(export.get("usage")), usd) or Usage()
         if export["outcome"] == "finished":
-            return TurnReport(self._answer, None, _usage(export), earlier=self._earlier)
-        return TurnReport(self._answer, _fault(export), _usage(export))
+            return TurnReport(self._answer, None, usage, earlier=self._earlier)
+        return TurnReport(self._answer, _fault(export), usage)
 
 
 def _effect(event: Json) -> Iterator[Signal]:
@@ -95,21 +96,9 @@ def _effect(event: Json) -> Iterator[Signal]:
     path = as_str(arguments.get("filePath"))
     failed = state.get("status") != "completed"
     yield protocol.ToolStarted(call, tool, path or as_str(arguments.get("command")), arguments)
-    if as_dict(state.get("error")).get("code") == "tool_denied":
-        yield protocol.Denied(tool, arguments)
-    if path and not failed and detail.get("kind") in ("file_write", "file_edit"):
-        yield protocol.Touched(call, tool, path)
-    yield protocol.ToolEnded(call, failed)
-
-
-def _usage(export: Json) -> Usage:
-    usage = as_dict(export.get("usage"))
-    if "input_tokens" not in usage:
-        return Usage()
-    cached = as_int(usage.get("cached_input_tokens"))
-    fresh = max(as_int(usage["input_tokens"]) - cached, 0)
-    usd = as_float(export.get("cost_usd")) or None  # 0 is a model with no prices
-    return Usage(usd, fresh, cached, as_int(usage.get("output_tokens")))
+    denied = as_dict(state.get("error")).get("code") == "tool_denied"
+    writes = [path] if detail.get("kind") in ("file_write", "file_edit") else []
+    yield from protocol.tool_ended(call, tool, arguments, failed, denied, writes)
 
 
 def _fault(export: Json) -> Fault:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from agister.common.jsonvalues import as_text
 from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
@@ -39,11 +39,6 @@ _DENYING = ("deny", "none")
 _RESTRICTING_RULE = r"""(?m)^[^#\n]*["'](?:forbidden|prompt)["']"""
 
 
-class Login(NamedTuple):
-    settings: Json
-    env: dict[str, str]
-
-
 def _folder(place: Place) -> Path:
     return files.user_folder(place, "CODEX_HOME", ".codex")
 
@@ -63,8 +58,8 @@ def _only(table: Any, keys: tuple[str, ...]) -> Json:
     return {key: value for key, value in as_dict(table).items() if key in keys}
 
 
-def login(place: Place, command: tuple[str, ...]) -> Login:
-    """Return the user's settings to carry over, less those that the agent's own command sets."""
+def login(place: Place, command: tuple[str, ...]) -> tuple[Json, dict[str, str]]:
+    """Return the user's settings that `command` does not set, and variables with their secrets."""
     folder = _folder(place)
     user = _read(folder).values
     settings = _only(user, CARRIED) | {key: _only(user.get(key), _TABLES[key]) for key in _TABLES}
@@ -77,7 +72,7 @@ def login(place: Place, command: tuple[str, ...]) -> Login:
     secrets = _move_secrets(provider)
     settings["model_providers"] = {name: provider} if provider else {}
     taken = {key.partition(".")[0] for key, value in own.items() if value}
-    return Login({k: v for k, v in settings.items() if v != {} and k not in taken}, secrets)
+    return {k: v for k, v in settings.items() if v != {} and k not in taken}, secrets
 
 
 def _move_secrets(provider: Json) -> dict[str, str]:
@@ -153,9 +148,8 @@ def _profile_guards(values: Json) -> Iterator[str]:
         if "deny" in as_dict(as_dict(profile.get("network")).get("domains")).values():
             yield "the domains that its permission profile denies"
         filesystem = as_dict(profile.get("filesystem"))
-        if ":minimal" in filesystem or any(
-            filesystem[path] in _DENYING for path in filesystem if path.startswith(":")
-        ):
+        special = (access for path, access in filesystem.items() if path.startswith(":"))
+        if ":minimal" in filesystem or any(access in _DENYING for access in special):
             yield "its permission profile's limit on reading outside the worktree"
         if "read" in (v for below in filesystem.values() for v in as_dict(below).values()):
             yield "the paths that its permission profile makes read-only"

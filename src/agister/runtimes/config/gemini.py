@@ -84,9 +84,8 @@ def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
         if "mcpName" in rule or not within:
             continue
         # Nobody can be asked. The plan decides on a whole tool, and a narrower question denies.
-        denies = rule.get("decision") == "deny" or (
-            rule.get("decision") == "ask_user" and is_narrow
-        )
+        decision = rule.get("decision")
+        denies = decision == "deny" or (decision == "ask_user" and is_narrow)
         for tool in within:
             if tool == _SHELL or not rule.keys() & {"commandPrefix", "commandRegex"}:
                 yield rule | {"toolName": tool, "decision": "deny" if denies else "allow"}

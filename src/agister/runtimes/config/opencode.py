@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
 
 from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
@@ -14,12 +13,6 @@ NAMES = ("opencode.json", "opencode.jsonc")
 # OpenCode's own default.
 _ENV_FILES = {"permission": {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"}}}
 _EDITING = ("write", "patch", "multiedit")
-
-
-class PermissionRule(NamedTuple):
-    tool: str
-    pattern: str
-    action: str
 
 
 def _user_files(place: Place) -> list[ConfigFile]:
@@ -39,16 +32,16 @@ def _project_files(folder: Path) -> list[ConfigFile]:
     return [files.read(path, files.parse_jsonc) for path in project_paths(folder)]
 
 
-def _rules_in(config: Json) -> Iterator[PermissionRule]:
-    """Yield the top level's rules, then those of the agent that `opencode run` would use."""
+def _rules_for(tool: str, config: Json) -> Iterator[tuple[str, object]]:
+    """Yield each pattern and action: the top level's, then those of `opencode run`'s agent."""
     agent = as_dict(config.get("agent")).get(as_str(config.get("default_agent")) or "build")
     for level in (config, as_dict(agent)):
-        for tool, enabled in as_dict(level.get("tools")).items():  # the older way
-            if enabled is False:
-                yield PermissionRule("edit" if tool in _EDITING else tool, "*", "deny")
-        for tool, rule in _by_pattern(level.get("permission")).items():
-            for pattern, action in _by_pattern(rule).items():
-                yield PermissionRule(tool, pattern, as_str(action))
+        for name, enabled in as_dict(level.get("tools")).items():  # the older way
+            if enabled is False and fnmatchcase(tool, "edit" if name in _EDITING else name):
+                yield "*", "deny"
+        for name, rule in _by_pattern(level.get("permission")).items():
+            if fnmatchcase(tool, name):
+                yield from _by_pattern(rule).items()
 
 
 def _by_pattern(value: object) -> Json:
@@ -58,16 +51,14 @@ def _by_pattern(value: object) -> Json:
 def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:
     """Return the user's or a project's rules for a tool, starting at the first that denies."""
     actions: dict[str, str] = {}
-    for rule in (rule for config in configs for rule in _rules_in(config)):
-        if not fnmatchcase(tool, rule.tool):
-            continue
+    for pattern, action in (rule for config in configs for rule in _rules_for(tool, config)):
         # Nobody can be asked. The plan decides on a whole tool, and a narrower question denies.
-        denies = rule.action == "deny" or (rule.action == "ask" and rule.pattern != "*")
-        if rule.pattern == "*":
+        denies = action == "deny" or (action == "ask" and pattern != "*")
+        if pattern == "*":
             actions.clear()
-        actions.pop(rule.pattern, None)
+        actions.pop(pattern, None)
         if denies or actions:
-            actions[rule.pattern] = "deny" if denies else "allow"
+            actions[pattern] = "deny" if denies else "allow"
     return actions
 
 
@@ -91,11 +82,9 @@ def permissions(place: Place, tools: list[str], inline: Json) -> dict[str, dict[
 
 def left_out(place: Place) -> Iterator[LeftOut]:
     for file in _user_files(place):
-        yield from files.report(
-            file, (key for key in ("formatter", "lsp", "mcp", "share") if key in file.values)
-        )
+        names: list[str] = [k for k in ("formatter", "lsp", "mcp", "share") if k in file.values]
+        yield from files.report(file, names)
     for folder in files.project_folders(place):
         for file in _project_files(folder):
-            yield from files.report(
-                file, (k for k in file.values if k not in ("permission", "tools"))
-            )
+            names = [key for key in file.values if key not in ("permission", "tools")]
+            yield from files.report(file, names)

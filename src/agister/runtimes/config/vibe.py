@@ -68,9 +68,8 @@ def left_out(place: Place) -> Iterator[LeftOut]:
         carried = ("disabled_tools", "tools", *(() if index else _CARRIED))
         tools = as_dict(file.values.get("tools"))
         # Vibe skips these lists under --auto-approve, without which it cannot work unattended.
-        guards = [
-            f"tools.{name}.denylist" for name in tools if as_dict(tools[name]).get("denylist")
-        ]
+        limited = (name for name in tools if as_dict(tools[name]).get("denylist"))
+        guards = [f"tools.{name}.denylist" for name in limited]
         yield from files.report(file, (key for key in file.values if key not in carried), guards)
         hooks = files.read(file.path.with_name("hooks.toml"), files.parse_toml)
         yield from files.report(hooks, (), hooks.values)
