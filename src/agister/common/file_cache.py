@@ -24,8 +24,8 @@ class Stamped(Generic[T]):
         started = time.time_ns()
         value, sources = self._compute()
         stamps = {path: _stamp(path) for path in sources}
-        is_settled = all(_is_older(stamp[2], started) for stamp in stamps.values() if stamp)
-        self._known = (value, stamps) if is_settled else None
+        is_trusted = all(is_settled(stamp[2], started) for stamp in stamps.values() if stamp)
+        self._known = (value, stamps) if is_trusted else None
         return value
 
 
@@ -37,6 +37,6 @@ def _stamp(path: Path) -> _Stamp | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _is_older(changed: int, moment: int) -> bool:
-    """A second change within one tick would leave the same stamp. Some disks count in seconds."""
+def is_settled(changed: int, moment: int) -> bool:
+    """Whether a change after `moment` would get a later time. Some disks count in seconds."""
     return changed + (_CLOCK_TICK if changed % _SECOND else 2 * _SECOND) < moment

@@ -5,8 +5,6 @@ from collections.abc import Callable
 
 from agister.common.files import MIB
 
-CHUNK = 256 * 1024
-LAST_READS = 64  # more than a pipe holds; a survivor must not keep the run reading
 _NOTHING = bytearray()
 _MARGIN = 16 * 1024  # longer than a private key
 _LONGEST_LINE = 4096  # that a cut takes care to leave whole

@@ -40,9 +40,9 @@ class LocalExecutor:
     run = staticmethod(supervise)
 
 
-def find_executor(name: str | None = None) -> Executor:
-    """Make the executor of that name, by default the one in `AGISTER_EXECUTOR`, or the local."""
-    name = name or os.environ.get("AGISTER_EXECUTOR") or "local"
+def find_executor() -> Executor:
+    """Make the executor that `AGISTER_EXECUTOR` names, or the local one."""
+    name = os.environ.get("AGISTER_EXECUTOR") or "local"
     if name == "local":
         return LocalExecutor()
     from importlib.metadata import entry_points
@@ -50,16 +50,11 @@ def find_executor(name: str | None = None) -> Executor:
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
         names = listing(["local", *sorted(installed.names)])
-        raise AgisterError(
-            f"AGISTER_EXECUTOR names {name!r}, and no installed package has such an executor",
-            f"choose from {names}",
-        )
+        cause = f"AGISTER_EXECUTOR names {name!r}, and no installed package has such an executor"
+        raise AgisterError(cause, f"choose from {names}")
     try:
         executor: Executor = installed[name].load()()
     except Exception as error:
-        raise AgisterError(
-            f"executor {name!r} cannot be loaded from {installed[name].value} ({error})",
-            "install its package again",
-            "unset AGISTER_EXECUTOR",
-        ) from None
+        cause = f"executor {name!r} cannot be loaded from {installed[name].value} ({error})"
+        raise AgisterError(cause, "install its package again", "unset AGISTER_EXECUTOR") from None
     return executor

@@ -7,16 +7,16 @@ import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from agister.common.processes.blocking import CHUNK, LAST_READS
 from agister.common.processes.guardian import current_guardian, marks
 from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, mark_name
 from agister.common.processes.rlimit_mark import marking
 from agister.common.threads import in_thread
-from agister.supervisor.capture import CHUNK, LAST_READS
 
 Sink = Callable[[bytes], None]
 
@@ -78,24 +78,16 @@ async def supervise(
         )
     with guardian.watching(child.pid):
         tree = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
-        return await _watch(child, tree, _Pipes(child, program.stdin, stdout, stderr), stop)
-
-
-async def _watch(
-    child: subprocess.Popen[bytes], tree: ProcessTree, pipes: "_Pipes", stop: asyncio.Event
-) -> Exit:
-    exited = _watch_exit(child)
-    stopping = asyncio.ensure_future(stop.wait())
-    try:
-        endings: list[asyncio.Future[Any]] = [exited, stopping, pipes.fault]
-        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        stopping.cancel()
-        stopped = not exited.done()
+        pipes = _Pipes(child, program.stdin, stdout, stderr)
+        exited, stopping = _watch_exit(child), asyncio.ensure_future(stop.wait())
         try:
-            survivors = await _end(child, exited, tree)
+            endings: list[asyncio.Future[Any]] = [exited, stopping, pipes.fault]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            pipes.close()
+            stopping.cancel()
+            stopped = not exited.done()
+            with closing(pipes):
+                survivors = await _end(child, exited, tree)
     if pipes.fault.done():
         raise pipes.fault.result()
     return Exit(child.returncode, stopped, survivors)

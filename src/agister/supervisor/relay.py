@@ -5,7 +5,8 @@ import select
 import threading
 from contextlib import suppress
 
-from agister.supervisor.capture import CHUNK, LAST_READS, BoundedLog
+from agister.common.processes.blocking import CHUNK, LAST_READS
+from agister.supervisor.capture import BoundedLog
 
 
 class Relay:

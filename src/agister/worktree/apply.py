@@ -88,9 +88,8 @@ class Move:
         if wanted.form != UNKNOWN:
             return self._saved.read_state(path, wanted.blob, status) == wanted
         same_mode = stat.S_ISREG(wanted.mode) and not (status.st_mode ^ wanted.mode) & stat.S_IXUSR
-        return same_mode and wanted.blob == line(
-            self._content.objects.git("hash-object", "--", path)
-        )
+        git = self._content.objects.git
+        return same_mode and wanted.blob == line(git("hash-object", "--", path))
 
     def _refuse_obstacles(self, arriving: set[str]) -> None:
         blocked = set(obstacles(self._root, arriving, self._leaving))
@@ -131,24 +130,22 @@ class Move:
 
     def make(self) -> None:
         """Change the files. If this raises, they are as they were."""
-        with Swap(self._content.repository, sorted(self._leaving | self._writing)) as swap:
-            self._make(swap)
-
-    def _make(self, swap: Swap) -> None:
         leaving, writing = self._leaving, self._writing
         modes = {p: new.mode for p, (_, new) in self.changes.items() if is_folder(p) and new.mode}
-        self._write_new_files(swap)
-        swap.begin(modes)
         rules = {path for path in leaving | writing if _is_named(path, ".gitignore")}
         first = rules - {p for p in writing if any(str(up) in leaving for up in Path(p).parents)}
-        swap.replace(leaving & first, writing & first)
-        # A file may have left the content only because it came to be ignored. That one stays.
-        ignored = leaving & self._content.untracked(ignored=True) if first else set()
-        staying = {p for p in ignored if self.changes[p].before.blob and not _collides(p, writing)}
-        swap.replace(leaving - first - staying, writing - first)
-        swap.set_modes(modes)
-        self._content.count_again({path for path in self._present if self.changes[path].after.blob})
-        self._reconcile(rules_changed=bool(rules))
+        with Swap(self._content.repository, sorted(leaving | writing)) as swap:
+            self._write_new_files(swap)
+            swap.begin(modes)
+            swap.replace(leaving & first, writing & first)
+            # A file may have left the content only because it came to be ignored. That one stays.
+            ignored = leaving & self._content.untracked(ignored=True) if first else set()
+            staying = {p for p in ignored if self.changes[p].before.blob}
+            staying = {p for p in staying if not _collides(p, writing)}
+            swap.replace(leaving - first - staying, writing - first)
+            swap.set_modes(modes)
+            self._content.count_again({p for p in self._present if self.changes[p].after.blob})
+            self._reconcile(rules_changed=bool(rules))
 
     def _write_new_files(self, swap: Swap) -> None:
         from_blobs = {}
@@ -188,11 +185,10 @@ class Move:
         if extra := self._differences():
             # What the old rules ignored is in neither content, so it stays, and is left out.
             added = {change.path for change in extra if change.status == "A"}
+            deleted = {change.path for change in extra if change.status == "D"}
             self.exposed = added - written if rules_changed else set()
             content.leave_out(self.exposed | added & written)
-            content.count_anyway(
-                {change.path for change in extra if change.status == "D"} & written
-            )
+            content.count_anyway(deleted & written)
             content.copy_index_again()  # it knows what a sparse checkout leaves out
             extra = self._differences()
         if read_otherwise := {c.path for c in extra if c.status in "MT" and self._is_exact(c.path)}:

@@ -7,12 +7,12 @@ and nested repositories stand in it as plain files, so one patch covers them too
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from agister.common.files import stamp_of
+from agister.common.files import digest, hex_of, stamp_of
 from agister.worktree.git import (
     GitError,
     Repository,
@@ -51,7 +51,9 @@ class Content:
         self.head = self.head_now()
         self._is_excluded = is_excluded
         self._writes = writes
-        self._index = objects.new_index(repository.root)
+        # The private index, which is fresh after each `take`.
+        self.index = objects.scratch / f"index-{hex_of(digest(bytes(repository.root)))[:16]}"
+        self._users_index = repository.git_dir / "index"
         self._inner: dict[str, Content] = {}
         self._linked: set[str] = set()  # gitlinks in the user's index
         self._unborn: set[str] = set()  # nested repositories with no commit, which `add` refuses
@@ -62,7 +64,7 @@ class Content:
         self._held: dict[str, str | None] = {}  # HEAD's entry for each edited settings file
         self._held_edits: dict[str, str | None] = {}  # and the entry that it really has
         self._pinned: dict[str, tuple[object, str | None]] = {}
-        self._watched = {repository.git_dir / "index", repository.common_dir / "info/exclude"}
+        self._watched = {self._users_index, repository.common_dir / "info/exclude"}
         self._stamps: dict[Path, object] = {}
         self._written: set[str] | None = None  # what was left out when the index became `_tree`
         self._tree = objects.tree_of(self.head)
@@ -74,7 +76,7 @@ class Content:
 
     def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
         root = self.repository.root
-        return self.objects.git(*arguments, root=root, index=index or self._index, stdin=stdin)
+        return self.objects.git(*arguments, root=root, index=index or self.index, stdin=stdin)
 
     def _list_ignored(self) -> bytes:
         listing = ("ls-files", "-z", "-oi", "--exclude-standard")
@@ -129,11 +131,6 @@ class Content:
         self._pinned = {p: pin for p, pin in self._pinned.items() if stamp_of(root / p) == pin[0]}
         return {path: entry for path, (_, entry) in self._pinned.items()}
 
-    @property
-    def index(self) -> Path:
-        """The private index, which is fresh after each `take`."""
-        return self._index
-
     def parts(self) -> dict[str, "Content"]:
         """Return this worktree and those inside it, each by the prefix of its paths."""
         inner = {
@@ -150,17 +147,16 @@ class Content:
                 return content.owner_of(path[len(top) + 1 :])
         return self.repository, path
 
+    def _in_each_part(self, paths_of: Callable[["Content"], Iterable[str]]) -> list[str]:
+        return [prefix + path for prefix, part in self.parts().items() for path in paths_of(part)]
+
     def uncounted(self) -> list[str]:
         """List the files that were ignored at the start, and those that are left out."""
-        return [
-            prefix + path
-            for prefix, part in self.parts().items()
-            for path in (*part._left_out, *split_paths(part._ignored_listing))
-        ]
+        return self._in_each_part(lambda p: (*p._left_out, *split_paths(p._ignored_listing)))
 
     def copy_index_again(self) -> None:
         for part in self.parts().values():
-            part._stamps[part.repository.git_dir / "index"] = "stale"
+            part._stamps[part._users_index] = "stale"
 
     def _find_excluded(self, report: bytes) -> None:
         """Leave out the excluded files. Listing them is slow, so first see if `add` named any."""
@@ -170,9 +166,8 @@ class Content:
             self._left_out |= set(filter(self._is_excluded, self._own_untracked("-o")))
 
     def _own_untracked(self, which: str) -> list[str]:
-        listing = ("ls-files", "-z", which, "--exclude-standard")
-        paths = split_paths(self._git(*listing, index=self.repository.git_dir / "index"))
-        return [path.removesuffix("/") for path in paths]
+        listing = self._git("ls-files", "-z", which, "--exclude-standard", index=self._users_index)
+        return [path.removesuffix("/") for path in split_paths(listing)]
 
     def _is_as_written(self, report: bytes) -> bool:
         """Whether `add` changed nothing that counts, which spares writing the same tree again."""
@@ -195,9 +190,8 @@ class Content:
     def hold_at_head(self, content: str, is_held: Callable[[str], bool]) -> str:
         """From now on, the chosen paths at which `content` differs from HEAD count as HEAD's."""
         head = self.of_commit(self.head)
-        paths = [
-            change.path for change in self.objects.changes(head, content) if is_held(change.path)
-        ]
+        changes = self.objects.changes(head, content)
+        paths = [change.path for change in changes if is_held(change.path)]
         self._held |= self.objects.entries(head, paths)
         self._held_edits |= self.objects.entries(content, paths)
         return self.objects.graft(content, self._held)
@@ -232,23 +226,17 @@ class Content:
 
     def set_aside(self) -> list[str]:
         """List the paths that git does not ignore, and that still are not content."""
-        inner = (f"{top}/{p}" for top, content in self._inner.items() for p in content.set_aside())
-        return [*sorted({*self._left_out, *self._held}), *inner]
+        return self._in_each_part(lambda part: sorted({*part._left_out, *part._held}))
 
     def untracked(self, *, ignored: bool = False) -> set[str]:
         """List the files that the user's index lacks. A nested repository is one path."""
-        inner = (
-            f"{top}/{path}"
-            for top, content in self._inner.items()
-            for path in content.untracked(ignored=ignored)
-        )
-        return {*self._own_untracked("-oi" if ignored else "-o"), *inner}
+        return set(self._in_each_part(lambda part: part._own_untracked("-oi" if ignored else "-o")))
 
     def staged(self) -> list[str]:
         """List the paths at which the user's index differs from HEAD."""
         arguments = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
         head = self.objects.tree_of(self.head_now())
-        return split_paths(self._git(*arguments, head, index=self.repository.git_dir / "index"))
+        return split_paths(self._git(*arguments, head, index=self._users_index))
 
     def dirt(self) -> list[str]:
         """List the paths where the user's index, or the last content, differs from HEAD."""
@@ -283,9 +271,9 @@ class Content:
         self._stamps = {path: stamp_of(path) for path in self._watched}
         try:
             # With its mtime, or git would trust entries of files edited in that same second.
-            shutil.copy2(self.repository.git_dir / "index", self._index)
+            shutil.copy2(self._users_index, self.index)
         except FileNotFoundError:
-            self._index.unlink(missing_ok=True)
+            self.index.unlink(missing_ok=True)
         listing = self._git("ls-files", "-s", "-v", "-z")
         self._linked = set(gitlinks(listing))
         hidden = [(flag, os.fsdecode(path)) for flag, path in _HIDDEN.findall(b"\0" + listing)]

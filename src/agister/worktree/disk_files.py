@@ -6,10 +6,14 @@ their size and attributes, so only the others are read.
 
 import os
 import re
+import shutil
 import stat
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+from agister.common.file_cache import is_settled
+from agister.common.files import stamp_of
 from agister.worktree.content import Content
 from agister.worktree.file_state import (
     ABSENT,
@@ -20,9 +24,8 @@ from agister.worktree.file_state import (
     is_folder,
     usual_mode,
 )
-from agister.worktree.git import join_paths, split_paths
+from agister.worktree.git import GitError, join_paths, split_paths
 from agister.worktree.ignored_moves import IgnoredFiles
-from agister.worktree.index_stamps import IndexStamps
 from agister.worktree.saved_bytes import Saved
 
 # Line endings are not among them, since converting those always changes a file's size.
@@ -30,7 +33,7 @@ _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 _LFS_POINTER = re.compile(rb"version https://\S+\noid (sha256:[0-9a-f]{64})\nsize (\d+)\n")
 _MAX_POINTER = 1024
 _SECOND = 10**9
-_CLOCK_TICK = _SECOND // 50
+_UNRELIABLE = (b"core.trustctime", b"core.checkstat")  # these make git overlook a chmod
 
 
 class Disk:
@@ -164,13 +167,8 @@ class Disk:
         """Yield the files whose attributes may make their blob differ at the same size."""
         for prefix, part in self._content.parts().items():
             own = (path[len(prefix) :] for path in paths if path.startswith(prefix))
-            fields = split_paths(
-                self._content.objects.git(
-                    *("check-attr", "--all", "-z", "--stdin"),
-                    root=part.repository.root,
-                    stdin=join_paths(own),
-                )
-            )
+            command, root = ("check-attr", "--all", "-z", "--stdin"), part.repository.root
+            fields = split_paths(part.objects.git(*command, root=root, stdin=join_paths(own)))
             for path, attribute in zip(fields[::3], fields[1::3], strict=True):
                 if attribute in _CONVERSIONS:
                     yield prefix + path
@@ -181,6 +179,42 @@ class Disk:
         if pointer is None or int(pointer[2]) != size or size <= _MAX_POINTER:
             return None
         return pointer[1].decode() if self.saved.lfs_object(pointer[1].decode()) else None
+
+
+class IndexStamps:
+    """Asks git which files may have changed on disk, which is quicker than a look at each.
+
+    It holds the sizes and times that one repository's files had, as a copy of its private index.
+    """
+
+    def __init__(self, content: Content) -> None:
+        self._content = content
+        self._root = content.repository.root
+        self._seen = stamp_of(content.index)
+        self._copy = content.index.with_name(f"{content.index.name}-first")
+        with suppress(FileNotFoundError):  # a repository with no file has no index
+            shutil.copy2(content.index, self._copy)
+        names = content.objects.git("config", "--list", "--name-only", root=self._root).split()
+        self._is_reliable = set(names).isdisjoint(_UNRELIABLE)
+
+    def touched(self) -> list[str] | None:
+        """Return at least the files touched since the last call, or None if git cannot tell.
+
+        Git compares whole seconds, so the caller has to watch the files that were new when the
+        copy was made.
+        """
+        if not self._is_reliable or not (self._root / ".git").exists():
+            return None
+        # `git add` rewrites the index for every touched file, even if its blob stays the same.
+        was, self._seen = self._seen, stamp_of(self._content.index)
+        if was == self._seen:
+            return []
+        command = ("diff-files", "--name-only", "-z", "--ignore-submodules=all")
+        try:
+            listing = self._content.objects.git(*command, root=self._root, index=self._copy)
+        except GitError:
+            return None
+        return split_paths(listing)
 
 
 def _is_change(change: FileChange) -> bool:
@@ -198,8 +232,6 @@ def _stamp(status: os.stat_result | None) -> object:
 
 def _trusted_stamp(status: os.stat_result | None) -> object:
     """Return the file's stamp, or None while another write could still get the same times."""
-    if status:
-        tick = _CLOCK_TICK if status.st_ctime_ns % _SECOND else 2 * _SECOND
-        if time.time_ns() - status.st_ctime_ns < tick:
-            return None
+    if status and not is_settled(status.st_ctime_ns, time.time_ns()):
+        return None
     return _stamp(status)

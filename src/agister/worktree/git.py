@@ -194,7 +194,7 @@ def find_repository(directory: Path) -> Repository | None:
     try:
         paths = line(git(directory, "rev-parse", *options)).split("\n")
     except GitMissing:
-        if _under_git(directory):
+        if any(os.path.lexists(folder / ".git") for folder in (directory, *directory.parents)):
             raise
         return None
     except GitError as error:
@@ -205,10 +205,6 @@ def find_repository(directory: Path) -> Repository | None:
         raise GitError("the repository's path has a line break in it", "rename that folder")
     root, git_dir, common = paths
     return Repository(Path(root).resolve(), Path(git_dir), (directory / common).resolve())
-
-
-def _under_git(directory: Path) -> bool:
-    return any(os.path.lexists(folder / ".git") for folder in (directory, *directory.parents))
 
 
 def repository_at(root: Path) -> Repository | None:

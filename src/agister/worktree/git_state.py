@@ -32,9 +32,8 @@ class GitState:
         except GitError:  # such as for a broken ref; what is not known must match nothing
             return dict.fromkeys(PARTS, digest(os.urandom(16)))
         for submodule in self._submodules.values():
-            digests = {
-                part: digest(digests[part] + its) for part, its in submodule.digests().items()
-            }
+            inner = submodule.digests()
+            digests = {part: digest(digests[part] + inner[part]) for part in PARTS}
         return digests
 
     def _ask_git(self) -> tuple[dict[str, str], list[Path]]:

@@ -129,10 +129,8 @@ def in_one(steps: Iterable[FileChanges]) -> tuple[FileChanges, list[str]]:
     edited = []
     for changes in steps:
         for path, change in changes.items():
-            if earlier := whole.get(path):
-                if _has_unseen_edit([earlier, change]):
-                    edited.append(path)
-                whole[path] = FileChange(earlier.before, change.after)
-            else:
-                whole[path] = change
+            earlier = whole.get(path)
+            if earlier and _has_unseen_edit([earlier, change]):
+                edited.append(path)
+            whole[path] = FileChange((earlier or change).before, change.after)
     return whole, edited

@@ -1,10 +1,10 @@
 """A scratch object store over a repository's own: trees, their differences and their patches."""
 
-import hashlib
 import os
 import tempfile
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -55,7 +55,6 @@ class Objects:
         (self._folder / "info").mkdir(parents=True)
         (self._folder / "pack").mkdir()
         self._pack = str(self._folder / "pack/pack")
-        self._empty: str | None = None
         self._trees: dict[str, str] = {}
         self._last_diff: tuple[tuple[str, ...], bytes] = ((), b"")
         self.borrowed: list[Borrowed] = []
@@ -104,16 +103,15 @@ class Objects:
             "GIT_INDEX_FILE": str(index or self.scratch / "no-index"),
         }
 
-    def empty_tree(self) -> str:
-        if self._empty is None:
-            self._empty = line(self.git("mktree"))
-        return self._empty
+    @cached_property
+    def _empty_tree(self) -> str:
+        return line(self.git("mktree"))
 
     def tree_of(self, commit: str | None) -> str:
         """Return the tree of a commit id, or the empty tree for None."""
         if commit and commit not in self._trees:
             self._trees[commit] = line(self.git("rev-parse", f"{commit}^{{tree}}"))
-        return self._trees[commit] if commit else self.empty_tree()
+        return self._trees[commit] if commit else self._empty_tree
 
     def changes(
         self, before: str, after: str, *, only: Sequence[str] = (), exclude: Sequence[str] = ()
@@ -122,7 +120,7 @@ class Objects:
             return []
         arguments = (before, after, *_pathspecs(only, exclude))
         last, raw = self._last_diff
-        if arguments != last:  # taking a content id has often just arguments the same
+        if arguments != last:  # taking a content id has often just made the same comparison
             raw = self.git(*_RAW, *arguments)
             self._last_diff = arguments, raw
         return _parse_changes(raw)
@@ -168,13 +166,11 @@ class Objects:
 
     def apply(self, tree: str, patch: Path, *, reverse: bool = False) -> str:
         """Return the tree that `patch` makes of `tree`."""
-        direction = ["--reverse"] if reverse else []
+        options = ("--cached", "--whitespace=nowarn", *(["--reverse"] if reverse else []))
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             index = Path(folder, "index")
             self.git("read-tree", tree, index=index)
-            self.git(
-                "apply", "--cached", "--whitespace=nowarn", *direction, str(patch), index=index
-            )
+            self.git("apply", *options, str(patch), index=index)
             return line(self.git("write-tree", "--missing-ok", index=index))
 
     def graft(self, tree: str, grafts: Mapping[str, str | None]) -> str:
@@ -187,13 +183,12 @@ class Objects:
                 new = grafts[name]
             else:
                 fields = entries.get(name, "").split(maxsplit=3)
-                old = fields[2] if fields[1:2] == ["tree"] else self.empty_tree()
-                below = {
-                    p[len(name) + 1 :]: t for p, t in grafts.items() if p.startswith(f"{name}/")
-                }
+                old = fields[2] if fields[1:2] == ["tree"] else self._empty_tree
+                top = f"{name}/"
+                below = {p.removeprefix(top): t for p, t in grafts.items() if p.startswith(top)}
                 new = self.graft(old, below)
             entries.pop(name, None)
-            if new and new != self.empty_tree():
+            if new and new != self._empty_tree:
                 entries[name] = f"{new}\t{name}" if " " in new else f"040000 tree {new}\t{name}"
         return line(self.git("mktree", "-z", "--missing", stdin=join_paths(entries.values())))
 
@@ -221,9 +216,6 @@ class Objects:
         except GitError:
             return None
         return fields[2]
-
-    def new_index(self, root: Path) -> Path:
-        return self.scratch / f"index-{hashlib.sha256(os.fsencode(root)).hexdigest()[:16]}"
 
 
 def _parse_changes(raw: bytes) -> list[TreeChange]:

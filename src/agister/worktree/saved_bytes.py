@@ -80,9 +80,8 @@ class Saved:
         if not state.blob:
             return False
         if (path, state.form) not in self._from_git:
-            self._from_git[path, state.form] = bool(
-                self.lfs_object(state.form) or self._smudged(path, state)
-            )
+            source = self.lfs_object(state.form) or self._smudged(path, state)
+            self._from_git[path, state.form] = source is not None
         return self._from_git[path, state.form]
 
     def find(self, path: str, state: FileState) -> Path | None:

@@ -6,11 +6,8 @@ from agister.worktree.git import git
 
 # The user's own git settings could ask for a signing key, or ignore these files.
 _PLAIN = {
-    **{
-        f"GIT_{who}_{what}": "agister"
-        for who in ("AUTHOR", "COMMITTER")
-        for what in ("NAME", "EMAIL")
-    },
+    **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"), "agister"),
+    **dict.fromkeys(("GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"), "agister"),
     "GIT_CONFIG_GLOBAL": "/dev/null",
     "GIT_CONFIG_NOSYSTEM": "1",
 }

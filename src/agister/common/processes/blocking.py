@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from msgspec import Struct
+
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.processes.guardian import CRITICAL_SECONDS, current_guardian, marks
@@ -21,8 +23,8 @@ ShouldStop = Callable[[], RunError | bool | None]
 
 _TICK = 0.05  # between two looks at a stop request
 _LEAST_GRACE = 0.25
-_CHUNK = 256 * 1024
-_LAST_READS = 64  # more than a pipe holds; a survivor must not keep the caller reading
+CHUNK = 256 * 1024
+LAST_READS = 64  # more than a pipe holds; a survivor must not keep the caller reading
 _STDERR_KEPT = 1024 * 1024
 
 
@@ -38,19 +40,18 @@ class Finished(NamedTuple):
     stderr: bytes  # its last MiB
 
 
-class _StopRequest:
-    def __init__(self, should_stop: ShouldStop, grace: float, outer: "_StopRequest | None") -> None:
-        self.grace = grace
-        self._should_stop = should_stop
-        self._outer = outer
+class _StopRequest(Struct):
+    should_stop: ShouldStop
+    grace: float
+    outer: "_StopRequest | None"
 
     def reason(self) -> RunError | None:
-        answer = self._should_stop()
+        answer = self.should_stop()
         if isinstance(answer, RunError):
             return answer
         if answer:
             return RunError("cancelled", "Agister was told to stop")
-        return self._outer.reason() if self._outer else None
+        return self.outer.reason() if self.outer else None
 
 
 _stop_request: ContextVar[_StopRequest | None] = ContextVar("stop_request", default=None)
@@ -119,9 +120,9 @@ def run_child(
                 _end(child, tree, output, runs_hooks=runs_hooks)
         output.drain()
     if stopped:
-        stopped.stderr = output.stderr
+        stopped.stderr = bytes(output.stderr)
         raise stopped
-    return Finished(child.returncode, output.stdout, output.stderr)
+    return Finished(child.returncode, bytes(output.stdout), bytes(output.stderr))
 
 
 class _Output:
@@ -130,38 +131,30 @@ class _Output:
     def __init__(self, stack: ExitStack, into: IO[bytes] | None) -> None:
         self.write_ends: list[int] = []
         self.received: dict[int, bytearray] = {}  # by reading end
-        for _ in range(1 if into else 2):
+        self.stderr, self.stdout = bytearray(), bytearray()
+        for stream in [self.stderr] if into else [self.stderr, self.stdout]:
             read_end, write_end = os.pipe()
             stack.callback(os.close, read_end)
             os.set_blocking(read_end, False)
             self.write_ends.append(write_end)
-            self.received[read_end] = bytearray()
+            self.received[read_end] = stream
         self.open = set(self.received)
-        self._stderr, *self._stdout = self.received.values()
-
-    @property
-    def stdout(self) -> bytes:
-        return b"".join(self._stdout)
-
-    @property
-    def stderr(self) -> bytes:
-        return bytes(self._stderr)
 
     def read(self, read_end: int) -> bool:
         try:
-            chunk = os.read(read_end, _CHUNK)
+            chunk = os.read(read_end, CHUNK)
         except BlockingIOError:
             return False
         if not chunk:
             self.open.discard(read_end)
         self.received[read_end] += chunk
-        del self._stderr[:-_STDERR_KEPT]
+        del self.stderr[:-_STDERR_KEPT]
         return bool(chunk)
 
     def drain(self) -> None:
         """Take what is there now. A daemon may hold a pipe open, so its end is never awaited."""
         for read_end in list(self.open):
-            for _ in range(_LAST_READS):
+            for _ in range(LAST_READS):
                 if not self.read(read_end):
                     break
 

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
@@ -33,7 +33,7 @@ class Guardian:
     def __init__(self, owner: str, locks: Sequence[int] = ()) -> None:
         """`owner` is the id in the mark that every child of this guardian carries."""
         self.owner = owner
-        self._children: dict[int, str] = {}
+        self.children: dict[int, str] = {}  # how to end each one, by its session
         self._lock = threading.Lock()
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _WAIT, sys.executable, owner],
@@ -46,26 +46,24 @@ class Guardian:
             start_new_session=True,
         )
 
-    @property
-    def has_children(self) -> bool:
-        return bool(self._children)
-
     @contextmanager
     def watching(self, session: int, ending: str = "terminate") -> Iterator[None]:
         """Tell the guardian a child's session, since macOS hides the mark of system programs.
 
         `ending` is "terminate", "interrupt" for SIGINT first, or "finish" to wait for it first.
         """
-        self._update(lambda: self._children.update({session: ending}))
+        with self._lock:
+            self.children[session] = ending
+            self._send_children()
         try:
             yield
         finally:
-            self._update(lambda: self._children.pop(session, None))
+            with self._lock:
+                self.children.pop(session, None)
+                self._send_children()
 
-    def _update(self, change: Callable[[], object]) -> None:
-        with self._lock:
-            change()
-            self._send(" ".join(f"{session}:{how}" for session, how in self._children.items()))
+    def _send_children(self) -> None:
+        self._send(" ".join(f"{session}:{how}" for session, how in self.children.items()))
 
     def _send(self, line: str) -> None:
         if self._process.stdin:
@@ -115,7 +113,7 @@ def current_guardian() -> Guardian:
 @atexit.register
 def _close() -> None:
     for guardian in _of_process:
-        guardian.close(end_children=guardian.has_children)
+        guardian.close(end_children=bool(guardian.children))
 
 
 def _forget_after_fork() -> None:

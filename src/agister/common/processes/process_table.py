@@ -57,9 +57,8 @@ def process_status(pid: int) -> ProcessStatus | None:
 
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
-        return ProcessStatus(
-            process.ppid(), os.getsid(pid), 0, process.status() == psutil.STATUS_ZOMBIE
-        )
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE
+        return ProcessStatus(process.ppid(), os.getsid(pid), 0, is_zombie)
     return None
 
 

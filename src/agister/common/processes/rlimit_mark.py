@@ -22,10 +22,6 @@ def _of_run(run_id: str) -> int:
     return 1 << 41 | int.from_bytes(hashlib.sha256(run_id.encode()).digest()[:5])
 
 
-def _mark(run_id: str, child: int) -> int:
-    return _of_run(run_id) << _CHILD_BITS | child % (1 << _CHILD_BITS)
-
-
 @contextmanager
 def marking(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
     """Start the child in here, with what this yields as its `preexec_fn`.
@@ -37,7 +33,8 @@ def marking(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
     if own is None or own[1] != resource.RLIM_INFINITY:
         yield None
         return
-    set_mark = partial(resource.setrlimit, _RLIMIT_LOCKS, (_mark(run_id, child), own[1]))
+    mark = _of_run(run_id) << _CHILD_BITS | child % (1 << _CHILD_BITS)
+    set_mark = partial(resource.setrlimit, _RLIMIT_LOCKS, (mark, own[1]))
     if threading.active_count() > 1:
         yield set_mark  # one C call, so it needs no lock of any thread
         return
