@@ -1,6 +1,7 @@
 """Read a plain Makefile. Even `make -n` runs some of one, so make itself is not asked."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from agister.common.text import one_line
@@ -17,6 +18,7 @@ _DYNAMIC = re.compile(
     r"|\.(?:DEFAULT\b|ONESHELL|IGNORE|RECIPEPREFIX))"
 )
 _OWN_ENVIRONMENT = re.compile(r"(?m)^(?!\t).*\b(?:\w*PATH|SHELL|SHELLFLAGS)[ \t]*[:?+!]*=")
+_TARGET = re.compile(r"\w[\w./-]*")
 _HARMLESS_OPTION = re.compile(r"-j\d*|-s|--silent|--no-print-directory")
 
 
@@ -26,14 +28,10 @@ def makefile_in(folder: Path) -> Path | None:
 
 def make_scripts(arguments: list[str], place: Place) -> Obstacle | list[Script]:
     """Return the first lines that make would run, or nothing if they cannot be known."""
-    match [word for word in arguments if not _HARMLESS_OPTION.fullmatch(word)]:
-        case ["-C", folder, *rest]:
-            return make_scripts(rest, place._replace(cwd=place.path(folder)))
-        case [*targets] if all(re.fullmatch(r"\w[\w./-]*", target) for target in targets):
-            pass
-        case _:
-            return []
-    if place.env.get("MAKEFILES"):
+    targets = [word for word in arguments if not _HARMLESS_OPTION.fullmatch(word)]
+    if len(targets) > 1 and targets[0] == "-C":
+        return make_scripts(targets[2:], place._replace(cwd=place.path(targets[1])))
+    if place.env.get("MAKEFILES") or not all(map(_TARGET.fullmatch, targets)):
         return []
     if (path := makefile_in(place.cwd)) is None:
         for name in NAMES[:-1]:
@@ -42,7 +40,8 @@ def make_scripts(arguments: list[str], place: Place) -> Obstacle | list[Script]:
     text = read_small(path)
     if text is None or not targets or _DYNAMIC.search(text):
         return []
-    return _Makefile(path, text, place.reading(path)).first_lines(targets[0])
+    joined = re.sub(r"\\\n[ \t]*", " ", text) + "\n"
+    return _recipe(targets[0], path, joined, place.reading(path))
 
 
 def _has_implicit_source(targets: list[str], place: Place) -> bool:
@@ -53,44 +52,31 @@ def _has_implicit_source(targets: list[str], place: Place) -> bool:
     )
 
 
-class _Makefile:
-    def __init__(self, path: Path, text: str, place: Place) -> None:
-        self._path = path
-        self._text = re.sub(r"\\\n[ \t]*", " ", text) + "\n"
-        self._place = place
-        self._rules: list[tuple[str, str, str]] = _RULE.findall(self._text)
-
-    def first_lines(self, target: str) -> Obstacle | list[Script]:
-        rules = [rule for rule in self._rules if target in rule[0].split()]
-        phony = [
-            name for names, needs, _ in self._rules if ".PHONY" in names for name in needs.split()
-        ]
-        if target not in phony and _has_implicit_source([target], self._place):
+def _recipe(target: str, makefile: Path, text: str, place: Place) -> Obstacle | list[Script]:
+    rules: list[tuple[str, str, str]] = _RULE.findall(text)  # names, prerequisites and recipe
+    own = [rule for rule in rules if target in rule[0].split()]
+    is_phony = any(".PHONY" in names and target in needs.split() for names, needs, _ in rules)
+    if not is_phony and _has_implicit_source([target], place):
+        return []
+    if not own:
+        if is_phony or any(re.search("[%$]", names) for names, _, _ in rules):
             return []
-        if not rules:
-            if target in phony or any(re.search("[%$]", rule[0]) for rule in self._rules):
-                return []
-            reason = f"{self._place.shown(self._path)} has no target {one_line(target)}"
-            return self._place.obstacle(reason, "add it")
-        # A prerequisite may install what the recipe runs.
-        if any(needs.strip() for _, needs, _ in rules) or _OWN_ENVIRONMENT.search(self._text):
-            return []
-        lines = [line.lstrip("\t @+") for line in rules[-1][2].splitlines() if line[:1] == "\t"]
-        # Make ignores the failure of a line that starts with a dash.
-        lines = [f"{line[1:]} || true" if line[:1] == "-" else line for line in lines]
-        return [Script(self._expanded(line), self._place) for line in lines]
+        return place.obstacle(f"{place.shown(makefile)} has no target {one_line(target)}", "add it")
+    # A prerequisite may install what the recipe runs.
+    if any(needs.strip() for _, needs, _ in own) or _OWN_ENVIRONMENT.search(text):
+        return []
+    lines = [line.lstrip("\t @+") for line in own[-1][2].splitlines() if line[:1] == "\t"]
+    # Make ignores the failure of a line that starts with a dash.
+    lines = [f"{line[1:]} || true" if line[:1] == "-" else line for line in lines]
+    for _ in range(4):  # a variable may be made of others
+        lines = [_REFERENCE.sub(partial(_value, text, place), line)[:4096] for line in lines]
+    return [Script(line, place) for line in lines]
 
-    def _expanded(self, line: str) -> str:
-        for _ in range(4):  # a variable may be made of others
-            line = _REFERENCE.sub(self._value, line)[:4096]
-        return line
 
-    def _value(self, reference: re.Match[str]) -> str:
-        name = reference[1]
-        definitions = [(how, value) for n, how, value in _VARIABLE.findall(self._text) if n == name]
-        match definitions:
-            case [("?", value)]:
-                return self._place.env.get(name, str(value))
-            case [("" | ":" | "::", value)]:
-                return str(value)
-        return reference[0]
+def _value(text: str, place: Place, reference: re.Match[str]) -> str:
+    match [(how, value) for name, how, value in _VARIABLE.findall(text) if name == reference[1]]:
+        case [("?", value)]:
+            return place.env.get(reference[1], str(value))
+        case [("" | ":" | "::", value)]:
+            return str(value)
+    return reference[0]

@@ -28,9 +28,7 @@ class Obstacle(NamedTuple):
     module: str | None = None  # a missing Python module that may be the project's own
 
     def is_caused_by(self, changed: Collection[str]) -> bool:
-        if self.module and any(
-            self.module in path.removesuffix(".py").split("/") for path in changed
-        ):
+        if any(self.module in path.removesuffix(".py").split("/") for path in changed):
             return True
         folders = tuple(f"{name}/" for name in self.files)
         return any(path in self.files or path.startswith(folders) for path in changed)

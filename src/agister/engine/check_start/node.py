@@ -15,7 +15,7 @@ MANAGERS = ("npm", "pnpm", "yarn")
 
 def read_package(path: Path) -> dict[str, Any] | None:
     try:
-        return dict(as_dict(parse_json(read_small(path) or "")))
+        return as_dict(parse_json(read_small(path) or ""))
     except ValueError:
         return None
 

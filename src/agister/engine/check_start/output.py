@@ -31,6 +31,7 @@ _RUNNERS = {
     "uv": re.compile(r"Failed to spawn: `([\w.-]+)`"),
     "poetry": re.compile(r"(?m)^Command not found: ([\w.-]+)$"),
 }
+_SOURCED = re.compile(r"(?m)(?:^|[;&]) *(?:\.|source) (\S+)")
 _NO_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?[\w.-]+)")
 
 
@@ -91,17 +92,11 @@ def _missing_program(name: str, words: set[str], texts: list[str], place: Place)
         obstacle = missing(path, place) if is_named and not exists(path) else None
         return obstacle if obstacle and obstacle.certain else None
     # A file that is sourced may be the one that should define it, or put it on PATH.
-    sourced = (
-        m for text in texts for m in re.findall(r"(?m)(?:^|[;&]) *(?:\.|source) (\S+)", text)
-    )
-    is_defined_elsewhere = any("activate" not in path for path in sourced) or any(
-        "PATH=" in text for text in texts
-    )
-    if name not in words or (is_defined_elsewhere and name not in python.TOOLS):
+    sourced = [path for text in texts for path in _SOURCED.findall(text)]
+    may_define_it = any("activate" not in path for path in sourced) or "PATH=" in "\n".join(texts)
+    if name not in words or (may_define_it and name not in python.TOOLS):
         return None
-    if isinstance(locate(name, place), Path):
-        return None
-    return not_on_path(name, place)
+    return None if isinstance(locate(name, place), Path) else not_on_path(name, place)
 
 
 def _missing_package(output: str, words: set[str], place: Place) -> Obstacle | None:

@@ -41,8 +41,8 @@ def runner_obstacle(runner: Path, arguments: list[str], place: Place) -> Obstacl
     """Judge `uv run TOOL` and `poetry run TOOL`, which fall back on PATH."""
     match arguments:
         case ["run", tool, *_] if tool in TOOLS and isinstance(locate(tool, place), Obstacle):
-            has_it = _uv_may_have if runner.name == "uv" else _poetry_may_have
-            if not has_it(runner, tool, place):
+            may_have = _uv_may_have if runner.name == "uv" else _poetry_may_have
+            if not may_have(runner, tool, place):
                 return not_in_environment(runner.name, tool, place)
     return None
 
@@ -55,10 +55,10 @@ def not_in_environment(runner: str, tool: str, place: Place) -> Obstacle:
 
 def _uv_may_have(_: Path, tool: str, place: Place) -> bool:
     """Whether the project declares the tool or has it, since `uv run` installs first."""
-    texts = [read_small(place.cwd / name) for name in ("uv.lock", "pyproject.toml")]
-    if texts[0] is None or texts[1] is None or "UV_PROJECT_ENVIRONMENT" in place.env:
+    lock, project = read_small(place.cwd / "uv.lock"), read_small(place.cwd / "pyproject.toml")
+    if lock is None or project is None or "UV_PROJECT_ENVIRONMENT" in place.env:
         return True
-    is_declared = f'name = "{tool}"' in texts[0] or re.search(rf"""["']{tool}\b""", texts[1])
+    is_declared = f'name = "{tool}"' in lock or re.search(rf"""["']{tool}\b""", project)
     return bool(is_declared) or exists(place.cwd / ".venv/bin" / tool)
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 from typing import NamedTuple
 
 _WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"(?:\\.|[^"\\`])*"|\\.)++"""
@@ -10,7 +9,8 @@ _TOKEN = re.compile(
     rf"""(?P<blank>[ \t]+|\\\n|\#[^\n]*)
     |(?P<redirection>\d?(?:>>|>&|>|<)[ \t]*{_WORD})
     |(?P<operator>&&|\|\||[|;\n])
-    |(?P<word>{_WORD})""",
+    |(?P<word>{_WORD})
+    |(?P<other>.)""",
     re.VERBOSE | re.DOTALL,
 )
 _SINGLE_QUOTED = re.compile(r"""^(?:[\w=./-]|'[^']*')*$""")
@@ -32,7 +32,8 @@ def leading_commands(script: str) -> tuple[list[SimpleCommand], bool]:
     """Return the commands up to the first `||`, subshell or the like, and whether that is all."""
     commands: list[SimpleCommand] = []
     words: list[Word] = []
-    for kind, text in _tokens(script):
+    for token in _TOKEN.finditer(script):
+        kind, text = token.lastgroup, token[0]
         if kind == "word":
             words.append(_word(text))
         elif kind == "other" or text == "||":
@@ -47,16 +48,6 @@ def leading_commands(script: str) -> tuple[list[SimpleCommand], bool]:
     elif commands:
         commands[-1] = commands[-1]._replace(ending="")
     return commands, True
-
-
-def _tokens(script: str) -> Iterator[tuple[str | None, str]]:
-    position = 0
-    while position < len(script):
-        if (token := _TOKEN.match(script, position)) is None:
-            yield "other", script[position]
-            return
-        yield token.lastgroup, token[0]
-        position = token.end()
 
 
 def _word(raw: str) -> Word:

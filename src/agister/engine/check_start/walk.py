@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from pathlib import Path
 
@@ -77,12 +77,13 @@ def _script(script: Script, depth: int) -> _Findings:
             endings = {each.ending for each in commands[max(index - 1, 0) : index + 1]}
             is_fatal = stops_on_failure and endings.isdisjoint(("&&", "|"))
             is_last_list = is_whole and all(later.ending != ";" for later in commands[index:])
-            if texts[0] in ("cd", ".", "export"):
-                moved = _after_builtin(words, place)
-                findings: _Findings = iter([] if isinstance(moved, Place) else [moved])
-                place = moved if isinstance(moved, Place) else place
-            else:
+            findings: Iterable[Obstacle | None] = ()
+            if texts[0] not in ("cd", ".", "export"):
                 findings = _command(words, inner, depth)
+            elif isinstance(outcome := _after_builtin(words, place), Place):
+                place = outcome
+            else:
+                findings = [outcome]
             for obstacle in findings:  # the script goes on after any other command's failure
                 yield obstacle if is_last_list or is_fatal else None
     if not is_whole:
