@@ -1,8 +1,7 @@
 """One folder of a repository, as a new checkout will have it."""
 
-import tomllib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agister.engine.check_start.model import read_small
 
@@ -23,9 +22,3 @@ class ProjectFolder(NamedTuple):
 
     def text(self, name: str) -> str:
         return (read_small(self.path(name)) or "") if self.has(name) else ""
-
-    def toml(self, name: str) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.text(name))
-        except tomllib.TOMLDecodeError:
-            return {}

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import tomllib
 from typing import Any
 
 from agister.engine.project_setup.project import ProjectFolder
@@ -30,7 +31,10 @@ def uv_prefix() -> str:
 
 
 def python_steps(project: ProjectFolder) -> list[str]:
-    pyproject = project.toml("pyproject.toml")
+    try:
+        pyproject = tomllib.loads(project.text("pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        pyproject = {}
     runs_with = {*re.findall(r"\b(uv|poetry) run\b", project.recipe)} if pyproject else set()
     if "uv" in runs_with or (project.has("uv.lock") and not runs_with):
         return [_uv(project, pyproject)]
@@ -44,10 +48,9 @@ def _uv(project: ProjectFolder, pyproject: dict[str, Any]) -> str:
     if "workspace" in _table(pyproject, "tool", "uv"):
         words.append("--all-packages")
     group = _for_tests(_table(pyproject, "dependency-groups"))
-    extra = _for_tests(_table(pyproject, "project", "optional-dependencies"))
     if group and group != "dev":
         words += ["--group", group]
-    if extra:
+    if extra := _for_tests(_table(pyproject, "project", "optional-dependencies")):
         words += ["--extra", extra]
     return uv_prefix() + shlex.join(words)
 
@@ -105,10 +108,9 @@ def _project_installs(project: ProjectFolder, pyproject: dict[str, Any]) -> list
 
 def _setuptools_extras(project: ProjectFolder) -> dict[str, Any]:
     """Find the names for tests that follow `extras_require` in setup.py or setup.cfg."""
-    texts = (
-        project.text(name).partition("extras_require")[2] for name in ("setup.py", "setup.cfg")
-    )
-    names = re.findall(r"""(?m)["'](\w+)["']\s*:|^\s*(\w+)\s*=""", "\n".join(texts))
+    texts = map(project.text, ("setup.py", "setup.cfg"))
+    extras = "\n".join(text.partition("extras_require")[2] for text in texts)
+    names = re.findall(r"""(?m)["'](\w+)["']\s*:|^\s*(\w+)\s*=""", extras)
     return {quoted or bare: [] for quoted, bare in names}
 
 
@@ -129,7 +131,7 @@ def _is_ignored(project: ProjectFolder, name: str) -> bool:
     """Whether the repository's own rules ignore it. Each person's global ignores may differ."""
     arguments = ("-c", "core.excludesFile=/dev/null", "check-ignore", "--no-index", "-v", name)
     try:
-        source = os.fsdecode(git(project.path(""), *arguments)).partition(":")[0]
+        source, _, rule = os.fsdecode(git(project.path(""), *arguments)).split(":", 2)
     except GitError:
         return False
-    return source in project.files
+    return source in project.files and not rule.startswith("!")  # -v also shows an exception
