@@ -14,12 +14,10 @@ from agister.worktree.git import REDIRECTS, GitError, GitMissing, join_paths, li
 GIT_TIMEOUT = 1800.0  # seconds for one command: a checkout may have to fetch large files
 # Not only a commit runs hooks: moving a ref runs reference-transaction, and writing the index
 # runs post-index-change.
-_RUN_HOOKS = frozenset(
-    (
-        *("commit", "hook", "branch", "update-ref", "worktree", "fetch", "reset", "cherry-pick"),
-        *("add", "read-tree", "write-tree", "update-index", "checkout-index", "agister-forward"),
-    )
-)
+_RUN_HOOKS = {
+    *("commit", "hook", "branch", "update-ref", "worktree", "fetch", "reset", "cherry-pick"),
+    *("add", "read-tree", "write-tree", "update-index", "checkout-index", "agister-forward"),
+}
 # Git inherits these locks, so one that outlives its parent still keeps the next caller waiting.
 HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("HELD_LOCKS", default=())
 
@@ -95,9 +93,8 @@ def require_identity(directory: Path) -> None:
 def uncommitted(root: Path) -> list[str]:
     """List each path that is changed, staged or untracked."""
     arguments = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-    return [
-        entry[3:] for entry in split_paths(git(root, *arguments, env={"GIT_OPTIONAL_LOCKS": "0"}))
-    ]
+    status = git(root, *arguments, env={"GIT_OPTIONAL_LOCKS": "0"})
+    return [entry[3:] for entry in split_paths(status)]
 
 
 def untracked(root: Path) -> list[str]:

@@ -68,9 +68,7 @@ class Briefs(Struct, frozen=True):
 
     def goal(self) -> Path:
         parts = {"Goal": fenced(self.title), "Done when": fenced(self.issue)}
-        return self._write(
-            "goal", _parts(parts | {"Constraints": _fenced_if_any(self.constraints)})
-        )
+        return self.write("goal", _parts(parts | {"Constraints": _fenced_if_any(self.constraints)}))
 
     def step(self, name: str = "step", acts_on: str | None = None) -> Path:
         parts = {
@@ -81,12 +79,9 @@ class Briefs(Struct, frozen=True):
             "Acts on": acts_on,
             "Open": "None.",
         }
-        return self._write(name, _parts(parts))
+        return self.write(name, _parts(parts))
 
-    def question(self, point: str, record: str) -> Path:
-        return self._write("question", self.question_text(point, record))
-
-    def question_text(self, point: str, record: str) -> str:
+    def question(self, point: str, record: str) -> str:
         parts = {
             "Question": fenced(point),
             "Issue": fenced(self.issue),
@@ -95,7 +90,7 @@ class Briefs(Struct, frozen=True):
         }
         return _parts(parts)
 
-    def _write(self, name: str, text: str) -> Path:
+    def write(self, name: str, text: str) -> Path:
         """Write a brief under a free name: the folder may hold earlier briefs, or the issue."""
         data = storable(text).encode()
         paths = (self.folder / (f"{name}.{n}.md" if n > 1 else f"{name}.md") for n in count(1))

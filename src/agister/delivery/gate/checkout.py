@@ -11,15 +11,7 @@ from agister.common.files import require_directory
 from agister.common.text import listing
 from agister.delivery.commits import HookRefusal, commit_with_hooks
 from agister.delivery.gate.model import Commit, StopError
-from agister.delivery.git import (
-    GitFailed,
-    branch_of,
-    git,
-    head_of,
-    require_identity,
-    uncommitted,
-    untracked,
-)
+from agister.delivery.git import GitFailed, branch_of, git, head_of, uncommitted, untracked
 from agister.engine.workspace.excluded_files import prefixes, relative
 from agister.settings.layers import FOLDER
 from agister.worktree.git import find_repository, join_paths, line, split_paths
@@ -54,9 +46,7 @@ class Checkout:
             for name in untracked_now
             if name in named or name.startswith(homes) or f"/{FOLDER}/" in f"/{name}"
         }
-        unchanging = (
-            name for name in self._excluded if name not in log_names and not name.startswith(homes)
-        )
+        unchanging = (n for n in self._excluded if n not in log_names and not n.startswith(homes))
         self._original_content = {name: _content(root / name) for name in unchanging}
 
     def require_ready(self) -> None:
@@ -64,7 +54,6 @@ class Checkout:
         if unclean := self._unclean_paths():
             fix = f"commit or stash that (`{stash_command(self.root, self._excluded)}`)"
             raise StopError(f"the worktree is not clean ({listing(unclean, 5)}); {fix}")
-        require_identity(self.root)
 
     def pin(self, base: str) -> str:
         commit = self._repository.require_commit(base)
@@ -122,18 +111,9 @@ class Checkout:
         self.was_rewritten = verified != git(self.root, "rev-parse", "HEAD^{tree}")
         if self.head == before:
             return None
-        arguments = (
-            "diff-tree",
-            "-r",
-            "--no-renames",
-            "--name-only",
-            "-z",
-            before,
-            self.head,
-            "--",
-        )
+        diff = ("diff-tree", "-r", "--no-renames", "--name-only", "-z", before, self.head, "--")
         subject = git(self.root, "log", "-1", "--no-show-signature", "--format=%s", self.head, "--")
-        held = sorted(split_paths(git(self.root, *arguments)))  # a hook may have staged more
+        held = sorted(split_paths(git(self.root, *diff)))  # a hook may have staged more
         return Commit(self.head, subject.decode(errors="replace").strip(), held)
 
     def new_ignored(self, briefs: Path) -> list[str]:
@@ -158,10 +138,8 @@ class Checkout:
         """Stage the work as it is on disk, and none of the caller's own files."""
         changed = set(uncommitted(self.root))
         left_out = {name for name in changed if self._is_excluded(name)}
-        folders = {
-            name for name in changed if _is_plain_folder(self.root / name)
-        }  # that were files
-        removed = folders | left_out
+        were_files = {name for name in changed if _is_plain_folder(self.root / name)}
+        removed = were_files | left_out
         for how, names in (("--force-remove", removed), ("--remove", changed - removed)):
             update = ("update-index", "--add", how, "--replace", "-z", "--stdin")
             git(self.root, *update, stdin=join_paths(sorted(names)))
@@ -175,10 +153,10 @@ class Checkout:
 
     def _is_excluded(self, name: str) -> bool:
         """Whether this is a file of the caller's, and unedited. An edited one counts as work."""
-        edited = name in self._original_content and self._original_content[name] != _content(
-            self.root / name
-        )
-        return name in self._excluded and not edited
+        if name not in self._excluded:
+            return False
+        originals = self._original_content
+        return name not in originals or originals[name] == _content(self.root / name)
 
     def _require_head(self, by: str) -> None:
         if (now := head_of(self.root)) != self.head:

@@ -38,35 +38,31 @@ def drive(options: Options, home: Path, execute: Execute) -> Summary:
 class _GateStep:
     def __init__(self, options: Options, ready: Prepared, execute: Execute, summary: Summary):
         self._options, self._execute, self._summary = options, execute, summary
-        self._checkout, self._workflows, self._briefs = ready[:3]
-        self._ready = ready
+        self._ready, self._briefs = ready, ready.briefs
+        self._checkout, self._workflows = ready.checkout, ready.workflows
         self._goal: str | None = None
         self._uncommitted_trailers: list[str] = []  # of a decision whose commit a hook refused
         self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
         summary.base, summary.out = ready.base, str(ready.briefs.folder)
 
     def run(self) -> None:
-        summary = self._summary
+        summary, subject = self._summary, self._options.message or self._briefs.title
         if not self._options.from_review:
-            self._implement("implement", self._briefs.step(), self._ready.subject)
+            self._implement("implement", self._briefs.step(), subject)
             if self._checkout.head == self._ready.base:
                 raise StopError("the implementer changed nothing; read its run's report")
         while True:
-            judged = self._review()
+            review_id, judged = self._review(), self._checkout.head
             if not summary.majors:
                 return
             if summary.reviews == model.MAX_REVIEWS:
-                left = count(len(summary.majors), "major")
-                cause = f"{left} left after the third review"
+                cause = f"{count(len(summary.majors), 'major')} left after the third review"
                 raise StopError(f"{cause}; ask the owner", model.ASK_OWNER)
-            self._fix(judged)
-
-    def _fix(self, judged: str) -> None:
-        number, before = self._summary.reviews, self._checkout.head
-        brief = self._briefs.step(f"fix-{number}", briefs.items_text(self._summary.majors))
-        self._implement("fix", brief, f"Fix review {number}: {self._ready.subject}", judged)
-        if self._checkout.head == before:  # another review would judge the same commit
-            raise StopError("the fix changed nothing, so the majors stand; read its run's report")
+            brief = self._briefs.step(f"fix-{summary.reviews}", briefs.items_text(summary.majors))
+            self._implement("fix", brief, f"Fix review {summary.reviews}: {subject}", review_id)
+            if self._checkout.head == judged:  # another review would judge the same commit
+                cause = "the fix changed nothing, so the majors stand"
+                raise StopError(f"{cause}; read its run's report")
 
     def _implement(self, role: str, brief: Path, subject: str, answers: str | None = None) -> None:
         """Run the implementer and commit its work. A hook's refusal goes back to it."""
@@ -88,9 +84,8 @@ class _GateStep:
                     left = f"the work of run {record.run_id} is left uncommitted"
                     raise StopError(f"{refusal}; {left}") from None
                 refusals.append(refusal.evidence)
-            finding = (
-                f"A hook refused the commit of the work so far:\n\n{briefs.fenced(refusals[-1])}"
-            )
+            evidence = briefs.fenced(refusals[-1])
+            finding = f"A hook refused the commit of the work so far:\n\n{evidence}"
             role, brief, answers = "fix", self._briefs.step("fix-commit", finding), None
         self._uncommitted_trailers = []
         if points and self._has_asked:
@@ -103,8 +98,8 @@ class _GateStep:
         """Have the advisor decide an open point, record the decision, and have it applied."""
         self._has_asked, path = True, self._ready.decisions
         earlier = read_text_option("--decisions", path) if path.exists() else ""
-        question = {"question": str(self._briefs.question(point, earlier))}
-        record = self._run("advisor", self._workflows.advisor, question)
+        question = self._briefs.write("question", self._briefs.question(point, earlier))
+        record = self._run("advisor", self._workflows.advisor, {"question": str(question)})
         advice = _answer(record, model.AdvisorAnswer)
         self._checkout.require_untouched(f"run {record.run_id}")
         if advice.conflict and advice.conflict.strip():
@@ -175,9 +170,8 @@ class _GateStep:
             metadata={"gate_role": role, "gate_base": self._ready.base},
         )
         record = self._execute(request, self._checkout.own_files)
-        self._summary.runs.append(
-            model.GateRun(record.run_id, role, template.workflow, record.status)
-        )
+        run = model.GateRun(record.run_id, role, template.workflow, record.status)
+        self._summary.runs.append(run)
         kept = (i.name for i in all_inputs(record) if i.value is not None or i.artifact)
         if not self._goal and (name := next((n for n in kept if n in ("goal", "brief")), None)):
             self._goal = f"{record.run_id}:{name}"

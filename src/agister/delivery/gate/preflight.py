@@ -16,6 +16,7 @@ from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import Options, StopError
 from agister.delivery.gate.workflows import GateWorkflows
+from agister.delivery.git import require_identity
 
 
 class Prepared(NamedTuple):
@@ -24,19 +25,17 @@ class Prepared(NamedTuple):
     briefs: Briefs
     base: str
     decisions: Path
-    subject: str
 
 
 def prepare(options: Options, home: Path) -> Prepared:
     issue = read_text_option("--issue", options.issue)
     if is_blank(issue):
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
-    constraints = (
-        read_text_option("--constraints", options.constraints) if options.constraints else ""
-    )
+    constraints = read_text_option("--constraints", options.constraints)
     own = [path for path in (options.issue, options.constraints) if path]
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
+    require_identity(checkout.root)
     base = checkout.pin(options.base)
     if options.from_review and base == checkout.head:
         raise StopError("there is no commit since --base to review; name where the step started")
@@ -47,8 +46,8 @@ def prepare(options: Options, home: Path) -> Prepared:
     title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
     briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
-    workflows.require_form("--advisor", "question", briefs.question_text("A point.", ""))
-    return Prepared(checkout, workflows, briefs, base, decisions, options.message or title)
+    workflows.require_form("--advisor", "question", briefs.question("A point.", ""))
+    return Prepared(checkout, workflows, briefs, base, decisions)
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:
@@ -59,9 +58,9 @@ def _check_message(subject: str, root: Path, timeout: float) -> None:
         raise StopError(f"--message: {refusal}; give another, or leave it to the agent") from None
 
 
-def read_text_option(flag: str, path: Path) -> str:
+def read_text_option(flag: str, path: Path | None) -> str:
     try:
-        return decode_text(read_limited(path, MAX_BRIEF))
+        return decode_text(read_limited(path, MAX_BRIEF)) if path else ""
     except OSError as error:
         raise StopError(f"{flag}: {reason(error)}; name a file that can be read") from None
     except ValueError as error:

@@ -51,10 +51,10 @@ class GateWorkflows:
         self._directory = options.directory
         self._plans: dict[str, Plan] = {}
         self._digests: dict[str, set[tuple[str, str]]] = {}  # by workflow, as at the start
-        template = Request(workflow="", cwd=str(options.directory))
-        self.implement = self._with_report(structs.replace(template, workflow=options.implement))
-        self.review = structs.replace(template, workflow=options.review)
-        self.advisor = structs.replace(template, workflow=options.advisor)
+        cwd = str(options.directory)
+        self.implement = self._with_report(Request(workflow=options.implement, cwd=cwd))
+        self.review = Request(workflow=options.review, cwd=cwd)
+        self.advisor = Request(workflow=options.advisor, cwd=cwd)
         self._check("--implement", self.implement, ["brief"], _REPORT_FIELDS)
         judged = self._check("--review", self.review, ["base", "goal"], ["items"])
         item = (_fields(judged).get("items") or {}).get("items")
