@@ -33,7 +33,7 @@ class Stage:
         if on == "verify":
             request = requests.verify_request(self.goal, settings, self.box.repo, {}, {})
         else:
-            binding = requests.bindings_at(settings, status, on)[index]
+            binding = settings.bindings_at(status, on)[index]
             request = requests.binding_request(self.goal, settings, binding, status, on, {})
             skill = binding.skill
         runner = Runner(request, self.box.home)

@@ -7,14 +7,13 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.delivery.git import git, ignored_among
-from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.git.branch import users_checkout
 from agister.delivery.goals.git.state import read_paths
 from agister.delivery.goals.isolation.environment import activated, setup_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.outside_code import outside_code
 from agister.delivery.goals.isolation.python_imports import loaded_from_outside, recording_env
-from agister.delivery.goals.model import Goal
+from agister.delivery.goals.worker_state import LockedGoal
 from agister.engine import check_start
 from agister.engine.check_start import Obstacle
 from agister.engine.programs import inherited_env
@@ -23,58 +22,49 @@ from agister.worktree.git import split_paths
 
 
 class Check:
-    def __init__(
-        self, goal: Goal, settings: GoalSettings, home: Path, root: Path, git_dir: Path
-    ) -> None:
+    def __init__(self, claimed: LockedGoal, root: Path, git_dir: Path) -> None:
+        goal, settings = claimed.goal, claimed.settings
         self._goal, self._settings, self._root = goal, settings, root
         self._command = settings.verification.command
-        self._others = OtherCheckouts(goal, home, root)
+        self._others = OtherCheckouts(goal, claimed.home, root)
         self.setup_env = setup_env(self._others, git_dir)
         env = activated(self.setup_env, root, goal.root)
         self.env = env | recording_env(goal)
         self._whole_env = inherited_env() | env | settings.verification.env
+        self._launch = (self._command, root, self._whole_env)
 
     def fault_before(self) -> RunError | None:
         """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
-        return self._fault_on_base(
-            check_start.obstacle_before(self._command, self._root, self._whole_env)
-        )
+        return self._fault_on_base(check_start.obstacle_before(*self._launch))
 
     def needs_trial(self) -> bool:
         """Whether the check must run once on the base, to show that it starts."""
-        return check_start.only_a_run_can_tell(self._command, self._root, self._whole_env)
+        return check_start.only_a_run_can_tell(*self._launch)
 
     def fault_after_trial(self, code: int, output: str) -> RunError | None:
         """Look for a fault in a run on the base, where an ordinary failure is none."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = check_start.obstacle_shown(
-            self._command, self._root, self._whole_env, code, output
-        )
-        return self._fault_on_base(obstacle)
+        return self._fault_on_base(check_start.obstacle_shown(*self._launch, code, output))
 
     def _fault_on_base(self, obstacle: Obstacle | None) -> RunError | None:
-        return (
-            self._cannot_start(obstacle)
-            if obstacle and not self._may_be_the_goal(obstacle)
-            else None
-        )
-
-    def _may_be_the_goal(self, obstacle: Obstacle) -> bool:
-        """Whether the goal may be to add what is missing: a module that it names, or a file."""
+        """Return a fault, unless the goal may be to add what is missing: a module or a file."""
+        if obstacle is None:
+            return None
         if obstacle.module:
-            return obstacle.module.casefold() in re.findall(r"\w+", self._goal.request.casefold())
-        return not (obstacle.certain or ignored_among(self._root, obstacle.files[-1:]))
+            words = re.findall(r"\w+", self._goal.request.casefold())
+            is_fault = obstacle.module.casefold() not in words
+        else:
+            is_fault = obstacle.certain or bool(ignored_among(self._root, obstacle.files[-1:]))
+        return self._cannot_start(obstacle) if is_fault else None
 
     def fault_after(self, code: int, output: str, changed: Collection[str]) -> RunError | None:
         """Look for a fault in a run on a commit that `changed` these paths."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = check_start.obstacle_after(
-            self._command, self._root, self._whole_env, code, output, changed
-        )
+        obstacle = check_start.obstacle_after(*self._launch, code, output, changed)
         return self._cannot_start(obstacle) if obstacle else None
 
     def _leaves_checkout(self, output: str) -> RunError | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
@@ -16,15 +16,14 @@ from agister.settings.formats.goals import Binding, Bindings, Goals
 from agister.settings.formats.process import Process, Verification
 
 
-class GoalSettings(Struct, frozen=True, kw_only=True):
-    setup: str | None
-    setup_timeout: float | None
-    copy: list[str]
-    verify: str  # `verify:<name>`
-    verification: Verification  # what that names
-    agent_subpath: str | None
-    bindings: dict[str, Bindings]
+class GoalSettings(Goals, frozen=True, kw_only=True):
+    verification: Verification  # what `verify` names
     processes: dict[str, Process]  # by role
+
+    def bindings_at(self, status: str, on: str) -> list[Binding]:
+        bound = self.bindings.get(status, Bindings())
+        bindings = bound.enter if on == "enter" else bound.exit
+        return [structs.replace(binding, skill=skill_of(binding)) for binding in bindings]
 
 
 def settings_of(goal: Goal, home: Path) -> GoalSettings:
@@ -46,24 +45,6 @@ def goal_settings(directory: Path, home: Path) -> GoalSettings:
     goals, resolution = resolver.resolve(GOALS)
     if resolution.findings:
         raise AgisterError(resolution.refusal())
-    return GoalSettings(
-        setup=goals.setup,
-        setup_timeout=goals.setup_timeout,
-        copy=goals.copy,
-        verify=goals.verify,
-        verification=resolution.documents[
-            Ref("verify", goals.verify.removeprefix("verify:"))
-        ].value,
-        agent_subpath=goals.agent_subpath,
-        bindings={
-            status: Bindings(
-                enter=_with_skill_names(bound.enter), exit=_with_skill_names(bound.exit)
-            )
-            for status, bound in goals.bindings.items()
-        },
-        processes={role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)},
-    )
-
-
-def _with_skill_names(bindings: list[Binding]) -> list[Binding]:
-    return [structs.replace(binding, skill=skill_of(binding)) for binding in bindings]
+    verification = resolution.documents[Ref("verify", goals.verify.removeprefix("verify:"))].value
+    processes = {role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)}
+    return GoalSettings(**structs.asdict(goals), verification=verification, processes=processes)

@@ -17,15 +17,16 @@ from agister.delivery.goals.git.private_git import detached, setup_git_dir
 from agister.delivery.goals.git.state import locked, state_path
 from agister.delivery.goals.git.worktree import ensure_worktree, remove_worktree
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.runs.jobs import Job, Jobs
+from agister.delivery.goals.runs.invoker import Job
+from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import setup_request
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.run_folder import RunFolder
 
 
 class Preparation:
-    def __init__(self, claimed: LockedGoal, jobs: Jobs) -> None:
-        self._claimed, self._settings, self._jobs = claimed, claimed.settings, jobs
+    def __init__(self, claimed: LockedGoal) -> None:
+        self._claimed, self._settings, self._jobs = claimed, claimed.settings, Jobs(claimed)
         self._dirty_before: set[str] | None = None
 
     def prepare(self) -> bool:
@@ -47,15 +48,18 @@ class Preparation:
             goal.round.base = goal.round.base or head_of(path)
         write_atomically(stored, recipe.encode())
         self._claimed.halt_if_stopped()
-        if self._settings.setup is not None:
-            return self._jobs.run_all([self._setup_job()], _mark_set_up)
-        with self._claimed.change() as goal:
-            _mark_set_up(goal)
-        return True
+        if self._settings.setup is None:
+            with self._claimed.change() as goal:
+                _mark_set_up(goal)
+            return True
+        request = setup_request(goal, self._settings, path, self.check().setup_env)
+        invocation = self._jobs.next_invocation("setup")
+        job = Job(invocation, request, self._around_setup, self._inspect_setup)
+        return self._jobs.run_all([job], _mark_set_up)
 
     def check(self) -> Check:
         goal = self._claimed.goal
-        return Check(goal, self._settings, self._claimed.home, goal.root, setup_git_dir(goal))
+        return Check(self._claimed, goal.root, setup_git_dir(goal))
 
     def _setup_digest(self) -> str:
         """Digest what prepares the worktree. Failures in `todo` count, so a retry starts anew."""
@@ -75,11 +79,6 @@ class Preparation:
             shared_git(goal, "update-ref", "-d", f"refs/heads/{goal.branch}")
         with self._claimed.change() as goal:
             goal.round.base = None
-
-    def _setup_job(self) -> Job:
-        goal, invocation = self._claimed.goal, self._jobs.next_invocation("setup")
-        request = setup_request(goal, self._settings, goal.root, self.check().setup_env)
-        return Job(invocation, request, self._around_setup, self._inspect_setup)
 
     @contextmanager
     def _around_setup(self) -> Iterator[None]:

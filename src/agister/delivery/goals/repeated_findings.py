@@ -1,6 +1,7 @@
 """Tell a finding that came back unchanged from one that is getting smaller."""
 
 import re
+from itertools import product
 
 from agister.delivery.goals.model import Finding
 
@@ -15,11 +16,13 @@ _COUNT = re.compile(
 )
 
 
-def is_repeat(before: Finding, now: Finding) -> bool:
-    if _identity(before) != _identity(now):
-        return False
-    pairs = zip(_counts(before), _counts(now), strict=False)
-    return now.source not in _PROGRAMS or not any(later < earlier for earlier, later in pairs)
+def first_repeat(before: list[Finding], now: list[Finding]) -> Finding | None:
+    for new, old in product(now, before):
+        pairs = zip(_counts(old), _counts(new), strict=False)
+        is_smaller = new.source in _PROGRAMS and any(later < earlier for earlier, later in pairs)
+        if _identity(old) == _identity(new) and not is_smaller:
+            return new
+    return None
 
 
 def _identity(finding: Finding) -> tuple[str, str | None, str]:

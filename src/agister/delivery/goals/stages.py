@@ -1,21 +1,25 @@
 """The work of each status. After an interruption it starts again, and reuses stored results."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from agister.common.errors import AgisterError, RunError
-from agister.common.processes.blocking import Stopped
+from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.git import GIT_TIMEOUT
 from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
+from agister.delivery.goals.git.fast_forward import undo_unfinished
+from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.model import STATUSES, Finding, Invocation, Verdict
+from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Verdict
 from agister.delivery.goals.preparation import Preparation
-from agister.delivery.goals.runs import requests
-from agister.delivery.goals.runs.jobs import Job, Jobs
+from agister.delivery.goals.runs.invoker import Job
+from agister.delivery.goals.runs.jobs import Jobs
+from agister.delivery.goals.runs.requests import binding_request
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
@@ -25,56 +29,69 @@ from agister.worktree.git import GitError
 
 class Stage:
     def __init__(self, claimed: LockedGoal) -> None:
-        self._claimed, self._settings = claimed, claimed.settings
-        self._status = claimed.goal.status
-        self._jobs = Jobs(claimed)
-        self._preparation = Preparation(claimed, self._jobs)
+        self._claimed, self._settings, self._status = claimed, claimed.settings, claimed.status
+        self._preparation = Preparation(claimed)
 
     def work(self) -> None:
-        """Move the goal on from its status. Raises Halt if it is to stay there."""
-        if self._fail_on_error(self._passes):
-            following = STATUSES[STATUSES.index(self._status) + 1]
-            with self._claimed.change() as goal:
-                if goal.round.verify_only:
-                    move(goal, "review", "verified again, and not judged again")
-                else:
-                    move(goal, following)
+        """Move the goal on from its status, unless it is halted. Raises if its merge is refused."""
+        with suppress(Halt), stopping_when(self._claimed.must_end_run):
+            undo_unfinished(self._claimed.goal)
+            if self._status == "review":
+                self._merge()
+            elif self._fail_on_error(self._passes):
+                with self._claimed.change() as goal:
+                    if goal.round.verify_only:
+                        move(goal, "review", "verified again, and not judged again")
+                    else:
+                        move(goal, STATUSES[STATUSES.index(self._status) + 1])
 
-    def passes_exit_gates(self) -> bool:
-        """Run the exit gates of review, once the goal is accepted, and say if all passed."""
-        if self._claimed.goal.round.verify_only or not requests.bindings_at(
-            self._settings, "review", "exit"
-        ):
+    def _merge(self) -> None:
+        if not self._claimed.goal.accepting:
+            with self._claimed.change() as goal:
+                goal.accepting, goal.verify_only = True, self._claimed.worker.verify_only
+        try:
+            if self._fail_on_error(self._passes_exit_gates):
+                merge_accepted(self._claimed)
+        except AgisterError as refusal:
+            with self._noting(refusal) as goal:
+                goal.accepting = False
+                move(goal, "review", f"not merged: {refusal}")
+            raise
+
+    def _passes_exit_gates(self) -> bool:
+        if self._claimed.goal.round.verify_only or not self._settings.bindings_at("review", "exit"):
             return True
-        return self._fail_on_error(
-            lambda: self._preparation.prepare() and self._run_bindings("exit")
-        )
+        return self._preparation.prepare() and self._run_bindings("exit")
 
     def _fail_on_error(self, passes: Callable[[], bool]) -> bool:
         try:
             return passes()
         except AgisterError as error:
-            if isinstance(error, Stopped) and self._claimed.must_end_run():
-                raise Halt from None
-            with self._claimed.change() as goal:
+            with self._noting(error) as goal:
                 fail(goal, _class_of(error), str(error))
             return False
+
+    def _noting(self, error: AgisterError) -> AbstractContextManager[Goal]:
+        """Open the goal to store an error, or raise Halt if the error only comes of a stop."""
+        if isinstance(error, Stopped) and self._claimed.must_end_run():
+            raise Halt from None
+        return self._claimed.change()
 
     def _passes(self) -> bool:
         if not self._preparation.prepare():
             return False
         if self._status == "todo" and not self._check_starts():
             return False
-        if self._status == "governance":  # review's entry gates run before a person sees it
-            own = self._run_bindings("enter") and self._run_bindings("exit")
-            return own and self._run_bindings("enter", "review")
         if self._status != "implement":
-            return self._run_bindings("enter") and self._run_bindings("exit")
+            passed = self._run_bindings("enter") and self._run_bindings("exit")
+            if passed and self._status == "governance":
+                return self._run_bindings("enter", "review")  # before a person sees the goal
+            return passed
         if self._claimed.goal.round.kind == "rebase":
             has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
         else:
             has_candidate = self._run_bindings("enter") and self._commit()
-        if not (has_candidate and GoalVerifier(self._claimed, self._jobs).passes()):
+        if not (has_candidate and GoalVerifier(self._claimed).passes()):
             return False
         return self._claimed.goal.round.verify_only or self._run_bindings("exit")
 
@@ -82,7 +99,7 @@ class Stage:
         check = self._preparation.check()
         if fault := check.fault_before():
             raise fault
-        return not check.needs_trial() or GoalVerifier(self._claimed, self._jobs).starts()
+        return not check.needs_trial() or GoalVerifier(self._claimed).starts()
 
     def _commit(self) -> bool:
         if self._claimed.goal.round.commit:
@@ -90,21 +107,18 @@ class Stage:
         self._claimed.halt_if_stopped()
         onto = self._start_of_agents_commits()
         timeout = self._settings.processes["implement"].timeout or GIT_TIMEOUT
+        goal = self._claimed.goal
         try:
-            commit = commit_candidate(
-                self._claimed.goal, self._message(), timeout=timeout, onto=onto
-            )
+            commit = commit_candidate(goal, _message(goal), timeout=timeout, onto=onto)
         except HookRefusal as refusal:
             title = "A hook refused the commit"
             self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
             return False
-        changed = changed_between(
-            self._claimed.goal, self._claimed.goal.round.base or commit, commit
-        )
+        changed = changed_between(goal, goal.round.base or commit, commit)
         if self._written_only_by_setup().issuperset(changed):
             cause = "nothing was changed, so there is nothing to judge"
             raise RunError("no_change", cause, "retry the goal, or cancel it")
-        if marked := conflict_markers(self._claimed.goal, commit):
+        if marked := conflict_markers(goal, commit):
             title = "Conflict markers are left"
             self._send_back(commit, [Finding(source="verify", title=title, file=p) for p in marked])
             return False
@@ -132,24 +146,15 @@ class Stage:
 
         Their messages become the round's commit message.
         """
-        implementing = (
-            e for e in self._claimed.goal.round.invocations if e.status == "implement" and e.skill
-        )
+        invocations = self._claimed.goal.round.invocations
+        implementing = (each for each in invocations if each.status == "implement" and each.skill)
         places = filter(None, (record.in_place for record in self._records(implementing)))
         start = next((place.head for place in places), None)
         if start is None or (messages := messages_to_redo(self._claimed.goal, start)) is None:
             return None
         with self._claimed.change() as goal:
-            round = goal.round
-            round.commit_message = round.commit_message or usable_message(messages)
+            goal.round.commit_message = goal.round.commit_message or usable_message(messages)
         return start
-
-    def _message(self) -> str:
-        """Build the commit message from Implement's latest, which the hooks may have corrected."""
-        goal, round = self._claimed.goal, self._claimed.goal.round
-        messages = (each.commit_message for each in reversed(goal.rounds))
-        body = f"Goal {goal.goal_id}, round {round.number} ({round.kind})."
-        return f"{next(filter(None, messages), goal.title).removesuffix(body).strip()}\n\n{body}"
 
     def _send_back(self, commit: str | None, findings: list[Finding]) -> None:
         verdict = Verdict(
@@ -167,17 +172,21 @@ class Stage:
 
     def _run_bindings(self, on: str, status: str | None = None) -> bool:
         goal, settings, status = self._claimed.goal, self._settings, status or self._status
-        if not (bindings := requests.bindings_at(settings, status, on)):
+        if not (bindings := settings.bindings_at(status, on)):
             return True
         env = agent_env(OtherCheckouts(goal, self._claimed.home, goal.root))
-        jobs = [
-            Job(
-                self._jobs.invocation(on, binding.skill, binding.agent, status),
-                requests.binding_request(goal, settings, binding, status, on, env),
-            )
-            for binding in bindings
-        ]
-        return self._jobs.run_all(jobs)
+        jobs, pending = Jobs(self._claimed), []
+        for binding in bindings:
+            request = binding_request(goal, settings, binding, status, on, env)
+            pending.append(Job(jobs.invocation(on, binding.skill, binding.agent, status), request))
+        return jobs.run_all(pending)
+
+
+def _message(goal: Goal) -> str:
+    """Build the commit message from Implement's latest, which the hooks may have corrected."""
+    messages = (each.commit_message for each in reversed(goal.rounds))
+    body = f"Goal {goal.goal_id}, round {goal.round.number} ({goal.round.kind})."
+    return f"{next(filter(None, messages), goal.title).removesuffix(body).strip()}\n\n{body}"
 
 
 def _class_of(error: AgisterError) -> str:

@@ -30,10 +30,6 @@ class NoSuchGoal(AgisterError):
 class UnreadableGoal(AgisterError):
     category, field, exit_code = "conflict", "goal_id", EXIT_USAGE
 
-    def __init__(self, goal: "Unreadable") -> None:
-        super().__init__(goal.problem)
-        self.goal = goal
-
 
 class Unreadable(msgspec.Struct, frozen=True):
     goal_id: str
@@ -73,7 +69,7 @@ class Goals:
     def read(self, goal_id: str) -> Goal:
         goal = self._load(goal_id)
         if isinstance(goal, Unreadable):
-            raise UnreadableGoal(goal)
+            raise UnreadableGoal(goal.problem)
         return goal
 
     def all(self) -> list[Goal | Unreadable]:

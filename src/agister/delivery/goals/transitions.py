@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from agister.common.advice import agister_command
 from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
-from agister.delivery.goals.repeated_findings import is_repeat
+from agister.delivery.goals.repeated_findings import first_repeat
 
 BUDGET = 5  # recovery rounds
 FINISHED = ("done", "cancelled")
@@ -49,7 +49,8 @@ def act_on_findings(goal: Goal) -> None:
     """Open a recovery round, or fail the goal if a finding repeats or no round is left."""
     findings = findings_of(goal.round)
     fix = f"`{agister_command('goals', 'retry', goal.goal_id)}` gives it more rounds"
-    if again := _repeated(goal):
+    before = findings_of(goal.rounds[-2]) if goal.round.kind == "recovery" else []
+    if again := first_repeat(before, findings):
         fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}; {fix}")
     elif goal.recoveries >= BUDGET:
         cause = f"{BUDGET} recovery rounds are spent, and a finding is left: {findings[0].title}"
@@ -69,11 +70,3 @@ def recover(goal: Goal) -> None:
 def _as_text(finding: Finding) -> str:
     where = f" ({finding.file})" if finding.file else ""
     return f"From {finding.source}: {finding.title}{where}\n{finding.evidence}".rstrip()
-
-
-def _repeated(goal: Goal) -> Finding | None:
-    if goal.round.kind != "recovery":
-        return None
-    before = findings_of(goal.rounds[-2])
-    now = findings_of(goal.round)
-    return next((one for one in now if any(is_repeat(other, one) for other in before)), None)

@@ -19,7 +19,8 @@ from agister.delivery.goals.git.state import locked, write_paths
 from agister.delivery.goals.git.worktree import remove_check_checkout
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import Finding, Goal
-from agister.delivery.goals.runs.jobs import Job, Jobs
+from agister.delivery.goals.runs.invoker import Job
+from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.run_folder import RunFolder
@@ -27,12 +28,11 @@ from agister.worktree.git import split_paths
 
 
 class GoalVerifier:
-    def __init__(self, claimed: LockedGoal, jobs: Jobs) -> None:
-        self._claimed, self._settings, self._jobs = claimed, claimed.settings, jobs
-        goal = claimed.goal
-        self._round = goal.round
-        self._root = _check_root(goal, claimed.home)
-        self._check = Check(goal, self._settings, claimed.home, self._root, self._root / ".git")
+    def __init__(self, claimed: LockedGoal) -> None:
+        self._claimed, self._settings, self._jobs = claimed, claimed.settings, Jobs(claimed)
+        self._round = claimed.goal.round
+        self._root = _check_root(claimed.goal, claimed.home)
+        self._check = Check(claimed, self._root, self._root / ".git")
         self._rewritten: list[str] = []  # files of the commit that the check changed
 
     def passes(self) -> bool:
@@ -55,8 +55,8 @@ class GoalVerifier:
         if not self._root.exists():  # a result is applied only while its checkout can be inspected
             self._jobs.give_up(job.invocation.on)
         passed = self._jobs.run_all([job], amend)
-        with locked(goal := self._claimed.goal):
-            remove_check_checkout(goal)
+        with locked(self._claimed.goal):
+            remove_check_checkout(self._claimed.goal)
         return passed
 
     @contextmanager
@@ -73,9 +73,8 @@ class GoalVerifier:
             with (root / ".git/config").open("a") as config:
                 config.write("[core]\nsparseCheckout = false\n[index]\nsparse = false\n")
             git(root, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
-            copy_files(
-                goal, root, ignored_to_copy(goal, root, self._claimed.home, self._settings.copy)
-            )
+            names = ignored_to_copy(goal, root, self._claimed.home, self._settings.copy)
+            copy_files(goal, root, names)
         yield
 
     def _inspect(self, run: RunFolder) -> RunError | None:
@@ -119,8 +118,13 @@ class GoalVerifier:
     def _complete_verdict(self, goal: Goal) -> None:
         """Add to the check's verdict what its exit code and its output do not show."""
         verdict = goal.round.verdicts[-1]
-        if not verdict.passed:
-            self._name_files_left_out(goal, verdict.findings[-1])
+        if not verdict.passed:  # it may have passed for the agent, with files that git ignores
+            committed = blobs_of(goal.root, self._round.commit or "")
+            if left_out := [n for n in written_files(goal, goal.root) if n not in committed]:
+                verdict.findings[-1].evidence += (
+                    "\nThe check ran in a new checkout of the commit. Git ignores these files of"
+                    f" the worktree, so they were not there: {listing(left_out, 20)}"
+                )
         elif self._rewritten:
             title = f"The check passed only after it changed {listing(self._rewritten, 5)}"
             evidence = (
@@ -130,19 +134,9 @@ class GoalVerifier:
             verdict.passed, verdict.summary = False, title
             verdict.findings = [Finding(source="verify", title=title, evidence=evidence)]
 
-    def _name_files_left_out(self, goal: Goal, finding: Finding) -> None:
-        """Name the ignored files with which the check may have passed for the agent."""
-        committed = blobs_of(goal.root, self._round.commit or "")
-        if left_out := [name for name in written_files(goal, goal.root) if name not in committed]:
-            finding.evidence += (
-                "\nThe check ran in a new checkout of the commit. Git ignores these files of the"
-                f" worktree, so they were not there: {listing(left_out, 20)}"
-            )
-
 
 def _check_root(goal: Goal, home: Path) -> Path:
     """Choose the check's folder, outside every checkout: Node and others search parents."""
-    worktree = goal.root
-    if OtherCheckouts(goal, home, worktree).enclosing():
+    if OtherCheckouts(goal, home, goal.root).enclosing():
         return Path(tempfile.gettempdir()).resolve() / f"agister-{goal.goal_id}-check"
-    return worktree.with_name(f"{goal.goal_id}-check")
+    return goal.root.with_name(f"{goal.goal_id}-check")

@@ -3,20 +3,18 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from agister.common.errors import AgisterError
-from agister.common.processes.blocking import Stopped, stopping_when
+from agister.common.processes.blocking import stopping_when
 from agister.delivery.git import require_identity
 from agister.delivery.goals.config import goal_settings
 from agister.delivery.goals.git.cleanup import clean_up, kept_notice
-from agister.delivery.goals.git.fast_forward import undo_unfinished
-from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
-from agister.delivery.goals.transitions import FINISHED, move
-from agister.delivery.goals.worker_state import POLL, Halt, LockedGoal, WorkerState
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
 from agister.worktree.git import Repository
 
 
@@ -25,14 +23,14 @@ def work_on(state: WorkerState, goal_id: str) -> None:
     with ExitStack() as turn:
         has_turn = False
         while has_work(goal := state.goals.read(goal_id), state) and goal.status not in FINISHED:
-            if (goal.status == "review" or goal.accepting) != has_turn:
-                has_turn = not has_turn
-                if has_turn:
-                    turn.enter_context(state.merge_turn)
-                else:
-                    turn.close()
+            needs_turn = goal.status == "review" or goal.accepting
+            if needs_turn == has_turn:
+                Stage(LockedGoal(state, goal)).work()
+            elif needs_turn:  # this may wait long, so the goal is then read again
+                turn.enter_context(state.merge_turn)
             else:
-                _advance(LockedGoal(state, goal))
+                turn.close()
+            has_turn = needs_turn
             if state.stopping or state.budget.ran_out:
                 break
     if state.goals.read(goal_id).status in FINISHED:
@@ -40,32 +38,6 @@ def work_on(state: WorkerState, goal_id: str) -> None:
             goal = clean_up(state.goals, goal_id)
         if goal.kept:
             state.say(f"{goal_id}  {kept_notice(goal)}")
-
-
-def _advance(claimed: LockedGoal) -> None:
-    stage = Stage(claimed)
-    with suppress(Halt), stopping_when(claimed.must_end_run):
-        undo_unfinished(claimed.goal)
-        if claimed.goal.status == "review":
-            _merge(claimed, stage)
-        else:
-            stage.work()
-
-
-def _merge(claimed: LockedGoal, stage: Stage) -> None:
-    if not claimed.goal.accepting:
-        with claimed.change() as goal:
-            goal.accepting, goal.verify_only = True, claimed.worker.verify_only
-    try:
-        if stage.passes_exit_gates():
-            merge_accepted(claimed)
-    except AgisterError as refusal:
-        if isinstance(refusal, Stopped) and claimed.must_end_run():
-            raise Halt from None
-        with claimed.change() as goal:
-            goal.accepting = False
-            move(goal, "review", f"not merged: {refusal}")
-        raise
 
 
 def has_work(goal: Goal, state: WorkerState) -> bool:
@@ -120,11 +92,9 @@ class Worker:
     def _fill(self, pool: ThreadPoolExecutor) -> bool:
         claims: dict[str, ExitStack] = {}
         for goal_id in self._ready():
-            claim = ExitStack()
-            if claim.enter_context(self._state.goals.claim(goal_id)):
-                claims[goal_id] = claim
-            else:
-                claim.close()
+            with ExitStack() as claim:
+                if claim.enter_context(self._state.goals.claim(goal_id)):
+                    claims[goal_id] = claim.pop_all()
             if len(self._live) + len(claims) == self._parallel:
                 break
         self._state.budget.live_goals = len(self._live) + len(claims)

@@ -79,13 +79,13 @@ class LockedGoal:
         self.settings = settings_of(goal, self.home)
         self.runs = Store(self.home)
         self.launcher = worker.launcher or InProcess(self.home)
-        self._place = (goal.status, len(goal.rounds))
+        self.status, self._rounds = goal.status, len(goal.rounds)
 
     def say(self, text: str) -> None:
         self.worker.say(f"{self.goal.goal_id}  {text}")
 
     def _has_moved_on(self, goal: Goal) -> bool:
-        return (goal.status, len(goal.rounds)) != self._place
+        return (goal.status, len(goal.rounds)) != (self.status, self._rounds)
 
     def must_end_run(self) -> bool:
         return self.worker.stopping or self._has_moved_on(self.worker.goals.read(self.goal.goal_id))

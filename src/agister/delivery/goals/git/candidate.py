@@ -1,18 +1,20 @@
-"""Commit the work in a goal's worktree. Each function may be called again after a kill."""
+"""Commit a goal's work through the user's hooks. Each function may be repeated after a kill."""
 
+import os
 from pathlib import Path
 
 from agister.common.text import listing
 from agister.delivery.commits import commit_with_hooks
-from agister.delivery.git import GIT_TIMEOUT, git, head_of, uncommitted
-from agister.delivery.goals.git.branch import is_ancestor, keep_reachable, shared_git, target_commit
-from agister.delivery.goals.git.hooks import has_commit_hooks, missing_hooks
+from agister.delivery.git import GIT_TIMEOUT, git, git_path, head_of, uncommitted
+from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies
 from agister.delivery.goals.git.rebase import conflict_markers, conflicts_in
 from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.git.worktree import check_worktree, recover, stage_all, worktree_of
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError
+
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 
 
 def messages_to_redo(goal: Goal, start: str) -> str | None:
@@ -22,11 +24,12 @@ def messages_to_redo(goal: Goal, start: str) -> str | None:
     """
     root = worktree_of(goal)
     head = head_of(root)
-    if head == start or not is_ancestor(goal, start, head) or not has_commit_hooks(goal, root):
+    has_committed = head != start and branch.is_ancestor(goal, start, head)
+    if not (has_committed and _has_commit_hooks(goal, root)):
         return None
     arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{start}..{head}")
-    messages = shared_git(goal, *arguments, "--")
-    if messages != shared_git(goal, *arguments, f"^{target_commit(goal)}", "--"):
+    messages = branch.shared_git(goal, *arguments, "--")
+    if messages != branch.shared_git(goal, *arguments, f"^{branch.target_commit(goal)}", "--"):
         return None  # it took in the target's commits, which must stay as they are
     return messages.decode(errors="replace")
 
@@ -42,7 +45,7 @@ def commit_candidate(
         root = worktree_of(goal)
         recover(goal, root)
         if onto:
-            keep_reachable(goal, head_of(root))
+            branch.keep_reachable(goal, head_of(root))
             git(root, "reset", "-q", "--soft", onto)
         head = head_of(root)
         commit_with_hooks(
@@ -52,19 +55,31 @@ def commit_candidate(
             timeout=timeout,
             # A commit with conflict markers is replaced, so that the target's history never has it.
             amend=bool(conflicts_in(goal, head) or conflict_markers(goal, head)),
-            hooks=missing_hooks(goal, root),
+            hooks=_missing_hooks(goal, root),
         )
         check_worktree(goal)
-        _require_clean(root)
+        if left := listing(uncommitted(root)):
+            cause = f"{left} in {root} still differ after a commit, as a changed submodule does"
+            raise GitError(cause, "commit or undo the changes inside it, and retry the goal")
         commit = head_of(root)
-        refuse_committed_copies(goal, commit, target_commit(goal))
-        keep_reachable(goal, commit)
+        refuse_committed_copies(goal, commit, branch.target_commit(goal))
+        branch.keep_reachable(goal, commit)
         return commit
 
 
-def _require_clean(root: Path) -> None:
-    if left := uncommitted(root):
-        cause = (
-            f"{listing(left)} in {root} still differ after a commit, as a changed submodule does"
-        )
-        raise GitError(cause, "commit or undo the changes inside it, and retry the goal")
+def _missing_hooks(goal: Goal, root: Path) -> Path | None:
+    """Return the user's hooks folder, if the one that git finds from `root` lacks a hook."""
+    if (checkout := branch.users_checkout(goal)) is None:
+        return None
+    users, own = git_path(checkout.root, "hooks"), git_path(root, "hooks")
+    hooks = [path.name for path in users.glob("*") if _is_hook(path)] if users.is_dir() else []
+    return None if all(_is_hook(own / name) for name in hooks) else users
+
+
+def _has_commit_hooks(goal: Goal, root: Path) -> bool:
+    folder = _missing_hooks(goal, root) or git_path(root, "hooks")
+    return any(_is_hook(folder / name) for name in _COMMIT_HOOKS)
+
+
+def _is_hook(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.is_file()

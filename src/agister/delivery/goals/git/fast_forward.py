@@ -11,14 +11,8 @@ from pathlib import Path, PurePosixPath
 from agister.common.advice import git_command
 from agister.common.text import listing, one_line
 from agister.delivery.git import GitFailed, git, head_of, uncommitted
-from agister.delivery.goals.git import files
-from agister.delivery.goals.git.branch import (
-    changed_between,
-    is_ancestor,
-    listed_worktrees,
-    shared_git,
-    tip_of,
-)
+from agister.delivery.goals.git import branch, files
+from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.kept_work import keep_files, kept_folder
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
@@ -58,7 +52,7 @@ def fast_forward(goal: Goal, old: str, new: str) -> None:
     ref, why = f"refs/heads/{goal.target}", f"agister: accept goal {goal.goal_id}"
     checkout = checkout_of_target(goal)
     if checkout is None or is_already_staged(goal, checkout.root, old, new):
-        shared_git(goal, "update-ref", "-m", why, ref, new, old)
+        branch.shared_git(goal, "update-ref", "-m", why, ref, new, old)
         return
     root = checkout.root
     if paths := work_in_the_way(goal, root, old, new):
@@ -91,14 +85,13 @@ def _finish_or_undo(goal: Goal) -> None:
         return
     root, old, new, backup = Path(noted[0]), noted[1], noted[2], state_path(goal, _BACKUP)
     if root.is_dir():
-        tip = tip_of(goal, goal.target)
-        if not (tip and is_ancestor(goal, new, tip)):
+        tip = branch.tip_of(goal, goal.target)
+        if not (tip and branch.is_ancestor(goal, new, tip)):
             _undo(goal, root, old, new)
         # A clean filter can hide a part of a file from git, such as a notebook's results.
         saved = [name for name in changed_between(goal, old, new) if _is_file(backup / name)]
-        keep_files(
-            backup, files.not_in_commit(backup, saved, root, old), kept_folder(goal) / "checkout"
-        )
+        hidden = files.not_in_commit(backup, saved, root, old)
+        keep_files(backup, hidden, kept_folder(goal) / "checkout")
     state_path(goal, _JOURNAL).unlink()
     files.remove_tree(backup)
 
@@ -145,7 +138,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
 def checkout_of_target(goal: Goal) -> Repository | None:
     """Find where the target is checked out. Raises if a merge or the like is under way there."""
     ref, checkouts = f"refs/heads/{goal.target}", []
-    for facts in listed_worktrees(goal):
+    for facts in branch.listed_worktrees(goal):
         is_ours = facts.get("branch") == ref
         if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
             _refuse_under_way(goal, checkout, is_on_target=is_ours)
@@ -220,7 +213,4 @@ def _files_at(root: Path, path: str, deleted: set[str]) -> Iterator[str]:
 def _will_be_deleted(root: Path, name: str, deleted: set[str]) -> bool:
     """Whether the merge deletes the file, under this name or one that differs only in case."""
     twins = (root / other for other in deleted if other.casefold() == name.casefold())
-    return name in deleted or any(
-        os.path.lexists(twin) and os.path.samestat(twin.lstat(), (root / name).lstat())
-        for twin in twins
-    )
+    return name in deleted or any(_is_same_file(twin, root / name) for twin in twins)

@@ -1,23 +1,24 @@
 """Ignored files that are brought from the user's checkout, and that no commit may hold."""
 
+import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from agister.common.errors import reason
 from agister.common.files import decode_text
 from agister.common.sizes import MAX_DOCUMENT, read_limited
 from agister.common.text import listing
-from agister.delivery.git import git, ignored_among, untracked
+from agister.delivery.git import git, git_path, ignored_among, untracked
 from agister.delivery.goals.git.branch import changed_between, fork_point, users_checkout
 from agister.delivery.goals.git.state import read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
 from agister.worktree.git import GitError, join_paths, split_paths
 
 _INCLUDE = ".worktreeinclude"
+_HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook-local.*", ".lefthook-local*")
 _IGNORED = ("ls-files", "-z", "--others", "--ignored")
 
 
@@ -35,9 +36,19 @@ def include_patterns(goal: Goal) -> str:
     try:
         return decode_text(read_limited(path, MAX_DOCUMENT)) if path.is_file() else ""
     except OSError as error:
-        raise GitError(f"{reason(error)}", "make that file readable") from None
+        raise GitError(reason(error), "make that file readable") from None
     except ValueError as error:
         raise GitError(f"{path} {error}") from None
+
+
+def hook_patterns(goal: Goal) -> list[str]:
+    """Return `copy` patterns for the ignored files that hooks may need, as husky's do."""
+    if (checkout := users_checkout(goal)) is None:
+        return []
+    folder = git_path(checkout.root, "hooks")
+    inside = folder.relative_to(checkout.root).parts if checkout.root in folder.parents else ()
+    own = [glob.escape("/".join(inside))] if inside and ".git" not in inside else []
+    return [*own, *_HOOK_SETTINGS]
 
 
 def copy_ignored(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> None:
@@ -84,7 +95,14 @@ def _copy(source: Path, target: Path, root: Path) -> None:
 
 def _matching(source: Path, patterns: Sequence[str]) -> list[str]:
     """List the ignored files that match. Git does it, so that no link is followed."""
-    specs = [spec for pattern in patterns for spec in _pathspecs(pattern)]
+    specs = []
+    for pattern in patterns:
+        path = PurePosixPath(pattern)
+        is_outside = path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts)
+        if is_outside or "\0" in pattern:
+            fix = "name ignored files relative to its root, without `..`"
+            raise GitError(f"copy: {pattern!r} is not inside the checkout", fix)
+        specs += [f":(glob){path}", f":(glob){path}/**"]
     return split_paths(git(source, *_IGNORED, "--exclude-standard", "--", *specs)) if specs else []
 
 
@@ -96,15 +114,6 @@ def _included(source: Path, patterns: str) -> list[str]:
         file.flush()
         named = split_paths(git(source, *_IGNORED, f"--exclude-from={file.name}"))
     return ignored_among(source, named)
-
-
-def _pathspecs(pattern: str) -> Iterator[str]:
-    path = PurePosixPath(pattern)
-    if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts) or "\0" in pattern:
-        fix = "name ignored files relative to its root, without `..`"
-        raise GitError(f"copy: {pattern!r} is not inside the checkout", fix)
-    yield f":(glob){path}"
-    yield f":(glob){path}/**"
 
 
 def _may_copy(name: str, source: Path, root: Path, home: Path) -> bool:
@@ -125,8 +134,7 @@ def withdraw_exposed(goal: Goal, root: Path) -> None:
     for name in copied.intersection(untracked(root)):
         aside = state_path(goal, "withdrawn") / name
         aside.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileNotFoundError):
-            aside.unlink()
+        aside.unlink(missing_ok=True)
         shutil.move(root / name, aside)
 
 

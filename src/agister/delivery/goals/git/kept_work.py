@@ -197,10 +197,9 @@ def keep_submodule_commits(goal: Goal, git_dir: Path) -> None:
 
 def _unpushed(module: Path) -> list[str]:
     """List the newest commit of each line of work that no remote branch holds."""
+    unpushed = ("--reflog", "--branches", "--not", "--remotes")
     try:
-        rows = _git_lines(
-            module, "rev-list", "--parents", "--reflog", "--branches", "--not", "--remotes"
-        )
+        rows = _git_lines(module, "rev-list", "--parents", *unpushed)
     except GitFailed:  # a clone that was cut off
         return []
     parents = {parent for row in rows for parent in row.split()[1:]}

@@ -18,13 +18,13 @@ from agister.worktree.git import GitError
 
 def require_candidate(goal: Goal) -> None:
     """Raise unless the branch and the worktree hold the round's commit, and nothing else."""
-    is_gone = goal.status == "review" and not goal.root.exists()  # a merge needs only the branch
-    if not is_gone:
+    has_worktree = goal.status != "review" or goal.root.exists()  # a merge needs only the branch
+    if has_worktree:
         check_worktree(goal)
-    tip = branch.tip_of(goal, goal.branch) or "nothing" if is_gone else head_of(goal.root)
+    tip = head_of(goal.root) if has_worktree else (branch.tip_of(goal, goal.branch) or "nothing")
     if tip != goal.round.commit:
         cause = f"{goal.branch} has moved to {tip[:12]}, which is not the commit under judgement"
-    elif changed := [] if is_gone else uncommitted(goal.root):
+    elif has_worktree and (changed := uncommitted(goal.root)):
         cause = f"{goal.root} has changes that are not in the candidate ({listing(changed, 3)})"
     else:
         return
@@ -40,7 +40,7 @@ def require_judged(goal: Goal) -> None:
     judges = {e.skill for e in round.invocations if e.skill and e.commit and e.accepted}
     passed = {v.source for v in round.verdicts if v.passed and v.commit == round.commit}
     failed = {v.source for v in round.verdicts if not v.passed}
-    if missing := sorted({"verify", *judges} - passed | failed):
+    if missing := sorted(({"verify", *judges} - passed) | failed):
         cause = f"{listing(missing)} did not pass the tip of {goal.branch}"
         raise RunError("candidate", cause, "decline the goal, to have it judged again")
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agister.common.files import write_atomically
-from agister.delivery.git import git, git_path
+from agister.delivery.git import git, git_path, head_of
 from agister.delivery.goals.git.branch import shared_git, users_checkout
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.model import Goal
@@ -100,8 +100,7 @@ def setup_git_dir(goal: Goal) -> Path:
 @contextmanager
 def detached(goal: Goal, root: Path) -> Iterator[None]:
     """Give the goal's worktree a private git directory for a while."""
-    git_dir, index = setup_git_dir(goal), git_path(root, "index")
-    commit = line(git(root, "rev-parse", "HEAD"))
+    git_dir, index, commit = setup_git_dir(goal), git_path(root, "index"), head_of(root)
     write_atomically(state_path(goal, "link"), (root / ".git").read_bytes(), sync=True)
     try:
         make_private(goal, root, git_dir, root, commit)

@@ -13,11 +13,7 @@ from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.ignored_files import withdraw_exposed
 from agister.delivery.goals.git.kept_work import keep_written
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
-from agister.delivery.goals.git.worktree import (
-    discard_changes,
-    recover,
-    worktree_of,
-)
+from agister.delivery.goals.git.worktree import discard_changes, recover, worktree_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.transitions import move
 from agister.delivery.goals.worker_state import LockedGoal
@@ -138,9 +134,8 @@ def conflict_markers(goal: Goal, commit: str) -> list[str]:
     if not state_path(goal, "conflicted").exists():
         return []
     base = branch.fork_point(goal, commit, branch.target_commit(goal))
-    touched = branch.changed_between(
-        goal, base, commit, "--text", "--diff-filter=d", f"-G{_MARKER}"
-    )
+    options = ("--text", "--diff-filter=d", f"-G{_MARKER}")
+    touched = branch.changed_between(goal, base, commit, *options)
     return [path for path in touched if _has_marker(goal, commit, path)]
 
 

@@ -49,7 +49,7 @@ def locked(goal: Goal, *, shared: bool = False) -> Iterator[None]:
                 HELD_LOCKS.reset(token)
                 fcntl.flock(file, fcntl.LOCK_UN)  # a daemon that a hook started has it open too
     except OSError as error:
-        raise GitError(f"{reason(error)}", "put that right and try again") from None
+        raise GitError(reason(error), "put that right and try again") from None
 
 
 def _acquire(descriptor: int, path: os.PathLike[str]) -> None:

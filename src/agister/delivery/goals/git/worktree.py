@@ -9,16 +9,9 @@ from agister.common.advice import agister_command_here, git_command
 from agister.common.files import write_atomically
 from agister.common.text import listing
 from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
-from agister.delivery.goals.git import branch
+from agister.delivery.goals.git import branch, kept_work
 from agister.delivery.goals.git.files import remove_tree
-from agister.delivery.goals.git.hooks import hook_patterns
-from agister.delivery.goals.git.ignored_files import copy_ignored, withdraw_exposed
-from agister.delivery.goals.git.kept_work import (
-    keep_own_commits,
-    keep_submodule_commits,
-    keep_written,
-    preparing,
-)
+from agister.delivery.goals.git.ignored_files import copy_ignored, hook_patterns, withdraw_exposed
 from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, setup_git_dir
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
@@ -32,14 +25,14 @@ def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
     with locked(goal):
         if state_path(goal, "making").exists() or not root.exists():
             _make(goal, root)
-            with preparing(goal, root):
+            with kept_work.preparing(goal, root):
                 discard_changes(goal, root)
                 copy_ignored(goal, root, home, patterns)
             state_path(goal, "making").unlink()
         else:
             recover(goal, root)
             if not goal.set_up:  # `copy` may have changed
-                with preparing(goal, root):
+                with kept_work.preparing(goal, root):
                     copy_ignored(goal, root, home, patterns)
     return root
 
@@ -125,7 +118,7 @@ def remove_worktree(goal: Goal) -> None:
         root = worktree_of(goal)
         if root.exists() and not state_path(goal, "making").exists():
             recover(goal, root)
-            keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
+            kept_work.keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
         _delete(goal, root)
         remove_check_checkout(goal)
         remove_tree(state_path(goal, "withdrawn"))
@@ -150,11 +143,11 @@ def _delete(goal: Goal, root: Path) -> None:
     if root.name != goal.goal_id or root.is_symlink():
         raise GitError(f"{root} was not made for goal {goal.goal_id}, so remove it yourself")
     if not state_path(goal, "making").exists():
-        keep_submodule_commits(goal, setup_git_dir(goal))
+        kept_work.keep_submodule_commits(goal, setup_git_dir(goal))
         for entry in _entries_of(goal, root):
-            keep_submodule_commits(goal, entry)
+            kept_work.keep_submodule_commits(goal, entry)
             if (entry / "commondir").exists():
-                keep_own_commits(goal, entry)
+                kept_work.keep_own_commits(goal, entry)
     state_path(goal, "making").touch()  # marks it as unusable, in case of a kill
     remove_tree(root)
     remove_tree(setup_git_dir(goal))

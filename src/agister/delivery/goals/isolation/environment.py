@@ -11,7 +11,7 @@ _VIRTUALENVS = (".venv", "venv")
 
 def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
     """Redirect every variable that leads into another checkout, and isolate git's settings."""
-    moved = others.moved_variables(os.environ, every=True)
+    moved = others.moved_variables(every=True)
     if "VIRTUAL_ENV" in moved:  # keeps a pip further down PATH from a global install
         moved["PIP_REQUIRE_VIRTUALENV"] = "1"
     return moved | {"GIT_CONFIG_GLOBAL": str(git_dir / GLOBAL_CONFIG)}
@@ -19,7 +19,7 @@ def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
 
 def agent_env(others: OtherCheckouts) -> dict[str, str]:
     """Redirect only the search paths: an agent's program and login may be in the old place."""
-    moved = others.moved_variables(os.environ, every=False)
+    moved = others.moved_variables(every=False)
     if "PATH" in moved:
         moved["PATH"] = _search_path(moved["PATH"], os.environ["PATH"])
     return activated(moved, others.root, others.root)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agister.common.redaction import is_secret_name
@@ -64,17 +64,17 @@ class OtherCheckouts:
         paths = (Path(os.path.normpath(self.root / each)) for each in named)
         return next((p for p in paths if os.path.lexists(p) and self.holder_of(p)), None)
 
-    def moved_variables(self, env: Mapping[str, str], *, every: bool) -> dict[str, str]:
+    def moved_variables(self, *, every: bool) -> dict[str, str]:
         """Return the variables that lead into another checkout, changed to lead into this one.
 
         Without `every`, only those by which programs and modules are found.
         """
         moved = {}
-        for name, value in env.items():
+        for name, value in os.environ.items():
             is_wanted = every and not (_NEVER_MOVED.fullmatch(name) or is_secret_name(name))
             if is_wanted or _FINDS_CODE.fullmatch(name):
                 moved[name] = self._path.sub(self._moved, value)
-        return {name: value for name, value in moved.items() if value != env[name]}
+        return {name: value for name, value in moved.items() if value != os.environ[name]}
 
     def _moved(self, named: re.Match[str]) -> str:
         place = next(self._places(_expanded(named[0])), None)

@@ -21,15 +21,11 @@ _CHOOSES_PYTHON = re.compile(
 )
 _NO_PROGRAM = re.compile(r"^\s*#.*|\S+ -m venv\b|-m [\w.]+", re.MULTILINE)
 _DEPENDENCY = re.compile(r"(?:^|/)(?:node_modules|site-packages|__pycache__|target)/")
+_CONFIG_SUFFIXES = ("js", "cjs", "mjs", "ts", "mts", "json")
 _TOOL_SETTINGS = (
     *("pyproject.toml", "pytest.ini", "tox.ini", "setup.cfg", "conftest.py", "package.json"),
-    *("go.mod", "go.work", "Cargo.toml", ".cargo/config.toml"),
-    "tsconfig.json",
-    *(
-        f"{tool}.config.{suffix}"
-        for tool in ("jest", "vite", "vitest")
-        for suffix in ("js", "cjs", "mjs", "ts", "mts", "json")
-    ),
+    *("go.mod", "go.work", "Cargo.toml", ".cargo/config.toml", "tsconfig.json"),
+    *(f"{tool}.config.{kind}" for tool in ("jest", "vite", "vitest") for kind in _CONFIG_SUFFIXES),
 )
 
 

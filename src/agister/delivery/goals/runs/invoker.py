@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, RunError
 from agister.common.text import one_line
 from agister.delivery.git import head_of
 from agister.delivery.goals.model import Goal, Invocation, total_cost
@@ -22,12 +23,18 @@ from agister.record.index.query import find_runs
 from agister.record.mailbox import ControlMessage
 from agister.record.model import LIVE, Record
 from agister.record.request import Request
-
-Around = Callable[[], AbstractContextManager[object]]
+from agister.record.run_folder import RunFolder
 
 _CUT_OFF = ("lost", "cancelled", "budget", "capacity")
 _WHY_CANCELLED = "its goal was cancelled, or the worker was stopped"
 _BACK_OFF = (2, 15, 60, 300, *[900] * 24)  # seconds; about six hours in all
+
+
+class Job(NamedTuple):
+    invocation: Invocation
+    request: Request
+    around: Callable[[], AbstractContextManager[object]] = nullcontext  # wraps each of its runs
+    inspect: Callable[[RunFolder], RunError | None] = lambda _: None  # may find its result a fault
 
 
 def invocation_in(goal: Goal, key: str) -> Invocation:
@@ -35,17 +42,16 @@ def invocation_in(goal: Goal, key: str) -> Invocation:
 
 
 class Invoker:
-    def __init__(self, claimed: LockedGoal, key: str, request: Request, around: Around) -> None:
-        goal = claimed.goal
-        self._claimed, self._key, self._around = claimed, key, around
-        self._store = claimed.runs
+    def __init__(self, claimed: LockedGoal, job: Job) -> None:
+        goal, key = claimed.goal, job.invocation.key
+        self._claimed, self._job, self._key, self._store = claimed, job, key, claimed.runs
         self._metadata = {"goal": goal.goal_id, "invocation": key}
         self._waits = iter(_BACK_OFF)
         self._request = structs.replace(
-            request,
+            job.request,
             label=one_line(f"{goal.title} ({key})", 120),
-            tags=[*request.tags, "goal"],
-            metadata=request.metadata | self._metadata,
+            tags=["goal"],
+            metadata=self._metadata,
             wait=True,  # a dead worker's guardian may still hold the worktree
         )
 
@@ -60,12 +66,10 @@ class Invoker:
             if tries and _error_class(tries[-1]) not in _CUT_OFF:
                 return tries[-1]
             self._sleep_until_reset()
-            with (
-                self._claimed.worker.budget.share(self._claimed.halt_if_stopped) as share,
-                self._around(),
-            ):
+            budget = self._claimed.worker.budget
+            with budget.share(self._claimed.halt_if_stopped) as share, self._job.around():
                 record = asyncio.run(self._run(self._next_request(tries, share)))
-                self._claimed.worker.budget.charge(record.result.cost.known_usd)
+                budget.charge(record.result.cost.known_usd)
             self._runs_so_far()
             if not self._needs_another_run(record, share):
                 return record
@@ -93,7 +97,7 @@ class Invoker:
 
     def _can_resume(self, record: Record) -> bool:
         """Whether to resume the run. A command, or an agent that has committed, starts anew."""
-        if invocation_in(self._claimed.goal, self._key).skill is None or record.in_place is None:
+        if self._job.invocation.skill is None or record.in_place is None:
             return False
         return record.in_place.head == head_of(Path(self._request.cwd))
 

@@ -1,8 +1,6 @@
 """Run a round's invocations, and apply their results to the goal."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -10,31 +8,22 @@ from agister.common.errors import RunError
 from agister.delivery.goals.git.merge import require_candidate
 from agister.delivery.goals.git.worktree import check_worktree
 from agister.delivery.goals.model import Goal, Invocation
-from agister.delivery.goals.runs.invoker import Around, Invoker, invocation_in
+from agister.delivery.goals.runs.invoker import Invoker, Job, invocation_in
 from agister.delivery.goals.runs.results import apply_result, has_result
 from agister.delivery.goals.transitions import act_on_findings, fail, findings_of
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.errors import raised_again
-from agister.record.request import Request
 from agister.record.run_folder import RunFolder
-
-
-class Job(NamedTuple):
-    invocation: Invocation
-    request: Request
-    around: Around = nullcontext  # each of its runs is made inside this
-    inspect: Callable[[RunFolder], RunError | None] = lambda _: None  # may find its result a fault
 
 
 class Jobs:
     def __init__(self, claimed: LockedGoal) -> None:
         self._claimed = claimed
-        self._status = claimed.goal.status
 
     def invocation(
         self, on: str, skill: str | None = None, agent: str | None = None, status: str | None = None
     ) -> Invocation:
-        status, round = status or self._status, self._claimed.goal.round
+        status, round = status or self._claimed.status, self._claimed.goal.round
         key = "/".join(filter(None, (str(round.number), status, on, skill)))
         return Invocation(
             key=key, status=status, on=on, skill=skill, agent=agent, commit=round.commit
@@ -66,23 +55,20 @@ class Jobs:
                     invocation.runs_given_up = len(invocation.runs)
                 key, fault = next(iter(faults.items()))
                 fail(goal, fault.kind, f"{key}: {fault}", runs[key].record.run_id)
-        return self._claimed.goal.status == self._status
+        return self._claimed.goal.status == self._claimed.status
 
     def run(self, job: Job) -> RunFolder:
         self._claimed.halt_if_stopped()
-        new = job.invocation
-        if not any(
-            e.key == new.key and e.runs[e.runs_given_up :]
-            for e in self._claimed.goal.round.invocations
-        ):
+        new, stored = job.invocation, self._claimed.goal.round.invocations
+        known = next((each for each in stored if each.key == new.key), None)
+        if not (known and known.runs[known.runs_given_up :]):
             self._check_branch()
         with self._claimed.change() as goal:
-            known = goal.round.invocations
-            if all(each.key != new.key for each in known):
-                known.append(new)
+            if known is None:
+                goal.round.invocations.append(new)
             invocation_in(goal, new.key).agent = new.agent
         check_worktree(self._claimed.goal)
-        record = Invoker(self._claimed, new.key, job.request, job.around).run_to_end()
+        record = Invoker(self._claimed, job).run_to_end()
         return RunFolder(record, self._claimed.runs.folder(record.run_id))
 
     def give_up(self, on: str) -> None:

@@ -12,7 +12,7 @@ from agister.delivery.goals.model import Goal
 from agister.delivery.goals.runs.prompts import Json, context_of, role_prompt, schema_of
 from agister.plan.documents.roles import role_at, step_at
 from agister.record.request import Request
-from agister.settings.formats.goals import Binding, Bindings
+from agister.settings.formats.goals import Binding
 
 Env = Mapping[str, str]
 
@@ -28,11 +28,6 @@ _RESTORE = (
 )
 # Keeps bytecode that git does not ignore out of the commit.
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
-
-
-def bindings_at(settings: GoalSettings, status: str, on: str) -> list[Binding]:
-    bound = settings.bindings.get(status, Bindings())
-    return bound.enter if on == "enter" else bound.exit
 
 
 def binding_request(
@@ -66,13 +61,10 @@ def binding_request(
     documents[f"processes/{name}.yaml"] = _text(process)
     call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
     request = _request(goal, step, goal.root, {"call": call})
-    return msgspec.structs.replace(
-        request,
-        documents=documents | request.documents,
-        params=context,
-        allow_dirty=not candidate,
-        agent_subpath=settings.agent_subpath,
-    )
+    request.documents = documents | request.documents
+    request.params, request.allow_dirty = context, not candidate
+    request.agent_subpath = settings.agent_subpath
+    return request
 
 
 def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:
@@ -124,13 +116,12 @@ def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]
     verification = settings.verification
     step: Json = {"node": "verify", "run": verification.command, "timeout": verification.timeout}
     step["env"] = _literal(env) | verification.env
-    steps = [step | {"access": "read-write", "check": False, "reuse": False}]
-    if settings.setup is not None:
-        passed = {"if": "steps.setup.output.exit_code == 0"}
-        restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
-        setup = _setup_step(settings, setup_env) | {"check": False}
-        steps = [setup, restore | passed, steps[0] | passed]
-    return steps
+    step |= {"access": "read-write", "check": False, "reuse": False}
+    if settings.setup is None:
+        return [step]
+    passed = {"if": "steps.setup.output.exit_code == 0"}
+    restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
+    return [_setup_step(settings, setup_env) | {"check": False}, restore | passed, step | passed]
 
 
 def _literal(env: Env) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """Apply a run's result to the goal's current round."""
 
-from typing import Any
-
 from agister.common.errors import RunError
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing, one_line
@@ -41,7 +39,9 @@ def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
         summary = findings[0].title if findings else f"`{one_line(call.command or '')}` passed"
         _add_verdict(round, invocation, run, summary, findings)
         return
-    _require_identity(output, identity_of(goal, call.head))
+    for name, value in identity_of(goal, call.head).items():
+        if not isinstance(output, dict) or output.get(name) != value:
+            raise RunError("invalid_output", f"the result is not for {name} {value}")
     if role == "plan":
         if invocation.result is None:
             _plan(round, source, output["checklist"])
@@ -56,16 +56,8 @@ def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
 def _require_commit(call: Call, *commits: str | None) -> None:
     for commit in filter(None, commits):
         if call.head != commit or call.head_after not in (None, commit):
-            cause = (
-                f"the {call.step} step did not run on {commit[:12]}, so it does not count for it"
-            )
-            raise RunError("invalid_output", cause)
-
-
-def _require_identity(output: Any, identity: Json) -> None:
-    for name, value in identity.items():
-        if not isinstance(output, dict) or output.get(name) != value:
-            raise RunError("invalid_output", f"the result is not for {name} {value}")
+            cause = f"the {call.step} step did not run on {commit[:12]}"
+            raise RunError("invalid_output", f"{cause}, so it does not count for it")
 
 
 def _plan(round: Round, skill: str, texts: list[str]) -> None:
@@ -111,7 +103,7 @@ def _add_verdict(
 def _protected(run: RunFolder) -> list[Finding]:
     paths = {value.name: parse_json(run.input_text(value)) for value in run.record.inputs}
     touched = sorted({*paths.get("changed", ())} - {*paths.get("unprotected", ())})
-    title = f"Protected files changed and must be put back: {listing(touched)}" if touched else ""
+    title = f"Protected files changed and must be put back: {listing(touched)}"
     return [Finding(source="verify", title=title, evidence="\n".join(touched))] if touched else []
 
 
