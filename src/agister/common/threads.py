@@ -2,21 +2,36 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _worker = threading.local()  # in a thread of `in_thread`, `loop` is the loop that waits for it
+_THREAD_NAME = "agister-worker"
+_busy: set[object] = set()  # one item for each piece of work under way
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1024, _THREAD_NAME)  # a thread starts only when none is idle
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # a fork has none of the threads
+
+
+def is_only_busy_thread() -> bool:
+    """Whether no other thread can act until this one gives it work."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    return not _busy and all(thread.name.startswith(_THREAD_NAME) for thread in others)
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Do blocking work in a new thread. A cancel takes effect only when the work has ended.
-
-    Unlike a pool's, the thread ends with its work: a lone thread starts children faster.
-    """
+    """Do blocking work in another thread. A cancel takes effect only when the work has ended."""
     loop = asyncio.get_running_loop()
     result: Future[T] = Future()
     ended = asyncio.Event()
@@ -26,15 +41,15 @@ async def in_thread(work: Callable[[], T]) -> T:
         _fill(result, work)
         loop.call_soon_threadsafe(ended.set)
 
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(run,))
-    thread.start()
+    _pool().submit(contextvars.copy_context().run, run)
+    _busy.add(result)
     cancel = None
     while not ended.is_set():  # the loop must go on, since the work may call `on_loop`
         try:
             await ended.wait()
         except asyncio.CancelledError as error:
             cancel = error
-    thread.join()
+    _busy.remove(result)
     if cancel:
         raise cancel
     return result.result()

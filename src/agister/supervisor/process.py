@@ -16,7 +16,7 @@ from agister.common.processes.guardian import current_guardian, marks
 from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, mark_name
 from agister.common.processes.rlimit_mark import marking
-from agister.common.threads import in_thread
+from agister.common.threads import in_thread, is_only_busy_thread
 
 Sink = Callable[[bytes], None]
 
@@ -64,7 +64,7 @@ async def supervise(
         subprocess.PIPE,
         subprocess.PIPE if stderr else subprocess.STDOUT,
     )
-    with marking(run_id, mark) as set_mark:
+    with marking(run_id, mark, is_alone=is_only_busy_thread()) as set_mark:
         child = subprocess.Popen(
             program.argv,
             cwd=program.cwd,

@@ -7,7 +7,6 @@ exec, a new session and the loss of a parent, so a huge number in it can say who
 import hashlib
 import resource
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -23,11 +22,11 @@ def _of_run(run_id: str) -> int:
 
 
 @contextmanager
-def marking(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
+def marking(run_id: str, child: int, *, is_alone: bool) -> Iterator[Callable[[], None] | None]:
     """Start the child in here, with what this yields as its `preexec_fn`.
 
-    A `preexec_fn` costs a fork of the whole runner. So a runner with one thread, which can start
-    nothing else meanwhile, sets the mark on itself for the child to inherit.
+    A `preexec_fn` costs a fork of the whole runner. So with `is_alone`, when no other thread can
+    start a program meanwhile, the runner sets the mark on itself for the child to inherit.
     """
     own = resource.getrlimit(_RLIMIT_LOCKS) if sys.platform == "linux" else None
     if own is None or own[1] != resource.RLIM_INFINITY:
@@ -35,7 +34,7 @@ def marking(run_id: str, child: int) -> Iterator[Callable[[], None] | None]:
         return
     mark = _of_run(run_id) << _CHILD_BITS | child % (1 << _CHILD_BITS)
     set_mark = partial(resource.setrlimit, _RLIMIT_LOCKS, (mark, own[1]))
-    if threading.active_count() > 1:
+    if not is_alone:
         yield set_mark  # one C call, so it needs no lock of any thread
         return
     try:
