@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import add_round, move
 from support.advice import follows
 from support.delivery.goals import PASS, PLAN, fail, in_round, set_up_goals, work
@@ -191,7 +191,9 @@ def test_a_worktree_is_put_back_on_its_branch_and_registered_again(box, user):
 @follows("delivery/goals/actions.py _refuse_if_merged: agister goals work")
 def test_work_notes_a_merge_that_a_dead_worker_made(box, user):
     goal_id, _ = in_review(box, user)
-    with Goals(box.home).change(goal_id) as goal:  # as a worker leaves it that dies after the merge
+    with GoalStore(box.home).change(
+        goal_id
+    ) as goal:  # as a worker leaves it that dies after the merge
         goal.accepting = True
     box.git("merge", "-q", "--ff-only", stored(box, goal_id)["branch"])
     user.follows(user.types("goals", "cancel", goal_id, code=64).text, "agister goals work")
@@ -202,7 +204,9 @@ def test_work_notes_a_merge_that_a_dead_worker_made(box, user):
 def test_retry_takes_a_commit_that_nobody_accepted_into_a_new_round(box, user):
     goal_id, worktree = in_review(box, user)
     box.commit({"later.txt": ""})
-    with Goals(box.home).change(goal_id) as goal:  # as a worker leaves it that dies before a rebase
+    with GoalStore(box.home).change(
+        goal_id
+    ) as goal:  # as a worker leaves it that dies before a rebase
         goal.accepting = True
         add_round(goal, "rebase", goal.request)
         move(goal, "implement")

@@ -126,11 +126,11 @@ def test_chmod_lets_an_agents_script_start(box, user):
 
 @follows("engine/agent/agent_cli.py locate: ?", "operations/doctor.py _agent: ?")
 @pytest.mark.parametrize(
-    "runtime", [name for name in ADAPTERS if adapter_named(name).FACTS.install]
+    "runtime", [name for name in ADAPTERS if adapter_named(name).CAPABILITIES.install]
 )
 def test_an_installer_is_asked_for_the_package_that_the_agent_tests_install(box, user, runtime):
     """A stand-in takes the installer's place. `make test-agents` installs these very packages."""
-    program = adapter_named(runtime).FACTS.command[0]
+    program = adapter_named(runtime).CAPABILITIES.command[0]
     for installer in ("npm", "uv"):
         box.program(installer, 'for last; do :; done; echo "$last" > "$NOTES/package"')
     box.one_call()

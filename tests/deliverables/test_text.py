@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agister.common.errors import AgisterError
-from agister.deliverables import deliverable, export, file_name, require_format
+from agister.deliverables.formats import deliverable, export, file_name, require_format
 from agister.deliverables.parse_markdown import blocks_of
 from agister.record.council import FORMATS
 from support.deliverables import TEXT, council

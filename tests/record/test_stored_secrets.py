@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from agister.common.files import MIB
-from agister.common.redaction import MARK, Redactor
+from agister.common.secrets.redactor import MARK, Redactor
 from support.control import MENDED, WRITER, ask, command, mend, ran, resume, workflow
 from support.secret_table import READABLE, SECRETS
 from support.trees import tree

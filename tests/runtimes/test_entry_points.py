@@ -7,7 +7,9 @@ from support.box import write
 ADAPTER = """
 from agister.runtimes.protocol import Capabilities, Send, TurnReport
 
-FACTS = Capabilities(command=("cat",), enforces=False, keeps_session=False, line_by_line=False)
+CAPABILITIES = Capabilities(
+    command=("cat",), enforces=False, keeps_session=False, line_by_line=False
+)
 
 def start(turn):
     return Shouting(turn)
@@ -49,7 +51,7 @@ def test_a_workflow_runs_through_an_installed_adapter(box):
     ("source", "problem"),
     [
         ("import absent", "cannot be loaded: ModuleNotFoundError: No module named 'absent'"),
-        ("FACTS = {}", "needs FACTS and start"),
+        ("CAPABILITIES = {}", "needs CAPABILITIES and start"),
     ],
 )
 def test_a_broken_adapter_is_named_and_harms_no_built_in_one(box, source, problem):

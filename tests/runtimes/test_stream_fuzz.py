@@ -79,7 +79,7 @@ def what_the_agent_said(path):
 
 
 def turn(folder, dice):
-    return protocol.Turn(
+    return protocol.TurnRequest(
         message="Work.",
         step="n",
         number=1,

@@ -13,8 +13,8 @@ from agister.settings.files import parse
 from agister.settings.formats.brief import Brief, Part
 from agister.settings.formats.kinds import TYPES
 from agister.settings.parse.convert import Converter, fields_of
-from agister.settings.parse.nodes import Source, compose
-from agister.settings.problems import Unreadable
+from agister.settings.parse.nodes import SettingsFile, compose
+from agister.settings.problems import UnreadableSettings
 
 quick = settings(max_examples=40)
 scalars = st.none() | st.booleans() | st.integers(-99, 99) | st.text("ab :#-'\"é日", max_size=5)
@@ -33,7 +33,7 @@ documents = maps(st.sampled_from("abc"))
 
 
 def read(text, layer="home"):
-    return parse(Source(layer, f"{layer}.yaml", text.encode()), [])
+    return parse(SettingsFile(layer, f"{layer}.yaml", text.encode()), [])
 
 
 def read_all(layers):
@@ -106,7 +106,7 @@ PIECES = [
 def test_any_text_is_a_map_or_a_problem_with_a_line_and_a_fix(text):
     try:
         outcome = read(text).value
-    except Unreadable as error:
+    except UnreadableSettings as error:
         outcome = error.problem
     assert isinstance(outcome, dict) or (outcome.line >= 1 and outcome.fix)
 

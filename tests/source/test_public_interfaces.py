@@ -14,7 +14,7 @@ import agister
 pytestmark = pytest.mark.slow
 
 SOURCE = Path(agister.__file__).parent
-NAMED_TUPLE = {*dir(namedtuple("Any", ""))}  # documented, despite their underscores
+DOCUMENTED = {*dir(namedtuple("Any", "")), "_exit"}  # public, despite their underscores
 
 
 def is_private(name):
@@ -49,7 +49,7 @@ def test_every_private_name_in_use_is_the_projects_own():
         for path in SOURCE.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
     ]
-    own = {name for _, node in nodes for name in names_defined(node)} | NAMED_TUPLE
+    own = {name for _, node in nodes for name in names_defined(node)} | DOCUMENTED
     foreign = [
         f"{path}:{node.lineno} {name}"
         for path, node in nodes

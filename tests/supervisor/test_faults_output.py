@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from agister.common.files import MIB
-from agister.common.redaction import Redactor, is_secret_name
+from agister.common.secrets.redactor import Redactor, is_secret_name
 from agister.supervisor.capture import BoundedLog
 from support.box import AGISTER
 from support.fakes.captured_cli import capture, replay

@@ -81,7 +81,7 @@ def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion
     return _planned(store, entries, kept)
 
 
-def carry_out(store: Store, plan: Iterable[Deletion]) -> Iterator[Deletion]:
+def delete_planned(store: Store, plan: Iterable[Deletion]) -> Iterator[Deletion]:
     """Delete what was planned. Each run is checked again, as the user may have been slow."""
     try:
         for deletion in plan:

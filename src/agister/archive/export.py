@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from agister.archive.manifest import files_in
 from agister.archive.redacted_copy import RedactedCopy, files_with_secrets
-from agister.archive.verify import Verdict, verify_run
+from agister.archive.verify import IntegrityReport, verify_run
 from agister.common.errors import AgisterError, reason
 from agister.common.text import count, listing
 from agister.record.log.lock import LogLock
@@ -133,7 +133,7 @@ def _export(
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _verified(folder: Path) -> Verdict:
+def _verified(folder: Path) -> IntegrityReport:
     """Verify the run, and raise if it is damaged or newer. An unfinished log is accepted."""
     verdict = verify_run(folder)
     if verdict.faults:
@@ -143,7 +143,9 @@ def _verified(folder: Path) -> Verdict:
     return verdict
 
 
-def _compare_with_existing(wanted: Path, place: Path, verdict: Verdict, *, warn: bool) -> Exported:
+def _compare_with_existing(
+    wanted: Path, place: Path, verdict: IntegrityReport, *, warn: bool
+) -> Exported:
     """Compare with what is already in the copy's place, and keep or refuse it."""
     if differing := _difference(wanted, place):
         detail = f"{differing} differs, and a copy is never overwritten"
@@ -153,7 +155,7 @@ def _compare_with_existing(wanted: Path, place: Path, verdict: Verdict, *, warn:
     return Exported(place.name, "kept", detail, str(place), secrets, verdict.redacted)
 
 
-def _size_in_words(copy: Path, verdict: Verdict) -> str:
+def _size_in_words(copy: Path, verdict: IntegrityReport) -> str:
     sizes = [(copy / name).stat().st_size for name in files_in(copy)]
     detail = f"{count(len(sizes), 'file')}, {count(sum(sizes), 'byte')}"
     if verdict.redacted:

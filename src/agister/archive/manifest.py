@@ -11,7 +11,7 @@ from agister.common.files import hex_of
 from agister.record.model import Artifact, Definition, Input
 
 
-class Named(NamedTuple):
+class NamedFile(NamedTuple):
     path: str
     digest: str
     size: int | None
@@ -32,15 +32,15 @@ def definition_path(digest: str) -> str:
     return f"definitions/{hex_of(digest)}"
 
 
-def named_files(value: Any) -> Iterator[Named]:
+def named_files(value: Any) -> Iterator[NamedFile]:
     """Yield every file that an event or a record names."""
     if isinstance(value, Artifact):
-        yield Named(value.path, value.digest, value.bytes)
+        yield NamedFile(value.path, value.digest, value.bytes)
     elif isinstance(value, Definition):
-        yield Named(definition_path(value.digest), value.digest, None)
+        yield NamedFile(definition_path(value.digest), value.digest, None)
     elif isinstance(value, Input):
         if value.artifact:
-            yield Named(value.artifact, value.digest, value.bytes)
+            yield NamedFile(value.artifact, value.digest, value.bytes)
     elif isinstance(value, Struct):
         yield from named_files(structs.astuple(value))
     elif isinstance(value, dict | list | tuple):

@@ -14,7 +14,7 @@ from agister.engine.workspace.file_records import bytes_name, read_record
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.model import Artifact
-from agister.record.run_folder import Damaged, RunFolder, readable_runs
+from agister.record.run_folder import DamagedFile, RunFolder, readable_runs
 from agister.record.store import Store
 from agister.worktree.git import GitError, git, line
 
@@ -77,7 +77,7 @@ def _versions(run: RunFolder) -> Iterator[FileVersion]:
 def _in_patch(run: RunFolder, patch: Artifact, dropped_by: str | None) -> Iterator[FileVersion]:
     try:
         parts = _FILE_START.split(run.read(patch.path, patch.digest))
-    except Damaged:
+    except DamagedFile:
         return
     for part in parts:
         header, _, hunks = part.partition(b"\n@@")
@@ -100,7 +100,7 @@ def _unseen_by_git(run: RunFolder) -> Iterator[FileVersion]:
     for name, artifact in kept:
         if not name.startswith("files-"):
             continue
-        with suppress(Damaged):
+        with suppress(DamagedFile):
             for path, (before, after) in read_record(run, artifact).changes.items():
                 saved = artifacts.get(bytes_name(before.form))
                 if saved and before.form not in written:

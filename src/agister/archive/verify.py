@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from agister.archive.manifest import Named, files_in, named_files
+from agister.archive.manifest import NamedFile, files_in, named_files
 from agister.common.errors import reason
 from agister.common.files import file_digest
 from agister.common.jsonvalues import encodable
@@ -34,7 +34,7 @@ class Damage(msgspec.Struct, frozen=True):
         return f"{self.file}{f':{self.line}' if self.line else ''} {self.problem}"
 
 
-class Verdict(Struct, kw_only=True):
+class IntegrityReport(Struct, kw_only=True):
     run_id: str
     folder: str
     integrity: str = "intact"  # or damaged, or unverifiable
@@ -53,7 +53,7 @@ class ChainCheck:
     def __init__(self, mark: int) -> None:
         """`mark` is the number of events that `record.json` claims to be the fold of."""
         self.faults: list[Damage] = []
-        self.named: dict[Named, None] = {}
+        self.named: dict[NamedFile, None] = {}
         self.fold: Fold | None = None
         self.count = 0
         self.head: str | None = None
@@ -107,9 +107,9 @@ class ChainCheck:
         self.faults.append(Damage(EVENTS, problem, self.count))
 
 
-def verify_run(folder: Path) -> Verdict:
+def verify_run(folder: Path) -> IntegrityReport:
     """Check a run's folder. It never raises for what the folder holds, and follows no link."""
-    verdict = Verdict(run_id=encodable(folder.name), folder=encodable(str(folder)))
+    verdict = IntegrityReport(run_id=encodable(folder.name), folder=encodable(str(folder)))
     try:
         _Inspection(folder, verdict).run()
     except (OSError, UnreadableLog) as error:
@@ -123,7 +123,7 @@ def verify_run(folder: Path) -> Verdict:
 
 
 class _Inspection:
-    def __init__(self, folder: Path, verdict: Verdict) -> None:
+    def __init__(self, folder: Path, verdict: IntegrityReport) -> None:
         self._folder, self._verdict = folder, verdict
         self._faults = verdict.faults
         self._present = files_in(folder)
@@ -199,9 +199,9 @@ class _Inspection:
         else:
             self._faults.append(Damage(RECORD, problem))
 
-    def _check_files(self, named: Iterable[Named]) -> None:
+    def _check_files(self, named: Iterable[NamedFile]) -> None:
         present = files_in(self._folder)
-        claims: dict[str, list[Named]] = {EVENTS: [], RECORD: []}
+        claims: dict[str, list[NamedFile]] = {EVENTS: [], RECORD: []}
         for item in named:
             claims.setdefault(item.path, []).append(item)
         for name in sorted({*claims, *present}):
@@ -241,7 +241,7 @@ def _notes_on_unfinished(chain: ChainCheck, record: Record, *, alive: bool) -> I
         yield "the log ends in a torn line, which is passed over"
 
 
-def _mismatch(path: Path, claims: list[Named]) -> str | None:
+def _mismatch(path: Path, claims: list[NamedFile]) -> str | None:
     try:
         size, actual = path.stat().st_size, file_digest(path)
     except OSError as error:
@@ -285,7 +285,7 @@ def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
 
 
-def verify_as_named(folder: Path) -> Verdict:
+def verify_as_named(folder: Path) -> IntegrityReport:
     """Like `verify_run`, but a folder that is named by a run's id must also hold that run."""
     verdict = verify_run(folder)
     if is_run_id(folder.name) and verdict.run_id != folder.name:

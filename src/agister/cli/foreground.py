@@ -93,7 +93,7 @@ def _print_output(record: Record) -> None:
 
 
 def _note_deliverables(record: Record, folder: Path) -> None:
-    from agister.deliverables import file_name
+    from agister.deliverables.formats import file_name
 
     for council in record.councils:
         of = f" of {council.step}" if len(record.councils) > 1 else ""

@@ -73,7 +73,7 @@ def _log_bug(home: str | None) -> str:
     import traceback
 
     from agister.common.home import find_home, state_folder
-    from agister.common.redaction import Redactor
+    from agister.common.secrets.redactor import Redactor
 
     versions = f"agister {VERSION}, Python {sys.version} on {sys.platform}"
     report = f"{versions}\n\n{traceback.format_exc()}"

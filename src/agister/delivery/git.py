@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agister.common.advice import git_command
 from agister.common.processes.blocking import run_child
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import one_line
 from agister.worktree.git import REDIRECTS, GitError, GitMissing, join_paths, line, split_paths
 

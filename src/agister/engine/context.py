@@ -16,7 +16,7 @@ from agister.engine.workspace.command_inputs import CommandInputs
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.steps.output_readers import Readers
+from agister.plan.steps.output_readers import OutputReaders
 from agister.record.request import Request
 from agister.record.store import Store
 
@@ -53,7 +53,7 @@ class RunContext(PendingRun, frozen=True):
     inputs: InputSources
     command_inputs: CommandInputs
     ignored: IgnoredWatch
-    readers: Readers
+    readers: OutputReaders
 
 
 def context_of(
@@ -61,7 +61,7 @@ def context_of(
     inputs: InputSources,
     input_files: list[Path],
     ignored: IgnoredWatch,
-    readers: Readers,
+    readers: OutputReaders,
 ) -> RunContext:
     """Complete a pending run with what its admission has found."""
     recorder, workspace, history = run.recorder, run.workspace, inputs.history

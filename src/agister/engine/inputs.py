@@ -21,10 +21,21 @@ from agister.engine.history import History
 from agister.engine.input_records import InputValue
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.expressions.syntax import Names, Text, as_param, render, render_text
+from agister.plan.expressions.evaluate import Text, as_param, render, render_text
+from agister.plan.expressions.references import Names
 from agister.record.request import Request
 from agister.settings import briefs
-from agister.settings.formats import documents as d
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.inputs import (
+    FromChangedFiles,
+    FromChanges,
+    FromCollection,
+    FromFile,
+    FromParam,
+    FromRevision,
+    Param,
+    Value,
+)
 
 _PARAM = re.compile(r"""\bparam(?:\.|\[["'])([\w-]+)""")  # as a template reads one
 _AS_TEXT = Fix("the text itself with {option}", "text")
@@ -47,7 +58,7 @@ class InputSources(NamedTuple):
     read_once: dict[Path, bytes]  # what was read from pipes, or taken from an earlier run
 
 
-def with_defaults(declared: Mapping[str, d.Param], passed: Mapping[str, Any]) -> dict[str, Any]:
+def with_defaults(declared: Mapping[str, Param], passed: Mapping[str, Any]) -> dict[str, Any]:
     defaults = {name: p.default for name, p in declared.items() if p.default is not None}
     return {name: as_param(value) for name, value in {**defaults, **passed}.items()}
 
@@ -59,7 +70,7 @@ class Values:
         self,
         sources: InputSources,
         params: dict[str, Any],
-        forms: Mapping[str, d.Brief],
+        forms: Mapping[str, Brief],
         resumed: Mapping[str, InputValue] | None = None,
     ) -> None:
         """`resumed` are the values that the run being resumed had resolved."""
@@ -70,7 +81,7 @@ class Values:
         self.files: list[Path] = []  # those read, and those that a brief refers to
         self.names: dict[str, Any] = {"param": params, "value": {}}
 
-    def add(self, name: str, source: d.Value, collection: Any = None) -> None:
+    def add(self, name: str, source: Value, collection: Any = None) -> None:
         try:
             value = self._resolve(name, source, collection)
             if not is_within(value.text, MAX_INPUT):
@@ -85,34 +96,34 @@ class Values:
         self.resolved.append(value)
         self.names["value"][name] = value.value
 
-    def _field_of(self, name: str, source: d.Value) -> str:
+    def _field_of(self, name: str, source: Value) -> str:
         """Name the param of the request that a value is made from."""
         templates = " ".join(map(str, structs.astuple(source)))
-        read = [source.name] if isinstance(source, d.FromParam) else _PARAM.findall(templates)
+        read = [source.name] if isinstance(source, FromParam) else _PARAM.findall(templates)
         params = [param for param in (*read, name) if param in self._request.params]
         return f"params.{params[0]}" if params else "params"
 
-    def _resolve(self, name: str, source: d.Value, collection: Any) -> InputValue:
+    def _resolve(self, name: str, source: Value, collection: Any) -> InputValue:
         tag = str(source.__struct_config__.tag)
         if (earlier := self._resumed.get(name)) and earlier.source.replace("text", "file") == tag:
             return earlier
         match source:
-            case d.FromParam():
+            case FromParam():
                 param = render(f"${{param[{source.name or name!r}]}}", self.names)
                 if not source.allow_empty and (param is None or is_blank(as_text(param))):
                     raise EmptyText(name)
                 return InputValue(name, tag, param)
-            case d.FromFile():
+            case FromFile():
                 return self._file(name, source)
-            case d.FromRevision():
+            case FromRevision():
                 repository = self._workspace.need_git(f"input {name} is a git revision")
                 commit = repository.require_commit(render_text(source.rev, self.names))
                 return InputValue(name, tag, commit, commit)
-            case d.FromCollection():
+            case FromCollection():
                 return InputValue(name, tag, collection)
         return InputValue(name, tag, self._changes(name, source))
 
-    def _file(self, name: str, source: d.FromFile) -> InputValue:
+    def _file(self, name: str, source: FromFile) -> InputValue:
         path_or_text, cwd = render(source.path, self.names), Path(self._request.cwd)
         if isinstance(path_or_text, Text):
             value = InputValue(name, "text", Text(plain_text(path_or_text)))
@@ -173,7 +184,7 @@ class Values:
         template = agister_command_here("brief", names[0])
         raise RunError("input", cause, f"fix the text (`{template}` prints the template)")
 
-    def span(self, name: str, source: d.FromChanges) -> tuple[str, str | None]:
+    def span(self, name: str, source: FromChanges) -> tuple[str, str | None]:
         """Return the commits that a diff runs between. None as the second means the content now."""
         repository = self._workspace.need_git(f"input {name} is a git diff")
         base = repository.require_commit(render_text(source.base, self.names))
@@ -183,14 +194,14 @@ class Values:
             base = repository.merge_base(base, head)
         return base, head if named else None
 
-    def _changes(self, name: str, source: d.FromChanges) -> Any:
+    def _changes(self, name: str, source: FromChanges) -> Any:
         base, head = self.span(name, source)
         workspace = self._workspace
         before = workspace.content.of_commit(base)
         now = workspace.content.with_held_edits(workspace.logical or before)
         after = workspace.content.of_commit(head) if head else now
         exclude = _patterns(source.exclude, self.names)
-        if isinstance(source, d.FromChangedFiles):
+        if isinstance(source, FromChangedFiles):
             changes = workspace.objects.changes(before, after, exclude=exclude)
             return [change.path for change in changes]
         with tempfile.TemporaryFile(dir=self._recorder.scratch) as file:

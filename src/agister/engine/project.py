@@ -11,7 +11,7 @@ from agister.plan.resolver import Resolver
 from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Place, Ref
-from agister.settings.layers import Layer, find_layers
+from agister.settings.layers import SettingsLayer, find_layers
 from agister.worktree.git import GitError, Repository, find_repository
 
 
@@ -51,7 +51,7 @@ def project_for(request: Request, home: Path) -> Project:
     if request.documents:
         from agister.settings.request_layer import GeneratedPath
 
-        own = Layer("request", GeneratedPath(request.documents))
+        own = SettingsLayer("request", GeneratedPath(request.documents))
         project = project._replace(settings=Settings([*project.settings.layers, own]))
     return project
 

@@ -7,7 +7,7 @@ from typing import Any
 from agister.common.errors import RunError, reason
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import as_text, map_strings
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import shorten
 from agister.common.threads import on_loop
 from agister.engine.limits import Limits

@@ -11,7 +11,7 @@ from agister.common.errors import RunError
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import map_strings
 from agister.common.processes.blocking import stopping_when
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.common.threads import in_thread
 from agister.common.version import VERSION
 from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmission
@@ -28,7 +28,7 @@ from agister.engine.replay.request import reuse_request
 from agister.engine.steps.command import EXACT_STDOUT
 from agister.engine.steps.scope import Outcome
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.expressions.syntax import holds
+from agister.plan.expressions.evaluate import holds
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
 from agister.record.model import Record

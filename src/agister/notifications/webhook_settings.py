@@ -14,9 +14,9 @@ from msgspec import Struct
 from agister.common.errors import AgisterError
 from agister.notifications.inbox import RunEventType, id_of
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
-from agister.settings.formats.documents import Duration, Pause
+from agister.settings.formats.base import Duration, Pause
 from agister.settings.parse.convert import Converter
-from agister.settings.problems import Unreadable
+from agister.settings.problems import UnreadableSettings
 
 _NAME = "webhooks"
 _DEFAULT_WAITS = (5.0, 30.0, 300.0, 1800.0)  # before each retry
@@ -64,7 +64,7 @@ def _read(path: Path) -> list[_Webhook]:
     converter = Converter()
     try:
         node = parse(read_source(path, "home"), converter.problems)
-    except Unreadable as error:
+    except UnreadableSettings as error:
         raise AgisterError(str(error.problem)) from None
     converter.problems += header_problems(node, Ref(_NAME, _NAME))
     document: _WebhooksFile = converter.convert(node, _WebhooksFile)

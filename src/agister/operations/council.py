@@ -14,7 +14,7 @@ from agister.common.text import shorten, suggest
 from agister.engine.project import project_in, require_document
 from agister.operations.errors import blaming
 from agister.operations.request import checked_limits, make_request
-from agister.plan.documents.council import MOST_MEMBERS, question_fault
+from agister.plan.documents.council import MAX_MEMBERS, question_fault
 from agister.record.council import MODES, Guardrails
 from agister.record.request import Request
 from agister.settings.catalog import Settings
@@ -95,9 +95,9 @@ def _workflow(council: str, mode: str | None) -> dict[str, Any]:
 
 def _members(mode: str, size: int | None, agents: list[str]) -> list[dict[str, str]]:
     roles = _ROLES[mode]
-    size = min(max(1 + len(roles), len(agents)), MOST_MEMBERS) if size is None else size
-    if not 1 <= size <= MOST_MEMBERS:
-        message = f"a council's size is from 1 to {MOST_MEMBERS}, not {size}"
+    size = min(max(1 + len(roles), len(agents)), MAX_MEMBERS) if size is None else size
+    if not 1 <= size <= MAX_MEMBERS:
+        message = f"a council's size is from 1 to {MAX_MEMBERS}, not {size}"
         raise AgisterError(message, field="size")
     _check_agent_count(agents, size)
     seats = [("chair", "chair")]
@@ -133,7 +133,7 @@ def checked_outputs(outputs: Iterable[str]) -> list[str]:
     """Return the formats to deliver besides md, which is always delivered."""
     formats = list(dict.fromkeys(outputs))
     for name in formats:
-        from agister.deliverables import require_format
+        from agister.deliverables.formats import require_format
 
         with blaming("outputs"):
             require_format(name)

@@ -11,10 +11,10 @@ from msgspec import Struct, structs
 
 from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import RunError
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import count, one_line
-from agister.engine.admission.unstartable_checks import obstacle_ahead
 from agister.engine.agent import agent_cli
+from agister.engine.agent.unstartable_checks import obstacle_ahead
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs, inherited_env
 from agister.engine.project import Project, project_in
@@ -23,12 +23,13 @@ from agister.plan.check import Diagnostic, Report, check_settings
 from agister.plan.model import CallStep, ResolvedAgent
 from agister.plan.resolver import Resolver
 from agister.runtimes import adapter_named
-from agister.runtimes.protocol import Place
+from agister.runtimes.protocol import ConfigPlace
 from agister.settings import backups
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
-from agister.settings.formats.documents import Agent, Verification
+from agister.settings.formats.agent import Agent
 from agister.settings.formats.goals import Goals
+from agister.settings.formats.process import Verification
 from agister.settings.layers import find_layers
 from agister.worktree.git import GitError, git, line
 
@@ -178,7 +179,7 @@ def _agents(resolver: Resolver, project: Project) -> Iterator[Diagnosis]:
     surveyed = _survey_programs(resolver, project.root, every_cli=True)
     # Agents may run one program with different arguments, and it is reported once.
     programs: dict[object, _AgentProgram] = {}
-    for program in sorted(surveyed, key=lambda each: not each.profile.adapter.FACTS.install):
+    for program in sorted(surveyed, key=lambda each: not each.profile.adapter.CAPABILITIES.install):
         identity: object = program.profile.command[0]
         if program.path:
             identity = (os.path.realpath(program.path), program.version, program.trouble)
@@ -205,7 +206,9 @@ def _agent_setup(program: _AgentProgram, project: Project, *, is_used: bool) -> 
         cause, fix = program.sandbox_error.cause, program.sandbox_error.fixes[0].text
         yield Diagnosis(f"{name} sandbox", "problem" if is_used else "warning", cause, fix)
     env = inherited_env() | profile.agent.env
-    place = Place(env, project.root, project.root, agent_cli.main_checkout(project.repository))
+    place = ConfigPlace(
+        env, project.root, project.root, agent_cli.main_checkout(project.repository)
+    )
     for guards in (True, False):
         for message in agent_cli.left_out(profile, place, guards=guards):
             yield Diagnosis(f"{name} settings", "warning" if guards else "ok", message)
@@ -213,7 +216,7 @@ def _agent_setup(program: _AgentProgram, project: Project, *, is_used: bool) -> 
 
 def _agent(program: _AgentProgram) -> Diagnosis:
     profile = program.profile
-    name, install = Path(profile.command[0]).name, profile.adapter.FACTS.install
+    name, install = Path(profile.command[0]).name, profile.adapter.CAPABILITIES.install
     if program.path is None:
         fix = f"to use it, run `{install}`" if install else f"correct the command in {program.file}"
         detail = f"{profile.command[0]} is not installed, or not on PATH"
@@ -242,8 +245,8 @@ def _survey_programs(
         if not mapping or trace.findings:
             continue
         adapter = adapter_named(mapping.adapter)
-        if adapter.FACTS.install:
-            command = adapter.FACTS.command
+        if adapter.CAPABILITIES.install:
+            command = adapter.CAPABILITIES.command
             bare = ResolvedAgent(
                 name=command[0],
                 agent=Agent(runtime=name),
@@ -266,7 +269,7 @@ async def _probe(profile: ResolvedAgent, file: str, root: Path) -> _AgentProgram
         path = agent_cli.locate(profile, programs)
     except RunError as error:
         return _AgentProgram(profile, file, trouble=str(error))
-    if not profile.adapter.FACTS.install:
+    if not profile.adapter.CAPABILITIES.install:
         return _AgentProgram(profile, file, path)
     version = await agent_cli.probe_version(profile, programs, Limits())
     primitives = list(profile.mapping.primitives.items)

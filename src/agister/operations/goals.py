@@ -13,9 +13,9 @@ from agister.common.errors import AgisterError, reason
 from agister.common.text import shorten
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals, Unreadable
-from agister.delivery.goals.view import Standing, candidate_of, standing_of, standings
-from agister.delivery.goals.worker import see_through
+from agister.delivery.goals.store import GoalStore, Unreadable
+from agister.delivery.goals.view import Standing, all_views, candidate_of, view_of
+from agister.delivery.goals.worker import wait_for_merge
 from agister.delivery.goals.worker_state import WorkerState
 from agister.operations.launcher import read_reports, start_child
 from agister.operations.scope import Scope
@@ -30,14 +30,14 @@ class GoalList(Struct):
 
 
 def goal_list(scope: Scope) -> GoalList:
-    stored = standings(Goals(scope.store.home))
+    stored = all_views(GoalStore(scope.store.home))
     goals = [goal for goal in stored if isinstance(goal, Standing)]
     return GoalList(goals, [goal for goal in stored if isinstance(goal, Unreadable)])
 
 
 def goal_view(scope: Scope, name: str) -> Standing:
-    goals = Goals(scope.store.home)
-    return standing_of(goals, goals.find(name))
+    goals = GoalStore(scope.store.home)
+    return view_of(goals, goals.find(name))
 
 
 def is_served(scope: Scope, goal: Goal) -> bool:
@@ -50,7 +50,7 @@ def is_served(scope: Scope, goal: Goal) -> bool:
 
 def change_goal(scope: Scope, name: str, action: Callable[..., object], *args: object) -> Standing:
     """Call `action(home, goal_id, *args)`, and return the goal redacted. Failures are conflicts."""
-    goals = Goals(scope.store.home)
+    goals = GoalStore(scope.store.home)
     goal = goals.read(goals.find(name))
     if not is_served(scope, goal):
         message = f"goal {goal.goal_id} belongs to {goal.directory}, which is not served"
@@ -64,7 +64,7 @@ def change_goal(scope: Scope, name: str, action: Callable[..., object], *args: o
     except OSError as error:
         message = f"the goal could not be changed ({reason(error)})"
         raise AgisterError(message, field="goal_id", category="conflict") from None
-    return redacted(standing_of(goals, goal.goal_id))
+    return redacted(view_of(goals, goal.goal_id))
 
 
 def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
@@ -72,7 +72,7 @@ def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
 
     The work is done by a child process, which outlives the server.
     """
-    goal = Goals(home).read(goal_id)
+    goal = GoalStore(home).read(goal_id)
     if goal.status != "review":
         message = f"goal {goal.goal_id} has the status {goal.status}"
         raise AgisterError(message, "only a goal in review can be accepted")
@@ -83,7 +83,7 @@ def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
     actions.accept(home, goal_id, commit, verify_only)
 
     def has_new_round() -> bool:
-        return len(Goals(home).read(goal_id).rounds) > len(goal.rounds)
+        return len(GoalStore(home).read(goal_id).rounds) > len(goal.rounds)
 
     with tempfile.TemporaryFile() as output:
         child = start_child(home, {"goal": goal_id}, output.fileno())
@@ -98,11 +98,11 @@ def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
 
 def merge_accepted(home: Path, goal_id: str) -> None:
     """Work on an accepted goal until it is merged, as the whole work of this process."""
-    goals = Goals(home)
+    goals = GoalStore(home)
     state = WorkerState(goals, lambda line: None)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(state, "stopping", True))
-    see_through(state, goal_id)
+    wait_for_merge(state, goal_id)
     goal = goals.read(goal_id)
     if goal.status != "done":
         fix = "retry it" if goal.status == "failed" else "accept it again"

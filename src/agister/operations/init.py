@@ -22,7 +22,7 @@ from agister.plan.check import Diagnostic, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref
-from agister.settings.formats.documents import Verification
+from agister.settings.formats.process import Verification
 from agister.settings.install import Files, Installation, plan_init, write_files
 from agister.settings.layers import FOLDER, find_layers
 from agister.worktree.git import GitError, GitMissing, find_repository

@@ -13,12 +13,9 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, Fix
-from agister.common.files import require_directory
 from agister.common.jsonvalues import is_deeper_than
 from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
-from agister.engine.exec import command
-from agister.engine.exec.env_redactor import EnvRedactor
 from agister.record.request import Request
 
 _MAX_MARK_LENGTH = 1000
@@ -72,18 +69,6 @@ def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Re
         agents={"*": run.agent} if isinstance(run.agent, str) else dict(run.agent),
         **fields,
     )
-
-
-def exec_request(to_run: command.ExecCommand, **options: Any) -> Request:
-    """Make the request of `agister exec`, with the values of the command's variables redacted."""
-    require_directory(to_run.directory)
-    request, env_redactor = make_request(command.NAME, {}, **options), EnvRedactor(to_run.env)
-    redact = env_redactor.redactor.redact_known
-    request.exec = to_run.as_kept(env_redactor)
-    request.label = request.label and redact(request.label)
-    request.tags = [redact(tag) for tag in request.tags]
-    request.metadata = {name: redact(value) for name, value in request.metadata.items()}
-    return request
 
 
 def confine_files(request: Request, directory: Path) -> Request:

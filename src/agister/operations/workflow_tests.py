@@ -48,7 +48,7 @@ def _workflow_of(settings: Settings, test: str) -> str | None:
 def write_test(project: Project, home: Path, run: str, name: str | None) -> WrittenTest:
     """Write a test that replays `run`, and run it once to see whether it passes."""
     from agister.workflow_tests.from_run import test_from
-    from agister.workflow_tests.run import rehearse
+    from agister.workflow_tests.run import run_workflow_test
 
     if name is not None and not _NAME.fullmatch(name):
         raise AgisterError(ONE_NAME)
@@ -63,7 +63,9 @@ def write_test(project: Project, home: Path, run: str, name: str | None) -> Writ
         path.write_text(test.text, encoding="utf-8")
     except OSError as error:
         raise AgisterError(f"cannot write the test ({reason(error)})", "clear its way") from None
-    verdict = rehearse(Resolver(project_in(project.directory, home).settings), name, Coverage())
+    verdict = run_workflow_test(
+        Resolver(project_in(project.directory, home).settings), name, Coverage()
+    )
     edits = [f"the test needs an edit: {failure}" for failure in verdict.failures]
     return WrittenTest(name, path, [*test.notes, *edits])
 

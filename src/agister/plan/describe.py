@@ -2,7 +2,7 @@
 
 import msgspec
 
-from agister.common.redaction import MARK, is_secret_name
+from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.plan.check import all_refs, diagnostic
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.permissions import required
@@ -124,7 +124,7 @@ def _agent(resolved: ResolvedAgent) -> Json:
     return {name: msgspec.to_builtins(getattr(agent, name)) for name in _AGENT_FIELDS.split()} | {
         "command": list(resolved.command),
         "env": list(agent.env),
-        "cannot": _shortfalls(resolved.adapter.FACTS),
+        "cannot": _shortfalls(resolved.adapter.CAPABILITIES),
     }
 
 

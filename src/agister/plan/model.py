@@ -62,7 +62,7 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
     skills: dict[str, str]
 
 
-class Binding(Struct, frozen=True):
+class AgentBinding(Struct, frozen=True):
     profile: ResolvedAgent
     permissions: Permissions
 
@@ -91,15 +91,15 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
 class CallStep(BaseStep, frozen=True, kw_only=True):
     kind = "call"
     work: ResolvedProcess
-    binding: Binding
-    fallback: Binding | None
+    binding: AgentBinding
+    fallback: AgentBinding | None
     given: dict[str, Any]  # its params, as templates
     documents: list[Document]
     session: str = ""  # the session that it begins, or with `goes_on` continues
     goes_on: bool = False
 
     @property
-    def bindings(self) -> list[Binding]:
+    def bindings(self) -> list[AgentBinding]:
         return [self.binding, self.fallback] if self.fallback else [self.binding]
 
     @cached_property
@@ -138,7 +138,7 @@ class ChildStep(BaseStep, frozen=True, kw_only=True):
         return self.plan.steps
 
 
-class Group(BaseStep, frozen=True, kw_only=True):
+class GroupStep(BaseStep, frozen=True, kw_only=True):
     steps: "list[Step]"
 
     @property
@@ -146,7 +146,7 @@ class Group(BaseStep, frozen=True, kw_only=True):
         return self.steps
 
 
-class ParallelStep(Group, frozen=True, kw_only=True):
+class ParallelStep(GroupStep, frozen=True, kw_only=True):
     """Steps that run together. A `fan_out` has no node, and adds nothing to its steps' names."""
 
     kind = "parallel"
@@ -154,14 +154,14 @@ class ParallelStep(Group, frozen=True, kw_only=True):
     require: str
 
 
-class ForEachStep(Group, frozen=True, kw_only=True):
+class ForEachStep(GroupStep, frozen=True, kw_only=True):
     kind = "for_each"
     items: Expression
     max_parallel: int
     require: str
 
 
-class RepeatStep(Group, frozen=True, kw_only=True):
+class RepeatStep(GroupStep, frozen=True, kw_only=True):
     kind = "repeat"
     max_passes: int
     until: Expression | None

@@ -71,7 +71,7 @@ def plan_permissions(
         extra=extra,
         withheld=ordered(declared - granted),
         primitives=chosen,
-        enforced=agent.adapter.FACTS.enforces,
+        enforced=agent.adapter.CAPABILITIES.enforces,
         contract=agent.mapping.contract,
         scope=process.workspace.scope,
         warnings=[beyond] if extra else [],

@@ -47,7 +47,7 @@ def _views(steps: list[model.Step], described: set[str]) -> list[StepView]:
             "reuse": step.reusable,
         }
         data = common | view.data
-        if isinstance(step, model.Group | model.ChildStep):
+        if isinstance(step, model.GroupStep | model.ChildStep):
             data["steps"] = [child.data for child in view.children]
         views.append(
             structs.replace(view, data=data, kind=step.kind, node=step.node, condition=condition)
@@ -96,7 +96,7 @@ def _call(step: model.CallStep) -> StepView:
     return StepView(f"{what} on agent {profile.name} ({runtime})", data)
 
 
-def _binding(binding: model.Binding) -> Json:
+def _binding(binding: model.AgentBinding) -> Json:
     return {
         "agent": binding.profile.name,
         "runtime": binding.profile.agent.runtime,

@@ -10,14 +10,14 @@ import msgspec
 
 from agister.record.events import Event, RunStarted
 from agister.record.fold.run import Fold
-from agister.record.fold.tree import Mark, Node, Tree
+from agister.record.fold.tree import EventSummary, StepNode, Tree
 from agister.record.log.codec import EVENTS, DamagedRun, decode
 from agister.record.log.reader import UNREADABLE, LogReader
 from agister.record.model import Record
 from agister.record.redact import redacted_record
 from agister.record.store import Store
 
-_MARK = msgspec.json.Decoder(Mark)
+_MARK = msgspec.json.Decoder(EventSummary)
 
 
 def redacted_record_json(store: Store, run_id: str) -> bytes:
@@ -67,11 +67,11 @@ class Log:
             tree.add(mark)
         return tree
 
-    def events(self, marks: Iterable[Mark]) -> list[Event]:
+    def events(self, marks: Iterable[EventSummary]) -> list[Event]:
         with self._reporting_damage():
             return [decode(line) for line in self._reader.lines_at(m.offset for m in marks)]
 
-    def record(self, tree: Tree, chosen: Node | None) -> Record:
+    def record(self, tree: Tree, chosen: StepNode | None) -> Record:
         """Fold only what a page shows: the run's own events, its approvals, and one step.
 
         Folding thousands of other steps would take longer than a page may.

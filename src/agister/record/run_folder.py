@@ -26,7 +26,7 @@ def folder_named(store: Store, name: str, besides: str | None = None) -> Path:
     return folder
 
 
-class Damaged(RunError):
+class DamagedFile(RunError):
     def __init__(self, path: Path) -> None:
         super().__init__("reuse", f"{path} is missing, or is not as its run recorded it")
 
@@ -51,7 +51,7 @@ class RunFolder(NamedTuple):
                 data = file.read_bytes()
                 if digest(data) == expected:
                     return data
-        raise Damaged(file)
+        raise DamagedFile(file)
 
     def text(self, artifact: Artifact | None) -> str:
         return self.read(artifact.path, artifact.digest).decode() if artifact else ""

@@ -10,7 +10,7 @@ from agister.common.text import count, listing, suggest
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
 from agister.record.model import LIVE, Artifact, Call, Record, Turn, is_within
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 
 
 class NotKept(AgisterError):
@@ -41,7 +41,7 @@ def check_step(record: Record, step: str | None) -> None:
 def read(run: RunFolder, artifact: Artifact) -> bytes:
     try:
         return run.read(artifact.path, artifact.digest)
-    except Damaged as damage:
+    except DamagedFile as damage:
         raise DamagedRun(str(damage), verify_advice(run.folder)) from None
 
 

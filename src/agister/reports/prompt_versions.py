@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from agister.common.files import digest
 from agister.record.model import Call
-from agister.record.run_folder import Damaged, RunFolder
-from agister.settings.parse.nodes import Node, Source
-from agister.settings.problems import Unreadable
+from agister.record.run_folder import DamagedFile, RunFolder
+from agister.settings.parse.nodes import SettingsFile, SettingsNode
+from agister.settings.problems import UnreadableSettings
 
 _LOOPS = ("repeat", "for_each")
 
@@ -60,7 +60,7 @@ class Prompts:
             self._asks[workflow] = {}
             for file in self._run.record.definitions:
                 if file.ref == f"workflow:{workflow}" and "steps" in file.fields:
-                    with suppress(Damaged, Unreadable):
+                    with suppress(DamagedFile, UnreadableSettings):
                         text = self._run.definition_text(file)
                         self._asks[workflow] = _asks_in(text, is_toml=file.path.endswith(".toml"))
         return self._asks[workflow]
@@ -71,16 +71,16 @@ def _asks_in(text: str, *, is_toml: bool) -> dict[str, str]:
     from agister.settings.parse.toml import read_toml
     from agister.settings.parse.yaml import read_yaml
 
-    source = Source("", "", b"")
+    source = SettingsFile("", "", b"")
     return dict(_asks(read_toml(text, source) if is_toml else read_yaml(text, source, []), ""))
 
 
-def _items(holder: Node, name: str) -> list[Node]:
+def _items(holder: SettingsNode, name: str) -> list[SettingsNode]:
     node = holder.fields.get(name)
     return node.value if node and isinstance(node.value, list) else []
 
 
-def _asks(holder: Node, prefix: str) -> Iterator[tuple[str, str]]:
+def _asks(holder: SettingsNode, prefix: str) -> Iterator[tuple[str, str]]:
     for position, step in enumerate(_items(holder, "steps"), 1):
         fields = step.fields
         named = fields.get("node")

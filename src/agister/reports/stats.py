@@ -15,7 +15,7 @@ from agister.record.index.entries import Entry, Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
 from agister.record.model import Call, Cost, Result, Timing
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import Store
 from agister.reports.prompt_versions import Prompt, Prompts
 
@@ -165,7 +165,7 @@ def _exit_code(run: RunFolder, call: Call) -> int | None:
         return None
     try:
         output = run.output(call)
-    except Damaged:
+    except DamagedFile:
         return None
     return output.get("exit_code") if isinstance(output, dict) else None
 

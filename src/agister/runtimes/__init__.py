@@ -64,6 +64,6 @@ def _installed_adapter(name: str) -> Adapter:
     except (Exception, SystemExit) as error:
         problem = one_line(f"{type(error).__name__}: {error}", 300)
         raise AgisterError(f"{subject} cannot be loaded: {problem}", fix) from None
-    if not isinstance(adapter, Adapter) or not isinstance(adapter.FACTS, Capabilities):
-        raise AgisterError(f"{subject} needs FACTS and start", fix)
+    if not isinstance(adapter, Adapter) or not isinstance(adapter.CAPABILITIES, Capabilities):
+        raise AgisterError(f"{subject} needs CAPABILITIES and start", fix)
     return adapter

@@ -15,7 +15,7 @@ from agister.runtimes.coerce import Json, as_int, first_str
 MAX_ANSWER = 16 * MIB
 
 
-class Place(NamedTuple):
+class ConfigPlace(NamedTuple):
     """Where a CLI would look for its user's and the project's configuration."""
 
     env: Mapping[str, str]
@@ -60,7 +60,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     is_model: bool = True  # if not, an empty answer is no fault
     takes_schema: Callable[[Any], bool] = lambda schema: False  # if not, it goes in the message
     sandbox: Sandbox | None = None
-    left_out: Callable[[Place], Iterable[LeftOut]] | None = None
+    left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 
 class Usage(NamedTuple):
@@ -80,7 +80,7 @@ class Usage(NamedTuple):
         return Usage(*shares)
 
 
-class Turn(Struct, frozen=True, kw_only=True):
+class TurnRequest(Struct, frozen=True, kw_only=True):
     message: str  # always valid Unicode
     step: str
     number: int
@@ -102,11 +102,11 @@ class Turn(Struct, frozen=True, kw_only=True):
     main_checkout: Path | None = None
 
     @property
-    def place(self) -> Place:
-        return Place(self.env, self.cwd, self.root or self.cwd, self.main_checkout)
+    def place(self) -> ConfigPlace:
+        return ConfigPlace(self.env, self.cwd, self.root or self.cwd, self.main_checkout)
 
 
-class Session(Struct, frozen=True):
+class SessionSeen(Struct, frozen=True):
     id: str
     model: str | None = None
     key_source: str | None = None  # the CLI's word for where its API key came from
@@ -119,12 +119,12 @@ class ToolStarted(Struct, frozen=True):
     input: Any
 
 
-class ToolEnded(Struct, frozen=True):
+class ToolFinished(Struct, frozen=True):
     id: str
     failed: bool
 
 
-class Touched(Struct, frozen=True):
+class FileTouched(Struct, frozen=True):
     id: str
     tool: str
     path: str
@@ -160,10 +160,20 @@ class Send(Struct, frozen=True):
         return cls(message.encode(), last=True)
 
 
-Signal = Send | Session | ToolStarted | ToolEnded | Touched | Denied | Notice | ResultSeen | Abort
+Signal = (
+    Send
+    | SessionSeen
+    | ToolStarted
+    | ToolFinished
+    | FileTouched
+    | Denied
+    | Notice
+    | ResultSeen
+    | Abort
+)
 
 
-class Fault(Struct, frozen=True):
+class TurnFault(Struct, frozen=True):
     kind: ErrorClass  # provider, auth, capacity, budget, runtime or invalid_output
     message: str
     resets_at: float | None = None
@@ -176,7 +186,7 @@ class TurnReport(Struct, frozen=True):
     """What the CLI reported. Whether that is a success is for the engine to say."""
 
     answer: str | None = None  # with a fault, as much of it as had arrived
-    fault: Fault | None = None
+    fault: TurnFault | None = None
     usage: Usage = Usage()
     totals: Usage | None = None
     partial: bool = False  # the program was cut off, and may have spent more than `usage`
@@ -201,9 +211,9 @@ class Exchange(Protocol):
 class Adapter(Protocol):
     """What a module of `adapters/`, or an entry point in `agister.runtimes`, provides."""
 
-    FACTS: Capabilities
+    CAPABILITIES: Capabilities
 
-    def start(self, turn: Turn) -> Exchange: ...
+    def start(self, turn: TurnRequest) -> Exchange: ...
 
 
 def option_words(options: Mapping[str, str | None]) -> list[str]:
@@ -222,8 +232,8 @@ def tool_ended(
     if denied:
         yield Denied(tool, arguments)
     if not failed:
-        yield from (Touched(call, tool, path) for path in writes if path)
-    yield ToolEnded(call, failed)
+        yield from (FileTouched(call, tool, path) for path in writes if path)
+    yield ToolFinished(call, failed)
 
 
 def token_usage(counts: Json, usd: float | None = None) -> Usage | None:
@@ -246,12 +256,12 @@ def last_words(stderr: str) -> str:
     return f": {one_line(stderr.strip()[-500:], 500)}" if stderr.strip() else ""
 
 
-def no_result(name: str, exit_code: int | None, stderr: str) -> Fault:
+def no_result(name: str, exit_code: int | None, stderr: str) -> TurnFault:
     cause = f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
-    return Fault("provider", cause)
+    return TurnFault("provider", cause)
 
 
-def logged_out(name: str, message: str, fix: str) -> Fault:
+def logged_out(name: str, message: str, fix: str) -> TurnFault:
     """Make the fault for a missing login. `message` is the CLI's own, if it gave one."""
     details = f" ({one_line(message, 500)})" if message else ""
-    return Fault("auth", f"{name} is not logged in, or its key was refused{details}; {fix}")
+    return TurnFault("auth", f"{name} is not logged in, or its key was refused{details}; {fix}")

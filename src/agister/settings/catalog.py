@@ -18,10 +18,10 @@ from agister.settings.files import (
 )
 from agister.settings.formats.kinds import TYPES
 from agister.settings.json_schemas import read_schema
-from agister.settings.layers import Layer
+from agister.settings.layers import SettingsLayer
 from agister.settings.parse.convert import Converter
-from agister.settings.parse.nodes import Node, Path, Source, compose
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode, compose
+from agister.settings.problems import Problem, UnreadableSettings
 
 _OWN_ONLY = ("name", "extends")
 _MAX_SUGGESTIONS = 50
@@ -30,8 +30,8 @@ _MAX_SUGGESTIONS = 50
 class Document(Struct):
     ref: Ref
     value: Any = None  # the format's struct, a prompt's or skill's text, or a schema's JSON
-    node: Node | None = None
-    sources: list[Source] = []  # nearest first
+    node: SettingsNode | None = None
+    sources: list[SettingsFile] = []  # nearest first
     replaced: list[tuple[str, str]] = []  # the layer and path of each file that it hides
     base: "Document | None" = None
     problems: list[Problem] = []
@@ -46,7 +46,7 @@ class Document(Struct):
         """
         if first := self.why_lost(*path):
             return first
-        node, path = self.node or Node(None, self.sources[0], 1), (*self.within, *path)
+        node, path = self.node or SettingsNode(None, self.sources[0], 1), (*self.within, *path)
         return node.nearest(path).problem(path, message, fix, unknown=unknown)
 
     def why_lost(self, *path: str | int) -> Problem | None:
@@ -55,7 +55,7 @@ class Document(Struct):
         heads = (path[:length] for length in range(len(path) + 1)) if self.lost else ()
         return next((self.lost[head] for head in heads if head in self.lost), None)
 
-    def fields_from(self, source: Source) -> list[str]:
+    def fields_from(self, source: SettingsFile) -> list[str]:
         leaves = self.node.leaves() if self.node else ()
         return [name for name, node in leaves if node.source.path == source.path]
 
@@ -63,14 +63,14 @@ class Document(Struct):
 class _Files(Struct):
     """One name's files in every layer, nearest first, parsed but not composed."""
 
-    sources: list[Source] = []
-    nodes: list[Node] = []
+    sources: list[SettingsFile] = []
+    nodes: list[SettingsNode] = []
     problems: list[Problem] = []
     all_read: bool = True
 
 
 class Settings:
-    def __init__(self, layers: list[Layer]) -> None:
+    def __init__(self, layers: list[SettingsLayer]) -> None:
         self.layers = layers
         self.problems = [problem for layer in layers for problem in layer.problems]
         self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
@@ -126,7 +126,7 @@ class Settings:
         try:
             places = (place for layer in self.layers for place in layer.places(ref))
             return any("extends" in text_of(read_source(place, "")) for place in places)
-        except Unreadable:
+        except UnreadableSettings:
             return True
 
     def _read(self, ref: Ref) -> _Files:
@@ -144,7 +144,7 @@ class Settings:
                     files.sources.append(read_source(place, layer.name))
                     files.nodes.append(parse(files.sources[-1], files.problems))
                     files.problems += header_problems(files.nodes[-1], ref)
-                except Unreadable as error:
+                except UnreadableSettings as error:
                     files.problems.append(error.problem)
                     files.all_read = False
             if places and layer.name == "request" and ref.kind in ("workflow", "council"):
@@ -185,11 +185,11 @@ class Settings:
             document.node = compose(inherited, document.node)
         return base.value is not None
 
-    def _extends_problems(self, nodes: list[Node]) -> list[Problem]:
+    def _extends_problems(self, nodes: list[SettingsNode]) -> list[Problem]:
         each = (self._extends_problem(n, is_farthest=n is nodes[-1]) for n in nodes if _extends(n))
         return [problem for problem in each if problem]
 
-    def _extends_problem(self, node: Node, *, is_farthest: bool) -> Problem | None:
+    def _extends_problem(self, node: SettingsNode, *, is_farthest: bool) -> Problem | None:
         def problem(message: str, fix: str) -> Problem:
             return node.fields["extends"].problem(("extends",), message, fix)
 
@@ -214,17 +214,17 @@ class Settings:
         return None
 
 
-def _extends(node: Node) -> bool:
+def _extends(node: SettingsNode) -> bool:
     return "extends" in node.fields and not node.fields["extends"].is_blank
 
 
-def _sets_prompt(nodes: list[Node]) -> bool:
+def _sets_prompt(nodes: list[SettingsNode]) -> bool:
     """Return whether a file sets `prompt`. A misspelt one counts, so it is reported only once."""
     keys = [key for node in nodes for key, field in node.fields.items() if field.value is not None]
     return closest("prompt", keys) is not None
 
 
-def _base_name(node: Node) -> str | None:
+def _base_name(node: SettingsNode) -> str | None:
     named = node.fields.get("extends")
     match = re.fullmatch(r"process:(.+)", str(named.value)) if named else None
     return match[1] if match else None
@@ -240,6 +240,6 @@ def _nearest_file(ref: Ref, places: list[tuple[str, Place]]) -> Document:
         document.value = read_schema(text, source) if ref.kind == "schema" else tidy(text)
         if not text.strip():
             document.warnings = [Problem(str(place), 1, "", "is empty", "write it, or remove it")]
-    except Unreadable as error:
+    except UnreadableSettings as error:
         document.problems = [error.problem]
     return document

@@ -8,8 +8,8 @@ from agister.common.errors import BadValue, reason
 from agister.common.files import decode_text
 from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import tidy
-from agister.settings.parse.nodes import Node, Source
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.parse.nodes import SettingsFile, SettingsNode
+from agister.settings.problems import Problem, UnreadableSettings
 
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".toml")
 FOLDERS = {
@@ -91,9 +91,9 @@ def scan(folder: Place) -> Iterator[tuple[Ref | None, Place]]:
                 yield None, entry
 
 
-def read_source(place: Place, layer: str) -> Source:
-    def stop(message: str, fix: str) -> Unreadable:
-        return Unreadable(Problem(str(place), 1, "", message, fix))
+def read_source(place: Place, layer: str) -> SettingsFile:
+    def stop(message: str, fix: str) -> UnreadableSettings:
+        return UnreadableSettings(Problem(str(place), 1, "", message, fix))
 
     try:
         if not place.is_file():
@@ -108,17 +108,17 @@ def read_source(place: Place, layer: str) -> Source:
         raise stop(f"cannot be read ({reason(error)})", "make it readable") from None
     except TooLarge:
         raise stop("is over the limit of 1 MiB for a document", "make it smaller") from None
-    return Source(layer, str(place), data)
+    return SettingsFile(layer, str(place), data)
 
 
-def text_of(source: Source) -> str:
+def text_of(source: SettingsFile) -> str:
     try:
         return decode_text(source.data)
     except BadValue as error:
         raise source.unreadable(error.line or 1, error.cause, error.fix) from None
 
 
-def parse(source: Source, problems: list[Problem]) -> Node:
+def parse(source: SettingsFile, problems: list[Problem]) -> SettingsNode:
     text = tidy(text_of(source))  # a tab on a blank line, or a space after a \\, is a syntax error
     if source.path.endswith(".toml"):
         from agister.settings.parse.toml import read_toml
@@ -129,11 +129,11 @@ def parse(source: Source, problems: list[Problem]) -> Node:
     node = read_yaml(text, source, problems)
     if not isinstance(node.value, dict):
         fix = "write it as field: value lines, with a space after each colon"
-        raise Unreadable(node.problem((), "must be a map of fields", fix))
+        raise UnreadableSettings(node.problem((), "must be a map of fields", fix))
     return node
 
 
-def header_problems(node: Node, ref: Ref) -> Iterator[Problem]:
+def header_problems(node: SettingsNode, ref: Ref) -> Iterator[Problem]:
     """Check that the optional `schema` and `name` agree with the file that gives them."""
     wanted = f"agister.{ref.kind}/v1alpha1"
     if (schema := node.fields.get("schema")) and schema.value not in (None, wanted):

@@ -153,7 +153,7 @@ def require_room(installation: Installation) -> None:
             raise AgisterError(f"{nearest} is not a directory", "move it away, or choose a --home")
 
 
-def carry_out(installation: Installation) -> str | None:
+def apply_installation(installation: Installation) -> str | None:
     """Apply an installation. Return the stamp of its backup, or None if nothing changes."""
     home = installation.home
     with _locked(home):

@@ -4,7 +4,7 @@ from typing import Any
 
 from agister.common.jsonvalues import TooDeep, is_deeper_than, parse_json
 from agister.common.text import one_line
-from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, Source
+from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, SettingsFile
 from agister.settings.problems import paste_fix
 
 _MAX_ERRORS = 10
@@ -30,7 +30,7 @@ def violations(schema: Any, value: Any) -> list[str]:
     return messages
 
 
-def read_schema(text: str, source: Source) -> Any:
+def read_schema(text: str, source: SettingsFile) -> Any:
     if not text.strip():
         raise source.unreadable(1, "is empty", _EXAMPLE)
     try:

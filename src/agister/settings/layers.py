@@ -21,8 +21,8 @@ from agister.settings.files import (
 )
 from agister.settings.formats.kinds import TYPES
 from agister.settings.parse.convert import Converter
-from agister.settings.parse.nodes import Node, Source
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.parse.nodes import SettingsFile, SettingsNode
+from agister.settings.problems import Problem, UnreadableSettings
 
 FOLDER = ".agister"
 BUILT_IN = Path(__file__).parent.parent / "defaults"
@@ -30,16 +30,16 @@ _FOLDERS = FOLDERS | {name: name for name in FOLDERS.values()}  # by likely miss
 _BLOCKABLE = ("process", "workflow", "agent", "runtime")
 
 
-class Layer:
+class SettingsLayer:
     def __init__(self, name: str, folder: Place, parent: Place | None = None) -> None:
         """`parent` holds the folder of a repository or project layer."""
         self.name = name
         self.folder = folder
         self.files: dict[Ref, list[Place]] = {}
         self.prompt_folders: list[Place] = []
-        self.blocks: dict[Ref, tuple[str, Node]] = {}
+        self.blocks: dict[Ref, tuple[str, SettingsNode]] = {}
         self.misnamed: dict[Ref, str] = {}  # for a document whose file has the wrong name, the fix
-        self.sources: dict[Ref, Source] = {}  # its layer and blocks files
+        self.sources: dict[Ref, SettingsFile] = {}  # its layer and blocks files
         self.problems: list[Problem] = []  # any of these makes the whole layer invalid
         self.warnings: list[Problem] = []
         try:
@@ -79,7 +79,7 @@ class Layer:
                 self.misnamed[Ref("skill", folder.name)] = fix
         self._ignore(folder, "it has no SKILL.md", fix)
 
-    def _read_single(self, kind: str, places: list[Place]) -> tuple[Any, Node] | None:
+    def _read_single(self, kind: str, places: list[Place]) -> tuple[Any, SettingsNode] | None:
         if len(places) > 1:
             self._invalid(places[1], f"repeats {places[0].name}", "keep one of them")
         converter = Converter()
@@ -88,7 +88,7 @@ class Layer:
             node = parse(source, converter.problems)
             converter.problems += header_problems(node, Ref(kind, kind))
             value = converter.convert(node, TYPES[kind])
-        except Unreadable as error:
+        except UnreadableSettings as error:
             converter.problems.append(error.problem)
         self.problems += converter.problems
         return None if converter.problems else (value, node)
@@ -147,9 +147,9 @@ def _folder_problem(parent: Place, path: str) -> str | None:
     return None if folder.is_dir() else f"the folder {path!r} does not exist"
 
 
-def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> list[Layer]:
+def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> list[SettingsLayer]:
     """List the layers, farthest first. `below` leads from `root` to the launch directory."""
-    layers = [Layer("built-in", BUILT_IN), Layer("home", home)]
+    layers = [SettingsLayer("built-in", BUILT_IN), SettingsLayer("home", home)]
     for stamp in backups.cut_off(home):
         fix = f"install again, or undo it with `{agister_command('install', '--restore', stamp)}`"
         layers[1].warnings.append(Problem(str(home), 0, "", "an install was cut off part way", fix))
@@ -160,9 +160,9 @@ def find_layers(home: Path, root: Place | None, below: Sequence[str] = ()) -> li
         directories.append(directories[-1] / name)
     holders = [d for d in directories if (d / FOLDER).is_dir() and not _is_home(d / FOLDER, home)]
     if holders and holders[0] is root:
-        layers.append(Layer("repository", holders.pop(0) / FOLDER, root))
+        layers.append(SettingsLayer("repository", holders.pop(0) / FOLDER, root))
     if holders:
-        project = Layer("project", holders[-1] / FOLDER, holders[-1])
+        project = SettingsLayer("project", holders[-1] / FOLDER, holders[-1])
         for between in holders[:-1]:
             message = f"lies under a second project layer, {between / FOLDER}, so it is invalid"
             fix = "keep one project layer between the worktree's root and here"

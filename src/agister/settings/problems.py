@@ -27,7 +27,7 @@ class Problem(Struct, frozen=True):
         return f"{message}; {self.fix}" if self.fix else message
 
 
-class Unreadable(Exception):
+class UnreadableSettings(Exception):
     """A file that cannot be read any further."""
 
     def __init__(self, problem: Problem) -> None:

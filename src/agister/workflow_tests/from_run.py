@@ -11,10 +11,10 @@ import yaml
 from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.engine.programs import inherited_env
 from agister.engine.replay.rebuild import Trees
-from agister.engine.replay.request import as_asked
+from agister.engine.replay.request import original_request
 from agister.engine.workspace.workspace import Workspace
 from agister.record.model import Call, ContentIds, Input, Record, Turn, all_inputs
 from agister.record.run_folder import RunFolder
@@ -114,7 +114,7 @@ class _TestBuilder:
 
     def _params(self) -> tuple[Json, Json]:
         """Return the test's `params` and `text`, free of the run's outside files and commits."""
-        request = as_asked(self._stored)
+        request = original_request(self._stored)
         read = self._add_files_read(Path(request.cwd))
         params, text = {}, {}
         for name, value in request.params.items():

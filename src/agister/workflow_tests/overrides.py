@@ -15,7 +15,7 @@ from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 from agister.settings.install import write_files
-from agister.settings.layers import Layer
+from agister.settings.layers import SettingsLayer
 
 AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
@@ -34,7 +34,7 @@ class Scripts(TestOverrides):
             return None
         with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as file:
             json.dump(msgspec.to_builtins(scene), file)
-        return [*scripted.FACTS.command, file.name]
+        return [*scripted.CAPABILITIES.command, file.name]
 
     def after_command(self, step: str) -> None:
         if getattr(scripted.entry_for(self._test.commands, step), "error", None):
@@ -64,7 +64,7 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
     if settings.get(Ref("verify", "repo")) is None:
         files["verifies/repo.yaml"] = _yaml(_VERIFY)
     write_files(folder, files)
-    return Settings([*settings.layers, Layer("test", folder)])
+    return Settings([*settings.layers, SettingsLayer("test", folder)])
 
 
 def _yaml(value: Any) -> bytes:

@@ -27,7 +27,7 @@ from agister.worktree.git import find_repository
 from agister.worktree.temp_repository import make_repository
 
 
-class Verdict(msgspec.Struct):
+class WorkflowTestResult(msgspec.Struct):
     name: str
     workflow: str | None
     status: str  # passed, failed or broken
@@ -38,7 +38,7 @@ class _Broken(AgisterError):
     """The test cannot be run at all."""
 
 
-def rehearse(resolver: Resolver, name: str, coverage: Coverage) -> Verdict:
+def run_workflow_test(resolver: Resolver, name: str, coverage: Coverage) -> WorkflowTestResult:
     test, trace = resolver.resolve(Ref("test", name))
     try:
         if trace.findings or test is None:
@@ -46,8 +46,8 @@ def rehearse(resolver: Resolver, name: str, coverage: Coverage) -> Verdict:
         with tempfile.TemporaryDirectory(prefix="agister-test-") as scratch:
             failures = _failures(test, resolver.settings, Path(scratch).resolve(), coverage)
     except _Broken as broken:
-        return Verdict(name, test and test.workflow, "broken", str(broken).split("\n"))
-    return Verdict(name, test.workflow, "failed" if failures else "passed", failures)
+        return WorkflowTestResult(name, test and test.workflow, "broken", str(broken).split("\n"))
+    return WorkflowTestResult(name, test.workflow, "failed" if failures else "passed", failures)
 
 
 def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) -> list[str]:

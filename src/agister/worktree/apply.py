@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agister.common.text import listing
 from agister.worktree.content import Content
-from agister.worktree.disk_files import Disk
+from agister.worktree.disk_files import DiskFiles
 from agister.worktree.file_state import (
     ABSENT,
     CRLF,
@@ -35,7 +35,7 @@ class Move:
     def __init__(
         self,
         content: Content,
-        disk: Disk,
+        disk: DiskFiles,
         contents: tuple[str, str],
         wanted: Mapping[str, FileState],
         is_recorded: Callable[[str, FileState], bool],

@@ -26,7 +26,7 @@ from agister.worktree.file_state import (
 )
 from agister.worktree.git import GitError, join_paths, split_paths
 from agister.worktree.ignored_moves import IgnoredFiles
-from agister.worktree.saved_bytes import Saved
+from agister.worktree.saved_bytes import SavedBytes
 
 # Line endings are not among them, since converting those always changes a file's size.
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
@@ -36,10 +36,10 @@ _SECOND = 10**9
 _UNRELIABLE = (b"core.trustctime", b"core.checkstat")  # these make git overlook a chmod
 
 
-class Disk:
+class DiskFiles:
     """Tracks the files on disk. Each `tree` passed in is the content id that was just taken."""
 
-    def __init__(self, content: Content, saved: Saved, tree: str) -> None:
+    def __init__(self, content: Content, saved: SavedBytes, tree: str) -> None:
         self.saved = saved
         self.ignored = IgnoredFiles(content.repository.root, content.uncounted())
         self.umask = os.umask(0o077)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from agister.worktree.disk_files import Disk
+from agister.worktree.disk_files import DiskFiles
 from agister.worktree.file_state import UNKNOWN, FileChange, FileChanges, FileState, is_folder
 
 
 class LogicalFiles:
-    def __init__(self, disk: Callable[[], Disk]) -> None:
+    def __init__(self, disk: Callable[[], DiskFiles]) -> None:
         """`disk` returns the files on disk, and is called only when they are needed."""
         self.wanted: dict[str, FileState] = {}
         self.earlier: dict[str, FileChanges] = {}  # by each step of the run that is reused
@@ -107,7 +107,7 @@ class LogicalFiles:
                 self._ahead.discard(path)
 
 
-def _on_disk(disk: Disk, path: str, change: FileChange) -> FileState:
+def _on_disk(disk: DiskFiles, path: str, change: FileChange) -> FileState:
     if any(state.digest and not state.blob for state in change):
         disk.follow_outside(path)
     return disk.state(path)
@@ -123,7 +123,7 @@ def _has_unseen_edit(history: list[FileChange]) -> bool:
     return False
 
 
-def in_one(steps: Iterable[FileChanges]) -> tuple[FileChanges, list[str]]:
+def combine_changes(steps: Iterable[FileChanges]) -> tuple[FileChanges, list[str]]:
     """Combine the steps' changes, and list the files edited between them unseen by git."""
     whole: FileChanges = {}
     edited = []

@@ -18,7 +18,7 @@ SAVED = "bytes"  # a folder of the run's scratch folder, with each file under it
 _MAX_TEXT = 16 * MIB  # a larger file is copied without a look at its line endings
 
 
-class Saved:
+class SavedBytes:
     def __init__(self, content: Content) -> None:
         self._content = content
         self._root = content.repository.root

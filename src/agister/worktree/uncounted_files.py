@@ -5,7 +5,6 @@ Those are uncommitted settings and inputs, and files that a step hid behind a ne
 
 import os
 import stat
-import tarfile
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,10 +13,10 @@ from typing import IO
 
 from agister.common.text import listing
 from agister.worktree.content import Content
-from agister.worktree.disk_files import Disk
+from agister.worktree.disk_files import DiskFiles
 from agister.worktree.file_state import FileState, folders_of, is_folder
 from agister.worktree.replace_files import InTheWay, Swap, obstacles
-from agister.worktree.saved_bytes import Saved
+from agister.worktree.saved_bytes import SavedBytes
 
 ArchiveWriter = Callable[[IO[bytes]], None]
 
@@ -30,7 +29,7 @@ class _Copy:
 
 
 class UncountedFiles:
-    def __init__(self, content: Content, saved: Saved) -> None:
+    def __init__(self, content: Content, saved: SavedBytes) -> None:
         self.changes: list[tuple[str, _Copy, _Copy]] = []  # path, before and after, in order
         self._content, self._saved = content, saved
         self._root = content.repository.root
@@ -51,7 +50,7 @@ class UncountedFiles:
         self,
         since: int,
         exposed: Collection[str],
-        disk: Disk,
+        disk: DiskFiles,
         save: Callable[[ArchiveWriter], None],
     ) -> None:
         """Undo the changes from number `since` on, and remove the `exposed` files.
@@ -93,6 +92,8 @@ class UncountedFiles:
         return _Copy()
 
     def _write_archive(self, paths: list[str], file: IO[bytes]) -> None:
+        import tarfile  # only a revert needs it
+
         with tarfile.open(fileobj=file, mode="w|") as archive:
             for path in paths:
                 archive.add(self._root / path, path, recursive=False)

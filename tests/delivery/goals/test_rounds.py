@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import add_round, move
 from support.box import write
 from support.delivery.goals import PASS, fail, in_round, set_up_goals, work
@@ -101,7 +101,7 @@ def test_a_commit_that_comes_after_the_accept_is_never_rebased_into_the_target(b
     goal_id = add(box)
     assert "report.xml, which is not in the candidate" in box.cli("goals", "work").err
     box.commit({"moved": "on\n"})
-    with Goals(box.home).change(goal_id) as goal:  # as a worker that was killed here leaves it
+    with GoalStore(box.home).change(goal_id) as goal:  # as a worker that was killed here leaves it
         goal.accepting = add_round(goal, "rebase", goal.request).verify_only = True
         move(goal, "implement")
     write(Path(goal.worktree), {"unjudged": "x"})

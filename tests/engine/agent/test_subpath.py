@@ -38,7 +38,7 @@ def test_the_agent_starts_there_and_another_folder_is_not_reused(box, run):
 
 
 def test_instruction_files_are_taken_from_the_root_down(box, run):
-    found = instruction_files(Workspace(box.repo, None), codex.FACTS, "app")
+    found = instruction_files(Workspace(box.repo, None), codex.CAPABILITIES, "app")
     assert [value.text for value in found] == ["Outer rule", "Inner rule"]
 
 

@@ -12,7 +12,7 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.engine.exec.command import ExecCommand
-from agister.operations.request import exec_request
+from agister.operations.exec import exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
 from agister.record.model import Record
 

@@ -14,7 +14,7 @@ from agister.common.jsonvalues import as_text, encodable
 from agister.common.processes.blocking import stopping_when
 from agister.common.sizes import MAX_SUBJECT, require_within
 from agister.common.text import listing
-from agister.delivery.gate.model import Item, Options, StopError, Summary
+from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.record.model import Record
 from agister.record.request import Request
 
@@ -53,11 +53,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.delivery.gate.loop import drive
+    from agister.delivery.gate.loop import run_gate
 
     options, runs = _options(args), GateRuns(args.home_dir)
     with stopping_when(lambda: runs.signalled):
-        summary = drive(options, args.home_dir, runs)
+        summary = run_gate(options, args.home_dir, runs)
     if args.json:
         print_json(summary)
     else:
@@ -107,7 +107,7 @@ def _check(args: Arguments) -> None:
             raise AgisterError(f"--{name} is not UTF-8 text; convert it")
 
 
-def _options(args: Arguments) -> Options:
+def _options(args: Arguments) -> GateOptions:
     _check(args)
     directory = Path(os.path.realpath(args.directory))
     paths = {name: Path(getattr(args, name)).absolute() for name in _PATHS if getattr(args, name)}
@@ -118,7 +118,7 @@ def _options(args: Arguments) -> Options:
         require_within(f"--{name}", text, MAX_SUBJECT)
     named = {**paths, **texts}
     words = [f"--{name}={value}" for name, value in {**named, "dir": directory}.items()]
-    return Options(
+    return GateOptions(
         directory=directory,
         command=command_line(args.home_dir, "gate", *words, *(["--json"] if args.json else [])),
         base=args.base or "HEAD",

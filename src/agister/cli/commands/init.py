@@ -40,7 +40,9 @@ def _init_home(home: Path, *, yes: bool) -> None:
         runtime, file = RUNTIMES[default], home / DEFAULT_AGENT
         print_result(f"found {programs}; the default agent runs on {runtime} (see {file})")
     if not installed:
-        claude, codex = (adapter_named(name).FACTS.install for name in ("claude-code", "codex"))
+        claude, codex = (
+            adapter_named(name).CAPABILITIES.install for name in ("claude-code", "codex")
+        )
         print_result(f"install one with `{claude}` or `{codex}`")
     print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")
 

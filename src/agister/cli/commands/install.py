@@ -15,7 +15,7 @@ from agister.settings import backups
 from agister.settings.install import (
     Change,
     Installation,
-    carry_out,
+    apply_installation,
     plan_install,
     plan_restore,
     require_room,
@@ -47,13 +47,13 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> N
         print_result(f"  {note}  {path}")
     if not installation.changes:
         if backups.cut_off(home):
-            carry_out(installation)
+            apply_installation(installation)
         print_result("nothing to write")
         return
     require_room(installation)
     _check_result(installation, must_pass=must_pass)
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
-    undo = command_line(home, "install", "--restore", str(carry_out(installation)))
+    undo = command_line(home, "install", "--restore", str(apply_installation(installation)))
     print_result(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
 
 

@@ -31,11 +31,11 @@ def run(args: Arguments) -> int:
 
 
 def _run_tests(args: Arguments, settings: Settings) -> int:
-    from agister.workflow_tests.run import rehearse
+    from agister.workflow_tests.run import run_workflow_test
 
     resolver, coverage, verdicts = Resolver(settings), Coverage(), []
     for name in choose_tests(settings, args.names):
-        verdicts.append(verdict := rehearse(resolver, name, coverage))
+        verdicts.append(verdict := run_workflow_test(resolver, name, coverage))
         if not args.json:
             print_result("\n          ".join([f"{verdict.status:6}  {name}", *verdict.failures]))
     tested = coverage.workflows | {verdict.workflow for verdict in verdicts}

@@ -9,7 +9,7 @@ from agister.cli.terminal.diagnostics import diagnostic_lines
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
-from agister.plan.expressions.syntax import Text, as_param
+from agister.plan.expressions.evaluate import Text, as_param
 from agister.plan.step_view import Json, StepView
 from agister.settings.files import Ref
 from agister.settings.problems import newer_version_line

@@ -11,7 +11,7 @@ from agister.common.text import count, listing, one_line
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.gate import briefs, model
 from agister.delivery.gate.checkout import DECISION_TRAILER
-from agister.delivery.gate.model import Item, Options, StopError, Summary
+from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
 from agister.record.model import Record, all_inputs
 from agister.record.request import Request
@@ -20,7 +20,7 @@ Answer = TypeVar("Answer")
 Execute = Callable[[Request, Collection[Path]], Record]  # the paths are no part of the work
 
 
-def drive(options: Options, home: Path, execute: Execute) -> Summary:
+def run_gate(options: GateOptions, home: Path, execute: Execute) -> Summary:
     """Run the gate. However it ends, the summary says what it did until then."""
     summary = Summary(reviews=options.reviews)
     try:
@@ -36,7 +36,7 @@ def drive(options: Options, home: Path, execute: Execute) -> Summary:
 
 
 class _GateStep:
-    def __init__(self, options: Options, ready: Prepared, execute: Execute, summary: Summary):
+    def __init__(self, options: GateOptions, ready: Prepared, execute: Execute, summary: Summary):
         self._options, self._execute, self._summary = options, execute, summary
         self._ready, self._briefs = ready, ready.briefs
         self._checkout, self._workflows = ready.checkout, ready.workflows

@@ -22,7 +22,7 @@ class StopError(AgisterError):
         self.code = code
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class GateOptions(Struct, frozen=True, kw_only=True):
     issue: Path
     directory: Path
     command: str  # these options as a command line, without --from

@@ -14,7 +14,7 @@ from agister.common.text import is_blank, one_line
 from agister.delivery.commits import HookRefusal, require_accepted_message
 from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
-from agister.delivery.gate.model import Options, StopError
+from agister.delivery.gate.model import GateOptions, StopError
 from agister.delivery.gate.workflows import GateWorkflows
 from agister.delivery.git import require_identity
 
@@ -27,7 +27,7 @@ class Prepared(NamedTuple):
     decisions: Path
 
 
-def prepare(options: Options, home: Path) -> Prepared:
+def prepare(options: GateOptions, home: Path) -> Prepared:
     issue = read_text_option("--issue", options.issue)
     if is_blank(issue):
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
@@ -67,7 +67,7 @@ def read_text_option(flag: str, path: Path | None) -> str:
         raise StopError(f"{flag} {path} {error}") from None
 
 
-def _decisions(options: Options, checkout: Checkout) -> Path:
+def _decisions(options: GateOptions, checkout: Checkout) -> Path:
     path = Path(os.path.realpath(options.decisions or checkout.root / "DECISIONS.md"))
     folder = next(parent for parent in path.parents if os.path.lexists(parent))
     if not folder.is_dir():

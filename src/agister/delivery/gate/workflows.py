@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.delivery.commits import MESSAGE_FIELD
-from agister.delivery.gate.model import AdvisorAnswer, Options, StopError
+from agister.delivery.gate.model import AdvisorAnswer, GateOptions, StopError
 from agister.engine.agent.agent_cli import locate
 from agister.engine.programs import Programs
 from agister.engine.project import project_for, require_document
@@ -19,7 +19,7 @@ from agister.settings.briefs import faults
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromFile
-from agister.settings.parse.nodes import Source
+from agister.settings.parse.nodes import SettingsFile
 
 _REPORT_FIELDS = {
     "files_changed": "Every file that you added, changed or deleted, by its path from the"
@@ -46,7 +46,7 @@ _REPORT = {
 class GateWorkflows:
     """Holds a request for each of the three workflows, without its params and its links."""
 
-    def __init__(self, options: Options, home: Path) -> None:
+    def __init__(self, options: GateOptions, home: Path) -> None:
         self._home = home
         self._directory = options.directory
         self._plans: dict[str, Plan] = {}
@@ -136,7 +136,7 @@ class GateWorkflows:
         return plan.output_shape
 
 
-def _sources(document: Document | None) -> list[Source]:
+def _sources(document: Document | None) -> list[SettingsFile]:
     return [*document.sources, *_sources(document.base)] if document else []
 
 

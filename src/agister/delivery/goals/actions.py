@@ -12,7 +12,7 @@ from agister.common.sizes import MAX_BRIEF, MAX_NOTE, require_within
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover
 from agister.worktree.git import GitError, Repository, find_repository
 
@@ -36,7 +36,7 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
     if is_blank(request):
         raise AgisterError("the request is empty", "say what is to be done", field="request")
     require_within("the request", request, MAX_BRIEF, field="request")
-    goals, repository, request = Goals(home), repository_of(directory), encodable(request)
+    goals, repository, request = GoalStore(home), repository_of(directory), encodable(request)
     repository.require_commit("HEAD")
     if not (target := branch_of(repository.root)):
         raise GitError("HEAD is detached", "switch to the branch that the goal is for")
@@ -63,7 +63,7 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
 
 
 def pause(home: Path, goal_id: str) -> Goal:
-    with Goals(home).change(goal_id) as goal:
+    with GoalStore(home).change(goal_id) as goal:
         if goal.status in (*FINISHED, "failed"):
             raise WrongStatus(goal, "there is nothing to pause")
         goal.paused = True
@@ -72,7 +72,7 @@ def pause(home: Path, goal_id: str) -> Goal:
 
 def cancel(home: Path, goal_id: str) -> Goal:
     """Cancel the goal and remove its worktree, or leave that to the worker that has it."""
-    goals = Goals(home)
+    goals = GoalStore(home)
     with goals.change(goal_id) as goal:
         _refuse_if_merged(goal)
         if goal.status == "done":
@@ -89,7 +89,7 @@ def cancel(home: Path, goal_id: str) -> Goal:
 
 
 def retry(home: Path, goal_id: str) -> Goal:
-    with Goals(home).change(goal_id) as goal:
+    with GoalStore(home).change(goal_id) as goal:
         fault = goal.error if goal.status == "failed" else None
         if not (fault or goal.paused):
             raise WrongStatus(goal, "only a failed or paused goal can be retried")
@@ -111,7 +111,7 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
         fix = "say what the next round is to change"
         raise AgisterError("the reason is empty", fix, field="reason")
     require_within("the reason", reason, MAX_NOTE, field="reason")
-    with Goals(home).change(goal_id) as goal:
+    with GoalStore(home).change(goal_id) as goal:
         if goal.status != "review":
             raise WrongStatus(goal, "only a goal in review can be declined")
         _refuse_if_merged(goal)
@@ -126,7 +126,7 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
     from agister.delivery.goals.config import settings_of
     from agister.delivery.goals.git.merge import require_judged
 
-    with Goals(home).change(goal_id) as goal:
+    with GoalStore(home).change(goal_id) as goal:
         if goal.status != "review":
             raise WrongStatus(goal, "only a goal in review can be accepted")
         candidate = goal.round.commit or ""

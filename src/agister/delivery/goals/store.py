@@ -41,7 +41,7 @@ class _SchemaField(msgspec.Struct):
     schema: str
 
 
-class Goals:
+class GoalStore:
     def __init__(self, home: Path) -> None:
         self.home = home
 

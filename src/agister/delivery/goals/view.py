@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import field, structs
 
 from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
-from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
 from agister.record.model import Cost
 
@@ -18,18 +18,18 @@ class Standing(Goal, kw_only=True):
     total: Cost = field(name="cost")
 
 
-def standings(goals: Goals) -> list[Standing | Unreadable]:
+def all_views(goals: GoalStore) -> list[Standing | Unreadable]:
     stored = goals.all()
     statuses = {goal.goal_id: goal.status for goal in stored}
     return [_view(goals, goal, statuses) if isinstance(goal, Goal) else goal for goal in stored]
 
 
-def standing_of(goals: Goals, goal_id: str) -> Standing:
+def view_of(goals: GoalStore, goal_id: str) -> Standing:
     goal = goals.read(goal_id)
     return _view(goals, goal, {g.goal_id: g.status for g in goals.all()} if goal.after else {})
 
 
-def _view(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> Standing:
+def _view(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> Standing:
     waits = _waits_for(goals, goal, statuses)
     stored = structs.asdict(goal)
     return Standing(**stored, candidate=candidate_of(goal), waits_for=waits, total=goal.cost)
@@ -43,7 +43,7 @@ def is_open_to_decision(goal: Goal) -> bool:
     return goal.status == "review" and not goal.accepting
 
 
-def _waits_for(goals: Goals, goal: Goal, statuses: Mapping[str, str]) -> str | None:
+def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str | None:
     if goal.status in FINISHED:
         return None
     if goal.status == "failed":

@@ -48,7 +48,7 @@ def has_work(goal: Goal, state: WorkerState) -> bool:
     return not goal.paused and goal.status in ("todo", *ROLES)
 
 
-def see_through(state: WorkerState, goal_id: str) -> None:
+def wait_for_merge(state: WorkerState, goal_id: str) -> None:
     """Merge an accepted goal, or wait while a worker does."""
     while not state.stopping:
         with state.goals.claim(goal_id) as is_mine:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from agister.delivery.goals.config import settings_of
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.engine.launcher import InProcess, Launcher
 from agister.record.store import Store
 
@@ -58,7 +58,7 @@ class SharedBudget:
 
 @dataclass
 class WorkerState:
-    goals: Goals
+    goals: GoalStore
     say: Callable[[str], None]
     budget: SharedBudget = field(default_factory=lambda: SharedBudget(None))
     auto_accept: bool = False

@@ -11,9 +11,9 @@ from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.admission import preflight
 from agister.engine.admission.starting_state import StartingState
-from agister.engine.admission.unstartable_checks import examine_checks
 from agister.engine.admission.worktree_lock import enter_worktree
 from agister.engine.agent import agent_cli
+from agister.engine.agent.unstartable_checks import examine_checks
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
@@ -22,7 +22,7 @@ from agister.engine.replay.request import refuse_to_repeat_exec
 from agister.engine.steps.scope import Outcome
 from agister.engine.steps.walker import Walker
 from agister.plan.check import layers_of
-from agister.plan.expressions.syntax import Expression
+from agister.plan.expressions.parser import Expression
 from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
@@ -181,7 +181,9 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
         return
     programs = run.programs
     pairs = [(call, binding) for call in plan.calls() for binding in call.bindings]
-    clis = {b.profile.command: b.profile for _, b in pairs if b.profile.adapter.FACTS.install}
+    clis = {
+        b.profile.command: b.profile for _, b in pairs if b.profile.adapter.CAPABILITIES.install
+    }
     if run.request.reuse:  # a replay needs no CLI
         installed = [argv for argv in clis if programs.executor.locate(argv[0], programs.env)]
         clis = {command: clis[command] for command in installed}
@@ -191,7 +193,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
     warnings: list[str | None] = []
     budgeted = {id(call) for call in _under_a_budget(plan)}
     for call, binding in pairs:
-        profile, facts = binding.profile, binding.profile.adapter.FACTS
+        profile, facts = binding.profile, binding.profile.adapter.CAPABILITIES
         if profile.command in clis:
             primitives, version = binding.permissions.primitives, programs.versions[profile.command]
             warnings.append(agent_cli.version_warning(profile, primitives, version))

@@ -7,14 +7,14 @@ from agister.common.files import file_digest
 from agister.common.text import listing
 from agister.common.vocabulary import ErrorClass
 from agister.engine.admission.links import earlier_run
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.context import PendingRun
 from agister.engine.finish import CHANGES
 from agister.engine.history import EarlierCall
 from agister.engine.replay.resume import runs_after
 from agister.plan.model import CallStep, Plan
 from agister.record.model import LIVE, Artifact, Record
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 
 
 def _refusal(kind: ErrorClass, cause: str, *fixes: str | Fix) -> RunError:
@@ -43,7 +43,7 @@ class Continuation:
             was = f"run {latest.run_id} was {call.process} on agent {call.agent} ({call.runtime})"
             fix = f"continue it with workflow {latest.workflow}, on that agent"
             raise _refusal("link", was, fix)
-        if profile.adapter.FACTS.keeps_session and call.provider_session_id is None:
+        if profile.adapter.CAPABILITIES.keeps_session and call.provider_session_id is None:
             raise _refusal("link", f"run {latest.run_id} ended before its session began")
         place, repository = latest.in_place, run.workspace.repository
         here = (str(run.workspace.root), repository and str(repository.common_dir))
@@ -87,11 +87,11 @@ class Continuation:
             raise _refusal("link", f"{path} is not as run {self.latest.run_id} recorded it")
         return path
 
-    def session(self) -> Session:
+    def session(self) -> AgentSession:
         stored = RunFolder(self.latest, self._run.store.folder(self.latest.run_id))
         try:
-            return Session().after(self._run.recorder.run_id, EarlierCall(self._call, stored))
-        except Damaged as damage:
+            return AgentSession().after(self._run.recorder.run_id, EarlierCall(self._call, stored))
+        except DamagedFile as damage:
             raise _refusal("link", f"the conversation is damaged: {damage}") from None
 
 

@@ -12,11 +12,14 @@ from agister.engine.inputs import EmptyText, InputSources, Values, with_defaults
 from agister.engine.steps.call import check_pin
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
-from agister.plan.expressions.syntax import Expression, Malformed, Names, Text, parse, render
+from agister.plan.expressions.evaluate import Text, render
+from agister.plan.expressions.parser import Expression, Malformed, parse
+from agister.plan.expressions.references import Names
 from agister.plan.expressions.typecheck import condition_faults
 from agister.plan.model import Plan
 from agister.record.request import Request
-from agister.settings.formats import documents as d
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.inputs import FromChanges, FromCollection, Inputs
 
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
@@ -97,14 +100,14 @@ class InputPrecheck:
             check_known(step, names)
 
     def _values(
-        self, inputs: d.Inputs, params: dict[str, Any], forms: Mapping[str, d.Brief], certain: bool
+        self, inputs: Inputs, params: dict[str, Any], forms: Mapping[str, Brief], certain: bool
     ) -> Values:
         values = Values(self._sources, params, forms)
         for name, source in inputs.values.items():
             try:
-                if isinstance(source, d.FromChanges):
+                if isinstance(source, FromChanges):
                     values.span(name, source)
-                elif not isinstance(source, d.FromCollection):
+                elif not isinstance(source, FromCollection):
                     values.add(name, source)
             except RunError as error:
                 # An expression fails here only because it needs what is not known yet.
@@ -126,7 +129,7 @@ def check_git(workspace: Workspace, plan: Plan) -> None:
             workspace.need_git(f"step {step.node} has on_failure: revert")
 
 
-def _known_params(inputs: d.Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:
+def _known_params(inputs: Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:
     rendered = {}
     for name, template in templates.items():
         with suppress(RunError):

@@ -10,7 +10,7 @@ from agister.common.text import listing
 from agister.engine.admission.continuation import Continuation
 from agister.engine.admission.links import links_of
 from agister.engine.admission.preflight import InputPrecheck, check_git
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.history import History
 from agister.engine.inputs import InputSources
@@ -26,7 +26,7 @@ from agister.engine.workspace.excluded_files import (
 )
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.plan.model import Plan
-from agister.plan.steps.output_readers import Readers
+from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.model import Link, Record
 from agister.record.run_folder import RunFolder
@@ -37,7 +37,7 @@ class StartingState:
     """Open it with the hold taken, so that neither the worktree nor an earlier run can change."""
 
     def __init__(self, run: PendingRun, plan: Plan, params: dict[str, Any]) -> None:
-        self.session: Session | None = None  # the one that `--continue` goes on in
+        self.session: AgentSession | None = None  # the one that `--continue` goes on in
         self.resume: ResumeHistory | None = None
         self._reuse: ReuseHistory | None = None
         self._continuation: Continuation | None = None
@@ -47,7 +47,7 @@ class StartingState:
         self._links = links_of(run)
         self._inputs: set[str] = set()
         self._ignored = IgnoredWatch(run.recorder, run.workspace, run.store.home, run.outputs)
-        self._readers = Readers(plan)
+        self._readers = OutputReaders(plan)
 
     def open(self) -> RunContext:
         """Check the worktree and the inputs, and record the run as admitted."""

@@ -13,8 +13,8 @@ from agister.common.text import listing, one_line
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
-from agister.plan.model import Binding, ResolvedAgent
-from agister.runtimes.protocol import LeftOut, Place
+from agister.plan.model import AgentBinding, ResolvedAgent
+from agister.runtimes.protocol import ConfigPlace, LeftOut
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 from agister.worktree.git import GitError, Repository, git, line
@@ -34,7 +34,7 @@ def locate(profile: ResolvedAgent, programs: Programs) -> str:
         problem, fixes = "is not executable", [f"run `chmod +x {path_from_here(root, program)}`"]
     elif " " in program and len(profile.command) == 1:
         fixes = ["a command given as one string is one word, so write its arguments as a list"]
-    elif install := profile.adapter.FACTS.install:
+    elif install := profile.adapter.CAPABILITIES.install:
         fixes = [f"install it with `{install}`", Fix("choose another agent with {option}", "agent")]
     raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {problem}", *fixes)
 
@@ -121,7 +121,7 @@ async def sandbox_trouble(
     profile: ResolvedAgent, programs: Programs, limits: Limits
 ) -> RunError | None:
     """Return the error of a CLI whose sandbox cannot start. Other failures are ignored."""
-    sandbox = profile.adapter.FACTS.sandbox
+    sandbox = profile.adapter.CAPABILITIES.sandbox
     if sandbox is None or set(sandbox.unused_by) & set(profile.command):
         return None
     probed = await _probe(profile, sandbox.probe, programs, limits)
@@ -131,12 +131,14 @@ async def sandbox_trouble(
     return None
 
 
-async def check_sandboxes(programs: Programs, bindings: Iterable[Binding], limits: Limits) -> None:
+async def check_sandboxes(
+    programs: Programs, bindings: Iterable[AgentBinding], limits: Limits
+) -> None:
     """Refuse agents whose sandbox cannot start: they would answer without reading anything."""
     profiles = {
         (b.profile.command, tuple(b.profile.agent.env.items())): b.profile
         for b in bindings
-        if (sandbox := b.profile.adapter.FACTS.sandbox)
+        if (sandbox := b.profile.adapter.CAPABILITIES.sandbox)
         and not set(sandbox.unused_by) & set(b.permissions.primitives)
     }
     for profile in profiles.values():
@@ -159,9 +161,9 @@ def main_checkout(repository: Repository | None) -> Path | None:
     return None
 
 
-def left_out(profile: ResolvedAgent, place: Place, *, guards: bool) -> list[str]:
+def left_out(profile: ResolvedAgent, place: ConfigPlace, *, guards: bool) -> list[str]:
     """Say, for each config file, which guards (or which other settings) the agent runs without."""
-    find = profile.adapter.FACTS.left_out
+    find = profile.adapter.CAPABILITIES.left_out
     by_file: dict[Path, list[LeftOut]] = {}
     for item in find(place) if find else ():
         if item.is_guard == guards:

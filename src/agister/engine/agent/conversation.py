@@ -10,20 +10,20 @@ import msgspec
 
 from agister.common.errors import Fix, RunError
 from agister.common.jsonvalues import encodable
-from agister.common.redaction import MARK, is_secret_name
+from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.common.text import one_line
 from agister.engine.agent import agent_cli, prompts
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnRunner
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
-from agister.plan.model import Binding, CallStep
+from agister.plan.model import AgentBinding, CallStep
 from agister.record import events
 from agister.record import model as types
-from agister.runtimes.protocol import Fault, Turn
+from agister.runtimes.protocol import TurnFault, TurnRequest
 
 _MAX_RESET_WAITS = 3
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.
@@ -41,7 +41,7 @@ def env_for_event(recorder: Recorder, declared: dict[str, str]) -> dict[str, str
 
 
 def describe_binding(
-    recorder: Recorder, programs: Programs, binding: Binding, env: dict[str, str]
+    recorder: Recorder, programs: Programs, binding: AgentBinding, env: dict[str, str]
 ) -> types.Binding:
     profile, agent = binding.profile, binding.profile.agent
     return types.Binding(
@@ -64,8 +64,8 @@ class Conversation:
         name: str,
         limits: Limits,
         env: dict[str, str],
-        opening: Callable[[Binding], str],
-        session: Session,
+        opening: Callable[[AgentBinding], str],
+        session: AgentSession,
     ) -> None:
         """`opening` gives the first message for an agent, and records its inputs."""
         self._recorder, self._control, self._programs = run.recorder, run.control, run.programs
@@ -127,7 +127,10 @@ class Conversation:
             kind = "retry"
 
     def _resumes(self) -> bool:
-        return self._binding.profile.adapter.FACTS.keeps_session and self._session.id is not None
+        return (
+            self._binding.profile.adapter.CAPABILITIES.keeps_session
+            and self._session.id is not None
+        )
 
     def _may_replace_session(self, result: TurnResult, *, was_resumed: bool) -> bool:
         """Tell whether a new session may be tried.
@@ -161,7 +164,7 @@ class Conversation:
 
     def _with_history(self, text: str) -> str:
         """Put the transcript before `text`, shortened to what the runtime accepts."""
-        facts, session = self._binding.profile.adapter.FACTS, self._session
+        facts, session = self._binding.profile.adapter.CAPABILITIES, self._session
         if limit := facts.max_message_bytes or facts.max_message_chars:
             room = limit - len(text.encode(errors="replace"))
             if (history := prompts.shortened(session.transcript, room)) != session.transcript:
@@ -213,7 +216,7 @@ class Conversation:
         permissions, declared = self._binding.permissions, profile.agent.env | self._env
         async with self._place() as (cwd, command):
             with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
-                turn = Turn(
+                turn = TurnRequest(
                     message=encodable(text if resumes else self._with_history(text)),
                     step=self._name,
                     number=self._turns,
@@ -259,7 +262,7 @@ class Conversation:
         self._tries += 1
         return await self._workspace.refresh() == self._before
 
-    async def _wait_or_fall_back(self, fault: Fault, error: RunError) -> bool:
+    async def _wait_or_fall_back(self, fault: TurnFault, error: RunError) -> bool:
         """Wait for capacity, or switch to the fallback agent. Returns whether it switched."""
         fallback = self._step.fallback if self._binding is self._step.binding else None
         if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
@@ -281,7 +284,7 @@ class Conversation:
             self._recorder.warn(warning, self._name)
         return True
 
-    def _next_wait(self, fault: Fault, *, has_fallback: bool) -> float | None:
+    def _next_wait(self, fault: TurnFault, *, has_fallback: bool) -> float | None:
         """Return how long to wait for capacity, or None if waiting will not help."""
         until_reset = fault.resets_at and fault.resets_at - time.time() + 1
         if until_reset and until_reset > 1 and self._reset_waits:

@@ -10,7 +10,7 @@ from agister.record.store import Store
 from agister.runtimes.protocol import Usage
 
 
-class Session(Struct):
+class AgentSession(Struct):
     id: str | None = None
     totals: Usage | None = None
     transcript: str = ""  # stands in for a session that cannot be resumed
@@ -19,7 +19,7 @@ class Session(Struct):
     last_turn: str = ""  # when that turn started
     needs: str | None = None  # in a dry run, the step that would have to run first
 
-    def after(self, run_id: str, recorded: EarlierCall) -> "Session":
+    def after(self, run_id: str, recorded: EarlierCall) -> "AgentSession":
         """Return this session as it is after a recorded call has gone on in it."""
         call, source = recorded
         if not call.turns:
@@ -33,13 +33,13 @@ class Session(Struct):
                 totals = Usage(cost.usd, cost.tokens.input, cost.tokens.cached, cost.tokens.output)
         last, made_by = call.turns[-1], call.made_by or source.record.run_id
         other = None if made_by == run_id else made_by
-        return Session(
+        return AgentSession(
             last.provider_session_id, totals, transcript, call.agent, other, last.timing.started
         )
 
     def usable_by(
         self, agent: str, store: Store, workspace: Workspace, subpath: str | None
-    ) -> "Session":
+    ) -> "AgentSession":
         """Return a copy for that agent. It keeps its id only if the provider can resume it."""
         if self.id and (agent != self.agent or not self._is_untouched(store, workspace, subpath)):
             return structs.replace(self, id=None, totals=None)

@@ -7,7 +7,7 @@ from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.engine.limits import Limits
 from agister.runtimes.protocol import ToolStarted
-from agister.settings.formats.documents import Stale
+from agister.settings.formats.process import Stale
 
 _GRACE_AFTER_RESULT = 2.0
 

@@ -14,12 +14,13 @@ from agister.engine.context import Progress
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
-from agister.plan.model import Binding
+from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
 from agister.runtimes import protocol
-from agister.runtimes.protocol import Fault, Turn, TurnReport, Usage
-from agister.settings.formats.documents import Prices, Stale
+from agister.runtimes.protocol import TurnFault, TurnReport, TurnRequest, Usage
+from agister.settings.formats.agent import Prices
+from agister.settings.formats.process import Stale
 from agister.supervisor.capture import BoundedLog, Lines
 from agister.supervisor.process import Program, StdinQueue
 
@@ -29,7 +30,7 @@ _MAX_NOTICES = 10
 class TurnResult(NamedTuple):
     answer: str | None
     error: RunError | None
-    fault: Fault | None  # what the runtime said of the error
+    fault: TurnFault | None  # what the runtime said of the error
     stale: Staleness | None
     session: str | None
     totals: Usage | None
@@ -61,8 +62,8 @@ class TurnRunner:
         recorder: Recorder,
         programs: Programs,
         progress: Progress,
-        binding: Binding,
-        turn: Turn,
+        binding: AgentBinding,
+        turn: TurnRequest,
         kind: str,
     ) -> None:
         self._recorder = recorder
@@ -71,7 +72,9 @@ class TurnRunner:
         self._profile = profile = binding.profile
         self._turn = turn
         self._kind = kind
-        self._must_answer = binding.permissions.role == "reader" and profile.adapter.FACTS.is_model
+        self._must_answer = (
+            binding.permissions.role == "reader" and profile.adapter.CAPABILITIES.is_model
+        )
         self._exchange = profile.adapter.start(turn)
         self._env = {**turn.env, **self._exchange.env}
         self._redactor = self._recorder.redactor.including(self._env)
@@ -122,7 +125,7 @@ class TurnRunner:
         return self._conclude(self._exchange.finish(code, log), code, error, limits)
 
     def _check_size(self, message: bytes) -> None:
-        facts = self._profile.adapter.FACTS
+        facts = self._profile.adapter.CAPABILITIES
         sizes = (
             (len(message), facts.max_message_bytes, "bytes"),
             (len(self._turn.message), facts.max_message_chars, "characters"),
@@ -137,7 +140,7 @@ class TurnRunner:
         self, program: Program, stderr: BoundedLog
     ) -> tuple[int | None, RunError | None]:
         lines = Lines(self._read)
-        by_line = self._profile.adapter.FACTS.line_by_line
+        by_line = self._profile.adapter.CAPABILITIES.line_by_line
 
         def on_stdout(chunk: bytes) -> None:
             self._stall.heard()
@@ -167,7 +170,10 @@ class TurnRunner:
         match signal:
             case protocol.Send():
                 self._stdin.send(signal.data, last=signal.last)
-            case protocol.Session() if (signal.id, signal.model) != (self._session, self._model):
+            case protocol.SessionSeen() if (signal.id, signal.model) != (
+                self._session,
+                self._model,
+            ):
                 self._on_session(signal)
             case protocol.ToolStarted():
                 self._used_tools = True
@@ -175,10 +181,10 @@ class TurnRunner:
                 summary = one_line(self._clean(signal.summary), 300)
                 self._emit(events.ToolCalled(tool, self._clean(signal.id), summary))
                 self._stall.tool_started(signal, f"{tool} {summary}".strip())
-            case protocol.ToolEnded():
+            case protocol.ToolFinished():
                 self._emit(events.ToolEnded(self._clean(signal.id), signal.failed))
                 self._stall.tool_ended(signal.id)
-            case protocol.Touched():
+            case protocol.FileTouched():
                 path, tool = self._clean(signal.path, 4096), self._clean(signal.tool, 100)
                 self._emit(events.Touched(path, tool, self._clean(signal.id)))
             case protocol.Denied():
@@ -194,7 +200,7 @@ class TurnRunner:
             case protocol.Abort():
                 self._limits.stop(None)
 
-    def _on_session(self, session: protocol.Session) -> None:
+    def _on_session(self, session: protocol.SessionSeen) -> None:
         if self._turn.session not in (None, session.id):
             cause = f"asked to resume session {self._turn.session}, the runtime began {session.id}"
             self._wrong_session = RunError("provider", cause)
@@ -232,7 +238,7 @@ class TurnRunner:
             self._warn(f"what the agent said before its turn failed is in {kept.path}")
         report = self._with_true_usage(report, code, fault)
         cost = cost_of(report.usage, profile.agent.prices)
-        needs_cost = self._turn.max_cost_usd and profile.adapter.FACTS.reports_usd
+        needs_cost = self._turn.max_cost_usd and profile.adapter.CAPABILITIES.reports_usd
         if report.partial:
             cost.usd = None
         elif needs_cost and cost.usd is None and not error:
@@ -249,7 +255,7 @@ class TurnRunner:
         )
 
     def _with_true_usage(
-        self, report: TurnReport, code: int | None, fault: Fault | None
+        self, report: TurnReport, code: int | None, fault: TurnFault | None
     ) -> TurnReport:
         """Correct what a turn that could not resume its session reports."""
         if self._wrong_session:  # the totals are another session's

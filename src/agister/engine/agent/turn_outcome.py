@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from agister.common.text import listing, one_line
-from agister.runtimes.protocol import MAX_ANSWER, Fault, TurnReport
+from agister.runtimes.protocol import MAX_ANSWER, TurnFault, TurnReport
 
 
 class TurnOutcome(NamedTuple):
     answer: str | None  # with a fault, as much as had arrived
-    fault: Fault | None = None
+    fault: TurnFault | None = None
     warnings: tuple[str, ...] = ()
     is_final: bool = False  # the session is sound, and a new one would end the same way
 
@@ -19,13 +19,13 @@ def outcome_of(
     """Judge a turn. `must_answer` is for a read-only model, whose answer is all of its work."""
     answer = report.answer or ""
     if len((answer if answer.strip() else report.earlier).encode()) > MAX_ANSWER:
-        too_long = Fault("invalid_output", "the answer is over the limit of 16 MiB")
+        too_long = TurnFault("invalid_output", "the answer is over the limit of 16 MiB")
         return TurnOutcome(None, report.fault or too_long)
     if report.fault:
         return TurnOutcome(answer or None, report.fault)
     if report.cut_short:
         message = f"the agent stopped before it was done ({report.cut_short})"
-        fault = Fault("provider", message, fixes=("ask for less in one step",))
+        fault = TurnFault("provider", message, fixes=("ask for less in one step",))
         return TurnOutcome(answer or None, fault)
     warnings: tuple[str, ...] = ()
     if report.unfinished:
@@ -35,7 +35,9 @@ def outcome_of(
         return TurnOutcome(answer, None, warnings)
     if denied:
         message = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
-        fault = Fault("provider", message, fixes=("allow what it needs in the process's tools",))
+        fault = TurnFault(
+            "provider", message, fixes=("allow what it needs in the process's tools",)
+        )
         return TurnOutcome(report.earlier or None, fault, is_final=True)
     if report.earlier.strip():
         message = "the agent ended with no answer, so the last thing that it said stands for one"
@@ -44,5 +46,7 @@ def outcome_of(
         return TurnOutcome(answer, None, warnings)
     if must_answer:
         fixes = ("run it again", "give the process a retry.max_attempts above 1")
-        return TurnOutcome(None, Fault("provider", "the agent gave an empty answer", fixes=fixes))
+        return TurnOutcome(
+            None, TurnFault("provider", "the agent gave an empty answer", fixes=fixes)
+        )
     return TurnOutcome(answer, None, (*warnings, "the agent gave an empty answer"))

@@ -10,10 +10,10 @@ from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.text import count, listing, one_line
 from agister.common.vocabulary import ErrorClass
-from agister.engine.admission.unstartable_checks import cannot_start, must_refuse
 from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
+from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
 from agister.engine.check_start import obstacle_after, obstacle_before
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
@@ -24,7 +24,8 @@ from agister.record import events
 from agister.record.model import Attempt, CommandRun
 from agister.record.request import Request
 from agister.runtimes.protocol import exit_in_words
-from agister.settings.formats.documents import Duration, Stale, Verification
+from agister.settings.formats.base import Duration
+from agister.settings.formats.process import Stale, Verification
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 from agister.worktree.git import GitError

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agister.engine.check_start.model import Obstacle, Place, Script
+from agister.engine.check_start.model import CommandContext, Obstacle, Script
 from agister.engine.check_start.output import obstacle_in_output, starts_files
 from agister.engine.check_start.python import INTERPRETER
 from agister.engine.check_start.shell import ASSIGNMENT, leading_commands
@@ -23,12 +23,12 @@ _PROGRAM_NAME = re.compile(r"(?!(?:test|check)$)(?:.*/\.?bin/)?[A-Za-z][\w-]*")
 
 def obstacle_before(command: str, root: Path, env: Mapping[str, str]) -> Obstacle | None:
     """Find what would keep the command from starting in `root`, without running it."""
-    return first_obstacle(Script(command, Place(root, root, env)))
+    return first_obstacle(Script(command, CommandContext(root, root, env)))
 
 
 def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> bool:
     """Whether running the command could show an obstacle that `obstacle_before` misses."""
-    script = Script(command, Place(root, root, env))
+    script = Script(command, CommandContext(root, root, env))
     if is_read_to_its_end(script):
         return False
     commands, is_whole = leading_commands(command)
@@ -46,7 +46,7 @@ def obstacle_shown(
     command: str, root: Path, env: Mapping[str, str], exit_code: int, output: str
 ) -> Obstacle | None:
     """Find the obstacle that a run's own output shows."""
-    script = Script(command, Place(root, root, env))
+    script = Script(command, CommandContext(root, root, env))
     return obstacle_in_output(script, exit_code, output) if exit_code else None
 
 
@@ -65,6 +65,6 @@ def obstacle_after(
     """
     if exit_code == 0:
         return None
-    script = Script(command, Place(root, root, env))
+    script = Script(command, CommandContext(root, root, env))
     obstacle = first_obstacle(script) or obstacle_in_output(script, exit_code, output)
     return None if obstacle is None or obstacle.is_caused_by(changed) else obstacle

@@ -5,13 +5,20 @@ import shlex
 from pathlib import Path
 
 from agister.common.text import one_line
-from agister.engine.check_start.model import Obstacle, Place, exists, is_dir, is_file, is_link
+from agister.engine.check_start.model import (
+    CommandContext,
+    Obstacle,
+    exists,
+    is_dir,
+    is_file,
+    is_link,
+)
 
 # Installers fill these, so what they lack is no file that an agent is about to write.
 _ENVIRONMENTS = frozenset({".venv", "venv", ".tox", ".nox", "node_modules"})
 
 
-def locate(name: str, place: Place) -> Path | Obstacle:
+def locate(name: str, place: CommandContext) -> Path | Obstacle:
     """Find the program as a shell would."""
     if os.sep in name:
         path = place.path(name)
@@ -23,7 +30,7 @@ def locate(name: str, place: Place) -> Path | Obstacle:
     return _trouble_with(path, place) or path
 
 
-def not_on_path(name: str, place: Place) -> Obstacle:
+def not_on_path(name: str, place: CommandContext) -> Obstacle:
     reason = f"{one_line(name)} is not installed, or not on PATH"
     if place.install:
         fix = f"install the dependencies with `{place.install}`"
@@ -35,7 +42,7 @@ def not_on_path(name: str, place: Place) -> Obstacle:
     return place.obstacle(reason, "install it", in_worktree=bool(inside), certain=not own)
 
 
-def missing(path: Path, place: Place) -> Obstacle:
+def missing(path: Path, place: CommandContext) -> Obstacle:
     reason = f"{place.shown(path)} does not exist"
     if is_link(path):
         reason = f"{place.shown(path)} is a link to {one_line(str(path.readlink()))}, which is gone"
@@ -59,13 +66,13 @@ def interpreter_of(path: Path) -> list[str]:
     return [word for word in words if word]
 
 
-def _is_installed(path: Path, place: Place) -> bool:
+def _is_installed(path: Path, place: CommandContext) -> bool:
     if not _ENVIRONMENTS.isdisjoint(path.relative_to(place.root).parts):
         return True
     return any(is_file(folder / "pyvenv.cfg") for folder in path.parents[:2])
 
 
-def _trouble_with(path: Path, place: Place) -> Obstacle | None:
+def _trouble_with(path: Path, place: CommandContext) -> Obstacle | None:
     if not exists(path):
         return missing(path, place)
     shown, here = place.shown(path), place.reading(path)
@@ -84,7 +91,7 @@ def _trouble_with(path: Path, place: Place) -> Obstacle | None:
     return here.obstacle(reason, fix)
 
 
-def _absent_interpreter(path: Path, place: Place) -> str | None:
+def _absent_interpreter(path: Path, place: CommandContext) -> str | None:
     match interpreter_of(path):
         case [interpreter, *_] if not exists(place.path(interpreter)):
             return interpreter

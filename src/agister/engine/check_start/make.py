@@ -6,7 +6,14 @@ from pathlib import Path
 
 from agister.common.text import one_line
 from agister.engine.check_start.files import missing
-from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
+from agister.engine.check_start.model import (
+    CommandContext,
+    Obstacle,
+    Script,
+    exists,
+    is_file,
+    read_small,
+)
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"(?m)^ *([^\s#:=][^#:=\n]*)::?(?![:=])([^#\n]*).*\n((?:\t.*\n|#.*\n|\n)*)")
@@ -26,7 +33,7 @@ def makefile_in(folder: Path) -> Path | None:
     return next((folder / name for name in NAMES if is_file(folder / name)), None)
 
 
-def make_scripts(arguments: list[str], place: Place) -> Obstacle | list[Script]:
+def make_scripts(arguments: list[str], place: CommandContext) -> Obstacle | list[Script]:
     """Return the first lines that make would run, or nothing if they cannot be known."""
     targets = [word for word in arguments if not _HARMLESS_OPTION.fullmatch(word)]
     if len(targets) > 1 and targets[0] == "-C":
@@ -44,7 +51,7 @@ def make_scripts(arguments: list[str], place: Place) -> Obstacle | list[Script]:
     return _recipe(targets[0], path, joined, place.reading(path))
 
 
-def _has_implicit_source(targets: list[str], place: Place) -> bool:
+def _has_implicit_source(targets: list[str], place: CommandContext) -> bool:
     """Make needs no rule for a file that exists, or for `test` beside `test.c` or `test.sh`."""
     return any(
         exists(place.cwd / target) or any(place.cwd.glob(f"{target}.[cCfFpsSoyl]*"))
@@ -52,7 +59,9 @@ def _has_implicit_source(targets: list[str], place: Place) -> bool:
     )
 
 
-def _recipe(target: str, makefile: Path, text: str, place: Place) -> Obstacle | list[Script]:
+def _recipe(
+    target: str, makefile: Path, text: str, place: CommandContext
+) -> Obstacle | list[Script]:
     rules: list[tuple[str, str, str]] = _RULE.findall(text)  # names, prerequisites and recipe
     own = [rule for rule in rules if target in rule[0].split()]
     is_phony = any(".PHONY" in names and target in needs.split() for names, needs, _ in rules)
@@ -73,7 +82,7 @@ def _recipe(target: str, makefile: Path, text: str, place: Place) -> Obstacle | 
     return [Script(line, place) for line in lines]
 
 
-def _value(text: str, place: Place, reference: re.Match[str]) -> str:
+def _value(text: str, place: CommandContext, reference: re.Match[str]) -> str:
     match [(how, value) for name, how, value in _VARIABLE.findall(text) if name == reference[1]]:
         case [("?", value)]:
             return place.env.get(reference[1], str(value))

@@ -40,7 +40,7 @@ class ProbeResult(NamedTuple):
     stderr: str
 
 
-class Place(NamedTuple):
+class CommandContext(NamedTuple):
     """The folder and environment of a command, and the files that were read to reach it."""
 
     root: Path
@@ -58,7 +58,7 @@ class Place(NamedTuple):
     def shown(self, path: Path) -> str:
         return one_line(str(path.relative_to(self.root) if self.holds(path) else path))
 
-    def reading(self, path: Path) -> "Place":
+    def reading(self, path: Path) -> "CommandContext":
         if not self.holds(path):
             return self
         return self._replace(files=(*self.files, str(path.relative_to(self.root))))
@@ -66,7 +66,7 @@ class Place(NamedTuple):
     def search_path(self) -> list[Path]:
         return [self.path(folder) for folder in os.get_exec_path(self.env)]
 
-    def with_first_on_path(self, *folders: Path) -> "Place":
+    def with_first_on_path(self, *folders: Path) -> "CommandContext":
         path = os.pathsep.join(map(str, (*folders, *self.search_path())))
         return self._replace(env={**self.env, "PATH": path})
 
@@ -89,7 +89,7 @@ class Script(NamedTuple):
     """Text for a shell: the check itself, a line of a recipe, or a package script."""
 
     text: str
-    place: Place
+    place: CommandContext
 
 
 def read_small(path: Path) -> str | None:

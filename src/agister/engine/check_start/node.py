@@ -7,7 +7,14 @@ from typing import Any
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.check_start.files import missing
-from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
+from agister.engine.check_start.model import (
+    CommandContext,
+    Obstacle,
+    Script,
+    exists,
+    is_file,
+    read_small,
+)
 from agister.runtimes.coerce import as_dict, as_str
 
 MANAGERS = ("npm", "pnpm", "yarn")
@@ -20,7 +27,7 @@ def read_package(path: Path) -> dict[str, Any] | None:
         return None
 
 
-def nearest_package(place: Place) -> Path | None:
+def nearest_package(place: CommandContext) -> Path | None:
     paths = (folder / "package.json" for folder in (place.cwd, *place.cwd.parents))
     return next(filter(is_file, paths), None)
 
@@ -37,7 +44,7 @@ def install_command(manager: str, folder: Path) -> str:
 
 
 def package_scripts(
-    manager: str, program: Path, arguments: list[str], place: Place
+    manager: str, program: Path, arguments: list[str], place: CommandContext
 ) -> Obstacle | list[Script]:
     """Return the scripts that would run, or nothing if they cannot be known."""
     match arguments[: arguments.index("--")] if "--" in arguments else arguments:
@@ -64,7 +71,7 @@ def package_scripts(
 
 
 def _finds_programs_elsewhere(
-    manager: str, program: Path, folders: tuple[Path, ...], place: Place
+    manager: str, program: Path, folders: tuple[Path, ...], place: CommandContext
 ) -> bool:
     def has(name: str) -> bool:
         return any(exists(folder / name) for folder in folders)

@@ -11,7 +11,14 @@ from pathlib import Path
 from agister.engine.check_start import node, python
 from agister.engine.check_start.files import locate, missing, not_on_path
 from agister.engine.check_start.make import makefile_in
-from agister.engine.check_start.model import Obstacle, Place, Script, exists, is_file, read_small
+from agister.engine.check_start.model import (
+    CommandContext,
+    Obstacle,
+    Script,
+    exists,
+    is_file,
+    read_small,
+)
 from agister.engine.check_start.walk import WRAPPERS, is_shell_script
 from agister.policy.destructive.shell import commands_in
 from agister.runtimes.coerce import as_dict
@@ -61,7 +68,7 @@ def starts_files(script: Script) -> bool:
     return len(_definition(script)[1]) > 1
 
 
-def _definition(script: Script) -> tuple[Place, list[str]]:
+def _definition(script: Script) -> tuple[CommandContext, list[str]]:
     """Return the texts that say what the check runs: its own, and the files that it starts."""
     place, texts = script.place, [script.text[:_MAX_LENGTH]]
     try:
@@ -77,7 +84,7 @@ def _definition(script: Script) -> tuple[Place, list[str]]:
     return place, texts
 
 
-def _files_started(words: list[str], place: Place) -> list[Path]:
+def _files_started(words: list[str], place: CommandContext) -> list[Path]:
     named = (place.path(word) for word in words[:2] if "\0" not in word)
     scripts = [p for p in named if is_file(p) and (p.suffix == ".sh" or is_shell_script(p))]
     makefile = makefile_in(place.cwd) if "make" in words else None
@@ -85,7 +92,9 @@ def _files_started(words: list[str], place: Place) -> list[Path]:
     return [*scripts, *filter(None, (makefile, package))]
 
 
-def _missing_program(name: str, words: set[str], texts: list[str], place: Place) -> Obstacle | None:
+def _missing_program(
+    name: str, words: set[str], texts: list[str], place: CommandContext
+) -> Obstacle | None:
     if os.sep in name:
         path = place.path(name)
         is_named = any(word.rpartition("/")[2] == path.name for word in words)
@@ -99,7 +108,7 @@ def _missing_program(name: str, words: set[str], texts: list[str], place: Place)
     return None if isinstance(locate(name, place), Path) else not_on_path(name, place)
 
 
-def _missing_package(output: str, words: set[str], place: Place) -> Obstacle | None:
+def _missing_package(output: str, words: set[str], place: CommandContext) -> Obstacle | None:
     """Find a dependency that package.json declares and that was never installed."""
     path = node.nearest_package(place)
     if path is None or words.isdisjoint((*node.MANAGERS, "node", "npx")):

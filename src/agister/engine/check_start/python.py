@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agister.common.text import one_line
 from agister.engine.check_start.files import locate, missing
-from agister.engine.check_start.model import Obstacle, Place, exists, read_small
+from agister.engine.check_start.model import CommandContext, Obstacle, exists, read_small
 
 INTERPRETER = re.compile(r"(?:python|pypy)[\d.]*")
 # Any other module may be the project's own, which an agent is about to write.
@@ -16,7 +16,7 @@ _ABSENT = 86
 _FIND = f"import importlib.util as u, sys; sys.exit(0 if u.find_spec(sys.argv[1]) else {_ABSENT})"
 
 
-def python_obstacle(python: Path, arguments: list[str], place: Place) -> Obstacle | None:
+def python_obstacle(python: Path, arguments: list[str], place: CommandContext) -> Obstacle | None:
     match [word for word in arguments if word not in ("-B", "-u", "-b", "-bb")]:
         case ["-m", dotted, *_] if dotted.partition(".")[0].isidentifier():
             module = dotted.partition(".")[0]
@@ -29,7 +29,7 @@ def python_obstacle(python: Path, arguments: list[str], place: Place) -> Obstacl
     return None
 
 
-def no_module(python: Path, module: str, place: Place) -> Obstacle:
+def no_module(python: Path, module: str, place: CommandContext) -> Obstacle:
     reason = f"{place.shown(python)} has no module {one_line(module)}"
     obstacle = place.obstacle(reason, "install it for that Python", in_worktree=place.holds(python))
     if module in TOOLS:
@@ -37,7 +37,7 @@ def no_module(python: Path, module: str, place: Place) -> Obstacle:
     return obstacle._replace(in_worktree=True, certain=False, module=module)
 
 
-def runner_obstacle(runner: Path, arguments: list[str], place: Place) -> Obstacle | None:
+def runner_obstacle(runner: Path, arguments: list[str], place: CommandContext) -> Obstacle | None:
     """Judge `uv run TOOL` and `poetry run TOOL`, which fall back on PATH."""
     match arguments:
         case ["run", tool, *_] if tool in TOOLS and isinstance(locate(tool, place), Obstacle):
@@ -47,13 +47,13 @@ def runner_obstacle(runner: Path, arguments: list[str], place: Place) -> Obstacl
     return None
 
 
-def not_in_environment(runner: str, tool: str, place: Place) -> Obstacle:
+def not_in_environment(runner: str, tool: str, place: CommandContext) -> Obstacle:
     reason = f"{one_line(tool)} is not in the environment of {runner}"
     place = place.reading(place.cwd / "pyproject.toml")
     return place.obstacle(reason, "install it there, as one of the project's dependencies")
 
 
-def _uv_may_have(_: Path, tool: str, place: Place) -> bool:
+def _uv_may_have(_: Path, tool: str, place: CommandContext) -> bool:
     """Whether the project declares the tool or has it, since `uv run` installs first."""
     lock, project = read_small(place.cwd / "uv.lock"), read_small(place.cwd / "pyproject.toml")
     if lock is None or project is None or "UV_PROJECT_ENVIRONMENT" in place.env:
@@ -62,7 +62,7 @@ def _uv_may_have(_: Path, tool: str, place: Place) -> bool:
     return bool(is_declared) or exists(place.cwd / ".venv/bin" / tool)
 
 
-def _poetry_may_have(poetry: Path, tool: str, place: Place) -> bool:
+def _poetry_may_have(poetry: Path, tool: str, place: CommandContext) -> bool:
     if (answer := place.probe(str(poetry), "env", "info", "--path")) is None:
         return True
     if answer.returncode != 0:  # without a word, if the project has no environment yet

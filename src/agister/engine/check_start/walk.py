@@ -13,8 +13,8 @@ from agister.engine.check_start.files import interpreter_of, locate, missing
 from agister.engine.check_start.make import make_scripts
 from agister.engine.check_start.model import (
     LOCATES_PROGRAMS,
+    CommandContext,
     Obstacle,
-    Place,
     Script,
     exists,
     is_dir,
@@ -80,7 +80,7 @@ def _script(script: Script, depth: int) -> _Findings:
             findings: Iterable[Obstacle | None] = ()
             if texts[0] not in ("cd", ".", "export"):
                 findings = _command(words, inner, depth)
-            elif isinstance(outcome := _after_builtin(words, place), Place):
+            elif isinstance(outcome := _after_builtin(words, place), CommandContext):
                 place = outcome
             else:
                 findings = [outcome]
@@ -90,7 +90,9 @@ def _script(script: Script, depth: int) -> _Findings:
         yield None
 
 
-def _with_assignments(words: list[Word], place: Place) -> tuple[Place | None, list[Word]]:
+def _with_assignments(
+    words: list[Word], place: CommandContext
+) -> tuple[CommandContext | None, list[Word]]:
     """Apply the `NAME=value` words that lead a command. No place, if a search path is unknown."""
     env = dict(place.env)
     for index, word in enumerate(words):
@@ -102,7 +104,7 @@ def _with_assignments(words: list[Word], place: Place) -> tuple[Place | None, li
     return place._replace(env=env), []
 
 
-def _after_builtin(words: list[Word], place: Place) -> Place | Obstacle | None:
+def _after_builtin(words: list[Word], place: CommandContext) -> CommandContext | Obstacle | None:
     if words[0].text == "export":
         return _with_assignments(words[1:], place)[0]
     if len(words) != 2 or not words[1].is_literal or words[1].text.startswith("-"):
@@ -118,7 +120,7 @@ def _after_builtin(words: list[Word], place: Place) -> Place | Obstacle | None:
     return place.with_first_on_path(path.parent) if is_venv else None
 
 
-def _command(words: list[Word], place: Place, depth: int) -> _Findings:
+def _command(words: list[Word], place: CommandContext, depth: int) -> _Findings:
     name = words[0].text
     if name in _QUIET_BUILTINS:
         return
@@ -139,7 +141,9 @@ def _command(words: list[Word], place: Place, depth: int) -> _Findings:
         yield from _program(program, arguments, place, depth)
 
 
-def _unless_built_in(name: str, obstacle: Obstacle, place: Place, depth: int) -> Obstacle | None:
+def _unless_built_in(
+    name: str, obstacle: Obstacle, place: CommandContext, depth: int
+) -> Obstacle | None:
     if os.sep in name:
         return obstacle
     if _shell_accepts(f"PATH=/dev/null; command -v -- {shlex.quote(name)}", place):
@@ -149,17 +153,17 @@ def _unless_built_in(name: str, obstacle: Obstacle, place: Place, depth: int) ->
     return None if place.install and name == "run" else obstacle  # yarn's shell has `run`
 
 
-def _shell_accepts(text: str, place: Place) -> bool:
+def _shell_accepts(text: str, place: CommandContext) -> bool:
     answer = place.probe("/bin/sh", "-c", text)
     return answer is None or answer.returncode == 0
 
 
-def _needs_bash(name: str, place: Place) -> Obstacle:
+def _needs_bash(name: str, place: CommandContext) -> Obstacle:
     reason = f"it is run by /bin/sh, which unlike bash has no {name}"
     return place.obstacle(reason, "write it as `bash -c '...'`")
 
 
-def _program(program: Path, arguments: list[str], place: Place, depth: int) -> _Findings:
+def _program(program: Path, arguments: list[str], place: CommandContext, depth: int) -> _Findings:
     name = program.name
     scripts: Obstacle | list[Script] | None = None
     if name in ("make", "gmake"):
@@ -192,7 +196,7 @@ def is_shell_script(path: Path) -> bool:
     return any(Path(word).name in SHELLS for word in interpreter_of(path)[:2])
 
 
-def _file(path: Path, place: Place, depth: int) -> _Findings:
+def _file(path: Path, place: CommandContext, depth: int) -> _Findings:
     """Follow a shell script. It may be the code under test, so its obstacles are uncertain."""
     if not exists(path):
         yield missing(path, place)

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import as_text
-from agister.deliverables import require_format
+from agister.deliverables.formats import require_format
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
-from agister.plan.documents.council import LONGEST, question_fault
+from agister.plan.documents.council import MAX_LENGTHS, question_fault
 from agister.plan.expressions.evaluate import render
 from agister.plan.expressions.references import Names
 from agister.plan.model import CouncilStep, Seat
@@ -36,7 +36,7 @@ def check_request(request: Request, step: CouncilStep) -> None:
 
 def check_known(step: CouncilStep, names: Names) -> None:
     """Check the topic and description before the run, unless they need an earlier step."""
-    for name in LONGEST:
+    for name in MAX_LENGTHS:
         try:
             _text(step, name, names)
         except RunError as error:
@@ -52,7 +52,7 @@ def _text(step: CouncilStep, name: str, names: Names) -> str:
     value = render(step.given.get(name, ""), names)
     parts = value if isinstance(value, list) else [value]
     text = "\n\n".join(as_text(part) for part in parts if part is not None)
-    if name in LONGEST and (fault := question_fault(name, text)):
+    if name in MAX_LENGTHS and (fault := question_fault(name, text)):
         raise RunError("input", f"the council's {name} {fault}", field=name)
     return text
 

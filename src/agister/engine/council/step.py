@@ -11,7 +11,7 @@ import msgspec
 
 from agister.common.errors import AgisterError
 from agister.common.threads import in_thread
-from agister.deliverables import deliverable, export, file_name
+from agister.deliverables.formats import deliverable, export, file_name
 from agister.engine.context import RunContext
 from agister.engine.council.members import MemberCaller
 from agister.engine.council.phases.debate import debate

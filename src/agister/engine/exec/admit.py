@@ -21,7 +21,7 @@ from agister.engine.limits import Limits
 from agister.engine.project import Project
 from agister.engine.workspace.excluded_files import inner_prefixes, relative
 from agister.engine.workspace.ignored_watch import IgnoredWatch
-from agister.plan.steps.output_readers import Readers
+from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.request import Request
 from agister.record.store import Store
@@ -62,7 +62,7 @@ def _open(run: PendingRun, hold: str | None) -> RunContext:
     recorder.emit(events.RunAdmitted(workspace.describe(hold), {}))
     inputs = InputSources(run.request, workspace, recorder, History(), {})
     ignored = IgnoredWatch(recorder, workspace, run.store.home, run.outputs)
-    return context_of(run, inputs, [], ignored, Readers())
+    return context_of(run, inputs, [], ignored, OutputReaders())
 
 
 async def _enter(run: PendingRun, limits: Limits, held: ExitStack) -> Presence | None:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from agister.common.redaction import MARK, Redactor, is_secret_name
+from agister.common.secrets.redactor import MARK, Redactor, is_secret_name
 
 _ANYWHERE = 4  # a shorter value is hidden only where it stands alone, or no text would be left
 _TELLING_LINE = 8

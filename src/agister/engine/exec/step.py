@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from agister.common.errors import RunError, reason
-from agister.common.redaction import MARK
+from agister.common.secrets.redactor import MARK
 from agister.common.threads import in_thread
 from agister.engine.context import RunContext
 from agister.engine.errors import restated

@@ -11,7 +11,7 @@ from agister.engine.history import EarlierCall
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.workspace import Workspace
 from agister.worktree.file_state import FileChange, FileChanges, is_folder
-from agister.worktree.logical_files import in_one
+from agister.worktree.logical_files import combine_changes
 
 
 def why_not_replay(
@@ -30,8 +30,8 @@ def _written_otherwise(
     workspace: Workspace, tracker: ContentTracker, recorded: EarlierCall
 ) -> list[str]:
     """List the files that the preceding steps left differently in the earlier run."""
-    then, _ = in_one(_steps_before(workspace, recorded))
-    now, _ = in_one(edit.files for edit in tracker.edits)
+    then, _ = combine_changes(_steps_before(workspace, recorded))
+    now, _ = combine_changes(edit.files for edit in tracker.edits)
     if then == now:
         return []
     disk, differing = workspace.disk(), []

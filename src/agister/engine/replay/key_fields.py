@@ -5,37 +5,59 @@ from typing import Any
 import msgspec
 
 from agister.record.model import Permissions
-from agister.settings.formats import documents as d
+from agister.settings.formats.agent import Agent, Prices, Scene
+from agister.settings.formats.inputs import (
+    FromChangedFiles,
+    FromCollection,
+    FromDiff,
+    FromFile,
+    FromParam,
+    FromRevision,
+    Inputs,
+    Param,
+)
+from agister.settings.formats.process import (
+    Isolation,
+    Output,
+    Process,
+    Recover,
+    Retry,
+    Stale,
+    Tools,
+    Verification,
+    Verify,
+    Workspace,
+)
 
 # The first release digested these even at their defaults. Never add to them or remove from them.
 _ALWAYS: dict[type, str] = {
-    d.Agent: (
+    Agent: (
         "schema name description runtime model model_family effort command skills fallback "
         "capacity_waits env prices script"
     ),
-    d.Prices: "input cached output",
-    d.Scene: "when answer write delete delay error cost_usd",
-    d.Process: (
+    Prices: "input cached output",
+    Scene: "when answer write delete delay error cost_usd",
+    Process: (
         "schema name description type extends session prompt guidance skills input workspace "
         "tools isolation timeout retry max_cost_usd stale output verify env"
     ),
-    d.Inputs: "instruction params values",
-    d.Param: "default description",
-    d.FromParam: "name",
-    d.FromFile: "path form allow_empty",
-    d.FromRevision: "rev",
-    d.FromDiff: "base head exclude merge_base",
-    d.FromChangedFiles: "base head exclude merge_base",
-    d.FromCollection: "",
-    d.Workspace: "access scope revision clean",
-    d.Tools: "require allow",
-    d.Isolation: "deny",
-    d.Retry: "max_attempts",
-    d.Stale: "no_event tool_command repeated_tool_calls no_output recover",
-    d.Recover: "max_resumes instruction",
-    d.Output: "format schema require_valid max_repairs",
-    d.Verification: "command env timeout no_output max_attempts instruction protect baseline",
-    d.Verify: (
+    Inputs: "instruction params values",
+    Param: "default description",
+    FromParam: "name",
+    FromFile: "path form allow_empty",
+    FromRevision: "rev",
+    FromDiff: "base head exclude merge_base",
+    FromChangedFiles: "base head exclude merge_base",
+    FromCollection: "",
+    Workspace: "access scope revision clean",
+    Tools: "require allow",
+    Isolation: "deny",
+    Retry: "max_attempts",
+    Stale: "no_event tool_command repeated_tool_calls no_output recover",
+    Recover: "max_resumes instruction",
+    Output: "format schema require_valid max_repairs",
+    Verification: "command env timeout no_output max_attempts instruction protect baseline",
+    Verify: (
         "command env timeout no_output max_attempts instruction protect baseline schema name "
         "description"
     ),
@@ -45,7 +67,7 @@ _ALWAYS: dict[type, str] = {
     ),
 }
 # These only refuse a call. They change nothing about one that is made.
-_NEVER = {(d.FromParam, "allow_empty")}
+_NEVER = {(FromParam, "allow_empty")}
 
 
 def for_key(value: Any) -> Any:

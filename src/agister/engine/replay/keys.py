@@ -18,7 +18,7 @@ from agister.engine.workspace.excluded_files import relative
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
 from agister.settings.catalog import Document
-from agister.settings.formats.documents import Process
+from agister.settings.formats.process import Process
 
 _COSMETIC = ("schema", "name", "description", "type")
 _TEXTS = ("prompt", "skill")  # inputs that are settings files, and are named as such

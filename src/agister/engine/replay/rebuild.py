@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from agister.engine.workspace.workspace import Workspace
 from agister.record.model import Transition
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.worktree.git import GitError
 
 _Hop = tuple[str, Transition, RunFolder]  # a content, a patch at that content, and the patch's run
@@ -50,7 +50,7 @@ class Trees:
             try:
                 run.read(edge.patch.path, edge.patch.digest)
                 built = self._objects.apply(start, run.folder / edge.patch.path, reverse=reverse)
-            except (Damaged, GitError):
+            except (DamagedFile, GitError):
                 return False
             if built != end:
                 return False

@@ -17,7 +17,7 @@ from agister.record.store import Store
 _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
 
 
-def as_asked(stored: RunFolder) -> Request:
+def original_request(stored: RunFolder) -> Request:
     """Return the request from the first event, since the record has only digests of long params."""
     return LogReader(stored.folder).first_event().request
 
@@ -47,7 +47,7 @@ def reuse_request(request: Request, store: Store) -> Request:
     )
     if request.workflow != record.workflow:
         return request
-    was = as_asked(source)
+    was = original_request(source)
     inherited = [name for name in was.params if name not in request.params]
     inherited_texts = [name for name in was.text_params if name in inherited]
     return structs.replace(
@@ -124,7 +124,7 @@ def resume_request(
     guardrails: dict[str, Any] | None = None,
 ) -> Request:
     stored = _resumable(store, store.find(name))
-    was = as_asked(stored)
+    was = original_request(stored)
     passed = {"timeout": timeout, "max_cost_usd": max_cost_usd}
     limits = {name: value for name, value in passed.items() if value}
     kept = {name: value for name, value in was.guardrails.items() if name not in limits}

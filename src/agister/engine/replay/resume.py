@@ -16,7 +16,7 @@ from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
-from agister.plan.expressions.syntax import Text
+from agister.plan.expressions.evaluate import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
 from agister.record.council import Council

@@ -19,12 +19,12 @@ from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.step_files import recorded_changes
 from agister.plan.model import Step
-from agister.plan.steps.output_readers import Readers
+from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.council import Council
 from agister.record.fold.council import council_at
 from agister.record.model import Call, all_inputs
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 
 
 def unpatched_name(step: str) -> str:
@@ -54,7 +54,7 @@ class ReuseHistory(History):
     may_supply_steps = True
 
     def __init__(
-        self, run: PendingRun, source: RunFolder, ignored: IgnoredWatch, readers: Readers
+        self, run: PendingRun, source: RunFolder, ignored: IgnoredWatch, readers: OutputReaders
     ) -> None:
         self.source = source
         self._recorder, self._workspace = run.recorder, run.workspace
@@ -76,7 +76,7 @@ class ReuseHistory(History):
         workspace, source, files = self._workspace, self.source, self._workspace.files
         content_went_back = self._go_to_first_content(tracker)
         for call in source.record.calls:
-            with suppress(Damaged):  # that step will miss
+            with suppress(DamagedFile):  # that step will miss
                 files.earlier[call.step] = recorded_changes(workspace, EarlierCall(call, source))
         if not content_went_back:
             return False
@@ -176,7 +176,7 @@ class ReuseHistory(History):
             return False
         try:
             return is_redacted(self.source.output(call))
-        except Damaged:
+        except DamagedFile:
             return False  # taking the step says so
 
     def _unpatched(self, call: Call) -> str | None:
@@ -185,7 +185,7 @@ class ReuseHistory(History):
             return None
         try:
             left = parse_json(self.source.text(kept))
-        except Damaged as damage:
+        except DamagedFile as damage:
             return str(damage)
         gone = differences(left, self._workspace.excluded.digests(left))
         return f"no patch holds its change to {listing(gone)}" if gone else None

@@ -16,9 +16,9 @@ from agister.plan import model
 from agister.plan.resolver import Resolver
 from agister.record.model import Record
 from agister.record.request import Request
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.settings.catalog import Settings
-from agister.settings.layers import Layer
+from agister.settings.layers import SettingsLayer
 from agister.settings.request_layer import GeneratedPath
 
 
@@ -81,10 +81,10 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
             ]
             for name, files in workflows_of(earlier.record).items()
         ]
-    except (Damaged, ValueError):
+    except (DamagedFile, ValueError):
         return None
     by_layer = (dict(filter(None, files)) for files in zip_longest(*workflows))
-    layers = [Layer("request", GeneratedPath(files)) for files in by_layer]
+    layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
     resolver = Resolver(Settings([*settings.layers, *layers]), request.agents)
     return resolver.workflow(request.workflow)[0]
@@ -138,7 +138,9 @@ class _Comparison:
             return True
         if any(each in all_before for each in after if each not in before):
             return True
-        is_group = all(isinstance(step, model.Group | model.BranchStep) for step in (*was, *now))
+        is_group = all(
+            isinstance(step, model.GroupStep | model.BranchStep) for step in (*was, *now)
+        )
         return bool(now) and not is_group and len(all_before) != len(all_after)
 
     def _unnamed(self, steps: Sequence[model.Step]) -> list[Any]:

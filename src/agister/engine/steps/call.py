@@ -8,7 +8,7 @@ from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.conversation import Conversation, describe_binding
 from agister.engine.agent.instructions import instruction_files
 from agister.engine.agent.output import output_of
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.history import EarlierCall
@@ -20,11 +20,12 @@ from agister.engine.replay.keys import call_key
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.expressions.syntax import Names, render, render_text
-from agister.plan.model import Binding, CallStep, ResolvedProcess
+from agister.plan.expressions.evaluate import render, render_text
+from agister.plan.expressions.references import Names
+from agister.plan.model import AgentBinding, CallStep, ResolvedProcess
 from agister.record import events
 from agister.record.run_folder import RunFolder
-from agister.settings.formats.documents import FromCollection
+from agister.settings.formats.inputs import FromCollection
 
 
 def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
@@ -45,7 +46,7 @@ def render_env(env: dict[str, str], names: Names) -> dict[str, str]:
     return {name: render_text(value, names) for name, value in env.items()}
 
 
-class Call(RecordedStep):
+class CallRunner(RecordedStep):
     def __init__(
         self,
         run: RunContext,
@@ -53,7 +54,7 @@ class Call(RecordedStep):
         name: str,
         frame: Frame,
         previous: Outcome,
-        continued: Session | None,
+        continued: AgentSession | None,
     ) -> None:
         """With `continued`, the call goes on after an earlier run's."""
         super().__init__(run, step, name, frame)
@@ -63,7 +64,7 @@ class Call(RecordedStep):
         self._previous = previous
         self._continued = continued
         inherited = frame.sessions.get(step.session) if step.goes_on else None
-        self._session = continued or inherited or Session()
+        self._session = continued or inherited or AgentSession()
         self._recorded: set[str] = set()
         self._env: dict[str, str] = {}
         self._known = ""  # the conversation that it goes on from
@@ -98,7 +99,7 @@ class Call(RecordedStep):
         check_pin(run.workspace, self._work, values)
         return values
 
-    def _inputs_for(self, binding: Binding) -> list[InputValue]:
+    def _inputs_for(self, binding: AgentBinding) -> list[InputValue]:
         work, profile = self._work, binding.profile
         return [
             *self._values.resolved,
@@ -108,7 +109,7 @@ class Call(RecordedStep):
                 for name, text in (profile.skills | work.skills).items()
             ),
             *instruction_files(
-                self.run.workspace, profile.adapter.FACTS, self.run.request.agent_subpath
+                self.run.workspace, profile.adapter.CAPABILITIES, self.run.request.agent_subpath
             ),
         ]
 
@@ -142,7 +143,7 @@ class Call(RecordedStep):
             finally:
                 self.foreign |= conversation.edited_meanwhile
 
-    def _session_now(self) -> Session:
+    def _session_now(self) -> AgentSession:
         """Return the session that the first turn starts in, and save its inherited transcript."""
         run, session = self.run, self._session
         if self.last_try:
@@ -156,14 +157,16 @@ class Call(RecordedStep):
             self.step.binding.profile.name, run.store, run.workspace, run.request.agent_subpath
         )
 
-    def _opening(self, binding: Binding) -> str:
+    def _opening(self, binding: AgentBinding) -> str:
         """Write the first message for an agent, and record the inputs in it."""
         work = self._work
         inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
         if new := [value for value in inputs if value.name not in self._recorded]:
             record_inputs(self.run.recorder, new, self.name)
             self._recorded |= {value.name for value in new}
-        native = all(b.profile.adapter.FACTS.takes_schema(work.schema) for b in self.step.bindings)
+        native = all(
+            b.profile.adapter.CAPABILITIES.takes_schema(work.schema) for b in self.step.bindings
+        )
         opening = prompts.first_message(work, self._instruction, inputs, show_schema=not native)
         return self._going_on(opening) or opening
 

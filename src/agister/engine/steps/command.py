@@ -20,7 +20,7 @@ from agister.engine.steps.call import render_env
 from agister.engine.steps.command_output import as_a_log, lines_of, lost_output
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome
-from agister.plan.expressions.syntax import render_text
+from agister.plan.expressions.evaluate import render_text
 from agister.plan.model import CommandStep
 from agister.record import events
 from agister.record.model import Binding
@@ -45,7 +45,7 @@ def _start_failure(program: Program, error: OSError | ValueError) -> RunError:
     return RunError("input", f"the command cannot start: {cause}", "pass it by stdin")
 
 
-class Command(RecordedStep):
+class CommandRunner(RecordedStep):
     def __init__(self, run: RunContext, step: CommandStep, name: str, frame: Frame) -> None:
         super().__init__(run, step, name, frame)
         self.step = step

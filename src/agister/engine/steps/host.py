@@ -8,7 +8,7 @@ from agister.engine.context import RunContext
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.steps.scope import Frame, Outcome
-from agister.engine.workspace.content_tracker import Mark
+from agister.engine.workspace.content_tracker import RevertPoint
 from agister.plan import model
 from agister.plan.expressions.evaluate import holds
 from agister.plan.expressions.parser import Expression
@@ -48,7 +48,7 @@ def condition_holds(
 
 
 async def tolerate(
-    run: RunContext, step: model.Step, name: str, failed: Outcome, mark: Mark
+    run: RunContext, step: model.Step, name: str, failed: Outcome, mark: RevertPoint
 ) -> Outcome:
     """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
 

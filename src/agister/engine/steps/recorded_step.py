@@ -26,7 +26,7 @@ from agister.plan.model import CallStep, CommandStep, Step
 from agister.record import events
 from agister.record.errors import raised_again
 from agister.record.model import Binding, Definition
-from agister.record.run_folder import Damaged
+from agister.record.run_folder import DamagedFile
 from agister.worktree.file_state import FileChanges
 
 _LONG_OUTPUT = 64 * 1024
@@ -209,7 +209,7 @@ class RecordedStep(ABC):
         try:
             changes = recorded_changes(run.workspace, recorded)
             why_not = why_not_replay(run.workspace, run.tracker, recorded, changes)
-        except Damaged as damage:
+        except DamagedFile as damage:
             why_not = str(damage)
         if why_not:
             return self._miss(why_not)
@@ -230,7 +230,7 @@ class RecordedStep(ABC):
     def _replay(self, recorded: EarlierCall, changes: FileChanges) -> Outcome | None:
         try:
             outcome = self._copy(recorded, changes)
-        except Damaged as damage:
+        except DamagedFile as damage:
             return self._miss(str(damage))
         self.run.tracker.advance(self.before, recorded.call.content.after)
         self.run.workspace.files.follow(changes)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.limits import Limits
 
 
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
     skipped: bool = False
     tolerated: bool = False  # it failed, and its sequence goes on
     unknown: str | None = None  # in a dry run, the step that would have to run first
-    session: Session | None = None  # of a call, if a later step continues it
+    session: AgentSession | None = None  # of a call, if a later step continues it
 
     @property
     def status(self) -> str:
@@ -64,7 +64,7 @@ class Frame(NamedTuple):
     prefix: str  # of the names of its steps
     names: Mapping[str, Any]  # what its expressions see
     limits: Limits
-    sessions: dict[str, Session]
+    sessions: dict[str, AgentSession]
     continued: frozenset[str]  # the sessions of this workflow that some step continues
     reusable: bool = True
     check: Callable[[Any], str | None] | None = None  # a further check of a schema-valid answer

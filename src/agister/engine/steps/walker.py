@@ -3,15 +3,15 @@
 from typing import Any, assert_never
 
 from agister.common.errors import RunError
-from agister.engine.agent.session import Session
+from agister.engine.agent.session import AgentSession
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.steps.approval import run_approval
 from agister.engine.steps.branch import run_branch
-from agister.engine.steps.call import Call
+from agister.engine.steps.call import CallRunner
 from agister.engine.steps.child import run_child, run_workflow
-from agister.engine.steps.command import Command
+from agister.engine.steps.command import CommandRunner
 from agister.engine.steps.host import condition_holds, tolerate, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
 from agister.engine.steps.parallel import run_parallel
@@ -24,7 +24,7 @@ from agister.record.journal import storage_error
 class Walker:
     """The `StepHost` of a run."""
 
-    def __init__(self, run: RunContext, session: Session | None = None) -> None:
+    def __init__(self, run: RunContext, session: AgentSession | None = None) -> None:
         """`session` is an earlier run's, which this run's only call continues."""
         self.run = run
         self._session = session
@@ -45,7 +45,7 @@ class Walker:
         frame = frame._replace(reusable=frame.reusable and step.reusable)
         outcome = await self._attempt(step, name, frame, previous or Outcome())
         if isinstance(step, model.CallStep) and (outcome.session or outcome.unknown):
-            frame.sessions[step.session] = outcome.session or Session(needs=outcome.unknown)
+            frame.sessions[step.session] = outcome.session or AgentSession(needs=outcome.unknown)
         failure = outcome.error
         if failure and failure.step is None:
             outcome = outcome._replace(error=restated(failure, step=name))
@@ -85,9 +85,11 @@ class Walker:
     ) -> Outcome:
         match step:
             case model.CallStep():
-                return await Call(self.run, step, name, frame, previous, self._session).perform()
+                return await CallRunner(
+                    self.run, step, name, frame, previous, self._session
+                ).perform()
             case model.CommandStep():
-                return await Command(self.run, step, name, frame).perform()
+                return await CommandRunner(self.run, step, name, frame).perform()
             case model.ApprovalStep():
                 return await run_approval(self.run, step, name, frame)
             case model.ChildStep():

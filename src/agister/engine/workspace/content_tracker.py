@@ -24,7 +24,7 @@ from agister.record.request import Request
 from agister.worktree.apply import Move
 from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
 from agister.worktree.git import GitError
-from agister.worktree.logical_files import in_one
+from agister.worktree.logical_files import combine_changes
 from agister.worktree.objects import Borrowed
 from agister.worktree.replace_files import InTheWay
 from agister.worktree.uncounted_files import ArchiveWriter
@@ -38,7 +38,7 @@ class Edit(NamedTuple):
     files: FileChanges
 
 
-class Mark(NamedTuple):
+class RevertPoint(NamedTuple):
     """The state of a run when a step began, which a revert goes back to."""
 
     edits: int
@@ -199,7 +199,7 @@ class ContentTracker:
     def move_back(self, home: str, step: str) -> None:
         """Undo `move_aside`. What a writer has changed since then stays logically."""
         workspace = self._workspace
-        written, _ = in_one(edit.files for edit in self.edits[self._edits_when_aside :])
+        written, _ = combine_changes(edit.files for edit in self.edits[self._edits_when_aside :])
         wanted = {path: change.before for path, change in (written | self._moved_aside).items()}
         if (now := workspace.on_disk) and (now != home or wanted):
             self._move(self._plan_move(now, home, wanted), now, home, step)
@@ -264,15 +264,15 @@ class ContentTracker:
         self._has_forecast = refusal is not None
         self._passed.add(now)
 
-    def mark(self) -> Mark:
+    def mark(self) -> RevertPoint:
         calls, workspace = len(self._recorder.record.calls), self._workspace
         if workspace.repository is None:
-            return Mark(len(self.edits), calls, workspace.head, [], 0)
+            return RevertPoint(len(self.edits), calls, workspace.head, [], 0)
         present = [borrowed for borrowed in workspace.objects.borrowed if borrowed.exists()]
         uncounted = len(workspace.uncounted.changes)
-        return Mark(len(self.edits), calls, workspace.head, present, uncounted)
+        return RevertPoint(len(self.edits), calls, workspace.head, present, uncounted)
 
-    def warn_of_deleted_repositories(self, since: Mark, step: str) -> None:
+    def warn_of_deleted_repositories(self, since: RevertPoint, step: str) -> None:
         """Say what no revert can bring back, and where the files are saved."""
         if gone := {borrowed.root for borrowed in since.repositories if not borrowed.exists()}:
             names = listing(sorted(os.path.relpath(root, self._workspace.root) for root in gone))
@@ -283,17 +283,17 @@ class ContentTracker:
                 step,
             )
 
-    def why_not_revert(self, since: Mark) -> str | None:
+    def why_not_revert(self, since: RevertPoint) -> str | None:
         writers = [call for call in self._recorder.record.calls[since.calls :] if call.writes]
         if self._workspace.head != since.head or any(c.head != c.head_after for c in writers):
             return "HEAD moved"
         return "someone else edited the worktree" if any(c.foreign for c in writers) else None
 
-    async def revert(self, step: str, since: Mark) -> None:
+    async def revert(self, step: str, since: RevertPoint) -> None:
         """Take back the edits since the mark, which are all the step's own."""
         await self._workspace.in_thread(lambda: self._revert(step, since))
 
-    def _revert(self, step: str, since: Mark) -> None:
+    def _revert(self, step: str, since: RevertPoint) -> None:
         workspace = self._workspace
         edits, self.edits[since.edits :] = self.edits[since.edits :], []
         if (now := workspace.logical) and not self._history.was_reverted(step):
@@ -302,7 +302,7 @@ class ContentTracker:
                 self._revert_uncounted(since, exposed, step)
         self._recorder.emit(events.StepReverted(), step)
 
-    def _revert_uncounted(self, since: Mark, exposed: set[str], step: str) -> None:
+    def _revert_uncounted(self, since: RevertPoint, exposed: set[str], step: str) -> None:
         workspace = self._workspace
 
         def save(write: ArchiveWriter) -> None:
@@ -319,7 +319,7 @@ class ContentTracker:
         """Return the files that only the step's own ignore rules had hidden."""
         workspace, files = self._workspace, self._workspace.files
         begun = self._history.revert_of(step)
-        whole, edited = in_one(edit.files for edit in edits)
+        whole, edited = combine_changes(edit.files for edit in edits)
         if begun and begun.before == now and begun.after != now:  # the files have moved already
             return set()
         target = self._without(edits, now)

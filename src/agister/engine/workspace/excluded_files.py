@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agister.common.files import file_digest
 from agister.record.model import Record
 from agister.settings.files import is_clutter
-from agister.settings.layers import FOLDER, Layer
+from agister.settings.layers import FOLDER, SettingsLayer
 
 
 class ExcludedFiles(NamedTuple):
@@ -65,5 +65,7 @@ def settings_test(record: Record, home: Path, root: Path) -> Callable[[str], boo
 
 def _prompt_folders(record: Record) -> list[Path]:
     files = (Path(d.path) for d in record.definitions if d.ref == "layer")
-    layers = (Layer("", file.parent, file.parent.parent) for file in files if file.is_absolute())
+    layers = (
+        SettingsLayer("", file.parent, file.parent.parent) for file in files if file.is_absolute()
+    )
     return [Path(str(folder)) for layer in layers for folder in layer.prompt_folders]

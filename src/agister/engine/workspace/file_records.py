@@ -18,7 +18,7 @@ import msgspec
 from agister.common.files import hex_of
 from agister.record.journal import Writer
 from agister.record.model import Artifact
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.worktree.file_state import FileChange, FileChanges, FileState, is_folder
 from agister.worktree.ignored_moves import Fingerprint
 
@@ -90,7 +90,7 @@ def read_record(run: RunFolder, artifact: Artifact) -> FileRecord:
     try:
         return decode(run.read(artifact.path, artifact.digest))
     except ValueError:
-        raise Damaged(run.folder / artifact.path) from None
+        raise DamagedFile(run.folder / artifact.path) from None
 
 
 def artifacts_for(

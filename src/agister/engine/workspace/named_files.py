@@ -36,14 +36,14 @@ def named_files(
             if name in seen or len(reached) >= _MAX_FILES:
                 continue
             seen.add(name)
-            text = start_of(root / name)
+            text = read_start(root / name)
             if text and "\0" not in text and (is_followed is None or is_followed(name, text)):
                 reached[name] = text
                 pending.append(text)
     return reached
 
 
-def start_of(path: Path) -> str:
+def read_start(path: Path) -> str:
     """Return the start of a regular file as text, or nothing if it cannot be read."""
     if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
         return ""

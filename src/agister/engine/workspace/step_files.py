@@ -18,7 +18,7 @@ from agister.engine.workspace.file_records import (
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.journal import Journal
-from agister.record.run_folder import Damaged
+from agister.record.run_folder import DamagedFile
 from agister.worktree.file_state import (
     ABSENT,
     UNKNOWN,
@@ -83,7 +83,7 @@ class StepFiles:
         """
         workspace, record = self._workspace, None
         disk, began = workspace.disk(), last_try.call.content.before
-        with suppress(Damaged):
+        with suppress(DamagedFile):
             record = recorded_files(workspace, last_try)
         assert workspace.on_disk
         assert began

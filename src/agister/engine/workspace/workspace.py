@@ -16,12 +16,12 @@ from agister.engine.workspace.excluded_files import ExcludedFiles
 from agister.record.journal import Writer, storage_error
 from agister.record.model import ContentIds, InPlace
 from agister.worktree.content import Content
-from agister.worktree.disk_files import Disk
+from agister.worktree.disk_files import DiskFiles
 from agister.worktree.file_state import UNKNOWN
 from agister.worktree.git import GitError, GitMissing, Repository
 from agister.worktree.logical_files import LogicalFiles
 from agister.worktree.objects import Objects
-from agister.worktree.saved_bytes import Saved
+from agister.worktree.saved_bytes import SavedBytes
 from agister.worktree.uncounted_files import UncountedFiles
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ _NEARLY_FULL = 64 * 1024
 class Workspace:
     content: Content
     objects: Objects
-    saved: Saved
+    saved: SavedBytes
     uncounted: UncountedFiles
 
     def __init__(self, root: Path, repository: Repository | None) -> None:
@@ -51,7 +51,7 @@ class Workspace:
         self.scans = 0  # how often the content id has been computed again
         self._lock = asyncio.Lock()
         self.files = LogicalFiles(self.disk)
-        self._disk: Disk | None = None
+        self._disk: DiskFiles | None = None
         self._is_excluded_settings: Callable[[str], bool] = lambda path: False
 
     def need_git(self, what: str) -> Repository:
@@ -88,7 +88,7 @@ class Workspace:
         if self.repository:
             self.objects = Objects(self.repository, scratch)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
-            self.saved = Saved(self.content)
+            self.saved = SavedBytes(self.content)
             self.uncounted = UncountedFiles(self.content, self.saved)
             self.head = self.content.head
             # Settings count by their digests where they are used, so an edit to one is no content.
@@ -124,11 +124,11 @@ class Workspace:
             self.logical = content
         self.on_disk = content
 
-    def disk(self) -> Disk:
+    def disk(self) -> DiskFiles:
         """Return the exact state of the files, at the content of the last scan."""
         tree = self.on_disk or self._content_id()
         if self._disk is None:
-            self._disk = Disk(self.content, self.saved, tree)
+            self._disk = DiskFiles(self.content, self.saved, tree)
         else:
             self._disk.look(tree)
         return self._disk

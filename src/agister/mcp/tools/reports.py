@@ -16,7 +16,7 @@ class OneRun(Arguments):
 
 
 class Recent(Filters):
-    limit: Annotated[int, Meta(ge=1, le=build.MOST_RUNS)] = 10
+    limit: Annotated[int, Meta(ge=1, le=build.MAX_RUNS)] = 10
 
 
 class TwoRuns(Arguments):

@@ -35,7 +35,7 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
     if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
         message = f"{agent.runtime} has no effort {agent.effort!r}"
         top.at("effort").refuse(message, suggest(agent.effort, mapping.efforts))
-    able = adapter.FACTS
+    able = adapter.CAPABILITIES
     for field, is_taken in (("model", able.takes_model), ("effort", able.takes_effort)):
         if getattr(agent, field) and not is_taken:
             fix = "remove it, and set it in that program's own configuration"
@@ -64,7 +64,7 @@ def check_mapping(top: Cursor) -> Adapter | None:
         top.at("adapter").refuse(error.cause, error.fixes[0].text, unknown=unknown)
         return None
     items = top.at("primitives", "items")
-    if adapter.FACTS.install and not mapping.primitives.items:
+    if adapter.CAPABILITIES.install and not mapping.primitives.items:
         items.refuse("is empty, so nothing could be granted", "list the CLI's tools or modes")
     for name, item in mapping.primitives.items.items():
         items.at(name, "grants").check_permissions(item.grants)

@@ -6,15 +6,15 @@ from agister.plan.documents.node import NODE, NODE_FIX
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 
-LONGEST = {"topic": 500, "description": 20_000}
-MOST_MEMBERS = 32
+MAX_LENGTHS = {"topic": 500, "description": 20_000}
+MAX_MEMBERS = 32
 DEBATING = ("claim", "challenge", "answer", "stance", "sign")
 TASKS = ("plan", "execute", "steer", *DEBATING, "compile", "synthesise", "vote")
 
 
 def question_fault(field: str, text: str) -> str | None:
     """Say what is wrong with a topic or a description and how to fix it, or return None."""
-    limit = LONGEST[field]
+    limit = MAX_LENGTHS[field]
     if field == "topic" and is_blank(text):
         return f"is empty; say in 1 to {limit} characters what the council is to work on"
     if len(text) > limit:
@@ -31,8 +31,8 @@ def debates(member: councils.Member) -> bool:
 def check_council(top: Cursor) -> None:
     council: councils.Council = top.document.value
     members, rebound = top.at("members"), top.resolver.agents
-    if len(council.members) > MOST_MEMBERS:
-        members.refuse(f"is over the limit of {MOST_MEMBERS} members", "seat fewer")
+    if len(council.members) > MAX_MEMBERS:
+        members.refuse(f"is over the limit of {MAX_MEMBERS} members", "seat fewer")
     if not any(map(debates, council.members)):
         members.refuse("has no one who can chair", "add a member who is no scribe or overseer")
     names, roles = set(), set()

@@ -10,7 +10,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
-from agister.plan.model import Binding, CallStep, Plan, ResolvedProcess
+from agister.plan.model import AgentBinding, CallStep, Plan, ResolvedProcess
 from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -119,7 +119,7 @@ class NodePlanner:
 
     def _bind(
         self, work: ResolvedProcess | None, agent: str, fallback_of: str | None = None
-    ) -> Binding | None:
+    ) -> AgentBinding | None:
         profile = self.use(Ref("agent", agent.removeprefix("agent:")), "agent", fallback_of)
         if work is None or profile is None or not can_be_granted(work, self.resolver.service):
             return None
@@ -135,13 +135,13 @@ class NodePlanner:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
             self.here.resolution.warnings.append(self._problem("agent", warning, fix))
-        stale, able = work.process.stale, profile.adapter.FACTS
+        stale, able = work.process.stale, profile.adapter.CAPABILITIES
         watches_tools = stale.tool_command or stale.repeated_tool_calls
         if watches_tools and able.install and not able.reports_tools:
             message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
             self.here.resolution.warnings.append(self._problem("agent", message, fix))
-        return Binding(profile, permissions)
+        return AgentBinding(profile, permissions)
 
     def check_params(
         self, callee: str, inputs: Inputs, given: Collection[str], fix: str = "set {} in with"

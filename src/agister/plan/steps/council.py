@@ -7,7 +7,7 @@ from msgspec import structs
 
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
-from agister.plan.documents.council import DEBATING, LONGEST, TASKS, debates, question_fault
+from agister.plan.documents.council import DEBATING, MAX_LENGTHS, TASKS, debates, question_fault
 from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import embed_process
 from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_STALE
@@ -80,7 +80,7 @@ def _check_with(here: Cursor, params: Mapping[str, Any]) -> bool:
 
     The length of text that holds an expression is checked when the step runs.
     """
-    for field in LONGEST:
+    for field in MAX_LENGTHS:
         text = params.get(field)
         if isinstance(text, str) and "${" not in text and (fault := question_fault(field, text)):
             here.at(field).refuse(fault)

@@ -14,7 +14,7 @@ _ANY = "*"
 _HOLDS_NO_TEXT = (["status"], ["output", "exit_code"])
 
 
-class Readers:
+class OutputReaders:
     """Tells whether a step's output is read. When in doubt, it says yes."""
 
     def __init__(self, plan: model.Plan | None = None) -> None:

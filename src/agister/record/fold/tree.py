@@ -20,7 +20,7 @@ class _Attempt(Struct, gc=False):
     stopped: str | None = None
 
 
-class Mark(Struct, gc=False):
+class EventSummary(Struct, gc=False):
     """As much of an event as the tree needs, which is far quicker to read than all of it."""
 
     seq: int
@@ -43,7 +43,7 @@ class Mark(Struct, gc=False):
     attempt: _Attempt | None = None
 
 
-class Span(Struct, gc=False):
+class Interval(Struct, gc=False):
     kind: str  # turn or verification
     number: int
     started: str
@@ -57,11 +57,11 @@ class ToolUse(Struct, gc=False):
     status: str = "running"
 
 
-class Node(Struct, eq=False):
+class StepNode(Struct, eq=False):
     name: str
     kind: str
     started: str
-    parent: "Node | None" = None
+    parent: "StepNode | None" = None
     ended: str | None = None
     status: str = "running"
     agent: str | None = None
@@ -70,17 +70,17 @@ class Node(Struct, eq=False):
     reused: bool = False
     tolerated: bool = False
     reverted: bool = False
-    children: "list[Node]" = field(default_factory=list)
-    spans: list[Span] = field(default_factory=list)
+    children: "list[StepNode]" = field(default_factory=list)
+    spans: list[Interval] = field(default_factory=list)
     tools: list[ToolUse] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)  # of its turns, at any depth
-    marks: list[Mark] = field(default_factory=list)  # its own events, except tool calls
+    marks: list[EventSummary] = field(default_factory=list)  # its own events, except tool calls
 
     @property
     def cost(self) -> Cost:
         return reduce(Cost.plus, self.costs, Cost())
 
-    def lineage(self) -> "list[Node]":
+    def lineage(self) -> "list[StepNode]":
         return [*self.parent.lineage(), self] if self.parent else [self]
 
     def outcome(self) -> tuple[str, str | None]:
@@ -98,14 +98,14 @@ class Node(Struct, eq=False):
 
 class Tree:
     def __init__(self) -> None:
-        self.root = Node("", "run", "")
+        self.root = StepNode("", "run", "")
         self.nodes = {"": self.root}
-        self.marks: list[Mark] = []
-        self.shared: list[Mark] = []  # steps' events that the run as a whole shows
+        self.marks: list[EventSummary] = []
+        self.shared: list[EventSummary] = []  # steps' events that the run as a whole shows
         self._tools: dict[tuple[str, str], ToolUse] = {}
-        self._councils: list[Node] = []
+        self._councils: list[StepNode] = []
 
-    def add(self, mark: Mark) -> None:
+    def add(self, mark: EventSummary) -> None:
         self.marks.append(mark)
         node = self.nodes.get(mark.step or "") or self._node(mark.step or "", "item", mark.time)
         if mark.type == "TOOL_CALLED":
@@ -123,12 +123,12 @@ class Tree:
             if node.ended is None:
                 _end(node, status, time)
 
-    def _node(self, name: str, kind: str, time: str) -> Node:
+    def _node(self, name: str, kind: str, time: str) -> StepNode:
         if name not in self.nodes:
             self._add_node(name, kind, time, self._parent_named(name.rpartition("/")[0], time))
         return self.nodes[name]
 
-    def _parent_named(self, name: str, time: str) -> Node:
+    def _parent_named(self, name: str, time: str) -> StepNode:
         """Find or make a step's parent. A council's task, such as `stance/2`, is one node."""
         if name not in self.nodes:
             for council in self._councils:
@@ -136,11 +136,11 @@ class Tree:
                     self._add_node(name, "task", time, council)
         return self._node(name, "item", time)
 
-    def _add_node(self, name: str, kind: str, time: str, parent: Node) -> None:
-        self.nodes[name] = Node(name, kind, time, parent)
+    def _add_node(self, name: str, kind: str, time: str, parent: StepNode) -> None:
+        self.nodes[name] = StepNode(name, kind, time, parent)
         parent.children.append(self.nodes[name])
 
-    def _follow(self, node: Node, mark: Mark) -> None:
+    def _follow(self, node: StepNode, mark: EventSummary) -> None:
         match mark.type:
             case "STEP_STARTED":
                 node.kind = str(mark.kind)
@@ -151,13 +151,13 @@ class Tree:
             case "CALL_STARTED" | "AGENT_FALLBACK" if mark.binding:
                 node.agent = mark.binding.agent
             case "TURN_STARTED":
-                node.spans.append(Span("turn", mark.number, mark.time))
+                node.spans.append(Interval("turn", mark.number, mark.time))
             case "TURN_ENDED":
                 _end_span(node, str(mark.status), mark.time)
                 for holder in node.lineage():
                     holder.costs.append(mark.cost or Cost(None))
             case "VERIFICATION_STARTED":
-                node.spans.append(Span("verification", mark.number, mark.time))
+                node.spans.append(Interval("verification", mark.number, mark.time))
             case "VERIFICATION_ENDED" if mark.attempt:
                 _end_span(node, "failed" if mark.attempt.failure else "completed", mark.time)
             case "PASS_STARTED" | "ITEM_STARTED":
@@ -181,11 +181,11 @@ class Tree:
                 self.shared.append(mark)
 
 
-def _end(node: Node, status: str, time: str) -> None:
+def _end(node: StepNode, status: str, time: str) -> None:
     node.status, node.ended = status, time
     _end_span(node, status, time)
 
 
-def _end_span(node: Node, status: str, time: str) -> None:
+def _end_span(node: StepNode, status: str, time: str) -> None:
     if node.spans and (span := node.spans[-1]).ended is None:
         span.status, span.ended = status, time

@@ -21,7 +21,7 @@ from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.trim import Trimmer, fitted
 from agister.reports.files import logs_in, read
 
-MOST_RUNS = 50
+MAX_RUNS = 50
 _LATEST = 10
 _LONGEST_LINE = 65_536
 
@@ -80,15 +80,15 @@ def handoff_card(run: RunFolder, store: Store, names: OptionNames | None = None)
 def context_card(
     store: Store, fitting: Filter, limit: int = 10, names: OptionNames | None = None
 ) -> c.ContextCard:
-    if not 1 <= limit <= MOST_RUNS:
-        cause = f"a card holds from 1 to {MOST_RUNS} runs"
+    if not 1 <= limit <= MAX_RUNS:
+        cause = f"a card holds from 1 to {MAX_RUNS} runs"
         raise AgisterError(cause, "give a limit in that range", field="limit")
     page = find_runs(store, fitting, limit=limit)
     listing = agister(store.home, "runs", "list", *_filter_flags(store, fitting), "--json")
 
     def build(trim: Trimmer) -> c.ContextCard:
         trim.shown_by = listing
-        shown = trim.first(page.entries, MOST_RUNS, "runs that did not fit")
+        shown = trim.first(page.entries, MAX_RUNS, "runs that did not fit")
         runs = [_run_brief(entry, trim, 300) for entry in shown]
         if page.has_more:
             trim.leave_out("older runs", None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
-from agister.engine.replay.request import as_asked
+from agister.engine.replay.request import original_request
 from agister.record.redact import scrubber_of
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
@@ -68,7 +68,7 @@ class Commands:
 
     def asked(self) -> Request:
         try:
-            return as_asked(self._run)
+            return original_request(self._run)
         except AgisterError:
             return self._request
 

@@ -11,7 +11,7 @@ from agister.common.text import listing, one_line
 from agister.record.errors import message_of
 from agister.record.model import LIVE, Artifact, Call, Cost, Result, StepState, calls_by_step
 from agister.record.redact import scrubber_of
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.reports.diff.inputs import Causes, DefinitionDiff
 from agister.reports.diff.step_order import order_of
 from agister.reports.diff.text import Differ, Difference
@@ -114,7 +114,7 @@ class _RunSteps:
     def _output(self, call: Call) -> dict[str, Any]:
         try:
             output = self.stored.output(call)
-        except (Damaged, ValueError):
+        except (DamagedFile, ValueError):
             kept = [a.digest for n, a in call.result.artifacts.items() if n.startswith("output-")]
             return {"output": f"(its file is missing or changed; it was {listing(kept)})"}
         if call.kind == "command" and isinstance(output, dict):

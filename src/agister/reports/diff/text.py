@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from agister.common.jsonvalues import as_text
-from agister.common.scrubbing import Scrubber
+from agister.common.secrets.scrubber import Scrubber
 from agister.common.text import one_line, shorten
-from agister.record.run_folder import Damaged
+from agister.record.run_folder import DamagedFile
 
 _SHORT = 120  # characters of a value that is shown without a diff
 _COMPARED_LINES = 2000  # difflib is quadratic at worst
@@ -63,7 +63,7 @@ class Differ:
         for side, read in (("A", read_a), ("B", read_b)):
             try:
                 texts.append(self.redact(read()))
-            except (Damaged, ValueError):
+            except (DamagedFile, ValueError):
                 return Difference(what, a, b, note=f"no diff: {side}'s copy is missing or changed")
         if texts[0] == texts[1]:
             return Difference(what, a, b, note="no diff: the texts are equal once redacted")

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError
-from agister.common.redaction import Redactor
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import one_line
 from agister.common.version import VERSION
 from agister.reports.otel.spans import Trace

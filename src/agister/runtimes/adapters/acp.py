@@ -9,9 +9,9 @@ from agister.common.text import listing
 from agister.runtimes import protocol
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     enforces=False,
     # One agent counts its last model call, another the turn, a third the session.
     reports_tokens=False,
@@ -40,7 +40,7 @@ _CAPACITY_WORDS = r"(?i)\b(429|529)\b|rate.limit|too many requests|overloaded|qu
 ResultHandler = Callable[[Json], Iterator[Signal]]
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return AcpExchange(turn)
 
 
@@ -60,7 +60,7 @@ def _choices(option: Json) -> list[str]:
 
 
 class AcpExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.argv = list(turn.command)
         self.env = {"PWD": str(turn.cwd)}  # OpenCode trusts it over its real directory
         self._turn = turn
@@ -74,7 +74,7 @@ class AcpExchange(protocol.Exchange):
         self._model: str | None = None
         self._prompted = False
         self._ended = False
-        self._fault: Fault | None = None
+        self._fault: TurnFault | None = None
         self._cut_short: str | None = None
         self._answer = bytearray()
         self._tool_since_text = False
@@ -100,7 +100,7 @@ class AcpExchange(protocol.Exchange):
         elif method == "_session/retrying" and params.get("category") == "rate_limited":
             self._retries += 1  # Vibe would go on for five minutes
             if self._retries >= _MAX_RETRIES:
-                yield from self._end(Fault("capacity", f"{self._name} is rate limited"))
+                yield from self._end(TurnFault("capacity", f"{self._name} is rate limited"))
                 yield protocol.Abort()
         elif not method and message.get("id") == self._requests:
             if message.get("error") is not None:
@@ -165,7 +165,7 @@ class AcpExchange(protocol.Exchange):
     def _prompt(self) -> Iterator[Signal]:
         if self._can_load:  # given no session, the engine replays the conversation
             chosen = as_str(_option(self._options, "model").get("currentValue"))
-            yield protocol.Session(self._session, chosen or self._model)
+            yield protocol.SessionSeen(self._session, chosen or self._model)
         self._prompted = True
         prompt = [{"type": "text", "text": self._turn.message}]
         params = {"sessionId": self._session, "prompt": prompt}
@@ -201,21 +201,21 @@ class AcpExchange(protocol.Exchange):
             self._cut_short = reason or "no reason given"
         yield from self._end(None)
 
-    def _refusal(self, error: Json) -> Fault:
+    def _refusal(self, error: Json) -> TurnFault:
         code, details = error.get("code"), as_str(as_dict(error.get("data")).get("details"))
         text = f"{as_str(error.get('message'))} {details}".strip()
         coded = code in (*_AUTH_CODES, *_CAPACITY_CODES)
         if code in _AUTH_CODES or (not coded and re.search(_AUTH_WORDS, text)):
             fix = "log in with its own command, or set its key"
-            return Fault("auth", f"{self._name} is not logged in ({text}); {fix}")
+            return TurnFault("auth", f"{self._name} is not logged in ({text}); {fix}")
         if coded or re.search(_CAPACITY_WORDS, text):
-            return Fault("capacity", f"{self._name} is at capacity: {text}")
-        return Fault("provider", f"{self._name} failed at {self._method}: {text}")
+            return TurnFault("capacity", f"{self._name} is at capacity: {text}")
+        return TurnFault("provider", f"{self._name} failed at {self._method}: {text}")
 
     def _fail(self, text: str) -> Iterator[Signal]:
-        return self._end(Fault("provider", f"{self._name} {text}"))
+        return self._end(TurnFault("provider", f"{self._name} {text}"))
 
-    def _end(self, fault: Fault | None) -> Iterator[Signal]:
+    def _end(self, fault: TurnFault | None) -> Iterator[Signal]:
         self._ended, self._fault = True, fault
         yield Send(b"", last=True)
         yield protocol.ResultSeen()
@@ -231,8 +231,8 @@ class AcpExchange(protocol.Exchange):
         answer, earlier = ("", text) if self._tool_since_text else (text, "")
         # pi-acp ends a turn in the ordinary way after a provider's error.
         if re.fullmatch(_ONLY_RETRIES, text):
-            answer, fault = "", Fault("capacity", f"{self._name} gave up retrying its provider")
+            answer, fault = "", TurnFault("capacity", f"{self._name} gave up retrying its provider")
         elif not answer.strip() and not self._tools.denied and not self._tool_since_text:
             cause = f"{self._name} ended with no answer; check that it is logged in"
-            fault = Fault("provider", cause)
+            fault = TurnFault("provider", cause)
         return TurnReport(answer, fault, usage, self._totals, earlier=earlier)

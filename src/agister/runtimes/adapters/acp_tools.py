@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str
-from agister.runtimes.protocol import Signal, Turn
+from agister.runtimes.protocol import Signal, TurnRequest
 
 _READING = ("read", "search")
 _WRITING = ("edit", "delete", "move")
@@ -43,7 +43,7 @@ class ToolCall(Struct):
 
 
 class ToolCalls:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.denied = False
         self._turn = turn
         self._root = Path(os.path.realpath(turn.cwd))
@@ -61,7 +61,7 @@ class ToolCalls:
             yield from self._completed(call)
         if status in ("completed", "failed"):
             self._calls[name] = ToolCall(name, ended=True)
-            yield protocol.ToolEnded(name, status == "failed")
+            yield protocol.ToolFinished(name, status == "failed")
 
     def ask(self, request: Json) -> tuple[Json, list[Signal]]:
         """Decide a permission request. Return the outcome, and the signals to record."""
@@ -98,7 +98,7 @@ class ToolCalls:
     def _completed(self, call: ToolCall) -> Iterator[Signal]:
         if call.kind in _WRITING:
             for path in dict.fromkeys(os.path.normpath(self._turn.cwd / p) for p in call.paths):
-                yield protocol.Touched(call.id, call.kind, path)
+                yield protocol.FileTouched(call.id, call.kind, path)
         if call.kind in _JUDGED and not call.asked and not self._allows(call):
             warning = f"the agent used its {call.kind} tool beyond the plan, without asking"
             yield protocol.Notice(f"{warning}; configure it to ask first")

@@ -10,9 +10,9 @@ from agister.common.errors import RunError
 from agister.common.processes.blocking import Stopped, run_child
 from agister.runtimes import protocol
 from agister.runtimes.coerce import as_dict, as_float, as_int, parse_event
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("aider",),
     install="uv tool install --python 3.12 aider-chat",
     keeps_session=False,
@@ -46,7 +46,7 @@ _MAX_LISTED = 2000
 _MAX_LINES = 2000
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     if unsafe := next(_unsafe_settings(turn), None):
         place, setting = unsafe
         cause = f"{place} sets {setting}, with which Aider could act outside the permission plan"
@@ -65,7 +65,7 @@ def _is_on(value: Any) -> bool:
     return str(value).strip("'\" ").lower() not in ("", "false", "no", "off", "0", "none")
 
 
-def _unsafe_settings(turn: Turn) -> Iterator[tuple[str, str]]:
+def _unsafe_settings(turn: TurnRequest) -> Iterator[tuple[str, str]]:
     import yaml  # slow to import, and `check` loads every adapter
 
     def variable(option: str) -> str:
@@ -94,7 +94,7 @@ def _unsafe_settings(turn: Turn) -> Iterator[tuple[str, str]]:
                 yield str(folder / ".env"), name
 
 
-def _files(turn: Turn, which: str) -> list[str]:
+def _files(turn: TurnRequest, which: str) -> list[str]:
     argv = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--exclude-standard", which]
     try:
         done = run_child(argv, env=turn.env, cwd=turn.cwd, timeout=20, name="git ls-files")
@@ -103,7 +103,7 @@ def _files(turn: Turn, which: str) -> list[str]:
     return [os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
 
 
-def _file_flags(turn: Turn) -> list[str]:
+def _file_flags(turn: TurnRequest) -> list[str]:
     """List the files for Aider. Its own map writes to the worktree and omits untracked files."""
     listing = turn.scratch / "files-in-the-repository.txt"
     names = sorted(_files(turn, "--cached"), key=lambda name: name.count("/"))
@@ -115,7 +115,7 @@ def _file_flags(turn: Turn) -> list[str]:
 
 
 class AiderExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         scratch = turn.scratch
         self.opening = Send.only("")
         self._writes = "edit" in turn.primitives
@@ -168,7 +168,7 @@ class AiderExchange(protocol.Exchange):
         if line.startswith("Applied edit to ") and self._writes and self._is_own(line):
             self._edits += 1
             path = line.removeprefix("Applied edit to ")
-            yield protocol.Touched(f"edit-{self._edits}", "edit", path)
+            yield protocol.FileTouched(f"edit-{self._edits}", "edit", path)
         elif line.startswith("Skipping edits to "):
             yield protocol.Notice(f"Aider: {line}")
         elif line.startswith("Retrying in ") and self._replies()[-2:] == ["", ""]:
@@ -186,18 +186,22 @@ class AiderExchange(protocol.Exchange):
             return TurnReport(answer, None, usage)
         return TurnReport(answer, self._fault(exit_code, stderr), usage)
 
-    def _fault(self, exit_code: int | None, stderr: str) -> Fault:
+    def _fault(self, exit_code: int | None, stderr: str) -> TurnFault:
         for line in reversed(self._lines):
             error = re.match(r"litellm\.(\w+):", line)
             if not (error or line.startswith(_NO_KEY)) or not self._is_own(line):
                 continue
             if not error or error[1] == "AuthenticationError":
                 fix = "set the provider's key, such as OPENAI_API_KEY"
-                return Fault("auth", f"Aider has no key, or its key was refused ({line}); {fix}")
+                return TurnFault(
+                    "auth", f"Aider has no key, or its key was refused ({line}); {fix}"
+                )
             if error[1] in _CAPACITY or "overloaded_error" in line:
                 lasting = "exceeded your current quota" in line
-                return Fault("capacity", f"Aider's provider is at capacity: {line}", None, lasting)
-            return Fault("provider", f"Aider failed: {line}")
+                return TurnFault(
+                    "capacity", f"Aider's provider is at capacity: {line}", None, lasting
+                )
+            return TurnFault("provider", f"Aider failed: {line}")
         return protocol.no_result("Aider", exit_code, stderr.strip() or "\n".join(self._lines[-3:]))
 
     def _usage(self) -> Usage:

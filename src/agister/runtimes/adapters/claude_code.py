@@ -21,7 +21,7 @@ from agister.runtimes.coerce import (
     parse_event,
 )
 from agister.runtimes.config import claude_code as config
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
@@ -51,7 +51,7 @@ def _takes_schema(schema: Any) -> bool:
     return adapted is not None and len(json.dumps(adapted)) < _MAX_ARGUMENT
 
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
     max_message_bytes=10_000_000,
@@ -62,7 +62,7 @@ FACTS = protocol.Capabilities(
 )
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return ClaudeExchange(turn)
 
 
@@ -74,7 +74,7 @@ def _allow_rules(tools: tuple[str, ...]) -> list[str]:
 
 
 class ClaudeExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
         self._structured = turn.schema is not None and _takes_schema(turn.schema)
@@ -155,7 +155,7 @@ class ClaudeExchange(protocol.Exchange):
     def _started(self, event: Json) -> Iterator[Signal]:
         source = as_str(event.get("apiKeySource")) or None
         if session := as_str(event.get("session_id")):
-            yield protocol.Session(session, as_str(event.get("model")) or None, source)
+            yield protocol.SessionSeen(session, as_str(event.get("model")) or None, source)
         if source == "ANTHROPIC_API_KEY" and config.has_subscription(self._turn.place):
             warning = "Claude Code bills ANTHROPIC_API_KEY, not your stored login"
             yield protocol.Notice(f"{warning}; unset it to use the login")
@@ -205,11 +205,11 @@ class ClaudeExchange(protocol.Exchange):
         failed = bool(block.get("is_error"))
         path = as_str(arguments.get("file_path") or arguments.get("notebook_path"))
         if name in _WRITING_TOOLS and path and not failed:
-            yield protocol.Touched(call, name, path)
+            yield protocol.FileTouched(call, name, path)
         # A tool that the plan left out fails like any other, and is in no list of denials.
         if failed and "No such tool available" in as_text(block.get("content")):
             yield from self._denial({"tool_use_id": call, "tool_name": name}, arguments)
-        yield protocol.ToolEnded(call, failed)
+        yield protocol.ToolFinished(call, failed)
 
     def _denial(self, denial: Json, arguments: Any) -> Iterator[Signal]:
         if (call := as_str(denial.get("tool_use_id"))) not in self._denied:
@@ -262,34 +262,38 @@ class ClaudeExchange(protocol.Exchange):
             return _usage(shares, sum(known) if len(known) == len(costs) else None)
         return totals.since(self._turn.totals) if totals else Usage()
 
-    def _fault(self, result: Json) -> Fault:
+    def _fault(self, result: Json) -> TurnFault:
         message = as_str(result.get("result")) or "; ".join(as_strs(result.get("errors")))
         status, subtype = result.get("api_error_status"), result.get("subtype")
         if self._error in _ACCOUNT_ERRORS or status == 403:
-            return Fault("auth", f"Claude Code was refused: {message}")
+            return TurnFault("auth", f"Claude Code was refused: {message}")
         if self._rejections > 1 or status == 401 or self._error == "authentication_failed":
             return self._logged_out(message)
         if re.search(_SPEND_LIMIT, message):
             at_limit = f"Claude Code is at its usage limit: {message}"
-            return Fault("capacity", at_limit, _reset_time(message), lasting=True)
+            return TurnFault("capacity", at_limit, _reset_time(message), lasting=True)
         if subtype == "error_max_budget_usd":
             fix = Fix("raise max_cost_usd or {option}", "max_cost")
-            return Fault("budget", f"Claude Code stopped: {message}", fixes=(fix,))
+            return TurnFault("budget", f"Claude Code stopped: {message}", fixes=(fix,))
         if subtype == "error_max_structured_output_retries":
-            return Fault("invalid_output", message)
+            return TurnFault("invalid_output", message)
         if self._error == "billing_error":
-            return Fault("capacity", f"Claude Code is out of credit: {message}", lasting=True)
+            return TurnFault("capacity", f"Claude Code is out of credit: {message}", lasting=True)
         if self._limit.get("status") == "rejected" and status == 429:
             resets = as_float(self._limit.get("resetsAt"))
-            return Fault("capacity", f"Claude Code is at its usage limit: {message}", resets, True)
+            return TurnFault(
+                "capacity", f"Claude Code is at its usage limit: {message}", resets, True
+            )
         if status in (429, 503, 529) or self._error in ("rate_limit", "overloaded"):
             state = "overloaded" if status in (503, 529) else "rate limited"
-            return Fault("capacity", f"Claude Code is {state}: {message}")
+            return TurnFault("capacity", f"Claude Code is {state}: {message}")
         is_full = result.get("terminal_reason") == "prompt_too_long"
         is_full |= "context window limit" in message
-        return Fault("provider", f"Claude Code failed: {message or subtype}", context_full=is_full)
+        return TurnFault(
+            "provider", f"Claude Code failed: {message or subtype}", context_full=is_full
+        )
 
-    def _logged_out(self, message: str) -> Fault:
+    def _logged_out(self, message: str) -> TurnFault:
         env = {**self._turn.env, **self.env}
         in_cloud = any(env.get(f"CLAUDE_CODE_USE_{name}", "") not in ("", "0") for name in _CLOUDS)
         fix = "refresh your cloud provider's credentials" if in_cloud else _LOG_IN

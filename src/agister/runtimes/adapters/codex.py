@@ -12,7 +12,7 @@ from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
 _SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
@@ -52,7 +52,7 @@ _CAPACITY = (
     (rf"{_STATUS}(?:503|529)|Selected model is at capacity", "is overloaded", False),
 )
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("codex",),
     install="npm install -g @openai/codex",
     reports_usd=False,
@@ -65,11 +65,11 @@ FACTS = protocol.Capabilities(
 )
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return CodexExchange(turn)
 
 
-def _plan_settings(turn: Turn) -> Json:
+def _plan_settings(turn: TurnRequest) -> Json:
     settings: Json = {
         "approval_policy": "never",
         "agents.enabled": False,  # what subagents spend is not in the reported usage
@@ -80,7 +80,7 @@ def _plan_settings(turn: Turn) -> Json:
 
 
 class CodexExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
         self._schema = schemas.strict(turn.schema)
@@ -116,7 +116,7 @@ class CodexExchange(protocol.Exchange):
         match event.get("type"):
             case "thread.started" if as_str(event.get("thread_id")):
                 self._thread = event["thread_id"]
-                yield protocol.Session(self._thread, self._model)
+                yield protocol.SessionSeen(self._thread, self._model)
                 yield from map(protocol.Notice, self._confinement.notices)
             case "item.started" | "item.completed":
                 yield from self._item(as_dict(event.get("item")), event["type"] == "item.completed")
@@ -130,7 +130,7 @@ class CodexExchange(protocol.Exchange):
             case "turn.completed" | "turn.failed":
                 self._last = event
                 if not self._model and (model := config.model_of(self._turn.place, self._thread)):
-                    yield protocol.Session(self._thread, model)
+                    yield protocol.SessionSeen(self._thread, model)
                 yield protocol.ResultSeen()
 
     def _item(self, item: Json, ended: bool) -> Iterator[Signal]:
@@ -183,7 +183,7 @@ class CodexExchange(protocol.Exchange):
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
         return TurnReport(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
 
-    def _failure(self, exit_code: int | None, stderr: str) -> Fault | None:
+    def _failure(self, exit_code: int | None, stderr: str) -> TurnFault | None:
         if self._last.get("type") == "turn.failed":
             return _fault(as_str(as_dict(self._last.get("error")).get("message")))
         if not self._last:
@@ -192,22 +192,22 @@ class CodexExchange(protocol.Exchange):
             return protocol.no_result("Codex", exit_code, stderr)
         if self._sandbox_failure and not self._has_run_a_command:
             cause = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
-            return Fault("runtime", cause, fixes=_SANDBOX.fixes)
+            return TurnFault("runtime", cause, fixes=_SANDBOX.fixes)
         if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
-            return Fault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
+            return TurnFault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
         return None
 
 
-def _fault(message: str) -> Fault:
+def _fault(message: str) -> TurnFault:
     if re.match(rf"{_STATUS}401|Your access token could not be refreshed", message):
         return protocol.logged_out("Codex", message, _LOG_IN)
     if missing := re.match(r"Missing environment variable: `(\w+)`", message):
-        return Fault("auth", f"Codex has no key for its model provider; set {missing[1]}")
+        return TurnFault("auth", f"Codex has no key for its model provider; set {missing[1]}")
     for pattern, state, lasting in _CAPACITY:
         if re.match(pattern, message, re.IGNORECASE):
-            return Fault("capacity", f"Codex {state}: {message}", _reset_time(message), lasting)
+            return TurnFault("capacity", f"Codex {state}: {message}", _reset_time(message), lasting)
     is_full = message.startswith("Codex ran out of room")
-    return Fault("provider", f"Codex failed: {message}", context_full=is_full)
+    return TurnFault("provider", f"Codex failed: {message}", context_full=is_full)
 
 
 def _reset_time(message: str) -> float | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.config import codex as config
-from agister.runtimes.protocol import Turn
+from agister.runtimes.protocol import TurnRequest
 
 UNCONFINED = "danger-full-access"
 _PROFILES = {"read-only": ":read-only", "workspace-write": ":workspace"}
@@ -16,7 +16,7 @@ class Confinement(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def confinement(turn: Turn, carried: Json) -> Confinement:
+def confinement(turn: TurnRequest, carried: Json) -> Confinement:
     mode, denied = turn.primitives[0], config.denied_paths(turn.place)
     forbids = config.forbids_commands(turn.place)
     rules = [] if forbids else ["--ignore-rules"]
@@ -33,7 +33,7 @@ def confinement(turn: Turn, carried: Json) -> Confinement:
     return Confinement([*rules, "-s", mode], settings, (warning,) if denied else ())
 
 
-def _profile(turn: Turn, writable: list[str], denied: Json) -> Json:
+def _profile(turn: TurnRequest, writable: list[str], denied: Json) -> Json:
     """Express the sandbox mode as a permission profile, since only a profile can deny a path."""
     # An allow rule runs its command outside the sandbox, unless the profile denies some path.
     # Codex loads a user's allow rules and forbidden ones together, so one path is always denied.
@@ -51,7 +51,7 @@ def _profile(turn: Turn, writable: list[str], denied: Json) -> Json:
     return {"default_permissions": "agister", "permissions.agister": profile}
 
 
-def _private_temp(turn: Turn, carried: Json) -> tuple[list[str], Json]:
+def _private_temp(turn: TurnRequest, carried: Json) -> tuple[list[str], Json]:
     """Give the turn a writable temp directory, or tools such as pytest would use the worktree."""
     if turn.primitives[0] != "workspace-write" or "host.write" in turn.granted:
         return [], {}

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 
 from agister.runtimes import protocol
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     enforces=False,
     keeps_session=False,
     reports_usd=False,
@@ -19,12 +19,12 @@ FACTS = protocol.Capabilities(
 _AT_CAPACITY = 75  # EX_TEMPFAIL
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return CommandExchange(turn)
 
 
 class CommandExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         self.argv = list(turn.command)
         self.env = {"AGISTER_TURN": str(turn.number)}
@@ -42,8 +42,8 @@ class CommandExchange(protocol.Exchange):
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         name, details = self.argv[0], protocol.last_words(stderr)
         if exit_code == _AT_CAPACITY:
-            return TurnReport(fault=Fault("capacity", f"{name} is at capacity{details}"))
+            return TurnReport(fault=TurnFault("capacity", f"{name} is at capacity{details}"))
         if exit_code != 0:
             cause = f"{name} {protocol.exit_in_words(exit_code)}{details}"
-            return TurnReport(fault=Fault("provider", cause))
+            return TurnReport(fault=TurnFault("provider", cause))
         return TurnReport(self._answer.decode(errors="replace"))

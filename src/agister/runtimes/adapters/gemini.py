@@ -8,9 +8,9 @@ from pathlib import Path
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_int, as_str, parse_event
 from agister.runtimes.config import gemini as config
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("gemini",),
     install="npm install -g @google/gemini-cli",
     reports_usd=False,
@@ -29,12 +29,12 @@ _NO_LOGIN = 41
 _STATUSES = {status % 256: status for status in (401, 429, 503)}
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return GeminiExchange(turn)
 
 
 class GeminiExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         # A leading slash would make the message a command.
         self.opening = Send.only(re.sub("^/", " /", turn.message))
         self._telemetry = turn.scratch / "telemetry.json"
@@ -60,7 +60,7 @@ class GeminiExchange(protocol.Exchange):
         call = as_str(event.get("tool_id"))
         match event.get("type"):
             case "init" if as_str(event.get("session_id")):
-                yield protocol.Session(event["session_id"], as_str(event.get("model")) or None)
+                yield protocol.SessionSeen(event["session_id"], as_str(event.get("model")) or None)
             case "message" if event.get("role") == "assistant":
                 self._answer.append(as_str(event.get("content")))
             case "tool_use":
@@ -101,12 +101,14 @@ class GeminiExchange(protocol.Exchange):
         elif not self._result:
             fault = protocol.no_result("Gemini CLI", exit_code, stderr)
         elif error.get("type") == "TerminalQuotaError":
-            fault = Fault("capacity", f"Gemini CLI is at its usage limit: {message}", lasting=True)
+            fault = TurnFault(
+                "capacity", f"Gemini CLI is at its usage limit: {message}", lasting=True
+            )
         elif status:
             state = "rate limited" if status == 429 else "overloaded"
-            fault = Fault("capacity", f"Gemini CLI is {state}: {message}")
+            fault = TurnFault("capacity", f"Gemini CLI is {state}: {message}")
         else:
-            fault = Fault("provider", f"Gemini CLI failed: {message}")
+            fault = TurnFault("provider", f"Gemini CLI failed: {message}")
         return TurnReport("".join(self._answer), fault, usage)
 
 

@@ -13,9 +13,9 @@ from agister.common.jsonvalues import parse_json
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("opencode",),
     install="npm install -g opencode-ai",
     reports_tools=False,  # only once they have ended
@@ -52,7 +52,7 @@ _REFUSED = ("The user rejected permission", "The user has specified a rule")
 _SUBJECTS = ("command", "filePath", "pattern", "url", "query")
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     if "bash" not in turn.primitives and (plugin := next(_plugins(turn.cwd), None)):
         message = f"OpenCode would run plugin code from {plugin}, which the plan does not allow"
         other_agent = Fix("choose another agent with {option}", "agent")
@@ -73,7 +73,7 @@ def _plugins(cwd: Path) -> Iterator[Path]:
             return
 
 
-def _permissions(turn: Turn, inline: Json) -> Json:
+def _permissions(turn: TurnRequest, inline: Json) -> Json:
     """Return the turn's permission rules, of which the last that matches wins."""
     harmless = ("invalid", "todowrite", "doom_loop")  # a loop is for the stale limits to judge
     outside = ["external_directory"] if "host.write" in turn.granted else []
@@ -98,7 +98,7 @@ def _links(cwd: Path) -> Iterator[str]:
                 yield re.sub(r"[^\w./-]|(?<=\d)$", "*", os.path.relpath(path, cwd), flags=re.ASCII)
 
 
-def _configuration(turn: Turn, agent: str) -> str:
+def _configuration(turn: TurnRequest, agent: str) -> str:
     try:
         inline = parse_json(turn.env.get(_CONFIG, "").strip() or "{}")
     except ValueError:
@@ -112,7 +112,7 @@ def _configuration(turn: Turn, agent: str) -> str:
 
 
 class OpenCodeExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self._denied = ""
         self.opening = Send.only(turn.message)
         # Agents of one name are merged, so this one has a name that no configuration can know.
@@ -129,7 +129,7 @@ class OpenCodeExchange(protocol.Exchange):
         self._texts: list[str] = []
         self._earlier = ""
         self._reason = ""
-        self._fault: Fault | None = None
+        self._fault: TurnFault | None = None
         self._usage = Usage()
         self._log = ""
 
@@ -138,7 +138,7 @@ class OpenCodeExchange(protocol.Exchange):
         if not event:
             yield from self._read_log_line(output[:4000].decode(errors="replace").strip())
         if session := as_str(event.get("sessionID")):
-            yield protocol.Session(session, self._model)
+            yield protocol.SessionSeen(session, self._model)
         part = as_dict(event.get("part"))
         match event.get("type"):
             case "step_start":
@@ -163,7 +163,7 @@ class OpenCodeExchange(protocol.Exchange):
         if not (failed := re.match(_FAILED_CALL, line)):
             return
         session, message = failed.groups()
-        yield protocol.Session(session, self._model)
+        yield protocol.SessionSeen(session, self._model)
         if re.search(_BUSY, message):  # it would wait in silence, for as long as it is told to
             self._fault = _at_capacity(message, message)
             yield protocol.Abort()
@@ -174,14 +174,14 @@ class OpenCodeExchange(protocol.Exchange):
         fault, cut_short, partial = self._fault, None, False
         if fault:
             if fault.kind == "provider" and not self._reason:
-                fault = Fault("provider", fault.message + protocol.last_words(self._log))
+                fault = TurnFault("provider", fault.message + protocol.last_words(self._log))
         elif self._reason in ("length", "content-filter", "error"):
             cut_short = self._reason
         elif not self._reason or (self._reason != "stop" and exit_code != 0):
             fault, partial = protocol.no_result("OpenCode", exit_code, self._log + stderr), True
         elif self._reason == "tool-calls":
             denied = f", after it was denied {self._denied}" if self._denied else ""
-            fault = Fault("provider", f"OpenCode stopped before it had answered{denied}")
+            fault = TurnFault("provider", f"OpenCode stopped before it had answered{denied}")
         answer = "\n\n".join(self._texts)
         return TurnReport(
             answer, fault, self._usage, partial=partial, earlier=self._earlier, cut_short=cut_short
@@ -220,12 +220,12 @@ def _add_usage(usage: Usage, step: Json) -> Usage:
     return Usage(sums[0] or None, *sums[1:]) if any(sums) else Usage()
 
 
-def _at_capacity(message: str, details: str) -> Fault:
+def _at_capacity(message: str, details: str) -> TurnFault:
     lasting = bool(re.search(_SPENT, details))
-    return Fault("capacity", f"OpenCode's provider is at capacity: {message}", lasting=lasting)
+    return TurnFault("capacity", f"OpenCode's provider is at capacity: {message}", lasting=lasting)
 
 
-def _fault(error: Json) -> Fault:
+def _fault(error: Json) -> TurnFault:
     data, name = as_dict(error.get("data")), as_str(error.get("name"))
     message, status = as_str(data.get("message")) or name, as_int(data.get("statusCode"))
     if status == 401 or name == "ProviderAuthError":
@@ -233,4 +233,4 @@ def _fault(error: Json) -> Fault:
         return protocol.logged_out("OpenCode", message, fix)
     if status in (429, 503, 529):
         return _at_capacity(message, message + as_str(data.get("responseBody")))
-    return Fault("provider", f"OpenCode failed: {message}")
+    return TurnFault("provider", f"OpenCode failed: {message}")

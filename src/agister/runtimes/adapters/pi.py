@@ -8,10 +8,10 @@ from pathlib import Path
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
 
-def _left_out(place: protocol.Place) -> Iterator[protocol.LeftOut]:
+def _left_out(place: protocol.ConfigPlace) -> Iterator[protocol.LeftOut]:
     """Yield what Pi runs without. It has no deny rules: its users write extensions for that."""
     own = files.user_folder(place, "PI_CODING_AGENT_DIR", ".pi/agent")
     for folder in (own, *(folder / ".pi" for folder in files.project_folders(place))):
@@ -23,7 +23,7 @@ def _left_out(place: protocol.Place) -> Iterator[protocol.LeftOut]:
         yield from files.report(file, () if folder == own else file.values, guards)
 
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("pi",),
     install="npm install -g @earendil-works/pi-coding-agent",
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
@@ -45,11 +45,11 @@ _SPENT = (
 )
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return PiExchange(turn)
 
 
-def _session_folder(turn: Turn) -> str:
+def _session_folder(turn: TurnRequest) -> str:
     """Return Pi's usual folder. Unless it is passed, a repository's settings can move it."""
     if chosen := turn.env.get("PI_CODING_AGENT_SESSION_DIR"):
         return chosen
@@ -59,7 +59,7 @@ def _session_folder(turn: Turn) -> str:
 
 
 class PiExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         guard = turn.scratch / "guard.js"
         guard.write_bytes(Path(__file__).with_name("pi_guard.js").read_bytes())
@@ -85,7 +85,7 @@ class PiExchange(protocol.Exchange):
         message, call = as_dict(event.get("message")), as_str(event.get("toolCallId"))
         match event.get("type"):
             case "session" if as_str(event.get("id")):
-                yield protocol.Session(event["id"], self._model)
+                yield protocol.SessionSeen(event["id"], self._model)
             case "message_end" if message.get("role") == "assistant":
                 self._earlier = _text_of(self._last).strip() or self._earlier
                 self._last = message
@@ -148,15 +148,15 @@ def _usage(reports: list[Json]) -> Usage:
     return Usage(usd, total("input", "cacheWrite"), total("cacheRead"), total("output"))
 
 
-def _fault(error: str) -> Fault:
+def _fault(error: str) -> TurnFault:
     matched = re.match(_STATUS, error[:2000])
     status = matched and (matched[1] or matched[2])
     if status == "401" or re.match(_NO_KEY, error):
         return protocol.logged_out("Pi", error, _LOG_IN)
     if status == "402" or re.search(_SPENT, error):
         message = f"Pi is out of credit or at its usage limit: {error}"
-        return Fault("capacity", message, lasting=True)
+        return TurnFault("capacity", message, lasting=True)
     if status in ("429", "503", "529") or '"overloaded_error"' in error:
         state = "rate limited" if status == "429" else "overloaded"
-        return Fault("capacity", f"Pi is {state}: {error}")
-    return Fault("provider", f"Pi failed: {error}")
+        return TurnFault("capacity", f"Pi is {state}: {error}")
+    return TurnFault("provider", f"Pi failed: {error}")

@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, parse_event
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
 Entry = TypeVar("Entry")
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_player.py"))),
     is_model=False,
 )
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return ScriptedExchange(turn)
 
 
@@ -29,7 +29,7 @@ def entry_for(script: Mapping[str, Entry], step: str) -> Entry | None:
     return script.get(step if step in script else next(patterns, step))
 
 
-def _matching_scene(turn: Turn, scenes: list[Json]) -> int | None:
+def _matching_scene(turn: TurnRequest, scenes: list[Json]) -> int | None:
     """Find the first scene whose `when` fits. For a repair turn, the session id names it."""
     fitting = (
         index
@@ -46,7 +46,7 @@ def _session(step: str, matching: int | None) -> str:
     return f"scripted:{step}" if matching is None else f"scripted:{step}:when-{matching}"
 
 
-def _scene(turn: Turn, scenes: list[Json], matching: int | None) -> Json | None:
+def _scene(turn: TurnRequest, scenes: list[Json], matching: int | None) -> Json | None:
     when = None if matching is None else scenes[matching]["when"]
     played = [scene for scene in scenes if (scene.get("when") or None) == when]
     return played[turn.number - 1] if turn.number <= len(played) else None
@@ -69,7 +69,7 @@ def _fill_required(answer: Any, schema: Any) -> Any:
 
 
 class ScriptedExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
         scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
@@ -79,13 +79,13 @@ class ScriptedExchange(protocol.Exchange):
         path = turn.scratch / "scene.json"
         may_write = "repository.write" in turn.granted
         path.write_text(json.dumps({**(self._scene or {}), "may_write": may_write}))
-        self.argv = [*FACTS.command, str(path)]
+        self.argv = [*CAPABILITIES.command, str(path)]
         self.env: dict[str, str] = {}
 
     def read(self, output: bytes) -> Iterator[Signal]:
         event = parse_event(output)
         if "started" in event:
-            yield protocol.Session(self._session)
+            yield protocol.SessionSeen(self._session)
         elif "tool" in event:
             tool, path, denied = event["tool"], event["path"], not event["done"]
             call = f"{self._turn.number}:{tool}:{path}"
@@ -97,10 +97,10 @@ class ScriptedExchange(protocol.Exchange):
         usage = Usage(scene.get("cost_usd", 0.0))
         if self._scene is None:
             cause = f"the script has no turn {turn.number} for step {turn.step}; add one to it"
-            return TurnReport(None, Fault("provider", cause), usage)
+            return TurnReport(None, TurnFault("provider", cause), usage)
         if exit_code != 0:
             return TurnReport(None, protocol.no_result("the script", exit_code, stderr), usage)
         if kind := scene.get("error"):
-            return TurnReport(None, Fault(kind, f"scripted {kind} error"), usage)
+            return TurnReport(None, TurnFault(kind, f"scripted {kind} error"), usage)
         answer = _fill_required(scene.get("answer", ""), turn.schema)
         return TurnReport(as_text(answer), None, usage)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.config import vibe as config
-from agister.runtimes.protocol import Fault, Send, Signal, Turn, TurnReport, Usage
+from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 
-FACTS = protocol.Capabilities(
+CAPABILITIES = protocol.Capabilities(
     command=("vibe",),
     install="uv tool install mistral-vibe",
     reports_tools=False,
@@ -39,12 +39,12 @@ _FIXED = {
 }
 
 
-def start(turn: Turn) -> protocol.Exchange:
+def start(turn: TurnRequest) -> protocol.Exchange:
     return VibeExchange(turn)
 
 
 class VibeExchange(protocol.Exchange):
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: TurnRequest) -> None:
         self.opening = Send.only(turn.message)
         self._turn = turn
         self._export = turn.scratch / "out" / "export.json"
@@ -66,7 +66,7 @@ class VibeExchange(protocol.Exchange):
     def read(self, output: bytes) -> Iterator[Signal]:
         event = parse_event(output)
         if session := as_str(event.get("sessionId")):
-            yield protocol.Session(session, self._turn.model)
+            yield protocol.SessionSeen(session, self._turn.model)
         self._earlier = self._answer.strip() or self._earlier
         if event.get("type") == "message" and event.get("role") == "assistant":
             parts = as_dicts(event.get("content"))
@@ -101,14 +101,14 @@ def _effect(event: Json) -> Iterator[Signal]:
     yield from protocol.tool_ended(call, tool, arguments, failed, denied, writes)
 
 
-def _fault(export: Json) -> Fault:
+def _fault(export: Json) -> TurnFault:
     error = as_dict(export.get("error"))
     code, message = as_str(error.get("code")), as_str(error.get("message")) or export["outcome"]
     if code == "invalid_api_key" or re.match(_NO_KEY, message):
         fix = "run `vibe --setup`, or set the provider's key"
-        return Fault("auth", f"Vibe has no key, or its key was refused ({message}); {fix}")
+        return TurnFault("auth", f"Vibe has no key, or its key was refused ({message}); {fix}")
     if code == "rate_limit" or re.match(r"Server error '(?:503|529)", message):
-        return Fault("capacity", f"Vibe's provider is at capacity: {message}")
+        return TurnFault("capacity", f"Vibe's provider is at capacity: {message}")
     if export["outcome"] == "price_limit":
-        return Fault("budget", "Vibe stopped at the cost limit")
-    return Fault("provider", f"Vibe failed: {message}")
+        return TurnFault("budget", "Vibe stopped at the cost limit")
+    return TurnFault("provider", f"Vibe failed: {message}")

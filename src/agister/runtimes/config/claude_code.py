@@ -12,7 +12,7 @@ from agister.common.jsonvalues import as_text, parse_json
 from agister.runtimes.coerce import Json, as_dict, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import LeftOut, Place, Turn
+from agister.runtimes.protocol import ConfigPlace, LeftOut, TurnRequest
 
 _LOGIN = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
@@ -43,15 +43,15 @@ _PATH_RULE = r"(?s)(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((.+)\)"
 _GUARDING_HOOKS = ("PreToolUse", "UserPromptSubmit")
 
 
-def _folder(place: Place) -> Path:
+def _folder(place: ConfigPlace) -> Path:
     return files.user_folder(place, "CLAUDE_CONFIG_DIR", ".claude")
 
 
-def _user_file(place: Place) -> ConfigFile:
+def _user_file(place: ConfigPlace) -> ConfigFile:
     return files.read(_folder(place) / "settings.json", parse_json)
 
 
-def _project_files(place: Place) -> list[tuple[Path, ConfigFile]]:
+def _project_files(place: ConfigPlace) -> list[tuple[Path, ConfigFile]]:
     return [
         (folder, files.read(path, parse_json))
         for folder in files.project_folders(place)
@@ -60,12 +60,12 @@ def _project_files(place: Place) -> list[tuple[Path, ConfigFile]]:
     ]
 
 
-def has_subscription(place: Place) -> bool:
+def has_subscription(place: ConfigPlace) -> bool:
     """Whether a login is stored, where that can be seen: macOS keeps it in the keychain."""
     return (_folder(place) / ".credentials.json").is_file()
 
 
-def variables(turn: Turn) -> dict[str, str]:
+def variables(turn: TurnRequest) -> dict[str, str]:
     """Return the user's `env` settings. They win over the shell, but not over Agister's files."""
     carried = {
         name: as_text(value)
@@ -85,7 +85,7 @@ def _well_typed(values: Json) -> Json:
     return carried
 
 
-def settings(place: Place) -> Json:
+def settings(place: ConfigPlace) -> Json:
     """Return what goes in `--settings`."""
     user = _user_file(place)
     carried = _well_typed(user.values)
@@ -102,7 +102,7 @@ def _rules(file: ConfigFile, kind: str) -> list[str]:
     return as_strs(as_dict(file.values.get("permissions")).get(kind))
 
 
-def _permissions(place: Place, user: ConfigFile) -> Json:
+def _permissions(place: ConfigPlace, user: ConfigFile) -> Json:
     projects = _project_files(place)
     permissions: Json = {}
     for kind in _RULE_KINDS:
@@ -132,14 +132,14 @@ def _anchored(rule: str, folder: Path, *, relative_too: bool = False) -> str:
     return f"{tool}(/{literal}{pattern})"
 
 
-def _project_rule(rule: str, folder: Path, place: Place) -> list[str]:
+def _project_rule(rule: str, folder: Path, place: ConfigPlace) -> list[str]:
     """Restate a project's rule for the turn's folder, and for the checkout that it came from."""
     others = [] if folder == place.cwd else [folder, place.root]
     elsewhere = [_anchored(rule, other, relative_too=True) for other in others]
     return list(dict.fromkeys([_anchored(rule, place.cwd), *elsewhere]))
 
 
-def left_out(place: Place) -> Iterator[LeftOut]:
+def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
     user = _user_file(place)
     for file in (user, *(file for _, file in _project_files(place))):
         values, permissions = file.values, as_dict(file.values.get("permissions"))

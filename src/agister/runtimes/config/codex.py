@@ -10,7 +10,7 @@ from agister.common.jsonvalues import as_text
 from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import LeftOut, Place
+from agister.runtimes.protocol import ConfigPlace, LeftOut
 
 CARRIED = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "service_tier"),
@@ -39,7 +39,7 @@ _DENYING = ("deny", "none")
 _RESTRICTING_RULE = r"""(?m)^[^#\n]*["'](?:forbidden|prompt)["']"""
 
 
-def _folder(place: Place) -> Path:
+def _folder(place: ConfigPlace) -> Path:
     return files.user_folder(place, "CODEX_HOME", ".codex")
 
 
@@ -49,7 +49,7 @@ def _read(folder: Path) -> ConfigFile:
     return file._replace(values=file.values | chosen)
 
 
-def _project_folders(place: Place) -> list[Path]:
+def _project_folders(place: ConfigPlace) -> list[Path]:
     folders = (folder / ".codex" for folder in files.project_folders(place))
     return [folder for folder in folders if folder != _folder(place)]
 
@@ -58,7 +58,7 @@ def _only(table: Any, keys: tuple[str, ...]) -> Json:
     return {key: value for key, value in as_dict(table).items() if key in keys}
 
 
-def login(place: Place, command: tuple[str, ...]) -> tuple[Json, dict[str, str]]:
+def login(place: ConfigPlace, command: tuple[str, ...]) -> tuple[Json, dict[str, str]]:
     """Return the user's settings that `command` does not set, and variables with their secrets."""
     folder = _folder(place)
     user = _read(folder).values
@@ -101,7 +101,7 @@ def _profiles(values: Json, defined: Json) -> list[Json]:
     return list(profiles.values())
 
 
-def denied_paths(place: Place) -> Json:
+def denied_paths(place: ConfigPlace) -> Json:
     """Return the `deny` entries of the user's and project's profile, as a `filesystem` table."""
     user = _read(_folder(place)).values
     denied: Json = {}
@@ -126,11 +126,11 @@ def _rule_files(folder: Path) -> dict[Path, bool]:
     }
 
 
-def forbids_commands(place: Place) -> bool:
+def forbids_commands(place: ConfigPlace) -> bool:
     return any(_rule_files(_folder(place)).values())
 
 
-def model_of(place: Place, thread: str) -> str | None:
+def model_of(place: ConfigPlace, thread: str) -> str | None:
     """Return the model that a thread last used, which Codex writes to its session file alone."""
     model = None
     if re.fullmatch(r"[\w-]{1,100}", thread):
@@ -155,7 +155,7 @@ def _profile_guards(values: Json) -> Iterator[str]:
             yield "the paths that its permission profile makes read-only"
 
 
-def left_out(place: Place) -> Iterator[LeftOut]:
+def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
     own = _folder(place)
     for folder in (own, *_project_folders(place)):
         file = _read(folder)

@@ -10,7 +10,7 @@ from agister.common.errors import reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import parse_json
 from agister.runtimes.coerce import Json, as_dict
-from agister.runtimes.protocol import LeftOut, Place
+from agister.runtimes.protocol import ConfigPlace, LeftOut
 
 _LARGEST = 4 * MIB
 _STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
@@ -59,11 +59,11 @@ def read(path: Path, parse: Callable[[str], Any]) -> ConfigFile:
         return ConfigFile(path, {}, str(error))
 
 
-def user_folder(place: Place, variable: str, default: str) -> Path:
+def user_folder(place: ConfigPlace, variable: str, default: str) -> Path:
     return Path(place.env.get(variable) or Path(place.env.get("HOME") or Path.home(), default))
 
 
-def project_folders(place: Place) -> list[Path]:
+def project_folders(place: ConfigPlace) -> list[Path]:
     """List where a project's configuration may be, from the main checkout to the turn's folder."""
     return list(dict.fromkeys(filter(None, (place.main_checkout, place.root, place.cwd))))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile, as_toml
-from agister.runtimes.protocol import LeftOut, Place, Turn
+from agister.runtimes.protocol import ConfigPlace, LeftOut, TurnRequest
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
 _LOGIN_VARIABLE = r"""(?m)^(?:export )?(GEMINI_API_KEY|GOOGLE_\w+) *= *["']?([^\s"'\0]+)"""
@@ -26,22 +26,22 @@ _CONDITIONS = ("commandPrefix", "commandRegex", "argsPattern")
 _PLAN, _HIGHEST = 500, 999  # priorities of policy rules
 
 
-def _folder(place: Place) -> Path:
+def _folder(place: ConfigPlace) -> Path:
     return files.user_folder(place, "GEMINI_CLI_HOME", "") / ".gemini"
 
 
-def _settings_files(place: Place) -> list[ConfigFile]:
+def _settings_files(place: ConfigPlace) -> list[ConfigFile]:
     """Read the user's settings, and then the project's."""
     folders = (_folder(place), *(folder / ".gemini" for folder in files.project_folders(place)))
     return [files.read(f / "settings.json", files.parse_jsonc) for f in dict.fromkeys(folders)]
 
 
-def _policy_files(place: Place) -> list[ConfigFile]:
+def _policy_files(place: ConfigPlace) -> list[ConfigFile]:
     paths = sorted(_folder(place).glob("policies/*.toml"))
     return [files.read(path, files.parse_toml) for path in paths]
 
 
-def variables(place: Place) -> dict[str, str]:
+def variables(place: ConfigPlace) -> dict[str, str]:
     """Return the login from the user's `.env`, which Gemini skips in an untrusted worktree."""
     for path in (_folder(place) / ".env", _folder(place).parent / ".env"):
         with suppress(OSError, ValueError):
@@ -50,7 +50,7 @@ def variables(place: Place) -> dict[str, str]:
     return {}
 
 
-def private_home(turn: Turn, telemetry: Path) -> Path:
+def private_home(turn: TurnRequest, telemetry: Path) -> Path:
     """Make a home with just the login, since no flag shuts out the user's settings."""
     users, own = _folder(turn.place), turn.scratch / "home" / ".gemini"
     own.mkdir(parents=True)
@@ -74,7 +74,7 @@ def private_home(turn: Turn, telemetry: Path) -> Path:
     return own.parent
 
 
-def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
+def _users_rules(place: ConfigPlace, tools: tuple[str, ...]) -> Iterator[Json]:
     """Yield the user's rules, weakest first. An allow rule stays only for the plan's tools."""
     rules = [rule for file in _policy_files(place) for rule in as_dicts(file.values.get("rule"))]
     for rule in sorted(rules, key=lambda r: r["priority"] if type(r.get("priority")) is int else 0):
@@ -91,7 +91,7 @@ def _users_rules(place: Place, tools: tuple[str, ...]) -> Iterator[Json]:
                 yield rule | {"toolName": tool, "decision": "deny" if denies else "allow"}
 
 
-def _excluded(place: Place) -> Iterator[Json]:
+def _excluded(place: ConfigPlace) -> Iterator[Json]:
     for file in _settings_files(place):
         for entry in as_strs(as_dict(file.values.get("tools")).get("exclude")):
             tool, _, command = entry.removesuffix(")").partition("(")
@@ -100,7 +100,7 @@ def _excluded(place: Place) -> Iterator[Json]:
             yield {"toolName": name, "decision": "deny", **prefix}
 
 
-def policies(place: Place, tools: tuple[str, ...]) -> dict[str, str]:
+def policies(place: ConfigPlace, tools: tuple[str, ...]) -> dict[str, str]:
     """Return two policy files by name, so that a fault in the user's cannot void the plan's."""
     plan = [{"toolName": "*", "decision": "deny", "priority": _PLAN}]
     plan += [{"toolName": tool, "decision": "allow", "priority": _PLAN + 1} for tool in tools]
@@ -118,7 +118,7 @@ def _as_policy(rules: list[Json]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def left_out(place: Place) -> Iterator[LeftOut]:
+def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
     for file in _policy_files(place):
         yield from files.report(file, (), (key for key in file.values if key != "rule"))
     for index, file in enumerate(_settings_files(place)):

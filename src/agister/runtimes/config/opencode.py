@@ -7,7 +7,7 @@ from pathlib import Path
 from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile
-from agister.runtimes.protocol import LeftOut, Place
+from agister.runtimes.protocol import ConfigPlace, LeftOut
 
 NAMES = ("opencode.json", "opencode.jsonc")
 # OpenCode's own default.
@@ -15,7 +15,7 @@ _ENV_FILES = {"permission": {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.e
 _EDITING = ("write", "patch", "multiedit")
 
 
-def _user_files(place: Place) -> list[ConfigFile]:
+def _user_files(place: ConfigPlace) -> list[ConfigFile]:
     folder = files.user_folder(place, "XDG_CONFIG_HOME", ".config") / "opencode"
     paths = [folder / name for name in ("config.json", *NAMES)]
     if named := place.env.get("OPENCODE_CONFIG"):
@@ -62,7 +62,7 @@ def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:
     return actions
 
 
-def permissions(place: Place, tools: list[str], inline: Json) -> dict[str, dict[str, str]]:
+def permissions(place: ConfigPlace, tools: list[str], inline: Json) -> dict[str, dict[str, str]]:
     """Return the rules for each allowed tool, with the user's and the project's denials."""
     variable = {"permission": parse_event(place.env.get("OPENCODE_PERMISSION", "").encode())}
     owners = [[_ENV_FILES, *(file.values for file in _user_files(place)), inline, variable]]
@@ -80,7 +80,7 @@ def permissions(place: Place, tools: list[str], inline: Json) -> dict[str, dict[
     return allowed
 
 
-def left_out(place: Place) -> Iterator[LeftOut]:
+def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
     for file in _user_files(place):
         names: list[str] = [k for k in ("formatter", "lsp", "mcp", "share") if k in file.values]
         yield from files.report(file, names)

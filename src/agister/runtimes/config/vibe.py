@@ -8,7 +8,7 @@ from agister.common.text import listing
 from agister.runtimes.coerce import as_dict, as_dicts, as_str, as_strs
 from agister.runtimes.config import files
 from agister.runtimes.config.files import ConfigFile, as_toml
-from agister.runtimes.protocol import LeftOut, Place, Turn
+from agister.runtimes.protocol import ConfigPlace, LeftOut, TurnRequest
 
 _BUILT_IN_MODEL = "mistral-medium-3.5"
 # How to reach a model, and what not to report.
@@ -20,7 +20,7 @@ _CARRIED = (
 )
 
 
-def _config_files(place: Place) -> list[ConfigFile]:
+def _config_files(place: ConfigPlace) -> list[ConfigFile]:
     """Read the user's configuration, and then the project's."""
     user, named = Path(place.env.get("HOME", "/")), place.env.get("VIBE_HOME") or "~/.vibe"
     own = place.cwd / (user / named[2:] if named.startswith("~/") else named)
@@ -44,7 +44,7 @@ def _disabled(file: ConfigFile) -> list[str]:
     return [*as_strs(file.values.get("disabled_tools")), *never]
 
 
-def private_home(turn: Turn) -> dict[str, str]:
+def private_home(turn: TurnRequest) -> dict[str, str]:
     """Make a home without hooks, plugins or trusted folders, which no flag switches off."""
     configs = _config_files(turn.place)
     user, real = configs[0], configs[0].path.parent
@@ -63,7 +63,7 @@ def private_home(turn: Turn) -> dict[str, str]:
     return {"VIBE_HOME": str(home), "VIBE_SESSION_LOGGING__SAVE_DIR": str(real / "logs/session")}
 
 
-def left_out(place: Place) -> Iterator[LeftOut]:
+def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
     for index, file in enumerate(_config_files(place)):
         carried = ("disabled_tools", "tools", *(() if index else _CARRIED))
         tools = as_dict(file.values.get("tools"))

@@ -13,7 +13,7 @@ from agister.settings.formats.base import Argv, Duration, Expression, Pause
 from agister.settings.formats.inputs import FromRevision, Param
 from agister.settings.formats.retired import MISPLACED, OBSOLETE
 from agister.settings.formats.workflow import Repeat
-from agister.settings.parse.nodes import Node, Path
+from agister.settings.parse.nodes import Path, SettingsNode
 from agister.settings.problems import Problem
 
 _REQUIRED: dict[tuple[type, str], str] = {
@@ -63,7 +63,7 @@ class Converter:
         self.lost: dict[Path, Problem] = {}  # each field that was not read, and why
         self._partial = partial  # required fields may be missing
 
-    def convert(self, node: Node, kind: Any, path: Path = ()) -> Any:
+    def convert(self, node: SettingsNode, kind: Any, path: Path = ()) -> Any:
         if kind is str:
             return self._text(node, path)
         choices = choices_of(kind)
@@ -89,12 +89,12 @@ class Converter:
             return [self._entry(v, arguments[0], (*path, i)) for i, v in enumerate(node.value)]
         return self._scalar(node, kind, path)
 
-    def _entry(self, node: Node, kind: Any, path: Path) -> Any:
+    def _entry(self, node: SettingsNode, kind: Any, path: Path) -> Any:
         """Convert an item of a list or map. A bad one gets a placeholder, to keep its place."""
         value = self.convert(node, kind, path)
         return _placeholder(kind) if path in self.lost else value
 
-    def _scalar(self, node: Node, kind: Any, path: Path) -> Any:
+    def _scalar(self, node: SettingsNode, kind: Any, path: Path) -> Any:
         origin, arguments = _parts(kind)
         if origin is Annotated:
             return self._number(node, arguments[0], arguments[1], path)
@@ -116,7 +116,7 @@ class Converter:
             self._add(node, path, f"cannot be {text!r}", suggest(text, arguments), unknown=True)
         return text
 
-    def _text(self, node: Node, path: Path) -> Any:
+    def _text(self, node: SettingsNode, path: Path) -> Any:
         if isinstance(node.value, str):
             if "\0" in node.value:
                 self._add(node, path, "holds a NUL character", "remove it")
@@ -127,7 +127,7 @@ class Converter:
             return self._mismatch(node, path, "text", 'give it a value, or "" for empty text')
         return self._mismatch(node, path, "text", "quote text that starts with [ or {")
 
-    def _duration(self, node: Node, text: str, path: Path, *, may_be_zero: bool) -> Any:
+    def _duration(self, node: SettingsNode, text: str, path: Path, *, may_be_zero: bool) -> Any:
         try:
             seconds = parse_duration(text)
         except BadValue as error:
@@ -136,7 +136,7 @@ class Converter:
             self._add(node, path, "cannot be zero", "give a longer time, or leave it out")
         return seconds
 
-    def _number(self, node: Node, kind: type, bounds: Any, path: Path) -> Any:
+    def _number(self, node: SettingsNode, kind: type, bounds: Any, path: Path) -> Any:
         value: Any = node.value
         if type(value) not in (int, kind):
             wanted = "a whole number" if kind is int else "a number"
@@ -147,7 +147,7 @@ class Converter:
             self._add(node, path, f"cannot be {node.typed}", f"give more than {bounds.gt}")
         return kind(value)
 
-    def _union(self, node: Node, choices: list[Any], path: Path) -> Any:
+    def _union(self, node: SettingsNode, choices: list[Any], path: Path) -> Any:
         if str in choices:
             other = next(choice for choice in choices if choice is not str)
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
@@ -156,7 +156,7 @@ class Converter:
             self.lost[path] = self.problems[-1]
         return value
 
-    def _tagged(self, node: Node, choices: list[Any], path: Path) -> Any:
+    def _tagged(self, node: SettingsNode, choices: list[Any], path: Path) -> Any:
         by_tag = {choice.__struct_config__.tag: choice for choice in choices}
         key = choices[0].__struct_config__.tag_field
         if not isinstance(node.value, dict):
@@ -180,7 +180,7 @@ class Converter:
             self._add(named, (*path, key), message, suggest(tag, by_tag), unknown=True)
         return None
 
-    def _struct(self, node: Node, kind: type[Struct], path: Path) -> Any:
+    def _struct(self, node: SettingsNode, kind: type[Struct], path: Path) -> Any:
         if node.value is None and kind is Param:
             return Param()
         if not isinstance(node.value, dict):
@@ -204,7 +204,7 @@ class Converter:
                     self._add(node, (*path, key), "is required", fix)
         return kind(**values)
 
-    def _field(self, node: Node, info: structs.FieldInfo, path: Path) -> Any:
+    def _field(self, node: SettingsNode, info: structs.FieldInfo, path: Path) -> Any:
         """Convert a field. A param's number stays as typed, in a default and in `with`."""
         if info.encode_name == "default":
             return node.as_typed()
@@ -212,7 +212,7 @@ class Converter:
             return {name: value.as_typed() for name, value in node.fields.items()}
         return self.convert(node, info.type, path)
 
-    def _unknown_field(self, owner: Node, kind: type[Struct], path: Path) -> dict[str, Any]:
+    def _unknown_field(self, owner: SettingsNode, kind: type[Struct], path: Path) -> dict[str, Any]:
         """Report an unknown field. A misspelt `node` still names its step for later ones."""
         key = str(path[-1])
         node = owner.fields[key]
@@ -227,12 +227,14 @@ class Converter:
         self.lost[*path[:-1], meant] = self.problems[-1]
         return {"node": node.value} if meant == "node" and isinstance(node.value, str) else {}
 
-    def _mismatch(self, node: Node, path: Path, wanted: str, fix: str) -> Any:
+    def _mismatch(self, node: SettingsNode, path: Path, wanted: str, fix: str) -> Any:
         shapes = {dict: "a map", list: "a list", NoneType: "empty"}
         actual = shapes.get(type(node.value)) or shorten(node.typed or repr(node.value), 60)
         message = f"must be {wanted}, but is {actual}"
         return self._add(node, path, message, fix, unknown=node.value is not None)
 
-    def _add(self, node: Node, path: Path, message: str, fix: str, *, unknown: bool = False) -> Any:
+    def _add(
+        self, node: SettingsNode, path: Path, message: str, fix: str, *, unknown: bool = False
+    ) -> Any:
         self.problems.append(node.problem(path, message, fix, unknown=unknown))
         self.lost[path] = self.problems[-1]

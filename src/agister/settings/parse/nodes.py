@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from agister.common.files import digest
-from agister.settings.problems import Problem, Unreadable
+from agister.settings.problems import Problem, UnreadableSettings
 
 MAX_DEPTH = 64
 MAX_NODES = 100_000
@@ -15,7 +15,7 @@ TOO_DEEP = f"is nested past the depth limit of {MAX_DEPTH}", "flatten it"
 Path = tuple[str | int, ...]
 
 
-class Source(Struct, frozen=True):
+class SettingsFile(Struct, frozen=True):
     """One settings file."""
 
     layer: str
@@ -26,19 +26,19 @@ class Source(Struct, frozen=True):
     def digest(self) -> str:
         return digest(self.data)
 
-    def unreadable(self, line: int, message: str, fix: str, field: str = "") -> Unreadable:
-        return Unreadable(Problem(self.path, line, field, message, fix))
+    def unreadable(self, line: int, message: str, fix: str, field: str = "") -> UnreadableSettings:
+        return UnreadableSettings(Problem(self.path, line, field, message, fix))
 
 
-class Node(Struct, frozen=True, gc=False):
-    value: "dict[str, Node] | list[Node] | str | int | float | bool | None"
-    source: Source
+class SettingsNode(Struct, frozen=True, gc=False):
+    value: "dict[str, SettingsNode] | list[SettingsNode] | str | int | float | bool | None"
+    source: SettingsFile
     line: int
     typed: str = ""  # a number, boolean or null as it was typed
     base: str | None = None  # the process that it was inherited from
 
     @property
-    def fields(self) -> "dict[str, Node]":
+    def fields(self) -> "dict[str, SettingsNode]":
         return self.value if isinstance(self.value, dict) else {}
 
     @property
@@ -59,7 +59,7 @@ class Node(Struct, frozen=True, gc=False):
             return self.typed
         return self.plain()
 
-    def nearest(self, path: Path) -> "Node":
+    def nearest(self, path: Path) -> "SettingsNode":
         """Return the node at `path`, or the last one on the way there."""
         node = self
         for key in path:
@@ -74,17 +74,17 @@ class Node(Struct, frozen=True, gc=False):
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
         return Problem(self.source.path, self.line, dotted(path), message, fix, unknown)
 
-    def leaves(self, path: Path = ()) -> "Iterator[tuple[str, Node]]":
+    def leaves(self, path: Path = ()) -> "Iterator[tuple[str, SettingsNode]]":
         """Yield each field that one layer gives whole: a scalar, a list or an empty map."""
         if path and not self.fields:
             yield dotted(path), self
         for key, node in self.fields.items():
             yield from node.leaves((*path, key))
 
-    def without(self, *keys: str) -> "Node":
+    def without(self, *keys: str) -> "SettingsNode":
         return structs.replace(self, value={k: v for k, v in self.fields.items() if k not in keys})
 
-    def inherited(self, base: str) -> "Node":
+    def inherited(self, base: str) -> "SettingsNode":
         fields = {key: node.inherited(base) for key, node in self.fields.items()}
         return structs.replace(self, value=fields or self.value, base=base)
 
@@ -93,7 +93,7 @@ def dotted(path: Path) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)[1:]
 
 
-def compose(farther: Node, nearer: Node) -> Node:
+def compose(farther: SettingsNode, nearer: SettingsNode) -> SettingsNode:
     """Merge two layers' maps by key, at every depth. Anything else is replaced whole."""
     if nearer.is_blank:  # commenting out a key's only child must not undo a farther layer's rules
         return farther

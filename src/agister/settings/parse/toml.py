@@ -4,7 +4,14 @@ import re
 import tomllib
 from typing import Any, NamedTuple
 
-from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Path, Source
+from agister.settings.parse.nodes import (
+    MAX_DEPTH,
+    MAX_NODES,
+    TOO_DEEP,
+    Path,
+    SettingsFile,
+    SettingsNode,
+)
 from agister.settings.problems import paste_fix
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
@@ -18,7 +25,7 @@ class _Float(NamedTuple):
     typed: str
 
 
-def read_toml(text: str, source: Source) -> Node:
+def read_toml(text: str, source: SettingsFile) -> SettingsNode:
     # tomllib is slow on what is over the limits, so the plain cases are refused before it runs.
     if long_key := _LONG_KEY.search(text):
         raise source.unreadable(text.count("\n", 0, long_key.start()) + 1, *TOO_DEEP)
@@ -40,7 +47,7 @@ def read_toml(text: str, source: Source) -> Node:
     lines = _lines(text)
     count = 0
 
-    def build(value: Any, path: Path, line: int) -> Node:
+    def build(value: Any, path: Path, line: int) -> SettingsNode:
         nonlocal count
         count += 1
         line = lines.get(path, line)
@@ -48,16 +55,22 @@ def read_toml(text: str, source: Source) -> Node:
             raise source.unreadable(line, _TOO_MANY, "make it smaller")
         if isinstance(value, _Float):
             number = float(value.typed)
-            return Node(number if abs(number) < 1e300 else value.typed, source, line, value.typed)
+            return SettingsNode(
+                number if abs(number) < 1e300 else value.typed, source, line, value.typed
+            )
         if isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
             raise source.unreadable(line, *TOO_DEEP)
         if isinstance(value, dict):
-            return Node({k: build(v, (*path, k), line) for k, v in value.items()}, source, line)
+            return SettingsNode(
+                {k: build(v, (*path, k), line) for k, v in value.items()}, source, line
+            )
         if isinstance(value, list):
-            return Node([build(v, (*path, i), line) for i, v in enumerate(value)], source, line)
+            return SettingsNode(
+                [build(v, (*path, i), line) for i, v in enumerate(value)], source, line
+            )
         if isinstance(value, int) and abs(value) < 2**63:
-            return Node(value, source, line, str(value).lower())
-        return Node(str(value), source, line)
+            return SettingsNode(value, source, line, str(value).lower())
+        return SettingsNode(str(value), source, line)
 
     return build(document, (), 1)
 

@@ -11,8 +11,8 @@ import yaml
 from msgspec import Struct, structs
 
 from agister.common.files import MIB
-from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, Node, Source
-from agister.settings.problems import Problem, Unreadable, paste_fix
+from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, SettingsFile, SettingsNode
+from agister.settings.problems import Problem, UnreadableSettings, paste_fix
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | None] = {
@@ -29,21 +29,21 @@ _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "se
 
 
 class _Built(Struct, gc=False):
-    node: Node
+    node: SettingsNode
     size: int = 1
     height: int = 0
     text: int = 0
 
 
-def read_yaml(text: str, source: Source, problems: list[Problem]) -> Node:
+def read_yaml(text: str, source: SettingsFile, problems: list[Problem]) -> SettingsNode:
     try:
         return _NodeBuilder(iter(_LOADER(text).get_event, None), source, problems).document()
     except yaml.YAMLError as error:
-        raise Unreadable(_syntax_problem(error, text, source)) from None
+        raise UnreadableSettings(_syntax_problem(error, text, source)) from None
 
 
 class _NodeBuilder:
-    def __init__(self, events: Iterator[yaml.Event], source: Source, problems: list[Problem]):
+    def __init__(self, events: Iterator[yaml.Event], source: SettingsFile, problems: list[Problem]):
         self._events = events
         self._source = source
         self._problems = problems
@@ -51,7 +51,7 @@ class _NodeBuilder:
         self._count = 0
         self._text = 0
 
-    def document(self) -> Node:
+    def document(self) -> SettingsNode:
         root = None
         for event in self._events:
             if not isinstance(event, yaml.DocumentStartEvent):
@@ -60,9 +60,11 @@ class _NodeBuilder:
                 fix = "split it into one file for each document"
                 raise self._stop(event, "must hold exactly one YAML document", fix)
             root = self._build(next(self._events), 1, "").node
-        return root if root and root.value is not None else Node({}, self._source, 1)
+        return root if root and root.value is not None else SettingsNode({}, self._source, 1)
 
-    def _stop(self, event: yaml.Event, message: str, fix: str, field: str = "") -> Unreadable:
+    def _stop(
+        self, event: yaml.Event, message: str, fix: str, field: str = ""
+    ) -> UnreadableSettings:
         return self._source.unreadable(_line(event), message, fix, field)
 
     def _build(self, event: yaml.Event, depth: int, field: str) -> _Built:
@@ -89,7 +91,7 @@ class _NodeBuilder:
             self._limit(event, 1, depth)
             is_map = isinstance(event, yaml.MappingStartEvent)
             value, height = self._map(depth, field) if is_map else self._list(depth, field)
-            node = Node(value, self._source, _line(event))
+            node = SettingsNode(value, self._source, _line(event))
             built = _Built(node, self._count - before, height + 1, self._text - text_before)
         if event.anchor:
             self._anchors[event.anchor] = built
@@ -107,7 +109,7 @@ class _NodeBuilder:
         if depth > MAX_DEPTH:
             raise self._stop(event, *TOO_DEEP)
 
-    def _scalar(self, event: yaml.ScalarEvent) -> Node:
+    def _scalar(self, event: yaml.ScalarEvent) -> SettingsNode:
         text = event.value
         value: str | int | float | bool | None = text
         if not event.style and event.tag is None:
@@ -119,17 +121,19 @@ class _NodeBuilder:
                 value = int(text)
             elif _FLOAT.fullmatch(text):
                 value = float(text)
-        return Node(value, self._source, _line(event), "" if isinstance(value, str) else text)
+        return SettingsNode(
+            value, self._source, _line(event), "" if isinstance(value, str) else text
+        )
 
-    def _list(self, depth: int, field: str) -> tuple[list[Node], int]:
+    def _list(self, depth: int, field: str) -> tuple[list[SettingsNode], int]:
         items: list[_Built] = []
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             items.append(self._build(event, depth + 1, f"{field}[{len(items)}]"))
         return [item.node for item in items], max((item.height for item in items), default=0)
 
-    def _map(self, depth: int, field: str) -> tuple[dict[str, Node], int]:
-        own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+    def _map(self, depth: int, field: str) -> tuple[dict[str, SettingsNode], int]:
+        own: dict[str, SettingsNode] = {}
+        merged: dict[str, SettingsNode] = {}
         height = 0
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             name = self._build(event, depth + 1, field).node
@@ -154,7 +158,7 @@ class _NodeBuilder:
                 own[key] = structs.replace(built.node, line=_line(event))
         return merged | own, height
 
-    def _merged(self, event: yaml.Event, node: Node, field: str) -> dict[str, Node]:
+    def _merged(self, event: yaml.Event, node: SettingsNode, field: str) -> dict[str, SettingsNode]:
         maps = node.value if isinstance(node.value, list) else [node]
         if not all(isinstance(item.value, dict) for item in maps):
             raise self._stop(event, "a merge key takes maps", "name the anchor of a map", field)
@@ -165,7 +169,7 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _syntax_problem(error: yaml.YAMLError, text: str, source: Source) -> Problem:
+def _syntax_problem(error: yaml.YAMLError, text: str, source: SettingsFile) -> Problem:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
         at = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)

@@ -13,7 +13,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.text import shorten
 from agister.record.redact import scrubber_of
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.web.api.openapi import read_route
 from agister.web.site import TheSite
 
@@ -74,8 +74,8 @@ def read_named_file(run: RunFolder, path: str) -> bytes:
         raise AgisterError(message, "/artifacts lists them", field="path", category="not_found")
     try:
         if not (run.folder / path).is_file():  # a pipe in its place would never be read to its end
-            raise Damaged(run.folder / path)
+            raise DamagedFile(run.folder / path)
         return run.read(path, digests[path])
-    except Damaged as damage:
+    except DamagedFile as damage:
         fix = verify_advice(run.folder)
         raise AgisterError(damage.cause, fix, field="path", category="conflict") from None

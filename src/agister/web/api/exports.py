@@ -6,7 +6,7 @@ from litestar import Response
 from litestar.params import FromPath
 from msgspec import Meta, Struct
 
-from agister.deliverables import require_format
+from agister.deliverables.formats import require_format
 from agister.operations.errors import blaming
 from agister.record.council import FORMATS
 from agister.reports.deliverable import council_of, rendered

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from litestar.params import FromQuery
 
 from agister.common.jsonvalues import as_text
-from agister.common.scrubbing import Scrubber
+from agister.common.secrets.scrubber import Scrubber
 from agister.common.text import shorten
 from agister.record.index.entries import entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
 from agister.record.model import LIVE
 from agister.record.redact import scrubber_of
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
 from agister.web.errors import START_OPTIONS, status_of, worded
@@ -68,7 +68,7 @@ def _outputs(run: RunFolder, scrubber: Scrubber) -> Callable[[str], str | None]:
     def output_of(step: str) -> str | None:
         try:
             output = run.output(calls[step]) if step in calls else None
-        except (Damaged, ValueError):
+        except (DamagedFile, ValueError):
             return "(its file is missing or changed)"
         if output is None:
             return None

@@ -4,7 +4,7 @@ from litestar import Response
 from litestar.params import FromPath, FromQuery
 
 from agister.common.errors import AgisterError
-from agister.deliverables import export, file_name
+from agister.deliverables.formats import export, file_name
 from agister.operations.errors import blaming
 from agister.record.council import MODES
 from agister.record.redact import scrubber_in

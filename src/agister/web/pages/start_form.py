@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from agister.common.jsonvalues import as_text
 from agister.operations.start_body import RunBody
-from agister.plan.expressions.syntax import Text, as_param
+from agister.plan.expressions.evaluate import Text, as_param
 from agister.plan.model import CallStep, ChildStep, Plan, steps_in
-from agister.settings.formats.documents import FromFile, Inputs, Param
+from agister.settings.formats.inputs import FromFile, Inputs, Param
 
 _WHOLE_PARAM = re.compile(r"\$\{\s*param(?:\.(\w+)|\[['\"](.+?)['\"]\])\s*\}")
 

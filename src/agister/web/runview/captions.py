@@ -3,12 +3,12 @@
 from agister.common.durations import show_duration
 from agister.common.text import count
 from agister.record import events as e
-from agister.record.fold.tree import Mark
+from agister.record.fold.tree import EventSummary
 
 _STOPS = {"until": "its condition held", "max": "it reached its limit"}
 
 
-def caption(mark: Mark) -> str:
+def caption(mark: EventSummary) -> str:
     what = mark.type.replace("_", " ").lower()
     detail = mark.tool or mark.status or mark.number
     return f"{mark.step + ': ' if mark.step else ''}{what}{f' ({detail})' if detail else ''}"

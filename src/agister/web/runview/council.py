@@ -5,12 +5,12 @@ import re
 from markupsafe import Markup
 
 from agister.common.errors import AgisterError
-from agister.common.scrubbing import Scrubber
+from agister.common.secrets.scrubber import Scrubber
 from agister.common.text import printable
-from agister.deliverables import export, require_format
+from agister.deliverables.formats import export, require_format
 from agister.operations.control import holds_on
 from agister.record.council import FORMATS, PHASES, Council, Member
-from agister.record.fold.tree import Node, Tree
+from agister.record.fold.tree import StepNode, Tree
 from agister.record.model import LIVE, Record
 
 _MAX_DOCUMENT = 200_000
@@ -19,7 +19,7 @@ _HEADING = re.compile(r"(</?h)([1-6])>")
 
 class MemberView:
     def __init__(
-        self, council: Council, member: Member, call: Node | None, held: list[str] | None
+        self, council: Council, member: Member, call: StepNode | None, held: list[str] | None
     ) -> None:
         """`call` is the member's latest. `held` is None once the council has ended."""
         is_working = held is not None and call is not None and call.ended is None

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from agister.archive.manifest import definition_path
 from agister.common.jsonvalues import as_text, parse_json
-from agister.common.scrubbing import Scrubber
+from agister.common.secrets.scrubber import Scrubber
 from agister.common.text import one_line
 from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 
 _MAX_TEXT, MAX_PATCH, _MAX_VALUE = 20_000, 100_000, 60_000
 MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
@@ -73,7 +73,7 @@ class Texts:
         return ValueView(None, text)
 
     def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
-        with suppress(Damaged, OSError):
+        with suppress(DamagedFile, OSError):
             if (self._run.folder / path).is_file():  # a pipe there would never be read to its end
                 text = self._run.read(path, digest).decode(errors="replace")
                 return self._cut(text, path, limit, cut)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agister.operations.control import holds_on
-from agister.record.fold.tree import Node, Span, Tree
+from agister.record.fold.tree import Interval, StepNode, Tree
 from agister.record.model import Record
 
 _MAX_UNFOLDED, _WINDOW, _MAX_SPANS = 150, 40, 60
@@ -20,11 +20,11 @@ class TimeBar(NamedTuple):
 
 
 class TimelineRow(NamedTuple):
-    node: Node
+    node: StepNode
     depth: int
     status: str
     bar: TimeBar
-    spans: list[tuple[Span, TimeBar]]
+    spans: list[tuple[Interval, TimeBar]]
     is_folded: bool
 
 
@@ -45,7 +45,7 @@ def _seconds(moment: str) -> float:
 
 
 class Timeline:
-    def __init__(self, tree: Tree, record: Record, now: str, chosen: Node | None) -> None:
+    def __init__(self, tree: Tree, record: Record, now: str, chosen: StepNode | None) -> None:
         self._tree, self._record = tree, record
         self._now = record.result.timing.ended or now
         self._zero = _seconds(record.result.timing.started)
@@ -60,7 +60,7 @@ class Timeline:
         times = (step * n for n in range(5) if step * n < self.seconds * 0.9)
         return [(time, round(100 * time / self.seconds, 2)) for time in times]
 
-    def rows(self, parent: Node | None = None, depth: int = 0) -> Iterator[TimelineRow | Gap]:
+    def rows(self, parent: StepNode | None = None, depth: int = 0) -> Iterator[TimelineRow | Gap]:
         nodes = (parent or self._tree.root).children
         middle = next((n for n, node in enumerate(nodes) if node in self._open_path), 0)
         first = max(0, min(middle - _WINDOW // 2, len(nodes) - _WINDOW))
@@ -74,7 +74,7 @@ class Timeline:
         if later := nodes[first + _WINDOW :]:
             yield Gap(len(later), "later", later[: _WINDOW // 2 + 1][-1].name, depth)
 
-    def row(self, node: Node, depth: int = 0) -> TimelineRow:
+    def row(self, node: StepNode, depth: int = 0) -> TimelineRow:
         status, ended = node.outcome()
         if status == "running":
             status = self._open_status(node)
@@ -83,7 +83,7 @@ class Timeline:
         is_folded = is_big and bool(node.children) and node not in self._open_path
         return TimelineRow(node, depth, status, self._bar(node.started, ended), spans, is_folded)
 
-    def _open_status(self, node: Node) -> str:
+    def _open_status(self, node: StepNode) -> str:
         if self._record.status == "lost":
             return "lost"
         if node.name in self._waiting:
@@ -99,7 +99,7 @@ class Timeline:
         x = 100 * (_seconds(started) - self._zero) / self.seconds
         return TimeBar(round(max(0, min(x, 100 - width)), 2), round(width, 2), seconds)
 
-    def _focus(self) -> Node:
+    def _focus(self) -> StepNode:
         """Return the step at which the run failed, or else the latest."""
         tree, error = self._tree, self._record.result.error
         if error and error.step in tree.nodes:

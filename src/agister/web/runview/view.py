@@ -1,7 +1,7 @@
 """Everything that the page shows of a run, now or at one event."""
 
 from agister.record import events
-from agister.record.fold.tree import Node
+from agister.record.fold.tree import StepNode
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import now
@@ -72,7 +72,7 @@ class RunView:
         return self.can_repeat and self.record.status in _STOPPED and not is_resumed
 
 
-def _record_now(store: Store, run_id: str, log: Log, chosen: Node | None) -> Record:
+def _record_now(store: Store, run_id: str, log: Log, chosen: StepNode | None) -> Record:
     """Fold only what the page shows, unless advice or reuse's savings need every call."""
     if log.tree.marks and not log.damage and (log.has_runner or log.tree.root.ended):
         record = log.record(log.tree, chosen)

@@ -17,7 +17,7 @@ from agister.cli.output import command_line, print_note, print_result
 from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
-from agister.deliverables import deliverable
+from agister.deliverables.formats import deliverable
 from agister.operations.council import council_request
 from agister.record.council import Claim, Council
 from agister.settings.install import write_files

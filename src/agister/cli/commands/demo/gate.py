@@ -11,8 +11,8 @@ from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_reposito
 from agister.cli.commands.gate import GateRuns, summary_text
 from agister.cli.output import command_line, print_result
 from agister.cli.parser import Arguments
-from agister.delivery.gate.loop import drive
-from agister.delivery.gate.model import Options
+from agister.delivery.gate.loop import run_gate
+from agister.delivery.gate.model import GateOptions
 from agister.operations.init import DEFAULT_AGENT, plan_examples
 from agister.record.model import Record
 from agister.record.request import Request
@@ -74,8 +74,8 @@ def run(args: Arguments) -> int:
     print_result(f"A scratch repository and home are in {home.parent}.\n{SCRIPTED}")
     print_result(f"\n$ {command} --title '{title}'")
     issue = repository / "task.md"
-    options = Options(issue=issue, directory=repository, title=title, command=command)
-    summary = drive(options, home, scripted)
+    options = GateOptions(issue=issue, directory=repository, title=title, command=command)
+    summary = run_gate(options, home, scripted)
     if summary.exit_code == 0:
         print_result(f"\n== The fix brief\n{Path(summary.out or '', 'fix-1.md').read_text()}")
     print_result(f"\n== The summary\n{summary_text(summary)}")

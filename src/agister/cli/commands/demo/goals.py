@@ -14,7 +14,7 @@ from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.output import command_line, print_result
 from agister.cli.parser import Arguments
 from agister.common.errors import AgisterError
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.settings.install import write_files
 from agister.worktree.git import git
 
@@ -37,7 +37,7 @@ def run(args: Arguments) -> int:
     if args.serve:
         return serve_until_stopped(home, [root], args.port, open_browser, page="/goals")
 
-    first, second, third = (goal.goal_id for goal in Goals(home).readable())
+    first, second, third = (goal.goal_id for goal in GoalStore(home).readable())
     _run_goals(home, root, "show", second)
     print_result("\n== Accept the first: exactly the judged commit is merged")
     _run_goals(home, root, "accept", first)

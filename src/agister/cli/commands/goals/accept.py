@@ -8,7 +8,7 @@ from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_CODES
 from agister.delivery.goals import actions
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 
 
 def add_arguments(parser: Parser) -> None:
@@ -18,15 +18,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.delivery.goals.worker import see_through
+    from agister.delivery.goals.worker import wait_for_merge
     from agister.delivery.goals.worker_state import WorkerState
 
-    goals = Goals(args.home_dir)
+    goals = GoalStore(args.home_dir)
     goal_id = goals.find(args.goal)
     actions.accept(goals.home, goal_id, args.commit, args.verify_only)
     state = WorkerState(goals, print_progress)
     stop_on_signals(state)
-    see_through(state, goal_id)
+    wait_for_merge(state, goal_id)
     goal = goals.read(goal_id)
     report(goal, args)
     if goal.status == "done":

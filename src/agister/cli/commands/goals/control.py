@@ -5,8 +5,8 @@ from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals
-from agister.delivery.goals.view import standing_of
+from agister.delivery.goals.store import GoalStore
+from agister.delivery.goals.view import view_of
 
 
 def add_arguments(parser: Parser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> None:
     home = args.home_dir
-    goal_id = Goals(home).find(args.goal)
+    goal_id = GoalStore(home).find(args.goal)
     if args.verb == "decline":
         goal = actions.decline(home, goal_id, args.reason)
     else:
@@ -33,7 +33,7 @@ def run(args: Arguments) -> None:
 def report(goal: Goal, args: Arguments) -> None:
     """Print a goal as it now stands."""
     if args.json:
-        print_json(standing_of(Goals(args.home_dir), goal.goal_id))
+        print_json(view_of(GoalStore(args.home_dir), goal.goal_id))
     else:
         paused = " (paused)" if goal.paused else ""
         print_result(f"{goal.goal_id}  {goal.status}{paused}  {goal.title}")

@@ -4,9 +4,9 @@ from agister.cli.output import command_line, print_json, print_lines, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.text import count, printable
 from agister.delivery.goals.model import STATUSES
-from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import Standing, standings
+from agister.delivery.goals.view import Standing, all_views
 from agister.record.costs import show_cost
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> None:
     home = args.home_dir
-    goals = standings(Goals(home))
+    goals = all_views(GoalStore(home))
     listed = [goal for goal in goals if _is_asked_for(goal.status, args)]
     if args.json:
         print_json(listed)

@@ -10,13 +10,13 @@ from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
 from agister.common.text import count, one_line
 from agister.delivery.goals.model import Round, Verdict
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import (
     Standing,
     is_earlier,
     is_open_to_decision,
     kind_of,
-    standing_of,
+    view_of,
 )
 from agister.record.costs import show_cost
 
@@ -31,8 +31,8 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> None:
     if args.diff and args.json:
         raise AgisterError("--diff prints a patch, which is not JSON; leave out --diff or --json")
-    goals = Goals(args.home_dir)
-    goal = standing_of(goals, goals.find(args.goal))
+    goals = GoalStore(args.home_dir)
+    goal = view_of(goals, goals.find(args.goal))
     if args.diff:
         from agister.delivery.goals.git.worktree import diff_of
 

@@ -14,9 +14,9 @@ from agister.common.exit_codes import EXIT_CODES
 from agister.common.text import one_line
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals, Unreadable
+from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import standing_of
+from agister.delivery.goals.view import view_of
 from agister.record.costs import show_cost
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def run(args: Arguments) -> int:
     from agister.delivery.goals.worker_state import SharedBudget, WorkerState
 
     _check_flags(args)
-    goals, budget = Goals(args.home_dir), SharedBudget(args.max_cost)
+    goals, budget = GoalStore(args.home_dir), SharedBudget(args.max_cost)
     state = WorkerState(goals, print_progress, budget, args.auto_accept, args.verify_only)
     worker = Worker(state, actions.repository_of(args.directory), args.parallel)
     worker.check()
@@ -70,13 +70,13 @@ def _check_flags(args: Arguments) -> None:
 def _conclude(
     listed: list[Goal], refused: Mapping[str, object], stopped: str | None, args: Arguments
 ) -> None:
-    store = Goals(args.home_dir)
+    store = GoalStore(args.home_dir)
     known = store.all()
     statuses = {goal.goal_id: goal.status for goal in known}
     notes = {g.goal_id: str(refused.get(g.goal_id) or _note(g, statuses)) for g in listed}
     if args.json:
         notes = {goal_id: note for goal_id, note in notes.items() if note}
-        goals = [standing_of(store, goal.goal_id) for goal in listed]
+        goals = [view_of(store, goal.goal_id) for goal in listed]
         print_json({"stopped": stopped, "goals": goals, "notes": notes})
     elif listed:
         rows = [_row(goal, notes[goal.goal_id]) for goal in listed]

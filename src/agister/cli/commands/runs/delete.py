@@ -3,7 +3,7 @@
 from argparse import SUPPRESS
 from collections.abc import Iterator
 
-from agister.archive.delete import Deletion, carry_out, plan_delete, plan_prune
+from agister.archive.delete import Deletion, delete_planned, plan_delete, plan_prune
 from agister.cli.options import STORED_RUN_HELP, add_filter_flags, filter_of, store_of
 from agister.cli.output import confirm, print_json, print_lines, print_note, print_result, table
 from agister.cli.parser import Arguments, Parser
@@ -40,7 +40,7 @@ def run(args: Arguments) -> int:
             print_note("\n".join(_plan_lines(runs)))
         question = f"Delete {_amount(planned)} from {store.runs}, for good?"
         confirm(question, yes=args.yes, otherwise="nothing was deleted")
-        runs = list(carry_out(store, runs))
+        runs = list(delete_planned(store, runs))
     for run in runs:
         if run.outcome in ("refused", "failed"):
             print_note(f"agister: {run.reason}")

@@ -9,7 +9,7 @@ from agister.cli.output import print_json, print_lines, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
-from agister.deliverables import format_of, require_format
+from agister.deliverables.formats import format_of, require_format
 from agister.record.journal import RECORD
 from agister.record.log.reader import has_log
 from agister.reports.deliverable import Rendered, council_of, rendered

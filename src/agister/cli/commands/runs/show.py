@@ -10,7 +10,7 @@ from agister.common.errors import AgisterError
 from agister.common.text import suggest
 from agister.record.log.codec import DamagedRun
 from agister.record.model import Call, calls_by_step
-from agister.record.run_folder import Damaged, RunFolder
+from agister.record.run_folder import DamagedFile, RunFolder
 
 
 def add_arguments(parser: Parser) -> None:
@@ -35,6 +35,6 @@ def run(args: Arguments) -> None:
 def _with_output(call: Call, run: RunFolder) -> Call:
     try:
         output = run.output(call)
-    except Damaged as damage:
+    except DamagedFile as damage:
         raise DamagedRun(f"{damage}; {verify_advice(run.folder)}") from None
     return structs.replace(call, result=structs.replace(call.result, output=output))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agister.archive.verify import Verdict, verify_as_named
+from agister.archive.verify import IntegrityReport, verify_as_named
 from agister.cli.options import RUN_HELP, add_exports_flag, store_of
 from agister.cli.output import print_json, print_lines
 from agister.cli.parser import Arguments, Parser
@@ -31,7 +31,7 @@ def run(args: Arguments) -> int:
     return 0 if all(verdict.integrity == "intact" for verdict in verdicts) else 1
 
 
-def _lines(verdict: Verdict) -> Iterator[str]:
+def _lines(verdict: IntegrityReport) -> Iterator[str]:
     integrity = _WORDS[verdict.integrity] + (", redacted" if verdict.redacted else "")
     checked = f"{count(verdict.events, 'event')}, {count(verdict.files, 'file')}"
     facts = f"  ({checked}; outcome: {verdict.status or 'unknown'})"

@@ -10,11 +10,11 @@ from agister.delivery.goals.git.kept_work import kept_folder
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.git.worktree import remove_worktree
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import Goals
+from agister.delivery.goals.store import GoalStore
 from agister.worktree.git import GitError
 
 
-def clean_up(goals: Goals, goal_id: str) -> Goal:
+def clean_up(goals: GoalStore, goal_id: str) -> Goal:
     """Remove a claimed goal's worktree. After a GitError the worktree is still there."""
     goal = goals.read(goal_id)
     if Path(goal.repository).is_dir():

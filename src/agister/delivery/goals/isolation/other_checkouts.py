@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from agister.common.redaction import is_secret_name
+from agister.common.secrets.redactor import is_secret_name
 from agister.delivery.goals.git.branch import listed_worktrees, users_checkout
 from agister.delivery.goals.model import Goal
 

@@ -12,7 +12,7 @@ from agister.delivery.goals.isolation.python_imports import import_sources
 from agister.engine.check_start.files import interpreter_of
 from agister.engine.check_start.model import exists, is_dir
 from agister.engine.check_start.python import INTERPRETER
-from agister.engine.workspace.named_files import RECIPES, named_files, start_of
+from agister.engine.workspace.named_files import RECIPES, named_files, read_start
 
 _WORD = re.compile(r"[\w./+-]+")
 # These choose the Python that runs, whichever is first on PATH.
@@ -38,13 +38,13 @@ def outside_code(
     """
     # Not the walk of check_start: that stops where it is unsure, and this must miss no script.
     scripts = {"the check": command} | named_files([command], others.root, _is_script)
-    settings = {name: start_of(others.root / name) for name in _TOOL_SETTINGS}
+    settings = {name: read_start(others.root / name) for name in _TOOL_SETTINGS}
     for name, text in (scripts | settings).items():
         if path := others.named_in(text) or others.climbed_to(text):
             yield f"{name} names {path}"
     yield from _from_files(env, others)
     for name in filterfalse(_DEPENDENCY.search, added):
-        if path := others.named_in(start_of(others.root / name), _may_be_code):
+        if path := others.named_in(read_start(others.root / name), _may_be_code):
             yield f"{name} names {path}"
     yield from _from_programs("\n".join(scripts.values()), env, others)
 
@@ -83,7 +83,7 @@ def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]
 
 
 def _started_by(program: Path, others: OtherCheckouts) -> Path | None:
-    script = start_of(program)
+    script = read_start(program)
     return others.named_in(script) if script.startswith("#!") else None
 
 

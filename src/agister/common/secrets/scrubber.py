@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from agister.common.assignments import secret_spans
-from agister.common.credentials import SHORTEST, is_credential
 from agister.common.jsonvalues import map_strings
-from agister.common.redaction import MARK, Redactor, is_secret_name
+from agister.common.secrets.assignments import secret_spans
+from agister.common.secrets.credentials import SHORTEST, is_credential
+from agister.common.secrets.redactor import MARK, Redactor, is_secret_name
 
 _VAGUE = re.compile(r"(?i)key|pass|pat|.*headers?")  # secret in an environment, but not in code
 _ESCAPE = re.compile(r"(\\[nrt])")

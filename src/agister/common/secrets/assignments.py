@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agister.common.credentials import (
+from agister.common.secrets.credentials import (
     JUDGED,
     MARK,
     SHORTEST,

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
-from agister.common.assignments import secret_spans
-from agister.common.credentials import (
+from agister.common.secrets.assignments import secret_spans
+from agister.common.secrets.credentials import (
     MARK,
     SHORTEST,
     has_letters_and_digits,

@@ -1,0 +1,1 @@
+"""Recognise secrets in text, and redact them."""
