@@ -12,9 +12,9 @@ export async function call(method, path, body, headers = {}) {
   }).catch(() => {
     throw new Error("The server does not answer. Runs go on without it; start it again to see them.");
   });
-  const body = response.status === 204 ? {} : await response.json();
-  if (!response.ok) throw Object.assign(new Error(body.error.message), body.error, { status: response.status });
-  return body;
+  const answer = response.status === 204 ? {} : await response.json();
+  if (!response.ok) throw Object.assign(new Error(answer.error.message), answer.error, { status: response.status });
+  return answer;
 }
 
 export function notice(text) {
