@@ -65,7 +65,7 @@ def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
         record = launcher.run_in_foreground(request, forecaster)
         return ChildReport(forecast=forecaster.forecast(record))
     if os.fork():  # so that the run is no descendant of the caller, and need not be reaped by it
-        os._exit(0)
+        sys.exit()
     record = launcher.run_in_foreground(request, caller.observe)
     send_trace(record, home)
     return ChildReport(record=record)
