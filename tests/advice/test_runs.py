@@ -31,7 +31,7 @@ def test_help_says_how_to_name_the_workflow(user):
     assert "WORKFLOW" in user.follows(user.types("run", code=64).text, "agister run --help")
 
 
-@follows("engine/admission/starting_state.py _how_to_clean: git stash")
+@follows("engine/admission/clean_worktree.py _how_to_clean: git stash")
 @pytest.mark.parametrize("inside", [False, True])
 def test_a_stash_cleans_the_worktree_and_leaves_the_settings_and_the_brief(box, user, inside):
     box.commit({"deep/a": "", "gone": ""})
@@ -59,7 +59,7 @@ def test_a_reset_takes_back_the_agents_commit_and_keeps_its_work(box, user):
     user.types("run", "w", "--allow-dirty")
 
 
-@follows("engine/workspace/content_tracker.py _warn_of_staged: git restore")
+@follows("engine/steps/revert.py _warn_of_staged: git restore")
 def test_restore_unstages_what_a_reverted_step_staged(box, user):
     stages = "echo bad > 'bad [1].txt'; git add -A; exit 1"
     workflow(box, command("bad", stages, on_failure="revert", **WRITES))

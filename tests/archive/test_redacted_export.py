@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from support.box import Box, write
 from support.control import WRITER, ask, command, workflow
 from support.trees import tree

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.secrets.redactor import MARK, Redactor
-from agister.common.secrets.scrubber import Scrubber
 from support.secret_table import READABLE, SECRETS
 
 stored, shown = Redactor({}).redact_all, Scrubber({}, set()).text

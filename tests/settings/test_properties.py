@@ -12,8 +12,9 @@ from agister.settings import briefs
 from agister.settings.files import parse
 from agister.settings.formats.brief import Brief, Part
 from agister.settings.formats.kinds import TYPES
+from agister.settings.merge import compose
 from agister.settings.parse.convert import Converter, fields_of
-from agister.settings.parse.nodes import SettingsFile, compose
+from agister.settings.parse.nodes import SettingsFile
 from agister.settings.problems import UnreadableSettings
 
 quick = settings(max_examples=40)

@@ -14,13 +14,13 @@ from msgspec import Struct, structs
 from agister.archive.manifest import definition_path, files_in, named_files
 from agister.common.files import decode_text, digest, write_atomically
 from agister.common.jsonvalues import encodable
-from agister.common.secrets.redactor import MARK, assigned_secrets
-from agister.common.secrets.scrubber import (
+from agister.common.secrets.json_redactor import (
     Scrubber,
     given_secrets,
     is_named_secret,
     without_split_secrets,
 )
+from agister.common.secrets.redactor import MARK, assigned_secrets
 from agister.record.events import Event
 from agister.record.journal import RECORD, record_json
 from agister.record.log.codec import EVENTS, decode, encode, line_hash

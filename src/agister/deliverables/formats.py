@@ -11,7 +11,7 @@ from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import encodable, map_strings
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.record.council import Council
 from agister.record.redact import scrubber_of
 

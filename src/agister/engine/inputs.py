@@ -14,7 +14,7 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import Fix, RunError
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
-from agister.common.sizes import MAX_INPUT, TooLarge, is_within, read_limited
+from agister.common.size_limits import MAX_INPUT, TooLarge, is_within, read_limited
 from agister.common.text import is_blank
 from agister.engine.errors import restated
 from agister.engine.history import History

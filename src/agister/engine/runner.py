@@ -18,6 +18,7 @@ from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmissio
 from agister.engine.context import PendingRun, Progress, RunContext
 from agister.engine.control import Control, cancelled
 from agister.engine.errors import as_run_error
+from agister.engine.fail_if import apply_rule
 from agister.engine.finish import RunFinisher
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
@@ -28,7 +29,6 @@ from agister.engine.replay.request import reuse_request
 from agister.engine.steps.command import EXACT_STDOUT
 from agister.engine.steps.scope import Outcome
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.expressions.evaluate import holds
 from agister.record.journal import Observer, storage_error
 from agister.record.mailbox import waiting_cancel
 from agister.record.model import Record
@@ -158,9 +158,8 @@ class Runner:
                 finisher.watch(admitted.run)
                 outcome = await self._perform(admitted, limits)
             await _leave_worktree(admitted.run, outcome)
-            rule = None if outcome.error or outcome.unknown else admitted.fail_if
-            if rule and holds(rule, {"output": outcome.output}):
-                raise RunError("rejected", f"the output meets the fail-if rule `{rule.source}`")
+            if admitted.fail_if and not (outcome.error or outcome.unknown):
+                apply_rule(admitted.fail_if, outcome.output)
         except (RunError, OSError) as error:
             return Outcome(outcome.output, as_run_error(error))
         return outcome

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agister.common.errors import AgisterError, message_for, path_trouble
-from agister.common.sizes import MAX_REQUEST, TooLarge
+from agister.common.size_limits import MAX_REQUEST, TooLarge
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
 from agister.mcp.tool import Json, Served, Tool, call, input_schema, output_schema

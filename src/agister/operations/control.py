@@ -10,7 +10,7 @@ from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.jsonvalues import encodable
-from agister.common.sizes import MAX_NOTE, require_within
+from agister.common.size_limits import MAX_NOTE, require_within
 from agister.common.text import is_blank, suggest
 from agister.common.vocabulary import ControlVerb
 from agister.engine.control import names_step

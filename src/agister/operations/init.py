@@ -17,7 +17,7 @@ from agister.common.files import require_directory, write_atomically
 from agister.common.jsonvalues import encodable
 from agister.engine.check_start import Obstacle, obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
-from agister.operations.test_command import detect_test_command, has_python, lacks_pytest
+from agister.operations.detect_test_command import detect_test_command, has_python, lacks_pytest
 from agister.plan.check import Diagnostic, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings

@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, Fix
 from agister.common.jsonvalues import is_deeper_than
-from agister.common.sizes import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
+from agister.common.size_limits import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
 from agister.record.request import Request
 
@@ -160,9 +160,9 @@ def checked_limits(
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
     except ValueError as error:
-        raise AgisterError(f"the run's time limit: {error}", field="timeout") from None
+        raise AgisterError(f"the run's timeout: {error}", field="timeout") from None
     if not 0 < seconds < float("inf"):
-        cause = f"the run's time limit must be longer than zero, not {seconds:g}"
+        cause = f"the run's timeout must be longer than zero, not {seconds:g}"
         raise AgisterError(cause, Fix("change {option}", "timeout"), field="timeout")
     return seconds, max_cost_usd
 

@@ -16,7 +16,7 @@ from agister.common.files import MIB, write_atomically
 from agister.common.home import state_folder
 from agister.common.jsonvalues import is_deeper_than
 from agister.common.secrets.redactor import MARK
-from agister.common.sizes import MAX_INPUT, read_limited
+from agister.common.size_limits import MAX_INPUT, read_limited
 from agister.common.text import listing, one_line, shorten, suggest
 from agister.operations.start_body import RunBody
 

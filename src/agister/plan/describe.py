@@ -5,10 +5,10 @@ import msgspec
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.plan.check import all_refs, diagnostic
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
-from agister.plan.permissions import required
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
 from agister.plan.step_view import Json, step_views
+from agister.plan.tool_permissions import required
 from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
 from agister.settings.files import Ref

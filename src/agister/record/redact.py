@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from agister.common.jsonvalues import encodable, map_strings
-from agister.common.secrets.scrubber import Scrubber, given_secrets, without_named
+from agister.common.secrets.json_redactor import Scrubber, given_secrets, without_named
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
 from agister.record.model import Call, Record

@@ -19,8 +19,9 @@ from agister.settings.files import (
 from agister.settings.formats.kinds import TYPES
 from agister.settings.json_schemas import read_schema
 from agister.settings.layers import SettingsLayer
+from agister.settings.merge import compose
 from agister.settings.parse.convert import Converter
-from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode, compose
+from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode
 from agister.settings.problems import Problem, UnreadableSettings
 
 _OWN_ONLY = ("name", "extends")

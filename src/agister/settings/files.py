@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 from agister.common.errors import BadValue, reason
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
+from agister.common.size_limits import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import tidy
 from agister.settings.parse.nodes import SettingsFile, SettingsNode
 from agister.settings.problems import Problem, UnreadableSettings

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agister.common.errors import AgisterError, reason
 from agister.common.files import write_atomically
-from agister.common.sizes import MAX_DOCUMENT, TooLarge, read_limited
+from agister.common.size_limits import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import listing
 from agister.settings import backups
 from agister.settings.files import Ref, listed, scan

@@ -61,3 +61,7 @@ def usual_mode(git_mode: str, umask: int) -> int:
     if git_mode == "120000":
         return LINK_MODE
     return stat.S_IFREG | (0o777 if git_mode == "100755" else 0o666) & ~umask
+
+
+def reversed_changes(changes: FileChanges) -> FileChanges:
+    return {path: FileChange(after, before) for path, (before, after) in changes.items()}

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agister.common.errors import RunError
-from agister.engine.agent.instructions import instruction_files
+from agister.engine.agent.repository_instructions import instruction_files
 from agister.engine.agent.subpath import agent_directory
 from agister.engine.runner import Runner
 from agister.engine.workspace.workspace import Workspace

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agister.engine.council import rules
+from agister.engine.council import tallies
 from agister.record.council import Challenge, Claim, Task, Vote
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -28,7 +28,7 @@ def status(inside, outside=(), challenges=(), conceded=False):
     claim = Claim(
         id="c", member="a", text="T", stances=stances, challenges=raised, conceded=conceded
     )
-    return rules.claim_status(claim, NAMES[: len(inside)])
+    return tallies.claim_status(claim, NAMES[: len(inside)])
 
 
 @seeded
@@ -61,8 +61,8 @@ def test_signed_needs_a_strict_majority_and_no_block(said, repeats):
     votes = [Vote(member=name, vote=word) for name, word in by_name(inside, outside).items()]
     votes, voters = votes * repeats, NAMES[: len(inside)]
     majority = inside.count("sign") >= len(inside) // 2 + 1
-    assert rules.has_majority(votes, voters) == majority
-    assert rules.is_signed(votes, voters) == (majority and "block" not in inside)
+    assert tallies.has_majority(votes, voters) == majority
+    assert tallies.is_signed(votes, voters) == (majority and "block" not in inside)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_signed_needs_a_strict_majority_and_no_block(said, repeats):
 def test_a_tie_or_one_block_leaves_a_text_unsigned(words, majority, signed):
     cast = by_name(words.split(), [])
     votes = [Vote(member=name, vote=word) for name, word in cast.items()]
-    assert (rules.has_majority(votes, cast), rules.is_signed(votes, cast)) == (majority, signed)
+    assert (tallies.has_majority(votes, cast), tallies.is_signed(votes, cast)) == (majority, signed)
 
 
 def task(id, *depends_on, assignee="a", title="Do it"):
@@ -99,16 +99,16 @@ def task(id, *depends_on, assignee="a", title="Do it"):
     ],
 )
 def test_a_plans_fault_is_named(tasks, fault):
-    (found,) = rules.plan_faults(tasks, ["a", "b"])
+    (found,) = tallies.plan_faults(tasks, ["a", "b"])
     assert fault in found
 
 
 def test_a_plan_may_depend_on_later_steps():
-    assert rules.plan_faults([task("z", "x", "y"), task("y", "x"), task("x")], ["a"]) == []
+    assert tallies.plan_faults([task("z", "x", "y"), task("y", "x"), task("x")], ["a"]) == []
 
 
 def test_a_source_keeps_its_number():
     sources = []
-    assert rules.number_sources(sources, ["https://A.org/x/", " ", "a  book", "a book"]) == [1, 2]
-    assert rules.number_sources(sources, ["https://a.org/X", "https://a.org/x"]) == [3, 1]
+    assert tallies.number_sources(sources, ["https://A.org/x/", " ", "a  book", "a book"]) == [1, 2]
+    assert tallies.number_sources(sources, ["https://a.org/X", "https://a.org/x"]) == [3, 1]
     assert [s.reference for s in sources] == ["https://A.org/x/", "a  book", "https://a.org/X"]

@@ -9,7 +9,7 @@ from agister.cli.options import add_label_flags, add_result_flags, labels_of
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
+from agister.common.size_limits import MAX_INPUT, TooLarge, read_limited
 from agister.operations.request import checked_marks
 
 

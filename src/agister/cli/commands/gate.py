@@ -12,7 +12,7 @@ from agister.cli.terminal import progress
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text, encodable
 from agister.common.processes.blocking import stopping_when
-from agister.common.sizes import MAX_SUBJECT, require_within
+from agister.common.size_limits import MAX_SUBJECT, require_within
 from agister.common.text import listing
 from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.record.model import Record

@@ -12,7 +12,7 @@ from agister.cli.terminal.progress import show_saving
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_INPUT, read_limited
+from agister.common.size_limits import MAX_INPUT, read_limited
 from agister.operations.request import make_request, options_of
 from agister.record.request import Request
 

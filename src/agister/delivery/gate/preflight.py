@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agister.common.errors import reason
 from agister.common.files import decode_text
 from agister.common.home import state_folder
-from agister.common.sizes import MAX_BRIEF, read_limited
+from agister.common.size_limits import MAX_BRIEF, read_limited
 from agister.common.text import is_blank, one_line
 from agister.delivery.commits import HookRefusal, require_accepted_message
 from agister.delivery.gate.briefs import Briefs

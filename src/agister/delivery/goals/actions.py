@@ -8,7 +8,7 @@ from agister.common.errors import AgisterError, Fix
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
 from agister.common.jsonvalues import encodable
-from agister.common.sizes import MAX_BRIEF, MAX_NOTE, require_within
+from agister.common.size_limits import MAX_BRIEF, MAX_NOTE, require_within
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal

@@ -16,13 +16,13 @@ from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
 from agister.delivery.goals.isolation.environment import agent_env
 from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Verdict
-from agister.delivery.goals.preparation import Preparation
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import binding_request
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
+from agister.delivery.goals.worktree_setup import Preparation
 from agister.record.model import Record
 from agister.worktree.git import GitError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git
-from agister.delivery.goals.check import Check
+from agister.delivery.goals.check_faults import Check
 from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.files import blobs_of
 from agister.delivery.goals.git.ignored_files import copy_files, ignored_to_copy

@@ -15,6 +15,7 @@ from agister.engine.admission.worktree_lock import enter_worktree
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import examine_checks
 from agister.engine.context import PendingRun, RunContext
+from agister.engine.fail_if import parse_rule
 from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
@@ -76,7 +77,7 @@ class WorkflowAdmission:
         request, programs = run.request, run.programs
         plan = _plan(run, project.settings)
         params = preflight.params_of(request, plan)
-        fail_if = preflight.rejection_rule(request, plan)
+        fail_if = parse_rule(request, plan)
         run.control.nodes = {step.node for step in steps_in(plan.steps)}
         run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it

@@ -13,9 +13,7 @@ from agister.engine.steps.call import check_pin
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
 from agister.plan.expressions.evaluate import Text, render
-from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.references import Names
-from agister.plan.expressions.typecheck import condition_faults
 from agister.plan.model import Plan
 from agister.record.request import Request
 from agister.settings.formats.brief import Brief
@@ -41,19 +39,6 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
     texts = {name: Text(request.params[name]) for name in request.text_params}
     passed = request.params | texts
     return with_defaults(declared, {name: passed[name] for name in passed if name in declared})
-
-
-def rejection_rule(request: Request, plan: Plan) -> Expression | None:
-    if request.fail_if is None:
-        return None
-    try:
-        rule = parse(request.fail_if)
-    except Malformed as error:
-        fix = Fix("""write it like {option} 'output.verdict != "approve"'""", "fail_if")
-        raise RunError("input", f"the fail-if rule: {error}", fix, field="fail_if") from None
-    if fault := next(iter(condition_faults(rule, {"output": plan.output_shape})), None):
-        raise RunError("input", f"the fail-if rule: {fault[0]}", fault[1], field="fail_if")
-    return rule
 
 
 class InputPrecheck:

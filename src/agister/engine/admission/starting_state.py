@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agister.common.advice import stash_command
-from agister.common.errors import AgisterError, Fix, RunError, reason
+from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
+from agister.engine.admission.clean_worktree import require_clean
 from agister.engine.admission.continuation import Continuation
 from agister.engine.admission.links import links_of
 from agister.engine.admission.preflight import InputPrecheck, check_git
@@ -154,37 +154,9 @@ class StartingState:
             goes_back = self._reuse.begin(run.tracker)
             InputPrecheck(run.inputs, strict=True).workflow(self._plan, self._params)
             if not (goes_back and self._reuse.began_as_allowed):
-                self._check_clean(logically=goes_back)
+                require_clean(self._run, self._plan, self._inputs, logically=goes_back)
         elif not (self.resume and self.resume.begin(run.ignored)):
-            self._check_clean(logically=False)
-
-    def _check_clean(self, *, logically: bool) -> None:
-        workspace = self._run.workspace
-        needing = [call.work.name for call in self._plan.calls() if call.work.needs_clean]
-        if not needing or self._run.request.allow_dirty:
-            return
-        if logically:
-            committed = workspace.content.of_commit(workspace.head)
-            paths = workspace.changed(committed, workspace.initial)
-        else:
-            paths = workspace.content.dirt()
-        if dirt := [p for p in paths if not (workspace.is_settings(p) or p in self._inputs)]:
-            cause = f"process {needing[0]} needs a clean worktree, and this one is not clean"
-            fixes = [Fix("pass {option}, as the earlier run began so", "allow_dirty")]
-            if not logically:
-                clean = self._how_to_clean(dirt, {*paths} - {*dirt})
-                fixes = [clean, Fix("pass {option}", "allow_dirty")]
-            raise RunError("worktree", f"{cause} ({listing(dirt, 5)})", *fixes, field="allow_dirty")
-
-    def _how_to_clean(self, dirt: list[str], needed: set[str]) -> Fix:
-        workspace = self._run.workspace
-        stash = stash_command(workspace.root, needed.union(workspace.content.set_aside()))
-        fix = f"commit or stash that (`{stash}`)"
-        if not workspace.content.untracked().isdisjoint(dirt):
-            fix += ", list untracked files in .gitignore"
-        if self._reuse:
-            fix = f"it holds nothing that the earlier run began with or left, so {fix}"
-        return Fix(fix)
+            require_clean(self._run, self._plan, self._inputs, logically=False)
 
     def _save_beginning(self, run: RunContext) -> None:
         """Save patches from HEAD to the initial content, so that a resume can rebuild it."""

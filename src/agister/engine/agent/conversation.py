@@ -1,6 +1,5 @@
 """Hold a call's turns with its agent, and recover from stalls, faults and lack of capacity."""
 
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,11 +7,12 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from agister.common.errors import Fix, RunError
+from agister.common.errors import RunError
 from agister.common.jsonvalues import encodable
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.common.text import one_line
 from agister.engine.agent import agent_cli, prompts
+from agister.engine.agent.capacity_fallback import Capacity
 from agister.engine.agent.session import AgentSession
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnRunner
@@ -25,7 +25,6 @@ from agister.record import events
 from agister.record import model as types
 from agister.runtimes.protocol import TurnFault, TurnRequest
 
-_MAX_RESET_WAITS = 3
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.
 _MAX_HISTORY = 400_000
 _MIN_HISTORY = 40_000
@@ -83,9 +82,8 @@ class Conversation:
         self._tries = 1
         self._has_spoken = False
         self._has_replaced_session = False
-        self._waits = list(step.binding.profile.agent.capacity_waits)
+        self._capacity = Capacity(step, limits)
         self._went_stale: list[Staleness] = []
-        self._reset_waits = _MAX_RESET_WAITS
         self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
@@ -264,35 +262,17 @@ class Conversation:
 
     async def _wait_or_fall_back(self, fault: TurnFault, error: RunError) -> bool:
         """Wait for capacity, or switch to the fallback agent. Returns whether it switched."""
-        fallback = self._step.fallback if self._binding is self._step.binding else None
-        if (seconds := self._next_wait(fault, has_fallback=fallback is not None)) is not None:
+        if (seconds := self._capacity.next_wait(fault)) is not None:
             self._recorder.emit(events.CapacityWait(seconds, str(error)), self._name)
             async with self._waiting():
                 await self._limits.sleep(seconds)
             return False
-        if fallback is None:
-            other = Fix("choose another with {option}", "agent")
-            fix = other if self._step.fallback else Fix("give it a fallback")
-            raise RunError("capacity", str(error), "try that agent again later", fix)
+        fallback = self._capacity.fall_back(error)
         await agent_cli.check_sandboxes(self._programs, [fallback], self._limits)
         self._binding = fallback
-        self._waits = list(fallback.profile.agent.capacity_waits)
         self._session.id = self._session.totals = None
         described = describe_binding(self._recorder, self._programs, fallback, self._env)
         self._recorder.emit(events.AgentFallback(described, str(error)), self._name)
         for warning in fallback.permissions.warnings:
             self._recorder.warn(warning, self._name)
         return True
-
-    def _next_wait(self, fault: TurnFault, *, has_fallback: bool) -> float | None:
-        """Return how long to wait for capacity, or None if waiting will not help."""
-        until_reset = fault.resets_at and fault.resets_at - time.time() + 1
-        if until_reset and until_reset > 1 and self._reset_waits:
-            # Hours are waited only when someone set a timeout long enough to mean that.
-            left = None if has_fallback else self._limits.outer_seconds_left()
-            if until_reset <= (sum(self._waits) if left is None else left):
-                self._reset_waits -= 1
-                return round(until_reset, 3)
-        # A short wait cannot help before a distant reset, or without credit.
-        in_vain = fault.lasting and (until_reset is None or until_reset > 1)
-        return self._waits.pop(0) if self._waits and not in_vain else None

@@ -10,8 +10,10 @@ from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
 from agister.engine.errors import restated
-from agister.engine.steps.host import StepHost, tolerate, wait_to_start
+from agister.engine.steps.host import StepHost, wait_to_start
+from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_many
+from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Frame, Outcome, Undecided, first_unknown
 from agister.plan.model import CouncilStep, Seat
 from agister.record import events
@@ -154,7 +156,7 @@ class MemberCaller:
         call = structs.replace(job.seat.calls[job.task], given=given)
         frame = self._frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
         await wait_to_start(self.run, self.name_of(job), frame.limits)
-        mark = self.run.tracker.mark()
+        mark = RevertPoint(self.run)
         self._track(job, "running")
         outcome = await self._host.run_step(call, frame._replace(check=check.problem))
         problem = None if outcome.error or outcome.unknown else check.problem(outcome.output)

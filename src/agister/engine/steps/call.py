@@ -6,8 +6,8 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
 from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.conversation import Conversation, describe_binding
-from agister.engine.agent.instructions import instruction_files
-from agister.engine.agent.output import output_of
+from agister.engine.agent.output_repair import output_of
+from agister.engine.agent.repository_instructions import instruction_files
 from agister.engine.agent.session import AgentSession
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext

@@ -10,8 +10,8 @@ from typing import Any
 from agister.common.advice import agister_command_here
 from agister.common.errors import RunError
 from agister.common.jsonvalues import map_strings
+from agister.common.secrets.json_redactor import without_named
 from agister.common.secrets.redactor import Redactor
-from agister.common.secrets.scrubber import without_named
 
 
 def lines_of(text: str) -> list[str]:

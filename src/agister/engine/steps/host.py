@@ -3,12 +3,9 @@
 import asyncio
 from typing import Protocol
 
-from agister.common.errors import RunError
 from agister.engine.context import RunContext
-from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.steps.scope import Frame, Outcome
-from agister.engine.workspace.content_tracker import RevertPoint
 from agister.plan import model
 from agister.plan.expressions.evaluate import holds
 from agister.plan.expressions.parser import Expression
@@ -45,27 +42,3 @@ def condition_holds(
         events.ConditionEvaluated(field, expression.source, values, result, site), name
     )
     return result
-
-
-async def tolerate(
-    run: RunContext, step: model.Step, name: str, failed: Outcome, mark: RevertPoint
-) -> Outcome:
-    """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
-
-    If the revert is not possible, the outcome still `stops`.
-    """
-    reverts = step.on_failure == "revert" and step.writes
-    if reverts:
-        run.tracker.warn_of_deleted_repositories(mark, name)
-    if reverts and (why := run.tracker.why_not_revert(mark)):
-        run.recorder.warn(f"{why} during this step, so its changes cannot be taken back", name)
-        return failed
-    run.recorder.emit(events.StepTolerated(), name)
-    try:
-        if reverts:
-            await run.tracker.revert(name, mark)
-    except RunError as error:
-        return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
-    how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
-    run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
-    return failed._replace(tolerated=True)

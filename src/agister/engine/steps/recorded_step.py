@@ -19,7 +19,7 @@ from agister.engine.replay.hidden_changes import why_not_replay
 from agister.engine.replay.keys import differences
 from agister.engine.replay.recheck import verified_again, visiting
 from agister.engine.replay.reuse import side_effects_name, unpatched_name
-from agister.engine.steps.guards import StepEffects, check_step
+from agister.engine.steps.change_guards import StepEffects, check_step
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
 from agister.plan.model import CallStep, CommandStep, Step

@@ -12,9 +12,11 @@ from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import CallRunner
 from agister.engine.steps.child import run_child, run_workflow
 from agister.engine.steps.command import CommandRunner
-from agister.engine.steps.host import condition_holds, tolerate, wait_to_start
+from agister.engine.steps.host import condition_holds, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
+from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_parallel
+from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.plan import model
 from agister.record import events
@@ -41,7 +43,7 @@ class Walker:
         except RunError as error:
             return Outcome(error=error)
         run.recorder.emit(events.StepStarted(step.kind), name)
-        mark = run.tracker.mark()
+        mark = RevertPoint(run)
         frame = frame._replace(reusable=frame.reusable and step.reusable)
         outcome = await self._attempt(step, name, frame, previous or Outcome())
         if isinstance(step, model.CallStep) and (outcome.session or outcome.unknown):

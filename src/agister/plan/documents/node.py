@@ -11,7 +11,7 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
 from agister.plan.model import AgentBinding, CallStep, Plan, ResolvedProcess
-from agister.plan.permissions import Unsatisfiable, can_be_granted, plan_permissions
+from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromCollection, FromParam, Inputs, Param

@@ -10,8 +10,8 @@ from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.model import DEFAULT_TIMEOUT, ResolvedProcess
-from agister.plan.permissions import forbidden, required
 from agister.plan.resolution import Resolution
+from agister.plan.tool_permissions import forbidden, required
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromParam, FromRevision

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agister.common.files import MIB
-from agister.common.sizes import MAX_REQUEST, measure
+from agister.common.size_limits import MAX_REQUEST, measure
 
 # The docs state each of these.
 MAX_STEPS = 10_000_000

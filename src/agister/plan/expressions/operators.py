@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from agister.common.sizes import MAX_INPUT
+from agister.common.size_limits import MAX_INPUT
 from agister.plan.expressions.allowance import (
     CHARACTERS_PER_STEP,
     COPIES_PER_STEP,

@@ -15,7 +15,7 @@ from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.jsonvalues import map_strings, parse_json
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import shorten
 from agister.record.log.codec import EVENTS
 from agister.record.log.reader import DamagedLine, LogReader, Position

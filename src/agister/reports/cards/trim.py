@@ -8,7 +8,7 @@ import msgspec
 
 from agister.common.errors import OptionNames
 from agister.common.jsonvalues import as_text, encodable, map_strings
-from agister.common.secrets.scrubber import Scrubber, without_named
+from agister.common.secrets.json_redactor import Scrubber, without_named
 from agister.common.text import shorten
 from agister.record.errors import message_of
 from agister.record.model import Error

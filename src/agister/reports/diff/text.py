@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from agister.common.jsonvalues import as_text
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import one_line, shorten
 from agister.record.run_folder import DamagedFile
 

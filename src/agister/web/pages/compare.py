@@ -6,7 +6,7 @@ from collections.abc import Callable
 from litestar.params import FromQuery
 
 from agister.common.jsonvalues import as_text
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import shorten
 from agister.record.index.entries import entry_of
 from agister.record.index.query import find_runs

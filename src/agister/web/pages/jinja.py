@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text, encodable
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Fault
 from agister.record.costs import show_cost

@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup
 
 from agister.common.errors import AgisterError
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import printable
 from agister.deliverables.formats import export, require_format
 from agister.operations.control import holds_on

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from agister.archive.manifest import definition_path
 from agister.common.jsonvalues import as_text, parse_json
-from agister.common.secrets.scrubber import Scrubber
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import one_line
 from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input

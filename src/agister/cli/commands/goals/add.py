@@ -9,7 +9,7 @@ from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, reason
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_BRIEF, read_limited
+from agister.common.size_limits import MAX_BRIEF, read_limited
 from agister.delivery.goals import actions
 
 

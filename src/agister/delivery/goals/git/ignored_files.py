@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from agister.common.errors import reason
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_DOCUMENT, read_limited
+from agister.common.size_limits import MAX_DOCUMENT, read_limited
 from agister.common.text import listing
 from agister.delivery.git import git, git_path, ignored_among, untracked
 from agister.delivery.goals.git.branch import changed_between, fork_point, users_checkout

@@ -2,7 +2,7 @@
 
 from agister.engine.council import answers as moves
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.rules import claim_status, number_sources
+from agister.engine.council.tallies import claim_status, number_sources
 from agister.record.council import Challenge, Claim
 
 

@@ -3,7 +3,7 @@
 from agister.engine.council import answers
 from agister.engine.council.board import as_json
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.rules import has_majority, is_signed, number_sources
+from agister.engine.council.tallies import has_majority, is_signed, number_sources
 from agister.plan.model import Seat
 from agister.record.council import Draft, Vote
 

@@ -2,7 +2,7 @@
 
 from agister.engine.council import answers
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.rules import number_sources, plan_faults
+from agister.engine.council.tallies import number_sources, plan_faults
 from agister.record.council import Council, Note, Task
 
 _MAX_STEERS = 2

@@ -9,7 +9,7 @@ from agister.common.errors import RunError
 from agister.common.files import digest, write_atomically
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
-from agister.delivery.goals.check import Check
+from agister.delivery.goals.check_faults import Check
 from agister.delivery.goals.git.branch import shared_git, tip_of
 from agister.delivery.goals.git.ignored_files import include_patterns
 from agister.delivery.goals.git.kept_work import keeping_replaced, preparing

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.files import decode_text
-from agister.common.sizes import MAX_INPUT, TooLarge, read_limited
+from agister.common.size_limits import MAX_INPUT, TooLarge, read_limited
 from agister.engine.input_records import InputValue
 from agister.engine.workspace.workspace import Workspace
 from agister.runtimes.protocol import Capabilities
