@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.fakes.model_server import ModelServer
-from support.real_agents import Claude, Codex
+from support.real.agents import Claude, Codex
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,7 +7,7 @@ import pytest
 
 from support.box import write
 from support.drivers import pi
-from support.real_agents import say, workflow
+from support.real.agents import say, workflow
 
 WITH_SHELL = {"workspace": {"access": "read-write"}, "tools": {"require": ["process.execute"]}}
 BEDROCK = {

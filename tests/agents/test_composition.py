@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.box import wait_for
-from support.real_agents import say
+from support.real.agents import say
 
 NO_FINDINGS = {"summary": "Sound.", "findings": []}
 MAJOR = {"title": "Too quiet", "severity": "major", "ruling": "fix", "file": "hello.txt"}

@@ -6,7 +6,7 @@ import pytest
 
 from agister.runtimes import ADAPTERS
 from support.box import write
-from support.real_agents import say
+from support.real.agents import say
 
 WRITER = {"workspace": {"access": "read-write"}}
 WITH_SHELL = {**WRITER, "tools": {"require": ["process.execute"]}}

@@ -8,7 +8,7 @@ import pytest
 
 from support.box import wait_for
 from support.processes import working_in
-from support.real_agents import say, workflow
+from support.real.agents import say, workflow
 
 IN_CI = ["claude", "codex", "opencode", "pi", "acp"]
 RUNTIMES = IN_CI + ["aider", "vibe", "gemini"] * ("AGISTER_TEST_EVERY_AGENT" in os.environ)

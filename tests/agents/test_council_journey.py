@@ -1,7 +1,7 @@
 """One council, with the real Claude Code and the real Codex as its members."""
 
 from support.councils import claims, said, stances, step, vote
-from support.real_agents import Codex
+from support.real.agents import Codex
 
 ADA, BEN = "A queue is enough.", "Cron misses runs."
 

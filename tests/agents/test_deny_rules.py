@@ -9,7 +9,7 @@ import pytest
 from agister.engine.runner import Runner
 from agister.record.request import Request
 from support.box import write
-from support.real_agents import say, workflow
+from support.real.agents import say, workflow
 
 WRITER = {"workspace": {"access": "read-write"}}
 WITH_SHELL = {**WRITER, "tools": {"require": ["process.execute"]}}

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import pytest
 
-from support.real_agents import say, workflow
+from support.real.agents import say, workflow
 
 EVERY = "AGISTER_TEST_EVERY_AGENT" in os.environ
 RESUMING = ["claude", "codex", "opencode", "pi", "acp"] + ["vibe", "gemini"] * EVERY

@@ -7,7 +7,7 @@ import pytest
 
 from agister.runtimes.config import codex as codex_config
 from support.box import write
-from support.real_agents import say
+from support.real.agents import say
 
 
 def test_claude_signs_in_with_its_credentials_file(claude, server):

@@ -4,7 +4,7 @@ import json
 
 from support.box import AGISTER, write
 from support.fakes import claude_turns
-from support.real_agents import say
+from support.real.agents import say
 
 
 def call(tool, **arguments):

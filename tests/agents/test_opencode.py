@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.drivers.opencode import Driver
-from support.real_agents import say, workflow
+from support.real.agents import say, workflow
 
 
 @pytest.fixture

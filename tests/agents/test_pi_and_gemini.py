@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from support.real_agents import say
+from support.real.agents import say
 
 RUNTIMES = ["pi"] + ["gemini"] * ("AGISTER_TEST_EVERY_AGENT" in os.environ)
 

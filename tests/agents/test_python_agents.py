@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.drivers import aider, vibe
-from support.real_agents import say
+from support.real.agents import say
 
 __test__ = "AGISTER_TEST_EVERY_AGENT" in os.environ
 pytestmark = pytest.mark.usefixtures("programs")

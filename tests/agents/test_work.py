@@ -6,7 +6,7 @@ import pytest
 
 from support.box import wait_for
 from support.processes import working_in
-from support.real_agents import say
+from support.real.agents import say
 
 NO_FINDINGS = {"summary": "Sound.", "findings": []}
 APPROVED = {"verdict": "approve", "summary": "Fine.", "items": []}

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from support.fakes.model_server import ModelServer
-from support.real_agents import Claude, Codex
-from support.real_projects import NpmProject, PipProject, UvProject, link_programs
+from support.real.agents import Claude, Codex
+from support.real.projects import NpmProject, PipProject, UvProject, link_programs
 
 
 @pytest.fixture

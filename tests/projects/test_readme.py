@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.fakes.developer_model import Developer, Work
-from support.real_projects import MARK_REFUSAL, MESSAGE_REFUSAL, REFUSED_MARK
+from support.real.projects import MARK_REFUSAL, MESSAGE_REFUSAL, REFUSED_MARK
 
 README = (Path(__file__).parents[2] / "README.md").read_text()
 TASK = "Add the function answer"

@@ -63,7 +63,9 @@ def test_it_sees_agents_probes_verifications_commands_and_exec(box, marking):
     }
     assert "claude --version yes" in ran
     assert [line for line in ran if not line.endswith(" yes")] == []
-    assert len(seen) == len(ran)
+    syntax_checks = [argv for argv in seen if argv[:2] == ["/bin/sh", "-n"]]
+    assert syntax_checks  # of the verification, before the agent is paid
+    assert len(seen) - len(syntax_checks) == len(ran)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import asyncio
 import contextvars
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -63,6 +63,11 @@ def on_loop(work: Callable[[], T]) -> T:
     result: Future[T] = Future()
     loop.call_soon_threadsafe(_fill, result, work)
     return result.result()
+
+
+def await_on_loop(work: Coroutine[Any, Any, T]) -> T:
+    """From a thread of `in_thread`, run a coroutine on the event loop and wait for it."""
+    return asyncio.run_coroutine_threadsafe(work, _worker.loop).result()
 
 
 def _fill(result: Future[T], work: Callable[[], T]) -> None:

@@ -4,12 +4,16 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agister.common.threads import await_on_loop
+from agister.engine.check_start.model import ProbeResult, ProbeRunner
 from agister.engine.limits import Limits
 from agister.runtimes import ADAPTERS
+from agister.supervisor.capture import BoundedLog
 from agister.supervisor.executor import Executor, find_executor
 from agister.supervisor.process import Exit, Program, Sink
 from agister.worktree.git import REDIRECTS
 
+_MAX_PROBE_OUTPUT = 64 * 1024
 _NOT_INHERITED = frozenset(
     (
         *REDIRECTS,
@@ -40,3 +44,19 @@ class Programs:
     ) -> Exit:
         """Run a program until it ends or `limits` stop it. Raises OSError if it cannot start."""
         return await self.executor.run(program, self.run_id, limits.stopped, stdout, stderr)
+
+    async def probe(self, program: Program, seconds: float, limits: Limits) -> ProbeResult | None:
+        """Run a program that answers a question. Returns None if it gives no answer in time."""
+        stdout, stderr = BoundedLog(_MAX_PROBE_OUTPUT), BoundedLog(_MAX_PROBE_OUTPUT)
+        with limits.narrowed(timeout=seconds) as own:
+            try:
+                ended = await self.run(program, own, stdout.feed, stderr.feed)
+            except (OSError, ValueError):
+                return None
+        if ended.stopped or ended.code is None:
+            return None
+        return ProbeResult(ended.code, stdout.text(), stderr.text())
+
+    def probe_runner(self, limits: Limits) -> ProbeRunner:
+        """Return `probe` for code that runs in a worker thread."""
+        return lambda program, seconds: await_on_loop(self.probe(program, seconds, limits))

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from support.box import write
-from support.real_agents import say
+from support.real.agents import say
 
 
 class Driver:

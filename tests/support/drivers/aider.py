@@ -1,5 +1,5 @@
 from support import drivers
-from support.real_agents import say
+from support.real.agents import say
 
 
 class Driver(drivers.Driver):

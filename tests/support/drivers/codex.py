@@ -1,8 +1,9 @@
-from support import drivers, real_agents
+from support import drivers
+from support.real import agents
 
 
 class Driver(drivers.Driver):
     def set_up(self):
-        real = real_agents.Codex(self.box, self.server, self.cache / "agents/node_modules/.bin")
+        real = agents.Codex(self.box, self.server, self.cache / "agents/node_modules/.bin")
         self.write, self.shell, self.structured = real.write, real.shell, real.structured
         return {"runtime": "codex"}

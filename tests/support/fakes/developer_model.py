@@ -6,7 +6,7 @@ schema that the request holds.
 
 from typing import NamedTuple
 
-from support.real_agents import say
+from support.real.agents import say
 
 _OPENING = "You are working on one step of an Agister workflow"
 _FOLLOW_UP = "Agister has more to tell you about this step."

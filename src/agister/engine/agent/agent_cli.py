@@ -5,17 +5,16 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from agister.common.advice import path_from_here
 from agister.common.errors import Fix, RunError
 from agister.common.text import listing, one_line
+from agister.engine.check_start.model import ProbeResult
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.plan.model import AgentBinding, ResolvedAgent
 from agister.runtimes.protocol import ConfigPlace, LeftOut
-from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 from agister.worktree.git import GitError, Repository, git, line
 
@@ -69,32 +68,22 @@ def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
     return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
 
 
-class _Probed(NamedTuple):
-    code: int | None  # None if it could not start
-    stdout: str = ""
-    stderr: str = ""
-
-
 async def _probe(
     profile: ResolvedAgent, arguments: tuple[str, ...], programs: Programs, limits: Limits
-) -> _Probed:
+) -> ProbeResult | None:
     """Run an agent's CLI briefly, with no model."""
-    stdout, stderr = BoundedLog(64 * 1024), BoundedLog(64 * 1024)
     env = programs.env | profile.agent.env
     program = Program([*profile.command, *arguments], programs.root, env)
-    with limits.narrowed(timeout=_PROBE_SECONDS) as own:
-        try:
-            ended = await programs.run(program, own, stdout.feed, stderr.feed)
-        except OSError:
-            return _Probed(None)
-    return _Probed(ended.code, stdout.text(), stderr.text())
+    return await programs.probe(program, _PROBE_SECONDS, limits)
 
 
 async def probe_version(profile: ResolvedAgent, programs: Programs, limits: Limits) -> str | None:
     """Ask an agent's CLI for its version. Any failure only leaves it unknown."""
     probed = await _probe(profile, ("--version",), programs, limits)
+    if probed is None or probed.returncode != 0:
+        return None
     version = re.search(r"\d+\.\d+\.\d+[\w.+-]{0,40}", probed.stdout.strip().partition("\n")[0])
-    return version[0] if version and probed.code == 0 else None
+    return version[0] if version else None
 
 
 def version_warning(
@@ -125,7 +114,7 @@ async def sandbox_trouble(
     if sandbox is None or set(sandbox.unused_by) & set(profile.command):
         return None
     probed = await _probe(profile, sandbox.probe, programs, limits)
-    if probed.code and (failure := re.search(sandbox.failure, probed.stderr)):
+    if probed and probed.returncode and (failure := re.search(sandbox.failure, probed.stderr)):
         cause = f"the sandbox of {profile.command[0]} cannot start ({one_line(failure[0], 300)})"
         return RunError("runtime", f"{cause}, so it could run no command", *sandbox.fixes)
     return None

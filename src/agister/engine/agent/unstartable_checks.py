@@ -8,8 +8,9 @@ from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
 from agister.engine.check_start import Obstacle, obstacle_before
-from agister.engine.check_start.model import LOCATES_PROGRAMS
+from agister.engine.check_start.model import LOCATES_PROGRAMS, ProbeRunner, probe_outside_a_run
 from agister.engine.context import PendingRun
+from agister.engine.limits import Limits
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
 from agister.record.request import Request
@@ -41,15 +42,15 @@ def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> b
     return not obstacle.is_caused_by(workspace.changed(workspace.initial, workspace.logical))
 
 
-def examine_checks(run: PendingRun, plan: model.Plan) -> None:
+def examine_checks(run: PendingRun, plan: model.Plan, limits: Limits) -> None:
     """Refuse the run, or warn, for each check that no step before it could set up."""
     seen: dict[object, Obstacle | None] = {}
-    root, env = run.workspace.root, run.programs.env
+    root, env, run_probe = run.workspace.root, run.programs.env, run.programs.probe_runner(limits)
     for check in _Survey().checks(plan.steps, certain=True):
         key = (check.command, *check.env.items())
         is_new = key not in seen
         if is_new:
-            seen[key] = obstacle_ahead(check.command, root, env, check.env)
+            seen[key] = obstacle_ahead(check.command, root, env, check.env, run_probe)
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
         if check.is_required and must_refuse(run.request, run.workspace, obstacle):
@@ -59,13 +60,17 @@ def examine_checks(run: PendingRun, plan: model.Plan) -> None:
 
 
 def obstacle_ahead(
-    command: str, root: Path, inherited: Mapping[str, str], templates: Mapping[str, str]
+    command: str,
+    root: Path,
+    inherited: Mapping[str, str],
+    templates: Mapping[str, str],
+    run_probe: ProbeRunner = probe_outside_a_run,
 ) -> Obstacle | None:
     """Judge a check whose `env` has not been filled in, unless that may move its programs."""
     for name, value in templates.items():
         if "${" in value and LOCATES_PROGRAMS.search(name):
             return None
-    return obstacle_before(command, root, {**inherited, **templates})
+    return obstacle_before(command, root, {**inherited, **templates}, run_probe)
 
 
 class _Survey:

@@ -58,7 +58,8 @@ class Verifier(Struct, frozen=True):
         if self.overrides.is_test:
             return
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
-        obstacle = obstacle_before(command, self.workspace.root, env)
+        run_probe = self.programs.probe_runner(self.limits)
+        obstacle = obstacle_before(command, self.workspace.root, env, run_probe)
         if obstacle and must_refuse(self.request, self.workspace, obstacle):
             raise cannot_start(command, obstacle)
 
@@ -92,7 +93,8 @@ class Verifier(Struct, frozen=True):
         changed = self.workspace.changed(self.workspace.initial, attempt.content)
         changed += self.workspace.changed(self.before, attempt.content)
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
-        if obstacle := obstacle_after(command, self.workspace.root, env, code, log, changed):
+        root, run_probe = self.workspace.root, self.programs.probe_runner(self.limits)
+        if obstacle := obstacle_after(command, root, env, code, log, changed, run_probe):
             raise cannot_start(command, obstacle, kind)
 
     async def failure_now(self, label: str) -> str | None:

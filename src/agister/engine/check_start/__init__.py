@@ -7,7 +7,13 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agister.engine.check_start.model import CommandContext, Obstacle, Script
+from agister.engine.check_start.model import (
+    CommandContext,
+    Obstacle,
+    ProbeRunner,
+    Script,
+    probe_outside_a_run,
+)
 from agister.engine.check_start.output import obstacle_in_output, starts_files
 from agister.engine.check_start.python import INTERPRETER
 from agister.engine.check_start.shell import ASSIGNMENT, leading_commands
@@ -21,9 +27,11 @@ _LAUNCHERS = frozenset({*SHELLS, *WRAPPERS, "eval", "exec", "node", "npx", "poet
 _PROGRAM_NAME = re.compile(r"(?!(?:test|check)$)(?:.*/\.?bin/)?[A-Za-z][\w-]*")
 
 
-def obstacle_before(command: str, root: Path, env: Mapping[str, str]) -> Obstacle | None:
+def obstacle_before(
+    command: str, root: Path, env: Mapping[str, str], run_probe: ProbeRunner = probe_outside_a_run
+) -> Obstacle | None:
     """Find what would keep the command from starting in `root`, without running it."""
-    return first_obstacle(Script(command, CommandContext(root, root, env)))
+    return first_obstacle(Script(command, CommandContext(root, root, env, run_probe)))
 
 
 def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> bool:
@@ -57,6 +65,7 @@ def obstacle_after(
     exit_code: int,
     output: str,
     changed: Collection[str] = (),
+    run_probe: ProbeRunner = probe_outside_a_run,
 ) -> Obstacle | None:
     """Find what kept a failed command from starting.
 
@@ -65,6 +74,6 @@ def obstacle_after(
     """
     if exit_code == 0:
         return None
-    script = Script(command, CommandContext(root, root, env))
+    script = Script(command, CommandContext(root, root, env, run_probe))
     obstacle = first_obstacle(script) or obstacle_in_output(script, exit_code, output)
     return None if obstacle is None or obstacle.is_caused_by(changed) else obstacle

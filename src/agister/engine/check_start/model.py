@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.processes.blocking import Stopped, run_child
 from agister.common.text import one_line
+from agister.supervisor.process import Program
 
 LOCATES_PROGRAMS = re.compile("PATH|HOME|VIRTUAL_ENV|ENVIRONMENT")  # in a variable's name
 _MAX_FILE_SIZE = 1024 * 1024
@@ -40,12 +41,25 @@ class ProbeResult(NamedTuple):
     stderr: str
 
 
+# Runs a program for at most so many seconds. It gives None if the program gave no answer.
+ProbeRunner = Callable[[Program, float], ProbeResult | None]
+
+
+def probe_outside_a_run(program: Program, seconds: float) -> ProbeResult | None:
+    try:
+        code, out, err = run_child(program.argv, env=program.env, cwd=program.cwd, timeout=seconds)
+    except (OSError, ValueError, Stopped):
+        return None
+    return ProbeResult(code, out.decode(errors="replace"), err.decode(errors="replace"))
+
+
 class CommandContext(NamedTuple):
     """The folder and environment of a command, and the files that were read to reach it."""
 
     root: Path
     cwd: Path
     env: Mapping[str, str]
+    run_probe: ProbeRunner = probe_outside_a_run
     files: tuple[str, ...] = ()  # of the repository, which were read on the way here
     install: str | None = None  # the command that installs the programs of this package script
 
@@ -78,11 +92,7 @@ class CommandContext(NamedTuple):
     def probe(self, *argv: str) -> ProbeResult | None:
         """Ask a program a question that changes nothing. None if it gives no answer."""
         env = {**self.env, "PYTHONDONTWRITEBYTECODE": "1"}
-        try:
-            code, out, err = run_child(argv, env=env, cwd=self.cwd, timeout=_PROBE_SECONDS)
-        except (OSError, ValueError, Stopped):
-            return None
-        return ProbeResult(code, out.decode(errors="replace"), err.decode(errors="replace"))
+        return self.run_probe(Program(argv, self.cwd, env), _PROBE_SECONDS)
 
 
 class Script(NamedTuple):

@@ -20,6 +20,7 @@ class Forecast(Struct):
     steps: list[Foreseen]
     rewind: str | None
     error: Error | None
+    rewind_cause: str | None = None  # the cause in `rewind`, if a rewind would get past it
 
 
 class Forecaster:
@@ -31,6 +32,7 @@ class Forecaster:
         self._steps: list[Foreseen] = []
         self._misses: dict[str | None, str] = {}
         self._rewind: str | None = None
+        self._rewind_cause: str | None = None
 
     def __call__(self, event: events.Event, record: Record) -> None:
         step = event.step or ""
@@ -46,7 +48,10 @@ class Forecaster:
                 why = f"it depends on what {event.needs} gives"
                 self._steps.append(Foreseen(step, "undecided", why))
             case events.RewindNeeded() if event.error:
-                self._rewind = details_of(event.error).message(self._names)
+                details = details_of(event.error)
+                self._rewind = details.message(self._names)
+                self._rewind_cause = details.cause if details.advises("rewind") else None
 
     def forecast(self, record: Record) -> Forecast:
-        return Forecast(True, record.result.reuse, self._steps, self._rewind, record.result.error)
+        reuse, error = record.result.reuse, record.result.error
+        return Forecast(True, reuse, self._steps, self._rewind, error, self._rewind_cause)

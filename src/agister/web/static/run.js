@@ -29,13 +29,13 @@ function rowOf({ step, action, reason }) {
   return row;
 }
 
-function foretell({ steps, rewind, error }) {
+function foretell({ steps, rewind, rewind_cause: cause, error }) {
   const form = byId("repeat");
   const count = (action) => steps.filter((step) => step.action === action).length;
   const unsure = count("undecided") ? `, ${count("undecided")} cannot be told yet` : "";
   const listed = steps.length > MOST_ROWS ? steps.filter((step) => step.action !== "reuse") : steps;
-  const canRewind = Boolean(rewind?.includes("pass `rewind`"));
-  const obstacle = error?.message ?? (canRewind ? `${rewind.split("; pass `rewind`")[0]}.` : rewind);
+  const canRewind = Boolean(cause);
+  const obstacle = error?.message ?? (canRewind ? `${cause}.` : rewind);
   form.querySelector("h2").textContent = `${count("reuse")} would be reused, ${count("run")} would run${unsure}`;
   form.querySelector("tbody").replaceChildren(...listed.slice(0, MOST_ROWS).map(rowOf));
   Object.assign(form.querySelector("[data-obstacle]"), { textContent: obstacle ?? "", hidden: !obstacle });

@@ -1,0 +1,1 @@
+"""Set up real agent CLIs, and other people's real projects."""
