@@ -1,4 +1,5 @@
 import os
+import shlex
 import signal
 import subprocess
 from contextlib import suppress
@@ -53,3 +54,10 @@ def test_a_detached_run_holds_no_pipe_and_outlives_its_caller(box):
         (box.notes / "go").touch()
     wait_for(lambda: status(folder) == "completed")
     assert "A piped brief." in events_in(folder)[-1]["output"]
+
+
+def test_it_starts_with_a_closed_stderr(box):
+    box.one_call()
+    line = f"{shlex.join(AGISTER)} run w --detach 2>&-"
+    subprocess.run(["sh", "-c", line], cwd=box.repo, env=box.env, capture_output=True, check=True)
+    assert "completed" in box.cli("runs", "watch", "last").out

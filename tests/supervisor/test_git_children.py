@@ -50,6 +50,17 @@ def test_a_filter_that_hangs_is_ended_and_the_run_is_recorded(box, stop, when):
     assert (box.repo / "f.big").read_text() == "x\n"
 
 
+def test_a_run_whose_last_scan_was_ended_says_so_and_resumes(box):
+    with_filter(box, HANGS)
+    started = box.start("run", "w", "--json")
+    hanging(box)
+    started.process.terminate()
+    started.finish(2)
+    assert "they are in the worktree" in box.cli("runs", "patch", "last").err
+    box.program("filter", "cat")
+    assert box.cli("runs", "resume", "last", "--json").json["files_changed"] == ["f.big"]
+
+
 def test_a_filter_ends_when_the_runner_is_killed(box):
     with_filter(box, HANGS)
     started = box.start("run", "w")

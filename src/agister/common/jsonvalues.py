@@ -38,11 +38,11 @@ def is_deeper_than(value: Any, max_depth: int) -> bool:
     """Whether lists and maps nest more than `max_depth` levels in a JSON value."""
     level = [value]
     for _ in range(max_depth):
-        parents = (each for each in level if isinstance(each, dict | list))
+        parents = (each for each in level if isinstance(each, dict | list | tuple))
         level = [x for each in parents for x in (each.values() if isinstance(each, dict) else each)]
         if not level:
             return False
-    return any(isinstance(each, dict | list) for each in level)
+    return any(isinstance(each, dict | list | tuple) for each in level)
 
 
 def _refuse(name: str) -> None:

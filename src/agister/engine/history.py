@@ -42,7 +42,7 @@ class History:
         return None
 
     def values(self, step: str | None) -> dict[str, InputValue]:
-        """Return the values that a workflow or a call resolved before, and keeps."""
+        """Return the input values of an earlier try that must not be resolved again."""
         return {}
 
     def approval(self, step: str, question: str) -> Approval | None:

@@ -1,6 +1,7 @@
 """Start work in a process of its own, such as a run. The other end is `child_main`."""
 
 import asyncio
+import fcntl
 import json
 import math
 import os
@@ -152,7 +153,9 @@ def start_child(
 ) -> subprocess.Popen[bytes]:
     """Start `child_main` on a job. Its reports and any traceback go to `output`."""
     shared = [number for number in inheritable_descriptors() if shares_terminal and number > 2]
-    reading, writing = os.pipe()
+    first, writing = os.pipe()
+    reading = fcntl.fcntl(first, fcntl.F_DUPFD_CLOEXEC, 3)  # not in the place of a closed stream
+    os.close(first)
     with suppress(BrokenPipeError), os.fdopen(writing, "w") as pipe:
         with os.fdopen(reading):
             child = subprocess.Popen(

@@ -387,3 +387,9 @@ def inputs_by_step(record: Record) -> dict[str | None, list[Input]]:
 
 def all_inputs(record: Record) -> list[Input]:
     return [item for inputs in inputs_by_step(record).values() for item in inputs]
+
+
+def has_unrecorded_changes(record: Record) -> bool:
+    """Whether a writer ended without a content id: its runner died, or git had to be ended."""
+    ended = (call for call in record.calls if call.writes and call.status not in LIVE)
+    return any(call.content.before and not call.content.after for call in ended)

@@ -188,7 +188,7 @@ class Content:
         self._tree, self._written = tree, set(self._left_out)
 
     def hold_at_head(self, content: str, is_held: Callable[[str], bool]) -> str:
-        """From now on, the chosen paths at which `content` differs from HEAD count as HEAD's."""
+        """Make later content ids ignore the edits that `content` has at the `is_held` paths."""
         head = self.of_commit(self.head)
         changes = self.objects.changes(head, content)
         paths = [change.path for change in changes if is_held(change.path)]

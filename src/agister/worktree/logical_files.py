@@ -26,7 +26,7 @@ class LogicalFiles:
 
     @property
     def pending(self) -> dict[str, FileState]:
-        """The wanted states that the disk lacks, less folders: one goes with its last file."""
+        """The states still to be written to disk. A folder is removed with its last file."""
         differing = ((p, state) for p, state in self.wanted.items() if state != self._seen[p])
         return {path: state for path, state in differing if state.mode or not is_folder(path)}
 

@@ -5,8 +5,9 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
+from agister.common.errors import Fix
 from agister.record.model import Cost
 
 SCHEMA = "agister.goal/v1"
@@ -82,6 +83,8 @@ class Fault(Struct, kw_only=True):
     message: str
     status: str  # the one that it failed in, and that a retry returns to
     run_id: str | None = None
+    cause: str | UnsetType = UNSET  # `message` without the fixes; older goals have neither
+    fixes: list[Fix] | UnsetType = UNSET
 
 
 class Transition(Struct, kw_only=True):

@@ -68,11 +68,11 @@ class Stage:
             return passes()
         except AgisterError as error:
             with self._noting(error) as goal:
-                fail(goal, _class_of(error), str(error))
+                fail(goal, _class_of(error), error.cause, *error.fixes)
             return False
 
     def _noting(self, error: AgisterError) -> AbstractContextManager[Goal]:
-        """Open the goal to store an error, or raise Halt if the error only comes of a stop."""
+        """Open the goal to store an error, or raise Halt if a requested stop caused it."""
         if isinstance(error, Stopped) and self._claimed.must_end_run():
             raise Halt from None
         return self._claimed.change()

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from agister.common.advice import agister_command
+from agister.common.errors import Fix, message_for
 from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
 from agister.delivery.goals.repeated_findings import first_repeat
 
@@ -23,8 +24,11 @@ def move(goal: Goal, status: str, note: str | None = None) -> None:
     goal.history.append(Transition(time=now(), status=status, round=len(goal.rounds), note=note))
 
 
-def fail(goal: Goal, kind: str, message: str, run_id: str | None = None) -> None:
-    goal.error = Fault(kind=kind, message=message, status=goal.status, run_id=run_id)
+def fail(goal: Goal, kind: str, cause: str, *fixes: Fix, run_id: str | None = None) -> None:
+    message = message_for(cause, fixes)
+    goal.error = Fault(
+        kind=kind, message=message, status=goal.status, run_id=run_id, cause=cause, fixes=[*fixes]
+    )
     move(goal, "failed", message)
 
 
@@ -51,10 +55,10 @@ def act_on_findings(goal: Goal) -> None:
     fix = f"`{agister_command('goals', 'retry', goal.goal_id)}` gives it more rounds"
     before = findings_of(goal.rounds[-2]) if goal.round.kind == "recovery" else []
     if again := first_repeat(before, findings):
-        fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}; {fix}")
+        fail(goal, "repeated", f"{again.source} found this twice in a row: {again.title}", Fix(fix))
     elif goal.recoveries >= BUDGET:
         cause = f"{BUDGET} recovery rounds are spent, and a finding is left: {findings[0].title}"
-        fail(goal, "exhausted", f"{cause}; {fix}")
+        fail(goal, "exhausted", cause, Fix(fix))
     else:
         recover(goal)
 

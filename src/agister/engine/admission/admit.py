@@ -169,7 +169,7 @@ def _under_a_budget(plan: Plan) -> list[CallStep]:
 
 
 async def _check_programs_start(run: RunContext, plan: Plan, limits: Limits) -> None:
-    """Refuse checks and sandboxes that cannot start. After an earlier run, each call does this."""
+    """Refuse checks and sandboxes that cannot start. With reuse or resume, each call checks."""
     if not (run.request.dry_run or run.history.may_supply_steps or run.overrides.is_test):
         await in_thread(lambda: examine_checks(run, plan, limits))
         bindings = (call.binding for call in plan.calls())

@@ -11,6 +11,7 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import encodable
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.common.text import one_line
+from agister.common.threads import in_thread
 from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.capacity_fallback import Capacity
 from agister.engine.agent.session import AgentSession
@@ -237,8 +238,15 @@ class Conversation:
                 )
                 for warning in agent_cli.left_out(profile, turn.place, guards=True):
                     self._recorder.warn_once(warning)
+                exchange = await in_thread(lambda: profile.adapter.start(turn))  # it may run git
                 runner = TurnRunner(
-                    self._recorder, self._programs, self._progress, self._binding, turn, kind
+                    self._recorder,
+                    self._programs,
+                    self._progress,
+                    self._binding,
+                    turn,
+                    exchange,
+                    kind,
                 )
                 result = await runner.run(self._limits, self._step.work.process.stale)
         if resumes:

@@ -18,7 +18,7 @@ from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
 from agister.runtimes import protocol
-from agister.runtimes.protocol import TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.protocol import Exchange, TurnFault, TurnReport, TurnRequest, Usage
 from agister.settings.formats.agent import Prices
 from agister.settings.formats.process import Stale
 from agister.supervisor.capture import BoundedLog, Lines
@@ -64,6 +64,7 @@ class TurnRunner:
         progress: Progress,
         binding: AgentBinding,
         turn: TurnRequest,
+        exchange: Exchange,
         kind: str,
     ) -> None:
         self._recorder = recorder
@@ -75,7 +76,7 @@ class TurnRunner:
         self._must_answer = (
             binding.permissions.role == "reader" and profile.adapter.CAPABILITIES.is_model
         )
-        self._exchange = profile.adapter.start(turn)
+        self._exchange = exchange
         self._env = {**turn.env, **self._exchange.env}
         self._redactor = self._recorder.redactor.including(self._env)
         self._stem = f"{file_stem(turn.step)}-{turn.number}"

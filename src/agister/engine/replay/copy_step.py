@@ -34,7 +34,7 @@ def _own_files(call: Call) -> list[Artifact]:
 
 
 def copy_recorded_step(recorder: Recorder, root: Path, recorded: EarlierCall) -> None:
-    """Copy a step's files and record it as reused. Raises Damaged before it records anything."""
+    """Copy a step's files and record it as reused. Raises DamagedFile before recording any."""
     call, source = recorded
     files = {artifact: source.read(artifact.path, artifact.digest) for artifact in _own_files(call)}
     definitions = {

@@ -68,7 +68,7 @@ def _save(run: RunContext, content: str, home: str, head: str | None) -> Artifac
 
 
 def _return(run: RunContext, content: str, home: str, step: str, *, writes: bool) -> list[str]:
-    """Put `home` back, with any edit that no writer made meanwhile. Returns those edits' paths."""
+    """Move the worktree back to content `home`, keeping a person's edits. Returns their paths."""
     workspace = run.workspace
     arrived = workspace.on_disk != home or content == home
     now = workspace.scan()

@@ -31,6 +31,7 @@ from agister.record.model import (
     Record,
     Spend,
     Transition,
+    has_unrecorded_changes,
     inputs_by_step,
     spend_of,
 )
@@ -84,7 +85,7 @@ def _lineage(store: Store, run_id: str) -> list[RunFolder]:
 
 
 def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
-    """Return each step's latest try. One with no turn must not hide an earlier one's session."""
+    """Return each step's latest try. A try with no turn has no session, so it is skipped."""
     latest: dict[str, EarlierCall] = {}
     for stored in runs:
         for call in stored.record.calls:
@@ -141,7 +142,7 @@ class ResumeHistory(History):
         return next(filter(None, councils), None)
 
     def fixed_guardrails(self, step: str) -> dict[str, Any]:
-        """Fix the debate once a draft exists, since the draft was written from it."""
+        """Return the debate settings that may no longer change, once a draft has come of them."""
         council = self.council(step)
         if council is None or not council.drafts:
             return {}
@@ -189,12 +190,12 @@ class ResumeHistory(History):
                 fix = Fix(f"run it again with {{option}} {record.run_id}", "reuse")
                 raise RunError("worktree", cause, fix)
             expected.add(logical)
-        lost_writer = any(call.status == "lost" and call.writes for call in record.calls)
+        is_unrecorded = has_unrecorded_changes(record)
         self._head_moved = workspace.head != place.head_after
-        is_as_left = lost_writer or workspace.on_disk in expected
+        is_as_left = is_unrecorded or workspace.on_disk in expected
         self.has_foreign_changes = self._head_moved or not is_as_left
         if self._request.accept_changes:
-            self.has_foreign_changes |= lost_writer  # its changes cannot be told from a person's
+            self.has_foreign_changes |= is_unrecorded  # its changes cannot be told from a person's
         elif self.has_foreign_changes:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             cause = f"{what} since run {record.run_id} stopped"

@@ -72,7 +72,7 @@ class ReuseHistory(History):
         return record.request.allow_dirty or "reused_from" in record.links
 
     def begin(self, tracker: ContentTracker) -> bool:
-        """Start, logically, where the earlier run did, and tell whether the worktree allows it."""
+        """Set the logical content to the earlier run's start. Returns False if that cannot be."""
         workspace, source, files = self._workspace, self.source, self._workspace.files
         content_went_back = self._go_to_first_content(tracker)
         for call in source.record.calls:

@@ -66,7 +66,7 @@ class ContentTracker:
         self._workspace.logical = after
 
     def catch_up(self) -> None:
-        """Add a person's edits to the logical content, at the step where they came before."""
+        """Add each recorded edit of a person to the logical content, once its step is reached."""
         while self.outside and (edit := self.outside[0]).before == self._workspace.logical:
             if not any(state.step == edit.step for state in self._recorder.record.steps):
                 return
@@ -154,7 +154,7 @@ class ContentTracker:
             self._moved_aside = folders | move.changes
 
     def move_back(self, home: str, step: str) -> None:
-        """Undo `move_aside`. What a writer has changed since then stays logically."""
+        """Undo `move_aside`. Files that a writer changed meanwhile stay in the logical content."""
         workspace = self._workspace
         written, _ = combine_changes(edit.files for edit in self.edits[self._edits_when_aside :])
         wanted = {path: change.before for path, change in (written | self._moved_aside).items()}
@@ -204,7 +204,7 @@ class ContentTracker:
             self._recorder.emit(events.FilesSetAside(sorted(new)))
 
     def forecast(self, step: str | None) -> None:
-        """Say, once, what would refuse to bring the worktree to the logical content."""
+        """In a dry run, record the first error that moving the worktree would raise."""
         workspace = self._workspace
         self.catch_up()
         now, target, pending = workspace.on_disk, workspace.logical, workspace.files.pending

@@ -86,7 +86,7 @@ def decode(data: bytes) -> FileRecord:
 
 
 def read_record(run: RunFolder, artifact: Artifact) -> FileRecord:
-    """Raises Damaged."""
+    """Raises DamagedFile."""
     try:
         return decode(run.read(artifact.path, artifact.digest))
     except ValueError:

@@ -34,7 +34,7 @@ _BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run
 
 
 def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | None:
-    """Read a step's file record, if it has one. Raises Damaged."""
+    """Read a step's file record, if it has one. Raises DamagedFile."""
     call, source = recorded
     artifact = call.result.artifacts.get(record_name(file_stem(call.step)))
     if artifact is None or workspace.repository is None:
@@ -48,7 +48,7 @@ def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | 
 
 
 def recorded_changes(workspace: Workspace, recorded: EarlierCall) -> FileChanges:
-    """Raises Damaged."""
+    """Raises DamagedFile."""
     record = recorded_files(workspace, recorded)
     return record.changes if record else {}
 

@@ -60,8 +60,9 @@ def _url(path: str, /, **query: Any) -> Markup:
 
 def _worded(error: Error | Fault) -> str:
     """Word a stored error with the fields of the forms, in place of flags."""
-    stored = error if isinstance(error, Error) else Error(error.kind, error.message)
-    return message_of(stored, START_OPTIONS)
+    if isinstance(error, Fault):
+        error = Error(error.kind, error.message, cause=error.cause, fixes=error.fixes)
+    return message_of(error, START_OPTIONS)
 
 
 def _local(moment: str) -> str:

@@ -9,7 +9,7 @@ from agister.cli.options import add_run_and_json, run_of
 from agister.cli.output import print_bytes, print_json, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.text import listing
-from agister.record.model import Artifact
+from agister.record.model import Artifact, has_unrecorded_changes
 from agister.record.run_folder import RunFolder
 from agister.reports import files
 
@@ -28,6 +28,8 @@ def run(args: Arguments) -> None:
         print_json({"run_id": run.record.run_id, "patches": patches, **_content(data)})
     elif parts:
         print_bytes(data)
+    elif has_unrecorded_changes(run.record):
+        print_note("the run stopped before its changes were recorded; they are in the worktree")
     else:
         print_note("nothing was changed, so there is no patch")
     warn_if_redacted(run, [part.artifact for part in parts])

@@ -46,7 +46,7 @@ def require_judged(goal: Goal) -> None:
 
 
 def merge_accepted(claimed: LockedGoal) -> None:
-    """Merge, or open a round for the rebase. The goal's lock keeps a cancel before or after it."""
+    """Merge, or open a round for the rebase. The goal is locked, so no cancel comes midway."""
     with claimed.worker.goals.merging(), claimed.change() as goal:
         if goal.paused or not goal.accepting:
             raise Halt

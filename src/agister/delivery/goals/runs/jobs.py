@@ -54,7 +54,8 @@ class Jobs:
                 for invocation in (invocation_in(goal, key) for key in faults):
                     invocation.runs_given_up = len(invocation.runs)
                 key, fault = next(iter(faults.items()))
-                fail(goal, fault.kind, f"{key}: {fault}", runs[key].record.run_id)
+                run_id = runs[key].record.run_id
+                fail(goal, fault.kind, f"{key}: {fault.cause}", *fault.fixes, run_id=run_id)
         return self._claimed.goal.status == self._claimed.status
 
     def run(self, job: Job) -> RunFolder:

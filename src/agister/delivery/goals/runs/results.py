@@ -15,7 +15,7 @@ _LOG_TAIL = 6_000
 
 
 def has_result(invocation: Invocation, run: RunFolder) -> bool:
-    """Whether the run left a result. Implement's work is one even if it fails or commits."""
+    """Whether the run left a result. For Implement, unverified or committed work counts too."""
     if (error := run.record.result.error) is None:
         return run.record.status == "completed"
     is_implement = role_at(invocation.status, invocation.on) == "implement"
