@@ -26,6 +26,9 @@ def main(argv: list[str] | None = None) -> int:
         return _run_command(args)
     except (Exception, KeyboardInterrupt) as error:
         return _report(error, args.home)
+    finally:
+        if argv is None:
+            gc.freeze()  # or Python would search every object for garbage as it exits
 
 
 def _run_command(args: Arguments) -> int:

@@ -4,9 +4,8 @@ import asyncio
 import signal
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agister.engine.runner import Runner
 from agister.record.events import Event
@@ -39,8 +38,7 @@ class Launcher(Protocol):
         """Return once the run is recorded. Raise AgisterError if the request leaves no run."""
 
 
-@dataclass(frozen=True)
-class InProcess:
+class InProcess(NamedTuple):
     """Runs on the caller's event loop. Cancelling `start` or `wait` ends the run."""
 
     home: Path
