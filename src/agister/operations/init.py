@@ -15,7 +15,8 @@ from agister.common.advice import agister_command_here, git_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory, write_atomically
 from agister.common.jsonvalues import encodable
-from agister.engine.check_start import Obstacle, obstacle_before
+from agister.engine.check_start.model import Obstacle
+from agister.engine.check_start.obstacles import obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.operations.detect_test_command import detect_test_command, has_python, lacks_pytest
 from agister.plan.check import Diagnostic, check_settings

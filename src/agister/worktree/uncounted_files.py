@@ -7,9 +7,8 @@ import os
 import stat
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from agister.common.text import listing
 from agister.worktree.content import Content
@@ -21,11 +20,13 @@ from agister.worktree.saved_bytes import SavedBytes
 ArchiveWriter = Callable[[IO[bytes]], None]
 
 
-@dataclass(frozen=True)
-class _Copy:
+class _Copy(NamedTuple):
     mode: int = 0  # as in st_mode, or 0 if nothing is on disk
     source: str = ""  # the digest of a file's saved bytes, or a link's target
-    mtime_ns: int | None = field(default=None, compare=False)
+    mtime_ns: int | None = None
+
+    def matches(self, other: "_Copy") -> bool:
+        return (self.mode, self.source) == (other.mode, other.source)
 
 
 class UncountedFiles:
@@ -42,7 +43,7 @@ class UncountedFiles:
 
     def end_step(self) -> None:
         for path, before in self._before.items():
-            if (after := self._copy(path)) != before:
+            if not before.matches(after := self._copy(path)):
                 self.changes.append((path, before, after))
         self._before = {}
 
@@ -61,7 +62,7 @@ class UncountedFiles:
         undone, self.changes[since:] = self.changes[since:], []
         wanted = dict.fromkeys(exposed, _Copy())
         for path, before, after in reversed(undone):
-            if is_folder(path) or wanted.get(path, self._copy(path)) == after:
+            if is_folder(path) or wanted.get(path, self._copy(path)).matches(after):
                 wanted[path] = before
         regular = [path for path in exposed if not (self._root / path).is_symlink()]
         for moved in disk.ignored.moved_to(regular):

@@ -14,8 +14,8 @@ from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.isolation.outside_code import outside_code
 from agister.delivery.goals.isolation.python_imports import loaded_from_outside, recording_env
 from agister.delivery.goals.worker_state import LockedGoal
-from agister.engine import check_start
-from agister.engine.check_start import Obstacle
+from agister.engine.check_start import obstacles
+from agister.engine.check_start.model import Obstacle
 from agister.engine.programs import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.worktree.git import split_paths
@@ -37,17 +37,17 @@ class Check:
         """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
-        return self._fault_on_base(check_start.obstacle_before(*self._launch))
+        return self._fault_on_base(obstacles.obstacle_before(*self._launch))
 
     def needs_trial(self) -> bool:
         """Whether the check must run once on the base, to show that it starts."""
-        return check_start.only_a_run_can_tell(*self._launch)
+        return obstacles.only_a_run_can_tell(*self._launch)
 
     def fault_after_trial(self, code: int, output: str) -> RunError | None:
         """Look for a fault in a run on the base, where an ordinary failure is none."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        return self._fault_on_base(check_start.obstacle_shown(*self._launch, code, output))
+        return self._fault_on_base(obstacles.obstacle_shown(*self._launch, code, output))
 
     def _fault_on_base(self, obstacle: Obstacle | None) -> RunError | None:
         """Return a fault, unless the goal may be to add what is missing: a module or a file."""
@@ -64,7 +64,7 @@ class Check:
         """Look for a fault in a run on a commit that `changed` these paths."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = check_start.obstacle_after(*self._launch, code, output, changed)
+        obstacle = obstacles.obstacle_after(*self._launch, code, output, changed)
         return self._cannot_start(obstacle) if obstacle else None
 
     def _leaves_checkout(self, output: str) -> RunError | None:

@@ -7,8 +7,12 @@ from typing import NamedTuple
 from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
-from agister.engine.check_start import Obstacle, obstacle_before
-from agister.engine.check_start.model import LOCATES_PROGRAMS, ProbeRunner, probe_outside_a_run
+from agister.engine.check_start.model import (
+    LOCATES_PROGRAMS,
+    Obstacle,
+    ProbeRunner,
+    probe_outside_a_run,
+)
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.workspace.workspace import Workspace
@@ -67,6 +71,8 @@ def obstacle_ahead(
     run_probe: ProbeRunner = probe_outside_a_run,
 ) -> Obstacle | None:
     """Judge a check whose `env` has not been filled in, unless that may move its programs."""
+    from agister.engine.check_start.obstacles import obstacle_before  # slow to import
+
     for name, value in templates.items():
         if "${" in value and LOCATES_PROGRAMS.search(name):
             return None

@@ -14,7 +14,6 @@ from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
 from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
-from agister.engine.check_start import obstacle_after, obstacle_before
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
@@ -55,6 +54,8 @@ class Verifier(Struct, frozen=True):
 
     def require_start(self) -> None:
         """Refuse the call if its check cannot start, now that earlier steps have run."""
+        from agister.engine.check_start.obstacles import obstacle_before
+
         if self.overrides.is_test:
             return
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
@@ -87,6 +88,8 @@ class Verifier(Struct, frozen=True):
 
     def _require_started(self, attempt: Attempt, log: str, kind: ErrorClass) -> None:
         """Raise if the command could not start, unless the agent caused that and can mend it."""
+        from agister.engine.check_start.obstacles import obstacle_after
+
         code = (attempt.run.exit_code or 0) if attempt.run else 0
         if self.overrides.is_test or code <= 0:
             return
