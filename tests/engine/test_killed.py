@@ -1,4 +1,4 @@
-"""A few of the kills that tests/long makes at every event."""
+"""A few of the kills that replay/test_resume_sweep.py makes at every event."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""One of the generated stories; tests/long has many."""
+"""One of the generated stories; test_reuse_stories.py has many."""
 
 from support.replay.reuse_stories import Story
 
