@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
-from agister.common.errors import AgisterError, Fix
+from agister.common.errors import AgisterError, BadValue, Fix
 from agister.common.jsonvalues import is_deeper_than
 from agister.common.size_limits import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
@@ -159,10 +159,11 @@ def checked_limits(
         return None, max_cost_usd
     try:
         seconds = parse_duration(timeout) if isinstance(timeout, str) else float(timeout)
-    except ValueError as error:
-        raise AgisterError(f"the run's timeout: {error}", field="timeout") from None
+    except BadValue as error:
+        cause, fix = f"the run's time limit: {error.cause}", "write the timeout like 90s or 1h30m"
+        raise AgisterError(cause, fix, field="timeout") from None
     if not 0 < seconds < float("inf"):
-        cause = f"the run's timeout must be longer than zero, not {seconds:g}"
+        cause = f"the run's time limit must be longer than zero, not {seconds:g}"
         raise AgisterError(cause, Fix("change {option}", "timeout"), field="timeout")
     return seconds, max_cost_usd
 
