@@ -15,6 +15,8 @@ from support.faults.signal_at_file_operation import tripwire
 from support.runs import copy_run, cut_short, live_run, release
 from support.trees import tree
 
+pytestmark = pytest.mark.slow
+
 A, B, C, D = (f"20010101T00000{n}Z-{letter * 6}" for n, letter in enumerate("abcd"))
 
 

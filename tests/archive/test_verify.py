@@ -13,6 +13,8 @@ from support.box import write
 from support.control import kill
 from support.runs import finished_run, live_run, release
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = sorted((Path(__file__).parents[1] / "fixtures").glob("r*/2*Z-*"))  # runs, and redacted
 
 

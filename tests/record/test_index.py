@@ -11,6 +11,8 @@ from agister.record.index.update import FEW
 from support.box import wait_for
 from support.runs import live_run
 
+pytestmark = pytest.mark.slow
+
 
 def listed(box, *flags):
     return {e["run_id"]: e["status"] for e in box.cli("runs", "list", "--json", *flags).json}

@@ -6,6 +6,8 @@ import pytest
 
 from support.box import Box
 
+pytestmark = pytest.mark.slow
+
 
 def ids(box, *flags, **options):
     return [entry["run_id"] for entry in box.cli("runs", "list", "--json", *flags, **options).json]

@@ -13,6 +13,8 @@ from support.box import Box
 from support.diffs import by_name, workflow
 from support.runs import cut_short, live_run, release
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = min((Path(__file__).parents[1] / "fixtures" / "runs").iterdir())
 TOKEN = "sk-abcdefghij0123456789abcd"
 

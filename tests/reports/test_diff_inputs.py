@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from support.box import write
 from support.worktrees import add_submodule, refusal
+
+pytestmark = pytest.mark.slow
 
 
 def diffs(box, *arguments, **values):

@@ -7,6 +7,8 @@ import pytest
 
 from support.box import Box
 
+pytestmark = pytest.mark.slow
+
 
 def lineage(box, run):
     found = box.cli("runs", "lineage", run, "--json").json

@@ -10,6 +10,8 @@ from support.box import Box, write
 from support.diffs import scripted, workflow
 from support.runs import live_run, release
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parents[1] / "fixtures" / "runs"
 DAMAGED = "20260101T000000Z-abcdef"
 

@@ -10,6 +10,8 @@ from support.box import wait_for, write
 from support.fakes import claude_turns
 from support.fakes.otlp_receiver import Receiver, attributes
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(__file__).parents[1] / "fixtures/runs/20261225T141013Z-b12ce3"
 TOKEN = "ghp_" + "a1" * 18
 ERROR = 2

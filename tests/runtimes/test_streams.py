@@ -7,6 +7,8 @@ import pytest
 from support.box import is_alive
 from support.fakes.captured_cli import argv, capture, replay, values
 
+pytestmark = pytest.mark.slow
+
 both = pytest.mark.parametrize("cli", ["claude", "codex"])
 JSON = {"format": "json"}
 STAY = 'echo $$ > "$NOTES/pid"; exec sleep 600'

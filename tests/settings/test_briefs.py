@@ -4,6 +4,8 @@ import pytest
 
 from support.settings import install_examples
 
+pytestmark = pytest.mark.slow
+
 GOAL = "## Goal\n\nFaster.\n\n## Done when\n\nIt is.\n"
 STEP = "## Goal\n\nSee `my goal.md`, not `other.md`.\n\n## Covers\n\nAll.\n\n## Open\n\nNone.\n"
 

@@ -12,6 +12,8 @@ from agister.common.processes.process_tree import mark_name
 from support.box import AGISTER, is_alive, wait_for
 from support.worktrees import Held, readers_and_writers
 
+pytestmark = pytest.mark.slow
+
 UNSHARE = [shutil.which("unshare"), "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
 

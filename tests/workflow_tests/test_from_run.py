@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
 import yaml
 
 from support.box import wait_for
+
+pytestmark = pytest.mark.slow
 
 AWKWARD = [
     *(

@@ -2,7 +2,11 @@
 
 import hashlib
 
+import pytest
+
 from support.worktrees import refusal
+
+pytestmark = pytest.mark.slow
 
 LONG = "A long plan.\n" * 200
 INPUT = {

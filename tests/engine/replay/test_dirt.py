@@ -1,6 +1,10 @@
 """Inputs and settings are not dirt, and the refusal says what to do about what is."""
 
+import pytest
+
 from support.worktrees import refusal
+
+pytestmark = pytest.mark.slow
 
 READS = {"values": {name: {"source": "file", "path": f"{name}.md"} for name in ("task", "more")}}
 

@@ -1,7 +1,11 @@
 """What is the user's survives a rewind."""
 
+import pytest
+
 from support.replay.reuse import again, ask, calls_made, misses, refused, workflow, writer
 from support.worktrees import files_in
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_edit_or_a_commit_after_the_run_is_started_from(box):
