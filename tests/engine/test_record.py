@@ -171,7 +171,7 @@ def test_a_disk_that_fills_ends_the_run_with_class_storage(box):
     done = subprocess.run(
         [*AGISTER, "run", "w", "--json", "--quiet"],
         cwd=box.repo,
-        env=box.env,
+        env=box.env | {"COVERAGE_PROCESS_CONFIG": ""},  # its data file would pass the limit too
         capture_output=True,
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000)),
