@@ -111,4 +111,4 @@ def test_home_is_the_flag_then_the_variable_then_the_default(box, args, variable
 
 def test_a_path_that_is_not_utf8_still_gives_json(box):
     layers = box.cli("check", "--json", "--home", box.root / "caf\udce9").json["layers"]
-    assert layers[1]["path"] == f"{box.root}/caf?"
+    assert layers[1]["path"] == f"{box.root}/caf\ufffd"

@@ -1,4 +1,8 @@
-"""Text that came from bytes which need not be UTF-8, such as a file's name."""
+"""Text that keeps its bytes, UTF-8 or not: a path, an argument, or the output of a command.
+
+Python holds each stray byte of such text as a lone surrogate, which no encoder takes. Bytes that
+never go back to the system need nothing from here: decode them once, with replacement.
+"""
 
 import re
 
@@ -6,7 +10,7 @@ _NOT_FROM_A_BYTE = "[\ud800-\udc7f\udd00-\udfff]"
 
 
 def exact_bytes(text: str) -> bytes:
-    """Undo `decode(errors="surrogateescape")`. Any other lone surrogate becomes a question mark."""
+    """Return the bytes that the text came from, with a question mark for any other surrogate."""
     return re.sub(_NOT_FROM_A_BYTE, "?", text).encode(errors="surrogateescape")
 
 

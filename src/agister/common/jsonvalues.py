@@ -1,14 +1,23 @@
-"""JSON from outside programs, and JSON values as text."""
+"""JSON on its way in and out. What has come in is valid Unicode, and of bounded depth."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-# Code that recurses through a parsed value relies on this. An answer or a param may have 200
-# levels, and the rest is room for the event or message around it.
-MAX_DEPTH = 250
+from agister.common.exact_text import readable
+
+MAX_DEPTH = 250  # of any value from outside; code that recurses through one relies on this
+MAX_STORED_DEPTH = MAX_DEPTH + 50  # with room for the outputs and the event around such a value
+
+# JavaScript programs emit half a surrogate pair when they cut a string short. An escaped backslash
+# and a whole pair are matched too, to be stepped over.
+_SURROGATE = re.compile(r"\\u[dD]")
+_HALF_PAIR = re.compile(
+    r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
 
 
 class TooDeep(ValueError):
@@ -16,22 +25,23 @@ class TooDeep(ValueError):
         super().__init__("it is nested too deeply")
 
 
-def parse_json(data: bytes | str) -> Any:
+def parse_json(data: bytes | str, max_depth: int = MAX_DEPTH) -> Any:
     """Parse strict JSON, replacing broken Unicode. Raises ValueError, such as TooDeep."""
-    raw = data.encode(errors="replace") if isinstance(data, str) else data
+    text = readable(data) if isinstance(data, str) else data.decode(errors="replace")
+    if _SURROGATE.search(text):
+        text = _HALF_PAIR.sub(lambda escape: r"\u003f" if escape[1] else escape[0], text)
     try:
-        try:
-            value = msgspec.json.decode(raw)
-        except (msgspec.DecodeError, UnicodeError):
-            # JavaScript programs emit half a surrogate pair when they cut a string short.
-            text = raw.decode(errors="replace")
-            value = json.loads(text, parse_constant=_refuse, parse_float=_finite)
-            value = map_strings(value, encodable)
+        value = _parsed(text)
     except RecursionError:
         raise TooDeep from None
-    if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH and is_deeper_than(value, MAX_DEPTH):
+    if text.count("[") + text.count("{") > max_depth and is_deeper_than(value, max_depth):
         raise TooDeep
     return value
+
+
+def plain_json(value: object) -> Any:
+    """Return any value as lists, maps and readable text, which can always be encoded."""
+    return map_strings(msgspec.to_builtins(value, enc_hook=str), readable)
 
 
 def is_deeper_than(value: Any, max_depth: int) -> bool:
@@ -45,18 +55,19 @@ def is_deeper_than(value: Any, max_depth: int) -> bool:
     return any(isinstance(each, dict | list | tuple) for each in level)
 
 
+def _parsed(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError as error:
+        json.loads(text, parse_constant=_refuse)  # its error names the line and column
+        raise ValueError(error) from None
+
+
 def _refuse(name: str) -> None:
     raise ValueError(f"{name} is not a JSON number")
 
 
-def _finite(text: str) -> float:
-    if abs(number := float(text)) == float("inf"):
-        _refuse(text)
-    return number
-
-
-def encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+encodable = readable
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, structs
 
-from agister.common.jsonvalues import encodable, map_strings
+from agister.common.jsonvalues import map_strings, plain_json
 from agister.common.secrets.json_redactor import Scrubber, given_secrets, without_named
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
@@ -41,8 +41,7 @@ def scrubber_in(folder: Path) -> Scrubber:
 
 def redacted_json(value: object, *requests: Request) -> Any:
     """Return any value as plain JSON without its secrets. Its paths need not be UTF-8."""
-    plain = msgspec.to_builtins(value, enc_hook=str)
-    return scrubber_of(*requests).value(map_strings(plain, encodable))
+    return scrubber_of(*requests).value(plain_json(value))
 
 
 def redacted(value: _Shown, *requests: Request) -> _Shown:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import digest, hex_of
-from agister.common.jsonvalues import parse_json
+from agister.common.jsonvalues import MAX_STORED_DEPTH, parse_json
 from agister.record.journal import RECORD
 from agister.record.log.codec import EVENTS, DamagedRun
 from agister.record.log.reader import LogReader, has_log
@@ -54,7 +54,9 @@ class RunFolder(NamedTuple):
         raise DamagedFile(file)
 
     def text(self, artifact: Artifact | None) -> str:
-        return self.read(artifact.path, artifact.digest).decode() if artifact else ""
+        """Read an artifact as text. A patch need not be UTF-8, so to apply one, use `read`."""
+        data = self.read(artifact.path, artifact.digest) if artifact else b""
+        return data.decode(errors="replace")
 
     def input_text(self, item: Input) -> str:
         return self.read(item.artifact, item.digest).decode() if item.artifact else item.value or ""
@@ -68,7 +70,7 @@ class RunFolder(NamedTuple):
         for name, artifact in call.result.artifacts.items():
             if name.startswith("output-"):
                 text = self.text(artifact)
-                return parse_json(text) if name.endswith(".json") else text
+                return parse_json(text, MAX_STORED_DEPTH) if name.endswith(".json") else text
         return call.result.output
 
     def logged_calls(self) -> dict[str, Call]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from agister.common.errors import AgisterError
-from agister.common.jsonvalues import encodable, map_strings
+from agister.common.jsonvalues import plain_json
 from agister.record.events import BY_TYPE, Event, type_of
 
 EVENTS = "events.jsonl"
@@ -45,11 +45,7 @@ def line_hash(line: bytes) -> str:
 
 def encode(event: Event) -> bytes:
     header = {"seq": 0, "time": "", "type": type_of(event), "step": None, "prev": None}
-    fields = header | msgspec.to_builtins(event, enc_hook=str)
-    try:
-        return msgspec.json.encode(fields)
-    except UnicodeEncodeError:  # a file name that is not UTF-8
-        return msgspec.json.encode(map_strings(fields, encodable))
+    return msgspec.json.encode(header | plain_json(event))
 
 
 def decode(line: bytes) -> Event:

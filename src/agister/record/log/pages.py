@@ -14,7 +14,7 @@ import msgspec
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.files import MIB
-from agister.common.jsonvalues import map_strings, parse_json
+from agister.common.jsonvalues import MAX_STORED_DEPTH, map_strings, parse_json
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import shorten
 from agister.record.log.codec import EVENTS
@@ -61,7 +61,8 @@ def json_events(
 
     def parse(line: bytes) -> JsonEvent:
         whole = line.endswith(b"\n")
-        event = parse_json(line if whole else line.partition(b',"prev":')[0] + b"}")
+        data = line if whole else line.partition(b',"prev":')[0] + b"}"
+        event = parse_json(data, MAX_STORED_DEPTH)
         reader.check_seq(event["seq"])
         return JsonEvent(event, reader.position, whole)
 
