@@ -1,7 +1,7 @@
 """Git that changes the user's repository: with their settings, identity and hooks."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from agister.common.advice import git_command
 from agister.common.processes.blocking import run_child
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import one_line
-from agister.worktree.git import REDIRECTS, GitError, GitMissing, join_paths, line, split_paths
+from agister.worktree.git import REDIRECTS, GitError, GitMissing, line, split_paths
 
 GIT_TIMEOUT = 1800.0  # seconds for one command: a checkout may have to fetch large files
 # Not only a commit runs hooks: moving a ref runs reference-transaction, and writing the index
@@ -100,14 +100,3 @@ def uncommitted(root: Path) -> list[str]:
 def untracked(root: Path) -> list[str]:
     """List the untracked paths that are not ignored. A nested repository ends in a slash."""
     return split_paths(git(root, "ls-files", "-z", "--others", "--exclude-standard"))
-
-
-def ignored_among(root: Path, names: Sequence[str]) -> list[str]:
-    paths = join_paths(f"./{name}" for name in names)
-    try:
-        ignored = git(root, "check-ignore", "-z", "--stdin", stdin=paths)
-    except GitFailed as failure:
-        if failure.code == 1:  # none is ignored
-            return []
-        raise
-    return [name.removeprefix("./") for name in split_paths(ignored)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agister.common.jsonvalues import parse_json
 from agister.engine.check_start.model import CommandContext
+from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.project_setup.python import uv_prefix
 from agister.engine.project_setup.tools import node_manager
 from agister.worktree.git import git
@@ -80,7 +81,7 @@ def _pytest(root: Path) -> str | None:
 
 
 def _python_has_pytest() -> bool:
-    answer = CommandContext(Path("/"), Path("/"), os.environ).probe(
+    answer = CommandContext(Path("/"), Path("/"), os.environ, probe_outside_a_run).probe(
         "python3", "-c", "import pytest"
     )
     return answer is not None and answer.returncode == 0

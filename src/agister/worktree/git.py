@@ -37,6 +37,7 @@ _OUTSIDE_WORKTREE = ("not a git repository", "must be run in a work tree")
 
 class GitError(RunError):
     stderr = ""  # git's own words, if it ran and failed
+    code: int | None = None  # and its exit code
 
     def __init__(self, cause: str, *fixes: str | Fix, field: str | None = None) -> None:
         super().__init__("worktree", cause, *fixes, field=field)
@@ -69,7 +70,7 @@ def git(
     if done.returncode:
         stderr = one_line(done.stderr.decode(errors="replace"), 600)
         error = GitError(f"git {arguments[0]} failed in {directory}: {stderr}")
-        error.stderr = stderr
+        error.stderr, error.code = stderr, done.returncode
         raise error
     return done.stdout
 

@@ -71,6 +71,13 @@ def stopping_when(should_stop: ShouldStop, grace: float = 1.0) -> Iterator[None]
         _stop_request.reset(token)
 
 
+def raise_if_told_to_stop() -> None:
+    """Honour `stopping_when` while waiting for something other than `run_child`."""
+    request = _stop_request.get()
+    if request and (reason := request.reason()):
+        raise Stopped(reason.kind, reason.cause, *reason.fixes, limit=reason.limit)
+
+
 def run_child(
     argv: Sequence[str],
     *,

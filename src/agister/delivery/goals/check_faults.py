@@ -6,19 +6,19 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import one_line
-from agister.delivery.git import git, ignored_among
-from agister.delivery.goals.git.branch import users_checkout
-from agister.delivery.goals.git.state import read_paths
-from agister.delivery.goals.isolation.environment import activated, setup_env
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.isolation.outside_code import outside_code
-from agister.delivery.goals.isolation.python_imports import loaded_from_outside, recording_env
+from agister.delivery.goals.git.branch import other_checkouts, users_checkout
+from agister.delivery.goals.git.private_git import GLOBAL_CONFIG
+from agister.delivery.goals.git.state import read_paths, state_path
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.engine.check_start import obstacles
 from agister.engine.check_start.model import Obstacle
+from agister.engine.check_start.probe import probe_outside_a_run
+from agister.engine.isolation.environment import activated, setup_env
+from agister.engine.isolation.outside_code import outside_code
+from agister.engine.isolation.python_imports import recording_env
 from agister.engine.programs import inherited_env
 from agister.engine.project_setup import propose_setup, setup_line
-from agister.worktree.git import split_paths
+from agister.worktree.checkout.copied_files import ignored_among
 
 
 class Check:
@@ -26,10 +26,11 @@ class Check:
         goal, settings = claimed.goal, claimed.settings
         self._goal, self._settings, self._root = goal, settings, root
         self._command = settings.verification.command
-        self._others = OtherCheckouts(goal, claimed.home, root)
-        self.setup_env = setup_env(self._others, git_dir)
+        self._others = other_checkouts(goal, claimed.home, root)
+        self.setup_env = setup_env(self._others, git_dir / GLOBAL_CONFIG)
         env = activated(self.setup_env, root, goal.root)
-        self.env = env | recording_env(goal)
+        self._bytecode = state_path(goal, "bytecode")
+        self.env = env | recording_env(self._bytecode)
         self._whole_env = inherited_env() | env | settings.verification.env
         self._launch = (self._command, root, self._whole_env)
 
@@ -69,14 +70,16 @@ class Check:
 
     def _leaves_checkout(self, output: str) -> RunError | None:
         written = "\n".join([self._command, *self._settings.verification.env.values()])
-        loose = split_paths(git(self._root, "ls-files", "-z", "--others", "--directory"))
-        added = dict.fromkeys([*loose, *read_paths(self._goal, "copied")])
-        way = next(outside_code(written, self._whole_env, self._others, added), None)
-        if way is None and (path := self._others.named_in(output)):
-            way = f"its output names {path}"
-        if way is None and (path := loaded_from_outside(self._goal, self._others)):
-            way = f"Python imported {path}"
-        if way is None:
+        ways = outside_code(
+            written,
+            self._whole_env,
+            self._others,
+            probe_outside_a_run,
+            copied=read_paths(self._goal, "copied"),
+            output=output,
+            bytecode=self._bytecode,
+        )
+        if (way := next(ways, None)) is None:
             return None
         cause = f"the check would test code from outside its own checkout: {way}"
         fix = (

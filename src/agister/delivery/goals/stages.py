@@ -8,13 +8,11 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.git import GIT_TIMEOUT
-from agister.delivery.goals.git.branch import changed_between
+from agister.delivery.goals.git.branch import changed_between, other_checkouts
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
-from agister.delivery.goals.isolation.environment import agent_env
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Verdict
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
@@ -23,6 +21,7 @@ from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.delivery.goals.worktree_setup import Preparation
+from agister.engine.isolation.environment import agent_env
 from agister.record.model import Record
 from agister.worktree.git import GitError
 
@@ -174,7 +173,7 @@ class Stage:
         goal, settings, status = self._claimed.goal, self._settings, status or self._status
         if not (bindings := settings.bindings_at(status, on)):
             return True
-        env = agent_env(OtherCheckouts(goal, self._claimed.home, goal.root))
+        env = agent_env(other_checkouts(goal, self._claimed.home, goal.root))
         jobs, pending = Jobs(self._claimed), []
         for binding in bindings:
             request = binding_request(goal, settings, binding, status, on, env)

@@ -10,20 +10,20 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git
 from agister.delivery.goals.check_faults import Check
-from agister.delivery.goals.git.branch import changed_between
+from agister.delivery.goals.git.branch import changed_between, other_checkouts
 from agister.delivery.goals.git.files import blobs_of
-from agister.delivery.goals.git.ignored_files import copy_files, ignored_to_copy
+from agister.delivery.goals.git.ignored_files import source_of_copies
 from agister.delivery.goals.git.kept_work import written_files
 from agister.delivery.goals.git.private_git import make_private
 from agister.delivery.goals.git.state import locked, write_paths
 from agister.delivery.goals.git.worktree import remove_check_checkout
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
 from agister.delivery.goals.model import Finding, Goal
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.run_folder import RunFolder
+from agister.worktree.checkout.copied_files import copy_files, ignored_to_copy
 from agister.worktree.git import split_paths
 
 
@@ -73,8 +73,9 @@ class GoalVerifier:
             with (root / ".git/config").open("a") as config:
                 config.write("[core]\nsparseCheckout = false\n[index]\nsparse = false\n")
             git(root, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
-            names = ignored_to_copy(goal, root, self._claimed.home, self._settings.copy)
-            copy_files(goal, root, names)
+            if source := source_of_copies(goal, self._settings.copy):
+                names = ignored_to_copy(source, root, self._claimed.home, self._settings.copy)
+                copy_files(source, root, names)
         yield
 
     def _inspect(self, run: RunFolder) -> RunError | None:
@@ -137,6 +138,6 @@ class GoalVerifier:
 
 def _check_root(goal: Goal, home: Path) -> Path:
     """Choose the check's folder, outside every checkout: Node and others search parents."""
-    if OtherCheckouts(goal, home, goal.root).enclosing():
+    if other_checkouts(goal, home, goal.root).enclosing():
         return Path(tempfile.gettempdir()).resolve() / f"agister-{goal.goal_id}-check"
     return goal.root.with_name(f"{goal.goal_id}-check")

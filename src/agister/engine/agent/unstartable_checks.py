@@ -7,12 +7,8 @@ from typing import NamedTuple
 from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
-from agister.engine.check_start.model import (
-    LOCATES_PROGRAMS,
-    Obstacle,
-    ProbeRunner,
-    probe_outside_a_run,
-)
+from agister.engine.check_start.model import LOCATES_PROGRAMS, Obstacle, ProbeRunner
+from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.workspace.workspace import Workspace

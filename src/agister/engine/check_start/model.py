@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.processes.blocking import Stopped, run_child
 from agister.common.text import one_line
 from agister.supervisor.process import Program
 
@@ -45,21 +44,13 @@ class ProbeResult(NamedTuple):
 ProbeRunner = Callable[[Program, float], ProbeResult | None]
 
 
-def probe_outside_a_run(program: Program, seconds: float) -> ProbeResult | None:
-    try:
-        code, out, err = run_child(program.argv, env=program.env, cwd=program.cwd, timeout=seconds)
-    except (OSError, ValueError, Stopped):
-        return None
-    return ProbeResult(code, out.decode(errors="replace"), err.decode(errors="replace"))
-
-
 class CommandContext(NamedTuple):
     """The folder and environment of a command, and the files that were read to reach it."""
 
     root: Path
     cwd: Path
     env: Mapping[str, str]
-    run_probe: ProbeRunner = probe_outside_a_run
+    run_probe: ProbeRunner
     files: tuple[str, ...] = ()  # of the repository, which were read on the way here
     install: str | None = None  # the command that installs the programs of this package script
 

@@ -4,14 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agister.engine.check_start.model import (
-    CommandContext,
-    Obstacle,
-    ProbeRunner,
-    Script,
-    probe_outside_a_run,
-)
+from agister.engine.check_start.model import CommandContext, Obstacle, ProbeRunner, Script
 from agister.engine.check_start.output import obstacle_in_output, starts_files
+from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.check_start.python import INTERPRETER
 from agister.engine.check_start.shell import ASSIGNMENT, leading_commands
 from agister.engine.check_start.walk import SHELLS, WRAPPERS, first_obstacle, is_read_to_its_end
@@ -31,7 +26,7 @@ def obstacle_before(
 
 def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> bool:
     """Whether running the command could show an obstacle that `obstacle_before` misses."""
-    script = Script(command, CommandContext(root, root, env))
+    script = Script(command, CommandContext(root, root, env, probe_outside_a_run))
     if is_read_to_its_end(script):
         return False
     commands, is_whole = leading_commands(command)
@@ -49,7 +44,7 @@ def obstacle_shown(
     command: str, root: Path, env: Mapping[str, str], exit_code: int, output: str
 ) -> Obstacle | None:
     """Find the obstacle that a run's own output shows."""
-    script = Script(command, CommandContext(root, root, env))
+    script = Script(command, CommandContext(root, root, env, probe_outside_a_run))
     return obstacle_in_output(script, exit_code, output) if exit_code else None
 
 

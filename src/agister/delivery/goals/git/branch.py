@@ -1,12 +1,12 @@
 """Questions about a goal's branch and its target, and the refs that keep its commits."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from agister.common.advice import git_command
 from agister.delivery.git import git
 from agister.delivery.goals.model import Goal
+from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.worktree.git import GitError, Repository, find_repository, line, split_paths
 
 
@@ -35,11 +35,9 @@ def target_commit(goal: Goal) -> str:
     raise GitError(f"the target branch {goal.target} no longer exists", fix)
 
 
-def listed_worktrees(goal: Goal) -> list[dict[str, str]]:
-    """List each worktree of the repository, with its `worktree`, `branch` and other facts."""
-    listed = os.fsdecode(shared_git(goal, "worktree", "list", "--porcelain", "-z"))
-    records = (record.split("\0") for record in listed.split("\0\0")[:-1])
-    return [dict(fact.partition(" ")[::2] for fact in record) for record in records]
+def other_checkouts(goal: Goal, home: Path, root: Path) -> OtherCheckouts:
+    checkout = users_checkout(goal)
+    return OtherCheckouts(root, home, Path(goal.repository), checkout.root if checkout else None)
 
 
 def is_ancestor(goal: Goal, commit: str, of: str) -> bool:

@@ -16,6 +16,7 @@ from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.kept_work import keep_files, kept_folder
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.listing import listed_worktrees
 from agister.worktree.git import GitError, Repository, find_repository, split_paths
 
 # One child does both steps, so it finishes them even if Agister is killed. Plumbing reads no
@@ -138,7 +139,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
 def checkout_of_target(goal: Goal) -> Repository | None:
     """Find where the target is checked out. Raises if a merge or the like is under way there."""
     ref, checkouts = f"refs/heads/{goal.target}", []
-    for facts in branch.listed_worktrees(goal):
+    for facts in listed_worktrees(Path(goal.repository)):
         is_ours = facts.get("branch") == ref
         if (is_ours or "detached" in facts) and (checkout := _open(goal, facts["worktree"])):
             _refuse_under_way(goal, checkout, is_on_target=is_ours)

@@ -4,7 +4,8 @@ Under PYTHONPYCACHEPREFIX, Python writes each module's bytecode to a tree that m
 absolute path. That tree is a list of what was imported, and no code is added to the check.
 """
 
-import os
+import ast
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +13,15 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from agister.common.processes.blocking import run_child
-from agister.delivery.goals.git.state import state_path
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.model import Goal
+from agister.common.durations import show_duration
+from agister.common.processes.blocking import Stopped
+from agister.engine.check_start.model import ProbeRunner
+from agister.engine.isolation.other_checkouts import OtherCheckouts
+from agister.supervisor.process import Program
 
 _SECONDS = 60
-_PRINT_PATH = "import sys; sys.stdout.write('\\0' + '\\0'.join(sys.path))"
+# As literals, since a path need not be UTF-8.
+_PRINT_PATH = "import sys; sys.stdout.write(''.join('\\0%r' % name for name in sys.path))"
 
 
 class _Origin(msgspec.Struct):
@@ -28,13 +31,11 @@ class _Origin(msgspec.Struct):
     dir_info: dict[str, bool] | None = None  # only if it was installed from a folder
 
 
-def import_sources(python: Path, root: Path, env: Mapping[str, str]) -> Iterator[tuple[Path, bool]]:
+def import_sources(
+    python: Path, root: Path, env: Mapping[str, str], run_probe: ProbeRunner
+) -> Iterator[tuple[Path, bool]]:
     """Yield each place that it loads code from, and whether a package was installed from it."""
-    try:
-        done = run_child([str(python), "-Bc", _PRINT_PATH], cwd=root, env=env, timeout=_SECONDS)
-    except OSError:
-        return  # then the check cannot run it either
-    for folder in (root / name for name in os.fsdecode(done.stdout).split("\0")[1:] if name):
+    for folder in (root / name for name in _search_path(python, root, env, run_probe) if name):
         yield folder, False
         with suppress(OSError):
             for entry in folder.iterdir():
@@ -42,6 +43,20 @@ def import_sources(python: Path, root: Path, env: Mapping[str, str]) -> Iterator
                     yield entry, False
                 elif entry.suffix == ".dist-info" and (source := _installed_from(entry)):
                     yield source, True
+
+
+def _search_path(
+    python: Path, root: Path, env: Mapping[str, str], run_probe: ProbeRunner
+) -> Iterator[str]:
+    """Yield its `sys.path`, or nothing if it cannot start: then the check cannot run it either."""
+    started = time.monotonic()
+    answer = run_probe(Program([str(python), "-Bc", _PRINT_PATH], root, env), _SECONDS)
+    if answer is None and time.monotonic() - started >= _SECONDS:
+        limit = show_duration(_SECONDS)
+        raise Stopped("timeout", f"{python} did not finish in {limit}, so it was ended")
+    for literal in answer.stdout.split("\0")[1:] if answer else ():
+        with suppress(SyntaxError, ValueError):
+            yield str(ast.literal_eval(literal))
 
 
 def _installed_from(metadata: Path) -> Path | None:
@@ -53,14 +68,13 @@ def _installed_from(metadata: Path) -> Path | None:
     return None if origin.dir_info is None else Path(unquote(urlsplit(origin.url).path))
 
 
-def recording_env(goal: Goal) -> dict[str, str]:
-    """Return the variables that make Python write bytecode where no check will delete it."""
-    return {"PYTHONPYCACHEPREFIX": str(state_path(goal, "bytecode")), "PYTHONDONTWRITEBYTECODE": ""}
+def recording_env(tree: Path) -> dict[str, str]:
+    """Return the variables that make Python write bytecode under `tree`, outside the checkout."""
+    return {"PYTHONPYCACHEPREFIX": str(tree), "PYTHONDONTWRITEBYTECODE": ""}
 
 
-def loaded_from_outside(goal: Goal, others: OtherCheckouts) -> Path | None:
+def loaded_from_outside(tree: Path, others: OtherCheckouts) -> Path | None:
     """Find a module of another checkout that was imported under `recording_env`."""
-    tree = state_path(goal, "bytecode")
     one_per_folder = {file.parent: file.name for file in tree.rglob("*.pyc")}
     for folder, name in one_per_folder.items():
         source = Path("/", folder.relative_to(tree), f"{name.partition('.')[0]}.py")

@@ -1,20 +1,19 @@
-"""The variables that a goal's programs get on top of the user's own."""
+"""The variables that the programs of a further checkout get on top of the user's own."""
 
 import os
 from pathlib import Path
 
-from agister.delivery.goals.git.private_git import GLOBAL_CONFIG
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
+from agister.engine.isolation.other_checkouts import OtherCheckouts
 
 _VIRTUALENVS = (".venv", "venv")
 
 
-def setup_env(others: OtherCheckouts, git_dir: Path) -> dict[str, str]:
-    """Redirect every variable that leads into another checkout, and isolate git's settings."""
+def setup_env(others: OtherCheckouts, global_config: Path) -> dict[str, str]:
+    """Redirect every variable that leads into another checkout, and replace ~/.gitconfig."""
     moved = others.moved_variables(every=True)
     if "VIRTUAL_ENV" in moved:  # keeps a pip further down PATH from a global install
         moved["PIP_REQUIRE_VIRTUALENV"] = "1"
-    return moved | {"GIT_CONFIG_GLOBAL": str(git_dir / GLOBAL_CONFIG)}
+    return moved | {"GIT_CONFIG_GLOBAL": str(global_config)}
 
 
 def agent_env(others: OtherCheckouts) -> dict[str, str]:
@@ -26,7 +25,7 @@ def agent_env(others: OtherCheckouts) -> dict[str, str]:
 
 
 def activated(env: dict[str, str], root: Path, worktree: Path) -> dict[str, str]:
-    """Activate the virtualenv of `root`, which will have one if the goal's `worktree` has."""
+    """Activate the virtualenv of `root`, which will have one if `worktree` has."""
     name = next((name for name in _VIRTUALENVS if (worktree / name / "pyvenv.cfg").exists()), None)
     if name is None:
         return env

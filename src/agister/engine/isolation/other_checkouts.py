@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agister.common.secrets.redactor import is_secret_name
-from agister.delivery.goals.git.branch import listed_worktrees, users_checkout
-from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.listing import listed_worktrees
 
 _FINDS_CODE = re.compile(
     r"(?:|PYTHON|NODE_|GO|GEM_|CLASS|(?:DY)?LD_LIBRARY_|PKG_CONFIG_)PATH|VIRTUAL_ENV|CONDA_PREFIX"
@@ -20,14 +19,17 @@ _START = r"(?:(?<![\w./~$})-])|(?<=file://))"
 
 
 class OtherCheckouts:
-    """Every checkout of the goal's repository but `root`."""
+    """Every checkout of a repository but `root`, which need not be registered in it.
 
-    def __init__(self, goal: Goal, home: Path, root: Path) -> None:
+    `users_root` is the user's checkout, which git does not list if its git directory is elsewhere.
+    """
+
+    def __init__(self, root: Path, home: Path, common_dir: Path, users_root: Path | None) -> None:
         self.root = root
-        common = Path(goal.repository).resolve()
-        checkouts = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(goal)}
-        if checkout := users_checkout(goal):
-            checkouts.add(checkout.root)
+        common = common_dir.resolve()
+        checkouts = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(common_dir)}
+        if users_root:
+            checkouts.add(users_root)
         self._roots = checkouts - {root, common}
         self._no_checkout = {root, common, home.resolve()}  # though they may lie inside one
         known = "|".join(re.escape(str(each)) for each in sorted(self._roots, reverse=True))

@@ -3,18 +3,21 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from agister.delivery.goals.isolation.other_checkouts import OtherCheckouts
-from agister.delivery.goals.isolation.python_imports import import_sources
 from agister.engine.check_start.files import interpreter_of
-from agister.engine.check_start.model import exists, is_dir
+from agister.engine.check_start.model import ProbeRunner, exists, is_dir
 from agister.engine.check_start.python import INTERPRETER
-from agister.engine.workspace.named_files import RECIPES, named_files, read_start
+from agister.engine.isolation.other_checkouts import OtherCheckouts
+from agister.engine.isolation.python_imports import import_sources, loaded_from_outside
+from agister.engine.workspace.named_files import RECIPES, named_files, read_start, words_in
+from agister.worktree.git import git, split_paths
 
-_WORD = re.compile(r"[\w./+-]+")
+_FromPython = Callable[[Path], Iterator[str]]
+
 # These choose the Python that runs, whichever is first on PATH.
 _CHOOSES_PYTHON = re.compile(
     r"\b(?:uv|poetry|pdm|hatch|pipenv|pixi|rye|conda)\b.* run\b|\b(?:tox|nox)\b|/activate\b"
@@ -30,11 +33,19 @@ _TOOL_SETTINGS = (
 
 
 def outside_code(
-    command: str, env: Mapping[str, str], others: OtherCheckouts, added: Iterable[str]
+    command: str,
+    env: Mapping[str, str],
+    others: OtherCheckouts,
+    run_probe: ProbeRunner,
+    *,
+    copied: Iterable[str] = (),
+    output: str = "",
+    bytecode: Path | None = None,
 ) -> Iterator[str]:
     """Describe each way that is found. The check is `command`, run with `env` in `others.root`.
 
-    `added` names files that `copy` or `setup` put there, such as a .env that the tests read.
+    `copied` names the files that `copy` put there, such as a .env that the tests read. Once the
+    check has run, `output` is what it printed if it failed. `bytecode` is as for `recording_env`.
     """
     # Not the walk of check_start: that stops where it is unsure, and this must miss no script.
     scripts = {"the check": command} | named_files([command], others.root, _is_script)
@@ -42,11 +53,17 @@ def outside_code(
     for name, text in (scripts | settings).items():
         if path := others.named_in(text) or others.climbed_to(text):
             yield f"{name} names {path}"
-    yield from _from_files(env, others)
-    for name in filterfalse(_DEPENDENCY.search, added):
+    from_python = partial(_from_python, env, others, run_probe)
+    yield from _from_files(others, from_python)
+    loose = split_paths(git(others.root, "ls-files", "-z", "--others", "--directory"))
+    for name in filterfalse(_DEPENDENCY.search, dict.fromkeys([*loose, *copied])):
         if path := others.named_in(read_start(others.root / name), _may_be_code):
             yield f"{name} names {path}"
-    yield from _from_programs("\n".join(scripts.values()), env, others)
+    yield from _from_programs("\n".join(scripts.values()), env, others, from_python)
+    if path := others.named_in(output):
+        yield f"its output names {path}"
+    if bytecode and (path := loaded_from_outside(bytecode, others)):
+        yield f"Python imported {path}"
 
 
 def _may_be_code(path: Path) -> bool:
@@ -58,7 +75,7 @@ def _is_script(name: str, text: str) -> bool:
     return is_recipe or name.endswith((".sh", ".mk", ".env")) or bool(re.match(r"#!.*sh\b", text))
 
 
-def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
+def _from_files(others: OtherCheckouts, from_python: _FromPython) -> Iterator[str]:
     """Search the links, and the environments that `copy` or `setup` put into the checkout."""
     pending = [others.root]
     while pending:
@@ -79,7 +96,7 @@ def _from_files(env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]
             elif holds_launchers and (path := _started_by(Path(entry.path), others)):
                 yield f"{name / entry.name} runs {path}"
         if _is_env(folder):
-            yield from _from_python(folder / "bin/python", env, others)
+            yield from from_python(folder / "bin/python")
 
 
 def _started_by(program: Path, others: OtherCheckouts) -> Path | None:
@@ -91,11 +108,13 @@ def _is_env(folder: Path) -> bool:
     return exists(folder / "pyvenv.cfg") or is_dir(folder / "conda-meta")
 
 
-def _from_programs(text: str, env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
+def _from_programs(
+    text: str, env: Mapping[str, str], others: OtherCheckouts, from_python: _FromPython
+) -> Iterator[str]:
     """Search the programs that the check's words name, and the Pythons that run them."""
     pythons: dict[Path | None, None] = {}
     is_python_chosen = bool(_CHOOSES_PYTHON.search(text))
-    for word in dict.fromkeys(_WORD.findall(_NO_PROGRAM.sub(" ", text))):
+    for word in dict.fromkeys(words_in(_NO_PROGRAM.sub(" ", text))):
         is_path = "/" in word
         program = shutil.which(others.root / word if is_path else word, path=env.get("PATH"))
         usual = None if is_path or is_python_chosen else shutil.which(word)
@@ -111,7 +130,7 @@ def _from_programs(text: str, env: Mapping[str, str], others: OtherCheckouts) ->
         if is_path or not is_python_chosen:
             pythons[_python_of(Path(program), env)] = None
     for python in filter(None, pythons):
-        yield from _from_python(python, env, others)
+        yield from from_python(python)
 
 
 def _python_of(program: Path, env: Mapping[str, str]) -> Path | None:
@@ -119,15 +138,17 @@ def _python_of(program: Path, env: Mapping[str, str]) -> Path | None:
         return program
     if program.parent.name == "shims" and program.name.startswith(("py", "coverage", "nose")):
         return program.with_name("python")  # pyenv, asdf or mise
-    words = _WORD.findall(" ".join(interpreter_of(program)))
+    words = words_in(" ".join(interpreter_of(program)))
     named = next((word for word in words if INTERPRETER.fullmatch(Path(word).name)), None)
     python = named and shutil.which(named, path=env.get("PATH"))
     return Path(python) if python else None
 
 
-def _from_python(python: Path, env: Mapping[str, str], others: OtherCheckouts) -> Iterator[str]:
+def _from_python(
+    env: Mapping[str, str], others: OtherCheckouts, run_probe: ProbeRunner, python: Path
+) -> Iterator[str]:
     is_shared = not python.is_relative_to(others.root)
-    for source, is_installed in import_sources(python, others.root, env):
+    for source, is_installed in import_sources(python, others.root, env, run_probe):
         if others.holder_of(source):
             yield f"{python} imports from {source}"
         elif is_shared and is_installed and source.is_relative_to(others.root):

@@ -1,0 +1,1 @@
+"""Further checkouts of the user's repository, and what they need from the user's own."""
