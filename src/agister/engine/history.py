@@ -25,6 +25,7 @@ class History:
     """The history of a fresh run, which has nothing to take."""
 
     may_supply_steps = False  # if so, admission cannot tell which steps will really run
+    has_unfinished_work = False  # the worktree may hold half of a step's changes
     has_foreign_changes = False  # a person changed the worktree since the resumed run stopped
 
     def lookup(

@@ -12,7 +12,7 @@ from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Place, Ref
 from agister.settings.layers import SettingsLayer, find_layers
-from agister.worktree.git import GitError, Repository, find_repository
+from agister.worktree.git import Repository, find_repository
 
 
 class Project(NamedTuple):
@@ -31,14 +31,9 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
     repository = find_repository(directory)
     root: Place | None = repository.root if repository else None
     if settings_from is not None:
-        if repository is None:
-            raise GitError(
-                f"reading settings from a commit needs a git worktree, and {directory} is in none",
-                field="settings_from",
-            )
-        from agister.worktree.commit_files import CommitPath
+        from agister.engine.settings_from import committed_root
 
-        root = CommitPath.root_of(repository, repository.require_commit(settings_from))
+        root = committed_root(repository, settings_from, directory)
     inside = repository and directory.is_relative_to(repository.root)
     below = directory.relative_to(repository.root).parts if repository and inside else ()
     return Project(directory, repository, Settings(find_layers(home, root, below)))

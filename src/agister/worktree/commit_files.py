@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from agister.worktree.git import Repository, git, split_paths
+from agister.worktree.git import git, split_paths
 
 _MAX_LINKS = 16
 
@@ -18,10 +18,6 @@ class CommitPath:
     _commit: str
     _path: str = "."
     _trees: dict[str, dict[str, tuple[str, str]]] = field(default_factory=dict)  # a shared cache
-
-    @classmethod
-    def root_of(cls, repository: Repository, commit: str) -> "CommitPath":
-        return cls(repository.root, commit)
 
     def __str__(self) -> str:
         return f"{self._commit[:12]}:{self._path}"

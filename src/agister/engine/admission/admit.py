@@ -21,7 +21,7 @@ from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
 from agister.engine.replay.request import refuse_to_repeat_exec
 from agister.engine.steps.scope import Outcome
-from agister.engine.steps.walker import Walker
+from agister.engine.walker import Walker
 from agister.plan.check import layers_of
 from agister.plan.expressions.parser import Expression
 from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
@@ -144,9 +144,10 @@ def _open(run: PendingRun, plan: Plan, start: StartingState) -> RunContext:
     """Do the part of admission that needs both git and the hold."""
     revision, repository = run.request.settings_from, run.workspace.repository
     if revision is not None and repository:
+        from agister.engine.settings_from import check_agents
+
         bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}
-        for profile in bound.values():
-            agent_cli.check_committed(profile, repository, revision)
+        check_agents(bound.values(), repository, revision)
     run.workspace.main_checkout = agent_cli.main_checkout(repository)
     return start.open()
 

@@ -38,36 +38,6 @@ def locate(profile: ResolvedAgent, programs: Programs) -> str:
     raise RunError("runtime", f"agent {profile.name} runs `{program}`, which {problem}", *fixes)
 
 
-def check_committed(profile: ResolvedAgent, repository: Repository, revision: str) -> None:
-    """Refuse an agent whose script differs from that revision's.
-
-    With settings from a revision, a change must not replace the agent that judges it.
-    """
-    from agister.worktree.commit_files import CommitPath
-
-    root = repository.root
-    committed = CommitPath.root_of(repository, repository.require_commit(revision))
-    for name in _paths_named(profile.command, root):
-        was = (committed / name).read_bytes() if (committed / name).is_file() else None
-        if repository.file_differs(name, was):
-            cause = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
-            fix = "have the agent run a copy outside the worktree"
-            raise RunError("worktree", cause, fix, field="settings_from")
-
-
-def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
-    """List the worktree's paths that a word, or the value of a `--flag=value`, could name."""
-    words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
-    texts = [*words, *(word.partition("=")[2] for word in words)]
-    paths = [
-        Path(resolve(root / text))
-        for text in texts
-        if text and "\0" not in text
-        for resolve in (os.path.normpath, os.path.realpath)
-    ]
-    return [*dict.fromkeys(str(p.relative_to(root)) for p in paths if root in p.parents)]
-
-
 async def _probe(
     profile: ResolvedAgent, arguments: tuple[str, ...], programs: Programs, limits: Limits
 ) -> ProbeResult | None:

@@ -9,7 +9,8 @@ from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
 from agister.engine.check_start.model import LOCATES_PROGRAMS, Obstacle, ProbeRunner
 from agister.engine.check_start.probe import probe_outside_a_run
-from agister.engine.context import PendingRun
+from agister.engine.context import RunContext
+from agister.engine.history import History
 from agister.engine.limits import Limits
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
@@ -31,18 +32,20 @@ def cannot_start(
     return RunError(kind, cause, obstacle.fix, "change the check's command", step=step)
 
 
-def must_refuse(request: Request, workspace: Workspace, obstacle: Obstacle) -> bool:
+def must_refuse(
+    request: Request, history: History, workspace: Workspace, obstacle: Obstacle
+) -> bool:
     """Tell whether an obstacle refuses the run.
 
     It does not if unfinished work may have broken the check's files, as the agent can mend them.
     """
-    goes_on = request.allow_dirty or request.resume or request.continue_run is not None
+    goes_on = request.allow_dirty or history.has_unfinished_work or request.continue_run is not None
     if not obstacle.certain or (obstacle.files and goes_on):
         return False
     return not obstacle.is_caused_by(workspace.changed(workspace.initial, workspace.logical))
 
 
-def examine_checks(run: PendingRun, plan: model.Plan, limits: Limits) -> None:
+def examine_checks(run: RunContext, plan: model.Plan, limits: Limits) -> None:
     """Refuse the run, or warn, for each check that no step before it could set up."""
     seen: dict[object, Obstacle | None] = {}
     root, env, run_probe = run.workspace.root, run.programs.env, run.programs.probe_runner(limits)
@@ -53,7 +56,7 @@ def examine_checks(run: PendingRun, plan: model.Plan, limits: Limits) -> None:
             seen[key] = obstacle_ahead(check.command, root, env, check.env, run_probe)
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
-        if check.is_required and must_refuse(run.request, run.workspace, obstacle):
+        if check.is_required and must_refuse(run.request, run.history, run.workspace, obstacle):
             raise cannot_start(check.command, obstacle, step=check.node)
         if is_new:
             run.recorder.warn(f"as things stand, {cannot_start(check.command, obstacle)}")

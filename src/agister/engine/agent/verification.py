@@ -14,6 +14,7 @@ from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
 from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
+from agister.engine.history import History
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
@@ -39,6 +40,7 @@ def committed_error(before: str | None, after: str | None, root: Path) -> RunErr
 
 class Verifier(Struct, frozen=True):
     request: Request
+    history: History
     recorder: Recorder
     workspace: Workspace
     programs: Programs
@@ -61,7 +63,7 @@ class Verifier(Struct, frozen=True):
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
         run_probe = self.programs.probe_runner(self.limits)
         obstacle = obstacle_before(command, self.workspace.root, env, run_probe)
-        if obstacle and must_refuse(self.request, self.workspace, obstacle):
+        if obstacle and must_refuse(self.request, self.history, self.workspace, obstacle):
             raise cannot_start(command, obstacle)
 
     async def baseline(self) -> None:

@@ -13,7 +13,7 @@ from agister.engine.check_start.model import ProbeRunner, exists, is_dir
 from agister.engine.check_start.python import INTERPRETER
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.python_imports import import_sources, loaded_from_outside
-from agister.engine.workspace.named_files import RECIPES, named_files, read_start, words_in
+from agister.engine.workspace.command_scripts import RECIPES, named_files, read_start, words_in
 from agister.worktree.git import git, split_paths
 
 _FromPython = Callable[[Path], Iterator[str]]

@@ -113,6 +113,7 @@ def _gone_past(record: Record) -> Iterator[str]:
 
 class ResumeHistory(History):
     may_supply_steps = True
+    has_unfinished_work = True
 
     def __init__(self, run: PendingRun, run_id: str) -> None:
         self._request, self._limits = run.request, run.limits

@@ -201,6 +201,7 @@ class CallRunner(RecordedStep):
         before = self.run.workspace.initial if self.run.request.continue_run else self.before
         return Verifier(
             request=self.run.request,
+            history=self.run.history,
             recorder=self.run.recorder,
             workspace=self.run.workspace,
             programs=self.run.programs,

@@ -14,8 +14,8 @@ from pathlib import Path
 from agister.common.file_cache import Stamped
 from agister.common.files import digest, file_digest
 from agister.engine.recorder import Recorder
+from agister.engine.workspace.command_scripts import named_files, words_in
 from agister.engine.workspace.excluded_files import prefixes, relative
-from agister.engine.workspace.named_files import named_files, words_in
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.worktree import git_state
