@@ -215,3 +215,21 @@ def test_a_list_expression_too_deep_to_check_is_a_problem(box):
     step = {"for_each": {"in": "+".join(["[1]"] * 900), "steps": [{"run": "true"}]}}
     box.settings({"workflows/deep.yaml": {"steps": [step]}})
     assert "nested too deeply" in box.cli("check", code=64).out
+
+
+def test_an_expression_in_a_verification_is_refused_unless_the_shell_may_pass_it_on(box):
+    workflow = """
+        steps:
+          - for_each:
+              in: "[1]"
+              steps:
+                - ask: Go
+                  agent: a
+                  verify:
+                    command: COMMAND
+    """
+    problem = "8: steps[0].for_each.steps[0].verify.command: is never interpolated...by env"
+    for command in ("test -f ${item.path}", 'echo "${loop.number}"'):
+        assert_problems(box, workflow.replace("COMMAND", command), problem)
+    box.settings({"workflows/v.yaml": workflow.replace("COMMAND", "node -e '`${item.path}`'")})
+    assert_exactly(check(box, code=0)["warnings"], f"v.yaml:{problem}")

@@ -62,6 +62,9 @@ class Cursor(Struct, frozen=True):
     ) -> None:
         self.resolution.refuse(self.problem(message, fix, unknown=unknown), kind=kind)
 
+    def warn(self, message: str, fix: str) -> None:
+        self.resolution.warnings.append(self.problem(message, fix))
+
     def check_exists(self, ref: Ref) -> bool:
         settings = self.resolver.settings
         if settings.get(ref):

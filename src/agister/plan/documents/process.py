@@ -117,9 +117,7 @@ def load_verification(here: Cursor, named: str, spelling_fix: str) -> Verificati
 def check_verification(here: Cursor, verification: Verification) -> None:
     if not verification.command.strip():
         here.at("command").refuse("is empty", "give the shell command that tests the work")
-    if any(f"${{{root}." in verification.command for root in ("param", "value", "steps")):
-        fix = 'pass the value by env, as in env: {TARGET: "${param.target}"}, and use "$TARGET"'
-        here.at("command").refuse("is never interpolated", fix)
+    _check_not_interpolated(here.at("command"), verification.command)
     if verification.max_attempts > here.service.max_verify_attempts:
         message = f"is over the service's max_verify_attempts of {here.service.max_verify_attempts}"
         here.at("max_attempts").refuse(message, "lower it, or raise that in service.toml")
@@ -128,6 +126,21 @@ def check_verification(here: Cursor, verification: Verification) -> None:
         here.at("protect").refuse(message, "write paths from its root")
     here.at("timeout").check_timeout(verification.timeout)
     here.at("env").check_env(verification.env)
+
+
+def _check_not_interpolated(here: Cursor, command: str) -> None:
+    """Refuse an expression in a verification's command, or warn of one that may be harmless.
+
+    The shell fails on `${item.x}`. But after a quote, an escape, a comment or a here-document it
+    may be another program's, such as JavaScript's, and commands that worked must keep working.
+    """
+    fix = 'pass the value by env, as in env: {TARGET: "${param.target}"}, and use "$TARGET"'
+    unquoted = re.split(r"['\\#]|<<", command, maxsplit=1)[0]
+    shell_fails = re.search(r"\$\{(item|loop)\.", unquoted)
+    if shell_fails or re.search(r"\$\{(param|value|steps)\.", command):
+        here.refuse("is never interpolated", fix)
+    elif INTERPOLATION.search(command):
+        here.warn("is never interpolated", fix)
 
 
 def _check_workspace(top: Cursor, resolved: ResolvedProcess) -> None:
