@@ -28,7 +28,10 @@ def blocks() -> Iterator[str]:
     yield f"Any route can also answer {', '.join(sorted(_ALWAYS))}."
     for path, methods in sorted(document["paths"].items()):
         for method, operation in sorted(methods.items()):
-            yield f"## `{method.upper()} {path.removeprefix(_API)}`"
+            route = f"{method.upper()} {path.removeprefix(_API)}"
+            if not operation.get("description"):
+                raise SystemExit(f"{route} has no description; give its handler a docstring")
+            yield f"## `{route}`"
             yield from _operation(operation, schemas)
 
 
@@ -55,8 +58,7 @@ def _openapi() -> Json:
 
 
 def _operation(operation: Json, schemas: Json) -> Iterator[str]:
-    if operation.get("description"):
-        yield prose(operation["description"])
+    yield prose(operation["description"])
     rows = [
         _input(parameter["name"], parameter["in"], parameter["schema"], parameter["required"])
         for parameter in operation.get("parameters", [])

@@ -32,6 +32,7 @@ def list_goals(site: TheSite) -> GoalList:
 
 @read_route("/goals/{goal_id:str}")
 def show_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    """The goal as it stands: its status, rounds, candidate and cost."""
     return redacted(goal_view(site, goal_id))
 
 
@@ -52,11 +53,13 @@ def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Stan
 
 @action_route("/goals/{goal_id:str}/pause")
 def pause_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    """Let the live run finish, and start nothing new until `/retry` or `/accept`."""
     return change_goal(site, goal_id, actions.pause)
 
 
 @action_route("/goals/{goal_id:str}/cancel")
 def cancel_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
+    """End the goal and its live run. Its worktree is removed, and its branch is kept."""
     return change_goal(site, goal_id, actions.cancel)
 
 
