@@ -34,15 +34,3 @@ ErrorCategory = Literal["invalid", "not_found", "conflict", "forbidden", "failed
 ControlVerb = Literal[
     "cancel", "pause", "unpause", "hold", "release", "approve", "reject", "message"
 ]
-
-StepKind = Literal[
-    "call",
-    "command",
-    "approval",
-    "child",
-    "parallel",
-    "for_each",
-    "repeat",
-    "branch",
-    "council",
-]

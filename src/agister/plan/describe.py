@@ -7,7 +7,7 @@ from agister.plan.check import all_refs, diagnostic
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
-from agister.plan.step_view import Json, step_views
+from agister.plan.step_view import Json
 from agister.plan.tool_permissions import required
 from agister.runtimes.protocol import Capabilities
 from agister.settings.catalog import Document
@@ -134,7 +134,7 @@ def _workflow(plan: Plan) -> Json:
         "hold": "exclusive" if plan.writes else "shared",
         "timeout": plan.timeout,
         "max_cost_usd": plan.max_cost_usd,
-        "steps": [view.data for view in step_views(plan)],
+        "steps": [view.data for view in plan.views()],
     }
 
 

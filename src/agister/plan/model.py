@@ -1,14 +1,16 @@
 """The Plan: everything that a run may do, resolved before it spends anything."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs, to_builtins
 
-from agister.common.vocabulary import StepKind
-from agister.plan.expressions.parser import Expression
+from agister.common.text import one_line
+from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
+from agister.plan.step_view import Json, StepView
 from agister.record.council import Guardrails
 from agister.record.model import Permissions
 from agister.runtimes.protocol import Adapter
@@ -66,9 +68,21 @@ class AgentBinding(Struct, frozen=True):
     profile: ResolvedAgent
     permissions: Permissions
 
+    def data(self) -> Json:
+        return {
+            "agent": self.profile.name,
+            "runtime": self.profile.agent.runtime,
+            "model": self.profile.agent.model,
+            "plan": to_builtins(self.permissions),
+        }
+
 
 class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
-    kind: ClassVar[StepKind]
+    """A planned step. Each kind describes itself here, so only the engine's walker lists them."""
+
+    kind: ClassVar[str]  # its name in records
+    starts_all: ClassVar[bool] = False  # no step inside is left out, but by its own `if`
+    is_loop: ClassVar[bool] = False  # the names of the steps inside have a pass or item number
     node: str
     site: str = ""  # `workflow:node/node`: where it is written, without pass or item numbers
     condition: Expression | None = None
@@ -76,8 +90,17 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
     reusable: bool = True
 
     @property
+    @abstractmethod
     def inner(self) -> "list[Step]":
-        return []
+        """The steps directly inside."""
+
+    @abstractmethod
+    def expressions(self) -> list[Expression]:
+        """Return what it evaluates itself, apart from its `if`."""
+
+    @abstractmethod
+    def view(self, described: set[str]) -> StepView:
+        """Describe what only this kind has. Pass `described` on to `step_views`."""
 
     @cached_property
     def writes(self) -> bool:
@@ -88,7 +111,21 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
         return 1 + max((step.height for step in self.inner), default=0)
 
 
-class CallStep(BaseStep, frozen=True, kw_only=True):
+class LeafStep(BaseStep, frozen=True, kw_only=True):
+    @property
+    def inner(self) -> "list[Step]":
+        return []
+
+
+class GroupStep(BaseStep, frozen=True, kw_only=True):
+    steps: "list[Step]"
+
+    @property
+    def inner(self) -> "list[Step]":
+        return self.steps
+
+
+class CallStep(LeafStep, frozen=True, kw_only=True):
     kind = "call"
     work: ResolvedProcess
     binding: AgentBinding
@@ -106,8 +143,28 @@ class CallStep(BaseStep, frozen=True, kw_only=True):
     def writes(self) -> bool:
         return any(binding.permissions.role == "writer" for binding in self.bindings)
 
+    def expressions(self) -> list[Expression]:
+        verification = self.work.verification  # an ask step's sees the workflow's names
+        return expressions_in(self.given, verification and verification.env)
 
-class CommandStep(BaseStep, frozen=True, kw_only=True):
+    def view(self, described: set[str]) -> StepView:
+        process, profile = self.work, self.binding.profile
+        what = "ask" if process.is_ask else f"process {process.name}"
+        runtime = ", ".join(filter(None, (profile.agent.runtime, profile.agent.model)))
+        data = {
+            "process": None if process.is_ask else process.name,
+            **self.agents_data(),
+            "with": self.given,
+            "session": self.session if self.goes_on else None,
+            "inputs": to_builtins(process.process.input.values),
+        }
+        return StepView(f"{what} on agent {profile.name} ({runtime})", data)
+
+    def agents_data(self) -> Json:
+        return self.binding.data() | {"fallback": self.fallback and self.fallback.data()}
+
+
+class CommandStep(LeafStep, frozen=True, kw_only=True):
     kind = "command"
     run: str
     env: dict[str, str]
@@ -121,15 +178,30 @@ class CommandStep(BaseStep, frozen=True, kw_only=True):
     def writes(self) -> bool:
         return self.access == "read-write"
 
+    def expressions(self) -> list[Expression]:
+        return expressions_in(self.env, self.stdin)
 
-class ApprovalStep(BaseStep, frozen=True, kw_only=True):
+    def view(self, described: set[str]) -> StepView:
+        data = {"run": self.run, "access": self.access, "env": [*self.env], "timeout": self.timeout}
+        return StepView(f"run {one_line(self.run, 80)} ({self.access})", data)
+
+
+class ApprovalStep(LeafStep, frozen=True, kw_only=True):
     kind = "approval"
     question: str
     timeout: float | None
 
+    def expressions(self) -> list[Expression]:
+        return expressions_in(self.question)
+
+    def view(self, described: set[str]) -> StepView:
+        data = {"question": self.question, "timeout": self.timeout}
+        return StepView(f"approve: {one_line(self.question, 80)}", data)
+
 
 class ChildStep(BaseStep, frozen=True, kw_only=True):
     kind = "child"
+    starts_all = True
     plan: "Plan"
     given: dict[str, Any]
 
@@ -137,35 +209,74 @@ class ChildStep(BaseStep, frozen=True, kw_only=True):
     def inner(self) -> "list[Step]":
         return self.plan.steps
 
+    def expressions(self) -> list[Expression]:
+        return expressions_in(self.given)
 
-class GroupStep(BaseStep, frozen=True, kw_only=True):
-    steps: "list[Step]"
-
-    @property
-    def inner(self) -> "list[Step]":
-        return self.steps
+    def view(self, described: set[str]) -> StepView:
+        """List the workflow's steps at its first use only, or shared children would multiply."""
+        name = self.plan.name
+        data = {"workflow": name, "with": self.given, "as_above": name in described}
+        if name in described:
+            return StepView(f"workflow {name} (as above)", data)
+        described.add(name)
+        return StepView(f"workflow {name}", data, step_views(self.inner, described))
 
 
 class ParallelStep(GroupStep, frozen=True, kw_only=True):
     """Steps that run together. A `fan_out` has no node, and adds nothing to its steps' names."""
 
     kind = "parallel"
+    starts_all = True
     max_parallel: int | None = None
     require: str
+
+    def expressions(self) -> list[Expression]:
+        return []
+
+    def view(self, described: set[str]) -> StepView:
+        width = f", {self.max_parallel} at a time" if self.max_parallel else ""
+        headline = f"parallel{width}; {self.require} must complete"
+        data = {"max": self.max_parallel, "require": self.require}
+        return StepView(headline, data, step_views(self.steps, described), "together")
 
 
 class ForEachStep(GroupStep, frozen=True, kw_only=True):
     kind = "for_each"
+    is_loop = True
     items: Expression
     max_parallel: int
     require: str
 
+    def expressions(self) -> list[Expression]:
+        return [self.items]
+
+    def view(self, described: set[str]) -> StepView:
+        width = f", {self.max_parallel} at a time" if self.max_parallel > 1 else ""
+        headline = f"for each in {one_line(self.items.source, 80)}{width}"
+        data = {"in": self.items.source, "max": self.max_parallel, "require": self.require}
+        return StepView(headline, data, step_views(self.steps, described), "loop", "each item")
+
 
 class RepeatStep(GroupStep, frozen=True, kw_only=True):
     kind = "repeat"
+    starts_all = True
+    is_loop = True
     max_passes: int
     until: Expression | None
     on_exhausted: str
+
+    def expressions(self) -> list[Expression]:
+        return [self.until] if self.until else []
+
+    def view(self, described: set[str]) -> StepView:
+        until = self.until and self.until.source
+        headline = f"repeat {self.max_passes} times"
+        if until:
+            headline = f"repeat at most {self.max_passes} times, until {one_line(until, 120)}"
+            if self.on_exhausted == "continue":
+                headline += ", then go on regardless"
+        data = {"max": self.max_passes, "until": until, "on_exhausted": self.on_exhausted}
+        return StepView(headline, data, step_views(self.steps, described), "loop", "each pass")
 
 
 class Seat(Struct, frozen=True, kw_only=True):
@@ -174,6 +285,11 @@ class Seat(Struct, frozen=True, kw_only=True):
     description: str | None
     debates: bool
     calls: dict[str, CallStep]  # by task; the node of each is the member's name
+
+    def data(self) -> Json:
+        """Describe the member, with the widest permissions that any of its tasks has."""
+        call = max(self.calls.values(), key=lambda call: call.writes)
+        return {"name": self.name, "role": self.role, "debates": self.debates, **call.agents_data()}
 
 
 class CouncilStep(BaseStep, frozen=True, kw_only=True):
@@ -190,10 +306,33 @@ class CouncilStep(BaseStep, frozen=True, kw_only=True):
     def inner(self) -> "list[Step]":
         return [call for seat in self.seats for call in seat.calls.values()]
 
+    def expressions(self) -> list[Expression]:
+        return expressions_in(self.given)
+
+    def view(self, described: set[str]) -> StepView:
+        members = ", ".join(seat.name for seat in self.seats)
+        data = {
+            "council": self.name,
+            "mode": self.mode,
+            "guardrails": to_builtins(self.guardrails),
+            "chair": self.chair,
+            "scribe": self.scribe,
+            "with": self.given,
+            "members": [seat.data() for seat in self.seats],
+        }
+        return StepView(f"council {self.name} in {self.mode} mode ({members})", data)
+
 
 class BranchArm(NamedTuple):
     condition: Expression | None
     steps: "list[Step]"
+
+    def view(self, described: set[str]) -> StepView:
+        source = self.condition and self.condition.source
+        headline = f"if {one_line(source, 120)}" if source else "otherwise"
+        children = step_views(self.steps, described)
+        data = {"if": source, "steps": [child.data for child in children]}
+        return StepView(headline, data, children, condition=source)
 
 
 class BranchStep(BaseStep, frozen=True, kw_only=True):
@@ -204,8 +343,15 @@ class BranchStep(BaseStep, frozen=True, kw_only=True):
     def inner(self) -> "list[Step]":
         return [step for arm in self.arms for step in arm.steps]
 
+    def expressions(self) -> list[Expression]:
+        return [arm.condition for arm in self.arms if arm.condition]
 
-# Every kind of step. A `match` over it ends in `assert_never`, so mypy names one that lacks a kind.
+    def view(self, described: set[str]) -> StepView:
+        arms = [arm.view(described) for arm in self.arms]
+        return StepView("branch", {"arms": [arm.data for arm in arms]}, arms, "choice")
+
+
+# Every kind of step. The walker's `match` ends in `assert_never`, so mypy names a missing runner.
 Step = (
     CallStep
     | CommandStep
@@ -236,6 +382,30 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def writes(self) -> bool:
         return any(step.writes for step in self.steps)
+
+    def views(self) -> list[StepView]:
+        return step_views(self.steps, set())
+
+
+def step_views(steps: list[Step], described: set[str]) -> list[StepView]:
+    """Describe steps. `described` collects the child workflows whose steps have been listed."""
+    views = []
+    for step in steps:
+        view, condition = step.view(described), step.condition and step.condition.source
+        data = {
+            "kind": step.kind,
+            "node": step.node or None,
+            "if": condition,
+            "on_failure": step.on_failure,
+            "reuse": step.reusable,
+            **view.data,
+        }
+        if isinstance(step, GroupStep | ChildStep):
+            data["steps"] = [child.data for child in view.children]
+        views.append(
+            structs.replace(view, data=data, kind=step.kind, node=step.node, condition=condition)
+        )
+    return views
 
 
 def steps_in(steps: list[Step], *, children: bool = True) -> Iterator[Step]:

@@ -66,7 +66,7 @@ def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
     inner = [each for step in matches for each in step.inner]
     if not inner:
         raise LookupError(f"{node} holds no steps")
-    if not any(isinstance(step, model.RepeatStep | model.ForEachStep) for step in matches):
+    if not any(step.is_loop for step in matches):
         return _named(rest, inner)
     if len(rest) < 2 or not _NUMBER.fullmatch(rest[0]):
         raise LookupError(f"{node} is a loop, so write a name like {node}/1/{inner[0].node}")

@@ -12,7 +12,7 @@ from agister.common.text import one_line
 from agister.engine.project import project_in, require_document
 from agister.plan import describe
 from agister.plan.resolver import Resolver
-from agister.plan.step_view import Json, step_views
+from agister.plan.step_view import Json
 from agister.settings.files import Ref
 from agister.settings.problems import count_unknown
 
@@ -64,7 +64,7 @@ def _show(args: Arguments) -> int:
     require_document(resolver.settings, ref)
     details = describe.details(resolver, ref)
     plan = resolver.workflow(ref.name)[0] if ref.kind == "workflow" else None
-    steps = step_views(plan) if plan else []
+    steps = plan.views() if plan else []
     if args.json:
         print_json(details)
     elif vars(args).get("mermaid") and "steps" in details:

@@ -66,6 +66,11 @@ def _closing_brace(text: str, start: int) -> int:
     raise Malformed(f"{shorten(text[start - 2 :], 40)!r} has no closing brace")
 
 
+def expressions_in(*templates: Any) -> list[Expression]:
+    parts = (part for _, text in strings_in([*templates]) for part in split(text))
+    return [part for part in parts if isinstance(part, Expression)]
+
+
 def strings_in(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[Any, str]]:
     if isinstance(value, str):
         yield path, value

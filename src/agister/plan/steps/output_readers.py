@@ -3,10 +3,8 @@
 import ast
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, assert_never
 
 from agister.plan import model
-from agister.plan.expressions.parser import Expression, split, strings_in
 from agister.plan.expressions.references import chain
 from agister.settings.formats.inputs import FromCollection
 
@@ -28,40 +26,13 @@ class OutputReaders:
 def _read_nodes(plan: model.Plan) -> Iterator[str]:
     steps = list(model.steps_in(plan.steps))
     for step in steps:
-        for expression in _expressions(step):
+        for expression in filter(None, (step.condition, *step.expressions())):
             yield from _named_in(expression.tree)
     for sequence in (plan.steps, *(step.inner for step in steps)):
         for earlier, step in pairwise(sequence):
             values = step.work.process.input.values if isinstance(step, model.CallStep) else {}
             if any(isinstance(source, FromCollection) for source in values.values()):
                 yield from (each.node for each in (earlier, *earlier.inner))
-
-
-def _expressions(step: model.Step) -> list[Expression]:
-    bare: list[Expression | None] = [step.condition]
-    templates: Any = None
-    match step:
-        case model.CallStep():
-            verification = step.work.verification  # an ask step's sees the workflow's names
-            templates = [step.given, verification and verification.env]
-        case model.ChildStep() | model.CouncilStep():
-            templates = step.given
-        case model.CommandStep():
-            templates = [step.env, step.stdin]
-        case model.ApprovalStep():
-            templates = step.question
-        case model.ForEachStep():
-            bare.append(step.items)
-        case model.RepeatStep():
-            bare.append(step.until)
-        case model.BranchStep():
-            bare += (arm.condition for arm in step.arms)
-        case model.ParallelStep():
-            pass
-        case _:
-            assert_never(step)
-    parts = (part for _, text in strings_in(templates) for part in split(text))
-    return [part for part in (*bare, *parts) if isinstance(part, Expression)]
 
 
 def _named_in(tree: ast.AST) -> Iterator[str]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, assert_never
 from msgspec import structs
 
 from agister.common.text import listing, suggest
-from agister.common.vocabulary import StepKind
 from agister.plan import model
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
@@ -17,24 +16,10 @@ from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import INTEGER, TEXT, Scope, Shape, record
 from agister.plan.steps.sessions import Sessions
 from agister.settings.formats import workflow as formats
+from agister.settings.formats.workflow import STEP_KEYS
 
-_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
-# The key that says what a step does: the kind of step that it makes, and its other fields.
-_KEYS: dict[str, tuple[StepKind, tuple[str, ...]]] = {
-    "uses": ("call", ("agent", "with", "session")),
-    "ask": ("call", ("agent", "access", "output", "verify", "session", "tools", "timeout")),
-    "run": ("command", ("env", "stdin", "access", "timeout", "format", "check")),
-    "parallel": ("parallel", ()),
-    "for_each": ("for_each", ()),
-    "branch": ("branch", ()),
-    "repeat": ("repeat", ()),
-    "approve": ("approval", ("timeout",)),
-}
-# What `uses` names, if not a process: the kind of step, and its name in messages.
-_USED: dict[str, tuple[StepKind, str]] = {
-    "workflow:": ("child", "a child workflow"),
-    "council:": ("council", "a council step"),
-}
+# What `uses` may name besides a process, and what messages call such a step.
+_USED = {"workflow:": "a child workflow", "council:": "a council step"}
 _STATUS = typecheck.one_of("completed", "skipped", "failed", "interrupted", "refused")
 _ERROR = record({"class": TEXT, "message": TEXT})
 _APPROVAL = record({"decision": typecheck.one_of("approved", "rejected"), "reason": TEXT})
@@ -126,7 +111,7 @@ def plan_sequence(
             valid[index] = planned
         if not together:
             visible |= outcome_shapes({node: outputs[node]})
-            gathers = step.parallel or step.for_each or any(map(here.at(index).is_lost, _KEYS))
+            gathers = step.parallel or step.for_each or any(map(here.at(index).is_lost, STEP_KEYS))
             collects = node if gathers else None
     # If the last step may be skipped, an earlier one may give the output.
     last = outputs[nodes[-1]] if steps and steps[-1].condition is None else None
@@ -152,31 +137,31 @@ def _check_names(here: Cursor, steps: list[formats.Step], nodes: list[str]) -> N
         taken.add(node.lower())
 
 
-def _kind(here: Cursor, step: formats.Step) -> StepKind | None:
-    """Tell a step's kind from its fields, and refuse those that the kind does not take."""
+def _key(here: Cursor, step: formats.Step) -> formats.StepKey | None:
+    """Return the key that says what a step does, and refuse the fields that do not go with it."""
     assert here.document.node
     fields = here.document.node.nearest(here.path).fields
     written = [field for field, node in fields.items() if node.value is not None]
-    keys = [field for field in written if field in _KEYS]
-    if len(keys) != 1 and not any(map(here.is_lost, _KEYS)):
+    keys = [field for field in written if field in STEP_KEYS]
+    if len(keys) != 1 and not any(map(here.is_lost, STEP_KEYS)):
         message = f"has both {' and '.join(keys)}" if keys else "does not say what to do"
-        here.refuse(f"the step {message}", f"give it exactly one of {listing(_KEYS, 20)}")
+        here.refuse(f"the step {message}", f"give it exactly one of {listing(STEP_KEYS, 20)}")
     if len(keys) != 1 or here.is_lost(keys[0]):
         return None
     (key,) = keys
-    (kind, allowed), what = _KEYS[key], f"a step with {key}"
+    what, allowed = f"a step with {key}", formats.FIELDS_BESIDE.get(key, ())
     used, colon, _ = (step.uses or "").partition(":")
     if used + colon in _USED:
-        (kind, what), allowed = _USED[used + colon], ("with",)
-    allowed = (*allowed, *_ANY_STEP)
+        what, allowed = _USED[used + colon], ("with",)
+    allowed = (*allowed, *formats.FIELDS_OF_ANY_STEP)
     for field in written:
         if field != key and field not in allowed:
             here.at(field).refuse(f"is not a field of {what}", f"it takes {listing(allowed, 20)}")
-    return kind
+    return key
 
 
 def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None) -> PlannedStep:
-    kind, site = _kind(here, step), f"{here.site}/{node}".removeprefix("/")
+    key, site = _key(here, step), f"{here.site}/{node}".removeprefix("/")
     common: dict[str, Any] = {
         "node": node,
         "site": f"{here.document.ref.name}:{site}",
@@ -185,24 +170,25 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
         "reusable": step.reuse,
     }
     here = structs.replace(here, site=site, common=common)
-    match kind:
+    match key:
         case None:
             here.sessions.add(site, None)
             return PlannedStep(None)
-        case "call":
-            return _call(here, step, collects=collects is not None)
-        case "command":
-            return _command(here, step)
-        case "approval":
-            return _approval(here, step)
-        case "child":
+        case "uses" if step.uses and step.uses.startswith("workflow:"):
             return _child(here, step, NodePlanner(here, node))
-        case "council":
+        case "uses" if step.uses and step.uses.startswith("council:"):
             from agister.plan.steps.council import OUTPUT, council_step
 
-            planner, uses = NodePlanner(here, node), step.uses or ""
             outcomes = collects and f"${{steps[{collects!r}].output}}"
-            return PlannedStep(council_step(planner, uses, step.given, outcomes, **common), OUTPUT)
+            planner = NodePlanner(here, node)
+            council = council_step(planner, step.uses, step.given, outcomes, **common)
+            return PlannedStep(council, OUTPUT)
+        case "uses" | "ask":
+            return _call(here, step, collects=collects is not None)
+        case "run":
+            return _command(here, step)
+        case "approve":
+            return _approval(here, step)
         case "parallel":
             assert step.parallel
             return _parallel(here.at("parallel"), step.parallel)
@@ -215,7 +201,7 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
         case "branch":
             return _branch(here.at("branch"), step.branch or [])
         case _:
-            assert_never(kind)  # a new kind also needs its key in `_KEYS`
+            assert_never(key)
 
 
 def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedStep:

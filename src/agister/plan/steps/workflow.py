@@ -41,8 +41,8 @@ class WorkflowPlanner:
                 fix = "give this value to the join's process"
                 top.at("input", "values", name).refuse(message, fix)
         if workflow.input.instruction:
-            message, fix = "is ignored: no agent reads a workflow's", "move it to the process"
-            top.resolution.warnings.append(top.at("input", "instruction").problem(message, fix))
+            message = "is ignored: no agent reads a workflow's"
+            top.at("input", "instruction").warn(message, "move it to the process")
         top.at("timeout").check_timeout(workflow.timeout)
         self._at("output").check_template(workflow.output)
         if steps is None:

@@ -1,7 +1,7 @@
 """The format of a workflow and its steps."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import field, structs
 
@@ -65,6 +65,19 @@ class Repeat(Fields, frozen=True, kw_only=True):
     until: Expression | None = None
     steps: "list[Step]"
     on_exhausted: Literal["fail", "continue"] = "fail"
+
+
+# The fields of `Step` that say what it does. The planner's `match` must have an arm for each.
+StepKey = Literal["uses", "ask", "run", "parallel", "for_each", "branch", "repeat", "approve"]
+STEP_KEYS: tuple[StepKey, ...] = get_args(StepKey)
+FIELDS_OF_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
+# The other fields that may stand beside a key. A key whose value is a struct needs none.
+FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
+    "uses": ("agent", "with", "session"),
+    "ask": ("agent", "access", "output", "verify", "session", "tools", "timeout"),
+    "run": ("env", "stdin", "access", "timeout", "format", "check"),
+    "approve": ("timeout",),
+}
 
 
 class Step(Fields, frozen=True, kw_only=True):

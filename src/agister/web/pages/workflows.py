@@ -6,7 +6,6 @@ from agister.operations.start_body import RunBody
 from agister.operations.workflows import workflow_details, workflow_entries
 from agister.plan.check import check_settings
 from agister.plan.resolver import Resolver
-from agister.plan.step_view import step_views
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.settings.files import WHOLE_SUFFIXES
@@ -48,7 +47,7 @@ def workflow_page(site: TheSite, name: FromPath[str], dir: FromQuery[str | None]
     return page(
         "workflow.html",
         flow=details,
-        steps=step_views(plan) if plan else [],
+        steps=plan.views() if plan else [],
         plan=plan,
         texts={str(ref): doc.value for ref, doc in documents if ref.kind in WHOLE_SUFFIXES},
         paid=paid_agents(plan),
