@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from agister.common.exact_text import readable
+
 
 class GeneratedPath:
     def __init__(self, files: Mapping[str, str], path: str = "") -> None:
@@ -32,4 +34,4 @@ class GeneratedPath:
         return len(self.read_bytes())
 
     def read_bytes(self) -> bytes:
-        return self._files[self._path].encode(errors="replace")
+        return readable(self._files[self._path]).encode()

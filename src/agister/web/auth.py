@@ -16,6 +16,7 @@ from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from agister.common.errors import AgisterError
+from agister.common.exact_text import exact_bytes
 from agister.common.files import MIB
 from agister.web.errors import HttpError, failure_of
 from agister.web.site import Site
@@ -42,7 +43,7 @@ AnyRequest = Request[object, object, State]
 
 
 def is_same(presented: str | None, expected: str) -> bool:
-    return hmac.compare_digest((presented or "").encode(errors="replace"), expected.encode())
+    return hmac.compare_digest(exact_bytes(presented or ""), expected.encode())
 
 
 def cookie_of(site: Site) -> tuple[str, str]:

@@ -7,8 +7,8 @@ from litestar.exceptions import HTTPException, ValidationException
 from msgspec import Struct, field
 
 from agister.common.errors import AgisterError, OptionNames, RunError, message_for
+from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_BUG
-from agister.common.jsonvalues import encodable
 from agister.common.text import shorten
 from agister.common.vocabulary import ErrorCategory
 from agister.operations.errors import StartRefused, option_names
@@ -63,8 +63,8 @@ def worded(error: AgisterError, names: OptionNames | None = None) -> str:
 
 def failure_of(error: Exception, names: OptionNames | None = None) -> tuple[int, Failure]:
     status, problem = _problem_of(error, names)
-    problem.message = shorten(scrubber_of().text(encodable(problem.message)), 4000)
-    problem.field = problem.field and shorten(encodable(problem.field), 200)
+    problem.message = shorten(scrubber_of().text(readable(problem.message)), 4000)
+    problem.field = problem.field and shorten(readable(problem.field), 200)
     return status, Failure(problem)
 
 

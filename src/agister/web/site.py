@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from litestar.di import NamedDependency
 
+from agister.common.exact_text import exact_bytes
 from agister.operations.scope import Scope
 
 
@@ -19,7 +20,7 @@ class Site(Scope):
 
     def signed(self, text: str) -> str:
         """Return a signature that only a holder of the token can make, and that hides the token."""
-        return hmac.new(self.token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
+        return hmac.new(self.token.encode(), exact_bytes(text), "sha256").hexdigest()
 
 
 TheSite = NamedDependency[Site]  # a handler gets the site by declaring `site: TheSite`

@@ -12,7 +12,8 @@ from litestar import Response, get
 from markupsafe import Markup
 
 from agister.common.durations import show_duration
-from agister.common.jsonvalues import as_text, encodable
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Fault
@@ -37,7 +38,7 @@ def page(
     """
     scrub = cache((scrubber or scrubber_of()).text)
     html = _ENVIRONMENT.get_template(template).render(variables, _scrub=scrub)
-    return Response(encodable(html), status_code=status, media_type="text/html")
+    return Response(readable(html), status_code=status, media_type="text/html")
 
 
 @pass_context

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agister.archive.manifest import definition_path
-from agister.common.jsonvalues import as_text, parse_json
+from agister.common.jsonvalues import MAX_STORED_DEPTH, as_text, parse_json
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import one_line
 from agister.record.journal import RECORD
@@ -69,7 +69,7 @@ class Texts:
         text = self._read(file.path, file.digest, _MAX_VALUE)
         if file.path.endswith(".json") and not (text.cut or text.problem):
             with suppress(ValueError):
-                return ValueView(parse_json(text.text))
+                return ValueView(parse_json(text.text, MAX_STORED_DEPTH))
         return ValueView(None, text)
 
     def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
