@@ -7,7 +7,7 @@ million times. Plain references never come this far.
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from agister.common.text import shorten
 from agister.plan.expressions.allowance import Allowance, check_result
@@ -39,43 +39,24 @@ def compute(tree: ast.expr, names: Names, allowance: Allowance) -> Any:
     return _as_json(value)
 
 
-class _Builder:
+class _Builder(ast.NodeVisitor):
     def __init__(self, names: dict[str, Any], allowance: Allowance) -> None:
         self._names = names
         self._allowance = allowance
 
     def part(self, node: ast.expr) -> Part:
         """Return a function that gives the node's value."""
-        builders: dict[type, Callable[[Any], Part]] = {
-            ast.Constant: self._constant,
-            ast.Name: self._name,
-            ast.Attribute: self._attribute,
-            ast.Subscript: self._subscript,
-            ast.Slice: self._slice,
-            ast.UnaryOp: self._unary,
-            ast.BinOp: self._binary,
-            ast.BoolOp: self._boolean,
-            ast.Compare: self._compare,
-            ast.IfExp: self._choice,
-            ast.Call: self._call,
-            ast.JoinedStr: self._f_string,
-            ast.FormattedValue: self._formatted,
-            ast.List: self._list,
-            ast.Tuple: self._list,
-            ast.Dict: self._map,
-            ast.ListComp: self._list_comprehension,
-            ast.GeneratorExp: self._list_comprehension,
-            ast.DictComp: self._map_comprehension,
-        }
-        if type(node) not in builders:
-            raise _not_allowed(node)
-        return builders[type(node)](node)
+        part: Part = self.visit(node)
+        return part
 
-    def _constant(self, node: ast.Constant) -> Part:
+    def generic_visit(self, node: ast.AST) -> NoReturn:
+        raise _not_allowed(node)
+
+    def visit_Constant(self, node: ast.Constant) -> Part:
         value = checked_number(node.value)
         return lambda: value
 
-    def _name(self, node: ast.Name) -> Part:
+    def visit_Name(self, node: ast.Name) -> Part:
         names, name = self._names, node.id
 
         def value() -> Any:
@@ -86,7 +67,7 @@ class _Builder:
 
         return value
 
-    def _attribute(self, node: ast.Attribute) -> Part:
+    def visit_Attribute(self, node: ast.Attribute) -> Part:
         """Read a field or a text method. On a map, `.items` is the field and never the method."""
         owner, name = self.part(node.value), node.attr
 
@@ -100,7 +81,7 @@ class _Builder:
 
         return value
 
-    def _subscript(self, node: ast.Subscript) -> Part:
+    def visit_Subscript(self, node: ast.Subscript) -> Part:
         owner, index, allowance = self.part(node.value), self.part(node.slice), self._allowance
 
         def value() -> Any:
@@ -118,11 +99,11 @@ class _Builder:
 
         return value
 
-    def _slice(self, node: ast.Slice) -> Part:
+    def visit_Slice(self, node: ast.Slice) -> Part:
         bounds = [self.part(b or ast.Constant(None)) for b in (node.lower, node.upper, node.step)]
         return lambda: slice(*[bound() for bound in bounds])
 
-    def _unary(self, node: ast.UnaryOp) -> Part:
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Part:
         apply, operand = UNARY[type(node.op)], self.part(node.operand)
         if isinstance(node.op, ast.Not):
             return lambda: not operand()
@@ -134,13 +115,13 @@ class _Builder:
 
         return value
 
-    def _binary(self, node: ast.BinOp) -> Part:
+    def visit_BinOp(self, node: ast.BinOp) -> Part:
         if (apply := BINARY.get(type(node.op))) is None:
             raise _not_allowed(node)
         left, right, allowance = self.part(node.left), self.part(node.right), self._allowance
         return lambda: apply(allowance, left(), right())
 
-    def _boolean(self, node: ast.BoolOp) -> Part:
+    def visit_BoolOp(self, node: ast.BoolOp) -> Part:
         operands, stops_at = list(map(self.part, node.values)), isinstance(node.op, ast.Or)
 
         def value() -> Any:
@@ -151,7 +132,7 @@ class _Builder:
 
         return value
 
-    def _compare(self, node: ast.Compare) -> Part:
+    def visit_Compare(self, node: ast.Compare) -> Part:
         first, allowance = self.part(node.left), self._allowance
         pairs = zip(node.ops, node.comparators, strict=True)
         links = [(BINARY[type(operator)], self.part(side)) for operator, side in pairs]
@@ -166,11 +147,11 @@ class _Builder:
 
         return value
 
-    def _choice(self, node: ast.IfExp) -> Part:
+    def visit_IfExp(self, node: ast.IfExp) -> Part:
         test, body, otherwise = map(self.part, (node.test, node.body, node.orelse))
         return lambda: body() if test() else otherwise()
 
-    def _call(self, node: ast.Call) -> Part:
+    def visit_Call(self, node: ast.Call) -> Part:
         allowance, function = self._allowance, self._function(node.func)
         arguments = list(map(self.part, node.args))
         options = {keyword.arg or "**": self.part(keyword.value) for keyword in node.keywords}
@@ -191,7 +172,7 @@ class _Builder:
         function = partial(FUNCTIONS[node.id], self._allowance)
         return lambda: function
 
-    def _f_string(self, node: ast.JoinedStr) -> Part:
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Part:
         pieces = list(map(self.part, node.values))
 
         def value() -> str:
@@ -201,12 +182,12 @@ class _Builder:
 
         return value
 
-    def _formatted(self, node: ast.FormattedValue) -> Part:
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Part:
         """Format one part of an f-string. A conversion such as `!r` is ignored."""
         value, form = self.part(node.value), self.part(node.format_spec or ast.Constant(""))
         return lambda: formatted(self._allowance, value(), form())
 
-    def _list(self, node: ast.List | ast.Tuple) -> Part:
+    def visit_List(self, node: ast.List | ast.Tuple) -> Part:
         items, kind = list(map(self.part, node.elts)), list if isinstance(node, ast.List) else tuple
 
         def value() -> Any:
@@ -215,7 +196,7 @@ class _Builder:
 
         return value
 
-    def _map(self, node: ast.Dict) -> Part:
+    def visit_Dict(self, node: ast.Dict) -> Part:
         written = zip(node.keys, node.values, strict=True)
         entries = [(key and self.part(key), self.part(item)) for key, item in written]
 
@@ -229,14 +210,16 @@ class _Builder:
 
         return lambda: map_of(self._allowance, pairs())
 
-    def _list_comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Part:
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Part:
         rounds, item = self._rounds(node.generators, [node.elt]), self._released(node.elt)
         return lambda: [item() for _ in rounds()]
 
-    def _map_comprehension(self, node: ast.DictComp) -> Part:
+    def visit_DictComp(self, node: ast.DictComp) -> Part:
         rounds = self._rounds(node.generators, [node.key, node.value])
         key, item = self._released(node.key), self._released(node.value)
         return lambda: map_of(self._allowance, ((key(), item()) for _ in rounds()))
+
+    visit_Tuple, visit_GeneratorExp = visit_List, visit_ListComp
 
     def _released(self, node: ast.expr) -> Part:
         """Like `part`, but release the memory that was needed only to compute the value."""
@@ -311,7 +294,7 @@ def _bind(names: dict[str, Any], target: ast.expr, value: Any) -> None:
         _bind(names, inner, item)
 
 
-def _not_allowed(node: ast.expr) -> ValueError:
+def _not_allowed(node: ast.AST) -> ValueError:
     return ValueError(f"`{shorten(ast.unparse(node), 80)}` is not allowed")
 
 

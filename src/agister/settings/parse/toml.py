@@ -53,24 +53,21 @@ def read_toml(text: str, source: SettingsFile) -> SettingsNode:
         line = lines.get(path, line)
         if count > MAX_NODES:
             raise source.unreadable(line, _TOO_MANY, "make it smaller")
-        if isinstance(value, _Float):
-            number = float(value.typed)
-            return SettingsNode(
-                number if abs(number) < 1e300 else value.typed, source, line, value.typed
-            )
         if isinstance(value, dict | list) and len(path) >= MAX_DEPTH:
             raise source.unreadable(line, *TOO_DEEP)
+        typed = ""
         if isinstance(value, dict):
-            return SettingsNode(
-                {k: build(v, (*path, k), line) for k, v in value.items()}, source, line
-            )
-        if isinstance(value, list):
-            return SettingsNode(
-                [build(v, (*path, i), line) for i, v in enumerate(value)], source, line
-            )
-        if isinstance(value, int) and abs(value) < 2**63:
-            return SettingsNode(value, source, line, str(value).lower())
-        return SettingsNode(str(value), source, line)
+            value = {key: build(item, (*path, key), line) for key, item in value.items()}
+        elif isinstance(value, list):
+            value = [build(item, (*path, index), line) for index, item in enumerate(value)]
+        elif isinstance(value, _Float):
+            typed = value.typed
+            value = float(typed) if abs(float(typed)) < 1e300 else typed
+        elif isinstance(value, int) and abs(value) < 2**63:
+            typed = str(value).lower()
+        else:
+            value = str(value)
+        return SettingsNode(value, source, line, typed)
 
     return build(document, (), 1)
 
