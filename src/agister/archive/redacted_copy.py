@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct, structs
 
 from agister.archive.manifest import definition_path, files_in, named_files
+from agister.common.exact_text import readable
 from agister.common.files import decode_text, digest, write_atomically
-from agister.common.jsonvalues import encodable
 from agister.common.secrets.json_redactor import (
     Scrubber,
     given_secrets,
@@ -60,7 +60,7 @@ def files_with_secrets(folder: Path) -> list[str]:
     for name, text in _texts(folder):
         parts = text.split("\n") if name == EVENTS else [text]
         if any(scrubber.text(part) != part for part in parts):
-            names.append(encodable(scrubber.text(name)))
+            names.append(readable(scrubber.text(name)))
     return names
 
 
@@ -82,7 +82,7 @@ class RedactedCopy:
         for name in sorted(named):
             self._copy(name)
         unnamed = files_in(self._source).keys() - named - {EVENTS, RECORD}
-        self._dropped |= {encodable(self._scrubber.text(name)) for name in unnamed}
+        self._dropped |= {self._scrubber.text(name) for name in unnamed}
         cleaned = [self._clean(event) for event in events]
         if cleaned != events:
             self._changed |= {EVENTS, RECORD}

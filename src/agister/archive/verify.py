@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from agister.archive.manifest import NamedFile, files_in, named_files
 from agister.common.errors import reason
+from agister.common.exact_text import readable
 from agister.common.files import file_digest
-from agister.common.jsonvalues import encodable
 from agister.common.text import count, listing
 from agister.common.version import VERSION
 from agister.record.events import Event, RunFinished, RunStarted
@@ -109,12 +109,12 @@ class ChainCheck:
 
 def verify_run(folder: Path) -> IntegrityReport:
     """Check a run's folder. It never raises for what the folder holds, and follows no link."""
-    verdict = IntegrityReport(run_id=encodable(folder.name), folder=encodable(str(folder)))
+    verdict = IntegrityReport(run_id=readable(folder.name), folder=readable(str(folder)))
     try:
         _Inspection(folder, verdict).run()
     except (OSError, UnreadableLog) as error:
         why = reason(error) if isinstance(error, OSError) else error.reason
-        verdict.faults.append(Damage(".", f"cannot be read ({encodable(why)})"))
+        verdict.faults.append(Damage(".", f"cannot be read ({readable(why)})"))
     except DamagedRun:  # it was deleted meanwhile
         verdict.faults.append(Damage(EVENTS, "is missing"))
     if verdict.faults:
@@ -208,9 +208,9 @@ class _Inspection:
             if name not in present:
                 self._faults.append(Damage(name, "is missing"))
             elif not present[name]:
-                self._faults.append(Damage(encodable(name), "is not a regular file"))
+                self._faults.append(Damage(readable(name), "is not a regular file"))
             elif name not in claims:
-                self._verdict.unnamed.append(encodable(name))
+                self._verdict.unnamed.append(readable(name))
             elif claims[name] and (problem := _mismatch(self._folder / name, claims[name])):
                 self._faults.append(Damage(name, problem))
         self._verdict.files = len(claims) - 2

@@ -10,7 +10,7 @@ import msgspec
 from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
-from agister.common.jsonvalues import encodable, map_strings
+from agister.common.jsonvalues import map_strings, plain_json
 from agister.common.secrets.json_redactor import Scrubber
 from agister.record.council import Council
 from agister.record.redact import scrubber_of
@@ -65,7 +65,7 @@ def export(council: Council, format: str, scrubber: Scrubber | None = None) -> b
 
     require_format(format)
     scrub = (scrubber or scrubber_of()).text
-    plain = map_strings(msgspec.to_builtins(council), lambda text: scrub(encodable(text)))
+    plain = map_strings(plain_json(council), scrub)
     writer = import_module(f"agister.deliverables.writers.{_FORMATS[format].writer}")
     data: bytes = writer.write(document_of(msgspec.convert(plain, Council)))
     if format != "json":

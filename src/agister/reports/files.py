@@ -45,6 +45,10 @@ def read(run: RunFolder, artifact: Artifact) -> bytes:
         raise DamagedRun(str(damage), verify_advice(run.folder)) from None
 
 
+def text(run: RunFolder, artifact: Artifact) -> str:
+    return read(run, artifact).decode(errors="replace")
+
+
 def record_at(folder: Path, seq: int) -> Record:
     """Return the record as it stood once that event was written."""
     record = LogReader(folder).record(at=seq)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from agister.common.errors import AgisterError
-from agister.common.jsonvalues import encodable
+from agister.common.exact_text import readable
 from agister.common.text import suggest
 from agister.record.index.entries import Entry, Filter
 from agister.record.index.query import find_runs
@@ -131,7 +131,7 @@ def _read(store: Store, entry: Entry, damaged: dict[str, UnreadableRun]) -> RunF
         return RunFolder(store.read(entry.run_id), folder)
     except DamagedRun as error:
         if folder.exists():  # or else it was deleted a moment ago
-            damaged[entry.run_id] = UnreadableRun(entry.run_id, "unreadable", encodable(str(error)))
+            damaged[entry.run_id] = UnreadableRun(entry.run_id, "unreadable", readable(str(error)))
         return None
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agister.common.jsonvalues import as_text, encodable
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text
 from agister.record.errors import redacted_error
 from agister.record.log.codec import DamagedRun, NewerRun
 from agister.record.model import Approval, Cost, Error, Record, Timing, all_inputs
@@ -71,7 +72,8 @@ class Filter(Struct, frozen=True, kw_only=True):
 
 def _facet(*parts: str) -> str:
     """Hash a field and its value into one word of the search index."""
-    return hashlib.sha256(encodable("\0".join(parts)).encode()).hexdigest()[:24]
+    text = readable("\0".join(parts)).replace("\ufffd", "?")  # as older records show a stray byte
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def facets_of(entry: Entry) -> Iterator[str]:
@@ -93,7 +95,7 @@ def describe(folder: Path) -> tuple[Entry, str]:
         record = read_folder(folder)
     except DamagedRun as error:
         status = "newer" if isinstance(error, NewerRun) else "unreadable"
-        return Entry(run_id=folder.name, status=status, problem=encodable(str(error))), folder.name
+        return Entry(run_id=folder.name, status=status, problem=readable(str(error))), folder.name
     texts = dict.fromkeys(text[:_MAX_ONE_TEXT] for text in _texts(record) if text)
     scrub, entry = scrubber_of(record.request).text, entry_of(record, folder.name)
     if entry.error:

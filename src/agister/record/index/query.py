@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from agister.common.errors import AgisterError
+from agister.common.exact_text import readable
 from agister.common.home import state_folder
-from agister.common.jsonvalues import encodable
 from agister.record.index.entries import Entry, Filter, microseconds, started_at
 from agister.record.index.update import PER_MICROSECOND, Indexer
 from agister.record.store import Store
@@ -129,7 +129,7 @@ def _rank(micros: int) -> int:
 
 def _match(fitting: Filter) -> str:
     parts = [f"facets : ({' OR '.join(choices)})" for choices in fitting.facets()]
-    for word in encodable(fitting.text or "").replace("\0", " ").split():
+    for word in readable(fitting.text or "").replace("\0", " ").split():
         # Quoted, so that nothing in it is an operator. A word may be only the start of one.
         if _has_letters(word):
             parts.append('text : "{}" *'.format(word.replace('"', '""')))

@@ -15,11 +15,11 @@ from agister.record.model import LIVE, Call, Error, Record, Timing
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
+from agister.reports import files
 from agister.reports.cards import model as c
 from agister.reports.cards.advice import advise
 from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.trim import Trimmer, fitted
-from agister.reports.files import logs_in, read
 
 MAX_RUNS = 50
 _LATEST = 10
@@ -198,7 +198,7 @@ def _step(run: RunFolder, call: Call, trim: Trimmer) -> c.StepBrief:
 def _failure(
     run: RunFolder, call: Call, error: Error, trim: Trimmer, commands: Commands
 ) -> c.Failure:
-    logs = [log for log in logs_in(call) if log.artifact.bytes]
+    logs = [log for log in files.logs_in(call) if log.artifact.bytes]
     checks = [log for log in logs if log.kind == "verify"]
     attempt = call.attempts[-1] if call.attempts else call.baseline
     by_a_check = error.kind in ("verification", "baseline") or (attempt and attempt.stopped)
@@ -206,7 +206,7 @@ def _failure(
     # A command may say why on either stream.
     logs = logs[-2:] if call.kind == "command" else logs[-1:]
     try:
-        texts = (read(run, log.artifact).decode(errors="replace") for log in logs)
+        texts = (files.text(run, log.artifact) for log in logs)
         tail = "\n".join(trim.tail(text, 2000, commands.runs("logs")) for text in texts)
     except DamagedRun:
         tail = ""

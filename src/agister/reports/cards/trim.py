@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from agister.common.errors import OptionNames
-from agister.common.jsonvalues import as_text, encodable, map_strings
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text, map_strings
 from agister.common.secrets.json_redactor import Scrubber, without_named
 from agister.common.text import shorten
 from agister.record.errors import message_of
@@ -98,7 +99,7 @@ class Trimmer:
 
 def fitted(build: Callable[[Trimmer], C], scrubber: Scrubber, names: OptionNames | None) -> C:
     """Build the fullest card that is within the bound, as Markdown and as indented JSON."""
-    redact = cache(lambda text: encodable(scrubber.text(text)))
+    redact = cache(lambda text: readable(scrubber.text(text)))
     for scale in _SCALES:
         card = build(Trimmer(scale, redact, names))
         forms = msgspec.json.format(msgspec.json.encode(card), indent=2), markdown(card).encode()

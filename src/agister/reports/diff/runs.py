@@ -9,7 +9,7 @@ from msgspec import Struct
 from agister.common.errors import OptionNames
 from agister.common.text import listing, one_line
 from agister.record.errors import message_of
-from agister.record.model import LIVE, Artifact, Call, Cost, Result, StepState, calls_by_step
+from agister.record.model import LIVE, Call, Cost, Result, StepState, calls_by_step
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.reports.diff.inputs import Causes, DefinitionDiff
@@ -202,12 +202,8 @@ class _RunComparison:
             a, b = self._a.calls[step].patch, self._b.calls[step].patch
             digests = a.digest if a else None, b.digest if b else None
             if digests[0] != digests[1]:
-                readers = partial(_patch, self._a.stored, a), partial(_patch, self._b.stored, b)
+                readers = partial(self._a.stored.text, a), partial(self._b.stored.text, b)
                 yield self._differ.texts("patch", *digests, *readers)
-
-
-def _patch(run: RunFolder, patch: Artifact | None) -> str:
-    return run.read(patch.path, patch.digest).decode(errors="replace") if patch else ""
 
 
 def _parting(steps: list[StepDiff], outcomes: list[Difference], a: Side, b: Side) -> Parting | None:
