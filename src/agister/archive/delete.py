@@ -16,11 +16,12 @@ from agister.archive.manifest import files_in
 from agister.archive.only_copies import only_copy_warnings
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
+from agister.common.locks import try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.record.index.entries import Entry, Filter, describe
 from agister.record.index.query import find_runs, forget_deleted, runs_linked_to
-from agister.record.log.lock import LogLock
+from agister.record.log.reader import open_to_lock
 from agister.record.model import LIVE, all_inputs
 from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import NoSuchRun, Store, is_run_id
@@ -210,20 +211,19 @@ def _locked(store: Store, run_id: str, live: list[RunFolder]) -> Iterator[None]:
         raise DeleteRefused(f"run {run_id} is in use by run {user}", "wait for that one to end")
     with ExitStack() as held:
         try:
-            lock = LogLock(store.folder(run_id))
+            log = held.enter_context(open_to_lock(store.folder(run_id)))
         except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP):
                 cause = f"run {run_id} may be live, for its log cannot be opened ({reason(error)})"
                 raise DeleteRefused(cause, "check its permissions") from None
         else:
-            held.callback(lock.close)
-            _wait_for_lock(lock, store, run_id)
+            _wait_for_lock(log.fileno(), store, run_id)
         yield
 
 
-def _wait_for_lock(lock: LogLock, store: Store, run_id: str) -> None:
+def _wait_for_lock(descriptor: int, store: Store, run_id: str) -> None:
     started = last_owned = time.monotonic()
-    while not lock.try_take(exclusive=True):
+    while not try_lock(descriptor, exclusive=True):
         if store.is_live(run_id):
             last_owned = time.monotonic()
             if not store.has_ended(run_id) or last_owned > started + _EXIT_SECONDS:

@@ -5,8 +5,9 @@ import os
 import resource
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -14,8 +15,9 @@ from agister.archive.manifest import files_in
 from agister.archive.redacted_copy import RedactedCopy, files_with_secrets
 from agister.archive.verify import IntegrityReport, verify_run
 from agister.common.errors import AgisterError, reason
+from agister.common.locks import try_lock
 from agister.common.text import count, listing
-from agister.record.log.lock import LogLock
+from agister.record.log.reader import open_to_lock
 from agister.record.model import LIVE, Redacted
 from agister.record.run_folder import folder_named
 from agister.record.store import Store, is_run_id, read_folder
@@ -52,7 +54,7 @@ def export_runs(
     _check_target(store, to)
     _allow_open_files(len(names) + 64)
     with ExitStack() as all_locks:
-        locks: dict[Path, LogLock] = {}
+        locks: dict[Path, BinaryIO] = {}
         for name in names:
             try:
                 source = folder_named(store, name)
@@ -61,10 +63,9 @@ def export_runs(
             if to.resolve().is_relative_to(source.resolve()):
                 raise ExportRefused(f"{to} is in the run's folder; give --to another directory")
             if source not in locks:
-                locks[source] = _locked(source)
-                all_locks.callback(locks[source].close)
+                locks[source] = all_locks.enter_context(_locked(source))
         for source, lock in locks.items():
-            with closing(lock):
+            with lock:
                 exported = _export(source, to, checkpoint, redact=redact)
             yield exported
 
@@ -85,12 +86,12 @@ def _allow_open_files(number: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (number, hard))
 
 
-def _locked(folder: Path) -> LogLock:
+def _locked(folder: Path) -> BinaryIO:
     try:
-        lock = LogLock(folder)
+        lock = open_to_lock(folder)
     except OSError as error:
         raise ExportRefused(f"run {folder.name} cannot be read ({reason(error)})") from None
-    if lock.try_take(exclusive=False):
+    if try_lock(lock.fileno(), exclusive=False):
         return lock
     lock.close()
     live = read_folder(folder).status in LIVE

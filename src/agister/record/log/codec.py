@@ -1,8 +1,7 @@
 """The lines of `events.jsonl`: each names the hash of the one before."""
 
 import hashlib
-import time
-from functools import lru_cache
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -30,13 +29,7 @@ class _EventHeader(msgspec.Struct):
 
 
 def now() -> str:
-    second, micros = divmod(time.time_ns() // 1000, 1_000_000)
-    return f"{_to_the_second(second)}.{micros:06}Z"
-
-
-@lru_cache(1)
-def _to_the_second(second: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 def line_hash(line: bytes) -> str:

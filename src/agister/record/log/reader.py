@@ -50,6 +50,12 @@ def has_log(folder: Path) -> bool:
     return os.path.isfile(folder / EVENTS)  # noqa: PTH113 (Path.is_file raises for a long name)
 
 
+def open_to_lock(folder: Path) -> BinaryIO:
+    """Open a run's log to lock it: its runner owns the lock, and an export shares it."""
+    extra = os.O_NOFOLLOW | os.O_NONBLOCK
+    return open(folder / EVENTS, "rb", opener=lambda name, flags: os.open(name, flags | extra))
+
+
 class LogReader:
     """Reads whole lines only, as a crash may leave a torn one at the end. Raises DamagedRun."""
 
