@@ -51,7 +51,7 @@ def functions_with():
 def test_only_these_functions_make_the_path_of_a_log(functions_with):
     assert functions_with(makes_the_logs_path) == {
         ("record/log/reader.py", "__init__"),
-        ("record/log/lock.py", "__init__"),
+        ("record/log/reader.py", "open_to_lock"),
         ("record/store.py", "create"),
         ("record/store.py", "take_over"),
         ("record/store.py", "is_live"),
@@ -69,5 +69,5 @@ def test_only_the_store_asks_who_owns_a_log(functions_with):
     assert {(file, name) for file, name in askers if not file.startswith(of_other_locks)} == {
         ("record/store.py", "is_live")
     }
-    lockers = functions_with(lambda node: name_of(node) == "LogLock")
+    lockers = functions_with(lambda node: name_of(node) == "open_to_lock")
     assert {file for file, _ in lockers} == {"archive/delete.py", "archive/export.py"}
