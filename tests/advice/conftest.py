@@ -23,7 +23,7 @@ def user(box):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    """A case must have run each command that it claims, and none may reach the wrong home."""
+    """Check that a test followed each site that it claims, and never used the wrong home."""
     result = yield
     if user := item.funcargs.get("user"):
         assert not user.other_home.exists(), "a command was advised without its --home"

@@ -21,8 +21,10 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """`visit(server, path)` gives a signed-in page. A script error, a breach of the content
-    security policy or a request to another host fails the test."""
+    """Give `visit(server, path)`, which opens a signed-in page.
+
+    A script error, a breach of the content security policy or a request to another host fails.
+    """
     contexts, faults = [], []
 
     def signed_in(server, path="/", **options):

@@ -1,7 +1,7 @@
 """Seeded chaos: racing writers, killed runners and agents, hangs, floods and garbage.
 
-Each repository is drawn from awkward shapes, and ends with struck reverts, rewinds and replays.
-The seed fixes what each trial does. The moment at which a signal lands is the scheduler's.
+Each repository has random shapes, and ends with a revert, a rewind and a replay that are cut off.
+The seed fixes what each trial does, but not the exact moment at which a signal lands.
 """
 
 import argparse
@@ -55,17 +55,17 @@ MOODS = {
     "deaf": 1,
     "flood": 0.5,
 }
-BLOWS = {None: 4, "SIGKILL": 5, "SIGTERM": 1, "SIGINT": 1, "SIGHUP": 1, "agent": 2}
-TRIALS_A_REPOSITORY = 10
-GRACE = 3.0
-PATIENCE = 120.0
+INTERRUPTIONS = {None: 4, "SIGKILL": 5, "SIGTERM": 1, "SIGINT": 1, "SIGHUP": 1, "agent": 2}
+TRIALS_PER_REPOSITORY = 10
+CLEANUP_TIMEOUT = 3.0
+RUN_TIMEOUT = 120.0
 
 
-def pick(dice, weights):
-    return dice.choices(list(weights), list(weights.values()))[0]
+def pick(rng, weights):
+    return rng.choices(list(weights), list(weights.values()))[0]
 
 
-def set_up(root, dice):
+def set_up(root, rng):
     tools, template = root / "tools", root / "template"
     for folder in (tools, template):
         folder.mkdir(parents=True)
@@ -91,20 +91,25 @@ def set_up(root, dice):
             "workflows/w.yaml": {"steps": steps},
         }
     )
-    scraps = (b'{"type":"result"', b'{"type":"assistant","message":[]}\n', b"\x1b[2J\n", b"[" * 999)
+    fragments = (
+        b'{"type":"result"',
+        b'{"type":"assistant","message":[]}\n',
+        b"\x1b[2J\n",
+        b"[" * 999,
+    )
     (box.notes / "garbage").write_bytes(
-        b"".join(dice.randbytes(500) + dice.choice(scraps) for _ in range(40))
+        b"".join(rng.randbytes(500) + rng.choice(fragments) for _ in range(40))
     )
     return box
 
 
 class Runner:
-    def __init__(self, box, dice, number):
-        self.box, self.blow = box, pick(dice, BLOWS)
+    def __init__(self, box, rng, number):
+        self.box, self.interruption = box, pick(rng, INTERRUPTIONS)
         self.progress = box.notes / f"progress-{number}"
-        self.after_lines, self.delay = dice.randrange(7), dice.random() * 0.08
-        moods = " ".join(f"{step}={pick(dice, MOODS)}" for step in STEPS)
-        flags = ["--agent", dice.choice(["command", "claude"]), *["--wait"] * (dice.random() < 0.7)]
+        self.after_lines, self.delay = rng.randrange(7), rng.random() * 0.08
+        moods = " ".join(f"{step}={pick(rng, MOODS)}" for step in STEPS)
+        flags = ["--agent", rng.choice(["command", "claude"]), *["--wait"] * (rng.random() < 0.7)]
         with self.progress.open("wb") as progress:
             self.process = subprocess.Popen(
                 [*AGISTER, "run", "w", *flags],
@@ -117,37 +122,39 @@ class Runner:
             )
 
     @property
-    def said(self):
+    def stderr_text(self):
         return self.progress.read_text(errors="replace")
 
-    def strike(self):
-        """Returns the blow if it landed."""
+    def interrupt(self):
+        """Signal the runner or kill its agent. Return what was done, or None if nothing was."""
         while (
-            self.blow and self.said.count("\n") <= self.after_lines and self.process.poll() is None
+            self.interruption
+            and self.stderr_text.count("\n") <= self.after_lines
+            and self.process.poll() is None
         ):
             time.sleep(0.01)
         time.sleep(self.delay)
-        if self.blow is None or self.process.poll() is not None:
+        if self.interruption is None or self.process.poll() is not None:
             return None
-        if self.blow != "agent":
-            self.process.send_signal(signal.Signals[self.blow])
-            return self.blow
+        if self.interruption != "agent":
+            self.process.send_signal(signal.Signals[self.interruption])
+            return self.interruption
         with suppress(psutil.Error):
             for child in psutil.Process(self.process.pid).children():
                 if "AGISTER_STEP" in child.environ():
                     child.kill()
-                    return self.blow
+                    return self.interruption
         return None
 
 
-def stragglers(box):
-    """Found by the trial's own variable, not by the marks that the product uses."""
-    found = []
+def leftover_processes(box):
+    """Find the trial's processes by its own variable, and not by the product's marks."""
+    processes = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.environ().get("NOTES") == str(box.notes):
-                found.append(process)
-    return found
+                processes.append(process)
+    return processes
 
 
 def hold_is_free(box):
@@ -158,7 +165,7 @@ def hold_is_free(box):
 
 
 def read_run(store, run_id):
-    """The record, if it and every link of its log can be read."""
+    """Return the run's record, or None if it or the hash chain of its log is broken."""
     try:
         json.loads((store.folder(run_id) / "record.json").read_bytes())
         lines = (store.folder(run_id) / "events.jsonl").read_bytes().split(b"\n")[:-1]
@@ -168,53 +175,59 @@ def read_run(store, run_id):
         return None
 
 
-def lost_steps(record, said, signatures):
-    """What was reported as completed, and what came before a step that an agent saw start."""
+def lost_steps(record, stderr_text, writes):
+    """Count the steps that the record lacks, though they were reported or a later one began."""
     ended = {call.step: call.status for call in record.calls if call.status != "lost"}
-    reported = re.findall(r"(?m)^\[(\w+)\] completed", said)
-    begun = max(
-        (STEPS.index(step) for run, step, _ in signatures if run == record.run_id), default=0
-    )
+    reported = re.findall(r"(?m)^\[(\w+)\] completed", stderr_text)
+    begun = max((STEPS.index(step) for run, step, _ in writes if run == record.run_id), default=0)
     return len(
         {s for s in reported if ended.get(s) != "completed"} | (set(STEPS[:begun]) - ended.keys())
     )
 
 
-def trial(box, dice, tally):
+def trial(box, rng, tally):
     store = Store(box.home)
     known = set(store.ids())
     (box.notes / "writes").write_text("")
-    runners = [Runner(box, dice, number) for number in range(dice.choice([1, 1, 2, 3]))]
+    runners = [Runner(box, rng, number) for number in range(rng.choice([1, 1, 2, 3]))]
     with ThreadPoolExecutor() as pool:
-        blows = [pool.submit(runner.strike) for runner in runners]
+        interruptions = [pool.submit(runner.interrupt) for runner in runners]
         for runner in runners:
             try:
-                runner.process.wait(PATIENCE)
+                runner.process.wait(RUN_TIMEOUT)
             except subprocess.TimeoutExpired:
                 runner.process.kill()
                 tally["crashes"] += 1
-    tally.update(f"blow: {blow.result()}" for blow in blows if blow.result())
-    deadline = time.monotonic() + GRACE
-    while (not hold_is_free(box) or stragglers(box)) and time.monotonic() < deadline:
+    tally.update(
+        f"interruption: {interruption.result()}"
+        for interruption in interruptions
+        if interruption.result()
+    )
+    deadline = time.monotonic() + CLEANUP_TIMEOUT
+    while (not hold_is_free(box) or leftover_processes(box)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    left = stragglers(box)
+    left = leftover_processes(box)
     tally["processes left"] += len(left)
     tally["stuck holds"] += not hold_is_free(box)
     for process in left:
         with suppress(psutil.Error):
             process.kill()
-    signatures = [line.split() for line in (box.notes / "writes").read_text().splitlines()]
-    spells = [run for run, _ in groupby(run for run, _, _ in signatures)]
-    tally["shared worktrees"] += len(spells) - len(set(spells))
-    tally["crashes"] += sum(r.process.returncode == 70 or "Traceback" in r.said for r in runners)
+    writes = [line.split() for line in (box.notes / "writes").read_text().splitlines()]
+    writer_order = [run for run, _ in groupby(run for run, _, _ in writes)]
+    tally["shared worktrees"] += len(writer_order) - len(set(writer_order))
+    tally["crashes"] += sum(
+        r.process.returncode == 70 or "Traceback" in r.stderr_text for r in runners
+    )
     for run_id in set(store.ids()) - known:
         tally["runs"] += 1
         if (record := read_run(store, run_id)) is None:
             tally["unreadable records"] += 1
             continue
         tally[f"status: {record.status}"] += 1
-        said = "".join(r.said for r in runners if f"run {run_id}: w in" in r.said)
-        tally["completed steps lost"] += lost_steps(record, said, signatures)
+        stderr_text = "".join(
+            r.stderr_text for r in runners if f"run {run_id}: w in" in r.stderr_text
+        )
+        tally["completed steps lost"] += lost_steps(record, stderr_text, writes)
 
 
 def untouched_files(box):
@@ -224,9 +237,9 @@ def untouched_files(box):
 
 
 def in_one_repository(root, seed, tally):
-    dice = random.Random(seed)
-    box = set_up(root, dice)
-    shapes, scripts = draw_shapes(box, dice)
+    rng = random.Random(seed)
+    box = set_up(root, rng)
+    shapes, scripts = draw_shapes(box, rng)
     start, store = untouched_files(box), Store(box.home)
 
     def noting_faults(number, work, *arguments):
@@ -236,13 +249,13 @@ def in_one_repository(root, seed, tally):
             print(f"trial {seed}/{number} has a fault, in {', '.join(shapes)}", file=sys.stderr)
             shutil.copytree(box.notes, root / f"notes-{number}")
 
-    for number in range(TRIALS_A_REPOSITORY):
+    for number in range(TRIALS_PER_REPOSITORY):
         noting_faults(number, trial, box, random.Random(f"{seed}/{number}"), tally)
     tally["other files changed"] += untouched_files(box) != start
     earlier = len(store.ids())
-    noting_faults("moves", Moves(box, scripts, dice, tally).play)
+    noting_faults("moves", Moves(box, scripts, rng, tally).play)
     tally["runs"] += len(store.ids()) - earlier
-    # One calm run must be admitted, and must leave no dead run unfinished.
+    # One undisturbed run must be admitted, and must leave no dead run unfinished.
     tally["stuck holds"] += box.run(code=None).code == 3 or bool(store.unfinished())
     tally["unreadable records"] += sum(read_run(store, run_id) is None for run_id in store.ids())
 

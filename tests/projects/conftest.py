@@ -23,7 +23,7 @@ def project(request, box, cache):
 
 @pytest.fixture(params=[Claude, Codex], ids=["claude", "codex"])
 def agent(request, box, project):
-    """The only agent CLI on PATH, logged in. Agister's home is not made yet."""
+    """Put one agent CLI on PATH, logged in, without making Agister's home."""
     server = ModelServer()
     yield request.param(box, server, Path(os.environ["AGISTER_TEST_AGENTS"]), init=False)
     server.close()

@@ -1,7 +1,7 @@
-"""A user who follows advice to the letter, where careless advice goes wrong.
+"""Run the commands that Agister's messages advise, exactly as they are printed.
 
-They stand outside the repository, name it and their home with `--dir` and `--home`, and both paths
-hold a space and a quote. `$AGISTER_HOME` names another home, which nothing may touch.
+The user works outside the repository and passes `--dir` and `--home`. Both paths hold a space and a
+quote, so badly quoted advice fails. `$AGISTER_HOME` names another home, which nothing may touch.
 """
 
 import re
@@ -19,7 +19,7 @@ _TAKES_DIR = re.compile(
 
 
 def follows(*sites):
-    """Mark a test as the case of these sites, which `support.advice_sites` finds in the source."""
+    """Mark a test as following the advice at these sites of `support.advice_sites`."""
     return pytest.mark.follows(*sites)
 
 
@@ -74,6 +74,7 @@ class User:
 
 
 def has_words(line, words):
+    """Whether the shell line holds these words, in this order."""
     try:
         typed = iter(shlex.split(line))
     except ValueError:
@@ -82,9 +83,12 @@ def has_words(line, words):
 
 
 def command_in(text, words):
-    """A command stands in backticks, or runs from the word `agister` to the end of its line."""
+    """Return the first command in `text` that has these words.
+
+    A command is in backticks, or runs from the word `agister` to the end of its line.
+    """
     quoted = re.findall(r"`([^`\n]+)`", text)
     bare = re.findall(r"(?m)(?:^ +|: |with )(agister [^`\n]*)$", text)
-    found = [line for line in (*quoted, *bare) if has_words(line, words)]
-    assert found, f"no command with {words!r} in:\n{text}"
-    return found[0]
+    matching = [line for line in (*quoted, *bare) if has_words(line, words)]
+    assert matching, f"no command with {words!r} in:\n{text}"
+    return matching[0]

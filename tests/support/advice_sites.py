@@ -18,8 +18,8 @@ _QUOTED = re.compile(rf"`({PROGRAMS})(?=[ `]){_WORDS}")
 _AFTER_A_VERB = "(?:(?<=run )|(?<=with )|(?<=by ))(?:git|chmod|pip|npm)(?= )"
 _BARE = re.compile(rf"(?<![`\w/.-])(agister(?= [a-z]+\b)|{_AFTER_A_VERB}){_WORDS}")
 _COMPUTED = re.compile(r"(?:\b(?:run|with|or|try|see|then|by) `|; `| \(`|\bwith: )\{(?!\d)")
-# The functions that spell a command, and the words that they begin it with.
-_SPELLERS = {
+# The functions that build a command, and the words that they begin it with.
+_COMMAND_BUILDERS = {
     **dict.fromkeys(("agister_command", "agister_command_here", "agister_command_in"), "agister"),
     **dict.fromkeys(("agister", "command_line"), "agister"),
     "git_command": "git",
@@ -41,7 +41,7 @@ def sites_in(source):
 
 
 def _by_function(node, function, found=None):
-    """Every call and whole string that is no docstring, by the innermost function around it."""
+    """Group the calls and strings, docstrings aside, by the innermost function around them."""
     found = {} if found is None else found
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant):
@@ -56,7 +56,8 @@ def _by_function(node, function, found=None):
 
 
 def _commands(nodes):
-    spelt = {_spelt(node) for node in nodes if isinstance(node, ast.Call)} - {None}
+    """Return the first words of each command that these calls and strings name."""
+    built = {_built_command(node) for node in nodes if isinstance(node, ast.Call)} - {None}
     texts = [_text(node) for node in nodes if not isinstance(node, ast.Call)]
     written = {
         "".join(found)
@@ -64,17 +65,18 @@ def _commands(nodes):
         for each in (_QUOTED, _BARE)
         for found in each.findall(text)
     }
-    known = (spelt | written) - {"?"}
-    is_computed = "?" in spelt or (not spelt and any(map(_COMPUTED.search, texts)))
+    known = (built | written) - {"?"}
+    is_computed = "?" in built or (not built and any(map(_COMPUTED.search, texts)))
     return known | ({"?"} if is_computed else set())
 
 
-def _spelt(call):
-    start = _SPELLERS.get(getattr(call.func, "id", None))
+def _built_command(call):
+    """Return the first words of the command that this call builds, or None if it builds none."""
+    start = _COMMAND_BUILDERS.get(getattr(call.func, "id", None))
     if start not in ("agister", "git"):
         return start
-    given = (arg.value for arg in call.args[:3] if isinstance(arg, ast.Constant))
-    words = [word for word in given if re.fullmatch(r"[a-z][a-z-]*", str(word))]
+    constants = (arg.value for arg in call.args[:3] if isinstance(arg, ast.Constant))
+    words = [word for word in constants if re.fullmatch(r"[a-z][a-z-]*", str(word))]
     return " ".join([start, *words[: 2 if start == "agister" else 1]])
 
 

@@ -24,13 +24,14 @@ AGISTER = [sys.executable, "-m", "agister"]
 
 def link_tools(folder):
     for name in TOOLS:
-        if found := shutil.which(name):
-            (folder / name).symlink_to(found)
+        if program := shutil.which(name):
+            (folder / name).symlink_to(program)
     (folder / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (folder / "python3").chmod(0o755)
 
 
 def wait_for(condition, seconds=60):
+    """Poll until `condition()` is true, and return its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {condition}"
@@ -46,7 +47,10 @@ def is_alive(pid):
 
 
 def write(folder, files):
-    """Text is dedented, bytes are exact, a dict or list is JSON (and so YAML), None deletes."""
+    """Write files under `folder`.
+
+    Text is dedented, bytes are exact, a dict or list is JSON (and so YAML), and None deletes.
+    """
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -134,7 +138,7 @@ class Box:
         self.home = root / "agister-home"
         self.repo = root / "repo"  # one commit, of README.md
         self.bin = root / "bin"  # first on PATH
-        self.notes = root / "notes"  # $NOTES: where a fake agent leaves word for the test
+        self.notes = root / "notes"  # $NOTES: where a fake agent writes files for the test
         self._started = []
         for name in ("user", "tmp", "bin", "notes"):
             (root / name).mkdir()
@@ -156,7 +160,7 @@ class Box:
         return Started(process, self.home)
 
     def cli(self, *args, code=0, stdin=b"", **options):
-        """Asserts the exit code, unless `code` is None."""
+        """Run Agister to its end, and assert the exit code unless `code` is None."""
         data = stdin.encode() if isinstance(stdin, str) else stdin
         return self.start(*args, **options).finish(code, data)
 
@@ -170,9 +174,11 @@ class Box:
         return done.stdout.decode().strip()
 
     def settings(self, files):
+        """Write files in Agister's home."""
         write(self.home, files)
 
     def files(self, files):
+        """Write files in the repository."""
         write(self.repo, files)
 
     def commit(self, files=None):
@@ -188,12 +194,12 @@ class Box:
         (self.bin / name).chmod(0o755)
 
     def agent(self, name, script, **fields):
-        """An agent of the command runtime: a shell script that gets the message on stdin."""
+        """Define an agent that is a shell script, which gets the message on stdin."""
         command = ["sh", "-c", dedent(script)]
         self.settings({f"agents/{name}.yaml": {"runtime": "command", "command": command, **fields}})
 
     def one_call(self, script="echo done", **process):
-        """Workflow `w`, which binds process `p` to agent `a` at node `n`."""
+        """Define workflow `w`, which binds process `p` to agent `a` at node `n`."""
         self.agent("a", script)
         self.settings(
             {

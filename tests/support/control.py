@@ -18,6 +18,7 @@ def workflow(box, *steps, name="w", **fields):
 
 
 def command(node, script="true", **fields):
+    """Return a `run` step that logs its name for `ran`, and then runs `script`."""
     return {"node": node, "run": f"{LOG}; {script}", **fields}
 
 
@@ -26,7 +27,7 @@ def ask(node, agent="a", **fields):
 
 
 def ran(box):
-    """The steps whose programs started since this was last asked."""
+    """Return the steps whose programs started since the last call, and clear the log."""
     path = box.notes / "ran"
     steps = path.read_text().split() if path.exists() else []
     path.write_text("")
@@ -34,6 +35,7 @@ def ran(box):
 
 
 def mend(box):
+    """Make the shell test `MENDED` pass from now on."""
     (box.notes / "mended").touch()
 
 
@@ -42,7 +44,7 @@ def resume(box, *args, run="last", **options):
 
 
 def kill(box, event, *args):
-    """Run the command, by default `run w`, until that event. Returns the run's folder."""
+    """Kill the command, by default `run w`, at that event. Return the run's folder."""
     box.cli(*args or ("run", "w"), env=killed_at(box, event), code=-9)
     return last_folder(box)
 
@@ -63,11 +65,12 @@ def status(folder):
 
 
 def assert_folds(folder):
+    """Assert that record.json is exactly what the event log adds up to."""
     assert (folder / "record.json").read_bytes() == record_json(LogReader(folder).record())
 
 
 def composed(box):
-    """A loop that writes, a child in it, a parallel, and a writer that is taken back."""
+    """Define workflow `w`: a writing loop with a child in it, a reverted step, and a parallel."""
     box.agent("a", f'{LOG}; echo "$AGISTER_STEP" > "$(echo "$AGISTER_STEP" | tr / -).txt"; echo ok')
     box.agent("reader", f"{LOG}; cat *.txt")
     workflow(box, command("count", "ls *.txt | wc -l", format="json"), name="child")
@@ -85,7 +88,7 @@ def composed(box):
 
 
 def essence(done):
-    """What a resumed run must share with one that was never stopped."""
+    """Return the parts of a run that must be the same whether or not it was resumed."""
     calls = {
         step: (call["status"], call["content"], call["patch"], call["result"]["output"])
         for step, call in done.calls.items()

@@ -1,7 +1,8 @@
-"""Scripts for the members of a council. One script can serve them all: a step names its member."""
+"""Scripts for the members of a council. One script can serve all, as a step names its member."""
 
 
 def said(**fields):
+    """Return a scene in which a member answers with these fields."""
     return {"answer": {**fields, "acknowledgements": fields.get("acknowledgements", [])}}
 
 
@@ -23,9 +24,9 @@ def vote(word, reason=""):
 
 
 def script(member, scenes=None):
-    """`member` does one step and makes one claim, which all endorse; then all sign.
+    """Return a script in which `member` does one step and makes a claim that all endorse and sign.
 
-    `scenes` come first: by step pattern, a scene or a list with one for each turn.
+    `scenes` take precedence. They map a step pattern to a scene, or to a list of one for each turn.
     """
     draft = said(text="Use a queue.", sources=[])
     usual = {
@@ -52,7 +53,7 @@ def agent(member, scenes=None):
 
 
 def seat(box, scenes=None, names=("ana", "ben", "cy"), **council):
-    """Council `c`, chaired by the first name, and workflow `w`, which asks it at step `c`."""
+    """Define council `c`, chaired by the first name, and workflow `w`, whose step `c` asks it."""
     roles = ("chair", *["analyst"] * len(names))
     members = [{"name": n, "role": r, "agent": "a"} for n, r in zip(names, roles, strict=False)]
     asking = {"node": "c", "uses": "council:c", "with": {"topic": "${param.topic}"}}
@@ -72,9 +73,10 @@ def council_of(done):
 
 
 def sent(done, step, turn=0):
+    """Return the message that the step's agent got in that turn."""
     return (done.folder / done.calls[step]["turns"][turn]["message"]["path"]).read_text()
 
 
 def made(done):
-    """The calls that really had a turn in this run."""
+    """Return the steps whose calls had a turn in this run, and were not reused."""
     return {step for step, call in done.calls.items() if call["turns"] and not call["reused_from"]}

@@ -1,4 +1,4 @@
-"""A council as a record would hold it, with something of every kind in it."""
+"""A sample council record, with every kind of content that a deliverable can show."""
 
 from agister.record import council as c
 

@@ -1,4 +1,4 @@
-"""`agister mcp` in a box, behind the SDK's client, for tests that are not async."""
+"""Call `agister mcp` through the SDK's client, from tests that are not async."""
 
 import json
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ class Session:
         self.tools = {tool.name: tool for tool in portal.call(client.list_tools).tools}
 
     def __call__(self, tool, **arguments):
-        """The client checks each result against the tool's output schema."""
+        """Call a tool and return its result, which the client checks against the output schema."""
         result = self._portal.call(self._client.call_tool, tool, arguments)
         (text,) = result.content
         assert not result.is_error, text.text
@@ -25,6 +25,7 @@ class Session:
         return result.structured_content
 
     def error(self, tool, **arguments):
+        """Call a tool that must fail, and return the error's text."""
         result = self._portal.call(self._client.call_tool, tool, arguments)
         (text,) = result.content
         assert result.is_error, text.text

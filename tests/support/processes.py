@@ -13,23 +13,26 @@ def living(pids):
 
 
 def working_in(folder):
-    """The names of the processes whose directory it is."""
+    """Return the names of the processes whose working directory is `folder`."""
     processes = psutil.process_iter(["name", "cwd"])
     return [p.info["name"] for p in processes if p.info["cwd"] == str(folder)]
 
 
 @contextmanager
 def beside_a_bystander(box):
-    """Gives a list for processes to kill at the end. One in the same folder must outlive them."""
+    """Keep an unrelated process running in the repository, and assert that it survives the block.
+
+    Yields a list. Processes that are added to it are killed at the end.
+    """
     bystander = subprocess.Popen(["sleep", "600"], cwd=box.repo, env=box.env)
-    doomed = []
+    to_kill = []
     try:
-        yield doomed
+        yield to_kill
     finally:
-        for process in doomed:
+        for process in to_kill:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        spared = bystander.poll() is None
+        survived = bystander.poll() is None
         bystander.kill()
         bystander.wait()
-    assert spared
+    assert survived

@@ -1,4 +1,4 @@
-"""What programs can depend on, as JSON, and how a later version may differ from it."""
+"""Describe the public interfaces as JSON, and find what a later version breaks in them."""
 
 import argparse
 
@@ -15,19 +15,19 @@ PROSE = ("description", "summary", "title", "examples", "version")
 
 
 def _arguments(parser):
-    """By command: each flag or positional, and what it takes."""
-    own, found, position = {}, {}, 0
+    """Map each command to its flags and positionals, and each of those to what it takes."""
+    own, commands, position = {}, {}, 0
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for command in action.choices.values():
-                found |= _arguments(command)
+                commands |= _arguments(command)
             continue
         position += not action.option_strings
         takes = {"nargs": action.nargs, "choices": action.choices and [*action.choices]}
         own |= dict.fromkeys(action.option_strings or [f"positional {position}"], takes)
         if action.required and action.nargs not in ("*", argparse.REMAINDER):
             own.setdefault("required", []).append((action.option_strings or [position])[0])
-    return {parser.prog: own} | found
+    return {parser.prog: own} | commands
 
 
 def command_line(box):
@@ -76,14 +76,14 @@ def without_prose(value):
 
 
 def breaks(released, now, path=""):
-    """Each place where `now` has lost or changed something. It may add what is optional."""
+    """List each place where `now` has lost or changed something. Optional additions are fine."""
     if isinstance(released, dict) and isinstance(now, dict):
-        found = [f"{path}/{key} is gone" for key in released if key not in now]
+        problems = [f"{path}/{key} is gone" for key in released if key not in now]
         if now.get("required") and "required" not in released:
-            found.append(f"{path} now requires {now['required']}")
+            problems.append(f"{path} now requires {now['required']}")
         for key in released.keys() & now.keys():
-            found += breaks(released[key], now[key], f"{path}/{key}")
-        return found
+            problems += breaks(released[key], now[key], f"{path}/{key}")
+        return problems
     if isinstance(released, list) and isinstance(now, list) and not path.endswith("/required"):
         lost = (old for old in released if all(breaks(old, new) for new in now))
         return [f"{path} has lost {old}" for old in lost]

@@ -1,4 +1,4 @@
-"""Runs for the tests of what reads them."""
+"""Finished, crashed and live runs, for the tests of commands that read runs."""
 
 import json
 import os
@@ -10,7 +10,7 @@ LONG = "A long brief.\n" * 400
 
 
 def finished_run(root, tools, template):
-    """The folder of a verified, scripted run that has every kind of file."""
+    """Make a verified, scripted run that has every kind of file, and return its folder."""
     box = Box(root, tools, template)
     box.one_call(
         session="resumable",
@@ -30,12 +30,15 @@ def finished_run(root, tools, template):
 
 
 def copy_run(box, folder, run_id):
-    """The same run under another id, in this box's store."""
+    """Copy a run's folder into this box's store, under another id."""
     return shutil.copytree(folder, box.home / "runs" / run_id)
 
 
 def cut_short(folder, before="TURN_ENDED"):
-    """Leave what a crash leaves: no final record, and a torn last line."""
+    """Make a run look crashed: remove its record, and tear the line of the first `before` event.
+
+    Returns how many whole events are left.
+    """
     lines = (folder / "events.jsonl").read_bytes().splitlines(keepends=True)
     whole = [json.loads(line)["type"] for line in lines].index(before)
     write(
@@ -45,7 +48,7 @@ def cut_short(folder, before="TURN_ENDED"):
 
 
 def live_run(box):
-    """A run whose agent has started, and goes on once `release` is called."""
+    """Start a run whose agent waits until `release` is called. Return the command and run id."""
     box.one_call('echo $AGISTER_RUN_ID > "$NOTES/id"; cat "$NOTES/gate"')
     os.mkfifo(box.notes / "gate")
     started = box.start("run", "w", "--json")

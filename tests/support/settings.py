@@ -1,4 +1,4 @@
-"""Reading what `check` and `show` say about the settings of a box."""
+"""Read what `check` and `show` report about the settings of a box."""
 
 import shutil
 from pathlib import Path
@@ -25,13 +25,13 @@ def show(box, kind, name, *args, **options):
 
 
 def fields(shown, ref):
-    """Each leaf field of a shown document, as its value and its layer."""
+    """Map each leaf field of a shown document to its value and its layer."""
     (document,) = (d for d in shown["documents"] if d["ref"] == ref)
     return {name: (field["value"], field["layer"]) for name, field in document["fields"].items()}
 
 
 def said(diagnostics):
-    """Each diagnostic as `<file name>:<line>: <field>: <message>; <fix>`."""
+    """Format each diagnostic as `<file name>:<line>: <field>: <message>; <fix>`."""
     return [
         f"{Path(d['file']).name}:{d['line'] or 0}: {d['field'] or '-'}: {d['message']}; {d['fix']}"
         for d in diagnostics
@@ -39,7 +39,7 @@ def said(diagnostics):
 
 
 def assert_exactly(diagnostics, *expected):
-    """One diagnostic for each pattern, and no other. In a pattern, `...` stands for any text."""
+    """Assert one diagnostic for each pattern, and no other. `...` stands for any text."""
     left = said(diagnostics)
     for pattern in expected:
         matching = [line for line in left if _matches(line, pattern)]

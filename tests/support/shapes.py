@@ -1,7 +1,7 @@
-"""Repositories in which git's view is not the disk, and scripts that change their awkward files.
+"""Repositories in which git's view of a file differs from what is on disk.
 
-Each shape sets up a box's repository and returns such scripts. They may use `$h` for a value of
-their own, and none fails if another has run first.
+Each shape sets up a box's repository, and returns shell scripts that change those files. A script
+may use `$h` as its value to write, and none fails if another has run first.
 """
 
 import os
@@ -14,20 +14,20 @@ OWN_OUTPUT = "OUT: nine hours of results\n"
 
 
 def exact_files(root):
-    """Each file outside .git with its mode and its bytes or target, and each folder's mode."""
-    found = {}
+    """Map each path outside .git to its mode, and to its bytes or its link's target."""
+    entries = {}
     for folder, folders, names in os.walk(root):
         for name in {*folders, *names} - {".git"}:
             path = root / folder / name
             mode, key = path.lstat().st_mode, str(path.relative_to(root))
             if stat.S_ISLNK(mode):
-                found[key] = "link", os.fspath(path.readlink())
+                entries[key] = "link", os.fspath(path.readlink())
             elif stat.S_ISREG(mode):
-                found[key] = oct(mode), path.read_bytes()
+                entries[key] = oct(mode), path.read_bytes()
             elif any(not inner.is_dir() for inner in path.rglob("*")):
-                found[f"{key}/"] = oct(mode), None
+                entries[f"{key}/"] = oct(mode), None
         folders[:] = set(folders) - {".git"}
-    return found
+    return entries
 
 
 def _append(box, name, text):
@@ -36,7 +36,7 @@ def _append(box, name, text):
 
 
 def _commit(box, files):
-    """Only these, since another shape's files may have to stay uncommitted."""
+    """Commit only these files, since another shape's may have to stay uncommitted."""
     box.files(files)
     rules = [name for name in (".gitattributes", ".gitignore") if (box.repo / name).exists()]
     box.git("add", "--", *files, *rules)
@@ -49,7 +49,7 @@ def _link_program(box, name):
 
 
 def lossy_filter(box):
-    """As nbstripout: the clean filter drops lines, and no smudge filter brings them back."""
+    """Set up a clean filter that drops lines for good, as nbstripout does."""
     box.git("config", "filter.strip.clean", "sed /^OUT:/d")
     box.git("config", "filter.strip.smudge", "cat")
     _append(box, ".gitattributes", "*.nb filter=strip\n")
@@ -87,8 +87,8 @@ def attributes(box):
 def modes(box):
     files = {"private/key": "key\n", "conf": "conf\n", "shared": "shared\n", "locked": "locked\n"}
     _commit(box, files)
-    given = {"private": 0o700, "private/key": 0o600, "conf": 0o600, "shared": 0o666}
-    for name, mode in (given | {"locked": 0o444}).items():
+    by_name = {"private": 0o700, "private/key": 0o600, "conf": 0o600, "shared": 0o666}
+    for name, mode in (by_name | {"locked": 0o444}).items():
         (box.repo / name).chmod(mode)
     return [
         "echo $h >> conf",
@@ -128,7 +128,7 @@ def ignored(box):
 
 
 def hooks(box):
-    """Hooks that would show, if a run set them off."""
+    """Install hooks that leave a file behind if one of Agister's own git commands runs them."""
     (box.root / "hooks").mkdir()
     for name in ("post-checkout", "post-index-change", "reference-transaction"):
         hook = box.root / "hooks" / name
@@ -178,8 +178,8 @@ SHAPES = {
 NEEDING_PROGRAMS = {"git-lfs": lfs, "git-crypt": git_crypt}
 
 
-def draw_shapes(box, dice):
-    """Give the repository a few shapes at once. Returns their names and their scripts."""
-    drawn = dice.sample(list(SHAPES), dice.randint(3, 6))
+def draw_shapes(box, rng):
+    """Apply a few random shapes to the repository. Return their names and their scripts."""
+    drawn = rng.sample(list(SHAPES), rng.randint(3, 6))
     names = [name for name in SHAPES if name in drawn]
     return names, [script for name in names for script in SHAPES[name](box)]

@@ -1,7 +1,8 @@
-"""Write a workflow of steps, run it, and read its course."""
+"""Write a workflow of steps, run it, and read its statuses and events."""
 
 
 def walk(box, workflow, *args, code=0, **options):
+    """Save this document as workflow `w`, and run it."""
     box.settings({"workflows/w.yaml": workflow})
     return box.run(*args, code=code, **options)
 
@@ -11,5 +12,5 @@ def statuses(done):
 
 
 def told(done, kind, *fields):
-    """Each event of a kind, as its step and those fields."""
+    """List each event of a kind as a tuple of its step and those fields."""
     return [(event["step"], *map(event.get, fields)) for event in done.events(kind)]

@@ -1,4 +1,4 @@
-"""`run w` on a pseudo-terminal."""
+"""Run `agister run w` on a pseudo-terminal."""
 
 import fcntl
 import os
@@ -29,6 +29,7 @@ class Terminal:
         return self.data.decode(errors="replace")
 
     def shows(self, pattern):
+        """Search the output so far, without its escape sequences."""
         lines = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", self.raw).replace("\r", "\n")
         return re.search(pattern, lines)
 

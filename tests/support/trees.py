@@ -2,9 +2,9 @@
 
 
 def tree(folder, without=()):
-    """Each file's bytes, by its path."""
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {str(p): (folder / p).read_bytes() for p in found if p.parts[0] not in without}
+    """Map each file's path to its bytes."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {str(p): (folder / p).read_bytes() for p in paths if p.parts[0] not in without}
 
 
 def settings_of(home):
@@ -12,4 +12,5 @@ def settings_of(home):
 
 
 def stamps_in(home):
+    """Return the names of the home's backups, oldest first."""
     return sorted(path.name for path in home.glob("backups/[0-9]*"))

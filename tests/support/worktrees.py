@@ -26,7 +26,10 @@ GATED = """
 
 
 def in_turns(box, *scripts):
-    """A writer whose verification asks for one turn per script, so the content is taken between."""
+    """Define workflow `w` as one writing call that runs one script in each turn.
+
+    Its verification fails until the last script, so the content is recorded between the turns.
+    """
     cases = "".join(f"{number}) {script};;\n" for number, script in enumerate(scripts, 1))
     agent = (
         f'set -e; echo $AGISTER_TURN > "$NOTES/turn"\ncase $AGISTER_TURN in\n{cases}esac; echo ok'
@@ -36,14 +39,14 @@ def in_turns(box, *scripts):
 
 
 def readers_and_writers(box, script=GATED):
-    """Workflow `w` writes and workflow `r` reads."""
+    """Define workflow `w`, which writes, and workflow `r`, which reads."""
     box.one_call(script, **WRITER)
     call = {"node": "n", "uses": "process:read", "agent": "a"}
     box.settings({"processes/read.yaml": {"prompt": "p"}, "workflows/r.yaml": {"call": call}})
 
 
 class Held:
-    """A run whose agent has started and waits."""
+    """A run whose agent has started, and waits until `finish` is called."""
 
     def __init__(self, box, workflow, gate, **options):
         self.started = box.start("run", workflow, "--json", env={"GATE": gate}, **options)
@@ -56,6 +59,8 @@ class Held:
 
 
 def waiting_run(box, other_than=()):
+    """Wait until a run is queued for the worktree, and return its id."""
+
     def queued():
         folders = (f for f in (box.home / "runs").glob("2*") if f.name not in other_than)
         return next((f.name for f in folders if events_in(f, "RUN_WAITING")), None)
@@ -88,21 +93,21 @@ def paths_in(patch):
 
 
 def files_in(root):
-    """Each file outside .git, with its bytes or target and whether it is executable."""
-    found = {}
+    """Map each file outside .git to its link's target, or its bytes and executable bit."""
+    files = {}
     for path in root.rglob("*"):
         name = path.relative_to(root)
         if ".git" in name.parts:
             continue
         if path.is_symlink():
-            found[str(name)] = os.fspath(path.readlink())
+            files[str(name)] = os.fspath(path.readlink())
         elif path.is_file():
-            found[str(name)] = path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR)
-    return found
+            files[str(name)] = path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR)
+    return files
 
 
 def rebuilt(box, patch):
-    """A fresh clone with the patch applied."""
+    """Apply the patch in a fresh clone, and return the clone."""
     clone = box.root / "clone"
     allow = ("-c", "protocol.file.allow=always")
     box.git(*allow, "clone", "-q", "--template=", "--recurse-submodules", box.repo, clone)
@@ -111,13 +116,13 @@ def rebuilt(box, patch):
 
 
 def git_state(git_dir):
-    """Every byte of the git directory but the holds, and the index's modification time."""
+    """Return the bytes of the git directory, holds aside, and the index's modification time."""
     files = (p for p in git_dir.rglob("*") if p.is_file() and p.parent.name != "agister")
     return {p: (p.read_bytes(), p.name == "index" and p.stat().st_mtime_ns) for p in files}
 
 
 def refusal(done, kind):
-    """The message of a run that was refused before any turn."""
+    """Assert that the run was refused before any turn, and return the message."""
     assert (done.code, done.json["status"], done.error["class"]) == (3, "refused", kind), done.err
     assert not any(call["turns"] for call in done.record["calls"])
     return done.error["message"]

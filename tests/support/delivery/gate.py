@@ -1,4 +1,4 @@
-"""The shipped examples on one fake agent, which plays each role's turns in order."""
+"""Run the gate on the shipped examples, with a fake agent that plays each role's turns in order."""
 
 import json
 import sys
@@ -28,6 +28,7 @@ ISSUE = '# Say hello\n\n## Open\n\n````sh\necho "${hi}"\n````\n```\n## Goal\n'
 
 
 def work(sh="echo more >> a.txt", files=("a.txt",), points=()):
+    """Return an implementer's turn, which runs `sh` and reports these files and open points."""
     return {"sh": sh, "summary": "Done.", "files_changed": list(files), "open": list(points)}
 
 
@@ -37,10 +38,12 @@ def item(title, severity="major", ruling="fix"):
 
 
 def ruled(*items):
+    """Return a judge's turn with these items."""
     return {"verdict": "approve", "summary": "Read.", "items": list(items)}
 
 
 def advice(conflict=None):
+    """Return an advisor's turn."""
     return {"title": "Use French", "decision": "Say bonjour.", "reason": "R.", "conflict": conflict}
 
 

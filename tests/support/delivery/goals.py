@@ -1,4 +1,4 @@
-"""Settings and agents that play goals."""
+"""Settings and fake agents for the tests of goals."""
 
 import sys
 
@@ -11,21 +11,23 @@ ALL_DONE = {"*": {"outcome": "done", "evidence": "It is there."}}
 
 
 def work(files, **scene):
+    """Return a scene in which the implementer writes these files."""
     return {"write": files, "answer": {"summary": "Done.", "items": ALL_DONE}, **scene}
 
 
 def fail(title, **scene):
+    """Return a scene in which a reviewer fails the work with one finding."""
     finding = {"title": title, "file": None, "evidence": "Seen in the diff."}
     return {"answer": {"summary": "Not yet.", "verdict": "fail", "findings": [finding]}, **scene}
 
 
 def in_round(number):
-    """For a scene's `when`."""
+    """Return the text by which a scene's `when` matches that round."""
     return f"in round {number} of goal"
 
 
 def set_up_goals(box, script=None, check="true", verify=None, **goals):
-    """Binds a skill of each role's name to the scripted agent `player`, which passes everything.
+    """Bind a skill of each role's name to the scripted agent `player`, which passes everything.
 
     `script` replaces the scenes of steps: a role, or a gate such as `plan_exit`.
     """
@@ -66,7 +68,7 @@ print(json.dumps(answer))
 
 
 def shell_goals(box, implement="echo done > work.txt", **options):
-    """Every role passes, and Implement runs a script with `$ROUND` set.
+    """Set up goals in which every role passes, and Implement runs a script with `$ROUND` set.
 
     What the script prints is its `commit_message`. `$NOTES/<step>-<round>` gets each message.
     """

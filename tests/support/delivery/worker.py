@@ -1,4 +1,4 @@
-"""Add goals, work on them, and look at what that left."""
+"""Add goals, work on them, and read the results."""
 
 import json
 
@@ -22,7 +22,7 @@ def kinds(goal):
 
 
 def turns(box):
-    """The step of each turn that an agent was asked to take."""
+    """Return the step of each turn that an agent started, in all runs, sorted."""
     folders = (box.home / "runs").glob("2*")
     return sorted(event["step"] for run in folders for event in events_in(run, "TURN_STARTED"))
 
@@ -32,13 +32,13 @@ def merges(box):
 
 
 def held_until(box, name):
-    """A command that says it has started, and waits for `$NOTES/<name>`."""
+    """Return a command that writes `$NOTES/started`, and waits for `$NOTES/<name>`."""
     notes = box.notes
     return f"echo $$ > {notes}/started; until test -e {notes}/{name}; do sleep 0.05; done"
 
 
 def on_the_candidate(command):
-    """A check that runs `command` only on the agent's work, and not in its trial on the base."""
+    """Return a check that runs `command` on the agent's work, but not on the base commit."""
     return f"test ! -e work.txt || {{ {command}; }}"
 
 
@@ -50,6 +50,7 @@ def worked(box, *flags, code=0, **options):
 
 
 def retried(box, *flags, code=0, **options):
+    """Retry the last goal, work on it, and return it as stored."""
     goal_id = box.cli("goals", "retry", "last", "--json").json["goal_id"]
     box.cli("goals", "work", *flags, code=code, **options)
     return stored(box, goal_id)

@@ -1,4 +1,4 @@
-"""How the contract suite sets up each real CLI, and speaks as its model. One module a runtime."""
+"""Set up each real CLI for the contract suite, and script its model. One module a runtime."""
 
 import json
 import os
@@ -40,12 +40,12 @@ class Driver:
         write(self.user, files)
 
     def writing(self, path, line, answer):
-        """The replies of a turn that writes one file and answers."""
+        """Return the replies of a turn that writes one file and answers."""
         return self.write(path, line), say(answer)
 
     def structured(self, value):
         return say(json.dumps(value))
 
     def tokens(self):
-        """What the record should hold for the replies so far."""
+        """Return the token counts that the record should hold for the replies so far."""
         return self.server.tokens

@@ -7,7 +7,7 @@ from support.fakes.model_server import Handler
 
 
 class NoWaiting(Handler):
-    """OpenCode retries a 429 for over a minute, and the protocol carries no word of it."""
+    """Asks for retries at once. OpenCode would retry a 429 for over a minute, unseen by ACP."""
 
     def end_headers(self):
         self.send_header("retry-after-ms", "1")
@@ -39,12 +39,12 @@ class Driver(drivers.Driver):
         return msgspec.yaml.decode(example) | {"model": "local/m2"}
 
     def write(self, path, line):
-        given = {"filePath": str(self.box.repo / path), "content": f"{line}\n"}
-        return {"tool": "write", "input": given}
+        arguments = {"filePath": str(self.box.repo / path), "content": f"{line}\n"}
+        return {"tool": "write", "input": arguments}
 
     def shell(self, command):
         return {"tool": "bash", "input": {"command": command, "description": "Run it"}}
 
     def tokens(self):
-        """Unknown: agents do not agree on what the protocol's counts cover."""
+        """Expect no counts, as agents do not agree on what the protocol's counts cover."""
         return dict.fromkeys(self.server.tokens)

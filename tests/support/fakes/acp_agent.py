@@ -1,4 +1,4 @@
-"""A scripted Agent Client Protocol agent: it plays $NOTES/script and notes what it heard."""
+"""An Agent Client Protocol agent that plays $NOTES/script, and logs its input to $NOTES/heard."""
 
 import json
 import os

@@ -16,7 +16,7 @@ def capture(cli, name):
 
 
 def replay(box, cli, *turns, then="", version=None, agent=None, **process):
-    """Workflow `w` on a CLI that prints a capture, or a list of events, and then runs `then`."""
+    """Define workflow `w` on a CLI that prints a capture or a list of events, then runs `then`."""
     for number, turn in enumerate(turns, 1):
         events = capture(cli, turn) if isinstance(turn, str) else turn
         (box.notes / f"events-{number}").write_text("".join(f"{json.dumps(e)}\n" for e in events))

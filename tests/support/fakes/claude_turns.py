@@ -11,11 +11,12 @@ COUNT_SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "req
 
 
 def say(event):
+    """Return a shell line that prints the event."""
     return f"printf '%s\\n' {shlex.quote(json.dumps(event))}"
 
 
-def tool(call, name, **given):
-    block = {"type": "tool_use", "id": call, "name": name, "input": given}
+def tool(call, name, **arguments):
+    block = {"type": "tool_use", "id": call, "name": name, "input": arguments}
     return say({"type": "assistant", "message": {"content": [block]}})
 
 
@@ -25,7 +26,7 @@ def tool_result(call):
 
 
 def result(answer="done", usd=0.25, **fields):
-    """`usd` is the session's running total, as Claude Code reports it."""
+    """Return a line that prints a result. `usd` is the session's running total."""
     event = {"type": "result", "subtype": "success", "is_error": False, "result": answer}
     return say(event | {"total_cost_usd": usd} | fields)
 
@@ -52,7 +53,7 @@ def scripted(box, *scenes, name="a", **agent):
 
 
 def verified(box, script, verify, **process):
-    """Workflow `w` as one writing call with this verification."""
+    """Define workflow `w` as one writing call with this verification."""
     inputs = {
         "params": {"target": {"default": "all"}},
         "values": {"at": {"source": "git.revision"}},
@@ -68,7 +69,7 @@ def message(box, turn=1):
 
 
 def gate(name):
-    """A shell line that waits until `$NOTES/<name>` exists."""
+    """Return a shell line that waits until `$NOTES/<name>` exists."""
     return f'until [ -e "$NOTES/{name}" ]; do sleep 0.01; done'
 
 

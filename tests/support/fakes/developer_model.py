@@ -43,7 +43,7 @@ class Work(NamedTuple):
 
 
 def read_turn(body):
-    """From a request in Anthropic's dialect or in OpenAI's Responses."""
+    """Read a Turn from a request in Anthropic's dialect or in OpenAI's Responses."""
     messages, tool_calls = [], 0
     for item in body.get("messages") or body["input"]:
         content = item.get("content") or []
@@ -57,8 +57,8 @@ def read_turn(body):
     return Turn(messages, tool_calls, schema)
 
 
-def fill(schema, given=None):
-    """The least value that fits: no findings, and of several choices the first, which passes."""
+def fill(schema, overrides=None):
+    """Return the smallest value that fits: no findings, and the first choice, which passes."""
     kinds = schema.get("type", [])
     if "enum" in schema:
         return schema["enum"][0]
@@ -68,7 +68,7 @@ def fill(schema, given=None):
         return None
     if "object" in kinds:
         required = {name: fill(schema["properties"][name]) for name in schema.get("required", [])}
-        return required | (given or {})
+        return required | (overrides or {})
     if "array" in kinds:
         return [fill(schema["items"])] * schema.get("minItems", 0)
     return {"string": "Scripted.", "integer": 1, "boolean": False}[kinds]
@@ -98,5 +98,5 @@ class Developer:
             return {"status": 400}
         if turn.schema is None:
             return say("Done.")
-        given = {name: value for name, value in work.answer.items() if name in turn.fields}
-        return self._agent.structured(fill(turn.schema, given))
+        overrides = {name: value for name, value in work.answer.items() if name in turn.fields}
+        return self._agent.structured(fill(turn.schema, overrides))

@@ -1,4 +1,4 @@
-"""Stands in for `claude` and `codex`: answers validly, and writes hello.txt when allowed to.
+"""A fake `claude` and `codex` that answers validly, and writes hello.txt when allowed to.
 
 It runs as a script. A judge gives `$NOTES/judgement.json` as its answer, if that file exists.
 """

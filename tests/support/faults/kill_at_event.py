@@ -8,7 +8,10 @@ from pathlib import Path
 
 
 def killed_at(box, event, how=signal.SIGKILL):
-    """The environment for that. `event` is a `seq`, a type, or a type and a step."""
+    """Return the environment in which a runner gets the signal `how` after writing `event`.
+
+    `event` is a `seq`, a type, or a type and a step.
+    """
     site = box.root / "killer"
     if not site.exists():
         site.mkdir()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def broken_at_rename(box, number, how="kill"):
-    """The environment for that. Renames are counted from 1."""
+    """Return the environment in which rename `number`, counted from 1, kills or fails."""
     site = box.root / "renames"
     if not site.exists():
         site.mkdir()

@@ -8,7 +8,7 @@ CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "shutil
 
 
 def tripwire(box, folder, number, signal):
-    """The environment in which a command gets `signal` before change `number` under `folder`."""
+    """Return the environment that sends `signal` before change `number` under `folder`."""
     site = box.root / "tripwire"
     if not site.exists():
         site.mkdir()

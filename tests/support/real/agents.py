@@ -1,4 +1,4 @@
-"""The pinned Claude Code and Codex in a box, and each one's words for the same tool calls."""
+"""Set up the pinned Claude Code and Codex in a box, and spell tool calls as each expects them."""
 
 import json
 import shutil
@@ -13,6 +13,7 @@ def say(text):
 
 
 def workflow(box, **process):
+    """Define workflow `w`, of one call to agent `a`."""
     box.settings(
         {
             "prompts/p.md": "Do the work.\n",
@@ -44,7 +45,7 @@ class Real:
             box.cli("init", "--yes")
 
     def program(self, *args):
-        """The CLI by itself, as its user would run it."""
+        """Run the CLI without Agister, and return its stdout."""
         done = subprocess.run(
             [self.name, *args], cwd=self.box.repo, env=self.box.env, input=b"", capture_output=True
         )
@@ -56,11 +57,11 @@ class Real:
         self.box.settings({f"agents/{self.name}.yaml": {"runtime": runtime, **fields}})
 
     def ask(self, *args, question="Why?", **options):
-        given = ("--param", f"question={question}")
-        return self.box.run(*given, *args, workflow=f"ask_{self.name}", **options)
+        param = ("--param", f"question={question}")
+        return self.box.run(*param, *args, workflow=f"ask_{self.name}", **options)
 
     def own_process(self, **process):
-        """Workflow `w`, of one call."""
+        """Define workflow `w`, of one call to this CLI."""
         self.box.settings(
             {
                 "prompts/p.md": "Do the work.\n",
@@ -109,7 +110,7 @@ class Codex(Real):
         self.configure(provider=None)
 
     def configure(self, settings="", provider='env_key = "MOCK_API_KEY"'):
-        """Without a provider, the built-in one is pointed at the server."""
+        """Write config.toml. Without a provider, point the built-in one at the server."""
         url = self.server.url
         lines = [
             "check_for_update_on_startup = false",
@@ -129,11 +130,11 @@ class Codex(Real):
         return {"tool": "exec", "input": f"text(await tools.apply_patch({json.dumps(patch)}))"}
 
     def shell(self, command):
-        given = json.dumps({"cmd": command, "login": False})
-        return {"tool": "exec", "input": f"text(await tools.exec_command({given}))"}
+        arguments = json.dumps({"cmd": command, "login": False})
+        return {"tool": "exec", "input": f"text(await tools.exec_command({arguments}))"}
 
     def classic_shell(self, command):
-        """gpt-5.5 calls its tools directly, where later models write JavaScript."""
+        """Return a direct tool call, as gpt-5.5 makes. Later models write JavaScript."""
         return {"tool": "exec_command", "input": {"cmd": command, "login": False}}
 
     def structured(self, value):

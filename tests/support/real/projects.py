@@ -37,13 +37,13 @@ HOOK_SCRIPTS = {
 
 
 def link_programs(box, cache):
-    """Agister is the installed copy, and python3 has none of this suite's packages."""
+    """Put the installed Agister on PATH, and a python3 without this suite's packages."""
     (box.bin / "agister").symlink_to(cache / "venv/bin/agister")
     (box.bin / "python3").symlink_to(Path(sys.executable).resolve())
 
 
 class Project:
-    """Installed with its hooks, in one commit on `main`. A subclass has the language's part."""
+    """A project installed with its hooks, in one commit on `main`. Subclasses add the language."""
 
     def __init__(self, box, cache):
         self.box, self.cache = box, cache

@@ -1,1 +1,1 @@
-"""Workflows and agents that show a wrong reuse."""
+"""Workflows and agents that reveal a call that was wrongly reused."""

@@ -1,4 +1,4 @@
-"""An agent whose answer shows any wrong hit, and short ways to write workflows for it."""
+"""An agent that answers with a hash of its inputs, so a wrong reuse shows, and workflows for it."""
 
 from support.box import write
 
@@ -49,7 +49,10 @@ def workflow(box, *steps, **fields):
 
 
 def ten_steps(box, prompts):
-    """s1 to s10, each given the answer before; s2, s5 and s8 write. The prompts go to a folder."""
+    """Define workflow `w` as s1 to s10, each given the answer before. s2, s5 and s8 write.
+
+    The prompts are written under the folder `prompts`.
+    """
     steps = []
     for n in range(1, 11):
         writes = n in (2, 5, 8)
@@ -61,13 +64,13 @@ def ten_steps(box, prompts):
         )
         write(prompts, {f"prompts/s{n}.md": files.pop(f"prompts/s{n}.md")})
         box.settings(files)
-        given = f"${{steps.s{n - 1}.output}}" if n > 1 else "start"
-        steps.append(uses(f"s{n}", **{"with": {"x": given}}))
+        previous = f"${{steps.s{n - 1}.output}}" if n > 1 else "start"
+        steps.append(uses(f"s{n}", **{"with": {"x": previous}}))
     workflow(box, *steps)
 
 
 def calls_made(box):
-    """The steps that reached the agent since this was last asked."""
+    """Return the steps that reached the agent since the last call, and clear the log."""
     log = box.notes / "calls"
     made = log.read_text().split() if log.exists() else []
     log.unlink(missing_ok=True)
@@ -75,6 +78,7 @@ def calls_made(box):
 
 
 def again(box, *args, run="last", **options):
+    """Run with `--reuse`."""
     return box.cli("run", "--reuse", run, "--json", *args, **options)
 
 

@@ -1,7 +1,7 @@
 """Seeded stories of a workflow, edits to it, and a person at work in the same worktree.
 
-After each edit, the run with --reuse is held against one from scratch in a copy of the repository.
-The repository is drawn from awkward shapes, and what is compared is bytes and modes on disk.
+After each edit, the run with --reuse is compared with one from scratch in a copy of the repository,
+by bytes and modes on disk. The repository has a few random shapes from `support.shapes`.
 """
 
 import random
@@ -146,6 +146,7 @@ class Story:
         workflow(self.box, *steps, input=inputs, output=output)
 
     def edit_settings(self):
+        """Make one random edit. Return whether it changed the worktree's content."""
         kind = self.random.choice(["prompt"] * 4 + ["param", "task", "add", "drop", "swap", "none"])
         at = self.random.randrange(len(self.steps))
         if kind == "prompt" and self.prompts:
@@ -165,7 +166,7 @@ class Story:
         return kind == "task" and self.task_is_content
 
     def work_by_hand(self):
-        """Returns whether HEAD or the content changed."""
+        """Act as the user in the worktree. Return whether HEAD or the content changed."""
         box, kind = self.box, self.random.choice(["edit", "commit", "ignored", "stage", *"----"])
         if kind == "edit":
             name, line = self.random.choice(["README.md", "mine.txt", "d/mine.txt"]), self.name()
@@ -185,6 +186,7 @@ class Story:
         return kind in ("edit", "commit")
 
     def from_scratch(self, start):
+        """Run without reuse in a copy with the files of `start`. Return the output and files."""
         copy = self.box.root / self.name()
         shutil.copytree(self.box.repo, copy, symlinks=True)
         for name in content(copy):
@@ -240,7 +242,7 @@ class Story:
         return self.seen
 
     def check_an_unseen_edit_stays(self, earlier):
-        """The clean filter hides this line, so the content id is the same with it."""
+        """Assert that reuse keeps a line that the clean filter hides from the content id."""
         if "lossy_filter" in self.seen["shapes"]:
             with (self.box.repo / "x.nb").open("a") as file:
                 file.write("OUT: by hand\n")

@@ -37,7 +37,7 @@ def shared_server(folder, tools, template):
 
 @contextmanager
 def ending_runs(box):
-    """A run outlives its server, so a test that fails must not leave one waiting."""
+    """Cancel all unfinished runs when the block ends, since a run outlives its server."""
     try:
         yield
     finally:
@@ -60,4 +60,5 @@ def at_gate(server):
 
 
 def fault(response):
+    """Return an error response's status and the field that it blames."""
     return response.status_code, response.json()["error"]["field"]

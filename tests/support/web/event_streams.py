@@ -8,7 +8,7 @@ GATE = {"node": "gate", "approve": "Ship it?"}
 
 
 def events_of(response):
-    """Each message of a stream, as it arrives. Lines are split as an EventSource splits them."""
+    """Yield each event of a stream as it arrives, splitting lines as an EventSource does."""
     pending = b""
     for chunk in response.iter_bytes():
         *messages, pending = (pending + chunk).split(b"\n\n")
@@ -39,8 +39,10 @@ def inbox(server, **query):
 
 
 def told(server, run_id, kind):
-    def found():
+    """Wait for the run's one notification of this kind, and return it."""
+
+    def matching():
         return [each for each in inbox(server) if (each["run_id"], each["type"]) == (run_id, kind)]
 
-    (only,) = wait_for(found)
+    (only,) = wait_for(matching)
     return only

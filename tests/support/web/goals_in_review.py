@@ -6,7 +6,7 @@ SECRET = "sk-" + "a1b2c3d4" * 4
 
 
 def two_in_review(box):
-    """Their ids. The second had a finding in its first round."""
+    """Bring two goals to review, and return their ids. The second has a finding in round 1."""
     finding = fail("It is <b>loud</b>", when=["Write beta", in_round(1)])
     implement = [
         work({"alpha.txt": f"<script>alpha</script> {SECRET}\n"}, when=["Write alpha"]),

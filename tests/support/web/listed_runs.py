@@ -18,7 +18,7 @@ def scripted(answer, cost):
 
 
 def backdate(run, days, copies=1):
-    """Copies of a finished run, as if they had started so many days ago."""
+    """Store copies of a finished run, as if they had started so many days ago."""
     for number in range(copies):
         then = datetime.now(UTC) - timedelta(days=days, milliseconds=number)
         record = run.record | {"run_id": f"{then:%Y%m%dT%H%M%SZ}-{number:06x}", "label": "old"}
@@ -29,7 +29,10 @@ def backdate(run, days, copies=1):
 
 @contextmanager
 def listed(root, tools, template):
-    """`first` and `second` differ by a prompt; `broken` failed, at a cost that is unknown."""
+    """Serve a store of runs. The server's `first`, `second` and `broken` are ids of three.
+
+    The first two differ by a prompt. `broken` failed, at an unknown cost.
+    """
     box = Box(root.resolve(), tools, template)
     box.one_call("echo out of ideas >&2; exit 3")
     box.settings(

@@ -21,7 +21,7 @@ def words(html):
 
 
 def lanes(html):
-    """Each row of the timeline: its words and its bar's start and width, by step."""
+    """Map each step of the timeline to its row's words, and its bar's start and width."""
     rows = re.findall(r'id="step-([^"]*)" data-swap[^>]*>(.*?)</a>', html, re.DOTALL)
     bars = (re.search(r'class="bar.*?x="(.*?)%" width="(.*?)%"', row) for _, row in rows)
     return {
@@ -31,7 +31,7 @@ def lanes(html):
 
 
 def varied(box):
-    """Workflow `varied`: a loop that writes, parallel work, items, and steps that do not count."""
+    """Define workflow `varied`: a writing loop, a parallel, items, a skip and a failure."""
     box.agent("writer", f"echo \"$AGISTER_STEP\" >> '{MARKUP}.txt'; echo '{MARKUP}'")
     meet = 'touch "$NOTES/{}"; until [ -e "$NOTES/{}" ]; do sleep 0.01; done'
     both = [command("left", meet.format("l", "r")), command("right", meet.format("r", "l"))]
@@ -49,7 +49,7 @@ def varied(box):
 
 @contextmanager
 def huge_run(box, run_id, *, steps, tools, is_live):
-    """Each step is four events, and each of the last step's tool calls two."""
+    """Write a run's log directly, with `steps` steps that each make `tools` tool calls."""
     folder = box.home / "runs" / run_id
     folder.mkdir(parents=True)
     events = [e.RunStarted(run_id, Request(workflow="w"), "1")]

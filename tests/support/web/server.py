@@ -12,7 +12,7 @@ TOKEN = "a-token-for-tests"
 
 
 class Server:
-    """`api` is a client under /api/v1, and `pages` one under /. Both send the token."""
+    """A running server. Its clients `api`, under /api/v1, and `pages`, under /, send the token."""
 
     def __init__(self, box, *flags, port=0, **options):
         env = {"AGISTER_TOKEN": TOKEN, **options.pop("env", {})}
@@ -38,7 +38,7 @@ class Server:
         return wait_for(reached)
 
     def stop(self):
-        """Fails if the server has logged a traceback."""
+        """Stop the server, and fail if it has logged a traceback."""
         self.api.close()
         self.pages.close()
         if self.started.process.poll() is None:
