@@ -27,7 +27,7 @@ from agister.record.log.codec import EVENTS, decode, encode, line_hash
 from agister.record.log.reader import LogReader
 from agister.record.model import Artifact, Input, Redacted
 
-_BINARY_PATCH = re.compile(r"(?m)^GIT binary patch\n(?:(?!diff --git ).*\n?)*+")
+_BINARY_PATCH = re.compile(r"(?m)^GIT binary patch\n(?>(?!diff --git ).*\n?)*+")
 _NO_BINARY = f"{MARK} binary data, which cannot be inspected\n"
 # Agister's own words and clocks. A secret that happens to read the same must not break them.
 _OWN = ("time", "started", "ended", "schema", "status", "kind", "run_id", "agister_version")

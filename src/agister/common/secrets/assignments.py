@@ -20,7 +20,7 @@ from agister.common.secrets.credentials import (
 Span = tuple[int, int]
 
 _HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie", "_pat")
-_GAP = r"(?:[ \t]|\x1b\[[\d;]{0,16}m){0,40}+"  # a program may colour what it prints
+_GAP = r"(?>[ \t]|\x1b\[[\d;]{0,16}m){0,40}+"  # a program may colour what it prints
 _QUOTE = r"""\\{0,3}["']"""
 # It starts with a word in each of its cases, since a search for literals is by far the quickest.
 _NAME_AND_SIGN = (
@@ -40,7 +40,7 @@ _OPENING = r"""[rbuf]{0,2}(`|\"\"\"|'''|\\{0,3}["'])"""
 _BARE_LETTER = r"""[^\s"'`\\\x1b]|\\(?![nrt"'\\])|["'`](?=\w)"""
 _LINE_START = r"[-+ ]{0,2}[ \t]*(?:- |export )?"
 _LINE_END = r"[ \t]*(?:\r?\n|\\n|\Z| #)"
-_PHRASE = rf"[^\W\d_]++(?: [\w!$&'-]++)++(?={_LINE_END})"
+_PHRASE = rf"[^\W\d_]++(?> [\w!$&'-]++)++(?={_LINE_END})"
 _CODE = r"[&*!@:]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*"
 
 
@@ -110,8 +110,8 @@ def _quoted(text: str, site: _Assignment, quote: str, start: int) -> Span | None
         letter = rf"(?:{letter}|''|'\\''|'\"'\"')"  # how YAML, SQL and shells put one inside
     closed = None
     if quote in ('"""', "'''") or site.is_variable:
-        closed = re.compile(rf"(?:{letter}|\n){{0,8192}}+(?={mark}(?![\w$]))").match(text, start)
-    found = closed or re.compile(rf"{letter}*+").match(text, start)
+        closed = re.compile(rf"(?>{letter}|\n){{0,8192}}+(?={mark}(?![\w$]))").match(text, start)
+    found = closed or re.compile(rf"(?>{letter})*+").match(text, start)
     assert found
     is_secret = is_credential(site.name, found[0], is_variable=site.is_variable)
     return found.span() if is_secret else None
@@ -129,7 +129,7 @@ def _block(text: str, site: _Assignment, start: int) -> Span | None:
     if not site.starts_line or ":" not in site.between or kind_of(site.name) == "maybe":
         return None
     indent = rf"[-+ ]{{{len(site.before)}}}[ ]++"
-    lines = rf"{indent}(\S[^\r\n]*+(?:\r?\n{indent}[^\r\n]*+)*+)"
+    lines = rf"{indent}(\S[^\r\n]*+(?>\r?\n{indent}[^\r\n]*+)*+)"
     found = re.compile(lines).match(text, start)
     return found.span(1) if found and is_credential(site.name, found[1], is_variable=True) else None
 
@@ -171,7 +171,7 @@ def _word(text: str, site: _Assignment, start: int) -> str:
         end = "(?!)"
     else:
         end = "[;&,][A-Za-z_]{2,32}+=" + ("" if site.starts_line else "|[,;}]")
-    found = re.compile(rf"(?:(?!{end})(?:{_BARE_LETTER}))*+").match(text, start)
+    found = re.compile(rf"(?>(?!{end})(?:{_BARE_LETTER}))*+").match(text, start)
     before, mark, rest = (found[0] if found else "").rpartition(MARK)
     return before + mark + rest.rstrip(",;" if site.is_variable and site.starts_line else ",;)}]>.")
 

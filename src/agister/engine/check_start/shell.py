@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-_WORD = r"""(?:[^\s'"\\;&|<>()`]|'[^']*'|"(?:\\.|[^"\\`])*"|\\.)++"""
+_WORD = r"""(?>[^\s'"\\;&|<>()`]|'[^']*'|"(?:\\.|[^"\\`])*"|\\.)++"""
 _TOKEN = re.compile(
     rf"""(?P<blank>[ \t]+|\\\n|\#[^\n]*)
     |(?P<redirection>\d?(?:>>|>&|>|<)[ \t]*{_WORD})

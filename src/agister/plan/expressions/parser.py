@@ -10,7 +10,7 @@ from agister.common.text import shorten
 
 _REFERENCE = re.compile(r"(param|value)\.([A-Za-z_]\w*(?:-[A-Za-z]\w*)*)")
 _MARK = re.compile(r"\$\$\{|\$\{")
-_STRING_OR_BRACE = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[{}]""")
+_STRING_OR_BRACE = re.compile(r"""'(?>\\.|[^'\\])*+'|"(?>\\.|[^"\\])*+"|[{}]""")
 _MAX_LENGTH = 10_000
 
 

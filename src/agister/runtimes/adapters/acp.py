@@ -27,7 +27,7 @@ _NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
 _MAX_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 _ONLY_RETRIES = (
-    r"(?:\s*Retrying \(attempt \d+/\d+, waiting \w+\)\.{3})++\s*(?:Retry finished, resuming\.)?\s*"
+    r"(?>\s*Retrying \(attempt \d+/\d+, waiting \w+\)\.{3})++\s*(?:Retry finished, resuming\.)?\s*"
 )
 # The protocol has a code only for a missing login. Gemini uses HTTP's, and Vibe its own.
 _AUTH_CODES = (-32000, 401, -31002)

@@ -13,8 +13,8 @@ from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.protocol import ConfigPlace, LeftOut
 
 _LARGEST = 4 * MIB
-_STRING_OR_COMMENT = r'(?s)("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
-_STRING_OR_LAST_COMMA = r'(?s)("(?:\\.|[^"\\])*+")|,(?=\s*+[\]}])'
+_STRING_OR_COMMENT = r'(?s)("(?>\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
+_STRING_OR_LAST_COMMA = r'(?s)("(?>\\.|[^"\\])*+")|,(?=\s*+[\]}])'
 
 
 class ConfigFile(NamedTuple):

@@ -15,7 +15,7 @@ from agister.settings.parse.nodes import (
 from agister.settings.problems import paste_fix
 
 _PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
-_KEY = rf"{_PART}(?:[ \t]*+\.[ \t]*+{_PART})*+"
+_KEY = rf"{_PART}(?>[ \t]*+\.[ \t]*+{_PART})*+"
 _STATEMENT = re.compile(rf"[ \t]*(?:(\[\[?)[ \t]*({_KEY})[ \t]*\]|({_KEY})[ \t]*=)")
 _LONG_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}")
 _TOO_MANY = f"is over the limit of {MAX_NODES:,} nodes"
