@@ -5,6 +5,10 @@ WEB := tests/web tests/notifications
 OWN_TARGET := $(addprefix --ignore tests/,agents projects install browser)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
+# Three workers for two cores, since tests wait on real timeouts for about a quarter of their time.
+WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) * 3 / 2)))
+PARALLEL = -n $(WORKERS) --dist worksteal
+PYTEST = $(BIN)/pytest -q $(PARALLEL)
 
 .PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
 .PHONY: test-projects test-setups coverage docs lint lock
@@ -13,16 +17,16 @@ demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
+	$(PYTEST) -m "not slow" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
 
 test-slow: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m slow $(OWN_TARGET)
+	$(PYTEST) -m slow $(OWN_TARGET)
 
 test-browser: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" $(WEB) tests/browser
+	$(PYTEST) -m "not slow" $(WEB) tests/browser
 
 test-agents: $(VENV)/.dev
-	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/agents
+	tests/agents/run $(PYTEST) tests/agents
 
 test-agents-all: export AGISTER_TEST_EVERY_AGENT = 1
 test-agents-all: test-agents
@@ -30,14 +34,14 @@ test-agents-all: test-agents
 # Some of the projects: make test-projects PROJECTS="uv or npm"
 test-projects: $(VENV)/.dev
 	tests/projects/fetch $(BIN)/python
-	tests/agents/run $(BIN)/pytest -q -n auto --dist worksteal tests/projects -k "$(PROJECTS)"
+	tests/agents/run $(PYTEST) tests/projects -k "$(PROJECTS)"
 
 # Some of the tests: make coverage TESTS=tests/engine
 TESTS ?= $(addprefix --ignore tests/,agents projects install)
 coverage: export COVERAGE_FILE = $(CURDIR)/.cache/coverage/data
 coverage: $(VENV)/.dev
 	rm -rf .cache/coverage
-	$(BIN)/coverage run -m pytest -q -n auto --dist worksteal $(TESTS); tested=$$?; \
+	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(TESTS); tested=$$?; \
 		$(BIN)/coverage combine -q && $(BIN)/coverage report && exit $$tested
 
 CHAOS_RUNS ?= 1000
@@ -50,10 +54,10 @@ bench: $(VENV)/.runtime
 
 test-install: $(VENV)/.dev
 	$(BIN)/python -m pip download --quiet --disable-pip-version-check -d .cache/wheels -r requirements-dev.lock
-	$(BIN)/pytest -q -n auto tests/install --ignore $(SETUPS)
+	$(PYTEST) tests/install --ignore $(SETUPS)
 
 test-setups: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto $(SETUPS)
+	$(PYTEST) $(SETUPS)
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tools.reference

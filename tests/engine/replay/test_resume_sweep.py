@@ -3,6 +3,7 @@ import pytest
 from support.box import events_in
 from support.control import assert_resumes, composed, kill, resume
 from support.faults.kill_at_event import killed_at
+from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 
@@ -13,7 +14,7 @@ SHARES = 4
 def test_a_runner_killed_at_any_event_is_resumed_to_the_same_end(box, share):
     composed(box)
     whole = box.run()
-    for seq in range(2 + share, len(whole.events()), SHARES):
+    for seq in sampled(range(2, len(whole.events())))[share::SHARES]:
         assert_resumes(box, whole, seq)
 
 
@@ -23,7 +24,7 @@ def test_a_resume_killed_at_any_event_before_its_first_turn_is_resumed_too(box):
     box.git("clean", "-fdq")
     kill(box, cut)
     until_a_turn = events_in(kill(box, "TURN_STARTED", "runs", "resume", "last"))
-    for seq in range(2, len(until_a_turn) + 1):
+    for seq in sampled(range(2, len(until_a_turn) + 1)):
         assert_resumes(box, whole, cut, seq)
 
 
