@@ -65,6 +65,12 @@ BUILT = "[build-system]\n[project]\nname = 'a'\n"
             "python3 -m venv venv && echo '*' > venv/.gitignore"
             " && venv/bin/python -m pip install pytest",
         ),
+        (
+            {".gitignore": "*\n!*/\n!*.py\n!.gitignore\n"},
+            "venv/bin/python -m pytest",
+            "python3 -m venv venv && echo '*' > venv/.gitignore"
+            " && venv/bin/python -m pip install pytest",
+        ),
         (NPM, None, "npm ci"),
         (NEEDS, None, "npm install --no-package-lock"),
         ({"package.json": {"scripts": {"test": "node --test"}}}, None, None),

@@ -263,9 +263,9 @@ CALLS = {
     "shared text": ({"brief": ["x" * MIB] * 100_000}, "limit of 64 MiB"),
     "shared lists": ({"brief": [[[0] * 1000] * 1000] * 1000}, "limit of 2,000,000 items"),
     "a list in itself": ({"brief": ITSELF}, "limit of 2,000,000 items"),
-    "deep lists": ({"brief": nested(100_000)}, "limit of 200 levels"),
-    "deep tuples": ({"brief": nested(100_000, tuple)}, "limit of 200 levels"),
-    "lists that JSON can still hold": ({"brief": nested(600)}, "limit of 200 levels"),
+    "deep lists": ({"brief": nested(100_000)}, "limit of 250 levels"),
+    "deep tuples": ({"brief": nested(100_000, tuple)}, "limit of 250 levels"),
+    "lists that JSON can still hold": ({"brief": nested(600)}, "limit of 250 levels"),
 }
 
 

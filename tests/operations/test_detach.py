@@ -56,6 +56,23 @@ def test_a_detached_run_holds_no_pipe_and_outlives_its_caller(box):
     assert "A piped brief." in events_in(folder)[-1]["output"]
 
 
+def test_a_queued_run_ends_with_its_caller(box):
+    box.agent("a", gate("go"))
+    workflow(box, ask("n", **WRITER))
+    first = box.home / "runs" / box.cli("run", "w", "--detach").out.strip()
+    try:
+        queued = box.start("run", "w", "--detach", "--wait")
+        while b"waiting" not in next(queued.process.stderr):
+            pass
+        second = await_event(box, "RUN_WAITING")
+        queued.process.terminate()
+        queued.finish(-signal.SIGTERM)
+        wait_for(lambda: status(second) == "interrupted")
+    finally:
+        (box.notes / "go").touch()
+    wait_for(lambda: status(first) == "completed")
+
+
 def test_it_starts_with_a_closed_stderr(box):
     box.one_call()
     line = f"{shlex.join(AGISTER)} run w --detach 2>&-"

@@ -72,7 +72,7 @@ def test_a_bad_body_is_refused_by_its_field(server, body, field):
     assert fault(server.api.post("/runs", json={"workflow": "w", **body})) == (422, field)
 
 
-@pytest.mark.parametrize("depth", [100, 100_000])
+@pytest.mark.parametrize("depth", [300, 100_000])
 def test_a_deeply_nested_param_is_refused(server, depth):
     body = '{"workflow": "w", "params": {"a": ' + "[" * depth + "]" * depth + "}}"
     assert server.api.post("/runs", content=body).status_code in (400, 422)

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from agister.common.exit_codes import EXIT_CODES
 from agister.operations.tracing import send_trace
 from agister.record.errors import stored_error
 from agister.record.events import Event
+from agister.record.journal import Observer
 from agister.record.log.codec import now
 from agister.record.model import LIVE, Artifact, Record, Result, Timing, calls_by_step
 from agister.record.request import Request
@@ -46,21 +47,26 @@ def run_and_report(request: Request, args: Arguments) -> int:
     return 0
 
 
-def execute(
-    request: Request, home: Path, *, quiet: bool = False, excluded: Collection[Path] = ()
-) -> Record:
-    """Run to the end, showing progress. The `excluded` files count as no change of the run's."""
-    from agister.cli.terminal.approval_prompt import ApprovalPrompt
+def execute(request: Request, home: Path, *, quiet: bool = False) -> Record:
+    """Run to the end, showing progress."""
     from agister.engine.launcher import InProcess
 
-    with ExitStack() as stack:
-        view = None
-        if not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb":
-            from agister.cli.terminal.live import LiveView
+    with showing_progress(home, quiet=quiet) as observer:
+        return InProcess(home, redirections()).run_in_foreground(request, observer)
 
-            view = stack.enter_context(closing(LiveView()))
-        observer = ApprovalPrompt(home, view or partial(_print_event, quiet=quiet), view)
-        return InProcess(home, [*redirections(), *excluded]).run_in_foreground(request, observer)
+
+@contextmanager
+def showing_progress(home: Path, *, quiet: bool = False) -> Iterator[Observer]:
+    """Give the observer that shows one run on stderr, and asks its approvals."""
+    from agister.cli.terminal.approval_prompt import ApprovalPrompt
+
+    if quiet or not is_terminal(sys.stderr) or os.environ.get("TERM") == "dumb":
+        yield ApprovalPrompt(home, partial(_print_event, quiet=quiet), None)
+        return
+    from agister.cli.terminal.live import LiveView
+
+    with closing(LiveView()) as view:
+        yield ApprovalPrompt(home, view, view)
 
 
 def _detach(request: Request, args: Arguments) -> Record:

@@ -55,12 +55,9 @@ def print_bytes(data: bytes) -> None:
 def print_json(value: object) -> None:
     import msgspec
 
-    from agister.common.jsonvalues import encodable, map_strings
+    from agister.common.jsonvalues import plain_json
 
-    try:
-        data = msgspec.json.encode(value, enc_hook=str)
-    except UnicodeEncodeError:  # a path that is not UTF-8; cleaning first is 20 times slower
-        data = msgspec.json.encode(map_strings(msgspec.to_builtins(value, enc_hook=str), encodable))
+    data = msgspec.json.encode(plain_json(value))
     print_result(msgspec.json.format(data, indent=2).decode())
 
 

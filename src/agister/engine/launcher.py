@@ -15,7 +15,7 @@ from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
 
-_SIGNALS: dict[int, str] = {
+STOP_SIGNALS: dict[int, str] = {
     signal.SIGINT: "the run was interrupted",
     signal.SIGTERM: "the runner was told to end",
     signal.SIGHUP: "the terminal closed",
@@ -106,7 +106,7 @@ def run_until_signalled(runner: Runner) -> Record:
     """Run on a new event loop. SIGINT, SIGTERM and SIGHUP cancel the run."""
 
     async def run() -> Record:
-        for number, why in _SIGNALS.items():
+        for number, why in STOP_SIGNALS.items():
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
         return await runner.run()

@@ -1,7 +1,10 @@
 """The process that `start_child` starts: it reads one job, and reports on stdout."""
 
+import asyncio
 import json
 import os
+import select
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +14,7 @@ import msgspec
 
 from agister.common.advice import remember_flags
 from agister.common.errors import AgisterError, path_trouble
-from agister.common.jsonvalues import encodable, map_strings
+from agister.common.jsonvalues import plain_json
 from agister.engine.launcher import InProcess
 from agister.engine.replay.dry_run import Forecaster
 from agister.operations.launcher import ChildReport, SentError, inheritable_descriptors
@@ -25,11 +28,25 @@ from agister.record.request import Request
 class _Caller:
     """The process that started this one, and waits for admission."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, shares_terminal: bool) -> None:
+        self._shares_terminal = shares_terminal
         self._inherited = inheritable_descriptors()
         self._is_waiting = True
 
+    def end_run_if_gone(self) -> None:
+        """Cancel the run if the caller dies before admission, as nobody would learn its id."""
+        if not self._is_waiting:
+            return
+        pipe = select.poll()
+        pipe.register(1, select.POLLOUT)
+        if any(state & (select.POLLERR | select.POLLHUP) for _, state in pipe.poll(0)):
+            signal.raise_signal(signal.SIGTERM)
+        else:
+            asyncio.get_running_loop().call_later(0.05, self.end_run_if_gone)
+
     def observe(self, event: events.Event, record: Record) -> None:
+        if self._shares_terminal and isinstance(event, events.RunStarted):
+            self.end_run_if_gone()
         # The warnings of admission, which the caller should see, come before the first step.
         if record.in_place and (record.paused or isinstance(event, events.StepStarted)):
             self.leave(ChildReport(record=record))
@@ -51,9 +68,8 @@ class _Caller:
 
 
 def _write(descriptor: int, report: ChildReport) -> None:
-    fields = map_strings(msgspec.to_builtins(report), encodable)  # a path need not be UTF-8
     with suppress(OSError), os.fdopen(descriptor, "wb", closefd=False) as pipe:
-        pipe.write(msgspec.json.encode(fields) + b"\n")
+        pipe.write(msgspec.json.encode(plain_json(report)) + b"\n")
 
 
 def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
@@ -74,7 +90,7 @@ def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
 def main(job_descriptor: str, home: str) -> None:
     with os.fdopen(int(job_descriptor)) as pipe:
         job = json.load(pipe)
-    caller = _Caller()
+    caller = _Caller(shares_terminal=job.get("shares_terminal", False))
     try:
         if "goal" in job:
             from agister.operations.goals import merge_accepted

@@ -8,8 +8,8 @@ from typing import Literal
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
+from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_CODES
-from agister.common.jsonvalues import encodable
 from agister.common.size_limits import MAX_NOTE, require_within
 from agister.common.text import is_blank, suggest
 from agister.common.vocabulary import ControlVerb
@@ -71,7 +71,7 @@ def send(
     if step == "":  # as from an unset variable
         raise AgisterError("the step is empty", "name a step", "leave it out")
     verb = "hold" if verb == "pause" and step else verb
-    order = ControlMessage(verb, step and encodable(step), text and encodable(text))
+    order = ControlMessage(verb, step and readable(step), text and readable(text))
     return deliver(store, run_id, order)
 
 

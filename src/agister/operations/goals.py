@@ -1,6 +1,5 @@
-"""Read goals for a server's caller, and change only those of a repository that is served."""
+"""Read, change and work on goals. A server changes only those of a repository that it serves."""
 
-import signal
 import tempfile
 import threading
 import time
@@ -14,9 +13,10 @@ from agister.common.text import shorten
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore, Unreadable
+from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, all_views, candidate_of, view_of
-from agister.delivery.goals.worker import wait_for_merge
-from agister.delivery.goals.worker_state import WorkerState
+from agister.delivery.goals.worker import Worker, wait_for_merge
+from agister.delivery.goals.worker_state import SharedBudget, WorkerState
 from agister.operations.launcher import read_reports, start_child
 from agister.operations.scope import Scope
 from agister.record.redact import redacted
@@ -27,6 +27,21 @@ _TIMEOUT = 30  # seconds; a slow hook may hold a merge up for longer
 class GoalList(Struct):
     goals: list[Standing]
     unreadable: list[Unreadable]
+
+
+class WorkOptions(Struct):
+    parallel: int
+    max_cost_usd: float | None
+    auto_accept: bool
+    verify_only: bool
+
+
+class WorkReport(GoalList):
+    """The goals that were worked on or are unfinished."""
+
+    notes: dict[str, str]  # by goal: why it went no further
+    stopped: str | None  # interrupted or budget
+    has_failed: bool
 
 
 def goal_list(scope: Scope) -> GoalList:
@@ -98,12 +113,56 @@ def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
 
 def merge_accepted(home: Path, goal_id: str) -> None:
     """Work on an accepted goal until it is merged, as the whole work of this process."""
-    goals = GoalStore(home)
-    state = WorkerState(goals, lambda line: None)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(state, "stopping", True))
-    wait_for_merge(state, goal_id)
-    goal = goals.read(goal_id)
+    goal = wait_for_merge(WorkerState(GoalStore(home), lambda line: None), goal_id)
     if goal.status != "done":
         fix = "retry it" if goal.status == "failed" else "accept it again"
         raise AgisterError(f"goal {goal_id} is not merged", fix)
+
+
+def accept_and_merge(
+    home: Path, name: str, commit: str | None, verify_only: bool, say: Callable[[str], None]
+) -> tuple[Goal, bool]:
+    """Accept a goal and merge it in this process. Return it, and whether a signal came."""
+    goals = GoalStore(home)
+    goal_id = actions.accept(home, goals.find(name), commit, verify_only).goal_id
+    state = WorkerState(goals, say)
+    return wait_for_merge(state, goal_id), state.stopping
+
+
+def work_on_goals(
+    home: Path, directory: Path, options: WorkOptions, say: Callable[[str], None]
+) -> WorkReport:
+    """Work on a repository's goals in this process, until none can go further or a signal comes."""
+    store, repository = GoalStore(home), actions.repository_of(directory)
+    budget = SharedBudget(options.max_cost_usd)
+    state = WorkerState(store, say, budget, options.auto_accept, options.verify_only)
+    worker = Worker(state, repository, options.parallel)
+    worker.check()
+    worker.work()
+    known, taken = all_views(store), worker.taken
+    statuses = {goal.goal_id: goal.status for goal in known}
+    own = (
+        g for g in known if isinstance(g, Standing) and g.repository == str(repository.common_dir)
+    )
+    goals = [goal for goal in own if goal.goal_id in taken or goal.status not in FINISHED]
+    notes = {g.goal_id: worker.refused.get(g.goal_id) or _note(g, statuses) for g in goals}
+    return WorkReport(
+        goals=goals,
+        unreadable=[goal for goal in known if isinstance(goal, Unreadable)],
+        notes={goal_id: str(note) for goal_id, note in notes.items() if note},
+        stopped="interrupted" if state.stopping else "budget" if budget.ran_out else None,
+        has_failed=bool(worker.refused) or any(statuses.get(each) == "failed" for each in taken),
+    )
+
+
+def _note(goal: Goal, statuses: dict[str, str]) -> str:
+    if goal.status == "failed" and goal.error:
+        return goal.error.message
+    if goal.paused:
+        return "paused"
+    for other in goal.after if goal.status == "todo" else ():
+        if (status := statuses.get(other, "gone")) in ("cancelled", "gone"):
+            return f"can never start, as goal {other} is {status}; cancel it and add it again"
+        if status != "done":
+            return f"waits for goal {other} ({status})"
+    return "accept or decline it" if goal.status == "review" else ""

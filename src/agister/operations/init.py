@@ -13,8 +13,8 @@ from msgspec import structs
 
 from agister.common.advice import agister_command_here, git_command
 from agister.common.errors import AgisterError
+from agister.common.exact_text import readable
 from agister.common.files import require_directory, write_atomically
-from agister.common.jsonvalues import encodable
 from agister.engine.check_start.model import Obstacle
 from agister.engine.check_start.obstacles import obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
@@ -97,7 +97,7 @@ def _problems(files: Files) -> list[Diagnostic]:
 def plan_repository(home: Path, directory: Path, command: str | None) -> RepositorySetup:
     """Plan a repository's verification and its goals' setup. Nothing that it has is replaced."""
     root, command, plan = _root_of(directory), (command or "").strip(), RepositorySetup()
-    if encodable(command) != command:
+    if readable(command) != command:
         raise AgisterError("--command is not UTF-8 text", "convert it")
     existing = _existing(root, "verifies/repo")
     if existing:

@@ -97,7 +97,7 @@ class Detached:
     home: Path
     outputs: Collection[Path] = ()  # files that the caller is writing, such as its stdout
     locks: Collection[int] = ()  # held by the child until admission, in case the caller dies
-    # Until admission, the child gets the caller's Ctrl-C and can read its pipes as inputs.
+    # Until admission, the child ends with the caller, and can read its pipes as inputs.
     shares_terminal: bool = False
     typed_flags: tuple[str | None, str | None] = (None, None)  # home and dir, for advice to repeat
 
@@ -140,6 +140,7 @@ class Detached:
             "outputs": [str(path) for path in self.outputs],
             "flags": self.typed_flags,
             "names": names,
+            "shares_terminal": self.shares_terminal,
         }
         return start_child(self.home, job, subprocess.PIPE, self.locks, self.shares_terminal)
 

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 
 from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, BadValue, Fix
-from agister.common.jsonvalues import is_deeper_than
+from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
 from agister.common.size_limits import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
 from agister.common.text import shorten, suggest
 from agister.record.request import Request
@@ -21,7 +21,6 @@ from agister.record.request import Request
 _MAX_MARK_LENGTH = 1000
 _MAX_MARKS = 1000
 _MAX_PARAM_ITEMS = 2_000_000
-_MAX_PARAM_DEPTH = 200
 
 
 class RunOptions(Struct, kw_only=True):
@@ -170,8 +169,8 @@ def checked_limits(
 
 def _as_json(name: str, value: Any) -> Any:
     param, field = f"the param {name}", f"params.{name}"
-    if is_deeper_than(value, _MAX_PARAM_DEPTH):
-        cause = f"{param} is over the limit of {_MAX_PARAM_DEPTH} levels"
+    if is_deeper_than(value, MAX_DEPTH):
+        cause = f"{param} is over the limit of {MAX_DEPTH} levels"
         raise AgisterError(cause, "flatten it", field=field)
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=os.fspath)

@@ -5,11 +5,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
-from agister.common.jsonvalues import is_deeper_than
+from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
 from agister.operations.idempotency import MARKS
 from agister.operations.request import checked_limits, checked_marks
 
-_MAX_DEPTH = 50
 Params = Annotated[
     dict[str, Any], Meta(description="By name. A file param is a path inside the worktree")
 ]
@@ -62,8 +61,8 @@ def check_body(body: RunBody) -> None:
         cause = f"the server sets {min(reserved)} itself"
         raise AgisterError(cause, "use another name", field=f"metadata.{min(reserved)}")
     for name, value in body.params.items():
-        if is_deeper_than(value, _MAX_DEPTH):
-            cause = f"{name} is nested over {_MAX_DEPTH} levels deep"
+        if is_deeper_than(value, MAX_DEPTH):
+            cause = f"{name} is nested over {MAX_DEPTH} levels deep"
             raise AgisterError(cause, "give it as text", field=f"params.{name}")
 
 

@@ -1,22 +1,26 @@
 """`agister gate`."""
 
 import os
-import signal
-from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agister.cli.foreground import execute, redirections, send_trace_or_warn
+from agister.cli.foreground import redirections, send_trace_or_warn, showing_progress
 from agister.cli.output import command_line, print_json, print_note, print_result, table
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal import progress
 from agister.common.errors import AgisterError
-from agister.common.jsonvalues import as_text, encodable
-from agister.common.processes.blocking import stopping_when
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text
 from agister.common.size_limits import MAX_SUBJECT, require_within
 from agister.common.text import listing
-from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
+from agister.delivery.gate.model import GateOptions, Item, Summary
+from agister.record.journal import Observer
 from agister.record.model import Record
 from agister.record.request import Request
+
+if TYPE_CHECKING:
+    from agister.delivery.gate.runs import GateRuns
 
 _PATHS = ("issue", "constraints", "decisions", "out")
 _TEXTS = ("title", "message", "implement", "review", "advisor")
@@ -55,9 +59,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     from agister.delivery.gate.loop import run_gate
 
-    options, runs = _options(args), GateRuns(args.home_dir)
-    with stopping_when(lambda: runs.signalled):
-        summary = run_gate(options, args.home_dir, runs)
+    summary = run_gate(_options(args), args.home_dir, terminal_runs(args.home_dir))
     if args.json:
         print_json(summary)
     else:
@@ -65,34 +67,22 @@ def run(args: Arguments) -> int:
     return summary.exit_code
 
 
-class GateRuns:
-    """Runs the gate's workflows. A signal between two runs stops git and the step."""
+def terminal_runs(home: Path) -> "GateRuns":
+    """Have the gate's runs execute in this process, and show on stderr."""
+    from agister.delivery.gate.runs import GateRuns
+    from agister.delivery.stop_signals import StopSignals
+    from agister.engine.launcher import InProcess
 
-    def __init__(self, home: Path) -> None:
-        self._home = home
-        self.signalled = False
-        signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        self._signals = [n for n in signals if signal.getsignal(n) != signal.SIG_IGN]
-        self._listen()
-
-    def __call__(self, request: Request, excluded: Collection[Path]) -> Record:
-        if self.signalled:
-            raise StopError("the step was interrupted between two runs")
+    def watch(request: Request) -> AbstractContextManager[Observer]:
         print_note(f"== {request.metadata['gate_role']}: {request.workflow}")
-        try:
-            record = execute(request, self._home, excluded=excluded)
-        finally:
-            self._listen()  # a run replaces the signal handlers
+        return showing_progress(home)
+
+    def report(record: Record) -> None:
         print_note("\n".join(progress.summary(record)))
-        send_trace_or_warn(record, self._home)
-        return record
+        send_trace_or_warn(record, home)
 
-    def _listen(self) -> None:
-        for number in self._signals:
-            signal.signal(number, self._note)
-
-    def _note(self, *_: object) -> None:
-        self.signalled = True
+    logs = redirections()
+    return GateRuns(lambda own: InProcess(home, [*logs, *own]), StopSignals(), watch, report)
 
 
 def _check(args: Arguments) -> None:
@@ -103,7 +93,7 @@ def _check(args: Arguments) -> None:
     for name in (*_PATHS, *_TEXTS, "base"):
         if (value := getattr(args, name)) is not None and not value.strip():
             raise AgisterError(f"--{name} is empty; give it a value")
-        if value and encodable(value) != value:
+        if value and readable(value) != value:
             raise AgisterError(f"--{name} is not UTF-8 text; convert it")
 
 

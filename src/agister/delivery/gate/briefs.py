@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agister.common.jsonvalues import as_text, encodable
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text
 from agister.common.text import ticks_around
 from agister.delivery.gate.model import AdvisorAnswer, Item
 
@@ -16,7 +17,7 @@ _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 def storable(text: str) -> str:
     """Replace NUL and broken Unicode, which git refuses or takes for a binary file."""
-    return encodable(text).replace("\0", "\ufffd")
+    return readable(text).replace("\0", "\ufffd")
 
 
 def fenced(text: str) -> str:

@@ -1,30 +1,31 @@
 """The gate's loop: implement, review, fix, and review again."""
 
-from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from agister.common.errors import AgisterError, path_trouble
+from agister.common.processes.blocking import stopping_when
 from agister.common.text import count, listing, one_line
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.gate import briefs, model
 from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
+from agister.delivery.gate.runs import GateRuns
 from agister.record.model import Record, all_inputs
 from agister.record.request import Request
 
 Answer = TypeVar("Answer")
-Execute = Callable[[Request, Collection[Path]], Record]  # the paths are no part of the work
 
 
-def run_gate(options: GateOptions, home: Path, execute: Execute) -> Summary:
+def run_gate(options: GateOptions, home: Path, runs: GateRuns) -> Summary:
     """Run the gate. However it ends, the summary says what it did until then."""
     summary = Summary(reviews=options.reviews)
     try:
-        _GateStep(options, prepare(options, home), execute, summary).run()
+        with stopping_when(lambda: bool(runs.signals.reason)):
+            _GateStep(options, prepare(options, home), runs, summary).run()
         summary.exit_code, summary.reason = model.PASSED, "no major is left"
     except StopError as stop:
         summary.exit_code, summary.reason = stop.code, str(stop)
@@ -36,8 +37,8 @@ def run_gate(options: GateOptions, home: Path, execute: Execute) -> Summary:
 
 
 class _GateStep:
-    def __init__(self, options: GateOptions, ready: Prepared, execute: Execute, summary: Summary):
-        self._options, self._execute, self._summary = options, execute, summary
+    def __init__(self, options: GateOptions, ready: Prepared, runs: GateRuns, summary: Summary):
+        self._options, self._runs, self._summary = options, runs, summary
         self._ready, self._briefs = ready, ready.briefs
         self._checkout, self._workflows = ready.checkout, ready.workflows
         self._goal: str | None = None
@@ -169,7 +170,7 @@ class _GateStep:
             tags=["gate"],
             metadata={"gate_role": role, "gate_base": self._ready.base},
         )
-        record = self._execute(request, self._checkout.own_files)
+        record = self._runs.execute(request, self._checkout.own_files)
         run = model.GateRun(record.run_id, role, template.workflow, record.status)
         self._summary.runs.append(run)
         kept = (i.name for i in all_inputs(record) if i.value is not None or i.artifact)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix
+from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
-from agister.common.jsonvalues import encodable
 from agister.common.size_limits import MAX_BRIEF, MAX_NOTE, require_within
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import branch_of
@@ -36,7 +36,7 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
     if is_blank(request):
         raise AgisterError("the request is empty", "say what is to be done", field="request")
     require_within("the request", request, MAX_BRIEF, field="request")
-    goals, repository, request = GoalStore(home), repository_of(directory), encodable(request)
+    goals, repository, request = GoalStore(home), repository_of(directory), readable(request)
     repository.require_commit("HEAD")
     if not (target := branch_of(repository.root)):
         raise GitError("HEAD is detached", "switch to the branch that the goal is for")
@@ -116,7 +116,7 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
             raise WrongStatus(goal, "only a goal in review can be declined")
         _refuse_if_merged(goal)
         goal.accepting, goal.recoveries = False, 0
-        add_round(goal, "decline", encodable(reason))
+        add_round(goal, "decline", readable(reason))
         move(goal, "plan", "declined")
     return goal
 

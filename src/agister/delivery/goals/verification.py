@@ -22,6 +22,7 @@ from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import setup_request, trial_request, verify_request
 from agister.delivery.goals.worker_state import LockedGoal
+from agister.record.errors import details_of
 from agister.record.run_folder import RunFolder
 from agister.worktree.checkout.copied_files import copy_files, ignored_to_copy
 from agister.worktree.git import split_paths
@@ -104,8 +105,11 @@ class GoalVerifier:
         self._jobs.give_up("setup")
         around = partial(self._checkout, self._round.base or "")
         error = self._jobs.run(Job(invocation, request, around)).record.result.error
-        cause = "setup fails in a new checkout, also without the goal's work"
-        return RunError("setup", f"{cause}: {error.message}") if error else None
+        if error is None:
+            return None
+        details = details_of(error)
+        cause = f"setup fails in a new checkout, also without the goal's work: {details.cause}"
+        return RunError("setup", cause, *details.fixes)
 
     def _tracked_among(self, changed: list[str]) -> list[str]:
         """Return the paths that are files of the commit, or submodules whose own files differ."""

@@ -48,14 +48,15 @@ def has_work(goal: Goal, state: WorkerState) -> bool:
     return not goal.paused and goal.status in ("todo", *ROLES)
 
 
-def wait_for_merge(state: WorkerState, goal_id: str) -> None:
+def wait_for_merge(state: WorkerState, goal_id: str) -> Goal:
     """Merge an accepted goal, or wait while a worker does."""
     while not state.stopping:
         with state.goals.claim(goal_id) as is_mine:
             if is_mine:
                 work_on(state, goal_id)
-                return
+                break
         time.sleep(POLL)
+    return state.goals.read(goal_id)
 
 
 class Worker:
@@ -87,7 +88,7 @@ class Worker:
                         del self._live[ended]
                         ended.result()  # raises a bug of that thread
             finally:
-                self._state.stopping |= bool(self._live)  # after a bug, end the others' runs
+                self._state.has_crashed = bool(self._live)  # after a bug, end the others' runs
 
     def _fill(self, pool: ThreadPoolExecutor) -> bool:
         claims: dict[str, ExitStack] = {}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from agister.delivery.goals.config import settings_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
+from agister.delivery.stop_signals import StopSignals
 from agister.engine.launcher import InProcess, Launcher
 from agister.record.store import Store
 
@@ -66,7 +67,12 @@ class WorkerState:
     launcher: Launcher | None = None  # by default, runs execute in this process
     # Held from a rebase to its merge, or each merge would void the others' paid verdicts.
     merge_turn: threading.Lock = field(default_factory=threading.Lock)
-    stopping: bool = False  # a plain flag, since a signal handler sets it
+    signals: StopSignals = field(default_factory=StopSignals)
+    has_crashed: bool = False
+
+    @property
+    def stopping(self) -> bool:
+        return self.has_crashed or self.signals.reason is not None
 
 
 class LockedGoal:

@@ -134,4 +134,6 @@ def _is_ignored(project: ProjectFolder, name: str) -> bool:
         source, _, rule = os.fsdecode(git(project.path(""), *arguments)).split(":", 2)
     except GitError:
         return False
-    return source in project.files and not rule.startswith("!")  # -v also shows an exception
+    pattern = rule.rpartition("\t")[0]
+    # -v also shows an exception. A bare `*` begins a list of exceptions, which may reach inside.
+    return source in project.files and not pattern.startswith("!") and bool(pattern.strip("*/"))

@@ -1,20 +1,20 @@
 """`agister demo gate`: a step whose first review finds a major, on scripted agents."""
 
 import json
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
-from agister.cli.commands.gate import GateRuns, summary_text
+from agister.cli.commands.gate import summary_text, terminal_runs
 from agister.cli.output import command_line, print_result
 from agister.cli.parser import Arguments
 from agister.delivery.gate.loop import run_gate
 from agister.delivery.gate.model import GateOptions
+from agister.engine.launcher import Launcher, RunHandle
 from agister.operations.init import DEFAULT_AGENT, plan_examples
-from agister.record.model import Record
+from agister.record.journal import Observer
 from agister.record.request import Request
 from agister.settings.install import write_files
 
@@ -52,6 +52,17 @@ def _review_script(*, sound: bool) -> dict[str, Any]:
     }
 
 
+class _Scripted(NamedTuple):
+    """A launcher that gives each run's agent the next script."""
+
+    launcher: Launcher
+    scripts: list[dict[str, Any]]
+
+    async def start(self, request: Request, observer: Observer | None = None) -> RunHandle:
+        documents = request.documents | {DEFAULT_AGENT: json.dumps({"script": self.scripts.pop(0)})}
+        return await self.launcher.start(structs.replace(request, documents=documents), observer)
+
+
 def run(args: Arguments) -> int:
     home, repository = scratch_paths()
     files = plan_examples(home, "claude").result()
@@ -64,12 +75,8 @@ def run(args: Arguments) -> int:
         _implement_script(fixed),
         _review_script(sound=True),
     ]
-    runs = GateRuns(home)
-
-    def scripted(request: Request, excluded: Collection[Path]) -> Record:
-        agent = {DEFAULT_AGENT: json.dumps({"script": scripts.pop(0)})}
-        return runs(structs.replace(request, documents=request.documents | agent), excluded)
-
+    runs = terminal_runs(home)
+    scripted = runs._replace(launcher_for=lambda own: _Scripted(runs.launcher_for(own), scripts))
     title, command = "Count a last page that is not full", "agister gate --issue task.md"
     print_result(f"A scratch repository and home are in {home.parent}.\n{SCRIPTED}")
     print_result(f"\n$ {command} --title '{title}'")

@@ -11,7 +11,7 @@ import yaml
 from agister.cli.commands.demo import scratch
 from agister.cli.commands.demo.serve import open_browser
 from agister.cli.commands.serve import serve_until_stopped
-from agister.cli.output import command_line, print_result
+from agister.cli.output import command_line, print_bytes, print_result
 from agister.cli.parser import Arguments
 from agister.common.errors import AgisterError
 from agister.delivery.goals.store import GoalStore
@@ -46,8 +46,7 @@ def run(args: Arguments) -> int:
     print_result("\n== The third is rebased and only verified again, which its round records")
     _run_goals(home, root, "accept", third, "--verify-only")
     _run_goals(home, root, "list", "--all")
-    log = git(root, "log", "--format=%h %s").decode(errors="replace")
-    print_result(f"\n$ git log --oneline\n{log}")
+    print_bytes(b"\n$ git log --oneline\n" + git(root, "log", "--format=%h %s"))
     print_result(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
     print_result("  agister demo goals --serve    # decide on the same goals in the web app")
     return 0

@@ -1,14 +1,12 @@
 """`agister goals accept`."""
 
 from agister.cli.commands.goals.control import report
-from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress, stop_on_signals
+from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress
 from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_CODES
-from agister.delivery.goals import actions
-from agister.delivery.goals.store import GoalStore
 
 
 def add_arguments(parser: Parser) -> None:
@@ -18,21 +16,16 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.delivery.goals.worker import wait_for_merge
-    from agister.delivery.goals.worker_state import WorkerState
+    from agister.operations.goals import accept_and_merge
 
-    goals = GoalStore(args.home_dir)
-    goal_id = goals.find(args.goal)
-    actions.accept(goals.home, goal_id, args.commit, args.verify_only)
-    state = WorkerState(goals, print_progress)
-    stop_on_signals(state)
-    wait_for_merge(state, goal_id)
-    goal = goals.read(goal_id)
+    goal, is_stopped = accept_and_merge(
+        args.home_dir, args.goal, args.commit, args.verify_only, print_progress
+    )
     report(goal, args)
     if goal.status == "done":
         return 0
     work = agister_command("goals", "work", "--dir", goal.directory)
     fixes = {"failed": "retry it", "review": "accept it again"}
     fix = fixes.get(goal.status, f"`{work}` goes on with it")
-    print_note(f"goal {goal_id} is not merged; {fix}")
-    return EXIT_CODES["interrupted" if state.stopping else "failed"]
+    print_note(f"goal {goal.goal_id} is not merged; {fix}")
+    return EXIT_CODES["interrupted" if is_stopped else "failed"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.options import add_goal_and_json
-from agister.cli.output import command_line, print_note, print_report, print_result, table
+from agister.cli.output import command_line, print_bytes, print_note, print_report, table
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
@@ -37,7 +37,7 @@ def run(args: Arguments) -> None:
         from agister.delivery.goals.git.worktree import diff_of
 
         if patch := goal.candidate and diff_of(goal):
-            print_result(patch.decode(errors="replace"))
+            print_bytes(patch)
         else:
             print_note(f"goal {goal.goal_id} has no committed change in its last round")
     else:

@@ -1,9 +1,7 @@
 """`agister goals work`."""
 
 import math
-import signal
 import threading
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agister.cli.output import print_json, print_note, print_result, table
@@ -12,15 +10,11 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.text import one_line
-from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
-from agister.delivery.goals.store import GoalStore, Unreadable
-from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import view_of
 from agister.record.costs import show_cost
 
 if TYPE_CHECKING:
-    from agister.delivery.goals.worker_state import WorkerState
+    from agister.operations.goals import WorkReport
 
 VERIFY_ONLY_HELP = "if the target has moved, rebase and verify again, but do not judge again"
 _PRINT_LOCK = threading.Lock()
@@ -38,24 +32,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.delivery.goals.worker import Worker
-    from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+    from agister.operations.goals import WorkOptions, work_on_goals
 
     _check_flags(args)
-    goals, budget = GoalStore(args.home_dir), SharedBudget(args.max_cost)
-    state = WorkerState(goals, print_progress, budget, args.auto_accept, args.verify_only)
-    worker = Worker(state, actions.repository_of(args.directory), args.parallel)
-    worker.check()
-    stop_on_signals(state)
-    worker.work()
-    stopped = "interrupted" if state.stopping else "budget" if state.budget.ran_out else None
-    taken = worker.taken
-    listed = [g for g in worker.own_goals() if g.goal_id in taken or g.status not in FINISHED]
-    _conclude(listed, worker.refused, stopped, args)
-    has_failed = any(goal.status == "failed" and goal.goal_id in taken for goal in listed)
-    if stopped:
+    options = WorkOptions(args.parallel, args.max_cost, args.auto_accept, args.verify_only)
+    report = work_on_goals(args.home_dir, args.directory, options, print_progress)
+    _conclude(report, as_json=args.json)
+    if report.stopped:
         return EXIT_CODES["interrupted"]
-    return EXIT_CODES["failed"] if has_failed or worker.refused else 0
+    return EXIT_CODES["failed"] if report.has_failed else 0
 
 
 def _check_flags(args: Arguments) -> None:
@@ -67,27 +52,19 @@ def _check_flags(args: Arguments) -> None:
         raise AgisterError("--verify-only says how to accept; add --auto-accept, or leave it out")
 
 
-def _conclude(
-    listed: list[Goal], refused: Mapping[str, object], stopped: str | None, args: Arguments
-) -> None:
-    store = GoalStore(args.home_dir)
-    known = store.all()
-    statuses = {goal.goal_id: goal.status for goal in known}
-    notes = {g.goal_id: str(refused.get(g.goal_id) or _note(g, statuses)) for g in listed}
-    if args.json:
-        notes = {goal_id: note for goal_id, note in notes.items() if note}
-        goals = [view_of(store, goal.goal_id) for goal in listed]
-        print_json({"stopped": stopped, "goals": goals, "notes": notes})
-    elif listed:
-        rows = [_row(goal, notes[goal.goal_id]) for goal in listed]
+def _conclude(report: "WorkReport", *, as_json: bool) -> None:
+    stopped = report.stopped
+    if as_json:
+        print_json({"stopped": stopped, "goals": report.goals, "notes": report.notes})
+    elif report.goals:
+        rows = [_row(goal, report.notes.get(goal.goal_id, "")) for goal in report.goals]
         heads = ("GOAL", "STATUS", "ROUNDS", "COST", "TITLE", "NOTE")
         print_result("\n".join(table([heads, *rows])))
     else:
         add = agister_command_here("goals", "add", "REQUEST")
         print_note(f"this repository has no goal to work on; queue one with `{add}`")
-    for goal in known:
-        if isinstance(goal, Unreadable):
-            print_note(f"warning: {goal.problem}")
+    for goal in report.unreadable:
+        print_note(f"warning: {goal.problem}")
     if stopped:
         work = agister_command_here("goals", "work")
         print_note(f"{_STOP_REASONS[stopped]}; `{work}` goes on from here")
@@ -98,25 +75,6 @@ def _row(goal: Goal, note: str) -> tuple[str, ...]:
     return goal.goal_id, goal.status, str(len(goal.rounds)), spent, title, one_line(note, 1000)
 
 
-def _note(goal: Goal, statuses: dict[str, str]) -> str:
-    if goal.status == "failed" and goal.error:
-        return goal.error.message
-    if goal.paused:
-        return "paused"
-    for other in goal.after if goal.status == "todo" else ():
-        if (status := statuses.get(other, "gone")) in ("cancelled", "gone"):
-            return f"can never start, as goal {other} is {status}; cancel it and add it again"
-        if status != "done":
-            return f"waits for goal {other} ({status})"
-    return "accept or decline it" if goal.status == "review" else ""
-
-
 def print_progress(line: str) -> None:
     with _PRINT_LOCK:
         print_note(line)
-
-
-def stop_on_signals(state: "WorkerState") -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, lambda *_: setattr(state, "stopping", True))

@@ -3,11 +3,12 @@
 from msgspec import structs
 
 from agister.cli.options import RUN_HELP, run_of
-from agister.cli.output import print_json
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.text import suggest
+from agister.record.journal import record_json
 from agister.record.log.codec import DamagedRun
 from agister.record.model import Call, calls_by_step
 from agister.record.run_folder import DamagedFile, RunFolder
@@ -23,7 +24,7 @@ def run(args: Arguments) -> None:
     run = run_of(args)
     record = run.record
     if args.step is None:
-        print_json(record)
+        print_result(record_json(record).decode())
         return
     calls = calls_by_step(record)
     if args.step not in calls:

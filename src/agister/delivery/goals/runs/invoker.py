@@ -12,6 +12,7 @@ from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import one_line
+from agister.common.threads import in_thread
 from agister.delivery.git import head_of
 from agister.delivery.goals.model import Goal, Invocation, total_cost
 from agister.delivery.goals.transitions import stamp
@@ -103,17 +104,20 @@ class Invoker:
 
     async def _run(self, request: Request) -> Record:
         run = await self._claimed.launcher.start(request, self._observe)
+        await in_thread(lambda: self._store_run_id(run.run_id))
         while (await run.wait(POLL)).status in LIVE:
             if self._claimed.must_end_run():
                 run.send(ControlMessage("cancel", text=_WHY_CANCELLED))
         return await run.wait()
 
+    def _store_run_id(self, run_id: str) -> None:
+        goals = self._claimed.worker.goals
+        with suppress(AgisterError, OSError), goals.change(self._metadata["goal"]) as goal:
+            invocation_in(goal, self._key).runs.append(run_id)
+
     def _observe(self, event: Event, record: Record) -> None:
         if isinstance(event, RunStarted):
             self._claimed.say(f"  {self._key}: run {record.run_id}")
-            goals = self._claimed.worker.goals
-            with suppress(AgisterError, OSError), goals.change(self._metadata["goal"]) as goal:
-                invocation_in(goal, self._key).runs.append(record.run_id)
         elif isinstance(event, WarningRaised):
             self._claimed.say(f"  {self._key}: {event.message}")
 
