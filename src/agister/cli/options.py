@@ -18,19 +18,6 @@ _EXPORTS_HELP = "read the runs that were exported to DIR, in place of home's"
 _ANY, _ALL = "; repeat for any of several", "; repeat for all of several"
 
 
-def add_result_flags(parser: Parser) -> None:
-    parser.flag("--json", help="print the whole result as JSON, not only the output")
-    parser.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
-    parser.flag("--wait", help="queue for a worktree that is in use")
-    parser.flag("--detach", help="print the run's id once it is admitted, and leave it going")
-
-
-def add_label_flags(parser: Parser) -> None:
-    parser.value("--label", "TEXT", "a name for the run, shown in listings")
-    parser.many("--tag", "TAG", "a word to find the run by; repeat for more")
-    parser.many("--metadata", "KEY=VALUE", "a fact to find the run by; repeat for more")
-
-
 def add_run_and_json(parser: Parser) -> None:
     parser.value("run", "RUN", RUN_HELP, "run")
     parser.flag("--json", help="print JSON")

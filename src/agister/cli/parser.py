@@ -148,6 +148,17 @@ class Parser(argparse.ArgumentParser):
     def many(self, name: str, metavar: str, help: str, completes: str = "") -> None:
         self.value(name, metavar, help, completes, action="append", default=[])
 
+    def add_result_flags(self) -> None:
+        self.flag("--json", help="print the whole result as JSON, not only the output")
+        self.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
+        self.flag("--wait", help="queue for a worktree that is in use")
+        self.flag("--detach", help="print the run's id once it is admitted, and leave it going")
+
+    def add_label_flags(self) -> None:
+        self.value("--label", "TEXT", "a name for the run, shown in listings")
+        self.many("--tag", "TAG", "a word to find the run by; repeat for more")
+        self.many("--metadata", "KEY=VALUE", "a fact to find the run by; repeat for more")
+
     def add_dir(self, help: str = "use the layers of a call launched in DIR") -> None:
         self.value("--dir", "DIR", help, "directory")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agister.cli.foreground import run_and_report
-from agister.cli.options import add_label_flags, add_result_flags, labels_of
+from agister.cli.options import labels_of
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
@@ -23,13 +23,13 @@ def add_arguments(parser: Parser) -> None:
     parser.many("--agent", "AGENT", "the members' agent; several take the seats in turn", "agent")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
     parser.add_dir("work in the worktree that holds DIR")
-    add_result_flags(parser)
+    parser.add_result_flags()
     parser.value("--timeout", "DURATION", "stop after this long, such as 90s or 1h30m")
     parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
     parser.value("--max-calls", "N", "stop after this many calls", type=int)
     parser.value("--max-rounds", "N", "debate for at most this many rounds", type=int)
     parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
-    add_label_flags(parser)
+    parser.add_label_flags()
 
 
 def run(args: Arguments) -> int:

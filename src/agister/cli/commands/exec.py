@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from agister.cli.foreground import redirections, report_unrecorded, result_json, send_trace_or_warn
-from agister.cli.options import add_label_flags, labels_of, pairs
+from agister.cli.options import labels_of, pairs
 from agister.cli.output import print_json, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.progress import progress_line, summary
@@ -37,7 +37,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--json", help="print the result as JSON; the command's stdout goes to stderr")
     parser.flag("--quiet", "-q", help="add nothing to the command's output but warnings and errors")
     parser.value("--agent", "NAME", "who ran it: a label that `runs list --agent` finds")
-    add_label_flags(parser)
+    parser.add_label_flags()
 
 
 def run(args: Arguments) -> int:

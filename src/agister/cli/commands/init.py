@@ -8,8 +8,6 @@ from agister.cli.output import command_line, confirm, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
-from agister.operations.init import DEFAULT_AGENT, RUNTIMES, plan_examples, plan_repository
-from agister.runtimes import adapter_named
 
 
 def add_arguments(parser: Parser) -> None:
@@ -31,6 +29,9 @@ def run(args: Arguments) -> None:
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
+    from agister.operations.init import DEFAULT_AGENT, RUNTIMES, plan_examples
+    from agister.runtimes import adapter_named
+
     installed = [program for program in RUNTIMES if shutil.which(program)]
     default = installed[0] if installed else "claude"
     installation = plan_examples(home, default)
@@ -48,6 +49,8 @@ def _init_home(home: Path, *, yes: bool) -> None:
 
 
 def _init_repository(args: Arguments) -> None:
+    from agister.operations.init import plan_repository
+
     plan = plan_repository(args.home_dir, args.directory, args.command)
     if plan.warning:
         print_note(f"warning: {plan.warning}")

@@ -10,7 +10,6 @@ from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.text import count
-from agister.operations.init import problems_after
 from agister.settings import backups
 from agister.settings.install import (
     Change,
@@ -74,6 +73,8 @@ def _change_lines(change: Change) -> Iterator[str]:
 
 def _check_result(installation: Installation, *, must_pass: bool) -> None:
     """Refuse an install that brings problems. Those that home has already are only warnings."""
+    from agister.operations.init import problems_after
+
     problems, new = problems_after(installation)
     if new and must_pass:
         print_note("\n".join(diagnostic_lines("error", new)))

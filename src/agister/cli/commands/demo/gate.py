@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
 from msgspec import structs
 
 from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
@@ -18,38 +19,11 @@ from agister.record.journal import Observer
 from agister.record.request import Request
 from agister.settings.install import write_files
 
-_MAJOR = {
-    "title": "A full last page is followed by an empty one",
-    "severity": "major",
-    "ruling": "fix",
-    "file": "pages.py",
-    "line": 5,
-    "reason": "Three items in pages of three count as two pages. The tests only use a size of 2.",
-    "action": "Round up for every size.",
-    "raised_by": ["correctness"],
-}
-_FINDING = {key: _MAJOR[key] for key in ("title", "severity", "file", "line")} | {
-    "evidence": _MAJOR["reason"],
-    "suggestion": _MAJOR["action"],
-}
-
 
 def _implement_script(pages: str) -> dict[str, Any]:
     code = (DEMO / "pages.py.txt").read_text().replace("len(items) // size", pages)
     report = {"summary": f"page_count is now {pages}.", "files_changed": ["pages.py"], "open": []}
     return {"implement": [{"write": {"pages.py": code}, "answer": report}]}
-
-
-def _review_script(*, sound: bool) -> dict[str, Any]:
-    nothing = {"summary": "Nothing found.", "findings": []}
-    faulty = {"summary": "It is right only for a size of 2.", "findings": [_FINDING]}
-    approve = {"verdict": "approve", "summary": "It rounds up for every size.", "items": []}
-    revise = {"verdict": "revise", "summary": faulty["summary"], "items": [_MAJOR]}
-    return {
-        "correctness": [{"answer": nothing if sound else faulty}],
-        "judge": [{"answer": approve if sound else revise}],
-        "*": [{"answer": nothing}],
-    }
 
 
 class _Scripted(NamedTuple):
@@ -68,13 +42,8 @@ def run(args: Arguments) -> int:
     files = plan_examples(home, "claude").result()
     write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
     make_demo_repository(repository)
-    first, fixed = "(len(items) + 2 * size - 3) // size", "(len(items) + size - 1) // size"
-    scripts = [
-        _implement_script(first),
-        _review_script(sound=False),
-        _implement_script(fixed),
-        _review_script(sound=True),
-    ]
+    story = yaml.safe_load((DEMO / "gate.yaml").read_bytes())
+    scripts = [_implement_script(each) if isinstance(each, str) else each for each in story]
     runs = terminal_runs(home)
     scripted = runs._replace(launcher_for=lambda own: _Scripted(runs.launcher_for(own), scripts))
     title, command = "Count a last page that is not full", "agister gate --issue task.md"

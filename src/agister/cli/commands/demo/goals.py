@@ -24,7 +24,7 @@ Json = dict[str, Any]
 def run(args: Arguments) -> int:
     home, root = scratch.scratch_paths()
     story = yaml.safe_load((scratch.DEMO / "goals.yaml").read_bytes())
-    _make_home(home, story["goals"])
+    _make_home(home, story)
     scratch.commit_files(root, {name: text.encode() for name, text in story["files"].items()})
     print_result(f"A scratch repository and home are in {home.parent}.\n{scratch.SCRIPTED}")
 
@@ -65,41 +65,24 @@ def _run_goals(home: Path, root: Path, *words: str) -> None:
         raise error
 
 
-def _make_home(home: Path, goals: list[Json]) -> None:
+def _make_home(home: Path, story: Json) -> None:
     files = scratch.scripted_examples(home, "goals.yaml", "skills/goal_")
-    agent = {"runtime": "scripted", "script": _script(goals)}
+    agent = {"runtime": "scripted", "script": _script(story)}
     files["agents/scripted.yaml"] = yaml.safe_dump(agent, sort_keys=False).encode()
     write_files(home, files | {"verifies/repo.yaml": scratch.VERIFY})
 
 
-def _script(goals: list[Json]) -> dict[str, list[Json]]:
-    def passing(summary: str) -> list[Json]:
-        return [{"answer": {"summary": summary, "verdict": "pass", "findings": []}}]
-
-    def done(evidence: str) -> Json:
-        return {"summary": evidence, "items": {"*": {"outcome": "done", "evidence": evidence}}}
-
-    # A scene with no `when` plays the rounds that the story does not have, as after a decline.
-    script: dict[str, list[Json]] = {
-        "plan": [{"answer": {"summary": "One step.", "checklist": ["Note the request"]}}],
-        "implement": [
-            {"write": {"NOTES.md": "A script cannot follow a request.\n"}, "answer": done("Noted.")}
-        ],
-        "quality": passing("The change does what was asked."),
-        "governance": passing("It stays within the request, and adds no dependency."),
-    }
-    for goal in goals:
+def _script(story: Json) -> dict[str, list[Json]]:
+    """Add to the story's default scenes one for each step of each round."""
+    script: dict[str, list[Json]] = story["script"]
+    for goal in story["goals"]:
         for number, round in enumerate(goal["rounds"], 1):
             cue = {"when": [goal["request"], f"in round {number} of goal"]}
             plan = {"summary": "One step.", "checklist": [round["item"]]}
-            answer = done(f"See {', '.join(round['write'])}.")
+            evidence = f"See {', '.join(round['write'])}."
+            done = {"summary": evidence, "items": {"*": {"outcome": "done", "evidence": evidence}}}
             script["plan"].append(cue | {"answer": plan})
-            script["implement"].append(cue | {"write": round["write"], "answer": answer})
-            if finding := round.get("finding"):
-                verdict = {
-                    "summary": "One case is wrong.",
-                    "verdict": "fail",
-                    "findings": [finding],
-                }
-                script["quality"].append(cue | {"answer": verdict})
+            script["implement"].append(cue | {"write": round["write"], "answer": done})
+            if "quality" in round:
+                script["quality"].append(cue | {"answer": round["quality"]})
     return script

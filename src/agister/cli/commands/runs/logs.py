@@ -22,7 +22,7 @@ def run(args: Arguments) -> int:
     scrubber, logs, code = scrubber_of(run.record.request), [], 0
     for part in parts:
         try:
-            text = scrubber.text(files.read(run, part.artifact).decode(errors="replace"))
+            text = scrubber.text(files.text(run, part.artifact))
         except DamagedRun as damage:  # the others are still worth reading
             print_note(f"agister: {damage}")
             text, code = None, damage.exit_code

@@ -1,7 +1,7 @@
 """`agister runs resume`."""
 
 from agister.cli.foreground import report_unrecorded, run_and_report
-from agister.cli.options import STORED_RUN_HELP, add_result_flags, store_of
+from agister.cli.options import STORED_RUN_HELP, store_of
 from agister.cli.output import print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import RunError
@@ -16,7 +16,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--max-calls", "N", about, type=int)
     parser.value("--max-rounds", "N", "a council's new limit on its rounds of debate", type=int)
     parser.flag("--allow-dirty", help="go on although HEAD or the worktree has changed since")
-    add_result_flags(parser)
+    parser.add_result_flags()
 
 
 def run(args: Arguments) -> int:

@@ -16,6 +16,17 @@ files:
     class PagesTest(unittest.TestCase):
         def test_full_pages(self):
             self.assertEqual(page_count("abcd", 2), 2)
+# These scenes play whatever the rounds below leave out, as after a decline.
+script:
+  plan:
+    - answer: {summary: One step., checklist: [Note the request]}
+  implement:
+    - write: {NOTES.md: "A script cannot follow a request.\n"}
+      answer: {summary: Noted., items: {"*": {outcome: done, evidence: Noted.}}}
+  quality:
+    - answer: {summary: The change does what was asked., verdict: pass, findings: []}
+  governance:
+    - answer: {summary: "It stays within the request, and adds no dependency.", verdict: pass, findings: []}
 goals:
   - request: Keep the last page when it is not full
     rounds:
@@ -31,10 +42,13 @@ goals:
           slugs.py: |
             def slug(title):
                 return "-".join(title.lower().split())
-        finding:
-          title: Punctuation stays in the slug
-          file: slugs.py
-          evidence: slug("Why not?") gives "why-not?", and the question mark starts a query.
+        quality:
+          summary: One case is wrong.
+          verdict: fail
+          findings:
+            - title: Punctuation stays in the slug
+              file: slugs.py
+              evidence: slug("Why not?") gives "why-not?", and the question mark starts a query.
       - item: Keep only letters and digits, and test it
         write:
           slugs.py: |
