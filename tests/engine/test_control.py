@@ -5,10 +5,13 @@ import shlex
 from support.box import events_in, is_alive, wait_for
 from support.control import (
     LOG,
+    MENDED,
     WRITER,
     ask,
     assert_folds,
     await_event,
+    command,
+    mend,
     ran,
     status,
     workflow,
@@ -103,3 +106,32 @@ def test_a_held_step_waits_while_others_go_on(box):
     done = started.finish(0)
     assert (ran(box), done.record["held"]) == (["both/slow"], [])
     assert_folds(done.folder)
+
+
+def test_a_message_sent_while_a_resume_waits_is_numbered_after_the_earlier_ones(box):
+    box.agent("a", f"{KEEP}; echo ok")
+    steps = command("wait", gate("go")), ask("one"), command("check", MENDED, **WRITER), ask("two")
+    workflow(box, *steps)
+    started = box.start("run", "w", "--json")
+    await_event(box, "CALL_STARTED")
+    order(box, "message", "First.", "--step", "one")
+    (box.notes / "go").touch()
+    failed = started.finish(1)
+    mend(box)
+
+    holder = box.start("exec", "--wait", "--", "sh", "-c", f'echo 1 > "$NOTES/in"; {gate("out")}')
+    box.note("in")
+    resumed = box.start("runs", "resume", failed.id, "--wait", "--json")
+    logs = box.home / "runs"
+    (waiting,) = wait_for(
+        lambda: [
+            log.parent for log in logs.glob("2*/events.jsonl") if "RUN_WAITING" in log.read_text()
+        ]
+    )
+    box.cli("runs", "message", waiting.name, "Second.", "--step", "two")
+    (box.notes / "out").touch()
+    holder.finish(0)
+
+    done = resumed.finish(0)
+    assert [message["text"] for message in done.record["messages"]] == ["First.", "Second."]
+    assert [done.calls[step]["messages"] for step in ("one", "two")] == [[1], [2]]

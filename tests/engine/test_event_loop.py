@@ -1,13 +1,23 @@
 """A run goes by the clock that it is given, and git never holds up its event loop."""
 
 import asyncio
+from contextlib import closing
 
 import pytest
 
 from agister.common.errors import Limit
+from agister.common.secrets.redactor import Redactor
+from agister.common.threads import in_thread, on_loop
+from agister.engine import walker
+from agister.engine.limits import Limits
+from agister.engine.recorder import Recorder
 from agister.engine.runner import Runner
 from agister.record import events
+from agister.record.journal import Journal
 from agister.record.request import Request
+from agister.record.store import Store
+from support.box import write
+from support.control import WRITER, command, ran, workflow
 
 pytestmark = pytest.mark.slow
 
@@ -39,7 +49,11 @@ class FakeClock:
 def runner(box, monkeypatch):
     for name, value in box.env.items():
         monkeypatch.setenv(name, value)
-    return lambda **options: Runner(Request(workflow="w", cwd=str(box.repo)), box.home, **options)
+
+    def make(reuse=None, **options):
+        return Runner(Request(workflow="w", cwd=str(box.repo), reuse=reuse), box.home, **options)
+
+    return make
 
 
 async def until(condition):
@@ -125,3 +139,71 @@ def test_the_loop_runs_while_admission_waits_for_a_filter(box, runner):
         return await running
 
     assert asyncio.run(run()).status == "completed"
+
+
+def test_no_branch_starts_after_a_failure_however_slow_the_disk(box, runner, monkeypatch):
+    waits = 'until [ -e "$NOTES/failed" ]; do sleep 0.02; done'
+    steps = [command("bad", "exit 1"), command("slow", waits), command("costly")]
+    workflow(box, {"node": "all", "parallel": {"steps": steps, "max": 2}})
+    ended, synced = [], []
+
+    def observe(event, record):
+        if isinstance(event, events.StepEnded):
+            ended.append(event.step)
+            (box.notes / "failed").touch()
+
+    async def sync(journal, real=Journal.sync):
+        step = ended[-1]
+        if step == "all/bad":
+            await until(lambda: "all/slow" in synced)
+        await real(journal)
+        synced.append(step)
+
+    monkeypatch.setattr(Journal, "sync", sync)
+    assert asyncio.run(runner(observer=observe).run()).status == "failed"
+    assert sorted(ran(box)) == ["all/bad", "all/slow"]
+
+
+def test_a_step_is_not_looked_up_while_another_has_the_worktree_set_back(box, runner, monkeypatch):
+    """It would take that content for its own, and later ask for a rewind."""
+    box.commit({".gitignore": "cache\n"})
+    waits = 'touch "$NOTES/set-back"; until [ -e "$NOTES/begun" ]; do sleep 0.02; done'
+    both = {"node": "both", "parallel": {"steps": [command("one", waits), command("two")]}}
+    workflow(box, both, command("write", "echo made > made", **WRITER))
+    (box.notes / "begun").touch()
+    first = box.run()
+    write(box.notes, {"begun": None, "set-back": None})
+    box.files({"cache": "so that the commands run again"})
+
+    async def wait_to_start(run, name, limits):
+        if name == "both/two":
+            await until((box.notes / "set-back").exists)
+            (box.notes / "begun").touch()
+
+    monkeypatch.setattr(walker, "wait_to_start", wait_to_start)
+    assert asyncio.run(runner(reuse=first.id).run()).result.error is None
+    assert (box.repo / "made").read_text() == "made\n"
+
+
+def test_two_steps_that_save_one_input_together_get_one_file(box):
+    store, paths = Store(box.home), []
+
+    def save(step):
+        paths.append(recorder.save_input("input-brief", b"text", step))
+
+    async def run():
+        loop, real = asyncio.get_running_loop(), journal.write
+
+        def write_and_let_the_other_in(*arguments):
+            journal.write = real
+            loop.call_soon_threadsafe(save, "two")
+            return on_loop(lambda: real(*arguments))
+
+        journal.write = write_and_let_the_other_in
+        await in_thread(lambda: save("one"))
+        await until(lambda: len(paths) == 2)
+
+    with closing(store.create(Request(workflow="w", cwd=str(box.repo)), "1", None)) as journal:
+        recorder = Recorder(store, journal, Limits(), Redactor({}))
+        asyncio.run(run())
+    assert paths == ["artifacts/input-brief.txt"] * 2

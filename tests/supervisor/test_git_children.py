@@ -144,16 +144,27 @@ def test_a_critical_command_is_left_to_finish(box, stop):
 
 
 def test_the_guardian_ends_a_program_whose_marks_it_cannot_see(box):
-    """As on macOS, which has no rlimit mark and hides the environment of its own programs."""
+    """As on macOS, which has no rlimit mark and hides the environment of its own programs.
+
+    The runner dies at the worst moment, before it has learnt the program's id.
+    """
     hiding = """
-        import os
+        import os, subprocess, time
         from unittest.mock import patch
 
         try:
             for name in ("process_table.variable_of", "process_tree.marked_child"):
                 patch(f"agister.common.processes.{name}", return_value=None).start()
+            patch("agister.common.processes.guardian._SEES_MARKS", False).start()
         except Exception:
             os._exit(9)  # Python would only warn of it
+
+        def start(self, argv, *rest, real=subprocess.Popen.__init__, **options):
+            real(self, argv, *rest, **options)
+            if "sleep 600" in argv[-1]:
+                time.sleep(600)
+
+        subprocess.Popen.__init__ = start
     """
     write(box.root, {"hiding/sitecustomize.py": hiding})
     workflow(box, command("wait", 'sleep 600 & echo $$ $! > "$NOTES/pids"; wait'))

@@ -33,6 +33,7 @@ def _withdrawal() -> RunError:
 class Control:
     def __init__(self, recorder: Recorder, limits: Limits) -> None:
         self.nodes: set[str] | None = None
+        self.inherited = 0  # how many of the messages were sent to the resumed run
         self._recorder = recorder
         self._limits = limits
         self._changed = asyncio.Event()  # set and replaced at each control message
@@ -40,6 +41,12 @@ class Control:
         self._waits: dict[str, Limits] = {}
         self._withdrawn: tuple[str, ...] = ()
         self._answers: dict[str, Approval] = {}
+
+    def inherit(self, messages: list[Message]) -> None:
+        """Record a resumed run's messages. Calls refer to them by number, so they come first."""
+        self.inherited = len(messages)
+        for message in messages:
+            self._recorder.emit(events.MessageReceived(message))
 
     @contextmanager
     def listening(self) -> Iterator[None]:

@@ -91,6 +91,8 @@ class RunFinisher:
     def _warn_of_unsent_messages(self) -> None:
         recorder = self._run.recorder
         sent = {number for call in recorder.record.calls for number in call.messages}
+        if not recorder.record.carried:  # a refused resume leaves these to the next one
+            sent.update(range(1, self._run.control.inherited + 1))
         for number, message in enumerate(recorder.record.messages, 1):
             if number not in sent:
                 text = one_line(message.text, 60)

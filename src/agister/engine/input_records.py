@@ -36,8 +36,7 @@ def record_inputs(recorder: Recorder, values: list[InputValue], step: str | None
     inputs = []
     for position, value in enumerate(values):
         # A name that is not UTF-8 becomes a JSON escape, so that a resume can read it back.
-        is_names = value.source == "git.changed_files"
-        data = value.text.encode(errors="backslashreplace" if is_names else "replace")
+        data = value.text.encode(errors="backslashreplace")
         of_data = digest(data)
         kept = Input(value.name, value.source, value.identity or of_data, of_data, len(data))
         if len(data) <= _SHORT:

@@ -10,6 +10,7 @@ from agister.common.jsonvalues import as_text, map_strings
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import shorten
 from agister.common.threads import on_loop
+from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.record import events
 from agister.record.errors import stored_error
@@ -48,6 +49,16 @@ class Recorder:
         if self.journal.failure:
             self._limits.stop(self.journal.failure)
 
+    async def end_step(self, ended: events.StepEnded, step: str) -> None:
+        """Record a step's end, and wait for the disk unless it failed.
+
+        A failure must reach its group before another step starts there. Whoever goes on past a
+        failure calls `sync`.
+        """
+        self.emit(ended, step)
+        if ended.error is None:
+            await self.sync()
+
     async def sync(self) -> None:
         """Wait until the end of every step so far is safely on disk."""
         await self.journal.sync()
@@ -66,7 +77,7 @@ class Recorder:
         try:
             return self.journal.write(path, data)
         except (OSError, RunError) as error:
-            why = reason(error) if isinstance(error, OSError) else str(error)
+            why = reason(error) if isinstance(error, OSError) else without_flags(error)
             why = why.replace(f"{self.journal.folder}/", "")
             self.emit(events.ArtifactFailed(path.removeprefix("artifacts/"), why), step)
             self.warn(f"{path} could not be kept: {why}", step)

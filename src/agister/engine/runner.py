@@ -8,8 +8,6 @@ from pathlib import Path
 
 from agister.common.clock import Clock
 from agister.common.errors import RunError
-from agister.common.exact_text import readable
-from agister.common.jsonvalues import map_strings
 from agister.common.processes.blocking import stopping_when
 from agister.common.secrets.redactor import Redactor
 from agister.common.threads import in_thread
@@ -26,7 +24,7 @@ from agister.engine.programs import Programs
 from agister.engine.project import Project
 from agister.engine.recorder import Recorder
 from agister.engine.replay.request import reuse_request
-from agister.engine.steps.command import EXACT_STDOUT
+from agister.engine.replay.resume import earlier_messages
 from agister.engine.steps.scope import Outcome
 from agister.engine.workspace.workspace import Workspace
 from agister.record.journal import Observer, storage_error
@@ -138,10 +136,7 @@ class Runner:
                 outcome = await self._work(run, project, held, finisher)
             if outcome.error and (unread := waiting_cancel(run.recorder.scratch)):
                 run.control.obey(unread)
-            output = outcome.output
-            if any(name.startswith(EXACT_STDOUT) for name in run.recorder.record.result.artifacts):
-                output = map_strings(output, readable)
-            await finisher.finish(output, outcome.error)
+            await finisher.finish(outcome.output, outcome.error)
         return run.recorder.record
 
     async def _work(
@@ -149,6 +144,8 @@ class Runner:
     ) -> Outcome:
         timeout, max_usd, outcome = run.request.timeout, run.request.max_cost_usd, Outcome()
         try:
+            if resumed := run.request.resume:
+                run.control.inherit(await in_thread(lambda: earlier_messages(run.store, resumed)))
             with (
                 run.control.listening(),
                 run.limits.narrowed("the run", timeout, max_usd, scope="run") as limits,

@@ -117,5 +117,4 @@ class Walker:
             # A group's output only repeats those of its steps, which are already recorded.
             is_group = step.inner and not isinstance(step, model.ChildStep)
             output, error = None if is_group else outcome.output, recorder.stored(outcome.error)
-            recorder.emit(events.StepEnded(outcome.status, error, output), name)
-            await recorder.sync()
+            await recorder.end_step(events.StepEnded(outcome.status, error, output), name)

@@ -7,7 +7,8 @@ import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -64,19 +65,21 @@ async def supervise(
         subprocess.PIPE,
         subprocess.PIPE if stderr else subprocess.STDOUT,
     )
-    with marking(run_id, mark, is_alone=is_only_busy_thread()) as set_mark:
-        child = subprocess.Popen(
-            program.argv,
-            cwd=program.cwd,
-            env={**program.env, mark_name(run_id): str(mark)},
-            stdin=streams[0],
-            stdout=streams[1],
-            stderr=streams[2],
-            bufsize=0,
-            start_new_session=True,
-            preexec_fn=set_mark,  # any later, and its first children could miss it
-        )
-    with guardian.watching(child.pid):
+    popen = partial(
+        subprocess.Popen,
+        program.argv,
+        cwd=program.cwd,
+        env={**program.env, mark_name(run_id): str(mark)},
+        stdin=streams[0],
+        stdout=streams[1],
+        stderr=streams[2],
+        bufsize=0,
+        start_new_session=True,
+    )
+    with ExitStack() as stack:
+        # Marked any later, its first children could miss the mark.
+        with marking(run_id, mark, is_alone=is_only_busy_thread()) as set_mark:
+            child = stack.enter_context(guardian.watching(partial(popen, preexec_fn=set_mark)))
         tree = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
         pipes = _Pipes(child, program.stdin, stdout, stderr)
         exited, stopping = _watch_exit(child), asyncio.ensure_future(stop.wait())

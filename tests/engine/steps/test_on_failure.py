@@ -125,3 +125,17 @@ def test_a_cancel_is_never_tolerated_and_takes_nothing_back(box):
     assert done.error["class"] == "cancelled"
     assert {"1/2", "after"}.isdisjoint(statuses(done))
     assert done.json["files_changed"] == ["a"]
+
+
+def test_the_warning_for_a_tolerated_failure_names_no_flag(box):
+    """Pages show warnings as they are stored."""
+    box.settings({"agents/a.yaml": {"runtime": "claude-code"}})
+    first = walk(box, {"steps": [{"run": "true"}]})
+    step = {"node": "n", "ask": "Do it.", "agent": "a", "on_failure": "continue"}
+
+    done = walk(box, {"steps": [step]}, "--reuse", first.id)
+
+    assert "--agent" in done.call["result"]["error"]["message"]
+    (warning,) = done.json["warnings"]
+    assert "is not installed" in warning
+    assert "--agent" not in warning

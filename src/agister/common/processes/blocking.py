@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -101,30 +102,31 @@ def run_child(
     guardian, mark = current_guardian(), next(marks)
     with ExitStack() as stack:
         output = _Output(stack, into)
+        popen = partial(
+            subprocess.Popen,
+            argv,
+            cwd=cwd,
+            env={**env, mark_name(guardian.owner): str(mark)},
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+            stdout=into or output.write_ends[1],
+            stderr=output.write_ends[0],
+            bufsize=0,
+            # While it holds the reading ends itself, Agister's death sends it no SIGPIPE.
+            pass_fds=(*pass_fds, *(output.received if critical else ())),
+            start_new_session=True,
+        )
+        ending = "finish" if critical else "interrupt" if runs_hooks else "terminate"
         try:
-            child = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env={**env, mark_name(guardian.owner): str(mark)},
-                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-                stdout=into or output.write_ends[1],
-                stderr=output.write_ends[0],
-                bufsize=0,
-                # While it holds the reading ends itself, Agister's death sends it no SIGPIPE.
-                pass_fds=(*pass_fds, *(output.received if critical else ())),
-                start_new_session=True,
-            )
+            child = stack.enter_context(guardian.watching(popen, ending))
         finally:
             for write_end in output.write_ends:
                 os.close(write_end)
         tree = ProcessTree(guardian.owner, mark, (child.pid,), start_of(child.pid))
-        ending = "finish" if critical else "interrupt" if runs_hooks else "terminate"
-        with guardian.watching(child.pid, ending):
-            try:
-                deadline = _Deadline(name or argv[0], timeout, critical=critical)
-                stopped = _wait(child, stdin, output, deadline)
-            finally:
-                _end(child, tree, output, runs_hooks=runs_hooks)
+        try:
+            deadline = _Deadline(name or argv[0], timeout, critical=critical)
+            stopped = _wait(child, stdin, output, deadline)
+        finally:
+            _end(child, tree, output, runs_hooks=runs_hooks)
         output.drain()
     if stopped:
         stopped.stderr = bytes(output.stderr)

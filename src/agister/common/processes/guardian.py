@@ -8,18 +8,21 @@ almost nothing, and becomes Python only when there is work.
 import atexit
 import itertools
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import Any
 
 from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, interrupt, is_running
 
 CRITICAL_SECONDS = 30.0  # how long a critical command may go on after a stop or Agister's death
+_SEES_MARKS = sys.platform == "linux"  # macOS hides the marks of its own programs
 
 # Each line on stdin lists the children that are running, as SESSION:ENDING.
 _WAIT = """trap "" INT HUP TERM
@@ -47,23 +50,48 @@ class Guardian:
         )
 
     @contextmanager
-    def watching(self, session: int, ending: str = "terminate") -> Iterator[None]:
-        """Tell the guardian a child's session, since macOS hides the mark of system programs.
+    def watching(
+        self, popen: Callable[..., subprocess.Popen[Any]], ending: str = "terminate"
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Start a child with `popen`, and tell the guardian its session.
 
         `ending` is "terminate", "interrupt" for SIGINT first, or "finish" to wait for it first.
         """
+        is_mark_enough = _SEES_MARKS and ending == "terminate"
         with self._lock:
-            self.children[session] = ending
-            self._send_children()
+            try:
+                child = popen() if is_mark_enough else self._start_announced(popen, ending)
+                self.children[child.pid] = ending
+            finally:
+                self._send(self._listing())
         try:
-            yield
+            yield child
         finally:
             with self._lock:
-                self.children.pop(session, None)
-                self._send_children()
+                self.children.pop(child.pid, None)
+                self._send(self._listing())
 
-    def _send_children(self) -> None:
-        self._send(" ".join(f"{session}:{how}" for session, how in self.children.items()))
+    def _start_announced(
+        self, popen: Callable[..., subprocess.Popen[Any]], ending: str
+    ) -> subprocess.Popen[bytes]:
+        """Have the child send the line before its program starts, as Agister may die right then."""
+        if self._process.stdin is None or self._process.stdin.closed:
+            return popen()
+        pipe, others = os.dup(self._process.stdin.fileno()), self._listing()  # a fork closes stdin
+
+        def announce() -> None:
+            signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+            with suppress(OSError):  # the guardian was killed
+                os.write(pipe, f"{others} {os.getpid()}:{ending}\n".encode())
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+
+        try:
+            return popen(preexec_fn=announce)
+        finally:
+            os.close(pipe)
+
+    def _listing(self) -> str:
+        return " ".join(f"{session}:{how}" for session, how in self.children.items())
 
     def _send(self, line: str) -> None:
         if self._process.stdin:

@@ -3,6 +3,7 @@
 import time
 
 from agister.common.errors import Fix, RunError
+from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.plan.model import AgentBinding, CallStep
 from agister.runtimes.protocol import TurnFault
@@ -37,6 +38,6 @@ class Capacity:
         if fallback is None:
             other = Fix("choose another with {option}", "agent")
             fix = other if self._step.fallback else Fix("give it a fallback")
-            raise RunError("capacity", str(error), "try that agent again later", fix)
+            raise RunError("capacity", without_flags(error), "try that agent again later", fix)
         self._waits = list(fallback.profile.agent.capacity_waits)
         return fallback

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from agister.common.errors import RunError
-from agister.common.jsonvalues import encodable
+from agister.common.exact_text import exact_bytes, readable
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.common.text import one_line
 from agister.common.threads import in_thread
@@ -18,6 +18,7 @@ from agister.engine.agent.session import AgentSession
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnRunner
 from agister.engine.context import PendingRun
+from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
@@ -155,7 +156,8 @@ class Conversation:
         extent = "so far" if history == session.transcript else "so far, less its middle"
         session.id = session.totals = None
         session.transcript = history + prompts.NEW_SESSION
-        message = f"session {old} cannot go on ({one_line(str(result.error), 300)})"
+        why = without_flags(result.error) if result.error else ""
+        message = f"session {old} cannot go on ({one_line(why, 300)})"
         self._recorder.warn(
             f"{message}, so a new one is given the conversation {extent}", self._name
         )
@@ -165,7 +167,7 @@ class Conversation:
         """Put the transcript before `text`, shortened to what the runtime accepts."""
         facts, session = self._binding.profile.adapter.CAPABILITIES, self._session
         if limit := facts.max_message_bytes or facts.max_message_chars:
-            room = limit - len(text.encode(errors="replace"))
+            room = limit - len(exact_bytes(text))
             if (history := prompts.shortened(session.transcript, room)) != session.transcript:
                 session.transcript = history
                 self._recorder.warn("the conversation so far is cut to fit one message", self._name)
@@ -216,7 +218,7 @@ class Conversation:
         async with self._place() as (cwd, command):
             with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
                 turn = TurnRequest(
-                    message=encodable(text if resumes else self._with_history(text)),
+                    message=readable(text if resumes else self._with_history(text)),
                     step=self._name,
                     number=self._turns,
                     cwd=cwd,
@@ -271,7 +273,7 @@ class Conversation:
     async def _wait_or_fall_back(self, fault: TurnFault, error: RunError) -> bool:
         """Wait for capacity, or switch to the fallback agent. Returns whether it switched."""
         if (seconds := self._capacity.next_wait(fault)) is not None:
-            self._recorder.emit(events.CapacityWait(seconds, str(error)), self._name)
+            self._recorder.emit(events.CapacityWait(seconds, without_flags(error)), self._name)
             async with self._waiting():
                 await self._limits.sleep(seconds)
             return False
@@ -280,7 +282,7 @@ class Conversation:
         self._binding = fallback
         self._session.id = self._session.totals = None
         described = describe_binding(self._recorder, self._programs, fallback, self._env)
-        self._recorder.emit(events.AgentFallback(described, str(error)), self._name)
+        self._recorder.emit(events.AgentFallback(described, without_flags(error)), self._name)
         for warning in fallback.permissions.warnings:
             self._recorder.warn(warning, self._name)
         return True

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.jsonvalues import is_deeper_than, map_strings, parse_json
+from agister.common.jsonvalues import map_strings, parse_json
 from agister.common.text import count
 from agister.engine.agent import prompts
 from agister.engine.agent.conversation import Conversation
@@ -15,7 +15,6 @@ from agister.record import events
 from agister.settings.json_schemas import violations
 
 _FENCED = re.compile(r"(?ms)^```(?:json)?[ \t]*\r?\n(.*?)^```")
-_MAX_DEPTH = 200
 
 
 async def output_of(
@@ -65,7 +64,5 @@ def _read(answer: str, schema: Any) -> tuple[Any, str | None]:
             value = parse_json(_FENCED.findall(answer)[-1])  # models like to fence their JSON
         except (IndexError, ValueError):
             return answer, f"it is not JSON ({error})" if answer.strip() else "it is empty"
-    if is_deeper_than(value, _MAX_DEPTH):
-        return answer, f"it is nested more than {_MAX_DEPTH} deep"
     faults = violations(schema, value) if schema else []
     return value, f"it does not fit the schema ({'; '.join(faults)})" if faults else None

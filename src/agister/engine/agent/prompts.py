@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from agister.common.exact_text import exact_bytes
 from agister.engine.input_records import InputValue
 from agister.plan.model import ResolvedProcess
 
@@ -91,7 +92,7 @@ def answered(message: str, answer: str | None) -> str:
 
 def shortened(transcript: str, room: int) -> str:
     """Cut a transcript to `room` bytes, keeping its start, with the task, and its end."""
-    data = transcript.encode(errors="replace")
+    data = exact_bytes(transcript)
     if len(data) <= room:
         return transcript
     if (kept := room - len(_LEFT_OUT)) <= 0:

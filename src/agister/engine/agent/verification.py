@@ -14,6 +14,7 @@ from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
 from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
+from agister.engine.errors import without_flags
 from agister.engine.history import History
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
@@ -145,7 +146,7 @@ class Verifier(Struct, frozen=True):
                 await workspace.in_thread(lambda: self._prove_patch(attempt.content))
             return log
         except RunError as error:
-            attempt.stopped = self.recorder.redactor.redact_all(str(error))
+            attempt.stopped = self.recorder.redactor.redact_all(without_flags(error))
             raise
         finally:
             self.recorder.emit(events.VerificationEnded(attempt), self.name)

@@ -9,7 +9,7 @@ from msgspec import structs
 from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
-from agister.engine.errors import restated
+from agister.engine.errors import restated, without_flags
 from agister.engine.steps.host import StepHost, wait_to_start
 from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_many
@@ -136,7 +136,7 @@ class MemberCaller:
         readers = [at for at in range(len(jobs)) if at not in writers]
         ended: dict[int, Outcome] = {}
         for batch, width in (readers, self.council.guardrails.max_parallel_agents), (writers, 1):
-            outcomes = await run_many(batch, start, width, lambda _: bool(stops))
+            outcomes = await run_many(self.run, batch, start, width, lambda _: bool(stops))
             if stops:
                 raise stops[0]
             ended |= zip(batch, outcomes, strict=True)
@@ -195,9 +195,10 @@ class MemberCaller:
         """Record a failure as tolerated, so that a resume takes the same course past it."""
         name = self.name_of(job)
         self._member(job).absences.append(name)
-        if not outcome.tolerated:
+        if outcome.error and not outcome.tolerated:
+            why = without_flags(outcome.error)
             self.run.recorder.emit(events.StepTolerated(), name)
-            self.run.recorder.warn(f"{job.seat.name} counts as absent: {outcome.error}", name)
+            self.run.recorder.warn(f"{job.seat.name} counts as absent: {why}", name)
 
     def _read(self, job: MemberTask, outcome: Outcome, check: AnswerCheck[A]) -> A:
         """Convert an answer, and record its acknowledgements and the runtime that gave it."""

@@ -18,6 +18,7 @@ from agister.engine.council.phases.debate import debate
 from agister.engine.council.phases.sign import dissent, sign, vote
 from agister.engine.council.phases.work import execute, plan, steer
 from agister.engine.council.setup import debates, seat_council, subject_of
+from agister.engine.errors import without_flags
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.plan.model import CouncilStep
@@ -71,5 +72,6 @@ async def _save_deliverables(run: RunContext, council: Council) -> None:
             data = await in_thread(partial(export, council, wanted, scrubber))
             run.recorder.save_artifact(name, data, council.step)
         except AgisterError as error:
-            run.recorder.emit(events.ArtifactFailed(name, str(error)), council.step)
-            run.recorder.warn(f"{name} could not be made: {error}", council.step)
+            why = without_flags(error)
+            run.recorder.emit(events.ArtifactFailed(name, why), council.step)
+            run.recorder.warn(f"{name} could not be made: {why}", council.step)

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from functools import partial
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.processes.process_tree import mark_name
 from agister.common.threads import in_thread
 from agister.engine.admission.admit import Admitted
@@ -85,4 +85,5 @@ def _refuse_to_wait_for_caller(repositories: list[Repository]) -> None:
     for holder in (holder for repository in repositories for holder in holders(repository)):
         if holder.alive and holder.note.suffix != UNHELD and mark_name(holder.run_id) in os.environ:
             cause = f"this command is part of run {holder.run_id}, which holds the worktree"
-            raise RunError("in_use", f"{cause}, so it would wait for ever", "leave out --wait")
+            fix = Fix("leave out {option}", "wait")
+            raise RunError("in_use", f"{cause}, so it would wait for ever", fix)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import RunError
+from agister.common.errors import Fix, RunError
 from agister.common.files import digest, hex_of
 from agister.engine.exec.env_redactor import EnvRedactor
 from agister.policy.destructive.wrappers import harm_of
@@ -52,8 +52,9 @@ class ExecCommand(NamedTuple):
             return
         if self.confirm is not None:
             cause += ", and the token is for another command or directory"
-        fix = f"if you mean it, pass --confirm {self.token} or --permission-level {level}"
-        raise RunError("input", f"{cause}, so it was not run", fix)
+        confirm = Fix(f"if you mean it, pass {{option}} {self.token}", "confirm")
+        raise_level = Fix(f"pass {{option}} {level}", "permission_level")
+        raise RunError("input", f"{cause}, so it was not run", confirm, raise_level)
 
 
 def _digest_of(words: Sequence[str]) -> str:

@@ -5,14 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from agister.common.exact_text import readable
 from agister.common.secrets.redactor import MARK, Redactor, is_secret_name
 
 _ANYWHERE = 4  # a shorter value is hidden only where it stands alone, or no text would be left
 _TELLING_LINE = 8
-
-
-def _as_printed(text: str) -> str:
-    return os.fsencode(text).decode(errors="replace")
 
 
 def _spellings(value: str) -> Iterator[str]:
@@ -32,7 +29,7 @@ def _names_a_secret(word: str) -> bool:
 
 class EnvRedactor:
     def __init__(self, env: Mapping[str, str]) -> None:
-        printed = (_as_printed(value) for value in env.values() if value.strip())
+        printed = (readable(value) for value in env.values() if value.strip())
         values = {spelling for value in printed for spelling in _spellings(value)}
         self.has_values = bool(values)
         self._long = {value for value in values if len(value) >= _ANYWHERE}
@@ -41,7 +38,7 @@ class EnvRedactor:
         self.redactor = Redactor(os.environ, self._long).including(env)
 
     def text(self, text: str) -> str:
-        text = self.redactor.redact_all(_as_printed(text))
+        text = self.redactor.redact_all(readable(text))
         return self._short.sub(MARK, text) if self._short else text
 
     def finds(self, data: bytes) -> bool:

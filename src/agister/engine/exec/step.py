@@ -61,8 +61,7 @@ class ExecStep:
         except RunError as failure:
             error = failure
         outcome, ended = await run.workspace.in_thread(lambda: self._end(error, presence))
-        run.recorder.emit(ended, NAME)
-        await run.recorder.sync()
+        await run.recorder.end_step(ended, NAME)
         return outcome
 
     def _end(
@@ -163,7 +162,9 @@ class ExecStep:
         run = self._run
         if self._env_redactor.has_values and self._shows_a_value(before, after, changed):
             run.progress.withheld_files = [self._env_redactor.text(name) for name in changed]
-            run.recorder.warn("no patch is kept, as it would hold a value given with --env", NAME)
+            run.recorder.warn(
+                "no patch is kept, as it would hold a value set for its environment", NAME
+            )
             return None
         return run.recorder.write(f"patches/{NAME}.patch", run.workspace.patch(before, after), NAME)
 

@@ -28,6 +28,7 @@ from agister.record.model import (
     LIVE,
     Approval,
     InPlace,
+    Message,
     Record,
     Spend,
     Transition,
@@ -82,6 +83,11 @@ def _lineage(store: Store, run_id: str) -> list[RunFolder]:
     while (link := runs[0].record.links.get("resumed_from")) and store.folder(link.run).is_dir():
         runs.insert(0, RunFolder.find(store, link.run))
     return runs
+
+
+def earlier_messages(store: Store, run_id: str) -> list[Message]:
+    """Return the messages that a resume of that run takes over."""
+    return max((stored.record.messages for stored in _lineage(store, run_id)), key=len)
 
 
 def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
@@ -204,13 +210,11 @@ class ResumeHistory(History):
             raise RunError("worktree", cause, "undo that", fix, field="allow_dirty")
 
     def carry_over(self, tracker: ContentTracker) -> None:
-        """Copy the earlier runs' spending, messages and patches into this run's record."""
+        """Copy the earlier runs' spending and patches into this run's record."""
         total = Spend()
         for record in self._records:
             total = (record.carried or total).plus(spend_of(record.result))
         self._recorder.emit(events.RunResumed(total))
-        for message in max((record.messages for record in self._records), key=len):
-            self._recorder.emit(events.MessageReceived(message))
         for edge, stored in {t: s for s in self.runs for t in s.record.transitions}.items():
             patch = stored.read(edge.patch.path, edge.patch.digest)
             self._recorder.journal.write(edge.patch.path, patch)

@@ -30,7 +30,6 @@ from agister.supervisor.process import Program
 
 # An output is copied many times, and short lines or escapes can make it twenty times as large.
 _MAX_CUT_OUTPUT = 512 * 1024
-EXACT_STDOUT = "exact-stdout-"  # begins the name of the artifact for a stdout that is not UTF-8
 
 
 def _with_stdout(output: dict[str, Any], stdout: str) -> dict[str, Any]:
@@ -75,7 +74,7 @@ class CommandRunner(RecordedStep):
 
     @property
     def _exact_name(self) -> str:
-        return f"{EXACT_STDOUT}{file_stem(self.name)}.json"
+        return f"exact-stdout-{file_stem(self.name)}.json"
 
     def announce(self) -> None:
         recorder = self.run.recorder
@@ -133,7 +132,7 @@ class CommandRunner(RecordedStep):
             raise RunError("command", f"{self._quoted} {cause}")
         if step.gives_json:
             try:
-                self.output["json"] = parse_json(readable(stdout))
+                self.output["json"] = parse_json(stdout)
             except ValueError as error:
                 if ended.code == 0:
                     raise self._no_json(error, is_cut=out.is_cut) from None

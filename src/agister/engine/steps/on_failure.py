@@ -2,7 +2,7 @@
 
 from agister.common.errors import RunError
 from agister.engine.context import RunContext
-from agister.engine.errors import restated
+from agister.engine.errors import restated, without_flags
 from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Outcome
 from agister.plan import model
@@ -16,6 +16,9 @@ async def tolerate(
 
     If the revert is not possible, the outcome still `stops`.
     """
+    assert failed.error
+    await run.recorder.sync()
+    failure = without_flags(failed.error)
     reverts = step.on_failure == "revert" and step.writes
     if reverts:
         mark.warn_of_deleted_repositories(name)
@@ -27,7 +30,7 @@ async def tolerate(
         if reverts:
             await mark.revert(name)
     except RunError as error:
-        return Outcome(failed.output, restated(error, prefix=f"{failed.error}; ", step=name))
+        return Outcome(failed.output, restated(error, prefix=f"{failure}; ", step=name))
     how = "its changes were taken back and the run goes on" if reverts else "the run goes on"
-    run.recorder.warn(f"did not complete, so {how}: {failed.error}", name)
+    run.recorder.warn(f"did not complete, so {how}: {failure}", name)
     return failed._replace(tolerated=True)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agister.engine.context import RunContext
+from agister.engine.errors import without_flags
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame, Outcome, first_unknown
 from agister.plan import model
@@ -19,6 +20,7 @@ async def run_parallel(
 ) -> tuple[Outcome, dict[str, Outcome]]:
     """Return the combined outcome, and the outcome of each step by its node."""
     ended = await run_many(
+        host.run,
         step.steps,
         lambda inner: host.run_step(inner, frame),
         step.max_parallel or len(step.steps),
@@ -32,6 +34,7 @@ async def run_parallel(
 
 
 async def run_many(
+    run: RunContext,
     items: Sequence[T],
     start: Callable[[T], Awaitable[Outcome]],
     max_parallel: int,
@@ -50,6 +53,8 @@ async def run_many(
         while index is not None:
             outcomes[index] = await start(items[index])
             has_failed |= is_fatal(outcomes[index])
+            if outcomes[index].error and not has_failed:
+                await run.recorder.sync()
             index = None if has_failed else next(waiting, None)
 
     async with asyncio.TaskGroup() as group:
@@ -92,5 +97,6 @@ def combine(
     for node, failure in failed.items():
         name = frame.prefix + node
         run.recorder.emit(events.StepTolerated(), name)
-        run.recorder.warn(f"did not complete, so the run goes on without it: {failure}", name)
+        why = without_flags(failure)
+        run.recorder.warn(f"did not complete, so the run goes on without it: {why}", name)
     return Outcome(entries, unknown=first_unknown(outcomes.values()))

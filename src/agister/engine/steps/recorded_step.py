@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
 from agister.engine.agent.verification import Verifier
@@ -248,8 +249,7 @@ class RecordedStep(ABC):
     async def _finish(self, error: RunError | None) -> Outcome:
         workspace, recorder = self.run.workspace, self.run.recorder
         outcome, ended = await workspace.in_thread(partial(self._end, error, workspace.scans))
-        recorder.emit(ended, self.name)
-        await recorder.sync()
+        await recorder.end_step(ended, self.name)
         return outcome
 
     def _end(self, error: RunError | None, scans: int) -> tuple[Outcome, events.StepEnded]:
@@ -296,6 +296,6 @@ class RecordedStep(ABC):
         if len(text) <= _LONG_OUTPUT:
             return self.output
         suffix = "txt" if isinstance(self.output, str) else "json"
-        data = text.encode(errors="replace")  # a command's output may not be UTF-8
+        data = readable(text).encode()
         name = f"output-{file_stem(self.name)}.{suffix}"
         return None if self.run.recorder.save_artifact(name, data, self.name) else self.output

@@ -184,7 +184,7 @@ class Workspace:
         except GitError as error:
             # Git writes only to the run's scratch folder, and does not always say why it could not.
             full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            if str(full.strerror) in str(error) or _is_nearly_full(self.objects.scratch):
+            if str(full.strerror) in error.stderr or _is_nearly_full(self.objects.scratch):
                 raise storage_error(full) from None
             raise
 
