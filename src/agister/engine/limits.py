@@ -151,10 +151,6 @@ class Limits:
         for scope in self._chain:
             scope._spent += usd
 
-    @property
-    def caps_cost(self) -> bool:
-        return any(scope._budget for scope in self._chain)
-
     def _tightest(self) -> "tuple[float, Limits, Limit] | None":
         capped = [(s._budget.value - s._spent, s, s._budget) for s in self._chain if s._budget]
         return min(capped, key=lambda entry: entry[0], default=None)

@@ -1,16 +1,15 @@
 """Run one step of any kind: its condition, its events, its runner and its `on_failure`."""
 
-from typing import Any, assert_never
+from typing import assert_never
 
 from agister.common.errors import RunError
 from agister.engine.agent.session import AgentSession
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
-from agister.engine.limits import Limits
 from agister.engine.steps.approval import run_approval
 from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import CallRunner
-from agister.engine.steps.child import run_child, run_workflow
+from agister.engine.steps.child import run_child
 from agister.engine.steps.command import CommandRunner
 from agister.engine.steps.host import condition_holds, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
@@ -30,9 +29,6 @@ class Walker:
         """`session` is an earlier run's, which this run's only call continues."""
         self.run = run
         self._session = session
-
-    async def workflow(self, plan: model.Plan, params: dict[str, Any], limits: Limits) -> Outcome:
-        return await run_workflow(self, plan, params, limits)
 
     async def run_step(
         self, step: model.Step, frame: Frame, previous: Outcome | None = None

@@ -20,6 +20,7 @@ from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
 from agister.engine.replay.request import refuse_to_repeat_exec
+from agister.engine.steps.child import run_workflow
 from agister.engine.steps.scope import Outcome
 from agister.engine.walker import Walker
 from agister.plan.check import layers_of
@@ -92,7 +93,7 @@ class WorkflowAdmission:
             start.resume.check_for_shifts(plan, project.settings)
         return Admitted(
             context,
-            partial(Walker(context, start.session).workflow, plan, params),
+            partial(run_workflow, Walker(context, start.session), plan, params),
             None if "timeout" in request.replaced_limits else plan.timeout,
             None if "max_cost_usd" in request.replaced_limits else plan.max_cost_usd,
             fail_if,
@@ -199,7 +200,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
         if profile.command in clis:
             primitives, version = binding.permissions.primitives, programs.versions[profile.command]
             warnings.append(agent_cli.version_warning(profile, primitives, version))
-        capped = limits.caps_cost or id(call) in budgeted or call.work.process.max_cost_usd
+        capped = limits.tightest_budget or id(call) in budgeted or call.work.process.max_cost_usd
         if capped and not facts.reports_usd and not (facts.line_by_line and profile.agent.prices):
             warning = f"agent {profile.name} reports no cost, so the cost limit cannot hold it"
             warnings.append(f"{warning}; give the agent prices" if facts.line_by_line else warning)

@@ -72,8 +72,7 @@ class InputPrecheck:
             elif isinstance(step, model.CouncilStep):
                 self._council(step, names, runs)
             else:
-                runs_all = isinstance(step, model.ParallelStep | model.RepeatStep)
-                self._steps(step.inner, names, runs and runs_all)
+                self._steps(step.inner, names, runs and step.starts_all)
             if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
                 self._strict = False
 

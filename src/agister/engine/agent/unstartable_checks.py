@@ -120,4 +120,4 @@ def _runs_all(step: model.Step) -> bool:
     """Tell whether every step inside is sure to run, and fails this one if it fails."""
     if isinstance(step, model.ParallelStep):
         return step.require == "all"
-    return isinstance(step, model.ChildStep | model.RepeatStep)
+    return step.starts_all

@@ -18,9 +18,9 @@ def _spellings(value: str) -> Iterator[str]:
     yield from (line.strip() for line in value.splitlines() if len(line.strip()) >= _TELLING_LINE)
 
 
-def _pattern(values: Iterable[str], around: str = "{}") -> re.Pattern[str]:
+def _standing_alone(values: Iterable[str]) -> re.Pattern[str]:
     choices = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
-    return re.compile(around.format(choices or r"(?!)"))
+    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])")
 
 
 def _names_a_secret(word: str) -> bool:
@@ -34,7 +34,7 @@ class EnvRedactor:
         self.has_values = bool(values)
         self._long = {value for value in values if len(value) >= _ANYWHERE}
         short = values - self._long
-        self._short = _pattern(short, r"(?<![^\W_])(?:{})(?![^\W_])") if short else None
+        self._short = _standing_alone(short) if short else None
         self.redactor = Redactor(os.environ, self._long).including(env)
 
     def text(self, text: str) -> str:

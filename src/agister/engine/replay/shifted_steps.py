@@ -99,7 +99,7 @@ def _has_position(steps: Sequence[model.Step], parts: list[str]) -> bool:
     named = [step for step in _siblings(steps) if parts and step.node == parts[0]]
     if not named:
         return False
-    is_loop = any(isinstance(step, model.ForEachStep | model.RepeatStep) for step in named)
+    is_loop = any(step.is_loop for step in named)
     inner = [each for step in named for each in step.inner]
     return parts[0].isdigit() or _has_position(inner, parts[2 if is_loop else 1 :])
 
@@ -118,7 +118,7 @@ class _Comparison:
         was, now = ([step for step in steps if step.node == node] for steps in (old, new))
         if node.isdigit() and was and self._has_moved(was, now, old, new):
             return True
-        is_loop = any(isinstance(step, model.ForEachStep | model.RepeatStep) for step in was)
+        is_loop = any(step.is_loop for step in was)
         old, new = ([each for step in steps for each in step.inner] for steps in (was, now))
         return self.has_shifted(old, new, parts[2 if is_loop else 1 :])
 

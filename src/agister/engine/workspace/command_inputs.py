@@ -15,7 +15,7 @@ from agister.common.file_cache import Stamped
 from agister.common.files import digest, file_digest
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.command_scripts import named_files, words_in
-from agister.engine.workspace.excluded_files import prefixes, relative
+from agister.engine.workspace.excluded_files import inner_prefixes, relative
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep, Step
 from agister.worktree import git_state
@@ -77,7 +77,7 @@ class CommandInputs:
             names = split_paths(git(root, *asked, env={"GIT_LITERAL_PATHSPECS": "1"}))
         except GitError:
             return sorted(places)
-        home = tuple(filter(None, prefixes([self._home], root)))
+        home = inner_prefixes(self._home, root)
         return [name for name in names if not name.startswith(home)]
 
     def _names_home(self, texts: list[str]) -> bool:
