@@ -5,7 +5,7 @@ WEB := tests/web tests/notifications
 OWN_TARGET := $(addprefix --ignore tests/,agents projects install browser)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
-# Three workers for two cores, since tests wait on real timeouts for about a quarter of their time.
+# Three workers for two cores, since the slow tests wait for about a quarter of their time.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) * 3 / 2)))
 PARALLEL = -n $(WORKERS) --dist worksteal
 PYTEST = $(BIN)/pytest -q $(PARALLEL)
