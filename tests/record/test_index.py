@@ -60,6 +60,7 @@ def test_an_index_that_is_stale_corrupt_or_missing_is_mended(box, first):
     harms = [
         lambda: None,
         lambda: index.write_bytes(old),
+        lambda: (index.write_bytes(old), (index.parent / "news").write_bytes(b"\xff 1 2\n" * 99)),
         lambda: index.write_bytes(old[:4096] + b"\xff" * (len(old) - 4096)),
         lambda: index.write_text("not a database"),
         lambda: shutil.rmtree(index.parent),

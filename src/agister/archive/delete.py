@@ -179,9 +179,10 @@ def _delete(store: Store, run_id: str) -> None:
         _end_leftovers(store, run_id)
         cached = _cached_by(readable_runs(store, [run_id])) - _cached_by(live)
         try:
-            with suppress(FileNotFoundError):  # another caller was quicker
+            with suppress(FileNotFoundError), store.changing(run_id):  # another caller was quicker
                 folder.rename(hidden)
-            _remove(hidden)
+            with store.changing(run_id):
+                _remove(hidden)
             for name in cached:
                 _remove(store.home / "cache" / name)
         except OSError as error:

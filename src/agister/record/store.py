@@ -11,7 +11,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -31,6 +31,7 @@ from agister.record.model import LIVE, SCHEMA, Error, Record
 from agister.record.request import Request
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
+NEWS = "index/news"
 _POLL_SECONDS = 0.1
 _RESERVE = "reserve"
 _RESERVED_BYTES = 256 * 1024
@@ -78,7 +79,8 @@ class Store:
         run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
         # Built under another name, so that no reader meets a run without its first event.
         hidden = state_folder(self.home, "runs") / f".{run_id}"
-        hidden.mkdir(mode=0o700)
+        with self.changing(run_id):
+            hidden.mkdir(mode=0o700)
         descriptor = os.open(hidden / codec.EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -86,7 +88,8 @@ class Store:
             journal = Journal.begin(hidden, descriptor, first, observer)
             if journal.failure:
                 raise journal.failure
-            journal.folder = hidden.rename(self.folder(run_id))
+            with self.changing(run_id):
+                journal.folder = hidden.rename(self.folder(run_id))
             (state_folder(self.home, "active") / run_id).mkdir(mode=0o700)
         except BaseException:
             os.close(descriptor)
@@ -118,6 +121,14 @@ class Store:
         folder = self.folder(run_id)
         return has_log(folder) and is_owned(folder / codec.EVENTS)
 
+    @contextmanager
+    def changing(self, run_id: str) -> Iterator[None]:
+        """Wrap a change to `runs/`, and note it so that the index need not list the folder."""
+        before = self.changed_at()
+        yield
+        with suppress(OSError), (self.home / NEWS).open("a") as news:  # if there is an index
+            news.write(f"{run_id} {before} {self.changed_at()}\n")
+
     def changed_at(self) -> int:
         try:
             return self.runs.stat().st_ctime_ns
@@ -135,10 +146,6 @@ class Store:
 
     def unfinished(self) -> list[str]:
         return _ids_in(self.home / "active")
-
-    def names(self) -> list[str]:
-        """List `runs/` as it is, which for a large store is far quicker than `every_id`."""
-        return os.listdir(self.runs)  # noqa: PTH208
 
     def every_id(self) -> list[str]:
         return [self._only] if self._only else _ids_in(self.runs)

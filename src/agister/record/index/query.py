@@ -66,7 +66,7 @@ def forget_deleted(store: Store) -> None:
     if (path := store.home / "index" / _FILE).is_file():
         try:
             with _opened(str(path)) as database:
-                Indexer(database, store).catch_up()
+                Indexer(database, store, is_on_disk=True).catch_up()
                 # This overwrites the words of runs that are gone, which are only marked as such.
                 database.execute("INSERT INTO words (words) VALUES ('optimize')")
         except _DAMAGE:
@@ -91,7 +91,7 @@ def _from_file(store: Store, path: Path, query: _Query) -> Page:
 
 def _search(store: Store, place: str, query: _Query) -> Page:
     with _opened(place) as database:
-        indexer = Indexer(database, store)
+        indexer = Indexer(database, store, is_on_disk=place != ":memory:")
         indexer.catch_up()
         rows = _select(database, query)
         while indexer.refresh([run_id for run_id, _ in rows]):

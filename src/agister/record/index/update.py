@@ -1,4 +1,10 @@
-"""Keep the index up to date with the run folders, without reading all of them each time."""
+"""Keep the index up to date with the run folders, without looking at all of them each time.
+
+The store notes in `index/news` each change that it makes to `runs/`, with the folder's change time
+before and after. If those notes lead from the time that the index last saw to the present one,
+nothing else has changed the folder, and it need not be listed. Listing 100,000 runs after each new
+one would take longer than all the rest of `runs list`.
+"""
 
 import os
 import sqlite3
@@ -12,7 +18,7 @@ from agister.record.index.entries import describe, facets_of, started_at
 from agister.record.journal import RECORD
 from agister.record.log.codec import EVENTS
 from agister.record.model import LIVE
-from agister.record.store import Store, is_run_id
+from agister.record.store import NEWS, Store, is_run_id
 
 PER_MICROSECOND = 1024  # a run's rowid is its start, with room for others that share it
 FEW = 500  # up to so many runs, looking at each costs less than starting Python
@@ -20,14 +26,15 @@ _TABLES = (
     "TABLE IF NOT EXISTS runs (rank INTEGER PRIMARY KEY, id TEXT UNIQUE, stamp, live, entry)",
     "INDEX IF NOT EXISTS live_runs ON runs (id) WHERE live",
     "VIRTUAL TABLE IF NOT EXISTS words USING fts5(facets, text)",
-    "TABLE IF NOT EXISTS seen (changed_at, news_read)",  # unused, but earlier versions read it
+    "TABLE IF NOT EXISTS seen (changed_at, news_read)",
 )
 
 
 class Indexer:
-    def __init__(self, database: sqlite3.Connection, store: Store) -> None:
+    def __init__(self, database: sqlite3.Connection, store: Store, *, is_on_disk: bool) -> None:
         self._sql = database.execute
         self._store = store
+        self._news = store.home / NEWS if is_on_disk else None
         self._checked: set[str] = set()
         self._sql("PRAGMA secure_delete = ON")
         if not self._sql("PRAGMA user_version").fetchone()[0]:
@@ -43,18 +50,33 @@ class Indexer:
         self._sql("COMMIT")  # on an error, closing the connection rolls it back
 
     def catch_up(self) -> None:
-        known = self._ids()
-        if len(known) <= FEW:
-            suspects = known.union(self._store.every_id())
-        else:
-            came_or_went = filter(is_run_id, known.symmetric_difference(self._store.names()))
-            suspects = self._ids("WHERE live").union(came_or_went)
+        seen = self._sql("SELECT * FROM seen").fetchone() or (None, 0)
+        now = self._store.changed_at()  # taken first, so that a later change shows next time
+        news, read = self._read_news(seen[1])
+        few = not self._sql("SELECT 1 FROM runs LIMIT 1 OFFSET ?", [FEW]).fetchone()
+        suspects = {*self._ids("WHERE live"), *(run_id for run_id, _, _ in news)}
+        if few or not _notes_connect(seen[0], now, news):
+            present, known = set(self._store.every_id()), set(self._ids())
+            suspects |= present | known if few else present ^ known
         self.refresh(sorted(suspects))
+        if seen != (now, read):
+            with self._writing():
+                self._sql("DELETE FROM seen")
+                self._sql("INSERT INTO seen VALUES (?, ?)", [now, read])
 
-    def _ids(self, which: str = "") -> set[str]:
-        # As one text, since fetching 100,000 rows takes several times as long.
-        (joined,) = self._sql(f"SELECT group_concat(id, '/') FROM runs {which}").fetchone()
-        return set(joined.split("/") if joined else ())
+    def _ids(self, which: str = "") -> list[str]:
+        return [run_id for (run_id,) in self._sql(f"SELECT id FROM runs {which}")]
+
+    def _read_news(self, start: int) -> tuple[list[tuple[str, int, int]], int]:
+        if self._news is None or not self._news.is_file():
+            return [], 0
+        with self._news.open("rb") as file:
+            start = start if start <= file.seek(0, os.SEEK_END) else 0
+            file.seek(start)
+            whole, end, _ = file.read().rpartition(b"\n")
+        notes = (line.split() for line in whole.decode(errors="replace").split("\n"))
+        valid = (n for n in notes if len(n) == 3 and is_run_id(n[0]) and "".join(n[1:]).isdecimal())
+        return [(n[0], int(n[1]), int(n[2])) for n in valid], start + len(whole + end)
 
     def refresh(self, run_ids: Iterable[str]) -> bool:
         """Index again those that have changed, each only once. Returns whether any had."""
@@ -94,3 +116,11 @@ class Indexer:
         self._sql("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", row)
         words = [rank, " ".join(facets_of(entry)), text]
         self._sql("INSERT INTO words (rowid, facets, text) VALUES (?, ?, ?)", words)
+
+
+def _notes_connect(start: int | None, end: int, news: list[tuple[str, int, int]]) -> bool:
+    reached = {start}
+    for _, before, after in sorted(news, key=lambda note: note[1:]):
+        if before in reached:
+            reached.add(after)
+    return end in reached
