@@ -1,4 +1,4 @@
-"""A file name that is not UTF-8 goes from step to step unchanged."""
+"""A file name that is not UTF-8 goes from step to step unchanged, and such a secret is redacted."""
 
 import os
 import sys
@@ -64,3 +64,12 @@ def test_a_name_among_the_changed_files_reaches_a_command_also_on_resume(box):
     mend(box)
     resume(box)
     assert texts(box) == dict.fromkeys(NAMES, "x\none\n")
+
+
+def test_a_secret_that_is_not_utf8_is_kept_out_of_the_record(box):
+    box.agent("a", 'echo "$DB_PASSWORD" >&2; echo "it is $DB_PASSWORD"')
+    workflow(box, command("show", 'echo "$DB_PASSWORD"'), {"ask": "Go.", "agent": "a"})
+    done = box.run(env={"DB_PASSWORD": os.fsdecode(b"zzqq\xe9wwee1234")})
+    assert done.output.startswith("it is ")
+    files = [path for path in done.folder.rglob("*") if path.is_file()]
+    assert [path.name for path in files if b"wwee1234" in path.read_bytes()] == []

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from urllib.parse import quote, quote_plus
 
+from agister.common.exact_text import exact_bytes, readable
 from agister.common.secrets.assignments import secret_spans
 from agister.common.secrets.credentials import (
     MARK,
@@ -81,8 +82,10 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def _spellings(secret: str) -> set[str]:
-    """Spell a secret as it is, and as it looks inside a JSON string."""
-    return {secret, *(json.dumps(secret, ensure_ascii=plain)[1:-1] for plain in (True, False))}
+    """Spell a secret as it is, as it is decoded from a program's output, and each as in JSON."""
+    forms = {secret, readable(secret)}
+    quoted = (json.dumps(form, ensure_ascii=plain) for form in forms for plain in (True, False))
+    return {*forms, *(text[1:-1] for text in quoted)}
 
 
 def _printings(secret: str) -> Iterator[str]:
@@ -90,7 +93,7 @@ def _printings(secret: str) -> Iterator[str]:
     secret = secret.strip()
     yield repr(secret)[1:-1]
     yield from (secret.replace("'", escaped) for escaped in ("'", "'\\''", "'\"'\"'"))
-    yield from (encode(secret, safe="", errors="replace") for encode in (quote, quote_plus))
+    yield from (encode(exact_bytes(secret), safe="") for encode in (quote, quote_plus))
     yield from (lines := [line.strip() for line in secret.splitlines()])
     if any(len(line) < SHORTEST for line in lines):  # such a line goes only with the others
         yield from (secret.replace("\n", end) for end in ("\n+", "\n-", "\n ", "\r\n"))
