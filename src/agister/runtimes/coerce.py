@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from typing import Any
 
-from agister.common.jsonvalues import parse_json
+from agister.common.jsonvalues import MAX_DEPTH, parse_json
 
 Json = dict[str, Any]
+
+# An answer that is too deep must still arrive, with its cost, so that a repair can be asked for.
+_MAX_EVENT_DEPTH = 2 * MAX_DEPTH
 
 
 def parse_event(line: bytes) -> Json:
     """Return a line's JSON object. Anything else, such as a wrapper's banner, is an empty one."""
     try:
-        return as_dict(parse_json(line)) if line.lstrip().startswith(b"{") else {}
+        is_object = line.lstrip().startswith(b"{")
+        return as_dict(parse_json(line, _MAX_EVENT_DEPTH)) if is_object else {}
     except ValueError:
         return {}
 

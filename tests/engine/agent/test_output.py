@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from support.fakes.claude_turns import COUNT_SCHEMA, KEEP_MESSAGE, kinds, message
+from support.control import ask, workflow
+from support.fakes.claude_turns import COUNT_SCHEMA, KEEP_MESSAGE, claude, kinds, message, result
 
 
 def json_call(box, script, **output):
@@ -103,3 +104,17 @@ def test_a_misspelt_field_in_fail_if_is_an_error_and_never_false(box):
     box.one_call("""echo '{"n": 2}'""", output={"format": "json"})
     done = box.run("--fail-if", "output.m == 2", code=1)
     assert (done.error["class"], done.output) == ("expression", {"n": 2})
+
+
+def nested(levels):
+    return json.loads('{"a":' * (levels - 1) + "{}" + "}" * (levels - 1))
+
+
+def test_a_streamed_answer_that_is_too_deep_is_repaired_and_its_cost_is_kept(box):
+    too_deep = result("", 0.5, structured_output=nested(400))
+    claude(box, [too_deep], [result("", 0.75, structured_output=nested(250))])
+    box.settings({"schemas/any.json": {"type": "object"}})
+    workflow(box, ask("n", output={"schema": "any"}))
+    done = box.run()
+    assert "nested too deeply" in message(box, 2)
+    assert (done.output, done.json["cost"]["usd"]) == (nested(250), 0.75)
