@@ -1,8 +1,10 @@
 """Git, its filters and its hooks obey timeouts and signals, and end with the run."""
 
+import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -172,3 +174,23 @@ def test_the_guardian_ends_a_program_whose_marks_it_cannot_see(box):
     pids = [int(pid) for pid in box.note("pids").split()]
     started.process.kill()
     wait_for(lambda: not living(pids), 20)
+
+
+STARTS_GIT = """
+import os, signal
+from agister.common.processes.blocking import run_child
+signal.signal(signal.SIGTERM, lambda *_: None)
+print(flush=True)
+print({run_child(["git", "version"], env=os.environ).returncode for _ in range(100)}, flush=True)
+os._exit(0)  # Python would drop the handler on its way out
+"""
+
+
+def test_a_signal_to_the_group_does_not_kill_a_git_that_is_being_started(box):
+    argv = [sys.executable, "-c", STARTS_GIT]
+    with subprocess.Popen(argv, env=box.env, stdout=subprocess.PIPE, process_group=0) as starter:
+        starter.stdout.read(1)
+        while starter.poll() is None:
+            os.killpg(starter.pid, signal.SIGTERM)
+            time.sleep(0.0001)
+        assert starter.stdout.read() == b"{0}\n"

@@ -16,13 +16,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
-from agister.common.processes.process_table import start_of
+from agister.common.processes.process_table import process_status, start_of
 from agister.common.processes.process_tree import ProcessTree, interrupt, is_running
 
 CRITICAL_SECONDS = 30.0  # how long a critical command may go on after a stop or Agister's death
 _SEES_MARKS = sys.platform == "linux"  # macOS hides the marks of its own programs
+_GROUP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 # Each line on stdin lists the children that are running, as SESSION:ENDING.
 _WAIT = """trap "" INT HUP TERM
@@ -32,13 +34,29 @@ exec "$0" -P -m agister.common.processes.guardian "$1" $children"""
 marks = itertools.count(1)  # tell one child's descendants from another's
 
 
+def start_surely(popen: Callable[..., subprocess.Popen[Any]]) -> subprocess.Popen[bytes]:
+    """Call `popen`, and again if a stop signal killed the child before its program began.
+
+    Until the child has its own session, a signal to Agister's group reaches it too. After Linux's
+    vfork it has no handler for that, and `Popen` reports no error.
+    """
+    while True:
+        child = popen()
+        status = process_status(child.pid)
+        if not (status and status.is_before_exec) or -child.wait() not in _GROUP_SIGNALS:
+            return child
+        for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
+            pipe.close()
+
+
 class Guardian:
     def __init__(self, owner: str, locks: Sequence[int] = ()) -> None:
         """`owner` is the id in the mark that every child of this guardian carries."""
         self.owner = owner
         self.children: dict[int, str] = {}  # how to end each one, by its session
         self._lock = threading.Lock()
-        self._process = subprocess.Popen(
+        popen = partial(
+            subprocess.Popen,
             ["/bin/sh", "-c", _WAIT, sys.executable, owner],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -48,6 +66,7 @@ class Guardian:
             cwd="/",
             start_new_session=True,
         )
+        self._process = start_surely(popen)
 
     @contextmanager
     def watching(
@@ -58,9 +77,10 @@ class Guardian:
         `ending` is "terminate", "interrupt" for SIGINT first, or "finish" to wait for it first.
         """
         is_mark_enough = _SEES_MARKS and ending == "terminate"
+        start = popen if is_mark_enough else partial(self._start_announced, popen, ending)
         with self._lock:
             try:
-                child = popen() if is_mark_enough else self._start_announced(popen, ending)
+                child = start_surely(start)
                 self.children[child.pid] = ending
             finally:
                 self._send(self._listing())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 _HAS_PROC = sys.platform == "linux"
+_FORKED_WITHOUT_EXEC = 0x40  # among the flags in /proc/PID/stat
 # Spares reading every process after every step. A pid that is used again gets a new inode.
 _starts: dict[tuple[int, int], int | None] = {}
 
@@ -15,6 +16,7 @@ class ProcessStatus(NamedTuple):
     session: int
     started: int  # in ticks since boot; 0 where that is not known
     is_zombie: bool
+    is_before_exec: bool = False  # only Linux tells
 
 
 def other_pids(since: int = 0) -> list[int]:
@@ -51,7 +53,9 @@ def process_status(pid: int) -> ProcessStatus | None:
                 fields = os.read(descriptor, 2048).rpartition(b") ")[2].split(maxsplit=20)
             finally:
                 os.close(descriptor)
-            return ProcessStatus(int(fields[1]), int(fields[3]), int(fields[19]), fields[0] == b"Z")
+            parent, session, flags, started = (int(fields[at]) for at in (1, 3, 6, 19))
+            is_before_exec = bool(flags & _FORKED_WITHOUT_EXEC)
+            return ProcessStatus(parent, session, started, fields[0] == b"Z", is_before_exec)
         return None
     import psutil
 
