@@ -1,6 +1,8 @@
 """The gate keeps its settings, the issue and the decisions record whole."""
 
+import re
 import shlex
+import sys
 
 import pytest
 
@@ -85,3 +87,14 @@ def test_a_silent_hook_is_named_and_what_a_hook_stages_is_listed(box):
     box.git("rm", "-f", "a.txt")
     box.files({".git/hooks/pre-commit": "#!/bin/sh\ntouch made; git add made\n"})
     assert gate(box)["commits"][0]["files"] == ["a.txt", "made"]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_a_name_that_is_not_utf8_is_committed_only_if_it_is_reported(box):
+    write = r"for n in a b c d; do echo x >> $n$(printf '\351').txt; done"
+    spellings = ["a\udce9.txt", "b\ufffd.txt", r"c\351.txt", r"d\xe9.txt"]
+    turns = [work(write, spellings), work(write, [*spellings[1:], "ax.txt"])]
+    set_up(box, implement=turns, judge=[ruled()])
+
+    assert len(gate(box)["commits"][0]["files"]) == 4
+    assert re.search(r"did not report its change to a\S+txt, so", gate(box, code=1)["reason"])

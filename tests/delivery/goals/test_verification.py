@@ -18,7 +18,7 @@ from support.delivery.goals import (
     shell_goals,
     work,
 )
-from support.delivery.worker import kinds, merges, retried, turns, worked
+from support.delivery.worker import kinds, merges, on_the_candidate, retried, turns, worked
 
 pytestmark = pytest.mark.slow
 
@@ -387,3 +387,11 @@ def test_a_check_that_mends_a_tracked_file_sends_the_work_back(box, name):
 
     assert (kinds(goal), box.git("show", "main:v")) == (["request", "recovery"], "good")
     assert f"passed only after it changed {name.partition('/')[0]}" in box.note("implement-2")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_setup_and_the_check_may_write_a_name_that_is_not_utf8(box):
+    name = r"$(printf 'caf\351')"
+    set_up_goals(box, setup=f"touch {name}", check=on_the_candidate(f"echo x >> {name}"))
+    verdicts = worked(box, code=1)["rounds"][0]["verdicts"]
+    assert verdicts[-1]["summary"] == "The check passed only after it changed caf\ufffd"

@@ -1,12 +1,14 @@
 """The worktree that a step works in, and the commits that it makes there."""
 
 import os
+import re
 import time
 from collections.abc import Collection
 from pathlib import Path
 
 from agister.common.advice import stash_command
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.files import require_directory
 from agister.common.text import listing
 from agister.delivery.commits import HookRefusal, commit_with_hooks
@@ -18,6 +20,8 @@ from agister.worktree.git import find_repository, join_paths, line, split_paths
 
 DECISION_TRAILER = "Gate-Decision"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+# JSON cannot hold a byte that is not UTF-8, so a report replaces it, or escapes it as git does.
+_STRAY_BYTES = re.compile(r"(?:[\ufffd?]|\\[23][0-7]{2}|\\x[89a-fA-F][0-9a-fA-F])+")
 
 
 class Checkout:
@@ -88,7 +92,9 @@ class Checkout:
         self._require_head(by)
         self._require_no_merge()
         names = {os.path.relpath(self.root / name, self.root) for name in reported if name}
-        changed = [n for n in uncommitted(self.root) if n in names or not self._is_excluded(n)]
+        dirty, spelled = uncommitted(self.root), set(map(_one_spelling, names))
+        names.update(n for n in dirty if readable(n) != n and _one_spelling(n) in spelled)
+        changed = [n for n in dirty if n in names or not self._is_excluded(n)]
         if unreported := [name for name in changed if name not in names | self._refused]:
             cause = f"{by} did not report its change to {listing(unreported)}"
             fix = "look at it, commit what belongs, and go on with --from review"
@@ -166,6 +172,10 @@ class Checkout:
             old, new = (name or "a detached HEAD" for name in (self._branch, branch))
             cause = f"the worktree went from {old} to {new} during {by}"
             raise StopError(f"{cause}; switch back, and commit any work there")
+
+
+def _one_spelling(name: str) -> str:
+    return _STRAY_BYTES.sub("?", readable(name))
 
 
 def _content(path: Path) -> bytes | None:

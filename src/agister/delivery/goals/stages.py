@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from agister.common.errors import AgisterError, RunError
+from agister.common.exact_text import readable
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.git import GIT_TIMEOUT
@@ -114,7 +115,7 @@ class Stage:
             self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
             return False
         changed = changed_between(goal, goal.round.base or commit, commit)
-        if self._written_only_by_setup().issuperset(changed):
+        if self._written_only_by_setup().issuperset(map(readable, changed)):
             cause = "nothing was changed, so there is nothing to judge"
             raise RunError("no_change", cause, "retry the goal, or cancel it")
         if marked := conflict_markers(goal, commit):

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.text import listing
 from agister.delivery.git import git
 from agister.delivery.goals.check_faults import Check
@@ -115,9 +116,9 @@ class GoalVerifier:
         """Return the paths that are files of the commit, or submodules whose own files differ."""
         if not changed:
             return []
-        files = blobs_of(self._root, self._round.commit or "")
+        files = set(map(readable, blobs_of(self._root, self._round.commit or "")))
         diff = ("diff-files", "-z", "--name-only", "--ignore-submodules=untracked")
-        differing = tuple(f"{name}/" for name in split_paths(git(self._root, *diff)))
+        differing = tuple(f"{readable(name)}/" for name in split_paths(git(self._root, *diff)))
         return [name for name in changed if name in files or f"{name}/".startswith(differing)]
 
     def _complete_verdict(self, goal: Goal) -> None:

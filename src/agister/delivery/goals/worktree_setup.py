@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.files import digest, write_atomically
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
@@ -91,7 +92,7 @@ class Preparation:
         written, dirty = run.record.result.files_changed, set(uncommitted(self._claimed.goal.root))
         before = dirty if self._dirty_before is None else self._dirty_before
         # Setup saw these as unchanged or ignored, through git settings that were its own.
-        if unseen := sorted(dirty.difference(written, before)):
+        if unseen := sorted({readable(name) for name in dirty - before}.difference(written)):
             cause = f"setup changed how git treats {listing(unseen, 5)}, which would be committed"
             fix = "set up that filter or ignore rule in your own checkout, and retry the goal"
             return RunError("setup", cause, fix)
