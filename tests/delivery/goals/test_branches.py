@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -19,6 +20,7 @@ from agister.delivery.goals.model import Goal, Round
 from agister.worktree.git import GitError
 from support.box import write
 from support.delivery.goals import hook
+from support.delivery.worker import add, stored
 
 pytestmark = pytest.mark.slow
 
@@ -219,3 +221,14 @@ def test_a_repository_with_a_submodule_merges_and_so_does_the_submodule(box, goa
     assert merge(goal, candidate(box, goal, {"a": "inner\n"}))
     texts = [(box.repo / name).read_text() for name in ("a", "lib/a", "lib/b")]
     assert texts == ["outer\n", "inner\n", "mine\n"]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_a_branch_or_folder_that_is_not_utf8_is_refused_until_it_is_renamed(box):
+    box.git("branch", "-m", "caf\udce9")
+    assert "rename the branch" in box.cli("goals", "add", "Do.", code=64).err
+    box.git("branch", "-m", "cafe")
+    moved = box.repo.rename(box.root / "caf\udce9")
+    assert "rename that folder" in box.cli("goals", "add", "Do.", cwd=moved, code=64).err
+    moved.rename(box.repo)
+    assert stored(box, add(box))["target"] == "cafe"

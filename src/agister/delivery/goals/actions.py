@@ -40,6 +40,13 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
     repository.require_commit("HEAD")
     if not (target := branch_of(repository.root)):
         raise GitError("HEAD is detached", "switch to the branch that the goal is for")
+    for folder in (directory.resolve(), repository.common_dir, home.resolve()):
+        if (shown := readable(str(folder))) != str(folder):
+            cause = f"a goal cannot store the path {shown}, which is not UTF-8"
+            raise AgisterError(cause, "rename that folder", field="dir")
+    if readable(target) != target:
+        cause = f"a goal cannot store the branch name {readable(target)}, which is not UTF-8"
+        raise AgisterError(cause, "rename the branch, or switch to another", field="dir")
     waits_for = list(dict.fromkeys(map(goals.find, after)))
     for other in map(goals.read, waits_for):
         if other.status == "cancelled":
