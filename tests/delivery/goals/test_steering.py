@@ -104,3 +104,16 @@ def test_a_goal_starts_on_top_of_the_one_that_it_waits_for(box):
     assert stored(box, second)["status"] == "todo"
     box.cli("goals", "work", "--parallel", 2, "--auto-accept", code=1)  # it has nothing to change
     assert stored(box, second)["rounds"][0]["base"] == stored(box, first)["merged"]
+
+
+@pytest.mark.parametrize(("action", "note"), [("cancel", "was cancelled"), ("pause", "is paused")])
+def test_an_accept_that_is_stopped_meanwhile_does_not_advise_work(box, action, note):
+    set_up_goals(box, check=f"test ! -e later.txt || {{ {held_until(box, 'go')}; }}")
+    goal_id = add(box)
+    box.cli("goals", "work")
+    box.commit({"later.txt": "x\n"})
+    accepting = box.start("goals", "accept", goal_id)
+    box.note("started")
+    box.cli("goals", action, goal_id)
+    (box.notes / "go").touch()
+    assert f"is not merged; it {note}" in accepting.finish(1).err

@@ -25,7 +25,8 @@ def run(args: Arguments) -> int:
     if goal.status == "done":
         return 0
     work = agister_command("goals", "work", "--dir", goal.directory)
-    fixes = {"failed": "retry it", "review": "accept it again"}
-    fix = fixes.get(goal.status, f"`{work}` goes on with it")
+    goes_on = f"`{work}` goes on with it"
+    fixes = {"failed": "retry it", "review": "accept it again", "cancelled": "it was cancelled"}
+    fix = fixes.get(goal.status, "it is paused until you retry it" if goal.paused else goes_on)
     print_note(f"goal {goal.goal_id} is not merged; {fix}")
     return EXIT_CODES["interrupted" if is_stopped else "failed"]
