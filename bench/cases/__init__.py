@@ -13,6 +13,7 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "content": scale.content_id,
     "long": running.long_run,
     "parallel": agents.parallel,
+    "budget": agents.budget,
     "print": agents.printing,
     "reuse": running.reuse,
     "store": scale.full_store,

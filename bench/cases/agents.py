@@ -33,6 +33,20 @@ def parallel(lab: Lab) -> Iterator[Row]:
     yield Row(f"{count} parallel calls of {seconds:g} s", used, [target])
 
 
+def budget(lab: Lab) -> Iterator[Row]:
+    count, limit, spent = lab.sizes.parallel_calls, 2.5, []
+    script = {"*": [{"answer": "ok", "cost_usd": 1}]}
+    user = lab.user().settings(asking({"runtime": "scripted", "script": script}, count))
+
+    def stopped(record: Any) -> bool:
+        spent.append(record["result"]["cost"]["usd"])
+        return bool(record["result"]["error"]["class"] == "budget")
+
+    used = lab.compare({"Agister": user.run("--max-cost", str(limit), worked=stopped, code=2)}, 3)
+    target = Target("turns over the limit", max(spent) - limit, "at most", 1)
+    yield Row(f"{count} parallel calls of $1 under a limit of ${limit:.2f}", used, [target])
+
+
 def printing(lab: Lab) -> Iterator[Row]:
     size = lab.sizes.printed_bytes
     printers = {

@@ -152,6 +152,22 @@ def test_claude_stops_at_the_cost_limit_and_the_spend_is_recorded(claude, server
     assert done.json["cost"]["tokens"] == server.tokens
 
 
+def test_claude_goes_on_in_its_session_after_it_stops_at_its_share(claude, box, server):
+    claude.change_agent(model=HAIKU)
+    searches = [{"tool": "Glob", "input": {"pattern": f"*{n}"}} for n in range(14)]
+    server.script(say("Cheap."), *searches, say("Found."))
+    first, dear = ({"node": n, "ask": "Look.", "agent": "claude"} for n in ("first", "dear"))
+    started = 'grep -q "TURN_STARTED.*all/dear" "$AGISTER_HOME"/runs/*/events.jsonl'
+    beside = {"run": f"until {started}; do sleep 0.01; done"}
+    steps = [first, {"node": "all", "parallel": {"steps": [dear, beside]}}]
+    box.settings({"workflows/w.yaml": {"steps": steps}})
+    done = box.run("--max-cost", 20 * HAIKU_USD)
+    stopped, went_on = done.calls["all/dear"]["turns"]
+    assert (stopped["error"]["class"], went_on["resumed"]) == ("budget", True)
+    assert done.output[0]["output"] == "Found."
+    assert done.json["cost"]["usd"] == pytest.approx(16 * HAIKU_USD)
+
+
 def test_the_demo_runs_with_the_real_cli(agent, box, server):
     fix = "sed -i.old 's|len(items) // size|-(-len(items) // size)|' pages.py; rm pages.py.old"
     server.script(agent.shell(fix), say("Rounded up."), *[agent.structured(NO_FINDINGS)] * 3)

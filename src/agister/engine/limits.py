@@ -10,8 +10,9 @@ from contextlib import contextmanager
 
 from agister.common.clock import Clock, SystemClock, Timer
 from agister.common.durations import show_duration
-from agister.common.errors import Fix, Limit, RunError
+from agister.common.errors import Limit, RunError
 from agister.common.threads import on_loop
+from agister.engine.budget import NOTHING, Budget, Reservations
 from agister.engine.errors import restated
 
 
@@ -21,11 +22,11 @@ class Limits:
         self.clock = clock or SystemClock()
         self.stopped = asyncio.Event()
         self.reason: RunError | None = None
+        self.own_budget: Budget | None = None
+        self.budgets: list[Budget] = []  # its own and those around it, innermost first
+        self.reservations = Reservations()  # one for the whole run
         self._chain = [self]  # this scope and those around it, innermost first
         self._children: set[Limits] = set()
-        self._label = ""
-        self._budget: Limit | None = None
-        self._spent = 0.0
         self._deadline: float | None = None
         self._timer: Timer | None = None
         self._timeout_error: RunError | None = None
@@ -42,12 +43,13 @@ class Limits:
         """Open an inner scope. `label` names it in messages, and `scope` in an error's `Limit`."""
         child = Limits(self.clock)
         child._chain += self._chain
-        child._label = label
+        child.budgets, child.reservations = self.budgets, self.reservations
         self._children.add(child)
         if self.stopped.is_set():
             child.stop(self.reason)
         if max_usd is not None:
-            child._budget = Limit(scope, "max_cost_usd", max_usd)
+            child.own_budget = Budget(label, Limit(scope, "max_cost_usd", max_usd))
+            child.budgets = [child.own_budget, *self.budgets]
         if timeout:
             cause = f"{label} reached its timeout of {show_duration(timeout)}"
             fixes, limit = ("raise it", "ask for less"), Limit(scope, "timeout", timeout)
@@ -106,7 +108,8 @@ class Limits:
 
     def carry(self, usd: float, seconds: float) -> None:
         """Count what the run being resumed had already used of this scope."""
-        self._spent += usd
+        if self.own_budget:
+            self.own_budget.spent += usd
         if self._deadline is not None and seconds:
             self._set_deadline(self._deadline - seconds)
             if self._deadline <= self.clock.now():
@@ -148,26 +151,25 @@ class Limits:
         return min(ends) - self.clock.now() if ends else None
 
     def charge(self, usd: float) -> None:
-        for scope in self._chain:
-            scope._spent += usd
+        for budget in self.budgets:
+            budget.spent += usd
 
-    def _tightest(self) -> "tuple[float, Limits, Limit] | None":
-        capped = [(s._budget.value - s._spent, s, s._budget) for s in self._chain if s._budget]
-        return min(capped, key=lambda entry: entry[0], default=None)
+    def add_branches(self, count: int) -> None:
+        """Note that so many more steps, or fewer, run together and share the budgets."""
+        for budget in self.budgets:
+            budget.branches += count
+
+    def _tightest(self) -> Budget | None:
+        return min(self.budgets, key=lambda budget: budget.left, default=None)
 
     @property
     def tightest_budget(self) -> Limit | None:
         tightest = self._tightest()
-        return tightest[2] if tightest else None
+        return tightest.limit if tightest else None
 
     def usd_left(self) -> float | None:
         """Return what the tightest budget has left. Raises if it is spent."""
         tightest = self._tightest()
-        if tightest is None:
-            return None
-        left, scope, budget = tightest
-        if left < 1e-9:
-            cause = f"{scope._label} has spent ${scope._spent:.4g} of its ${budget.value:g} limit"
-            fix = Fix("raise max_cost_usd or {option}", "max_cost")
-            raise RunError("budget", cause, fix, limit=budget)
-        return left
+        if tightest and tightest.left < NOTHING:
+            raise tightest.exceeded()
+        return tightest.left if tightest else None

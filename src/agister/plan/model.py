@@ -63,6 +63,12 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...]
     skills: dict[str, str]
 
+    @property
+    def reports_cost(self) -> bool:
+        """Whether its turns have a cost: in dollars, or in tokens that have prices."""
+        facts = self.adapter.CAPABILITIES
+        return facts.reports_usd or bool(facts.line_by_line and self.agent.prices)
+
 
 class AgentBinding(Struct, frozen=True):
     profile: ResolvedAgent

@@ -330,6 +330,10 @@ class CapacityWait(Event, tag="CAPACITY_WAIT"):
     reason: str
 
 
+class BudgetWait(Event, tag="BUDGET_WAIT"):
+    """A turn waits, since the turns that are running have reserved too much of a budget."""
+
+
 class AgentFallback(Event, tag="AGENT_FALLBACK"):
     binding: Binding
     reason: str
@@ -414,5 +418,6 @@ _KINDS: tuple[type[Event], ...] = (
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
+    BudgetWait,
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

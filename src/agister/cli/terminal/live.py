@@ -43,6 +43,8 @@ class _Row:
                 self._activity = f"verifying: {event.command}"
             case e.CapacityWait():
                 self._activity = "waiting for capacity"
+            case e.BudgetWait():
+                self._activity = "waiting for room in the budget"
 
     def cells(self, *, brief: bool) -> list[Text]:
         call, now = self.call, time.monotonic()

@@ -67,6 +67,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"stale: {event.stale}"
         case e.CapacityWait():
             return f"waiting {show_duration(event.seconds)}: {one_line(event.reason)}"
+        case e.BudgetWait():
+            return "waiting for room in the budget, which running turns have reserved"
         case e.AgentFallback():
             return f"falling back to {show_agent(event.binding)}: {one_line(event.reason)}"
         case e.VerificationStarted():

@@ -201,7 +201,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
             primitives, version = binding.permissions.primitives, programs.versions[profile.command]
             warnings.append(agent_cli.version_warning(profile, primitives, version))
         capped = limits.tightest_budget or id(call) in budgeted or call.work.process.max_cost_usd
-        if capped and not facts.reports_usd and not (facts.line_by_line and profile.agent.prices):
+        if capped and not profile.reports_cost:
             warning = f"agent {profile.name} reports no cost, so the cost limit cannot hold it"
             warnings.append(f"{warning}; give the agent prices" if facts.line_by_line else warning)
     for warning in dict.fromkeys(filter(None, warnings)):

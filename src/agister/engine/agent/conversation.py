@@ -17,6 +17,7 @@ from agister.engine.agent.capacity_fallback import Capacity
 from agister.engine.agent.session import AgentSession
 from agister.engine.agent.stall import Staleness
 from agister.engine.agent.turn import TurnResult, TurnRunner
+from agister.engine.agent.turn_budget import TurnBudget
 from agister.engine.context import PendingRun
 from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
@@ -31,6 +32,7 @@ from agister.runtimes.protocol import TurnFault, TurnRequest
 _MAX_HISTORY = 400_000
 _MIN_HISTORY = 40_000
 _CUT_OFF = "Your last turn was cut off by the provider. Go on from where you stopped."
+_CUT_AT_SHARE = "Your last turn was stopped at its cost limit. Go on from where you stopped."
 
 
 def env_for_event(recorder: Recorder, declared: dict[str, str]) -> dict[str, str]:
@@ -85,6 +87,7 @@ class Conversation:
         self._has_spoken = False
         self._has_replaced_session = False
         self._capacity = Capacity(step, limits)
+        self._budget = TurnBudget(limits, step.work)
         self._went_stale: list[Staleness] = []
         self.edited_meanwhile = False  # by someone else, while this call waited
 
@@ -109,7 +112,10 @@ class Conversation:
                 cause = f"Your last turn was stopped because {result.stale.what}."
                 text, kind = prompts.follow_up(cause, recover.instruction), "recovery"
                 continue
-            if result.fault and result.fault.kind == "capacity":
+            if self._budget.was_cut_at_share(result):
+                self._remember(text, result)
+                text = prompts.follow_up(_CUT_AT_SHARE)
+            elif result.fault and result.fault.kind == "capacity":
                 if result.used_tools:
                     self._remember(text, result)
                     text = prompts.follow_up(_CUT_OFF)
@@ -203,13 +209,27 @@ class Conversation:
             yield directory, from_root(command, root)
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
-        profile, session = self._binding.profile, self._session
-        while self._control.is_paused(self._name):
-            async with self._waiting():
-                await self._control.unpaused(self._limits, self._name)
-        self._limits.check()
-        resumes = self._resumes()
-        usd_left = self._limits.usd_left()
+        """Take a turn, once no pause keeps it back and there is money for it."""
+        limits, profile = self._limits, self._binding.profile
+        while True:
+            while self._control.is_paused(self._name):
+                async with self._waiting():
+                    await self._control.unpaused(limits, self._name)
+            with self._budget.reserving(profile) as reservation:
+                if reservation and not reservation.granted.is_set():
+                    self._recorder.emit(events.BudgetWait(), self._name)
+                    async with self._waiting():
+                        await limits.wait_for(reservation.granted)
+                limits.check()
+                if not self._control.is_paused(self._name):
+                    left = limits.usd_left()  # raises if the others have spent it all
+                    cap = min(reservation.usd, left) if reservation and left else left
+                    result = await self._run_turn(text, kind, cap)
+                    self._budget.note(profile, result)
+                    return result
+
+    async def _run_turn(self, text: str, kind: str, max_usd: float | None) -> TurnResult:
+        profile, session, resumes = self._binding.profile, self._session, self._resumes()
         self._turns += 1
         if messages := self._control.messages_for(self._name):
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
@@ -232,7 +252,7 @@ class Conversation:
                     schema=self._step.work.schema,
                     session=session.id if resumes else None,
                     totals=session.totals if resumes else None,
-                    max_cost_usd=usd_left,
+                    max_cost_usd=max_usd,
                     script=msgspec.to_builtins(profile.agent.script),
                     declared=frozenset(declared),
                     root=self._workspace.root,

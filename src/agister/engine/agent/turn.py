@@ -36,6 +36,7 @@ class TurnResult(NamedTuple):
     totals: Usage | None
     used_tools: bool
     is_final: bool  # a new session would fail in the same way
+    usd: float | None
 
 
 def cost_of(usage: Usage, prices: Prices | None) -> Cost:
@@ -250,9 +251,16 @@ class TurnRunner:
         resets_at = fault.resets_at if fault else None
         stored = self._recorder.stored(error)
         self._emit(events.TurnEnded(status, stored, code, cost, totals, kept, resets_at))
-        stale, session = self._stall.staleness, self._session
         return TurnResult(
-            answer, error, fault, stale, session, report.totals, self._used_tools, outcome.is_final
+            answer=answer,
+            error=error,
+            fault=fault,
+            stale=self._stall.staleness,
+            session=self._session,
+            totals=report.totals,
+            used_tools=self._used_tools,
+            is_final=outcome.is_final,
+            usd=cost.usd,
         )
 
     def _with_true_usage(

@@ -135,8 +135,9 @@ class MemberCaller:
         writers = [at for at, job in enumerate(jobs) if job.seat.calls[job.task].writes]
         readers = [at for at in range(len(jobs)) if at not in writers]
         ended: dict[int, Outcome] = {}
+        limits = self._frame.limits
         for batch, width in (readers, self.council.guardrails.max_parallel_agents), (writers, 1):
-            outcomes = await run_many(self.run, batch, start, width, lambda _: bool(stops))
+            outcomes = await run_many(self.run, limits, batch, start, width, lambda _: bool(stops))
             if stops:
                 raise stops[0]
             ended |= zip(batch, outcomes, strict=True)

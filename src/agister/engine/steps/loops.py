@@ -37,7 +37,8 @@ async def run_for_each(host: StepHost, step: model.ForEachStep, name: str, frame
         return outcome
 
     is_fatal = partial(fails_group, run, step.require, frame.under(name))
-    ended = await run_many(run, range(len(items)), run_item, step.max_parallel, is_fatal)
+    indexes = range(len(items))
+    ended = await run_many(run, frame.limits, indexes, run_item, step.max_parallel, is_fatal)
     outcomes = dict(zip(map(str, numbers), ended, strict=True))
     return combine(run, outcomes, step.require, frame.under(name), items)
 

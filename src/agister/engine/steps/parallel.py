@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from agister.engine.context import RunContext
 from agister.engine.errors import without_flags
+from agister.engine.limits import Limits
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame, Outcome, first_unknown
 from agister.plan import model
@@ -21,6 +22,7 @@ async def run_parallel(
     """Return the combined outcome, and the outcome of each step by its node."""
     ended = await run_many(
         host.run,
+        frame.limits,
         step.steps,
         lambda inner: host.run_step(inner, frame),
         step.max_parallel or len(step.steps),
@@ -35,6 +37,7 @@ async def run_parallel(
 
 async def run_many(
     run: RunContext,
+    limits: Limits,
     items: Sequence[T],
     start: Callable[[T], Awaitable[Outcome]],
     max_parallel: int,
@@ -46,19 +49,23 @@ async def run_many(
     """
     outcomes = [Outcome(skipped=True)] * len(items)
     waiting = iter(range(len(items)))
-    has_failed = False
+    has_failed, workers = False, min(max_parallel, len(items))
 
     async def worker(index: int | None) -> None:
-        nonlocal has_failed
+        nonlocal has_failed, workers
         while index is not None:
             outcomes[index] = await start(items[index])
             has_failed |= is_fatal(outcomes[index])
             if outcomes[index].error and not has_failed:
                 await run.recorder.sync()
             index = None if has_failed else next(waiting, None)
+        workers -= 1
+        if workers:  # the last one is the caller's own branch
+            limits.add_branches(-1)
 
+    limits.add_branches(max(workers - 1, 0))
     async with asyncio.TaskGroup() as group:
-        for _ in range(min(max_parallel, len(items))):
+        for _ in range(workers):
             group.create_task(worker(next(waiting)))
     return outcomes
 

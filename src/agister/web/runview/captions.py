@@ -30,6 +30,8 @@ def note(event: e.Event) -> str | None:
             return f"A turn went stale: {event.stale}"
         case e.CapacityWait():
             return f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
+        case e.BudgetWait():
+            return "It waited for room in the budget, which running turns had reserved"
         case e.AgentFallback():
             return f"It fell back to {event.binding.agent}: {event.reason}"
         case e.MessagesSent() if event.numbers:
