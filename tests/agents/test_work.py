@@ -157,7 +157,7 @@ def test_claude_goes_on_in_its_session_after_it_stops_at_its_share(claude, box, 
     searches = [{"tool": "Glob", "input": {"pattern": f"*{n}"}} for n in range(14)]
     server.script(say("Cheap."), *searches, say("Found."))
     first, dear = ({"node": n, "ask": "Look.", "agent": "claude"} for n in ("first", "dear"))
-    started = 'grep -q "TURN_STARTED.*all/dear" "$AGISTER_HOME"/runs/*/events.jsonl'
+    started = 'grep -q "TURN_[S]TARTED.*all/dear" "$AGISTER_HOME"/runs/*/events.jsonl'
     beside = {"run": f"until {started}; do sleep 0.01; done"}
     steps = [first, {"node": "all", "parallel": {"steps": [dear, beside]}}]
     box.settings({"workflows/w.yaml": {"steps": steps}})

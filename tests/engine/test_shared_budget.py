@@ -3,7 +3,7 @@
 import pytest
 
 from support.box import events_in, wait_for
-from support.control import ask, await_event, resume, workflow
+from support.control import ask, await_event, command, resume, workflow
 from support.fakes.claude_turns import SESSION, result, say
 
 pytestmark = pytest.mark.slow
@@ -40,15 +40,22 @@ def until_exists(name):
     return f'until [ -e "$NOTES/{name}" ]; do sleep 0.01; done'
 
 
+def until_logged(event, count):
+    pattern = f"[{event[0]}]{event[1:]}"  # which does not match itself in the log
+    found = f'grep -c "{pattern}" "$AGISTER_HOME"/runs/*/events.jsonl'
+    return f'until [ "$({found})" = {count} ]; do sleep 0.01; done'
+
+
 def caps(call):
     argvs = (turn["argv"] for turn in call["turns"])
     return [float(argv[argv.index("--max-budget-usd") + 1]) for argv in argvs]
 
 
 @pytest.mark.parametrize(
-    ("usd", "limit", "spent"), [(1, 3, 3), (1, 2.5, 3), (5, 20, 20), (9, 10, 18)]
+    ("usd", "limit", "spent"),
+    [(1, 3, 3), (1, 1, 1), (1, 2.5, 3), (5, 20, 20), (5, 10, 15), (4, 50, 52)],
 )
-def test_many_parallel_calls_overshoot_by_less_than_one(box, usd, limit, spent):
+def test_many_parallel_calls_overshoot_by_at_most_one(box, usd, limit, spent):
     workflow(box, together(*costing(box, usd, 100)))
     done = box.run("--max-cost", limit, code=2)
     assert (done.error["class"], done.json["cost"]["usd"]) == ("budget", spent)
@@ -69,6 +76,22 @@ def test_parallel_children_share_their_own_budget_and_the_runs(box):
     workflow(box, together(*children))
     assert box.run("--max-cost", 100).json["cost"]["usd"] == 6
     assert box.run("--max-cost", 5, code=2).json["cost"]["usd"] == 5
+
+
+def test_small_caps_inside_do_not_let_more_turns_start_than_the_run_can_pay(box):
+    workflow(box, *costing(box, 1, 1), name="child", max_cost_usd=1)
+    workflow(box, together(*({"node": f"c{n}", "uses": "workflow:child"} for n in range(10))))
+    assert box.run("--max-cost", 5, code=2).json["cost"]["usd"] == 5
+
+
+def test_calls_that_wait_for_money_do_not_start_once_their_group_has_failed(box):
+    names = [f"n{number}" for number in range(5)]
+    lines = [until_logged("STEP_ENDED.*all/bad", 1), result()]
+    claude_by_step(box, **{f"{name}_1": lines for name in names})
+    bad = command("bad", f"{until_logged('BUDGET_WAIT', 2)}; exit 1")
+    workflow(box, together(*map(ask, names), bad))
+    done = box.run("--max-cost", 3, code=1)
+    assert (done.error["step"], len(done.events("TURN_STARTED"))) == ("all/bad", 3)
 
 
 def test_reviewers_run_together_on_equal_shares_and_the_judge_gets_the_rest(box):
@@ -102,18 +125,18 @@ def test_a_turn_that_stops_at_its_share_goes_on_while_the_budget_has_more(box):
 
 def start_with_one_waiting(box):
     lines = [until_exists("go"), result(usd=0.25)]
-    claude_by_step(box, one_1=lines, two_1=lines)
-    workflow(box, together(ask("one"), ask("two")))
-    started = box.start("run", "w", "--json", "--max-cost", "1.5")
+    claude_by_step(box, a_1=lines, b_1=lines, c_1=lines, d_1=lines)
+    workflow(box, together(*map(ask, "abcd")))
+    started = box.start("run", "w", "--json", "--max-cost", 3)
     await_event(box, "BUDGET_WAIT")
-    return started, await_event(box, "SESSION_STARTED")
+    return started, await_event(box, "SESSION_STARTED", 3)
 
 
 def test_a_cancel_ends_a_turn_that_waits_for_money(box):
     started, _ = start_with_one_waiting(box)
     box.cli("runs", "cancel", "last")
     done = started.finish(2)
-    assert sorted(len(call["turns"]) for call in done.record["calls"]) == [0, 1]
+    assert sorted(len(call["turns"]) for call in done.record["calls"]) == [0, 1, 1, 1]
     assert "waiting for room in the budget" in done.err
 
 
@@ -121,7 +144,7 @@ def test_a_pause_also_holds_a_turn_that_was_waiting_for_money(box):
     started, folder = start_with_one_waiting(box)
     box.cli("runs", "pause", "last")
     (box.notes / "go").touch()
-    wait_for(lambda: events_in(folder, "STEP_ENDED"))
+    wait_for(lambda: len(events_in(folder, "STEP_ENDED")) == 3)
     box.cli("runs", "resume", "last")
     kinds = [event["type"] for event in started.finish(0).events()]
     assert kinds[kinds.index("RUN_UNPAUSED") :].count("TURN_STARTED") == 1

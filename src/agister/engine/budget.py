@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from agister.common.errors import Fix, Limit, RunError
 
 NOTHING = 1e-9  # less than this is a rounding error
-_DEFAULT_USD = 1.0
+_MIN_GUESS_USD, _MAX_GUESS_USD = 1.0, 5.0
 _LEAST_USD = 0.01  # a turn with a cap of zero would have no cap
 
 
@@ -39,6 +39,12 @@ class Budget:
     def equal_share(self) -> float:
         return self.free / max(self.branches - self.turns, 1)
 
+    def needed_for(self, expected: float | None) -> float:
+        """Return how much a turn must reserve. Without an estimate, it is a third of the limit."""
+        if expected is None:
+            expected = min(max(self.limit.value / 3, _MIN_GUESS_USD), _MAX_GUESS_USD)
+        return min(max(expected, _LEAST_USD), self.left)
+
     def exceeded(self) -> RunError:
         cause = f"{self.label} has spent ${self.spent:.4g} of its ${self.limit.value:g} limit"
         fix = Fix("raise max_cost_usd or {option}", "max_cost")
@@ -46,34 +52,38 @@ class Budget:
 
 
 class Reservation:
-    """One turn's part of the budgets around it. `usd` is set when `granted` is."""
+    """One turn's part of the budgets around it. `usd`, its cap, is set when `granted` is."""
 
-    def __init__(self, budgets: Sequence[Budget], expected: Callable[[], float]) -> None:
+    def __init__(self, budgets: Sequence[Budget], expected: Callable[[], float | None]) -> None:
         self.granted = asyncio.Event()
         self.usd = 0.0
         self.is_share = False  # whether more was left, which other turns may use
         self._budgets = budgets
         self._expected = expected
+        self._held: list[tuple[Budget, float]] = []
 
     def try_to_take(self) -> bool:
         """Reserve the money if it is free. A spent budget grants nothing, at once."""
-        left = max(min(budget.left for budget in self._budgets), 0)
-        needed = min(max(self._expected(), _LEAST_USD), left)
-        if left >= NOTHING and any(needed > budget.free + NOTHING for budget in self._budgets):
-            return False
-        self.usd = max(needed, min(budget.equal_share for budget in self._budgets))
-        self.is_share = self.usd < left - NOTHING
-        self._count(1)
+        left = min(budget.left for budget in self._budgets)
+        if left >= NOTHING:
+            # An outer budget may need more than an inner one has left, as the turn can overshoot.
+            needs = [(budget, budget.needed_for(self._expected())) for budget in self._budgets]
+            if any(needed > budget.free + NOTHING for budget, needed in needs):
+                return False
+            share = min(budget.equal_share for budget in self._budgets)
+            self.usd = max(share, min(needed for _, needed in needs))
+            self.is_share = self.usd < left - NOTHING
+            self._held = [(budget, max(needed, self.usd)) for budget, needed in needs]
+        for budget, usd in self._held:
+            budget.turns += 1
+            budget.reserved += usd
         self.granted.set()
         return True
 
     def give_back(self) -> None:
-        self._count(-1)
-
-    def _count(self, turns: int) -> None:
-        for budget in self._budgets:
-            budget.turns += turns
-            budget.reserved += turns * self.usd
+        for budget, usd in self._held:
+            budget.turns -= 1
+            budget.reserved -= usd
 
 
 class Reservations:
@@ -86,21 +96,12 @@ class Reservations:
     def note_cost(self, agent: str, process: str | None, usd: float) -> None:
         self._dearest[agent, process] = max(self._dearest.get((agent, process), 0), usd)
 
-    def expected_cost(
-        self, agent: str, process: str | None, budgets: Sequence[Budget], *, can_be_capped: bool
-    ) -> float:
-        """Return the cost of the dearest like turn so far, or else a default.
-
-        Turns that cannot be capped get half of the limit. Two of them then start, and overshoot it
-        by less than one turn.
-        """
-        if (agent, process) in self._dearest:
-            return self._dearest[agent, process]
-        return _DEFAULT_USD if can_be_capped else min(each.limit.value for each in budgets) / 2
+    def dearest_turn(self, agent: str, process: str | None) -> float | None:
+        return self._dearest.get((agent, process))
 
     @contextmanager
     def request(
-        self, budgets: Sequence[Budget], expected: Callable[[], float]
+        self, budgets: Sequence[Budget], expected: Callable[[], float | None]
     ) -> Iterator[Reservation]:
         """Ask for a reservation for this block, which has to wait until it is granted."""
         reservation = Reservation(budgets, expected)

@@ -145,7 +145,7 @@ class Control:
         return was_paused
 
     async def ask(self, step: str, question: str, limits: Limits) -> Approval:
-        if step.startswith(self._withdrawn):
+        if self.is_in_failed_group(step):
             raise _withdrawal()
         answered = self._asked[step] = asyncio.Event()
         self._waits[step] = limits
@@ -163,6 +163,9 @@ class Control:
         for step, limits in self._waits.items():
             if step.startswith(prefix):
                 limits.stop(_withdrawal())
+
+    def is_in_failed_group(self, step: str) -> bool:
+        return step.startswith(self._withdrawn)
 
     def messages_for(self, step: str) -> dict[int, str]:
         """Return the messages that are meant for a step, by their number from 1."""

@@ -51,7 +51,6 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     reports_tools: bool = True  # as they start, which the stale limits on tools need
     takes_model: bool = True
     takes_effort: bool = True
-    takes_cost_limit: bool = False  # whether every turn stops by itself at `max_cost_usd`
     shortfalls: tuple[str, ...] = ()  # anything else that it cannot do; `agent show` says these
     line_by_line: bool = True
     max_message_bytes: int | None = None

@@ -114,6 +114,7 @@ class Conversation:
                 continue
             if self._budget.was_cut_at_share(result):
                 self._remember(text, result)
+                self._recorder.warn("a turn stopped at its share of the budget", self._name)
                 text = prompts.follow_up(_CUT_AT_SHARE)
             elif result.fault and result.fault.kind == "capacity":
                 if result.used_tools:
@@ -220,6 +221,7 @@ class Conversation:
                     self._recorder.emit(events.BudgetWait(), self._name)
                     async with self._waiting():
                         await limits.wait_for(reservation.granted)
+                    self._require_still_wanted()
                 limits.check()
                 if not self._control.is_paused(self._name):
                     left = limits.usd_left()  # raises if the others have spent it all
@@ -227,6 +229,13 @@ class Conversation:
                     result = await self._run_turn(text, kind, cap)
                     self._budget.note(profile, result)
                     return result
+
+    def _require_still_wanted(self) -> None:
+        """Do not begin a call whose group failed while it waited for money."""
+        self._limits.check()
+        self._limits.usd_left()
+        if not self._turns and self._control.is_in_failed_group(self._name):
+            raise RunError("cancelled", "it was not started, as a step beside it failed")
 
     async def _run_turn(self, text: str, kind: str, max_usd: float | None) -> TurnResult:
         profile, session, resumes = self._binding.profile, self._session, self._resumes()

@@ -28,14 +28,11 @@ class TurnBudget:
         with limits.reservations.request(limits.budgets, expected) as self._latest:
             yield self._latest
 
-    def _expected_cost(self, agent: ResolvedAgent) -> float:
-        limits = self._limits
-        if limits.own_budget:
-            return limits.own_budget.left
-        can_be_capped = agent.adapter.CAPABILITIES.takes_cost_limit
-        return limits.reservations.expected_cost(
-            agent.name, self._process, limits.budgets, can_be_capped=can_be_capped
-        )
+    def _expected_cost(self, agent: ResolvedAgent) -> float | None:
+        """Go by the call's own cap, unless like turns have cost more: most CLIs take no cap."""
+        own = self._limits.own_budget
+        dearest = self._limits.reservations.dearest_turn(agent.name, self._process)
+        return max(own.left, dearest or 0) if own else dearest
 
     def note(self, agent: ResolvedAgent, result: TurnResult) -> None:
         """Learn from a turn what like turns cost. One that failed early says nothing of that."""

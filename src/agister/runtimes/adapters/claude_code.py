@@ -54,7 +54,6 @@ def _takes_schema(schema: Any) -> bool:
 CAPABILITIES = protocol.Capabilities(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
-    takes_cost_limit=True,
     max_message_bytes=10_000_000,
     # Without its settings files it does not load these, so they go in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
