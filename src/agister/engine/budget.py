@@ -7,7 +7,8 @@ it, and a turn waits until there is room for what it is expected to cost.
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from agister.common.errors import Fix, Limit, RunError
 
@@ -16,8 +17,7 @@ _MIN_GUESS_USD, _MAX_GUESS_USD = 1.0, 5.0
 _LEAST_USD = 0.01  # a turn with a cap of zero would have no cap
 
 
-@dataclass
-class Budget:
+class Budget(Struct):
     """The cost limit of one scope, such as a run or a call."""
 
     label: str
