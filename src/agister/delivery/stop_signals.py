@@ -2,7 +2,7 @@
 
 import signal
 
-from agister.engine.launcher import STOP_SIGNALS
+from agister.engine.launcher import stop_signals
 
 
 class StopSignals:
@@ -10,9 +10,9 @@ class StopSignals:
 
     def __init__(self) -> None:
         self.reason: str | None = None
-        for number in STOP_SIGNALS:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                signal.signal(number, self._note)
+        self._reasons = stop_signals()
+        for number in self._reasons:
+            signal.signal(number, self._note)
 
     def _note(self, number: int, _: object) -> None:
-        self.reason = self.reason or STOP_SIGNALS[number]
+        self.reason = self.reason or self._reasons[number]

@@ -15,7 +15,7 @@ from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
 
-STOP_SIGNALS: dict[int, str] = {
+_SIGNALS: dict[int, str] = {
     signal.SIGINT: "the run was interrupted",
     signal.SIGTERM: "the runner was told to end",
     signal.SIGHUP: "the terminal closed",
@@ -102,13 +102,18 @@ class _LocalRun:
             self._observer(event, record)
 
 
+def stop_signals() -> dict[int, str]:
+    """Return the signals to stop at, each with its reason. Under nohup, SIGHUP stays ignored."""
+    is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return {n: why for n, why in _SIGNALS.items() if not (is_nohup and n == signal.SIGHUP)}
+
+
 def run_until_signalled(runner: Runner) -> Record:
     """Run on a new event loop. SIGINT, SIGTERM and SIGHUP cancel the run."""
 
     async def run() -> Record:
-        for number, why in STOP_SIGNALS.items():
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
+        for number, why in stop_signals().items():
+            asyncio.get_running_loop().add_signal_handler(number, runner.cancel, why)
         return await runner.run()
 
     return asyncio.run(run())
