@@ -5,6 +5,7 @@ import fcntl
 import json
 import math
 import os
+import select
 import subprocess
 import sys
 import time
@@ -30,7 +31,7 @@ from agister.record.model import LIVE, Record
 from agister.record.request import Request
 from agister.record.store import Store
 
-_FORECAST_TIMEOUT, _KILL_GRACE, _POLL = 120, 2, 0.1  # seconds
+_FORECAST_TIMEOUT, _INTERRUPT_GRACE, _KILL_GRACE, _POLL = 120, 5, 2, 0.1  # seconds
 
 
 class SentError(Struct):
@@ -109,12 +110,16 @@ class Detached:
         with self._child(request) as child:
             assert child.stdout is not None
             fix = f"see `{agister_command('runs', 'list')}`"
-            for report in read_reports(child.stdout, "the detached runner died", fix):
-                assert report.record is not None
-                if report.event is None:
-                    return DetachedRun(Store(self.home), report.record)
-                if observer:
-                    observer(decode(report.event.encode()), report.record)
+            try:
+                for report in read_reports(child.stdout, "the detached runner died", fix):
+                    assert report.record is not None
+                    if report.event is None:
+                        return DetachedRun(Store(self.home), report.record)
+                    if observer:
+                        observer(decode(report.event.encode()), report.record)
+            except KeyboardInterrupt:
+                _wait_for_last_report(child.stdout.fileno())
+                raise
         raise AssertionError("the reports end with an error")
 
     def forecast(self, request: Request, names: OptionNames) -> Forecast:
@@ -143,6 +148,14 @@ class Detached:
             "shares_terminal": self.shares_terminal,
         }
         return start_child(self.home, job, subprocess.PIPE, self.locks, self.shares_terminal)
+
+
+def _wait_for_last_report(pipe: int) -> None:
+    """Let a child that got the same Ctrl-C record its end, so that it is not seen as running."""
+    deadline = time.monotonic() + _INTERRUPT_GRACE
+    while select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0]:
+        if not os.read(pipe, 65536):
+            return
 
 
 def start_child(
