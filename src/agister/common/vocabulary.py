@@ -24,8 +24,10 @@ FailedClass = Literal[
     "exhausted",
     "rejected",
     "storage",
+    "conflict",
+    "setup",
 ]
-GoalClass = Literal["candidate", "no_change", "setup"]  # faults of a goal, outside any run
+GoalClass = Literal["candidate", "no_change"]  # faults of a goal, outside any run
 ErrorClass = InterruptedClass | RefusedClass | FailedClass | GoalClass | Literal["lost"]
 
 # `conflict`: the request is sound, but not in the present state. `failed`: it was tried.

@@ -100,6 +100,8 @@ class Walker:
                 return (await run_parallel(self, step, frame.under(name)))[0]
             case model.ForEachStep():
                 return await run_for_each(self, step, name, frame)
+            case model.BestOfStep():
+                raise NotImplementedError
             case model.RepeatStep():
                 return await run_repeat(self, step, name, frame)
             case model.BranchStep():

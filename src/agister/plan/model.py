@@ -24,6 +24,8 @@ from agister.settings.formats.runtime import Runtime
 DEFAULT_TIMEOUT = 1800.0
 MAX_PASSES = 10_000
 MAX_NESTING = 32
+# The nodes of steps that the engine adds. No workflow can give a node such a name.
+JUDGE, VERIFY, ADOPT = "_judge", "_verify", "_adopt"
 
 
 class ResolvedProcess(Struct, frozen=True, kw_only=True):
@@ -235,6 +237,7 @@ class ParallelStep(GroupStep, frozen=True, kw_only=True):
     starts_all = True
     max_parallel: int | None = None
     require: str
+    isolate: bool = False  # each step runs in a fork
 
     def expressions(self) -> list[Expression]:
         return []
@@ -252,6 +255,7 @@ class ForEachStep(GroupStep, frozen=True, kw_only=True):
     items: Expression
     max_parallel: int
     require: str
+    isolate: bool = False  # each item runs in a fork
 
     def expressions(self) -> list[Expression]:
         return [self.items]
@@ -261,6 +265,28 @@ class ForEachStep(GroupStep, frozen=True, kw_only=True):
         headline = f"for each in {one_line(self.items.source, 80)}{width}"
         data = {"in": self.items.source, "max": self.max_parallel, "require": self.require}
         return StepView(headline, data, step_views(self.steps, described), "loop", "each item")
+
+
+class BestOfStep(GroupStep, frozen=True, kw_only=True):
+    """Each of `steps` is tried `count` times. A try is named `<node>/<number>/<its node>`."""
+
+    kind = "best_of"
+    is_loop = True
+    count: int
+    max_parallel: int | None
+    verification: Verification | None  # its env sees the workflow's names
+    judge: CallStep | None  # a reader named JUDGE; the engine gives it its prompt and schema
+    task: str | None  # a template of what the judge is told that the tries were asked
+
+    @property
+    def inner(self) -> "list[Step]":
+        return [*self.steps, self.judge] if self.judge else self.steps
+
+    def expressions(self) -> list[Expression]:
+        return expressions_in(self.task, self.verification and self.verification.env)
+
+    def view(self, described: set[str]) -> StepView:
+        return StepView("best of", {}, step_views(self.steps, described), "together")
 
 
 class RepeatStep(GroupStep, frozen=True, kw_only=True):
@@ -366,6 +392,7 @@ Step = (
     | CouncilStep
     | ParallelStep
     | ForEachStep
+    | BestOfStep
     | RepeatStep
     | BranchStep
 )

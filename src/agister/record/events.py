@@ -23,12 +23,14 @@ from agister.record.model import (
     Cost,
     Definition,
     Error,
+    Fork,
     InPlace,
     Input,
     Layer,
     Link,
     Message,
     Redacted,
+    Selection,
     Spend,
     Transition,
 )
@@ -177,6 +179,7 @@ class ContentChanged(Event, tag="CONTENT_CHANGED"):
 class WorktreeSeen(Event, tag="WORKTREE_SEEN"):
     head: str | None
     content: str | None
+    workspace: str | None = None  # a fork's name, here and below; None is the run's own worktree
 
 
 class RewindSaved(Event, tag="REWIND_SAVED"):
@@ -187,10 +190,25 @@ class RewindSaved(Event, tag="REWIND_SAVED"):
 class WorktreeMoved(Event, tag="WORKTREE_MOVED"):
     before: str
     after: str
+    workspace: str | None = None
 
 
 class FilesSetAside(Event, tag="FILES_SET_ASIDE"):
     paths: list[str]
+
+
+class ForkOpened(Event, tag="FORK_OPENED"):
+    """A fork is ready for its steps: newly made, or taken over from the run being resumed."""
+
+    fork: Fork
+
+
+class ForkEnded(Event, tag="FORK_ENDED"):
+    fork: Fork
+
+
+class TrySelected(Event, tag="TRY_SELECTED"):
+    selection: Selection
 
 
 class ApprovalRequested(Event, tag="APPROVAL_REQUESTED"):
@@ -256,7 +274,7 @@ class CommandEnded(Event, tag="COMMAND_ENDED"):
 
 
 class CallStarted(Event, tag="CALL_STARTED"):
-    """An agent call or a command has started."""
+    """An agent call, a command or the adoption of a fork's changes has started."""
 
     process: str | None
     binding: Binding
@@ -267,6 +285,8 @@ class CallStarted(Event, tag="CALL_STARTED"):
     writes: bool
     key: dict[str, str]
     command: str | None = None
+    workspace: str | None = None
+    adopts: str | None = None  # the fork whose changes it applies
 
 
 class TurnStarted(Event, tag="TURN_STARTED"):
@@ -385,6 +405,7 @@ class StepEnded(Event, tag="STEP_ENDED"):
     files_changed: list[str] = []
     head: str | None = None
     foreign: bool = False
+    workspace: str | None = None
 
 
 class RunFinished(Event, tag="RUN_FINISHED"):
@@ -418,6 +439,6 @@ _KINDS: tuple[type[Event], ...] = (
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
-    BudgetWait,
+    *(BudgetWait, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

@@ -11,6 +11,7 @@ from agister.record.request import Request
 
 SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
+RUN_FORK = "."  # the name of the fork in which a whole run works
 
 
 class Artifact(Struct, frozen=True):
@@ -228,7 +229,8 @@ class ContentIds(Struct):
 
 class Call(Binding, kw_only=True):
     step: str
-    kind: str = "call"  # or command
+    kind: str = "call"  # or command, or adopt: a fork's changes were applied
+    workspace: str | None = None  # the fork that it ran in; None is the run's own worktree
     process: str | None = None
     command: str | None = None
     status: str = "running"
@@ -309,6 +311,47 @@ class InPlace(Struct, kw_only=True):
     set_aside: list[str] = []  # untracked settings and inputs, which are not content
 
 
+class Fork(Struct, kw_only=True):
+    """A private checkout in which a step, an item or the whole run worked."""
+
+    name: str  # of that step or item, or RUN_FORK
+    path: str  # the checkout, which is removed once it is no longer needed
+    made_by: str  # the run that began it, which this one may resume
+    base: str  # the content that it was made from
+    head: str | None = None
+    head_after: str | None = None
+    content: ContentIds = field(default_factory=ContentIds)  # after its set-up, and as last seen
+    status: str = "running"
+    error: Error | None = None
+    tolerated: bool = False  # it failed, and its group went on
+    result: str | None = None  # `base` with the changes of its steps
+    patch: Artifact | None = None  # from `base` to `result`
+    files: Artifact | None = None  # the exact states of the files in that patch
+    files_changed: list[str] = []
+
+
+class Try(Struct, kw_only=True):
+    step: str  # also the name of its fork
+    node: str
+    number: int  # from 1 to `count`
+    agents: list[str] = []  # those that its calls were sent to
+    verdict: str  # won, passed, duplicate, unchanged, failed or skipped
+    error: Error | None = None
+    same_as: str | None = None  # the try whose content a duplicate has
+    label: str | None = None  # what the judge knew it as
+    lines: int = 0  # added and removed
+
+
+class Selection(Struct, kw_only=True):
+    """How a `best_of` step chose among its tries."""
+
+    step: str
+    winner: str | None  # a try's step
+    reason: str
+    judge: str | None = None  # the agent, if one was asked
+    tries: list[Try] = []
+
+
 class Link(Struct, omit_defaults=True):
     run: str
     input: str | None = None
@@ -354,6 +397,8 @@ class Record(Struct, kw_only=True):
     approvals: list[Approval] = []
     messages: list[Message] = []
     transitions: list[Transition] = []
+    forks: list[Fork] = []
+    selections: list[Selection] = []
     paused: bool = False
     held: list[str] = []  # steps that may start nothing new, named as in `runs pause --step`
     carried: Spend | None = None  # already spent by the runs that this one resumes
@@ -365,6 +410,10 @@ class Record(Struct, kw_only=True):
 def is_within(name: object, step: str | None) -> bool:
     """Whether `name` is that step, or one inside it. A `step` of None matches all."""
     return step is None or (isinstance(name, str) and f"{name}/".startswith(f"{step}/"))
+
+
+def fork_named(record: Record, name: str) -> Fork | None:
+    return next((fork for fork in record.forks if fork.name == name), None)
 
 
 def spend_of(result: Result) -> Spend:

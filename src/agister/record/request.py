@@ -28,6 +28,7 @@ class Request(Struct, kw_only=True):
     max_cost_usd: float | None = None
     allow_dirty: bool = False
     wait: bool = False
+    worktree: bool = False  # work in a fork, and leave the worktree as it is
     agents: dict[str, str] = {}  # by node; "*" is every node
     fail_if: str | None = None
     settings_from: str | None = None

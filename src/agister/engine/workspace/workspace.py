@@ -39,6 +39,8 @@ class Workspace:
 
     def __init__(self, root: Path, repository: Repository | None) -> None:
         self.root = root
+        self.name: str | None = None  # of a fork
+        self.parent: Workspace | None = None  # that a fork was made from
         self.repository = repository
         self.worktree_id: str | None = None  # known once the run has its hold
         self.main_checkout: Path | None = None  # of a linked worktree, found at admission
@@ -53,6 +55,11 @@ class Workspace:
         self.files = LogicalFiles(self.disk)
         self._disk: DiskFiles | None = None
         self._is_excluded_settings: Callable[[str], bool] = lambda path: False
+
+    @property
+    def origin(self) -> "Workspace":
+        """The run's own worktree, from which every fork descends."""
+        return self.parent.origin if self.parent else self
 
     def need_git(self, what: str) -> Repository:
         if self.repository:

@@ -5,6 +5,7 @@ from msgspec import structs
 from agister.common.files import digest
 from agister.record import events as e
 from agister.record.fold.council import fold_council
+from agister.record.fold.forks import ForkFold
 from agister.record.fold.steps import StepFold, until
 from agister.record.model import (
     Binding,
@@ -37,6 +38,7 @@ class Fold:
             result=Result(status="running", timing=Timing(first.time)),
         )
         self.steps = StepFold(self.record)
+        self._forks = ForkFold(self.record)
         self._running: dict[str | None, Call] = {}
         self._touched: set[tuple[str, str]] = set()
         self._last_time = first.time
@@ -58,6 +60,7 @@ class Fold:
             self._apply_to_call(call, event)
         self._apply_to_run(event)
         self.steps.apply(event)
+        self._forks.apply(event)
 
     def _apply_to_run(self, event: e.Event) -> None:
         record, result = self.record, self.record.result
@@ -127,9 +130,11 @@ class Fold:
                 self._end_call(call, event)
 
     def _start_call(self, event: e.CallStarted) -> None:
+        kind = "call" if event.command is None else "command"
         call = Call(
             step=event.step or "",
-            kind="call" if event.command is None else "command",
+            kind="adopt" if event.adopts else kind,
+            workspace=event.workspace,
             process=event.process,
             command=event.command,
             writes=event.writes,

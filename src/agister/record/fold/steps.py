@@ -100,11 +100,11 @@ class StepFold:
             return
         first = place.content.before
         match event:
-            case e.StepEnded(content=str()) | e.WorktreeSeen():
+            case e.StepEnded(content=str(), workspace=None) | e.WorktreeSeen(workspace=None):
                 place.content, place.head_after = ContentIds(first, event.content), event.head
             case e.RunFinished() if event.status != "lost":
                 place.content, place.head_after = ContentIds(first, event.content), event.head
-            case e.WorktreeMoved():
+            case e.WorktreeMoved(workspace=None):
                 place.content = ContentIds(first, event.after)
             case e.ContentChanged():
                 self._record.transitions.append(event.transition)
