@@ -77,7 +77,7 @@ workflow:
   join.agent: Required, except for a council
   join.with: As `call.with`
   join.require: Whether one node of the fan-out must complete, or all of them
-  steps: '[Steps](steps.md) that run in order. Each has exactly one of `uses`, `ask`, `run`, `parallel`, `for_each`, `branch`, `repeat` and `approve`'
+  steps: '[Steps](steps.md) that run in order. Each has exactly one of `uses`, `ask`, `run`, `parallel`, `for_each`, `best_of`, `branch`, `repeat` and `approve`'
   steps[].node: The step's [name](steps.md#names)
   steps[].description: What the step is for
   steps[].if: The step is [skipped](steps.md#conditions) when this is false
@@ -90,11 +90,20 @@ workflow:
   steps[].parallel.steps: Its steps
   steps[].parallel.max: How many run at a time; by default all
   steps[].parallel.require: Whether all of them must complete, or one
+  steps[].parallel.isolate: Each step runs in [a fork of its own](steps.md#isolate), so writers can run together
   steps[].for_each: Steps that run for each item of a list
   steps[].for_each.in: The list
   steps[].for_each.steps: The steps for one item
   steps[].for_each.max: How many items run at a time
   steps[].for_each.require: Whether all items must complete, or one
+  steps[].for_each.isolate: Each item runs in [a fork of its own](steps.md#isolate), so writers can run together
+  steps[].best_of: Tries at one task, of which [the best is kept](steps.md#best-of)
+  steps[].best_of.steps: Each is one try, in a fork of its own
+  steps[].best_of.count: How many tries there are of each step
+  steps[].best_of.max: How many tries run at a time; by default all
+  steps[].best_of.verify: '`verify:<name>`, or the fields of a [`verify`](#verify) document. A try that fails it is out'
+  steps[].best_of.judge: The agent that chooses among the passing patches. Without one, the smallest wins
+  steps[].best_of.task: What the judge is told that the tries were asked; may hold `${...}`. By default, the inputs of their first calls
   steps[].branch: Arms, of which the first whose `if` is true runs
   steps[].branch[].if: The last arm may have none
   steps[].branch[].steps: The arm's steps

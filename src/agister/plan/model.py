@@ -24,8 +24,10 @@ from agister.settings.formats.runtime import Runtime
 DEFAULT_TIMEOUT = 1800.0
 MAX_PASSES = 10_000
 MAX_NESTING = 32
+MAX_TRIES = 64
 # The nodes of steps that the engine adds. No workflow can give a node such a name.
 JUDGE, VERIFY, ADOPT = "_judge", "_verify", "_adopt"
+_ISOLATED = ", each in a fork"
 
 
 class ResolvedProcess(Struct, frozen=True, kw_only=True):
@@ -109,6 +111,11 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
     @abstractmethod
     def view(self, described: set[str]) -> StepView:
         """Describe what only this kind has. Pass `described` on to `step_views`."""
+
+    @property
+    def forks(self) -> bool:
+        """Whether the steps inside run in forks."""
+        return False
 
     @cached_property
     def writes(self) -> bool:
@@ -239,13 +246,18 @@ class ParallelStep(GroupStep, frozen=True, kw_only=True):
     require: str
     isolate: bool = False  # each step runs in a fork
 
+    @property
+    def forks(self) -> bool:
+        return self.isolate
+
     def expressions(self) -> list[Expression]:
         return []
 
     def view(self, described: set[str]) -> StepView:
         width = f", {self.max_parallel} at a time" if self.max_parallel else ""
-        headline = f"parallel{width}; {self.require} must complete"
-        data = {"max": self.max_parallel, "require": self.require}
+        isolated = _ISOLATED if self.isolate else ""
+        headline = f"parallel{width}{isolated}; {self.require} must complete"
+        data = {"max": self.max_parallel, "require": self.require, "isolate": self.isolate}
         return StepView(headline, data, step_views(self.steps, described), "together")
 
 
@@ -257,13 +269,23 @@ class ForEachStep(GroupStep, frozen=True, kw_only=True):
     require: str
     isolate: bool = False  # each item runs in a fork
 
+    @property
+    def forks(self) -> bool:
+        return self.isolate
+
     def expressions(self) -> list[Expression]:
         return [self.items]
 
     def view(self, described: set[str]) -> StepView:
         width = f", {self.max_parallel} at a time" if self.max_parallel > 1 else ""
         headline = f"for each in {one_line(self.items.source, 80)}{width}"
-        data = {"in": self.items.source, "max": self.max_parallel, "require": self.require}
+        headline += _ISOLATED if self.isolate else ""
+        data = {
+            "in": self.items.source,
+            "max": self.max_parallel,
+            "require": self.require,
+            "isolate": self.isolate,
+        }
         return StepView(headline, data, step_views(self.steps, described), "loop", "each item")
 
 
@@ -279,6 +301,10 @@ class BestOfStep(GroupStep, frozen=True, kw_only=True):
     task: str | None  # a template of what the judge is told that the tries were asked
 
     @property
+    def forks(self) -> bool:
+        return True
+
+    @property
     def inner(self) -> "list[Step]":
         return [*self.steps, self.judge] if self.judge else self.steps
 
@@ -286,7 +312,24 @@ class BestOfStep(GroupStep, frozen=True, kw_only=True):
         return expressions_in(self.task, self.verification and self.verification.env)
 
     def view(self, described: set[str]) -> StepView:
-        return StepView("best of", {}, step_views(self.steps, described), "together")
+        tries, check = self.count * len(self.steps), self.verification
+        headline = "best of 1 try" if tries == 1 else f"best of {tries} tries"
+        if self.count > 1 and len(self.steps) > 1:
+            headline += f" ({self.count} of each)"
+        if self.max_parallel:
+            headline += f", {self.max_parallel} at a time"
+        if check:
+            headline += f"; each must pass {one_line(check.command, 80)}"
+        judge = self.judge and self.judge.binding.profile.name
+        headline += f"; agent {judge} judges" if judge else "; the smallest patch wins"
+        data = {
+            "count": self.count,
+            "max": self.max_parallel,
+            "verify": check and check.command,
+            "judge": self.judge and self.judge.agents_data(),
+            "task": self.task,
+        }
+        return StepView(headline, data, step_views(self.steps, described), "together")
 
 
 class RepeatStep(GroupStep, frozen=True, kw_only=True):
@@ -412,6 +455,20 @@ class Plan(Struct, frozen=True, kw_only=True):
     def calls(self) -> Iterator[CallStep]:
         return (step for step in steps_in(self.steps) if isinstance(step, CallStep))
 
+    def agent_nodes(self) -> list[str]:
+        """Name the nodes that a request can give an agent to. A `best_of` stands for its judge."""
+        return [
+            step.node
+            for step in steps_in(self.steps)
+            if (isinstance(step, CallStep | CouncilStep) and step.node != JUDGE)
+            or (isinstance(step, BestOfStep) and step.judge)
+        ]
+
+    def calls_outside_forks(self) -> Iterator[CallStep]:
+        """Yield the calls that run in the run's own worktree."""
+        steps = steps_in(self.steps, forks=False)
+        return (step for step in steps if isinstance(step, CallStep))
+
     @property
     def writes(self) -> bool:
         return any(step.writes for step in self.steps)
@@ -441,12 +498,17 @@ def step_views(steps: list[Step], described: set[str]) -> list[StepView]:
     return views
 
 
-def steps_in(steps: list[Step], *, children: bool = True) -> Iterator[Step]:
-    """Yield every step at any depth, in the order written. Enter each child workflow once."""
+def steps_in(steps: list[Step], *, children: bool = True, forks: bool = True) -> Iterator[Step]:
+    """Yield every step at any depth, in the order written. Enter each child workflow once.
+
+    Without `children` or `forks`, leave out the steps inside those.
+    """
     entered: set[str] = set()
     pending = steps[::-1]
     while pending:
         yield (step := pending.pop())
+        if step.forks and not forks:
+            continue
         if isinstance(step, ChildStep):
             if not children or step.plan.name in entered:
                 continue

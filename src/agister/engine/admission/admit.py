@@ -122,7 +122,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
     if resolution.findings or plan is None:
         raise _refusal(run, resolution)
-    nodes = [step.node for step in steps_in(plan.steps) if step.kind in ("call", "council")]
+    nodes = plan.agent_nodes()
     if unknown := sorted(request.agents.keys() - {"*", *nodes}):
         cause = f"workflow {plan.name} has no node {unknown[0]!r} to give an agent to"
         raise RunError("input", cause, suggest(unknown[0], nodes), field="agents")

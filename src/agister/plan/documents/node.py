@@ -26,8 +26,9 @@ NODE_FIX = "use a letter, then up to 63 letters, digits, - or _"
 class NodePlanner:
     """Plans one node, and reports problems at its place in the workflow's file."""
 
-    def __init__(self, here: Cursor, node: str) -> None:
+    def __init__(self, here: Cursor, node: str, *, agent_field: str = "agent") -> None:
         self.here = here
+        self.agent_field = agent_field  # the field that names its agent
         self.node = node
         self.resolver = here.resolver
         self.documents: dict[Ref, Document] = {}  # all that the node uses
@@ -120,7 +121,8 @@ class NodePlanner:
     def _bind(
         self, work: ResolvedProcess | None, agent: str, fallback_of: str | None = None
     ) -> AgentBinding | None:
-        profile = self.use(Ref("agent", agent.removeprefix("agent:")), "agent", fallback_of)
+        field = self.agent_field
+        profile = self.use(Ref("agent", agent.removeprefix("agent:")), field, fallback_of)
         if work is None or profile is None or not can_be_granted(work, self.resolver.service):
             return None
         on = f"{work.label} on agent:{profile.name}"
@@ -129,18 +131,18 @@ class NodePlanner:
             permissions = plan_permissions(work, profile, self.resolver.service)
         except Unsatisfiable as error:
             fix = "bind another agent, or change what the process asks for"
-            self.refuse("agent", f"{on}: {error}", fix)
+            self.refuse(field, f"{on}: {error}", fix)
             return None
         for warning in permissions.warnings:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
-            self.here.resolution.warnings.append(self._problem("agent", warning, fix))
+            self.here.resolution.warnings.append(self._problem(field, warning, fix))
         stale, able = work.process.stale, profile.adapter.CAPABILITIES
         watches_tools = stale.tool_command or stale.repeated_tool_calls
         if watches_tools and able.install and not able.reports_tools:
             message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
-            self.here.resolution.warnings.append(self._problem("agent", message, fix))
+            self.here.resolution.warnings.append(self._problem(field, message, fix))
         return AgentBinding(profile, permissions)
 
     def check_params(

@@ -60,7 +60,7 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         skills=load_skills(top),
         forms=check_values(top, process.input),
         schema=_schema(top.at("output", "schema"), process.output),
-        verification=_verification(top.at("verify"), process.verify),
+        verification=resolve_verification(top.at("verify"), process.verify),
         timeout=process.timeout or min(DEFAULT_TIMEOUT, top.service.max_timeout),
     )
     top.at("env").check_env(process.env)
@@ -84,7 +84,7 @@ def _schema(here: Cursor, output: Output) -> Any:
     return here.load("schema", output.schema)
 
 
-def _verification(here: Cursor, verify: str | Verification | None) -> Verification | None:
+def resolve_verification(here: Cursor, verify: str | Verification | None) -> Verification | None:
     if isinstance(verify, str):
         fix = "write verify:<name>, or give the command as verify.command"
         return load_verification(here, verify, fix)
@@ -101,7 +101,7 @@ def load_verification(here: Cursor, named: str, spelling_fix: str) -> Verificati
         return None
     ref = Ref("verify", named.removeprefix("verify:"))
     if shared := here.resolution.load(ref):
-        return _verification(here.top_of(shared), shared.value)
+        return resolve_verification(here.top_of(shared), shared.value)
     places = [str(layer.folder / ref.file_name) for layer in here.resolver.settings.layers[1:]]
     own = f"{FOLDER}/{ref.file_name}"
     if len(places) == 1:  # there is no repository layer here

@@ -14,6 +14,7 @@ from agister.plan.documents.process import INTERPOLATION
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import INTEGER, TEXT, Scope, Shape, record
+from agister.plan.steps import best_of
 from agister.plan.steps.sessions import Sessions
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.workflow import STEP_KEYS
@@ -23,12 +24,24 @@ _USED = {"workflow:": "a child workflow", "council:": "a council step"}
 _STATUS = typecheck.one_of("completed", "skipped", "failed", "interrupted", "refused")
 _ERROR = record({"class": TEXT, "message": TEXT})
 _APPROVAL = record({"decision": typecheck.one_of("approved", "rejected"), "reason": TEXT})
+_TEXTS = {"type": "array", "items": TEXT}
+_TRY = {
+    "step": TEXT,
+    "number": INTEGER,
+    "agents": _TEXTS,
+    "verdict": typecheck.one_of("won", "passed", "duplicate", "unchanged", "failed", "skipped"),
+    "status": _STATUS,
+    "error": _ERROR,
+    "lines": INTEGER,
+    "files_changed": _TEXTS,
+    "patch": TEXT,
+}
 _COMMAND = record(
     {
         "exit_code": INTEGER,
         "stdout": TEXT,
         "stderr": TEXT,
-        "lines": {"type": "array", "items": TEXT},
+        "lines": _TEXTS,
         "json": None,
     }
 )
@@ -37,8 +50,12 @@ _COMMAND = record(
 class StepCursor(Cursor, frozen=True, kw_only=True):
     sessions: Sessions
     site: str = ""  # the enclosing nodes, without pass or item numbers
-    looping: bool = False  # in a loop that runs one pass at a time
+    looping: bool = False  # in a loop that runs one pass at a time, in one checkout
+    fork: str = ""  # the site of the nearest step that has a fork, or a fork for each item
     common: Mapping[str, Any] = {}  # the fields of `BaseStep`, for the step that is being planned
+
+    def in_fork(self, site: str) -> "StepCursor":
+        return structs.replace(self, fork=site, looping=False)
 
 
 class PlannedStep(NamedTuple):
@@ -94,8 +111,9 @@ def _condition(here: Cursor, source: str | None) -> Expression | None:
 
 
 def plan_sequence(
-    here: StepCursor, steps: list[formats.Step], *, together: bool = False
+    here: StepCursor, steps: list[formats.Step], *, together: bool = False, forks: bool = False
 ) -> PlannedSequence:
+    """Plan steps. `together` they do not see each other, and with `forks` each has its own."""
     if not steps:
         here.refuse("is empty", "give at least one step")
     nodes = _names(here, steps)
@@ -106,7 +124,8 @@ def plan_sequence(
     inside = _seeing_steps(here, visible, "earlier step")
     collects = None  # the node just before, if it ran steps together
     for index, (node, step) in enumerate(zip(nodes, steps, strict=True)):
-        planned, outputs[node] = _step(inside.at(index), step, node, collects)
+        place = inside.in_fork(f"{here.site}/{node}") if forks else inside
+        planned, outputs[node] = _step(place.at(index), step, node, collects)
         if planned:
             valid[index] = planned
         if not together:
@@ -195,6 +214,9 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
         case "for_each":
             assert step.for_each
             return _for_each(here.at("for_each"), step.for_each)
+        case "best_of":
+            assert step.best_of
+            return _best_of(here.at("best_of"), step.best_of)
         case "repeat":
             assert step.repeat
             return _repeat(here.at("repeat"), step.repeat)
@@ -220,7 +242,9 @@ def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedSte
         agents = suggest("", here.resolver.settings.names("agent"))
         planner.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
     call = None if step.agent is None else planner.call(process, step.agent, params, **here.common)
-    call = here.sessions.assign(planner, call, step.session, here.site, looping=here.looping)
+    call = here.sessions.assign(
+        planner, call, step.session, here.site, looping=here.looping, fork=here.fork
+    )
     return PlannedStep(call, output_shape(process))
 
 
@@ -268,21 +292,27 @@ def _check_together(
     here: Cursor, inner: PlannedSequence, shared: Iterable[tuple[int, str]], fix: str
 ) -> None:
     """Refuse writers and shared sessions among steps that run at the same time."""
+    isolate = f"set isolate: true in the {here.path[-1]} to give each a checkout of its own"
     for index, step in inner.valid.items():
         if step.writes:
             message = f"step {step.node} is a writer, which cannot run beside another step"
-            here.at("steps", index).refuse(message, fix)
+            here.at("steps", index).refuse(message, f"{isolate}, or {fix}")
     for index, message in shared:
         here.at("steps", index).refuse(message, f"drop the session, or {fix}")
 
 
 def _parallel(here: StepCursor, spec: formats.Parallel) -> PlannedStep:
-    inner = plan_sequence(here.at("steps"), spec.steps, together=True)
-    if len(spec.steps) > 1 and spec.max != 1 and not here.is_lost("max"):
+    inner = plan_sequence(here.at("steps"), spec.steps, together=True, forks=spec.isolate)
+    is_apart = spec.isolate or spec.max == 1 or here.is_lost("max") or here.is_lost("isolate")
+    if len(spec.steps) > 1 and not is_apart:
         shared = here.sessions.shared_between(inner.valid)
         _check_together(here, inner, shared, "move it out of the parallel step")
     step = model.ParallelStep(
-        steps=inner.steps, max_parallel=spec.max, require=spec.require, **here.common
+        steps=inner.steps,
+        max_parallel=spec.max,
+        require=spec.require,
+        isolate=spec.isolate,
+        **here.common,
     )
     shape = _group_shape(_common_shape([*inner.outputs.values()]))
     return PlannedStep(step if inner.is_complete else None, shape)
@@ -299,14 +329,46 @@ def _for_each(here: StepCursor, spec: formats.ForEach) -> PlannedStep:
     items = _expression(here.at("in"), spec.items, typecheck.list_faults)
     item = (typecheck.shape_of(items.tree, here.scope) or {}).get("items")
     inside = _in_loop(here.seeing(item=item), spec.steps, is_serial=spec.max == 1)
+    if spec.isolate:
+        inside = inside.in_fork(here.site)
     inner = plan_sequence(inside.at("steps"), spec.steps)
-    if spec.max > 1:
+    if spec.max > 1 and not spec.isolate and not here.is_lost("isolate"):
         shared = here.sessions.shared_by_items(inner.valid, here.site)
         _check_together(here, inner, shared, "leave out max, so that the items run one at a time")
     step = model.ForEachStep(
-        items=items, steps=inner.steps, max_parallel=spec.max, require=spec.require, **here.common
+        items=items,
+        steps=inner.steps,
+        max_parallel=spec.max,
+        require=spec.require,
+        isolate=spec.isolate,
+        **here.common,
     )
     return PlannedStep(step if inner.is_complete else None, _group_shape(inner.last, "item"))
+
+
+def _best_of(here: StepCursor, spec: formats.BestOf) -> PlannedStep:
+    inner = plan_sequence(here.at("steps"), spec.steps, together=True, forks=True)
+    best_of.check_tries(here, spec, inner.valid)
+    here.at("task").check_template(spec.task)
+    judge = None if spec.judge is None else best_of.plan_judge(here, spec.judge, here.common)
+    step = model.BestOfStep(
+        steps=inner.steps,
+        count=spec.count,
+        max_parallel=spec.max,
+        verification=best_of.plan_check(here.at("verify"), spec.verify),
+        judge=judge,
+        task=spec.task,
+        **here.common,
+    )
+    is_complete = inner.is_complete and (judge is not None or spec.judge is None)
+    return PlannedStep(step if is_complete else None, _best_of_shape(inner.outputs))
+
+
+def _best_of_shape(outputs: dict[str, Shape]) -> Shape:
+    node = TEXT if typecheck.UNREAD in outputs else typecheck.one_of(*outputs)
+    output = _common_shape([*outputs.values()])
+    tries = {"type": "array", "items": record(_TRY | {"node": node, "output": output})}
+    return record({"winner": node, "reason": TEXT, "output": output, "tries": tries})
 
 
 def _repeat(here: StepCursor, spec: formats.Repeat) -> PlannedStep:

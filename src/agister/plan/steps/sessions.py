@@ -18,6 +18,7 @@ class Sessions:
     def __init__(self) -> None:
         self._calls: dict[str, CallStep | None] = {}  # by site; None if the step is broken
         self._sites: dict[str, list[str]] = {}  # by node, in the order written
+        self._forks: dict[str, str] = {}  # the fork that each call runs in, by site
 
     def add(self, site: str, call: CallStep | None) -> None:
         self._calls[site] = call
@@ -31,12 +32,19 @@ class Sessions:
         site: str,
         *,
         looping: bool,
+        fork: str,
     ) -> CallStep | None:
+        """Give a call its session. `fork` is the site of the fork that it runs in, if any."""
+        self._forks[site] = fork
         if call:
             call = structs.replace(call, session=site)
         if call and named is not None:
             owner = self._owner(planner, call, named, site, looping=looping)
-            if owner:
+            if owner and self._forks[owner.session] != fork:
+                message = f"{owner.node} runs in another checkout, and a session cannot leave one"
+                fix = "drop the session, and put what this step must know in its prompt"
+                planner.refuse("session", message, fix)
+            elif owner:
                 self._check(planner, call, owner)
                 call = structs.replace(call, session=owner.session, goes_on=True)
         self.add(site, call)
@@ -50,7 +58,10 @@ class Sessions:
         earlier = self._sites.get(named, [named] if named in self._calls else [])[::-1]
         if earlier:  # the nearest, if several have that name
             return self._calls[max(earlier, key=lambda path: _shared_depth(path, site))]
-        if named == planner.node:
+        if named == planner.node and self._forks[site]:
+            message = "names itself, but starts in a new fork each time"
+            planner.refuse("session", message, "drop the session, or repeat it inside the fork")
+        elif named == planner.node:
             fix = "only a step in a loop that runs one pass at a time can"
             planner.refuse("session", "names itself", fix)
         elif planner.node != UNREAD and UNREAD not in self._sites:

@@ -40,6 +40,7 @@ class Parallel(Fields, frozen=True, kw_only=True):
     steps: "list[Step]"
     max: Positive | None = None
     require: Literal["all", "any"] = "all"
+    isolate: bool = False
 
 
 class ForEach(Fields, frozen=True, kw_only=True):
@@ -49,6 +50,18 @@ class ForEach(Fields, frozen=True, kw_only=True):
     steps: "list[Step]"
     max: Positive = 1
     require: Literal["all", "any"] = "all"
+    isolate: bool = False
+
+
+class BestOf(Fields, frozen=True, kw_only=True):
+    """Tries at one task, each in a checkout of its own. Only the winner's changes are kept."""
+
+    steps: "list[Step]"
+    count: Positive = 1
+    max: Positive | None = None
+    verify: str | Verification | None = None
+    judge: str | None = None
+    task: str | None = None
 
 
 class Arm(Fields, frozen=True, kw_only=True):
@@ -68,7 +81,9 @@ class Repeat(Fields, frozen=True, kw_only=True):
 
 
 # The fields of `Step` that say what it does. The planner's `match` must have an arm for each.
-StepKey = Literal["uses", "ask", "run", "parallel", "for_each", "branch", "repeat", "approve"]
+StepKey = Literal[
+    "uses", "ask", "run", "parallel", "for_each", "best_of", "branch", "repeat", "approve"
+]
 STEP_KEYS: tuple[StepKey, ...] = get_args(StepKey)
 FIELDS_OF_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
 # The other fields that may stand beside a key. A key whose value is a struct needs none.
@@ -81,7 +96,7 @@ FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
 
 
 class Step(Fields, frozen=True, kw_only=True):
-    """A step. It has exactly one of uses, ask, run, parallel, for_each, branch, repeat, approve."""
+    """A step. One of uses, ask, run, parallel, for_each, best_of, branch, repeat or approve."""
 
     node: str | None = None
     description: str | None = None
@@ -93,6 +108,7 @@ class Step(Fields, frozen=True, kw_only=True):
     run: str | None = None
     parallel: Parallel | None = None
     for_each: ForEach | None = None
+    best_of: BestOf | None = None
     branch: list[Arm] | None = None
     repeat: Repeat | None = None
     approve: str | None = None
