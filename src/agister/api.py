@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     max_cost_usd: float
     allow_dirty: bool
     wait: bool
+    worktree: bool
     agent: str | Mapping[str, str]
     fail_if: str
     settings_from: str

@@ -34,7 +34,11 @@ def marks_of(key: str, body: msgspec.Struct) -> dict[str, str]:
     if not 0 < len(key.strip()) <= _MAX_LENGTH:
         message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
         raise AgisterError(message, field=_FIELD)
-    return {_KEY_MARK: digest(key), _BODY_MARK: digest(msgspec.json.encode(body, order="sorted"))}
+    fields = msgspec.structs.asdict(body)
+    if not fields.get("worktree"):  # so the digests that earlier versions stored still match
+        fields.pop("worktree", None)
+    encoded = msgspec.json.encode(fields, order="sorted")
+    return {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
 
 
 @contextmanager

@@ -32,6 +32,7 @@ class RunOptions(Struct, kw_only=True):
     max_cost_usd: float | None = None
     allow_dirty: bool = False
     wait: bool = False
+    worktree: bool = False
     agent: str | dict[str, str] = {}
     fail_if: str | None = None
     settings_from: str | None = None

@@ -14,6 +14,9 @@ Params = Annotated[
 ]
 FileTexts = Annotated[dict[str, str], Meta(description="File params, given as their text")]
 Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration such as 10m")]
+InFork = Annotated[
+    bool, Meta(description="Work in a private checkout, and leave the worktree as it is")
+]
 Guardrails = Annotated[
     dict[str, bool | int | float | str | dict[str, bool] | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
@@ -31,6 +34,7 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     timeout: Timeout = None
     max_cost_usd: float | None = None
     allow_dirty: bool = False
+    worktree: InFork = False
     label: str | None = None
     tags: list[str] = []
     metadata: dict[str, str] = {}

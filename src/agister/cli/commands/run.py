@@ -15,6 +15,8 @@ def add_arguments(parser: Parser) -> None:
     parser.many("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent")
     parser.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
     parser.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
+    about = "work in a private checkout, and leave the worktree as it is; see `agister runs apply`"
+    parser.flag("--worktree", help=about)
     parser.value(
         "--reuse",
         "RUN",
