@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agister.common.threads import await_on_loop
 from agister.engine.check_start.model import ProbeResult, ProbeRunner
@@ -12,6 +13,9 @@ from agister.supervisor.capture import BoundedLog
 from agister.supervisor.executor import Executor, find_executor
 from agister.supervisor.process import Exit, Program, Sink
 from agister.worktree.git import REDIRECTS
+
+if TYPE_CHECKING:
+    from agister.engine.isolation.own_code import OwnCode
 
 _MAX_PROBE_OUTPUT = 64 * 1024
 _NOT_INHERITED = frozenset(
@@ -34,10 +38,22 @@ class Programs:
         self.root = root
         self.env = inherited_env()
         self.versions: dict[tuple[str, ...], str | None] = {}  # of agent CLIs, by command
+        self.agent_overrides: dict[str, str] = {}  # in a fork, what an agent's CLI needs unchanged
+        self.own_code: OwnCode | None = None  # in a fork
 
     def env_for(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
         own = {"PWD": str(self.root), "AGISTER_RUN_ID": self.run_id, "AGISTER_STEP": step}
         return {**self.env, **declared, **own}
+
+    def agent_env(self, declared: Mapping[str, str]) -> dict[str, str]:
+        return {**self.env, **self.agent_overrides, **declared}
+
+    def turn_env(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
+        return self.env_for(step, self.agent_env(declared))
+
+    def check_env(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
+        recording = self.own_code.recording if self.own_code else {}
+        return self.env_for(step, {**recording, **declared})
 
     async def run(
         self, program: Program, limits: Limits, stdout: Sink | None, stderr: Sink | None

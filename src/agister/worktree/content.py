@@ -25,6 +25,9 @@ from agister.worktree.git import (
 from agister.worktree.head import Head
 from agister.worktree.objects import GITLINK, Objects, TreeChange
 
+# A file in the git directory of a submodule that a fork's set-up checked out. The user has only the
+# link to its commit, so its files are not content.
+ONLY_LINKED = "agister-only-linked"
 _ADD = ("add", "-A", "--sparse", "--verbose")
 _REPORTED = re.compile(r"(?:add|remove) '(.*?)/?'")
 _HIDDEN = re.compile(rb"\0([a-zS]) [^\t]*\t([^\0]*)")  # assume-unchanged or skip-worktree
@@ -338,6 +341,8 @@ class Content:
         present = (self._linked | self._unborn | self._nested) - self._left_out
         for path in present - self._inner.keys():
             if (inner := repository_at(self.repository.root / path)) is None:
+                continue
+            if (inner.git_dir / ONLY_LINKED).exists():
                 continue
             if path in self._linked or inner.git_dir == inner.common_dir:  # not a linked worktree
                 self.objects.borrow(inner)

@@ -54,12 +54,14 @@ def git(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     into: IO[bytes] | None = None,
+    settings: Iterable[str] = (),
 ) -> bytes:
     """Run git and return its stdout. Raises GitError, or Stopped if the run ends meanwhile."""
     inherited = {name: value for name, value in os.environ.items() if name not in REDIRECTS}
+    options = (word for setting in settings for word in ("-c", setting))
     try:
         done = run_child(
-            [*_COMMAND, "-C", str(directory), *arguments],
+            [*_COMMAND, *options, "-C", str(directory), *arguments],
             env={**inherited, "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **(env or {})},
             name=f"git {arguments[0]}",
             stdin=stdin,

@@ -7,7 +7,6 @@ from pathlib import Path
 from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.delivery.goals.git.branch import other_checkouts, users_checkout
-from agister.delivery.goals.git.private_git import GLOBAL_CONFIG
 from agister.delivery.goals.git.state import read_paths, state_path
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.engine.check_start import obstacles
@@ -15,10 +14,11 @@ from agister.engine.check_start.model import Obstacle
 from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.isolation.environment import activated, setup_env
 from agister.engine.isolation.outside_code import outside_code
+from agister.engine.isolation.own_code import leaves_checkout, setup_advice
 from agister.engine.isolation.python_imports import recording_env
 from agister.engine.programs import inherited_env
-from agister.engine.project_setup import propose_setup, setup_line
 from agister.worktree.checkout.copied_files import ignored_among
+from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 
 
 class Check:
@@ -81,12 +81,7 @@ class Check:
         )
         if (way := next(ways, None)) is None:
             return None
-        cause = f"the check would test code from outside its own checkout: {way}"
-        fix = (
-            f"give each checkout its own dependencies with {self._setup_advice()}, keep"
-            " environments out of `copy`, name the check's files by their paths from the root"
-        )
-        return RunError("setup", cause, f"{fix}, and retry the goal")
+        return leaves_checkout(way, self._setup_advice(), "retry the goal")
 
     def _cannot_start(self, obstacle: Obstacle) -> RunError:
         shown = one_line(self._command, 100)
@@ -98,7 +93,5 @@ class Check:
 
     def _setup_advice(self) -> str:
         checkout = users_checkout(self._goal)
-        proposed = checkout and propose_setup(checkout.root, self._command)
-        if not proposed or proposed == self._settings.setup:
-            return "`setup` in .agister/goals.yaml"
-        return f"`{setup_line(proposed)}` in .agister/goals.yaml"
+        users_root = checkout.root if checkout else None
+        return setup_advice(users_root, self._command, self._settings.setup)

@@ -25,7 +25,7 @@ def locate(profile: ResolvedAgent, programs: Programs) -> str:
     """Return the path of an agent's program. Raises RunError if it cannot be started."""
     program, root = profile.command[0], programs.root
     name = str(root / program) if os.sep in program else program
-    if path := programs.executor.locate(name, programs.env | profile.agent.env):
+    if path := programs.executor.locate(name, programs.agent_env(profile.agent.env)):
         return path
     problem = "is not installed or not on PATH"
     fixes: list[str | Fix] = ["install it", "correct the agent's command"]
@@ -42,7 +42,7 @@ async def _probe(
     profile: ResolvedAgent, arguments: tuple[str, ...], programs: Programs, limits: Limits
 ) -> ProbeResult | None:
     """Run an agent's CLI briefly, with no model."""
-    env = programs.env | profile.agent.env
+    env = programs.agent_env(profile.agent.env)
     program = Program([*profile.command, *arguments], programs.root, env)
     return await programs.probe(program, _PROBE_SECONDS, limits)
 

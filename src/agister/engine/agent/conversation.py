@@ -252,7 +252,7 @@ class Conversation:
                     number=self._turns,
                     cwd=cwd,
                     scratch=Path(own),
-                    env=self._programs.env_for(self._name, declared) | {"PWD": str(cwd)},
+                    env=self._programs.turn_env(self._name, declared) | {"PWD": str(cwd)},
                     command=command,
                     model=profile.agent.model,
                     effort=profile.agent.effort,

@@ -9,11 +9,13 @@ from agister.common.advice import git_command
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
 from agister.common.text import count, listing, one_line
+from agister.common.threads import in_thread
 from agister.common.vocabulary import ErrorClass
 from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
 from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
+from agister.engine.check_start.model import Obstacle
 from agister.engine.errors import without_flags
 from agister.engine.history import History
 from agister.engine.limits import Limits
@@ -61,11 +63,23 @@ class Verifier(Struct, frozen=True):
 
         if self.overrides.is_test:
             return
+        self._require_own_code()
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
         run_probe = self.programs.probe_runner(self.limits)
         obstacle = obstacle_before(command, self.workspace.root, env, run_probe)
         if obstacle and must_refuse(self.request, self.history, self.workspace, obstacle):
-            raise cannot_start(command, obstacle)
+            raise self._cannot_start(obstacle, "baseline")
+
+    def _require_own_code(self, output: str = "") -> None:
+        """In a fork, raise if the command loads the code of another checkout."""
+        if (own_code := self.programs.own_code) and not self.overrides.is_test:
+            run_probe = self.programs.probe_runner(self.limits)
+            own_code.require(self.verification.command, self.env, run_probe, output)
+
+    def _cannot_start(self, obstacle: Obstacle, kind: ErrorClass) -> RunError:
+        if own_code := self.programs.own_code:
+            return own_code.cannot_start(self.verification.command, obstacle)
+        return cannot_start(self.verification.command, obstacle, kind)
 
     async def baseline(self) -> None:
         attempt = Attempt(number=0, content=self.before)
@@ -101,7 +115,7 @@ class Verifier(Struct, frozen=True):
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
         root, run_probe = self.workspace.root, self.programs.probe_runner(self.limits)
         if obstacle := obstacle_after(command, root, env, code, log, changed, run_probe):
-            raise cannot_start(command, obstacle, kind)
+            raise self._cannot_start(obstacle, kind)
 
     async def failure_now(self, label: str) -> str | None:
         """Run the command for a call that is to be reused. `label` ends the name of its log."""
@@ -136,6 +150,8 @@ class Verifier(Struct, frozen=True):
             changed = await self._changed(attempt.content, await workspace.refresh())
             self.own_changes.update(changed)
             self._check_head()
+            if self.programs.own_code:
+                await in_thread(lambda: self._require_own_code(log if attempt.failure else ""))
             if changed and attempt.run and attempt.failure is None:
                 attempt.run.passed = False
                 attempt.failure = (
@@ -167,7 +183,7 @@ class Verifier(Struct, frozen=True):
 
     async def _run_command(self, attempt: Attempt, label: str = "") -> str:
         verification = self.verification
-        env = self.programs.env_for(self.name, self.env)
+        env = self.programs.check_env(self.name, self.env)
         argv = self.overrides.verification(self.name, attempt.number)
         program = Program(argv or ["/bin/sh", "-c", verification.command], self.workspace.root, env)
         output, started = BoundedLog(), self.limits.clock.now()

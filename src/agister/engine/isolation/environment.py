@@ -1,6 +1,7 @@
 """The variables that the programs of a further checkout get on top of the user's own."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from agister.engine.isolation.other_checkouts import OtherCheckouts
@@ -22,6 +23,17 @@ def agent_env(others: OtherCheckouts) -> dict[str, str]:
     if "PATH" in moved:
         moved["PATH"] = _search_path(moved["PATH"], os.environ["PATH"])
     return activated(moved, others.root, others.root)
+
+
+def agent_overrides(others: OtherCheckouts, env: Mapping[str, str]) -> dict[str, str]:
+    """Undo in `env`, a `setup_env`, what would keep an agent from its program and its login."""
+    searched = others.moved_variables(every=False)
+    moved = others.moved_variables(every=True)
+    kept = [name for name in moved if name not in searched and moved[name] != str(others.root)]
+    overrides = {name: os.environ[name] for name in kept}
+    if "PATH" in searched:
+        overrides["PATH"] = _search_path(env["PATH"], os.environ["PATH"])
+    return overrides
 
 
 def activated(env: dict[str, str], root: Path, worktree: Path) -> dict[str, str]:

@@ -22,6 +22,7 @@ class OtherCheckouts:
     """Every checkout of a repository but `root`, which need not be registered in it.
 
     `users_root` is the user's checkout, which git does not list if its git directory is elsewhere.
+    Every fork under `home` counts too.
     """
 
     def __init__(self, root: Path, home: Path, common_dir: Path, users_root: Path | None) -> None:
@@ -32,6 +33,7 @@ class OtherCheckouts:
             checkouts.add(users_root)
         self._roots = checkouts - {root, common}
         self._no_checkout = {root, common, home.resolve()}  # though they may lie inside one
+        self._forks = home.resolve() / "forks"
         known = "|".join(re.escape(str(each)) for each in sorted(self._roots, reverse=True))
         self._path = re.compile(rf"{_START}(?:{known or '/'}|(?:~|\$HOME|\$\{{HOME\}})?/){_REST}")
 
@@ -46,9 +48,10 @@ class OtherCheckouts:
     def _places(self, path: Path) -> Iterator[tuple[Path, Path]]:
         for real in (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))):
             for folder in (real, *real.parents):
-                if folder in self._roots and not _is_users_tool(real, folder):
+                is_fork = folder.parent.parent.parent == self._forks and folder != self.root
+                if is_fork or (folder in self._roots and not _is_users_tool(real, folder)):
                     yield folder, real.relative_to(folder)
-                if folder in self._roots or folder in self._no_checkout:
+                if is_fork or folder in self._roots or folder in self._no_checkout:
                     break
 
     def named_in(self, text: str, counts: Callable[[Path], bool] = bool) -> Path | None:

@@ -1,7 +1,7 @@
 """Copy the ignored files that `copy` and .worktreeinclude name from one checkout to another."""
 
+import glob
 import os
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -9,9 +9,11 @@ from pathlib import Path, PurePosixPath
 from agister.common.errors import reason
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_DOCUMENT, read_limited
+from agister.worktree.checkout.files import clone_file
 from agister.worktree.git import GitError, git, join_paths, split_paths
 
 _IGNORED = ("ls-files", "-z", "--others", "--ignored")
+_HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook-local.*", ".lefthook-local*")
 
 
 def include_patterns(source: Path) -> str:
@@ -25,6 +27,13 @@ def include_patterns(source: Path) -> str:
         raise GitError(f"{path} {error}") from None
 
 
+def hook_patterns(source: Path, hooks: Path) -> list[str]:
+    """Return `copy` patterns for the ignored files that hooks may need, as husky's do."""
+    inside = hooks.relative_to(source).parts if source in hooks.parents else ()
+    own = [glob.escape("/".join(inside))] if inside and ".git" not in inside else []
+    return [*own, *_HOOK_SETTINGS]
+
+
 def ignored_to_copy(source: Path, root: Path, home: Path, patterns: Sequence[str]) -> list[str]:
     """List the ignored files that `patterns` and .worktreeinclude name, and that `root` lacks."""
     included = _included(source, include_patterns(source))
@@ -36,12 +45,12 @@ def copy_files(source: Path, root: Path, names: Sequence[str]) -> set[str]:
     """Copy those that `root` ignores. Some folders, such as .husky/_, hold their own .gitignore."""
     rules = [name for name in names if PurePosixPath(name).name == ".gitignore"]
     for name in rules:
-        _copy(source / name, root / name, root)
+        copy_file(source / name, root / name, root)
     ignored = set(ignored_among(root, names))
     for name in set(rules) - ignored:
         (root / name).unlink()
     for name in ignored.difference(rules):
-        _copy(source / name, root / name, root)
+        copy_file(source / name, root / name, root)
     return ignored
 
 
@@ -58,11 +67,12 @@ def ignored_among(root: Path, names: Sequence[str]) -> list[str]:
     return [name.removeprefix("./") for name in split_paths(ignored)]
 
 
-def _copy(source: Path, target: Path, root: Path) -> None:
+def copy_file(source: Path, target: Path, root: Path) -> None:
+    """Copy a file or a link into the checkout `root`, which never holds a part of it."""
     partial = root.with_name(f".{root.name}.partial")
     target.parent.mkdir(parents=True, exist_ok=True)
     partial.unlink(missing_ok=True)
-    shutil.copy2(source, partial, follow_symlinks=False)
+    clone_file(source, partial)
     partial.replace(target)
 
 

@@ -16,6 +16,7 @@ from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.git.kept_work import keep_files, kept_folder
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.files import remove_tree
 from agister.worktree.checkout.listing import listed_worktrees
 from agister.worktree.git import GitError, Repository, find_repository, split_paths
 
@@ -59,7 +60,7 @@ def fast_forward(goal: Goal, old: str, new: str) -> None:
     if paths := work_in_the_way(goal, root, old, new):
         cause = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
         raise GitError(cause, "commit it, stash it or move it away, and accept again")
-    files.remove_tree(state_path(goal, _BACKUP))
+    remove_tree(state_path(goal, _BACKUP))
     for name in changed_between(goal, old, new, "--diff-filter=a"):
         if _is_file(root / name):
             files.link_or_copy(root / name, state_path(goal, _BACKUP) / name)
@@ -94,7 +95,7 @@ def _finish_or_undo(goal: Goal) -> None:
         hidden = files.not_in_commit(backup, saved, root, old)
         keep_files(backup, hidden, kept_folder(goal) / "checkout")
     state_path(goal, _JOURNAL).unlink()
-    files.remove_tree(backup)
+    remove_tree(backup)
 
 
 def _undo(goal: Goal, root: Path, old: str, new: str) -> None:

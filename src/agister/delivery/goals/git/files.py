@@ -1,4 +1,4 @@
-"""Remove folders, and tell which files on disk git could not give back."""
+"""Save files, and tell which files on disk git could not give back."""
 
 import hashlib
 import os
@@ -10,18 +10,6 @@ from pathlib import Path
 
 from agister.delivery.git import GitFailed, git
 from agister.worktree.git import split_paths
-
-
-def remove_tree(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if not root.exists():
-        return
-    root.chmod(stat.S_IRWXU)
-    for parent, folders, _ in os.walk(root):  # some package managers make folders read-only
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(root)
 
 
 def link_or_copy(source: Path, target: Path) -> None:

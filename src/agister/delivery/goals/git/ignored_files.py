@@ -1,6 +1,5 @@
 """Ignored files that are brought from the user's checkout, and that no commit may hold."""
 
-import glob
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +12,6 @@ from agister.delivery.goals.model import Goal
 from agister.worktree.checkout import copied_files
 from agister.worktree.git import GitError, join_paths, split_paths
 
-_HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook-local.*", ".lefthook-local*")
-
 
 def include_patterns(goal: Goal) -> str:
     checkout = users_checkout(goal)
@@ -22,13 +19,9 @@ def include_patterns(goal: Goal) -> str:
 
 
 def hook_patterns(goal: Goal) -> list[str]:
-    """Return `copy` patterns for the ignored files that hooks may need, as husky's do."""
     if (checkout := users_checkout(goal)) is None:
         return []
-    folder = git_path(checkout.root, "hooks")
-    inside = folder.relative_to(checkout.root).parts if checkout.root in folder.parents else ()
-    own = [glob.escape("/".join(inside))] if inside and ".git" not in inside else []
-    return [*own, *_HOOK_SETTINGS]
+    return copied_files.hook_patterns(checkout.root, git_path(checkout.root, "hooks"))
 
 
 def copy_ignored(goal: Goal, root: Path, home: Path, patterns: Sequence[str]) -> None:

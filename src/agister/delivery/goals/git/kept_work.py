@@ -16,6 +16,7 @@ from agister.delivery.goals.git import files
 from agister.delivery.goals.git.branch import keep_reachable
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.files import remove_tree
 
 _Stamps = dict[str, list[int]]  # by path: the size, and the time of the last change
 _BEFORE_SETUP = "before-setup"  # the folder with copies of what a setup may replace
@@ -133,7 +134,7 @@ def _keep_replaced(goal: Goal, root: Path) -> None:
         now = _stamps(root)
         replaced = [name for name, stamp in _stamps(copies).items() if now.get(name) != stamp]
         keep_files(copies, replaced, kept_folder(goal) / "worktree")
-        files.remove_tree(copies)
+        remove_tree(copies)
 
 
 def keep_files(folder: Path, names: Iterable[str], into: Path) -> None:

@@ -10,11 +10,11 @@ from agister.common.files import write_atomically
 from agister.common.text import listing
 from agister.delivery.git import branch_of, git, git_path, uncommitted, untracked
 from agister.delivery.goals.git import branch, kept_work
-from agister.delivery.goals.git.files import remove_tree
 from agister.delivery.goals.git.ignored_files import copy_ignored, hook_patterns, withdraw_exposed
 from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, setup_git_dir
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.files import remove_tree
 from agister.worktree.git import GitError, Repository, line, repository_at
 
 

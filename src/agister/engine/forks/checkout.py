@@ -1,0 +1,193 @@
+"""Make and prepare a fork's checkout, and give its programs their environment."""
+
+import errno
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agister.common.errors import Fix, RunError, reason
+from agister.common.files import MIB, write_atomically
+from agister.common.processes.blocking import stopping_when
+from agister.common.text import listing
+from agister.common.threads import in_thread
+from agister.engine.errors import restated
+from agister.engine.forks.checkout_port import Port
+from agister.engine.forks.checkout_setup import ForkSetup, fork_setup, run_setup
+from agister.engine.isolation.environment import activated, agent_overrides, setup_env
+from agister.engine.isolation.other_checkouts import OtherCheckouts
+from agister.engine.isolation.own_code import OwnCode
+from agister.engine.limits import Limits
+from agister.engine.programs import Programs
+from agister.engine.recorder import Recorder
+from agister.engine.workspace.workspace import Workspace
+from agister.worktree.checkout.fork import NewFork, fork_repository, fork_source, remove_fork
+from agister.worktree.checkout.private_git import GLOBAL_CONFIG
+from agister.worktree.git import GitError, Repository, repository_at
+
+__all__ = ["ForkCheckout", "ForkSetup", "fork_setup"]
+
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+_NEARLY_FULL = MIB
+
+
+class _Made(msgspec.Struct):
+    """Written last, so a checkout without it is half made."""
+
+    port: int  # which its set-up may have written down
+    copied: list[bytes]
+
+
+class ForkCheckout:
+    repository: Repository
+    programs: Programs
+    _others: OtherCheckouts
+
+    def __init__(
+        self,
+        *,
+        parent: Workspace,
+        programs: Programs,
+        recorder: Recorder,
+        home: Path,
+        setup: ForkSetup,
+        root: Path,
+        name: str,
+        label: str,
+    ) -> None:
+        """`root.parent` is the fork's own folder. `label` is the value of AGISTER_FORK."""
+        self._parent, self._outer_programs, self._recorder = parent, programs, recorder
+        self._home, self._setup, self._root = home.resolve(), setup, root.resolve()
+        self._name, self._label = name, label
+        self._port: Port | None = None
+
+    def _beside(self, suffix: str) -> Path:
+        return self._root.with_name(f"{self._root.name[:100]}.{suffix}")
+
+    async def make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
+        """Check out `content`, a tree of the parent's. A failure leaves no folder."""
+        try:
+            with stopping_when(limits.reason_to_stop):
+                await self._make(content, head, limits, prepare=prepare)
+        except BaseException as error:
+            failure = self._failure(error)
+            self.close()
+            with suppress(OSError):
+                await in_thread(lambda: remove_fork(self._root.parent))
+            if failure:
+                raise failure from None
+            raise
+
+    async def _make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
+        parent, work = self._parent, self._beside("making")
+        await in_thread(lambda: self._clear(work))
+        source = await parent.in_thread(lambda: fork_source(parent.content, content, head, work))
+        fork = await in_thread(lambda: NewFork(source, self._root, self._home, work))
+        await in_thread(fork.check_out)
+        self._others = await in_thread(self._find_others)
+        self._port, copied = Port(), set[str]()
+        if prepare:
+            copied = await in_thread(lambda: fork.copy_ignored(parent.root, self._setup.copy))
+        if prepare and self._setup.setup:
+            self._open(self._port, copied)
+            await run_setup(self._setup, self._name, self.programs, self._recorder, limits)
+            self._warn_of_setup(*await in_thread(fork.restore))
+        limits.check()
+        self._open(self._port, copied)
+        shutil.rmtree(work)
+        made = _Made(self._port.number, sorted(map(os.fsencode, copied)))
+        write_atomically(self._beside("json"), msgspec.json.encode(made))
+
+    def _clear(self, work: Path) -> None:
+        self._beside("json").unlink(missing_ok=True)
+        for folder in (self._root, work, self._beside("bytecode")):
+            remove_fork(folder)
+        self._root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        work.mkdir()
+
+    def _warn_of_setup(self, restored: list[str], ignored: list[str]) -> None:
+        advice = "have it write only what git ignores"
+        if restored:
+            changed = f"setup changed {listing(restored, 5)}, which was put back in each fork"
+            self._recorder.warn_once(f"{changed}; {advice}")
+        if ignored:
+            added = f"setup added {listing(ignored, 5)}, which no fork's patch will hold"
+            self._recorder.warn_once(f"{added}; {advice}")
+
+    def _failure(self, error: BaseException) -> RunError | None:
+        """Word an error of the disk, git or the set-up. Return None for any other."""
+        is_setup = isinstance(error, RunError) and error.kind == "setup"
+        if not (is_setup or isinstance(error, OSError | GitError)):
+            return None
+        if self._is_disk_full(error):
+            cause = f"there is no space left for a fork in {self._home}"
+            fixes = ("free some space", Fix("choose a home on another disk with {option}", "home"))
+            return RunError("storage", cause, *fixes)
+        if isinstance(error, OSError):
+            return RunError("setup", f"cannot make a fork ({reason(error)})", "check that path")
+        if isinstance(error, GitError):
+            return restated(error, kind="setup", prefix="cannot make a fork: ")
+        return None
+
+    def _is_disk_full(self, error: BaseException) -> bool:
+        if isinstance(error, OSError):
+            return error.errno in _FULL
+        if isinstance(error, GitError) and any(os.strerror(n) in error.stderr for n in _FULL):
+            return True
+        folder = self._root.parent  # git and other programs do not always say why
+        return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL
+
+    async def reopen(self) -> bool:
+        """Take over a checkout that an earlier run made. False if it is gone or half made."""
+        try:
+            made = msgspec.json.decode(self._beside("json").read_bytes(), type=_Made)
+        except (OSError, msgspec.DecodeError):
+            return False
+        if await in_thread(lambda: repository_at(self._root)) is None:
+            return False
+        for lock in (self._root / ".git").glob("*.lock"):  # of a git that was killed
+            lock.unlink()
+        await in_thread(lambda: remove_fork(self._beside("bytecode")))
+        self._others = await in_thread(self._find_others)
+        self._port = Port(made.port)
+        self._open(self._port, set(map(os.fsdecode, made.copied)))
+        return True
+
+    def _find_others(self) -> OtherCheckouts:
+        users = self._parent.origin.need_git("a fork is to be made")
+        return OtherCheckouts(self._root, self._home, users.common_dir, users.root)
+
+    def _open(self, port: Port, copied: set[str]) -> None:
+        """Set `repository` and `programs`, for the files that the checkout has now."""
+        root, outer, others = self._root, self._outer_programs, self._others
+        self.repository = fork_repository(root)
+        programs = self.programs = Programs(root, outer.run_id, outer.executor)
+        programs.versions = outer.versions
+        programs.env.pop("OLDPWD", None)
+        programs.env |= activated(setup_env(others, root / ".git" / GLOBAL_CONFIG), root, root)
+        programs.env |= {"PWD": str(root), "AGISTER_FORK": self._label}
+        programs.env["AGISTER_PORT"] = str(port.number)
+        programs.agent_overrides = agent_overrides(others, programs.env)
+        users_root, bytecode = self._parent.origin.root, self._beside("bytecode")
+        programs.own_code = OwnCode(
+            others, programs.env, users_root, self._setup.setup, copied, bytecode
+        )
+
+    async def require_own_code(self, command: str, env: dict[str, str], limits: Limits) -> None:
+        """Raise if a check would test another checkout's code, or certainly cannot start."""
+        from agister.engine.check_start.obstacles import obstacle_before  # slow to import
+
+        own_code, run_probe = self.programs.own_code, self.programs.probe_runner(limits)
+        assert own_code
+        await in_thread(lambda: own_code.require(command, env, run_probe))
+        whole = self.programs.env_for(self._name, env)
+        obstacle = await in_thread(lambda: obstacle_before(command, self._root, whole, run_probe))
+        if obstacle and obstacle.certain:
+            raise await in_thread(lambda: own_code.cannot_start(command, obstacle))
+
+    def close(self) -> None:
+        """Give the port back."""
+        if self._port:
+            self._port.close()
