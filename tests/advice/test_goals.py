@@ -218,3 +218,21 @@ def test_retry_takes_a_commit_that_nobody_accepted_into_a_new_round(box, user):
     user.follows(text, "agister goals retry")
     user.types(*WORK)
     assert (box.repo / "mine.txt").exists()
+
+
+@follows("delivery/goals/runs/invoker.py _observe: agister runs approve")
+def test_the_approvals_of_a_goals_workflow_are_answered_as_advised(box, user):
+    set_up_goals(box)
+    write = {"node": "write", "run": "echo done > work.txt", "access": "read-write"}
+    steps = [{"node": "first", "approve": "Begin?"}, write, {"node": "second", "approve": "Keep?"}]
+    box.settings({"workflows/w.yaml": {"steps": steps}})
+    goal_id = user.types("goals", "add", "Do the work.", "--workflow", "w").out.strip()
+    worker = user.start(*WORK)
+    lines = (line.decode() for line in worker.process.stderr)
+    user.follows(next(line for line in lines if "Begin?" in line), "agister runs approve")
+    next(line for line in lines if "Keep?" in line)
+    shown = user.types("goals", "show", goal_id).text
+    assert "waits for an approval in run" in shown
+    user.follows(shown, "agister runs approve")
+    worker.finish(0)
+    assert is_done(box, goal_id)

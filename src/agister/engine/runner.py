@@ -109,6 +109,7 @@ class Runner:
             raise storage_error(error) from None
         held.callback(journal.close)
         programs = Programs(workspace.root, journal.record.run_id, self._executor)
+        programs.env |= self._request.env
         recorder = Recorder(store, journal, limits, Redactor(programs.env))
         self._scratch = recorder.scratch
         return PendingRun(

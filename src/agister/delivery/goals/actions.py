@@ -14,6 +14,7 @@ from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover
+from agister.record.request import Request
 from agister.worktree.git import GitError, Repository, find_repository
 
 
@@ -32,7 +33,14 @@ def repository_of(directory: Path) -> Repository:
     return repository
 
 
-def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) -> Goal:
+def add(
+    home: Path,
+    directory: Path,
+    request: str,
+    after: Sequence[str] = (),
+    run: Request | None = None,
+) -> Goal:
+    """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement."""
     if is_blank(request):
         raise AgisterError("the request is empty", "say what is to be done", field="request")
     require_within("the request", request, MAX_BRIEF, field="request")
@@ -64,6 +72,12 @@ def add(home: Path, directory: Path, request: str, after: Sequence[str] = ()) ->
         after=waits_for,
     )
     add_round(goal, "request", request)
+    if run:
+        from agister.delivery.goals.runs.workflow_check import check_workflow
+
+        require_within("the text of all params", str(run.params), MAX_BRIEF, field="params")
+        goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
+        check_workflow(goal, home, repository)
     move(goal, "todo")
     goals.create(goal)
     return goal
@@ -101,7 +115,7 @@ def retry(home: Path, goal_id: str) -> Goal:
         if not (fault or goal.paused):
             raise WrongStatus(goal, "only a failed or paused goal can be retried")
         goal.paused, goal.error = False, None
-        if fault and fault.kind in ("exhausted", "repeated"):
+        if fault and fault.kind in ("exhausted", "repeated") and not fault.run_id:  # not a run's
             goal.recoveries = 0
             recover(goal)
         elif fault and fault.kind in ("no_change", "candidate"):

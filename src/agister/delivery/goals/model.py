@@ -13,6 +13,7 @@ from agister.record.model import Cost
 SCHEMA = "agister.goal/v1"
 ROLES = ("plan", "implement", "quality", "governance")  # the statuses in which a worker works
 STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
+WORKFLOW = "workflow"  # the `on` of the invocation that runs a goal's own workflow
 
 
 class Item(Struct, kw_only=True):
@@ -44,19 +45,24 @@ class Verdict(Struct, kw_only=True):
 
 
 class Invocation(Struct, kw_only=True):
-    """One binding's work, or a setup or a verification. Each try at it is a run."""
+    """One binding's or a workflow's work, or a setup or a verification. Each try at it is a run."""
 
     key: str  # names it among all of the goal's, and is in the metadata of its runs
     status: str  # the goal's
-    on: str  # enter or exit; setup, trial or verify
+    on: str  # enter or exit; workflow, setup, trial or verify
     skill: str | None = None
     agent: str | None = None
     commit: str | None = None
     runs: list[str] = []
-    runs_given_up: int = 0  # how many of those failed the goal, and are never resumed
+    runs_given_up: int = 0  # how many of those failed the goal; only a workflow's are resumed
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
+
+    @property
+    def is_work(self) -> bool:
+        """Whether it is a binding's or a workflow's, and not a setup or a check."""
+        return self.skill is not None or self.on == WORKFLOW
 
 
 class Round(Struct, kw_only=True):
@@ -107,6 +113,9 @@ class Goal(Struct, kw_only=True):
     worktree: str | None = None  # while there is one
     set_up: bool = False
     after: list[str] = []
+    workflow: str | None = None  # stands in for Plan and Implement
+    params: dict[str, Any] = {}  # the workflow's
+    text_params: list[str] = []  # those that hold a file's text instead of its path
     status: str = "todo"
     paused: bool = False
     accepting: bool = False  # merge it once it has passed

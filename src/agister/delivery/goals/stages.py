@@ -14,13 +14,15 @@ from agister.delivery.goals.git.candidate import commit_candidate, messages_to_r
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
-from agister.delivery.goals.model import STATUSES, Finding, Goal, Invocation, Verdict
+from agister.delivery.goals.model import STATUSES, WORKFLOW, Finding, Goal, Invocation, Verdict
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
-from agister.delivery.goals.runs.requests import binding_request
+from agister.delivery.goals.runs.requests import binding_request, workflow_request
+from agister.delivery.goals.runs.workflow_check import plan_of
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
+from agister.delivery.goals.workflow import is_workflows_round
 from agister.delivery.goals.worktree_setup import Preparation
 from agister.engine.isolation.environment import agent_env
 from agister.record.model import Record
@@ -83,17 +85,31 @@ class Stage:
         if self._status == "todo" and not self._check_starts():
             return False
         if self._status != "implement":
-            passed = self._run_bindings("enter") and self._run_bindings("exit")
+            passed = self._enter() and self._run_bindings("exit")
             if passed and self._status == "governance":
                 return self._run_bindings("enter", "review")  # before a person sees the goal
             return passed
         if self._claimed.goal.round.kind == "rebase":
             has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
         else:
-            has_candidate = self._run_bindings("enter") and self._commit()
+            has_candidate = self._enter() and self._commit()
         if not (has_candidate and GoalVerifier(self._claimed).passes()):
             return False
         return self._claimed.goal.round.verify_only or self._run_bindings("exit")
+
+    def _enter(self) -> bool:
+        """Run the status's `enter` bindings, or the workflow that stands in for them."""
+        goal, home = self._claimed.goal, self._claimed.home
+        if self._status not in ("plan", "implement") or not is_workflows_round(goal):
+            return self._run_bindings("enter")
+        if self._status == "plan":
+            return True
+        if any(each.on == WORKFLOW and each.accepted for each in goal.round.invocations):
+            return True  # so it need not resolve any more
+        env = agent_env(other_checkouts(goal, home, goal.root))
+        request = workflow_request(goal, self._settings, plan_of(goal, home), env)
+        jobs = Jobs(self._claimed)
+        return jobs.run_all([Job(jobs.invocation(WORKFLOW), request)])
 
     def _check_starts(self) -> bool:
         check = self._preparation.check()
@@ -137,7 +153,7 @@ class Stage:
 
         made = [each for round in self._claimed.goal.rounds for each in round.invocations]
         by_setup = written(each for each in made if each.on == "setup")
-        by_agents = written(each for each in made if each.skill) if by_setup else set()
+        by_agents = written(each for each in made if each.is_work) if by_setup else set()
         # A run names the files inside a submodule, and a commit names the submodule.
         return by_setup - by_agents - {str(up) for name in by_agents for up in Path(name).parents}
 
@@ -147,7 +163,7 @@ class Stage:
         Their messages become the round's commit message.
         """
         invocations = self._claimed.goal.round.invocations
-        implementing = (each for each in invocations if each.status == "implement" and each.skill)
+        implementing = (e for e in invocations if e.status == "implement" and e.is_work)
         places = filter(None, (record.in_place for record in self._records(implementing)))
         start = next((place.head for place in places), None)
         if start is None or (messages := messages_to_redo(self._claimed.goal, start)) is None:

@@ -1,13 +1,16 @@
 """A goal as the command line and the web app show it: its candidate, cost and next step."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec import field, structs
 
-from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
+from agister.common.errors import AgisterError
+from agister.delivery.goals.model import ROLES, WORKFLOW, Goal, Round, Verdict
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.record.model import Cost
+from agister.record.model import LIVE, Cost
+from agister.record.store import Store
 
 
 class Standing(Goal, kw_only=True):
@@ -50,6 +53,8 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
         return "a retry"
     if is_open_to_decision(goal):
         return "your decision"
+    if asking := open_approval(goals, goal):
+        return f"an approval in run {asking[0]}"
     if goal.paused:
         return "a retry, as it is paused"
     if ahead := [name for name in goal.after if statuses.get(name) != "done"]:
@@ -57,6 +62,19 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
     if goal.waits_until:
         return f"a usage limit to end, at {goal.waits_until}"
     return None if goals.is_claimed(goal.goal_id) else "a worker"
+
+
+def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, str] | None:
+    """Return the run and the step at which the goal's workflow waits for a person, if it does."""
+    invocations = goal.round.invocations if goal.workflow and goal.status == "implement" else []
+    for run_id in (each.runs[-1] for each in invocations if each.on == WORKFLOW and each.runs):
+        with suppress(AgisterError):  # the run was deleted
+            record = Store(goals.home).read(run_id)
+            running = {state.step for state in record.steps if state.status in LIVE}
+            asked = (a.step for a in record.approvals if not a.decision and a.step in running)
+            if record.status in LIVE and (step := next(asked, None)):
+                return run_id, step
+    return None
 
 
 def is_pausable(goal: Goal) -> bool:

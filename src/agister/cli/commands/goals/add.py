@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from agister.cli.commands.goals.control import report
+from agister.cli.options import pairs
 from agister.cli.output import print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
@@ -11,6 +12,7 @@ from agister.common.errors import AgisterError, reason
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_BRIEF, read_limited
 from agister.delivery.goals import actions
+from agister.record.request import Request
 
 
 def add_arguments(parser: Parser) -> None:
@@ -18,17 +20,36 @@ def add_arguments(parser: Parser) -> None:
     parser.value("request", "REQUEST", "what is to be done", nargs="?")
     parser.value("--file", "FILE", "read the request from FILE, or from stdin if it is -", "file")
     parser.many("--after", "GOAL", "start only when this goal is done; repeat for more")
+    about = "run this workflow in place of Plan and Implement; its `brief` is the request"
+    parser.value("--workflow", "NAME", about, "workflow")
+    parser.many("--param", "NAME=VALUE", "with --workflow: set a param")
+    parser.many("--text", "NAME=TEXT", "with --workflow: give a file param's text, not its path")
     parser.add_dir("add it to the repository of DIR")
 
 
 def run(args: Arguments) -> None:
-    goal = actions.add(args.home_dir, args.directory, _request(args), args.after)
+    goal = actions.add(args.home_dir, args.directory, _request(args), args.after, _workflow(args))
     if args.json:
         report(goal, args)
     else:
         print_result(goal.goal_id)
         work = agister_command_here("goals", "work")
         print_note(f"queued for {goal.target}; `{work}` takes it up")
+
+
+def _workflow(args: Arguments) -> Request | None:
+    params, text = pairs("--param", args.param), pairs("--text", args.text)
+    if args.workflow is None:
+        if params or text:
+            raise AgisterError("--param and --text are for a workflow; name it with --workflow")
+        return None
+    if not args.workflow:
+        raise AgisterError("--workflow is empty; name a workflow, or leave it out")
+    if piped := [name for name, value in params.items() if value == "-"]:
+        raise AgisterError(f"--param {piped[0]} cannot read stdin here; give its text with --text")
+    from agister.operations.request import make_request
+
+    return make_request(args.workflow, params, text=text)
 
 
 def _request(args: Arguments) -> str:

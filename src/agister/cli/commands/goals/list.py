@@ -47,4 +47,5 @@ def _row(goal: Standing | Unreadable) -> list[str]:
     if isinstance(goal, Unreadable):
         return [goal.goal_id, goal.status, "-", "-", "-", goal.problem]
     rounds, cost = str(len(goal.rounds)), show_cost(goal.cost)
-    return [goal.goal_id, goal.status, rounds, cost, goal.waits_for or "-", goal.title]
+    title = f"{goal.title} ({goal.workflow})" if goal.workflow else goal.title
+    return [goal.goal_id, goal.status, rounds, cost, goal.waits_for or "-", title]

@@ -8,6 +8,7 @@ from agister.cli.output import command_line, print_bytes, print_note, print_repo
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
+from agister.common.jsonvalues import as_text
 from agister.common.text import count, one_line
 from agister.delivery.goals.model import Round, Verdict
 from agister.delivery.goals.store import GoalStore
@@ -16,6 +17,7 @@ from agister.delivery.goals.view import (
     is_earlier,
     is_open_to_decision,
     kind_of,
+    open_approval,
     view_of,
 )
 from agister.record.costs import show_cost
@@ -50,6 +52,8 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
+        "workflow": goal.workflow,
+        **{f"param {name}": one_line(as_text(value)) for name, value in goal.params.items()},
         "worktree": goal.worktree,
         "kept": goal.kept,
         "after": ", ".join(goal.after),
@@ -113,6 +117,9 @@ def _next(goal: Standing, home: Path) -> list[str]:
             ("goals", "accept", name, "--commit", goal.candidate),
             ("goals", "decline", name, "--reason", "what should change"),
         ]
+    elif asking := open_approval(GoalStore(home), goal):
+        run_id, step = asking
+        commands += [("runs", "show", run_id), ("runs", "approve", run_id, "--step", step)]
     elif goal.status == "failed" or goal.paused:
         if goal.error and goal.error.run_id:
             commands.append(("runs", "show", goal.error.run_id))

@@ -10,15 +10,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import one_line
 from agister.common.threads import in_thread
 from agister.delivery.git import head_of
-from agister.delivery.goals.model import Goal, Invocation, total_cost
+from agister.delivery.goals.model import WORKFLOW, Goal, Invocation, total_cost
+from agister.delivery.goals.runs import workflow_runs
 from agister.delivery.goals.transitions import stamp
 from agister.delivery.goals.worker_state import POLL, LockedGoal
 from agister.engine.replay.request import resume_request
-from agister.record.events import Event, RunStarted, WarningRaised
+from agister.record.events import ApprovalRequested, Event, RunStarted, WarningRaised
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.mailbox import ControlMessage
@@ -77,8 +79,7 @@ class Invoker:
 
     def _runs_so_far(self) -> list[Record]:
         """List its runs that still count, oldest first, and store their ids and cost."""
-        entries = find_runs(self._store, Filter(metadata=self._metadata)).entries
-        records = [self._store.read(entry.run_id) for entry in reversed(entries)]
+        records = self._all_runs()
         with self._claimed.worker.goals.change(self._claimed.goal.goal_id) as goal:
             invocation = invocation_in(goal, self._key)
             invocation.runs += [r.run_id for r in records if r.run_id not in invocation.runs]
@@ -86,7 +87,15 @@ class Invoker:
         given_up = invocation.runs[: invocation.runs_given_up]
         return [record for record in records if record.run_id not in given_up]
 
+    def _all_runs(self) -> list[Record]:
+        entries = find_runs(self._store, Filter(metadata=self._metadata)).entries
+        return [self._store.read(entry.run_id) for entry in reversed(entries)]
+
     def _next_request(self, tries: list[Record], share: float | None) -> Request:
+        if self._job.invocation.on == WORKFLOW:
+            runs = self._all_runs()
+            given_up = {run.run_id for run in runs} - {run.run_id for run in tries}
+            return workflow_runs.next_request(self._request, runs, given_up, share)
         begun = [record for record in tries if record.in_place and record.status != "refused"]
         if not (begun and self._can_resume(last := begun[-1])):
             return structs.replace(self._request, max_cost_usd=share)
@@ -120,6 +129,9 @@ class Invoker:
             self._claimed.say(f"  {self._key}: run {record.run_id}")
         elif isinstance(event, WarningRaised):
             self._claimed.say(f"  {self._key}: {event.message}")
+        elif isinstance(event, ApprovalRequested) and not event.answered:
+            approve = agister_command("runs", "approve", record.run_id, "--step", event.step or "")
+            self._claimed.say(f"  {self._key} asks: {one_line(event.question)} (`{approve}`)")
 
     def _needs_another_run(self, record: Record, share: float | None) -> bool:
         ending = _error_class(record)
@@ -130,8 +142,9 @@ class Invoker:
         return ending == "capacity" and self._store_wait(record)
 
     def _store_wait(self, record: Record) -> bool:
-        turns = [turn for call in record.calls for turn in call.turns]
-        reset = turns[-1].resets_at if turns else None
+        # Of calls that ran together, the one that met the limit need not have ended last.
+        turns = (call.turns[-1] for call in record.calls if call.turns and call.result.error)
+        reset = max((turn.resets_at or 0 for turn in turns), default=0)
         if reset and time.time() < reset < time.time() + 32 * 86400:
             until = reset + 1
         elif wait := next(self._waits, None):

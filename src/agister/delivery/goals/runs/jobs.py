@@ -7,9 +7,10 @@ from msgspec import structs
 from agister.common.errors import RunError
 from agister.delivery.goals.git.merge import require_candidate
 from agister.delivery.goals.git.worktree import check_worktree
-from agister.delivery.goals.model import Goal, Invocation
+from agister.delivery.goals.model import WORKFLOW, Goal, Invocation
 from agister.delivery.goals.runs.invoker import Invoker, Job, invocation_in
 from agister.delivery.goals.runs.results import apply_result, has_result
+from agister.delivery.goals.runs.workflow_runs import workflow_fault
 from agister.delivery.goals.transitions import act_on_findings, fail, findings_of
 from agister.delivery.goals.worker_state import LockedGoal
 from agister.record.errors import raised_again
@@ -105,5 +106,7 @@ def _fault_of(job: Job, run: RunFolder) -> RunError | None:
     error = run.record.result.error
     if error is None or has_result(job.invocation, run):
         return job.inspect(run)
+    if job.invocation.on == WORKFLOW:
+        return workflow_fault(error)
     is_setup = "setup" in (job.invocation.on, error.step)
     return raised_again(structs.replace(error, kind="setup") if is_setup else error)

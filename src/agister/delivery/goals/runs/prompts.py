@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from agister.common.jsonvalues import as_text
 from agister.delivery.commits import MESSAGE_FIELD
 from agister.delivery.goals.model import Goal, Item, Round
+from agister.delivery.goals.workflow import is_workflows_round
 
 Json = dict[str, Any]
 
@@ -88,8 +90,10 @@ def context_of(goal: Goal, role: str) -> dict[str, str]:
     lists = [line for each in earlier for line in _checklist(each, outcomes=True)]
     if role != "plan":
         lists += _checklist(current, outcomes=role != "implement")
+    if is_workflows_round(goal):
+        lists.append(f"Round {current.number} has none: a workflow plans and implements it.")
     texts = {
-        "goal": goal.request,
+        "goal": "\n\n".join([goal.request, *_params(goal)]),
         "request": current.request,
         "corrections": "\n\n".join(
             f"Round {each.number}: {each.request}" for each in earlier if each.kind == "decline"
@@ -98,6 +102,12 @@ def context_of(goal: Goal, role: str) -> dict[str, str]:
         "checklists": "\n".join(lists),
     }
     return {name: text for name, text in texts.items() if text}
+
+
+def _params(goal: Goal) -> Iterator[str]:
+    """Quote the workflow's params, which are part of what was asked for."""
+    for name, value in goal.params.items():
+        yield f"The param `{name}` of the workflow {goal.workflow}:\n{as_text(value)}"
 
 
 def _findings(round: Round) -> Iterator[str]:

@@ -10,7 +10,9 @@ from agister.delivery.git import head_of
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.runs.prompts import Json, context_of, role_prompt, schema_of
+from agister.delivery.goals.workflow import params_for
 from agister.plan.documents.roles import role_at, step_at
+from agister.plan.model import Plan
 from agister.record.request import Request
 from agister.settings.formats.goals import Binding
 
@@ -55,9 +57,7 @@ def binding_request(
         process["env"] |= _WRITER_ENV
         if settings.verification.max_attempts > 1:  # with one, the goal's check suffices
             process["verify"], process["workspace"]["clean"] = settings.verify, True
-            # A recovery round may well start from work that fails.
-            path = f"verifies/{settings.verify.removeprefix('verify:')}.yaml"
-            documents[path] = _text({"baseline": False})
+            documents |= _without_baseline(settings)
     documents[f"processes/{name}.yaml"] = _text(process)
     call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
     request = _request(goal, step, goal.root, {"call": call})
@@ -65,6 +65,29 @@ def binding_request(
     request.params, request.allow_dirty = context, not candidate
     request.agent_subpath = settings.agent_subpath
     return request
+
+
+def workflow_request(goal: Goal, settings: GoalSettings, plan: Plan, env: Env) -> Request:
+    """Build the first request for the goal's own workflow, within Implement's stated limits."""
+    params, texts = params_for(goal, plan.input.params)
+    return Request(
+        workflow=plan.name,
+        params=params,
+        text_params=texts,
+        cwd=str(goal.root),
+        allow_dirty=True,
+        timeout=settings.roles.implement.timeout,
+        max_cost_usd=settings.roles.implement.max_cost_usd,
+        documents=_without_baseline(settings),
+        settings_dir=goal.directory,
+        agent_subpath=settings.agent_subpath,
+        env={**env, **_WRITER_ENV},
+    )
+
+
+def _without_baseline(settings: GoalSettings) -> dict[str, str]:
+    """Override the goal's verify document, since a goal may well start from work that fails."""
+    return {f"verifies/{settings.verify.removeprefix('verify:')}.yaml": _text({"baseline": False})}
 
 
 def _input(goal: Goal, step: str, commit: str, context: dict[str, str]) -> Json:

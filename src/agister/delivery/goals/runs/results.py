@@ -4,7 +4,7 @@ from agister.common.errors import RunError
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing, one_line
 from agister.delivery.commits import usable_message
-from agister.delivery.goals.model import Finding, Goal, Invocation, Item, Round, Verdict
+from agister.delivery.goals.model import WORKFLOW, Finding, Goal, Invocation, Item, Round, Verdict
 from agister.delivery.goals.runs.prompts import Json, identity_of, item_id, items_by_id
 from agister.plan.documents.roles import role_at
 from agister.record.model import Call
@@ -25,6 +25,11 @@ def has_result(invocation: Invocation, run: RunFolder) -> bool:
 def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
     """Store the run's checklist, outcomes or verdict. Doing it twice changes nothing."""
     if invocation.on in ("setup", "trial"):
+        return
+    if invocation.on == WORKFLOW:  # its work is what it left in the worktree
+        match run.record.result.output:
+            case {"commit_message": str(message)}:
+                goal.round.commit_message = usable_message(message)
         return
     if not (has_result(invocation, run) and run.record.calls):
         raise RunError("invalid_output", f"run {run.record.run_id} ended without a result")
