@@ -2,9 +2,10 @@
 
 A step with no node is named by its position, so adding, removing or reordering steps can give its
 name to another step. The earlier run kept its workflow files, which show whether that happened.
+A step that keeps its name but now runs in another fork, or in none, is another step too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from agister.common.errors import RunError
 from agister.common.files import decode_text, hex_of
 from agister.plan import model
 from agister.plan.resolver import Resolver
-from agister.record.model import Record
+from agister.record.model import RUN_FORK, Call, Record
 from agister.record.request import Request
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.settings.catalog import Settings
@@ -29,6 +30,8 @@ class Cause(NamedTuple):
 
 
 _MOVED = Cause("steps that have no node were added, removed or moved")
+_FORKED = Cause("a step was moved into or out of a fork")
+_BOTH = Cause("steps were moved, also into or out of a fork")
 _UNKNOWN = Cause(
     "the workflow was edited, and its earlier version no longer resolves with today's settings",
     "might",
@@ -57,13 +60,44 @@ def shift_error(step: str, cause: Cause, request: Request) -> RunError:
 def shifted_steps(
     earlier: RunFolder, plan: model.Plan, settings: Settings, now: Record
 ) -> tuple[list[str], Cause]:
-    """Name the earlier run's calls, commands and children whose names now mean other steps.
+    """Name the earlier run's calls, commands and children whose names now mean other steps."""
+    if workflows_of(earlier.record) == workflows_of(now):
+        return [], _MOVED
+    moved, cause = _moved_steps(earlier, plan, settings)
+    forked = [call.step for call in earlier.record.calls if _has_left_fork(call, plan)]
+    if not set(forked) - set(moved):
+        return moved, cause
+    return [*dict.fromkeys((*forked, *moved))], _BOTH if moved else _FORKED
+
+
+def _has_left_fork(call: Call, plan: model.Plan) -> bool:
+    """Tell whether the plan has a step of the call's name, but not in the fork that it ran in."""
+    parts = call.step.split("/")
+    if parts[-1] in (model.JUDGE, model.VERIFY, model.ADOPT):
+        return False
+    forks = set(_forks_of(plan.steps, parts, 0, RUN_FORK))
+    return bool(forks) and (call.workspace or RUN_FORK) not in forks
+
+
+def _forks_of(steps: Sequence[model.Step], parts: list[str], at: int, fork: str) -> Iterator[str]:
+    """Yield the fork of each step that `parts[at:]` names. Arms of a branch may share a name."""
+    for step in (step for step in _siblings(steps) if [step.node] == parts[at : at + 1]):
+        if at + 1 == len(parts) or isinstance(step, model.CouncilStep):
+            yield fork
+            continue
+        inner = at + (2 if step.is_loop else 1)
+        entry = parts[: inner if isinstance(step, model.ForEachStep) else inner + 1]
+        yield from _forks_of(step.inner, parts, inner, "/".join(entry) if step.forks else fork)
+
+
+def _moved_steps(
+    earlier: RunFolder, plan: model.Plan, settings: Settings
+) -> tuple[list[str], Cause]:
+    """Name the steps whose position is now another's.
 
     If the earlier plan cannot be made again, that is each name that holds a position.
     """
     record = earlier.record
-    if workflows_of(record) == workflows_of(now):
-        return [], _MOVED
     names = [call.step for call in record.calls] + [child.step for child in record.children]
     if (old := _earlier_plan(earlier, settings)) is None:
         return [name for name in names if _has_position(plan.steps, name.split("/"))], _UNKNOWN
