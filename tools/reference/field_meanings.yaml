@@ -83,7 +83,7 @@ workflow:
   steps[].if: The step is [skipped](steps.md#conditions) when this is false
   steps[].reuse: With `false`, neither the step nor any inside it is ever [reused](reuse.md)
   steps[].on_failure: What happens [when the step fails](steps.md#failure)
-  steps[].uses: '`process:<name>`, `workflow:<name>` or `council:<name>`'
+  steps[].uses: '`process:<name>`, `workflow:<name>`, `council:<name>` or `verify:<name>`'
   steps[].ask: A prompt, for a call whose process is written in place
   steps[].run: A shell [command](steps.md#command)
   steps[].parallel: Steps that [run together](steps.md#parallel-and-for-each)
@@ -182,11 +182,12 @@ test:
   commands.<name>.error: Makes it time out
   commands.<name>.write: Paths, and the text that it writes to each
   commands.<name>.delete: Paths that it deletes
-  verifications: For each call, the result of each attempt; the last one repeats
+  verifications: For each call or [other check](workflow-tests.md#forks-and-tries), the result of each attempt; the last one repeats
   approvals: For each approval, its answer
   expect.status: The status that the run must end with
   expect.error: The class that its error must have
   expect.steps: The status that each named step must have
+  expect.tries: How each named try of a [`best_of`](workflow-tests.md#forks-and-tries) must do
   expect.output: The output must equal this, except that a map at any depth need only have the fields named. Null expects nothing
   expect.files: The exact text that each path must hold at the end; null means that there is no such file
 service:

@@ -17,5 +17,9 @@ class TestOverrides:
     def verification(self, step: str, attempt: int) -> list[str] | None:
         return None
 
+    def label(self, step: str) -> str | None:
+        """Return what the judge knows a try as, in place of a label that hides its name."""
+        return None
+
     def approval(self, step: str) -> Approval | None:
         return None

@@ -18,6 +18,7 @@ from agister.engine.steps.parallel import run_parallel
 from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.plan import model
+from agister.plan.computed_numbers import with_numbers
 from agister.record import events
 from agister.record.journal import storage_error
 
@@ -64,7 +65,7 @@ class Walker:
         try:
             if condition and not condition_holds(run, condition, "if", name, step.site, frame):
                 return Outcome(skipped=True)
-            return await self._dispatch(step, name, frame, previous)
+            return await self._dispatch(with_numbers(step, frame.names), name, frame, previous)
         except RunError as error:
             return Outcome(error=error)
         except OSError as error:  # a task group would wrap it, and it would look like a bug

@@ -30,6 +30,8 @@ from agister.worktree.git import GitError, GitMissing, find_repository
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 DEFAULT_AGENT = "agents/default.yaml"
+BEST_WORKFLOW = "workflows/implement_best.yaml"
+_SECOND_TRY = "node: b, uses: process:implement, agent: "
 # By program, in order of preference. Aider has no shell, which the implementer requires.
 RUNTIMES = {"claude": "claude-code"} | {p: p for p in ("codex", "opencode", "pi", "gemini", "vibe")}
 _ABOUT_SETUP = "# Installs the dependencies in each new checkout that a goal makes."
@@ -55,11 +57,27 @@ class RepositorySetup:
     warning: str | None = None
 
 
-def plan_examples(home: Path, program: str) -> Installation:
-    """Plan to install the examples, with a default agent that runs `program`."""
+def plan_examples(home: Path, program: str, rival: str = "default") -> Installation:
+    """Plan to install the examples, with a default agent that runs `program`.
+
+    The agent `rival` competes with it in implement_best.
+    """
     runtime = f"runtime: {RUNTIMES[program]}"
     text = (EXAMPLES / DEFAULT_AGENT).read_text().replace("runtime: claude-code", runtime)
-    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode()})
+    best = (EXAMPLES / BEST_WORKFLOW).read_text()
+    best = best.replace(f"{_SECOND_TRY}default", f"{_SECOND_TRY}{rival}")
+    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode(), BEST_WORKFLOW: best.encode()})
+
+
+def rival_among(installed: list[str], home: Path) -> str:
+    """Name the agent of the first installed program that the default agent does not run."""
+    own = _existing_runtime(home) or RUNTIMES[installed[0] if installed else "claude"]
+    return next((program for program in installed if RUNTIMES[program] != own), "default")
+
+
+def _existing_runtime(home: Path) -> str | None:
+    document = Settings(find_layers(home, None)).get(Ref("agent", "default"))
+    return document.value.runtime if document and document.value else None
 
 
 def problems_after(installation: Installation) -> tuple[list[Diagnostic], list[Diagnostic]]:

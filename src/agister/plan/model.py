@@ -134,10 +134,18 @@ class LeafStep(BaseStep, frozen=True, kw_only=True):
 
 class GroupStep(BaseStep, frozen=True, kw_only=True):
     steps: "list[Step]"
+    # Its `max` or `count`, if that is an expression. `with_numbers` fills those in as it starts.
+    computed: dict[str, Expression] = {}
 
     @property
     def inner(self) -> "list[Step]":
         return self.steps
+
+    def expressions(self) -> list[Expression]:
+        return [*self.computed.values()]
+
+    def as_written(self, field: str, number: int | None) -> int | str | None:
+        return f"${{{self.computed[field].source}}}" if field in self.computed else number
 
 
 class CallStep(LeafStep, frozen=True, kw_only=True):
@@ -188,6 +196,7 @@ class CommandStep(LeafStep, frozen=True, kw_only=True):
     timeout: float
     gives_json: bool
     check: bool
+    verification: Verification | None = None  # if it runs one's command, and nothing else
 
     @cached_property
     def writes(self) -> bool:
@@ -250,14 +259,12 @@ class ParallelStep(GroupStep, frozen=True, kw_only=True):
     def forks(self) -> bool:
         return self.isolate
 
-    def expressions(self) -> list[Expression]:
-        return []
-
     def view(self, described: set[str]) -> StepView:
-        width = f", {self.max_parallel} at a time" if self.max_parallel else ""
+        most = self.as_written("max", self.max_parallel)
+        width = f", {most} at a time" if most else ""
         isolated = _ISOLATED if self.isolate else ""
         headline = f"parallel{width}{isolated}; {self.require} must complete"
-        data = {"max": self.max_parallel, "require": self.require, "isolate": self.isolate}
+        data = {"max": most, "require": self.require, "isolate": self.isolate}
         return StepView(headline, data, step_views(self.steps, described), "together")
 
 
@@ -274,15 +281,16 @@ class ForEachStep(GroupStep, frozen=True, kw_only=True):
         return self.isolate
 
     def expressions(self) -> list[Expression]:
-        return [self.items]
+        return [self.items, *self.computed.values()]
 
     def view(self, described: set[str]) -> StepView:
-        width = f", {self.max_parallel} at a time" if self.max_parallel > 1 else ""
+        most = self.as_written("max", self.max_parallel)
+        width = f", {most} at a time" if most != 1 else ""
         headline = f"for each in {one_line(self.items.source, 80)}{width}"
         headline += _ISOLATED if self.isolate else ""
         data = {
             "in": self.items.source,
-            "max": self.max_parallel,
+            "max": most,
             "require": self.require,
             "isolate": self.isolate,
         }
@@ -293,6 +301,7 @@ class BestOfStep(GroupStep, frozen=True, kw_only=True):
     """Each of `steps` is tried `count` times. A try is named `<node>/<number>/<its node>`."""
 
     kind = "best_of"
+    starts_all = True
     is_loop = True
     count: int
     max_parallel: int | None
@@ -309,22 +318,26 @@ class BestOfStep(GroupStep, frozen=True, kw_only=True):
         return [*self.steps, self.judge] if self.judge else self.steps
 
     def expressions(self) -> list[Expression]:
-        return expressions_in(self.task, self.verification and self.verification.env)
+        env = self.verification and self.verification.env
+        return [*expressions_in(self.task, env), *self.computed.values()]
 
     def view(self, described: set[str]) -> StepView:
-        tries, check = self.count * len(self.steps), self.verification
-        headline = "best of 1 try" if tries == 1 else f"best of {tries} tries"
-        if self.count > 1 and len(self.steps) > 1:
-            headline += f" ({self.count} of each)"
-        if self.max_parallel:
-            headline += f", {self.max_parallel} at a time"
+        count, most = (
+            self.as_written("count", self.count),
+            self.as_written("max", self.max_parallel),
+        )
+        check, headline = self.verification, "best of these tries"
+        if count != 1:
+            headline += f", {count} of each"
+        if most:
+            headline += f", {most} at a time"
         if check:
             headline += f"; each must pass {one_line(check.command, 80)}"
         judge = self.judge and self.judge.binding.profile.name
         headline += f"; agent {judge} judges" if judge else "; the smallest patch wins"
         data = {
-            "count": self.count,
-            "max": self.max_parallel,
+            "count": count,
+            "max": most,
             "verify": check and check.command,
             "judge": self.judge and self.judge.agents_data(),
             "task": self.task,
@@ -454,6 +467,12 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     def calls(self) -> Iterator[CallStep]:
         return (step for step in steps_in(self.steps) if isinstance(step, CallStep))
+
+    def nodes(self) -> set[str]:
+        """Name every node that a step's full name may hold, the engine's own included."""
+        steps = list(steps_in(self.steps))
+        added = {VERIFY, ADOPT} if any(step.forks for step in steps) else set()
+        return {step.node for step in steps} | added
 
     def agent_nodes(self) -> list[str]:
         """Name the nodes that a request can give an agent to. A `best_of` stands for its judge."""

@@ -20,6 +20,10 @@ def unmet(expect: Expectation, record: Record, root: Path) -> Iterator[str]:
         actual = states.get(step, _NOT_RUN)
         if actual != status:
             yield f"step {step}: expected {status}, but found {actual}"
+    verdicts = {each.step: each.verdict for made in record.selections for each in made.tries}
+    for step, verdict in expect.tries.items():
+        if (actual := verdicts.get(step, _NOT_RUN)) != verdict:
+            yield f"try {step}: expected {verdict}, but found {actual}"
     if expect.output is not None:
         yield from _differences(expect.output, record.result.output, "output")
     for path, text in expect.files.items():

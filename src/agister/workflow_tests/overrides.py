@@ -9,6 +9,7 @@ import msgspec
 
 from agister.common.errors import RunError
 from agister.engine.overrides import TestOverrides
+from agister.plan.model import Plan
 from agister.record.model import Approval
 from agister.runtimes.adapters import scripted
 from agister.settings.catalog import Settings
@@ -16,6 +17,7 @@ from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 from agister.settings.install import write_files
 from agister.settings.layers import SettingsLayer
+from agister.workflow_tests.step_names import is_check
 
 AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
@@ -24,12 +26,15 @@ _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write
 class Scripts(TestOverrides):
     is_test = True
 
-    def __init__(self, test: Test, folder: Path) -> None:
+    def __init__(self, test: Test, plan: Plan, folder: Path) -> None:
         self.unanswered: list[str] = []
         self._test = test
+        self._plan = plan
         self._folder = folder
 
     def command(self, step: str) -> list[str] | None:
+        if is_check(step, self._plan):
+            return self.verification(step, 1)
         if (scene := scripted.entry_for(self._test.commands, step)) is None:
             return None
         with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as file:
@@ -37,7 +42,8 @@ class Scripts(TestOverrides):
         return [*scripted.CAPABILITIES.command, file.name]
 
     def after_command(self, step: str) -> None:
-        if getattr(scripted.entry_for(self._test.commands, step), "error", None):
+        scene = scripted.entry_for(self._test.commands, step)
+        if scene and scene.error and not is_check(step, self._plan):
             raise RunError("timeout", "scripted timeout")
 
     def verification(self, step: str, attempt: int) -> list[str]:
@@ -45,6 +51,10 @@ class Scripts(TestOverrides):
         results = scripted.entry_for(self._test.verifications, step) or ["pass"]
         fails = attempt > 0 and results[min(attempt, len(results)) - 1] == "fail"
         return ["/bin/sh", "-c", "echo scripted failure; exit 1" if fails else "exit 0"]
+
+    def label(self, step: str) -> str:
+        """Label a try by its name, so that a script can say which one the judge chooses."""
+        return step
 
     def approval(self, step: str) -> Approval:
         answer = scripted.entry_for(self._test.approvals, step)
@@ -63,6 +73,8 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
     files = {f"agents/{AGENTS['*']}.yaml": _yaml(agent)}
     if settings.get(Ref("verify", "repo")) is None:
         files["verifies/repo.yaml"] = _yaml(_VERIFY)
+    if settings.get(Ref("goals", "goals")):  # a fork of the scratch repository needs no set-up
+        files["goals.yaml"] = _yaml({"setup": None, "copy": None})
     write_files(folder, files)
     return Settings([*settings.layers, SettingsLayer("test", folder)])
 

@@ -11,6 +11,7 @@ from agister.common.errors import AgisterError, reason
 from agister.engine.admission.admit import WorkflowAdmission
 from agister.engine.project import Project
 from agister.engine.runner import Runner
+from agister.plan.model import JUDGE
 from agister.plan.resolver import Resolver
 from agister.record.model import Record
 from agister.record.request import Request
@@ -58,7 +59,7 @@ def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) 
     if unknown := list(unknown_names(test, plan)):
         raise _Broken("\n".join(unknown))
     coverage.offer(plan)
-    root, scripts = _repository(test, folder / "repo"), Scripts(test, folder)
+    root, scripts = _repository(test, folder / "repo"), Scripts(test, plan, folder)
     request = Request(
         workflow=test.workflow,
         params=test.params | test.text,
@@ -88,6 +89,9 @@ def _unscripted(test: Test, record: Record, scripts: Scripts) -> Iterator[str]:
     """Name the steps that the test has no answer for, even if their failure was tolerated."""
     for call in record.calls:
         if call.turns and not entry_for(test.script, call.step):
-            yield f"step {call.step} has no answer; add script: {{{call.step}: [{{answer: ...}}]}}"
+            is_judge = call.step.endswith(f"/{JUDGE}")
+            answer = "{winner: <a try's name>, reason: ...}" if is_judge else "..."
+            entry = f"{{{call.step}: [{{answer: {answer}}}]}}"
+            yield f"step {call.step} has no answer; add script: {entry}"
     for step in scripts.unanswered:
         yield f"step {step} has no answer; add approvals: {{{step}: approve}}"

@@ -7,70 +7,136 @@ is expected not to run would always pass.
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from agister.common.text import suggest
 from agister.plan import model
 from agister.settings.formats.test import Test
 
-_NUMBER = re.compile(r"[1-9][0-9]*")
+_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _PATTERN = re.compile(r"[*?[]")
+_CHECK = "verification"
+
+
+class _Named(NamedTuple):
+    """A step that a name leads to."""
+
+    kind: str  # a step's; or verification, for a command that is one; or adoption
+    is_try: bool = False
 
 
 def unknown_names(test: Test, plan: model.Plan) -> Iterator[str]:
-    scripts: dict[str, tuple[Iterable[str], str]] = {
-        "script": (test.script, "call"),
-        "commands": (test.commands, "command"),
-        "verifications": (test.verifications, "call"),
-        "approvals": (test.approvals, "approval"),
+    scripts: dict[str, tuple[Iterable[str], tuple[str, ...]]] = {
+        "script": (test.script, ("call",)),
+        "commands": (test.commands, ("command",)),
+        "verifications": (test.verifications, ("call", _CHECK)),
+        "approvals": (test.approvals, ("approval",)),
     }
-    for field, (names, kind) in scripts.items():
+    for field, (names, kinds) in scripts.items():
         for name in names:
             fault = _pattern_fault if _PATTERN.search(name) else _name_fault
-            if problem := fault(name, plan, kind):
+            if problem := fault(name, plan, kinds):
                 yield f"{field}: {problem}"
     for name in test.expect.steps:
-        if problem := _name_fault(name, plan, None):
+        if problem := _name_fault(name, plan, ()):
             yield f"expect.steps: {problem}"
+    for name in test.expect.tries:
+        if problem := _name_fault(name, plan, ()) or _try_fault(name, plan):
+            yield f"expect.tries: {problem}"
 
 
-def _pattern_fault(pattern: str, plan: model.Plan, kind: str | None) -> str | None:
+def is_check(name: str, plan: model.Plan) -> bool:
+    """Tell whether the command of that name is a verification, which a test never runs."""
+    return any(found.kind == _CHECK for found in _named(name.split("/"), plan.steps))
+
+
+def _kind(step: model.Step) -> str:
+    return _CHECK if isinstance(step, model.CommandStep) and step.verification else step.kind
+
+
+def _pattern_fault(pattern: str, plan: model.Plan, kinds: tuple[str, ...]) -> str | None:
     """Check only a pattern's last segment, as a `*` may stand for any depth."""
-    last = pattern.rpartition("/")[2]
-    nodes = {step.node for step in model.steps_in(plan.steps) if step.kind == kind}
+    last, steps = pattern.rpartition("/")[2], list(model.steps_in(plan.steps))
+    nodes = {step.node for step in steps if _kind(step) in kinds}
+    if _CHECK in kinds and any(isinstance(s, model.BestOfStep) and s.verification for s in steps):
+        nodes.add(model.VERIFY)
     if "*" in last or any(fnmatchcase(node, last) for node in nodes):
         return None
-    return f"no {kind} of {plan.name} fits {pattern}; {suggest(last, nodes)}"
+    return f"no {kinds[0]} of {plan.name} fits {pattern}; {suggest(last, nodes)}"
 
 
-def _name_fault(name: str, plan: model.Plan, kind: str | None) -> str | None:
+def _name_fault(name: str, plan: model.Plan, kinds: tuple[str, ...]) -> str | None:
     try:
         matches = _named(name.split("/"), plan.steps)
     except LookupError as error:
         return f"{plan.name} has no step {name}; {error}"
-    if kind and all(step.kind != kind for step in matches):
-        return f"{name} is no {kind}, but a step of kind {matches[0].kind}; move or remove it"
+    if kinds and all(found.kind not in kinds for found in matches):
+        fix = "move it to verifications" if matches[0].kind == _CHECK else "move or remove it"
+        return f"{name} is no {kinds[0]}, but a step of kind {matches[0].kind}; {fix}"
     return None
 
 
-def _named(segments: list[str], steps: list[model.Step]) -> list[model.Step]:
+def _try_fault(name: str, plan: model.Plan) -> str | None:
+    if any(found.is_try for found in _named(name.split("/"), plan.steps)):
+        return None
+    return f"{name} is no try of a best_of; move it to expect.steps"
+
+
+def _named(segments: list[str], steps: list[model.Step]) -> list[_Named]:
     """Find the steps with that name. Two arms of a branch may each have one."""
     node, *rest = segments
     here = [each for step in steps for each in ([step] if step.node else step.inner)]
     matches = [step for step in here if step.node == node]
     if not matches:
         raise LookupError(suggest(node, [step.node for step in here]))
-    if not rest:
-        return matches
-    if isinstance(matches[0], model.CouncilStep):
-        return [_council_call(rest, matches[0])]
-    inner = [each for step in matches for each in step.inner]
-    if not inner:
-        raise LookupError(f"{node} holds no steps")
-    if not any(step.is_loop for step in matches):
-        return _named(rest, inner)
-    if len(rest) < 2 or not _NUMBER.fullmatch(rest[0]):
-        raise LookupError(f"{node} is a loop, so write a name like {node}/1/{inner[0].node}")
-    return _named(rest[1:], inner)
+    found, errors = [], []
+    for step in matches:
+        try:
+            found += _named_in(rest, step) if rest else [_Named(_kind(step))]
+        except LookupError as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    return found
+
+
+def _named_in(segments: list[str], step: model.Step) -> list[_Named]:
+    if isinstance(step, model.CouncilStep):
+        return [_Named(_council_call(segments, step).kind)]
+    if isinstance(step, model.BestOfStep):
+        return _named_in_best_of(segments, step)
+    if not step.inner:
+        raise LookupError(f"{step.node} holds no steps")
+    adopts = step.forks and segments[1:] == [model.ADOPT]
+    if not step.is_loop:
+        found = _named(segments[:1] if adopts else segments, step.inner)
+        return [_Named("adoption")] if adopts else found
+    if len(segments) < 2 or not _NUMBER.fullmatch(segments[0]):
+        like = f"{step.node}/1/{step.inner[0].node}"
+        raise LookupError(f"{step.node} is a loop, so write a name like {like}")
+    return [_Named("adoption")] if adopts else _named(segments[1:], step.inner)
+
+
+def _named_in_best_of(segments: list[str], step: model.BestOfStep) -> list[_Named]:
+    if segments == [model.ADOPT]:
+        return [_Named("adoption")]
+    if segments == [model.JUDGE]:
+        if step.judge is None:
+            raise LookupError(f"{step.node} has no judge")
+        return [_Named(step.judge.kind)]
+    number, *rest = segments
+    if not rest or not _NUMBER.fullmatch(number):
+        like = f"{step.node}/1/{step.steps[0].node} or {step.node}/{model.JUDGE}"
+        raise LookupError(f"{step.node} is a best_of, so write a name like {like}")
+    if "count" not in step.computed and int(number) > step.count:
+        raise LookupError(f"the count of {step.node} is {step.count}")
+    if rest[1:] != [model.VERIFY]:
+        is_try = len(rest) == 1
+        return [_Named(each.kind, is_try or each.is_try) for each in _named(rest, step.steps)]
+    _named(rest[:1], step.steps)
+    if step.verification is None:
+        raise LookupError(f"{step.node} has no verify")
+    return [_Named(_CHECK)]
 
 
 def _council_call(segments: list[str], council: model.CouncilStep) -> model.Step:

@@ -29,17 +29,26 @@ def run(args: Arguments) -> None:
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
-    from agister.operations.init import DEFAULT_AGENT, RUNTIMES, plan_examples
+    from agister.operations.init import (
+        BEST_WORKFLOW,
+        DEFAULT_AGENT,
+        RUNTIMES,
+        plan_examples,
+        rival_among,
+    )
     from agister.runtimes import adapter_named
 
     installed = [program for program in RUNTIMES if shutil.which(program)]
     default = installed[0] if installed else "claude"
-    installation = plan_examples(home, default)
+    rival = rival_among(installed, home)
+    installation = plan_examples(home, default, rival)
     offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
         programs = " and ".join(installed) or "no agent CLI"
         runtime, file = RUNTIMES[default], home / DEFAULT_AGENT
         print_result(f"found {programs}; the default agent runs on {runtime} (see {file})")
+    if rival != "default" and any(change.path == BEST_WORKFLOW for change in installation.changes):
+        print_result(f"implement_best also tries {rival} (see {home / BEST_WORKFLOW})")
     if not installed:
         claude, codex = (
             adapter_named(name).CAPABILITIES.install for name in ("claude-code", "codex")

@@ -79,7 +79,7 @@ class WorkflowAdmission:
         plan = _plan(run, project.settings)
         params = preflight.params_of(request, plan)
         fail_if = parse_rule(request, plan)
-        run.control.nodes = {step.node for step in steps_in(plan.steps)}
+        run.control.nodes = plan.nodes()
         run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
             for call in plan.calls():

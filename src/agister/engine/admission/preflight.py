@@ -12,6 +12,7 @@ from agister.engine.inputs import EmptyText, InputSources, Values, with_defaults
 from agister.engine.steps.call import check_pin
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
+from agister.plan.computed_numbers import with_numbers
 from agister.plan.expressions.evaluate import Text, render
 from agister.plan.expressions.references import Names
 from agister.plan.model import Plan
@@ -72,6 +73,7 @@ class InputPrecheck:
             elif isinstance(step, model.CouncilStep):
                 self._council(step, names, runs)
             else:
+                _check_numbers(step, names, certain=runs and self._names_are_final)
                 self._steps(step.inner, names, runs and step.starts_all)
             if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
                 self._strict = False
@@ -111,6 +113,14 @@ def check_git(workspace: Workspace, plan: Plan) -> None:
             workspace.need_git(f"process {step.work.name} {need}")
         if step.on_failure == "revert" and step.writes:
             workspace.need_git(f"step {step.node} has on_failure: revert")
+
+
+def _check_numbers(step: model.Step, names: Names, *, certain: bool) -> None:
+    try:
+        with_numbers(step, names)
+    except RunError as error:
+        if certain and error.kind != "expression":  # which needs what is not known yet
+            raise
 
 
 def _known_params(inputs: Inputs, templates: dict[str, Any], names: Names) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
-from agister.plan.model import AgentBinding, CallStep, Plan, ResolvedProcess
+from agister.plan.model import JUDGE, AgentBinding, CallStep, Plan, ResolvedProcess
 from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -53,6 +53,8 @@ class NodePlanner:
         kind, _, name = uses.partition(":")
         if kind == "council":
             self.refuse("uses", f"{uses} cannot stand here", "make it the join, or use steps")
+        elif kind == "verify":
+            self.refuse("uses", f"{uses} cannot stand here", "use steps")
         elif kind != "process" or not name:
             fix = f"write process:{name or kind}, or in steps workflow:{name or kind}"
             self.refuse("uses", f"{uses!r} names no process", fix)
@@ -136,6 +138,8 @@ class NodePlanner:
         for warning in permissions.warnings:
             owner = "step" if work.is_ask else "process"
             fix = f"to accept this, add them to the {owner}'s tools.allow"
+            if work.name == JUDGE:
+                fix = "to avoid this, name another agent as the judge"
             self.here.resolution.warnings.append(self._problem(field, warning, fix))
         stale, able = work.process.stale, profile.adapter.CAPABILITIES
         watches_tools = stale.tool_command or stale.repeated_tool_calls

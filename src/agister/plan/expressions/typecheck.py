@@ -296,6 +296,15 @@ def list_faults(expression: Expression, scope: Scope) -> list[Fault]:
     return faults
 
 
+def number_faults(expression: Expression, scope: Scope) -> list[Fault]:
+    """Check an expression that must give a whole number, or text that holds one."""
+    shape, faults = _check(expression.tree, scope)
+    if not faults and shape and shape["type"] in ("array", "object", "boolean"):
+        message = f"must give a number, but gives {_WORDS[shape['type']]}"
+        return [(message, "write a number, or name a param that holds one")]
+    return faults
+
+
 def syntax_fix(source: str) -> str:
     if "${" in re.sub(r"(?s)^\s*\$\{(.*)\}\s*$", r"\1", source):
         return "write one bare expression, with no ${ } around its parts"

@@ -10,7 +10,7 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import resolve_verification
 from agister.settings.formats import workflow as formats
-from agister.settings.formats.process import Output, Verification
+from agister.settings.formats.process import Output, Tools, Verification
 
 # The engine narrows `winner` to the labels of the tries that are left.
 _JUDGEMENT = {
@@ -19,18 +19,28 @@ _JUDGEMENT = {
     "required": ["winner", "reason"],
     "additionalProperties": False,
 }
+# Codex reads files through a sandboxed shell, which brings the last four with it.
+_JUDGE_MAY = (
+    *("repository.read", "repository.search", "repository.diff", "repository.history.read"),
+    *("process.execute", "host.read"),
+)
 _REPAIR_FIELDS = ("max_attempts", "instruction")
 
 
 def check_tries(here: Cursor, spec: formats.BestOf, valid: dict[int, model.Step]) -> None:
-    if (tries := spec.count * len(spec.steps)) > model.MAX_TRIES:
-        field, fix = ("count", "lower it") if spec.count > 1 else ("steps", "give fewer")
+    count = spec.count if isinstance(spec.count, int) else 1  # an expression is checked in the run
+    if (tries := count * len(spec.steps)) > model.MAX_TRIES:
+        is_enough = len(spec.steps) <= model.MAX_TRIES
+        field, fix = ("count", "lower it") if is_enough else ("steps", "give fewer")
         here.at(field).refuse(f"makes {tries:,} tries, over the limit of {model.MAX_TRIES}", fix)
     for index, step in valid.items():
         if not step.writes:
             message = f"step {step.node} cannot write, and a try that changes nothing is out"
             fix = "give it read-write access, or compare answers with a parallel step"
             here.at("steps", index).refuse(message, fix)
+        if step.on_failure != "stop":
+            message = "is of no use on a try: one that fails is out, and the others go on"
+            here.at("steps", index, "on_failure").refuse(message, "remove it")
 
 
 def plan_check(here: Cursor, verify: str | Verification | None) -> Verification | None:
@@ -48,7 +58,8 @@ def plan_check(here: Cursor, verify: str | Verification | None) -> Verification 
 def plan_judge(here: Cursor, agent: str, common: Mapping[str, Any]) -> model.CallStep | None:
     """Plan the judge's call. A request rebinds it by the name of the `best_of` step."""
     planner = NodePlanner(here, common["node"], agent_field="judge")
-    process = planner.ask_process(formats.Step(output=Output(format="json")))
+    tools = Tools(allow=[name for name in _JUDGE_MAY if name in here.service.permissions])
+    process = planner.ask_process(formats.Step(output=Output(format="json"), tools=tools))
     return planner.call(
         structs.replace(process, name=model.JUDGE, schema=_JUDGEMENT),
         agent,

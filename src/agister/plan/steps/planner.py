@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never, get_args
 
 from msgspec import structs
 
@@ -10,17 +10,22 @@ from agister.common.text import listing, suggest
 from agister.plan import model
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
-from agister.plan.documents.process import INTERPOLATION
+from agister.plan.documents.process import INTERPOLATION, resolve_verification
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import INTEGER, TEXT, Scope, Shape, record
 from agister.plan.steps import best_of
 from agister.plan.steps.sessions import Sessions
 from agister.settings.formats import workflow as formats
+from agister.settings.formats.test import Verdict
 from agister.settings.formats.workflow import STEP_KEYS
 
-# What `uses` may name besides a process, and what messages call such a step.
-_USED = {"workflow:": "a child workflow", "council:": "a council step"}
+# What `uses` may name besides a process: what messages call such a step, and its other fields.
+_USED = {
+    "workflow:": ("a child workflow", ("with",)),
+    "council:": ("a council step", ("with",)),
+    "verify:": ("a step that runs a verification", ()),
+}
 _STATUS = typecheck.one_of("completed", "skipped", "failed", "interrupted", "refused")
 _ERROR = record({"class": TEXT, "message": TEXT})
 _APPROVAL = record({"decision": typecheck.one_of("approved", "rejected"), "reason": TEXT})
@@ -29,7 +34,7 @@ _TRY = {
     "step": TEXT,
     "number": INTEGER,
     "agents": _TEXTS,
-    "verdict": typecheck.one_of("won", "passed", "duplicate", "unchanged", "failed", "skipped"),
+    "verdict": typecheck.one_of(*get_args(Verdict)),
     "status": _STATUS,
     "error": _ERROR,
     "lines": INTEGER,
@@ -110,6 +115,19 @@ def _condition(here: Cursor, source: str | None) -> Expression | None:
     return None if source is None else _expression(here, source, typecheck.condition_faults)
 
 
+def _computed(here: Cursor, **numbers: int | str | None) -> dict[str, Expression]:
+    """Parse those of a group's numbers that are expressions."""
+    return {
+        field: _expression(here.at(field), source, typecheck.number_faults)
+        for field, source in numbers.items()
+        if isinstance(source, str)
+    }
+
+
+def _literal(number: int | str | None) -> int | None:
+    return None if isinstance(number, str) else number
+
+
 def plan_sequence(
     here: StepCursor, steps: list[formats.Step], *, together: bool = False, forks: bool = False
 ) -> PlannedSequence:
@@ -171,7 +189,7 @@ def _key(here: Cursor, step: formats.Step) -> formats.StepKey | None:
     what, allowed = f"a step with {key}", formats.FIELDS_BESIDE.get(key, ())
     used, colon, _ = (step.uses or "").partition(":")
     if used + colon in _USED:
-        what, allowed = _USED[used + colon], ("with",)
+        what, allowed = _USED[used + colon]
     allowed = (*allowed, *formats.FIELDS_OF_ANY_STEP)
     for field in written:
         if field != key and field not in allowed:
@@ -202,6 +220,8 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
             planner = NodePlanner(here, node)
             council = council_step(planner, step.uses, step.given, outcomes, **common)
             return PlannedStep(council, OUTPUT)
+        case "uses" if step.uses and step.uses.startswith("verify:"):
+            return _verification(here, step.uses)
         case "uses" | "ask":
             return _call(here, step, collects=collects is not None)
         case "run":
@@ -282,6 +302,24 @@ def _command(here: StepCursor, step: formats.Step) -> PlannedStep:
     return PlannedStep(command, _COMMAND)
 
 
+def _verification(here: StepCursor, named: str) -> PlannedStep:
+    check = resolve_verification(here.at("uses"), named)
+    if check is None:
+        return PlannedStep(None, _COMMAND)
+    command = model.CommandStep(
+        run=check.command,
+        env=check.env,
+        stdin=None,
+        access="read-only",
+        timeout=check.timeout,
+        gives_json=False,
+        check=True,
+        verification=check,
+        **here.common,
+    )
+    return PlannedStep(command, _COMMAND)
+
+
 def _approval(here: StepCursor, step: formats.Step) -> PlannedStep:
     here.at("approve").check_template(step.approve)
     approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **here.common)
@@ -309,7 +347,8 @@ def _parallel(here: StepCursor, spec: formats.Parallel) -> PlannedStep:
         _check_together(here, inner, shared, "move it out of the parallel step")
     step = model.ParallelStep(
         steps=inner.steps,
-        max_parallel=spec.max,
+        max_parallel=_literal(spec.max),
+        computed=_computed(here, max=spec.max),
         require=spec.require,
         isolate=spec.isolate,
         **here.common,
@@ -332,13 +371,14 @@ def _for_each(here: StepCursor, spec: formats.ForEach) -> PlannedStep:
     if spec.isolate:
         inside = inside.in_fork(here.site)
     inner = plan_sequence(inside.at("steps"), spec.steps)
-    if spec.max > 1 and not spec.isolate and not here.is_lost("isolate"):
+    if spec.max != 1 and not spec.isolate and not here.is_lost("isolate"):
         shared = here.sessions.shared_by_items(inner.valid, here.site)
         _check_together(here, inner, shared, "leave out max, so that the items run one at a time")
     step = model.ForEachStep(
         items=items,
         steps=inner.steps,
-        max_parallel=spec.max,
+        max_parallel=_literal(spec.max) or 1,
+        computed=_computed(here, max=spec.max),
         require=spec.require,
         isolate=spec.isolate,
         **here.common,
@@ -353,8 +393,9 @@ def _best_of(here: StepCursor, spec: formats.BestOf) -> PlannedStep:
     judge = None if spec.judge is None else best_of.plan_judge(here, spec.judge, here.common)
     step = model.BestOfStep(
         steps=inner.steps,
-        count=spec.count,
-        max_parallel=spec.max,
+        count=_literal(spec.count) or 1,
+        max_parallel=_literal(spec.max),
+        computed=_computed(here, count=spec.count, max=spec.max),
         verification=best_of.plan_check(here.at("verify"), spec.verify),
         judge=judge,
         task=spec.task,

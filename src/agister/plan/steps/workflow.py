@@ -145,7 +145,8 @@ class WorkflowPlanner:
             outputs[planner.node] = output_shape(work)
             if step and step.writes and not is_join and len(nodes) > 1:
                 message = f"{step.work.label} is a writer, which cannot run beside other nodes"
-                planner.refuse("uses", message, "fan out only readers, and write in the join")
+                fix = "fan out only readers, and write in the join"
+                planner.refuse("uses", message, f"{fix}; or use a parallel step with isolate: true")
         self._outputs |= outputs
         if None in steps:
             return None

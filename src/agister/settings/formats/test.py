@@ -20,6 +20,7 @@ class ScriptedCommand(Fields, frozen=True, kw_only=True):
 
 Ending = Literal["completed", "failed", "interrupted", "refused"]
 StepEnding = Literal["completed", "failed", "interrupted", "refused", "skipped", "not run"]
+Verdict = Literal["won", "passed", "duplicate", "unchanged", "failed", "skipped"]
 
 
 class Expectation(Fields, frozen=True, kw_only=True):
@@ -28,6 +29,7 @@ class Expectation(Fields, frozen=True, kw_only=True):
     status: Ending = "completed"
     error: str | None = None
     steps: dict[str, StepEnding] = {}
+    tries: dict[str, Verdict] = {}
     output: Any = None
     files: dict[str, Any] = {}
 

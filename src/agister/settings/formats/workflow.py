@@ -38,7 +38,7 @@ class Parallel(Fields, frozen=True, kw_only=True):
     """Steps that run together, at most `max` at a time."""
 
     steps: "list[Step]"
-    max: Positive | None = None
+    max: Positive | Expression | None = None
     require: Literal["all", "any"] = "all"
     isolate: bool = False
 
@@ -48,7 +48,7 @@ class ForEach(Fields, frozen=True, kw_only=True):
 
     items: Expression = field(name="in")
     steps: "list[Step]"
-    max: Positive = 1
+    max: Positive | Expression = 1
     require: Literal["all", "any"] = "all"
     isolate: bool = False
 
@@ -57,8 +57,8 @@ class BestOf(Fields, frozen=True, kw_only=True):
     """Tries at one task, each in a checkout of its own. Only the winner's changes are kept."""
 
     steps: "list[Step]"
-    count: Positive = 1
-    max: Positive | None = None
+    count: Positive | Expression = 1
+    max: Positive | Expression | None = None
     verify: str | Verification | None = None
     judge: str | None = None
     task: str | None = None

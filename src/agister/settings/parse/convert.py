@@ -151,6 +151,9 @@ class Converter:
         if str in choices:
             other = next(choice for choice in choices if choice is not str)
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
+        if Expression in choices:  # beside a number
+            is_text = isinstance(node.value, str) and not node.value[:1].isdigit()
+            return self.convert(node, Expression if is_text else choices[0], path)
         value = self._tagged(node, choices, path)
         if value is None and self.problems:
             self.lost[path] = self.problems[-1]
