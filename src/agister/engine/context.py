@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from agister.engine.control import Control
+from agister.engine.forks.folders import ForkFolders
 from agister.engine.history import History
 from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
@@ -42,11 +43,12 @@ class PendingRun(Struct, frozen=True):
     workspace: Workspace
     progress: Progress
     overrides: TestOverrides
+    forks: ForkFolders
     outputs: Collection[Path]  # files that the caller is writing, such as its redirected stdout
 
 
 class RunContext(PendingRun, frozen=True):
-    """An admitted run."""
+    """An admitted run. The steps in a fork get a copy with that fork's workspace."""
 
     history: History
     tracker: ContentTracker
@@ -54,6 +56,7 @@ class RunContext(PendingRun, frozen=True):
     command_inputs: CommandInputs
     ignored: IgnoredWatch
     readers: OutputReaders
+    input_files: list[Path]
 
 
 def context_of(
@@ -73,4 +76,5 @@ def context_of(
         command_inputs=CommandInputs(recorder, workspace, run.store.home, input_files),
         ignored=ignored,
         readers=readers,
+        input_files=input_files,
     )

@@ -11,6 +11,7 @@ from agister.common.threads import in_thread
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.record import events
+from agister.record.model import RUN_FORK, fork_named
 
 CHANGES = "changes.patch"
 
@@ -41,6 +42,10 @@ class RunFinisher:
         status = error.status if error else "completed"
         if status == "refused" and run.progress.any_program_ran:
             status = "failed"
+        if admitted and not run.request.dry_run:
+            # A refused resume leaves the forks that it found to the next one.
+            is_done = status == "completed" or (status == "refused" and not run.request.resume)
+            await run.forks.clear(keep_checkouts=not is_done)
         content, head = run.workspace.on_disk if record.in_place else None, run.workspace.head
         stored = recorder.stored(error)
         await self._end(events.RunFinished(status, stored, output, content, changed, head, ignored))
@@ -59,6 +64,11 @@ class RunFinisher:
 
     def _save_changes(self, tracker: ContentTracker) -> list[str]:
         """Save the run's whole patch, and return the files that it changed."""
+        if self._run.request.worktree:  # the end of its fork has saved the patch
+            fork = fork_named(self._run.recorder.record, RUN_FORK)
+            if fork and fork.result == fork.base:
+                self._run.recorder.emit(events.NoChanges())
+            return fork.files_changed if fork else []
         tracker.note_set_aside()
         self._warn_of_edits_aside()
         run, workspace = self._run, self._run.workspace

@@ -5,15 +5,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agister.engine.input_records import InputValue
-from agister.plan.model import Step
+from agister.engine.workspace.workspace import Workspace
+from agister.plan.model import BaseStep, Step
 from agister.record.council import Council
-from agister.record.model import Approval, Call, Transition
+from agister.record.model import Approval, Call, Fork, Selection, Transition
 from agister.record.run_folder import RunFolder
 
 
 class EarlierCall(NamedTuple):
     call: Call
     run: RunFolder
+
+
+class EarlierFork(NamedTuple):
+    fork: Fork
+    run: RunFolder  # the last that has it
 
 
 class Spent(NamedTuple):
@@ -29,7 +35,7 @@ class History:
     has_foreign_changes = False  # a person changed the worktree since the resumed run stopped
 
     def lookup(
-        self, name: str, step: Step, key: Mapping[str, str], *, reusable: bool
+        self, name: str, step: BaseStep, key: Mapping[str, str], *, reusable: bool
     ) -> EarlierCall | str | None:
         """Return the recorded step with this key, or else the reason for a miss, if any."""
         return None
@@ -95,3 +101,25 @@ class History:
     def revert_of(self, step: str) -> Transition | None:
         """Return the revert of the step that the resumed run had at least begun."""
         return None
+
+    def was_tolerated(self, step: str) -> bool:
+        """Tell whether the resumed run went on past a failure of this step, or of one around it."""
+        return False
+
+    def fork(self, name: str) -> EarlierFork | None:
+        """Return the fork that the resumed run had for this step or item."""
+        return None
+
+    def require_open(self, step: str) -> None:
+        """Raise if the step is new to a fork that has ended, and whose steps are only copied."""
+
+    def selection(self, step: str) -> Selection | None:
+        """Return what a `best_of` step of the resumed run had chosen."""
+        return None
+
+    def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> "History":
+        """Return the history for a fork's steps. `resumed` is the fork that they go on in.
+
+        If the workspace has no checkout, that fork has ended, and its steps are only copied.
+        """
+        return self

@@ -130,7 +130,7 @@ class Values:
         else:
             path = cwd / _expand_home(as_text(path_or_text))
             if self._request.confined and "${" in source.path:
-                _check_inside(path, self._workspace.root, as_text(path_or_text))
+                _check_inside(path, self._workspace.origin.root, as_text(path_or_text))
             self.files.append(path)
             data = self._read(path, as_text(path_or_text))
             try:
@@ -168,7 +168,7 @@ class Values:
         except OSError as error:
             cause = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
             raise RunError("input", cause, "give a readable file", _AS_TEXT) from None
-        if not path.is_file():
+        if not place.is_file():
             self._read_once[path] = data
         return data
 

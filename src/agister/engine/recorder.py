@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from agister.common.errors import RunError, reason
@@ -15,7 +16,7 @@ from agister.engine.limits import Limits
 from agister.record import events
 from agister.record.errors import stored_error
 from agister.record.journal import Journal, Writer, storage_error
-from agister.record.model import Artifact, Definition, Error, Record
+from agister.record.model import RUN_FORK, Artifact, Definition, Error, Record
 from agister.record.store import Store
 from agister.settings.catalog import Document
 
@@ -127,6 +128,15 @@ class Recorder:
 def file_stem(step: str) -> str:
     stem = step.replace("/", ".")
     return stem if len(stem) <= 120 else f"{stem[:100]}.{hex_of(digest(stem))[:16]}"
+
+
+def fork_stem(name: str) -> str:
+    """Name a fork's folders. Only the whole run's has no dot, so no step's can be the same."""
+    return "run" if name == RUN_FORK else file_stem(name)
+
+
+def fork_scratch(scratch: Path, name: str) -> Path:
+    return scratch / "forks" / fork_stem(name)
 
 
 def definitions_of(documents: list[Document]) -> list[Definition]:

@@ -18,6 +18,7 @@ from agister.engine.control import Control, cancelled
 from agister.engine.errors import as_run_error
 from agister.engine.fail_if import apply_rule
 from agister.engine.finish import RunFinisher
+from agister.engine.forks.folders import ForkFolders
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
@@ -112,6 +113,8 @@ class Runner:
         programs.env |= self._request.env
         recorder = Recorder(store, journal, limits, Redactor(programs.env))
         self._scratch = recorder.scratch
+        forks = ForkFolders(self._store.home, recorder.run_id)
+        held.callback(forks.unlock)
         return PendingRun(
             request=self._request,
             store=self._store,
@@ -122,6 +125,7 @@ class Runner:
             workspace=workspace,
             progress=Progress(),
             overrides=self._overrides,
+            forks=forks,
             outputs=self._outputs,
         )
 
@@ -174,6 +178,8 @@ class Runner:
 
 async def _leave_worktree(run: RunContext, outcome: Outcome) -> None:
     """Bring the worktree to the logical content, unless a failed run would drop work by that."""
+    if run.request.worktree:
+        return
     if run.request.dry_run:
         if not outcome.error and not run.progress.any_step_not_reused:
             await in_thread(lambda: run.tracker.forecast(None))

@@ -1,5 +1,6 @@
 """Run one step of any kind: its condition, its events, its runner and its `on_failure`."""
 
+from functools import partial
 from typing import assert_never
 
 from agister.common.errors import RunError
@@ -11,7 +12,7 @@ from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import CallRunner
 from agister.engine.steps.child import run_child
 from agister.engine.steps.command import CommandRunner
-from agister.engine.steps.host import condition_holds, wait_to_start
+from agister.engine.steps.host import StepRunner, condition_holds, wait_to_start
 from agister.engine.steps.loops import run_for_each, run_repeat
 from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_parallel
@@ -31,9 +32,15 @@ class Walker:
         self.run = run
         self._session = session
 
+    def within(self, fork: RunContext) -> "Walker":
+        return Walker(fork)
+
     async def run_step(
         self, step: model.Step, frame: Frame, previous: Outcome | None = None
     ) -> Outcome:
+        return await self.run_with(step, frame, partial(self._dispatch, step, previous))
+
+    async def run_with(self, step: model.BaseStep, frame: Frame, runner: StepRunner) -> Outcome:
         run, name = self.run, frame.prefix + step.node
         try:
             await wait_to_start(run, name, frame.limits)
@@ -42,7 +49,7 @@ class Walker:
         run.recorder.emit(events.StepStarted(step.kind), name)
         mark = RevertPoint(run)
         frame = frame._replace(reusable=frame.reusable and step.reusable)
-        outcome = await self._attempt(step, name, frame, previous or Outcome())
+        outcome = await self._attempt(step, name, frame, runner)
         if isinstance(step, model.CallStep) and (outcome.session or outcome.unknown):
             frame.sessions[step.session] = outcome.session or AgentSession(needs=outcome.unknown)
         failure = outcome.error
@@ -58,14 +65,14 @@ class Walker:
         return outcome if stop.kind == failure.kind else outcome._replace(error=stop)
 
     async def _attempt(
-        self, step: model.Step, name: str, frame: Frame, previous: Outcome
+        self, step: model.BaseStep, name: str, frame: Frame, runner: StepRunner
     ) -> Outcome:
         """Run a step if its condition holds, and turn what it raises into an outcome."""
         run, condition = self.run, step.condition
         try:
             if condition and not condition_holds(run, condition, "if", name, step.site, frame):
                 return Outcome(skipped=True)
-            return await self._dispatch(with_numbers(step, frame.names), name, frame, previous)
+            return await runner(name, frame)
         except RunError as error:
             return Outcome(error=error)
         except OSError as error:  # a task group would wrap it, and it would look like a bug
@@ -80,12 +87,13 @@ class Walker:
             return Outcome(unknown=undecided.step)
 
     async def _dispatch(
-        self, step: model.Step, name: str, frame: Frame, previous: Outcome
+        self, step: model.Step, previous: Outcome | None, name: str, frame: Frame
     ) -> Outcome:
+        step = with_numbers(step, frame.names)
         match step:
             case model.CallStep():
                 return await CallRunner(
-                    self.run, step, name, frame, previous, self._session
+                    self.run, step, name, frame, previous or Outcome(), self._session
                 ).perform()
             case model.CommandStep():
                 return await CommandRunner(self.run, step, name, frame).perform()
@@ -97,12 +105,18 @@ class Walker:
                 from agister.engine.council.step import run_council
 
                 return await run_council(self, step, name, frame)
+            case model.ParallelStep(isolate=True):
+                from agister.engine.forks.isolate import run_isolated_parallel
+
+                return await run_isolated_parallel(self, step, name, frame)
             case model.ParallelStep():
                 return (await run_parallel(self, step, frame.under(name)))[0]
             case model.ForEachStep():
                 return await run_for_each(self, step, name, frame)
             case model.BestOfStep():
-                raise NotImplementedError
+                from agister.engine.forks.best_of import BestOfRunner
+
+                return await BestOfRunner(self, step, name, frame).perform()
             case model.RepeatStep():
                 return await run_repeat(self, step, name, frame)
             case model.BranchStep():
@@ -110,7 +124,7 @@ class Walker:
             case _:
                 assert_never(step)
 
-    async def _record_end(self, step: model.Step, name: str, outcome: Outcome) -> None:
+    async def _record_end(self, step: model.BaseStep, name: str, outcome: Outcome) -> None:
         recorder = self.run.recorder
         if recorder.journal.is_open(name):  # a call or a command that started has ended itself
             # A group's output only repeats those of its steps, which are already recorded.

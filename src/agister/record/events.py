@@ -195,6 +195,7 @@ class WorktreeMoved(Event, tag="WORKTREE_MOVED"):
 
 class FilesSetAside(Event, tag="FILES_SET_ASIDE"):
     paths: list[str]
+    workspace: str | None = None
 
 
 class ForkOpened(Event, tag="FORK_OPENED"):

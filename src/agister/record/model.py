@@ -320,7 +320,8 @@ class Fork(Struct, kw_only=True):
     base: str  # the content that it was made from
     head: str | None = None
     head_after: str | None = None
-    content: ContentIds = field(default_factory=ContentIds)  # after its set-up, and as last seen
+    content: ContentIds = field(default_factory=ContentIds)  # when it was ready, and as last seen
+    set_aside: list[str] = []
     status: str = "running"
     error: Error | None = None
     tolerated: bool = False  # it failed, and its group went on
@@ -438,7 +439,12 @@ def all_inputs(record: Record) -> list[Input]:
     return [item for inputs in inputs_by_step(record).values() for item in inputs]
 
 
-def has_unrecorded_changes(record: Record) -> bool:
+def calls_in(record: Record, workspace: str | None) -> list[Call]:
+    """Return the calls that have ended in a fork, or for None in the run's own worktree."""
+    return [call for call in record.calls if call.workspace == workspace]
+
+
+def has_unrecorded_changes(record: Record, workspace: str | None = None) -> bool:
     """Whether a writer ended without a content id: its runner died, or git had to be ended."""
-    ended = (call for call in record.calls if call.writes and call.status not in LIVE)
+    ended = (c for c in calls_in(record, workspace) if c.writes and c.status not in LIVE)
     return any(call.content.before and not call.content.after for call in ended)

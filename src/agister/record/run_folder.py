@@ -89,13 +89,16 @@ class RunFolder(NamedTuple):
         return {call.step: call for call in calls[:vouched_for]}
 
     def transitions(self) -> Iterator[Transition]:
-        """Yield every recorded change of content, those of calls included."""
+        """Yield every recorded change of content, those of calls and forks included."""
         yield from self.record.transitions
         for call in self.record.calls:
             before, after = call.content.before, call.content.after
             if call.patch and before and after:
                 is_own = call.writes and not call.foreign
                 yield Transition(before, after, call.patch, call.step, is_own)
+        for fork in self.record.forks:
+            if fork.patch and fork.result:
+                yield Transition(fork.base, fork.result, fork.patch, fork.name, own=True)
 
 
 def readable_runs(store: Store, run_ids: Iterable[str]) -> Iterator[RunFolder]:

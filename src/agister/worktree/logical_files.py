@@ -18,6 +18,13 @@ class LogicalFiles:
         self._ahead: set[str] = set()  # the disk has a state that the run has not reached yet
         self._recorded: set[tuple[str, object]] = set()
 
+    def copy(self) -> "LogicalFiles":
+        """Return states that can be moved on separately, over the same files on disk."""
+        copy = LogicalFiles(self._disk)
+        copy.wanted, copy._seen = dict(self.wanted), dict(self._seen)
+        copy._ahead, copy._recorded = set(self._ahead), set(self._recorded)
+        return copy
+
     def note_recorded(self, changes: FileChanges) -> None:
         self._recorded |= {(p, state.bytes_id) for p, pair in changes.items() for state in pair}
 

@@ -62,8 +62,15 @@ class Objects:
 
     def borrow(self, repository: Repository) -> None:
         self.borrowed.append(Borrowed(repository, keep_open=len(self.borrowed) < _MAX_OPEN))
+        self._add_alternate(repository.common_dir / "objects")
+
+    def read_also(self, other: "Objects") -> None:
+        """Read the objects of another scratch store, which has to outlast this one."""
+        self._add_alternate(other._folder)
+
+    def _add_alternate(self, store: Path) -> None:
         with (self._folder / "info/alternates").open("ab") as alternates:
-            alternates.write(os.fsencode(repository.common_dir / "objects") + b"\n")
+            alternates.write(os.fsencode(store) + b"\n")
 
     def copy_in(self, trees: Iterable[str], copied: Iterable[str]) -> None:
         """Copy the objects of `trees`, less those of `copied`, so they outlast their repository."""

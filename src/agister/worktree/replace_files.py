@@ -45,6 +45,7 @@ class Swap:
 
     def __enter__(self) -> Self:
         try:
+            self._pointer.parent.mkdir(exist_ok=True)  # a fork has no hold, which makes it
             write_atomically(self._pointer, self._folder.name.encode(), mode=0o644, sync=True)
             self._folder.mkdir(mode=0o700)
             (self._folder / ".gitignore").write_text("*\n")

@@ -91,9 +91,14 @@ class WorkflowAdmission:
             await guard(context, plan, limits)
         if start.resume:
             start.resume.check_for_shifts(plan, project.settings)
+        perform: Callable[..., Awaitable[Outcome]] = run_workflow
+        if request.worktree:
+            from agister.engine.forks.whole_run import run_workflow_in_fork
+
+            perform = run_workflow_in_fork
         return Admitted(
             context,
-            partial(run_workflow, Walker(context, start.session), plan, params),
+            partial(perform, Walker(context, start.session), plan, params),
             None if "timeout" in request.replaced_limits else plan.timeout,
             None if "max_cost_usd" in request.replaced_limits else plan.max_cost_usd,
             fail_if,
@@ -117,6 +122,11 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()
     )
     documents = [*resolution.documents.values(), *options]
+    if plan and preflight.makes_forks(plan, request):
+        from agister.engine.forks.checkout import fork_setup
+
+        run.forks.settings = settings
+        documents += fork_setup(settings).documents
     for source in (source for document in documents for source in document.sources):
         run.recorder.journal.keep_definition(source.digest, source.data)
     run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
@@ -156,7 +166,9 @@ def _open(run: PendingRun, plan: Plan, start: StartingState) -> RunContext:
 def _hold_for(run: PendingRun, plan: Plan) -> Hold | None:
     repository, request = run.workspace.repository, run.request
     writes = (plan.writes or request.rewind) and not request.dry_run  # a rewind writes by itself
-    return Hold(repository, run.recorder.run_id, writes=writes) if repository else None
+    if repository is None or request.worktree:
+        return None
+    return Hold(repository, run.recorder.run_id, writes=writes)
 
 
 def _seats(plan: Plan) -> list[Seat]:

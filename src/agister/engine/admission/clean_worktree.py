@@ -10,8 +10,8 @@ from agister.plan.model import Plan
 def require_clean(run: PendingRun, plan: Plan, inputs: set[str], *, logically: bool) -> None:
     """With `logically`, judge the earlier run's initial content in place of what is on disk."""
     workspace = run.workspace
-    needing = [call.work.name for call in plan.calls() if call.work.needs_clean]
-    if not needing or run.request.allow_dirty:
+    needing = [call.work.name for call in plan.calls_outside_forks() if call.work.needs_clean]
+    if not needing or run.request.allow_dirty or run.request.worktree:
         return
     if logically:
         committed = workspace.content.of_commit(workspace.head)

@@ -33,6 +33,12 @@ class Continuation:
             cause = f"process {step.work.name} is fresh-only"
             raise _refusal("link", cause, "give it session: resumable")
         self.latest = latest = _latest_in_session(run, earlier_run(run, "continue", name))
+        if latest.request.worktree:
+            cause = f"run {latest.run_id} worked in a fork, which no other run can enter"
+            raise _refusal("link", cause)
+        if run.request.worktree:
+            cause = "a session cannot go on in a fork"
+            raise _refusal("link", cause, Fix("leave out {option}", "worktree"))
         if latest.status in LIVE:
             raise _refusal("link", f"run {latest.run_id} has not finished", "wait for it")
         if len(latest.calls) != 1 or not latest.calls[0].turns or latest.in_place is None:

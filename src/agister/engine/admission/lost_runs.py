@@ -9,7 +9,7 @@ from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
-from agister.engine.workspace.step_files import save_for_lost_step
+from agister.engine.workspace.step_files import save_for_lost_steps
 from agister.record import events
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader, UnreadableLog
@@ -61,7 +61,7 @@ async def _finish(run: PendingRun, run_id: str, roots: set[Path], limits: Limits
                 raise _cannot_end(run_id, survivors)
             return
         if journal.record.status in LIVE:
-            await in_thread(lambda: save_for_lost_step(journal, store.scratch(run_id)))
+            await in_thread(lambda: save_for_lost_steps(journal, store.scratch(run_id)))
             journal.emit(lost_event())
             await journal.sync()
             place = journal.record.in_place

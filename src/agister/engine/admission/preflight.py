@@ -105,9 +105,17 @@ class InputPrecheck:
         return values
 
 
-def check_git(workspace: Workspace, plan: Plan) -> None:
+def makes_forks(plan: Plan, request: Request) -> bool:
+    return request.worktree or any(step.forks for step in model.steps_in(plan.steps))
+
+
+def check_git(workspace: Workspace, plan: Plan, request: Request) -> None:
     """Refuse a plan that needs git outside a git worktree."""
+    if request.worktree:
+        workspace.need_git("the run is to work in a fork")
     for step in model.steps_in(plan.steps):
+        if step.forks:
+            workspace.need_git(f"step {step.node} works in forks")
         if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
             need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
             workspace.need_git(f"process {step.work.name} {need}")

@@ -9,7 +9,7 @@ from agister.common.text import listing
 from agister.engine.admission.clean_worktree import require_clean
 from agister.engine.admission.continuation import Continuation
 from agister.engine.admission.links import links_of
-from agister.engine.admission.preflight import InputPrecheck, check_git
+from agister.engine.admission.preflight import InputPrecheck, check_git, makes_forks
 from agister.engine.agent.session import AgentSession
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.history import History
@@ -57,7 +57,7 @@ class StartingState:
         history = self._reuse or self.resume or History()
         sources = InputSources(run.request, workspace, run.recorder, history, {})
         self._undo_unfinished_move()
-        check_git(workspace, plan)
+        check_git(workspace, plan, run.request)
         # After an earlier run, the worktree may be ahead of what the first steps are to read.
         is_resumed = bool(self.resume and earlier)
         precheck = InputPrecheck(sources, strict=not (self._reuse or is_resumed))
@@ -65,20 +65,21 @@ class StartingState:
         self._inputs = relative(precheck.files, workspace.root)
         workspace.is_settings = settings_test(run.recorder.record, run.store.home, workspace.root)
         own_files = [*([] if is_resumed else precheck.files), *run.outputs]
-        writes = plan.writes or run.request.rewind
+        writes = (plan.writes or run.request.rewind) and not run.request.worktree
         is_excluded = self._exclusion_test(own_files, earlier)
         workspace.open(run.recorder.scratch, is_excluded, writes=writes)
         self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
-        place = workspace.describe("exclusive" if writes else "shared")
+        hold = "exclusive" if writes else "shared"
+        place = workspace.describe(None if run.request.worktree else hold)
         run.recorder.emit(events.RunAdmitted(place, self._links))
         self._save_beginning(context)
         return context
 
     def _undo_unfinished_move(self) -> None:
         run, repository = self._run, self._run.workspace.repository
-        if repository is None or run.request.dry_run:
+        if repository is None or run.request.dry_run or run.request.worktree:
             return
         cause = "an earlier run died while it replaced files"
         try:
@@ -99,6 +100,7 @@ class StartingState:
         if request.resume:
             self.resume = ResumeHistory(run, request.resume)
             self._links["resumed_from"] = Link(request.resume)
+            run.forks.take_over([stored.record for stored in self.resume.runs])
             records = [stored.record for stored in self.resume.runs if stored.record.in_place]
         if request.reuse and not records:
             try:
@@ -163,7 +165,8 @@ class StartingState:
         workspace = run.workspace
         if self.resume:
             self.resume.carry_over(run.tracker)
-        if workspace.initial is None or not self._plan.writes or run.request.dry_run:
+        is_needed = self._plan.writes or makes_forks(self._plan, run.request)
+        if workspace.initial is None or not is_needed or run.request.dry_run:
             return
         if not any(edge.after == workspace.initial for edge in run.recorder.record.transitions):
             committed = workspace.content.of_commit(workspace.head)

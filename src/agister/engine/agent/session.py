@@ -55,7 +55,7 @@ class AgentSession(Struct):
         except AgisterError:
             return False
         same_folder = maker.request.agent_subpath == subpath
-        if not (same_folder and workspace.is_same_worktree(maker.in_place)):
+        if not (same_folder and workspace.is_where_it_worked(maker)):
             return False
         for run_id in store.ids(since=made_by):
             try:

@@ -7,6 +7,7 @@ from msgspec import structs
 from agister.common.files import hex_of
 from agister.engine.history import EarlierCall
 from agister.engine.recorder import Recorder
+from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.model import Artifact, Call, Cost, Input, Spend
 from agister.record.run_folder import RunFolder
@@ -33,9 +34,9 @@ def _own_files(call: Call) -> list[Artifact]:
     return [artifact for artifact in (call.patch, call.history, *listed, *turns) if artifact]
 
 
-def copy_recorded_step(recorder: Recorder, root: Path, recorded: EarlierCall) -> None:
+def copy_recorded_step(recorder: Recorder, workspace: Workspace, recorded: EarlierCall) -> None:
     """Copy a step's files and record it as reused. Raises DamagedFile before recording any."""
-    call, source = recorded
+    (call, source), root = recorded, workspace.origin.root
     files = {artifact: source.read(artifact.path, artifact.digest) for artifact in _own_files(call)}
     definitions = {
         d.digest: source.read(f"definitions/{hex_of(d.digest)}", d.digest) for d in call.definitions
@@ -51,6 +52,7 @@ def copy_recorded_step(recorder: Recorder, root: Path, recorded: EarlierCall) ->
     copy = structs.replace(
         call,
         inputs=[_copy_input(recorder, root, source, item, call.step) for item in call.inputs],
+        workspace=workspace.name,
         reused_from=source.record.run_id,
         made_by=call.made_by or source.record.run_id,
         saved=call.saved or Spend(call.result.cost, call.result.timing.seconds or 0.0),

@@ -35,7 +35,7 @@ def _written_otherwise(
     if then == now:
         return []
     disk, differing = workspace.disk(), []
-    is_here = workspace.is_same_worktree(recorded.run.record.in_place)
+    is_here = workspace.is_where_it_worked(recorded.run.record)
     for path in then.keys() | now.keys():
         expected = then[path].after if path in then else now[path].before
         state = workspace.files.wanted.get(path, disk.state(path))

@@ -17,6 +17,7 @@ from agister.engine.replay.key_fields import for_key
 from agister.engine.workspace.excluded_files import relative
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
+from agister.record.model import Fork
 from agister.settings.catalog import Document
 from agister.settings.formats.process import Process
 
@@ -90,7 +91,7 @@ def call_key(
     for value in values:
         key[_label(value, step)] = digest(value.text)
     key[_ORDER] = _of([value.name for value in values])
-    handed = relative((value.path for value in values if value.path), workspace.root)
+    handed = relative((value.path for value in values if value.path), workspace.origin.root)
     params = (value.text for value in values if value.source == "param")
     written = "\n".join((*settings.values(), str(step.given), str(rendered), *params))
     named = workspace.excluded.named_in(written, [value.text for value in values])
@@ -98,6 +99,11 @@ def call_key(
     key |= {part: _of(value) for part, value in rendered.items()}
     key["the session that it continues"] = digest(transcript)
     return key | _state(workspace, content)
+
+
+def adoption_key(fork: Fork, workspace: Workspace, content: str | None) -> dict[str, str]:
+    changes = _of([fork.base, fork.result, fork.files and fork.files.digest])
+    return {"the changes that it adopts": changes, **_state(workspace, content)}
 
 
 def command_key(

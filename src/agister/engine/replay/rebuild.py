@@ -1,5 +1,6 @@
 """Rebuild the contents that an earlier run went through, from its patches."""
 
+import copy
 from collections import deque
 from collections.abc import Iterable
 
@@ -25,6 +26,12 @@ class Trees:
             for edge in run.transitions():
                 self._links.setdefault(edge.before, []).append((edge.after, edge, run))
                 self._links.setdefault(edge.after, []).append((edge.before, edge, run))
+
+    def for_workspace(self, fork: Workspace) -> "Trees":
+        """Return the same patches for a fork, which can read what has been rebuilt here."""
+        forked = copy.copy(self)
+        forked._objects, forked._known = fork.objects, {*self._known, fork.on_disk or ""}
+        return forked
 
     def add(self, content: str) -> None:
         self._known.add(content)

@@ -43,6 +43,7 @@ def reuse_request(request: Request, store: Store) -> Request:
     request = structs.replace(
         request,
         workflow=request.workflow or record.workflow,
+        worktree=request.worktree or record.request.worktree,
         reuse=record.run_id if in_store else str(source.folder),
     )
     if request.workflow != record.workflow:

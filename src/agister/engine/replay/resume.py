@@ -1,5 +1,6 @@
 """`runs resume`: go on from where an earlier run stopped. It never moves the worktree."""
 
+import copy
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,13 +10,15 @@ from typing import Any
 
 from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.engine.context import PendingRun
-from agister.engine.history import EarlierCall, History, Spent
+from agister.engine.history import EarlierCall, EarlierFork, History, Spent
 from agister.engine.input_records import InputValue
 from agister.engine.replay.item_numbers import item_numbers
 from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
+from agister.engine.replay.tolerated import gone_past
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
+from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import Text
 from agister.plan.model import Plan, Step
 from agister.record import events
@@ -27,11 +30,14 @@ from agister.record.log.reader import LogReader
 from agister.record.model import (
     LIVE,
     Approval,
+    Fork,
     InPlace,
     Message,
     Record,
+    Selection,
     Spend,
     Transition,
+    calls_in,
     has_unrecorded_changes,
     inputs_by_step,
     spend_of,
@@ -67,7 +73,7 @@ def already_resumed(run_id: str, successor: Record) -> RunError:
 
 def ended_on_a_repeated_command(record: Record) -> bool:
     """Tell whether a run's last step ran at its own content, and the worktree was put back."""
-    last, place = record.calls[-1] if record.calls else None, record.in_place
+    last, place = next(reversed(calls_in(record, None)), None), record.in_place
     if "reused_from" not in record.links or not (last and place) or last.kind != "command":
         return False
     on_disk = (content for edge in record.transitions for content in (edge.before, edge.after))
@@ -95,26 +101,9 @@ def _latest_calls(runs: list[RunFolder]) -> dict[str, EarlierCall]:
     latest: dict[str, EarlierCall] = {}
     for stored in runs:
         for call in stored.record.calls:
-            if call.turns or call.kind == "command" or call.step not in latest:
+            if call.turns or call.kind != "call" or call.step not in latest:
                 latest[call.step] = EarlierCall(call, stored)
     return latest
-
-
-def _gone_past(record: Record) -> Iterator[str]:
-    """Yield the steps whose failure did not stop the run."""
-    yield from (state.step for state in record.steps if state.tolerated)
-    # `require: any` says so only when its last item ends. But nothing runs beside a writer, so
-    # work that was completed after a failure, where one of the two writes, shows it too.
-    groups = (state for state in record.steps if state.kind in ("for_each", "parallel"))
-    failed_groups = tuple(f"{state.step}/" for state in groups if state.status == "failed")
-    any_after = writer_after = False
-    for call in reversed(record.calls):
-        if call.status == "completed":
-            any_after, writer_after = True, writer_after or call.writes
-        elif call.step.startswith(failed_groups):
-            continue
-        elif writer_after or (any_after and call.writes):
-            yield call.step
 
 
 class ResumeHistory(History):
@@ -124,15 +113,61 @@ class ResumeHistory(History):
     def __init__(self, run: PendingRun, run_id: str) -> None:
         self._request, self._limits = run.request, run.limits
         self._recorder, self._workspace = run.recorder, run.workspace
-        self.runs = _lineage(run.store, run_id)
-        self.source = self.runs[-1]
-        self._records = records = [stored.record for stored in self.runs]
-        self._calls = _latest_calls(self.runs)
-        self._tolerated = {step for record in records for step in _gone_past(record)}
-        self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
         self._disowned: set[str] = set()
         self._trees: Trees | None = None
         self._head_moved = False
+        self._ended_fork: Fork | None = None  # whose steps this history only copies
+        self._since: dict[str, ResumeHistory] = {}  # without the runs before one, by that run
+        self._read(_lineage(run.store, run_id))
+
+    def _read(self, runs: list[RunFolder]) -> None:
+        self.runs, self.source = runs, runs[-1]
+        self._records = records = [stored.record for stored in runs]
+        self._calls = _latest_calls(runs)
+        self._forks = {f.name: EarlierFork(f, run) for run in runs for f in run.record.forks}
+        self._tolerated = {step for record in records for step in gone_past(record)}
+        self._approvals = {a.step: a for record in records for a in record.approvals if a.decision}
+
+    def fork(self, name: str) -> EarlierFork | None:
+        return None if name in self._disowned else self._forks.get(name)
+
+    def require_open(self, step: str) -> None:
+        if (fork := self._ended_fork) is None:
+            return
+        states = (state for record in self._records for state in record.steps)
+        if fork.error or any(state.step == step and state.tolerated for state in states):
+            raise RunError("command", "it could not start in the run being resumed")
+        cause = Cause(f"{step} was added to {fork.name}, which had ended")
+        self._limits.stop(error := shift_error(fork.name, cause, self._request))
+        raise error
+
+    def selection(self, step: str) -> Selection | None:
+        made = (each for record in reversed(self._records) for each in record.selections)
+        return next((selection for selection in made if selection.step == step), None)
+
+    def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> History:
+        if resumed is None:
+            fresh = History()
+            fresh.may_supply_steps = True  # admission has left its checks to each call
+            return fresh
+        forked = copy.copy(self._from_run(resumed.fork.made_by))
+        forked._workspace, forked._head_moved, forked.has_foreign_changes = workspace, False, False
+        if workspace.repository:
+            forked._trees = self._trees and self._trees.for_workspace(workspace)
+        else:
+            forked._trees, forked._ended_fork = None, resumed.fork
+        return forked
+
+    def _from_run(self, run_id: str) -> "ResumeHistory":
+        """Leave out earlier runs: what they did in a fork was dropped when it was begun again."""
+        ids = [record.run_id for record in self._records]
+        if run_id not in ids[1:]:
+            return self
+        if run_id not in self._since:
+            later = self._since[run_id] = copy.copy(self)
+            later._read(self.runs[ids.index(run_id) :])
+            later._calls = {name: c for name, c in later._calls.items() if name in self._calls}
+        return self._since[run_id]
 
     def spent(self, step: str) -> Spent:
         calls = (call for record in self._records for call in record.calls)
@@ -173,12 +208,13 @@ class ResumeHistory(History):
         workspace, place = self._workspace, record.in_place
         if place is None or place.content.before is None or workspace.on_disk is None:
             return False
-        self._check_worktree(record, place)
+        if not self._request.worktree:
+            self._check_worktree(record, place)
         ignored.go_on_from(self.source)
         self._trees = Trees(workspace, self.runs)
         if self._trees.rebuild(place.content.before):
             workspace.initial = place.content.before
-        elif any(call.writes for each in self._records for call in each.calls):
+        elif self._forks or any(call.writes for each in self._records for call in each.calls):
             cause = f"the patches of run {record.run_id} are damaged"
             raise RunError("worktree", cause, "start a fresh run")
         return True
@@ -187,7 +223,7 @@ class ResumeHistory(History):
         workspace = self._workspace
         # A runner that died while it took a step back may have moved the files and not said so.
         expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
-        last = record.calls[-1] if record.calls else None
+        last = next(reversed(calls_in(record, None)), None)
         was_reusing = last is None or last.reused_from or ended_on_a_repeated_command(record)
         if "reused_from" in record.links and was_reusing:
             logical = last.content.after if last else place.content.before
@@ -227,14 +263,18 @@ class ResumeHistory(History):
     def rebuild(self, content: str | None) -> bool:
         return content is not None and self._trees is not None and self._trees.rebuild(content)
 
-    def _was_tolerated(self, step: str) -> bool:
+    def was_tolerated(self, step: str) -> bool:
+        if self._ended_fork:
+            return True
         parts = step.split("/")
         return any("/".join(parts[:end]) in self._tolerated for end in range(1, len(parts) + 1))
 
     def finished(self, name: str, kind: str) -> EarlierCall | None:
         """Return the recorded step if it completed, or if the run went on past its failure."""
         recorded = self.last_try(name, kind)
-        stands = recorded and (recorded.call.status == "completed" or self._was_tolerated(name))
+        if recorded is None:
+            self.require_open(name)
+        stands = recorded and (recorded.call.status == "completed" or self.was_tolerated(name))
         return recorded if stands else None
 
     def last_try(self, name: str, kind: str) -> EarlierCall | None:
@@ -289,7 +329,7 @@ class ResumeHistory(History):
         answer = self._approvals.get(step)
         if answer and answer.question != question:
             return None
-        if not self._was_tolerated(step):
+        if not self.was_tolerated(step):
             return answer if answer and answer.decision == "approved" else None
         if answer is None and any(a.step == step for r in self._records for a in r.approvals):
             cause = "the approval got no answer in time in the earlier run"

@@ -1,5 +1,6 @@
 """`--reuse`: take a recorded step in place of making it. A wrong hit is far worse than a miss."""
 
+import copy
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
 from agister.engine.context import PendingRun
-from agister.engine.history import EarlierCall, History
+from agister.engine.history import EarlierCall, EarlierFork, History
 from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import differences
 from agister.engine.replay.rebuild import Trees
@@ -18,12 +19,13 @@ from agister.engine.workspace import command_inputs
 from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.step_files import recorded_changes
-from agister.plan.model import Step
+from agister.engine.workspace.workspace import Workspace
+from agister.plan.model import BaseStep
 from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.council import Council
 from agister.record.fold.council import council_at
-from agister.record.model import Call, all_inputs
+from agister.record.model import RUN_FORK, Call, all_inputs
 from agister.record.run_folder import DamagedFile, RunFolder
 
 
@@ -75,16 +77,32 @@ class ReuseHistory(History):
         """Set the logical content to the earlier run's start. Returns False if that cannot be."""
         workspace, source, files = self._workspace, self.source, self._workspace.files
         content_went_back = self._go_to_first_content(tracker)
-        for call in source.record.calls:
-            with suppress(DamagedFile):  # that step will miss
-                files.earlier[call.step] = recorded_changes(workspace, EarlierCall(call, source))
+        self._read_file_changes()
         if not content_went_back:
             return False
-        if files.go_back(same_worktree=workspace.is_same_worktree(source.record.in_place)):
+        if files.go_back(same_worktree=workspace.is_where_it_worked(source.record)):
             return True
         workspace.initial = workspace.logical = workspace.on_disk  # git does not see some edit
         tracker.outside = []
         return False
+
+    def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> History:
+        forked = copy.copy(self)
+        forked._workspace = workspace
+        forked._trees = self._trees and self._trees.for_workspace(workspace)
+        forked._read_file_changes()
+        return forked
+
+    def _own_calls(self) -> list[Call]:
+        """Return the earlier run's calls in this workspace. A whole run's fork is its worktree."""
+        name = self._workspace.name or RUN_FORK
+        return [call for call in self._calls.values() if (call.workspace or RUN_FORK) == name]
+
+    def _read_file_changes(self) -> None:
+        for call in self._own_calls():
+            with suppress(DamagedFile):  # that step will miss
+                changes = recorded_changes(self._workspace, EarlierCall(call, self.source))
+                self._workspace.files.earlier[call.step] = changes
 
     def _go_to_first_content(self, tracker: ContentTracker) -> bool:
         workspace, place = self._workspace, self.source.record.in_place
@@ -103,7 +121,7 @@ class ReuseHistory(History):
         return True
 
     def lookup(
-        self, name: str, step: Step, key: Mapping[str, str], *, reusable: bool
+        self, name: str, step: BaseStep, key: Mapping[str, str], *, reusable: bool
     ) -> EarlierCall | str:
         """Return the recorded step, or why there is none to take."""
         call = self._calls.get(name)
@@ -151,7 +169,7 @@ class ReuseHistory(History):
 
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
         """Say why a command, or a call's verification, might now end differently."""
-        if not self._workspace.is_same_worktree(self.source.record.in_place):
+        if call.workspace or not self._workspace.is_where_it_worked(self.source.record):
             return "a command is reused only in the worktree that recorded it"
         if self._progress.any_step_not_reused:
             return "a command is reused only until some step really runs"
@@ -192,7 +210,7 @@ class ReuseHistory(History):
 
     def untracked_input(self, path: Path) -> bytes | None:
         """Return the recorded text of an input that was never committed, and so is missing here."""
-        root = self._workspace.root
+        root = self._workspace.origin.root
         if not (path := path.resolve()).is_relative_to(root):
             return None
         name = str(path.relative_to(root))
@@ -207,7 +225,8 @@ class ReuseHistory(History):
 
     def _set_aside_input(self, name: str) -> bytes | None:
         record, place = self.source.record, self.source.record.in_place
-        if place is None or self._workspace.is_same_worktree(place) or name not in place.set_aside:
+        is_here = self._workspace.origin.is_same_worktree(place)
+        if place is None or is_here or name not in place.set_aside:
             return None
         wanted = os.path.normpath(Path(place.path, name))
         inputs = (i for i in all_inputs(record) if i.path and os.path.normpath(i.path) == wanted)
@@ -216,5 +235,5 @@ class ReuseHistory(History):
     def writers_of(self, paths: list[str]) -> list[str]:
         """Name the earlier run's steps that changed these files, and that were not taken."""
         taken = {call.step for call in self._recorder.record.calls}
-        writers = (call for call in self._calls.values() if call.writes and call.step not in taken)
+        writers = (call for call in self._own_calls() if call.writes and call.step not in taken)
         return [call.step for call in writers if set(paths) & set(call.result.files_changed)]

@@ -7,12 +7,12 @@ from agister.common.text import listing
 from agister.engine.agent.verification import committed_error
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.model import Step
+from agister.plan.model import BaseStep
 from agister.record import events
 
 
 class StepEffects(NamedTuple):
-    step: Step
+    step: BaseStep
     name: str
     pins: bool  # whether its process pins the revision
     head_before: str | None

@@ -1,6 +1,7 @@
 """What a step that holds other steps may ask of the walker, and the functions that both use."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Protocol
 
 from agister.engine.context import RunContext
@@ -12,6 +13,8 @@ from agister.plan.expressions.parser import Expression
 from agister.plan.expressions.references import values_read
 from agister.record import events
 
+StepRunner = Callable[[str, Frame], Awaitable[Outcome]]  # takes the step's full name
+
 
 class StepHost(Protocol):
     run: RunContext
@@ -20,6 +23,12 @@ class StepHost(Protocol):
         self, step: model.Step, frame: Frame, previous: Outcome | None = None
     ) -> Outcome:
         """Run and record a step, with its `if` and `on_failure`. A failure is in the outcome."""
+
+    async def run_with(self, step: model.BaseStep, frame: Frame, runner: StepRunner) -> Outcome:
+        """Do the same for a step that the engine adds, and that has a runner of its own."""
+
+    def within(self, fork: RunContext) -> "StepHost":
+        """Return the host for the steps in a fork."""
 
 
 async def wait_to_start(run: RunContext, name: str, limits: Limits) -> None:

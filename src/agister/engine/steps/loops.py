@@ -24,22 +24,39 @@ async def run_for_each(host: StepHost, step: model.ForEachStep, name: str, frame
     numbers = run.history.item_numbers(name, items)
     previous = _outputs(step.steps, {})
 
-    async def run_item(index: int) -> Outcome:
+    def announce(index: int) -> None:
+        item = items[index]
+        started = events.ItemStarted(
+            numbers[index], run.recorder.for_event(item), item_digest(item)
+        )
+        run.recorder.emit(started, name)
+
+    async def run_item(index: int, on: StepHost) -> Outcome:
         nonlocal previous
         number, item = numbers[index], items[index]
-        started = events.ItemStarted(number, run.recorder.for_event(item), item_digest(item))
-        run.recorder.emit(started, name)
         inner = _pass_frame(frame, name, number, previous).seeing(item=item)
-        if step.max_parallel > 1:
-            inner = inner._replace(sessions=dict(frame.sessions))
-        outcome, ended = await run_sequence(host, step.steps, inner)
+        if step.isolate or step.max_parallel > 1:
+            inner = inner._replace(sessions={} if step.isolate else dict(frame.sessions))
+        outcome, ended = await run_sequence(on, step.steps, inner)
         previous = _outputs(step.steps, ended)
         return outcome
 
+    async def start(index: int) -> Outcome:
+        announce(index)
+        if group:
+            return await group.run(str(numbers[index]), partial(run_item, index))
+        return await run_item(index, host)
+
+    group = None
+    if step.isolate:
+        from agister.engine.forks.isolate import IsolatedGroup
+
+        await (group := IsolatedGroup(host, step, name, frame)).begin()
     is_fatal = partial(fails_group, run, step.require, frame.under(name))
-    indexes = range(len(items))
-    ended = await run_many(run, frame.limits, indexes, run_item, step.max_parallel, is_fatal)
+    ended = await run_many(run, frame.limits, range(len(items)), start, step.max_parallel, is_fatal)
     outcomes = dict(zip(map(str, numbers), ended, strict=True))
+    if group:
+        await group.adopt(outcomes)
     return combine(run, outcomes, step.require, frame.under(name), items)
 
 

@@ -10,7 +10,7 @@ from agister.record import events
 
 
 async def tolerate(
-    run: RunContext, step: model.Step, name: str, failed: Outcome, mark: RevertPoint
+    run: RunContext, step: model.BaseStep, name: str, failed: Outcome, mark: RevertPoint
 ) -> Outcome:
     """Let the run go on past a failed step, reverting to `mark` if its `on_failure` says so.
 

@@ -1,4 +1,4 @@
-"""What a call and a command share: each is taken from an earlier run, or run and recorded."""
+"""What calls, commands and adoptions share: each is taken from an earlier run, or else made."""
 
 import json
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ from agister.engine.replay.reuse import side_effects_name, unpatched_name
 from agister.engine.steps.change_guards import StepEffects, check_step
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
-from agister.plan.model import CallStep, CommandStep, Step
+from agister.plan.model import BaseStep, CallStep, CommandStep
 from agister.record import events
 from agister.record.errors import raised_again
 from agister.record.model import Binding, Definition
@@ -46,8 +46,9 @@ class RecordedStep(ABC):
     """Its start and its end run git, so each is one piece of work in the workspace's thread."""
 
     pins = False
+    adopts: str | None = None  # the fork whose changes it applies
 
-    def __init__(self, run: RunContext, step: Step, name: str, frame: Frame) -> None:
+    def __init__(self, run: RunContext, step: BaseStep, name: str, frame: Frame) -> None:
         self.run = run
         self.name = name
         self.frame = frame
@@ -86,6 +87,7 @@ class RecordedStep(ABC):
     ) -> None:
         state = (self.head, self.pins, self.before, self._step.writes)
         started = events.CallStarted(process, binding, used, *state, self._key, command)
+        started.workspace, started.adopts = self.run.workspace.name, self.adopts
         self.run.recorder.emit(started, self.name)
 
     async def perform(self) -> Outcome:
@@ -177,6 +179,8 @@ class RecordedStep(ABC):
     def _go_on_from(self, last_try: EarlierCall | None) -> None:
         """Go on from an unfinished try, so that its changes count as this step's."""
         history = self.run.history
+        if last_try and self.adopts and last_try.call.content.after:
+            return  # an adoption that failed has changed nothing
         self.last_try = last_try
         # Once other steps have run, what they did since would count as this one's own.
         is_next = self._step.writes and not self.run.progress.any_step_not_reused
@@ -240,7 +244,7 @@ class RecordedStep(ABC):
     def _copy(self, recorded: EarlierCall, changes: FileChanges) -> Outcome:
         call = recorded.call
         output = self.recorded_output(recorded)
-        copy_recorded_step(self.run.recorder, self.run.workspace.root, recorded)
+        copy_recorded_step(self.run.recorder, self.run.workspace, recorded)
         if call.writes:
             self.run.tracker.edited(call.content.before, call.content.after, changes)
         error = call.result.error
@@ -283,7 +287,7 @@ class RecordedStep(ABC):
         outcome = Outcome(self.output, error)
         stored, output = run.recorder.stored(error), self._output_for_event()
         ended = events.StepEnded(outcome.status, stored, output, after, patch, changed)
-        ended.head, ended.foreign = workspace.head, foreign
+        ended.head, ended.foreign, ended.workspace = workspace.head, foreign, workspace.name
         return outcome, ended
 
     def _has_worked(self) -> bool:

@@ -17,7 +17,7 @@ from agister.engine.recorder import Recorder
 from agister.engine.workspace.command_scripts import named_files, words_in
 from agister.engine.workspace.excluded_files import inner_prefixes, relative
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.model import CallStep, CommandStep, Step
+from agister.plan.model import BaseStep, CallStep, CommandStep
 from agister.worktree import git_state
 from agister.worktree.git import GitError, git, split_paths
 
@@ -40,7 +40,7 @@ class CommandInputs:
         self._input_files = input_files
         self._described: dict[Path, Stamped[str]] = {}
 
-    def key(self, step: Step) -> dict[str, str]:
+    def key(self, step: BaseStep) -> dict[str, str]:
         """Return the parts to add to the step's key. A call with no verification has none."""
         texts = _command_texts(step)
         if not texts or self._git is None:
@@ -130,7 +130,7 @@ def _bytes_and_mode(path: Path) -> tuple[str, list[Path]]:
         return "", [path]
 
 
-def _command_texts(step: Step) -> list[str]:
+def _command_texts(step: BaseStep) -> list[str]:
     if isinstance(step, CommandStep):
         return [step.run, *step.env.values()]
     if isinstance(step, CallStep) and (verification := step.work.verification):

@@ -16,7 +16,7 @@ from agister.engine.recorder import Recorder
 from agister.engine.workspace.rewind import rewind_refusal, save_for_rewind
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
-from agister.record.model import Transition
+from agister.record.model import Transition, fork_named
 from agister.record.request import Request
 from agister.worktree.apply import Move
 from agister.worktree.file_state import ABSENT, FileChange, FileChanges, FileState, folders_of
@@ -50,7 +50,7 @@ class ContentTracker:
         self._limits = limits
         self._history = history
         self.moving = asyncio.Lock()
-        self._has_forecast = False
+        self._has_forecast = workspace.name is not None  # a new fork has nothing to drop
         self._moved_aside: FileChanges = {}
         self._edits_when_aside = 0
         self.passed: set[str | None] = set()  # logical contents since the worktree last agreed
@@ -136,7 +136,7 @@ class ContentTracker:
             move.make()
         workspace.on_disk = target
         self.note_set_aside()
-        self._recorder.emit(events.WorktreeMoved(now, target), step)
+        self._recorder.emit(events.WorktreeMoved(now, target, workspace.name), step)
 
     def move_aside(self, target: str, step: str, further: FileChanges | None = None) -> None:
         """Put `target` on disk until `move_back`, for a caller that holds `moving`.
@@ -178,7 +178,8 @@ class ContentTracker:
         if before is None or (workspace.on_disk, workspace.head) == (before, head):
             return
         self.note_foreign(before, step)
-        self._recorder.emit(events.WorktreeSeen(workspace.head, workspace.on_disk), step)
+        seen = events.WorktreeSeen(workspace.head, workspace.on_disk, workspace.name)
+        self._recorder.emit(seen, step)
         if not agreed:
             cause = "the worktree was edited while it held later steps' changes; start a fresh run"
             self._limits.stop(RunError("reuse", cause, step=step))
@@ -197,11 +198,12 @@ class ContentTracker:
 
     def note_set_aside(self) -> None:
         """Record newly excluded files, so that they stay out of the content of later runs too."""
-        place = self._recorder.record.in_place
-        if place is None or self._workspace.repository is None:
+        record, workspace = self._recorder.record, self._workspace
+        place = fork_named(record, workspace.name) if workspace.name else record.in_place
+        if place is None or workspace.repository is None:
             return
-        if new := {*self._workspace.content.set_aside()} - {*place.set_aside}:
-            self._recorder.emit(events.FilesSetAside(sorted(new)))
+        if new := {*workspace.content.set_aside()} - {*place.set_aside}:
+            self._recorder.emit(events.FilesSetAside(sorted(new), workspace.name))
 
     def forecast(self, step: str | None) -> None:
         """In a dry run, record the first error that moving the worktree would raise."""

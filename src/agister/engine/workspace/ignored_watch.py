@@ -16,7 +16,7 @@ from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
-from agister.record.model import Record
+from agister.record.model import Record, calls_in
 from agister.record.run_folder import RunFolder
 from agister.worktree.git import GitError
 from agister.worktree.ignored_state import ignored_digest
@@ -85,5 +85,5 @@ def _left_by(earlier: RunFolder) -> str | None:
 
 
 def _has_commands(record: Record) -> bool:
-    """Tell whether any step so far is a command or has a verification, in a git worktree."""
-    return any(command_inputs.PARTS[0] in call.key for call in record.calls)
+    """Tell whether any step in the run's own git worktree is a command or is verified."""
+    return any(command_inputs.PARTS[0] in call.key for call in calls_in(record, None))

@@ -1,11 +1,12 @@
 """Record exactly what a writing step does to files, and read such a record of an earlier run."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import hex_of, write_atomically
 from agister.engine.history import EarlierCall
-from agister.engine.recorder import Recorder, file_stem
+from agister.engine.recorder import Recorder, file_stem, fork_scratch
 from agister.engine.workspace.file_records import (
     FileRecord,
     artifacts_for,
@@ -18,7 +19,8 @@ from agister.engine.workspace.file_records import (
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.journal import Journal
-from agister.record.run_folder import DamagedFile
+from agister.record.model import Artifact, fork_named
+from agister.record.run_folder import DamagedFile, RunFolder
 from agister.worktree.file_state import (
     ABSENT,
     UNKNOWN,
@@ -30,7 +32,7 @@ from agister.worktree.file_state import (
 from agister.worktree.ignored_moves import starts_as
 from agister.worktree.saved_bytes import SAVED
 
-_BEFORE = "before-step.json"  # in the scratch folder, for whoever finds the run lost
+_BEFORE = "before-step.json"  # in a workspace's scratch folder, for whoever finds the run lost
 
 
 def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | None:
@@ -39,9 +41,16 @@ def recorded_files(workspace: Workspace, recorded: EarlierCall) -> FileRecord | 
     artifact = call.result.artifacts.get(record_name(file_stem(call.step)))
     if artifact is None or workspace.repository is None:
         return None
+    return load_record(workspace, source, artifact, call.result.artifacts)
+
+
+def load_record(
+    workspace: Workspace, source: RunFolder, artifact: Artifact, kept: Collection[str]
+) -> FileRecord:
+    """Read a file record, and let the workspace find its bytes among the `kept` artifacts."""
     record = read_record(source, artifact)
     for state in (state for change in record.changes.values() for state in change):
-        if state.digest and bytes_name(state.form) in call.result.artifacts:
+        if state.digest and bytes_name(state.form) in kept:
             file = source.folder / "artifacts" / bytes_name(state.form)
             workspace.saved.add_recorded(state.form, file)
     return record
@@ -73,7 +82,7 @@ class StepFiles:
             self._earlier = self._changes_of(last_try)
         unusual = {path: FileChange(state, state) for path, state in disk.unusual.items()}
         before = FileRecord(unusual | self._earlier, disk.ignored.small)
-        write_atomically(self._recorder.scratch / _BEFORE, encode(before))
+        write_atomically(workspace.objects.scratch / _BEFORE, encode(before))
         self._has_begun = True
 
     def _changes_of(self, last_try: EarlierCall) -> FileChanges:
@@ -116,16 +125,23 @@ class StepFiles:
         return changes
 
 
-def save_for_lost_step(journal: Journal, scratch: Path) -> None:
-    """Move what a lost writer overwrote from the scratch folder into the run's, for a resume.
+def save_for_lost_steps(journal: Journal, scratch: Path) -> None:
+    """Move what lost writers overwrote from the scratch folder into the run's, for a resume.
 
     Raises OSError, and the scratch folder must then stay.
     """
-    record, file = journal.record, scratch / _BEFORE
-    writer = next((call for call in record.running if call.writes), None)
-    if writer is None or record.in_place is None or not file.is_file():
+    record = journal.record
+    for writer in [call for call in record.running if call.writes]:
+        name = writer.workspace
+        if place := fork_named(record, name) if name else record.in_place:
+            own = fork_scratch(scratch, name) if name else scratch
+            _save_for_lost_step(journal, writer.step, Path(place.path), own)
+
+
+def _save_for_lost_step(journal: Journal, step: str, root: Path, scratch: Path) -> None:
+    if not (file := scratch / _BEFORE).is_file():
         return
-    root, since = Path(record.in_place.path), file.stat().st_mtime_ns
+    since = file.stat().st_mtime_ns
     try:
         before = decode(file.read_bytes())
     except ValueError:
@@ -145,6 +161,6 @@ def save_for_lost_step(journal: Journal, scratch: Path) -> None:
         {p: FileChange(c.before, ABSENT) for p, c in before.changes.items() if is_touched(p, c)},
         {p: was for p, was in before.displaced.items() if not starts_as(root / p, was)},
     )
-    for name, data in artifacts_for(record_name(file_stem(writer.step)), touched, source_of):
+    for name, data in artifacts_for(record_name(file_stem(step)), touched, source_of):
         artifact = journal.write(f"artifacts/{name}", data, sync=True)
-        journal.emit(events.ArtifactKept(name, artifact), writer.step)
+        journal.emit(events.ArtifactKept(name, artifact), step)

@@ -14,7 +14,7 @@ from agister.common.errors import Fix, RunError
 from agister.common.threads import in_thread, on_loop
 from agister.engine.workspace.excluded_files import ExcludedFiles
 from agister.record.journal import Writer, storage_error
-from agister.record.model import ContentIds, InPlace
+from agister.record.model import ContentIds, InPlace, Record, fork_named
 from agister.worktree.content import Content
 from agister.worktree.disk_files import DiskFiles
 from agister.worktree.file_state import UNKNOWN
@@ -75,6 +75,13 @@ class Workspace:
         here = (str(self.root), self.worktree_id)
         return place is not None and (place.path, place.worktree_id) == here
 
+    def is_where_it_worked(self, record: Record) -> bool:
+        """Tell whether a run worked in this very folder: as its worktree, or as this fork."""
+        if self.name is None:
+            return not record.request.worktree and self.is_same_worktree(record.in_place)
+        fork = fork_named(record, self.name)
+        return fork is not None and fork.path == str(self.root)
+
     def describe(self, hold: str | None) -> InPlace:
         """Describe the opened worktree for the run's record."""
         if self.repository is None:
@@ -94,6 +101,8 @@ class Workspace:
         """Compute the initial content, leaving out the files for which `aside` is true."""
         if self.repository:
             self.objects = Objects(self.repository, scratch)
+            if self.parent:
+                self.objects.read_also(self.parent.objects)
             self.content = Content(self.repository, self.objects, aside, writes=writes)
             self.saved = SavedBytes(self.content)
             self.uncounted = UncountedFiles(self.content, self.saved)
@@ -149,7 +158,21 @@ class Workspace:
             self.logical = self.on_disk if agreed else self.logical
 
     def locate(self, path: Path) -> Path | bytes | None:
-        """Find a file of the logical content: its place on disk, or else its bytes, or None."""
+        """Find a file of the logical content: its place on disk, or else its bytes, or None.
+
+        A fork takes a path in the run's worktree for its own file of that name.
+        """
+        top, real = self.origin.root, Path(os.path.realpath(path.parent), path.name)
+        if self.parent is None or self.initial is None or not real.is_relative_to(top):
+            return self._locate_here(path)
+        name = str(real.relative_to(top))
+        place = self._locate_here(self.root / name)
+        if isinstance(place, bytes) or (place and place.exists()):
+            return place
+        was_deleted = self.objects.entries(self.initial, [name])[name] is not None
+        return None if was_deleted else self.parent.locate(path)  # such as an ignored file
+
+    def _locate_here(self, path: Path) -> Path | bytes | None:
         pending = {name for name, state in self.files.pending.items() if state.blob}
         if self.logical is None or (self.logical == self.on_disk and not pending):
             return path

@@ -21,6 +21,9 @@ class ForkFold:
                 self._seen(event.workspace, event.content, event.head)
             case e.WorktreeMoved(workspace=str()):
                 self._seen(event.workspace, event.after, None)
+            case e.FilesSetAside(workspace=str(name)) if name in self._places:
+                fork = forks[self._places[name]]
+                fork.set_aside = [*fork.set_aside, *event.paths]
             case e.TrySelected():
                 self._record.selections.append(event.selection)
             case e.RunFinished():

@@ -108,7 +108,7 @@ class StepFold:
                 place.content = ContentIds(first, event.after)
             case e.ContentChanged():
                 self._record.transitions.append(event.transition)
-            case e.FilesSetAside():
+            case e.FilesSetAside(workspace=None):
                 place.set_aside = [*place.set_aside, *event.paths]
 
     def _follow_control(self, event: e.Event, step: str) -> None:
