@@ -6,7 +6,7 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
-from agister.common.text import shorten
+from agister.common.text import count, shorten
 from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State, id_of
 from agister.notifications.webhook_sender import queue
 from agister.notifications.webhook_settings import Hook
@@ -14,7 +14,7 @@ from agister.record.errors import message_of
 from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
 from agister.record.log import codec
 from agister.record.log.reader import START, UNREADABLE, LogReader, Position
-from agister.record.model import LIVE, Record
+from agister.record.model import LIVE, RUN_FORK, Record, fork_named
 from agister.record.redact import scrubber_of
 from agister.record.store import Store
 
@@ -130,6 +130,10 @@ def _notification(
     """Make the notification of an approval, or without one of the run's end."""
     scrub, error = scrubber_of(record.request).text, record.result.error
     step, message = (error.step, message_of(error, {})) if error else (None, None)
+    fork = fork_named(record, RUN_FORK)
+    if fork and fork.files_changed and not error:
+        files = count(len(fork.files_changed), "file")
+        message = f"It changed {files} in a checkout of its own. The result waits to be applied."
     if approval:
         step, message = approval.step, approval.question
     return Notification(

@@ -71,13 +71,13 @@ class Log:
         with self._reporting_damage():
             return [decode(line) for line in self._reader.lines_at(m.offset for m in marks)]
 
-    def record(self, tree: Tree, chosen: StepNode | None) -> Record:
-        """Fold only what a page shows: the run's own events, its approvals, and one step.
+    def record(self, tree: Tree, shown: Iterable[StepNode]) -> Record:
+        """Fold only what a page shows: the run's own events, its approvals, and those steps.
 
         Folding thousands of other steps would take longer than a page may.
         """
         names = {mark.step or "" for mark in tree.shared if mark.type == "APPROVAL_REQUESTED"}
-        whole = [tree.root, *(tree.nodes[name] for name in names), *filter(None, [chosen])]
+        whole = [tree.root, *(tree.nodes[name] for name in names), *shown]
         marks = {mark.seq: mark for node in whole for mark in node.marks}
         marks |= {mark.seq: mark for mark in tree.shared}
         events = self.events(marks[seq] for seq in sorted(marks))

@@ -9,7 +9,18 @@ from agister.common.errors import AgisterError, Fix
 from agister.common.text import count, listing, suggest
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
-from agister.record.model import LIVE, Artifact, Call, Record, Turn, is_within
+from agister.record.model import (
+    LIVE,
+    RUN_FORK,
+    Artifact,
+    Call,
+    Fork,
+    Record,
+    Turn,
+    calls_by_step,
+    fork_named,
+    is_within,
+)
 from agister.record.run_folder import DamagedFile, RunFolder
 
 
@@ -29,8 +40,29 @@ def calls_of(record: Record, step: str | None = None) -> list[Call]:
     return [call for call in (*record.calls, *record.running) if is_within(call.step, step)]
 
 
+def standing_calls(record: Record, step: str | None = None) -> list[Call]:
+    """Return the calls that worked where that step does.
+
+    Those in forks inside it are left out: what is kept of their work comes by an adoption.
+    """
+    return [
+        call
+        for call in calls_of(record, step)
+        if call.workspace in (None, RUN_FORK, step) or not is_within(call.workspace, step)
+    ]
+
+
+def fork_around(record: Record, step: str | None = None) -> Fork | None:
+    """Return the fork in which a step, or the run, worked. An adoption is not in its entry's."""
+    if call := calls_by_step(record).get(step or ""):
+        return fork_named(record, call.workspace or "")
+    around = (f for f in record.forks if f.name == RUN_FORK or is_within(step, f.name))
+    return max(around, key=lambda fork: (fork.name != RUN_FORK, len(fork.name)), default=None)
+
+
 def check_step(record: Record, step: str | None) -> None:
     names = {*(state.step for state in record.steps), *(call.step for call in calls_of(record))}
+    names |= {fork.name for fork in record.forks if fork.name != RUN_FORK}
     if step is None or any(is_within(name, step) for name in names):
         return
     nested = sorted(name for name in names if name.endswith(f"/{step}"))
@@ -79,7 +111,11 @@ def patches_of(record: Record, step: str | None = None) -> list[StepFile]:
     check_step(record, step)
     if step is None and (whole := changes_of(record)):
         return [StepFile(None, "patch", whole)]
-    calls = calls_of(record, step)
+    fork = fork_named(record, step or "")
+    if fork and fork.result:
+        return [StepFile(step, "patch", fork.patch)] if fork.patch else []
+    _check_not_only_tries(record, step)
+    calls = standing_calls(record, step)
     # A reverted step is left out of its group's patches, but can be asked for by name.
     reverted = [s.step for s in record.steps if s.reverted and not is_within(step, s.step)]
     standing = (c for c in calls if not any(is_within(c.step, name) for name in reverted))
@@ -87,15 +123,26 @@ def patches_of(record: Record, step: str | None = None) -> list[StepFile]:
     if step is None and (record.status in (*LIVE, "lost") or record.result.files_changed):
         raise _no_patch(f"run {record.run_id} is {record.status}", record)
     if unended := [call.step for call in calls if call.status in ("running", "lost")]:
-        raise _no_patch(f"step {listing(unended)} has not ended", record)
+        raise _no_patch(f"step {listing(unended)} has not ended", record, unended[0])
     if calls and all(call.content.before is None for call in calls):
         raise NotKept(f"run {record.run_id} recorded no content, so its changes are unknown")
     return parts
 
 
-def _no_patch(why: str, record: Record) -> NotKept:
+def _check_not_only_tries(record: Record, step: str | None) -> None:
+    """Refuse a name such as `fix/2`, as the patches of its tries cannot be applied in order."""
+    group = (step or "").rpartition("/")[0]
+    if any(state.step == group and state.kind == "best_of" for state in record.steps):
+        tries = [fork.name for fork in record.forks if fork.name.rpartition("/")[0] == step]
+        if tries:
+            cause = f"each try in {step} has a patch of its own"
+            raise AgisterError(cause, f"name one of {listing(tries)}", field="step")
+
+
+def _no_patch(why: str, record: Record, step: str | None = None) -> NotKept:
     steps = [call.step for call in record.calls if call.patch]
-    where = f", and git status in {record.in_place.path} shows the rest" if record.in_place else ""
+    place = fork_around(record, step) or record.in_place
+    where = f", and git status in {place.path} shows the rest" if place else ""
     fix = Fix(f"no step has left one{where}")
     if steps:
         fix = Fix(f"{{option}} gives that of {listing(steps)}{where}", "step")

@@ -11,7 +11,7 @@ from agister.record.run_folder import DamagedFile, RunFolder
 from agister.settings.parse.nodes import SettingsFile, SettingsNode
 from agister.settings.problems import UnreadableSettings
 
-_LOOPS = ("repeat", "for_each")
+_LOOPS = ("repeat", "for_each", "best_of")
 
 
 class Prompt(NamedTuple):
@@ -29,10 +29,11 @@ class Prompts:
         self._asks: dict[str, dict[str, str]] = {}
 
     def site(self, step: str) -> str:
-        """Return the step's name, with `*` for the number of a pass or an item."""
+        """Return the step's name, with `*` for the number of a pass, an item or a try."""
         parts = step.split("/")
         return "/".join(
-            "*" if "/".join(parts[:n]) in self._loops else part for n, part in enumerate(parts)
+            "*" if part.isdecimal() and "/".join(parts[:n]) in self._loops else part
+            for n, part in enumerate(parts)
         )
 
     def of(self, call: Call) -> Prompt | None:
@@ -41,6 +42,8 @@ class Prompts:
             workflow, site = self._within(call.step)
             # Digest the template, or each item and param would count as another prompt.
             version = self._asks_of(workflow).get(site, sent)
+            if site.endswith("/_judge"):  # its words are Agister's, around each run's patches
+                version = digest(self._run.record.agister_version)
             return Prompt(f"ask:{workflow}/{site}", version) if version else None
         files = [file for file in call.definitions if file.ref.startswith("prompt:")]
         # Guidance is made of prompts too, and comes after the call's own.

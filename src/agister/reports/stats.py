@@ -18,6 +18,7 @@ from agister.record.model import Call, Cost, Result, Timing
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import Store
 from agister.reports.prompt_versions import Prompt, Prompts
+from agister.reports.wins import WinCounter, Wins
 
 GROUPINGS = ("workflow", "step", "agent", "prompt", "day")
 _OF_CALLS = {"step", "agent", "prompt"}
@@ -75,6 +76,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     total: Figures
     damaged: list[UnreadableRun]
+    wins: Wins
 
 
 class _Work(NamedTuple):
@@ -98,11 +100,12 @@ def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()
             cause = f"runs have no {name!r} to group by"
             raise AgisterError(cause, suggest(name, GROUPINGS), field="by")
     groups: defaultdict[_Key, list[_Work]] = defaultdict(list)
-    everything, runs = [], 0
+    everything, runs, counter = [], 0, WinCounter()
     damaged = _damaged(store, fitting or Filter())
     for entry in find_runs(store, fitting).entries:
         if run := _read(store, entry, damaged):
             runs += 1
+            counter.add(run.record)
             for key, work in _pieces(run, by):
                 groups[key].append(work)
                 everything.append(work)
@@ -114,6 +117,7 @@ def stats_of(store: Store, fitting: Filter | None = None, by: Sequence[str] = ()
         rows=sorted(rows, key=lambda row: _rank(by, row)),
         total=_figures(everything),
         damaged=list(damaged.values()),
+        wins=counter.wins(),
     )
 
 
@@ -143,7 +147,7 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
         yield tuple(of_run[name] for name in by), _work(record.result, calls, _ends_badly(run))
         return
     for call in calls:
-        if call.kind == "command" and ("agent" in by or "prompt" in by):
+        if call.kind != "call" and ("agent" in by or "prompt" in by):
             continue
         is_reused = call.reused_from is not None
         groups: dict[str, str | Prompt | None] = {
@@ -214,7 +218,7 @@ def _work(result: Result, calls: list[Call], check_failed: bool) -> _Work:
     is_spending = any(turn.status == "running" for turn in turns)
     return _Work(
         verdict=verdict,
-        reused=len(calls) - len(own),
+        reused=sum(call.reused_from is not None and call.kind != "adopt" for call in calls),
         timing=result.timing,
         cost=structs.replace(result.cost, usd=None) if is_spending else result.cost,
         output_repairs=sum(turn.kind == "output_repair" for turn in turns),

@@ -16,6 +16,7 @@ from agister.record.costs import show_cost
 from agister.record.model import Call, Record
 
 _SHOWN_IN_ROWS = (e.ToolCalled, e.Touched, e.CallStarted, e.StepEnded, e.VerificationStarted)
+_OF_FORKS = (e.ForkOpened, e.ForkEnded)
 _MAX_ENDED_ROWS = 12
 _ROOM_FOR_ACTIVITY = 20
 _IDLE_AFTER_SECONDS, _ROWS_A_SECOND = 2, 16
@@ -26,7 +27,7 @@ class _Row:
     def __init__(self, call: Call) -> None:
         self.call = call
         self._started = time.monotonic()
-        self._activity = call.command or "starting"
+        self._activity = call.command or ("adopting" if call.kind == "adopt" else "starting")
         self._tools: dict[str, str] = {}  # those still running
         self._spinner = Spinner("dots")
 
@@ -121,7 +122,9 @@ class LiveView:
         if row := self._rows.get(event.step):
             row.follow(event)
         in_its_row = row is not None and isinstance(event, _SHOWN_IN_ROWS)
-        if not in_its_row and (line := progress_line(event, record)):
+        # Each of many forks would push the rows down with lines that say little.
+        is_routine = isinstance(event, _OF_FORKS) and event.step and not event.fork.error
+        if not (in_its_row or is_routine) and (line := progress_line(event, record)):
             self.print_above(line, "yellow" if isinstance(event, e.WarningRaised) else "dim")
         self._live.last_event_at, self._live.rows = time.monotonic(), len(self._rows)
         if self._rows and not self._paused:

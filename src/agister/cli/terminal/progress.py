@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line
+from agister.cli.terminal.forks import apply_line, fork_line, try_tables
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
 from agister.record import events as e
 from agister.record.costs import show_cost
-from agister.record.model import Attempt, Binding, Record, Result, Reuse, Spend, spend_of
+from agister.record.model import Attempt, Binding, Call, Record, Result, Reuse, Spend, spend_of
 from agister.settings.problems import newer_version_line
 
+_MAX_TABLES = 3
 _TURN_KINDS = {
     "output_repair": "repairing its answer",
     "verification_repair": "repairing in the same session",
@@ -32,6 +34,12 @@ def show_spend(result: Result) -> str:
     return f"{spend}, {count(total, 'token')}" if total else spend
 
 
+def _outlay(call: Call) -> str:
+    if call.kind == "adopt":
+        return f"{count(len(call.result.files_changed), 'file')} changed"
+    return show_spend(call.result)
+
+
 def _attempt_line(attempt: Attempt) -> str:
     what = f"verification {attempt.number}" if attempt.number else "baseline"
     if attempt.stopped:
@@ -47,6 +55,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"run {event.run_id} had lost its runner, and is now recorded as lost"
         case e.RunAdmitted():
             return f"run {record.run_id}: {record.workflow} in {event.in_place.path}"
+        case e.CallStarted() if event.adopts:
+            return f"adopting the changes of {event.adopts}"
         case e.CallStarted() if event.command is not None:
             return f"started `{one_line(event.command, 120)}`"
         case e.CallStarted():
@@ -76,7 +86,7 @@ def _call_line(event: e.Event, record: Record) -> str | None:
         case e.VerificationEnded():
             return _attempt_line(event.attempt)
         case e.StepEnded() if record.calls and record.calls[-1].step == event.step:
-            ended = f"{event.status} ({show_spend(record.calls[-1].result)})"
+            ended = f"{event.status} ({_outlay(record.calls[-1])})"
             # The summary gives one error, and among several calls it may not be this one.
             several = len(record.calls) + len(record.running) > 1
             return f"{ended}: {one_line(event.error.message)}" if event.error and several else ended
@@ -180,12 +190,13 @@ def warning_line(event: e.Event) -> str | None:
 def progress_line(event: e.Event, record: Record) -> str | None:
     if isinstance(event, e.ToolEnded):  # the most frequent event, so it skips the matches
         return None
-    words = _call_line(event, record) or _flow_line(event)
+    words = _call_line(event, record) or _flow_line(event) or fork_line(event, record)
     return f"[{event.step}] {words}" if words and event.step else words or warning_line(event)
 
 
 def _totals(record: Record) -> Iterator[str]:
     result, reuse = record.result, record.result.reuse
+    yield from try_tables(record, _MAX_TABLES)
     if reuse and record.carried:
         total = _money_and_time(record.carried.plus(spend_of(result)))
         yield f"{_steps_taken(reuse)} stood from run {reuse.run}; {total} spent in all"
@@ -194,6 +205,8 @@ def _totals(record: Record) -> Iterator[str]:
     files = len(result.files_changed)
     changed = f", {count(files, 'file')} changed" if files else ""
     yield f"run {record.run_id} {record.status} ({show_spend(result)}{changed})"
+    if line := apply_line(record):
+        yield line
 
 
 def summary(record: Record, *, quiet: bool = False) -> list[str]:

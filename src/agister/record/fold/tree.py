@@ -1,5 +1,6 @@
 """A run's steps as a tree, with what the record lacks: passes, tool calls and groups' times."""
 
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct, field
 from agister.record.model import Cost
 
 _FOR_THE_RUN = ("WARNING", "APPROVAL_REQUESTED", "APPROVAL_ANSWERED")
+_LEVELS = ("pass", "item", "task", "round")  # no steps; a round holds the tries of one number
 
 
 class _AgentAndStatus(Struct, gc=False):
@@ -18,6 +20,19 @@ class _AgentAndStatus(Struct, gc=False):
 class _Attempt(Struct, gc=False):
     failure: str | None = None
     stopped: str | None = None
+
+
+class _Fork(Struct, gc=False):
+    status: str = "running"
+
+
+class _Try(Struct, gc=False):
+    step: str
+    verdict: str
+
+
+class _Selection(Struct):
+    tries: list[_Try] = []
 
 
 class EventSummary(Struct, gc=False):
@@ -41,10 +56,12 @@ class EventSummary(Struct, gc=False):
     call: _AgentAndStatus | None = None
     binding: _AgentAndStatus | None = None
     attempt: _Attempt | None = None
+    fork: _Fork | None = None
+    selection: _Selection | None = None
 
 
 class Interval(Struct, gc=False):
-    kind: str  # turn or verification
+    kind: str  # turn, verification or fork
     number: int
     started: str
     ended: str | None = None
@@ -70,6 +87,8 @@ class StepNode(Struct, eq=False):
     reused: bool = False
     tolerated: bool = False
     reverted: bool = False
+    fork: Interval | None = None  # the life of the fork that has its name
+    verdict: str | None = None  # of a try
     children: "list[StepNode]" = field(default_factory=list)
     spans: list[Interval] = field(default_factory=list)
     tools: list[ToolUse] = field(default_factory=list)
@@ -83,17 +102,42 @@ class StepNode(Struct, eq=False):
     def lineage(self) -> "list[StepNode]":
         return [*self.parent.lineage(), self] if self.parent else [self]
 
+    def inside(self) -> "Iterator[StepNode]":
+        """Yield itself and all that it holds."""
+        yield self
+        for child in self.children:
+            yield from child.inside()
+
     def outcome(self) -> tuple[str, str | None]:
-        """Return its status and end time. A pass, item or task takes them from its steps."""
-        if self.kind not in ("pass", "item", "task") or self.parent is None:
+        """Return its status and end time. A level takes them from its steps.
+
+        What has a fork lasts as long as that, and fails with its check or its adoption.
+        """
+        if self.fork and self.kind != "run":
+            late = (c for c in self.children if c.kind == "adopt" and c.status != "completed")
+            last = next(late, self.fork)
+            is_skipped = self.status == "skipped" and last.status == "completed"
+            return "skipped" if is_skipped else last.status, last.ended
+        if self.kind not in _LEVELS or self.parent is None:
             return self.status, self.ended
         if not self.children:
             return self.parent.outcome()
+        if self.kind == "round":
+            return _best([child.outcome() for child in self.children])
         if any(child.ended is None for child in self.children):
             return "running", None
         counted = (child.status for child in self.children if not child.tolerated)
         bad = next((status for status in counted if status not in ("completed", "skipped")), None)
         return bad or "completed", max(child.ended or "" for child in self.children)
+
+
+def _best(outcomes: list[tuple[str, str | None]]) -> tuple[str, str | None]:
+    """Return the outcome of tries, of which one that completes is enough."""
+    statuses, ends = zip(*outcomes, strict=True)
+    if None in ends:
+        return "running", None
+    ran = [status for status in statuses if status != "skipped"] or ["skipped"]
+    return "completed" if "completed" in ran else ran[0], max(ends)
 
 
 class Tree:
@@ -102,6 +146,7 @@ class Tree:
         self.nodes = {"": self.root}
         self.marks: list[EventSummary] = []
         self.shared: list[EventSummary] = []  # steps' events that the run as a whole shows
+        self.best_ofs: list[StepNode] = []
         self._tools: dict[tuple[str, str], ToolUse] = {}
         self._councils: list[StepNode] = []
 
@@ -122,10 +167,15 @@ class Tree:
         for node in self.nodes.values():
             if node.ended is None:
                 _end(node, status, time)
+            if node.fork and node.fork.ended is None:
+                node.fork.status, node.fork.ended = status, time
 
     def _node(self, name: str, kind: str, time: str) -> StepNode:
         if name not in self.nodes:
-            self._add_node(name, kind, time, self._parent_named(name.rpartition("/")[0], time))
+            group, _, own = name.rpartition("/")
+            parent = self._parent_named(group, time)
+            is_round = parent.kind == "best_of" and own.isdecimal()
+            self._add_node(name, "round" if is_round else kind, time, parent)
         return self.nodes[name]
 
     def _parent_named(self, name: str, time: str) -> StepNode:
@@ -146,6 +196,8 @@ class Tree:
                 node.kind = str(mark.kind)
                 if node.kind == "council":
                     self._councils.append(node)
+                elif node.kind == "best_of":
+                    self.best_ofs.append(node)
             case "STEP_ENDED":
                 _end(node, str(mark.status), mark.time)
             case "CALL_STARTED" | "AGENT_FALLBACK" if mark.binding:
@@ -172,6 +224,12 @@ class Tree:
                 node.tolerated = True
             case "STEP_REVERTED":
                 node.reverted = True
+            case "FORK_OPENED" | "FORK_ENDED" if mark.fork:
+                _follow_fork(node, mark, mark.fork.status)
+            case "TRY_SELECTED" if mark.selection:
+                for each in mark.selection.tries:
+                    if each.step in self.nodes:
+                        self.nodes[each.step].verdict = each.verdict
             case "RUN_STARTED":
                 node.started = mark.time
             case "RUN_FINISHED":  # a lost run may be noticed days later
@@ -179,6 +237,16 @@ class Tree:
                 self.close(str(mark.status), last.time)
             case kind if mark.step and (kind in _FOR_THE_RUN or kind.startswith("COUNCIL_")):
                 self.shared.append(mark)
+
+
+def _follow_fork(node: StepNode, mark: EventSummary, status: str) -> None:
+    node.fork = node.fork or Interval("fork", 1, mark.time)
+    if node.kind == "item" and node.parent and node.parent.kind != "for_each":
+        node.kind = "fork"  # its step has not started, and never will if the set-up fails
+    if mark.type == "FORK_ENDED":
+        node.fork.status, node.fork.ended = status, mark.time
+        if node.kind == "fork":
+            _end(node, status, mark.time)
 
 
 def _end(node: StepNode, status: str, time: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agister.record.errors import details_of
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
-from agister.record.model import LIVE
+from agister.record.model import LIVE, RUN_FORK, fork_named
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.commands import Commands, agister, option
@@ -41,6 +41,8 @@ class _Adviser:
         self.kind = error.kind if error else ""
         self.options = {fix.option for fix in details_of(error).fixes} if error else set()
         self.step = error.step if error else None
+        own = fork_named(run.record, RUN_FORK)
+        self.is_apart = bool(own and own.files_changed)  # it has a result, made in a fork
 
     def advice(self) -> Advice:
         record = self.record
@@ -60,8 +62,13 @@ class _Adviser:
             words = "The directory that the run worked in is gone."
             return Advice(words, [*self.logs(), *self.patch(), *self.reuse_in_clone(), self.show()])
         if record.status == "completed":
-            return Advice("The run completed.", [*self.completed()])
+            where = " It did not put its result in the worktree." if self.is_apart else ""
+            return Advice(f"The run completed.{where}", [*self.completed()])
+        if self.kind == "exhausted" and any(s.step == self.step for s in record.selections):
+            return Advice("No try won, so the step changed nothing.", [*self.no_winner()])
         words, steps = BY_CLASS.get(self.kind, ("The run did not complete.", _Adviser.mend))
+        if self.kind == "lost" and self.commands.fork_path:
+            words = "The runner died. Its changes are in its fork, and not in the worktree."
         return Advice(words, [*self.logs(), *steps(self)])
 
     def successor(self) -> str | None:
@@ -114,7 +121,10 @@ class _Adviser:
         yield Suggestion("Or stop it; its changes stay", self.commands.runs("cancel"))
 
     def completed(self) -> Steps:
-        yield from (*self.patch(), self.show())
+        yield from self.patch()
+        if self.is_apart:
+            yield Suggestion("Apply that to the worktree", self.commands.runs("apply"))
+        yield self.show()
         yield Suggestion(
             "After an edit, see what would run again", self.commands.reuse("--dry-run")
         )
@@ -125,7 +135,23 @@ class _Adviser:
     def mend_files(self) -> Steps:
         yield from (*self.patch(), *self.mend())
         if self.record.status != "refused":
-            yield self.retry("If you mended it in the worktree", "--allow-dirty")
+            path = self.commands.fork_path
+            if path is None:
+                yield self.retry("If you mended it in the worktree", "--allow-dirty")
+            elif Path(path).is_dir():
+                yield Suggestion("See the fork that it ran in", self.commands.git("status", "-s"))
+
+    def no_winner(self) -> Steps:
+        yield from self.logs()
+        yield Suggestion("See how each try did", self.commands.runs("show"))
+        yield Suggestion("For new tries, run it again", self.commands.again(fresh=True))
+
+    def conflict(self) -> Steps:
+        entry = (self.step or "").rpartition("/")[0]
+        if (fork := fork_named(self.record, entry)) and fork.patch:
+            command = self.commands.runs("patch", *option("--step", entry))
+            yield Suggestion("See the patch that was kept", command)
+        yield self.retry("To do that work again on the present files")
 
     def agent(self) -> Steps:
         yield Suggestion("Check the agents' programs and logins", self.commands.here("doctor"))
@@ -159,8 +185,7 @@ class _Adviser:
         """Suggest undoing the commit, as a resumed call stays pinned to the one it began on."""
         yield Suggestion("See the latest commits", self.commands.git("log", "--oneline", "-5"))
         heads = [call.head for call in self.record.calls if call.step == self.step]
-        if heads and heads[-1]:
-            undo = self.commands.git("reset", "--soft", heads[-1][:12])
+        if heads and heads[-1] and (undo := self.commands.git("reset", "--soft", heads[-1][:12])):
             yield Suggestion("Take the commit back, and keep its changes", undo)
             yield self.retry("After that", "--allow-dirty")
         yield Suggestion("Or keep the commit, and run it again", self.commands.again(fresh=True))
@@ -228,6 +253,8 @@ BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {
     "exhausted": ("A loop reached its `max`. Raise that in the workflow.", _Adviser.workflow),
     "rejected": ("An approval was refused, or `fail_if` was met.", _Adviser.rejected),
     "storage": ("The record could not be written. Make room on the disk.", _Adviser.storage),
+    "conflict": ("A fork's changes conflict with those made meanwhile.", _Adviser.conflict),
+    "setup": ("A fork could not be set up.", _Adviser.mend),
     "cancelled": ("The run was cancelled.", _Adviser.when_ready),
     "timeout": ("A time limit was reached.", _Adviser.limit),
     "stale": ("The agent stopped making progress.", _Adviser.answer),

@@ -181,7 +181,9 @@ def _files(record: Record) -> list[str]:
     """Return the changed files. For a run that never ended, they are those of its steps."""
     if record.status not in (*LIVE, "lost"):
         return record.result.files_changed
-    return sorted({path for call in record.calls for path in call.result.files_changed})
+    return sorted(
+        {path for call in files.standing_calls(record) for path in call.result.files_changed}
+    )
 
 
 def _step(run: RunFolder, call: Call, trim: Trimmer) -> c.StepBrief:

@@ -10,6 +10,7 @@ from agister.record.redact import scrubber_of
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
+from agister.reports.files import fork_around
 
 _LONGEST_PART = 1000
 
@@ -33,6 +34,9 @@ class Commands:
         self.is_exported = run.folder.resolve().parent != (store.home / "runs").resolve()
         self.name = str(run.folder.resolve()) if self.is_exported else run.folder.name
         self.directory = self._request.dir or self._request.cwd
+        error = run.record.result.error
+        fork = fork_around(run.record, error.step if error else None)
+        self.fork_path = fork.path if fork else None  # of the fork in which the run stopped
 
     def runs(self, verb: str, *words: str) -> str:
         return agister(self.home, "runs", verb, self.name, *words)
@@ -42,7 +46,10 @@ class Commands:
         return agister(self.home, *words, *option("--dir", self.directory))
 
     def git(self, *words: str) -> str:
-        return shlex.join(("git", "-C", self.directory, *words))
+        """Write a command for the checkout in which the run stopped, or "" if that is gone."""
+        if self.fork_path and not Path(self.fork_path).is_dir():
+            return ""
+        return shlex.join(("git", "-C", self.fork_path or self.directory, *words))
 
     def reuse(self, *flags: str) -> str:
         return self._run_with(["--reuse", self.name], flags)
@@ -75,7 +82,11 @@ class Commands:
     def _run_with(self, words: list[str], flags: tuple[str, ...]) -> str:
         """Write `agister run` in the run's own directory, as a param may be a relative path."""
         asked = self._request
-        switches = dict.fromkeys([*_switch("--allow-dirty", asked.allow_dirty), *flags])
+        kept = [
+            *_switch("--worktree", asked.worktree),
+            *_switch("--allow-dirty", asked.allow_dirty),
+        ]
+        switches = dict.fromkeys([*kept, *flags])
         line = agister(self.home, "run", *words, *option("--dir", asked.dir), *switches)
         return f"(cd {shlex.quote(asked.cwd)} && {line})"
 

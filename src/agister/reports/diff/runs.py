@@ -9,7 +9,17 @@ from msgspec import Struct
 from agister.common.errors import OptionNames
 from agister.common.text import listing, one_line
 from agister.record.errors import message_of
-from agister.record.model import LIVE, Call, Cost, Result, StepState, calls_by_step
+from agister.record.model import (
+    LIVE,
+    RUN_FORK,
+    Call,
+    Cost,
+    Record,
+    Result,
+    StepState,
+    calls_by_step,
+    fork_named,
+)
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.reports.diff.inputs import Causes, DefinitionDiff
@@ -66,6 +76,7 @@ class _RunSteps:
         self.calls = calls_by_step(self.record)
         self.children = {child.step: child for child in self.record.children}
         self.approvals = {approval.step: approval for approval in self.record.approvals}
+        self.selections = {selection.step: selection for selection in self.record.selections}
         self.states = {s: StepState(s, call.kind, call.status) for s, call in self.calls.items()}
         self.states |= {state.step: state for state in self.record.steps if state.kind != "item"}
         self.is_live = self.record.status in LIVE
@@ -107,6 +118,9 @@ class _RunSteps:
             fields["output"] = child.output
         if approval := self.approvals.get(step):
             fields |= {"decision": approval.decision, "reason": approval.reason}
+        if selection := self.selections.get(step):
+            fields["winner"] = selection.winner
+            fields |= {f"verdict of {each.step}": each.verdict for each in selection.tries}
         if call := self.calls.get(step):
             fields |= _error_class(call.result) | self._output(call)
         return fields
@@ -125,6 +139,12 @@ class _RunSteps:
 def _error_class(result: Result) -> dict[str, Any]:
     """Compare an error by its class alone, as its message may hold a time, a path or an id."""
     return {"error class": result.error and result.error.kind}
+
+
+def _content_after(record: Record) -> str | None:
+    if fork := fork_named(record, RUN_FORK):
+        return fork.result
+    return record.in_place.content.after if record.in_place else None
 
 
 def diff_runs(a: RunFolder, b: RunFolder, names: OptionNames | None = None) -> RunDiff:
@@ -159,9 +179,9 @@ class _RunComparison:
         outcomes = ({"status": r.status, **_error_class(r), "output": r.output} for r in results)
         yield from self._differ.fields(*outcomes)
         yield from self._differ.values("files changed", *(r.files_changed for r in results))
-        one, two = self._a.record.in_place, self._b.record.in_place
-        if one and two and any(result.files_changed for result in results):
-            yield from self._differ.values("content after", one.content.after, two.content.after)
+        records = self._a.record, self._b.record
+        if all(r.in_place for r in records) and any(result.files_changed for result in results):
+            yield from self._differ.values("content after", *map(_content_after, records))
 
     def _step(self, step: str) -> StepDiff:
         a, b = self._a.side(step), self._b.side(step)

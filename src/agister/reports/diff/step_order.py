@@ -24,13 +24,27 @@ def order_of(a: Record, b: Record) -> StepOrder:
 
 
 def _siblings(record: Record) -> defaultdict[str, dict[str, None]]:
-    """List each group's children in the order they started, which is the declared order."""
+    """List each group's children in the order they started, which is the declared order.
+
+    What has a fork starts when that is ready, so those are put in a fixed order.
+    """
     children: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for name in (*(s.step for s in record.steps), *(call.step for call in record.calls)):
         while name and name not in children[parent := name.rpartition("/")[0]]:
             children[parent][name] = None
             name = parent
+    for parent in {fork.name.rpartition("/")[0] for fork in record.forks if "/" in fork.name}:
+        children[parent] = dict.fromkeys(sorted(children[parent], key=_fixed_place))
+    for state in record.steps:
+        if state.kind == "best_of":
+            children[state.step] = dict.fromkeys(sorted(children[state.step], key=_fixed_place))
     return children
+
+
+def _fixed_place(name: str) -> tuple[bool, bool, int, str]:
+    """Put numbers in order, then names, then the judge and the adoption."""
+    own = name.rpartition("/")[2]
+    return own == "_adopt", not own.isdecimal(), int(own) if own.isdecimal() else 0, own
 
 
 def _merged(one: dict[str, None], two: dict[str, None]) -> list[str]:

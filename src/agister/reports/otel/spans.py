@@ -16,7 +16,7 @@ from agister.record import events as e
 from agister.record.index.entries import microseconds
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
-from agister.record.model import Binding, Cost, Error, Record
+from agister.record.model import RUN_FORK, Binding, Cost, Error, Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
 
@@ -24,6 +24,7 @@ Value = str | bool | int | float | list[str]
 _Attributes = dict[str, Value | None]
 
 _LONGEST = 1000
+_FORK = "/fork"  # no step has this name
 _PROVIDERS = {
     "claude-code": "anthropic",
     "codex": "openai",
@@ -114,12 +115,16 @@ def _of_turn(binding: Binding, event: e.TurnStarted) -> _Attributes:
 
 
 class _SpanBuilder:
-    """Makes spans. An open one has a key: (), (step,), (step, "turn") or (step, "turn", tool)."""
+    """Makes spans. An open one has a key: (), (step,), (step, "turn") or (step, "turn", tool).
+
+    A fork's is (_FORK, name), as it begins before its step and ends after it.
+    """
 
     def __init__(self, record: Record, parent_id: str | None) -> None:
         self.spans: list[Span] = []
         self._record, self._parent_id = record, parent_id
         self._open: dict[tuple[str, ...], Span] = {}
+        self._forks: dict[str, Span] = {}  # those that have ended
         self._bindings: dict[str, Binding] = {}
         self._scrubber = scrubber_of(record.request)
         self._now = 0
@@ -129,6 +134,7 @@ class _SpanBuilder:
             self._now = max(self._now, microseconds(datetime.fromisoformat(event.time)) * 1000)
         if not self.spans:
             self._begin((), f"invoke_workflow {self._record.workflow}", _of_run(self._record))
+        self._follow_fork(event)
         if event.step:
             self._follow_step(event, event.step)
             self._follow_turn(event, event.step)
@@ -137,6 +143,28 @@ class _SpanBuilder:
         """End the spans that a lost or live run has open, with the run's status."""
         for key in list(self._open):
             self._close(key, self._record.status, self._record.result.error)
+
+    def _follow_fork(self, event: e.Event) -> None:
+        match event:
+            case e.ForkOpened(fork=fork) | e.ForkEnded(fork=fork):
+                key = (_FORK, fork.name)
+                if key not in self._open:  # one that could not be set up only ends
+                    self._begin(key, f"fork {fork.name}", {"agister.fork.name": fork.name})
+                if isinstance(event, e.ForkEnded):
+                    self._set(key, {"agister.fork.files_changed": len(fork.files_changed)})
+                    self._forks[fork.name] = self._open[key]
+                    self._close(key, fork.status, fork.error)
+            case e.TrySelected(selection=selection):
+                winner = next((t for t in selection.tries if t.step == selection.winner), None)
+                about: _Attributes = {
+                    "agister.best_of.tries": len(selection.tries),
+                    "agister.best_of.winner": selection.winner,
+                    "agister.best_of.winner_agents": (winner and winner.agents) or None,
+                }
+                self._set((selection.step,), about)
+                for each in selection.tries:
+                    if span := self._forks.get(each.step):
+                        span.attributes["agister.try.verdict"] = self._clean(each.verdict)
 
     def _follow_step(self, event: e.Event, step: str) -> None:
         match event:
@@ -198,12 +226,12 @@ class _SpanBuilder:
 
     def _parent_of(self, key: tuple[str, ...]) -> Span:
         """Find the nearest open span around a key, by dropping parts of the step's name."""
-        while key:
-            outer = key[0].rpartition("/")[0]
-            key = key[:-1] or ((outer,) if outer else ())
-            if key in self._open:
-                break
-        return self._open[key]
+        name = key[1] if key[0] == _FORK else key[0]
+        around = [key[:n] for n in range(len(key) - 1, 0, -1)] + [(_FORK, name)]
+        while name := name.rpartition("/")[0]:
+            around += [(name,), (_FORK, name)]
+        around += [(_FORK, RUN_FORK), ()]
+        return next(self._open[each] for each in around if each != key and each in self._open)
 
     def _set(self, key: tuple[str, ...], attributes: _Attributes) -> None:
         if key in self._open:

@@ -36,6 +36,8 @@ def note(event: e.Event) -> str | None:
             return f"It fell back to {event.binding.agent}: {event.reason}"
         case e.MessagesSent() if event.numbers:
             return f"It was sent {count(len(event.numbers), 'text')}."
+        case e.ForkOpened():
+            return "It has a fork, a checkout of its own."
         case e.WarningRaised():
             return f"Warning: {event.message}"
     return None

@@ -36,8 +36,8 @@ class Texts:
     def file(self, artifact: Artifact) -> Excerpt:
         return self._read(artifact.path, artifact.digest)
 
-    def patch(self, artifact: Artifact) -> Excerpt:
-        return self._read(artifact.path, artifact.digest, MAX_PATCH)
+    def patch(self, artifact: Artifact, limit: int | None = None) -> Excerpt:
+        return self._read(artifact.path, artifact.digest, limit or MAX_PATCH)
 
     def log(self, artifact: Artifact) -> Excerpt:
         """Return a log's end, which is where a program says what went wrong."""

@@ -1,7 +1,7 @@
 """Everything that the page shows of a run, now or at one event."""
 
 from agister.record import events
-from agister.record.fold.tree import StepNode
+from agister.record.fold.tree import StepNode, Tree
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.log.codec import now
@@ -11,9 +11,11 @@ from agister.record.redact import scrubber_in
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.advice import advise
+from agister.reports.cards.commands import Commands
 from agister.reports.files import calls_of, logs_in
 from agister.web.runview import captions
 from agister.web.runview.council import CouncilView
+from agister.web.runview.forks import ForksView, best_ofs_shown, entry_of
 from agister.web.runview.texts import Texts
 from agister.web.runview.timeline import Timeline, TimelineRow
 
@@ -44,7 +46,8 @@ class RunView:
         self.at = at if at and at < self.last else None  # the event that it is replayed to
         tree = log.tree_at(self.at) if self.at else log.tree
         chosen = tree.nodes.get(step) if step else None
-        record = log.record(tree, chosen) if self.at else _record_now(store, run_id, log, chosen)
+        nodes = _nodes_shown(tree, chosen)
+        record = log.record(tree, nodes) if self.at else _record_now(store, run_id, log, nodes)
         run = RunFolder(record, log.folder)
         self.record, self.scrubber = record, scrubber_in(log.folder)
         self.is_live = self.at is None and record.status in LIVE
@@ -58,6 +61,9 @@ class RunView:
         self.advice = advise(run, store) if self.is_over and record.result.error else None
         shown = (each for each in record.councils if chosen is None or each.step == chosen.name)
         self.councils = [CouncilView(each, record, tree, self.scrubber) for each in shown]
+        commands = None if self.at else Commands(run, store)
+        self.forks = ForksView(record, tree, chosen, self.timeline, commands)
+        self.has_tries = any(node.children for node in tree.best_ofs)
 
     @property
     def can_repeat(self) -> bool:
@@ -72,10 +78,15 @@ class RunView:
         return self.can_repeat and self.record.status in _STOPPED and not is_resumed
 
 
-def _record_now(store: Store, run_id: str, log: Log, chosen: StepNode | None) -> Record:
+def _nodes_shown(tree: Tree, chosen: StepNode | None) -> list[StepNode]:
+    in_tries = (node for group in best_ofs_shown(tree, chosen) for node in group.inside())
+    return [*filter(None, (chosen, entry_of(chosen))), *in_tries]
+
+
+def _record_now(store: Store, run_id: str, log: Log, nodes: list[StepNode]) -> Record:
     """Fold only what the page shows, unless advice or reuse's savings need every call."""
     if log.tree.marks and not log.damage and (log.has_runner or log.tree.root.ended):
-        record = log.record(log.tree, chosen)
+        record = log.record(log.tree, nodes)
         if record.status in LIVE or not (record.result.error or record.result.reuse):
             return record
     return store.read(run_id)

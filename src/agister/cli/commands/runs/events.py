@@ -35,6 +35,11 @@ _JSON_ONLY = {
 }
 # A line shows a structure by the first of these parts that it has.
 _NAMING = ("message", "failure", "workflow", "name", "ref", "agent", "path", "text", "usd", "step")
+# These structures are all that their events hold, so a line shows several of their parts.
+_OPENED = {
+    "fork": ("status", "error", "files_changed", "patch", "path"),
+    "selection": ("winner", "judge", "reason"),
+}
 
 
 def add_arguments(parser: Parser) -> None:
@@ -86,9 +91,17 @@ def _list(folder: Path, args: Arguments) -> None:
 def _line(event: dict[str, Any]) -> str:
     clock, kind = as_text(event.get("time"))[11:23], one_line(as_text(event.get("type")), 40)
     step = f"[{one_line(as_text(event['step']))}] " if event.get("step") else ""
-    fields = ((name, _gist(value)) for name, value in event.items() if name not in _JSON_ONLY)
+    fields = ((name, _gist(value)) for name, value in _fields(event) if name not in _JSON_ONLY)
     text = "  ".join(f"{name}={one_line(gist, 100)}" for name, gist in fields if gist)
     return f"{event['seq']:>4}  {clock}  {kind:<20}  {step}{one_line(text, 240)}".rstrip()
+
+
+def _fields(event: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in event.items():
+        if name in _OPENED and isinstance(value, dict):
+            yield from ((part, value.get(part)) for part in _OPENED[name])
+        else:
+            yield name, value
 
 
 def _gist(value: Any) -> str:
@@ -118,7 +131,8 @@ def _state_lines(record: Record) -> Iterator[str]:
     calls = calls_by_step(record).items()
     turns = {step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls if c.turns}
     asked = {a.step: f"asks: {one_line(a.question)}" for a in record.approvals if not a.decision}
-    notes = turns | asked
+    verdicts = {t.step: t.verdict for each in record.selections for t in each.tries}
+    notes = turns | asked | verdicts
     rows = ((s.step, s.kind, s.status, notes.get(s.step, "")) for s in record.steps)
     yield from table(rows, "  ")
     if error := record.result.error:

@@ -16,20 +16,23 @@ from agister.reports import files
 
 def add_arguments(parser: Parser) -> None:
     add_run_and_json(parser)
-    parser.value("--step", "NAME", "only this step, and those inside it")
+    parser.value("--step", "NAME", "only this step and those inside it, or this try")
 
 
 def run(args: Arguments) -> None:
     run = run_of(args)
     parts = files.patches_of(run.record, args.step)
     data = b"".join(files.read(run, part.artifact) for part in parts)
+    standing = files.standing_calls(run.record, args.step)
     if args.json:
         patches = [part_json(part) for part in parts]
         print_json({"run_id": run.record.run_id, "patches": patches, **_content(data)})
     elif parts:
         print_bytes(data)
-    elif has_unrecorded_changes(run.record):
-        print_note("the run stopped before its changes were recorded; they are in the worktree")
+    elif has_unrecorded_changes(structs.replace(run.record, calls=standing)):
+        fork = files.fork_around(run.record, args.step)
+        place = f"the fork {fork.path}" if fork else "the worktree"
+        print_note(f"the run stopped before its changes were recorded; they are in {place}")
     else:
         print_note("nothing was changed, so there is no patch")
     warn_if_redacted(run, [part.artifact for part in parts])

@@ -12,6 +12,7 @@ from agister.common.text import count, one_line, printable
 from agister.record.costs import show_cost
 from agister.record.model import Cost
 from agister.reports.stats import Figures, Row, Stats, stats_of
+from agister.reports.wins import AgentWins, Wins
 
 _MAX_DAMAGED = 20  # damaged runs; JSON has them all
 
@@ -30,7 +31,7 @@ def run(args: Arguments) -> None:
     else:
         lines = _table(stats) if stats.rows else [f"No {stats.unit} fits."]
         notes = list(_notes(stats))
-        print_lines([*lines, "", *notes] if notes else lines)
+        print_lines([*lines, *(["", *notes] if notes else []), *_win_lines(stats.wins)])
 
 
 def _table(stats: Stats) -> list[str]:
@@ -79,6 +80,37 @@ def _cells(figures: Figures, unit: str) -> dict[str, str]:
 
 def _money(cost: Cost) -> str:
     return "unknown" if cost.usd is None and not cost.known_usd else show_cost(cost)
+
+
+def _win_lines(wins: Wins) -> Iterator[str]:
+    if not wins.selections:
+        return
+    rows = [_win_cells(row) for row in wins.rows]
+    no_winner = f", {wins.no_winner:,} with no winner" if wins.no_winner else ""
+    yield from ("", f"Best of N: {count(wins.selections, 'selection')}{no_winner}.")
+    yield from table([list(rows[0]), *(list(row.values()) for row in rows)])
+    if wins.judge_cost.usd != 0:
+        yield f"Cost of judging, which is in no row: {_money(wins.judge_cost)}."
+    if any(row.shared_wins for row in wins.rows):
+        yield "Agents that reached the winning content share the win."
+    if unknown := sum(row.unknown_cost for row in wins.rows):
+        yield f"COST/TRY leaves out the tries of unknown cost: {unknown:,}."
+    if wins.repeated:
+        yield f"Left out: {count(wins.repeated, 'selection')} whose tries are all in another."
+
+
+def _win_cells(row: AgentWins) -> dict[str, str]:
+    shared = f", {row.shared_wins:,} shared" if row.shared_wins else ""
+    return {
+        "AGENT": printable(one_line("+".join(row.agents) or "-")),
+        "WON": f"{row.win_rate:.0%} ({row.wins}/{row.selections}{shared})",
+        "TRIES": f"{row.tries:,}",
+        "PASSED": f"{row.passed:,}",
+        "COST": _money(row.cost),
+        "COST/TRY": _money(row.cost_of(row.mean_usd)),
+        "COST/WIN": _money(row.cost_of(row.usd_per_win)) if row.wins else "-",
+        "TIME/TRY": show_duration(row.mean_seconds),
+    }
 
 
 def _notes(stats: Stats) -> Iterator[str]:
