@@ -50,3 +50,10 @@ def test_an_unreported_change_stops_the_step_and_loses_nothing(box):
     assert "commits: none" in done.out
     assert box.git("log", "--format=%s") == "First"
     assert [(box.repo / name).read_text() for name in ("a.txt", "b.txt")] == ["a\n", "b\n"]
+
+
+def test_the_winner_of_several_tries_is_committed_by_its_own_report(box):
+    set_up(box, implement=[work(), work()], judge=[ruled()])
+    summary = gate(box, "--implement", "implement_best")
+    assert [commit["files"] for commit in summary["commits"]] == [["a.txt"]]
+    assert (box.repo / "a.txt").read_text() == "more\n"

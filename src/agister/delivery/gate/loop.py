@@ -1,7 +1,8 @@
 """The gate's loop: implement, review, fix, and review again."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -73,7 +74,7 @@ class _GateStep:
             is_dirty = bool(refusals or self._uncommitted_trailers)
             template = msgspec.structs.replace(self._workflows.implement, allow_dirty=is_dirty)
             record = self._run(role, template, {"brief": str(brief)}, answers)
-            report = _answer(record, model.ImplementerReport)
+            report = _answer(record, model.ImplementerReport, self._workflows.report_in)
             points += (point for point in report.open if point.strip() and point not in points)
             subject = fixed or usable_message(report.commit_message) or subject
             try:
@@ -135,6 +136,7 @@ class _GateStep:
     def _require_whole(self, review: Record) -> None:
         """Stop unless every call of the review completed: a judge rules even if one failed."""
         failed = [call.result.error for call in review.calls if call.kind == "call"]
+        failed += [fork.error for fork in review.forks]  # a reviewer's may fail before its call
         if not (errors := [error for error in (review.result.error, *failed) if error]):
             return
         limits = [e for e in errors if e.kind == "capacity" and review.status != "interrupted"]
@@ -203,13 +205,13 @@ class _GateStep:
         raise StopError(f"{cause}; mend and commit, then resume with: {self._resume_command()}")
 
 
-def _answer(record: Record, kind: type[Answer]) -> Answer:
+def _answer(record: Record, kind: type[Answer], find: Callable[[Any], Any] = lambda x: x) -> Answer:
     who = f"run {record.run_id} of {record.workflow}"
     if error := record.result.error:
         left = "; its changes are left uncommitted" if record.result.files_changed else ""
         raise StopError(f"{who}: {record.status} ({error.kind}): {error.message}{left}")
     try:
-        return msgspec.convert(record.result.output, kind)
+        return msgspec.convert(find(record.result.output), kind)
     except msgspec.ValidationError as wrong:
         cause = f"{who} gave an output of another shape ({wrong})"
         raise StopError(f"{cause}; fix its schema") from None

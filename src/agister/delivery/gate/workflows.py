@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -12,13 +13,14 @@ from agister.engine.agent.agent_cli import locate
 from agister.engine.programs import Programs
 from agister.engine.project import project_for, require_document
 from agister.plan.expressions.typecheck import Shape
-from agister.plan.model import DEFAULT_TIMEOUT, CallStep, Plan
+from agister.plan.model import DEFAULT_TIMEOUT, BestOfStep, CallStep, Plan, Step, steps_in
 from agister.plan.resolver import Resolver
 from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromFile
+from agister.settings.formats.process import Verification
 from agister.settings.parse.nodes import SettingsFile
 
 _REPORT_FIELDS = {
@@ -69,7 +71,7 @@ class GateWorkflows:
 
     def verification(self) -> Request | None:
         """Return a request for the implementer's verification alone, if that needs no params."""
-        checks = [call.work.verification for call in self._plans["--implement"].calls()]
+        checks = [_check_of(step) for step in steps_in(self._plans["--implement"].steps)]
         check = next(filter(None, reversed(checks)), None)
         if check is None or any("${" in value for value in check.env.values()):
             return None
@@ -79,6 +81,11 @@ class GateWorkflows:
         request = Request(workflow="gate.verify", cwd=str(self._directory), documents=documents)
         self._digests.setdefault(request.workflow, self._resolve(request)[1])
         return request
+
+    def report_in(self, output: Any) -> Any:
+        """Find the implementer's report in its workflow's output."""
+        is_selection = output and _gives_selection(self._plans["--implement"])  # null if skipped
+        return output["output"] if is_selection else output
 
     def require_form(self, flag: str, param: str, text: str) -> None:
         """Stop now if the workflow would refuse this brief, and not after paid work."""
@@ -109,15 +116,15 @@ class GateWorkflows:
         return plan, {(s.path, s.digest) for s in sources if s.layer != "request"}
 
     def _with_report(self, request: Request) -> Request:
-        """Ask the workflow's last call for the gate's JSON report, if it would answer in text."""
+        """Ask the last call, or each last try, for the JSON report, if it would answer in text."""
         last = self._resolve(request)[0].steps[-1]
-        if not isinstance(last, CallStep) or last.work.is_ask or last.work.schema is not None:
+        steps = last.steps if isinstance(last, BestOfStep) else [last]
+        works = (step.work for step in steps if isinstance(step, CallStep))
+        if not (names := [work.name for work in works if not work.is_ask and work.schema is None]):
             return request
         output = {"output": {"format": "json", "schema": "gate_report"}}
-        documents = {
-            f"processes/{last.work.name}.yaml": json.dumps(output),
-            "schemas/gate_report.json": json.dumps(_REPORT),
-        }
+        documents = {f"processes/{name}.yaml": json.dumps(output) for name in names}
+        documents["schemas/gate_report.json"] = json.dumps(_REPORT)
         return structs.replace(request, documents=documents)
 
     def _check(
@@ -132,8 +139,22 @@ class GateWorkflows:
         for name, param in declared.items():
             if param.default is None and name not in params:
                 raise StopError(f"{who} needs {name!r}, which the gate lacks; give it a default")
-        _require_fields(f"{flag}: the output of {plan.name}", plan.output_shape, fields)
-        return plan.output_shape
+        shape = plan.output_shape
+        if flag == "--implement" and _gives_selection(plan):
+            shape = _fields(shape).get("output")
+        _require_fields(f"{flag}: the output of {plan.name}", shape, fields)
+        return shape
+
+
+def _gives_selection(plan: Plan) -> bool:
+    """Whether the output is that of a `best_of`, which holds the winner's own under `output`."""
+    return plan.output is None and isinstance(plan.steps[-1], BestOfStep)
+
+
+def _check_of(step: Step) -> Verification | None:
+    if isinstance(step, BestOfStep):
+        return step.verification
+    return step.work.verification if isinstance(step, CallStep) else None
 
 
 def _sources(document: Document | None) -> list[SettingsFile]:
