@@ -36,6 +36,8 @@ def test_the_workflow_works_once_and_the_bindings_mend_what_comes_back(box):
 
     goal = stored(box, goal_id)
     assert (goal["status"], kinds(goal)) == ("review", ["request", "recovery"])
+    notes = [step["note"] for step in goal["history"] if step["status"] == "implement"]
+    assert notes == ["by workflow w", None]
     assert "Say ${it}." in box.note("told")
     assert box.note("env") == f"{goal['worktree']}/.venv"
     assert "a workflow plans and implements it" in box.note("plan_exit-1")
@@ -121,3 +123,27 @@ def test_a_retry_starts_again_where_a_resume_cannot_help(box):
     (box.notes / "last").touch()
     goal = retried(box)
     assert (goal["status"], kinds(goal), ran(box).count("write")) == ("review", ["request"], 3)
+
+
+def test_forks_get_their_own_set_up_and_only_what_is_adopted_is_merged(box):
+    setup = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg"
+    set_up_goals(box, check="test ! -e bad", setup=setup, copy=[".env"])
+    box.commit({".gitignore": ".venv\n.env\n.key\n"})
+    box.files({".env": "copied\n", ".key": "included\n", ".worktreeinclude": ".key\n"})
+    own = 'set -e; test "$VIRTUAL_ENV" = "$PWD/.venv"; case $PATH in */worktrees/*) exit 1; esac'
+    good = command("b", f"{own}; cat .env .key > b", **WRITER)
+    tries = [command("a", "touch bad", **WRITER), good]
+    item = command("item", f'{own}; cat b > "$N"', env={"N": "${item}"}, **WRITER)
+    workflow(
+        box,
+        {"node": "best", "best_of": {"steps": tries, "verify": "verify:repo"}},
+        {"node": "each", "for_each": {"in": "['c', 'd']", "isolate": True, "steps": [item]}},
+    )
+    goal_id = add(box, "Do it.", *OWN)
+    box.cli("goals", "work", env=killed_at(box, "STEP_ENDED each/1/item"), code=-signal.SIGKILL)
+    box.cli("goals", "work", "--auto-accept")
+    assert kinds(stored(box, goal_id)) == ["request"]
+    assert box.git("show", "--format=", "--name-only").split() == ["b", "c", "d"]
+    assert (box.repo / "d").read_text() == "copied\nincluded\n"
+    assert sorted(ran(box)) == ["best/1/a", "best/1/b", "each/1/item", "each/2/item"]
+    assert not [*box.home.glob("forks/2*")]

@@ -22,7 +22,7 @@ from agister.delivery.goals.runs.workflow_check import plan_of
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
-from agister.delivery.goals.workflow import is_workflows_round
+from agister.delivery.goals.workflow import stands_in
 from agister.delivery.goals.worktree_setup import Preparation
 from agister.engine.isolation.environment import agent_env
 from agister.record.model import Record
@@ -45,7 +45,9 @@ class Stage:
                     if goal.round.verify_only:
                         move(goal, "review", "verified again, and not judged again")
                     else:
-                        move(goal, STATUSES[STATUSES.index(self._status) + 1])
+                        status = STATUSES[STATUSES.index(self._status) + 1]
+                        note = f"by workflow {goal.workflow}" if stands_in(goal, status) else None
+                        move(goal, status, note)
 
     def _merge(self) -> None:
         if not self._claimed.goal.accepting:
@@ -100,7 +102,7 @@ class Stage:
     def _enter(self) -> bool:
         """Run the status's `enter` bindings, or the workflow that stands in for them."""
         goal, home = self._claimed.goal, self._claimed.home
-        if self._status not in ("plan", "implement") or not is_workflows_round(goal):
+        if not stands_in(goal, self._status):
             return self._run_bindings("enter")
         if self._status == "plan":
             return True

@@ -8,6 +8,11 @@ from agister.delivery.goals.transitions import findings_of
 BRIEF = "brief"  # the param that gets the goal's request
 
 
+def stands_in(goal: Goal, status: str) -> bool:
+    """Whether the workflow replaces the `enter` bindings of that status, in this round."""
+    return status in ("plan", "implement") and is_workflows_round(goal)
+
+
 def is_workflows_round(goal: Goal) -> bool:
     """Whether the workflow works in this round. Once it has left work, the bindings mend that."""
     return goal.workflow is not None and not any(map(_has_workflows_work, goal.rounds[:-1]))

@@ -25,7 +25,7 @@ from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
 from agister.worktree.checkout.fork import NewFork, fork_repository, fork_source, remove_fork
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
-from agister.worktree.git import GitError, Repository, repository_at
+from agister.worktree.git import GitError, Repository, find_repository, repository_at
 
 __all__ = ["ForkCheckout", "ForkSetup", "fork_setup"]
 
@@ -89,7 +89,7 @@ class ForkCheckout:
         self._others = await in_thread(self._find_others)
         self._port, copied = Port(), set[str]()
         if prepare:
-            copied = await in_thread(lambda: fork.copy_ignored(parent.root, self._setup.copy))
+            copied = await in_thread(lambda: self._copy_ignored(fork))
         if prepare and self._setup.setup:
             self._open(self._port, copied)
             await run_setup(self._setup, self._name, self.programs, self._recorder, limits)
@@ -99,6 +99,12 @@ class ForkCheckout:
         shutil.rmtree(work)
         made = _Made(self._port.number, sorted(map(os.fsencode, copied)))
         write_atomically(self._beside("json"), msgspec.json.encode(made))
+
+    def _copy_ignored(self, fork: NewFork) -> set[str]:
+        # A goal's worktree lacks a .worktreeinclude that is not committed.
+        settings_dir = self._recorder.record.request.settings_dir
+        users = find_repository(Path(settings_dir)) if settings_dir else None
+        return fork.copy_ignored(self._parent.root, self._setup.copy, users.root if users else None)
 
     def _clear(self, work: Path) -> None:
         self._beside("json").unlink(missing_ok=True)

@@ -34,9 +34,14 @@ def hook_patterns(source: Path, hooks: Path) -> list[str]:
     return [*own, *_HOOK_SETTINGS]
 
 
-def ignored_to_copy(source: Path, root: Path, home: Path, patterns: Sequence[str]) -> list[str]:
-    """List the ignored files that `patterns` and .worktreeinclude name, and that `root` lacks."""
-    included = _included(source, include_patterns(source))
+def ignored_to_copy(
+    source: Path, root: Path, home: Path, patterns: Sequence[str], named_in: Path | None = None
+) -> list[str]:
+    """List the ignored files that `patterns` and .worktreeinclude name, and that `root` lacks.
+
+    `named_in` is the checkout whose .worktreeinclude counts, if that is not `source`.
+    """
+    included = _included(source, include_patterns(named_in or source))
     named = dict.fromkeys([*_matching(source, patterns), *included])
     return [name for name in named if _may_copy(name, source, root, home)]
 

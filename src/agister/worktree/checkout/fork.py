@@ -53,10 +53,12 @@ class NewFork:
             part.check_out()
         self._copy_set_aside()
 
-    def copy_ignored(self, source: Path, patterns: Sequence[str]) -> set[str]:
+    def copy_ignored(
+        self, source: Path, patterns: Sequence[str], named_in: Path | None
+    ) -> set[str]:
         """Copy the ignored files that `patterns` and .worktreeinclude name, and return them."""
         wanted = [*patterns, *copied_files.hook_patterns(source, source / self._parts[""].hooks)]
-        names = copied_files.ignored_to_copy(source, self._root, self._home, wanted)
+        names = copied_files.ignored_to_copy(source, self._root, self._home, wanted, named_in)
         return copied_files.copy_files(source, self._root, names)
 
     def restore(self) -> tuple[list[str], list[str]]:

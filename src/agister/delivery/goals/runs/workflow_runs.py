@@ -14,8 +14,7 @@ from agister.record.request import Request
 from agister.worktree.git import repository_at
 from agister.worktree.holds import worktree_id
 
-# A resume would end the same way: all passes or tries are used, or the steps have been renamed.
-_FINAL = ("exhausted", "link")
+_OUTAGES = ("auth", "capacity", "provider")  # these say nothing about a try's work
 
 
 def next_request(
@@ -47,14 +46,20 @@ def _lineage(runs: list[Record], root: Path) -> list[Record]:
     if not begun:
         return []
     lineage = [[*begun.values()][-1]]
-    errors = (run.result.error for run in runs[runs.index(lineage[0]) :])
-    if any(not error or error.kind in _FINAL for error in errors) or not _worked_in(
-        lineage[0], root
-    ):
+    if any(map(_is_final, runs[runs.index(lineage[0]) :])) or not _worked_in(lineage[0], root):
         return []
     while resumed := begun.get(lineage[-1].request.resume or ""):
         lineage.append(resumed)
     return lineage
+
+
+def _is_final(run: Record) -> bool:
+    """Whether a resume would end the same: no pass or try is left, or the steps were renamed."""
+    if (error := run.result.error) is None:
+        return True
+    lost = (each for choice in run.selections if not choice.winner for each in choice.tries)
+    had_outage = any(each.error and each.error.kind in _OUTAGES for each in lost)
+    return error.kind == "link" or (error.kind == "exhausted" and not had_outage)
 
 
 def _worked_in(run: Record, root: Path) -> bool:
