@@ -9,11 +9,11 @@ from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
-    about = "gate, goals or council: show that, in place of plain runs"
-    parser.value("topic", "TOPIC", about, choices=("gate", "goals", "council"), nargs="?")
+    about = "best, gate, goals or council: show that, in place of plain runs"
+    parser.value("topic", "TOPIC", about, choices=("best", "gate", "goals", "council"), nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
-    parser.flag("--serve", help="open the web app on the scripted runs, goals or council")
+    parser.flag("--serve", help="open the web app on the scripted runs, tries, goals or council")
     about = "with --serve: listen on this port of 127.0.0.1 (0 is any)"
     parser.value("--port", "N", about, type=int)
 
