@@ -14,7 +14,12 @@ def test_the_demo_drops_a_broken_try_and_judges_two_and_the_other_can_be_taken(b
     (scratch,) = (box.root / "tmp").glob("agister-demo-*")
     (record,) = scratch.glob("home/runs/*/record.json")
     (selection,) = json.loads(record.read_text())["selections"]
-    assert [each["verdict"] for each in selection["tries"]] == ["failed", "passed", "won", "duplicate"]
+    assert [each["verdict"] for each in selection["tries"]] == [
+        "failed",
+        "passed",
+        "won",
+        "duplicate",
+    ]
     assert f"{selection['tries'][2]['label']} does it in place" in out
     assert "+    return (len(items) + size - 1) // size" in out
     assert not (scratch / "repo/maths.py").exists()

@@ -16,7 +16,17 @@ from agister.engine.programs import inherited_env
 from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.request import original_request
 from agister.engine.workspace.workspace import Workspace
-from agister.record.model import Call, ContentIds, Input, Record, Turn, all_inputs
+from agister.plan.model import JUDGE, VERIFY
+from agister.record.model import (
+    RUN_FORK,
+    Call,
+    ContentIds,
+    Input,
+    Record,
+    Turn,
+    all_inputs,
+    fork_named,
+)
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.worktree.git import repository_at
@@ -27,6 +37,7 @@ _FREE_TEXT = {
     frozenset(("class", "message")): "message",
     frozenset(("decision", "reason")): "reason",
 }
+_OF_A_TRY = {"step", "number", "agents", "verdict"}
 
 
 class MadeTest(NamedTuple):
@@ -93,9 +104,11 @@ class _TestBuilder:
 
     def test(self) -> Json:
         record = self._record
-        commands = {c.step: self._command(c) for c in record.calls if c.kind == "command"}
+        commands = {c.step: self._command(c) for c in record.calls if _is_plain_command(c)}
         script = {c.step: self._scenes(c) for c in record.calls if c.kind == "call"}
         contents = record.in_place.content if record.in_place else ContentIds()
+        if fork := fork_named(record, RUN_FORK):
+            contents = ContentIds(fork.base, fork.result)
         self._files |= self._versions(contents.before)
         params, text = self._params()
         test = {
@@ -197,8 +210,19 @@ class _TestBuilder:
         output = self._stored.output(call)
         with suppress(ValueError):  # JSON reads better as YAML than as one long string
             if isinstance(output, dict | list) and parse_json(answer) == output:
-                return {"answer": output}
+                return {"answer": self._naming_the_try(output, call)}
         return {"answer": answer}
+
+    def _naming_the_try(self, output: Any, call: Call) -> Any:
+        """Put the winner's name in a judge's answer, since that is its label in a test."""
+        selections = (s for s in self._record.selections if call.step == f"{s.step}/{JUDGE}")
+        winner = next((selection.winner for selection in selections), None)
+        return output | {"winner": winner} if winner else output
+
+
+def _is_plain_command(call: Call) -> bool:
+    """Tell a command from a check that runs as a step, which `verifications` scripts."""
+    return call.kind == "command" and not call.attempts and not call.step.endswith(f"/{VERIFY}")
 
 
 def _file_named(param: str, cwd: str, read: dict[Path, Input]) -> Input | None:
@@ -222,6 +246,7 @@ def _expectation(record: Record, files: dict[str, str | None]) -> Json:
         "status": record.status if error else "completed",
         "error": error and error.kind,
         "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
+        "tries": {t.step: t.verdict for made in record.selections for t in made.tries} or None,
         "output": _without_free_text(record.result.output),
         "files": files or None,
     }
@@ -229,8 +254,8 @@ def _expectation(record: Record, files: dict[str, str | None]) -> Json:
 
 
 def _without_free_text(value: Any) -> Any:
-    """Drop errors' messages and approvals' reasons, which a test does not replay."""
+    """Drop errors' messages, approvals' reasons and tries' agents, which a test does not replay."""
     if isinstance(value, dict):
-        skip = _FREE_TEXT.get(frozenset(value))
+        skip = "agents" if value.keys() >= _OF_A_TRY else _FREE_TEXT.get(frozenset(value))
         return {key: _without_free_text(item) for key, item in value.items() if key != skip}
     return [_without_free_text(item) for item in value] if isinstance(value, list) else value

@@ -1,8 +1,8 @@
 """Plan a list of steps, checking each expression against what it can see."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, assert_never, get_args
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, assert_never
 
 from msgspec import structs
 
@@ -10,14 +10,19 @@ from agister.common.text import listing, suggest
 from agister.plan import model
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
-from agister.plan.documents.process import INTERPOLATION, resolve_verification
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.parser import Expression, Malformed, parse
-from agister.plan.expressions.typecheck import INTEGER, TEXT, Scope, Shape, record
+from agister.plan.expressions.typecheck import INTEGER, Scope, Shape, record
 from agister.plan.steps import best_of
-from agister.plan.steps.sessions import Sessions
+from agister.plan.steps.output_shapes import (
+    best_of_shape,
+    common_shape,
+    group_shape,
+    outcome_shapes,
+)
+from agister.plan.steps.plain_steps import plan_approval, plan_command, plan_verification
+from agister.plan.steps.step_cursor import PlannedStep, StepCursor
 from agister.settings.formats import workflow as formats
-from agister.settings.formats.test import Verdict
 from agister.settings.formats.workflow import STEP_KEYS
 
 # What `uses` may name besides a process: what messages call such a step, and its other fields.
@@ -26,46 +31,6 @@ _USED = {
     "council:": ("a council step", ("with",)),
     "verify:": ("a step that runs a verification", ()),
 }
-_STATUS = typecheck.one_of("completed", "skipped", "failed", "interrupted", "refused")
-_ERROR = record({"class": TEXT, "message": TEXT})
-_APPROVAL = record({"decision": typecheck.one_of("approved", "rejected"), "reason": TEXT})
-_TEXTS = {"type": "array", "items": TEXT}
-_TRY = {
-    "step": TEXT,
-    "number": INTEGER,
-    "agents": _TEXTS,
-    "verdict": typecheck.one_of(*get_args(Verdict)),
-    "status": _STATUS,
-    "error": _ERROR,
-    "lines": INTEGER,
-    "files_changed": _TEXTS,
-    "patch": TEXT,
-}
-_COMMAND = record(
-    {
-        "exit_code": INTEGER,
-        "stdout": TEXT,
-        "stderr": TEXT,
-        "lines": _TEXTS,
-        "json": None,
-    }
-)
-
-
-class StepCursor(Cursor, frozen=True, kw_only=True):
-    sessions: Sessions
-    site: str = ""  # the enclosing nodes, without pass or item numbers
-    looping: bool = False  # in a loop that runs one pass at a time, in one checkout
-    fork: str = ""  # the site of the nearest step that has a fork, or a fork for each item
-    common: Mapping[str, Any] = {}  # the fields of `BaseStep`, for the step that is being planned
-
-    def in_fork(self, site: str) -> "StepCursor":
-        return structs.replace(self, fork=site, looping=False)
-
-
-class PlannedStep(NamedTuple):
-    step: model.Step | None  # None if something in it is broken
-    shape: Shape = None
 
 
 class PlannedSequence(NamedTuple):
@@ -77,19 +42,6 @@ class PlannedSequence(NamedTuple):
     @property
     def steps(self) -> list[model.Step]:
         return [*self.valid.values()]
-
-
-def outcome_shapes(outputs: dict[str, Shape]) -> dict[str, Shape]:
-    return {node: record({"output": shape, "status": _STATUS}) for node, shape in outputs.items()}
-
-
-def _common_shape(shapes: list[Shape]) -> Shape:
-    return shapes[0] if shapes and shapes.count(shapes[0]) == len(shapes) else None
-
-
-def _group_shape(output: Shape, *more: str) -> Shape:
-    fields = {"node": TEXT, "status": _STATUS, "output": output, "error": _ERROR}
-    return {"type": "array", "items": record(fields | dict.fromkeys(more))}
 
 
 def _seeing_steps(here: StepCursor, own: dict[str, Shape], noun: str) -> StepCursor:
@@ -221,13 +173,13 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
             council = council_step(planner, step.uses, step.given, outcomes, **common)
             return PlannedStep(council, OUTPUT)
         case "uses" if step.uses and step.uses.startswith("verify:"):
-            return _verification(here, step.uses)
+            return plan_verification(here, step.uses)
         case "uses" | "ask":
             return _call(here, step, collects=collects is not None)
         case "run":
-            return _command(here, step)
+            return plan_command(here, step)
         case "approve":
-            return _approval(here, step)
+            return plan_approval(here, step)
         case "parallel":
             assert step.parallel
             return _parallel(here.at("parallel"), step.parallel)
@@ -278,54 +230,6 @@ def _child(here: StepCursor, step: formats.Step, planner: NodePlanner) -> Planne
     return PlannedStep(child, plan.output_shape)
 
 
-def _command(here: StepCursor, step: formats.Step) -> PlannedStep:
-    run = step.run or ""
-    if not run.strip():
-        here.at("run").refuse("is empty", "give a shell command")
-    if INTERPOLATION.search(run):
-        fix = 'pass it by env or stdin, as in env: {NAME: "${param.name}"}, and use "$NAME"'
-        here.at("run").refuse("is never interpolated: ${...} there belongs to the shell", fix)
-    here.at("env").check_template(step.env)
-    here.at("stdin").check_template(step.stdin)
-    here.at("env").check_env(step.env)
-    here.at("timeout").check_timeout(step.timeout)
-    command = model.CommandStep(
-        run=run,
-        env=step.env,
-        stdin=step.stdin,
-        access=step.access,
-        timeout=step.timeout or min(model.DEFAULT_TIMEOUT, here.service.max_timeout),
-        gives_json=step.format == "json",
-        check=step.check,
-        **here.common,
-    )
-    return PlannedStep(command, _COMMAND)
-
-
-def _verification(here: StepCursor, named: str) -> PlannedStep:
-    check = resolve_verification(here.at("uses"), named)
-    if check is None:
-        return PlannedStep(None, _COMMAND)
-    command = model.CommandStep(
-        run=check.command,
-        env=check.env,
-        stdin=None,
-        access="read-only",
-        timeout=check.timeout,
-        gives_json=False,
-        check=True,
-        verification=check,
-        **here.common,
-    )
-    return PlannedStep(command, _COMMAND)
-
-
-def _approval(here: StepCursor, step: formats.Step) -> PlannedStep:
-    here.at("approve").check_template(step.approve)
-    approval = model.ApprovalStep(question=step.approve or "", timeout=step.timeout, **here.common)
-    return PlannedStep(approval, _APPROVAL)
-
-
 def _check_together(
     here: Cursor, inner: PlannedSequence, shared: Iterable[tuple[int, str]], fix: str
 ) -> None:
@@ -353,7 +257,7 @@ def _parallel(here: StepCursor, spec: formats.Parallel) -> PlannedStep:
         isolate=spec.isolate,
         **here.common,
     )
-    shape = _group_shape(_common_shape([*inner.outputs.values()]))
+    shape = group_shape(common_shape([*inner.outputs.values()]))
     return PlannedStep(step if inner.is_complete else None, shape)
 
 
@@ -383,7 +287,7 @@ def _for_each(here: StepCursor, spec: formats.ForEach) -> PlannedStep:
         isolate=spec.isolate,
         **here.common,
     )
-    return PlannedStep(step if inner.is_complete else None, _group_shape(inner.last, "item"))
+    return PlannedStep(step if inner.is_complete else None, group_shape(inner.last, "item"))
 
 
 def _best_of(here: StepCursor, spec: formats.BestOf) -> PlannedStep:
@@ -402,14 +306,7 @@ def _best_of(here: StepCursor, spec: formats.BestOf) -> PlannedStep:
         **here.common,
     )
     is_complete = inner.is_complete and (judge is not None or spec.judge is None)
-    return PlannedStep(step if is_complete else None, _best_of_shape(inner.outputs))
-
-
-def _best_of_shape(outputs: dict[str, Shape]) -> Shape:
-    node = TEXT if typecheck.UNREAD in outputs else typecheck.one_of(*outputs)
-    output = _common_shape([*outputs.values()])
-    tries = {"type": "array", "items": record(_TRY | {"node": node, "output": output})}
-    return record({"winner": node, "reason": TEXT, "output": output, "tries": tries})
+    return PlannedStep(step if is_complete else None, best_of_shape(inner.outputs))
 
 
 def _repeat(here: StepCursor, spec: formats.Repeat) -> PlannedStep:
@@ -446,4 +343,4 @@ def _branch(here: StepCursor, spec: list[formats.Arm]) -> PlannedStep:
         if inner.is_complete:
             arms.append(model.BranchArm(condition, inner.steps))
     step = model.BranchStep(arms=arms, **here.common) if len(arms) == len(spec) > 0 else None
-    return PlannedStep(step, _common_shape(shapes))
+    return PlannedStep(step, common_shape(shapes))

@@ -9,8 +9,10 @@ from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shap
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
 from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
-from agister.plan.steps.planner import PlannedStep, StepCursor, outcome_shapes, plan_sequence
+from agister.plan.steps.output_shapes import outcome_shapes
+from agister.plan.steps.planner import plan_sequence
 from agister.plan.steps.sessions import Sessions
+from agister.plan.steps.step_cursor import PlannedStep, StepCursor
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.inputs import FromCollection
 from agister.settings.formats.workflow import Call, Workflow
