@@ -10,6 +10,7 @@ from agister.engine.errors import restated
 from agister.engine.steps.approval import run_approval
 from agister.engine.steps.branch import run_branch
 from agister.engine.steps.call import CallRunner
+from agister.engine.steps.check import CheckRunner
 from agister.engine.steps.child import run_child
 from agister.engine.steps.command import CommandRunner
 from agister.engine.steps.host import StepRunner, condition_holds, wait_to_start
@@ -95,6 +96,8 @@ class Walker:
                 return await CallRunner(
                     self.run, step, name, frame, previous or Outcome(), self._session
                 ).perform()
+            case model.CommandStep(verification=check) if check:
+                return await CheckRunner(self.run, step, name, frame, check).perform()
             case model.CommandStep():
                 return await CommandRunner(self.run, step, name, frame).perform()
             case model.ApprovalStep():

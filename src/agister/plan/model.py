@@ -196,7 +196,7 @@ class CommandStep(LeafStep, frozen=True, kw_only=True):
     timeout: float
     gives_json: bool
     check: bool
-    verification: Verification | None = None  # if it runs one's command, and nothing else
+    verification: Verification | None = None  # the one that it runs, if it is a check
 
     @cached_property
     def writes(self) -> bool:
@@ -208,6 +208,21 @@ class CommandStep(LeafStep, frozen=True, kw_only=True):
     def view(self, described: set[str]) -> StepView:
         data = {"run": self.run, "access": self.access, "env": [*self.env], "timeout": self.timeout}
         return StepView(f"run {one_line(self.run, 80)} ({self.access})", data)
+
+
+def check_step(check: Verification, **common: Any) -> CommandStep:
+    """Make the step that runs a verification once, with no agent to repair a failure."""
+    return CommandStep(
+        run=check.command,
+        env=check.env,
+        stdin=None,
+        access="read-only",
+        timeout=check.timeout,
+        gives_json=False,
+        check=True,
+        verification=structs.replace(check, max_attempts=1),
+        **common,
+    )
 
 
 class ApprovalStep(LeafStep, frozen=True, kw_only=True):

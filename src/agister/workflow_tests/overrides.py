@@ -9,7 +9,6 @@ import msgspec
 
 from agister.common.errors import RunError
 from agister.engine.overrides import TestOverrides
-from agister.plan.model import Plan
 from agister.record.model import Approval
 from agister.runtimes.adapters import scripted
 from agister.settings.catalog import Settings
@@ -17,7 +16,6 @@ from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 from agister.settings.install import write_files
 from agister.settings.layers import SettingsLayer
-from agister.workflow_tests.step_names import is_check
 
 AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
@@ -26,15 +24,12 @@ _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write
 class Scripts(TestOverrides):
     is_test = True
 
-    def __init__(self, test: Test, plan: Plan, folder: Path) -> None:
+    def __init__(self, test: Test, folder: Path) -> None:
         self.unanswered: list[str] = []
         self._test = test
-        self._plan = plan
         self._folder = folder
 
     def command(self, step: str) -> list[str] | None:
-        if is_check(step, self._plan):
-            return self.verification(step, 1)
         if (scene := scripted.entry_for(self._test.commands, step)) is None:
             return None
         with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as file:
@@ -42,8 +37,7 @@ class Scripts(TestOverrides):
         return [*scripted.CAPABILITIES.command, file.name]
 
     def after_command(self, step: str) -> None:
-        scene = scripted.entry_for(self._test.commands, step)
-        if scene and scene.error and not is_check(step, self._plan):
+        if getattr(scripted.entry_for(self._test.commands, step), "error", None):
             raise RunError("timeout", "scripted timeout")
 
     def verification(self, step: str, attempt: int) -> list[str]:

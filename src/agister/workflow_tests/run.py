@@ -59,7 +59,7 @@ def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) 
     if unknown := list(unknown_names(test, plan)):
         raise _Broken("\n".join(unknown))
     coverage.offer(plan)
-    root, scripts = _repository(test, folder / "repo"), Scripts(test, plan, folder)
+    root, scripts = _repository(test, folder / "repo"), Scripts(test, folder)
     request = Request(
         workflow=test.workflow,
         params=test.params | test.text,

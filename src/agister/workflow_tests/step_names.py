@@ -45,11 +45,6 @@ def unknown_names(test: Test, plan: model.Plan) -> Iterator[str]:
             yield f"expect.tries: {problem}"
 
 
-def is_check(name: str, plan: model.Plan) -> bool:
-    """Tell whether the command of that name is a verification, which a test never runs."""
-    return any(found.kind == _CHECK for found in _named(name.split("/"), plan.steps))
-
-
 def _kind(step: model.Step) -> str:
     return _CHECK if isinstance(step, model.CommandStep) and step.verification else step.kind
 

@@ -97,6 +97,10 @@ def _step_details(step: Json) -> list[str]:
             *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
             ("fallback", step["fallback"] and _agent(step["fallback"])),
         ]
+    if judge := step.get("judge"):
+        fallback = f", else {_agent(judge['fallback'])}" if judge["fallback"] else ""
+        rows += [("judge", f"{_agent(judge)}{fallback}")]
+        rows += [(name, ", ".join(judge["plan"][name])) for name in ("granted", "extra")]
     if step["kind"] == "council":
         limits = {
             k: str(v).lower() if not v or v is True else v for k, v in step["guardrails"].items()

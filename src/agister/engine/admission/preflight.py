@@ -119,6 +119,8 @@ def check_git(workspace: Workspace, plan: Plan, request: Request) -> None:
         if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
             need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
             workspace.need_git(f"process {step.work.name} {need}")
+        if isinstance(step, model.CommandStep) and step.verification:
+            workspace.need_git(f"step {step.node} runs a verification")
         if step.on_failure == "revert" and step.writes:
             workspace.need_git(f"step {step.node} has on_failure: revert")
 

@@ -11,8 +11,8 @@ from agister.engine.forks.group import ForkGroup
 from agister.engine.forks.isolate import will_start
 from agister.engine.forks.judge import judge_call, judge_prompt, labelled
 from agister.engine.forks.tries import Entrant, describe_tries, for_output
-from agister.engine.forks.try_check import check_try, verifier_of
 from agister.engine.replay.shifted_steps import Cause, shift_error
+from agister.engine.steps.check import check_try, verifier_of
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.parallel import fails_group, run_many
 from agister.engine.steps.scope import Frame, Outcome, Undecided, first_unknown
@@ -130,6 +130,7 @@ class BestOfRunner:
     ) -> None:
         run, frame = self._run, self._frame.under(self._name)
         forks = labelled([self._group.ended[each.step] for each in passed])
+        forks = {run.overrides.label(fork.name) or label: fork for label, fork in forks.items()}
         prompt = ""  # a call that is only copied needs none
         if run.workspace.repository:
             write = partial(judge_prompt, run, self._step, frame, forks)

@@ -37,18 +37,9 @@ def plan_verification(here: StepCursor, named: str) -> PlannedStep:
     check = resolve_verification(here.at("uses"), named)
     if check is None:
         return PlannedStep(None, VERIFICATION)
-    command = model.CommandStep(
-        run=check.command,
-        env=check.env,
-        stdin=None,
-        access="read-only",
-        timeout=check.timeout,
-        gives_json=False,
-        check=True,
-        verification=structs.replace(check, max_attempts=1, protect=[], baseline=False),
-        **here.common,
-    )
-    return PlannedStep(command, VERIFICATION)
+    # It changes nothing itself, so there is nothing to protect from it.
+    step = model.check_step(structs.replace(check, protect=[]), **here.common)
+    return PlannedStep(step, VERIFICATION)
 
 
 def plan_approval(here: StepCursor, step: formats.Step) -> PlannedStep:

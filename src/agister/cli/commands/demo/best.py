@@ -54,12 +54,6 @@ def _make_home(home: Path) -> None:
 
 def _conclusion(record: Record, home: Path) -> Iterator[str]:
     (selection,) = record.selections
-    yield "\n== The tries"
-    for each in selection.tries:
-        why = each.error.message if each.error else f"{each.lines} lines"
-        why = f"the same content as {each.same_as}" if each.same_as else why
-        yield f"  {each.step} on {', '.join(each.agents)}: {each.verdict} ({why})"
-    yield f"\n== The judge, who saw patches but no names\n{selection.reason}"
     patch = Store(home).folder(record.run_id) / record.result.artifacts["changes.patch"].path
     yield f"\n== The patch of {selection.winner}, now in the worktree\n{patch.read_text()}"
     other = next(each.step for each in selection.tries if each.verdict == "passed")

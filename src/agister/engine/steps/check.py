@@ -1,4 +1,4 @@
-"""The `verify` of a `best_of`, which runs once on each try, in its fork."""
+"""A verification as a step of its own: `uses: verify:<name>`, or a `best_of`'s check of a try."""
 
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
@@ -35,22 +35,10 @@ def verifier_of(run: RunContext, check: Verification, name: str, frame: Frame) -
 
 async def check_try(host: StepHost, check: Verification, frame: Frame) -> Outcome:
     """Run the check as the command `_verify` of `frame`."""
-    step = model.CommandStep(
-        node=model.VERIFY,
-        run=check.command,
-        env=check.env,
-        stdin=None,
-        access="read-only",
-        timeout=check.timeout,
-        gives_json=False,
-        check=True,
-    )
-    return await host.run_with(
-        step, frame, lambda name, own: _TryCheck(host.run, step, name, own, check).perform()
-    )
+    return await host.run_step(model.check_step(check, node=model.VERIFY), frame)
 
 
-class _TryCheck(RecordedStep):
+class CheckRunner(RecordedStep):
     def __init__(
         self, run: RunContext, step: model.CommandStep, name: str, frame: Frame, check: Verification
     ) -> None:
