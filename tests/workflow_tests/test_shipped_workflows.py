@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import yaml
 
+from support.control import LOG, MENDED, mend, ran
 from support.fakes import valid_answers_cli
 from support.steps import statuses
 
@@ -102,3 +104,62 @@ def test_migrate_takes_back_the_file_that_fails_and_reports_it(box):
     (failed,) = done.output["failed"]
     assert (failed["file"], failed["error"]["class"]) == ("b.txt", "verification")
     assert_replays(box)
+
+
+MIGRATION = ("--text", "brief=Say new.", "--param", "files=git ls-files '*.txt'", "--agent", "a")
+SAY_NEW = f'{LOG}; echo new > "$(grep -m1 -x ".*\\.txt")"; echo Changed.'
+
+
+def test_a_parallel_migration_fails_if_changes_that_pass_alone_fail_together(box):
+    box.commit(dict.fromkeys(("a.txt", "b.txt"), "old\n"))
+    set_up(box, "grep -q old *.txt")
+    box.agent("a", SAY_NEW)
+
+    done = box.run(*MIGRATION, "--param", "parallel=2", workflow="migrate", code=1)
+
+    assert (done.error["step"], done.error["class"]) == ("merged", "verification")
+    assert done.json["files_changed"] == ["a.txt", "b.txt"]
+    assert done.calls["together/2/change"]["workspace"] == "together/2"
+    assert_replays(box)
+    ran(box)
+    box.files({"mended.txt": "old\n"})
+
+    resumed = box.cli("runs", "resume", done.id, "--allow-dirty", "--json")
+
+    assert resumed.output == {"migrated": ["a.txt", "b.txt"], "failed": []}
+    assert ran(box) == []
+
+
+def test_a_migration_from_before_the_parallel_param_can_be_resumed_and_reused(box):
+    box.commit(dict.fromkeys(("a.txt", "b.txt"), "old\n"))
+    set_up(box, "true")
+    path = box.home / "workflows/migrate.yaml"
+    shipped = path.read_text()
+    earlier = yaml.safe_load(shipped)
+    del earlier["input"]["params"]["parallel"], earlier["output"]
+    del earlier["steps"][1]["if"], earlier["steps"][2:]
+    path.write_text(json.dumps(earlier))
+    cut_off = f'[ "$AGISTER_STEP" = each/1/change ] || {MENDED} || {{ kill $PPID; sleep 60; }}'
+    box.agent("a", f"{cut_off}; {SAY_NEW}")
+    assert box.run(*MIGRATION, workflow="migrate", code=None).json["status"] == "interrupted"
+    path.write_text(shipped)
+    mend(box)
+
+    resumed = box.cli("runs", "resume", "last", "--json")
+    reused = box.cli("run", "--reuse", "last", "--json")
+
+    assert resumed.output == reused.output == {"migrated": ["a.txt", "b.txt"], "failed": []}
+    assert ran(box) == ["each/1/change", "each/2/change"]
+
+
+@pytest.mark.parametrize("clis", [["codex"], ["claude", "codex"]], ids="-".join)
+def test_implement_best_uses_the_clis_that_init_found(box, clis):
+    valid_answers_cli.install(box, *clis)
+    set_up(box, "test -f hello.txt")
+    box.files({"task.md": "Say hello.\n"})
+
+    done = box.run("--param", "brief=task.md", workflow="implement_best")
+
+    runtimes = [done.calls[f"best/1/{node}"]["runtime"] for node in "ab"]
+    assert runtimes == ["claude-code" if "claude" in clis else "codex", "codex"]
+    assert (done.output["winner"], done.json["files_changed"]) == ("a", ["hello.txt"])

@@ -214,3 +214,23 @@ def test_a_step_that_takes_a_failed_ones_place_gets_neither_its_input_nor_its_se
     done = resume(box)
     assert (done.output, asked(box)) == ("about c", ["c"])
     assert done.record["calls"][-1]["history"] is None
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_step_moved_into_or_out_of_a_fork_is_another_step(box, isolate):
+    def steps(isolate):
+        loop = {"in": "[1]", "isolate": isolate, "steps": [about("one", **WRITER)]}
+        tries = {"steps": [{"run": "echo new > new.txt", **WRITER}], "verify": {"command": "true"}}
+        return {"node": "e", "for_each": loop}, {"node": "fix", "best_of": tries}, about("bad")
+
+    fail_first(box, *steps(isolate))
+    first = last_folder(box).name
+    mend(box)
+    workflow(box, *steps(not isolate))
+
+    refused = box.cli("runs", "resume", first, "--json", code=3)
+    workflow(box, *steps(isolate), description="Edited, with each step where it was.")
+    box.cli("runs", "resume", first)
+
+    assert refused.error["message"].startswith("a step was moved into or out of a fork, so")
+    assert asked(box) == ["bad"]
