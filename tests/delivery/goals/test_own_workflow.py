@@ -14,6 +14,7 @@ pytestmark = pytest.mark.slow
 
 BRIEF = {"params": {"brief": {}}, "values": {"brief": {"source": "file", "path": "${param.brief}"}}}
 OWN = ("--workflow", "w")
+UNJUDGED = {"quality": {}, "governance": {}}
 
 
 def test_the_workflow_works_once_and_the_bindings_mend_what_comes_back(box):
@@ -110,7 +111,7 @@ def test_a_kill_a_limit_and_a_failure_pay_for_no_step_twice(box):
 
 
 def test_a_retry_starts_again_where_a_resume_cannot_help(box):
-    set_up_goals(box)
+    set_up_goals(box, bindings=UNJUDGED)
     until = {"max": 1, "until": "steps.look.output.exit_code == 0"}
     loop = {"node": "loop", "repeat": until | {"steps": [command("look", MENDED, check=False)]}}
     last = command("last", 'test -e "$NOTES/last"')
@@ -127,7 +128,7 @@ def test_a_retry_starts_again_where_a_resume_cannot_help(box):
 
 def test_forks_get_their_own_set_up_and_only_what_is_adopted_is_merged(box):
     setup = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg"
-    set_up_goals(box, check="test ! -e bad", setup=setup, copy=[".env"])
+    set_up_goals(box, check="test ! -e bad", setup=setup, copy=[".env"], bindings=UNJUDGED)
     box.commit({".gitignore": ".venv\n.env\n.key\n"})
     box.files({".env": "copied\n", ".key": "included\n", ".worktreeinclude": ".key\n"})
     own = 'set -e; test "$VIRTUAL_ENV" = "$PWD/.venv"; case $PATH in */worktrees/*) exit 1; esac'
