@@ -45,6 +45,12 @@ class Programs:
         own = {"PWD": str(self.root), "AGISTER_RUN_ID": self.run_id, "AGISTER_STEP": step}
         return {**self.env, **declared, **own}
 
+    def agent_command(self, command: tuple[str, ...]) -> tuple[str, ...]:
+        """Take an agent's program from the user's checkout, if a fork lacks it as it is ignored."""
+        if self.own_code and os.sep in command[0] and not os.path.lexists(self.root / command[0]):
+            return (str(self.own_code.users_root / command[0]), *command[1:])
+        return command
+
     def agent_env(self, declared: Mapping[str, str]) -> dict[str, str]:
         return {**self.env, **self.agent_overrides, **declared}
 

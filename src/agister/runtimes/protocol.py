@@ -22,6 +22,7 @@ class ConfigPlace(NamedTuple):
     cwd: Path
     root: Path
     main_checkout: Path | None = None  # of a linked worktree, which lacks its untracked files
+    forked_from: Path | None = None  # the user's checkout, if `root` is a fork
 
 
 class LeftOut(NamedTuple):
@@ -100,10 +101,12 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     declared: frozenset[str] = frozenset()  # the names in `env` that Agister's own files set
     root: Path | None = None  # of the worktree
     main_checkout: Path | None = None
+    forked_from: Path | None = None
 
     @property
     def place(self) -> ConfigPlace:
-        return ConfigPlace(self.env, self.cwd, self.root or self.cwd, self.main_checkout)
+        root = self.root or self.cwd
+        return ConfigPlace(self.env, self.cwd, root, self.main_checkout, self.forked_from)
 
 
 class SessionSeen(Struct, frozen=True):

@@ -20,6 +20,7 @@ from agister.worktree.file_state import (
     FileChange,
     FileChanges,
     FileState,
+    current_umask,
     folders_of,
     is_folder,
     usual_mode,
@@ -42,8 +43,7 @@ class DiskFiles:
     def __init__(self, content: Content, saved: SavedBytes, tree: str) -> None:
         self.saved = saved
         self.ignored = IgnoredFiles(content.repository.root, content.uncounted())
-        self.umask = os.umask(0o077)
-        os.umask(self.umask)
+        self.umask = current_umask()
         self.unusual: dict[str, FileState] = {}  # all that differ from a plain checkout
         self._usual = {usual_mode(mode, self.umask) for mode in ("100644", "100755", "120000")}
         self._usual.add(stat.S_IFDIR | 0o777 & ~self.umask)

@@ -1,7 +1,11 @@
 """A path as it is on disk, which a git tree does not say: its exact bytes and its mode."""
 
+import re
 import stat
+import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -54,6 +58,16 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     while pending := {path.rpartition("/")[0] for path in pending} - {""}:
         folders |= pending
     return {f"{folder}/" for folder in folders}
+
+
+def current_umask() -> int:
+    """Return the umask. Setting it, the usual way to read it, would reach the other threads."""
+    with suppress(OSError):
+        if stated := re.search(rb"^Umask:\s*(\d+)", Path("/proc/self/status").read_bytes(), re.M):
+            return int(stated[1], 8)
+    with tempfile.TemporaryDirectory() as folder:
+        (probe := Path(folder, "probe")).mkdir()
+        return ~probe.stat().st_mode & 0o777
 
 
 def usual_mode(git_mode: str, umask: int) -> int:

@@ -23,7 +23,7 @@ _PROBE_SECONDS = 20
 
 def locate(profile: ResolvedAgent, programs: Programs) -> str:
     """Return the path of an agent's program. Raises RunError if it cannot be started."""
-    program, root = profile.command[0], programs.root
+    program, root = programs.agent_command(profile.command)[0], programs.root
     name = str(root / program) if os.sep in program else program
     if path := programs.executor.locate(name, programs.agent_env(profile.agent.env)):
         return path
@@ -43,7 +43,7 @@ async def _probe(
 ) -> ProbeResult | None:
     """Run an agent's CLI briefly, with no model."""
     env = programs.agent_env(profile.agent.env)
-    program = Program([*profile.command, *arguments], programs.root, env)
+    program = Program([*programs.agent_command(profile.command), *arguments], programs.root, env)
     return await programs.probe(program, _PROBE_SECONDS, limits)
 
 
@@ -125,10 +125,20 @@ def left_out(profile: ResolvedAgent, place: ConfigPlace, *, guards: bool) -> lis
     find = profile.adapter.CAPABILITIES.left_out
     by_file: dict[Path, list[LeftOut]] = {}
     for item in find(place) if find else ():
-        if item.is_guard == guards:
+        if item.is_guard == guards and not _is_copy_in_fork(item.file, place):
             by_file.setdefault(item.file, []).append(item)
     program = Path(profile.command[0]).name
     return [
         f"{program} runs without this from {file}: {listing((item.name for item in items), 30)}"
         for file, items in by_file.items()
     ]
+
+
+def _is_copy_in_fork(file: Path, place: ConfigPlace) -> bool:
+    """Whether the user's checkout has the same file, so that no fork need repeat its warning."""
+    if place.forked_from is None or not file.is_relative_to(place.root):
+        return False
+    try:
+        return file.read_bytes() == (place.forked_from / file.relative_to(place.root)).read_bytes()
+    except OSError:
+        return False

@@ -200,7 +200,8 @@ class Conversation:
     @asynccontextmanager
     async def _place(self) -> AsyncIterator[tuple[Path, tuple[str, ...]]]:
         """Yield the folder in which a turn starts, and the agent's command as seen from there."""
-        root, command = self._workspace.root, self._binding.profile.command
+        root = self._workspace.root
+        command = self._programs.agent_command(self._binding.profile.command)
         if not self._subpath:
             yield root, command
             return
@@ -266,6 +267,7 @@ class Conversation:
                     declared=frozenset(declared),
                     root=self._workspace.root,
                     main_checkout=self._workspace.main_checkout,
+                    forked_from=self._workspace.origin.root if self._workspace.parent else None,
                 )
                 for warning in agent_cli.left_out(profile, turn.place, guards=True):
                     self._recorder.warn_once(warning)

@@ -1,6 +1,6 @@
 """Refuse a run whose check cannot start, before any agent is paid."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from agister.common.vocabulary import ErrorClass
 from agister.engine.check_start.model import LOCATES_PROGRAMS, Obstacle, ProbeRunner
 from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.context import RunContext
+from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.limits import Limits
+from agister.engine.programs import Programs, inherited_env
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
 from agister.record.request import Request
@@ -23,6 +25,7 @@ class _Check(NamedTuple):
     env: Mapping[str, str]
     is_required: bool  # whether the run cannot complete unless it passes
     follows_a_writer: bool
+    is_verification: bool = False
 
 
 def cannot_start(
@@ -45,18 +48,52 @@ def must_refuse(
     return not obstacle.is_caused_by(workspace.changed(workspace.initial, workspace.logical))
 
 
+def require_check_in_fork(
+    programs: Programs,
+    command: str,
+    declared: Mapping[str, str],
+    run_probe: ProbeRunner,
+    changed: Collection[str] = (),
+) -> Obstacle | None:
+    """Raise if a check would test another checkout's code, or if the fork lacks what it needs.
+
+    Returns any other obstacle, which the user's own checkout has too or the fork's work made.
+    """
+    from agister.engine.check_start.obstacles import obstacle_before  # slow to import
+
+    own_code = programs.own_code
+    assert own_code
+    own_code.require(command, declared, run_probe)
+    obstacle = obstacle_before(command, programs.root, {**programs.env, **declared}, run_probe)
+    if obstacle is None or obstacle.is_caused_by(changed):
+        return obstacle
+    is_certain = obstacle.certain and not obstacle.files
+    users = (own_code.users_root, {**inherited_env(), **declared})
+    if is_certain or obstacle_before(command, *users, run_probe) is None:
+        raise own_code.cannot_start(command, obstacle)
+    return obstacle
+
+
 def examine_checks(run: RunContext, plan: model.Plan, limits: Limits) -> None:
     """Refuse the run, or warn, for each check that no step before it could set up."""
+    if run.request.worktree and run.workspace.parent is None:
+        return  # its fork is examined, once that is set up
     seen: dict[object, Obstacle | None] = {}
     root, env, run_probe = run.workspace.root, run.programs.env, run.programs.probe_runner(limits)
+    own_code = run.programs.own_code
     for check in _Survey().checks(plan.steps, certain=True):
         key = (check.command, *check.env.items())
         is_new = key not in seen
         if is_new:
             seen[key] = obstacle_ahead(check.command, root, env, check.env, run_probe)
+            if own_code and check.is_verification and not check.follows_a_writer:
+                literal = {name: value for name, value in check.env.items() if "${" not in value}
+                own_code.require(check.command, literal, run_probe)
         if (obstacle := seen[key]) is None or (check.follows_a_writer and obstacle.in_worktree):
             continue
         if check.is_required and must_refuse(run.request, run.history, run.workspace, obstacle):
+            if own_code:
+                raise restated(own_code.cannot_start(check.command, obstacle), step=check.node)
             raise cannot_start(check.command, obstacle, step=check.node)
         if is_new:
             run.recorder.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
@@ -95,7 +132,8 @@ class _Survey:
             if isinstance(step, model.CallStep):
                 if verification := step.work.verification:
                     env = step.work.process.env | verification.env
-                    yield _Check(step.node, verification.command, env, runs, self._has_writer)
+                    command, wrote = verification.command, self._has_writer
+                    yield _Check(step.node, command, env, runs, wrote, is_verification=True)
                 self._has_paid = True
                 self._has_writer |= step.writes
             elif isinstance(step, model.CommandStep):
@@ -105,6 +143,9 @@ class _Survey:
                 self._is_over = True
             elif isinstance(step, model.ApprovalStep):
                 self._is_over = True
+            elif step.forks:  # each fork's checks are examined there, once it is set up
+                self._has_paid |= any(isinstance(s, model.CallStep) for s in model.steps_in([step]))
+                self._has_writer |= step.writes
             elif self._is_new(step):
                 yield from self.checks(step.inner, certain=runs and _runs_all(step))
 

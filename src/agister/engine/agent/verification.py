@@ -14,8 +14,7 @@ from agister.common.vocabulary import ErrorClass
 from agister.engine.agent import prompts
 from agister.engine.agent.stall import StallDetector
 from agister.engine.agent.turn import start_failure
-from agister.engine.agent.unstartable_checks import cannot_start, must_refuse
-from agister.engine.check_start.model import Obstacle
+from agister.engine.agent.unstartable_checks import cannot_start, must_refuse, require_check_in_fork
 from agister.engine.errors import without_flags
 from agister.engine.history import History
 from agister.engine.limits import Limits
@@ -63,23 +62,22 @@ class Verifier(Struct, frozen=True):
 
         if self.overrides.is_test:
             return
-        self._require_own_code()
-        command, env = self.verification.command, self.programs.env_for(self.name, self.env)
-        run_probe = self.programs.probe_runner(self.limits)
-        obstacle = obstacle_before(command, self.workspace.root, env, run_probe)
-        if obstacle and must_refuse(self.request, self.history, self.workspace, obstacle):
-            raise self._cannot_start(obstacle, "baseline")
+        command, programs, workspace = self.verification.command, self.programs, self.workspace
+        run_probe = programs.probe_runner(self.limits)
+        if programs.own_code:
+            changed = workspace.changed(workspace.initial, workspace.on_disk)
+            obstacle = require_check_in_fork(programs, command, self.env, run_probe, changed)
+        else:
+            env = programs.env_for(self.name, self.env)
+            obstacle = obstacle_before(command, workspace.root, env, run_probe)
+        if obstacle and must_refuse(self.request, self.history, workspace, obstacle):
+            raise cannot_start(command, obstacle)
 
-    def _require_own_code(self, output: str = "") -> None:
+    def _require_own_code(self, output: str) -> None:
         """In a fork, raise if the command loads the code of another checkout."""
         if (own_code := self.programs.own_code) and not self.overrides.is_test:
             run_probe = self.programs.probe_runner(self.limits)
             own_code.require(self.verification.command, self.env, run_probe, output)
-
-    def _cannot_start(self, obstacle: Obstacle, kind: ErrorClass) -> RunError:
-        if own_code := self.programs.own_code:
-            return own_code.cannot_start(self.verification.command, obstacle)
-        return cannot_start(self.verification.command, obstacle, kind)
 
     async def baseline(self) -> None:
         attempt = Attempt(number=0, content=self.before)
@@ -115,7 +113,9 @@ class Verifier(Struct, frozen=True):
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
         root, run_probe = self.workspace.root, self.programs.probe_runner(self.limits)
         if obstacle := obstacle_after(command, root, env, code, log, changed, run_probe):
-            raise self._cannot_start(obstacle, kind)
+            if own_code := self.programs.own_code:
+                raise own_code.cannot_start(command, obstacle)
+            raise cannot_start(command, obstacle, kind)
 
     async def failure_now(self, label: str) -> str | None:
         """Run the command for a call that is to be reused. `label` ends the name of its log."""

@@ -13,9 +13,10 @@ from agister.common.files import MIB, write_atomically
 from agister.common.processes.blocking import stopping_when
 from agister.common.text import listing
 from agister.common.threads import in_thread
+from agister.engine.agent.unstartable_checks import require_check_in_fork
 from agister.engine.errors import restated
 from agister.engine.forks.checkout_port import Port
-from agister.engine.forks.checkout_setup import ForkSetup, fork_setup, run_setup
+from agister.engine.forks.checkout_setup import ForkSetup, SetupRun, fork_setup
 from agister.engine.isolation.environment import activated, agent_overrides, setup_env
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.own_code import OwnCode
@@ -23,6 +24,7 @@ from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
+from agister.settings.layers import FOLDER
 from agister.worktree.checkout.fork import NewFork, fork_repository, fork_source, remove_fork
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 from agister.worktree.git import GitError, Repository, find_repository, repository_at
@@ -31,6 +33,7 @@ __all__ = ["ForkCheckout", "ForkSetup", "fork_setup"]
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _NEARLY_FULL = MIB
+_PLENTY, _MANY = 8192 * MIB, 64  # free bytes, and forks at once
 
 
 class _Made(msgspec.Struct):
@@ -68,9 +71,10 @@ class ForkCheckout:
 
     async def make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
         """Check out `content`, a tree of the parent's. A failure leaves no folder."""
+        setup = SetupRun(self._setup, self._name, self._recorder) if prepare else None
         try:
             with stopping_when(limits.reason_to_stop):
-                await self._make(content, head, limits, prepare=prepare)
+                await self._make(content, head, limits, setup)
         except BaseException as error:
             failure = self._failure(error)
             self.close()
@@ -79,20 +83,25 @@ class ForkCheckout:
             if failure:
                 raise failure from None
             raise
+        finally:
+            if setup:
+                setup.save_log()  # only now, since a fork that filled the disk is gone
 
-    async def _make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
+    async def _make(
+        self, content: str, head: str | None, limits: Limits, setup: SetupRun | None
+    ) -> None:
         parent, work = self._parent, self._beside("making")
         await in_thread(lambda: self._clear(work))
         source = await parent.in_thread(lambda: fork_source(parent.content, content, head, work))
         fork = await in_thread(lambda: NewFork(source, self._root, self._home, work))
-        await in_thread(fork.check_out)
+        await self._check_out(fork)
         self._others = await in_thread(self._find_others)
         self._port, copied = Port(), set[str]()
-        if prepare:
+        if setup:
             copied = await in_thread(lambda: self._copy_ignored(fork))
-        if prepare and self._setup.setup:
+        if setup and self._setup.setup:
             self._open(self._port, copied)
-            await run_setup(self._setup, self._name, self.programs, self._recorder, limits)
+            await setup.run(self.programs, limits)
             self._warn_of_setup(*await in_thread(fork.restore))
         limits.check()
         self._open(self._port, copied)
@@ -104,7 +113,23 @@ class ForkCheckout:
         # A goal's worktree lacks a .worktreeinclude that is not committed.
         settings_dir = self._recorder.record.request.settings_dir
         users = find_repository(Path(settings_dir)) if settings_dir else None
-        return fork.copy_ignored(self._parent.root, self._setup.copy, users.root if users else None)
+        patterns = [*self._setup.copy, FOLDER]  # steps may run scripts that lie in there
+        return fork.copy_ignored(self._parent.root, patterns, users.root if users else None)
+
+    async def _check_out(self, fork: NewFork) -> None:
+        """Write the files, unless they would fill the disk that the run's record is on."""
+        size = await in_thread(fork.size) if self._free() < _PLENTY else 0
+
+        def check_out() -> None:
+            if self._free() < size + _NEARLY_FULL:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            fork.check_out()
+
+        is_tight = self._free() < size * _MANY  # then forks take turns, and see what is left
+        await (self._parent.origin.in_thread if is_tight else in_thread)(check_out)
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._root.parent).free
 
     def _clear(self, work: Path) -> None:
         self._beside("json").unlink(missing_ok=True)
@@ -142,8 +167,8 @@ class ForkCheckout:
             return error.errno in _FULL
         if isinstance(error, GitError) and any(os.strerror(n) in error.stderr for n in _FULL):
             return True
-        folder = self._root.parent  # git and other programs do not always say why
-        return folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL
+        # Git and other programs do not always say why they failed.
+        return self._root.parent.is_dir() and self._free() < _NEARLY_FULL
 
     async def reopen(self) -> bool:
         """Take over a checkout that an earlier run made. False if it is gone or half made."""
@@ -183,15 +208,8 @@ class ForkCheckout:
 
     async def require_own_code(self, command: str, env: dict[str, str], limits: Limits) -> None:
         """Raise if a check would test another checkout's code, or certainly cannot start."""
-        from agister.engine.check_start.obstacles import obstacle_before  # slow to import
-
-        own_code, run_probe = self.programs.own_code, self.programs.probe_runner(limits)
-        assert own_code
-        await in_thread(lambda: own_code.require(command, env, run_probe))
-        whole = self.programs.env_for(self._name, env)
-        obstacle = await in_thread(lambda: obstacle_before(command, self._root, whole, run_probe))
-        if obstacle and obstacle.certain:
-            raise await in_thread(lambda: own_code.cannot_start(command, obstacle))
+        programs, run_probe = self.programs, self.programs.probe_runner(limits)
+        await in_thread(lambda: require_check_in_fork(programs, command, env, run_probe))
 
     def close(self) -> None:
         """Give the port back."""

@@ -30,29 +30,42 @@ def fork_setup(settings: Settings) -> ForkSetup:
     return ForkSetup(goals.copy, goals.setup, goals.setup_timeout, [document])
 
 
-async def run_setup(
-    setup: ForkSetup, name: str, programs: Programs, recorder: Recorder, limits: Limits
-) -> None:
-    """Run `setup` in the fork `name`, and save its log. Raises RunError unless it succeeds."""
-    assert setup.setup
-    program = Program(["/bin/sh", "-c", setup.setup], programs.root, programs.env_for(name, {}))
-    output = BoundedLog()
-    with limits.narrowed("`setup`", setup.setup_timeout) as own:
-        try:
-            ended = await programs.run(program, own, output.feed, None)
-        except ValueError:
-            raise RunError("setup", "`setup` holds a NUL character", "take that out") from None
-    log = output.text(recorder.redactor.redact_all)
-    stem = f"setup-{file_stem(name)}" if name.strip(".") else "setup"
-    saved = recorder.save_artifact(f"{stem}.log", log.encode())
-    if ended.code == 0 and not ended.stopped:
-        return
-    limits.check()
-    if ended.stopped and own.reason:
-        raise RunError("setup", own.reason.cause, "raise `setup_timeout` in .agister/goals.yaml")
-    shown = one_line(recorder.redactor.redact_all(setup.setup), 100)
-    cause = f"the set-up `{shown}` {exit_in_words(ended.code)} in a new checkout"
-    if saved and (last := one_line(log.strip().rpartition("\n")[2])):
-        cause += f" (last line: {last}; the log is {saved.path})"
-    fixes = ("correct `setup` in .agister/goals.yaml", "list the ignored files it needs in `copy`")
-    raise RunError("setup", cause, *fixes)
+class SetupRun:
+    """One run of `setup`, in the fork `name`."""
+
+    def __init__(self, setup: ForkSetup, name: str, recorder: Recorder) -> None:
+        self._setup, self._name, self._recorder = setup, name, recorder
+        self._log_name = f"setup-{file_stem(name)}.log" if name.strip(".") else "setup.log"
+        self._log: str | None = None
+
+    async def run(self, programs: Programs, limits: Limits) -> None:
+        """Raise RunError unless it succeeds."""
+        command, redact = self._setup.setup or "", self._recorder.redactor.redact_all
+        env, output = programs.env_for(self._name, {}), BoundedLog()
+        program = Program(["/bin/sh", "-c", command], programs.root, env)
+        with limits.narrowed("`setup`", self._setup.setup_timeout) as own:
+            try:
+                ended = await programs.run(program, own, output.feed, None)
+            except ValueError:
+                raise RunError("setup", "`setup` holds a NUL character", "take that out") from None
+        self._log = output.text(redact)
+        if ended.code == 0 and not ended.stopped:
+            return
+        limits.check()
+        if ended.stopped and own.reason:
+            fix = "raise `setup_timeout` in .agister/goals.yaml"
+            raise RunError("setup", own.reason.cause + self._evidence(), fix)
+        failed = f"the set-up `{one_line(redact(command), 100)}` {exit_in_words(ended.code)}"
+        fixes = (
+            "correct `setup` in .agister/goals.yaml",
+            "list the ignored files it needs in `copy`",
+        )
+        raise RunError("setup", f"{failed} in a new checkout{self._evidence()}", *fixes)
+
+    def _evidence(self) -> str:
+        last = one_line((self._log or "").strip().rpartition("\n")[2])
+        return f" (last line: {last}; the log is artifacts/{self._log_name})" if last else ""
+
+    def save_log(self) -> None:
+        if self._log is not None:
+            self._recorder.save_artifact(self._log_name, self._log.encode())

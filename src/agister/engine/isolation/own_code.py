@@ -39,9 +39,17 @@ class OwnCode(Struct, frozen=True):
             output=output,
             bytecode=self.bytecode,
         )
-        if way := next(ways, None):
+        if way := self._from_enclosing() or next(ways, None):
             advice = setup_advice(self.users_root, command, self.setup)
             raise leaves_checkout(way, advice, "run again")
+
+    def _from_enclosing(self) -> str | None:
+        """Node looks for a package in every folder above, which may be the user's checkout."""
+        root, outer = self.others.root, self.others.enclosing()
+        is_lacking = (root / "package.json").is_file() and not (root / "node_modules").exists()
+        if outer and is_lacking and (outer / "node_modules").is_dir():
+            return f"Node would look in {outer / 'node_modules'}, as the home is in that checkout"
+        return None
 
     def cannot_start(self, command: str, obstacle: Obstacle) -> RunError:
         cause = f"the check `{one_line(command, 100)}` cannot start in a fork: {obstacle.reason}"

@@ -65,7 +65,10 @@ def user_folder(place: ConfigPlace, variable: str, default: str) -> Path:
 
 def project_folders(place: ConfigPlace) -> list[Path]:
     """List where a project's configuration may be, from the main checkout to the turn's folder."""
-    return list(dict.fromkeys(filter(None, (place.main_checkout, place.root, place.cwd))))
+    users = place.forked_from
+    twin = users / place.cwd.relative_to(place.root) if users else None
+    folders = (place.main_checkout, users, twin, place.root, place.cwd)
+    return list(dict.fromkeys(filter(None, folders)))
 
 
 def report(file: ConfigFile, names: Iterable[str], guards: Iterable[str] = ()) -> Iterator[LeftOut]:

@@ -3,12 +3,14 @@
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from agister.worktree.checkout import copied_files
+from agister.worktree.checkout.exact_files import SourcePart
 from agister.worktree.checkout.files import remove_tree
-from agister.worktree.checkout.fork_part import ForkPart, SourcePart
+from agister.worktree.checkout.fork_part import ForkPart
 from agister.worktree.content import Content
 from agister.worktree.git import Repository
 
@@ -41,12 +43,21 @@ class NewFork:
 
     def __init__(self, source: ForkSource, root: Path, home: Path, folder: Path) -> None:
         self._root, self._home = root, home
-        self._from = source.parts[""].repository.root
+        self._whole = source.parts[""]
+        self._from = self._whole.repository.root
         self._set_aside = source.set_aside
         self._parts = {
             prefix: ForkPart(part, root / prefix, folder / f"own-{number}", _inside(prefix, source))
             for number, (prefix, part) in enumerate(sorted(source.parts.items()))
         }
+
+    def size(self) -> int:
+        """Estimate the bytes that the checkout takes, by the source's files."""
+        whole, total = self._whole, 0
+        for name in whole.objects.blobs(whole.tree):
+            with suppress(OSError):
+                total += os.lstat(f"{self._from}/{name}").st_blocks * 512
+        return total
 
     def check_out(self) -> None:
         for part in self._parts.values():
@@ -57,7 +68,8 @@ class NewFork:
         self, source: Path, patterns: Sequence[str], named_in: Path | None
     ) -> set[str]:
         """Copy the ignored files that `patterns` and .worktreeinclude name, and return them."""
-        wanted = [*patterns, *copied_files.hook_patterns(source, source / self._parts[""].hooks)]
+        hooks = copied_files.hook_patterns(source, source / self._parts[""].hooks)
+        wanted = [*patterns, *hooks, ".worktreeinclude"]  # a fork of this fork needs that too
         names = copied_files.ignored_to_copy(source, self._root, self._home, wanted, named_in)
         return copied_files.copy_files(source, self._root, names)
 

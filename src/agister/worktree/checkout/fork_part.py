@@ -3,16 +3,15 @@
 import os
 import re
 import shutil
-import stat
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from agister.common.files import stamp_of
+from agister.worktree.checkout.exact_files import SourcePart, copy_same_blobs, differing_files
 from agister.worktree.checkout.files import clone_file
 from agister.worktree.checkout.git_config import GitConfig
-from agister.worktree.checkout.index_times import backdate
+from agister.worktree.checkout.index_file import IndexFile
 from agister.worktree.checkout.private_git import (
     GLOBAL_CONFIG,
     lfs_store,
@@ -31,20 +30,12 @@ from agister.worktree.git import (
     repository_at,
     split_paths,
 )
-from agister.worktree.objects import GITLINK, Objects
+from agister.worktree.objects import GITLINK
 
 _READ_TREE = ("read-tree", "--reset", "--no-recurse-submodules")
 _SETTINGS = ("checkout.workers=0", "index.version=2")  # a worker for each core
 _NAMES = ("--name-only", "-z", "--no-renames")
 _PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--compression=1", "--revs")
-
-
-class SourcePart(NamedTuple):
-    repository: Repository
-    objects: Objects
-    disk_index: Path  # says which blob each of its files on disk is
-    tree: str  # its content, with the files of the repositories inside it
-    head: str | None
 
 
 class ForkPart:
@@ -57,6 +48,7 @@ class ForkPart:
         self.hooks = self._config.path("core.hookspath", ".git/hooks")
         self._head_tree = source.objects.tree_of(source.head)
         self._tree = self._own_tree()
+        self._exact: set[bytes] = set()  # the files that were copied from the source
         self._unstaged = b""
         self._index_stamp: object = None
 
@@ -67,19 +59,42 @@ class ForkPart:
         links = {top: e if e and e.startswith(GITLINK) else None for top, e in at_head.items()}
         return objects.graft(self._source.tree, links)
 
-    def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
-        env = {"GIT_INDEX_FILE": str(index or self._index), "GIT_INDEX_VERSION": "2"}
+    def _git(
+        self, *arguments: str, index: Path | None = None, stdin: bytes = b"", **more: str
+    ) -> bytes:
+        env = {"GIT_INDEX_FILE": str(index or self._index), "GIT_INDEX_VERSION": "2", **more}
         return git(self._root, *arguments, env=env, stdin=stdin, settings=_SETTINGS)
 
     def check_out(self) -> None:
         self._make_git_dir()
-        self._git(*_READ_TREE, "-u", self._tree)
+        # Large files come from the source, which downloads nothing that the user has left out.
+        self._git(*_READ_TREE, "-u", self._tree, GIT_LFS_SKIP_SMUDGE="1")
         if self._config.is_on("core.sparsecheckout"):
             self._add_files_outside_the_patterns()
-        self._copy_exact_files(split_paths(self._git("ls-files", "-z")))
-        backdate(self._root, self._index, self._config.get("extensions.objectformat", "sha1"))
+        index = self._read_index()
+        filtered = self._files_with(":(exclude,attr:!filter)") & index.files.keys()
+        wanted = differing_files(self._source, index) | filtered  # a filter may keep the size
+        self._exact = copy_same_blobs(self._source, self._tree, self._root, wanted)
+        left = filtered - self._exact
+        if pointers := left and left & self._files_with(":(attr:filter=lfs)"):
+            self._write_again(list(map(os.fsdecode, pointers)))
+            index = self._read_index()
+        index.backdate(self._root, self._exact)
         self._unstaged = self._find_unstaged()
         self._write_index()
+
+    def _read_index(self) -> IndexFile:
+        return IndexFile(self._index, self._config.get("extensions.objectformat", "sha1"))
+
+    def _files_with(self, pathspec: str) -> set[bytes]:
+        return set(self._git("ls-files", "-z", "--", pathspec).split(b"\0"))
+
+    def _write_again(self, names: Sequence[str]) -> None:
+        for name in names:  # git passes over a file that looks unchanged
+            with suppress(OSError):
+                if (folder := (self._root / name).parent) == folder.resolve():
+                    (self._root / name).unlink()
+        self._git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join_paths(names))
 
     def _make_git_dir(self) -> None:
         source, git_dir = self._source.repository, self._git_dir
@@ -118,28 +133,7 @@ class ForkPart:
         if names := [name for name in left_out if name in changed or os.path.lexists(old / name)]:
             paths = join_paths(names)
             self._git("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=paths)
-            self._git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=paths)
-
-    def _copy_exact_files(self, names: Sequence[str]) -> None:
-        """Take the source's file where it is the same blob, with other bytes or another mode."""
-        old, new = f"{self._source.repository.root}/", f"{self._root}/"
-        differing = []
-        for name in names:
-            try:
-                theirs, ours = os.lstat(old + name), os.lstat(new + name)
-            except OSError:
-                continue
-            is_same = (theirs.st_size, theirs.st_mode) == (ours.st_size, ours.st_mode)
-            if not is_same and stat.S_ISREG(theirs.st_mode) and stat.S_ISREG(ours.st_mode):
-                differing.append(name)
-        if not differing:
-            return
-        source, arguments = self._source, ("diff-index", *_NAMES, "--ignore-submodules=all")
-        root, index = source.repository.root, source.disk_index
-        other_blobs = source.objects.git(*arguments, self._tree, root=root, index=index)
-        for name in set(differing).difference(split_paths(other_blobs)):
-            (self._root / name).unlink()
-            clone_file(root / name, self._root / name)
+            self._write_again(names)
 
     def _find_unstaged(self) -> bytes:
         """Return HEAD's entry for each path at which `git add` would find the content by itself.
@@ -174,8 +168,10 @@ class ForkPart:
         self._git("update-index", "-q", "--ignore-submodules", "--refresh")
         listed = split_paths(self._git("diff-files", *_NAMES, "--ignore-submodules=all"))
         if changed := [name for name in listed if name not in aside]:
-            self._git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join_paths(changed))
-            self._copy_exact_files(changed)
+            self._write_again(changed)
+            exact = self._exact.intersection(map(os.fsencode, changed))
+            if copied := copy_same_blobs(self._source, self._tree, self._root, exact):
+                self._git("update-index", "-z", "--stdin", stdin=b"\0".join([*copied, b""]))
         if changed or self._index_stamp != stamp_of(self._git_dir / "index"):
             self._write_index()
         for top in gitlinks(self._git("ls-files", "-s", "-v", "-z")):
