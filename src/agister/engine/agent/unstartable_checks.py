@@ -1,6 +1,6 @@
 """Refuse a run whose check cannot start, before any agent is paid."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ def examine_checks(run: RunContext, plan: model.Plan, limits: Limits) -> None:
     seen: dict[object, Obstacle | None] = {}
     root, env, run_probe = run.workspace.root, run.programs.env, run.programs.probe_runner(limits)
     own_code = run.programs.own_code
-    for check in _Survey().checks(plan.steps, certain=True):
+    for check in _Survey(lambda: _forks_get_nothing(run)).checks(plan.steps, certain=True):
         key = (check.command, *check.env.items())
         is_new = key not in seen
         if is_new:
@@ -97,6 +97,14 @@ def examine_checks(run: RunContext, plan: model.Plan, limits: Limits) -> None:
             raise cannot_start(check.command, obstacle, step=check.node)
         if is_new:
             run.recorder.warn(f"as things stand, {cannot_start(check.command, obstacle)}")
+
+
+def _forks_get_nothing(run: RunContext) -> bool:
+    """Tell whether a fork has only its content, and so no program that the worktree lacks."""
+    from agister.engine.forks.checkout_setup import fork_setup
+
+    setup = fork_setup(run.forks.settings)
+    return not (setup.setup or setup.copy or (run.workspace.root / ".worktreeinclude").exists())
 
 
 def obstacle_ahead(
@@ -118,7 +126,8 @@ def obstacle_ahead(
 class _Survey:
     """Lists the verifications, and the command steps that come after an agent."""
 
-    def __init__(self) -> None:
+    def __init__(self, forks_get_nothing: Callable[[], bool]) -> None:
+        self._forks_get_nothing = forks_get_nothing
         self._has_paid = False
         self._has_writer = False
         self._is_over = False  # a command, or a person at an approval, may install anything
@@ -143,11 +152,22 @@ class _Survey:
                 self._is_over = True
             elif isinstance(step, model.ApprovalStep):
                 self._is_over = True
-            elif step.forks:  # each fork's checks are examined there, once it is set up
-                self._has_paid |= any(isinstance(s, model.CallStep) for s in model.steps_in([step]))
-                self._has_writer |= step.writes
+            elif step.forks:
+                yield from self._in_forks(step, certain=runs)
             elif self._is_new(step):
                 yield from self.checks(step.inner, certain=runs and _runs_all(step))
+
+    def _in_forks(self, step: model.Step, *, certain: bool) -> Iterator[_Check]:
+        """List what cannot wait. Each fork examines its own checks, once it is set up."""
+        is_urgent = self._has_paid and self._forks_get_nothing()
+        checks = []
+        if isinstance(step, model.BestOfStep):
+            if own := step.verification:
+                checks.append(_Check(step.node, own.command, own.env, certain, True))
+            certain = False  # it goes on past a try that fails
+        checks += self.checks(step.inner, certain=certain and _runs_all(step))
+        if is_urgent:
+            yield from (check._replace(follows_a_writer=True) for check in checks)
 
     def _is_new(self, step: model.Step) -> bool:
         if not isinstance(step, model.ChildStep):

@@ -85,7 +85,11 @@ class Verifier(Struct, frozen=True):
         if attempt.failure:
             await self.workspace.in_thread(lambda: self._require_started(attempt, log, "baseline"))
             cause = f"the verification is already failing before any change: {attempt.failure}"
-            raise RunError("baseline", f"{cause}{self._evidence(attempt, log)}", "fix that first")
+            fixes = ["fix that first"]
+            if own_code := self.programs.own_code:
+                advice = await in_thread(lambda: own_code.advice(self.verification.command))
+                fixes.append(f"if it fails only in a new checkout, prepare each with {advice}")
+            raise RunError("baseline", f"{cause}{self._evidence(attempt, log)}", *fixes)
 
     async def repair_after(self, number: int) -> str | None:
         """Verify. Returns None on a pass, or the message that asks for a repair."""

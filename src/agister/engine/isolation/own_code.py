@@ -40,8 +40,10 @@ class OwnCode(Struct, frozen=True):
             bytecode=self.bytecode,
         )
         if way := self._from_enclosing() or next(ways, None):
-            advice = setup_advice(self.users_root, command, self.setup)
-            raise leaves_checkout(way, advice, "run again")
+            raise leaves_checkout(way, self.advice(command), "run again")
+
+    def advice(self, command: str) -> str:
+        return setup_advice(self.users_root, command, self.setup)
 
     def _from_enclosing(self) -> str | None:
         """Node looks for a package in every folder above, which may be the user's checkout."""
@@ -53,8 +55,7 @@ class OwnCode(Struct, frozen=True):
 
     def cannot_start(self, command: str, obstacle: Obstacle) -> RunError:
         cause = f"the check `{one_line(command, 100)}` cannot start in a fork: {obstacle.reason}"
-        advice = setup_advice(self.users_root, command, self.setup)
-        fixes = [f"install what it needs in each new checkout, with {advice}"]
+        fixes = [f"install what it needs in each new checkout, with {self.advice(command)}"]
         if obstacle.module or not obstacle.in_worktree:
             fixes.insert(0, obstacle.fix)
         return RunError("setup", cause, *fixes)
