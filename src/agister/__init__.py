@@ -7,7 +7,17 @@ from agister.common.version import VERSION as __version__
 
 TYPE_CHECKING = False  # importing typing would cost more than the rest of start-up
 if TYPE_CHECKING:
-    from agister.api import AgisterError, Record, Report, check, open_record, run, run_async
+    from agister.api import (
+        AgisterError,
+        Applied,
+        Record,
+        Report,
+        apply,
+        check,
+        open_record,
+        run,
+        run_async,
+    )
 else:
 
     def __getattr__(name):
@@ -23,9 +33,11 @@ else:
 
 __all__ = [
     "AgisterError",
+    "Applied",
     "Record",
     "Report",
     "__version__",
+    "apply",
     "check",
     "open_record",
     "run",

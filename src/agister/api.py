@@ -11,6 +11,7 @@ from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.engine.launcher import InProcess
 from agister.engine.project import project_in
+from agister.operations.apply.run import Applied, apply_run
 from agister.operations.request import make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
@@ -18,9 +19,20 @@ from agister.record.events import Event
 from agister.record.log.codec import EVENTS, encode
 from agister.record.log.reader import has_log
 from agister.record.model import Record
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store, read_folder
 
-__all__ = ["AgisterError", "Record", "Report", "check", "open_record", "run", "run_async"]
+__all__ = [
+    "AgisterError",
+    "Applied",
+    "Record",
+    "Report",
+    "apply",
+    "check",
+    "open_record",
+    "run",
+    "run_async",
+]
 
 StrPath = str | os.PathLike[str]
 
@@ -104,9 +116,28 @@ def check(*, dir: StrPath = ".", home: StrPath | None = None) -> Report:
 
 def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:
     """Return a run's record, named by its id, `last`, a unique part of its id, or its folder."""
+    return _open_run(run, home).record
+
+
+def apply(
+    run: StrPath,
+    *,
+    step: str | None = None,
+    dir: StrPath | None = None,
+    home: StrPath | None = None,
+    unverified: bool = False,
+) -> Applied:
+    """Do what `agister runs apply` does. A conflict is returned, as the `outcome` "conflict"."""
+    store, directory = Store(find_home(home)), None if dir is None else Path(dir)
+    stored = _open_run(run, home)
+    return apply_run(store, stored, step=step, directory=directory, unverified=unverified)
+
+
+def _open_run(run: StrPath, home: StrPath | None) -> RunFolder:
     if not isinstance(run, str) or os.sep in run:
         if not has_log(Path(run)):
             raise AgisterError(f"{run} is not a run's folder: it has no {EVENTS}")
-        return read_folder(Path(run))
+        return RunFolder(read_folder(Path(run)), Path(run).absolute())
     store = Store(find_home(home))
-    return store.read(store.find(run))
+    run_id = store.find(run)
+    return RunFolder(store.read(run_id), store.folder(run_id))

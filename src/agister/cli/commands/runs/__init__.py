@@ -10,6 +10,7 @@ _COMMANDS = {
     "events": ("events", "print a run's events, or its state at one"),
     "logs": ("logs", "print the logs of commands, agents and verifications"),
     "patch": ("patch", "print what a run changed, for git apply"),
+    "apply": ("apply", "bring a --worktree run's result, or another try, to the worktree"),
     "prompt": ("prompt", "print exactly what an agent was sent"),
     "render": ("render", "make a council's deliverable, in any format"),
     "diff": ("diff", "compare two runs, from the step where they part"),

@@ -1,0 +1,1 @@
+"""Bring what a run made in a fork to a worktree."""
