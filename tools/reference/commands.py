@@ -18,6 +18,7 @@ _PAGES = {
     "events-logs-patches.md": "runs events, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
     "finding-runs.md": "runs list",
+    "forks.md": "runs apply",
     "gate.md": "gate",
     "goals.md": "goals",
     "handoff-and-next-steps.md": "runs handoff, runs next, runs context",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from agister.archive.kept_forks import ForkRemoval, plan_removals, remove_planned
 from agister.archive.manifest import files_in
 from agister.archive.only_copies import only_copy_warnings
 from agister.common.errors import AgisterError, reason
@@ -56,7 +57,13 @@ class Deletion(Struct, kw_only=True):
     warnings: list[str] = []
 
 
-def plan_delete(store: Store, names: Iterable[str]) -> list[Deletion]:
+class DeletionPlan(Struct):
+    runs: list[Deletion]
+    forks: list[ForkRemoval]
+    spared: list[str] = []  # the runs that lose their forks, and keep their records
+
+
+def plan_delete(store: Store, names: Iterable[str], *, only_forks: bool = False) -> DeletionPlan:
     """Plan to delete the named runs. Raises unless every one of them can be deleted."""
     _require_home(store)
     run_ids = list(dict.fromkeys(_id_in_store(store, name) for name in names))
@@ -64,11 +71,32 @@ def plan_delete(store: Store, names: Iterable[str]) -> list[Deletion]:
     for run_id in run_ids:
         with _locked(store, run_id, live):
             pass
-    return _planned(store, [describe(store.folder(run_id))[0] for run_id in run_ids], {})
+    forks = plan_removals(store, run_ids)
+    if only_forks:
+        return DeletionPlan([], forks, run_ids)
+    entries = [describe(store.folder(run_id))[0] for run_id in run_ids]
+    return DeletionPlan(_planned(store, entries, {}), forks)
 
 
-def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion]:
-    """Plan to delete the runs that started before then, oldest first. Some may be `kept`."""
+def plan_prune(
+    store: Store, fitting: Filter, before: datetime, *, only_forks: bool = False
+) -> DeletionPlan:
+    """Plan to delete the runs that started before then, oldest first. Some may be `kept`.
+
+    Their forks go too, and if there is no filter, so do the forks of no run.
+    """
+    entries, kept = _prunable(store, fitting, before)
+    run_ids = {entry.run_id for entry in entries} - kept.keys()
+    forks = plan_removals(store, run_ids, unowned_before=before if fitting == Filter() else None)
+    if only_forks:
+        return DeletionPlan([], forks, sorted(run_ids))
+    return DeletionPlan(_planned(store, entries, kept), forks)
+
+
+def _prunable(
+    store: Store, fitting: Filter, before: datetime
+) -> tuple[list[Entry], dict[str, str]]:
+    """Return the runs that fit, and why some of them must be kept."""
     _require_home(store)
     entries = find_runs(store, structs.replace(fitting, until=before)).entries[::-1]
     live, kept = _live_runs(store), {}
@@ -79,25 +107,30 @@ def plan_prune(store: Store, fitting: Filter, before: datetime) -> list[Deletion
             kept[entry.run_id] = "it is still running"
         elif user := _user_of(entry.run_id, live):
             kept[entry.run_id] = f"run {user} is using it"
-    return _planned(store, entries, kept)
+    return entries, kept
 
 
-def delete_planned(store: Store, plan: Iterable[Deletion]) -> Iterator[Deletion]:
+def delete_planned(store: Store, plan: DeletionPlan) -> DeletionPlan:
     """Delete what was planned. Each run is checked again, as the user may have been slow."""
     try:
-        for deletion in plan:
-            yield _try_delete(store, deletion) if deletion.outcome == "planned" else deletion
+        runs = [_try_delete(store, run) if run.outcome == "planned" else run for run in plan.runs]
     finally:
         _clean_up(store)
+    return DeletionPlan(runs, remove_planned(store, plan.forks, set(plan.spared)))
 
 
 def delete_run(store: Store, run_id: str) -> None:
-    """Delete one run at once. Raises NoSuchRun, DeleteRefused or DeleteFailed."""
+    """Delete one run at once. Raises NoSuchRun, DeleteRefused or DeleteFailed.
+
+    Nobody is warned first, so forks with work that no patch holds are left for a prune.
+    """
     _require_home(store)
     if not is_run_id(run_id) or not os.path.lexists(store.folder(run_id)):
         raise NoSuchRun(f"there is no run {run_id!r} in {store.runs}")
+    forks = [folder for folder in plan_removals(store, [run_id]) if not folder.warnings]
     _delete(store, run_id)
     _clean_up(store)
+    remove_planned(store, forks, ())
 
 
 def _require_home(store: Store) -> None:
@@ -151,7 +184,7 @@ def _losses(store: Store, entry: Entry, deleted: dict[str, Entry]) -> Iterator[s
         cause = f"it continued run {earlier}, whose session will keep turns that no run shows"
         yield f"{cause}; start afresh rather than continue or reuse that run"
     if entry.status == "lost" and store.scratch(entry.run_id).is_dir():
-        yield "processes that it left are ended; its changes stay in the worktree"
+        yield "processes that it left are ended; any changes that it made in the worktree stay"
     if entry.status == "newer":
         yield "a later version of Agister wrote it"
 

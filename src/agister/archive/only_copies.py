@@ -1,4 +1,4 @@
-"""Find what a person wrote that only a run's folder still holds."""
+"""Find what only a run's folder holds: what a person wrote, or a result that was never applied."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from agister.common.text import listing
 from agister.engine.workspace.file_records import bytes_name, read_record
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
-from agister.record.model import Artifact
+from agister.record.model import RUN_FORK, Artifact, fork_named
 from agister.record.run_folder import DamagedFile, RunFolder, readable_runs
 from agister.record.store import Store
 from agister.worktree.git import GitError, git, line
@@ -24,6 +24,7 @@ _NEW_NAME = re.compile(rb'(?m)^\+\+\+ "?b/(.*?)"?\t?$|^diff --git "?a/.* "?b/(.*
 _ESCAPE = re.compile(rb"\\(?:[0-7]{3}|.)")
 _ADDED = re.compile(rb"(?m)^\+(.*)$")
 _YOURS = "it holds the only copy of your edit to {files}, in {place}"
+_UNAPPLIED = "it holds the only copy of its changes to {files}, which {root} lacks"
 _DROPPED = (
     "it holds what {what} dropped from {files}, in {place}, "
     "which may be the only copy of an edit that you made while that step ran"
@@ -47,7 +48,10 @@ def only_copy_warnings(store: Store, deleted: Collection[str]) -> Iterator[tuple
     def held_by_others(root: str) -> set[tuple[str, str]]:
         entries = find_runs(store, Filter(places=[root])).entries
         staying = readable_runs(store, (e.run_id for e in entries if e.run_id not in deleted))
-        return {version[:2] for run in staying for version in _versions(run)}
+        return {version[:2] for run in staying for version in (*_versions(run), *_result_of(run))}
+
+    def is_lost(root: str, version: FileVersion) -> bool:
+        return not _survives(Path(root), version) and version[:2] not in held_by_others(root)
 
     for run in readable_runs(store, deleted):
         if run.record.in_place is None:
@@ -55,19 +59,34 @@ def only_copy_warnings(store: Store, deleted: Collection[str]) -> Iterator[tuple
         root = run.record.in_place.path
         lost: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         for version in _versions(run):
-            if not _survives(Path(root), version) and version[:2] not in held_by_others(root):
+            if is_lost(root, version):
                 lost[version.place, version.dropped_by].add(version.path)
+        if unapplied := [v.path for v in _result_of(run) if is_lost(root, v)]:
+            yield run.folder.name, _UNAPPLIED.format(files=listing(unapplied), root=root)
         for (place, what), paths in lost.items():
             template, files = _DROPPED if what else _YOURS, listing(sorted(paths))
             yield run.folder.name, template.format(files=files, place=run.folder / place, what=what)
 
 
+def _result_of(run: RunFolder) -> Iterator[FileVersion]:
+    """Yield the files that a run made in a fork, for the user to apply."""
+    fork = fork_named(run.record, RUN_FORK)
+    if fork and fork.patch:
+        yield from _in_patch(run, fork.patch, None)
+
+
 def _versions(run: RunFolder) -> Iterator[FileVersion]:
+    forks = {fork.name for fork in run.record.forks}
+
+    def is_in_fork(step: str | None) -> bool:
+        """Whether a step worked in a fork, where it never touched the user's files."""
+        return step is not None and any(str(up) in forks for up in (step, *Path(step).parents))
+
     for edge in run.transitions():
-        if not edge.own:
+        if not edge.own and not is_in_fork(edge.step):
             yield from _in_patch(run, edge.patch, None)
     for edge in run.record.transitions:
-        if edge.own:
+        if edge.own and not is_in_fork(edge.step):
             yield from _in_patch(run, edge.patch, "a revert")
     if patch := run.record.result.artifacts.get("rewind.patch"):
         yield from _in_patch(run, patch, "--rewind")
@@ -96,7 +115,8 @@ def _unquoted(name: bytes) -> str:
 def _unseen_by_git(run: RunFolder) -> Iterator[FileVersion]:
     """Yield the saved bytes that a step found on disk, and that no step had written."""
     artifacts, written = run.record.result.artifacts, set()
-    kept = (pair for call in run.record.calls for pair in call.result.artifacts.items())
+    in_place = (call for call in run.record.calls if call.workspace is None)
+    kept = (pair for call in in_place for pair in call.result.artifacts.items())
     for name, artifact in kept:
         if not name.startswith("files-"):
             continue

@@ -46,8 +46,9 @@ class NoSuchRun(AgisterError):
     field = "run_id"
 
 
-def lost_event() -> RunFinished:
-    message = "the runner died before the run ended; its changes are still in the worktree"
+def lost_event(record: Record) -> RunFinished:
+    place = "its fork" if record.request.worktree else "the worktree"
+    message = f"the runner died before the run ended; its changes are still in {place}"
     return RunFinished("lost", Error("lost", message))
 
 
@@ -203,7 +204,7 @@ class Store:
         reader = LogReader(folder)
         record = reader.record()
         if record.status in LIVE and not is_live:
-            ending = lost_event()
+            ending = lost_event(record)
             ending.seq = record.events.count
             reader.fold.apply(ending, record.events.head or "")
         return record

@@ -62,7 +62,7 @@ async def _finish(run: PendingRun, run_id: str, roots: set[Path], limits: Limits
             return
         if journal.record.status in LIVE:
             await in_thread(lambda: save_for_lost_steps(journal, store.scratch(run_id)))
-            journal.emit(lost_event())
+            journal.emit(lost_event(journal.record))
             await journal.sync()
             place = journal.record.in_place
             if place and Path(place.path) in roots:

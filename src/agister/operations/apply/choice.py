@@ -6,7 +6,7 @@ from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix
 from agister.common.text import listing, shorten, suggest
 from agister.engine.replay.resume import successor_of
-from agister.plan.model import JUDGE
+from agister.plan.model import ADOPT, JUDGE, BestOfStep
 from agister.record.model import LIVE, RUN_FORK, Fork, Record, Selection, fork_named
 from agister.record.store import Store
 
@@ -83,8 +83,24 @@ def _named(record: Record, step: str) -> Fork:
 
 
 def selection_of(record: Record, fork: Fork) -> Selection | None:
-    """Return the choice in which this fork was a try."""
-    return next((s for s in record.selections if any(t.step == fork.name for t in s.tries)), None)
+    """Return the choice in which this fork was a try. A run that stopped first has chosen none."""
+    step = fork.name.rsplit("/", 2)[0]
+    if chosen := next((each for each in record.selections if each.step == step), None):
+        return chosen
+    is_best_of = any((each.step, each.kind) == (step, BestOfStep.kind) for each in record.steps)
+    return Selection(step=step, winner=None, reason="") if is_best_of else None
+
+
+def tries_of(record: Record, selection: Selection) -> list[Fork]:
+    """Return the forks of the tries that changed something."""
+    forks = (fork for fork in _entries(record).values() if fork.patch and fork.result)
+    return [fork for fork in forks if fork.name.rsplit("/", 2)[0] == selection.step]
+
+
+def adopted_try(record: Record, selection: Selection) -> str | None:
+    """Return the winner, unless its adoption failed."""
+    adoptions = (call for call in record.calls if call.step == f"{selection.step}/{ADOPT}")
+    return selection.winner if any(call.status == "completed" for call in adoptions) else None
 
 
 def doubts_about(record: Record, fork: Fork) -> Iterator[str]:

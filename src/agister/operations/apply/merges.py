@@ -1,6 +1,5 @@
 """Work out the content that applying a fork gives, in the scratch store alone."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from agister.common.errors import Fix
 from agister.common.text import listing
 from agister.engine.replay.rebuild import Trees
 from agister.engine.workspace.workspace import Workspace
-from agister.operations.apply.choice import ApplyRefused, selection_of
+from agister.operations.apply.choice import ApplyRefused, adopted_try, selection_of, tries_of
 from agister.operations.apply.taken_tries import TakenTries
 from agister.record.model import RUN_FORK, Fork, Selection, fork_named
 from agister.record.run_folder import DamagedFile, RunFolder
@@ -58,7 +57,7 @@ class Merges:
     def _swap(self, selection: Selection, fork: Fork) -> str:
         nearest, present = self._nearest(selection)
         present = present or self._expected(selection)
-        content, whole, winner = self._now, self._whole, self._fork(selection.winner)
+        content, whole, winner = self._now, self._whole, self._winner(selection)
         if present and present.result != fork.result:
             content = self._make(Change(present, is_undone=True), content)
             self.undone = present.name if content != self._now else None
@@ -98,9 +97,9 @@ class Merges:
 
     def _refuse_second_try(self, selection: Selection) -> None:
         """Refuse to bring the winner to a worktree that has another try in its place."""
-        winner = self._fork(selection.winner)
+        winner = self._winner(selection)
         changed = set(self._workspace.changed(self._whole and self._whole.base, self._now))
-        others = (fork for fork in self._tries(selection) if fork is not winner)
+        others = (fork for fork in tries_of(self._run.record, selection) if fork is not winner)
         if winner is None or all(changed.isdisjoint(fork.files_changed) for fork in others):
             return
         present = self._nearest(selection)[1]
@@ -114,8 +113,9 @@ class Merges:
         Asking which try merges without effect would not do: one try may be a part of another, and
         the user may have edited the one that is there.
         """
-        whole, winner = self._whole, self._fork(selection.winner)
-        tries = sorted(self._tries(selection), key=lambda f: f is not self._expected(selection))
+        whole, winner = self._whole, self._winner(selection)
+        expected = self._expected(selection)
+        tries = sorted(tries_of(self._run.record, selection), key=lambda f: f is not expected)
         states: list[tuple[str, Fork | None]] = [(fork.base, None) for fork in tries]
         states += [(self._result(fork), fork) for fork in tries]
         if whole:
@@ -132,11 +132,11 @@ class Merges:
 
     def _expected(self, selection: Selection) -> Fork | None:
         """Return the try that was last brought to this worktree, whatever became of it."""
-        adopted = None if self._run.record.request.worktree else selection.winner
-        return self._fork(self._taken.by_step.get(selection.step, adopted))
+        adopted = None if self._run.record.request.worktree else self._winner(selection)
+        return self._fork(self._taken.by_step.get(selection.step)) or adopted
 
-    def _tries(self, selection: Selection) -> Iterator[Fork]:
-        return filter(None, (self._fork(each.step) for each in selection.tries))
+    def _winner(self, selection: Selection) -> Fork | None:
+        return self._fork(adopted_try(self._run.record, selection))
 
     def _fork(self, name: str | None) -> Fork | None:
         fork = fork_named(self._run.record, name) if name else None

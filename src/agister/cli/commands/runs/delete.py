@@ -3,12 +3,14 @@
 from argparse import SUPPRESS
 from collections.abc import Iterator
 
-from agister.archive.delete import Deletion, delete_planned, plan_delete, plan_prune
+from agister.archive.delete import Deletion, DeletionPlan, delete_planned, plan_delete, plan_prune
+from agister.archive.kept_forks import ForkRemoval
 from agister.cli.options import STORED_RUN_HELP, add_filter_flags, filter_of, store_of
 from agister.cli.output import confirm, print_json, print_lines, print_note, print_result, table
 from agister.cli.parser import Arguments, Parser
 from agister.common.exit_codes import worst_exit_code
 from agister.common.text import count
+from agister.record.store import Store
 from agister.reports.filters import moment
 
 
@@ -19,6 +21,7 @@ def add_arguments(parser: Parser) -> None:
         about = "the runs that started before a date, or longer ago than an age like 30d"
         parser.value("--older-than", "WHEN", about, required=True)
         add_filter_flags(parser, exports_help=SUPPRESS)  # parsed, so that the refusal can say why
+    parser.flag("--forks", help="remove only the checkouts that the runs have kept, and no record")
     parser.flag("--yes", help="do not ask before deleting")
     parser.flag("--dry-run", help="only show what would be deleted")
     parser.flag("--json", help="print JSON")
@@ -26,43 +29,56 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> int:
     store = store_of(args)
-    if args.verb == "delete":
-        runs = plan_delete(store, args.runs)
-    else:
-        before = moment("older_than", args.older_than)
-        runs = plan_prune(store, filter_of(args), before)
-    planned = [run for run in runs if run.outcome == "planned"]
+    plan = _plan(store, args)
+    planned = _amount(plan, "planned")
     deletes = bool(planned) and not args.dry_run
-    if runs and not args.json:
-        print_lines(_plan_lines(runs))
+    if (plan.runs or plan.forks) and not args.json:
+        print_lines(_plan_lines(plan))
     if deletes:
         if args.json and not args.yes:
-            print_note("\n".join(_plan_lines(runs)))
-        question = f"Delete {_amount(planned)} from {store.runs}, for good?"
+            print_note("\n".join(_plan_lines(plan)))
+        question = f"Delete {planned} from {store.home if plan.forks else store.runs}, for good?"
         confirm(question, yes=args.yes, otherwise="nothing was deleted")
-        runs = list(delete_planned(store, runs))
-    for run in runs:
-        if run.outcome in ("refused", "failed"):
-            print_note(f"agister: {run.reason}")
+        plan = delete_planned(store, plan)
+    entries: list[Deletion | ForkRemoval] = [*plan.runs, *plan.forks]
+    for entry in entries:
+        if entry.outcome in ("refused", "failed"):
+            print_note(f"agister: {entry.reason}")
     if args.json:
-        print_json({"runs": runs})
+        print_json({"runs": plan.runs, "forks": plan.forks})
     elif deletes:
-        print_result(f"deleted {_amount([run for run in runs if run.outcome == 'deleted'])}")
+        print_result(f"deleted {_amount(plan, 'deleted') or 'nothing'}")
     else:
-        print_result(f"would delete {_amount(planned)}" if planned else "nothing to delete")
-    return worst_exit_code({run.outcome for run in runs})
+        print_result(f"would delete {planned}" if planned else "nothing to delete")
+    return worst_exit_code({entry.outcome for entry in entries})
 
 
-def _amount(runs: list[Deletion]) -> str:
-    return f"{count(len(runs), 'run')} ({count(sum(run.bytes for run in runs), 'byte')})"
+def _plan(store: Store, args: Arguments) -> DeletionPlan:
+    if args.verb == "delete":
+        return plan_delete(store, args.runs, only_forks=args.forks)
+    before = moment("older_than", args.older_than)
+    return plan_prune(store, filter_of(args), before, only_forks=args.forks)
 
 
-def _plan_lines(runs: list[Deletion]) -> Iterator[str]:
-    rows = []
-    for run in runs:
-        action = "keep" if run.reason else "delete"
-        detail = run.reason or count(run.bytes, "byte")
-        rows.append((action, run.run_id, run.workflow or "-", run.status, detail))
-    for run, line in zip(runs, table(rows), strict=True):
+def _amount(plan: DeletionPlan, outcome: str) -> str:
+    """Put in words all that has this outcome."""
+    runs = [run.bytes for run in plan.runs if run.outcome == outcome]
+    forks = [folder.bytes for folder in plan.forks if folder.outcome == outcome]
+    parts = [count(len(runs), "run")] if runs else []
+    if forks:
+        parts.append(f"{count(len(forks), 'folder')} of forks")
+    return f"{' and '.join(parts)} ({count(sum(runs + forks), 'byte')})" if parts else ""
+
+
+def _plan_lines(plan: DeletionPlan) -> Iterator[str]:
+    runs = [_row(run, run.run_id, run.workflow or "-", run.status) for run in plan.runs]
+    forks = [_row(folder, folder.path) for folder in plan.forks]
+    entries: list[Deletion | ForkRemoval] = [*plan.runs, *plan.forks]
+    for entry, line in zip(entries, [*table(runs), *table(forks)], strict=True):
         yield line
-        yield from (f"  warning: {warning}" for warning in run.warnings)
+        yield from (f"  warning: {warning}" for warning in entry.warnings)
+
+
+def _row(entry: Deletion | ForkRemoval, *names: str) -> tuple[str, ...]:
+    action = "keep" if entry.reason else "delete"
+    return action, *names, entry.reason or count(entry.bytes, "byte")

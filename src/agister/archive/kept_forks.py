@@ -1,0 +1,159 @@
+"""Remove the forks that stopped runs have kept, but none that a live or a staying run has.
+
+The unit is a folder `forks/<id>`. It belongs to the run with that id and to those that resumed it.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from agister.common.errors import reason
+from agister.common.locks import is_owned, try_lock
+from agister.common.processes.process_tree import ProcessTree
+from agister.common.text import listing
+from agister.record.index.query import runs_linked_to
+from agister.record.model import Record
+from agister.record.run_folder import readable_runs
+from agister.record.store import Store, is_run_id
+from agister.worktree.checkout.fork import remove_fork
+
+_LOCK = "lock"
+_HIDDEN = ".deleted-"
+_IN_USE = "a live run works there"
+
+
+class ForkRemoval(Struct, kw_only=True):
+    path: str
+    runs: list[str]  # those that it belongs to, oldest first
+    bytes: int = 0
+    outcome: str = "planned"  # as for a run
+    reason: str | None = None
+    warnings: list[str] = []  # of work that only this folder holds
+
+
+def plan_removals(
+    store: Store, run_ids: Collection[str], *, unowned_before: datetime | None = None
+) -> list[ForkRemoval]:
+    """Plan to remove these runs' forks, and those of no run that were made before that time."""
+    cutoff = f"{unowned_before.astimezone(UTC):%Y%m%dT%H%M%SZ}" if unowned_before else ""
+    plan = []
+    for folder in sorted(store.home.glob("forks/*")):
+        if not is_run_id(folder.name):
+            continue
+        owners = _owners(store, folder.name)
+        if any(run_id in run_ids for run_id in owners) or (
+            not owners and folder.name[:16] <= cutoff
+        ):
+            plan.append(_planned(store, folder, owners, run_ids))
+    return plan
+
+
+def _owners(store: Store, first: str) -> list[str]:
+    """List the stored runs that began that folder, or that have a fork in it."""
+    owners, seen, pending = [first] if store.folder(first).is_dir() else [], {first}, [first]
+    while pending:
+        later = runs_linked_to(store, pending)
+        resumes = {e.run_id: e for e in later if e.links.get("resumed_from") in pending}
+        pending = sorted(resumes.keys() - seen)
+        seen.update(pending)
+        owners += (run_id for run_id in pending if resumes[run_id].status != "refused")
+    return owners
+
+
+def _planned(store: Store, folder: Path, owners: list[str], going: Collection[str]) -> ForkRemoval:
+    removal = ForkRemoval(path=str(folder), runs=owners)
+    if is_owned(folder / _LOCK):
+        removal.outcome, removal.reason = "kept", _IN_USE
+    elif staying := [run_id for run_id in owners if run_id not in going]:
+        removal.outcome, removal.reason = "kept", f"run {staying[-1]} has them too"
+    else:
+        removal.bytes = _size(folder)
+        records = [run.record for run in readable_runs(store, owners)]
+        if checkouts := list(_unrecorded(folder, records)):
+            names = listing(str(checkout.relative_to(folder)) for checkout in checkouts)
+            removal.warnings = [
+                f"no patch holds all that was done in {names}; this is the only copy"
+            ]
+    return removal
+
+
+def _unrecorded(folder: Path, records: list[Record]) -> Iterator[Path]:
+    """Yield the checkouts whose changes these runs, which come oldest first, have not saved."""
+    is_saved: dict[tuple[str, ...], bool] = {}
+    for record in records:
+        for fork in record.forks:
+            place = Path(fork.path).parts[-2:]
+            writers = (c for c in record.calls if c.writes and c.workspace == fork.name)
+            is_unused = not any(writers) and is_saved.get(place, True)
+            is_saved[place] = fork.result is not None or is_unused
+    for git_dir in sorted(folder.glob("*/*/.git")) if not folder.is_symlink() else ():
+        if not is_saved.get(git_dir.parent.parts[-2:]):
+            yield git_dir.parent
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder) if not folder.is_symlink() else ():
+        with suppress(OSError):
+            total += sum(Path(parent, name).lstat().st_size for name in names)
+    return total
+
+
+def remove_planned(
+    store: Store, plan: list[ForkRemoval], run_ids: Collection[str]
+) -> list[ForkRemoval]:
+    """Remove what was planned, unless a run other than these has come to have it."""
+    try:
+        return [
+            _remove(store, each, run_ids) if each.outcome == "planned" else each for each in plan
+        ]
+    finally:
+        for hidden in store.home.glob(f"forks/{_HIDDEN}*"):  # of a removal that was killed
+            with suppress(OSError):
+                remove_fork(hidden)
+
+
+def _remove(store: Store, removal: ForkRemoval, going: Collection[str]) -> ForkRemoval:
+    folder = Path(removal.path)
+    hidden = folder.with_name(f"{_HIDDEN}{folder.name}-{os.urandom(3).hex()}")
+    try:
+        with _locked(folder) as is_free:
+            if why := _why_it_stays(store, removal, going) if is_free else _IN_USE:
+                return structs.replace(removal, outcome="refused", reason=f"{folder} stays: {why}")
+            with suppress(FileNotFoundError):  # another caller was quicker
+                folder.rename(hidden)  # so that a resume never meets half a checkout
+            remove_fork(hidden)
+    except OSError as error:
+        why = f"{folder} could not be removed in full ({reason(error)}); check its permissions"
+        return structs.replace(removal, outcome="failed", reason=why)
+    return structs.replace(removal, outcome="deleted")
+
+
+def _why_it_stays(store: Store, removal: ForkRemoval, going: Collection[str]) -> str | None:
+    owners = _owners(store, Path(removal.path).name)
+    for run_id in owners:
+        if run_id not in going or store.is_live(run_id):
+            return f"run {run_id} has it"
+    for run_id in filter(lambda run_id: store.scratch(run_id).is_dir(), owners):
+        if survivors := ProcessTree(run_id).end():
+            return (
+                f"run {run_id} left processes that cannot be ended ({listing(map(str, survivors))})"
+            )
+    return None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[bool]:
+    """Lock the folder as a run does, and yield whether that succeeded."""
+    if folder.is_symlink() or not folder.is_dir():
+        yield True
+        return
+    descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        yield try_lock(descriptor, exclusive=True)
+    finally:
+        os.close(descriptor)
