@@ -15,7 +15,8 @@ from agister.common.errors import reason
 from agister.common.locks import is_owned, try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
-from agister.record.index.query import runs_linked_to
+from agister.record.index.entries import Filter
+from agister.record.index.query import find_runs
 from agister.record.model import Record
 from agister.record.run_folder import readable_runs
 from agister.record.store import Store, is_run_id
@@ -40,28 +41,27 @@ def plan_removals(
 ) -> list[ForkRemoval]:
     """Plan to remove these runs' forks, and those of no run that were made before that time."""
     cutoff = f"{unowned_before.astimezone(UTC):%Y%m%dT%H%M%SZ}" if unowned_before else ""
-    plan = []
-    for folder in sorted(store.home.glob("forks/*")):
-        if not is_run_id(folder.name):
-            continue
-        owners = _owners(store, folder.name)
-        if any(run_id in run_ids for run_id in owners) or (
-            not owners and folder.name[:16] <= cutoff
-        ):
-            plan.append(_planned(store, folder, owners, run_ids))
-    return plan
+    return [
+        _planned(store, folder, owners, run_ids)
+        for folder, owners in _owners(store).items()
+        if any(run_id in run_ids for run_id in owners)
+        or (not owners and folder.name[:16] <= cutoff)
+    ]
 
 
-def _owners(store: Store, first: str) -> list[str]:
-    """List the stored runs that began that folder, or that have a fork in it."""
-    owners, seen, pending = [first] if store.folder(first).is_dir() else [], {first}, [first]
-    while pending:
-        later = runs_linked_to(store, pending)
-        resumes = {e.run_id: e for e in later if e.links.get("resumed_from") in pending}
-        pending = sorted(resumes.keys() - seen)
-        seen.update(pending)
-        owners += (run_id for run_id in pending if resumes[run_id].status != "refused")
-    return owners
+def _owners(store: Store) -> dict[Path, list[str]]:
+    """Map each folder to the stored run that began it and those that went on in it, in order."""
+    names = sorted(folder.name for folder in store.home.glob("forks/*") if is_run_id(folder.name))
+    owners = {name: [name] if store.folder(name).is_dir() else [] for name in names}
+    entries = find_runs(store, Filter()).entries[::-1] if names else []
+    resumes = (e for e in entries if "resumed_from" in e.links and e.run_id[:16] >= names[0][:16])
+    for record, _ in readable_runs(store, (e.run_id for e in resumes if e.status != "refused")):
+        # By its paths too, since the run that it resumed may have been deleted.
+        named = {part for fork in record.forks for part in Path(fork.path).parts[-3:-2]}
+        for name, runs in owners.items():
+            if name != record.run_id and (name in named or record.request.resume in runs):
+                runs.append(record.run_id)
+    return {store.home / "forks" / name: runs for name, runs in owners.items()}
 
 
 def _planned(store: Store, folder: Path, owners: list[str], going: Collection[str]) -> ForkRemoval:
@@ -107,9 +107,13 @@ def remove_planned(
     store: Store, plan: list[ForkRemoval], run_ids: Collection[str]
 ) -> list[ForkRemoval]:
     """Remove what was planned, unless a run other than these has come to have it."""
+    owners = _owners(store) if plan else {}
     try:
         return [
-            _remove(store, each, run_ids) if each.outcome == "planned" else each for each in plan
+            _remove(store, each, owners.get(Path(each.path), []), run_ids)
+            if each.outcome == "planned"
+            else each
+            for each in plan
         ]
     finally:
         for hidden in store.home.glob(f"forks/{_HIDDEN}*"):  # of a removal that was killed
@@ -117,12 +121,14 @@ def remove_planned(
                 remove_fork(hidden)
 
 
-def _remove(store: Store, removal: ForkRemoval, going: Collection[str]) -> ForkRemoval:
+def _remove(
+    store: Store, removal: ForkRemoval, owners: list[str], going: Collection[str]
+) -> ForkRemoval:
     folder = Path(removal.path)
     hidden = folder.with_name(f"{_HIDDEN}{folder.name}-{os.urandom(3).hex()}")
     try:
         with _locked(folder) as is_free:
-            if why := _why_it_stays(store, removal, going) if is_free else _IN_USE:
+            if why := _why_it_stays(store, owners, going) if is_free else _IN_USE:
                 return structs.replace(removal, outcome="refused", reason=f"{folder} stays: {why}")
             with suppress(FileNotFoundError):  # another caller was quicker
                 folder.rename(hidden)  # so that a resume never meets half a checkout
@@ -133,8 +139,7 @@ def _remove(store: Store, removal: ForkRemoval, going: Collection[str]) -> ForkR
     return structs.replace(removal, outcome="deleted")
 
 
-def _why_it_stays(store: Store, removal: ForkRemoval, going: Collection[str]) -> str | None:
-    owners = _owners(store, Path(removal.path).name)
+def _why_it_stays(store: Store, owners: list[str], going: Collection[str]) -> str | None:
     for run_id in owners:
         if run_id not in going or store.is_live(run_id):
             return f"run {run_id} has it"

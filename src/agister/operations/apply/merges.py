@@ -40,13 +40,15 @@ class Merges:
         if selection := selection_of(self._run.record, fork):
             return self._swap(selection, fork)
         if fork.name == RUN_FORK:
+            self._result(fork)  # which rebuilds its base
             for each in self._run.record.selections:
-                self._refuse_second_try(each)
+                self._refuse_second_try(each, fork.base)
         return self._make(Change(fork), self._now)
 
     def note_taken(self) -> None:
         """Note the tries that the plan has brought to the worktree."""
-        record, taken = self._run.record, {}
+        record = self._run.record
+        taken: dict[str, str] = {}
         for fork in (change.fork for change in self.changes if not change.is_undone):
             if fork.name == RUN_FORK:
                 taken |= {each.step: each.winner for each in record.selections if each.winner}
@@ -95,10 +97,10 @@ class Merges:
             cause = f"{what} conflicts with what has changed since in {files}"
             raise Conflict(conflict.paths, cause) from None
 
-    def _refuse_second_try(self, selection: Selection) -> None:
+    def _refuse_second_try(self, selection: Selection, began: str) -> None:
         """Refuse to bring the winner to a worktree that has another try in its place."""
         winner = self._winner(selection)
-        changed = set(self._workspace.changed(self._whole and self._whole.base, self._now))
+        changed = set(self._workspace.changed(began, self._now))
         others = (fork for fork in tries_of(self._run.record, selection) if fork is not winner)
         if winner is None or all(changed.isdisjoint(fork.files_changed) for fork in others):
             return

@@ -28,7 +28,7 @@ _COMMANDS = {
     "delete": ("delete", "delete runs from the store, after asking"),
     "prune": ("delete", "delete old runs from the store, after asking"),
     "resume": ("resume", "go on with a paused, failed, interrupted or lost run"),
-    "cancel": ("control", "end a live run; its changes stay in the worktree"),
+    "cancel": ("control", "end a live run; its changes stay where they were made"),
     "pause": ("control", "let a live run start nothing new until it is resumed"),
     "approve": ("control", "answer a waiting approval with yes"),
     "reject": ("control", "answer a waiting approval with no"),
