@@ -13,7 +13,7 @@ from agister.worktree.git import Repository
 class TakenTries:
     def __init__(self, repository: Repository, run_id: str) -> None:
         name = hex_of(digest(run_id))[:16]  # an export's id may be any text
-        self._file = repository.git_dir / "agister/applied" / name
+        self._file = repository.git_dir / f"agister/applied-{name}"
         self.by_step: dict[str, str] = {}
         with suppress(OSError, ValueError, TypeError):
             self.by_step = dict(json.loads(self._file.read_bytes()))
@@ -21,5 +21,4 @@ class TakenTries:
     def add(self, taken: dict[str, str]) -> None:
         if taken:
             with suppress(OSError):
-                self._file.parent.mkdir(exist_ok=True)
                 write_atomically(self._file, json.dumps(self.by_step | taken).encode(), mode=0o644)
