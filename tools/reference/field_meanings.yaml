@@ -198,7 +198,7 @@ service:
   writing: 'A call that is granted one of these is a writer; built in: `repository.write`, `repository.history.write`'
   state_reaching: 'Permissions that are never granted; built in: `[]`'
 goals:
-  setup: A shell command that runs in each new checkout. `init --repo` proposes one
+  setup: A shell command that runs in each new checkout, a goal's or a [fork](forks.md). `init --repo` proposes one
   setup_timeout: Its time limit; by default that of a command step
   copy: Ignored files to bring into each new checkout, beside those of `.worktreeinclude`
   verify: The verify document that must pass before Quality
