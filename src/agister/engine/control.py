@@ -16,7 +16,7 @@ _DECISIONS = {"approve": "approved", "reject": "rejected"}
 
 
 def cancelled(why: str) -> RunError:
-    return RunError("cancelled", f"{why}; its changes are still in the worktree")
+    return RunError("cancelled", f"{why}; its changes are still on disk")
 
 
 def names_step(target: str | None, step: str) -> bool:

@@ -1,5 +1,6 @@
 """A run's logs, patches and prompts, checked against their digests, and its state at an event."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -23,6 +24,8 @@ from agister.record.model import (
 )
 from agister.record.run_folder import DamagedFile, RunFolder
 
+_SETUP_LOG = re.compile(r"setup(?:-(.+))?\.log")
+
 
 class NotKept(AgisterError):
     category = "failed"
@@ -32,7 +35,7 @@ class StepFile(Struct):
     """One file of a run, and whose it is."""
 
     step: str | None
-    kind: str  # stdout, stderr, verify or patch
+    kind: str  # setup, stdout, stderr, verify or patch
     artifact: Artifact
 
 
@@ -63,6 +66,7 @@ def fork_around(record: Record, step: str | None = None) -> Fork | None:
 def check_step(record: Record, step: str | None) -> None:
     names = {*(state.step for state in record.steps), *(call.step for call in calls_of(record))}
     names |= {fork.name for fork in record.forks if fork.name != RUN_FORK}
+    names |= {log.step for log in setup_logs(record) if log.step}  # it may have got no further
     if step is None or any(is_within(name, step) for name in names):
         return
     nested = sorted(name for name in names if name.endswith(f"/{step}"))
@@ -98,8 +102,16 @@ def logs_in(call: Call) -> list[StepFile]:
     ]
 
 
+def setup_logs(record: Record) -> list[StepFile]:
+    """Return what each fork's set-up printed. A file's name has its step, with dots for slashes."""
+    kept = record.result.artifacts.items()
+    found = ((_SETUP_LOG.fullmatch(name), file) for name, file in kept if file.bytes)
+    return [StepFile(m[1] and m[1].replace(".", "/"), "setup", file) for m, file in found if m]
+
+
 def logs_of(record: Record, step: str | None = None) -> list[StepFile]:
-    return [log for call in calls_of(record, step) for log in logs_in(call)]
+    setups = [log for log in setup_logs(record) if is_within(log.step, step)]
+    return [*setups, *(log for call in calls_of(record, step) for log in logs_in(call))]
 
 
 def changes_of(record: Record) -> Artifact | None:
@@ -122,7 +134,9 @@ def patches_of(record: Record, step: str | None = None) -> list[StepFile]:
     parts = [StepFile(call.step, "patch", call.patch) for call in standing if call.patch]
     if step is None and (record.status in (*LIVE, "lost") or record.result.files_changed):
         raise _no_patch(f"run {record.run_id} is {record.status}", record)
-    if unended := [call.step for call in calls if call.status in ("running", "lost")]:
+    forks = [fork for fork in record.forks if step and is_within(fork.name, step)]
+    unended = [call.step for call in calls if call.status in ("running", "lost")]
+    if unended := unended or [fork.name for fork in forks if fork.status in ("running", "lost")]:
         raise _no_patch(f"step {listing(unended)} has not ended", record, unended[0])
     if calls and all(call.content.before is None for call in calls):
         raise NotKept(f"run {record.run_id} recorded no content, so its changes are unknown")

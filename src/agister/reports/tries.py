@@ -106,7 +106,10 @@ class _Parts:
         if selection:
             tries = [self._report(each, each.lines) for each in selection.tries]
         else:
-            tries = [self._report(self._undecided(name), None) for name in self._begun[step]]
+            begun = sorted(
+                map(self._undecided, self._begun[step]), key=lambda t: (t.number, t.node)
+            )
+            tries = [self._report(each, None) for each in begun]
         return Contest(step, selection, tries, self._call(f"{step}/{_JUDGE}"))
 
     def _undecided(self, name: str) -> Try:
@@ -168,4 +171,4 @@ def apply_words(record: Record, name: str) -> list[str] | None:
         return None
     if name == RUN_FORK:
         return [] if record.status == "completed" else ["--unverified"]
-    return ["--step", name, *([] if fork.status == "completed" else ["--unverified"])]
+    return ["--step", name]

@@ -48,7 +48,7 @@ class _Entrant(NamedTuple):
     agents: tuple[str, ...]
     has_won: bool
     has_passed: bool
-    cost: Cost
+    costs: dict[_CallId, Cost]
     seconds: float
 
 
@@ -100,14 +100,14 @@ def _entrants(record: Record, contest: Contest) -> Iterator[_Entrant]:
     for report in contest.tries:
         if report.verdict == "skipped" or not (calls := _defining_calls(report)):
             continue
-        verdict, spend = verdicts.get(report.same_as or "", report.verdict), report.spend
+        verdict = verdicts.get(report.same_as or "", report.verdict)
         yield _Entrant(
             id=frozenset(_id_of(record, call) for call in calls),
             agents=tuple(sorted(report.agents)),
             has_won=verdict == "won",
             has_passed=verdict in ("won", "passed"),
-            cost=spend.cost,
-            seconds=spend.seconds,
+            costs={_id_of(record, call): spend_on([call]).cost for call in report.calls},
+            seconds=report.spend.seconds,
         )
 
 
@@ -138,8 +138,9 @@ def _row(agents: tuple[str, ...], entered: list[_Choice]) -> AgentWins:
     wins = sum(agents in each for each in winners)
     own = (e for choice in reversed(entered) for e in choice.entrants if e.agents == agents)
     tries = list({entrant.id: entrant for entrant in own}.values())
-    cost = _total(entrant.cost for entrant in tries)
-    known = [entrant.cost.usd for entrant in tries if entrant.cost.usd is not None]
+    # Two tries hold one call if the second went on from the first, or is inside it.
+    cost = _total({call: cost for each in tries for call, cost in each.costs.items()}.values())
+    known = [usd for each in tries if (usd := _total(each.costs.values()).usd) is not None]
     is_mean_known = len(known) == len(tries) or any(known)
     return AgentWins(
         agents=list(agents),

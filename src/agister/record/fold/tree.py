@@ -121,7 +121,7 @@ class StepNode(Struct, eq=False):
         if self.kind not in _LEVELS or self.parent is None:
             return self.status, self.ended
         if not self.children:
-            return self.parent.outcome()
+            return ("failed", self.started) if self.tolerated else self.parent.outcome()
         if self.kind == "round":
             return _best([child.outcome() for child in self.children])
         if any(child.ended is None for child in self.children):
@@ -174,8 +174,11 @@ class Tree:
         if name not in self.nodes:
             group, _, own = name.rpartition("/")
             parent = self._parent_named(group, time)
-            is_round = parent.kind == "best_of" and own.isdecimal()
-            self._add_node(name, "round" if is_round else kind, time, parent)
+            if parent.kind == "best_of" and own.isdecimal():
+                kind = "round"
+            elif parent.kind in ("best_of", "round", "parallel"):
+                kind = "fork"  # until its step starts, which it never does if the set-up fails
+            self._add_node(name, kind, time, parent)
         return self.nodes[name]
 
     def _parent_named(self, name: str, time: str) -> StepNode:
@@ -200,6 +203,8 @@ class Tree:
                     self.best_ofs.append(node)
             case "STEP_ENDED":
                 _end(node, str(mark.status), mark.time)
+                for child in node.children:
+                    _end_if_unopened(child, mark.time)
             case "CALL_STARTED" | "AGENT_FALLBACK" if mark.binding:
                 node.agent = mark.binding.agent
             case "TURN_STARTED":
@@ -222,14 +227,18 @@ class Tree:
                 node.miss = str(mark.reason)
             case "STEP_TOLERATED":
                 node.tolerated = True
+                _end_if_unopened(node, mark.time)
             case "STEP_REVERTED":
                 node.reverted = True
             case "FORK_OPENED" | "FORK_ENDED" if mark.fork:
                 _follow_fork(node, mark, mark.fork.status)
             case "TRY_SELECTED" if mark.selection:
                 for each in mark.selection.tries:
-                    if each.step in self.nodes:
-                        self.nodes[each.step].verdict = each.verdict
+                    tried = self._node(each.step, "fork", mark.time)
+                    tried.verdict = each.verdict
+                    if each.verdict == "skipped" and tried.ended is None:
+                        _end(tried, "skipped", mark.time)
+                    _end_if_unopened(tried, mark.time)
             case "RUN_STARTED":
                 node.started = mark.time
             case "RUN_FINISHED":  # a lost run may be noticed days later
@@ -241,12 +250,14 @@ class Tree:
 
 def _follow_fork(node: StepNode, mark: EventSummary, status: str) -> None:
     node.fork = node.fork or Interval("fork", 1, mark.time)
-    if node.kind == "item" and node.parent and node.parent.kind != "for_each":
-        node.kind = "fork"  # its step has not started, and never will if the set-up fails
     if mark.type == "FORK_ENDED":
         node.fork.status, node.fork.ended = status, mark.time
-        if node.kind == "fork":
-            _end(node, status, mark.time)
+
+
+def _end_if_unopened(node: StepNode, time: str) -> None:
+    """Fail what was to have a fork and never got it. No event of its own says so."""
+    if node.kind == "fork" and node.fork is None and node.ended is None:
+        _end(node, "failed", time)
 
 
 def _end(node: StepNode, status: str, time: str) -> None:

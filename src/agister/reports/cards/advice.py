@@ -140,10 +140,14 @@ class _Adviser:
                 yield self.retry("If you mended it in the worktree", "--allow-dirty")
             elif Path(path).is_dir():
                 yield Suggestion("See the fork that it ran in", self.commands.git("status", "-s"))
+                yield self.retry("If you mended it there", "--allow-dirty")
 
     def no_winner(self) -> Steps:
         yield from self.logs()
         yield Suggestion("See how each try did", self.commands.runs("show"))
+        (selection,) = (each for each in self.record.selections if each.step == self.step)
+        if selection.judge is None and any(each.error for each in selection.tries):
+            yield self.retry("To go on with the tries that failed")
         yield Suggestion("For new tries, run it again", self.commands.again(fresh=True))
 
     def conflict(self) -> Steps:
@@ -235,9 +239,8 @@ class _Adviser:
     def lost(self) -> Steps:
         yield Suggestion("See what it left", self.commands.git("status", "--short"))
         yield self.retry("To go on from there")
-        yield self.retry(
-            "If you have since changed the worktree or HEAD on purpose", "--allow-dirty"
-        )
+        place = "its fork" if self.commands.fork_path else "the worktree or HEAD"
+        yield self.retry(f"If you have since changed {place} on purpose", "--allow-dirty")
 
 
 BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {

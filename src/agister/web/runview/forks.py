@@ -6,6 +6,7 @@ from typing import NamedTuple
 from agister.record.fold.tree import StepNode, Tree
 from agister.record.model import LIVE, RUN_FORK, Fork, Record, fork_named
 from agister.reports.cards.commands import Commands
+from agister.reports.files import setup_logs
 from agister.reports.tries import Contest, TryReport, apply_words, contests_of, why
 from agister.web.runview.timeline import Timeline
 
@@ -62,6 +63,8 @@ class ForksView:
         self.contests = [self._contest(c) for c in contests_of(record) if c.step in shown]
         self.earlier = 0 if chosen else sum(bool(n.children) for n in tree.best_ofs) - len(shown)
         self.of_run = self._fork(RUN_FORK)
+        own = chosen.name if chosen else None
+        self.setup_logs = [log.artifact for log in setup_logs(record) if log.step == own]
         entry = entry_of(chosen)
         self.of_step = self._fork(entry.name) if entry else None
 

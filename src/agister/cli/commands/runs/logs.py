@@ -29,7 +29,7 @@ def run(args: Arguments) -> int:
         if args.json:
             logs.append(part_json(part) | {"text": text})
         elif text is not None:
-            title = one_line(f"{part.step}: {part.artifact.path}", 500)
+            title = one_line(f"{part.step or 'the run'}: {part.artifact.path}", 500)
             print_result(printable(f"==> {title} <==\n{text}"))
     if args.json:
         print_json({"run_id": run.record.run_id, "logs": logs})

@@ -23,14 +23,13 @@ def run(args: Arguments) -> None:
     run = run_of(args)
     parts = files.patches_of(run.record, args.step)
     data = b"".join(files.read(run, part.artifact) for part in parts)
-    standing = files.standing_calls(run.record, args.step)
+    fork = files.fork_around(run.record, args.step)
     if args.json:
         patches = [part_json(part) for part in parts]
         print_json({"run_id": run.record.run_id, "patches": patches, **_content(data)})
     elif parts:
         print_bytes(data)
-    elif has_unrecorded_changes(structs.replace(run.record, calls=standing)):
-        fork = files.fork_around(run.record, args.step)
+    elif has_unrecorded_changes(run.record, fork.name if fork else None):
         place = f"the fork {fork.path}" if fork else "the worktree"
         print_note(f"the run stopped before its changes were recorded; they are in {place}")
     else:
