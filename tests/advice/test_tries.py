@@ -6,7 +6,7 @@ import pytest
 
 from support.advice import follows
 from support.control import MENDED, WRITER, command, mend, workflow
-from support.forks import best_of
+from support.forks import best_of, checkouts
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,8 @@ def follow_card(user, words):
 
 
 @follows(
-    "reports/cards/advice.py mend_files: ?", "cli/terminal/forks.py apply_line: agister runs apply"
+    "reports/cards/advice.py mend_files: ?",
+    "cli/terminal/forks.py _apply_command: agister runs apply",
 )
 def test_a_run_is_mended_in_its_fork_and_then_applied(box, user):
     workflow(box, command("need", "cp given made", **WRITER))
@@ -31,6 +32,17 @@ def test_a_run_is_mended_in_its_fork_and_then_applied(box, user):
     assert not (box.repo / "made").exists()
     user.follows(text, "agister runs apply")
     assert (box.repo / "made").read_text() == "by hand\n"
+
+
+@follows("cli/terminal/forks.py kept_fork_lines: agister runs delete")
+def test_another_try_is_taken_and_a_kept_fork_is_removed(box, user):
+    tries = [command(node, f"seq {size} > n", **WRITER) for node, size in (("a", 1), ("b", 2))]
+    best_of(box, *tries, after=[command("fails", "false")])
+    user.follows(user.types("run", "w", "--worktree", code=1).text, "--step fix/1/b")
+    assert (box.repo / "n").read_text() == "1\n2\n"
+    assert checkouts(box)
+    user.follows(user.types("runs", "show", "last").err, "agister runs delete")
+    assert not checkouts(box)
 
 
 @follows("reports/cards/advice.py conflict: ?")

@@ -63,7 +63,7 @@ def test_tries_are_shown_live_and_at_the_end_with_a_command_that_takes_another(s
         if event["type"].startswith(("FORK_", "TRY_")):
             assert "runs apply" not in html(server, run_id, at=event["seq"], step="fix")
 
-    box.cli(*shlex.split(shown["1/rash"].partition(": agister ")[2]))
+    box.cli(*shlex.split(shown["1/rash"].partition(": agister ")[2]), cwd=box.notes)
     assert box.git("status", "--porcelain") == "?? broken"
     box.git("clean", "-fq")
 

@@ -27,7 +27,7 @@ from agister.record.events import Event, RunFinished, RunStarted
 from agister.record.journal import RECORD, Journal, Observer
 from agister.record.log import codec
 from agister.record.log.reader import UNREADABLE, LogReader, has_log
-from agister.record.model import LIVE, SCHEMA, Error, Record
+from agister.record.model import LIVE, RUN_FORK, SCHEMA, Error, Record
 from agister.record.request import Request
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
@@ -48,6 +48,8 @@ class NoSuchRun(AgisterError):
 
 def lost_event(record: Record) -> RunFinished:
     place = "its fork" if record.request.worktree else "the worktree"
+    if any(fork.status == "running" and fork.name != RUN_FORK for fork in record.forks):
+        place += " and its steps' forks"
     message = f"the runner died before the run ended; its changes are still in {place}"
     return RunFinished("lost", Error("lost", message))
 

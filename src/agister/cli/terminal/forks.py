@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import table
-from agister.common.advice import agister_command
+from agister.common.advice import agister_command, agister_command_in
 from agister.common.durations import show_duration
 from agister.common.text import count, one_line, printable
 from agister.record import events as e
@@ -48,6 +48,9 @@ def try_tables(record: Record, most: int | None = None) -> Iterator[str]:
         rows = [_TITLES, *(_cells(report, contest) for report in contest.tries)]
         columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
         yield from table(zip(*columns, strict=True), "  ")
+        other = next((report for report in contest.tries if report.verdict == "passed"), None)
+        if other and (taking := _apply_command(record, other.step)):
+            yield f"to take another try: {taking}"
 
 
 def _cells(report: TryReport, contest: Contest) -> list[str]:
@@ -75,11 +78,19 @@ def kept_fork_lines(record: Record) -> Iterator[str]:
         yield "forks in use:" if record.status in LIVE else "forks that are kept:"
         rows = (("the run" if f.name == RUN_FORK else f.name, f.status, f.path) for f in kept)
         yield from table(rows, "  ")
+        if record.status not in LIVE:
+            command = agister_command("runs", "delete", record.run_id, "--forks")
+            yield f"to remove them, and keep the record: {command}"
 
 
 def apply_line(record: Record) -> str | None:
     """Say how to get the result of a run that left the worktree as it was."""
-    if (words := apply_words(record, RUN_FORK)) is None:
+    command = _apply_command(record, RUN_FORK)
+    return command and f"the run did not change the worktree; to apply its result: {command}"
+
+
+def _apply_command(record: Record, name: str) -> str | None:
+    words, place = apply_words(record, name), record.in_place
+    if words is None or place is None:
         return None
-    command = agister_command("runs", "apply", record.run_id, *words)
-    return f"the run did not change the worktree; to apply its result: {command}"
+    return agister_command_in(place.path, "runs", "apply", record.run_id, *words)

@@ -123,7 +123,7 @@ class _Adviser:
     def completed(self) -> Steps:
         yield from self.patch()
         if self.is_apart:
-            yield Suggestion("Apply that to the worktree", self.commands.runs("apply"))
+            yield Suggestion("Apply that to the worktree", self.commands.apply())
         yield self.show()
         yield Suggestion(
             "After an edit, see what would run again", self.commands.reuse("--dry-run")

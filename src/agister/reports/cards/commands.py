@@ -41,6 +41,11 @@ class Commands:
     def runs(self, verb: str, *words: str) -> str:
         return agister(self.home, "runs", verb, self.name, *words)
 
+    def apply(self, *words: str) -> str:
+        """Write `runs apply` for the run's own worktree, as it acts on the current one."""
+        place = self._run.record.in_place
+        return self.runs("apply", *words, *option("--dir", place.path if place else None))
+
     def here(self, *words: str) -> str:
         """Write a command that reads settings as the run did, from its directory."""
         return agister(self.home, *words, *option("--dir", self.directory))

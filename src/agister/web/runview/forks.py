@@ -95,6 +95,4 @@ class ForksView:
 
     def _command(self, name: str) -> str | None:
         words = apply_words(self._record, name)
-        return (
-            self._commands.runs("apply", *words) if self._commands and words is not None else None
-        )
+        return self._commands.apply(*words) if self._commands and words is not None else None
