@@ -66,7 +66,8 @@ def test_process_show_gives_a_process_as_a_call_would_see_it(box):
         "make test",
         "Keep to the house style.",
         "plan: refused",
-        "workflows that bind it: implement_best, implement_claude, implement_codex, implement_default",
+        "workflows that bind it: implement_best, implement_claude, implement_codex, "
+        "implement_default",
         f"brief:step home: {box.home}/briefs/step.yaml",
         f"schema:review home: {box.home}/schemas/review.json",
         "output.schema review repository, line 2",

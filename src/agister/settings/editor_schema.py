@@ -62,13 +62,22 @@ def _of(kind: Any, definitions: Json) -> Json:
     return plain[kind]
 
 
+def _forms(kind: Any, definitions: Json) -> list[Json]:
+    """List the forms of a field's value. An expression beside a number can only be text."""
+    first, *others = choices_of(kind)
+    if others == [Expression]:
+        return [_of(first, definitions), {"type": "string"}]
+    return [_of(kind, definitions)]
+
+
 def _struct(kind: type[msgspec.Struct], definitions: Json) -> Json:
     properties: Json = {}
     config = kind.__struct_config__
     if config.tag_field:
         properties[config.tag_field] = {"const": config.tag}
     for name, info in fields_of(kind).items():
-        properties[name] = {"anyOf": [_of(info.type, definitions), {"type": "null"}]}  # null unsets
+        forms = _forms(info.type, definitions)
+        properties[name] = {"anyOf": [*forms, {"type": "null"}]}  # null unsets
         if isinstance(info.default, str | int | float):
             properties[name]["default"] = info.default
     properties |= {name: {"deprecated": True} for owner, name in OBSOLETE if owner is kind}
