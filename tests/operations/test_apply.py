@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import agister
-from support.control import WRITER, command, workflow
+from support.control import MENDED, WRITER, command, mend, resume, workflow
 from support.forks import best_of
 from support.worktrees import Held, add_submodule, files_in, git_state, readers_and_writers
 
@@ -110,6 +110,23 @@ def test_an_export_applies_in_a_clone_that_has_its_commit_and_is_free(box, monke
     applied = agister.apply(export, dir=clone, home=box.home)
     assert (applied.files_changed, applied.exact, applied.saved) == (["text"], True, None)
     assert [(root / "text").read_text() for root in (clone, box.repo)] == [f"{TEXT}end\n", TEXT]
+
+
+def test_a_run_that_was_resumed_after_a_commit_applies_in_a_sparse_checkout(box):
+    box.commit({"in/a": "1\n", "out/b": "1\n", ".gitignore": "*.log\n"})
+    box.files({"draft": "1\n"})
+    edit = writes("edit", "echo 2 >> draft; rm out/b; echo 3 > kept.log; git add -f kept.log")
+    workflow(box, edit, command("check", MENDED))
+    box.run("--worktree", code=1)
+    box.commit({"in/later": "1\n"})
+    mend(box)
+    run = resume(box).id
+    box.files({"in/later": "2\n"})
+    box.git("sparse-checkout", "set", "in")
+    assert "out/b is to be deleted" in box.cli("runs", "apply", run, code=3).err
+    box.git("sparse-checkout", "add", "out")
+    assert apply(box, run)["files_changed"] == ["draft", "kept.log", "out/b"]
+    assert apply(box, run)["outcome"] == "unchanged"
 
 
 def three_tries(box):

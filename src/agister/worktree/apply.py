@@ -62,6 +62,11 @@ class Move:
         self._refuse_moved_repositories(arriving)
         self._refuse_losses(is_recorded)
 
+    @property
+    def paths(self) -> list[str]:
+        """The files that are to be written or removed."""
+        return sorted(self._leaving | self._writing)
+
     def _wanted_state(
         self, path: str, recorded: FileState | None, change: TreeChange | None
     ) -> FileState:

@@ -21,8 +21,10 @@ class Trees:
         self._known = {workspace.on_disk or ""}
         for run in runs:
             place, repository = run.record.in_place, workspace.repository
-            if place and repository and (place.head is None or repository.commit(place.head)):
-                self._known.add(workspace.content.of_commit(place.head))
+            # A fork that a resume took over began at an earlier HEAD.
+            for head in {place.head, *(fork.head for fork in run.record.forks)} if place else ():
+                if repository and (head is None or repository.commit(head)):
+                    self._known.add(workspace.content.of_commit(head))
             for edge in run.transitions():
                 self._links.setdefault(edge.before, []).append((edge.after, edge, run))
                 self._links.setdefault(edge.after, []).append((edge.before, edge, run))

@@ -22,6 +22,7 @@ from agister.worktree.file_state import (
     is_folder,
     reversed_changes,
 )
+from agister.worktree.replace_files import InTheWay
 
 REPLACED = "replaced"  # the folder of home that holds the user's files as they were
 
@@ -40,6 +41,7 @@ class FileMove:
         self._left_out: set[str] = set()
         for change in changes:
             self._follow(self._file_changes(change), is_undone=change.is_undone)
+        self._refuse_sparse_deletions()
         used = folders_of(workspace.changed(*contents))
         wanted = {
             path: state
@@ -47,7 +49,15 @@ class FileMove:
             if not is_folder(path) or (state.mode and (path in used or self._disk.state(path).mode))
         }
         self._move = Move(workspace.content, self._disk, contents, wanted, self._is_recorded)
-        self.paths = [path for path in self._move.changes if not is_folder(path)]
+        self.paths = self._move.paths
+
+    def _refuse_sparse_deletions(self) -> None:
+        """Refuse to delete a file that is not checked out, which only the index could show."""
+        deleted = (c.path for c in self._workspace.objects.changes(*self._contents) if not c.blob)
+        states = {path: self._disk.state(path) for path in deleted}
+        if absent := [path for path, state in states.items() if state.blob and not state.mode]:
+            cause = f"{listing(absent)} is to be deleted, and the sparse checkout leaves it out"
+            raise InTheWay(cause, "add it to the sparse checkout first")
 
     def _is_recorded(self, path: str, state: FileState) -> bool:
         return (path, state.bytes_id) in self._recorded
@@ -112,8 +122,7 @@ class FileMove:
 
     def make(self) -> None:
         """Change the files. If this raises, they are as they were."""
-        if self._move.changes:
-            self._move.make()
+        self._move.make()
 
 
 def _merged_mode(now: FileState, change: FileChange) -> int:

@@ -166,8 +166,7 @@ class Merges:
     def _no_base(self) -> ApplyRefused:
         for edge in self._run.transitions():
             self._run.read(edge.patch.path, edge.patch.digest)  # raises if that is the cause
-        place, root = self._run.record.in_place, self._workspace.root
-        head = place.head if place else None
+        head, root = self._run.record.forks[0].head, self._workspace.root
         elsewhere = Fix("name the run's own repository with {option}", "dir")
         if head and self._workspace.content.repository.commit(head) is None:
             cause = f"{root} lacks the commit {head[:12]}, at which the run began"
