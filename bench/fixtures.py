@@ -10,6 +10,8 @@ import yaml
 from bench.installing import cached
 from bench.measuring import call
 
+SMALL = 20  # lines in a file
+
 
 def write(folder: Path, files: Mapping[str, object]) -> None:
     """Text is written as it is, and anything else as YAML."""
@@ -23,21 +25,30 @@ def source_file(number: int) -> str:
     return f"package{number // 1000}/module{number // 25 % 40}/file{number}.py"
 
 
-def repository(cache: Path, files: int, env: Mapping[str, str]) -> Path:
-    """One commit, packed, of 25 small files to a folder."""
+def repository(cache: Path, files: int, env: Mapping[str, str], lines: int = SMALL) -> Path:
+    """One commit, packed, of 25 files to a folder."""
 
     def build(root: Path) -> None:
         # Git reads again every file that is as new as the index.
         earlier = time.time() - 3600
         for number in range(files):
-            write(root, {source_file(number): f"value = {number}\n" * 20})
+            write(root, {source_file(number): _source_text(number, lines)})
             os.utime(root / source_file(number), (earlier, earlier))
         git = ("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com")
         git_without_loose_objects = (*git, "-c", "core.bigFileThreshold=1", "-c", "gc.auto=0")
         for command in ("init -q -b main", "add -A", "commit -qm First", "repack -adq"):
             call(*git_without_loose_objects, *command.split(), cwd=root, env=env)
 
-    return cached(cache / f"repository-{files}", "25 files to a folder, packed", build)
+    name = f"repository-{files}" if lines == SMALL else f"repository-{files}x{lines}"
+    return cached(cache / name, "25 files to a folder, packed", build)
+
+
+def _source_text(number: int, lines: int) -> str:
+    """Larger files have about 35 bytes a line, and compress to about a quarter, as code does."""
+    if lines == SMALL:
+        return f"value = {number}\n" * lines
+    seeds = (number * 7919 + line * line * 104_729 for line in range(lines))
+    return "".join(f"value_{n % 997} = compute(item_{n % 89}, {n % 9973})\n" for n in seeds)
 
 
 def no_op_workflow(steps: int) -> object:

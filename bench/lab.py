@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +28,15 @@ class Sizes:
     run_events: int = 50_000
     streams: int = 100
     followed_events: int = 4_000
+    forked_lines: tuple[int, ...] = (20, 300)
+    try_seconds: float = 5
 
 
-QUICK = Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30), 20, 3, 10)
+QUICK = replace(
+    Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30), 20, 3, 10),
+    forked_lines=(20,),
+    try_seconds=0,
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,8 @@ class Lab:
     def user(self) -> "User":
         return User(self, Path(tempfile.mkdtemp(dir=self.scratch)))
 
-    def repository(self, files: int = 100) -> Path:
-        return fixtures.repository(self.cache, files, self.user().env)
+    def repository(self, files: int = 100, lines: int = fixtures.SMALL) -> Path:
+        return fixtures.repository(self.cache, files, self.user().env, lines)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, listing, running, scale, starting, web
+from bench.cases import agents, forks, listing, running, scale, starting, web
 from bench.lab import Lab
 from bench.report import Row
 
@@ -14,6 +14,7 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "long": running.long_run,
     "parallel": agents.parallel,
     "budget": agents.budget,
+    "forks": forks.forks,
     "print": agents.printing,
     "reuse": running.reuse,
     "store": scale.full_store,

@@ -27,3 +27,18 @@ def agent(request, box, project):
     server = ModelServer()
     yield request.param(box, server, Path(os.environ["AGISTER_TEST_AGENTS"]), init=False)
     server.close()
+
+
+@pytest.fixture
+def add_rival(box, agent):
+    """Return a function that adds the other CLI as an agent, with a server of its own."""
+    server = ModelServer()
+
+    def add():
+        kind = Codex if isinstance(agent, Claude) else Claude
+        rival = kind(box, server, Path(os.environ["AGISTER_TEST_AGENTS"]), init=False)
+        rival.change_agent()
+        return rival
+
+    yield add
+    server.close()

@@ -15,6 +15,7 @@ TASK = "Add the function answer"
 ISSUE = "Add the function gated"
 HOOKED_GOAL = "Add the function hooked"
 BROKEN_GOAL = "Load the local settings"
+CONTEST = "Add the function best"
 
 
 def readme_line(start):
@@ -34,6 +35,8 @@ class Implementer:
     def __call__(self, turn):
         if BROKEN_GOAL in turn.text:
             return self.lean_on_an_ignored_file()
+        if CONTEST in turn.text:
+            return self.add("best", 1)
         if README_GOAL in turn.text:
             return self.add("as_json", "(  \n1)", commit_message="feat: add as_json")
         if HOOKED_GOAL in turn.text:
@@ -144,8 +147,36 @@ def work_on_three_goals(project):
     assert "local_settings" not in project.box.git("show", f"main:{project.core}")
 
 
+def compete(project, agent, rival):
+    """The rival's one line breaks the tests, which on the user's own code would still pass."""
+    box, asked_before = project.box, len(agent.server.requests)
+    breaking = rival.shell(f'echo "{project.load_ignored}" >> {project.core}')
+    Developer(rival, lambda _: Work([breaking], {}))
+    brief = {"brief": "${value.brief}"}
+    tries = [
+        {"node": "breaks", "ask": CONTEST, "access": "read-write", "agent": rival.name},
+        {"node": "works", "uses": "process:implement", "with": brief, "agent": agent.name},
+    ]
+    tries[0]["tools"] = {"require": ["process.execute"]}
+    steps = [{"node": "fix", "best_of": {"steps": tries, "verify": "verify:repo"}}]
+    values = {"brief": {"source": "file", "path": "task.md"}}
+    box.settings({"workflows/contest.yaml": {"input": {"values": values}, "steps": steps}})
+    box.files({"task.md": f"{CONTEST}\n"})
+
+    output = json.loads(project.shell("agister run contest --json"))["output"]
+
+    breaks, works = output["tries"]
+    assert (output["winner"], breaks["files_changed"]) == ("works", [project.core])
+    assert (breaks["error"]["class"], breaks["lines"] < works["lines"]) == ("verification", True)
+    requests = [*agent.server.requests[asked_before:], *rival.server.requests]
+    assert [request for request in requests if str(box.repo) in request.text] == []
+    assert list(box.home.glob("forks/*/")) == []
+    box.files({"task.md": None})
+    project.commit("feat: add best")
+
+
 @pytest.mark.timeout(900)
-def test_from_init_to_merged_goals(project, agent, box):
+def test_from_init_to_merged_goals(project, agent, add_rival, box):
     model = Developer(agent, Implementer(project, agent))
     git_config = (box.repo / ".git/config").read_text()
 
@@ -153,6 +184,7 @@ def test_from_init_to_merged_goals(project, agent, box):
     implement_and_review(project, agent, model)
     pass_the_gate(project, model)
     work_on_three_goals(project)
+    compete(project, agent, add_rival())
 
     subjects = box.git("log", "--format=%s", "main").splitlines()
     assert {f"accepted {subject}" for subject in subjects} <= {*project.hook_notes}
@@ -161,4 +193,5 @@ def test_from_init_to_merged_goals(project, agent, box):
     box.git("clone", "-q", box.repo, clone := box.root / "clone")
     for checkout in (box.repo, clone):
         tested = project.shell(project.install_and_test, cwd=checkout)
-        assert all(f"test_{name}" in tested for name in ("answer", "gated", "hooked", "as_json"))
+        added = ("answer", "gated", "hooked", "as_json", "best")
+        assert all(f"test_{name}" in tested for name in added)

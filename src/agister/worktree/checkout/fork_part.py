@@ -34,6 +34,7 @@ from agister.worktree.objects import GITLINK
 
 _READ_TREE = ("read-tree", "--reset", "--no-recurse-submodules")
 _SETTINGS = ("checkout.workers=0", "index.version=2")  # a worker for each core
+_WITHOUT_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
 _NAMES = ("--name-only", "-z", "--no-renames")
 _PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--compression=1", "--revs")
 
@@ -60,15 +61,16 @@ class ForkPart:
         return objects.graft(self._source.tree, links)
 
     def _git(
-        self, *arguments: str, index: Path | None = None, stdin: bytes = b"", **more: str
+        self, *arguments: str, index: Path | None = None, stdin: bytes = b"", lfs: bool = True
     ) -> bytes:
-        env = {"GIT_INDEX_FILE": str(index or self._index), "GIT_INDEX_VERSION": "2", **more}
-        return git(self._root, *arguments, env=env, stdin=stdin, settings=_SETTINGS)
+        env = {"GIT_INDEX_FILE": str(index or self._index), "GIT_INDEX_VERSION": "2"}
+        settings = _SETTINGS if lfs else (*_SETTINGS, *_WITHOUT_LFS)
+        return git(self._root, *arguments, env=env, stdin=stdin, settings=settings)
 
     def check_out(self) -> None:
         self._make_git_dir()
         # Large files come from the source, which downloads nothing that the user has left out.
-        self._git(*_READ_TREE, "-u", self._tree, GIT_LFS_SKIP_SMUDGE="1")
+        self._git(*_READ_TREE, "-u", self._tree, lfs=False)
         if self._config.is_on("core.sparsecheckout"):
             self._add_files_outside_the_patterns()
         index = self._read_index()
