@@ -198,6 +198,12 @@ class FilesSetAside(Event, tag="FILES_SET_ASIDE"):
     workspace: str | None = None
 
 
+class SetupStarted(Event, tag="SETUP_STARTED"):
+    """A new fork runs its `setup`."""
+
+    command: str
+
+
 class ForkOpened(Event, tag="FORK_OPENED"):
     """A fork is ready for its steps: newly made, or taken over from the run being resumed."""
 
@@ -440,6 +446,6 @@ _KINDS: tuple[type[Event], ...] = (
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
-    *(BudgetWait, ForkOpened, ForkEnded, TrySelected),
+    *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

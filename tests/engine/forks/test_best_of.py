@@ -93,6 +93,22 @@ def test_raising_the_count_pays_only_for_the_new_tries_and_the_judge(box):
 
 
 @pytest.mark.slow
+def test_a_failed_try_is_paid_for_again_only_if_it_may_not_be_at_fault(box):
+    tries = [
+        writer(box, "wrong", "echo x > a.txt", verify={"command": MENDED}),
+        writer(box, "outage", "exit 1"),
+    ]
+    best_of(box, *tries)
+    box.run(code=1)
+    ran(box)
+    best_of(box, *tries, count=2)
+    assert box.run("--reuse", "last", code=1).error["class"] == "exhausted"
+    assert sorted(ran(box)) == ["fix/1/outage", "fix/2/outage", "fix/2/wrong"]
+    mend(box)
+    assert box.run("--reuse", "last").output["winner"] == "wrong"
+
+
+@pytest.mark.slow
 def test_a_resume_past_it_needs_no_fork_and_a_revert_takes_the_winner_back(box):
     box.commit({"app.txt": "start\n"})
     tries = [writer(box, "big", "seq 9 > app.txt"), writer(box, "small", "echo 1 > app.txt")]

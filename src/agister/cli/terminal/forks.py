@@ -17,6 +17,8 @@ _TITLES = ("TRY", "AGENT", "VERDICT", "CHECK", "COST", "TIME", "FILES", "LINES",
 
 def fork_line(event: e.Event, record: Record) -> str | None:
     match event:
+        case e.SetupStarted():
+            return f"setting up its fork: {one_line(event.command, 100)}"
         case e.ForkOpened(fork=fork):
             verb = "working" if fork.made_by == record.run_id else "going on"
             return f"{verb} in the fork {fork.path}"

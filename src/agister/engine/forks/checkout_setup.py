@@ -7,6 +7,8 @@ from agister.common.text import one_line
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
+from agister.record import events
+from agister.record.model import RUN_FORK
 from agister.runtimes.protocol import exit_in_words
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -43,6 +45,8 @@ class SetupRun:
         command, redact = self._setup.setup or "", self._recorder.redactor.redact_all
         env, output = programs.env_for(self._name, {}), BoundedLog()
         program = Program(["/bin/sh", "-c", command], programs.root, env)
+        step = None if self._name == RUN_FORK else self._name
+        self._recorder.emit(events.SetupStarted(redact(command)), step)
         with limits.narrowed("`setup`", self._setup.setup_timeout) as own:
             try:
                 ended = await programs.run(program, own, output.feed, None)

@@ -123,6 +123,8 @@ async def verified_again(
                 failure = await verifier.failure_now(label)
         finally:
             workspace.logical = logical
+        if call.result.error and label == "again":
+            return recorded if failure else "the verification that it had failed now passes"
         if failure:
             return f"its verification no longer passes: {failure}"
     return recorded._replace(call=_passed_with(call, key))

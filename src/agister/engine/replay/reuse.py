@@ -25,8 +25,11 @@ from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.council import Council
 from agister.record.fold.council import council_at
-from agister.record.model import RUN_FORK, Call, all_inputs
+from agister.record.model import RUN_FORK, Call, all_inputs, is_within
 from agister.record.run_folder import DamagedFile, RunFolder
+
+# The failures of a try that are its agent's own. Any other may well not happen again.
+_FAILED_WORK = ("verification", "invalid_output", "timeout", "stale", "provider")
 
 
 def unpatched_name(step: str) -> str:
@@ -157,7 +160,7 @@ class ReuseHistory(History):
 
     def _unfit(self, call: Call) -> str | None:
         """Say why a recorded step can never be taken, whatever its key."""
-        if call.status != "completed" or not call.key:
+        if not ((call.status == "completed" or self._lost_its_try(call)) and call.key):
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and self._control.messages_for(call.step)):
             return "it received a message"
@@ -167,8 +170,19 @@ class ReuseHistory(History):
             return "it moved HEAD"
         return None
 
+    def _lost_its_try(self, call: Call) -> bool:
+        """Tell whether a call's own work failed in a `best_of`. That is a result, and paid for."""
+        error, selections = call.result.error, self.source.record.selections
+        if call.kind != "call" or error is None or error.kind not in _FAILED_WORK:
+            return False
+        if error.kind == "provider" and not call.patch:  # an outage, before any work was done
+            return False
+        return any(is_within(call.step, each.step) for made in selections for each in made.tries)
+
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
         """Say why a command, or a call's verification, might now end differently."""
+        if self._workspace.name:
+            return "it is in a new fork, whose ignored files may differ"
         if call.workspace or not self._workspace.is_where_it_worked(self.source.record):
             return "a command is reused only in the worktree that recorded it"
         if self._progress.any_step_not_reused:

@@ -26,7 +26,7 @@ from agister.engine.workspace.step_files import StepFiles, recorded_changes
 from agister.plan.model import BaseStep, CallStep, CommandStep
 from agister.record import events
 from agister.record.errors import raised_again
-from agister.record.model import Binding, Definition
+from agister.record.model import Binding, Call, Definition
 from agister.record.run_folder import DamagedFile
 from agister.worktree.file_state import FileChanges
 
@@ -40,6 +40,15 @@ class _Recheck(NamedTuple):
     changes: FileChanges
     verifier: Verifier
     why: str
+
+
+def _check_decided(call: Call) -> bool:
+    """Tell whether a recorded call's end could change if its verification ended otherwise."""
+    last = call.attempts[-1].run if call.attempts else None
+    error = call.result.error
+    return error is None or (
+        error.kind == "verification" and last is not None and last.exit_code != 0
+    )
 
 
 class RecordedStep(ABC):
@@ -218,7 +227,7 @@ class RecordedStep(ABC):
             why_not = str(damage)
         if why_not:
             return self._miss(why_not)
-        verifier = self.verifier(self.frame.limits)
+        verifier = self.verifier(self.frame.limits) if _check_decided(recorded.call) else None
         if verifier and (why := run.history.why_run_again(recorded.call, self._key)):
             run.progress.any_step_not_reused = True
             if not run.request.dry_run:
