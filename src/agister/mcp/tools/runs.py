@@ -77,6 +77,7 @@ class Run(Struct, kw_only=True):
     files_changed: list[str]
     warnings: list[str]
     calls: list[CallSummary]
+    worktree: Annotated[bool, Meta(description="Its changes were made in a fork")] = False
 
 
 def list_runs(served: Served, args: Listing) -> Runs:
@@ -112,6 +113,7 @@ def summary_of(served: Served, run: RunFolder, step: str | None = None, offset: 
         output=None if output is None else page,
         next_offset=offset + len(page) if offset + len(page) < len(text) else None,
         files_changed=record.result.files_changed,
+        worktree=record.request.worktree,
         warnings=record.result.warnings,
         calls=[_summary(served, call) for call in calls.values()],
     )
