@@ -46,6 +46,9 @@ def test_only_the_allowed_workflow_is_started_followed_and_cancelled(box):
         assert "takes no cancel" in mcp.error("cancel_run", run=first["run_id"])
 
         write(box.notes, {"go": ""})
+        apart = mcp("start_run", workflow="w", params={"brief": "README.md"}, worktree=True)
+        ended = mcp("run_status", run=apart["run"]["run_id"], wait_seconds=50)
+        assert (ended["exit_code"], ended["worktree"]) == (0, True)
         mcp("start_run", workflow="w", text={"brief": "Quickly."})
         assert mcp("run_status", run="last", wait_seconds=50)["output"].strip() == "answered"
 

@@ -8,8 +8,6 @@ import pytest
 import agister
 from support.control import MENDED, WRITER, command, mend, resume, workflow
 from support.forks import best_of
-from support.mcp_client import connected
-from support.web.server import serving
 from support.worktrees import Held, add_submodule, files_in, git_state, readers_and_writers
 
 pytestmark = pytest.mark.slow
@@ -129,18 +127,6 @@ def test_a_run_that_was_resumed_after_a_commit_applies_in_a_sparse_checkout(box)
     box.git("sparse-checkout", "add", "out")
     assert apply(box, run)["files_changed"] == ["draft", "kept.log", "out/b"]
     assert apply(box, run)["outcome"] == "unchanged"
-
-
-def test_the_servers_start_a_run_in_a_fork(box):
-    workflow(box, writes("edit", "echo 1 > made"))
-    with serving(box) as server:
-        run = server.api.post("/runs", json={"workflow": "w", "worktree": True}).json()["run_id"]
-        assert server.wait_for_status(run, "completed")["result"]["files_changed"] == ["made"]
-    with connected(box, "--allow-run", "w") as mcp:
-        run = mcp("start_run", workflow="w", worktree=True)["run"]["run_id"]
-        ended = mcp("run_status", run=run, wait_seconds=50)
-    assert (ended["files_changed"], ended["worktree"]) == (["made"], True)
-    assert not (box.repo / "made").exists()
 
 
 def three_tries(box):

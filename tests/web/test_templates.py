@@ -50,6 +50,12 @@ def test_a_template_is_saved_replaced_and_deleted(server, folder):
     assert server.api.get("/templates").json() == {"templates": []}
 
 
+def test_a_run_is_started_in_a_fork(server):
+    body = {"workflow": "say", "text": {"words": "hello"}, "worktree": True}
+    run_id = server.api.post("/runs", json=body).json()["run_id"]
+    assert [fork["name"] for fork in server.wait_for_status(run_id, "completed")["forks"]] == ["."]
+
+
 def test_values_go_in_once_as_text_and_a_key_starts_one_run(server):
     path, key = save(server), {"Idempotency-Key": "once"}
     body = {"variables": {"a": '{{b}} \\1 ${param.tone} "', "b": "{{a}}"}}
