@@ -18,6 +18,7 @@ from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, mark_name
 from agister.common.processes.rlimit_mark import marking
 from agister.common.threads import in_thread, is_only_busy_thread
+from agister.supervisor.confinement import Confinement
 
 Sink = Callable[[bytes], None]
 
@@ -47,6 +48,7 @@ class Program(NamedTuple):
     env: Mapping[str, str]
     stdin: bytes | StdinQueue = b""
     streams: tuple[int, int, int] | None = None  # descriptors, in place of `stdin` and the sinks
+    confinement: Confinement | None = None  # an executor that cannot hold it must not start it
 
 
 class Exit(NamedTuple):
