@@ -102,6 +102,8 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     root: Path | None = None  # of the worktree
     main_checkout: Path | None = None
     forked_from: Path | None = None
+    is_sandboxed: bool = False  # by Agister, so `scratch` is all that it shares with the runner
+    also_reads: tuple[Path, ...] = ()  # outside the worktree, such as the folders of its skills
 
     @property
     def place(self) -> ConfigPlace:
