@@ -6,6 +6,7 @@ agent:
   effort: One of the mapping's `efforts`; by default the CLI's own
   command: The executable and its leading arguments; by default the runtime's. A string is one word. The `command` runtime requires it
   skills: Skills given to every call on this agent
+  inherit: The parts of the team's own configuration for this CLI that are let in
   fallback: The agent to use when this one is [at capacity](resume-and-control.md#capacity). That agent's own fallback is never used
   capacity_waits: The waits between tries at capacity; `[]` falls back at once
   env: Variables for the agent's program

@@ -31,6 +31,7 @@ class LeftOut(NamedTuple):
     file: Path
     name: str
     is_guard: bool  # it holds the agent back, or decides where a key goes
+    part: str | None = None  # the word in an agent's `inherit` that would let it in
 
 
 class Sandbox(NamedTuple):
@@ -104,6 +105,9 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     forked_from: Path | None = None
     is_sandboxed: bool = False  # by Agister, so `scratch` is all that it shares with the runner
     also_reads: tuple[Path, ...] = ()  # outside the worktree, such as the folders of its skills
+    team_hooks: Json = {}  # inherited, by event; config/hooks.py merges them with Agister's own
+    subagents: dict[str, Json] = {}  # inherited, by name
+    command_rules: tuple[str, ...] = ()  # inherited, in the CLI's own language
 
     @property
     def place(self) -> ConfigPlace:

@@ -7,6 +7,8 @@ from msgspec import field
 
 from agister.settings.formats.base import Argv, Fields, Header, Pause, Price
 
+Inheritable = Literal["mcp", "skills", "rules", "subagents", "hooks"]
+
 
 class Prices(Fields, frozen=True, kw_only=True):
     """Prices in USD per million tokens, used when the runtime reports no cost."""
@@ -37,6 +39,7 @@ class Agent(Header, frozen=True, kw_only=True):
     effort: str | None = None
     command: Argv | None = None
     skills: list[str] = []
+    inherit: list[Inheritable] = []
     fallback: str | None = None
     capacity_waits: list[Pause] = field(default_factory=lambda: [*map(Pause, (30, 60, 180, 300))])
     env: dict[str, str] = {}
