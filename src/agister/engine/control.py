@@ -3,16 +3,30 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 from agister.common.errors import RunError
-from agister.common.text import listing, suggest
+from agister.common.exact_text import readable
+from agister.common.jsonvalues import as_text, map_strings, plain_json
+from agister.common.secrets.credentials import MARK
+from agister.common.secrets.json_redactor import without_named
+from agister.common.text import listing, one_line, suggest
 from agister.engine.limits import Limits
-from agister.engine.recorder import Recorder
+from agister.engine.recorder import Recorder, file_stem
 from agister.record import events
+from agister.record.approvals import abridged, all_approvals, edit_problem
 from agister.record.mailbox import ControlMessage, Mailbox
 from agister.record.model import Approval, Message
 
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
+
+
+@dataclass(frozen=True)
+class ToolAnswer:
+    approved: bool
+    reason: str | None = None
+    edited_args: Any | None = None  # what the tool gets in place of the agent's arguments
 
 
 def cancelled(why: str) -> RunError:
@@ -30,6 +44,10 @@ def _withdrawal() -> RunError:
     return RunError("cancelled", "the question was withdrawn, as a step beside it failed")
 
 
+def _length(arguments: Any) -> int:
+    return len(as_text(arguments).replace(MARK, ""))
+
+
 class Control:
     def __init__(self, recorder: Recorder, limits: Limits) -> None:
         self.nodes: set[str] | None = None
@@ -37,10 +55,10 @@ class Control:
         self._recorder = recorder
         self._limits = limits
         self._changed = asyncio.Event()  # set and replaced at each control message
-        self._asked: dict[str, asyncio.Event] = {}
+        self._asked: dict[str, asyncio.Event] = {}  # by `Approval.key`, like `_answers`
         self._waits: dict[str, Limits] = {}
         self._withdrawn: tuple[str, ...] = ()
-        self._answers: dict[str, Approval] = {}
+        self._answers: dict[str, ToolAnswer] = {}
 
     def inherit(self, messages: list[Message]) -> None:
         """Record a resumed run's messages. Calls refer to them by number, so they come first."""
@@ -96,16 +114,33 @@ class Control:
         return [name for name in self._recorder.record.held if names_step(message.step, name)]
 
     def _answer(self, message: ControlMessage, reason: str | None) -> None:
-        (step,) = self._waiting(message)
-        decision = _DECISIONS[message.verb]
-        self._answers[step] = Approval(step, "", decision, reason)
-        self._recorder.emit(events.ApprovalAnswered(decision, reason, order=message.id), step)
-        self._asked.pop(step).set()
+        (asked,) = (each for each in self._named(message) if each.key in self._asked)
+        decision, edited = _DECISIONS[message.verb], message.edited_args
+        self._answers[asked.key] = ToolAnswer(decision == "approved", reason, edited)
+        event: events.Ordered = events.ApprovalAnswered(decision, reason, order=message.id)
+        if asked.id:
+            shown = abridged(self._redacted(edited))
+            event = events.ToolApprovalEnded(asked.id, decision, reason, shown, order=message.id)
+        self._recorder.emit(event, asked.step)
+        self._asked.pop(asked.key).set()
 
-    def _waiting(self, message: ControlMessage) -> list[str]:
-        if message.step in self._asked:
-            return [message.step]
-        return [step for step in self._asked if names_step(message.step, step)]
+    def _named(self, message: ControlMessage) -> list[Approval]:
+        """Return the questions, open or not, that an answer may be meant for."""
+        asked = all_approvals(self._recorder.record)
+        exact = [each for each in asked if each.key == message.step and each.key in self._asked]
+        return exact or [each for each in asked if names_step(message.step, each.step)]
+
+    def _answer_refusal(self, message: ControlMessage) -> str | None:
+        if not self._asked:
+            return "the run is not waiting for an approval"
+        named = self._named(message)
+        waiting = [each for each in named if each.key in self._asked]
+        # Without an id, an answer that was sent twice would reach a call that nobody has seen.
+        if len(waiting) != 1 or (len(named) > 1 and any(each.tool for each in named)):
+            return f"the run is waiting at {listing(self._asked)}; name one of them as the step"
+        if message.edited_args is not None:
+            return edit_problem(waiting[0], message.verb, message.edited_args)
+        return None
 
     def _refusal(self, message: ControlMessage) -> str | None:
         """Say why a message cannot be obeyed, if so."""
@@ -121,11 +156,7 @@ class Control:
             return self._unknown_node(step) if step else None
         if verb not in _DECISIONS:
             return f"its runner is too old to know {verb!r}"
-        if not self._asked:
-            return "the run is not waiting for an approval"
-        if len(self._waiting(message)) != 1:
-            return f"the run is waiting at {listing(self._asked)}; name one of them as the step"
-        return None
+        return self._answer_refusal(message)
 
     def _unknown_node(self, step: str) -> str | None:
         for part in step.split("/"):
@@ -155,7 +186,51 @@ class Control:
         finally:
             self._asked.pop(step, None)
             del self._waits[step]
-        return self._answers.pop(step)
+        answer = self._answers.pop(step)
+        return Approval(step, "", "approved" if answer.approved else "rejected", answer.reason)
+
+    async def ask_tool(
+        self, step: str, tool: str, arguments: Any, *, reason: str, can_edit: bool, limits: Limits
+    ) -> ToolAnswer:
+        """Ask a person whether a tool call may run. `reason` says why it needs a yes.
+
+        The request expires if the task is cancelled or `limits` stop. That raises their reason,
+        and without one the answer is no.
+        """
+        request = self._tool_request(step, tool, arguments, reason, can_edit)
+        answered = self._asked[request.id] = asyncio.Event()
+        self._recorder.emit(request, step)
+        recorded = self._recorder.record.tool_approvals[-1]
+        try:
+            await limits.wait_for(answered)
+        finally:
+            why = "the call ended first"
+            if self._asked.pop(request.id, None) and recorded.decision is None:
+                self._recorder.emit(events.ToolApprovalEnded(request.id, "expired", why), step)
+        return self._answers.pop(request.id, ToolAnswer(False, why))
+
+    def _tool_request(
+        self, step: str, tool: str, arguments: Any, reason: str, can_edit: bool
+    ) -> events.ToolApprovalRequested:
+        key = f"{step}@{len(self._recorder.record.tool_approvals) + 1}"
+        tool, reason = (one_line(self._redacted(readable(text)), 500) for text in (tool, reason))
+        arguments = plain_json(arguments)
+        whole = self._redacted(arguments)
+        notes = [reason] if reason else []
+        # What only looks like a secret could hide a part of a command, so say how much is hidden.
+        if hidden := _length(arguments) - _length(whole):
+            notes.append(f"{hidden:,} characters are hidden as secrets")
+        if (shown := abridged(whole)) is not whole:
+            name = f"{file_stem(key)}.arguments.json"
+            self._recorder.save_artifact(name, as_text(whole, indent=2).encode(), step)
+            notes.append(f"cut short here, and whole in the artifact {name}")
+        question = f"Allow {tool}?" + (f" ({'; '.join(notes)})" if notes else "")
+        return events.ToolApprovalRequested(
+            question, id=key, tool=tool, arguments=shown, can_edit=can_edit
+        )
+
+    def _redacted(self, value: Any) -> Any:
+        return map_strings(without_named(value), self._recorder.redactor.redact_all)
 
     def withdraw(self, prefix: str) -> None:
         """Withdraw all questions under `prefix`, since no answer could save that group."""

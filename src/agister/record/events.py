@@ -234,6 +234,22 @@ class ApprovalAnswered(Ordered, tag="APPROVAL_ANSWERED"):
     reason: str | None
 
 
+class ToolApprovalRequested(ApprovalRequested, kw_only=True, tag="TOOL_APPROVAL_REQUESTED"):
+    id: str
+    tool: str
+    arguments: Any
+    can_edit: bool
+
+
+class ToolApprovalEnded(Ordered, tag="TOOL_APPROVAL_ENDED"):
+    """The end of a step or of the run also ends its requests, as expired, without this event."""
+
+    id: str
+    decision: str  # approved, rejected or expired
+    reason: str | None
+    edited_args: Any = None
+
+
 class CancelRequested(Ordered, tag="CANCEL_REQUESTED"):
     pass
 
@@ -441,6 +457,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(StepWouldRun, StepUndecided, RewindNeeded, StepTolerated, StepReverted, ContentChanged),
     *(WorktreeSeen, RewindSaved, WorktreeMoved, FilesSetAside, ApprovalRequested),
     *(ApprovalAnswered, CancelRequested, RunPaused, RunUnpaused, StepHeld, StepsReleased),
+    *(ToolApprovalRequested, ToolApprovalEnded),
     *(MessageReceived, OrderIgnored, MessagesSent, SessionInherited, CommandEnded),
     *(CallStarted, TurnStarted, SessionStarted, ToolCalled, ToolEnded, Touched),
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),

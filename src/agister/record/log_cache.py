@@ -10,7 +10,7 @@ import msgspec
 
 from agister.record.events import Event, RunStarted
 from agister.record.fold.run import Fold
-from agister.record.fold.tree import EventSummary, StepNode, Tree
+from agister.record.fold.tree import REQUESTS, EventSummary, StepNode, Tree
 from agister.record.log.codec import EVENTS, DamagedRun, decode
 from agister.record.log.reader import UNREADABLE, LogReader
 from agister.record.model import Record
@@ -76,7 +76,7 @@ class Log:
 
         Folding thousands of other steps would take longer than a page may.
         """
-        names = {mark.step or "" for mark in tree.shared if mark.type == "APPROVAL_REQUESTED"}
+        names = {mark.step or "" for mark in tree.shared if mark.type in REQUESTS}
         whole = [tree.root, *(tree.nodes[name] for name in names), *shown]
         marks = {mark.seq: mark for node in whole for mark in node.marks}
         marks |= {mark.seq: mark for mark in tree.shared}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -13,9 +14,10 @@ from agister.common.files import write_atomically
 
 class ControlMessage(msgspec.Struct, frozen=True):
     verb: str  # a ControlVerb, unless a later version sent it
-    step: str | None = None
+    step: str | None = None  # for an answer, this may be the id of a tool call's request
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")
+    edited_args: Any = None
 
 
 def post(scratch: Path, message: ControlMessage) -> None:

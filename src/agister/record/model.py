@@ -277,10 +277,23 @@ class Child(Struct, kw_only=True):
 
 
 class Approval(Struct):
+    """A question to a person: an approval step, or a call of a tool that needs a yes."""
+
     step: str
     question: str
-    decision: str | None = None  # approved or rejected
+    decision: str | None = None  # approved or rejected; for a tool call also expired
     reason: str | None = None
+    # Only a tool call has these. Its arguments are redacted.
+    id: str | UnsetType = UNSET
+    tool: str | UnsetType = UNSET
+    arguments: Any = UNSET
+    can_edit: bool | UnsetType = UNSET
+    edited_args: Any = UNSET
+
+    @property
+    def key(self) -> str:
+        """The name that an answer gives. An approval step asks only once, so its own will do."""
+        return self.id or self.step
 
 
 class Message(Struct):
@@ -395,7 +408,8 @@ class Record(Struct, kw_only=True):
     children: list[Child] = []
     councils: list[Council] = []
     steps: list[StepState] = []
-    approvals: list[Approval] = []
+    approvals: list[Approval] = []  # of approval steps
+    tool_approvals: list[Approval] = []  # kept apart, since no later run may take their answers
     messages: list[Message] = []
     transitions: list[Transition] = []
     forks: list[Fork] = []

@@ -26,7 +26,8 @@ class StepFold:
         self._record = record
         self._steps: dict[str, StepState] = {}
         self._children: dict[str, Child] = {}
-        self._waiting: dict[str, Approval] = {}
+        self._waiting: dict[str, Approval] = {}  # by step
+        self._waiting_tools: dict[str, Approval] = {}  # by id
 
     def is_open(self, step: str) -> bool:
         return self._steps[step].status == "running"
@@ -36,6 +37,7 @@ class StepFold:
         self._follow_steps(event, step)
         self._follow_reuse(event, step)
         self._follow_worktree(event)
+        self._follow_tool_approvals(event, step)
         self._follow_control(event, step)
 
     def _follow_steps(self, event: e.Event, step: str) -> None:
@@ -111,10 +113,34 @@ class StepFold:
             case e.FilesSetAside(workspace=None):
                 place.set_aside = [*place.set_aside, *event.paths]
 
+    def _follow_tool_approvals(self, event: e.Event, step: str) -> None:
+        waiting = self._waiting_tools
+        match event:
+            case e.ToolApprovalRequested():
+                waiting[event.id] = Approval(
+                    step,
+                    event.question,
+                    id=event.id,
+                    tool=event.tool,
+                    arguments=event.arguments,
+                    can_edit=event.can_edit,
+                )
+                self._record.tool_approvals.append(waiting[event.id])
+            case e.ToolApprovalEnded() if event.id in waiting:
+                approval = waiting.pop(event.id)
+                approval.decision, approval.reason = event.decision, event.reason
+                if event.edited_args is not None:
+                    approval.edited_args = event.edited_args
+            case e.StepEnded() | e.RunFinished():
+                what = "step" if step else "run"
+                for key in [key for key, each in waiting.items() if step in ("", each.step)]:
+                    approval = waiting.pop(key)
+                    approval.decision, approval.reason = "expired", f"the {what} ended first"
+
     def _follow_control(self, event: e.Event, step: str) -> None:
         record = self._record
         match event:
-            case e.ApprovalRequested():
+            case e.ApprovalRequested() if not isinstance(event, e.ToolApprovalRequested):
                 self._waiting[step] = Approval(step, event.question)
                 record.approvals.append(self._waiting[step])
             case e.ApprovalAnswered():
@@ -132,6 +158,5 @@ class StepFold:
             case e.MessageReceived():
                 record.messages.append(event.message)
         if record.status in LIVE:
-            record.status = record.result.status = (
-                "paused" if record.paused or self._waiting else "running"
-            )
+            is_paused = record.paused or self._waiting or self._waiting_tools
+            record.status = record.result.status = "paused" if is_paused else "running"

@@ -8,7 +8,8 @@ from msgspec import Struct, field
 
 from agister.record.model import Cost
 
-_FOR_THE_RUN = ("WARNING", "APPROVAL_REQUESTED", "APPROVAL_ANSWERED")
+REQUESTS = ("APPROVAL_REQUESTED", "TOOL_APPROVAL_REQUESTED")
+_FOR_THE_RUN = ("WARNING", *REQUESTS, "APPROVAL_ANSWERED", "TOOL_APPROVAL_ENDED")
 _LEVELS = ("pass", "item", "task", "round")  # no steps; a round holds the tries of one number
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text
+from agister.record.approvals import open_approvals
 from agister.record.errors import redacted_error
 from agister.record.log.codec import DamagedRun, NewerRun
 from agister.record.model import Approval, Cost, Error, Record, Timing, all_inputs
@@ -106,8 +107,6 @@ def describe(folder: Path) -> tuple[Entry, str]:
 def entry_of(record: Record, run_id: str) -> Entry:
     calls, place = (*record.calls, *record.running), record.in_place
     named = record.request.agents.values() if record.request.exec else ()  # even if refused
-    is_paused = record.status == "paused"
-    open_steps = {state.step for state in record.steps if is_paused and state.status == "running"}
     return Entry(
         run_id=run_id,
         workflow=record.workflow,
@@ -123,7 +122,7 @@ def entry_of(record: Record, run_id: str) -> Entry:
         tags=record.tags,
         metadata=record.metadata,
         links={kind: link.run for kind, link in record.links.items()},
-        waiting=[a for a in record.approvals if a.decision is None and a.step in open_steps],
+        waiting=open_approvals(record),
     )
 
 
