@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Resource = Literal["memory", "pids"]
+
+
+class SandboxError(OSError):
+    """The sandbox failed, and not the program in it."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}; {fix}")
+        self.cause, self.fix = cause, fix
 
 
 class Confinement(NamedTuple):
     """The whole file system is readable and none of it writable, but for what is listed here.
 
     Where listed paths lie inside one another, the innermost decides. A missing one is passed over.
+    A path in several lists gets the most access. /tmp and /run are the sandbox's own: of the
+    host's they show only what is listed, the working directory and the folders on PATH.
     """
 
     temp: Path  # the program's own folder, which is writable and is its TMPDIR

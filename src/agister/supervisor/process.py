@@ -18,7 +18,7 @@ from agister.common.processes.process_table import start_of
 from agister.common.processes.process_tree import ProcessTree, mark_name
 from agister.common.processes.rlimit_mark import marking
 from agister.common.threads import in_thread, is_only_busy_thread
-from agister.supervisor.confinement import Confinement
+from agister.supervisor.confinement import Confinement, Resource, SandboxError
 
 Sink = Callable[[bytes], None]
 
@@ -55,12 +55,28 @@ class Exit(NamedTuple):
     code: int | None  # negative for a signal
     stopped: bool  # it was still running when `stop` came
     survivors: list[int]
+    exceeded: Resource | None = None  # the limit of its confinement for which it was killed
+
+
+class Wrapper(NamedTuple):
+    """How to treat a child that is a sandbox around the real program."""
+
+    pass_fds: Sequence[int]
+    send_signal: Callable[[int], None]  # to the real program: the sandbox would die of it
 
 
 async def supervise(
-    program: Program, run_id: str, stop: asyncio.Event, stdout: Sink | None, stderr: Sink | None
+    program: Program,
+    run_id: str,
+    stop: asyncio.Event,
+    stdout: Sink | None,
+    stderr: Sink | None,
+    wrapper: Wrapper | None = None,
 ) -> Exit:
     """Run a program as a child of this process. `Executor.run` has the contract."""
+    if program.confinement:
+        cause = "the executor would start the program outside its sandbox"
+        raise SandboxError(cause, "unset AGISTER_EXECUTOR")
     guardian, mark = current_guardian(), next(marks)
     streams = program.streams or (
         subprocess.PIPE if program.stdin else subprocess.DEVNULL,
@@ -76,6 +92,7 @@ async def supervise(
         stdout=streams[1],
         stderr=streams[2],
         bufsize=0,
+        pass_fds=wrapper.pass_fds if wrapper else (),
         start_new_session=True,
     )
     with ExitStack() as stack:
@@ -92,7 +109,7 @@ async def supervise(
             stopping.cancel()
             stopped = not exited.done()
             with closing(pipes):
-                survivors = await _end(child, exited, tree)
+                survivors = await _end(child, exited, tree, wrapper)
     if pipes.fault.done():
         raise pipes.fault.result()
     return Exit(child.returncode, stopped, survivors)
@@ -123,15 +140,21 @@ def _watch_exit(child: subprocess.Popen[bytes]) -> asyncio.Future[None]:
 
 
 async def _end(
-    child: subprocess.Popen[bytes], exited: asyncio.Future[None], tree: ProcessTree
+    child: subprocess.Popen[bytes],
+    exited: asyncio.Future[None],
+    tree: ProcessTree,
+    wrapper: Wrapper | None,
 ) -> list[int]:
     # Listed before any signal: once a parent dies, its children are harder to trace.
     known = [] if exited.done() else tree.members()
     for number, grace in _ESCALATION:
         if exited.done():
             break
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, number)
+        if wrapper and number != signal.SIGKILL:
+            wrapper.send_signal(number)
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, number)
         await asyncio.wait([exited], timeout=grace)
     return await in_thread(lambda: tree.end(known)) if known or tree.pids() else []
 

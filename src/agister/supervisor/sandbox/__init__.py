@@ -1,0 +1,1 @@
+"""Hold a program to its `Confinement`, with bubblewrap or with srt."""

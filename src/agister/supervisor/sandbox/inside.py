@@ -1,0 +1,165 @@
+"""The first process in a sandbox. It starts the program, signals it, and reports how it ended.
+
+Both sandbox tools turn a signal into an exit code, and their own failures into another. So the
+runner believes only this script's reports, one a line: `starting`, `unstarted ERRNO FILE`,
+`ended WAIT_STATUS` or `broken TEXT`. Each byte from the runner is a signal for the program.
+
+It runs as `python -I -S inside.py REQUEST ORDERS REPORTS`, each a descriptor or a path. Its start
+is most of a sandbox's cost, so it imports only modules that are written in C.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import marshal
+import posix
+import select
+import sys
+import time
+
+_TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
+_WATCHED_FOLDERS = ("/proc", "/tmp", "/dev")
+
+
+def _open(name: str, flags: int) -> int:
+    descriptor = int(name) if name.isdigit() else posix.open(name, flags)
+    posix.set_inheritable(descriptor, False)
+    return descriptor
+
+
+def _hand_over(channel: int, ports: list[int], *, is_watched: bool) -> None:
+    """Send the runner listening sockets of this network, and the folders that show what is used."""
+    import _socket
+
+    sender = _socket.socket(fileno=posix.dup(channel))
+
+    def send(line: bytes, descriptor: int) -> None:
+        rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor.to_bytes(4, sys.byteorder))
+        sender.sendmsg([line], [rights])
+        posix.close(descriptor)
+
+    for port in ports:
+        for family, address in ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1")):
+            try:
+                listener = _socket.socket(family)
+                listener.bind((address, port))
+                listener.listen(128)
+            except OSError as error:
+                if family == _socket.AF_INET:  # IPv6 may be switched off
+                    raise OSError(f"it cannot listen on port {port}: {error.strerror}") from None
+            else:
+                send(b"listener\n", listener.detach())
+    for folder in _WATCHED_FOLDERS if is_watched else ():
+        send(b"folder\n", posix.open(folder, posix.O_RDONLY))
+    sender.close()
+
+
+def _become(
+    paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes], cwd: bytes, tasks: int
+) -> bytes:
+    """Turn into the program as `subprocess.Popen` would, or return the report of why not."""
+    posix.setsid()
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
+        _signal.signal(number, _signal.SIG_DFL)
+    if tasks:
+        import resource
+
+        ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+        if ceiling == resource.RLIM_INFINITY or tasks < ceiling:
+            resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
+    try:
+        posix.chdir(cwd)
+    except OSError as error:
+        return b"unstarted %d cwd\n" % (error.errno or 0)
+    errors = []
+    for path in paths:
+        try:
+            posix.execve(path, argv, env)
+        except OSError as error:
+            errors.append(error)
+    telling = [each for each in errors if type(each) not in (FileNotFoundError, NotADirectoryError)]
+    return b"unstarted %d program\n" % ((telling or errors[-1:])[0].errno or 0)
+
+
+def _signal_group(group: int, number: int) -> None:
+    try:  # noqa: SIM105
+        posix.kill(-group, number)
+    except (ProcessLookupError, PermissionError):
+        pass
+
+
+def _wait(child: int, orders: int, wakeups: int) -> int:
+    """Pass signals on and reap orphans until the program ends. Returns its wait status."""
+    sources = select.poll() if sys.platform == "linux" else None  # select() fails above 1023
+    if sources:
+        sources.register(orders, select.POLLIN)
+        sources.register(wakeups, select.POLLIN)
+    while True:
+        pid, status = posix.waitpid(-1, posix.WNOHANG)
+        if pid == child:
+            return status
+        if pid:
+            continue
+        ready = dict(sources.poll()) if sources else select.select([orders, wakeups], [], [])[0]
+        if wakeups in ready:
+            posix.read(wakeups, 4096)
+        if orders in ready:
+            numbers = posix.read(orders, 1)
+            if not numbers:  # the runner has died
+                _signal_group(child, _signal.SIGKILL)
+                posix._exit(1)
+            _signal_group(child, numbers[0])
+
+
+def _end_the_rest() -> None:
+    """Give the namespace's other processes a moment. The kernel kills them when this one exits."""
+    _signal_group(1, _signal.SIGTERM)
+    deadline = time.monotonic() + _TERM_GRACE
+    try:
+        while time.monotonic() < deadline:
+            if not posix.waitpid(-1, posix.WNOHANG)[0]:
+                time.sleep(0.005)
+    except ChildProcessError:
+        pass
+
+
+def _run(orders: int, reports: int) -> None:
+    with open(_open(sys.argv[1], posix.O_RDONLY), "rb") as file:
+        paths, argv, env, cwd, ports, tasks, is_watched = marshal.loads(file.read())
+    for name, value in posix.environ.items():  # the supervisor's mark
+        if name.startswith(b"AGISTER_OWNER_"):
+            env[name] = value
+    if ports or is_watched:
+        _hand_over(reports, ports, is_watched=is_watched)
+    wakeups, wake = posix.pipe()
+    posix.set_blocking(wake, False)
+    _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # process 1 gets only what it handles
+    failures, fail = posix.pipe()
+    posix.write(reports, b"starting\n")  # any output from here on is the program's
+    child = posix.fork()
+    if child == 0:
+        posix.write(fail, _become(paths, argv, env, cwd, tasks))
+        posix._exit(1)
+    posix.close(fail)
+    if failure := posix.read(failures, 4096):
+        posix.write(reports, failure)
+        return
+    posix.write(reports, b"ended %d\n" % _wait(child, orders, wakeups))
+    if is_watched:
+        posix.read(orders, 1)  # the runner takes a last look at what is left
+    if posix.getpid() == 1:
+        _end_the_rest()
+
+
+def _main() -> None:
+    orders, reports = _open(sys.argv[2], posix.O_RDONLY), _open(sys.argv[3], posix.O_WRONLY)
+    try:
+        _run(orders, reports)
+    except Exception as error:
+        posix.write(reports, b"broken %b\n" % str(error).encode(errors="replace"))
+    posix._exit(0)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,101 @@
+"""Work out what a confined program sees of the file system, in paths without symlinks."""
+
+import os
+from collections.abc import Iterable
+from enum import IntEnum
+from pathlib import Path
+
+from agister.supervisor.confinement import Confinement
+
+_MAX_LINKS = 40  # as in Linux
+
+
+class Access(IntEnum):
+    PRIVATE = 0  # the sandbox has an empty folder of its own there
+    HIDDEN = 1
+    READ = 2
+    WRITE = 3
+
+
+def _resolve(path: Path) -> tuple[str | None, dict[str, str]]:
+    """Return the real path, or None if it is missing, and the symlinks that lead there."""
+    real, rest, links = "", str(path.absolute()).split("/")[::-1], {}
+    followed = 0
+    while rest and followed <= _MAX_LINKS:
+        name = rest.pop()
+        if name == "..":
+            real = real.rpartition("/")[0]
+        elif name not in ("", "."):
+            step = f"{real}/{name}"
+            try:
+                target = links[step] = os.readlink(step)  # noqa: PTH115
+            except OSError:
+                real = step
+            else:
+                followed += 1
+                rest += target.split("/")[::-1]
+                real = "" if target.startswith("/") else real
+    real = real or "/"
+    return (real if not rest and os.access(real, os.F_OK) else None), links
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0] or "/"
+
+
+class View:
+    def __init__(self, confinement: Confinement, private: Iterable[Path] = ()) -> None:
+        self.rules = {"/": Access.READ}
+        self.links: dict[str, str] = {}  # on the way to what is visible; each with its target
+        for paths, access in ((private, Access.PRIVATE), (confinement.hidden, Access.HIDDEN)):
+            for path in paths:
+                if (real := _resolve(path)[0]) and self.rules.get(real) != Access.PRIVATE:
+                    self.rules[real] = access
+        readable = [_resolve(path) for path in confinement.readable]
+        writable = [_resolve(path) for path in (*confinement.writable, confinement.temp)]
+        roots = tuple(f"{real}/" for real, _ in writable if real)
+        doubtful = []
+        for resolved, access in ((readable, Access.READ), (writable, Access.WRITE)):
+            for real, links in resolved:
+                if real and any(link.startswith(roots) for link in links):
+                    doubtful.append((real, access))
+                elif real:
+                    self.rules[real] = access
+                    self.links |= links
+        # An earlier program may have made such a link, so it must not open what it points to.
+        for real, access in doubtful:
+            if access < self.access(real):
+                self.rules[real] = access
+
+    def access(self, real: str) -> Access:
+        while real not in self.rules:
+            real = parent_of(real)
+        return self.rules[real]
+
+    def reveal(self, paths: Iterable[Path], up_to: Access) -> None:
+        """Make paths readable that have no rule of their own, and no more access than `up_to`."""
+        for path in paths:
+            real, links = _resolve(path)
+            if real is None:
+                continue
+            if real not in self.rules and self.access(real) <= up_to:
+                if any(self.access(link) == Access.WRITE for link in links):
+                    continue
+                self.rules[real] = Access.READ
+            if self.access(real) >= Access.READ:
+                self.links |= links
+
+    def hide(self, paths: Iterable[Path]) -> None:
+        """Hide those of the paths that are readable only as part of something wider."""
+        for path in paths:
+            real = _resolve(path)[0]
+            if real and real not in self.rules and self.access(real) == Access.READ:
+                self.rules[real] = Access.HIDDEN
+
+    def changes(self) -> list[tuple[str, Access]]:
+        """List the rules that differ from what is around them, outermost first."""
+        return [
+            (path, access)
+            for path, access in sorted(self.rules.items())
+            if path == "/" or access != self.access(parent_of(path))
+        ]
