@@ -32,3 +32,5 @@ class Confinement(NamedTuple):
     memory: int | None = None  # bytes
     pids: int | None = None
     on_refused_host: Callable[[str, int], None] | None = None  # called on the event loop
+    # Hidden too, but bubblewrap lets the program write there, and then discards what it wrote.
+    throwaway: Sequence[Path] = ()

@@ -32,17 +32,37 @@ def host_sockets() -> list[Path]:
     return []
 
 
-def options(program: Program, confinement: Confinement) -> list[str]:
+def view_for(program: Program, confinement: Confinement) -> View:
     view = View(confinement, _PRIVATE)
     view.reveal(inside_needs(), Access.HIDDEN)
     on_path = [Path(each) for each in os.get_exec_path(program.env) if each.startswith("/")]
     view.reveal([program.cwd, _NIXOS_PROGRAMS, *on_path], Access.PRIVATE)
     view.hide(each for each in host_sockets() if _is_socket(each))
-    is_root = os.geteuid() == 0
-    if is_root:
+    if os.geteuid() == 0:
         view.hide(Path("/etc", name) for name in _ROOT_SECRETS)
         view.hide(Path("/etc/ssh").glob("*_key"))
-    return [*_ISOLATION, *_mounts(view), *(_FOR_ROOT if is_root else ())]
+    # The way to a path in /tmp is read-only, so that a write beside it fails rather than vanishes.
+    for path in [*view.rules, *view.links]:
+        top = "/".join(path.split("/")[:3])
+        if top != path and view.access(top) == Access.PRIVATE:
+            view.rules[top] = Access.HIDDEN
+    return view
+
+
+def options(view: View) -> list[str]:
+    return [*_ISOLATION, *_mounts(view), *(_FOR_ROOT if os.geteuid() == 0 else ())]
+
+
+def folders_in_memory(view: View) -> list[str]:
+    """List the sandbox's own file systems that the program can fill."""
+    own = [path for path, access in view.changes() if _is_discarded(path, access)]
+    return ["/dev", *filter(os.path.isdir, own)]
+
+
+def _is_discarded(path: str, access: Access) -> bool:
+    return access == Access.THROWAWAY or (
+        access == Access.PRIVATE and path == os.path.realpath("/tmp")
+    )
 
 
 def _is_socket(path: Path) -> bool:
@@ -52,11 +72,6 @@ def _is_socket(path: Path) -> bool:
 
 
 def _mounts(view: View) -> Iterator[str]:
-    # The way to a path in /tmp is read-only, so that a write beside it fails rather than vanishes.
-    for path in [*view.rules, *view.links]:
-        top = "/".join(path.split("/")[:3])
-        if top != path and view.access(top) == Access.PRIVATE:
-            view.rules[top] = Access.HIDDEN
     (_, of_root), *changes = view.changes()
     yield from ("--bind" if of_root == Access.WRITE else "--ro-bind", "/", "/")
     for folder in _folders_to_pin(view):
@@ -68,7 +83,7 @@ def _mounts(view: View) -> Iterator[str]:
             yield from ("--bind" if access == Access.WRITE else "--ro-bind", path, path)
         elif Path(path).is_dir():
             yield from ("--tmpfs", path)
-            if access == Access.HIDDEN or path != os.path.realpath("/tmp"):
+            if not _is_discarded(path, access):
                 emptied.append(path)
         else:
             yield from ("--ro-bind", os.devnull, path)
@@ -85,11 +100,11 @@ def _folders_to_pin(view: View) -> list[str]:
     Linux renames no mount point, even one that a later mount covers. Being covered, these mounts
     do not split the writable folder into several file systems.
     """
-    folders = set()
-    for path, access in view.changes():
+    folders, mounts = set(), dict(view.changes())
+    for path, access in mounts.items():
         folder = parent_of(path)
-        while access < Access.WRITE and folder not in view.rules:
-            if view.access(folder) == Access.WRITE and view.rules["/"] != Access.WRITE:
+        while access < Access.WRITE and folder not in mounts:
+            if view.access(folder) == Access.WRITE:
                 folders.add(folder)
             folder = parent_of(folder)
     return sorted(folders)

@@ -35,8 +35,7 @@ def encode_request(
     env: Mapping[str, str],
     ports: Sequence[int] = (),
     tasks: int = 0,
-    *,
-    is_watched: bool = False,
+    watched: Sequence[str] = (),
 ) -> bytes:
     """Describe the program to `inside.py`. Raises ValueError where `subprocess.Popen` would.
 
@@ -51,7 +50,9 @@ def encode_request(
     folders = [""] if b"/" in argv[0] else os.get_exec_path(env)
     paths = [os.path.join(os.fsencode(each), argv[0]) for each in folders]  # noqa: PTH118
     cwd = os.fsencode(program.cwd.absolute())
-    return marshal.dumps((paths, argv, variables, cwd, list(ports), tasks, is_watched))
+    return marshal.dumps(
+        (paths, argv, variables, cwd, list(ports), tasks, [*map(os.fsencode, watched)])
+    )
 
 
 class Channel:

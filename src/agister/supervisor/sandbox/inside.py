@@ -16,7 +16,6 @@ import sys
 import time
 
 _TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
-_WATCHED_FOLDERS = ("/proc", "/tmp", "/dev")
 
 
 def _open(name: str, flags: int) -> int:
@@ -25,7 +24,7 @@ def _open(name: str, flags: int) -> int:
     return descriptor
 
 
-def _hand_over(channel: int, ports: list[int], *, is_watched: bool) -> None:
+def _hand_over(channel: int, ports: list[int], watched: list[bytes]) -> None:
     """Send the runner listening sockets of this network, and the folders that show what is used."""
     import _socket
 
@@ -47,7 +46,7 @@ def _hand_over(channel: int, ports: list[int], *, is_watched: bool) -> None:
                     raise OSError(f"it cannot listen on port {port}: {error.strerror}") from None
             else:
                 send(b"listener\n", listener.detach())
-    for folder in _WATCHED_FOLDERS if is_watched else ():
+    for folder in watched:
         send(b"folder\n", posix.open(folder, posix.O_RDONLY))
     sender.close()
 
@@ -123,12 +122,12 @@ def _end_the_rest() -> None:
 
 def _run(orders: int, reports: int) -> None:
     with open(_open(sys.argv[1], posix.O_RDONLY), "rb") as file:
-        paths, argv, env, cwd, ports, tasks, is_watched = marshal.loads(file.read())
+        paths, argv, env, cwd, ports, tasks, watched = marshal.loads(file.read())
     for name, value in posix.environ.items():  # the supervisor's mark
         if name.startswith(b"AGISTER_OWNER_"):
             env[name] = value
-    if ports or is_watched:
-        _hand_over(reports, ports, is_watched=is_watched)
+    if ports or watched:
+        _hand_over(reports, ports, watched)
     wakeups, wake = posix.pipe()
     posix.set_blocking(wake, False)
     _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -146,7 +145,7 @@ def _run(orders: int, reports: int) -> None:
         posix.write(reports, failure)
         return
     posix.write(reports, b"ended %d\n" % _wait(child, orders, wakeups))
-    if is_watched:
+    if watched:
         posix.read(orders, 1)  # the runner takes a last look at what is left
     if posix.getpid() == 1:
         _end_the_rest()

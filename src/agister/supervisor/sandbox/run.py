@@ -90,13 +90,15 @@ class _Sandbox:
             ports.append(proxy_port)
         env = environment(program.env, confinement, proxy_port)
         tasks = usage.task_ceiling(confinement.pids)
+        view = bubblewrap.view_for(program, confinement)
+        watched = ["/proc", *bubblewrap.folders_in_memory(view)] if self._is_watched else []
         request = enter(tempfile.TemporaryFile())  # noqa: SIM115
-        request.write(encode_request(program, env, ports, tasks, is_watched=self._is_watched))
+        request.write(encode_request(program, env, ports, tasks, watched))
         request.seek(0)
         ours, theirs = map(enter, socket.socketpair())
         ours.setblocking(False)
         passed = request.fileno(), theirs.fileno(), theirs.fileno()
-        options = bubblewrap.options(program, confinement)
+        options = bubblewrap.options(view)
         argv = [str(self._tool), *options, "--", *inside_command(), *map(str, passed)]
         outer = program._replace(argv=argv, cwd=Path("/"), env={}, confinement=None)
         return outer, Channel(ours.fileno(), ours), passed

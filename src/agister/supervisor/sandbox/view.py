@@ -12,9 +12,10 @@ _MAX_LINKS = 40  # as in Linux
 
 class Access(IntEnum):
     PRIVATE = 0  # the sandbox has an empty folder of its own there
-    HIDDEN = 1
-    READ = 2
-    WRITE = 3
+    THROWAWAY = 1
+    HIDDEN = 2
+    READ = 3
+    WRITE = 4
 
 
 def _resolve(path: Path) -> tuple[str | None, dict[str, str]]:
@@ -47,9 +48,13 @@ class View:
     def __init__(self, confinement: Confinement, private: Iterable[Path] = ()) -> None:
         self.rules = {"/": Access.READ}
         self.links: dict[str, str] = {}  # on the way to what is visible; each with its target
-        for paths, access in ((private, Access.PRIVATE), (confinement.hidden, Access.HIDDEN)):
+        for paths, access in (
+            (confinement.hidden, Access.HIDDEN),
+            (confinement.throwaway, Access.THROWAWAY),
+            (private, Access.PRIVATE),
+        ):
             for path in paths:
-                if (real := _resolve(path)[0]) and self.rules.get(real) != Access.PRIVATE:
+                if real := _resolve(path)[0]:
                     self.rules[real] = access
         readable = [_resolve(path) for path in confinement.readable]
         writable = [_resolve(path) for path in (*confinement.writable, confinement.temp)]
