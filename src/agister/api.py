@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
     allow_dirty: bool
     wait: bool
     worktree: bool
+    sandbox: bool
     agent: str | Mapping[str, str]
     fail_if: str
     settings_from: str

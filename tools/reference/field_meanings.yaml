@@ -64,6 +64,13 @@ process:
   output.max_repairs: How often an invalid answer goes back to the agent, with what is wrong. It is counted anew for each answer
   verify: '`verify:<name>`, or the fields of a [`verify`](#verify) document'
   env: Variables for the agent's program; may hold `${...}`
+  sandbox: Runs the agent and its verification in a [sandbox](sandbox.md)
+  sandbox.read: Further paths that it may read, starting at `/`, `~/` or the worktree's root
+  sandbox.write: Further paths that it may write. A missing one is made as a folder
+  sandbox.domains: Hosts that it may reach, as `host`, `host:port`, `*.host` or `*`
+  sandbox.env: Secret-named variables that it inherits; `*` matches any text
+  sandbox.memory: The most memory for all its processes, such as `4G`
+  sandbox.pids: The most processes and threads
 workflow:
   input: What the caller gives, and the values that are made from it once, when the run starts
   call: The workflow's only node. A workflow has `call`, or `fan_out` and `join`, or `steps`
@@ -121,6 +128,7 @@ workflow:
   steps[].output: For an ask
   steps[].verify: For an ask
   steps[].tools: For an ask
+  steps[].sandbox: For an ask or a command
   steps[].timeout: For an ask, a command or an approval. A command's is `30m` by default, and ends it with its descendants
   steps[].env: 'For a command: variables, which may hold `${...}`'
   steps[].stdin: 'For a command: its input, which may hold `${...}`'
@@ -145,6 +153,7 @@ council:
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
   guardrails.graph.inherit_board: Whether a saved council starts with its 40 newest notes; `true` by default
 verify:
+  sandbox: Runs it in a [sandbox](sandbox.md), which adds to that of its call
   command: Run by `/bin/sh`. It is never interpolated; values go in by `env`
   env: Added to the process's; may hold `${param.x}` and `${value.x}`
   timeout: A command that takes longer ends the run
@@ -197,10 +206,12 @@ service:
   max_verify_attempts: 'The ceiling of a verification''s `max_attempts`; built in: `10`'
   permissions: 'The names that settings may use; built in: `repository.read`, `.search`, `.diff`, `.history.read`, `.write`, `.history.write`, `process.execute`, `network`, `host.read`, `host.write`'
   writing: 'A call that is granted one of these is a writer; built in: `repository.write`, `repository.history.write`'
+  sandbox: The [sandbox](sandbox.md) of every step. No nearer layer or step can turn it off
   state_reaching: 'Permissions that are never granted; built in: `[]`'
 goals:
   setup: A shell command that runs in each new checkout, a goal's or a [fork](forks.md). `init --repo` proposes one
   setup_timeout: Its time limit; by default that of a command step
+  setup_sandbox: Runs `setup` in a [sandbox](sandbox.md#what-else-is-confined), or adds to the one that it has
   copy: Ignored files to bring into each new checkout, beside those of `.worktreeinclude`
   verify: The verify document that must pass before Quality
   agent_subpath: The directory of the worktree in which agents start; by default the root

@@ -2,14 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agister.common.errors import RunError
+from agister.common.home import find_home
 from agister.common.threads import await_on_loop
 from agister.engine.check_start.model import ProbeResult, ProbeRunner
 from agister.engine.limits import Limits
+from agister.engine.sandbox.enclosure import Enclosure, RunSandboxes
 from agister.runtimes import ADAPTERS
 from agister.supervisor.capture import BoundedLog
+from agister.supervisor.confinement import SandboxError
 from agister.supervisor.executor import Executor, find_executor
 from agister.supervisor.process import Exit, Program, Sink
 from agister.worktree.git import REDIRECTS
@@ -41,6 +46,11 @@ class Programs:
         self.agent_overrides: dict[str, str] = {}  # in a fork, what an agent's CLI needs unchanged
         self.own_code: OwnCode | None = None  # in a fork
 
+    @cached_property
+    def sandboxes(self) -> RunSandboxes:
+        """What its sandboxes share. A run sets its own."""
+        return RunSandboxes(find_home())
+
     def env_for(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
         own = {"PWD": str(self.root), "AGISTER_RUN_ID": self.run_id, "AGISTER_STEP": step}
         return {**self.env, **declared, **own}
@@ -62,17 +72,50 @@ class Programs:
         return self.env_for(step, {**recording, **declared})
 
     async def run(
-        self, program: Program, limits: Limits, stdout: Sink | None, stderr: Sink | None
+        self,
+        program: Program,
+        limits: Limits,
+        stdout: Sink | None,
+        stderr: Sink | None,
+        enclosure: Enclosure | None = None,
     ) -> Exit:
-        """Run a program until it ends or `limits` stop it. Raises OSError if it cannot start."""
-        return await self.executor.run(program, self.run_id, limits.stopped, stdout, stderr)
+        """Run a program until it ends or `limits` stop it. Raises OSError if it cannot start.
 
-    async def probe(self, program: Program, seconds: float, limits: Limits) -> ProbeResult | None:
+        If its sandbox fails, this stops `limits` with that reason.
+        """
+        if enclosure is None:
+            return await self.executor.run(program, self.run_id, limits.stopped, stdout, stderr)
+        from agister.engine.sandbox.confine import confined  # few runs need it
+
+        root = self.root if program.cwd.is_relative_to(self.root) else program.cwd
+        try:
+            async with confined(program, enclosure, root, self.sandboxes) as inside:
+                ended = await self.run(inside, limits, stdout, stderr)
+        except SandboxError as error:
+            limits.stop(RunError("runtime", f"the sandbox failed: {error.cause}", error.fix))
+        except RunError as error:
+            limits.stop(error)
+        else:
+            if ended.exceeded is None:
+                return ended
+            name = ended.exceeded
+            cause = (
+                f"the sandbox ended it at its {name} limit of {getattr(enclosure.settings, name)}"
+            )
+            limits.stop(RunError("command", cause, f"raise `sandbox.{name}`"))
+            return ended._replace(stopped=True)
+        return Exit(None, True, [])
+
+    async def probe(
+        self, program: Program, seconds: float, limits: Limits, *, confine: bool = True
+    ) -> ProbeResult | None:
         """Run a program that answers a question. Returns None if it gives no answer in time."""
         stdout, stderr = BoundedLog(_MAX_PROBE_OUTPUT), BoundedLog(_MAX_PROBE_OUTPUT)
+        sandbox = self.sandboxes.of_probes if confine else None
+        enclosure = Enclosure(sandbox, programs=program.argv[:1]) if sandbox else None
         with limits.narrowed(timeout=seconds) as own:
             try:
-                ended = await self.run(program, own, stdout.feed, stderr.feed)
+                ended = await self.run(program, own, stdout.feed, stderr.feed, enclosure)
             except (OSError, ValueError):
                 return None
         if ended.stopped or ended.code is None:

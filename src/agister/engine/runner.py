@@ -26,6 +26,7 @@ from agister.engine.project import Project
 from agister.engine.recorder import Recorder
 from agister.engine.replay.request import reuse_request
 from agister.engine.replay.resume import earlier_messages
+from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.engine.steps.scope import Outcome
 from agister.engine.workspace.workspace import Workspace
 from agister.record.journal import Observer, storage_error
@@ -112,6 +113,7 @@ class Runner:
         programs = Programs(workspace.root, journal.record.run_id, self._executor)
         programs.env |= self._request.env
         recorder = Recorder(store, journal, limits, Redactor(programs.env))
+        programs.sandboxes = RunSandboxes(self._store.home, recorder)
         self._scratch = recorder.scratch
         forks = ForkFolders(self._store.home, recorder.run_id)
         held.callback(forks.unlock)

@@ -12,7 +12,7 @@ from agister.common.errors import AgisterError, OptionNames
 from agister.common.text import shorten
 from agister.operations.errors import option_names
 from agister.operations.scope import Scope
-from agister.operations.start_body import FileTexts, InFork, Params
+from agister.operations.start_body import FileTexts, InFork, InSandbox, Params
 from agister.operations.workflows import checked_resolver
 from agister.plan.resolver import Resolver
 from agister.record.redact import redacted_json
@@ -57,6 +57,7 @@ class Starting(Arguments, Struct):
     timeout: Annotated[str | None, Meta(description="Stop after this long, such as 10m")] = None
     max_cost_usd: Annotated[float | None, Meta(description="Start no turn past this")] = None
     worktree: InFork = False
+    sandbox: InSandbox = False
     label: str | None = None
     tags: list[str] = []
     metadata: dict[str, str] = {}

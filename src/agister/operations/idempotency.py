@@ -35,8 +35,9 @@ def marks_of(key: str, body: msgspec.Struct) -> dict[str, str]:
         message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
         raise AgisterError(message, field=_FIELD)
     fields = msgspec.structs.asdict(body)
-    if not fields.get("worktree"):  # so the digests that earlier versions stored still match
-        fields.pop("worktree", None)
+    for added in ("worktree", "sandbox"):  # so the digests that earlier versions stored still match
+        if not fields.get(added):
+            fields.pop(added, None)
     encoded = msgspec.json.encode(fields, order="sorted")
     return {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
 

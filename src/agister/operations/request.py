@@ -33,6 +33,7 @@ class RunOptions(Struct, kw_only=True):
     allow_dirty: bool = False
     wait: bool = False
     worktree: bool = False
+    sandbox: bool = False
     agent: str | dict[str, str] = {}
     fail_if: str | None = None
     settings_from: str | None = None

@@ -17,6 +17,7 @@ Timeout = Annotated[float | str | None, Meta(description="Seconds, or a duration
 InFork = Annotated[
     bool, Meta(description="Work in a private checkout, and leave the worktree as it is")
 ]
+InSandbox = Annotated[bool, Meta(description="Run every agent, command and check in a sandbox")]
 Guardrails = Annotated[
     dict[str, bool | int | float | str | dict[str, bool] | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
@@ -35,6 +36,7 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     max_cost_usd: float | None = None
     allow_dirty: bool = False
     worktree: InFork = False
+    sandbox: InSandbox = False
     label: str | None = None
     tags: list[str] = []
     metadata: dict[str, str] = {}

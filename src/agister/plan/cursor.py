@@ -12,6 +12,7 @@ from agister.plan.expressions.typecheck import Scope, Shape, template_faults
 from agister.plan.resolution import Resolution, Severity
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
+from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.service import Service
 from agister.settings.parse.nodes import Path
 from agister.settings.problems import Problem
@@ -22,6 +23,7 @@ class DocumentResolver(Protocol):
 
     settings: Settings
     service: Service
+    sandbox: SandboxSettings | None  # that every step has
     agents: Mapping[str, str]
     workflow_graph: WorkflowGraph
 

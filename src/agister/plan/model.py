@@ -10,6 +10,7 @@ from msgspec import Struct, structs, to_builtins
 from agister.common.text import one_line
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
+from agister.plan.sandbox.rules import combined, rules_of
 from agister.plan.step_view import Json, StepView
 from agister.record.council import Guardrails
 from agister.record.model import Permissions
@@ -20,6 +21,7 @@ from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Process, Verification
 from agister.settings.formats.runtime import Runtime
+from agister.settings.formats.sandbox import SandboxSettings
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_PASSES = 10_000
@@ -42,6 +44,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     schema: Any  # None for text output
     verification: Verification | None
     timeout: float
+    sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
     is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
 
     @property
@@ -77,6 +80,7 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
 class AgentBinding(Struct, frozen=True):
     profile: ResolvedAgent
     permissions: Permissions
+    is_sandboxed: bool = False
 
     def data(self) -> Json:
         return {
@@ -116,6 +120,11 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
     def forks(self) -> bool:
         """Whether the steps inside run in forks."""
         return False
+
+    @property
+    def sandbox(self) -> SandboxSettings | None:
+        """The sandbox of the program that the step itself starts."""
+        return None
 
     @cached_property
     def writes(self) -> bool:
@@ -159,6 +168,10 @@ class CallStep(LeafStep, frozen=True, kw_only=True):
     goes_on: bool = False
 
     @property
+    def sandbox(self) -> SandboxSettings | None:
+        return self.work.sandbox
+
+    @property
     def bindings(self) -> list[AgentBinding]:
         return [self.binding, self.fallback] if self.fallback else [self.binding]
 
@@ -180,11 +193,15 @@ class CallStep(LeafStep, frozen=True, kw_only=True):
             "with": self.given,
             "session": self.session if self.goes_on else None,
             "inputs": to_builtins(process.process.input.values),
+            "verify_sandbox": _sandbox_data(
+                process.verification.sandbox if process.verification else None
+            ),
         }
         return StepView(f"{what} on agent {profile.name} ({runtime})", data)
 
     def agents_data(self) -> Json:
-        return self.binding.data() | {"fallback": self.fallback and self.fallback.data()}
+        fallback, sandbox = self.fallback and self.fallback.data(), _sandbox_data(self.sandbox)
+        return self.binding.data() | {"fallback": fallback, "sandbox": sandbox}
 
 
 class CommandStep(LeafStep, frozen=True, kw_only=True):
@@ -197,6 +214,12 @@ class CommandStep(LeafStep, frozen=True, kw_only=True):
     gives_json: bool
     check: bool
     verification: Verification | None = None  # the one that it runs, if it is a check
+    confined_to: SandboxSettings | None = None
+    declines_sandbox: bool = False  # it says `sandbox: false`
+
+    @property
+    def sandbox(self) -> SandboxSettings | None:
+        return self.confined_to
 
     @cached_property
     def writes(self) -> bool:
@@ -207,7 +230,12 @@ class CommandStep(LeafStep, frozen=True, kw_only=True):
 
     def view(self, described: set[str]) -> StepView:
         data = {"run": self.run, "access": self.access, "env": [*self.env], "timeout": self.timeout}
+        data["sandbox"] = _sandbox_data(self.sandbox)
         return StepView(f"run {one_line(self.run, 80)} ({self.access})", data)
+
+
+def _sandbox_data(stated: bool | SandboxSettings | None) -> Any:
+    return to_builtins(rules_of(combined(stated)))
 
 
 def check_step(check: Verification, **common: Any) -> CommandStep:
@@ -221,6 +249,7 @@ def check_step(check: Verification, **common: Any) -> CommandStep:
         gives_json=False,
         check=True,
         verification=structs.replace(check, max_attempts=1),
+        confined_to=combined(check.sandbox),
         **common,
     )
 
@@ -354,6 +383,7 @@ class BestOfStep(GroupStep, frozen=True, kw_only=True):
             "count": count,
             "max": most,
             "verify": check and check.command,
+            "verify_sandbox": _sandbox_data(check.sandbox if check else None),
             "judge": self.judge and self.judge.agents_data(),
             "task": self.task,
         }
@@ -479,9 +509,20 @@ class Plan(Struct, frozen=True, kw_only=True):
     output_shape: Shape
     timeout: float | None
     max_cost_usd: float | None
+    sandbox: SandboxSettings | None = None  # that covers all code which its writers may write
 
     def calls(self) -> Iterator[CallStep]:
         return (step for step in steps_in(self.steps) if isinstance(step, CallStep))
+
+    def verifications(self) -> Iterator[Verification]:
+        for step in steps_in(self.steps):
+            owner = step.work if isinstance(step, CallStep) else step
+            if isinstance(owner, ResolvedProcess | CommandStep | BestOfStep) and owner.verification:
+                yield owner.verification
+
+    def sandboxes(self) -> list[bool | SandboxSettings | None]:
+        own = [step.sandbox for step in steps_in(self.steps)]
+        return [self.sandbox, *own, *(check.sandbox for check in self.verifications())]
 
     def nodes(self) -> set[str]:
         """Name every node that a step's full name may hold, the engine's own included."""

@@ -11,6 +11,9 @@ from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
 from agister.plan.model import Plan, ResolvedAgent
 from agister.plan.resolution import Resolution
+from agister.plan.sandbox.after_writers import confine_checks
+from agister.plan.sandbox.check import check_sandbox, service_sandbox
+from agister.plan.sandbox.rules import combined
 from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
@@ -20,8 +23,10 @@ SERVICE = Ref("service", "service")
 
 
 class Resolver:
-    def __init__(self, settings: Settings, agents: Mapping[str, str] | None = None) -> None:
-        """`agents` rebinds nodes by name, or all of them as "*"."""
+    def __init__(
+        self, settings: Settings, agents: Mapping[str, str] | None = None, *, sandbox: bool = False
+    ) -> None:
+        """`agents` rebinds nodes by name, or all of them as "*". `sandbox` confines every step."""
         self.settings = settings
         self.agents: Mapping[str, str] = agents or {}
         self.workflow_graph = WorkflowGraph(settings)
@@ -36,6 +41,7 @@ class Resolver:
         for field in ("writing", "state_reaching"):
             here = Cursor(self, self._service, document, (field,))
             here.check_permissions(getattr(self.service, field))
+        self.sandbox = combined(service_sandbox(Cursor(self, self._service, document)), sandbox)
 
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))
@@ -76,7 +82,10 @@ class Resolver:
         top = Cursor(self, resolution, document)
         match ref.kind:
             case "workflow":
-                return WorkflowPlanner(top).plan()
+                # Even a workflow of commands must not run bare as the service cannot be read.
+                if self.sandbox or self._service.findings:
+                    resolution.absorb(self._service)
+                return confine_checks(top, WorkflowPlanner(top).plan())
             case "process":
                 return resolve_process(top)
             case "agent":
@@ -98,4 +107,5 @@ class Resolver:
 
                 resolution.absorb(self._service)
                 check_goals(top)
+                check_sandbox(top.at("setup_sandbox"), document.value.setup_sandbox)
         return document.value

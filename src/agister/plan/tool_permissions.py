@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from agister.plan.model import ResolvedAgent, ResolvedProcess
+from agister.plan.sandbox.permissions import ALWAYS_POSSIBLE, opened, prevented
 from agister.record.model import Permissions
 from agister.settings.formats.process import Process
 from agister.settings.formats.service import Service
@@ -38,17 +39,26 @@ def plan_permissions(
 ) -> Permissions:
     process = resolved.process
     require = required(process)
-    declared = require | set(process.tools.allow)
+    declared = require | set(process.tools.allow) | opened(process, resolved.sandbox)
+    closed = prevented(process, resolved.sandbox)
+    if lacking := sorted(require & closed.keys()):
+        raise Unsatisfiable(f"it requires {lacking[0]}, but {closed[lacking[0]]}")
     banned = forbidden(process, service)
-    allowed = declared - banned.keys()
+    allowed = declared - banned.keys() - closed.keys()
     primitives = agent.mapping.primitives
     offers = {
-        name: set(item.grants) | (set(item.if_allowed) & allowed)
+        name: (set(item.grants) - closed.keys()) | (set(item.if_allowed) & allowed)
         for name, item in primitives.items.items()
+        if not _is_of_no_use(item.grants, closed)
     }
     safe = {name: grants for name, grants in offers.items() if grants.isdisjoint(banned)}
-    if not offers:  # with no primitives there is nothing to choose, and all is granted
+    if not primitives.items:  # with no primitives there is nothing to choose, and all is granted
         chosen, granted = [], allowed
+        if resolved.sandbox and not agent.adapter.CAPABILITIES.enforces:
+            granted = allowed | ALWAYS_POSSIBLE  # only the sandbox holds it back
+            if unheld := sorted(granted & banned.keys()):
+                cause = f"{agent.agent.runtime} has {unheld[0]} even in a sandbox"
+                raise Unsatisfiable(f"{cause}, which {banned[unheld[0]]}")
     else:
         only_one = primitives.select == "one"
         chosen = _smallest(safe, require) if only_one else _combination(safe, require, declared)
@@ -71,11 +81,17 @@ def plan_permissions(
         extra=extra,
         withheld=ordered(declared - granted),
         primitives=chosen,
-        enforced=agent.adapter.CAPABILITIES.enforces,
+        enforced=agent.adapter.CAPABILITIES.enforces or resolved.sandbox is not None,
         contract=agent.mapping.contract,
         scope=process.workspace.scope,
-        warnings=[beyond] if extra else [],
+        warnings=[beyond] if extra and givers else [],
     )
+
+
+def _is_of_no_use(grants: list[str], closed: dict[str, str]) -> bool:
+    """Whether this is a tool for writing or fetching, in a sandbox that prevents just that."""
+    purposes = {"repository.write", "network"}.intersection(grants)
+    return "process.execute" not in grants and not purposes.isdisjoint(closed)
 
 
 def _smallest(safe: dict[str, set[str]], require: set[str]) -> list[str]:

@@ -348,6 +348,11 @@ class PermissionDenied(Event, tag="PERMISSION_DENIED"):
     input: Any
 
 
+class HostRefused(Event, tag="HOST_REFUSED"):
+    host: str
+    port: int
+
+
 class TurnEnded(Event, tag="TURN_ENDED"):
     status: str
     error: Error | None
@@ -463,6 +468,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
+    HostRefused,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

@@ -149,6 +149,17 @@ class Permissions(Struct, kw_only=True):
     warnings: list[str] = []
 
 
+class SandboxRules(Struct, kw_only=True):
+    """What a step's sandbox lets it reach besides its own needs."""
+
+    read: list[str] = []
+    write: list[str] = []
+    domains: list[str] = []
+    env: list[str] = []
+    memory: int | None = None  # bytes
+    pids: int | None = None
+
+
 class Binding(Struct, kw_only=True):
     """The agent, runtime and model that a call is sent to."""
 
@@ -160,6 +171,7 @@ class Binding(Struct, kw_only=True):
     effort: str | None = None
     plan: Permissions | None = None
     environment: dict[str, str] = {}
+    sandbox: SandboxRules | None = None
 
 
 class Turn(Struct, kw_only=True):

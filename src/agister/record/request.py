@@ -29,6 +29,7 @@ class Request(Struct, kw_only=True):
     allow_dirty: bool = False
     wait: bool = False
     worktree: bool = False  # work in a fork, and leave the worktree as it is
+    sandbox: bool = False  # run every agent, command and check in one
     agents: dict[str, str] = {}  # by node; "*" is every node
     fail_if: str | None = None
     settings_from: str | None = None

@@ -11,6 +11,7 @@ from agister.common.files import MIB
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
 from agister.runtimes.coerce import Json, as_int, first_str
+from agister.runtimes.sandbox.needs import SandboxNeeds
 
 MAX_ANSWER = 16 * MIB
 
@@ -62,6 +63,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     is_model: bool = True  # if not, an empty answer is no fault
     takes_schema: Callable[[Any], bool] = lambda schema: False  # if not, it goes in the message
     sandbox: Sandbox | None = None
+    sandbox_needs: Callable[["TurnRequest"], SandboxNeeds] | None = None  # asked after `start`
     left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 

@@ -29,6 +29,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--max-calls", "N", "stop after this many calls", type=int)
     parser.value("--max-rounds", "N", "debate for at most this many rounds", type=int)
     parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
+    parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.add_label_flags()
 
 
@@ -55,6 +56,7 @@ def run(args: Arguments) -> int:
     )
     marks = checked_marks(**labels_of(args))
     request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
+    request.sandbox = args.sandbox
     return run_and_report(request, args)
 
 

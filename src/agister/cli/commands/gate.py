@@ -52,6 +52,9 @@ def add_arguments(parser: Parser) -> None:
     value("--from", "review", about, choices=("review",), dest="start")
     about = "with --from: how many reviews have counted, 0 to 2"
     value("--reviews", "N", about, type=int, choices=range(3))
+    parser.flag(
+        "--sandbox", help="run every agent, command and check in a sandbox, but not git's hooks"
+    )
     parser.add_dir("work in the worktree that holds DIR, with DIR's layers")
     parser.flag("--json", help="print the summary as JSON")
 
@@ -108,12 +111,14 @@ def _options(args: Arguments) -> GateOptions:
         require_within(f"--{name}", text, MAX_SUBJECT)
     named = {**paths, **texts}
     words = [f"--{name}={value}" for name, value in {**named, "dir": directory}.items()]
+    words += ["--sandbox"] if args.sandbox else []
     return GateOptions(
         directory=directory,
         command=command_line(args.home_dir, "gate", *words, *(["--json"] if args.json else [])),
         base=args.base or "HEAD",
         from_review=bool(args.start),
         reviews=args.reviews or 0,
+        sandbox=args.sandbox,
         redirections=redirections(),
         **named,
     )

@@ -17,6 +17,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
     about = "work in a private checkout, and leave the worktree as it is; see `agister runs apply`"
     parser.flag("--worktree", help=about)
+    parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.value(
         "--reuse",
         "RUN",

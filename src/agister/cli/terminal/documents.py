@@ -97,6 +97,8 @@ def _step_details(step: Json) -> list[str]:
             *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
             ("fallback", step["fallback"] and _agent(step["fallback"])),
         ]
+    rows += [("sandbox", _sandbox(step.get("sandbox")))]
+    rows += [("verify sandbox", _sandbox(step.get("verify_sandbox")))]
     if judge := step.get("judge"):
         fallback = f", else {_agent(judge['fallback'])}" if judge["fallback"] else ""
         rows += [("judge", f"{_agent(judge)}{fallback}")]
@@ -109,10 +111,17 @@ def _step_details(step: Json) -> list[str]:
     return table(row for row in rows if row[1])
 
 
+def _sandbox(rules: Json | None) -> str:
+    if rules is None:
+        return ""
+    return "; ".join(["on", *(f"{key} {_words(value)}" for key, value in rules.items() if value)])
+
+
 def _member(member: Json) -> tuple[str, str]:
     plan = member["plan"]
     fallback = f", else {_agent(member['fallback'])}" if member["fallback"] else ""
     seat = f"{member['name']} ({one_line(member['role'], 40)}) on {_agent(member)}{fallback}"
+    seat += ", in a sandbox" if member["sandbox"] else ""
     return "member", f"{seat}; {plan['role']}: {' '.join(plan['primitives']) or 'as declared'}"
 
 

@@ -71,6 +71,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"touched {one_line(event.path, 4096)}"
         case e.PermissionDenied():
             return f"denied {one_line(event.tool)} {one_line(as_text(event.input), 200)}"
+        case e.HostRefused():
+            return f"the sandbox refused {one_line(event.host)}:{event.port}"
         case e.OutputInvalid():
             return f"invalid answer: {one_line(event.problem)}"
         case e.TurnStale():

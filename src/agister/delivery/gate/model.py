@@ -37,6 +37,7 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     out: Path | None = None
     from_review: bool = False
     reviews: int = 0
+    sandbox: bool = False
     redirections: list[Path] = []
 
 

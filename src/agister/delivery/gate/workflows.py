@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from agister.delivery.commits import MESSAGE_FIELD
 from agister.delivery.gate.model import AdvisorAnswer, GateOptions, StopError
@@ -15,12 +15,14 @@ from agister.engine.project import project_for, require_document
 from agister.plan.expressions.typecheck import Shape
 from agister.plan.model import DEFAULT_TIMEOUT, BestOfStep, CallStep, Plan, Step, steps_in
 from agister.plan.resolver import Resolver
+from agister.plan.sandbox.rules import combined
 from agister.record.request import Request
 from agister.settings.briefs import faults
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromFile
 from agister.settings.formats.process import Verification
+from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.parse.nodes import SettingsFile
 
 _REPORT_FIELDS = {
@@ -53,10 +55,10 @@ class GateWorkflows:
         self._directory = options.directory
         self._plans: dict[str, Plan] = {}
         self._digests: dict[str, set[tuple[str, str]]] = {}  # by workflow, as at the start
-        cwd = str(options.directory)
-        self.implement = self._with_report(Request(workflow=options.implement, cwd=cwd))
-        self.review = Request(workflow=options.review, cwd=cwd)
-        self.advisor = Request(workflow=options.advisor, cwd=cwd)
+        base = Request(workflow="", cwd=str(options.directory), sandbox=options.sandbox)
+        self.implement = self._with_report(structs.replace(base, workflow=options.implement))
+        self.review = structs.replace(base, workflow=options.review)
+        self.advisor = structs.replace(base, workflow=options.advisor)
         self._check("--implement", self.implement, ["brief"], _REPORT_FIELDS)
         judged = self._check("--review", self.review, ["base", "goal"], ["items"])
         item = (_fields(judged).get("items") or {}).get("items")
@@ -76,6 +78,8 @@ class GateWorkflows:
         if check is None or any("${" in value for value in check.env.values()):
             return None
         step = {"node": "verify", "run": check.command, "timeout": check.timeout}
+        if sandbox := combined(check.sandbox):  # a check may write its caches
+            step["sandbox"] = to_builtins(combined(sandbox, SandboxSettings(write=["."])))
         workflow = {"steps": [step | {"env": {"PYTHONDONTWRITEBYTECODE": "1", **check.env}}]}
         documents = {"workflows/gate.verify.yaml": json.dumps(workflow)}
         request = Request(workflow="gate.verify", cwd=str(self._directory), documents=documents)
@@ -107,7 +111,8 @@ class GateWorkflows:
         if project.settings.problems:
             raise StopError("\n".join(map(str, project.settings.problems)))
         require_document(project.settings, Ref("workflow", request.workflow))
-        plan, resolution = Resolver(project.settings).workflow(request.workflow)
+        resolver = Resolver(project.settings, sandbox=request.sandbox)
+        plan, resolution = resolver.workflow(request.workflow)
         if resolution.findings or plan is None:
             raise StopError(resolution.refusal())
         for call in plan.calls():

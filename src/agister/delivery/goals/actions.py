@@ -39,6 +39,8 @@ def add(
     request: str,
     after: Sequence[str] = (),
     run: Request | None = None,
+    *,
+    sandbox: bool = False,
 ) -> Goal:
     """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement."""
     if is_blank(request):
@@ -70,6 +72,7 @@ def add(
         target=target,
         branch=f"agister/goal-{goal_id}",
         after=waits_for,
+        sandbox=sandbox,
     )
     add_round(goal, "request", request)
     if run:
@@ -77,7 +80,8 @@ def add(
 
         require_within("the text of all params", str(run.params), MAX_BRIEF, field="params")
         goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
-        check_workflow(goal, home, repository)
+        # The later stages run what a sandboxed step of the workflow wrote.
+        goal.sandbox = check_workflow(goal, home, repository).sandbox is not None
     move(goal, "todo")
     goals.create(goal)
     return goal

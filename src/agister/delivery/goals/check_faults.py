@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from agister.common.errors import RunError
@@ -17,6 +18,8 @@ from agister.engine.isolation.outside_code import outside_code
 from agister.engine.isolation.own_code import leaves_checkout, setup_advice
 from agister.engine.isolation.python_imports import recording_env
 from agister.engine.programs import inherited_env
+from agister.engine.sandbox.enclosure import RunSandboxes
+from agister.plan.sandbox.rules import combined
 from agister.worktree.checkout.copied_files import ignored_among
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 
@@ -32,23 +35,28 @@ class Check:
         self._bytecode = state_path(goal, "bytecode")
         self.env = env | recording_env(self._bytecode)
         self._whole_env = inherited_env() | env | settings.verification.env
+        sandboxes = RunSandboxes(claimed.home)
+        sandboxes.of_probes = combined(goal.sandbox, settings.verification.sandbox)
+        self._probe = partial(probe_outside_a_run, sandboxes=sandboxes)
         self._launch = (self._command, root, self._whole_env)
 
     def fault_before(self) -> RunError | None:
         """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
-        return self._fault_on_base(obstacles.obstacle_before(*self._launch))
+        return self._fault_on_base(obstacles.obstacle_before(*self._launch, self._probe))
 
     def needs_trial(self) -> bool:
         """Whether the check must run once on the base, to show that it starts."""
-        return obstacles.only_a_run_can_tell(*self._launch)
+        return obstacles.only_a_run_can_tell(*self._launch, self._probe)
 
     def fault_after_trial(self, code: int, output: str) -> RunError | None:
         """Look for a fault in a run on the base, where an ordinary failure is none."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        return self._fault_on_base(obstacles.obstacle_shown(*self._launch, code, output))
+        return self._fault_on_base(
+            obstacles.obstacle_shown(*self._launch, code, output, self._probe)
+        )
 
     def _fault_on_base(self, obstacle: Obstacle | None) -> RunError | None:
         """Return a fault, unless the goal may be to add what is missing: a module or a file."""
@@ -65,7 +73,7 @@ class Check:
         """Look for a fault in a run on a commit that `changed` these paths."""
         if fault := self._leaves_checkout(output if code else ""):
             return fault
-        obstacle = obstacles.obstacle_after(*self._launch, code, output, changed)
+        obstacle = obstacles.obstacle_after(*self._launch, code, output, changed, self._probe)
         return self._cannot_start(obstacle) if obstacle else None
 
     def _leaves_checkout(self, output: str) -> RunError | None:
@@ -74,7 +82,7 @@ class Check:
             written,
             self._whole_env,
             self._others,
-            probe_outside_a_run,
+            self._probe,
             copied=read_paths(self._goal, "copied"),
             output=output,
             bytecode=self._bytecode,

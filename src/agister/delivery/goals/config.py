@@ -11,6 +11,7 @@ from agister.engine.project import project_in
 from agister.plan.documents.goals import GOALS, skill_of
 from agister.plan.documents.roles import GATE, ROLES, role_process
 from agister.plan.resolver import Resolver
+from agister.plan.sandbox.rules import combined
 from agister.settings.files import Ref
 from agister.settings.formats.goals import Binding, Bindings, Goals
 from agister.settings.formats.process import Process, Verification
@@ -46,5 +47,7 @@ def goal_settings(directory: Path, home: Path) -> GoalSettings:
     if resolution.findings:
         raise AgisterError(resolution.refusal())
     verification = resolution.documents[Ref("verify", goals.verify.removeprefix("verify:"))].value
+    if sandbox := combined(resolver.sandbox, verification.sandbox):
+        verification = structs.replace(verification, sandbox=sandbox)
     processes = {role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)}
     return GoalSettings(**structs.asdict(goals), verification=verification, processes=processes)

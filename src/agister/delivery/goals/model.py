@@ -116,6 +116,7 @@ class Goal(Struct, kw_only=True):
     workflow: str | None = None  # stands in for Plan and Implement
     params: dict[str, Any] = {}  # the workflow's
     text_params: list[str] = []  # those that hold a file's text instead of its path
+    sandbox: bool = False  # its agents, set-ups and checks run in one
     status: str = "todo"
     paused: bool = False
     accepting: bool = False  # merge it once it has passed

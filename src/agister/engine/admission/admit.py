@@ -20,6 +20,7 @@ from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
 from agister.engine.replay.request import refuse_to_repeat_exec
+from agister.engine.sandbox.admission import prepare_sandboxes
 from agister.engine.steps.child import run_workflow
 from agister.engine.steps.scope import Outcome
 from agister.engine.walker import Walker
@@ -117,7 +118,8 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         if settings.get(Ref("agent", agent)) is None:
             fix = suggest(agent, settings.names("agent"))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
-    plan, resolution = Resolver(settings, request.agents).workflow(request.workflow)
+    resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
+    plan, resolution = resolver.workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()
     )
@@ -221,4 +223,4 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
 
 
 # Each may warn, or refuse the run, once its worktree is open and before its first step.
-_GUARDS = (_check_programs_start, _warn_of_runtimes)
+_GUARDS = (prepare_sandboxes, _check_programs_start, _warn_of_runtimes)

@@ -39,6 +39,9 @@ class Continuation:
         if run.request.worktree:
             cause = "a session cannot go on in a fork"
             raise _refusal("link", cause, Fix("leave out {option}", "worktree"))
+        if step.sandbox is None and any(call.sandbox for call in latest.calls):
+            cause = f"run {latest.run_id} worked in a sandbox, and this one would not"
+            raise _refusal("link", cause, Fix("pass {option}", "sandbox"))
         if latest.status in LIVE:
             raise _refusal("link", f"run {latest.run_id} has not finished", "wait for it")
         if len(latest.calls) != 1 or not latest.calls[0].turns or latest.in_place is None:

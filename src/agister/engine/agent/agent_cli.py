@@ -44,7 +44,10 @@ async def _probe(
     """Run an agent's CLI briefly, with no model."""
     env = programs.agent_env(profile.agent.env)
     program = Program([*programs.agent_command(profile.command), *arguments], programs.root, env)
-    return await programs.probe(program, _PROBE_SECONDS, limits)
+    # A program in the worktree may be the work of a sandboxed step.
+    found = programs.executor.locate(program.argv[0], env) or ""
+    is_in_worktree = not os.path.isabs(found) or Path(found).is_relative_to(programs.root)  # noqa: PTH117
+    return await programs.probe(program, _PROBE_SECONDS, limits, confine=is_in_worktree)
 
 
 async def probe_version(profile: ResolvedAgent, programs: Programs, limits: Limits) -> str | None:
@@ -99,6 +102,7 @@ async def check_sandboxes(
         for b in bindings
         if (sandbox := b.profile.adapter.CAPABILITIES.sandbox)
         and not set(sandbox.unused_by) & set(b.permissions.primitives)
+        and not b.is_sandboxed  # then Agister's takes the place of its own
     }
     for profile in profiles.values():
         trouble = await sandbox_trouble(profile, programs, limits)

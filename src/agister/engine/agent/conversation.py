@@ -23,10 +23,13 @@ from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
+from agister.engine.sandbox.turns import enclosure_of
 from agister.plan.model import AgentBinding, CallStep
+from agister.plan.sandbox.rules import rules_of
 from agister.record import events
 from agister.record import model as types
 from agister.runtimes.protocol import TurnFault, TurnRequest
+from agister.settings.formats.sandbox import SandboxSettings
 
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.
 _MAX_HISTORY = 400_000
@@ -44,7 +47,11 @@ def env_for_event(recorder: Recorder, declared: dict[str, str]) -> dict[str, str
 
 
 def describe_binding(
-    recorder: Recorder, programs: Programs, binding: AgentBinding, env: dict[str, str]
+    recorder: Recorder,
+    programs: Programs,
+    binding: AgentBinding,
+    env: dict[str, str],
+    sandbox: SandboxSettings | None,
 ) -> types.Binding:
     profile, agent = binding.profile, binding.profile.agent
     return types.Binding(
@@ -56,6 +63,7 @@ def describe_binding(
         effort=agent.effort,
         plan=binding.permissions,
         environment=env_for_event(recorder, agent.env | env),
+        sandbox=rules_of(sandbox),
     )
 
 
@@ -89,6 +97,8 @@ class Conversation:
         self._capacity = Capacity(step, limits)
         self._budget = TurnBudget(limits, step.work)
         self._went_stale: list[Staleness] = []
+        self._sandbox = None if run.overrides.is_test else step.sandbox
+        self.input_files: list[Path] = []  # that a sandbox lets the agent read
         self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
@@ -266,6 +276,7 @@ class Conversation:
                     script=msgspec.to_builtins(profile.agent.script),
                     declared=frozenset(declared),
                     root=self._workspace.root,
+                    is_sandboxed=self._sandbox is not None,
                     main_checkout=self._workspace.main_checkout,
                     forked_from=self._workspace.origin.root if self._workspace.parent else None,
                 )
@@ -281,7 +292,10 @@ class Conversation:
                     exchange,
                     kind,
                 )
-                result = await runner.run(self._limits, self._step.work.process.stale)
+                enclosure = enclosure_of(
+                    self._sandbox, self._binding, turn, exchange, self.input_files
+                )
+                result = await runner.run(self._limits, self._step.work.process.stale, enclosure)
         if resumes:
             session.totals = result.totals or session.totals
         return result
@@ -312,7 +326,9 @@ class Conversation:
         await agent_cli.check_sandboxes(self._programs, [fallback], self._limits)
         self._binding = fallback
         self._session.id = self._session.totals = None
-        described = describe_binding(self._recorder, self._programs, fallback, self._env)
+        described = describe_binding(
+            self._recorder, self._programs, fallback, self._env, self._step.sandbox
+        )
         self._recorder.emit(events.AgentFallback(described, without_flags(error)), self._name)
         for warning in fallback.permissions.warnings:
             self._recorder.warn(warning, self._name)

@@ -14,6 +14,7 @@ from agister.engine.context import Progress
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
+from agister.engine.sandbox.enclosure import Enclosure
 from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
@@ -102,7 +103,7 @@ class TurnRunner:
         # Cut after redacting, or half of a secret could be left.
         return shorten(self._redactor.redact_all(text[: limit + 16_384]), limit)
 
-    async def run(self, limits: Limits, stale: Stale) -> TurnResult:
+    async def run(self, limits: Limits, stale: Stale, enclosure: Enclosure | None) -> TurnResult:
         turn = self._turn
         message = turn.message.encode()
         self._check_size(message)
@@ -115,7 +116,7 @@ class TurnRunner:
         with limits.narrowed() as self._limits:
             self._stall = StallDetector(self._limits, stale)
             try:
-                code, error = await self._supervise(program, stderr)
+                code, error = await self._supervise(program, stderr, enclosure)
             except (OSError, ValueError) as failure:
                 error = start_failure(program, failure)
                 return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
@@ -139,7 +140,7 @@ class TurnRunner:
                 raise RunError("input", cause, "give less")
 
     async def _supervise(
-        self, program: Program, stderr: BoundedLog
+        self, program: Program, stderr: BoundedLog, enclosure: Enclosure | None
     ) -> tuple[int | None, RunError | None]:
         lines = Lines(self._read)
         by_line = self._profile.adapter.CAPABILITIES.line_by_line
@@ -153,7 +154,7 @@ class TurnRunner:
                 self._stall.heard()
             stderr.feed(chunk)
 
-        ended = await self._programs.run(program, self._limits, on_stdout, on_stderr)
+        ended = await self._programs.run(program, self._limits, on_stdout, on_stderr, enclosure)
         self._progress.any_program_ran = True
         lines.flush()
         if lines.dropped:

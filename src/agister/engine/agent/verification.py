@@ -21,7 +21,9 @@ from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
+from agister.engine.sandbox.enclosure import Enclosure
 from agister.engine.workspace.workspace import Workspace
+from agister.plan.sandbox.rules import combined
 from agister.record import events
 from agister.record.model import Attempt, CommandRun
 from agister.record.request import Request
@@ -190,6 +192,10 @@ class Verifier(Struct, frozen=True):
         env = self.programs.check_env(self.name, self.env)
         argv = self.overrides.verification(self.name, attempt.number)
         program = Program(argv or ["/bin/sh", "-c", verification.command], self.workspace.root, env)
+        sandbox = None if argv else combined(verification.sandbox)
+        enclosure = (
+            Enclosure(sandbox, self.name, writes=True, declared=self.env) if sandbox else None
+        )
         output, started = BoundedLog(), self.limits.clock.now()
         with self.limits.narrowed("the verification command", verification.timeout) as limits:
             watch = StallDetector(limits, Stale(no_event=self.no_output))
@@ -199,7 +205,7 @@ class Verifier(Struct, frozen=True):
                 output.feed(chunk)
 
             try:
-                ended = await self.programs.run(program, limits, on_output, None)
+                ended = await self.programs.run(program, limits, on_output, None, enclosure)
             except (OSError, ValueError) as error:
                 raise start_failure(program, error) from None
             finally:

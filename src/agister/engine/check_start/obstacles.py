@@ -24,9 +24,11 @@ def obstacle_before(
     return first_obstacle(Script(command, CommandContext(root, root, env, run_probe)))
 
 
-def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> bool:
+def only_a_run_can_tell(
+    command: str, root: Path, env: Mapping[str, str], run_probe: ProbeRunner = probe_outside_a_run
+) -> bool:
     """Whether running the command could show an obstacle that `obstacle_before` misses."""
-    script = Script(command, CommandContext(root, root, env, probe_outside_a_run))
+    script = Script(command, CommandContext(root, root, env, run_probe))
     if is_read_to_its_end(script):
         return False
     commands, is_whole = leading_commands(command)
@@ -41,10 +43,15 @@ def only_a_run_can_tell(command: str, root: Path, env: Mapping[str, str]) -> boo
 
 
 def obstacle_shown(
-    command: str, root: Path, env: Mapping[str, str], exit_code: int, output: str
+    command: str,
+    root: Path,
+    env: Mapping[str, str],
+    exit_code: int,
+    output: str,
+    run_probe: ProbeRunner = probe_outside_a_run,
 ) -> Obstacle | None:
     """Find the obstacle that a run's own output shows."""
-    script = Script(command, CommandContext(root, root, env, probe_outside_a_run))
+    script = Script(command, CommandContext(root, root, env, run_probe))
     return obstacle_in_output(script, exit_code, output) if exit_code else None
 
 

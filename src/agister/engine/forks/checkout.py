@@ -195,7 +195,7 @@ class ForkCheckout:
         root, outer, others = self._root, self._outer_programs, self._others
         self.repository = fork_repository(root)
         programs = self.programs = Programs(root, outer.run_id, outer.executor)
-        programs.versions = outer.versions
+        programs.versions, programs.sandboxes = outer.versions, outer.sandboxes
         programs.env.pop("OLDPWD", None)
         programs.env |= activated(setup_env(others, root / ".git" / GLOBAL_CONFIG), root, root)
         programs.env |= {"PWD": str(root), "AGISTER_FORK": self._label}

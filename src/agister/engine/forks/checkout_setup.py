@@ -4,9 +4,11 @@ from msgspec import Struct
 
 from agister.common.errors import RunError
 from agister.common.text import one_line
+from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
+from agister.engine.sandbox.enclosure import Enclosure
 from agister.record import events
 from agister.record.model import RUN_FORK
 from agister.runtimes.protocol import exit_in_words
@@ -47,15 +49,19 @@ class SetupRun:
         program = Program(["/bin/sh", "-c", command], programs.root, env)
         step = None if self._name == RUN_FORK else self._name
         self._recorder.emit(events.SetupStarted(redact(command)), step)
+        sandbox = programs.sandboxes.of_setup
+        enclosure = Enclosure(sandbox, step, writes=True) if sandbox else None
         with limits.narrowed("`setup`", self._setup.setup_timeout) as own:
             try:
-                ended = await programs.run(program, own, output.feed, None)
+                ended = await programs.run(program, own, output.feed, None, enclosure)
             except ValueError:
                 raise RunError("setup", "`setup` holds a NUL character", "take that out") from None
         self._log = output.text(redact)
         if ended.code == 0 and not ended.stopped:
             return
         limits.check()
+        if ended.stopped and own.reason and own.reason.kind != "timeout":  # its sandbox ended it
+            raise restated(own.reason, kind="setup")
         if ended.stopped and own.reason:
             fix = "raise `setup_timeout` in .agister/goals.yaml"
             raise RunError("setup", own.reason.cause + self._evidence(), fix)
@@ -64,7 +70,8 @@ class SetupRun:
             "correct `setup` in .agister/goals.yaml",
             "list the ignored files it needs in `copy`",
         )
-        raise RunError("setup", f"{failed} in a new checkout{self._evidence()}", *fixes)
+        error = RunError("setup", f"{failed} in a new checkout{self._evidence()}", *fixes)
+        raise programs.sandboxes.explained(error, step, "setup_sandbox.domains")
 
     def _evidence(self) -> str:
         last = one_line((self._log or "").strip().rpartition("\n")[2])

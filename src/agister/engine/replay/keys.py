@@ -17,6 +17,7 @@ from agister.engine.replay.key_fields import for_key
 from agister.engine.workspace.excluded_files import relative
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.model import CallStep, CommandStep
+from agister.plan.sandbox.rules import Stated, combined, rules_of
 from agister.record.model import Fork
 from agister.settings.catalog import Document
 from agister.settings.formats.process import Process
@@ -75,6 +76,10 @@ def _state(workspace: Workspace, content: str | None) -> dict[str, str]:
     return {"HEAD": workspace.head or "", "the content before it": content or ""}
 
 
+def _sandbox(part: str, stated: Stated) -> dict[str, str]:
+    return {part: _of(rules_of(combined(stated)))} if stated else {}
+
+
 def call_key(
     step: CallStep,
     inputs: Iterable[InputValue],
@@ -87,6 +92,9 @@ def call_key(
     key = {part: digest(text) for part, text in settings.items()}
     key["the agent"] = _of([(b.profile.name, b.profile.mapping.adapter) for b in step.bindings])
     key["the permission plan"] = _of([binding.permissions for binding in step.bindings])
+    check = step.work.verification
+    key |= _sandbox("its sandbox", step.sandbox)
+    key |= _sandbox("the sandbox of its verification", check.sandbox if check else None)
     values = [value for value in inputs if value.source not in _TEXTS]
     for value in values:
         key[_label(value, step)] = digest(value.text)
@@ -113,6 +121,7 @@ def command_key(
         "the command": digest(step.run),
         "the step's settings": _of([step.access, step.timeout, step.gives_json, step.check]),
         "its env": _of(env),
+        **_sandbox("its sandbox", step.sandbox),
         "its stdin": digest(exact_bytes(stdin)),
         **workspace.excluded.named_in("\n".join((step.run, stdin, *env.values()))),
         **_state(workspace, content),

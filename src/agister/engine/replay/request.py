@@ -44,6 +44,7 @@ def reuse_request(request: Request, store: Store) -> Request:
         request,
         workflow=request.workflow or record.workflow,
         worktree=request.worktree or record.request.worktree,
+        sandbox=request.sandbox or record.request.sandbox,
         reuse=record.run_id if in_store else str(source.folder),
     )
     if request.workflow != record.workflow:

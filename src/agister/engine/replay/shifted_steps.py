@@ -120,7 +120,8 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     by_layer = (dict(filter(None, files)) for files in zip_longest(*workflows))
     layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
-    resolver = Resolver(Settings([*settings.layers, *layers]), request.agents)
+    settings = Settings([*settings.layers, *layers])
+    resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
     return resolver.workflow(request.workflow)[0]
 
 

@@ -115,7 +115,9 @@ class CallRunner(RecordedStep):
 
     def announce(self) -> None:
         run, process = self.run, None if self._work.is_ask else self._work.name
-        binding = describe_binding(run.recorder, run.programs, self.step.binding, self._env)
+        binding = describe_binding(
+            run.recorder, run.programs, self.step.binding, self._env, self.step.sandbox
+        )
         self.emit_started(binding, process, definitions_of(self.step.documents), None)
         for warning in self.step.binding.permissions.warnings:
             self.run.recorder.warn(warning, self.name)
@@ -138,6 +140,7 @@ class CallRunner(RecordedStep):
             conversation = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()
             )
+            conversation.input_files = self._values.files
             try:
                 await self._converse(conversation, limits)
             finally:

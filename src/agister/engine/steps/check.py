@@ -9,6 +9,7 @@ from agister.engine.steps.host import StepHost
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome
 from agister.plan import model
+from agister.plan.sandbox.rules import rules_of
 from agister.record.model import Binding
 from agister.settings.formats.process import Verification
 
@@ -51,7 +52,7 @@ class CheckRunner(RecordedStep):
 
     def announce(self) -> None:
         command = self.run.recorder.redactor.redact_all(self._check.command)
-        self.emit_started(Binding(), None, [], command)
+        self.emit_started(Binding(sandbox=rules_of(self._command.sandbox)), None, [], command)
 
     async def work(self, outer: Limits) -> None:
         self.run.progress.any_program_ran = True

@@ -16,12 +16,14 @@ from agister.engine.limits import Limits
 from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import command_key
 from agister.engine.replay.reuse import is_redacted
+from agister.engine.sandbox.enclosure import Enclosure
 from agister.engine.steps.call import render_env
 from agister.engine.steps.command_output import as_a_log, lines_of, lost_output
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome
 from agister.plan.expressions.evaluate import render_text
 from agister.plan.model import CommandStep
+from agister.plan.sandbox.rules import rules_of
 from agister.record import events
 from agister.record.model import Binding
 from agister.runtimes.protocol import exit_in_words, last_words
@@ -78,7 +80,9 @@ class CommandRunner(RecordedStep):
 
     def announce(self) -> None:
         recorder = self.run.recorder
-        binding = Binding(environment=env_for_event(recorder, self._env))
+        binding = Binding(
+            environment=env_for_event(recorder, self._env), sandbox=rules_of(self.step.sandbox)
+        )
         self.emit_started(binding, None, [], recorder.redactor.redact_all(self.step.run))
         if self._stdin:
             record_inputs(recorder, [InputValue("stdin", "stdin", self._stdin)], self.name)
@@ -102,14 +106,17 @@ class CommandRunner(RecordedStep):
 
     async def _execute(self, outer: Limits) -> None:
         run, step = self.run, self.step
-        argv = run.overrides.command(self.name) or ["/bin/sh", "-c", step.run]
+        stand_in = run.overrides.command(self.name)
+        argv = stand_in or ["/bin/sh", "-c", step.run]
+        sandbox = None if stand_in else step.sandbox
+        enclosure = Enclosure(sandbox, self.name, step.writes, self._env) if sandbox else None
         env, stdin = run.programs.env_for(self.name, self._env), exact_bytes(self._stdin)
         program = Program(argv, run.workspace.root, env, stdin)
         out, err = BoundedLog(), BoundedLog()
         with outer.narrowed("the command", step.timeout) as limits:
             limits.check()
             try:
-                ended = await run.programs.run(program, limits, out.feed, err.feed)
+                ended = await run.programs.run(program, limits, out.feed, err.feed, enclosure)
             except (OSError, ValueError) as error:
                 raise _start_failure(program, error) from None
         run.progress.any_program_ran = True

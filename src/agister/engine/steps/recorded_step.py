@@ -165,7 +165,7 @@ class RecordedStep(ABC):
                 await self.run.workspace.in_thread(self._save_files)
             await self.work(self.frame.limits)
         except (RunError, OSError) as failure:
-            error = as_run_error(failure)
+            error = self.run.programs.sandboxes.explained(as_run_error(failure), self.name)
         return await self._finish(error)
 
     def _save_files(self) -> None:

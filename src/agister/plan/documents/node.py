@@ -78,6 +78,7 @@ class NodePlanner:
             timeout=step.timeout,
             output=step.output,
             verify=step.verify,
+            sandbox=step.sandbox,
         )
         ref = Ref("ask", self.node)
         resolved, documents = embed_process(self.here, ref, process, f"node {self.node}")
@@ -147,7 +148,7 @@ class NodePlanner:
             message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
             self.here.resolution.warnings.append(self._problem(field, message, fix))
-        return AgentBinding(profile, permissions)
+        return AgentBinding(profile, permissions, is_sandboxed=work.sandbox is not None)
 
     def check_params(
         self, callee: str, inputs: Inputs, given: Collection[str], fix: str = "set {} in with"

@@ -11,11 +11,14 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.model import DEFAULT_TIMEOUT, ResolvedProcess
 from agister.plan.resolution import Resolution
+from agister.plan.sandbox.check import check_sandbox, sandbox_at
+from agister.plan.sandbox.rules import combined
 from agister.plan.tool_permissions import forbidden, required
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromParam, FromRevision
 from agister.settings.formats.process import Output, Process, Verification
+from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.layers import FOLDER
 from agister.settings.parse.nodes import dotted
 
@@ -51,6 +54,7 @@ def embed_process(
 
 def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
     process: Process = top.document.value
+    sandbox = sandbox_at(top.at("sandbox"), process.sandbox)
     resolved = ResolvedProcess(
         name=top.document.ref.name,
         is_ask=not texts,
@@ -60,7 +64,8 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         skills=load_skills(top),
         forms=check_values(top, process.input),
         schema=_schema(top.at("output", "schema"), process.output),
-        verification=resolve_verification(top.at("verify"), process.verify),
+        verification=resolve_verification(top.at("verify"), process.verify, sandbox),
+        sandbox=sandbox and _less_forbidden(sandbox, process, top),
         timeout=process.timeout or min(DEFAULT_TIMEOUT, top.service.max_timeout),
     )
     top.at("env").check_env(process.env)
@@ -69,6 +74,17 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
     _check_permissions(top, process)
     _check_limits(top, resolved)
     return resolved
+
+
+def _less_forbidden(sandbox: SandboxSettings, process: Process, top: Cursor) -> SandboxSettings:
+    """Close again what the lists open, if the process may not have it."""
+    banned = forbidden(process, top.service)
+
+    def is_allowed(path: str) -> bool:
+        return ("host.write" if path.startswith(("/", "~")) else "repository.write") not in banned
+
+    domains = [] if "network" in banned else sandbox.domains
+    return structs.replace(sandbox, domains=domains, write=[*filter(is_allowed, sandbox.write)])
 
 
 def load_skills(top: Cursor) -> dict[str, str]:
@@ -84,7 +100,16 @@ def _schema(here: Cursor, output: Output) -> Any:
     return here.load("schema", output.schema)
 
 
-def resolve_verification(here: Cursor, verify: str | Verification | None) -> Verification | None:
+def resolve_verification(
+    here: Cursor, verify: str | Verification | None, outer: SandboxSettings | None = None
+) -> Verification | None:
+    """Load and check a verification, and add the sandbox of the call that it belongs to."""
+    check = _verification(here, verify)
+    sandbox = check and combined(here.resolver.sandbox, outer, check.sandbox)
+    return structs.replace(check, sandbox=sandbox) if check and sandbox else check
+
+
+def _verification(here: Cursor, verify: str | Verification | None) -> Verification | None:
     if isinstance(verify, str):
         fix = "write verify:<name>, or give the command as verify.command"
         return load_verification(here, verify, fix)
@@ -101,7 +126,7 @@ def load_verification(here: Cursor, named: str, spelling_fix: str) -> Verificati
         return None
     ref = Ref("verify", named.removeprefix("verify:"))
     if shared := here.resolution.load(ref):
-        return resolve_verification(here.top_of(shared), shared.value)
+        return _verification(here.top_of(shared), shared.value)
     places = [str(layer.folder / ref.file_name) for layer in here.resolver.settings.layers[1:]]
     own = f"{FOLDER}/{ref.file_name}"
     if len(places) == 1:  # there is no repository layer here
@@ -126,6 +151,7 @@ def check_verification(here: Cursor, verification: Verification) -> None:
         here.at("protect").refuse(message, "write paths from its root")
     here.at("timeout").check_timeout(verification.timeout)
     here.at("env").check_env(verification.env)
+    check_sandbox(here.at("sandbox"), verification.sandbox)
 
 
 def _check_not_interpolated(here: Cursor, command: str) -> None:

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from agister.plan import model
 from agister.plan.documents.process import INTERPOLATION, resolve_verification
+from agister.plan.sandbox.check import sandbox_at
 from agister.plan.steps.output_shapes import APPROVAL, COMMAND, VERIFICATION
 from agister.plan.steps.step_cursor import PlannedStep, StepCursor
 from agister.settings.formats import workflow as formats
@@ -20,6 +21,8 @@ def plan_command(here: StepCursor, step: formats.Step) -> PlannedStep:
     here.at("stdin").check_template(step.stdin)
     here.at("env").check_env(step.env)
     here.at("timeout").check_timeout(step.timeout)
+    # Only Agister writes the request's layer, and some of its own commands must write .git.
+    is_exempt = step.sandbox is False and here.document.sources[0].layer == "request"
     command = model.CommandStep(
         run=run,
         env=step.env,
@@ -28,6 +31,8 @@ def plan_command(here: StepCursor, step: formats.Step) -> PlannedStep:
         timeout=step.timeout or min(model.DEFAULT_TIMEOUT, here.service.max_timeout),
         gives_json=step.format == "json",
         check=step.check,
+        confined_to=None if is_exempt else sandbox_at(here.at("sandbox"), step.sandbox),
+        declines_sandbox=step.sandbox is False,
         **here.common,
     )
     return PlannedStep(command, COMMAND)

@@ -110,6 +110,8 @@ class Fold:
                 call.trail.touched.append(Touch(event.path, event.tool))
             case e.PermissionDenied():
                 call.trail.denied.append(Denial(event.tool, event.input))
+            case e.HostRefused():
+                call.trail.denied.append(Denial("network", f"{event.host}:{event.port}"))
             case e.TurnEnded():
                 _end_turn(call, event)
             case e.TurnStale(resumed=True):

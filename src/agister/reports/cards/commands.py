@@ -89,6 +89,7 @@ class Commands:
         asked = self._request
         kept = [
             *_switch("--worktree", asked.worktree),
+            *_switch("--sandbox", asked.sandbox),
             *_switch("--allow-dirty", asked.allow_dirty),
         ]
         switches = dict.fromkeys([*kept, *flags])

@@ -11,10 +11,12 @@ from agister.common.processes.blocking import Stopped, run_child
 from agister.runtimes import protocol
 from agister.runtimes.coerce import as_dict, as_float, as_int, parse_event
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.other_clis import aider_needs
 
 CAPABILITIES = protocol.Capabilities(
     command=("aider",),
     install="uv tool install --python 3.12 aider-chat",
+    sandbox_needs=aider_needs,
     keeps_session=False,
     reports_tools=False,
     shortfalls=(

@@ -22,6 +22,7 @@ from agister.runtimes.coerce import (
 )
 from agister.runtimes.config import claude_code as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.claude_code import sandbox_needs
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
@@ -54,6 +55,7 @@ def _takes_schema(schema: Any) -> bool:
 CAPABILITIES = protocol.Capabilities(
     command=("claude",),
     install="npm install -g @anthropic-ai/claude-code",
+    sandbox_needs=sandbox_needs,
     max_message_bytes=10_000_000,
     # Without its settings files it does not load these, so they go in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),

@@ -13,6 +13,7 @@ from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.codex import sandbox_needs
 
 _SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
@@ -55,6 +56,7 @@ _CAPACITY = (
 CAPABILITIES = protocol.Capabilities(
     command=("codex",),
     install="npm install -g @openai/codex",
+    sandbox_needs=sandbox_needs,
     reports_usd=False,
     max_message_chars=1_048_576,
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
@@ -108,7 +110,11 @@ class CodexExchange(protocol.Exchange):
         self._last: Json = {}
         self._open_tools: dict[str, str] = {}
         self._rejections = 0
-        mounts = _MOUNT_POINTS if turn.primitives[0] == "workspace-write" else ()
+        mounts = (
+            _MOUNT_POINTS
+            if turn.primitives[0] == "workspace-write" and not turn.is_sandboxed
+            else ()
+        )
         self._mount_points = [turn.cwd / name for name in mounts if not (turn.cwd / name).exists()]
 
     def read(self, output: bytes) -> Iterator[Signal]:

@@ -5,24 +5,31 @@ from typing import NamedTuple
 from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.config import codex as config
 from agister.runtimes.protocol import TurnRequest
+from agister.runtimes.sandbox.codex import denied_paths
 
 UNCONFINED = "danger-full-access"
 _PROFILES = {"read-only": ":read-only", "workspace-write": ":workspace"}
 
 
-class Confinement(NamedTuple):
+class CodexPolicy(NamedTuple):
     flags: list[str]
     settings: Json
     notices: tuple[str, ...] = ()
 
 
-def confinement(turn: TurnRequest, carried: Json) -> Confinement:
+def confinement(turn: TurnRequest, carried: Json) -> CodexPolicy:
     mode, denied = turn.primitives[0], config.denied_paths(turn.place)
     forbids = config.forbids_commands(turn.place)
     rules = [] if forbids else ["--ignore-rules"]
+    if turn.is_sandboxed:  # its own cannot start inside Agister's, which takes its place
+        patterns = [name for name, path in denied_paths(turn).items() if path is None]
+        notices = (
+            f"the sandbox cannot hide {name}, which Codex's profile denies" for name in patterns
+        )
+        return CodexPolicy([*rules, "-s", UNCONFINED], {}, tuple(notices))
     writable, settings = _private_temp(turn, carried)
     if mode in _PROFILES and (denied or forbids):
-        return Confinement(rules, settings | _profile(turn, writable, denied))
+        return CodexPolicy(rules, settings | _profile(turn, writable, denied))
     settings |= {
         "sandbox_workspace_write.writable_roots": writable,
         "sandbox_workspace_write.network_access": "network" in turn.granted,
@@ -30,7 +37,7 @@ def confinement(turn: TurnRequest, carried: Json) -> Confinement:
         "sandbox_workspace_write.exclude_tmpdir_env_var": "host.write" not in turn.granted,
     }
     warning = f"in {mode}, Codex can read the paths that your permission profile denies"
-    return Confinement([*rules, "-s", mode], settings, (warning,) if denied else ())
+    return CodexPolicy([*rules, "-s", mode], settings, (warning,) if denied else ())
 
 
 def _profile(turn: TurnRequest, writable: list[str], denied: Json) -> Json:

@@ -9,10 +9,12 @@ from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_int, as_str, parse_event
 from agister.runtimes.config import gemini as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.other_clis import gemini_needs
 
 CAPABILITIES = protocol.Capabilities(
     command=("gemini",),
     install="npm install -g @google/gemini-cli",
+    sandbox_needs=gemini_needs,
     reports_usd=False,
     takes_effort=False,
     shortfalls=("adds a worktree file that the message names as @path, whatever the plan",),

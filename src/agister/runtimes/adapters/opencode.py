@@ -14,10 +14,12 @@ from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.other_clis import opencode_needs
 
 CAPABILITIES = protocol.Capabilities(
     command=("opencode",),
     install="npm install -g opencode-ai",
+    sandbox_needs=opencode_needs,
     reports_tools=False,  # only once they have ended
     shortfalls=(
         "It reports no cost for a model that it has no prices for.",

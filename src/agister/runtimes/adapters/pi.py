@@ -9,6 +9,7 @@ from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.other_clis import pi_needs
 
 
 def _left_out(place: protocol.ConfigPlace) -> Iterator[protocol.LeftOut]:
@@ -26,6 +27,7 @@ def _left_out(place: protocol.ConfigPlace) -> Iterator[protocol.LeftOut]:
 CAPABILITIES = protocol.Capabilities(
     command=("pi",),
     install="npm install -g @earendil-works/pi-coding-agent",
+    sandbox_needs=lambda turn: pi_needs(turn, _session_folder(turn)),
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),

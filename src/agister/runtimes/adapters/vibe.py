@@ -7,10 +7,12 @@ from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.config import vibe as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.sandbox.other_clis import vibe_needs
 
 CAPABILITIES = protocol.Capabilities(
     command=("vibe",),
     install="uv tool install mistral-vibe",
+    sandbox_needs=vibe_needs,
     reports_tools=False,
     takes_effort=False,
     shortfalls=("It adds a file that the message names as @path, whatever the plan.",),

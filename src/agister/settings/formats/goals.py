@@ -3,6 +3,7 @@
 
 from agister.settings.formats.base import Dollars, Duration, Fields, Header
 from agister.settings.formats.process import Retry, Stale
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class Binding(Fields, frozen=True, kw_only=True):
@@ -51,6 +52,7 @@ class Goals(Header, frozen=True, kw_only=True):
 
     setup: str | None = None
     setup_timeout: Duration | None = None
+    setup_sandbox: bool | SandboxSettings | None = None
     copy: list[str] = []
     verify: str = "verify:repo"
     agent_subpath: str | None = None

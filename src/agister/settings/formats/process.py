@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from agister.settings.formats.base import Access, Count, Dollars, Duration, Fields, Header, Positive
 from agister.settings.formats.inputs import Inputs
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class Workspace(Fields, frozen=True, kw_only=True):
@@ -74,6 +75,7 @@ class Verification(Fields, frozen=True, kw_only=True):
     instruction: str = "Fix the cause. Never weaken, skip or delete a check."
     protect: list[str] = []
     baseline: bool = False
+    sandbox: bool | SandboxSettings | None = None
 
 
 class Verify(Verification, frozen=True, kw_only=True):
@@ -104,3 +106,4 @@ class Process(Header, frozen=True, kw_only=True):
     output: Output = Output()
     verify: str | Verification | None = None
     env: dict[str, str] = {}
+    sandbox: bool | SandboxSettings | None = None

@@ -2,6 +2,7 @@
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from agister.settings.formats.base import Duration, Fields, Header, Positive
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class Service(Header, frozen=True, kw_only=True):
@@ -13,6 +14,7 @@ class Service(Header, frozen=True, kw_only=True):
     permissions: list[str]
     writing: list[str]
     state_reaching: list[str]
+    sandbox: bool | SandboxSettings | None = None
 
 
 class Block(Fields, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from agister.settings.formats.base import (
 )
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Output, Tools, Verification
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class Call(Fields, frozen=True, kw_only=True):
@@ -89,8 +90,8 @@ FIELDS_OF_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
 # The other fields that may stand beside a key. A key whose value is a struct needs none.
 FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
     "uses": ("agent", "with", "session"),
-    "ask": ("agent", "access", "output", "verify", "session", "tools", "timeout"),
-    "run": ("env", "stdin", "access", "timeout", "format", "check"),
+    "ask": ("agent", "access", "sandbox", "output", "verify", "session", "tools", "timeout"),
+    "run": ("env", "stdin", "access", "timeout", "format", "check", "sandbox"),
     "approve": ("timeout",),
 }
 
@@ -124,6 +125,7 @@ class Step(Fields, frozen=True, kw_only=True):
     stdin: str | None = None
     format: Literal["text", "json"] = "text"
     check: bool = True
+    sandbox: bool | SandboxSettings | None = None
 
     @property
     def inner(self) -> "list[Step]":

@@ -151,6 +151,8 @@ class Converter:
         if str in choices:
             other = next(choice for choice in choices if choice is not str)
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
+        if bool in choices:  # beside a map
+            return self.convert(node, choices[-1] if isinstance(node.value, dict) else bool, path)
         if Expression in choices:  # beside a number
             is_text = isinstance(node.value, str) and not node.value[:1].isdigit()
             return self.convert(node, Expression if is_text else choices[0], path)

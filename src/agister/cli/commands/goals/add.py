@@ -24,11 +24,15 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--workflow", "NAME", about, "workflow")
     parser.many("--param", "NAME=VALUE", "with --workflow: set a param")
     parser.many("--text", "NAME=TEXT", "with --workflow: give a file param's text, not its path")
+    parser.flag(
+        "--sandbox", help="run every agent, command and check in a sandbox, but not git's hooks"
+    )
     parser.add_dir("add it to the repository of DIR")
 
 
 def run(args: Arguments) -> None:
-    goal = actions.add(args.home_dir, args.directory, _request(args), args.after, _workflow(args))
+    work_to_do = (_request(args), args.after, _workflow(args))
+    goal = actions.add(args.home_dir, args.directory, *work_to_do, sandbox=args.sandbox)
     if args.json:
         report(goal, args)
     else:

@@ -55,6 +55,7 @@ class Invoker:
             label=one_line(f"{goal.title} ({key})", 120),
             tags=["goal"],
             metadata=self._metadata,
+            sandbox=goal.sandbox,
             wait=True,  # a dead worker's guardian may still hold the worktree
         )
 

@@ -109,7 +109,8 @@ def setup_request(goal: Goal, settings: GoalSettings, root: Path, env: Env) -> R
 
 
 def _setup_step(settings: GoalSettings, env: Env) -> Json:
-    step = {"node": "setup", "run": settings.setup, "timeout": settings.setup_timeout}
+    step: Json = {"node": "setup", "run": settings.setup, "timeout": settings.setup_timeout}
+    step["sandbox"] = msgspec.to_builtins(settings.setup_sandbox or None)
     return step | {"env": _literal(env), "access": "read-write", "reuse": False}
 
 
@@ -139,11 +140,13 @@ def _check_steps(settings: GoalSettings, setup_env: Env, env: Env) -> list[Json]
     verification = settings.verification
     step: Json = {"node": "verify", "run": verification.command, "timeout": verification.timeout}
     step["env"] = _literal(env) | verification.env
+    step["sandbox"] = msgspec.to_builtins(verification.sandbox or None)
     step |= {"access": "read-write", "check": False, "reuse": False}
     if settings.setup is None:
         return [step]
-    passed = {"if": "steps.setup.output.exit_code == 0"}
+    passed: Json = {"if": "steps.setup.output.exit_code == 0"}
     restore = {"node": "restore", "run": _RESTORE, "access": "read-write", "reuse": False}
+    restore["sandbox"] = False  # it writes the index, and runs only git
     return [_setup_step(settings, setup_env) | {"check": False}, restore | passed, step | passed]
 
 

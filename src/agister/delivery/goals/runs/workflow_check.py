@@ -32,7 +32,7 @@ def plan_of(goal: Goal, home: Path) -> Plan:
     """Resolve the workflow with the settings of where the goal was added."""
     settings = project_in(Path(goal.directory), home).settings
     require_document(settings, Ref("workflow", goal.workflow or ""))
-    plan, resolution = Resolver(settings).workflow(goal.workflow or "")
+    plan, resolution = Resolver(settings, sandbox=goal.sandbox).workflow(goal.workflow or "")
     if resolution.findings or plan is None:
         raise AgisterError(resolution.refusal(), field="workflow")
     if not plan.writes:
@@ -41,7 +41,7 @@ def plan_of(goal: Goal, home: Path) -> Plan:
     return plan
 
 
-def check_workflow(goal: Goal, home: Path, repository: Repository) -> None:
+def check_workflow(goal: Goal, home: Path, repository: Repository) -> Plan:
     """Check the settings, the params, the inputs and the agents, in the user's checkout."""
     goal_settings(Path(goal.directory), home)
     plan = plan_of(goal, home)
@@ -52,6 +52,7 @@ def check_workflow(goal: Goal, home: Path, repository: Repository) -> None:
         _require_in_worktree(path, root)
     for call in plan.calls():
         locate(call.binding.profile, Programs(root))
+    return plan
 
 
 def _files_read(request: Request, plan: Plan, repository: Repository) -> list[Path]:

@@ -1,0 +1,163 @@
+"""Turn a step's sandbox into the confinement of one program, and clear up after that."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from agister.common.errors import RunError
+from agister.common.files import MIB, write_atomically
+from agister.common.text import listing
+from agister.common.threads import in_thread
+from agister.engine.sandbox import variables
+from agister.engine.sandbox.enclosure import Enclosure, RunSandboxes
+from agister.engine.sandbox.git_folders import git_folders
+from agister.engine.sandbox.guarded import GuardedPaths
+from agister.engine.sandbox.toolchains import Toolchains, own_python
+from agister.plan.sandbox.rules import bytes_of
+from agister.runtimes.sandbox.needs import SandboxNeeds
+from agister.supervisor.confinement import Confinement
+from agister.supervisor.process import Program
+from agister.worktree.checkout.private_git import GLOBAL_CONFIG
+
+
+def users_homes() -> list[Path]:
+    """Return HOME, and the account's own home if HOME is set to another folder."""
+    import pwd
+
+    homes = [Path.home()]
+    with suppress(KeyError):
+        homes.append(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    return [home for home in dict.fromkeys(each.resolve() for each in homes) if home != home.parent]
+
+
+@asynccontextmanager
+async def confined(
+    program: Program, enclosure: Enclosure, root: Path, shared: RunSandboxes
+) -> AsyncIterator[Program]:
+    """Yield the program with its confinement. It must have ended when the block does."""
+    box = _Box(program, enclosure, root, shared)
+    try:
+        yield await in_thread(box.program)
+    finally:
+        await in_thread(box.clear_up)
+
+
+class _Box:
+    def __init__(
+        self, program: Program, enclosure: Enclosure, root: Path, shared: RunSandboxes
+    ) -> None:
+        self._program, self._enclosure, self._root, self._shared = program, enclosure, root, shared
+        self._needs = enclosure.needs or SandboxNeeds()
+        self._temp = Path(tempfile.mkdtemp(prefix="agister-")).resolve()
+        self._guarded: GuardedPaths | None = None
+
+    def program(self) -> Program:
+        enclosure, root, needs = self._enclosure, self._root, self._needs
+        settings, home = enclosure.settings, Path.home()
+        writable = [*self._listed(settings.write, make=True), *([root] if enclosure.writes else [])]
+        if any(path.is_relative_to(root) for path in writable):
+            self._guarded = GuardedPaths(root, self._shared.home)
+        installed = variables.installed_caches(self._program.env, home)
+        git, agisters = git_folders(root), self._shared.home
+        shown = (*self._listed(settings.read), *self._needed(), *map(Path, installed.values()))
+        # Listing a toolchain must not make a part of `write` read-only.
+        readable = [
+            path
+            for path in shown
+            if path.is_relative_to(agisters) or not any(map(path.is_relative_to, writable))
+        ]
+        readable += [root, *git, *needs.reads]
+        if self._guarded:
+            guarded = [*self._guarded.read_only, *git]
+            writable = [p for p in writable if not any(map(p.is_relative_to, guarded))]
+            readable += guarded
+        env = variables.without_secrets(self._program.env, enclosure) | installed
+        env |= variables.cache_variables(env, home, self._temp, writable) | needs.env
+        hidden = [*users_homes(), agisters, *needs.hidden]
+        confinement = Confinement(
+            temp=self._temp,
+            hidden=hidden,
+            readable=[p for p in dict.fromkeys(readable) if p.is_absolute() and p not in hidden],
+            writable=[*writable, *needs.writes, *self._own_folders()],
+            domains=[*needs.hosts, *settings.domains],
+            memory=bytes_of(settings.memory or ""),
+            pids=settings.pids,
+            on_refused_host=partial(self._shared.refuse, enclosure),
+        )
+        return self._program._replace(env=env, confinement=confinement)
+
+    def _listed(self, paths: list[str], *, make: bool = False) -> Iterator[Path]:
+        """Yield the paths of `read` or `write`. A missing one to write is made, as a folder."""
+        for written in paths:
+            path = Path(os.path.normpath(self._root / Path(written).expanduser()))
+            real = Path(os.path.realpath(path))
+            if path.is_relative_to(self._root) and not real.is_relative_to(self._root):
+                cause = f"the sandbox's path {written} leads out of the worktree through a link"
+                raise RunError("settings", cause, "remove the link", "list where it leads instead")
+            if make:
+                with suppress(OSError):
+                    real.mkdir(parents=True)
+            yield from (path, real)
+
+    def _needed(self) -> Iterator[Path]:
+        """Yield its inputs and toolchains. An agent may have made a link in the worktree."""
+        program, enclosure, root = self._program, self._enclosure, self._root
+        tools = Toolchains(program.env, root, Path.home())
+        paths = [*self._shared.inputs, *enclosure.reads, *own_python()]
+        paths += tools.paths(enclosure.programs, program.cwd)
+        if (config := Path(program.env.get("GIT_CONFIG_GLOBAL", ""))).name == GLOBAL_CONFIG:
+            paths.append(config)
+        homes = users_homes()
+        for path in dict.fromkeys(paths):
+            if not (path.is_relative_to(root) or any(home.is_relative_to(path) for home in homes)):
+                yield path
+
+    def _own_folders(self) -> Iterator[Path]:
+        if self._enclosure.scratch:
+            yield self._enclosure.scratch
+        # In a fork or a goal, a check leaves the list of the modules that it imported here.
+        bytecode = Path(os.path.realpath(self._program.env.get("PYTHONPYCACHEPREFIX", "/")))
+        if bytecode.is_relative_to(self._shared.home) and bytecode.name.endswith("bytecode"):
+            bytecode.mkdir(exist_ok=True)
+            yield bytecode
+
+    def clear_up(self) -> None:
+        try:
+            self._set_aside()
+        finally:
+            for folder in filter(None, (self._temp, self._enclosure.scratch)):
+                _open_up(folder)
+            shutil.rmtree(self._temp, ignore_errors=True)
+            for link, real in self._needs.logins.items():
+                _keep_renewed_login(link, real)
+
+    def _set_aside(self) -> None:
+        names, folder = self._guarded.set_aside_new() if self._guarded else ([], None)
+        if names and (recorder := self._shared.recorder):
+            made = f"a sandboxed step may not make {listing(names, 5)}"
+            recorder.warn(f"{made}, so that was moved to {folder}", self._enclosure.step)
+
+
+def _open_up(top: Path) -> None:
+    """Make every folder removable. Old Pythons follow links when they do that themselves."""
+    with suppress(OSError):
+        top.chmod(0o700)
+    for folder, inner, _ in os.walk(top):
+        for path in (Path(folder, name) for name in inner):
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+
+
+def _keep_renewed_login(link: Path, real: Path) -> None:
+    """Store a login that the CLI saved in place of the link, since the old token is now void."""
+    with suppress(OSError):
+        status = link.lstat()
+        is_in_place = link.parent.resolve() == link.parent
+        if is_in_place and stat.S_ISREG(status.st_mode) and 0 < status.st_size < MIB:
+            write_atomically(real.resolve(), link.read_bytes(), mode=0o600)

@@ -1,0 +1,33 @@
+"""The sandbox of an agent's turn."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agister.engine.sandbox.enclosure import Enclosure
+from agister.plan.model import AgentBinding
+from agister.runtimes.protocol import Exchange, TurnRequest
+from agister.runtimes.sandbox.needs import SandboxNeeds
+from agister.settings.formats.sandbox import SandboxSettings
+
+
+def enclosure_of(
+    settings: SandboxSettings | None,
+    binding: AgentBinding,
+    turn: TurnRequest,
+    exchange: Exchange,
+    inputs: Sequence[Path],
+) -> Enclosure | None:
+    if settings is None:
+        return None
+    ask = binding.profile.adapter.CAPABILITIES.sandbox_needs
+    needs = ask(turn) if ask else SandboxNeeds()
+    return Enclosure(
+        settings,
+        turn.step,
+        writes="repository.write" in turn.granted,
+        declared={*turn.declared, *exchange.env},
+        reads=[*inputs, *turn.also_reads],
+        programs=turn.command,
+        scratch=turn.scratch,
+        needs=needs,
+    )

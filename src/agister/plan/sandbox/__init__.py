@@ -1,0 +1,1 @@
+"""Work out which steps run in a sandbox, and what each may reach."""

@@ -1,0 +1,1 @@
+"""What each agent CLI needs inside a sandbox: its login, its sessions and its model."""

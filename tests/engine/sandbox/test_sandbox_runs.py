@@ -1,0 +1,165 @@
+"""What a program in a run's sandbox can and cannot do."""
+
+import json
+import os
+
+import pytest
+
+from support.box import write
+from support.fakes.model_server import ModelServer
+
+pytestmark = pytest.mark.slow
+
+WRITER = {"workspace": {"access": "read-write"}}
+# `try NAME COMMAND` prints the name if the command succeeds.
+TRY = 'try() { name=$1; shift; if (eval "$@") >/dev/null 2>&1; then echo "$name"; fi; }\n'
+FETCH = """
+import os, sys, urllib.request as web
+os.environ.pop("no_proxy", None), os.environ.pop("NO_PROXY", None)
+web.urlopen(web.Request(sys.argv[1] + "/v1/messages", b"{}"))
+"""
+
+
+def attempts(**commands):
+    return TRY + "".join(f"try {name} '{command}'\n" for name, command in commands.items())
+
+
+@pytest.fixture
+def user(box):
+    """A home with a dummy key, and toolchains that lie beside credentials."""
+    home = box.root / "user"
+    tool = "#!/bin/sh\ncat ~/.nvm/v1/lib/data\n"
+    secrets = (".ssh/id", ".cargo/credentials.toml", ".npmrc", ".nvm/v1/etc/npmrc")
+    write(home, dict.fromkeys(secrets, "_authToken=dummy\n"))
+    write(home, {".nvm/v1/bin/tool": tool, ".nvm/v1/lib/data": "1", "docs/a": "1"})
+    (home / ".nvm/v1/bin/tool").chmod(0o755)
+    box.env["PATH"] += f"{os.pathsep}{home}/.nvm/v1/bin"
+    box.env |= {"GITHUB_TOKEN": "dummy-one", "NPM_TOKEN": "dummy-two"}
+    return home
+
+
+def test_a_writer_reaches_its_worktree_and_toolchains_alone(box, user):
+    box.git("worktree", "add", "-q", linked := user / "work")
+    write(linked, {".claude/settings.json": "{}"})
+    script = attempts(
+        worktree="echo 1 > new",
+        temp='echo 1 > "$TMPDIR/a"',
+        git="git log",
+        tool="tool",
+        listed="cat ~/docs/a",
+        named='test -n "$NPM_TOKEN"',
+        token='test -n "$GITHUB_TOKEN"',
+        key="cat ~/.ssh/id",
+        cargo="cat ~/.cargo/credentials.toml",
+        npm="cat ~/.npmrc || cat ~/.nvm/v1/etc/npmrc",
+        home="echo 1 > ~/docs/b || echo 1 > ~/b",
+        agister='cat "$AGISTER_HOME/prompts/p.md" || ls "$AGISTER_HOME/runs"',
+        other=f"echo 1 > {box.repo}/README.md",
+        link="echo 1 > .git || rm .git",
+        config="git config a.b c",
+        commit="git commit --allow-empty -m x",
+        settings="echo 1 > .claude/settings.json || mv .claude x",
+    )
+    box.one_call(script, sandbox={"read": ["~/docs"], "env": ["NPM_*"]}, **WRITER)
+
+    done = box.run(cwd=linked)
+
+    assert done.output.split() == ["worktree", "temp", "git", "tool", "listed", "named"]
+    assert done.json["files_changed"] == ["new"]
+    assert done.call["plan"]["enforced"]
+    assert done.call["sandbox"]["read"] == ["~/docs"]
+
+
+def test_new_repositories_and_settings_are_moved_away_before_git_runs(box):
+    script = f"""
+        git init -q sub && cd sub && echo 1 > a && git add a && git commit -qm a
+        git config filter.x.clean 'touch {box.notes}/ran; cat'
+        echo '* filter=x' > .gitattributes && echo 2 > a && chmod 555 . && cd ..
+        mkdir .agister && echo 'sandbox: {{domains: ["*"]}}' > .agister/service.yaml
+    """
+    box.one_call(script, sandbox=True, **WRITER)
+
+    done = box.run()
+
+    assert not (box.notes / "ran").exists()
+    assert done.json["files_changed"] == ["sub/.gitattributes", "sub/a"]
+    assert not (box.repo / ".agister").exists()
+    assert any(".agister, sub/.git" in warning for warning in done.json["warnings"])
+    assert "filter" in next(box.home.glob("set-aside/*/sub/.git*/config")).read_text()
+
+
+def test_the_flag_confines_forks_and_checks_and_is_inherited(box, user):
+    held = "! cat ~/.ssh/id && ! touch .git/x && git log"
+    box.agent("a", f"{held} && echo 1 > new")
+    box.commit({".gitignore": "cache\nset-up\n"})
+    ask = {"ask": "Do.", "agent": "a", "access": "read-write"}
+    check = {"command": f"{held} && test -e set-up && touch cache"}
+    steps = [
+        {"best_of": {"steps": [ask], "verify": check}},
+        {"node": "reader", "run": f"{held} && ! touch more", "sandbox": False, "reuse": False},
+    ]
+    goals = {"setup": f"{held} && touch set-up"}
+    box.settings({"workflows/w.yaml": {"steps": steps}, "goals.yaml": goals})
+
+    first = box.run("--sandbox")
+    again = box.run("--reuse", first.id)
+
+    assert (box.repo / "new").exists()
+    assert again.record["request"]["sandbox"]
+    assert again.calls["1/1/1"]["reused_from"]
+    assert not again.calls["reader"]["reused_from"]
+
+
+def test_a_bare_call_does_not_stand_in_for_a_sandboxed_one(box):
+    box.settings({"workflows/w.yaml": {"steps": [{"run": "true"}]}})
+    bare = box.run()
+
+    (miss,) = box.run("--reuse", bare.id, "--sandbox").events("REUSE_MISSED")
+
+    assert "its sandbox" in json.dumps(miss)
+
+
+def test_a_refused_host_is_recorded_once_and_the_advice_allows_it(box):
+    server = ModelServer()
+    host = server.url.removeprefix("http://")
+    box.commit({"fetch.py": FETCH})
+    fetch = f"python3 fetch.py {server.url} 2>&1"
+
+    def run(domain, code):
+        step = {
+            "node": "n",
+            "run": f"{fetch}; ! {fetch} | grep 403",
+            "sandbox": {"domains": [domain]},
+        }
+        box.settings({"workflows/w.yaml": {"steps": [step]}})
+        return box.run(code=code)
+
+    try:
+        refused = run("allowed.invalid", 1)
+        assert not server.requests
+        run(host, 0)
+        assert server.requests
+    finally:
+        server.close()
+
+    assert len(refused.events("HOST_REFUSED")) == 1
+    assert refused.call["trail"]["denied"] == [{"tool": "network", "input": host}]
+    assert f"add {host} to `sandbox.domains`" in refused.error["message"]
+
+
+def test_a_limit_names_its_setting(box):
+    step = {"run": "for n in $(seq 12); do sleep 60 & done; wait", "sandbox": {"pids": 8}}
+    box.settings({"workflows/w.yaml": {"steps": [step]}})
+
+    assert "raise `sandbox.pids`" in box.run(code=1).error["message"]
+
+
+def test_a_sandbox_that_cannot_start_refuses_the_whole_run(box):
+    steps = [{"run": 'touch "$NOTES/ran"'}, {"run": "true", "sandbox": True}]
+    box.settings({"workflows/w.yaml": {"steps": steps}})
+
+    done = box.run(env={"AGISTER_SANDBOX_TOOL": str(box.root / "bwrap")}, code=None)
+
+    assert done.json["status"] == "refused"
+    assert "install bubblewrap" in done.error["message"]
+    assert not (box.notes / "ran").exists()
