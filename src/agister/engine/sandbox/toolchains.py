@@ -12,8 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import agister
-
 _CODE = ("bin", "lib", "lib64", "libexec", "include")
 # What a shim on PATH or a compiler loads, by the variable that moves it and its usual place.
 _MANAGERS = (
@@ -101,7 +99,7 @@ class Toolchains:
 
 def own_python() -> Iterator[Path]:
     """Yield what Agister's own Python loads. It plays scripted agents and runs tool hooks."""
-    yield from (Path(sys.executable), Path(agister.__file__).parent)
+    yield from (Path(sys.executable), Path(__file__).parents[2])
     yield Path(sysconfig.get_path("purelib"))
     for prefix in {sys.prefix, sys.base_prefix}:
         yield from (Path(prefix, name) for name in (*_CODE, "pyvenv.cfg"))
