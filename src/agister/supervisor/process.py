@@ -63,6 +63,7 @@ class Wrapper(NamedTuple):
 
     pass_fds: Sequence[int]
     send_signal: Callable[[int], None]  # to the real program: the sandbox would die of it
+    started: asyncio.Future[None]  # stdin waits for this, so that none is lost to a failed start
 
 
 async def supervise(
@@ -101,6 +102,10 @@ async def supervise(
             child = stack.enter_context(guardian.watching(partial(popen, preexec_fn=set_mark)))
         tree = ProcessTree(run_id, mark, (child.pid,), start_of(child.pid))
         pipes = _Pipes(child, program.stdin, stdout, stderr)
+        if wrapper:
+            wrapper.started.add_done_callback(lambda _: pipes.start_writing())
+        else:
+            pipes.start_writing()
         exited, stopping = _watch_exit(child), asyncio.ensure_future(stop.wait())
         try:
             endings: list[asyncio.Future[Any]] = [exited, stopping, pipes.fault]
@@ -180,7 +185,9 @@ class _Pipes:
         for pipe in self._sinks:
             os.set_blocking(pipe.fileno(), False)
             self._loop.add_reader(pipe, self._read, pipe)
-        if self._stdin:
+
+    def start_writing(self) -> None:
+        if self._stdin and not self._stdin.closed:
             os.set_blocking(self._stdin.fileno(), False)
             self._queue.wake = self._await_room
             self._await_room()

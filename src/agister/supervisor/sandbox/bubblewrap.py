@@ -1,19 +1,28 @@
-"""Turn a confinement into the options of bubblewrap."""
+"""Start a sandbox with bubblewrap."""
 
 import os
+import socket
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import count
 from pathlib import Path
 
 from agister.supervisor.confinement import Confinement
 from agister.supervisor.process import Program
-from agister.supervisor.sandbox.channel import inside_needs
-from agister.supervisor.sandbox.view import Access, View, parent_of
+from agister.supervisor.sandbox.channel import (
+    Channel,
+    Launch,
+    encode_request,
+    inside_command,
+    inside_needs,
+)
+from agister.supervisor.sandbox.domains import Domains
+from agister.supervisor.sandbox.environment import environment
+from agister.supervisor.sandbox.usage import task_ceiling
+from agister.supervisor.sandbox.view import Access, View, parent_of, view_for
 
-_PRIVATE = (Path("/tmp"), Path("/run"), Path("/var/run"))
-_NIXOS_PROGRAMS = Path("/run/current-system")
-# Root owns these, so it needs no capability to read them.
-_ROOT_SECRETS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssl/private")
+_FIRST_PROXY_PORT = 31280  # in the sandbox's own network, and below the ports that Linux hands out
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-uts"),
     *("--unshare-cgroup-try", "--cap-drop", "ALL", "--new-session", "--die-with-parent"),
@@ -23,37 +32,43 @@ _ISOLATION = (
 _FOR_ROOT = ("--ro-bind", "/proc/sys", "/proc/sys", "--disable-userns")
 
 
-def host_sockets() -> list[Path]:
-    """List the Unix sockets that are bound to a path. A read-only mount does not close them."""
-    with suppress(OSError):
-        rows = (row.split(None, 7) for row in Path("/proc/net/unix").read_bytes().split(b"\n"))
-        names = {row[7] for row in rows if len(row) == 8 and row[7].startswith(b"/")}
-        return [Path(os.fsdecode(name)) for name in sorted(names)]
-    return []
-
-
-def view_for(program: Program, confinement: Confinement) -> View:
-    view = View(confinement, _PRIVATE)
-    view.reveal(inside_needs(), Access.HIDDEN)
-    on_path = [Path(each) for each in os.get_exec_path(program.env) if each.startswith("/")]
-    view.reveal([program.cwd, _NIXOS_PROGRAMS, *on_path], Access.PRIVATE)
-    view.hide(each for each in host_sockets() if _is_socket(each))
-    if os.geteuid() == 0:
-        view.hide(Path("/etc", name) for name in _ROOT_SECRETS)
-        view.hide(Path("/etc/ssh").glob("*_key"))
+def launch(tool: Path, program: Program, confinement: Confinement, stack: ExitStack) -> Launch:
+    ports, proxy = Domains(confinement.domains).loopback_ports(), None
+    if confinement.domains:
+        ports.append(next(port for port in count(_FIRST_PROXY_PORT) if port not in ports))
+        proxy = f"http://127.0.0.1:{ports[-1]}"
+    env = environment(program.env, confinement, proxy)
+    view = view_for(program, confinement, inside_needs())
+    view.hide(_host_sockets())
     # The way to a path in /tmp is read-only, so that a write beside it fails rather than vanishes.
     for path in [*view.rules, *view.links]:
         top = "/".join(path.split("/")[:3])
         if top != path and view.access(top) == Access.PRIVATE:
             view.rules[top] = Access.HIDDEN
-    return view
+    is_watched = confinement.memory or confinement.pids
+    watched = ["/proc", *_folders_in_memory(view)] if is_watched else []
+    request = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    request.write(encode_request(program, env, ports, task_ceiling(confinement.pids), watched))
+    request.seek(0)
+    ours, theirs = map(stack.enter_context, socket.socketpair())
+    ours.setblocking(False)
+    passed = request.fileno(), theirs.fileno(), theirs.fileno()
+    options = [*_ISOLATION, *_mounts(view), *(_FOR_ROOT if os.geteuid() == 0 else ())]
+    argv = [str(tool), *options, "--", *inside_command(), *map(str, passed)]
+    outer = program._replace(argv=argv, cwd=Path("/"), env={}, confinement=None)
+    return Launch(outer, Channel(ours.fileno(), ours), passed, mounted=list(view.rules))
 
 
-def options(view: View) -> list[str]:
-    return [*_ISOLATION, *_mounts(view), *(_FOR_ROOT if os.geteuid() == 0 else ())]
+def _host_sockets() -> Iterator[Path]:
+    """List the Unix sockets that are bound to a path. A read-only mount does not close them."""
+    rows = (row.split(None, 7) for row in Path("/proc/net/unix").read_bytes().split(b"\n"))
+    for name in {row[7] for row in rows if len(row) == 8 and row[7].startswith(b"/")}:
+        with suppress(OSError):
+            if (path := Path(os.fsdecode(name))).is_socket():
+                yield path
 
 
-def folders_in_memory(view: View) -> list[str]:
+def _folders_in_memory(view: View) -> list[str]:
     """List the sandbox's own file systems that the program can fill."""
     own = [path for path, access in view.changes() if _is_discarded(path, access)]
     return ["/dev", *filter(os.path.isdir, own)]
@@ -63,12 +78,6 @@ def _is_discarded(path: str, access: Access) -> bool:
     return access == Access.THROWAWAY or (
         access == Access.PRIVATE and path == os.path.realpath("/tmp")
     )
-
-
-def _is_socket(path: Path) -> bool:
-    with suppress(OSError):
-        return path.is_socket()
-    return False
 
 
 def _mounts(view: View) -> Iterator[str]:

@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from agister.common.processes.blocking import LAST_READS
 from agister.supervisor.process import Program
 
 _SCRIPT = Path(__file__).with_name("inside.py")
 _LONGEST_REPORT = 4096
+_WORDS = ("listener", "folder", "starting", "unstarted", "ended", "broken")
 
 
 def inside_command() -> list[str]:
@@ -84,7 +86,7 @@ class Channel:
         *lines, self._partial = (self._partial[-_LONGEST_REPORT:] + chunk).split(b"\n")
         for line in lines:
             word, _, rest = line.decode(errors="replace").partition(" ")
-            if word in ("listener", "folder", "starting", "unstarted", "ended", "broken"):
+            if word in _WORDS and (word != "ended" or rest.isdecimal()):
                 self.reports[word] = rest
                 self.on_report(word)
         return bool(chunk)
@@ -100,3 +102,13 @@ class Channel:
         self._loop.remove_reader(self._source)
         while self.descriptors:
             os.close(self.descriptors.pop())
+
+
+class Launch(NamedTuple):
+    """A sandbox that is ready to start."""
+
+    outer: Program  # the sandbox tool
+    channel: Channel
+    pass_fds: Sequence[int] = ()
+    listeners: Sequence[socket.socket] = ()  # for the proxy, besides those that come from inside
+    mounted: Sequence[str] = ()  # it fails to start if one of these has gone by then

@@ -1,14 +1,16 @@
 """Decide which hosts and addresses a confined program may reach."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _LOCALHOST = ("localhost", "127.0.0.1", "::1")
 # "This host", and the metadata services that lie outside the link-local ranges.
-_SPECIAL = [ip_network(each) for each in ("0.0.0.0/8", "100.100.100.200", "fd00:ec2::254")]
+_SPECIAL = [
+    ip_network(each) for each in ("0.0.0.0/8", "100.100.100.200", "168.63.129.16", "fd00:ec2::/32")
+]
 
 
 def address_of(host: str) -> IPv4Address | IPv6Address | None:
@@ -58,13 +60,18 @@ class Domains:
                 return True
         return False
 
-    def allows_address(self, address: str, port: int) -> bool:
-        """Whether an allowed name may lead to this address."""
+    def allows_address(self, address: str, port: int, own: Collection[str] = ()) -> bool:
+        """Whether an allowed host may lead to this address. `own` are this machine's addresses."""
         address = str(address_of(address.partition("%")[0]))
-        return not is_local(address) or self.allows(address, port)
+        if is_local(address):
+            return self.allows(address, port)
+        return address not in own or bool({(address, port), (address, None)} & {*self._entries})
+
+    def has_loopback(self) -> bool:
+        return any(host in _LOCALHOST for host, _ in self._entries)
 
     def loopback_ports(self) -> list[int]:
         return sorted({port for host, port in self._entries if port and host in _LOCALHOST})
 
-    def allows_all_of_loopback(self) -> bool:
+    def has_all_of_loopback(self) -> bool:
         return any(host in _LOCALHOST and port is None for host, port in self._entries)

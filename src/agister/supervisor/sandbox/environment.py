@@ -15,14 +15,14 @@ _OUTDATED = {name.lower() for name in (*_PROXIES, *_OF_TOOLS, "no_proxy", "npm_c
 
 
 def environment(
-    env: Mapping[str, str], confinement: Confinement, proxy_port: int | None, direct: str = LOOPBACK
+    env: Mapping[str, str], confinement: Confinement, proxy: str | None, direct: str = LOOPBACK
 ) -> dict[str, str]:
-    """`direct` lists the hosts that clients are to reach without the proxy."""
+    """`proxy` is a URL, and `direct` lists the hosts that clients reach without it."""
     inside = {name: value for name, value in env.items() if name.lower() not in _OUTDATED}
     inside["TMPDIR"] = str(confinement.temp.absolute())
-    if proxy_port:
+    if proxy:
         names = (*_PROXIES, *(name.upper() for name in _PROXIES), *_OF_TOOLS)
-        inside |= dict.fromkeys(names, f"http://127.0.0.1:{proxy_port}")
+        inside |= dict.fromkeys(names, proxy)
         inside |= dict.fromkeys(("no_proxy", "NO_PROXY", "npm_config_noproxy"), direct)
         inside["NODE_USE_ENV_PROXY"] = "1"
     return inside

@@ -16,6 +16,7 @@ import sys
 import time
 
 _TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
+_EVERY_PROCESS = 1  # as a group; only process 1 of a namespace may use it
 
 
 def _open(name: str, flags: int) -> int:
@@ -105,12 +106,13 @@ def _wait(child: int, orders: int, wakeups: int) -> int:
             if not numbers:  # the runner has died
                 _signal_group(child, _signal.SIGKILL)
                 posix._exit(1)
-            _signal_group(child, numbers[0])
+            is_for_all = numbers[0] == _signal.SIGKILL and posix.getpid() == 1
+            _signal_group(_EVERY_PROCESS if is_for_all else child, numbers[0])
 
 
 def _end_the_rest() -> None:
     """Give the namespace's other processes a moment. The kernel kills them when this one exits."""
-    _signal_group(1, _signal.SIGTERM)
+    _signal_group(_EVERY_PROCESS, _signal.SIGTERM)
     deadline = time.monotonic() + _TERM_GRACE
     try:
         while time.monotonic() < deadline:
@@ -126,6 +128,8 @@ def _run(orders: int, reports: int) -> None:
     for name, value in posix.environ.items():  # the supervisor's mark
         if name.startswith(b"AGISTER_OWNER_"):
             env[name] = value
+    if proxy := posix.environ.get(b"HTTP_PROXY"):  # only srt knows its way to the runner's proxy
+        env = {name: proxy if value == b"$HTTP_PROXY" else value for name, value in env.items()}
     if ports or watched:
         _hand_over(reports, ports, watched)
     wakeups, wake = posix.pipe()

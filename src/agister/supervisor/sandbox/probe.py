@@ -12,7 +12,7 @@ from agister.supervisor.executor import Executor
 from agister.supervisor.process import Program
 
 _SECONDS = 30
-_FIX = "check the sandbox with `agister doctor`"
+_FIX = "check that /bin/sh works, and that the machine is not overloaded"
 
 
 async def why_unavailable(

@@ -11,11 +11,20 @@ import h11
 
 from agister.supervisor.sandbox.domains import Domains, is_host, split_host
 from agister.supervisor.sandbox.exchange import Exchange, open_tunnel
-from agister.supervisor.sandbox.streams import Stream, addresses_of, adopt, connect, join, start_tls
+from agister.supervisor.sandbox.streams import (
+    Stream,
+    addresses_of,
+    adopt,
+    connect,
+    join,
+    own_addresses,
+    start_tls,
+)
 from agister.supervisor.sandbox.upstream import Upstream, upstream_for
 
 _MAX_CONNECTIONS = 128  # more wait their turn, so that the runner keeps descriptors for itself
 _CONNECT_SECONDS = 30
+_LOOK_UP_SECONDS = 1  # where the user's proxy will look the name up anyway
 _URL = re.compile(rb"(https?|ws)://([^/?#]+)/?(.*)")
 _BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, h11.ProtocolError)
 
@@ -118,12 +127,14 @@ class Proxy:
             raise self._refuse(host, port)
         upstream = upstream_for(self._env, "http" if is_plain else "https", host, port)
         try:
-            found = await addresses_of(host)
+            async with asyncio.timeout(_LOOK_UP_SECONDS if upstream else None):
+                found = await addresses_of(host)
         except OSError:
             if upstream is None:  # behind a proxy, often only the proxy can look names up
                 raise
             found = []
-        closed = [each for each in found if not self._domains.allows_address(each, port)]
+        own = own_addresses()
+        closed = [each for each in found if not self._domains.allows_address(each, port, own)]
         addresses = [each for each in found if each not in closed]
         if closed and (upstream or not addresses):
             raise self._refuse(closed[0], port)

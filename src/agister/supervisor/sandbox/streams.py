@@ -78,6 +78,14 @@ async def addresses_of(host: str) -> list[str]:
     return await asyncio.wrap_future(answer)
 
 
+def own_addresses() -> set[str]:
+    """List this machine's addresses, on each of which its servers may answer as on loopback."""
+    import psutil
+
+    interfaces = psutil.net_if_addrs().values()
+    return {each.address.partition("%")[0] for interface in interfaces for each in interface}
+
+
 async def copy(source: Stream, target: Stream) -> None:
     """Copy until the source ends, and pass that end on."""
     try:
@@ -85,6 +93,8 @@ async def copy(source: Stream, target: Stream) -> None:
             await target.send(chunk)
         if target.writer.can_write_eof():
             target.writer.write_eof()
+        else:  # TLS cannot close one direction alone
+            target.writer.close()
     except OSError:
         source.abort()
         target.abort()

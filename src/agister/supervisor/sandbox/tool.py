@@ -48,6 +48,10 @@ def search_path() -> str:
     return os.pathsep.join(["/usr/bin", "/bin", *filter(os.path.isabs, os.get_exec_path())])
 
 
+def start_failure(tool: Path, message: str) -> SandboxError:
+    return SandboxError(f"the sandbox cannot start ({message})", fix_for(tool, message))
+
+
 def fix_for(tool: Path, message: str, settings: Path = Path("/proc/sys")) -> str:
     """Advise on a tool that printed `message` and started nothing."""
     if "Unknown option" in message:
@@ -61,6 +65,8 @@ def fix_for(tool: Path, message: str, settings: Path = Path("/proc/sys")) -> str
             "allow user namespaces; a Docker container needs `--security-opt` with each of "
             "seccomp=unconfined, apparmor=unconfined and systempaths=unconfined"
         )
+    if "cannot listen on port" in message:
+        return "in `sandbox.domains`, give loopback a port above 1023, or no port"
     if tool.name == "srt" and "dependencies" in message:
         return "install what it names; on Linux srt needs bubblewrap, socat and ripgrep"
-    return "mend what that names, and check the sandbox with `agister doctor`"
+    return f"mend what that names, or install {tool.name} again"

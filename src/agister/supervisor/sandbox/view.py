@@ -1,12 +1,21 @@
 """Work out what a confined program sees of the file system, in paths without symlinks."""
 
 import os
+import sys
 from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
 
 from agister.supervisor.confinement import Confinement
+from agister.supervisor.process import Program
 
+# On macOS, /var/run holds the sockets of system services that every program uses.
+_PRIVATE = [
+    Path(p) for p in (("/tmp", "/run", "/var/run") if sys.platform == "linux" else ["/tmp"])
+]
+_NIXOS_PROGRAMS = Path("/run/current-system")
+# Root owns these, so it needs no capability to read them.
+_ROOT_SECRETS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssl/private")
 _MAX_LINKS = 40  # as in Linux
 
 
@@ -104,3 +113,15 @@ class View:
             for path, access in sorted(self.rules.items())
             if path == "/" or access != self.access(parent_of(path))
         ]
+
+
+def view_for(program: Program, confinement: Confinement, needs: Iterable[Path]) -> View:
+    """Add to a confinement what every sandbox hides, and `needs`, which the sandbox reads."""
+    view = View(confinement, _PRIVATE)
+    view.reveal(needs, Access.HIDDEN)
+    on_path = [Path(each) for each in os.get_exec_path(program.env) if each.startswith("/")]
+    view.reveal([program.cwd, _NIXOS_PROGRAMS, *on_path], Access.PRIVATE)
+    if os.geteuid() == 0:
+        view.hide(Path("/etc", name) for name in _ROOT_SECRETS)
+        view.hide(Path("/etc/ssh").glob("*_key"))
+    return view
