@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, forks, listing, running, scale, starting, web
+from bench.cases import agents, forks, listing, running, sandbox, scale, starting, web
 from bench.lab import Lab
 from bench.report import Row
 
@@ -15,6 +15,7 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "parallel": agents.parallel,
     "budget": agents.budget,
     "forks": forks.forks,
+    "sandbox": sandbox.overhead,
     "print": agents.printing,
     "reuse": running.reuse,
     "store": scale.full_store,

@@ -6,13 +6,15 @@ def findings(done):
 
 
 def test_a_bare_machine_gets_a_fix_for_each_lack(box):
-    done = box.cli("doctor", "--json", env={"PATH": str(box.bin)}, code=1)
+    bare = {"PATH": str(box.bin), "AGISTER_SANDBOX_TOOL": str(box.bin / "bwrap")}
+    done = box.cli("doctor", "--json", env=bare, code=1)
     checks = findings(done)
     assert done.json["ok"] is False
     assert checks["git"]["status"] == checks["agents"]["status"] == "problem"
     assert "agister init" in checks["home"]["fix"]
     assert "@anthropic-ai/claude-code" in checks["claude"]["fix"]
     assert "@openai/codex" in checks["codex"]["fix"]
+    assert "install bubblewrap" in checks["sandbox"]["fix"]
     assert all(finding["fix"] for finding in checks.values())
     assert not box.home.exists()
 

@@ -31,6 +31,7 @@ from agister.settings.formats.agent import Agent
 from agister.settings.formats.goals import Goals
 from agister.settings.formats.process import Verification
 from agister.settings.layers import find_layers
+from agister.supervisor.sandbox.probe import why_unavailable
 from agister.worktree.git import GitError, git, line
 
 _OLDEST_GIT = (2, 36)  # from here on, git notices files that appear outside a sparse checkout
@@ -70,6 +71,7 @@ def diagnose(home: Path, directory: Path) -> list[Diagnosis]:
     if project.repository:
         diagnoses += _verifications(resolver, project.root)
         diagnoses += _goal_setup(project.settings, project.root)
+    diagnoses.append(_sandbox(project.root))
     return [*diagnoses, *_agents(resolver, project)]
 
 
@@ -163,6 +165,18 @@ def _goal_setup(settings: Settings, root: Path) -> Iterator[Diagnosis]:
         detail = "a goal's checkouts hold no installed dependencies, and goals.yaml has no setup"
         line = f"`{setup_line(proposed)}`" if proposed else "a `setup` that installs them"
         yield Diagnosis("goals", "warning", detail, f"add {line} to .agister/goals.yaml")
+
+
+def _sandbox(root: Path) -> Diagnosis:
+    """Start a sandbox with a network, as an agent's has."""
+    programs = Programs(root)
+    needs = {"network": True, "memory": False, "pids": False}
+    trouble = asyncio.run(
+        why_unavailable(programs.executor, programs.run_id, asyncio.Event(), **needs)
+    )
+    if trouble is None:
+        return Diagnosis("sandbox", "ok", "one can start")
+    return Diagnosis("sandbox", "warning", *trouble)
 
 
 def _value_of(settings: Settings, kind: str, name: str) -> object:
