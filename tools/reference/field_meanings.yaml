@@ -28,6 +28,7 @@ process:
   prompt: A name in `prompts/`
   guidance: More prompts. The agent gets the values, then the prompt, then these in order
   skills: Names in `skills/`
+  mcp: The [MCP servers](mcp-servers.md) that the agent may call, from `mcp/` or `.mcp.json`
   input.instruction: A line that comes before the inputs; may hold `${...}`
   input.params: '[What the caller gives](workflows.md#params-and-values), by name'
   input.params.<name>.default: A param without one is required
@@ -128,6 +129,7 @@ workflow:
   steps[].output: For an ask
   steps[].verify: For an ask
   steps[].tools: For an ask
+  steps[].mcp: For an ask
   steps[].sandbox: For an ask or a command
   steps[].timeout: For an ask, a command or an approval. A command's is `30m` by default, and ends it with its descendants
   steps[].env: 'For a command: variables, which may hold `${...}`'
@@ -200,6 +202,14 @@ test:
   expect.tries: How each named try of a [`best_of`](workflow-tests.md#forks-and-tries) must do
   expect.output: The output must equal this, except that a map at any depth need only have the fields named. Null expects nothing
   expect.files: The exact text that each path must hold at the end; null means that there is no such file
+mcp:
+  grants: The permissions that its tools give an agent. Alone, it declares them for the server of this name in `.mcp.json` or a CLI's configuration
+  command: The program of a stdio server. A relative path starts at `cwd`
+  args: Its arguments
+  env: Its variables
+  cwd: The folder that it starts in, from the worktree's root
+  url: The address of an HTTP server
+  headers: Sent with each request
 service:
   max_timeout: The ceiling of every `timeout`; the built-in layer gives `24h`
   max_attempts: 'The ceiling of `retry.max_attempts`; built in: `5`'

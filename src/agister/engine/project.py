@@ -36,7 +36,8 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
         root = committed_root(repository, settings_from, directory)
     inside = repository and directory.is_relative_to(repository.root)
     below = directory.relative_to(repository.root).parts if repository and inside else ()
-    return Project(directory, repository, Settings(find_layers(home, root, below)))
+    settings = Settings(find_layers(home, root, below), root or directory)
+    return Project(directory, repository, settings)
 
 
 def project_for(request: Request, home: Path) -> Project:
@@ -47,7 +48,7 @@ def project_for(request: Request, home: Path) -> Project:
         from agister.settings.request_layer import GeneratedPath
 
         own = SettingsLayer("request", GeneratedPath(request.documents))
-        project = project._replace(settings=Settings([*project.settings.layers, own]))
+        project = project._replace(settings=project.settings.under(own))
     return project
 
 

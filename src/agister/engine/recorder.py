@@ -19,6 +19,7 @@ from agister.record.journal import Journal, Writer, storage_error
 from agister.record.model import RUN_FORK, Artifact, Definition, Error, Record
 from agister.record.store import Store
 from agister.settings.catalog import Document
+from agister.settings.kept_copies import kept_sources
 
 _MAX_VALUE_IN_EVENT = 2000
 
@@ -149,5 +150,5 @@ def definitions_of(documents: list[Document]) -> list[Definition]:
             document.fields_from(source),
         )
         for document in documents
-        for source in document.sources
+        for source in kept_sources(document)
     ]

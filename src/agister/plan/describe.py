@@ -14,6 +14,7 @@ from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
+from agister.settings.kept_copies import shown_value
 
 _AGENT_FIELDS = "runtime model model_family effort skills fallback capacity_waits prices"
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
@@ -99,6 +100,7 @@ def _process(resolved: ResolvedProcess) -> Json:
         "prompt": process.prompt,
         "guidance": process.guidance,
         "skills": process.skills,
+        "mcp": [msgspec.to_builtins(server.planned()) for server in resolved.servers],
         "texts": resolved.texts,
     }
 
@@ -115,6 +117,7 @@ def _shortfalls(able: Capabilities) -> list[str]:
         "It reports no cost.": able.reports_usd,
         "It reports no tokens.": able.reports_tokens,
         "It does not report tools as they start.": able.reports_tools,
+        "It can be given no MCP server.": bool(able.servers),
     }
     return [*(message for message, has in abilities.items() if not has), *able.shortfalls]
 
@@ -158,7 +161,7 @@ def _files(document: Document) -> list[Json]:
 def _document(document: Document) -> Json:
     fields = {
         name: {
-            "value": MARK if _is_secret(name) else node.as_typed(),
+            "value": _shown(document.ref, name, node.as_typed()),
             "layer": node.source.layer,
             "file": node.source.path,
             "line": node.line,
@@ -167,6 +170,12 @@ def _document(document: Document) -> Json:
         for name, node in (document.node.leaves() if document.node else ())
     }
     return {"ref": str(document.ref), "files": _files(document), "fields": fields}
+
+
+def _shown(ref: Ref, field: str, value: object) -> object:
+    if ref.kind == "mcp" and field.startswith(("env.", "headers.")):
+        return shown_value(value)
+    return MARK if _is_secret(field) else value
 
 
 def _is_secret(field: str) -> bool:

@@ -11,6 +11,7 @@ from agister.common.text import one_line
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
 from agister.plan.sandbox.rules import combined, rules_of
+from agister.plan.servers.model import ResolvedServer
 from agister.plan.step_view import Json, StepView
 from agister.record.council import Guardrails
 from agister.record.model import Permissions
@@ -45,6 +46,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     verification: Verification | None
     timeout: float
     sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
+    servers: list[ResolvedServer] = []
     is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
 
     @property
@@ -69,6 +71,7 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
     adapter: Adapter
     command: tuple[str, ...]
     skills: dict[str, str]
+    servers: list[ResolvedServer] = []  # inherited
 
     @property
     def reports_cost(self) -> bool:
@@ -81,6 +84,8 @@ class AgentBinding(Struct, frozen=True):
     profile: ResolvedAgent
     permissions: Permissions
     is_sandboxed: bool = False
+    servers: list[ResolvedServer] = []
+    servers_only: frozenset[str] = frozenset()  # granted by those, and not by the CLI's own tools
 
     def data(self) -> Json:
         return {

@@ -14,6 +14,7 @@ from agister.plan.resolution import Resolution
 from agister.plan.sandbox.after_writers import confine_checks
 from agister.plan.sandbox.check import check_sandbox, service_sandbox
 from agister.plan.sandbox.rules import combined
+from agister.plan.servers.definitions import check_server
 from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
@@ -94,6 +95,8 @@ class Resolver:
                 check_mapping(top)
             case "verify":
                 check_verification(top, document.value)
+            case "mcp":
+                check_server(top)
             case "brief":
                 check_form(top)
             case "test":

@@ -28,6 +28,7 @@ from agister.record.model import (
     Input,
     Layer,
     Link,
+    McpCall,
     Message,
     Redacted,
     Selection,
@@ -337,6 +338,11 @@ class ToolEnded(Event, tag="TOOL_ENDED"):
     failed: bool
 
 
+class McpCalled(Event, tag="MCP_CALLED"):
+    tool_use_id: str
+    mcp: McpCall
+
+
 class Touched(Event, tag="TOUCHED"):
     path: str
     tool: str
@@ -469,6 +475,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
     HostRefused,
+    McpCalled,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

@@ -134,6 +134,18 @@ class Result(Struct, kw_only=True):
     reuse: Reuse | None = None
 
 
+class PlannedServer(Struct, kw_only=True):
+    """An MCP server that a call is given."""
+
+    name: str
+    transport: str  # stdio, http or sse
+    peer: str  # its program, or the scheme and host of its address
+    grants: list[str]
+    source: str  # the file that defines it
+    digest: str  # of its definition, without secrets
+    inherited: bool = False
+
+
 class Permissions(Struct, kw_only=True):
     role: str  # reader or writer
     require: list[str]
@@ -147,6 +159,7 @@ class Permissions(Struct, kw_only=True):
     contract: str | None = None
     scope: str | None = None
     warnings: list[str] = []
+    mcp: list[PlannedServer] = []
 
 
 class SandboxRules(Struct, kw_only=True):
@@ -229,9 +242,21 @@ class Denial(Struct):
     input: Any
 
 
+class McpCall(Struct):
+    """One call of an MCP server's tool."""
+
+    server: str
+    tool: str
+    transport: str
+    peer: str
+    status: str  # completed, failed, denied or interrupted
+    seconds: float
+
+
 class Trail(Struct):
     touched: list[Touch] = []
     denied: list[Denial] = []
+    mcp: list[McpCall] = []
 
 
 class ContentIds(Struct):

@@ -12,6 +12,7 @@ from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
 from agister.runtimes.coerce import Json, as_int, first_str
 from agister.runtimes.sandbox.needs import SandboxNeeds
+from agister.runtimes.servers.model import ServerConnection, ServerSupport
 
 MAX_ANSWER = 16 * MIB
 
@@ -64,6 +65,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     takes_schema: Callable[[Any], bool] = lambda schema: False  # if not, it goes in the message
     sandbox: Sandbox | None = None
     sandbox_needs: Callable[["TurnRequest"], SandboxNeeds] | None = None  # asked after `start`
+    servers: ServerSupport | None = None  # without this, it can be given no MCP server
     left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 
@@ -105,6 +107,7 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     root: Path | None = None  # of the worktree
     main_checkout: Path | None = None
     forked_from: Path | None = None
+    servers: tuple[ServerConnection, ...] = ()  # MCP servers; `granted` leaves out their grants
     is_sandboxed: bool = False  # by Agister, so `scratch` is all that it shares with the runner
     also_reads: tuple[Path, ...] = ()  # outside the worktree, such as the folders of its skills
     team_hooks: Json = {}  # inherited, by event; config/hooks.py merges them with Agister's own
@@ -133,6 +136,14 @@ class ToolStarted(Struct, frozen=True):
 class ToolFinished(Struct, frozen=True):
     id: str
     failed: bool
+    seconds: float | None = None  # from a CLI that does not report a tool as it starts
+
+
+class ServerFailed(Struct, frozen=True):
+    """One of the turn's MCP servers did not start, or could not be reached."""
+
+    name: str
+    why: str
 
 
 class FileTouched(Struct, frozen=True):
@@ -176,6 +187,7 @@ Signal = (
     | SessionSeen
     | ToolStarted
     | ToolFinished
+    | ServerFailed
     | FileTouched
     | Denied
     | Notice
@@ -204,6 +216,7 @@ class TurnReport(Struct, frozen=True):
     earlier: str = ""  # the model's previous text, for when the answer is empty
     cut_short: str | None = None  # why the CLI stopped the model before it was done
     unfinished: tuple[str, ...] = ()  # commands and tasks that the CLI's exit ended
+    failed_servers: tuple[ServerFailed, ...] = ()
 
 
 class Exchange(Protocol):
@@ -237,14 +250,20 @@ def tool_started(call: str, tool: str, arguments: Json, summary_fields: Iterable
 
 
 def tool_ended(
-    call: str, tool: str, arguments: Json, failed: bool, denied: bool, writes: Iterable[str]
+    call: str,
+    tool: str,
+    arguments: Json,
+    failed: bool,
+    denied: bool,
+    writes: Iterable[str],
+    seconds: float | None = None,
 ) -> Iterator[Signal]:
     """Yield the signals that end a tool call. `writes` are the paths that it was to change."""
     if denied:
         yield Denied(tool, arguments)
     if not failed:
         yield from (FileTouched(call, tool, path) for path in writes if path)
-    yield ToolFinished(call, failed)
+    yield ToolFinished(call, failed, seconds)
 
 
 def token_usage(counts: Json, usd: float | None = None) -> Usage | None:

@@ -71,13 +71,19 @@ class _Files(Struct):
 
 
 class Settings:
-    def __init__(self, layers: list[SettingsLayer]) -> None:
+    def __init__(self, layers: list[SettingsLayer], workplace: Place | None = None) -> None:
+        """`workplace` is the root that holds the team's own files, on disk or in a commit."""
         self.layers = layers
+        self.workplace = workplace
         self.problems = [problem for layer in layers for problem in layer.problems]
         self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
         self._documents: dict[Ref, Document | None] = {}
         self._files: dict[Ref, _Files] = {}
         self._fixes: dict[Ref, str] = {}
+
+    def under(self, *nearer: SettingsLayer) -> "Settings":
+        """Return these settings with further layers over them."""
+        return Settings([*self.layers, *nearer], self.workplace)
 
     def names(self, kind: str) -> list[str]:
         return sorted(

@@ -21,6 +21,7 @@ FOLDERS = {
     "brief": "briefs",
     "runtime": "runtimes",
     "test": "tests",
+    "mcp": "mcp",
     "prompt": "prompts",
     "schema": "schemas",
     "skill": "skills",

@@ -70,7 +70,7 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
     if settings.get(Ref("goals", "goals")):  # a fork of the scratch repository needs no set-up
         files["goals.yaml"] = _yaml({"setup": None, "copy": None})
     write_files(folder, files)
-    return Settings([*settings.layers, SettingsLayer("test", folder)])
+    return settings.under(SettingsLayer("test", folder))
 
 
 def _yaml(value: Any) -> bytes:

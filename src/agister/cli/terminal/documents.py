@@ -95,6 +95,7 @@ def _step_details(step: Json) -> list[str]:
             ("session", step["session"]),
             ("plan", f"{plan['role']}: {how}"),
             *((name, ", ".join(plan[name])) for name in ("granted", "extra", "withheld")),
+            *(("mcp", _server(server)) for server in plan["mcp"]),
             ("fallback", step["fallback"] and _agent(step["fallback"])),
         ]
     rows += [("sandbox", _sandbox(step.get("sandbox")))]
@@ -115,6 +116,13 @@ def _sandbox(rules: Json | None) -> str:
     if rules is None:
         return ""
     return "; ".join(["on", *(f"{key} {_words(value)}" for key, value in rules.items() if value)])
+
+
+def _server(server: Json) -> str:
+    how = "inherited from" if server["inherited"] else "from"
+    grants = ", ".join(server["grants"]) or "nothing"
+    peer = f"{server['transport']} {server['peer']}"
+    return one_line(f"{server['name']} ({peer}, {how} {server['source']}) grants {grants}", 400)
 
 
 def _member(member: Json) -> tuple[str, str]:

@@ -118,7 +118,9 @@ class GateWorkflows:
         for call in plan.calls():
             locate(call.binding.profile, Programs(project.root))
         sources = (source for used in resolution.documents.values() for source in _sources(used))
-        return plan, {(s.path, s.digest) for s in sources if s.layer != "request"}
+        digests = {(s.path, s.digest) for s in sources if s.layer != "request"}
+        servers = (s for call in plan.calls() for b in call.bindings for s in b.permissions.mcp)
+        return plan, digests | {(server.source, server.digest) for server in servers}
 
     def _with_report(self, request: Request) -> Request:
         """Ask the last call, or each last try, for the JSON report, if it would answer in text."""

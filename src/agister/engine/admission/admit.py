@@ -21,6 +21,7 @@ from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
 from agister.engine.replay.request import refuse_to_repeat_exec
 from agister.engine.sandbox.admission import prepare_sandboxes
+from agister.engine.servers.connections import connections
 from agister.engine.steps.child import run_workflow
 from agister.engine.steps.scope import Outcome
 from agister.engine.walker import Walker
@@ -34,6 +35,7 @@ from agister.record.request import Request
 from agister.record.store import Store
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
+from agister.settings.kept_copies import kept_sources
 from agister.settings.problems import count_unknown
 from agister.worktree.holds import Hold
 
@@ -85,6 +87,8 @@ class WorkflowAdmission:
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
             for call in plan.calls():
                 agent_cli.locate(call.binding.profile, programs)
+                for binding in call.bindings:
+                    connections(binding, programs, run.recorder)
         start = StartingState(run, plan, params)
         await enter_worktree(run, await in_thread(lambda: _hold_for(run, plan)), limits, held)
         context = await in_thread(lambda: _open(run, plan, start))
@@ -129,7 +133,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
 
         run.forks.settings = settings
         documents += fork_setup(settings).documents
-    for source in (source for document in documents for source in document.sources):
+    for source in (source for document in documents for source in kept_sources(document)):
         run.recorder.journal.keep_definition(source.digest, source.data)
     run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
     if resolution.findings or plan is None:

@@ -24,6 +24,7 @@ from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
 from agister.engine.sandbox.turns import enclosure_of
+from agister.engine.servers.connections import connections
 from agister.plan.model import AgentBinding, CallStep
 from agister.plan.sandbox.rules import rules_of
 from agister.record import events
@@ -268,7 +269,8 @@ class Conversation:
                     model=profile.agent.model,
                     effort=profile.agent.effort,
                     primitives=tuple(permissions.primitives),
-                    granted=frozenset(permissions.granted),
+                    granted=frozenset(permissions.granted) - self._binding.servers_only,
+                    servers=connections(self._binding, self._programs, self._recorder),
                     schema=self._step.work.schema,
                     session=session.id if resumes else None,
                     totals=session.totals if resumes else None,

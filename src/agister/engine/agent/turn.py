@@ -8,6 +8,7 @@ from msgspec import structs
 from agister.common.errors import RunError, reason
 from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, map_strings
 from agister.common.text import listing, one_line, shorten
+from agister.common.threads import in_thread
 from agister.engine.agent.stall import Staleness, StallDetector
 from agister.engine.agent.turn_outcome import outcome_of
 from agister.engine.context import Progress
@@ -15,6 +16,7 @@ from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import Enclosure
+from agister.engine.servers.watch import ServerWatch
 from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
@@ -87,6 +89,7 @@ class TurnRunner:
         self._wrong_session: RunError | None = None
         self._stdin = StdinQueue()
         self._used_tools = False
+        self._servers = ServerWatch(recorder, turn)
         self._denied: list[str] = []
         self._notices: set[str] = set()
 
@@ -107,6 +110,7 @@ class TurnRunner:
         turn = self._turn
         message = turn.message.encode()
         self._check_size(message)
+        await self._probe_servers()
         kept = self._save("message", message)
         argv = [self._clean(word, 2000) for word in self._exchange.argv]
         self._emit(events.TurnStarted(turn.number, self._kind, kept, argv, turn.session))
@@ -125,7 +129,16 @@ class TurnRunner:
         log = stderr.text(self._redactor.redact_all)
         if log.strip():
             self._recorder.save_artifact(f"stderr-{self._stem}.log", log.encode(), turn.step)
-        return self._conclude(self._exchange.finish(code, log), code, error, limits)
+        report = self._exchange.finish(code, log)
+        self._servers.finish(report, has_ended_well=not (error or report.fault))
+        return self._conclude(report, code, error or self._servers.error, limits)
+
+    async def _probe_servers(self) -> None:
+        support = self._profile.adapter.CAPABILITIES.servers
+        if self._turn.servers and support and not support.reports_failures:
+            from agister.engine.servers.probe import require_reachable
+
+            await in_thread(lambda: require_reachable(self._turn, self._recorder))
 
     def _check_size(self, message: bytes) -> None:
         facts = self._profile.adapter.CAPABILITIES
@@ -170,7 +183,10 @@ class TurnRunner:
             self._on(signal)
 
     def _on(self, signal: protocol.Signal) -> None:
+        self._servers.see(signal)
         match signal:
+            case protocol.ServerFailed() if self._servers.error:
+                self._limits.stop(self._servers.error)
             case protocol.Send():
                 self._stdin.send(signal.data, last=signal.last)
             case protocol.SessionSeen() if (signal.id, signal.model) != (

@@ -120,7 +120,7 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     by_layer = (dict(filter(None, files)) for files in zip_longest(*workflows))
     layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
-    settings = Settings([*settings.layers, *layers])
+    settings = settings.under(*layers)
     resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
     return resolver.workflow(request.workflow)[0]
 

@@ -7,6 +7,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import load_skills
 from agister.plan.model import ResolvedAgent
+from agister.plan.servers.definitions import inherited_servers
 from agister.runtimes import adapter_named
 from agister.runtimes.protocol import Adapter
 from agister.settings.files import Ref
@@ -49,8 +50,15 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
         fix = 'name the program, as command: ["./agent"]'
         top.at("command").refuse("is required for this runtime", fix)
     command = (os.path.expanduser(program), *arguments)  # noqa: PTH111 (Path would drop "./")
+    servers = inherited_servers(top.at("inherit"), able) if "mcp" in agent.inherit else []
     return ResolvedAgent(
-        name=name, agent=agent, mapping=mapping, adapter=adapter, command=command, skills=skills
+        servers=servers,
+        name=name,
+        agent=agent,
+        mapping=mapping,
+        adapter=adapter,
+        command=command,
+        skills=skills,
     )
 
 

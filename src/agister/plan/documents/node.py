@@ -11,6 +11,7 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
 from agister.plan.model import JUDGE, AgentBinding, CallStep, Plan, ResolvedProcess
+from agister.plan.servers.grants import ServerRefused, with_servers
 from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -75,6 +76,7 @@ class NodePlanner:
             input=Inputs(params={"ask": Param()}, values={"prompt": prompt}),
             workspace=Workspace(access=step.access),
             tools=step.tools,
+            mcp=step.mcp,
             timeout=step.timeout,
             output=step.output,
             verify=step.verify,
@@ -148,7 +150,19 @@ class NodePlanner:
             message = f"{profile.agent.runtime} does not report tools as they start"
             fix = "only stale.no_event and the timeout can end a tool that hangs"
             self.here.resolution.warnings.append(self._problem(field, message, fix))
-        return AgentBinding(profile, permissions, is_sandboxed=work.sandbox is not None)
+        binding = AgentBinding(profile, permissions, is_sandboxed=work.sandbox is not None)
+        return self._with_servers(binding, work, on)
+
+    def _with_servers(
+        self, binding: AgentBinding, work: ResolvedProcess, on: str
+    ) -> AgentBinding | None:
+        try:
+            binding, left_out = with_servers(binding, work, self.resolver.service)
+        except ServerRefused as refusal:
+            self.refuse(self.agent_field, f"{on}: {refusal.args[0]}", refusal.args[1])
+            return None
+        self.here.resolution.warnings += (self._problem(self.agent_field, *w) for w in left_out)
+        return binding
 
     def check_params(
         self, callee: str, inputs: Inputs, given: Collection[str], fix: str = "set {} in with"

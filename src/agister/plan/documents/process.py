@@ -13,6 +13,7 @@ from agister.plan.model import DEFAULT_TIMEOUT, ResolvedProcess
 from agister.plan.resolution import Resolution
 from agister.plan.sandbox.check import check_sandbox, sandbox_at
 from agister.plan.sandbox.rules import combined
+from agister.plan.servers.definitions import named_servers
 from agister.plan.tool_permissions import forbidden, required
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -62,6 +63,7 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         document=top.document,
         texts=texts,
         skills=load_skills(top),
+        servers=named_servers(top.at("mcp"), process.mcp),
         forms=check_values(top, process.input),
         schema=_schema(top.at("output", "schema"), process.output),
         verification=resolve_verification(top.at("verify"), process.verify, sandbox),

@@ -108,6 +108,8 @@ class Fold:
             case e.Touched() if (call.step, event.path) not in self._touched:
                 self._touched.add((call.step, event.path))
                 call.trail.touched.append(Touch(event.path, event.tool))
+            case e.McpCalled():
+                call.trail.mcp.append(event.mcp)
             case e.PermissionDenied():
                 call.trail.denied.append(Denial(event.tool, event.input))
             case e.HostRefused():

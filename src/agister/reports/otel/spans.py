@@ -16,7 +16,7 @@ from agister.record import events as e
 from agister.record.index.entries import microseconds
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
-from agister.record.model import RUN_FORK, Binding, Cost, Error, Record
+from agister.record.model import RUN_FORK, Binding, Cost, Error, McpCall, Record
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
 
@@ -114,6 +114,17 @@ def _of_turn(binding: Binding, event: e.TurnStarted) -> _Attributes:
     }
 
 
+def _mcp_attributes(call: McpCall) -> _Attributes:
+    return {
+        "mcp.method.name": "tools/call",
+        "network.transport": "pipe" if call.transport == "stdio" else "tcp",
+        "agister.mcp.server": call.server,
+        "agister.mcp.peer": call.peer,
+        "agister.mcp.status": call.status,
+        "agister.mcp.seconds": call.seconds,
+    }
+
+
 class _SpanBuilder:
     """Makes spans. An open one has a key: (), (step,), (step, "turn") or (step, "turn", tool).
 
@@ -205,6 +216,8 @@ class _SpanBuilder:
                     "gen_ai.tool.call.id": event.tool_use_id,
                 }
                 self._begin((*turn, event.tool_use_id), f"execute_tool {event.tool}", about)
+            case e.McpCalled() if (*turn, event.tool_use_id) in self._open:
+                self._set((*turn, event.tool_use_id), _mcp_attributes(event.mcp))
             case e.ToolEnded(failed=True):
                 self._end((*turn, event.tool_use_id), "failed", Error("tool", ""))
             case e.ToolEnded():

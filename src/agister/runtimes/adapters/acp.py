@@ -10,6 +10,7 @@ from agister.runtimes import protocol
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.servers import acp as servers
 
 CAPABILITIES = protocol.Capabilities(
     enforces=False,
@@ -20,6 +21,7 @@ CAPABILITIES = protocol.Capabilities(
         "Cost, model and effort work only if the agent offers them.",
     ),
     instructions=(("AGENTS.md",),),  # not every agent loads it
+    servers=servers.SUPPORT,
 )
 
 _VERSION = 1
@@ -119,10 +121,12 @@ class AcpExchange(protocol.Exchange):
 
     def _initialized(self, result: Json) -> Iterator[Signal]:
         self._can_load = as_dict(result.get("agentCapabilities")).get("loadSession") is True
-        params = {"cwd": str(self._turn.cwd), "mcpServers": []}
+        params = {"cwd": str(self._turn.cwd), "mcpServers": servers.entries(self._turn)}
         if result.get("protocolVersion") != _VERSION:
             text = f"does not speak version {_VERSION} of the Agent Client Protocol"
             yield from self._fail(f"{text}; use a release that does")
+        elif failures := [*servers.failures(self._turn, result)]:
+            yield from failures
         elif not self._turn.session:
             yield self._request("session/new", params, self._opened)
         elif self._can_load:

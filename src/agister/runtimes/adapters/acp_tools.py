@@ -9,6 +9,7 @@ from msgspec import Struct
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str
 from agister.runtimes.protocol import Signal, TurnRequest
+from agister.runtimes.servers.names import neutral_name
 
 _READING = ("read", "search")
 _WRITING = ("edit", "delete", "move")
@@ -21,6 +22,7 @@ class ToolCall(Struct):
     id: str
     kind: str = "other"
     title: str = ""
+    first_title: str = ""  # later ones may describe what the model asked for
     input: Json = {}
     diffs: list[Json] = []
     paths: list[str] = []
@@ -31,6 +33,7 @@ class ToolCall(Struct):
     def merge(self, update: Json) -> None:
         self.kind = as_str(update.get("kind")) or self.kind
         self.title = as_str(update.get("title")) or self.title
+        self.first_title = self.first_title or self.title
         self.input = as_dict(update.get("rawInput")) or self.input
         diffs = [item for item in as_dicts(update.get("content")) if item.get("type") == "diff"]
         self.diffs = diffs or self.diffs
@@ -77,7 +80,7 @@ class ToolCalls:
         allowed = self._allows(call) and "allow_once" in options
         if not allowed:
             self.denied = True
-            signals.append(protocol.Denied(call.kind, call.arguments))
+            signals.append(protocol.Denied(self._name(call), call.arguments))
         choice = "allow_once" if allowed else "reject_once"
         if choice not in options:
             return {"outcome": "cancelled"}, signals
@@ -89,11 +92,16 @@ class ToolCalls:
             self._calls[name] = ToolCall(name)
         return self._calls[name]
 
+    def _name(self, call: ToolCall) -> str:
+        """Return the name of an MCP server's tool, which only a title gives, or else the kind."""
+        named = call.kind == "other" and neutral_name(call.first_title, self._turn.servers)
+        return named or call.kind
+
     def _start(self, call: ToolCall) -> Iterator[Signal]:
         if not call.started:
             call.started = True
             summary = as_str(call.input.get("command")) or " ".join(call.paths) or call.title
-            yield protocol.ToolStarted(call.id, call.kind, summary, call.arguments)
+            yield protocol.ToolStarted(call.id, self._name(call), summary, call.arguments)
 
     def _completed(self, call: ToolCall) -> Iterator[Signal]:
         if call.kind in _WRITING:
@@ -104,6 +112,8 @@ class ToolCalls:
             yield protocol.Notice(f"{warning}; configure it to ask first")
 
     def _allows(self, call: ToolCall) -> bool:
+        if self._name(call) != call.kind:
+            return True
         if call.kind not in self._turn.primitives:
             return False
         if call.kind not in (*_READING, *_WRITING):

@@ -23,6 +23,7 @@ from agister.runtimes.coerce import (
 from agister.runtimes.config import claude_code as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.claude_code import sandbox_needs
+from agister.runtimes.servers import claude_code as servers
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep")  # allowed inside the worktree without a rule
@@ -60,6 +61,7 @@ CAPABILITIES = protocol.Capabilities(
     # Without its settings files it does not load these, so they go in the message.
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     takes_schema=_takes_schema,
+    servers=servers.SUPPORT,
     left_out=config.left_out,
 )
 
@@ -90,10 +92,15 @@ class ClaudeExchange(protocol.Exchange):
             path = turn.scratch / "settings.json"
             path.write_text(json.dumps(settings))
             self.argv += ["--settings", str(path)]
+        server_flags, server_env = servers.arguments(turn)
+        self.argv += server_flags
+        self.env |= server_env
         schema = json.dumps(schemas.portable(turn.schema)) if self._structured else None
         budget = f"{turn.max_cost_usd or 0:.10f}".rstrip("0").rstrip(".")
         options = {
-            "--allowedTools": ",".join(_allow_rules(turn.primitives)),
+            "--allowedTools": ",".join(
+                [*_allow_rules(turn.primitives), *servers.allow_rules(turn)]
+            ),
             "--model": turn.model,
             "--effort": turn.effort,
             "--json-schema": schema,
@@ -169,6 +176,7 @@ class ClaudeExchange(protocol.Exchange):
                 yield protocol.ResultSeen(False)
                 self._begin_answer()
                 yield from self._started(event)
+                yield from servers.failures(self._turn, event)
             case "model_fallback":
                 was, now = as_str(event.get("original_model")), as_str(event.get("fallback_model"))
                 yield protocol.Notice(f"Claude Code switched from {was} to {now}")

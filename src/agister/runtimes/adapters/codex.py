@@ -14,6 +14,7 @@ from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.codex import sandbox_needs
+from agister.runtimes.servers import codex as servers
 
 _SANDBOX = protocol.Sandbox(
     probe=("sandbox", "-P", ":read-only", "--", "/bin/sh", "-c", ":"),
@@ -62,6 +63,7 @@ CAPABILITIES = protocol.Capabilities(
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
     sandbox=_SANDBOX,
+    servers=servers.SUPPORT,
     takes_schema=lambda schema: schemas.strict(schema) is not None,
     left_out=config.left_out,
 )
@@ -89,6 +91,9 @@ class CodexExchange(protocol.Exchange):
         carried, self.env = config.login(turn.place, turn.command)
         self._model = turn.model or as_str(carried.get("model")) or None
         self._confinement = confinement(turn, carried)
+        server_settings, server_env = servers.settings(turn)
+        carried |= server_settings
+        self.env |= server_env
         self.argv = [
             *(*turn.command, "exec", "--json", "--ignore-user-config", "--skip-git-repo-check"),
             *("-C", str(turn.cwd), *self._confinement.flags),
@@ -161,7 +166,11 @@ class CodexExchange(protocol.Exchange):
             self._answer = ""
             # A patch's text is not reported, so two patches to one file must not look the same.
             arguments = call if paths else item.get(field)
-            yield protocol.ToolStarted(call, tool, " ".join(paths) or as_str(arguments), arguments)
+            summary = " ".join(paths) or as_str(arguments)
+            if kind == "mcp_tool_call":
+                yield servers.tool_started(call, item)
+            else:
+                yield protocol.ToolStarted(call, tool, summary, arguments)
         if ended:
             del self._open_tools[call]
             failed = item.get("status") in ("failed", "declined")
@@ -187,7 +196,15 @@ class CodexExchange(protocol.Exchange):
         totals = protocol.token_usage(as_dict(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
-        return TurnReport(answer, fault, usage, totals, earlier=earlier, unfinished=unfinished)
+        return TurnReport(
+            answer,
+            fault,
+            usage,
+            totals,
+            earlier=earlier,
+            unfinished=unfinished,
+            failed_servers=servers.failures(self._turn, stderr),
+        )
 
     def _failure(self, exit_code: int | None, stderr: str) -> TurnFault | None:
         if self._last.get("type") == "turn.failed":

@@ -15,6 +15,7 @@ from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, fir
 from agister.runtimes.config import opencode as config
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.other_clis import opencode_needs
+from agister.runtimes.servers import opencode as servers
 
 CAPABILITIES = protocol.Capabilities(
     command=("opencode",),
@@ -29,6 +30,7 @@ CAPABILITIES = protocol.Capabilities(
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     left_out=config.left_out,
+    servers=servers.SUPPORT,
 )
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -87,6 +89,7 @@ def _permissions(turn: TurnRequest, inline: Json) -> Json:
         rules["edit"] = {key: rule for key, rule in rules["edit"].items() if key not in last} | last
     # webfetch takes no patterns.
     plain = {tool: rule["*"] for tool, rule in rules.items() if len(rule) == 1}
+    plain |= servers.permissions(turn, inline)
     return {"*": "deny", **dict.fromkeys(harmless, "allow"), **rules, **plain}
 
 
@@ -110,7 +113,7 @@ def _configuration(turn: TurnRequest, agent: str) -> str:
         raise RunError("input", f"{_CONFIG} is not a JSON object", fix)
     own = {agent: {"mode": "primary", "permission": _permissions(turn, inline)}}
     agents = {"agent": as_dict(inline.get("agent")) | own, "default_agent": agent}
-    return json.dumps(inline | _FIXED | agents)
+    return json.dumps(inline | _FIXED | agents | servers.configuration(turn, inline))
 
 
 class OpenCodeExchange(protocol.Exchange):
@@ -119,10 +122,11 @@ class OpenCodeExchange(protocol.Exchange):
         self.opening = Send.only(turn.message)
         # Agents of one name are merged, so this one has a name that no configuration can know.
         agent = f"agister-{os.urandom(4).hex()}"
-        self.env = _SWITCHES | {_CONFIG: _configuration(turn, agent)}
+        self.env = _SWITCHES | {_CONFIG: _configuration(turn, agent)} | servers.variables(turn)
+        self._turn = turn
         self.argv = [
             *(*_WITH_LOG, *turn.command, "run", "--format", "json", "--dir", str(turn.cwd)),
-            *("--agent", agent, "--print-logs", "--log-level", "ERROR"),
+            *("--agent", agent, "--print-logs", "--log-level", "WARN" if turn.servers else "ERROR"),
             f"--title=Agister {turn.step}",  # or it asks the model for one
         ]
         options = {"--model": turn.model, "--variant": turn.effort, "--session": turn.session}
@@ -162,6 +166,7 @@ class OpenCodeExchange(protocol.Exchange):
     def _read_log_line(self, line: str) -> Iterator[Signal]:
         plain = re.sub(r"\x1b\[[\d;]*m|^timestamp=.*? message=| cause=.*", "", line)
         self._log = f"{self._log}\n{plain}"[-8000:]
+        yield from servers.failures(self._turn, line)
         if not (failed := re.match(_FAILED_CALL, line)):
             return
         session, message = failed.groups()
@@ -205,7 +210,9 @@ def _tool_signals(part: Json) -> Iterator[Signal]:
         paths = re.findall(header, as_str(arguments.get("patchText")))
     subject = first_str(arguments, _SUBJECTS) or " ".join(paths)
     yield protocol.ToolStarted(call, tool, subject, arguments)
-    yield from protocol.tool_ended(call, tool, arguments, failed, denied, paths)
+    yield from protocol.tool_ended(
+        call, tool, arguments, failed, denied, paths, servers.seconds_taken(state)
+    )
 
 
 def _add_usage(usage: Usage, step: Json) -> Usage:

@@ -11,9 +11,11 @@ from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, parse_event
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
+from agister.runtimes.servers.model import ServerSupport
 
 Entry = TypeVar("Entry")
 CAPABILITIES = protocol.Capabilities(
+    servers=ServerSupport(),
     command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_player.py"))),
     is_model=False,
 )

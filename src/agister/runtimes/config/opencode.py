@@ -15,7 +15,7 @@ _ENV_FILES = {"permission": {"read": {"*.env": "ask", "*.env.*": "ask", "*.env.e
 _EDITING = ("write", "patch", "multiedit")
 
 
-def _user_files(place: ConfigPlace) -> list[ConfigFile]:
+def user_files(place: ConfigPlace) -> list[ConfigFile]:
     folder = files.user_folder(place, "XDG_CONFIG_HOME", ".config") / "opencode"
     paths = [folder / name for name in ("config.json", *NAMES)]
     if named := place.env.get("OPENCODE_CONFIG"):
@@ -65,7 +65,7 @@ def _restrictions(configs: list[Json], tool: str) -> dict[str, str]:
 def permissions(place: ConfigPlace, tools: list[str], inline: Json) -> dict[str, dict[str, str]]:
     """Return the rules for each allowed tool, with the user's and the project's denials."""
     variable = {"permission": parse_event(place.env.get("OPENCODE_PERMISSION", "").encode())}
-    owners = [[_ENV_FILES, *(file.values for file in _user_files(place)), inline, variable]]
+    owners = [[_ENV_FILES, *(file.values for file in user_files(place)), inline, variable]]
     owners += [[f.values for f in _project_files(p)] for p in files.project_folders(place)]
     allowed: dict[str, dict[str, str]] = {}
     for tool in tools:
@@ -80,8 +80,19 @@ def permissions(place: ConfigPlace, tools: list[str], inline: Json) -> dict[str,
     return allowed
 
 
+def denied_tools(place: ConfigPlace, inline: Json) -> Iterator[str]:
+    """Yield each pattern of tools that the user or the project denies outright."""
+    projects = (file for folder in files.project_folders(place) for file in _project_files(folder))
+    for config in (inline, *(file.values for file in (*user_files(place), *projects))):
+        agent = as_dict(config.get("agent")).get(as_str(config.get("default_agent")) or "build")
+        for level in (config, as_dict(agent)):
+            yield from (name for name, on in as_dict(level.get("tools")).items() if on is False)
+            rules = _by_pattern(level.get("permission")).items()
+            yield from (name for name, rule in rules if _by_pattern(rule).get("*") == "deny")
+
+
 def left_out(place: ConfigPlace) -> Iterator[LeftOut]:
-    for file in _user_files(place):
+    for file in user_files(place):
         names: list[str] = [k for k in ("formatter", "lsp", "mcp", "share") if k in file.values]
         yield from files.report(file, names)
     for folder in files.project_folders(place):

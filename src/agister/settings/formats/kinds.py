@@ -5,6 +5,7 @@ from agister.settings.formats.base import Fields
 from agister.settings.formats.brief import Brief
 from agister.settings.formats.council import Council
 from agister.settings.formats.goals import Goals
+from agister.settings.formats.mcp_server import McpServer
 from agister.settings.formats.process import Process, Verify
 from agister.settings.formats.runtime import Runtime
 from agister.settings.formats.service import Blocks, LayerOptions, Service
@@ -20,6 +21,7 @@ TYPES: dict[str, type[Fields]] = {
     "brief": Brief,
     "runtime": Runtime,
     "test": Test,
+    "mcp": McpServer,
     "service": Service,
     "goals": Goals,
     "blocks": Blocks,

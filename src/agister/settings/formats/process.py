@@ -95,6 +95,7 @@ class Process(Header, frozen=True, kw_only=True):
     prompt: str
     guidance: list[str] = []
     skills: list[str] = []
+    mcp: list[str] = []
     input: Inputs = Inputs()
     workspace: Workspace = Workspace()
     tools: Tools = Tools()

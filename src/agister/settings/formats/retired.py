@@ -28,6 +28,7 @@ _ON_PROCESS = (
 )
 MISPLACED: dict[tuple[type, str], str] = {
     (Workspace, "checkout"): "it is now workspace.revision",
+    (Agent, "mcp"): "a process or an ask names its servers; an agent has only inherit: [mcp]",
     (Process, "agent"): "a process names no agent; bind it to one in a workflow",
     **{(Agent, name): "limits and sessions belong to the process" for name in _ON_PROCESS},
     **{

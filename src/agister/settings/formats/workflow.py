@@ -90,7 +90,7 @@ FIELDS_OF_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
 # The other fields that may stand beside a key. A key whose value is a struct needs none.
 FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
     "uses": ("agent", "with", "session"),
-    "ask": ("agent", "access", "sandbox", "output", "verify", "session", "tools", "timeout"),
+    "ask": ("agent", "access", "sandbox", "output", "verify", "session", "tools", "mcp", "timeout"),
     "run": ("env", "stdin", "access", "timeout", "format", "check", "sandbox"),
     "approve": ("timeout",),
 }
@@ -120,6 +120,7 @@ class Step(Fields, frozen=True, kw_only=True):
     output: Output = Output()
     verify: str | Verification | None = None
     tools: Tools = Tools()
+    mcp: list[str] = []
     timeout: Duration | None = None
     env: dict[str, str] = {}
     stdin: str | None = None
