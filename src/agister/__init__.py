@@ -13,8 +13,10 @@ if TYPE_CHECKING:
         Record,
         Report,
         apply,
+        approve,
         check,
         open_record,
+        reject,
         run,
         run_async,
     )
@@ -38,8 +40,10 @@ __all__ = [
     "Report",
     "__version__",
     "apply",
+    "approve",
     "check",
     "open_record",
+    "reject",
     "run",
     "run_async",
 ]

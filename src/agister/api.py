@@ -12,6 +12,7 @@ from agister.common.home import find_home
 from agister.engine.launcher import InProcess
 from agister.engine.project import project_in
 from agister.operations.apply.run import Applied, apply_run
+from agister.operations.control import answer
 from agister.operations.request import make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
@@ -28,8 +29,10 @@ __all__ = [
     "Record",
     "Report",
     "apply",
+    "approve",
     "check",
     "open_record",
+    "reject",
     "run",
     "run_async",
 ]
@@ -101,12 +104,7 @@ def run(
     workflow: str, params: Mapping[str, Any] | None = None, **options: Unpack[Options]
 ) -> Record:
     """Do what `run_async` does, for a caller with no event loop."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        raise AgisterError("an event loop is running here; use `await agister.run_async(...)`")
+    _refuse_in_event_loop("agister.run_async(...)")
     return asyncio.run(run_async(workflow, params, **options))
 
 
@@ -132,6 +130,38 @@ def apply(
     store, directory = Store(find_home(home)), None if dir is None else Path(dir)
     stored = _open_run(run, home)
     return apply_run(store, stored, step=step, directory=directory, unverified=unverified)
+
+
+def approve(
+    run: str,
+    id: str | None = None,
+    *,
+    reason: str | None = None,
+    edited_args: Any = None,
+    home: StrPath | None = None,
+) -> Record:
+    """Do what `agister runs approve` does. `id` is a tool call's, or an approval step's name."""
+    _refuse_in_event_loop("asyncio.to_thread(agister.approve, ...)")
+    store = Store(find_home(home))
+    return answer(store, store.find(run), "approve", key=id, reason=reason, edited_args=edited_args)
+
+
+def reject(
+    run: str, id: str | None = None, *, reason: str | None = None, home: StrPath | None = None
+) -> Record:
+    """Do what `agister runs reject` does."""
+    _refuse_in_event_loop("asyncio.to_thread(agister.reject, ...)")
+    store = Store(find_home(home))
+    return answer(store, store.find(run), "reject", key=id, reason=reason)
+
+
+def _refuse_in_event_loop(instead: str) -> None:
+    """Refuse to block a loop, which may be the one that the run needs."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    raise AgisterError(f"an event loop is running here; use `await {instead}`")
 
 
 def _open_run(run: StrPath, home: StrPath | None) -> RunFolder:

@@ -1,6 +1,7 @@
 """A live run's side of cancel, pause, hold, approve, reject and message."""
 
 import asyncio
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -128,15 +129,22 @@ class Control:
         """Return the questions, open or not, that an answer may be meant for."""
         asked = all_approvals(self._recorder.record)
         exact = [each for each in asked if each.key == message.step and each.key in self._asked]
-        return exact or [each for each in asked if names_step(message.step, each.step)]
+        if exact or message.exact:
+            return exact
+        return [each for each in asked if names_step(message.step, each.step)]
 
     def _answer_refusal(self, message: ControlMessage) -> str | None:
         if not self._asked:
             return "the run is not waiting for an approval"
         named = self._named(message)
         waiting = [each for each in named if each.key in self._asked]
+        if message.exact and not waiting:
+            return f"the approval {message.step} no longer waits, so it takes no answer"
         # Without an id, an answer that was sent twice would reach a call that nobody has seen.
-        if len(waiting) != 1 or (len(named) > 1 and any(each.tool for each in named)):
+        if waiting and len(named) > 1 and any(each.tool for each in named):
+            keys = listing(each.key for each in waiting)
+            return f"it has asked more than once, so the answer needs an id; give one of {keys}"
+        if len(waiting) != 1:
             return f"the run is waiting at {listing(self._asked)}; name one of them as the step"
         if message.edited_args is not None:
             return edit_problem(waiting[0], message.verb, message.edited_args)
@@ -212,13 +220,13 @@ class Control:
     def _tool_request(
         self, step: str, tool: str, arguments: Any, reason: str, can_edit: bool
     ) -> events.ToolApprovalRequested:
-        key = f"{step}@{len(self._recorder.record.tool_approvals) + 1}"
+        key = f"{step}@{os.urandom(4).hex()}"  # a number would come again in a resume
         tool, reason = (one_line(self._redacted(readable(text)), 500) for text in (tool, reason))
         arguments = plain_json(arguments)
         whole = self._redacted(arguments)
         notes = [reason] if reason else []
         # What only looks like a secret could hide a part of a command, so say how much is hidden.
-        if hidden := _length(arguments) - _length(whole):
+        if (hidden := _length(arguments) - _length(whole)) > 0:
             notes.append(f"{hidden:,} characters are hidden as secrets")
         if (shown := abridged(whole)) is not whole:
             name = f"{file_stem(key)}.arguments.json"

@@ -10,8 +10,15 @@ from agister.common.text import count, shorten
 from agister.notifications.inbox import MAX_KEPT, Inbox, Notification, State, id_of
 from agister.notifications.webhook_sender import queue
 from agister.notifications.webhook_settings import Hook
+from agister.record.approvals import approval_of, question_text
 from agister.record.errors import message_of
-from agister.record.events import ApprovalAnswered, ApprovalRequested, Event, RunFinished
+from agister.record.events import (
+    ApprovalAnswered,
+    ApprovalRequested,
+    Event,
+    RunFinished,
+    ToolApprovalEnded,
+)
 from agister.record.log import codec
 from agister.record.log.reader import START, UNREADABLE, LogReader, Position
 from agister.record.model import LIVE, RUN_FORK, Record, fork_named
@@ -107,7 +114,7 @@ def _approvals_in(folder: Path, start: Position) -> tuple[list[Event], Position]
     """Return the events from `start` on that bear on an approval. No other line is decoded."""
     events, reader = [], LogReader(folder, start)
     for line in reader.lines():
-        if b'"APPROVAL_' in line or b'"RUN_FINISHED"' in line:
+        if b"APPROVAL_" in line or b'"RUN_FINISHED"' in line:
             with suppress(*UNREADABLE):
                 events.append(codec.decode(line))
     return events, reader.position
@@ -119,9 +126,9 @@ def _open_approvals(events: list[Event], since: str) -> Iterator[ApprovalRequest
     if any(isinstance(event, RunFinished) for event in earlier):
         return
     answered = {event.step for event in earlier if isinstance(event, ApprovalAnswered)}
-    for event in events:
-        if isinstance(event, ApprovalRequested) and not (event.answered or event.step in answered):
-            yield event
+    answered |= {event.id for event in earlier if isinstance(event, ToolApprovalEnded)}
+    asked = (event for event in events if isinstance(event, ApprovalRequested))
+    yield from (each for each in asked if not (each.answered or approval_of(each).key in answered))
 
 
 def _notification(
@@ -135,7 +142,7 @@ def _notification(
         files = count(len(fork.files_changed), "file")
         message = f"It changed {files} in a checkout of its own. The result waits to be applied."
     if approval:
-        step, message = approval.step, approval.question
+        step, message = approval.step, question_text(approval_of(approval))
     return Notification(
         id=id_of(run_id, approval.seq if approval else "end"),
         type="run.waiting" if approval else f"run.{record.status}",

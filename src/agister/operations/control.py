@@ -4,20 +4,21 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_CODES
+from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, plain_json
 from agister.common.size_limits import MAX_NOTE, require_within
-from agister.common.text import is_blank, suggest
+from agister.common.text import is_blank, listing, suggest
 from agister.common.vocabulary import ControlVerb
 from agister.engine.control import names_step
 from agister.record import events
-from agister.record.index.entries import entry_of
+from agister.record.approvals import all_approvals, edit_problem, open_approvals
 from agister.record.mailbox import ControlMessage, post
-from agister.record.model import LIVE, Record
+from agister.record.model import LIVE, Approval, Record
 from agister.record.store import Store
 
 InterventionKind = Literal["message", "hold", "release", "correct", "halt_all", "release_all"]
@@ -83,9 +84,12 @@ def unpause(store: Store, record: Record, *, new_limits: bool) -> None:
     if record.status == "running" and not record.held:
         raise OrderRefused(f"{run} is running, so there is nothing to resume")
     if not (record.paused or record.held):
-        step = entry_of(record, record.run_id).waiting[0].step
+        asked = open_approvals(record)[0]
+        if asked.tool:  # nobody should approve a call without seeing it
+            show = agister_command("runs", "next", record.run_id)
+            raise OrderRefused(f"{run} waits for an approval", f"see it with `{show}`")
         yes, no = (
-            agister_command("runs", verb, record.run_id, "--step", step)
+            agister_command("runs", verb, record.run_id, "--step", asked.step)
             for verb in ("approve", "reject")
         )
         raise OrderRefused(f"{run} waits for an approval", f"answer it with `{yes}` or `{no}`")
@@ -136,17 +140,58 @@ def _check_intervention(kind: InterventionKind, step: str | None, text: str | No
         raise AgisterError("the text is empty", "give what the agent should be told", field="text")
 
 
-def require_waiting(record: Record, step: str) -> None:
-    """Raise unless the approval of exactly this step waits for an answer."""
-    asked = {approval.step: approval for approval in record.approvals}
-    if step not in asked:
-        cause = f"run {record.run_id} has no approval {step!r}"
-        fix = suggest(step, asked) if asked else "it has asked for none"
+def answer(
+    store: Store,
+    run_id: str,
+    verb: Literal["approve", "reject"],
+    *,
+    key: str | None = None,
+    step: str | None = None,
+    reason: str | None = None,
+    edited_args: Any = None,
+    timeout: float = math.inf,
+) -> Record:
+    """Answer the approval with that `key`, or else the only one that `step` can mean."""
+    if key is not None and step is not None:
+        raise AgisterError("an id already names its step", "leave the step out")
+    if step == "":  # as from an unset variable
+        raise AgisterError("the step is empty", "name a step", "leave it out")
+    if is_deeper_than(edited_args, MAX_DEPTH):
+        cause = f"the arguments are nested over {MAX_DEPTH} levels deep"
+        raise AgisterError(cause, "flatten them", field="edited_args")
+    edited_args = plain_json(edited_args)
+    require_within("the arguments", as_text(edited_args), MAX_NOTE, field="edited_args")
+    if key is not None:
+        asked = _require_waiting(store.read(run_id), key)
+        if edited_args is not None and (problem := edit_problem(asked, verb, edited_args)):
+            raise OrderRefused(problem, field="edited_args", category="invalid")
+    elif edited_args is not None and not store.read(run_id).tool_approvals:
+        # An older runner would drop the arguments, and approve.
+        raise OrderRefused(f"run {run_id} has asked about no tool call", "give no arguments")
+    order = ControlMessage(
+        verb,
+        key or (step and readable(step)),
+        reason and readable(reason),
+        exact=key is not None,
+        edited_args=edited_args,
+    )
+    return deliver(store, run_id, order, timeout)
+
+
+def _require_waiting(record: Record, key: str) -> Approval:
+    asked = {approval.key: approval for approval in all_approvals(record)}
+    if key not in asked:
+        cause = f"run {record.run_id} has no approval {key!r}"
+        if record.tool_approvals:  # an id that is close to it belongs to another call
+            fix = f"it waits at {listing(a.key for a in open_approvals(record)) or 'none'}"
+        else:
+            fix = suggest(key, asked) if asked else "it has asked for none"
         raise AgisterError(cause, fix, field="approval_id", category="not_found")
-    if asked[step] not in entry_of(record, record.run_id).waiting:
-        fate = f"is already {asked[step].decision}" if asked[step].decision else "has lapsed"
-        cause = f"the approval {step} {fate}, so it takes no answer"
+    if asked[key] not in open_approvals(record):
+        fate = f"is already {asked[key].decision}" if asked[key].decision else "has lapsed"
+        cause = f"the approval {key} {fate}, so it takes no answer"
         raise OrderRefused(cause, field="approval_id")
+    return asked[key]
 
 
 def holds_on(held: Iterable[str], step: str) -> list[str]:

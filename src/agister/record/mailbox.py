@@ -14,9 +14,10 @@ from agister.common.files import write_atomically
 
 class ControlMessage(msgspec.Struct, frozen=True):
     verb: str  # a ControlVerb, unless a later version sent it
-    step: str | None = None  # for an answer, this may be the id of a tool call's request
+    step: str | None = None
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")
+    exact: bool = False  # `step` is the key of the one approval that this may answer
     edited_args: Any = None
 
 

@@ -42,6 +42,10 @@ class _Row:
                 self._activity = next(reversed(self._tools.values()), "working")
             case e.VerificationStarted():
                 self._activity = f"verifying: {event.command}"
+            case e.ToolApprovalRequested():
+                self._activity = f"waiting for approval of {event.tool}"
+            case e.ToolApprovalEnded():
+                self._activity = next(reversed(self._tools.values()), "working")
             case e.CapacityWait():
                 self._activity = "waiting for capacity"
             case e.BudgetWait():

@@ -9,8 +9,19 @@ from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
 from agister.record import events as e
+from agister.record.approvals import naming_flag, question_text
 from agister.record.costs import show_cost
-from agister.record.model import Attempt, Binding, Call, Record, Result, Reuse, Spend, spend_of
+from agister.record.model import (
+    Approval,
+    Attempt,
+    Binding,
+    Call,
+    Record,
+    Result,
+    Reuse,
+    Spend,
+    spend_of,
+)
 from agister.settings.problems import newer_version_line
 
 _MAX_TABLES = 3
@@ -121,6 +132,10 @@ def _flow_line(event: e.Event) -> str | None:
             return "its changes were taken back"
         case e.ApprovalAnswered():
             return event.decision + (f": {one_line(event.reason)}" if event.reason else "")
+        case e.ToolApprovalEnded():
+            edited = "" if event.edited_args is None else f" as {as_text(event.edited_args)}"
+            because = f": {one_line(event.reason)}" if event.reason else ""
+            return one_line(f"{event.id} {event.decision}{edited}", 400) + because
         case e.CancelRequested():
             return "cancelling"
         case e.RunPaused():
@@ -161,11 +176,19 @@ def _council_changes(event: e.CouncilChanged) -> Iterator[str]:
         yield "delivered signed" if event.signed else "delivered unsigned"
 
 
-def how_to_answer(home: Path, run_id: str, step: str, question: str) -> str:
-    commands = (
-        command_line(home, "runs", verb, run_id, "--step", step) for verb in ("approve", "reject")
+def show_question(approval: Approval) -> str:
+    text = question_text(approval)
+    return text.replace("\n", "\n      ") if approval.tool else text
+
+
+def how_to_answer(home: Path, run_id: str, approval: Approval) -> str:
+    yes, no = (
+        command_line(home, "runs", verb, run_id, *naming_flag(approval))
+        for verb in ("approve", "reject")
     )
-    return "\n    ".join((f"[{step}] waiting for approval: {question}", *commands))
+    edit = [f"{yes} --args JSON"] if approval.can_edit else []
+    question = f"[{approval.step}] waiting for approval: {show_question(approval)}"
+    return "\n    ".join((question, yes, *edit, no))
 
 
 def _steps_taken(reuse: Reuse) -> str:

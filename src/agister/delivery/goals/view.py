@@ -6,10 +6,11 @@ from contextlib import suppress
 from msgspec import field, structs
 
 from agister.common.errors import AgisterError
-from agister.delivery.goals.model import ROLES, WORKFLOW, Goal, Round, Verdict
+from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.record.model import LIVE, Cost
+from agister.record.approvals import open_approvals
+from agister.record.model import Approval, Cost
 from agister.record.store import Store
 
 
@@ -64,16 +65,15 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
     return None if goals.is_claimed(goal.goal_id) else "a worker"
 
 
-def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, str] | None:
-    """Return the run and the step at which the goal's workflow waits for a person, if it does."""
-    invocations = goal.round.invocations if goal.workflow and goal.status == "implement" else []
-    for run_id in (each.runs[-1] for each in invocations if each.on == WORKFLOW and each.runs):
+def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, Approval] | None:
+    """Return the run of the goal that waits for a person, and its question, if there is one."""
+    is_worked_on = goal.status not in FINISHED and goals.is_claimed(goal.goal_id)
+    invocations = goal.round.invocations if is_worked_on else []
+    for run_id in (each.runs[-1] for each in invocations if each.runs):
         with suppress(AgisterError):  # the run was deleted
-            record = Store(goals.home).read(run_id)
-            running = {state.step for state in record.steps if state.status in LIVE}
-            asked = (a.step for a in record.approvals if not a.decision and a.step in running)
-            if record.status in LIVE and (step := next(asked, None)):
-                return run_id, step
+            store = Store(goals.home)
+            if store.is_live(run_id) and (waiting := open_approvals(store.read(run_id))):
+                return run_id, waiting[0]
     return None
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agister.record import events as e
+from agister.record.approvals import approval_of
 from agister.record.model import (
     LIVE,
     Approval,
@@ -117,14 +118,7 @@ class StepFold:
         waiting = self._waiting_tools
         match event:
             case e.ToolApprovalRequested():
-                waiting[event.id] = Approval(
-                    step,
-                    event.question,
-                    id=event.id,
-                    tool=event.tool,
-                    arguments=event.arguments,
-                    can_edit=event.can_edit,
-                )
+                waiting[event.id] = approval_of(event)
                 self._record.tool_approvals.append(waiting[event.id])
             case e.ToolApprovalEnded() if event.id in waiting:
                 approval = waiting.pop(event.id)
@@ -141,7 +135,7 @@ class StepFold:
         record = self._record
         match event:
             case e.ApprovalRequested() if not isinstance(event, e.ToolApprovalRequested):
-                self._waiting[step] = Approval(step, event.question)
+                self._waiting[step] = approval_of(event)
                 record.approvals.append(self._waiting[step])
             case e.ApprovalAnswered():
                 approval = self._waiting.pop(step)

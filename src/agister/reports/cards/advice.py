@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.record.approvals import naming_flag
 from agister.record.errors import details_of
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
@@ -112,8 +113,9 @@ class _Adviser:
 
     def live(self) -> Steps:
         for approval in entry_of(self.record, self.commands.name).waiting[:_MAX_APPROVALS]:
-            step = option("--step", approval.step)
-            yield Suggestion("Answer the approval with yes", self.commands.runs("approve", *step))
+            step = option(*naming_flag(approval))
+            which = f"the request {approval.id}" if approval.id else "the approval"
+            yield Suggestion(f"Answer {which} with yes", self.commands.runs("approve", *step))
             yield Suggestion("Or with no", self.commands.runs("reject", *step))
         if self.record.paused or self.record.held:
             yield Suggestion("Let it go on", self.commands.runs("resume"))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from agister.common.errors import AgisterError, OptionNames
+from agister.record.approvals import question_text
 from agister.record.index.entries import Entry, Filter, entry_of
 from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
@@ -33,6 +34,7 @@ def next_card(run: RunFolder, store: Store, names: OptionNames | None = None) ->
         trim.shown_by = Commands(run, store).runs("show")
         return c.NextCard(
             run=_run_brief(entry, trim, 2000),
+            waiting=_questions(entry, trim),
             advice=advice.words,
             next=trim.suggestions(advice.steps),
             omitted=trim.omitted,
@@ -62,10 +64,7 @@ def handoff_card(run: RunFolder, store: Store, names: OptionNames | None = None)
                 _failure(run, *x, trim, commands) for x in trim.last(failed, 5, "earlier failures")
             ],
             files_changed=[trim.text(x) for x in trim.first(_files(record), 40, "changed files")],
-            waiting=[
-                c.Question(trim.text(approval.step), trim.text(approval.question, 1000))
-                for approval in trim.first(entry.waiting, 5, "open approvals")
-            ],
+            waiting=_questions(entry, trim),
             warnings=[trim.text(x, 300) for x in trim.last(record.result.warnings, 5, "warnings")],
             output=trim.maybe(record.result.output, 4000),
             events=_events(events, record.events.count, trim, commands),
@@ -160,6 +159,17 @@ def _run_brief(entry: Entry, trim: Trimmer, longest: int) -> c.RunBrief:
         redacted=entry.redacted,
         problem=trim.maybe(entry.problem, longest),
     )
+
+
+def _questions(entry: Entry, trim: Trimmer) -> list[c.Question]:
+    return [
+        c.Question(
+            trim.text(each.step),
+            trim.text(question_text(each), 4000 if each.tool else 1000),
+            each.id or None,
+        )
+        for each in trim.first(entry.waiting, 5, "open approvals")
+    ]
 
 
 def _params(trim: Trimmer, commands: Commands) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A card as Markdown. All that comes from a run stands in a code span or a fence."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from agister.common.durations import show_duration
 from agister.common.text import count, printable, ticks_around
@@ -15,7 +16,8 @@ def markdown(card: c.Card) -> str:
     if isinstance(card, c.HandoffCard):
         title, body = f"Handoff of run {_span(card.run.run_id)}", _handoff(card)
     elif isinstance(card, c.NextCard):
-        title, body = f"Next for run {_span(card.run.run_id)}", _run(card.run)
+        title = f"Next for run {_span(card.run.run_id)}"
+        body = chain(_run(card.run), _questions(card.waiting))
     else:
         title, body = "Recent runs", _context(card)
     blocks = (f"# {title}", _QUOTED, *body, *_next(card), *_omitted(card.omitted))
@@ -77,14 +79,18 @@ def _handoff(card: c.HandoffCard) -> Blocks:
     yield from _section("Running", [_bullets(map(_step, card.running))])
     yield from _section("Failed", (b for one in card.failed for b in _failure(one, card.run)))
     yield from _section("Changed", [_bullets(map(_span, card.files_changed))])
-    questions = (b for a in card.waiting for b in (f"{_span(a.step)} asks:", _fence(a.question)))
-    yield from _section("Open approvals", questions)
+    yield from _questions(card.waiting)
     yield from _section("Warnings", [_bullets(map(_span, card.warnings))])
     yield from _section("Output", [_fence(card.output)])
     events = card.events
     lines = _bullets(f"{e.seq} {_span(e.type)}{_at(e.step)}" for e in events.latest)
     counts = f"{count(events.total, 'event')} in all, {events.omitted:,} left out."
     yield from _section("Latest events", [counts, lines])
+
+
+def _questions(waiting: list[c.Question]) -> list[str]:
+    blocks = (b for a in waiting for b in (f"{_span(a.id or a.step)} asks:", _fence(a.question)))
+    return _section("Open approvals", blocks)
 
 
 def _step(step: c.StepBrief) -> str:

@@ -54,9 +54,10 @@ class Failure(Struct):
     log_tail: str | None
 
 
-class Question(Struct):
+class Question(Struct, omit_defaults=True):
     step: str
-    question: str
+    question: str  # for a tool call, with its arguments
+    id: str | None = None  # of a tool call's request
 
 
 class EventBrief(Struct):
@@ -72,8 +73,9 @@ class LatestEvents(Struct):
     latest: list[EventBrief]
 
 
-class NextCard(Struct, kw_only=True):
+class NextCard(Struct, kw_only=True, omit_defaults=True):
     run: RunBrief
+    waiting: list[Question] = []
     advice: str
     next: list[Suggestion]
     omitted: list[Omission]

@@ -1,15 +1,16 @@
 """Steer a live run, and answer its approvals."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from litestar.params import FromPath
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from agister.common.errors import AgisterError
 from agister.operations import control
 from agister.operations.start import Started
-from agister.record.index.entries import entry_of
+from agister.record.approvals import all_approvals, open_approvals
 from agister.record.mailbox import ControlMessage
+from agister.record.model import Approval
 from agister.record.redact import redacted
 from agister.web.api.openapi import action_route, read_route
 from agister.web.site import Site, TheSite
@@ -81,6 +82,11 @@ class Question(Struct):
     decision: str | None
     reason: str | None
     waiting: bool  # one with no decision may have lapsed with its step
+    # Only a tool call has these.
+    tool: str | UnsetType = UNSET
+    arguments: Any = UNSET
+    can_edit: bool | UnsetType = UNSET
+    edited_args: Any = UNSET
 
 
 class Questions(Struct):
@@ -90,17 +96,21 @@ class Questions(Struct):
 class Decision(Struct, forbid_unknown_fields=True):
     decision: Literal["approve", "reject"]
     reason: str | None = None
+    edited_args: Annotated[Any, Meta(description="Replaces all of a tool call's arguments")] = None
+
+
+def _question(approval: Approval, is_waiting: bool) -> Question:
+    fields: dict[str, Any] = structs.asdict(approval)
+    fields.update(id=approval.key, waiting=is_waiting)
+    return Question(**fields)
 
 
 @read_route("/runs/{run_id:str}/approvals")
 def list_approvals(site: TheSite, run_id: FromPath[str]) -> Questions:
-    """Every approval that the run has asked for, and whether it still waits."""
+    """Every approval step and tool call that the run has asked about, and whether it waits."""
     record = site.run(run_id).record
-    waiting = entry_of(record, record.run_id).waiting
-    questions = [
-        Question(a.step, a.step, a.question, a.decision, a.reason, a in waiting)
-        for a in record.approvals
-    ]
+    waiting = open_approvals(record)
+    questions = [_question(each, each in waiting) for each in all_approvals(record)]
     return redacted(Questions(questions), record.request)
 
 
@@ -108,7 +118,14 @@ def list_approvals(site: TheSite, run_id: FromPath[str]) -> Questions:
 def decide(
     site: TheSite, run_id: FromPath[str], approval_id: FromPath[str], data: Decision
 ) -> Started:
-    """Approve or reject. The id is the step's full name, so a retry cannot answer a later pass."""
-    record, step = site.run(run_id).record, approval_id.strip("/")
-    control.require_waiting(record, step)
-    return _send(site, record.run_id, ControlMessage(data.decision, step, data.reason))
+    """Approve or reject. An id names one request, so a retry cannot answer a later one."""
+    record = control.answer(
+        site.store,
+        site.run_id(run_id),
+        data.decision,
+        key=approval_id.strip("/"),
+        reason=data.reason,
+        edited_args=data.edited_args,
+        timeout=_TIMEOUT,
+    )
+    return Started.of(record)

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from litestar import Response, get
 from markupsafe import Markup
+from msgspec import UNSET
 
 from agister.common.durations import show_duration
 from agister.common.exact_text import readable
@@ -17,6 +18,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Fault
+from agister.record.approvals import arguments_json, arguments_text
 from agister.record.costs import show_cost
 from agister.record.errors import message_of
 from agister.record.model import Error
@@ -82,6 +84,8 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.filters |= {
+    "arguments": arguments_text,
+    "arguments_json": arguments_json,
     "cost": show_cost,
     "duration": show_duration,
     "counted": count,
@@ -90,4 +94,5 @@ _ENVIRONMENT.filters |= {
     "worded": _worded,
     "text": partial(as_text, indent=2),
 }
+_ENVIRONMENT.tests["given"] = lambda value: value is not UNSET
 _ENVIRONMENT.globals |= {"url": _url, "assets": sorted(p.name for p in (_WEB / "static").iterdir())}

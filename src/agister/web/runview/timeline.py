@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agister.operations.control import holds_on
+from agister.record.approvals import all_approvals
 from agister.record.fold.tree import Interval, StepNode, Tree
 from agister.record.model import Record
 
@@ -50,7 +51,7 @@ class Timeline:
         self._now = record.result.timing.ended or now
         self._zero = _seconds(record.result.timing.started)
         self.seconds = max(_seconds(self._now) - self._zero, 0.001)
-        self._waiting = {each.step for each in record.approvals if each.decision is None}
+        self._waiting = {each.step for each in all_approvals(record) if each.decision is None}
         self._open_path = set((chosen or self._focus()).lineage())
 
     def ticks(self) -> list[tuple[float, float]]:

@@ -2,6 +2,7 @@
 //
 //   name="a.b"                 becomes {"a": {"b": ...}}; an empty field is left out
 //   data-as="number|list|json" on a field, says what its text is; a checkbox is true or absent
+//   data-edit                  on a field of JSON, sends it only with an approval, and if it was changed
 //   a button's own name, value and data-api count when it is the one pressed
 //   data-confirm               asks first
 //   data-then="/runs/{run_id}" goes there with the answer's fields; "stay" leaves the page alone
@@ -16,10 +17,25 @@ const READERS = {
   list: (text) => text.split(",").map((item) => item.trim()).filter(Boolean),
 };
 
+function edited(field) {
+  try {
+    const value = JSON.parse(field.value);
+    if (value === null) throw new Error("they are null"); // which the server would take for no edit
+    return value;
+  } catch (error) {
+    const message = `The arguments are not valid JSON (${error.message}). The request is still open.`;
+    throw Object.assign(new Error(message), { field: field.name });
+  }
+}
+
 export function bodyOf(form, pressed) {
   const body = Object.create(null);
   for (const field of form.elements) {
     const isOff = field.matches(":disabled, [type=checkbox]:not(:checked), [type=radio]:not(:checked)");
+    if (field.matches("[data-edit]")) {
+      if (pressed?.value === "approve" && field.value !== field.defaultValue) body[field.name] = edited(field);
+      continue;
+    }
     if (!field.name || isOff || !field.value || (field.matches("button") && field !== pressed)) continue;
     const value = field.type === "checkbox" || (READERS[field.dataset.as] ?? String)(field.value);
     const [, outer, inner] = field.name.match(/^([^.]*)(?:\.(.*))?$/s);
@@ -38,6 +54,11 @@ function report(form, error) {
   if (place) place.textContent = error?.message ?? "";
   else if (error) alert(error.message);
 }
+
+// The second half of a double click could land on the request that has taken the first one's place.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.matches("button[name=decision]")) event.preventDefault();
+});
 
 const busy = new WeakSet();
 

@@ -118,8 +118,12 @@ def _next(goal: Standing, home: Path) -> list[str]:
             ("goals", "decline", name, "--reason", "what should change"),
         ]
     elif asking := open_approval(GoalStore(home), goal):
-        run_id, step = asking
-        commands += [("runs", "show", run_id), ("runs", "approve", run_id, "--step", step)]
+        run_id, approval = asking
+        if approval.tool:  # this shows the call, and the commands that answer it
+            commands.append(("runs", "next", run_id))
+        else:
+            commands.append(("runs", "show", run_id))
+            commands.append(("runs", "approve", run_id, "--step", approval.step))
     elif goal.status == "failed" or goal.paused:
         if goal.error and goal.error.run_id:
             commands.append(("runs", "show", goal.error.run_id))

@@ -30,8 +30,8 @@ _COMMANDS = {
     "resume": ("resume", "go on with a paused, failed, interrupted or lost run"),
     "cancel": ("control", "end a live run; its changes stay where they were made"),
     "pause": ("control", "let a live run start nothing new until it is resumed"),
-    "approve": ("control", "answer a waiting approval with yes"),
-    "reject": ("control", "answer a waiting approval with no"),
+    "approve": ("control", "answer a waiting approval or tool call with yes"),
+    "reject": ("control", "answer a waiting approval or tool call with no"),
     "message": (
         "control",
         "add to the instructions of a live run's agents, from their next turn on",

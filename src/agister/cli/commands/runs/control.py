@@ -3,6 +3,7 @@
 from agister.cli.options import STORED_RUN_HELP, store_of
 from agister.cli.output import command_line, print_note
 from agister.cli.parser import Arguments, Parser
+from agister.record.store import Store
 
 
 def add_arguments(parser: Parser) -> None:
@@ -15,6 +16,10 @@ def add_arguments(parser: Parser) -> None:
     elif parser.name in ("approve", "reject"):
         parser.value("--reason", "TEXT", "recorded, and given to later steps", dest="text")
         parser.value("--step", "NAME", "which approval, if several wait")
+        parser.value("--id", "ID", "answer only the request with this id")
+    if parser.name == "approve":
+        about = "run the tool call with these arguments, in place of the agent's"
+        parser.value("--args", "JSON", about, dest="edited_args")
 
 
 def run(args: Arguments) -> None:
@@ -23,13 +28,43 @@ def run(args: Arguments) -> None:
     store = store_of(args)
     run_id = store.find(args.run)
     step = vars(args).get("step")
+    if args.verb in ("approve", "reject"):
+        _answer(store, run_id, args)
+        return
     record = send(store, run_id, args.verb, step, vars(args).get("text"))
     until = f"until `{command_line(store.home, 'runs', 'resume', run_id)}`"
     effects = {
         "cancel": f"is {record.status}",
         "pause": f"starts nothing new {f'in {step} ' if step else ''}{until}",
-        "approve": "is approved",
-        "reject": "is rejected",
         "message": "has the message, which goes out with the next turn",
     }
     print_note(f"run {run_id} {effects[args.verb]}")
+
+
+def _answer(store: Store, run_id: str, args: Arguments) -> None:
+    from agister.cli.terminal.progress import how_to_answer
+    from agister.operations.control import OrderRefused, answer
+    from agister.record.approvals import open_approvals, parse_edit
+
+    typed = vars(args).get("edited_args")
+    edited = None if typed is None else parse_edit(typed)
+    waiting = open_approvals(store.read(run_id))
+    calls = [approval for approval in waiting if approval.tool]
+    try:
+        answer(
+            store,
+            run_id,
+            args.verb,
+            key=args.id,
+            step=args.step,
+            reason=args.text,
+            edited_args=edited,
+        )
+    except OrderRefused:
+        for approval in calls if args.id is None else ():
+            print_note(how_to_answer(store.home, run_id, approval))
+        raise
+    is_call = any(call.key == args.id for call in calls) if args.id else calls == waiting != []
+    what = f"the tool call in run {run_id}" if is_call else f"run {run_id}"
+    effect = "rejected" if args.verb == "reject" else "approved"
+    print_note(f"{what} is {effect}{'' if edited is None else ', with your arguments'}")

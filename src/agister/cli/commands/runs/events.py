@@ -18,6 +18,7 @@ from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
+from agister.record.approvals import open_approvals
 from agister.record.costs import show_cost
 from agister.record.log.codec import DamagedRun
 from agister.record.log.pages import damage_at, json_events
@@ -130,7 +131,7 @@ def _state_lines(record: Record) -> Iterator[str]:
     yield f"run {record.run_id} ({record.workflow}) at event {record.events.count}: {state}"
     calls = calls_by_step(record).items()
     turns = {step: f"turn {c.turns[-1].number} of {c.agent}" for step, c in calls if c.turns}
-    asked = {a.step: f"asks: {one_line(a.question)}" for a in record.approvals if not a.decision}
+    asked = {a.step: f"asks: {one_line(a.question)}" for a in open_approvals(record)}
     verdicts = {t.step: t.verdict for each in record.selections for t in each.tries}
     notes = turns | asked | verdicts
     rows = ((s.step, s.kind, s.status, notes.get(s.step, "")) for s in record.steps)

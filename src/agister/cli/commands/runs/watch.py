@@ -7,6 +7,7 @@ from agister.cli.output import print_lines, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.progress import how_to_answer, progress_line, summary
 from agister.common.exit_codes import EXIT_CODES, EXIT_STOPPED
+from agister.record.approvals import approval_of
 from agister.record.events import ApprovalRequested
 from agister.record.run_folder import folder_named
 from agister.record.store import Store, read_folder
@@ -25,7 +26,7 @@ def run(args: Arguments) -> int:
     try:
         for event, so_far in Store.around(folder).follow(run_id):
             if isinstance(event, ApprovalRequested) and not event.answered:
-                print_lines([how_to_answer(store.home, run_id, event.step or "", event.question)])
+                print_lines([how_to_answer(store.home, run_id, approval_of(event))])
             elif line := progress_line(event, so_far):
                 print_lines([line])
     except KeyboardInterrupt:

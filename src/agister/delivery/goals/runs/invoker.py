@@ -20,6 +20,7 @@ from agister.delivery.goals.runs import workflow_runs
 from agister.delivery.goals.transitions import stamp
 from agister.delivery.goals.worker_state import POLL, LockedGoal
 from agister.engine.replay.request import resume_request
+from agister.record.approvals import approval_of, naming_flag, question_text
 from agister.record.events import ApprovalRequested, Event, RunStarted, WarningRaised
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
@@ -131,8 +132,14 @@ class Invoker:
         elif isinstance(event, WarningRaised):
             self._claimed.say(f"  {self._key}: {event.message}")
         elif isinstance(event, ApprovalRequested) and not event.answered:
-            approve = agister_command("runs", "approve", record.run_id, "--step", event.step or "")
-            self._claimed.say(f"  {self._key} asks: {one_line(event.question)} (`{approve}`)")
+            asked = approval_of(event)
+            approve = agister_command("runs", "approve", record.run_id, *naming_flag(asked))
+            question, *arguments = question_text(asked).split("\n")
+            if not asked.tool:
+                question, arguments = one_line(asked.question), []
+            self._claimed.say(f"  {self._key} asks: {question} (`{approve}`)")
+            for line in arguments:
+                self._claimed.say(f"      {line}")
 
     def _needs_another_run(self, record: Record, share: float | None) -> bool:
         ending = _error_class(record)
