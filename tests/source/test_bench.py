@@ -11,7 +11,9 @@ pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).parents[2]
 QUICK = ["--quick", "--cache"]
-CASES = "help check steps content long parallel budget forks print reuse store silent list web"
+CASES = """
+    help check steps content long parallel budget forks sandbox print reuse store silent list web
+"""
 
 
 def python(box, *arguments):

@@ -13,23 +13,27 @@ from typing import NamedTuple
 
 from agister.common.processes.blocking import LAST_READS
 from agister.supervisor.process import Program
+from agister.supervisor.sandbox import inside
 
-_SCRIPT = Path(__file__).with_name("inside.py")
+_FOLDER = Path(inside.__file__).parent
 _LONGEST_REPORT = 4096
 _WORDS = ("listener", "folder", "starting", "unstarted", "ended", "broken")
 
 
 def inside_command() -> list[str]:
-    return [os.path.realpath(sys.executable), "-I", "-S", str(_SCRIPT)]
+    """Return the command that runs `inside.py`. It imports it, since a script has no bytecode."""
+    code = f"import sys; sys.path.append({str(_FOLDER)!a}); import inside; inside.main()"
+    return [os.path.realpath(sys.executable), "-I", "-S", "-B", "-c", code]
 
 
 @cache
 def inside_needs() -> tuple[Path, ...]:
     """List what `inside_command` reads. Python's whole prefix could be as wide as ~/.local."""
     libraries = {Path(sys.base_prefix, "lib"), Path(os.__file__).parent.parent}
-    shared = [each for folder in libraries for each in folder.glob("libpython3*")]
+    patterns = ("libpython3*.so.*", "libpython3*.dylib")
+    shared = [each for folder in libraries for name in patterns for each in folder.glob(name)]
     framework = Path(sys.base_prefix, "Python"), Path(sys.base_prefix, "Resources")  # on macOS
-    return (Path(inside_command()[0]), _SCRIPT, Path(os.__file__).parent, *shared, *framework)
+    return (Path(inside_command()[0]), _FOLDER, Path(os.__file__).parent, *shared, *framework)
 
 
 def encode_request(

@@ -1,10 +1,10 @@
 """The first process in a sandbox. It starts the program, signals it, and reports how it ended.
 
 Both sandbox tools turn a signal into an exit code, and their own failures into another. So the
-runner believes only this script's reports, one a line: `starting`, `unstarted ERRNO FILE`,
+runner believes only this module's reports, one a line: `starting`, `unstarted ERRNO CULPRIT`,
 `ended WAIT_STATUS` or `broken TEXT`. Each byte from the runner is a signal for the program.
 
-It runs as `python -I -S inside.py REQUEST ORDERS REPORTS`, each a descriptor or a path. Its start
+Its arguments are REQUEST, ORDERS and REPORTS, each a descriptor or a path. Python's start
 is most of a sandbox's cost, so it imports only modules that are written in C.
 """
 
@@ -52,31 +52,26 @@ def _hand_over(channel: int, ports: list[int], watched: list[bytes]) -> None:
     sender.close()
 
 
-def _become(
-    paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes], cwd: bytes, tasks: int
-) -> bytes:
-    """Turn into the program as `subprocess.Popen` would, or return the report of why not."""
-    posix.setsid()
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
-        _signal.signal(number, _signal.SIG_DFL)
-    if tasks:
-        import resource
+def _limit_tasks(tasks: int) -> None:
+    import resource
 
-        ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
-        if ceiling == resource.RLIM_INFINITY or tasks < ceiling:
-            resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
-    try:
-        posix.chdir(cwd)
-    except OSError as error:
-        return b"unstarted %d cwd\n" % (error.errno or 0)
+    ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+    if ceiling == resource.RLIM_INFINITY or tasks < ceiling:
+        resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
+
+
+def _spawn(paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes]) -> int:
+    """Start the first of the paths that will start, and fail as `subprocess.Popen` would."""
+    ignored_by_python = (_signal.SIGPIPE, _signal.SIGXFSZ)
     errors = []
     for path in paths:
         try:
-            posix.execve(path, argv, env)
+            posix.stat(path)
+            return posix.posix_spawn(path, argv, env, setpgroup=0, setsigdef=ignored_by_python)
         except OSError as error:
             errors.append(error)
     telling = [each for each in errors if type(each) not in (FileNotFoundError, NotADirectoryError)]
-    return b"unstarted %d program\n" % ((telling or errors[-1:])[0].errno or 0)
+    raise (telling or errors[-1:])[0]
 
 
 def _signal_group(group: int, number: int) -> None:
@@ -138,15 +133,15 @@ def _run(orders: int, reports: int) -> None:
     _signal.signal(_signal.SIGCHLD, lambda *_: None)
     if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # process 1 gets only what it handles
-    failures, fail = posix.pipe()
+    if tasks:
+        _limit_tasks(tasks)
     posix.write(reports, b"starting\n")  # any output from here on is the program's
-    child = posix.fork()
-    if child == 0:
-        posix.write(fail, _become(paths, argv, env, cwd, tasks))
-        posix._exit(1)
-    posix.close(fail)
-    if failure := posix.read(failures, 4096):
-        posix.write(reports, failure)
+    try:
+        posix.chdir(cwd)
+        child = _spawn(paths, argv, env)
+    except OSError as error:
+        culprit = b"cwd" if error.filename is cwd else b"program"
+        posix.write(reports, b"unstarted %d %b\n" % (error.errno or 0, culprit))
         return
     posix.write(reports, b"ended %d\n" % _wait(child, orders, wakeups))
     if watched:
@@ -155,14 +150,10 @@ def _run(orders: int, reports: int) -> None:
         _end_the_rest()
 
 
-def _main() -> None:
+def main() -> None:
     orders, reports = _open(sys.argv[2], posix.O_RDONLY), _open(sys.argv[3], posix.O_WRONLY)
     try:
         _run(orders, reports)
     except Exception as error:
         posix.write(reports, b"broken %b\n" % str(error).encode(errors="replace"))
     posix._exit(0)
-
-
-if __name__ == "__main__":
-    _main()
