@@ -23,6 +23,7 @@ _COMMANDS = {
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "council": ("council", "have several agents argue to a text that they sign"),
     "serve": ("serve", "see and steer runs in a browser, or over HTTP"),
+    "tokens": ("tokens", "make, list and revoke tokens for the web app and its API"),
     "mcp": ("mcp", "serve runs and workflows to an agent, over MCP on stdio"),
     "check": ("check", "list every problem in the composed settings"),
     "workflow": ("settings", "list or show workflows"),

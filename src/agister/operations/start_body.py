@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
+from agister.delivery.goals.model import RUN_MARKS
 from agister.operations.idempotency import MARKS
 from agister.operations.request import checked_limits, checked_marks
 
@@ -66,10 +67,18 @@ def check_body(body: RunBody) -> None:
     if reserved := body.metadata.keys() & MARKS:
         cause = f"the server sets {min(reserved)} itself"
         raise AgisterError(cause, "use another name", field=f"metadata.{min(reserved)}")
+    refuse_goal_marks(body.metadata)
     for name, value in body.params.items():
         if is_deeper_than(value, MAX_DEPTH):
             cause = f"{name} is nested over {MAX_DEPTH} levels deep"
             raise AgisterError(cause, "give it as text", field=f"params.{name}")
+
+
+def refuse_goal_marks(metadata: dict[str, str]) -> None:
+    """Keep a server's caller from passing a run off as a goal's own, such as its judge's."""
+    if metadata.keys() >= RUN_MARKS:
+        cause = "goal and invocation together mark the runs of a goal"
+        raise AgisterError(cause, "use another name", field="metadata.invocation")
 
 
 def _check_kind(body: RunBody) -> None:

@@ -4,8 +4,10 @@ from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
+from typing import Any
 
 from litestar import Litestar, Response, Router
+from litestar.connection import ASGIConnection
 from litestar.di import Provide
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import QueryParameter
@@ -20,6 +22,7 @@ from agister.web.api.openapi import OPENAPI
 from agister.web.auth import API, MAX_BODY, AnyRequest, Guard, is_api
 from agister.web.errors import Failure, failure_of
 from agister.web.pages.jinja import Html, page
+from agister.web.scopes import require_scope
 from agister.web.site import Site
 
 
@@ -54,6 +57,9 @@ def make_app(site: Site) -> ASGIApp:
         allowed = getattr(error, "headers", None) or {}
         return Response(failure, status_code=status, headers=allowed, media_type="application/json")
 
+    async def check_scope(connection: ASGIConnection[Any, Any, Any, Any], _: object) -> None:
+        require_scope(site, connection)
+
     static = create_static_files_router("/static", [Path(__file__).with_name("static")])
     app = Litestar(
         [
@@ -61,6 +67,7 @@ def make_app(site: Site) -> ASGIApp:
             Router("/", route_handlers=[*_routes_in(pages), static], include_in_schema=False),
         ],
         dependencies={"site": Provide(lambda: site, sync_to_thread=False)},
+        guards=[check_scope],
         exception_handlers={Exception: on_error},
         lifespan=[notifying(site.store, site.closing)],
         openapi_config=OPENAPI,

@@ -2,6 +2,9 @@
 
 The API takes only the token, which a browser never sends by itself. The cookie opens pages, and no
 page changes anything, so a forged request has no write to make.
+
+A cookie or a ticket that was made from a stored token names it, and ends with it. `request.auth` is
+that stored token, or None for the server's own. `scopes` checks it once the route is known.
 """
 
 import hmac
@@ -20,13 +23,14 @@ from agister.common.exact_text import exact_bytes
 from agister.common.files import MIB
 from agister.web.errors import HttpError, failure_of
 from agister.web.site import Site
+from agister.web.tokens import Token
 
 API = "/api/v1"
 MAX_BODY = 2 * MIB
 TICKET_LIFETIME = 3600  # seconds; an EventSource shows the same ticket each time that it reconnects
 _HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
 _PUBLIC_PATH = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
-_TICKET_PATH = re.compile(rf"{API}/runs/[\w-]+/events/stream")  # its handler checks the ticket
+_TICKET_PATH = re.compile(rf"{API}/runs/([\w-]+)/events/stream")
 _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -39,36 +43,73 @@ _HEADERS = {
     b"cross-origin-opener-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
-AnyRequest = Request[object, object, State]
+AnyRequest = Request[object, Token | None, State]
 
 
 def is_same(presented: str | None, expected: str) -> bool:
     return hmac.compare_digest(exact_bytes(presented or ""), expected.encode())
 
 
-def cookie_of(site: Site) -> tuple[str, str]:
+def cookie_of(site: Site, token: Token | None = None) -> tuple[str, str]:
     """Return the cookie's name and value. It is not the token, as every port here gets it."""
-    return f"agister-{site.port}", site.signed("pages")
+    return f"agister-{site.port}", _proof(site, "pages", token)
 
 
-def has_token(request: AnyRequest, site: Site) -> bool:
-    scheme, _, presented = request.headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and is_same(presented.strip(), site.token)
-
-
-def ticket_for(site: Site, run_id: str) -> str:
+def ticket_for(site: Site, run_id: str, token: Token | None = None) -> str:
     """Make a ticket that opens one run's stream, as a browser's EventSource sends no header."""
-    return _ticket(site, run_id, str(int(time.time()) + TICKET_LIFETIME))
+    expiry = int(time.time()) + TICKET_LIFETIME
+    return f"{expiry}.{_proof(site, f'stream {run_id} {expiry}', token)}"
 
 
-def is_valid_ticket(site: Site, ticket: str, run_id: str) -> bool:
-    expiry = ticket.partition(".")[0]
-    is_ours = ticket.isascii() and is_same(ticket, _ticket(site, run_id, expiry))
-    return is_ours and time.time() < int(expiry)
+def _proof(site: Site, purpose: str, token: Token | None) -> str:
+    if token is None:
+        return site.signed(purpose)
+    return f"{site.signed(f'{token.id} {purpose}')}.{token.id}"
 
 
-def _ticket(site: Site, run_id: str, expiry: str) -> str:
-    return f"{expiry}.{site.signed(f'stream {run_id} {expiry}')}"
+def _proven(site: Site, purpose: str, proof: str, refusal: HttpError) -> Token | None:
+    """Return the token that a cookie or a ticket was made from, or raise `refusal`."""
+    token = site.tokens.read(proof.partition(".")[2])
+    if not is_same(proof, _proof(site, purpose, token)):
+        raise refusal
+    return _active(token) if token else None
+
+
+def token_with(site: Site, text: str) -> Token | None:
+    """Return the stored token with that text, or None for the server's own. Raises a 401."""
+    if is_same(text, site.token):
+        return None
+    if token := site.tokens.matching(text):
+        return _active(token)
+    raise _unknown()
+
+
+def is_still_active(site: Site, token: Token | None) -> bool:
+    if token is None:
+        return True
+    stored = site.tokens.read(token.id)
+    return stored is not None and stored.status == "active"
+
+
+def _active(token: Token) -> Token:
+    if token.status != "active":
+        raise HttpError(401, f"this token is {token.status}; use another", "Authorization")
+    return token
+
+
+def _unknown() -> HttpError:
+    fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
+    return HttpError(401, f"the token is missing or wrong; {fix}", "Authorization")
+
+
+def _ticket_holder(site: Site, ticket: str, run_id: str) -> Token | None:
+    fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
+    refusal = HttpError(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
+    expiry, _, proof = ticket.partition(".")
+    token = _proven(site, f"stream {run_id} {expiry}", proof, refusal)
+    if not expiry.isdecimal() or time.time() >= int(expiry):
+        raise refusal
+    return token
 
 
 def is_api(path: str) -> bool:
@@ -104,22 +145,27 @@ class Guard:
         if origin is not None and origin.lower() != f"http://{host.lower()}":
             message = "requests from other sites are not taken"
             raise AgisterError(message, field="Origin", category="forbidden")
-        if not self._is_admitted(request, path):
-            fix = "send `Authorization: Bearer <token>`, with the token that the server printed"
-            raise HttpError(401, f"the token is missing or wrong; {fix}", "Authorization")
+        request.scope["auth"] = self._token_of(request, path)
         length = request.headers.get("content-length", "")
         if length.isdecimal() and (len(length) > 12 or int(length) > MAX_BODY):
             raise HttpError(413, "the body is over the limit of 2 MiB; name a file instead", "body")
 
-    def _is_admitted(self, request: AnyRequest, path: str) -> bool:
-        if has_token(request, self._site):
-            return True
-        if request.method not in ("GET", "HEAD") or ".." in path:
-            return False
-        if is_api(path):
-            return bool(_TICKET_PATH.fullmatch(path)) and "ticket" in request.query_params
-        name, value = cookie_of(self._site)
-        return bool(_PUBLIC_PATH.fullmatch(path)) or is_same(request.cookies.get(name), value)
+    def _token_of(self, request: AnyRequest, path: str) -> Token | None:
+        """Return the stored token behind a request that may pass. Raises a 401 for the others."""
+        site = self._site
+        scheme, _, text = request.headers.get("authorization", "").partition(" ")
+        try:
+            return token_with(site, text.strip() if scheme.lower() == "bearer" else "")
+        except HttpError:
+            if request.method not in ("GET", "HEAD") or ".." in path:
+                raise
+            if (stream := _TICKET_PATH.fullmatch(path)) and "ticket" in request.query_params:
+                return _ticket_holder(site, request.query_params["ticket"], stream[1])
+            if is_api(path):
+                raise
+        if _PUBLIC_PATH.fullmatch(path):
+            return None
+        return _proven(site, "pages", request.cookies.get(cookie_of(site)[0], ""), _unknown())
 
 
 async def _refuse(refusal: AgisterError, scope: Scope, send: Send) -> None:

@@ -7,6 +7,7 @@ from litestar.di import NamedDependency
 
 from agister.common.exact_text import exact_bytes
 from agister.operations.scope import Scope
+from agister.web.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class Site(Scope):
     @property
     def address(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self.store.home)
 
     def signed(self, text: str) -> str:
         """Return a signature that only a holder of the token can make, and that hides the token."""

@@ -4,7 +4,7 @@ A stream has a place in the log and no queue, so a slow client only falls behind
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -20,6 +20,7 @@ from agister.record.store import Store
 
 HEARTBEAT = 15.0
 _POLL = 0.05
+_TOKEN_POLL = 1.0  # how long a quiet stream may stay open once its token has ended
 _MAX_BATCHES, _MAX_BYTES = 256, 4 * MIB
 
 
@@ -113,23 +114,30 @@ def _shared_feed(batches: EventBatches, closing: Event) -> Iterator[_Feed]:
 
 
 async def stream(
-    batches: EventBatches, cursor: Position, after_seq: int, closing: Event
+    batches: EventBatches,
+    cursor: Position,
+    after_seq: int,
+    closing: Event,
+    is_allowed: Callable[[], bool] = lambda: True,
 ) -> AsyncIterator[bytes]:
-    """Yield frames until the run ends, a line is damaged or the server closes."""
+    """Yield frames until the run ends, a line is damaged, the token ends or the server closes."""
     yield b"retry: 1000\n\n"
+    quiet = 0.0
     with _shared_feed(batches, closing) as feed:
-        while not closing.is_set():
+        while not closing.is_set() and is_allowed():
             if not feed.is_at_end(cursor):
-                if (batch := await feed.frames_at(cursor)) is None:
+                if (batch := await feed.frames_at(cursor)) is None or not is_allowed():
                     return
                 if wanted := batch.frames[max(0, after_seq - cursor.seq) :]:
                     yield b"".join(wanted)
-                cursor = batch.end
+                cursor, quiet = batch.end, 0.0
             elif not feed.state.is_alive:
                 return
             else:
                 try:
-                    async with asyncio.timeout(HEARTBEAT):
+                    async with asyncio.timeout(min(HEARTBEAT, _TOKEN_POLL)):
                         await feed.changed.wait()
                 except TimeoutError:
-                    yield b": waiting\n\n"
+                    if (quiet := quiet + _TOKEN_POLL) >= HEARTBEAT:
+                        quiet = 0.0
+                        yield b": waiting\n\n"

@@ -12,6 +12,7 @@ from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.engine.project import project_in
 from agister.record.store import Store
+from agister.web.tokens import has_token_form
 
 
 def add_arguments(parser: Parser) -> None:
@@ -62,4 +63,7 @@ def _token() -> str:
     if not re.fullmatch(r"[!-~]+", token):
         fix = "use printable ASCII with no space, or unset it to have one made"
         raise AgisterError(f"AGISTER_TOKEN cannot travel in a header; {fix}")
+    if has_token_form(token):  # it would get every scope, and outlast its revoke
+        cause = "AGISTER_TOKEN holds a stored token, which cannot be the server's own"
+        raise AgisterError(cause, "unset it, as the server takes stored tokens anyway")
     return token

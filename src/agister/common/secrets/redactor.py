@@ -41,6 +41,7 @@ _SHAPES = (
     ("sk-", r"sk-(?<![A-Za-z0-9]sk-)[\w-]{20,}"),
     ("gh", r"gh[pousr]_[A-Za-z0-9]{30,}"),
     ("github_pat_", r"github_pat_\w{22,}"),
+    ("agister_", r"agister_[0-9a-f]{12}_[0-9a-f]{48}"),
     ("glpat-", r"glpat-[\w-]{20,}"),
     ("xox", r"xox[abeprs]-[\w-]{10,}"),
     ("IA", r"A[KS]IA[A-Z0-9]{16}\b"),

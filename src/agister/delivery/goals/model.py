@@ -44,6 +44,10 @@ class Verdict(Struct, kw_only=True):
     run_id: str | None = None
 
 
+# A worker takes any run with both in its metadata for the run of that invocation.
+RUN_MARKS = frozenset({"goal", "invocation"})
+
+
 class Invocation(Struct, kw_only=True):
     """One binding's or a workflow's work, or a setup or a verification. Each try at it is a run."""
 

@@ -13,6 +13,7 @@ from agister.mcp.tools.runs import Run, summary_of
 from agister.operations.control import deliver
 from agister.operations.launcher import Detached
 from agister.operations.request import confine_files, make_request, options_of
+from agister.operations.start_body import refuse_goal_marks
 from agister.record.mailbox import ControlMessage
 from agister.record.run_folder import RunFolder
 
@@ -33,6 +34,7 @@ def start_run(served: Served, args: Starting) -> Run:
     change files. Returns once the run is admitted, or with the status `refused` and the reason.
     The run goes on if this server stops. Follow it with run_status."""
     _require_allowed(served, args.workflow)
+    refuse_goal_marks(args.metadata)
     request = make_request(args.workflow, args.params, **options_of(args))
     confined = confine_files(request, served.directories[0])
     record = Detached(served.store.home).start_blocking(confined).record

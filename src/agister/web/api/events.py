@@ -1,6 +1,7 @@
 """A run's events: in pages, folded into a snapshot, and as they happen."""
 
 import re
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -17,7 +18,6 @@ from agister.record.model import Record
 from agister.record.redact import scrubber_of
 from agister.web import auth, sse
 from agister.web.api.openapi import action_route, failures, read_route
-from agister.web.errors import HttpError
 from agister.web.site import TheSite
 
 AfterSeq = Annotated[int, QueryParameter(ge=0, description="Only the events after this one.")]
@@ -68,9 +68,9 @@ def snapshot(site: TheSite, run_id: FromPath[str], at_seq: Ordinal = None) -> Re
 
 
 @action_route("/runs/{run_id:str}/stream-ticket", tags=["Events"])
-def stream_ticket(site: TheSite, run_id: FromPath[str]) -> Ticket:
+def stream_ticket(site: TheSite, request: auth.AnyRequest, run_id: FromPath[str]) -> Ticket:
     """A ticket that opens this run's stream for an hour, without the token."""
-    return Ticket(auth.ticket_for(site, site.run_id(run_id)))
+    return Ticket(auth.ticket_for(site, site.run_id(run_id), request.auth))
 
 
 @read_route(
@@ -86,7 +86,7 @@ def stream_events(
     site: TheSite,
     request: auth.AnyRequest,
     run_id: FromPath[str],
-    ticket: FromQuery[str] = "",
+    ticket: FromQuery[str] = "",  # `auth` has checked it
     after_seq: AfterSeq = 0,
     last_event_id: Annotated[str, HeaderParameter(name="Last-Event-ID")] = "",
 ) -> Stream:
@@ -94,9 +94,6 @@ def stream_events(
 
     It takes the token, or a ticket with the run's whole id.
     """
-    if not auth.has_token(request, site) and not auth.is_valid_ticket(site, ticket, run_id):
-        fix = "ask POST /runs/{id}/stream-ticket for another, and use the run's whole id"
-        raise HttpError(401, f"the ticket is wrong, expired or another run's; {fix}", "ticket")
     if not re.fullmatch(r"[0-9]{0,18}", last_event_id):
         message = "Last-Event-ID is not a number; give the seq of the last event that you got"
         raise AgisterError(message, field="Last-Event-ID")
@@ -106,5 +103,6 @@ def stream_events(
     is_alive, cursor = site.store.is_live(run_id), batches.after(after)
     if not batches.read(cursor, max_bytes=1).events and not is_alive:
         return Stream(iter(()), status_code=204)  # tells an EventSource not to come back
-    frames = sse.stream(batches, cursor, after, site.closing)
+    is_allowed = partial(auth.is_still_active, site, request.auth)
+    frames = sse.stream(batches, cursor, after, site.closing, is_allowed)
     return Stream(frames, media_type=_SSE, headers={"X-Accel-Buffering": "no"})

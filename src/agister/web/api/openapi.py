@@ -1,5 +1,6 @@
 """The OpenAPI document, and the failures that routes declare in it."""
 
+from copy import deepcopy
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,13 +13,25 @@ from litestar.params import HeaderParameter
 from agister.common.version import VERSION
 from agister.web.auth import API
 from agister.web.errors import IDEMPOTENCY_HEADER, START_OPTIONS, Failure
+from agister.web.scopes import READ, scope_of
 
 
-class _StableNames(JsonRenderPlugin):
-    """Keeps a released schema name. Litestar tells two classes of one name apart by module."""
+def _with_scopes(document: dict[str, Any]) -> dict[str, Any]:
+    document = deepcopy(document)
+    for path, methods in document["paths"].items():
+        for method, operation in methods.items():
+            if (scope := scope_of(method.upper(), path)) != READ:
+                needed = f"the scope `{scope}`" if scope else "the server's own token"
+                operation["description"] += f" Needs {needed}."
+                operation["security"] = [{"token": [scope] if scope else []}]
+    return document
+
+
+class _Document(JsonRenderPlugin):
+    """Adds the scopes, and keeps a released schema name, which Litestar takes from a module."""
 
     def render(self, request: Request[Any, Any, Any], openapi_schema: dict[str, Any]) -> bytes:
-        document = super().render(request, openapi_schema)
+        document = super().render(request, _with_scopes(openapi_schema))
         return document.replace(b"record_model_Transition", b"record_types_Transition")
 
 
@@ -26,15 +39,15 @@ OPENAPI = OpenAPIConfig(
     "Agister",
     VERSION,
     path=API,
-    render_plugins=[_StableNames()],  # the others load their pages from outside
+    render_plugins=[_Document()],  # the others load their pages from outside
     use_handler_docstrings=True,
     components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
     security=[{"token": []}],
 )
 _FAILURES = {
     400: "The request cannot be read",
-    401: "The token is missing or wrong",
-    403: "The Host, the Origin or the directory is not allowed",
+    401: "The token is missing, wrong, revoked or expired",
+    403: "The token lacks the scope, or the Host, the Origin or the directory is not allowed",
     404: "There is no such thing",
     409: "The run, its worktree or the goal is in no state for this",
     413: "The body is too large",

@@ -4,9 +4,11 @@ import re
 
 from litestar.params import FromQuery
 
-from agister.web.auth import cookie_of, is_same
+from agister.web.auth import cookie_of, token_with
+from agister.web.errors import HttpError
 from agister.web.pages.jinja import Html, page, page_route
 from agister.web.site import TheSite
+from agister.web.tokens import SCOPES
 
 _LOCAL_PATH = re.compile(r"/(?![/\\]|login)[!-~]*")
 _COOKIE_LIFETIME = 30 * 86400
@@ -14,14 +16,23 @@ _COOKIE_LIFETIME = 30 * 86400
 
 @page_route("/login")
 def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/") -> Html:
-    is_right = is_same(token.strip(), site.token)
+    try:
+        stored, is_right = token_with(site, token.strip()), True
+    except HttpError:
+        stored, is_right = None, False
+    lacks = " ".join(scope for scope in SCOPES if stored and scope not in stored.scopes)
     is_wrong = bool(token) and not is_right
     onward = next if _LOCAL_PATH.fullmatch(next) else "/"
     status = 401 if is_wrong else 200
     response = page(
-        "login.html", status=status, is_right=is_right, is_wrong=is_wrong, onward=onward
+        "login.html",
+        status=status,
+        is_right=is_right,
+        is_wrong=is_wrong,
+        onward=onward,
+        lacks=lacks,
     )
     if is_right:
-        name, value = cookie_of(site)
+        name, value = cookie_of(site, stored)
         response.set_cookie(name, value, max_age=_COOKIE_LIFETIME, httponly=True, samesite="strict")
     return response

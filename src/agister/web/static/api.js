@@ -24,5 +24,6 @@ export function notice(text) {
 const onward = document.getElementById("signed-in");
 if (onward) {
   localStorage.setItem("token", new URLSearchParams(location.search).get("token").trim());
+  localStorage.setItem("lacks", onward.dataset.lacking);
   location.replace(onward.href); // so the link with the token leaves the history
 }

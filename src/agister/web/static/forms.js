@@ -81,7 +81,7 @@ addEventListener("submit", async (event) => {
     busy.delete(form); // the refresh may show its next button before it ends
     await refresh();
   } catch (error) {
-    const signIn = "The server has a new token. Open its link in another tab, then press again.";
+    const signIn = "The server has a new token, or yours has ended. Sign in again in another tab, then press again.";
     report(form, error.status === 401 ? new Error(signIn) : error);
   } finally {
     busy.delete(form);

@@ -10,6 +10,12 @@ async function ring() {
   badge.parentElement.ariaLabel = count ? `Notifications, ${count} unread` : "Notifications";
 }
 
+const { lacks } = document.documentElement.dataset;
+if (lacks && document.getElementById("bell")) {
+  const textContent = `Your token lacks ${lacks.replaceAll(" ", ", ")}, so some controls are hidden.`;
+  Object.assign(document.getElementById("lacks"), { textContent, hidden: false });
+}
+
 ring();
 setInterval(ring, 3000);
 addEventListener("answered", ring);

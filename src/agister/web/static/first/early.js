@@ -1,5 +1,6 @@
 // Loaded before the page is drawn, or the other theme would flash.
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+document.documentElement.dataset.lacks = localStorage.getItem("lacks") ?? ""; // see scopes.css
 
 // A form that is sent before the other scripts have come waits for them.
 {
