@@ -30,6 +30,10 @@ FOLLOWED_ELSEWHERE = {
     "mcp/tools/control.py _require_allowed: agister mcp": (
         "advice/test_servers.py::test_a_workflow_is_allowed_as_advised"
     ),
+    "web/scopes.py _lacks: *": (
+        "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
+    ),
+    "web/tokens.py _named: *": "web/test_tokens.py::test_a_token_is_shown_once_and_kept_nowhere",
     "delivery/gate/loop.py _verify_again: ?": (
         "delivery/gate/test_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
