@@ -20,22 +20,29 @@ def committed_root(repository: Repository | None, revision: str, directory: Path
 
 def check_agents(profiles: Iterable[ResolvedAgent], repository: Repository, revision: str) -> None:
     """Refuse an agent whose script differs from that revision's."""
-    committed = committed_root(repository, revision, repository.root)
     for profile in profiles:
-        for name in _paths_named(profile.command, repository.root):
-            was = (committed / name).read_bytes() if (committed / name).is_file() else None
-            if repository.file_differs(name, was):
-                cause = f"agent {profile.name} runs {name}, which is not as it is in {revision}"
-                fix = "have the agent run a copy outside the worktree"
-                raise RunError("worktree", cause, fix, field="settings_from")
+        check_command(f"agent {profile.name}", profile.command, repository, revision)
 
 
-def _paths_named(command: tuple[str, ...], root: Path) -> list[str]:
+def check_command(
+    subject: str, command: tuple[str, ...], repository: Repository, revision: str, cwd: str = "."
+) -> None:
+    """Refuse a command that names a file which differs from that revision's."""
+    committed = committed_root(repository, revision, repository.root)
+    for name in _paths_named(command, repository.root, cwd):
+        was = (committed / name).read_bytes() if (committed / name).is_file() else None
+        if repository.file_differs(name, was):
+            cause = f"{subject} runs {name}, which is not as it is in {revision}"
+            fix = "have the agent run a copy outside the worktree"
+            raise RunError("worktree", cause, fix, field="settings_from")
+
+
+def _paths_named(command: tuple[str, ...], root: Path, cwd: str) -> list[str]:
     """List the worktree's paths that a word, or the value of a `--flag=value`, could name."""
     words = command if os.sep in command[0] else command[1:]  # a bare program comes from PATH
     texts = [*words, *(word.partition("=")[2] for word in words)]
     paths = [
-        Path(resolve(root / text))
+        Path(resolve(root / cwd / text))
         for text in texts
         if text and "\0" not in text
         for resolve in (os.path.normpath, os.path.realpath)

@@ -30,6 +30,7 @@ from agister.record.model import (
     Link,
     McpCall,
     Message,
+    PlannedServer,
     Redacted,
     Selection,
     Spend,
@@ -56,6 +57,7 @@ class RunStarted(Event, tag="RUN_STARTED"):
 class RunPlanned(Event, tag="RUN_PLANNED"):
     layers: list[Layer]
     definitions: list[Definition]
+    mcp: list[PlannedServer] = []
 
 
 class RunWaiting(Event, tag="RUN_WAITING"):

@@ -434,6 +434,7 @@ class Record(Struct, kw_only=True):
     request: Request
     layers: list[Layer] = []
     definitions: list[Definition] = []
+    mcp: list[PlannedServer] = []  # the servers of all its calls, as it began
     inputs: list[Input] = []
     in_place: InPlace | None = None
     links: dict[str, Link] = {}

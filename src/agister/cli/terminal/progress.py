@@ -78,6 +78,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"paying with the key from {one_line(event.key_source or '')}"
         case e.ToolCalled():
             return one_line(f"{event.tool} {event.summary}", 120)
+        case e.McpCalled(mcp=made):
+            return one_line(f"{made.server} {made.tool} {made.status} in {made.seconds:.3f}s", 200)
         case e.Touched():
             return f"touched {one_line(event.path, 4096)}"
         case e.PermissionDenied():

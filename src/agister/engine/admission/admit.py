@@ -22,6 +22,7 @@ from agister.engine.recorder import definitions_of
 from agister.engine.replay.request import refuse_to_repeat_exec
 from agister.engine.sandbox.admission import prepare_sandboxes
 from agister.engine.servers.connections import connections
+from agister.engine.servers.guards import check_servers, planned_servers
 from agister.engine.steps.child import run_workflow
 from agister.engine.steps.scope import Outcome
 from agister.engine.walker import Walker
@@ -135,7 +136,8 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         documents += fork_setup(settings).documents
     for source in (source for document in documents for source in kept_sources(document)):
         run.recorder.journal.keep_definition(source.digest, source.data)
-    run.recorder.emit(events.RunPlanned(layers_of(settings), definitions_of(documents)))
+    definitions = definitions_of(documents)
+    run.recorder.emit(events.RunPlanned(layers_of(settings), definitions, planned_servers(plan)))
     if resolution.findings or plan is None:
         raise _refusal(run, resolution)
     nodes = plan.agent_nodes()
@@ -227,4 +229,4 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
 
 
 # Each may warn, or refuse the run, once its worktree is open and before its first step.
-_GUARDS = (prepare_sandboxes, _check_programs_start, _warn_of_runtimes)
+_GUARDS = (check_servers, prepare_sandboxes, _check_programs_start, _warn_of_runtimes)

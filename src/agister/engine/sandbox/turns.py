@@ -6,7 +6,7 @@ from pathlib import Path
 from agister.engine.sandbox.enclosure import Enclosure
 from agister.plan.model import AgentBinding
 from agister.runtimes.protocol import Exchange, TurnRequest
-from agister.runtimes.sandbox.needs import SandboxNeeds
+from agister.runtimes.sandbox.needs import SandboxNeeds, hosts_of
 from agister.settings.formats.sandbox import SandboxSettings
 
 
@@ -21,13 +21,14 @@ def enclosure_of(
         return None
     ask = binding.profile.adapter.CAPABILITIES.sandbox_needs
     needs = ask(turn) if ask else SandboxNeeds()
+    needs.hosts += hosts_of(*(server.url for server in turn.servers))
     return Enclosure(
         settings,
         turn.step,
         writes="repository.write" in turn.granted,
         declared={*turn.declared, *exchange.env},
         reads=[*inputs, *turn.also_reads],
-        programs=turn.command,
+        programs=[*turn.command, *(path for server in turn.servers for path in server.code)],
         scratch=turn.scratch,
         needs=needs,
     )

@@ -79,11 +79,10 @@ def _connection(
 ) -> ServerConnection:
     cwd = programs.root / os.path.expanduser(filled.cwd or ".")  # noqa: PTH111
     argv: list[str] = []
-    address = host_and_port(filled.url or "")
     if server.transport == "stdio":
         argv = [_program(server, filled, cwd, env, programs)]
         argv += (_from_users_checkout(word, cwd, programs) for word in filled.args)
-    elif address is None:
+    elif host_and_port(filled.url or "") is None:
         raise RunError("input", f"{_subject(server)} has no HTTP address", "correct its url")
     if any(char in value for value in filled.headers.values() for char in "\r\n"):
         cause = f"{_subject(server)} has a line break in a header"
@@ -100,8 +99,6 @@ def _connection(
         url=filled.url or "",
         headers={name: value for name, value in filled.headers.items() if value},
         options=server.options,
-        reads=tuple(cwd / word for word in argv if word and os.path.isfile(cwd / word)),  # noqa: PTH113
-        domain=address and f"{address[0]}:{address[1]}",
     )
 
 

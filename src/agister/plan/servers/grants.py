@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from agister.plan.model import AgentBinding, ResolvedProcess
+from agister.plan.sandbox.permissions import prevented
 from agister.plan.servers.model import ResolvedServer
 from agister.plan.tool_permissions import forbidden
 from agister.runtimes.servers.names import server_key
@@ -33,18 +34,27 @@ def _objection(
     return f"{subject} in {server.source} declares nothing, so it counts as granting {why}", fix
 
 
+def _as_confined(server: ResolvedServer, work: ResolvedProcess) -> ResolvedServer:
+    """Take from a stdio server's grants what the sandbox, in which it runs, prevents."""
+    closed = prevented(work.process, work.sandbox) if server.transport == "stdio" else {}
+    grants = [name for name in server.definition.grants if name not in closed]
+    return structs.replace(server, definition=structs.replace(server.definition, grants=grants))
+
+
 def with_servers(
     binding: AgentBinding, work: ResolvedProcess, service: Service
 ) -> tuple[AgentBinding, list[tuple[str, str]]]:
     """Add the servers to a binding. Also return a warning for each inherited one left out."""
     if not work.servers and not binding.profile.servers:
         return binding, []
-    banned, servers, left_out = forbidden(work.process, service), list(work.servers), []
-    for server in work.servers:
+    banned, left_out = forbidden(work.process, service), []
+    own = [_as_confined(server, work) for server in work.servers]
+    servers = list(own)
+    for server in own:
         if objection := _objection(server, binding, banned):
             raise ServerRefused(*objection)
     named = {server_key(server.name) for server in work.servers}
-    for server in binding.profile.servers:
+    for server in (_as_confined(server, work) for server in binding.profile.servers):
         if server_key(server.name) in named:
             continue
         if objection := _objection(server, binding, banned):
@@ -58,7 +68,7 @@ def with_servers(
     plan = binding.permissions
     granted = {*plan.granted, *(name for s in servers for name in s.definition.grants)}
     # To name a server is to allow what it grants.
-    declared = {*plan.declared, *(name for s in work.servers for name in s.definition.grants)}
+    declared = {*plan.declared, *(name for s in own for name in s.definition.grants)}
     permissions = structs.replace(
         plan,
         declared=ordered(declared),

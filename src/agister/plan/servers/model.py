@@ -15,6 +15,7 @@ from agister.settings.formats.mcp_server import McpServer
 
 # `${NAME}`, `${NAME:-default}`, or `$${`, which stands for a plain `${`.
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_NOT_DIGESTED = ("schema", "name", "description", "grants")
 ROOT_VARIABLES = ("PWD", "CLAUDE_PROJECT_DIR", "workspaceFolder")
 
 
@@ -40,7 +41,7 @@ class ResolvedServer(Struct, frozen=True, kw_only=True):
         return "".join(origin.groups("")) if origin else ""
 
     def planned(self) -> PlannedServer:
-        fields = to_builtins(self.definition) | {"schema": "", "name": "", "description": ""}
+        fields = to_builtins(self.definition) | dict.fromkeys(_NOT_DIGESTED)
         for part in ("env", "headers"):  # a new key is no new server
             fields[part] = {k: MARK if is_secret(k) else v for k, v in fields[part].items()}
         return PlannedServer(

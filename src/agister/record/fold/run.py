@@ -67,6 +67,7 @@ class Fold:
         match event:
             case e.RunPlanned():
                 record.layers, record.definitions = event.layers, event.definitions
+                record.mcp = event.mcp
             case e.RunAdmitted():
                 record.in_place, record.links = structs.replace(event.in_place), event.links
             case e.InputsResolved():

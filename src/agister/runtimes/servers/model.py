@@ -21,8 +21,12 @@ class ServerConnection(NamedTuple):
     url: str
     headers: Mapping[str, str]
     options: Mapping[str, Any]  # of an inherited server: settings that only its CLI knows
-    reads: tuple[Path, ...] = ()  # its program, and the files that its arguments name
-    domain: str | None = None  # `host:port` of its address
+
+    @property
+    def code(self) -> list[str]:
+        """Its program and its script. A later argument may name a file of credentials."""
+        first = [word for word in self.argv[1:2] if not word.startswith("-")]
+        return [str(self.cwd / word) for word in (*self.argv[:1], *first)]
 
 
 class ConfiguredServer(NamedTuple):
