@@ -22,6 +22,11 @@ _PROVIDERS = {
 }
 
 
+def _expanded(url: str, env: Mapping[str, str]) -> str:
+    """Fill in OpenCode's `{env:NAME}` and Pi's `$NAME`."""
+    return re.sub(r"(?:\{env:|\$\{?)(\w+)\}?", lambda found: env.get(found[1], ""), url)
+
+
 def add_providers(
     found: SandboxNeeds,
     model: str | None,
@@ -37,7 +42,7 @@ def add_providers(
     is_named = "/" in (model or "") and named in {*custom, *_PROVIDERS}
     for name in [named] if is_named else sorted({*custom, *keyed, *logged_in}):
         entries = [providers[name] for providers in configured if name in providers]
-        urls = list(base_urls(entries))
+        urls: list[str | None] = [_expanded(str(url), env) for url in base_urls(entries)]
         # A configuration names its key's variable in one of several ways, always in capitals.
         found.variables += re.findall(r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b", str(entries))
         start, hosts = _PROVIDERS.get(name, ("", ""))

@@ -1,0 +1,35 @@
+"""Each real CLI reaches its model and resumes its session in a sandbox, with no further settings."""
+
+import os
+from importlib import import_module
+
+import pytest
+
+from support.real.agents import say, workflow
+
+# `make test-projects` has Claude Code and Codex.
+OTHERS = ["pi", "opencode", "gemini", "vibe"]
+RUNTIMES = OTHERS if "AGISTER_TEST_EVERY_AGENT" in os.environ else OTHERS[:1]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_repair_goes_on_in_the_session(box, server, programs, runtime):
+    cli = import_module(f"support.drivers.{runtime}").Driver(box, server)
+    workflow(
+        box,
+        sandbox=True,
+        session="resumable",
+        workspace={"access": "read-write"},
+        tools={"require": ["process.execute"]},
+        verify={"command": "test -e second", "max_attempts": 2},
+    )
+    first, second = (cli.shell(f"touch {name} .git/planted") for name in ("first", "second"))
+    server.script(first, say("FIRST-ANSWER"), second, say("Done."))
+
+    done = box.run()
+
+    assert done.json["files_changed"] == ["first", "second"]
+    assert not (box.repo / ".git/planted").exists()
+    assert "FIRST-ANSWER" in server.requests[-1].text
+    assert len({turn["provider_session_id"] for turn in done.call["turns"]}) == 1
+    assert not done.events("HOST_REFUSED")
