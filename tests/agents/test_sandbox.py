@@ -1,4 +1,4 @@
-"""Each real CLI reaches its model and resumes its session in a sandbox, with no further settings."""
+"""Each real CLI reaches its model and resumes its session in a sandbox, with no other setting."""
 
 import os
 from importlib import import_module

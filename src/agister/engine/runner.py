@@ -26,6 +26,7 @@ from agister.engine.project import Project
 from agister.engine.recorder import Recorder
 from agister.engine.replay.request import reuse_request
 from agister.engine.replay.resume import earlier_messages
+from agister.engine.sandbox.cut_off import clear_up_after_kills
 from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.engine.steps.scope import Outcome
 from agister.engine.workspace.workspace import Workspace
@@ -151,6 +152,8 @@ class Runner:
     ) -> Outcome:
         timeout, max_usd, outcome = run.request.timeout, run.request.max_cost_usd, Outcome()
         try:
+            for warning in clear_up_after_kills(self._store.home, run.workspace.root):
+                run.recorder.warn(warning)
             if resumed := run.request.resume:
                 run.control.inherit(await in_thread(lambda: earlier_messages(run.store, resumed)))
             with (

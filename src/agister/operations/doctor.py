@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,13 +16,16 @@ from agister.common.secrets.redactor import Redactor
 from agister.common.text import count, one_line
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import obstacle_ahead
+from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs, inherited_env
 from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
+from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.plan.check import Diagnostic, Report, check_settings
 from agister.plan.model import CallStep, ResolvedAgent
 from agister.plan.resolver import Resolver
+from agister.plan.sandbox.rules import combined
 from agister.runtimes import adapter_named
 from agister.runtimes.protocol import ConfigPlace
 from agister.settings import backups
@@ -69,7 +73,7 @@ def diagnose(home: Path, directory: Path) -> list[Diagnosis]:
     resolver = Resolver(project.settings)
     diagnoses.append(_settings(resolver))
     if project.repository:
-        diagnoses += _verifications(resolver, project.root)
+        diagnoses += _verifications(resolver, project.root, home)
         diagnoses += _goal_setup(project.settings, project.root)
     diagnoses.append(_sandbox(project.root))
     return [*diagnoses, *_agents(resolver, project)]
@@ -131,7 +135,7 @@ def _settings(resolver: Resolver) -> Diagnosis:
     return Diagnosis("settings", "ok", count(len(workflows), "workflow"))
 
 
-def _verifications(resolver: Resolver, root: Path) -> Iterator[Diagnosis]:
+def _verifications(resolver: Resolver, root: Path, home: Path) -> Iterator[Diagnosis]:
     """Say whether each verification could start. Only `verify:repo` has to start here."""
     settings, env = resolver.settings, inherited_env()
     checks = {f"verify:{n}": _value_of(settings, "verify", n) for n in settings.names("verify")}
@@ -143,7 +147,10 @@ def _verifications(resolver: Resolver, root: Path) -> Iterator[Diagnosis]:
             continue  # it is broken, which `_settings` reports
         redact = Redactor(env).including(check.env).redact_all
         command = f"`{one_line(redact(check.command), 100)}`"
-        obstacle = obstacle_ahead(check.command, root, env, check.env)
+        sandboxes = RunSandboxes(home)
+        sandboxes.of_probes = combined(resolver.sandbox, check.sandbox)
+        run_probe = partial(probe_outside_a_run, sandboxes=sandboxes)
+        obstacle = obstacle_ahead(check.command, root, env, check.env, run_probe)
         if obstacle is None:
             yield Diagnosis(name, "ok", f"found nothing that keeps {command} from starting")
             continue

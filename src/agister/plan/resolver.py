@@ -18,6 +18,7 @@ from agister.plan.servers.definitions import check_server
 from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
+from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.service import Service
 
 SERVICE = Ref("service", "service")
@@ -42,7 +43,9 @@ class Resolver:
         for field in ("writing", "state_reaching"):
             here = Cursor(self, self._service, document, (field,))
             here.check_permissions(getattr(self.service, field))
-        self.sandbox = combined(service_sandbox(Cursor(self, self._service, document)), sandbox)
+        self.sandbox: SandboxSettings | None = combined(
+            service_sandbox(Cursor(self, self._service, document)), sandbox
+        )
 
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))

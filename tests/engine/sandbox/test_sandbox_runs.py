@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from support.box import write
+from support.box import wait_for, write
+from support.delivery import gate, goals
 from support.fakes.model_server import ModelServer
 
 pytestmark = pytest.mark.slow
@@ -163,3 +164,48 @@ def test_a_sandbox_that_cannot_start_refuses_the_whole_run(box):
     assert done.json["status"] == "refused"
     assert "install bubblewrap" in done.error["message"]
     assert not (box.notes / "ran").exists()
+
+
+def test_what_a_killed_runs_writer_made_is_moved_away_by_the_next_run(box):
+    step = {"run": "git init -q sub; touch ready; sleep 60", "access": "read-write"}
+    box.settings({"workflows/w.yaml": {"steps": [step]}})
+    box.settings({"workflows/next.yaml": {"steps": [{"run": "! test -e sub/.git"}]}})
+    started = box.start("run", "w", "--sandbox")
+    wait_for((box.repo / "ready").exists)
+    started.process.kill()
+    started.finish()
+
+    done = box.run("--wait", workflow="next")
+
+    assert any("may not make sub/.git" in warning for warning in done.json["warnings"])
+
+
+def test_a_goal_is_confined_from_its_set_up_to_its_check(box, user):
+    held = "! cat ~/.ssh/id && ! git config a.b c && git log"
+    check = f"{held} && test -e set-up && python3 -c 'import json'"
+    goals.set_up_goals(box, check=check, setup=f"{held} && touch set-up")
+    box.commit({".gitignore": "set-up\n"})
+    goals.hook(box, "pre-commit", "true")
+    box.cli("goals", "add", "Do it.", "--sandbox")
+
+    worked = box.cli("goals", "work")
+    box.cli("goals", "accept", "last")
+
+    assert (box.repo / "work.txt").read_text() == "done\n"
+    assert "hooks will run outside the sandbox" in worked.out + worked.err
+
+
+def test_the_gate_confines_its_implementer_its_check_and_its_reviewers(box, user):
+    gate.set_up(
+        box, implement=[gate.work("! cat ~/.ssh/id && echo 1 > a.txt")], judge=[gate.ruled()]
+    )
+    box.settings({"service.yaml": {"sandbox": {"write": [str(box.notes)]}}})
+    box.commit({".agister/verifies/repo.yaml": {"command": "! cat ~/.ssh/id && touch .c && rm .c"}})
+
+    box.cli("gate", "--issue", "issue.md", "--sandbox")
+
+    assert box.git("show", "HEAD:a.txt") == "1"
+    records = [json.loads(path.read_text()) for path in box.home.glob("runs/*/record.json")]
+    assert len(records) > 1
+    assert all(record["request"]["sandbox"] for record in records)
+    assert all(call["sandbox"] for record in records for call in record["calls"])

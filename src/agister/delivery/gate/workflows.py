@@ -83,6 +83,7 @@ class GateWorkflows:
         workflow = {"steps": [step | {"env": {"PYTHONDONTWRITEBYTECODE": "1", **check.env}}]}
         documents = {"workflows/gate.verify.yaml": json.dumps(workflow)}
         request = Request(workflow="gate.verify", cwd=str(self._directory), documents=documents)
+        request.sandbox = self.implement.sandbox
         self._digests.setdefault(request.workflow, self._resolve(request)[1])
         return request
 

@@ -15,11 +15,14 @@ from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
+from agister.engine.sandbox.cut_off import clear_up_after_kills
 from agister.worktree.git import Repository
 
 
 def work_on(state: WorkerState, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
+    for warning in clear_up_after_kills(state.goals.home):  # before git runs in its worktree
+        state.say(warning)
     with ExitStack() as turn:
         has_turn = False
         while has_work(goal := state.goals.read(goal_id), state) and goal.status not in FINISHED:

@@ -5,15 +5,15 @@ import shutil
 import stat
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.files import MIB, write_atomically
-from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.sandbox import variables
+from agister.engine.sandbox.cut_off import noted
 from agister.engine.sandbox.enclosure import Enclosure, RunSandboxes
 from agister.engine.sandbox.git_folders import git_folders
 from agister.engine.sandbox.guarded import GuardedPaths
@@ -54,6 +54,7 @@ class _Box:
         self._program, self._enclosure, self._root, self._shared = program, enclosure, root, shared
         self._needs = enclosure.needs or SandboxNeeds()
         self._temp = Path(tempfile.mkdtemp(prefix="agister-")).resolve()
+        self._note = ExitStack()
         self._guarded: GuardedPaths | None = None
 
     def program(self) -> Program:
@@ -62,6 +63,7 @@ class _Box:
         writable = [*self._listed(settings.write, make=True), *([root] if enclosure.writes else [])]
         if any(path.is_relative_to(root) for path in writable):
             self._guarded = GuardedPaths(root, self._shared.home)
+            self._note.enter_context(noted(self._shared.home, root, self._guarded.before))
         installed = variables.installed_caches(self._program.env, home)
         git, agisters = git_folders(root), self._shared.home
         shown = (*self._listed(settings.read), *self._needed(), *map(Path, installed.values()))
@@ -137,10 +139,10 @@ class _Box:
                 _keep_renewed_login(link, real)
 
     def _set_aside(self) -> None:
-        names, folder = self._guarded.set_aside_new() if self._guarded else ([], None)
-        if names and (recorder := self._shared.recorder):
-            made = f"a sandboxed step may not make {listing(names, 5)}"
-            recorder.warn(f"{made}, so that was moved to {folder}", self._enclosure.step)
+        with self._note:
+            warning = self._guarded.set_aside_new() if self._guarded else None
+        if warning and (recorder := self._shared.recorder):
+            recorder.warn(warning, self._enclosure.step)
 
 
 def _open_up(top: Path) -> None:

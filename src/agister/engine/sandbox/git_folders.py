@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agister.worktree.git import GitError, git, split_paths
+from agister.worktree.checkout.git_config import GitConfig
+from agister.worktree.git import GitError, git, line, split_paths
 
 
 def git_folders(root: Path) -> set[Path]:
@@ -13,8 +14,8 @@ def git_folders(root: Path) -> set[Path]:
     found: set[Path] = set()
     for checkout in _checkouts(root):
         git_dir = checkout / ".git"
-        for line in _lines(git_dir):
-            git_dir = checkout / line.removeprefix("gitdir: ")
+        for row in _lines(git_dir):
+            git_dir = checkout / row.removeprefix("gitdir: ")
         common = git_dir / next(iter(_lines(git_dir / "commondir")), "")
         found |= {git_dir.resolve(), common.resolve()}
         _add_alternates(common / "objects", found)
@@ -24,8 +25,8 @@ def git_folders(root: Path) -> set[Path]:
 def _checkouts(root: Path) -> Iterator[Path]:
     if (root / ".git").exists():
         yield root
-        for line in _lines(root / ".gitmodules"):
-            key, _, value = line.partition("=")
+        for row in _lines(root / ".gitmodules"):
+            key, _, value = row.partition("=")
             if key.strip() == "path":
                 inner = Path(os.path.realpath(root / value.strip().strip('"')))
                 if root in inner.parents:
@@ -33,8 +34,8 @@ def _checkouts(root: Path) -> Iterator[Path]:
 
 
 def _add_alternates(objects: Path, found: set[Path]) -> None:
-    for line in _lines(objects / "info/alternates"):
-        if line and line[0] != "#" and (other := (objects / line).resolve()) not in found:
+    for row in _lines(objects / "info/alternates"):
+        if row and row[0] != "#" and (other := (objects / row).resolve()) not in found:
             found |= {other, other.parent / "lfs/objects"}
             _add_alternates(other, found)
 
@@ -44,6 +45,13 @@ def _lines(path: Path) -> list[str]:
         if path.is_file():
             return os.fsdecode(path.read_bytes()).replace("\0", "").splitlines()
     return []
+
+
+def has_commit_hooks(root: Path) -> bool:
+    usual = Path(line(git(root, "rev-parse", "--git-common-dir")), "hooks")
+    folder = root / (GitConfig(root).path("core.hookspath") or usual)
+    names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+    return any(os.access(folder / name, os.X_OK) for name in names)
 
 
 def run_by_git(root: Path) -> Iterator[Path]:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError, reason
 from agister.common.home import state_folder
+from agister.common.text import listing
 from agister.engine.sandbox.git_folders import run_by_git
 
 _SETTINGS = frozenset(
@@ -29,26 +30,28 @@ _INSTALLED = ("node_modules", "site-packages")
 
 
 class GuardedPaths:
-    def __init__(self, root: Path, home: Path) -> None:
+    def __init__(
+        self, root: Path, home: Path, before: dict[Path, str | None] | None = None
+    ) -> None:
         self._root, self._home = root, home
         self._named = [path for path in run_by_git(root) if root in path.parents]
-        self._before = self._find()
+        self.before = self._find() if before is None else before
 
     @property
     def read_only(self) -> list[Path]:
         # Agister finds git and the agents' programs on its PATH, and runs itself from its prefix.
         own = (Path(os.path.realpath(each)) for each in (*os.get_exec_path(), sys.prefix))
-        real = (Path(os.path.realpath(path)) for path in self._before)
+        real = (Path(os.path.realpath(path)) for path in self.before)
         return [path for path in (*real, *own) if self._root in path.parents]
 
-    def set_aside_new(self) -> tuple[list[str], Path | None]:
-        """Move away what has appeared. Return its names, and the folder that it is in now."""
+    def set_aside_new(self) -> str | None:
+        """Move away what has appeared, and return a warning of that."""
         now, folder = self._find(), None
-        new = [path for path in now if path not in self._before or now[path] != self._before[path]]
+        new = [path for path in now if path not in self.before or now[path] != self.before[path]]
         try:
             # Renaming needs no space and cannot be half done, so it comes first for all of them.
             renamed = [_rename(path) for path in sorted(new, reverse=True)]
-            for path, target in self._before.items():
+            for path, target in self.before.items():
                 if target is not None and path.parent.resolve() == path.parent:
                     with suppress(FileExistsError, FileNotFoundError, NotADirectoryError):
                         path.symlink_to(target)
@@ -63,7 +66,10 @@ class GuardedPaths:
         except OSError as error:
             cause = f"cannot move away the settings that a sandboxed step made ({reason(error)})"
             raise RunError("worktree", cause, "remove them before you run git there") from None
-        return sorted(str(path.relative_to(self._root)) for path in new), folder
+        names = listing(sorted(str(path.relative_to(self._root)) for path in new), 5)
+        return (
+            f"a sandboxed step may not make {names}, so that was moved to {folder}" if new else None
+        )
 
     def _find(self) -> dict[Path, str | None]:
         """Map each guarded path to its target, if it is a link: a mount does not hold a link."""
@@ -74,7 +80,11 @@ class GuardedPaths:
         pending, home = [(str(self._root), False)], str(self._home)
         while pending:
             folder, is_installed = pending.pop()
-            for entry in _entries(folder):
+            entries = _entries(folder)
+            if folder != str(self._root) and _is_git_directory(entries):
+                yield Path(folder)
+                continue
+            for entry in entries:
                 name = entry.name.lower()
                 if entry.path == home:
                     continue
@@ -92,6 +102,12 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         with os.scandir(folder) as entries:
             return list(entries)
     return []
+
+
+def _is_git_directory(entries: list[os.DirEntry[str]]) -> bool:
+    """Whether git, started in that folder, would take it for a repository and obey its config."""
+    names = {entry.name.lower() for entry in entries}
+    return "head" in names and ("commondir" in names or {"objects", "refs"} <= names)
 
 
 def _rename(path: Path) -> Path:
