@@ -138,8 +138,9 @@ def _piped_skill(source):
     os.mkfifo(source / "skills/s/SKILL.md")
 
 
-def _crowded_skill(source):
-    write(source / "skills/s", {"SKILL.md": "x", "run.sh": "x", "data/a": "x"})
+def _leaking_skill(source):
+    write(source.parent, {"private": "x", f"{source.name}/skills/s/SKILL.md": "x"})
+    (source / "skills/s/key").symlink_to(source.parent / "private")
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,7 @@ def _crowded_skill(source):
         (_link, "notes: a symbolic link"),
         (_linked_skill, "skill s has no SKILL.md that is a regular file"),
         (_piped_skill, "skill s has no SKILL.md that is a regular file"),
-        (_crowded_skill, "skill s holds data, run.sh"),
+        (_leaking_skill, "key: a skill holds only files, and links that stay within"),
         (shutil.rmtree, "is not a directory"),
         (lambda source: shutil.rmtree(source / "agents"), "holds no settings"),
     ],

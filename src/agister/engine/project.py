@@ -12,6 +12,7 @@ from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Place, Ref
 from agister.settings.layers import SettingsLayer, find_layers
+from agister.settings.skills.team_folders import TeamFolders
 from agister.worktree.git import Repository, find_repository
 
 
@@ -36,7 +37,10 @@ def project_in(directory: Path, home: Path, settings_from: str | None = None) ->
         root = committed_root(repository, settings_from, directory)
     inside = repository and directory.is_relative_to(repository.root)
     below = directory.relative_to(repository.root).parts if repository and inside else ()
-    settings = Settings(find_layers(home, root, below), root or directory)
+    common = repository.common_dir if repository else None
+    main = common.parent if common and common.name == ".git" else None
+    team = TeamFolders(root or directory, below, main)
+    settings = Settings(find_layers(home, root, below), root or directory, team)
     return Project(directory, repository, settings)
 
 

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import RunError
 from agister.common.secrets.redactor import Redactor
-from agister.common.text import count, one_line
+from agister.common.text import count, listing, one_line
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import obstacle_ahead
 from agister.engine.check_start.probe import probe_outside_a_run
@@ -23,6 +23,7 @@ from agister.engine.project import Project, project_in
 from agister.engine.project_setup import propose_setup, setup_line
 from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.plan.check import Diagnostic, Report, check_settings
+from agister.plan.inherit.left_out import not_inherited
 from agister.plan.model import CallStep, ResolvedAgent
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import combined
@@ -213,9 +214,24 @@ def _agents(resolver: Resolver, project: Project) -> Iterator[Diagnosis]:
             diagnosis.status, diagnosis.detail = "ok", "not installed, and no workflow uses it"
         yield diagnosis
         yield from _agent_setup(program, project, is_used=is_used)
+    yield from _not_inherited(resolver, {p.profile.command for p in surveyed if p.path})
     if not any_installed:
         fix = "install one of those above"
         yield Diagnosis("agents", "problem", "no agent CLI is installed", fix)
+
+
+def _not_inherited(resolver: Resolver, installed: set[tuple[str, ...]]) -> Iterator[Diagnosis]:
+    """List each part of the team's configuration that some agents run without."""
+    agents: dict[tuple[str, str, str], list[str]] = {}
+    for name in resolver.settings.names("agent"):
+        profile, _ = resolver.agent(name)
+        if profile and profile.command in installed:
+            for each in not_inherited(profile, resolver.settings.team):
+                what = (Path(profile.command[0]).name, each.part, listing(each.names, 30))
+                agents.setdefault(what, []).append(name)
+    for (program, part, names), without in agents.items():
+        detail = f"left out for agent {listing(without)}: {names}"
+        yield Diagnosis(f"{program} {part}", "ok", detail, f"add {part} to the agent's `inherit`")
 
 
 def _agent_setup(program: _AgentProgram, project: Project, *, is_used: bool) -> Iterator[Diagnosis]:

@@ -1,9 +1,12 @@
 """Resolved documents as plain data, for `list`, `show` and `check --tree`."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.plan.check import all_refs, diagnostic
+from agister.plan.inherit.left_out import not_inherited
 from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
@@ -16,7 +19,7 @@ from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 from agister.settings.kept_copies import shown_value
 
-_AGENT_FIELDS = "runtime model model_family effort skills fallback capacity_waits prices"
+_AGENT_FIELDS = "runtime model model_family effort skills inherit fallback capacity_waits prices"
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
 
 
@@ -48,10 +51,13 @@ def details(resolver: Resolver, ref: Ref) -> Json:
     fields = entry(resolver, ref)
     if isinstance(resolved, Plan):
         fields |= _workflow(resolved)
+        profiles = {b.profile.name: b.profile for call in resolved.calls() for b in call.bindings}
+        fields["left_out"] = _left_out(resolver, profiles.values())
     elif isinstance(resolved, ResolvedProcess):
         fields |= _process(resolved)
     elif isinstance(resolved, ResolvedAgent):
         fields |= _agent(resolved)
+        fields["left_out"] = _left_out(resolver, [resolved])
     if ref.kind == "process":
         fields["extended_by"] = resolver.settings.bases.get(ref.name, [])
         fields["plan"] = {
@@ -65,6 +71,11 @@ def details(resolver: Resolver, ref: Ref) -> Json:
         "refusals": [diagnostic(problem, [str(ref)]) for problem in problems],
         "warnings": [diagnostic(warning, []) for warning in dict.fromkeys(resolution.warnings)],
     }
+
+
+def _left_out(resolver: Resolver, profiles: Iterable[ResolvedAgent]) -> list[Json]:
+    parts = (part for each in profiles for part in not_inherited(each, resolver.settings.team))
+    return [msgspec.to_builtins(part) for part in parts]
 
 
 def _inputs(inputs: Inputs) -> Json:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from msgspec import Struct, structs, to_builtins
+from msgspec import Struct, field, structs, to_builtins
 
 from agister.common.text import one_line
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
+from agister.plan.inherit.model import Inherited
 from agister.plan.sandbox.rules import combined, rules_of
 from agister.plan.servers.model import ResolvedServer
 from agister.plan.step_view import Json, StepView
@@ -71,6 +72,7 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
     adapter: Adapter
     command: tuple[str, ...]
     skills: dict[str, str]
+    inherited: Inherited = field(default_factory=Inherited)
     servers: list[ResolvedServer] = []  # inherited
 
     @property

@@ -84,7 +84,7 @@ def plan_permissions(
         enforced=agent.adapter.CAPABILITIES.enforces or resolved.sandbox is not None,
         contract=agent.mapping.contract,
         scope=process.workspace.scope,
-        warnings=[beyond] if extra and givers else [],
+        warnings=([beyond] if extra and givers else []) + agent.inherited.warnings,
     )
 
 

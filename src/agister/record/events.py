@@ -351,6 +351,22 @@ class Touched(Event, tag="TOUCHED"):
     tool_use_id: str
 
 
+class SkillLoaded(Event, tag="SKILL_LOADED"):
+    """A skill was put in the message, or with a `tool_use_id` the agent read its SKILL.md."""
+
+    name: str
+    digest: str  # of its whole folder
+    files: int
+    tool_use_id: str | None = None
+
+
+class SkillRead(Event, tag="SKILL_READ"):
+    name: str
+    path: str
+    digest: str
+    tool_use_id: str
+
+
 class PermissionDenied(Event, tag="PERMISSION_DENIED"):
     tool: str
     input: Any
@@ -473,6 +489,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(ToolApprovalRequested, ToolApprovalEnded),
     *(MessageReceived, OrderIgnored, MessagesSent, SessionInherited, CommandEnded),
     *(CallStarted, TurnStarted, SessionStarted, ToolCalled, ToolEnded, Touched),
+    *(SkillLoaded, SkillRead),
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),

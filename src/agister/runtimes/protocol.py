@@ -36,6 +36,17 @@ class LeftOut(NamedTuple):
     part: str | None = None  # the word in an agent's `inherit` that would let it in
 
 
+class TeamSource(NamedTuple):
+    """A file or folder in which a CLI looks for one part of what an agent can inherit."""
+
+    part: str
+    path: Path | str  # the user's, or as text a path within the project
+    suffix: str = ""  # if given, `path` is a folder of such files
+    read: Callable[[str, str], Any] | None = None  # of a file's text and name; by default the text
+    has_imports: bool = False  # written as @path
+    loads_itself: bool = False  # the CLI reads it whatever it is told
+
+
 class Sandbox(NamedTuple):
     """How to tell whether a CLI's own sandbox can start."""
 
@@ -66,6 +77,8 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     sandbox: Sandbox | None = None
     sandbox_needs: Callable[["TurnRequest"], SandboxNeeds] | None = None  # asked after `start`
     servers: ServerSupport | None = None  # without this, it can be given no MCP server
+    opens_files: bool = True  # if not, the files of a skill go in the message
+    team_sources: Callable[[Mapping[str, str]], list[TeamSource]] | None = None  # farthest first
     left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 
@@ -112,7 +125,6 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     also_reads: tuple[Path, ...] = ()  # outside the worktree, such as the folders of its skills
     team_hooks: Json = {}  # inherited, by event; config/hooks.py merges them with Agister's own
     subagents: dict[str, Json] = {}  # inherited, by name
-    command_rules: tuple[str, ...] = ()  # inherited, in the CLI's own language
 
     @property
     def place(self) -> ConfigPlace:

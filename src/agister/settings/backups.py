@@ -21,10 +21,11 @@ _MANIFEST = "backup.json"
 _PENDING = "pending"
 
 
-class _Manifest(msgspec.Struct):
+class _Manifest(msgspec.Struct, omit_defaults=True):
     schema: str
     created: list[str]
     replaced: list[str]
+    executable: dict[str, bool] = {}  # for each replaced file of a skill
 
 
 def stamps(home: Path) -> list[str]:
@@ -37,11 +38,11 @@ def cut_off(home: Path) -> list[str]:
     return [stamp for stamp in stamps(home) if (home / "backups" / stamp / _PENDING).exists()]
 
 
-def make(home: Path, old: Mapping[str, bytes | None]) -> str:
+def make(home: Path, old: Mapping[str, bytes | None], executable: dict[str, bool]) -> str:
     stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
     hidden = state_folder(home, "backups") / f".{stamp}"
     replaced = {path: data for path, data in old.items() if data is not None}
-    manifest = _Manifest(_SCHEMA, [p for p in old if p not in replaced], [*replaced])
+    manifest = _Manifest(_SCHEMA, [p for p in old if p not in replaced], [*replaced], executable)
     for path, data in {**replaced, _PENDING: b"", _MANIFEST: msgspec.json.encode(manifest)}.items():
         (hidden / path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(hidden / path, data, sync=True)
@@ -61,6 +62,12 @@ def finish(home: Path, finished: Collection[str]) -> None:
         import shutil  # every command imports this module, and few get here
 
         shutil.rmtree(hidden, ignore_errors=True)
+
+
+def executables(home: Path, stamp: str) -> dict[str, bool]:
+    """Tell which of its skills' files could be run. `read` has checked the backup."""
+    data = (home / "backups" / stamp / _MANIFEST).read_bytes()
+    return msgspec.json.decode(data, type=_Manifest).executable
 
 
 def read(home: Path, stamp: str) -> dict[str, bytes | None]:

@@ -23,6 +23,8 @@ from agister.settings.merge import compose
 from agister.settings.parse.convert import Converter
 from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode
 from agister.settings.problems import Problem, UnreadableSettings
+from agister.settings.skills.folder import TEXT, SkillFolder, read_folder
+from agister.settings.skills.team_folders import TeamFolders
 
 _OWN_ONLY = ("name", "extends")
 _MAX_SUGGESTIONS = 50
@@ -38,6 +40,7 @@ class Document(Struct):
     problems: list[Problem] = []
     warnings: list[Problem] = []
     lost: dict[Path, Problem] = {}  # the fields that could not be read, and why
+    folder: SkillFolder | None = None  # a skill's files
     within: Path = ()  # the path to `value`, if that is only a part of the document
 
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
@@ -71,10 +74,16 @@ class _Files(Struct):
 
 
 class Settings:
-    def __init__(self, layers: list[SettingsLayer], workplace: Place | None = None) -> None:
+    def __init__(
+        self,
+        layers: list[SettingsLayer],
+        workplace: Place | None = None,
+        team: TeamFolders | None = None,
+    ) -> None:
         """`workplace` is the root that holds the team's own files, on disk or in a commit."""
         self.layers = layers
         self.workplace = workplace
+        self.team = team or TeamFolders(workplace)
         self.problems = [problem for layer in layers for problem in layer.problems]
         self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
         self._documents: dict[Ref, Document | None] = {}
@@ -83,7 +92,7 @@ class Settings:
 
     def under(self, *nearer: SettingsLayer) -> "Settings":
         """Return these settings with further layers over them."""
-        return Settings([*self.layers, *nearer], self.workplace)
+        return Settings([*self.layers, *nearer], self.workplace, self.team)
 
     def names(self, kind: str) -> list[str]:
         return sorted(
@@ -94,6 +103,8 @@ class Settings:
         """Suggest a fix for a missing document. Searching all names is slow, so it is rationed."""
         if missing not in self._fixes:
             names = self.names(missing.kind) if len(self._fixes) < _MAX_SUGGESTIONS else []
+            if missing.kind == "skill":
+                names += [folder.name for _, folder in self._team_skills]
             create = f"create {missing.file_name} in a layer"
             self._fixes[missing] = suggest(missing.name, names, create)
         return self._fixes[missing]
@@ -101,13 +112,40 @@ class Settings:
     def get(self, ref: Ref) -> Document | None:
         if ref not in self._documents:
             places = [(each.name, p) for each in reversed(self.layers) for p in each.places(ref)]
-            if not places:
+            if ref.kind == "skill":
+                self._documents[ref] = self._skill(ref)
+            elif not places:
                 self._documents[ref] = None
             elif ref.kind in WHOLE_SUFFIXES:
                 self._documents[ref] = _nearest_file(ref, places)
             else:
                 self._documents[ref] = self._compose(ref)
         return self._documents[ref]
+
+    @cached_property
+    def _team_skills(self) -> list[tuple[str, Place]]:
+        return list(self.team.skills())
+
+    def _skill(self, ref: Ref) -> Document | None:
+        """Read the nearest skill of that name. Those kept for the CLIs come after every layer."""
+        found = [
+            (layer.name, layer.folder / "skills" / ref.name, layer.parent is not None)
+            for layer in reversed(self.layers)
+            if ref in layer.files
+        ] or [(level, f, level == "team") for level, f in self._team_skills if f.name == ref.name][
+            :1
+        ]
+        if not found:
+            return None
+        document = _nearest_file(ref, [(layer, folder / TEXT) for layer, folder, _ in found])
+        _, folder, is_in_worktree = found[0]
+        if not document.problems:
+            try:
+                bounds = (self.team.root or folder) if is_in_worktree else None
+                document.folder = read_folder(folder, bounds, document.warnings)
+            except UnreadableSettings as error:
+                document.problems = [error.problem]
+        return document
 
     @cached_property
     def bases(self) -> dict[str, list[str]]:

@@ -15,6 +15,8 @@ from agister.common.size_limits import MAX_DOCUMENT, TooLarge, read_limited
 from agister.common.text import listing
 from agister.settings import backups
 from agister.settings.files import Ref, listed, scan
+from agister.settings.problems import Problem, UnreadableSettings
+from agister.settings.skills.folder import SkillFile, files_of, read_folder
 
 Files = dict[str, bytes]  # by path within the folder
 _MAX_FILES = 100_000
@@ -28,6 +30,7 @@ class Change(NamedTuple):
     path: str
     old: bytes | None
     new: bytes | None
+    is_executable: bool | None = None  # None leaves a file's mode as it is
 
 
 class Installation(NamedTuple):
@@ -51,8 +54,24 @@ def _documents(folder: Path) -> dict[str, Ref]:
     }
 
 
+def _skills(folder: Path) -> list[Path]:
+    return [Path(str(place)) for place in listed(folder / "skills") if place.is_dir()]
+
+
+def _is_in_skill(path: str) -> bool:
+    return path.startswith("skills/")
+
+
 def settings_in(folder: Path) -> Files:
-    return {path: (folder / path).read_bytes() for path in _documents(folder)}
+    paths = list(_documents(folder))
+    for skill in _skills(folder):
+        with suppress(UnreadableSettings):  # `check` reports one that is past a limit
+            paths += [f"skills/{skill.name}/{path}" for path, _ in files_of(skill, None, [])]
+    return {path: (folder / path).read_bytes() for path in paths}
+
+
+def _runs(path: Path) -> bool:
+    return path.is_file() and bool(path.stat().st_mode & 0o100)
 
 
 def plan_install(home: Path, source: Path) -> Installation:
@@ -63,8 +82,10 @@ def plan_install(home: Path, source: Path) -> Installation:
     other_folder = "name the folder that has workflows/ or agents/"
     if len(everything) > _MAX_FILES:
         raise AgisterError(f"{source} is over the limit of {_MAX_FILES:,} files", other_folder)
-    _check_skills(source)
-    if links := [str(path) for path in everything if path.is_symlink()]:
+    beside = _skill_files(source)
+    links = [str(path) for path in everything if path.is_symlink()]
+    inner = tuple(f"{skill}/" for skill in _skills(source))
+    if links := [link for link in links if not link.startswith(inner)]:
         fix = "copy the file in"
         raise AgisterError(f"{listing(links)}: a symbolic link cannot be installed", fix)
     offered, own, seen = _documents(source), _documents(home), settings_in(home)
@@ -80,15 +101,24 @@ def plan_install(home: Path, source: Path) -> Installation:
             notes.append(("unchanged", path))
         else:
             changes.append(Change(path, seen.get(path), data))
+    for path, file in beside.items():
+        if (seen.get(path), _runs(home / path)) == (file.data, file.is_executable):
+            notes.append(("unchanged", path))
+        else:
+            changes.append(Change(path, seen.get(path), file.data, file.is_executable))
+    # A skill is replaced whole, or its new text would sit among an older version's files.
+    replaced = tuple(f"skills/{skill.name}/" for skill in _skills(source))
+    stale = sorted(seen.keys() - offered.keys() - beside.keys())
+    changes += [Change(path, seen[path], None) for path in stale if path.startswith(replaced)]
     refs = set(offered.values())
     for path in sorted(own.keys() - offered.keys()):
         if own[path] in refs:  # the same document under another suffix
             changes.append(Change(path, seen[path], None))
         else:
             notes.append(("keep (only in home)", path))
-    others = sorted({str(path.relative_to(source)) for path in everything} - offered.keys())
-    notes += [("skip (not settings)", path) for path in others]
-    return Installation(home, seen, changes, notes, set(offered))
+    others = sorted({str(path.relative_to(source)) for path in everything} - {*offered, *beside})
+    notes += [("skip (not settings)", path) for path in others if not (source / path).is_dir()]
+    return Installation(home, seen, changes, notes, {*offered, *beside, *(c.path for c in changes)})
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -99,15 +129,26 @@ def _walk(folder: Path) -> Iterator[Path]:
             yield from _walk(path)
 
 
-def _check_skills(source: Path) -> None:
-    for skill in (Path(str(place)) for place in listed(source / "skills") if place.is_dir()):
+def _skill_files(source: Path) -> dict[str, SkillFile]:
+    """Read the files beside each SKILL.md. A link is installed as a copy of what it leads to."""
+    files: dict[str, SkillFile] = {}
+    for skill in _skills(source):
         text = skill / "SKILL.md"
-        if beside := sorted(p.name for p in skill.iterdir() if p != text and p.name != ".DS_Store"):
-            message = f"the skill {skill.name} holds {listing(beside)} beside its SKILL.md"
-            raise AgisterError(message, "a skill is that one file, so move their text into it")
         if text.is_symlink() or not text.is_file():
             message = f"the skill {skill.name} has no SKILL.md that is a regular file"
             raise AgisterError(message, "give it one")
+        skipped: list[Problem] = []
+        try:
+            folder = read_folder(skill, source, skipped)
+        except UnreadableSettings as error:
+            raise AgisterError(f"{skill} {error.problem.message}", error.problem.fix) from None
+        if skipped:
+            paths = listing(problem.file for problem in skipped)
+            cause = f"{paths}: a skill holds only files, and links that stay within {source}"
+            raise AgisterError(cause, "copy the file in")
+        beside = {path: file for path, file in folder.files.items() if path != text.name}
+        files |= {f"skills/{skill.name}/{path}": file for path, file in beside.items()}
+    return files
 
 
 def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> Installation:
@@ -127,10 +168,12 @@ def plan_init(home: Path, examples: Path, replacements: Mapping[str, bytes]) -> 
 def plan_restore(home: Path, stamp: str) -> Installation:
     seen = settings_in(home)
     wanted = backups.read(home, stamp)
+    modes = backups.executables(home, stamp)
     changes, notes = [], []
     for path, old in wanted.items():
-        if seen.get(path) != old:
-            changes.append(Change(path, seen.get(path), old))
+        runs = modes.get(path)
+        if seen.get(path) != old or runs not in (None, _runs(home / path)):
+            changes.append(Change(path, seen.get(path), old, runs))
         elif old is not None:
             notes.append(("unchanged", path))
     return Installation(home, seen, changes, notes, set(wanted))
@@ -161,10 +204,11 @@ def apply_installation(installation: Installation) -> str | None:
             fix = "run the command again"
             raise AgisterError("home's settings changed after the plan was shown", fix)
         old = {change.path: change.old for change in installation.changes}
-        stamp = backups.make(home, old) if old else None
+        modes = {p: _runs(home / p) for p in old if _is_in_skill(p) and old[p] is not None}
+        stamp = backups.make(home, old, modes) if old else None
         try:
             for change in installation.changes:
-                _apply(home / change.path, change.new)
+                _apply(home / change.path, change.new, change.is_executable)
         except OSError as error:
             fix = f"mend that and install again, or undo it with --restore {stamp}"
             raise InstallFailed(f"the install stopped part way ({reason(error)})", fix) from None
@@ -182,27 +226,29 @@ def _finished(home: Path, covers: set[str]) -> Iterator[str]:
             paths = []  # nothing could ever clear its mark
         if all(Path(path).with_suffix("") in documents for path in paths):
             for path in paths:
-                _remove_leftovers(home / path)
+                _remove_leftovers(home, path)
             yield stamp
 
 
-def _remove_leftovers(path: Path) -> None:
+def _remove_leftovers(home: Path, name: str) -> None:
     """Remove what a killed write left, and a skill's folder once it is empty."""
-    real = path.resolve()
+    real = (home / name).resolve()
     for partial in real.parent.glob(f".{glob.escape(real.name[:100])}.*.partial"):
         partial.unlink()
-    if path.name == "SKILL.md":
-        with suppress(OSError):
-            path.parent.rmdir()
+    with suppress(OSError):
+        for folder in Path(name).parents[:-2] if _is_in_skill(name) else ():
+            (home / folder).rmdir()
 
 
-def _apply(path: Path, data: bytes | None) -> None:
+def _apply(path: Path, data: bytes | None, is_executable: bool | None) -> None:
     if data is None:
         path.unlink(missing_ok=True)
         return
     path = path.resolve()  # a link, such as one into a dotfiles repository, stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    if is_executable is not None:
+        mode = mode | (mode & 0o444) >> 2 if is_executable else mode & 0o666
     write_atomically(path, data, mode=mode, sync=True)
 
 

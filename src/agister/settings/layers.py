@@ -35,6 +35,7 @@ class SettingsLayer:
         """`parent` holds the folder of a repository or project layer."""
         self.name = name
         self.folder = folder
+        self.parent = parent
         self.files: dict[Ref, list[Place]] = {}
         self.prompt_folders: list[Place] = []
         self.blocks: dict[Ref, tuple[str, SettingsNode]] = {}

@@ -30,6 +30,9 @@ class GeneratedPath:
         below = (name.removeprefix(start) for name in self._files if name.startswith(start))
         return (self / name for name in dict.fromkeys(name.partition("/")[0] for name in below))
 
+    def is_executable(self) -> bool:
+        return False
+
     def size(self) -> int:
         return len(self.read_bytes())
 

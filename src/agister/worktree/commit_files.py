@@ -35,6 +35,9 @@ class CommitPath:
     def is_file(self) -> bool:
         return self._find(self._path)[0].startswith("100")
 
+    def is_executable(self) -> bool:
+        return self._find(self._path)[0] == "100755"
+
     def iterdir(self) -> Iterator["CommitPath"]:
         return (self / name for name in self._entries(self._find(self._path)[1]))
 

@@ -55,6 +55,7 @@ def anthropic_events(reply, model):
 
 def responses_events(reply, model):
     call = {"id": new_id("fc"), "call_id": new_id("call"), "name": reply.get("tool")}
+    call |= {"namespace": reply["namespace"]} if "namespace" in reply else {}
     if "tool" not in reply:
         content = [{"type": "output_text", "text": reply["text"], "annotations": []}]
         item = {"type": "message", "id": new_id("msg"), "role": "assistant", "content": content}

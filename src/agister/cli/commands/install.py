@@ -61,6 +61,9 @@ def _change_lines(change: Change) -> Iterator[str]:
         yield f"  {'create' if change.old is None else 'remove'}  {change.path}"
         return
     yield f"  replace  {change.path}"
+    if change.old == change.new:
+        yield "      (only whether it can be run differs)"
+        return
     try:
         old, new = (decode_text(data).splitlines() for data in (change.old, change.new))
     except ValueError:

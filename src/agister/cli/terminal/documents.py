@@ -8,7 +8,7 @@ from agister.cli.terminal import step_tree
 from agister.cli.terminal.diagnostics import diagnostic_lines
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
-from agister.common.text import one_line
+from agister.common.text import listing, one_line
 from agister.plan.expressions.evaluate import Text, as_param
 from agister.plan.step_view import Json, StepView
 from agister.settings.files import Ref
@@ -36,9 +36,14 @@ def detail_lines(ref: Ref, details: Json, steps: list[StepView]) -> Iterator[str
     if "permissions" in details:
         yield from _process(details)
     if "runtime" in details:
-        names = ("runtime", "model", "effort", "command", "skills", "fallback", "env")
+        names = ("runtime", "model", "effort", "command", "skills", "inherit", "fallback", "env")
         yield from _section("profile", table((n, _words(details[n])) for n in names if details[n]))
         yield from _section("limits of its runtime", details["cannot"])
+    left_out = (
+        f"agent {each['agent']}, {each['part']}: {listing(each['names'], 12)}; {each['fix']}"
+        for each in details.get("left_out", ())
+    )
+    yield from _section("left out of the team's configuration", left_out)
     if extenders := details.get("extended_by"):
         yield from ("", f"no node may bind a base; it is extended by {', '.join(extenders)}")
     elif plan := details.get("plan"):

@@ -129,7 +129,8 @@ def left_out(profile: ResolvedAgent, place: ConfigPlace, *, guards: bool) -> lis
     find = profile.adapter.CAPABILITIES.left_out
     by_file: dict[Path, list[LeftOut]] = {}
     for item in find(place) if find else ():
-        if item.is_guard == guards and not _is_copy_in_fork(item.file, place):
+        is_left_out = item.part not in profile.agent.inherit
+        if is_left_out and item.is_guard == guards and not _is_copy_in_fork(item.file, place):
             by_file.setdefault(item.file, []).append(item)
     program = Path(profile.command[0]).name
     return [

@@ -25,6 +25,9 @@ from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
 from agister.engine.sandbox.turns import enclosure_of
 from agister.engine.servers.connections import connections
+from agister.engine.skills.copies import lay_out
+from agister.engine.skills.given import GivenSkills
+from agister.engine.skills.reads import SkillReads
 from agister.plan.model import AgentBinding, CallStep
 from agister.plan.sandbox.rules import rules_of
 from agister.record import events
@@ -82,6 +85,7 @@ class Conversation:
         """`opening` gives the first message for an agent, and records its inputs."""
         self._recorder, self._control, self._programs = run.recorder, run.control, run.programs
         self._workspace, self._progress = run.workspace, run.progress
+        self._home = run.store.home
         self._subpath = run.request.agent_subpath
         self._step = step
         self._name = name
@@ -256,6 +260,8 @@ class Conversation:
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
         permissions, declared = self._binding.permissions, profile.agent.env | self._env
+        skills = GivenSkills(self._step, self._binding, self._home).readable
+        copies = await in_thread(lambda: lay_out(self._home, skills)) if skills else ()
         async with self._place() as (cwd, command):
             with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
                 turn = TurnRequest(
@@ -277,6 +283,9 @@ class Conversation:
                     max_cost_usd=max_usd,
                     script=msgspec.to_builtins(profile.agent.script),
                     declared=frozenset(declared),
+                    also_reads=copies,
+                    team_hooks=profile.inherited.hooks,
+                    subagents=profile.inherited.subagents,
                     root=self._workspace.root,
                     is_sandboxed=self._sandbox is not None,
                     main_checkout=self._workspace.main_checkout,
@@ -293,6 +302,7 @@ class Conversation:
                     turn,
                     exchange,
                     kind,
+                    SkillReads(self._home, skills),
                 )
                 enclosure = enclosure_of(
                     self._sandbox, self._binding, turn, exchange, self.input_files

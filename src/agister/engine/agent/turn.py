@@ -17,6 +17,7 @@ from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import Enclosure
 from agister.engine.servers.watch import ServerWatch
+from agister.engine.skills.reads import SkillReads
 from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
@@ -70,6 +71,7 @@ class TurnRunner:
         turn: TurnRequest,
         exchange: Exchange,
         kind: str,
+        skills: SkillReads,
     ) -> None:
         self._recorder = recorder
         self._programs = programs
@@ -77,6 +79,7 @@ class TurnRunner:
         self._profile = profile = binding.profile
         self._turn = turn
         self._kind = kind
+        self._skills = skills
         self._must_answer = (
             binding.permissions.role == "reader" and profile.adapter.CAPABILITIES.is_model
         )
@@ -184,6 +187,8 @@ class TurnRunner:
 
     def _on(self, signal: protocol.Signal) -> None:
         self._servers.see(signal)
+        for event in self._skills.after(signal):
+            self._emit(event)
         match signal:
             case protocol.ServerFailed() if self._servers.error:
                 self._limits.stop(self._servers.error)

@@ -17,6 +17,8 @@ from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
 from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
+from agister.engine.skills.given import GivenSkills
+from agister.engine.skills.reads import loaded
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
@@ -80,9 +82,14 @@ class CallRunner(RecordedStep):
         self._instruction = render_text(work.process.input.instruction or "", names)
         run.recorder.learn_secrets(self._env | self._verify_env)
         self._inputs = self._inputs_for(self.step.binding)
-        rendered = {"its instruction": self._instruction, "its env": [self._env, self._verify_env]}
+        rendered: dict[str, object] = {
+            "its instruction": self._instruction,
+            "its env": [self._env, self._verify_env],
+        }
         if subpath := run.request.agent_subpath:
             rendered["agent_subpath"] = subpath
+        if self.step.fallback and (pinned := self._skills(self.step.fallback).pinned()):
+            rendered["what its fallback is given"] = [[v.name, v.text] for v in pinned]
         return call_key(
             self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
@@ -108,10 +115,14 @@ class CallRunner(RecordedStep):
                 InputValue(f"skill.{name}", "skill", text)
                 for name, text in (profile.skills | work.skills).items()
             ),
+            *self._skills(binding).pinned(),
             *instruction_files(
                 self.run.workspace, profile.adapter.CAPABILITIES, self.run.request.agent_subpath
             ),
         ]
+
+    def _skills(self, binding: AgentBinding) -> GivenSkills:
+        return GivenSkills(self.step, binding, self.run.store.home)
 
     def announce(self) -> None:
         run, process = self.run, None if self._work.is_ask else self._work.name
@@ -167,6 +178,12 @@ class CallRunner(RecordedStep):
         if new := [value for value in inputs if value.name not in self._recorded]:
             record_inputs(self.run.recorder, new, self.name)
             self._recorded |= {value.name for value in new}
+        skills = self._skills(binding)
+        for folder in skills.named:
+            self.run.recorder.emit(loaded(folder), self.name)
+        for warning in skills.warnings():
+            self.run.recorder.warn(warning, self.name)
+        inputs = [*inputs, *skills.sections()]
         native = all(
             b.profile.adapter.CAPABILITIES.takes_schema(work.schema) for b in self.step.bindings
         )

@@ -6,6 +6,7 @@ from agister.common.errors import AgisterError
 from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import load_skills
+from agister.plan.inherit.resolve import resolve_inherited
 from agister.plan.model import ResolvedAgent
 from agister.plan.servers.definitions import inherited_servers
 from agister.runtimes import adapter_named
@@ -59,6 +60,7 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
         adapter=adapter,
         command=command,
         skills=skills,
+        inherited=resolve_inherited(top, able),
     )
 
 

@@ -126,6 +126,9 @@ class ToolCalls:
             places = [Path(os.path.realpath(self._root / path)) for path in call.paths]
         except (OSError, ValueError):
             return False
+        if not writes:
+            given = [os.path.realpath(folder) for folder in self._turn.also_reads]
+            places = [p for p in places if not any(map(p.is_relative_to, given))]
         inside = [p.relative_to(self._root) for p in places if p.is_relative_to(self._root)]
         in_git = any(part.lower() == ".git" for place in inside for part in place.parts)
         if writes and in_git and "repository.history.write" not in self._turn.granted:

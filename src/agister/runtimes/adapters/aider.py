@@ -18,6 +18,7 @@ CAPABILITIES = protocol.Capabilities(
     install="uv tool install --python 3.12 aider-chat",
     sandbox_needs=aider_needs,
     keeps_session=False,
+    opens_files=False,
     reports_tools=False,
     shortfalls=(
         "It cannot run commands or search, and sees the files that the conversation names.",

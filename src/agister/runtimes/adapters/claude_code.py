@@ -21,6 +21,8 @@ from agister.runtimes.coerce import (
     parse_event,
 )
 from agister.runtimes.config import claude_code as config
+from agister.runtimes.inherit import claude_code as inherit
+from agister.runtimes.inherit import sources
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.claude_code import sandbox_needs
 from agister.runtimes.servers import claude_code as servers
@@ -62,6 +64,7 @@ CAPABILITIES = protocol.Capabilities(
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     takes_schema=_takes_schema,
     servers=servers.SUPPORT,
+    team_sources=sources.claude_code,
     left_out=config.left_out,
 )
 
@@ -83,12 +86,14 @@ class ClaudeExchange(protocol.Exchange):
         self._turn = turn
         self._structured = turn.schema is not None and _takes_schema(turn.schema)
         self.env = config.variables(turn) | _ENV
+        tools = [*turn.primitives, *inherit.tools(turn)]
         self.argv = [
             *(*turn.command, "-p", "--output-format", "stream-json", "--verbose"),
             *("--setting-sources", "", "--strict-mcp-config"),
-            *("--permission-mode", "dontAsk", "--tools", ",".join(turn.primitives)),
+            *("--permission-mode", "dontAsk", "--tools", ",".join(tools)),
+            *inherit.flags(turn),
         ]
-        if settings := config.settings(turn.place):
+        if settings := inherit.with_inherited(config.settings(turn.place), turn):
             path = turn.scratch / "settings.json"
             path.write_text(json.dumps(settings))
             self.argv += ["--settings", str(path)]

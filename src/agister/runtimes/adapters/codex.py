@@ -12,6 +12,9 @@ from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
+from agister.runtimes.config.hooks import HOOK_TRUST, codex_flags
+from agister.runtimes.inherit import codex as inherit
+from agister.runtimes.inherit import sources
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.codex import sandbox_needs
 from agister.runtimes.servers import codex as servers
@@ -28,7 +31,7 @@ _SANDBOX = protocol.Sandbox(
 )
 
 # Features that act outside the sandbox, and one that would retry for ever.
-_DISABLED = ("hooks", "plugins", "apps", "image_generation", "unbounded_connection_retries")
+_DISABLED = ("plugins", "apps", "image_generation", "unbounded_connection_retries")
 # The sandbox makes these in the worktree while a command runs, and a signal leaves them there.
 _MOUNT_POINTS = (".agents", ".aws", ".codex")
 _TOOLS = {
@@ -65,6 +68,7 @@ CAPABILITIES = protocol.Capabilities(
     sandbox=_SANDBOX,
     servers=servers.SUPPORT,
     takes_schema=lambda schema: schemas.strict(schema) is not None,
+    team_sources=sources.codex,
     left_out=config.left_out,
 )
 
@@ -76,7 +80,7 @@ def start(turn: TurnRequest) -> protocol.Exchange:
 def _plan_settings(turn: TurnRequest) -> Json:
     settings: Json = {
         "approval_policy": "never",
-        "agents.enabled": False,  # what subagents spend is not in the reported usage
+        **inherit.settings(turn),
         "project_doc_max_bytes": 16 * 1024 * 1024,  # it would cut AGENTS.md at 32 KiB
         "web_search": "live" if "network" in turn.granted else "disabled",
     }
@@ -101,6 +105,8 @@ class CodexExchange(protocol.Exchange):
         for key, value in (carried | _plan_settings(turn) | self._confinement.settings).items():
             self.argv += ["-c", f"{key}={as_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
+        self.argv += codex_flags(turn)
+        self._subagents = inherit.SubagentSpend(turn)
         self.argv += protocol.option_words({"-m": turn.model})
         if self._schema:
             path = turn.scratch / "schema.json"
@@ -153,7 +159,7 @@ class CodexExchange(protocol.Exchange):
             self._answer = as_str(item.get("text"))
         if kind == "command_execution" and ended:
             yield from self._command_ended(item)
-        if kind == "error" and ended:
+        if kind == "error" and ended and HOOK_TRUST not in as_str(item.get("message")):
             yield protocol.Notice(f"Codex: {as_str(item.get('message'))}")
         if kind not in _TOOLS:
             return
@@ -195,6 +201,7 @@ class CodexExchange(protocol.Exchange):
             earlier = schemas.restore(earlier, self._turn.schema, was_strict=True)
         totals = protocol.token_usage(as_dict(self._last.get("usage")))
         usage = totals.since(self._turn.totals) if totals else Usage()
+        usage = self._subagents.added_to(usage, self._thread)
         fault, unfinished = self._failure(exit_code, stderr), tuple(self._open_tools.values())
         return TurnReport(
             answer,

@@ -50,6 +50,7 @@ class GeminiExchange(protocol.Exchange):
         for name, rules in config.policies(turn.place, turn.primitives).items():
             (turn.scratch / name).write_text(rules)
             self.argv += ["--policy", str(turn.scratch / name)]
+        self.argv += [f"--include-directories={folder}" for folder in turn.also_reads]
         self.argv += protocol.option_words({"--model": turn.model, "--resume": turn.session})
         self._answer: list[str] = []
         self._earlier = ""

@@ -13,6 +13,7 @@ from agister.common.jsonvalues import parse_json
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
+from agister.runtimes.inherit import sources
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.other_clis import opencode_needs
 from agister.runtimes.servers import opencode as servers
@@ -29,6 +30,7 @@ CAPABILITIES = protocol.Capabilities(
     ),
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    team_sources=sources.opencode,
     left_out=config.left_out,
     servers=servers.SUPPORT,
 )
@@ -87,6 +89,11 @@ def _permissions(turn: TurnRequest, inline: Json) -> Json:
         closed = [f"{a}{name}{z}" for name in names for a in ("", "*/") for z in ("", "/*")]
         last = dict.fromkeys(closed, "deny")
         rules["edit"] = {key: rule for key, rule in rules["edit"].items() if key not in last} | last
+    if turn.also_reads and not outside:
+        folders = [f"{folder}/*" for folder in turn.also_reads]
+        rules["external_directory"] = {"*": "deny", **dict.fromkeys(folders, "allow")}
+        if "edit" in rules:  # it judges these by their path from the worktree
+            rules["edit"] |= dict.fromkeys(("../*", *folders), "deny")
     # webfetch takes no patterns.
     plain = {tool: rule["*"] for tool, rule in rules.items() if len(rule) == 1}
     plain |= servers.permissions(turn, inline)

@@ -8,6 +8,7 @@ from pathlib import Path
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
+from agister.runtimes.inherit import sources
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.other_clis import pi_needs
 
@@ -18,7 +19,8 @@ def _left_out(place: protocol.ConfigPlace) -> Iterator[protocol.LeftOut]:
     for folder in (own, *(folder / ".pi" for folder in files.project_folders(place))):
         for kind in ("extensions", "skills", "prompts"):
             for path in sorted(folder.glob(f"{kind}/*")):
-                yield protocol.LeftOut(folder / kind, path.name, is_guard=kind == "extensions")
+                part = kind if kind == "skills" else None
+                yield protocol.LeftOut(folder / kind, path.name, kind == "extensions", part)
         file = files.read(folder / "settings.json", files.parse_jsonc)
         guards = [key for key in ("extensions", "packages") if file.values.get(key)]
         yield from files.report(file, () if folder == own else file.values, guards)
@@ -31,6 +33,7 @@ CAPABILITIES = protocol.Capabilities(
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+    team_sources=sources.pi,
     left_out=_left_out,
 )
 
@@ -66,6 +69,7 @@ class PiExchange(protocol.Exchange):
         guard = turn.scratch / "guard.js"
         guard.write_bytes(Path(__file__).with_name("pi_guard.js").read_bytes())
         plan = {"root": str(turn.cwd), "tools": turn.primitives, "granted": sorted(turn.granted)}
+        plan["reads"] = [str(folder) for folder in turn.also_reads]
         self.env = {"AGISTER_PI_PLAN": json.dumps(plan), "PI_SKIP_VERSION_CHECK": "1"}
         self.argv = [*turn.command, "-p", "--mode", "json", *_SHUT_OUT, "-e", str(guard)]
         self.argv += ["--tools", ",".join(turn.primitives)] if turn.primitives else ["--no-tools"]

@@ -25,7 +25,9 @@ function objection({ toolName, input }) {
   if (toolName === "bash" || plan.granted.includes(writes ? "host.write" : "host.read")) return;
   const path = absolute(input.path || ".").replace(/[^\S\t-\r]/g, " ");
   const parts = relative(root, real(path)).split(sep);
-  if (parts[0] === "..") return `Not permitted: ${path} is outside the worktree`;
+  const holds = (folder) => relative(real(folder), real(path)).split(sep)[0] !== "..";
+  const isGiven = !writes && plan.reads.some(holds);
+  if (parts[0] === ".." && !isGiven) return `Not permitted: ${path} is outside the worktree`;
   if (writes && parts.some((part) => part.toLowerCase() === ".git")) {
     return `Not permitted: ${path} belongs to git`;
   }

@@ -12,6 +12,7 @@ from agister.common.jsonvalues import parse_json
 from agister.runtimes.coerce import Json, as_dict
 from agister.runtimes.protocol import ConfigPlace, LeftOut
 
+_PARTS = {"hooks": "hooks", "mcp": "mcp", "mcp_servers": "mcp", "developer_instructions": "rules"}
 _LARGEST = 4 * MIB
 _STRING_OR_COMMENT = r'(?s)("(?>\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)'
 _STRING_OR_LAST_COMMA = r'(?s)("(?>\\.|[^"\\])*+")|,(?=\s*+[\]}])'
@@ -76,5 +77,10 @@ def report(file: ConfigFile, names: Iterable[str], guards: Iterable[str] = ()) -
     if file.problem:
         yield LeftOut(file.path, f"everything, since it cannot be read ({file.problem})", True)
     guarding = list(guards)
-    yield from (LeftOut(file.path, name, True) for name in guarding)
-    yield from (LeftOut(file.path, n, False) for n in names if n not in (*guarding, "$schema"))
+    yield from (LeftOut(file.path, name, True, _part(name)) for name in guarding)
+    others = (name for name in names if name not in (*guarding, "$schema"))
+    yield from (LeftOut(file.path, name, False, _part(name)) for name in others)
+
+
+def _part(key: str) -> str | None:
+    return _PARTS.get(key.partition(".")[0])

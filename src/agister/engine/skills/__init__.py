@@ -1,0 +1,1 @@
+"""Give a call its skills and what its agent inherits, and record their use."""

@@ -1,0 +1,1 @@
+"""Skills: their folders, and where they are found outside Agister's own layers."""

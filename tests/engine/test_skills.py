@@ -1,0 +1,95 @@
+"""A skill is a folder: installed whole, pinned, and readable by the agent."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+
+from support.box import write
+
+pytestmark = pytest.mark.slow
+
+TEXT = "---\nname: forms\ndescription: Use when: forms.\nlicense: MIT\n---\nRead reference.md.\n"
+FORMS = {"SKILL.md": TEXT, "reference.md": "RULE-4711\n", "logo.png": b"\x89PNG\0\xff"}
+# It finds the folder in its message, as a model would.
+READER = r"""
+    folder=$(sed -n 's/^The files of the skill forms are in \(.*\), which is .*/\1/p')
+    cat "$folder/reference.md"; ls "$folder"
+"""
+
+
+def test_a_skill_is_installed_whole_replaced_whole_and_restored(box):
+    source, installed = box.root / "source/skills/forms", box.home / "skills/forms"
+    write(source, FORMS | {"LICENSE.txt": "Terms.\n", "scripts/fill": "#!/bin/sh\n"})
+    (source / "scripts/fill").chmod(0o755)
+    (source / "README.md").symlink_to("reference.md")
+
+    box.cli("install", box.root / "source", "--yes")
+
+    assert (installed / "LICENSE.txt").read_text() == "Terms.\n"
+    assert (installed / "logo.png").read_bytes() == FORMS["logo.png"]
+    assert (installed / "README.md").read_text() == "RULE-4711\n"
+    assert os.access(installed / "scripts/fill", os.X_OK)
+
+    (source / "scripts/fill").unlink()
+    stamp = box.cli("install", box.root / "source", "--yes").out.split()[-1]
+    assert not (installed / "scripts").exists()
+    box.cli("install", "--restore", stamp, "--yes")
+    assert os.access(installed / "scripts/fill", os.X_OK)
+
+
+def test_the_agent_reads_a_pinned_copy_and_any_file_voids_reuse(box):
+    folder = box.repo / ".claude/skills/forms"
+    write(box.root, {"private": "x"})
+    write(folder, FORMS)
+    write(Path(box.env["HOME"]), {".agents/skills/forms/SKILL.md": "Farther.\n"})
+    (folder / "leak").symlink_to(box.root / "private")
+    box.commit({".gitignore": ".claude/\n"})
+    box.one_call(READER, skills=["forms"])
+
+    first = box.run()
+
+    assert first.output.split() == ["RULE-4711", *sorted(FORMS)]
+    (loaded,) = first.events("SKILL_LOADED")
+    (files,) = (each for each in first.call["inputs"] if each["name"] == "skill.forms/")
+    assert (loaded["digest"], loaded["files"]) == (files["digest"], 3)
+    assert hashlib.sha256(b"RULE-4711\n").hexdigest() in files["value"]
+    assert box.run("--reuse", first.id).events("STEP_REUSED")
+
+    write(folder, {"reference.md": "RULE-2\n"})
+    assert box.run("--reuse", first.id).output.startswith("RULE-2")
+
+    with (folder / "huge").open("wb") as huge:
+        huge.truncate(51 * 1024 * 1024)
+    refused = box.cli("check", code=64)
+    assert "over the limit of 50 MiB for a skill" in refused.out + refused.err
+
+
+def test_what_is_left_out_is_listed_with_the_setting_that_lets_it_in(box):
+    hook = {"Stop": [{"hooks": [{"type": "command", "command": "true"}]}]}
+    box.files(
+        {
+            ".mcp.json": '{"mcpServers": {"docs": {"command": "docs"}}}',
+            ".claude/skills/forms/SKILL.md": TEXT,
+            ".claude/rules/style.md": "Be brief.\n",
+            ".claude/agents/a.md": "---\nname: critic\ndescription: Finds fault.\n---\n",
+            ".claude/settings.json": {"hooks": hook},
+        }
+    )
+    box.program("claude", "echo 2.1.0")
+    box.one_call()
+    agent = {"runtime": "claude-code", "inherit": ["rules"]}
+    box.settings({"agents/a.yaml": agent})
+
+    shown = box.cli("workflow", "show", "w", "--json").json["left_out"]
+
+    names = {"mcp": ["docs"], "skills": ["forms"], "subagents": ["critic"], "hooks": ["Stop"]}
+    assert {each["part"]: each["names"] for each in shown} == names
+    assert "hooks: Stop; set `inherit: [rules, hooks]`" in box.cli("workflow", "show", "w").out
+    doctor = box.cli("doctor").out
+    assert all(f"left out for agent a: {name}" in doctor for (name,) in names.values())
+
+    box.settings({"agents/a.yaml": {"runtime": "pi", "inherit": ["skills", "hooks"]}})
+    refused = box.cli("check", code=64)
+    assert "pi cannot inherit hooks" in refused.out + refused.err
