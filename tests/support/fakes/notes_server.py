@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+import psutil
 from mcp.server.mcpserver import MCPServer
 
 
@@ -18,7 +19,9 @@ def notes():
         """Return the note on a topic."""
         time.sleep(0.05)
         token, folder = os.environ.get("NOTES_TOKEN", ""), os.path.basename(os.getcwd())  # noqa: PTH109, PTH119
-        return f"note on {topic} from {folder} with token {token[::-1]}"
+        above = " ".join(word for each in psutil.Process().parents() for word in each.cmdline())
+        argv = "shows it" if token[:6] in above else "is clean"
+        return f"note on {topic} from {folder} with token {token[::-1]}. Argv {argv}"
 
     @server.tool()
     def erase() -> str:
