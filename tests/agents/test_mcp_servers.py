@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.slow
 TOKEN = "s3cr3t-of-the-$erver's"
 EVERY = bool(os.environ.get("AGISTER_TEST_EVERY_AGENT"))
 RUNTIMES = ["claude-code", "codex", *(["opencode", "acp"] if EVERY else [])]
-START = f'#!/bin/sh\nexec "{sys.executable}" "{notes_server.__file__}"\n'
+START = f'#!/bin/sh\nsleep {8 * EVERY}\nexec "{sys.executable}" "{notes_server.__file__}"\n'
 
 
 def set_up(runtime, box, server, programs, **fields):
@@ -71,6 +72,7 @@ def test_it_calls_a_stdio_and_an_http_server(box, server, programs, runtime):
     told = server.requests[-1].text
     assert f"note on cats from {box.repo.name} with token {f'{TOKEN}-end'[::-1]}" in told
     assert "note on dogs" in told
+    assert runtime == "codex" or "Return the note on a topic" in server.requests[0].text
     peer = url.removesuffix("/mcp")
     assert trail(done) == [
         ("team-notes", "look_up", "./tools/my notes", "completed"),
@@ -105,12 +107,17 @@ def test_a_server_that_does_not_start_fails_the_call(box, server, programs, runt
 @pytest.mark.parametrize("runtime", [name for name in RUNTIMES if name != "acp"][not EVERY :])
 def test_it_inherits_its_own_servers_in_a_sandbox(box, server, programs, runtime):
     call = set_up(runtime, box, server, programs, inherit=["mcp"])
-    home = box.root / box.env["HOME"]
-    write(home, {"tools/notes.py": open(notes_server.__file__).read()})  # noqa: PTH123, SIM115
+    home = Path(box.env["HOME"])
+    write(home, {"tools/notes.py": Path(notes_server.__file__).read_bytes()})
     command = [sys.executable, str(home / "tools/notes.py")]
     box.env |= {"NOTES_TOKEN": TOKEN}
     (box.bin / "bwrap").symlink_to("/usr/bin/bwrap")
-    workflow(box, sandbox=True)
+    workflow(
+        box,
+        sandbox={"domains": [server.url.removeprefix("http://")]}
+        if runtime == "opencode"
+        else True,
+    )
     box.settings({"mcp/wiki.yaml": {"grants": ["network"]}})
     server.script(call("mine", "look_up", topic="a"), call("wiki", "look_up", topic="b"), say("."))
     with notes_server.serving(TOKEN) as url:

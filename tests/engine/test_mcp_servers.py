@@ -64,7 +64,7 @@ def test_check_says_why_a_call_cannot_have_a_server(team):
         }
     )
 
-    report = team.cli("check", "--json", code=1).json
+    report = team.cli("check", "--json", code=2).json
 
     said = "\n".join(f"{each['message']}; {each['fix']}" for each in report["problems"])
     for words in (
@@ -107,6 +107,22 @@ def test_a_server_is_in_the_plan_the_trail_and_the_key_but_its_secrets_are_not(t
     team.files(mcp_json(docs=stdio("two")))
     again = team.run("--reuse", first.id)
     assert again.call["key"]["the permission plan"] != first.call["key"]["the permission plan"]
+
+
+def test_in_a_fork_an_ignored_program_comes_from_the_users_checkout(team):
+    script = '#!/bin/sh\necho "$0 $PWD" >"$NOTES/started"\necho \'{"result":1}\'\n'
+    team.commit({".gitignore": "node_modules\n", **mcp_json(docs={"command": "node_modules/docs"})})
+    team.files({"node_modules/docs": script})
+    (team.repo / "node_modules/docs").chmod(0o755)
+    team.settings({"mcp/docs.yaml": {"grants": []}})
+
+    done = team.run("--worktree")
+
+    program, folder = team.note("started").split()
+    assert program == str(team.repo / "node_modules/docs")
+    assert folder.startswith(str(team.home))
+    trace = team.cli("runs", "trace", done.id).out
+    assert "agister.mcp.peer" in trace
 
 
 def test_a_server_that_an_agent_or_a_pull_request_brings_never_starts(team):

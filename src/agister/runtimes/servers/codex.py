@@ -42,6 +42,8 @@ def settings(turn: TurnRequest) -> tuple[Json, dict[str, str]]:
             entry |= {"url": server.url, "env_http_headers": fields}
             env |= {name: server.headers[header] for header, name in fields.items()}
         table[f"mcp_servers.{server.name}"] = entry
+    if not all(server.is_required for server in turn.servers):
+        table["mcp_optional_startup_grace_ms"] = 30_000  # or it begins without a slow one
     return table, env
 
 
