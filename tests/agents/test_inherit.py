@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from agister.engine.skills.copies import place_of
+from agister.settings.skills.folder import read_folder
 from support.box import write
 from support.real.agents import say, workflow
 
@@ -65,8 +67,9 @@ def test_only_the_named_parts_arrive(agent, box, server, parts):
 
 def test_settings_from_a_commit_bring_its_rules_and_none_of_the_projects_hooks(claude, box, server):
     set_up_team(claude)
-    box.commit({".claude/rules/r.md": "MARK-rules-changed\n"})
-    claude.change_agent(inherit=["rules", "hooks"])
+    changed = (".claude/rules/r.md", ".claude/skills/project/SKILL.md")
+    box.commit(dict.fromkeys(changed, "MARK-changed\n"))
+    claude.change_agent(inherit=["skills", "rules", "hooks"])
     claude.own_process()
     server.script(say("Done."))
 
@@ -75,7 +78,8 @@ def test_settings_from_a_commit_bring_its_rules_and_none_of_the_projects_hooks(c
     assert (box.notes / "hooks").read_text().split() == ["user"]
     assert "hooks of .claude/settings.json are left out" in str(done.json["warnings"])
     assert "MARK-rules-project" in server.requests[0].text
-    assert "MARK-rules-changed" not in server.requests[0].text
+    assert "MARK-skills-project" in server.requests[0].text
+    assert "MARK-changed" not in server.requests[0].text
 
 
 def test_a_claude_subagent_stays_within_the_plan_and_is_paid_for(claude, box, server):
@@ -144,9 +148,6 @@ READERS = ["claude", "pi"] + [
 
 @pytest.mark.parametrize("case", READERS)
 def test_a_skills_files_can_be_read_and_not_their_neighbours(case, request, box, server, programs):
-    from agister.engine.skills.copies import place_of
-    from agister.settings.skills.folder import read_folder
-
     name, *flags = case.split("-")
     if name in RUNTIMES:
         cli = request.getfixturevalue(name)

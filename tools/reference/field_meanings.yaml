@@ -6,7 +6,7 @@ agent:
   effort: One of the mapping's `efforts`; by default the CLI's own
   command: The executable and its leading arguments; by default the runtime's. A string is one word. The `command` runtime requires it
   skills: Skills given to every call on this agent
-  inherit: The parts of the team's own configuration for this CLI that are let in
+  inherit: The parts of [the team's own configuration](team-configuration.md) for this CLI that are let in
   fallback: The agent to use when this one is [at capacity](resume-and-control.md#capacity). That agent's own fallback is never used
   capacity_waits: The waits between tries at capacity; `[]` falls back at once
   env: Variables for the agent's program
@@ -27,7 +27,7 @@ process:
   session: '`--continue`, verification repairs and `stale.recover` need `resumable`'
   prompt: A name in `prompts/`
   guidance: More prompts. The agent gets the values, then the prompt, then these in order
-  skills: Names in `skills/`
+  skills: Names of [skills](skills.md)
   mcp: The [MCP servers](mcp-servers.md) that the agent may call, from `mcp/` or `.mcp.json`
   input.instruction: A line that comes before the inputs; may hold `${...}`
   input.params: '[What the caller gives](workflows.md#params-and-values), by name'

@@ -11,7 +11,7 @@ from agister.settings.skills.folder import SkillFile, SkillFolder
 
 
 def place_of(home: Path, folder: SkillFolder) -> Path:
-    return home / "cache" / "skills" / hex_of(folder.digest)[:16] / folder.name
+    return home / "cache" / hex_of(folder.digest)[:16] / "skills" / folder.name
 
 
 def lay_out(home: Path, folders: Iterable[SkillFolder]) -> tuple[Path, ...]:
