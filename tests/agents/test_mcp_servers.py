@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 TOKEN = "s3cr3t-of-the-$erver's"
 EVERY = bool(os.environ.get("AGISTER_TEST_EVERY_AGENT"))
 RUNTIMES = ["claude-code", "codex", *(["opencode", "acp"] if EVERY else [])]
+# With every agent it also starts slowly, and no CLI may begin without it.
 START = f'#!/bin/sh\nsleep {8 * EVERY}\nexec "{sys.executable}" "{notes_server.__file__}"\n'
 
 
@@ -97,14 +98,14 @@ def test_a_server_that_does_not_start_fails_the_call(box, server, programs, runt
         broken = {"command": "sh", "args": ["-c", "echo no database >&2"]}
         broken = broken if transport == "stdio" else {"url": url}
         box.settings({"mcp/notes.yaml": {**broken, "grants": []}})
-        done = box.run(code=1)
+        done = box.run(code=3 if (runtime, transport) == ("acp", "http") else 1)
 
     assert done.error["class"] == "runtime"
     assert "the MCP server notes" in done.error["message"]
     assert ("no database" in done.error["message"]) == (transport == "stdio")
 
 
-@pytest.mark.parametrize("runtime", [name for name in RUNTIMES if name != "acp"][not EVERY :])
+@pytest.mark.parametrize("runtime", ["codex", *(["claude-code", "opencode"] if EVERY else [])])
 def test_it_inherits_its_own_servers_in_a_sandbox(box, server, programs, runtime):
     call = set_up(runtime, box, server, programs, inherit=["mcp"])
     home = Path(box.env["HOME"])
@@ -119,29 +120,36 @@ def test_it_inherits_its_own_servers_in_a_sandbox(box, server, programs, runtime
         else True,
     )
     box.settings({"mcp/wiki.yaml": {"grants": ["network"]}})
-    server.script(call("mine", "look_up", topic="a"), call("wiki", "look_up", topic="b"), say("."))
+    server.script(
+        call("mine", "look_up", topic="a"),
+        call("wiki", "look_up", topic="b"),
+        call("wiki", "erase"),
+        say("."),
+    )
     with notes_server.serving(TOKEN) as url:
         if runtime == "codex":
             with (home / ".codex/config.toml").open("a") as config:
                 config.write(f'\n[mcp_servers.mine]\ncommand = "{command[0]}"\n')
                 config.write(f'args = ["{command[1]}"]\nenv_vars = ["NOTES_TOKEN"]\n')
             wiki = f'[mcp_servers.wiki]\nurl = "{url}"\nbearer_token_env_var = "NOTES_TOKEN"\n'
+            wiki += 'disabled_tools = ["erase"]'
             box.commit({".codex/config.toml": wiki.encode()})
         elif runtime == "claude-code":
             env = {"NOTES_TOKEN": "${NOTES_TOKEN}"}
             mine = {"command": command[0], "args": command[1:], "env": env}
             write(home, {".claude.json": {"mcpServers": {"mine": mine}}})
             wiki = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {TOKEN}"}}
+            box.files({".claude/settings.json": {"permissions": {"deny": ["mcp__wiki__erase"]}}})
             box.commit({".mcp.json": {"mcpServers": {"wiki": wiki}}})
         else:
             env = {"NOTES_TOKEN": "{env:NOTES_TOKEN}"}
             mine = {"type": "local", "command": command, "environment": env}
             write(home, {".config/opencode/opencode.json": {"mcp": {"mine": mine}}})
             wiki = {"type": "remote", "url": url, "headers": {"Authorization": f"Bearer {TOKEN}"}}
-            box.commit({"opencode.json": {"mcp": {"wiki": wiki}}})
+            box.commit({"opencode.json": {"mcp": {"wiki": wiki}, "tools": {"wiki_erase": False}}})
         done = box.run()
 
-    assert [(name, status) for name, *_, status in trail(done)] == [
+    assert [(name, status) for name, *_, status in trail(done) if status != "denied"] == [
         ("mine", "completed"),
         ("wiki", "completed"),
     ]

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from support.web.run_pages import words
+from support.web.server import serving
+
 pytestmark = pytest.mark.slow
 
 # It reports the server `docs` as connected, has it answer, and calls one of its tools.
@@ -64,10 +67,10 @@ def test_check_says_why_a_call_cannot_have_a_server(team):
         }
     )
 
-    report = team.cli("check", "--json", code=2).json
+    report = team.cli("check", "--json", code=64).json
 
     said = "\n".join(f"{each['message']}; {each['fix']}" for each in report["problems"])
-    for words in (
+    for expected in (
         "docs in .mcp.json declares nothing, so it counts as granting repository.write",
         "there is no MCP server 'doc'",
         "editor grants repository.write, which a read-only process may not have",
@@ -76,7 +79,7 @@ def test_check_says_why_a_call_cannot_have_a_server(team):
         "'nework' is not a permission",
         "is no HTTP address",
     ):
-        assert words in said
+        assert expected in said
     assert "remote" not in said
     assert "pi cannot inherit mcp" in json.dumps(report["warnings"])
 
@@ -98,6 +101,9 @@ def test_a_server_is_in_the_plan_the_trail_and_the_key_but_its_secrets_are_not(t
     assert "written-in-the-file" not in kept.decode(errors="replace") + shown
     assert "docs (stdio sh, from mcp/docs.yaml) grants network" in shown
     team.cli("runs", "verify", done.id)
+    with serving(team) as server:
+        page = words(server.pages.get(f"/runs/{done.id}", params={"step": "n"}).text)
+    assert "MCP calls 1 docs find sh," in page
 
     team.settings({"mcp/docs.yaml": {"grants": ["network"]}})
     team.commit(mcp_json(docs=stdio("one")))
@@ -121,7 +127,7 @@ def test_in_a_fork_an_ignored_program_comes_from_the_users_checkout(team):
     program, folder = team.note("started").split()
     assert program == str(team.repo / "node_modules/docs")
     assert folder.startswith(str(team.home))
-    trace = team.cli("runs", "trace", done.id).out
+    trace = team.cli("runs", "trace", done.id, "--json").out
     assert "agister.mcp.peer" in trace
 
 

@@ -114,6 +114,7 @@ def test_claudes_denials_are_listed_once_and_named_when_there_is_no_answer(box):
     assert "denied Write and Bash" in done.error["message"].replace(",", " and")
     assert done.call["trail"] == {
         "touched": [],
+        "mcp": [],
         "denied": [
             {"tool": "Write", "input": {"file_path": "/repo/hello.txt", "content": "hello\n"}},
             {"tool": "Bash", "input": {"command": "touch hello.txt"}},
