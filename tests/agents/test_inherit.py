@@ -17,6 +17,7 @@ EVERY = "AGISTER_TEST_EVERY_AGENT" in os.environ
 PARTS = ["skills", "rules", "subagents", "hooks"]
 CHOICES = [[], PARTS] + [[part] for part in PARTS] * EVERY
 FORMS = {"SKILL.md": "Read reference.md.\n", "reference.md": "RULE-4711\n"}
+SKILL = "---\nname: {0}\ndescription: MARK-skills-{0}\n---\nMARK-body-{0}\n"
 CRITIC = "---\nname: critic\ndescription: {}\ntools: Read, Bash\n{}---\nYou are the CRITIC-ROLE.\n"
 ROLE = 'name = "{}"\ndescription = "{}"\ndeveloper_instructions = "You are the CRITIC-ROLE."\n'
 
@@ -27,7 +28,7 @@ def set_up_team(agent):
     for level, root in (("user", agent.user), ("project", agent.box.repo)):
         hook = {"type": "command", "command": f"echo {level} >>{agent.box.notes}/hooks"}
         hooks = {"hooks": {"SessionStart": [{"hooks": [hook]}]}}
-        files = {f"skills/{level}/SKILL.md": f"---\ndescription: MARK-skills-{level}\n---\n"}
+        files = {f"skills/{level}/SKILL.md": SKILL.format(level)}
         if agent.name == "claude":
             files["settings.json"] = hooks | {"permissions": {"allow": ["Read(//**)"]}}
             files["rules/r.md"] = f"MARK-rules-{level}\n"
@@ -50,6 +51,7 @@ def test_only_the_named_parts_arrive(agent, box, server, parts):
     set_up_team(agent)
     agent.change_agent(inherit=parts)
     agent.own_process()
+    box.settings({"prompts/p.md": "Count $user and $project.\n"})  # to Codex, these name skills
     server.script(say("Done."))
 
     done = box.run()
@@ -172,6 +174,18 @@ def test_a_skills_files_can_be_read_and_not_their_neighbours(case, request, box,
 
 
 if EVERY:
+
+    @pytest.mark.parametrize("name", ["opencode", "pi", "gemini"])
+    def test_a_writer_cannot_write_in_a_skill(name, box, server, programs):
+        cli = import_module(f"support.drivers.{name}").Driver(box, server)
+        write(box.home / "skills/forms", FORMS)
+        copy = place_of(box.home, read_folder(box.home / "skills/forms", None, []))
+        workflow(box, skills=["forms"], workspace={"access": "read-write"})
+        server.script(*(cli.write(str(f / "new"), "x") for f in (copy, box.repo)), say("Done."))
+
+        box.run()
+
+        assert [(folder / "new").exists() for folder in (copy, box.repo)] == [False, True]
 
     @pytest.mark.parametrize("name", ["opencode", "pi"])
     def test_opencode_and_pi_inherit_skills_and_rules(name, box, server, programs):

@@ -16,6 +16,7 @@ FORMS = {"SKILL.md": TEXT, "reference.md": "RULE-4711\n", "logo.png": b"\x89PNG\
 READER = r"""
     folder=$(sed -n 's/^The files of the skill forms are in \(.*\), which is .*/\1/p')
     cat "$folder/reference.md"; ls "$folder"
+    rm -f "$folder/logo.png"; touch "$folder/stray"
 """
 
 
@@ -56,6 +57,7 @@ def test_the_agent_reads_a_pinned_copy_and_any_file_voids_reuse(box):
     assert (loaded["digest"], loaded["files"]) == (files["digest"], 3)
     assert hashlib.sha256(b"RULE-4711\n").hexdigest() in files["value"]
     assert box.run("--reuse", first.id).events("STEP_REUSED")
+    assert box.run("--worktree").output == first.output  # the copy has been mended
 
     write(folder, {"reference.md": "RULE-2\n"})
     assert box.run("--reuse", first.id).output.startswith("RULE-2")

@@ -1,5 +1,6 @@
 """Read-only copies of skills in home's cache. A copy's path depends on its content alone."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -26,10 +27,19 @@ def lay_out(home: Path, folders: Iterable[SkillFolder]) -> tuple[Path, ...]:
                     (place / path).parent.mkdir(parents=True, exist_ok=True)
                     mode = 0o500 if file.is_executable else 0o400
                     write_atomically(place / path, file.data, mode=mode)
+            _remove_strays(place, folder)
         except OSError as error:
             cause = f"the skill {folder.name} cannot be copied for the agent ({reason(error)})"
             raise RunError("input", cause, f"remove {place}, or make room for it") from None
     return tuple(places)
+
+
+def _remove_strays(place: Path, folder: SkillFolder) -> None:
+    for parent, _, names in os.walk(place):
+        for path in (Path(parent, name) for name in names):
+            # A partial file is that of another call, which is making the same copy.
+            if str(path.relative_to(place)) not in folder.files and path.suffix != ".partial":
+                path.unlink(missing_ok=True)
 
 
 def _is_intact(path: Path, file: SkillFile) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_int, as_str, parse_event
 from agister.runtimes.config import gemini as config
+from agister.runtimes.inherit.gemini import reading_flags
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.other_clis import gemini_needs
 
@@ -50,7 +51,7 @@ class GeminiExchange(protocol.Exchange):
         for name, rules in config.policies(turn.place, turn.primitives).items():
             (turn.scratch / name).write_text(rules)
             self.argv += ["--policy", str(turn.scratch / name)]
-        self.argv += [f"--include-directories={folder}" for folder in turn.also_reads]
+        self.argv += reading_flags(turn)
         self.argv += protocol.option_words({"--model": turn.model, "--resume": turn.session})
         self._answer: list[str] = []
         self._earlier = ""

@@ -1,5 +1,6 @@
 """Give Codex the team's subagents, and count what they spend, which its own report leaves out."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,12 +8,15 @@ from pathlib import Path
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_str, parse_event
 from agister.runtimes.config import files
+from agister.runtimes.inherit import sources
 from agister.runtimes.protocol import TurnRequest, Usage
 
 
 def settings(turn: TurnRequest) -> Json:
     # It would list the skills that it finds, unrecorded. The message lists the inherited ones.
     own: Json = {"skills.include_instructions": False}
+    if "$" in turn.message and (found := _skills_found(turn)):  # $name would load that skill
+        own["skills.config"] = [{"path": path, "enabled": False} for path in found]
     roles: Json = {}
     for number, (name, definition) in enumerate(turn.subagents.items()):
         path = turn.scratch / f"subagent-{number}.toml"
@@ -20,6 +24,17 @@ def settings(turn: TurnRequest) -> Json:
         path.write_text("".join(f"{k} = {files.as_toml(v)}\n" for k, v in fields.items()), "utf-8")
         roles[name] = {"description": definition["description"], "config_file": str(path)}
     return own | ({"agents": roles} if roles else {}) | {"agents.enabled": bool(roles)}
+
+
+def _skills_found(turn: TurnRequest) -> list[str]:
+    """List the SKILL.md of each skill that Codex would find by itself."""
+    root = turn.root or turn.cwd
+    folders = [folder for folder in (turn.cwd, *turn.cwd.parents) if folder.is_relative_to(root)]
+    places = {f / s.path for s in sources.codex(turn.env) if s.part == "skills" for f in folders}
+    patterns = ("*/SKILL.md", "*/*/SKILL.md", "*/*/*/SKILL.md")
+    return sorted(
+        {os.path.realpath(p) for place in places for g in patterns for p in place.glob(g)}
+    )
 
 
 class SubagentSpend:
