@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from agister.runtimes.adapters.acp_tools import ToolCalls
+from agister.runtimes.protocol import TurnRequest
 from support.box import write
 
 pytestmark = pytest.mark.slow
@@ -95,3 +97,32 @@ def test_what_is_left_out_is_listed_with_the_setting_that_lets_it_in(box):
     box.settings({"agents/a.yaml": {"runtime": "pi", "inherit": ["skills", "hooks"]}})
     refused = box.cli("check", code=64)
     assert "pi cannot inherit hooks" in refused.out + refused.err
+
+
+def test_an_agent_that_cannot_open_files_gets_the_texts_and_a_warning(box):
+    write(box.home / "skills/forms", FORMS)
+    result = '{"type": "result", "is_error": false, "result": "ok"}'
+    box.program("claude", f"[ $1 = -p ] && cat >\"$NOTES/message\"; echo '{result}'")
+    box.one_call(skills=["forms"], tools={"allow": []})
+    box.settings({"agents/a.yaml": {"runtime": "claude-code"}})
+
+    done = box.run()
+
+    assert '<input name="skill.forms/reference.md">\nRULE-4711' in box.note("message")
+    assert "of its skills it lacks forms/logo.png" in str(done.json["warnings"])
+
+
+def test_an_acp_agent_is_allowed_to_read_a_skill_and_not_to_edit_it(tmp_path):
+    fields = dict.fromkeys(("model", "effort", "schema", "session", "totals", "max_cost_usd"))
+    fields |= {"message": "", "step": "n", "number": 1, "env": {}, "command": (), "script": None}
+    fields |= {"cwd": tmp_path / "repo", "scratch": tmp_path, "granted": frozenset()}
+    turn = TurnRequest(**fields, primitives=("read", "edit"), also_reads=(tmp_path / "forms",))
+
+    def is_allowed(kind, path):
+        call = {"toolCallId": "1", "kind": kind, "locations": [{"path": str(tmp_path / path)}]}
+        calls = ToolCalls(turn)
+        calls.ask({"toolCall": call, "options": [{"kind": "allow_once", "optionId": "yes"}]})
+        return not calls.denied
+
+    asked = [("read", "forms/a.md"), ("edit", "forms/a.md"), ("read", "forms/../other")]
+    assert [is_allowed(*call) for call in asked] == [True, False, False]
