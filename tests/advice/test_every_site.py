@@ -30,6 +30,9 @@ FOLLOWED_ELSEWHERE = {
     "mcp/tools/control.py _require_allowed: agister mcp": (
         "advice/test_servers.py::test_a_workflow_is_allowed_as_advised"
     ),
+    "operations/control.py unpause: agister runs next": (
+        "engine/test_tool_answers.py::test_an_answer_reaches_only_the_request_that_it_names"
+    ),
     "web/scopes.py _lacks: *": (
         "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
     ),
