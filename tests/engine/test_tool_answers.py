@@ -81,6 +81,9 @@ def test_a_request_expires_with_its_run_and_a_resume_asks_anew(box):
     for folder, status in ((lost, "lost"), (resumed.finish(2).folder, "interrupted")):
         record = agister.open_record(folder)
         assert (record.status, [a.decision for a in record.tool_approvals]) == (status, ["expired"])
+    watched = box.cli("runs", "watch", "last", code=2).out
+    assert "command: rm -r build" in watched
+    assert f"{request_id(box)} expired" in watched
     assert not (box.notes / "answers").exists() or heard(box) == {"one": "deny"}
 
 

@@ -21,7 +21,6 @@ _COMMANDS = {
 def add_arguments(parser: Parser) -> None:
     if parser.name == "tokens":
         parser.add_commands("agister.cli.commands", _COMMANDS)
-        parser.set_defaults(handler=None)
         return
     if parser.name == "create":
         parser.value("name", "NAME", "what it is for", nargs="?", default="unnamed")

@@ -67,8 +67,7 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
 
 def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, Approval] | None:
     """Return the run of the goal that waits for a person, and its question, if there is one."""
-    is_worked_on = goal.status not in FINISHED and goals.is_claimed(goal.goal_id)
-    invocations = goal.round.invocations if is_worked_on else []
+    invocations = goal.round.invocations if goal.status in ROLES else []
     for run_id in (each.runs[-1] for each in invocations if each.runs):
         with suppress(AgisterError):  # the run was deleted
             store = Store(goals.home)
