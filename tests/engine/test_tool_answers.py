@@ -1,6 +1,7 @@
 """A person's answers to tool calls, from each front end."""
 
 import json
+import os
 import shlex
 
 import pytest
@@ -10,7 +11,9 @@ from agister.record.approvals import MAX_ARGUMENTS, abridged, edit_problem
 from agister.record.model import Approval
 from support.advice import command_in
 from support.box import wait_for
-from support.control import assert_folds, await_event, kill
+from support.control import WRITER, assert_folds, await_event, command, kill
+from support.delivery.goals import set_up_goals
+from support.mcp_client import connected
 from support.terminal import terminal
 from support.waiting_calls import HOSTILE, SECRET, asking, assert_shown_safely, heard, request_id
 from support.web.api_runs import fault
@@ -18,6 +21,7 @@ from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 
+BRIEF = {"params": {"brief": {}}, "values": {"brief": {"source": "file", "path": "${param.brief}"}}}
 LS, RM, EDITED = ({"command": line} for line in ("ls", "rm -r build", f"echo {SECRET}"))
 
 
@@ -135,6 +139,24 @@ def test_the_server_shows_each_call_and_takes_one_answer_to_it(box):
     assert heard(box) == {"one": LS, "two": "allow"}
     whole = done.folder / "artifacts" / cut["question"].split()[-1].rstrip(")")
     assert json.loads(whole.read_text()) == long
+
+
+@pytest.mark.skipif("AGISTER_TEST_SAMPLE" in os.environ, reason="left out of a sample")
+def test_a_goal_shows_the_call_that_it_waits_for_and_so_does_mcp(box):
+    set_up_goals(box)
+    asking(box, {"one": HOSTILE}, then=[command("write", **WRITER)], input=BRIEF)
+    goal = box.cli("goals", "add", "Do it", "--workflow", "w").out.strip()
+    worker = box.start("goals", "work")
+    key = request_id(box)
+    advice = command_in(box.cli("goals", "show", goal).out, "agister runs next")
+    assert_shown_safely(box.cli(*shlex.split(advice)[1:]).out)
+    with connected(box) as mcp:
+        assert [each["id"] for each in mcp("show_run", run="last")["run"]["waiting"]] == [key]
+        assert_shown_safely(mcp("next_card", run="last")["waiting"][0]["question"])
+    box.cli("goals", "cancel", goal)
+    said = worker.finish()
+    assert_shown_safely(said.out + said.err)
+    assert f"--id {key}" in said.out + said.err
 
 
 def test_an_edit_is_refused_where_the_runtime_cannot_make_it():

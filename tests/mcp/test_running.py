@@ -33,6 +33,8 @@ def test_only_the_allowed_workflow_is_started_followed_and_cancelled(box):
             assert f"is not in {box.repo}" in mcp.error(tool, run=elsewhere)
         for name in ("dir", "agent", "settings_from", "reuse"):
             assert "unknown field" in mcp.error("start_run", workflow="w", **{name: "x"})
+        marks = {"goal": "6c030267", "invocation": "1-quality"}
+        assert "runs of a goal" in mcp.error("start_run", workflow="w", metadata=marks)
         for path in ("../outside.md", "link.md"):
             refused = mcp("start_run", workflow="w", params={"brief": path})
             assert (refused["exit_code"], refused["run"]["error"]["class"]) == (3, "input")
