@@ -27,7 +27,7 @@ def test_a_cli_reaches_its_model_by_proxy_and_is_cancelled_cleanly(runtime, box,
         box,
         tools={"require": ["process.execute"]},
         workspace={"access": "read-write"},
-        sandbox={"memory": "2G", "pids": 256, "read": [str(cli.cache.resolve())]},
+        sandbox={"memory": "2G", "pids": 256, "domains": ["model.test"], "read": [str(cli.cache)]},
     )
     server.script(cli.shell("setsid tail -f README.md & tail -f README.md"))
     running = box.start("run", "w", "--json")
@@ -41,7 +41,6 @@ def test_a_cli_reaches_its_model_by_proxy_and_is_cancelled_cleanly(runtime, box,
     assert working_in(box.repo) == []
     if runtime == "claude":  # which reports its cost only on SIGINT
         assert done.call["turns"][0]["cost"]["usd"] > 0
-        print(done.call["turns"][0]["cost"])
 
 
 if EVERY:
