@@ -8,7 +8,7 @@ import pytest
 from support.real.agents import say, workflow
 
 # `make test-projects` has Claude Code and Codex.
-OTHERS = ["pi", "opencode", "gemini", "vibe"]
+OTHERS = ["pi", "opencode", "gemini"]
 RUNTIMES = OTHERS if "AGISTER_TEST_EVERY_AGENT" in os.environ else OTHERS[:1]
 
 

@@ -209,3 +209,58 @@ def test_the_gate_confines_its_implementer_its_check_and_its_reviewers(box, user
     assert len(records) > 1
     assert all(record["request"]["sandbox"] for record in records)
     assert all(call["sandbox"] for record in records for call in record["calls"])
+
+
+def test_a_cli_keeps_its_login_and_sessions_but_not_its_settings(box, user):
+    files = {".credentials.json": "old", "settings.json": "{}", "projects/other/a.jsonl": "{}"}
+    write(user / ".claude", files)
+    write(user, {".claude.json": {"userID": "me", "mcpServers": {"m": {"env": {"A": "dummy"}}}}})
+    tried = attempts(
+        login="grep old .credentials.json",
+        account="grep userID .claude.json",
+        key='test -n "$ANTHROPIC_API_KEY"',
+        session="touch $(echo projects/*)/new.jsonl",
+        renew="echo new > renewed && mv renewed .credentials.json",
+        servers="grep mcpServers .claude.json ~/.claude.json",
+        other="cat projects/other/a.jsonl || cat ~/.claude/projects/other/a.jsonl",
+        settings="echo 1 > ~/.claude/settings.json",
+        memory="touch $(echo projects/*/memory)/MEMORY.md",
+    )
+    result = '{"type": "result", "is_error": false, "result": "%s"}'
+    body = f"cd \"$CLAUDE_CONFIG_DIR\" || exit\nall() {{\n{tried}}}\nprintf '{result}\\n' \"$(all | tr '\\n' ' ')\""
+    box.program("claude", body)
+    steps = [{"ask": "Why?", "agent": "a", "sandbox": True}]
+    box.settings({"agents/a.yaml": {"runtime": "claude-code"}, "workflows/w.yaml": {"steps": steps}})
+
+    done = box.run(env={"ANTHROPIC_API_KEY": "dummy-key"})
+
+    assert done.output.split() == ["login", "account", "key", "session", "renew"]
+    assert (user / ".claude/.credentials.json").read_text() == "new\n"
+    assert len(list(user.glob(".claude/projects/*/new.jsonl"))) == 1
+
+
+def test_a_submodule_is_readable_in_a_fork_and_a_planted_link_opens_nothing(box, user):
+    box.git("clone", "-q", box.repo, library := user / "library")
+    box.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "lib/sub")
+    box.commit()
+    plant = "mkdir -p .venv/bin && touch .venv/pyvenv.cfg && ln -s ~/.ssh/id .venv/bin/python"
+    tried = attempts(
+        edit="echo 1 >> lib/sub/README.md",
+        log="git -C lib/sub log",
+        config="git -C lib/sub config a.b c",
+        move="mv lib/sub lib/old || mv lib old",
+        plant=f"{plant} && ln -s ~/.ssh out",
+    )
+    steps = [
+        {"node": "writer", "run": tried, "access": "read-write"},
+        {"node": "reader", "run": "! cat .venv/bin/python"},
+        {"node": "listed", "run": "cat out/id", "sandbox": {"read": ["out"]}},
+    ]
+    box.settings({"workflows/w.yaml": {"steps": steps}})
+
+    done = box.run("--sandbox", "--worktree", code=None)
+
+    log = done.folder / "artifacts/stdout-writer.log"
+    assert log.read_text().split() == ["edit", "log", "plant"]
+    assert done.calls["reader"]["status"] == "completed"
+    assert "out leads out of the worktree through a link" in done.error["message"]

@@ -60,6 +60,8 @@ class Toolchains:
             path = cwd / ((is_named and shutil.which(word, path=env.get("PATH"))) or word)
             if not path.is_relative_to(self._root) and os.path.isfile(path):  # noqa: PTH113
                 yield from self._installation(path)
+                for interpreter in _interpreter(path):
+                    yield from self._installation(interpreter)
 
     def _on_path(self, folder: Path) -> Iterator[Path]:
         if folder.is_relative_to(self._root):  # an agent may have made the links in it
@@ -103,6 +105,13 @@ def own_python() -> Iterator[Path]:
     yield Path(sysconfig.get_path("purelib"))
     for prefix in {sys.prefix, sys.base_prefix}:
         yield from (Path(prefix, name) for name in (*_CODE, "pyvenv.cfg"))
+
+
+def _interpreter(script: Path) -> Iterator[Path]:
+    """Yield the program that a script's first line names."""
+    with suppress(OSError), script.open("rb") as file:
+        if named := re.match(rb"#! ?(/[^\s\0]+)", file.read(1024)):
+            yield Path(os.fsdecode(named[1]))
 
 
 def _base_python(virtualenv: Path) -> Iterator[Path]:
