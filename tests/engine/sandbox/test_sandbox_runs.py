@@ -227,10 +227,12 @@ def test_a_cli_keeps_its_login_and_sessions_but_not_its_settings(box, user):
         memory="touch $(echo projects/*/memory)/MEMORY.md",
     )
     result = '{"type": "result", "is_error": false, "result": "%s"}'
-    body = f"cd \"$CLAUDE_CONFIG_DIR\" || exit\nall() {{\n{tried}}}\nprintf '{result}\\n' \"$(all | tr '\\n' ' ')\""
-    box.program("claude", body)
+    report = f"printf '{result}\\n' \"$(echo $(all))\""
+    box.program("claude", f'cd "$CLAUDE_CONFIG_DIR" || exit\nall() {{\n{tried}}}\n{report}')
     steps = [{"ask": "Why?", "agent": "a", "sandbox": True}]
-    box.settings({"agents/a.yaml": {"runtime": "claude-code"}, "workflows/w.yaml": {"steps": steps}})
+    box.settings(
+        {"agents/a.yaml": {"runtime": "claude-code"}, "workflows/w.yaml": {"steps": steps}}
+    )
 
     done = box.run(env={"ANTHROPIC_API_KEY": "dummy-key"})
 

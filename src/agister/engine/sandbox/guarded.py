@@ -65,7 +65,7 @@ class GuardedPaths:
                     shutil.move(inert, kept)
         except OSError as error:
             cause = f"cannot move away the settings that a sandboxed step made ({reason(error)})"
-            raise RunError("worktree", cause, "remove them before you run git there") from None
+            raise RunError("worktree", cause, "remove them by hand before anything else") from None
         names = listing(sorted(str(path.relative_to(self._root)) for path in new), 5)
         return (
             f"a sandboxed step may not make {names}, so that was moved to {folder}" if new else None
