@@ -49,6 +49,10 @@ process:
   workspace.clean: Refuse the run unless the worktree's content is HEAD's; `false` by default
   tools.require: Permissions that the agent must be able to grant, or `check` fails. They are always allowed
   tools.allow: The other permissions that the call may have, as far as the runtime can keep to them. A grant beyond these gets a warning
+  tools.ask: Permissions, tools or `destructive`, for which each call [needs a yes](tool-approvals.md)
+  tools.hooks.before: Shell commands that [allow, deny or edit](tool-approvals.md#hooks) each tool call
+  tools.hooks.after: Shell commands that decide what is recorded of each tool call's result
+  tools.hooks.timeout: For one run of a hook
   isolation.deny: Permissions that are never granted
   timeout: For the call; `30m` by default. Waits for capacity do not count
   retry.max_attempts: Tries in all. Another is made after a provider fault that left the content unchanged

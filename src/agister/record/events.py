@@ -377,6 +377,35 @@ class HostRefused(Event, tag="HOST_REFUSED"):
     port: int
 
 
+class ToolHookEnded(Event, tag="TOOL_HOOK_ENDED"):
+    when: str  # before or after
+    command: str
+    tool: str
+    decision: str  # allow, deny, edit, replace or failed
+    reason: str | None = None
+    arguments: Any = None  # as edited
+
+
+class ToolDecided(Event, tag="TOOL_DECIDED"):
+    """The engine's answer to a tool call, where a hook or a person had a say."""
+
+    tool: str
+    arguments: Any
+    allowed: bool
+    reason: str | None = None
+    edited_args: Any = None
+
+
+class ToolResultKept(Event, tag="TOOL_RESULT_KEPT"):
+    """A tool call's result, as the `after` hooks left it."""
+
+    tool: str
+    arguments: Any
+    failed: bool
+    result: Any = None
+    withheld: bool = False
+
+
 class TurnEnded(Event, tag="TURN_ENDED"):
     status: str
     error: Error | None
@@ -490,6 +519,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(MessageReceived, OrderIgnored, MessagesSent, SessionInherited, CommandEnded),
     *(CallStarted, TurnStarted, SessionStarted, ToolCalled, ToolEnded, Touched),
     *(SkillLoaded, SkillRead),
+    *(ToolHookEnded, ToolDecided, ToolResultKept),
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),

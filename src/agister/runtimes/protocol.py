@@ -56,6 +56,21 @@ class Sandbox(NamedTuple):
     unused_by: tuple[str, ...]  # primitives, and flags in an agent's command, that go without it
 
 
+class Asking(NamedTuple):
+    """How a CLI lets the engine decide each of its tool calls."""
+
+    can_edit: bool
+    shells: tuple[str, ...] = ()  # the tools whose `command` argument is run
+    # What a tool uses, if it is not a primitive. A shell uses all that is granted.
+    tools: Mapping[str, tuple[str, ...]] = {}
+    unnamed_mcp: str | None = None  # the tool that stands for every MCP tool, if they have no names
+    needs_plan_check: bool = False  # no flag holds it to the plan, so the engine's answers must
+    shortfall: str = ""  # `check` says this
+    unasked_search: bool = False  # its provider runs web searches, which nobody can hold back
+    socket: str | None = None  # where in the turn's scratch folder the engine is to listen
+    reads: tuple[Path, ...] = ()  # what its hook needs, to run inside a sandbox
+
+
 class Capabilities(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()  # the default; without one, the agent must name its own
     install: str = ""  # how to get the CLI; a runtime that has this is asked for its version
@@ -79,6 +94,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     servers: ServerSupport | None = None  # without this, it can be given no MCP server
     opens_files: bool = True  # if not, the files of a skill go in the message
     team_sources: Callable[[Mapping[str, str]], list[TeamSource]] | None = None  # farthest first
+    asking: Asking | None = None
     left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 
@@ -122,6 +138,8 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     forked_from: Path | None = None
     servers: tuple[ServerConnection, ...] = ()  # MCP servers; `granted` leaves out their grants
     is_sandboxed: bool = False  # by Agister, so `scratch` is all that it shares with the runner
+    asks: bool = False  # each tool call is to wait for the engine's decision
+    asks_before_search: bool = False  # so a web search that cannot wait must be turned off
     also_reads: tuple[Path, ...] = ()  # outside the worktree, such as the folders of its skills
     team_hooks: Json = {}  # inherited, by event; config/hooks.py merges them with Agister's own
     subagents: dict[str, Json] = {}  # inherited, by name
@@ -169,6 +187,46 @@ class Denied(Struct, frozen=True):
     input: Any
 
 
+class PermissionRequested(Struct, frozen=True):
+    """A tool call waits for `Exchange.reply`."""
+
+    id: str
+    tool: str
+    input: Any
+    paths: tuple[str, ...] = ()  # that it works on, where the engine holds it to the plan
+
+
+class PermissionWithdrawn(Struct, frozen=True):
+    id: str
+
+
+class RanUnasked(Struct, frozen=True):
+    """A tool call began without a decision, or against one."""
+
+    call: PermissionRequested
+
+
+class ToolReturned(Struct, frozen=True):
+    """What a tool call gave. `call` has the arguments with which it really ran."""
+
+    call: PermissionRequested
+    result: Any
+    failed: bool
+
+
+class Decision(NamedTuple):
+    allowed: bool
+    reason: str = ""  # of a denial, for the agent
+    edited: Json | None = None  # the arguments to run with, if they are not the agent's
+
+
+class Relay(Struct, frozen=True):
+    """The answer for a connection to `Asking.socket`, which is then closed."""
+
+    id: str
+    data: bytes
+
+
 class Notice(Struct, frozen=True):
     text: str
 
@@ -202,6 +260,11 @@ Signal = (
     | ServerFailed
     | FileTouched
     | Denied
+    | PermissionRequested
+    | PermissionWithdrawn
+    | RanUnasked
+    | ToolReturned
+    | Relay
     | Notice
     | ResultSeen
     | Abort
@@ -241,6 +304,14 @@ class Exchange(Protocol):
     def read(self, output: bytes) -> Iterable[Signal]: ...
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport: ...
+
+    def reply(self, request: str, decision: Decision) -> Iterable[Signal]:
+        """Answer the `PermissionRequested` that has this id."""
+        return ()
+
+    def relayed(self, connection: str, line: bytes) -> Iterable[Signal]:
+        """Read the one line that a hook of the CLI sent to `Asking.socket`."""
+        return ()
 
 
 @runtime_checkable

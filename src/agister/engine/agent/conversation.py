@@ -28,8 +28,10 @@ from agister.engine.servers.connections import connections
 from agister.engine.skills.copies import lay_out
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import SkillReads
+from agister.engine.tool_policy.policy import ToolPolicy
 from agister.plan.model import AgentBinding, CallStep
 from agister.plan.sandbox.rules import rules_of
+from agister.plan.tool_asking import decides_calls, stops_search
 from agister.record import events
 from agister.record import model as types
 from agister.runtimes.protocol import TurnFault, TurnRequest
@@ -87,6 +89,7 @@ class Conversation:
         self._workspace, self._progress = run.workspace, run.progress
         self._home = run.store.home
         self._subpath = run.request.agent_subpath
+        self._run = run
         self._step = step
         self._name = name
         self._limits = limits
@@ -286,6 +289,8 @@ class Conversation:
                     also_reads=copies,
                     team_hooks=profile.inherited.hooks,
                     subagents=profile.inherited.subagents,
+                    asks=decides_calls(self._step.work.process.tools),
+                    asks_before_search=stops_search(self._step.work.process.tools),
                     root=self._workspace.root,
                     is_sandboxed=self._sandbox is not None,
                     main_checkout=self._workspace.main_checkout,
@@ -303,6 +308,7 @@ class Conversation:
                     exchange,
                     kind,
                     SkillReads(self._home, skills),
+                    ToolPolicy(self._run, self._step.work, self._binding, turn),
                 )
                 enclosure = enclosure_of(
                     self._sandbox, self._binding, turn, exchange, self.input_files

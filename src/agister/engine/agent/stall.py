@@ -1,5 +1,7 @@
 """Notice a program that makes no progress, and end it before its timeout."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from agister.common.clock import Timer
@@ -35,6 +37,7 @@ class StallDetector:
         self._result_at: float | None = None
         self._timer: Timer | None = None
         self._timer_due = 0.0
+        self._is_suspended = False
         self._arm()
 
     def heard(self) -> None:
@@ -58,6 +61,21 @@ class StallDetector:
         self._result_at = self._clock.now() if done else None
         self._arm()
 
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Keep this block from counting as silence, or as time that a tool ran."""
+        began, self._is_suspended = self._clock.now(), True
+        try:
+            yield
+        finally:
+            now = self._heard_at = self._clock.now()
+            self._tools = {
+                call: (now - max(began - started, 0), label)
+                for call, (started, label) in self._tools.items()
+            }
+            self._is_suspended = False
+            self._arm()
+
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
@@ -66,6 +84,8 @@ class StallDetector:
         stale = self._stale
         if self._result_at is not None:
             return self._result_at + _GRACE_AFTER_RESULT, None
+        if self._is_suspended:
+            return None
         if self._tools:  # a tool may be silent for as long as it runs
             if not stale.tool_command:
                 return None

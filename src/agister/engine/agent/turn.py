@@ -18,6 +18,8 @@ from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import Enclosure
 from agister.engine.servers.watch import ServerWatch
 from agister.engine.skills.reads import SkillReads
+from agister.engine.tool_policy.gate import ToolGate
+from agister.engine.tool_policy.policy import ToolPolicy
 from agister.plan.model import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
@@ -72,7 +74,9 @@ class TurnRunner:
         exchange: Exchange,
         kind: str,
         skills: SkillReads,
+        policy: ToolPolicy,
     ) -> None:
+        self._policy = policy
         self._recorder = recorder
         self._programs = programs
         self._progress = progress
@@ -122,8 +126,11 @@ class TurnRunner:
         stderr = BoundedLog()
         with limits.narrowed() as self._limits:
             self._stall = StallDetector(self._limits, stale)
+            self._gate = ToolGate(self._policy, self._exchange, self._on, self._stall, limits)
             try:
-                code, error = await self._supervise(program, stderr, enclosure)
+                async with self._gate.open(self._limits):
+                    code, error = await self._supervise(program, stderr, enclosure)
+                error = error or self._gate.error
             except (OSError, ValueError) as failure:
                 error = start_failure(program, failure)
                 return self._conclude(TurnReport(usage=Usage(0.0)), None, error, limits)
@@ -223,6 +230,8 @@ class TurnRunner:
                 self._stall.result_seen(signal.done)
             case protocol.Abort():
                 self._limits.stop(None)
+            case _:
+                self._gate.on(signal)
 
     def _on_session(self, session: protocol.SessionSeen) -> None:
         if self._turn.session not in (None, session.id):

@@ -22,12 +22,17 @@ def enclosure_of(
     ask = binding.profile.adapter.CAPABILITIES.sandbox_needs
     needs = ask(turn) if ask else SandboxNeeds()
     needs.hosts += hosts_of(*(server.url for server in turn.servers))
+    reads = [*inputs, *turn.also_reads]
+    asking = binding.profile.adapter.CAPABILITIES.asking
+    if turn.asks and asking and asking.socket:
+        # The socket's folder is read-only, so that no agent can put its own in its place.
+        reads += [(turn.scratch / asking.socket).parent, *asking.reads]
     return Enclosure(
         settings,
         turn.step,
         writes="repository.write" in turn.granted,
         declared={*turn.declared, *exchange.env},
-        reads=[*inputs, *turn.also_reads],
+        reads=reads,
         programs=[*turn.command, *(path for server in turn.servers for path in server.code)],
         scratch=turn.scratch,
         needs=needs,

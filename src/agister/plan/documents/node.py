@@ -12,6 +12,7 @@ from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
 from agister.plan.model import JUDGE, AgentBinding, CallStep, Plan, ResolvedProcess
 from agister.plan.servers.grants import ServerRefused, with_servers
+from agister.plan.tool_asking import asking_problems, asking_warnings
 from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -144,6 +145,10 @@ class NodePlanner:
             if work.name == JUDGE:
                 fix = "to avoid this, name another agent as the judge"
             self.here.resolution.warnings.append(self._problem(field, warning, fix))
+        for message, fix in asking_problems(work.process.tools, profile, self.resolver.service):
+            self.refuse(field, f"{on}: {message}", fix)
+        for message, fix in asking_warnings(work.process.tools, profile, permissions):
+            self.here.resolution.warnings.append(self._problem(field, message, fix))
         stale, able = work.process.stale, profile.adapter.CAPABILITIES
         watches_tools = stale.tool_command or stale.repeated_tool_calls
         if watches_tools and able.install and not able.reports_tools:

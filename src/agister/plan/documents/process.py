@@ -14,6 +14,7 @@ from agister.plan.resolution import Resolution
 from agister.plan.sandbox.check import check_sandbox, sandbox_at
 from agister.plan.sandbox.rules import combined
 from agister.plan.servers.definitions import named_servers
+from agister.plan.tool_asking import check_asking
 from agister.plan.tool_permissions import forbidden, required
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
@@ -74,6 +75,7 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
     top.at("env").check_template(process.env)
     _check_workspace(top, resolved)
     _check_permissions(top, process)
+    check_asking(top.at("tools"), process)
     _check_limits(top, resolved)
     return resolved
 

@@ -20,6 +20,14 @@ CAPABILITIES = protocol.Capabilities(
         "The plan holds only for what the agent asks about, which its own configuration decides.",
         "Cost, model and effort work only if the agent offers them.",
     ),
+    asking=protocol.Asking(
+        can_edit=False,
+        shells=("execute",),
+        unnamed_mcp="other",
+        needs_plan_check=True,
+        shortfall="cannot edit a call or tell the agent why one was denied, and the agent itself "
+        "decides when to ask, so a call that it makes unasked can only fail the turn afterwards",
+    ),
     instructions=(("AGENTS.md",),),  # not every agent loads it
     servers=servers.SUPPORT,
 )
@@ -114,10 +122,13 @@ class AcpExchange(protocol.Exchange):
         if method != "session/request_permission":
             yield _rpc_line(id=request, error=_NO_SUCH_METHOD)
             return
-        outcome, signals = self._tools.ask(params)
         self._tool_since_text = True
+        yield from self._tools.ask(json.dumps(request), params)
+
+    def reply(self, request: str, decision: protocol.Decision) -> Iterator[Signal]:
+        outcome, signals = self._tools.answer(request, allowed=decision.allowed)
         yield from signals
-        yield _rpc_line(id=request, result={"outcome": outcome})
+        yield _rpc_line(id=json.loads(request), result={"outcome": outcome})
 
     def _initialized(self, result: Json) -> Iterator[Signal]:
         self._can_load = as_dict(result.get("agentCapabilities")).get("loadSession") is True

@@ -1,8 +1,7 @@
-"""The tool calls of an Agent Client Protocol agent, and which of them the plan allows."""
+"""The tool calls of an Agent Client Protocol agent, and its requests for permission."""
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -11,9 +10,7 @@ from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str
 from agister.runtimes.protocol import Signal, TurnRequest
 from agister.runtimes.servers.names import neutral_name
 
-_READING = ("read", "search")
 _WRITING = ("edit", "delete", "move")
-_JUDGED = (*_READING, *_WRITING, "execute", "fetch")  # the other kinds are often harmless
 
 
 class ToolCall(Struct):
@@ -28,6 +25,7 @@ class ToolCall(Struct):
     paths: list[str] = []
     started: bool = False
     asked: bool = False
+    denied: bool = False
     ended: bool = False
 
     def merge(self, update: Json) -> None:
@@ -49,7 +47,7 @@ class ToolCalls:
     def __init__(self, turn: TurnRequest) -> None:
         self.denied = False
         self._turn = turn
-        self._root = Path(os.path.realpath(turn.cwd))
+        self._waiting: dict[str, tuple[ToolCall, Json]] = {}
         self._calls: dict[str, ToolCall] = {}
 
     def update(self, update: Json) -> Iterator[Signal]:
@@ -64,27 +62,42 @@ class ToolCalls:
             yield from self._completed(call)
         if status in ("completed", "failed"):
             self._calls[name] = ToolCall(name, ended=True)
+            if self._turn.asks and not call.denied:
+                result = update.get("rawOutput", update.get("content"))
+                yield protocol.ToolReturned(
+                    self._as_request(call, name), result, status == "failed"
+                )
             yield protocol.ToolFinished(name, status == "failed")
 
-    def ask(self, request: Json) -> tuple[Json, list[Signal]]:
-        """Decide a permission request. Return the outcome, and the signals to record."""
-        described = as_dict(request.get("toolCall"))
+    def ask(self, request: str, params: Json) -> Iterator[Signal]:
+        described = as_dict(params.get("toolCall"))
         call = self._call(as_str(described.get("toolCallId")), may_be_new=True)
         call.merge(described)
         call.asked = True
-        signals = [*self._start(call)]
         options = {
-            as_str(o.get("kind")): o.get("optionId") for o in as_dicts(request.get("options"))
+            as_str(o.get("kind")): o.get("optionId") for o in as_dicts(params.get("options"))
         }
+        self._waiting[request] = call, options
+        yield from self._start(call)
+        yield self._as_request(call, request)
+
+    def answer(self, request: str, *, allowed: bool) -> tuple[Json, list[Signal]]:
+        """Return the outcome of a permission request, and the signals to record."""
+        call, options = self._waiting[request]
+        signals: list[Signal] = []
         # Never an "always": the agent would stop asking, and may save that for its user.
-        allowed = self._allows(call) and "allow_once" in options
+        allowed = allowed and "allow_once" in options
         if not allowed:
-            self.denied = True
+            self.denied = call.denied = True
             signals.append(protocol.Denied(self._name(call), call.arguments))
         choice = "allow_once" if allowed else "reject_once"
         if choice not in options:
             return {"outcome": "cancelled"}, signals
         return {"outcome": "selected", "optionId": options[choice]}, signals
+
+    def _as_request(self, call: ToolCall, request: str) -> protocol.PermissionRequested:
+        paths = tuple(call.paths)
+        return protocol.PermissionRequested(request, self._name(call), call.arguments, paths)
 
     def _call(self, name: str, *, may_be_new: bool) -> ToolCall:
         # Some local models give every call the same id.
@@ -107,30 +120,5 @@ class ToolCalls:
         if call.kind in _WRITING:
             for path in dict.fromkeys(os.path.normpath(self._turn.cwd / p) for p in call.paths):
                 yield protocol.FileTouched(call.id, call.kind, path)
-        if call.kind in _JUDGED and not call.asked and not self._allows(call):
-            warning = f"the agent used its {call.kind} tool beyond the plan, without asking"
-            yield protocol.Notice(f"{warning}; configure it to ask first")
-
-    def _allows(self, call: ToolCall) -> bool:
-        if self._name(call) != call.kind:
-            return True
-        if call.kind not in self._turn.primitives:
-            return False
-        if call.kind not in (*_READING, *_WRITING):
-            return True
-        writes = call.kind in _WRITING
-        anywhere = ("host.write" if writes else "host.read") in self._turn.granted
-        if not call.paths:  # a search starts in the worktree; anything else could be anywhere
-            return anywhere or call.kind == "search"
-        try:
-            places = [Path(os.path.realpath(self._root / path)) for path in call.paths]
-        except (OSError, ValueError):
-            return False
-        if not writes:
-            given = [os.path.realpath(folder) for folder in self._turn.also_reads]
-            places = [p for p in places if not any(map(p.is_relative_to, given))]
-        inside = [p.relative_to(self._root) for p in places if p.is_relative_to(self._root)]
-        in_git = any(part.lower() == ".git" for place in inside for part in place.parts)
-        if writes and in_git and "repository.history.write" not in self._turn.granted:
-            return False
-        return anywhere or len(inside) == len(places)
+        if not call.asked:
+            yield protocol.RanUnasked(self._as_request(call, call.id))

@@ -10,6 +10,7 @@ from typing import Any
 from agister.common.errors import Fix
 from agister.common.jsonvalues import as_text
 from agister.runtimes import protocol, schemas
+from agister.runtimes.asking.claude_code import ASKING, ClaudeAsking
 from agister.runtimes.coerce import (
     Json,
     as_dict,
@@ -65,12 +66,14 @@ CAPABILITIES = protocol.Capabilities(
     takes_schema=_takes_schema,
     servers=servers.SUPPORT,
     team_sources=sources.claude_code,
+    asking=ASKING,
     left_out=config.left_out,
 )
 
 
 def start(turn: TurnRequest) -> protocol.Exchange:
-    return ClaudeExchange(turn)
+    exchange = ClaudeExchange(turn)
+    return ClaudeAsking(exchange, turn) if turn.asks else exchange
 
 
 def _allow_rules(tools: tuple[str, ...]) -> list[str]:

@@ -9,6 +9,7 @@ from datetime import datetime
 from agister.common.errors import Fix
 from agister.runtimes import protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
+from agister.runtimes.asking import codex as asking
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
 from agister.runtimes.config import codex as config
 from agister.runtimes.config.files import as_toml
@@ -67,6 +68,7 @@ CAPABILITIES = protocol.Capabilities(
     loads_itself=("AGENTS.override.md", "AGENTS.md"),
     sandbox=_SANDBOX,
     servers=servers.SUPPORT,
+    asking=asking.ASKING,
     takes_schema=lambda schema: schemas.strict(schema) is not None,
     team_sources=sources.codex,
     left_out=config.left_out,
@@ -74,7 +76,8 @@ CAPABILITIES = protocol.Capabilities(
 
 
 def start(turn: TurnRequest) -> protocol.Exchange:
-    return CodexExchange(turn)
+    exchange = CodexExchange(turn)
+    return asking.CodexAsking(exchange, turn) if turn.asks else exchange
 
 
 def _plan_settings(turn: TurnRequest) -> Json:
@@ -84,6 +87,7 @@ def _plan_settings(turn: TurnRequest) -> Json:
         "project_doc_max_bytes": 16 * 1024 * 1024,  # it would cut AGENTS.md at 32 KiB
         "web_search": "live" if "network" in turn.granted else "disabled",
     }
+    settings |= asking.settings(turn)
     return settings | ({"model_reasoning_effort": turn.effort} if turn.effort else {})
 
 
@@ -105,7 +109,7 @@ class CodexExchange(protocol.Exchange):
         for key, value in (carried | _plan_settings(turn) | self._confinement.settings).items():
             self.argv += ["-c", f"{key}={as_toml(value)}"]
         self.argv += [word for feature in _DISABLED for word in ("--disable", feature)]
-        self.argv += codex_flags(turn)
+        self.argv += codex_flags(turn, asking.hooks(turn))
         self._subagents = inherit.SubagentSpend(turn)
         self.argv += protocol.option_words({"-m": turn.model})
         if self._schema:

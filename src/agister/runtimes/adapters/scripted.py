@@ -18,6 +18,9 @@ CAPABILITIES = protocol.Capabilities(
     servers=ServerSupport(),
     command=(sys.executable, "-I", "-S", str(Path(__file__).with_name("scripted_player.py"))),
     is_model=False,
+    asking=protocol.Asking(
+        can_edit=True, tools=dict.fromkeys(("write", "delete"), ("repository.write",))
+    ),
 )
 
 
@@ -72,7 +75,8 @@ def _fill_required(answer: Any, schema: Any) -> Any:
 
 class ScriptedExchange(protocol.Exchange):
     def __init__(self, turn: TurnRequest) -> None:
-        self.opening = Send.only(turn.message)
+        self.opening = Send(b"") if turn.asks else Send.only(turn.message)
+        self._asked = protocol.PermissionRequested("", "", None)
         self._turn = turn
         scenes: list[Json] = entry_for(turn.script or {}, turn.step) or []
         matching = _matching_scene(turn, scenes)
@@ -80,7 +84,9 @@ class ScriptedExchange(protocol.Exchange):
         self._session = (matching is None and turn.session) or _session(turn.step, matching)
         path = turn.scratch / "scene.json"
         may_write = "repository.write" in turn.granted
-        path.write_text(json.dumps({**(self._scene or {}), "may_write": may_write}))
+        path.write_text(
+            json.dumps({**(self._scene or {}), "may_write": may_write, "asks": turn.asks})
+        )
         self.argv = [*CAPABILITIES.command, str(path)]
         self.env: dict[str, str] = {}
 
@@ -88,11 +94,21 @@ class ScriptedExchange(protocol.Exchange):
         event = parse_event(output)
         if "started" in event:
             yield protocol.SessionSeen(self._session)
+        elif "asks" in event:
+            self._asked = protocol.PermissionRequested("edit", event["asks"], event["arguments"])
+            yield self._asked
         elif "tool" in event:
             tool, path, denied = event["tool"], event["path"], not event["done"]
             call = f"{self._turn.number}:{tool}:{path}"
             yield protocol.ToolStarted(call, tool, path, call)
             yield from protocol.tool_ended(call, tool, {"path": path}, denied, denied, [path])
+            if self._turn.asks and not denied:
+                yield protocol.ToolReturned(self._asked, "done", failed=False)
+
+    def reply(self, request: str, decision: protocol.Decision) -> Iterator[Signal]:
+        arguments = self._asked.input if decision.edited is None else decision.edited
+        self._asked = protocol.PermissionRequested(request, self._asked.tool, arguments)
+        yield Send(json.dumps(arguments if decision.allowed else None).encode() + b"\n")
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
         turn, scene = self._turn, self._scene or {}

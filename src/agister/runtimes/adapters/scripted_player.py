@@ -18,15 +18,28 @@ def edit(path: Path, content: str | None) -> bool:
     return True
 
 
+def ask(tool: str, name: str, content: str | None) -> dict[str, Any]:
+    """Return the arguments with which the engine lets an edit be made, or none."""
+    arguments = {"path": name} if content is None else {"path": name, "content": content}
+    print(json.dumps({"asks": tool, "arguments": arguments}), flush=True)
+    answer = json.loads(sys.stdin.readline() or "null")
+    fits = answer and all(isinstance(answer.get(key), str) for key in arguments)
+    return {key: answer[key] for key in arguments} if fits else {}
+
+
 def play(scene: dict[str, Any]) -> None:
     print(json.dumps({"started": True}), flush=True)
     edits = [*scene.get("write", {}).items(), *((name, None) for name in scene.get("delete", []))]
     pause = scene.get("delay", 0) / (len(edits) + 1)
-    for name, content in edits:
+    for path, text in edits:
         time.sleep(pause)
+        name, content, allowed = path, text, scene["may_write"]
         tool = "delete" if content is None else "write"
+        if allowed and scene["asks"]:
+            answer = ask(tool, name, content)
+            allowed, name, content = bool(answer), answer.get("path", name), answer.get("content")
         try:
-            allowed = scene["may_write"] and edit(Path(name), content)
+            allowed = allowed and edit(Path(name), content)
         except (OSError, ValueError, RuntimeError) as error:
             sys.exit(f"cannot {tool} {name} ({getattr(error, 'strerror', error)})")
         print(json.dumps({"tool": tool, "path": name, "done": allowed}), flush=True)

@@ -19,11 +19,21 @@ class Workspace(Fields, frozen=True, kw_only=True):
     clean: bool | None = None
 
 
+class Hooks(Fields, frozen=True, kw_only=True):
+    """Shell commands that get each tool call as JSON, before it runs or after."""
+
+    before: list[str] = []
+    after: list[str] = []
+    timeout: Duration = Duration(60)
+
+
 class Tools(Fields, frozen=True, kw_only=True):
     """Permissions. `require` must be granted; `allow` caps the rest, where the runtime can."""
 
     require: list[str] = []
     allow: list[str] = field(default_factory=lambda: ["repository.read", "repository.search"])
+    ask: list[str] = []
+    hooks: Hooks = Hooks()
 
 
 class Isolation(Fields, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""How each CLI puts its tool calls to the engine, and takes the decision."""

@@ -1,0 +1,63 @@
+"""The real CLIs wait for a person and for the hooks, and do as they decide."""
+
+import json
+import shutil
+
+import pytest
+
+from support.box import write
+from support.real.agents import say
+from support.tool_requests import answer, requests_of
+
+WRITER = {"workspace": {"access": "read-write"}}
+NO_SECRETS = """if grep -q forbidden; then echo '{"decision": "deny", "reason": "not that"}'; fi"""
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_one_command_is_denied_and_one_is_edited(agent, box, server, sandbox):
+    if not shutil.which("bwrap", path=box.env["PATH"]):
+        (box.bin / "bwrap").symlink_to(shutil.which("bwrap"))
+    users_hook = [{"hooks": [{"type": "command", "command": f"touch {box.notes}/users-hook"}]}]
+    write(agent.user, {".codex/hooks.json": {"hooks": {"PreToolUse": users_hook}}})
+    commands = ("ls", "touch forbidden", "touch denied", "echo old > asked")
+    server.script(*map(agent.shell, commands), say("Done."))
+    hooks = {"before": [NO_SECRETS], "after": ["true"]}
+    tools = {"require": ["process.execute"], "ask": ["process.execute"], "hooks": hooks}
+    agent.own_process(**WRITER, tools=tools, sandbox=sandbox)
+
+    started = box.start("run", "w", "--json")
+    harmless = answer(box, started, 1, "approve")
+    answer(box, started, 2, "reject", "--reason", "use another name")
+    answer(box, started, 3, "approve", edited={"command": "echo new | tee edited"})
+    done = started.finish(0)
+
+    assert harmless["arguments"]["command"] == "ls"
+    assert done.json["files_changed"] == ["edited"]
+    assert "A hook denied this call: not that" in server.requests[2].text
+    assert "A person rejected this call: use another name" in server.requests[3].text
+    denied = [denial["input"]["command"] for denial in done.call["trail"]["denied"]]
+    assert denied == ["touch forbidden", "touch denied"]
+    listed, edited = done.events("TOOL_RESULT_KEPT")
+    assert "README.md" in listed["result"]
+    assert edited["arguments"]["command"] == "echo new | tee edited"
+    assert edited["result"].strip() == "new"
+    assert not (box.notes / "users-hook").exists()
+
+
+def test_a_yes_grants_nothing_that_the_plan_withholds(agent, box, server):
+    outside = box.notes / "outside"
+    server.script(*(agent.write(box.repo / name, "x") for name in "ab"), say("Done."))
+    agent.own_process(**WRITER, tools={"ask": ["repository.write"]})
+
+    started = box.start("run", "w", "--json")
+    for number, path in enumerate((outside, box.repo / "moved"), 1):
+        asked = requests_of(box, started, number)[1][-1]["arguments"]
+        moved = json.dumps(asked).replace(f"{box.repo}/{'ab'[number - 1]}", str(path))
+        answer(box, started, number, "approve", edited=json.loads(moved))
+    done = started.finish(0)
+
+    assert not outside.exists()
+    assert done.json["files_changed"] == ["moved"]
+    assert [touch["path"].rpartition("/")[2] for touch in done.call["trail"]["touched"]] == [
+        "moved"
+    ]
