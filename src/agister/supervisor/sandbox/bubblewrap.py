@@ -74,7 +74,7 @@ def _folders_in_memory(view: View) -> list[str]:
     return ["/dev", *filter(os.path.isdir, own)]
 
 
-def _is_discarded(path: str, access: Access) -> bool:
+def _is_discarded(path: str, access: int) -> bool:
     return access == Access.THROWAWAY or (
         access == Access.PRIVATE and path == os.path.realpath("/tmp")
     )

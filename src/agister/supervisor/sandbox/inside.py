@@ -5,16 +5,17 @@ runner believes only this module's reports, one a line: `starting`, `unstarted E
 `ended WAIT_STATUS` or `broken TEXT`. Each byte from the runner is a signal for the program.
 
 Its arguments are REQUEST, ORDERS and REPORTS, each a descriptor or a path. Python's start
-is most of a sandbox's cost, so it imports only modules that are written in C.
+is most of a sandbox's cost, so its top imports only modules that are written in C.
 """
 
-import _signal  # type: ignore[import-not-found]
 import marshal
 import posix
 import select
 import sys
 import time
 
+_SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25  # `signal` is slow to import
+_TICK = 0.05  # between two looks for orphans that have ended
 _TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
 _EVERY_PROCESS = 1  # as a group; only process 1 of a namespace may use it
 
@@ -27,23 +28,23 @@ def _open(name: str, flags: int) -> int:
 
 def _hand_over(channel: int, ports: list[int], watched: list[bytes]) -> None:
     """Send the runner listening sockets of this network, and the folders that show what is used."""
-    import _socket
+    import socket
 
-    sender = _socket.socket(fileno=posix.dup(channel))
+    sender = socket.socket(fileno=posix.dup(channel))
 
     def send(line: bytes, descriptor: int) -> None:
-        rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptor.to_bytes(4, sys.byteorder))
+        rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptor.to_bytes(4, sys.byteorder))
         sender.sendmsg([line], [rights])
         posix.close(descriptor)
 
     for port in ports:
-        for family, address in ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1")):
+        for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
             try:
-                listener = _socket.socket(family)
+                listener = socket.socket(family)
                 listener.bind((address, port))
                 listener.listen(128)
             except OSError as error:
-                if family == _socket.AF_INET:  # IPv6 may be switched off
+                if family == socket.AF_INET:  # IPv6 may be switched off
                     raise OSError(f"it cannot listen on port {port}: {error.strerror}") from None
             else:
                 send(b"listener\n", listener.detach())
@@ -62,7 +63,7 @@ def _limit_tasks(tasks: int) -> None:
 
 def _spawn(paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes]) -> int:
     """Start the first of the paths that will start, and fail as `subprocess.Popen` would."""
-    ignored_by_python = (_signal.SIGPIPE, _signal.SIGXFSZ)
+    ignored_by_python = (_SIGPIPE, _SIGXFSZ)
     errors = []
     for path in paths:
         try:
@@ -81,33 +82,29 @@ def _signal_group(group: int, number: int) -> None:
         pass
 
 
-def _wait(child: int, orders: int, wakeups: int) -> int:
+def _wait(child: int, orders: int) -> int:
     """Pass signals on and reap orphans until the program ends. Returns its wait status."""
-    sources = select.poll() if sys.platform == "linux" else None  # select() fails above 1023
-    if sources:
-        sources.register(orders, select.POLLIN)
-        sources.register(wakeups, select.POLLIN)
+    sources, tick = [orders], _TICK
+    try:
+        sources.append(posix.pidfd_open(child))
+    except (AttributeError, OSError):  # only Linux 5.3 and later have it
+        tick = _TICK / 5
     while True:
         pid, status = posix.waitpid(-1, posix.WNOHANG)
         if pid == child:
             return status
-        if pid:
-            continue
-        ready = dict(sources.poll()) if sources else select.select([orders, wakeups], [], [])[0]
-        if wakeups in ready:
-            posix.read(wakeups, 4096)
-        if orders in ready:
+        if not pid and orders in select.select(sources, [], [], tick)[0]:
             numbers = posix.read(orders, 1)
             if not numbers:  # the runner has died
-                _signal_group(child, _signal.SIGKILL)
+                _signal_group(child, _SIGKILL)
                 posix._exit(1)
-            is_for_all = numbers[0] == _signal.SIGKILL and posix.getpid() == 1
+            is_for_all = numbers[0] == _SIGKILL and posix.getpid() == 1
             _signal_group(_EVERY_PROCESS if is_for_all else child, numbers[0])
 
 
 def _end_the_rest() -> None:
     """Give the namespace's other processes a moment. The kernel kills them when this one exits."""
-    _signal_group(_EVERY_PROCESS, _signal.SIGTERM)
+    _signal_group(_EVERY_PROCESS, _SIGTERM)
     deadline = time.monotonic() + _TERM_GRACE
     try:
         while time.monotonic() < deadline:
@@ -127,12 +124,6 @@ def _run(orders: int, reports: int) -> None:
         env = {name: proxy if value == b"$HTTP_PROXY" else value for name, value in env.items()}
     if ports or watched:
         _hand_over(reports, ports, watched)
-    wakeups, wake = posix.pipe()
-    posix.set_blocking(wake, False)
-    _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    _signal.signal(_signal.SIGCHLD, lambda *_: None)
-    if _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
-        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # process 1 gets only what it handles
     if tasks:
         _limit_tasks(tasks)
     posix.write(reports, b"starting\n")  # any output from here on is the program's
@@ -143,7 +134,8 @@ def _run(orders: int, reports: int) -> None:
         culprit = b"cwd" if error.filename is cwd else b"program"
         posix.write(reports, b"unstarted %d %b\n" % (error.errno or 0, culprit))
         return
-    posix.write(reports, b"ended %d\n" % _wait(child, orders, wakeups))
+    # The copy has a low number, which select() needs.
+    posix.write(reports, b"ended %d\n" % _wait(child, posix.dup(orders)))
     if watched:
         posix.read(orders, 1)  # the runner takes a last look at what is left
     if posix.getpid() == 1:

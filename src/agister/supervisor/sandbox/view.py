@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable
-from enum import IntEnum
 from pathlib import Path
 
 from agister.supervisor.confinement import Confinement
@@ -19,7 +18,9 @@ _ROOT_SECRETS = ("shadow", "shadow-", "gshadow", "gshadow-", "ssl/private")
 _MAX_LINKS = 40  # as in Linux
 
 
-class Access(IntEnum):
+class Access:
+    """The levels of access, which compare as numbers."""
+
     PRIVATE = 0  # the sandbox has an empty folder of its own there
     THROWAWAY = 1
     HIDDEN = 2
@@ -81,12 +82,12 @@ class View:
             if access < self.access(real):
                 self.rules[real] = access
 
-    def access(self, real: str) -> Access:
+    def access(self, real: str) -> int:
         while real not in self.rules:
             real = parent_of(real)
         return self.rules[real]
 
-    def reveal(self, paths: Iterable[Path], up_to: Access) -> None:
+    def reveal(self, paths: Iterable[Path], up_to: int) -> None:
         """Make paths readable that have no rule of their own, and no more access than `up_to`."""
         for path in paths:
             real, links = _resolve(path)
@@ -106,7 +107,7 @@ class View:
             if real and real not in self.rules and self.access(real) == Access.READ:
                 self.rules[real] = Access.HIDDEN
 
-    def changes(self) -> list[tuple[str, Access]]:
+    def changes(self) -> list[tuple[str, int]]:
         """List the rules that differ from what is around them, outermost first."""
         return [
             (path, access)
