@@ -1,5 +1,6 @@
 """What forks cost: one against `git worktree add`, and many tries against one."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,9 +44,9 @@ def _one_fork(lab: Lab, files: int, lines: int) -> Row:
     samples: list[tuple[Usage, ...]] = []
     paths = [user.folder / f"worktree-{number}" for number in range(lab.times(7))]
     for path in paths:  # nothing is removed meanwhile, since that slows the making of files
-        call("sync")
+        os.sync()
         in_place, forked = once(run()).usage, once(run("--worktree")).usage
-        call("sync")
+        os.sync()
         added = Usage(forked.cpu - in_place.cpu, forked.wall - in_place.wall)
         samples.append((in_place, forked, added, add_worktree(path)))
     for path in paths:
@@ -74,6 +75,7 @@ def _tries(lab: Lab) -> Row:
         call("git", "clone", "-q", lab.repository(), root, env=user.env)
         return user.run("--dir", str(root), worked=worked)
 
+    os.sync()  # or a step's own sync would wait for what the last case wrote
     used = lab.compare({f"{_TRIES} tries": best_of(_TRIES), "1 try": best_of(1)}, 3)
     many, one = used.values()
     target = Target("wall / 1 try", many.wall / one.wall, "at most", 1.3)

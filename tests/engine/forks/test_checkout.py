@@ -53,9 +53,7 @@ def test_it_has_the_exact_files_also_after_a_setup_and_in_a_fork_of_it(box):
     assert_began_with_the_content(done)
     assert done.json["files_changed"] == []
     seen, users = exact_files(box.notes / "seen"), exact_files(box.repo)
-    assert {name: seen.get(name) for name in users if name != "private/"} == {
-        name: state for name, state in users.items() if name != "private/"
-    }
+    assert {name: seen.get(name) for name in users} == users
     assert seen.keys() - users.keys() == {"built/", "built/it"}
     status = (box.notes / "status").read_text().splitlines()
     assert {" D gone", "?? staged", "A  forced.log", "D  untracked.log", "?? nested/"} < {*status}

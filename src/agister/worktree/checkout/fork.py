@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.worktree.checkout import copied_files
-from agister.worktree.checkout.exact_files import SourcePart
 from agister.worktree.checkout.files import remove_tree
-from agister.worktree.checkout.fork_part import ForkPart
+from agister.worktree.checkout.fork_part import ForkPart, SourcePart
 from agister.worktree.content import Content
 from agister.worktree.git import Repository
 

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from agister.common.files import stamp_of
-from agister.worktree.checkout.exact_files import SourcePart, copy_same_blobs, differing_files
 from agister.worktree.checkout.files import clone_file
 from agister.worktree.checkout.git_config import GitConfig
 from agister.worktree.checkout.index_file import IndexFile
@@ -18,6 +18,7 @@ from agister.worktree.checkout.private_git import (
     make_private,
     shared_hooks,
 )
+from agister.worktree.checkout.tree_copy import copy_tree
 from agister.worktree.content import ONLY_LINKED
 from agister.worktree.file_state import folders_of
 from agister.worktree.git import (
@@ -30,13 +31,22 @@ from agister.worktree.git import (
     repository_at,
     split_paths,
 )
-from agister.worktree.objects import GITLINK
+from agister.worktree.objects import GITLINK, Objects
 
 _READ_TREE = ("read-tree", "--reset", "--no-recurse-submodules")
 _SETTINGS = ("checkout.workers=0", "index.version=2")  # a worker for each core
-_WITHOUT_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
 _NAMES = ("--name-only", "-z", "--no-renames")
 _PACK = ("pack-objects", "-q", "--non-empty", "--window=0", "--compression=1", "--revs")
+
+
+class SourcePart(NamedTuple):
+    """One repository of the worktree that a fork is made from."""
+
+    repository: Repository
+    objects: Objects
+    disk_index: Path  # says which blob each of its files on disk is
+    tree: str  # its content, with the files of the repositories inside it
+    head: str | None
 
 
 class ForkPart:
@@ -49,7 +59,6 @@ class ForkPart:
         self.hooks = self._config.path("core.hookspath", ".git/hooks")
         self._head_tree = source.objects.tree_of(source.head)
         self._tree = self._own_tree()
-        self._exact: set[bytes] = set()  # the files that were copied from the source
         self._unstaged = b""
         self._index_stamp: object = None
 
@@ -60,43 +69,48 @@ class ForkPart:
         links = {top: e if e and e.startswith(GITLINK) else None for top, e in at_head.items()}
         return objects.graft(self._source.tree, links)
 
-    def _git(
-        self, *arguments: str, index: Path | None = None, stdin: bytes = b"", lfs: bool = True
-    ) -> bytes:
+    def _git(self, *arguments: str, index: Path | None = None, stdin: bytes = b"") -> bytes:
         env = {"GIT_INDEX_FILE": str(index or self._index), "GIT_INDEX_VERSION": "2"}
-        settings = _SETTINGS if lfs else (*_SETTINGS, *_WITHOUT_LFS)
-        return git(self._root, *arguments, env=env, stdin=stdin, settings=settings)
+        return git(self._root, *arguments, env=env, stdin=stdin, settings=_SETTINGS)
 
     def check_out(self) -> None:
         self._make_git_dir()
-        # Large files come from the source, which downloads nothing that the user has left out.
-        self._git(*_READ_TREE, "-u", self._tree, lfs=False)
-        if self._config.is_on("core.sparsecheckout"):
-            self._add_files_outside_the_patterns()
-        index = self._read_index()
-        filtered = self._files_with(":(exclude,attr:!filter)") & index.files.keys()
-        wanted = differing_files(self._source, index) | filtered  # a filter may keep the size
-        self._exact = copy_same_blobs(self._source, self._tree, self._root, wanted)
-        left = filtered - self._exact
-        if pointers := left and left & self._files_with(":(attr:filter=lfs)"):
-            self._write_again(list(map(os.fsdecode, pointers)))
-            index = self._read_index()
-        index.backdate(self._root, self._exact)
+        self._git(*_READ_TREE, self._tree)
+        self._write_files()
         self._unstaged = self._find_unstaged()
         self._write_index()
 
-    def _read_index(self) -> IndexFile:
-        return IndexFile(self._index, self._config.get("extensions.objectformat", "sha1"))
-
-    def _files_with(self, pathspec: str) -> set[bytes]:
-        return set(self._git("ls-files", "-z", "--", pathspec).split(b"\0"))
+    def _write_files(self, only: Collection[bytes] | None = None) -> None:
+        """Copy each file that the source has on disk as that very blob. Git writes the rest."""
+        source, theirs = self._source, self._source.repository.root
+        index = IndexFile(self._index, self._config.get("extensions.objectformat", "sha1"))
+        files = [name for name in index.files if only is None or name in only]
+        uncopied = {*files, *(index.links if only is None else ())}
+        for name, status in copy_tree(theirs, self._root, files):
+            index.note(name, status)
+            uncopied.remove(name)
+        index.save()
+        # Only now, so that a file is found which the user has edited while it was copied.
+        arguments = ("diff-index", *_NAMES, "--ignore-submodules=all", self._tree)
+        listed = source.objects.git(*arguments, root=theirs, index=source.disk_index).split(b"\0")
+        if only is None and self._config.is_on("core.sparsecheckout"):
+            unchanged = map(os.fsdecode, uncopied.difference(listed))
+            if absent := [name for name in unchanged if not os.path.lexists(theirs / name)]:
+                paths = join_paths(absent)
+                self._git("update-index", "--skip-worktree", "-z", "--stdin", stdin=paths)
+                uncopied.difference_update(map(os.fsencode, absent))
+        if rest := uncopied | set(listed).intersection(files):
+            self._write_again(sorted(map(os.fsdecode, rest)))
 
     def _write_again(self, names: Sequence[str]) -> None:
-        for name in names:  # git passes over a file that looks unchanged
-            with suppress(OSError):
-                if (folder := (self._root / name).parent) == folder.resolve():
-                    (self._root / name).unlink()
+        self._unlink(names)  # git passes over a file that looks unchanged
         self._git("checkout-index", "-f", "-u", "-z", "--stdin", stdin=join_paths(names))
+
+    def _unlink(self, names: Sequence[str]) -> None:
+        for path in (self._root / name for name in names):
+            with suppress(OSError):
+                if path.parent == path.parent.resolve():
+                    path.unlink()
 
     def _make_git_dir(self) -> None:
         source, git_dir = self._source.repository, self._git_dir
@@ -125,17 +139,6 @@ class ForkPart:
         wanted = f"{self._tree}\n^{self._head_tree}\n".encode()
         self._git(*_PACK, "--missing=allow-any", ".git/objects/pack/pack", stdin=wanted)
         alternates.write_bytes(lasting)
-
-    def _add_files_outside_the_patterns(self) -> None:
-        """Write the files that a sparse checkout leaves out, if they are changed or wanted."""
-        rows = split_paths(self._git("ls-files", "-t", "-z"))
-        listed = self._git("diff-tree", "-r", *_NAMES, self._head_tree, self._tree)
-        changed = set(split_paths(listed))
-        left_out, old = (row[2:] for row in rows if row[0] == "S"), self._source.repository.root
-        if names := [name for name in left_out if name in changed or os.path.lexists(old / name)]:
-            paths = join_paths(names)
-            self._git("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=paths)
-            self._write_again(names)
 
     def _find_unstaged(self) -> bytes:
         """Return HEAD's entry for each path at which `git add` would find the content by itself.
@@ -170,10 +173,9 @@ class ForkPart:
         self._git("update-index", "-q", "--ignore-submodules", "--refresh")
         listed = split_paths(self._git("diff-files", *_NAMES, "--ignore-submodules=all"))
         if changed := [name for name in listed if name not in aside]:
-            self._write_again(changed)
-            exact = self._exact.intersection(map(os.fsencode, changed))
-            if copied := copy_same_blobs(self._source, self._tree, self._root, exact):
-                self._git("update-index", "-z", "--stdin", stdin=b"\0".join([*copied, b""]))
+            self._write_again(changed)  # which also puts their folders right
+            self._unlink([name for name in changed if not (self._root / name).is_symlink()])
+            self._write_files(set(map(os.fsencode, changed)))
         if changed or self._index_stamp != stamp_of(self._git_dir / "index"):
             self._write_index()
         for top in gitlinks(self._git("ls-files", "-s", "-v", "-z")):

@@ -1,22 +1,19 @@
-"""Read the index of a new checkout, and make git trust it.
+"""Tell an index of git's how its files are on disk, so that git need not read them.
 
-Git cannot tell whether a file changed in the second in which the index was written, so it reads and
-filters such a file at every look. That is slow, and a blob that was committed under other settings
-would come out as changed. So those files get an earlier time, and the index is told of it.
+Git has no command for that. Left to itself it would read and filter every file of a new checkout,
+and a blob that was committed under other settings would come out as changed.
 The format is that of gitformat-index(5), versions 2 and 3.
 """
 
 import hashlib
 import os
+import stat
 import struct
-import time
-from collections.abc import Collection
 from pathlib import Path
 
 _HEADER = struct.Struct(">4sII")
 _STATUS = struct.Struct(">10I")  # ctime, mtime (each with nanoseconds), dev, ino, mode, ..., size
-_EXTENDED, _SKIP_WORKTREE = 0x4000, 0x40  # in the flags, and in the first byte after them
-_GITLINK = 0o160000
+_EXTENDED = 0x4000  # a flag: two more bytes come before the path
 _SECOND, _WORD = 10**9, 0xFFFFFFFF
 
 
@@ -26,42 +23,38 @@ class IndexFile:
         self._id_size = hashlib.new(hashing).digest_size
         data = path.read_bytes()
         self._data = bytearray(data)
-        # Each file on disk, with its mode in git, its size, its time and where its entry starts.
-        self.files: dict[bytes, tuple[int, int, int, int]] = {}
-        entry, start = struct.Struct(f">8xI12xI8xI{self._id_size}xH"), _HEADER.size
+        self.files: dict[bytes, tuple[int, int]] = {}  # the mode, and where the entry starts
+        self.links: list[bytes] = []  # symbolic ones, and those to a submodule's commit
+        entry, start = struct.Struct(f">24xI{12 + self._id_size}xH"), _HEADER.size
         for _ in range(_HEADER.unpack_from(data)[2]):
-            second, mode, size, flags = entry.unpack_from(data, start)
-            first, is_on_disk = start + entry.size, mode != _GITLINK
-            if flags & _EXTENDED:
-                first, is_on_disk = first + 2, is_on_disk and not data[first] & _SKIP_WORKTREE
+            mode, flags = entry.unpack_from(data, start)
+            first = start + entry.size + (2 if flags & _EXTENDED else 0)
             end = data.index(0, first)
-            if is_on_disk:
-                self.files[data[first:end]] = mode, size, second, start
+            if stat.S_ISREG(mode):
+                self.files[data[first:end]] = mode, start
+            else:
+                self.links.append(data[first:end])
             start += (end - start + 8) & ~7
 
-    def backdate(self, root: Path, replaced: Collection[bytes]) -> None:
-        """Set back the time of the newest files and the `replaced` ones, and write the index.
+    def note(self, name: bytes, status: os.stat_result) -> None:
+        """Note that the file with this status is the entry's blob."""
+        mode, start = self.files[name]
+        changed, modified = status.st_ctime_ns, status.st_mtime_ns
+        _STATUS.pack_into(
+            self._data,
+            start,
+            changed // _SECOND & _WORD,
+            changed % _SECOND,
+            modified // _SECOND & _WORD,
+            modified % _SECOND,
+            status.st_dev & _WORD,
+            status.st_ino & _WORD,
+            mode,
+            status.st_uid,
+            status.st_gid,
+            status.st_size & _WORD,
+        )
 
-        Every file under `root` must stand for its blob.
-        """
-        now = int(time.time() - 0.05)  # a file's time comes from a clock that lags
-        earlier, data = (now - 2, now - 2), self._data
-        folder = os.open(root, os.O_RDONLY)
-        try:
-            for name, (mode, _, second, start) in self.files.items():
-                if second < now and name not in replaced:
-                    continue
-                try:
-                    os.utime(name, earlier, dir_fd=folder, follow_symlinks=False)
-                except FileNotFoundError:  # a file system that ignores case has merged two paths
-                    continue
-                status = os.lstat(name, dir_fd=folder)
-                changed, modified = status.st_ctime_ns, status.st_mtime_ns
-                times = changed // _SECOND, changed % _SECOND, modified // _SECOND, 0
-                place = status.st_dev & _WORD, status.st_ino & _WORD
-                rest = mode, status.st_uid, status.st_gid, status.st_size & _WORD
-                _STATUS.pack_into(data, start, *times, *place, *rest)
-        finally:
-            os.close(folder)
-        data[-self._id_size :] = hashlib.new(self._hashing, data[: -self._id_size]).digest()
-        self._path.write_bytes(data)
+    def save(self) -> None:
+        body = self._data[: -self._id_size]
+        self._path.write_bytes(body + hashlib.new(self._hashing, body).digest())
