@@ -200,3 +200,46 @@ def test_a_try_is_taken_though_none_won_and_so_is_an_entry_that_conflicted(box):
     box.files({"same": None})
     assert apply(box, run, "--step", "b")["warnings"] == []
     assert texts(box) == {"same": "b\n"}
+
+
+@pytest.mark.parametrize("options", [(), ("--worktree",)])
+def test_nested_tries_never_leave_two_rivals(box, options):
+    def contest(node, *tries):
+        return {"node": node, "best_of": {"steps": list(tries)}}
+
+    def pair(node, small, large, size):
+        return contest(
+            node,
+            *(writes(n, f"seq -f {n}%g {size + i} > {n}") for i, n in enumerate((small, large))),
+        )
+
+    workflow(box, contest("o", pair("won", "a", "b", 1), pair("lost", "c", "d", 5)))
+    done = box.cli("run", "w", *options)
+    run, shown = "last", done.out + done.err
+    assert "--step o/1/won/1/b" in shown
+    assert "--step o/1/lost/1/d" not in shown
+    assert "--step o/1/lost " in box.cli("runs", "apply", run, "--step", "d", code=3).err
+    for step, left in [("b", "b"), ("won", "a"), ("b", "b"), ("lost", "c")]:
+        apply(box, run, "--step", step)
+        assert list(texts(box)) == [left]
+    assert "--step o/1/won" in box.cli("runs", "apply", run, "--step", "b", code=3).err
+    apply(box, run, "--step", "won")
+    assert list(texts(box)) == ["a"]
+
+
+def test_a_union_neither_defeats_an_undo_nor_adds_lines_twice(box):
+    box.commit({".gitattributes": "log merge=union\n", "log": "head\n"})
+    best_of(box, writes("a", "echo A >> log"), writes("b", "echo B >> log; echo B > b"))
+    run = box.run("--worktree").id
+    box.files({"log": "head\nmine\n"})
+    apply(box, run)
+    assert texts(box)["log"] == "head\nmine\nA\n"
+    box.files({"log": "head\nmine\nA\nmore\n"})
+    assert apply(box, run)["outcome"] == "unchanged"
+    assert apply(box, run, "--step", "a")["outcome"] == "unchanged"
+    assert apply(box, run, "--step", "b", code=3)["conflicts"] == ["log"]
+    box.commit()
+    box.git("clone", "-q", box.repo, clone := box.root / "clone")
+    assert apply(box, run, "--dir", clone)["outcome"] == "unchanged"
+    box.files({"log": "head\nmine\nA, reworded\n"})
+    assert apply(box, run, code=3)["conflicts"] == ["log"]

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from agister.archive.kept_forks import ForkRemoval, plan_removals, remove_planned
 from agister.archive.manifest import files_in
 from agister.archive.only_copies import only_copy_warnings
+from agister.archive.replaced_files import CopiesRemoval, plan_copies, remove_copies
 from agister.common.errors import AgisterError, reason
 from agister.common.files import hex_of
 from agister.common.locks import try_lock
@@ -61,9 +62,12 @@ class DeletionPlan(Struct):
     runs: list[Deletion]
     forks: list[ForkRemoval]
     spared: list[str] = []  # the runs that lose their forks, and keep their records
+    replaced: list[CopiesRemoval] = []
 
 
-def plan_delete(store: Store, names: Iterable[str], *, only_forks: bool = False) -> DeletionPlan:
+def plan_delete(
+    store: Store, names: Iterable[str], open_goals: Collection[str], *, only_forks: bool = False
+) -> DeletionPlan:
     """Plan to delete the named runs. Raises unless every one of them can be deleted."""
     _require_home(store)
     run_ids = list(dict.fromkeys(_id_in_store(store, name) for name in names))
@@ -75,26 +79,37 @@ def plan_delete(store: Store, names: Iterable[str], *, only_forks: bool = False)
     if only_forks:
         return DeletionPlan([], forks, run_ids)
     entries = [describe(store.folder(run_id))[0] for run_id in run_ids]
-    return DeletionPlan(_planned(store, entries, {}), forks)
+    runs = _planned(store, entries, {})
+    for entry, run in zip(entries, runs, strict=True):
+        if (goal := entry.metadata.get("goal")) in open_goals:
+            run.warnings.append(f"goal {goal} is unfinished, and may pay for this work again")
+    return DeletionPlan(runs, forks)
 
 
 def plan_prune(
-    store: Store, fitting: Filter, before: datetime, *, only_forks: bool = False
+    store: Store,
+    fitting: Filter,
+    before: datetime,
+    open_goals: Collection[str],
+    *,
+    only_forks: bool = False,
 ) -> DeletionPlan:
     """Plan to delete the runs that started before then, oldest first. Some may be `kept`.
 
-    Their forks go too, and if there is no filter, so do the forks of no run.
+    Their forks go too, and if there is no filter, so do the forks of no run. The same holds
+    for the files that an apply replaced before then. `open_goals` are the ids of unfinished goals.
     """
-    entries, kept = _prunable(store, fitting, before)
+    entries, kept = _prunable(store, fitting, before, open_goals)
     run_ids = {entry.run_id for entry in entries} - kept.keys()
     forks = plan_removals(store, run_ids, unowned_before=before if fitting == Filter() else None)
     if only_forks:
         return DeletionPlan([], forks, sorted(run_ids))
-    return DeletionPlan(_planned(store, entries, kept), forks)
+    replaced = plan_copies(store.home, before, None if fitting == Filter() else run_ids)
+    return DeletionPlan(_planned(store, entries, kept), forks, replaced=replaced)
 
 
 def _prunable(
-    store: Store, fitting: Filter, before: datetime
+    store: Store, fitting: Filter, before: datetime, open_goals: Collection[str]
 ) -> tuple[list[Entry], dict[str, str]]:
     """Return the runs that fit, and why some of them must be kept."""
     _require_home(store)
@@ -107,6 +122,8 @@ def _prunable(
             kept[entry.run_id] = "it is still running"
         elif user := _user_of(entry.run_id, live):
             kept[entry.run_id] = f"run {user} is using it"
+        elif (goal := entry.metadata.get("goal")) in open_goals:
+            kept[entry.run_id] = f"goal {goal} is neither done nor cancelled"
     return entries, kept
 
 
@@ -116,7 +133,8 @@ def delete_planned(store: Store, plan: DeletionPlan) -> DeletionPlan:
         runs = [_try_delete(store, run) if run.outcome == "planned" else run for run in plan.runs]
     finally:
         _clean_up(store)
-    return DeletionPlan(runs, remove_planned(store, plan.forks, set(plan.spared)))
+    forks = remove_planned(store, plan.forks, set(plan.spared))
+    return DeletionPlan(runs, forks, replaced=[remove_copies(each) for each in plan.replaced])
 
 
 def delete_run(store: Store, run_id: str) -> None:

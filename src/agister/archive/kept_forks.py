@@ -11,14 +11,15 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from agister.archive.fork_edits import edits_in_fork
 from agister.common.errors import reason
 from agister.common.locks import is_owned, try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
-from agister.record.model import Record
-from agister.record.run_folder import readable_runs
+from agister.record.model import Fork
+from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store, is_run_id
 from agister.worktree.checkout.fork import remove_fork
 
@@ -71,9 +72,9 @@ def _planned(store: Store, folder: Path, owners: list[str], going: Collection[st
     elif staying := [run_id for run_id in owners if run_id not in going]:
         removal.outcome, removal.reason = "kept", f"run {staying[-1]} has them too"
     else:
-        removal.bytes = _size(folder)
-        records = [run.record for run in readable_runs(store, owners)]
-        if checkouts := list(_unrecorded(folder, records)):
+        removal.bytes = size_of(folder)
+        runs = list(readable_runs(store, owners))
+        if checkouts := list(_unrecorded(store.home, folder, runs)):
             names = listing(str(checkout.relative_to(folder)) for checkout in checkouts)
             removal.warnings = [
                 f"no patch holds all that was done in {names}; this is the only copy"
@@ -81,21 +82,26 @@ def _planned(store: Store, folder: Path, owners: list[str], going: Collection[st
     return removal
 
 
-def _unrecorded(folder: Path, records: list[Record]) -> Iterator[Path]:
+def _unrecorded(home: Path, folder: Path, runs: list[RunFolder]) -> Iterator[Path]:
     """Yield the checkouts whose changes these runs, which come oldest first, have not saved."""
     is_saved: dict[tuple[str, ...], bool] = {}
-    for record in records:
+    last: dict[tuple[str, ...], tuple[RunFolder, Fork]] = {}
+    for run in runs:
+        record = run.record
         for fork in record.forks:
             place = Path(fork.path).parts[-2:]
             writers = (c for c in record.calls if c.writes and c.workspace == fork.name)
             is_unused = not any(writers) and is_saved.get(place, True)
             is_saved[place] = fork.result is not None or is_unused
+            if fork.result:
+                last[place] = run, fork
     for git_dir in sorted(folder.glob("*/*/.git")) if not folder.is_symlink() else ():
-        if not is_saved.get(git_dir.parent.parts[-2:]):
+        place = git_dir.parent.parts[-2:]
+        if not is_saved.get(place) or (place in last and edits_in_fork(home, *last[place])):
             yield git_dir.parent
 
 
-def _size(folder: Path) -> int:
+def size_of(folder: Path) -> int:
     total = 0
     for parent, _, names in os.walk(folder) if not folder.is_symlink() else ():
         with suppress(OSError):

@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def unbroken(text: str) -> str:
+    """Spell out line breaks, so that a file's name cannot pass for a line of a report."""
+    return text.replace("\n", "\\n")
+
+
 def is_blank(text: str) -> bool:
     """Whether nothing in it can be seen: it has only white space, a BOM or zero-width marks."""
     return not re.search(r"[^\s\x00\xad\u200b-\u200f\u2060\ufeff]", text)

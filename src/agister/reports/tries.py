@@ -22,7 +22,7 @@ from agister.record.model import (
 )
 
 # The nodes that the engine adds. Loading them from the plan would slow the commands that only read.
-_CHECK, _JUDGE = "_verify", "_judge"
+_CHECK, _JUDGE, _ADOPT = "_verify", "_judge", "_adopt"
 
 
 class TryReport(Struct, frozen=True, kw_only=True):
@@ -171,4 +171,32 @@ def apply_words(record: Record, name: str) -> list[str] | None:
         return None
     if name == RUN_FORK:
         return [] if record.status == "completed" else ["--unverified"]
-    return ["--step", name]
+    return None if try_to_take_whole(record, name) else ["--step", name]
+
+
+def is_try(record: Record, name: str) -> bool:
+    step, *rest = name.rsplit("/", 2)
+    return len(rest) == 2 and any((s.step, s.kind) == (step, "best_of") for s in record.steps)
+
+
+def tries_around(record: Record, name: str) -> list[str]:
+    """Return the tries that a step is a part of, the outermost first."""
+    return [up for up in _with_groups(name.rpartition("/")[0]) if is_try(record, up)][::-1]
+
+
+def adopted_try(record: Record, selection: Selection) -> str | None:
+    """Return the winner, unless its adoption failed."""
+    adoptions = (call for call in record.calls if call.step == f"{selection.step}/{_ADOPT}")
+    return selection.winner if any(call.status == "completed" for call in adoptions) else None
+
+
+def try_to_take_whole(record: Record, name: str) -> str | None:
+    """Return the try that a fork cannot be applied apart from, as it would stay beside a rival.
+
+    Only the tries inside a winner can be swapped.
+    """
+    around = tries_around(record, name)
+    for outer in around:
+        if not any(s.winner == outer and adopted_try(record, s) for s in record.selections):
+            return outer
+    return around[-1] if around and not is_try(record, name) else None

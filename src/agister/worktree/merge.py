@@ -5,9 +5,10 @@ merge driver write in the worktree. So paths are merged here, and lines by `git 
 """
 
 import tempfile
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agister.common.errors import Fix, RunError
 from agister.common.text import listing
@@ -17,6 +18,10 @@ from agister.worktree.objects import Objects
 _DIFF = ("diff-tree", "-r", "-z", "--ignore-submodules=none")
 _BINARY_PROBE = 8000  # git calls a file binary if this many first bytes hold a NUL
 _MAX_CONFLICTS = 127  # `git merge-file` exits with their number, and higher if it fails
+
+# What `ours` may have of the changes already: `new` if nothing, `maybe` if that is not known, and
+# `again` if they were made there before. A union would make them twice, and would defeat an `undo`.
+Purpose = Literal["new", "maybe", "again", "undo"]
 
 
 class Conflict(RunError):
@@ -82,7 +87,7 @@ class _Versions(NamedTuple):
     theirs: _Blob | None
 
 
-def merge(objects: Objects, base: str, ours: str, theirs: str) -> str:
+def merge(objects: Objects, base: str, ours: str, theirs: str, purpose: Purpose = "new") -> str:
     """Return `ours` with the changes from `base` to `theirs`. Raises Conflict."""
     if base == ours:
         return theirs
@@ -101,7 +106,7 @@ def merge(objects: Objects, base: str, ours: str, theirs: str) -> str:
             merged[path] = each.theirs
         else:
             contested[path] = each
-    merged |= _merge_files(objects, contested)
+    merged |= _merge_files(objects, contested, purpose)
     conflicts |= contested.keys() - merged.keys()
     present = {path for path, blob in (their.after | our.after | merged).items() if blob}
     conflicts |= present & _folders(present)  # a file on one side is a folder on the other
@@ -141,7 +146,9 @@ def _folders(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def _merge_files(objects: Objects, contested: dict[str, _Versions]) -> Iterator[tuple[str, _Blob]]:
+def _merge_files(
+    objects: Objects, contested: dict[str, _Versions], purpose: Purpose
+) -> Iterator[tuple[str, _Blob]]:
     """Yield those of the files that both sides changed whose modes and lines can be merged."""
     drivers = _drivers(objects, contested)
     for path, (base, ours, theirs) in contested.items():
@@ -150,7 +157,8 @@ def _merge_files(objects: Objects, contested: dict[str, _Versions]) -> Iterator[
         mode = _changed(base and base.mode, ours.mode, theirs.mode)
         name = _changed(base and base.name, ours.name, theirs.name)
         if mode and not name and drivers[path] not in ("unset", "binary"):
-            name = _merge_lines(objects, (ours, base, theirs), union=drivers[path] == "union")
+            blobs = (ours, base, theirs)
+            name = _merge_text(objects, blobs, purpose, union=drivers[path] == "union")
         if mode and name:
             yield path, _Blob(mode, name)
 
@@ -170,15 +178,31 @@ def _drivers(objects: Objects, paths: Collection[str]) -> dict[str, str]:
     return dict(zip(paths, split_paths(asked)[2::3], strict=True))
 
 
-def _merge_lines(objects: Objects, blobs: Iterable[_Blob | None], *, union: bool) -> str | None:
+def _merge_text(
+    objects: Objects, blobs: tuple[_Blob, _Blob | None, _Blob], purpose: Purpose, *, union: bool
+) -> str | None:
     """Merge ours, the base and theirs. Return the new blob, or None if they conflict."""
+    texts = [b"".join(objects.read_blobs([blob.name] if blob else [])) for blob in blobs]
+    if any(b"\0" in text[:_BINARY_PROBE] for text in texts):
+        return None
+    if purpose == "again" and _has_their_lines(texts):
+        return blobs[0].name
+    if union and purpose == "maybe" and _has_their_lines(texts):
+        return _merge_lines(objects, texts, union=False) or blobs[0].name
+    return _merge_lines(objects, texts, union=union and purpose in ("new", "maybe"))
+
+
+def _has_their_lines(texts: list[bytes]) -> bool:
+    """Whether ours has gained every line that theirs has gained, and lost those that it lost."""
+    ours, base, theirs = (Counter(text.splitlines()) for text in texts)
+    return base != theirs and theirs - base <= ours - base and base - theirs <= base - ours
+
+
+def _merge_lines(objects: Objects, texts: list[bytes], *, union: bool) -> str | None:
     with tempfile.TemporaryDirectory(dir=objects.scratch) as folder:
         files = [str(Path(folder, name)) for name in ("ours", "base", "theirs")]
-        for file, blob in zip(files, blobs, strict=True):
-            data = b"".join(objects.read_blobs([blob.name] if blob else []))
-            if b"\0" in data[:_BINARY_PROBE]:
-                return None
-            Path(file).write_bytes(data)
+        for file, text in zip(files, texts, strict=True):
+            Path(file).write_bytes(text)
         try:
             # With the user's diff3 style, a union would repeat the lines that both sides added.
             objects.git("merge-file", "--no-diff3", *(["--union"] if union else []), *files)

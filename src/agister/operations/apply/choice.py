@@ -6,9 +6,10 @@ from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix
 from agister.common.text import listing, shorten, suggest
 from agister.engine.replay.resume import successor_of
-from agister.plan.model import ADOPT, JUDGE, BestOfStep
+from agister.plan.model import JUDGE, BestOfStep
 from agister.record.model import LIVE, RUN_FORK, Fork, Record, Selection, fork_named
 from agister.record.store import Store
+from agister.reports.tries import apply_words, try_to_take_whole
 
 
 class ApplyRefused(AgisterError):
@@ -21,6 +22,11 @@ def choose_fork(store: Store, record: Record, step: str | None, *, unverified: b
         raise ApplyRefused(f"run {record.run_id} is still {record.status}", "wait for it to end")
     _refuse_redacted(record)
     fork = _whole(record) if step is None else _named(record, step)
+    if outer := try_to_take_whole(record, fork.name):
+        cause = f"{fork.name} cannot be taken apart from the try {outer}"
+        whole = Fix(f"pass {{option}} {outer} to take all of that", "step")
+        by_hand = "merge its patch by hand"
+        raise ApplyRefused(cause, whole if apply_words(record, outer) else by_hand, field="step")
     if fork.result is None:
         what = f"run {record.run_id}" if step is None else fork.name
         cause = (
@@ -60,7 +66,7 @@ def _whole(record: Record) -> Fork:
     )
     patch = agister_command("runs", "patch", record.run_id)
     fixes: list[str | Fix] = [f"to make them elsewhere, give `{patch}` to git apply"]
-    if entries := _entries(record):
+    if entries := _offered(record):
         fixes.insert(0, Fix(f"name one of {listing(entries)} with {{option}}", "step"))
     raise ApplyRefused(cause, *fixes)
 
@@ -70,15 +76,21 @@ def _entries(record: Record) -> dict[str, Fork]:
     return {fork.name: fork for fork in forks}
 
 
+def _offered(record: Record) -> list[str]:
+    return [name for name in _entries(record) if not try_to_take_whole(record, name)]
+
+
 def _named(record: Record, step: str) -> Fork:
     entries = _entries(record)
     fitting = [step] if step in entries else [name for name in entries if name.endswith(f"/{step}")]
+    offered = _offered(record)
+    fitting = [name for name in fitting if name in offered] or fitting[:1]
     if len(fitting) == 1:
         return entries[fitting[0]]
     if fitting:
         raise AgisterError(f"{step} fits {listing(fitting, 20)}", "name one in full", field="step")
     cause = f"run {record.run_id} has no try or isolated entry {shorten(step, 60)!r}"
-    fix = suggest(step, entries) if entries else Fix("leave out {option}", "step")
+    fix = suggest(step, offered) if offered else Fix("leave out {option}", "step")
     raise AgisterError(cause, fix, field="step")
 
 
@@ -95,12 +107,6 @@ def tries_of(record: Record, selection: Selection) -> list[Fork]:
     """Return the forks of the tries that changed something."""
     forks = (fork for fork in _entries(record).values() if fork.patch and fork.result)
     return [fork for fork in forks if fork.name.rsplit("/", 2)[0] == selection.step]
-
-
-def adopted_try(record: Record, selection: Selection) -> str | None:
-    """Return the winner, unless its adoption failed."""
-    adoptions = (call for call in record.calls if call.step == f"{selection.step}/{ADOPT}")
-    return selection.winner if any(call.status == "completed" for call in adoptions) else None
 
 
 def doubts_about(record: Record, fork: Fork) -> Iterator[str]:

@@ -4,10 +4,9 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from pathlib import Path
 
-from agister.common.home import state_folder
+from agister.archive.replaced_files import folder_for_copies
 from agister.common.text import listing
 from agister.engine.workspace.file_records import bytes_name, read_record
 from agister.engine.workspace.workspace import Workspace
@@ -23,8 +22,6 @@ from agister.worktree.file_state import (
     reversed_changes,
 )
 from agister.worktree.replace_files import InTheWay
-
-REPLACED = "replaced"  # the folder of home that holds the user's files as they were
 
 
 class FileMove:
@@ -113,8 +110,7 @@ class FileMove:
         ]
         if not paths:
             return None
-        stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"
-        folder = state_folder(home, REPLACED) / name / stamp
+        folder = folder_for_copies(home, name)
         for path in paths:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             _copy(workspace.root / path, folder / path)

@@ -7,12 +7,14 @@ from agister.common.errors import Fix
 from agister.common.text import listing
 from agister.engine.replay.rebuild import Trees
 from agister.engine.workspace.workspace import Workspace
-from agister.operations.apply.choice import ApplyRefused, adopted_try, selection_of, tries_of
+from agister.operations.apply.choice import ApplyRefused, selection_of, tries_of
 from agister.operations.apply.taken_tries import TakenTries
+from agister.plan.model import ADOPT
 from agister.record.model import RUN_FORK, Fork, Selection, fork_named
 from agister.record.run_folder import DamagedFile, RunFolder
+from agister.reports.tries import adopted_try, tries_around
 from agister.worktree.git import GitError, split_paths
-from agister.worktree.merge import Conflict, merge
+from agister.worktree.merge import Conflict, Purpose, merge
 
 
 class Change(NamedTuple):
@@ -20,6 +22,10 @@ class Change(NamedTuple):
 
     fork: Fork
     is_undone: bool = False
+
+
+def _is_within(step: str, fork: Fork) -> bool:
+    return fork.name == RUN_FORK or f"{step}/".startswith(f"{fork.name}/")
 
 
 class Merges:
@@ -38,11 +44,10 @@ class Merges:
     def plan(self, fork: Fork) -> str:
         """Return the worktree's content with the fork applied. Raises Conflict."""
         if selection := selection_of(self._run.record, fork):
+            self._refuse_rivals_around(fork)
             return self._swap(selection, fork)
-        if fork.name == RUN_FORK:
-            self._result(fork)  # which rebuilds its base
-            for each in self._run.record.selections:
-                self._refuse_second_try(each, fork.base)
+        self._result(fork)  # which rebuilds its base
+        self._refuse_second_tries(fork, fork.base)
         return self._make(Change(fork), self._now)
 
     def note_taken(self) -> None:
@@ -50,16 +55,18 @@ class Merges:
         record = self._run.record
         taken: dict[str, str] = {}
         for fork in (change.fork for change in self.changes if not change.is_undone):
-            if fork.name == RUN_FORK:
-                taken |= {each.step: each.winner for each in record.selections if each.winner}
-            elif selection := selection_of(record, fork):
-                taken[selection.step] = fork.name
+            inner = (each for each in record.selections if _is_within(each.step, fork))
+            taken |= {each.step: each.winner for each in inner if each.winner}
+            selection = selection_of(record, fork)
+            taken[selection.step if selection else f"{fork.name}/{ADOPT}"] = fork.name
         self._taken.add(taken)
 
     def _swap(self, selection: Selection, fork: Fork) -> str:
         nearest, present = self._nearest(selection)
         present = present or self._expected(selection)
         content, whole, winner = self._now, self._whole, self._winner(selection)
+        if present and present is winner:
+            content = self._with_own_winners(present, content)
         if present and present.result != fork.result:
             content = self._make(Change(present, is_undone=True), content)
             self.undone = present.name if content != self._now else None
@@ -79,23 +86,75 @@ class Merges:
                 raise Conflict(
                     conflict.paths, f"{fork.name} cannot be swapped in: {cause}"
                 ) from None
-        return self._merge(whole.base, content, result, f"the run with {fork.name}")
+        return self._merge(
+            whole.base, content, result, f"the run with {fork.name}", self._purpose(whole)
+        )
+
+    def _with_own_winners(self, outer: Fork, content: str) -> str:
+        """Swap back the tries inside a try, since its patch knows only their winners."""
+        for selection in self._selections_in(outer):
+            winner, present = self._winner(selection), self._present(selection)
+            if winner and present is winner:
+                content = self._with_own_winners(winner, content)
+            elif present:
+                content = self._make(Change(present, is_undone=True), content)
+                content = self._make(Change(winner), content) if winner else content
+        return content
+
+    def _selections_in(self, fork: Fork) -> list[Selection]:
+        """Return the choices made in a fork, but not inside its tries, the latest first."""
+        record = self._run.record
+        return [
+            each
+            for each in reversed(record.selections)
+            if _is_within(each.step, fork)
+            and all(len(name) <= len(fork.name) for name in tries_around(record, each.step))
+        ]
+
+    def _purpose(self, fork: Fork) -> Purpose:
+        """Tell whether the fork's changes are known to have reached this worktree before."""
+        record, adoption = self._run.record, f"{fork.name}/{ADOPT}"
+        if selection := selection_of(record, fork):
+            return "again" if self._expected(selection) is fork else "maybe"
+        noted = self._taken.by_step
+        has_run = not record.request.worktree or f"{RUN_FORK}/{ADOPT}" in noted
+        is_adopted = any((c.step, c.status) == (adoption, "completed") for c in record.calls)
+        return "again" if adoption in noted or (has_run and is_adopted) else "maybe"
 
     def _make(self, change: Change, content: str) -> str:
         self.changes.append(change)
         fork, result = change.fork, self._result(change.fork)
         if change.is_undone:
-            return self._merge(result, content, fork.base, f"undoing {fork.name}")
+            return self._merge(result, content, fork.base, f"undoing {fork.name}", "undo")
         what = "the run" if fork.name == RUN_FORK else fork.name
-        return self._merge(fork.base, content, result, what)
+        return self._merge(fork.base, content, result, what, self._purpose(fork))
 
-    def _merge(self, base: str, ours: str, theirs: str, what: str) -> str:
+    def _merge(self, base: str, ours: str, theirs: str, what: str, purpose: Purpose) -> str:
         try:
-            return merge(self._objects, base, ours, theirs)
+            return merge(self._objects, base, ours, theirs, purpose)
         except Conflict as conflict:
             files = listing(conflict.paths, 20)
             cause = f"{what} conflicts with what has changed since in {files}"
             raise Conflict(conflict.paths, cause) from None
+
+    def _refuse_rivals_around(self, fork: Fork) -> None:
+        """Refuse to swap inside a winner that has given way to another try."""
+        around = tries_around(self._run.record, fork.name)
+        for selection in reversed(self._run.record.selections):
+            if selection.winner in around:
+                winner, present = self._winner(selection), self._present(selection)
+                if present and present is not winner:
+                    cause = f"{fork.name} is a part of {selection.winner}, "
+                    cause += f"and the worktree has {present.name} in its place"
+                    raise ApplyRefused(
+                        cause, Fix(f"first pass {{option}} {selection.winner}", "step")
+                    )
+
+    def _refuse_second_tries(self, fork: Fork, began: str) -> None:
+        for selection in self._selections_in(fork):
+            self._refuse_second_try(selection, began)
+            if winner := self._winner(selection):
+                self._refuse_second_tries(winner, began)
 
     def _refuse_second_try(self, selection: Selection, began: str) -> None:
         """Refuse to bring the winner to a worktree that has another try in its place."""
@@ -119,11 +178,17 @@ class Merges:
         expected = self._expected(selection)
         tries = sorted(tries_of(self._run.record, selection), key=lambda f: f is not expected)
         states: list[tuple[str, Fork | None]] = [(fork.base, None) for fork in tries]
+        if winner and winner is expected:  # tries inside it may have been swapped
+            inner = (self._fork(name) for name in self._taken.by_step.values())
+            states += [(self._result(f), winner) for f in inner if f and _is_within(f.name, winner)]
         states += [(self._result(fork), fork) for fork in tries]
         if whole:
             states = [(whole.base, None), *states, (self._result(whole), winner)]
         distances = {tree: self._distance(tree) for tree in dict(states)}
         return min(states, key=lambda state: distances[state[0]])
+
+    def _present(self, selection: Selection) -> Fork | None:
+        return self._nearest(selection)[1] or self._expected(selection)
 
     def _distance(self, tree: str) -> int:
         """Count the files and the lines in which the worktree differs from `tree`."""

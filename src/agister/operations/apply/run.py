@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agister.archive.fork_edits import edits_in_fork
 from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError, Fix, path_trouble
 from agister.common.files import require_directory
@@ -56,6 +57,9 @@ def apply_run(
     repository = _repository(store, run, directory)
     name = None if fork.name == RUN_FORK else fork.name
     applied = Applied(run_id=record.run_id, step=name, path=str(repository.root))
+    if edited := edits_in_fork(store.home, run, fork):
+        cause = f"later edits to {edited} in the fork {fork.path} are not applied"
+        applied.warnings.append(f"{cause}, as no patch holds them; copy them from there")
     if fork.patch is None and fork.files is None:
         applied.reason = f"{name or 'the run'} changed nothing"
         return applied

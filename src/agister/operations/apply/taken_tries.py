@@ -1,4 +1,4 @@
-"""The try of each `best_of` that was last applied in a worktree, noted in its git directory.
+"""What was applied in a worktree, such as each `best_of`'s last try, noted in its git directory.
 
 The note counts only where the files do not tell, as when the user has rewritten that try's lines.
 """

@@ -9,7 +9,7 @@ from agister.cli.output import print_json, print_lines, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command
 from agister.common.exit_codes import EXIT_CODES
-from agister.common.text import count
+from agister.common.text import count, unbroken
 
 if TYPE_CHECKING:
     from agister.operations.apply.run import Applied
@@ -38,15 +38,15 @@ def run(args: Arguments) -> int:
     elif applied.outcome == "unchanged":
         print_lines([f"nothing to apply: {applied.reason}"])
     elif applied.outcome == "applied":
-        print_lines(_lines(applied))
+        print_lines(map(unbroken, _lines(applied)))
     for warning in applied.warnings:
-        print_note(f"warning: {warning}")
+        print_note(unbroken(f"warning: {warning}"))
     if applied.outcome != "conflict":
         return 0
     step = ("--step", applied.step) if applied.step else ()
     patch = agister_command("runs", "patch", args.run if "/" in args.run else applied.run_id, *step)
     fixes = f"undo those changes and apply it again, or merge by hand from `{patch}`"
-    print_note(f"agister: {applied.reason}, so nothing was changed; {fixes}")
+    print_note(unbroken(f"agister: {applied.reason}, so nothing was changed; {fixes}"))
     return EXIT_CODES["refused"]
 
 
