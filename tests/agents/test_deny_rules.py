@@ -61,6 +61,26 @@ def test_claude_reads_only_what_it_would_read_for_its_user(claude, box, server, 
     assert seen(server, names) == ["sub/project", "sub/local", "open"]
 
 
+def test_the_rules_of_both_the_users_checkouts_hold_in_a_fork(claude, box, server):
+    names, linked = ["main", "linked", "open"], box.root / "linked"
+    box.commit({**secrets(*names), ".gitignore": "settings.local.json\n"})
+    box.git("worktree", "add", "--detach", linked)
+    for folder, name in ((box.repo, "main"), (linked, "linked")):
+        write(folder, {".claude/settings.local.json": rules(deny=[f"Read(/{name})"])})
+    claude.own_process()
+
+    def read_each(request):
+        server.requests.append(request)
+        (fork,) = box.home.glob("forks/*/*/linked")
+        done = request.text.count('"tool_result"')
+        return read(fork / names[done]) if done < len(names) else say("Read.")
+
+    server.reply_to = read_each
+    done = box.run("--worktree", cwd=linked)
+
+    assert (seen(server, names), len(done.call["trail"]["denied"])) == (["open"], 2)
+
+
 @pytest.mark.parametrize(
     "bad",
     [

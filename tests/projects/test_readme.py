@@ -169,7 +169,7 @@ def compete(project, agent, rival):
     assert (output["winner"], breaks["files_changed"]) == ("works", [project.core])
     assert (breaks["error"]["class"], breaks["lines"] < works["lines"]) == ("verification", True)
     requests = [*agent.server.requests[asked_before:], *rival.server.requests]
-    assert [request for request in requests if str(box.repo) in request.text] == []
+    assert {str(box.repo) in request.text for request in requests} == {False}
     assert list(box.home.glob("forks/*/")) == []
     box.files({"task.md": None})
     project.commit("feat: add best")

@@ -86,6 +86,7 @@ class Developer:
         return [turn for turn in self.turns if turn.role == role and words in turn.text]
 
     def _reply_to(self, request):
+        self._agent.server.requests.append(request)
         turn = read_turn(request.body)
         if not turn.tool_calls:
             self.turns.append(turn)

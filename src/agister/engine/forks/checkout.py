@@ -178,8 +178,9 @@ class ForkCheckout:
             return False
         if await in_thread(lambda: repository_at(self._root)) is None:
             return False
-        for lock in (self._root / ".git").glob("*.lock"):  # of a git that was killed
-            lock.unlink()
+        git_dir = self._root / ".git"
+        for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
+            lock.unlink()  # of a git that was killed
         await in_thread(lambda: remove_fork(self._beside("bytecode")))
         self._others = await in_thread(self._find_others)
         self._port = Port(made.port)
