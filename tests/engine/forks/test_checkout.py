@@ -152,6 +152,25 @@ def test_a_check_of_the_users_code_is_refused_unpaid_until_the_advice_is_followe
     assert box.run().output["winner"] == "b"
 
 
+def test_a_setup_that_would_install_into_the_users_environment_is_not_run(box):
+    box.commit({".gitignore": ".venv/\n"})
+    box.program("pip", 'echo installed >> "$NOTES/ran"')
+    box.files({".venv/bin/python": "", ".venv/bin/pip": f"#!{box.repo}/.venv/bin/python\n"})
+    workflow(box, command("work"))
+    hazards = {
+        "the copied .venv/bin/pip runs": ("pip --version", [".venv"]),
+        f"with {box.bin}": ("pip --version && pip install -q -e .", []),
+        f"with {box.notes}": ("pip --version; uv pip install '.[test]'", []),
+    }
+    for way, (script, copy) in hazards.items():
+        setup(box, script, copy=copy)
+        error = box.run("--worktree", env={"VIRTUAL_ENV": str(box.notes)}, code=1).error
+        assert (error["class"], way in error["message"], ran(box)) == ("setup", True, [])
+    setup(box, f"mkdir -p .venv/bin && cp {box.bin}/pip .venv/bin && .venv/bin/pip install -e .")
+    box.run("--worktree")
+    assert ran(box) == ["installed", "work"]
+
+
 def test_a_check_that_reaches_the_users_code_as_it_runs_gives_no_pass(box):
     reach = "import os, sys; sys.path.insert(0, os.readlink(os.environ['NOTES'] + '/l'))"
     box.commit({"check.py": f"{reach}\nimport paging\n", "paging.py": ""})

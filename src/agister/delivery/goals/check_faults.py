@@ -16,6 +16,7 @@ from agister.engine.isolation.environment import activated, setup_env
 from agister.engine.isolation.outside_code import outside_code
 from agister.engine.isolation.own_code import leaves_checkout, setup_advice
 from agister.engine.isolation.python_imports import recording_env
+from agister.engine.isolation.shared_installs import refuse_shared_install
 from agister.engine.programs import inherited_env
 from agister.worktree.checkout.copied_files import ignored_among
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
@@ -33,6 +34,11 @@ class Check:
         self.env = env | recording_env(self._bytecode)
         self._whole_env = inherited_env() | env | settings.verification.env
         self._launch = (self._command, root, self._whole_env)
+
+    def require_own_installs(self) -> None:
+        """Raise if `setup` would install the checkout into an environment of the user's."""
+        env, copied = inherited_env() | self.setup_env, read_paths(self._goal, "copied")
+        refuse_shared_install(self._settings.setup or "", env, self._others, copied)
 
     def fault_before(self) -> RunError | None:
         """Look for a fault in a prepared checkout, without running the check."""

@@ -53,7 +53,9 @@ class Preparation:
             with self._claimed.change() as goal:
                 _mark_set_up(goal)
             return True
-        request = setup_request(goal, self._settings, path, self.check().setup_env)
+        check = self.check()
+        check.require_own_installs()
+        request = setup_request(goal, self._settings, path, check.setup_env)
         invocation = self._jobs.next_invocation("setup")
         job = Job(invocation, request, self._around_setup, self._inspect_setup)
         return self._jobs.run_all([job], _mark_set_up)

@@ -20,6 +20,7 @@ from agister.engine.forks.checkout_setup import ForkSetup, SetupRun, fork_setup
 from agister.engine.isolation.environment import activated, agent_overrides, setup_env
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.own_code import OwnCode
+from agister.engine.isolation.shared_installs import refuse_shared_install
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
@@ -101,6 +102,7 @@ class ForkCheckout:
             copied = await in_thread(lambda: self._copy_ignored(fork))
         if setup and self._setup.setup:
             self._open(self._port, copied)
+            refuse_shared_install(self._setup.setup, self.programs.env, self._others, copied)
             await setup.run(self.programs, limits)
             self._warn_of_setup(*await in_thread(fork.restore))
         limits.check()

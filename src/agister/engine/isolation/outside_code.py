@@ -152,4 +152,5 @@ def _from_python(
         if others.holder_of(source):
             yield f"{python} imports from {source}"
         elif is_shared and is_installed and source.is_relative_to(others.root):
-            yield f"setup installs this checkout into {python}, which every checkout shares"
+            shared = f"setup installs this checkout into {python}, which every checkout shares"
+            yield f"{shared} (it now imports this one, so reinstall your project there)"
