@@ -16,11 +16,19 @@ from agister.cli.terminal.progress import progress_line, summary, warning_line
 from agister.common.errors import RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.tracing import send_trace
-from agister.record.errors import stored_error
+from agister.record.errors import details_of, stored_error
 from agister.record.events import Event
 from agister.record.journal import Observer
 from agister.record.log.codec import now
-from agister.record.model import LIVE, Artifact, Record, Result, Timing, calls_by_step
+from agister.record.model import (
+    LIVE,
+    Artifact,
+    Record,
+    Result,
+    Timing,
+    calls_by_step,
+    stopped_behind_the_worktree,
+)
 from agister.record.request import Request
 from agister.record.store import Store
 
@@ -125,7 +133,14 @@ def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
         if flags is None:
             print_note(OWN_LIMIT_ADVICE)
         command = command_line(home, "runs", "resume", record.run_id, *flags or ())
+        if stopped_behind_the_worktree(record):
+            rewind = ["--rewind"] if record.request.rewind or _advises_rewind(record) else []
+            command = command_line(home, "run", "--reuse", record.run_id, *rewind, *flags or ())
         print_note(f"to go on from where it stopped: {command}")
+
+
+def _advises_rewind(record: Record) -> bool:
+    return record.result.error is not None and details_of(record.result.error).advises("rewind")
 
 
 def _failed_verification_log(record: Record) -> Artifact | None:

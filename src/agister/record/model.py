@@ -444,6 +444,19 @@ def calls_in(record: Record, workspace: str | None) -> list[Call]:
     return [call for call in record.calls if call.workspace == workspace]
 
 
+def stopped_behind_the_worktree(record: Record) -> bool:
+    """Whether a run that reuses another stopped in its forks, with that one's result still there.
+
+    A resume never moves files, so only another reuse can go on from that.
+    """
+    place, own = record.in_place, calls_in(record, None)
+    if "reused_from" not in record.links or not (place and record.forks) or record.request.worktree:
+        return False
+    if own and not own[-1].reused_from:
+        return False
+    return (own[-1].content.after if own else place.content.before) != place.content.after
+
+
 def has_unrecorded_changes(record: Record, workspace: str | None = None) -> bool:
     """Whether a writer ended without a content id: its runner died, or git had to be ended."""
     ended = (c for c in calls_in(record, workspace) if c.writes and c.status not in LIVE)

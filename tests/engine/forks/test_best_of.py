@@ -143,5 +143,5 @@ def test_edits_made_while_the_tries_ran_are_merged_or_kept(box):
     assert box.run(code=1).error["class"] == "conflict"
     assert (box.repo / "app.txt").read_text().startswith("mine\n")
     box.git("checkout", "."), ran(box)
-    resume(box, "--allow-dirty")
+    resume(box)
     assert (ran(box), (box.repo / "app.txt").read_text()[:7]) == ([], "theirs\n")

@@ -13,7 +13,7 @@ from agister.engine.steps.call import check_pin
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
 from agister.plan.computed_numbers import with_numbers
-from agister.plan.expressions.evaluate import Text, render
+from agister.plan.expressions.evaluate import Text, holds, render
 from agister.plan.expressions.references import Names
 from agister.plan.model import Plan
 from agister.record.request import Request
@@ -73,7 +73,8 @@ class InputPrecheck:
             elif isinstance(step, model.CouncilStep):
                 self._council(step, names, runs)
             else:
-                _check_numbers(step, names, certain=runs and self._names_are_final)
+                is_reached = certain and self._names_are_final and _is_known_to_hold(step, names)
+                _check_numbers(step, names, certain=is_reached and step.on_failure == "stop")
                 self._steps(step.inner, names, runs and step.starts_all)
             if step.writes or isinstance(step, model.CommandStep | model.ApprovalStep):
                 self._strict = False
@@ -123,6 +124,13 @@ def check_git(workspace: Workspace, plan: Plan, request: Request) -> None:
             workspace.need_git(f"step {step.node} runs a verification")
         if step.on_failure == "revert" and step.writes:
             workspace.need_git(f"step {step.node} has on_failure: revert")
+
+
+def _is_known_to_hold(step: model.Step, names: Names) -> bool:
+    try:
+        return step.condition is None or holds(step.condition, names)
+    except RunError:
+        return False
 
 
 def _check_numbers(step: model.Step, names: Names, *, certain: bool) -> None:

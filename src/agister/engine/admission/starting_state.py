@@ -155,6 +155,8 @@ class StartingState:
         elif self._reuse:
             goes_back = self._reuse.begin(run.tracker)
             InputPrecheck(run.inputs, strict=True).workflow(self._plan, self._params)
+            if not (goes_back or run.request.allow_dirty or run.request.dry_run):
+                self._reuse.refuse_to_stack()
             if not (goes_back and self._reuse.began_as_allowed):
                 require_clean(self._run, self._plan, self._inputs, logically=goes_back)
         elif not (self.resume and self.resume.begin(run.ignored)):

@@ -83,6 +83,9 @@ class _Adoption(RecordedStep):
     def prepare(self) -> dict[str, str]:
         return adoption_key(self._fork, self.run.workspace, self.before)
 
+    def is_only_repeated(self) -> bool:
+        return (self.before, self.run.workspace.on_disk) == (self._fork.base, self._fork.result)
+
     def announce(self) -> None:
         self.emit_started(Binding(), None, [], None)
 
@@ -100,7 +103,9 @@ class _Adoption(RecordedStep):
             target = merge(workspace.objects, fork.base, now, rebuild_result(run, fork))
         except Conflict as conflict:
             cause = f"the changes of {fork.name} conflict with others in {listing(conflict.paths)}"
-            raise RunError("conflict", f"{cause}, so none was applied; {kept}") from None
+            is_entry = self.name == f"{fork.name}/{model.ADOPT}"  # which a resume makes anew
+            advice = [] if is_entry else ["take back those others before a resume"]
+            raise RunError("conflict", f"{cause}, so none was applied ({kept})", *advice) from None
         try:
             self._plan_move(now, target).make()
         except GitError as error:

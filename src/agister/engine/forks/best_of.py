@@ -7,7 +7,7 @@ from agister.common.text import listing, one_line
 from agister.engine.errors import without_flags
 from agister.engine.forks.adoption import adopt, notice_edits
 from agister.engine.forks.checkout import ForkCheckout
-from agister.engine.forks.group import ForkGroup
+from agister.engine.forks.group import ForkGroup, LiveFork
 from agister.engine.forks.isolate import will_start
 from agister.engine.forks.judge import judge_call, judge_prompt, labelled
 from agister.engine.forks.tries import Entrant, describe_tries, for_output
@@ -90,11 +90,11 @@ class BestOfRunner:
         return await self._group.run(entrant.name, partial(self._in_fork, entrant, frame))
 
     async def _in_fork(
-        self, entrant: Entrant, frame: Frame, host: StepHost, checkout: ForkCheckout | None
+        self, entrant: Entrant, frame: Frame, host: StepHost, live: LiveFork | None
     ) -> Outcome:
         check, workspace = self._step.verification, host.run.workspace
-        if check and checkout:
-            await _require_usable_check(host, checkout, check, entrant, frame)
+        if check and live and live.is_new:
+            await _require_usable_check(host, live.checkout, check, entrant, frame)
         outcome = await host.run_step(entrant.step, frame)
         if workspace.repository:
             has_changes = workspace.logical != workspace.initial
@@ -103,6 +103,8 @@ class BestOfRunner:
             has_changes = bool(earlier and earlier.fork.patch)
         if check is None or outcome.error or outcome.unknown or not has_changes:
             return outcome
+        if live:
+            await workspace.in_thread(live.left_out.withdraw_new_files)
         checked = await check_try(host, check, frame.under(entrant.name))
         return outcome._replace(error=checked.error, unknown=checked.unknown)
 

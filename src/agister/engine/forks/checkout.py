@@ -70,6 +70,11 @@ class ForkCheckout:
     def _beside(self, suffix: str) -> Path:
         return self._root.with_name(f"{self._root.name[:100]}.{suffix}")
 
+    @property
+    def ready_ns(self) -> int:
+        """When it was made, by the clock that stamps its files."""
+        return self._beside("json").stat().st_mtime_ns
+
     async def make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
         """Check out `content`, a tree of the parent's. A failure leaves no folder."""
         setup = SetupRun(self._setup, self._name, self._recorder) if prepare else None

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -13,8 +14,9 @@ from agister.engine.context import RunContext
 from agister.engine.errors import as_run_error, restated
 from agister.engine.forks.checkout import ForkCheckout
 from agister.engine.forks.contexts import fork_context, fork_workspace
+from agister.engine.forks.left_out import LeftOut
 from agister.engine.forks.opening import ForkOpener
-from agister.engine.forks.results import copy_result, warn_of_edits_aside, with_result
+from agister.engine.forks.results import copy_result, with_result
 from agister.engine.history import EarlierFork
 from agister.engine.limits import Limits
 from agister.engine.steps.host import StepHost
@@ -24,8 +26,15 @@ from agister.record.errors import raised_again
 from agister.record.model import RUN_FORK, ContentIds, Fork, fork_named
 from agister.worktree.checkout.fork import remove_fork
 
-# Takes the host for the fork's steps, and its checkout if this run has just made that.
-Work = Callable[[StepHost, ForkCheckout | None], Awaitable[Outcome]]
+
+class LiveFork(NamedTuple):
+    checkout: ForkCheckout
+    left_out: LeftOut
+    is_new: bool
+
+
+# Takes the host for the fork's steps. A dry run's fork, and one that is copied, is not live.
+Work = Callable[[StepHost, LiveFork | None], Awaitable[Outcome]]
 
 
 class ForkGroup:
@@ -102,11 +111,11 @@ class ForkGroup:
         if self._base is None:
             raise RunError("worktree", "git could not read the files to make a fork of")
         forked = await (opener.go_on(earlier) if earlier else opener.begin(self._base))
-        workspace = forked.workspace
-        excluded = workspace.excluded.digests(workspace.excluded.names)
-        is_new = not (earlier or run.request.dry_run)
+        workspace, checkout, live = forked.workspace, opener.checkout, None
+        if not run.request.dry_run:
+            live = LiveFork(checkout, LeftOut(forked, checkout.ready_ns), is_new=earlier is None)
         try:
-            outcome = await work(self._host.within(forked), opener.checkout if is_new else None)
+            outcome = await work(self._host.within(forked), live)
         except RunError as error:
             outcome = Outcome(error=error)
         finally:
@@ -114,10 +123,9 @@ class ForkGroup:
             run.progress.any_step_not_reused |= forked.progress.any_step_not_reused
         if pending := outcome.unknown or forked.progress.first_pending_writer:
             return Outcome(unknown=pending)
-        warn_of_edits_aside(forked, excluded, opener.step)
-        fork, outcome = await self._end(forked, name, outcome)
+        fork, outcome = await self._end(forked, name, outcome, live)
         await self._record_end(fork, opener.step)
-        if not run.request.dry_run:
+        if live:
             await in_thread(lambda: shutil.rmtree(opener.scratch, ignore_errors=True))
             is_done = name != RUN_FORK and (not outcome.stops or fork.tolerated)
             # Reused steps are not on disk, so a resume has to make the checkout again anyway.
@@ -125,16 +133,28 @@ class ForkGroup:
                 await self._remove(opener.root.parent)
         return outcome
 
-    async def _end(self, forked: RunContext, name: str, outcome: Outcome) -> tuple[Fork, Outcome]:
+    async def _end(
+        self, forked: RunContext, name: str, outcome: Outcome, live: LiveFork | None
+    ) -> tuple[Fork, Outcome]:
         """Save the result, also of a fork that failed. Returns its record, and the outcome."""
         workspace, opened = forked.workspace, fork_named(forked.recorder.record, name)
         assert opened
+        fork = structs.replace(opened)
+
+        def save() -> None:
+            nonlocal fork
+            result = with_result(forked, opened)
+            if live:
+                live.left_out.save_files()
+                live.left_out.save_commits(result)
+            fork = structs.replace(result, content=ContentIds(workspace.initial, workspace.logical))
+            if live:
+                live.left_out.check_uncommitted(fork)
+
         try:
-            fork = await workspace.in_thread(lambda: with_result(forked, opened))
-            fork.content = ContentIds(workspace.initial, workspace.logical)
-        except (RunError, OSError) as unsaved:
-            fork = structs.replace(opened)
-            outcome = outcome if outcome.stops else Outcome(outcome.output, as_run_error(unsaved))
+            await workspace.in_thread(save)
+        except (RunError, OSError) as failure:
+            outcome = outcome if outcome.stops else Outcome(outcome.output, as_run_error(failure))
         fork.status, fork.error = outcome.status, forked.recorder.stored(outcome.error)
         if fork.result and (error := outcome.error):
             goes_on = self._goes_on and self._limits.can_go_on_after(error)

@@ -71,9 +71,9 @@ class ForkOpener:
         run = fork_context(parent, workspace, self.checkout.programs, earlier)
         run.history.has_foreign_changes = is_kept and self._has_foreign_changes(workspace, earlier)
         workspace.initial = fork.content.before
+        # Also what a lost step left, so that the next resume can rebuild the announced content.
+        await workspace.in_thread(lambda: run.tracker.note_foreign(content, None))
         self._announce(run, fork.made_by, fork.base, fork.head)
-        if run.history.has_foreign_changes or not is_kept:
-            await workspace.in_thread(lambda: run.tracker.note_foreign(content, None))
         return run
 
     async def _make(self, content: str, head: str | None) -> None:

@@ -3,7 +3,6 @@
 from msgspec import structs
 
 from agister.common.errors import RunError
-from agister.common.text import listing
 from agister.engine.context import RunContext
 from agister.engine.finish import CHANGES
 from agister.engine.history import EarlierFork
@@ -54,14 +53,6 @@ def with_result(run: RunContext, fork: Fork) -> Fork:
 
 def _files_name(fork: Fork) -> str:
     return record_name(f"{fork_stem(fork.name)}._fork")
-
-
-def warn_of_edits_aside(run: RunContext, before: dict[str, str], step: str | None) -> None:
-    """Warn of changes to settings and inputs, which go with the fork. `before` has digests."""
-    now = run.workspace.excluded.digests(before)
-    if edited := [name for name in before if now[name] != before[name]]:
-        why = "which its patch leaves out, as it is an untracked setting or input"
-        run.recorder.warn(f"the fork changed {listing(edited)}, {why}", step)
 
 
 def copy_result(recorder: Recorder, earlier: EarlierFork) -> None:

@@ -5,8 +5,7 @@ from typing import Any
 from agister.common.threads import in_thread
 from agister.engine.agent.unstartable_checks import examine_checks
 from agister.engine.errors import restated
-from agister.engine.forks.checkout import ForkCheckout
-from agister.engine.forks.group import ForkGroup
+from agister.engine.forks.group import ForkGroup, LiveFork
 from agister.engine.limits import Limits
 from agister.engine.steps.child import run_workflow
 from agister.engine.steps.host import StepHost
@@ -18,9 +17,9 @@ from agister.record.model import RUN_FORK
 async def run_workflow_in_fork(
     host: StepHost, plan: Plan, params: dict[str, Any], limits: Limits
 ) -> Outcome:
-    async def work(forked: StepHost, checkout: ForkCheckout | None) -> Outcome:
+    async def work(forked: StepHost, live: LiveFork | None) -> Outcome:
         run = forked.run
-        if checkout and not (run.history.may_supply_steps or run.overrides.is_test):
+        if live and not (run.history.may_supply_steps or run.overrides.is_test):
             await in_thread(lambda: examine_checks(run, plan, limits))
         return await run_workflow(forked, plan, params, limits)
 

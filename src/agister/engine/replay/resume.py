@@ -20,7 +20,7 @@ from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import Text
-from agister.plan.model import Plan, Step
+from agister.plan.model import ADOPT, Plan, Step
 from agister.record import events
 from agister.record.council import Council
 from agister.record.errors import details_of
@@ -224,6 +224,10 @@ class ResumeHistory(History):
         # A runner that died while it took a step back may have moved the files and not said so.
         expected = {place.content.after, *(t.before for t in record.transitions[-1:] if t.own)}
         last = next(reversed(calls_in(record, None)), None)
+        if last and last.kind == "adopt" and last.status == "failed":
+            # The user may have taken back the edits that a winner conflicted with.
+            winners = {s.winner for s in record.selections if last.step == f"{s.step}/{ADOPT}"}
+            expected |= {fork.base for fork in record.forks if fork.name in winners}
         was_reusing = last is None or last.reused_from or ended_on_a_repeated_command(record)
         if "reused_from" in record.links and was_reusing:
             logical = last.content.after if last else place.content.before

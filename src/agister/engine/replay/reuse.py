@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agister.common.errors import Fix, RunError
 from agister.common.files import digest, hex_of
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing
@@ -20,7 +21,7 @@ from agister.engine.workspace.content_tracker import ContentTracker
 from agister.engine.workspace.ignored_watch import IgnoredWatch
 from agister.engine.workspace.step_files import recorded_changes
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.model import BaseStep
+from agister.plan.model import BaseStep, BestOfStep
 from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.council import Council
@@ -29,7 +30,7 @@ from agister.record.model import RUN_FORK, Call, all_inputs, is_within
 from agister.record.run_folder import DamagedFile, RunFolder
 
 # The failures of a try that are its agent's own. Any other may well not happen again.
-_FAILED_WORK = ("verification", "invalid_output", "timeout", "stale", "provider")
+_FAILED_WORK = ("verification", "invalid_output", "stale", "provider")
 
 
 def unpatched_name(step: str) -> str:
@@ -88,6 +89,21 @@ class ReuseHistory(History):
         workspace.initial = workspace.logical = workspace.on_disk  # git does not see some edit
         tracker.outside = []
         return False
+
+    def refuse_to_stack(self) -> None:
+        """Refuse to pay again for each fork of a run whose worktree has been edited since.
+
+        Steps in forks need no clean worktree, which is what keeps other writers from that.
+        """
+        record, workspace = self.source.record, self._workspace
+        has_written = any(
+            call.writes and call.kind == "call" and call.workspace for call in record.calls
+        )
+        if has_written and record.in_place and record.in_place.head == workspace.head:
+            cause = f"the worktree has changes that run {record.run_id} neither began with nor made"
+            why = "so each step in a fork would be paid for again, on top of what is there"
+            fix = Fix("pass {option} if that is meant", "allow_dirty")
+            raise RunError("reuse", f"{cause}, {why}", "stash them", fix, field="allow_dirty")
 
     def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> History:
         forked = copy.copy(self)
@@ -172,12 +188,14 @@ class ReuseHistory(History):
 
     def _lost_its_try(self, call: Call) -> bool:
         """Tell whether a call's own work failed in a `best_of`. That is a result, and paid for."""
-        error, selections = call.result.error, self.source.record.selections
+        error, record = call.result.error, self.source.record
         if call.kind != "call" or error is None or error.kind not in _FAILED_WORK:
             return False
         if error.kind == "provider" and not call.patch:  # an outage, before any work was done
             return False
-        return any(is_within(call.step, each.step) for made in selections for each in made.tries)
+        contests = {state.step for state in record.steps if state.kind == BestOfStep.kind}
+        tries = (f for f in record.forks if f.tolerated and f.name.rsplit("/", 2)[0] in contests)
+        return any(is_within(call.step, fork.name) for fork in tries)
 
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
         """Say why a command, or a call's verification, might now end differently."""

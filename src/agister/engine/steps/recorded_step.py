@@ -91,6 +91,10 @@ class RecordedStep(ABC):
     def verifier(self, limits: Limits) -> Verifier | None:
         return None
 
+    def is_only_repeated(self) -> bool:
+        """Tell whether it will most likely change what it changed in the earlier run."""
+        return self.run.history.is_only_repeated(self.name, self._key)
+
     def emit_started(
         self, binding: Binding, process: str | None, used: list[Definition], command: str | None
     ) -> None:
@@ -206,8 +210,9 @@ class RecordedStep(ABC):
         if why:
             run.recorder.emit(events.ReuseMissed(why), self.name)
         run.progress.any_step_not_reused = True
-        is_repeated = run.history.is_only_repeated(self.name, self._key)
-        self._visits = is_repeated and run.tracker.must_go_back and not run.request.rewind
+        self._visits = (
+            self.is_only_repeated() and run.tracker.must_go_back and not run.request.rewind
+        )
         if not run.request.dry_run:
             return None
         run.recorder.emit(events.StepWouldRun(), self.name)

@@ -25,7 +25,7 @@ steps:
           with: {brief: "${value.brief}", file: "${item}"}
           on_failure: revert
   - node: together
-    if: steps.each.status == "skipped"
+    if: f"{param.parallel}" != "1"
     for_each:
       in: "[path for path in steps.list.output.lines if path]"
       max: ${param.parallel}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agister.record.errors import details_of
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
-from agister.record.model import LIVE, RUN_FORK, fork_named
+from agister.record.model import LIVE, RUN_FORK, fork_named, stopped_behind_the_worktree
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.commands import Commands, agister, option
@@ -93,6 +93,8 @@ class _Adviser:
         """Suggest a resume, or a new run if this one was refused and so has nothing to resume."""
         if self.record.status == "refused":
             return Suggestion(f"{when}, run it again", self.commands.again(*flags))
+        if stopped_behind_the_worktree(self.record):
+            return Suggestion(f"{when}, go on", self.commands.reuse(*flags))
         return Suggestion(f"{when}, resume", self.commands.runs("resume", *flags))
 
     def exported(self) -> Steps:
@@ -155,7 +157,10 @@ class _Adviser:
         if (fork := fork_named(self.record, entry)) and fork.patch:
             command = self.commands.runs("patch", *option("--step", entry))
             yield Suggestion("See the patch that was kept", command)
-        yield self.retry("To do that work again on the present files")
+        if any(each.step == entry for each in self.record.selections):
+            yield self.retry("Once you have taken back your edits to those files", "--allow-dirty")
+        else:
+            yield self.retry("To do that work again on the present files")
 
     def agent(self) -> Steps:
         yield Suggestion("Check the agents' programs and logins", self.commands.here("doctor"))
@@ -229,7 +234,11 @@ class _Adviser:
     def reuse(self) -> Steps:
         if "rewind" in self.options:
             why = "Drop the later steps' changes, after a patch of them is saved"
-            yield Suggestion(why, self.commands.again("--rewind"))
+            is_paid = stopped_behind_the_worktree(self.record)  # for forks that only it has
+            command = self.commands.reuse if is_paid else self.commands.again
+            yield Suggestion(why, command("--rewind"))
+        if "allow_dirty" in self.options:
+            yield Suggestion("To pay for it all again", self.commands.again("--allow-dirty"))
         yield from self.link()
 
     def link(self) -> Steps:

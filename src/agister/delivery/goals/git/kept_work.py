@@ -3,7 +3,6 @@
 import filecmp
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,29 +15,10 @@ from agister.delivery.goals.git import files
 from agister.delivery.goals.git.branch import keep_reachable
 from agister.delivery.goals.git.state import state_path
 from agister.delivery.goals.model import Goal
+from agister.worktree.checkout.file_stamps import Stamps, file_stamps
 from agister.worktree.checkout.files import remove_tree
 
-_Stamps = dict[str, list[int]]  # by path: the size, and the time of the last change
 _BEFORE_SETUP = "before-setup"  # the folder with copies of what a setup may replace
-
-# Only what these tools write themselves. A CACHEDIR.TAG alone proves nothing about the other files
-# in its folder: an agent may put a report in target/, or patch a package in .venv/.
-_REGENERABLE = re.compile(
-    r"""(?:^|/)(?:
-        __pycache__/[^/]+\.pyc
-      | \.(?:pytest|mypy|ruff)_cache/(?:CACHEDIR\.TAG|\.gitignore)
-      | \.pytest_cache/(?:README\.md|v/cache/(?:nodeids|lastfailed|stepwise))
-      | \.mypy_cache/(?:missing_stubs|\d[\d.]*/(?:@plugins_snapshot\.json|cache[\d.]*db[\w-]*))
-      | \.mypy_cache/\d[\d.]*/.*\.(?:data|meta\w*)\.(?:json|ff)
-      | \.ruff_cache/\d[\d.]*/\d+
-      | target/(?:[^/]+/)?CACHEDIR\.TAG
-      | target/\.rustc_info\.json
-    )\Z""",
-    re.VERBOSE,
-)
-# In these folders of target/debug and its like, cargo puts a hash in the name of what it builds.
-_CARGO_FOLDERS = (".fingerprint", "build", "deps", "examples", "incremental")
-_CARGO_HASH = re.compile(r"-[0-9a-f]{16}(?:\.|\Z)|-[0-3][0-9a-z]{12}\Z")
 
 
 def kept_folder(goal: Goal) -> Path:
@@ -52,56 +32,19 @@ def preparing(goal: Goal, root: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        stamps = {name: stamp for name, stamp in _stamps(root).items() if name not in written}
+        stamps = {name: stamp for name, stamp in file_stamps(root).items() if name not in written}
         write_atomically(state_path(goal, "prepared"), json.dumps(stamps).encode(), sync=True)
 
 
 def written_files(goal: Goal, root: Path) -> list[str]:
     """List the files that are new or changed since the worktree was prepared."""
     noted = state_path(goal, "prepared")
-    prepared: _Stamps = json.loads(noted.read_bytes()) if noted.exists() else {}
-    stamps = _stamps(root)
+    prepared: Stamps = json.loads(noted.read_bytes()) if noted.exists() else {}
+    stamps = file_stamps(root)
     written = {name for name, stamp in stamps.items() if prepared.get(name) != stamp}
     # If a nested repository changed, include all of it: a part would be of no use.
     nested = tuple({name[: name.index("/.git/") + 6] for name in written if "/.git/" in name})
     return sorted(written.union(name for name in stamps if name.startswith(nested)))
-
-
-def _stamps(root: Path) -> _Stamps:
-    """Return the size and time of every file, except those that a tool makes again."""
-    stamps, pending, cargo_folders = {}, [""], set[str]()
-    while pending:
-        prefix = pending.pop()
-        try:
-            with os.scandir(root / prefix) as listed:
-                entries = list(listed)
-        except (FileNotFoundError, PermissionError):
-            continue
-        if {".cargo-lock", ".fingerprint"} <= {entry.name for entry in entries}:
-            cargo_folders.update([prefix], (f"{prefix}{name}/" for name in _CARGO_FOLDERS))
-        if prefix in cargo_folders:
-            entries = [entry for entry in entries if not _is_built_by_cargo(Path(entry.path))]
-        for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            name = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
-            if name == ".git" or _REGENERABLE.search(name):
-                continue
-            if is_folder and os.access(entry.path, os.X_OK):
-                pending.append(name)
-            elif entry.is_symlink() or entry.is_file():
-                status = entry.stat(follow_symlinks=False)
-                stamps[name] = [status.st_size, status.st_mtime_ns]
-    return stamps
-
-
-def _is_built_by_cargo(path: Path) -> bool:
-    """Judge an entry of one of cargo's folders. A product without a hash has a .d beside it."""
-    if _CARGO_HASH.search(path.name):
-        return True
-    if path.is_dir():
-        return False
-    is_product = path.suffix in ("", ".d", ".rlib", ".a", ".so", ".dylib")
-    return path.name.startswith(".cargo-") or (is_product and path.with_suffix(".d").is_file())
 
 
 def keep_written(goal: Goal, root: Path, commit: str) -> None:
@@ -131,8 +74,8 @@ def keeping_replaced(goal: Goal, root: Path) -> Iterator[None]:
 def _keep_replaced(goal: Goal, root: Path) -> None:
     copies = state_path(goal, _BEFORE_SETUP)
     if copies.exists():
-        now = _stamps(root)
-        replaced = [name for name, stamp in _stamps(copies).items() if now.get(name) != stamp]
+        now = file_stamps(root)
+        replaced = [name for name, stamp in file_stamps(copies).items() if now.get(name) != stamp]
         keep_files(copies, replaced, kept_folder(goal) / "worktree")
         remove_tree(copies)
 

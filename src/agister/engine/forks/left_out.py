@@ -1,0 +1,122 @@
+"""What a fork's steps leave that no patch holds, and that would go with its checkout."""
+
+import re
+import tarfile
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from agister.common.errors import RunError
+from agister.common.files import MIB
+from agister.common.text import listing
+from agister.engine.context import RunContext
+from agister.engine.recorder import fork_stem
+from agister.record.model import RUN_FORK, Fork
+from agister.worktree.checkout.file_stamps import file_stamps
+from agister.worktree.git import git, line
+
+_MAX_SAVED = 100 * MIB
+_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.?venv)/")
+
+
+class LeftOut:
+    """Its methods run git, in the fork whose context is `run`."""
+
+    def __init__(self, run: RunContext, ready_ns: int) -> None:
+        """`ready_ns` is when the fork's set-up ended."""
+        self._run, self._workspace, self._ready_ns = run, run.workspace, ready_ns
+        self._stem = fork_stem(run.workspace.name or "")
+        self._saved: set[str] = set()
+
+    def withdraw_new_files(self) -> None:
+        """Save and remove new ignored files, so that a check judges what a patch would bring."""
+        old = set(self._workspace.content.uncounted())
+        if (written := self._written()) and self._save(written, "before-check"):
+            self._saved = set(written)
+            for name in self._saved - old:
+                (self._workspace.root / name).unlink()
+
+    def save_files(self) -> None:
+        if written := [name for name in self._written() if name not in self._saved]:
+            self._save(written, "at-end")
+
+    def _written(self) -> list[str]:
+        """List the files outside the content that steps wrote, less caches and dependencies."""
+        content, root = self._workspace.content, self._workspace.root
+        outside = {*content.untracked(ignored=True), *content.set_aside()}
+        new = [n for n in outside if not _INSTALLED.search(n) and _mtime(root / n) > self._ready_ns]
+        if not new:
+            return []
+        # A step may have added an ignored file to the content by force.
+        counted = content.objects.blobs(self._workspace.on_disk or content.take()).keys()
+        return sorted(file_stamps(root).keys() & (set(new) - (counted - content.held)))
+
+    def _save(self, names: list[str], when: str) -> bool:
+        root, recorder = self._workspace.root, self._run.recorder
+        what = f"a fork wrote {listing(names, 5)}, which no patch holds"
+        what += " (ignored, or an untracked setting or input), though a check may have needed it"
+        if sum((root / name).lstat().st_size for name in names) > _MAX_SAVED:
+            recorder.warn_once(f"{what}; it is over {_MAX_SAVED // MIB} MiB, and is not saved")
+            return False
+        archive = f"left-out-{self._stem}-{when}.tar"
+        saved = recorder.save_artifact(archive, partial(_write_archive, root, names))
+        if saved:
+            recorder.warn_once(f"{what}; it is saved in artifacts/left-out-*.tar")
+        return saved is not None
+
+    def save_commits(self, fork: Fork) -> None:
+        """Save the fork's own commits and stash as a bundle, and warn of those off its branch."""
+        root, recorder = self._workspace.root, self._run.recorder
+        own = ("--all", "--not", "--alternate-refs", *filter(None, [fork.head]))
+        if not git(root, "rev-list", "-1", *own):
+            return
+        name = f"commits-{self._stem}.bundle"
+        saved = recorder.save_artifact(name, lambda to: _bundle(root, own, to))
+        merged = ("--no-merged=HEAD",) if self._workspace.head else ()
+        refs = git(root, "for-each-ref", "--format=%(objectname) %(refname:short)", *merged)
+        tips = set(line(git(root, "rev-list", *own)).split())
+        rows = (row.split() for row in line(refs).splitlines())
+        if saved and (apart := [ref for commit, ref in rows if commit in tips]):
+            what = f"its patch lacks what it left in {listing(apart)}"
+            recorder.warn(f"{what}; those commits are saved in {saved.path}", self._step(fork))
+
+    def check_uncommitted(self, fork: Fork) -> None:
+        """Raise if uncommitted work was stashed and left there. Warn if the user's was undone."""
+        workspace, origin = self._workspace, self._workspace.origin
+        if not fork.files_changed:
+            return
+        committed = workspace.content.of_commit(fork.head)
+        kept = workspace.changed(committed, fork.result)
+        undone = set(workspace.changed(committed, fork.base)).difference(kept)
+        if not undone:
+            return
+        if git(workspace.root, "for-each-ref", "refs/stash"):
+            cause = f"uncommitted work in {listing(sorted(undone))} was left in the fork's stash"
+            why = "so its patch would remove that work"
+            raise RunError(
+                "content_changed", f"{cause}, {why}", "have the agent pop what it stashes"
+            )
+        users = undone.intersection(workspace.changed(committed, origin.initial))
+        if users and fork.patch:
+            what = f"its patch takes back your uncommitted work in {listing(sorted(users))}"
+            self._run.recorder.warn(f"{what}; that is saved in {fork.patch.path}", self._step(fork))
+
+    def _step(self, fork: Fork) -> str | None:
+        return None if fork.name == RUN_FORK else fork.name
+
+
+def _mtime(file: Path) -> int:
+    try:
+        return file.lstat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _bundle(root: Path, commits: tuple[str, ...], file: IO[bytes]) -> None:
+    git(root, "bundle", "create", "-q", "-", *commits, into=file)
+
+
+def _write_archive(root: Path, names: list[str], file: IO[bytes]) -> None:
+    with tarfile.open(fileobj=file, mode="w|") as archive:
+        for name in names:
+            archive.add(root / name, name, recursive=False)
