@@ -53,9 +53,7 @@ def test_it_has_the_exact_files_also_after_a_setup_and_in_a_fork_of_it(box):
     assert_began_with_the_content(done)
     assert done.json["files_changed"] == []
     seen, users = exact_files(box.notes / "seen"), exact_files(box.repo)
-    assert {name: seen.get(name) for name in users if name != "private/"} == {
-        name: state for name, state in users.items() if name != "private/"
-    }
+    assert {name: seen.get(name) for name in users} == users
     assert seen.keys() - users.keys() == {"built/", "built/it"}
     status = (box.notes / "status").read_text().splitlines()
     assert {" D gone", "?? staged", "A  forced.log", "D  untracked.log", "?? nested/"} < {*status}
@@ -152,6 +150,25 @@ def test_a_check_of_the_users_code_is_refused_unpaid_until_the_advice_is_followe
     shutil.rmtree(box.repo / ".venv")  # only a fork's set-up makes the check startable now
     setup(box, f"{make_env} && {install}")
     assert box.run().output["winner"] == "b"
+
+
+def test_a_setup_that_would_install_into_the_users_environment_is_not_run(box):
+    box.commit({".gitignore": ".venv/\n"})
+    box.program("pip", 'echo installed >> "$NOTES/ran"')
+    box.files({".venv/bin/python": "", ".venv/bin/pip": f"#!{box.repo}/.venv/bin/python\n"})
+    workflow(box, command("work"))
+    hazards = {
+        "the copied .venv/bin/pip runs": ("pip --version", [".venv"]),
+        f"with {box.bin}": ("pip --version && pip install -q -e .", []),
+        f"with {box.notes}": ("pip --version; uv pip install '.[test]'", []),
+    }
+    for way, (script, copy) in hazards.items():
+        setup(box, script, copy=copy)
+        error = box.run("--worktree", env={"VIRTUAL_ENV": str(box.notes)}, code=1).error
+        assert (error["class"], way in error["message"], ran(box)) == ("setup", True, [])
+    setup(box, f"mkdir -p .venv/bin && cp {box.bin}/pip .venv/bin && .venv/bin/pip install -e .")
+    box.run("--worktree")
+    assert ran(box) == ["installed", "work"]
 
 
 def test_a_check_that_reaches_the_users_code_as_it_runs_gives_no_pass(box):

@@ -17,6 +17,7 @@ from agister.engine.isolation.environment import activated, setup_env
 from agister.engine.isolation.outside_code import outside_code
 from agister.engine.isolation.own_code import leaves_checkout, setup_advice
 from agister.engine.isolation.python_imports import recording_env
+from agister.engine.isolation.shared_installs import refuse_shared_install
 from agister.engine.programs import inherited_env
 from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.plan.sandbox.rules import combined
@@ -39,6 +40,11 @@ class Check:
         sandboxes.of_probes = combined(goal.sandbox, settings.verification.sandbox)
         self._probe = partial(probe_outside_a_run, sandboxes=sandboxes)
         self._launch = (self._command, root, self._whole_env)
+
+    def require_own_installs(self) -> None:
+        """Raise if `setup` would install the checkout into an environment of the user's."""
+        env, copied = inherited_env() | self.setup_env, read_paths(self._goal, "copied")
+        refuse_shared_install(self._settings.setup or "", env, self._others, copied)
 
     def fault_before(self) -> RunError | None:
         """Look for a fault in a prepared checkout, without running the check."""

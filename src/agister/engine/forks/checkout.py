@@ -20,6 +20,7 @@ from agister.engine.forks.checkout_setup import ForkSetup, SetupRun, fork_setup
 from agister.engine.isolation.environment import activated, agent_overrides, setup_env
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.own_code import OwnCode
+from agister.engine.isolation.shared_installs import refuse_shared_install
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
@@ -69,6 +70,11 @@ class ForkCheckout:
     def _beside(self, suffix: str) -> Path:
         return self._root.with_name(f"{self._root.name[:100]}.{suffix}")
 
+    @property
+    def ready_ns(self) -> int:
+        """When it was made, by the clock that stamps its files."""
+        return self._beside("json").stat().st_mtime_ns
+
     async def make(self, content: str, head: str | None, limits: Limits, *, prepare: bool) -> None:
         """Check out `content`, a tree of the parent's. A failure leaves no folder."""
         setup = SetupRun(self._setup, self._name, self._recorder) if prepare else None
@@ -101,6 +107,7 @@ class ForkCheckout:
             copied = await in_thread(lambda: self._copy_ignored(fork))
         if setup and self._setup.setup:
             self._open(self._port, copied)
+            refuse_shared_install(self._setup.setup, self.programs.env, self._others, copied)
             await setup.run(self.programs, limits)
             self._warn_of_setup(*await in_thread(fork.restore))
         limits.check()
@@ -178,8 +185,9 @@ class ForkCheckout:
             return False
         if await in_thread(lambda: repository_at(self._root)) is None:
             return False
-        for lock in (self._root / ".git").glob("*.lock"):  # of a git that was killed
-            lock.unlink()
+        git_dir = self._root / ".git"
+        for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
+            lock.unlink()  # of a git that was killed
         await in_thread(lambda: remove_fork(self._beside("bytecode")))
         self._others = await in_thread(self._find_others)
         self._port = Port(made.port)
