@@ -12,13 +12,15 @@ pytestmark = pytest.mark.slow
 
 
 def test_ignored_files_stashes_and_other_branches_do_not_vanish(box):
-    box.commit({".gitignore": "lib/\n__pycache__/\n", "check.sh": "true\n"})
+    box.commit(
+        {".gitignore": "lib/\n__pycache__/\n", "check.sh": "mkdir -p lib; : > lib/by-check\n"}
+    )
     box.files({"draft.txt": "mine\n"})
     branch = "git switch -qc feat; echo paid > f; git add f; git commit -qm f; git switch -q -"
     best_of(
         box,
         writer(box, "leans", "mkdir lib; echo true > lib/a.sh; echo '. lib/a.sh' > check.sh"),
-        writer(box, "stashes", "git stash -uq; echo x > x.txt"),
+        writer(box, "stashes", "git stash -uq; echo x > draft.txt"),
         writer(
             box, "branches", f"{branch}; rm draft.txt; mkdir __pycache__; : > __pycache__/a.pyc"
         ),

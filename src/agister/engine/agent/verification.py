@@ -1,5 +1,6 @@
 """Run a call's verification on what the agent left."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -204,12 +205,14 @@ class Verifier(Struct, frozen=True):
                 watch.heard()
                 output.feed(chunk)
 
+            began_ns = time.time_ns()
             try:
                 ended = await self.programs.run(program, limits, on_output, None, enclosure)
             except (OSError, ValueError) as error:
                 raise start_failure(program, error) from None
             finally:
                 watch.close()
+                self.workspace.check_times.append((began_ns, time.time_ns()))
         log = output.text(self.recorder.redactor.including(self.env).redact_all)
         label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(

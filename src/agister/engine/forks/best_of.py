@@ -104,7 +104,7 @@ class BestOfRunner:
         if check is None or outcome.error or outcome.unknown or not has_changes:
             return outcome
         if live:
-            await workspace.in_thread(live.left_out.withdraw_new_files)
+            await workspace.in_thread(live.left_out.withdraw_files)
         checked = await check_try(host, check, frame.under(entrant.name))
         return outcome._replace(error=checked.error, unknown=checked.unknown)
 

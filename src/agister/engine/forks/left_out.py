@@ -1,6 +1,7 @@
 """What a fork's steps leave that no patch holds, and that would go with its checkout."""
 
 import re
+import shutil
 import tarfile
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,10 @@ from agister.engine.recorder import fork_stem
 from agister.record.model import RUN_FORK, Fork
 from agister.worktree.checkout.file_stamps import file_stamps
 from agister.worktree.git import git, line
+from agister.worktree.merge import Conflict, merge
 
 _MAX_SAVED = 100 * MIB
+_CLOCK_LAG_NS = 5_000_000  # files are stamped by a coarser clock
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.?venv)/")
 
 
@@ -28,13 +31,20 @@ class LeftOut:
         self._stem = fork_stem(run.workspace.name or "")
         self._saved: set[str] = set()
 
-    def withdraw_new_files(self) -> None:
-        """Save and remove new ignored files, so that a check judges what a patch would bring."""
-        old = set(self._workspace.content.uncounted())
-        if (written := self._written()) and self._save(written, "before-check"):
-            self._saved = set(written)
-            for name in self._saved - old:
-                (self._workspace.root / name).unlink()
+    def withdraw_files(self) -> None:
+        """Save and take out what steps wrote to ignored files, so a check judges the patch alone.
+
+        A copy of one of the user's files is made again. A stamp must go with what it stands for.
+        """
+        workspace, own_code = self._workspace, self._run.programs.own_code
+        if not ((written := self._written()) and self._save(written, "before-check")):
+            return
+        self._saved = set(written)
+        for name in self._saved.difference(workspace.content.set_aside()):
+            (workspace.root / name).unlink()
+            source = (workspace.parent or workspace).root / name
+            if own_code and name in own_code.copied and source.is_file():
+                shutil.copy2(source, workspace.root / name)
 
     def save_files(self) -> None:
         if written := [name for name in self._written() if name not in self._saved]:
@@ -44,12 +54,18 @@ class LeftOut:
         """List the files outside the content that steps wrote, less caches and dependencies."""
         content, root = self._workspace.content, self._workspace.root
         outside = {*content.untracked(ignored=True), *content.set_aside()}
-        new = [n for n in outside if not _INSTALLED.search(n) and _mtime(root / n) > self._ready_ns]
+        new = [name for name in outside if not _INSTALLED.search(name) and self._is_steps(name)]
         if not new:
             return []
         # A step may have added an ignored file to the content by force.
         counted = content.objects.blobs(self._workspace.on_disk or content.take()).keys()
         return sorted(file_stamps(root).keys() & (set(new) - (counted - content.held)))
+
+    def _is_steps(self, name: str) -> bool:
+        """Tell whether a step last wrote the file, and not the set-up or a verification."""
+        written, checks = _mtime(self._workspace.root / name), self._workspace.check_times
+        is_checks = any(start - _CLOCK_LAG_NS <= written <= end for start, end in checks)
+        return written > self._ready_ns and not is_checks
 
     def _save(self, names: list[str], when: str) -> bool:
         root, recorder = self._workspace.root, self._run.recorder
@@ -86,20 +102,29 @@ class LeftOut:
         if not fork.files_changed:
             return
         committed = workspace.content.of_commit(fork.head)
+        if committed == fork.base:
+            return
+        if git(workspace.root, "for-each-ref", "refs/stash") and (
+            lost := self._lost(fork, committed)
+        ):
+            cause = f"uncommitted work in {listing(lost)} was left in the fork's stash"
+            why = "so its patch would remove that work"
+            raise RunError("content_changed", f"{cause}, {why}", "have the agent pop its stash")
         kept = workspace.changed(committed, fork.result)
         undone = set(workspace.changed(committed, fork.base)).difference(kept)
-        if not undone:
-            return
-        if git(workspace.root, "for-each-ref", "refs/stash"):
-            cause = f"uncommitted work in {listing(sorted(undone))} was left in the fork's stash"
-            why = "so its patch would remove that work"
-            raise RunError(
-                "content_changed", f"{cause}, {why}", "have the agent pop what it stashes"
-            )
         users = undone.intersection(workspace.changed(committed, origin.initial))
         if users and fork.patch:
             what = f"its patch takes back your uncommitted work in {listing(sorted(users))}"
             self._run.recorder.warn(f"{what}; that is saved in {fork.patch.path}", self._step(fork))
+
+    def _lost(self, fork: Fork, committed: str) -> list[str]:
+        """List the files whose uncommitted changes the fork's result no longer has."""
+        assert fork.result
+        try:
+            whole = merge(self._workspace.objects, committed, fork.result, fork.base)
+        except Conflict as conflict:
+            return conflict.paths
+        return self._workspace.changed(fork.result, whole)
 
     def _step(self, fork: Fork) -> str | None:
         return None if fork.name == RUN_FORK else fork.name

@@ -14,7 +14,8 @@ from agister.common.errors import RunError
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.workspace.command_scripts import read_start
 
-_A_FOLDER = r"\binstall\b.*\s(?:-e|--editable|[\"']?\.(?:[\[/\"'\s]|$))"
+_NOT_A_LIST = r"(?<!\s-[rc])(?<!--requirement)(?<!--constraint)"
+_A_FOLDER = rf"\binstall\b.*{_NOT_A_LIST}\s(?:-e|--editable|[\"']?\.(?:[\[/\"'\s]|$))"
 _BY_PYTHON = re.compile(rf"\s*(\S*pip[\d.]*|\S*python[\d.]*(?= -m pip))\s.*{_A_FOLDER}")
 _INTO_ACTIVE = re.compile(rf"\s*(?:uv pip .*{_A_FOLDER}|(?:poetry|pdm) (?:install|sync)\b)")
 # From here on, where it installs cannot be read from the command.

@@ -51,6 +51,7 @@ class Workspace:
         self.is_settings: Callable[[str], bool] = lambda path: False
         self.excluded = ExcludedFiles(root)
         self.scans = 0  # how often the content id has been computed again
+        self.check_times: list[tuple[int, int]] = []  # when verifications ran, in nanoseconds
         self._lock = asyncio.Lock()
         self.files = LogicalFiles(self.disk)
         self._disk: DiskFiles | None = None

@@ -14,5 +14,6 @@ steps:
         - {node: b, uses: process:implement, agent: default, with: {brief: "${value.brief}"}}
       count: ${param.count}
       max: 4
+      verify: verify:repo  # once more, without the ignored files that the agent wrote
       judge: default
       task: ${value.brief}
