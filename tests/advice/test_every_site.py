@@ -33,6 +33,10 @@ FOLLOWED_ELSEWHERE = {
     "operations/control.py unpause: agister runs next": (
         "engine/test_tool_answers.py::test_an_answer_reaches_only_the_request_that_it_names"
     ),
+    "cli/foreground.py _conclude: agister run": (
+        "engine/forks/test_left_out.py"
+        "::test_a_reuse_that_stops_in_its_forks_says_how_to_go_on_and_never_stacks"
+    ),
     "web/scopes.py _lacks: *": (
         "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
     ),
