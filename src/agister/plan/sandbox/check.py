@@ -70,11 +70,11 @@ def _check_path(here: Cursor, written: str, *, writes: bool) -> None:
         fix = "name one file or folder, starting at /, ~/ or the worktree's root"
         return here.refuse(f"{written!r} is not a plain path", fix)
     path = Path(os.path.normpath(Path(written).expanduser()))
+    if writes and ".git" in path.parts:
+        return here.refuse("is in .git, which no sandbox may write", "remove it")
     if not path.is_absolute():
         if path.parts[:1] == ("..",):
             here.refuse(f"{written!r} leads out of the worktree", "start it at / or ~/")
-        elif writes and ".git" in path.parts:
-            here.refuse("is in .git, which no sandbox may write", "remove it")
         return None
     path = Path(os.path.realpath(path))
     homes = (
