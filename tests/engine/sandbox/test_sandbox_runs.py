@@ -77,16 +77,37 @@ def test_new_repositories_and_settings_are_moved_away_before_git_runs(box):
         git config filter.x.clean 'touch {box.notes}/ran; cat'
         echo '* filter=x' > .gitattributes && echo 2 > a && chmod 555 . && cd ..
         mkdir .agister && echo 'sandbox: {{domains: ["*"]}}' > .agister/service.yaml
+        mkdir -p deps/x/.agents && git init -q deps/plain && cp -r sub deps/filtered
     """
+    box.commit({".gitignore": "deps\n"})
     box.one_call(script, sandbox=True, **WRITER)
 
     done = box.run()
 
     assert not (box.notes / "ran").exists()
-    assert done.json["files_changed"] == ["sub/.gitattributes", "sub/a"]
-    assert not (box.repo / ".agister").exists()
-    assert any(".agister, sub/.git" in warning for warning in done.json["warnings"])
-    assert "filter" in next(box.home.glob("set-aside/*/sub/.git*/config")).read_text()
+    assert {"sub/.gitattributes", "sub/a"} <= {*done.json["files_changed"]}
+    for kept in (".agister/service.yaml", "deps/x/.agents", "deps/plain/.git"):
+        assert (box.repo / kept).exists()
+    warnings = "\n".join(done.json["warnings"])
+    assert "may not make deps/filtered/.git, sub/.git, so" in warnings
+    assert "may have made .agister in" in warnings
+    assert "filter" in next(box.home.glob("set-aside/*/sub/.git/config")).read_text()
+
+
+def test_what_the_user_makes_while_a_writer_runs_stays(box):
+    wait = "touch ready; until test -e go; do sleep .05; done; mkdir copy; cp linked/.git copy"
+    box.settings({"workflows/w.yaml": {"steps": [{"run": wait, "access": "read-write"}]}})
+    started = box.start("run", "w", "--sandbox")
+    wait_for((box.repo / "ready").exists)
+    box.git("worktree", "add", "-q", "linked")
+    box.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", box.repo, "module")
+    box.git("init", "-q", "notes")
+    write(box.repo, {".claude/mine": "1", "go": ""})
+    started.finish()
+
+    for kept in ("linked/.git", "module/.git", "notes/.git", ".claude/mine"):
+        assert (box.repo / kept).exists()
+    assert not (box.repo / "copy/.git").exists()
 
 
 def test_the_flag_confines_forks_and_checks_and_is_inherited(box, user):
@@ -166,18 +187,25 @@ def test_a_sandbox_that_cannot_start_refuses_the_whole_run(box):
     assert not (box.notes / "ran").exists()
 
 
-def test_what_a_killed_runs_writer_made_is_moved_away_by_the_next_run(box):
-    step = {"run": "git init -q sub; touch ready; sleep 60", "access": "read-write"}
+def test_after_a_kill_nothing_is_moved_and_a_repository_that_runs_code_refuses_the_run(box):
+    script = "git init -q sub; git -C sub config filter.x.clean cat; touch ready; sleep 60"
+    step = {"run": script, "access": "read-write"}
     box.settings({"workflows/w.yaml": {"steps": [step]}})
-    box.settings({"workflows/next.yaml": {"steps": [{"run": "! test -e sub/.git"}]}})
+    box.settings({"workflows/next.yaml": {"steps": [{"run": "test -e sub/.git"}]}})
     started = box.start("run", "w", "--sandbox")
     wait_for((box.repo / "ready").exists)
     started.process.kill()
     started.finish()
+    write(box.repo, {".claude/mine": "1"})
 
-    done = box.run("--wait", workflow="next")
+    refused = box.run("--wait", workflow="next", code=3).error["message"]
+    assert "git could run code from sub/.git" in refused
+    (note,) = box.home.glob("set-aside/*.json")
+    assert f"delete {note}" in refused
+    note.unlink()
+    box.run("--wait", workflow="next")
 
-    assert any("may not make sub/.git" in warning for warning in done.json["warnings"])
+    assert (box.repo / ".claude/mine").exists()
 
 
 def test_a_goal_is_confined_from_its_set_up_to_its_check(box, user):

@@ -140,9 +140,10 @@ class _Box:
 
     def _set_aside(self) -> None:
         with self._note:
-            warning = self._guarded.set_aside_new() if self._guarded else None
-        if warning and (recorder := self._shared.recorder):
-            recorder.warn(warning, self._enclosure.step)
+            warnings = self._guarded.after_program() if self._guarded else []
+        if recorder := self._shared.recorder:
+            for warning in warnings:
+                recorder.warn(warning, self._enclosure.step)
 
 
 def _open_up(top: Path) -> None:

@@ -26,7 +26,7 @@ def noted(home: Path, root: Path, before: dict[Path, str | None]) -> Iterator[No
 
 
 def clear_up_after_kills(home: Path, worktree: Path | None = None) -> Iterator[str]:
-    """Do that for `worktree` and the checkouts in the home. Yield a warning for each find."""
+    """Look in `worktree` and the checkouts in the home. Yield warnings, or raise a refusal."""
     for path in sorted(home.glob(f"set-aside/{_NOTES}")):
         with suppress(FileNotFoundError, ValueError), path.open() as file:
             if not try_lock(file.fileno(), exclusive=True) or not path.exists():
@@ -36,6 +36,6 @@ def clear_up_after_kills(home: Path, worktree: Path | None = None) -> Iterator[s
                 from agister.engine.sandbox.guarded import GuardedPaths  # slow to import
 
                 known = {Path(each): target for each, target in before.items()}
-                warning = GuardedPaths(root, home.resolve(), known).set_aside_new()
+                warnings = GuardedPaths(root, home.resolve(), known).after_kill(path)
                 path.unlink()
-                yield from filter(None, [warning])
+                yield from warnings

@@ -1,7 +1,7 @@
 """The paths in a worktree that a sandboxed writer may neither change nor create.
 
 Each makes some program outside the sandbox run code, or loosens a later run. Those that exist are
-mounted read-only. No mount can forbid a new name, so new ones are moved away before git runs.
+mounted read-only. No mount can forbid a new name, so new ones are looked for before git runs.
 """
 
 import os
@@ -17,6 +17,7 @@ from agister.common.errors import RunError, reason
 from agister.common.home import state_folder
 from agister.common.text import listing
 from agister.engine.sandbox.git_folders import run_by_git
+from agister.engine.sandbox.new_paths import NewPaths
 
 _SETTINGS = frozenset(
     (
@@ -44,32 +45,75 @@ class GuardedPaths:
         real = (Path(os.path.realpath(path)) for path in self.before)
         return [path for path in (*real, *own) if self._root in path.parents]
 
-    def set_aside_new(self) -> str | None:
-        """Move away what has appeared, and return a warning of that."""
-        now, folder = self._find(), None
+    def after_program(self) -> list[str]:
+        """Deal with what appeared while the program ran, and return warnings of that."""
+        code, others, judge = self._new()
+        # The user may be at work in their own worktree, but not in a checkout of Agister's.
+        unwanted = [path for path in others if self._is_agisters and not judge.is_tracked(path)]
+        warnings = self._set_aside([*code, *unwanted])
+        for path, target in self.before.items():
+            if target is not None and path.parent.resolve() == path.parent:
+                with suppress(OSError):
+                    path.symlink_to(target)
+        return warnings + self._left([path for path in others if path not in unwanted])
+
+    def after_kill(self, note: Path) -> list[str]:
+        """Warn of what has appeared since `note` was made. Raise if git could run code from it."""
+        code, others, _ = self._new()
+        if code and not self._is_agisters:
+            cause = (
+                f"git could run code from {self._names(code)}, "
+                "which a sandboxed step may have made before its run was killed"
+            )
+            fixes = ("remove that if it is not yours", f"delete {note} if it is")
+            raise RunError("worktree", cause, *fixes)
+        return self._set_aside(code) + self._left(others)
+
+    @property
+    def _is_agisters(self) -> bool:
+        return self._root.is_relative_to(self._home)
+
+    def _new(self) -> tuple[list[Path], list[Path], NewPaths]:
+        """Return the new paths that git could run code from, and the others that matter."""
+        now, judge = self._find(), NewPaths(self._root, self.before, self._named)
         new = [path for path in now if path not in self.before or now[path] != self.before[path]]
+        new.sort(key=lambda path: (len(path.parts), path))
+        new = [path for path in new if not judge.is_registered(path)]
+        code = list(filter(judge.may_run_code, new))
+        others = [path for path in new if not (path in code or judge.is_in_ignored_folder(path))]
+        return code, others, judge
+
+    def _set_aside(self, paths: list[Path]) -> list[str]:
+        if not (paths := [path for path in paths if {*paths}.isdisjoint(path.parents)]):
+            return []
         try:
             # Renaming needs no space and cannot be half done, so it comes first for all of them.
-            renamed = [_rename(path) for path in sorted(new, reverse=True)]
-            for path, target in self.before.items():
-                if target is not None and path.parent.resolve() == path.parent:
-                    with suppress(FileExistsError, FileNotFoundError, NotADirectoryError):
-                        path.symlink_to(target)
-            if new:
-                folder = Path(tempfile.mkdtemp(dir=state_folder(self._home, "set-aside")))
-            for inert in renamed:
-                assert folder
-                if os.path.lexists(inert):  # or it went with a folder around it
-                    kept = folder / inert.relative_to(self._root)
-                    kept.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(inert, kept)
+            renamed = {path: _rename(path) for path in paths}
+            folder = Path(tempfile.mkdtemp(dir=state_folder(self._home, "set-aside")))
+            for path, inert in renamed.items():
+                kept = folder / path.relative_to(self._root)
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(inert, kept)
         except OSError as error:
-            cause = f"cannot move away the settings that a sandboxed step made ({reason(error)})"
-            raise RunError("worktree", cause, "remove them by hand before anything else") from None
-        names = listing(sorted(str(path.relative_to(self._root)) for path in new), 5)
-        return (
-            f"a sandboxed step may not make {names}, so that was moved to {folder}" if new else None
-        )
+            cause = (
+                f"cannot move away {self._names(paths)} after a sandboxed step ({reason(error)})"
+            )
+            raise RunError("worktree", cause, "look at that before anything else") from None
+        return [
+            f"a sandboxed step may not make {self._names(paths)}, so that was moved to {folder}; "
+            f"if it is yours, move it from there back to the same path in {self._root}"
+        ]
+
+    def _left(self, paths: list[Path]) -> list[str]:
+        if not (paths := [path for path in paths if os.path.lexists(path)]):
+            return []
+        return [
+            f"a sandboxed step may have made {self._names(paths)} in {self._root}; remove that "
+            "if it is not yours, since programs outside the sandbox obey it"
+        ]
+
+    def _names(self, paths: list[Path]) -> str:
+        return listing(sorted(str(path.relative_to(self._root)) for path in paths), 20)
 
     def _find(self) -> dict[Path, str | None]:
         """Map each guarded path to its target, if it is a link: a mount does not hold a link."""
@@ -82,8 +126,7 @@ class GuardedPaths:
             folder, is_installed = pending.pop()
             entries = _entries(folder)
             if folder != str(self._root) and _is_git_directory(entries):
-                yield Path(folder)
-                continue
+                yield Path(folder)  # it may stay, and so must hide nothing
             for entry in entries:
                 name = entry.name.lower()
                 if entry.path == home:
