@@ -294,3 +294,27 @@ def test_a_submodule_is_readable_in_a_fork_and_a_planted_link_opens_nothing(box,
     assert log.read_text().split() == ["edit", "log", "plant"]
     assert done.calls["reader"]["status"] == "completed"
     assert "out leads out of the worktree through a link" in done.error["message"]
+
+
+def test_no_turn_is_paid_for_a_check_that_the_sandbox_hides(box, user):
+    write(user, {"docs/lint": "exit 1\n"})
+    box.agent("a", "echo turn >> turns")
+
+    def run(code, **sandbox):
+        check = {"command": "sh ~/docs/lint", "max_attempts": 1}
+        step = {"ask": "Do.", "agent": "a", "access": "read-write", "verify": check}
+        box.settings({"workflows/w.yaml": {"steps": [step | {"sandbox": sandbox or True}]}})
+        return box.run(code=code).error["message"]
+
+    assert f"add {user}/docs/lint to `sandbox.read`" in run(3)
+    assert not (box.repo / "turns").exists()
+    assert "only in its sandbox, add what it needs to `sandbox.read`" in run(
+        1, read=[f"{user}/docs/lint"]
+    )
+
+
+def test_a_failed_set_up_names_its_sandbox(box):
+    steps = [{"run": "true"}]
+    box.settings({"workflows/w.yaml": {"steps": steps}, "goals.yaml": {"setup": "false"}})
+
+    assert "`setup_sandbox`" in box.run("--worktree", "--sandbox", code=1).error["message"]

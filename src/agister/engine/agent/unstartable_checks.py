@@ -26,6 +26,7 @@ class _Check(NamedTuple):
     is_required: bool  # whether the run cannot complete unless it passes
     follows_a_writer: bool
     is_verification: bool = False
+    is_sandboxed: bool = False
 
 
 def cannot_start(
@@ -82,10 +83,14 @@ def examine_checks(run: RunContext, plan: model.Plan, limits: Limits) -> None:
     root, env, run_probe = run.workspace.root, run.programs.env, run.programs.probe_runner(limits)
     own_code = run.programs.own_code
     for check in _Survey(lambda: _forks_get_nothing(run)).checks(plan.steps, certain=True):
-        key = (check.command, *check.env.items())
+        key = (check.command, check.is_sandboxed, *check.env.items())
         is_new = key not in seen
         if is_new:
             seen[key] = obstacle_ahead(check.command, root, env, check.env, run_probe)
+            if check.is_sandboxed and seen[key] is None:
+                from agister.engine.check_start.sandboxed import hidden_program  # few runs need it
+
+                seen[key] = hidden_program(check.command, root, {**env, **check.env}, run_probe)
             if own_code and check.is_verification and not check.follows_a_writer:
                 literal = {name: value for name, value in check.env.items() if "${" not in value}
                 own_code.require(check.command, literal, run_probe)
@@ -142,13 +147,15 @@ class _Survey:
                 if verification := step.work.verification:
                     env = step.work.process.env | verification.env
                     command, wrote = verification.command, self._has_writer
-                    yield _Check(step.node, command, env, runs, wrote, is_verification=True)
+                    check = _Check(step.node, command, env, runs, wrote, is_verification=True)
+                    yield check._replace(is_sandboxed=bool(verification.sandbox))
                 self._has_paid = True
                 self._has_writer |= step.writes
             elif isinstance(step, model.CommandStep):
                 if self._has_paid:
                     required = runs and step.check
-                    yield _Check(step.node, step.run, step.env, required, self._has_writer)
+                    check = _Check(step.node, step.run, step.env, required, self._has_writer)
+                    yield check._replace(is_sandboxed=bool(step.sandbox))
                 self._is_over = True
             elif isinstance(step, model.ApprovalStep):
                 self._is_over = True

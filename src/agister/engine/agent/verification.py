@@ -73,6 +73,11 @@ class Verifier(Struct, frozen=True):
         else:
             env = programs.env_for(self.name, self.env)
             obstacle = obstacle_before(command, workspace.root, env, run_probe)
+        if obstacle is None and self.verification.sandbox:
+            from agister.engine.check_start.sandboxed import hidden_program
+
+            env = programs.env_for(self.name, self.env)
+            obstacle = hidden_program(command, workspace.root, env, run_probe)
         if obstacle and must_refuse(self.request, self.history, workspace, obstacle):
             raise cannot_start(command, obstacle)
 
@@ -88,7 +93,7 @@ class Verifier(Struct, frozen=True):
         if attempt.failure:
             await self.workspace.in_thread(lambda: self._require_started(attempt, log, "baseline"))
             cause = f"the verification is already failing before any change: {attempt.failure}"
-            fixes = ["fix that first"]
+            fixes = ["fix that first", *self._sandbox_fixes()]
             if own_code := self.programs.own_code:
                 advice = await in_thread(lambda: own_code.advice(self.verification.command))
                 fixes.append(f"if it fails only in a new checkout, prepare each with {advice}")
@@ -106,7 +111,13 @@ class Verifier(Struct, frozen=True):
             command, instruction = self.verification.command, self.verification.instruction
             return prompts.verification_repair(attempt.failure, command, log, instruction)
         cause = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
-        raise RunError("verification", cause + self._evidence(attempt, log))
+        raise RunError("verification", cause + self._evidence(attempt, log), *self._sandbox_fixes())
+
+    def _sandbox_fixes(self) -> list[str]:
+        fix = (
+            "if it fails only in its sandbox, add what it needs to `sandbox.read`, `write` or `env`"
+        )
+        return [fix] if self.verification.sandbox else []
 
     def _require_started(self, attempt: Attempt, log: str, kind: ErrorClass) -> None:
         """Raise if the command could not start, unless the agent caused that and can mend it."""
@@ -119,6 +130,13 @@ class Verifier(Struct, frozen=True):
         changed += self.workspace.changed(self.before, attempt.content)
         command, env = self.verification.command, self.programs.env_for(self.name, self.env)
         root, run_probe = self.workspace.root, self.programs.probe_runner(self.limits)
+        if self.verification.sandbox:
+            from agister.engine.check_start.sandboxed import hidden_program, sandbox_obstacle_in
+
+            obstacle = hidden_program(command, root, env, run_probe)
+            obstacle = obstacle or sandbox_obstacle_in(log, root, env, run_probe)
+            if obstacle and not obstacle.is_caused_by(changed):
+                raise cannot_start(command, obstacle, kind)
         if obstacle := obstacle_after(command, root, env, code, log, changed, run_probe):
             if own_code := self.programs.own_code:
                 raise own_code.cannot_start(command, obstacle)

@@ -66,10 +66,14 @@ class SetupRun:
             fix = "raise `setup_timeout` in .agister/goals.yaml"
             raise RunError("setup", own.reason.cause + self._evidence(), fix)
         failed = f"the set-up `{one_line(redact(command), 100)}` {exit_in_words(ended.code)}"
-        fixes = (
+        fixes = [
             "correct `setup` in .agister/goals.yaml",
             "list the ignored files it needs in `copy`",
-        )
+        ]
+        if sandbox:
+            fixes.insert(
+                0, "it ran in a sandbox, so add the hosts and paths it needs to `setup_sandbox`"
+            )
         error = RunError("setup", f"{failed} in a new checkout{self._evidence()}", *fixes)
         raise programs.sandboxes.explained(error, step, "setup_sandbox.domains")
 
