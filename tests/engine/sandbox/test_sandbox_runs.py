@@ -318,3 +318,13 @@ def test_a_failed_set_up_names_its_sandbox(box):
     box.settings({"workflows/w.yaml": {"steps": steps}, "goals.yaml": {"setup": "false"}})
 
     assert "`setup_sandbox`" in box.run("--worktree", "--sandbox", code=1).error["message"]
+
+
+@pytest.mark.parametrize(("setup", "named"), [("false", "setup_sandbox"), ("true", "sandbox.read")])
+def test_a_goal_that_cannot_start_in_its_sandbox_names_the_setting(box, user, setup, named):
+    goals.set_up_goals(box, check="sh ~/docs/a", setup=setup)
+    box.cli("goals", "add", "Do it.", "--sandbox")
+
+    worked = box.cli("goals", "work", code=1)
+
+    assert f"`{named}`" in worked.out + worked.err

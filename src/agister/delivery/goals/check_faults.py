@@ -13,6 +13,7 @@ from agister.delivery.goals.worker_state import LockedGoal
 from agister.engine.check_start import obstacles
 from agister.engine.check_start.model import Obstacle
 from agister.engine.check_start.probe import probe_outside_a_run
+from agister.engine.check_start.sandboxed import hidden_program
 from agister.engine.isolation.environment import activated, setup_env
 from agister.engine.isolation.outside_code import outside_code
 from agister.engine.isolation.own_code import leaves_checkout, setup_advice
@@ -38,6 +39,7 @@ class Check:
         self._whole_env = inherited_env() | env | settings.verification.env
         sandboxes = RunSandboxes(claimed.home)
         sandboxes.of_probes = combined(goal.sandbox, settings.verification.sandbox)
+        self._is_sandboxed = sandboxes.of_probes is not None
         self._probe = partial(probe_outside_a_run, sandboxes=sandboxes)
         self._launch = (self._command, root, self._whole_env)
 
@@ -50,6 +52,8 @@ class Check:
         """Look for a fault in a prepared checkout, without running the check."""
         if fault := self._leaves_checkout(""):
             return fault
+        if self._is_sandboxed and (hidden := hidden_program(*self._launch, self._probe)):
+            return self._cannot_start(hidden._replace(in_worktree=False))
         return self._fault_on_base(obstacles.obstacle_before(*self._launch, self._probe))
 
     def needs_trial(self) -> bool:

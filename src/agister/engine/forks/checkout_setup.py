@@ -8,7 +8,7 @@ from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
-from agister.engine.sandbox.enclosure import Enclosure
+from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
 from agister.record import events
 from agister.record.model import RUN_FORK
 from agister.runtimes.protocol import exit_in_words
@@ -71,9 +71,7 @@ class SetupRun:
             "list the ignored files it needs in `copy`",
         ]
         if sandbox:
-            fixes.insert(
-                0, "it ran in a sandbox, so add the hosts and paths it needs to `setup_sandbox`"
-            )
+            fixes.insert(0, SETUP_FIX)
         error = RunError("setup", f"{failed} in a new checkout{self._evidence()}", *fixes)
         raise programs.sandboxes.explained(error, step, "setup_sandbox.domains")
 

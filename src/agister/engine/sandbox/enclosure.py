@@ -13,6 +13,7 @@ from agister.record import events
 from agister.runtimes.sandbox.needs import SandboxNeeds
 from agister.settings.formats.sandbox import SandboxSettings
 
+SETUP_FIX = "it ran in a sandbox, so add the hosts and paths it needs to `setup_sandbox`"
 _MAX_HOSTS = 100  # recorded for one step
 
 

@@ -16,7 +16,7 @@ from agister.engine.limits import Limits
 from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import command_key
 from agister.engine.replay.reuse import is_redacted
-from agister.engine.sandbox.enclosure import Enclosure
+from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
 from agister.engine.steps.call import render_env
 from agister.engine.steps.command_output import as_a_log, lines_of, lost_output
 from agister.engine.steps.recorded_step import RecordedStep
@@ -136,7 +136,9 @@ class CommandRunner(RecordedStep):
         if ended.code != 0 and step.check:
             words = last_words(run.recorder.redactor.redact_all(stderr or readable(stdout)))
             cause = f"{exit_in_words(ended.code)}{words}"
-            raise RunError("command", f"{self._quoted} {cause}")
+            is_setup = self.name == "setup" and "goal" in run.request.metadata
+            fixes = [SETUP_FIX] if is_setup and step.sandbox else []
+            raise RunError("command", f"{self._quoted} {cause}", *fixes)
         if step.gives_json:
             try:
                 self.output["json"] = parse_json(stdout)
