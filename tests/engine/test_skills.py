@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from agister.policy.tool_calls import is_within_plan
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.protocol import TurnRequest
 from support.box import write
@@ -120,9 +121,9 @@ def test_an_acp_agent_is_allowed_to_read_a_skill_and_not_to_edit_it(tmp_path):
 
     def is_allowed(kind, path):
         call = {"toolCallId": "1", "kind": kind, "locations": [{"path": str(tmp_path / path)}]}
-        calls = ToolCalls(turn)
-        calls.ask({"toolCall": call, "options": [{"kind": "allow_once", "optionId": "yes"}]})
-        return not calls.denied
+        *_, asked = ToolCalls(turn).ask("1", {"toolCall": call})
+        plan = (turn.cwd, turn.primitives, turn.granted, turn.also_reads)
+        return is_within_plan(asked.tool, asked.paths, *plan)
 
     asked = [("read", "forms/a.md"), ("edit", "forms/a.md"), ("read", "forms/../other")]
     assert [is_allowed(*call) for call in asked] == [True, False, False]

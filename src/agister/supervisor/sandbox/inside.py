@@ -14,7 +14,7 @@ import select
 import sys
 import time
 
-_SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25  # `signal` is slow to import
+_SIGINT, _SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 2, 9, 13, 15, 25  # `signal` is slow to import
 _TICK = 0.05  # between two looks for orphans that have ended
 _TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
 _EVERY_PROCESS = 1  # as a group; only process 1 of a namespace may use it
@@ -63,12 +63,12 @@ def _limit_tasks(tasks: int) -> None:
 
 def _spawn(paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes]) -> int:
     """Start the first of the paths that will start, and fail as `subprocess.Popen` would."""
-    ignored_by_python = (_SIGPIPE, _SIGXFSZ)
+    ignored = (_SIGPIPE, _SIGXFSZ, _SIGINT)  # by Python, and in a background job
     errors = []
     for path in paths:
         try:
             posix.stat(path)
-            return posix.posix_spawn(path, argv, env, setpgroup=0, setsigdef=ignored_by_python)
+            return posix.posix_spawn(path, argv, env, setpgroup=0, setsigdef=ignored)
         except OSError as error:
             errors.append(error)
     telling = [each for each in errors if type(each) not in (FileNotFoundError, NotADirectoryError)]
