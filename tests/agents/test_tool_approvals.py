@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -61,3 +63,28 @@ def test_a_yes_grants_nothing_that_the_plan_withholds(agent, box, server):
     assert [touch["path"].rpartition("/")[2] for touch in done.call["trail"]["touched"]] == [
         "moved"
     ]
+
+
+def test_sandboxed_codex_asks_from_a_home_with_a_short_path(codex, box, server):
+    if not shutil.which("bwrap", path=box.env["PATH"]):
+        (box.bin / "bwrap").symlink_to(shutil.which("bwrap"))
+    server.script(codex.shell("touch one"), say("Done."))
+    tools = {"require": ["process.execute"], "ask": ["destructive"]}
+    with TemporaryDirectory(dir="/tmp") as home:  # short enough for a socket's address
+        box.home, box.env["AGISTER_HOME"] = Path(home), home
+        codex.change_agent()
+        codex.own_process(**WRITER, tools=tools, sandbox=True)
+
+        assert box.run().json["files_changed"] == ["one"]
+
+
+def test_a_turn_fails_if_codexs_hook_cannot_reach_the_engine(codex, box, server):
+    lose_socket = "rm ../../*/asking/socket"  # a hook runs in the run's scratch folder
+    server.script(codex.shell("true"), codex.shell("touch one"), say("Done."))
+    hooks = {"before": [lose_socket]}
+    codex.own_process(**WRITER, tools={"require": ["process.execute"], "hooks": hooks})
+
+    done = box.cli("run", "w", "--json", code=None)
+
+    assert (done.json["status"], done.json["files_changed"]) == ("failed", [])
+    assert "could not reach Agister" in done.error["message"]

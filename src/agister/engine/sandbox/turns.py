@@ -26,7 +26,9 @@ def enclosure_of(
     asking = binding.profile.adapter.CAPABILITIES.asking
     if turn.asks and asking and asking.socket:
         # The socket's folder is read-only, so that no agent can put its own in its place.
-        reads += [(turn.scratch / asking.socket).parent, *asking.reads]
+        # The socket is listed too, as a sandbox hides each that is not.
+        socket = turn.scratch / asking.socket
+        reads += [socket.parent, socket, *asking.reads]
     return Enclosure(
         settings,
         turn.step,

@@ -34,6 +34,8 @@ ASKING = protocol.Asking(
 
 _NO_TIMEOUT = 2_000_000  # seconds
 _BLOCK = 2  # the one exit code that stops a call, and only with a reason on stderr
+_DENIED = 77  # the script's code for a denial; Python's own failures include 2
+_FAILURE_MARK = "hook-failed"  # a file, since Codex does not report a call that a hook stopped
 _UNREACHABLE = "Agister gave no decision, so this call was denied."
 
 
@@ -46,9 +48,9 @@ def hooks(turn: TurnRequest) -> Json:
     script.write_bytes(Path(__file__).with_name("codex_hook.py").read_bytes())
     run = shlex.join([os.path.realpath(sys.executable), "-I", "-S", str(script)])
     # Codex takes any other failure of a hook for a yes.
-    guarded = (
-        f"{run} || {{ [ $? = {_BLOCK} ] || echo {_UNREACHABLE}; echo . ; exit {_BLOCK}; }} >&2"
-    )
+    mark = shlex.quote(str(turn.scratch / _FAILURE_MARK))
+    failed = f"{{ echo {_UNREACHABLE}; true >{mark}; }}"
+    guarded = f"{run} || {{ [ $? = {_DENIED} ] || {failed}; echo . ; exit {_BLOCK}; }} >&2"
     command = shlex.join(["/bin/sh", "-c", guarded])
     return {
         "PreToolUse": [{"hooks": [{"type": "command", "command": command, "timeout": _NO_TIMEOUT}]}]
@@ -88,6 +90,7 @@ def _call_in(item: Json) -> PermissionRequested | None:
 class CodexAsking(protocol.Exchange):
     def __init__(self, inner: protocol.Exchange, turn: TurnRequest) -> None:
         self._servers = turn.servers
+        self._failure_mark = turn.scratch / _FAILURE_MARK
         self.argv, self.env, self.opening = inner.argv, inner.env, inner.opening
         self._inner = inner
         self._waiting: dict[str, PermissionRequested] = {}
@@ -114,7 +117,7 @@ class CodexAsking(protocol.Exchange):
         if not decision.allowed or edited is not None:
             self._refused.add(_command_of(call))
         if not decision.allowed:
-            answer |= {"code": _BLOCK, "stderr": decision.reason.removesuffix(".")}
+            answer |= {"code": _DENIED, "stderr": decision.reason.removesuffix(".")}
             yield protocol.Denied(call.tool, call.input)
         elif edited is None:
             self._allowed.append(call)
@@ -127,6 +130,8 @@ class CodexAsking(protocol.Exchange):
     def read(self, output: bytes) -> Iterator[Signal]:
         yield from self._inner.read(output)
         event = parse_event(output)
+        if self._failure_mark.exists():
+            yield protocol.Abort()
         item = as_dict(event.get("item"))
         if (seen := _call_in(item)) is None:
             return
@@ -159,4 +164,9 @@ class CodexAsking(protocol.Exchange):
         return fitting[-1]
 
     def finish(self, exit_code: int | None, stderr: str) -> TurnReport:
-        return self._inner.finish(exit_code, stderr)
+        report = self._inner.finish(exit_code, stderr)
+        if not self._failure_mark.exists():
+            return report
+        cause = "Codex's hook could not reach Agister for a decision, so its tool call was denied"
+        fix = "check that Codex may run Agister's Python, and open a socket in Agister's home"
+        return structs.replace(report, fault=protocol.TurnFault("runtime", cause, fixes=(fix,)))
