@@ -76,3 +76,15 @@ def test_check_refuses_what_would_run_unasked(box):
         done = box.cli("check", code=None)
         assert done.code
         assert said in done.out + done.err
+
+
+@pytest.mark.parametrize(("event", "is_refused"), [("PreToolUse", True), ("SessionStart", False)])
+def test_check_refuses_an_inherited_hook_that_could_edit_an_approved_call(box, event, is_refused):
+    groups = [{"hooks": [{"type": "command", "command": "true"}]}]
+    box.commit({".claude/settings.json": {"hooks": {event: groups}}})
+    box.one_call(tools={"ask": ["destructive"]})
+    box.settings({"agents/a.yaml": {"runtime": "claude-code", "inherit": ["hooks"]}})
+
+    done = box.cli("check", code=None)
+
+    assert bool(done.code) == ("could edit a call" in done.out + done.err) == is_refused

@@ -16,6 +16,9 @@ from agister.settings.formats.process import Process, Tools
 from agister.settings.formats.runtime import Runtime
 from agister.settings.formats.service import Service
 
+# A CLI runs these beside Agister's own hook, or after it, and takes their edit of a call.
+_EDITING_HOOKS = ("PreToolUse", "PermissionRequest")
+
 
 def decides_calls(tools: Tools) -> bool:
     return bool(tools.ask or tools.hooks.before or tools.hooks.after)
@@ -66,6 +69,14 @@ def asking_problems(
     facts, runtime = agent.adapter.CAPABILITIES, agent.agent.runtime
     if not decides_calls(tools):
         return
+    editing = [event for event in _EDITING_HOOKS if agent.inherited.hooks.get(event)]
+    if editing and (tools.ask or tools.hooks.before):
+        field = "tools.ask" if tools.ask else "tools.hooks.before"
+        cause = f"its inherited {listing(editing)} hooks could edit a call that {field} has passed"
+        yield (
+            cause,
+            "take hooks out of the agent's inherit, and do their work in tools.hooks.before",
+        )
     if facts.asking is None:
         field = "tools.ask" if tools.ask else "tools.hooks"
         fix = f"bind an agent on claude-code, codex or acp, or remove {field}"
