@@ -88,3 +88,16 @@ def test_check_refuses_an_inherited_hook_that_could_edit_an_approved_call(box, e
     done = box.cli("check", code=None)
 
     assert bool(done.code) == ("could edit a call" in done.out + done.err) == is_refused
+
+
+def test_a_run_that_rewrote_its_hook_is_continued_only_once_that_is_undone(box):
+    box.commit({"hooks/guard.sh": GUARD})
+    tools = {"hooks": {"before": ["sh hooks/guard.sh"]}}
+    scripted(box, {"hooks/guard.sh": "true\n"}, tools, session="resumable")
+    first = box.run()
+
+    refused = box.cli("run", "w", "--continue", first.id, "--json", code=None)
+    box.git("checkout", "hooks/guard.sh")
+
+    assert "changed hooks/guard.sh, which a hook uses" in refused.error["message"]
+    box.cli("run", "w", "--continue", first.id)

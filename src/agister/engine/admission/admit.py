@@ -25,7 +25,7 @@ from agister.engine.servers.connections import connections
 from agister.engine.servers.guards import check_servers, planned_servers
 from agister.engine.steps.child import run_workflow
 from agister.engine.steps.scope import Outcome
-from agister.engine.tool_policy.hook_scripts import pin_hook_scripts
+from agister.engine.tool_policy.admission import prepare_hooks
 from agister.engine.walker import Walker
 from agister.plan.check import layers_of
 from agister.plan.expressions.parser import Expression
@@ -99,7 +99,7 @@ class WorkflowAdmission:
         if start.resume:
             start.resume.check_for_shifts(plan, project.settings)
         if not request.dry_run:
-            await pin_hook_scripts(context, plan)
+            await prepare_hooks(context, plan, limits)
         perform: Callable[..., Awaitable[Outcome]] = run_workflow
         if request.worktree:
             from agister.engine.forks.whole_run import run_workflow_in_fork

@@ -9,20 +9,11 @@ from agister.common.files import MIB, digest, hex_of
 from agister.engine.context import PendingRun
 from agister.engine.workspace.command_scripts import named_files
 from agister.engine.workspace.workspace import Workspace
-from agister.plan.model import Plan
 from agister.settings.formats.process import Hooks
 
 _MAX_SIBLINGS = 200
 _MAX_SIBLING_BYTES = MIB
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
-
-
-async def pin_hook_scripts(run: PendingRun, plan: Plan) -> None:
-    """Copy every hook's scripts before the first step can change one."""
-    for call in plan.calls():
-        hooks = call.work.process.tools.hooks
-        if hooks.before or hooks.after:
-            await pinned_scripts(run, hooks)
 
 
 async def pinned_scripts(run: PendingRun, hooks: Hooks) -> Path:
@@ -50,7 +41,7 @@ def _copy_scripts(
     if revision and workspace.repository:
         trusted = workspace.content.of_commit(workspace.repository.require_commit(revision))
     changed = set(workspace.changed(trusted, workspace.on_disk))
-    for name in dict.fromkeys(_script_names(commands, root)):
+    for name in dict.fromkeys(script_names(commands, root)):
         real = os.path.relpath(os.path.realpath(root / name), os.path.realpath(root))
         if trusted and (revision or {name, real} & changed):
             data = workspace.objects.read(trusted, name if name in changed else real)
@@ -62,7 +53,7 @@ def _copy_scripts(
             (folder / name).chmod(0o700)
 
 
-def _script_names(commands: list[str], root: Path) -> Iterator[str]:
+def script_names(commands: list[str], root: Path) -> Iterator[str]:
     """Yield the worktree's files that the commands name, and those beside them, for imports."""
     for word in named_files(commands, root, lambda name, _: _is_inside(root / name, root)):
         name = os.path.relpath(root / word, root)

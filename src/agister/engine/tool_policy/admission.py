@@ -1,0 +1,41 @@
+"""Make a run's hooks ready, or refuse the run before any agent is paid."""
+
+import os
+from functools import partial
+
+from agister.common.errors import RunError
+from agister.common.text import listing
+from agister.engine.context import RunContext
+from agister.engine.limits import Limits
+from agister.engine.tool_policy.hook_scripts import pinned_scripts, script_names
+from agister.plan.model import Plan
+
+
+async def prepare_hooks(run: RunContext, plan: Plan, limits: Limits) -> None:
+    """Copy every hook's scripts before the first step can change one."""
+    seen = set()
+    for call in plan.calls():
+        hooks = call.work.process.tools.hooks
+        commands = (*hooks.before, *hooks.after)
+        if not commands or commands in seen:
+            continue
+        seen.add(commands)
+        await run.workspace.in_thread(partial(_refuse_rewritten, run, list(commands)))
+        await pinned_scripts(run, hooks)
+
+
+def _refuse_rewritten(run: RunContext, commands: list[str]) -> None:
+    """Refuse to continue a run with a script that it changed, unless that is committed by now."""
+    workspace, link = run.workspace.origin, run.recorder.record.links.get("continued_from")
+    if link is None or workspace.repository is None or run.request.settings_from:
+        return
+    earlier, root = run.store.read(link.run), os.path.realpath(workspace.root)
+    changed = set(workspace.changed(workspace.content.of_commit(workspace.head), workspace.initial))
+    if earlier.status != "lost":  # a lost run lists no changes
+        changed &= set(earlier.result.files_changed)
+    names = set(script_names(commands, workspace.root))
+    names |= {os.path.relpath(os.path.realpath(workspace.root / name), root) for name in names}
+    if rewritten := sorted(names & changed):
+        cause = f"cannot continue: run {link.run} changed {listing(rewritten)}, which a hook uses"
+        fixes = ("undo that change", "check it, commit it and start a fresh run")
+        raise RunError("worktree", cause, *fixes, field="continue")
