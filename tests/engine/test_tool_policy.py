@@ -101,3 +101,24 @@ def test_a_run_that_rewrote_its_hook_is_continued_only_once_that_is_undone(box):
 
     assert "changed hooks/guard.sh, which a hook uses" in refused.error["message"]
     box.cli("run", "w", "--continue", first.id)
+
+
+@pytest.mark.parametrize("hook", [".venv/bin/python x.py", "sh hooks/typo.sh", "no-such-program"])
+def test_a_hook_that_cannot_start_refuses_the_run(box, hook):
+    scripted(box, {"a": "x"}, {"hooks": {"before": [hook]}})
+
+    done = box.cli("run", "w", "--json", code=None)
+
+    assert f"the hook `{hook}` cannot start" in done.error["message"]
+    assert not done.events("TURN_STARTED")
+
+
+def test_a_hook_that_breaks_as_it_runs_is_not_passed_over(box):
+    hooks = ["cat no-such-list; true", "false || no-such-program"]
+    scripted(box, {"a": "x"}, {"hooks": {"before": hooks}})
+
+    done = box.cli("run", "w", "--json", code=None)
+
+    assert "allowed a call, with only error output" in str(done.json["warnings"])
+    assert (done.json["status"], done.json["files_changed"]) == ("failed", [])
+    assert "no-such-program" in done.error["message"]

@@ -2,17 +2,18 @@
 
 import os
 from functools import partial
+from pathlib import Path
 
 from agister.common.errors import RunError
-from agister.common.text import listing
+from agister.common.text import listing, one_line
 from agister.engine.context import RunContext
 from agister.engine.limits import Limits
-from agister.engine.tool_policy.hook_scripts import pinned_scripts, script_names
+from agister.engine.tool_policy.hook_scripts import pinned_scripts, script_names, without_worktree
 from agister.plan.model import Plan
 
 
 async def prepare_hooks(run: RunContext, plan: Plan, limits: Limits) -> None:
-    """Copy every hook's scripts before the first step can change one."""
+    """Copy every hook's scripts before the first step can change one, and see that it starts."""
     seen = set()
     for call in plan.calls():
         hooks = call.work.process.tools.hooks
@@ -21,7 +22,21 @@ async def prepare_hooks(run: RunContext, plan: Plan, limits: Limits) -> None:
             continue
         seen.add(commands)
         await run.workspace.in_thread(partial(_refuse_rewritten, run, list(commands)))
-        await pinned_scripts(run, hooks)
+        folder = await pinned_scripts(run, hooks)
+        for command in () if run.overrides.is_test else commands:  # a test runs no hooks
+            await run.workspace.in_thread(partial(_require_start, run, command, folder, limits))
+
+
+def _require_start(run: RunContext, command: str, folder: Path, limits: Limits) -> None:
+    from agister.engine.check_start.obstacles import obstacle_before  # slow to import
+
+    env = without_worktree(run.programs.env, run.workspace)
+    if obstacle := obstacle_before(command, folder, env, run.programs.probe_runner(limits)):
+        cause = f"the hook `{one_line(command, 80)}` cannot start: {obstacle.reason}"
+        if obstacle.in_worktree:
+            cause += " (a hook runs among copies of its scripts, without the worktree's programs)"
+            raise RunError("settings", cause, "name a program on PATH, and a script that is in git")
+        raise RunError("settings", cause, obstacle.fix, "change the hook's command")
 
 
 def _refuse_rewritten(run: RunContext, commands: list[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from agister.common.durations import show_duration
-from agister.common.errors import reason
+from agister.common.errors import RunError, reason
 from agister.common.files import MIB
 from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, map_strings, parse_json
 from agister.common.text import one_line, shorten
@@ -22,6 +22,7 @@ from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 
 _MAX_OUTPUT = 16 * MIB
+_CANNOT_START = (126, 127)  # the shell's exit codes
 _MAX_RECORDED = 8000  # characters of a value in an event
 
 
@@ -38,6 +39,10 @@ class _AfterAnswer(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _HookFailed(Exception):
+    pass
+
+
+class _HookCannotStart(_HookFailed):
     pass
 
 
@@ -58,6 +63,7 @@ class HookRunner:
         self._turn = turn
         self._about = {"step": turn.step, "runtime": runtime, "cwd": str(turn.cwd)}
         self._one_at_a_time = asyncio.Lock()
+        self._warned_of: set[str] = set()
 
     async def before(
         self, tool: str, arguments: Any, permissions: list[str], limits: Limits, *, can_edit: bool
@@ -73,6 +79,10 @@ class HookRunner:
                     raise _HookFailed(f"edited the call, which {self._about['runtime']} cannot do")
             except _HookFailed as failure:
                 self._failed(command, call, f"{failure}", "the call was denied")
+                if isinstance(failure, _HookCannotStart):  # it would deny every call
+                    cause = f"the hook `{one_line(command, 80)}` {failure}"
+                    cause = for_event(self._run.recorder, cause)
+                    raise RunError("settings", cause, "mend the hook") from None
                 return Decision(False, "A hook failed, so this call was denied.")
             if answer.decision == "deny":
                 self._record(command, call, "deny", answer.reason)
@@ -153,14 +163,20 @@ class HookRunner:
                 ended = await run.programs.run(program, own, collect, stderr.feed)
             except (OSError, ValueError) as error:
                 why = reason(error) if isinstance(error, OSError) else error
-                raise _HookFailed(f"could not start ({why})") from None
+                raise _HookCannotStart(f"could not start ({why})") from None
         if len(stdout) > _MAX_OUTPUT:
             raise _HookFailed("printed over 16 MiB")
         if ended.stopped and limits.stopped.is_set():
             raise _HookFailed("was stopped before it answered")
         if ended.stopped:
             raise _HookFailed(f"gave no answer in {show_duration(self._hooks.timeout)}")
+        errors = stderr.text(run.recorder.redactor.redact_all).strip() if quotes else ""
         if ended.code != 0:
-            said = last_words(stderr.text(run.recorder.redactor.redact_all)) if quotes else ""
-            raise _HookFailed(f"{exit_in_words(ended.code)}{said}")
+            kind = _HookCannotStart if ended.code in _CANNOT_START else _HookFailed
+            raise kind(f"{exit_in_words(ended.code)}{last_words(errors)}")
+        # A shell script goes on after a command that failed, and may then have checked nothing.
+        if errors and not stdout.strip() and command not in self._warned_of:
+            self._warned_of.add(command)
+            warning = f"the hook `{one_line(command, 80)}` allowed a call, with only error output"
+            run.recorder.warn_once(for_event(run.recorder, warning + last_words(errors)))
         return bytes(stdout)
