@@ -2,13 +2,15 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 
 from support.box import write
-from support.real.agents import say
+from support.fakes import notes_server
+from support.real.agents import Codex, say
 from support.tool_requests import answer, requests_of
 
 WRITER = {"workspace": {"access": "read-write"}}
@@ -88,3 +90,18 @@ def test_a_turn_fails_if_codexs_hook_cannot_reach_the_engine(codex, box, server)
 
     assert (done.json["status"], done.json["files_changed"]) == ("failed", [])
     assert "could not reach Agister" in done.error["message"]
+
+
+def test_a_rejected_mcp_call_is_denied_in_the_trail(agent, box, server):
+    notes = {"command": sys.executable, "args": [notes_server.__file__], "grants": []}
+    box.settings({"mcp/notes.yaml": notes})
+    agent.own_process(mcp=["notes"], tools={"ask": ["mcp__notes"]})
+    call = {"tool": "mcp__notes__look_up", "input": {"topic": "x"}}
+    if isinstance(agent, Codex):
+        call = {"tool": "exec", "input": "text(await tools.mcp__notes__look_up({topic: 'x'}))"}
+    server.script(call, say("Done."))
+
+    started = box.start("run", "w", "--json")
+    answer(box, started, 1, "reject")
+
+    assert [made["status"] for made in started.finish(0).call["trail"]["mcp"]] == ["denied"]

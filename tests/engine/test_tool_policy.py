@@ -54,6 +54,9 @@ def test_a_hook_judges_a_persons_edit_and_a_cancel_ends_the_wait(box):
     scripted(box, {"a": "x", "b": "x"}, {"ask": ["write"], "hooks": {"before": [GUARD]}})
 
     started = box.start("run", "w", "--json")
+    requests_of(box, started, 1)
+    typo = box.cli("runs", "approve", "last", "--args", '{"path": "a", "contents": "x"}', code=3)
+    assert "'contents' where the call has" in typo.err
     answer(box, started, 1, "approve", edited={"path": "secret", "content": "x"})
     box.cli("runs", "cancel", requests_of(box, started, 2)[0])
     done = started.finish()

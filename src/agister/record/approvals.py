@@ -7,6 +7,7 @@ from typing import Any
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text, map_strings, parse_json
 from agister.common.secrets.credentials import MARK
+from agister.common.text import closest
 from agister.record.events import ApprovalRequested, ToolApprovalRequested
 from agister.record.model import Approval, Record
 
@@ -115,6 +116,11 @@ def edit_problem(approval: Approval, verb: str, edited: Any) -> str | None:
         )
     if isinstance(approval.arguments, dict) and not isinstance(edited, dict):
         return "the arguments must be a JSON object, like those of the request"
+    if isinstance(approval.arguments, dict):
+        dropped = [name for name in approval.arguments if name not in edited]
+        for name in edited:
+            if name not in approval.arguments and (meant := closest(name, dropped)):
+                return f"the arguments have {name!r} where the call has {meant}; correct the name"
     text = as_text(edited)
     if MARK in text:
         return f"the arguments hold {MARK}, which the tool would get as it is; write the value out"

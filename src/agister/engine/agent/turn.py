@@ -126,7 +126,9 @@ class TurnRunner:
         stderr = BoundedLog()
         with limits.narrowed() as self._limits:
             self._stall = StallDetector(self._limits, stale)
-            self._gate = ToolGate(self._policy, self._exchange, self._on, self._stall, limits)
+            self._gate = ToolGate(
+                self._policy, self._exchange, self._on, self._servers.decided, self._stall, limits
+            )
             try:
                 async with self._gate.open(self._limits):
                     code, error = await self._supervise(program, stderr, enclosure)

@@ -27,6 +27,7 @@ class ServerWatch:
         self._recorder = recorder
         self._turn = turn
         self._open: dict[str, tuple[ServerConnection, str, float]] = {}  # by the call's id
+        self._undecided: dict[str, tuple[str, object]] = {}  # their tools and arguments
         self._denied: set[str] = set()
         self._failed: set[str] = set()
 
@@ -34,6 +35,7 @@ class ServerWatch:
         match signal:
             case protocol.ToolStarted() if server := server_of(signal.tool, self._turn.servers):
                 self._open[signal.id] = (server, signal.tool, time.monotonic())
+                self._undecided[signal.id] = (signal.tool, signal.input)
             case protocol.Denied():
                 calls = (call for call, (_, tool, _) in self._open.items() if tool == signal.tool)
                 self._denied.update([*calls][-1:])
@@ -42,6 +44,17 @@ class ServerWatch:
                 self._end(signal.id, failure if signal.failed else "completed", signal.seconds)
             case protocol.ServerFailed():
                 self._fail(signal)
+
+    def decided(self, asked: protocol.PermissionRequested, decision: protocol.Decision) -> None:
+        """Note a call's decision, and leave the wait for it out of the call's time."""
+        fitting = (key for key, use in self._undecided.items() if use == (asked.tool, asked.input))
+        if (call := next(fitting, None)) is None:
+            return
+        del self._undecided[call]
+        server, tool, _ = self._open[call]
+        self._open[call] = (server, tool, time.monotonic())
+        if not decision.allowed:
+            self._denied.add(call)
 
     def finish(self, report: protocol.TurnReport, *, has_ended_well: bool) -> None:
         for call in list(self._open):
@@ -55,6 +68,7 @@ class ServerWatch:
 
     def _end(self, call: str, status: str, seconds: float | None) -> None:
         server, tool, began = self._open.pop(call)
+        self._undecided.pop(call, None)
         seconds = round(time.monotonic() - began if seconds is None else seconds, 3)
         clean = self._recorder.redactor.redact_all
         tool = clean(tool.removeprefix(tool_name(server.name, "")))[:100]

@@ -20,6 +20,7 @@ class ToolGate:
         policy: ToolPolicy,
         exchange: Exchange,
         on_signal: Callable[[Signal], None],
+        on_decision: Callable[[PermissionRequested, protocol.Decision], None],
         stall: StallDetector,
         call_limits: Limits,
     ) -> None:
@@ -27,6 +28,7 @@ class ToolGate:
         self._policy = policy
         self._exchange = exchange
         self._on_signal = on_signal
+        self._on_decision = on_decision
         self._stall = stall
         self._call_limits = call_limits
         self._tasks: set[asyncio.Task[None]] = set()
@@ -109,6 +111,7 @@ class ToolGate:
                 self._open.pop(call.id, None)
         # A hook of the CLI that ends unanswered may count as a yes, so it waits until it is killed.
         if not limits.stopped.is_set():
+            self._on_decision(call, decision)
             self._forward(self._exchange.reply(call.id, decision))
 
     @contextmanager

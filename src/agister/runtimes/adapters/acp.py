@@ -25,7 +25,7 @@ CAPABILITIES = protocol.Capabilities(
         shells=("execute",),
         unnamed_mcp="other",
         needs_plan_check=True,
-        shortfall="cannot edit a call or tell the agent why one was denied, and the agent itself "
+        shortfall="cannot edit a call or give a reason with a denial, and the agent itself "
         "decides when to ask, so a call that it makes unasked can only fail the turn afterwards",
     ),
     instructions=(("AGENTS.md",),),  # not every agent loads it
@@ -34,6 +34,7 @@ CAPABILITIES = protocol.Capabilities(
 
 _VERSION = 1
 _NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
+_MAX_EXPLANATIONS = 20  # further prompts in a turn, each after a denial
 _MAX_RETRIES = 3
 _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thinking")}
 _ONLY_RETRIES = (
@@ -89,6 +90,8 @@ class AcpExchange(protocol.Exchange):
         self._answer = bytearray()
         self._tool_since_text = False
         self._retries = 0
+        self._denials: list[str] = []  # the reasons that the agent has not been given
+        self._explanations = 0
         self._totals: Usage | None = None
         params = {"protocolVersion": _VERSION, "clientCapabilities": {}}
         self.opening = self._request("initialize", params, self._initialized)
@@ -127,6 +130,8 @@ class AcpExchange(protocol.Exchange):
 
     def reply(self, request: str, decision: protocol.Decision) -> Iterator[Signal]:
         outcome, signals = self._tools.answer(request, allowed=decision.allowed)
+        if self._turn.asks and not decision.allowed:
+            self._denials.append(decision.reason)
         yield from signals
         yield _rpc_line(id=json.loads(request), result={"outcome": outcome})
 
@@ -182,9 +187,11 @@ class AcpExchange(protocol.Exchange):
             chosen = as_str(_option(self._options, "model").get("currentValue"))
             yield protocol.SessionSeen(self._session, chosen or self._model)
         self._prompted = True
-        prompt = [{"type": "text", "text": self._turn.message}]
-        params = {"sessionId": self._session, "prompt": prompt}
-        yield self._request("session/prompt", params, self._answered)
+        yield self._say(self._turn.message)
+
+    def _say(self, text: str) -> Send:
+        params = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+        return self._request("session/prompt", params, self._answered)
 
     def _update(self, params: Json) -> Iterator[Signal]:
         update = as_dict(params.get("update"))
@@ -214,6 +221,12 @@ class AcpExchange(protocol.Exchange):
     def _answered(self, result: Json) -> Iterator[Signal]:
         if (reason := as_str(result.get("stopReason"))) != "end_turn":
             self._cut_short = reason or "no reason given"
+        elif self._denials and self._tool_since_text and self._explanations < _MAX_EXPLANATIONS:
+            # OpenCode stops at a denial, and the protocol's answer has no room for a reason.
+            self._explanations += 1
+            reasons, self._denials = self._denials, []
+            yield self._say("\n".join([*reasons, "Go on with the task, without what was denied."]))
+            return
         yield from self._end(None)
 
     def _refusal(self, error: Json) -> TurnFault:

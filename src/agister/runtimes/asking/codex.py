@@ -87,6 +87,15 @@ def _call_in(item: Json) -> PermissionRequested | None:
     return None
 
 
+def _denial(call: PermissionRequested) -> Iterator[Signal]:
+    """Report a denied call, which Codex does not. An MCP server's trail has each call to it."""
+    if call.tool.startswith("mcp__"):
+        yield protocol.ToolStarted(call.id, call.tool, "", call.input)
+        yield from protocol.tool_ended(call.id, call.tool, as_dict(call.input), True, True, ())
+    else:
+        yield protocol.Denied(call.tool, call.input)
+
+
 class CodexAsking(protocol.Exchange):
     def __init__(self, inner: protocol.Exchange, turn: TurnRequest) -> None:
         self._servers = turn.servers
@@ -118,7 +127,7 @@ class CodexAsking(protocol.Exchange):
             self._refused.add(_command_of(call))
         if not decision.allowed:
             answer |= {"code": _DENIED, "stderr": decision.reason.removesuffix(".")}
-            yield protocol.Denied(call.tool, call.input)
+            yield from _denial(call)
         elif edited is None:
             self._allowed.append(call)
         else:
