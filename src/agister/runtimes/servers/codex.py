@@ -8,7 +8,13 @@ from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, as_strs
 from agister.runtimes.config.files import parse_toml
 from agister.runtimes.protocol import ServerFailed, Signal, TurnRequest
 from agister.runtimes.servers import launch
-from agister.runtimes.servers.model import ConfiguredServer, ServerFiles, ServerSupport, literal
+from agister.runtimes.servers.model import (
+    ConfiguredServer,
+    ServerFiles,
+    ServerSupport,
+    layered_servers,
+    literal,
+)
 from agister.runtimes.servers.names import tool_name
 
 _OPTIONS = (
@@ -78,20 +84,11 @@ def _entry(table: Json) -> Json:
 
 def _configured(files: ServerFiles) -> Iterator[ConfiguredServer]:
     path = files.folder("CODEX_HOME", ".codex") / "config.toml"
-    merged: dict[str, tuple[str, Json]] = {}
-    for file, values in (
+    sources = (
         (files.label(path), files.user(path, parse_toml)),
         (".codex/config.toml", files.project(".codex/config.toml", parse_toml)),
-    ):
-        for name, value in as_dict(values.get("mcp_servers")).items():
-            table = as_dict(value)
-            # A project may adjust a user's server, but not send its secrets somewhere else.
-            adjusts = name in merged and not table.keys() & {"command", "url"}
-            merged[name] = (file, merged[name][1] | table if adjusts else table)
-    for name, (file, table) in merged.items():
-        if table.get("enabled") is not False:
-            options = {key: table[key] for key in _OPTIONS if key in table}
-            yield ConfiguredServer(name, file, _entry(table), options)
+    )
+    return layered_servers(sources, "mcp_servers", _entry, _OPTIONS)
 
 
 SUPPORT = ServerSupport(transports=("stdio", "http"), configured=_configured)

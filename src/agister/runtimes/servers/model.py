@@ -1,8 +1,10 @@
 """An MCP server as an adapter is given it, and as a CLI's own configuration has it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from agister.runtimes.coerce import Json, as_dict
 
 TRANSPORTS = ("stdio", "http", "sse")
 
@@ -36,6 +38,26 @@ class ConfiguredServer(NamedTuple):
     file: str  # from the worktree's root, or from ~
     entry: dict[str, Any]  # as `.mcp.json` would have it
     options: dict[str, Any]
+
+
+def layered_servers(
+    sources: Iterable[tuple[str, Json]],
+    key: str,
+    entry_of: Callable[[Json], Json],
+    option_names: Iterable[str],
+) -> Iterator[ConfiguredServer]:
+    """Yield the enabled servers under `key` of these files, of which the later ones win."""
+    merged: dict[str, tuple[str, Json]] = {}
+    for file, values in sources:
+        for name, value in as_dict(values.get(key)).items():
+            table = as_dict(value)
+            # A project may adjust a user's server, but not send its secrets somewhere else.
+            adjusts = name in merged and not table.keys() & {"command", "url"}
+            merged[name] = (file, merged[name][1] | table if adjusts else table)
+    for name, (file, table) in merged.items():
+        if table.get("enabled") is not False:
+            options = {option: table[option] for option in option_names if option in table}
+            yield ConfiguredServer(name, file, entry_of(table), options)
 
 
 class ServerFiles(NamedTuple):

@@ -15,6 +15,7 @@ from agister.runtimes.servers.model import (
     ServerConnection,
     ServerFiles,
     ServerSupport,
+    layered_servers,
     literal,
 )
 from agister.runtimes.servers.names import tool_name
@@ -104,19 +105,11 @@ def _configured(files: ServerFiles) -> Iterator[ConfiguredServer]:
         paths.append((files.root or folder) / named)
     paths += [files.folder("OPENCODE_CONFIG_DIR", ".opencode") / name for name in config.NAMES]
     in_project = [inner + name for inner in ("", ".opencode/") for name in config.NAMES]
-    merged: dict[str, tuple[str, Json]] = {}
-    for file, values in (
+    sources = (
         *((files.label(path), files.user(path, parse)) for path in paths),
         *((name, files.project(name, parse)) for name in in_project),
-    ):
-        for name, value in as_dict(values.get("mcp")).items():
-            table = as_dict(value)
-            adjusts = name in merged and not table.keys() & {"command", "url"}
-            merged[name] = (file, merged[name][1] | table if adjusts else table)
-    for name, (file, table) in merged.items():
-        if table.get("enabled") is not False:
-            options = {key: table[key] for key in _OPTIONS if key in table}
-            yield ConfiguredServer(name, file, _entry(table), options)
+    )
+    return layered_servers(sources, "mcp", _entry, _OPTIONS)
 
 
 SUPPORT = ServerSupport(configured=_configured)
