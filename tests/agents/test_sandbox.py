@@ -32,4 +32,5 @@ def test_a_repair_goes_on_in_the_session(box, server, programs, runtime):
     assert not (box.repo / ".git/planted").exists()
     assert "FIRST-ANSWER" in server.requests[-1].text
     assert len({turn["provider_session_id"] for turn in done.call["turns"]}) == 1
-    assert not done.events("HOST_REFUSED")
+    asks_its_registry = runtime == "opencode"
+    assert len(done.events("HOST_REFUSED")) == asks_its_registry

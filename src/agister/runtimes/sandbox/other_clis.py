@@ -13,9 +13,7 @@ from agister.runtimes.sandbox.providers import add_providers
 
 def opencode_needs(turn: TurnRequest) -> SandboxNeeds:
     place, own = turn.place, turn.scratch / "cli"
-    found = SandboxNeeds(
-        quiet_hosts=["models.dev", "*.opencode.ai", "opencode.ai", "registry.npmjs.org"]
-    )
+    found = SandboxNeeds(quiet_hosts=["models.dev", "*.opencode.ai", "opencode.ai"])
     names = ("config.json", "opencode.json", "opencode.jsonc")
     config = files.user_folder(place, "XDG_CONFIG_HOME", ".config") / "opencode"
     found.stand_in(own / "config/opencode", config, reads=(*names, "AGENTS.md"))
