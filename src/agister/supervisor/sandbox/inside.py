@@ -15,6 +15,7 @@ import sys
 import time
 
 _SIGINT, _SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 2, 9, 13, 15, 25  # `signal` is slow to import
+_ENOENT = 2
 _TICK = 0.05  # between two looks for orphans that have ended
 _TERM_GRACE = 0.5  # for what the program leaves, as outside a sandbox
 _EVERY_PROCESS = 1  # as a group; only process 1 of a namespace may use it
@@ -62,10 +63,14 @@ def _limit_tasks(tasks: int) -> None:
 
 
 def _spawn(paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes]) -> int:
-    """Start the first of the paths that will start, and fail as `subprocess.Popen` would."""
+    """Start the first of the paths that will start, or raise the most telling error."""
     ignored = (_SIGPIPE, _SIGXFSZ, _SIGINT)  # by Python, and in a background job
     errors = []
     for path in paths:
+        if len(paths) > 1 and not posix.access(path, posix.F_OK):
+            # A folder on PATH that this user may not enter says nothing about the program.
+            errors.append(FileNotFoundError(_ENOENT, posix.strerror(_ENOENT)))
+            continue
         try:
             posix.stat(path)
             return posix.posix_spawn(path, argv, env, setpgroup=0, setsigdef=ignored)
