@@ -65,7 +65,7 @@ def _limit_tasks(tasks: int) -> None:
 def _spawn(paths: list[bytes], argv: list[bytes], env: dict[bytes, bytes]) -> int:
     """Start the first of the paths that will start, or raise the most telling error."""
     ignored = (_SIGPIPE, _SIGXFSZ, _SIGINT)  # by Python, and in a background job
-    errors = []
+    errors: list[OSError] = []
     for path in paths:
         if len(paths) > 1 and not posix.access(path, posix.F_OK):
             # A folder on PATH that this user may not enter says nothing about the program.
