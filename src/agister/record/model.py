@@ -465,6 +465,11 @@ def is_within(name: object, step: str | None) -> bool:
     return step is None or (isinstance(name, str) and f"{name}/".startswith(f"{step}/"))
 
 
+def step_of_fork(name: str) -> str | None:
+    """Return the step or item that a fork belongs to. The whole run's has none."""
+    return None if name == RUN_FORK else name
+
+
 def fork_named(record: Record, name: str) -> Fork | None:
     return next((fork for fork in record.forks if fork.name == name), None)
 

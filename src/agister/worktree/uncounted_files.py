@@ -74,7 +74,7 @@ class UncountedFiles:
         if blocked := obstacles(self._root, files, leaving=files):
             raise InTheWay(f"{listing(blocked)} is in the way of {listing(sorted(files))}")
         if dropped := sorted(path for path in files if os.path.lexists(self._root / path)):
-            save(lambda file: self._write_archive(dropped, file))
+            save(lambda file: write_archive(self._root, dropped, file))
         self._replace(files, modes)
         self._content.count_again(set(exposed))
 
@@ -91,13 +91,6 @@ class UncountedFiles:
                 digest = self._saved.read_state(path, "", status).form
                 return _Copy(status.st_mode, digest, status.st_mtime_ns)
         return _Copy()
-
-    def _write_archive(self, paths: list[str], file: IO[bytes]) -> None:
-        import tarfile  # only a revert needs it
-
-        with tarfile.open(fileobj=file, mode="w|") as archive:
-            for path in paths:
-                archive.add(self._root / path, path, recursive=False)
 
     def _replace(self, files: dict[str, _Copy], folder_modes: dict[str, int]) -> None:
         writing = {path: copy for path, copy in files.items() if copy.mode}
@@ -116,3 +109,12 @@ class UncountedFiles:
             target.chmod(stat.S_IMODE(copy.mode))
         if copy.mtime_ns:  # or the run would warn that the file has changed
             os.utime(target, ns=(copy.mtime_ns, copy.mtime_ns), follow_symlinks=False)
+
+
+def write_archive(root: Path, paths: list[str], file: IO[bytes]) -> None:
+    """Write these files of a worktree as a tar archive."""
+    import tarfile  # slow to import, and seldom needed
+
+    with tarfile.open(fileobj=file, mode="w|") as archive:
+        for path in paths:
+            archive.add(root / path, path, recursive=False)

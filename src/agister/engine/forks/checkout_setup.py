@@ -10,7 +10,7 @@ from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
 from agister.record import events
-from agister.record.model import RUN_FORK
+from agister.record.model import step_of_fork
 from agister.runtimes.protocol import exit_in_words
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -47,7 +47,7 @@ class SetupRun:
         command, redact = self._setup.setup or "", self._recorder.redactor.redact_all
         env, output = programs.env_for(self._name, {}), BoundedLog()
         program = Program(["/bin/sh", "-c", command], programs.root, env)
-        step = None if self._name == RUN_FORK else self._name
+        step = step_of_fork(self._name)
         self._recorder.emit(events.SetupStarted(redact(command)), step)
         sandbox = programs.sandboxes.of_setup
         enclosure = Enclosure(sandbox, step, writes=True) if sandbox else None

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tarfile
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -12,10 +11,11 @@ from agister.common.files import MIB
 from agister.common.text import listing
 from agister.engine.context import RunContext
 from agister.engine.recorder import fork_stem
-from agister.record.model import RUN_FORK, Fork
+from agister.record.model import Fork, step_of_fork
 from agister.worktree.checkout.file_stamps import file_stamps
 from agister.worktree.git import git, line
 from agister.worktree.merge import Conflict, merge
+from agister.worktree.uncounted_files import write_archive
 
 _MAX_SAVED = 100 * MIB
 _CLOCK_LAG_NS = 5_000_000  # files are stamped by a coarser clock
@@ -28,7 +28,8 @@ class LeftOut:
     def __init__(self, run: RunContext, ready_ns: int) -> None:
         """`ready_ns` is when the fork's set-up ended."""
         self._run, self._workspace, self._ready_ns = run, run.workspace, ready_ns
-        self._stem = fork_stem(run.workspace.name or "")
+        name = run.workspace.name or ""
+        self._stem, self._step = fork_stem(name), step_of_fork(name)
         self._saved: set[str] = set()
 
     def withdraw_files(self) -> None:
@@ -75,7 +76,7 @@ class LeftOut:
             recorder.warn_once(f"{what}; it is over {_MAX_SAVED // MIB} MiB, and is not saved")
             return False
         archive = f"left-out-{self._stem}-{when}.tar"
-        saved = recorder.save_artifact(archive, partial(_write_archive, root, names))
+        saved = recorder.save_artifact(archive, partial(write_archive, root, names))
         if saved:
             recorder.warn_once(f"{what}; it is saved in artifacts/left-out-*.tar")
         return saved is not None
@@ -94,7 +95,7 @@ class LeftOut:
         rows = (row.split() for row in line(refs).splitlines())
         if saved and (apart := [ref for commit, ref in rows if commit in tips]):
             what = f"its patch lacks what it left in {listing(apart)}"
-            recorder.warn(f"{what}; those commits are saved in {saved.path}", self._step(fork))
+            recorder.warn(f"{what}; those commits are saved in {saved.path}", self._step)
 
     def check_uncommitted(self, fork: Fork) -> None:
         """Raise if uncommitted work was stashed and left there. Warn if the user's was undone."""
@@ -115,7 +116,7 @@ class LeftOut:
         users = undone.intersection(workspace.changed(committed, origin.initial))
         if users and fork.patch:
             what = f"its patch takes back your uncommitted work in {listing(sorted(users))}"
-            self._run.recorder.warn(f"{what}; that is saved in {fork.patch.path}", self._step(fork))
+            self._run.recorder.warn(f"{what}; that is saved in {fork.patch.path}", self._step)
 
     def _lost(self, fork: Fork, committed: str) -> list[str]:
         """List the files whose uncommitted changes the fork's result no longer has."""
@@ -125,9 +126,6 @@ class LeftOut:
         except Conflict as conflict:
             return conflict.paths
         return self._workspace.changed(fork.result, whole)
-
-    def _step(self, fork: Fork) -> str | None:
-        return None if fork.name == RUN_FORK else fork.name
 
 
 def _mtime(file: Path) -> int:
@@ -139,9 +137,3 @@ def _mtime(file: Path) -> int:
 
 def _bundle(root: Path, commits: tuple[str, ...], file: IO[bytes]) -> None:
     git(root, "bundle", "create", "-q", "-", *commits, into=file)
-
-
-def _write_archive(root: Path, names: list[str], file: IO[bytes]) -> None:
-    with tarfile.open(fileobj=file, mode="w|") as archive:
-        for name in names:
-            archive.add(root / name, name, recursive=False)

@@ -11,11 +11,11 @@ from agister.engine.recorder import fork_scratch
 from agister.engine.workspace.workspace import Workspace
 from agister.record import events
 from agister.record.model import (
-    RUN_FORK,
     ContentIds,
     Fork,
     calls_in,
     has_unrecorded_changes,
+    step_of_fork,
 )
 from agister.worktree.replace_files import Swap
 
@@ -23,7 +23,7 @@ from agister.worktree.replace_files import Swap
 class ForkOpener:
     def __init__(self, parent: RunContext, name: str, limits: Limits, *, prepare: bool) -> None:
         """Without `prepare`, the fork gets no copied files and no set-up."""
-        self.step = None if name == RUN_FORK else name  # that its events belong to
+        self.step = step_of_fork(name)  # that its events belong to
         self.root = parent.forks.root_of(name, parent.workspace.origin.root)
         self.scratch = fork_scratch(parent.recorder.scratch, name)
         self.checkout = ForkCheckout(

@@ -18,7 +18,7 @@ from agister.engine.workspace.workspace import Workspace
 from agister.operations.apply.choice import ApplyRefused, choose_fork, doubts_about
 from agister.operations.apply.files import FileMove
 from agister.operations.apply.merges import Merges
-from agister.record.model import RUN_FORK, Fork, Record
+from agister.record.model import Fork, Record, step_of_fork
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import Store, is_run_id
 from agister.worktree.git import Repository, find_repository
@@ -55,7 +55,7 @@ def apply_run(
     record = run.record
     fork = choose_fork(store, record, step, unverified=unverified)
     repository = _repository(store, run, directory)
-    name = None if fork.name == RUN_FORK else fork.name
+    name = step_of_fork(fork.name)
     applied = Applied(run_id=record.run_id, step=name, path=str(repository.root))
     if edited := edits_in_fork(store.home, run, fork):
         cause = f"later edits to {edited} in the fork {fork.path} are not applied"
