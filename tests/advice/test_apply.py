@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 @follows(
     "operations/apply/choice.py _go_on: agister runs resume",
-    "cli/commands/runs/apply.py run: agister runs patch",
+    "cli/commands/runs/steering/apply.py run: agister runs patch",
     "operations/apply/run.py apply_run: agister runs verify",
 )
 def test_a_failed_run_is_resumed_a_conflict_is_read_and_damage_is_found(box, user):

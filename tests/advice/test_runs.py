@@ -97,7 +97,7 @@ def test_resume_goes_on_after_a_failure_or_a_limit(box, user, limit, code):
 
 @follows(
     "cli/foreground.py run_and_report: agister runs watch",
-    "cli/commands/runs/control.py run: agister runs resume",
+    "cli/commands/runs/steering/control.py run: agister runs resume",
 )
 def test_a_detached_run_is_let_go_on_and_watched(box, user):
     workflow(box, command("first", gate("open")), command("second"))

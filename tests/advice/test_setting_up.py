@@ -24,8 +24,8 @@ IMPLEMENT = ("run", "implement_default", "--text", "brief=Do it")
     "cli/commands/check.py report_lines: agister init",
     "cli/commands/settings.py _list: agister init",
     "engine/project.py require_document: agister init",
-    "operations/doctor.py _home: agister init",
-    "operations/doctor.py _settings: agister init",
+    "operations/setting_up/doctor.py _home: agister init",
+    "operations/setting_up/doctor.py _settings: agister init",
 )
 @pytest.mark.parametrize(
     ("words", "code", "line"),
@@ -59,8 +59,8 @@ def test_each_step_of_the_first_use_leads_to_the_next(box, user):
 
 @follows(
     "plan/documents/process.py load_verification: agister init",
-    "operations/doctor.py _repository: agister init",
-    "operations/init.py _detect: agister init",
+    "operations/setting_up/doctor.py _repository: agister init",
+    "operations/setting_up/init.py _detect: agister init",
 )
 @pytest.mark.parametrize(("words", "code"), [(IMPLEMENT, 3), (["doctor"], 0)])
 def test_init_repo_gives_a_repository_its_check(box, user, words, code):
@@ -72,7 +72,7 @@ def test_init_repo_gives_a_repository_its_check(box, user, words, code):
     user.types(*IMPLEMENT)
 
 
-@follows("operations/init.py _root_of: git init")
+@follows("operations/setting_up/init.py _root_of: git init")
 def test_git_init_makes_the_repository(box, user):
     shutil.rmtree(box.repo / ".git")
     words = ("init", "--repo", "--yes", "--command", "true")
@@ -88,7 +88,7 @@ def test_init_binds_the_skills_that_a_repositorys_goals_lack(box, user):
     assert "binds no skill" not in user.types("check").text
 
 
-@follows("operations/doctor.py _settings: agister check")
+@follows("operations/setting_up/doctor.py _settings: agister check")
 def test_check_shows_the_problems_that_doctor_counts(box, user):
     box.files({".agister/agents/a.yaml": "["})
     text = user.types("doctor", code=1).text
@@ -97,7 +97,7 @@ def test_check_shows_the_problems_that_doctor_counts(box, user):
 
 @follows(
     "cli/commands/install.py offer: agister install",
-    "operations/doctor.py _home: agister install",
+    "operations/setting_up/doctor.py _home: agister install",
     "settings/layers.py find_layers: agister install",
 )
 @pytest.mark.parametrize("told_by", ["install", "doctor", "check"])
@@ -124,7 +124,7 @@ def test_chmod_lets_an_agents_script_start(box, user):
     user.types("run", "w")
 
 
-@follows("engine/agent/agent_cli.py locate: ?", "operations/doctor.py _agent: ?")
+@follows("engine/agent/agent_cli.py locate: ?", "operations/setting_up/doctor.py _agent: ?")
 @pytest.mark.parametrize(
     "runtime", [name for name in ADAPTERS if adapter_named(name).CAPABILITIES.install]
 )

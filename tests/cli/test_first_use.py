@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from agister.operations.init import EXAMPLES
+from agister.operations.setting_up.init import EXAMPLES
 from support.worktrees import refusal
 
 BRIEF = ("--text", "brief=Fix it")

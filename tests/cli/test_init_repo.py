@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from agister.operations.detect_test_command import detect_test_command
+from agister.operations.setting_up.detect_test_command import detect_test_command
 
 VERIFY = ".agister/verifies/repo.yaml"
 NPM = {"package.json": {"scripts": {"test": "node --test"}}}

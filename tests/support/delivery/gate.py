@@ -3,7 +3,7 @@
 import json
 import sys
 
-from agister.operations.init import plan_examples
+from agister.operations.setting_up.init import plan_examples
 from agister.settings.install import write_files
 
 AGENT = """

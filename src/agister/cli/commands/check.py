@@ -28,7 +28,7 @@ def run(args: Arguments) -> int:
     resolver = Resolver(project.settings)
     report = check_settings(resolver)
     if args.probe:
-        from agister.operations.doctor import with_agent_warnings
+        from agister.operations.setting_up.doctor import with_agent_warnings
 
         report = with_agent_warnings(report, resolver, project.root)
     roots = []

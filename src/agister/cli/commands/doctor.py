@@ -11,7 +11,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.operations.doctor import diagnose
+    from agister.operations.setting_up.doctor import diagnose
 
     checks = diagnose(args.home_dir, args.directory)
     healthy = all(check.status != "problem" for check in checks)

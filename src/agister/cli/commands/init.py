@@ -29,7 +29,7 @@ def run(args: Arguments) -> None:
 
 
 def _init_home(home: Path, *, yes: bool) -> None:
-    from agister.operations.init import (
+    from agister.operations.setting_up.init import (
         BEST_WORKFLOW,
         DEFAULT_AGENT,
         RUNTIMES,
@@ -58,7 +58,7 @@ def _init_home(home: Path, *, yes: bool) -> None:
 
 
 def _init_repository(args: Arguments) -> None:
-    from agister.operations.init import plan_repository
+    from agister.operations.setting_up.init import plan_repository
 
     plan = plan_repository(args.home_dir, args.directory, args.command)
     if plan.warning:

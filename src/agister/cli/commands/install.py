@@ -76,7 +76,7 @@ def _change_lines(change: Change) -> Iterator[str]:
 
 def _check_result(installation: Installation, *, must_pass: bool) -> None:
     """Refuse an install that brings problems. Those that home has already are only warnings."""
-    from agister.operations.init import problems_after
+    from agister.operations.setting_up.init import problems_after
 
     problems, new = problems_after(installation)
     if new and must_pass:

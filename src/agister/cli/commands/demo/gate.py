@@ -14,7 +14,7 @@ from agister.cli.parser import Arguments
 from agister.delivery.gate.loop import run_gate
 from agister.delivery.gate.model import GateOptions
 from agister.engine.launcher import Launcher, RunHandle
-from agister.operations.init import DEFAULT_AGENT, plan_examples
+from agister.operations.setting_up.init import DEFAULT_AGENT, plan_examples
 from agister.record.journal import Observer
 from agister.record.request import Request
 from agister.settings.install import write_files

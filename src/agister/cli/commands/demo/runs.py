@@ -12,7 +12,7 @@ from agister.cli.output import command_line, print_note, print_result
 from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import summary
 from agister.common.exit_codes import EXIT_CODES
-from agister.operations.init import DEFAULT_AGENT, plan_examples
+from agister.operations.setting_up.init import DEFAULT_AGENT, plan_examples
 from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store

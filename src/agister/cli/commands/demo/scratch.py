@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agister.operations.init import plan_examples, verify_document
+from agister.operations.setting_up.init import plan_examples, verify_document
 from agister.settings.install import Files, write_files
 from agister.settings.layers import FOLDER
 from agister.worktree.git import git

@@ -18,7 +18,11 @@ from agister.common.files import require_directory, write_atomically
 from agister.engine.check_start.model import Obstacle
 from agister.engine.check_start.obstacles import obstacle_before
 from agister.engine.project_setup import propose_setup, setup_line
-from agister.operations.detect_test_command import detect_test_command, has_python, lacks_pytest
+from agister.operations.setting_up.detect_test_command import (
+    detect_test_command,
+    has_python,
+    lacks_pytest,
+)
 from agister.plan.check import Diagnostic, check_settings
 from agister.plan.resolver import Resolver
 from agister.settings.catalog import Settings
@@ -28,7 +32,7 @@ from agister.settings.install import Files, Installation, plan_init, write_files
 from agister.settings.layers import FOLDER, find_layers
 from agister.worktree.git import GitError, GitMissing, find_repository
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 DEFAULT_AGENT = "agents/default.yaml"
 BEST_WORKFLOW = "workflows/implement_best.yaml"
 _SECOND_TRY = "node: b, uses: process:implement, agent: "

@@ -1,0 +1,1 @@
+"""The commands that verify, export and delete run folders."""

@@ -1,0 +1,1 @@
+"""The commands that steer a run, or carry its work on."""

@@ -1,0 +1,1 @@
+"""Setting up a home or a repository, and checking that set-up."""
