@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agister.common.errors import RunError
-from agister.plan.model import ResolvedAgent
+from agister.plan.resolved import ResolvedAgent
 from agister.worktree.commit_files import CommitPath
 from agister.worktree.git import GitError, Repository
 

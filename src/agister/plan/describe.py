@@ -7,8 +7,9 @@ import msgspec
 from agister.common.secrets.redactor import MARK, is_secret_name
 from agister.plan.check import all_refs, diagnostic
 from agister.plan.inherit.left_out import not_inherited
-from agister.plan.model import Plan, ResolvedAgent, ResolvedProcess
+from agister.plan.model import Plan
 from agister.plan.resolution import Resolution
+from agister.plan.resolved import ResolvedAgent, ResolvedProcess
 from agister.plan.resolver import Resolver
 from agister.plan.step_view import Json
 from agister.plan.tool_permissions import required

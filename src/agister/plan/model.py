@@ -5,97 +5,27 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from msgspec import Struct, field, structs, to_builtins
+from msgspec import Struct, structs, to_builtins
 
 from agister.common.text import one_line
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
-from agister.plan.inherit.model import Inherited
+from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.plan.sandbox.rules import combined, rules_of
-from agister.plan.servers.model import ResolvedServer
 from agister.plan.step_view import Json, StepView
 from agister.record.council import Guardrails
-from agister.record.model import Permissions
-from agister.runtimes.protocol import Adapter
 from agister.settings.catalog import Document
-from agister.settings.formats.agent import Agent
 from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import Inputs
-from agister.settings.formats.process import Process, Verification
-from agister.settings.formats.runtime import Runtime
+from agister.settings.formats.process import Verification
 from agister.settings.formats.sandbox import SandboxSettings
 
-DEFAULT_TIMEOUT = 1800.0
 MAX_PASSES = 10_000
 MAX_NESTING = 32
 MAX_TRIES = 64
 # The nodes of steps that the engine adds. No workflow can give a node such a name.
 JUDGE, VERIFY, ADOPT = "_judge", "_verify", "_adopt"
 _ISOLATED = ", each in a fork"
-
-
-class ResolvedProcess(Struct, frozen=True, kw_only=True):
-    """A process with the texts, skills, schema and verification that it names."""
-
-    name: str
-    process: Process
-    document: Document
-    texts: dict[str, str]  # by input name: the prompt, then the guidance
-    skills: dict[str, str]
-    forms: dict[str, Brief]
-    schema: Any  # None for text output
-    verification: Verification | None
-    timeout: float
-    sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
-    servers: list[ResolvedServer] = []
-    is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
-
-    @property
-    def label(self) -> str:
-        return f"the ask step {self.name}" if self.is_ask else f"process:{self.name}"
-
-    @property
-    def pins(self) -> bool:
-        return bool(self.process.workspace.revision or self.verification)
-
-    @property
-    def needs_clean(self) -> bool:
-        return bool(self.process.workspace.clean or self.verification)
-
-
-class ResolvedAgent(Struct, frozen=True, kw_only=True):
-    """An agent with its runtime's mapping and adapter."""
-
-    name: str
-    agent: Agent
-    mapping: Runtime
-    adapter: Adapter
-    command: tuple[str, ...]
-    skills: dict[str, str]
-    inherited: Inherited = field(default_factory=Inherited)
-    servers: list[ResolvedServer] = []  # inherited
-
-    @property
-    def reports_cost(self) -> bool:
-        """Whether its turns have a cost: in dollars, or in tokens that have prices."""
-        facts = self.adapter.CAPABILITIES
-        return facts.reports_usd or bool(facts.line_by_line and self.agent.prices)
-
-
-class AgentBinding(Struct, frozen=True):
-    profile: ResolvedAgent
-    permissions: Permissions
-    is_sandboxed: bool = False
-    servers: list[ResolvedServer] = []
-    servers_only: frozenset[str] = frozenset()  # granted by those, and not by the CLI's own tools
-
-    def data(self) -> Json:
-        return {
-            "agent": self.profile.name,
-            "runtime": self.profile.agent.runtime,
-            "model": self.profile.agent.model,
-            "plan": to_builtins(self.permissions),
-        }
 
 
 class BaseStep(Struct, frozen=True, kw_only=True, dict=True):

@@ -9,8 +9,9 @@ from agister.plan.documents.agent import check_mapping, resolve_agent
 from agister.plan.documents.process import check_verification, resolve_process
 from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
-from agister.plan.model import Plan, ResolvedAgent
+from agister.plan.model import Plan
 from agister.plan.resolution import Resolution
+from agister.plan.resolved import ResolvedAgent
 from agister.plan.sandbox.after_writers import confine_checks
 from agister.plan.sandbox.check import check_sandbox, service_sandbox
 from agister.plan.sandbox.rules import combined

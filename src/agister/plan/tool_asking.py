@@ -6,7 +6,7 @@ from contextlib import suppress
 from agister.common.errors import AgisterError
 from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
-from agister.plan.model import ResolvedAgent
+from agister.plan.resolved import ResolvedAgent
 from agister.policy.tool_calls import DESTRUCTIVE, MCP_PREFIX, names_tool
 from agister.record.model import Permissions
 from agister.runtimes import adapter_named

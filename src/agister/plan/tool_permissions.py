@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agister.plan.model import ResolvedAgent, ResolvedProcess
+from agister.plan.resolved import ResolvedAgent, ResolvedProcess
 from agister.plan.sandbox.permissions import ALWAYS_POSSIBLE, opened, prevented
 from agister.record.model import Permissions
 from agister.settings.formats.process import Process

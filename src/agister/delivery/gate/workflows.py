@@ -13,7 +13,8 @@ from agister.engine.agent.agent_cli import locate
 from agister.engine.programs import Programs
 from agister.engine.project import project_for, require_document
 from agister.plan.expressions.typecheck import Shape
-from agister.plan.model import DEFAULT_TIMEOUT, BestOfStep, CallStep, Plan, Step, steps_in
+from agister.plan.model import BestOfStep, CallStep, Plan, Step, steps_in
+from agister.plan.resolved import DEFAULT_TIMEOUT
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import combined
 from agister.record.request import Request

@@ -13,7 +13,7 @@ from agister.engine.check_start.model import ProbeResult
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
-from agister.plan.model import AgentBinding, ResolvedAgent
+from agister.plan.resolved import AgentBinding, ResolvedAgent
 from agister.runtimes.protocol import ConfigPlace, LeftOut
 from agister.supervisor.process import Program
 from agister.worktree.git import GitError, Repository, git, line

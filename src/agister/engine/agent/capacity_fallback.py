@@ -5,7 +5,8 @@ import time
 from agister.common.errors import Fix, RunError
 from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
-from agister.plan.model import AgentBinding, CallStep
+from agister.plan.model import CallStep
+from agister.plan.resolved import AgentBinding
 from agister.runtimes.protocol import TurnFault
 
 _MAX_RESET_WAITS = 3

@@ -29,7 +29,8 @@ from agister.engine.skills.copies import lay_out
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import SkillReads
 from agister.engine.tool_policy.policy import ToolPolicy
-from agister.plan.model import AgentBinding, CallStep
+from agister.plan.model import CallStep
+from agister.plan.resolved import AgentBinding
 from agister.plan.sandbox.rules import rules_of
 from agister.plan.tool_asking import decides_calls, stops_search
 from agister.record import events

@@ -10,7 +10,7 @@ from agister.common.text import count
 from agister.engine.agent import prompts
 from agister.engine.agent.conversation import Conversation
 from agister.engine.recorder import Recorder
-from agister.plan.model import ResolvedProcess
+from agister.plan.resolved import ResolvedProcess
 from agister.record import events
 from agister.settings.json_schemas import violations
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agister.common.exact_text import exact_bytes
 from agister.engine.input_records import InputValue
-from agister.plan.model import ResolvedProcess
+from agister.plan.resolved import ResolvedProcess
 
 # Every message starts with a fixed line: Claude Code would run one that starts with "/".
 _OPENING = "You are working on one step of an Agister workflow, and nobody can answer questions."

@@ -20,7 +20,7 @@ from agister.engine.servers.watch import ServerWatch
 from agister.engine.skills.reads import SkillReads
 from agister.engine.tool_policy.gate import ToolGate
 from agister.engine.tool_policy.policy import ToolPolicy
-from agister.plan.model import AgentBinding
+from agister.plan.resolved import AgentBinding
 from agister.record import events
 from agister.record.model import Artifact, Cost, Tokens
 from agister.runtimes import protocol

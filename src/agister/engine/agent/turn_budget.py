@@ -7,7 +7,7 @@ from functools import partial
 from agister.engine.agent.turn import TurnResult
 from agister.engine.budget import Reservation
 from agister.engine.limits import Limits
-from agister.plan.model import ResolvedAgent, ResolvedProcess
+from agister.plan.resolved import ResolvedAgent, ResolvedProcess
 
 
 class TurnBudget:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agister.engine.sandbox.enclosure import Enclosure
-from agister.plan.model import AgentBinding
+from agister.plan.resolved import AgentBinding
 from agister.runtimes.protocol import Exchange, TurnRequest
 from agister.runtimes.sandbox.needs import SandboxNeeds, hosts_of
 from agister.settings.formats.sandbox import SandboxSettings

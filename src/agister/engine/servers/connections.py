@@ -8,7 +8,7 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
-from agister.plan.model import AgentBinding
+from agister.plan.resolved import AgentBinding
 from agister.plan.servers.model import (
     ROOT_VARIABLES,
     ResolvedServer,

@@ -6,7 +6,8 @@ from pathlib import Path
 from agister.common.files import digest
 from agister.engine.input_records import InputValue
 from agister.engine.skills.copies import place_of
-from agister.plan.model import AgentBinding, CallStep
+from agister.plan.model import CallStep
+from agister.plan.resolved import AgentBinding
 from agister.settings.skills.folder import TEXT, SkillFolder
 
 _MAX_PASTED = 200_000  # bytes of a skill's files, for an agent that cannot open one

@@ -24,7 +24,8 @@ from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import render, render_text
 from agister.plan.expressions.references import Names
-from agister.plan.model import AgentBinding, CallStep, ResolvedProcess
+from agister.plan.model import CallStep
+from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.record import events
 from agister.record.run_folder import RunFolder
 from agister.settings.formats.inputs import FromCollection

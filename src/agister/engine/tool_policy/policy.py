@@ -6,7 +6,7 @@ from agister.common.errors import RunError
 from agister.engine.context import PendingRun
 from agister.engine.limits import Limits
 from agister.engine.tool_policy.hooks import HookRunner, for_event
-from agister.plan.model import AgentBinding, ResolvedProcess
+from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.policy import tool_calls
 from agister.record import events
 from agister.runtimes.protocol import (

@@ -24,7 +24,8 @@ from agister.engine.project_setup import propose_setup, setup_line
 from agister.engine.sandbox.enclosure import RunSandboxes
 from agister.plan.check import Diagnostic, Report, check_settings
 from agister.plan.inherit.left_out import not_inherited
-from agister.plan.model import CallStep, ResolvedAgent
+from agister.plan.model import CallStep
+from agister.plan.resolved import ResolvedAgent
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import combined
 from agister.runtimes import adapter_named

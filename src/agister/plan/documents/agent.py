@@ -7,7 +7,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import load_skills
 from agister.plan.inherit.resolve import resolve_inherited
-from agister.plan.model import ResolvedAgent
+from agister.plan.resolved import ResolvedAgent
 from agister.plan.servers.definitions import inherited_servers
 from agister.runtimes import adapter_named
 from agister.runtimes.protocol import Adapter

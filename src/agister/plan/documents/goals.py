@@ -6,7 +6,7 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import INTERPOLATION, embed_process, load_verification
 from agister.plan.documents.roles import GATE, ROLES, role_at, role_process, step_at
-from agister.plan.model import ResolvedProcess
+from agister.plan.resolved import ResolvedProcess
 from agister.settings.files import Ref
 from agister.settings.formats.goals import Binding, Goals
 

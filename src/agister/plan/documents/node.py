@@ -10,7 +10,8 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import embed_process
 from agister.plan.expressions import typecheck
-from agister.plan.model import JUDGE, AgentBinding, CallStep, Plan, ResolvedProcess
+from agister.plan.model import JUDGE, CallStep, Plan
+from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.plan.servers.grants import ServerRefused, with_servers
 from agister.plan.tool_asking import asking_problems, asking_warnings
 from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions

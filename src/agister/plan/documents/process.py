@@ -9,8 +9,8 @@ from agister.common.advice import agister_command_here
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.values import check_values, scope_of
-from agister.plan.model import DEFAULT_TIMEOUT, ResolvedProcess
 from agister.plan.resolution import Resolution
+from agister.plan.resolved import DEFAULT_TIMEOUT, ResolvedProcess
 from agister.plan.sandbox.check import check_sandbox, sandbox_at
 from agister.plan.sandbox.rules import combined
 from agister.plan.servers.definitions import named_servers

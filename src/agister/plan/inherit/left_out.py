@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct
 
 from agister.plan.inherit.items import TeamItem, find_items
-from agister.plan.model import ResolvedAgent
+from agister.plan.resolved import ResolvedAgent
 from agister.settings.formats.agent import Inheritable
 from agister.settings.skills.team_folders import TeamFolders
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from agister.plan.model import AgentBinding, ResolvedProcess
+from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.plan.sandbox.permissions import prevented
 from agister.plan.servers.model import ResolvedServer
 from agister.plan.tool_permissions import forbidden

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from agister.plan import model
 from agister.plan.documents.process import INTERPOLATION, resolve_verification
+from agister.plan.resolved import DEFAULT_TIMEOUT
 from agister.plan.sandbox.check import sandbox_at
 from agister.plan.steps.output_shapes import APPROVAL, COMMAND, VERIFICATION
 from agister.plan.steps.step_cursor import PlannedStep, StepCursor
@@ -28,7 +29,7 @@ def plan_command(here: StepCursor, step: formats.Step) -> PlannedStep:
         env=step.env,
         stdin=step.stdin,
         access=step.access,
-        timeout=step.timeout or min(model.DEFAULT_TIMEOUT, here.service.max_timeout),
+        timeout=step.timeout or min(DEFAULT_TIMEOUT, here.service.max_timeout),
         gives_json=step.format == "json",
         check=step.check,
         confined_to=None if is_exempt else sandbox_at(here.at("sandbox"), step.sandbox),

@@ -13,6 +13,7 @@ from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shap
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.parser import Expression, Malformed, parse
 from agister.plan.expressions.typecheck import INTEGER, Scope, Shape, record
+from agister.plan.resolved import ResolvedProcess
 from agister.plan.steps import best_of
 from agister.plan.steps.output_shapes import (
     best_of_shape,
@@ -200,7 +201,7 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
 
 def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedStep:
     planner = NodePlanner(here, here.common["node"])
-    process: model.ResolvedProcess | None
+    process: ResolvedProcess | None
     if step.ask is not None:
         here.at("ask").check_template(step.ask)
         process, params = planner.ask_process(step), {"ask": step.ask}

@@ -8,7 +8,8 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
-from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, ResolvedProcess, Step
+from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, Step
+from agister.plan.resolved import ResolvedProcess
 from agister.plan.steps.output_shapes import outcome_shapes
 from agister.plan.steps.planner import plan_sequence
 from agister.plan.steps.sessions import Sessions

@@ -1,0 +1,83 @@
+"""A process and an agent as a plan holds them, with all that they name looked up."""
+
+from typing import Any
+
+from msgspec import Struct, field, to_builtins
+
+from agister.plan.inherit.model import Inherited
+from agister.plan.servers.model import ResolvedServer
+from agister.plan.step_view import Json
+from agister.record.model import Permissions
+from agister.runtimes.protocol import Adapter
+from agister.settings.catalog import Document
+from agister.settings.formats.agent import Agent
+from agister.settings.formats.brief import Brief
+from agister.settings.formats.process import Process, Verification
+from agister.settings.formats.runtime import Runtime
+from agister.settings.formats.sandbox import SandboxSettings
+
+DEFAULT_TIMEOUT = 1800.0
+
+
+class ResolvedProcess(Struct, frozen=True, kw_only=True):
+    """A process with the texts, skills, schema and verification that it names."""
+
+    name: str
+    process: Process
+    document: Document
+    texts: dict[str, str]  # by input name: the prompt, then the guidance
+    skills: dict[str, str]
+    forms: dict[str, Brief]
+    schema: Any  # None for text output
+    verification: Verification | None
+    timeout: float
+    sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
+    servers: list[ResolvedServer] = []
+    is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
+
+    @property
+    def label(self) -> str:
+        return f"the ask step {self.name}" if self.is_ask else f"process:{self.name}"
+
+    @property
+    def pins(self) -> bool:
+        return bool(self.process.workspace.revision or self.verification)
+
+    @property
+    def needs_clean(self) -> bool:
+        return bool(self.process.workspace.clean or self.verification)
+
+
+class ResolvedAgent(Struct, frozen=True, kw_only=True):
+    """An agent with its runtime's mapping and adapter."""
+
+    name: str
+    agent: Agent
+    mapping: Runtime
+    adapter: Adapter
+    command: tuple[str, ...]
+    skills: dict[str, str]
+    inherited: Inherited = field(default_factory=Inherited)
+    servers: list[ResolvedServer] = []  # inherited
+
+    @property
+    def reports_cost(self) -> bool:
+        """Whether its turns have a cost: in dollars, or in tokens that have prices."""
+        facts = self.adapter.CAPABILITIES
+        return facts.reports_usd or bool(facts.line_by_line and self.agent.prices)
+
+
+class AgentBinding(Struct, frozen=True):
+    profile: ResolvedAgent
+    permissions: Permissions
+    is_sandboxed: bool = False
+    servers: list[ResolvedServer] = []
+    servers_only: frozenset[str] = frozenset()  # granted by those, and not by the CLI's own tools
+
+    def data(self) -> Json:
+        return {
+            "agent": self.profile.name,
+            "runtime": self.profile.agent.runtime,
+            "model": self.profile.agent.model,
+            "plan": to_builtins(self.permissions),
+        }
