@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 
 from agister.archive.fork_edits import edits_in_fork
 from agister.common.errors import reason
-from agister.common.locks import is_owned, try_lock
+from agister.common.locks import FORKS_LOCK, is_owned, try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
 from agister.record.index.entries import Filter
@@ -23,7 +23,6 @@ from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store, is_run_id
 from agister.worktree.checkout.fork import remove_fork
 
-_LOCK = "lock"
 _HIDDEN = ".deleted-"
 _IN_USE = "a live run works there"
 
@@ -67,7 +66,7 @@ def _owners(store: Store) -> dict[Path, list[str]]:
 
 def _planned(store: Store, folder: Path, owners: list[str], going: Collection[str]) -> ForkRemoval:
     removal = ForkRemoval(path=str(folder), runs=owners)
-    if is_owned(folder / _LOCK):
+    if is_owned(folder / FORKS_LOCK):
         removal.outcome, removal.reason = "kept", _IN_USE
     elif staying := [run_id for run_id in owners if run_id not in going]:
         removal.outcome, removal.reason = "kept", f"run {staying[-1]} has them too"
@@ -163,7 +162,7 @@ def _locked(folder: Path) -> Iterator[bool]:
     if folder.is_symlink() or not folder.is_dir():
         yield True
         return
-    descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    descriptor = os.open(folder / FORKS_LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         yield try_lock(descriptor, exclusive=True)
     finally:

@@ -4,6 +4,8 @@ import fcntl
 import os
 from pathlib import Path
 
+FORKS_LOCK = "lock"  # in `forks/<id>`: a live run has it locked, so that nothing there is pruned
+
 
 def try_lock(descriptor: int, *, exclusive: bool) -> bool:
     try:

@@ -465,6 +465,11 @@ def is_within(name: object, step: str | None) -> bool:
     return step is None or (isinstance(name, str) and f"{name}/".startswith(f"{step}/"))
 
 
+def parts_of_try(name: str) -> list[str]:
+    """Split a try's name into its `best_of` step, number and node. Other names may give fewer."""
+    return name.rsplit("/", 2)
+
+
 def step_of_fork(name: str) -> str | None:
     """Return the step or item that a fork belongs to. The whole run's has none."""
     return None if name == RUN_FORK else name

@@ -18,6 +18,7 @@ from agister.record.model import (
     Spend,
     Try,
     fork_named,
+    parts_of_try,
     spend_of,
 )
 
@@ -113,7 +114,7 @@ class _Parts:
         return Contest(step, selection, tries, self._call(f"{step}/{_JUDGE}"))
 
     def _undecided(self, name: str) -> Try:
-        fork, (_, number, node) = self._forks[name], name.rsplit("/", 2)
+        fork, (_, number, node) = self._forks[name], parts_of_try(name)
         agents = dict.fromkeys(call.agent for call in self._calls[name] if call.agent)
         return Try(
             step=name,
@@ -175,7 +176,7 @@ def apply_words(record: Record, name: str) -> list[str] | None:
 
 
 def is_try(record: Record, name: str) -> bool:
-    step, *rest = name.rsplit("/", 2)
+    step, *rest = parts_of_try(name)
     return len(rest) == 2 and any((s.step, s.kind) == (step, "best_of") for s in record.steps)
 
 

@@ -7,12 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from agister.common.home import state_folder
+from agister.common.locks import FORKS_LOCK
 from agister.common.threads import in_thread
 from agister.engine.recorder import fork_stem
 from agister.record.model import Record
 from agister.settings.catalog import Settings
-
-LOCK = "lock"  # a live run has it locked, so that nothing is pruned under it
 
 
 class ForkFolders:
@@ -49,7 +48,7 @@ class ForkFolders:
         while self._lock is None:
             state_folder(self._home, "forks")
             self._folder.mkdir(exist_ok=True)
-            descriptor = os.open(self._folder / LOCK, os.O_CREAT | os.O_RDWR, 0o600)
+            descriptor = os.open(self._folder / FORKS_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             if os.fstat(descriptor).st_nlink:
                 self._lock = descriptor

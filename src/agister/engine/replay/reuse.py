@@ -26,7 +26,7 @@ from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.council import Council
 from agister.record.fold.council import council_at
-from agister.record.model import RUN_FORK, Call, all_inputs, is_within
+from agister.record.model import RUN_FORK, Call, all_inputs, is_within, parts_of_try
 from agister.record.run_folder import DamagedFile, RunFolder
 
 # The failures of a try that are its agent's own. Any other may well not happen again.
@@ -194,7 +194,7 @@ class ReuseHistory(History):
         if error.kind == "provider" and not call.patch:  # an outage, before any work was done
             return False
         contests = {state.step for state in record.steps if state.kind == BestOfStep.kind}
-        tries = (f for f in record.forks if f.tolerated and f.name.rsplit("/", 2)[0] in contests)
+        tries = (f for f in record.forks if f.tolerated and parts_of_try(f.name)[0] in contests)
         return any(is_within(call.step, fork.name) for fork in tries)
 
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:

@@ -7,7 +7,7 @@ from agister.common.errors import AgisterError, Fix
 from agister.common.text import listing, shorten, suggest
 from agister.engine.replay.resume import successor_of
 from agister.plan.model import JUDGE, BestOfStep
-from agister.record.model import LIVE, RUN_FORK, Fork, Record, Selection, fork_named
+from agister.record.model import LIVE, RUN_FORK, Fork, Record, Selection, fork_named, parts_of_try
 from agister.record.store import Store
 from agister.reports.tries import apply_words, try_to_take_whole
 
@@ -96,7 +96,7 @@ def _named(record: Record, step: str) -> Fork:
 
 def selection_of(record: Record, fork: Fork) -> Selection | None:
     """Return the choice in which this fork was a try. A run that stopped first has chosen none."""
-    step = fork.name.rsplit("/", 2)[0]
+    step = parts_of_try(fork.name)[0]
     if chosen := next((each for each in record.selections if each.step == step), None):
         return chosen
     is_best_of = any((each.step, each.kind) == (step, BestOfStep.kind) for each in record.steps)
@@ -106,7 +106,7 @@ def selection_of(record: Record, fork: Fork) -> Selection | None:
 def tries_of(record: Record, selection: Selection) -> list[Fork]:
     """Return the forks of the tries that changed something."""
     forks = (fork for fork in _entries(record).values() if fork.patch and fork.result)
-    return [fork for fork in forks if fork.name.rsplit("/", 2)[0] == selection.step]
+    return [fork for fork in forks if parts_of_try(fork.name)[0] == selection.step]
 
 
 def doubts_about(record: Record, fork: Fork) -> Iterator[str]:
