@@ -223,6 +223,22 @@ def test_a_goal_is_confined_from_its_set_up_to_its_check(box, user):
     assert "hooks will run outside the sandbox" in worked.out + worked.err
 
 
+def test_a_goals_set_up_and_check_get_the_sandbox_of_its_workflows_writers(box, user):
+    held = "cat ~/docs/a && ! cat ~/.ssh/id"
+    goals.set_up_goals(box, check=held, setup=held)
+    step = {"run": "echo 1 > a.txt", "access": "read-write", "sandbox": {"read": ["~/docs"]}}
+    box.settings({"workflows/own.yaml": {"steps": [step]}})
+    box.cli("goals", "add", "Do it.", "--workflow", "own")
+
+    box.cli("goals", "work")
+
+    shown = box.cli("goals", "show", "last", "--json").json
+    assert (shown["status"], len(shown["rounds"])) == ("review", 1)
+    box.settings({"workflows/own.yaml": {"steps": [{"uses": "process:gone"}]}})
+    box.cli("goals", "accept", "last")  # the workflow has done its work, so it need not resolve
+    assert (box.repo / "a.txt").read_text() == "1\n"
+
+
 def test_the_gate_confines_its_implementer_its_check_and_its_reviewers(box, user):
     gate.set_up(
         box, implement=[gate.work("! cat ~/.ssh/id && echo 1 > a.txt")], judge=[gate.ruled()]

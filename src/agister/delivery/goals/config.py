@@ -12,9 +12,11 @@ from agister.plan.documents.goals import GOALS, skill_of
 from agister.plan.documents.roles import GATE, ROLES, role_process
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import combined
+from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.goals import Binding, Bindings, Goals
 from agister.settings.formats.process import Process, Verification
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class GoalSettings(Goals, frozen=True, kw_only=True):
@@ -31,10 +33,11 @@ def settings_of(goal: Goal, home: Path) -> GoalSettings:
     if not (directory := Path(goal.directory)).is_dir():
         cause = f"goal {goal.goal_id} takes its settings from {directory}, which is gone"
         raise AgisterError(cause, f"make it again, or switch back to {goal.target}")
-    return goal_settings(directory, home)
+    return goal_settings(directory, home, goal.workflow)
 
 
-def goal_settings(directory: Path, home: Path) -> GoalSettings:
+def goal_settings(directory: Path, home: Path, workflow: str | None = None) -> GoalSettings:
+    """The set-up and the check get the sandbox of the writers of `workflow`, as its own do."""
     settings = project_in(directory, home).settings
     if settings.problems:
         raise AgisterError("\n".join(map(str, settings.problems)))
@@ -47,7 +50,17 @@ def goal_settings(directory: Path, home: Path) -> GoalSettings:
     if resolution.findings:
         raise AgisterError(resolution.refusal())
     verification = resolution.documents[Ref("verify", goals.verify.removeprefix("verify:"))].value
-    if sandbox := combined(resolver.sandbox, verification.sandbox):
+    if of_writers := _writers_sandbox(settings, workflow):
+        goals = structs.replace(goals, setup_sandbox=combined(of_writers, goals.setup_sandbox))
+    if sandbox := combined(resolver.sandbox, of_writers, verification.sandbox):
         verification = structs.replace(verification, sandbox=sandbox)
     processes = {role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)}
     return GoalSettings(**structs.asdict(goals), verification=verification, processes=processes)
+
+
+def _writers_sandbox(settings: Settings, workflow: str | None) -> SandboxSettings | None:
+    """A workflow that is gone or broken gives none: it may have done its work already."""
+    if workflow is None or settings.get(Ref("workflow", workflow)) is None:
+        return None
+    plan, _ = Resolver(settings).workflow(workflow)
+    return plan.sandbox if plan else None
