@@ -78,3 +78,12 @@ def test_what_runs_a_sandboxed_writers_code_is_confined_or_warned_of(box):
     assert bare["sandbox"] is None
     assert "step bare runs outside the sandbox" in done.out + done.err
     assert "step meant" not in done.out + done.err
+
+
+def test_check_refuses_to_write_git_through_a_link(box):
+    (box.root / "link").symlink_to(box.repo / ".git")
+    box.one_call(sandbox={"write": [str(box.root / "link/hooks")]})
+
+    refused = box.cli("check", code=64)
+
+    assert "leads into .git" in refused.out + refused.err

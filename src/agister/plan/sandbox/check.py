@@ -77,6 +77,8 @@ def _check_path(here: Cursor, written: str, *, writes: bool) -> None:
             here.refuse(f"{written!r} leads out of the worktree", "start it at / or ~/")
         return None
     path = Path(os.path.realpath(path))
+    if writes and ".git" in path.parts:
+        return here.refuse("leads into .git, which no sandbox may write", "remove it")
     homes = (
         Path(str(each.folder)) for each in here.resolver.settings.layers if each.name == "home"
     )
