@@ -1,14 +1,17 @@
 """A skill is a folder: installed whole, pinned, and readable by the agent."""
 
 import hashlib
+import json
 import os
 from pathlib import Path
 
 import pytest
 
+from agister.engine.skills.copies import place_of
 from agister.policy.tool_calls import is_within_plan
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.protocol import TurnRequest
+from agister.settings.skills.folder import read_folder
 from support.box import write
 
 pytestmark = pytest.mark.slow
@@ -111,6 +114,28 @@ def test_an_agent_that_cannot_open_files_gets_the_texts_and_a_warning(box):
 
     assert '<input name="skill.forms/reference.md">\nRULE-4711' in box.note("message")
     assert "of its skills it lacks forms/logo.png" in str(done.json["warnings"])
+
+
+def test_a_read_is_recorded_however_the_shell_command_quotes_the_path(box):
+    names = ["a.md", "b c.md", "it's.md", "run.sh"]
+    write(box.home / "skills/forms", FORMS | dict.fromkeys(names, "text"))
+    copy = place_of(box.home, read_folder(box.home / "skills/forms", None, []))
+    commands = [f'cat "{copy}"/a.md', f"cat {copy}/b\\ c.md", f"cat {copy}/it\\'s.md"]
+    commands += [f"cd {copy}\n./run.sh", f'cat "{copy}"/other/reference.md']
+    commands.append(json.loads("[" * 490 + "]" * 490))  # too deep to recurse through
+    lines = []
+    for command in commands:
+        use = {"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": command}}
+        result = {"type": "tool_result", "tool_use_id": "t", "content": "text"}
+        lines.append({"type": "assistant", "message": {"content": [use]}})
+        lines.append({"type": "user", "message": {"content": [result]}})
+    lines.append({"type": "result", "is_error": False, "result": "ok"})
+    (box.notes / "lines").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    box.program("claude", 'cat "$NOTES/lines"')
+    box.one_call(skills=["forms"])
+    box.settings({"agents/a.yaml": {"runtime": "claude-code"}})
+
+    assert [event["path"] for event in box.run().events("SKILL_READ")] == names
 
 
 def test_an_acp_agent_is_allowed_to_read_a_skill_and_not_to_edit_it(tmp_path):

@@ -1,11 +1,11 @@
 """Tell from an agent's tool calls which files of its skills it read."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agister.common.exact_text import readable
+from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than, map_strings
 from agister.engine.skills.copies import place_of
 from agister.record import events
 from agister.runtimes.protocol import Signal, ToolFinished, ToolStarted
@@ -16,20 +16,33 @@ def loaded(folder: SkillFolder, tool_use_id: str | None = None) -> events.SkillL
     return events.SkillLoaded(readable(folder.name), folder.digest, len(folder.files), tool_use_id)
 
 
-def _spelt(text: object) -> str:
-    return json.dumps(str(text))[1:-1]
+def _unquoted(text: object) -> str:
+    """Drop quotes and backslashes, which a shell command may put anywhere in a path."""
+    return re.sub(r"""['"\\]""", "", str(text))
+
+
+def _text_of(call: ToolStarted) -> str:
+    texts = [call.summary]
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    if not is_deeper_than(call.input, MAX_DEPTH):
+        map_strings(call.input, collect)
+    return _unquoted(" ".join(texts))
 
 
 class SkillReads:
     """A file counts as read when a call that succeeds names it and its skill's folder."""
 
     def __init__(self, home: Path, folders: Iterable[SkillFolder]) -> None:
-        self._folders = {_spelt(place_of(home, folder)): folder for folder in folders}
+        self._folders = {_unquoted(place_of(home, folder)): folder for folder in folders}
         self._open: dict[str, str] = {}
 
     def after(self, signal: Signal) -> Iterator[events.Event]:
         if isinstance(signal, ToolStarted) and self._folders:
-            text = _spelt(signal.input) + " " + _spelt(signal.summary)
+            text = _text_of(signal)
             if any(place in text for place in self._folders):
                 self._open[signal.id] = text
         elif isinstance(signal, ToolFinished) and signal.id in self._open:
@@ -41,7 +54,7 @@ class SkillReads:
 
 def _reads(folder: SkillFolder, text: str, call: str) -> Iterator[events.Event]:
     for path, file in folder.files.items():
-        spelt = _spelt(path)
+        spelt = _unquoted(path)
         if spelt in text and re.search(rf"(?<![\w./-])(?:\./)?{re.escape(spelt)}(?![\w./-])", text):
             if path == TEXT:
                 yield loaded(folder, call)
