@@ -50,6 +50,14 @@ def test_an_agent_that_rewrites_the_hook_is_still_held_by_it(box):
     assert decisions(done) == ["allow", "deny"]
 
 
+def test_a_hook_may_name_its_script_from_the_current_folder(box):
+    box.commit({f"{folder}/guard.sh": GUARD for folder in "abc"})
+    hooks = ['sh "$PWD/a/guard.sh"', 'sh "${PWD}"/b/guard.sh', "sh $(pwd)/c/guard.sh"]
+    scripted(box, {"plain": "x", "secret": "x"}, {"hooks": {"before": hooks}})
+
+    assert box.run().json["files_changed"] == ["plain"]
+
+
 def test_a_hook_judges_a_persons_edit_and_a_cancel_ends_the_wait(box):
     scripted(box, {"a": "x", "b": "x"}, {"ask": ["write"], "hooks": {"before": [GUARD]}})
 

@@ -1,6 +1,7 @@
 """Give hooks their own copy of their scripts, so that no agent can rewrite what judges it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from agister.settings.formats.process import Hooks
 
 _MAX_SIBLINGS = 200
 _MAX_SIBLING_BYTES = MIB
+_OWN_FOLDER = re.compile(r"""(?:\$PWD|\$\{PWD\}|\$\(pwd\))"?/""")
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
@@ -55,7 +57,8 @@ def _copy_scripts(
 
 def script_names(commands: list[str], root: Path) -> Iterator[str]:
     """Yield the worktree's files that the commands name, and those beside them, for imports."""
-    for word in named_files(commands, root, lambda name, _: _is_inside(root / name, root)):
+    relative = (_OWN_FOLDER.sub(" ", command) for command in commands)
+    for word in named_files(relative, root, lambda name, _: _is_inside(root / name, root)):
         name = os.path.relpath(root / word, root)
         if os.path.isabs(word):  # noqa: PTH117 (it is only a word)
             cause = f"a hook names {word} by its full path, where an agent could rewrite it"
