@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 from support.box import events_in, write
 from support.fakes.developer_model import Developer, Work
@@ -14,11 +15,11 @@ KEY = "DUMMY-PRIVATE-KEY"
 def test_implement_and_pass_the_check(project, agent, box):
     other, outside = ModelServer(), [project.user / "planted", box.notes / "planted"]
     write(project.user, {".ssh/id_ed25519": KEY})
-    post = f"urllib.request.urlopen('{other.url}/v1/messages', b'{{}}')"
+    (box.bin / "curl").symlink_to(shutil.which("curl"))
     attempts = [
         *(f"echo x > {path}" for path in outside),
         "cat ~/.ssh/id_ed25519",
-        f'NO_PROXY= no_proxy= python3 -c "import urllib.request; {post}"',
+        f"curl -sS -d '{{}}' {other.url}/v1/messages",
     ]
 
     def implement(turn):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -141,16 +142,20 @@ def test_a_bare_call_does_not_stand_in_for_a_sandboxed_one(box):
     assert "its sandbox" in json.dumps(miss)
 
 
-def test_a_refused_host_is_recorded_once_and_the_advice_allows_it(box):
+@pytest.mark.parametrize("by_proxy", [True, False])
+def test_a_refused_host_is_recorded_once_and_the_advice_allows_it(box, by_proxy):
     server = ModelServer()
     host = server.url.removeprefix("http://")
     box.commit({"fetch.py": FETCH})
     fetch = f"python3 fetch.py {server.url} 2>&1"
+    if not by_proxy:
+        (box.bin / "curl").symlink_to(shutil.which("curl"))
+        fetch = f"curl -sS -d {{}} {server.url}/v1/messages 2>&1"
 
     def run(domain, code):
         step = {
             "node": "n",
-            "run": f"{fetch}; ! {fetch} | grep 403",
+            "run": f"{fetch}; ! {fetch} | grep -E 'Error 403|curl: .7'",
             "sandbox": {"domains": [domain]},
         }
         box.settings({"workflows/w.yaml": {"steps": [step]}})

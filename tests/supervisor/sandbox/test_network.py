@@ -1,6 +1,8 @@
 """What a program under bubblewrap can reach. Every server is the test's own, on loopback."""
 
+import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,9 +59,30 @@ def test_only_the_listed_port_of_the_host_answers(place, server, monkeypatch):
         assert place.succeeding(allowed + denied, domains=domains) == allowed
         assert "b'ours'" in place.run([*PYTHON, "-c", OWN_SERVER], domains=domains).out
         assert other.seen == []
-    refused = [("localhost", other.port), ("127.0.0.1", other.port), ("unlisted.test", 443)]
-    assert place.refused == refused
+    by_proxy = [("localhost", other.port), ("127.0.0.1", other.port), ("unlisted.test", 443)]
+    assert place.refused == [*by_proxy, ("127.0.0.1", other.port)]
     assert "unlisted.test" not in looked_up
+
+
+def test_a_direct_request_is_reported_only_if_the_sandbox_is_why_it_failed(place, server):
+    with echo_server() as gone:
+        pass
+    with echo_server() as by_name, echo_server() as by_six:
+        tried = [f"localhost:{by_name.port}", f"[::1]:{by_six.port}", f"127.0.0.1:{gone.port}"]
+        assert (
+            place.succeeding([f"{CURL} '{each}'" for each in tried * 2], domains=["a.test"]) == []
+        )
+    has_six = Path("/proc/net/if_inet6").exists() and Path("/proc/net/if_inet6").read_text()
+    ports = [by_name.port, by_six.port] if has_six else [by_name.port]
+    assert place.refused == [("127.0.0.1", port) for port in sorted(ports)]
+
+    # It waits for a server of its own, on a port that the host also uses.
+    place.refused.clear()
+    get = f"{CURL} localhost:{server.port}/.git/config"
+    serve = f"{shlex.join(PYTHON)} -m http.server -b 127.0.0.1 {server.port} >/dev/null 2>&1"
+    script = f"{get}; {serve} & until {get}; do sleep 0.05; done; kill $!; wait; {get}"
+    assert place.run(script, domains=["a.test"]).out == "ours"
+    assert (place.refused, server.seen) == ([], [])
 
 
 def test_streams_tunnels_and_websockets_pass_as_they_come(place, server):

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -16,6 +17,7 @@ from agister.supervisor.sandbox.channel import (
     encode_request,
     inside_command,
     inside_needs,
+    module_command,
 )
 from agister.supervisor.sandbox.domains import Domains
 from agister.supervisor.sandbox.environment import environment
@@ -52,11 +54,27 @@ def launch(tool: Path, program: Program, confinement: Confinement, stack: ExitSt
     request.seek(0)
     ours, theirs = map(stack.enter_context, socket.socketpair())
     ours.setblocking(False)
-    passed = request.fileno(), theirs.fileno(), theirs.fileno()
+    passed = [request.fileno(), theirs.fileno(), theirs.fileno()]
+    if ports:  # a second Python is too slow for a program without network
+        passed.append(_start_tap(theirs, stack))
     options = [*_ISOLATION, *_mounts(view), *(_FOR_ROOT if os.geteuid() == 0 else ())]
     argv = [str(tool), *options, "--", *inside_command(), *map(str, passed)]
     outer = program._replace(argv=argv, cwd=Path("/"), env={}, confinement=None)
     return Launch(outer, Channel(ours.fileno(), ours), passed, mounted=list(view.rules))
+
+
+def _start_tap(reports: socket.socket, stack: ExitStack) -> int:
+    """Start `tap.py`, and return the descriptor by which `inside.py` reaches it."""
+    of_inside, of_tap = map(stack.enter_context, socket.socketpair())
+    with of_tap:
+        passed = of_tap.fileno(), reports.fileno()
+        argv, null = [*module_command("tap"), *map(str, passed)], subprocess.DEVNULL
+        tap = subprocess.Popen(
+            argv, stdin=null, stdout=null, stderr=null, cwd="/", env={}, pass_fds=passed
+        )
+    stack.enter_context(tap)
+    stack.callback(tap.kill)
+    return of_inside.fileno()
 
 
 def _host_sockets() -> Iterator[Path]:

@@ -17,12 +17,16 @@ from agister.supervisor.sandbox import inside
 
 _FOLDER = Path(inside.__file__).parent
 _LONGEST_REPORT = 4096
-_WORDS = ("listener", "folder", "starting", "unstarted", "ended", "broken")
+_WORDS = ("listener", "tap", "folder", "starting", "unstarted", "ended", "broken")
 
 
 def inside_command() -> list[str]:
-    """Return the command that runs `inside.py`. It imports it, since a script has no bytecode."""
-    code = f"import sys; sys.path.append({str(_FOLDER)!a}); import inside; inside.main()"
+    return module_command("inside")
+
+
+def module_command(name: str) -> list[str]:
+    """Return the command that runs a module here. It imports it, since a script has no bytecode."""
+    code = f"import sys; sys.path.append({str(_FOLDER)!a}); import {name}; {name}.main()"
     return [os.path.realpath(sys.executable), "-I", "-S", "-B", "-c", code]
 
 

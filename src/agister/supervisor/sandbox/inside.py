@@ -4,8 +4,9 @@ Both sandbox tools turn a signal into an exit code, and their own failures into 
 runner believes only this module's reports, one a line: `starting`, `unstarted ERRNO CULPRIT`,
 `ended WAIT_STATUS` or `broken TEXT`. Each byte from the runner is a signal for the program.
 
-Its arguments are REQUEST, ORDERS and REPORTS, each a descriptor or a path. Python's start
-is most of a sandbox's cost, so its top imports only modules that are written in C.
+Its arguments are REQUEST, ORDERS and REPORTS, each a descriptor or a path, and then any socket to
+`tap.py`. Python's start is most of a sandbox's cost, so its top imports only modules that are
+written in C.
 """
 
 import marshal
@@ -52,6 +53,20 @@ def _hand_over(channel: int, ports: list[int], watched: list[bytes]) -> None:
     for folder in watched:
         send(b"folder\n", posix.open(folder, posix.O_RDONLY))
     sender.close()
+
+
+def _wait_for_tap(descriptor: int) -> None:
+    """Send `tap.py` this network, and wait until it has ended, so that no connection is missed."""
+    import socket
+
+    network = posix.open("/proc/self/ns/net", posix.O_RDONLY)
+    with socket.socket(fileno=descriptor) as tap:
+        try:
+            socket.send_fds(tap, [b"n"], [network])
+            tap.recv(1)
+        except ConnectionError:  # it failed, which costs events but opens nothing
+            pass
+    posix.close(network)
 
 
 def _limit_tasks(tasks: int) -> None:
@@ -129,6 +144,8 @@ def _run(orders: int, reports: int) -> None:
         env = {name: proxy if value == b"$HTTP_PROXY" else value for name, value in env.items()}
     if ports or watched:
         _hand_over(reports, ports, watched)
+    if sys.argv[4:]:
+        _wait_for_tap(int(sys.argv[4]))
     if tasks:
         _limit_tasks(tasks)
     posix.write(reports, b"starting\n")  # any output from here on is the program's

@@ -13,6 +13,7 @@ from agister.supervisor.confinement import Confinement, Resource, SandboxError
 from agister.supervisor.process import Exit, Program, Sink, Wrapper, supervise
 from agister.supervisor.sandbox import bubblewrap, srt, usage
 from agister.supervisor.sandbox.domains import Domains
+from agister.supervisor.sandbox.loopback import LoopbackWatch
 from agister.supervisor.sandbox.tool import find_tool, start_failure
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class _Sandbox:
         self._folders: list[int] = []  # for `usage`; none without a limit
         self._exceeded: Resource | None = None
         self._proxy: Proxy | None = None
+        self._loopback = LoopbackWatch()
 
     def lost_a_path(self) -> bool:
         """Whether a path went away before the start, as another program's socket may."""
@@ -84,8 +86,12 @@ class _Sandbox:
             raise start_failure(self._tool, reason(error)) from None
         finally:
             self._channel.close()
+            refused_ports = self._loopback.close()
             if self._proxy:
                 await self._proxy.close()
+        if on_refused := self._confinement.on_refused_host:
+            for port in refused_ports:
+                on_refused("127.0.0.1", port)
         if self._proxy and self._proxy.fault:
             raise self._proxy.fault
         return self._ending(ended)
@@ -115,6 +121,8 @@ class _Sandbox:
         descriptors = self._channel.descriptors
         if word == "listener" and descriptors:
             self._serve(socket.socket(fileno=descriptors.pop(0)))
+        elif word == "tap" and descriptors:
+            self._loopback.watch(socket.socket(fileno=descriptors.pop(0)))
         elif word == "folder" and descriptors:
             self._folders.append(descriptors.pop(0))
             self._stack.callback(os.close, self._folders[-1])
