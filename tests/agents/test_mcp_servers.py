@@ -113,12 +113,7 @@ def test_it_inherits_its_own_servers_in_a_sandbox(box, server, programs, runtime
     command = [sys.executable, str(home / "tools/notes.py")]
     box.env |= {"NOTES_TOKEN": TOKEN}
     (box.bin / "bwrap").symlink_to("/usr/bin/bwrap")
-    workflow(
-        box,
-        sandbox={"domains": [server.url.removeprefix("http://")]}
-        if runtime == "opencode"
-        else True,
-    )
+    workflow(box, sandbox=True)
     box.settings({"mcp/wiki.yaml": {"grants": ["network"]}})
     server.script(
         call("mine", "look_up", topic="a"),

@@ -34,3 +34,18 @@ def test_a_repair_goes_on_in_the_session(box, server, programs, runtime):
     assert len({turn["provider_session_id"] for turn in done.call["turns"]}) == 1
     asks_its_registry = runtime == "opencode"
     assert len(done.events("HOST_REFUSED")) == asks_its_registry
+
+
+if "opencode" in RUNTIMES:
+
+    def test_opencode_reaches_a_local_model_of_the_users_configuration(box, server, programs):
+        cli = import_module("support.drivers.opencode").Driver(box, server)
+        local = {"npm": "@ai-sdk/openai-compatible", "api": f"{server.url}/v1", "models": {"m": {}}}
+        config = {"model": "local/m", "provider": {"local": local}}
+        cli.configure({".config/opencode/opencode.json": config})
+        env = {"OPENCODE_DISABLE_MODELS_FETCH": "1"}
+        box.settings({"agents/a.yaml": {"runtime": "opencode", "env": env}})
+        workflow(box, sandbox=True)
+        server.script(say("FROM-THE-LOCAL-MODEL"))
+
+        assert "FROM-THE-LOCAL-MODEL" in str(box.run().json)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-_URL_KEYS = ("baseurl", "base_url", "api_base", "api-base", "openai-api-base")
+_URL_KEYS = ("baseurl", "base_url", "api", "api_base", "api-base", "openai-api-base")
 
 
 class SandboxNeeds(Struct, kw_only=True):
