@@ -349,3 +349,14 @@ def test_a_goal_that_cannot_start_in_its_sandbox_names_the_setting(box, user, se
     worked = box.cli("goals", "work", code=1)
 
     assert f"`{named}`" in worked.out + worked.err
+
+
+def test_a_link_in_write_opens_its_target_unless_that_is_guarded(box):
+    box.commit({".claude/settings.json": "{}"})
+    (box.root / "settings").symlink_to(box.repo / ".claude")
+    (box.root / "output").symlink_to(box.notes)
+    script = attempts(settings="echo 1 > .claude/new", output=f"echo 1 > {box.root}/output/new")
+    listed = [str(box.root / "settings"), str(box.root / "output")]
+    box.one_call(script, sandbox={"write": listed}, **WRITER)
+
+    assert box.run().output.split() == ["output"]

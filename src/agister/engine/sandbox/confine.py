@@ -76,7 +76,7 @@ class _Box:
         readable += [root, *git, *needs.reads]
         if self._guarded:
             guarded = [*self._guarded.read_only, *git]
-            writable = [p for p in writable if not any(map(p.is_relative_to, guarded))]
+            writable = [p for p in writable if not _leads_into(p, guarded)]
             readable += guarded
         env = variables.without_secrets(self._program.env, enclosure) | installed
         env |= variables.cache_variables(env, home, self._temp, writable) | needs.env
@@ -144,6 +144,11 @@ class _Box:
         if recorder := self._shared.recorder:
             for warning in warnings:
                 recorder.warn(warning, self._enclosure.step)
+
+
+def _leads_into(path: Path, folders: list[Path]) -> bool:
+    spellings = path, Path(os.path.realpath(path))
+    return any(each.is_relative_to(folder) for each in spellings for folder in folders)
 
 
 def _open_up(top: Path) -> None:
