@@ -51,8 +51,14 @@ def test_an_agent_that_rewrites_the_hook_is_still_held_by_it(box):
 
 
 def test_a_hook_may_name_its_script_from_the_current_folder(box):
-    box.commit({f"{folder}/guard.sh": GUARD for folder in "abc"})
+    box.commit({f"{folder}/guard.sh": GUARD for folder in "abcd"})
     hooks = ['sh "$PWD/a/guard.sh"', 'sh "${PWD}"/b/guard.sh', "sh $(pwd)/c/guard.sh"]
+    scripted(box, {"plain": "x"}, {"hooks": {"before": ['sh "$PWD/a/typo.sh"']}})
+    refused = box.run(code=3)
+    assert "typo.sh" in refused.err
+    assert not (box.repo / "plain").exists()
+
+    hooks.append("sh `pwd`/d/guard.sh")
     scripted(box, {"plain": "x", "secret": "x"}, {"hooks": {"before": hooks}})
 
     assert box.run().json["files_changed"] == ["plain"]

@@ -8,7 +8,12 @@ from agister.common.errors import RunError
 from agister.common.text import listing, one_line
 from agister.engine.context import RunContext
 from agister.engine.limits import Limits
-from agister.engine.tool_policy.hook_scripts import pinned_scripts, script_names, without_worktree
+from agister.engine.tool_policy.hook_scripts import (
+    pinned_scripts,
+    script_names,
+    with_relative_paths,
+    without_worktree,
+)
 from agister.plan.model import Plan
 
 
@@ -31,7 +36,8 @@ def _require_start(run: RunContext, command: str, folder: Path, limits: Limits) 
     from agister.engine.check_start.obstacles import obstacle_before  # slow to import
 
     env = without_worktree(run.programs.env, run.workspace)
-    if obstacle := obstacle_before(command, folder, env, run.programs.probe_runner(limits)):
+    probe = run.programs.probe_runner(limits)
+    if obstacle := obstacle_before(with_relative_paths(command), folder, env, probe):
         cause = f"the hook `{one_line(command, 80)}` cannot start: {obstacle.reason}"
         if obstacle.in_worktree:
             cause += " (a hook runs among copies of its scripts, without the worktree's programs)"

@@ -14,7 +14,7 @@ from agister.settings.formats.process import Hooks
 
 _MAX_SIBLINGS = 200
 _MAX_SIBLING_BYTES = MIB
-_OWN_FOLDER = re.compile(r"""(?:\$PWD|\$\{PWD\}|\$\(pwd\))"?/""")
+_OWN_FOLDER = re.compile(r"""(?:\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`)("?)/""")
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
@@ -55,9 +55,14 @@ def _copy_scripts(
             (folder / name).chmod(0o700)
 
 
+def with_relative_paths(command: str) -> str:
+    """Spell `$PWD/x` as `./x`, so that reading the command finds the script."""
+    return _OWN_FOLDER.sub(r"\1./", command)
+
+
 def script_names(commands: list[str], root: Path) -> Iterator[str]:
     """Yield the worktree's files that the commands name, and those beside them, for imports."""
-    relative = (_OWN_FOLDER.sub(" ", command) for command in commands)
+    relative = map(with_relative_paths, commands)
     for word in named_files(relative, root, lambda name, _: _is_inside(root / name, root)):
         name = os.path.relpath(root / word, root)
         if os.path.isabs(word):  # noqa: PTH117 (it is only a word)
