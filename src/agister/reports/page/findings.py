@@ -1,0 +1,216 @@
+"""The verdict and the findings in a run's output.
+
+Only the output counts, since that is what the workflow chose to give. A reviewer's answer that no
+judge ruled on, or the verdict of an earlier pass, is not the run's.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from msgspec import Struct
+
+from agister.common.errors import AgisterError
+from agister.common.jsonvalues import as_text
+from agister.record.model import Call, Record
+from agister.record.run_folder import RunFolder
+
+# The fields of the shipped schemas come first, then other usual names for the same thing.
+_TITLE = ("title", "message", "summary", "description", "text")
+_FILE = ("file", "path")
+_REASON = ("reason", "evidence")
+_ACTION = ("action", "suggestion")
+
+
+class Finding(Struct, kw_only=True):
+    title: str
+    severity: str | None = None
+    ruling: str | None = None  # fix, defer or reject; None if no judge ruled
+    file: str | None = None  # as the agent wrote it
+    line: int | None = None
+    reason: str | None = None
+    action: str | None = None
+    part: str | None = None  # the part of the output that holds it
+    item: Any = None  # the finding as the output has it
+
+    @property
+    def stands(self) -> bool:
+        return self.ruling != "reject"
+
+
+class Part(Struct, kw_only=True):
+    """A review inside the output, such as one entry of a `parallel`. It speaks only for itself."""
+
+    name: str
+    status: str = "completed"
+    verdict: str | None = None
+    summary: str | None = None
+
+
+class Review(Struct, kw_only=True):
+    verdict: str | None = None  # of the output as a whole
+    summary: str | None = None
+    parts: list[Part] = []
+    findings: list[Finding] = []  # rejected ones too
+    steps: list[str] = []  # the calls that gave the verdicts and findings, where that is known
+    is_outdated: bool = False  # the run changed files after one of those calls
+    rest: Any = None  # the output without all of the above
+
+    @property
+    def verdicts(self) -> list[str]:
+        return [word for word in (self.verdict, *(part.verdict for part in self.parts)) if word]
+
+
+def review_of(run: RunFolder) -> Review:
+    """Return the run's verdict and findings. A run that did not get to its result has none."""
+    record, output = run.record, run.record.result.output
+    if not has_result(record):
+        return Review(rest=output)
+    reader = _Reader(run)
+    rest = reader.read(output, None)
+    review = reader.review
+    if not (review.verdicts or review.findings or review.summary or reader.any_review):
+        return Review(rest=output)
+    review.rest = rest
+    return review
+
+
+def has_result(record: Record) -> bool:
+    """Whether the output is a result, and not what a failing step left behind.
+
+    So it is where `--fail-if` failed the run, and where a loop used up its passes.
+    """
+    error = record.result.error
+    if error is None:
+        return record.status == "completed"
+    return error.kind == "exhausted" or (error.kind == "rejected" and error.step is None)
+
+
+class _Reader:
+    def __init__(self, run: RunFolder) -> None:
+        self._run = run
+        self.review = Review()
+        self.any_review = False
+        self._outputs: list[tuple[Call, Any]] | None = None
+
+    def read(self, value: Any, name: str | None) -> Any:
+        """Take the reviews out of a value, and return what is left of it."""
+        if isinstance(value, list):
+            return self._list(value, name)
+        if not isinstance(value, dict):
+            return value
+        if value.keys() >= {"winner", "output", "tries"}:  # a try's own verdict is won or failed
+            return self.read(value["output"], name)
+        if value.keys() == {"passes", "stopped", "last"} and isinstance(value["last"], dict):
+            return self._fields(value["last"], name)
+        if _text(value.get("verdict")) or _findings_field(value):
+            return self._review(value, name)
+        return self._fields(value, name)
+
+    def _fields(self, value: dict[str, Any], name: str | None) -> Any:
+        rest = {key: self.read(inner, _joined(name, key)) for key, inner in value.items()}
+        return {key: inner for key, inner in rest.items() if inner is not None} or None
+
+    def _list(self, value: list[Any], name: str | None) -> Any:
+        if not value or not all(isinstance(entry, dict) for entry in value):
+            return value
+        if all(entry.keys() >= {"status", "output", "error"} for entry in value):
+            return self._outcomes(value, name)
+        if all(_is_finding(entry) for entry in value):
+            self.review.findings += [_finding(entry, name) for entry in value]
+            return None
+        if all(_findings_field(entry) for entry in value):
+            return self._fields({str(n): entry for n, entry in enumerate(value, 1)}, name)
+        return value
+
+    def _outcomes(self, entries: list[dict[str, Any]], name: str | None) -> Any:
+        """Read the output of a `parallel` or a `for_each`."""
+        rest = []
+        for number, entry in enumerate(entries, 1):
+            label = _text(entry.get("item")) or (number if "item" in entry else entry.get("node"))
+            part = _joined(name, str(label or number))
+            if entry["status"] != "completed":
+                self.review.parts.append(Part(name=part, status=as_text(entry["status"])))
+            elif (left := self.read(entry["output"], part)) is not None:
+                rest.append({part: left})
+        return rest or None
+
+    def _review(self, value: dict[str, Any], name: str | None) -> Any:
+        call = self._call_that_gave(value)
+        if call and call.status != "completed":  # `on_failure` let the run go on without it
+            return value
+        self.any_review = True
+        review, field = self.review, _findings_field(value)
+        verdict, summary = _text(value.get("verdict")), _text(value.get("summary"))
+        if name is None:
+            review.verdict, review.summary = verdict, summary
+        else:
+            review.parts.append(Part(name=name, verdict=verdict, summary=summary))
+        review.findings += [_finding(entry, name) for entry in (value[field] if field else [])]
+        if call:
+            review.steps.append(call.step)
+            review.is_outdated |= _changed_after(self._run.record, call)
+        taken = (field, verdict and "verdict", summary and "summary")
+        return {key: inner for key, inner in value.items() if key not in taken} or None
+
+    def _call_that_gave(self, value: Any) -> Call | None:
+        if self._outputs is None:
+            self._outputs = []
+            for call in reversed(self._run.record.calls):
+                with suppress(AgisterError, ValueError):
+                    if call.kind == "call":
+                        self._outputs.append((call, self._run.output(call)))
+        same = [call for call, output in self._outputs if output == value]
+        return next((call for call in same if call.status == "completed"), next(iter(same), None))
+
+
+def _changed_after(record: Record, call: Call) -> bool:
+    later = record.calls[record.calls.index(call) + 1 :]
+    ends = [each.content.after for each in later if each.workspace == call.workspace and each.patch]
+    return bool(ends) and ends[-1] != call.content.after
+
+
+def _findings_field(value: dict[str, Any]) -> str | None:
+    """Name the field that lists findings. `items` can list anything, so it must look like them."""
+    has_verdict = bool(_text(value.get("verdict")))
+    for name in ("findings", "items", "issues", "objections"):
+        entries = value.get(name)
+        if not isinstance(entries, list):
+            continue
+        if name == "findings" or (has_verdict and (name != "items" or not entries)):
+            return name
+        if entries and all(isinstance(entry, dict) and _is_finding(entry) for entry in entries):
+            return name
+    return None
+
+
+def _is_finding(entry: dict[str, Any]) -> bool:
+    return bool(_text(entry.get("severity")) and (_first(entry, _TITLE) or "ruling" in entry))
+
+
+def _finding(entry: Any, part: str | None) -> Finding:
+    if not isinstance(entry, dict):
+        return Finding(title=as_text(entry), part=part, item=entry)
+    line = entry.get("line")
+    return Finding(
+        title=_first(entry, _TITLE) or as_text(entry),
+        severity=_text(entry.get("severity")),
+        ruling=_text(entry.get("ruling")),
+        file=_first(entry, _FILE),
+        line=line if type(line) is int and 0 < line < 2**31 else None,
+        reason=_first(entry, _REASON),
+        action=_first(entry, _ACTION),
+        part=part,
+        item=entry,
+    )
+
+
+def _first(entry: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    return next(filter(None, (_text(entry.get(name)) for name in names)), None)
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value.strip() else None
+
+
+def _joined(name: str | None, key: str) -> str:
+    return f"{name}/{key}" if name else key
