@@ -41,6 +41,20 @@ def ticks_around(text: str, least: int = 3) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
+def code_span(text: str) -> str:
+    """Quote text on one line of Markdown, so that nothing in it is markup, a link or a mention."""
+    text = printable(" ".join(text.splitlines())) or " "
+    ticks, pad = ticks_around(text, 1), " " if "`" in text else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def code_block(text: str | None, language: str = "text") -> str:
+    if not text:
+        return ""
+    ticks = ticks_around(text)
+    return f"{ticks}{language}\n{printable(text).rstrip()}\n{ticks}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -55,6 +55,13 @@ def standing_calls(record: Record, step: str | None = None) -> list[Call]:
     ]
 
 
+def changed_in(record: Record) -> list[str]:
+    """Return the changed files. For a run that never ended, they are those of its steps."""
+    if record.status not in (*LIVE, "lost"):
+        return record.result.files_changed
+    return sorted({path for call in standing_calls(record) for path in call.result.files_changed})
+
+
 def fork_around(record: Record, step: str | None = None) -> Fork | None:
     """Return the fork in which a step, or the run, worked. An adoption is not in its entry's."""
     if call := calls_by_step(record).get(step or ""):

@@ -41,6 +41,7 @@ def add(
     run: Request | None = None,
     *,
     sandbox: bool = False,
+    manual_accept: bool = False,
 ) -> Goal:
     """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement."""
     if is_blank(request):
@@ -73,6 +74,7 @@ def add(
         branch=f"agister/goal-{goal_id}",
         after=waits_for,
         sandbox=sandbox,
+        manual_accept=manual_accept,
     )
     add_round(goal, "request", request)
     if run:

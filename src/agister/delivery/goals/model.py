@@ -125,6 +125,7 @@ class Goal(Struct, kw_only=True):
     paused: bool = False
     accepting: bool = False  # merge it once it has passed
     verify_only: bool = False  # how it was accepted
+    manual_accept: bool = False  # an agent added it, so `--auto-accept` leaves it in review
     waits_until: str | None = None  # at a usage limit
     recoveries: int = 0  # rounds of the budget that are spent
     rounds: list[Round] = []

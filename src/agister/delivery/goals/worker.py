@@ -47,7 +47,8 @@ def has_work(goal: Goal, state: WorkerState) -> bool:
     if goal.status in FINISHED:
         return goal.worktree is not None
     if goal.status == "review":
-        return not goal.paused and (goal.accepting or state.auto_accept)
+        is_automatic = state.auto_accept and not goal.manual_accept
+        return not goal.paused and (goal.accepting or is_automatic)
     return not goal.paused and goal.status in ("todo", *ROLES)
 
 

@@ -78,7 +78,7 @@ class _Adviser:
         return next((entry.run_id for entry in resumes if entry.status != "refused"), None)
 
     def show(self) -> Suggestion:
-        return Suggestion("Read the whole record", self.commands.runs("show"))
+        return Suggestion("Read the whole record", self.commands.runs("show", "--json"))
 
     def logs(self) -> Steps:
         if logs_of(self.record, self.step):

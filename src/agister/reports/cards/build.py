@@ -12,7 +12,7 @@ from agister.record.index.query import find_runs
 from agister.record.log.codec import DamagedRun
 from agister.record.log.pages import json_events
 from agister.record.log.reader import LogReader
-from agister.record.model import LIVE, Call, Error, Record, Timing
+from agister.record.model import Call, Error, Record, Timing
 from agister.record.redact import scrubber_of
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -31,7 +31,7 @@ def next_card(run: RunFolder, store: Store, names: OptionNames | None = None) ->
     advice, entry = advise(run, store), entry_of(run.record, run.record.run_id)
 
     def build(trim: Trimmer) -> c.NextCard:
-        trim.shown_by = Commands(run, store).runs("show")
+        trim.shown_by = Commands(run, store).runs("show", "--json")
         return c.NextCard(
             run=_run_brief(entry, trim, 2000),
             waiting=_questions(entry, trim),
@@ -51,7 +51,7 @@ def handoff_card(run: RunFolder, store: Store, names: OptionNames | None = None)
     failed.sort(key=lambda pair: pair[1] == record.result.error)  # the cause is kept longest
 
     def build(trim: Trimmer) -> c.HandoffCard:
-        trim.shown_by = commands.runs("show")
+        trim.shown_by = commands.runs("show", "--json")
         return c.HandoffCard(
             run=_run_brief(entry, trim, 2000),
             params=_params(trim, commands),
@@ -63,7 +63,9 @@ def handoff_card(run: RunFolder, store: Store, names: OptionNames | None = None)
             failed=[
                 _failure(run, *x, trim, commands) for x in trim.last(failed, 5, "earlier failures")
             ],
-            files_changed=[trim.text(x) for x in trim.first(_files(record), 40, "changed files")],
+            files_changed=[
+                trim.text(x) for x in trim.first(files.changed_in(record), 40, "changed files")
+            ],
             waiting=_questions(entry, trim),
             warnings=[trim.text(x, 300) for x in trim.last(record.result.warnings, 5, "warnings")],
             output=trim.maybe(record.result.output, 4000),
@@ -185,15 +187,6 @@ def _command(record: Record) -> str | None:
     if (asked := record.request.exec) is None:
         return None
     return shlex.join(asked.argv) if asked.argv else asked.program
-
-
-def _files(record: Record) -> list[str]:
-    """Return the changed files. For a run that never ended, they are those of its steps."""
-    if record.status not in (*LIVE, "lost"):
-        return record.result.files_changed
-    return sorted(
-        {path for call in files.standing_calls(record) for path in call.result.files_changed}
-    )
 
 
 def _step(run: RunFolder, call: Call, trim: Trimmer) -> c.StepBrief:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from agister.common.durations import show_duration
-from agister.common.text import count, printable, ticks_around
+from agister.common.text import code_block as _fence
+from agister.common.text import code_span as _span
+from agister.common.text import count
 from agister.record.costs import show_cost
 from agister.reports.cards import model as c
 
@@ -22,19 +24,6 @@ def markdown(card: c.Card) -> str:
         title, body = "Recent runs", _context(card)
     blocks = (f"# {title}", _QUOTED, *body, *_next(card), *_omitted(card.omitted))
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _span(text: str) -> str:
-    text = printable(" ".join(text.splitlines())) or " "
-    ticks, pad = ticks_around(text, 1), " " if "`" in text else ""
-    return f"{ticks}{pad}{text}{pad}{ticks}"
-
-
-def _fence(text: str | None, language: str = "text") -> str:
-    if not text:
-        return ""
-    ticks = ticks_around(text)
-    return f"{ticks}{language}\n{printable(text).rstrip()}\n{ticks}"
 
 
 def _bullets(items: Iterable[str]) -> str:

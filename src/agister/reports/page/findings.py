@@ -29,12 +29,13 @@ class Finding(Struct, kw_only=True):
     line: int | None = None
     reason: str | None = None
     action: str | None = None
+    other: dict[str, Any] = {}  # the fields of a user's schema that have no place above
     part: str | None = None  # the part of the output that holds it
     item: Any = None  # the finding as the output has it
 
     @property
     def stands(self) -> bool:
-        return self.ruling != "reject"
+        return (self.ruling or "").lower() not in ("reject", "rejected")
 
 
 class Part(Struct, kw_only=True):
@@ -51,6 +52,7 @@ class Review(Struct, kw_only=True):
     summary: str | None = None
     parts: list[Part] = []
     findings: list[Finding] = []  # rejected ones too
+    lists_findings: bool = False  # if not, having none says nothing
     steps: list[str] = []  # the calls that gave the verdicts and findings, where that is known
     is_outdated: bool = False  # the run changed files after one of those calls
     rest: Any = None  # the output without all of the above
@@ -66,12 +68,8 @@ def review_of(run: RunFolder) -> Review:
     if not has_result(record):
         return Review(rest=output)
     reader = _Reader(run)
-    rest = reader.read(output, None)
-    review = reader.review
-    if not (review.verdicts or review.findings or review.summary or reader.any_review):
-        return Review(rest=output)
-    review.rest = rest
-    return review
+    reader.review.rest = reader.read(output, None)
+    return reader.review
 
 
 def has_result(record: Record) -> bool:
@@ -89,7 +87,6 @@ class _Reader:
     def __init__(self, run: RunFolder) -> None:
         self._run = run
         self.review = Review()
-        self.any_review = False
         self._outputs: list[tuple[Call, Any]] | None = None
 
     def read(self, value: Any, name: str | None) -> Any:
@@ -98,17 +95,22 @@ class _Reader:
             return self._list(value, name)
         if not isinstance(value, dict):
             return value
-        if value.keys() >= {"winner", "output", "tries"}:  # a try's own verdict is won or failed
-            return self.read(value["output"], name)
+        if value.keys() == {"winner", "reason", "output", "tries"}:  # only the winner counts
+            output = self.read(value["output"], name)
+            return _without_nulls(value | {"output": output, "tries": None})
         if value.keys() == {"passes", "stopped", "last"} and isinstance(value["last"], dict):
-            return self._fields(value["last"], name)
+            last = self._fields(_without_nulls(value["last"]), name)
+            return _without_nulls(value | {"last": last or None})
         if _text(value.get("verdict")) or _findings_field(value):
             return self._review(value, name)
         return self._fields(value, name)
 
     def _fields(self, value: dict[str, Any], name: str | None) -> Any:
         rest = {key: self.read(inner, _joined(name, key)) for key, inner in value.items()}
-        return {key: inner for key, inner in rest.items() if inner is not None} or None
+        left = {
+            key: inner for key, inner in rest.items() if inner is not None or value[key] is None
+        }
+        return left if left or not value else None
 
     def _list(self, value: list[Any], name: str | None) -> Any:
         if not value or not all(isinstance(entry, dict) for entry in value):
@@ -117,6 +119,7 @@ class _Reader:
             return self._outcomes(value, name)
         if all(_is_finding(entry) for entry in value):
             self.review.findings += [_finding(entry, name) for entry in value]
+            self.review.lists_findings = True
             return None
         if all(_findings_field(entry) for entry in value):
             return self._fields({str(n): entry for n, entry in enumerate(value, 1)}, name)
@@ -138,7 +141,6 @@ class _Reader:
         call = self._call_that_gave(value)
         if call and call.status != "completed":  # `on_failure` let the run go on without it
             return value
-        self.any_review = True
         review, field = self.review, _findings_field(value)
         verdict, summary = _text(value.get("verdict")), _text(value.get("summary"))
         if name is None:
@@ -146,6 +148,7 @@ class _Reader:
         else:
             review.parts.append(Part(name=name, verdict=verdict, summary=summary))
         review.findings += [_finding(entry, name) for entry in (value[field] if field else [])]
+        review.lists_findings |= field is not None
         if call:
             review.steps.append(call.step)
             review.is_outdated |= _changed_after(self._run.record, call)
@@ -184,28 +187,35 @@ def _findings_field(value: dict[str, Any]) -> str | None:
 
 
 def _is_finding(entry: dict[str, Any]) -> bool:
-    return bool(_text(entry.get("severity")) and (_first(entry, _TITLE) or "ruling" in entry))
+    return bool(_text(entry.get("severity")) and entry.keys() & {*_TITLE, "ruling"})
 
 
 def _finding(entry: Any, part: str | None) -> Finding:
     if not isinstance(entry, dict):
         return Finding(title=as_text(entry), part=part, item=entry)
-    line = entry.get("line")
+    other = {name: value for name, value in entry.items() if value not in (None, "", [])}
+    other.pop("raised_by", None)
+
+    def take(*names: str) -> str | None:
+        return next((other.pop(name) for name in names if _text(other.get(name))), None)
+
+    has_line = type(other.get("line")) is int and 0 < other["line"] < 2**31
     return Finding(
-        title=_first(entry, _TITLE) or as_text(entry),
-        severity=_text(entry.get("severity")),
-        ruling=_text(entry.get("ruling")),
-        file=_first(entry, _FILE),
-        line=line if type(line) is int and 0 < line < 2**31 else None,
-        reason=_first(entry, _REASON),
-        action=_first(entry, _ACTION),
+        title=take(*_TITLE) or take(*_REASON) or "A finding with no title",
+        severity=take("severity"),
+        ruling=take("ruling"),
+        file=take(*_FILE),
+        line=other.pop("line") if has_line else None,
+        reason=take(*_REASON),
+        action=take(*_ACTION),
+        other=other,
         part=part,
         item=entry,
     )
 
 
-def _first(entry: dict[str, Any], names: tuple[str, ...]) -> str | None:
-    return next(filter(None, (_text(entry.get(name)) for name in names)), None)
+def _without_nulls(value: dict[str, Any]) -> dict[str, Any]:
+    return {key: inner for key, inner in value.items() if inner is not None}
 
 
 def _text(value: Any) -> str | None:
