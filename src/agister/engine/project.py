@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.files import require_directory
-from agister.common.text import listing, suggest
+from agister.common.text import listing
 from agister.plan.resolver import Resolver
 from agister.record.request import Request
 from agister.settings.catalog import Settings
@@ -59,15 +58,14 @@ def project_for(request: Request, home: Path) -> Project:
 def require_document(settings: Settings, ref: Ref) -> None:
     if settings.get(ref):
         return
-    names = settings.names(ref.kind)
     if ref.kind == "workflow" and settings.get(Ref("process", ref.name)):
         if binding := Resolver(settings).workflows_binding(ref.name):
             fix = f"run a workflow that binds it: {listing(binding)}"
-        elif extenders := settings.bases.get(ref.name):
+        elif extenders := settings.extenders(ref.name):
             fix = f"it is the base of {listing(extenders)}, so none can bind it"
         else:
             fix = f"write one with call: {{uses: process:{ref.name}, agent: <name>}}"
         raise AgisterError(f"{ref.name} is a process, and only workflows run", fix, field=ref.kind)
-    install = f"run `{agister_command('init')}` to install the examples"
-    fix = suggest(ref.name, names) if names else install
-    raise AgisterError(f"there is no {ref.kind} {ref.name!r}", fix, field=ref.kind)
+    raise AgisterError(
+        f"there is no {ref.kind} {ref.name!r}", settings.suggest(ref), field=ref.kind
+    )

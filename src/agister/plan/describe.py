@@ -60,7 +60,7 @@ def details(resolver: Resolver, ref: Ref) -> Json:
         fields |= _agent(resolved)
         fields["left_out"] = _left_out(resolver, [resolved])
     if ref.kind == "process":
-        fields["extended_by"] = resolver.settings.bases.get(ref.name, [])
+        fields["extended_by"] = resolver.settings.extenders(ref.name)
         fields["plan"] = {
             "refused": "only a workflow's node binds a process to an agent",
             "workflows": resolver.workflows_binding(ref.name),

@@ -21,6 +21,7 @@ from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.service import Service
+from agister.settings.shipped import SHIPPED
 
 SERVICE = Ref("service", "service")
 
@@ -55,9 +56,12 @@ class Resolver:
         return self.resolve(Ref("agent", name))
 
     def workflows_binding(self, process: str) -> list[str]:
-        if process in self.settings.bases:
+        if self.settings.extenders(process):
             return []
-        ref, names = Ref("process", process), self.settings.names("workflow")
+        ref = Ref("process", process)
+        document = self.settings.get(ref)
+        is_shipped = document and any(source.layer == SHIPPED for source in document.sources)
+        names = (self.settings.usable_names if is_shipped else self.settings.names)("workflow")
         return [name for name in names if ref in self.workflow(name)[1].documents]
 
     def resolve(self, ref: Ref) -> tuple[Any, Resolution]:

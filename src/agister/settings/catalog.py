@@ -1,12 +1,14 @@
 """The composed settings. A document is read when asked for, so a broken one harms no other."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property, reduce
 from typing import Any
 
 from msgspec import Struct
 
 from agister.common.text import closest, suggest, tidy
+from agister.settings import shipped
 from agister.settings.files import (
     WHOLE_SUFFIXES,
     Place,
@@ -23,6 +25,7 @@ from agister.settings.merge import compose
 from agister.settings.parse.convert import Converter
 from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode
 from agister.settings.problems import Problem, UnreadableSettings
+from agister.settings.shipped import SHIPPED
 from agister.settings.skills.folder import TEXT, SkillFolder, read_folder
 from agister.settings.skills.team_folders import TeamFolders
 
@@ -88,6 +91,7 @@ class Settings:
         self.blocks = {ref: block for layer in layers for ref, block in layer.blocks.items()}
         self._documents: dict[Ref, Document | None] = {}
         self._files: dict[Ref, _Files] = {}
+        self._completed: dict[Ref, _Files] = {}
         self._fixes: dict[Ref, str] = {}
 
     def under(self, *nearer: SettingsLayer) -> "Settings":
@@ -95,23 +99,45 @@ class Settings:
         return Settings([*self.layers, *nearer], self.workplace, self.team)
 
     def names(self, kind: str) -> list[str]:
+        """List what the layers define. These alone are checked, tested and listed."""
         return sorted(
             {ref.name for layer in self.layers for ref in layer.files if ref.kind == kind}
         )
 
+    def shipped_names(self, kind: str) -> list[str]:
+        """List what no layer defines, and can be named all the same."""
+        names = {ref.name for ref in self._shipped if ref.kind == kind}
+        return sorted(names.difference(self.names(kind)))
+
+    def usable_names(self, kind: str) -> list[str]:
+        return sorted([*self.names(kind), *self.shipped_names(kind)])
+
+    @cached_property
+    def _shipped(self) -> Mapping[Ref, Place]:
+        return shipped.shipped_files()
+
+    def suggest(self, missing: Ref, otherwise: str = "") -> str:
+        """Word the likely fix for a name. The user's own names come before the shipped ones."""
+        own = self.names(missing.kind)
+        if missing.kind == "skill":
+            own += [folder.name for _, folder in self._team_skills]
+        others = self.shipped_names(missing.kind)
+        is_shipped = not own or (not closest(missing.name, own) and closest(missing.name, others))
+        return suggest(missing.name, others if is_shipped else own, otherwise)
+
     def fix_for(self, missing: Ref) -> str:
         """Suggest a fix for a missing document. Searching all names is slow, so it is rationed."""
         if missing not in self._fixes:
-            names = self.names(missing.kind) if len(self._fixes) < _MAX_SUGGESTIONS else []
-            if missing.kind == "skill":
-                names += [folder.name for _, folder in self._team_skills]
             create = f"create {missing.file_name} in a layer"
-            self._fixes[missing] = suggest(missing.name, names, create)
+            may_search = len(self._fixes) < _MAX_SUGGESTIONS
+            self._fixes[missing] = self.suggest(missing, create) if may_search else create
         return self._fixes[missing]
 
     def get(self, ref: Ref) -> Document | None:
         if ref not in self._documents:
             places = [(each.name, p) for each in reversed(self.layers) for p in each.places(ref)]
+            if not places and ref in self._shipped:
+                places = [(SHIPPED, self._shipped[ref])]
             if ref.kind == "skill":
                 self._documents[ref] = self._skill(ref)
             elif not places:
@@ -127,7 +153,7 @@ class Settings:
         return list(self.team.skills())
 
     def _skill(self, ref: Ref) -> Document | None:
-        """Read the nearest skill of that name. Those kept for the CLIs come after every layer."""
+        """Read the nearest skill of that name: a layer's, else the CLIs', else a shipped one."""
         found = [
             (layer.name, layer.folder / "skills" / ref.name, layer.parent is not None)
             for layer in reversed(self.layers)
@@ -135,6 +161,8 @@ class Settings:
         ] or [(level, f, level == "team") for level, f in self._team_skills if f.name == ref.name][
             :1
         ]
+        if not found and ref in self._shipped:
+            found = [(SHIPPED, shipped.EXAMPLES / "skills" / ref.name, False)]
         if not found:
             return None
         document = _nearest_file(ref, [(layer, folder / TEXT) for layer, folder, _ in found])
@@ -148,8 +176,8 @@ class Settings:
         return document
 
     @cached_property
-    def bases(self) -> dict[str, list[str]]:
-        """Map each process that is extended to those that extend it.
+    def _bases(self) -> dict[str, list[str]]:
+        """Map each process that the layers extend to those that extend it.
 
         A faulty `extends` is left out, or it would refuse every workflow that binds its target.
         """
@@ -163,8 +191,22 @@ class Settings:
                     bases.setdefault(base, []).append(name)
         return bases
 
+    def extenders(self, process: str) -> list[str]:
+        """List the processes that extend this one. No shipped one makes a user's own a base."""
+        if process in self._bases:
+            return self._bases[process]
+        is_shipped = any(
+            s.layer == SHIPPED for s in self._files_for(Ref("process", process)).sources
+        )
+        return self._shipped_extenders(process) if is_shipped else []
+
+    def _shipped_extenders(self, process: str) -> list[str]:
+        line = f"\nextends: process:{process}\n".encode()
+        files = ((ref, place) for ref, place in self._shipped.items() if ref.kind == "process")
+        return [ref.name for ref, place in files if line in place.read_bytes()]
+
     def is_base(self, ref: Ref) -> bool:
-        return ref.kind == "process" and ref.name in self.bases
+        return ref.kind == "process" and bool(self.extenders(ref.name))
 
     def _may_extend(self, ref: Ref) -> bool:
         """Search the text for `extends`, so that a run need not parse every process."""
@@ -196,8 +238,26 @@ class Settings:
                 break  # a generated document is complete: ignore a user's of the same name
         return files
 
+    def _files_for(self, ref: Ref) -> _Files:
+        """Return the layers' files, and the shipped one too unless they stand without it."""
+        if ref not in self._completed:
+            files = self._read(ref)
+            if self._needs_shipped(ref, files):
+                source = shipped.for_this_machine(ref, read_source(self._shipped[ref], SHIPPED))
+                nodes = [*files.nodes, parse(source, [])]
+                files = _Files([*files.sources, source], nodes, files.problems)
+            self._completed[ref] = files
+        return self._completed[ref]
+
+    def _needs_shipped(self, ref: Ref, files: _Files) -> bool:
+        if not files.all_read or any(source.layer == "request" for source in files.sources):
+            return False
+        if ref not in self._shipped or (ref.kind == "process" and ref.name in self._bases):
+            return False  # a base of the user's own may lack any field
+        return not files.nodes or shipped.is_partial(ref.kind, files.nodes)
+
     def _compose(self, ref: Ref) -> Document:
-        files = self._read(ref)
+        files = self._files_for(ref)
         document = Document(ref, sources=files.sources, problems=list(files.problems))
         if not files.nodes:
             return document
@@ -217,7 +277,7 @@ class Settings:
         """Compose the document over its base. Return False if the base could not be read."""
         if not (naming := [node for node in files.nodes if _extends(node)]):
             return True
-        document.problems += (problems := self._extends_problems(files.nodes))
+        document.problems += (problems := self._extends_problems(files.nodes, or_shipped=True))
         if problems or not files.all_read:
             return False
         base_ref = Ref("process", _base_name(naming[0]) or "")
@@ -230,18 +290,30 @@ class Settings:
             document.node = compose(inherited, document.node)
         return base.value is not None
 
-    def _extends_problems(self, nodes: list[SettingsNode]) -> list[Problem]:
-        each = (self._extends_problem(n, is_farthest=n is nodes[-1]) for n in nodes if _extends(n))
+    def _extends_problems(
+        self, nodes: list[SettingsNode], *, or_shipped: bool = False
+    ) -> list[Problem]:
+        """With `or_shipped`, a shipped base will do in any layer, since every machine has it."""
+        each = (
+            self._extends_problem(node, is_farthest=node is nodes[-1], or_shipped=or_shipped)
+            for node in nodes
+            if _extends(node)
+        )
         return [problem for problem in each if problem]
 
-    def _extends_problem(self, node: SettingsNode, *, is_farthest: bool) -> Problem | None:
+    def _extends_problem(
+        self, node: SettingsNode, *, is_farthest: bool, or_shipped: bool
+    ) -> Problem | None:
         def problem(message: str, fix: str) -> Problem:
             return node.fields["extends"].problem(("extends",), message, fix)
 
         if not (name := _base_name(node)):
             return problem("must name a process", "write extends: process:<name>")
         base, layer = self._read(Ref("process", name)), node.source.layer
+        may_use_shipped = or_shipped and is_farthest
         if not base.nodes and not base.problems:
+            if may_use_shipped and self._shipped_extenders(name):
+                return None
             return problem(f"there is no process {name!r}", suggest(name, self.names("process")))
         if any(map(_extends, base.nodes)):
             return problem(f"process:{name} itself extends a process", "a base extends nothing")
@@ -253,6 +325,8 @@ class Settings:
             fix = "remove it, or define the process whole"
             return problem("a partial may not set extends", fix)
         if not own or not whole:
+            if may_use_shipped and self._shipped_extenders(name):
+                return None
             lack = f"{'sets no prompt' if own else 'has no file'} in the {layer} layer"
             fix = f"give this layer a processes/{name}.yaml that, with this file, sets prompt"
             return problem(f"the base process:{name} {lack}", f"{fix}, or do without extends")

@@ -89,6 +89,7 @@ def _names(kind: str, home: Path, directory: Path) -> list[str]:
     from agister.engine.project import project_in
 
     try:
-        return project_in(directory.expanduser(), home).settings.names(kind)
+        settings = project_in(directory.expanduser(), home).settings
+        return settings.names(kind) or settings.shipped_names(kind)
     except (AgisterError, RuntimeError):  # the second is an unknown ~user
         return []

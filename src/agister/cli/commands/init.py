@@ -1,6 +1,5 @@
 """`agister init`."""
 
-import shutil
 from pathlib import Path
 
 from agister.cli.commands.install import offer
@@ -32,13 +31,13 @@ def _init_home(home: Path, *, yes: bool) -> None:
     from agister.operations.setting_up.init import (
         BEST_WORKFLOW,
         DEFAULT_AGENT,
-        RUNTIMES,
         plan_examples,
         rival_among,
     )
     from agister.runtimes import adapter_named
+    from agister.settings.shipped import RUNTIMES, installed_programs
 
-    installed = [program for program in RUNTIMES if shutil.which(program)]
+    installed = installed_programs()
     default = installed[0] if installed else "claude"
     rival = rival_among(installed, home)
     installation = plan_examples(home, default, rival)

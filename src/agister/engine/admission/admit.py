@@ -124,7 +124,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         raise RunError("settings", cause, field="workflow", unknown=unknown_count)
     for agent in request.agents.values():
         if settings.get(Ref("agent", agent)) is None:
-            fix = suggest(agent, settings.names("agent"))
+            fix = settings.suggest(Ref("agent", agent))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
     resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
     plan, resolution = resolver.workflow(request.workflow)

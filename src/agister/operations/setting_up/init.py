@@ -30,14 +30,12 @@ from agister.settings.files import DOCUMENT_SUFFIXES, Ref
 from agister.settings.formats.process import Verification
 from agister.settings.install import Files, Installation, plan_init, write_files
 from agister.settings.layers import FOLDER, find_layers
+from agister.settings.shipped import EXAMPLES, RUNTIMES, SHIPPED, default_agent
 from agister.worktree.git import GitError, GitMissing, find_repository
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 DEFAULT_AGENT = "agents/default.yaml"
 BEST_WORKFLOW = "workflows/implement_best.yaml"
 _SECOND_TRY = "node: b, uses: process:implement, agent: "
-# By program, in order of preference. Aider has no shell, which the implementer requires.
-RUNTIMES = {"claude": "claude-code"} | {p: p for p in ("codex", "opencode", "pi", "gemini", "vibe")}
 _ABOUT_SETUP = "# Installs the dependencies in each new checkout that a goal makes."
 
 
@@ -66,11 +64,11 @@ def plan_examples(home: Path, program: str, rival: str = "default") -> Installat
 
     The agent `rival` competes with it in implement_best.
     """
-    runtime = f"runtime: {RUNTIMES[program]}"
-    text = (EXAMPLES / DEFAULT_AGENT).read_text().replace("runtime: claude-code", runtime)
     best = (EXAMPLES / BEST_WORKFLOW).read_text()
     best = best.replace(f"{_SECOND_TRY}default", f"{_SECOND_TRY}{rival}")
-    return plan_init(home, EXAMPLES, {DEFAULT_AGENT: text.encode(), BEST_WORKFLOW: best.encode()})
+    return plan_init(
+        home, EXAMPLES, {DEFAULT_AGENT: default_agent(program), BEST_WORKFLOW: best.encode()}
+    )
 
 
 def rival_among(installed: list[str], home: Path) -> str:
@@ -81,7 +79,8 @@ def rival_among(installed: list[str], home: Path) -> str:
 
 def _existing_runtime(home: Path) -> str | None:
     document = Settings(find_layers(home, None)).get(Ref("agent", "default"))
-    return document.value.runtime if document and document.value else None
+    is_own = document and document.value and document.sources[0].layer != SHIPPED
+    return document.value.runtime if document and is_own else None
 
 
 def problems_after(installation: Installation) -> tuple[list[Diagnostic], list[Diagnostic]]:

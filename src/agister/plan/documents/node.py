@@ -61,7 +61,7 @@ class NodePlanner:
         elif kind != "process" or not name:
             fix = f"write process:{name or kind}, or in steps workflow:{name or kind}"
             self.refuse("uses", f"{uses!r} names no process", fix)
-        elif extenders := self.resolver.settings.bases.get(name):
+        elif extenders := self.resolver.settings.extenders(name):
             fix = f"bind a process that extends it ({listing(extenders)})"
             self.refuse("uses", f"{uses} is a base, which is not work", fix)
         else:

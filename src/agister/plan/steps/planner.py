@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, assert_never
 
 from msgspec import structs
 
-from agister.common.text import listing, suggest
+from agister.common.text import listing
 from agister.plan import model
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
@@ -23,6 +23,7 @@ from agister.plan.steps.output_shapes import (
 )
 from agister.plan.steps.plain_steps import plan_approval, plan_command, plan_verification
 from agister.plan.steps.step_cursor import PlannedStep, StepCursor
+from agister.settings.files import Ref
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.workflow import STEP_KEYS
 
@@ -212,7 +213,7 @@ def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedSte
             planner.check_params(process.label, process.process.input, params)
             planner.check_collection(process, available=collects)
     if step.agent is None:
-        agents = suggest("", here.resolver.settings.names("agent"))
+        agents = here.resolver.settings.suggest(Ref("agent", ""))
         planner.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
     call = None if step.agent is None else planner.call(process, step.agent, params, **here.common)
     call = here.sessions.assign(
