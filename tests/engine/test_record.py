@@ -86,7 +86,7 @@ def test_the_folder_holds_the_whole_run(box):
 
 def test_a_refused_run_is_recorded_and_an_unknown_workflow_is_not(box):
     box.one_call(colour="red")
-    assert box.run(workflow="nope", code=64).out == ""
+    assert box.run(workflow="nope", code=64).json.keys() == {"error", "exit_code"}
     assert not (box.home / "runs").exists()
     done = box.run(code=3)
     assert_whole(done)

@@ -172,7 +172,12 @@ def report_unrecorded(failure: RunError, *, as_json: bool) -> int:
 
 
 def result_json(record: Record, home: Path) -> dict[str, Any]:
-    folder, result = Store(home).folder(record.run_id), record.result
+    return result_in(record, Store(home).folder(record.run_id))
+
+
+def result_in(record: Record, folder: Path) -> dict[str, Any]:
+    """Return what --json prints of the run in that folder."""
+    result = record.result
     paths = {name: str(folder / artifact.path) for name, artifact in result.artifacts.items()}
     return {"run_id": record.run_id, **msgspec.to_builtins(result), "artifacts": paths}
 

@@ -4,10 +4,10 @@ import gc
 import io
 import os
 import sys
+from itertools import takewhile
 
 from agister.cli.parser import Arguments, build_parser
-from agister.common.exit_codes import EXIT_BUG, EXIT_CODES, EXIT_USAGE
-from agister.common.version import VERSION
+from agister.common.exit_codes import EXIT_CODES, EXIT_USAGE
 
 # How many new objects start a garbage collection. The defaults cost a short run 5% of its time.
 _AT_START_UP, _AT_WORK = 100_000, 5_000
@@ -21,21 +21,30 @@ def main(argv: list[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     args = Arguments()
+    as_json = _names_json(sys.argv[1:] if argv is None else argv)
     try:
         build_parser(lazy=True).parse_args(argv, args)
+        as_json = args.json
         return _run_command(args)
     except (Exception, KeyboardInterrupt) as error:
-        return _report(error, args.home)
+        from agister.cli.failure import report_error
+
+        return report_error(error, args.home, as_json=as_json)
     finally:
         if argv is None:
             gc.freeze()  # or Python would search every object for garbage as it exits
+
+
+def _names_json(words: list[str]) -> bool:
+    """Whether a command line that may not parse asks for JSON. After `--` come no flags."""
+    return "--json" in takewhile(lambda word: word != "--", words)
 
 
 def _run_command(args: Arguments) -> int:
     if args.handler is None:
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
-    from agister.cli.output import write_errors
+    from agister.cli.output import has_printed_result, write_errors
     from agister.common.advice import remember_flags
     from agister.common.errors import AgisterError
 
@@ -49,41 +58,8 @@ def _run_command(args: Arguments) -> int:
         gc.freeze()
         gc.set_threshold(_AT_WORK)
     code: int | None = args.handler(args)
+    if code and args.json and not has_printed_result():
+        from agister.cli.failure import Failure, print_failure
+
+        print_failure(Failure("failed", "the command did not succeed; stderr says why", code))
     return code or (EXIT_CODES["failed"] if write_errors else 0)
-
-
-def _report(error: BaseException, home: str | None) -> int:
-    """Print what ended the command, and return the exit code."""
-    from agister.cli.output import print_note
-    from agister.common.errors import AgisterError, path_trouble
-
-    if isinstance(error, AgisterError):
-        print_note(f"agister: {error}")
-        return error.exit_code
-    if isinstance(error, KeyboardInterrupt):
-        print_note("agister: interrupted")
-        return EXIT_CODES["interrupted"]
-    if isinstance(error, OSError) and error.filename:
-        print_note(f"agister: {path_trouble(error)}")
-        return EXIT_CODES["failed"]
-    log = _log_bug(home)
-    print_note(f"agister: internal error ({type(error).__name__}); please report it with {log}")
-    return EXIT_BUG
-
-
-def _log_bug(home: str | None) -> str:
-    import tempfile
-    import traceback
-
-    from agister.common.home import find_home, state_folder
-    from agister.common.secrets.redactor import Redactor
-
-    versions = f"agister {VERSION}, Python {sys.version} on {sys.platform}"
-    report = f"{versions}\n\n{traceback.format_exc()}"
-    try:
-        descriptor, path = tempfile.mkstemp(".log", "error-", state_folder(find_home(home), "logs"))
-    except Exception:  # the bug may be in finding home
-        descriptor, path = tempfile.mkstemp(".log", "agister-error-")
-    with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as log:
-        log.write(Redactor(os.environ).redact_all(report))
-    return path

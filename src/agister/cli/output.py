@@ -3,7 +3,8 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -14,9 +15,29 @@ from agister.common.text import printable
 write_errors: list[OSError] = []  # of stdout; a command whose result was lost has failed
 
 
+class _Stdout:
+    is_written = False
+    is_kept_for_json = False
+
+
+def has_printed_result() -> bool:
+    return _Stdout.is_written
+
+
+@contextmanager
+def prose_on_stderr(as_json: bool) -> Iterator[None]:
+    """With `as_json`, keep stdout for `print_json`, and send all else that is printed to stderr."""
+    before, _Stdout.is_kept_for_json = _Stdout.is_kept_for_json, as_json
+    try:
+        yield
+    finally:
+        _Stdout.is_kept_for_json = before
+
+
 def _write(stream: TextIO | None, text: str, end: str = "\n") -> None:
     if stream is None:
         return
+    _Stdout.is_written |= stream is sys.stdout
     try:
         stream.write(text if text.endswith(end) else text + end)
         stream.flush()
@@ -37,14 +58,22 @@ def is_terminal(stream: TextIO | None) -> bool:
 
 def print_result(text: str) -> None:
     """Print to stdout. On a terminal, control characters are spelt out."""
+    if _Stdout.is_kept_for_json:
+        print_note(text)
+    else:
+        _print_to_stdout(text)
+
+
+def _print_to_stdout(text: str) -> None:
     _write(sys.stdout, printable(text) if is_terminal(sys.stdout) else text)
 
 
 def print_bytes(data: bytes) -> None:
     """Print to stdout. A pipe or a file gets exactly these bytes, with no newline added."""
-    if sys.stdout is None or is_terminal(sys.stdout):
+    if sys.stdout is None or is_terminal(sys.stdout) or _Stdout.is_kept_for_json:
         print_result(data.decode(errors="backslashreplace"))
         return
+    _Stdout.is_written = True
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
@@ -58,12 +87,12 @@ def print_json(value: object) -> None:
     from agister.common.jsonvalues import plain_json
 
     data = msgspec.json.encode(plain_json(value))
-    print_result(msgspec.json.format(data, indent=2).decode())
+    _print_to_stdout(msgspec.json.format(data, indent=2).decode())
 
 
 def print_lines(lines: Iterable[str]) -> None:
     """Print a report to stdout. Control characters are spelt out, in a pipe too."""
-    _write(sys.stdout, printable("\n".join(lines)))
+    print_result(printable("\n".join(lines)))
 
 
 def print_report(value: object, lines: Iterable[str], *, as_json: bool) -> None:

@@ -5,7 +5,6 @@ import os
 import sys
 from importlib import import_module
 
-from agister.common.exit_codes import EXIT_USAGE
 from agister.common.version import VERSION
 
 TYPE_CHECKING = False
@@ -58,10 +57,19 @@ def _formatter(prog: str) -> argparse.HelpFormatter:
     return argparse.RawDescriptionHelpFormatter(prog, width=columns - 2)
 
 
+class UsageError(Exception):
+    """A command line that does not parse."""
+
+    def __init__(self, command: str, message: str) -> None:
+        super().__init__(f"{message}; see `{command} --help`")
+        self.command = command
+
+
 class Arguments(argparse.Namespace):
     """The parsed arguments of a command."""
 
     home: str | None = None  # as it was typed
+    json = False
 
     @property
     def home_dir(self) -> "Path":
@@ -105,10 +113,7 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> "NoReturn":
-        from agister.cli.output import print_note
-
-        print_note(f"{self.prog}: {message}; see `{self.prog} --help`")
-        raise SystemExit(EXIT_USAGE)
+        raise UsageError(self.prog, message)
 
     def exit(self, status: int = 0, message: str | None = None) -> "NoReturn":
         """Flush the help or the version, so that a reader that has gone away is no error."""

@@ -1,7 +1,7 @@
 """`agister brief`."""
 
 from agister.cli.commands.settings import resolver_of
-from agister.cli.output import print_result
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import settings_error
 from agister.engine.project import require_document
@@ -11,7 +11,7 @@ from agister.settings.files import Ref
 
 def add_arguments(parser: Parser) -> None:
     parser.value("form", "FORM", "the name of a document in briefs/", "brief")
-    parser.add_dir()
+    parser.add_dir_and_json()
 
 
 def run(args: Arguments) -> None:
@@ -20,4 +20,8 @@ def run(args: Arguments) -> None:
     form, trace = resolver.resolve(ref)
     if trace.findings:
         raise settings_error(trace.refusal(), trace.unknown)
-    print_result(briefs.template(form))
+    template = briefs.template(form)
+    if args.json:
+        print_json({"form": args.form, "template": template})
+    else:
+        print_result(template)

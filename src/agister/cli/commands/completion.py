@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from agister.cli.output import print_result
+from agister.cli.output import print_json, print_result
 from agister.cli.parser import Arguments, Parser, build_parser
 from agister.common.errors import AgisterError
 
@@ -59,13 +59,18 @@ complete -o bashdefault -F _agister agister
 
 def add_arguments(parser: Parser) -> None:
     parser.value("shell", "SHELL", "bash or zsh", choices=("bash", "zsh"))
+    parser.flag("--json", help="print JSON")
     parser.add_argument("--names", help=argparse.SUPPRESS)
     parser.add_argument("--dir", help=argparse.SUPPRESS)
 
 
 def run(args: Arguments) -> None:
     if args.names:
-        print_result("\n".join(_names(args.names, args.home_dir, args.directory)))
+        names = _names(args.names, args.home_dir, args.directory)
+        if args.json:
+            print_json({"names": names})
+        else:
+            print_result("\n".join(names))
         return
     import shtab
 
@@ -78,7 +83,11 @@ def run(args: Arguments) -> None:
             own = dict.fromkeys(_PREAMBLE, f"_agister_{kind}")
             vars(action)["complete"] = paths.get(kind, own)
     script = shtab.complete(parser, args.shell, preamble=_PREAMBLE[args.shell])
-    print_result(f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script)
+    script = f"{script}\n{_BASH_ENTRY}" if args.shell == "bash" else script
+    if args.json:
+        print_json({"shell": args.shell, "script": script})
+    else:
+        print_result(script)
 
 
 def _names(kind: str, home: Path, directory: Path) -> list[str]:

@@ -3,7 +3,14 @@
 from pathlib import Path
 
 from agister.cli.commands.install import offer
-from agister.cli.output import command_line, confirm, print_note, print_result
+from agister.cli.output import (
+    command_line,
+    confirm,
+    print_json,
+    print_note,
+    print_result,
+    prose_on_stderr,
+)
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError
@@ -16,18 +23,19 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--command", "COMMAND", about)
     parser.add_dir("with --repo: the repository that holds DIR")
     parser.flag("--yes", "-y", help="do not ask before writing")
+    parser.flag("--json", help="print what changed as JSON; the plan goes to stderr")
 
 
 def run(args: Arguments) -> None:
-    if args.repo:
-        _init_repository(args)
-    elif args.command is not None or args.dir is not None:
+    if not args.repo and (args.command is not None or args.dir is not None):
         raise AgisterError("--command and --dir set up a repository; add --repo")
-    else:
-        _init_home(args.home_dir, yes=args.yes)
+    with prose_on_stderr(args.json):
+        outcome = _init_repository(args) if args.repo else _init_home(args.home_dir, yes=args.yes)
+    if args.json:
+        print_json(outcome)
 
 
-def _init_home(home: Path, *, yes: bool) -> None:
+def _init_home(home: Path, *, yes: bool) -> dict[str, object]:
     from agister.operations.setting_up.init import (
         BEST_WORKFLOW,
         DEFAULT_AGENT,
@@ -41,7 +49,8 @@ def _init_home(home: Path, *, yes: bool) -> None:
     default = installed[0] if installed else "claude"
     rival = rival_among(installed, home)
     installation = plan_examples(home, default, rival)
-    offer(installation, yes=yes, must_pass=False)  # the files that home keeps may not fit the rest
+    # The files that home keeps may not fit the rest.
+    outcome = offer(installation, yes=yes, must_pass=False)
     if any(change.path == DEFAULT_AGENT for change in installation.changes):
         programs = " and ".join(installed) or "no agent CLI"
         runtime, file = RUNTIMES[default], home / DEFAULT_AGENT
@@ -54,9 +63,10 @@ def _init_home(home: Path, *, yes: bool) -> None:
         )
         print_result(f"install one with `{claude}` or `{codex}`")
     print_result(f"next, in a repository: {command_line(home, 'init', '--repo')}")
+    return outcome
 
 
-def _init_repository(args: Arguments) -> None:
+def _init_repository(args: Arguments) -> dict[str, object]:
     from agister.operations.setting_up.init import plan_repository
 
     plan = plan_repository(args.home_dir, args.directory, args.command)
@@ -66,9 +76,14 @@ def _init_repository(args: Arguments) -> None:
         print_result(f"keep (exists)  {path}")
         if setup:
             print_result(f"    the setup that fits this repository is: {setup}")
+    changes = [
+        {"path": str(path), "action": "add" if existing else "create"}
+        for path, _, existing in plan.additions
+    ]
+    outcome: dict[str, object] = {"changes": changes, "kept": list(map(str, plan.kept))}
     if not plan.additions:
         print_result("nothing to write; edit that file to change the command")
-        return
+        return outcome
     for path, text, existing in plan.additions:
         lines = (f"    {line}" for line in text.splitlines() if line)
         print_result("\n".join([f"{'add to ' if existing else 'create '} {path}", *lines]))
@@ -78,3 +93,4 @@ def _init_repository(args: Arguments) -> None:
         addition.write()
     example = agister_command_here("run", "implement_default", "--text", "brief=What to change")
     print_result(f"wrote {them}; next: {example}")
+    return outcome

@@ -4,7 +4,14 @@ import difflib
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.cli.output import command_line, confirm, print_note, print_result
+from agister.cli.output import (
+    command_line,
+    confirm,
+    print_json,
+    print_note,
+    print_result,
+    prose_on_stderr,
+)
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
@@ -25,19 +32,24 @@ def add_arguments(parser: Parser) -> None:
     parser.value("folder", "DIR", "a folder laid out like the settings", "directory", nargs="?")
     parser.value("--restore", "STAMP", "undo the install that made this backup")
     parser.flag("--yes", "-y", help="do not ask before writing")
+    parser.flag("--json", help="print what changed as JSON; the plan goes to stderr")
 
 
 def run(args: Arguments) -> None:
     if (args.folder is None) == (args.restore is None):
         raise AgisterError("give either a folder to install or --restore STAMP")
     if args.restore is not None:
-        offer(plan_restore(args.home_dir, args.restore), yes=args.yes, must_pass=False)
+        installation = plan_restore(args.home_dir, args.restore)
     else:
-        offer(plan_install(args.home_dir, Path(args.folder)), yes=args.yes)
+        installation = plan_install(args.home_dir, Path(args.folder))
+    with prose_on_stderr(args.json):
+        outcome = offer(installation, yes=args.yes, must_pass=args.restore is None)
+    if args.json:
+        print_json(outcome)
 
 
-def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> None:
-    """Show what would change in home, ask, and then change it."""
+def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> dict[str, object]:
+    """Show what would change in home, ask, and then change it. Return what --json prints."""
     home = installation.home
     print_result(f"plan for {home}:")
     for change in installation.changes:
@@ -48,19 +60,25 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> N
         if backups.cut_off(home):
             apply_installation(installation)
         print_result("nothing to write")
-        return
+        return {"home": str(home), "changes": [], "backup": None}
     require_room(installation)
     _check_result(installation, must_pass=must_pass)
     confirm(f"Change {count(len(installation.changes), 'file')} in {home}?", yes=yes)
-    undo = command_line(home, "install", "--restore", str(apply_installation(installation)))
+    backup = str(apply_installation(installation))
+    undo = command_line(home, "install", "--restore", backup)
     print_result(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
+    changes = [{"path": each.path, "action": _action(each)} for each in installation.changes]
+    return {"home": str(home), "changes": changes, "backup": backup}
+
+
+def _action(change: Change) -> str:
+    return "create" if change.old is None else "remove" if change.new is None else "replace"
 
 
 def _change_lines(change: Change) -> Iterator[str]:
+    yield f"  {_action(change)}  {change.path}"
     if change.old is None or change.new is None:
-        yield f"  {'create' if change.old is None else 'remove'}  {change.path}"
         return
-    yield f"  replace  {change.path}"
     if change.old == change.new:
         yield "      (only whether it can be run differs)"
         return

@@ -10,6 +10,7 @@ SCHEMA_KINDS = tuple(TYPES)
 
 def add_arguments(parser: Parser) -> None:
     parser.value("kind", "KIND", f"one of {', '.join(SCHEMA_KINDS)}", choices=SCHEMA_KINDS)
+    parser.flag("--json", help="print a failure as JSON too; the schema always is")
 
 
 def run(args: Arguments) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from agister.cli.output import print_note, print_result
+from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
 from agister.engine.project import project_in
@@ -20,6 +20,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--port", "N", about, type=int)
     about = "let runs start in this repository too, beside the current one; repeat for more"
     parser.many("--dir", "DIR", about, "directory")
+    parser.flag("--json", help="print the address and the sign-in link as JSON")
 
 
 def run(args: Arguments) -> int:
@@ -27,22 +28,23 @@ def run(args: Arguments) -> int:
     others = [project_in(Path(directory), home).directory for directory in args.dir]
     # A current directory that is in no repository is served only if no --dir is given.
     current = [here] if not others or project_in(here, home).repository else []
-    return serve_until_stopped(home, [*current, *others], args.port)
+    return serve_until_stopped(home, [*current, *others], args)
 
 
 def serve_until_stopped(
     home: Path,
     directories: Sequence[Path],
-    port: int | None,
+    args: Arguments,
     on_link: Callable[[str], object] = lambda link: None,
     stopping: str = "stops only the server",
     page: str | None = None,
 ) -> int:
+    """Serve on `args.port`, and print the sign-in link as `args.json` says."""
     token = _token()
     from agister.web import server  # slow, so after the checks
     from agister.web.site import Site
 
-    with server.listen(port) as listener:
+    with server.listen(args.port) as listener:
         places = tuple(dict.fromkeys(directories))
         site = Site(Store(home), places, token=token, port=listener.getsockname()[1])
 
@@ -50,7 +52,10 @@ def serve_until_stopped(
             print_note(f"runs can be started in {', '.join(map(str, places))}; Ctrl-C {stopping}")
             onward = f"&next={quote(page)}" if page else ""
             link = f"{site.address}/login?token={quote(token, safe='')}{onward}"
-            print_result(link)
+            if args.json:
+                print_json({"address": site.address, "link": link, "home": str(home)})
+            else:
+                print_result(link)
             on_link(link)
 
         server.serve(site, listener, announce)

@@ -3,8 +3,10 @@
 import shutil
 from importlib import import_module
 
+from agister.cli.output import print_json, prose_on_stderr
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError
+from agister.record.store import Store
 from agister.worktree.git import GitMissing
 
 
@@ -16,9 +18,12 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--serve", help="open the web app on the scripted runs, tries, goals or council")
     about = "with --serve: listen on this port of 127.0.0.1 (0 is any)"
     parser.value("--port", "N", about, type=int)
+    parser.flag("--json", help="print where the demo worked as JSON; its story goes to stderr")
 
 
 def run(args: Arguments) -> int:
+    from agister.cli.commands.demo.scratch import scratch_paths
+
     if args.serve and args.agent:
         raise AgisterError("--serve shows scripted runs only; leave out --agent or --serve")
     if args.port is not None and not args.serve:
@@ -30,5 +35,9 @@ def run(args: Arguments) -> int:
     if not shutil.which("git"):
         raise GitMissing
     topic = args.topic or ("serve" if args.serve else "runs")
-    code: int = import_module(f"{__name__}.{topic}").run(args)
+    home, repository = scratch_paths()
+    with prose_on_stderr(args.json):
+        code: int = import_module(f"{__name__}.{topic}").run(args, home, repository)
+    if args.json and code == 0 and not args.serve:
+        print_json({"home": str(home), "repository": str(repository), "runs": Store(home).ids()})
     return code

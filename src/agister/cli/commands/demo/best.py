@@ -23,8 +23,7 @@ _WORKFLOW = "implement_best"
 _EXAMPLES = ("processes/implement.yaml", "prompts/implement.md", f"workflows/{_WORKFLOW}.yaml")
 
 
-def run(args: Arguments) -> int:
-    home, root = scratch.scratch_paths()
+def run(args: Arguments, home: Path, root: Path) -> int:
     _make_home(home)
     scratch.make_demo_repository(root)
     print_result(f"A scratch repository and home are in {home.parent}.\n{scratch.SCRIPTED}")
@@ -38,7 +37,7 @@ def run(args: Arguments) -> int:
         return EXIT_CODES[record.status]
     if args.serve:
         page = f"/runs/{record.run_id}"
-        return serve_until_stopped(home, [root], args.port, open_browser, page=page)
+        return serve_until_stopped(home, [root], args, open_browser, page=page)
     print_result("\n".join(_conclusion(record, home)))
     return 0
 

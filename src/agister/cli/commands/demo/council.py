@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import DEMO, commit_files, scratch_paths
+from agister.cli.commands.demo.scratch import DEMO, commit_files
 from agister.cli.commands.demo.serve import open_browser
 from agister.cli.commands.serve import serve_until_stopped
 from agister.cli.foreground import execute
@@ -28,8 +28,7 @@ _SCRIPTED = (
 )
 
 
-def run(args: Arguments) -> int:
-    home, root = scratch_paths()
+def run(args: Arguments, home: Path, root: Path) -> int:
     story = yaml.safe_load((DEMO / "council.yaml").read_bytes())
     topic, description = story["topic"], story["description"]
     _make_home(home, story)
@@ -43,7 +42,7 @@ def run(args: Arguments) -> int:
         return EXIT_CODES[record.status]
     if args.serve:
         page = f"/runs/{record.run_id}"
-        return serve_until_stopped(home, [root], args.port, open_browser, page=page)
+        return serve_until_stopped(home, [root], args, open_browser, page=page)
 
     print_result("\n".join(_council_lines(record.councils[0])))
     print_result(f"== Try next\n  {command_line(home, 'runs', 'show', 'last')}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 from msgspec import structs
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository
 from agister.cli.commands.gate import summary_text, terminal_runs
 from agister.cli.output import command_line, print_result
 from agister.cli.parser import Arguments
@@ -37,8 +37,7 @@ class _Scripted(NamedTuple):
         return await self.launcher.start(structs.replace(request, documents=documents), observer)
 
 
-def run(args: Arguments) -> int:
-    home, repository = scratch_paths()
+def run(args: Arguments, home: Path, repository: Path) -> int:
     files = plan_examples(home, "claude").result()
     write_files(home, {**files, DEFAULT_AGENT: b"runtime: scripted\nscript: {judge: [{}]}\n"})
     make_demo_repository(repository)

@@ -21,8 +21,7 @@ from agister.worktree.git import git
 Json = dict[str, Any]
 
 
-def run(args: Arguments) -> int:
-    home, root = scratch.scratch_paths()
+def run(args: Arguments, home: Path, root: Path) -> int:
     story = yaml.safe_load((scratch.DEMO / "goals.yaml").read_bytes())
     _make_home(home, story)
     scratch.commit_files(root, {name: text.encode() for name, text in story["files"].items()})
@@ -30,34 +29,35 @@ def run(args: Arguments) -> int:
 
     print_result("\n== In the evening: add goals, and leave a worker to them")
     for goal in story["goals"]:
-        _run_goals(home, root, "add", goal["request"])
-    _run_goals(home, root, "work", "--parallel", "3")
+        _run_goals(args, home, root, "add", goal["request"])
+    _run_goals(args, home, root, "work", "--parallel", "3")
     print_result("\n== In the morning: one of them needed a second round")
-    _run_goals(home, root, "list")
+    _run_goals(args, home, root, "list")
     if args.serve:
-        return serve_until_stopped(home, [root], args.port, open_browser, page="/goals")
+        return serve_until_stopped(home, [root], args, open_browser, page="/goals")
 
     first, second, third = (goal.goal_id for goal in GoalStore(home).readable())
-    _run_goals(home, root, "show", second)
+    _run_goals(args, home, root, "show", second)
     print_result("\n== Accept the first: exactly the judged commit is merged")
-    _run_goals(home, root, "accept", first)
+    _run_goals(args, home, root, "accept", first)
     print_result("\n== main has moved, so the second is rebased and judged again")
-    _run_goals(home, root, "accept", second)
+    _run_goals(args, home, root, "accept", second)
     print_result("\n== The third is rebased and only verified again, which its round records")
-    _run_goals(home, root, "accept", third, "--verify-only")
-    _run_goals(home, root, "list", "--all")
+    _run_goals(args, home, root, "accept", third, "--verify-only")
+    _run_goals(args, home, root, "list", "--all")
     print_bytes(b"\n$ git log --oneline\n" + git(root, "log", "--format=%h %s"))
     print_result(f"\n== Try next\n  {command_line(home, 'goals', 'show', second)}")
     print_result("  agister demo goals --serve    # decide on the same goals in the web app")
     return 0
 
 
-def _run_goals(home: Path, root: Path, *words: str) -> None:
+def _run_goals(args: Arguments, home: Path, root: Path, *words: str) -> None:
     typed = shlex.join(("agister", "goals", *words))
     print_result(f"\n$ {typed}")
     command = [sys.executable, "-P", "-m", "agister", "--home", str(home), "goals", *words]
+    stdout = sys.stderr if args.json else None
     # subprocess.run would kill the command at Ctrl-C, before it could end its agents.
-    with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL, stdout=stdout) as process:
         code = process.wait()
     if code:
         error = AgisterError(f"the demo ends here, as `{typed}` did not succeed")

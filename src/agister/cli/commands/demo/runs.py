@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository, scratch_paths
+from agister.cli.commands.demo.scratch import DEMO, SCRIPTED, make_demo_repository
 from agister.cli.foreground import execute
 from agister.cli.output import command_line, print_note, print_result
 from agister.cli.parser import Arguments
@@ -19,8 +19,7 @@ from agister.record.store import Store
 from agister.settings.install import write_files
 
 
-def run(args: Arguments) -> int:
-    home, repository = scratch_paths()
+def run(args: Arguments, home: Path, repository: Path) -> int:
     files = plan_examples(home, args.agent or "claude").result()
     if args.agent is None:
         files[DEFAULT_AGENT] = (DEMO / "agent.yaml").read_bytes()

@@ -34,8 +34,7 @@ _QUICK, _SLOW = 0.15, 12  # factors for the delays in agent.yaml
 Script = dict[str, list[dict[str, Any]]]
 
 
-def run(args: Arguments) -> int:
-    home, repository = scratch.scratch_paths()
+def run(args: Arguments, home: Path, repository: Path) -> int:
     # The live run locks its worktree, so it gets its own. Runs started from the page use `repo`.
     busy = repository.with_name("live")
     _make_home(home)
@@ -56,7 +55,7 @@ def run(args: Arguments) -> int:
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
         stopping = "ends it and its runs"
-        return serve_until_stopped(home, [repository, busy], args.port, begin, stopping)
+        return serve_until_stopped(home, [repository, busy], args, begin, stopping)
     finally:
         store = Store(home)
         for run_id in store.unfinished():

@@ -1,8 +1,9 @@
 """`agister runs cancel`, `pause`, `approve`, `reject` and `message`."""
 
 from agister.cli.options import STORED_RUN_HELP, store_of
-from agister.cli.output import command_line, print_note
+from agister.cli.output import command_line, print_json, print_note
 from agister.cli.parser import Arguments, Parser
+from agister.record.model import Record
 from agister.record.store import Store
 
 
@@ -20,13 +21,15 @@ def add_arguments(parser: Parser) -> None:
     if parser.name == "approve":
         about = "run the tool call with these arguments, in place of the agent's"
         parser.value("--args", "JSON", about, dest="edited_args")
+    parser.flag("--json", help="print the run's id and status as JSON")
 
 
 def run(args: Arguments) -> None:
     from agister.operations.control import send
+    from agister.operations.last_run import run_to_steer
 
     store = store_of(args)
-    run_id = store.find(args.run)
+    run_id = run_to_steer(store, args.run)
     step = vars(args).get("step")
     if args.verb in ("approve", "reject"):
         _answer(store, run_id, args)
@@ -38,7 +41,14 @@ def run(args: Arguments) -> None:
         "pause": f"starts nothing new {f'in {step} ' if step else ''}{until}",
         "message": "has the message, which goes out with the next turn",
     }
-    print_note(f"run {run_id} {effects[args.verb]}")
+    report_effect(record, f"run {run_id} {effects[args.verb]}", as_json=args.json)
+
+
+def report_effect(record: Record, message: str, *, as_json: bool) -> None:
+    """Say what a command has done to a live run."""
+    print_note(message)
+    if as_json:
+        print_json({"run_id": record.run_id, "status": record.status, "message": message})
 
 
 def _answer(store: Store, run_id: str, args: Arguments) -> None:
@@ -51,7 +61,7 @@ def _answer(store: Store, run_id: str, args: Arguments) -> None:
     waiting = open_approvals(store.read(run_id))
     calls = [approval for approval in waiting if approval.tool]
     try:
-        answer(
+        record = answer(
             store,
             run_id,
             args.verb,
@@ -67,4 +77,5 @@ def _answer(store: Store, run_id: str, args: Arguments) -> None:
     is_call = any(call.key == args.id for call in calls) if args.id else calls == waiting != []
     what = f"the tool call in run {run_id}" if is_call else f"run {run_id}"
     effect = "rejected" if args.verb == "reject" else "approved"
-    print_note(f"{what} is {effect}{'' if edited is None else ', with your arguments'}")
+    how = "" if edited is None else ", with your arguments"
+    report_effect(record, f"{what} is {effect}{how}", as_json=args.json)

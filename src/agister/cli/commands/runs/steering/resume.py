@@ -1,8 +1,8 @@
 """`agister runs resume`."""
 
+from agister.cli.commands.runs.steering.control import report_effect
 from agister.cli.foreground import report_unrecorded, run_and_report
 from agister.cli.options import STORED_RUN_HELP, store_of
-from agister.cli.output import print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.errors import RunError
 from agister.record.model import LIVE
@@ -21,14 +21,16 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> int:
     from agister.operations.control import unpause
+    from agister.operations.last_run import run_to_resume
     from agister.operations.start import continuation
 
     store = store_of(args)
-    record = store.read(store.find(args.run))
+    limits = (args.timeout, args.max_cost, args.max_calls, args.max_rounds)
+    new_limits = any(limit is not None for limit in limits)
+    record = store.read(run_to_resume(store, args.run, new_limits=new_limits))
     if record.status in LIVE:
-        limits = (args.timeout, args.max_cost, args.max_calls, args.max_rounds)
-        unpause(store, record, new_limits=any(limit is not None for limit in limits))
-        print_note(f"run {record.run_id} goes on")
+        unpause(store, record, new_limits=new_limits)
+        report_effect(store.read(record.run_id), f"run {record.run_id} goes on", as_json=args.json)
         return 0
     try:
         request = continuation(
