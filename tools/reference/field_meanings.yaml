@@ -42,6 +42,7 @@ process:
   input.values.<name>.base: 'For `git.diff` and `git.changed_files`: the commit to compare with'
   input.values.<name>.head: 'For the same: a commit. Without it, the worktree''s content is used, so uncommitted changes and new files count'
   input.values.<name>.exclude: 'For the same: patterns as in `.gitignore`, without `!`'
+  input.values.<name>.omit_generated: 'For `git.diff`: only name [lock and generated files](worktree.md#lock-and-generated-files)'
   input.values.<name>.merge_base: 'For the same: start from where `base` and `head` parted'
   workspace.access: '`read-write` requires `repository.write`'
   workspace.scope: Recorded, and told to the agent
@@ -141,6 +142,9 @@ workflow:
   steps[].format: 'For a command: `json` parses stdout into the output''s `json`. Exit 0 without JSON then fails the step (class `invalid_output`)'
   steps[].check: 'For a command: a non-zero exit fails the step (class `command`). With `false` it only shows in `exit_code`'
   output: Text or JSON that holds `${...}`; by default, the output of the last step that was not skipped
+  if_empty: What to give [in place of running any step](workflows.md#nothing-to-do)
+  if_empty.value: The value of the workflow that must be empty for that
+  if_empty.output: The workflow's output then; it may hold `${...}`
   timeout: A limit on the whole run, beside each process's own
   max_cost_usd: The same, for money
 council:

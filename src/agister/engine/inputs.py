@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,11 +14,12 @@ from agister.common.errors import Fix, RunError
 from agister.common.files import decode_text, plain_text
 from agister.common.jsonvalues import as_text
 from agister.common.size_limits import MAX_INPUT, TooLarge, is_within, read_limited
-from agister.common.text import is_blank
+from agister.common.text import count, is_blank, listing
 from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.input_records import InputValue
 from agister.engine.recorder import Recorder
+from agister.engine.workspace.diffs import diff_omitting_generated, diff_text
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import Text, as_param, render, render_text
 from agister.plan.expressions.references import Names
@@ -27,9 +27,9 @@ from agister.record.request import Request
 from agister.settings import briefs
 from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import (
-    FromChangedFiles,
     FromChanges,
     FromCollection,
+    FromDiff,
     FromFile,
     FromParam,
     FromRevision,
@@ -201,16 +201,19 @@ class Values:
         now = workspace.content.with_held_edits(workspace.logical or before)
         after = workspace.content.of_commit(head) if head else now
         exclude = _patterns(source.exclude, self.names)
-        if isinstance(source, FromChangedFiles):
+        if not isinstance(source, FromDiff):
             changes = workspace.objects.changes(before, after, exclude=exclude)
             return [change.path for change in changes]
-        with tempfile.TemporaryFile(dir=self._recorder.scratch) as file:
-            workspace.objects.write_diff(before, after, exclude, file)
-            file.seek(0)
-            try:
-                return Text(read_limited(file, MAX_INPUT).decode(errors="replace"))
-            except TooLarge:
-                raise _too_long("choose a nearer base, or exclude generated files") from None
+        try:
+            if self._request.full_review or not source.omit_generated:
+                return Text(diff_text(workspace.objects, before, after, exclude))
+            text, omitted = diff_omitting_generated(workspace.objects, before, after, exclude)
+        except TooLarge:
+            raise _too_long("choose a nearer base, or exclude generated files") from None
+        if omitted:
+            files = count(len(omitted), "lock or generated file")
+            self._recorder.warn_once(f"{name} leaves out {files}: {listing(omitted)}")
+        return Text(text)
 
 
 def _check_inside(path: Path, root: Path, typed: str) -> None:

@@ -19,6 +19,7 @@ from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 from agister.settings.formats.sandbox import SandboxSettings
+from agister.settings.formats.workflow import IfEmpty
 
 MAX_PASSES = 10_000
 MAX_NESTING = 32
@@ -446,6 +447,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     output_shape: Shape
     timeout: float | None
     max_cost_usd: float | None
+    if_empty: IfEmpty | None = None
     sandbox: SandboxSettings | None = None  # that covers all code which its writers may write
 
     def calls(self) -> Iterator[CallStep]:

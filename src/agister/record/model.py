@@ -359,6 +359,9 @@ class InPlace(Struct, kw_only=True):
     head_after: str | None = None
     content: ContentIds = field(default_factory=ContentIds)
     set_aside: list[str] = []  # untracked settings and inputs, which are not content
+    # Whether the index and the content were HEAD's at the start. None outside git, and in old runs.
+    clean: bool | None = None
+    dirty: list[str] | None = None  # the paths at which they were not
 
 
 class Fork(Struct, kw_only=True):

@@ -47,6 +47,7 @@ class Request(Struct, kw_only=True):
     tags: list[str] = []
     metadata: dict[str, str] = {}
     exec: Exec | None = None
+    full_review: bool = False  # a commit or merge rests on it: no `omit_generated` or `if_empty`
     confined: bool = False  # a param cannot name a file outside the worktree
     documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
     settings_dir: str | None = None  # read the layers of this directory, and not the worktree's

@@ -57,6 +57,7 @@ class GateWorkflows:
         self._plans: dict[str, Plan] = {}
         self._digests: dict[str, set[tuple[str, str]]] = {}  # by workflow, as at the start
         base = Request(workflow="", cwd=str(options.directory), sandbox=options.sandbox)
+        base.full_review = True  # or an implementer could hide code in a file with a generated name
         self.implement = self._with_report(structs.replace(base, workflow=options.implement))
         self.review = structs.replace(base, workflow=options.review)
         self.advisor = structs.replace(base, workflow=options.advisor)

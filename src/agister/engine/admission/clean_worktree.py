@@ -17,7 +17,7 @@ def require_clean(run: PendingRun, plan: Plan, inputs: set[str], *, logically: b
         committed = workspace.content.of_commit(workspace.head)
         paths = workspace.changed(committed, workspace.initial)
     else:
-        paths = workspace.content.dirt()
+        paths = workspace.dirt_at_start
     if dirt := [p for p in paths if not (workspace.is_settings(p) or p in inputs)]:
         cause = f"process {needing[0]} needs a clean worktree, and this one is not clean"
         fixes = [Fix("pass {option}, as the earlier run began so", "allow_dirty")]

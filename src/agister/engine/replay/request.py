@@ -57,6 +57,7 @@ def reuse_request(request: Request, store: Store) -> Request:
         params={name: was.params[name] for name in inherited} | request.params,
         text_params=[*inherited_texts, *request.text_params],
         inherited_params=inherited,
+        full_review=was.full_review,
         documents=request.documents or was.documents,
         guardrails=was.guardrails | request.guardrails,
         outputs=request.outputs or was.outputs,

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from agister.common.errors import RunError
+from agister.common.text import is_blank
 from agister.engine.context import RunContext
 from agister.engine.errors import restated
 from agister.engine.input_records import record_inputs
@@ -14,6 +15,7 @@ from agister.engine.steps.scope import Frame, Outcome, Undecided, for_expression
 from agister.engine.steps.sequence import run_sequence
 from agister.plan import model
 from agister.plan.expressions.evaluate import render
+from agister.plan.expressions.references import Names
 from agister.record import events
 
 
@@ -46,13 +48,28 @@ async def run_workflow(
     values = await host.run.workspace.in_thread(read) if plan.input.values else read()
     names = {**values.names, "steps": {}}
     frame = Frame(f"{name}/" if name else "", names, limits, {}, continued, reusable)
+    if plan.if_empty and _skipped_for(host.run, plan, values):
+        return _output(plan, plan.if_empty.output, names)
     outcome, ended = await run_sequence(host, plan.steps, frame)
     if outcome.stops:
         return outcome
     if plan.output is None:
         return Outcome(outcome.output, unknown=outcome.unknown)
+    return _output(plan, plan.output, names | {"steps": for_expressions(ended)})
+
+
+def _skipped_for(run: RunContext, plan: model.Plan, values: Values) -> str | None:
+    """Name the value whose being empty keeps the workflow's steps from running."""
+    if plan.if_empty is None or run.request.full_review:
+        return None
+    value = values.names["value"][plan.if_empty.value]
+    is_empty = is_blank(value) if isinstance(value, str) else value in (None, [], {})
+    return plan.if_empty.value if is_empty else None
+
+
+def _output(plan: model.Plan, template: Any, names: Names) -> Outcome:
     try:
-        return Outcome(render(plan.output, names | {"steps": for_expressions(ended)}))
+        return Outcome(render(template, names))
     except Undecided as undecided:
         return Outcome(unknown=undecided.step)
     except RunError as error:
@@ -65,7 +82,10 @@ def _values(run: RunContext, plan: model.Plan, params: dict[str, Any], name: str
         values.add(value_name, source)
     if values.resolved:
         record_inputs(run.recorder, values.resolved, name)
+    skipped_for = _skipped_for(run, plan, values)
     for value in values.resolved:
-        if value.source == "git.diff" and not value.value:
-            run.recorder.warn(f"{value.name} is empty: nothing differs from the base", name)
+        cause = ": nothing differs from the base" if value.source == "git.diff" else ""
+        effect = f", so no step of {plan.name} runs" if value.name == skipped_for else ""
+        if effect or (cause and not value.value):
+            run.recorder.warn(f"{value.name} is empty{cause}{effect}", name)
     return values

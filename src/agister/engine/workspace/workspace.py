@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -96,7 +96,14 @@ class Workspace:
             head_after=self.head,
             content=ContentIds(self.initial, self.on_disk),
             set_aside=self.content.set_aside(),
+            clean=not self.dirt_at_start,
+            dirty=self.dirt_at_start,
         )
+
+    @cached_property
+    def dirt_at_start(self) -> list[str]:
+        """The paths at which the index or the content differs from HEAD. Read it at admission."""
+        return self.content.dirt()
 
     def open(self, scratch: Path, aside: Callable[[str], bool], *, writes: bool) -> None:
         """Compute the initial content, leaving out the files for which `aside` is true."""

@@ -9,7 +9,15 @@ input:
       description: a file that says what the change is for, or the text itself with --text
   values:
     goal: {source: file, path: "${param.goal}"}
-    diff: {source: git.diff, base: "${param.base}"}
+    diff: {source: git.diff, base: "${param.base}", omit_generated: true}
+if_empty:
+  value: diff
+  output:
+    verdict: approve
+    summary: >-
+      Nothing was reviewed, as nothing differs from ${param.base}. If the change is committed, give
+      an earlier base.
+    items: []
 fan_out:
   - {node: correctness, uses: process:review_correctness, agent: default}
   - {node: tests, uses: process:review_tests, agent: default}

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import structs
 
+from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
 from agister.plan.documents.values import check_values, scope_of
@@ -48,6 +49,7 @@ class WorkflowPlanner:
             top.at("input", "instruction").warn(message, "move it to the process")
         top.at("timeout").check_timeout(workflow.timeout)
         self._at("output").check_template(workflow.output)
+        self._check_if_empty()
         if steps is None:
             return None
         return Plan(
@@ -60,7 +62,18 @@ class WorkflowPlanner:
             output_shape=self._output_shape(steps[-1]),
             timeout=workflow.timeout,
             max_cost_usd=workflow.max_cost_usd,
+            if_empty=workflow.if_empty,
         )
+
+    def _check_if_empty(self) -> None:
+        top, rule, values = self.top, self.workflow.if_empty, self.inputs.values
+        if rule is None:
+            return
+        if rule.value not in values and not top.is_lost("input", "values"):
+            fix = suggest(rule.value, values, "declare it under input.values")
+            top.at("if_empty", "value").refuse(f"there is no value {rule.value!r}", fix)
+        no_steps = typecheck.record({}, "earlier step")
+        self._at("if_empty", "output").seeing(steps=no_steps).check_template(rule.output)
 
     def _output_shape(self, last: Step) -> typecheck.Shape:
         if self.workflow.output is not None:

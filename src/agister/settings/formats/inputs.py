@@ -48,6 +48,8 @@ class FromChanges(FromSource, frozen=True, kw_only=True):
 class FromDiff(FromChanges, frozen=True, kw_only=True, tag="git.diff"):
     """The diff from `base` to `head`. Without `head`, to the worktree, including new files."""
 
+    omit_generated: bool = False
+
 
 class FromChangedFiles(FromChanges, frozen=True, kw_only=True, tag="git.changed_files"):
     """The paths that differ between `base` and `head`, or the worktree if `head` is not set."""

@@ -135,6 +135,13 @@ class Step(Fields, frozen=True, kw_only=True):
         return [step for holder in holders for step in getattr(holder, "steps", ())]
 
 
+class IfEmpty(Fields, frozen=True, kw_only=True):
+    """If this value of the workflow is empty, no step runs and the workflow gives `output`."""
+
+    value: str
+    output: Any = None
+
+
 class Workflow(Header, frozen=True, kw_only=True):
     """What `agister run` runs: one call, a fan-out with a join, or steps."""
 
@@ -145,5 +152,6 @@ class Workflow(Header, frozen=True, kw_only=True):
     join: Join | None = None
     steps: list[Step] | None = None
     output: Any = None
+    if_empty: IfEmpty | None = None
     timeout: Duration | None = None
     max_cost_usd: Dollars | None = None

@@ -76,6 +76,7 @@ def workflow_request(goal: Goal, settings: GoalSettings, plan: Plan, env: Env) -
         text_params=texts,
         cwd=str(goal.root),
         allow_dirty=True,
+        full_review=True,
         timeout=settings.roles.implement.timeout,
         max_cost_usd=settings.roles.implement.max_cost_usd,
         documents=_without_baseline(settings),
