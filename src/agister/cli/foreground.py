@@ -12,7 +12,7 @@ import msgspec
 
 from agister.cli.output import command_line, is_terminal, print_json, print_note, print_result
 from agister.cli.parser import Arguments
-from agister.cli.terminal.progress import progress_line, summary, warning_line
+from agister.cli.terminal.progress import MAX_TABLES, progress_line, summary, warning_line
 from agister.common.errors import RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.tracing import send_trace
@@ -30,6 +30,7 @@ from agister.record.model import (
     stopped_behind_the_worktree,
 )
 from agister.record.request import Request
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 
 
@@ -40,12 +41,17 @@ def run_and_report(request: Request, args: Arguments) -> int:
         record = _detach(request, args) if args.detach else execute(request, home, quiet=args.quiet)
     except RunError as unrecorded:
         return report_unrecorded(unrecorded, as_json=args.json)
+    as_page = not args.json and is_terminal(sys.stdout) and _has_json_output(record)
     if args.json:
         print_json(result_json(record, home))
+    elif as_page:
+        from agister.cli.terminal.page import print_page
+
+        print_page(RunFolder(record, Store(home).folder(record.run_id)), Store(home), MAX_TABLES)
     else:
         _print_output(record)
     if record.status not in LIVE:
-        _conclude(record, home, quiet=args.quiet)
+        _conclude(record, home, quiet=args.quiet, is_said=as_page and is_terminal(sys.stderr))
         if not args.detach:  # a detached run's own process sends the trace
             send_trace_or_warn(record, home)
         return EXIT_CODES[record.status]
@@ -92,13 +98,21 @@ def send_trace_or_warn(record: Record, home: Path) -> None:
         print_note(f"warning: the trace was not sent: {why}. To try again: {again}")
 
 
+def _is_council_answer(record: Record) -> bool:
+    """Whether `agister council` made this run, or the one that it repeats, and it completed."""
+    is_direct = bool(record.councils) and "workflows/council.yaml" in record.request.documents
+    return is_direct and record.status == "completed"
+
+
+def _has_json_output(record: Record) -> bool:
+    return not (isinstance(record.result.output, str | None) or _is_council_answer(record))
+
+
 def _print_output(record: Record) -> None:
     output, error = record.result.output, record.result.error
-    # `agister council` made this run, or the one that it resumes or reuses.
-    is_direct_council = record.councils and "workflows/council.yaml" in record.request.documents
     if record.status in LIVE:
         print_result(record.run_id)
-    elif is_direct_council and record.status == "completed":
+    elif _is_council_answer(record):
         print_result(output["text"])
     elif not isinstance(output, str | None):
         print_json(output)
@@ -118,15 +132,16 @@ def _note_deliverables(record: Record, folder: Path) -> None:
                 print_note(f"{format}{of}: {folder / artifact.path}")
 
 
-def _conclude(record: Record, home: Path, *, quiet: bool) -> None:
+def _conclude(record: Record, home: Path, *, quiet: bool, is_said: bool) -> None:
+    """`is_said` means that the run's page has given its totals, its error and what to do next."""
     folder = Store(home).folder(record.run_id)
     if record.councils and not quiet:
         _note_deliverables(record, folder)
-    for line in summary(record, quiet=quiet):
+    for line in [] if is_said else summary(record, quiet=quiet):
         print_note(line)
     if log := _failed_verification_log(record):
         print_note(f"the verification's log: {folder / log.path}")
-    if not quiet and _is_worth_resuming(record):
+    if not (quiet or is_said) and _is_worth_resuming(record):
         from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 
         flags = resume_flags(record)

@@ -22,7 +22,10 @@ RunName = Annotated[
     str, Meta(description="A run's id, a unique start or end of one, or `last`", max_length=64)
 ]
 
+Offset = Annotated[int, Meta(ge=0, description="The last result's `next_offset`")]
+
 MAX_BYTES = 64 * 1024
+PAGE_BYTES = MAX_BYTES // 2
 _CUTS = ((8000, 200), (2000, 100), (500, 50), (200, 20), (100, 5), (100, 1))  # characters, items
 _MAX_FIELDS = 64  # more than any Struct has, so only a free mapping loses keys
 _SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to fit the result"}
@@ -31,6 +34,7 @@ _SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to
 @dataclass(frozen=True)
 class Served(Scope):
     allowed: tuple[str, ...]  # the workflows that may be started
+    allows_goals: bool = False
 
     def resolver(self) -> Resolver:
         return checked_resolver(self.default_project().settings)
@@ -56,6 +60,7 @@ class Starting(Arguments, Struct):
     text: FileTexts = {}
     timeout: Annotated[str | None, Meta(description="Stop after this long, such as 10m")] = None
     max_cost_usd: Annotated[float | None, Meta(description="Start no turn past this")] = None
+    allow_dirty: Annotated[bool, Meta(description="Start over uncommitted changes")] = False
     worktree: InFork = False
     sandbox: InSandbox = False
     label: str | None = None
@@ -94,6 +99,15 @@ def _schema(kind: type) -> Json:
 
 def size_of(value: object) -> int:
     return len(msgspec.json.encode(value))
+
+
+def part_from(text: str, offset: int) -> tuple[str, int | None]:
+    """Return as much of a redacted text as a result holds, and where the rest starts."""
+    part = text[offset : offset + PAGE_BYTES]
+    while size_of(part) > PAGE_BYTES:
+        part = part[: len(part) * 3 // 4]
+    end = offset + len(part)
+    return part, end if end < len(text) else None
 
 
 def _bounded(result: Json, paged: str | None) -> Json:

@@ -16,8 +16,9 @@ from agister.operations.workflows import workflow_details
 
 def add_arguments(parser: Parser) -> None:
     parser.add_dir("serve the workflows and the worktree of DIR")
-    about = "let the client start, follow and cancel this workflow; repeat for more"
+    about = "let the client start, follow, cancel and resume this workflow; repeat for more"
     parser.many("--allow-run", "WORKFLOW", about, "workflow")
+    parser.flag("--allow-goals", help="let the client add goals, which only a person can accept")
     add_exports_flag(parser)
     parser.flag("--skill", help="print the skill that teaches an agent to use Agister, and exit")
     parser.flag("--json", help="print the tools and their schemas, or the skill, and exit")
@@ -47,11 +48,17 @@ def _served(args: Arguments) -> Served:
     store = store_of(args)
     if store.is_exported and args.allow_run:
         raise AgisterError("--from serves exports, and a new run is not among them; give only one")
+    if store.is_exported and args.allow_goals:
+        raise AgisterError("--from serves exports, and no goal is among them; give only one")
     if store.is_exported and store.runs != Path(args.exports).expanduser().resolve():
         fix = "give --from the folder that holds it, whose runs are all served"
         raise AgisterError(f"{args.exports} is one run; {fix}")
     directory = project_in(args.directory, store.home).directory
-    served = Served(store, (directory,), tuple(dict.fromkeys(args.allow_run)))
+    served = Served(store, (directory,), tuple(dict.fromkeys(args.allow_run)), args.allow_goals)
+    if served.allows_goals:
+        from agister.delivery.goals.actions import repository_of
+
+        repository_of(directory)
     for name in served.allowed:
         if problem := workflow_details(served.resolver(), name)["reason"]:
             raise AgisterError(f"--allow-run {name}: it cannot run: {problem}")

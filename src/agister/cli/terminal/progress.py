@@ -24,7 +24,7 @@ from agister.record.model import (
 )
 from agister.settings.problems import newer_version_line
 
-_MAX_TABLES = 3
+MAX_TABLES = 3
 _TURN_KINDS = {
     "output_repair": "repairing its answer",
     "verification_repair": "repairing in the same session",
@@ -223,7 +223,7 @@ def progress_line(event: e.Event, record: Record) -> str | None:
 
 def _totals(record: Record) -> Iterator[str]:
     result, reuse = record.result, record.result.reuse
-    yield from try_tables(record, _MAX_TABLES)
+    yield from try_tables(record, MAX_TABLES)
     if reuse and record.carried:
         total = _money_and_time(record.carried.plus(spend_of(result)))
         yield f"{_steps_taken(reuse)} stood from run {reuse.run}; {total} spent in all"

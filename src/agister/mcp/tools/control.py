@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
@@ -13,8 +13,11 @@ from agister.mcp.tools.runs import Run, summary_of
 from agister.operations.control import deliver
 from agister.operations.launcher import Detached
 from agister.operations.request import confine_files, make_request, options_of
+from agister.operations.start import continuation
 from agister.operations.start_body import refuse_goal_marks
 from agister.record.mailbox import ControlMessage
+from agister.record.model import LIVE, has_unrecorded_changes
+from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 
 _POLL = 0.2
@@ -29,6 +32,13 @@ class Cancelling(Arguments):
     run: RunName
 
 
+class Resuming(Arguments):
+    run: RunName
+    timeout: Annotated[str | None, Meta(description="A new limit, counting the time used")] = None
+    max_cost_usd: Annotated[float | None, Meta(description="A new limit on all spent")] = None
+    allow_dirty: Annotated[bool, Meta(description="Changes since it stopped are meant")] = False
+
+
 def start_run(served: Served, args: Starting) -> Run:
     """Start a workflow in the served worktree. This calls models, so it costs money, and it may
     change files. Returns once the run is admitted, or with the status `refused` and the reason.
@@ -36,9 +46,7 @@ def start_run(served: Served, args: Starting) -> Run:
     _require_allowed(served, args.workflow)
     refuse_goal_marks(args.metadata)
     request = make_request(args.workflow, args.params, **options_of(args))
-    confined = confine_files(request, served.directories[0])
-    record = Detached(served.store.home).start_blocking(confined).record
-    return summary_of(served, RunFolder(record, served.store.folder(record.run_id)))
+    return _start(served, confine_files(request, served.directories[0]))
 
 
 def run_status(served: Served, args: Waiting) -> Run:
@@ -58,6 +66,51 @@ def cancel_run(served: Served, args: Cancelling) -> Run:
     folder = _own_run(served, args.run).folder
     record = deliver(served.store, folder.name, ControlMessage("cancel"))
     return summary_of(served, RunFolder(record, folder))
+
+
+def resume_run(served: Served, args: Resuming) -> Run:
+    """Go on with a failed, interrupted or lost run of an allowed workflow, as a new run that pays
+    only for unfinished steps. Returns as start_run does. It answers no approval, ends no pause,
+    and lifts no limit that the workflow sets."""
+    stopped = _own_run(served, args.run).record
+    if stopped.status in LIVE:
+        fix = "only a person ends a pause or answers an approval; follow it with run_status"
+        raise AgisterError(f"run {stopped.run_id} is {stopped.status}", fix)
+    limits = {"timeout": args.timeout, "max_cost_usd": args.max_cost_usd}
+    request = continuation(
+        served.store,
+        stopped.run_id,
+        timeout=args.timeout,
+        max_cost_usd=args.max_cost_usd,
+        allow_dirty=args.allow_dirty,
+        wait=False,
+        guardrails={},
+    )
+    _keep_approvals_true(served, request)
+    # Only a limit that a person gave stands in for the workflow's own.
+    replaced = [name for name in request.replaced_limits if limits.get(name) is None]
+    request = structs.replace(request, confined=True, wait=False, replaced_limits=replaced)
+    return _start(served, request)
+
+
+def _keep_approvals_true(served: Served, request: Request) -> None:
+    """Refuse a resume that would carry a person's yes over to files that they have not seen."""
+    earlier, is_approved, may_differ = request.resume, False, request.accept_changes
+    while earlier:
+        record = served.run(earlier).record
+        if earlier == request.resume:
+            places = (None, *(fork.name for fork in record.forks))
+            may_differ |= any(has_unrecorded_changes(record, place) for place in places)
+        is_approved |= any(approval.decision == "approved" for approval in record.approvals)
+        earlier = record.request.resume
+    if is_approved and may_differ:
+        cause = f"a person approved a step of run {request.resume}, and its files may have changed"
+        raise AgisterError(cause, "ask them to resume it", "start a new run, which asks again")
+
+
+def _start(served: Served, request: Request) -> Run:
+    record = Detached(served.store.home).start_blocking(request).record
+    return summary_of(served, RunFolder(record, served.store.folder(record.run_id)))
 
 
 def _require_allowed(served: Served, workflow: str) -> None:
@@ -82,4 +135,4 @@ def _own_run(served: Served, name: str) -> RunFolder:
     return run
 
 
-TOOLS: list[Tool] = [start_run, run_status, cancel_run]
+TOOLS: list[Tool] = [start_run, run_status, cancel_run, resume_run]

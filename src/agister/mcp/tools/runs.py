@@ -8,15 +8,22 @@ from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.jsonvalues import as_text
 from agister.common.text import suggest
-from agister.mcp.tool import MAX_BYTES, Arguments, RunName, Served, Tool, size_of
+from agister.mcp.tool import (
+    PAGE_BYTES,
+    Arguments,
+    Offset,
+    RunName,
+    Served,
+    Tool,
+    part_from,
+    size_of,
+)
 from agister.operations.errors import reworded
 from agister.record.index.entries import STATUSES, Entry, Filter, entry_of
 from agister.record.model import Call, Cost, Error, calls_by_step
 from agister.record.redact import redacted_json
 from agister.record.run_folder import RunFolder
 from agister.reports.filters import make_filter
-
-_PAGE_BYTES = MAX_BYTES // 2
 
 
 class Filters(Arguments, Struct):
@@ -55,7 +62,7 @@ class Runs(Struct):
 class Showing(Arguments):
     run: RunName
     step: Annotated[str | None, Meta(description="Give this call's output, not the run's")] = None
-    offset: Annotated[int, Meta(ge=0, description="The last result's `next_offset`")] = 0
+    offset: Offset = 0
 
 
 class CallSummary(Struct):
@@ -84,7 +91,7 @@ def list_runs(served: Served, args: Listing) -> Runs:
     """List runs, newest first. A run must fit every filter given. A damaged run has the status
     `unreadable`, and one from a later version `newer`."""
     entries, more = served.runs(args.filter(served), args.limit, args.before)
-    while len(entries) > 1 and size_of(redacted_json(entries)) > _PAGE_BYTES:
+    while len(entries) > 1 and size_of(redacted_json(entries)) > PAGE_BYTES:
         entries, more = entries[: len(entries) * 3 // 4], True
     next_before = entries[-1].run_id if more else None
     return Runs([_reworded(served, entry) for entry in entries], next_before)
@@ -104,14 +111,12 @@ def summary_of(served: Served, run: RunFolder, step: str | None = None, offset: 
     output = record.result.output if step is None else run.output(calls[step])
     # Redacted first, or a secret could lie across two pages.
     text = as_text(redacted_json(output, record.request))
-    page = text[offset : offset + _PAGE_BYTES]
-    while size_of(page) > _PAGE_BYTES:
-        page = page[: len(page) * 3 // 4]
+    page, next_offset = part_from(text, offset)
     return Run(
         run=_reworded(served, entry_of(record, run.folder.name)),
         exit_code=EXIT_CODES.get(record.status),
         output=None if output is None else page,
-        next_offset=offset + len(page) if offset + len(page) < len(text) else None,
+        next_offset=next_offset,
         files_changed=record.result.files_changed,
         worktree=record.request.worktree,
         warnings=record.result.warnings,

@@ -107,9 +107,7 @@ class _Reader:
 
     def _fields(self, value: dict[str, Any], name: str | None) -> Any:
         rest = {key: self.read(inner, _joined(name, key)) for key, inner in value.items()}
-        left = {
-            key: inner for key, inner in rest.items() if inner is not None or value[key] is None
-        }
+        left = {key: part for key, part in rest.items() if part is not None or value[key] is None}
         return left if left or not value else None
 
     def _list(self, value: list[Any], name: str | None) -> Any:

@@ -5,7 +5,8 @@ from agister.cli.parser import Parser
 # By name: the module that holds the command, and what it does.
 _COMMANDS = {
     "list": ("list", "list or search the runs, newest first"),
-    "show": ("show", "print a run's record as JSON"),
+    "show": ("show", "show a run: a short page on a terminal, or else its record as JSON"),
+    "report": ("report", "print a run's verdict and findings, for people or for CI"),
     "watch": ("watch", "follow a run until it ends; Ctrl-C leaves it going"),
     "events": ("events", "print a run's events, or its state at one"),
     "logs": ("logs", "print the logs of commands, agents and verifications"),

@@ -1,9 +1,11 @@
 """`agister runs show`."""
 
+import sys
+
 from msgspec import structs
 
-from agister.cli.options import RUN_HELP, run_of
-from agister.cli.output import print_json, print_note, print_result
+from agister.cli.options import RUN_HELP, run_of, store_of
+from agister.cli.output import is_terminal, print_json, print_note, print_result
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.forks import apply_line, kept_fork_lines, try_tables
 from agister.common.advice import verify_advice
@@ -18,12 +20,19 @@ from agister.record.run_folder import DamagedFile, RunFolder
 def add_arguments(parser: Parser) -> None:
     parser.value("run", "RUN", RUN_HELP, "run")
     parser.value("--step", "NAME", "print only this step's call, or else its selection or fork")
-    parser.flag("--json", help="the record is always JSON; leave out the tries and forks on stderr")
+    parser.flag(
+        "--json", help="print the record, on a terminal too, and no tries or forks on stderr"
+    )
 
 
 def run(args: Arguments) -> None:
     run = run_of(args)
     record = run.record
+    if args.step is None and not args.json and is_terminal(sys.stdout):
+        from agister.cli.terminal.page import print_page
+
+        print_page(run, store_of(args))
+        return
     if args.step is None:
         print_result(record_json(record).decode())
         if not args.json:
