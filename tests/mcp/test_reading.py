@@ -43,7 +43,8 @@ def served(tmp_path_factory, tools, template):
 def test_by_default_every_tool_is_read_only_and_has_schemas(served):
     assert set(served.mcp.tools) == {
         *("list_workflows", "show_workflow", "list_runs", "show_run", "diff_runs", "list_events"),
-        *("handoff_card", "next_card", "context_card"),
+        *("handoff_card", "next_card", "context_card", "agent_quickstart"),
+        *("show_report", "show_patch", "list_goals", "show_goal"),
     }
     for tool in served.mcp.tools.values():
         assert tool.annotations.read_only_hint

@@ -23,12 +23,12 @@ def test_only_the_allowed_workflow_is_started_followed_and_cancelled(box):
     elsewhere = box.run("--dir", box.root / "elsewhere", code=3).id
     with connected(box, "--allow-run", "w", "--dir", box.repo, cwd=box.root) as mcp:
         changing = [name for name, t in mcp.tools.items() if not t.annotations.read_only_hint]
-        assert changing == ["start_run", "cancel_run"]
+        assert changing == ["start_run", "cancel_run", "resume_run"]
         assert mcp.tools["start_run"].input_schema["properties"]["workflow"]["enum"] == ["w"]
         assert [w["can_start"] for w in mcp("list_workflows")["workflows"]] == [False, True]
 
         assert "controls only w" in mcp.error("start_run", workflow="other")
-        for tool in ("run_status", "cancel_run"):
+        for tool in ("run_status", "cancel_run", "resume_run"):
             assert "controls only w" in mcp.error(tool, run=other)
             assert f"is not in {box.repo}" in mcp.error(tool, run=elsewhere)
         for name in ("dir", "agent", "settings_from", "reuse"):
@@ -67,6 +67,7 @@ def test_flags_that_cannot_be_served_are_refused_at_start(box):
         (("--allow-run", "brokn"), "did you mean broken?"),
         (("--allow-run", "broken"), "it cannot run"),
         (("--allow-run", "broken", "--from", SAMPLE.parent), "give only one"),
+        (("--allow-goals", "--from", SAMPLE.parent), "give only one"),
         (("--from", SAMPLE), "is one run"),
     ]:
         done = box.cli("mcp", *args, code=64)

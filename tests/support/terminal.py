@@ -1,4 +1,4 @@
-"""Run `agister run w` on a pseudo-terminal."""
+"""Run a command, by default `agister run w`, on a pseudo-terminal."""
 
 import fcntl
 import os
@@ -42,11 +42,11 @@ class Terminal:
 
 
 @contextmanager
-def terminal(box, columns, **env):
+def terminal(box, columns, *args, **env):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     process = subprocess.Popen(
-        [*AGISTER, "run", "w"],
+        [*AGISTER, *map(str, args or ("run", "w"))],
         cwd=box.repo,
         env=box.env | {"TERM": "xterm-256color", **env},
         **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),

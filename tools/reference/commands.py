@@ -23,6 +23,7 @@ _PAGES = {
     "goals.md": "goals",
     "handoff-and-next-steps.md": "runs handoff, runs next, runs context",
     "mcp.md": "mcp",
+    "reports.md": "runs report",
     "resume-and-control.md": "runs resume, runs cancel, runs pause, runs approve, runs reject, "
     "runs message",
     "settings.md": "check, workflow, process, agent, brief, schema",

@@ -8,6 +8,7 @@ from msgspec import Meta, structs
 
 from agister.common.errors import AgisterError
 from agister.common.text import listing
+from agister.delivery.goals.model import RUN_MARKS
 from agister.mcp.tool import Arguments, RunName, Served, Starting, Tool
 from agister.mcp.tools.runs import Run, summary_of
 from agister.operations.control import deliver
@@ -76,6 +77,8 @@ def resume_run(served: Served, args: Resuming) -> Run:
     if stopped.status in LIVE:
         fix = "only a person ends a pause or answers an approval; follow it with run_status"
         raise AgisterError(f"run {stopped.run_id} is {stopped.status}", fix)
+    if stopped.metadata.keys() >= RUN_MARKS:
+        raise AgisterError(f"run {stopped.run_id} belongs to a goal", "ask the user to retry that")
     limits = {"timeout": args.timeout, "max_cost_usd": args.max_cost_usd}
     request = continuation(
         served.store,

@@ -20,7 +20,7 @@ GoalName = Annotated[
 ]
 
 
-class GoalListing(Arguments):
+class GoalListing(Arguments, Struct):
     statuses: Annotated[list[str], Meta(description=f"Any of: {', '.join(STATUSES)}")] = []
     this_repository: Annotated[bool, Meta(description="Only goals of the served one")] = False
     limit: Annotated[int, Meta(ge=1, le=100)] = 20
@@ -31,7 +31,7 @@ class OneGoal(Arguments):
     goal: GoalName
 
 
-class Adding(Arguments):
+class Adding(Arguments, Struct):
     request: Annotated[str, Meta(description="What is to be done; its first line is the title")]
     after: Annotated[list[GoalName], Meta(description="Start when these goals are done")] = []
     sandbox: InSandbox = False
@@ -78,7 +78,7 @@ def list_goals(served: Served, args: GoalListing) -> Goals:
     fitting = [goal for goal in stored.goals if goal.status in (args.statuses or STATUSES)]
     if args.this_repository:
         fitting = [goal for goal in fitting if is_served(served, goal)]
-    fitting.sort(key=lambda goal: goal.created, reverse=True)
+    fitting.reverse()
     entries = [_entry(goal) for goal in fitting[args.offset : args.offset + args.limit]]
     while len(entries) > 1 and size_of(entries) > PAGE_BYTES:
         entries.pop()
