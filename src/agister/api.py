@@ -13,24 +13,29 @@ from agister.engine.launcher import InProcess
 from agister.engine.project import project_in
 from agister.operations.apply.run import Applied, apply_run
 from agister.operations.control import answer
+from agister.operations.last_run import run_to_steer
 from agister.operations.request import make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
 from agister.record.events import Event
+from agister.record.index.entries import Entry as RunEntry
 from agister.record.log.codec import EVENTS, encode
 from agister.record.log.reader import has_log
 from agister.record.model import Record
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store, read_folder
+from agister.reports.listing import RunQuery, runs_fitting
 
 __all__ = [
     "AgisterError",
     "Applied",
     "Record",
     "Report",
+    "RunEntry",
     "apply",
     "approve",
     "check",
+    "list_runs",
     "open_record",
     "reject",
     "run",
@@ -118,6 +123,11 @@ def open_record(run: StrPath, *, home: StrPath | None = None) -> Record:
     return _open_run(run, home).record
 
 
+def list_runs(*, home: StrPath | None = None, **query: Unpack[RunQuery]) -> list[RunEntry]:
+    """Return the runs that fit, newest first, as `agister runs list` does."""
+    return runs_fitting(Store(find_home(home)), query)
+
+
 def apply(
     run: StrPath,
     *,
@@ -143,7 +153,8 @@ def approve(
     """Do what `agister runs approve` does. `id` is a tool call's, or an approval step's name."""
     _refuse_in_event_loop("asyncio.to_thread(agister.approve, ...)")
     store = Store(find_home(home))
-    return answer(store, store.find(run), "approve", key=id, reason=reason, edited_args=edited_args)
+    run_id = run_to_steer(store, run)
+    return answer(store, run_id, "approve", key=id, reason=reason, edited_args=edited_args)
 
 
 def reject(
@@ -152,7 +163,7 @@ def reject(
     """Do what `agister runs reject` does."""
     _refuse_in_event_loop("asyncio.to_thread(agister.reject, ...)")
     store = Store(find_home(home))
-    return answer(store, store.find(run), "reject", key=id, reason=reason)
+    return answer(store, run_to_steer(store, run), "reject", key=id, reason=reason)
 
 
 def _refuse_in_event_loop(instead: str) -> None:

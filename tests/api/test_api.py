@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import agister
@@ -22,6 +24,32 @@ def box(box, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(box.repo)
     return box
+
+
+def test_list_runs_gives_what_the_command_lists_and_names_a_bad_option(box):
+    assert agister.list_runs() == []
+    flags = "--agent codex --provider p --model m --capability a --capability b --tag long-tag"
+    first = box.cli("exec", "--json", *flags.split(), "--", "true").id
+    second = box.cli("exec", "--json", "--", "false", code=1).id
+    entries = agister.list_runs()
+    assert all(isinstance(entry, agister.RunEntry) for entry in entries)
+    assert msgspec.to_builtins(entries) == box.cli("runs", "list", "--json").json
+    for query, expected in (
+        ({"agent": "codex", "limit": 5, "tags": "long-tag", "model": None}, [first]),
+        ({"provider": ("p", "q"), "model": "m", "capability": ["a", "b"]}, [first]),
+        ({"status": "failed", "repository": box.repo, "since": date(2020, 1, 1)}, [second]),
+        ({"limit": 1}, [second]),
+        ({"offset": 1}, [first]),
+        ({"before": "last", "workflow": "exec"}, [first]),
+        ({"protocol_adapter": "mcp"}, []),
+        ({"include_raw_output": True}, []),
+        ({"home": box.notes}, []),
+    ):
+        assert [entry.run_id for entry in agister.list_runs(**query)] == expected, query
+    for name, value in {"agnet": "a", "limit": 0, "agent": 3, "status": "done"}.items():
+        with pytest.raises(agister.AgisterError) as refused:
+            agister.list_runs(**{name: value})
+        assert refused.value.field == name
 
 
 def test_run_returns_the_record_that_the_command_line_shows_and_prints_nothing(box, capfd):

@@ -134,6 +134,13 @@ def test_a_demo_tells_its_story_on_stderr(box, topic):
 
 
 @pytest.mark.slow
+def test_a_command_that_only_returns_its_code_still_gives_a_document(box):
+    done = box.cli("demo", "--agent", "codex", "--json", code=3)  # which is not on PATH
+    assert (done.json["exit_code"], "stderr" in done.error["message"]) == (3, True)
+    assert "refused" in done.err
+
+
+@pytest.mark.slow
 def test_last_is_the_live_run_to_the_commands_that_steer(box):
     started, live = live_run(box)
     ended = box.cli("exec", "--json", "--", "false", code=1).id

@@ -149,6 +149,7 @@ SAMPLES = {
     "runtime": (DEFAULTS.glob("runtimes/*"), {"primitives": {"select": "some"}}),
     "service": ([DEFAULTS / "service.yaml"], {"max_timeout": "soon"}),
     "verify": ([{"command": "make test", "timeout": "1h30m"}], {"max_attempts": 0}),
+    "exec": ([{"providers": {"a": {"capability": {"n": 1}}}}], {"permission": {"level": "root"}}),
     "blocks": ([{"blocks": [{"ref": "agent:a", "reason": "No"}]}], {"blocks": [{"rfe": "x"}]}),
     "layer": ([{"schema": "agister.layer/v1alpha1", "prompts": ["a"]}], {"prompts": "a"}),
 }

@@ -248,6 +248,13 @@ goals:
   roles.quality: For Quality
   roles.governance: For Governance
   roles.gate: For every binding that plays none of those four roles
+exec:
+  default.provider: The [provider](exec.md#settings) of a command that is given none
+  permission.level: The level of [the guard](exec.md#the-guard); by default `standard`. A repository or project can only lower it
+  providers: By name
+  providers.<name>.type: What kind of provider it is, such as `ollama`
+  providers.<name>.model: The model of a command that is given none
+  providers.<name>.capability: 'Facts to record with each command, such as `context_window: 32768`'
 blocks:
   blocks: What this repository [does not allow](settings.md#blocks)
   blocks[].ref: A `process:`, `workflow:`, `agent:` or `runtime:`, and its name

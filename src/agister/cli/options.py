@@ -40,6 +40,12 @@ def add_filter_flags(parser: Parser, exports_help: str = _EXPORTS_HELP) -> None:
     parser.value("--since", "WHEN", "only runs started since a date, a time, or an age like 7d")
     parser.many("--tag", "TAG", f"only runs with this tag{_ALL}")
     parser.many("--metadata", "KEY=VALUE", f"only runs with this entry{_ALL}")
+    parser.many("--model", "MODEL", f"only runs that used this model{_ANY}")
+    parser.many("--provider", "NAME", f"only execs with this provider{_ANY}")
+    parser.many("--protocol-adapter", "NAME", f"only execs with this protocol adapter{_ALL}")
+    parser.many("--capability", "NAME", f"only execs with this capability{_ALL}")
+    about = "only execs that were given this flag, whose logs are not redacted"
+    parser.flag("--include-raw-output", help=about)
     about = "only runs with each word in a label, tag, param, output, error or changed path"
     parser.value("--search", "WORDS", about)
     add_exports_flag(parser, exports_help)
@@ -89,4 +95,9 @@ def filter_of(args: Arguments) -> "Filter":
         tags=args.tag,
         metadata=pairs("--metadata", args.metadata),
         search=args.search,
+        providers=args.provider,
+        models=args.model,
+        protocol_adapters=args.protocol_adapter,
+        capabilities=args.capability,
+        raw_output=args.include_raw_output,
     )

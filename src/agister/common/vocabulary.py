@@ -33,6 +33,8 @@ ErrorClass = InterruptedClass | RefusedClass | FailedClass | GoalClass | Literal
 # `conflict`: the request is sound, but not in the present state. `failed`: it was tried.
 ErrorCategory = Literal["invalid", "not_found", "conflict", "forbidden", "failed"]
 
+PermissionLevel = Literal["readonly", "safe", "standard", "operator"]  # of exec; strictest first
+
 ControlVerb = Literal[
     "cancel", "pause", "unpause", "hold", "release", "approve", "reject", "message"
 ]

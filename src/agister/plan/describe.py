@@ -21,7 +21,7 @@ from agister.settings.formats.process import Verification
 from agister.settings.kept_copies import shown_value
 
 _AGENT_FIELDS = "runtime model model_family effort skills inherit fallback capacity_waits prices"
-_RUN_DIRECTLY = ("workflow", "council", "service", "goals", "test")
+_RUN_DIRECTLY = ("workflow", "council", "service", "goals", "exec", "test")
 
 
 def _state(resolution: Resolution) -> Json:

@@ -113,6 +113,10 @@ class Resolver:
                 from agister.plan.documents.council import check_council
 
                 check_council(top)
+            case "exec":
+                from agister.plan.documents.exec import check_exec
+
+                check_exec(top)
             case "goals":
                 from agister.plan.documents.goals import check_goals
 

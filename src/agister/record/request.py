@@ -14,6 +14,13 @@ class Exec(Struct, kw_only=True):
     env: list[str] = []  # the names
     permission_level: str = "standard"
     confirmed: bool = False
+    provider: str | None = None
+    provider_type: str | None = None  # this and the next are from the provider's settings
+    provider_capability: dict[str, Any] = {}
+    model: str | None = None
+    protocol_adapters: list[str] = []
+    capabilities: list[str] = []
+    raw_output: bool = False  # its logs are not redacted
 
 
 class Request(Struct, kw_only=True):

@@ -22,6 +22,11 @@ def make_filter(
     tags: Sequence[str] = (),
     metadata: Mapping[str, str] | None = None,
     search: str | None = None,
+    providers: Sequence[str] = (),
+    models: Sequence[str] = (),
+    protocol_adapters: Sequence[str] = (),
+    capabilities: Sequence[str] = (),
+    raw_output: bool = False,
 ) -> Filter:
     for status in statuses:
         if status not in STATUSES:
@@ -37,6 +42,11 @@ def make_filter(
         tags=list(tags),
         metadata=dict(metadata or {}),
         text=search or None,
+        providers=list(providers),
+        models=list(models),
+        protocol_adapters=list(protocol_adapters),
+        capabilities=list(capabilities),
+        raw_output=raw_output,
     )
 
 

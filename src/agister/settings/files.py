@@ -27,7 +27,7 @@ FOLDERS = {
     "skill": "skills",
 }
 WHOLE_SUFFIXES = {"prompt": ".md", "schema": ".json", "skill": "/SKILL.md"}
-SINGLES = ("service", "goals", "blocks", "layer")
+SINGLES = ("service", "goals", "exec", "blocks", "layer")
 
 
 class _VirtualPath(Protocol):

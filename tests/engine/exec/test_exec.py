@@ -10,7 +10,7 @@ def files_holding(box, *texts):
     return [path for path in files if any(text.encode() in path.read_bytes() for text in texts)]
 
 
-def test_it_records_one_call_with_its_patch_and_reads_no_settings(box):
+def test_it_records_one_call_with_its_patch_whatever_other_settings_are_broken(box):
     box.settings({"layer.yaml": "]["})
     box.commit({".agister/layer.yaml": "][", "sub/a": "1"})
     marks = ["--label", "L", "--tag", "t", "--metadata", "k=v", "--agent", "codex"]

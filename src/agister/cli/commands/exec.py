@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import get_args
 
 from agister.cli.foreground import redirections, report_unrecorded, result_json, send_trace_or_warn
 from agister.cli.options import labels_of, pairs
@@ -11,6 +12,7 @@ from agister.cli.terminal.progress import progress_line, summary
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
+from agister.common.vocabulary import PermissionLevel
 from agister.engine.exec.command import ExecCommand
 from agister.operations.exec import exec_request
 from agister.record.events import Event, RunWaiting, WarningRaised
@@ -22,21 +24,27 @@ def add_arguments(parser: Parser) -> None:
     about = "the program and its arguments; no shell reads them"
     parser.value("argv", "COMMAND", about, nargs="...")
     parser.add_dir("run the command in DIR")
-    parser.many("--env", "NAME=VALUE", "set a variable; its value is never recorded")
+    parser.many("--env", "NAME=VALUE", "set a variable; its value is kept out of the record")
     parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
     about = (
-        "readonly and safe run nothing unconfirmed, standard (the default) nothing plainly "
-        "destructive, operator anything"
+        "readonly and safe run nothing unconfirmed, standard nothing plainly destructive, "
+        "operator anything (default: that of exec.yaml, else standard)"
     )
-    levels = ("readonly", "safe", "standard", "operator")
-    parser.value("--permission-level", "LEVEL", about, choices=levels, default="standard")
+    parser.value("--permission-level", "LEVEL", about, choices=get_args(PermissionLevel))
     parser.value("--confirm", "TOKEN", "run the command whose refusal printed this token")
     about = "record the arguments, redacted, beside their digest"
     parser.flag("--include-command-args", help=about)
+    parser.flag("--include-raw-output", help="keep the logs as they were printed, secrets and all")
     parser.flag("--wait", help="queue for the worktree, and keep other runs out of it meanwhile")
     parser.flag("--json", help="print the result as JSON; the command's stdout goes to stderr")
     parser.flag("--quiet", "-q", help="add nothing to the command's output but warnings and errors")
     parser.value("--agent", "NAME", "who ran it: a label that `runs list --agent` finds")
+    about = "the provider that it uses: one of exec.yaml, or any label (default: that of exec.yaml)"
+    parser.value("--provider", "NAME", about)
+    parser.value("--model", "MODEL", "the model that it uses: a label (default: the provider's)")
+    about = "a protocol that it bridges, such as mcp: a label; repeat for more"
+    parser.many("--protocol-adapter", "NAME", about)
+    parser.many("--capability", "NAME", "something that it can do: a label; repeat for more")
     parser.add_label_flags()
 
 
@@ -85,7 +93,17 @@ def _command_of(args: Arguments) -> ExecCommand:
         raise AgisterError("an --env has no name; write --env NAME=VALUE")
     directory, env = Path(os.path.realpath(args.directory)), pairs("--env", args.env)
     return ExecCommand(
-        argv, directory, env, args.permission_level, args.confirm, args.include_command_args
+        argv,
+        directory,
+        env,
+        level=args.permission_level,
+        confirm=args.confirm,
+        keeps_arguments=args.include_command_args,
+        keeps_raw_output=args.include_raw_output,
+        provider=args.provider,
+        model=args.model,
+        protocol_adapters=args.protocol_adapter,
+        capabilities=args.capability,
     )
 
 

@@ -1,1 +1,1 @@
-"""`agister exec`: one command as a run, with no settings."""
+"""`agister exec`: one command as a run."""

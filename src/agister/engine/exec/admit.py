@@ -18,15 +18,17 @@ from agister.engine.exec.step import ExecStep
 from agister.engine.history import History
 from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
-from agister.engine.project import Project
+from agister.engine.project import Project, project_in
 from agister.engine.workspace.excluded_files import inner_prefixes, relative
 from agister.engine.workspace.ignored_watch import IgnoredWatch
+from agister.plan.documents.exec import ExecDefaults, exec_defaults
 from agister.plan.steps.output_readers import OutputReaders
 from agister.record import events
 from agister.record.request import Request
 from agister.record.store import Store
 from agister.settings.catalog import Settings
-from agister.worktree.git import Repository, find_repository
+from agister.settings.problems import count_unknown
+from agister.worktree.git import Repository
 from agister.worktree.holds import Hold, holders
 
 
@@ -35,17 +37,26 @@ class ExecAdmission:
         """`targets` are the descriptors that get the command's stdout and stderr."""
         self._command = command
         self._targets = targets
+        self._defaults = ExecDefaults()
 
     def find_project(self, request: Request, store: Store) -> Project:
-        directory = self._command.directory
-        return Project(directory, find_repository(directory), Settings([]))
+        """Also give the request the settings' defaults, as it is about to be recorded."""
+        project = project_in(self._command.directory, store.home)
+        self._defaults = exec_defaults(project.settings)
+        request.exec = self._command.as_kept(self._defaults)
+        if problems := self._defaults.problems:
+            cause = "\n  ".join(map(str, problems))
+            raise RunError("settings", cause, unknown=count_unknown(problems))
+        return project._replace(settings=Settings([]))
 
     async def admit(
         self, run: PendingRun, project: Project, limits: Limits, held: ExitStack
     ) -> Admitted:
-        self._command.check_permitted()
         env_redactor = EnvRedactor(self._command.env)
         run.recorder.redactor = env_redactor.redactor
+        for warning in self._defaults.warnings:
+            run.recorder.warn(str(warning))
+        self._command.check_permitted(self._command.level or self._defaults.level)
         presence = await _enter(run, limits, held)
         await run.control.unpaused(limits)
         context = await in_thread(lambda: _open(run, "exclusive" if presence is None else None))

@@ -90,10 +90,10 @@ class ExecStep:
     def _announce(self) -> None:
         run = self._run
         run.recorder.emit(events.StepStarted("command"), NAME)
-        environment = dict.fromkeys(self._stored.env, MARK)
+        agent, environment = run.request.agents.get("*"), dict.fromkeys(self._stored.env, MARK)
         started = events.CallStarted(
             process=None,
-            binding=Binding(agent=run.request.agents.get("*"), environment=environment),
+            binding=Binding(agent=agent, model=self._stored.model, environment=environment),
             definitions=[],
             head=run.workspace.head,
             pinned=False,
@@ -103,6 +103,10 @@ class ExecStep:
             command=command_line(self._stored),
         )
         run.recorder.emit(started, NAME)
+        if self._stored.raw_output:
+            run.recorder.warn(
+                "the logs are not redacted, and keep any secret that is printed", NAME
+            )
 
     def _program(self, out: Relay, err: Relay) -> Program:
         """Build the program. It inherits the whole environment, since it may depend on GIT_DIR."""
@@ -154,8 +158,12 @@ class ExecStep:
         whole = await in_thread(lambda: relay.wait(_POLL_SECONDS))
         while not (whole or limits.reason):
             whole = await in_thread(lambda: relay.wait(_POLL_SECONDS))
-        if text := relay.log.text(self._env_redactor.text):
-            self._run.recorder.save_artifact(f"{stream}-{NAME}.log", text.encode(), NAME)
+        if self._stored.raw_output:
+            data = relay.log.text(errors="surrogateescape").encode(errors="surrogateescape")
+        else:
+            data = relay.log.text(self._env_redactor.text).encode()
+        if data:
+            self._run.recorder.save_artifact(f"{stream}-{NAME}.log", data, NAME)
         return whole
 
     def _save_patch(self, before: str, after: str, changed: list[str]) -> Artifact | None:

@@ -41,10 +41,19 @@ class Entry(Struct, kw_only=True):
     links: dict[str, str] = {}  # the run that each kind of link names
     waiting: list[Approval] = []
     redacted: bool = False  # it is a redacted copy
+    models: list[str] = []
+    # These four are those of an exec.
+    provider: str | None = None
+    protocol_adapters: list[str] = []
+    capabilities: list[str] = []
+    raw_output: bool = False
 
 
 class Filter(Struct, frozen=True, kw_only=True):
-    """A run must fit every field, and have all of `tags` and `metadata`. Of other lists, one."""
+    """A run must fit every field.
+
+    It needs all of `tags`, `metadata`, `protocol_adapters` and `capabilities`. Of other lists, one.
+    """
 
     workflows: list[str] = []
     agents: list[str] = []
@@ -53,6 +62,11 @@ class Filter(Struct, frozen=True, kw_only=True):
     tags: list[str] = []
     metadata: dict[str, str] = {}
     linked_to: list[str] = []
+    providers: list[str] = []
+    models: list[str] = []
+    protocol_adapters: list[str] = []
+    capabilities: list[str] = []
+    raw_output: bool = False  # if not, it may have it or not
     text: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -65,9 +79,17 @@ class Filter(Struct, frozen=True, kw_only=True):
             "status": self.statuses,
             "place": self.places,
             "link": self.linked_to,
+            "provider": self.providers,
+            "model": self.models,
+        }
+        required = {
+            "tag": self.tags,
+            "protocol_adapter": self.protocol_adapters,
+            "capability": self.capabilities,
+            "output": ["raw"] if self.raw_output else [],
         }
         yield from ([_facet(kind, v) for v in values] for kind, values in choices.items() if values)
-        yield from ([_facet("tag", tag)] for tag in self.tags)
+        yield from ([_facet(kind, v)] for kind, values in required.items() for v in values)
         yield from ([_facet("metadata", *pair)] for pair in self.metadata.items())
 
 
@@ -86,6 +108,11 @@ def facets_of(entry: Entry) -> Iterator[str]:
         tags=entry.tags,
         metadata=entry.metadata,
         linked_to=list(entry.links.values()),
+        providers=[entry.provider] if entry.provider else [],
+        models=entry.models,
+        protocol_adapters=entry.protocol_adapters,
+        capabilities=entry.capabilities,
+        raw_output=entry.raw_output,
     )
     return (facet for choices in own.facets() for facet in choices)
 
@@ -107,7 +134,8 @@ def describe(folder: Path) -> tuple[Entry, str]:
 def entry_of(record: Record, run_id: str) -> Entry:
     calls, place = (*record.calls, *record.running), record.in_place
     named = record.request.agents.values() if record.request.exec else ()  # even if refused
-    return Entry(
+    models = [*(call.model for call in calls), *(turn.model for c in calls for turn in c.turns)]
+    entry = Entry(
         run_id=run_id,
         workflow=record.workflow,
         label=record.label,
@@ -123,7 +151,13 @@ def entry_of(record: Record, run_id: str) -> Entry:
         metadata=record.metadata,
         links={kind: link.run for kind, link in record.links.items()},
         waiting=open_approvals(record),
+        models=list(dict.fromkeys(filter(None, models))),
     )
+    if command := record.request.exec:
+        entry.provider, entry.models = command.provider, [command.model] if command.model else []
+        entry.protocol_adapters = command.protocol_adapters
+        entry.capabilities, entry.raw_output = command.capabilities, command.raw_output
+    return entry
 
 
 def _texts(record: Record) -> Iterator[str]:

@@ -15,7 +15,8 @@ from agister.record.index.entries import Entry, Filter, microseconds, started_at
 from agister.record.index.update import PER_MICROSECOND, Indexer
 from agister.record.store import Store
 
-_FILE = "runs-1.sqlite"  # a new layout takes a new name, so that versions can share a home
+_FILE = "runs-2.sqlite"  # a new layout takes a new name, so that versions can share a home
+_EARLIER_FILES = ("runs-1.sqlite",)
 _TIMEOUT = 120  # seconds; another process may be building it
 _LINKS_AT_ONCE = 200
 _MAX_INTEGER = 2**63 - 1
@@ -63,6 +64,9 @@ def runs_linked_to(store: Store, run_ids: list[str]) -> Iterator[Entry]:
 
 def forget_deleted(store: Store) -> None:
     """Erase deleted runs from the index, as a run may have been deleted for what it held."""
+    for name in _EARLIER_FILES:  # the version that reads one builds it again
+        with suppress(OSError):
+            (store.home / "index" / name).unlink()
     if (path := store.home / "index" / _FILE).is_file():
         try:
             with _opened(str(path)) as database:

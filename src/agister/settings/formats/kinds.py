@@ -4,6 +4,7 @@ from agister.settings.formats.agent import Agent
 from agister.settings.formats.base import Fields
 from agister.settings.formats.brief import Brief
 from agister.settings.formats.council import Council
+from agister.settings.formats.exec import ExecSettings
 from agister.settings.formats.goals import Goals
 from agister.settings.formats.mcp_server import McpServer
 from agister.settings.formats.process import Process, Verify
@@ -24,6 +25,7 @@ TYPES: dict[str, type[Fields]] = {
     "mcp": McpServer,
     "service": Service,
     "goals": Goals,
+    "exec": ExecSettings,
     "blocks": Blocks,
     "layer": LayerOptions,
 }

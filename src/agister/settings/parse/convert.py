@@ -211,7 +211,7 @@ class Converter:
 
     def _field(self, node: SettingsNode, info: structs.FieldInfo, path: Path) -> Any:
         """Convert a field. A param's number stays as typed, in a default and in `with`."""
-        if info.encode_name == "default":
+        if info.encode_name == "default" and not is_struct(info.type):
             return node.as_typed()
         if info.encode_name == "with" and node.fields:
             return {name: value.as_typed() for name, value in node.fields.items()}

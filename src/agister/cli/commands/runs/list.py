@@ -5,12 +5,10 @@ import sys
 from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Arguments, Parser
-from agister.common.errors import AgisterError
 from agister.common.text import one_line, printable
 from agister.record.costs import show_cost
 from agister.record.index.entries import Entry, Filter
-from agister.record.index.query import find_runs
-from agister.record.store import is_run_id
+from agister.reports.listing import page_of_runs
 
 _TERMINAL_LIMIT = 40
 
@@ -24,15 +22,11 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> None:
-    if args.limit is not None and args.limit < 1:
-        raise AgisterError("--limit must be at least 1")
-    if args.offset < 0:
-        raise AgisterError("--offset cannot be below 0")
     store, run_filter, before = store_of(args), filter_of(args), args.before
-    if before is not None and not is_run_id(before):
-        before = store.find(before)
-    limit = args.limit or (_TERMINAL_LIMIT if is_terminal(sys.stdout) and not args.json else None)
-    entries, has_more = find_runs(store, run_filter, limit=limit, offset=args.offset, before=before)
+    limit = args.limit
+    if limit is None and is_terminal(sys.stdout) and not args.json:
+        limit = _TERMINAL_LIMIT
+    entries, has_more = page_of_runs(store, run_filter, limit, args.offset, before)
     if args.json:
         print_json(entries)
     elif entries:
