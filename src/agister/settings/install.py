@@ -17,6 +17,7 @@ from agister.settings import backups
 from agister.settings.files import Ref, listed, scan
 from agister.settings.problems import Problem, UnreadableSettings
 from agister.settings.skills.folder import SkillFile, files_of, read_folder
+from agister.settings.what_runs import Runs, what_runs
 
 Files = dict[str, bytes]  # by path within the folder
 _MAX_FILES = 100_000
@@ -39,6 +40,7 @@ class Installation(NamedTuple):
     changes: list[Change]
     notes: list[tuple[str, str]]  # what becomes of each file that is not changed, and its path
     covers: set[str]  # the paths that are as asked for afterwards, changed or not
+    runs: tuple[Runs, ...] = ()  # by what is offered, changed or not
 
     def result(self) -> Files:
         changed = self.seen | {change.path: change.new for change in self.changes}
@@ -118,7 +120,11 @@ def plan_install(home: Path, source: Path) -> Installation:
             notes.append(("keep (only in home)", path))
     others = sorted({str(path.relative_to(source)) for path in everything} - {*offered, *beside})
     notes += [("skip (not settings)", path) for path in others if not (source / path).is_dir()]
-    return Installation(home, seen, changes, notes, {*offered, *beside, *(c.path for c in changes)})
+    covers = {*offered, *beside, *(change.path for change in changes)}
+    scripts = (
+        Runs(path, "script", Path(path).name) for path in beside if beside[path].is_executable
+    )
+    return Installation(home, seen, changes, notes, covers, (*what_runs(source), *scripts))
 
 
 def _walk(folder: Path) -> Iterator[Path]:

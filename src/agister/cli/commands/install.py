@@ -1,13 +1,16 @@
 """`agister install`."""
 
 import difflib
+import os
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from agister.cli.output import (
     command_line,
     confirm,
     print_json,
+    print_lines,
     print_note,
     print_result,
     prose_on_stderr,
@@ -17,6 +20,7 @@ from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
 from agister.common.text import count
+from agister.operations.setting_up.git_address import is_address, parse_address
 from agister.settings import backups
 from agister.settings.install import (
     Change,
@@ -29,7 +33,10 @@ from agister.settings.install import (
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("folder", "DIR", "a folder laid out like the settings", "directory", nargs="?")
+    about = "a folder laid out like the settings, or GIT_URL@REV for one in a repository"
+    parser.value("folder", "DIR", about, "directory", nargs="?")
+    about = "with GIT_URL@REV: the folder in the repository (default: .agister, or else its root)"
+    parser.value("--path", "PATH", about)
     parser.value("--restore", "STAMP", "undo the install that made this backup")
     parser.flag("--yes", "-y", help="do not ask before writing")
     parser.flag("--json", help="print what changed as JSON; the plan goes to stderr")
@@ -38,24 +45,44 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> None:
     if (args.folder is None) == (args.restore is None):
         raise AgisterError("give either a folder to install or --restore STAMP")
-    if args.restore is not None:
-        installation = plan_restore(args.home_dir, args.restore)
-    else:
-        installation = plan_install(args.home_dir, Path(args.folder))
+    is_folder = args.folder is None or os.path.isdir(args.folder) or not is_address(args.folder)  # noqa: PTH112
+    if is_folder and args.path is not None:
+        raise AgisterError("--path names a folder within GIT_URL@REV", "leave it out")
+    source = None
     with prose_on_stderr(args.json):
+        if args.restore is not None:
+            installation = plan_restore(args.home_dir, args.restore)
+        elif is_folder:
+            installation = plan_install(args.home_dir, Path(args.folder))
+        else:
+            installation, source = _plan_from_git(args)
         outcome = offer(installation, yes=args.yes, must_pass=args.restore is None)
     if args.json:
-        print_json(outcome)
+        runs = [each._asdict() for each in installation.runs]
+        print_json(outcome | {"source": source, "runs": runs})
+
+
+def _plan_from_git(args: Arguments) -> tuple[Installation, dict[str, str]]:
+    from agister.operations.setting_up.from_git import plan_from_git
+
+    installation, source = plan_from_git(args.home_dir, parse_address(args.folder), args.path)
+    lines = [f"from {source.url}, commit {source.commit}, folder {source.path}"]
+    if not source.commit.startswith(source.revision):
+        lines.append(f"{source.revision} can move; name that commit to get the same files again")
+    print_lines(lines)
+    return installation, source._asdict()
 
 
 def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> dict[str, object]:
     """Show what would change in home, ask, and then change it. Return what --json prints."""
     home = installation.home
-    print_result(f"plan for {home}:")
+    print_lines([f"plan for {home}:"])
     for change in installation.changes:
-        print_result("\n".join(_change_lines(change)))
+        print_lines(_change_lines(change))
     for note, path in installation.notes:
-        print_result(f"  {note}  {path}")
+        print_lines([f"  {note}  {path}"])
+    if installation.runs:
+        print_lines(_runs_lines(installation))
     if not installation.changes:
         if backups.cut_off(home):
             apply_installation(installation)
@@ -69,6 +96,14 @@ def offer(installation: Installation, *, yes: bool, must_pass: bool = True) -> d
     print_result(f"changed {count(len(installation.changes), 'file')}; to undo it: {undo}")
     changes = [{"path": each.path, "action": _action(each)} for each in installation.changes]
     return {"home": str(home), "changes": changes, "backup": backup}
+
+
+def _runs_lines(installation: Installation) -> Iterator[str]:
+    yield "what these settings run when they are used, with your authority:"
+    for path, group in groupby(installation.runs, lambda each: each.path):
+        yield f"  {path}"
+        for _, kind, text in group:
+            yield f"    {kind:<8} " + text.strip().replace("\n", "\n" + " " * 13)
 
 
 def _action(change: Change) -> str:
