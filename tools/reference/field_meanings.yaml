@@ -237,7 +237,11 @@ goals:
   bindings.<name>.enter: What runs, in order, when a goal enters the status
   bindings.<name>.enter[].skill: A name in `skills/`
   bindings.<name>.enter[].agent: The agent that follows it
+  bindings.<name>.enter[].params: '[Values for the skill](goal-settings.md#params-and-context), by name'
+  bindings.<name>.enter[].context: Files of your checkout, or `skill:<name>`, that the agent also gets
+  bindings.<name>.enter[].may_ask: What the skill [may ask for](goal-settings.md#follow-ups-and-new-rounds)
   bindings.<name>.exit: What runs, in order, before it leaves
+  roles.plan.access: With `read-write`, [Plan or Governance may edit](goal-settings.md#roles-that-edit)
   roles.plan.timeout: For each call in the role; by default [the role's own](goal-settings.md#roles)
   roles.plan.max_cost_usd: For each call in the role
   roles.plan.tools.require: As in a process; it replaces the role's own list

@@ -56,9 +56,9 @@ def fill(part):
     return ["x"] * part.get("minItems", 0) if part["type"] == "array" else "x"
 answer = fill(schema)
 (notes / f"{step}-{answer['round']}").write_text(message)
-if step == "implement":
+if (notes / f"{step}.sh").exists():
     env = os.environ | {"ROUND": str(answer["round"])}
-    script = ["sh", "-e", notes / "implement.sh"]
+    script = ["sh", "-e", notes / f"{step}.sh"]
     done = subprocess.run(script, env=env, stdout=subprocess.PIPE, text=True)
     if done.returncode:
         sys.exit(done.returncode)
@@ -71,6 +71,7 @@ def shell_goals(box, implement="echo done > work.txt", **options):
     """Set up goals in which every role passes, and Implement runs a script with `$ROUND` set.
 
     What the script prints is its `commit_message`. `$NOTES/<step>-<round>` gets each message.
+    Another step runs `$NOTES/<step>.sh`, if a test writes that.
     """
     set_up_goals(box, **options)
     write(box.notes, {"implement.sh": implement})

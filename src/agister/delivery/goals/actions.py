@@ -1,6 +1,6 @@
 """Add, pause, cancel, retry, decline and accept a goal. None of these starts an agent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agister.common.advice import agister_command
@@ -9,11 +9,11 @@ from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
 from agister.common.size_limits import MAX_BRIEF, MAX_NOTE, require_within
-from agister.common.text import is_blank, one_line
+from agister.common.text import is_blank
 from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
-from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover
+from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover, title_of
 from agister.record.request import Request
 from agister.worktree.git import GitError, Repository, find_repository
 
@@ -42,8 +42,14 @@ def add(
     *,
     sandbox: bool = False,
     manual_accept: bool = False,
+    params: Mapping[str, str] | None = None,
 ) -> Goal:
-    """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement."""
+    """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement.
+
+    Bindings can read those params too. A goal with no workflow has its own in `params`.
+    """
+    from agister.delivery.goals.runs.binding_inputs import admit_params
+
     if is_blank(request):
         raise AgisterError("the request is empty", "say what is to be done", field="request")
     require_within("the request", request, MAX_BRIEF, field="request")
@@ -65,7 +71,7 @@ def add(
             raise WrongStatus(other, fix, "after")
     goal = Goal(
         goal_id=(goal_id := goals.new_id()),
-        title=one_line(request.strip().splitlines()[0].lstrip("# ") or request, 72),
+        title=title_of(request),
         request=request,
         created=now(),
         directory=str(directory.resolve()),
@@ -78,10 +84,14 @@ def add(
     )
     add_round(goal, "request", request)
     if run:
+        goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
+    elif params:
+        goal.params = {readable(name): readable(value) for name, value in params.items()}
+    require_within("the text of all params", str(goal.params), MAX_BRIEF, field="params")
+    admit_params(goal, home)
+    if run:
         from agister.delivery.goals.runs.workflow_check import check_workflow
 
-        require_within("the text of all params", str(run.params), MAX_BRIEF, field="params")
-        goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
         # The later stages run what a sandboxed step of the workflow wrote.
         goal.sandbox = check_workflow(goal, home, repository).sandbox is not None
     move(goal, "todo")

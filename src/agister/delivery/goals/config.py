@@ -9,7 +9,7 @@ from agister.common.errors import AgisterError
 from agister.delivery.goals.model import Goal
 from agister.engine.project import project_in
 from agister.plan.documents.goals import GOALS, skill_of
-from agister.plan.documents.roles import GATE, ROLES, role_process
+from agister.plan.documents.roles import GATE, ROLES, as_reader, role_process
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import combined
 from agister.settings.catalog import Settings
@@ -22,11 +22,16 @@ from agister.settings.formats.sandbox import SandboxSettings
 class GoalSettings(Goals, frozen=True, kw_only=True):
     verification: Verification  # what `verify` names
     processes: dict[str, Process]  # by role
+    governance_as_reader: Process  # for when its edits are spent
 
     def bindings_at(self, status: str, on: str) -> list[Binding]:
         bound = self.bindings.get(status, Bindings())
         bindings = bound.enter if on == "enter" else bound.exit
         return [structs.replace(binding, skill=skill_of(binding)) for binding in bindings]
+
+    def all_bindings(self) -> list[Binding]:
+        places = ((status, on) for status in self.bindings for on in ("enter", "exit"))
+        return [binding for place in places for binding in self.bindings_at(*place)]
 
 
 def settings_of(goal: Goal, home: Path) -> GoalSettings:
@@ -55,7 +60,12 @@ def goal_settings(directory: Path, home: Path, workflow: str | None = None) -> G
     if sandbox := combined(resolver.sandbox, of_writers, verification.sandbox):
         verification = structs.replace(verification, sandbox=sandbox)
     processes = {role: role_process(goals, role, resolver.service) for role in (*ROLES, GATE)}
-    return GoalSettings(**structs.asdict(goals), verification=verification, processes=processes)
+    return GoalSettings(
+        **structs.asdict(goals),
+        verification=verification,
+        processes=processes,
+        governance_as_reader=as_reader(processes["governance"], resolver.service),
+    )
 
 
 def _writers_sandbox(settings: Settings, workflow: str | None) -> SandboxSettings | None:

@@ -62,6 +62,8 @@ class Invocation(Struct, kw_only=True):
     accepted: bool = False
     result: Any = None
     cost: Cost = field(default_factory=Cost)
+    may_edit: bool = False  # a Plan or Governance binding that has `access: read-write`
+    edited: list[str] = []  # the files that such a binding changed
 
     @property
     def is_work(self) -> bool:
@@ -69,11 +71,23 @@ class Invocation(Struct, kw_only=True):
         return self.skill is not None or self.on == WORKFLOW
 
 
+class Ask(Struct, kw_only=True):
+    """What a skill asked for, and what came of that."""
+
+    kind: str  # follow_up or new_round
+    source: str  # the skill
+    request: str
+    run_id: str
+    outcome: str  # granted or refused; a new round is `waiting` until the work is verified
+    reason: str | None = None  # why it was refused
+    goal_id: str | None = None  # of the follow-up
+
+
 class Round(Struct, kw_only=True):
     """One request and its evidence."""
 
     number: int
-    kind: str  # request, recovery, decline, conflict or rebase
+    kind: str  # request, recovery, decline, conflict, rebase, edit or asked
     request: str
     started: str
     base: str | None = None  # the target's commit that the branch stands on
@@ -82,7 +96,8 @@ class Round(Struct, kw_only=True):
     invocations: list[Invocation] = []
     verdicts: list[Verdict] = []
     verify_only: bool = False  # a rebase that was verified again, and not judged again
-    commit_message: str | None = None  # from Implement
+    commit_message: str | None = None  # from Implement, or from Governance for its edit
+    asks: list[Ask] = []
 
 
 class Fault(Struct, kw_only=True):
@@ -120,6 +135,8 @@ class Goal(Struct, kw_only=True):
     workflow: str | None = None  # stands in for Plan and Implement
     params: dict[str, Any] = {}  # the workflow's
     text_params: list[str] = []  # those that hold a file's text instead of its path
+    binding_params: dict[str, Any] = {}  # those that only bindings read
+    follow_up_of: str | None = None  # the goal in which a skill asked for this one
     sandbox: bool = False  # its agents, set-ups and checks run in one
     status: str = "todo"
     paused: bool = False
@@ -143,6 +160,10 @@ class Goal(Struct, kw_only=True):
     def root(self) -> Path:
         """The root of the worktree. Ask only while there is one."""
         return Path(self.worktree or "")
+
+    @property
+    def asks(self) -> list[Ask]:
+        return [ask for round in self.rounds for ask in round.asks]
 
     @property
     def cost(self) -> Cost:

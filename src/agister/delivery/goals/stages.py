@@ -15,9 +15,10 @@ from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.merge import merge_accepted
 from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
 from agister.delivery.goals.model import STATUSES, WORKFLOW, Finding, Goal, Invocation, Verdict
+from agister.delivery.goals.runs.binding_inputs import check_inputs
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
-from agister.delivery.goals.runs.requests import binding_request, workflow_request
+from agister.delivery.goals.runs.requests import binding_request, may_edit, workflow_request
 from agister.delivery.goals.runs.workflow_check import plan_of
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
@@ -25,6 +26,7 @@ from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.delivery.goals.workflow import stands_in
 from agister.delivery.goals.worktree_setup import Preparation
 from agister.engine.isolation.environment import agent_env
+from agister.plan.documents.roles import role_at
 from agister.record.model import Record
 from agister.worktree.git import GitError
 
@@ -82,6 +84,7 @@ class Stage:
         return self._claimed.change()
 
     def _passes(self) -> bool:
+        check_inputs(self._claimed.goal, self._settings)  # also the later ones', before any is paid
         if not self._preparation.prepare():
             return False
         if self._status == "todo" and not self._check_starts():
@@ -93,6 +96,8 @@ class Stage:
             return passed
         if self._claimed.goal.round.kind == "rebase":
             has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
+        elif self._claimed.goal.round.kind == "edit":
+            has_candidate = self._commit()
         else:
             has_candidate = self._enter() and self._commit()
         if not (has_candidate and GoalVerifier(self._claimed).passes()):
@@ -164,9 +169,8 @@ class Stage:
 
         Their messages become the round's commit message.
         """
-        invocations = self._claimed.goal.round.invocations
-        implementing = (e for e in invocations if e.status == "implement" and e.is_work)
-        places = filter(None, (record.in_place for record in self._records(implementing)))
+        writers = _writers_of_next_candidate(self._claimed.goal)
+        places = filter(None, (record.in_place for record in self._records(writers)))
         start = next((place.head for place in places), None)
         if start is None or (messages := messages_to_redo(self._claimed.goal, start)) is None:
             return None
@@ -196,8 +200,24 @@ class Stage:
         jobs, pending = Jobs(self._claimed), []
         for binding in bindings:
             request = binding_request(goal, settings, binding, status, on, env)
-            pending.append(Job(jobs.invocation(on, binding.skill, binding.agent, status), request))
+            invocation = jobs.invocation(on, binding.skill, binding.agent, status)
+            invocation.may_edit = may_edit(goal, settings, role_at(status, on))
+            pending.append(Job(invocation, request, may_ask=binding.may_ask))
         return jobs.run_all(pending)
+
+
+def _writers_of_next_candidate(goal: Goal) -> list[Invocation]:
+    """List, oldest first, this round's writers, and the editors whose work it has taken over."""
+    later, own = goal.round, goal.round.invocations
+    writers = [e for e in own if e.may_edit or (e.status == "implement" and e.is_work)]
+    for round in reversed(goal.rounds[:-1]):
+        if later.kind not in ("recovery", "edit", "asked"):
+            break
+        editors = [each for each in round.invocations if each.may_edit]
+        if round.commit:  # which holds all but what Governance did
+            return [each for each in editors if each.status == "governance"] + writers
+        later, writers = round, editors + writers
+    return writers
 
 
 def _message(goal: Goal) -> str:

@@ -105,7 +105,7 @@ class GoalStore:
         return goal_id
 
     def create(self, goal: Goal) -> None:
-        self.folder(goal.goal_id).mkdir(mode=0o700)
+        self.folder(goal.goal_id).mkdir(mode=0o700, exist_ok=True)  # a kill may have left it
         self._write(goal)
         _sync(self.home / "goals")
 

@@ -1,14 +1,21 @@
 """Changes of status and round, made to a goal in memory."""
 
 from datetime import UTC, datetime
+from itertools import takewhile
 
 from agister.common.advice import agister_command
 from agister.common.errors import Fix, message_for
-from agister.delivery.goals.model import Fault, Finding, Goal, Round, Transition
+from agister.common.text import listing, one_line
+from agister.delivery.goals.model import Ask, Fault, Finding, Goal, Round, Transition
 from agister.delivery.goals.repeated_findings import first_repeat
 
-BUDGET = 5  # recovery rounds
+BUDGET = 5  # recovery rounds, and those that skills ask for
+MAX_EDITS = 2  # rounds that Governance's edits may open, for each request or decline
 FINISHED = ("done", "cancelled")
+
+
+def title_of(request: str) -> str:
+    return one_line(request.strip().splitlines()[0].lstrip("# ") or request, 72)
 
 
 def now() -> str:
@@ -65,10 +72,58 @@ def act_on_findings(goal: Goal) -> None:
 
 def recover(goal: Goal) -> None:
     findings = findings_of(goal.round)
-    add_round(goal, "recovery", "\n\n".join(["Fix these findings.", *map(_as_text, findings)]))
+    parts = ["Fix these findings.", *map(_as_text, findings), *_grant_rounds(goal)]
+    add_round(goal, "recovery", "\n\n".join(parts))
     goal.recoveries += 1
     goal.accepting = False  # what was accepted is about to change
     move(goal, "plan", f"{findings[0].source} found: {findings[0].title}")
+
+
+def open_asked_round(goal: Goal) -> bool:
+    """Open the round that skills wait for, once the work is verified. Return whether it opened."""
+    is_verified = any(each.source == "verify" and each.passed for each in goal.round.verdicts)
+    if not (is_verified and (waiting := _waiting(goal))):
+        return False
+    if goal.recoveries >= BUDGET:
+        for ask in waiting:
+            ask.outcome, ask.reason = "refused", f"the goal's {BUDGET} further rounds are spent"
+        return False
+    add_round(goal, "asked", "\n\n".join(_grant_rounds(goal)))
+    goal.recoveries += 1
+    goal.accepting = False
+    move(goal, "plan", f"{waiting[0].source} asked for: {one_line(waiting[0].request, 100)}")
+    return True
+
+
+def _waiting(goal: Goal) -> list[Ask]:
+    return [ask for ask in goal.asks if ask.outcome == "waiting"]
+
+
+def _grant_rounds(goal: Goal) -> list[str]:
+    """Grant the asks that wait for a round, and return their words for its request."""
+    waiting = _waiting(goal)
+    for ask in waiting:
+        ask.outcome = "granted"
+    return [f"{ask.source} asked for this:\n{ask.request}" for ask in waiting]
+
+
+def has_edits_left(goal: Goal) -> bool:
+    """Whether Governance may still edit. A judge that always edits would never let the goal end."""
+    kinds = (each.kind for each in reversed(goal.rounds))
+    since_owner = takewhile(lambda kind: kind not in ("request", "decline"), kinds)
+    return sum(kind == "edit" for kind in since_owner) < MAX_EDITS
+
+
+def open_edit_round(goal: Goal, commit_message: str | None) -> None:
+    """Open a round in which Governance's edit becomes the candidate, and is judged from nothing."""
+    judged = goal.round
+    editors = [each for each in judged.invocations if each.may_edit and each.status == "governance"]
+    round = add_round(goal, "edit", judged.request)
+    round.checklist = judged.checklist
+    round.commit_message = commit_message
+    goal.accepting = False  # what was accepted is about to change
+    files = listing(dict.fromkeys(name for each in editors for name in each.edited), 3)
+    move(goal, "implement", f"governance edited {files or 'the work'}, so the verdicts are void")
 
 
 def _as_text(finding: Finding) -> str:

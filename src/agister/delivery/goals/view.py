@@ -6,7 +6,8 @@ from contextlib import suppress
 from msgspec import field, structs
 
 from agister.common.errors import AgisterError
-from agister.delivery.goals.model import ROLES, Goal, Round, Verdict
+from agister.common.text import one_line
+from agister.delivery.goals.model import ROLES, Ask, Goal, Round, Verdict
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
 from agister.record.approvals import open_approvals
@@ -83,6 +84,16 @@ def is_pausable(goal: Goal) -> bool:
 def is_earlier(verdict: Verdict, goal: Goal) -> bool:
     """Whether it is about another commit than the candidate, and so does not count for it."""
     return verdict.commit is not None and verdict.commit != candidate_of(goal)
+
+
+def ask_in_words(ask: Ask) -> str:
+    what = "a follow-up goal" if ask.kind == "follow_up" else "a new round"
+    fate = {
+        "granted": f"queued as goal {ask.goal_id}" if ask.goal_id else "granted",
+        "waiting": "it opens once this round's work is verified",
+        "refused": f"refused, as {ask.reason}",
+    }.get(ask.outcome, ask.outcome)
+    return f"{ask.source} asked for {what} ({one_line(ask.request, 60)}): {fate}"
 
 
 def kind_of(round: Round) -> str:

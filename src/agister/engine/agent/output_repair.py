@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from agister.common.errors import RunError
@@ -55,14 +56,21 @@ async def output_of(
     return output
 
 
+def json_in(answer: str) -> Any:
+    """Return the JSON value of an answer. Raises ValueError."""
+    try:
+        return parse_json(answer)
+    except ValueError:
+        with suppress(IndexError, ValueError):
+            return parse_json(_FENCED.findall(answer)[-1])  # models like to fence their JSON
+        raise
+
+
 def _read(answer: str, schema: Any) -> tuple[Any, str | None]:
     """Return the answer's JSON value, or else its text, and what is wrong with it."""
     try:
-        value = parse_json(answer)
+        value = json_in(answer)
     except ValueError as error:
-        try:
-            value = parse_json(_FENCED.findall(answer)[-1])  # models like to fence their JSON
-        except (IndexError, ValueError):
-            return answer, f"it is not JSON ({error})" if answer.strip() else "it is empty"
+        return answer, f"it is not JSON ({error})" if answer.strip() else "it is empty"
     faults = violations(schema, value) if schema else []
     return value, f"it does not fit the schema ({'; '.join(faults)})" if faults else None

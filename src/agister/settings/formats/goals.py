@@ -1,7 +1,9 @@
 """The format of goals.yaml."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from agister.settings.formats.base import Dollars, Duration, Fields, Header
+from typing import Any, Literal
+
+from agister.settings.formats.base import Access, Dollars, Duration, Fields, Header
 from agister.settings.formats.process import Retry, Stale
 from agister.settings.formats.sandbox import SandboxSettings
 
@@ -11,6 +13,9 @@ class Binding(Fields, frozen=True, kw_only=True):
 
     skill: str
     agent: str = "default"
+    params: dict[str, Any] = {}
+    context: list[str] = []
+    may_ask: list[Literal["follow_up", "new_round"]] = []
 
 
 class Bindings(Fields, frozen=True, kw_only=True):
@@ -30,6 +35,7 @@ class RoleTools(Fields, frozen=True, kw_only=True):
 class Role(Fields, frozen=True, kw_only=True):
     """Overrides for the default limits and permissions of every call in a role."""
 
+    access: Access | None = None
     timeout: Duration | None = None
     max_cost_usd: Dollars | None = None
     tools: RoleTools = RoleTools()

@@ -70,6 +70,7 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
         is_pausable=view.is_pausable(goal),
         is_earlier=view.is_earlier,
         kind_of=view.kind_of,
+        ask_in_words=view.ask_in_words,
         findings_of=_findings_of,
         tone=_tone,
     )

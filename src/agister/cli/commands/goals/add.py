@@ -22,7 +22,7 @@ def add_arguments(parser: Parser) -> None:
     parser.many("--after", "GOAL", "start only when this goal is done; repeat for more")
     about = "run this workflow in place of Plan and Implement; its `brief` is the request"
     parser.value("--workflow", "NAME", about, "workflow")
-    parser.many("--param", "NAME=VALUE", "with --workflow: set a param")
+    parser.many("--param", "NAME=VALUE", "set a param of the workflow, or one that a binding reads")
     parser.many("--text", "NAME=TEXT", "with --workflow: give a file param's text, not its path")
     parser.flag(
         "--sandbox", help="run every agent, command and check in a sandbox, but not git's hooks"
@@ -31,8 +31,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> None:
-    work_to_do = (_request(args), args.after, _workflow(args))
-    goal = actions.add(args.home_dir, args.directory, *work_to_do, sandbox=args.sandbox)
+    request = _request(args)
+    params, text = pairs("--param", args.param), pairs("--text", args.text)
+    work_to_do = (request, args.after, _workflow(args, params, text))
+    goal = actions.add(
+        args.home_dir, args.directory, *work_to_do, sandbox=args.sandbox, params=params
+    )
     if args.json:
         report(goal, args)
     else:
@@ -41,11 +45,10 @@ def run(args: Arguments) -> None:
         print_note(f"queued for {goal.target}; `{work}` takes it up")
 
 
-def _workflow(args: Arguments) -> Request | None:
-    params, text = pairs("--param", args.param), pairs("--text", args.text)
+def _workflow(args: Arguments, params: dict[str, str], text: dict[str, str]) -> Request | None:
     if args.workflow is None:
-        if params or text:
-            raise AgisterError("--param and --text are for a workflow; name it with --workflow")
+        if text:
+            raise AgisterError("--text is for a workflow; name it with --workflow, or use --param")
         return None
     if not args.workflow:
         raise AgisterError("--workflow is empty; name a workflow, or leave it out")

@@ -9,11 +9,12 @@ from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
-from agister.common.text import count, one_line
+from agister.common.text import count, listing, one_line
 from agister.delivery.goals.model import Round, Verdict
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import (
     Standing,
+    ask_in_words,
     is_earlier,
     is_open_to_decision,
     kind_of,
@@ -47,13 +48,14 @@ def run(args: Arguments) -> None:
 
 
 def _lines(goal: Standing, home: Path) -> Iterator[str]:
-    fault = goal.error
+    fault, params = goal.error, goal.params | goal.binding_params
     facts = {
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
         "workflow": goal.workflow,
-        **{f"param {name}": one_line(as_text(value)) for name, value in goal.params.items()},
+        **{f"param {name}": one_line(as_text(value)) for name, value in params.items()},
+        "follow-up of": goal.follow_up_of,
         "worktree": goal.worktree,
         "kept": goal.kept,
         "after": ", ".join(goal.after),
@@ -81,6 +83,10 @@ def _round(round: Round, goal: Standing) -> Iterator[str]:
         yield "  Verdicts"
     for verdict in round.verdicts:
         yield from _verdict(verdict, goal)
+    for each in round.invocations:
+        if each.edited:
+            yield f"  {each.skill} edited {one_line(listing(each.edited))}"
+    yield from (f"  {ask_in_words(ask)}" for ask in round.asks)
     if round.invocations:
         yield "  Runs"
     runs = (

@@ -34,6 +34,10 @@ def require_candidate(goal: Goal) -> None:
     raise RunError("candidate", cause, f"`{fix}` takes that into a new round")
 
 
+def holds_only_candidate(goal: Goal) -> bool:
+    return head_of(goal.root) == goal.round.commit and not uncommitted(goal.root)
+
+
 def require_judged(goal: Goal) -> None:
     require_candidate(goal)
     round = goal.round

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,6 +39,7 @@ class Job(NamedTuple):
     request: Request
     around: Callable[[], AbstractContextManager[object]] = nullcontext  # wraps each of its runs
     inspect: Callable[[RunFolder], RunError | None] = lambda _: None  # may find its result a fault
+    may_ask: Collection[str] = ()
 
 
 def invocation_in(goal: Goal, key: str) -> Invocation:

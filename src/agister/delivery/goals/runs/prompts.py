@@ -1,13 +1,16 @@
 """What each role is told of its duty and its goal, and the schema of its answer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from agister.common.jsonvalues import as_text
+from agister.common.text import listing
 from agister.delivery.commits import MESSAGE_FIELD
 from agister.delivery.goals.model import Goal, Item, Round
 from agister.delivery.goals.workflow import is_workflows_round
+from agister.plan.documents.goals import SKILL
+from agister.settings.formats.goals import Binding
 
 Json = dict[str, Any]
 
@@ -36,10 +39,51 @@ _JUDGING = (
     "still stands, repeat its title and file exactly. No command in your answer will be run."
 )
 _TEXT = {"type": "string", "minLength": 1}
+_EDITING = {
+    "plan": (
+        "You may edit files where your skill calls for it. Leave the edits uncommitted: they are "
+        "part of this round's work."
+    ),
+    "governance": (
+        "You may edit files where your skill calls for it. Leave the edits uncommitted, and raise "
+        "findings only for what you left unmended. Any edit makes a new commit, which is verified "
+        "and judged again from the start, so change nothing that need not change."
+    ),
+}
+_PARAMS = (
+    "`params` are the values that your skill was given. Where it writes `${param.NAME}`, it means "
+    "the param of that name."
+)
+_ATTACHMENTS = "`attachments` are files that the owner gave you as context."
+_ASKS: Json = {
+    "follow_up": {
+        "type": ["array", "null"],
+        "items": _TEXT,
+        "description": "Optional. Work that lies outside this goal, each as the whole request of a"
+        " new goal that starts after this one is merged. Do not repeat one of `follow_ups`.",
+    },
+    "new_round": {
+        "type": ["string", "null"],
+        "description": "Optional. More work that this goal needs, as the request of a new round.",
+    },
+}
+ASK_KINDS = tuple(_ASKS)
 
 
-def role_prompt(role: str) -> str:
-    return f"{_DUTIES.get(role, _JUDGING)}\n\n{_CONTEXT}\n"
+def role_prompt(role: str, binding: Binding, *, may_edit: bool) -> str:
+    parts = [_DUTIES.get(role, _JUDGING), _CONTEXT]
+    if may_edit:
+        parts.append(_EDITING[role])
+    if binding.params:
+        parts.append(_PARAMS)
+    if any(not name.startswith(SKILL) for name in binding.context):
+        parts.append(_ATTACHMENTS)
+    if any(name.startswith(SKILL) for name in binding.context):
+        parts.append(f"Your skill is `{binding.skill}`. The others are attached as context.")
+    if binding.may_ask:
+        fields = " and ".join(f"`{kind}`" for kind in dict.fromkeys(binding.may_ask))
+        parts.append(f"Answer {fields} only where your skill calls for it: each is paid work.")
+    return "\n\n".join(parts) + "\n"
 
 
 def identity_of(goal: Goal, commit: str | None) -> Json:
@@ -56,7 +100,9 @@ def items_by_id(checklist: list[Item]) -> dict[str, Item]:
     return {item_id(item.id.replace(":", "."), n): item for n, item in enumerate(checklist, 1)}
 
 
-def schema_of(role: str, goal: Goal, commit: str) -> Json:
+def schema_of(
+    role: str, goal: Goal, commit: str, may_ask: Collection[str] = (), *, may_edit: bool = False
+) -> Json:
     """Build the answer's schema. It pins goal, round and commit, so a wrong one is repaired."""
     fields: Json = {
         name: {"type": "integer" if isinstance(value, int) else "string", "enum": [value]}
@@ -74,10 +120,10 @@ def schema_of(role: str, goal: Goal, commit: str) -> Json:
         outcome = {"type": "string", "enum": ["done", "skipped"]}
         account = _object({"outcome": outcome, "evidence": _TEXT})
         fields["items"] = _object(dict.fromkeys(items, account))
-    schema = _object(fields)
-    if role == "implement":
-        schema["properties"] = fields | {"commit_message": MESSAGE_FIELD}
-    return schema
+    optional = {kind: _ASKS[kind] for kind in may_ask}
+    if role == "implement" or (role == "governance" and may_edit):
+        optional["commit_message"] = MESSAGE_FIELD
+    return _object(fields) | {"properties": fields | optional}
 
 
 def _object(fields: Json) -> Json:
@@ -100,6 +146,8 @@ def context_of(goal: Goal, role: str) -> dict[str, str]:
         ),
         "findings": "\n".join(line for each in earlier for line in _findings(each)),
         "checklists": "\n".join(lists),
+        "edits": "\n".join(_edits(goal)),
+        "follow_ups": "\n".join(f"- {ask.request}" for ask in goal.asks if ask.goal_id),
     }
     return {name: text for name, text in texts.items() if text}
 
@@ -108,6 +156,13 @@ def _params(goal: Goal) -> Iterator[str]:
     """Quote the workflow's params, which are part of what was asked for."""
     for name, value in goal.params.items():
         yield f"The param `{name}` of the workflow {goal.workflow}:\n{as_text(value)}"
+
+
+def _edits(goal: Goal) -> Iterator[str]:
+    """Name what Plan and Governance changed, which no checklist accounts for."""
+    for round in goal.rounds:
+        for each in (each for each in round.invocations if each.edited):
+            yield f"In round {round.number}, {each.skill} edited {listing(each.edited, 50)}."
 
 
 def _findings(round: Round) -> Iterator[str]:

@@ -9,9 +9,11 @@ import msgspec
 from agister.delivery.git import head_of
 from agister.delivery.goals.config import GoalSettings
 from agister.delivery.goals.model import Goal
+from agister.delivery.goals.runs.binding_inputs import inputs_of, skills_of
 from agister.delivery.goals.runs.prompts import Json, context_of, role_prompt, schema_of
+from agister.delivery.goals.transitions import has_edits_left
 from agister.delivery.goals.workflow import params_for
-from agister.plan.documents.roles import role_at, step_at
+from agister.plan.documents.roles import MAY_EDIT, role_at, step_at
 from agister.plan.model import Plan
 from agister.record.request import Request
 from agister.settings.formats.goals import Binding
@@ -32,32 +34,43 @@ _RESTORE = (
 _WRITER_ENV = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
+def may_edit(goal: Goal, settings: GoalSettings, role: str) -> bool:
+    """Whether a Plan or Governance binding may edit in this round."""
+    is_given = role in MAY_EDIT and settings.processes[role].workspace.access == "read-write"
+    return is_given and (role == "plan" or has_edits_left(goal))
+
+
 def binding_request(
     goal: Goal, settings: GoalSettings, binding: Binding, status: str, on: str, env: Env
 ) -> Request:
     role, step, round = role_at(status, on), step_at(status, on), goal.round
-    candidate = None if role in ("plan", "implement") else round.commit
+    edits, defined = may_edit(goal, settings, role), settings.processes[role]
+    if role == "governance" and not edits and defined.workspace.access == "read-write":
+        defined = settings.governance_as_reader
+    candidate = None if role in ("plan", "implement") or edits else round.commit
     commit = candidate or head_of(goal.root)
-    name, context = f"goal.{step}", context_of(goal, role)
-    process = msgspec.to_builtins(settings.processes[role]) | {
+    name, context = f"goal.{step}", context_of(goal, role) | inputs_of(goal, binding)
+    process = msgspec.to_builtins(defined) | {
         "prompt": name,
-        "skills": [binding.skill],
+        "skills": skills_of(binding),
         "input": _input(goal, step, commit, context),
         "output": {"format": "json", "schema": name, "max_repairs": 2},
     }
     del process["extends"]  # even a null one is read as naming a base
     process["env"] = _literal(env)
-    if role != "implement":  # only Implement may commit
+    if role == "implement" or edits:
+        process["env"] |= _WRITER_ENV
+    else:  # only a writer may commit
         process["workspace"] |= {"revision": "commit", "clean": bool(candidate)}
     documents = {
-        f"prompts/{name}.md": role_prompt(role),
-        f"schemas/{name}.json": json.dumps(schema_of(role, goal, commit)),
+        f"prompts/{name}.md": role_prompt(role, binding, may_edit=edits),
+        f"schemas/{name}.json": json.dumps(
+            schema_of(role, goal, commit, binding.may_ask, may_edit=edits)
+        ),
     }
-    if role == "implement":
-        process["env"] |= _WRITER_ENV
-        if settings.verification.max_attempts > 1:  # with one, the goal's check suffices
-            process["verify"], process["workspace"]["clean"] = settings.verify, True
-            documents |= _without_baseline(settings)
+    if role == "implement" and settings.verification.max_attempts > 1:  # else one check suffices
+        process["verify"], process["workspace"]["clean"] = settings.verify, True
+        documents |= _without_baseline(settings)
     documents[f"processes/{name}.yaml"] = _text(process)
     call = {"node": step, "uses": f"process:{name}", "agent": binding.agent}
     request = _request(goal, step, goal.root, {"call": call})

@@ -37,14 +37,19 @@ def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
     output = run.output(call)
     role = role_at(invocation.status, invocation.on)
     source = invocation.skill or "verify"
-    if role not in ("plan", "implement"):
+    if invocation.may_edit:
+        invocation.edited = run.record.result.files_changed
+    elif role not in ("plan", "implement"):
         _require_commit(call, round.commit, invocation.commit)
     if invocation.on == "verify":
         findings = [*_protected(run), *_failure(call, output)]
         summary = findings[0].title if findings else f"`{one_line(call.command or '')}` passed"
         _add_verdict(round, invocation, run, summary, findings)
         return
-    for name, value in identity_of(goal, call.head).items():
+    identity = identity_of(goal, call.head)
+    if invocation.may_edit:  # the binding before it may have committed; the schema pins the rest
+        del identity["commit"]
+    for name, value in identity.items():
         if not isinstance(output, dict) or output.get(name) != value:
             raise RunError("invalid_output", f"the result is not for {name} {value}")
     if role == "plan":
