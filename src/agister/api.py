@@ -58,6 +58,7 @@ class Options(TypedDict, total=False):
     worktree: bool
     sandbox: bool
     agent: str | Mapping[str, str]
+    model: str | Mapping[str, str]
     fail_if: str
     settings_from: str
     continue_run: str

@@ -65,7 +65,7 @@ process:
   stale.recover.max_resumes: How often a [stale](calls.md#staleness) turn is resumed in place of ending the call
   stale.recover.instruction: What the resumed agent is told
   output.format: By default `json` with a schema, else `text`
-  output.schema: A name in `schemas/` that the answer must fit
+  output.schema: The JSON Schema that the answer must fit. A name in `schemas/`, or the schema itself
   output.require_valid: With `false`, an answer that stays invalid is accepted, with a warning
   output.max_repairs: How often an invalid answer goes back to the agent, with what is wrong. It is counted anew for each answer
   verify: '`verify:<name>`, or the fields of a [`verify`](#verify) document'
@@ -83,12 +83,16 @@ workflow:
   call.node: 'Its name in the record: a letter, then letters, digits, `-` or `_`. By default, its position from 1'
   call.uses: '`process:<name>`'
   call.agent: The agent. `run --agent [<node>=]<agent>` rebinds it for one run
+  call.model: A [model](steps.md#model-and-effort) in place of the agent's
+  call.effort: An effort in place of the agent's
   call.with: Params for the process, which may hold `${...}`
   fan_out: Nodes that [run together](workflows.md#fan-out-and-join)
   join: The node that receives their outcomes
   join.node: As `call.node`
   join.uses: '`process:<name>`, or `council:<name>`'
   join.agent: Required, except for a council
+  join.model: As `call.model`
+  join.effort: As `call.effort`
   join.with: As `call.with`
   join.require: Whether one node of the fan-out must complete, or all of them
   steps: '[Steps](steps.md) that run in order. Each has exactly one of `uses`, `ask`, `run`, `parallel`, `for_each`, `best_of`, `branch`, `repeat` and `approve`'
@@ -128,6 +132,9 @@ workflow:
   steps[].repeat.on_exhausted: What happens if `until` never holds
   steps[].approve: The question of an [approval](steps.md#child-and-approval)
   steps[].agent: 'For a call or an ask: its agent'
+  steps[].model: 'For a call or an ask: a [model](steps.md#model-and-effort) in place of its agent''s'
+  steps[].effort: 'For a call or an ask: an effort in place of its agent''s'
+  steps[].values: 'For an ask: [its own values](steps.md#ask), taken when it starts'
   steps[].with: 'For `uses`: the params, which may hold `${...}`'
   steps[].session: 'For a call or an ask: the node whose [session](steps.md#sessions) it goes on in'
   steps[].access: 'For an ask or a command: `read-write` makes it a writer'

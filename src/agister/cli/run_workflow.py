@@ -1,5 +1,6 @@
 """Turn the flags of `agister run` into a request, and run or forecast it."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -63,6 +64,10 @@ def _request(args: Arguments) -> Request:
         "text": text,
         "max_cost_usd": args.max_cost,
         "agent": pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
+        # A model's own name may hold a =, as in gpt[effort=high].
+        "model": pairs(
+            "--model", [m if re.match(r"[\w*-]+=", m) else f"*={m}" for m in args.model]
+        ),
     }
     return make_request(args.workflow or "", params, **options_of(args) | parsed | labels_of(args))
 

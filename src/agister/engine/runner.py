@@ -24,7 +24,7 @@ from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
 from agister.engine.project import Project
 from agister.engine.recorder import Recorder
-from agister.engine.replay.request import reuse_request
+from agister.engine.replay.request import reuse_request, with_continued_models
 from agister.engine.replay.resume import earlier_messages
 from agister.engine.sandbox.cut_off import clear_up_after_kills
 from agister.engine.sandbox.enclosure import RunSandboxes
@@ -96,6 +96,8 @@ class Runner:
         try:
             if self._request.reuse is not None and self._request.resume is None:
                 self._request = reuse_request(self._request, self._store)
+            if self._request.continue_run is not None and self._request.resume is None:
+                self._request = with_continued_models(self._request, self._store)
             return self._admission.find_project(self._request, self._store)
         except RunError as refusal:
             return refusal

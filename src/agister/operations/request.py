@@ -35,6 +35,7 @@ class RunOptions(Struct, kw_only=True):
     worktree: bool = False
     sandbox: bool = False
     agent: str | dict[str, str] = {}
+    model: str | dict[str, str] = {}
     fail_if: str | None = None
     settings_from: str | None = None
     continue_run: str | None = None
@@ -60,7 +61,7 @@ def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Re
     fields = structs.asdict(run) | checked_marks(run.label, run.tags, run.metadata)
     fields["timeout"], _ = checked_limits(run.timeout, run.max_cost_usd)
     fields["dir"] = None if run.dir is None else str(Path(run.dir).absolute())
-    del fields["text"], fields["agent"]
+    del fields["text"], fields["agent"], fields["model"]
     _check_reuse(workflow, run)
     return Request(
         workflow=workflow,
@@ -68,6 +69,7 @@ def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Re
         text_params=list(run.text),
         cwd=str(Path.cwd()),
         agents={"*": run.agent} if isinstance(run.agent, str) else dict(run.agent),
+        models=_checked_models(run.model),
         **fields,
     )
 
@@ -95,6 +97,15 @@ def _checked_options(options: Mapping[str, Any]) -> RunOptions:
         if name not in ("text", "label", "tags", "metadata"):  # these have limits of their own
             require_within(f"the option {name}", str(value), MAX_SUBJECT)
     return RunOptions(**checked)
+
+
+def _checked_models(model: str | dict[str, str]) -> dict[str, str]:
+    models = {"*": model} if isinstance(model, str) else dict(model)
+    for name in models.values():
+        if not name or name != name.strip() or not name.isprintable():
+            cause = f"{shorten(name, 80)!r} cannot name a model"
+            raise AgisterError(cause, Fix("change {option}", "model"), field="model")
+    return models
 
 
 def _check_reuse(workflow: str, run: RunOptions) -> None:

@@ -25,6 +25,7 @@ class DocumentResolver(Protocol):
     service: Service
     sandbox: SandboxSettings | None  # that every step has
     agents: Mapping[str, str]
+    models: Mapping[str, str]
     workflow_graph: WorkflowGraph
 
     def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...

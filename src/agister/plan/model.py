@@ -10,7 +10,7 @@ from msgspec import Struct, structs, to_builtins
 from agister.common.text import one_line
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
-from agister.plan.resolved import AgentBinding, ResolvedProcess
+from agister.plan.resolved import AgentBinding, ModelChoice, ResolvedProcess
 from agister.plan.sandbox.rules import combined, rules_of
 from agister.plan.step_view import Json, StepView
 from agister.record.council import Guardrails
@@ -20,6 +20,7 @@ from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.workflow import IfEmpty
+from agister.settings.parse.nodes import Path
 
 MAX_PASSES = 10_000
 MAX_NESTING = 32
@@ -37,6 +38,7 @@ class BaseStep(Struct, frozen=True, kw_only=True, dict=True):
     is_loop: ClassVar[bool] = False  # the names of the steps inside have a pass or item number
     node: str
     site: str = ""  # `workflow:node/node`: where it is written, without pass or item numbers
+    path: Path = ()  # its place in the workflow's document
     condition: Expression | None = None
     on_failure: str = "stop"
     reusable: bool = True
@@ -104,6 +106,7 @@ class CallStep(LeafStep, frozen=True, kw_only=True):
     documents: list[Document]
     session: str = ""  # the session that it begins, or with `goes_on` continues
     goes_on: bool = False
+    choice: ModelChoice = ModelChoice()  # already applied to `binding`
 
     @property
     def sandbox(self) -> SandboxSettings | None:
@@ -119,18 +122,20 @@ class CallStep(LeafStep, frozen=True, kw_only=True):
 
     def expressions(self) -> list[Expression]:
         verification = self.work.verification  # an ask step's sees the workflow's names
-        return expressions_in(self.given, verification and verification.env)
+        values = to_builtins(self.work.step_values)
+        return expressions_in(self.given, values, verification and verification.env)
 
     def view(self, described: set[str]) -> StepView:
         process, profile = self.work, self.binding.profile
         what = "ask" if process.is_ask else f"process {process.name}"
-        runtime = ", ".join(filter(None, (profile.agent.runtime, profile.agent.model)))
+        effort = self.choice.effort and f"{self.choice.effort} effort"
+        runtime = ", ".join(filter(None, (profile.agent.runtime, profile.agent.model, effort)))
         data = {
             "process": None if process.is_ask else process.name,
             **self.agents_data(),
             "with": self.given,
             "session": self.session if self.goes_on else None,
-            "inputs": to_builtins(process.process.input.values),
+            "inputs": to_builtins(process.values),
             "verify_sandbox": _sandbox_data(
                 process.verification.sandbox if process.verification else None
             ),

@@ -12,6 +12,7 @@ from agister.runtimes.protocol import Adapter
 from agister.settings.catalog import Document
 from agister.settings.formats.agent import Agent
 from agister.settings.formats.brief import Brief
+from agister.settings.formats.inputs import Value
 from agister.settings.formats.process import Process, Verification
 from agister.settings.formats.runtime import Runtime
 from agister.settings.formats.sandbox import SandboxSettings
@@ -34,6 +35,11 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
     servers: list[ResolvedServer] = []
     is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
+    step_values: dict[str, Value] = {}  # an ask step's `values`, taken before its prompt is filled
+
+    @property
+    def values(self) -> dict[str, Value]:
+        return self.step_values | self.process.input.values
 
     @property
     def label(self) -> str:
@@ -48,6 +54,17 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
         return bool(self.process.workspace.clean or self.verification)
 
 
+class ModelChoice(Struct, frozen=True):
+    """What a step or the request asks for, in place of the agent's own model and effort."""
+
+    model: str | None = None
+    effort: str | None = None
+    is_for_all: bool = False  # the request gave this model to every call
+
+    def stated(self) -> list[tuple[str, str]]:
+        return [(k, v) for k, v in (("model", self.model), ("effort", self.effort)) if v]
+
+
 class ResolvedAgent(Struct, frozen=True, kw_only=True):
     """An agent with its runtime's mapping and adapter."""
 
@@ -59,6 +76,7 @@ class ResolvedAgent(Struct, frozen=True, kw_only=True):
     skills: dict[str, str]
     inherited: Inherited = field(default_factory=Inherited)
     servers: list[ResolvedServer] = []  # inherited
+    replaced: dict[str, str] = {}  # the fields of `agent` that a `ModelChoice` has changed
 
     @property
     def reports_cost(self) -> bool:
@@ -79,5 +97,6 @@ class AgentBinding(Struct, frozen=True):
             "agent": self.profile.name,
             "runtime": self.profile.agent.runtime,
             "model": self.profile.agent.model,
+            "effort": self.profile.agent.effort,
             "plan": to_builtins(self.permissions),
         }

@@ -28,11 +28,17 @@ SERVICE = Ref("service", "service")
 
 class Resolver:
     def __init__(
-        self, settings: Settings, agents: Mapping[str, str] | None = None, *, sandbox: bool = False
+        self,
+        settings: Settings,
+        agents: Mapping[str, str] | None = None,
+        *,
+        models: Mapping[str, str] | None = None,
+        sandbox: bool = False,
     ) -> None:
-        """`agents` rebinds nodes by name, or all of them as "*". `sandbox` confines every step."""
+        """`agents` and `models` are by node, or for all as "*". `sandbox` confines every step."""
         self.settings = settings
         self.agents: Mapping[str, str] = agents or {}
+        self.models: Mapping[str, str] = models or {}
         self.workflow_graph = WorkflowGraph(settings)
         self._resolved: dict[Ref, tuple[Any, Resolution]] = {}
         self._service = Resolution(settings, SERVICE)

@@ -38,6 +38,7 @@ class Request(Struct, kw_only=True):
     worktree: bool = False  # work in a fork, and leave the worktree as it is
     sandbox: bool = False  # run every agent, command and check in one
     agents: dict[str, str] = {}  # by node; "*" is every node
+    models: dict[str, str] = {}  # the same
     fail_if: str | None = None
     settings_from: str | None = None
     continue_run: str | None = field(default=None, name="continue")

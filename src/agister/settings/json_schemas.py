@@ -4,7 +4,7 @@ from typing import Any
 
 from agister.common.jsonvalues import TooDeep, is_deeper_than, parse_json
 from agister.common.text import one_line
-from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, SettingsFile
+from agister.settings.parse.nodes import MAX_DEPTH, TOO_DEEP, Path, SettingsFile
 from agister.settings.problems import paste_fix
 
 _MAX_ERRORS = 10
@@ -45,14 +45,20 @@ def read_schema(text: str, source: SettingsFile) -> Any:
         raise source.unreadable(1, "is not a JSON Schema", _EXAMPLE)
     if is_deeper_than(schema, MAX_DEPTH):
         raise source.unreadable(1, *TOO_DEEP)
+    if fault := schema_fault(schema):
+        path, fix = [*map(str, fault[0])], "correct it; a $ref may only point inside this file"
+        raise source.unreadable(_line_of(text, path), fault[1], fix, ".".join(path))
+    return schema
+
+
+def schema_fault(schema: Any) -> tuple[Path, str] | None:
+    """Return where a schema is not valid, and why."""
     try:
         validator_for(schema)
     except Exception as error:  # the library raises several unrelated types
-        path = [str(part) for part in getattr(error, "instance_path", ())]
-        message = f"is not a valid JSON Schema ({one_line(getattr(error, 'message', str(error)))})"
-        fix = "correct it; a $ref may only point inside this file"
-        raise source.unreadable(_line_of(text, path), message, fix, ".".join(path)) from None
-    return schema
+        why = one_line(getattr(error, "message", str(error)))
+        return tuple(getattr(error, "instance_path", ())), f"is not a valid JSON Schema ({why})"
+    return None
 
 
 def _line_of(text: str, path: list[str]) -> int:

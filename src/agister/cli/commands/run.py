@@ -13,6 +13,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--timeout", "DURATION", "stop the run after this long, such as 90s or 1h30m")
     parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
     parser.many("--agent", "[NODE=]AGENT", "bind one node, or all, to another agent", "agent")
+    parser.many("--model", "[NODE=]MODEL", "run one node, or all, on another model")
     parser.value("--fail-if", "EXPRESSION", "fail a completed run if this is true of `output`")
     parser.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
     about = "work in a private checkout, and leave the worktree as it is; see `agister runs apply`"

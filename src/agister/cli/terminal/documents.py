@@ -169,7 +169,8 @@ def _process(details: Json) -> Iterator[str]:
     output, limits = details["output"], dict(details["limits"])
     stale = dict(limits.pop("stale"))
     stale["max_resumes"] = stale.pop("recover")["max_resumes"]
-    schema = f" under schema {output['schema']}" if output["schema"] else ""
+    which = "its own schema" if isinstance(output["schema"], dict) else f"schema {output['schema']}"
+    schema = f" under {which}" if output["schema"] else ""
     repairs = f", at most {output['max_repairs']} repairs" if output["format"] == "json" else ""
     repairs += "" if output["require_valid"] else ", kept even if invalid"
     rows = [

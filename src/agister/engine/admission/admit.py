@@ -10,6 +10,7 @@ from agister.common.errors import RunError
 from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.admission import preflight
+from agister.engine.admission.models import check_models
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.worktree_lock import enter_worktree
 from agister.engine.agent import agent_cli
@@ -30,6 +31,7 @@ from agister.engine.walker import Walker
 from agister.plan.check import layers_of
 from agister.plan.expressions.parser import Expression
 from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
+from agister.plan.model_choice import price_warnings
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import Resolver
 from agister.record import events
@@ -126,7 +128,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         if settings.get(Ref("agent", agent)) is None:
             fix = settings.suggest(Ref("agent", agent))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
-    resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
+    resolver = Resolver(settings, request.agents, models=request.models, sandbox=request.sandbox)
     plan, resolution = resolver.workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()
@@ -147,6 +149,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     if unknown := sorted(request.agents.keys() - {"*", *nodes}):
         cause = f"workflow {plan.name} has no node {unknown[0]!r} to give an agent to"
         raise RunError("input", cause, suggest(unknown[0], nodes), field="agents")
+    check_models(request, plan)
     for call in plan.calls():
         for binding in call.bindings:
             run.recorder.learn_secrets(binding.profile.agent.env)
@@ -216,7 +219,7 @@ async def _warn_of_runtimes(run: RunContext, plan: Plan, limits: Limits) -> None
     probes = (agent_cli.probe_version(p, programs, limits) for p in clis.values())
     programs.versions.update(zip(clis, await asyncio.gather(*probes), strict=True))
     limits.check()
-    warnings: list[str | None] = []
+    warnings: list[str | None] = [each for call in plan.calls() for each in price_warnings(call)]
     budgeted = {id(call) for call in _under_a_budget(plan)}
     for call, binding in pairs:
         profile, facts = binding.profile, binding.profile.adapter.CAPABILITIES

@@ -9,6 +9,7 @@ from typing import Any
 from agister.common.errors import Fix, RunError
 from agister.common.text import suggest
 from agister.engine.inputs import EmptyText, InputSources, Values, with_defaults
+from agister.engine.steps import ask_values
 from agister.engine.steps.call import check_pin
 from agister.engine.workspace.workspace import Workspace
 from agister.plan import model
@@ -17,8 +18,7 @@ from agister.plan.expressions.evaluate import Text, holds, render
 from agister.plan.expressions.references import Names
 from agister.plan.model import Plan
 from agister.record.request import Request
-from agister.settings.formats.brief import Brief
-from agister.settings.formats.inputs import FromChanges, FromCollection, Inputs
+from agister.settings.formats.inputs import FromChanges, FromCollection, Inputs, Value
 
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
@@ -53,7 +53,7 @@ class InputPrecheck:
         self._names_are_final = strict  # the workflow's values were resolved before any such step
 
     def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
-        values = self._values(plan.input, params, plan.forms, certain)
+        values = self._add(Values(self._sources, params, plan.forms), plan.input.values, certain)
         outside, self._names_are_final = self._names_are_final, self._strict
         self._steps(plan.steps, values.names, certain)
         self._names_are_final = outside
@@ -62,9 +62,13 @@ class InputPrecheck:
         for step in steps:
             runs = certain and step.condition is None and step.on_failure == "stop"
             if isinstance(step, model.CallStep):
-                inputs = step.work.process.input
-                params = _known_params(inputs, step.given, names)
-                values = self._values(inputs, params, step.work.forms, runs)
+                inputs, own = step.work.process.input, step.work.step_values
+                outer = ask_values.without_values(names, own)  # its own are not final yet
+                self._add(ask_values.values_beside(self._sources, step, outer), own, runs)
+                params = _known_params(inputs, step.given, outer)
+                values = self._add(
+                    Values(self._sources, params, step.work.forms), inputs.values, runs
+                )
                 if self._strict and runs:
                     check_pin(self._sources.workspace, step.work, values)
             elif isinstance(step, model.ChildStep):
@@ -86,11 +90,8 @@ class InputPrecheck:
         if self._strict and certain:
             check_known(step, names)
 
-    def _values(
-        self, inputs: Inputs, params: dict[str, Any], forms: Mapping[str, Brief], certain: bool
-    ) -> Values:
-        values = Values(self._sources, params, forms)
-        for name, source in inputs.values.items():
+    def _add(self, values: Values, sources: Mapping[str, Value], certain: bool) -> Values:
+        for name, source in sources.items():
             try:
                 if isinstance(source, FromChanges):
                     values.span(name, source)

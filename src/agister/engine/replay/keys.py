@@ -91,6 +91,9 @@ def call_key(
     settings = _settings(step)
     key = {part: digest(text) for part, text in settings.items()}
     key["the agent"] = _of([(b.profile.name, b.profile.mapping.adapter) for b in step.bindings])
+    key |= {f"its {field}": _of(value) for field, value in step.binding.profile.replaced.items()}
+    if isinstance(schema := step.work.process.output.schema, dict):
+        key["its schema"] = digest(_meaning(schema))
     key["the permission plan"] = _of([binding.permissions for binding in step.bindings])
     check = step.work.verification
     key |= _sandbox("its sandbox", step.sandbox)

@@ -1,5 +1,6 @@
 """The request of a run that reuses or resumes an earlier one."""
 
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -62,8 +63,27 @@ def reuse_request(request: Request, store: Store) -> Request:
         guardrails=was.guardrails | request.guardrails,
         outputs=request.outputs or was.outputs,
         agents=request.agents if "*" in request.agents else was.agents | request.agents,
+        models=request.models if "*" in request.models else _kept_models(was, request),
         **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
     )
+
+
+def _kept_models(was: Request, request: Request) -> dict[str, str]:
+    """Add the earlier run's models, except those of nodes that now get another agent."""
+    rebound = {node for node, agent in request.agents.items() if was.agents.get(node) != agent}
+    kept = {} if "*" in rebound else {k: v for k, v in was.models.items() if k not in rebound}
+    return kept | request.models
+
+
+def with_continued_models(request: Request, store: Store) -> Request:
+    """Keep the models of the run that is continued, unless the request has its own."""
+    name = request.continue_run or ""
+    with suppress(AgisterError):  # admission says why that run cannot be continued
+        for run_id in store.ids() if name == "last" else [store.find(name)]:
+            if (record := store.read(run_id)).status != "refused":
+                models = record.request.models if record.workflow == request.workflow else {}
+                return structs.replace(request, models=request.models or models)
+    return request
 
 
 def refuse_to_repeat_exec(request: Request, store: Store) -> None:

@@ -121,7 +121,7 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
     settings = settings.under(*layers)
-    resolver = Resolver(settings, request.agents, sandbox=request.sandbox)
+    resolver = Resolver(settings, request.agents, models=request.models, sandbox=request.sandbox)
     return resolver.workflow(request.workflow)[0]
 
 

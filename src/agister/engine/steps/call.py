@@ -19,6 +19,7 @@ from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import loaded
+from agister.engine.steps import ask_values
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
@@ -28,7 +29,7 @@ from agister.plan.model import CallStep
 from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.record import events
 from agister.record.run_folder import RunFolder
-from agister.settings.formats.inputs import FromCollection
+from agister.settings.formats.inputs import FromCollection, Value
 
 
 def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
@@ -76,8 +77,9 @@ class CallRunner(RecordedStep):
         run, work = self.run, self._work
         if self._session.needs:
             raise Undecided(self._session.needs)
+        self._own = self._resolve_step_values()
         self._values = self._resolve_values()
-        names = self.frame.names if work.is_ask else self._values.names
+        names = self._own.names if work.is_ask else self._values.names
         self._env = render_env(work.process.env, names)
         self._verify_env = render_env(work.verification.env if work.verification else {}, names)
         self._instruction = render_text(work.process.input.instruction or "", names)
@@ -95,21 +97,34 @@ class CallRunner(RecordedStep):
             self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
 
+    def _resolve_step_values(self) -> Values:
+        """Take an ask's own values. A try that goes on from the same content keeps its own."""
+        run, tried = self.run, self.last_try
+        is_same = tried is not None and tried.call.content.before == self.before
+        resumed = run.history.values(self.name) if is_same else {}
+        values = ask_values.values_beside(run.inputs, self.step, self.frame.names, resumed)
+        self._add_all(values, self._work.step_values)
+        return values
+
     def _resolve_values(self) -> Values:
         run, inputs = self.run, self._work.process.input
-        params = with_defaults(inputs.params, render(self.step.given, self.frame.names))
+        params = with_defaults(inputs.params, render(self.step.given, self._own.names))
         resumed = run.history.values(self.name) if self.last_try else {}
         values = Values(run.inputs, params, self._work.forms, resumed)
-        for name, source in inputs.values.items():
+        self._add_all(values, inputs.values)
+        check_pin(run.workspace, self._work, values)
+        return values
+
+    def _add_all(self, values: Values, sources: dict[str, Value]) -> None:
+        for name, source in sources.items():
             if isinstance(source, FromCollection) and self._previous.unknown:
                 raise Undecided(self._previous.unknown)
             values.add(name, source, self._previous.output)
-        check_pin(run.workspace, self._work, values)
-        return values
 
     def _inputs_for(self, binding: AgentBinding) -> list[InputValue]:
         work, profile = self._work, binding.profile
         return [
+            *ask_values.as_inputs(self._own, self.step),
             *self._values.resolved,
             *(InputValue(name, "prompt", text) for name, text in work.texts.items()),
             *(
@@ -152,7 +167,7 @@ class CallRunner(RecordedStep):
             conversation = Conversation(
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()
             )
-            conversation.input_files = self._values.files
+            conversation.input_files = [*self._own.files, *self._values.files]
             try:
                 await self._converse(conversation, limits)
             finally:

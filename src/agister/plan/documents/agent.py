@@ -7,10 +7,10 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import load_skills
 from agister.plan.inherit.resolve import resolve_inherited
-from agister.plan.resolved import ResolvedAgent
+from agister.plan.resolved import ModelChoice, ResolvedAgent
 from agister.plan.servers.definitions import inherited_servers
 from agister.runtimes import adapter_named
-from agister.runtimes.protocol import Adapter
+from agister.runtimes.protocol import Adapter, Capabilities
 from agister.settings.files import Ref
 from agister.settings.formats.agent import Agent
 from agister.settings.formats.runtime import Runtime
@@ -34,14 +34,8 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
     if not adapter or runtime.problems:
         return None
     mapping: Runtime = runtime.value
-    if agent.effort and mapping.efforts and agent.effort not in mapping.efforts:
-        message = f"{agent.runtime} has no effort {agent.effort!r}"
-        top.at("effort").refuse(message, suggest(agent.effort, mapping.efforts))
     able = adapter.CAPABILITIES
-    for field, is_taken in (("model", able.takes_model), ("effort", able.takes_effort)):
-        if getattr(agent, field) and not is_taken:
-            fix = "remove it, and set it in that program's own configuration"
-            top.at(field).refuse(f"cannot be passed to {agent.runtime}", fix)
+    check_choice(top, ModelChoice(agent.model, agent.effort), agent.runtime, mapping, able)
     if bool(agent.script) != (mapping.adapter == "scripted"):
         message = "is only for the scripted runtime" if agent.script else "is required"
         fix = "a scripted agent, and no other, lists the turns of each step there"
@@ -62,6 +56,19 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
         skills=skills,
         inherited=resolve_inherited(top, able),
     )
+
+
+def check_choice(
+    here: Cursor, choice: ModelChoice, runtime: str, mapping: Runtime, able: Capabilities
+) -> None:
+    """Check the `model` and `effort` of an agent or a step against what the runtime takes."""
+    if choice.effort and mapping.efforts and choice.effort not in mapping.efforts:
+        message = f"{runtime} has no effort {choice.effort!r}"
+        here.at("effort").refuse(message, suggest(choice.effort, mapping.efforts))
+    for field, is_taken in (("model", able.takes_model), ("effort", able.takes_effort)):
+        if getattr(choice, field) and not is_taken:
+            fix = "remove it, and set it in that program's own configuration"
+            here.at(field).refuse(f"cannot be passed to {runtime}", fix)
 
 
 def check_mapping(top: Cursor) -> Adapter | None:

@@ -8,10 +8,13 @@ from msgspec import structs
 
 from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
+from agister.plan.documents.agent import check_choice
 from agister.plan.documents.process import embed_process
+from agister.plan.documents.values import check_step_values
 from agister.plan.expressions import typecheck
 from agister.plan.model import JUDGE, CallStep, Plan
-from agister.plan.resolved import AgentBinding, ResolvedProcess
+from agister.plan.model_choice import requested, with_choice
+from agister.plan.resolved import AgentBinding, ModelChoice, ResolvedProcess
 from agister.plan.servers.grants import ServerRefused, with_servers
 from agister.plan.tool_asking import asking_problems, asking_warnings
 from agister.plan.tool_permissions import Unsatisfiable, can_be_granted, plan_permissions
@@ -19,7 +22,7 @@ from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromCollection, FromParam, Inputs, Param
 from agister.settings.formats.process import Process, Workspace
-from agister.settings.formats.workflow import Step
+from agister.settings.formats.workflow import Call, Step
 from agister.settings.problems import Problem
 
 NODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -71,6 +74,8 @@ class NodePlanner:
 
     def ask_process(self, step: Step) -> ResolvedProcess:
         """Make the process that an ask step stands for."""
+        here, forms = check_step_values(self.here, step.values)
+        here.at("ask").check_template(step.ask)
         prompt = FromParam(name="ask", allow_empty=False)
         process = Process(
             prompt="",
@@ -85,10 +90,10 @@ class NodePlanner:
             sandbox=step.sandbox,
         )
         ref = Ref("ask", self.node)
-        resolved, documents = embed_process(self.here, ref, process, f"node {self.node}")
+        resolved, documents = embed_process(here, ref, process, f"node {self.node}")
         self.here.resolution.absorb(self.resolver.resolve(Ref("service", "service"))[1])
         self.documents |= documents
-        return resolved
+        return structs.replace(resolved, step_values=step.values, forms=forms)
 
     def child(self, name: str) -> Plan | None:
         if cycle := self.resolver.workflow_graph.cycle(self.here.document.ref.name, name):
@@ -99,11 +104,38 @@ class NodePlanner:
         return plan
 
     def call(
-        self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
+        self,
+        work: ResolvedProcess | None,
+        agent: str,
+        given: dict[str, Any],
+        written: Call | Step | None = None,
+        **common: Any,
     ) -> CallStep | None:
-        """Plan a call on `agent`, or on the agent that the request binds this node to."""
-        chosen = self.resolver.agents
-        return self.call_on(work, chosen.get(self.node, chosen.get("*", agent)), given, **common)
+        """Plan a call on `agent` and the model `written` beside it, or on the request's."""
+        agents = self.resolver.agents
+        bound = agents.get(self.node, agents.get("*", agent))
+        call = self.call_on(work, bound, given, **common)
+        if call is None:
+            return None
+        # A step's model and effort are for the agent that it names. Another may not know them.
+        is_own = bound.removeprefix("agent:") == agent.removeprefix("agent:")
+        choice = self._written_choice(written, call) if written and is_own else ModelChoice()
+        return with_choice(call, requested(choice, self.resolver.models, self.node))
+
+    def _written_choice(self, written: Call | Step, call: CallStep) -> ModelChoice:
+        choice, profile = ModelChoice(written.model, written.effort), call.binding.profile
+        for field in ("model", "effort"):
+            text = getattr(written, field)
+            if text is not None and "${" in text:
+                fix = "write its name; `run --model` chooses a model for one run"
+                self.refuse(field, "is never interpolated", fix)
+                return ModelChoice()
+            if text is not None and (not text.strip() or text != text.strip()):
+                self.refuse(field, f"cannot be {text!r}", "write a name, or leave it out")
+                return ModelChoice()
+        able = profile.adapter.CAPABILITIES
+        check_choice(self.here, choice, profile.agent.runtime, profile.mapping, able)
+        return choice
 
     def call_on(
         self, work: ResolvedProcess | None, agent: str, given: dict[str, Any], **common: Any
@@ -184,16 +216,16 @@ class NodePlanner:
                 self.refuse("uses", f"{callee} requires the param {name!r}", fix.format(name))
 
     def check_collection(self, work: ResolvedProcess, *, available: bool) -> None:
-        wants = any(isinstance(v, FromCollection) for v in work.process.input.values.values())
+        wants = any(isinstance(v, FromCollection) for v in work.values.values())
         if wants and not available:
             message = f"{work.label} has a workflow.collection input, so it runs only as a join"
             fix = "make it the join of a fan_out, or put it just after a parallel step"
-            self.refuse("uses", message, fix)
+            self.refuse("values" if work.is_ask else "uses", message, fix)
 
 
 def output_shape(work: ResolvedProcess | None) -> typecheck.Shape:
     if work is None or any(work.document.why_lost("output", key) for key in ("schema", "format")):
         return None
     if work.schema is None:  # if the process names one, it is missing or broken
-        return None if work.process.output.schema else typecheck.TEXT
+        return None if work.process.output.schema is not None else typecheck.TEXT
     return typecheck.of_schema(work.schema) if work.process.output.require_valid else None

@@ -1,13 +1,13 @@
 """Resolve a process, and check a verification."""
 
 import re
-from typing import Any
 
 from msgspec import structs
 
 from agister.common.advice import agister_command_here
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
+from agister.plan.documents.output import resolve_schema
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.resolution import Resolution
 from agister.plan.resolved import DEFAULT_TIMEOUT, ResolvedProcess
@@ -19,7 +19,7 @@ from agister.plan.tool_permissions import forbidden, required
 from agister.settings.catalog import Document
 from agister.settings.files import Ref
 from agister.settings.formats.inputs import FromParam, FromRevision
-from agister.settings.formats.process import Output, Process, Verification
+from agister.settings.formats.process import Process, Verification
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.layers import FOLDER
 from agister.settings.parse.nodes import dotted
@@ -66,7 +66,7 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         skills=load_skills(top),
         servers=named_servers(top.at("mcp"), process.mcp),
         forms=check_values(top, process.input),
-        schema=_schema(top.at("output", "schema"), process.output),
+        schema=resolve_schema(top.at("output", "schema"), process.output),
         verification=resolve_verification(top.at("verify"), process.verify, sandbox),
         sandbox=sandbox and _less_forbidden(sandbox, process, top),
         timeout=process.timeout or min(DEFAULT_TIMEOUT, top.service.max_timeout),
@@ -94,14 +94,6 @@ def _less_forbidden(sandbox: SandboxSettings, process: Process, top: Cursor) -> 
 def load_skills(top: Cursor) -> dict[str, str]:
     names = enumerate(top.document.value.skills)
     return {name: top.at("skills", index).load("skill", name) for index, name in names}
-
-
-def _schema(here: Cursor, output: Output) -> Any:
-    if output.schema is None:
-        return {} if output.format == "json" else None
-    if output.format == "text":
-        here.refuse("is of no use with text output", "set output.format: json")
-    return here.load("schema", output.schema)
 
 
 def resolve_verification(

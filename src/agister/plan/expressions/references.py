@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -42,6 +42,13 @@ def chain(node: ast.expr) -> list[Any] | None:
             head = chain(inner)
             return head and [*head, key]
     return None
+
+
+def values_named(expressions: Iterable[Expression]) -> set[str]:
+    """Return the name of each `value.<name>` that the expressions read."""
+    nodes = (node for expression in expressions for node in ast.walk(expression.tree))
+    chains = (chain(node) or [] for node in nodes if isinstance(node, ast.expr))
+    return {keys[1] for keys in chains if len(keys) == 2 and keys[0] == "value"}
 
 
 def follow(keys: list[Any], names: Names) -> Any:

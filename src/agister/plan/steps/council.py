@@ -14,6 +14,8 @@ from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_ST
 from agister.plan.expressions import typecheck
 from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
 from agister.plan.model import CallStep, CouncilStep, Seat
+from agister.plan.model_choice import requested, with_choice
+from agister.plan.resolved import ModelChoice
 from agister.record.council import MODES, Claim, Guardrails
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
@@ -172,4 +174,5 @@ class _SeatPlanner:
         if (bound := self._bound[key]) is None:
             return None
         used = [*documents.values(), *bound.documents]
-        return structs.replace(bound, node=member, work=work, documents=used)
+        choice = requested(ModelChoice(), self._planner.resolver.models, member, self._planner.node)
+        return with_choice(structs.replace(bound, node=member, work=work, documents=used), choice)

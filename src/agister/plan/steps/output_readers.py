@@ -30,7 +30,7 @@ def _read_nodes(plan: model.Plan) -> Iterator[str]:
             yield from _named_in(expression.tree)
     for sequence in (plan.steps, *(step.inner for step in steps)):
         for earlier, step in pairwise(sequence):
-            values = step.work.process.input.values if isinstance(step, model.CallStep) else {}
+            values = step.work.values if isinstance(step, model.CallStep) else {}
             if any(isinstance(source, FromCollection) for source in values.values()):
                 yield from (each.node for each in (earlier, *earlier.inner))
 

@@ -156,6 +156,7 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
     common: dict[str, Any] = {
         "node": node,
         "site": f"{here.document.ref.name}:{site}",
+        "path": here.path,
         "condition": _condition(here.at("if"), step.condition),
         "on_failure": step.on_failure,
         "reusable": step.reuse,
@@ -204,18 +205,20 @@ def _call(here: StepCursor, step: formats.Step, *, collects: bool) -> PlannedSte
     planner = NodePlanner(here, here.common["node"])
     process: ResolvedProcess | None
     if step.ask is not None:
-        here.at("ask").check_template(step.ask)
         process, params = planner.ask_process(step), {"ask": step.ask}
     else:
         here.at("with").check_template(step.given)
         process, params = planner.process(step.uses or ""), step.given
         if process:
             planner.check_params(process.label, process.process.input, params)
-            planner.check_collection(process, available=collects)
+    if process:
+        planner.check_collection(process, available=collects)
     if step.agent is None:
         agents = here.resolver.settings.suggest(Ref("agent", ""))
         planner.refuse("agent", "names no agent", f"add agent: <name>; {agents}")
-    call = None if step.agent is None else planner.call(process, step.agent, params, **here.common)
+        call = None
+    else:
+        call = planner.call(process, step.agent, params, step, **here.common)
     call = here.sessions.assign(
         planner, call, step.session, here.site, looping=here.looping, fork=here.fork
     )

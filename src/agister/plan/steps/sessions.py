@@ -12,6 +12,7 @@ from agister.common.text import suggest
 from agister.plan.documents.node import NodePlanner
 from agister.plan.expressions.typecheck import UNREAD
 from agister.plan.model import CallStep, Step, steps_in
+from agister.plan.model_choice import going_on_from
 
 
 class Sessions:
@@ -47,6 +48,7 @@ class Sessions:
             elif owner:
                 self._check(planner, call, owner)
                 call = structs.replace(call, session=owner.session, goes_on=True)
+                call = going_on_from(owner, call)
         self.add(site, call)
         return call
 

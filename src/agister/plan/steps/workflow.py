@@ -14,6 +14,7 @@ from agister.plan.resolved import ResolvedProcess
 from agister.plan.steps.output_shapes import outcome_shapes
 from agister.plan.steps.planner import plan_sequence
 from agister.plan.steps.sessions import Sessions
+from agister.plan.steps.stale_diffs import warn_of_stale_diffs
 from agister.plan.steps.step_cursor import PlannedStep, StepCursor
 from agister.settings.formats import workflow as formats
 from agister.settings.formats.inputs import FromCollection
@@ -52,7 +53,7 @@ class WorkflowPlanner:
         self._check_if_empty()
         if steps is None:
             return None
-        return Plan(
+        plan = Plan(
             name=top.document.ref.name,
             description=workflow.description,
             input=self.inputs,
@@ -64,6 +65,8 @@ class WorkflowPlanner:
             max_cost_usd=workflow.max_cost_usd,
             if_empty=workflow.if_empty,
         )
+        warn_of_stale_diffs(top, plan)
+        return plan
 
     def _check_if_empty(self) -> None:
         top, rule, values = self.top, self.workflow.if_empty, self.inputs.values
@@ -172,8 +175,9 @@ class WorkflowPlanner:
     def _council(self, planner: NodePlanner, join: Call, nodes: list[str]) -> PlannedStep:
         from agister.plan.steps.council import OUTPUT, council_step
 
-        if join.agent:
-            planner.refuse("agent", "a council's members have their own agents", "remove it")
+        for field in ("agent", "model", "effort"):
+            if getattr(join, field):
+                planner.refuse(field, "a council's members have their own agents", "remove it")
         outcomes = "\n\n".join(
             f"## {node} (${{steps[{node!r}].status}})\n\n${{steps[{node!r}].output}}"
             for node in nodes
@@ -200,4 +204,4 @@ class WorkflowPlanner:
         if not call.agent:
             planner.refuse("agent", "names no agent", "add agent: <name>")
             return None
-        return planner.call(work, call.agent, given)
+        return planner.call(work, call.agent, given, call, path=planner.here.path)

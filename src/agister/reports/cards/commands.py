@@ -120,6 +120,8 @@ def _choices(asked: Request) -> list[str]:
     return [
         *option("--agent", asked.agents.get("*")),
         *_pairs("--agent", {node: agent for node, agent in asked.agents.items() if node != "*"}),
+        *option("--model", asked.models.get("*")),
+        *_pairs("--model", {node: model for node, model in asked.models.items() if node != "*"}),
         *_limits(asked),
         *option("--fail-if", asked.fail_if),
         *option("--settings-from", asked.settings_from),

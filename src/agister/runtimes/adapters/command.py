@@ -28,6 +28,8 @@ class CommandExchange(protocol.Exchange):
         self.opening = Send.only(turn.message)
         self.argv = list(turn.command)
         self.env = {"AGISTER_TURN": str(turn.number)}
+        chosen = {"AGISTER_MODEL": turn.model, "AGISTER_EFFORT": turn.effort}
+        self.env |= {name: value for name, value in chosen.items() if value}
         if turn.schema is not None:
             path = turn.scratch / "schema.json"
             path.write_text(json.dumps(turn.schema))

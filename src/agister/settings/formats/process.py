@@ -1,7 +1,7 @@
 """The format of a process, and of a verification."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -69,7 +69,7 @@ class Output(Fields, frozen=True, kw_only=True):
     """The format of the agent's answer: text, or JSON that may have to fit a schema."""
 
     format: Literal["text", "json"] | None = None
-    schema: str | None = None
+    schema: str | dict[str, Any] | None = None  # the name of one in schemas/, or the schema itself
     require_valid: bool = True
     max_repairs: Count = 2
 

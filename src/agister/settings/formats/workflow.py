@@ -14,7 +14,7 @@ from agister.settings.formats.base import (
     Header,
     Positive,
 )
-from agister.settings.formats.inputs import Inputs
+from agister.settings.formats.inputs import Inputs, Value
 from agister.settings.formats.process import Output, Tools, Verification
 from agister.settings.formats.sandbox import SandboxSettings
 
@@ -25,6 +25,8 @@ class Call(Fields, frozen=True, kw_only=True):
     node: str | None = None
     uses: str
     agent: str
+    model: str | None = None
+    effort: str | None = None
     given: dict[str, Any] = field(default_factory=dict, name="with")
 
 
@@ -89,8 +91,11 @@ STEP_KEYS: tuple[StepKey, ...] = get_args(StepKey)
 FIELDS_OF_ANY_STEP = ("node", "description", "if", "reuse", "on_failure")
 # The other fields that may stand beside a key. A key whose value is a struct needs none.
 FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
-    "uses": ("agent", "with", "session"),
-    "ask": ("agent", "access", "sandbox", "output", "verify", "session", "tools", "mcp", "timeout"),
+    "uses": ("agent", "model", "effort", "with", "session"),
+    "ask": (
+        *("agent", "model", "effort", "values", "access", "sandbox", "output", "verify"),
+        *("session", "tools", "mcp", "timeout"),
+    ),
     "run": ("env", "stdin", "access", "timeout", "format", "check", "sandbox"),
     "approve": ("timeout",),
 }
@@ -114,6 +119,9 @@ class Step(Fields, frozen=True, kw_only=True):
     repeat: Repeat | None = None
     approve: str | None = None
     agent: str | None = None
+    model: str | None = None
+    effort: str | None = None
+    values: dict[str, Value] = {}
     given: dict[str, Any] = field(default_factory=dict, name="with")
     session: str | None = None
     access: Access = "read-only"

@@ -68,6 +68,7 @@ def _file_params(plan: Plan, known: dict[str, set[str]]) -> set[str]:
             if isinstance(step, CallStep):
                 files = _read_as_files(step.work.process.input)
                 names |= _params_named(map(step.given.get, files))
+                names |= _read_as_files(Inputs(values=step.work.step_values))
             elif isinstance(step, ChildStep):
                 names |= _params_named(map(step.given.get, _file_params(step.plan, known)))
         known[plan.name] = names
