@@ -67,6 +67,8 @@ def _forms(kind: Any, definitions: Json) -> list[Json]:
     first, *others = choices_of(kind)
     if others == [Expression]:
         return [_of(first, definitions), {"type": "string"}]
+    if others == [dict[str, Any]]:  # an output's schema, by name or written out
+        return [_of(first, definitions), {"type": "object"}]
     return [_of(kind, definitions)]
 
 

@@ -148,7 +148,7 @@ def test_check_warns_only_where_the_workflows_diff_may_follow_a_writer(box):
               - steps:
                   - parallel:
                       isolate: true
-                      steps: [{node: w, run: x, access: read-write}, {run: x, stdin: "${value.diff}"}]
+                      steps: [{node: w, run: x, access: read-write}, {approve: "${value.diff}"}]
           - node: late
             ask: "${value.diff} ${value.old}"
             agent: a
