@@ -143,3 +143,25 @@ def test_the_demo_fixes_a_major(box):
     assert "Round up for every size." in done.out
     assert "Fix review 1: " in done.out
     assert "reason: no major is left" in done.out
+
+
+def test_one_cost_limit_covers_all_the_runs_of_a_step(box):
+    set_up(box)
+
+    def pay(name, *answers):
+        scenes = [{"answer": answer, "cost_usd": 1, "write": write} for answer, write in answers]
+        box.settings({f"agents/{name}.yaml": {"runtime": "scripted", "script": {"*": scenes}}})
+
+    pay("default", ({"summary": "Done.", "files_changed": ["a.txt"], "open": []}, {"a.txt": "a"}))
+    assert "above zero" in box.cli("gate", "--issue=issue.md", "--max-cost=0", code=64).err
+
+    spent = gate(box, "--max-cost", 1, code=1)
+    assert (roles(spent), len(spent["commits"]), spent["cost"]["usd"]) == (["implement"], 1, 1)
+    assert "the step has spent $1 of its $1 limit" in spent["reason"]
+    set_up(box, judge=[ruled()])
+    command = shlex.split(spent["reason"].partition("resume with: ")[2])
+    assert (roles(box.cli(*command[1:]).json), "--max-cost=1" in command) == (["review"], True)
+
+    pay("default", ({"summary": "Done.", "files_changed": ["b.txt"], "open": []}, {"b.txt": "b"}))
+    review = gate(box, "--max-cost", 1.25, code=1)["runs"][1]["run_id"]
+    assert box.cli("runs", "show", review).json["request"]["max_cost_usd"] == 0.25

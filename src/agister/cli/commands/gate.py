@@ -15,6 +15,7 @@ from agister.common.jsonvalues import as_text
 from agister.common.size_limits import MAX_SUBJECT, require_within
 from agister.common.text import listing
 from agister.delivery.gate.model import GateOptions, Item, Summary
+from agister.record.costs import show_cost
 from agister.record.journal import Observer
 from agister.record.model import Record
 from agister.record.request import Request
@@ -52,6 +53,8 @@ def add_arguments(parser: Parser) -> None:
     value("--from", "review", about, choices=("review",), dest="start")
     about = "with --from: how many reviews have counted, 0 to 2"
     value("--reviews", "N", about, type=int, choices=range(3))
+    about = "start no turn once the step's runs have together spent this much"
+    value("--max-cost", "USD", about, type=float)
     parser.flag(
         "--sandbox", help="run every agent, command and check in a sandbox, but not git's hooks"
     )
@@ -89,6 +92,9 @@ def terminal_runs(home: Path) -> "GateRuns":
 
 
 def _check(args: Arguments) -> None:
+    from agister.operations.request import checked_limits
+
+    checked_limits(None, args.max_cost)
     if args.start and args.base is None:
         raise AgisterError("--from review needs the commit where the step started; give --base")
     if args.reviews is not None and not args.start:
@@ -112,6 +118,7 @@ def _options(args: Arguments) -> GateOptions:
     named = {**paths, **texts}
     words = [f"--{name}={value}" for name, value in {**named, "dir": directory}.items()]
     words += ["--sandbox"] if args.sandbox else []
+    words += [f"--max-cost={args.max_cost:g}"] if args.max_cost else []
     return GateOptions(
         directory=directory,
         command=command_line(args.home_dir, "gate", *words, *(["--json"] if args.json else [])),
@@ -119,6 +126,7 @@ def _options(args: Arguments) -> GateOptions:
         from_review=bool(args.start),
         reviews=args.reviews or 0,
         sandbox=args.sandbox,
+        max_cost_usd=args.max_cost,
         redirections=redirections(),
         **named,
     )
@@ -142,6 +150,7 @@ def summary_text(summary: Summary) -> str:
         "open": summary.open,
     }
     facts = {"base": summary.base, "reviews": str(summary.reviews), "out": summary.out}
+    facts["cost"] = show_cost(summary.cost)
     lines = [f"{name}: {value or 'none'}" for name, value in facts.items()]
     for name, entries in lists.items():
         lines.append(f"{name}:" if entries else f"{name}: none")

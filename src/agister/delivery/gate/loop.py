@@ -15,6 +15,7 @@ from agister.delivery.gate.checkout import DECISION_TRAILER
 from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
 from agister.delivery.gate.runs import GateRuns
+from agister.engine.budget import NOTHING
 from agister.record.model import Record, all_inputs
 from agister.record.request import Request
 
@@ -159,6 +160,20 @@ class _GateStep:
                 f" keep or undo that, then resume with: {self._resume_command()}"
             )
 
+    def _usd_left(self, role: str, template: Request) -> float | None:
+        """Return what the next run may spend, and stop if that is nothing."""
+        summary, limit = self._summary, self._options.max_cost_usd
+        if limit is None or role == "verify":  # which calls no agent
+            return None
+        if (left := round(limit - summary.cost.known_usd, 10)) >= NOTHING:
+            return left
+        cause = f"the step has spent ${summary.cost.known_usd:.4g} of its ${limit:g} limit"
+        if template.allow_dirty:
+            raise StopError(f"{cause}; its last work is left uncommitted")
+        if role != "review" and not summary.majors:
+            raise StopError(f"{cause} before an open point was settled; see to that yourself")
+        raise StopError(f"{cause}; to allow as much again, resume with: {self._resume_command()}")
+
     def _run(
         self, role: str, template: Request, params: dict[str, str], answers: str | None = None
     ) -> Record:
@@ -168,6 +183,7 @@ class _GateStep:
             params=params,
             goal=self._goal,
             answers=answers,
+            max_cost_usd=self._usd_left(role, template),
             label=one_line(self._briefs.title),
             tags=["gate"],
             metadata={"gate_role": role, "gate_base": self._ready.base},
@@ -175,6 +191,7 @@ class _GateStep:
         record = self._runs.execute(request, self._checkout.own_files)
         run = model.GateRun(record.run_id, role, template.workflow, record.status)
         self._summary.runs.append(run)
+        self._summary.cost = self._summary.cost.plus(record.result.cost)
         kept = (i.name for i in all_inputs(record) if i.value is not None or i.artifact)
         if not self._goal and (name := next((n for n in kept if n in ("goal", "brief")), None)):
             self._goal = f"{record.run_id}:{name}"

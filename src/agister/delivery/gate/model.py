@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from agister.common.errors import AgisterError
+from agister.record.model import Cost
 
 PASSED, STOPPED, ASK_OWNER, LIMITED, UNCLEAR = 0, 1, 3, 4, 5
 MAX_REVIEWS = 3
@@ -38,6 +39,7 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     from_review: bool = False
     reviews: int = 0
     sandbox: bool = False
+    max_cost_usd: float | None = None  # for all its runs together
     redirections: list[Path] = []
 
 
@@ -96,3 +98,4 @@ class Summary(Struct, kw_only=True):
     records: list[RecordedDecision] = []
     open: list[str] = []
     ignored: list[str] = []  # made during the step; the verification saw them, no commit has them
+    cost: Cost = field(default_factory=Cost)
