@@ -11,6 +11,7 @@ Every command, with its arguments and flags. [The command line](command-line.md)
 and the ways to name a run. Each command links to the page that says how it behaves."""
 # By page: the commands, or groups of commands, whose behaviour it describes.
 _PAGES = {
+    "capacity.md": "ps",
     "command-line.md": "run, runs show, runs watch, init, install, doctor, demo, completion",
     "comparing-runs.md": "runs diff, runs lineage, runs stats",
     "council-deliverables.md": "runs render",

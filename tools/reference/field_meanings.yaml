@@ -232,6 +232,8 @@ service:
   permissions: 'The names that settings may use; built in: `repository.read`, `.search`, `.diff`, `.history.read`, `.write`, `.history.write`, `process.execute`, `network`, `host.read`, `host.write`'
   writing: 'A call that is granted one of these is a writer; built in: `repository.write`, `repository.history.write`'
   sandbox: The [sandbox](sandbox.md) of every step. No nearer layer or step can turn it off
+  capacity: The most [live turns](capacity.md#live-turns) in all the runs of a home, by the name of a runtime or an agent. A nearer layer can only lower it
+  max_cost_per_day_usd: The most that all the runs of a home [spend in a UTC day](capacity.md#money-per-day). A nearer layer can only lower it
   state_reaching: 'Permissions that are never granted; built in: `[]`'
 goals:
   setup: A shell command that runs in each new checkout, a goal's or a [fork](forks.md). `init --repo` proposes one

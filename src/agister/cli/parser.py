@@ -18,6 +18,7 @@ _COMMANDS = {
     "run": ("run", "run a workflow in this worktree"),
     "exec": ("exec", "run any command, and record it as a run"),
     "runs": ("runs", "list, steer, question and export runs"),
+    "ps": ("ps", "list the live programs of all runs, and what waits"),
     "gate": ("gate", "take one step from an issue to reviewed commits"),
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "council": ("council", "have several agents argue to a text that they sign"),

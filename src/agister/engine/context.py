@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
@@ -21,6 +22,9 @@ from agister.plan.steps.output_readers import OutputReaders
 from agister.record.request import Request
 from agister.record.store import Store
 
+if TYPE_CHECKING:
+    from agister.engine.capacity.queue import HomeQueue
+
 
 class Progress(Struct):
     """What the steps have done so far, where later steps depend on it."""
@@ -29,6 +33,12 @@ class Progress(Struct):
     any_program_ran: bool = False  # after that, a refusal counts as a failure
     first_pending_writer: str | None = None  # in a dry run, the first writer that would run
     withheld_files: list[str] = []  # the changed files, if a patch of them would leak a secret
+
+
+class HomeShare:
+    """What the run shares with the others of its home. Admission fills it in."""
+
+    queue: "HomeQueue | None" = None  # only under a limit of the service
 
 
 class PendingRun(Struct, frozen=True):
@@ -44,6 +54,7 @@ class PendingRun(Struct, frozen=True):
     progress: Progress
     overrides: TestOverrides
     forks: ForkFolders
+    home_share: HomeShare
     outputs: Collection[Path]  # files that the caller is writing, such as its redirected stdout
 
 

@@ -13,7 +13,7 @@ from agister.common.secrets.redactor import Redactor
 from agister.common.threads import in_thread
 from agister.common.version import VERSION
 from agister.engine.admission.admit import Admission, Admitted, WorkflowAdmission
-from agister.engine.context import PendingRun, Progress, RunContext
+from agister.engine.context import HomeShare, PendingRun, Progress, RunContext
 from agister.engine.control import Control, cancelled
 from agister.engine.errors import as_run_error
 from agister.engine.fail_if import apply_rule
@@ -131,6 +131,7 @@ class Runner:
             progress=Progress(),
             overrides=self._overrides,
             forks=forks,
+            home_share=HomeShare(),
             outputs=self._outputs,
         )
 

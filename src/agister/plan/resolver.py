@@ -9,6 +9,7 @@ from agister.plan.documents.agent import check_mapping, resolve_agent
 from agister.plan.documents.process import check_verification, resolve_process
 from agister.plan.documents.test import check_test
 from agister.plan.documents.values import check_form
+from agister.plan.home_limits import home_limits, service_of_each_layer
 from agister.plan.model import Plan
 from agister.plan.resolution import Resolution
 from agister.plan.resolved import ResolvedAgent
@@ -51,9 +52,9 @@ class Resolver:
         for field in ("writing", "state_reaching"):
             here = Cursor(self, self._service, document, (field,))
             here.check_permissions(getattr(self.service, field))
-        self.sandbox: SandboxSettings | None = combined(
-            service_sandbox(Cursor(self, self._service, document)), sandbox
-        )
+        services = service_of_each_layer(Cursor(self, self._service, document))
+        self.sandbox: SandboxSettings | None = combined(service_sandbox(services), sandbox)
+        self.home_limits = home_limits(services)
 
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))

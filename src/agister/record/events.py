@@ -435,6 +435,14 @@ class BudgetWait(Event, tag="BUDGET_WAIT"):
     """A turn waits, since the turns that are running have reserved too much of a budget."""
 
 
+class TurnQueued(Event, tag="TURN_QUEUED"):
+    """A turn waits, as all the runs of its home are at one of the service's limits."""
+
+    limit: str  # capacity or max_cost_per_day_usd
+    reason: str
+    position: int  # among the home's waiting turns, from 1
+
+
 class AgentFallback(Event, tag="AGENT_FALLBACK"):
     binding: Binding
     reason: str
@@ -524,6 +532,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
     HostRefused,
+    TurnQueued,
     McpCalled,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )

@@ -50,6 +50,8 @@ class _Row:
                 self._activity = "waiting for capacity"
             case e.BudgetWait():
                 self._activity = "waiting for room in the budget"
+            case e.TurnQueued():
+                self._activity = f"queued: {event.reason}"
 
     def cells(self, *, brief: bool) -> list[Text]:
         call, now = self.call, time.monotonic()

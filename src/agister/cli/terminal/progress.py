@@ -94,6 +94,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"waiting {show_duration(event.seconds)}: {one_line(event.reason)}"
         case e.BudgetWait():
             return "waiting for room in the budget, which running turns have reserved"
+        case e.TurnQueued():
+            return f"queued, number {event.position}: {one_line(event.reason, 500)}"
         case e.AgentFallback():
             return f"falling back to {show_agent(event.binding)}: {one_line(event.reason)}"
         case e.VerificationStarted():

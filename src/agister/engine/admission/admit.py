@@ -153,6 +153,12 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     for call in plan.calls():
         for binding in call.bindings:
             run.recorder.learn_secrets(binding.profile.agent.env)
+    if resolver.home_limits and not run.overrides.is_test:
+        from agister.engine.capacity.limits_in_force import LimitsInForce
+        from agister.engine.capacity.queue import HomeQueue
+
+        in_force = LimitsInForce(settings, resolver.home_limits)
+        run.home_share.queue = HomeQueue(run.recorder, in_force)
     return plan
 
 

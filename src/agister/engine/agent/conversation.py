@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -37,6 +38,9 @@ from agister.record import events
 from agister.record import model as types
 from agister.runtimes.protocol import TurnFault, TurnRequest
 from agister.settings.formats.sandbox import SandboxSettings
+
+if TYPE_CHECKING:
+    from agister.engine.capacity.queue import HomeQueue, Place
 
 # Bytes of the conversation that a new session is given. No CLI tells the size of its context.
 _MAX_HISTORY = 400_000
@@ -230,7 +234,7 @@ class Conversation:
             yield directory, from_root(command, root)
 
     async def _turn(self, text: str, kind: str) -> TurnResult:
-        """Take a turn, once no pause keeps it back and there is money for it."""
+        """Take a turn, once no pause keeps it back and there is money and room for it."""
         limits, profile = self._limits, self._binding.profile
         while True:
             while self._control.is_paused(self._name):
@@ -243,21 +247,41 @@ class Conversation:
                         await limits.wait_for(reservation.granted)
                     self._require_still_wanted()
                 limits.check()
-                if not self._control.is_paused(self._name):
-                    left = limits.usd_left()  # raises if the others have spent it all
-                    cap = min(reservation.usd, left) if reservation and left else left
-                    result = await self._run_turn(text, kind, cap)
+                if self._control.is_paused(self._name):
+                    continue
+                queue = self._run.home_share.queue
+                with self._budget.queueing(queue, self._name, profile) as place:
+                    if queue and place and not await self._wait_in(queue, place):
+                        continue
+                    env = place.env if place else {}
+                    result = await self._run_turn(text, kind, self._budget.cap(), env)
                     self._budget.note(profile, result)
                     return result
 
+    async def _wait_in(self, queue: "HomeQueue", place: "Place") -> bool:
+        """Wait until the place is live. Returns False at a pause, which gives the place up."""
+        with self._limits.timeout_suspended():
+            await queue.look(place, self._limits)
+            if not place.is_live:
+                async with self._waiting():
+                    while not (place.is_live or self._control.is_paused(self._name)):
+                        self._require_still_wanted()
+                        queue.announce(place)
+                        await queue.wait_a_moment(place, self._limits)
+                self._require_still_wanted()
+        self._limits.check()
+        return place.is_live and not self._control.is_paused(self._name)
+
     def _require_still_wanted(self) -> None:
-        """Do not begin a call whose group failed while it waited for money."""
+        """Do not begin a call whose group failed while it waited for money or room."""
         self._limits.check()
         self._limits.usd_left()
         if not self._turns and self._control.is_in_failed_group(self._name):
             raise RunError("cancelled", "it was not started, as a step beside it failed")
 
-    async def _run_turn(self, text: str, kind: str, max_usd: float | None) -> TurnResult:
+    async def _run_turn(
+        self, text: str, kind: str, max_usd: float | None, env: dict[str, str]
+    ) -> TurnResult:
         profile, session, resumes = self._binding.profile, self._session, self._resumes()
         self._turns += 1
         if messages := self._control.messages_for(self._name):
@@ -274,7 +298,7 @@ class Conversation:
                     number=self._turns,
                     cwd=cwd,
                     scratch=Path(own),
-                    env=self._programs.turn_env(self._name, declared) | {"PWD": str(cwd)},
+                    env=self._programs.turn_env(self._name, declared) | env | {"PWD": str(cwd)},
                     command=command,
                     model=profile.agent.model,
                     effort=profile.agent.effort,

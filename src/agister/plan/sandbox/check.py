@@ -7,7 +7,6 @@ from pathlib import Path
 from agister.common.files import MIB
 from agister.plan.cursor import Cursor
 from agister.plan.sandbox.rules import Stated, bytes_of, combined
-from agister.settings.catalog import Settings
 from agister.settings.formats.sandbox import SandboxSettings
 
 _HOST = r"(?i)\*|(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::(\d{1,5}))?"
@@ -20,21 +19,11 @@ def sandbox_at(here: Cursor, stated: Stated) -> SandboxSettings | None:
     return combined(here.resolver.sandbox, stated)
 
 
-def service_sandbox(top: Cursor) -> SandboxSettings | None:
+def service_sandbox(services: list[Cursor]) -> SandboxSettings | None:
     """Combine the service's `sandbox` of every layer, so that a nearer one cannot turn it off."""
-    layers, ref = top.resolver.settings.layers, top.document.ref
-    if top.document.problems:
-        return None
     found = None
-    for layer in layers[1:]:
-        if not layer.places(ref):
-            continue
-        is_only = len(top.document.sources) == 2
-        own = top.document if is_only else Settings([layers[0], layer]).get(ref)
-        assert own
-        for problem in own.problems:
-            top.resolution.refuse(problem)
-        here, stated = top.top_of(own).at("sandbox"), own.value and own.value.sandbox
+    for top in services:
+        here, stated = top.at("sandbox"), top.document.value.sandbox
         check_sandbox(here, stated)
         if found and stated is False:
             here.warn("cannot turn off the sandbox of a farther layer", "remove it")

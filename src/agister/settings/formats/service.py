@@ -1,7 +1,7 @@
 """The formats of the service, blocks and layer files, of which a layer has one each."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
-from agister.settings.formats.base import Duration, Fields, Header, Positive
+from agister.settings.formats.base import Dollars, Duration, Fields, Header, Positive
 from agister.settings.formats.sandbox import SandboxSettings
 
 
@@ -15,6 +15,8 @@ class Service(Header, frozen=True, kw_only=True):
     writing: list[str]
     state_reaching: list[str]
     sandbox: bool | SandboxSettings | None = None
+    capacity: dict[str, Positive] = {}
+    max_cost_per_day_usd: Dollars | None = None
 
 
 class Block(Fields, frozen=True, kw_only=True):

@@ -32,6 +32,8 @@ def note(event: e.Event) -> str | None:
             return f"It waited {show_duration(event.seconds)} for capacity: {event.reason}"
         case e.BudgetWait():
             return "It waited for room in the budget, which running turns had reserved"
+        case e.TurnQueued():
+            return f"It was queued: {event.reason}"
         case e.AgentFallback():
             return f"It fell back to {event.binding.agent}: {event.reason}"
         case e.MessagesSent() if event.numbers:

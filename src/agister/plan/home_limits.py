@@ -1,0 +1,65 @@
+"""The service's limits on all the runs of a home. A nearer layer can only lower them."""
+
+from msgspec import Struct
+
+from agister.common.text import suggest
+from agister.plan.cursor import Cursor
+from agister.settings.catalog import Settings
+from agister.settings.files import Ref
+
+
+class HomeLimits(Struct, frozen=True):
+    capacity: dict[str, int] = {}  # live turns, by the name of a runtime or an agent
+    usd_per_day: float | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.capacity or self.usd_per_day)
+
+
+def service_of_each_layer(top: Cursor) -> list[Cursor]:
+    """Read each layer's service by itself, farthest first, for the fields that do not merge."""
+    layers, ref = top.resolver.settings.layers, top.document.ref
+    if top.document.problems:
+        return []
+    found = []
+    for layer in layers[1:]:
+        if not layer.places(ref):
+            continue
+        is_only = len(top.document.sources) == 2
+        own = top.document if is_only else Settings([layers[0], layer]).get(ref)
+        assert own
+        for problem in own.problems:
+            top.resolution.refuse(problem)
+        if own.value:
+            found.append(top.top_of(own))
+    return found
+
+
+def home_limits(services: list[Cursor]) -> HomeLimits:
+    capacity: dict[str, int] = {}
+    usd: float | None = None
+    for top in services:
+        service = top.document.value
+        if top.document.problems:
+            continue
+        for name, turns in service.capacity.items():
+            here = top.at("capacity", name)
+            _check_name(here, name)
+            _warn_if_higher(here, turns, capacity.get(name))
+            capacity[name] = min(turns, capacity.get(name, turns))
+        if stated := service.max_cost_per_day_usd:
+            _warn_if_higher(top.at("max_cost_per_day_usd"), stated, usd)
+            usd = min(stated, usd or stated)
+    return HomeLimits(capacity, usd)
+
+
+def _check_name(here: Cursor, name: str) -> None:
+    settings = here.resolver.settings
+    if not (settings.get(Ref("runtime", name)) or settings.get(Ref("agent", name))):
+        fix = suggest(name, [*settings.names("runtime"), *settings.usable_names("agent")])
+        here.refuse(f"there is no runtime or agent {name!r}", fix)
+
+
+def _warn_if_higher(here: Cursor, stated: float, farther: float | None) -> None:
+    if farther and stated > farther:
+        here.warn(f"cannot raise the limit of {farther:g} that a farther layer sets", "remove it")

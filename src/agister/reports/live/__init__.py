@@ -1,0 +1,1 @@
+"""What goes on in a home right now, for `agister ps`."""
