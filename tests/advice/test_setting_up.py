@@ -152,7 +152,7 @@ def test_an_installer_is_asked_for_the_package_that_the_agent_tests_install(box,
     assert "(verified)" in finding()["detail"]
 
 
-@follows("cli/parser.py error: ?")
+@follows("cli/parser.py __init__: ?")
 @pytest.mark.parametrize("words", [["runs", "show"], ["goals", "add", "--odd"]])
 def test_a_usage_error_points_to_help(user, words):
     assert "usage:" in user.follows(user.types(*words, code=64).text, "agister --help")
