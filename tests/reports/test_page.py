@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
-from support.box import write
-from support.control import WRITER, await_event, command, workflow
+from support.box import wait_for, write
+from support.control import WRITER, command, workflow
 from support.terminal import terminal
 
 pytestmark = pytest.mark.slow
@@ -159,7 +159,7 @@ def test_a_run_that_did_not_get_to_its_result_has_no_verdict(box):
 
     workflow(box, says(box, "judge", APPROVE), {"node": "ship", "approve": "Ship it?"})
     live = box.start("run", "w")
-    await_event(box, "APPROVAL_REQUESTED")
+    wait_for(lambda: page(box)["status"] == "paused")
     text, _ = assert_no_verdict("paused", "warning")
     assert re.search(r"(?s)so far\)\nship waits for approval:\n  Ship it\?.*runs approve", text)
     box.cli("runs", "reject", "last")
