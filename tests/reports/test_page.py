@@ -157,6 +157,12 @@ def test_a_run_that_did_not_get_to_its_result_has_no_verdict(box):
     box.run()
     assert_no_verdict("completed", "notice")
 
+    box.agent("default", "exit 1")
+    workflow(box, {"node": "review", "uses": "workflow:code_review"})
+    for name in ("code_review", "w"):
+        assert box.run(workflow=name).output["verdict"] == "approve"
+        assert "Nothing was reviewed" in assert_no_verdict("completed", "notice")[0]
+
     workflow(box, says(box, "judge", APPROVE), {"node": "ship", "approve": "Ship it?"})
     live = box.start("run", "w")
     wait_for(lambda: page(box)["status"] == "paused")
@@ -197,6 +203,11 @@ def test_a_review_inside_the_output_speaks_only_for_itself(box):
     named, shown = parts({"node": "loop", "repeat": loop}, code=1)
     assert (named, shown["error"]["class"]) == ([("yes", "approve")], "exhausted")
     assert "those changes were not reviewed" in shown["text"]
+
+    later = command("edit", "touch b.py", **WRITER)
+    workflow(box, yes, later, output={"verdict": "${steps.yes.output.verdict}"})
+    box.run()
+    assert "Verdict: approve\nThe run changed files after this review" in report(box)
 
     workflow(box, no, name="child")
     output = {"review": "${steps.inner.output}", "ticket": 12}

@@ -141,6 +141,9 @@ class _Reader:
             return value
         review, field = self.review, _findings_field(value)
         verdict, summary = _text(value.get("verdict")), _text(value.get("summary"))
+        if call is None and any(_agree(value, idle) for idle in _idle_outputs(self._run.record)):
+            verdict = field = None  # it only keeps the output's shape, as for an empty diff
+            value = {}
         if name is None:
             review.verdict, review.summary = verdict, summary
         else:
@@ -153,7 +156,7 @@ class _Reader:
         taken = (field, verdict and "verdict", summary and "summary")
         return {key: inner for key, inner in value.items() if key not in taken} or None
 
-    def _call_that_gave(self, value: Any) -> Call | None:
+    def _call_that_gave(self, value: dict[str, Any]) -> Call | None:
         if self._outputs is None:
             self._outputs = []
             for call in reversed(self._run.record.calls):
@@ -161,7 +164,22 @@ class _Reader:
                     if call.kind == "call":
                         self._outputs.append((call, self._run.output(call)))
         same = [call for call, output in self._outputs if output == value]
+        same = same or [call for call, output in self._outputs if _agree(value, output)]
         return next((call for call in same if call.status == "completed"), next(iter(same), None))
+
+
+def _agree(review: dict[str, Any], source: Any) -> bool:
+    """Whether a review has the verdict and findings of `source`, as one built from it would."""
+    names = [name for name in ("verdict", _findings_field(review)) if name and name in review]
+    return isinstance(source, dict) and all(review[name] == source.get(name) for name in names)
+
+
+def _idle_outputs(record: Record) -> list[Any]:
+    """Return the outputs of the workflow and its children that ran none of their steps."""
+    if not record.steps:
+        return [record.result.output]
+    parents = {state.step.rpartition("/")[0] for state in record.steps}
+    return [child.output for child in record.children if child.step not in parents]
 
 
 def _changed_after(record: Record, call: Call) -> bool:

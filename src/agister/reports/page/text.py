@@ -93,7 +93,7 @@ class _Writer:
         for step in self._page.next:
             yield from (f"  {step.why}:", f"    {step.command}")
         if self._is_cut:
-            yield from ("  Read this page with nothing left out:", f"    {self._whole}")
+            yield from ("  Read the whole page:", f"    {self._whole}")
 
 
 def _headline(finding: Finding) -> str:
