@@ -3,6 +3,7 @@
 import shlex
 import sys
 
+import psutil
 import pytest
 
 from support.box import AGISTER, wait_for
@@ -49,3 +50,24 @@ def test_programs_and_waits_are_listed_with_their_runs(box):
     let_go(box)
     writer.finish(0)
     wait_for(lambda: not any(ps(box)[part] for part in ("programs", "waiting")))
+
+
+def test_what_a_dead_runner_left_is_listed_and_keeps_its_place(box):
+    witness(box)
+    service(box, capacity={"a": 1})
+    workflow(box, ask("n"))
+    run = launch(box, until="TURN_STARTED")
+    ((_, _, _, pid),) = starts(box, 1)
+    runner = psutil.Process(run.process.pid)
+    for process in (*(child for child in runner.children() if child.pid != pid), runner):
+        process.kill()  # its guardian too
+    run.process.wait()
+
+    listed = ps(box)
+    let_go(box)
+
+    assert [(program["pid"], program["status"]) for program in listed["programs"]] == [
+        (pid, "lost")
+    ]
+    assert listed["capacity"] == [{"name": "a", "limit": 1, "live": 1}]
+    wait_for(lambda: ps(box)["capacity"][0]["live"] == 0)

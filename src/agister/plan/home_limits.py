@@ -15,6 +15,13 @@ class HomeLimits(Struct, frozen=True):
     def __bool__(self) -> bool:
         return bool(self.capacity or self.usd_per_day)
 
+    def lowered_to(self, other: "HomeLimits") -> "HomeLimits":
+        both = self.capacity | other.capacity
+        return HomeLimits(
+            {name: min(turns, self.capacity.get(name, turns)) for name, turns in both.items()},
+            min(filter(None, (self.usd_per_day, other.usd_per_day)), default=None),
+        )
+
 
 def service_of_each_layer(top: Cursor) -> list[Cursor]:
     """Read each layer's service by itself, farthest first, for the fields that do not merge."""
@@ -36,21 +43,17 @@ def service_of_each_layer(top: Cursor) -> list[Cursor]:
 
 
 def home_limits(services: list[Cursor]) -> HomeLimits:
-    capacity: dict[str, int] = {}
-    usd: float | None = None
+    limits = HomeLimits()
     for top in services:
-        service = top.document.value
         if top.document.problems:
             continue
-        for name, turns in service.capacity.items():
-            here = top.at("capacity", name)
-            _check_name(here, name)
-            _warn_if_higher(here, turns, capacity.get(name))
-            capacity[name] = min(turns, capacity.get(name, turns))
-        if stated := service.max_cost_per_day_usd:
-            _warn_if_higher(top.at("max_cost_per_day_usd"), stated, usd)
-            usd = min(stated, usd or stated)
-    return HomeLimits(capacity, usd)
+        own = HomeLimits(top.document.value.capacity, top.document.value.max_cost_per_day_usd)
+        for name, turns in own.capacity.items():
+            _check_name(top.at("capacity", name), name)
+            _warn_if_higher(top.at("capacity", name), turns, limits.capacity.get(name))
+        _warn_if_higher(top.at("max_cost_per_day_usd"), own.usd_per_day or 0, limits.usd_per_day)
+        limits = limits.lowered_to(own)
+    return limits
 
 
 def _check_name(here: Cursor, name: str) -> None:

@@ -9,6 +9,8 @@ import pytest
 from support.box import events_in, wait_for
 from support.capacity import launch, ps, service
 from support.control import ask, workflow
+from support.delivery.goals import PLAN, set_up_goals
+from support.delivery.worker import add, stored
 from support.fakes.claude_turns import HANG, claude, result, scripted
 
 pytestmark = pytest.mark.slow
@@ -79,3 +81,17 @@ def test_live_turns_reserve_and_one_that_never_tells_its_cost_is_not_free(box):
     argvs = [turn["argv"] for turn in last.finish(0).call["turns"]]
     assert [float(argv[argv.index("--max-budget-usd") + 1]) for argv in argvs] == [2, 1]
     assert spent(box) == 7.5
+
+
+def test_a_goal_waits_for_money_and_its_worker_says_so(box):
+    set_up_goals(box, {"plan": [PLAN | {"cost_usd": 1}]})
+    service(box, max_cost_per_day_usd=1)
+    goal_id, worker = add(box), box.start("goals", "work")
+
+    (wait,) = wait_for(lambda: ps(box)["waiting"])
+    assert (wait["goal"], wait["kind"]) == (goal_id, "max_cost_per_day_usd")
+    (box.home / "service.yaml").unlink()
+
+    done = worker.finish(0)
+    assert "is queued: this home has spent $1.00 of its $1 a day" in done.out + done.err
+    assert stored(box, goal_id)["status"] == "review"

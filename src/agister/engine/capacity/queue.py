@@ -19,6 +19,7 @@ from agister.engine.capacity.order import Obstacle, day_budget, decide
 from agister.engine.capacity.tickets import OwnTicket, Ticket
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder
+from agister.plan.home_limits import HomeLimits
 from agister.plan.resolved import ResolvedAgent
 from agister.record import events
 from agister.record.approvals import open_approvals
@@ -75,12 +76,12 @@ class HomeQueue:
         self, step: str, agent: ResolvedAgent, expected: float | None, most: float | None
     ) -> Iterator[Place | None]:
         """Hold a ticket for this block, unless no limit applies. Then `look` until it is live."""
-        names = list(dict.fromkeys((agent.agent.runtime, agent.name)))
+        names = list(dict.fromkeys((agent.agent.runtime, agent.mapping.adapter, agent.name)))
         run_id, within = self._recorder.run_id, _turns_around()
         bare = Ticket(
             id=tickets.new_id(), run_id=run_id, step=step, names=names, within=within, most_usd=most
         )
-        ticket = self._with_limits(bare, agent, expected)
+        ticket = _with_limits(bare, self._in_force.get(), agent, expected)
         if not (ticket.capacity or ticket.usd_per_day):
             yield None
             return
@@ -96,16 +97,6 @@ class HomeQueue:
             self._looked_at = -math.inf
             self._charge(place)  # first, so that the money is never uncounted
             place.own.close()
-
-    def _with_limits(self, ticket: Ticket, agent: ResolvedAgent, expected: float | None) -> Ticket:
-        limits = self._in_force.get()
-        usd = limits.usd_per_day
-        return structs.replace(
-            ticket,
-            capacity={name: n for name, n in limits.capacity.items() if name in ticket.names},
-            usd_per_day=usd,
-            expected_usd=day_budget(usd).needed_for(expected) if usd and agent.reports_cost else 0,
-        )
 
     def _charge(self, place: Place) -> None:
         ticket, day = place.own.ticket, today()
@@ -171,8 +162,9 @@ class HomeQueue:
             self._asking = await in_thread(lambda: self._turns_that_ask(holders))
 
     def _renew_tickets(self) -> None:
+        limits = self._in_force.get()
         for place in self._waiting.values():
-            ticket = self._with_limits(place.own.ticket, place.agent, place.expected)
+            ticket = _with_limits(place.own.ticket, limits, place.agent, place.expected)
             try:
                 place.own.touch()
             except FileNotFoundError:
@@ -234,3 +226,15 @@ def _assumed(ticket: Ticket) -> list[Entry]:
     """Charge a turn that never told its cost what it was expected to cost: it was not free."""
     usd = min(ticket.expected_usd, ticket.reserved_usd)
     return [Entry(ticket.run_id, usd, ticket.id)] if usd else []
+
+
+def _with_limits(
+    ticket: Ticket, limits: HomeLimits, agent: ResolvedAgent, expected: float | None
+) -> Ticket:
+    usd = limits.usd_per_day
+    return structs.replace(
+        ticket,
+        capacity={name: turns for name, turns in limits.capacity.items() if name in ticket.names},
+        usd_per_day=usd,
+        expected_usd=day_budget(usd).needed_for(expected) if usd and agent.reports_cost else 0,
+    )

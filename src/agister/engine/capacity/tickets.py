@@ -25,7 +25,7 @@ class Ticket(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     run_id: str
     step: str
-    names: list[str]  # its runtime and its agent
+    names: list[str]  # of its runtime, that runtime's adapter, and its agent
     within: list[str] = []  # the turns whose agents started its run, each as `turn`
     capacity: dict[str, int] = {}  # the limits on its names
     usd_per_day: float | None = None

@@ -21,7 +21,7 @@ from agister.delivery.goals.transitions import stamp
 from agister.delivery.goals.worker_state import POLL, LockedGoal
 from agister.engine.replay.request import resume_request
 from agister.record.approvals import approval_of, naming_flag, question_text
-from agister.record.events import ApprovalRequested, Event, RunStarted, WarningRaised
+from agister.record.events import ApprovalRequested, Event, RunStarted, TurnQueued, WarningRaised
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
 from agister.record.mailbox import ControlMessage
@@ -130,6 +130,8 @@ class Invoker:
     def _observe(self, event: Event, record: Record) -> None:
         if isinstance(event, RunStarted):
             self._claimed.say(f"  {self._key}: run {record.run_id}")
+        elif isinstance(event, TurnQueued):
+            self._claimed.say(f"  {self._key} is queued: {event.reason}")
         elif isinstance(event, WarningRaised):
             self._claimed.say(f"  {self._key}: {event.message}")
         elif isinstance(event, ApprovalRequested) and not event.answered:
