@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from agister.common.errors import RunError
+from msgspec import structs
+
+from agister.common.errors import AgisterError, RunError
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text, map_strings, plain_json
 from agister.common.secrets.credentials import MARK
@@ -16,8 +18,9 @@ from agister.common.text import listing, one_line, suggest
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder, file_stem
 from agister.record import events
+from agister.record.aims import EXACT, effects_of, holds_named, names_step
 from agister.record.approvals import abridged, all_approvals, edit_problem
-from agister.record.mailbox import ControlMessage, Mailbox
+from agister.record.mailbox import AIMED, Aim, ControlMessage, Mailbox
 from agister.record.model import Approval, Message
 
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
@@ -32,13 +35,6 @@ class ToolAnswer:
 
 def cancelled(why: str) -> RunError:
     return RunError("cancelled", f"{why}; its changes are still on disk")
-
-
-def names_step(target: str | None, step: str) -> bool:
-    """Tell whether `target` is the step's full name, a step around it, or its node in any pass."""
-    if target is None or f"{step}/".startswith(f"{target}/"):
-        return True
-    return not target.isdigit() and f"/{target}/" in f"/{step}/"
 
 
 def _withdrawal() -> RunError:
@@ -99,20 +95,31 @@ class Control:
             case "unpause":
                 emit(events.RunUnpaused(order=order))
             case "hold":
-                emit(events.StepHeld(message.step or "", order=order))
+                emit(events.StepHeld(message.step or "", intercept_id=order, order=order))
             case "release":
                 if text:
                     emit(events.MessageReceived(Message(text, message.step)))
                 emit(events.StepsReleased(self._held_by(message), order=order))
             case "message":
                 emit(events.MessageReceived(Message(text, message.step), order=order))
+            case _ if message.aim:
+                self._obey_aimed(message, message.aim, text)
             case _:
                 self._answer(message, text or None)
         self._changed.set()
         self._changed = asyncio.Event()
 
+    def _obey_aimed(self, message: ControlMessage, aim: Aim, text: str) -> None:
+        """Find the target and act on it with no wait between, so that it cannot change."""
+        try:
+            *first, last = effects_of(self._recorder.record, aim, message.step, text, message.id)
+        except AgisterError as error:
+            first, last = [], events.OrderIgnored(str(error), "target", error.category)
+        for event in (*first, structs.replace(last, order=message.id)):
+            self._recorder.emit(event)
+
     def _held_by(self, message: ControlMessage) -> list[str]:
-        return [name for name in self._recorder.record.held if names_step(message.step, name)]
+        return holds_named(self._recorder.record, message.step)
 
     def _answer(self, message: ControlMessage, reason: str | None) -> None:
         (asked,) = (each for each in self._named(message) if each.key in self._asked)
@@ -160,14 +167,14 @@ class Control:
         if verb == "release" and step and not (message.text or self._held_by(message)):
             held = listing(self._recorder.record.held)
             return f"{step} is not held; " + (f"release one of {held}" if held else "none is")
-        if verb in ("message", "hold", "release"):
+        if verb in ("message", "hold", "release", AIMED):
             return self._unknown_node(step) if step else None
         if verb not in _DECISIONS:
             return f"its runner is too old to know {verb!r}"
         return self._answer_refusal(message)
 
     def _unknown_node(self, step: str) -> str | None:
-        for part in step.split("/"):
+        for part in step.removeprefix(EXACT).split("/"):
             if self.nodes and not part.isdigit() and part not in self.nodes:
                 return f"the workflow has no step {part!r}; {suggest(part, self.nodes)}"
         return None

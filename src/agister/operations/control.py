@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
@@ -13,15 +13,26 @@ from agister.common.exit_codes import EXIT_CODES
 from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, plain_json
 from agister.common.size_limits import MAX_NOTE, require_within
 from agister.common.text import is_blank, listing, suggest
-from agister.common.vocabulary import ControlVerb
-from agister.engine.control import names_step
+from agister.common.vocabulary import ControlVerb, ErrorCategory
 from agister.record import events
+from agister.record.aims import names_step
 from agister.record.approvals import all_approvals, edit_problem, open_approvals
-from agister.record.mailbox import ControlMessage, post
+from agister.record.mailbox import AIMED, Aim, ControlMessage, post
 from agister.record.model import LIVE, Approval, Record
 from agister.record.store import Store
 
-InterventionKind = Literal["message", "hold", "release", "correct", "halt_all", "release_all"]
+InterventionKind = Literal[
+    "message", "intercept", "hold", "release", "correct", "halt_all", "release_all"
+]
+InterventionScope = Literal["thought", "member", "council"]
+
+
+class Target(NamedTuple):
+    """Whom an intervention is for. All that it gives must mean the same step."""
+
+    step: str | None = None
+    thought_id: str | None = None  # a turn
+    intercept_id: str | None = None  # a hold
 
 
 class OrderRefused(AgisterError):
@@ -41,7 +52,7 @@ def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = m
         for event, record in store.follow(run_id, time.monotonic() + timeout):
             if isinstance(event, events.Ordered) and event.order == order.id:
                 if isinstance(event, events.OrderIgnored):
-                    raise _ignored(order, f"run {run_id}: {event.reason}")
+                    raise _ignored(order, f"run {run_id}: {event.reason}", event.category)
                 is_recorded = True
                 if order.verb != "cancel":
                     return record
@@ -55,8 +66,11 @@ def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = m
     raise OrderRefused(cause, "name a live run")
 
 
-def _ignored(order: ControlMessage, cause: str) -> OrderRefused:
+def _ignored(order: ControlMessage, cause: str, category: str | None) -> OrderRefused:
     """Make the error for an ignored message. One for a step fails only because of that step."""
+    if order.aim:
+        kind: ErrorCategory = "conflict" if category == "conflict" else "invalid"
+        return OrderRefused(cause, field="target", category=kind)
     if not order.step or order.verb not in ("message", "hold", "release"):
         return OrderRefused(cause)
     is_not_held = order.verb == "release" and not order.text
@@ -103,39 +117,51 @@ def intervene(
     store: Store,
     run_id: str,
     kind: InterventionKind,
-    step: str | None,
+    target: Target,
     text: str | None,
     timeout: float,
-) -> Record:
-    """Send a message to a step or to all, hold a step, or let it go on."""
-    text = None if is_blank(text or "") else text
-    _check_intervention(kind, step, text)
+    scope: InterventionScope | None = None,
+) -> tuple[Record, str | None]:
+    """Send a message to a step or to all, hold a step, or let it go on.
+
+    Also return the id of the hold, if that made one.
+    """
+    text, step = None if is_blank(text or "") else text, target.step
+    _check_intervention(kind, target, text, scope)
     record = store.read(run_id)
-    match kind:
-        case "message":
-            orders = [ControlMessage("message", step, text)]
-        case "hold" if text is None:
-            orders = [ControlMessage("hold", step)]
-        case "halt_all":
-            orders = [ControlMessage("pause")]
-            if text:
-                orders.append(ControlMessage("message", None, text))
-        case _:  # a hold that comes with a text is a correction
-            orders = [ControlMessage("release", step, text)]
-            if kind == "release_all" and record.paused:
-                orders.append(ControlMessage("unpause"))
+    verb = "release"  # a hold that comes with a text is a correction
+    if kind == "message" or (kind in ("hold", "intercept") and text is None):
+        verb = "message" if kind == "message" else "hold"
+    if kind == "halt_all":
+        orders = [ControlMessage("pause")]
+        if text:
+            orders.append(ControlMessage("message", None, text))
+    elif scope or target.thought_id or target.intercept_id:
+        aim = Aim(verb, scope, target.thought_id, target.intercept_id)
+        orders = [ControlMessage(AIMED, step, text, aim=aim)]
+    else:
+        orders = [ControlMessage(verb, step, text)]
+        if kind == "release_all" and record.paused:
+            orders.append(ControlMessage("unpause"))
     for order in orders:
         record = deliver(store, run_id, order, timeout)
-    return record
+    return record, order.id if order.id in record.hold_ids.values() else None
 
 
-def _check_intervention(kind: InterventionKind, step: str | None, text: str | None) -> None:
-    if step is not None and not step.strip("/ "):
+def _check_intervention(
+    kind: InterventionKind, target: Target, text: str | None, scope: InterventionScope | None
+) -> None:
+    given = [name for name in target if name is not None]
+    if any(not name.strip("/ ") for name in given):
         raise AgisterError("the target is empty", "name a step", "leave it out", field="target")
-    if step is None and kind in ("hold", "release"):
-        raise AgisterError(f"{kind} needs a target", "name a step", field="target")
-    if step is not None and kind in ("halt_all", "release_all"):
-        raise AgisterError(f"{kind} is for every step", "leave the target out", field="target")
+    if kind in ("halt_all", "release_all"):
+        if given:
+            raise AgisterError(f"{kind} is for every step", "leave the target out", field="target")
+        if scope not in (None, "council"):
+            raise AgisterError(f"{kind} is for every step", "leave the scope out", field="scope")
+    elif not given and scope != "council" and (scope or kind not in ("message", "correct")):
+        needing = f"the scope {scope}" if scope else kind
+        raise AgisterError(f"{needing} needs a target", "name a step", field="target")
     if text is None and kind in ("message", "correct"):
         raise AgisterError("the text is empty", "give what the agent should be told", field="text")
 

@@ -267,6 +267,7 @@ class RunUnpaused(Ordered, tag="RUN_UNPAUSED"):
 
 class StepHeld(Ordered, tag="STEP_HELD"):
     target: str
+    intercept_id: str | None = None
 
 
 class StepsReleased(Ordered, tag="STEPS_RELEASED"):

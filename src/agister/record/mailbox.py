@@ -11,14 +11,27 @@ import msgspec
 
 from agister.common.files import write_atomically
 
+# A verb of its own, so that an older runner refuses the message and does not ignore its aim.
+AIMED = "aimed"
+
+
+class Aim(msgspec.Struct, frozen=True):
+    """A target that only the runner can resolve, since it may be gone when the message arrives."""
+
+    verb: str  # message, hold or release
+    scope: str | None = None  # thought, member or council
+    thought_id: str | None = None
+    intercept_id: str | None = None
+
 
 class ControlMessage(msgspec.Struct, frozen=True):
-    verb: str  # a ControlVerb, unless a later version sent it
+    verb: str  # a ControlVerb or AIMED, unless a later version sent it
     step: str | None = None
     text: str | None = None
     id: str = msgspec.field(default_factory=lambda: f"{time.time_ns()}-{os.urandom(3).hex()}")
     exact: bool = False  # `step` is the key of the one approval that this may answer
     edited_args: Any = None
+    aim: Aim | None = None
 
 
 def post(scratch: Path, message: ControlMessage) -> None:

@@ -457,6 +457,7 @@ class Record(Struct, kw_only=True):
     selections: list[Selection] = []
     paused: bool = False
     held: list[str] = []  # steps that may start nothing new, named as in `runs pause --step`
+    hold_ids: dict[str, str] = {}  # the `intercept_id` of each of those
     carried: Spend | None = None  # already spent by the runs that this one resumes
     redacted: Redacted | None = None
     result: Result

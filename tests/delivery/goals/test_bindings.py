@@ -143,7 +143,7 @@ def test_a_follow_up_is_queued_once_across_a_kill_and_rounds_and_has_none_of_its
     box.cli("goals", "work", "--auto-accept")
     assert (fates(stored(box, docs["goal_id"])), merges(box)) == (
         ["this goal is itself a follow-up"],
-        2,
+        1,
     )
 
 

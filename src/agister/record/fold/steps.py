@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agister.record import events as e
+from agister.record.aims import EXACT
 from agister.record.approvals import approval_of
 from agister.record.model import (
     LIVE,
@@ -131,6 +132,12 @@ class StepFold:
                     approval = waiting.pop(key)
                     approval.decision, approval.reason = "expired", f"the {what} ended first"
 
+    def _release(self, targets: list[str]) -> None:
+        record = self._record
+        record.held = [name for name in record.held if name not in targets]
+        for name in targets:
+            record.hold_ids.pop(name, None)
+
     def _follow_control(self, event: e.Event, step: str) -> None:
         record = self._record
         match event:
@@ -142,13 +149,16 @@ class StepFold:
                 approval.decision, approval.reason = event.decision, event.reason
             case e.StepEnded():
                 self._waiting.pop(step, None)
+                self._release([EXACT + step])  # a hold on one call ends with it
             case e.RunPaused() | e.RunUnpaused() | e.RunFinished():
                 record.paused = isinstance(event, e.RunPaused)
-                record.held = [] if isinstance(event, e.RunFinished) else record.held
+                self._release(record.held if isinstance(event, e.RunFinished) else [])
             case e.StepHeld():
                 record.held = [*dict.fromkeys((*record.held, event.target))]
+                if event.intercept_id:
+                    record.hold_ids[event.target] = event.intercept_id
             case e.StepsReleased():
-                record.held = [name for name in record.held if name not in event.targets]
+                self._release(event.targets)
             case e.MessageReceived():
                 record.messages.append(event.message)
         if record.status in LIVE:

@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 from agister.common.errors import AgisterError
 from agister.operations import control
 from agister.operations.start import Started
+from agister.record.aims import current_turns
 from agister.record.approvals import all_approvals, open_approvals
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Approval
@@ -19,16 +20,42 @@ _TIMEOUT = 10  # seconds for which a request waits for the runner
 
 
 class Target(Struct, forbid_unknown_fields=True):
-    """Give one of the two."""
+    """Give a step or a member, or an id. All that is given must mean the same step."""
 
     step: str | None = None
     member_id: Annotated[str | None, Meta(description="The name of a council's member")] = None
+    thought_id: Annotated[str | None, Meta(description="A call's current turn")] = None
+    intercept_id: Annotated[str | None, Meta(description="A hold that is in force")] = None
 
 
 class Intervention(Struct, forbid_unknown_fields=True):
     kind: control.InterventionKind
     target: Annotated[str | Target | None, Meta(description="A step, node or member")] = None
     text: Annotated[str | None, Meta(description="Goes out with the next turn")] = None
+    scope: control.InterventionScope | None = None
+
+
+class Intervened(Started):
+    """The route still declares `Started`, whose name clients have from the OpenAPI document."""
+
+    intercept_id: str | None = None  # of the hold that it made
+
+
+class CurrentTurn(Struct):
+    thought_id: str
+    step: str
+    number: int
+    status: str
+
+
+class Hold(Struct):
+    intercept_id: str | None  # an earlier release's runner gives none
+    step: str
+
+
+class Targets(Struct):
+    turns: list[CurrentTurn]
+    holds: list[Hold]
 
 
 @action_route("/runs/{run_id:str}/pause")
@@ -58,21 +85,41 @@ def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
 
 @action_route("/runs/{run_id:str}/interventions")
 def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Started:
-    """Send a message to a step or to all, hold a step, or let it go on."""
-    step = _step_of(data.target) if isinstance(data.target, Target) else data.target
-    store, run_id = site.store, site.run_id(run_id)
-    return Started.of(control.intervene(store, run_id, data.kind, step, data.text, _TIMEOUT))
+    """Send a message to a step or to all, hold a step, or let it go on.
+
+    The answer to a hold also has its `intercept_id`.
+    """
+    order = (data.kind, _target_of(data.target), data.text, _TIMEOUT, data.scope)
+    record, hold_id = control.intervene(site.store, site.run_id(run_id), *order)
+    return Intervened(record.run_id, record.status, hold_id)
+
+
+@read_route("/runs/{run_id:str}/interventions")
+def list_targets(site: TheSite, run_id: FromPath[str]) -> Targets:
+    """The turns and the holds that an intervention can name now."""
+    record = site.run(run_id).record
+    turns = [
+        CurrentTurn(thought_id, call.step, call.turns[-1].number, call.turns[-1].status)
+        for thought_id, call in current_turns(record).items()
+    ]
+    return Targets(turns, [Hold(record.hold_ids.get(step), step) for step in record.held])
 
 
 def _send(site: Site, name: str, order: ControlMessage) -> Started:
     return Started.of(control.deliver(site.store, site.run_id(name), order, _TIMEOUT))
 
 
-def _step_of(target: Target) -> str | None:
-    """Return the target as a step. A member's name is the node of each of its calls."""
-    if (target.step is None) == (target.member_id is None):
-        raise AgisterError("the target must have a step or a member_id; give one", field="target")
-    return target.member_id if target.step is None else target.step
+def _target_of(target: str | Target | None) -> control.Target:
+    """Read a target. A member's name is the node of each of its calls, and so names a step."""
+    if not isinstance(target, Target):
+        return control.Target(target)
+    if target.step is not None and target.member_id is not None:
+        raise AgisterError("the target has a step and a member_id", "give one", field="target")
+    if target == Target():
+        fix = "give a step, member_id, thought_id or intercept_id"
+        raise AgisterError("the target is empty", fix, field="target")
+    step = target.member_id if target.step is None else target.step
+    return control.Target(step, target.thought_id, target.intercept_id)
 
 
 class Question(Struct):
