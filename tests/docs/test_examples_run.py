@@ -101,3 +101,30 @@ def test_the_ci_recipe_fails_on_a_major_finding_and_explains_a_shallow_clone(rea
     fork = execute(ready, "sh", steps[0]["run"], env=env)
     assert (fork.returncode, fork.stdout.startswith("::warning")) == (0, True)
     assert "no agent has reviewed it" in summary.read_text()
+
+
+def test_the_loop_of_the_guide_is_one_file_that_runs_in_an_empty_home(box):
+    blocks = BLOCK.findall((ROOT / "docs/guide/write-a-workflow.md").read_text())
+    ((title, code),) = ((title, code) for _, _, title, code in blocks if "build" in title)
+    valid_answers_cli.install(box, "claude", "codex")
+    # The tests fail in the first pass, and the reviewers ask for more in the second.
+    (box.notes / "judgement.json").write_text('{"verdict": "revise", "findings": ["Say more."]}')
+    script = """
+        echo >> "$NOTES/passes"
+        case $(grep -c '' "$NOTES/passes") in
+            1) echo 'test_hello failed' >&2; exit 1;;
+            3) rm "$NOTES/judgement.json";;
+        esac
+    """
+    box.commit({title: code.encode(), "test.sh": script, "Makefile": "test:\n\t@sh test.sh\n"})
+    assert box.cli("check", "--json").json["warnings"] == []
+    done = box.run("--param", "task=Add hello.txt", workflow="build")
+    assert done.output == {"passes": 3, "reviews": [{"verdict": "approve", "findings": []}] * 2}
+    assert (done.calls["plan"]["model"], done.calls["plan"]["effort"]) == ("opus", "high")
+    assert "work/1/reviews/first" not in done.calls
+    assert "test_hello failed" in box.note("work.2.implement")
+    assert "Say more." in box.note("work.3.implement")
+    for node, runtime in (("first", "claude-code"), ("second", "codex")):
+        assert done.calls[f"work/3/reviews/{node}"]["runtime"] == runtime
+        assert "+hello" in box.note(f"work.3.reviews.{node}")
+    assert not list(box.home.glob("*/*.yaml"))

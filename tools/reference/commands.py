@@ -33,6 +33,7 @@ _PAGES = {
     "verify-export-delete.md": "runs verify, runs export, runs delete, runs prune",
     "web-app.md": "serve",
     "workflow-tests.md": "test",
+    "workflows.md": "workflow new",
 }
 _PAGE_OF = {name: page for page, names in _PAGES.items() for name in names.split(", ")}
 

@@ -26,7 +26,7 @@ _COMMANDS = {
     "tokens": ("tokens", "make, list and revoke tokens for the web app and its API"),
     "mcp": ("mcp", "serve runs and workflows to an agent, over MCP on stdio"),
     "check": ("check", "list every problem in the composed settings"),
-    "workflow": ("settings", "list or show workflows"),
+    "workflow": ("settings", "list or show workflows, or start a new one"),
     "process": ("settings", "list or show processes"),
     "agent": ("settings", "list or show agents"),
     "test": ("test", "run workflow tests, with scripts in place of agents"),

@@ -57,7 +57,7 @@ def write_test(project: Project, home: Path, run: str, name: str | None) -> Writ
     if project.settings.get(Ref("test", name)):
         fix = f"give another name after --from {run}"
         raise AgisterError(f"there is a test named {name} already", fix)
-    path = _nearest_layer(project, home) / "tests" / f"{name}.yaml"
+    path = nearest_layer(project, home) / "tests" / f"{name}.yaml"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(test.text, encoding="utf-8")
@@ -70,8 +70,8 @@ def write_test(project: Project, home: Path, run: str, name: str | None) -> Writ
     return WrittenTest(name, path, [*test.notes, *edits])
 
 
-def _nearest_layer(project: Project, home: Path) -> Path:
-    """Return the folder for a new test: in the repository, where it can be committed, or home."""
+def nearest_layer(project: Project, home: Path) -> Path:
+    """Return the folder for a new file: in the repository, where it can be committed, or home."""
     if project.repository is None:
         return home
     nearest = project.settings.layers[-1].folder

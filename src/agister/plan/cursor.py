@@ -1,5 +1,6 @@
 """A position in a document that is being resolved, and the checks that any kind of field needs."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
@@ -8,14 +9,17 @@ from msgspec import Struct, structs
 from agister.common.durations import show_duration
 from agister.common.text import suggest
 from agister.plan.child_cycles import WorkflowGraph
-from agister.plan.expressions.typecheck import Scope, Shape, template_faults
+from agister.plan.expressions import habits
+from agister.plan.expressions.typecheck import Scope, Shape, template_faults, text_warnings
 from agister.plan.resolution import Resolution, Severity
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.service import Service
 from agister.settings.parse.nodes import Path
-from agister.settings.problems import Problem
+from agister.settings.problems import ODD_SPACE, ODD_SPACE_FIX, Problem
+
+_SHELL_TEXT = re.compile(r"""\\.|'[^']*'|"(?>\\.|[^"\\])*+"|#[^\n]*|<<.*""", re.DOTALL)
 
 
 class DocumentResolver(Protocol):
@@ -87,6 +91,19 @@ class Cursor(Struct, frozen=True):
     def check_template(self, template: Any) -> None:
         for inner, message, fix in template_faults(template, self.scope):
             self.at(*inner).refuse(message, fix)
+        for inner, message, fix in text_warnings(template, self.scope):
+            self.at(*inner).warn(message, fix)
+
+    def check_shell(self, command: str) -> None:
+        """Find pasted text that the shell cannot read. After a quote it may be meant as text."""
+        unquoted = re.split(r"['\\#]|<<", command, maxsplit=1)[0]
+        if found := re.search(r"\$\{\{\s*([a-z][^{}]*)\}\}", command):
+            meant = habits.translated(found[1])
+            fix = f'pass it by env, as in env: {{NAME: "${{{meant}}}"}}, and use "$NAME"'
+            report = self.refuse if found[0] in unquoted else self.warn
+            report(f"is never interpolated, so the shell gets {found[0]}", fix)
+        if re.search(ODD_SPACE, _SHELL_TEXT.sub("", command)):
+            self.warn("has a space at which the shell does not split words", ODD_SPACE_FIX)
 
     def check_timeout(self, timeout: float | None) -> None:
         ceiling = self.service.max_timeout

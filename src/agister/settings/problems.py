@@ -7,6 +7,10 @@ from msgspec import Struct
 
 from agister.common.version import VERSION
 
+ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u205f\u3000]"  # what a paste from a web page leaves
+ODD_SPACE_FIX = "replace the non-breaking or wide space here with a plain one"
+_ODD_SPACE_AS_QUOTED = r"\\(?:xa0|u200[0-9ab]|u20[25]f|u3000)"
+
 
 class Problem(Struct, frozen=True):
     file: str
@@ -39,11 +43,16 @@ def paste_fix(text: str, line: int) -> str | None:
     if text.lstrip().startswith("```"):
         return "remove the Markdown ``` lines around it"
     near = "\n".join(text.split("\n")[max(line - 2, 0) : line])  # a parser may notice a line late
-    if re.search("[\xa0\u2000-\u200b\u3000]", near):
-        return "replace the non-breaking or wide space here with a plain one"
+    if re.search(ODD_SPACE, near):
+        return ODD_SPACE_FIX
     if re.search("[\u2018\u2019\u201c\u201d]", near):
         return "replace the curly quotes here with straight ones"
     return None
+
+
+def has_odd_space(text: str) -> bool:
+    """Tell whether a text, or a text that it quotes, has a space that only looks plain."""
+    return re.search(f"{ODD_SPACE}|{_ODD_SPACE_AS_QUOTED}", text) is not None
 
 
 def count_unknown(problems: Iterable[Problem]) -> int:

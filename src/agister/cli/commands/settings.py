@@ -1,11 +1,11 @@
-"""`agister workflow`, `process` and `agent`, each with `list` and `show`."""
+"""`agister workflow`, `process` and `agent`, each with `list` and `show`, and `workflow new`."""
 
-from agister.cli.output import print_json, print_note, print_result, table
+from agister.cli.output import print_json, print_note, print_report, print_result, table
 from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal import step_tree
 from agister.cli.terminal.diagnostics import settings_error
 from agister.cli.terminal.documents import detail_lines
-from agister.common.advice import agister_command
+from agister.common.advice import agister_command, agister_command_here
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
@@ -29,6 +29,10 @@ def add_arguments(parser: Parser) -> None:
     show.set_defaults(kind=kind, handler=_show)
     if kind == "workflow":
         show.flag("--mermaid", help="print its steps as a Mermaid flowchart")
+        new = parser.add_command("new", "write a commented workflow to start from, and its test")
+        new.value("name", "NAME", "the name of both")
+        new.add_dir_and_json()
+        new.set_defaults(handler=_new)
 
 
 def resolver_of(args: Arguments) -> Resolver:
@@ -37,6 +41,20 @@ def resolver_of(args: Arguments) -> Resolver:
         message = "\n".join(map(str, settings.problems))
         raise settings_error(message, count_unknown(settings.problems))
     return Resolver(settings)
+
+
+def _new(args: Arguments) -> None:
+    from agister.operations.setting_up.new_workflow import write_new_workflow
+
+    project = project_in(args.directory, args.home_dir)
+    new = write_new_workflow(project, args.home_dir, args.name)
+    lines = [
+        f"wrote {new.workflow}",
+        f"wrote {new.test}",
+        f"test it, at no cost, with `{agister_command_here('test', new.name)}`",
+        f"run it with `{agister_command_here('run', new.name, '--param', 'task=what to change')}`",
+    ]
+    print_report(new._asdict(), lines, as_json=args.json)
 
 
 def _list(args: Arguments) -> None:

@@ -1,11 +1,14 @@
 """Resolve the schema of a process's output: one that it names, or one that it holds."""
 
+import re
 from typing import Any
 
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
+from agister.plan.expressions.parser import strings_in
 from agister.settings.formats.process import Output
 from agister.settings.json_schemas import schema_fault
+from agister.settings.problems import ODD_SPACE, ODD_SPACE_FIX
 
 _SAY_WHAT_FITS = ("type", "properties", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf")
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
@@ -36,6 +39,10 @@ def resolve_schema(here: Cursor, output: Output) -> Any:
 
 
 def _inline(here: Cursor, schema: dict[str, Any]) -> dict[str, Any] | None:
+    for path, text in strings_in(schema):
+        if re.search(f"^{ODD_SPACE}|{ODD_SPACE}$", text):
+            here.at(*path).refuse(f"{text!r} starts or ends with a space", ODD_SPACE_FIX)
+            return None
     if schema and schema.keys().isdisjoint(_SAY_WHAT_FITS):
         first = next(iter(schema))
         fix = f"write a JSON Schema: {{type: object, properties: {{{first}: {{type: string}}}}}}"

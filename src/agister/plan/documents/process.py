@@ -139,6 +139,7 @@ def check_verification(here: Cursor, verification: Verification) -> None:
     if not verification.command.strip():
         here.at("command").refuse("is empty", "give the shell command that tests the work")
     _check_not_interpolated(here.at("command"), verification.command)
+    here.at("command").check_shell(verification.command)
     if verification.max_attempts > here.service.max_verify_attempts:
         message = f"is over the service's max_verify_attempts of {here.service.max_verify_attempts}"
         here.at("max_attempts").refuse(message, "lower it, or raise that in service.toml")

@@ -11,6 +11,7 @@ from agister.common.text import shorten
 _REFERENCE = re.compile(r"(param|value)\.([A-Za-z_]\w*(?:-[A-Za-z]\w*)*)")
 _MARK = re.compile(r"\$\$\{|\$\{")
 _STRING_OR_BRACE = re.compile(r"""'(?>\\.|[^'\\])*+'|"(?>\\.|[^"\\])*+"|[{}]""")
+_IN_BRACES = re.compile(r"\{([^{}:]*)\}")  # a colon would make it a map
 _MAX_LENGTH = 10_000
 
 
@@ -18,6 +19,10 @@ class Malformed(ValueError):
     def __init__(self, message: str, source: str = "") -> None:
         super().__init__(message)
         self.source = source
+
+
+class DoubleBraces(Malformed):
+    """An expression in `${{ }}`. Its `source` is what the braces hold."""
 
 
 class Expression(NamedTuple):
@@ -36,9 +41,14 @@ def parse(source: str) -> Expression:
     if len(code) > _MAX_LENGTH:
         raise Malformed(f"an expression is over the limit of {_MAX_LENGTH:,} characters")
     try:
-        return Expression(source, ast.parse(f"({code or '?'}\n)", mode="eval").body)
+        tree = ast.parse(f"({code or '?'}\n)", mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Malformed(f"{shorten(source, 80)!r} is not a valid expression", source) from None
+        tree = None
+    if not isinstance(tree, ast.Dict) and (inner := _IN_BRACES.fullmatch(source)):
+        raise DoubleBraces(f"{shorten(f'${{{source}}}', 80)!r} has two pairs of braces", inner[1])
+    if tree is None:
+        raise Malformed(f"{shorten(source, 80)!r} is not a valid expression", source)
+    return Expression(source, tree)
 
 
 @lru_cache(maxsize=4096)

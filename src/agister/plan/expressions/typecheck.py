@@ -7,10 +7,20 @@ import ast
 import keyword
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from agister.common.text import listing, shorten, suggest
-from agister.plan.expressions.parser import Expression, Malformed, split, strings_in
+from agister.plan.expressions import habits
+from agister.plan.expressions.parser import (
+    DoubleBraces,
+    Expression,
+    Malformed,
+    parse,
+    split,
+    strings_in,
+)
+from agister.settings.problems import ODD_SPACE, ODD_SPACE_FIX, has_odd_space
 
 Shape = dict[str, Any] | None
 Scope = Mapping[str, Shape]
@@ -54,6 +64,7 @@ _PLAIN = (
     *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.IfExp, ast.List),
     *(ast.Tuple, ast.Dict, ast.Slice, ast.JoinedStr, ast.FormattedValue),
 )
+_MUSTACHE = re.compile(r"(?<!\$)(\{\{ ?([A-Za-z][\w.-]*) ?\}\})")
 _COMPREHENSION = re.compile(r"\bfor \w+ in (?:(?:steps|param|value|loop)[.\[]|item\b|range\()")
 
 
@@ -157,6 +168,12 @@ class _Checker:
         if name.isupper():
             instead = f"pass it as a param, or write $${{{name}}} for the text ${{{name}}} itself"
             fix = f"environment variables are not expanded here, so {instead}"
+        elif (root := habits.ROOTS.get(name)) in scope:
+            fix = f"write {root} in its place"
+        elif name in (scope.get("param") or {}).get("properties", ()):
+            fix = f'write param.{name}; text goes in quotes, as "{name}"'
+        elif name in ("env", "secrets"):
+            fix = "pass it as a param; a command also reads the environment, as $NAME"
         else:
             roots = f'start with one of {listing(scope)}; text goes in quotes, as "{name}"'
             fix = suggest(name, scope, roots)
@@ -176,6 +193,8 @@ class _Checker:
             noun, source = shape["noun"], _source_of(owner)
             message = f"{source} has no field" if noun == "field" else f"there is no {noun}"
             fix = suggest(key, fields, "" if fields else shape.get("if_none", ""))
+            if (meant := habits.FIELDS.get(key)) in fields:
+                fix = f"write {meant} in its place"
             if hyphenated := next((name for name in fields if name.startswith(f"{key}-")), None):
                 fix = f'write {source}["{hyphenated}"]'
                 self._tails.update(hyphenated.split("-"))
@@ -235,7 +254,8 @@ class _Checker:
             self.shape(node.func.value, scope)
             return TEXT_METHODS[node.func.attr]
         if (name := _source_of(node.func)) not in FUNCTIONS:
-            self.faults.append((f"{name!r} is not a known function", suggest(name, FUNCTIONS)))
+            fix = habits.FUNCTIONS.get(name) or suggest(name, FUNCTIONS)
+            self.faults.append((f"{name!r} is not a known function", fix))
         if name == "sorted" and arguments and arguments[0]:
             return {"type": "array", "items": arguments[0].get("items")}
         return FUNCTIONS.get(name)
@@ -305,7 +325,11 @@ def number_faults(expression: Expression, scope: Scope) -> list[Fault]:
     return faults
 
 
-def syntax_fix(source: str) -> str:
+def syntax_fix(source: str, error: Malformed) -> str:
+    if isinstance(error, DoubleBraces):
+        return f"write {habits.translated(error.source)}"
+    if has_odd_space(source):
+        return ODD_SPACE_FIX
     if "${" in re.sub(r"(?s)^\s*\$\{(.*)\}\s*$", r"\1", source):
         return "write one bare expression, with no ${ } around its parts"
     return _keyword_fix(source) or "write it as in Python, with ==, and, or and not"
@@ -314,6 +338,31 @@ def syntax_fix(source: str) -> str:
 def _keyword_fix(source: str) -> str | None:
     word = next(filter(keyword.iskeyword, re.findall(r"(?<=[\w\]])\.(\w+)", source)), None)
     return word and f'{word} is a word of Python, so write ["{word}"] in place of .{word}'
+
+
+def _template_fix(error: Malformed) -> str:
+    if isinstance(error, DoubleBraces):
+        return f"write ${{{habits.translated(error.source)}}}, or $${{{{ for the text itself"
+    if has_odd_space(error.source):
+        return ODD_SPACE_FIX
+    return _keyword_fix(error.source) or "correct it, or write $${ for a literal ${"
+
+
+def text_warnings(template: Any, scope: Scope) -> Iterator[tuple[Any, str, str]]:
+    """Yield each `{{ name }}` that names something in scope, but is only text.
+
+    Also yield each odd space that turns a lone expression into text.
+    """
+    for path, text in strings_in(template):
+        if re.fullmatch(rf"\$\{{[^$]*\}}{ODD_SPACE}+", text):
+            yield path, "is text, since a space follows the expression", ODD_SPACE_FIX
+        for written, source in _MUSTACHE.findall(text):
+            meant = habits.translated(
+                source if "." in source or source in scope else f"param.{source}"
+            )
+            with suppress(Malformed):
+                if not expression_faults(parse(meant), scope):
+                    yield path, f"{written} is not filled in", f"write ${{{meant}}}"
 
 
 def template_faults(template: Any, scope: Scope) -> Iterator[tuple[Any, str, str]]:
@@ -325,8 +374,7 @@ def template_faults(template: Any, scope: Scope) -> Iterator[tuple[Any, str, str
         try:
             parts = split(text)
         except Malformed as error:
-            fix = _keyword_fix(error.source) or "correct it, or write $${ for a literal ${"
-            yield path, str(error), fix
+            yield path, str(error), _template_fix(error)
             continue
         for part in parts:
             if isinstance(part, Expression):

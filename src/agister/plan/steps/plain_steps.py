@@ -18,6 +18,7 @@ def plan_command(here: StepCursor, step: formats.Step) -> PlannedStep:
     if INTERPOLATION.search(run):
         fix = 'pass it by env or stdin, as in env: {NAME: "${param.name}"}, and use "$NAME"'
         here.at("run").refuse("is never interpolated: ${...} there belongs to the shell", fix)
+    here.at("run").check_shell(run)
     here.at("env").check_template(step.env)
     here.at("stdin").check_template(step.stdin)
     here.at("env").check_env(step.env)

@@ -58,7 +58,7 @@ def _expression(
     try:
         expression = parse(source)
     except Malformed as error:
-        here.refuse(str(error), typecheck.syntax_fix(source))
+        here.refuse(str(error), typecheck.syntax_fix(source, error))
         return parse("null")
     for message, fix in faults(expression, here.scope):
         here.refuse(message, fix)
@@ -177,6 +177,10 @@ def _step(here: StepCursor, step: formats.Step, node: str, collects: str | None)
             return PlannedStep(council, OUTPUT)
         case "uses" if step.uses and step.uses.startswith("verify:"):
             return plan_verification(here, step.uses)
+        case "uses" if step.uses and "/" in step.uses.partition(":")[0]:
+            fix = "remove the step, since a run starts in your worktree, or write it as a run"
+            here.at("uses").refuse(f"{step.uses!r} is an action, and only GitHub runs those", fix)
+            return PlannedStep(None)
         case "uses" | "ask":
             return _call(here, step, collects=collects is not None)
         case "run":

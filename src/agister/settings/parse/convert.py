@@ -224,9 +224,12 @@ class Converter:
         if why := OBSOLETE.get((kind, key)):
             self.warnings.append(node.problem(path, f"is obsolete and ignored: {why}", "remove it"))
             return {}
-        fix = MISPLACED.get((kind, key)) or suggest(key, fields_of(kind))
-        self._add(node, path, "unknown field", fix, unknown=(kind, key) not in MISPLACED)
-        meant = None if (kind, key) in MISPLACED else closest(key, fields_of(kind))
+        from agister.settings.formats.habits import Habit, habit_of
+
+        habit = habit_of(kind, key, node.value, {*owner.fields})
+        known = Habit(None, MISPLACED[kind, key]) if (kind, key) in MISPLACED else habit
+        meant, fix = known or (closest(key, fields_of(kind)), suggest(key, fields_of(kind)))
+        self._add(node, path, "unknown field", fix, unknown=known is None)
         if meant is None or meant in owner.fields:
             return {}
         self.lost[*path[:-1], meant] = self.problems[-1]

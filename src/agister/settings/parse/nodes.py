@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from agister.common.files import digest
-from agister.settings.problems import Problem, UnreadableSettings
+from agister.settings.problems import ODD_SPACE_FIX, Problem, UnreadableSettings, has_odd_space
 
 MAX_DEPTH = 64
 MAX_NODES = 100_000
@@ -72,6 +72,8 @@ class SettingsNode(Struct, frozen=True, gc=False):
         return node
 
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
+        if fix != ODD_SPACE_FIX and has_odd_space(f"{dotted(path[-1:])} {message}"):
+            fix, unknown = f"{ODD_SPACE_FIX}; if it is meant, {fix or 'correct the rest'}", False
         return Problem(self.source.path, self.line, dotted(path), message, fix, unknown)
 
     def leaves(self, path: Path = ()) -> "Iterator[tuple[str, SettingsNode]]":

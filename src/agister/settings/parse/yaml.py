@@ -12,7 +12,13 @@ from msgspec import Struct, structs
 
 from agister.common.files import MIB
 from agister.settings.parse.nodes import MAX_DEPTH, MAX_NODES, TOO_DEEP, SettingsFile, SettingsNode
-from agister.settings.problems import Problem, UnreadableSettings, paste_fix
+from agister.settings.problems import (
+    ODD_SPACE,
+    ODD_SPACE_FIX,
+    Problem,
+    UnreadableSettings,
+    paste_fix,
+)
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | None] = {
@@ -23,8 +29,9 @@ _WORDS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,18}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]{1,2})?")
 _MAX_TEXT = 16 * MIB  # a few aliases of one long text would also exhaust memory
-_ODD_SPACE = r" *[\xa0\u2000-\u200b\u3000]"  # what a paste from a web page leaves
+_ODD_SPACE = f" *{ODD_SPACE}"
 _ODD_INDENT = ("is indented with a non-breaking or wide space", "indent with plain spaces")
+_ODD_AFTER_COMMA = ("has a non-breaking or wide space before a name", "use a plain space")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "map", "seq"))}
 
 
@@ -90,7 +97,8 @@ class _NodeBuilder:
         else:
             self._limit(event, 1, depth)
             is_map = isinstance(event, yaml.MappingStartEvent)
-            value, height = self._map(depth, field) if is_map else self._list(depth, field)
+            is_flow = bool(getattr(event, "flow_style", False))
+            value, height = self._map(depth, field, is_flow) if is_map else self._list(depth, field)
             node = SettingsNode(value, self._source, _line(event))
             built = _Built(node, self._count - before, height + 1, self._text - text_before)
         if event.anchor:
@@ -131,19 +139,21 @@ class _NodeBuilder:
             items.append(self._build(event, depth + 1, f"{field}[{len(items)}]"))
         return [item.node for item in items], max((item.height for item in items), default=0)
 
-    def _map(self, depth: int, field: str) -> tuple[dict[str, SettingsNode], int]:
+    def _map(self, depth: int, field: str, is_flow: bool) -> tuple[dict[str, SettingsNode], int]:
         own: dict[str, SettingsNode] = {}
         merged: dict[str, SettingsNode] = {}
         height = 0
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             name = self._build(event, depth + 1, field).node
             if isinstance(name.value, dict | list):
-                fix = "quote a value that starts with { or ["
+                fix = "quote a value that starts with { or [; an expression is ${...}, not {{ }}"
                 raise self._stop(event, "a key must be text", fix, field)
             key = name.value if isinstance(name.value, str) else name.typed
             is_bare = not getattr(event, "style", None)
             if is_bare and not key.isascii() and re.match(_ODD_SPACE, key):
-                raise self._stop(event, *_ODD_INDENT)
+                raise self._stop(event, *(_ODD_AFTER_COMMA if is_flow else _ODD_INDENT))
+            if is_bare and not key.isascii() and re.search(f":{ODD_SPACE}", key):
+                raise self._stop(event, f"{key!r} is read as one name", ODD_SPACE_FIX, field)
             inner = f"{field}.{key}" if field else key
             built = self._build(next(self._events), depth + 1, inner)
             height = max(height, built.height)
@@ -169,6 +179,22 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
+def _line_of_odd_space(lines: list[str], noticed: int) -> int | None:
+    """Find the line whose odd space broke the syntax. The parser may notice many lines later."""
+    odd = [number for number, line in enumerate(lines[:noticed], 1) if re.search(ODD_SPACE, line)]
+    if not odd:
+        return None
+    try:
+        for count, _ in enumerate(
+            iter(_LOADER(re.sub(ODD_SPACE, " ", "\n".join(lines))).get_event, None)
+        ):
+            if count > MAX_NODES:
+                break
+    except yaml.YAMLError:
+        return None
+    return odd[-1]
+
+
 def _syntax_problem(error: yaml.YAMLError, text: str, source: SettingsFile) -> Problem:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
@@ -185,8 +211,12 @@ def _syntax_problem(error: yaml.YAMLError, text: str, source: SettingsFile) -> P
         message, fix = _ODD_INDENT
     elif "nesting depth" in message:  # libyaml looks ahead, and so meets its own limit first
         message, fix = TOO_DEEP
+    elif odd := _line_of_odd_space(lines, number):
+        number, message, fix = odd, "is not valid YAML", ODD_SPACE_FIX
     elif pasted := paste_fix(text, number):
         fix = pasted
+    elif "${{" in line:
+        fix = "write ${...} with one pair of braces, and in quotes inside { } or [ ]"
     elif "${" in line:
         fix = 'quote a value that holds ${...} inside { } or [ ], as in "${param.brief}"'
     elif line.count(": ") > 1 and "{" not in line:
