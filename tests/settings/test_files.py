@@ -116,7 +116,7 @@ def test_a_file_that_cannot_be_read_gets_its_cause(box):
         "tabs.yaml:4: -: is indented with a tab",
         "nbsp.yaml:4: ...non-breaking",
         "fence.yaml:1: ...remove the Markdown",
-        "space.yaml:2: ...non-breaking",
+        "space.yaml:1: ...non-breaking",
         "curly.toml:1: ...curly quotes",
         "fence.json:1: ...remove the Markdown",
         "empty.json:1: -: is empty",
