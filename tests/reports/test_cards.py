@@ -90,7 +90,7 @@ def test_a_card_is_bounded_whatever_the_run_holds(made, run, filler):
     assert b"ghp_" not in encoded
     left = {one.what: one for one in card.omitted}
     assert left["earlier steps"].count + len(card.done) == 2500
-    assert left["earlier steps"].command.endswith(f"runs show {record.run_id}")
+    assert left["earlier steps"].command.endswith(f"runs show {record.run_id} --json")
     assert card.next
 
 

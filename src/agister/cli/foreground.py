@@ -12,7 +12,7 @@ import msgspec
 
 from agister.cli.output import command_line, is_terminal, print_json, print_note, print_result
 from agister.cli.parser import Arguments
-from agister.cli.terminal.progress import MAX_TABLES, progress_line, summary, warning_line
+from agister.cli.terminal.progress import progress_line, summary, warning_line
 from agister.common.errors import RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.operations.tracing import send_trace
@@ -47,7 +47,8 @@ def run_and_report(request: Request, args: Arguments) -> int:
     elif as_page:
         from agister.cli.terminal.page import print_page
 
-        print_page(RunFolder(record, Store(home).folder(record.run_id)), Store(home), MAX_TABLES)
+        run = RunFolder(record, Store(home).folder(record.run_id))
+        print_page(run, Store(home), after_progress=is_terminal(sys.stderr))
     else:
         _print_output(record)
     if record.status not in LIVE:

@@ -4,6 +4,7 @@ import shutil
 
 from agister.cli.output import print_lines
 from agister.cli.terminal.forks import kept_fork_lines, try_tables
+from agister.cli.terminal.progress import MAX_TABLES
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.commands import Commands
@@ -11,8 +12,13 @@ from agister.reports.page.build import page_of
 from agister.reports.page.text import WIDTH, as_plain_text
 
 
-def print_page(run: RunFolder, store: Store, most_tables: int | None = None) -> None:
+def print_page(run: RunFolder, store: Store, *, after_progress: bool = False) -> None:
+    """With `after_progress`, the terminal has just shown the run, and so its warnings."""
+    page = page_of(run, store)
+    if after_progress:
+        page.warnings = []
     width = max(40, min(WIDTH, shutil.get_terminal_size().columns - 1))
-    page = as_plain_text(page_of(run, store), width, Commands(run, store).runs("report"))
-    forks = [*try_tables(run.record, most_tables), *kept_fork_lines(run.record)]
-    print_lines([*forks, "", page] if forks else [page])
+    text = as_plain_text(page, width, Commands(run, store).runs("report"))
+    tables = try_tables(run.record, MAX_TABLES if after_progress else None)
+    forks = [*tables, *kept_fork_lines(run.record)]
+    print_lines([*forks, "", text] if forks or after_progress else [text])
