@@ -23,6 +23,7 @@ _PAGES = {
     "gate.md": "gate",
     "goals.md": "goals",
     "handoff-and-next-steps.md": "runs handoff, runs next, runs context",
+    "interactive-sessions.md": "runs open, chat",
     "mcp.md": "mcp",
     "reports.md": "runs report",
     "resume-and-control.md": "runs resume, runs cancel, runs pause, runs approve, runs reject, "

@@ -37,6 +37,7 @@ _USES = {
     "continued_from": "continued it",
     "reused_from": "reused it",
     "resumed_from": "resumed it",
+    "opened_from": "opened one of its sessions",
 }
 
 

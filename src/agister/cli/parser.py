@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "run": ("run", "run a workflow in this worktree"),
     "exec": ("exec", "run any command, and record it as a run"),
+    "chat": ("chat", "talk to an agent in its own terminal program, and record it as a run"),
     "runs": ("runs", "list, steer, question and export runs"),
     "ps": ("ps", "list the live programs of all runs, and what waits"),
     "gate": ("gate", "take one step from an issue to reviewed commits"),
@@ -160,6 +161,11 @@ class Parser(argparse.ArgumentParser):
         self.flag("--quiet", "-q", help="print no progress; warnings and errors still show")
         self.flag("--wait", help="queue for a worktree that is in use")
         self.flag("--detach", help="print the run's id once it is admitted, and leave it going")
+
+    def add_session_flags(self) -> None:
+        self.flag("--wait", help="queue for a worktree that is in use")
+        self.flag("--no-sandbox", help="go on without the sandbox that the agent would have")
+        self.flag("--json", help="print the result as JSON, once the session has ended")
 
     def add_label_flags(self) -> None:
         self.value("--label", "TEXT", "a name for the run, shown in listings")

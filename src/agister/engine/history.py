@@ -95,6 +95,10 @@ class History:
         """Make a content of the resumed run available to git, and tell whether that worked."""
         return False
 
+    def was_changed_in_sessions(self, left: tuple[str | None, str | None]) -> bool:
+        """Tell whether `runs open` has recorded every change since that content and HEAD."""
+        return False
+
     def was_reverted(self, step: str) -> bool:
         return False
 

@@ -292,6 +292,12 @@ class SessionInherited(Event, tag="SESSION_INHERITED"):
     history: Artifact
 
 
+class SessionWasOpened(Event, tag="SESSION_WAS_OPENED"):
+    """A call goes on in a session that a person has had open, in the run `run_id`."""
+
+    run_id: str
+
+
 class CommandEnded(Event, tag="COMMAND_ENDED"):
     exit_code: int | None
     stdout_bytes: int
@@ -534,6 +540,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
     HostRefused,
     TurnQueued,
+    SessionWasOpened,
     McpCalled,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )

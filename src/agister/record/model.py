@@ -189,7 +189,7 @@ class Binding(Struct, kw_only=True):
 
 class Turn(Struct, kw_only=True):
     number: int
-    kind: str  # first, output_repair, verification_repair, recovery or retry
+    kind: str  # first, output_repair, verification_repair, recovery, retry or interactive
     agent: str
     message: Artifact | None
     answer: Artifact | None = None
@@ -283,6 +283,7 @@ class Call(Binding, kw_only=True):
     patch: Artifact | None = None
     provider_session_id: str | None = None
     history: Artifact | None = None  # the conversation that it took over from another run
+    opened_by: str | None = None  # the run in which a person had spoken in its session
     messages: list[int] = []  # those of the run's messages that it was sent, counted from 1
     turns: list[Turn] = []
     baseline: Attempt | None = None
@@ -508,6 +509,20 @@ def all_inputs(record: Record) -> list[Input]:
 def calls_in(record: Record, workspace: str | None) -> list[Call]:
     """Return the calls that have ended in a fork, or for None in the run's own worktree."""
     return [call for call in record.calls if call.workspace == workspace]
+
+
+def call_to_open(record: Record) -> Call | None:
+    """Return the call with a session at which the run stopped, or else its last such call."""
+    error = record.result.error
+    calls = [call for call in record.calls if call.turns and call.provider_session_id]
+    stopped = (call for call in record.calls if call.turns and error and call.step == error.step)
+    return next(stopped, calls[-1] if calls else None)
+
+
+def checkout_to_apply_in(record: Record) -> str | None:
+    """Return where a run's result belongs. That of a chat about a goal stays out of the goal."""
+    request, place = record.request, record.in_place
+    return (request.interactive and request.settings_dir) or (place.path if place else None)
 
 
 def stopped_behind_the_worktree(record: Record) -> bool:

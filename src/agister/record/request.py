@@ -23,6 +23,15 @@ class Exec(Struct, kw_only=True):
     raw_output: bool = False  # its logs are not redacted
 
 
+class Interactive(Struct, kw_only=True):
+    """The session of `agister runs open` or `agister chat`."""
+
+    opens: str | None = None  # the run whose call it goes on from
+    step: str | None = None  # that call
+    goal: str | None = None  # the goal that a chat is about
+    plan: bool = False
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -56,6 +65,7 @@ class Request(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     exec: Exec | None = None
     full_review: bool = False  # a commit or merge rests on it: no `omit_generated` or `if_empty`
+    interactive: Interactive | None = None
     confined: bool = False  # a param cannot name a file outside the worktree
     documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
     settings_dir: str | None = None  # read the layers of this directory, and not the worktree's

@@ -16,7 +16,12 @@ from agister.record.model import Cost, Link
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store, is_run_id
 
-_KINDS = {"reused_from": "reuse", "resumed_from": "resume", "continued_from": "continuation"}
+_KINDS = {
+    "reused_from": "reuse",
+    "resumed_from": "resume",
+    "continued_from": "continuation",
+    "opened_from": "open",
+}
 _BEFORE_ADMISSION = 50  # lines of a log
 
 

@@ -38,6 +38,8 @@ ADAPTERS: dict[str, tuple[str, ...]] = {
     "command": (),
     "scripted": (),
 }
+# Those with `Capabilities.interactive`, so that advice can name `runs open` and import none.
+INTERACTIVE = ("claude-code", "codex", "opencode", "pi")
 
 
 def adapter_named(name: str) -> Adapter:

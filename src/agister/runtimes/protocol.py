@@ -71,6 +71,27 @@ class Asking(NamedTuple):
     reads: tuple[Path, ...] = ()  # what its hook needs, to run inside a sandbox
 
 
+class SessionRequest(Struct, frozen=True, kw_only=True):
+    """A session that a person is to have in the CLI's own terminal program."""
+
+    command: tuple[str, ...]
+    cwd: Path
+    began_in: Path  # where the session began, if that was a fork that has been made again
+    scratch: Path  # a private folder
+    env: Mapping[str, str]
+    model: str | None
+    effort: str | None
+    session: str | None  # the one to go on in
+    plans: bool  # begin in the CLI's mode for reading and planning
+    context: str  # what the model of a new session is told besides
+
+
+class SessionCommand(NamedTuple):
+    argv: list[str]
+    env: dict[str, str]  # added to the request's
+    session: str | None  # None if the CLI chooses the id of a new one itself
+
+
 class Capabilities(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()  # the default; without one, the agent must name its own
     install: str = ""  # how to get the CLI; a runtime that has this is asked for its version
@@ -95,6 +116,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     opens_files: bool = True  # if not, the files of a skill go in the message
     team_sources: Callable[[Mapping[str, str]], list[TeamSource]] | None = None  # farthest first
     asking: Asking | None = None
+    interactive: Callable[[SessionRequest], SessionCommand] | None = None
     left_out: Callable[[ConfigPlace], Iterable[LeftOut]] | None = None
 
 

@@ -49,6 +49,7 @@ class Program(NamedTuple):
     stdin: bytes | StdinQueue = b""
     streams: tuple[int, int, int] | None = None  # descriptors, in place of `stdin` and the sinks
     confinement: Confinement | None = None  # an executor that cannot hold it must not start it
+    in_foreground: bool = False  # it stays in this process's group, and so has its terminal
 
 
 class Exit(NamedTuple):
@@ -94,7 +95,7 @@ async def supervise(
         stderr=streams[2],
         bufsize=0,
         pass_fds=wrapper.pass_fds if wrapper else (),
-        start_new_session=True,
+        start_new_session=not program.in_foreground,
     )
     with ExitStack() as stack:
         # Marked any later, its first children could miss the mark.
@@ -114,7 +115,7 @@ async def supervise(
             stopping.cancel()
             stopped = not exited.done()
             with closing(pipes):
-                survivors = await _end(child, exited, tree, wrapper)
+                survivors = await _end(child, exited, tree, wrapper, program.in_foreground)
     if pipes.fault.done():
         raise pipes.fault.result()
     return Exit(child.returncode, stopped, survivors)
@@ -149,6 +150,7 @@ async def _end(
     exited: asyncio.Future[None],
     tree: ProcessTree,
     wrapper: Wrapper | None,
+    in_foreground: bool,
 ) -> list[int]:
     # Listed before any signal: once a parent dies, its children are harder to trace.
     known = [] if exited.done() else tree.members()
@@ -159,7 +161,7 @@ async def _end(
             wrapper.send_signal(number)
         else:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, number)
+                (os.kill if in_foreground else os.killpg)(child.pid, number)
         await asyncio.wait([exited], timeout=grace)
     return await in_thread(lambda: tree.end(known)) if known or tree.pids() else []
 

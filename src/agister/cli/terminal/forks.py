@@ -9,7 +9,7 @@ from agister.common.durations import show_duration
 from agister.common.text import count, one_line, printable
 from agister.record import events as e
 from agister.record.costs import show_cost
-from agister.record.model import LIVE, RUN_FORK, Record, Selection
+from agister.record.model import LIVE, RUN_FORK, Record, Selection, checkout_to_apply_in
 from agister.reports.tries import Contest, TryReport, apply_words, contests_of, why
 
 _TITLES = ("TRY", "AGENT", "VERDICT", "CHECK", "COST", "TIME", "FILES", "LINES", "LABEL", "WHY")
@@ -92,7 +92,7 @@ def apply_line(record: Record) -> str | None:
 
 
 def _apply_command(record: Record, name: str) -> str | None:
-    words, place = apply_words(record, name), record.in_place
+    words, place = apply_words(record, name), checkout_to_apply_in(record)
     if words is None or place is None:
         return None
-    return agister_command_in(place.path, "runs", "apply", record.run_id, *words)
+    return agister_command_in(place, "runs", "apply", record.run_id, *words)

@@ -150,6 +150,8 @@ def _flow_line(event: e.Event) -> str | None:
             return f"released {listing(event.targets)}"
         case e.RunUnpaused():
             return "going on"
+        case e.SessionWasOpened():
+            return f"goes on in the session that was opened by hand, as run {event.run_id}"
         case e.MessageReceived():
             return f"message for {event.message.step or 'all'}: {one_line(event.message.text)}"
         case e.CouncilSeated(council):

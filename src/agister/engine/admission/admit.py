@@ -17,6 +17,7 @@ from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import examine_checks
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.fail_if import parse_rule
+from agister.engine.interactive.earlier import wait_for_sessions
 from agister.engine.limits import Limits
 from agister.engine.project import Project, project_for, require_document
 from agister.engine.recorder import definitions_of
@@ -93,6 +94,8 @@ class WorkflowAdmission:
                 agent_cli.locate(call.binding.profile, programs)
                 for binding in call.bindings:
                     connections(binding, programs, run.recorder)
+        if request.resume:
+            await wait_for_sessions(run, request.resume, limits)
         start = StartingState(run, plan, params)
         await enter_worktree(run, await in_thread(lambda: _hold_for(run, plan)), limits, held)
         context = await in_thread(lambda: _open(run, plan, start))

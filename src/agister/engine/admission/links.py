@@ -4,6 +4,7 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
 from agister.engine.context import PendingRun
 from agister.engine.errors import restated
+from agister.engine.interactive.earlier import opened_run
 from agister.engine.replay.resume import already_resumed, successor_of
 from agister.record.model import Link, Record, all_inputs
 
@@ -21,7 +22,8 @@ def _refusal(field: str, cause: str, fix: str) -> RunError:
 def earlier_run(run: PendingRun, field: str, name: str) -> Record:
     try:
         named = run.store.read(run.store.find(name, besides=run.recorder.run_id))
-        return _last_admitted(run) if name == "last" and named.status == "refused" else named
+        named = _last_admitted(run) if name == "last" and named.status == "refused" else named
+        return opened_run(run.store, named)
     except AgisterError as error:
         raise restated(error, kind="link", prefix=_PREFIXES[field], field=field) from None
 

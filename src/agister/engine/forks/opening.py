@@ -69,7 +69,7 @@ class ForkOpener:
             await self._make(content, fork.head)
         workspace = await self._open(fork.set_aside)
         run = fork_context(parent, workspace, self.checkout.programs, earlier)
-        run.history.has_foreign_changes = is_kept and self._has_foreign_changes(workspace, earlier)
+        run.history.has_foreign_changes = is_kept and self._has_foreign_changes(run, earlier)
         workspace.initial = fork.content.before
         # Also what a lost step left, so that the next resume can rebuild the announced content.
         await workspace.in_thread(lambda: run.tracker.note_foreign(content, None))
@@ -100,15 +100,16 @@ class ForkOpener:
         )
         run.recorder.emit(events.ForkOpened(opened), self.step)
 
-    def _has_foreign_changes(self, workspace: Workspace, earlier: EarlierFork) -> bool:
+    def _has_foreign_changes(self, run: RunContext, earlier: EarlierFork) -> bool:
         """Tell whether a person has worked in a kept fork. Raises unless the request allows it."""
-        fork, record = earlier.fork, earlier.run.record
+        fork, record, workspace = earlier.fork, earlier.run.record, run.workspace
         is_unrecorded = has_unrecorded_changes(record, fork.name)
         # A runner that died while it took a step back may have moved the files and not said so.
         reverts = (edge.before for edge in record.transitions if edge.own)
         is_as_left = workspace.on_disk in (fork.content.after, *reverts)
         is_changed = not is_unrecorded and not (is_as_left and workspace.head == fork.head_after)
-        if self._parent.request.accept_changes:
+        left = (None if is_unrecorded else fork.content.after, fork.head_after)
+        if self._parent.request.accept_changes or run.history.was_changed_in_sessions(left):
             return is_changed or is_unrecorded
         if is_changed:
             cause = f"the fork {workspace.root} has changed since run {record.run_id} stopped"

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import AgisterError, Fix, RunError
+from agister.common.vocabulary import ErrorClass
 from agister.engine.errors import restated
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record.log.reader import LogReader
@@ -35,6 +36,7 @@ def reuse_request(request: Request, store: Store) -> Request:
         while not source.record.redacted and (origin := _came_to_nothing(source)) is not None:
             source = RunFolder.find(store, origin)
         _refuse_redacted(source)
+        _refuse_chat(source, "reuse")
     except AgisterError as error:
         raise cannot_reuse(error) from None
     record = source.record
@@ -102,12 +104,21 @@ def _refuse_redacted(source: RunFolder) -> None:
         raise RunError("reuse", cause, "use the original", "an export that is not redacted")
 
 
+def _refuse_chat(source: RunFolder, kind: ErrorClass) -> None:
+    if source.record.request.interactive:
+        run_id = source.record.run_id
+        again = agister_command("runs", "open", run_id)
+        raise RunError(kind, f"run {run_id} is an interactive session", f"go on with `{again}`")
+
+
 def _came_to_nothing(source: RunFolder) -> str | None:
     """Return the run that this one tried to repeat, if it ended without making any step.
 
     So after a refusal, `--reuse last --rewind` means the run that the refused one named.
     """
     record = source.record
+    if record.request.interactive:
+        return record.request.interactive.opens
     made = [call for call in record.calls if call.reused_from is None]
     only_repeated = ended_on_a_repeated_command(record) and all(c.kind == "command" for c in made)
     if record.status in (*LIVE, "completed") or (made and not only_repeated):
@@ -119,6 +130,9 @@ def _resumable(store: Store, run_id: str) -> RunFolder:
     stored = RunFolder.find(store, run_id)
     record = stored.record
     _refuse_redacted(stored)
+    if record.request.interactive and record.request.interactive.opens:
+        return _resumable(store, record.request.interactive.opens)
+    _refuse_chat(stored, "link")
     if record.request.resume and (record.in_place is None or record.status == "refused"):
         return _resumable(store, record.request.resume)  # that try never began
     if record.status not in ("failed", "interrupted", "lost"):

@@ -12,6 +12,7 @@ from agister.common.errors import AgisterError, Fix, Limit, RunError
 from agister.engine.context import PendingRun
 from agister.engine.history import EarlierCall, EarlierFork, History, Spent
 from agister.engine.input_records import InputValue
+from agister.engine.interactive.earlier import explain_changes, sessions_on
 from agister.engine.replay.item_numbers import item_numbers
 from agister.engine.replay.rebuild import Trees
 from agister.engine.replay.shifted_steps import Cause, shift_error, shifted_steps, workflows_of
@@ -118,6 +119,7 @@ class ResumeHistory(History):
         self._head_moved = False
         self._ended_fork: Fork | None = None  # whose steps this history only copies
         self._since: dict[str, ResumeHistory] = {}  # without the runs before one, by that run
+        self._sessions = sessions_on(run.store, run_id)
         self._read(_lineage(run.store, run_id))
 
     def _read(self, runs: list[RunFolder]) -> None:
@@ -241,13 +243,19 @@ class ResumeHistory(History):
         self._head_moved = workspace.head != place.head_after
         is_as_left = is_unrecorded or workspace.on_disk in expected
         self.has_foreign_changes = self._head_moved or not is_as_left
-        if self._request.accept_changes:
+        left = (None if is_unrecorded else place.content.after, place.head_after)
+        if self._request.accept_changes or self.was_changed_in_sessions(left):
             self.has_foreign_changes |= is_unrecorded  # its changes cannot be told from a person's
         elif self.has_foreign_changes:
             what = "HEAD has moved" if self._head_moved else "the worktree has changed"
             cause = f"{what} since run {record.run_id} stopped"
             fix = Fix("pass {option} if it is meant", "allow_dirty")
             raise RunError("worktree", cause, "undo that", fix, field="allow_dirty")
+
+    def was_changed_in_sessions(self, left: tuple[str | None, str | None]) -> bool:
+        workspace = self._workspace
+        now = (workspace.on_disk, workspace.head)
+        return explain_changes(self._sessions, str(workspace.root), left, now)
 
     def carry_over(self, tracker: ContentTracker) -> None:
         """Copy the earlier runs' spending and patches into this run's record."""

@@ -180,6 +180,8 @@ class ReuseHistory(History):
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and self._control.messages_for(call.step)):
             return "it received a message"
+        if call.opened_by:
+            return "a person had spoken in its session"
         if call.foreign:
             return "the content changed under it in the earlier run"
         if call.head_after != call.head:

@@ -183,9 +183,11 @@ class CallRunner(RecordedStep):
             if history := run.recorder.write(path, session.transcript.encode(), self.name):
                 run.recorder.emit(events.SessionInherited(history), self.name)
         self._known = session.transcript
-        return session.usable_by(
-            self.step.binding.profile.name, run.store, run.workspace, run.request.agent_subpath
-        )
+        agent = self.step.binding.profile.name
+        session = session.usable_by(agent, run.store, run.workspace, run.request)
+        if session.opened_by:
+            run.recorder.emit(events.SessionWasOpened(session.opened_by), self.name)
+        return session
 
     def _opening(self, binding: AgentBinding) -> str:
         """Write the first message for an agent, and record the inputs in it."""

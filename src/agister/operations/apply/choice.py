@@ -49,6 +49,9 @@ def _refuse_redacted(record: Record) -> None:
 
 
 def _go_on(store: Store, record: Record) -> str:
+    if record.request.interactive:
+        again = agister_command("runs", "open", record.run_id)
+        return f"open it again with `{again}`, leave it, and apply that run"
     if successor := successor_of(store, record.run_id):
         return f"apply run {successor.run_id}, which resumed it"
     if record.status == "completed" or not store.folder(record.run_id).is_dir():

@@ -18,7 +18,7 @@ from agister.engine.workspace.workspace import Workspace
 from agister.operations.apply.choice import ApplyRefused, choose_fork, doubts_about
 from agister.operations.apply.files import FileMove
 from agister.operations.apply.merges import Merges
-from agister.record.model import Fork, Record, step_of_fork
+from agister.record.model import Fork, Record, checkout_to_apply_in, step_of_fork
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import Store, is_run_id
 from agister.worktree.git import Repository, find_repository
@@ -116,8 +116,9 @@ def _repository(store: Store, run: RunFolder, directory: Path | None) -> Reposit
     """Return the worktree of `directory`, else the current one, else a stored run's own."""
     places = [directory or Path.cwd()]
     require_directory(places[0])
-    if directory is None and run.record.in_place and run.folder.parent == store.runs:
-        places.append(Path(run.record.in_place.path))
+    own = checkout_to_apply_in(run.record)
+    if directory is None and own and run.folder.parent == store.runs:
+        places.append(Path(own))
     for place in places:
         if place.is_dir() and (repository := find_repository(place.resolve())):
             return repository

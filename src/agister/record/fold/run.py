@@ -129,6 +129,8 @@ class Fold:
                 call.result.artifacts[event.name] = event.artifact
             case e.MessagesSent():
                 call.messages = event.numbers
+            case e.SessionWasOpened():
+                call.opened_by = event.run_id
             case e.SessionInherited():
                 call.history = event.history
             case e.StepEnded():

@@ -15,6 +15,7 @@ from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 from agister.reports.cards.model import Suggestion
 from agister.reports.files import changes_of, logs_of
+from agister.reports.tries import apply_words
 
 _MAX_APPROVALS = 3
 _WITH_MORE = {
@@ -55,6 +56,10 @@ class _Adviser:
         if record.request.exec:
             words = "This is a recorded command. To repeat it, type it again."
             return Advice(words, [*self.logs(), *self.patch(), self.show()])
+        if record.request.interactive:
+            lost = " It was cut off, and its changes are still where it worked."
+            words = f"This is an interactive session.{lost if record.status == 'lost' else ''}"
+            return Advice(words, [*self.after_session(), *self.open(), self.show()])
         later = self.successor()
         if later:
             command = agister(self.home, "runs", "next", later)
@@ -64,13 +69,13 @@ class _Adviser:
             return Advice(words, [*self.logs(), *self.patch(), *self.reuse_in_clone(), self.show()])
         if record.status == "completed":
             where = " It did not put its result in the worktree." if self.is_apart else ""
-            return Advice(f"The run completed.{where}", [*self.completed()])
+            return Advice(f"The run completed.{where}", [*self.completed(), *self.open()])
         if self.kind == "exhausted" and any(s.step == self.step for s in record.selections):
             return Advice("No try won, so the step changed nothing.", [*self.no_winner()])
         words, steps = BY_CLASS.get(self.kind, ("The run did not complete.", _Adviser.mend))
         if self.kind == "lost" and self.commands.fork_path:
             words = "The runner died. Its changes are in its fork, and not in the worktree."
-        return Advice(words, [*self.logs(), *steps(self)])
+        return Advice(words, [*self.logs(), *steps(self), *self.open()])
 
     def successor(self) -> str | None:
         linked = runs_linked_to(Store(self.home), [self.commands.name])
@@ -79,6 +84,17 @@ class _Adviser:
 
     def show(self) -> Suggestion:
         return Suggestion("Read the whole record", self.commands.runs("show", "--json"))
+
+    def open(self) -> Steps:
+        yield Suggestion("Talk to its agent yourself, in a terminal", self.commands.open())
+
+    def after_session(self) -> Steps:
+        yield from self.patch()
+        if (words := apply_words(self.record, RUN_FORK)) is not None:
+            yield Suggestion("Apply that to your checkout", self.commands.apply(*words))
+        if link := self.record.links.get("opened_from"):
+            command = agister(self.home, "runs", "next", link.run)
+            yield Suggestion("Go on with the run that it opened", command)
 
     def logs(self) -> Steps:
         if logs_of(self.record, self.step):
@@ -107,7 +123,8 @@ class _Adviser:
 
     def reuse_in_clone(self) -> Steps:
         record = self.record
-        if record.calls and not (record.request.exec or record.redacted or record.status in LIVE):
+        is_workflow = not (record.request.exec or record.request.interactive)
+        if record.calls and is_workflow and not (record.redacted or record.status in LIVE):
             words = ("run", "--reuse", self.commands.name)
             why = "In a clone at the run's commit, see what can be reused"
             yield Suggestion(why, agister(self.home, *words, "--dry-run"))

@@ -23,7 +23,7 @@ from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.trim import Trimmer, fitted
 
 MAX_RUNS = 50
-_LATEST = 10
+_LATEST = 20
 _LONGEST_LINE = 65_536
 
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.engine.replay.request import original_request
+from agister.record.model import call_to_open, checkout_to_apply_in
 from agister.record.redact import scrubber_of
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.files import fork_around
+from agister.runtimes import INTERACTIVE
 
 _LONGEST_PART = 1000
 
@@ -43,8 +45,19 @@ class Commands:
 
     def apply(self, *words: str) -> str:
         """Write `runs apply` for the run's own worktree, as it acts on the current one."""
-        place = self._run.record.in_place
-        return self.runs("apply", *words, *option("--dir", place.path if place else None))
+        return self.runs("apply", *words, *option("--dir", checkout_to_apply_in(self._run.record)))
+
+    def open(self) -> str:
+        """Write `runs open` for the call that it would choose, or "" if that cannot be opened."""
+        record = self._run.record
+        is_session = self._request.interactive is not None
+        call = next(iter(record.calls), None) if is_session else call_to_open(record)
+        if call is None or call.runtime not in INTERACTIVE:
+            return ""
+        if is_session:
+            return self.runs("open")
+        words = [*option("--step", call.step), *_switch("--no-sandbox", call.sandbox is not None)]
+        return self.runs("open", *words) if call.provider_session_id else ""
 
     def here(self, *words: str) -> str:
         """Write a command that reads settings as the run did, from its directory."""

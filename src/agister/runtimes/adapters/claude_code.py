@@ -9,7 +9,7 @@ from typing import Any
 
 from agister.common.errors import Fix
 from agister.common.jsonvalues import as_text
-from agister.runtimes import protocol, schemas
+from agister.runtimes import interactive, protocol, schemas
 from agister.runtimes.asking.claude_code import ASKING, ClaudeAsking
 from agister.runtimes.coerce import (
     Json,
@@ -65,6 +65,7 @@ CAPABILITIES = protocol.Capabilities(
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     takes_schema=_takes_schema,
     servers=servers.SUPPORT,
+    interactive=interactive.claude_code,
     team_sources=sources.claude_code,
     asking=ASKING,
     left_out=config.left_out,

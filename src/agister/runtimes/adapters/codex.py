@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from agister.common.errors import Fix
-from agister.runtimes import protocol, schemas
+from agister.runtimes import interactive, protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
 from agister.runtimes.asking import codex as asking
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
@@ -70,6 +70,7 @@ CAPABILITIES = protocol.Capabilities(
     servers=servers.SUPPORT,
     asking=asking.ASKING,
     takes_schema=lambda schema: schemas.strict(schema) is not None,
+    interactive=interactive.codex,
     team_sources=sources.codex,
     left_out=config.left_out,
 )

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import Fix, RunError
-from agister.common.jsonvalues import parse_json
-from agister.runtimes import protocol
+from agister.runtimes import interactive, protocol
 from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
 from agister.runtimes.inherit import sources
@@ -30,12 +29,13 @@ CAPABILITIES = protocol.Capabilities(
     ),
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    interactive=interactive.opencode,
     team_sources=sources.opencode,
     left_out=config.left_out,
     servers=servers.SUPPORT,
 )
 
-_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_CONFIG = interactive.OPENCODE_CONFIG
 # Git and OpenCode run what these name; node_modules has too many links to list.
 _NOT_EDITED = (".git", ".opencode", "node_modules", *config.NAMES)
 _SWITCHES = {
@@ -111,13 +111,7 @@ def _links(cwd: Path) -> Iterator[str]:
 
 
 def _configuration(turn: TurnRequest, agent: str) -> str:
-    try:
-        inline = parse_json(turn.env.get(_CONFIG, "").strip() or "{}")
-    except ValueError:
-        inline = None
-    if not isinstance(inline, dict):
-        fix = "write it with no comments and no trailing commas"
-        raise RunError("input", f"{_CONFIG} is not a JSON object", fix)
+    inline = interactive.opencode_inline_config(turn.env)
     own = {agent: {"mode": "primary", "permission": _permissions(turn, inline)}}
     agents = {"agent": as_dict(inline.get("agent")) | own, "default_agent": agent}
     return json.dumps(inline | _FIXED | agents | servers.configuration(turn, inline))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.runtimes import protocol
+from agister.runtimes import interactive, protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.inherit import sources
@@ -33,6 +33,7 @@ CAPABILITIES = protocol.Capabilities(
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+    interactive=interactive.pi,
     team_sources=sources.pi,
     left_out=_left_out,
 )
@@ -55,12 +56,7 @@ def start(turn: TurnRequest) -> protocol.Exchange:
 
 
 def _session_folder(turn: TurnRequest) -> str:
-    """Return Pi's usual folder. Unless it is passed, a repository's settings can move it."""
-    if chosen := turn.env.get("PI_CODING_AGENT_SESSION_DIR"):
-        return chosen
-    home = turn.env.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-    name = re.sub(r"[/\\:]", "-", str(turn.cwd).lstrip("/"))
-    return str(Path(home, "sessions", f"--{name}--"))
+    return interactive.pi_session_folder(turn.env, turn.cwd)
 
 
 class PiExchange(protocol.Exchange):

@@ -68,7 +68,7 @@ class RunView:
     @property
     def can_repeat(self) -> bool:
         record = self.record
-        is_whole = not (record.request.exec or record.redacted)
+        is_whole = not (record.request.exec or record.request.interactive or record.redacted)
         return self.is_over and is_whole and record.status != "refused"
 
     @property

@@ -29,6 +29,7 @@ _COMMANDS = {
     "delete": ("archive.delete", "delete runs from the store, after asking"),
     "prune": ("archive.delete", "delete old runs from the store, after asking"),
     "resume": ("steering.resume", "go on with a paused, failed, interrupted or lost run"),
+    "open": ("open", "go on with a call's session yourself, in the agent's own terminal program"),
     "cancel": ("steering.control", "end a live run; its changes stay where they were made"),
     "pause": ("steering.control", "let a live run start nothing new until it is resumed"),
     "approve": ("steering.control", "answer a waiting approval or tool call with yes"),
