@@ -1,6 +1,7 @@
 """`runs open` and `chat` on a real terminal, with each CLI's own terminal program."""
 
 import json
+import os
 from importlib import import_module
 
 import pytest
@@ -10,13 +11,15 @@ from support.interactive import at_terminal
 from support.processes import working_in
 from support.real.agents import say, workflow
 
+# OpenCode takes long to draw its first screen.
+RUNTIMES = ["claude", "codex", "pi"] + ["opencode"] * ("AGISTER_TEST_EVERY_AGENT" in os.environ)
 WRITER = {"session": "resumable", "workspace": {"access": "read-write"}}
 # What each program shows once it takes a message, and how it is left.
 READY = {"claude": "❯", "codex": "›", "opencode": "ctrl+p", "pi": "priced"}  # noqa: RUF001
 LEAVE = {"claude": "/exit", "codex": "/quit", "opencode": "/exit", "pi": "/quit"}
 
 
-@pytest.fixture(params=["claude", "codex", "opencode", "pi"])
+@pytest.fixture(params=RUNTIMES)
 def cli(request, box, server, programs):
     """A CLI whose user has been through its first start, and lets it edit this repository."""
     driver = import_module(f"support.drivers.{request.param}").Driver(box, server)

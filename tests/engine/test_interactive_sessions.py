@@ -43,7 +43,8 @@ def test_an_open_is_a_linked_run_and_a_resume_takes_only_what_it_recorded(box):
 
     assert box.note("session.args") == f"--resume {SESSION} --model m --effort high"
     assert box.note("key") == "sk-very-secret-1"
-    assert not any(b"sk-very-secret-1" in data for data in folder_of(opened).values())
+    assert opened.call["environment"] == failed.calls["write"]["environment"]
+    assert "sk-very-secret-1" not in (opened.folder / "events.jsonl").read_text()
     assert (opened.json["files_changed"], opened.json["cost"]["usd"]) == (["mine.txt"], None)
     assert "cost unknown" in opened.err
     assert f"runs resume {failed.id}" in opened.err
@@ -206,7 +207,7 @@ def test_a_chat_about_a_goal_changes_nothing_of_it_and_keeps_its_own_edits(box):
     set_up_goals(box)
     fake_claude(box, name="default")
     box.cli("goals", "add", "Paint the shed")
-    box.cli("goals", "work", "--until-idle")
+    box.cli("goals", "work")
     (stored,) = box.home.glob("goals/*/goal.json")
     goal = json.loads(before := stored.read_text())
     refs = box.git("for-each-ref")

@@ -3,9 +3,10 @@
 import os
 
 from agister.cli.foreground import redirections, result_json, send_trace_or_warn
-from agister.cli.output import command_line, print_json, print_note
+from agister.cli.output import print_json, print_note
 from agister.cli.parser import Arguments
 from agister.cli.terminal.progress import progress_line, summary
+from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.exit_codes import EXIT_CODES
 from agister.engine.interactive.admit import SessionAdmission
@@ -39,7 +40,7 @@ def run_interactive(request: Request, plan: SessionPlan, args: Arguments) -> int
         if request.worktree:
             print_note(f"run {opened.run_id} has no part in this, since it was done in a new fork")
         else:
-            resume = command_line(home, "runs", "resume", opened.run_id)
+            resume = agister_command("runs", "resume", opened.run_id)
             print_note(f"to go on with the run that you opened: {resume}")
     send_trace_or_warn(record, home)
     return EXIT_CODES[record.status]

@@ -21,6 +21,11 @@ def run_to_resume(store: Store, name: str, *, new_limits: bool) -> str:
     return _find(store, name, lambda record: not new_limits and bool(record.paused or record.held))
 
 
+def run_to_open(store: Store, name: str) -> str:
+    """Return the id that `name` means. `last` only passes over refused runs."""
+    return _find(store, name, lambda record: False)
+
+
 def _find(store: Store, name: str, is_preferred: Callable[[Record], bool]) -> str:
     newest = store.find(name)
     if name != "last":

@@ -9,6 +9,7 @@ from agister.common.advice import agister_command, agister_command_here
 from agister.common.errors import AgisterError, Fix, RunError
 from agister.common.vocabulary import ErrorClass
 from agister.engine.errors import restated
+from agister.engine.interactive.earlier import opened_run
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record.log.reader import LogReader
 from agister.record.model import LIVE
@@ -82,7 +83,7 @@ def with_continued_models(request: Request, store: Store) -> Request:
     name = request.continue_run or ""
     with suppress(AgisterError):  # admission says why that run cannot be continued
         for run_id in store.ids() if name == "last" else [store.find(name)]:
-            if (record := store.read(run_id)).status != "refused":
+            if (record := opened_run(store, store.read(run_id))).status != "refused":
                 models = record.request.models if record.workflow == request.workflow else {}
                 return structs.replace(request, models=request.models or models)
     return request

@@ -17,6 +17,7 @@ from agister.operations.interactive.agents import (
     require_terminal_program,
     sandbox_refusal,
 )
+from agister.operations.last_run import run_to_open
 from agister.record.model import LIVE, Call, Record, call_to_open, fork_named
 from agister.record.request import Interactive, Request
 from agister.record.run_folder import RunFolder
@@ -61,7 +62,7 @@ def open_request(
 
 def _latest(store: Store, name: str) -> Record:
     """Return the named run, or the last one that resumed it. Raises while that is live."""
-    record = store.read(store.find(name))
+    record = store.read(run_to_open(store, name))
     if record.status == "refused" and record.request.resume:
         record = store.read(record.request.resume)
     session = record.request.interactive
