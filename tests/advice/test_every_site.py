@@ -41,6 +41,9 @@ FOLLOWED_ELSEWHERE = {
         "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
     ),
     "web/tokens.py _named: *": "web/test_tokens.py::test_a_token_is_shown_once_and_kept_nowhere",
+    "delivery/gate/loop.py _usd_left: ?": (
+        "delivery/gate/test_stops.py::test_one_cost_limit_covers_all_the_runs_of_a_step"
+    ),
     "delivery/gate/loop.py _verify_again: ?": (
         "delivery/gate/test_hooks.py::test_a_rewrite_that_breaks_the_check_stops_the_step"
     ),
