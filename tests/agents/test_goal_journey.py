@@ -2,7 +2,7 @@
 
 import json
 
-from support.delivery.goals import PASS, PLAN
+from support.delivery.goals import PASS, PLAN, in_round, set_up_goals
 
 
 def test_a_goal_is_planned_implemented_judged_and_merged(agent, box, server):
@@ -41,3 +41,32 @@ def test_a_goal_is_planned_implemented_judged_and_merged(agent, box, server):
     judges = ("verify", "goal_quality", "goal_governance")
     verdicts = [(v["source"], v["passed"], v["commit"]) for v in round["verdicts"]]
     assert verdicts == [(judge, True, head) for judge in judges]
+
+
+def test_governance_edits_and_asks_for_a_follow_up(agent, box, server):
+    runtime = {"claude": "claude-code", "codex": "codex"}[agent.name]
+    binding = {"skill": "governance", "may_ask": ["follow_up", "new_round"]}
+    roles = {"governance": {"access": "read-write"}}
+    set_up_goals(box, roles=roles, bindings={"governance": {"enter": [binding]}})
+    box.settings({"agents/default.yaml": {"runtime": runtime}})
+    goal = box.cli("goals", "add", "Do the work.", "--json").json["goal_id"]
+    scripted, seen = server.reply_to, set()
+
+    def reply_to(request):
+        for number in {n for n in (1, 2) if in_round(n) in request.text} - seen:
+            seen.add(number)
+            commit = box.git("rev-parse", "HEAD", cwd=box.home / "worktrees" / goal)
+            answer = PASS["answer"] | {"goal": goal, "round": number, "commit": commit}
+            answer |= {"new_round": None, "commit_message": None, "follow_up": ["Document it."]}
+            edits = [agent.write("NOTICE", "ours")] if number == 1 else []
+            server.script(*edits, agent.structured(answer), when=in_round(number))
+        return scripted(request)
+
+    server.reply_to = reply_to
+
+    edited, follow_up = box.cli("goals", "work", "--json").json["goals"]
+    box.cli("goals", "accept", goal)
+
+    assert [each["kind"] for each in edited["rounds"]] == ["request", "edit"], edited["error"]
+    assert (box.repo / "NOTICE").read_text() == "ours\n"
+    assert follow_up["request"] == "Document it."

@@ -12,6 +12,7 @@ from agister.record import events, model
 from agister.record.log.reader import LogReader
 from support.box import events_in
 from support.control import assert_folds, await_event
+from support.stored import within
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat", "approval"}
@@ -19,15 +20,6 @@ KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat",
 
 def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
-
-
-def within(stored, read):
-    """`read`, less the fields that were added after `stored` was written."""
-    if isinstance(stored, dict) and isinstance(read, dict):
-        return {key: within(stored[key], read[key]) for key in stored if key in read}
-    if isinstance(stored, list) and isinstance(read, list):
-        return [within(one, other) for one, other in zip(stored, read, strict=True)]
-    return read
 
 
 @pytest.mark.parametrize("sample", sorted((FIXTURES / "runs").iterdir()), ids=lambda p: p.name)

@@ -1,6 +1,8 @@
 """A binding's params and context, and what its skill may ask for."""
 
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,8 @@ from support.box import write
 from support.control import WRITER, command, workflow
 from support.delivery.goals import PASS, PLAN, fail, in_round, set_up_goals, shell_goals, work
 from support.delivery.worker import add, kinds, merges, stored, turns, worked
+from support.stored import within
+from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 
@@ -182,3 +186,16 @@ def test_an_ask_that_the_binding_does_not_allow_is_refused_aloud(box):
     for text in (said, shown):
         assert "quality asked for a follow-up goal (Rewrite it all.): refused" in text
     assert len(box.cli("goals", "list", "--json").json) == 1
+
+
+def test_stored_asks_edits_and_params_open_whole_and_are_on_the_goals_page(box):
+    sample = Path(__file__).parents[2] / "fixtures/goals-asks-v1"
+    shutil.copytree(sample, box.home / "goals")
+    for goal_id in ("b3580811", "5f1d5fa8"):
+        kept, shown = stored(box, goal_id), box.cli("goals", "show", goal_id, "--json").json
+        assert within(kept, shown) == kept
+    with serving(box) as server:
+        parent, child = (server.pages.get(f"/goals/{n}").text for n in ("b3580811", "5f1d5fa8"))
+    for words in ("T-7", "NOTICE", "that was asked for already", 'href="/goals/5f1d5fa8"'):
+        assert words in parent
+    assert "Follow-up of" in child
