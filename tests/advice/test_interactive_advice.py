@@ -39,8 +39,6 @@ def test_a_live_run_is_stopped_opened_and_resumed_as_advised(user, box):
 
     assert "runs resume" in user.pastes(advised(user, opened.id, "runs next"))
     user.follows(opened.err.replace("\r", ""), "runs resume")
-    events = user.types("runs", "handoff", stopped.id, "--json").json["events"]
-    assert len(events["latest"]) == min(events["total"], 20) > 10
 
 
 @follows(

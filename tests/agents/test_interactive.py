@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 from importlib import import_module
 
 import pytest
 
 from support.box import write
+from support.delivery.goals import set_up_goals
 from support.interactive import at_terminal
 from support.processes import working_in
 from support.real.agents import say, workflow
@@ -78,3 +80,31 @@ def test_a_person_goes_on_in_a_calls_session_and_a_resume_goes_on_after_them(cli
     assert resumed.call["opened_by"] == opened.id
     assert asked_with(server, "FIRST-ANSWER", "PERSONS-WORDS", "SECOND-ANSWER", "was cut short")
     assert resumed.json["files_changed"] == ["by-hand.txt", "hello.txt"]
+
+
+@pytest.mark.parametrize("cli", ["pi"], indirect=True)
+def test_a_chat_in_plan_mode_is_told_of_its_goal(cli, box, server):
+    set_up_goals(box)
+    box.cli("goals", "add", "PAINT-THE-SHED")
+    server.script(*[say("CHAT-ANSWER")] * 3)  # a CLI may ask for a title too
+
+    with at_terminal(box, "chat", "--agent", "a", "--goal", "last", "--plan") as person:
+        person.sees(READY[cli.name])
+        person.says("PERSONS-WORDS")
+        person.sees("CHAT-ANSWER")
+        chat = leave(person, cli)
+
+    assert asked_with(server, "PAINT-THE-SHED", "PERSONS-WORDS")
+    assert list(cli.user.rglob(f"*{chat.call['provider_session_id']}.jsonl"))
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"], indirect=True)
+def test_a_sandboxed_call_is_opened_only_when_that_is_meant(cli, box, server):
+    (box.bin / "bwrap").symlink_to(shutil.which("bwrap"))
+    workflow(box)
+    server.script(say("FIRST-ANSWER"))
+    box.run("--sandbox")
+
+    assert "pass --no-sandbox" in box.cli("runs", "open", "last", code=3).err
+    with at_terminal(box, "runs", "open", "last", "--no-sandbox") as person:
+        person.sees("FIRST-ANSWER")

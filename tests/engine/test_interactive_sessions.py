@@ -11,6 +11,7 @@ from support.delivery.goals import set_up_goals
 from support.fakes.claude_turns import SESSION
 from support.forks import checkouts
 from support.interactive import by_hand, fake_claude, left_open
+from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 OPEN = ("runs", "open", "last")
@@ -122,6 +123,10 @@ def test_what_a_person_said_reaches_a_resume_and_never_a_reuse(box):
     more = WRITE | {"node": "more", "ask": "More.", "session": "write"}
     (box.notes / "more.sh").write_text("exit 1")
     failed = stopped_run(box, steps=(WRITE, more))
+    card, total = box.cli("runs", "handoff", failed.id, "--json").json, len(failed.events())
+    assert [event["seq"] for event in card["events"]["latest"]] == [*range(total - 19, total + 1)]
+    assert card["events"]["omitted"] == total - 20 > 0
+    assert card["next"][-1]["command"].endswith(f"runs open {failed.id} --step more")
     opened = by_hand(box, "", *OPEN, "--step", "write")
     (box.notes / "more.sh").unlink()
 
@@ -137,6 +142,9 @@ def test_what_a_person_said_reaches_a_resume_and_never_a_reuse(box):
     ]
     assert "--resume" not in box.note("more.args")
     assert reused.calls["more"]["opened_by"] is None
+    with serving(box) as server:
+        for run, step in ((opened, "session"), (resumed, "more")):
+            assert server.pages.get(f"/runs/{run.id}", params={"step": step}).status_code == 200
 
 
 def test_a_fork_that_is_gone_is_made_again_and_one_patch_holds_all_its_sessions(box):
@@ -197,10 +205,24 @@ def test_a_chat_is_recorded_and_can_be_opened_again(box):
     assert box.note("session.args") == f"--session-id {session} --permission-mode plan"
     assert (chat.json["files_changed"], chat.json["cost"]["usd"]) == (["plan.md"], None)
     assert "is an interactive session" in box.cli("run", "--reuse", "last", code=3).err
-    for verb in ("show", "handoff", "next", "events", "logs", "patch"):
+    for verb in ("show", "report", "handoff", "next", "events", "logs", "patch"):
         box.cli("runs", verb, chat.id)
     by_hand(box, "", *OPEN)
     assert box.note("session.args") == f"--resume {session}"
+
+
+def test_a_session_on_a_goals_call_works_in_a_fork(box):
+    set_up_goals(box, bindings={"plan": {"enter": [{"skill": "plan", "agent": "a"}]}})
+    fake_claude(box)
+    box.cli("goals", "add", "Paint the shed")
+    box.cli("goals", "work", code=None)  # its Plan gives no valid answer
+    (stored,) = box.home.glob("goals/*/goal.json")
+
+    opened = by_hand(box, "echo mine > mine.txt", *OPEN)
+
+    assert box.note("session.args").startswith(f"--resume {SESSION}")
+    assert opened.record["forks"][0]["files_changed"] == ["mine.txt"]
+    assert box.git("status", "--porcelain", cwd=json.loads(stored.read_text())["worktree"]) == ""
 
 
 def test_a_chat_about_a_goal_changes_nothing_of_it_and_keeps_its_own_edits(box):

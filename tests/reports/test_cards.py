@@ -65,7 +65,7 @@ def test_a_handoff_tells_the_story_and_quotes_what_programs_said(made):
     assert card["failed"][0]["log_tail"].endswith(f"499\n500\n{POSING}")
     assert card["files_changed"] == ["new.txt"]
     total = len(done.events())
-    assert (card["events"]["total"], card["events"]["omitted"]) == (total, total - 10)
+    assert (card["events"]["total"], card["events"]["omitted"]) == (total, 0)
     text = box.cli("runs", "handoff", "last").out
     assert POSING in text
     assert (own_words(text).count("\n## Next"), "\necho posing" in own_words(text)) == (1, False)
