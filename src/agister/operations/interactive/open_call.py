@@ -5,7 +5,6 @@ from pathlib import Path
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix, RunError
 from agister.common.text import suggest
-from agister.engine.control import names_step
 from agister.engine.history import EarlierCall
 from agister.engine.interactive.earlier import sessions_on
 from agister.engine.interactive.model import SessionPlan
@@ -18,6 +17,7 @@ from agister.operations.interactive.agents import (
     sandbox_refusal,
 )
 from agister.operations.last_run import run_to_open
+from agister.record.aims import names_step
 from agister.record.model import LIVE, Call, Record, call_to_open, fork_named
 from agister.record.request import Interactive, Request
 from agister.record.run_folder import RunFolder
