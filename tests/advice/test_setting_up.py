@@ -23,18 +23,12 @@ IMPLEMENT = ("run", "implement_default", "--text", "brief=Do it")
 @follows(
     "cli/commands/check.py report_lines: agister init",
     "cli/commands/settings.py _list: agister init",
-    "engine/project.py require_document: agister init",
-    "operations/setting_up/doctor.py _home: agister init",
-    "operations/setting_up/doctor.py _settings: agister init",
 )
 @pytest.mark.parametrize(
     ("words", "code", "line"),
     [
         (["check"], 0, "no workflow"),
         (["workflow", "list"], 0, "no workflow"),
-        (["run", "ask_default", "--text", "question=Why?", "--dry-run"], 64, "no workflow"),
-        (["doctor"], 1, "does not exist yet"),
-        (["doctor"], 1, "no workflow"),
     ],
 )
 def test_init_installs_the_examples(user, words, code, line):

@@ -11,7 +11,9 @@ from support.processes import working_in
 from support.real.agents import say, workflow
 
 IN_CI = ["claude", "codex", "opencode", "pi", "acp"]
-RUNTIMES = IN_CI + ["aider", "vibe", "gemini"] * ("AGISTER_TEST_EVERY_AGENT" in os.environ)
+RUNTIMES = IN_CI + ["aider", "vibe", "gemini", "copilot"] * (
+    "AGISTER_TEST_EVERY_AGENT" in os.environ
+)
 WITH_SHELL = [name for name in RUNTIMES if name != "aider"]
 WRITER = {"session": "resumable", "workspace": {"access": "read-write"}}
 

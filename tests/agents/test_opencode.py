@@ -63,3 +63,15 @@ def test_a_repositorys_plugin_is_refused_to_a_plan_with_no_shell(opencode, box, 
     workflow(box)
 
     assert f"{path}, which the plan does not allow" in box.run(code=3).error["message"]
+
+
+def test_a_shipped_agent_for_ollama_asks_for_its_model_in_an_empty_home(box, server, programs):
+    Driver(box, server)
+    box.settings({"agents/ministral-local.yaml": {"env": {"LOCAL_MODEL_URL": f"{server.url}/v1"}}})
+    server.script(say("A scratch repository."))
+
+    words = ("--text", "question=What is this?", "--agent", "ministral-local")
+    done = box.run(*words, workflow="ask_default")
+
+    assert done.output == "A scratch repository."
+    assert server.requests[-1].body["model"] == "ministral-3:14b-instruct-2512-q4_K_M"

@@ -11,11 +11,11 @@ def test_a_bare_machine_gets_a_fix_for_each_lack(box):
     checks = findings(done)
     assert done.json["ok"] is False
     assert checks["git"]["status"] == checks["agents"]["status"] == "problem"
-    assert "agister init" in checks["home"]["fix"]
+    assert (checks["home"]["status"], checks["settings"]["status"]) == ("ok", "ok")  # with no init
     assert "@anthropic-ai/claude-code" in checks["claude"]["fix"]
     assert "@openai/codex" in checks["codex"]["fix"]
     assert "install bubblewrap" in checks["sandbox"]["fix"]
-    assert all(finding["fix"] for finding in checks.values())
+    assert [name for name, finding in checks.items() if not finding["fix"]] == ["home", "settings"]
     assert not box.home.exists()
 
 

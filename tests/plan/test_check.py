@@ -23,7 +23,7 @@ def test_a_problem_reads_like_a_compilers(box):
 def test_an_empty_home_passes_and_says_how_to_begin(box):
     assert "agister init" in box.cli("check").out
     assert "agister init" in box.cli("workflow", "list").err
-    assert "agister init" in box.cli("run", "anything", code=64).err
+    assert "implement_default" in box.cli("run", "anything", code=64).err
 
 
 def test_every_fault_of_form_is_listed_at_once(box):

@@ -246,3 +246,16 @@ def test_a_providers_error_behind_an_ordinary_end_is_no_success(box, said, kind)
     fake(box, [say(words) for words in said])
 
     assert box.run(code=1).error["class"] == kind
+
+
+@pytest.mark.slow
+def test_copilots_notices_are_no_answer(box):
+    retry = say("Info: Request failed due to a transient API error. Retrying...")
+    failure = say("Error: Authentication failed with provider (HTTP 401).")
+    copilot = {"initialize": {"result": {"protocolVersion": 1, "agentInfo": {"name": "Copilot"}}}}
+    turns = [retry, failure], [retry, say("Error: "), say("none.")], [failure]
+    fake(box, *turns, replies=copilot)
+    assert box.run(code=1).error["class"] == "auth"
+    assert box.run().output == "Error: none."
+    fake(box, *turns)
+    box.run()

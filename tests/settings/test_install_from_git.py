@@ -39,6 +39,7 @@ def test_it_installs_that_commit_and_says_what_it_runs(box):
         "mcp/db.toml": 'grants = ["network"]\ncommand = "npx"\nargs = ["db server"]\n',
         "verifies/repo.yaml": {"command": "make test"},
         "goals.yaml": {"setup": "npm ci"},
+        "exec.yaml": {"permission": {"level": "operator"}},
         "skills/s/SKILL.md": "Run it.\n",
     }
     box.files({f".agister/{name}": data for name, data in files.items()} | {"tool.sh": "true\n"})
@@ -66,6 +67,7 @@ def test_it_installs_that_commit_and_says_what_it_runs(box):
         ("mcp/db.toml", "mcp", "npx 'db server'"),
         ("verifies/repo.yaml", "command", "make test"),
         ("goals.yaml", "command", "npm ci"),
+        ("exec.yaml", "exec", "permission.level is operator"),
         ("skills/s/go.sh", "script", "go.sh"),
     }
     assert "echo one" in (box.home / "agents/team.yaml").read_text()

@@ -103,3 +103,18 @@ def test_names_that_the_examples_also_use_keep_their_meaning(box):
 def test_a_near_miss_suggests_the_shipped_name(box):
     assert "did you mean code_review?" in box.cli("run", "code_reveiw", code=None).err
     assert "implement_default" in box.cli("run", "implement", code=None).err
+
+
+def test_implement_opus_wants_a_form_and_the_example_verification_is_only_to_copy(box):
+    box.agent("a", "touch made; echo done")
+    box.cli("init", "--yes")
+    assert "verifies/repo.yaml is missing" in box.cli("check").out
+    example = (box.home / "verifies/example.yaml").read_text()
+    box.commit({".agister/verifies/repo.yaml": example})
+
+    def implement(brief, code):
+        words = ("--text", f"brief={brief}", "--agent", "a")
+        return box.run(*words, workflow="implement_opus", code=code).error["message"]
+
+    assert "## Done when" in implement("Greet.", 3)
+    assert "Replace this command" in implement("## Goal\nGreet.\n## Done when\nIt does.", 1)

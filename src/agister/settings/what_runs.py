@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from agister.common.secrets.redactor import Redactor
 from agister.settings.files import WHOLE_SUFFIXES, parse, read_source, scan
 from agister.settings.formats.agent import Agent
+from agister.settings.formats.exec import ExecPermission
 from agister.settings.formats.goals import Goals
 from agister.settings.formats.kinds import TYPES
 from agister.settings.formats.mcp_server import McpServer
@@ -22,7 +23,7 @@ from agister.settings.problems import UnreadableSettings
 
 class Runs(NamedTuple):
     path: str
-    kind: str  # command, hook, program, mcp, script, env, runtime, adapter or inherit
+    kind: str  # command, hook, program, mcp, script, env, runtime, adapter, inherit or exec
     text: str
 
 
@@ -73,5 +74,7 @@ def _own(value: Struct) -> Iterator[tuple[str, str | None]]:
             yield "runtime", value.runtime
             yield "program", shlex.join(value.command or ())
             yield "inherit", ", ".join(value.inherit)
+        case ExecPermission():
+            yield "exec", value.level and f"permission.level is {value.level}"
         case Runtime():
             yield "adapter", value.adapter

@@ -54,7 +54,7 @@ def report_lines(report: Report, workflows: list[str]) -> Iterator[str]:
     layers = ", ".join(layer.name for layer in report.layers)
     yield f"{problems}{warned} in {count(report.documents, 'document')} ({layers})"
     if report.ok and not workflows:
-        yield f"there is no workflow yet; `{agister_command('init')}` installs the examples"
+        yield f"no workflow is your own yet; `{agister_command('init')}` copies the shipped ones"
     if report.unknown:
         yield newer_version_line(report.unknown)
 

@@ -63,11 +63,14 @@ def _list(args: Arguments) -> None:
     entries = [describe.entry(resolver, ref) for ref in refs]
     if args.json:
         print_json(entries)
-    elif entries:
+        return
+    if entries:
         print_result("\n".join(table((entry["name"], _about(entry)) for entry in entries)))
     else:
         init = agister_command("init")
-        print_note(f"there is no {args.kind} yet; `{init}` installs the examples")
+        print_note(f"no {args.kind} is your own yet; `{init}` copies the shipped ones")
+    if others := resolver.settings.shipped_names(args.kind):
+        print_note(f"shipped, and usable by name: {', '.join(others)}")
 
 
 def _about(entry: Json) -> str:

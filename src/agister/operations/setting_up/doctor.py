@@ -104,8 +104,7 @@ def _git() -> Diagnosis:
 
 def _home(home: Path) -> Diagnosis:
     if not home.exists():
-        fix = f"run `{agister_command('init')}`"
-        return Diagnosis("home", "warning", f"{home} does not exist yet", fix)
+        return Diagnosis("home", "ok", f"{home} does not exist yet; the first run makes it")
     if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
         fix = "mend it, or choose another with --home"
         return Diagnosis("home", "problem", f"{home} is not a writable directory", fix)
@@ -132,8 +131,7 @@ def _settings(resolver: Resolver) -> Diagnosis:
         fix = f"run `{agister_command_here('check')}`"
         return Diagnosis("settings", "problem", count(len(problems), "problem"), fix)
     if not workflows:
-        fix = f"run `{agister_command('init')}`"
-        return Diagnosis("settings", "warning", "there is no workflow", fix)
+        return Diagnosis("settings", "ok", "only the shipped workflows")
     return Diagnosis("settings", "ok", count(len(workflows), "workflow"))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agister.common.text import listing
+from agister.common.text import listing, one_line
 from agister.runtimes import protocol
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
@@ -40,6 +40,9 @@ _OPTION_NAMES = {"model": ("model",), "effort": ("thought_level", "effort", "thi
 _ONLY_RETRIES = (
     r"(?>\s*Retrying \(attempt \d+/\d+, waiting \w+\)\.{3})++\s*(?:Retry finished, resuming\.)?\s*"
 )
+# Copilot sends its own notices as if the model had said them, each as one chunk.
+_COPILOT_RETRY = "Info: Request failed due to a transient API error. Retrying..."
+_COPILOT_ERROR = "Error: "
 # The protocol has a code only for a missing login. Gemini uses HTTP's, and Vibe its own.
 _AUTH_CODES = (-32000, 401, -31002)
 _CAPACITY_CODES = (429, 503, 529, -31001)
@@ -89,6 +92,8 @@ class AcpExchange(protocol.Exchange):
         self._cut_short: str | None = None
         self._answer = bytearray()
         self._tool_since_text = False
+        self._is_copilot = False
+        self._last_chunk = ""
         self._retries = 0
         self._denials: list[str] = []  # the reasons that the agent has not been given
         self._explanations = 0
@@ -137,6 +142,7 @@ class AcpExchange(protocol.Exchange):
 
     def _initialized(self, result: Json) -> Iterator[Signal]:
         self._can_load = as_dict(result.get("agentCapabilities")).get("loadSession") is True
+        self._is_copilot = as_dict(result.get("agentInfo")).get("name") == "Copilot"
         params = {"cwd": str(self._turn.cwd), "mcpServers": servers.entries(self._turn)}
         if result.get("protocolVersion") != _VERSION:
             text = f"does not speak version {_VERSION} of the Agent Client Protocol"
@@ -212,6 +218,9 @@ class AcpExchange(protocol.Exchange):
             self._add_text(as_str(as_dict(update.get("content")).get("text")))
 
     def _add_text(self, chunk: str) -> None:
+        if self._is_copilot and chunk == _COPILOT_RETRY:
+            return
+        self._last_chunk = chunk
         if self._tool_since_text and chunk.strip():  # what came before was not the answer
             self._answer.clear()
             self._tool_since_text = False
@@ -221,6 +230,10 @@ class AcpExchange(protocol.Exchange):
     def _answered(self, result: Json) -> Iterator[Signal]:
         if (reason := as_str(result.get("stopReason"))) != "end_turn":
             self._cut_short = reason or "no reason given"
+        elif self._is_copilot and self._last_chunk.startswith(_COPILOT_ERROR):
+            text = one_line(self._last_chunk.removeprefix(_COPILOT_ERROR), 600)
+            yield from self._end(self._refusal({"message": text}))
+            return
         elif self._denials and self._tool_since_text and self._explanations < _MAX_EXPLANATIONS:
             # OpenCode stops at a denial, and the protocol's answer has no room for a reason.
             self._explanations += 1
