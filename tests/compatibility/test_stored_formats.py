@@ -51,6 +51,12 @@ def test_stored_settings_pass_check_and_their_run_is_the_fold_of_its_events(box)
     assert_folds(done.folder)
 
 
+def test_a_stored_run_keeps_its_model_and_its_one_file_still_runs(box):
+    shutil.copytree(FIXTURES / "one-file-v1/settings", box.home)
+    (sample,) = (FIXTURES / "one-file-v1/runs").iterdir()
+    assert box.cli("run", "--reuse", sample, "--json").output == {"on": "large high"}
+
+
 def test_the_page_on_the_record_names_every_event_and_field():
     page = (FIXTURES.parents[1] / "docs/reference/run-record.md").read_text()
     named = set(re.findall(r"`(\w+)`", page))
