@@ -19,6 +19,7 @@ _PAGES = {
     "events-logs-patches.md": "runs events, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
     "finding-runs.md": "runs list",
+    "fixing-findings.md": "runs fix",
     "forks.md": "runs apply",
     "gate.md": "gate",
     "goals.md": "goals",

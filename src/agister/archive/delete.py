@@ -35,6 +35,7 @@ _USES = {
     "goal": "takes its goal from it",
     "judgement": "answers its judgement",
     "continued_from": "continued it",
+    "implementer": "fixed its change",
     "reused_from": "reused it",
     "resumed_from": "resumed it",
     "opened_from": "opened one of its sessions",
@@ -199,7 +200,7 @@ def _losses(store: Store, entry: Entry, deleted: dict[str, Entry]) -> Iterator[s
     }
     if (earlier := stay.get("resumed_from")) and entry.status != "refused":
         yield f"it resumed run {earlier}, which can then be resumed again, repeating its work"
-    if earlier := stay.get("continued_from"):
+    if earlier := stay.get("continued_from") or stay.get("implementer"):
         cause = f"it continued run {earlier}, whose session will keep turns that no run shows"
         yield f"{cause}; start afresh rather than continue or reuse that run"
     if entry.status == "lost" and store.scratch(entry.run_id).is_dir():

@@ -32,6 +32,15 @@ class Interactive(Struct, kw_only=True):
     plan: bool = False
 
 
+class FixOf(Struct, kw_only=True):
+    """What `agister runs fix` found to go on from."""
+
+    review: str
+    implementer: str | None = None  # a run
+    step: str | None = None  # the call of that run whose session is to go on
+    warnings: list[str] = []
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -64,6 +73,7 @@ class Request(Struct, kw_only=True):
     tags: list[str] = []
     metadata: dict[str, str] = {}
     exec: Exec | None = None
+    fix: FixOf | None = None
     full_review: bool = False  # a commit or merge rests on it: no `omit_generated` or `if_empty`
     interactive: Interactive | None = None
     confined: bool = False  # a param cannot name a file outside the worktree

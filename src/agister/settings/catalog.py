@@ -250,8 +250,9 @@ class Settings:
         return self._completed[ref]
 
     def _needs_shipped(self, ref: Ref, files: _Files) -> bool:
-        if not files.all_read or any(source.layer == "request" for source in files.sources):
-            return False
+        is_generated = any(source.layer == "request" for source in files.sources)
+        if not files.all_read or (is_generated and ref.kind != "process"):
+            return False  # a request may hold a partial of a process, and of nothing else
         if ref not in self._shipped or (ref.kind == "process" and ref.name in self._bases):
             return False  # a base of the user's own may lack any field
         return not files.nodes or shipped.is_partial(ref.kind, files.nodes)

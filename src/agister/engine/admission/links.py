@@ -53,6 +53,10 @@ def links_of(run: PendingRun) -> dict[str, Link]:
             cause = f"run {judged.run_id} is {judged.status}, so it holds no judgement"
             raise _refusal("answers", cause, "name one that completed")
         links["judgement"] = Link(judged.run_id)
+    if fix := request.fix:
+        links["judgement"] = Link(fix.review)
+        if fix.implementer and run.store.folder(fix.implementer).is_dir():
+            links["implementer"] = Link(fix.implementer)
     return links
 
 

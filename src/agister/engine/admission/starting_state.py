@@ -8,6 +8,7 @@ from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
 from agister.engine.admission.clean_worktree import require_clean
 from agister.engine.admission.continuation import Continuation
+from agister.engine.admission.implementer_session import implementer_session
 from agister.engine.admission.links import links_of
 from agister.engine.admission.preflight import InputPrecheck, check_git, makes_forks
 from agister.engine.agent.session import AgentSession
@@ -37,7 +38,7 @@ class StartingState:
     """Open it with the hold taken, so that neither the worktree nor an earlier run can change."""
 
     def __init__(self, run: PendingRun, plan: Plan, params: dict[str, Any]) -> None:
-        self.session: AgentSession | None = None  # the one that `--continue` goes on in
+        self.session: AgentSession | None = None  # the one that `--continue` or a fix goes on in
         self.resume: ResumeHistory | None = None
         self._reuse: ReuseHistory | None = None
         self._continuation: Continuation | None = None
@@ -71,6 +72,8 @@ class StartingState:
         self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
+        if run.request.fix and not (is_resumed and any(c.turns for r in earlier for c in r.calls)):
+            self.session = implementer_session(run, plan, run.request.fix)
         hold = "exclusive" if writes else "shared"
         place = workspace.describe(None if run.request.worktree else hold)
         run.recorder.emit(events.RunAdmitted(place, self._links))

@@ -62,6 +62,7 @@ def reuse_request(request: Request, store: Store) -> Request:
         text_params=[*inherited_texts, *request.text_params],
         inherited_params=inherited,
         full_review=was.full_review,
+        fix=was.fix,
         documents=request.documents or was.documents,
         guardrails=was.guardrails | request.guardrails,
         outputs=request.outputs or was.outputs,

@@ -47,7 +47,8 @@ def _require_committed_programs(run: RunContext, plan: Plan) -> None:
 def _require_same_as_earlier(run: RunContext) -> None:
     """Refuse to go on from a run with a server that the worktree has gained since that began."""
     request = run.request
-    if not (name := request.resume or request.continue_run):
+    implementer = run.recorder.record.links.get("implementer")
+    if not (name := request.resume or request.continue_run or (implementer and implementer.run)):
         return
     earlier = run.store.read(run.store.find(name, besides=run.recorder.run_id))
     known = {(server.name, server.digest) for server in earlier.mcp}

@@ -47,8 +47,11 @@ def _require_start(run: RunContext, command: str, folder: Path, limits: Limits) 
 
 def _refuse_rewritten(run: RunContext, commands: list[str]) -> None:
     """Refuse to continue a run with a script that it changed, unless that is committed by now."""
-    workspace, link = run.workspace.origin, run.recorder.record.links.get("continued_from")
+    workspace, links = run.workspace.origin, run.recorder.record.links
+    link = links.get("continued_from") or links.get("implementer")
     if link is None or workspace.repository is None or run.request.settings_from:
+        return
+    if not run.store.folder(link.run).is_dir():  # deleted before this resume
         return
     earlier, root = run.store.read(link.run), os.path.realpath(workspace.root)
     changed = set(workspace.changed(workspace.content.of_commit(workspace.head), workspace.initial))

@@ -9,12 +9,14 @@ from agister.record.errors import details_of
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
 from agister.record.model import LIVE, RUN_FORK, fork_named, stopped_behind_the_worktree
-from agister.record.run_folder import RunFolder
+from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store
 from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 from agister.reports.cards.model import Suggestion
 from agister.reports.files import changes_of, logs_of
+from agister.reports.fixes import answer_to, findings_to_fix
+from agister.reports.page.findings import review_of
 from agister.reports.tries import apply_words
 
 _MAX_APPROVALS = 3
@@ -40,6 +42,7 @@ class _Adviser:
     def __init__(self, run: RunFolder, store: Store) -> None:
         self.record, self.home, self.commands = run.record, store.home, Commands(run, store)
         error = run.record.result.error
+        self.run, self.store = run, store
         self.kind = error.kind if error else ""
         self.options = {fix.option for fix in details_of(error).fixes} if error else set()
         self.step = error.step if error else None
@@ -69,13 +72,15 @@ class _Adviser:
             return Advice(words, [*self.logs(), *self.patch(), *self.reuse_in_clone(), self.show()])
         if record.status == "completed":
             where = " It did not put its result in the worktree." if self.is_apart else ""
-            return Advice(f"The run completed.{where}", [*self.completed(), *self.open()])
+            return Advice(
+                f"The run completed.{where}", [*self.findings(), *self.completed(), *self.open()]
+            )
         if self.kind == "exhausted" and any(s.step == self.step for s in record.selections):
             return Advice("No try won, so the step changed nothing.", [*self.no_winner()])
         words, steps = BY_CLASS.get(self.kind, ("The run did not complete.", _Adviser.mend))
         if self.kind == "lost" and self.commands.fork_path:
             words = "The runner died. Its changes are in its fork, and not in the worktree."
-        return Advice(words, [*self.logs(), *steps(self), *self.open()])
+        return Advice(words, [*self.findings(), *self.logs(), *steps(self), *self.open()])
 
     def successor(self) -> str | None:
         linked = runs_linked_to(Store(self.home), [self.commands.name])
@@ -140,6 +145,28 @@ class _Adviser:
             yield Suggestion("Let it go on", self.commands.runs("resume"))
         yield Suggestion("Follow it to its end", self.commands.runs("watch"))
         yield Suggestion("Or stop it; its changes stay", self.commands.runs("cancel"))
+
+    def findings(self) -> Steps:
+        """Lead from a review to its fix, and from a fix to the next review."""
+        record, fix = self.record, self.record.request.fix
+        if fix and record.status == "completed" and self.store.folder(fix.review).is_dir():
+            yield from self.review_again(fix.review)
+        review = review_of(self.run)
+        if review.is_outdated or record.request.settings_dir or not findings_to_fix(review):
+            return
+        if answer := answer_to(self.store, record.run_id):
+            command = agister(self.home, "runs", "next", answer.run_id)
+            yield Suggestion("Go on from the run that was sent its findings", command)
+        else:
+            when = "Once its result is applied, send" if self.is_apart else "Send"
+            yield Suggestion(f"{when} the findings to the implementer", self.commands.runs("fix"))
+
+    def review_again(self, run_id: str) -> Steps:
+        for review in readable_runs(self.store, [run_id]):
+            command = self.commands.here("run", "code_review")
+            if not any(call.writes for call in review.record.calls):  # it would implement again
+                command = Commands(review, self.store).again(fresh=True)
+            yield Suggestion("Review the change again", command)
 
     def completed(self) -> Steps:
         yield from self.patch()

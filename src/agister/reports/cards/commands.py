@@ -79,6 +79,10 @@ class Commands:
             earlier = [flag for flag in flags if flag in ("--wait", "--allow-dirty")]
             earlier += [*_switch("--allow-dirty", asked.accept_changes), *_limits(asked)]
             return agister(self.home, "runs", "resume", asked.resume, *earlier)
+        if asked.fix:
+            words = [*option("--agent", asked.agents.get("*")), *_limits(asked), *_marks(asked)]
+            words += [*_switch("--sandbox", asked.sandbox), *_switch("--wait", "--wait" in flags)]
+            return agister(self.home, "runs", "fix", asked.fix.review, *words)
         words = [asked.workflow, *_params(asked)]
         rest = [*_choices(asked), *([] if fresh else _links(asked))]
         if _can_be_typed(asked, words):

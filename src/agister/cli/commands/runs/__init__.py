@@ -28,6 +28,7 @@ _COMMANDS = {
     "export": ("archive.export", "copy runs out of the store, checking each file"),
     "delete": ("archive.delete", "delete runs from the store, after asking"),
     "prune": ("archive.delete", "delete old runs from the store, after asking"),
+    "fix": ("steering.fix", "send a review's findings to the agent that made the change"),
     "resume": ("steering.resume", "go on with a paused, failed, interrupted or lost run"),
     "open": ("open", "go on with a call's session yourself, in the agent's own terminal program"),
     "cancel": ("steering.control", "end a live run; its changes stay where they were made"),

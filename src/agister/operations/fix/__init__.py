@@ -1,0 +1,1 @@
+"""`agister runs fix`: send a review's findings to the implementer."""

@@ -1,0 +1,171 @@
+"""Build the request that has a review's findings fixed, or say why none is needed."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, structs
+
+from agister.common.advice import agister_command, agister_command_in
+from agister.common.errors import AgisterError, Fix, RunError
+from agister.common.jsonvalues import as_text
+from agister.common.text import one_line
+from agister.engine.project import project_for
+from agister.operations.fix.documents import WORKFLOW, fix_documents, planned_step
+from agister.operations.fix.implementer import Implementer, find_implementer
+from agister.operations.request import make_request
+from agister.record.model import LIVE, Record, all_inputs
+from agister.record.request import FixOf, Request
+from agister.record.run_folder import RunFolder
+from agister.record.store import Store
+from agister.reports.files import changes_of
+from agister.reports.fixes import answer_to, asks_for_changes, findings_to_fix
+from agister.reports.page.findings import Finding, Review, has_result, review_of
+from agister.settings.files import Ref
+from agister.worktree.git import GitError, git
+
+
+class NothingToFix(Struct, kw_only=True):
+    run_id: None = None  # as no run is made
+    status: str = "skipped"
+    review: str
+    reason: str
+
+
+def fix_request(
+    store: Store, name: str, *, agent: str | None = None, again: bool = False, **options: Any
+) -> Request | NothingToFix:
+    """`options` are fields of `RunOptions`. Raises RunError if the run cannot be fixed."""
+    run = RunFolder.find(store, _review_id(store, name))
+    record, review = run.record, review_of(run)
+    _require_review(record, review)
+    if not (findings := findings_to_fix(review)):
+        return NothingToFix(review=record.run_id, reason=_why_not(review))
+    directory = _directory(run)
+    if not again:
+        _require_unanswered(store, record, review)
+    implementer = find_implementer(store, run)
+    texts = {"findings": as_text([*map(_item, findings)]), "brief": _brief(run, implementer)}
+    options |= {"dir": directory, "settings_from": record.request.settings_from}
+    request = make_request(WORKFLOW, {}, text=texts, agent=agent, allow_dirty=True, **options)
+    request.label = request.label or record.label
+    return _for_implementer(store, request, FixOf(review=record.run_id), implementer, agent)
+
+
+def _for_implementer(
+    store: Store, request: Request, fix: FixOf, found: Implementer | None, agent: str | None
+) -> Request:
+    settings, step = project_for(request, store.home).settings, None
+    if found is None:
+        agent = agent or "default"
+        cause = "no recorded run made this change"
+        fix.warnings.append(f"{cause}, so agent {agent} fixes it in a fresh session")
+    else:
+        step, own = planned_step(found, store.home), found.call.agent or "default"
+        fix.implementer, fix.step = found.run.record.run_id, found.call.step
+        agent = agent or (own if settings.get(Ref("agent", own)) else "default")
+        if step and step.work.process.session != "resumable":
+            fix.step, cause = None, f"process {step.work.name} is fresh-only"
+            fix.warnings.append(f"{cause}, so agent {agent} fixes it in a fresh session")
+        if step is None:
+            cause = f"the settings no longer have step {found.call.step} of run {fix.implementer}"
+            fix.warnings.append(f"{cause}, so the fix has the permissions of process revise")
+        request.sandbox |= found.call.sandbox is not None
+    documents, warnings = fix_documents(settings, agent, step)
+    fix.warnings += warnings
+    return structs.replace(request, documents=documents, fix=fix)
+
+
+def _refusal(cause: str, *fixes: str | Fix) -> RunError:
+    return RunError("link", f"cannot fix: {cause}", *fixes, field="run_id")
+
+
+def _review_id(store: Store, name: str) -> str:
+    """`last` passes over refused runs and what a person did by hand since the review."""
+    named = store.find(name)
+    if name != "last":
+        return named
+    records = map(store.read, store.ids())
+    workflows = (r for r in records if not (r.request.exec or r.request.interactive))
+    return next((r.run_id for r in workflows if r.status != "refused"), named)
+
+
+def _require_review(record: Record, review: Review) -> None:
+    run_id = record.run_id
+    if record.status in LIVE:
+        raise _refusal(f"run {run_id} has not finished", "wait for it")
+    if record.request.fix or not has_result(record):
+        what = "is itself a fix" if record.request.fix else f"is {record.status}, with no verdict"
+        next_steps = agister_command("runs", "next", run_id)
+        raise _refusal(f"run {run_id} {what}", f"see `{next_steps}`")
+    # A review of an empty diff ran no step, and has nothing to fix.
+    if record.steps and not (review.verdicts or review.findings or review.steps):
+        fix = "name a review's run"
+        if place := record.in_place:
+            fix += f", or make one with `{agister_command_in(place.path, 'run', 'code_review')}`"
+        raise _refusal(f"run {run_id} ({record.workflow}) gave no verdict and no findings", fix)
+
+
+def _why_not(review: Review) -> str:
+    if asks_for_changes(review):
+        return "it has no finding that is to be fixed"
+    return f"its verdict is {one_line(review.verdict or review.verdicts[0], 40)}, and not revise"
+
+
+def _require_unanswered(store: Store, record: Record, review: Review) -> None:
+    fixes = "review the change again", Fix("pass {option} to send them all the same", "again")
+    if answer := answer_to(store, record.run_id):
+        cause = f"run {answer.run_id} ({answer.status}) has the findings of run {record.run_id}"
+        raise _refusal(f"{cause} already", *fixes)
+    if review.is_outdated:
+        raise _refusal(f"run {record.run_id} changed files after it gave its findings", *fixes)
+
+
+def _directory(run: RunFolder) -> Path:
+    """Return the directory whose worktree holds the reviewed change."""
+    record, place = run.record, run.record.in_place
+    assert place  # it has a result
+    if record.request.settings_dir:
+        raise _refusal(f"run {record.run_id} belongs to a goal, which sends its findings itself")
+    if not Path(place.path).is_dir():
+        raise _refusal(f"{place.path}, where run {record.run_id} worked, is gone")
+    if record.request.worktree and _is_unapplied(run, Path(place.path)):
+        apply = agister_command_in(place.path, "runs", "apply", record.run_id)
+        cause = f"the change of run {record.run_id} is not in the worktree"
+        raise _refusal(cause, f"first run `{apply}`")
+    directory = Path(record.request.dir or record.request.cwd)
+    return directory if directory.is_dir() else Path(place.path)
+
+
+def _is_unapplied(run: RunFolder, root: Path) -> bool:
+    if (patch := changes_of(run.record)) is None:
+        return False
+    data = run.read(patch.path, patch.digest)
+
+    def applies(*flags: str) -> bool:
+        try:
+            git(root, "apply", "--check", "--whitespace=nowarn", *flags, stdin=data)
+        except GitError:
+            return False
+        return True
+
+    return applies() and not applies("--reverse")
+
+
+def _item(finding: Finding) -> Any:
+    return finding.title if finding.item is None else finding.item
+
+
+def _brief(review: RunFolder, implementer: Implementer | None) -> str:
+    """Return the implementer's brief or, failing that, what the review was told of the goal."""
+    places = [(review, all_inputs(review.record), ("goal", "brief"))]
+    if implementer:
+        run, call = implementer
+        own = (run, call.inputs, ("brief",) if call.process else ("prompt",))
+        places = [own, (run, all_inputs(run.record), ("brief",)), *places]
+    for run, inputs, names in places:
+        for item in (item for item in inputs if item.name in names):
+            try:
+                return run.input_text(item)
+            except AgisterError:
+                continue
+    return "None was recorded."
