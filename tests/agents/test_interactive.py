@@ -18,6 +18,8 @@ RUNTIMES = ["claude", "codex", "pi"] + ["opencode"] * ("AGISTER_TEST_EVERY_AGENT
 WRITER = {"session": "resumable", "workspace": {"access": "read-write"}}
 # What each program shows once it takes a message, and how it is left.
 READY = {"claude": "❯", "codex": "›", "opencode": "ctrl+p", "pi": "priced"}  # noqa: RUF001
+PLANNING = {"claude": "plan mode", "codex": "GPT-", "opencode": "Plan", "pi": "priced"}
+TRUST = {"claude": ("I trust this folder", b"\x1b[B\r"), "codex": ("Folder access", b"\r")}
 LEAVE = {"claude": "/exit", "codex": "/quit", "opencode": "/exit", "pi": "/quit"}
 
 
@@ -82,20 +84,24 @@ def test_a_person_goes_on_in_a_calls_session_and_a_resume_goes_on_after_them(cli
     assert resumed.json["files_changed"] == ["by-hand.txt", "hello.txt"]
 
 
-@pytest.mark.parametrize("cli", ["pi"], indirect=True)
 def test_a_chat_in_plan_mode_is_told_of_its_goal(cli, box, server):
     set_up_goals(box)
     box.cli("goals", "add", "PAINT-THE-SHED")
     server.script(*[say("CHAT-ANSWER")] * 3)  # a CLI may ask for a title too
 
     with at_terminal(box, "chat", "--agent", "a", "--goal", "last", "--plan") as person:
-        person.sees(READY[cli.name])
+        if cli.name in TRUST:
+            question, keys = TRUST[cli.name]
+            person.sees(question)
+            person.answers(keys, until=PLANNING[cli.name])
+        person.sees(PLANNING[cli.name])
         person.says("PERSONS-WORDS")
+        person.waits(lambda: asked_with(server, "PAINT-THE-SHED", "PERSONS-WORDS"))
         person.sees("CHAT-ANSWER")
         chat = leave(person, cli)
 
-    assert asked_with(server, "PAINT-THE-SHED", "PERSONS-WORDS")
-    assert list(cli.user.rglob(f"*{chat.call['provider_session_id']}.jsonl"))
+    if cli.name in ("claude", "pi"):
+        assert list(cli.user.rglob(f"*{chat.call['provider_session_id']}.jsonl"))
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"], indirect=True)

@@ -207,6 +207,7 @@ def test_a_chat_is_recorded_and_can_be_opened_again(box):
     assert "is an interactive session" in box.cli("run", "--reuse", "last", code=3).err
     for verb in ("show", "report", "handoff", "next", "events", "logs", "patch"):
         box.cli("runs", verb, chat.id)
+    assert "a person wrote" in box.cli("runs", "prompt", chat.id, "session", code=None).err
     by_hand(box, "", *OPEN)
     assert box.note("session.args") == f"--resume {session}"
 

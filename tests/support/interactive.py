@@ -7,6 +7,7 @@ import re
 import struct
 import subprocess
 import termios
+import time
 from contextlib import contextmanager, suppress
 
 from support.box import AGISTER, Done, wait_for
@@ -34,7 +35,7 @@ class Person(Terminal):
 
     def waits(self, condition):
         try:
-            return wait_for(lambda: (self.read(), condition())[1])
+            return wait_for(lambda: (self.read(), condition())[1], 180)
         except AssertionError:
             raise AssertionError(f"gave up; the screen ends with {self.read()[-2500:]}") from None
 
@@ -44,6 +45,20 @@ class Person(Terminal):
     def press(self, keys):
         with suppress(OSError):
             os.write(self.descriptor, keys)
+
+    def answers(self, keys, *, until):
+        """Press the keys each second until a text shows, as a new dialog ignores the first ones."""
+        pressed = time.monotonic()
+
+        def is_answered():
+            nonlocal pressed
+            shows = re.sub(r"\s", "", until) in self.read()
+            if not shows and time.monotonic() > pressed + 1:
+                self.press(keys)
+                pressed = time.monotonic()
+            return shows
+
+        self.waits(is_answered)
 
     def says(self, text):
         """Type a line. Enter comes once it shows, or it would count as part of a paste."""

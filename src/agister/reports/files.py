@@ -186,6 +186,8 @@ def turns_of(record: Record, step: str, number: int | None = None) -> list[Turn]
 
 
 def message_of(run: RunFolder, turn: Turn) -> bytes:
+    if turn.message is None and turn.kind == "interactive":
+        raise NotKept("a person wrote the messages of this session, and only its program has them")
     if turn.message is None:
         raise NotKept(f"the message of turn {turn.number} could not be kept when it was sent")
     return read(run, turn.message)
