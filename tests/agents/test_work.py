@@ -176,3 +176,21 @@ def test_the_demo_runs_with_the_real_cli(agent, box, server):
     assert "+    return -(-len(items) // size)" in done.out
     assert "approve" in done.out
     assert "scripted" not in done.out + done.err
+
+
+def test_a_fix_goes_on_in_the_implementers_session_after_an_edit_by_hand(agent, box, server):
+    box.commit({".agister/verifies/repo.yaml": {"command": "test -e hello.txt"}})
+    server.script(agent.write("hello.txt", "helo"), say("Written with care."))
+    first = box.run("--text", "brief=Say hello.", workflow="implement_default")
+    verdict = {"verdict": "revise", "items": [{"title": "MISSPELT", "severity": "major"}]}
+    box.settings({"workflows/w.yaml": {"steps": [{"run": "true"}], "output": verdict}})
+    box.run()
+    box.files({"mine.txt": "by hand\n"})
+    server.script(say("Nothing to mend."))
+
+    fixed = box.cli("runs", "fix", "last", "--json")
+
+    assert fixed.call["provider_session_id"] == first.call["provider_session_id"] is not None
+    assert [turn["resumed"] for turn in fixed.call["turns"]] == [True]
+    assert all(text in server.requests[-1].text for text in ("Written with care.", "MISSPELT"))
+    assert (box.repo / "mine.txt").read_text() == "by hand\n"

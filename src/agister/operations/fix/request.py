@@ -157,11 +157,11 @@ def _item(finding: Finding) -> Any:
 
 def _brief(review: RunFolder, implementer: Implementer | None) -> str:
     """Return the implementer's brief or, failing that, what the review was told of the goal."""
-    places = [(review, all_inputs(review.record), ("goal", "brief"))]
+    places = [(review, all_inputs(review.record), ["goal", "brief"])]
     if implementer:
         run, call = implementer
-        own = (run, call.inputs, ("brief",) if call.process else ("prompt",))
-        places = [own, (run, all_inputs(run.record), ("brief",)), *places]
+        own = (run, call.inputs, ["brief"] if call.process else ["prompt"])
+        places = [own, (run, all_inputs(run.record), ["brief"]), *places]
     for run, inputs, names in places:
         for item in (item for item in inputs if item.name in names):
             try:
