@@ -34,7 +34,7 @@ class Person(Terminal):
         return re.sub(r"\x1b\[[\d;?<>]*[A-Za-z]|\s", "", raw)
 
     def waits(self, condition):
-        try:
+        try:  # on a busy machine, OpenCode takes over a minute to draw its first screen
             return wait_for(lambda: (self.read(), condition())[1], 180)
         except AssertionError:
             raise AssertionError(f"gave up; the screen ends with {self.read()[-2500:]}") from None
