@@ -180,8 +180,9 @@ def test_from_init_to_merged_goals(project, agent, add_rival, box):
     model = Developer(agent, Implementer(project, agent))
     git_config = (box.repo / ".git/config").read_text()
 
-    project.shell(readme_line("agister init"))
+    project.shell(readme_line("agister init --repo"))
     implement_and_review(project, agent, model)
+    project.shell(readme_line("agister init --yes"))
     pass_the_gate(project, model)
     work_on_three_goals(project)
     compete(project, agent, add_rival())
