@@ -48,6 +48,7 @@ def test_every_command_prints_one_document_where_little_works(box, name):
     [
         ("rnu --json", 64, "usage", None),
         ("runs --json", 64, "usage", None),
+        ("--json runs show nothing", 64, "not_found", "run_id"),
         ("run w --max-cost much --json", 64, "usage", None),
         ("exec --json --bad -- true", 64, "usage", None),
         ("runs cancel caf\udce9 --json", 64, "not_found", "run_id"),
@@ -81,6 +82,11 @@ def test_an_unexpected_error_is_a_document(box, raised, code, kind):
     write(box.notes, {"shtab.py": f"raise {raised}"})
     done = box.cli("completion", "bash", "--json", env={"PYTHONPATH": str(box.notes)}, code=code)
     assert (done.error["class"], done.json["exit_code"]) == (kind, code)
+
+
+@pytest.mark.parametrize("line", ["--json runs list", "runs --json list"])
+def test_json_may_come_before_the_command(box, line):
+    assert box.cli(*line.split()).json == []
 
 
 def test_ctrl_c_at_a_question_is_a_document(box):

@@ -24,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
     as_json = _names_json(sys.argv[1:] if argv is None else argv)
     try:
         build_parser(lazy=True).parse_args(argv, args)
-        as_json = args.json
+        as_json = args.json = args.json or args.json_before
         return _run_command(args)
     except (Exception, KeyboardInterrupt) as error:
         from agister.cli.failure import report_error
@@ -42,6 +42,8 @@ def _names_json(words: list[str]) -> bool:
 
 def _run_command(args: Arguments) -> int:
     if args.handler is None:
+        if args.json:
+            args.parser.error("name a command")
         args.parser.print_help(sys.stderr)
         return EXIT_USAGE
     from agister.cli.output import has_printed_result, write_errors

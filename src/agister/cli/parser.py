@@ -72,6 +72,7 @@ class Arguments(argparse.Namespace):
 
     home: str | None = None  # as it was typed
     json = False
+    json_before = False  # --json came before the command's name
 
     @property
     def home_dir(self) -> "Path":
@@ -129,6 +130,14 @@ class Parser(argparse.ArgumentParser):
     def add_command(self, name: str, help: str) -> "Parser":
         if self._add_parser is None:
             self.set_defaults(handler=None, parser=self)
+            # Not as `json`, which the default of the command's own flag would overwrite.
+            self.add_argument(
+                "--json",
+                action="store_true",
+                default=argparse.SUPPRESS,
+                dest="json_before",
+                help="have the command print JSON",
+            )
             self._add_parser = self.add_subparsers(metavar="COMMAND", prog=self.prog).add_parser
         command = self._add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.")
         command.set_defaults(verb=name)

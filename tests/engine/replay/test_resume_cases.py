@@ -183,4 +183,4 @@ def test_a_run_refused_for_want_of_rewind_claims_no_changes_and_is_not_resumed(b
     refused = box.run("--reuse", "last", code=3)
     assert refused.json["files_changed"] == []
     assert "changes.patch" not in refused.json["artifacts"]
-    assert "is refused" in resume(box, code=3).error["message"]
+    assert "is refused" in resume(box, run=refused.id, code=3).error["message"]
