@@ -76,6 +76,11 @@ def details_of(error: Error) -> ErrorDetails:
     return ErrorDetails(error.cause, error.fixes or [], error.field or None, error.limit or None)
 
 
+def is_providers_limit(error: Error | None) -> bool:
+    """Tell a provider's limit, which time lifts, from the service's `capacity`."""
+    return error is not None and error.kind == "capacity" and not error.limit
+
+
 def _read_older_message(error: Error) -> ErrorDetails:
     """Recover the data of an error that was stored as a message alone.
 

@@ -165,3 +165,24 @@ def test_one_cost_limit_covers_all_the_runs_of_a_step(box):
     pay("default", ({"summary": "Done.", "files_changed": ["b.txt"], "open": []}, {"b.txt": "b"}))
     review = gate(box, "--max-cost", 1.25, code=1)["runs"][1]["run_id"]
     assert box.cli("runs", "show", review).json["request"]["max_cost_usd"] == 0.25
+
+
+def test_a_review_that_spends_the_limit_counts_once_and_its_fix_is_then_paid_for(box):
+    set_up(box)
+    report = {"summary": "Done.", "files_changed": ["a.txt"], "open": []}
+    script = {
+        "implement": [
+            {"answer": report, "write": {"a.txt": "a"}},
+            {"when": "A typo", "answer": report, "write": {"a.txt": "b"}},
+        ],
+        "judge": [{"answer": ruled(item("major") | {"title": "A typo"}), "cost_usd": 1}],
+        "*": [{"answer": {"summary": "Read.", "findings": []}}],
+    }
+    agent = {"runtime": "scripted", "script": script}
+    box.settings({"agents/default.yaml": agent, "agents/codex.yaml": agent})
+
+    spent = gate(box, "--max-cost", 1, code=1)
+    command = shlex.split(spent["reason"].partition("resume with: ")[2])
+    resumed = box.cli(*command[1:], code=1).json
+
+    assert (roles(resumed), resumed["reviews"]) == (["review", "fix", "review"], 2)

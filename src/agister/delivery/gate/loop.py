@@ -16,6 +16,7 @@ from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
 from agister.delivery.gate.runs import GateRuns
 from agister.engine.budget import NOTHING
+from agister.record.errors import is_providers_limit
 from agister.record.model import Record, all_inputs
 from agister.record.request import Request
 
@@ -44,6 +45,8 @@ class _GateStep:
         self._ready, self._briefs = ready, ready.briefs
         self._checkout, self._workflows = ready.checkout, ready.workflows
         self._goal: str | None = None
+        self._judged: str | None = None  # the commit of the last review that counts
+        self._review_usd = 0.0  # what that cost
         self._uncommitted_trailers: list[str] = []  # of a decision whose commit a hook refused
         self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
         summary.base, summary.out = ready.base, str(ready.briefs.folder)
@@ -131,6 +134,7 @@ class _GateStep:
         _answer(record, model.Judgement)
         self._checkout.require_untouched(f"run {record.run_id}")
         self._summary.reviews += 1
+        self._judged, self._review_usd = self._checkout.head, record.result.cost.known_usd
         _apply_rulings(self._summary, record.result.output["items"])
         return record.run_id
 
@@ -140,7 +144,7 @@ class _GateStep:
         failed += [fork.error for fork in review.forks]  # a reviewer's may fail before its call
         if not (errors := [error for error in (review.result.error, *failed) if error]):
             return
-        limits = [e for e in errors if e.kind == "capacity" and review.status != "interrupted"]
+        limits = [e for e in errors if is_providers_limit(e) and review.status != "interrupted"]
         what = "hit a provider limit" if limits else "is incomplete"
         raise StopError(
             f"review {review.run_id} {what} and does not count ({(limits or errors)[0].message});"
@@ -149,7 +153,9 @@ class _GateStep:
         )
 
     def _resume_command(self) -> str:
-        start = f"--from review --reviews {self._summary.reviews} --base {self._ready.base}"
+        """A resume starts with a review. One that judges the same commit again counts once."""
+        reviews = self._summary.reviews - (self._checkout.head == self._judged)
+        start = f"--from review --reviews {reviews} --base {self._ready.base}"
         return f"{self._options.command} {start}"
 
     def _require_same_settings(self, template: Request) -> None:
@@ -172,7 +178,10 @@ class _GateStep:
             raise StopError(f"{cause}; its last work is left uncommitted")
         if role != "review" and not summary.majors:
             raise StopError(f"{cause} before an open point was settled; see to that yourself")
-        raise StopError(f"{cause}; to allow as much again, resume with: {self._resume_command()}")
+        command = self._resume_command()
+        if self._checkout.head == self._judged:  # or the review alone could spend it all again
+            command += f" --max-cost {limit + self._review_usd:g}"
+        raise StopError(f"{cause}; to allow as much again, resume with: {command}")
 
     def _run(
         self, role: str, template: Request, params: dict[str, str], answers: str | None = None
