@@ -19,7 +19,7 @@ LARGE = (
 
 def test_programs_and_waits_are_listed_with_their_runs(box):
     assert box.cli("ps").out == "no program is running\n"
-    assert ps(box) == {"programs": [], "waiting": [], "capacity": [], "today": None}
+    assert ps(box) == {"programs": [], "waiting": [], "capacity": [], "today": None, "problems": []}
     assert not box.home.exists()
     witness(box)
     service(box, capacity={"a": 1})

@@ -48,9 +48,9 @@ class Fix(Struct, frozen=True, omit_defaults=True):
 class Limit(Struct, frozen=True):
     """The limit that stopped a run or a step."""
 
-    scope: str  # run, workflow, council or step
-    name: str  # timeout, max_cost_usd or max_calls
-    value: float  # seconds, dollars or calls
+    scope: str  # run, workflow, council, step or home
+    name: str  # timeout, max_cost_usd, max_calls or capacity
+    value: float  # seconds, dollars, calls or turns
 
 
 def message_for(cause: str, fixes: Iterable[Fix], names: OptionNames | None = None) -> str:

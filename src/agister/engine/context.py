@@ -23,6 +23,7 @@ from agister.record.request import Request
 from agister.record.store import Store
 
 if TYPE_CHECKING:
+    from agister.engine.capacity.limits_in_force import LimitsInForce
     from agister.engine.capacity.queue import HomeQueue
 
 
@@ -38,7 +39,16 @@ class Progress(Struct):
 class HomeShare:
     """What the run shares with the others of its home. Admission fills it in."""
 
-    queue: "HomeQueue | None" = None  # only under a limit of the service
+    in_force: "LimitsInForce | None" = None  # a workflow test has none
+    _queue: "HomeQueue | None" = None
+
+    def queue(self, recorder: Recorder) -> "HomeQueue | None":
+        """Return the run's side of the queue, from the time that the service has a limit."""
+        if self._queue is None and self.in_force and self.in_force.get():
+            from agister.engine.capacity.queue import HomeQueue
+
+            self._queue = HomeQueue(recorder, self.in_force)
+        return self._queue
 
 
 class PendingRun(Struct, frozen=True):

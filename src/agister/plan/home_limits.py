@@ -57,10 +57,20 @@ def home_limits(services: list[Cursor]) -> HomeLimits:
 
 
 def _check_name(here: Cursor, name: str) -> None:
+    """Refuse only a sure misspelling: the agent may be another repository's, or a teammate's."""
     settings = here.resolver.settings
-    if not (settings.get(Ref("runtime", name)) or settings.get(Ref("agent", name))):
-        fix = suggest(name, [*settings.names("runtime"), *settings.usable_names("agent")])
-        here.refuse(f"there is no runtime or agent {name!r}", fix)
+    if settings.get(Ref("runtime", name)) or settings.get(Ref("agent", name)):
+        return
+    known = [*settings.names("runtime"), *settings.usable_names("agent")]
+    cause = f"there is no runtime or agent {name!r}"
+    if _letters(name) in map(_letters, known):
+        here.refuse(cause, suggest(name, known))
+    else:
+        here.warn(f"{cause} here, so this limit holds no turn here", suggest(name, known))
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _warn_if_higher(here: Cursor, stated: float, farther: float | None) -> None:

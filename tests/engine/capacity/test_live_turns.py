@@ -1,5 +1,6 @@
 """`service.capacity` holds all the runs of a home."""
 
+import json
 import os
 import shlex
 import signal
@@ -59,6 +60,7 @@ def test_a_queued_turn_can_be_stopped_paused_or_suspended_and_keeps_its_own_time
     box.cli("runs", "pause", paused.id)
     assert {run.finish(2).error["class"] for run in (interrupted, cancelled)} == {"cancelled"}
     assert timed_out.error["class"] == "timeout"
+    assert "while a turn was queued (a is at its capacity of 1" in timed_out.error["message"]
     expected = [
         (suspended.id, "capacity", 1),
         (brief.id, "capacity", 2),
@@ -120,6 +122,7 @@ def test_a_repository_can_only_lower_a_limit_and_an_edit_reaches_the_queue(box):
     ):
         service(box, **fields)
         assert problem in box.run(code=None).error["message"]
+        assert problem in box.cli("ps").out
     service(box, capacity={"a": 1}, max_cost_per_day_usd=5)
     box.commit({".agister/service.yaml": {"capacity": {"a": 2}, "max_cost_per_day_usd": None}})
     checked = box.cli("check")
@@ -133,6 +136,31 @@ def test_a_repository_can_only_lower_a_limit_and_an_edit_reaches_the_queue(box):
     let_go(box)
     for run in runs:
         assert "max_cost_per_day_usd cannot count it" in run.finish(0).err
+
+
+def test_a_limit_on_an_agent_of_another_repository_stops_no_run(box):
+    witness(box)
+    workflow(box, ask("n"))
+    let_go(box)
+    service(box, capacity={"theirs": 1})
+    assert "no runtime or agent 'theirs' here" in box.run().err
+
+
+def test_the_queue_says_when_its_holder_is_suspended(box):
+    witness(box)
+    workflow(box, ask("n"))
+    service(box, capacity={"a": 1})
+    holder, queued = launch(box, until="TURN_STARTED"), launch(box)
+    words = f"process {holder.process.pid}, is suspended"
+    holder.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_for(lambda: words in events_in(queued.folder, "TURN_QUEUED")[-1]["reason"])
+        assert words in ps(box)["waiting"][0]["reason"]
+    finally:
+        holder.process.send_signal(signal.SIGCONT)
+        let_go(box)
+    holder.finish(0)
+    queued.finish(0)
 
 
 def test_a_nested_run_goes_first_and_fails_where_it_would_wait_for_ever(box):
@@ -156,6 +184,8 @@ def test_a_nested_run_goes_first_and_fails_where_it_would_wait_for_ever(box):
 
     assert f"held by n of run {done.id}; this run would wait for ever" in box.note("inner")
     assert "raise capacity.command in the service" in box.note("inner")
+    advice = box.cli("runs", "next", json.loads(box.note("inner"))["run_id"]).out
+    assert ("Raise the service's `capacity`" in advice, "provider" in advice) == (True, False)
 
 
 def test_the_queue_says_when_its_holder_waits_for_a_person(box):

@@ -11,11 +11,21 @@ from support.capacity import launch, ps, service
 from support.control import ask, workflow
 from support.delivery.goals import PLAN, set_up_goals
 from support.delivery.worker import add, stored
-from support.fakes.claude_turns import HANG, claude, result, scripted
+from support.fakes.claude_turns import HANG, claude, gate, result, scripted
 
 pytestmark = pytest.mark.slow
 
 STORED = Path(__file__).parents[2] / "fixtures/spend-v1/2026-12-28.jsonl"
+
+# The ledger's clock is a day behind until the test makes the file `midnight`.
+BEFORE_MIDNIGHT = """
+import datetime, os
+from agister.engine.capacity import ledger
+real = ledger.today
+def today():
+    return real() - datetime.timedelta(days=not os.path.exists(os.environ["NOTES"] + "/midnight"))
+ledger.today = today
+"""
 
 
 def spent(box):
@@ -42,6 +52,35 @@ def test_every_run_of_the_day_counts_once_and_the_rest_wait_for_a_higher_limit(b
     service(box, max_cost_per_day_usd=6)
     assert sum("00:00 UTC" in run.finish(0).err for run in runs) >= 2
     assert spent(box) == 6
+
+
+def test_a_limit_that_is_set_during_a_run_holds_its_next_turn(box):
+    claude(box, [gate("go"), result(usd=2)], [result(usd=1)])
+    workflow(box, ask("one"), ask("two"))
+    run = launch(box, until="TURN_STARTED")
+    service(box, max_cost_per_day_usd=2)
+    (box.notes / "go").touch()
+
+    (queued,) = wait_for(lambda: events_in(run.folder, "TURN_QUEUED"))
+    assert "spent $2.00 of its $2 a day" in queued["reason"]
+    service(box, max_cost_per_day_usd=4)
+    run.finish(0)
+    assert spent(box) == 3
+
+
+def test_midnight_frees_the_queue(box):
+    scripted(box, {"answer": "ok", "cost_usd": 1})
+    workflow(box, ask("n"))
+    service(box, max_cost_per_day_usd=6)
+    (box.home / "spend").mkdir()
+    shutil.copy(STORED, box.home / f"spend/{datetime.now(UTC).date() - timedelta(days=1)}.jsonl")
+    (box.notes / "sitecustomize.py").write_text(BEFORE_MIDNIGHT)
+    run = launch(box, env={"PYTHONPATH": str(box.notes)})
+
+    (box.notes / "midnight").touch()
+
+    assert "spent $6.25 of its $6 a day" in run.finish(0).err
+    assert spent(box) == 1
 
 
 def test_a_stored_ledger_counts_on_its_own_day_alone(box):

@@ -36,6 +36,9 @@ def _lines(listing: Listing) -> Iterator[str]:
     if day := listing.today:
         spent = f"${day.spent_usd:.2f} of ${day.limit_usd:g} spent"
         yield f"{day.day} (UTC): {spent}, and ${day.reserved_usd:.2f} reserved"
+    if listing.problems:
+        yield from ("", "the home's service has a problem, so no new run starts:")
+        yield from (f"  {one_line(problem, 500)}" for problem in listing.problems)
 
 
 def _age(seconds: float) -> str:

@@ -15,6 +15,7 @@ from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.worktree_lock import enter_worktree
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import examine_checks
+from agister.engine.capacity.limits_in_force import LimitsInForce
 from agister.engine.context import PendingRun, RunContext
 from agister.engine.fail_if import parse_rule
 from agister.engine.interactive.earlier import wait_for_sessions
@@ -34,7 +35,7 @@ from agister.plan.expressions.parser import Expression
 from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, steps_in
 from agister.plan.model_choice import price_warnings
 from agister.plan.resolution import Resolution
-from agister.plan.resolver import Resolver
+from agister.plan.resolver import SERVICE, Resolver
 from agister.record import events
 from agister.record.request import Request
 from agister.record.store import Store
@@ -156,12 +157,11 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     for call in plan.calls():
         for binding in call.bindings:
             run.recorder.learn_secrets(binding.profile.agent.env)
-    if resolver.home_limits and not run.overrides.is_test:
-        from agister.engine.capacity.limits_in_force import LimitsInForce
-        from agister.engine.capacity.queue import HomeQueue
-
-        in_force = LimitsInForce(settings, resolver.home_limits)
-        run.home_share.queue = HomeQueue(run.recorder, in_force)
+    if not run.overrides.is_test:
+        run.home_share.in_force = LimitsInForce(settings, resolver.home_limits)
+        for warning in resolver.resolve(SERVICE)[1].warnings:
+            if warning.field.partition(".")[0] == "capacity":  # a typo must not pass unseen
+                run.recorder.warn_once(str(warning))
     return plan
 
 

@@ -249,7 +249,7 @@ class Conversation:
                 limits.check()
                 if self._control.is_paused(self._name):
                     continue
-                queue = self._run.home_share.queue
+                queue = self._run.home_share.queue(self._recorder)
                 with self._budget.queueing(queue, self._name, profile) as place:
                     if queue and place and not await self._wait_in(queue, place):
                         continue
@@ -260,7 +260,7 @@ class Conversation:
 
     async def _wait_in(self, queue: "HomeQueue", place: "Place") -> bool:
         """Wait until the place is live. Returns False at a pause, which gives the place up."""
-        with self._limits.timeout_suspended():
+        with self._limits.timeout_suspended(), place.explaining_timeout():
             await queue.look(place, self._limits)
             if not place.is_live:
                 async with self._waiting():

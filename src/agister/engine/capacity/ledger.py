@@ -75,6 +75,10 @@ class Ledger:
                 lines = msgspec.json.Encoder().encode_lines(entries)
                 file.write(b"\n" + lines if is_torn else lines)
 
+    def raise_to(self, day: date, run_id: str, usd: float) -> None:
+        if usd > self._totals(day).get(run_id, 0):
+            self.add(day, [Entry(run_id, usd)])
+
     def missing(self, day: date, besides: str | None = None) -> list[Entry]:
         """Read from their records what runs have not entered: they had no limit, or were killed."""
         store, totals = Store(self._home), self._totals(day)

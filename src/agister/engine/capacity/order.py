@@ -1,6 +1,6 @@
 """Decide which waiting turns may start. Every runner comes to the same answer from the tickets."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec import structs
@@ -22,17 +22,28 @@ class Obstacle(NamedTuple):
     name: str | None = None  # the runtime or agent that is at its capacity
     is_for_ever: bool = False
 
-    def worded(self, asking: Collection[str] = ()) -> str:
-        """`asking` are the turns that wait for a person."""
+    def worded(self, idle: Mapping[str, str] | None = None) -> str:
+        """`idle` is from `why_idle`."""
+        idle = idle or {}
         holders = listing(
             (
                 f"{each.step} of run {each.run_id}"
-                + (" (which waits for an approval)" if each.turn in asking else "")
-                for each in sorted(self.holders, key=lambda each: each.turn not in asking)
+                + (f" ({idle[each.turn]})" if each.turn in idle else "")
+                for each in sorted(self.holders, key=lambda each: each.turn not in idle)
             ),
             3,
         )
         return f"{self.cause}, held by {holders}" if holders else self.cause
+
+
+def why_idle(holders: Iterable[Ticket], asking: Collection[str]) -> dict[str, str]:
+    """Say of each turn that keeps its place until a person acts what it waits for."""
+    suspended = {
+        each.turn: f"whose runner, process {each.pid}, is suspended"
+        for each in holders
+        if each.is_suspended()
+    }
+    return dict.fromkeys(asking, "which waits for an approval") | suspended
 
 
 def decide(tickets: list[Ticket], spent: float) -> dict[str, Ticket | Obstacle]:

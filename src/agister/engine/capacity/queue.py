@@ -9,13 +9,13 @@ from datetime import UTC, date, datetime
 
 from msgspec import structs
 
-from agister.common.errors import RunError
+from agister.common.errors import Limit, RunError
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.threads import in_thread
 from agister.engine.capacity import tickets
 from agister.engine.capacity.ledger import Entry, Ledger, cost_on, today
 from agister.engine.capacity.limits_in_force import LimitsInForce
-from agister.engine.capacity.order import Obstacle, day_budget, decide
+from agister.engine.capacity.order import Obstacle, day_budget, decide, why_idle
 from agister.engine.capacity.tickets import OwnTicket, Ticket
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder
@@ -51,6 +51,17 @@ class Place:
     def env(self) -> dict[str, str]:
         return {_WITHIN: " ".join([*self.own.ticket.within, self.own.ticket.turn])}
 
+    @contextmanager
+    def explaining_timeout(self) -> Iterator[None]:
+        """Add to a timeout what the turn waited for, since no agent was slow."""
+        try:
+            yield
+        except RunError as error:
+            if error.kind != "timeout" or self.is_live or self.obstacle is None:
+                raise
+            cause = f"{error.cause} while a turn was queued ({self.obstacle.worded()})"
+            raise RunError("timeout", cause, *error.fixes, limit=error.limit) from None
+
 
 def _turns_around() -> list[str]:
     turns = os.environ.get(_WITHIN, "").split()
@@ -69,7 +80,7 @@ class HomeQueue:
         self._is_looking = False
         self._counted: date | None = None  # the day for which it has read the other runs' costs
         self._logs: dict[str, LogReader] = {}  # of the runs that it waits for
-        self._asking: set[str] = set()
+        self._idle: dict[str, str] = {}
 
     @contextmanager
     def joined(
@@ -79,7 +90,13 @@ class HomeQueue:
         names = list(dict.fromkeys((agent.agent.runtime, agent.mapping.adapter, agent.name)))
         run_id, within = self._recorder.run_id, _turns_around()
         bare = Ticket(
-            id=tickets.new_id(), run_id=run_id, step=step, names=names, within=within, most_usd=most
+            id=tickets.new_id(),
+            run_id=run_id,
+            pid=os.getpid(),
+            step=step,
+            names=names,
+            within=within,
+            most_usd=most,
         )
         ticket = _with_limits(bare, self._in_force.get(), agent, expected)
         if not (ticket.capacity or ticket.usd_per_day):
@@ -125,6 +142,7 @@ class HomeQueue:
                 "started it, and each of those waits for a run that it started",
                 f"raise capacity.{place.obstacle.name} in the service",
                 "give the inner run an agent that has room",
+                limit=Limit("home", "capacity", len(place.obstacle.holders)),
             )
 
     async def wait_a_moment(self, place: Place, limits: Limits) -> None:
@@ -134,11 +152,11 @@ class HomeQueue:
     def announce(self, place: Place) -> None:
         """Say why a turn waits, and again when the kind of reason changes."""
         if obstacle := place.obstacle:
-            asking = {each.turn for each in obstacle.holders} & self._asking
-            gist = (obstacle.limit, obstacle.name, bool(obstacle.holders), asking)
+            idle = {t.turn: self._idle[t.turn] for t in obstacle.holders if t.turn in self._idle}
+            gist = (obstacle.limit, obstacle.name, bool(obstacle.holders), idle)
             if gist != place.announced:
                 place.announced = gist
-                event = events.TurnQueued(obstacle.limit, obstacle.worded(asking), place.position)
+                event = events.TurnQueued(obstacle.limit, obstacle.worded(idle), place.position)
                 self._recorder.emit(event, place.own.ticket.step)
 
     async def _look(self, limits: Limits) -> None:
@@ -146,6 +164,8 @@ class HomeQueue:
         if self._in_force.get().usd_per_day and self._counted != today():
             self._counted = day = today()
             own = self._recorder.run_id
+            # Its own earlier turns were not entered if the limit was set after they began.
+            self._ledger.raise_to(day, own, cost_on(day, self._recorder.record))
             await in_thread(lambda: self._ledger.add(day, self._ledger.missing(day, own)))
         found = tickets.read_tickets(self._home)
         if found.orphaned:
@@ -154,12 +174,11 @@ class HomeQueue:
         # Only a start takes the lock, so that Ctrl-Z all but never finds a runner with it.
         if self._decide(found):
             await self._start_turns(limits)
-        holders = {
-            t.run_id for p in self._waiting.values() if p.obstacle for t in p.obstacle.holders
-        }
+        holders = [t for p in self._waiting.values() if p.obstacle for t in p.obstacle.holders]
         if holders and time.monotonic() - self._asked_at >= _ASKING_SECONDS:
             self._asked_at = time.monotonic()
-            self._asking = await in_thread(lambda: self._turns_that_ask(holders))
+            asking = await in_thread(lambda: self._turns_that_ask({t.run_id for t in holders}))
+            self._idle = why_idle(holders, asking)
 
     def _renew_tickets(self) -> None:
         limits = self._in_force.get()

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import psutil
 
 from agister.common.home import state_folder
 from agister.common.locks import try_lock
@@ -24,6 +25,7 @@ _SILENT_SECONDS = 10.0  # after that a waiting runner counts as suspended, as by
 class Ticket(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     run_id: str
+    pid: int | None = None  # its runner's
     step: str
     names: list[str]  # of its runtime, that runtime's adapter, and its agent
     within: list[str] = []  # the turns whose agents started its run, each as `turn`
@@ -42,6 +44,11 @@ class Ticket(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def turn(self) -> str:
         return f"{self.run_id}/{self.step}"
+
+    def is_suspended(self) -> bool:
+        with suppress(psutil.Error):
+            return bool(self.pid) and psutil.Process(self.pid).status() == psutil.STATUS_STOPPED
+        return False
 
 
 class Tickets(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.record.approvals import naming_flag
-from agister.record.errors import details_of
+from agister.record.errors import details_of, is_providers_limit
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
 from agister.record.model import LIVE, RUN_FORK, fork_named, stopped_behind_the_worktree
@@ -78,6 +78,11 @@ class _Adviser:
         if self.kind == "exhausted" and any(s.step == self.step for s in record.selections):
             return Advice("No try won, so the step changed nothing.", [*self.no_winner()])
         words, steps = BY_CLASS.get(self.kind, ("The run did not complete.", _Adviser.mend))
+        if self.kind == "capacity" and not is_providers_limit(record.result.error):
+            words = (
+                "The turn that started this run held the place that it needed. Raise the"
+                " service's `capacity`, or let that turn end."
+            )
         if self.kind == "lost" and self.commands.fork_path:
             words = "The runner died. Its changes are in its fork, and not in the worktree."
         return Advice(words, [*self.findings(), *self.logs(), *steps(self), *self.open()])

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from agister.common.text import one_line
 from agister.engine.capacity.ledger import Ledger, today
-from agister.engine.capacity.order import Obstacle, decide
+from agister.engine.capacity.order import Obstacle, decide, why_idle
 from agister.engine.capacity.tickets import Ticket, read_tickets
-from agister.plan.resolver import Resolver
+from agister.plan.resolver import SERVICE, Resolver
 from agister.record import events as e
 from agister.record.approvals import open_approvals
 from agister.record.log.codec import DamagedRun
@@ -76,6 +76,7 @@ class Listing(Struct):
     waiting: list[Wait]
     capacity: list[CapacityUse]
     today: DayUse | None
+    problems: list[str]  # of the home's service, whose limits may then be missing here
 
 
 class _Run(NamedTuple):
@@ -102,7 +103,8 @@ def list_live(home: Path) -> Listing:
     runs = {run.record.run_id: run for run in _unfinished_runs(Store(home))}
     found = read_tickets(home)
     tickets = [*found.owned, *(t for t in found.orphaned if t.is_live and _has_programs(t))]
-    limits = Resolver(Settings(find_layers(home, None))).home_limits
+    resolver = Resolver(Settings(find_layers(home, None)))
+    limits, problems = resolver.home_limits, resolver.resolve(SERVICE)[1].findings
     counts_money = limits.usd_per_day or any(ticket.usd_per_day for ticket in tickets)
     spent = Ledger(home).spent_with_missing(today()) if counts_money else 0.0
     live = [ticket for ticket in tickets if ticket.is_live]
@@ -116,7 +118,13 @@ def list_live(home: Path) -> Listing:
         day = DayUse(str(today()), limits.usd_per_day, spent, reserved)
     others = [wait for run in runs.values() if run.is_live for wait in _own_waits(run)]
     waiting = [*_queued(tickets, spent, runs), *others]
-    return Listing(_programs(list(runs.values())), waiting, capacity, day)
+    return Listing(
+        _programs(list(runs.values())),
+        waiting,
+        capacity,
+        day,
+        [str(each.problem) for each in problems],
+    )
 
 
 def _has_programs(ticket: Ticket) -> bool:
@@ -189,11 +197,12 @@ def _ago(moment: str) -> float:
 def _queued(tickets: list[Ticket], spent: float, runs: dict[str, _Run]) -> Iterator[Wait]:
     by_id = {ticket.id: ticket for ticket in tickets}
     asking = {f"{key}/{a.step}" for key, run in runs.items() for a in open_approvals(run.record)}
+    idle = why_idle(tickets, asking)
     decided = decide(tickets, spent).items()
     held_up = [(by_id[key], each) for key, each in decided if isinstance(each, Obstacle)]
     for position, (ticket, obstacle) in enumerate(held_up, 1):
         if run := runs.get(ticket.run_id):
-            wait = run.wait(ticket.step, obstacle.limit, obstacle.worded(asking))
+            wait = run.wait(ticket.step, obstacle.limit, obstacle.worded(idle))
             wait.position, wait.seconds = position, round(max(time.time() - ticket.arrived, 0), 3)
             yield wait
 

@@ -21,6 +21,7 @@ from agister.delivery.goals.transitions import stamp
 from agister.delivery.goals.worker_state import POLL, LockedGoal
 from agister.engine.replay.request import resume_request
 from agister.record.approvals import approval_of, naming_flag, question_text
+from agister.record.errors import is_providers_limit
 from agister.record.events import ApprovalRequested, Event, RunStarted, TurnQueued, WarningRaised
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
@@ -150,7 +151,7 @@ class Invoker:
             return self._claimed.must_end_run()
         if ending == "budget":  # go on only if the limit was its share of the worker's cap
             return share is not None and record.result.cost.known_usd >= share - 1e-9
-        return ending == "capacity" and self._store_wait(record)
+        return is_providers_limit(record.result.error) and self._store_wait(record)
 
     def _store_wait(self, record: Record) -> bool:
         # Of calls that ran together, the one that met the limit need not have ended last.
