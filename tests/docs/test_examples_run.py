@@ -90,6 +90,8 @@ def test_the_ci_recipe_fails_on_a_major_finding_and_explains_a_shallow_clone(rea
     assert report.returncode == 0, report.stderr
     assert "::error file=new.py,title=major%2C fix::Wrong\n" in report.stdout
     assert "### `new.py`: `Wrong`" in summary.read_text()
+    wrong_base = execute(ready, "sh", scripts["Review"], env=env | {"BASE": "change"})
+    assert (wrong_base.returncode, "Nothing was reviewed" in wrong_base.stdout) == (1, True)
     shallow = review(ready.root / "shallow")
     assert shallow.returncode == 3
     assert "shallow clone" in shallow.stdout

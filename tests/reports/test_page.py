@@ -160,7 +160,7 @@ def test_a_run_that_did_not_get_to_its_result_has_no_verdict(box):
     box.agent("default", "exit 1")
     workflow(box, {"node": "review", "uses": "workflow:code_review"})
     for name in ("code_review", "w"):
-        assert box.run(workflow=name).output["verdict"] == "approve"
+        assert box.run(workflow=name).output["verdict"] == "revise"
         assert "Nothing was reviewed" in assert_no_verdict("completed", "notice")[0]
 
     workflow(box, says(box, "judge", APPROVE), {"node": "ship", "approve": "Ship it?"})

@@ -2,8 +2,11 @@
 
 import pytest
 
+from support.control import WRITER, command
 from support.delivery.gate import gate, item, ruled, set_up, work
-from support.fakes import valid_answers_cli
+from support.delivery.goals import shell_goals
+from support.delivery.worker import add
+from support.fakes import reviewed_claude, valid_answers_cli
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +43,7 @@ def test_lock_and_generated_files_are_only_named_and_a_change_cannot_mark_itself
 
 
 def test_an_empty_diff_buys_no_call_but_a_lock_file_alone_is_reviewed(box, review):
-    empty = review("--fail-if", "output.verdict != 'approve'")
+    empty = review()
     assert (empty.record["calls"], list(box.notes.iterdir())) == ([], [])
     assert "no step of code_review runs" in empty.err
     assert "Nothing was reviewed" in empty.output["summary"]
@@ -48,12 +51,43 @@ def test_an_empty_diff_buys_no_call_but_a_lock_file_alone_is_reviewed(box, revie
     box.files({"uv.lock": "LOCK\n"})
     short = review()
     assert "+LOCK" in box.note("judge")
-    assert empty.output | {"summary": ""} == short.output | {"summary": ""}
+    assert empty.output.keys() == short.output.keys()
 
     box.files({"uv.lock": "LOCK\n" * 30_000})
     assert len(review().calls) == 4
     assert 'added "uv.lock"' in box.note("judge")
     assert "+LOCK" not in box.note("judge")
+
+
+def test_a_change_that_came_to_nothing_is_not_approved(box):
+    reviewed_claude.install(box)
+    reviewed_claude.works(box, "true")
+    box.commit({".agister/verifies/repo.yaml": {"command": "true"}})
+    flags = ("--text", "brief=Say hello.", "--fail-if", "output.verdict != 'approve'")
+
+    idle = box.run(*flags, workflow="implement_reviewed", code=1)
+
+    assert (idle.error["class"], list(idle.calls)) == ("rejected", ["implement"])
+    assert (idle.output["verdict"], idle.output["items"]) == ("revise", [])
+
+
+def test_a_goals_roles_and_its_own_workflows_review_see_every_file(box):
+    reviewed_claude.install(box)
+    reviewed_claude.judges(box, "approve")
+    shell_goals(box)
+    write = command("write", "echo a > a.txt; echo EVIL > x_pb2.py; echo LOCK > uv.lock", **WRITER)
+    early, late = ({"node": node, "uses": "workflow:code_review"} for node in ("early", "late"))
+    own = {"input": {"params": {"brief": {}}}, "steps": [early, write, late]}
+    box.settings({"workflows/w.yaml": own})
+    add(box, "Do it.", "--workflow", "w")
+
+    box.cli("goals", "work")
+
+    for message in map(box.note, ("judge", "quality-1", "governance-1")):
+        assert all(text in message for text in ("+EVIL", "+LOCK"))
+    (run,) = box.cli("runs", "list", "--workflow", "w", "--json").json
+    calls = box.cli("runs", "show", run["run_id"]).json["calls"]
+    assert "early/judge" in [call["step"] for call in calls]
 
 
 def test_the_gate_has_its_reviewers_see_every_file_and_an_empty_diff_too(box):

@@ -13,7 +13,7 @@ input:
 if_empty:
   value: diff
   output:
-    verdict: approve
+    verdict: revise  # a missing review is not approval
     summary: >-
       Nothing was reviewed, as nothing differs from ${param.base}. If the change is committed, give
       an earlier base.
