@@ -35,9 +35,10 @@ def test_the_advice_leads_from_a_change_through_its_fix_to_the_next_review(box, 
     assert "Review the change again" in user.pastes(first_step(user, judged))
     user.follows(user.types("runs", "fix", "last", code=3).text, "agister runs next")
     judges(box, "approve")
-    assert '"approve"' in user.pastes(first_step(user))
-
     box.commit()
+    assert '"approve"' in user.pastes(first_step(user))
+    assert "+write\n+revise" in box.note("judge")
+
     reviewed_claude.install(box)
     user.types("run", "w", "--worktree")
     user.follows(user.types("runs", "fix", "last", code=3).text, "agister runs apply")

@@ -156,3 +156,49 @@ def test_a_hook_script_that_the_implementer_rewrote_is_not_run(box):
     review(box)
 
     assert "changed guard.sh, which a hook uses" in fix(box, code=3).error["message"]
+
+
+def test_a_change_that_is_stashed_or_on_another_branch_is_refused_but_an_amended_one_is_not(box):
+    def assert_refused():
+        assert "is no longer in" in fix(box, code=3).error["message"]
+
+    base = box.commit({"a.txt": "one\n"})
+    box.git("switch", "-qc", "other")
+    box.commit({"a.txt": "another\n"})
+    box.git("switch", "-qc", "change", base)
+    box.commit({"b.txt": "b\n"})
+    implement(box)
+    review(box)
+    box.git("stash", "-u")
+    assert_refused()
+    box.git("stash", "pop")
+    box.git("commit", "-qa", "--amend", "--no-edit")
+    review(box, "--param", f"base={base}")
+    for branch in (["--detach", base], ["other"]):
+        box.git("switch", "-q", *branch)
+        assert_refused()
+    assert not (box.notes / "revise").exists()
+
+    box.git("switch", "-q", "change")
+    box.files({"a.txt": "one\nby hand\n"})
+    box.git("commit", "-qa", "--amend", "--no-edit")
+    assert fresh_notes(fix(box)) == []
+
+
+def test_earlier_work_on_the_same_file_does_not_make_an_implementer(box):
+    implement(box)
+    box.commit()
+    works(box, "echo discarded >> a.txt")
+    implement(box)
+    box.files({"a.txt": "implement\nby hand\n"})
+    review(box)
+    assert "no recorded run made this change" in fresh_notes(fix(box))[0]
+    assert "Say hello" not in box.note("revise")
+
+    box.commit()
+    works(box, "echo 'x=1' >> é.txt")
+    first = implement(box)
+    box.files({"é.txt": "x = 1\n"})
+    review(box, "--text", "goal=Greet.")
+    assert fix(box).record["links"]["implementer"] == {"run": first.id}
+    assert "Greet." in box.note("revise")

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from agister.common.errors import AgisterError
+from agister.operations.fix.reviewed_change import changed_lines, diffs_of
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs, runs_linked_to
-from agister.record.model import Call, Record, all_inputs, is_within
+from agister.record.model import Call, Record, is_within
 from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store, is_run_id
+from agister.reports.files import changes_of
 
 _MAX_EARLIER = 200  # runs of the worktree that are looked through
 _GOES_ON = ("implementer", "continued_from", "resumed_from")
@@ -63,21 +66,30 @@ def _earlier_writers(store: Store, review: RunFolder) -> Iterator[RunFolder]:
     """Yield the worktree's earlier runs that had a part in the reviewed change, newest first."""
     record, place = review.record, review.record.in_place
     assert place
-    inputs = (item for item in all_inputs(record) if item.source == "git.diff")
-    diffs = "".join(map(review.input_text, inputs))
+    diffs = "".join(diffs_of(review))
+    reviewed = changed_lines(diffs)
     here = Filter(places=[place.path])
     entries = find_runs(store, here, limit=_MAX_EARLIER, before=record.run_id).entries
     for run in readable_runs(store, (entry.run_id for entry in entries)):
-        result = run.record.result
-        # A lost run lists no changes, and a review without a diff does not say what it covers.
-        is_unknown = run.record.status == "lost" or (result.files_changed and not diffs)
-        if is_unknown or any(_is_in(diffs, path) for path in result.files_changed):
+        began = run.record.in_place
+        if run.record.status == "lost":  # it lists no changes
+            if began and began.head == place.head:
+                yield run
+        elif run.record.result.files_changed and _had_a_part(run, diffs, reviewed):
             yield run
 
 
-def _is_in(diffs: str, path: str) -> bool:
-    """Whether a diff has the file's header, or names it as left out."""
-    return f" b/{path}\n" in diffs or f' "{path}"' in diffs
+def _had_a_part(run: RunFolder, diffs: str, reviewed: set[tuple[str, str]]) -> bool:
+    """The same file is not enough: that run's work may be long committed, or discarded."""
+    if not diffs:  # the review does not say what it covers
+        return True
+    left_out = diffs.partition("diff --git ")[0]
+    if any(f' "{path}"' in left_out for path in run.record.result.files_changed):
+        return True
+    try:
+        return not reviewed.isdisjoint(changed_lines(run.text(changes_of(run.record))))
+    except AgisterError:
+        return False
 
 
 def _latest(store: Store, found: Implementer) -> Implementer:

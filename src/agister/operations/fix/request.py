@@ -12,6 +12,7 @@ from agister.common.text import one_line
 from agister.engine.project import project_for
 from agister.operations.fix.documents import WORKFLOW, fix_documents, planned_step
 from agister.operations.fix.implementer import Implementer, find_implementer
+from agister.operations.fix.reviewed_change import is_elsewhere, is_unapplied
 from agister.operations.request import make_request
 from agister.record.model import LIVE, Record, all_inputs
 from agister.record.request import FixOf, Request
@@ -21,7 +22,6 @@ from agister.reports.files import changes_of
 from agister.reports.fixes import answer_to, asks_for_changes, findings_to_fix
 from agister.reports.page.findings import Finding, Review, has_result, review_of
 from agister.settings.files import Ref
-from agister.worktree.git import GitError, git
 
 
 class NothingToFix(Struct, kw_only=True):
@@ -39,10 +39,10 @@ def fix_request(
     record, review = run.record, review_of(run)
     _require_review(record, review)
     if not (findings := findings_to_fix(review)):
-        return NothingToFix(review=record.run_id, reason=_why_not(review))
+        return NothingToFix(review=record.run_id, reason=_why_not(record, review))
     directory = _directory(run)
     if not again:
-        _require_unanswered(store, record, review)
+        _require_current(store, run, review)
     implementer = find_implementer(store, run)
     texts = {"findings": as_text([*map(_item, findings)]), "brief": _brief(run, implementer)}
     options |= {"dir": directory, "settings_from": record.request.settings_from}
@@ -105,19 +105,25 @@ def _require_review(record: Record, review: Review) -> None:
         raise _refusal(f"run {run_id} ({record.workflow}) gave no verdict and no findings", fix)
 
 
-def _why_not(review: Review) -> str:
+def _why_not(record: Record, review: Review) -> str:
+    if not record.steps:
+        return "it reviewed nothing"
     if asks_for_changes(review):
         return "it has no finding that is to be fixed"
     return f"its verdict is {one_line(review.verdict or review.verdicts[0], 40)}, and not revise"
 
 
-def _require_unanswered(store: Store, record: Record, review: Review) -> None:
+def _require_current(store: Store, run: RunFolder, review: Review) -> None:
+    record = run.record
     fixes = "review the change again", Fix("pass {option} to send them all the same", "again")
     if answer := answer_to(store, record.run_id):
         cause = f"run {answer.run_id} ({answer.status}) has the findings of run {record.run_id}"
         raise _refusal(f"{cause} already", *fixes)
     if review.is_outdated:
         raise _refusal(f"run {record.run_id} changed files after it gave its findings", *fixes)
+    if (place := record.in_place) and is_elsewhere(run, Path(place.path)):
+        cause = f"the change that run {record.run_id} reviewed is no longer in {place.path}"
+        raise _refusal(cause, "go back to its branch, or bring it back from the stash", fixes[1])
 
 
 def _directory(run: RunFolder) -> Path:
@@ -139,16 +145,7 @@ def _directory(run: RunFolder) -> Path:
 def _is_unapplied(run: RunFolder, root: Path) -> bool:
     if (patch := changes_of(run.record)) is None:
         return False
-    data = run.read(patch.path, patch.digest)
-
-    def applies(*flags: str) -> bool:
-        try:
-            git(root, "apply", "--check", "--whitespace=nowarn", *flags, stdin=data)
-        except GitError:
-            return False
-        return True
-
-    return applies() and not applies("--reverse")
+    return is_unapplied(run.read(patch.path, patch.digest), root)
 
 
 def _item(finding: Finding) -> Any:
@@ -156,9 +153,9 @@ def _item(finding: Finding) -> Any:
 
 
 def _brief(review: RunFolder, implementer: Implementer | None) -> str:
-    """Return the implementer's brief or, failing that, what the review was told of the goal."""
+    """Return the goal that the review was given, or else the implementer's brief."""
     places = [(review, all_inputs(review.record), ["goal", "brief"])]
-    if implementer:
+    if implementer and "goal" not in review.record.request.params:
         run, call = implementer
         own = (run, call.inputs, ["brief"] if call.process else ["prompt"])
         places = [own, (run, all_inputs(run.record), ["brief"]), *places]

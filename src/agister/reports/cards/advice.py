@@ -15,7 +15,7 @@ from agister.reports.cards.commands import Commands, agister, option
 from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 from agister.reports.cards.model import Suggestion
 from agister.reports.files import changes_of, logs_of
-from agister.reports.fixes import answer_to, findings_to_fix
+from agister.reports.fixes import answer_to, findings_to_fix, fixed_base
 from agister.reports.page.findings import review_of
 from agister.reports.tries import apply_words
 
@@ -168,9 +168,11 @@ class _Adviser:
 
     def review_again(self, run_id: str) -> Steps:
         for review in readable_runs(self.store, [run_id]):
-            command = self.commands.here("run", "code_review")
+            base = fixed_base(review.record)
+            words = option("--param", base and f"base={base}")
+            command = self.commands.here("run", "code_review", *words)
             if not any(call.writes for call in review.record.calls):  # it would implement again
-                command = Commands(review, self.store).again(fresh=True)
+                command = Commands(review, self.store).again(fresh=True, base=base)
             yield Suggestion("Review the change again", command)
 
     def completed(self) -> Steps:

@@ -3,6 +3,8 @@
 import shlex
 from pathlib import Path
 
+from msgspec import structs
+
 from agister.common.errors import AgisterError
 from agister.common.home import find_home
 from agister.engine.replay.request import original_request
@@ -72,9 +74,14 @@ class Commands:
     def reuse(self, *flags: str) -> str:
         return self._run_with(["--reuse", self.name], flags)
 
-    def again(self, *flags: str, fresh: bool = False) -> str:
-        """Write a command that repeats the request, or "" if none can. `fresh` drops its links."""
+    def again(self, *flags: str, fresh: bool = False, base: str | None = None) -> str:
+        """Write a command that repeats the request, or "" if none can. `fresh` drops its links.
+
+        `base` replaces the param of that name.
+        """
         asked = self.asked()
+        if base:
+            asked = structs.replace(asked, params=asked.params | {"base": base})
         if asked.resume and not fresh:
             earlier = [flag for flag in flags if flag in ("--wait", "--allow-dirty")]
             earlier += [*_switch("--allow-dirty", asked.accept_changes), *_limits(asked)]
