@@ -87,6 +87,13 @@ class Limits:
         if self.reason:
             raise restated(self.reason)
 
+    def restate_reason(self, reason: RunError) -> None:
+        """Reword its reason to stop, also in the outer scopes that share it."""
+        old = self.reason
+        for scope in self._chain:
+            if old and scope.reason is old:
+                scope.reason = reason
+
     def reason_to_stop(self) -> RunError | None:
         """Return `reason`, or a timeout whose timer has yet to fire. Any thread may ask."""
         for scope in self._chain:

@@ -68,6 +68,15 @@ def test_a_limit_that_is_set_during_a_run_holds_its_next_turn(box):
     assert spent(box) == 3
 
 
+def test_a_council_that_times_out_on_a_spent_day_says_why(box):
+    scripted(box, {"answer": "ok", "cost_usd": 1})
+    workflow(box, ask("n"))
+    service(box, max_cost_per_day_usd=1)
+    box.run()
+    stopped = box.cli("council", "Why?", "--agent", "a", "--timeout", "5s", code=2)
+    assert "timeout of 5s while a turn was queued (this home has spent $1.00" in stopped.err
+
+
 def test_midnight_frees_the_queue(box):
     scripted(box, {"answer": "ok", "cost_usd": 1})
     workflow(box, ask("n"))

@@ -260,7 +260,7 @@ class Conversation:
 
     async def _wait_in(self, queue: "HomeQueue", place: "Place") -> bool:
         """Wait until the place is live. Returns False at a pause, which gives the place up."""
-        with self._limits.timeout_suspended(), place.explaining_timeout():
+        with self._limits.timeout_suspended(), place.explaining_timeout(self._limits):
             await queue.look(place, self._limits)
             if not place.is_live:
                 async with self._waiting():

@@ -17,6 +17,7 @@ from agister.engine.capacity.ledger import Entry, Ledger, cost_on, today
 from agister.engine.capacity.limits_in_force import LimitsInForce
 from agister.engine.capacity.order import Obstacle, day_budget, decide, why_idle
 from agister.engine.capacity.tickets import OwnTicket, Ticket
+from agister.engine.errors import restated
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder
 from agister.plan.home_limits import HomeLimits
@@ -52,7 +53,7 @@ class Place:
         return {_WITHIN: " ".join([*self.own.ticket.within, self.own.ticket.turn])}
 
     @contextmanager
-    def explaining_timeout(self) -> Iterator[None]:
+    def explaining_timeout(self, limits: Limits) -> Iterator[None]:
         """Add to a timeout what the turn waited for, since no agent was slow."""
         try:
             yield
@@ -60,7 +61,9 @@ class Place:
             if error.kind != "timeout" or self.is_live or self.obstacle is None:
                 raise
             cause = f"{error.cause} while a turn was queued ({self.obstacle.worded()})"
-            raise RunError("timeout", cause, *error.fixes, limit=error.limit) from None
+            explained = RunError("timeout", cause, *error.fixes, limit=error.limit)
+            limits.restate_reason(explained)  # a group or a council reports that, and not this
+            raise restated(explained) from None
 
 
 def _turns_around() -> list[str]:
