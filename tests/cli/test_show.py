@@ -174,3 +174,13 @@ def test_the_editor_schema_accepts_the_examples_and_rejects_a_typo(box, kind):
         validator.validate(document)
     assert not validator.is_valid(wrong)
     assert not validator.is_valid({"descripton": "x"})
+
+
+def test_a_flag_of_a_value_is_shown_only_if_it_is_not_the_default(box):
+    diff = {"source": "git.diff", "base": "main"}
+    values = {"usual": diff, "other": diff | {"merge_base": False, "omit_generated": True}}
+    steps = [{"node": "a", "run": "true"}]
+    box.settings({"workflows/w.yaml": {"input": {"values": values}, "steps": steps}})
+    lines = squeezed(box.cli("workflow", "show", "w").out)
+    assert "usual <- git.diff base main" in lines
+    assert "other <- git.diff base main, merge_base false, omit_generated true" in lines

@@ -75,10 +75,11 @@ def _param(name: str, param: Json) -> tuple[str, str, str]:
 
 def _input(name: str, source: Json) -> str:
     form = f" (form {', '.join(source['form'])})" if source.get("form") else ""
+    # A flag is shown only if it differs from its default, which is true for all but one.
     fields = (
         f"{key} {_words(value)}"
         for key, value in source.items()
-        if key not in ("source", "form") and value not in (None, [], True)
+        if key not in ("source", "form") and value not in (None, [], key != "omit_generated")
     )
     return f"{name} <- {source['source']}{form}  {', '.join(fields)}"
 
