@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.control import MENDED, WRITER, ask, await_event, command, mend, ran, workflow
-from support.delivery.goals import set_up_goals
+from support.delivery.goals import set_up_goals, shell_goals
 from support.fakes import claude_turns
 from support.mcp_client import connected
 
@@ -125,3 +125,32 @@ def test_a_goal_that_a_client_added_is_merged_only_by_a_person(box):
         assert mcp("show_goal", goal=goal["goal_id"])["merged"] == box.git("rev-parse", "HEAD")
     with connected(box, "--from", box.home / "runs") as mcp:
         assert not [name for name in mcp.tools if "goal" in name]
+
+
+def test_a_client_gives_the_params_that_bindings_read(box):
+    binding = {"skill": "quality", "agent": "player", "params": {"ticket": "${param.ticket}"}}
+    shell_goals(box, bindings={"quality": {"enter": [binding]}})
+    with connected(box, "--allow-goals") as mcp:
+        for params, advice in (
+            ({}, "add the goal with `params` ticket="),
+            ({"ticket": " "}, "a value in `params` that is not empty"),
+            ({"tickt": "7"}, "did you mean ticket?"),
+        ):
+            refusal = mcp.error("add_goal", request="Do it.", params=params)
+            assert advice in refusal
+            assert "--" not in refusal
+        mcp("add_goal", request="Do it.", params={"ticket": "SHOP-7"})
+    box.cli("goals", "work")
+    assert "SHOP-7" in box.note("quality-1")
+
+
+def test_runs_are_found_by_the_labels_of_an_exec(box):
+    flags = "--provider p --model m --protocol-adapter a --capability c --include-raw-output"
+    labelled = box.cli("exec", "--json", *flags.split(), "--", "true").id
+    box.cli("exec", "--", "true")
+    wanted = {"providers": ["p"], "models": ["m"], "protocol_adapters": ["a"]}
+    with connected(box) as mcp:
+        for name, value in (wanted | {"capabilities": ["c"], "raw_output": True}).items():
+            assert [run["run_id"] for run in mcp("list_runs", **{name: value})["runs"]] == [
+                labelled
+            ]

@@ -149,6 +149,16 @@ def test_artifacts_are_the_files_that_the_record_names_and_no_others(server):
             assert fault(get(route, path)) == (404, "path")
 
 
+@pytest.mark.slow
+def test_runs_are_found_by_the_labels_of_an_exec(server, read):
+    flags = "--provider p --model m --protocol-adapter a --capability c --include-raw-output"
+    labelled = server.box.cli("exec", "--json", *flags.split(), "--", "true").id
+    for query in ("provider=p", "model=m", "protocol_adapter=a", "capability=c", "raw_output=true"):
+        assert [run["run_id"] for run in server.api.get(f"/runs?{query}").json()["runs"]] == [
+            labelled
+        ]
+
+
 def test_workflows_are_listed_and_shown(server):
     listed = server.api.get("/workflows").json()["workflows"]
     assert {w["name"]: w["status"] for w in listed}["read"] == "ok"

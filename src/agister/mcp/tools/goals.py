@@ -4,13 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, message_for
 from agister.common.text import suggest
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import STATUSES, Fault, Item, Verdict
 from agister.delivery.goals.store import Unreadable
 from agister.delivery.goals.view import Standing, is_earlier
 from agister.mcp.tool import PAGE_BYTES, Arguments, Offset, Served, Tool, size_of
+from agister.operations.errors import option_names
 from agister.operations.goals import goal_list, goal_view, is_served
 from agister.operations.start_body import InSandbox
 from agister.record.model import Cost
@@ -34,6 +35,7 @@ class OneGoal(Arguments):
 class Adding(Arguments, Struct):
     request: Annotated[str, Meta(description="What is to be done; its first line is the title")]
     after: Annotated[list[GoalName], Meta(description="Start when these goals are done")] = []
+    params: Annotated[dict[str, str], Meta(description="Texts that the bindings read")] = {}
     sandbox: InSandbox = False
 
 
@@ -109,7 +111,19 @@ def add_goal(served: Served, args: Adding) -> GoalDetails:
     """Queue a goal for the served worktree's branch. This starts nothing: the user's worker takes
     it up, which costs money. It is merged only once a person accepts it."""
     place = served.store.home, served.directories[0]
-    goal = actions.add(*place, args.request, args.after, sandbox=args.sandbox, manual_accept=True)
+    try:
+        goal = actions.add(
+            *place,
+            args.request,
+            args.after,
+            sandbox=args.sandbox,
+            manual_accept=True,
+            params=args.params,
+        )
+    except AgisterError as error:
+        # The server would word the advice for the arguments of start_run.
+        names = option_names(Adding.__struct_fields__)
+        raise AgisterError(message_for(error.cause, error.fixes, names)) from None
     return show_goal(served, OneGoal(goal=goal.goal_id))
 
 

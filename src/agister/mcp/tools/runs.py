@@ -35,6 +35,11 @@ class Filters(Arguments, Struct):
     tags: list[str] = []
     metadata: dict[str, str] = {}
     search: Annotated[str | None, Meta(description="Words in params, outputs or errors")] = None
+    providers: list[str] = []
+    models: list[str] = []
+    protocol_adapters: list[str] = []
+    capabilities: list[str] = []
+    raw_output: Annotated[bool, Meta(description="Only execs with unredacted logs")] = False
 
     def filter(self, served: Served) -> Filter:
         return make_filter(
@@ -46,6 +51,11 @@ class Filters(Arguments, Struct):
             tags=self.tags,
             metadata=self.metadata,
             search=self.search,
+            providers=self.providers,
+            models=self.models,
+            protocol_adapters=self.protocol_adapters,
+            capabilities=self.capabilities,
+            raw_output=self.raw_output,
         )
 
 

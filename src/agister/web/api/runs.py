@@ -55,6 +55,11 @@ def list_runs(
     repository: FromQuery[str | None] = None,
     since: FromQuery[str | None] = None,
     search: FromQuery[str | None] = None,
+    provider: FromQuery[list[str] | None] = None,
+    model: FromQuery[list[str] | None] = None,
+    protocol_adapter: FromQuery[list[str] | None] = None,
+    capability: FromQuery[list[str] | None] = None,
+    raw_output: FromQuery[bool] = False,
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
     before: FromQuery[str | None] = None,
 ) -> Runs:
@@ -70,6 +75,11 @@ def list_runs(
         tags=tag or (),
         metadata=dict(pair.split("=", 1) for pair in metadata or ()),
         search=search,
+        providers=provider or (),
+        models=model or (),
+        protocol_adapters=protocol_adapter or (),
+        capabilities=capability or (),
+        raw_output=raw_output,
     )
     return redacted(Runs(*site.runs(run_filter, limit, before)))
 

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from agister.common.errors import AgisterError, RunError, reason
+from agister.common.errors import AgisterError, Fix, RunError, reason
 from agister.common.files import decode_text
 from agister.common.jsonvalues import as_text
 from agister.common.size_limits import MAX_BRIEF, read_limited, require_within
@@ -34,7 +34,8 @@ def admit_params(goal: Goal, home: Path) -> None:
 
         read -= plan_of(goal, home).input.params.keys()
     elif unread := [name for name in goal.params if name not in read]:
-        fixes = suggest(unread[0], read, "leave it out"), "for a workflow, name it with --workflow"
+        for_workflow = Fix("for a workflow, name it with {option}", "workflow")
+        fixes = suggest(unread[0], read, "leave it out"), for_workflow
         cause = f"no binding reads the param {unread[0]!r}"
         raise AgisterError(cause, *fixes, field=f"params.{unread[0]}")
     goal.binding_params = {name: value for name, value in goal.params.items() if name in read}
@@ -77,10 +78,10 @@ def _param(goal: Goal, binding: Binding, name: str) -> str:
         if not (missing := sorted(_params_read(template) - given.keys())):
             raise AgisterError(f"{whose}: {error.cause}", "correct it in goals.yaml") from None
         cause = f"{whose} needs the goal's param {missing[0]!r}, which is missing"
-        fix = f"add the goal with --param {missing[0]}=..."
+        fix = Fix(f"add the goal with {{option}} {missing[0]}=...", "param")
         raise AgisterError(cause, fix, by_settings, field=f"params.{missing[0]}") from None
     if value is None or is_blank(as_text(value)):
-        fix = "add the goal with a --param that is not empty"
+        fix = Fix("add the goal with a value in {option} that is not empty", "param")
         raise AgisterError(f"{whose} is empty", fix, by_settings, field="params")
     return as_text(value)
 
