@@ -69,7 +69,9 @@ def test_a_resume_neither_answers_an_approval_nor_stretches_one(box):
     with connected(box, "--allow-run", "w") as mcp:
         first = ended(mcp, mcp("start_run", workflow="w"))["run"]["run_id"]
         assert "only a person" in mcp.error("resume_run", run=first)
-        mcp("cancel_run", run=first)
+        assert box.run("--param", "unknown=1", code=3).id != first
+        assert mcp("run_status", run="last")["run"]["run_id"] == first
+        assert mcp("cancel_run", run="last")["run"]["run_id"] == first
         again = ended(mcp, mcp("resume_run", run=first))
         assert (again["run"]["status"], ran(box)) == ("paused", [])
 
@@ -77,6 +79,7 @@ def test_a_resume_neither_answers_an_approval_nor_stretches_one(box):
         box.cli("runs", "approve", "last")
         box.cli("runs", "watch", "last", code=1)
         assert ran(box) == ["deploy"]
+        box.cli("runs", "delete", first, "--yes")
         box.files({"unseen.txt": "Nobody approved this."})
         assert "a person approved" in mcp.error("resume_run", run="last", allow_dirty=True)
         assert mcp("resume_run", run="last")["run"]["status"] == "refused"
@@ -84,6 +87,20 @@ def test_a_resume_neither_answers_an_approval_nor_stretches_one(box):
         box.files({"unseen.txt": None})
         mend(box)
         assert (ended(mcp, mcp("resume_run", run="last"))["exit_code"], ran(box)) == (0, ["deploy"])
+
+
+def test_a_resume_over_changes_needs_no_earlier_run_of_its_chain(box):
+    workflow(box, command("build", "true"), command("test", MENDED))
+    with connected(box, "--allow-run", "w") as mcp:
+        first = ended(mcp, mcp("start_run", workflow="w"))["run"]["run_id"]
+        ended(mcp, mcp("resume_run", run=first))
+        box.cli("runs", "delete", first, "--yes")
+        assert ran(box) == ["build", "test", "test"]
+        mend(box)
+        box.files({"mine.txt": "Changed since."})
+        box.run("--param", "unknown=1", code=3)
+        done = ended(mcp, mcp("resume_run", run="last", allow_dirty=True))
+        assert (done["exit_code"], ran(box)) == (0, ["test"])
 
 
 def test_a_resume_raises_the_callers_limit_and_never_the_workflows(box):

@@ -1,6 +1,7 @@
 """The tools that `--allow-run` adds."""
 
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -12,14 +13,16 @@ from agister.delivery.goals.model import RUN_MARKS
 from agister.mcp.tool import Arguments, RunName, Served, Starting, Tool
 from agister.mcp.tools.runs import Run, summary_of
 from agister.operations.control import deliver
+from agister.operations.last_run import run_to_open, run_to_steer
 from agister.operations.launcher import Detached
 from agister.operations.request import confine_files, make_request, options_of
 from agister.operations.start import continuation
 from agister.operations.start_body import refuse_goal_marks
 from agister.record.mailbox import ControlMessage
-from agister.record.model import LIVE, has_unrecorded_changes
+from agister.record.model import LIVE, Record, has_unrecorded_changes
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
+from agister.record.store import Store
 
 _POLL = 0.2
 
@@ -73,7 +76,7 @@ def resume_run(served: Served, args: Resuming) -> Run:
     """Go on with a failed, interrupted or lost run of an allowed workflow, as a new run that pays
     only for unfinished steps. Returns as start_run does. It answers no approval, ends no pause,
     and lifts no limit that the workflow sets."""
-    stopped = _own_run(served, args.run).record
+    stopped = _own_run(served, args.run, run_to_open).record
     if stopped.status in LIVE:
         fix = "only a person ends a pause or answers an approval; follow it with run_status"
         raise AgisterError(f"run {stopped.run_id} is {stopped.status}", fix)
@@ -98,17 +101,24 @@ def resume_run(served: Served, args: Resuming) -> Run:
 
 def _keep_approvals_true(served: Served, request: Request) -> None:
     """Refuse a resume that would carry a person's yes over to files that they have not seen."""
-    earlier, is_approved, may_differ = request.resume, False, request.accept_changes
-    while earlier:
-        record = served.run(earlier).record
-        if earlier == request.resume:
-            places = (None, *(fork.name for fork in record.forks))
-            may_differ |= any(has_unrecorded_changes(record, place) for place in places)
-        is_approved |= any(approval.decision == "approved" for approval in record.approvals)
-        earlier = record.request.resume
-    if is_approved and may_differ:
-        cause = f"a person approved a step of run {request.resume}, and its files may have changed"
-        raise AgisterError(cause, "ask them to resume it", "start a new run, which asks again")
+    assert request.resume is not None
+    stopped = served.run(request.resume).record
+    places = (None, *(fork.name for fork in stopped.forks))
+    if not (request.accept_changes or any(has_unrecorded_changes(stopped, p) for p in places)):
+        return
+    for record in _chain(served, stopped):
+        if any(approval.decision == "approved" for approval in record.approvals):
+            cause = f"a person approved a step of run {stopped.run_id}"
+            fixes = ("ask them to resume it", "start a new run, which asks again")
+            raise AgisterError(f"{cause}, and its files may have changed", *fixes)
+
+
+def _chain(served: Served, record: Record) -> Iterator[Record]:
+    """Yield a run and those that it resumes, up to a deleted one, which passes on no answer."""
+    yield record
+    kept = set(served.store.ids())
+    while (earlier := record.request.resume) and earlier in kept:
+        yield (record := served.run(earlier).record)
 
 
 def _start(served: Served, request: Request) -> Run:
@@ -123,12 +133,14 @@ def _require_allowed(served: Served, workflow: str) -> None:
         raise AgisterError(message, fix)
 
 
-def _own_run(served: Served, name: str) -> RunFolder:
+def _own_run(
+    served: Served, name: str, find: Callable[[Store, str], str] = run_to_steer
+) -> RunFolder:
     """Return the run, if it is of an allowed workflow in the served worktree.
 
     In another worktree, the same name may be another workflow.
     """
-    run = served.run(name)
+    run = served.run(find(served.store, name) if name == "last" else name)
     record, root = run.record, served.default_project().root
     _require_allowed(served, record.workflow)
     asked_in = Path(record.request.dir or record.request.cwd)
