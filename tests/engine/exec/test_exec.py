@@ -78,6 +78,8 @@ def test_no_value_of_env_is_kept_though_the_command_prints_and_writes_it(box):
 
     binary = box.cli("exec", "--json", *flags, "--", "sh", "-c", 'printf "\\0%s" "$PLAIN" >b')
     assert (binary.call["patch"], binary.json["artifacts"]) == (None, {})
+    assert binary.record["in_place"]["dirty"] == ["f", "[REDACTED]"]
+    (box.repo / "tangerine").unlink()  # to the next command, this is a name like any other
     assert box.cli("exec", "--json", "--env", "CI=1", "--", "touch", "c").call["patch"]
     assert "tangerine" not in box.cli("exec", "--env", "tangerine", "--", "true", code=64).err
     box.cli("runs", "list")  # fills the index

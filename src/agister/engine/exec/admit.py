@@ -59,18 +59,22 @@ class ExecAdmission:
         self._command.check_permitted(self._command.level or self._defaults.level)
         presence = await _enter(run, limits, held)
         await run.control.unpaused(limits)
-        context = await in_thread(lambda: _open(run, "exclusive" if presence is None else None))
+        hold = "exclusive" if presence is None else None
+        context = await in_thread(lambda: _open(run, hold, env_redactor))
         step = ExecStep(context, self._command, env_redactor, self._targets)
         return Admitted(context, partial(step.perform, presence=presence))
 
 
-def _open(run: PendingRun, hold: str | None) -> RunContext:
+def _open(run: PendingRun, hold: str | None, env_redactor: EnvRedactor) -> RunContext:
     recorder, workspace = run.recorder, run.workspace
     home = inner_prefixes(run.store.home, workspace.root)
     written = relative(run.outputs, workspace.root)
     workspace.is_settings = lambda path: path.startswith(home)
     workspace.open(recorder.scratch, lambda p: p in written or p.startswith(home), writes=True)
-    recorder.emit(events.RunAdmitted(workspace.describe(hold), {}))
+    place = workspace.describe(hold)
+    if place.dirty:  # an earlier command may have named a file after an `--env` value
+        place.dirty = [env_redactor.text(path) for path in place.dirty]
+    recorder.emit(events.RunAdmitted(place, {}))
     inputs = InputSources(run.request, workspace, recorder, History(), {})
     ignored = IgnoredWatch(recorder, workspace, run.store.home, run.outputs)
     return context_of(run, inputs, [], ignored, OutputReaders())
