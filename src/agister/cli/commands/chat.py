@@ -5,7 +5,7 @@ from agister.cli.parser import Arguments, Parser
 
 def add_arguments(parser: Parser) -> None:
     parser.value("--agent", "NAME", "the agent (default: default)", "agent", default="default")
-    parser.value("--goal", "GOAL", "talk about this goal, in a fork of its files", "goal")
+    parser.value("--goal", "GOAL", "talk about this goal, in a fork of its files")
     parser.flag("--plan", help="begin in the agent's own mode for reading and planning")
     parser.flag("--worktree", help="work in a fork, and leave the worktree as it is")
     parser.add_dir("work in the worktree that holds DIR")
