@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import pytest
@@ -8,6 +9,9 @@ from support.runs import finished_run
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# A shell's background job ignores SIGINT, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
