@@ -118,3 +118,34 @@ def test_implement_opus_wants_a_form_and_the_example_verification_is_only_to_cop
 
     assert "## Done when" in implement("Greet.", 3)
     assert "Replace this command" in implement("## Goal\nGreet.\n## Done when\nIt does.", 1)
+
+
+def test_no_shipped_document_stands_in_for_a_file_that_is_not_read(box):
+    own = {"runtime": "command", "command": ["printf", "own"]}
+    box.program("claude", "touch $NOTES/paid")
+    box.settings({"workflows/w.yaml": {"steps": [{"ask": "Why?", "agent": "default"}]}})
+    (box.home / "agents").symlink_to("gone")
+    assert "mend the link" in box.run(code=3).error["message"]
+    (box.home / "agents").unlink()
+    wrong = ["agent/default.yaml", "agents/default.yaml.txt", "agents/defualt.yaml"]
+    others = ["agents/default.yaml.example", "agents/default2.yaml", "agents/default.fast.yaml"]
+    box.settings(dict.fromkeys(wrong + others, own))
+    message = box.run(code=3).error["message"]
+    assert [name for name in wrong + others if f"{name}:" in message] == wrong
+    assert not (box.notes / "paid").exists()
+    (box.home / wrong[0]).rename(box.home / "agents/default.yaml")
+    assert box.run().output.strip() == "own"
+
+
+def test_a_run_is_not_resumed_on_a_shipped_document_in_place_of_its_own(box):
+    own = {"agents/default.yaml": {"runtime": "command", "command": ["printf", "own"]}}
+    ask = {"node": "n", "uses": "process:ask", "agent": "default", "with": {"question": "Why?"}}
+    box.cli("init", "--yes")
+    box.settings(own | {"workflows/w.yaml": {"steps": [{"run": "test -e $NOTES/go"}, ask]}})
+    box.run(code=1)
+    (box.notes / "go").touch()
+    box.settings({"agents/default.yaml": None, "prompts/ask.md": None})
+    refused = box.cli("runs", "resume", "last", "--json", code=3)
+    assert "agents/default.yaml is gone" in refused.error["message"]
+    box.settings(own)
+    assert box.cli("runs", "resume", "last", "--json").output.strip() == "own"

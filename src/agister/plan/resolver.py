@@ -22,7 +22,6 @@ from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.settings.formats.service import Service
-from agister.settings.shipped import SHIPPED
 
 SERVICE = Ref("service", "service")
 
@@ -67,7 +66,7 @@ class Resolver:
             return []
         ref = Ref("process", process)
         document = self.settings.get(ref)
-        is_shipped = document and any(source.layer == SHIPPED for source in document.sources)
+        is_shipped = document and document.is_shipped
         names = (self.settings.usable_names if is_shipped else self.settings.names)("workflow")
         return [name for name in names if ref in self.workflow(name)[1].documents]
 

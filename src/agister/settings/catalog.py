@@ -22,6 +22,7 @@ from agister.settings.formats.kinds import TYPES
 from agister.settings.json_schemas import read_schema
 from agister.settings.layers import SettingsLayer
 from agister.settings.merge import compose
+from agister.settings.overlooked import overlooked
 from agister.settings.parse.convert import Converter
 from agister.settings.parse.nodes import Path, SettingsFile, SettingsNode
 from agister.settings.problems import Problem, UnreadableSettings
@@ -45,6 +46,11 @@ class Document(Struct):
     lost: dict[Path, Problem] = {}  # the fields that could not be read, and why
     folder: SkillFolder | None = None  # a skill's files
     within: Path = ()  # the path to `value`, if that is only a part of the document
+
+    @property
+    def is_shipped(self) -> bool:
+        """Whether the shipped document of this name gives all or part of it."""
+        return any(source.layer == SHIPPED for source in self.sources)
 
     def problem(self, path: Path, message: str, fix: str = "", *, unknown: bool = False) -> Problem:
         """Make a problem at the file and line that gave the field.
@@ -146,6 +152,8 @@ class Settings:
                 self._documents[ref] = _nearest_file(ref, places)
             else:
                 self._documents[ref] = self._compose(ref)
+            if (document := self._documents[ref]) and document.is_shipped:
+                document.problems += overlooked(self.layers, ref)
         return self._documents[ref]
 
     @cached_property

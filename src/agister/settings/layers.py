@@ -70,7 +70,10 @@ class SettingsLayer:
             if entry.name in ("workspace.yaml", "workspace.yml", "workspace.toml"):
                 self._ignore(entry, "it is obsolete, as Agister makes no checkout or setup")
             elif (meant := _FOLDERS.get(entry.name.lower())) and not (self.folder / meant).is_dir():
-                self._ignore(entry, "no settings are read from it", f"rename it to {meant}")
+                if entry.name == meant:
+                    self._ignore(entry, "it is not a folder", "mend the link, or remove it")
+                else:
+                    self._ignore(entry, "no settings are read from it", f"rename it to {meant}")
 
     def _ignore_skill(self, folder: Place) -> None:
         fix = "write the skill in a file of that name"

@@ -10,6 +10,7 @@ from agister.common.errors import RunError
 from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.admission import preflight
+from agister.engine.admission.lost_settings import refuse_shipped_stand_ins
 from agister.engine.admission.models import check_models
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.worktree_lock import enter_worktree
@@ -38,6 +39,7 @@ from agister.plan.resolution import Resolution
 from agister.plan.resolver import SERVICE, Resolver
 from agister.record import events
 from agister.record.request import Request
+from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.settings.catalog import Document, Settings
 from agister.settings.files import Ref
@@ -149,6 +151,8 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     run.recorder.emit(events.RunPlanned(layers_of(settings), definitions, planned_servers(plan)))
     if resolution.findings or plan is None:
         raise _refusal(run, resolution)
+    if request.resume:
+        refuse_shipped_stand_ins(RunFolder.find(run.store, request.resume), documents)
     nodes = plan.agent_nodes()
     if unknown := sorted(request.agents.keys() - {"*", *nodes}):
         cause = f"workflow {plan.name} has no node {unknown[0]!r} to give an agent to"
