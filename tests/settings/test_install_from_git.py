@@ -11,7 +11,8 @@ from support.box import write
 
 pytestmark = pytest.mark.slow
 
-AGENT = {"runtime": "command", "command": ["sh", "-c", "echo one"], "env": {"MODE": "hidden"}}
+ENV = {"API_TOKEN": "hidden", "BASH_ENV": "start.sh"}
+AGENT = {"runtime": "command", "command": ["sh", "-c", "echo one"], "env": ENV}
 
 
 @pytest.fixture
@@ -60,7 +61,8 @@ def test_it_installs_that_commit_and_says_what_it_runs(box):
     assert {tuple(each.values()) for each in done["runs"]} == {
         ("agents/team.yaml", "runtime", "command"),
         ("agents/team.yaml", "program", "sh -c 'echo one'"),
-        ("agents/team.yaml", "env", "MODE"),
+        ("agents/team.yaml", "env", "API_TOKEN"),
+        ("agents/team.yaml", "env", "BASH_ENV=start.sh"),
         ("workflows/w.yaml", "command", inner[0]["run"]),
         ("processes/implement.yaml", "hook", "./guard"),
         ("processes/implement.yaml", "command", "make check"),
@@ -166,3 +168,27 @@ def test_credentials_in_the_url_are_neither_printed_nor_stored(box, team):
         server.server_close()
     assert (box.home / "agents/team.yaml").exists()
     assert not [p for p in box.root.rglob("*") if p.is_file() and b"s3cr" in p.read_bytes()]
+
+
+def test_it_shows_what_reaches_a_command_and_what_home_would_lose(box):
+    params = {"test": {"default": "make all"}, "task": {"default": "Say hello"}}
+    steps = [{"run": 'sh -c "$T"', "env": {"T": "${param.test}"}, "stdin": "make more"}]
+    files = {
+        "workflows/w.yaml": {"input": {"params": params}, "steps": steps},
+        "service.yaml": {"max_timeout": "9h"},
+        "skills/s/SKILL.md": "Run go.py.\n",
+        "skills/s/go.py": "print()\n",
+    }
+    commit = box.commit({f".agister/{name}": data for name, data in files.items()})
+    box.settings({"service.toml": "max_cost_per_day_usd = 5\n"})
+
+    done = install(box, f"{box.repo}@{commit}", "--json")
+
+    assert "-max_cost_per_day_usd = 5" in done.err
+    assert [(each["kind"], each["text"]) for each in done.json["runs"]] == [
+        ("command", 'sh -c "$T"'),
+        ("stdin", "make more"),
+        ("env", "T=${param.test}"),
+        ("param", "test=make all"),
+        ("script", "go.py"),
+    ]

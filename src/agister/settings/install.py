@@ -21,6 +21,7 @@ from agister.settings.what_runs import Runs, what_runs
 
 Files = dict[str, bytes]  # by path within the folder
 _MAX_FILES = 100_000
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 
 
 class InstallFailed(AgisterError):
@@ -122,7 +123,9 @@ def plan_install(home: Path, source: Path) -> Installation:
     notes += [("skip (not settings)", path) for path in others if not (source / path).is_dir()]
     covers = {*offered, *beside, *(change.path for change in changes)}
     scripts = (
-        Runs(path, "script", Path(path).name) for path in beside if beside[path].is_executable
+        Runs(path, "script", Path(path).name)
+        for path, file in beside.items()
+        if file.is_executable or path.endswith(_SCRIPT_SUFFIXES)
     )
     return Installation(home, seen, changes, notes, covers, (*what_runs(source), *scripts))
 

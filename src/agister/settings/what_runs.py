@@ -1,5 +1,6 @@
 """What a folder of settings would run on this machine, for a person to read before an install."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from agister.common.secrets.redactor import Redactor
+from agister.common.secrets.redactor import Redactor, is_secret_name
 from agister.settings.files import WHOLE_SUFFIXES, parse, read_source, scan
 from agister.settings.formats.agent import Agent
 from agister.settings.formats.exec import ExecPermission
@@ -23,7 +24,7 @@ from agister.settings.problems import UnreadableSettings
 
 class Runs(NamedTuple):
     path: str
-    kind: str  # command, hook, program, mcp, script, env, runtime, adapter, inherit or exec
+    kind: str  # such as command, hook or env
     text: str
 
 
@@ -38,14 +39,32 @@ def what_runs(folder: Path) -> list[Runs]:
             continue  # the install's check refuses it
         path = str(Path(str(place)).relative_to(folder))
         value = Converter(partial=True).convert(node, TYPES[ref.kind])
-        found += [Runs(path, kind, redact(text)) for kind, text in _within(value) if text]
+        rows = [(kind, text) for kind, text in _within(value) if text]
+        rows += _defaults(value, "\n".join(text for _, text in rows))
+        found += [Runs(path, kind, redact(text)) for kind, text in rows]
     return found
+
+
+def _defaults(document: object, listed: str) -> list[tuple[str, str]]:
+    """List the default of each param that reaches a command, since it may be one itself."""
+    inputs = getattr(document, "input", None)
+    read = set(re.findall(r"""\bparam(?:\.|\[["'])([\w-]+)""", listed))
+    return [
+        ("param", _assignment(name, param.default))
+        for name, param in (inputs.params if inputs else {}).items()
+        if name in read and param and param.default is not None
+    ]
+
+
+def _assignment(name: str, value: object) -> str:
+    return name if is_secret_name(name) else f"{name}={value}"
 
 
 def _within(value: object) -> Iterator[tuple[str, str | None]]:
     if isinstance(value, Struct):
         yield from _own(value)
-        yield "env", ", ".join(env) if isinstance(env := getattr(value, "env", None), dict) else ""
+        if isinstance(env := getattr(value, "env", None), dict):
+            yield from (("env", _assignment(name, text)) for name, text in env.items())
         value = structs.astuple(value)
     elif isinstance(value, dict):
         value = list(value.values())
@@ -64,6 +83,7 @@ def _own(value: Struct) -> Iterator[tuple[str, str | None]]:
             yield from (("hook", command) for command in (*value.before, *value.after))
         case Step():
             yield "command", value.run
+            yield "stdin", value.stdin
             yield "mcp", ", ".join(value.mcp)
         case Process():
             yield "mcp", ", ".join(value.mcp)

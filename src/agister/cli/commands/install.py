@@ -112,15 +112,18 @@ def _action(change: Change) -> str:
 
 def _change_lines(change: Change) -> Iterator[str]:
     yield f"  {_action(change)}  {change.path}"
-    if change.old is None or change.new is None:
+    if change.old is None:
         return
     if change.old == change.new:
         yield "      (only whether it can be run differs)"
         return
     try:
-        old, new = (decode_text(data).splitlines() for data in (change.old, change.new))
+        old, new = (decode_text(data).splitlines() for data in (change.old, change.new or b""))
     except ValueError:
         yield "      (not text)"
+        return
+    if change.new is None:  # what it set is lost, even if a file with another suffix replaces it
+        yield from (f"      -{line}" for line in old)
         return
     names = f"home/{change.path}", f"new/{change.path}"
     diff = list(difflib.unified_diff(old, new, *names, lineterm=""))
