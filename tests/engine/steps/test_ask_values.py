@@ -169,3 +169,23 @@ def test_check_warns_only_where_the_workflows_diff_may_follow_a_writer(box):
         "w.yaml:14: output: value.diff is taken when the workflow starts",
         "loop.yaml:5: steps[0].repeat.steps[0].stdin: ...git.changed_files}}, with the same fields",
     )
+
+
+def test_check_refuses_an_inline_schema_that_would_not_do_what_it_says(box):
+    box.agent("a", "true")
+    workflow = """
+        steps:
+          - {ask: x, agent: a, output: {schema: {type: object, requried: [n]}}}
+          - {ask: x, agent: a, output: {schema: {items: {description: yes, or why not}}}}
+          - {ask: x, agent: a, output: {schema: {enum: ["${param.x}"]}}}
+          - {ask: x, agent: a, output: {schema: {properties: {n: {type: string, enum: [1]}}}}}
+          - {ask: x, agent: a, output: {schema: {properties: {own: {default: {a: 1}, x-b: 2}}}}}
+    """
+    box.settings({"workflows/w.yaml": workflow})
+    assert_exactly(
+        check(box)["problems"],
+        "w.yaml:2: ...would be ignored...did you mean required?",
+        "w.yaml:3: ...quote text that holds a comma",
+        "w.yaml:4: ...is never interpolated",
+        "w.yaml:5: ...no answer would fit",
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
+from agister.plan.documents.schema_slips import schema_slips
 from agister.plan.expressions.parser import strings_in
 from agister.settings.formats.process import Output
 from agister.settings.json_schemas import schema_fault
@@ -54,7 +55,10 @@ def _inline(here: Cursor, schema: dict[str, Any]) -> dict[str, Any] | None:
         written = here.document.node.nearest((*here.document.within, *here.path, *path)).plain()
         here.at(*path).refuse(message, _fix(path[-2:], written))
         return None
-    return schema
+    slips = list(schema_slips(schema))
+    for path, message, fix in slips:
+        here.at(*path).refuse(message, fix)
+    return None if slips else schema
 
 
 def _fix(keys: tuple[str | int, ...], written: Any) -> str:
