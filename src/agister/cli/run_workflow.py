@@ -66,7 +66,7 @@ def _request(args: Arguments) -> Request:
         "agent": pairs("--agent", [item if "=" in item else f"*={item}" for item in args.agent]),
         # A model's own name may hold a =, as in gpt[effort=high].
         "model": pairs(
-            "--model", [m if re.match(r"[\w*-]+=", m) else f"*={m}" for m in args.model]
+            "--model", [m if re.match(r"[\w*/ -]*=", m) else f"*={m}" for m in args.model]
         ),
     }
     return make_request(args.workflow or "", params, **options_of(args) | parsed | labels_of(args))

@@ -102,7 +102,7 @@ def _checked_options(options: Mapping[str, Any]) -> RunOptions:
 def _checked_models(model: str | dict[str, str]) -> dict[str, str]:
     models = {"*": model} if isinstance(model, str) else dict(model)
     for name in models.values():
-        if not name or name != name.strip() or not name.isprintable():
+        if not name or name != name.strip() or name[0] == "-" or not name.isprintable():
             cause = f"{shorten(name, 80)!r} cannot name a model"
             raise AgisterError(cause, Fix("change {option}", "model"), field="model")
     return models

@@ -117,3 +117,11 @@ def test_check_refuses_a_model_or_effort_that_cannot_be_used(clis):
         "...steps[3].model: node d: cannot be ''",
         "...steps[4].model: is not a field of a step with run",
     )
+
+
+@pytest.mark.parametrize("word", ["loop/1/n=big", "n = big", "--json"])
+def test_a_mistyped_model_is_not_given_to_every_call(box, word):
+    box.agent("a", "touch $NOTES/paid; echo done")
+    box.settings({"workflows/w.yaml": {"steps": [{"node": "n", "ask": "x", "agent": "a"}]}})
+    assert box.run(f"--model={word}", code=None).code in (3, 64)
+    assert not (box.notes / "paid").exists()
