@@ -16,6 +16,7 @@ from support.stored import within
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUNS = sorted([*FIXTURES.glob("runs/*"), *FIXTURES.glob("interactive-v1/*")])
+WRITER, REVIEW, FIX = sorted(FIXTURES.glob("fix-v1/*"))
 KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat", "approval"}
 
 
@@ -23,7 +24,7 @@ def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-@pytest.mark.parametrize("sample", RUNS, ids=lambda p: p.name)
+@pytest.mark.parametrize("sample", [*RUNS, FIX], ids=lambda p: p.name)
 def test_a_stored_run_is_shown_folded_and_exported_whole(box, sample):
     shutil.copytree(sample, box.home / "runs" / sample.name)
     stored = json.loads((sample / "record.json").read_text())
@@ -56,6 +57,18 @@ def test_a_stored_run_keeps_its_model_and_its_one_file_still_runs(box):
     shutil.copytree(FIXTURES / "one-file-v1/settings", box.home)
     (sample,) = (FIXTURES / "one-file-v1/runs").iterdir()
     assert box.cli("run", "--reuse", sample, "--json").output == {"on": "large high"}
+
+
+def test_a_stored_fix_keeps_its_links_and_each_run_how_it_found_the_worktree(box):
+    shutil.copytree(FIX.parent, box.home / "runs")
+    writer, fix = (box.cli("runs", "show", run.name).json for run in (WRITER, FIX))
+
+    assert (writer["in_place"]["clean"], writer["in_place"]["dirty"]) == (True, [])
+    assert (fix["in_place"]["clean"], fix["in_place"]["dirty"]) == (False, ["a.txt"])
+    assert fix["links"] == {"judgement": {"run": REVIEW.name}, "implementer": {"run": WRITER.name}}
+    asked = fix["request"]["fix"]
+    assert (asked["review"], asked["implementer"]) == (REVIEW.name, WRITER.name)
+    assert "intact" in box.cli("runs", "verify", FIX.name).out
 
 
 def test_the_page_on_the_record_names_every_event_and_field():
