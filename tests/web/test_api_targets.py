@@ -81,3 +81,14 @@ def test_an_id_reaches_its_own_turn_or_hold_and_never_a_later_one(box):
     heard = [[text for text in texts if text in box.note(f"told-{n}")] for n in (1, 2, 3, 4)]
     assert heard == [[], [texts[0]], [texts[1]], [*texts[1:3]]]
     assert "intact" in box.cli("runs", "verify", run_id).out
+
+
+def test_an_unknown_target_in_a_fan_out_is_answered_with_names_that_exist(box):
+    box.agent("a", AGENT)
+    left, right = ({"node": name, "uses": "process:p", "agent": "a"} for name in ("left", "right"))
+    box.settings({"prompts/p.md": "Work.", "processes/p.yaml": {"prompt": "p"}})
+    box.settings({"workflows/w.yaml": {"fan_out": [left], "join": right}})
+    with ending_runs(box), serving(box) as server:
+        route = f"/runs/{start(server, 'w')}/interventions"
+        answer = server.api.post(route, json={"kind": "intercept", "target": "zzz"})
+        assert answer.json()["error"]["message"].endswith("use one of left, right")

@@ -176,7 +176,8 @@ class Control:
     def _unknown_node(self, step: str) -> str | None:
         for part in step.removeprefix(EXACT).split("/"):
             if self.nodes and not part.isdigit() and part not in self.nodes:
-                return f"the workflow has no step {part!r}; {suggest(part, self.nodes)}"
+                named = self.nodes - {""}  # the group of a `fan_out` has no name
+                return f"the workflow has no step {part!r}; {suggest(part, named)}"
         return None
 
     def is_paused(self, step: str = "") -> bool:
