@@ -10,7 +10,7 @@ from support.box import is_alive, wait_for
 from support.delivery.goals import set_up_goals
 from support.fakes.claude_turns import SESSION
 from support.forks import checkouts
-from support.interactive import by_hand, fake_claude, left_open
+from support.interactive import at_terminal, by_hand, fake_claude, left_open
 from support.web.server import serving
 
 pytestmark = pytest.mark.slow
@@ -61,6 +61,9 @@ def test_an_open_is_a_linked_run_and_a_resume_takes_only_what_it_recorded(box):
     resumed = resume(box)
 
     assert resumed.calls["write"]["reused_from"] == failed.id
+    assert "these steps stand unchecked: write" in resumed.err
+    total = box.cli("runs", "stats", "--workflow", "open", "--json").json["total"]
+    assert (total["count"], total["pass_rate"]) == (2, None)
     assert resumed.json["files_changed"] == ["mine.txt", "theirs.txt"]
 
 
@@ -134,6 +137,7 @@ def test_what_a_person_said_reaches_a_resume_and_never_a_reuse(box):
     assert f"--resume {SESSION}" in box.note("more.args")
     assert resumed.calls["more"]["opened_by"] == opened.id
     assert "opened by hand" in resumed.err
+    assert "unchecked" not in resumed.err
 
     reused = box.run("--reuse", resumed.id)
     assert reused.calls["write"]["made_by"] == failed.id
@@ -249,3 +253,36 @@ def test_a_chat_about_a_goal_changes_nothing_of_it_and_keeps_its_own_edits(box):
     assert f"agister runs apply {named.id}\r\n" in named.err
     box.cli("runs", "apply", named.id, cwd=box.root)
     assert (box.repo / "idea.txt").read_text() == "done\n"
+
+
+def test_a_goals_chat_that_was_killed_is_recovered_after_the_goal_is_accepted(box):
+    set_up_goals(box)
+    fake_claude(box, name="default")
+    box.cli("goals", "add", "Paint the shed")
+    box.cli("goals", "work")
+    with left_open(box, "echo mine >> work.txt", "chat", "--goal", "last") as (person, pid):
+        for order in (("pause", "last"), ("message", "last", "Hello")):
+            assert "is an interactive session" in box.cli("runs", *order, code=3).err
+        person.process.kill()
+        wait_for(lambda: not is_alive(pid))
+    box.cli("goals", "accept", "last")
+
+    by_hand(box, "echo more >> work.txt", *OPEN)
+    by_hand(box, "echo last >> work.txt", *OPEN)
+
+    box.cli("runs", "apply", "last")
+    assert (box.repo / "work.txt").read_text() == "done\nmine\nmore\nlast\n"
+
+
+def test_last_steers_a_workflow_before_a_newer_chat(box):
+    fake_claude(box)
+    (box.notes / "write.sh").write_text('touch "$NOTES/began"; exec sleep 600')
+    box.files({".agister/workflows/w.yaml": {"steps": [WRITE]}})
+    with at_terminal(box, "run", "w") as workflow:
+        workflow.waits((box.notes / "began").exists)
+        with left_open(box, "", "chat", "--agent", "a", "--worktree") as (person, pid):
+            box.cli("runs", "cancel", "last")
+            workflow.done(2)
+            assert is_alive(pid)
+            box.cli("runs", "cancel", "last")
+            person.done(2)

@@ -45,6 +45,8 @@ def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = m
     """Return once the run has recorded the message, or for a cancel once it has ended."""
     require_within("the message or reason", order.text or "", MAX_NOTE)
     record = store.read(run_id)
+    if record.request.interactive and order.verb != "cancel":
+        raise OrderRefused(f"run {run_id} is an interactive session, so it takes no {order.verb}")
     if record.status in LIVE:
         with suppress(OSError):  # it has just ended, which the log will show
             post(store.scratch(run_id), order)

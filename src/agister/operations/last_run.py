@@ -9,8 +9,11 @@ from agister.record.store import Store
 
 
 def run_to_steer(store: Store, name: str) -> str:
-    """Return the id that `name` means. `last` is the newest live run, if there is one."""
-    return _find(store, name, lambda record: True)
+    """Return the id that `name` means. `last` is the newest live run, if there is one.
+
+    An interactive session comes after the others, since its person steers it at its terminal.
+    """
+    return _find(store, name, lambda record: not record.request.interactive, lambda record: True)
 
 
 def run_to_resume(store: Store, name: str, *, new_limits: bool) -> str:
@@ -23,18 +26,19 @@ def run_to_resume(store: Store, name: str, *, new_limits: bool) -> str:
 
 def run_to_open(store: Store, name: str) -> str:
     """Return the id that `name` means. `last` only passes over refused runs."""
-    return _find(store, name, lambda record: False)
+    return _find(store, name)
 
 
-def _find(store: Store, name: str, is_preferred: Callable[[Record], bool]) -> str:
+def _find(store: Store, name: str, *preferences: Callable[[Record], bool]) -> str:
     newest = store.find(name)
     if name != "last":
         return newest
     unfinished = set(store.unfinished())
     newest_first = store.ids(since=min(unfinished)) if unfinished else []
-    for record in _readable(store, (run_id for run_id in newest_first if run_id in unfinished)):
-        if record.status in LIVE and is_preferred(record):
-            return record.run_id
+    for is_preferred in preferences:
+        for record in _readable(store, (each for each in newest_first if each in unfinished)):
+            if record.status in LIVE and is_preferred(record):
+                return record.run_id
     # A damaged run is not passed over here, or an older run would be resumed in its place.
     admitted = (run_id for run_id in store.ids() if store.read(run_id).status != "refused")
     return next(admitted, newest)

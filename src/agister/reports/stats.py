@@ -82,7 +82,7 @@ class Stats(Struct, frozen=True, kw_only=True):
 class _Work(NamedTuple):
     """What a run or a call adds to the figures."""
 
-    verdict: str  # passed, failed, refused or live; or reused, and then only `reused` counts
+    verdict: str  # passed, failed, refused, live or session; or reused: only `reused` counts
     reused: int
     timing: Timing
     cost: Cost
@@ -144,7 +144,8 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
     calls = [*record.calls, *record.running]
     if _OF_CALLS.isdisjoint(by):
         of_run = {"workflow": record.workflow, "day": _day(record.result)}
-        yield tuple(of_run[name] for name in by), _work(record.result, calls, _ends_badly(run))
+        work = _work(run, record.result, calls, _ends_badly(run))
+        yield tuple(of_run[name] for name in by), work
         return
     for call in calls:
         if call.kind != "call" and ("agent" in by or "prompt" in by):
@@ -157,7 +158,7 @@ def _pieces(run: RunFolder, by: list[str]) -> Iterator[tuple[_Key, _Work]]:
             "prompt": prompts.of(call) if "prompt" in by else None,
             "day": _day(record.result if is_reused else call.result),
         }
-        work = _work(call.result, [call], bool(_exit_code(run, call)))
+        work = _work(run, call.result, [call], bool(_exit_code(run, call)))
         if is_reused:
             work = work._replace(verdict="reused")
         yield tuple(groups[name] for name in by), work
@@ -209,10 +210,12 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return round(sum(known) / len(known), 8) if known else None
 
 
-def _work(result: Result, calls: list[Call], check_failed: bool) -> _Work:
+def _work(run: RunFolder, result: Result, calls: list[Call], check_failed: bool) -> _Work:
     verdict = {"completed": "passed", "refused": "refused"}.get(result.status, "live")
     if result.status in _FAILURES or (verdict == "passed" and check_failed):
         verdict = "failed"
+    if run.record.request.interactive and verdict in ("passed", "failed"):
+        verdict = "session"  # how a person left it says nothing of the agent's work
     own = [call for call in calls if call.reused_from is None]
     turns = [turn for call in own for turn in call.turns]
     is_spending = any(turn.status == "running" for turn in turns)

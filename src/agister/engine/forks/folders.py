@@ -19,6 +19,7 @@ class ForkFolders:
 
     def __init__(self, home: Path, run_id: str) -> None:
         self.settings = Settings([])  # that say how a fork is prepared
+        self.checkout_name: str | None = None  # in place of the worktree's
         self._home = home.resolve()
         self._id = run_id
         self._lock: int | None = None
@@ -37,7 +38,7 @@ class ForkFolders:
 
     def root_of(self, name: str, worktree: Path) -> Path:
         """Return a fork's checkout. It has the worktree's own name, which some tools go by."""
-        return self._folder / fork_stem(name) / (worktree.name or "checkout")
+        return self._folder / fork_stem(name) / (self.checkout_name or worktree.name or "checkout")
 
     def label_of(self, name: str) -> str:
         """Return the value of AGISTER_FORK, which can be part of a database's or a host's name."""

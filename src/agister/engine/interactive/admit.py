@@ -147,6 +147,7 @@ class SessionAdmission:
         if fork.name == RUN_FORK and (record.status == "completed" or record.request.interactive):
             _require_unused(fork)
             run.forks.take_over([record])
+            run.forks.checkout_name = Path(fork.path).name
             run.forks.lock()
         return ForkHistory(run.store, run.workspace, EarlierFork(fork, opened.run))
 

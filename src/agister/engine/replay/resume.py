@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import AgisterError, Fix, Limit, RunError
+from agister.common.text import listing
 from agister.engine.context import PendingRun
 from agister.engine.history import EarlierCall, EarlierFork, History, Spent
 from agister.engine.input_records import InputValue
@@ -255,7 +256,12 @@ class ResumeHistory(History):
     def was_changed_in_sessions(self, left: tuple[str | None, str | None]) -> bool:
         workspace = self._workspace
         now = (workspace.on_disk, workspace.head)
-        return explain_changes(self._sessions, str(workspace.root), left, now)
+        is_explained = explain_changes(self._sessions, str(workspace.root), left, now)
+        kept = [name for name, (call, _) in self._calls.items() if call.status == "completed"]
+        if is_explained and kept and left[0] != now[0]:
+            cause = "files were changed in an interactive session"
+            self._recorder.warn_once(f"{cause}, and these steps stand unchecked: {listing(kept)}")
+        return is_explained
 
     def carry_over(self, tracker: ContentTracker) -> None:
         """Copy the earlier runs' spending and patches into this run's record."""

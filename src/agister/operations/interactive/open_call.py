@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec import structs
+
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, Fix, RunError
 from agister.common.text import suggest
@@ -31,6 +33,9 @@ def open_request(
     record, call = _after_forked_sessions(store, record, _call_named(record, step))
     stored = RunFolder(record, store.folder(record.run_id))
     was = original_request(stored)
+    if was.interactive and was.settings_dir and not Path(was.dir or was.cwd).is_dir():
+        # The goal has ended, and its worktree is gone. The fork needs only the same repository.
+        was = structs.replace(was, cwd=was.settings_dir, dir=None)
     if not Path(was.dir or was.cwd).is_dir():
         cause = f"run {record.run_id} worked in {was.dir or was.cwd}, which is gone"
         raise RunError("worktree", cause, "put it back", "begin a new session elsewhere")
