@@ -20,7 +20,7 @@ FILES = [
 FREE_FORM = {"with", "default", "env"}
 
 
-def damaged(value, *, free=False):
+def damaged(value, *, free=False, any_form=FREE_FORM):
     """Copies in which one field has a wrong type or a misspelt name."""
     yield [[{}]]
     if isinstance(value, list):
@@ -28,8 +28,9 @@ def damaged(value, *, free=False):
             yield from ([*value[:index], bad, *value[index + 1 :]] for bad in damaged(item))
     elif isinstance(value, dict):
         for key, item in value.items():
-            if key not in FREE_FORM:
-                bad_values = damaged(item, free=key in ("params", "values"))
+            if key not in any_form:
+                inner = {"output"} if key == "if_empty" else FREE_FORM
+                bad_values = damaged(item, free=key in ("params", "values"), any_form=inner)
                 yield from (value | {key: bad} for bad in bad_values)
             if not free:
                 yield {k + k[-1] * (k == key): v for k, v in value.items()}

@@ -56,8 +56,8 @@ def check_sources(top: Cursor, values: dict[str, Value], earlier: list[str]) -> 
             here.at("name").refuse(f"there is no param {param!r}", fix)
         above = typecheck.named(earlier, "earlier value", "declare it above this one")
         here.seeing(value=above).check_template(msgspec.to_builtins(value))
-        for form in (value.form or ()) if isinstance(value, FromFile) else ():
-            if brief := here.at("form").load("brief", form):
+        for index, form in enumerate((value.form or ()) if isinstance(value, FromFile) else ()):
+            if not here.is_lost("form", index) and (brief := here.at("form").load("brief", form)):
                 ref = Ref("brief", form.removeprefix("brief:"))
                 check_form(top.top_of(top.resolution.documents[ref]), str(ref))
                 forms[form] = brief
