@@ -80,7 +80,13 @@ def test_a_tool_leaves_out_the_advice_that_it_cannot_follow(box):
         assert refused["error"]["class"] == "worktree"
         for error in (refused["error"], mcp("list_runs")["runs"][0]["error"]):
             assert "commit" in error["message"]
-            assert not re.search("allow.dirty", str(error))
+            assert ("`allow_dirty`" in error["message"], flags_in(error["message"])) == (True, [])
+        followed = mcp("start_run", workflow="w", allow_dirty=True)["run"]
+        assert followed["error"] is None
         message = mcp.error("start_run", workflow="w", max_cost_usd=-1)
         assert (flags_in(message), "`max_cost_usd`" in message) == ([], True)
         assert flags_in(mcp.error("list_runs", since="soon")) == []
+    with connected(box) as mcp:
+        error = mcp("list_runs")["runs"][-1]["error"]
+        assert "commit" in error["message"]
+        assert not re.search("allow.dirty", str(error))
