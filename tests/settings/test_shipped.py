@@ -129,7 +129,10 @@ def test_no_shipped_document_stands_in_for_a_file_that_is_not_read(box):
     (box.home / "agents").unlink()
     wrong = ["agent/default.yaml", "agents/default.yaml.txt", "agents/defualt.yaml"]
     others = ["agents/default.yaml.example", "agents/default2.yaml", "agents/default.fast.yaml"]
-    box.settings(dict.fromkeys(wrong + others, own))
+    others += [f"agents/default.{end}" for end in ("yaml.save", "yaml.1", "yaml.j2", "sh", "md")]
+    others += ["agents/faultde.yaml"]
+    box.settings(dict.fromkeys(wrong + others, "runtime: codex\n"))
+    box.settings({wrong[0]: own})
     message = box.run(code=3).error["message"]
     assert [name for name in wrong + others if f"{name}:" in message] == wrong
     assert not (box.notes / "paid").exists()

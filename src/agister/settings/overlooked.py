@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from agister.common.text import closest
-from agister.settings.files import FOLDERS, Place, Ref, listed
+from agister.settings.files import FOLDERS, WHOLE_SUFFIXES, Place, Ref, listed
 from agister.settings.layers import SettingsLayer
 from agister.settings.problems import Problem
 
-_SET_ASIDE = (".example", ".sample", ".template", ".dist", ".disabled", ".off", ".old")
+# Any other suffix is that of a backup, a template, a script or a note.
+_DOCUMENT_SUFFIXES = {"yaml", "yml", "ymal", "toml", "json", "txt"}
+_TEXT_SUFFIXES = {"md", "markdown", "txt"}
+_SHORTEST_MISTYPED = 5  # in a shorter name a swap may make another name, as aks of ask
 
 
 def overlooked(layers: list[SettingsLayer], ref: Ref) -> list[Problem]:
@@ -37,10 +39,12 @@ def _in_layer(layer: SettingsLayer, ref: Ref) -> Iterator[Problem]:
 
 
 def _is_meant_as(entry: Place, ref: Ref) -> bool:
-    """Return whether the name differs only in its suffix, its case or the order of its letters."""
-    if entry.name.endswith(_SET_ASIDE) or (entry.is_dir() and ref.kind != "skill"):
+    """Return whether the name differs only in its suffix, its case or two swapped letters."""
+    if entry.is_dir() and ref.kind != "skill":
         return False
-    stem, _, suffixes = entry.name.lower().partition(".")
-    if "." in suffixes and not suffixes.startswith(("yaml.", "yml.", "toml.", "md.", "json.")):
-        return False  # a name of its own, such as claude.fast
-    return sorted(stem) == sorted(ref.name) and closest(stem, [ref.name]) is not None
+    stem, *suffixes = entry.name.lower().split(".")
+    is_text = WHOLE_SUFFIXES.get(ref.kind, "").endswith(".md")
+    if not (_TEXT_SUFFIXES if is_text else _DOCUMENT_SUFFIXES).issuperset(suffixes):
+        return False
+    swaps = (stem[:n] + stem[n + 1] + stem[n] + stem[n + 2 :] for n in range(len(stem) - 1))
+    return stem == ref.name or (len(stem) >= _SHORTEST_MISTYPED and ref.name in swaps)
