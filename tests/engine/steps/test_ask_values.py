@@ -180,6 +180,8 @@ def test_check_refuses_an_inline_schema_that_would_not_do_what_it_says(box):
           - {ask: x, agent: a, output: {schema: {enum: ["${param.x}"]}}}
           - {ask: x, agent: a, output: {schema: {properties: {n: {type: string, enum: [1]}}}}}
           - {ask: x, agent: a, output: {schema: {properties: {own: {default: {a: 1}, x-b: 2}}}}}
+          - {ask: x, agent: a, output: {schema: {type: object, discriminator: {}, example: 1}}}
+          - {ask: x, agent: a, output: {schema: {type: string, nullable: true}}}
     """
     box.settings({"workflows/w.yaml": workflow})
     assert_exactly(
@@ -188,4 +190,5 @@ def test_check_refuses_an_inline_schema_that_would_not_do_what_it_says(box):
         "w.yaml:3: ...quote text that holds a comma",
         "w.yaml:4: ...is never interpolated",
         "w.yaml:5: ...no answer would fit",
+        'w.yaml:8: ...type: [string, "null"]',
     )

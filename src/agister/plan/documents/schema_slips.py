@@ -27,6 +27,9 @@ _KEYWORDS = (
     *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains"),
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
 )
+# What generators and editors add to a schema. These check nothing, and nobody expects them to.
+_NOTES = ("discriminator", "example", "markdownDescription", "propertyOrdering")
+_NULL_FIX = 'list "null" among its types, as in type: [string, "null"]'
 _UNKNOWN_FIX = "put a field of the answer under properties, and quote text that holds a comma"
 
 
@@ -34,12 +37,17 @@ def schema_slips(schema: dict[str, Any]) -> Iterator[tuple[Path, str, str]]:
     """Yield the path, message and fix of each slip in a valid schema."""
     for path, text in strings_in(schema):
         if re.search(r"\$\{\s*(param|value|steps|item|loop)\b", text):
-            yield path, "is never interpolated", "write the text itself"
+            yield (
+                path,
+                "is never interpolated",
+                "write the text itself; to keep ${...}, use a file in schemas/",
+            )
     for path, part in _parts(schema, ()):
         for key in part:
-            if key not in _KEYWORDS and not key.startswith(("$", "x-")):
+            if key not in (*_KEYWORDS, *_NOTES) and not key.startswith(("$", "x-")):
                 message = "is not a JSON Schema keyword, so it would be ignored"
-                yield (*path, key), message, suggest(key, _KEYWORDS, _UNKNOWN_FIX)
+                fix = _NULL_FIX if key == "nullable" else suggest(key, _KEYWORDS, _UNKNOWN_FIX)
+                yield (*path, key), message, fix
         if "type" in part and "enum" in part:
             kind = {"type": part["type"]}
             if all(violations(kind, value) for value in part["enum"]):
