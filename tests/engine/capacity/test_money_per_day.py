@@ -128,7 +128,8 @@ def test_live_turns_reserve_and_one_that_never_tells_its_cost_is_not_free(box):
 
     argvs = [turn["argv"] for turn in last.finish(0).call["turns"]]
     assert [float(argv[argv.index("--max-budget-usd") + 1]) for argv in argvs] == [2, 1]
-    assert spent(box) == 7.5
+    assert (spent(box), ps(box)["today"]["assumed_usd"]) == (7.5, 6)
+    assert "$7.50 of $8 spent ($6.00 of it assumed" in box.cli("ps").out
 
 
 def test_a_goal_waits_for_money_and_its_worker_says_so(box):

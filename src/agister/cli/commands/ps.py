@@ -35,6 +35,8 @@ def _lines(listing: Listing) -> Iterator[str]:
         yield f"{use.name}: {use.live} of {use.limit} live"
     if day := listing.today:
         spent = f"${day.spent_usd:.2f} of ${day.limit_usd:g} spent"
+        if day.assumed_usd:
+            spent += f" (${day.assumed_usd:.2f} of it assumed, for turns that told no cost)"
         yield f"{day.day} (UTC): {spent}, and ${day.reserved_usd:.2f} reserved"
     if listing.problems:
         yield from ("", "the home's service has a problem, so no new run starts:")

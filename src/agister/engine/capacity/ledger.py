@@ -67,6 +67,11 @@ class Ledger:
     def spent(self, day: date) -> float:
         return round(sum(self._totals(day).values(), 0.0), 10)
 
+    def assumed(self, day: date) -> float:
+        """Return the part of `spent` that stands for turns which never told their cost."""
+        turns = {entry.ticket for entry in self._entries(day) if entry.ticket}
+        return round(sum((usd for key, usd in self._totals(day).items() if key in turns), 0.0), 10)
+
     def add(self, day: date, entries: list[Entry]) -> None:
         if entries:
             state_folder(self._home, _FOLDER)

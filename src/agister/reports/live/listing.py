@@ -69,6 +69,7 @@ class DayUse(Struct):
     limit_usd: float
     spent_usd: float
     reserved_usd: float
+    assumed_usd: float  # a part of spent_usd
 
 
 class Listing(Struct):
@@ -115,7 +116,8 @@ def list_live(home: Path) -> Listing:
     day = None
     if limits.usd_per_day:
         reserved = round(sum((ticket.reserved_usd for ticket in live), 0.0), 10)
-        day = DayUse(str(today()), limits.usd_per_day, spent, reserved)
+        assumed = Ledger(home).assumed(today())
+        day = DayUse(str(today()), limits.usd_per_day, spent, reserved, assumed)
     others = [wait for run in runs.values() if run.is_live for wait in _own_waits(run)]
     waiting = [*_queued(tickets, spent, runs), *others]
     return Listing(
