@@ -230,3 +230,11 @@ def test_a_backup_that_cannot_be_trusted_is_refused(box, manifest, said):
     box.settings({"backups/1/backup.json": empty | manifest})
     assert said in box.cli("install", "--restore", "1", "--yes", code=64).err
     assert (box.repo / "README.md").exists()
+
+
+def test_a_stored_backup_tells_an_edited_file_from_one_that_is_as_installed(box):
+    shutil.copytree(FIXTURE.with_name("backup-digests-v1"), box.home / "backups/1")
+    box.settings({"prompts/a.md": b"First.\n", "prompts/b.md": b"Edited.\n"})
+    plan = box.cli("install", "--restore", "1", "--yes").out
+    assert "  remove  prompts/a.md\n  remove  prompts/b.md\n      -Edited.\n" in plan
+    assert settings_of(box.home) == {}

@@ -192,3 +192,28 @@ def test_it_shows_what_reaches_a_command_and_what_home_would_lose(box):
         ("param", "test=make all"),
         ("script", "go.py"),
     ]
+
+
+def test_the_plan_keeps_secrets_and_a_restore_shows_only_what_was_edited(box):
+    key, model = "8c1f0e7a55d94b2c9a3e", "claude-sonnet-4-5-20250929"
+    env = {"CORP": key, "DSN": f"https://{key}@example.com/1?sig={key}", "MODEL": model}
+    files = {
+        "agents/a.yaml": AGENT | {"env": env},
+        "agents/b.yaml": AGENT | {"env": env},
+        "workflows/w.yaml": {"steps": [{"node": "n", "run": "make", "sandbox": False}]},
+    }
+    commit = box.commit({f".agister/{name}": data for name, data in files.items()})
+    own = "runtime: codex\nenv:\n  API_TOKEN: mine0wnword\n"
+    box.settings({"agents/a.yml": own, "agents/b.yaml": own})
+
+    done = install(box, f"{box.repo}@{commit}", "--json")
+    (box.home / "agents/a.yaml").write_text("runtime: codex # my edit\n")
+    undone = box.cli("install", "--restore", done.json["backup"], "--yes")
+
+    for shown in (done.out + done.err, undone.out + undone.err):
+        assert [word for word in (key, "mine0wnword", model) if word in shown] == [model]
+    assert "DSN=https://8c1f[REDACTED]@example.com/1?sig=8c1f[REDACTED]" in done.err
+    assert "sandbox  sandbox is false in n" in done.err
+    assert "-runtime: codex # my edit" in undone.out
+    assert "remove  workflows/w.yaml" in undone.out
+    assert "make" not in undone.out

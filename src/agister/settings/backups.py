@@ -26,6 +26,7 @@ class _Manifest(msgspec.Struct, omit_defaults=True):
     created: list[str]
     replaced: list[str]
     executable: dict[str, bool] = {}  # for each replaced file of a skill
+    digests: dict[str, str] = {}  # of each created file, to tell a later edit
 
 
 def stamps(home: Path) -> list[str]:
@@ -38,11 +39,17 @@ def cut_off(home: Path) -> list[str]:
     return [stamp for stamp in stamps(home) if (home / "backups" / stamp / _PENDING).exists()]
 
 
-def make(home: Path, old: Mapping[str, bytes | None], executable: dict[str, bool]) -> str:
+def make(
+    home: Path,
+    old: Mapping[str, bytes | None],
+    executable: dict[str, bool],
+    created: Mapping[str, bytes],
+) -> str:
     stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}Z"
     hidden = state_folder(home, "backups") / f".{stamp}"
     replaced = {path: data for path, data in old.items() if data is not None}
     manifest = _Manifest(_SCHEMA, [p for p in old if p not in replaced], [*replaced], executable)
+    manifest.digests = {path: _digest(data) for path, data in created.items()}
     for path, data in {**replaced, _PENDING: b"", _MANIFEST: msgspec.json.encode(manifest)}.items():
         (hidden / path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(hidden / path, data, sync=True)
@@ -66,8 +73,23 @@ def finish(home: Path, finished: Collection[str]) -> None:
 
 def executables(home: Path, stamp: str) -> dict[str, bool]:
     """Tell which of its skills' files could be run. `read` has checked the backup."""
-    data = (home / "backups" / stamp / _MANIFEST).read_bytes()
-    return msgspec.json.decode(data, type=_Manifest).executable
+    return _manifest(home, stamp).executable
+
+
+def as_created(home: Path, stamp: str, files: Mapping[str, bytes]) -> set[str]:
+    """Tell which of `files` are still as that install created them."""
+    digests = _manifest(home, stamp).digests
+    return {path for path, data in files.items() if digests.get(path) == _digest(data)}
+
+
+def _manifest(home: Path, stamp: str) -> _Manifest:
+    return msgspec.json.decode((home / "backups" / stamp / _MANIFEST).read_bytes(), type=_Manifest)
+
+
+def _digest(data: bytes) -> str:
+    import hashlib  # every command imports this module, and few get here
+
+    return hashlib.sha256(data).hexdigest()
 
 
 def read(home: Path, stamp: str) -> dict[str, bytes | None]:
@@ -77,7 +99,7 @@ def read(home: Path, stamp: str) -> dict[str, bytes | None]:
         raise AgisterError(f"there is no backup {stamp!r} in {home / 'backups'}", fix)
     folder = home / "backups" / stamp
     try:
-        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
+        manifest = _manifest(home, stamp)
         if manifest.schema != _SCHEMA:
             raise AgisterError(f"{folder} is {manifest.schema}", "upgrade Agister to restore it")
         paths = [Path(path) for path in (*manifest.created, *manifest.replaced)]

@@ -33,6 +33,7 @@ class Change(NamedTuple):
     old: bytes | None
     new: bytes | None
     is_executable: bool | None = None  # None leaves a file's mode as it is
+    is_as_installed: bool = False  # a restore removes it, and no later edit is lost with it
 
 
 class Installation(NamedTuple):
@@ -178,11 +179,12 @@ def plan_restore(home: Path, stamp: str) -> Installation:
     seen = settings_in(home)
     wanted = backups.read(home, stamp)
     modes = backups.executables(home, stamp)
+    unedited = backups.as_created(home, stamp, seen)
     changes, notes = [], []
     for path, old in wanted.items():
         runs = modes.get(path)
         if seen.get(path) != old or runs not in (None, _runs(home / path)):
-            changes.append(Change(path, seen.get(path), old, runs))
+            changes.append(Change(path, seen.get(path), old, runs, path in unedited))
         elif old is not None:
             notes.append(("unchanged", path))
     return Installation(home, seen, changes, notes, set(wanted))
@@ -214,7 +216,8 @@ def apply_installation(installation: Installation) -> str | None:
             raise AgisterError("home's settings changed after the plan was shown", fix)
         old = {change.path: change.old for change in installation.changes}
         modes = {p: _runs(home / p) for p in old if _is_in_skill(p) and old[p] is not None}
-        stamp = backups.make(home, old, modes) if old else None
+        created = {c.path: c.new for c in installation.changes if c.old is None and c.new}
+        stamp = backups.make(home, old, modes, created) if old else None
         try:
             for change in installation.changes:
                 _apply(home / change.path, change.new, change.is_executable)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from agister.common.secrets.opaque import without_opaque_words
 from agister.common.secrets.redactor import Redactor, is_secret_name
 from agister.settings.files import WHOLE_SUFFIXES, parse, read_source, scan
 from agister.settings.formats.agent import Agent
@@ -57,12 +58,16 @@ def _defaults(document: object, listed: str) -> list[tuple[str, str]]:
 
 
 def _assignment(name: str, value: object) -> str:
-    return name if is_secret_name(name) else f"{name}={value}"
+    return name if is_secret_name(name) else f"{name}={without_opaque_words(str(value))}"
 
 
 def _within(value: object) -> Iterator[tuple[str, str | None]]:
     if isinstance(value, Struct):
         yield from _own(value)
+        for field in ("sandbox", "setup_sandbox"):
+            if getattr(value, field, None) is False:
+                node = getattr(value, "node", None)
+                yield "sandbox", f"{field} is false" + (f" in {node}" if node else "")
         if isinstance(env := getattr(value, "env", None), dict):
             yield from (("env", _assignment(name, text)) for name, text in env.items())
         value = structs.astuple(value)
@@ -89,7 +94,7 @@ def _own(value: Struct) -> Iterator[tuple[str, str | None]]:
             yield "mcp", ", ".join(value.mcp)
         case McpServer():
             yield "mcp", value.command and shlex.join([value.command, *value.args])
-            yield "mcp", value.url
+            yield "mcp", value.url and without_opaque_words(value.url)
         case Agent():
             yield "runtime", value.runtime
             yield "program", shlex.join(value.command or ())

@@ -19,6 +19,8 @@ from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
+from agister.common.secrets.opaque import without_opaque_words
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import count
 from agister.operations.setting_up.git_address import is_address, parse_address
 from agister.settings import backups
@@ -112,7 +114,7 @@ def _action(change: Change) -> str:
 
 def _change_lines(change: Change) -> Iterator[str]:
     yield f"  {_action(change)}  {change.path}"
-    if change.old is None:
+    if change.old is None or change.is_as_installed:
         return
     if change.old == change.new:
         yield "      (only whether it can be run differs)"
@@ -123,11 +125,16 @@ def _change_lines(change: Change) -> Iterator[str]:
         yield "      (not text)"
         return
     if change.new is None:  # what it set is lost, even if a file with another suffix replaces it
-        yield from (f"      -{line}" for line in old)
+        yield from (_shown(f"-{line}") for line in old)
         return
     names = f"home/{change.path}", f"new/{change.path}"
     diff = list(difflib.unified_diff(old, new, *names, lineterm=""))
-    yield from (f"      {line}" for line in diff or ["(only the encoding or line endings differ)"])
+    yield from map(_shown, diff or ["(only the encoding or line endings differ)"])
+
+
+def _shown(line: str) -> str:
+    """A plan ends up in CI logs. Each line is redacted alone, so that none can hide the next."""
+    return "      " + without_opaque_words(Redactor({}).redact_all(line))
 
 
 def _check_result(installation: Installation, *, must_pass: bool) -> None:
