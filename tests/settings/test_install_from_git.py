@@ -203,7 +203,7 @@ def test_the_plan_keeps_secrets_and_a_restore_shows_only_what_was_edited(box):
         "workflows/w.yaml": {"steps": [{"node": "n", "run": "make", "sandbox": False}]},
     }
     commit = box.commit({f".agister/{name}": data for name, data in files.items()})
-    own = "runtime: codex\nenv:\n  API_TOKEN: mine0wnword\n"
+    own = "runtime: codex\nenv: {API_TOKEN: mysecret, MODE: a}\n"
     box.settings({"agents/a.yml": own, "agents/b.yaml": own})
 
     done = install(box, f"{box.repo}@{commit}", "--json")
@@ -211,7 +211,7 @@ def test_the_plan_keeps_secrets_and_a_restore_shows_only_what_was_edited(box):
     undone = box.cli("install", "--restore", done.json["backup"], "--yes")
 
     for shown in (done.out + done.err, undone.out + undone.err):
-        assert [word for word in (key, "mine0wnword", model) if word in shown] == [model]
+        assert [word for word in (key, "mysecret", model) if word in shown] == [model]
     assert "DSN=https://8c1f[REDACTED]@example.com/1?sig=8c1f[REDACTED]" in done.err
     assert "sandbox  sandbox is false in n" in done.err
     assert "-runtime: codex # my edit" in undone.out

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from agister.common.secrets.opaque import without_opaque_words
 from agister.common.secrets.redactor import Redactor, is_secret_name
+from agister.common.secrets.shown_settings import redact_setting
 from agister.settings.files import WHOLE_SUFFIXES, parse, read_source, scan
 from agister.settings.formats.agent import Agent
 from agister.settings.formats.exec import ExecPermission
@@ -58,7 +58,7 @@ def _defaults(document: object, listed: str) -> list[tuple[str, str]]:
 
 
 def _assignment(name: str, value: object) -> str:
-    return name if is_secret_name(name) else f"{name}={without_opaque_words(str(value))}"
+    return name if is_secret_name(name) else f"{name}={redact_setting(str(value))}"
 
 
 def _within(value: object) -> Iterator[tuple[str, str | None]]:
@@ -94,7 +94,7 @@ def _own(value: Struct) -> Iterator[tuple[str, str | None]]:
             yield "mcp", ", ".join(value.mcp)
         case McpServer():
             yield "mcp", value.command and shlex.join([value.command, *value.args])
-            yield "mcp", value.url and without_opaque_words(value.url)
+            yield "mcp", value.url and redact_setting(value.url)
         case Agent():
             yield "runtime", value.runtime
             yield "program", shlex.join(value.command or ())

@@ -19,8 +19,7 @@ from agister.cli.parser import Arguments, Parser
 from agister.cli.terminal.diagnostics import diagnostic_lines, settings_error
 from agister.common.errors import AgisterError
 from agister.common.files import decode_text
-from agister.common.secrets.opaque import without_opaque_words
-from agister.common.secrets.redactor import Redactor
+from agister.common.secrets.shown_settings import redact_setting
 from agister.common.text import count
 from agister.operations.setting_up.git_address import is_address, parse_address
 from agister.settings import backups
@@ -134,7 +133,7 @@ def _change_lines(change: Change) -> Iterator[str]:
 
 def _shown(line: str) -> str:
     """A plan ends up in CI logs. Each line is redacted alone, so that none can hide the next."""
-    return "      " + without_opaque_words(Redactor({}).redact_all(line))
+    return "      " + redact_setting(line)
 
 
 def _check_result(installation: Installation, *, must_pass: bool) -> None:
