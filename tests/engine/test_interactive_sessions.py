@@ -274,6 +274,19 @@ def test_a_goals_chat_that_was_killed_is_recovered_after_the_goal_is_accepted(bo
     assert (box.repo / "work.txt").read_text() == "done\nmine\nmore\nlast\n"
 
 
+def test_a_live_session_has_an_unknown_cost_and_its_page_offers_only_a_cancel(box):
+    fake_claude(box, name="default")
+    with left_open(box, "", "chat") as (person, _), serving(box) as server:
+        assert "$0.00" not in box.cli("runs", "list").out + box.cli("runs", "handoff", "last").out
+        shown = box.cli("runs", "report", "last", "--json").json
+        assert (shown["status"], shown["cost"]["usd"]) == ("running", None)
+        html = server.pages.get(f"/runs/{shown['run_id']}").text
+        assert 'id="cancel"' in html
+        assert [word for word in ('id="pause"', 'id="to-all"', "$0.00") if word in html] == []
+        box.cli("runs", "cancel", "last")
+        person.done(2)
+
+
 def test_last_steers_a_workflow_before_a_newer_chat(box):
     fake_claude(box)
     (box.notes / "write.sh").write_text('touch "$NOTES/began"; exec sleep 600')

@@ -13,7 +13,7 @@ from agister.record.fold.run import Fold
 from agister.record.fold.tree import REQUESTS, EventSummary, StepNode, Tree
 from agister.record.log.codec import EVENTS, DamagedRun, decode
 from agister.record.log.reader import UNREADABLE, LogReader
-from agister.record.model import Record
+from agister.record.model import LIVE, Cost, Record
 from agister.record.redact import redacted_record
 from agister.record.store import Store
 
@@ -88,6 +88,8 @@ class Log:
             for event in events:
                 fold.apply(event, "")
         fold.record.result.cost = tree.root.cost
+        if fold.record.request.interactive and not tree.root.costs and fold.record.status in LIVE:
+            fold.record.result.cost = Cost(None)  # a session's program never says what it spends
         return fold.record
 
     @contextmanager

@@ -11,6 +11,7 @@ from agister.record.model import (
     Binding,
     Call,
     ContentIds,
+    Cost,
     Denial,
     EventsHead,
     Input,
@@ -80,6 +81,10 @@ class Fold:
                 record.calls.append(event.call)
                 result.artifacts |= event.call.result.artifacts
                 self._shorten_params(event.call.inputs)
+            case e.TurnStarted(kind="interactive"):  # its program never says what it spends
+                result.cost = Cost(None)
+            case e.TurnEnded() if record.request.interactive:  # it has only that turn
+                result.cost = event.cost
             case e.TurnEnded():
                 result.cost = result.cost.plus(event.cost)
             case e.WarningRaised():

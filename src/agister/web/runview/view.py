@@ -66,6 +66,11 @@ class RunView:
         self.has_tries = any(node.children for node in tree.best_ofs)
 
     @property
+    def takes_orders(self) -> bool:
+        """Whether it has turns between which a pause or a message could take effect."""
+        return not (self.record.request.exec or self.record.request.interactive)
+
+    @property
     def can_repeat(self) -> bool:
         record = self.record
         is_whole = not (record.request.exec or record.request.interactive or record.redacted)
