@@ -4,6 +4,8 @@ import pytest
 
 from support.advice import command_in, follows
 from support.control import MENDED, WRITER, command, mend, workflow
+from support.delivery.goals import set_up_goals
+from support.interactive import by_hand, fake_claude
 
 pytestmark = pytest.mark.slow
 
@@ -40,3 +42,21 @@ def test_a_run_in_place_is_applied_from_its_patch(box, user):
     user.place = box.repo
     user.pastes(f"{patch} | git apply")
     assert (box.repo / "made").read_text() == "1\n"
+
+
+@follows("cli/commands/runs/steering/apply.py run: agister goals accept")
+def test_a_chats_edit_of_a_goals_files_is_applied_after_the_goal_is_accepted(box, user):
+    set_up_goals(box)
+    fake_claude(box, name="default")
+    box.cli("goals", "add", "Paint the shed")
+    box.cli("goals", "work")
+    by_hand(box, "echo mine >> work.txt", "chat", "--goal", "last")
+    by_hand(box, "echo more >> work.txt", "runs", "open", "last")
+    conflict = user.types("runs", "apply", "last", code=3).text
+    assert "undo" not in conflict
+    user.follows(conflict, "agister goals accept")
+    box.files({"work.txt": "by hand\n"})
+    assert "undo those changes" in user.types("runs", "apply", "last", code=3).text
+    box.git("checkout", "work.txt")
+    user.types("runs", "apply", "last")
+    assert (box.repo / "work.txt").read_text() == "done\nmine\nmore\n"

@@ -26,9 +26,10 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     from agister.operations.apply.run import apply_run  # slow, and --help needs none of it
 
+    store, stored = store_of(args), run_of(args)
     applied = apply_run(
-        store_of(args),
-        run_of(args),
+        store,
+        stored,
         step=args.step,
         directory=Path(args.dir) if args.dir else None,
         unverified=args.unverified,
@@ -43,9 +44,15 @@ def run(args: Arguments) -> int:
         print_note(unbroken(f"warning: {warning}"))
     if applied.outcome != "conflict":
         return 0
+    from agister.operations.apply.goal_chat import unmerged_goal
+
     step = ("--step", applied.step) if applied.step else ()
     patch = agister_command("runs", "patch", args.run if "/" in args.run else applied.run_id, *step)
-    fixes = f"undo those changes and apply it again, or merge by hand from `{patch}`"
+    first = "undo those changes"
+    if goal := unmerged_goal(store, stored.record):
+        accept = agister_command("goals", "accept", goal)
+        first = f"it began from a goal's files, so once that is in review, run `{accept}`"
+    fixes = f"{first} and apply it again, or merge by hand from `{patch}`"
     print_note(unbroken(f"agister: {applied.reason}, so nothing was changed; {fixes}"))
     return EXIT_CODES["refused"]
 
