@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from support.box import wait_for, write
 from support.control import WRITER, command, workflow
+from support.fakes import reviewed_claude
 from support.terminal import terminal
 
 pytestmark = pytest.mark.slow
@@ -213,6 +214,24 @@ def test_a_review_inside_the_output_speaks_only_for_itself(box):
     output = {"review": "${steps.inner.output}", "ticket": 12}
     named, shown = parts({"node": "inner", "uses": "workflow:child"}, output=output)
     assert (named, shown["output"], shown["notes"]) == ([("review", "revise")], {"ticket": 12}, [])
+
+
+def test_a_failed_reviewer_shows_in_sarif_and_a_diffs_prefix_leaves_a_path(box):
+    reviewed_claude.install(box)
+    box.program("claude", '[ "$AGISTER_STEP" = "$BREAK" ] && exit 1' + reviewed_claude.SCRIPT)
+    box.commit({"b/kept.py": "old\n"})
+    box.files({"x.py": "x\n", "y.py": "y\n", "b/y.py": "y\n"})
+    files = ("b/x.py:1", "a/x.py", "b/y.py", "b/b/y.py", "b/kept.py")
+    reviewed_claude.judges(box, "revise", *(item("Wrong", file=file) for file in files))
+    for broken, failures in (("none", []), ("design", ["design gave no answer"])):
+        box.run(workflow="code_review", env={"BREAK": broken})
+        (run,) = json.loads(report(box, "sarif"))["runs"]
+        (invocation,) = run["invocations"]
+        notices = invocation["toolExecutionNotifications"]
+        assert [n["message"]["text"] for n in notices if n["level"] == "error"] == failures
+        assert invocation["executionSuccessful"] == (not failures)
+    places = re.findall("file=([^,]*)", report(box, "github"))
+    assert places == ["x.py", "x.py", "b/y.py", "b/y.py", "b/kept.py"]
 
 
 def test_of_several_tries_only_the_winner_counts(box):

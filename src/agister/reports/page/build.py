@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct, structs
 
 from agister.common.durations import show_duration
-from agister.common.errors import OptionNames
+from agister.common.errors import AgisterError, OptionNames
 from agister.common.text import count
 from agister.record.costs import show_cost
 from agister.record.model import LIVE, Cost, Record, has_unrecorded_changes, spend_of
@@ -17,6 +18,7 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.build import next_card
 from agister.reports.cards.model import Problem, Question, Suggestion
+from agister.reports.diffs import diffs_of, sections_of
 from agister.reports.files import changed_in
 from agister.reports.page.findings import Finding, Part, has_result, review_of
 
@@ -32,6 +34,7 @@ class Page(Struct, kw_only=True):
     verdict: str | None
     summary: str | None
     parts: list[Part]
+    unanswered: list[str]  # read-only calls, such as reviewers, that gave no answer
     findings: list[Finding] | None  # null if the output has no list of them
     output: Any  # the rest of it
     files_changed: list[str]
@@ -47,7 +50,7 @@ class Page(Struct, kw_only=True):
 
 def page_of(run: RunFolder, store: Store, names: OptionNames | None = None) -> Page:
     record, review, card = run.record, review_of(run), next_card(run, store, names)
-    findings = [_located(finding, record) for finding in review.findings]
+    findings = _without_diff_prefixes([_located(each, record) for each in review.findings], run)
     outdated = ["The run changed files after this review, and those changes were not reviewed."]
     page = Page(
         run_id=record.run_id,
@@ -58,6 +61,11 @@ def page_of(run: RunFolder, store: Store, names: OptionNames | None = None) -> P
         verdict=review.verdict,
         summary=review.summary,
         parts=review.parts,
+        unanswered=[
+            call.step
+            for call in record.calls
+            if call.kind == "call" and not call.writes and call.status != "completed"
+        ],
         findings=findings if review.lists_findings else None,
         output=review.rest,
         files_changed=changed_in(record),
@@ -99,3 +107,15 @@ def _located(finding: Finding, record: Record) -> Finding:
     roots = [place.path for place in (*record.forks, record.in_place) if place]
     root = next((root for root in roots if file.startswith(f"{root}/")), None)
     return structs.replace(finding, file=file[len(root) + 1 :] if root else file, line=line)
+
+
+def _without_diff_prefixes(findings: list[Finding], run: RunFolder) -> list[Finding]:
+    """Drop `a/` or `b/` where only the rest names a changed file. Either may be a real folder."""
+    prefixed = {each.file for each in findings if each.file and each.file.startswith(("a/", "b/"))}
+    if not prefixed:
+        return findings
+    changed = set(changed_in(run.record))
+    with suppress(AgisterError):  # a damaged diff must not cost the page
+        changed.update(name for diff in diffs_of(run) for name, _ in sections_of(diff))
+    plain = {file: file[2:] for file in prefixed - changed if file[2:] in changed}
+    return [structs.replace(each, file=plain.get(each.file or "", each.file)) for each in findings]

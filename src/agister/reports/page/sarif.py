@@ -19,10 +19,12 @@ Json = dict[str, Any]
 
 def as_sarif(page: Page) -> str:
     problems = [("error", wording.failure_of(page))]
+    problems += [("error", f"{step} gave no answer") for step in page.unanswered]
     problems += [("warning", text) for text in page.warnings]
     problems += [("note", text) for text in page.notes]
     notifications = [{"level": level, "message": _message(t)} for level, t in problems if t]
-    is_whole = page.has_result and all(p.status in ("completed", "skipped") for p in page.parts)
+    has_parts = all(part.status in ("completed", "skipped") for part in page.parts)
+    is_whole = page.has_result and has_parts and not page.unanswered
     facts = ("run_id", "workflow", "status", "verdict")
     run: Json = {
         "tool": {"driver": {"name": "Agister", "version": VERSION, "rules": [_RULE]}},
