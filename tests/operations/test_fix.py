@@ -202,3 +202,29 @@ def test_earlier_work_on_the_same_file_does_not_make_an_implementer(box):
     review(box, "--text", "goal=Greet.")
     assert fix(box).record["links"]["implementer"] == {"run": first.id}
     assert "Greet." in box.note("revise")
+
+
+def test_the_session_is_kept_after_an_edit_of_its_only_line_and_an_amend_with_a_backup(box):
+    base = box.commit({"a.txt": "one\n"})
+    box.git("switch", "-qc", "change")
+    works(box, "echo 'limit = compute(10)' >> a.txt")
+    first = implement(box)
+    box.files({"a.txt": "one\nlimit = compute(20)\n"})
+    review(box)
+    box.commit()
+    box.git("switch", "-qc", "other", base)
+    box.commit({"a.txt": "another\n"})
+    assert "is no longer in" in fix(box, code=3).error["message"]
+
+    box.git("switch", "-q", "change")
+    box.git("branch", "backup")
+    box.files({"a.txt": "one\nlimit = 30\n"})
+    box.git("commit", "-qa", "--amend", "--no-edit")
+    assert session(fix(box).call) == session(first.call)
+
+    box.commit()
+    review(box, "--param", f"base={base}")
+    box.git("branch", "-f", "backup")
+    box.files({"a.txt": "one\nby hand\n"})
+    box.git("commit", "-qa", "--amend", "--no-edit")
+    assert session(fix(box).call) == session(first.call)

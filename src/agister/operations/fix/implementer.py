@@ -5,12 +5,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from agister.common.errors import AgisterError
-from agister.operations.fix.reviewed_change import changed_lines, diffs_of
+from agister.operations.fix.reviewed_change import changed_lines, has_similar_line
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs, runs_linked_to
 from agister.record.model import Call, Record, is_within
 from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store, is_run_id
+from agister.reports.diffs import diffs_of
 from agister.reports.files import changes_of
 
 _MAX_EARLIER = 200  # runs of the worktree that are looked through
@@ -72,14 +73,17 @@ def _earlier_writers(store: Store, review: RunFolder) -> Iterator[RunFolder]:
     entries = find_runs(store, here, limit=_MAX_EARLIER, before=record.run_id).entries
     for run in readable_runs(store, (entry.run_id for entry in entries)):
         began = run.record.in_place
+        is_same_head = bool(began and began.head == place.head)
         if run.record.status == "lost":  # it lists no changes
-            if began and began.head == place.head:
+            if is_same_head:
                 yield run
-        elif run.record.result.files_changed and _had_a_part(run, diffs, reviewed):
+        elif run.record.result.files_changed and _had_a_part(run, diffs, reviewed, is_same_head):
             yield run
 
 
-def _had_a_part(run: RunFolder, diffs: str, reviewed: set[tuple[str, str]]) -> bool:
+def _had_a_part(
+    run: RunFolder, diffs: str, reviewed: set[tuple[str, str]], is_same_head: bool
+) -> bool:
     """The same file is not enough: that run's work may be long committed, or discarded."""
     if not diffs:  # the review does not say what it covers
         return True
@@ -87,9 +91,11 @@ def _had_a_part(run: RunFolder, diffs: str, reviewed: set[tuple[str, str]]) -> b
     if any(f' "{path}"' in left_out for path in run.record.result.files_changed):
         return True
     try:
-        return not reviewed.isdisjoint(changed_lines(run.text(changes_of(run.record))))
+        written = changed_lines(run.text(changes_of(run.record)))
     except AgisterError:
         return False
+    # After a commit, a similar line is as likely to be new work beside that run's.
+    return bool(written & reviewed) or (is_same_head and has_similar_line(written, reviewed))
 
 
 def _latest(store: Store, found: Implementer) -> Implementer:
