@@ -21,7 +21,7 @@ def test_every_command_of_the_skill_parses_and_every_error_class_has_advice(box)
     assert len(commands) == skill.count("\n$ ") > 10
     for command in commands:
         assert parser.parse_args(shlex.split(command)).handler, command
-    run_flags = box.cli("run", "--help").out + "--allow-run"
+    run_flags = box.cli("run", "--help").out + box.cli("mcp", "--help").out
     assert not [flag for flag in re.findall(r"`(--[a-z-]+)", skill) if flag not in run_flags]
     statuses = (DOCS / "run-record.md").read_text().split("## Statuses")[1].split("\n## ")[0]
     cells = re.findall(r"(?m)^\|[^|]*\|[^|]*\|([^|]*)\|", statuses)
@@ -32,9 +32,9 @@ def test_every_command_of_the_skill_parses_and_every_error_class_has_advice(box)
 
 def test_every_tool_and_argument_is_documented(box):
     box.one_call()
-    tools = box.cli("mcp", "--allow-run", "w", "--json").json["tools"]
+    tools = box.cli("mcp", "--allow-run", "w", "--allow-goals", "--json").json["tools"]
     skill, page = box.cli("mcp", "--skill", "--json").json["skill"], (DOCS / "mcp.md").read_text()
-    assert len(tools) == 12
+    assert len(tools) == 19
     for tool in tools:
         assert f"`{tool['name']}`" in skill
         names = [tool["name"], *tool["inputSchema"]["properties"]]
