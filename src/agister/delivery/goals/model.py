@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, field
 
 from agister.common.errors import Fix
+from agister.delivery.forge.model import ForgeProject
 from agister.record.model import Cost
 
 SCHEMA = "agister.goal/v1"
@@ -119,6 +120,31 @@ class Transition(Struct, kw_only=True):
     note: str | None = None
 
 
+class PinnedIssue(Struct, kw_only=True):
+    """The issue that a goal was queued from. The goal's request is its text at that time."""
+
+    project: ForgeProject
+    number: int
+    url: str
+    digest: str  # of the text that reaches agents
+    comments_used: int = 0
+    comments_left_out: int = 0
+
+
+class Publication(Struct, kw_only=True):
+    """Where a goal is pushed, and what has come of its pull request."""
+
+    remote: str
+    project: ForgeProject | None = None  # None for a plain remote
+    commit: str | None = None  # the last one that is known to be pushed
+    number: int | None = None  # of the pull request
+    url: str | None = None
+    state: str | None = None  # open, merged or closed
+    max_rounds: int  # that checks and comments may open
+    rounds_spent: int = 0
+    events: list[str] = []  # the failed checks and the comments that have had their round
+
+
 class Goal(Struct, kw_only=True):
     schema: str = SCHEMA
     goal_id: str
@@ -137,6 +163,9 @@ class Goal(Struct, kw_only=True):
     text_params: list[str] = []  # those that hold a file's text instead of its path
     binding_params: dict[str, Any] = {}  # those that only bindings read
     follow_up_of: str | None = None  # the goal in which a skill asked for this one
+    issue: PinnedIssue | None = None
+    base_remote: str | None = None  # it stands on this remote's `target`, and not on the local one
+    publication: Publication | None = None
     sandbox: bool = False  # its agents, set-ups and checks run in one
     status: str = "todo"
     paused: bool = False
