@@ -14,6 +14,7 @@ from agister.delivery.goals.git.cleanup import clean_up, kept_notice
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
 from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.turn import goal_with_turn, is_landing, needs_turn, try_turn
 from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
 from agister.engine.sandbox.cut_off import clear_up_after_kills
 from agister.worktree.git import Repository
@@ -26,14 +27,13 @@ def work_on(state: WorkerState, goal_id: str) -> None:
     with ExitStack() as turn:
         has_turn = False
         while has_work(goal := state.goals.read(goal_id), state) and goal.status not in FINISHED:
-            needs_turn = goal.status == "review" or goal.accepting
-            if needs_turn == has_turn:
+            if needs_turn(goal) == has_turn:
                 Stage(LockedGoal(state, goal)).work()
-            elif needs_turn:  # this may wait long, so the goal is then read again
-                turn.enter_context(state.merge_turn)
-            else:
+            elif has_turn:
                 turn.close()
-            has_turn = needs_turn
+                has_turn = False
+            else:  # this may wait long, so the goal is then read again
+                has_turn = _wait_for_turn(state, goal, turn)
             if state.stopping or state.budget.ran_out:
                 break
     if state.goals.read(goal_id).status in FINISHED:
@@ -41,6 +41,24 @@ def work_on(state: WorkerState, goal_id: str) -> None:
             goal = clean_up(state.goals, goal_id)
         if goal.kept:
             state.say(f"{goal_id}  {kept_notice(goal)}")
+
+
+def _wait_for_turn(state: WorkerState, goal: Goal, turn: ExitStack) -> bool:
+    """Put the turn to land into `turn`. Return False if the goal changes or the worker stops."""
+    has_said = False
+    with state.budget.idle():
+        while not (state.stopping or state.budget.ran_out):
+            with ExitStack() as attempt:
+                if attempt.enter_context(try_turn(state.goals, goal)):
+                    turn.push(attempt.pop_all())
+                    return True
+            if not has_said and (ahead := goal_with_turn(state.goals, goal)):
+                state.say(f"{goal.goal_id}  waits for its turn: goal {ahead} is landing")
+                has_said = True
+            time.sleep(POLL)
+            if state.goals.read(goal.goal_id) != goal:
+                break
+    return False
 
 
 def has_work(goal: Goal, state: WorkerState) -> bool:
@@ -113,7 +131,7 @@ class Worker:
         if state.stopping or state.budget.ran_out or len(self._live) == self._parallel:
             return
         done = {goal.goal_id for goal in state.goals.readable() if goal.status == "done"}
-        for goal in self.own_goals():
+        for goal in sorted(self.own_goals(), key=lambda goal: not is_landing(goal)):
             is_free = goal.goal_id not in (*self.refused, *self._live.values())
             if is_free and has_work(goal, state) and done.issuperset(goal.after):
                 yield goal.goal_id

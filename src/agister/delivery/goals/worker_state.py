@@ -27,6 +27,7 @@ class SharedBudget:
         self.cap = cap
         self.spent = 0.0
         self.live_goals = 1
+        self._idle_goals = 0
         self.ran_out = False
         self._shares: list[float] = []
         self._changed = threading.Condition()
@@ -43,7 +44,7 @@ class SharedBudget:
                     raise Halt
                 self._changed.wait(POLL)
                 check()
-            share = free / max(1, self.live_goals - len(self._shares))
+            share = free / max(1, self.live_goals - self._idle_goals - len(self._shares))
             self._shares.append(share)
         try:
             yield share
@@ -51,6 +52,17 @@ class SharedBudget:
             with self._changed:
                 self._shares.remove(share)
                 self._changed.notify_all()
+
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """Keep no share for a goal that only waits."""
+        with self._changed:
+            self._idle_goals += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._idle_goals -= 1
 
     def charge(self, usd: float) -> None:
         with self._changed:
@@ -65,8 +77,6 @@ class WorkerState:
     auto_accept: bool = False
     verify_only: bool = False
     launcher: Launcher | None = None  # by default, runs execute in this process
-    # Held from a rebase to its merge, or each merge would void the others' paid verdicts.
-    merge_turn: threading.Lock = field(default_factory=threading.Lock)
     signals: StopSignals = field(default_factory=StopSignals)
     has_crashed: bool = False
 
