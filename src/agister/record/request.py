@@ -41,6 +41,14 @@ class FixOf(Struct, kw_only=True):
     warnings: list[str] = []
 
 
+class PinnedImage(Struct, frozen=True, kw_only=True):
+    """An image that a goal or the gate keeps for its runs."""
+
+    name: str  # the path or URL by which the request links to it
+    path: str
+    digest: str
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 

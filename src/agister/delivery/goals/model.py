@@ -10,6 +10,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 from agister.common.errors import Fix
 from agister.delivery.forge.model import ForgeProject
 from agister.record.model import Cost
+from agister.record.request import PinnedImage
 
 SCHEMA = "agister.goal/v1"
 ROLES = ("plan", "implement", "quality", "governance")  # the statuses in which a worker works
@@ -162,6 +163,7 @@ class Goal(Struct, kw_only=True):
     params: dict[str, Any] = {}  # the workflow's
     text_params: list[str] = []  # those that hold a file's text instead of its path
     binding_params: dict[str, Any] = {}  # those that only bindings read
+    images: list[PinnedImage] = []  # those of its request
     follow_up_of: str | None = None  # the goal in which a skill asked for this one
     issue: PinnedIssue | None = None
     base_remote: str | None = None  # it stands on this remote's `target`, and not on the local one
