@@ -74,3 +74,17 @@ def _writers_sandbox(settings: Settings, workflow: str | None) -> SandboxSetting
         return None
     plan, _ = Resolver(settings).workflow(workflow)
     return plan.sandbox if plan else None
+
+
+def remote_settings(directory: Path, home: Path) -> Goals:
+    """Read goals.yaml for what it says of the remote and the forge. Without one, the defaults."""
+    settings = project_in(directory, home).settings
+    if settings.problems:
+        raise AgisterError("\n".join(map(str, settings.problems)))
+    if settings.get(GOALS) is None:
+        return Goals()
+    goals: Goals | None
+    goals, resolution = Resolver(settings).resolve(GOALS)
+    if goals is None:
+        raise AgisterError(resolution.refusal())
+    return goals

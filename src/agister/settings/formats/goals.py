@@ -3,7 +3,7 @@
 
 from typing import Any, Literal
 
-from agister.settings.formats.base import Access, Dollars, Duration, Fields, Header
+from agister.settings.formats.base import Access, Count, Dollars, Duration, Fields, Header
 from agister.settings.formats.process import Retry, Stale
 from agister.settings.formats.sandbox import SandboxSettings
 
@@ -64,3 +64,8 @@ class Goals(Header, frozen=True, kw_only=True):
     agent_subpath: str | None = None
     bindings: dict[str, Bindings] = {}
     roles: Roles = Roles()
+    remote: str = "origin"
+    branch: str = "agister/goal-${goal.id}"
+    forge: Literal["github", "gitlab"] | None = None
+    trusted: list[str] = []
+    max_sync_rounds: Count = 3

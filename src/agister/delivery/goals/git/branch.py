@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agister.common.advice import git_command
 from agister.delivery.git import git
+from agister.delivery.goals.git import remote
 from agister.delivery.goals.model import Goal
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.worktree.git import GitError, Repository, find_repository, line, split_paths
@@ -22,12 +23,17 @@ def users_checkout(goal: Goal) -> Repository | None:
 
 
 def tip_of(goal: Goal, branch: str) -> str | None:
-    ref = f"refs/heads/{branch}"
-    listed = line(shared_git(goal, "for-each-ref", "--format=%(refname) %(objectname)", ref))
-    return dict(row.split(" ") for row in listed.split("\n") if row).get(ref)
+    return remote.local_tip(Path(goal.repository), f"refs/heads/{branch}")
 
 
 def target_commit(goal: Goal) -> str:
+    """Return the commit that the goal is to stand on. It never asks the remote."""
+    if goal.base_remote:
+        return remote.fetched_base(goal)
+    return local_target(goal)
+
+
+def local_target(goal: Goal) -> str:
     if tip := tip_of(goal, goal.target):
         return tip
     again = git_command(Path(goal.directory), "branch", goal.target)

@@ -37,9 +37,15 @@ def locked(goal: Goal, *, shared: bool = False) -> Iterator[None]:
         fix = "put it back, or cancel the goal"
         raise GitError(f"the goal's repository is no longer at {goal.repository}", fix)
     own = state_path(goal, "lock")
-    path = own.parent.with_name("lock") if shared else own
+    with holding(own.parent.with_name("lock") if shared else own, own.parent):
+        yield
+
+
+@contextmanager
+def holding(path: Path, folder: Path | None = None) -> Iterator[None]:
+    """Hold a lock that git inherits. `folder`, by default the lock's own, is made first."""
     try:
-        own.parent.mkdir(parents=True, exist_ok=True)
+        (folder or path.parent).mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             _acquire(file.fileno(), path)
             token = HELD_LOCKS.set((*HELD_LOCKS.get(), file.fileno()))

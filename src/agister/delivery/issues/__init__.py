@@ -1,0 +1,1 @@
+"""Issues from a forge, as text that may be handed to an agent."""
