@@ -85,11 +85,20 @@ class Ask(Struct, kw_only=True):
     goal_id: str | None = None  # of the follow-up
 
 
+class Intake(Struct, kw_only=True):
+    """What a round of a published goal takes in from the remote, before any agent works."""
+
+    head: str  # the tip of the goal's branch there, which a person may have moved
+    base: str  # the tip of the target there
+    merges_base: bool = False
+    is_done: bool = False
+
+
 class Round(Struct, kw_only=True):
     """One request and its evidence."""
 
     number: int
-    kind: str  # request, recovery, decline, conflict, rebase, edit or asked
+    kind: str  # request, recovery, decline, conflict, rebase, edit, asked, feedback or update
     request: str
     started: str
     base: str | None = None  # the target's commit that the branch stands on
@@ -100,6 +109,7 @@ class Round(Struct, kw_only=True):
     verify_only: bool = False  # a rebase that was verified again, and not judged again
     commit_message: str | None = None  # from Implement, or from Governance for its edit
     asks: list[Ask] = []
+    intake: Intake | None = None
 
 
 class Fault(Struct, kw_only=True):
@@ -144,6 +154,9 @@ class Publication(Struct, kw_only=True):
     max_rounds: int  # that checks and comments may open
     rounds_spent: int = 0
     events: list[str] = []  # the failed checks and the comments that have had their round
+    comments_left_out: int = 0  # of people who are not trusted
+    held_since: str | None = None  # since when a failed check has waited for other checks to end
+    note: str | None = None  # what the last sync found it waiting for
 
 
 class Goal(Struct, kw_only=True):

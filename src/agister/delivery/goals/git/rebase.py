@@ -71,30 +71,43 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
         fork = branch.fork_point(goal, old, base)
         if fork == base:
             return Rebased(base, old, conflicts_in(goal, old))
-        withdraw_exposed(goal, root)
-        if dirty := uncommitted(root):
-            cause = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
-            raise GitError(cause, "commit or remove them there, and retry the goal")
-        branch.keep_reachable(goal, old)
-        keep_written(goal, root, old)  # the target may have a file where an ignored one lies
-        state_path(goal, "rebasing").touch()
-        try:
-            return _replay(goal, root, fork, old, base)
-        finally:
-            discard_changes(goal, root)
+        return move_onto(goal, fork, base)
 
 
-def _replay(goal: Goal, root: Path, fork: str, old: str, base: str) -> Rebased:
+def move_onto(goal: Goal, fork: str, base: str, merge_message: str | None = None) -> Rebased:
+    """Make the work since `fork` one commit on `base`. Call it under the goal's lock.
+
+    With `merge_message` that commit is a merge, so the branch's own commits stay as they are.
+    """
+    root = worktree_of(goal)
+    old = head_of(root)
+    withdraw_exposed(goal, root)
+    if dirty := uncommitted(root):
+        cause = f"the goal's worktree {root} has uncommitted changes: {listing(dirty)}"
+        raise GitError(cause, "commit or remove them there, and retry the goal")
+    branch.keep_reachable(goal, old)
+    keep_written(goal, root, old)  # the target may have a file where an ignored one lies
+    state_path(goal, "rebasing").touch()
+    try:
+        return _replay(goal, root, fork, old, base, merge_message)
+    finally:
+        discard_changes(goal, root)
+
+
+def _replay(
+    goal: Goal, root: Path, fork: str, old: str, base: str, merge_message: str | None
+) -> Rebased:
     """Build the rebased commit, then move the branch, so a kill leaves no rebase under way."""
     unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
     conflicts = sorted({*_stage_targets_changes(root, fork, base), *unresolved})
     tree = line(git(root, "write-tree"))
     commit = base  # if the target already has all of the work
-    if conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
+    if merge_message or conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
         arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
-        message = git(root, *arguments, "--").strip() or os.fsencode(goal.title)
+        message = os.fsencode(merge_message or "") or git(root, *arguments, "--").strip()
+        message = message or os.fsencode(goal.title)
         signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
-        options = ("-p", base, *(["-S"] if signs else []))
+        options = (*(["-p", old] if merge_message else []), "-p", base, *(["-S"] if signs else []))
         commit = line(git(root, "commit-tree", *options, tree, stdin=message + b"\n"))
     if conflicts:
         write_paths(goal, f"conflicts-{commit}", conflicts)

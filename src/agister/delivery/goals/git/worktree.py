@@ -168,7 +168,7 @@ def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
 def diff_of(goal: Goal) -> bytes:
     """Return the goal's committed change as a patch. It needs no worktree."""
     last = next((each for each in reversed(goal.rounds) if each.commit), None)
-    commit = goal.merged or (last.commit if last else branch.tip_of(goal, goal.branch))
+    commit = last.commit if last else branch.tip_of(goal, goal.branch)
     if commit is None:
         return b""
     base = (last and last.base) or branch.fork_point(goal, commit, branch.target_commit(goal))
