@@ -93,7 +93,7 @@ def main(job_descriptor: str, home: str) -> None:
     caller = _Caller(shares_terminal=job.get("shares_terminal", False))
     try:
         if "goal" in job:
-            from agister.operations.goals import merge_accepted
+            from agister.operations.accepting import merge_accepted
 
             merge_accepted(Path(home), job["goal"])
             caller.leave(ChildReport())

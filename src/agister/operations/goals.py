@@ -1,27 +1,20 @@
 """Read, change and work on goals. A server changes only those of a repository that it serves."""
 
-import tempfile
-import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
 
 from agister.common.errors import AgisterError, reason
-from agister.common.text import shorten
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import Standing, all_views, candidate_of, view_of
-from agister.delivery.goals.worker import Worker, wait_for_merge
+from agister.delivery.goals.view import Standing, all_views, view_of
+from agister.delivery.goals.worker import Worker
 from agister.delivery.goals.worker_state import SharedBudget, WorkerState
-from agister.operations.launcher import read_reports, start_child
 from agister.operations.scope import Scope
 from agister.record.redact import redacted
-
-_TIMEOUT = 30  # seconds; a slow hook may hold a merge up for longer
 
 
 class GoalList(Struct):
@@ -80,53 +73,6 @@ def change_goal(scope: Scope, name: str, action: Callable[..., object], *args: o
         message = f"the goal could not be changed ({reason(error)})"
         raise AgisterError(message, field="goal_id", category="conflict") from None
     return redacted(view_of(goals, goal.goal_id))
-
-
-def accept(home: Path, goal_id: str, commit: str, verify_only: bool) -> None:
-    """Accept the goal, and wait until it is merged or has a new round.
-
-    The work is done by a child process, which outlives the server.
-    """
-    goal = GoalStore(home).read(goal_id)
-    if goal.status != "review":
-        message = f"goal {goal.goal_id} has the status {goal.status}"
-        raise AgisterError(message, "only a goal in review can be accepted")
-    candidate = candidate_of(goal)
-    if commit != candidate:  # the whole id; `actions.accept` checks again, under the goal's lock
-        cause = f"the candidate is {candidate}, not {shorten(commit, 64)!r}"
-        raise AgisterError(cause, "look at it before you accept it", field="commit")
-    actions.accept(home, goal_id, commit, verify_only)
-
-    def has_new_round() -> bool:
-        return len(GoalStore(home).read(goal_id).rounds) > len(goal.rounds)
-
-    with tempfile.TemporaryFile() as output:
-        child = start_child(home, {"goal": goal_id}, output.fileno())
-        threading.Thread(target=child.wait, daemon=True).start()
-        deadline = time.monotonic() + _TIMEOUT
-        while child.returncode is None and time.monotonic() < deadline and not has_new_round():
-            time.sleep(0.05)
-        if child.returncode is not None and not has_new_round():
-            output.seek(0)
-            next(read_reports(output, "the merge was stopped"))  # raises the child's error
-
-
-def merge_accepted(home: Path, goal_id: str) -> None:
-    """Work on an accepted goal until it is merged, as the whole work of this process."""
-    goal = wait_for_merge(WorkerState(GoalStore(home), lambda line: None), goal_id)
-    if goal.status != "done":
-        fix = "retry it" if goal.status == "failed" else "accept it again"
-        raise AgisterError(f"goal {goal_id} is not merged", fix)
-
-
-def accept_and_merge(
-    home: Path, name: str, commit: str | None, verify_only: bool, say: Callable[[str], None]
-) -> tuple[Goal, bool]:
-    """Accept a goal and merge it in this process. Return it, and whether a signal came."""
-    goals = GoalStore(home)
-    goal_id = actions.accept(home, goals.find(name), commit, verify_only).goal_id
-    state = WorkerState(goals, say)
-    return wait_for_merge(state, goal_id), state.stopping
 
 
 def work_on_goals(

@@ -160,20 +160,26 @@ def decline(home: Path, goal_id: str, reason: str) -> Goal:
 
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:
     """Mark the goal as accepted. Whoever works on it next merges it."""
+    with GoalStore(home).change(goal_id) as goal:
+        acceptable_commit(goal, home, commit)
+        goal.accepting, goal.verify_only, goal.paused = True, verify_only, False
+    return goal
+
+
+def acceptable_commit(goal: Goal, home: Path, commit: str | None) -> str:
+    """Return the goal's candidate, or raise unless it can be accepted and `commit` names it."""
     from agister.delivery.goals.config import settings_of
     from agister.delivery.goals.git.merge import require_judged
 
-    with GoalStore(home).change(goal_id) as goal:
-        if goal.status != "review":
-            raise WrongStatus(goal, "only a goal in review can be accepted")
-        candidate = goal.round.commit or ""
-        if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
-            cause = f"the candidate of goal {goal_id} is {candidate[:12]}, not {commit[:40]!r}"
-            raise AgisterError(cause, "look at it again before you accept it", field="commit")
-        require_judged(goal)
-        settings_of(goal, home)  # a mistake in them must leave the goal as it is
-        goal.accepting, goal.verify_only, goal.paused = True, verify_only, False
-    return goal
+    if goal.status != "review":
+        raise WrongStatus(goal, "only a goal in review can be accepted")
+    candidate = goal.round.commit or ""
+    if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
+        cause = f"the candidate of goal {goal.goal_id} is {candidate[:12]}, not {commit[:40]!r}"
+        raise AgisterError(cause, "look at it again before you accept it", field="commit")
+    require_judged(goal)
+    settings_of(goal, home)  # a mistake in them must leave the goal as it is
+    return candidate
 
 
 def _refuse_if_merged(goal: Goal) -> None:

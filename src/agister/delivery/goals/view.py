@@ -10,6 +10,7 @@ from agister.common.text import one_line
 from agister.delivery.goals.model import ROLES, Ask, Goal, Round, Verdict
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.turn import goal_with_turn, needs_turn
 from agister.record.approvals import open_approvals
 from agister.record.model import Approval, Cost
 from agister.record.store import Store
@@ -20,24 +21,44 @@ class Standing(Goal, kw_only=True):
 
     candidate: str | None
     waits_for: str | None  # in words; None if it has ended or is being worked on
+    waited_for_by: list[str]  # the unfinished goals that start only after it, directly or not
     total: Cost = field(name="cost")
+
+
+class _Queue:
+    """What the goals of a home mean for each other."""
+
+    def __init__(self, stored: list[Goal | Unreadable]) -> None:
+        self.statuses = {goal.goal_id: goal.status for goal in stored}
+        self._waiting = [g for g in stored if isinstance(g, Goal) and g.after]
+
+    def behind(self, goal: Goal) -> list[str]:
+        found = [goal.goal_id]
+        for other in self._waiting if goal.status != "done" else ():  # each is after older ones
+            if other.status not in FINISHED and not set(other.after).isdisjoint(found):
+                found.append(other.goal_id)
+        return found[1:]
 
 
 def all_views(goals: GoalStore) -> list[Standing | Unreadable]:
     stored = goals.all()
-    statuses = {goal.goal_id: goal.status for goal in stored}
-    return [_view(goals, goal, statuses) if isinstance(goal, Goal) else goal for goal in stored]
+    queue = _Queue(stored)
+    return [_view(goals, goal, queue) if isinstance(goal, Goal) else goal for goal in stored]
 
 
 def view_of(goals: GoalStore, goal_id: str) -> Standing:
     goal = goals.read(goal_id)
-    return _view(goals, goal, {g.goal_id: g.status for g in goals.all()} if goal.after else {})
+    return _view(goals, goal, _Queue([] if goal.status == "done" else goals.all()))
 
 
-def _view(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> Standing:
-    waits = _waits_for(goals, goal, statuses)
-    stored = structs.asdict(goal)
-    return Standing(**stored, candidate=candidate_of(goal), waits_for=waits, total=goal.cost)
+def _view(goals: GoalStore, goal: Goal, queue: _Queue) -> Standing:
+    return Standing(
+        **structs.asdict(goal),
+        candidate=candidate_of(goal),
+        waits_for=_waits_for(goals, goal, queue.statuses),
+        waited_for_by=queue.behind(goal),
+        total=goal.cost,
+    )
 
 
 def candidate_of(goal: Goal) -> str | None:
@@ -53,6 +74,9 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
         return None
     if goal.status == "failed":
         return "a retry"
+    landing = needs_turn(goal) and goal_with_turn(goals, goal)
+    if landing and goals.is_claimed(goal.goal_id):
+        return f"its turn, as goal {landing} is landing"
     if is_open_to_decision(goal):
         return "your decision"
     if asking := open_approval(goals, goal):

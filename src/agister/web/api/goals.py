@@ -9,7 +9,8 @@ from agister.common.errors import AgisterError
 from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.view import Standing
-from agister.operations.goals import GoalList, accept, change_goal, goal_list, goal_view
+from agister.operations.accepting import accept
+from agister.operations.goals import GoalList, change_goal, goal_list, goal_view
 from agister.record.redact import redacted
 from agister.web.api.openapi import action_route, failures, read_route
 from agister.web.site import TheSite

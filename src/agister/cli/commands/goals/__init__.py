@@ -11,7 +11,7 @@ _COMMANDS = {
     "pause": ("control", "let a goal start nothing new until retry or accept"),
     "cancel": ("control", "end a goal; its branch is kept"),
     "retry": ("control", "let a failed or paused goal go on when `work` runs"),
-    "accept": ("accept", "merge the commit that was judged"),
+    "accept": ("accept", "merge the commits that were judged"),
     "decline": ("control", "send a goal back for another round"),
 }
 

@@ -3,6 +3,7 @@
 from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_json, print_note, print_result
 from agister.cli.parser import Arguments, Parser
+from agister.common.advice import agister_command
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
@@ -28,6 +29,17 @@ def run(args: Arguments) -> None:
         from agister.delivery.goals.git.cleanup import kept_notice
 
         print_note(kept_notice(goal))
+    if args.verb == "cancel":
+        _name_waiting_goals(GoalStore(home), goal_id)
+
+
+def _name_waiting_goals(goals: GoalStore, goal_id: str) -> None:
+    waiting = view_of(goals, goal_id).waited_for_by
+    for other in map(goals.read, waiting):
+        print_note(f"goal {other.goal_id} waits for it, and can never start: {other.title}")
+    if waiting:
+        cancel = agister_command("goals", "cancel", waiting[0])
+        print_note(f"cancel each, as with `{cancel}`, and add again those that you still want")
 
 
 def report(goal: Goal, args: Arguments) -> None:
