@@ -111,7 +111,27 @@ def test_work_goes_on_after_an_interruption(box, user):
     assert stored(box, goal_id)["status"] == "review"
 
 
-@follows("cli/commands/goals/accept.py run: agister goals work")
+@follows("cli/commands/goals/accept.py _command_for_the_rest: agister goals accept")
+def test_the_rest_are_accepted_after_a_second_look(box, user):
+    scenes = [work({"work.txt": "both\n"}, when="conflict markers")]
+    scenes += [work({"work.txt": "other\n"}, when="Say other."), work({"third": ""}, when="Third.")]
+    first, _ = in_review(box, user, script={"implement": [*scenes, *SCRIPT["implement"]]})
+    rest = [user.types("goals", "add", words).out.strip() for words in ("Say other.", "Third.")]
+    user.types("goals", "work")
+    user.follows(user.types("goals", "accept", first, *rest, code=1).text, "agister goals accept")
+    assert all(is_done(box, goal_id) for goal_id in rest)
+
+
+@follows("cli/commands/goals/control.py _name_waiting_goals: agister goals cancel")
+def test_a_goal_that_can_never_start_is_cancelled(box, user):
+    set_up_goals(box)
+    first = add(user)
+    second = user.types("goals", "add", "More.", "--after", first).out.strip()
+    user.follows(user.types("goals", "cancel", first).text, "agister goals cancel")
+    assert stored(box, second)["status"] == "cancelled"
+
+
+@follows("cli/commands/goals/accept.py _next_step: agister goals work")
 def test_work_finishes_an_accept_that_was_interrupted(box, user):
     check = f"test ! -e later.txt || {{ {HELD}; }}"
     goal_id, _ = in_review(box, user, check=check)

@@ -2,6 +2,7 @@
 
 from agister.cli.commands.goals.control import report
 from agister.cli.commands.goals.work import VERIFY_ONLY_HELP, print_progress
+from agister.cli.options import add_goal_and_json
 from agister.cli.output import print_json, print_note
 from agister.cli.parser import Arguments, Parser
 from agister.common.advice import agister_command
@@ -13,9 +14,8 @@ from agister.delivery.goals.view import all_views
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.flag("--json", help="print JSON")
-    about = "a goal's id, a unique part of it, or `last`; several are merged in order"
-    parser.value("goal", "GOAL", about, nargs="+")
+    add_goal_and_json(parser)
+    parser.value("more", "MORE", "further goals, to merge in this order", nargs="*", default=[])
     parser.value("--commit", "SHA", "refuse unless this is the goal's candidate")
     parser.flag("--verify-only", help=VERIFY_ONLY_HELP)
     parser.flag("--auto-accept", help="also merge what a conflict or a new finding leads to")
@@ -24,11 +24,11 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     from agister.operations.accepting import AcceptOptions, accept_in_order
 
-    are_several = len(args.goal) > 1
+    are_several = bool(args.more)
     if are_several and args.commit is not None:
         raise AgisterError("--commit is for one goal", "name only that goal, or leave it out")
     options = AcceptOptions(args.commit, args.verify_only, args.auto_accept)
-    result = accept_in_order(args.home_dir, args.goal, options, print_progress)
+    result = accept_in_order(args.home_dir, [args.goal, *args.more], options, print_progress)
     if result.refusal and not are_several:
         raise result.refusal
     left = [goal for goal in result.goals if goal.status != "done"]
