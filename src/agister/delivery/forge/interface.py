@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Protocol
 
 from agister.common.errors import AgisterError, Fix
+from agister.common.vocabulary import ErrorCategory
 from agister.delivery.forge.model import (
     Check,
     Comment,
@@ -17,7 +18,8 @@ from agister.delivery.forge.model import (
 class ForgeError(AgisterError):
     """The forge refused, or its program is missing. Asking again will not help by itself."""
 
-    category = "conflict"
+    category: ErrorCategory = "conflict"
+    http_status: int | None = None
 
 
 class NoLogin(ForgeError):
@@ -28,6 +30,10 @@ class NotOnForge(ForgeError):
     """The thing does not exist, or this login may not see it."""
 
     category = "not_found"
+
+
+class TooLarge(ForgeError):
+    """The reply, such as an attachment, is past its limit."""
 
 
 class ForgeUnavailable(ForgeError):
@@ -59,7 +65,7 @@ class Forge(Protocol):
         """List the open issues that have the label, oldest first, without pull requests."""
 
     def attachment(self, url: str, limit: int) -> bytes | None:
-        """Fetch a file of at most `limit` bytes, or return None if it was not uploaded here."""
+        """Fetch a file, or return None if it was not uploaded here. Raises TooLarge."""
 
     def pull_request(self, number: int) -> PullRequest: ...
 
