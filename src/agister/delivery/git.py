@@ -17,6 +17,7 @@ GIT_TIMEOUT = 1800.0  # seconds for one command: a checkout may have to fetch la
 _RUN_HOOKS = {
     *("commit", "hook", "branch", "update-ref", "worktree", "fetch", "reset", "cherry-pick"),
     *("add", "read-tree", "write-tree", "update-index", "checkout-index", "agister-forward"),
+    "push",
 }
 # Git inherits these locks, so one that outlives its parent still keeps the next caller waiting.
 HELD_LOCKS: ContextVar[tuple[int, ...]] = ContextVar("HELD_LOCKS", default=())

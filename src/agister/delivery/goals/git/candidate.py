@@ -55,7 +55,7 @@ def commit_candidate(
             timeout=timeout,
             # A commit with conflict markers is replaced, so that the target's history never has it.
             amend=bool(conflicts_in(goal, head) or conflict_markers(goal, head)),
-            hooks=_missing_hooks(goal, root),
+            hooks=missing_hooks(goal, root),
         )
         check_worktree(goal)
         if left := listing(uncommitted(root)):
@@ -67,7 +67,7 @@ def commit_candidate(
         return commit
 
 
-def _missing_hooks(goal: Goal, root: Path) -> Path | None:
+def missing_hooks(goal: Goal, root: Path) -> Path | None:
     """Return the user's hooks folder, if the one that git finds from `root` lacks a hook."""
     if (checkout := branch.users_checkout(goal)) is None:
         return None
@@ -77,7 +77,7 @@ def _missing_hooks(goal: Goal, root: Path) -> Path | None:
 
 
 def _has_commit_hooks(goal: Goal, root: Path) -> bool:
-    folder = _missing_hooks(goal, root) or git_path(root, "hooks")
+    folder = missing_hooks(goal, root) or git_path(root, "hooks")
     return any(_is_hook(folder / name) for name in _COMMIT_HOOKS)
 
 
