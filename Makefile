@@ -11,19 +11,23 @@ PARALLEL = -n $(WORKERS) --dist worksteal
 PYTEST = $(BIN)/pytest -q $(PARALLEL)
 
 .PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
-.PHONY: test-projects test-setups coverage docs lint lock
+.PHONY: test-forge test-projects test-setups coverage docs lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
+	$(PYTEST) -m "not slow and not forge" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
 
 test-slow: $(VENV)/.dev
-	$(PYTEST) -m slow $(OWN_TARGET)
+	$(PYTEST) -m "slow and not forge" $(OWN_TARGET)
+
+test-forge: $(VENV)/.dev
+	tests/support/forge/install
+	$(PYTEST) -m forge $(addprefix --ignore tests/,agents projects install)
 
 test-browser: $(VENV)/.dev
-	$(PYTEST) -m "not slow" $(WEB) tests/browser
+	$(PYTEST) -m "not slow and not forge" $(WEB) tests/browser
 
 test-agents: $(VENV)/.dev
 	tests/agents/run $(PYTEST) tests/agents
@@ -40,6 +44,7 @@ test-projects: $(VENV)/.dev
 TESTS ?= $(addprefix --ignore tests/,agents projects install)
 coverage: export COVERAGE_FILE = $(CURDIR)/.cache/coverage/data
 coverage: $(VENV)/.dev
+	tests/support/forge/install
 	rm -rf .cache/coverage
 	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(TESTS); tested=$$?; \
 		$(BIN)/coverage combine -q && $(BIN)/coverage report && exit $$tested

@@ -1,5 +1,8 @@
 import signal
 import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 from hypothesis import settings
@@ -46,3 +49,34 @@ def box(tmp_path, tools, template):
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory, tools, template):
     return finished_run(tmp_path_factory.mktemp("sample").resolve(), tools, template)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "start_forge" in getattr(item, "fixturenames", ()):
+            item.add_marker("forge")
+
+
+@pytest.fixture
+def start_forge(box):
+    """Return a function that starts a mock forge, and makes it the remote of the box."""
+    from support.forge.mock import MockForge
+
+    def start(kind="github", remote="origin", **options):
+        forge = MockForge(Path(mkdtemp(prefix="forge-", dir=box.root)), kind, **options)
+        started.callback(forge.stop)
+        return forge.connect(box, remote)
+
+    with ExitStack() as started:
+        yield start
+
+
+@pytest.fixture
+def forge(start_forge):
+    return start_forge("github")
+
+
+@pytest.fixture(params=["github", "gitlab"])
+def any_forge(request, start_forge):
+    return start_forge(request.param)
