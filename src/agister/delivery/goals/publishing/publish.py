@@ -1,0 +1,168 @@
+"""Publish a goal. Each step stores its intent first, so doing it again finishes it."""
+
+import time
+from agister.common.processes.blocking import stopping_when, raise_if_told_to_stop
+from agister.delivery.stop_signals import StopSignals
+from agister.delivery.goals.worker_state import POLL
+from collections.abc import Callable
+from pathlib import Path
+
+from agister.common.advice import agister_command
+from agister.common.errors import AgisterError, RunError
+from agister.common.text import count, listing, one_line
+from agister.delivery.forge.address import project_of_remote
+from agister.delivery.forge.connect import forge_for
+from agister.delivery.goals.actions import WrongStatus
+from agister.delivery.goals.config import remote_settings
+from agister.delivery.goals.git import branch, remote
+from agister.delivery.goals.git.ignored_files import refuse_committed_copies
+from agister.delivery.goals.git.merge import require_judged
+from agister.delivery.goals.model import Goal, Publication
+from agister.delivery.goals.publishing.body import Description
+from agister.delivery.goals.publishing.notice import changes_to_call_out
+from agister.delivery.goals.publishing.pull_request import own_pull_request, put_pull_request
+from agister.delivery.goals.publishing.push import PushRefused, new_commits, push, require_own_tip
+from agister.delivery.goals.store import GoalStore
+from agister.worktree.git import GitError, line
+
+
+def is_published(goal: Goal) -> bool:
+    """Whether its candidate is pushed and, on a forge, described in its pull request."""
+    done, commit = goal.publication, goal.round.commit
+    if not (done and commit and done.commit == commit):
+        return False
+    return done.project is None or done.described == commit
+
+
+def claim_and_publish(
+    home: Path, name: str, say: Callable[[str], None], allow_unpushed: bool
+) -> Goal:
+    """Publish as the whole work of this process. It waits while another has the goal."""
+    goals, signals = GoalStore(home), StopSignals()
+    goal_id = goals.find(name)
+    with stopping_when(lambda: signals.reason is not None):
+        while True:
+            _require_review(goals.read(goal_id))
+            with goals.claim(goal_id) as is_mine:
+                if is_mine:
+                    return publish(goals, goal_id, say, allow_unpushed=allow_unpushed)
+            raise_if_told_to_stop()
+            time.sleep(POLL)
+
+
+def publish(
+    goals: GoalStore, goal_id: str, say: Callable[[str], None], *, allow_unpushed: bool = False
+) -> Goal:
+    """Push the judged commit, and open or update the pull request. The caller holds the claim."""
+    goal = goals.read(goal_id)
+    commit = _judged_commit(goal)
+    publication = _publication_for(goal, goals.home)
+    name, where = publication.remote, f"{publication.remote}/{goal.branch}"
+    base = _fetched_base(goal, name)
+    forge = forge_for(publication.project) if publication.project else None
+    pull_request = forge and own_pull_request(forge, goal, publication)
+    tip = require_own_tip(goal, publication, commit)
+    if tip != commit:
+        _require_own_work(goal, commit, base, tip, allow_unpushed)
+    with goals.change(goal_id) as stored:
+        if _judged_commit(stored) != commit:
+            raise WrongStatus(stored, "it has a new candidate, so look at it again")
+        publication.commit, publication.pushing = tip, commit if tip != commit else None
+        publication.made += [c for c in new_commits(goal, base, tip) if c not in publication.made]
+        goal.publication = stored.publication = publication
+    if tip != commit:
+        _push(goals, goal, publication, commit)
+        say(f"{goal_id}  pushed {commit[:12]} to {where}")
+    called_out = changes_to_call_out(goal, base, commit)
+    for kind, names in called_out.items():
+        say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
+    if forge:
+        description = Description(goal, goals.home, forge.project, base, called_out)
+        pull_request, action = put_pull_request(forge, goal, pull_request, description)
+        with goals.change(goal_id) as stored:
+            done = stored.publication
+            assert done
+            done.number, done.url = pull_request.number, pull_request.url
+            done.state, done.described = "open", commit
+        if action:
+            say(f"{goal_id}  {action} {pull_request.url}")
+        if action == "opened" and description.template_problem:
+            say(f"{goal_id}  {description.template_problem}")
+    return goals.read(goal_id)
+
+
+def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -> None:
+    try:
+        push(goal, publication, commit)
+    except PushRefused:
+        with goals.change(goal.goal_id) as stored:
+            assert stored.publication
+            stored.publication.pushing = None
+            if stored.publication.commit is None:  # nothing is out, so it is a local goal again
+                stored.publication = None
+        raise
+    with goals.change(goal.goal_id) as stored:
+        assert stored.publication
+        stored.publication.commit, stored.publication.pushing = commit, None
+
+
+def _require_review(goal: Goal) -> None:
+    if goal.status != "review":
+        raise WrongStatus(goal, "only a goal in review can be published")
+    if goal.accepting:
+        raise WrongStatus(goal, f"it is accepted, and about to be merged into {goal.target}")
+
+
+def _judged_commit(goal: Goal) -> str:
+    _require_review(goal)
+    require_judged(goal)
+    if goal.round.verify_only:
+        cause = f"the tip of {goal.branch} was verified again, and not judged again"
+        raise RunError("candidate", cause, "decline the goal, to have it judged again")
+    assert goal.round.commit
+    return goal.round.commit
+
+
+def _publication_for(goal: Goal, home: Path) -> Publication:
+    """Once pushed, a goal stays with its remote. Until it has a pull request, it may get one."""
+    settings, repository = remote_settings(Path(goal.directory), home), Path(goal.repository)
+    publication = goal.publication or Publication(
+        remote=goal.base_remote or settings.remote, max_rounds=settings.max_sync_rounds
+    )
+    remote.require_remote(repository, publication.remote)
+    if publication.number is None:
+        publication.project = project_of_remote(repository, publication.remote, settings.forge)
+    return publication
+
+
+def _fetched_base(goal: Goal, name: str) -> str:
+    if goal.branch in (goal.target, remote.default_branch(Path(goal.repository), name)):
+        cause = f"{goal.branch} is the base or the default branch of {name}, so it is not pushed to"
+        raise GitError(cause, "cancel the goal, and add it again with another branch")
+    return remote.fetch_base(goal, name)
+
+
+def _require_own_work(
+    goal: Goal, commit: str, base: str, tip: str | None, allow_unpushed: bool
+) -> None:
+    """Raise if the push would add nothing, or would make public what the user has kept local."""
+    if tip is None and branch.is_ancestor(goal, commit, base):
+        cancel = agister_command("goals", "cancel", goal.goal_id)
+        cause = f"the remote's {goal.target} already has {commit[:12]}"
+        raise GitError(cause, f"nothing is left to publish, and `{cancel}` ends the goal")
+    refuse_committed_copies(goal, commit, base)
+    local = filter(None, (goal.round.base, branch.tip_of(goal, goal.target)))
+    public = [f"^{each}" for each in (base, tip) if each]
+    outgoing = set(line(branch.shared_git(goal, "rev-list", commit, *public, "--")).split())
+    listed = ("rev-list", "--no-commit-header", "--format=%H %s", *local, *public, "--")
+    rows = (row.partition(" ") for row in line(branch.shared_git(goal, *listed)).split("\n"))
+    carried = [f"{id[:7]} {one_line(subject, 60)}" for id, _, subject in rows if id in outgoing]
+    if carried and not allow_unpushed:
+        anyway = agister_command("goals", "publish", goal.goal_id, "--allow-unpushed")
+        raise AgisterError(
+            f"goal {goal.goal_id} stands on {count(len(carried), 'commit')} that the remote's"
+            f" {goal.target} lacks ({listing(carried, 3)})",
+            f"push {goal.target} first",
+            f"put them in the pull request too with `{anyway}`",
+            category="conflict",
+        )
