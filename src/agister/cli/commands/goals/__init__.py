@@ -13,6 +13,7 @@ _COMMANDS = {
     "retry": ("control", "let a failed or paused goal go on when `work` runs"),
     "accept": ("accept", "merge the commits that were judged"),
     "decline": ("control", "send a goal back for another round"),
+    "publish": ("publish", "push the judged commit, and open a draft pull request"),
 }
 
 

@@ -66,7 +66,9 @@ class Description:
     def _pattern(self, name: str) -> re.Pattern[str]:
         """If a person has deleted a closing mark, what follows the opening one is theirs."""
         mark = f"agister {self._goal.goal_id}"
-        return re.compile(rf"(?s)<!-- {mark} ({name}) -->(?:(?!<!-- {mark} ).)*?<!-- /{mark} \1 -->")
+        return re.compile(
+            rf"(?s)<!-- {mark} ({name}) -->(?:(?!<!-- {mark} ).)*?<!-- /{mark} \1 -->"
+        )
 
     def _parts(self, room: int) -> dict[str, str]:
         goal = self._goal

@@ -1,14 +1,12 @@
 """Publish a goal. Each step stores its intent first, so doing it again finishes it."""
 
 import time
-from agister.common.processes.blocking import stopping_when, raise_if_told_to_stop
-from agister.delivery.stop_signals import StopSignals
-from agister.delivery.goals.worker_state import POLL
 from collections.abc import Callable
 from pathlib import Path
 
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, RunError
+from agister.common.processes.blocking import raise_if_told_to_stop, stopping_when
 from agister.common.text import count, listing, one_line
 from agister.delivery.forge.address import project_of_remote
 from agister.delivery.forge.connect import forge_for
@@ -23,6 +21,8 @@ from agister.delivery.goals.publishing.notice import changes_to_call_out
 from agister.delivery.goals.publishing.pull_request import own_pull_request, put_pull_request
 from agister.delivery.goals.publishing.push import PushRefused, new_commits, push, require_own_tip
 from agister.delivery.goals.store import GoalStore
+from agister.delivery.goals.worker_state import POLL
+from agister.delivery.stop_signals import StopSignals
 from agister.worktree.git import GitError, line
 
 
