@@ -69,7 +69,13 @@ def _request(args: Arguments) -> Request:
             "--model", [m if re.match(r"[\w*/ -]*=", m) else f"*={m}" for m in args.model]
         ),
     }
-    return make_request(args.workflow or "", params, **options_of(args) | parsed | labels_of(args))
+    options = options_of(args) | parsed | labels_of(args)
+    request = make_request(args.workflow or "", params, **options)
+    if args.pr is None:
+        return request
+    from agister.delivery.reviews.fetch import with_pull_request
+
+    return with_pull_request(request, args.pr, args.home_dir)
 
 
 def _stdin(name: str) -> str:

@@ -19,7 +19,7 @@ from agister.engine.errors import restated
 from agister.engine.history import History
 from agister.engine.input_records import InputValue
 from agister.engine.recorder import Recorder
-from agister.engine.workspace.diffs import diff_omitting_generated, diff_text
+from agister.engine.workspace.diffs import diff_omitting_generated, diff_text, noting_left_out
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import Text, as_param, render, render_text
 from agister.plan.expressions.references import Names
@@ -36,6 +36,7 @@ from agister.settings.formats.inputs import (
     Param,
     Value,
 )
+from agister.worktree.commit_files import CommitPath
 
 _PARAM = re.compile(r"""\bparam(?:\.|\[["'])([\w-]+)""")  # as a template reads one
 _AS_TEXT = Fix("the text itself with {option}", "text")
@@ -132,6 +133,8 @@ class Values:
             if self._request.confined and "${" in source.path:
                 _check_inside(path, self._workspace.origin.root, as_text(path_or_text))
             self.files.append(path)
+            if self._request.pull_request and "${" not in source.path:
+                self._take_from_base(path)
             data = self._read(path, as_text(path_or_text))
             try:
                 value = InputValue(name, "file", Text(decode_text(data)), path=path)
@@ -144,6 +147,15 @@ class Values:
         if source.form:
             self._check_form(value, source.form, cwd)
         return value
+
+    def _take_from_base(self, path: Path) -> None:
+        """Read a file that the settings name from their commit, as it is one of them."""
+        root, revision = self._workspace.origin.root, self._request.settings_from
+        if revision and path not in self._read_once:
+            repository = self._workspace.origin.need_git("settings are read from a commit")
+            file = CommitPath(root, repository.require_commit(revision))
+            if (file := file / os.path.relpath(path, root)).is_file():
+                self._read_once[path] = file.read_bytes()
 
     def _read(self, path: Path, typed: str) -> bytes:
         if path in self._read_once:
@@ -168,7 +180,8 @@ class Values:
         except OSError as error:
             cause = f"cannot read the file {typed[:100]!r} ({(error.strerror or '').lower()})"
             raise RunError("input", cause, "give a readable file", _AS_TEXT) from None
-        if not place.is_file():
+        # What the user names is their own file, and never the one that a pull request has there.
+        if not place.is_file() or (self._request.pull_request and self._workspace.name is None):
             self._read_once[path] = data
         return data
 
@@ -189,6 +202,8 @@ class Values:
         repository = self._workspace.need_git(f"input {name} is a git diff")
         base = repository.require_commit(render_text(source.base, self.names))
         named = render_text(source.head or "", self.names)
+        if self._request.pull_request and named in ("", "HEAD"):
+            named = self._request.pull_request.head
         head = repository.require_commit(named or "HEAD")
         if source.merge_base and base != head:
             base = repository.merge_base(base, head)
@@ -196,24 +211,26 @@ class Values:
 
     def _changes(self, name: str, source: FromChanges) -> Any:
         base, head = self.span(name, source)
-        workspace = self._workspace
-        before = workspace.content.of_commit(base)
+        workspace, pull = self._workspace, self._request.pull_request
+        tree_of = workspace.objects.tree_of if pull else workspace.content.of_commit
+        before = tree_of(base)
         now = workspace.content.with_held_edits(workspace.logical or before)
-        after = workspace.content.of_commit(head) if head else now
+        after = tree_of(head) if head else now
         exclude = _patterns(source.exclude, self.names)
         if not isinstance(source, FromDiff):
             changes = workspace.objects.changes(before, after, exclude=exclude)
             return [change.path for change in changes]
         try:
             if self._request.full_review or not source.omit_generated:
-                return Text(diff_text(workspace.objects, before, after, exclude))
-            text, omitted = diff_omitting_generated(workspace.objects, before, after, exclude)
+                text, omitted = diff_text(workspace.objects, before, after, exclude), list[str]()
+            else:
+                text, omitted = diff_omitting_generated(workspace.objects, before, after, exclude)
         except TooLarge:
             raise _too_long("choose a nearer base, or exclude generated files") from None
         if omitted:
             files = count(len(omitted), "lock or generated file")
             self._recorder.warn_once(f"{name} leaves out {files}: {listing(omitted)}")
-        return Text(text)
+        return Text(noting_left_out(text, pull.left_out) if pull else text)
 
 
 def _check_inside(path: Path, root: Path, typed: str) -> None:

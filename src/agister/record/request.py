@@ -49,6 +49,23 @@ class PinnedImage(Struct, frozen=True, kw_only=True):
     digest: str
 
 
+class ReviewedPullRequest(Struct, kw_only=True):
+    """The pull request of `run --pr`, as it was when it was fetched."""
+
+    forge: str  # github or gitlab
+    host: str
+    project: str
+    number: int
+    url: str
+    description: str  # its title and text, quoted as data
+    head: str
+    base: str  # the branch that it is for
+    base_commit: str  # that branch's tip
+    merge_base: str  # where its diff starts
+    commit: str  # what the fork has: `head`, with the base's configuration
+    left_out: list[str] = []  # files that it changes, and that `commit` has otherwise
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -82,6 +99,7 @@ class Request(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     exec: Exec | None = None
     fix: FixOf | None = None
+    pull_request: ReviewedPullRequest | None = None  # the run's fork holds this, not the worktree
     full_review: bool = False  # a commit or merge rests on it: no `omit_generated` or `if_empty`
     interactive: Interactive | None = None
     confined: bool = False  # a param cannot name a file outside the worktree

@@ -18,6 +18,8 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--allow-dirty", help="start from uncommitted changes; the patch leaves them out")
     about = "work in a private checkout, and leave the worktree as it is; see `agister runs apply`"
     parser.flag("--worktree", help=about)
+    about = "review this pull request in a fork, with the settings of its base"
+    parser.value("--pr", "N|URL", about)
     parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.value(
         "--reuse",

@@ -78,6 +78,10 @@ class WorkflowAdmission:
         if self._project:
             return self._project
         refuse_to_repeat_exec(request, store)
+        if request.pull_request:
+            from agister.engine.admission.pull_request import require_commits
+
+            require_commits(request.pull_request, request)
         project = project_for(request, store.home)
         if not project.settings.problems:
             require_document(project.settings, Ref("workflow", request.workflow))
@@ -90,6 +94,10 @@ class WorkflowAdmission:
         plan = _plan(run, project.settings)
         params = preflight.params_of(request, plan)
         fail_if = parse_rule(request, plan)
+        if pull := request.pull_request:
+            from agister.engine.admission.pull_request import check_plan
+
+            await in_thread(lambda: check_plan(run, plan, pull))
         run.control.nodes = plan.nodes()
         run.control.nodes |= {task for seat in _seats(plan) for task in seat.calls}
         if request.reuse is None and not request.dry_run:  # otherwise only a call that runs does it
@@ -144,7 +152,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         from agister.engine.forks.checkout import fork_setup
 
         run.forks.settings = settings
-        documents += fork_setup(settings).documents
+        documents += [] if request.pull_request else fork_setup(settings).documents
     for source in (source for document in documents for source in kept_sources(document)):
         run.recorder.journal.keep_definition(source.digest, source.data)
     definitions = definitions_of(documents)
@@ -181,7 +189,7 @@ def _refusal(run: PendingRun, resolution: Resolution) -> RunError:
 def _open(run: PendingRun, plan: Plan, start: StartingState) -> RunContext:
     """Do the part of admission that needs both git and the hold."""
     revision, repository = run.request.settings_from, run.workspace.repository
-    if revision is not None and repository:
+    if revision is not None and repository and not run.request.pull_request:
         from agister.engine.settings_from import check_agents
 
         bound = {b.profile.name: b.profile for call in plan.calls() for b in call.bindings}

@@ -23,14 +23,18 @@ from agister.settings.formats.inputs import FromChanges, FromCollection, Inputs,
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
     """Check the request's params against the workflow's, and add the defaults."""
-    declared = plan.input.params
+    declared, supplied = plan.input.params, {}
+    if request.pull_request:
+        from agister.engine.admission.pull_request import pull_request_params
+
+        supplied = pull_request_params(request.pull_request, request, plan)
     for name in request.params:
         if name not in declared and name not in request.inherited_params:
             fix = suggest(name, declared) if declared else "it takes none"
             cause = f"workflow {plan.name} has no param {name!r}"
             raise RunError("input", cause, fix, field=f"params.{name}")
     required = (name for name, param in declared.items() if param.default is None)
-    if missing := [name for name in required if name not in request.params]:
+    if missing := [name for name in required if name not in supplied | request.params]:
         flags = " ".join(f"{{option}} {shlex.quote(name)}=..." for name in missing)
         descriptions = ((name, declared[name].description) for name in missing)
         about = "".join(f" ({name}: {text})" for name, text in descriptions if text)
@@ -38,7 +42,7 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
         fix_by_flags = Fix(f"pass {flags}{about}", "param")
         raise RunError("input", cause, fix_by_flags, field=f"params.{missing[0]}")
     texts = {name: Text(request.params[name]) for name in request.text_params}
-    passed = request.params | texts
+    passed = supplied | request.params | texts
     return with_defaults(declared, {name: passed[name] for name in passed if name in declared})
 
 

@@ -17,7 +17,12 @@ from agister.engine.agent.unstartable_checks import require_check_in_fork
 from agister.engine.errors import restated
 from agister.engine.forks.checkout_port import Port
 from agister.engine.forks.checkout_setup import ForkSetup, SetupRun, fork_setup
-from agister.engine.isolation.environment import activated, agent_overrides, setup_env
+from agister.engine.isolation.environment import (
+    activated,
+    agent_overrides,
+    setup_env,
+    without_relative_paths,
+)
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.own_code import OwnCode
 from agister.engine.isolation.shared_installs import refuse_shared_install
@@ -26,6 +31,7 @@ from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
 from agister.engine.workspace.workspace import Workspace
 from agister.settings.layers import FOLDER
+from agister.worktree.checkout.foreign_commit import check_out_foreign
 from agister.worktree.checkout.fork import NewFork, fork_repository, fork_source, remove_fork
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 from agister.worktree.git import GitError, Repository, find_repository, repository_at
@@ -66,6 +72,7 @@ class ForkCheckout:
         self._home, self._setup, self._root = home.resolve(), setup, root.resolve()
         self._name, self._label = name, label
         self._port: Port | None = None
+        self._pull = recorder.record.request.pull_request
 
     def _beside(self, suffix: str) -> Path:
         return self._root.with_name(f"{self._root.name[:100]}.{suffix}")
@@ -98,6 +105,9 @@ class ForkCheckout:
     ) -> None:
         parent, work = self._parent, self._beside("making")
         await in_thread(lambda: self._clear(work))
+        if self._pull:
+            await self._make_foreign(self._pull.commit, work)
+            return
         source = await parent.in_thread(lambda: fork_source(parent.content, content, head, work))
         fork = await in_thread(lambda: NewFork(source, self._root, self._home, work))
         await self._check_out(fork)
@@ -111,9 +121,18 @@ class ForkCheckout:
             await setup.run(self.programs, limits)
             self._warn_of_setup(*await in_thread(fork.restore))
         limits.check()
-        self._open(self._port, copied)
+        self._finish(self._port, copied, work)
+
+    async def _make_foreign(self, commit: str, work: Path) -> None:
+        users = self._parent.need_git("a pull request is to be checked out")
+        await in_thread(lambda: check_out_foreign(users, commit, self._root))
+        self._others, self._port = await in_thread(self._find_others), Port()
+        self._finish(self._port, set(), work)
+
+    def _finish(self, port: Port, copied: set[str], work: Path) -> None:
+        self._open(port, copied)
         shutil.rmtree(work)
-        made = _Made(self._port.number, sorted(map(os.fsencode, copied)))
+        made = _Made(port.number, sorted(map(os.fsencode, copied)))
         write_atomically(self._beside("json"), msgspec.json.encode(made))
 
     def _copy_ignored(self, fork: NewFork) -> set[str]:
@@ -205,6 +224,9 @@ class ForkCheckout:
         programs = self.programs = Programs(root, outer.run_id, outer.executor)
         programs.versions, programs.sandboxes = outer.versions, outer.sandboxes
         programs.env.pop("OLDPWD", None)
+        if self._pull:  # no search path may lead into it
+            programs.env = without_relative_paths(programs.env)
+            return
         programs.env |= activated(setup_env(others, root / ".git" / GLOBAL_CONFIG), root, root)
         programs.env |= {"PWD": str(root), "AGISTER_FORK": self._label}
         programs.env["AGISTER_PORT"] = str(port.number)

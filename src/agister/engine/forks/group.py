@@ -54,6 +54,8 @@ class ForkGroup:
             raise Undecided(run.progress.first_pending_writer)
         await run.tracker.between_moves(run.tracker.catch_up)
         self._base = run.workspace.logical
+        if pull := run.request.pull_request:
+            self._base = await in_thread(lambda: run.workspace.objects.tree_of(pull.commit))
 
     async def run(
         self, name: str, work: Work, *, prepare: bool = True, afresh: bool = False

@@ -3,7 +3,7 @@
 from agister.common.errors import Fix, RunError
 from agister.common.threads import in_thread
 from agister.engine.context import RunContext
-from agister.engine.forks.checkout import ForkCheckout, fork_setup
+from agister.engine.forks.checkout import ForkCheckout, ForkSetup, fork_setup
 from agister.engine.forks.contexts import forecast_workspace, fork_context, fork_workspace
 from agister.engine.history import EarlierFork
 from agister.engine.limits import Limits
@@ -31,7 +31,7 @@ class ForkOpener:
             programs=parent.programs,
             recorder=parent.recorder,
             home=parent.store.home,
-            setup=fork_setup(parent.forks.settings),
+            setup=ForkSetup() if parent.request.pull_request else fork_setup(parent.forks.settings),
             root=self.root,
             name=name,
             label=parent.forks.label_of(name),
@@ -40,12 +40,14 @@ class ForkOpener:
 
     async def begin(self, base: str) -> RunContext:
         """Make a new fork of the parent's content `base`."""
-        parent = self._parent
-        set_aside = parent.workspace.content.set_aside()
+        parent, pull = self._parent, self._parent.request.pull_request
+        set_aside = [] if pull else parent.workspace.content.set_aside()
+        head = pull.commit if pull else parent.workspace.head
         if parent.request.dry_run:
             workspace, programs = forecast_workspace(parent.workspace, self._name), parent.programs
+            workspace.initial, workspace.logical, workspace.head = base, base, head
         else:
-            await self._make(base, parent.workspace.head)
+            await self._make(base, head)
             workspace, programs = await self._open(set_aside), self.checkout.programs
         run = fork_context(parent, workspace, programs, None)
         self._announce(run, parent.recorder.run_id, base, workspace.head)

@@ -7,6 +7,7 @@ from pathlib import Path
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 
 _VIRTUALENVS = (".venv", "venv")
+_SEARCH_PATHS = {"PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"}
 
 
 def setup_env(others: OtherCheckouts, global_config: Path) -> dict[str, str]:
@@ -43,6 +44,15 @@ def activated(env: dict[str, str], root: Path, worktree: Path) -> dict[str, str]
         return env
     path = env.get("PATH", os.environ.get("PATH", os.defpath))
     return env | {"VIRTUAL_ENV": str(root / name), "PATH": _search_path(f"{root / name}/bin", path)}
+
+
+def without_relative_paths(env: Mapping[str, str]) -> dict[str, str]:
+    """Drop the entries of search paths that count from the current directory, empty ones too."""
+    kept = dict(env)
+    for name in kept.keys() & _SEARCH_PATHS:
+        if entries := [each for each in kept.pop(name).split(os.pathsep) if each[:1] == os.sep]:
+            kept[name] = os.pathsep.join(entries)
+    return kept
 
 
 def _search_path(*paths: str) -> str:

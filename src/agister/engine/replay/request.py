@@ -51,10 +51,14 @@ def reuse_request(request: Request, store: Store) -> Request:
         sandbox=request.sandbox or record.request.sandbox,
         reuse=record.run_id if in_store else str(source.folder),
     )
+    if record.request.pull_request and not request.pull_request:
+        request.pull_request = original_request(source).pull_request
+        request.settings_from = request.settings_from or record.request.settings_from
     if request.workflow != record.workflow:
         return request
     was = original_request(source)
-    inherited = [name for name in was.params if name not in request.params]
+    given = {*request.params, *(["base"] if request.pull_request else ())}
+    inherited = [name for name in was.params if name not in given]
     inherited_texts = [name for name in was.text_params if name in inherited]
     return structs.replace(
         request,

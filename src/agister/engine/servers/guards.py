@@ -21,7 +21,7 @@ def planned_servers(plan: Plan | None) -> list[PlannedServer]:
 
 
 async def check_servers(run: RunContext, plan: Plan, limits: Limits) -> None:
-    if not run.recorder.record.mcp:
+    if not run.recorder.record.mcp or run.request.pull_request:  # which has a stricter check
         return
     if run.request.settings_from is not None:
         await run.workspace.in_thread(lambda: _require_committed_programs(run, plan))

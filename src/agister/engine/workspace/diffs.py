@@ -16,6 +16,10 @@ _NOTE = (
     "These lock or generated files changed too, and their hunks are left out of this diff. "
     "Read one in the worktree if the change depends on it:"
 )
+_LEFT_OUT = (
+    "These files could configure a tool, or are links, so the worktree does not have their "
+    "changes. Judge them by this diff:"
+)
 
 
 def diff_text(
@@ -45,6 +49,14 @@ def diff_omitting_generated(
     hunks = diff_text(objects, rest.before, rest.after, exclude)
     text = "\n".join((_NOTE, *map(_named, rest.omitted), "", hunks))
     return text, [change.path for change in rest.omitted]
+
+
+def noting_left_out(diff: str, left_out: Sequence[str]) -> str:
+    """Say which of a pull request's changes its checkout does not show."""
+    if not (diff and left_out):
+        return diff
+    names = (f"  {json.dumps(name, ensure_ascii=False)}" for name in left_out)
+    return "\n".join((_LEFT_OUT, *names, "", diff))
 
 
 def _named(change: TreeChange) -> str:

@@ -130,6 +130,10 @@ def _directory(run: RunFolder) -> Path:
     """Return the directory whose worktree holds the reviewed change."""
     record, place = run.record, run.record.in_place
     assert place  # it has a result
+    if pull := record.request.pull_request:
+        post = agister_command("runs", "report", record.run_id, "--post")
+        cause = f"run {record.run_id} reviewed pull request {pull.number}, and not the worktree"
+        raise _refusal(cause, f"send its author the findings with `{post}`")
     if record.request.settings_dir:
         raise _refusal(f"run {record.run_id} belongs to a goal, which sends its findings itself")
     if not Path(place.path).is_dir():

@@ -33,6 +33,9 @@ def open_request(
     record, call = _after_forked_sessions(store, record, _call_named(record, step))
     stored = RunFolder(record, store.folder(record.run_id))
     was = original_request(stored)
+    if was.pull_request:
+        cause = f"run {record.run_id} reviewed a pull request, whose code a session could run"
+        raise RunError("link", cause, "read its report instead")
     if was.interactive and was.settings_dir and not Path(was.dir or was.cwd).is_dir():
         # The goal has ended, and its worktree is gone. The fork needs only the same repository.
         was = structs.replace(was, cwd=was.settings_dir, dir=None)

@@ -157,6 +157,11 @@ class _Adviser:
         if fix and record.status == "completed" and self.store.folder(fix.review).is_dir():
             yield from self.review_again(fix.review)
         review = review_of(self.run)
+        if record.request.pull_request:
+            if review.verdict or review.lists_findings:
+                command = self.commands.runs("report", "--post")
+                yield Suggestion("Post the review on its pull request", command)
+            return
         if review.is_outdated or record.request.settings_dir or not findings_to_fix(review):
             return
         if answer := answer_to(self.store, record.run_id):

@@ -54,7 +54,7 @@ class Commands:
         record = self._run.record
         is_session = self._request.interactive is not None
         call = next(iter(record.calls), None) if is_session else call_to_open(record)
-        if call is None or call.runtime not in INTERACTIVE:
+        if call is None or call.runtime not in INTERACTIVE or self._request.pull_request:
             return ""
         if is_session:
             return self.runs("open")
@@ -91,6 +91,8 @@ class Commands:
             words += [*_switch("--sandbox", asked.sandbox), *_switch("--wait", "--wait" in flags)]
             return agister(self.home, "runs", "fix", asked.fix.review, *words)
         words = [asked.workflow, *_params(asked)]
+        if (pull := asked.pull_request) and asked.settings_from == pull.base_commit:
+            asked = structs.replace(asked, settings_from=None)
         rest = [*_choices(asked), *([] if fresh else _links(asked))]
         if _can_be_typed(asked, words):
             return self._run_with([*words, *rest], flags)
@@ -149,6 +151,7 @@ def _choices(asked: Request) -> list[str]:
         *_limits(asked),
         *option("--fail-if", asked.fail_if),
         *option("--settings-from", asked.settings_from),
+        *option("--pr", asked.pull_request and asked.pull_request.url),
         *_marks(asked),
     ]
 

@@ -1,0 +1,1 @@
+"""Review a pull request from a forge, and post the result there."""
