@@ -246,7 +246,7 @@ def check(forge, record):
     run = records.check_run(forge, record)
     workflow = {
         "workflow": {"name": record.workflow},
-        "event": record.extra.get("event", "pull_request"),
+        "event": record.event,
     }
     return {
         "__typename": "CheckRun",

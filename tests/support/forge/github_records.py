@@ -125,8 +125,25 @@ def comment(forge, on, record):
 
 def run_id(forge, check):
     """Return the id of the workflow's run on that commit, and of its check suite."""
-    key = (check.commit, check.kind, check.workflow)
-    return next(c.id for c in forge.checks if (c.commit, c.kind, c.workflow) == key) + 10**10
+    return next(each.id for each in forge.checks if each.suite == check.suite) + 10**10
+
+
+def workflow_run(forge, jobs):
+    states = {job.state for job in jobs}
+    order = ("pending", "failed", "timed_out", "cancelled", "passed", "skipped")
+    state = next((state for state in order if state in states), "passed")
+    first, id = jobs[0], run_id(forge, jobs[0])
+    return {
+        "id": id,
+        "check_suite_id": id,
+        "name": first.workflow,
+        "path": f".github/workflows/{first.workflow}.yml",
+        "event": first.event,
+        "head_sha": first.commit,
+        "status": "in_progress" if state == "pending" else "completed",
+        "conclusion": CONCLUSIONS.get(state, state),
+        "html_url": f"{forge.url}/actions/runs/{id}",
+    }
 
 
 def check_url(forge, check):

@@ -237,7 +237,8 @@ def check_runs(forge, request, ref):
     commit = commit_of(forge, ref)
     every_try = [check for check in forge.checks if check.commit == commit]
     checks = every_try if request.query.get("filter") == "all" else forge.latest_checks(commit)
-    runs = [records.check_run(forge, check) for check in checks[::-1] if check.kind != "status"]
+    # A job without a name stands for a workflow that has started none.
+    runs = [records.check_run(forge, c) for c in checks[::-1] if c.kind != "status" and c.name]
     return counted_page(forge, request, "check_runs", runs)
 
 
@@ -250,6 +251,16 @@ def combined_status(forge, request, ref):
     state = "failure" if states & {"failure", "error"} else unfailed
     more = {"state": state, "sha": commit}
     return counted_page(forge, request, "statuses", statuses, **more)
+
+
+@routes(f"GET {REPO}/actions/runs", "checks")
+def workflow_runs(forge, request):
+    suites = {}
+    for check in forge.latest_checks(request.query["head_sha"]):
+        if check.kind == "job":
+            suites.setdefault(check.suite, []).append(check)
+    runs = [records.workflow_run(forge, jobs) for jobs in reversed(suites.values())]
+    return counted_page(forge, request, "workflow_runs", runs)
 
 
 @routes(f"GET {REPO}/check-runs/{{check_run_id}}", "log")

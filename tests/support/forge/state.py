@@ -83,8 +83,13 @@ class Check:
     kind: str = "job"  # of the forge's own CI; or `app`, another CI's check; or a commit `status`
     log: str | bytes | None = None
     summary: str = ""
-    workflow: str = "CI"
+    workflow: str = "ci"
+    event: str = "pull_request"  # that started the workflow
     extra: dict = field(default_factory=dict)
+
+    @property
+    def suite(self):
+        return self.commit, self.kind, self.workflow, self.event
 
 
 def locked(method):
@@ -197,7 +202,7 @@ class Project:
 
     def latest_checks(self, commit):
         tries = [check for check in self.checks if check.commit == commit]
-        return list({(check.kind, check.workflow, check.name): check for check in tries}.values())
+        return list({(check.suite, check.name): check for check in tries}.values())
 
     def attach(self, content, name="image.png"):
         """Upload a file, and return the address that the forge would put in the Markdown."""
