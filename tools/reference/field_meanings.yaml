@@ -242,6 +242,11 @@ goals:
   copy: Ignored files to bring into each new checkout, beside those of `.worktreeinclude`
   verify: The verify document that must pass before Quality
   agent_subpath: The directory of the worktree in which agents start; by default the root
+  remote: The git remote that goals are [fetched from](issues.md#the-base) and published to
+  branch: "[The name of a goal's branch](issues.md#the-branch), from `${goal.id}`, `${goal.issue}` and `${goal.slug}`"
+  forge: What the remote's host is, if its name does not say
+  trusted: Accounts whose [comments reach agents](issues.md#what-agents-are-given) without write access
+  max_sync_rounds: How many rounds a pull request's failed checks and comments may open
   bindings: 'By status: [what runs there](goal-settings.md#roles)'
   bindings.<name>.enter: What runs, in order, when a goal enters the status
   bindings.<name>.enter[].skill: A name in `skills/`

@@ -1,6 +1,5 @@
-"""Add, pause, cancel, retry, decline and accept a goal. None of these starts an agent."""
+"""Pause, cancel, retry, decline and accept a goal. None of these starts an agent."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agister.common.advice import agister_command
@@ -8,13 +7,11 @@ from agister.common.errors import AgisterError, Fix
 from agister.common.exact_text import readable
 from agister.common.exit_codes import EXIT_USAGE
 from agister.common.files import require_directory
-from agister.common.size_limits import MAX_BRIEF, MAX_NOTE, require_within
+from agister.common.size_limits import MAX_NOTE, require_within
 from agister.common.text import is_blank
-from agister.delivery.git import branch_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
-from agister.delivery.goals.transitions import FINISHED, add_round, move, now, recover, title_of
-from agister.record.request import Request
+from agister.delivery.goals.transitions import FINISHED, add_round, move, recover
 from agister.worktree.git import GitError, Repository, find_repository
 
 
@@ -31,72 +28,6 @@ def repository_of(directory: Path) -> Repository:
         cause = f"goals need a git repository, and {directory} is in none"
         raise GitError(cause, "change to one", field="dir")
     return repository
-
-
-def add(
-    home: Path,
-    directory: Path,
-    request: str,
-    after: Sequence[str] = (),
-    run: Request | None = None,
-    *,
-    sandbox: bool = False,
-    manual_accept: bool = False,
-    params: Mapping[str, str] | None = None,
-) -> Goal:
-    """Queue a goal. The workflow and the params of `run` stand in for Plan and Implement.
-
-    Bindings can read those params too. A goal with no workflow has its own in `params`.
-    """
-    from agister.delivery.goals.runs.binding_inputs import admit_params
-
-    if is_blank(request):
-        raise AgisterError("the request is empty", "say what is to be done", field="request")
-    require_within("the request", request, MAX_BRIEF, field="request")
-    goals, repository, request = GoalStore(home), repository_of(directory), readable(request)
-    repository.require_commit("HEAD")
-    if not (target := branch_of(repository.root)):
-        raise GitError("HEAD is detached", "switch to the branch that the goal is for")
-    for folder in (directory.resolve(), repository.common_dir, home.resolve()):
-        if (shown := readable(str(folder))) != str(folder):
-            cause = f"a goal cannot store the path {shown}, which is not UTF-8"
-            raise AgisterError(cause, "rename that folder", field="dir")
-    if readable(target) != target:
-        cause = f"a goal cannot store the branch name {readable(target)}, which is not UTF-8"
-        raise AgisterError(cause, "rename the branch, or switch to another", field="dir")
-    waits_for = list(dict.fromkeys(map(goals.find, after)))
-    for other in map(goals.read, waits_for):
-        if other.status == "cancelled":
-            fix = Fix("it will never be done, so leave it out of {option}", "after")
-            raise WrongStatus(other, fix, "after")
-    goal = Goal(
-        goal_id=(goal_id := goals.new_id()),
-        title=title_of(request),
-        request=request,
-        created=now(),
-        directory=str(directory.resolve()),
-        repository=str(repository.common_dir),
-        target=target,
-        branch=f"agister/goal-{goal_id}",
-        after=waits_for,
-        sandbox=sandbox,
-        manual_accept=manual_accept,
-    )
-    add_round(goal, "request", request)
-    if run:
-        goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
-    elif params:
-        goal.params = {readable(name): readable(value) for name, value in params.items()}
-    require_within("the text of all params", str(goal.params), MAX_BRIEF, field="params")
-    admit_params(goal, home)
-    if run:
-        from agister.delivery.goals.runs.workflow_check import check_workflow
-
-        # The later stages run what a sandboxed step of the workflow wrote.
-        goal.sandbox = check_workflow(goal, home, repository).sandbox is not None
-    move(goal, "todo")
-    goals.create(goal)
-    return goal
 
 
 def pause(home: Path, goal_id: str) -> Goal:

@@ -88,3 +88,10 @@ def remote_settings(directory: Path, home: Path) -> Goals:
     if goals is None:
         raise AgisterError(resolution.refusal())
     return goals
+
+
+def branch_pattern(goal: Goal, home: Path) -> str:
+    try:
+        return remote_settings(Path(goal.directory), home).branch
+    except AgisterError:
+        return Goals().branch  # a goal may be queued before its settings are right

@@ -138,6 +138,8 @@ class PinnedIssue(Struct, kw_only=True):
     number: int
     url: str
     digest: str  # of the text that reaches agents
+    author: str = ""
+    is_author_trusted: bool = False
     comments_used: int = 0
     comments_left_out: int = 0
 
@@ -190,7 +192,7 @@ class Goal(Struct, kw_only=True):
     paused: bool = False
     accepting: bool = False  # merge it once it has passed
     verify_only: bool = False  # how it was accepted
-    manual_accept: bool = False  # an agent added it, so `--auto-accept` leaves it in review
+    manual_accept: bool = False  # an agent or a stranger asked, so `--auto-accept` passes it over
     waits_until: str | None = None  # at a usage limit
     recoveries: int = 0  # rounds of the budget that are spent
     rounds: list[Round] = []

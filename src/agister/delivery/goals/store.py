@@ -139,6 +139,13 @@ class GoalStore:
         return is_owned(self.folder(goal_id) / "claim")
 
     @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Hold the lock under which a new goal takes its issue and the name of its branch."""
+        with _opened(self.home / "goals" / "adding") as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
     def merging(self) -> Iterator[None]:
         """Hold the lock that allows one merge at a time. Take it before a goal's own lock."""
         with _opened(self.home / "goals" / "merging") as descriptor:

@@ -11,6 +11,7 @@ from agister.common.files import digest, write_atomically
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.check_faults import Check
+from agister.delivery.goals.git.base import is_only_local
 from agister.delivery.goals.git.branch import shared_git, tip_of
 from agister.delivery.goals.git.ignored_files import include_patterns
 from agister.delivery.goals.git.kept_work import keeping_replaced, preparing
@@ -43,6 +44,7 @@ class Preparation:
             self._jobs.give_up("setup")
             if goal.status == "todo" and goal.worktree:
                 self._start_again()
+        self._stand_on_accepted_work()
         path = ensure_worktree(self._claimed.goal, self._claimed.home, self._settings.copy)
         with self._claimed.worker.goals.change(goal.goal_id) as goal:  # even if cancelled
             goal.worktree = str(path)
@@ -59,6 +61,15 @@ class Preparation:
         invocation = self._jobs.next_invocation("setup")
         job = Job(invocation, request, self._around_setup, self._inspect_setup)
         return self._jobs.run_all([job], _mark_set_up)
+
+    def _stand_on_accepted_work(self) -> None:
+        """Leave the remote's target for the local one, if only that has what the goal waits for."""
+        goal, goals = self._claimed.goal, self._claimed.worker.goals
+        if not goal.base_remote or goal.round.base:
+            return
+        if any(is_only_local(goal, goals.read(other)) for other in goal.after):
+            with self._claimed.change() as goal:
+                goal.base_remote = None
 
     def check(self) -> Check:
         goal = self._claimed.goal
@@ -80,6 +91,7 @@ class Preparation:
             return
         with locked(goal):
             shared_git(goal, "update-ref", "-d", f"refs/heads/{goal.branch}")
+            state_path(goal, "branch").unlink(missing_ok=True)
         with self._claimed.change() as goal:
             goal.round.base = None
 

@@ -20,7 +20,7 @@ _MARK = f"m{os.urandom(6).hex()}x"
 _COMMENT = re.compile(rf"<!--{_MARK}(\d+)x.*?(?:{_MARK}(\d+)x(--!?>)|\Z)", re.DOTALL)
 _DOUBTFUL = re.compile(
     r"""
-      !\[([^\]]{1,5000})\]                                     # an image's description
+      !\[([^\]]{1,5000})(?=\])                                  # an image's description
     | \]\([^\s()]{0,2000}\s+(?:"([^"]+)"|'([^']+)'|\(([^()]+)\))  # a link's title
     | ^\ {0,3}\[[^\]\n]+\]:\s*\S+\s+(?:"([^"]+)"|'([^']+)'|\(([^()]+)\))
     | (?<=\s)(?!(?:src|href)\s*=)[\w-]+\s*=\s*(?:"([^"]+)"|'([^']+)')  # a tag's attribute

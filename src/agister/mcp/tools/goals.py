@@ -6,7 +6,7 @@ from msgspec import Meta, Struct, structs
 
 from agister.common.errors import AgisterError, message_for
 from agister.common.text import suggest
-from agister.delivery.goals import actions
+from agister.delivery.goals.adding import GoalOptions, add
 from agister.delivery.goals.model import STATUSES, Fault, Item, Verdict
 from agister.delivery.goals.store import Unreadable
 from agister.delivery.goals.view import Standing, is_earlier
@@ -110,16 +110,15 @@ def show_goal(served: Served, args: OneGoal) -> GoalDetails:
 def add_goal(served: Served, args: Adding) -> GoalDetails:
     """Queue a goal for the served worktree's branch. This starts nothing: the user's worker takes
     it up, which costs money. It is merged only once a person accepts it."""
-    place = served.store.home, served.directories[0]
+    options = GoalOptions(
+        directory=served.directories[0],
+        after=args.after,
+        sandbox=args.sandbox,
+        manual_accept=True,
+        params=args.params,
+    )
     try:
-        goal = actions.add(
-            *place,
-            args.request,
-            args.after,
-            sandbox=args.sandbox,
-            manual_accept=True,
-            params=args.params,
-        )
+        goal = add(served.store.home, args.request, options)
     except AgisterError as error:
         # The server would word the advice for the arguments of start_run.
         names = option_names(Adding.__struct_fields__)

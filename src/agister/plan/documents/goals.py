@@ -41,6 +41,7 @@ def check_goals(top: Cursor) -> None:
         _check_path(top.at("copy", index), path)
     if goals.agent_subpath is not None:
         _check_path(top.at("agent_subpath"), goals.agent_subpath)
+    _check_remote_and_branch(top, goals)
     fix = "write verify:<name>, for verifies/<name>.yaml"
     load_verification(top.at("verify"), goals.verify, fix)
     processes = {}
@@ -66,6 +67,15 @@ def check_goals(top: Cursor) -> None:
     if not (implement and implement.enter):
         fix = f"bind one, or run `{agister_command('init')}` to install a skill for each role"
         here.refuse("binds no skill", fix, kind="broken" if here.is_lost() else "missing")
+
+
+def _check_remote_and_branch(top: Cursor, goals: Goals) -> None:
+    if not re.fullmatch(r"[^\s:\0-][^\s:\0]*", goals.remote):
+        top.at("remote").refuse("is not the name of a remote", "write one that `git remote` lists")
+    scope = {"goal": typecheck.named(("id", "issue", "slug"), "field")}
+    top.seeing(**scope).at("branch").check_template(goals.branch)
+    if "${" not in goals.branch:
+        top.at("branch").refuse("gives every goal the same name", "put ${goal.id} in it")
 
 
 def _check_access(here: Cursor, role: str, access: str | None) -> None:

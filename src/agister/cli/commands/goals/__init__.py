@@ -4,7 +4,7 @@ from agister.cli.parser import Parser
 
 # By name: the module that holds the command, and what it does.
 _COMMANDS = {
-    "add": ("add", "queue a request for the current branch"),
+    "add": ("add", "queue a request or an issue"),
     "list": ("list", "list the unfinished goals of every repository"),
     "show": ("show", "show a goal's rounds and evidence"),
     "work": ("work", "work on this repository's goals"),

@@ -22,6 +22,10 @@ def users_checkout(goal: Goal) -> Repository | None:
     return find_repository(directory) if directory.is_dir() else None
 
 
+def default_name(goal: Goal) -> str:
+    return f"agister/goal-{goal.goal_id}"
+
+
 def tip_of(goal: Goal, branch: str) -> str | None:
     return remote.local_tip(Path(goal.repository), f"refs/heads/{branch}")
 

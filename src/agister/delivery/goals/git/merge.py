@@ -1,6 +1,8 @@
 """Merge an accepted goal: exactly the commit that was judged, or else open a round to rebase."""
 
-from agister.common.advice import agister_command
+from pathlib import Path
+
+from agister.common.advice import agister_command, git_command
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
@@ -68,25 +70,44 @@ def merge_accepted(claimed: LockedGoal) -> None:
 
 
 def is_merged(goal: Goal, commit: str) -> bool:
-    return branch.is_ancestor(goal, commit, branch.target_commit(goal))
+    tips = {branch.target_commit(goal), branch.tip_of(goal, goal.target)}
+    return any(branch.is_ancestor(goal, commit, tip) for tip in tips if tip)
 
 
 def merge(goal: Goal, commit: str) -> bool:
     """Fast-forward the target, or return False if it has moved. A refusal changes nothing."""
     with locked(goal), locked(goal, shared=True):
-        old = branch.target_commit(goal)
-        if branch.is_ancestor(goal, commit, old):
+        if is_merged(goal, commit):
             return True
-        if not branch.is_ancestor(goal, old, commit) or branch.dropped_base(goal, commit, old):
+        old = _local_target(goal, commit)
+        base = branch.target_commit(goal) if goal.base_remote else old
+        if not branch.is_ancestor(goal, old, commit) or branch.dropped_base(goal, commit, base):
             return False
-        refuse_committed_copies(goal, commit, old)
+        refuse_committed_copies(goal, commit, base)
         if marked := conflict_markers(goal, commit):
             fix = "decline the goal, and ask for them to be resolved"
             raise GitError(f"conflict markers are left in {listing(marked)}", fix)
         try:
             fast_forward(goal, old, commit)
         except GitError:
-            if branch.target_commit(goal) == old:
+            if branch.local_target(goal) == old:
                 raise
             return is_merged(goal, commit)
         return True
+
+
+def _local_target(goal: Goal, commit: str) -> str:
+    """Return the local target's commit. A goal leaves the remote's for it, if it is further on."""
+    if not (goal.base_remote and (base := goal.round.base)):
+        return branch.local_target(goal)
+    directory, publish = Path(goal.directory), agister_command("goals", "publish", goal.goal_id)
+    if (local := branch.tip_of(goal, goal.target)) is None:
+        make = git_command(directory, "branch", goal.target, base[:12])
+        cause = f"there is no local branch {goal.target} to merge into"
+        raise GitError(cause, f"make it with `{make}` and accept again", f"run `{publish}`")
+    if not branch.is_ancestor(goal, local, commit):
+        if not branch.is_ancestor(goal, base, local):
+            cause = f"your {goal.target} and the one of {goal.base_remote} have diverged"
+            raise GitError(cause, "pull it and accept again", f"run `{publish}`")
+        goal.base_remote = None
+    return local

@@ -39,6 +39,7 @@ def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
 
 def _make(goal: Goal, root: Path) -> None:
     """Register an empty worktree on the goal's branch."""
+    _refuse_anothers_branch(goal)
     write_paths(goal, "path", [str(root)])
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(root.parent / ".gitignore", b"*\n")
@@ -48,9 +49,19 @@ def _make(goal: Goal, root: Path) -> None:
         if branch.tip_of(goal, goal.branch) is None:
             commits = (each.commit or each.base for each in reversed(goal.rounds))
             start = next(filter(None, commits), None) or branch.target_commit(goal)
+            state_path(goal, "branch").touch()
             branch.shared_git(goal, "branch", "--no-track", "--", goal.branch, start)
         branch.shared_git(goal, "worktree", "add", "-q", "--no-checkout", str(root), goal.branch)
     copy_filter_keys(goal, git_path(root, "HEAD").parent)
+
+
+def _refuse_anothers_branch(goal: Goal) -> None:
+    """Raise if someone made a branch of the goal's name while the goal was queued."""
+    is_own = goal.branch == branch.default_name(goal) or state_path(goal, "branch").exists()
+    if not (is_own or goal.round.base) and branch.tip_of(goal, goal.branch):
+        rename = git_command(Path(goal.directory), "branch", "-m", goal.branch, "NAME")
+        cause = f"there is a branch {goal.branch}, which goal {goal.goal_id} did not make"
+        raise GitError(cause, f"rename it with `{rename}`, and retry the goal")
 
 
 def discard_changes(goal: Goal, root: Path) -> None:

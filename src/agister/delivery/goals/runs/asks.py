@@ -8,6 +8,8 @@ from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
 from agister.common.size_limits import MAX_NOTE, is_within
 from agister.common.text import is_blank, shorten
+from agister.delivery.goals.config import branch_pattern
+from agister.delivery.goals.git.branch_names import name_from_pattern, of_other_goals
 from agister.delivery.goals.model import Ask, Goal
 from agister.delivery.goals.runs.invoker import Job, invocation_in
 from agister.delivery.goals.runs.prompts import ASK_KINDS
@@ -89,6 +91,7 @@ def _queue(goals: GoalStore, parent: Goal, ask: Ask) -> str:
             directory=parent.directory,
             repository=parent.repository,
             target=parent.target,
+            base_remote=parent.base_remote,
             branch=f"agister/goal-{goal_id}",
             after=[parent.goal_id],
             binding_params=parent.params | parent.binding_params,
@@ -96,6 +99,9 @@ def _queue(goals: GoalStore, parent: Goal, ask: Ask) -> str:
             sandbox=parent.sandbox,
             manual_accept=True,
         )
+        with suppress(AgisterError):  # a pattern that gives no free name must not lose the ask
+            pattern = branch_pattern(goal, goals.home)
+            goal.branch = name_from_pattern(goal, pattern, of_other_goals(goals, goal))
         add_round(goal, "request", ask.request)
         move(goal, "todo", f"{ask.source} asked for it in goal {parent.goal_id}")
         goals.create(goal)
