@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from agister.common.text import code_span, count
+from agister.delivery.forge.address import is_same_project
 from agister.delivery.forge.interface import ForgeError
 from agister.delivery.forge.model import ForgeProject
 from agister.delivery.forge.outgoing import MAX_BODY, safe_line, safe_text, safe_title
@@ -35,10 +36,10 @@ class Description:
         self._goal, self._project, self._base, self._called_out = goal, project, base, called_out
         self._roots = _roots(goal, home)
         self.title = safe_title(goal.title, roots=self._roots)
-        self.template_problem: str | None = None
+        self.problem: str | None = None  # why the template was left out
 
     def new(self) -> str:
-        template, self.template_problem = read_template(self._goal, self._base, self._project.kind)
+        template, self.problem = read_template(self._goal, self._base, self._project.kind)
         return self.updated(fill(template, {n: self._marked(n, "") for n in self._parts(_ROOM)}))
 
     def updated(self, body: str) -> str:
@@ -66,9 +67,8 @@ class Description:
     def _pattern(self, name: str) -> re.Pattern[str]:
         """If a person has deleted a closing mark, what follows the opening one is theirs."""
         mark = f"agister {self._goal.goal_id}"
-        return re.compile(
-            rf"(?s)<!-- {mark} ({name}) -->(?:(?!<!-- {mark} ).)*?<!-- /{mark} \1 -->"
-        )
+        inside = rf"(?:(?!<!-- {mark} ).)*?"
+        return re.compile(rf"<!-- {mark} ({name}) -->{inside}<!-- /{mark} \1 -->", re.DOTALL)
 
     def _parts(self, room: int) -> dict[str, str]:
         goal = self._goal
@@ -88,7 +88,7 @@ class Description:
     def _issue(self) -> str:
         if (issue := self._goal.issue) is None:
             return ""
-        if issue.project == self._project:
+        if is_same_project(issue.project, self._project):
             return f"Fixes #{issue.number}"
         return f"For {safe_line(issue.url, 500)}"  # its number means another issue here
 

@@ -1,7 +1,8 @@
 """Publish a goal. Each step stores its intent first, so doing it again finishes it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from agister.common.advice import agister_command
@@ -18,7 +19,11 @@ from agister.delivery.goals.git.merge import require_judged
 from agister.delivery.goals.model import Goal, Publication
 from agister.delivery.goals.publishing.body import Description
 from agister.delivery.goals.publishing.notice import changes_to_call_out
-from agister.delivery.goals.publishing.pull_request import own_pull_request, put_pull_request
+from agister.delivery.goals.publishing.pull_request import (
+    not_open,
+    own_pull_request,
+    put_pull_request,
+)
 from agister.delivery.goals.publishing.push import PushRefused, new_commits, push, require_own_tip
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.worker_state import POLL
@@ -28,10 +33,7 @@ from agister.worktree.git import GitError, line
 
 def is_published(goal: Goal) -> bool:
     """Whether its candidate is pushed and, on a forge, described in its pull request."""
-    done, commit = goal.publication, goal.round.commit
-    if not (done and commit and done.commit == commit):
-        return False
-    return done.project is None or done.described == commit
+    return goal.publication is not None and goal.publication.round == goal.round.number
 
 
 def claim_and_publish(
@@ -57,53 +59,60 @@ def publish(
     goal = goals.read(goal_id)
     commit = _judged_commit(goal)
     publication = _publication_for(goal, goals.home)
-    name, where = publication.remote, f"{publication.remote}/{goal.branch}"
-    base = _fetched_base(goal, name)
     forge = forge_for(publication.project) if publication.project else None
-    pull_request = forge and own_pull_request(forge, goal, publication)
+    found = own_pull_request(forge, goal, publication) if forge else None
+    if found:
+        with _storing(goals, goal, publication) as stored:
+            stored.number, stored.url = found.number, found.url
+        if found.state != "open":
+            raise not_open(goal, found)
+    base = _fetched_base(goal, publication.remote)
     tip = require_own_tip(goal, publication, commit)
     if tip != commit:
         _require_own_work(goal, commit, base, tip, allow_unpushed)
-    with goals.change(goal_id) as stored:
-        if _judged_commit(stored) != commit:
-            raise WrongStatus(stored, "it has a new candidate, so look at it again")
-        publication.commit, publication.pushing = tip, commit if tip != commit else None
-        publication.made += [c for c in new_commits(goal, base, tip) if c not in publication.made]
-        goal.publication = stored.publication = publication
+    made = new_commits(goal, base, publication.commit)
+    if _judged_commit(goals.read(goal_id)) != commit:  # the forge may have been slow
+        raise WrongStatus(goal, "it has a new candidate, so look at it again")
+    with _storing(goals, goal, publication) as stored:
+        stored.commit, stored.pushing = tip, commit if tip != commit else None
+        stored.made += [each for each in made if each not in stored.made]
     if tip != commit:
-        _push(goals, goal, publication, commit)
-        say(f"{goal_id}  pushed {commit[:12]} to {where}")
+        _push(goals, goal, stored, commit)
+        say(f"{goal_id}  pushed {commit[:12]} to {publication.remote}/{goal.branch}")
     called_out = changes_to_call_out(goal, base, commit)
     for kind, names in called_out.items():
         say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
     if forge:
         description = Description(goal, goals.home, forge.project, base, called_out)
-        pull_request, action = put_pull_request(forge, goal, pull_request, description)
-        with goals.change(goal_id) as stored:
-            done = stored.publication
-            assert done
-            done.number, done.url = pull_request.number, pull_request.url
-            done.state, done.described = "open", commit
-        if action:
-            say(f"{goal_id}  {action} {pull_request.url}")
-        if action == "opened" and description.template_problem:
-            say(f"{goal_id}  {description.template_problem}")
+        found, action = put_pull_request(forge, goal, found, description)
+        for note in filter(None, (action and f"{action} {found.url}", description.problem)):
+            say(f"{goal_id}  {note}")
+    with _storing(goals, goal, publication) as stored:
+        stored.round = goal.round.number
+        if found:
+            stored.number, stored.url, stored.state = found.number, found.url, "open"
     return goals.read(goal_id)
+
+
+@contextmanager
+def _storing(goals: GoalStore, goal: Goal, first: Publication) -> Iterator[Publication]:
+    """Change the goal's stored publication, which is `first` if it has none."""
+    with goals.change(goal.goal_id) as stored:
+        goal.publication = stored.publication = stored.publication or first
+        stored.publication.project = first.project
+        yield stored.publication
 
 
 def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -> None:
     try:
         push(goal, publication, commit)
     except PushRefused:
-        with goals.change(goal.goal_id) as stored:
-            assert stored.publication
-            stored.publication.pushing = None
-            if stored.publication.commit is None:  # nothing is out, so it is a local goal again
-                stored.publication = None
+        if publication.commit is None:  # nothing is out, so it is a local goal again
+            with goals.change(goal.goal_id) as local:
+                local.publication = None
         raise
-    with goals.change(goal.goal_id) as stored:
-        assert stored.publication
-        stored.publication.commit, stored.publication.pushing = commit, None
+    with _storing(goals, goal, publication) as stored:
+        stored.commit, stored.pushing = commit, None
 
 
 def _require_review(goal: Goal) -> None:

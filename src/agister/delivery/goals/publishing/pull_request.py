@@ -15,16 +15,16 @@ class NotOpen(ForgeError):
 
 
 def own_pull_request(forge: Forge, goal: Goal, publication: Publication) -> PullRequest | None:
-    """Return the goal's open pull request, if it has one. Raises if none may be pushed to."""
-    if publication.number is not None:
-        found: PullRequest | None = forge.pull_request(publication.number)
-    else:
-        found = find_pull_request(forge, goal)
-    if found and found.state != "open":
-        sync = agister_command("goals", "sync", goal.goal_id)
-        fixes = [f"`{sync}` ends the goal", *(["reopen it"] if found.state == "closed" else [])]
-        raise NotOpen(f"{found.url} is {found.state}, so nothing was pushed", *fixes)
-    return found
+    """Return the goal's pull request, if it has one. Raises if another has its branch."""
+    if publication.number is None:
+        return find_pull_request(forge, goal)
+    return forge.pull_request(publication.number)
+
+
+def not_open(goal: Goal, found: PullRequest) -> NotOpen:
+    sync = agister_command("goals", "sync", goal.goal_id)
+    fixes = [f"`{sync}` ends the goal", *(["reopen it"] if found.state == "closed" else [])]
+    return NotOpen(f"{found.url} is {found.state}, so nothing was pushed", *fixes)
 
 
 def find_pull_request(forge: Forge, goal: Goal) -> PullRequest | None:

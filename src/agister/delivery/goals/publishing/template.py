@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -29,7 +30,7 @@ _PLACES = {
 # By part: the words of a heading that asks for it. Earlier parts choose first.
 _HEADINGS = {
     "check": r"\b(test|verif|validat|qa\b)",
-    "issue": r"^\W*((related|linked|relevant|associated) )?(issue|ticket|reference)|^\W*related\W*$",
+    "issue": r"^\W*((related|linked|relevant) )?(issue|ticket|reference)|^\W*related\W*$",
     "request": r"\b(summary|descri|overview|what|why|motivation|purpose|context)",
     "checklist": r"^\W*((proposed|list of|key|main) )?changes\b|\bimplementation\b",
 }
@@ -57,22 +58,23 @@ def read_template(goal: Goal, base: str, kind: ForgeKind) -> tuple[str, str | No
     try:
         return decode_text(data[:-1]), None
     except BadValue as problem:
-        return "", f"{name} was left out: {problem}"
+        return "", f"{name} was left out, as it {problem}"
 
 
 def fill(template: str, parts: Mapping[str, str]) -> str:
     """Put each part under the heading that asks for it, if one does. No box is left ticked."""
-    text = without_actions(_TICKED.sub(r"\1[ ]", re.sub(r"\r\n?", "\n", template))).strip()
+    text = without_actions(_TICKED.sub(r"\1[ ]", template)).strip()
     lines, tokens = text.split("\n"), MarkdownIt("commonmark").parse(text)
     headings = {
         token.map[1] - 1: inline.content
-        for token, inline in zip(tokens, tokens[1:], strict=False)
+        for token, inline in pairwise(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map
     }
     prose = [n for t in tokens if t.type == "inline" and t.map for n in range(*t.map)]
     wanted = {name: words for name, words in _HEADINGS.items() if name in parts}
     blank = next((n for n in prose if _EMPTY_FIXES.fullmatch(lines[n])), None)
-    if blank is not None and wanted.pop("issue", None):
+    if blank is not None and "issue" in wanted:
+        del wanted["issue"]
         lines[blank] = f"\n{parts['issue']}\n"
     for name, words in wanted.items():
         number = next((n for n, title in headings.items() if re.search(words, title, re.I)), None)
