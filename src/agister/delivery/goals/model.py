@@ -152,7 +152,6 @@ class Publication(Struct, kw_only=True):
     commit: str | None = None  # the last one that is known to be pushed
     pushing: str | None = None  # the commit of a push that may or may not have arrived
     made: list[str] = []  # the goal's own pushed commits, which alone a push may replace
-    described: str | None = None  # the commit that the pull request's body is about
     number: int | None = None  # of the pull request
     url: str | None = None
     state: str | None = None  # open, merged or closed
