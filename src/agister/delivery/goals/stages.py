@@ -20,6 +20,7 @@ from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import binding_request, may_edit, workflow_request
 from agister.delivery.goals.runs.workflow_check import plan_of
+from agister.delivery.goals.syncing.intake import take_in
 from agister.delivery.goals.transitions import act_on_findings, fail, move
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
@@ -89,6 +90,8 @@ class Stage:
             return False
         if self._status == "todo" and not self._check_starts():
             return False
+        if self._status == "plan" and not take_in(self._claimed):
+            return False
         if self._status != "implement":
             passed = self._enter() and self._run_bindings("exit")
             if passed and self._status == "governance":
@@ -96,7 +99,7 @@ class Stage:
             return passed
         if self._claimed.goal.round.kind == "rebase":
             has_candidate = bool(self._claimed.goal.round.commit) or rebase_on_target(self._claimed)
-        elif self._claimed.goal.round.kind == "edit":
+        elif self._claimed.goal.round.kind in ("edit", "update"):
             has_candidate = self._commit()
         else:
             has_candidate = self._enter() and self._commit()

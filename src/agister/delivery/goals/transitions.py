@@ -28,6 +28,8 @@ def stamp(moment: datetime) -> str:
 
 def move(goal: Goal, status: str, note: str | None = None) -> None:
     goal.status, goal.waits_until = status, None
+    if goal.publication:
+        goal.publication.note = None
     goal.history.append(Transition(time=now(), status=status, round=len(goal.rounds), note=note))
 
 

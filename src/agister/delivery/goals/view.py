@@ -78,7 +78,7 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
     if landing and goals.is_claimed(goal.goal_id):
         return f"its turn, as goal {landing} is landing"
     if is_open_to_decision(goal):
-        return "your decision"
+        return _waits_in_review(goal)
     if asking := open_approval(goals, goal):
         return f"an approval in run {asking[0]}"
     if goal.paused:
@@ -88,6 +88,16 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
     if goal.waits_until:
         return f"a usage limit to end, at {goal.waits_until}"
     return None if goals.is_claimed(goal.goal_id) else "a worker"
+
+
+def _waits_in_review(goal: Goal) -> str:
+    if (publication := goal.publication) is None:
+        return "your decision"
+    if publication.note:
+        return publication.note
+    if publication.commit != candidate_of(goal) or (publication.project and not publication.url):
+        return f"a push of round {goal.round.number}"
+    return "its pull request" if publication.url else f"a merge of {goal.branch}, which is pushed"
 
 
 def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, Approval] | None:

@@ -1,7 +1,7 @@
 """Work on a repository's goals, one thread each, until none can go further."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +17,6 @@ from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.turn import goal_with_turn, is_landing, needs_turn, try_turn
 from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
 from agister.engine.sandbox.cut_off import clear_up_after_kills
-from agister.worktree.git import Repository
 
 
 def work_on(state: WorkerState, goal_id: str) -> None:
@@ -64,8 +63,10 @@ def _wait_for_turn(state: WorkerState, goal: Goal, turn: ExitStack) -> bool:
 def has_work(goal: Goal, state: WorkerState) -> bool:
     if goal.status in FINISHED:
         return goal.worktree is not None
+    if state.read_only:
+        return False
     if goal.status == "review":
-        is_automatic = state.auto_accept and not goal.manual_accept
+        is_automatic = state.auto_accept and not (goal.manual_accept or goal.publication)
         return not goal.paused and (goal.accepting or is_automatic)
     return not goal.paused and goal.status in ("todo", *ROLES)
 
@@ -82,17 +83,16 @@ def wait_for_merge(state: WorkerState, goal_id: str) -> Goal:
 
 
 class Worker:
-    def __init__(self, state: WorkerState, repository: Repository, parallel: int) -> None:
+    def __init__(self, state: WorkerState, is_own: Callable[[Goal], bool], parallel: int) -> None:
         self._state = state
-        self._repository = repository
+        self._is_own = is_own
         self._parallel = parallel
         self._live: dict[Future[None], str] = {}
         self.taken: set[str] = set()
         self.refused: dict[str, AgisterError] = {}
 
     def own_goals(self) -> list[Goal]:
-        here = str(self._repository.common_dir)
-        return [goal for goal in self._state.goals.readable() if goal.repository == here]
+        return list(filter(self._is_own, self._state.goals.readable()))
 
     def check(self) -> None:
         """Raise for the settings or git identity that would fail after money was spent."""
@@ -102,10 +102,17 @@ class Worker:
                 goal_settings(directory, self._state.goals.home)
                 require_identity(directory)
 
-    def work(self) -> None:
+    def work(self, follow: Callable[[list[Goal]], bool] | None = None) -> None:
+        """`follow` is given the goals between steps, and returns whether to wait for more work."""
+        state = self._state
         with ThreadPoolExecutor(self._parallel) as pool:
             try:
-                while self._fill(pool):
+                while True:
+                    waits = follow is not None and follow(self.own_goals())
+                    if not self._fill(pool):
+                        if not waits or state.stopping or state.budget.ran_out:
+                            break
+                        time.sleep(5 * POLL)
                     for ended in wait(self._live, 5 * POLL, FIRST_COMPLETED).done:
                         del self._live[ended]
                         ended.result()  # raises a bug of that thread

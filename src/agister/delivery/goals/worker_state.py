@@ -79,6 +79,7 @@ class WorkerState:
     launcher: Launcher | None = None  # by default, runs execute in this process
     signals: StopSignals = field(default_factory=StopSignals)
     has_crashed: bool = False
+    read_only: bool = False  # it works on no round, and only clears up after finished goals
 
     @property
     def stopping(self) -> bool:

@@ -8,6 +8,7 @@ _COMMANDS = {
     "list": ("list", "list the unfinished goals of every repository"),
     "show": ("show", "show a goal's rounds and evidence"),
     "work": ("work", "work on this repository's goals"),
+    "sync": ("sync", "answer what happened to the pull requests of published goals"),
     "pause": ("control", "let a goal start nothing new until retry or accept"),
     "cancel": ("control", "end a goal; its branch is kept"),
     "retry": ("control", "let a failed or paused goal go on when `work` runs"),

@@ -2,7 +2,7 @@
 
 from agister.cli.output import command_line, print_json, print_lines, print_note, table
 from agister.cli.parser import Arguments, Parser
-from agister.common.text import count, printable
+from agister.common.text import count, printable, shorten
 from agister.delivery.goals.model import STATUSES
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
@@ -48,4 +48,7 @@ def _row(goal: Standing | Unreadable) -> list[str]:
         return [goal.goal_id, goal.status, "-", "-", "-", goal.problem]
     rounds, cost = str(len(goal.rounds)), show_cost(goal.cost)
     title = f"{goal.title} ({goal.workflow})" if goal.workflow else goal.title
-    return [goal.goal_id, goal.status, rounds, cost, goal.waits_for or "-", title]
+    if goal.publication and goal.publication.url:
+        title += f" ({goal.publication.url})"
+    waits_for = shorten(goal.waits_for or "-", 60) if goal.publication else goal.waits_for or "-"
+    return [goal.goal_id, goal.status, rounds, cost, waits_for, title]

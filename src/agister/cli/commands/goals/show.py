@@ -53,6 +53,8 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
+        "issue": goal.issue and goal.issue.url,
+        **_published(goal),
         "workflow": goal.workflow,
         **{f"param {name}": one_line(as_text(value)) for name, value in params.items()},
         "follow-up of": goal.follow_up_of,
@@ -69,6 +71,19 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
     if commands := _next(goal, home):
         yield "\nNext"
         yield from (f"  {command}" for command in commands)
+
+
+def _published(goal: Standing) -> dict[str, str | None]:
+    if (publication := goal.publication) is None:
+        return {}
+    pushed, left_out = publication.commit, publication.comments_left_out
+    rounds = f"{publication.rounds_spent} of {publication.max_rounds} spent"
+    return {
+        "pushed": pushed and f"{pushed}, to {publication.remote}",
+        "pull request": publication.url and f"{publication.url} ({publication.state})",
+        "sync rounds": rounds,
+        "left out": f"{count(left_out, 'comment')}, hidden or not trusted" if left_out else None,
+    }
 
 
 def _round(round: Round, goal: Standing) -> Iterator[str]:
@@ -117,7 +132,9 @@ def _quoted(text: str, margin: str) -> Iterator[str]:
 def _next(goal: Standing, home: Path) -> list[str]:
     name = goal.goal_id
     commands: list[tuple[str, ...]] = []
-    if is_open_to_decision(goal) and goal.candidate:
+    if is_open_to_decision(goal) and goal.publication:
+        commands += [("goals", "show", name, "--diff"), ("goals", "sync", name)]
+    elif is_open_to_decision(goal) and goal.candidate:
         commands += [
             ("goals", "show", name, "--diff"),
             ("goals", "accept", name, "--commit", goal.candidate),
@@ -134,6 +151,8 @@ def _next(goal: Standing, home: Path) -> list[str]:
         if goal.error and goal.error.run_id:
             commands.append(("runs", "show", goal.error.run_id))
         commands.append(("goals", "retry", name))
+    elif goal.waits_for == "a worker" and goal.publication:
+        commands.append(("goals", "sync", name))
     elif goal.waits_for == "a worker":
         return [agister_command_in(goal.directory, "goals", "work")]
     return [command_line(home, *words) for words in commands]

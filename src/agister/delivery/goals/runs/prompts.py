@@ -166,6 +166,8 @@ def _edits(goal: Goal) -> Iterator[str]:
 
 
 def _findings(round: Round) -> Iterator[str]:
+    if round.kind == "feedback":  # or a later round would undo what a reviewer asked for
+        yield f"Round {round.number} had this request, from the pull request:\n{round.request}\n"
     for finding in (each for verdict in round.verdicts for each in verdict.findings):
         yield f"Round {round.number}, from {finding.source}: {finding.title}"
         if finding.file:

@@ -1,9 +1,11 @@
 """Apply a run's result to the goal's current round."""
 
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.jsonvalues import parse_json
 from agister.common.text import listing, one_line
 from agister.delivery.commits import usable_message
+from agister.delivery.goals.git.branch import changed_between
 from agister.delivery.goals.model import WORKFLOW, Finding, Goal, Invocation, Item, Round, Verdict
 from agister.delivery.goals.runs.prompts import Json, identity_of, item_id, items_by_id
 from agister.plan.documents.roles import role_at
@@ -42,7 +44,7 @@ def apply_result(goal: Goal, invocation: Invocation, run: RunFolder) -> None:
     elif role not in ("plan", "implement"):
         _require_commit(call, round.commit, invocation.commit)
     if invocation.on == "verify":
-        findings = [*_protected(run), *_failure(call, output)]
+        findings = [*_protected(goal, run), *_failure(call, output)]
         summary = findings[0].title if findings else f"`{one_line(call.command or '')}` passed"
         _add_verdict(round, invocation, run, summary, findings)
         return
@@ -110,9 +112,13 @@ def _add_verdict(
     round.verdicts = [*(v for v in round.verdicts if v.run_id != verdict.run_id), verdict]
 
 
-def _protected(run: RunFolder) -> list[Finding]:
+def _protected(goal: Goal, run: RunFolder) -> list[Finding]:
     paths = {value.name: parse_json(run.input_text(value)) for value in run.record.inputs}
     touched = sorted({*paths.get("changed", ())} - {*paths.get("unprotected", ())})
+    intakes = [each.intake for each in goal.rounds if each.intake and each.intake.is_done]
+    if touched and intakes:  # what people have pushed to the branch is theirs to change
+        since = changed_between(goal, intakes[-1].head, goal.round.commit or "")
+        touched = sorted({*touched}.intersection(map(readable, since)))
     title = f"Protected files changed and must be put back: {listing(touched)}"
     return [Finding(source="verify", title=title, evidence="\n".join(touched))] if touched else []
 

@@ -1,0 +1,53 @@
+"""Choose the comments on a pull request that ask for work."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from agister.delivery.forge.interface import Forge
+from agister.delivery.forge.model import Comment
+from agister.delivery.forge.review_marks import is_own_review
+from agister.delivery.issues.text import trusted_comments
+
+_BOT_COMMAND = re.compile(r"/[a-z][\w-]*( \S+)?")  # such as /retest, or /test unit
+
+
+class Comments(NamedTuple):
+    new: list[Comment]  # oldest first
+    trusted: list[Comment]  # all that an agent may see
+    left_out: int
+
+
+def event_of_comment(comment: Comment) -> str:
+    """Name it by its id alone, so that an edit buys no second round."""
+    return f"comment {comment.id}"
+
+
+def read_comments(
+    forge: Forge, number: int, trusted_names: list[str], answered: Collection[str]
+) -> Comments:
+    everyones = forge.comments(number)
+    trusted = trusted_comments(forge, everyones, trusted_names)
+    # The mark is an HTML comment, which the trusted text no longer has.
+    own = {comment.id for comment in everyones if is_own_review(comment.body)}
+    new = [
+        comment
+        for position, comment in enumerate(trusted)
+        if comment.id not in own
+        and event_of_comment(comment) not in answered
+        and _asks_for_work(comment)
+        and not _is_withdrawn(comment, trusted[position + 1 :])
+    ]
+    return Comments(new, trusted, len(everyones) - len(trusted))
+
+
+def _asks_for_work(comment: Comment) -> bool:
+    if comment.is_resolved or comment.review_state == "approved":
+        return False
+    return bool(comment.body) and not _BOT_COMMAND.fullmatch(comment.body)
+
+
+def _is_withdrawn(comment: Comment, later: list[Comment]) -> bool:
+    """Whether it is a review whose author has approved since. A thread stays open till resolved."""
+    approvers = (each.author for each in later if each.review_state == "approved")
+    return comment.kind == "review" and comment.author in approvers

@@ -1,0 +1,125 @@
+"""Work on goals in this process, and follow the published ones."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from agister.common.advice import agister_command
+from agister.common.errors import AgisterError
+from agister.delivery.goals.actions import repository_of
+from agister.delivery.goals.model import Goal
+from agister.delivery.goals.store import GoalStore, Unreadable
+from agister.delivery.goals.syncing.follower import Follower, Following
+from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.view import Standing, all_views
+from agister.delivery.goals.worker import Worker
+from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+
+Say = Callable[[str], None]
+
+
+class WorkOptions(Struct):
+    parallel: int
+    max_cost_usd: float | None
+    auto_accept: bool
+    verify_only: bool
+    publish: bool
+    watch: float | None  # seconds between looks at a pull request
+
+
+class SyncOptions(Struct):
+    parallel: int
+    max_cost_usd: float | None
+    read_only: bool
+    more_rounds: int | None
+
+
+class WorkReport(Struct):
+    goals: list[Standing]  # those that were worked on or are unfinished
+    unreadable: list[Unreadable]
+    notes: dict[str, str]  # by goal: why it went no further
+    stopped: str | None  # interrupted or budget
+    has_failed: bool
+
+
+def work_on_goals(home: Path, directory: Path, options: WorkOptions, say: Say) -> WorkReport:
+    """Work on a repository's goals, until none can go further or a signal comes."""
+    here, budget = str(repository_of(directory).common_dir), SharedBudget(options.max_cost_usd)
+    state = WorkerState(GoalStore(home), say, budget, options.auto_accept, options.verify_only)
+    following = Following(
+        publishes=options.publish, syncs=options.watch is not None, interval=options.watch
+    )
+    return _work(state, lambda goal: goal.repository == here, options.parallel, following)
+
+
+def sync_goals(
+    home: Path, directory: Path, names: list[str], options: SyncOptions, say: Say
+) -> WorkReport:
+    """Sync the named goals, or else the repository's published ones, and work on their rounds."""
+    goals = GoalStore(home)
+    named = [_published(goals, name) for name in names]
+    here = None if named else str(repository_of(directory).common_dir)
+    for goal_id in named if options.more_rounds else ():
+        with goals.change(goal_id) as goal:
+            assert goal.publication
+            wanted = goal.publication.rounds_spent + (options.more_rounds or 0)
+            goal.publication.max_rounds = max(goal.publication.max_rounds, wanted)
+
+    def is_own(goal: Goal) -> bool:
+        return goal.goal_id in named or bool(goal.publication and goal.repository == here)
+
+    state = WorkerState(goals, say, SharedBudget(options.max_cost_usd), read_only=options.read_only)
+    return _work(state, is_own, options.parallel, Following(syncs=True), named)
+
+
+def _published(goals: GoalStore, name: str) -> str:
+    goal = goals.read(goals.find(name))
+    if goal.publication is None:
+        publish = agister_command("goals", "publish", goal.goal_id)
+        fix = f"`{publish}` does that" if goal.status == "review" else "leave it out"
+        raise AgisterError(f"goal {goal.goal_id} is not published", fix, field="goal_id")
+    return goal.goal_id
+
+
+def _work(
+    state: WorkerState,
+    is_own: Callable[[Goal], bool],
+    parallel: int,
+    following: Following,
+    named: list[str] | None = None,
+) -> WorkReport:
+    worker, follower = Worker(state, is_own, parallel), Follower(state, following)
+    worker.check()
+    worker.work(follower.step if following.publishes or following.syncs else None)
+    known, touched = all_views(state.goals), {*worker.taken, *follower.seen, *(named or ())}
+    statuses = {goal.goal_id: goal.status for goal in known}
+    own = (goal for goal in known if isinstance(goal, Standing) and is_own(goal))
+    goals = [goal for goal in own if goal.goal_id in touched or goal.status not in FINISHED]
+    errors = follower.errors | worker.refused
+    reasons = dict.fromkeys(follower.busy, "another command is working on it") | errors
+    notes = {g.goal_id: reasons.get(g.goal_id) or _note(g, statuses) for g in goals}
+    return WorkReport(
+        goals=goals,
+        unreadable=[goal for goal in known if isinstance(goal, Unreadable)],
+        notes={goal_id: str(note) for goal_id, note in notes.items() if note},
+        stopped="interrupted" if state.stopping else "budget" if state.budget.ran_out else None,
+        has_failed=bool(errors) or any(statuses.get(each) == "failed" for each in worker.taken),
+    )
+
+
+def _note(goal: Standing, statuses: dict[str, str]) -> str:
+    if goal.status == "failed" and goal.error:
+        return goal.error.message
+    if goal.paused:
+        return "paused"
+    for other in goal.after if goal.status == "todo" else ():
+        if (status := statuses.get(other, "gone")) in ("cancelled", "gone"):
+            return f"can never start, as goal {other} is {status}; cancel it and add it again"
+        if status != "done":
+            return f"waits for goal {other} ({status})"
+    if goal.publication and goal.status in FINISHED:
+        return goal.history[-1].note or ""
+    if goal.publication:
+        return f"waits for {goal.waits_for}" if goal.waits_for else ""
+    return "accept or decline it" if goal.status == "review" else ""
