@@ -20,6 +20,7 @@ _PAGES = {
     "exec.md": "exec",
     "finding-runs.md": "runs list",
     "fixing-findings.md": "runs fix",
+    "following-pull-requests.md": "goals sync",
     "forks.md": "runs apply",
     "gate.md": "gate",
     "goals.md": "goals",

@@ -13,7 +13,7 @@ from agister.common.errors import AgisterError
 
 def add_arguments(parser: Parser) -> None:
     about = (
-        "a goal's id, a unique part of it, or `last` (default: this repository's published ones)"
+        "a goal's id, a unique part of it, or `last` (default: all published here)"
     )
     parser.value("goal", "GOAL", about, nargs="*")
     parser.flag("--read-only", help="note what happened, but open no round and push nothing")
