@@ -94,8 +94,8 @@ def _work(
     worker.work(follower.step if following.publishes or following.syncs else None)
     known, touched = all_views(state.goals), {*worker.taken, *follower.seen, *(named or ())}
     statuses = {goal.goal_id: goal.status for goal in known}
-    own = (goal for goal in known if isinstance(goal, Standing) and is_own(goal))
-    goals = [goal for goal in own if goal.goal_id in touched or goal.status not in FINISHED]
+    views = (goal for goal in known if isinstance(goal, Standing))
+    goals = [g for g in views if g.goal_id in touched or (is_own(g) and g.status not in FINISHED)]
     errors = follower.errors | worker.refused
     reasons = dict.fromkeys(follower.busy, "another command is working on it") | errors
     notes = {g.goal_id: reasons.get(g.goal_id) or _note(g, statuses) for g in goals}

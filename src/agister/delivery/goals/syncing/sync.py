@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NoReturn
 
-from agister.common.advice import agister_command
+from agister.common.advice import agister_command, git_command
 from agister.common.text import count
 from agister.delivery.forge.connect import forge_for
 from agister.delivery.forge.interface import Forge
@@ -68,10 +68,9 @@ class Sync:
         remote = self._publication.remote
         head = fetch_branch(Path(goal.repository), remote, goal.branch)
         if head is None and self._publication.commit:
-            again, cancel = (
-                agister_command("goals", v, goal.goal_id) for v in ("publish", "cancel")
-            )
-            self._wait(f"you: {remote} no longer has {goal.branch}; run `{again}` or `{cancel}`")
+            refspec = f"{self._publication.commit}:refs/heads/{goal.branch}"
+            restore = git_command(Path(goal.directory), "push", remote, refspec)
+            self._wait(f"you: its branch was deleted; cancel it, or put that back with `{restore}`")
         if not is_published(goal):
             head = self._push(head)
         if forge and pull_request and head:
@@ -83,17 +82,19 @@ class Sync:
         assert judged
         if head and head != judged and (judged == pushed or branch.is_ancestor(goal, judged, head)):
             with self._change():  # it was pushed, and people have gone on from there
-                self._publication.commit = judged
-            return head
+                pushed = self._publication.commit = judged
+                self._publication.pushing = None
+            if self._publication.number or not self._publication.project:
+                return head
         if head and pushed and head not in (judged, pushed, self._publication.pushing):
             reason = f"someone else has pushed to {goal.branch}"
             self._require_round(reason)
             intake = Intake(head=head, base=fetch_base(goal, self._publication.remote))
             self._open("update", goal.round.request, intake, [], reason)
         if self._read_only:
-            self._wait(f"a push of round {goal.round.number}")
+            raise Halt
         publish(self._goals, goal.goal_id, self._say)
-        if judged == pushed and goal.round.intake:
+        if judged == pushed and goal.round.kind == "feedback":
             self._say(f"{goal.goal_id}  round {goal.round.number} changed nothing")
         return judged
 
@@ -149,7 +150,7 @@ class Sync:
             goal.base_remote = publication.remote
             publication.events = [*publication.events, *events]
             publication.rounds_spent += 1
-            publication.held_since = None
+            publication.held_since = publication.described = None
             note = f"{why} ({publication.rounds_spent} of {publication.max_rounds} rounds)"
             move(goal, "plan", note)
         self._say(f"{goal.goal_id}  plan, round {goal.round.number}: {note}")
