@@ -98,6 +98,10 @@ def test_a_fault_comes_before_or_after_the_request_is_carried_out(box, forge):
             held.drop()
         assert (push.returncode != 0, forge.tip("new")) == (True, tip)
 
+    box.env["GIT_TERMINAL_PROMPT"] = "0"
+    forge.fault("no_login", "git_refs")
+    with pytest.raises(AssertionError, match="could not read Username"):
+        box.git("fetch")
     forge.log_out()
     assert "gh auth login" in gh(forge, "user", code=4)
 
@@ -114,6 +118,8 @@ def test_what_the_descriptions_do_not_allow_fails_the_test(forge):
         with pytest.raises(AssertionError) as failure:
             forge.check_problems()
         assert words in str(failure.value)
+    with pytest.raises(AssertionError, match="not among the routes"):
+        forge.asked("open_pul")
     for reply in ({"number": "1"}, {"state": "merged"}, {"head": {"commit": "abc"}}):
         with pytest.raises(NotAsDescribed):
             checked_reply("GET /repos/{owner}/{repo}/pulls/{pull_number}", 200, reply)

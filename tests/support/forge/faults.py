@@ -3,6 +3,8 @@
 import threading
 from dataclasses import dataclass, field
 
+from support.forge.messages import GIT_ROUTES, selector
+
 # The face words these, and the request is not carried out.
 REFUSALS = ("no_login", "forbidden", "not_found", "rate_limit", "secondary_rate_limit")
 BEFORE_ACTING = (*REFUSALS, "server_error", "empty", "html", "drop", "hold")
@@ -22,8 +24,8 @@ class Fault:
     _goes_on: bool = False
 
     def takes(self, request):
-        is_git = request.name in ("push", "fetch", "git_refs")
-        if not (request.matches(self.on) if self.on is not None else not is_git):
+        is_git = request.name in GIT_ROUTES.values()
+        if not (selector(self.on)(request) if self.on is not None else not is_git):
             return False
         if self.hits == self.times or self._released.is_set():
             return False

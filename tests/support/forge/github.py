@@ -67,6 +67,7 @@ class Face:
             "secondary_rate_limit": (403, "You have exceeded a secondary rate limit."),
         }[fault.kind]
         reply = error(status, message).reply
+        checked_reply("GET /user", status, reply.body)  # these are alike for every operation
         if fault.kind == "secondary_rate_limit":
             reply.headers = {"Retry-After": str(fault.seconds)}
         if fault.kind == "rate_limit":

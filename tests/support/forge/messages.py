@@ -6,6 +6,19 @@ from dataclasses import dataclass, field
 from email.message import Message
 from urllib.parse import unquote, urlencode
 
+GIT_ROUTES = {"info/refs": "git_refs", "git-upload-pack": "fetch", "git-receive-pack": "push"}
+NAMES = {*GIT_ROUTES.values(), "attachment", "download", "graphql"}  # and each of any `Routes`
+
+
+def selector(on):
+    """Return a test of requests for route names joined by `|`, or a pattern of `METHOD /path`."""
+    if not re.fullmatch(r"[a-z_|]+", on):
+        return lambda request: bool(re.search(on, request.line))
+    # With a misspelt name, `assert not forge.asked(name)` could never fail.
+    names = set(on.split("|"))
+    assert names <= NAMES, f"{on} is not among the routes {sorted(NAMES)}"
+    return lambda request: request.name in names
+
 
 @dataclass
 class Request:
@@ -25,11 +38,6 @@ class Request:
     @property
     def line(self):
         return f"{self.method} {self.path}"
-
-    def matches(self, on):
-        """Whether `on`, a regular expression, is the route's name or is found in `METHOD /path`."""
-        is_name = re.fullmatch(r"[a-z_|]+", on)
-        return bool(re.fullmatch(on, self.name) if is_name else re.search(on, self.line))
 
 
 @dataclass
@@ -58,6 +66,8 @@ class Routes:
         pattern = re.sub(
             r"\{(\w+)\}", r"(?P<\1>[^/]+)", re.sub(r"\{(\w+)\*\}", r"(?P<\1>.+)", line)
         )
+
+        NAMES.add(name)
 
         def register(function):
             self._routes.append((re.compile(pattern), line, name, function))

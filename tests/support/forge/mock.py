@@ -8,11 +8,9 @@ from importlib import import_module
 from support.box import write
 from support.forge.faults import AFTER_ACTING, BEFORE_ACTING, REFUSALS, Fault
 from support.forge.installed import installed
-from support.forge.messages import Refusal, Reply
+from support.forge.messages import GIT_ROUTES, Refusal, Reply, selector
 from support.forge.server import Server, serve_git
 from support.forge.state import Project, locked
-
-GIT_NAMES = {"info/refs": "git_refs", "git-upload-pack": "fetch", "git-receive-pack": "push"}
 
 
 class MockForge(Project):
@@ -59,14 +57,14 @@ class MockForge(Project):
     def fault(self, kind, on=None, *, times=1, skip=0, seconds=60):
         """Play a fault for `times` requests (None: all) that match `on`, after `skip` of them.
 
-        `on` is as for `Request.matches`. Without it, every request but git's matches.
+        `on` is as for `messages.selector`. Without it, every request but git's matches.
         """
         assert kind in BEFORE_ACTING + AFTER_ACTING
         self.faults.append(Fault(kind, on, times, skip, seconds))
         return self.faults[-1]
 
     def asked(self, on):
-        return [request for request in self.requests if request.matches(on)]
+        return list(filter(selector(on), self.requests))
 
     def stop(self):
         for fault in self.faults:
@@ -92,10 +90,10 @@ class MockForge(Project):
 
     def _route(self, request):
         """Name the request, and return the function that carries it out."""
-        pattern = rf"(?i)/{re.escape(self.path)}(?:\.git)?/({'|'.join(GIT_NAMES)})"
+        pattern = rf"(?i)/{re.escape(self.path)}(?:\.git)?/({'|'.join(GIT_ROUTES)})"
         if not (match := re.fullmatch(pattern, request.path)):
             return self.face.route(self, request)
-        request.name = GIT_NAMES[match[1]]
+        request.name = GIT_ROUTES[match[1]]
 
         def act():
             reply = serve_git(self.repository, request, f"/{match[1]}")
