@@ -158,6 +158,7 @@ class Publication(Struct, kw_only=True):
     max_rounds: int  # that checks and comments may open
     rounds_spent: int = 0
     events: list[str] = []  # the failed checks and the comments that have had their round
+    round: int | None = None  # the last one that is pushed, and told of in the pull request
     comments_left_out: int = 0  # hidden, or by people who are not trusted
     held_since: str | None = None  # since when a failed check has waited for other checks to end
     note: str | None = None  # what the last sync found it waiting for

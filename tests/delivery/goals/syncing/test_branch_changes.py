@@ -81,7 +81,7 @@ def test_faults_and_kills_repeat_no_round_and_a_close_cancels(box, forge):
         syncing.finish()
     goal = synced(box, goal_id)
     assert (kinds(goal), turns(box).count("implement")) == (["request", "feedback"], 2)
-    assert goal["publication"]["described"] == forge.pull.head == goal["rounds"][1]["commit"]
+    assert (goal["publication"]["round"], forge.pull.head) == (2, goal["rounds"][1]["commit"])
 
     forge.close(forge.pull)
     goal = synced(box, goal_id, "--read-only")

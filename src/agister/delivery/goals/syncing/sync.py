@@ -150,7 +150,7 @@ class Sync:
             goal.base_remote = publication.remote
             publication.events = [*publication.events, *events]
             publication.rounds_spent += 1
-            publication.held_since = publication.described = None
+            publication.held_since = None
             note = f"{why} ({publication.rounds_spent} of {publication.max_rounds} rounds)"
             move(goal, "plan", note)
         self._say(f"{goal.goal_id}  plan, round {goal.round.number}: {note}")
