@@ -10,6 +10,7 @@ agent:
   fallback: The agent to use when this one is [at capacity](resume-and-control.md#capacity). That agent's own fallback is never used
   capacity_waits: The waits between tries at capacity; `[]` falls back at once
   env: Variables for the agent's program
+  forge_tokens: The [tokens of `gh` and `glab`](forges.md#tokens-and-agents) that this agent gets from your environment, such as `GH_TOKEN`
   prices: USD per million tokens, for a runtime that reports no cost
   prices.input: The price of input tokens
   prices.cached: The price of cached input tokens

@@ -1,13 +1,14 @@
 """Start a run's agents, commands and checks through its executor, in the right environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agister.common.errors import RunError
 from agister.common.home import find_home
+from agister.common.secrets.forge_logins import tokens_for_model, without_forge_tokens
 from agister.common.threads import await_on_loop
 from agister.engine.check_start.model import ProbeResult, ProbeRunner
 from agister.engine.limits import Limits
@@ -21,6 +22,7 @@ from agister.worktree.git import REDIRECTS
 
 if TYPE_CHECKING:
     from agister.engine.isolation.own_code import OwnCode
+    from agister.plan.resolved import ResolvedAgent
 
 _MAX_PROBE_OUTPUT = 64 * 1024
 _NOT_INHERITED = frozenset(
@@ -64,8 +66,17 @@ class Programs:
     def agent_env(self, declared: Mapping[str, str]) -> dict[str, str]:
         return {**self.env, **self.agent_overrides, **declared}
 
-    def turn_env(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
-        return self.env_for(step, self.agent_env(declared))
+    def turn_env(
+        self,
+        step: str,
+        profile: "ResolvedAgent",
+        declared: Mapping[str, str],
+        named: Sequence[str] = (),
+    ) -> dict[str, str]:
+        """A forge's token is left out, unless the settings or a pattern in `named` ask for it."""
+        env, agent = self.env_for(step, self.agent_env(declared)), profile.agent
+        needed = tokens_for_model(profile.command[0], agent.model, env)
+        return without_forge_tokens(env, [*declared, *named, *agent.forge_tokens, *needed])
 
     def check_env(self, step: str, declared: Mapping[str, str]) -> dict[str, str]:
         recording = self.own_code.recording if self.own_code else {}

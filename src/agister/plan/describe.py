@@ -139,6 +139,7 @@ def _agent(resolved: ResolvedAgent) -> Json:
     return {name: msgspec.to_builtins(getattr(agent, name)) for name in _AGENT_FIELDS.split()} | {
         "command": list(resolved.command),
         "env": list(agent.env),
+        "forge_tokens": agent.forge_tokens,
         "cannot": _shortfalls(resolved.adapter.CAPABILITIES),
     }
 

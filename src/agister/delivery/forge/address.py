@@ -54,7 +54,10 @@ def project_of_remote(
     """
     places = [place for url in _urls(directory, remote) for place in _places(directory, url)]
     for place in places:
-        if project := _project(place, _kind_of(place.host)):
+        known = _kind_of(place.host)
+        if known and kind and place.host not in _PUBLIC_HOSTS:
+            known = kind
+        if project := _project(place, known):
             return project
     # A name without a dot is most likely an ssh alias.
     for place in sorted(places, key=lambda place: "." not in place.host):
@@ -110,8 +113,12 @@ def _places(directory: Path, url: str) -> Iterator[_Place]:
     if place is None:
         return
     is_alias = place.is_ssh and place.host not in _PUBLIC_HOSTS
-    if is_alias and (host := _ssh_host_name(directory, place.host)):
+    host = _ssh_host_name(directory, place.host) if is_alias else None
+    if host and host != place.host:
         yield place._replace(host=host)
+    # The usual alias for a second account, in case ssh could not be asked.
+    if is_alias and (found := re.fullmatch(r"(github\.com|gitlab\.com)[-_][\w-]+", place.host)):
+        yield place._replace(host=found[1])
     yield place
 
 
@@ -170,7 +177,7 @@ def _project(place: _Place, kind: ForgeKind | None) -> ForgeProject | None:
     names = place.path.removesuffix(".git").split("/")
     if kind is None or len(names) < 2 or not all(map(_NAME.fullmatch, names)):
         return None
-    if kind == "github" and len(names) > 2:
+    if (kind == "github" and len(names) > 2) or (kind == "gitlab" and names[0] == "groups"):
         return None
     host = _PUBLIC_HOSTS.get(place.host, place.host)
     if place.is_ssh and _chosen_host(kind).partition(":")[0] == host:

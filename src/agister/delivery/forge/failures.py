@@ -38,7 +38,6 @@ def refusal(
     """Return the error for a reply whose status is not 2xx."""
     said = _message(body)
     cause = f"could not {what}: {project.host} answered {status}" + (f" ({said})" if said else "")
-    account = f"`{PROGRAMS[project.kind]} auth status`"
     is_used_up = headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers
     error: ForgeError
     # GitHub's secondary limit may show in nothing but its message.
@@ -47,16 +46,24 @@ def refusal(
     elif status == 401:
         error = NoLogin(cause, _log_in(project))
     elif status in (404, 410):
-        fix = f"check that it is in {project.path}, and that the account in {account} may see it"
-        error = NotOnForge(cause, fix)
+        error = not_found(project, cause)
     elif status == 403:
-        error = ForgeError(cause, f"check what the account in {account} may do in {project.path}")
+        error = forbidden(project, cause)
     elif status == 408 or status >= 500:
         error = ForgeUnavailable(cause, "try again later")
     else:
         error = ForgeError(cause)
     error.http_status = status
     return error
+
+
+def not_found(project: ForgeProject, cause: str) -> NotOnForge:
+    fix = f"check that it is in {project.path}, and that {_account(project)} may see it"
+    return NotOnForge(cause, fix)
+
+
+def forbidden(project: ForgeProject, cause: str) -> ForgeError:
+    return ForgeError(cause, f"check what {_account(project)} may do in {project.path}")
 
 
 def rate_limited(project: ForgeProject, what: str, headers: dict[str, str]) -> RateLimited:
@@ -72,6 +79,10 @@ def rate_limited(project: ForgeProject, what: str, headers: dict[str, str]) -> R
     until = now + timedelta(seconds=min(max(wait, 1), _LONGEST_WAIT))
     cause = f"could not {what}: the rate limit of {project.host} is used up"
     return RateLimited(cause, f"try again after {until.astimezone():%H:%M:%S}", until=until)
+
+
+def _account(project: ForgeProject) -> str:
+    return f"the account in `{PROGRAMS[project.kind]} auth status`"
 
 
 def _log_in(project: ForgeProject) -> str:

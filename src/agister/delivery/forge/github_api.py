@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from msgspec import Raw, Struct
 
 from agister.common.text import one_line, printable
-from agister.delivery.forge.failures import rate_limited
-from agister.delivery.forge.interface import ForgeError, ForgeUnavailable, NotOnForge, TooLarge
+from agister.delivery.forge.failures import forbidden, not_found, rate_limited
+from agister.delivery.forge.interface import ForgeUnavailable, TooLarge
 from agister.delivery.forge.model import ForgeProject
 from agister.delivery.forge.program import REPLY_LIMIT, decoded, has_option, request
 
@@ -67,7 +67,7 @@ def page_numbers(what: str) -> Iterator[int]:
 def download(
     project: ForgeProject, path: str, what: str, limit: int = REPLY_LIMIT, tail: int | None = None
 ) -> bytes:
-    """Get what is not JSON. Newer releases of gh print escape codes only if an option allows them."""
+    """Get what is not JSON. A newer gh prints escape codes only if an option allows them."""
     option = "--allow-escape-sequences"
     options = (option,) if has_option(project, option, what) else ()
     return request(project, "GET", path, what=what, options=options, limit=limit, tail=tail).body
@@ -87,10 +87,7 @@ def graphql(
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"}:
         raise rate_limited(project, what, reply.headers)
     if "NOT_FOUND" in kinds:
-        fix = f"check that it is in {project.path}, and that the account in `gh auth status` may see it"
-        raise NotOnForge(cause, fix)
+        raise not_found(project, cause)
     if kinds & {"FORBIDDEN", "INSUFFICIENT_SCOPES"}:
-        raise ForgeError(
-            cause, f"check what the account in `gh auth status` may do in {project.path}"
-        )
+        raise forbidden(project, cause)
     raise ForgeUnavailable(cause, "try again later")

@@ -87,7 +87,7 @@ class _WorkflowRuns(Struct):
 
 
 def read_checks(project: ForgeProject, commit: str) -> list[Check]:
-    """List the checks. A job that ran for both a push and a pull request counts by its worse run."""
+    """List the checks. A job that ran for two events counts by its worse run."""
     what = f"read the checks of {commit[:12]}"
     checks = [*_jobs(project, commit, what), *_statuses(project, commit, what)]
     by_name = {

@@ -78,8 +78,8 @@ def request(
         reply = Reply(status, headers, output.read())
     if not is_success:
         raise refusal(project, what, *reply)
-    # The reply broke off. GraphQL's own errors also give this code, and its caller reads them.
-    if done.returncode and path != "graphql":
+    # It broke off, unless it holds GraphQL's errors, which the caller reads.
+    if done.returncode and not (path == "graphql" and b'"errors"' in reply.body):
         raise no_answer(project, what, done)
     return reply
 

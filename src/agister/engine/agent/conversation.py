@@ -288,6 +288,8 @@ class Conversation:
             self._recorder.emit(events.MessagesSent(list(messages)), self._name)
             text = prompts.with_messages(text, messages.values())
         permissions, declared = self._binding.permissions, profile.agent.env | self._env
+        named = self._sandbox.env if self._sandbox else ()
+        own_env = self._programs.turn_env(self._name, profile, declared, named)
         skills = GivenSkills(self._step, self._binding, self._home).readable
         copies = await in_thread(lambda: lay_out(self._home, skills)) if skills else ()
         async with self._place() as (cwd, command):
@@ -298,7 +300,7 @@ class Conversation:
                     number=self._turns,
                     cwd=cwd,
                     scratch=Path(own),
-                    env=self._programs.turn_env(self._name, declared) | env | {"PWD": str(cwd)},
+                    env=own_env | env | {"PWD": str(cwd)},
                     command=command,
                     model=profile.agent.model,
                     effort=profile.agent.effort,

@@ -90,7 +90,7 @@ class _SessionStep(RecordedStep):
         assert command_for
         assert run.request.interactive
         async with self._place() as (cwd, command):
-            env = run.programs.turn_env(STEP, self._declared) | {"PWD": str(cwd)}
+            env = run.programs.turn_env(STEP, plan.profile, self._declared) | {"PWD": str(cwd)}
             request = SessionRequest(
                 command=command,
                 cwd=cwd,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.files import MIB, write_atomically
+from agister.common.secrets.forge_logins import login_folders
 from agister.common.threads import in_thread
 from agister.engine.sandbox import variables
 from agister.engine.sandbox.cut_off import noted
@@ -80,7 +81,9 @@ class _Box:
             readable += guarded
         env = variables.without_secrets(self._program.env, enclosure) | installed
         env |= variables.cache_variables(env, home, self._temp, writable) | needs.env
-        hidden = [*users_homes(), agisters, *needs.hidden]
+        # These can lie outside the home. One that `read` names itself is meant to be seen.
+        logins = [p for p in login_folders(self._program.env, home, git) if p not in readable]
+        hidden = [*users_homes(), agisters, *needs.hidden, *logins]
         confinement = Confinement(
             temp=self._temp,
             hidden=hidden,

@@ -33,7 +33,7 @@ def enclosure_of(
         settings,
         turn.step,
         writes="repository.write" in turn.granted,
-        declared={*turn.declared, *exchange.env},
+        declared={*turn.declared, *exchange.env, *binding.profile.agent.forge_tokens},
         reads=reads,
         programs=[*turn.command, *(path for server in turn.servers for path in server.code)],
         scratch=turn.scratch,

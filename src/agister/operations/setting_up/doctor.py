@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,9 +12,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from agister.common.advice import agister_command, agister_command_here
-from agister.common.errors import RunError
+from agister.common.errors import AgisterError, RunError
+from agister.common.secrets.forge_logins import TOKEN_VARIABLES
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import count, listing, one_line
+from agister.delivery.forge.address import project_of_remote
+from agister.delivery.forge.failures import PROGRAMS
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import obstacle_ahead
 from agister.engine.check_start.probe import probe_outside_a_run
@@ -77,6 +81,8 @@ def diagnose(home: Path, directory: Path) -> list[Diagnosis]:
     if project.repository:
         diagnoses += _verifications(resolver, project.root, home)
         diagnoses += _goal_setup(project.settings, project.root)
+        diagnoses += _forge(project.settings, project.root)
+    diagnoses += _forge_tokens()
     diagnoses.append(_sandbox(project.root))
     return [*diagnoses, *_agents(resolver, project)]
 
@@ -172,6 +178,33 @@ def _goal_setup(settings: Settings, root: Path) -> Iterator[Diagnosis]:
         detail = "a goal's checkouts hold no installed dependencies, and goals.yaml has no setup"
         line = f"`{setup_line(proposed)}`" if proposed else "a `setup` that installs them"
         yield Diagnosis("goals", "warning", detail, f"add {line} to .agister/goals.yaml")
+
+
+def _forge(settings: Settings, root: Path) -> Iterator[Diagnosis]:
+    """Name the forge of the goals' remote, and its program. The forge is not asked anything."""
+    stated = _value_of(settings, "goals", "goals")
+    goals = stated if isinstance(stated, Goals) else Goals()
+    try:
+        project = project_of_remote(root, goals.remote, goals.forge)
+    except AgisterError:
+        return  # a repository needs no remote
+    if project is None:
+        return
+    name, where = PROGRAMS[project.kind], f"{project.host}/{project.path}"
+    if path := shutil.which(name):
+        yield Diagnosis("forge", "ok", f"{where}, through {path}; its login is not checked")
+    else:
+        detail = f"{where} needs {name} for issues and pull requests, and it is not on PATH"
+        fix = f"install it, and run `{name} auth login --hostname {project.host}`"
+        yield Diagnosis("forge", "warning", detail, fix)
+
+
+def _forge_tokens() -> Iterator[Diagnosis]:
+    if present := [name for name in TOKEN_VARIABLES if os.environ.get(name)]:
+        detail = f"kept from agents that do not name or need them: {listing(present)}"
+        yield Diagnosis(
+            "forge tokens", "ok", detail, "to pass one on, list it in the agent's `forge_tokens`"
+        )
 
 
 def _sandbox(root: Path) -> Diagnosis:

@@ -3,6 +3,7 @@
 import os
 
 from agister.common.errors import AgisterError
+from agister.common.secrets.forge_logins import TOKEN_VARIABLES
 from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import load_skills
@@ -20,6 +21,10 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
     agent: Agent = top.document.value
     name, skills = top.document.ref.name, load_skills(top)
     top.at("env").check_env(agent.env)
+    for index, token in enumerate(agent.forge_tokens):
+        if token not in TOKEN_VARIABLES:
+            fix = suggest(token, TOKEN_VARIABLES, "remove it, as no other variable is kept back")
+            top.at("forge_tokens", index).refuse("names no token of gh or glab", fix)
     if agent.fallback == name:
         top.at("fallback").refuse("names this same agent", "name another, or leave it out")
     elif agent.fallback is not None:

@@ -43,5 +43,6 @@ class Agent(Header, frozen=True, kw_only=True):
     fallback: str | None = None
     capacity_waits: list[Pause] = field(default_factory=lambda: [*map(Pause, (30, 60, 180, 300))])
     env: dict[str, str] = {}
+    forge_tokens: list[str] = []
     prices: Prices | None = None
     script: dict[str, list[Scene]] = {}
