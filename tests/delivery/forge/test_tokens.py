@@ -34,7 +34,7 @@ def test_an_agent_gets_only_the_tokens_that_it_names_or_needs_and_none_is_record
 
     for name, tokens in expected.items():
         assert done.calls[name]["result"]["output"].split() == [*tokens, "NPM_TOKEN"], name
-    assert set(done.output.split()) == set(NAMES)
+    assert set(done.output["stdout"].split()) == set(NAMES)
     stored = b"".join(path.read_bytes() for path in box.home.rglob("*") if path.is_file())
     assert b"-4711" not in stored
 
