@@ -123,3 +123,12 @@ def test_what_the_descriptions_do_not_allow_fails_the_test(forge):
     for reply in ({"number": "1"}, {"state": "merged"}, {"head": {"commit": "abc"}}):
         with pytest.raises(NotAsDescribed):
             checked_reply("GET /repos/{owner}/{repo}/pulls/{pull_number}", 200, reply)
+
+
+def test_the_lines_of_a_diff_follow_a_rename_to_any_name(forge):
+    text, name = "".join(f"line {n}\n" for n in range(1, 20)) + "\n", 'a"é *.py'
+    base = forge.push("main", {"old.py": text})
+    head = forge.push("fix", {"old.py": None, name: text.replace("line 19", "++ b/x\nline 19")})
+    shown = {16: 16, 17: 17, 18: 18, 19: None, 20: 19, 21: 20}
+    assert forge.repository.diff_lines(base, head, name) == shown
+    assert forge.repository.diff_lines(base, head, "README.md") == {}

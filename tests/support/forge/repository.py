@@ -84,16 +84,18 @@ class Repository:
 
     def diff_lines(self, base, head, file):
         """Map each line that the diff shows in the file's new form to its old number, or None."""
-        shown, name, old, new = {}, None, 0, 0
-        diff = self.git("-c", "core.quotePath=false", "diff", "-M", f"{base}...{head}")
+        change = f"{base}...{head}"
+        moved = self.git("diff", "-M", "-z", "--name-status", "--diff-filter=R", change).split("\0")
+        old_name = dict(zip(moved[2::3], moved[1::3], strict=True)).get(file, file)
+        command = ("--literal-pathspecs", "diff", "-M", change, "--", old_name, file)
+        diff = self.try_git(*command).stdout.decode(errors="replace")  # a blank last line counts
+        shown, old, new = {}, None, None
         for line in diff.split("\n"):
             if line.startswith("diff --git"):
-                name, new = None, None
-            elif new is None and line.startswith("+++ b/"):
-                name = line[6:].removesuffix("\t")
+                new = None
             elif line.startswith("@@"):
                 old, new = (int(part[1:].split(",")[0]) for part in line.split()[1:3])
-            elif name == file and line[:1] in ("+", "-", " "):
+            elif new is not None and line[:1] in ("+", "-", " "):
                 if line[0] != "-":
                     shown[new] = old if line[0] == " " else None
                 old, new = old + (line[0] != "+"), new + (line[0] != "-")
