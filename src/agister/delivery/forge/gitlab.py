@@ -1,9 +1,11 @@
 """A project on GitLab, through `glab api`."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
+
+from msgspec.structs import replace
 
 from agister.delivery.forge import gitlab_checks, gitlab_review
 from agister.delivery.forge import gitlab_records as records
@@ -24,6 +26,12 @@ _GHOST = "ghost"  # the account that inherits what a deleted one wrote
 _TITLE_LIMIT = 255
 _DRAFT = re.compile(r"(?i)\A(?:\s*(?:draft:|\[draft\]|\(draft\)))+\s*")
 _UPLOAD = re.compile(r"(.*)/uploads/([0-9a-f]{32})/([^/]+)")
+_REVIEW_GAP = timedelta(seconds=5)
+# GitLab's own notes are in English, whatever language the account has.
+_VERDICTS: dict[str, Literal["approved", "changes_requested"]] = {
+    "approved this merge request": "approved",
+    "requested changes": "changes_requested",
+}
 _STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
 
 
@@ -118,7 +126,6 @@ class GitLab:
         self._api.send("PUT", path, {"description": body}, records.MergeRequest, what)
 
     def comments(self, number: int) -> list[Comment]:
-        """A review's summary is an ordinary note here, and an approval has no text."""
         url = f"https://{self.project.host}/{self.project.path}/-/merge_requests/{number}"
         path = f"{self._root}/merge_requests/{number}"
         return self._comments(path, url, f"read the comments of merge request {number}")
@@ -138,26 +145,34 @@ class GitLab:
         return self._api.get(self._root, records.Project, f"read {self.project.path}")
 
     def _comments(self, path: str, url: str, what: str) -> list[Comment]:
-        comments = {}
-        for thread in self._api.get_all(f"{path}/discussions", list[records.Discussion], what):
-            notes = [note for note in thread.notes if not note.system]
-            position = notes[0].position if notes else None
-            for note in notes:
-                comments[datetime.fromisoformat(note.created_at), note.id] = Comment(
-                    id=f"note:{note.id}",
-                    author=_name(note.author),
-                    body=note.body,
-                    created=note.created_at,
-                    url=f"{url}#note_{note.id}",
-                    kind="inline" if position else "conversation",
-                    is_bot=self._is_bot(note.author),
-                    is_hidden=bool(note.internal or note.confidential),
-                    is_resolved=bool(note.resolved),
-                    thread=thread.id if position else None,
-                    file=position.new_path if position else None,
-                    line=position.new_line if position else None,
-                )
-        return [comments[key] for key in sorted(comments)]
+        threads = self._api.get_all(f"{path}/discussions", list[records.Discussion], what)
+        notes = {note.id: (note, thread) for thread in threads for note in thread.notes}
+        comments: list[Comment] = []
+        for note, thread in sorted(notes.values(), key=lambda both: _order(both[0])):
+            verdict = _VERDICTS.get(note.body) if note.system else None
+            if note.system and not verdict:
+                continue
+            position = thread.notes[0].position
+            comment = Comment(
+                id=f"note:{note.id}",
+                author=_name(note.author),
+                body="" if verdict else note.body,
+                created=note.created_at,
+                url=f"{url}#note_{note.id}",
+                kind="inline" if position else "conversation",
+                is_bot=self._is_bot(note.author),
+                is_hidden=bool(note.internal or note.confidential),
+                is_resolved=bool(note.resolved),
+                thread=thread.id if position else None,
+                file=position.new_path if position else None,
+                line=position.new_line if position else None,
+            )
+            if verdict and comments and _is_summary(comments[-1], comment):
+                comment = comments.pop()
+            if verdict:
+                comment = replace(comment, kind="review", review_state=verdict)
+            comments.append(comment)
+        return comments
 
     def _is_bot(self, user: records.User | None) -> bool:
         if user is None or not _name(user):
@@ -171,6 +186,17 @@ class GitLab:
             except NotOnForge:  # deleted or banned since
                 self._bots[user.id] = False
         return self._bots[user.id]
+
+
+def _order(note: records.Note) -> tuple[datetime, int]:
+    return datetime.fromisoformat(note.created_at), note.id
+
+
+def _is_summary(comment: Comment, verdict: Comment) -> bool:
+    """Submitting a review leaves its summary as an ordinary note, and the verdict right after."""
+    gap = datetime.fromisoformat(verdict.created) - datetime.fromisoformat(comment.created)
+    is_own = (comment.kind, comment.author) == ("conversation", verdict.author)
+    return is_own and gap <= _REVIEW_GAP
 
 
 def _name(user: records.User | None) -> str:

@@ -1,13 +1,13 @@
 """Leave a review on GitLab: one note, and a thread on the diff for each inline comment."""
 
 from agister.delivery.forge.gitlab_api import Api
-from agister.delivery.forge.gitlab_records import Discussion, Note, Version
+from agister.delivery.forge.gitlab_records import Discussion, Note, Position, Version
 from agister.delivery.forge.interface import ForgeUnavailable
 from agister.delivery.forge.model import InlineComment, PullRequest
 from agister.delivery.forge.program import request
 from agister.delivery.forge.review_marks import mark_of, marked
 
-_GONE = "A later review no longer found this."
+_WITHDRAWN = "The latest review does not report this here."
 
 
 def put_review(
@@ -15,45 +15,49 @@ def put_review(
 ) -> str:
     """Each note carries its keys, so a call that broke off is finished by the next."""
     path = f"{api.root}/merge_requests/{pull.number}"
-    what = f"post the review of merge request {pull.number}"
-    left = _left_before(api.get_all(f"{path}/discussions", list[Discussion], what), login, key)
-    findings = {comment.key: comment for comment in inline}
-    diff = _diff_of(api, path, pull.head, what) if findings.keys() - left.keys() else {}
+    what = f"review merge request {pull.number}"
+    threads = api.get_all(f"{path}/discussions", list[Discussion], what)
+    left = [thread for thread in threads if thread.notes and _is_by(thread.notes[0], login, key)]
+    diff = _diff_of(api, path, pull.head, what) if inline else {}
 
-    def rewrite(thread: Discussion, text: str) -> Note:
-        note = thread.notes[0]
-        if note.body != text:
+    def rewrite(note: Note, text: str) -> None:
+        if note.body != text.replace("\r", ""):  # as GitLab stores it
             api.send("PUT", f"{path}/notes/{note.id}", {"body": text}, Note, what)
-        return note
 
-    if thread := left.pop(None, None):
-        summary = rewrite(thread, marked(body, key))
+    if summary := _take(left, (key, None), None):
+        rewrite(summary, marked(body, key))
     else:
         summary = api.send("POST", f"{path}/notes", {"body": marked(body, key)}, Note, what)
-    for finding, comment in findings.items():
-        text = marked(comment.body, key, finding)
-        if thread := left.pop(finding, None):
-            rewrite(thread, text)
+    for comment in inline:
+        text = marked(comment.body, key, comment.key)
+        if same := _take(left, (key, comment.key), Position(comment.file, comment.line)):
+            rewrite(same, text)
         else:
             fields = {"body": text, "position": {**diff, **_place(comment)}}
             api.send("POST", f"{path}/discussions", fields, Discussion, what)
-    for gone, thread in left.items():
-        if any(not note.system for note in thread.notes[1:]):  # people's replies stay
-            rewrite(thread, marked(_GONE, key, gone))
-        else:
-            request(api.project, "DELETE", f"{path}/notes/{thread.notes[0].id}", what=what)
+    for first, *replies in (thread.notes for thread in left):
+        if all(reply.system for reply in replies):
+            request(api.project, "DELETE", f"{path}/notes/{first.id}", what=what)
+        elif not first.body.startswith(_WITHDRAWN):  # it stays, so that the reply makes sense
+            rewrite(first, f"{_WITHDRAWN}\n\n{first.body}")
     return f"{pull.url}#note_{summary.id}"
 
 
-def _left_before(threads: list[Discussion], login: str, key: str) -> dict[str | None, Discussion]:
-    """Return the review's threads by finding, and its summary under None."""
-    left: dict[str | None, Discussion] = {}
+def _is_by(note: Note, login: str, key: str) -> bool:
+    mark = mark_of(note.body)
+    return bool(mark and mark[0] == key and note.author and note.author.username == login)
+
+
+def _take(
+    threads: list[Discussion], mark: tuple[str, str | None], position: Position | None
+) -> Note | None:
+    """Remove the thread that has this mark and position from the list. Returns its first note."""
     for thread in threads:
-        for note in thread.notes[:1]:
-            mark = mark_of(note.body)
-            if mark and mark[0] == key and note.author and note.author.username == login:
-                left.setdefault(mark[1], thread)
-    return left
+        first = thread.notes[0]
+        if (mark_of(first.body), first.position) == (mark, position):
+            threads.remove(thread)
+            return first
+    return None
 
 
 def _diff_of(api: Api, path: str, head: str, what: str) -> dict[str, str | None]:
