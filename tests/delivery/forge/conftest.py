@@ -8,7 +8,7 @@ from agister.delivery.forge.model import ForgeProject
 
 @pytest.fixture
 def connect(box, monkeypatch):
-    """Return a function that gives a mock's `Forge`, whose program sees only the box's variables."""
+    """Return a function that gives a mock's `Forge`. It sees only the box's variables."""
 
     def forge_of(mock):
         monkeypatch.setattr(os, "environ", dict(box.env))

@@ -13,7 +13,8 @@ def mock(start_forge):
 
 
 @pytest.fixture
-def client(mock, connect):
+def client(box, mock, connect):
+    box.env["NO_PROMPT"] = "1"  # deprecated, so glab prints a warning ahead of each reply
     return connect(mock)
 
 

@@ -19,10 +19,11 @@ from agister.worktree.git import REDIRECTS
 TIMEOUT = 120.0  # seconds for one request
 REPLY_LIMIT = 64 * 1024 * 1024  # bytes
 _HEAD_LIMIT = 64 * 1024
-_HEAD = re.compile(rb"HTTP/[\d.]+ (\d{3})[^\n]*\n((?:[^\r\n]+\r?\n)*)\r?\n")
+# glab can print a warning first, such as for a deprecated variable.
+_HEAD = re.compile(rb"(?m)^HTTP/[\d.]+ (\d{3})[^\n]*\n((?:[^\r\n]+\r?\n)*)\r?\n")
 _QUIET = {
     "github": {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PAGER": "cat"},
-    "gitlab": {"NO_PROMPT": "1", "GLAB_CHECK_UPDATE": "false"},
+    "gitlab": {"GLAB_NO_PROMPT": "1", "GLAB_CHECK_UPDATE": "false"},
 }
 _HOST_VARIABLE = {"github": "GH_HOST", "gitlab": "GITLAB_HOST"}  # --hostname takes no port
 # These would colour the reply, print the request, or choose another repository.
@@ -67,7 +68,7 @@ def request(
             raise too_large
         size = output.seek(0, os.SEEK_END)
         output.seek(0)
-        head = _HEAD.match(output.read(_HEAD_LIMIT))
+        head = _HEAD.search(output.read(_HEAD_LIMIT))
         if head is None:
             raise no_answer(project, what, done)
         status, headers = int(head[1]), _headers(head[2])
