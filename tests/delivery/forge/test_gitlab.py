@@ -2,8 +2,9 @@
 
 import pytest
 
-from agister.delivery.forge.interface import ForgeUnavailable, NotOnForge
+from agister.delivery.forge.interface import ForgeUnavailable, NoLogin, NotOnForge
 from agister.delivery.forge.model import InlineComment
+from support.box import write
 from support.forge.gitlab import merged_result
 
 
@@ -108,3 +109,18 @@ def test_a_review_stands_on_the_diff_of_the_head_that_was_read(mock, client, pul
     with pytest.raises(ForgeUnavailable, match="no diff"):
         client.put_review(target, "other", "Review.", inline)
     assert len(pull.comments) == 2
+
+
+def test_a_browser_login_that_has_run_out_is_no_login(box, mock, client):
+    files = mock.face.login_files(mock)
+    (config,) = files.values()
+    config["hosts"][mock.host] |= {
+        "is_oauth2": "true",
+        "client_id": "dummy",
+        "oauth2_refresh_token": "dummy",
+        "oauth2_expiry_date": "01 Jan 20 00:00 UTC",
+    }
+    write(box.root / "user", files)
+    with pytest.raises(NoLogin):
+        client.login()
+    assert {request.name for request in mock.requests} == {"renew"}

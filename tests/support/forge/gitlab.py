@@ -31,6 +31,9 @@ class Face:
         return f"/uploads/{key.hex}/{name}"
 
     def route(self, forge, request):
+        if request.line == "POST /oauth/token":  # no browser login can be renewed here
+            request.name = "renew"
+            return lambda: Reply({"error": "invalid_grant", "error_description": "Revoked."}, 400)
         found = routes.find(f"{request.method} {request.path.removeprefix('/api/v4')}")
         assert found, f"the mock has no route for {request.line}"
         _, request.name, function, parts = found
@@ -39,10 +42,7 @@ class Face:
 
         def act():
             bearer = (request.headers["Authorization"] or "").removeprefix("Bearer ")
-            token = request.headers["Private-Token"] or bearer
-            if not token and "project" in parts:  # the project is private
-                raise error(404, "404 Project Not Found")
-            if token != self.token:
+            if (request.headers["Private-Token"] or bearer) != self.token:
                 raise error(401, "401 Unauthorized")
             project = parts.pop("project", forge.path).lower()
             if project not in (forge.path.lower(), str(PROJECT_ID)):

@@ -1,6 +1,7 @@
 """Turn a failed request into an error that says what to do."""
 
 import os
+import re
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -19,6 +20,8 @@ from agister.delivery.forge.model import ForgeProject
 
 PROGRAMS = {"github": "gh", "gitlab": "glab"}
 _GH_NEEDS_LOGIN = 4  # its exit code
+# It has no exit code for these: no token, or a browser login that can no longer be renewed.
+_GLAB_NEEDS_LOGIN = re.compile(r'ERROR (?:Unauthenticated\.$|.*[Oo]auth2: "invalid_grant")')
 _USUAL_WAIT = 60  # seconds, when the forge names no time
 _LONGEST_WAIT = 3600  # no limit lasts longer, so more means that a clock is wrong
 
@@ -28,6 +31,9 @@ def no_answer(project: ForgeProject, what: str, done: Finished) -> ForgeError:
     if project.kind == "github" and done.returncode == _GH_NEEDS_LOGIN:
         return NoLogin(f"could not {what}: gh has no login for {project.host}", _log_in(project))
     said = _shown(done.stderr.decode(errors="replace")) or f"exit code {done.returncode}"
+    if project.kind == "gitlab" and _GLAB_NEEDS_LOGIN.search(said):
+        cause = f"could not {what}: glab has no valid login for {project.host}"
+        return NoLogin(cause, _log_in(project))
     cause = f"could not {what}: {PROGRAMS[project.kind]} got no answer from {project.host} ({said})"
     return ForgeUnavailable(cause, "check the connection and try again")
 

@@ -3,9 +3,9 @@
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
-from agister.delivery.forge.interface import ForgeUnavailable, NotOnForge
+from agister.delivery.forge.interface import ForgeUnavailable
 from agister.delivery.forge.model import ForgeProject
-from agister.delivery.forge.program import Reply, decoded, request
+from agister.delivery.forge.program import decoded, request
 
 _MOST_PAGES = 500  # GitLab serves no offset past 50,000
 
@@ -21,7 +21,7 @@ class Api:
         return self.send("GET", path, None, form, what)
 
     def send(self, method: str, path: str, body: object, form: type[T], what: str) -> T:
-        return decoded(self._ask(method, path, body, what), form, what)
+        return decoded(request(self.project, method, path, body, what=what), form, what)
 
     def get_all(self, path: str, form: type[list[T]], what: str, **query: str) -> list[T]:
         """Read every page. A short one need not be the last: GitLab hides items after paging."""
@@ -29,18 +29,10 @@ class Api:
         for page in range(1, _MOST_PAGES + 1):
             # Quoted, since glab takes `:id` and the like for names to fill in.
             fields = urlencode({**query, "per_page": 100, "page": page}, quote_via=quote)
-            reply = self._ask("GET", f"{path}?{fields}", None, what)
+            reply = request(self.project, "GET", f"{path}?{fields}", what=what)
             items += decoded(reply, form, what)
             has_link = 'rel="next"' in reply.headers.get("link", "")
             if not reply.headers.get("x-next-page", has_link):
                 return items
         cause = f"could not {what}: the list has more than {_MOST_PAGES} pages"
         raise ForgeUnavailable(cause, "try again later")
-
-    def _ask(self, method: str, path: str, body: object, what: str) -> Reply:
-        try:
-            return request(self.project, method, path, body, what=what)
-        except NotOnForge:
-            # With no login glab asks anyway, and a private project is then only "not found".
-            request(self.project, "GET", "user", what=what)
-            raise
