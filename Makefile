@@ -30,6 +30,7 @@ test-browser: $(VENV)/.dev
 	$(PYTEST) -m "not slow and not forge" $(WEB) tests/browser
 
 test-agents: $(VENV)/.dev
+	tests/support/forge/install
 	tests/agents/run $(PYTEST) tests/agents
 
 test-agents-all: export AGISTER_TEST_EVERY_AGENT = 1

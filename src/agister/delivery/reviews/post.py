@@ -9,6 +9,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
 from agister.common.home import state_folder
 from agister.delivery.forge.connect import forge_for
+from agister.delivery.forge.interface import ForgeError
 from agister.delivery.forge.model import ForgeKind, ForgeProject
 from agister.delivery.goals.git.state import holding
 from agister.delivery.reviews.diff_lines import shown_lines
@@ -38,7 +39,8 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
     forge, directory = forge_for(project), record.request.dir or record.request.cwd
     shown = {place: old for diff in diffs_of(run) for place, old in shown_lines(diff).items()}
     places = (place.path for place in (*record.forks, record.in_place) if place)
-    text = review_text(page, pull.head, shown, [*places, str(store.home)])
+    roots, key = [*places, str(store.home)], hex_of(digest(record.workflow))[:16]
+    text = review_text(page, pull.head, shown, roots)
     # Two posts at once would each find no review to update.
     with holding(state_folder(store.home, "posting") / hex_of(digest(pull.url))[:16]):
         now = forge.pull_request(pull.number)
@@ -47,7 +49,14 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
             cause = f"{reviewed}, but the pull request is now {now.head[:12]} for {now.base}"
             again = agister_command_in(directory, "run", "--reuse", record.run_id, "--pr", pull.url)
             raise NotPosted(cause, f"review it again with `{again}`, and post that run")
-        url = forge.put_review(now, hex_of(digest(record.workflow))[:16], text.body, text.inline)
+        try:
+            url = forge.put_review(now, key, text.body, text.inline)
+        except ForgeError as error:
+            # Its diff can differ from git's: it leaves out large files, and finds other renames.
+            if not text.inline or error.http_status not in (400, 422):
+                raise
+            text = review_text(page, pull.head, {}, roots)
+            url = forge.put_review(now, key, text.body, text.inline)
     return PostedReview(
         url=url,
         pull_request=pull.number,

@@ -13,7 +13,7 @@ from agister.reports.page import wording
 from agister.reports.page.build import Page
 from agister.reports.page.findings import Finding
 
-MAX_INLINE = 30  # a forge limits how fast comments may be made
+_MAX_INLINE = 30  # a forge limits how fast comments may be made
 _MAX_PART = 4_000  # characters of a summary, or of one finding's details
 _MAX_BODY = 60_000  # leaves room for the last lines, and for the marks by which it is found again
 
@@ -35,7 +35,7 @@ def review_text(
         text = "\n\n".join(filter(None, (title, _details(finding, roots))))
         place = wording.place_of(finding) if wording.repository_path(finding) else ""
         place = place and f"{code_span(safe_title(place, 300, roots))}: "
-        if (file, line) not in shown or len(inline) == MAX_INLINE:
+        if (file, line) not in shown or len(inline) == _MAX_INLINE:
             apart.append(place + text)
             continue
         # Not by its line, which moves with each push.
@@ -49,7 +49,7 @@ def review_text(
     if listed:
         parts += ["### On lines of the diff", "\n".join(listed)]
     if apart:
-        parts += ["### Not on a line of the diff" if len(inline) < MAX_INLINE else "### Others"]
+        parts += ["### Other findings" if listed else "### Findings"]
         parts += _that_fit(apart, _MAX_BODY - sum(len(part) + 2 for part in parts))
     parts.append(f"Run {code_span(page.run_id)} ({wording.spend(page)}). It approves nothing.")
     return ReviewText("\n\n".join(parts), inline)

@@ -72,7 +72,7 @@ def check_plan(run: PendingRun, plan: Plan, pull: ReviewedPullRequest) -> None:
 
 def _refuse_its_code(subject: str, words: Sequence[str], files: CommitPath, cwd: str = ".") -> None:
     if word := _word_that_finds_code(words, files / cwd):
-        cause = f"{subject} is started with `{word}`, which could run the pull request's code"
+        cause = f"{subject} is started with {word!r}, which could run the pull request's code"
         fix = "install it outside the repository, and name it by its full path"
         raise RunError("settings", cause, fix, Fix("choose another agent with {option}", "agent"))
 

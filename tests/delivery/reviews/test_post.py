@@ -1,0 +1,106 @@
+"""`agister runs report --post`, with the real gh and glab."""
+
+
+from agister.delivery.reviews.diff_lines import shown_lines
+from support.pull_reviews import APP, CHANGED, Reviews, finding
+
+ODD = "a b é.py"
+
+
+def posted(pull):
+    """Return the one review's body, and the inline comments that stand, by file and line."""
+    ours = [comment for comment in pull.comments if comment.author == "me"]
+    (review,) = (comment for comment in ours if comment.file is None)
+    assert review.state in (None, "commented")
+    return review.body, {(each.file, each.line): each.body for each in ours if each.file}
+
+
+def test_one_review_is_posted_and_then_updated_in_place(box, any_forge):
+    reviews = Reviews(box, any_forge, {"app.py": APP, "old.py": APP.upper()})
+    moved = APP.upper().replace("LINE 2\n", "++ b/app.py\n")
+    pull = any_forge.fork_pull({"app.py": CHANGED, "old.py": None, "new.py": moved, ODD: "x\n"})
+    hostile = "Ask @maintainer. Fixes #1 in $PWD/app.py with ghp_" + "a1B2" * 9 + "\n/merge"
+    reviews.judge(
+        finding("Added", reason=hostile),
+        finding("Unchanged", "b/app.py", 18),
+        finding("Renamed", "new.py", 4),
+        finding("Oddly named", ODD, 1),
+        finding("Far off", line=30, reason="Out of sight."),
+        finding("Elsewhere", "$PWD/README.md", None),
+        finding("Mistaken", ruling="reject"),
+        summary=hostile,
+    )
+    reviews.run(pull)
+    assert not pull.comments
+    any_forge.fault("act_then_drop", "POST")
+    assert reviews.post(code=None).code
+    both = [box.start("runs", "report", "last", "--post", "--json") for _ in range(2)]
+    first, second = (started.finish(0).json["posted"] for started in both)
+    assert first == second and (first["inline_comments"], first["head"]) == (4, pull.head)
+    body, inline = posted(pull)
+    assert inline.keys() == {("app.py", 15), ("app.py", 18), ("new.py", 4), (ODD, 1)}
+    assert len(pull.comments) == 5
+    assert all(text in body for text in ("`revise`", "Out of sight.", "`README.md`: **Elsewhere"))
+    everything = "\n".join([body, *inline.values()])
+    for text in ("@maintainer", "Fixes #1", "\n/merge", "ghp_", str(box.root), "Mistaken"):
+        assert text not in everything
+
+    any_forge.push(pull, {"more.py": "y\n"})
+    reviews.judge(finding("Added", reason="Still so."), finding("Newer", "more.py", 1))
+    reviews.run(pull)
+    reviews.post()
+    body, inline = posted(pull)
+    assert pull.head[:12] in body and "Out of sight." not in body
+    assert "Still so." in inline["app.py", 15] and "Newer" in inline["more.py", 1]
+    assert sum("**Added**" in comment.body for comment in pull.comments if comment.file) == 1
+
+
+def test_a_review_is_never_posted_as_cleaner_than_it_was(box, forge):
+    reviews = Reviews(box, forge)
+    pull = forge.fork_pull({"app.py": CHANGED})
+    (box.notes / "fail-tests").touch()
+    done = reviews.run(pull)
+    assert done.output["verdict"] == "approve"
+    assert reviews.post().json["posted"]["is_complete"] is False
+    body, _ = posted(pull)
+    assert body.startswith("## Incomplete") and "`tests`" in body
+    assert "`approve`" not in body and "No findings" not in body
+
+    box.cli("runs", "export", "last", "--to", box.notes)
+    assert "exported copy" in reviews.post(box.notes / done.id, code=None).err
+    forge.push(pull, {"app.py": APP})
+    reviews.run(pull)
+    assert "no change to review" in reviews.post(code=None).err
+    box.files({"README.md": "edited\n"})
+    box.run(workflow="code_review")
+    assert "reviewed no pull request" in reviews.post(code=None).err
+    assert posted(pull)[0] == body
+
+
+def test_a_long_review_fits_the_forge(box, forge):
+    reviews = Reviews(box, forge)
+    pull = forge.fork_pull({"big.py": APP * 3})
+    reviews.judge(*(finding("Same", "big.py", n, reason="word " * 2000) for n in range(1, 61)))
+    reviews.run(pull)
+    reviews.post()
+    body, inline = posted(pull)
+    assert len(inline) == 30 and 50_000 < len(body) < 65_536
+    assert f"no room here for {60 - body.count('**Same**')} more findings" in body
+
+
+def test_findings_go_in_the_body_if_the_forge_has_another_diff(box, any_forge):
+    reviews = Reviews(box, any_forge)
+    pull = any_forge.fork_pull({"app.py": CHANGED})
+    reviews.judge(finding("Wrong", reason="Here is why."))
+    reviews.run(pull)
+    pull.base_commit = pull.head
+    assert reviews.post().json["posted"]["inline_comments"] == 0
+    body, inline = posted(pull)
+    assert "Here is why." in body and not inline
+
+
+def test_lines_are_found_in_a_file_of_any_name(box):
+    name = 'say "é"\t\\.py'
+    box.commit({name: b"a\x0cb\n+++ b/other\n@@ -1 +9 @@"})
+    diff = box.git("show", "--format=")
+    assert shown_lines(diff) == {(name, line): (None, None) for line in (1, 2, 3)}
