@@ -1,6 +1,5 @@
 """`agister runs report --post`, with the real gh and glab."""
 
-
 from agister.delivery.reviews.diff_lines import shown_lines
 from support.pull_reviews import APP, CHANGED, Reviews, finding
 
@@ -10,7 +9,8 @@ ODD = "a b é.py"
 def posted(pull):
     """Return the one review's body, and the inline comments that stand, by file and line."""
     ours = [comment for comment in pull.comments if comment.author == "me"]
-    (review,) = (comment for comment in ours if comment.file is None)
+    # GitHub files an inline comment that is added later under a review with no text.
+    (review,) = (comment for comment in ours if comment.file is None and comment.body)
     assert review.state in (None, "commented")
     return review.body, {(each.file, each.line): each.body for each in ours if each.file}
 

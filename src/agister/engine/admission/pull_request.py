@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agister.common.advice import agister_command_here
+from agister.common.advice import agister_command_in
 from agister.common.errors import Fix, RunError
+from agister.common.files import require_directory
 from agister.engine.context import PendingRun
 from agister.plan.expressions.evaluate import Text
 from agister.plan.model import CallStep, CommandStep, Plan, steps_in
@@ -37,10 +38,12 @@ def pull_request_params(pull: ReviewedPullRequest, request: Request, plan: Plan)
 def require_commits(pull: ReviewedPullRequest, request: Request) -> None:
     """Refuse to go on from a run whose commits git has pruned, or that was made elsewhere."""
     commits = (pull.commit, pull.base_commit)
-    repository = find_repository(Path(request.dir or request.cwd))
+    directory = request.dir or request.cwd
+    require_directory(Path(directory))
+    repository = find_repository(Path(directory))
     if repository is None or not all(map(repository.commit, commits)):
         cause = f"the commits of pull request {pull.number} are not in this repository"
-        again = agister_command_here("run", request.workflow, "--pr", pull.url)
+        again = agister_command_in(directory, "run", request.workflow, "--pr", pull.url)
         raise RunError("worktree", cause, f"fetch them with a new review: `{again}`")
 
 
