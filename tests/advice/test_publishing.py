@@ -3,8 +3,8 @@
 import pytest
 
 from support.advice import follows
-from support.delivery.goals import hook
-from support.delivery.publishing import candidate, judged, plain_remote
+from support.delivery.goals import hook, shell_goals
+from support.delivery.publishing import candidate, judged, judged_again, plain_remote
 from support.delivery.worker import stored
 
 pytestmark = pytest.mark.slow
@@ -49,4 +49,36 @@ def test_a_goal_that_the_base_already_has(box, user):
 
     user.follows(user.types(*PUBLISH, code=3).text, "goals cancel")
 
+    assert stored(box, goal["goal_id"])["status"] == "cancelled"
+
+
+@follows(
+    "delivery/goals/publishing/push.py require_own_tip: agister goals sync",
+    "delivery/goals/publishing/push.py require_own_tip: agister goals decline",
+    "delivery/goals/publishing/pull_request.py not_open: agister goals sync",
+)
+def test_a_persons_commit_is_built_on_and_never_dropped(box, user, forge):
+    goal = judged(box)
+    user.types(*PUBLISH)
+    theirs = forge.push(forge.pull, {"theirs.txt": "kept"})
+    judged_again(box, goal)
+    user.follows(user.types(*PUBLISH, code=3).text, "goals sync")
+    pushed = forge.pull.head
+    assert (forge.show(pushed, "theirs.txt"), forge.show(pushed, "work.txt")) == ("kept", "2")
+
+    shell_goals(box, "git reset -q --hard main; echo anew > other.txt")
+    judged_again(box, goal)
+    dropping = user.types(*PUBLISH, code=3).text
+    assert theirs[:12] in dropping and forge.pull.head == pushed
+    user.follows(dropping, "goals decline")
+    shell_goals(box, 'eval "$(grep -o "git merge [0-9a-f]*" "$NOTES/implement-$ROUND" | head -1)"')
+    box.cli("goals", "work")
+    user.types(*PUBLISH)
+    assert [forge.show(forge.pull.head, f"{n}.txt") for n in ("theirs", "other")] == [
+        "kept",
+        "anew",
+    ]
+
+    forge.close(forge.pull)
+    user.follows(user.types(*PUBLISH, code=3).text, "goals sync")
     assert stored(box, goal["goal_id"])["status"] == "cancelled"

@@ -27,6 +27,7 @@ _PAGES = {
     "handoff-and-next-steps.md": "runs handoff, runs next, runs context",
     "interactive-sessions.md": "runs open, chat",
     "mcp.md": "mcp",
+    "pull-requests.md": "goals publish",
     "reports.md": "runs report",
     "resume-and-control.md": "runs resume, runs cancel, runs pause, runs approve, runs reject, "
     "runs message",

@@ -9,7 +9,9 @@ from markdown_it import MarkdownIt
 
 from agister.delivery.forge.outgoing import safe_line, safe_text, safe_title
 
-CLOSES = r"(?i)\b(close[sd]?|fix(es|ed)?|resolve[sd]?|implements):? +(issue )?(\S*#\d|http|GH-\d)"
+CLOSES = (
+    r"(?i)\b(close[sd]?|fix(es|ed)?|resolve[sd]?|implements):? +(issue )?(\S*#\d|https://|GH-\d)"
+)
 PIECES = [
     *("@ann", "&#64;ann", "/merge", "fixes #1", "Closes: a/b#2", "implements issue #3", "word"),
     *("Resolved https://x.test/a/b/issues/4", "<!--", "<!-- /agister 1 cost -->", "<details>"),

@@ -60,7 +60,7 @@ def test_the_body_fills_the_bases_template_and_keeps_what_people_add(box, any_fo
         *("`quality` passed: Sound.", "`governance` passed", candidate(goal), "1 round"),
     ]
     assert re.match(".*".join(map(re.escape, in_order)), shown, re.DOTALL), shown
-    assert not re.search(rf"@\w|(?m:^/\w)|{SECRET}|{re.escape(str(box.root))}|Mine", body)
+    assert not re.search(rf"@\w|(?m:^/\w)|{SECRET}|{re.escape(str(box.root))}|Mine|fenced", body)
 
     note = "A person's note, for @maintainer."
     pull.body = body.replace("[ ] I have", "[x] I have").replace("\n", "\r\n") + f"\r\n{note}"

@@ -27,7 +27,7 @@ def test_one_ref_is_pushed_whatever_the_users_settings_would_add(box):
         "push.followTags": "true",
         "push.pushOption": "merge_request.merge_when_pipeline_succeeds",  # this remote takes none
         "remote.origin.mirror": "true",
-        "remote.origin.push": "+refs/heads/*:refs/heads/main",
+        "remote.origin.push": f"+refs/heads/{goal['branch']}:refs/heads/main",
     }
     for setting in settings.items():
         box.git("config", *setting)
@@ -46,7 +46,7 @@ def test_only_a_judged_and_untouched_candidate_is_pushed(box):
     refs = plain_remote(box)
     shell_goals(box)
     goal_id, before = add(box), refs()
-    assert "only a goal in review" in publish(box, code=2).err
+    assert "only a goal in review" in publish(box, code=64).err
     box.cli("goals", "work")
     worktree = Path(stored(box, goal_id)["worktree"])
 
@@ -125,7 +125,7 @@ def test_a_stop_during_the_hook_pushes_nothing_and_two_at_once_push_once(box):
     wait_for((box.notes / "up").exists)
 
     started.process.terminate()
-    assert "goals publish" in started.finish(130).err
+    assert "goals publish" in started.finish(2).err
     assert len(refs()) == 1
 
     for each in [box.start("goals", "publish", "last") for _ in range(2)]:

@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from agister.common.text import code_span, count
 from agister.delivery.forge.address import is_same_project
 from agister.delivery.forge.interface import ForgeError
@@ -17,7 +19,7 @@ from agister.record.costs import show_cost
 
 _ROOM = 36_000  # characters for the parts, which leaves some for the template and for people
 _LEAST_ROOM = 4_000
-_TITLES = {"request": "Request", "checklist": "Checklist", "check": "Check", "verdicts": "Verdicts"}
+_TITLES = {"request": "Request", "checklist": "Work", "check": "Check", "verdicts": "Verdicts"}
 
 
 def is_about(body: str, goal: Goal) -> bool:
@@ -75,7 +77,7 @@ class Description:
         checks = [each for each in goal.round.verdicts if each.source == "verify"]
         judged = [each for each in goal.round.verdicts if each.source != "verify"]
         parts = {
-            "request": safe_text(goal.request, room * 4 // 10, self._roots),
+            "request": safe_text(_request(goal), room * 4 // 10, self._roots),
             "issue": self._issue(),
             "checklist": _within(self._checklist(), room * 2 // 10) or "No checklist was made.",
             "check": _within(map(self._verdict, checks), room // 10),
@@ -123,6 +125,12 @@ class Description:
 
     def _code(self, text: str) -> str:
         return code_span(safe_title(text, 200, self._roots))
+
+
+def _request(goal: Goal) -> str:
+    """Of an issue, take its quoted title and text, and not what tells agents how to read them."""
+    tokens = MarkdownIt("commonmark").parse(goal.request) if goal.issue else []
+    return next((token.content for token in tokens if token.type == "fence"), goal.request)
 
 
 def _within(entries: Iterable[str], limit: int, between: str = "\n") -> str:

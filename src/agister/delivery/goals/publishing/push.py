@@ -39,7 +39,7 @@ def require_own_tip(goal: Goal, publication: Publication, commit: str) -> str | 
         raise BranchMoved(cause, fix, "cancel the goal and add it again with another branch")
     if publication.commit and tip not in (publication.commit, publication.pushing):
         cause = f"someone has moved {where} to {tip[:12]}, so nothing was pushed"
-        raise BranchMoved(cause, f"`{sync}` builds on that")
+        raise BranchMoved(cause, f"`{sync}` follows it, and builds later rounds on that")
     own = {*publication.made, *(each.commit for each in goal.rounds if not publication.commit)}
     if lost := [each for each in _commits(goal, tip, commit) if each not in own]:
         cause = f"the candidate lacks {lost[0][:12]} of {where}, which the goal did not make"

@@ -35,7 +35,7 @@ _HEADINGS = {
     "checklist": r"^\W*((proposed|list of|key|main) )?changes\b|\bimplementation\b",
 }
 _EMPTY_FIXES = re.compile(
-    r"^(?:[-*] )?(?:fix(?:es)?|closes?|resolves?):? *#(?:[ _]*|[(<\[{][^\n]{0,60}[)>\]}] *)$",
+    r"^(?:[-*] )?(?:fix(?:es)?|closes?|resolves?):? *#[ _]*(?:|[(<\[{][^\n]{0,60}[)>\]}] *)$",
     re.IGNORECASE | re.MULTILINE,
 )
 _TICKED = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", re.MULTILINE)
