@@ -74,6 +74,7 @@ FOLLOWED_ELSEWHERE = {
 # Sites whose advice no test can follow, and why.
 NOT_FOLLOWED = {
     "supervisor/sandbox/tool.py -: *": "changes the machine's own packages or kernel settings",
+    "delivery/forge/failures.py log_in: ?": "needs a person's login at the forge",
     "runtimes/* *: claude": "needs a person's login at the provider",
     "runtimes/* *: codex login": "needs a person's login at the provider",
     "runtimes/* *: gemini": "needs a person's login at the provider",

@@ -1,22 +1,18 @@
 """What only GitHub and gh do. What both forges do is in test_contract.py."""
 
-import os
-
 import pytest
 
 from agister.delivery.forge import github_api, program
-from agister.delivery.forge.connect import forge_for
 from agister.delivery.forge.interface import ForgeError, ForgeUnavailable, NotOnForge, TooLarge
-from agister.delivery.forge.model import ForgeProject, InlineComment
+from agister.delivery.forge.model import InlineComment
 
 
 @pytest.fixture
-def github(box, forge, monkeypatch):
+def github(box, forge, connect):
     # Settings that a user may well have, and that must change nothing.
     box.env |= {"GH_FORCE_TTY": "80", "CLICOLOR_FORCE": "1", "GH_DEBUG": "api", "GH_PAGER": "false"}
     box.env |= {"GH_REPO": "other/project", "GH_HOST": "other.test"}
-    monkeypatch.setattr(os, "environ", box.env)
-    return forge_for(ForgeProject(kind="github", host=forge.host, path=forge.path))
+    return connect(forge)
 
 
 def test_jobs_are_told_apart_by_workflow_and_count_by_their_worse_event(forge, github):

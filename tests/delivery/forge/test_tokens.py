@@ -2,6 +2,7 @@
 
 import pytest
 
+from agister.delivery.forge.interface import NoLogin
 from support.box import write
 
 pytestmark = pytest.mark.slow
@@ -39,8 +40,8 @@ def test_an_agent_gets_only_the_tokens_that_it_names_or_needs_and_none_is_record
     assert b"-4711" not in stored
 
     box.agent("named", SEEN, forge_tokens=["GH_TOKN"])
-    refused = box.cli("check", code=2)
-    assert "did you mean GH_TOKEN?" in refused.out + refused.err
+    refused = box.cli("check", code=64)
+    assert "forge_tokens[0]: names no token of gh or glab" in refused.out + refused.err
 
 
 def test_a_sandbox_hides_stored_logins_wherever_they_are(box):
@@ -56,6 +57,19 @@ def test_a_sandbox_hides_stored_logins_wherever_they_are(box):
     box.agent("a", f"cat {files} 2>/dev/null; {SEEN}", forge_tokens=["GH_TOKEN"])
 
     assert box.run().output.split() == [*map(str, others), "GH_TOKEN", "GITLAB_TOKEN"]
+
+
+def test_a_token_that_is_meant_for_one_host_is_not_sent_to_another(box, any_forge, connect):
+    is_github = any_forge.kind == "github"
+    host, token = (
+        ("GH_HOST", "GH_ENTERPRISE_TOKEN") if is_github else ("GITLAB_HOST", "GITLAB_TOKEN")
+    )
+    any_forge.log_out()
+    box.env |= {host: any_forge.host, token: any_forge.token}
+    assert connect(any_forge).login() == "me"
+    box.env[host] = "other.test"
+    with pytest.raises(NoLogin, match=f"auth login --hostname {any_forge.host}"):
+        connect(any_forge).login()
 
 
 def test_doctor_names_the_forge_its_program_and_the_tokens_kept_back(box):

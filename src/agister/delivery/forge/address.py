@@ -22,7 +22,7 @@ _PUBLIC_HOSTS = {
     "www.gitlab.com": "gitlab.com",
     "altssh.gitlab.com": "gitlab.com",
 }
-_HOST_VARIABLES: dict[ForgeKind, str] = {"github": "GH_HOST", "gitlab": "GITLAB_HOST"}
+HOST_VARIABLES: dict[ForgeKind, str] = {"github": "GH_HOST", "gitlab": "GITLAB_HOST"}
 _SSH_SCHEMES = ("ssh", "git+ssh", "ssh+git")
 _HOST = re.compile(r"\w[\w.-]*", re.ASCII)
 _NAME = re.compile(r"(?!\.+$|-$)[\w.+-]+", re.ASCII)
@@ -102,7 +102,7 @@ def _urls(directory: Path, remote: str) -> list[str]:
     except GitFailed as error:
         if error.code != 1:
             raise
-        fix = "add it with `git remote add`, or name one that `git remote` lists"
+        fix = "name one that it has as `remote` in goals.yaml"
         raise AgisterError(f"{directory} has no remote named {remote!r}", fix) from None
     rewritten = line(git(directory, "ls-remote", "--get-url", "--", remote))
     return list(dict.fromkeys([rewritten, os.fsdecode(written.partition(b"\0")[0])]))
@@ -157,20 +157,20 @@ def _ssh_host_name(directory: Path, alias: str) -> str | None:
 def _kind_of(host: str) -> ForgeKind | None:
     name = host.partition(":")[0]
     labels = _PUBLIC_HOSTS.get(name, name).split(".")
-    for kind in _HOST_VARIABLES:
+    for kind in HOST_VARIABLES:
         if labels[0] == kind:
             return kind
     if labels[-2:] == ["ghe", "com"]:
         return "github"
-    for kind in _HOST_VARIABLES:
-        if _chosen_host(kind).partition(":")[0] == name:
+    for kind in HOST_VARIABLES:
+        if chosen_host(kind).partition(":")[0] == name:
             return kind
     return None
 
 
-def _chosen_host(kind: ForgeKind) -> str:
+def chosen_host(kind: ForgeKind) -> str:
     """Return the host that the user's environment names for that forge's program, if any."""
-    return os.environ.get(_HOST_VARIABLES[kind], "").lower().rpartition("://")[2].partition("/")[0]
+    return os.environ.get(HOST_VARIABLES[kind], "").lower().rpartition("://")[2].partition("/")[0]
 
 
 def _project(place: _Place, kind: ForgeKind | None) -> ForgeProject | None:
@@ -180,6 +180,6 @@ def _project(place: _Place, kind: ForgeKind | None) -> ForgeProject | None:
     if (kind == "github" and len(names) > 2) or (kind == "gitlab" and names[0] == "groups"):
         return None
     host = _PUBLIC_HOSTS.get(place.host, place.host)
-    if place.is_ssh and _chosen_host(kind).partition(":")[0] == host:
-        host = _chosen_host(kind)  # only it can tell the web's port
+    if place.is_ssh and chosen_host(kind).partition(":")[0] == host:
+        host = chosen_host(kind)  # only it can tell the web's port
     return ForgeProject(kind=kind, host=host, path="/".join(names))

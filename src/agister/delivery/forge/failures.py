@@ -29,11 +29,13 @@ _LONGEST_WAIT = 3600  # no limit lasts longer, so more means that a clock is wro
 def no_answer(project: ForgeProject, what: str, done: Finished) -> ForgeError:
     """Return the error for a program that printed no whole reply."""
     if project.kind == "github" and done.returncode == _GH_NEEDS_LOGIN:
-        return NoLogin(f"could not {what}: gh has no login for {project.host}", _log_in(project))
+        return NoLogin(f"could not {what}: gh has no login for {project.host}", log_in(project))
     said = _shown(done.stderr.decode(errors="replace")) or f"exit code {done.returncode}"
     if project.kind == "gitlab" and _GLAB_NEEDS_LOGIN.search(said):
         cause = f"could not {what}: glab has no valid login for {project.host}"
-        return NoLogin(cause, _log_in(project))
+        return NoLogin(
+            cause, log_in(project), "renew or unset the token in your environment, if it has one"
+        )
     cause = f"could not {what}: {PROGRAMS[project.kind]} got no answer from {project.host} ({said})"
     return ForgeUnavailable(cause, "check the connection and try again")
 
@@ -50,7 +52,9 @@ def refusal(
     if status == 429 or (status == 403 and (is_used_up or "rate limit" in said.lower())):
         error = rate_limited(project, what, headers)
     elif status == 401:
-        error = NoLogin(cause, _log_in(project))
+        error = NoLogin(
+            cause, log_in(project), "renew or unset the token in your environment, if it has one"
+        )
     elif status in (404, 410):
         error = not_found(project, cause)
     elif status == 403:
@@ -91,9 +95,10 @@ def _account(project: ForgeProject) -> str:
     return f"the account in `{PROGRAMS[project.kind]} auth status`"
 
 
-def _log_in(project: ForgeProject) -> str:
-    command = f"{PROGRAMS[project.kind]} auth login --hostname {project.host}"
-    return f"log in with `{command}`, or mend the token in the environment if there is one"
+def log_in(project: ForgeProject) -> str:
+    if project.kind == "github" and ":" in project.host:  # gh stores no login for a port
+        return f"set GH_ENTERPRISE_TOKEN to a token of {project.host}"
+    return f"log in with `{PROGRAMS[project.kind]} auth login --hostname {project.host}`"
 
 
 def _message(body: bytes) -> str:

@@ -11,7 +11,8 @@ import msgspec
 
 from agister.common.errors import reason
 from agister.common.processes.blocking import Finished, Stopped, run_child, stopping_when
-from agister.delivery.forge.failures import PROGRAMS, no_answer, refusal
+from agister.delivery.forge.address import HOST_VARIABLES, chosen_host
+from agister.delivery.forge.failures import PROGRAMS, log_in, no_answer, refusal
 from agister.delivery.forge.interface import ForgeError, ForgeUnavailable, TooLarge
 from agister.delivery.forge.model import ForgeProject
 from agister.worktree.git import REDIRECTS
@@ -25,7 +26,11 @@ _QUIET = {
     "github": {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PAGER": "cat"},
     "gitlab": {"GLAB_NO_PROMPT": "1", "GLAB_CHECK_UPDATE": "false"},
 }
-_HOST_VARIABLE = {"github": "GH_HOST", "gitlab": "GITLAB_HOST"}  # --hostname takes no port
+# The programs send these to whichever host they are asked to reach.
+_ANY_HOST_TOKENS = {
+    "github": ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    "gitlab": ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GLAB_TOKEN", "OAUTH_TOKEN"),
+}
 # These would colour the reply, print the request, or choose another repository.
 _DROPPED = {
     *("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GLAB_DEBUG", "GLAB_DEBUG_HTTP"),
@@ -124,15 +129,19 @@ def _run(
             raise
         raise ForgeUnavailable(f"could not {what}: {error.cause}", "try again later") from None
     except OSError as error:
-        fix = f"install it, and log in with `{argv[0]} auth login --hostname {project.host}`"
+        fix = f"install it, and {log_in(project)}"
         is_missing = isinstance(error, FileNotFoundError)
         trouble = "is not on PATH" if is_missing else f"did not start ({reason(error)})"
         raise ForgeError(f"could not {what}: `{argv[0]}` {trouble}", fix) from None
 
 
 def _env(project: ForgeProject) -> Mapping[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in _DROPPED}
-    host = {_HOST_VARIABLE[project.kind]: project.host}
+    dropped = set(_DROPPED)
+    users_host = chosen_host(project.kind).partition(":")[0]
+    if users_host not in ("", "github.com", project.host.partition(":")[0]):
+        dropped.update(_ANY_HOST_TOKENS[project.kind])  # they were meant for that other host
+    kept = {name: value for name, value in os.environ.items() if name not in dropped}
+    host = {HOST_VARIABLES[project.kind]: project.host}  # --hostname takes no port
     return {**kept, **_QUIET[project.kind], "NO_COLOR": "1", **host}
 
 

@@ -17,7 +17,7 @@ from agister.common.secrets.forge_logins import TOKEN_VARIABLES
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import count, listing, one_line
 from agister.delivery.forge.address import project_of_remote
-from agister.delivery.forge.failures import PROGRAMS
+from agister.delivery.forge.failures import PROGRAMS, log_in
 from agister.engine.agent import agent_cli
 from agister.engine.agent.unstartable_checks import obstacle_ahead
 from agister.engine.check_start.probe import probe_outside_a_run
@@ -195,8 +195,7 @@ def _forge(settings: Settings, root: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("forge", "ok", f"{where}, through {path}; its login is not checked")
     else:
         detail = f"{where} needs {name} for issues and pull requests, and it is not on PATH"
-        fix = f"install it, and run `{name} auth login --hostname {project.host}`"
-        yield Diagnosis("forge", "warning", detail, fix)
+        yield Diagnosis("forge", "warning", detail, f"install it, and {log_in(project)}")
 
 
 def _forge_tokens() -> Iterator[Diagnosis]:

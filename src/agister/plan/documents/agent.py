@@ -23,7 +23,7 @@ def resolve_agent(top: Cursor) -> ResolvedAgent | None:
     top.at("env").check_env(agent.env)
     for index, token in enumerate(agent.forge_tokens):
         if token not in TOKEN_VARIABLES:
-            fix = suggest(token, TOKEN_VARIABLES, "remove it, as no other variable is kept back")
+            fix = suggest(token, TOKEN_VARIABLES)
             top.at("forge_tokens", index).refuse("names no token of gh or glab", fix)
     if agent.fallback == name:
         top.at("fallback").refuse("names this same agent", "name another, or leave it out")
