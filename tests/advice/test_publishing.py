@@ -24,7 +24,8 @@ def test_unpushed_commits_a_refusal_and_a_deleted_branch(box, user):
     ref = f"refs/heads/{goal['branch']}"
 
     unpushed = user.types(*PUBLISH, code=3).text
-    assert "stands on 1 commit" in unpushed and ref not in refs()
+    assert "stands on 1 commit" in unpushed
+    assert ref not in refs()
     user.follows(unpushed, "goals publish")
     assert refs()[ref] == candidate(goal)
 
@@ -35,7 +36,8 @@ def test_unpushed_commits_a_refusal_and_a_deleted_branch(box, user):
     goal = judged(box)
     hook(box, "pre-push", "echo rule-4711; exit 1")
     refused = user.types(*PUBLISH, code=3).text
-    assert "rule-4711" in refused and stored(box, goal["goal_id"])["publication"] is None
+    assert "rule-4711" in refused
+    assert stored(box, goal["goal_id"])["publication"] is None
     hook(box, "pre-push", "true")
     user.follows(refused, "goals publish")
     assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
@@ -69,7 +71,8 @@ def test_a_persons_commit_is_built_on_and_never_dropped(box, user, forge):
     shell_goals(box, "git reset -q --hard main; echo anew > other.txt")
     judged_again(box, goal)
     dropping = user.types(*PUBLISH, code=3).text
-    assert theirs[:12] in dropping and forge.pull.head == pushed
+    assert theirs[:12] in dropping
+    assert forge.pull.head == pushed
     user.follows(dropping, "goals decline")
     shell_goals(box, 'eval "$(grep -o "git merge [0-9a-f]*" "$NOTES/implement-$ROUND" | head -1)"')
     box.cli("goals", "work")

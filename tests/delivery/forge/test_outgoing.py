@@ -50,4 +50,5 @@ def test_secrets_and_the_users_folders_are_left_out(monkeypatch):
     text = f"/srv/app/a.py, /srv/apple, {Path.home()}/.ssh, /srv/app and hunter2-Zq81-xxT0"
     for make in (safe_text, safe_line, safe_title):
         safe = make(text, 200, ["/srv/app"])
-        assert safe.startswith("a.py, /srv/apple, ~/.ssh, . and ") and "hunter2" not in safe
+        assert safe.startswith("a.py, /srv/apple, ~/.ssh, . and ")
+        assert "hunter2" not in safe

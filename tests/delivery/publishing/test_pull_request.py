@@ -51,7 +51,8 @@ def test_the_body_fills_the_bases_template_and_keeps_what_people_add(box, any_fo
 
     pull, body = forge.pull, forge.pull.body
     assert (pull.draft, pull.head, pull.base) == (True, candidate(goal), "main")
-    assert pull.url in done.out and "Add work" in pull.title
+    assert pull.url in done.out
+    assert "Add work" in pull.title
     shown = re.sub(r"<!--.*?-->", "", body).strip()
     in_order = [
         *("> [!WARNING]", "CI files: `.github/workflows/ci.yml`", "instructions: `sub/CLAUDE.md`"),
@@ -84,13 +85,17 @@ def test_a_huge_request_is_cut_and_an_unknown_cost_stays_unknown(box, forge):
 
     assert "pull_request_template.md was left out" in publish(box).err
     body = forge.pull.body
-    assert len(body) < 65_536 and body.count("```") == 2
-    assert "cost unknown" in body and "$" not in body and "WARNING" not in body
+    assert len(body) < 65_536
+    assert body.count("```") == 2
+    assert "cost unknown" in body
+    assert "$" not in body
+    assert "WARNING" not in body
 
     forge.pull.body = "Rewritten by hand. " * 2_900
     publish(box)
     assert forge.pull.body.count("by hand") == 2_900
-    assert len(forge.pull.body) < 65_536 and "cost unknown" in forge.pull.body
+    assert len(forge.pull.body) < 65_536
+    assert "cost unknown" in forge.pull.body
 
 
 FAULTS = [
@@ -116,14 +121,16 @@ def test_after_a_fault_or_a_kill_there_is_one_pull_request(box, forge, kind, on)
         started.process.kill()
         fault.drop()
     first = started.finish()
-    assert fault.hits and "Traceback" not in first.err
+    assert fault.hits
+    assert "Traceback" not in first.err
     assert (started.process.returncode == 0) == (kind in ("act_then_drop", "act_then_empty"))
 
     second = judged_again(box, goal)
     publication = publish(box, "--json").json["publication"]
 
     assert (publication["number"], publication["commit"]) == (forge.pull.number, second)
-    assert forge.pull.head == second and second in forge.pull.body
+    assert forge.pull.head == second
+    assert second in forge.pull.body
 
 
 def test_nothing_is_pushed_without_a_login_or_to_anothers_pull_request(box, any_forge):
@@ -141,9 +148,20 @@ def test_nothing_is_pushed_without_a_login_or_to_anothers_pull_request(box, any_
     forge.close(theirs)
     by_hand = forge.open_pull(name, body="Opened by hand.", author="me")
     assert by_hand.url in publish(box).out
-    assert by_hand.body.startswith("Opened by hand.") and candidate(goal) in by_hand.body
+    assert by_hand.body.startswith("Opened by hand.")
+    assert candidate(goal) in by_hand.body
 
     forge.close(by_hand)
     judged_again(box, goal)
     assert "is closed" in publish(box, code=3).err
     assert (forge.tip(name), forge.asked("open_pull")) == (candidate(goal), [])
+
+
+def test_a_push_url_of_another_repository_is_named_as_the_cause(box, forge):
+    box.git("init", "-q", "--bare", box.root / "fork.git")
+    box.git("remote", "set-url", "--push", "origin", box.root / "fork.git")
+    goal = judged(box)
+
+    assert "which is another repository" in publish(box, code=3).err
+    assert box.git("rev-parse", goal["branch"], cwd=box.root / "fork.git") == candidate(goal)
+    assert not forge.pulls

@@ -37,7 +37,8 @@ def test_one_ref_is_pushed_whatever_the_users_settings_would_add(box):
     ref, commit = f"refs/heads/{goal['branch']}", candidate(goal)
     assert refs() == before | {ref: commit}
     assert box.note("hook").split() == ["1", commit, commit, ref, "0" * 40]
-    assert "no pull request" in first.out and "pushed" not in second.err
+    assert "no pull request" in first.out
+    assert "pushed" not in second.err
     assert (second.json["status"], second.json["publication"]["commit"]) == ("review", commit)
     assert not (box.repo / ".git/FETCH_HEAD").exists()
 

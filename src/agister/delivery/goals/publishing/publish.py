@@ -70,6 +70,9 @@ def publish(
     tip = require_own_tip(goal, publication, commit)
     if tip != commit:
         _require_own_work(goal, commit, base, tip, allow_unpushed)
+    called_out = changes_to_call_out(goal, base, commit)
+    for kind, names in called_out.items():
+        say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
     made = new_commits(goal, base, publication.commit)
     if _judged_commit(goals.read(goal_id)) != commit:  # the forge may have been slow
         raise WrongStatus(goal, "it has a new candidate, so look at it again")
@@ -79,9 +82,6 @@ def publish(
     if tip != commit:
         _push(goals, goal, stored, commit)
         say(f"{goal_id}  pushed {commit[:12]} to {publication.remote}/{goal.branch}")
-    called_out = changes_to_call_out(goal, base, commit)
-    for kind, names in called_out.items():
-        say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
     if forge:
         description = Description(goal, goals.home, forge.project, base, called_out)
         found, action = put_pull_request(forge, goal, found, description)
