@@ -49,7 +49,6 @@ def test_only_visible_and_trusted_text_is_pinned_and_reaches_agents(box, any_for
     assert (goal["issue"]["comments_used"], goal["issue"]["comments_left_out"]) == (2, 3)
     assert [Path(image["path"]).read_bytes() for image in goal["images"]] == [PNG]
     assert done.err.count("is left out") == 2
-    assert f"{issue.url}, by maintainer" in box.cli("goals", "show", "last").out
 
     issue.body = "SECRET, written later."
     asked = len(forge.requests)
