@@ -102,7 +102,9 @@ def test_a_base_or_a_branch_that_cannot_be_used_is_refused(box):
     assert "origin could not be read" in refusal("--base", "main", code=3)
     box.git("remote", "rename", "origin", "upstream")
     assert "goals.yaml to one of upstream" in refusal("--base", "main", code=3)
-    shell_goals(box, remote="upstream")
+    box.settings({"goals.yaml": {"remot": "upstream"}})
+    assert "did you mean remote" in refusal("--base", "main")
+    box.settings({"goals.yaml": {"remote": "upstream"}})  # which binds no skill yet
     assert "upstream could not be read" in refusal("--base", "main", code=3)
     assert len(box.cli("goals", "list", "--json").json) == 1
 

@@ -75,7 +75,7 @@ def test_a_label_queues_each_open_issue_once_through_faults_and_races(box, forge
     forge.push("issue/2", {"theirs": "x\n"})
     forge.open_pull("issue/2", labels=labels)
 
-    forge.fault("rate_limit", rf"GET .*/issues/{second.number}$")
+    forge.fault("rate_limit", "issue", skip=1)
     cut_short = add(box, "--label", "for bots", code=3)
     assert "limit" in cut_short.err
     assert stored(box, cut_short.out.strip())["branch"] == "issue/1"
@@ -131,7 +131,7 @@ def test_what_is_no_open_issue_queues_nothing(box, forge):
     for flags, words in (
         (("--issue", forge.issue(state="closed").number), "is closed"),
         (("--issue", pull.url), "a pull request"),
-        (("--issue", pull.number), "pull request"),
+        (("--issue", pull.number), f"could not read issue {pull.number}"),
         (("--issue", 99), "99"),
         (("--issue", "0"), "names no issue"),
         (("--label", " "), "is empty"),
