@@ -75,7 +75,7 @@ def test_a_label_queues_each_open_issue_once_through_faults_and_races(box, forge
     forge.push("issue/2", {"theirs": "x\n"})
     forge.open_pull("issue/2", labels=labels)
 
-    forge.fault("rate_limit", "issue", skip=1)
+    forge.fault("rate_limit", "issue|comments", skip=1)
     cut_short = add(box, "--label", "for bots", code=3)
     assert "limit" in cut_short.err
     assert stored(box, cut_short.out.strip())["branch"] == "issue/1"
@@ -141,7 +141,7 @@ def test_what_is_no_open_issue_queues_nothing(box, forge):
         assert words in add(box, *flags, code=64).err
     for fault, on in (
         ("server_error", "access"),
-        ("empty", "issue"),
+        ("empty", "issue|comments"),
         ("server_error", "attachment"),
     ):
         forge.fault(fault, on)
