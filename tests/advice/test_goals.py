@@ -36,9 +36,9 @@ def is_done(box, goal_id):
 
 @follows(
     "cli/commands/goals/work.py _conclude: agister goals add",
-    "cli/commands/goals/add.py _request: agister goals add",
+    "cli/commands/goals/add.py _check_source: agister goals add",
     "cli/commands/goals/list.py run: agister goals add",
-    "cli/commands/goals/add.py run: agister goals work",
+    "cli/commands/goals/add.py _say_queued: agister goals work",
 )
 @pytest.mark.parametrize(("verb", "code"), [("work", 0), ("add", 64), ("list", 0)])
 def test_a_first_goal_is_added_and_taken_up(box, user, verb, code):
@@ -182,7 +182,7 @@ def test_what_git_has_under_way_is_ended_before_an_accept(box, user, begun):
     assert is_done(box, goal_id)
 
 
-@follows("delivery/goals/git/branch.py target_commit: git branch")
+@follows("delivery/goals/git/branch.py local_target: git branch")
 def test_a_target_branch_is_made_again(box, user):
     set_up_goals(box)
     goal_id = add(user)

@@ -103,6 +103,7 @@ def test_a_strangers_issue_is_named_and_never_accepted_unasked(box, forge):
     shell_goals(box)
     done = add(box, "--issue", forge.issue(author="stranger").number)
     assert "by stranger, who has no write access" in done.err
+    assert "by stranger (not trusted)" in box.cli("goals", "show", "last").out
     box.cli("goals", "work", "--auto-accept")
     assert stored(box, done.out.strip())["status"] == "review"
 

@@ -71,7 +71,7 @@ def check_goals(top: Cursor) -> None:
 
 def _check_remote_and_branch(top: Cursor, goals: Goals) -> None:
     if not re.fullmatch(r"[^\s:\0-][^\s:\0]*", goals.remote):
-        top.at("remote").refuse("is not the name of a remote", "write one that `git remote` lists")
+        top.at("remote").refuse("is not the name of a remote", "write a name such as origin")
     scope = {"goal": typecheck.named(("id", "issue", "slug"), "field")}
     top.seeing(**scope).at("branch").check_template(goals.branch)
     if "${" not in goals.branch:

@@ -10,7 +10,7 @@ from agister.common.advice import agister_command_in
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import as_text
 from agister.common.text import count, listing, one_line
-from agister.delivery.goals.model import Round, Verdict
+from agister.delivery.goals.model import PinnedIssue, Round, Verdict
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import (
     Standing,
@@ -53,7 +53,7 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
-        "issue": goal.issue and goal.issue.url,
+        "issue": goal.issue and _issue(goal.issue),
         **_published(goal),
         "workflow": goal.workflow,
         **{f"param {name}": one_line(as_text(value)) for name, value in params.items()},
@@ -84,6 +84,12 @@ def _published(goal: Standing) -> dict[str, str | None]:
         "sync rounds": rounds,
         "left out": f"{count(left_out, 'comment')}, hidden or not trusted" if left_out else None,
     }
+
+
+def _issue(issue: PinnedIssue) -> str:
+    author = issue.author if issue.is_author_trusted else f"{issue.author} (not trusted)"
+    comments = f"{count(issue.comments_used, 'comment')} used, {issue.comments_left_out} left out"
+    return f"{issue.url}, by {author}; {comments}"
 
 
 def _round(round: Round, goal: Standing) -> Iterator[str]:

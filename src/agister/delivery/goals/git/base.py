@@ -54,7 +54,7 @@ def branches_on(repository: Repository, name: str) -> tuple[str, ...]:
 
 def _local_base(repository: Repository, branch: str) -> Base:
     if remote.local_tip(repository.common_dir, f"refs/heads/{branch}") is None:
-        fix = Fix("give {option} one that `git branch` lists", "base")
+        fix = Fix("give {option} the name of a local branch", "base")
         raise AgisterError(f"there is no branch {branch}", fix, field="base")
     return Base(branch)
 
