@@ -124,3 +124,8 @@ def test_a_browser_login_that_has_run_out_is_no_login(box, mock, client):
     with pytest.raises(NoLogin):
         client.login()
     assert {request.name for request in mock.requests} == {"renew"}
+
+
+def test_a_confidential_issue_says_so(mock, client):
+    issues = (mock.issue(confidential=True), mock.issue())
+    assert [client.issue(issue.number).is_confidential for issue in issues] == [True, False]

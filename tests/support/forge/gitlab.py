@@ -1,4 +1,4 @@
-"""The mock as a self-managed GitLab. `gitlab.md` holds each reply against GitLab's docs."""
+"""The mock as a self-managed GitLab. docs/internals/mock-gitlab.md has the sources."""
 
 import time
 

@@ -114,11 +114,16 @@ def commit_status(forge, check):
 
 
 def trace(check):
-    """Put the log between the sections that a runner writes."""
+    """Stamp the log's lines, and put them between the sections that a runner writes."""
     log = check.log.encode() if isinstance(check.log, str) else check.log
+    stamp = b"2026-01-01T00:00:00.000000Z 00O"
 
     def section(name, text):
         start, end = (b"section_%s:1767225600:%s\r\x1b[0K" % (e, name) for e in (b"start", b"end"))
         return start + text + end
 
-    return section(b"step_script", log) + section(b"after_script", b"\x1b[32;1m$ tidy\x1b[0;m\n")
+    tidying = b"\x1b[32;1m$ tidy\x1b[0;m\n" * 50
+    whole = section(b"step_script", log) + section(b"after_script", tidying)
+    # A line that was written in two parts is stored as two, the second with a plus sign.
+    parts = ((line[:3], line[3:]) for line in whole.split(b"\n"))
+    return b"\n".join(b"%s %s\n%s+%s" % (stamp, first, stamp, rest) for first, rest in parts)

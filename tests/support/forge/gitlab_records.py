@@ -41,6 +41,7 @@ def issue(forge, one):
         "state": STATES.get(one.state, one.state),
         "created_at": time(one.created),
         "labels": one.labels,
+        **({} if isinstance(one, Pull) else {"confidential": one.confidential}),
         "author": user(forge, one.author),
         "web_url": one.url,
     }

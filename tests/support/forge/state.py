@@ -57,6 +57,7 @@ class Issue:
     labels: list[str] = field(default_factory=list)
     state: str = "open"  # or closed; a pull request can also be merged
     comments: list[Comment] = field(default_factory=list)
+    confidential: bool = False  # only on GitLab
 
 
 @dataclass(kw_only=True, eq=False)

@@ -74,6 +74,7 @@ class GitLab:
             author=_name(issue.author),
             is_open=issue.state == "opened",
             comments=self._comments(path, issue.web_url, what),
+            is_confidential=bool(issue.confidential),
         )
 
     def open_issues(self, label: str) -> list[int]:

@@ -12,12 +12,12 @@ from agister.delivery.forge.program import request
 
 _LOG_LIMIT = 512 * 1024 * 1024  # bytes; GitLab's own limit is 100 MB unless it was raised
 _NOT_RUN = ("canceled", "canceling", "skipped", "manual")
-_SECTION = re.compile(r"section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]*\])?\r")
+_SECTION = re.compile(r"section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]{0,200}\])?\r")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_TIME_STAMP = re.compile(r"(?m)^[\d-]{10}T[\d:.]{15}Z [0-9a-f]{2}[OE] ")
+_CONTINUATION = re.compile(r"\n[\d-]{10}T[\d:.]{15}Z [0-9a-f]{2}[OE]\+")
 _CLEAN_UP = re.compile(
-    r"section_start:\d+:(?:after_script|archive_cache_on_failure|upload_artifacts_on_failure)\b"
-    r".*?section_end:\d+:(?:after_script|archive_cache_on_failure|upload_artifacts_on_failure)\r",
-    re.DOTALL,
+    r"section_(?:start|end):\d+:(?:after_script|\w+_on_failure|cleanup_file_variables)\r"
 )
 
 
@@ -53,8 +53,10 @@ def log_end(api: Api, check: Check, limit: int) -> str:
         reply = request(api.project, "GET", path, what=what, limit=_LOG_LIMIT, tail=tail)
     except NotOnForge:  # erased, or the job never started
         return ""
-    # What the runner does after the failure can be longer than the limit, and says nothing of it.
-    log = _CLEAN_UP.sub("", reply.body.decode(errors="replace"))
+    log = _TIME_STAMP.sub("", _CONTINUATION.sub("", reply.body.decode(errors="replace")))
+    # The clean-up after a failure can push the failure out of the part that is kept.
+    before, *rest = _CLEAN_UP.split(log)
+    log = before + "".join(rest[-1:])
     return _COLOUR.sub("", _SECTION.sub("", log))[-limit:]
 
 
@@ -82,7 +84,7 @@ def _jobs(
 ) -> list[Check]:
     """List a pipeline's jobs and its children's, and add each job's own name to `known`."""
     path = f"{api.root}/pipelines/{pipeline.id}"
-    jobs = api.get_all(f"{path}/jobs", list[Job], what)
+    jobs = sorted(api.get_all(f"{path}/jobs", list[Job], what), key=lambda job: job.id)
     triggers = api.get_all(f"{path}/bridges", list[Job], what)
     known.update(job.name for job in jobs + triggers)
     if not jobs and not triggers:  # it is still being made, or its configuration is wrong

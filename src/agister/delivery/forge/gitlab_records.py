@@ -27,6 +27,7 @@ class Issue(Struct, frozen=True):
     title: str
     state: str
     labels: list[str]
+    confidential: bool | None = None
     author: User | None = None
     description: str | None = None
 

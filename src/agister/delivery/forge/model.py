@@ -44,6 +44,7 @@ class Issue(Struct, frozen=True, kw_only=True):
     author: str
     is_open: bool
     comments: list[Comment]  # oldest first, without the forge's own notes
+    is_confidential: bool = False  # hidden from some who can see the project's pull requests
 
 
 class PullRequest(Struct, frozen=True, kw_only=True):
