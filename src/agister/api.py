@@ -14,7 +14,7 @@ from agister.engine.project import project_in
 from agister.operations.apply.run import Applied, apply_run
 from agister.operations.control import answer
 from agister.operations.last_run import run_to_steer
-from agister.operations.request import make_request
+from agister.operations.request import following_images, make_request
 from agister.plan.check import Report, check_settings
 from agister.plan.resolver import Resolver
 from agister.record.events import Event
@@ -84,7 +84,7 @@ async def run_async(
     with each event, as the log has it. If it raises, the run is cancelled and this raises too.
     """
     launcher = InProcess(find_home(options.pop("home", None)))
-    request = make_request(workflow, params or {}, **options)
+    request = following_images(make_request(workflow, params or {}, **options))
     failures: list[Exception] = []
 
     def observe(event: Event, record: Record) -> None:

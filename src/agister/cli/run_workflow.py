@@ -14,7 +14,7 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_INPUT, read_limited
-from agister.operations.request import make_request, options_of
+from agister.operations.request import following_images, make_request, options_of
 from agister.record.request import Request
 
 
@@ -70,7 +70,7 @@ def _request(args: Arguments) -> Request:
         ),
     }
     options = options_of(args) | parsed | labels_of(args)
-    request = make_request(args.workflow or "", params, **options)
+    request = following_images(make_request(args.workflow or "", params, **options), piped)
     if args.pr is None:
         return request
     from agister.delivery.reviews.fetch import with_pull_request

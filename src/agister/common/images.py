@@ -8,6 +8,7 @@ from agister.common.errors import BadValue
 # docs/reference/images.md states these. The size is 5 MiB as base64, the most that Anthropic takes.
 MAX_IMAGE_BYTES = 3840 * 1024
 MAX_IMAGES = 20
+MAX_IMAGES_BYTES = 14 * 1024 * 1024  # all of a run's; under 20 MB as base64, which Gemini takes
 
 _SIGNATURES = {
     "png": rb"\x89PNG\r\n\x1a\n",

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from agister.engine.control import Control
 from agister.engine.forks.folders import ForkFolders
 from agister.engine.history import History
+from agister.engine.images.given import GivenImage
 from agister.engine.inputs import InputSources
 from agister.engine.limits import Limits
 from agister.engine.overrides import TestOverrides
@@ -78,6 +79,7 @@ class RunContext(PendingRun, frozen=True):
     ignored: IgnoredWatch
     readers: OutputReaders
     input_files: list[Path]
+    images: list[GivenImage]  # admission fills it in
 
 
 def context_of(
@@ -98,4 +100,5 @@ def context_of(
         ignored=ignored,
         readers=readers,
         input_files=input_files,
+        images=[],
     )

@@ -129,7 +129,7 @@ class Values:
         if isinstance(path_or_text, Text):
             value = InputValue(name, "text", Text(plain_text(path_or_text)))
         else:
-            path = cwd / _expand_home(as_text(path_or_text))
+            path = cwd / expand_home(as_text(path_or_text))
             if self._request.confined and "${" in source.path:
                 _check_inside(path, self._workspace.origin.root, as_text(path_or_text))
             self.files.append(path)
@@ -250,7 +250,7 @@ def _patterns(templates: list[str], names: Names) -> list[str]:
     return [pattern for pattern in map(as_text, flat) if pattern.strip("/")]
 
 
-def _expand_home(path: str) -> Path:
+def expand_home(path: str) -> Path:
     """Expand a leading `~/`, which a shell leaves alone after `brief=`."""
     return Path(path).expanduser() if path.startswith("~/") else Path(path)
 

@@ -22,7 +22,7 @@ from agister.operations.tracing import send_trace
 from agister.record import events
 from agister.record.log.codec import encode
 from agister.record.model import Record
-from agister.record.request import Request
+from agister.record.request import FixOf, PinnedImage, Request
 
 
 class _Caller:
@@ -75,7 +75,10 @@ def _write(descriptor: int, report: ChildReport) -> None:
 def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
     remember_flags(*job["flags"])
     launcher = InProcess(home, [Path(path) for path in job["outputs"]])
-    request = Request(**job["request"])
+    fields = job["request"]
+    fields["images"] = [PinnedImage(**image) for image in fields["images"]]
+    fields["fix"] = fields["fix"] and FixOf(**fields["fix"])
+    request = Request(**fields)
     if request.dry_run:
         forecaster = Forecaster(job["names"])
         record = launcher.run_in_foreground(request, forecaster)

@@ -181,7 +181,8 @@ def start_child(
                 pass_fds=[reading, *locks, *shared],
                 start_new_session=not shares_terminal,
             )
-        json.dump(job, pipe)  # unlike msgspec, json can carry a path that is not UTF-8
+        # Unlike msgspec, json can carry a path that is not UTF-8.
+        json.dump(job, pipe, default=structs.asdict)
     return child
 
 

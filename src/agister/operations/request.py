@@ -74,9 +74,14 @@ def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Re
     )
 
 
+def following_images(request: Request) -> Request:
+    """Mark the params as the caller's own words, so that their links to images are followed."""
+    return structs.replace(request, image_params=list(request.params))
+
+
 def confine_files(request: Request, directory: Path) -> Request:
     """Return the request as made in `directory`, by one who may read only its worktree."""
-    return structs.replace(request, cwd=str(directory), dir=None, confined=True)
+    return structs.replace(following_images(request), cwd=str(directory), dir=None, confined=True)
 
 
 def _checked_options(options: Mapping[str, Any]) -> RunOptions:

@@ -32,6 +32,7 @@ from agister.record.model import (
     Message,
     PlannedServer,
     Redacted,
+    RunImage,
     Selection,
     Spend,
     Transition,
@@ -77,6 +78,12 @@ class InputsResolved(Event, tag="INPUTS_RESOLVED"):
     """The workflow's own values, or with a `step` the inputs of that call."""
 
     inputs: list[Input]
+
+
+class ImagesPinned(Event, tag="IMAGES_PINNED"):
+    """The images of the request, kept for all of the run's calls."""
+
+    images: list[RunImage]
 
 
 class RunResumed(Event, tag="RUN_RESUMED"):

@@ -49,6 +49,15 @@ class Input(Struct, omit_defaults=True):
     cache_path: str | None = None
 
 
+class RunImage(Struct):
+    """An image of the request, as the run read it before its first step."""
+
+    name: str  # the target of its link
+    mention: str  # a call is given the image if its inputs hold this text
+    path: str | None  # the linked file
+    file: Artifact
+
+
 class Tokens(Struct):
     """What the runtimes reported. `input` leaves out `cached`."""
 
@@ -440,6 +449,7 @@ class Record(Struct, kw_only=True):
     definitions: list[Definition] = []
     mcp: list[PlannedServer] = []  # the servers of all its calls, as it began
     inputs: list[Input] = []
+    images: list[RunImage] = []
     in_place: InPlace | None = None
     links: dict[str, Link] = {}
     label: str | None = None

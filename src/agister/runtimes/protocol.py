@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from agister.common.errors import Fix
 from agister.common.files import MIB
+from agister.common.images import Image
 from agister.common.text import one_line
 from agister.common.vocabulary import ErrorClass
 from agister.runtimes.coerce import Json, as_int, first_str
@@ -102,6 +103,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     reports_tools: bool = True  # as they start, which the stale limits on tools need
     takes_model: bool = True
     takes_effort: bool = True
+    takes_images: bool = False
     shortfalls: tuple[str, ...] = ()  # anything else that it cannot do; `agent show` says these
     line_by_line: bool = True
     max_message_bytes: int | None = None
@@ -154,6 +156,7 @@ class TurnRequest(Struct, frozen=True, kw_only=True):
     totals: Usage | None  # the session's running totals before this turn
     max_cost_usd: float | None
     script: Any
+    images: tuple[Image, ...] = ()  # to go with the message
     declared: frozenset[str] = frozenset()  # the names in `env` that Agister's own files set
     root: Path | None = None  # of the worktree
     main_checkout: Path | None = None

@@ -32,6 +32,9 @@ class Driver:
         """Put the CLI on PATH, write its user's configuration, and return the agent's fields."""
         raise NotImplementedError
 
+    def use_model_that_sees(self):
+        """Tell the CLI that the model takes images, unless it knows that already."""
+
     def from_npm(self, name, folder="more-agents"):
         (self.box.bin / name).symlink_to(self.cache / folder / "node_modules/.bin" / name)
         (self.box.bin / "node").symlink_to(self.cache / "more-agents/node_modules/.bin/node")

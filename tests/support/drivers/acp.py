@@ -21,6 +21,7 @@ class Driver(drivers.Driver):
         self.from_npm("opencode")
         self.server.RequestHandlerClass = NoWaiting
         model = {"cost": {"input": 3, "output": 15}, "limit": {"context": 128000, "output": 4096}}
+        model["modalities"] = {"input": ["text", "image"], "output": ["text"]}
         local = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.server.url}/v1", "apiKey": "dummy"},

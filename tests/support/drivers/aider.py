@@ -11,6 +11,9 @@ class Driver(drivers.Driver):
         self.configure({".aider.conf.yml": f"openai-api-base: {self.server.url}/v1\n"})
         return {"runtime": "aider", "model": "openai/mock"}
 
+    def use_model_that_sees(self):
+        self.configure({".aider.model.metadata.json": {"openai/mock": {"supports_vision": True}}})
+
     def writing(self, path, line, answer):
         return [say(f"{answer}\n\n{path}\n```\n{line}\n```\n")]
 

@@ -14,6 +14,11 @@ class Driver(drivers.Driver):
         agent["env"]["LOCAL_MODEL_URL"] = f"{self.server.url}/v1"
         return agent
 
+    def use_model_that_sees(self):
+        model = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+        config = {"provider": {"local": {"models": {"qwen3-coder": model}}}}
+        self.configure({".config/opencode/opencode.json": config})
+
     def write(self, path, line):
         return {"tool": "write", "input": {"filePath": path, "content": f"{line}\n"}}
 

@@ -8,11 +8,12 @@ class Driver(drivers.Driver):
         self.from_npm("pi")
         self.box.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
         cost = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 0}
+        priced = {"id": "priced", "reasoning": True, "cost": cost, "input": ["text", "image"]}
         local = {
             "baseUrl": f"{self.server.url}/v1",
             "api": "openai-completions",
             "apiKey": "dummy",
-            "models": [{"id": "priced", "reasoning": True, "cost": cost}, {"id": "unpriced"}],
+            "models": [priced, {"id": "unpriced"}],
         }
         self.configure({".pi/agent/models.json": json.dumps({"providers": {"local": local}})})
         return {"runtime": "pi", "model": "local/priced"}

@@ -87,8 +87,11 @@ def terminal_runs(home: Path) -> "GateRuns":
         print_note("\n".join(progress.summary(record)))
         send_trace_or_warn(record, home)
 
+    def warn(warning: str) -> None:
+        print_note(f"warning: {warning}")
+
     logs = redirections()
-    return GateRuns(lambda own: InProcess(home, [*logs, *own]), StopSignals(), watch, report)
+    return GateRuns(lambda own: InProcess(home, [*logs, *own]), StopSignals(), watch, report, warn)
 
 
 def _check(args: Arguments) -> None:

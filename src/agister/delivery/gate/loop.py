@@ -53,6 +53,8 @@ class _GateStep:
 
     def run(self) -> None:
         summary, subject = self._summary, self._options.message or self._briefs.title
+        for warning in self._ready.warnings:
+            self._runs.warn(warning)
         if not self._options.from_review:
             self._implement("implement", self._briefs.step(), subject)
             if self._checkout.head == self._ready.base:
@@ -190,6 +192,7 @@ class _GateStep:
         request = msgspec.structs.replace(
             template,
             params=params,
+            images=[] if role == "verify" else self._ready.images,
             goal=self._goal,
             answers=answers,
             max_cost_usd=self._usd_left(role, template),

@@ -17,6 +17,9 @@ from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import GateOptions, StopError
 from agister.delivery.gate.workflows import GateWorkflows
 from agister.delivery.git import require_identity
+from agister.delivery.images import pin_images
+from agister.engine.images.links import linked_images
+from agister.record.request import PinnedImage
 
 
 class Prepared(NamedTuple):
@@ -25,6 +28,8 @@ class Prepared(NamedTuple):
     briefs: Briefs
     base: str
     decisions: Path
+    images: list[PinnedImage]
+    warnings: list[str]
 
 
 def prepare(options: GateOptions, home: Path) -> Prepared:
@@ -33,6 +38,11 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
         raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
     constraints = read_text_option("--constraints", options.constraints)
     own = [path for path in (options.issue, options.constraints) if path]
+    images, warnings = options.images, []
+    if images is None:
+        links = linked_images(issue, [options.issue.absolute().parent, options.directory])
+        images, warnings = links.images, list(links.left_out.values())
+        own += [linked.path for linked in links.found]
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
     require_identity(checkout.root)
@@ -47,7 +57,8 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
     workflows.require_form("--advisor", "question", briefs.question("A point.", ""))
-    return Prepared(checkout, workflows, briefs, base, decisions)
+    pinned = pin_images(briefs.folder, images)
+    return Prepared(checkout, workflows, briefs, base, decisions, pinned, warnings)
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:

@@ -20,6 +20,7 @@ class GateRuns(NamedTuple):
     signals: StopSignals
     watch: Callable[[Request], AbstractContextManager[Observer]]
     report: Callable[[Record], None]
+    warn: Callable[[str], None]
 
     def execute(self, request: Request, own_files: Collection[Path]) -> Record:
         if self.signals.reason:

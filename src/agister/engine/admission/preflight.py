@@ -52,6 +52,7 @@ class InputPrecheck:
     def __init__(self, sources: InputSources, *, strict: bool) -> None:
         self.files: list[Path] = []
         self.handed: set[Path] = set()  # the others are only referred to by a brief
+        self.texts: dict[Path, str] = {}  # of those handed
         self._sources = sources
         self._strict = strict  # until a step may have changed what a later one finds
         self._names_are_final = strict  # the workflow's values were resolved before any such step
@@ -108,6 +109,7 @@ class InputPrecheck:
                     raise
         self.files += values.files
         self.handed |= {value.path for value in values.resolved if value.path}
+        self.texts |= {value.path: value.text for value in values.resolved if value.path}
         return values
 
 

@@ -14,6 +14,8 @@ from agister.engine.admission.preflight import InputPrecheck, check_git, makes_f
 from agister.engine.agent.session import AgentSession
 from agister.engine.context import PendingRun, RunContext, context_of
 from agister.engine.history import History
+from agister.engine.images.given import GivenImage
+from agister.engine.images.pinning import carry_over_images, image_files, pin_images
 from agister.engine.inputs import InputSources
 from agister.engine.replay.request import cannot_reuse
 from agister.engine.replay.resume import ResumeHistory
@@ -47,6 +49,7 @@ class StartingState:
         self._params = params
         self._links = links_of(run)
         self._inputs: set[str] = set()
+        self._texts: dict[Path, str] = {}  # of the input files
         self._ignored = IgnoredWatch(run.recorder, run.workspace, run.store.home, run.outputs)
         self._readers = OutputReaders(plan)
 
@@ -63,15 +66,21 @@ class StartingState:
         is_resumed = bool(self.resume and earlier)
         precheck = InputPrecheck(sources, strict=not (self._reuse or is_resumed))
         precheck.workflow(plan, self._params)
-        self._inputs = relative(precheck.files, workspace.root)
+        self._texts = precheck.texts
+        images = [] if is_resumed else image_files(sources, self._texts)
+        if self.resume and is_resumed:
+            images = [Path(image.path) for image in earlier[-1].images if image.path]
+        precheck.handed.update(images)
+        self._inputs = relative([*precheck.files, *images], workspace.root)
         workspace.is_settings = settings_test(run.recorder.record, run.store.home, workspace.root)
-        own_files = [*([] if is_resumed else precheck.files), *run.outputs]
+        own_files = [*([] if is_resumed else [*precheck.files, *images]), *run.outputs]
         writes = (plan.writes or run.request.rewind) and not run.request.worktree
         is_excluded = self._exclusion_test(own_files, earlier)
         workspace.open(run.recorder.scratch, is_excluded, writes=writes)
         self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
+        context.images.extend(self._images(sources))
         if run.request.fix and not (is_resumed and any(c.turns for r in earlier for c in r.calls)):
             self.session = implementer_session(run, plan, run.request.fix)
         hold = "exclusive" if writes else "shared"
@@ -79,6 +88,12 @@ class StartingState:
         run.recorder.emit(events.RunAdmitted(place, self._links))
         self._save_beginning(context)
         return context
+
+    def _images(self, sources: InputSources) -> list[GivenImage]:
+        resumed = self.resume.runs if self.resume else []
+        if admitted := [stored for stored in resumed if stored.record.in_place]:
+            return carry_over_images(sources, admitted[-1])
+        return pin_images(sources, self._texts, self._reuse.source if self._reuse else None)
 
     def _undo_unfinished_move(self) -> None:
         run, repository = self._run, self._run.workspace.repository
@@ -157,7 +172,9 @@ class StartingState:
             self.session = self._continuation.session()
         elif self._reuse:
             goes_back = self._reuse.begin(run.tracker)
-            InputPrecheck(run.inputs, strict=True).workflow(self._plan, self._params)
+            precheck = InputPrecheck(run.inputs, strict=True)
+            precheck.workflow(self._plan, self._params)
+            self._texts = precheck.texts
             if not (goes_back or run.request.allow_dirty or run.request.dry_run):
                 self._reuse.refuse_to_stack()
             if not (goes_back and self._reuse.began_as_allowed):

@@ -10,8 +10,9 @@ import msgspec
 
 from agister.common.errors import RunError
 from agister.common.exact_text import exact_bytes, readable
+from agister.common.images import Image
 from agister.common.secrets.redactor import MARK, is_secret_name
-from agister.common.text import one_line
+from agister.common.text import listing, one_line
 from agister.common.threads import in_thread
 from agister.engine.agent import agent_cli, prompts
 from agister.engine.agent.capacity_fallback import Capacity
@@ -21,6 +22,7 @@ from agister.engine.agent.turn import TurnResult, TurnRunner
 from agister.engine.agent.turn_budget import TurnBudget
 from agister.engine.context import PendingRun
 from agister.engine.errors import without_flags
+from agister.engine.images.given import GivenImage, images_in
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
@@ -112,6 +114,7 @@ class Conversation:
         self._went_stale: list[Staleness] = []
         self._sandbox = None if run.overrides.is_test else step.sandbox
         self.input_files: list[Path] = []  # that a sandbox lets the agent read
+        self.images: list[GivenImage] = []  # all of the run's
         self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
@@ -292,10 +295,12 @@ class Conversation:
         own_env = self._programs.turn_env(self._name, profile, declared, named)
         skills = GivenSkills(self._step, self._binding, self._home).readable
         copies = await in_thread(lambda: lay_out(self._home, skills)) if skills else ()
+        message = readable(text if resumes else self._with_history(text))
         async with self._place() as (cwd, command):
             with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
                 turn = TurnRequest(
-                    message=readable(text if resumes else self._with_history(text)),
+                    message=message,
+                    images=self._images_for(message),
                     step=self._name,
                     number=self._turns,
                     cwd=cwd,
@@ -344,6 +349,15 @@ class Conversation:
         if resumes:
             session.totals = result.totals or session.totals
         return result
+
+    def _images_for(self, message: str) -> tuple[Image, ...]:
+        images, profile = images_in(message, self.images), self._binding.profile
+        if not images or profile.adapter.CAPABILITIES.takes_images:
+            return images
+        names = listing(one_line(image.name, 200) for image in images)
+        cause = f"the runtime {profile.agent.runtime} takes no images"
+        self._recorder.warn_once(f"{cause}, so agent {profile.name} is not shown {names}")
+        return ()
 
     def _allow_recovery(self, stale: Staleness, error: RunError) -> None:
         """Raise `error` if recoveries are used up, or the turn stalled in the same way before."""

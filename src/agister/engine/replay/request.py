@@ -65,6 +65,11 @@ def reuse_request(request: Request, store: Store) -> Request:
         params={name: was.params[name] for name in inherited} | request.params,
         text_params=[*inherited_texts, *request.text_params],
         inherited_params=inherited,
+        image_params=[
+            *(name for name in was.image_params if name in inherited),
+            *request.image_params,
+        ],
+        images=was.images if inherited else [],
         full_review=was.full_review,
         fix=was.fix,
         documents=request.documents or was.documents,

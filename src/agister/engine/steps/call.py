@@ -12,6 +12,7 @@ from agister.engine.agent.session import AgentSession
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.history import EarlierCall
+from agister.engine.images.given import image_inputs
 from agister.engine.input_records import InputValue, record_inputs
 from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
@@ -123,9 +124,11 @@ class CallRunner(RecordedStep):
 
     def _inputs_for(self, binding: AgentBinding) -> list[InputValue]:
         work, profile = self._work, binding.profile
+        values = [*ask_values.as_inputs(self._own, self.step), *self._values.resolved]
+        texts = [self._instruction, *(value.text for value in values)] if self.run.images else []
         return [
-            *ask_values.as_inputs(self._own, self.step),
-            *self._values.resolved,
+            *values,
+            *image_inputs(self.run.images, texts),
             *(InputValue(name, "prompt", text) for name, text in work.texts.items()),
             *(
                 InputValue(f"skill.{name}", "skill", text)
@@ -168,6 +171,7 @@ class CallRunner(RecordedStep):
                 run, self.step, self.name, limits, self._env, self._opening, self._session_now()
             )
             conversation.input_files = [*self._own.files, *self._values.files]
+            conversation.images = run.images
             try:
                 await self._converse(conversation, limits)
             finally:

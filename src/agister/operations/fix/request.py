@@ -15,7 +15,7 @@ from agister.operations.fix.implementer import Implementer, find_implementer
 from agister.operations.fix.reviewed_change import is_elsewhere, is_unapplied
 from agister.operations.request import make_request
 from agister.record.model import LIVE, Record, all_inputs
-from agister.record.request import FixOf, Request
+from agister.record.request import FixOf, PinnedImage, Request
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.files import changes_of
@@ -48,6 +48,7 @@ def fix_request(
     options |= {"dir": directory, "settings_from": record.request.settings_from}
     request = make_request(WORKFLOW, {}, text=texts, agent=agent, allow_dirty=True, **options)
     request.label = request.label or record.label
+    request.images = _images(run, implementer)
     return _for_implementer(store, request, FixOf(review=record.run_id), implementer, agent)
 
 

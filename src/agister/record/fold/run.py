@@ -75,6 +75,8 @@ class Fold:
                 if event.step is None:
                     record.inputs = event.inputs
                 self._shorten_params(event.inputs)
+            case e.ImagesPinned():
+                record.images = event.images
             case e.CallStarted():
                 self._start_call(event)
             case e.StepReused():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from agister.common.text import listing, one_line
-from agister.runtimes import protocol
+from agister.runtimes import images, protocol
 from agister.runtimes.adapters.acp_tools import ToolCalls
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_str, parse_event
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
@@ -29,6 +29,7 @@ CAPABILITIES = protocol.Capabilities(
         "decides when to ask, so a call that it makes unasked can only fail the turn afterwards",
     ),
     instructions=(("AGENTS.md",),),  # not every agent loads it
+    takes_images=True,  # if the agent says that it does
     servers=servers.SUPPORT,
 )
 
@@ -82,7 +83,7 @@ class AcpExchange(protocol.Exchange):
         self._tools = ToolCalls(turn)
         self._wanted = {"model": turn.model, "effort": turn.effort}
         self._requests = 0
-        self._can_load = False
+        self._can_load = self._takes_images = False
         self._session = ""
         self._options: list[Json] = []
         self._model: str | None = None
@@ -141,7 +142,9 @@ class AcpExchange(protocol.Exchange):
         yield _rpc_line(id=json.loads(request), result={"outcome": outcome})
 
     def _initialized(self, result: Json) -> Iterator[Signal]:
-        self._can_load = as_dict(result.get("agentCapabilities")).get("loadSession") is True
+        can = as_dict(result.get("agentCapabilities"))
+        self._can_load = can.get("loadSession") is True
+        self._takes_images = as_dict(can.get("promptCapabilities")).get("image") is True
         self._is_copilot = as_dict(result.get("agentInfo")).get("name") == "Copilot"
         params = {"cwd": str(self._turn.cwd), "mcpServers": servers.entries(self._turn)}
         if result.get("protocolVersion") != _VERSION:
@@ -193,10 +196,14 @@ class AcpExchange(protocol.Exchange):
             chosen = as_str(_option(self._options, "model").get("currentValue"))
             yield protocol.SessionSeen(self._session, chosen or self._model)
         self._prompted = True
-        yield self._say(self._turn.message)
+        if self._turn.images and not self._takes_images:
+            names = listing(image.name for image in self._turn.images)
+            yield protocol.Notice(f"{self._name} takes no images, so it is not shown {names}")
+        blocks = images.acp_blocks(self._turn) if self._takes_images else []
+        yield self._say(self._turn.message, *blocks)
 
-    def _say(self, text: str) -> Send:
-        params = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+    def _say(self, text: str, *blocks: Json) -> Send:
+        params = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}, *blocks]}
         return self._request("session/prompt", params, self._answered)
 
     def _update(self, params: Json) -> Iterator[Signal]:

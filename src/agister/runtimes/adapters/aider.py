@@ -8,7 +8,7 @@ from typing import Any
 
 from agister.common.errors import RunError
 from agister.common.processes.blocking import Stopped, run_child
-from agister.runtimes import protocol
+from agister.runtimes import images, protocol
 from agister.runtimes.coerce import as_dict, as_float, as_int, parse_event
 from agister.runtimes.protocol import Send, Signal, TurnFault, TurnReport, TurnRequest, Usage
 from agister.runtimes.sandbox.other_clis import aider_needs
@@ -19,6 +19,7 @@ CAPABILITIES = protocol.Capabilities(
     sandbox_needs=aider_needs,
     keeps_session=False,
     opens_files=False,
+    takes_images=True,
     reports_tools=False,
     shortfalls=(
         "It cannot run commands or search, and sees the files that the conversation names.",
@@ -144,6 +145,7 @@ class AiderExchange(protocol.Exchange):
             f"--llm-history-file={self._history}",
             f"--analytics-log={self._analytics}",
             *_file_flags(turn),
+            *(f"--read={path}" for path in images.as_files(turn)),
         ]
         if not self._writes:
             self.argv += ["--chat-mode=ask", "--dry-run"]

@@ -9,7 +9,7 @@ from typing import Any
 
 from agister.common.errors import Fix
 from agister.common.jsonvalues import as_text
-from agister.runtimes import interactive, protocol, schemas
+from agister.runtimes import images, interactive, protocol, schemas
 from agister.runtimes.asking.claude_code import ASKING, ClaudeAsking
 from agister.runtimes.coerce import (
     Json,
@@ -65,6 +65,7 @@ CAPABILITIES = protocol.Capabilities(
     instructions=(("CLAUDE.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     takes_schema=_takes_schema,
     servers=servers.SUPPORT,
+    takes_images=True,
     interactive=interactive.claude_code,
     team_sources=sources.claude_code,
     asking=ASKING,
@@ -97,6 +98,9 @@ class ClaudeExchange(protocol.Exchange):
             *("--permission-mode", "dontAsk", "--tools", ",".join(tools)),
             *inherit.flags(turn),
         ]
+        if turn.images and not turn.asks:  # only this form of input has room for them
+            self.argv += ["--input-format", "stream-json"]
+            self.opening = Send.only(json.dumps(images.claude_message(turn)) + "\n")
         if settings := inherit.with_inherited(config.settings(turn.place), turn):
             path = turn.scratch / "settings.json"
             path.write_text(json.dumps(settings))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from agister.common.errors import Fix
-from agister.runtimes import interactive, protocol, schemas
+from agister.runtimes import images, interactive, protocol, schemas
 from agister.runtimes.adapters.codex_sandbox import UNCONFINED, confinement
 from agister.runtimes.asking import codex as asking
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
@@ -41,6 +41,10 @@ _TOOLS = {
     "web_search": ("web_search", "query"),
     "mcp_tool_call": ("mcp", "tool"),
 }
+_NO_IMAGES = (
+    "Codex splits the path of an image at each comma, so it is shown none; "
+    "give Agister a home whose path has no comma"
+)
 _LOG_IN = "run `codex login`, or set CODEX_API_KEY"
 _STATUS = r"(?:unexpected status|exceeded retry limit, last status:) "
 # A 401 on its WebSocket does not count: a gateway may refuse that, yet take the key over HTTP.
@@ -70,6 +74,7 @@ CAPABILITIES = protocol.Capabilities(
     servers=servers.SUPPORT,
     asking=asking.ASKING,
     takes_schema=lambda schema: schemas.strict(schema) is not None,
+    takes_images=True,
     interactive=interactive.codex,
     team_sources=sources.codex,
     left_out=config.left_out,
@@ -118,7 +123,13 @@ class CodexExchange(protocol.Exchange):
             path.write_text(json.dumps(self._schema))
             self.argv += ["--output-schema", str(path)]
         # A resumed thread forgets its flags, and takes them only before `resume`.
-        self.argv += ["resume", turn.session, "-"] if turn.session else ["-"]
+        self.argv += ["resume", turn.session] if turn.session else []
+        self._notices = list(self._confinement.notices)
+        if turn.images and "," in str(turn.scratch):
+            self._notices.append(_NO_IMAGES)
+        else:
+            self.argv += [f"--image={path}" for path in images.as_files(turn)]
+        self.argv.append("-")
         self._thread = ""
         self._answer = self._earlier = ""
         self._has_run_a_command = False
@@ -139,7 +150,7 @@ class CodexExchange(protocol.Exchange):
             case "thread.started" if as_str(event.get("thread_id")):
                 self._thread = event["thread_id"]
                 yield protocol.SessionSeen(self._thread, self._model)
-                yield from map(protocol.Notice, self._confinement.notices)
+                yield from map(protocol.Notice, self._notices)
             case "item.started" | "item.completed":
                 yield from self._item(as_dict(event.get("item")), event["type"] == "item.completed")
             case "error" if re.match(_REJECTED, as_str(event.get("message"))):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.errors import Fix, RunError
-from agister.runtimes import interactive, protocol
+from agister.runtimes import images, interactive, protocol
 from agister.runtimes.coerce import Json, as_dict, as_float, as_int, as_str, first_str, parse_event
 from agister.runtimes.config import opencode as config
 from agister.runtimes.inherit import sources
@@ -29,6 +29,7 @@ CAPABILITIES = protocol.Capabilities(
     ),
     # With the project's configuration off, it loads none of these itself.
     instructions=(("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
+    takes_images=True,
     interactive=interactive.opencode,
     team_sources=sources.opencode,
     left_out=config.left_out,
@@ -132,6 +133,7 @@ class OpenCodeExchange(protocol.Exchange):
         ]
         options = {"--model": turn.model, "--variant": turn.effort, "--session": turn.session}
         self.argv += [f"{flag}={value}" for flag, value in options.items() if value]
+        self.argv += [f"--file={path}" for path in images.as_files(turn)]
         self._model = turn.model
         self._texts: list[str] = []
         self._earlier = ""

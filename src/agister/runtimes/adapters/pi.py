@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agister.runtimes import interactive, protocol
+from agister.runtimes import images, interactive, protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_float, as_int, as_str, parse_event
 from agister.runtimes.config import files
 from agister.runtimes.inherit import sources
@@ -33,6 +33,7 @@ CAPABILITIES = protocol.Capabilities(
     shortfalls=("loads no extensions, so a provider that is one needs -e in the agent's command",),
     instructions=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md")),
     loads_itself=("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"),
+    takes_images=True,
     interactive=interactive.pi,
     team_sources=sources.pi,
     left_out=_left_out,
@@ -76,6 +77,7 @@ class PiExchange(protocol.Exchange):
             "--session": turn.session,
         }
         self.argv += protocol.option_words(options)
+        self.argv += [f"@{path}" for path in images.as_files(turn)]
         self._model = turn.model
         self._last: Json = {}
         self._earlier = ""

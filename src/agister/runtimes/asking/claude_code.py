@@ -10,6 +10,7 @@ from msgspec import structs
 
 from agister.runtimes import protocol
 from agister.runtimes.coerce import Json, as_dict, as_dicts, as_str, parse_event
+from agister.runtimes.images import claude_message
 from agister.runtimes.protocol import PermissionRequested, Send, Signal, TurnFault, TurnReport
 
 ASKING = protocol.Asking(can_edit=True, shells=("Bash",))
@@ -37,7 +38,7 @@ class ClaudeAsking(protocol.Exchange):
         request = {"subtype": "initialize", "hooks": hooks}
         self.opening = _line(type="control_request", request_id=_NAME, request=request)
         self._inner = inner
-        self._message = turn.message
+        self._message = claude_message(turn)
         self._refusal: str | None = None
         self._started: dict[str, PermissionRequested] = {}  # these three by the tool call's id
         self._waiting: dict[str, PermissionRequested] = {}
@@ -66,7 +67,7 @@ class ClaudeAsking(protocol.Exchange):
         if response.get("request_id") != _NAME:
             return
         if response.get("subtype") == "success":
-            yield _line(type="user", message={"role": "user", "content": self._message})
+            yield _line(**self._message)
         else:
             self._refusal = as_str(response.get("error"))
             yield protocol.Abort()

@@ -59,6 +59,7 @@ class Invoker:
             tags=["goal"],
             metadata=self._metadata,
             sandbox=goal.sandbox,
+            images=goal.images if job.invocation.is_work else [],
             wait=True,  # a dead worker's guardian may still hold the worktree
         )
 

@@ -1,0 +1,138 @@
+"""Find the local images that a person's own text links to.
+
+Never call this on an issue, a comment or a model's words: they could name any image on the disk.
+"""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from agister.common.errors import BadValue
+from agister.common.images import MAX_IMAGE_BYTES, MAX_IMAGES, Image, checked_image, too_large
+from agister.common.size_limits import TooLarge, read_limited
+from agister.common.text import one_line
+
+_MAY_LINK = re.compile(r"!\[|<img\s", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?!file:)[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+# Markdown leaves this as text. Screenshots often have such names.
+_WITH_SPACES = re.compile(r"!\[[^\[\]]*\]\(([^()]* [^()]*\.(?:png|jpe?g|gif|webp))\)", re.I)
+
+Locate = Callable[[Path], Path | bytes | None]
+
+
+class LinkedImage(NamedTuple):
+    image: Image
+    path: Path
+
+
+class Links(NamedTuple):
+    """What came of a text's links."""
+
+    found: list[LinkedImage]
+    left_out: dict[str, str]  # a warning for each link that gave no image, by its target
+
+    @property
+    def images(self) -> list[Image]:
+        return [linked.image for linked in self.found]
+
+
+class _ImgTags(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sources: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "img" and (source := dict(attrs).get("src")):
+            self.sources.append(source)
+
+
+def _targets(text: str) -> Iterator[str]:
+    """Yield the target of each image, in order. Code and HTML comments have none."""
+    if not _MAY_LINK.search(text):
+        return
+    from markdown_it import MarkdownIt  # slow to import
+
+    class AsWritten(MarkdownIt):
+        def normalizeLink(self, url: str) -> str:
+            return url
+
+        def validateLink(self, url: str) -> bool:
+            return True
+
+    for block in AsWritten().parse(text):
+        for token in block.children or [block]:
+            if token.type == "image":
+                yield str(token.attrs["src"])
+            elif token.type == "text":
+                yield from _WITH_SPACES.findall(token.content)
+            elif token.type in ("html_block", "html_inline"):
+                tags = _ImgTags()
+                tags.feed(token.content)
+                yield from tags.sources
+
+
+def linked_images(
+    text: str, folders: Sequence[Path], inside: Path | None = None, locate: Locate = Path
+) -> Links:
+    """Read the images that `text` links to. A relative link is tried in each of `folders`.
+
+    With `inside`, only files in that worktree are read.
+    """
+    links = Links([], {})
+    for number, target in enumerate(filter(None, dict.fromkeys(_targets(text)))):
+        try:
+            if len(links.found) == MAX_IMAGES or number == 5 * MAX_IMAGES:
+                cause = f"no agent is given the image {one_line(target, 200)} or any after it"
+                links.left_out[target] = f"{cause}; link to at most {MAX_IMAGES}"
+                break
+            links.found.append(_read(target, folders, inside, locate))
+        except BadValue as error:
+            links.left_out[target] = left_out(target, error)
+    return links
+
+
+def left_out(name: str, error: BadValue) -> str:
+    return f"no agent is given the image {one_line(name, 200)}, which {error}"
+
+
+def _read(target: str, folders: Sequence[Path], inside: Path | None, locate: Locate) -> LinkedImage:
+    if _ADDRESS.match(target):
+        raise BadValue("is an address, and is not fetched", "save it, and link to the file")
+    written = re.sub(r"(?i)^file:(?://(?:localhost)?)?", "", target)
+    names = dict.fromkeys((written, unquote(written), written.replace("\\ ", " ")))
+    # Path.expanduser raises for ~nobody.
+    for path in (f / os.path.expanduser(name) for f in folders for name in names):  # noqa: PTH111
+        try:
+            if inside:
+                _require_inside(path, inside)
+            if (place := locate(path)) is not None:
+                data = place if isinstance(place, bytes) else _bytes_of(place)
+                return LinkedImage(checked_image(target, data), path)
+        except BadValue:
+            raise
+        except (FileNotFoundError, NotADirectoryError, ValueError):  # a NUL names no file
+            continue
+        except OSError as error:
+            why = (error.strerror or "").lower()
+            raise BadValue(f"cannot be read ({why})", "link to a readable file") from None
+    raise BadValue(f"is not a file, seen from {folders[0]}", "correct the link")
+
+
+def _require_inside(path: Path, root: Path) -> None:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
+        raise BadValue(f"is outside the worktree {root}", "link to a copy in it")
+
+
+def _bytes_of(path: Path) -> bytes:
+    if not stat.S_ISREG(path.stat().st_mode):  # a pipe or a terminal would keep the run waiting
+        raise BadValue("is not a regular file", "link to one")
+    try:
+        return read_limited(path, MAX_IMAGE_BYTES)
+    except TooLarge:
+        raise too_large() from None
